@@ -1,0 +1,1 @@
+"""irstep: a step debugger for compiler IR rewrites."""

@@ -1,0 +1,1 @@
+"""Questions about an IR or a trace: cycles, undefined variables, checks, the smallest failing input."""

@@ -1,0 +1,59 @@
+"""One folder for each compiler: its reader and printer, what its ops mean, and how it lays out its dumps."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pkgutil import resolve_name
+
+from irstep.errors import InputError, IrstepError
+from irstep.ir import Format, Module
+from irstep.plugins import installed
+from irstep.trace import Source
+
+_BUILT_IN = {
+    "mindspore": "irstep.formats.mindspore:FORMAT",
+    "hlo": "irstep.formats.hlo:FORMAT",
+    "pir": "irstep.formats.pir:FORMAT",
+    "cinn": "irstep.formats.cinn:FORMAT",
+    "mlir": "irstep.formats.mlir:FORMAT",
+}
+
+
+def all_formats() -> Iterator[Format]:
+    """The built-in formats, each imported when it is reached, then those of installed packages."""
+    yield from map(resolve_name, _BUILT_IN.values())
+    yield from installed("irstep.formats")
+
+
+def find_format(name: str) -> Format:
+    formats = [resolve_name(_BUILT_IN[name])] if name in _BUILT_IN else all_formats()
+    found: Format | None = next((format for format in formats if format.name == name), None)
+    if found is None:
+        raise IrstepError(f"no installed package reads the format {name}")
+    return found
+
+
+def identify(text: str, file: str = "<text>", first_line: int = 1) -> Source:
+    """The text with its format, which comes from its content."""
+    for format in all_formats():
+        if format.recognizes(text):
+            return Source(format.name, file, text, first_line)
+    cause = "this is not MindSpore IR, MLIR, Paddle PIR, XLA HLO or CINN" if text.strip() else "the file is empty"
+    raise InputError(file, first_line, cause)
+
+
+def read(source: Source) -> Module:
+    with collector_paused():
+        return find_format(source.format).read(source.text, source.file, source.first_line)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that makes many long-lived objects, which the collector would scan again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,51 @@
+"""The texts that a real compiler leaves behind, and their order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """Text that is read on demand: a file, a member of an archive, or one dump inside a log."""
+
+    name: str
+    """What `--from` calls it. In a directory, the path below it, with `/`."""
+    file: str
+    """The file that messages name."""
+    read: Callable[[], str]
+    """Gives clean text: decoded, with LF line ends and no colour codes."""
+    first_line: int = 1
+    head: Callable[[], str] | None = None
+    """Gives the first few kilobytes, where that is cheaper than `read`."""
+
+
+@dataclass(frozen=True)
+class DumpedPass:
+    """One pass that a compiler ran."""
+
+    name: str
+    """As users give it to the compiler."""
+    after: TextFile | None
+    """The whole IR after the pass; None where that is missing."""
+    groups: tuple[str, ...] = ()
+    """The phases and rounds around it, outermost first."""
+    before_known: bool = True
+    """False if the previous dump may not be this pass's input."""
+    listed: bool = True
+    """False for a change that happened between two passes."""
+    target: str = ""
+    """The function that a nested pass ran on."""
+    diagnostic: str = ""
+    """The compiler's message, if the pass failed."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """The dumps of one module or graph, in the order the compiler made them."""
+
+    name: str
+    format: str
+    first: TextFile
+    passes: list[DumpedPass] = field(default_factory=list)
+    cut_off: tuple[str, int, str] | None = None
+    """File, line and cause, if the last dump is incomplete."""

@@ -1,0 +1,184 @@
+"""What a compiler's text format tells the rest of irstep."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from irstep.errors import IrstepError
+from irstep.ir.nodes import Block, Operation, Region, Value
+
+if TYPE_CHECKING:
+    from irstep.ir.dumps import Series, TextFile
+    from irstep.ir.module import Module
+    from irstep.ir.rewriter import Rewriter
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    """What an op does, apart from the ops in its regions. The default is an unknown op, which may do anything."""
+
+    pure: bool = False
+    """It only computes its results: it may be dropped if unused, and merged with an equal op."""
+    reads: bool = False
+    writes: bool = False
+    allocates: bool = False
+    io: bool = False
+    terminator: bool = False
+    function: bool = False
+    constant: bool = False
+    parameter: bool = False
+    """It stands for an input of its function, as HLO's `parameter` does."""
+    commutative: bool = False
+    fusible: Literal["elementwise", "broadcast", "reduce"] | None = None
+
+    @property
+    def known(self) -> bool:
+        return self != UNKNOWN
+
+
+UNKNOWN = Meaning()
+
+
+class SourceLine(NamedTuple):
+    """A place in the user's program. `code` is empty where the dump does not quote it."""
+
+    file: str
+    line: int
+    code: str = ""
+
+
+class Counts(NamedTuple):
+    """Sizes as the format's own compiler counts them."""
+
+    ops: int
+    by_name: dict[str, int]
+    uses: int
+
+
+class Format(ABC):
+    """One compiler's syntax and the meaning of its ops. An instance holds no state of any module."""
+
+    name: str
+    """As `irstep info --json` gives it."""
+    title: str
+    suffix: str
+    unused_ops_die = False
+    """Whether an op ceases to exist with its last use, as in MindSpore."""
+    has_values = True
+    """False where ops share variables by name, as in CINN."""
+
+    @abstractmethod
+    def recognizes(self, text: str) -> bool:
+        """Whether the text is one IR of this format, judged quickly."""
+
+    @abstractmethod
+    def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
+        """Read text whose lines end in LF. Raises `InputError`, or lists in `Module.problems` what it went past."""
+
+    @abstractmethod
+    def fill(self, node: Operation | Block | Region) -> str:
+        """The node's `text` with today's names in it. Untouched text comes back as it was read."""
+
+    @abstractmethod
+    def meaning(self, op: Operation) -> Meaning: ...
+
+    @abstractmethod
+    def attributes(self, op: Operation) -> dict[str, str]:
+        """Attributes as text, with aliases resolved."""
+
+    @abstractmethod
+    def signature(self, op: Operation) -> Hashable:
+        """All that the op says besides its inputs and regions: operator, attributes, result types, layout.
+
+        It leaves out names, locations, comments, addresses and counters, so it is equal across dumps.
+        """
+
+    @abstractmethod
+    def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
+        """The text of a new op, with the scope and location of `like`. It may complete the op's links and types."""
+
+    def name_results(self, operator: str, number: int, count: int) -> list[str]:
+        """Names for a new op's results. No name in the module holds a number from `number` on."""
+        return [f"%{number + offset}" for offset in range(count)]
+
+    def label(self, op: Operation) -> str:
+        return op.results[0].name if op.results else op.name
+
+    def summary(self, op: Operation) -> str:
+        """The op on one line, without comments."""
+        return self.fill(op).strip().split("\n", 1)[0]
+
+    def detail(self, op: Operation) -> str:
+        """A few words that the operator alone does not say: a constant's value, a comparison's direction."""
+        return ""
+
+    def short_type(self, type: str) -> str:
+        """The type as a node shows it, such as `f32[64,10]`."""
+        return type
+
+    def same_type(self, old: str, new: str) -> bool:
+        """Whether a value of type `new` may replace one of type `old`."""
+        return old == new
+
+    def is_effect(self, value: Value) -> bool:
+        """Whether the value only orders side effects: a monad or a token."""
+        return False
+
+    def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
+        return "callee"
+
+    def allows_cycles(self, region: Region) -> bool:
+        """Whether ops of this region may use values that are defined after them."""
+        return False
+
+    def inexact(self, op: Operation) -> str | None:
+        """Why equal text does not prove that two such ops are equal, if it does not."""
+        return None
+
+    def stable_name(self, op: Operation) -> str | None:
+        """A name that tends to survive from one dump to the next. It need not be unique."""
+        return None
+
+    def location(self, op: Operation) -> list[SourceLine]:
+        """Where the user's program made the op, the most telling line first."""
+        return []
+
+    def scope(self, op: Operation) -> tuple[str, ...]:
+        """The model's layers around the op, outermost first."""
+        return ()
+
+    def functions(self, module: Module) -> list[Operation]:
+        return [op for op in module.ops() if op.regions and self.meaning(op).function]
+
+    def entry(self, module: Module) -> Operation:
+        """The graph to show first."""
+        return module.functions()[0]
+
+    def counted(self, module: Module) -> Iterable[Operation]:
+        """The ops that the compiler would count."""
+        return module.ops()
+
+    def count(self, module: Module) -> Counts:
+        ops = list(self.counted(module))
+        by_name = Counter(op.name for op in ops)
+        return Counts(len(ops), dict(sorted(by_name.items())), sum(len(op.operands) for op in ops))
+
+    def release(self, module: Module) -> str | None:
+        """The compiler release whose rules fit the module's syntax."""
+        return None
+
+    def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
+        """Move adjacent ops of one block into a fused computation, and return the op that stands in their place."""
+        raise IrstepError(f"{self.title} has no form for a fused group")
+
+    def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
+        """The runs in a pass log, the main one first; none if it is not this compiler's. `first` is its input IR."""
+        return []
+
+    def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
+        """The runs in a dump directory, the main one first; none if it is not this compiler's."""
+        return []

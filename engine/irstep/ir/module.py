@@ -1,0 +1,75 @@
+"""A whole IR file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from irstep.errors import InputError
+from irstep.ir.nodes import Block, Node, Operation, Value
+from irstep.ir.printer import print_op
+
+if TYPE_CHECKING:
+    from irstep.ir.format import Format
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that a reader found, and could read past."""
+
+    line: int
+    message: str
+    severity: Literal["error", "warning", "diagnostic"] = "error"
+    """An error is text that could not be read; a warning, a reference that the text leaves open; a diagnostic,
+    the compiler's own complaint."""
+    op: int | None = None
+
+
+class Module:
+    """The ops of one file, under a `root` op whose text is the file's preamble.
+
+    Reading the same text twice gives the same ids, so steps can travel between processes as plain numbers.
+    """
+
+    def __init__(self, format: Format, file: str = "<text>") -> None:
+        self.format = format
+        self.file = file
+        self.nodes: list[Node] = []
+        """Everything ever made, erased or not, by id."""
+        self.groups: dict[int, dict[Operation, None]] = {}
+        """The members of each fused group."""
+        self.problems: list[Problem] = []
+        self.root = Operation(self, "file", [], (), "")
+        self.root.alive = True
+        self.body = self.root.add_region().add_block(Block(self))
+
+    def op(self, id: int) -> Operation:
+        node = self.nodes[id]
+        assert isinstance(node, Operation)
+        return node
+
+    def value(self, id: int) -> Value:
+        node = self.nodes[id]
+        assert isinstance(node, Value)
+        return node
+
+    def ops(self) -> Iterator[Operation]:
+        """Every live op but the root, in text order."""
+        ops = self.root.walk()
+        next(ops)
+        return ops
+
+    def functions(self) -> list[Operation]:
+        """The graphs that can be shown by themselves, in text order; the root if there is no other."""
+        return self.format.functions(self) or [self.root]
+
+    def text(self) -> str:
+        """The IR in its own syntax."""
+        return print_op(self.root)
+
+    def require_whole(self) -> None:
+        """Raise the first error that the reader went past."""
+        for problem in self.problems:
+            if problem.severity == "error":
+                raise InputError(self.file, problem.line, problem.message)

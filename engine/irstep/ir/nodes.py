@@ -1,0 +1,345 @@
+"""Values, operations, blocks and regions: the one IR that every format is read into.
+
+Only readers and the journal change these objects directly. Everything else goes through a `Rewriter`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    from irstep.ir.format import Meaning
+    from irstep.ir.module import Module
+
+_ORDER_SPACING = 1 << 40
+_ORDER_STRIDE = 1 << 20
+
+
+class Kind(IntEnum):
+    """Where a value comes from."""
+
+    RESULT = 0
+    ARGUMENT = 1
+    """A block argument or a graph's parameter."""
+    LITERAL = 2
+    """A constant written in its user's operand list. It has no owner."""
+    SYMBOL = 3
+    """The name of a function, held as the result of the op that defines it."""
+    UNRESOLVED = 4
+    """A reference that fits several `candidates`, or none. It has no owner."""
+
+
+class Operand(NamedTuple):
+    """One use of a value. Operands count from 0; the owner's link `k` has the negative index `~k`."""
+
+    owner: Operation
+    index: int  # type: ignore[assignment]
+
+    @property
+    def value(self) -> Value:
+        return self.owner.input(self.index)
+
+
+class Value:
+    """Something that ops can use. `name` is spelled as in the text; `type` is text too, or None if unknown."""
+
+    __slots__ = ("candidates", "id", "index", "kind", "name", "owner", "type", "use_set")
+
+    def __init__(self, module: Module, name: str, type: str | None = None, kind: Kind = Kind.RESULT) -> None:
+        nodes = module.nodes
+        self.id = len(nodes)
+        nodes.append(self)
+        self.name = name
+        self.type = type
+        self.kind = kind
+        self.owner: Operation | Block | None = None
+        self.index = 0
+        self.candidates: Sequence[Value] = ()
+        self.use_set: dict[tuple[Operation, int], None] = {}
+        """The uses by live ops, in no fixed order: for counting and membership. `uses` gives them in order."""
+
+    @property
+    def uses(self) -> list[Operand]:
+        """Every use, by the user's id and then by index. The order follows from the IR alone, so undo restores it."""
+        return [Operand(*use) for use in sorted(self.use_set, key=lambda use: (use[0].id, use[1]))]
+
+    @property
+    def users(self) -> list[Operation]:
+        """The ops that use this value, each once, in the order of `uses`."""
+        return sorted({user for user, _ in self.use_set}, key=lambda user: user.id)
+
+    @property
+    def op(self) -> Operation | None:
+        """The op whose result this is."""
+        return self.owner if self.kind is Kind.RESULT else None  # type: ignore[return-value]
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"<Value {self.name}>"
+
+
+class Operation:
+    """An op. It is alive while it stands in a block; an erased op keeps its operands and its last block."""
+
+    __slots__ = (
+        "alive",
+        "block",
+        "group",
+        "id",
+        "line",
+        "links",
+        "module",
+        "name",
+        "next",
+        "operands",
+        "order",
+        "previous",
+        "regions",
+        "results",
+        "successors",
+        "text",
+    )
+
+    def __init__(
+        self, module: Module, name: str, operands: list[Value], results: Sequence[Value], text: str, line: int = 0
+    ) -> None:
+        nodes = module.nodes
+        self.id = len(nodes)
+        nodes.append(self)
+        self.module = module
+        self.name = name
+        self.operands = operands
+        self.results = results
+        self.text = text
+        """The op as written, up to its first region, with its comments. The format fills in the current names."""
+        self.line = line
+        """Where the op starts in its file; 0 for an op that a step made."""
+        self.links: Sequence[Value] = ()
+        """Uses that are not operands: callees, mentioned graphs, control predecessors."""
+        self.regions: Sequence[Region] = ()
+        self.successors: Sequence[Block] = ()
+        self.block: Block | None = None
+        self.previous: Operation | None = None
+        self.next: Operation | None = None
+        self.alive = False
+        self.order = 0
+        self.group: int | None = None
+        """The fused group that the op belongs to."""
+        for index, result in enumerate(results):
+            result.owner = self
+            result.index = index
+
+    @property
+    def result(self) -> Value:
+        if len(self.results) != 1:
+            raise ValueError(f"{self.label} has {len(self.results)} results; pick one from .results")
+        return self.results[0]
+
+    @property
+    def inputs(self) -> list[Value]:
+        """Operands, then links."""
+        return [*self.operands, *self.links]
+
+    @property
+    def users(self) -> list[Operation]:
+        return sorted({user for result in self.results for user, _ in result.use_set}, key=lambda user: user.id)
+
+    @property
+    def is_used(self) -> bool:
+        return any(result.use_set for result in self.results)
+
+    @property
+    def parent(self) -> Operation | None:
+        """The op whose region holds this one."""
+        return self.block.parent if self.block else None
+
+    @property
+    def function(self) -> Operation:
+        """The nearest function around this op; the module's root if there is none."""
+        return next((op for op in self.ancestors() if op.meaning.function), self.module.root)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for region in self.regions for block in region.blocks]
+
+    @property
+    def label(self) -> str:
+        """What a sentence calls this op: `%3`, or its operator if it has no result."""
+        return self.module.format.label(self)
+
+    @property
+    def meaning(self) -> Meaning:
+        return self.module.format.meaning(self)
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        return self.module.format.attributes(self)
+
+    def input(self, index: int) -> Value:
+        return self.operands[index] if index >= 0 else self.links[~index]
+
+    def ancestors(self) -> Iterator[Operation]:
+        op = self.parent
+        while op is not None:
+            yield op
+            op = op.parent
+
+    def walk(self) -> Iterator[Operation]:
+        """This op and all ops inside it, in text order. Take a list first if the loop changes the IR."""
+        yield self
+        pending = [block.first for block in reversed(self.blocks)]
+        while pending:
+            op = pending.pop()
+            while op is not None:
+                yield op
+                if op.regions:
+                    pending.append(op.next)
+                    pending.extend(block.first for block in reversed(op.blocks))
+                    break
+                op = op.next
+
+    def position(self) -> int:
+        """A key that sorts the live ops of one block. It holds until the next edit."""
+        assert self.block is not None
+        if not self.block.ordered:
+            self.block.renumber()
+        return self.order
+
+    def add_region(self, closing: str = "") -> Region:
+        region = Region(self.module, closing)
+        region.owner = self
+        self.regions = [*self.regions, region]
+        return region
+
+    def set_input(self, index: int, value: Value) -> None:
+        if self.alive:
+            del self.input(index).use_set[self, index]
+            value.use_set[self, index] = None
+        if index >= 0:
+            self.operands[index] = value
+        else:
+            links = self.links = list(self.links)
+            links[~index] = value
+
+    def add_uses(self) -> None:
+        for index, value in enumerate(self.operands):
+            value.use_set[self, index] = None
+        if self.links:
+            for index, value in enumerate(self.links):
+                value.use_set[self, ~index] = None
+
+    def drop_uses(self) -> None:
+        for index, value in enumerate(self.operands):
+            del value.use_set[self, index]
+        if self.links:
+            for index, value in enumerate(self.links):
+                del value.use_set[self, ~index]
+
+    def __repr__(self) -> str:
+        return f"<Operation {self.label} = {self.name}>"
+
+
+class Block:
+    """A list of ops, with arguments. `text` is its label line, if the format prints one."""
+
+    __slots__ = ("arguments", "first", "id", "last", "line", "name", "ordered", "region", "text")
+
+    def __init__(self, module: Module, name: str = "", text: str = "", line: int = 0) -> None:
+        self.id = len(module.nodes)
+        module.nodes.append(self)
+        self.name = name
+        self.text = text
+        self.line = line
+        self.arguments: list[Value] = []
+        self.region: Region | None = None
+        self.first: Operation | None = None
+        self.last: Operation | None = None
+        self.ordered = False
+
+    @property
+    def parent(self) -> Operation | None:
+        return self.region.owner if self.region else None
+
+    def __iter__(self) -> Iterator[Operation]:
+        op = self.first
+        while op is not None:
+            yield op
+            op = op.next
+
+    def add_argument(self, value: Value) -> Value:
+        value.owner = self
+        value.index = len(self.arguments)
+        self.arguments.append(value)
+        return value
+
+    def append(self, op: Operation) -> None:
+        """The readers' way to add an op, whose operands and links are set."""
+        last = op.previous = self.last
+        if last is None:
+            self.first = op
+        else:
+            last.next = op
+        self.last = op
+        self.ordered = False
+        op.block = self
+        op.alive = True
+        op.add_uses()
+
+    def link(self, op: Operation, before: Operation | None) -> None:
+        """Put the op in this list, leaving its uses alone."""
+        after = before.previous if before else self.last
+        op.block, op.previous, op.next = self, after, before
+        if after is None:
+            self.first = op
+        else:
+            after.next = op
+        if before is None:
+            self.last = op
+        else:
+            before.previous = op
+        if self.ordered:
+            low = after.order if after else 0
+            room = (before.order - low) // 2 if before else _ORDER_SPACING
+            op.order = low + min(room, _ORDER_STRIDE)
+            self.ordered = room > 0
+
+    def unlink(self, op: Operation) -> None:
+        if op.previous is None:
+            self.first = op.next
+        else:
+            op.previous.next = op.next
+        if op.next is None:
+            self.last = op.previous
+        else:
+            op.next.previous = op.previous
+
+    def renumber(self) -> None:
+        for number, op in enumerate(self, 1):
+            op.order = number * _ORDER_SPACING
+        self.ordered = True
+
+
+class Region:
+    """The blocks between a pair of braces. `text` is what follows them, such as `} else {`."""
+
+    __slots__ = ("blocks", "id", "owner", "text")
+
+    def __init__(self, module: Module, text: str = "") -> None:
+        self.id = len(module.nodes)
+        module.nodes.append(self)
+        self.text = text
+        self.blocks: list[Block] = []
+        self.owner: Operation | None = None
+
+    def add_block(self, block: Block) -> Block:
+        block.region = self
+        self.blocks.append(block)
+        return block
+
+
+Node: TypeAlias = Operation | Value | Block | Region

@@ -1,0 +1,201 @@
+"""The one door for every change to a module."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from irstep.ir import edits
+from irstep.ir.edits import END, Define, Edit, Insert, Move, Regroup, Remove, SetField, SetInput, SetList
+from irstep.ir.nodes import Block, Kind, Node, Operation, Value
+from irstep.ir.specs import describe, ids
+
+if TYPE_CHECKING:
+    from irstep.ir.module import Module
+
+Source: TypeAlias = Operation | Value
+"""A value, or an op that stands for its only result."""
+
+Place: TypeAlias = Operation | Block
+"""Just before an op, or at the end of a block."""
+
+
+def as_value(source: Source) -> Value:
+    return source if isinstance(source, Value) else source.result
+
+
+class Rewriter:
+    """Changes a module and journals each change, so that it can be undone, or redone on another copy.
+
+    Nodes may also be built with their constructors. Finish them before the next call, which records them as they are.
+    """
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.anchor: Operation | None = None
+        """Where `create` puts ops by default: the root of the match being rewritten."""
+        self._edits: list[Edit] = []
+        self._replaced: list[tuple[int, int]] = []
+        self._maybe_unused: list[Value] = []
+        self._defined = self._committed = len(module.nodes)
+        self._next_number: int | None = None
+
+    def create(
+        self,
+        name: str,
+        *operands: Source,
+        types: Sequence[str | None] | None = None,
+        attributes: Mapping[str, str] | None = None,
+        links: Sequence[Source] = (),
+        like: Operation | None = None,
+        at: Place | None = None,
+    ) -> Operation:
+        """Make an op, by default just before the matched root, with the root's result types, scope and location."""
+        module, like, place = self.module, like or self.anchor, at or self.anchor
+        if place is None:
+            raise ValueError("create needs at=, since no rule is being applied")
+        if types is None:
+            types = [result.type for result in like.results] if like else [None]
+        names = module.format.name_results(name, self.fresh_number(len(types)), len(types))
+        results = [Value(module, result, type) for result, type in zip(names, types, strict=True)]
+        op = Operation(module, name, [as_value(operand) for operand in operands], results, "")
+        op.links = [as_value(link) for link in links] or ()
+        op.block = _split(place)[0]
+        op.text = module.format.compose(op, attributes or {}, like)
+        return self.insert(op, place)
+
+    def literal(self, text: str, type: str | None = None) -> Value:
+        """A constant for an operand list, in a format that writes them there."""
+        return Value(self.module, text, type, Kind.LITERAL)
+
+    def replace(self, old: Source, new: Source | Sequence[Source]) -> None:
+        """Give all uses of `old` to `new`. An op that is replaced is erased; a value's op only if unused ops die."""
+        olds = [old] if isinstance(old, Value) else old.results
+        news = [new] if isinstance(new, Value) else new.results if isinstance(new, Operation) else new
+        if len(olds) != len(news):
+            raise ValueError(f"{old.label} has {len(olds)} results, and its replacement has {len(news)}")
+        for value, source in zip(olds, news, strict=True):
+            replacement = as_value(source)
+            if replacement is value:
+                raise ValueError(f"{value.name} cannot replace itself")
+            self._replaced.append((value.id, replacement.id))
+            for user, index in value.uses if len(value.use_set) > 1 else list(value.use_set):
+                if user is not replacement.owner or replacement.kind is not Kind.RESULT:
+                    self._do(SetInput(user.id, index, value.id, replacement.id))
+            self._maybe_unused.append(value)
+        if isinstance(old, Operation) and old.alive and not old.is_used:
+            self.erase(old)
+
+    def set_operand(self, op: Operation, index: int, source: Source) -> None:
+        """Change one operand; or link `k`, with the index `~k`."""
+        old, new = op.input(index), as_value(source)
+        if old is not new:
+            self._do(SetInput(op.id, index, old.id, new.id))
+            self._maybe_unused.append(old)
+
+    def erase(self, op: Operation) -> None:
+        """Remove an op that nothing uses, with the ops inside it."""
+        if not op.alive:
+            raise ValueError(f"{op.label} is already erased")
+        doomed = list(op.walk()) if op.regions else [op]
+        for result in op.results:
+            if result.use_set and (outside := set(result.users).difference(doomed)):
+                user = min(outside, key=lambda user: user.id)
+                raise ValueError(f"cannot erase {op.label}: {user.label} still uses it")
+        for inner in reversed(doomed):
+            self.remove(inner)
+
+    def remove(self, op: Operation) -> None:
+        """Take one op out of its block, whatever uses it."""
+        assert op.block is not None
+        if op.group is not None:
+            self.regroup([op], None)
+        self._do(Remove(op.id, op.block.id, op.next.id if op.next else END))
+        self._maybe_unused += op.operands
+        self._maybe_unused += op.links
+
+    def insert(self, op: Operation, at: Place) -> Operation:
+        """Put an op that stands nowhere into a block. Ops for its regions are inserted or moved there afterwards."""
+        block, before = _split(at)
+        self._do(Insert(op.id, block.id, before))
+        self._maybe_unused += op.results
+        return op
+
+    def move(self, op: Operation, at: Place) -> None:
+        assert op.block is not None
+        block, before = _split(at)
+        old_before = op.next.id if op.next else END
+        if at is not op and (block is not op.block or before != old_before):
+            self._do(Move(op.id, op.block.id, old_before, block.id, before))
+
+    def regroup(self, ops: Sequence[Operation], group: int | None) -> None:
+        """Move ops, all of one fused group or of none, to another."""
+        self._do(Regroup(ids(ops), ops[0].group, group))
+
+    def set_field(self, field: edits.TextField, changes: Iterable[tuple[Node, str | int | None]]) -> None:
+        """Set the name, type, text or line of several nodes."""
+        real = {node: new for node, new in changes if getattr(node, field) != new}
+        if real:
+            self._do(SetField(field, ids(real), [getattr(node, field) for node in real], list(real.values())))
+
+    def set_list(self, node: Node, field: edits.ListField, members: Sequence[Node]) -> None:
+        """Set a node's operands, results, blocks or the like. Its text must be made to agree."""
+        old, new = ids(getattr(node, field)), ids(members)
+        if old != new:
+            self._do(SetList(field, node.id, old, new))
+
+    def fresh_number(self, count: int = 1) -> int:
+        """The first of `count` numbers that no result's name holds."""
+        if self._next_number is None:
+            names = " ".join([node.name for node in self.module.nodes if isinstance(node, Value) and node.op])
+            self._next_number = max(map(int, re.findall(r"\d{1,18}", names)), default=-1) + 1
+        self._next_number += max(count, 1)
+        return self._next_number - max(count, 1)
+
+    def sweep(self) -> None:
+        """Erase the ops that lost their last use, in a format where those die."""
+        format, pending = self.module.format, self._maybe_unused
+        while format.unused_ops_die and pending:
+            value = pending.pop()
+            op = value.owner
+            if value.use_set or not isinstance(op, Operation) or not op.alive or op.is_used:
+                continue
+            if value.kind is not Kind.SYMBOL or op is not format.entry(self.module):
+                self.erase(op)
+
+    def commit(self) -> tuple[list[Edit], list[tuple[int, int]]]:
+        """Hand over the edits since the last commit, and which value replaced which."""
+        if len(self.module.nodes) > self._defined:
+            self._define()
+        taken = self._edits, self._replaced
+        self._edits, self._replaced = [], []
+        self._maybe_unused.clear()
+        self._committed = self._defined
+        return taken
+
+    def rollback(self) -> None:
+        """Undo the edits since the last commit, and forget the nodes that they made."""
+        edits.revert(self.module, self._edits)
+        del self.module.nodes[self._committed :]
+        self._defined = self._committed
+        self.commit()
+
+    def _do(self, edit: Edit) -> None:
+        if len(self.module.nodes) > self._defined:
+            self._define()
+        edit.apply(self.module)
+        self._edits.append(edit)
+
+    def _define(self) -> None:
+        nodes = self.module.nodes
+        self._edits.append(Define(self._defined, [describe(node) for node in nodes[self._defined :]]))
+        self._defined = len(nodes)
+
+
+def _split(place: Place) -> tuple[Block, int]:
+    if isinstance(place, Block):
+        return place, END
+    if not place.alive or place.block is None:
+        raise ValueError(f"{place.label} is erased, so nothing can go before it: create ops before replacing it")
+    return place.block, place.id

@@ -1,0 +1,103 @@
+"""New nodes as plain data, from which another copy of the module can make the same nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from msgspec import Struct
+
+from irstep.ir.nodes import Block, Kind, Node, Operation, Region, Value
+
+if TYPE_CHECKING:
+    from irstep.ir.module import Module
+
+
+class _Spec(Struct, array_like=True, gc=False):
+    pass
+
+
+class ValueSpec(_Spec, tag=0):
+    name: str
+    type: str | None
+    kind: Kind
+    candidates: list[int]
+
+
+class OpSpec(_Spec, tag=1):
+    name: str
+    text: str
+    line: int
+    operands: list[int]
+    links: list[int]
+    results: list[int]
+    regions: list[int]
+    successors: list[int]
+
+
+class BlockSpec(_Spec, tag=2):
+    name: str
+    text: str
+    line: int
+    arguments: list[int]
+
+
+class RegionSpec(_Spec, tag=3):
+    text: str
+    blocks: list[int]
+
+
+Spec: TypeAlias = ValueSpec | OpSpec | BlockSpec | RegionSpec
+
+
+def ids(nodes: Iterable[Node]) -> list[int]:
+    return [node.id for node in nodes]
+
+
+def describe(node: Node) -> Spec:
+    if isinstance(node, Value):
+        return ValueSpec(node.name, node.type, node.kind, ids(node.candidates))
+    if isinstance(node, Operation):
+        lists: tuple[Sequence[Node], ...] = (node.operands, node.links, node.results, node.regions, node.successors)
+        return OpSpec(node.name, node.text, node.line, *map(ids, lists))
+    if isinstance(node, Block):
+        return BlockSpec(node.name, node.text, node.line, ids(node.arguments))
+    return RegionSpec(node.text, ids(node.blocks))
+
+
+def build(module: Module, first: int, specs: Sequence[Spec]) -> None:
+    """Make the nodes, then join them: they may name each other in any order."""
+    if first != len(module.nodes):
+        raise ValueError(f"the journal defines node {first}, but the module has {len(module.nodes)} nodes")
+    for spec in specs:
+        if isinstance(spec, ValueSpec):
+            Value(module, spec.name, spec.type, spec.kind)
+        elif isinstance(spec, OpSpec):
+            Operation(module, spec.name, [], (), spec.text, spec.line)
+        elif isinstance(spec, BlockSpec):
+            Block(module, spec.name, spec.text, spec.line)
+        else:
+            Region(module, spec.text)
+    for id, spec in enumerate(specs, first):
+        _join(module.nodes, module.nodes[id], spec)
+
+
+def _join(nodes: Sequence[Any], node: Any, spec: Spec) -> None:
+    if isinstance(spec, ValueSpec):
+        node.candidates = [nodes[id] for id in spec.candidates] or ()
+    elif isinstance(spec, OpSpec):
+        node.operands = [nodes[id] for id in spec.operands]
+        node.links = [nodes[id] for id in spec.links] or ()
+        node.successors = [nodes[id] for id in spec.successors] or ()
+        node.results = [nodes[id] for id in spec.results]
+        node.regions = [nodes[id] for id in spec.regions] or ()
+        for index, result in enumerate(node.results):
+            result.owner, result.index = node, index
+        for region in node.regions:
+            region.owner = node
+    elif isinstance(spec, BlockSpec):
+        for id in spec.arguments:
+            node.add_argument(nodes[id])
+    else:
+        for id in spec.blocks:
+            node.add_block(nodes[id])

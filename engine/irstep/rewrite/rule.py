@@ -1,0 +1,59 @@
+"""A rule: a pattern, guards and a replacement. One declaration gives the match, the highlight and the reasons."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from inspect import cleandoc
+from typing import TypeAlias
+
+from irstep.ir import Rewriter
+from irstep.rewrite.guards import Guard
+from irstep.rewrite.match import Match, Miss
+from irstep.rewrite.pattern import Pattern
+from irstep.trace import RuleInfo
+
+Replacement: TypeAlias = Callable[[Match, Rewriter], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    name: str
+    summary: str
+    pattern: Pattern
+    guards: Sequence[Guard]
+    replacement: Replacement
+    releases: Sequence[str] = ()
+    """The compiler releases that have this rule; empty for all."""
+
+    def attempt(self, match: Match) -> tuple[int, Miss | None]:
+        """Fill the match, changing no IR. Gives how many tests passed, the pattern being one, and the first miss."""
+        miss = self.pattern.bind(match)
+        if miss is not None:
+            return 0, miss
+        for passed, guard in enumerate(self.guards, 1):
+            miss = guard.check(match)
+            if miss is not None:
+                return passed, miss
+        return len(self.guards) + 1, None
+
+    def applies_to(self, release: str | None) -> bool:
+        return not self.releases or release in self.releases
+
+    def info(self) -> RuleInfo:
+        code = self.replacement.__code__
+        title = self.name.replace("_", " ")
+        sentences = tuple(guard.sentence for guard in self.guards)
+        title = title[:1].upper() + title[1:]
+        return RuleInfo(
+            self.name, title, self.summary, sentences, self.pattern.text, code.co_filename, code.co_firstlineno
+        )
+
+
+def rule(pattern: str, *guards: Guard, releases: Sequence[str] = ()) -> Callable[[Replacement], Rule]:
+    """Declare a rule named after the function, which is its replacement. The docstring explains each step."""
+    parsed = Pattern(pattern)
+
+    def declare(replacement: Replacement) -> Rule:
+        summary = " ".join(cleandoc(replacement.__doc__ or "").split("\n\n")[0].split())
+        return Rule(replacement.__name__, summary, parsed, guards, replacement, releases)
+
+    return declare

@@ -1,0 +1,91 @@
+"""Says why rules match at a node, or why they do not."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from heapq import nsmallest
+from itertools import islice
+
+from irstep.ir import Module, Operation, Value
+from irstep.rewrite.match import Match, Miss
+from irstep.rewrite.rule import Rule
+from irstep.trace.sentences import fill_sentence
+
+_MOST_ROOTS = 200
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How far one rule gets at one root."""
+
+    rule: Rule
+    root: Operation
+    matches: bool
+    reason: str
+    matched: Mapping[str, Sequence[Operation | Value]]
+    """The part that did match, by role."""
+    blame: Sequence[Operation | Value]
+    passed: int
+    """How many tests hold: the pattern, then each guard."""
+
+    @property
+    def nearness(self) -> tuple[bool, bool, int, int]:
+        ops = sum(isinstance(nodes[0], Operation) for nodes in self.matched.values() if nodes)
+        fits = self.root.name in (self.rule.pattern.root_operators or [self.root.name])
+        return self.matches, self.passed > 0, (ops + self.passed) * fits, -len(self.rule.guards)
+
+
+def why(node: Operation | Value, rules: Iterable[Rule], module: Module, release: str | None = None) -> list[Verdict]:
+    """Each rule's verdict, nearest miss first. A rule with another root is tried on the users around the node."""
+    release = release or module.format.release(module)
+    verdicts = [_best_verdict(rule, node, release) for rule in rules]
+    return sorted(filter(None, verdicts), key=_farness)
+
+
+def nearest_misses(module: Module, rules: Iterable[Rule], release: str | None = None, most: int = 50) -> list[Verdict]:
+    """The places in the whole module where a rule comes closest to matching."""
+    release = release or module.format.release(module)
+    fitting = [rule for rule in rules if rule.applies_to(release)]
+    verdicts = (_verdict(rule, op, release) for op in module.ops() for rule in fitting if _fits(rule, op))
+    return nsmallest(most, (v for v in verdicts if not v.matches and v.nearness[2] > 1), key=_farness)
+
+
+def _farness(verdict: Verdict) -> list[int]:
+    return [-part for part in verdict.nearness]
+
+
+def _fits(rule: Rule, op: Operation) -> bool:
+    return not rule.pattern.root_operators or op.name in rule.pattern.root_operators
+
+
+def _best_verdict(rule: Rule, node: Operation | Value, release: str | None) -> Verdict | None:
+    if isinstance(node, Operation) and _fits(rule, node):
+        return _verdict(rule, node, release)
+    own = {node, *node.results} if isinstance(node, Operation) else {node}
+    roots = (op for op in islice(_users_within(node, rule.pattern.size), _MOST_ROOTS) if _fits(rule, op))
+    around = [_verdict(rule, root, release) for root in roots]
+    involved = [v for v in around if any(own.intersection(nodes) for nodes in (*v.matched.values(), v.blame))]
+    if involved:
+        return min(involved, key=_farness)
+    root = node if isinstance(node, Operation) else next(iter(node.users), None)
+    return _verdict(rule, root, release) if root else None
+
+
+def _users_within(node: Operation | Value, distance: int) -> Iterator[Operation]:
+    ring = node.users
+    for _ in range(distance):
+        yield from ring
+        ring = list(dict.fromkeys(user for op in ring for user in op.users))
+
+
+def _verdict(rule: Rule, root: Operation, release: str | None) -> Verdict:
+    match = Match(root)
+    try:
+        passed, miss = rule.attempt(match)
+    except Exception as error:
+        passed, miss = 1, Miss(f"a guard raises {error!r}", [root])
+    if miss is None and not rule.applies_to(release):
+        miss = Miss(f"release {release} lacks this rule, which matches in {' and '.join(rule.releases)}")
+    roles = match.roles()
+    if miss is None:
+        return Verdict(rule, root, True, fill_sentence(rule.summary, roles) or "it matches", roles, (), passed)
+    return Verdict(rule, root, False, miss.explain(match), roles, miss.blame or [root], passed)

@@ -1,0 +1,84 @@
+"""A place in a trace, with the IR as it is there."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from irstep.errors import IrstepError
+from irstep.ir import Module, edits
+from irstep.trace.events import Step
+from irstep.trace.trace import PassRecord, Trace
+
+
+class Cursor:
+    """Moves one module along a trace. A move costs the size of the steps that it crosses.
+
+    It stands on the input, just after a step, or at the end of a pass, where a real run's text is the next dump.
+    """
+
+    def __init__(self, trace: Trace, module: Module, offset: int = 0) -> None:
+        """`module` is the trace's source, with `offset` entries of the journal applied."""
+        self.trace = trace
+        self.module = module
+        self.offset = offset
+
+    @property
+    def number(self) -> int:
+        """How many steps lie behind."""
+        return bisect_right(self.trace.offsets, self.offset) - 1
+
+    @property
+    def step(self) -> Step | None:
+        """The step just taken; None on the input and at the end of a pass."""
+        number = self.number
+        return self.trace.step(number) if number and self.trace.offsets[number] == self.offset else None
+
+    @property
+    def current_pass(self) -> PassRecord | None:
+        """The pass that the cursor is in, or at the end of."""
+        if self.step is not None:
+            return self.trace.pass_of(self.number)
+        return self.trace.passes[self.offset - self.number - 1] if self.offset else None
+
+    def seek(self, number: int) -> None:
+        if not 0 <= number <= len(self.trace.steps):
+            raise IrstepError(f"there is no step {number}: the steps go from 0 to {len(self.trace.steps)}")
+        self.seek_offset(self.trace.offsets[number])
+
+    def seek_end(self, record: PassRecord | None = None) -> None:
+        """Go to the end of a pass, or as far as the trace goes."""
+        self.seek_offset(record.end_offset if record and record.end else len(self.trace.journal))
+
+    def forward(self) -> bool:
+        """Take the next step, if there is one."""
+        possible = self.number < len(self.trace.steps)
+        if possible:
+            self.seek(self.number + 1)
+        return possible
+
+    def back(self) -> bool:
+        """Go to the previous step, or to the input."""
+        possible = self.offset > 0
+        if possible:
+            self.seek(self.number if self.step is None else self.number - 1)
+        return possible
+
+    def seek_offset(self, offset: int) -> None:
+        module, journal = self.module, self.trace.journal
+        for entry in journal[self.offset : offset]:
+            for edit in entry:
+                edit.apply(module)
+        for entry in reversed(journal[offset : self.offset]):
+            for edit in reversed(entry):
+                edit.revert(module)
+        self.offset = offset
+
+    @contextmanager
+    def before(self) -> Iterator[Module]:
+        """The module as it was before the current step, for the length of the block."""
+        undone = self.step.edits if self.step else []
+        edits.revert(self.module, undone)
+        try:
+            yield self.module
+        finally:
+            edits.apply(self.module, undone)

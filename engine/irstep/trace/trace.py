@@ -1,0 +1,81 @@
+"""An IR, and the passes and steps that change it."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from irstep.ir.edits import Edit
+from irstep.trace.events import Event, Finding, PassEnd, PassStart, RuleInfo, Source, Step
+
+
+@dataclass(eq=False)
+class PassRecord:
+    """One run of one pass."""
+
+    index: int
+    start: PassStart
+    steps: range
+    """The numbers of its steps."""
+    end: PassEnd | None = None
+    """None while the pass is still running."""
+    end_offset: int = 0
+    """How much of the journal leads to its end."""
+
+    @property
+    def name(self) -> str:
+        return self.start.name
+
+    @property
+    def changed(self) -> bool | None:
+        return self.end.changed if self.end else None
+
+
+class Trace:
+    """Steps count from 1, across passes; step 0 is the input. A trace grows while events stream in."""
+
+    def __init__(self, source: Source, name: str = "") -> None:
+        self.source = source
+        self.name = name
+        """The series, in a real run."""
+        self.events: list[Event] = []
+        self.passes: list[PassRecord] = []
+        self.steps: list[Step] = []
+        self.findings: list[Finding] = []
+        self.journal: list[list[Edit]] = []
+        """The edits of each step and of each pass's end, in order."""
+        self.offsets = [0]
+        """For each step number, how much of the journal leads to it."""
+
+    def extend(self, events: Iterable[Event]) -> Trace:
+        for event in events:
+            self.events.append(event)
+            if isinstance(event, Step):
+                self.steps.append(event)
+                self.journal.append(event.edits)
+                self.offsets.append(len(self.journal))
+                self.passes[-1].steps = range(self.passes[-1].steps.start, len(self.steps) + 1)
+            elif isinstance(event, PassStart):
+                following = len(self.steps) + 1
+                self.passes.append(PassRecord(len(self.passes), event, range(following, following)))
+            elif isinstance(event, PassEnd):
+                self.journal.append(event.settle)
+                self.passes[-1].end = event
+                self.passes[-1].end_offset = len(self.journal)
+            else:
+                self.findings.append(event)
+        return self
+
+    def step(self, number: int) -> Step:
+        if not 1 <= number <= len(self.steps):
+            raise IndexError(f"there is no step {number}: the trace has {len(self.steps)}")
+        return self.steps[number - 1]
+
+    def pass_of(self, number: int) -> PassRecord:
+        return self.passes[bisect_left(self.passes, number + 1, key=lambda record: record.steps.stop)]
+
+    def rule_of(self, number: int) -> RuleInfo:
+        name = self.step(number).rule
+        known = (rule for rule in self.pass_of(number).start.rules if rule.name == name)
+        return next(known, None) or RuleInfo(name, name.replace("_", " ").capitalize(), "")
