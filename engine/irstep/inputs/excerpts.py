@@ -1,0 +1,92 @@
+"""Finds the IR inside other text: in Markdown fences, or between lines of prose and logging."""
+
+import re
+from typing import NamedTuple
+
+_FENCE = r"(?m)^[ \t]*(`{3,}|~{3,})[ \t]*[\w.+-]*[ \t]*\n"
+_SEARCHED_FOR_FENCES = 2**16
+_LONGEST_LEAD = 400
+
+_OPENING = re.compile(
+    r"(?:# ?IR entry *:"
+    r"|HloModule [^\s,]+(?:,|[ \t]*$)"
+    r"|[#!][\w.]+ = \S"
+    r'|"builtin\.module"\(|module(?: @| attributes \{| \{)|func\.func (?:@|p[a-z]+ @)'
+    r"|Module \w+ \{|function \w+ \("
+    r"|(?:(?:serial|parallel|unroll|default|vectorize\[\d+\]|thread_bind\[[\w.]+\]) for|ScheduleBlock) ?\("
+    r"|\{[ \t]*\n\s*+(?:\(%|\(\) = |\^kw|Schedule))",
+    re.MULTILINE,
+)
+"""The ways in which an IR begins."""
+
+_LIKE_IR = re.compile(
+    r"[ \t]*+(?:[{}%^]|//|\(%|\(\) =|[#!][\w.]+ =|#-\}|# Order|\"\w+\.[\w.]+\"|[a-z_]\w*\.[a-z_][\w.]*+[ (<]"
+    r"|module\b|subgraph |ENTRY |ROOT |HloModule |function \w+ \(|\w+\[.*\] = |.*\{[ \t]*$)"
+)
+"""A line that may belong to an IR, damaged or not. It is never dropped as noise: the reader must judge it."""
+
+
+class Excerpt(NamedTuple):
+    text: str
+    first_line: int = 1
+
+    def part(self, start: int, stop: int) -> "Excerpt":
+        return Excerpt(self.text[start:stop], self.first_line + self.text.count("\n", 0, start))
+
+
+def fenced(text: str) -> list[Excerpt]:
+    """The code blocks of a Markdown text. The last may lack its closing fence."""
+    head = text[:_SEARCHED_FOR_FENCES]
+    if "```" not in head and "~~~" not in head:
+        return []
+    blocks, fence = [], re.compile(_FENCE)
+    position, line = 0, 1
+    while opening := fence.search(text, position):
+        closing = re.compile(rf"(?m){opening[1]}{opening[1][0]}*+[ \t]*+$").search(text, opening.end())
+        stop, after = closing.span() if closing else (len(text), len(text))
+        first_line = line + text.count("\n", position, opening.end())
+        blocks.append(Excerpt(text[opening.end() : stop].rstrip(" \t"), first_line))
+        position, line = after, first_line + text.count("\n", opening.end(), after)
+    return blocks
+
+
+def without_noise(excerpt: Excerpt) -> Excerpt:
+    """One IR, without the lines around it and the prefix on its first line."""
+    start = _start(excerpt.text)
+    return excerpt.part(start, _stop(excerpt.text, start))
+
+
+def _start(text: str) -> int:
+    position = 0
+    only_blanks = True
+    while position < len(text):
+        end = text.find("\n", position) + 1 or len(text)
+        line = text[position:end]
+        opening = _OPENING.search(text, position, min(end, position + _LONGEST_LEAD) + _LONGEST_LEAD)
+        if opening and opening.start() < end and _is_lead(lead := text[position : opening.start()]):
+            return opening.start() if lead.strip() else 0 if only_blanks else position
+        if _LIKE_IR.match(line):
+            return 0 if only_blanks else position
+        only_blanks = only_blanks and line.isspace()
+        position = end
+    return 0
+
+
+def _is_lead(lead: str) -> bool:
+    """Whether the words before an IR's opening can be a logger's."""
+    return not lead.strip() or (lead[-1] in " \t\r:]" and not _LIKE_IR.match(lead) and "{" not in lead)
+
+
+def _stop(text: str, start: int) -> int:
+    """The end of the last line that looks like IR, if that line closes it; else the end of the text."""
+    stop = len(text)
+    only_blanks = True
+    while stop > start:
+        position = max(start, text.rfind("\n", start, stop - 1) + 1)
+        line = text[position:stop]
+        if _LIKE_IR.match(line):
+            closes = line.lstrip().startswith(("}", "#-}", "#loc")) and not line.rstrip().endswith("{")
+            return stop if closes and not only_blanks else len(text)
+        only_blanks = only_blanks and line.isspace()
+        stop = position
+    return len(text)

@@ -1,0 +1,65 @@
+"""Writes files so that a failure or a kill leaves the earlier file whole."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from irstep.errors import IrstepError
+
+StrPath = str | os.PathLike[str]
+
+
+def write_atomically(path: StrPath, content: str | bytes, *, inputs: Iterable[StrPath | None] = ()) -> None:
+    """Write text as UTF-8, or bytes, to a file that is none of the `inputs`.
+
+    A symbolic link is written through. `-`, a pipe or a device cannot be replaced, and is written as a stream.
+    """
+    data = content.encode() if isinstance(content, str) else content
+    protect(path, inputs)
+    target = Path(path)
+    try:
+        if (descriptor := _standard_stream(path)) is not None:
+            with open(descriptor, "wb", closefd=False) as stream:
+                stream.write(data)
+        elif target.exists() and not target.is_file():
+            target.write_bytes(data)
+        else:
+            _replace(Path(os.path.realpath(target)), data)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise cannot_write(path, error.strerror or str(error)) from error
+
+
+def protect(path: StrPath, inputs: Iterable[StrPath | None]) -> None:
+    """Refuse an output path that is an input, or a file of an input directory, under any of its names."""
+    target = Path(os.path.realpath(path))
+    if not os.path.isfile(target):  # noqa: PTH113 (Path.is_file raises where a folder may not be entered)
+        return
+    for given in map(Path, filter(None, inputs)):
+        if given.exists() and given.samefile(target):
+            raise cannot_write(path, "it is the input, which irstep never changes")
+        if given.resolve() in target.parents and target.suffix not in (".irstep", ".svg", ".png", ".html"):
+            raise cannot_write(path, f"it is a file of the input {given}, which irstep never changes")
+
+
+def cannot_write(path: StrPath, cause: str) -> IrstepError:
+    return IrstepError(f"{os.fspath(path)}:1: cannot write this: {cause[:1].lower()}{cause[1:]}")
+
+
+def _standard_stream(path: StrPath) -> int | None:
+    """Opening these by name would empty a file that the shell appends to."""
+    return {"-": 1, "/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}.get(os.fspath(path))
+
+
+def _replace(target: Path, data: bytes) -> None:
+    import safer
+
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError("the file is read-only")
+    # A scratch file that is named here gets the user's ordinary permissions.
+    scratch = target.with_name(f".irstep-{os.urandom(6).hex()}.tmp")
+    with safer.open(target, "wb", temp_file=scratch) as stream:
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())
