@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from irstep.ir.module import Module
 
 
-class _Spec(Struct, array_like=True, gc=False):
+class _Spec(Struct, array_like=True, gc=False, tag_field="tag"):
     pass
 
 
