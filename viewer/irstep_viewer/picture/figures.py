@@ -1,0 +1,198 @@
+"""Lowers a scene to shapes. The canvas and the exports paint these, and decide nothing about the look."""
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+from irstep_viewer.picture.lettering import BADGE, LABEL, SMALL, TITLE, clip_to, width_of
+from irstep_viewer.picture.metrics import (
+    BADGE_HEIGHT,
+    BADGE_OVERHANG,
+    CHIP_HEIGHT,
+    PADDING,
+    SMALL_ROW,
+    TITLE_ROW,
+    badge_width,
+    title_top,
+)
+from irstep_viewer.picture.scene import Chip, Edge, Frame, Node, Scene, View, shows
+from irstep_viewer.picture.shapes import Figure, Font, Path, Point, Rect, Shape, Text
+from irstep_viewer.picture.theme import Theme, Tone
+
+_RADIUS = 7
+_DASHED = (5.0, 3.0)
+_DOTTED = (1.5, 3.0)
+_DASH_DOT = (7.0, 3.0, 1.5, 3.0)
+_LARGE_TITLES = [Font(size, bold=True) for size in (22, 19, 16)]
+
+
+class Detail(IntEnum):
+    BOXES = 0
+    TITLES = 1
+    FULL = 2
+
+
+class Stroke(NamedTuple):
+    colour: str
+    width: float
+    dash: tuple[float, ...]
+
+
+def figures(scene: Scene, theme: Theme) -> Iterator[Figure]:
+    """All that the scene's view shows, in painting order."""
+    for frame in scene.visible_frames():
+        yield Figure("frame", frame.classes, frame_shapes(frame, theme), tooltip=frame.title)
+    for edge in scene.visible_edges():
+        yield Figure("edge", edge.classes, edge_shapes(edge, theme))
+    for node in scene.visible_nodes():
+        yield Figure("node", node.classes, node_shapes(node, theme, scene.view), node.op, node.tooltip)
+
+
+def tone_of(classes: Sequence[str], theme: Theme) -> Tone:
+    for name in ("replaced", "created", "matched", "changed"):
+        if name in classes:
+            tone: Tone = getattr(theme, name)
+            return tone
+    if "cycle" in classes or "blamed" in classes or "problem" in classes:
+        return theme.cycle
+    return theme.group if "group" in classes else theme.frame if "block" in classes else theme.plain
+
+
+def node_shapes(node: Node, theme: Theme, view: View, detail: Detail = Detail.FULL) -> list[Shape]:
+    x, y, width, height, classes = node.x, node.y, node.width, node.height, node.classes
+    tone = tone_of(classes, theme)
+    quiet = tone is theme.plain or tone is theme.frame
+    if detail is Detail.BOXES:
+        return [Rect(x, y, width, height, 0, theme.plain.line if quiet else tone.line)]
+    gone = "replaced" in classes
+    line = theme.cycle.line if "blamed" in classes else tone.line
+    body = Rect(x, y, width, height, _RADIUS, tone.fill, line, 1 if quiet else 1.6, _DASHED if gone else ())
+    shapes: list[Shape] = [body._replace(x=x + step, y=y + step) for step in (6, 3) if "folded" in classes]
+    shapes.append(body)
+    title, subtitle = node.earlier if node.earlier and view == "before" else (node.title, node.subtitle)
+    if detail is Detail.TITLES:
+        title = title if "folded" in classes else title.rpartition(".")[2] or title
+        font = next((font for font in _LARGE_TITLES if width_of(title, font) < width - 8), TITLE)
+        shapes.append(Text(x + width / 2, y + height / 2 + font.size * 0.35, title, font, theme.text, "middle", gone))
+        return shapes + _badges(node, theme)
+    baseline = y + title_top(node) + TITLE_ROW - 4
+    shapes.append(Text(x + PADDING, baseline, title, TITLE, theme.text, "start", gone))
+    if node.subtitle:
+        baseline += SMALL_ROW + 1
+        shapes.append(Text(x + PADDING, baseline, subtitle, SMALL, theme.muted))
+    for row, change in enumerate(node.changes, 1):
+        shapes.append(Text(x + PADDING, baseline + row * SMALL_ROW, change, SMALL, theme.changed.text))
+    for chip in node.chips:
+        if shows(view, chip.side):
+            shapes += _chip_shapes(chip, x + chip.x, y + chip.y, theme)
+    return shapes + _badges(node, theme)
+
+
+def _badges(node: Node, theme: Theme) -> list[Shape]:
+    shapes: list[Shape] = []
+    if node.badge:
+        classes = node.classes
+        tone = theme.changed if "changed" in classes else tone_of(classes, theme)
+        centre = node.x + node.width + BADGE_OVERHANG - badge_width(node.badge) / 2
+        shapes += badge(centre, node.y - 1, node.badge, (theme.cycle if "blamed" in classes else tone).line, theme)
+    if node.hop:
+        shapes += badge(node.x + 2, node.y - 1, str(node.hop), theme.cycle.line, theme)
+    return shapes
+
+
+def badge(x: float, y: float, text: str, colour: str, theme: Theme) -> list[Shape]:
+    """A filled pill, centred on a point."""
+    width = badge_width(text)
+    pill = Rect(x - width / 2, y - BADGE_HEIGHT / 2, width, BADGE_HEIGHT, BADGE_HEIGHT / 2, colour)
+    return [pill, Text(x, y + 3.5, text, BADGE, theme.on_badge, "middle")]
+
+
+def _chip_shapes(chip: Chip, x: float, y: float, theme: Theme) -> list[Shape]:
+    if chip.kind == "wired":
+        return [_dot((x + chip.width / 2, y + CHIP_HEIGHT / 2), 1.8, theme.edge)]
+    if chip.side != "both":
+        tone = theme.replaced if chip.side == "before" else theme.created
+    elif chip.mark in ("matched", "blamed") or chip.kind == "unresolved":
+        tone = theme.matched if chip.mark == "matched" else theme.cycle
+    else:
+        tone = theme.chip if chip.kind in ("leaf", "more") else theme.far
+    outline = None if tone is theme.chip or (tone is theme.far and chip.kind == "far") else tone.line
+    colour = theme.effect if chip.mark == "effect" and chip.side == "both" else tone.text
+    dash = _DOTTED if chip.kind == "unresolved" else ()
+    return [
+        Rect(x, y, chip.width, CHIP_HEIGHT, CHIP_HEIGHT / 2, tone.fill, outline, 0.8, dash),
+        Text(x + chip.width / 2, y + 11, chip.text, SMALL, colour, "middle", chip.side == "before"),
+    ]
+
+
+def stroke_of(classes: Sequence[str], theme: Theme) -> Stroke:
+    if not classes:
+        return Stroke(theme.edge, 1, ())
+    effect = "effect" in classes
+    colour, width = (theme.effect, 2.6) if effect else (theme.edge, 1.0)
+    dash: tuple[float, ...] = ()
+    if "unresolved" in classes or "implied" in classes:
+        dash, width = _DOTTED, max(width, 1.4)
+    elif "control" in classes or "callee" in classes:
+        dash = _DASH_DOT
+        colour = theme.effect if "control" in classes else colour
+    elif "branch" in classes:
+        colour, width = theme.muted, 2
+    if "replaced" in classes:
+        colour, width, dash = theme.replaced.line, 2.2 if effect else 1.3, _DASHED
+    elif "created" in classes:
+        colour, width = theme.created.line, max(width, 1.4)
+    if "cycle" in classes:
+        colour, width = theme.cycle.line, 2.8
+    elif "matched" in classes:
+        colour, width = theme.matched.line, 2.2
+    return Stroke(colour, width, dash)
+
+
+def edge_shapes(edge: Edge, theme: Theme, detail: Detail = Detail.FULL, stroke: Stroke | None = None) -> list[Shape]:
+    colour, width, dash = stroke or stroke_of(edge.classes, theme)
+    if detail is Detail.BOXES:
+        return [Path(curve(edge.points), colour, 0)]
+    shapes: list[Shape] = [Path(curve(edge.points), colour, width, dash)]
+    x, y = edge.points[-1]
+    down = -1 if "back" in edge.classes else 1
+    if not {"back", "branch", "cycle", "sequence"}.isdisjoint(edge.classes):
+        size = 2.5 + width
+        corners = [(x, y), (x - size, y - down * size * 1.6), (x + size, y - down * size * 1.6), (x, y)]
+        shapes.append(Path(polyline(corners), None, fill=colour))
+    elif detail is Detail.FULL:
+        shapes.append(_dot((x, y - down), 1.8 + width / 2, colour))
+    if edge.label and detail is Detail.FULL:
+        shapes.append(Text(x + 5 + width, y - down * 9 + 4, edge.label, SMALL, theme.muted))
+    return shapes
+
+
+def frame_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> list[Shape]:
+    box, classes = frame.box, frame.classes
+    tone = theme.group if "group" in classes else theme.frame
+    line = theme.created.line if "created" in classes else theme.replaced.line if "replaced" in classes else tone.line
+    dash = _DASHED if "replaced" in classes else (2.0, 3.0) if "scope" in classes else ()
+    width = 0 if detail is Detail.BOXES else 1.4 if "group" in classes else 1
+    shapes: list[Shape] = [Rect(box.left, box.top, box.width, box.height, 10, tone.fill, line, width, dash)]
+    title = f"▾ {frame.title}" if frame.fold is not None else frame.title
+    if title and detail is not Detail.BOXES:
+        shapes.append(Text(box.left + 8, box.top + 14, clip_to(title, LABEL, box.width - 12), LABEL, tone.text))
+    return shapes
+
+
+def curve(points: Sequence[Point]) -> list[Point]:
+    """Béziers that pass each point vertically."""
+    controls = [points[0]]
+    for (x0, y0), (x1, y1) in pairwise(points):
+        middle = (y0 + y1) / 2
+        controls += [(x0, middle), (x1, middle), (x1, y1)]
+    return controls
+
+
+def polyline(points: Sequence[Point]) -> list[Point]:
+    return [points[0], *(point for start, end in pairwise(points) for point in (start, end, end))]
+
+
+def _dot(centre: Point, radius: float, colour: str) -> Rect:
+    return Rect(centre[0] - radius, centre[1] - radius, 2 * radius, 2 * radius, radius, colour)

@@ -1,0 +1,69 @@
+"""Says what the marks in a picture mean."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from irstep_viewer.picture.figures import polyline, stroke_of, tone_of
+from irstep_viewer.picture.lettering import LABEL, width_of
+from irstep_viewer.picture.scene import Scene
+from irstep_viewer.picture.shapes import Path, Rect, Shape, Text
+from irstep_viewer.picture.theme import Theme
+
+ROW_HEIGHT = 20
+_SAMPLE = 16
+_GAP = 14
+
+
+class Entry(NamedTuple):
+    kind: Literal["node", "edge"]
+    name: str
+    """The class that it explains; empty for a plain edge."""
+    label: str
+
+
+ENTRIES = (
+    Entry("node", "matched", "matched"),
+    Entry("node", "replaced", "− replaced"),
+    Entry("node", "created", "+ created"),
+    Entry("node", "changed", "~ changed"),
+    Entry("node", "blamed", "in the way"),
+    Entry("node", "problem", "! problem"),
+    Entry("node", "group", "fused group"),
+    Entry("edge", "cycle", "numbered path"),
+    Entry("edge", "effect", "effect order"),
+    Entry("edge", "control", "control"),
+    Entry("edge", "callee", "callee"),
+    Entry("edge", "branch", "branch"),
+    Entry("edge", "sequence", "then"),
+    Entry("edge", "unresolved", "may refer to"),
+    Entry("edge", "", "data"),
+)
+
+
+def entries(*scenes: Scene) -> list[Entry]:
+    """The entries for the marks that the scenes hold. They are the same in every view."""
+    nodes = {item.classes for scene in scenes for items in (scene.nodes, scene.frames) for item in items}
+    edges = {edge.classes for scene in scenes for edge in scene.edges}
+    used = {("node", name) for classes in nodes for name in classes}
+    used |= {("edge", name) for classes in edges for name in classes or [""]}
+    return [entry for entry in ENTRIES if entry[:2] in used]
+
+
+def legend_shapes(
+    shown: Iterable[Entry], theme: Theme, left: float, top: float, room: float
+) -> tuple[list[Shape], float]:
+    """The entries in rows no wider than `room`, and their height."""
+    shapes: list[Shape] = []
+    x, y = left, top + ROW_HEIGHT / 2
+    for kind, name, label in shown:
+        width = _SAMPLE + 5 + width_of(label, LABEL)
+        if x > left and x + width > left + room:
+            x, y = left, y + ROW_HEIGHT
+        if kind == "node":
+            tone, dash = tone_of([name], theme), (3.0, 2.0) if name == "replaced" else ()
+            shapes.append(Rect(x, y - 5.5, _SAMPLE, 11, 3, tone.fill, tone.line, 1.3, dash))
+        else:
+            shapes.append(Path(polyline([(x, y), (x + _SAMPLE, y)]), *stroke_of([name], theme)))
+        shapes.append(Text(x + _SAMPLE + 5, y + 4, label, LABEL, theme.muted))
+        x += width + _GAP
+    return shapes, y + ROW_HEIGHT / 2 - top if shapes else 0

@@ -1,0 +1,191 @@
+"""A laid-out picture: nodes, edges and frames with their classes. `figures.py` turns it into shapes.
+
+A scene holds the union of before and after a step. Each part says on which side it exists, so the three views share
+one layout.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, TypeAlias
+
+from irstep_viewer.picture.shapes import Point
+
+View: TypeAlias = Literal["before", "both", "after"]
+VIEWS: tuple[View, ...] = ("before", "both", "after")
+
+ChipKind: TypeAlias = Literal["leaf", "far", "callee", "unresolved", "wired", "more", "users", "fold"]
+
+
+def shows(view: View, side: View) -> bool:
+    """Whether something that exists on `side` of the step is seen in a view."""
+    return view == "both" or side in ("both", view)
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def centre(self) -> Point:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    def meets(self, other: Box) -> bool:
+        return self[0] <= other[2] and other[0] <= self[2] and self[1] <= other[3] and other[1] <= self[3]
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.left <= x <= self.right and self.top <= y <= self.bottom
+
+    def moved(self, dx: float, dy: float) -> Box:
+        return Box(self.left + dx, self.top + dy, self.right + dx, self.bottom + dy)
+
+    def grown(self, margin: float) -> Box:
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+
+def around(boxes: Sequence[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes or [Box(0, 0, 0, 0)], strict=True)
+    return Box(min(lefts), min(tops), max(rights), max(bottoms))
+
+
+@dataclass(slots=True)
+class Chip:
+    """A parameter, a constant or the end of an edge that is not drawn. Its place is relative to its node."""
+
+    text: str
+    kind: ChipKind
+    targets: tuple[int, ...] = ()
+    """The ids of the IR nodes that it stands for."""
+    index: int | None = None
+    """The operand's index; negative for a link."""
+    side: View = "both"
+    mark: str = ""
+    """`matched`, `blamed` or `effect`."""
+    x: float = 0
+    y: float = 0
+    width: float = 0
+
+
+@dataclass(slots=True)
+class Node:
+    """An op, a block's label, an argument, or several ops folded into one."""
+
+    key: int
+    """The id of its first member, and unique among the nodes of a graph."""
+    members: tuple[int, ...]
+    op: str
+    title: str
+    subtitle: str = ""
+    classes: tuple[str, ...] = ()
+    """Of `matched replaced created changed cycle blamed problem folded block`."""
+    side: View = "both"
+    badge: str = ""
+    hop: int = 0
+    """Its number along a path, from 1."""
+    earlier: tuple[str, str] | None = None
+    """The title and subtitle before the step, where they differ."""
+    changes: Sequence[str] = ()
+    """Lines of `old → new`."""
+    chips: list[Chip] = field(default_factory=list)
+    tooltip: str = ""
+    fold: Hashable = None
+    """What opening this node unfolds."""
+    frames: tuple[int, ...] = ()
+    """The keys of the frames around it, outermost first."""
+    x: float = 0
+    y: float = 0
+    width: float = 0
+    height: float = 0
+
+    @property
+    def box(self) -> Box:
+        return Box(self.x, self.y, self.x + self.width, self.y + self.height)
+
+
+@dataclass(slots=True)
+class Edge:
+    """From the node that defines a value to a node that uses it."""
+
+    source: int
+    target: int
+    classes: tuple[str, ...] = ()
+    """Of `effect control callee branch sequence unresolved implied replaced created matched cycle back`."""
+    side: View = "both"
+    indexes: tuple[int, ...] = ()
+    """The target's operands that it feeds."""
+    label: str = ""
+    points: list[Point] = field(default_factory=list)
+    """Places that it passes vertically, from source to target."""
+
+    @property
+    def box(self) -> Box:
+        xs, ys = zip(*self.points, strict=True)
+        return Box(min(xs), min(ys), max(xs), max(ys))
+
+
+@dataclass(slots=True)
+class Frame:
+    """A box around the nodes of a region, block, function, scope or fused group."""
+
+    key: int
+    title: str
+    classes: tuple[str, ...]
+    """Its kind (`region block function scope group summary`), then `created` or `replaced` if the step did that."""
+    side: View = "both"
+    members: tuple[int, ...] = ()
+    """The op that owns the region, or the ops of the group."""
+    fold: Hashable = None
+    """What closing this frame folds."""
+    parent: int | None = None
+    box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
+
+
+@dataclass
+class Scene:
+    """Frames come outermost first. A scene from `still.draw` has its top left corner at (0, 0)."""
+
+    nodes: list[Node] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    frames: list[Frame] = field(default_factory=list)
+    box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
+    view: View = "both"
+
+    @property
+    def width(self) -> float:
+        return self.box.width
+
+    @property
+    def height(self) -> float:
+        return self.box.height
+
+    def seen(self, view: View) -> Scene:
+        """The same layout in another view."""
+        return replace(self, view=view)
+
+    def visible_nodes(self) -> list[Node]:
+        return [node for node in self.nodes if shows(self.view, node.side)]
+
+    def visible_edges(self) -> list[Edge]:
+        return [edge for edge in self.edges if shows(self.view, edge.side)]
+
+    def visible_frames(self) -> list[Frame]:
+        return [frame for frame in self.frames if shows(self.view, frame.side)]
+
+    def add(self, other: Scene, dx: float, dy: float) -> None:
+        """Copy another scene into this one, moved."""
+        box = other.box.moved(dx, dy)
+        self.box = around([self.box, box]) if self.nodes or self.edges else box
+        self.nodes += [replace(node, x=node.x + dx, y=node.y + dy) for node in other.nodes]
+        self.edges += [replace(edge, points=[(x + dx, y + dy) for x, y in edge.points]) for edge in other.edges]
+        self.frames += [replace(frame, box=frame.box.moved(dx, dy)) for frame in other.frames]

@@ -1,0 +1,67 @@
+"""The three things that a painter must know how to draw. Units are pixels at 1:1, and y grows downwards."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+Point: TypeAlias = tuple[float, float]
+
+SANS = ("Helvetica", "Arial", "Liberation Sans", "sans-serif")
+MONO = ("Menlo", "Consolas", "DejaVu Sans Mono", "Liberation Mono", "monospace")
+
+
+class Font(NamedTuple):
+    size: float
+    mono: bool = False
+    bold: bool = False
+
+    @property
+    def families(self) -> tuple[str, ...]:
+        return MONO if self.mono else SANS
+
+
+class Rect(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+    radius: float = 0
+    fill: str | None = None
+    stroke: str | None = None
+    stroke_width: float = 1
+    dash: tuple[float, ...] = ()
+    """Lengths of dash and gap, in pixels."""
+
+
+class Text(NamedTuple):
+    """One line of plain text; `y` is its baseline."""
+
+    x: float
+    y: float
+    text: str
+    font: Font
+    fill: str
+    anchor: Literal["start", "middle"] = "start"
+    struck: bool = False
+
+
+class Path(NamedTuple):
+    """Cubic Bézier curves: a start, then two control points and an end for each."""
+
+    points: list[Point]
+    stroke: str | None
+    stroke_width: float = 1
+    dash: tuple[float, ...] = ()
+    fill: str | None = None
+
+
+Shape: TypeAlias = Rect | Text | Path
+
+
+class Figure(NamedTuple):
+    """The shapes of one node, edge or frame, in painting order."""
+
+    kind: str
+    """`node`, `edge`, `frame`, `caption` or `legend`."""
+    classes: tuple[str, ...]
+    shapes: list[Shape]
+    op: str = ""
+    tooltip: str = ""

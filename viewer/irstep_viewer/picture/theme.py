@@ -1,0 +1,84 @@
+"""The colours of the picture, light and dark."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Tone(NamedTuple):
+    """A colour for lines and badges, a pale one to fill with, and one for text on that fill."""
+
+    line: str
+    fill: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Theme:
+    name: str
+    background: str
+    text: str
+    muted: str
+    on_badge: str
+    edge: str
+    effect: str
+    plain: Tone
+    chip: Tone
+    far: Tone
+    """Chips that stand for an edge that is not drawn."""
+    frame: Tone
+    group: Tone
+    matched: Tone
+    replaced: Tone
+    created: Tone
+    changed: Tone
+    cycle: Tone
+    """Refusals, blame and problems."""
+    selection: Tone
+    hit: Tone
+
+
+LIGHT = Theme(
+    name="light",
+    background="#ffffff",
+    text="#1c2330",
+    muted="#5f6b7e",
+    on_badge="#ffffff",
+    edge="#8a94a4",
+    effect="#7a55c9",
+    plain=Tone("#bcc4d0", "#ffffff", "#1c2330"),
+    chip=Tone("#c9d1de", "#eceff4", "#434e60"),
+    far=Tone("#b4c4e6", "#e4ecfb", "#2f4f92"),
+    frame=Tone("#c6cdd8", "#f6f8fa", "#5f6b7e"),
+    group=Tone("#3d9aa6", "#ebf7f8", "#176873"),
+    matched=Tone("#c48600", "#fff5dc", "#7a5200"),
+    replaced=Tone("#d1362f", "#fde9e7", "#a8231d"),
+    created=Tone("#12874f", "#e1f5e9", "#0b6a3c"),
+    changed=Tone("#2c62d6", "#e7efff", "#1f4cb0"),
+    cycle=Tone("#c2257f", "#fdeaf5", "#9b1663"),
+    selection=Tone("#1c2330", "#dfe3ea", "#ffffff"),
+    hit=Tone("#f2711c", "#ffe3cf", "#8a3a05"),
+)
+
+DARK = Theme(
+    name="dark",
+    background="#15181e",
+    text="#e6e9ef",
+    muted="#9aa5b6",
+    on_badge="#12151a",
+    edge="#737e90",
+    effect="#a98bf0",
+    plain=Tone("#485162", "#21262f", "#e6e9ef"),
+    chip=Tone("#485162", "#343b48", "#c5cdda"),
+    far=Tone("#41568a", "#2a3859", "#b4caf7"),
+    frame=Tone("#3a4250", "#1a1e25", "#9aa5b6"),
+    group=Tone("#3f9fab", "#15272c", "#7fd3dd"),
+    matched=Tone("#e5ad32", "#372d16", "#f3cd78"),
+    replaced=Tone("#f2726a", "#3b1f20", "#ffa59f"),
+    created=Tone("#45c585", "#153223", "#86e2b2"),
+    changed=Tone("#6d9cff", "#1b2947", "#a6c3ff"),
+    cycle=Tone("#f272bb", "#3a1c2f", "#ffa6d8"),
+    selection=Tone("#f2f4f8", "#3a4250", "#12151a"),
+    hit=Tone("#ff9147", "#4a2a14", "#ffc59e"),
+)
+
+THEMES = {theme.name: theme for theme in (LIGHT, DARK)}
