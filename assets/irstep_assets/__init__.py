@@ -1,1 +1,35 @@
-"""The icon and the examples."""
+"""The icon and the examples that come with irstep."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+_FOLDER = Path(__file__).parent
+
+ICON = _FOLDER / "icon.svg"
+
+
+class Example(NamedTuple):
+    file: str
+    passes: tuple[str, ...]
+    compiler: str
+    title: str
+
+    @property
+    def path(self) -> Path:
+        return _FOLDER / "examples" / self.file
+
+
+EXAMPLES = (
+    Example(
+        "mindspore_updatestate.ir", ("updatestate",), "MindSpore", "UpdateState eliminators free the order of effects"
+    ),
+    Example(
+        "stablehlo_refused_fusion.mlir", ("fuse",), "StableHLO", "A fusion is refused, since it would make a cycle"
+    ),
+    Example("xla_fusion.hlo", ("fuse",), "XLA HLO", "Elementwise ops merge into fusions"),
+    Example("paddle_fusion.pir", ("fuse",), "Paddle PIR", "Producers fuse into their consumers"),
+    Example("mlir_cse.mlir", ("cse",), "MLIR", "Common subexpressions become one"),
+    Example("cinn_capture.cinn", ("outline_parallel",), "CINN", "A parallel loop is outlined with its captures"),
+    Example("mlir_passes.log", (), "mlir-opt", "A real compiler's run, from its pass log"),
+)
+"""The first is the default."""
