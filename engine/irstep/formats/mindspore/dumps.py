@@ -1,0 +1,209 @@
+"""Sorts a MindSpore dump directory into series, from the files' names and first lines alone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+
+from irstep.errors import InputError
+from irstep.ir.dumps import DumpedPass, Series, TextFile
+
+_ENTRY = re.compile(r"^# ?IR entry *: @(\S+)", re.M)
+_TOTALS = re.compile(r"^# ?Total (?:subgraphs?|params) *: (\d{1,9})", re.M)
+_COUNTER_LAST = re.compile(r"(?P<stem>.+)_(?P<counter>\d{4,9})")
+_COUNTER_FIRST = re.compile(r"(?P<counter>\d{4,9})_(?P<stem>.+)")
+_KERNEL_GRAPH = re.compile(r"kernel_graph_?\d+")
+_BACKEND_FOLDER = "verbose_ir_files"
+_NUMBERS_PER_DUMP = 2  # the `.dot` file beside a dump takes one too
+
+
+class _Level(IntEnum):
+    PHASE = 0
+    PASS = 1
+    SUBSTEP = 2
+    SUBSTITUTION = 3
+    BACKEND = 4
+    OTHER = 5
+
+
+_SPELLINGS = {
+    _Level.PHASE: re.compile(r"(?P<index>\d{1,3})_(?P<name>.+)"),
+    _Level.PASS: re.compile(r"opt_pass_(?P<index>\d{1,4})_(?P<name>.+)"),
+    _Level.SUBSTEP: re.compile(r"opt_substep_(?P<owner>.+?)_r(?P<round>\d+)_(?:j\d+_)?(?P<index>\d{1,4})_(?P<name>.+)"),
+    _Level.BACKEND: re.compile(r"hwopt_(?:fusion_)?(?P<owner>(?:(?!graph_).)+?)_(?P<index>\d{1,4})_(?P<name>.+)"),
+    _Level.SUBSTITUTION: re.compile(r"(?!hwopt_)(?P<owner>.+?)[._]r(?P<round>\d+)[._](?P<name>.+)"),
+}
+
+
+@dataclass(frozen=True)
+class _Dump:
+    file: TextFile
+    folder: str
+    counter: int
+    entry: str
+    """The graph that it shows; empty if the file does not say."""
+    size: int
+    level: _Level
+    name: str
+    index: int = 0
+    """Its place among the steps of its level."""
+    owner: str = ""
+    """The optimiser or pass manager that ran it."""
+    round: str = ""
+    after_gap: bool = False
+
+
+@dataclass
+class _Run:
+    """The dumps of one graph."""
+
+    dumps: list[_Dump] = field(default_factory=list)
+    lineage: str = ""
+    phase: int | None = None
+
+    def add(self, dump: _Dump) -> None:
+        self.dumps.append(dump)
+        self.lineage = _lineage(dump.entry) or self.lineage
+        if dump.level is _Level.PHASE:
+            self.phase = dump.index
+
+    def becomes(self, entry: str) -> bool:
+        """Renormalizing puts a number in front of a graph's name, and renews the one behind."""
+        lineage = _lineage(entry)
+        prefix = lineage.removesuffix(self.lineage)
+        return lineage.endswith(self.lineage) and re.fullmatch(r"(\d+_)*", prefix) is not None
+
+
+def sort_dumps(files: Sequence[TextFile]) -> list[Series]:
+    """A series for each graph that the compiler worked on, the main one first."""
+    dumps = sorted(filter(None, map(_describe, files)), key=lambda dump: (dump.folder, dump.counter < 0, dump.counter))
+    runs: list[_Run] = []
+    for folder in dict.fromkeys(dump.folder for dump in dumps):
+        runs += _split_by_graph([dump for dump in dumps if dump.folder == folder])
+    runs.sort(key=_importance, reverse=True)
+    names: dict[str, None] = {}
+    for run in runs:
+        name = plain = _title(run.dumps[0])
+        while name in names:
+            name = f"{plain}#{run.dumps[0].counter}" if name == plain else name + "'"
+        names[name] = None
+    return [
+        Series(name, "mindspore", run.dumps[0].file, _passes(run.dumps)[1:])
+        for name, run in zip(names, runs, strict=True)
+    ]
+
+
+def _describe(file: TextFile) -> _Dump | None:
+    folder, _, base = file.name.rpartition("/")
+    stem, suffix, _ = base.rpartition(".ir")
+    if not suffix or "actor_set" in folder.split("/"):
+        return None
+    try:
+        head = (file.head or file.read)()
+    except InputError:
+        head = ""  # reported in its place, when the run reaches it
+    numbered = _COUNTER_LAST.fullmatch(stem) or _COUNTER_FIRST.fullmatch(stem)
+    stem, counter = (numbered["stem"], int(numbered["counter"])) if numbered else (stem, -1)
+    found = _ENTRY.search(head)
+    entry, size = found[1] if found else "", sum(map(int, _TOTALS.findall(head)))
+    folder = folder.removesuffix(_BACKEND_FOLDER).rstrip("/")
+    for level, spelling in _SPELLINGS.items():
+        if numbered and (parts := spelling.fullmatch(stem)):
+            said = parts.groupdict()
+            place = int(said.get("index", 0)), said.get("owner", ""), said.get("round", "")
+            return _Dump(file, folder, counter, entry, size, level, said["name"], *place)
+    name = re.sub(r"^hwopt_|(_kernel)?(_graph)?_?\d+$", "", stem.removesuffix(f"_graph_{entry}"))
+    return _Dump(file, folder, counter, entry, size, _Level.OTHER, name or stem) if entry else None
+
+
+def _split_by_graph(dumps: list[_Dump]) -> list[_Run]:
+    runs: list[_Run] = []
+    by_entry: dict[str, _Run] = {}
+    main = latest = None
+    previous = 0
+    for dump in dumps:
+        if not dump.entry:
+            run = main if dump.level <= _Level.PASS else latest
+            if run is None:
+                continue
+        elif dump.counter < 0:
+            run = None
+        elif dump.level is _Level.PHASE and dump.index == 0:
+            run = by_entry.get(dump.entry)
+            run = run if run and run.phase is None else None
+        else:
+            run = by_entry.get(dump.entry) or _heir(dump, main, latest)
+        if run is None:
+            runs.append(run := _Run())
+        run.add(replace(dump, after_gap=dump.counter - previous > _NUMBERS_PER_DUMP))
+        by_entry[dump.entry] = latest = run
+        previous = dump.counter
+        if dump.level <= _Level.PASS or main is None:
+            main = run
+    return runs
+
+
+def _heir(dump: _Dump, main: _Run | None, latest: _Run | None) -> _Run | None:
+    """The run that goes on under a new graph name."""
+    if main and dump.level is _Level.PHASE and main.phase is not None:
+        return main if dump.index > main.phase else None
+    return next((run for run in (main, latest) if run and run.becomes(dump.entry)), None)
+
+
+def _lineage(entry: str) -> str:
+    kernel = _KERNEL_GRAPH.match(entry)
+    return kernel[0] if kernel else re.sub(r"[._]\d+$", "", entry)
+
+
+def _title(dump: _Dump) -> str:
+    title = re.sub(r"^(\d+_)+(?=.)", "", _lineage(dump.entry)) if dump.counter >= 0 else dump.file.name
+    return f"{dump.folder}/{title}" if dump.folder and dump.counter >= 0 else title
+
+
+def _importance(run: _Run) -> tuple[bool, bool, int]:
+    """Whole compilations come first, the largest of them in front; then kernel graphs; the rest keep their order."""
+    if run.phase is not None:
+        return True, True, max(dump.size for dump in run.dumps)
+    if _KERNEL_GRAPH.match(run.lineage):
+        return False, True, 0
+    is_optimised = any(dump.level is _Level.PASS or dump.owner == "opt_a" for dump in run.dumps)
+    return is_optimised, False, max(dump.size for dump in run.dumps) if is_optimised else 0
+
+
+def _passes(dumps: list[_Dump]) -> list[DumpedPass]:
+    """A step is dumped after all that it contains, so the steps around a dump are found by going backwards."""
+    follows = list(_follows_its_neighbour(dumps))
+    passes = []
+    around: dict[_Level, _Dump] = {}
+    for dump, in_sequence in zip(reversed(dumps), reversed(follows), strict=True):
+        around = {level: outer for level, outer in around.items() if level < dump.level}
+        name, groups = _place(dump, around)
+        passes.append(DumpedPass(name, dump.file, groups, before_known=in_sequence or not dump.after_gap))
+        if dump.level <= _Level.SUBSTEP and (in_sequence or not dump.after_gap):
+            around[dump.level] = dump
+    return passes[::-1]
+
+
+def _follows_its_neighbour(dumps: list[_Dump]) -> Iterator[bool]:
+    """For each dump, whether the step before it on its level was dumped too."""
+    last: dict[tuple[_Level, str, str], int] = {}
+    for dump in dumps:
+        key = dump.level, dump.owner, dump.round
+        yield last.get(key) == dump.index - 1
+        last[key] = dump.index
+
+
+def _place(dump: _Dump, around: dict[_Level, _Dump]) -> tuple[str, tuple[str, ...]]:
+    name = dump.name
+    groups = [around[level].name for level in (_Level.PHASE, _Level.PASS) if level in around]
+    if dump.owner and _Level.PASS not in around and dump.owner not in groups:
+        groups.append(dump.owner)
+    if dump.round:
+        groups.append(f"round {dump.round}")
+    if dump.level is _Level.SUBSTITUTION:
+        substep = around.get(_Level.SUBSTEP)
+        known = f"{re.escape(substep.name)}|" if substep else ""
+        if parts := re.fullmatch(rf"({known}[^.]+(?=\.)|[a-z]_\d+)[._](.+)", name):
+            groups.append(parts[1])
+            name = parts[2]
+    return name, tuple(groups)

@@ -1,0 +1,143 @@
+"""What happened to a node across a whole trace, and which node stands for it at another step."""
+
+from collections import defaultdict
+from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
+
+from irstep.ir import Module, Operation, Value
+from irstep.ir.edits import Define, SetInput
+from irstep.ir.specs import OpSpec, Spec, ValueSpec
+from irstep.trace.events import Step
+from irstep.trace.trace import Trace
+
+_NAMED_OTHERS = 3
+
+
+class Entry(NamedTuple):
+    """One step in a node's life."""
+
+    step: int
+    kind: Literal["created", "changed", "erased", "replaced"]
+    """A value that is `replaced` loses its uses and lives on."""
+    others: list[int]
+    """The nodes that it took the place of when created, or that took its place."""
+    sentence: str
+
+
+class _Index:
+    """Grows with its trace. It holds ids, since a module lacks the nodes of steps that it has not reached."""
+
+    def __init__(self) -> None:
+        self.taken = 0
+        self.events: dict[int, list[int]] = defaultdict(list)
+        """For each op, three times the number of each step that touched it, plus the place in `Change`."""
+        self.specs: dict[int, Spec] = {}
+        self.owners: dict[int, int] = {}
+        self.heirs: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self.forerunners: dict[int, list[tuple[int, int]]] = defaultdict(list)
+
+    def add(self, step: Step) -> None:
+        self.taken = number = self.taken + 1
+        for kind, ops in enumerate(step.change):
+            for op in ops:
+                self.events[op].append(3 * number + kind)
+        for old, new in step.replaced:
+            self.heirs[old].append((number, new))
+            self.forerunners[new].append((number, old))
+        for edit in step.edits:
+            if type(edit) is Define:
+                for id, spec in enumerate(edit.specs, edit.first):
+                    self.specs[id] = spec
+                    if isinstance(spec, OpSpec):
+                        self.owners.update(dict.fromkeys(spec.results, id))
+
+
+_INDEXES: WeakKeyDictionary[Trace, _Index] = WeakKeyDictionary()
+
+
+def index_steps(trace: Trace) -> None:
+    """Index the steps that are new. Calling it while a trace grows spreads the cost, which the first query has."""
+    index = _INDEXES.setdefault(trace, _Index())
+    for step in trace.steps[index.taken :]:
+        index.add(step)
+
+
+def node_history(trace: Trace, module: Module, node: Operation | Value) -> list[Entry]:
+    """The steps that made, changed and removed a node, in order. The module may stand anywhere on the trace."""
+    lives = _Lives(trace, module)
+    id = lives.node_of(node.id)
+    kinds: dict[int, Literal["created", "changed", "erased", "replaced"]] = {
+        number: "replaced" for value in lives.values(id) for number, _ in lives.index.heirs.get(value, ())
+    }
+    for number, kind in lives.events(id):
+        kinds[number] = kind
+    return [lives.entry(id, number, kind) for number, kind in sorted(kinds.items())]
+
+
+def follow(trace: Trace, module: Module, node: Operation | Value, number: int) -> Operation | Value | None:
+    """The node that stands for `node` at step `number`, where the module is.
+
+    That is the node itself while it lives, later what replaced it, earlier what it replaced; or None.
+    """
+    lives = _Lives(trace, module)
+    id, seen = lives.node_of(node.id), set()
+    while id not in seen:
+        seen.add(id)
+        found = module.nodes[id] if id < len(module.nodes) else None
+        if isinstance(found, Value) or (isinstance(found, Operation) and found.alive):
+            return node if len(seen) == 1 else found
+        events = lives.events(id)
+        gone = [(at, False) for at, kind in events if kind == "erased" and at <= number]
+        coming = [(at, True) for at, kind in events if kind == "created" and at > number]
+        for at, backwards in gone[-1:] or coming[:1]:
+            id = next(iter(lives.others(id, at, backwards)), id)
+    return None
+
+
+class _Lives:
+    def __init__(self, trace: Trace, module: Module) -> None:
+        index_steps(trace)
+        self.trace, self.module, self.index = trace, module, _INDEXES[trace]
+
+    def events(self, id: int) -> list[tuple[int, Literal["created", "changed", "erased"]]]:
+        kinds: tuple[Literal["created", "changed", "erased"], ...] = ("created", "changed", "erased")
+        return [(code // 3, kinds[code % 3]) for code in self.index.events.get(id, ())]
+
+    def node_of(self, id: int) -> int:
+        """A result counts as its op."""
+        node = self.module.nodes[id] if id < len(self.module.nodes) else None
+        if isinstance(node, Value) and isinstance(node.owner, Operation):
+            return node.owner.id
+        return self.index.owners.get(id, id)
+
+    def values(self, id: int) -> list[int]:
+        node = self.module.nodes[id] if id < len(self.module.nodes) else self.index.specs.get(id)
+        if isinstance(node, Operation):
+            return [result.id for result in node.results]
+        return node.results if isinstance(node, OpSpec) else [id]
+
+    def others(self, id: int, number: int, backwards: bool) -> list[int]:
+        pairs = self.index.forerunners if backwards else self.index.heirs
+        found = (other for value in self.values(id) for at, other in pairs.get(value, ()) if at == number)
+        return list(dict.fromkeys(map(self.node_of, found)))
+
+    def entry(self, id: int, number: int, kind: Literal["created", "changed", "erased", "replaced"]) -> Entry:
+        if kind == "changed":
+            return Entry(number, kind, [], self._how_changed(id, self.trace.step(number)))
+        others = self.others(id, number, kind == "created")
+        names = ", ".join(map(self._name, others[:_NAMED_OTHERS])) + ", …" * (len(others) > _NAMED_OTHERS)
+        if kind == "created":
+            return Entry(number, kind, others, f"Made in place of {names}" if others else "Made")
+        return Entry(number, kind, others, f"Replaced by {names}" if others else "Removed")
+
+    def _how_changed(self, id: int, step: Step) -> str:
+        inputs = [edit for edit in step.edits if type(edit) is SetInput and edit.op == id]
+        if len(inputs) != 1 or id in step.touched:
+            return f"{len(inputs)} inputs changed" if len(inputs) > 1 and id not in step.touched else "Changed"
+        old, new = (self._name(self.node_of(value)) for value in (inputs[0].old, inputs[0].new))
+        return f"{f'Operand {inputs[0].index}' if inputs[0].index >= 0 else 'A reference'}: {old} → {new}"
+
+    def _name(self, id: int) -> str:
+        """An op goes by its operator, since its number changes from dump to dump."""
+        node = self.module.nodes[id] if id < len(self.module.nodes) else self.index.specs.get(id)
+        return node.name[:48] if isinstance(node, Operation | Value | OpSpec | ValueSpec) else "a constant"
