@@ -73,6 +73,11 @@ class Plan:
             except IrstepError as error:
                 raise InputError(job.path, 1, str(error)) from error
             return run_passes(module, passes, job.options)
+        if isinstance(self.history, Trace) and self.source.stored_in:
+            from irstep.trace.verify import verified
+
+            events = verified(module, self.history.events, self.source.stored_in)
+            return (event for event in events if not (job.check and isinstance(event, Finding)))
         if isinstance(self.history, Trace):
             return _replay(self.history, module, with_findings=not job.check)
         if self.history is not None:

@@ -1,5 +1,6 @@
 """Picks one IR out of a run or a stored trace, by the name that a user gives."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import PurePosixPath
@@ -73,8 +74,12 @@ def _of_series(series: Series) -> list[_Snapshot]:
 
 
 def _of_trace(trace: Trace) -> list[_Snapshot]:
+    from irstep.trace.verify import verified
+
     def source(record: PassRecord) -> Source:
-        cursor = Cursor(trace, read(trace.source))
+        module = read(trace.source)
+        deque(verified(module, trace.events, trace.source.stored_in), maxlen=0)
+        cursor = Cursor(trace, module, len(trace.journal))
         cursor.seek_end(record)
         return Source(trace.source.format, record.start.snapshot or record.name, cursor.module.text())
 

@@ -10,13 +10,17 @@ from irstep.ir.edits import Edit, Insert, Move, Regroup, Remove, SetInput, SetLi
 StepKind: TypeAlias = Literal["rewrite", "refusal", "observed", "error"]
 
 
-class Source(Struct, frozen=True):
+class Source(Struct, frozen=True, omit_defaults=True):
     """The text that a trace starts from."""
 
     format: str
     file: str
     text: str
     first_line: int = 1
+    nodes: bytes = b""
+    """In a stored trace, the nodes that its edits count on (see `ir.frozen`)."""
+    stored_in: str = ""
+    """The trace file that this came from."""
 
 
 class RuleInfo(Struct, frozen=True):

@@ -1,0 +1,84 @@
+"""A whole module as plain data. With it a stored trace keeps its ids, however later readers build their nodes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct, msgpack
+
+from irstep.ir.module import Module, Problem
+from irstep.ir.nodes import Block, Operation, Region, Value
+from irstep.ir.specs import BlockSpec, OpSpec, RegionSpec, Spec, ValueSpec, build, describe, ids
+
+
+class _Frozen(Struct):
+    specs: list[Spec]
+    """Every node by id. The first is the root op."""
+    blocks: dict[int, list[int]]
+    """The ops of each block."""
+    problems: list[Problem]
+
+
+def freeze(module: Module) -> bytes:
+    """The nodes of a module that is as its reader left it."""
+    blocks = {node.id: ids(node) for node in module.nodes if isinstance(node, Block)}
+    return msgpack.encode(_Frozen([describe(node) for node in module.nodes], blocks, module.problems))
+
+
+def restore(module: Module, data: bytes) -> None:
+    """Give a freshly read module the nodes that were frozen, unless it has just those."""
+    if freeze(module) == data:
+        return
+    frozen = msgpack.decode(data, type=_Frozen)
+    nodes: Sequence[Any] = module.nodes
+    module.nodes.clear()
+    build(module, 0, frozen.specs)
+    require_kinds(nodes, frozen.specs)
+    module.root = root = nodes[0]
+    root.alive = True
+    module.body = root.regions[0].blocks[0]
+    module.problems = frozen.problems
+    require(nodes, [problem.op for problem in frozen.problems if problem.op is not None], Operation)
+    for block, ops in frozen.blocks.items():
+        require(nodes, ops, Operation)
+        for op in map(module.op, ops):
+            demand(not op.alive, "an op stands in two places")
+            nodes[block].append(op)
+    placed = [op for op in nodes if isinstance(op, Operation) and op.alive]
+    for op in placed:
+        require_own_children(op)
+    demand(sum(1 for _ in root.walk()) == len(placed), "an op stands outside the module")
+    module.text()
+
+
+def demand(holds: bool, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
+
+
+def require_own_children(op: Operation) -> None:
+    """Check that the op shares no region or block, without which a walk might never end."""
+    if op.regions:
+        owned = all(region.owner is op and all(b.region is region for b in region.blocks) for region in op.regions)
+        children = [*op.regions, *op.blocks]
+        demand(owned and len(set(children)) == len(children), "a region stands in two places")
+
+
+def require(nodes: Sequence[Any], ids: Sequence[int], kind: type | tuple[type, ...]) -> None:
+    for id in ids:
+        if id < 0 or not isinstance(nodes[id], kind):
+            raise ValueError(f"node {id} is of the wrong kind")
+
+
+def require_kinds(nodes: Sequence[Any], specs: Sequence[Spec]) -> None:
+    """Check that each spec names nodes of the kinds that its lists hold."""
+    for spec in specs:
+        if isinstance(spec, ValueSpec):
+            require(nodes, spec.candidates, Value)
+        elif isinstance(spec, OpSpec):
+            require(nodes, spec.operands + spec.links + spec.results, Value)
+            require(nodes, spec.regions, Region)
+            require(nodes, spec.successors, Block)
+        elif isinstance(spec, BlockSpec):
+            require(nodes, spec.arguments, Value)
+        elif isinstance(spec, RegionSpec):
+            require(nodes, spec.blocks, Block)

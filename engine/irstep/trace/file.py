@@ -1,0 +1,139 @@
+"""The `.irstep` file: every series of a run with all its steps. docs/trace-format.md describes it."""
+
+import struct
+import zlib
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path, PureWindowsPath
+
+import msgspec
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
+
+from irstep import limits
+from irstep.errors import InputError
+from irstep.formats import collector_paused, read
+from irstep.ir.frozen import freeze
+from irstep.output import StrPath, cannot_write, write_atomically
+from irstep.trace.events import Event, PassEnd, PassStart, Source, Step
+from irstep.trace.trace import Trace
+from irstep.trace.verify import damaged, verified
+from irstep.zstd import zstd
+
+MAGIC = b"\x89IRSTEP\n"
+VERSION = 1
+_HEADER = struct.Struct(">8sHQI")
+"""The magic, the version, the length of the compressed body and its CRC-32."""
+
+_WINDOW_LOG = 27
+"""A dump repeats the one before it, megabytes earlier."""
+_SMALL_BYTES = 2**22
+
+
+class _Series(Struct):
+    name: str
+    source: Source
+    events: list[Event]
+
+
+class _Body(Struct):
+    series: list[_Series]
+
+
+def save(path: StrPath, traces: Iterable[Trace], *, inputs: Iterable[StrPath | None] = ()) -> None:
+    """Write the traces, the main one first, to a file that is none of the `inputs`."""
+    with collector_paused():
+        body = msgpack.encode(_Body([_stored(trace) for trace in traces]))
+    if len(body) > limits.MAX_TEXT_BYTES:
+        raise cannot_write(path, f"the trace is past irstep's limit of {limits.MAX_TEXT_BYTES / 2**30:g} GiB")
+    write_atomically(path, pack(body), inputs=inputs)
+
+
+def load(path: StrPath) -> list[Trace]:
+    """The traces of a file, the main one first, with every edit verified."""
+    try:
+        traces = decode(Path(path).read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(str(path), 1, str(error.strerror).lower()) from error
+    for trace in traces:
+        deque(verified(read(trace.source), trace.events, str(path)), maxlen=0)
+    return traces
+
+
+def decode(data: bytes, file: str) -> list[Trace]:
+    """The traces in a file's bytes. Their edits must first be applied through `verified`."""
+    try:
+        with collector_paused():
+            series = msgpack.decode(unpack(data, file), type=_Body).series
+            if not series:
+                raise damaged(file, "it holds no series")
+            return [_trace(entry, file) for entry in series]
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise damaged(file, str(error)) from error
+
+
+def pack(body: bytes) -> bytes:
+    """The file around a MessagePack body."""
+    option = zstd.CompressionParameter
+    options: dict[int, int] = {
+        option.compression_level: 15 if len(body) < _SMALL_BYTES else 6,
+        option.window_log: _WINDOW_LOG,
+        option.enable_long_distance_matching: 1,
+    }
+    packed = zstd.compress(body, options=options)
+    return _HEADER.pack(MAGIC, VERSION, len(packed), zlib.crc32(packed)) + packed
+
+
+def unpack(data: bytes, file: str) -> bytes:
+    """The MessagePack body of a file."""
+    if not data.startswith(MAGIC[:-1]):
+        raise InputError(file, 1, "this is not an irstep trace")
+    if len(data) < _HEADER.size:
+        raise damaged(file, "it is cut off")
+    magic, version, length, checksum = _HEADER.unpack_from(data)
+    packed = memoryview(data)[_HEADER.size :]
+    if magic != MAGIC:
+        raise damaged(file, "it was copied as text, which changed its line ends")
+    if version > VERSION:
+        cause = f"this trace has format version {version}, and this irstep reads up to {VERSION}; get a newer irstep"
+        raise InputError(file, 1, cause)
+    if len(packed) < length:
+        raise damaged(file, f"it is cut off after {len(packed):,} of {length:,} bytes")
+    if version < 1 or len(packed) > length or zlib.crc32(packed) != checksum:
+        raise damaged(file, "its checksum does not match")
+    try:
+        size = zstd.get_frame_info(packed).decompressed_size
+        if size is None or size > limits.MAX_TEXT_BYTES:
+            raise InputError(file, 1, f"this trace is past irstep's limit of {limits.MAX_TEXT_BYTES / 2**30:g} GiB")
+        return zstd.ZstdDecompressor().decompress(packed, size)
+    except zstd.ZstdError as error:
+        raise damaged(file, str(error)) from error
+
+
+def _stored(trace: Trace) -> _Series:
+    source = trace.source
+    source = replace(source, file=_base_name(source.file), nodes=source.nodes or freeze(read(source)), stored_in="")
+    return _Series(trace.name, source, [_without_paths(event) for event in trace.events])
+
+
+def _without_paths(event: Event) -> Event:
+    if isinstance(event, PassStart) and event.rules:
+        return replace(event, rules=tuple(replace(rule, file=_base_name(rule.file)) for rule in event.rules))
+    return event
+
+
+def _base_name(path: str) -> str:
+    return PureWindowsPath(path).name  # which splits at both kinds of slash
+
+
+def _trace(series: _Series, file: str) -> Trace:
+    in_pass = False
+    for event in series.events:
+        if isinstance(event, PassStart | Step | PassEnd):
+            if in_pass == isinstance(event, PassStart):
+                raise damaged(file, "its passes and steps are out of order")
+            in_pass = not isinstance(event, PassEnd)
+    trace = Trace(replace(series.source, stored_in=file), series.name).extend(series.events)
+    if len(trace.steps) > limits.MAX_STEPS:
+        raise InputError(file, 1, f"this trace is past irstep's limit of {limits.MAX_STEPS:,} steps")
+    return trace
