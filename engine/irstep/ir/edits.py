@@ -155,6 +155,7 @@ class Regroup(_Edit, tag=7):
 
     def _set(self, module: Module, group: int | None) -> None:
         groups = module.groups
+        module.regroupings += 1
         for op in map(module.op, self.ops):
             if op.group is not None:
                 del groups[op.group][op]

@@ -39,6 +39,8 @@ class Module:
         """Everything ever made, erased or not, by id."""
         self.groups: dict[int, dict[Operation, None]] = {}
         """The members of each fused group."""
+        self.regroupings = 0
+        """Grows with each change to `groups`, an undo included."""
         self.problems: list[Problem] = []
         self.root = Operation(self, "file", [], (), "")
         self.root.alive = True

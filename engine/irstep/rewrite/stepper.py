@@ -74,7 +74,7 @@ class Stepper:
         try:
             _, miss = rule.attempt(match)
         except Exception as error:
-            raise self._failure(rule, Match(op), error) from error
+            raise self.failure(rule, Match(op), error) from error
         return self.apply(rule, match) if miss is None and self.allows(rule, op) else None
 
     def allows(self, rule: Rule, op: Operation) -> bool:
@@ -97,7 +97,7 @@ class Stepper:
             matched = _ids(match)
         except Exception as error:
             rewriter.rollback()
-            raise self._failure(rule, Match(match.root), error) from error
+            raise self.failure(rule, Match(match.root), error) from error
         edits, replaced = rewriter.commit()
         return self._count(Step(rule.name, matched, edits, replaced)) if edits else None
 
@@ -111,7 +111,8 @@ class Stepper:
             raise IrstepError(f"stopped at the limit of {MAX_STEPS:,} steps, in the rule {step.rule}")
         return step
 
-    def _failure(self, rule: Rule, match: Match, error: Exception) -> RuleError:
+    def failure(self, rule: Rule, match: Match, error: Exception) -> RuleError:
+        """What a driver raises when a user's code has raised."""
         report = traceback.TracebackException.from_exception(error)
         own = [frame for frame in report.stack if not frame.filename.startswith(_PACKAGE)]
         report.stack[:] = own or report.stack
