@@ -42,6 +42,8 @@ class Module:
         self.regroupings = 0
         """Grows with each change to `groups`, an undo included."""
         self.problems: list[Problem] = []
+        self._open: dict[Value, list[Value]] = {}
+        self._searched = 0
         self.root = Operation(self, "file", [], (), "")
         self.root.alive = True
         self.body = self.root.add_region().add_block(Block(self))
@@ -65,6 +67,17 @@ class Module:
     def functions(self) -> list[Operation]:
         """The graphs that can be shown by themselves, in text order; the root if there is no other."""
         return self.format.functions(self) or [self.root]
+
+    def open_references(self, value: Value) -> list[Value]:
+        """The references in use that may name the value, though they are not among its uses."""
+        if self._searched != len(self.nodes):
+            for node in self.nodes[self._searched :]:
+                if type(node) is Value and node.candidates:
+                    for candidate in node.candidates:
+                        self._open.setdefault(candidate, []).append(node)
+            self._searched = len(self.nodes)
+        found = self._open.get(value)
+        return [reference for reference in found if reference.use_set] if found else []
 
     def text(self) -> str:
         """The IR in its own syntax."""

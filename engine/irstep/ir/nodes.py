@@ -57,6 +57,7 @@ class Value:
         self.owner: Operation | Block | None = None
         self.index = 0
         self.candidates: Sequence[Value] = ()
+        """What an unresolved reference may name; for a literal, the graphs that its text mentions."""
         self.use_set: dict[tuple[Operation, int], None] = {}
         """The uses by live ops, in no fixed order: for counting and membership. `uses` gives them in order."""
 

@@ -84,7 +84,7 @@ class Rewriter:
                 if user is not replacement.owner or replacement.kind is not Kind.RESULT:
                     self._do(SetInput(user.id, index, value.id, replacement.id))
             self._maybe_unused.append(value)
-        if isinstance(old, Operation) and old.alive and not old.is_used:
+        if isinstance(old, Operation) and old.alive and not old.is_used and not self._may_be_named(old):
             self.erase(old)
 
     def set_operand(self, op: Operation, index: int, source: Source) -> None:
@@ -159,7 +159,11 @@ class Rewriter:
         while format.unused_ops_die and pending:
             value = pending.pop()
             op = value.owner
+            if value.candidates and not value.use_set:
+                pending += value.candidates
             if value.use_set or not isinstance(op, Operation) or not op.alive or op.is_used:
+                continue
+            if self.module.open_references(value):
                 continue
             if value.kind is not Kind.SYMBOL or op is not format.entry(self.module):
                 self.erase(op)
@@ -180,6 +184,9 @@ class Rewriter:
         del self.module.nodes[self._committed :]
         self._defined = self._committed
         self.commit()
+
+    def _may_be_named(self, op: Operation) -> bool:
+        return self.module.format.unused_ops_die and any(map(self.module.open_references, op.results))
 
     def _do(self, edit: Edit) -> None:
         if len(self.module.nodes) > self._defined:

@@ -42,6 +42,9 @@ def only_used_by(role: str, *users: str) -> Guard:
             return Miss(f"{{{role}}} has {_ORDINALS.get(len(set(found)) - 1, 'another')} user, {{blame}}", others)
         if absent := [user for user in allowed if user not in found]:
             return Miss(f"{{blame}} does not use {{{role}}}", absent)
+        for value in values:
+            if references := match.root.module.open_references(value):
+                return unknown(references[0])
         return len(found) == len(users) or Miss(
             f"{{blame}} uses {{{role}}} more than once", [max(found, key=found.count)]
         )

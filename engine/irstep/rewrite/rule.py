@@ -12,6 +12,7 @@ from irstep.rewrite.pattern import Pattern
 from irstep.trace import RuleInfo
 
 Replacement: TypeAlias = Callable[[Match, Rewriter], None]
+Rewording: TypeAlias = Callable[[Match, Miss], Miss | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,8 @@ class Rule:
     replacement: Replacement
     releases: Sequence[str] = ()
     """The compiler releases that have this rule; empty for all."""
+    reword: Rewording | None = None
+    """Gives a better reason, where it has one, for a pattern that does not match."""
 
     def attempt(self, match: Match) -> tuple[int, Miss | None]:
         """Fill the match, changing no IR. Gives how many tests passed, the pattern being one, and the first miss."""
@@ -48,12 +51,14 @@ class Rule:
         )
 
 
-def rule(pattern: str, *guards: Guard, releases: Sequence[str] = ()) -> Callable[[Replacement], Rule]:
+def rule(
+    pattern: str, *guards: Guard, releases: Sequence[str] = (), reword: Rewording | None = None
+) -> Callable[[Replacement], Rule]:
     """Declare a rule named after the function, which is its replacement. The docstring explains each step."""
     parsed = Pattern(pattern)
 
     def declare(replacement: Replacement) -> Rule:
         summary = " ".join(cleandoc(replacement.__doc__ or "").split("\n\n")[0].split())
-        return Rule(replacement.__name__, summary, parsed, guards, replacement, releases)
+        return Rule(replacement.__name__, summary, parsed, guards, replacement, releases, reword)
 
     return declare

@@ -81,6 +81,8 @@ def _verdict(rule: Rule, root: Operation, release: str | None) -> Verdict:
     match = Match(root)
     try:
         passed, miss = rule.attempt(match)
+        if not passed and miss is not None and rule.reword and (better := rule.reword(match, miss)) is not None:
+            miss = better
     except Exception as error:
         passed, miss = 1, Miss(f"a guard raises {error!r}", [root])
     if miss is None and not rule.applies_to(release):
