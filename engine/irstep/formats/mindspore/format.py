@@ -1,0 +1,164 @@
+"""MindSpore's side of the `Format` contract."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from irstep.errors import InputError
+from irstep.formats.mindspore import attributes, comments, header_printer, headers, printer, reader, syntax, types
+from irstep.formats.mindspore.failure import reports_failure
+from irstep.formats.mindspore.index import entry_graph
+from irstep.formats.mindspore.meaning import meaning
+from irstep.formats.mindspore.outline import outline
+from irstep.formats.mindspore.walks import callee_of, results_first
+from irstep.ir import Block, Counts, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
+
+if TYPE_CHECKING:
+    from irstep.ir.dumps import Series, TextFile
+
+_HEAD = 20_000
+_OPENING = re.compile(
+    r"^(?:# ?IR entry *: @|subgraph attr:|subgraph @\S.*\) \{|# The following shows the last analyze fail)",
+    re.MULTILINE,
+)
+_DAT = re.compile(r"^funcgraph fg_\d+", re.MULTILINE)
+_OLD_SYNTAX = re.compile(r"^(?:#IR entry|%para\S*(?: :| =) )|\[CNode\]|^subgraph @\S+\.\d+[( ]", re.MULTILINE)
+_ROUNDED = re.compile(r"(?:\bB?F\d\d\(|shape=\[\], dtype=B?Float\d+, value= ?)(?!0\))|^-?\d+\.\d+$|dtype=Float64")
+_LONGEST_SUMMARY = 400
+
+
+class MindSporeFormat(Format):
+    name = "mindspore"
+    title = "MindSpore IR"
+    suffix = ".ir"
+    unused_ops_die = True
+
+    def recognizes(self, text: str) -> bool:
+        return bool(_OPENING.search(text, 0, _HEAD) or _DAT.search(text, 0, _HEAD))
+
+    def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
+        if dat := _DAT.search(text, 0, _HEAD):
+            cause = "this is MindSpore 1.x's .dat format, which irstep does not read; open the .ir dumps of that run"
+            raise InputError(file, first_line + text.count("\n", 0, dat.start()), cause)
+        module = Module(self, file)
+        reader.read(module, text, first_line)
+        return module
+
+    def fill(self, node: Operation | Block | Region) -> str:
+        if not isinstance(node, Operation):
+            return node.text
+        if node is node.module.root:
+            return header_printer.fill_preamble(node.module)
+        return header_printer.fill_graph(node) if node.regions else printer.fill_call(node)
+
+    def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
+        return printer.compose(op, attributes, like)
+
+    def meaning(self, op: Operation) -> Meaning:
+        return meaning(op)
+
+    def attributes(self, op: Operation) -> dict[str, str]:
+        if op.regions:
+            return attributes.graph_attributes(op.text)
+        return attributes.all_attributes(syntax.parse(op.text).attributes)
+
+    def signature(self, op: Operation) -> Hashable:
+        if op.regions:
+            return (op.name,)
+        statement = syntax.parse(op.text)
+        type = op.results[0].type if op.results else None
+        layouts = comments.layouts(statement.comments)
+        told = attributes.telling_attributes(statement.attributes)
+        return _operator(op, statement.callee), told, type and types.stable(type), layouts
+
+    def summary(self, op: Operation) -> str:
+        if op.regions:
+            line = f"subgraph {op.label}({', '.join(value.name for value in op.blocks[0].arguments)})"
+        else:
+            statement = printer.current_statement(op, syntax.parse(op.text))
+            line = statement._replace(attributes="", types=None, comments="").text()
+        line = " ".join(line.split())
+        return line if len(line) <= _LONGEST_SUMMARY else line[: _LONGEST_SUMMARY - 1] + "…"
+
+    def detail(self, op: Operation) -> str:
+        """The callee, or the variable that the op reads or writes."""
+        if callee := callee_of(op):
+            return callee.name
+        target = op.operands[0] if op.operands else None
+        if target is not None and target.kind is Kind.ARGUMENT and meaning(op).reads:
+            return headers.bare_name(target.name)
+        return ""
+
+    def short_type(self, type: str) -> str:
+        return types.short(type)
+
+    def same_type(self, old: str, new: str) -> bool:
+        return old == new or types.interchangeable(old, new)
+
+    def is_effect(self, value: Value) -> bool:
+        return types.monad_of(value) is not None
+
+    def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
+        return "callee" if link == 0 and callee_of(op) else "mention"
+
+    def inexact(self, op: Operation) -> str | None:
+        constants = [value.name for value in op.operands if value.kind is Kind.LITERAL]
+        if not op.regions:
+            constants += [value for _, value in attributes.telling_attributes(syntax.parse(op.text).attributes)]
+        if any("..." in constant for constant in constants):
+            return "the dump leaves out part of a constant"
+        if any(map(_ROUNDED.search, constants)):
+            return "the dump rounds floating-point constants"
+        return None
+
+    def stable_name(self, op: Operation) -> str | None:
+        return op.label if op.regions else syntax.debug_name(op.text)
+
+    def location(self, op: Operation) -> list[SourceLine]:
+        return comments.location(op.text)
+
+    def scope(self, op: Operation) -> tuple[str, ...]:
+        return comments.scope(op.text)
+
+    def functions(self, module: Module) -> list[Operation]:
+        return list(module.body)
+
+    def entry(self, module: Module) -> Operation:
+        return entry_graph(module)
+
+    def counted(self, module: Module) -> Iterable[Operation]:
+        """The calls that the entry graph's result needs. A failure report names its graphs before it links them."""
+        calls = (op for graph in module.body for op in graph.regions[0].blocks[0])
+        return calls if reports_failure(module.root.text) else filter(set(results_first(module)).__contains__, calls)
+
+    def count(self, module: Module) -> Counts:
+        calls = list(self.counted(module))
+        by_name = Counter(_operator(op, syntax.parse(op.text).callee) for op in calls)
+        return Counts(len(calls), dict(sorted(by_name.items())), sum(len(op.operands) for op in calls))
+
+    def release(self, module: Module) -> str | None:
+        entry = entry_graph(module)
+        first_call = entry.regions[0].blocks[0].first
+        texts = (module.root.text[:_HEAD], entry.text, first_call.text.partition("\n")[0] if first_call else "")
+        return "2.0" if any(map(_OLD_SYNTAX.search, texts)) else "2.10"
+
+    def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
+        return outline(rewriter, ops, self.release(rewriter.module) == "2.0")
+
+    def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
+        from irstep.formats.mindspore.dumps import sort_dumps
+
+        return sort_dumps(files)
+
+
+def _operator(op: Operation, written: str) -> str:
+    """The operator in full. A meta operator's spelling carries its arguments, which `op.name` leaves out."""
+    if callee := callee_of(op):
+        return "call" if callee.name.startswith("@") else "call_indirect"
+    if written.isidentifier() or syntax.operator_of(written) != op.name:
+        return op.name
+    spelling, _ = syntax.split_callee(written)
+    return types.ADDRESS.sub("ADDRESS", " ".join(spelling.split())).removeprefix("PrimFunc_")

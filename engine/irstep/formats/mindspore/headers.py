@@ -1,0 +1,36 @@
+"""The lines around the calls: the file's preamble, and the header of each graph."""
+
+import re
+
+ENTRY = re.compile(r"^# ?IR entry *: @(\S[^\n]*?)(?=[ \t]*+$)", re.MULTILINE)
+GRAPH = re.compile(
+    r"^subgraph (?P<name>@[^\n]+?)(?> parent: \[subgraph @[^\n]+?\](?=\()|(?=\((?:%para|\))))"
+    r"\((?P<parameters>[^\n]*)\) \{[ \t]*+(?:\n|\Z)",
+    re.MULTILINE,
+)
+TOP_PARAMETER = re.compile(r"^(%para\S*?)(?: = [^\n]*?)? ?: (<[^\n]*?>)(?: +:[^\n]*+|[ \t]*+)\n", re.MULTILINE)
+PARAMETER_TYPES = re.compile(r"^# Parameters: \d+, (\([^\n]*\))", re.MULTILINE)
+TOTAL = re.compile(r"^((?:# ?)?Total (?:number of )?(subgraph|param|cnode|node)s? *: )(\d{1,18})", re.MULTILINE)
+
+_PARAMETER = re.compile(r"%?para(\d*)(?:_|$)(.*)", re.DOTALL)
+
+
+def totals(preamble: str) -> dict[str, int]:
+    """How many of each thing the preamble counts."""
+    return {total[2]: int(total[3]) for total in TOTAL.finditer(preamble)}
+
+
+def header_parameters(listed: str) -> list[str]:
+    return [name.partition(": <")[0].strip() for name in re.split(r", (?=%para)", listed) if name]
+
+
+def split_parameter(spelling: str) -> tuple[str, str] | None:
+    """The number and bare name in `%para3_weight`. Parameters that were never numbered have no number, or 0."""
+    parts = _PARAMETER.fullmatch(spelling)
+    return (parts[1].lstrip("0"), parts[2]) if parts else None
+
+
+def bare_name(parameter: str) -> str:
+    """What a call of the parameter is spelled as."""
+    parts = split_parameter(parameter)
+    return parts[1] if parts else parameter

@@ -1,0 +1,218 @@
+"""Reads a dump. Each graph becomes an op with one block, whose result is the graph's name."""
+
+import re
+from typing import NoReturn
+
+from irstep.errors import InputError
+from irstep.formats.mindspore import headers, syntax
+from irstep.formats.mindspore.failure import FRAME_MARK, diagnostics
+from irstep.formats.mindspore.references import REFERENCE, Graph, References
+from irstep.formats.mindspore.syntax import known, split_types
+from irstep.formats.mindspore.types import MONADS
+from irstep.ir import Block, Kind, Module, Operation, Value
+
+_NEXT_HEADER = re.compile(r"^subgraph @", re.MULTILINE)
+_STRAY_CALL = re.compile(r"^[ \t]++(?:%\d+(?:\(| = )|Return\(%)", re.MULTILINE)
+_CLOSING = re.compile(r"\}[ \t]*+(?:\n|\Z)(?:[ \t]*+\n|#(?! In file| Parameters)[^\n]*+\n)*+")
+_ASIDE = re.compile(r"[ \t]*+(?:#[^\n]*+)?\n")
+
+
+def read(module: Module, text: str, first_line: int) -> None:
+    _Reader(module, text, first_line).read()
+
+
+class _Reader:
+    def __init__(self, module: Module, text: str, first_line: int) -> None:
+        self.module = module
+        self.text = text
+        self.position = 0
+        self.line = first_line
+        self.references = References(module)
+        self.graphs: list[Graph] = []
+        self.operators: dict[str, str] = {}
+        self.later: list[tuple[Graph, Operation, int, str, str | None]] = []
+        """References that wait for the end of the file: the user, the input's index, its spelling and its type."""
+        self.mentioning: list[Operation] = []
+        self.frames: list[tuple[Graph, int]] = []
+        """The marked calls of a failure report."""
+        self.waiting = Value(module, "", None, Kind.LITERAL)
+        """Stands in for those references meanwhile."""
+
+    def read(self) -> None:
+        preamble = self._preamble()
+        entry = headers.ENTRY.search(preamble)
+        entry_name = entry and "@" + entry[1]
+        while found := _NEXT_HEADER.search(self.text, self.position):
+            self._refuse_calls_before(found.start())
+            header = headers.GRAPH.match(self.text, found.start())
+            if header is None:
+                self._fail("cannot read this graph's header", found.start())
+            is_entry = header["name"] == entry_name
+            entry_name = None if is_entry else entry_name
+            self._read_graph(self._open_graph(header, preamble if is_entry else ""))
+        self._refuse_calls_before(len(self.text))
+        if entry_name or not self.graphs:
+            self._fail(f"the file is cut off before the graph {entry_name or 'begins'}", len(self.text) - 1)
+        self.graphs[-1].op.regions[0].text += self.text[self.position :]
+        self.references.lacks_graphs = headers.totals(preamble).get("subgraph", 0) > len(self.graphs)
+        self._link()
+        if self.frames:
+            marked = [graph.calls[index] for graph, index in self.frames if index < len(graph.calls)]
+            self.module.problems[:0] = diagnostics(preamble, marked)
+
+    def _preamble(self) -> str:
+        first = _NEXT_HEADER.search(self.text)
+        end = first.start() if first else len(self.text)
+        attributes = self.text.rfind("\nsubgraph attr:", 0, end)
+        self._refuse_calls_before(end)
+        preamble = self.module.root.text = self._take(end if attributes < 0 else attributes + 1)
+        self.references.unmarked_free_variables = "#IR entry" in preamble and "$(" not in self.text
+        return preamble
+
+    def _open_graph(self, header: re.Match[str], preamble: str) -> Graph:
+        module, line = self.module, self.line
+        symbol = Value(module, header["name"], "<Func, NoShape>", Kind.SYMBOL)
+        op = Operation(module, "subgraph", [], [symbol], self._take(header.end()), line)
+        graph = Graph(op, op.add_region().add_block(Block(module)))
+        names = headers.header_parameters(header["parameters"])
+        listed = headers.PARAMETER_TYPES.search(op.text)
+        types = split_types(listed[1]).operands if listed else []
+        parameters = zip(names, types if len(types) == len(names) else ["<null>"] * len(names), strict=True)
+        for name, type in parameters if names else headers.TOP_PARAMETER.findall(preamble):
+            graph.names[name] = graph.block.add_argument(Value(module, name, known(type), Kind.ARGUMENT))
+        self.graphs.append(graph)
+        return graph
+
+    def _read_graph(self, graph: Graph) -> None:
+        while True:
+            self._read_plain_calls(graph)
+            if closing := _CLOSING.match(self.text, self.position):
+                break
+            if aside := _ASIDE.match(self.text, self.position):
+                if FRAME_MARK in aside[0]:
+                    self.frames.append((graph, len(graph.calls)))
+                (graph.calls[-1] if graph.calls else graph.block).text += self._take(aside.end())
+            elif self.text.find("\n", self.position) < 0:
+                self._fail(f"the file is cut off inside the graph {graph.op.result.name}", len(self.text) - 1)
+            else:
+                self._read_any_call(graph)
+        returns = [op for op in graph.calls if not op.results]
+        if graph.calls and returns != graph.calls[-1:]:
+            self._fail(f"the graph {graph.op.result.name} must end in one Return", self.position)
+        graph.op.regions[0].text = self._take(closing.end())
+        self.references.add(graph)
+
+    def _read_plain_calls(self, graph: Graph) -> None:
+        """The reader's inner loop: calls of known primitives, for as long as they last."""
+        module, text, names, add = self.module, self.text, graph.names, graph.calls.append
+        match, lookup, operators = syntax.PLAIN.match, graph.names.get, self.operators
+        position, line, shadowing = self.position, self.line, graph.by_bare_name
+        while found := match(text, position):
+            result, callee, listed, type_line = found.group(2, 4, 5, 7)
+            if callee not in operators or callee in shadowing or result in names or result is None:
+                break
+            operand_types, type = split_types(type_line)
+            operands: list[Value] = [*map(lookup, listed.split(", "))]  # type: ignore[arg-type]
+            written = found[0]
+            value = Value(module, result, None if type == "<null>" else type)
+            op = Operation(module, operators[callee], operands, [value], written, line)
+            if None in operands or len(operands) != len(operand_types) or "<String" in type_line:
+                self._bind_operands(op, syntax.parse(written), graph)
+            names[result] = value
+            add(op)
+            line += written.count("\n")
+            position += len(written)
+        self.position, self.line = position, line
+
+    def _read_any_call(self, graph: Graph) -> None:
+        try:
+            statement, end = syntax.scan(self.text, self.position)
+        except syntax.UnreadableError as error:
+            cut_off = self.text.find("\n}", self.position) < 0
+            cause = f"the file is cut off inside the graph {graph.op.result.name}" if cut_off else str(error)
+            self._fail(cause, len(self.text) - 1 if cut_off else self.position)
+        if statement.result in graph.names:
+            self._fail(f"{statement.result} is defined twice in the graph {graph.op.result.name}", self.position)
+        type = known(split_types(statement.types).result) if statement.types else None
+        results = [Value(self.module, statement.result, type)] if statement.result else []
+        line = self.line
+        op = Operation(self.module, "", [], results, self._take(end), line)
+        self._bind_callee(op, statement.callee, graph)
+        self._bind_operands(op, statement, graph)
+        graph.names.update((result.name, result) for result in results)
+        graph.calls.append(op)
+
+    def _bind_callee(self, op: Operation, spelling: str, graph: Graph) -> None:
+        callee, _ = syntax.split_callee(spelling)
+        if callee.startswith("call @"):
+            op.name, op.links = "call", [self._bind(op, ~0, callee.removeprefix("call "), None, graph)]
+        elif callee in graph.by_bare_name and op.results:
+            op.name, op.links = "call_indirect", [graph.by_bare_name[callee]]
+        elif REFERENCE.match(callee):
+            op.name, op.links = "call_indirect", [self._bind(op, ~0, callee, None, graph)]
+        else:
+            op.name = self.operators[spelling] = syntax.operator_of(callee)
+
+    def _bind_operands(self, op: Operation, statement: syntax.Statement, graph: Graph) -> None:
+        tokens = statement.tokens()
+        types: list[str | None] = [*split_types(statement.types).operands] if statement.types else []
+        if len(types) != len(tokens):
+            if statement.types:
+                self.references.warn(op, f"the call has {len(tokens)} operands, and its type line has {len(types)}")
+            types = [None] * len(tokens)
+        op.operands = [self._bind(op, index, token, types[index], graph) for index, token in enumerate(tokens)]
+
+    def _bind(self, op: Operation, index: int, token: str, type: str | None, graph: Graph) -> Value:
+        is_string = type is not None and type.startswith("<String")
+        value = graph.names.get(token)
+        if value is not None and not (is_string and value.kind is Kind.LITERAL):
+            return value
+        if REFERENCE.match(token) and not (is_string and token.startswith("@")):
+            self.later.append((graph, op, index, token, type))
+            return self.waiting
+        if not is_string and token.startswith(("%", "$")):
+            raise InputError(self.module.file, op.line, f"cannot read the operand {token[:80]}")
+        value = self.references.literal(token, type)
+        if token in MONADS and not is_string:
+            graph.names[token] = value
+        elif "@" in token and not is_string:
+            self.mentioning.append(op)
+        return value
+
+    def _link(self) -> None:
+        for graph, op, index, token, type in self.later:
+            op.set_input(index, self.references.resolve(token, type, op, graph))
+        for op in dict.fromkeys(self.mentioning):
+            constants = [value for value in op.operands if value.kind is Kind.LITERAL]
+            for constant in constants:
+                constant.candidates = self.references.mentioned(constant.name)
+            op.links = [*op.links, *(symbol for constant in constants for symbol in constant.candidates)]
+        for graph in self.graphs:
+            self.module.body.append(graph.op)
+            for op in graph.calls:
+                graph.block.append(op)
+        for graph in self.graphs:
+            for parameter in graph.block.arguments:
+                parameter.type = parameter.type or _type_at_first_use(parameter)
+
+    def _take(self, end: int) -> str:
+        taken = self.text[self.position : end]
+        self.position = end
+        self.line += taken.count("\n")
+        return taken
+
+    def _refuse_calls_before(self, end: int) -> None:
+        if stray := _STRAY_CALL.search(self.text, self.position, end):
+            self._fail("this call stands outside any graph", stray.start())
+
+    def _fail(self, cause: str, position: int) -> NoReturn:
+        raise InputError(self.module.file, self.line + self.text.count("\n", self.position, position), cause)
+
+
+def _type_at_first_use(parameter: Value) -> str | None:
+    for user, index in parameter.use_set:
+        if index >= 0:
+            line = syntax.parse(user.text).types
+            types = split_types(line).operands if line else []
+            return known(types[index]) if len(types) == len(user.operands) else None
+    return None

@@ -1,0 +1,140 @@
+"""Finds the value that each operand's spelling names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from irstep.errors import InputError
+from irstep.formats.mindspore.failure import reports_failure
+from irstep.formats.mindspore.headers import bare_name, split_parameter
+from irstep.formats.mindspore.syntax import debug_name, known, one_line
+from irstep.formats.mindspore.types import MONADS
+from irstep.ir import Block, Kind, Module, Operation, Problem, Value
+
+FREE_VARIABLE = re.compile(r"\$\(@?(.+):([^:]+)\)")
+REFERENCE = re.compile(r"%\d+$|%para\d*(?:_|$)|\$\(|@\S")
+MENTION = re.compile(r"@[^,()\s\[\]{}]+")
+
+
+class Graph:
+    """A graph being read."""
+
+    def __init__(self, op: Operation, block: Block) -> None:
+        self.op = op
+        self.block = block
+        self.calls: list[Operation] = []
+        self.names: dict[str, Value] = {}
+        """What is known to be spelled so in this graph, at the current line."""
+
+    @cached_property
+    def by_debug_name(self) -> dict[str | None, list[Value]]:
+        found = defaultdict(list)
+        for op in self.calls:
+            found[debug_name(op.text)] += op.results
+        return found
+
+    @cached_property
+    def by_bare_name(self) -> dict[str, Value]:
+        return {bare_name(parameter.name): parameter for parameter in reversed(self.block.arguments)}
+
+
+class References:
+    """What the whole file defines."""
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.lacks_graphs = False
+        """The preamble counts more graphs than the file holds."""
+        self.unmarked_free_variables = False
+        """1.0 spells a node of another graph as that graph would."""
+        self._graphs: dict[str, list[Graph]] = defaultdict(list)
+        self._numbered: dict[str, Value] = {}
+        self._elsewhere: dict[str, list[Value]] = defaultdict(list)
+        self._literals: dict[tuple[str, str | None], Value] = {}
+        self._open: dict[tuple[Graph, str], Value] = {}
+
+    def add(self, graph: Graph) -> None:
+        """Take in a graph whose calls are all read."""
+        name = graph.op.result.name
+        if self._graphs[name] and not reports_failure(self.module.root.text):
+            self.warn(graph.op, f"{name} is defined twice")
+        self._graphs[name].append(graph)
+        for parameter in graph.block.arguments:
+            number, _ = split_parameter(parameter.name) or ("", "")
+            if number:
+                self._numbered[number] = parameter
+            else:
+                self._elsewhere[parameter.name].append(parameter)
+        if self.unmarked_free_variables:
+            for op in graph.calls:
+                for result in op.results:
+                    self._elsewhere[result.name].append(result)
+
+    def literal(self, token: str, type: str | None) -> Value:
+        """Equal constants are one value, unless the text leaves part of them out."""
+        name = one_line(token)
+        type = MONADS[name] if name in MONADS and not (type or "").startswith("<String") else known(type)
+        value = self._literals.get((name, type))
+        if value is None:
+            value = Value(self.module, name, type, Kind.LITERAL)
+            if "..." not in name:
+                self._literals[name, type] = value
+        return value
+
+    def mentioned(self, constant: str) -> list[Value]:
+        """The graphs inside a constant, such as a tuple of branches."""
+        return [graph.op.result for name in MENTION.findall(constant) for graph in self._graphs.get(name, ())]
+
+    def resolve(self, token: str, type: str | None, user: Operation, graph: Graph) -> Value:
+        """The value of a reference that is not in `graph.names`. All graphs have been added."""
+        if (value := self._open.get((graph, token))) is None:
+            found = self._fitting(token, user, graph)
+            if len(found) == 1 and not token[1:].isdecimal():
+                return found[0]
+            if not found:
+                self._refuse_damage(token, user)
+            value = self._open[graph, token] = Value(self.module, token, known(type), Kind.UNRESOLVED)
+            value.candidates = found
+        fits = len(value.candidates)
+        if token[1:].isdecimal():
+            self.warn(user, f"{token} is a call of another graph, and the text does not say which")
+        else:
+            self.warn(user, f"{token} fits {fits} nodes" if fits else f"{token} names nothing in this file")
+        return value
+
+    def _refuse_damage(self, token: str, user: Operation) -> None:
+        """The compiler does leave some nodes out of its dumps, but no call of the same graph and no counted graph."""
+        free = FREE_VARIABLE.fullmatch(token)
+        graph = "@" + free[1] if free else token
+        if token[1:].isdecimal() and not self.unmarked_free_variables:
+            raise InputError(self.module.file, user.line, f"{token} is not defined before this call")
+        if graph.startswith("@") and graph not in self._graphs and self.lacks_graphs:
+            raise InputError(self.module.file, user.line, f"the file is cut off: it lacks the graph {graph[:120]}")
+
+    def _fitting(self, token: str, user: Operation, graph: Graph) -> Sequence[Value]:
+        if token.startswith("@"):
+            return [named.op.result for named in self._graphs.get(token, ())]
+        if token.startswith("%"):
+            found = self._parameters(token, [graph])
+            elsewhere = self._elsewhere.get(token, ())
+            return found or [value for value in elsewhere if value is not graph.names.get(token)]
+        free = FREE_VARIABLE.fullmatch(token)
+        if free is None:
+            raise InputError(self.module.file, user.line, f"cannot read the free variable {token[:80]}")
+        owners = self._graphs.get("@" + free[1], [])
+        calls = [value for owner in owners for value in owner.by_debug_name.get(free[2], ())]
+        return self._parameters(free[2], owners) or calls
+
+    def _parameters(self, spelling: str, owners: Sequence[Graph]) -> list[Value]:
+        parts = split_parameter(spelling)
+        if parts is None:
+            return []
+        number, name = parts
+        exact = [owner.names[key] for owner in owners if (key := "%" + spelling.lstrip("%")) in owner.names]
+        if not exact and number in self._numbered:  # a use may spell the name differently
+            return [self._numbered[number]]
+        return exact or [owner.by_bare_name[name] for owner in owners if name in owner.by_bare_name]
+
+    def warn(self, op: Operation, message: str) -> None:
+        self.module.problems.append(Problem(op.line, message, "warning", op.id))

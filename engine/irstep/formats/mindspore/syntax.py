@@ -1,0 +1,184 @@
+"""Cuts the text of a statement into its parts.
+
+%3(debug_name) = callee[note](operand, operand) attributes
+    : (<operand type>, <operand type>) -> (<result type>)
+    # comments
+"""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+_START = r"([ \t]*+)(?:(%\d++)(?>\(([^\n]*?)\) = | = )|(?=[Rr]eturn\())"
+_STRUCTURE = r"[ \t]*+(?:: |#|%\d|[Rr]eturn\(|\}[ \t]*+(?:\n|\Z)|subgraph )"
+_COMMENTS = r"(?:[ \t]++[#:][^\n]*+\n)*+"
+_STRING = r'(?<![\w"])"(?:[^"]++|"(?![,)\]}:]|$))*+"?'
+
+PLAIN = re.compile(
+    _START + r'(\w++)\(((?:[^()\n"]++|\([^()\n"]*+\))*+)\)((?: [^\n]*+)?)\n'
+    r"[ \t]++: (\([^\n]*>\))[ \t]*+\n()" + _COMMENTS
+)
+"""The usual statement, in one match. Its groups are the fields of `Statement`."""
+
+_ANY_START = re.compile(_START)
+_NEXT_STRUCTURE = re.compile(rf"\n(?={_STRUCTURE})|\Z")
+_TYPE_LINE = re.compile(r"[ \t]++: (?=\()")
+_ANY_COMMENTS = re.compile(_COMMENTS)
+_BRACKET = re.compile(_STRING + r"|[()\[\]{}]")
+_BRACKET_OR_COMMA = re.compile(_STRING + r"|[()\[\]{}]|,(?:\s|(?=%))")
+_NESTS = re.compile(r'[(\[{"]|,\S')
+_FLAT_CALL = re.compile(r"(\w++)\((.*?)\)((?: \{| \w+_attrs: ).*|\s*)", re.DOTALL)
+_NOTE = re.compile(r"(%\d+|\$\(.+?\)|.+?(?=\[@))(\[.*)", re.DOTALL)
+_BETWEEN_TYPES = re.compile(r"(?<=>), (?=<)")
+_REFERENCE = re.compile(r"%\d+$|%para|\$\(|@|(?:U|IO)(?:Monad\[\w+\])?$")
+
+
+class UnreadableError(Exception):
+    """Says what is wrong with a statement."""
+
+
+class Types(NamedTuple):
+    operands: list[str]
+    result: str | None
+
+
+class Statement(NamedTuple):
+    indent: str
+    result: str | None
+    debug_name: str | None
+    callee: str
+    operands: str
+    attributes: str
+    types: str | None
+    comments: str
+
+    def tokens(self) -> list[str]:
+        """The operands, each as written."""
+        tokens = split_list(self.operands)
+        if self.types and "<String" in self.types:
+            return _rejoin_strings(tokens or [""], split_types(self.types).operands)
+        return tokens
+
+    def text(self) -> str:
+        debug_name = "" if self.debug_name is None else f"({self.debug_name})"
+        definition = f"{self.result}{debug_name} = " if self.result else ""
+        types = f"      : {self.types}\n" if self.types else ""
+        return f"{self.indent}{definition}{self.callee}({self.operands}){self.attributes}\n{types}{self.comments}"
+
+
+def parse(text: str) -> Statement:
+    """The parts of an op's text."""
+    if plain := PLAIN.match(text):
+        return Statement._make((*plain.groups()[:-1], text[plain.end(8) :]))
+    statement, end = scan(text, 0)
+    return statement._replace(comments=statement.comments + text[end:])
+
+
+def debug_name(text: str) -> str | None:
+    start = _ANY_START.match(text)
+    return start[3] if start else None
+
+
+def scan(text: str, position: int) -> tuple[Statement, int]:
+    """Read any statement, on however many lines, and give the position after its comments."""
+    start = _ANY_START.match(text, position)
+    if start is None:
+        raise UnreadableError("this line is neither a call, a type line nor a comment")
+    head, position = _up_to_structure(text, start.end())
+    types = None
+    if type_line := _TYPE_LINE.match(text, position):
+        types, position = _up_to_structure(text, type_line.end())
+        types = types.rstrip()
+        if not types.endswith(")"):
+            raise UnreadableError("the type line of this call does not end")
+    callee, operands, attributes = _split_call(head, types or "")
+    if "\n" in attributes.rstrip() and not attributes.rstrip().endswith("}"):
+        raise UnreadableError("the line after this call is neither a call, a type line nor a comment")
+    comments = _ANY_COMMENTS.match(text, position)
+    assert comments is not None
+    return Statement(start[1], start[2], start[3], callee, operands, attributes, types, comments[0]), comments.end()
+
+
+def split_list(text: str) -> list[str]:
+    """The items between the commas that stand outside brackets and strings."""
+    if not _NESTS.search(text):
+        return text.split(", ") if text else []
+    items, start, depth = [], 0, 0
+    for mark in _BRACKET_OR_COMMA.finditer(text):
+        sign = text[mark.start()]
+        if sign in "([{":
+            depth += 1
+        elif sign in ")]}":
+            depth = max(depth - 1, 0)
+        elif sign == "," and not depth:
+            items.append(text[start : mark.start()])
+            start = mark.end()
+    return [*items, text[start:]]
+
+
+@lru_cache(maxsize=4096)
+def split_types(line: str) -> Types:
+    operands, arrow, result = line[1:-1].partition(") -> (")
+    return Types(_BETWEEN_TYPES.split(operands) if operands else [], result if arrow else None)
+
+
+def known(type: str | None) -> str | None:
+    return None if type == "<null>" else type
+
+
+def split_callee(callee: str) -> tuple[str, str]:
+    """The callee, and the note on the graphs that it may stand for."""
+    noted = "[" in callee and not callee.startswith("call @") and _NOTE.fullmatch(callee)
+    return (noted[1], noted[2]) if noted else (callee, "")
+
+
+def operator_of(callee: str) -> str:
+    """The name of a primitive or meta operator, without the arguments that its spelling may carry."""
+    return re.split(r"[\[({]", callee, maxsplit=1)[0].removeprefix("PrimFunc_") or "unnamed"
+
+
+def one_line(token: str) -> str:
+    return " ".join(token.split()) if "\n" in token else token
+
+
+def _up_to_structure(text: str, start: int) -> tuple[str, int]:
+    stop = _NEXT_STRUCTURE.search(text, start)
+    assert stop is not None
+    return text[start : stop.start()].rstrip("\n"), stop.end()
+
+
+def _split_call(head: str, types: str) -> tuple[str, str, str]:
+    depth, opened = 0, None
+    for mark in _BRACKET.finditer(head):
+        at = mark.start()
+        if head[at] in "([{":
+            if not depth:
+                opened = at if head[at] == "(" and head[at - 1 : at] != "$" else None
+            depth += 1
+        elif head[at] != '"':
+            depth -= 1
+            if depth == 0 and opened is not None and head[at] == ")" and not head[at + 1 : at + 2].strip():
+                if "<String" in types and not _FLAT_CALL.fullmatch("f()" + head[at + 1 :]):
+                    break
+                return head[:opened], head[opened + 1 : at], head[at + 1 :]
+    if "<String" in types and (flat := _FLAT_CALL.fullmatch(head)):  # 2.0 prints a string's brackets bare
+        return flat[1], flat[2], flat[3]
+    raise UnreadableError("the operand list of this call does not end")
+
+
+def _rejoin_strings(tokens: list[str], types: list[str]) -> list[str]:
+    """A string may hold commas and brackets, and 2.0 does not quote it. The type line gives the true count."""
+    if len(tokens) < len(types):
+        tokens = ", ".join(tokens).split(", ")
+    joined, at = [], 0
+    for index, type in enumerate(types):
+        stop, last_stop = at + 1, len(tokens) - (len(types) - index - 1)
+        while type.startswith("<String") and stop < last_stop and not _string_ends(tokens, at, stop):
+            stop += 1
+        joined.append(", ".join(tokens[at:stop]))
+        at = stop
+    return joined if at == len(tokens) else tokens
+
+
+def _string_ends(tokens: list[str], start: int, stop: int) -> bool:
+    return bool(_REFERENCE.match(tokens[stop]) or (stop == start + 1 and _REFERENCE.match(tokens[start])))
