@@ -31,6 +31,26 @@ def write_atomically(path: StrPath, content: str | bytes, *, inputs: Iterable[St
         raise cannot_write(path, error.strerror or str(error)) from error
 
 
+def write_directory(path: StrPath, files: Iterable[tuple[str, str]], *, inputs: Iterable[StrPath | None] = ()) -> None:
+    """Write named texts into a directory, new or not. None appears there before all are made."""
+    from tempfile import TemporaryDirectory
+
+    target, protected = Path(os.path.realpath(path)), list(inputs)
+    try:
+        if target.exists() and not target.is_dir():
+            raise cannot_write(path, "it is a file, and a directory is needed")
+        nearest = next(folder for folder in (target, *target.parents) if folder.exists())
+        with TemporaryDirectory(prefix=".irstep-", dir=nearest) as scratch:
+            for name, text in files:
+                protect(target / name, protected)
+                Path(scratch, name).write_bytes(text.encode())
+            target.mkdir(parents=True, exist_ok=True)
+            for file in sorted(Path(scratch).iterdir()):
+                file.replace(target / file.name)
+    except OSError as error:
+        raise cannot_write(path, error.strerror or str(error)) from error
+
+
 def protect(path: StrPath, inputs: Iterable[StrPath | None]) -> None:
     """Refuse an output path that is an input, or a file of an input directory, under any of its names."""
     target = Path(os.path.realpath(path))

@@ -80,7 +80,7 @@ def _run(command: Sequence[str], folder: Path, split_substitutions: bool) -> tup
         relay.finish()
     if relay.failure:
         raise cannot_write(folder / _LOG, str(relay.failure.strerror))
-    return status if status >= 0 else 128 - status, relay.saw_dumps
+    return status if status >= 0 else 128 - status, relay.sorter.saw_dumps
 
 
 @contextmanager

@@ -1,0 +1,123 @@
+"""One self-contained HTML page that steps, for a reader who has no irstep."""
+
+from base64 import b64encode
+from collections.abc import Iterable
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import PurePath
+from string import Template
+
+from irstep.trace import Cursor, PassRecord, Trace
+from irstep.trace.sentences import fill_sentence, name_nodes, roles_of, summary_of
+from irstep_viewer.picture.export.caption import ORIGINS, Caption, caption_of
+from irstep_viewer.picture.export.svg import document, escape, group
+from irstep_viewer.picture.figures import figures
+from irstep_viewer.picture.scene import VIEWS, Scene
+from irstep_viewer.picture.sheet import sheet
+from irstep_viewer.picture.theme import Theme
+
+_PAINTING_ORDER = ("frame", "edge", "node")
+
+
+def render_page(trace: Trace, stops: Iterable[tuple[Cursor, Scene]], theme: Theme) -> str:
+    """`stops` gives the cursor at each step in turn, with its picture."""
+    rows, slides = [], []
+    listed_pass: PassRecord | None = None
+    for cursor, scene in stops:
+        record = cursor.current_pass
+        if record is not None and record is not listed_pass:
+            rows.append(_element("h2", record.name, title=" / ".join([*record.start.groups, record.name])))
+        listed_pass = record
+        rows.append(_row(cursor))
+        slides.append(_slide(cursor, scene, theme))
+    page, style, script = (_resource(f"page.{suffix}") for suffix in ("html", "css", "js"))
+    colours = {
+        "background": theme.background,
+        "text": theme.text,
+        "muted": theme.muted,
+        "panel": theme.frame.fill,
+        "line": theme.frame.line,
+        "chosen": theme.changed.fill,
+        "accent": theme.changed.line,
+        "good": theme.created.text,
+        "bad": theme.replaced.text,
+        "role": theme.matched.text,
+    }
+    return Template(page).substitute(
+        title=escape(trace.name or PurePath(trace.source.file).name),
+        scheme=theme.name,
+        colours=" ".join(f"--{name}: {colour};" for name, colour in colours.items()),
+        style=style,
+        rows="\n".join(rows),
+        slides="\n".join(slides),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _row(cursor: Cursor) -> str:
+    step, number = cursor.step, cursor.number
+    if step is None:
+        return '<button data-step="0"><i>0</i><span>Input</span></button>'
+    created, changed, erased = map(len, step.change)
+    marks = [("good", "+", created), ("bad", "−", erased), ("changed", "~", changed if not created + erased else 0)]
+    counts = "".join(f'<b class="{tone}">{sign}{size}</b>' for tone, sign, size in marks if size)
+    if step.kind in ("refusal", "error"):
+        counts = f'<b class="bad">{"refused" if step.kind == "refusal" else "failed"}</b>'
+    title = _element("span", cursor.trace.rule_of(number).title)
+    return f'<button data-step="{number}"><i>{number}</i>{title}{counts}</button>'
+
+
+def _slide(cursor: Cursor, scene: Scene, theme: Theme) -> str:
+    title, sentence = caption_of(cursor)
+    if cursor.step is not None:
+        sentence = summary_of(cursor.trace, cursor.module, cursor.number)
+    header = f"<header>{_element('h1', title)}{_element('p', sentence)}</header>"
+    picture = document(sheet(scene, theme), _in_every_view(scene, theme), Caption(title, sentence))
+    return f'<template>{header}<div class="stage">{picture}</div><aside>{_explanation(cursor)}</aside></template>'
+
+
+def _in_every_view(scene: Scene, theme: Theme) -> list[str]:
+    """Each figure once, marked with the views that hide it."""
+    seen: dict[tuple[int, str], list[str]] = {}
+    for view in ("both", "before", "after"):
+        for figure in figures(scene.seen(view), theme):
+            seen.setdefault((_PAINTING_ORDER.index(figure.kind), group(figure)), []).append(view)
+    groups = []
+    for (_, markup), views in sorted(seen.items(), key=lambda item: item[0][0]):
+        hidden = " ".join(view for view in VIEWS if view not in views)
+        groups.append(markup.replace("<g ", f'<g data-not="{hidden}" ', 1) if hidden else markup)
+    return groups
+
+
+def _explanation(cursor: Cursor) -> str:
+    step, record, trace = cursor.step, cursor.current_pass, cursor.trace
+    if step is None or record is None:
+        return ""
+    rule, roles = trace.rule_of(cursor.number), roles_of(cursor.module, step)
+    captures = "".join(_element("dt", role) + _element("dd", name_nodes(nodes)) for role, nodes in roles.items())
+    guards = [fill_sentence(guard, roles) for guard in rule.guards] if step.kind == "rewrite" else []
+    findings = [finding.message for finding in trace.findings if finding.step == cursor.number]
+    notes = [record.name, ORIGINS[record.start.origin].capitalize(), record.start.note]
+    sections = {
+        "Pass": "".join(_element("p", note) for note in notes if note),
+        "Rule": "" if step.kind == "observed" else _element("p", rule.name) + _element("pre", rule.pattern),
+        "Matched": captures and f"<dl>{captures}</dl>",
+        "Guards": _list("guards", guards),
+        "Findings": _list("findings", findings),
+        "Traceback": _element("pre", step.note if step.kind == "error" else ""),
+    }
+    return "".join(f"<h2>{heading}</h2>{body}" for heading, body in sections.items() if body)
+
+
+def _list(kind: str, sentences: list[str]) -> str:
+    return f'<ul class="{kind}">{"".join(_element("li", sentence) for sentence in sentences)}</ul>' if sentences else ""
+
+
+def _element(tag: str, text: str, title: str = "") -> str:
+    tooltip = f' title="{escape(title)}"' if title else ""
+    return f"<{tag}{tooltip}>{escape(text)}</{tag}>" if text else ""
+
+
+def _resource(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")

@@ -1,0 +1,97 @@
+"""Writes a scene as SVG. All styling is in attributes, which survive being pasted into any page."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from irstep_viewer.picture.export.caption import Caption
+from irstep_viewer.picture.lettering import SMALL
+from irstep_viewer.picture.scene import Scene
+from irstep_viewer.picture.shapes import Figure, Font, Path, Rect, Shape, Text
+from irstep_viewer.picture.sheet import Sheet, sheet
+from irstep_viewer.picture.theme import LIGHT, Theme
+
+_NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+"""What XML forbids, and the marks that would reorder the text around them."""
+
+
+def render_svg(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: str = "") -> str:
+    page = sheet(scene, theme, title, subtitle)
+    return document(page, map(group, page.figures()), Caption(title, subtitle))
+
+
+def document(page: Sheet, groups: Iterable[str], caption: Caption) -> str:
+    size = f'width="{page.width}" height="{page.height}"'
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {page.width} {page.height}" role="img"'
+        f' aria-label="{escape(caption.title)}" font-family="{", ".join(SMALL.families)}" font-size="{SMALL.size:g}">',
+        f"<desc>{escape(caption.subtitle)}</desc>",
+        f'<rect {size} fill="{page.theme.background}"/>',
+        group(page.caption),
+        f'<g transform="translate({_number(page.origin[0])} {_number(page.origin[1])})">',
+        *groups,
+        "</g>",
+        group(page.legend),
+        "</svg>\n",
+    ]
+    return "\n".join(lines)
+
+
+def group(figure: Figure) -> str:
+    op = f' data-op="{escape(figure.op)}"' if figure.kind == "node" else ""
+    tooltip = f"<title>{escape(figure.tooltip)}</title>" if figure.tooltip else ""
+    classes = " ".join((figure.kind, *figure.classes))
+    return f'<g class="{classes}"{op}>{tooltip}{"".join(map(_shape, figure.shapes))}</g>'
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else _NOT_TEXT.sub("\ufffd", text)
+
+
+def escape(text: str) -> str:
+    """Text for an element or a quoted attribute, of SVG or HTML."""
+    return printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
+
+
+def _shape(shape: Shape) -> str:
+    if isinstance(shape, Text):
+        style = _lettering(shape.font, shape.fill, shape.anchor, shape.struck)
+        return f'<text x="{_number(shape.x)}" y="{_number(shape.y)}"{style}>{escape(shape.text)}</text>'
+    paint = _paint(shape.fill, shape.stroke, shape.stroke_width, shape.dash)
+    if isinstance(shape, Rect):
+        x, y, width, height, radius = map(_number, shape[:5])
+        return f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="{radius}"{paint}/>'
+    return f'<path d="{_outline(shape)}"{paint}/>'
+
+
+def _outline(path: Path) -> str:
+    start, *rest = (f"{_number(x)} {_number(y)}" for x, y in path.points)
+    return f"M{start}C{' '.join(rest)}" if rest else f"M{start}"
+
+
+@lru_cache(maxsize=256)
+def _paint(fill: str | None, stroke: str | None, width: float, dash: tuple[float, ...]) -> str:
+    attributes = f' fill="{fill or "none"}"'
+    if stroke:
+        attributes += f' stroke="{stroke}"' + (f' stroke-width="{width:g}"' if width != 1 else "")
+        attributes += f' stroke-dasharray="{" ".join(map(_number, dash))}"' if dash else ""
+    return attributes
+
+
+@lru_cache(maxsize=256)
+def _lettering(font: Font, fill: str, anchor: str, struck: bool) -> str:
+    """What differs from the document's own font."""
+    attributes = {
+        "font-family": ", ".join(font.families) if font.families != SMALL.families else "",
+        "font-size": f"{font.size:g}" if font.size != SMALL.size else "",
+        "font-weight": "bold" if font.bold else "",
+        "text-anchor": anchor if anchor != "start" else "",
+        "text-decoration": "line-through" if struck else "",
+        "fill": fill,
+    }
+    return "".join(f' {name}="{value}"' for name, value in attributes.items() if value)
+
+
+@lru_cache(maxsize=8192)
+def _number(value: float) -> str:
+    return f"{value:z.1f}".removesuffix(".0")

@@ -1,0 +1,94 @@
+"""The one way that the commands and the window export."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from irstep.errors import IrstepError
+from irstep.ir import Operation
+from irstep.output import StrPath, cannot_write, protect, write_atomically, write_directory
+from irstep.trace import Cursor
+from irstep_viewer.picture import still
+from irstep_viewer.picture.export.caption import Caption, caption_of
+from irstep_viewer.picture.export.svg import render_svg
+from irstep_viewer.picture.overlay import Overlay
+from irstep_viewer.picture.scene import Scene, View
+from irstep_viewer.picture.theme import LIGHT, Theme
+
+SUFFIXES = (".svg", ".png", ".dot", ".html")
+
+Renderer: TypeAlias = Callable[[Scene, Theme, str, str], str | bytes]
+"""Takes a scene, a theme, a title and a subtitle."""
+
+
+def export(
+    cursor: Cursor,
+    out: StrPath,
+    *,
+    whole: bool = False,
+    steps: Iterable[int] | None = None,
+    graph: Operation | None = None,
+    view: View = "both",
+    overlay: Overlay | None = None,
+    caption: Caption | None = None,
+    theme: Theme = LIGHT,
+    png: Renderer | None = None,
+    inputs: Sequence[StrPath | None] = (),
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> None:
+    """Write a picture, whose kind comes from the suffix of `out`. The cursor ends where it began.
+
+    `.svg`, `.dot` and `.png` (drawn by `png`) show what is at the cursor; `-` is SVG on standard output. `.html` steps
+    through `steps`, by default all. With `steps`, any other `out` is a directory that gets an SVG for each.
+    `progress` hears of each step, and may raise to cancel. None of the `inputs` is ever overwritten.
+    """
+    protect(out, inputs)
+    suffix = Path(out).suffix.lower()
+    trace = cursor.trace
+    if suffix not in (".html", ".htm") and steps is None:
+        render = _renderer(out, suffix, png)
+        scene = still.draw(cursor, whole=whole, graph=graph, view=view, overlay=overlay)
+        return write_atomically(out, render(scene, theme, *(caption or caption_of(cursor))), inputs=inputs)
+    if suffix in (".svg", ".png", ".dot"):
+        raise cannot_write(out, "several steps need a directory or an .html page")
+    numbers = list(range(1, len(trace.steps) + 1) if steps is None else steps) or [0]
+
+    def stops() -> Iterator[tuple[Cursor, Scene]]:
+        for done, number in enumerate(numbers):
+            progress(done, len(numbers))
+            cursor.seek(number)
+            yield cursor, still.draw(cursor, whole=whole, graph=graph, view=view)
+
+    start = cursor.offset
+    try:
+        if suffix in (".html", ".htm"):
+            from irstep_viewer.picture.export.page import render_page
+
+            return write_atomically(out, render_page(trace, stops(), theme), inputs=inputs)
+        digits = max(3, len(str(len(trace.steps))))
+        files = (
+            (f"step-{at.number:0{digits}}.svg", render_svg(scene, theme, *caption_of(at))) for at, scene in stops()
+        )
+        return write_directory(out, files, inputs=inputs)
+    finally:
+        cursor.seek_offset(start)
+
+
+def svg_of(cursor: Cursor, *, whole: bool = False, view: View = "both", theme: Theme = LIGHT) -> str:
+    """What `export` would write to an `.svg` file."""
+    return render_svg(still.draw(cursor, whole=whole, view=view), theme, *caption_of(cursor))
+
+
+def _renderer(out: StrPath, suffix: str, png: Renderer | None) -> Renderer:
+    if suffix == ".svg" or os.fspath(out) in ("-", "/dev/stdout"):
+        return render_svg
+    if suffix in (".dot", ".gv"):
+        from irstep_viewer.picture.export.dot import render_dot
+
+        return render_dot
+    if suffix != ".png":
+        raise cannot_write(out, f"the name must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}")
+    if png is None:
+        raise IrstepError("a PNG needs a renderer: pass png=irstep_viewer.window.canvas.png.render_png")
+    return png
