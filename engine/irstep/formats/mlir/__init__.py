@@ -1,0 +1,5 @@
+"""MLIR and StableHLO."""
+
+from irstep.formats.mlir.format import Mlir
+
+FORMAT = Mlir()

@@ -1,0 +1,101 @@
+"""The `#attribute` and `!type` aliases around a module."""
+
+import re
+from functools import lru_cache
+from hashlib import blake2b
+
+from irstep.formats.mlir.lexing import COMMENT, STRING, without_comments
+from irstep.ir import Operation
+
+UNPRINTED = "\0"
+"""Starts the text of an implicit module's block: a copy of the aliases that stand between the module's ops."""
+
+_DEFINITION = re.compile(r"^[ \t]*([#!][\w$.-]+)\s*=", re.M)
+_END = re.compile(r"^[ \t]*(?:\{-#|module\b|\"?builtin\.module)", re.M)
+_NAME = r"[A-Za-z_][\w$-]*+(?![.<])"
+_USE = re.compile(rf"{STRING}|{COMMENT}|([#!]{_NAME})")
+_POSSIBLE_USES = re.compile(f"#{_NAME}"), re.compile(f"!{_NAME}")
+_LONGEST_EXPANSION = 1 << 16
+
+
+class Aliases:
+    def __init__(self, *texts: str) -> None:
+        self._written: dict[str, str] = {}
+        self._expanded: dict[str, str] = {}
+        for text in texts:
+            self.add(text)
+
+    def add(self, text: str) -> None:
+        self._written.update(definitions(text))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._written
+
+    def value(self, name: str) -> str:
+        """What stands after the alias's `=`; nothing for an unknown one."""
+        value = self._written.get(name, "")
+        if value.count("\n") > 1 and (end := _END.search(value)):
+            value = value[: end.start()]
+        return without_comments(value).strip()
+
+    def expand(self, code: str) -> str:
+        """The code with values in place of aliases."""
+        if not self._written or not may_use_alias(code):
+            return code
+        pending = [(name, False) for name in _USE.findall(code)]
+        while pending:
+            name, ready = pending.pop()
+            if ready:
+                self._expanded[name] = self._expansion(name)
+            elif name in self._written and name not in self._expanded:
+                self._expanded[name] = name  # what an alias that holds itself finds there
+                pending.append((name, True))
+                pending += [(inner, False) for inner in _USE.findall(self.value(name))]
+        return self._substitute(code)
+
+    def _substitute(self, code: str) -> str:
+        return _USE.sub(lambda use: self._expanded.get(use[1], use[0]), code)
+
+    def _expansion(self, name: str) -> str:
+        """Aliases of aliases can double in size at each level, so a very long one becomes a digest."""
+        written = self.value(name)
+        value = self._substitute(written)
+        if len(value) <= len(written) + _LONGEST_EXPANSION:
+            return value
+        return f"{name[0]}irstep.digest<{blake2b(value.encode(errors='replace'), digest_size=12).hexdigest()}>"
+
+
+def definitions(text: str) -> list[tuple[str, str]]:
+    """Each alias that the text defines, with all that follows up to the next."""
+    parts = _DEFINITION.split(text)
+    return list(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def may_use_alias(code: str) -> bool:
+    return any(use.search(code) for use in _POSSIBLE_USES)
+
+
+def first_undefined(text: str, start: int, end: int, aliases: Aliases) -> re.Match[str] | None:
+    """The first use of an alias that is defined nowhere."""
+    names = {name for use in _POSSIBLE_USES for name in use.findall(text, start, end)}
+    missing = {name for name in names if name not in aliases}
+    return next((use for use in _USE.finditer(text, start, end) if use[1] in missing), None) if missing else None
+
+
+def aliases_of(op: Operation) -> Aliases:
+    """The aliases of the op's part of the file."""
+    root = op.module.root
+    body = op.module.body
+    part = body.first
+    if part is not body.last:
+        part = next((outer for outer in (op, *op.ancestors()) if outer.block is body), None)
+    texts = [root.text] if part is None or part is body.first else []
+    if part is not None and part.regions:
+        region = part.regions[0]
+        texts += part.text, region.blocks[0].text.lstrip(UNPRINTED) if region.blocks else "", region.text
+    if part is None or part is body.last:
+        texts.append(root.regions[0].text)
+    return aliases_in(*texts)
+
+
+aliases_in = lru_cache(maxsize=16)(Aliases)

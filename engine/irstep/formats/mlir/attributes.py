@@ -1,0 +1,141 @@
+"""An op's attributes, and its signature: all that it says besides its inputs, regions and location."""
+
+import re
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import NamedTuple
+
+from irstep.formats.mlir.aliases import Aliases, aliases_of, may_use_alias
+from irstep.formats.mlir.keywords import PREDICATES, keyword_attributes
+from irstep.formats.mlir.layout import DEFINES
+from irstep.formats.mlir.lexing import SLOT, STRING, SyntaxFault, flatten, split_commas, squeeze, unquote
+from irstep.formats.mlir.reader import UNREADABLE
+from irstep.formats.mlir.shape import GENERIC, code_of
+from irstep.ir import Operation
+
+UNIT = "unit"
+
+_ENTRY = re.compile(rf"({STRING}|[\w$.-]+)\s*(?:=\s*(.*))?", re.S)
+_DICTIONARY = re.compile(r"(=\s*)?(?:\battributes\s*|\battrs\s*=\s*)?\{(~+)\}")
+_KEYWORD = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\s*=\s*((?:[^\s,]+)(?:\s+x\s+\S+(?<!,))?)")
+_SUCCESSOR = re.compile(rf"({STRING})|\^[\w$.-]+")
+_DEFAULTS = {"#arith.fastmath<none>", "#arith.overflow<none>"}
+_ELIDED = re.compile(r'<__elided__>|"elided_large_const"|"0xDEADBEEF"|dense<\s*"?\.\.\.')
+_LONGEST_DETAIL = 60
+_DENSE = re.compile(r"dense<(.*)>", re.S)
+_ENUM = re.compile(r"#\w+<\w+ (\w+)>")
+_TELLING = ("value", "callee", "call_target_name", "comparison_direction", "predicate", "sym_name", "name", "kind")
+_DIMENSIONS = ("dimensions", "permutation", "dimension", "iota_dimension", "index")
+
+
+class _Said(NamedTuple):
+    attributes: dict[str, str]
+    key: str
+    """Equal for equal ops of one operator; across the two forms too, where the custom one is understood in full."""
+    elided: bool
+
+
+def attributes(op: Operation) -> dict[str, str]:
+    return dict(_said_by(op).attributes)
+
+
+def signature(op: Operation) -> Hashable:
+    results = op.results
+    return op.name, _said_by(op).key, results[0].type if len(results) == 1 else tuple(value.type for value in results)
+
+
+def is_elided(op: Operation) -> bool:
+    return _said_by(op).elided
+
+
+def detail(op: Operation) -> str:
+    found = _said_by(op).attributes
+    if op.meaning.function:
+        return ""
+    name = next((name for name in (*_TELLING, *_DIMENSIONS) if name in found), None)
+    if name is None:
+        return op.links[0].name if op.links else ""
+    text = _brief(op, name, found[name][: 4 * _LONGEST_DETAIL])
+    if op.name.endswith("hlo.reduce") and (body := next(iter(op.blocks), None)) and body.first:
+        text = f"{body.first.name.partition('.')[2]} over {text}" if body.first.next is body.last else f"over {text}"
+    text = " ".join(text.split())
+    return text if len(text) <= _LONGEST_DETAIL else text[: _LONGEST_DETAIL - 1] + "…"
+
+
+def _brief(op: Operation, name: str, value: str) -> str:
+    if value.startswith("array<"):
+        return f"[{value.partition(':')[2].rstrip('>').strip()}]"
+    if value.startswith(("@", '"')):
+        return op.links[0].name if name == "callee" and op.links else value
+    value = value.rpartition(" : ")[0] or value
+    if name == "predicate" and value.isdecimal():
+        return dict(enumerate(PREDICATES.get(op.name, ()))).get(int(value), value)
+    if inner := _DENSE.fullmatch(value) or _ENUM.fullmatch(value):
+        value = inner[1]
+    return f"{float(value):.7g}" if re.fullmatch(r"-?\d\.\d+[eE][-+]\d+", value) else value
+
+
+def _said_by(op: Operation) -> _Said:
+    if op.name == UNREADABLE or op is op.module.root:
+        return _Said({}, "", False)
+    layout, code = code_of(op)
+    return _said(op.name, layout.generic, code) or _said_with(aliases_of(op), op.name, layout.generic, code)
+
+
+@lru_cache(maxsize=16_384)
+def _said(operator: str, generic: bool, code: str) -> _Said | None:
+    """None if that depends on aliases."""
+    return None if may_use_alias(code) else _read(operator, generic, code)
+
+
+@lru_cache(maxsize=4_096)
+def _said_with(aliases: Aliases, operator: str, generic: bool, code: str) -> _Said:
+    return _read(operator, generic, aliases.expand(code))
+
+
+def _read(operator: str, generic: bool, code: str) -> _Said:
+    code = code.replace(DEFINES + SLOT, SLOT)
+    try:
+        found, complete = _generic(code) if generic else _custom(operator, code)
+    except SyntaxFault:
+        found, complete = {}, False
+    if complete:
+        key = ",".join(f"{name}={squeeze(value)}" for name, value in sorted(found.items()) if value not in _DEFAULTS)
+    else:
+        key = squeeze(_SUCCESSOR.sub(lambda successor: successor[1] or "^", code))
+    return _Said(found, key, _ELIDED.search(code) is not None)
+
+
+def _generic(code: str) -> tuple[dict[str, str], bool]:
+    form = GENERIC.fullmatch(flatten(code))
+    if form is None:
+        return {}, False
+    properties, others = (code[slice(*form.span(part))].strip() for part in ("properties", "attributes"))
+    found = (
+        _entries(properties[1:-1]) if properties.startswith("{") else {"properties": properties} if properties else {}
+    )
+    return found | _entries(others), True
+
+
+def _custom(operator: str, code: str) -> tuple[dict[str, str], bool]:
+    """The dictionaries, and what the op's own syntax says."""
+    flat, found = flatten(code), {}
+    for dictionary in reversed(list(_DICTIONARY.finditer(flat))):
+        inner = code[slice(*dictionary.span(2))]
+        if not dictionary[1] and SLOT not in inner:
+            found = _entries(inner) | found
+            start, stop = dictionary.span()
+            code, flat = code[:start] + code[stop:], flat[:start] + flat[stop:]
+    translated = keyword_attributes(operator, code.strip(), flat.strip())
+    if translated is not None:
+        return translated | found, True
+    keywords = {pair[1]: code[slice(*pair.span(2))] for pair in _KEYWORD.finditer(flat)}
+    return {name: value for name, value in keywords.items() if SLOT not in value} | found, False
+
+
+def _entries(dictionary: str) -> dict[str, str]:
+    found = {}
+    for item in split_commas(dictionary):
+        entry = _ENTRY.fullmatch(item)
+        found[unquote(entry[1]) if entry else item] = (entry and entry[2]) or UNIT
+    return found

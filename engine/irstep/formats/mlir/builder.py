@@ -1,0 +1,238 @@
+"""Makes the ops of one part of a file from its pieces."""
+
+from dataclasses import dataclass
+
+from irstep.formats.mlir.aliases import Aliases
+from irstep.formats.mlir.extent import BARE_OPERATORS
+from irstep.formats.mlir.hidden import APPLIES, add_reducer, add_terminator
+from irstep.formats.mlir.layout import DEFINES, Layout, dissect
+from irstep.formats.mlir.lexing import SyntaxFault
+from irstep.formats.mlir.pieces import Piece, cut_pieces
+from irstep.formats.mlir.scopes import Scopes
+from irstep.formats.mlir.shape import shape_of
+from irstep.ir import Block, Kind, Module, Operation, Region, Value
+
+# In these dialects the layout finds every argument that a header defines, and no op but func's drops its dialect.
+_FAMILIAR = ("builtin.", "func.", "scf.", "affine.", "linalg.", "tensor.", "memref.", "vector.", "stablehlo.", "mhlo.")
+_COUNTED_LOOPS = ("scf.for", "scf.parallel", "affine.for", "affine.parallel")
+
+
+@dataclass(slots=True)
+class _Frame:
+    """An op whose regions are being read."""
+
+    op: Operation
+    parts: list[str]
+    layouts: list[Layout]
+    outer: Block
+
+
+class Builder:
+    """Appends the part's top-level ops to the module's body."""
+
+    def __init__(self, module: Module, line: int) -> None:
+        self.line = line
+        """Where the piece being read starts."""
+        self.around: list[tuple[Operation | None, str]] = []
+        """Each stretch of comments and aliases at the top level, with the op before it."""
+        self._module = module
+        self._scopes = Scopes(module)
+        self._frames: list[_Frame] = []
+        self._block: Block | None = module.body
+        self.aliases = Aliases()
+        self._plain: dict[Layout, tuple[str, bool, str | None]] = {}
+        """For the layouts of ops that need no more than this: operator, whether there is a result, and its type."""
+        self._before_dialects = False
+
+    def read(self, text: str, start: int, end: int) -> None:
+        module, scopes, plain = self._module, self._scopes, self._plain
+        visible, block = scopes.visible, module.body
+        for kind, piece, parts, layout in cut_pieces(text, start, end):
+            known = plain.get(layout)
+            if known is not None and block is self._block:
+                operator, has_result, type = known
+                operands = []
+                for index in layout.uses:
+                    value = visible.get(parts[index])
+                    if value is None:
+                        break
+                    operands.append(value)
+                else:
+                    if not has_result:
+                        block.append(Operation(module, operator, operands, (), piece, self.line))
+                        self.line += 1
+                        continue
+                    if (name := parts[1]) not in visible:
+                        value = visible[name] = Value(module, name, type)
+                        block.append(Operation(module, operator, operands, (value,), piece, self.line))
+                        self.line += 1
+                        continue
+            self._take(kind, piece, parts, layout)
+            self.line += piece.count("\n")
+            visible, block = scopes.visible, self._block or block
+        scopes.finish()
+
+    def _take(self, kind: Piece, piece: str, parts: list[str], layout: Layout) -> None:
+        if kind is Piece.OP:
+            op = self._start_op(piece, parts, layout)
+            self._finish_op(op, parts, layout, layout.code)
+        elif kind is Piece.OPEN:
+            piece, parts, layout = self._mark_arguments(piece, parts, layout)
+            op = self._start_op(piece, parts, layout)
+            assert op.block is not None
+            self._frames.append(_Frame(op, parts, [layout], op.block))
+            self._open_region(parts, layout)
+        elif kind is Piece.LABEL:
+            self._start_block(piece, parts, layout)
+        elif kind is Piece.AROUND:
+            self.around.append((self._module.body.last, piece))
+            self.aliases.add(piece)
+        else:
+            self._close_region(piece, parts, layout)
+
+    def _start_op(self, piece: str, parts: list[str], layout: Layout) -> Operation:
+        scopes = self._scopes
+        names = [parts[index] for index in layout.uses]
+        operands = list(map(scopes.find, names))
+        op = Operation(self._module, self._operator(layout), operands, (), piece, self.line + layout.lines_before)
+        (self._block or self._add_block()).append(op)
+        if scopes.awaited in operands:
+            scopes.await_operands(op, names)
+        if layout.successors:
+            scopes.await_blocks(op, layout.successors)
+        return op
+
+    def _finish_op(self, op: Operation, parts: list[str], layout: Layout, code: str) -> None:
+        module, scopes = self._module, self._scopes
+        try:
+            shape = shape_of(op.name, layout.generic, code, sum(layout.groups))
+        except SyntaxFault:
+            self.line = op.line
+            raise
+        if shape.function:
+            _set_results(op, [Value(module, shape.symbol, None, Kind.SYMBOL)])
+            if not op.regions:
+                op.add_region()
+        elif shape.result_types:
+            names = result_names(parts, layout) or [""] * len(shape.result_types)
+            _set_results(op, [Value(module, name, self._type(type)) for name, type in zip(names, shape.result_types, strict=True)])  # fmt: skip
+            for result in op.results if layout.groups else ():
+                scopes.define(result, op.line)
+        if shape.symbol or shape.references:
+            scopes.note_symbols(op, shape)
+        elif op.name.endswith("hlo.reduce") and not op.regions and (applies := APPLIES.search(code)):
+            add_reducer(op, applies[1])
+        elif (
+            not (op.regions or layout.successors or layout.lines_before)
+            and (layout.groups == (1,) or not op.results)
+            and op.text.find("\n") == len(op.text) - 1
+            and "." in layout.operator
+        ):
+            self._plain[layout] = op.name, bool(op.results), op.results[0].type if op.results else None
+
+    def _operator(self, layout: Layout) -> str:
+        """The full name of an op that leaves out the dialect of the op around it."""
+        written = layout.operator
+        if layout.generic or "." in written:
+            return written
+        outer = self._frames[-1].op.name if self._frames else "builtin.module"
+        full = BARE_OPERATORS.get(written)
+        if not outer.startswith(_FAMILIAR) and not (full and full.startswith("builtin.")):
+            return f"{outer.partition('.')[0]}.{written}"
+        self._before_dialects |= written == "func"
+        if full is None and not (self._before_dialects and self._frames):
+            self.line += layout.lines_before
+            raise SyntaxFault(f"expected an op, but found {written[:40]!r}")
+        return full or f"std.{written}"
+
+    def _mark_arguments(self, piece: str, parts: list[str], layout: Layout) -> tuple[str, list[str], Layout]:
+        """In the header of an unfamiliar op, a name that is not in scope is an argument of the region."""
+        operator = layout.operator or self._frames[-1].op.name
+        if layout.generic or operator.startswith(_FAMILIAR):
+            return piece, parts, layout
+        scopes = self._scopes
+        new = {parts[index]: index for index in reversed(layout.uses) if scopes.find(parts[index]) is scopes.awaited}
+        if not new:
+            return piece, parts, layout
+        marked = parts.copy()
+        for index in new.values():
+            marked[index] = DEFINES + parts[index]
+        piece = "".join(marked)
+        return piece, *dissect(piece)
+
+    def _open_region(self, parts: list[str], layout: Layout) -> None:
+        frame = self._frames[-1]
+        op, first = frame.op, frame.layouts[0]
+        self._scopes.enter(op.add_region(), isolated=not first.generic and first.defines_function)
+        self._block = None
+        if first.generic:
+            return
+        if op.name.endswith("hlo.while"):
+            parts, layout = frame.parts, first
+        block = self._add_block()
+        for index, type in zip(layout.arguments, layout.argument_types, strict=True):
+            self._add_argument(block, parts[index], type or self._header_type(op, parts, index))
+
+    def _header_type(self, op: Operation, parts: list[str], index: int) -> str | None:
+        """The type of a loop's counter, or of an argument written `%argument = %initial`."""
+        if parts[index + 1].strip() == "=" and index + 2 < len(parts):
+            return self._scopes.find(parts[index + 2]).type
+        return "index" if op.name.startswith(_COUNTED_LOOPS) else None
+
+    def _close_region(self, piece: str, parts: list[str], layout: Layout) -> None:
+        frame, scopes = self._frames[-1], self._scopes
+        op, first = frame.op, frame.layouts[0]
+        if self._block is not None and not first.generic:
+            add_terminator(self._block, op)
+        scopes.leave()
+        if layout.uses:
+            if layout.opens_region:
+                piece, parts, layout = self._mark_arguments(piece, parts, layout)
+            names = [parts[index] for index in layout.uses]
+            op.operands += map(scopes.find, names)
+            op.add_uses()
+            scopes.await_operands(op, names)
+        op.regions[-1].text = piece
+        frame.layouts.append(layout)
+        if layout.opens_region:
+            self._open_region(parts, layout)
+        else:
+            self._block = self._frames.pop().outer
+            self._finish_op(op, frame.parts, first, "".join([each.code for each in frame.layouts]))
+
+    def _start_block(self, piece: str, parts: list[str], layout: Layout) -> None:
+        block = self._block
+        if block is None or block.text or block.first is not None:
+            block = self._add_block()
+        block.name, block.text, block.line = layout.label, piece, self.line + layout.lines_before
+        from_header = len(block.arguments)
+        for number, (index, type) in enumerate(zip(layout.arguments, layout.argument_types, strict=True)):
+            if type is None:
+                raise SyntaxFault(f"the argument {parts[index]} has no type")
+            if number >= from_header:
+                self._add_argument(block, parts[index], type)
+            elif block.arguments[number].name != parts[index]:
+                raise SyntaxFault(f"the op above calls this argument {block.arguments[number].name}")
+
+    def _add_block(self) -> Block:
+        region: Region = self._frames[-1].op.regions[-1]
+        self._block = region.add_block(Block(self._module, line=self.line))
+        return self._block
+
+    def _add_argument(self, block: Block, name: str, type: str | None) -> None:
+        self._scopes.define(block.add_argument(Value(self._module, name, self._type(type), Kind.ARGUMENT)), block.line)
+
+    def _type(self, written: str | None) -> str | None:
+        return self.aliases.expand(written) if written and ("#" in written or "!" in written) else written
+
+
+def result_names(parts: list[str], layout: Layout) -> list[str]:
+    """`%0`, or `%0#0` and `%0#1` for `%0:2`."""
+    groups = zip(parts[1::2], layout.groups, strict=False)
+    return [name if size == 1 else f"{name}#{number}" for name, size in groups for number in range(size)]
+
+
+def _set_results(op: Operation, results: list[Value]) -> None:
+    op.results = results
+    for index, result in enumerate(results):
+        result.owner, result.index = op, index

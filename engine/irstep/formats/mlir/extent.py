@@ -1,0 +1,172 @@
+"""Finds where an op's text ends, or pauses for a region, without knowing the op's syntax."""
+
+import re
+
+from irstep.formats.mlir.lexing import (
+    ALIAS_START,
+    CLOSERS,
+    COMMENT,
+    RESULT_LIST,
+    STRING,
+    WORD,
+    SyntaxFault,
+    indent_of,
+    skip_trivia,
+)
+
+HEAD = re.compile(rf"(?P<results>{RESULT_LIST})?\s*(?P<operator>{STRING}(?=\s*\()|{WORD})")
+"""The results and the operator with which an op starts."""
+
+BARE_OPERATORS = {
+    "module": "builtin.module",
+    "unrealized_conversion_cast": "builtin.unrealized_conversion_cast",
+    "func": "func.func",
+    "return": "func.return",
+    "call": "func.call",
+    "call_indirect": "func.call_indirect",
+    "constant": "func.constant",
+}
+
+_TOKEN = re.compile(
+    rf'{STRING}|{COMMENT}|<[\w?*, ]*+>|(?<=dense)<[^<>"%{{}}]*+>|->|[][(){{}}<>\n":]|(?<= )(?:%|return\b|[A-Za-z_]\w*+\.)'
+)
+_CLEARLY_NEW = re.compile(rf"{RESULT_LIST}\s*+[\"A-Za-z_]|\}}|{ALIAS_START}|\{{-#")
+_NEW_UNLESS_AWAITED = re.compile(rf"\^|{STRING}\s*\(|[A-Za-z_]\w*+\.[\w$.]++(?!\s*=)")
+_NEW_ON_SAME_LINE = re.compile(rf"{RESULT_LIST}\s*+(?:\"|\w++\.)")
+_WORD = re.compile(WORD)
+_CONTINUING_WORDS = frozenset(
+    "cond do reducer case default else loc attributes attrs ins outs to into from step iter_args shared_outs "
+    "tensor memref vector index applies across".split()
+)
+_REGION_CONTENT = re.compile(
+    rf"\^|{RESULT_LIST}|{STRING}\s*\(|(?:return|[\w.]*\.(?:yield|return|terminator))[ \t]*\}}"
+    rf"|{WORD}(?!\s*[=,]|[ \t]*[}}:])"
+)
+_ALWAYS_HAS_BODY = re.compile(r"(?:\w+\.)?(?:module|func)$|scf\.|affine\.(?:for|if|parallel)")
+_ABBREVIATES_BODY = ("linalg.map", "linalg.reduce")
+_REST_OF_LINE = re.compile(rf"[ \t]*+(?:{COMMENT})?(?:\n|\Z)")
+_ALIAS = re.compile(ALIAS_START)
+_LOCATION_ALIASES = re.compile(r"(?:#loc\d* = loc\([^\n]*+(?<=\))\n(?=#))*")
+_LOOK_BACK = 64
+
+
+def scan(text: str, start: int, end: int, opened: str = "", operator: str = "") -> tuple[int, str | None]:
+    """Follow an op from `start`, inside the brackets `opened`. `operator` is empty after a region, `^` in a label.
+
+    Gives where the piece ends; and if it ends by opening a region, the brackets that are open around that.
+    """
+    brackets = list(opened)
+    position = start
+    code_end = angles = 0
+    typed = False
+    while token := _TOKEN.search(text, position, end):
+        mark, at, position = token[0], token.start(), token.end()
+        if mark == "\n":
+            if not brackets:
+                following = skip_trivia(text, position, end)
+                if following == end or _starts_anew(text, start, code_end or at, following):
+                    return position, None
+                position = following
+            code_end = 0
+        elif mark in "([":
+            brackets.append(mark)
+        elif mark == "{":
+            if _opens_region(text, start, at, end, brackets, operator):
+                return _line_end(text, position, end), "".join(brackets)
+            brackets.append(mark)
+        elif mark in ")]}":
+            if mark == "}" and not brackets:
+                return at, None
+            if not brackets or CLOSERS[brackets[-1]] != mark:
+                cause = f"a {brackets[-1]} is never closed" if brackets else f"a {mark} closes nothing"
+                raise SyntaxFault(cause, start)
+            brackets.pop()
+        elif mark == '"':
+            raise SyntaxFault("a string is never closed", at)
+        elif mark.startswith("//"):
+            code_end = at
+        elif brackets:
+            continue
+        elif mark in "<>":
+            angles += 1 if mark == "<" else -1
+        elif mark == ":":
+            if operator == "^":
+                return _line_end(text, position, end), None
+            typed = typed or not angles
+        elif not angles and _starts_on_same_line(text, at, mark, typed):
+            return at, None
+    if brackets:
+        raise SyntaxFault(f"the text is cut off: a {brackets[-1]} is never closed", end - 1)
+    return end, None
+
+
+def skip_preamble(text: str, position: int = 0, end: int | None = None) -> int:
+    """Go past what may stand around the top-level ops: comments, aliases and resources."""
+    end = len(text) if end is None else end
+    while True:
+        position = skip_trivia(text, position, end)
+        if run := _LOCATION_ALIASES.match(text, position, end):
+            position = run.end()
+        if alias := _ALIAS.match(text, position, end):
+            value = skip_trivia(text, alias.end(), end)
+            if value == end:
+                raise SyntaxFault("the text is cut off inside an alias", position)
+            position = scan(text, value, end, operator="#")[0]
+        elif text.startswith("{-#", position, end):
+            position = text.find("#-}", position, end) + 3
+            if position < 3:
+                raise SyntaxFault("the text is cut off inside the resources", end - 1)
+        else:
+            return position
+
+
+def _line_end(text: str, position: int, end: int) -> int:
+    rest = _REST_OF_LINE.match(text, position, end)
+    return rest.end() if rest else position
+
+
+def _starts_anew(text: str, start: int, code_end: int, following: int) -> bool:
+    """Whether the code at `following`, on a later line, is no part of the op that was read up to `code_end`."""
+    if _CLEARLY_NEW.match(text, following):
+        return True
+    if text[max(start, code_end - _LOOK_BACK) : code_end].rstrip().endswith((",", "=", ":", "->")):
+        return False
+    if _NEW_UNLESS_AWAITED.match(text, following):
+        return True
+    word = _WORD.match(text, following)
+    if word is None or word[0] in _CONTINUING_WORDS:
+        return False
+    return word[0] in BARE_OPERATORS or _indent_at(text, following) <= _indent_at(text, start - 1)
+
+
+def _indent_at(text: str, position: int) -> int:
+    line = text.rfind("\n", 0, position) + 1
+    return len(indent_of(text[line : position + 1]))
+
+
+def _starts_on_same_line(text: str, at: int, mark: str, typed: bool) -> bool:
+    if mark == "%":
+        return _NEW_ON_SAME_LINE.match(text, at) is not None
+    if mark[0] == '"':
+        return typed and "." in mark and text.startswith("(", at + len(mark))
+    return typed and mark[0] not in "<-"
+
+
+def _opens_region(text: str, start: int, at: int, end: int, brackets: list[str], operator: str) -> bool:
+    """Whether the `{` starts a region rather than a dictionary."""
+    before = text[max(start, at - _LOOK_BACK) : at].rstrip()
+    in_region_list = brackets == ["("] and before.endswith(("(", ","))
+    if operator.startswith('"') or (in_region_list and not operator):
+        return in_region_list
+    if operator in ("#", "^") or "{" in brackets or before.endswith(("<", "attributes")):
+        return False
+    if operator in _ABBREVIATES_BODY and not before:
+        return False
+    content = skip_trivia(text, at + 1, end)
+    on_next_line = text.find("\n", at, content) >= 0
+    if content == end or text.startswith("}", content):
+        expected = _ALWAYS_HAS_BODY.match(operator) if operator else before[-1:].isalpha()
+        return not brackets and (on_next_line or bool(expected))
+    if (brackets or before.endswith("=")) and not on_next_line:
+        return False
+    return _REGION_CONTENT.match(text, content, end) is not None

@@ -1,0 +1,147 @@
+"""MLIR and StableHLO text, in generic and custom form."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Literal
+
+from irstep.formats.mlir import attributes, meanings, printer, types
+from irstep.formats.mlir.compose import compose
+from irstep.formats.mlir.layout import statement
+from irstep.formats.mlir.lexing import ALIAS_START, RESULT_LIST, skip_trivia, without_locations
+from irstep.formats.mlir.locations import place_of
+from irstep.formats.mlir.outline import outline
+from irstep.formats.mlir.reader import UNREADABLE, read_module
+from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
+
+_OPERATOR = r"[a-z_]\w*\.[\w.]+"
+_START = re.compile(
+    rf"""{ALIAS_START}\s*(?:[#!\["({{]|[\w.+-]+(?:[<(]|\s*:|[ \t]*$))
+      | (?:builtin\.)?module\s*(?:@|attributes\b|\{{)
+      | func\s+(?:private\s+)?@
+      | (?:{RESULT_LIST}\s*)?"{_OPERATOR}"\s*\(\s*[%)]
+      | {RESULT_LIST}\s*{_OPERATOR}
+      | {_OPERATOR}(?:\ +\w+)*\ +(?:@[\w"]|%\w|\{{[ \t]*$|attributes\ \{{)
+      | \{{-\#""",
+    re.X | re.M,
+)
+_LOG_HEADER = re.compile(r"(?:-----//|\*\*\*) IR Dump (?:Before|After) ")
+_CALL = re.compile(r"(?i)call$|\.invoke$|\.launch_func$|\.composite$|\.include$")
+_TOKEN_TYPE = re.compile(r"![\w.]*\.token\b")
+_ORDERED_DIALECTS = (
+    "func.",
+    "scf.",
+    "affine.",
+    "linalg.",
+    "stablehlo.",
+    "mhlo.",
+    "llvm.",
+    "gpu.",
+    "tensor.",
+    "memref.",
+)
+_LONGEST_SUMMARY = 2_000
+
+
+class Mlir(Format):
+    name = "mlir"
+    title = "MLIR"
+    suffix = ".mlir"
+
+    def recognizes(self, text: str) -> bool:
+        return _START.match(text, skip_trivia(text)) is not None and not (
+            " IR Dump " in text and _LOG_HEADER.search(text)
+        )
+
+    def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
+        return read_module(self, text, file, first_line)
+
+    def fill(self, node: Operation | Block | Region) -> str:
+        return printer.fill(node)
+
+    def meaning(self, op: Operation) -> Meaning:
+        return meanings.meaning(op)
+
+    def attributes(self, op: Operation) -> dict[str, str]:
+        return attributes.attributes(op)
+
+    def signature(self, op: Operation) -> Hashable:
+        return attributes.signature(op)
+
+    def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
+        return compose(op, attributes, like)
+
+    def name_results(self, operator: str, number: int, count: int) -> list[str]:
+        return [f"%{number}"] if count == 1 else [f"%{number}#{index}" for index in range(count)]
+
+    def label(self, op: Operation) -> str:
+        return (op.results and op.results[0].name.partition("#")[0]) or op.name
+
+    def summary(self, op: Operation) -> str:
+        if op.name == UNREADABLE or op is op.module.root:
+            return op.name
+        text = without_locations(statement(self.fill(op))) or printer.implied_text(op)
+        line = " ".join(part.strip() for part in text[:_LONGEST_SUMMARY].split("\n"))
+        return line + "…" * (len(text) > _LONGEST_SUMMARY)
+
+    def detail(self, op: Operation) -> str:
+        return attributes.detail(op)
+
+    def short_type(self, type: str) -> str:
+        return types.short_type(type)
+
+    def same_type(self, old: str, new: str) -> bool:
+        return old == new or old.replace(" ", "") == new.replace(" ", "")
+
+    def is_effect(self, value: Value) -> bool:
+        return value.type is not None and _TOKEN_TYPE.match(value.type) is not None
+
+    def link_role(self, op: Operation, link: int) -> Literal["callee", "mention"]:
+        return "callee" if _CALL.search(op.name) else "mention"
+
+    def allows_cycles(self, region: Region) -> bool:
+        """A module's body is a graph region, and any region of one block may be if its op is unknown."""
+        op = region.owner
+        if op is None or op.name.endswith("module"):
+            return True
+        return len(region.blocks) == 1 and not op.name.startswith(_ORDERED_DIALECTS) and not self.meaning(op).known
+
+    def inexact(self, op: Operation) -> str | None:
+        return "the printer left its contents out" if attributes.is_elided(op) else None
+
+    def stable_name(self, op: Operation) -> str | None:
+        return op.results[0].name if op.regions and self.meaning(op).function else place_of(op).name
+
+    def location(self, op: Operation) -> list[SourceLine]:
+        return list(place_of(op).lines)
+
+    def scope(self, op: Operation) -> tuple[str, ...]:
+        return place_of(op).scope
+
+    def functions(self, module: Module) -> list[Operation]:
+        """The functions with a body; then the root, if ops outside them compute something."""
+        found, has_others = [], False
+        pending = list(module.body)[::-1]
+        while pending:
+            op = pending.pop()
+            if self.meaning(op).function:
+                found += [op] if op.blocks else []
+            else:
+                has_others = has_others or bool(op.operands or op.results)
+                pending += [inner for block in op.blocks for inner in block][::-1]
+        return [*found, module.root] if has_others else found
+
+    def entry(self, module: Module) -> Operation:
+        """`@main`, or else the first function that nothing calls and that is not private."""
+
+        def rank(op: Operation) -> tuple[bool, bool, bool]:
+            return op.label != "@main", self.attributes(op).get("sym_visibility") == '"private"', op.is_used
+
+        return min(module.functions(), key=rank)
+
+    def counted(self, module: Module) -> Iterable[Operation]:
+        if any(part.name == UNREADABLE for part in module.body):
+            return (op for op in module.ops() if op.name != UNREADABLE)
+        return module.ops()
+
+    def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
+        return outline(rewriter, ops)

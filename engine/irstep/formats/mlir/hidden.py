@@ -1,0 +1,71 @@
+"""The ops that custom forms leave out. They are real ops, with empty text."""
+
+import re
+
+from irstep.ir import Block, Kind, Operation, Value
+
+APPLIES = re.compile(r"\s*\bapplies\s+([\w.]+)")
+
+_IMPLICIT_TERMINATORS = {
+    "scf.for": "scf.yield",
+    "scf.if": "scf.yield",
+    "scf.index_switch": "scf.yield",
+    "scf.parallel": "scf.reduce",
+    "scf.forall": "scf.forall.in_parallel",
+    "affine.for": "affine.yield",
+    "affine.if": "affine.yield",
+    "affine.parallel": "affine.yield",
+    "memref.alloca_scope": "memref.alloca_scope.return",
+    "async.execute": "async.yield",
+    "emitc.for": "emitc.yield",
+    "emitc.if": "emitc.yield",
+    "gpu.warp_execute_on_lane_0": "gpu.yield",
+    "vector.mask": "vector.yield",
+}
+
+
+def add_terminator(block: Block, owner: Operation) -> None:
+    """End a block of a custom op as its dialect does, if the text does not."""
+    name, last = _IMPLICIT_TERMINATORS.get(owner.name), block.last
+    if name is not None and (last is None or last.name not in (name, "scf.yield")):
+        operands = list(last.results) if last and owner.name == "vector.mask" else []
+        block.append(Operation(owner.module, name, operands, (), "", last.line if last else owner.line))
+
+
+def add_reducer(op: Operation, operator: str) -> None:
+    """Give `reduce ... applies operator` its body."""
+    module = op.module
+    type = op.operands[-1].type if op.operands else None
+    block = op.add_region().add_block(Block(module, line=op.line))
+    arguments = [block.add_argument(Value(module, name, type, Kind.ARGUMENT)) for name in ("%lhs", "%rhs")]
+    result = Value(module, "%reduced", type)
+    block.append(Operation(module, operator, arguments, (result,), "", op.line))
+    block.append(Operation(module, op.name.replace("reduce", "return"), [result], (), "", op.line))
+
+
+def has_hidden_reducer(op: Operation) -> bool:
+    return op.name.endswith("hlo.reduce") and len(op.regions) == 1 and not op.regions[0].text
+
+
+def is_abbreviated(op: Operation) -> bool:
+    """Whether `applies` still says all that the reduce's body does."""
+    block, applies = op.regions[0].blocks[0], APPLIES.search(op.text)
+    first, last = block.first, block.last
+    return (
+        first is not None
+        and last is not None
+        and first.next is last
+        and not (first.text or last.text)
+        and applies is not None
+        and first.name == applies[1]
+        and first.operands == block.arguments
+        and last.operands == list(first.results)
+    )
+
+
+def is_implied(op: Operation) -> bool:
+    """Whether an op without text still needs none."""
+    parent = op.parent
+    if parent is not None and has_hidden_reducer(parent):
+        return is_abbreviated(parent)
+    return not (op.operands or op.results) or (parent is not None and parent.name == "vector.mask")

@@ -1,0 +1,186 @@
+"""The attributes that StableHLO, arith, math and func write in their own syntax, as the generic form has them.
+
+So a rule sees the same attributes in both forms, and can hand them to a new op.
+"""
+
+import re
+from collections.abc import Callable
+
+from irstep.formats.mlir.lexing import SLOT, SYMBOL, quote, split_commas, symbol_name
+from irstep.formats.mlir.types import function_type
+
+PREDICATES = {
+    "arith.cmpi": "eq ne slt sle sgt sge ult ule ugt uge".split(),
+    "arith.cmpf": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split(),
+}
+
+_Found = dict[str, str] | None
+
+_DIALECTS = ("stablehlo", "chlo", "arith", "math", "func")
+_CONSTANTS = ("stablehlo.constant", "chlo.constant", "mhlo.constant", "arith.constant")
+_OPERANDS = re.compile(r"\(\0 init: \0\),?|\((?:\0,? ?)*\)|\0,?|\{\}")
+_ENCLOSED = re.compile(r"\((\0, .*)\)")
+_PAIR = re.compile(r"(\w+) ?= ?(.+)")
+_FLAGS = re.compile(r"\b(fastmath|overflow)(<[\w, ]*>)")
+_FLAG_NAMES = {"fastmath": "fastmath", "overflow": "overflowFlags"}
+_SLICE = re.compile(r"(\d+):(\d+)(?::(\d+))?")
+_WINDOW = {"stride": "window_strides", "lhs_dilate": "lhs_dilation", "rhs_dilate": "rhs_dilation"}
+
+_RENAMED = {
+    "broadcast_in_dim": {"dims": "broadcast_dimensions"},
+    "dynamic_broadcast_in_dim": {"dims": "broadcast_dimensions"},
+    "broadcast": {"sizes": "broadcast_sizes"},
+    "transpose": {"dims": "permutation"},
+    "reverse": {"dims": "dimensions"},
+    "concatenate": {"dim": "dimension"},
+    "iota": {"dim": "iota_dimension"},
+    "dynamic_iota": {"dim": "iota_dimension"},
+    "get_dimension_size": {"dim": "dimension"},
+    "set_dimension_size": {"dim": "dimension"},
+    "dynamic_slice": {"sizes": "slice_sizes"},
+    "pad": {"low": "edge_padding_low", "high": "edge_padding_high", "interior": "interior_padding"},
+    "top_k": {"k": "k"},
+}
+
+
+def keyword_attributes(operator: str, code: str, flat: str) -> _Found:
+    """None unless the code, without its dictionaries, is understood in full."""
+    dialect, _, name = operator.partition(".")
+    if operator in _CONSTANTS:
+        return {"value": code}
+    if operator == "builtin.module":
+        symbol = re.match(SYMBOL, code)
+        return {"sym_name": quote(symbol_name(symbol[0])[1:])} if symbol else {}
+    if operator == "func.func":
+        return _function(code, flat)
+    if name == "yield" and dialect in ("scf", "affine", "linalg", "tensor"):
+        return {}
+    if dialect not in _DIALECTS:
+        return None
+    written = code[: flat.index(":")] if ":" in flat else code
+    written = enclosed[1] if (enclosed := _ENCLOSED.fullmatch(written.strip())) and name == "top_k" else written
+    rest = "" if operator == "stablehlo.while" else _OPERANDS.sub(" ", written).strip(" ,\n")
+    if not rest:
+        return {}
+    if dialect in ("arith", "math"):
+        return _arith(operator, rest)
+    if name in _SPECIAL:
+        return _SPECIAL[name](rest)
+    pairs, renamed = _pairs(rest), _RENAMED.get(name, {})
+    if pairs is None or not pairs.keys() <= renamed.keys():
+        return None
+    return {renamed[key]: _array(value) if value[0] == "[" else f"{value} : i64" for key, value in pairs.items()}
+
+
+def _pairs(rest: str) -> _Found:
+    pairs = [_PAIR.fullmatch(item) for item in split_commas(rest)]
+    return {pair[1]: pair[2] for pair in pairs if pair} if all(pairs) else None
+
+
+def _array(listed: str, element: str = "i64") -> str:
+    items = listed.strip("[] ")
+    return f"array<{element}: {items}>" if items else f"array<{element}>"
+
+
+def _arith(operator: str, rest: str) -> _Found:
+    found = {_FLAG_NAMES[kind]: f"#arith.{kind}{flags}" for kind, flags in _FLAGS.findall(rest)}
+    rest = _FLAGS.sub("", rest).strip(" ,")
+    if rest in PREDICATES.get(operator, ()):
+        return {"predicate": f"{PREDICATES[operator].index(rest)} : i64"} | found
+    return None if rest else found
+
+
+def _function(code: str, flat: str) -> _Found:
+    header = re.fullmatch(
+        r'(\w*)\s*(@(?:"~*"|[\w$.-]+))\s*\((~*)\)\s*(?:->\s*(?:\((~*)\)|(.*?)))?\s*(?:\{\})?', flat, re.S
+    )
+    if header is None:
+        return None
+    visibility, symbol, inputs, outputs, output = (code[slice(*header.span(group))] for group in range(1, 6))
+    found = {"sym_name": quote(symbol_name(symbol)[1:])} | ({"sym_visibility": f'"{visibility}"'} if visibility else {})
+    types = []
+    for name, listed in ("arg_attrs", inputs), ("res_attrs", outputs or output):
+        items = [item.partition(":")[2].strip() if item.startswith(SLOT) else item for item in split_commas(listed)]
+        split = [item.partition(" {") if item.endswith("}") else (item, "", "") for item in items]
+        types.append([type for type, _, _ in split])
+        if any(brace for _, brace, _ in split):
+            found[name] = f"[{', '.join('{' + (rest or '}') for _, _, rest in split)}]"
+    return found | {"function_type": function_type(*types)}
+
+
+def _call(rest: str) -> _Found:
+    return {"callee": rest} if re.fullmatch(rf"{SYMBOL}(?:::{SYMBOL})*", rest) else None
+
+
+def _custom_call(rest: str) -> _Found:
+    return {"call_target_name": quote(symbol_name(rest)[1:])} if re.fullmatch(SYMBOL, rest) else None
+
+
+def _compare(rest: str) -> _Found:
+    words = re.fullmatch(r"(\w+)(?:[\s,]+(\w+))?", rest)
+    if words is None:
+        return None
+    found = {"comparison_direction": f"#stablehlo<comparison_direction {words[1]}>"}
+    return found | ({"compare_type": f"#stablehlo<comparison_type {words[2]}>"} if words[2] else {})
+
+
+def _reduce(rest: str) -> _Found:
+    across = re.fullmatch(r"(?:applies\s+[\w.]+\s+)?across\s+dimensions\s*=\s*(\[[\d, ]*\])", rest)
+    return {"dimensions": _array(across[1])} if across else None
+
+
+def _slice(rest: str) -> _Found:
+    ranges = [_SLICE.fullmatch(item) for item in split_commas(rest.strip("[]"))]
+    if not all(ranges):
+        return None
+    names = enumerate(("start_indices", "limit_indices", "strides"), 1)
+    return {name: _array(", ".join(each[group] or "1" for each in ranges if each)) for group, name in names}
+
+
+def _tuple_element(rest: str) -> _Found:
+    return {"index": f"{rest[1:-1]} : i32"} if re.fullmatch(r"\[\d+\]", rest) else None
+
+
+def _dot(rest: str) -> _Found:
+    pairs = _pairs(rest)
+    if pairs is None or not pairs.keys() <= {"batching_dims", "contracting_dims", "precision"}:
+        return None
+    found, numbers = {}, []
+    for role in ("batching", "contracting"):
+        sides = zip(("lhs", "rhs"), pairs.get(f"{role}_dims", "").split(" x "), strict=False)
+        numbers += [f"{side}_{role}_dimensions = {listed}" for side, listed in sides if listed.strip("[]")]
+    if "contracting_dims" in pairs:
+        found["dot_dimension_numbers"] = f"#stablehlo.dot<{', '.join(numbers)}>"
+    if "precision" in pairs:
+        found["precision_config"] = re.sub(r"\w+", r"#stablehlo<precision \g<0>>", pairs["precision"])
+    return found
+
+
+def _convolution(rest: str) -> _Found:
+    pairs = _pairs(rest)
+    window = _pairs(pairs["window"][1:-1]) if pairs and pairs.keys() == {"dim_numbers", "window"} else None
+    if pairs is None or window is None or not window.keys() <= {*_WINDOW, "pad", "reverse"}:
+        return None
+    found = {"dimension_numbers": f"#stablehlo.conv<{pairs['dim_numbers']}>"}
+    found |= {name: _array(window[key]) for key, name in _WINDOW.items() if key in window}
+    if "reverse" in window:
+        found["window_reversal"] = _array(window["reverse"], "i1")
+    if "pad" in window:
+        sizes = re.findall(r"-?\d+", window["pad"])
+        found["padding"] = (
+            f"dense<{sizes[0] if len(set(sizes)) == 1 else window['pad']}> : tensor<{len(sizes) // 2}x2xi64>"
+        )
+    return found
+
+
+_SPECIAL: dict[str, Callable[[str], _Found]] = {
+    "call": _call,
+    "custom_call": _custom_call,
+    "compare": _compare,
+    "reduce": _reduce,
+    "slice": _slice,
+    "get_tuple_element": _tuple_element,
+    "dot": _dot,
+    "dot_general": _dot,
+    "convolution": _convolution,
+}

@@ -1,0 +1,153 @@
+"""MLIR's tokens, and looking at text one level of brackets at a time."""
+
+import re
+
+STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*"'
+COMMENT = r"//[^\n]*+"
+SUFFIX = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
+VALUE = rf"%{SUFFIX}(?:#[0-9]+)?"
+WORD = r"[A-Za-z_][\w$.]*+"
+SYMBOL = rf"@(?:{STRING}|[\w$.-]++)"
+ALIAS_START = r"[#!][\w$.-]++\s*+="
+RESULT_LIST = rf"(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?(?:\s*+,\s*+(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?)*\s*+=(?!=)"
+TYPE = r"(?:!?[A-Za-z_][\w$.]*+(?:<~*+>)?)"
+"""A type other than a function type, in flattened text."""
+
+SLOT = "\0"
+"""Stands for a value's name in a piece's skeleton."""
+
+TRIVIA = re.compile(rf"\s*+(?:{COMMENT}\s*+)*")
+PART_MARKER = re.compile(r"// -----[ \t]*$", re.M)
+CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+
+_BRACKET = re.compile(rf'{STRING}|<[\w?*, ]*+>|(?<=dense)<[^<>"]*+>|->|[][(){{}}<>]')
+_COMMENT = re.compile(rf"({STRING})|{COMMENT}")
+_LOCATION = re.compile(rf"{STRING}|(?<![\w.$#!@])loc\s*\(")
+_PARENTHESIS = re.compile(rf"{STRING}|[()]")
+_BLANKS = re.compile(rf"({STRING})|(?<=\w)(\s)\s*+(?=\w)|\s++")
+_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
+_ESCAPED = {b"n": b"\n", b"t": b"\t"}
+_BARE_SYMBOL = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
+
+
+class SyntaxFault(Exception):
+    """Text that is not MLIR. `position` is an offset into the text that was being read, if one is known."""
+
+    def __init__(self, cause: str, position: int | None = None) -> None:
+        self.cause = cause
+        self.position = position
+
+
+def flatten(code: str) -> str:
+    """The code with `~` for everything inside brackets and strings, so that a regex sees only its top level."""
+    flat: list[str] = []
+    opened: list[str] = []
+    done = 0
+    for token in _BRACKET.finditer(code):
+        mark = token[0]
+        if mark == "->" or (mark in "<>" and opened[-1:] == ["("] and code.startswith("=", token.end())):
+            continue
+        if len(mark) > 1:
+            if not opened:
+                flat += code[done : token.start() + 1], "~" * (len(mark) - 2)
+                done = token.end() - 1
+        elif mark in CLOSERS:
+            if not opened:
+                flat.append(code[done : token.end()])
+                done = token.end()
+            opened.append(mark)
+        elif not opened or CLOSERS[opened.pop()] != mark:
+            raise SyntaxFault(f"a {mark} closes nothing")
+        elif not opened:
+            flat.append("~" * (token.start() - done))
+            done = token.start()
+    if opened:
+        raise SyntaxFault(f"a {opened[-1]} is never closed")
+    return "".join(flat) + code[done:]
+
+
+def split_commas(code: str) -> list[str]:
+    """The items of a list, which may hold commas inside brackets and strings."""
+    if "," not in code:
+        return [code.strip()] if code.strip() else []
+    items, start = [], 0
+    for flat in flatten(code).split(","):
+        items.append(code[start : start + len(flat)].strip())
+        start += len(flat) + 1
+    return items
+
+
+def without_comments(text: str) -> str:
+    return _COMMENT.sub(lambda found: found[1] or "", text) if "//" in text else text
+
+
+def location_spans(code: str) -> list[tuple[int, int]]:
+    """Where each outermost `loc(...)` starts and ends."""
+    spans = []
+    position = 0
+    while "loc" in code and (found := _LOCATION.search(code, position)):
+        position = found.end()
+        if found[0][0] == '"':
+            continue
+        depth = 1
+        while depth and (mark := _PARENTHESIS.search(code, position)):
+            depth += (mark[0] == "(") - (mark[0] == ")")
+            position = mark.end()
+        spans.append((found.start(), position))
+    return spans
+
+
+def without_locations(code: str) -> str:
+    kept, done = [], 0
+    for start, stop in location_spans(code):
+        kept.append(code[done:start].rstrip())
+        done = stop
+    return "".join(kept) + code[done:]
+
+
+def squeeze(code: str) -> str:
+    """The code with only the blanks that keep two words apart."""
+    return _BLANKS.sub(lambda found: found[1] or (" " if found[2] else ""), code)
+
+
+def indent_of(text: str) -> str:
+    """The blanks before the first code of the text."""
+    blanks = text[: skip_trivia(text)].rpartition("\n")[2]
+    return blanks if blanks.isspace() else ""
+
+
+def skip_trivia(text: str, position: int = 0, end: int | None = None) -> int:
+    """Where the next code starts."""
+    found = TRIVIA.match(text, position, len(text) if end is None else end)
+    assert found is not None
+    return found.end()
+
+
+def unquote(literal: str) -> str:
+    """What a string literal says. One with control characters or bytes that are not UTF-8 stays escaped."""
+    inner = literal[1:-1] if literal.startswith('"') else literal
+    if "\\" not in inner:
+        return inner
+    try:
+        text = _ESCAPE.sub(_unescape, inner.encode()).decode()
+    except UnicodeError:
+        return inner
+    return text if text.isprintable() else inner
+
+
+def quote(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', "\\22") + '"'
+
+
+def symbol_name(spelling: str) -> str:
+    """`@name` for any way to write it."""
+    return "@" + unquote(spelling.removeprefix("@"))
+
+
+def spell_symbol(name: str) -> str:
+    return name if _BARE_SYMBOL.fullmatch(name, 1) else "@" + quote(name[1:])
+
+
+def _unescape(found: re.Match[bytes]) -> bytes:
+    code = found[1]
+    return bytes([int(code, 16)]) if len(code) == 2 else _ESCAPED.get(code, code)

@@ -1,0 +1,117 @@
+"""Turns a fused group into a private function and a call."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
+from weakref import WeakKeyDictionary
+
+from irstep.formats.mlir.compose import indent_in, location_suffix, type_of
+from irstep.formats.mlir.layout import dissect
+from irstep.formats.mlir.lexing import indent_of
+from irstep.formats.mlir.printer import generic_text, result_list
+from irstep.formats.mlir.types import function_type
+from irstep.ir import Block, Kind, Operation, Rewriter, Value
+from irstep.ir.printer import pieces
+
+_NUMBERED = re.compile(r"fused_(\d{1,18})")
+_numbers: WeakKeyDictionary[Rewriter, Iterator[int]] = WeakKeyDictionary()
+
+
+def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
+    module, last = rewriter.module, ops[-1]
+    inside = dict.fromkeys(inner for op in ops for inner in op.walk())
+    defined = {value for op in inside for value in _definitions(op)}
+    inputs = list(dict.fromkeys(value for op in inside for value in op.operands if value not in defined))
+    outputs = [value for op in ops for value in op.results if any(user not in inside for user, _ in value.use_set)]
+    input_types, output_types = list(map(type_of, inputs)), list(map(type_of, outputs))
+    home = next(outer for outer in last.ancestors() if outer.name.endswith("module")).blocks[0]
+    generic, location = dissect(last.function.text or last.text)[1].generic, location_suffix(last)
+    indent, call_indent = indent_in(home), indent_of(last.text)
+
+    taken = {value.name for value in defined}
+    names = (name for number in count() if (name := f"%arg{number}") not in taken)
+    body = Block(module)
+    arguments = [body.add_argument(Value(module, next(names), type, Kind.ARGUMENT)) for type in input_types]
+    symbol = Value(module, f"@fused_{_next_number(rewriter)}", None, Kind.SYMBOL)
+    function = Operation(module, "func.func", [], (symbol,), "")
+    function.add_region().add_block(body)
+    _write_function(function, output_types, _line_break(home) + indent, generic, location)
+
+    names_of_results = module.format.name_results("func.call", rewriter.fresh_number(), len(outputs))
+    results = [Value(module, name, type) for name, type in zip(names_of_results, output_types, strict=True)]
+    call = Operation(module, "func.call", inputs.copy(), results, "")
+    call.links = [symbol]
+    call.text = f"{call_indent}{_call_text(call, input_types, generic)}{location}\n"
+    exit = Operation(module, "func.return", outputs.copy(), (), "")
+    exit.text = f"{indent}  {_return_text(exit, output_types, generic)}{location}\n"
+
+    rewriter.insert(function, home)
+    rewriter.insert(call, ops[0])
+    for old, new in zip(outputs, results, strict=True):
+        for user, index in old.uses:
+            if user not in inside:
+                rewriter.set_operand(user, index, new)
+    argument_for = dict(zip(inputs, arguments, strict=True))
+    for op in inside:
+        for index, value in enumerate(op.operands):
+            if value in argument_for:
+                rewriter.set_operand(op, index, argument_for[value])
+    for op in ops:
+        rewriter.move(op, body)
+    rewriter.insert(exit, body)
+    if call_indent != indent + "  ":
+        margin = re.compile(f"^{call_indent}(?=.)", re.M)
+        rewriter.set_field("text", ((node, margin.sub(indent + "  ", node.text)) for op in ops for node in pieces(op)))
+    return call
+
+
+def _definitions(op: Operation) -> list[Value]:
+    return [*op.results, *[argument for block in op.blocks for argument in block.arguments]]
+
+
+def _next_number(rewriter: Rewriter) -> int:
+    """The module is searched once for each run, so that a group costs its own size."""
+    if rewriter not in _numbers:
+        texts = (getattr(node, "text", "") for node in rewriter.module.nodes)
+        taken = [int(number) for text in texts if "fused_" in text for number in _NUMBERED.findall(text)]
+        _numbers[rewriter] = count(max(taken, default=0) + 1)
+    return next(_numbers[rewriter])
+
+
+def _line_break(block: Block) -> str:
+    """What ends the block's last line, where the file does not."""
+    last = block.last
+    text = last and ((last.regions and last.regions[-1].text) or last.text)
+    return "\n" if text and not text.endswith("\n") else ""
+
+
+def _write_function(function: Operation, outputs: list[str], start: str, generic: bool, location: str) -> None:
+    region, name, indent = function.regions[0], function.result.name, start.lstrip("\n")
+    body = region.blocks[0]
+    arguments = ", ".join(f"{argument.name}: {argument.type}" for argument in body.arguments)
+    if generic:
+        type = function_type([argument.type for argument in body.arguments], outputs)
+        properties = f'function_type = {type}, sym_name = "{name[1:]}", sym_visibility = "private"'
+        function.text = f'{start}"func.func"() <{{{properties}}}> ({{\n'
+        if arguments:
+            body.name, body.text = "^bb0", f"{indent}^bb0({arguments}):\n"
+        region.text = f"{indent}}}) : () -> (){location}\n"
+    else:
+        returned = function_type([], outputs).removeprefix("()") if outputs else ""
+        function.text = f"{start}func.func private {name}({arguments}){returned} {{\n"
+        region.text = f"{indent}}}{location}\n"
+
+
+def _call_text(call: Operation, inputs: list[str], generic: bool) -> str:
+    callee = call.links[0].name
+    if generic:
+        return generic_text(call, f" <{{callee = {callee}}}>", inputs)
+    head = f"{result_list(call.results)} = " if call.results else ""
+    type = function_type(inputs, [result.type for result in call.results])
+    return f"{head}func.call {callee}({', '.join(value.name for value in call.operands)}) : {type}"
+
+
+def _return_text(exit: Operation, types: list[str], generic: bool) -> str:
+    if generic:
+        return generic_text(exit, "", types)
+    return f"return {', '.join(value.name for value in exit.operands)} : {', '.join(types)}" if types else "return"

@@ -1,0 +1,86 @@
+"""Reads an MLIR file: a module op for each of its parts."""
+
+from irstep.errors import InputError
+from irstep.formats.mlir.aliases import UNPRINTED, definitions, first_undefined
+from irstep.formats.mlir.builder import Builder
+from irstep.formats.mlir.lexing import PART_MARKER, SyntaxFault
+from irstep.ir import Block, Format, Module, Operation, Problem
+
+MODULE = "builtin.module"
+UNREADABLE = "unreadable part"
+"""The op that holds the text of a broken part, while the other parts are shown."""
+
+
+def read_module(format: Format, text: str, file: str, first_line: int) -> Module:
+    if "\0" in text:
+        raise InputError(file, first_line + text.count("\n", 0, text.index("\0")), "the text holds a NUL character")
+    module = Module(format, file)
+    starts = [0, *_marker_lines(text)]
+    line = first_line
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
+        _read_part(module, text, start, end, line)
+        line += text.count("\n", start, end) if end < len(text) else 0
+    module.problems.sort(key=lambda problem: problem.line)
+    if all(part.name == UNREADABLE for part in module.body):
+        module.require_whole()
+    return module
+
+
+def _marker_lines(text: str) -> list[int]:
+    """Where each `// -----` line starts."""
+    markers = ((text.rfind("\n", 0, marker.start()) + 1, marker.start()) for marker in PART_MARKER.finditer(text))
+    return [line for line, marker in markers if line and not text[line:marker].strip()]
+
+
+def _read_part(module: Module, text: str, start: int, end: int, line: int) -> None:
+    body = module.body
+    previous, nodes, problems = body.last, len(module.nodes), len(module.problems)
+    builder = Builder(module, line)
+    try:
+        builder.read(text, start, end)
+    except SyntaxFault as fault:
+        while body.last is not None and body.last is not previous:
+            body.unlink(body.last)
+        del module.nodes[nodes:], module.problems[problems:]
+        broken = Operation(module, UNREADABLE, [], (), text[start:end], line)
+        body.append(broken)
+        at = builder.line if fault.position is None else line + text.count("\n", start, fault.position)
+        module.problems.append(Problem(at, fault.cause, op=broken.id))
+        return
+    part = previous.next if previous else body.first
+    if part is None or part is not body.last or part.name != MODULE or not part.regions:
+        part = _wrap(module, part, line)
+    _keep_surroundings(part, builder.around, previous, is_last=end == len(text))
+    if undefined := first_undefined(text, start, end, builder.aliases):
+        at = line + text.count("\n", start, undefined.start())
+        module.problems.append(Problem(at, f"the alias {undefined[0]} is not defined", "warning"))
+
+
+def _wrap(module: Module, first: Operation | None, line: int) -> Operation:
+    """Put the ops from `first` on into an implicit module."""
+    wrapper = Operation(module, MODULE, [], (), "", line)
+    block = wrapper.add_region().add_block(Block(module, line=line))
+    while (op := first) is not None:
+        first = op.next
+        module.body.unlink(op)
+        block.link(op, None)
+    module.body.append(wrapper)
+    return wrapper
+
+
+def _keep_surroundings(
+    part: Operation, around: list[tuple[Operation | None, str]], previous: Operation | None, is_last: bool
+) -> None:
+    """Give the text around the top-level ops to the nodes that will print it."""
+    root = part.module.root
+    for after, text in around:
+        if after is previous:
+            holder = part if previous else root
+            holder.text = text + holder.text
+        elif after is not None and after is not part and after.next is not None:
+            after.next.text = text + after.next.text
+            if definitions(text):
+                block = part.regions[0].blocks[0]
+                block.text = (block.text or UNPRINTED) + text
+        else:
+            (root if is_last else part).regions[-1].text += text
