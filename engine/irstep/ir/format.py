@@ -139,6 +139,10 @@ class Format(ABC):
         """Why equal text does not prove that two such ops are equal, if it does not."""
         return None
 
+    def may_be_output(self, op: Operation) -> bool:
+        """Whether the op's results may be read from outside though nothing uses them, so that `dce` must keep it."""
+        return False
+
     def stable_name(self, op: Operation) -> str | None:
         """A name that tends to survive from one dump to the next. It need not be unique."""
         return None
