@@ -1,0 +1,134 @@
+"""The variables that a function, a loop, a region or a fused group uses without defining."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple, TypeAlias
+
+from irstep.formats.cinn.kernels import undefined_variables
+from irstep.formats.cinn.names import VariableError, resolve
+from irstep.formats.cinn.writer import current
+from irstep.ir import Block, Kind, Module, Operation, Value
+
+__all__ = ["Capture", "Scope", "VariableError", "captures", "errors", "scopes", "undefined_variables"]
+
+ScopeKind: TypeAlias = Literal["function", "parallel", "loop", "region"]
+
+_PARALLEL_WORDS = frozenset({"parallel", "forall"})
+_LOOP_WORDS = frozenset({"for", "poly_for", "while"})
+
+
+class Scope(NamedTuple):
+    kind: ScopeKind
+    name: str
+    line: int
+    undefined: list[str]
+    """In the order of their first use."""
+    op: Operation
+    """The op that holds the scope; for a fused group, its first member."""
+
+
+class Capture(NamedTuple):
+    name: str
+    """As its user spells it."""
+    value: Value
+    definition: Operation | Value | None
+    """The op that defines it, or the argument that it is; None if the text has neither."""
+
+
+def scopes(module: Module) -> list[Scope]:
+    """Every function, op with regions and fused group, in the order of the text."""
+    if module.format.has_values:
+        undefined = _captured_names(module)
+    else:
+        undefined = {op: names for function in module.body for op, names in resolve(function).undefined.items()}
+    found = []
+    groups = set(module.groups)
+    for op in module.ops():
+        if op.group in groups:
+            groups.remove(op.group)
+            members = sorted(module.groups[op.group], key=Operation.position)
+            found.append(Scope("region", f"group of {op.label}", op.line, [c.name for c in captures(members)], op))
+        if op.regions and (op.meaning.function or op.name != "builtin.module"):
+            found.append(Scope(_kind(op), _name(op), op.line, list(undefined[op]), op))
+    return found
+
+
+def errors(module: Module) -> list[VariableError]:
+    """In CINN, each redefinition and each use before a definition. Elsewhere, each use that nothing defines."""
+    if not module.format.has_values:
+        return [error for function in module.body for error in resolve(function).errors]
+    return [
+        VariableError(op.line, value.name, f"{value.name} is not defined before this use", op)
+        for op in module.ops()
+        for value in dict.fromkeys(op.operands)
+        if value.kind is Kind.UNRESOLVED and not value.candidates
+    ]
+
+
+def captures(ops: Iterable[Operation]) -> list[Capture]:
+    """What the ops use, themselves or in their regions, and do not define. The cost follows their size.
+
+    A single SSA op with regions captures only what its regions read, since its own operands are no captures.
+    """
+    tops = list(ops)
+    inside = dict.fromkeys(inner for op in tops for inner in op.walk())
+    users = list(inside)
+    if len(tops) == 1 and tops[0].regions and tops[0].module.format.has_values:
+        del users[0]
+    found: dict[Value | str, Capture] = {}
+    for user in users:
+        by_name = not user.module.format.has_values
+        for name, value in _variables_of(user):
+            holder = _holder(value)
+            # CINN's analysis takes a function's arguments for undefined.
+            if holder not in inside or (by_name and holder is not None and holder.meaning.function):
+                definition = value if value.kind is Kind.ARGUMENT else value.op
+                found.setdefault(name if by_name else value, Capture(name, value, definition))
+    return list(found.values())
+
+
+def _variables_of(op: Operation) -> Iterator[tuple[str, Value]]:
+    if op.module.format.has_values:
+        return ((value.name, value) for value in op.inputs if value.kind not in (Kind.LITERAL, Kind.SYMBOL))
+    return zip(current(op)[1].names, op.operands, strict=False)
+
+
+def _holder(value: Value) -> Operation | None:
+    """The op whose text defines the value."""
+    return value.owner.parent if isinstance(value.owner, Block) else value.owner
+
+
+def _captured_names(module: Module) -> dict[Operation, list[str]]:
+    """The captures of all ops with regions, in one walk."""
+    captured: dict[Operation, dict[Value, None]] = {module.root: {}}
+    around = {module.root: None}
+    for op in module.ops():
+        while next(reversed(around)) is not op.parent:
+            around.popitem()
+        for _, value in _variables_of(op):
+            home = value.owner.parent if value.owner else module.root
+            while home is not None and home not in around:
+                home = home.parent
+            for scope in reversed(around):
+                if scope is home or value in captured[scope]:
+                    break
+                captured[scope][value] = None
+        if op.regions:
+            around[op], captured[op] = None, {}
+    return {op: [value.name for value in values] for op, values in captured.items()}
+
+
+def _kind(op: Operation) -> ScopeKind:
+    words = op.name.replace(".", " ").split()
+    if op.meaning.function:
+        return "function"
+    if not _PARALLEL_WORDS.isdisjoint(words):
+        return "parallel"
+    return "region" if _LOOP_WORDS.isdisjoint(words) else "loop"
+
+
+def _name(op: Operation) -> str:
+    """A function's name, a CINN loop's counter, or else the operator."""
+    format = op.module.format
+    if op.meaning.function:
+        return op.label.lstrip("%@")
+    return op.name if format.has_values else format.stable_name(op) or op.name

@@ -1,0 +1,5 @@
+"""The loop IR of CINN, Paddle's kernel compiler."""
+
+from irstep.formats.cinn.format import Cinn
+
+FORMAT = Cinn()

@@ -1,0 +1,96 @@
+"""CINN's loop IR, as the rest of irstep sees it."""
+
+from collections.abc import Hashable, Iterable, Mapping
+
+from irstep.formats.cinn import statements, writer
+from irstep.formats.cinn.expressions import NAME
+from irstep.formats.cinn.reader import Reader
+from irstep.formats.cinn.statements import BIND, CALL, FUNCTION, LET, SCHEDULE, STORE, is_loop
+from irstep.formats.scanning import Regex
+from irstep.ir import UNKNOWN, Block, Format, Meaning, Module, Operation, Region
+
+_START = Regex(
+    r"\s*+(?:Module [^\s{]++\s*+\{\s*+(?:function |\}\s*+\Z)"
+    r"|function ++[^\s(]++ *+\([\w.@, ]*+\)\s*+\{"
+    rf"|(?:\{{\s*+)*+(?:{statements.LOOP} *+\( *+{NAME} *+,|Schedule(?:Block)? *+\([^()\n]*+\)\s*+\{{)"
+    rf"|(?:\{{\s*+)++(?:{NAME}\[[^\n]*\] = |(?:const )?(?:b?float|u?int|bool)[\w<>*]*+ {NAME}|if \(|alloc\())"
+)
+_MEANINGS = {
+    FUNCTION: Meaning(function=True),
+    STORE: Meaning(reads=True, writes=True),
+    "alloc": Meaning(allocates=True, writes=True),
+    "free": Meaning(writes=True),
+}
+
+
+class Cinn(Format):
+    name = "cinn"
+    title = "CINN loop IR"
+    suffix = ".cinn"
+    has_values = False
+
+    def recognizes(self, text: str) -> bool:
+        return _START.match(text) is not None
+
+    def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
+        return Reader(Module(self, file), text, first_line).read()
+
+    def fill(self, node: Operation | Block | Region) -> str:
+        return writer.fill(node) if isinstance(node, Operation) else node.text
+
+    def meaning(self, op: Operation) -> Meaning:
+        return _MEANINGS.get(op.name, UNKNOWN)
+
+    def attributes(self, op: Operation) -> dict[str, str]:
+        return {"text": words} if (words := _words(op)) else {}
+
+    def signature(self, op: Operation) -> Hashable:
+        return op.name, "" if op.block is None else writer.without_names(op)
+
+    def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
+        return writer.compose(op, attributes, like)
+
+    def label(self, op: Operation) -> str:
+        if op.results:
+            return ", ".join(result.name for result in op.results)
+        if op.name == STORE:
+            return _words(op).partition(" = ")[0]
+        name = self.stable_name(op)
+        return f"{'loop' if is_loop(op) else op.name} {name}" if name else op.name
+
+    def summary(self, op: Operation) -> str:
+        return _words(op) or op.name
+
+    def detail(self, op: Operation) -> str:
+        words = _words(op)
+        if op.name == SCHEDULE:
+            return self.stable_name(op) or ""
+        if op.name == FUNCTION:
+            return words[words.find("(") :]
+        if op.name == BIND:
+            return words.replace(BIND, "")
+        if op.name == LET:
+            return words.removeprefix(writer.current(op)[1].type or "").lstrip()
+        return words if op.name in (STORE, CALL) else words.removeprefix(op.name).lstrip()
+
+    def stable_name(self, op: Operation) -> str | None:
+        text, statement = writer.current(op)
+        if op.name == STORE:
+            return statement.uses[0].name if statement.uses else None
+        span = statement.symbol or next(iter(statement.defines), None)
+        return text[slice(*span)] if span else None
+
+    def functions(self, module: Module) -> list[Operation]:
+        return list(module.body)
+
+    def entry(self, module: Module) -> Operation:
+        functions = module.functions()
+        return next((function for function in functions if not function.is_used), functions[0])
+
+    def counted(self, module: Module) -> Iterable[Operation]:
+        return (op for op in module.ops() if op.name != FUNCTION)
+
+
+def _words(op: Operation) -> str:
+    text, statement = writer.current(op)
+    return text[slice(*statement.head)]

@@ -1,0 +1,53 @@
+"""What a kernel's free names stand for, as far as its text tells."""
+
+from irstep.formats.cinn.names import Resolution, VariableError, resolve
+from irstep.formats.cinn.statements import FUNCTION, statement_in
+from irstep.formats.cinn.writer import current
+from irstep.ir import Operation
+
+_GPU_BUILT_INS = ("blockIdx.", "threadIdx.", "blockDim.", "gridDim.")
+
+
+def possible_axes(resolution: Resolution) -> dict[str, Operation]:
+    """The free names in the body of a `Reduce` that are no tensor and mean nothing outside, each with its statement."""
+    axes: dict[str, Operation] = {}
+    for use, op in resolution.free_uses:
+        if use.in_reduce and not use.is_tensor and not use.name.startswith(_GPU_BUILT_INS):
+            operands = dict(zip(current(op)[1].names, op.operands, strict=False))
+            if use.name not in operands or operands[use.name].owner is None:
+                axes.setdefault(use.name, op)
+    return axes
+
+
+def undefined_variables(function: Operation) -> list[VariableError]:
+    """The first use of each name that is no argument, buffer, GPU index or possible reduce axis, and has no definition.
+
+    A bare block has no list of arguments, so any of its names may be one.
+    """
+    if statement_in(function.text).operator != FUNCTION:
+        return []
+    resolution = resolve(function)
+    known = {*possible_axes(resolution)}
+    for argument in function.blocks[0].arguments:
+        known |= {argument.name, argument.name.removeprefix("_")}
+    first_uses = {use.name: op for use, op in reversed(resolution.free_uses)}
+    missing = [name for name in resolution.undefined[function] if name not in known]
+    buffers = _tensors(function) if missing else set()
+    return [
+        VariableError(first_uses[name].line, name, f"{name} is not defined in {function.label}", first_uses[name])
+        for name in missing
+        if name not in buffers and not name.startswith(_GPU_BUILT_INS)
+    ]
+
+
+def _tensors(function: Operation) -> set[str]:
+    """The names that are indexed here or in an outlined loop. CINN does not print its temporary buffers."""
+    names: set[str] = set()
+    functions, seen = [function], {function}
+    for op in (op for caller in functions for op in caller.walk()):
+        names.update(use.name for use in current(op)[1].uses if use.is_tensor)
+        for callee in (link.owner for link in op.links):
+            if isinstance(callee, Operation) and callee not in seen:
+                seen.add(callee)
+                functions.append(callee)
+    return names

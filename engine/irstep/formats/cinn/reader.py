@@ -1,0 +1,139 @@
+"""Reads CINN's loop IR. Each statement becomes an op whose operands are the variables that flow into it."""
+
+from dataclasses import dataclass
+
+from irstep.errors import InputError
+from irstep.formats.cinn import statements
+from irstep.formats.cinn.names import resolve
+from irstep.formats.cinn.statements import BIND, BLOCK, CALL, FUNCTION, Statement
+from irstep.formats.scanning import check_nesting, unreadable
+from irstep.ir import Block, Kind, Module, Operation, Problem, Value
+
+
+@dataclass
+class _Body:
+    block: Block
+    braced: bool
+    hidden: dict[str, Value | None]
+    """What the names that end with this body meant before it."""
+
+
+class Reader:
+    def __init__(self, module: Module, text: str, first_line: int) -> None:
+        self._module = module
+        self._text = text
+        self._at = 0
+        self._line = first_line
+        self._open: list[_Body] = []
+        self._variables: dict[str, Value] = {}
+        self._calls: list[tuple[Operation, str]] = []
+
+    def read(self) -> Module:
+        module, text = self._module, self._text
+        preamble = statements.PREAMBLE.parts(text)
+        module.root.text = self._take(preamble.end())
+        while self._at < len(text) and not (preamble[1] and statements.CLOSING.match(text, self._at)):
+            self._read_function()
+        if preamble[1]:
+            closing = statements.CLOSING.match(text, self._at)
+            module.root.regions[0].text = self._take(closing.end()) if closing else ""
+            if not closing or self._at < len(text):
+                raise unreadable(module, text, self._at, self._line, "part of the module, which has ended")
+        functions = {function.label: function.result for function in module.body}
+        for call, callee in self._calls:
+            if callee in functions:
+                call.links = [functions[callee]]
+                call.add_uses()
+        for function in module.body:
+            for error in resolve(function).errors:
+                module.problems.append(Problem(error.line, error.message, "diagnostic", error.op.id))
+        return module
+
+    def _take(self, stop: int) -> str:
+        taken = self._text[self._at : stop]
+        self._at = stop
+        self._line += taken.count("\n")
+        return taken
+
+    def _next(self) -> Statement:
+        statement = statements.parse(self._text, self._at)
+        if statement is None:
+            raise unreadable(self._module, self._text, self._at, self._line, "a CINN statement")
+        return statement
+
+    def _read_function(self) -> None:
+        """A function, a bare block or a bare statement."""
+        module, line, head = self._module, self._line, self._next()
+        named = head.symbol if head.operator == FUNCTION else None
+        symbol = Value(module, self._text[slice(*named)] if named else BLOCK, None, Kind.SYMBOL)
+        braced = head.operator in (FUNCTION, BLOCK)
+        previous = module.body.last
+        if not braced and previous is not None and not previous.text:
+            self._open.append(_Body(previous.blocks[0], False, {}))
+        else:
+            function = Operation(module, FUNCTION, [], [symbol], self._take(head.end) if braced else "", line)
+            module.body.append(function)
+            self._variables = {}
+            self._open_body(function, braced, [self._text[slice(*span)] for span in head.defines if braced])
+        while self._open:
+            body = self._open[-1]
+            if body.braced and (closing := statements.CLOSING.match(self._text, self._at)):
+                self._close_bodies(self._take(closing.end()))
+            else:
+                self._read_statement(body)
+
+    def _read_statement(self, body: _Body) -> None:
+        module, line, statement = self._module, self._line, self._next()
+        if statement.operator == FUNCTION:
+            raise InputError(module.file, line, "a function starts here, but the one before it lacks a closing `}`")
+        names = [self._text[slice(*span)] for span in statement.defines]
+        operands = [self._find(name) for name in statement.names]
+        results = [Value(module, name, statement.type) for name in names if statement.braced is None]
+        op = Operation(module, statement.operator, operands, results, self._take(statement.end), line)
+        body.block.append(op)
+        for result in results:
+            if op.name == BIND:
+                body.hidden.setdefault(result.name, self._variables.get(result.name))
+            self._variables[result.name] = result
+        if op.name == CALL and statement.symbol:
+            self._calls.append((op, self._text[slice(*statement.symbol)]))
+        if statement.braced is not None:
+            self._open_body(op, statement.braced, names)
+        elif not body.braced:
+            self._close_bodies("")
+
+    def _find(self, name: str) -> Value:
+        """The tensor `A` lives in the argument `_A`."""
+        found = self._variables.get(name) or self._variables.get(f"_{name}")
+        return found or Value(self._module, name, None, Kind.LITERAL)
+
+    def _open_body(self, op: Operation, braced: bool, names: list[str]) -> None:
+        check_nesting(self._module, len(self._open), op.line)
+        block = op.add_region().add_block(Block(self._module))
+        hidden = {} if op.name == FUNCTION else {name: self._variables.get(name) for name in names}
+        self._open.append(_Body(block, braced, hidden))
+        for name in names:
+            self._variables[name] = block.add_argument(Value(self._module, name, None, Kind.ARGUMENT))
+
+    def _close_bodies(self, closing: str) -> None:
+        """End the innermost body, and those around it that hold only one statement."""
+        while True:
+            body = self._open.pop()
+            for name, earlier in body.hidden.items():
+                if earlier is None:
+                    self._variables.pop(name, None)
+                else:
+                    self._variables[name] = earlier
+            region, owner = body.block.region, body.block.parent
+            assert region is not None and owner is not None
+            region.text, closing = closing, ""
+            if (
+                owner.name == "if"
+                and len(owner.regions) == 1
+                and (other := statements.ELSE.match(self._text, self._at))
+            ):
+                region.text += self._take(other.end())
+                self._open_body(owner, bool(other[1]), [])
+                return
+            if not self._open or self._open[-1].braced:
+                return

@@ -1,0 +1,122 @@
+"""Sorts the files that `--xla_dump_to` leaves into a series for each module."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from irstep.ir.dumps import DumpedPass, Series, TextFile
+
+_START = "pipeline-start"
+_FILE = re.compile(
+    r"(?P<folder>(?:.*/)?)(?:[^/]*\.)?(?P<module>module_\d+\.[^/]+?)\.(?:"
+    r"(?P<counter>\d{4,9})\.(?P<pipeline>[^./]+)\.after_(?P<after>[^/]+?)(?:\.before_(?P<before>[^/]+))?"
+    r"|(?P<input>before_optimizations)"
+    r"|(?:sm_\d+\.)?[^./]*after_optimizations"
+    r")\.txt(?:\.(?:gz|xz|zst))?"
+)
+
+
+class _Snapshot(NamedTuple):
+    counter: int
+    pipeline: str
+    after: str
+    before: str | None
+    """None for a stage inside a pass."""
+    file: TextFile
+
+
+@dataclass
+class _Compilation:
+    input: TextFile | None = None
+    snapshots: list[_Snapshot] = field(default_factory=list)
+    output: TextFile | None = None
+
+
+def sort_dumps(files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
+    compilations: dict[str, _Compilation] = defaultdict(_Compilation)
+    for file in files:
+        if name := _FILE.fullmatch(file.name):
+            compilation = compilations[name["folder"] + name["module"]]
+            if name["counter"]:
+                snapshot = _Snapshot(int(name["counter"]), name["pipeline"], name["after"], name["before"], file)
+                compilation.snapshots.append(snapshot)
+            elif name["input"]:
+                compilation.input = file
+            else:
+                compilation.output = file
+    names = sorted(compilations)
+    if len(names) > 1:
+        names.sort(key=lambda name: -_size(compilations[name]))
+    if first and names and not compilations[names[0]].input:
+        compilations[names[0]].input = first
+    return [_series(name, compilations[name]) for name in names]
+
+
+def _size(compilation: _Compilation) -> int:
+    file = compilation.input or compilation.output or compilation.snapshots[0].file
+    return file.read().count(" = ")
+
+
+def _series(name: str, compilation: _Compilation) -> Series:
+    snapshots = sorted(compilation.snapshots, key=lambda snapshot: snapshot.counter)
+    passes = list(_passes(snapshots))
+    if compilation.output:
+        passes.append(DumpedPass("optimizations", compilation.output, listed=not snapshots))
+    start = compilation.input or passes[0].after
+    assert start is not None
+    if not compilation.input:
+        passes[0] = replace(passes[0], before_known=False)
+    last = passes[-1].after if passes else None
+    if last is None or last is start:
+        return Series(name, "hlo", start, passes)
+    text = last.read().rstrip()
+    if re.match(r"ENTRY .*\n(?: .*\n)*+\}", text[text.rfind("\nENTRY ") + 1 :]):
+        return Series(name, "hlo", start, passes)
+    passes[-1] = replace(passes[-1], after=None)
+    return Series(name, "hlo", start, passes, (last.file, text.count("\n") + 1, "the last dump is cut off"))
+
+
+def _passes(snapshots: Sequence[_Snapshot]) -> Iterator[DumpedPass]:
+    every_change_dumped = _is_unfiltered(snapshots)
+    previous = None
+    for snapshot, groups in zip(snapshots, _nest(snapshots), strict=True):
+        if snapshot.after == _START:
+            yield DumpedPass(f"before {snapshot.pipeline}", snapshot.file, groups, listed=False)
+        else:
+            follows = previous is not None and previous.counter + 1 == snapshot.counter
+            adjacent = previous is not None and previous.before in (snapshot.after, None)
+            yield DumpedPass(snapshot.after, snapshot.file, groups, follows and (every_change_dumped or adjacent))
+        previous = snapshot
+
+
+def _is_unfiltered(snapshots: Sequence[_Snapshot]) -> bool:
+    """With `.*`, XLA dumps each pipeline's start and each change. With another pattern, it dumps the two sides of
+    each pass that fits, so a start is always followed by its first pass."""
+    started = {snapshot.pipeline for snapshot in snapshots if snapshot.after == _START}
+    return all(snapshot.pipeline in started for snapshot in snapshots if snapshot.before) and any(
+        one.after == _START and one.before not in (following.after, following.pipeline)
+        for one, following in pairwise(snapshots)
+    )
+
+
+def _nest(snapshots: Sequence[_Snapshot]) -> Iterator[tuple[str, ...]]:
+    """The pipelines around each snapshot. The names say only that one which resumes later was still running."""
+    resumes: set[int] = set()
+    latest: dict[str, int] = {}
+    for index, snapshot in enumerate(snapshots):
+        if snapshot.after != _START and snapshot.pipeline in latest:
+            resumes.add(latest[snapshot.pipeline])
+        latest[snapshot.pipeline] = index
+    running: dict[str, int] = {}
+    for index, snapshot in enumerate(snapshots):
+        name = snapshot.pipeline
+        while running:
+            inner, seen = next(reversed(running.items()))
+            if inner == name or (name not in running and (seen in resumes or snapshots[seen].before == name)):
+                break
+            del running[inner]
+        running[name] = index
+        yield tuple(running)

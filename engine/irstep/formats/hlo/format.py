@@ -1,0 +1,145 @@
+"""XLA's HLO, as the rest of irstep sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal
+
+from irstep.formats.hlo import meanings, sources, syntax, writer
+from irstep.formats.hlo.outline import outline
+from irstep.formats.hlo.reader import Reader
+from irstep.formats.scanning import Regex
+from irstep.ir import Block, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
+
+if TYPE_CHECKING:
+    from irstep.ir.dumps import Series, TextFile
+
+_START = Regex(
+    r"(?:\s*+//[^\n]*+)*+\s*+(?:HloModule[ \t]++[%\w.\-]++[ \t]*+(?:[,\n]|\Z)"
+    r"|(?:ENTRY )?%?[\w.\-]++ (?:\([^\n]*)?\{\s*+(?:ROOT )?%?[\w.\-]++ = \(*+\w++\[[\d,<=?]*+\]\S*+ )"
+)
+_NOT_STRUCTURE = frozenset({"metadata", "origin", "statistics", syntax.CONTROL})
+_TELLING_KEYS = {
+    "compare": "direction",
+    "custom-call": "custom_call_target",
+    "fusion": "kind",
+    "get-tuple-element": "index",
+    "slice": "slice",
+    **dict.fromkeys(("concatenate", "reduce", "reverse", "sort", "transpose"), "dimensions"),
+}
+
+
+class Hlo(Format):
+    name = "hlo"
+    title = "XLA HLO"
+    suffix = ".hlo"
+
+    def recognizes(self, text: str) -> bool:
+        return _START.match(text) is not None
+
+    def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
+        return Reader(Module(self, file), text, first_line).read()
+
+    def fill(self, node: Operation | Block | Region) -> str:
+        return writer.fill(node) if isinstance(node, Operation) else node.text
+
+    def meaning(self, op: Operation) -> Meaning:
+        return meanings.meaning(op)
+
+    def attributes(self, op: Operation) -> dict[str, str]:
+        if op is op.module.root:
+            return {key: value for key, value, _ in syntax.split_attributes(syntax.PREAMBLE.parts(op.text)[2] or "")}
+        if not _is_instruction(op):
+            return {}
+        found = syntax.INSTRUCTION.parts(writer.fill(op) if op.links else op.text)
+        literal = {writer.LITERAL_KEYS[op.name]: found[5]} if op.name in writer.LITERAL_KEYS else {}
+        return literal | {key: value for key, value, _ in syntax.split_attributes(found[6])}
+
+    def signature(self, op: Operation) -> Hashable:
+        if op.name == syntax.COMPUTATION:
+            return op.name, _is_entry(op)
+        if not op.results:
+            return op.name, *self.attributes(op).items()
+        inside, attributes = syntax.INSTRUCTION.parts(op.text).group(5, 6)
+        literal = inside if syntax.holds_literal(op.name) else ""
+        return op.name, _without_comments(op.results[0].type or ""), literal, _structure_in(attributes)
+
+    def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
+        return writer.compose(op, attributes, like)
+
+    def name_results(self, operator: str, number: int, count: int) -> list[str]:
+        return [f"{operator}.{number + offset}" for offset in range(count)]
+
+    def summary(self, op: Operation) -> str:
+        if op.name == syntax.ROOT:
+            return " ".join([op.name, *(value.name for value in op.operands)])
+        return super().summary(op).partition(", metadata={")[0]
+
+    def detail(self, op: Operation) -> str:
+        if op.name == syntax.COMPUTATION:
+            return "ENTRY" if _is_entry(op) else ""
+        key = writer.LITERAL_KEYS.get(op.name) or _TELLING_KEYS.get(op.name)
+        return self.attributes(op).get(key, "").strip('"') if key else ""
+
+    def short_type(self, type: str) -> str:
+        return syntax.LAYOUT_OR_COMMENT.compiled.sub("", type)
+
+    def same_type(self, old: str, new: str) -> bool:
+        if "{" in old and "{" in new:
+            return _without_comments(old) == _without_comments(new)
+        return self.short_type(old) == self.short_type(new)
+
+    def is_effect(self, value: Value) -> bool:
+        return value.type == "token[]"
+
+    def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
+        return "callee" if op.links[link].kind is Kind.SYMBOL else "control"
+
+    def inexact(self, op: Operation) -> str | None:
+        return "XLA left its literal out of the text" if "{...}" in op.text else None
+
+    def stable_name(self, op: Operation) -> str | None:
+        return syntax.bare(op.results[0].name) if op.results else None
+
+    def location(self, op: Operation) -> list[SourceLine]:
+        return sources.location(op)
+
+    def scope(self, op: Operation) -> tuple[str, ...]:
+        return sources.scope(op)
+
+    def functions(self, module: Module) -> list[Operation]:
+        return list(module.body)
+
+    def entry(self, module: Module) -> Operation:
+        computations = module.functions()
+        return next(filter(_is_entry, reversed(computations)), computations[-1])
+
+    def counted(self, module: Module) -> Iterable[Operation]:
+        return filter(_is_instruction, module.ops())
+
+    def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
+        return outline(rewriter, ops)
+
+    def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
+        from irstep.formats.hlo.dumps import sort_dumps
+
+        return sort_dumps(files, first)
+
+
+def _is_instruction(op: Operation) -> bool:
+    return bool(op.results) and op.name != syntax.COMPUTATION
+
+
+def _is_entry(computation: Operation) -> bool:
+    return computation.text.split(maxsplit=1)[:1] == ["ENTRY"]
+
+
+def _without_comments(shape: str) -> str:
+    return syntax.COMMENT.compiled.sub("", shape) if "/*" in shape else shape
+
+
+@lru_cache(maxsize=4096)
+def _structure_in(attributes: str) -> tuple[tuple[str, str], ...]:
+    kept = (attribute for attribute in syntax.split_attributes(attributes) if attribute.key not in _NOT_STRUCTURE)
+    return tuple((key, "" if key in syntax.CALLEE_KEYS else value) for key, value, _ in kept)

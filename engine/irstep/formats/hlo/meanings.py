@@ -1,0 +1,68 @@
+"""What HLO's opcodes do. One that is not listed, such as `custom-call`, `call` or `while`, may do anything."""
+
+from irstep.formats.hlo.syntax import COMPUTATION, ROOT
+from irstep.ir import UNKNOWN, Kind, Meaning, Operation
+
+_COMMUTATIVE = "add and maximum minimum mulhi multiply or xor"
+_ELEMENTWISE = """
+    abs acos acosh asin asinh atan2 atanh cbrt ceil clamp compare complex convert cosh cosine count-leading-zeros
+    divide erf exponential exponential-minus-one floor imag is-finite log log-plus-one logistic negate not popcnt power
+    real reduce-precision remainder round-nearest-afz round-nearest-even rsqrt select shift-left shift-right-arithmetic
+    shift-right-logical sign sine sinh sqrt stochastic-convert subtract tan tanh
+"""
+_PURE = """
+    batch-norm-grad batch-norm-inference batch-norm-training bitcast bitcast-convert cholesky concatenate convolution
+    copy dot dynamic-reshape dynamic-slice dynamic-update-slice fft gather get-dimension-size get-tuple-element iota pad
+    partition-id ragged-dot replica-id reshape reverse rng-bit-generator scaled-dot set-dimension-size slice topk
+    transpose triangular-solve tuple
+"""
+_AS_PURE_AS_CALLEES = "fusion map reduce-window scatter select-and-scatter sort"
+_COMMUNICATING = """
+    all-gather all-gather-done all-gather-start all-reduce all-reduce-done all-reduce-start all-to-all
+    collective-broadcast collective-permute collective-permute-done collective-permute-start infeed outfeed
+    ragged-all-to-all recv recv-done reduce-scatter send send-done
+"""
+
+_SELF_CONTAINED = {
+    **dict.fromkeys(_COMMUTATIVE.split(), Meaning(pure=True, commutative=True, fusible="elementwise")),
+    **dict.fromkeys(_ELEMENTWISE.split(), Meaning(pure=True, fusible="elementwise")),
+    **dict.fromkeys(_PURE.split(), Meaning(pure=True)),
+    "broadcast": Meaning(pure=True, fusible="broadcast"),
+    "constant": Meaning(pure=True, constant=True),
+    "parameter": Meaning(parameter=True),
+    ROOT: Meaning(terminator=True),
+}
+_APPLYING = {
+    **dict.fromkeys(_AS_PURE_AS_CALLEES.split(), Meaning(pure=True)),
+    "reduce": Meaning(pure=True, fusible="reduce"),
+}
+_MEANINGS = {
+    **_SELF_CONTAINED,
+    **dict.fromkeys(_COMMUNICATING.split(), Meaning(io=True)),
+    **dict.fromkeys(("rng", "rng-get-and-update-state"), Meaning(reads=True, writes=True)),
+    COMPUTATION: Meaning(function=True),
+}
+
+CALLING_NOTHING = frozenset(_SELF_CONTAINED)
+
+
+def meaning(op: Operation) -> Meaning:
+    known = _MEANINGS.get(op.name)
+    if known is not None:
+        return known
+    return _APPLYING[op.name] if op.name in _APPLYING and _callees_are_pure(op) else UNKNOWN
+
+
+def _callees_are_pure(op: Operation) -> bool:
+    callers, seen = [op], set()
+    for caller in callers:
+        for link in caller.links:
+            if link.kind is Kind.UNRESOLVED:
+                return False
+            if link.kind is Kind.SYMBOL and link not in seen and isinstance(link.owner, Operation):
+                seen.add(link)
+                others = [inner for inner in link.owner.blocks[0] if inner.name not in _SELF_CONTAINED]
+                if any(inner.name not in _APPLYING for inner in others):
+                    return False
+                callers += others
+    return True

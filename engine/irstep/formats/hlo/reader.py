@@ -1,0 +1,127 @@
+"""Reads HLO text."""
+
+import re
+
+from irstep.errors import InputError
+from irstep.formats.hlo import syntax
+from irstep.formats.hlo.meanings import CALLING_NOTHING
+from irstep.formats.scanning import quote, report_unresolved, unreadable
+from irstep.ir import Block, Kind, Module, Operation, Value
+
+
+class Reader:
+    def __init__(self, module: Module, text: str, first_line: int) -> None:
+        self._module = module
+        self._text = text
+        self._at = 0
+        self._line = first_line
+        self._computations: dict[str, Value] = {}
+        self._entry = ""
+
+    def read(self) -> Module:
+        module, text = self._module, self._text
+        preamble = syntax.PREAMBLE.parts(text)
+        module.root.text = self._take(preamble)
+        while self._at < len(text) or not self._computations:
+            self._read_computation()
+        # XLA marks the entry whenever it prints the layout, so text without the mark has lost its end.
+        if not self._entry and "entry_computation_layout" in (preamble[2] or ""):
+            last = self._line - text.count("\n", len(text.rstrip()))
+            raise InputError(module.file, last, "the text is cut off: it has no ENTRY computation")
+        return module
+
+    def _take(self, found: re.Match[str]) -> str:
+        self._at = found.end()
+        self._line += found[0].count("\n")
+        return found[0]
+
+    def _expect(self, found: re.Match[str] | None, wanted: str) -> re.Match[str]:
+        if found is None:
+            raise unreadable(self._module, self._text, self._at, self._line, wanted)
+        return found
+
+    def _read_computation(self) -> None:
+        module, line = self._module, self._line
+        opening = self._expect(syntax.OPENING.match(self._text, self._at), "the start of an HLO computation")
+        name = opening[2]
+        if syntax.bare(name) in self._computations:
+            raise InputError(module.file, line, f"the computation {name} is defined twice")
+        if opening[1] and self._entry:
+            raise InputError(module.file, line, f"{name} is a second ENTRY, after {self._entry}")
+        self._entry = name if opening[1] else self._entry
+        symbol = Value(module, name, None, Kind.SYMBOL)
+        computation = Operation(module, syntax.COMPUTATION, [], [symbol], self._take(opening), line)
+        module.body.append(computation)
+        region = computation.add_region()
+        block = region.add_block(Block(module))
+        marked, numbers = self._read_instructions(block)
+        region.text = self._take(self._expect(syntax.CLOSING.match(self._text, self._at), "an HLO instruction"))
+        root = marked or block.last
+        if root is None:
+            raise InputError(module.file, line, f"the computation {name} is empty")
+        if numbers and set(numbers) != set(map(str, range(len(numbers)))):
+            raise InputError(module.file, line, f"the parameters of {name} are not numbered 0, 1, 2, … once each")
+        block.append(Operation(module, syntax.ROOT, [root.results[0]], (), syntax.ROOT if marked else "", root.line))
+        self._computations[syntax.bare(name)] = symbol
+
+    def _read_instructions(self, block: Block) -> tuple[Operation | None, list[str]]:
+        """Gives the instruction marked ROOT, and the parameters' numbers."""
+        module, text, at, line = self._module, self._text, self._at, self._line
+        match, append = syntax.INSTRUCTION.match, block.append
+        values: dict[str, Value] = {}
+        lookup = values.__getitem__
+        marked = None
+        numbers = []
+        while found := match(text, at):
+            root, name, shape, opcode, inside, attributes = found.groups()
+            whole, resolved = found[0], True
+            if opcode == "parameter":
+                operands = []
+                numbers.append(inside.strip())
+            elif opcode == "constant" or not inside:
+                operands = []
+                if inside.count("{") != inside.count("}"):
+                    raise InputError(module.file, line, f"the braces in the literal of {name} do not balance")
+            else:
+                try:
+                    operands = list(map(lookup, inside.split(", ")))
+                except KeyError:
+                    operands, resolved = self._operands(inside, values, line), False
+            if name in values:
+                raise InputError(module.file, line, f"{name} is defined twice")
+            result = Value(module, name, shape)
+            op = Operation(module, opcode, operands, (result,), whole, line)
+            if attributes and (opcode not in CALLING_NOTHING or syntax.CONTROL in attributes):
+                op.links, resolved = self._links(attributes, values), False
+            values[name] = result
+            append(op)
+            if not resolved:
+                report_unresolved(op)
+            if root:
+                if marked:
+                    raise InputError(module.file, line, f"{name} is a second ROOT, after {marked.label}")
+                marked = op
+            at += len(whole)
+            line += whole.count("\n")
+        self._at, self._line = at, line
+        return marked, numbers
+
+    def _operands(self, inside: str, values: dict[str, Value], line: int) -> list[Value]:
+        slots = syntax.operand_slots(inside)
+        if slots is None:
+            raise InputError(self._module.file, line, f"{quote(inside)} is not a list of operands")
+        return [self._find(inside[start:stop], values) for _, (start, stop) in slots]
+
+    def _links(self, attributes: str, values: dict[str, Value]) -> list[Value]:
+        callees, predecessors = [], []
+        for attribute in syntax.split_attributes(attributes):
+            if attribute.key in syntax.CALLEE_KEYS:
+                callees += [self._find(name, self._computations) for name in syntax.names_in(attribute)]
+            elif attribute.key == syntax.CONTROL:
+                predecessors += [self._find(name, values) for name in syntax.names_in(attribute)]
+        return callees + predecessors
+
+    def _find(self, name: str, known: dict[str, Value]) -> Value:
+        """The `%` is optional at each mention."""
+        found = known.get(name) or known.get(syntax.bare(name)) or known.get(f"%{name}")
+        return found or Value(self._module, name, None, Kind.UNRESOLVED)

@@ -1,0 +1,91 @@
+"""The grammar of HLO's lines."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from irstep.formats.scanning import Regex, Span, between
+
+ROOT = "ROOT"
+"""The op that ends each computation and uses its result. It prints as the mark on that result's instruction."""
+COMPUTATION = "computation"
+CONTROL = "control-predecessors"
+CALLEE_KEYS = frozenset(
+    {
+        *("calls", "to_apply", "condition", "body", "select", "scatter"),
+        *("branch_computations", "true_computation", "false_computation", "called_computations"),
+    }
+)
+
+_DEPTH = 12
+_NAME = r"%?[\w.\-]++"
+_STRING = r'"[^"\\\n]*+(?>(?:\\.[^"\\\n]*+)*)"'
+_COMMENT = r"/\*[^*]*+(?>(?:\*(?!/)[^*]*+)*)\*/"
+_WRAP = rf"\n(?!\}}|[ \t]*+(?:ROOT )?{_NAME} = )"
+_IN_PARENS = between("(", _DEPTH, newline=_WRAP)
+_IN_BRACES = between("{", _DEPTH, string=_STRING, newline=_WRAP)
+_SHAPE = rf"(?:\w++\[[\d,<=? ]*+\](?:\{{{between('{', 1)}\}})?|b?\({_IN_PARENS}\))"
+_VALUE = (
+    rf'(?>(?:\{{{_IN_BRACES}\}}|[^\s,"/()\[\]{{}}]++|{_STRING}|\[[^\]\n]*+\]|\({between("(", 3, newline=_WRAP)}\)'
+    r"| (?=[\w{(\-])(?![\w.\-]++ [=\w])|/(?![/*]))+)"
+)
+_ATTRIBUTES = rf"(?>(?:\s*+,\s*+[\w\-]++ ?= ?{_VALUE})*)"
+_BLANKS = rf"(?>(?:[ \t]*+(?:(?://[^\n]*+|{_COMMENT})[ \t]*+)?(?:\n|\Z))*)"
+_LINE_END = rf"(?:\n(?=  [%\w])|(?=[ \t]*+(?:[\n/}}]|\Z)){_BLANKS})"
+
+# Groups: the ROOT mark, name, shape, opcode, the text in parentheses, attributes.
+INSTRUCTION = Regex(
+    rf"[ \t]*+(ROOT[ \t]++|)({_NAME}) *+=\s*+(?:({_SHAPE})\s++)?([a-z][\w\-]*+)\(({_IN_PARENS})\)({_ATTRIBUTES}){_LINE_END}"
+)
+# Groups: the ENTRY mark, name.
+OPENING = Regex(
+    rf"[ \t]*+(ENTRY\s++|)({_NAME})\s*+(?:\({_IN_PARENS}\)\s*+->\s*+{_SHAPE}\s*+)?\{{{_BLANKS}",
+)
+CLOSING = Regex(rf"[ \t]*+\}}((?:, *+\w++=(?:{_STRING}|\{{[^}}\n]*+\}}))*){_BLANKS}")
+# Groups: the module's name, attributes.
+PREAMBLE = Regex(
+    rf"{_BLANKS}(?:[ \t]*+HloModule[ \t]++({_NAME})({_ATTRIBUTES}){_BLANKS}"
+    rf"(?>(?:(?:FileNames|FunctionNames|FileLocations|StackFrames|\d++ (?:{_STRING}|\{{[\w =\-]*+\}}))"
+    rf"[ \t]*+\n\s*+)*))?"
+)
+COMMENT = Regex(_COMMENT)
+LAYOUT_OR_COMMENT = Regex(rf"{_COMMENT}|\{{{between('{', 1)}\}}")
+NAME = Regex(_NAME)
+_OPERAND = Regex(rf"\s*+(?:{_COMMENT}\s*+)?(?:({_SHAPE})\s*+)?({_NAME})\s*+(?:{_COMMENT}\s*+)?(?:,(?!\s*+\Z)|\Z)")
+_ATTRIBUTE = Regex(rf"\s*+,\s*+([\w\-]++) ?= ?({_VALUE})")
+
+
+class Attribute(NamedTuple):
+    key: str
+    value: str
+    span: Span
+    """From its comma to its end."""
+
+
+def bare(name: str) -> str:
+    return name.lstrip("%")
+
+
+def holds_literal(opcode: str) -> bool:
+    """Whether the parentheses hold a number or a literal, and no operands."""
+    return opcode in ("parameter", "constant")
+
+
+def operand_slots(inside: str) -> list[tuple[Span, Span]] | None:
+    """Where each operand's shape (-1 if it has none) and name stand. None if this is no operand list."""
+    slots, done, stop = [], 0, len(inside.rstrip())
+    while done < stop:
+        found = _OPERAND.match(inside, done)
+        if found is None:
+            return None
+        slots.append((found.span(1), found.span(2)))
+        done = found.end()
+    return slots
+
+
+@lru_cache(maxsize=4096)
+def split_attributes(text: str) -> tuple[Attribute, ...]:
+    return tuple(Attribute(found[1], found[2], found.span()) for found in _ATTRIBUTE.compiled.finditer(text))
+
+
+def names_in(attribute: Attribute) -> list[str]:
+    return NAME.compiled.findall(attribute.value)

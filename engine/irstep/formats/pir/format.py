@@ -1,0 +1,122 @@
+"""Paddle's PIR, as the rest of irstep sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from irstep.formats.pir import effects, syntax, writer
+from irstep.formats.pir.reader import Reader
+from irstep.formats.scanning import Regex
+from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter
+
+if TYPE_CHECKING:
+    from irstep.ir.dumps import Series, TextFile
+
+_START = Regex(r'\s*+\{[ \t]*+\n\s*+(?:\^kw:|\((?:%[^()\n]*+)?\) = ["\w]|\}\s*+\Z)')
+_LOG_MARKS = ("IRPrinting on ", " lowering = {")
+_TENSOR = Regex(r"(?:\w+\.)?\w*tensor<((?:-?\d+x)*)(\w+)[^<>]*>")
+_NUMBER = Regex(r"(?<![\w.])\d+(\.\d+|)(e[+-]?\d+|)(?![\w.])")
+_NOT_STRUCTURE = frozenset({"origin_id", "struct_name", "op_callstack", "op_namescope"})
+_NAMING_KEYS = ("name", "parameter_name", "output_name")
+_FLOAT_KEYS = frozenset(
+    {
+        *("value", "values", "bias", "scale", "epsilon", "eps", "momentum", "alpha", "beta", "y", "min", "max"),
+        *("threshold", "negative_slope", "slope", "offset", "t_min", "t_max", "scale_a", "scale_b", "porder"),
+        *("pad_value", "delta"),
+    }
+)
+
+
+class Pir(Format):
+    name = "pir"
+    title = "Paddle PIR"
+    suffix = ".pir"
+
+    def recognizes(self, text: str) -> bool:
+        return _START.match(text) is not None and not any(mark in text for mark in _LOG_MARKS)
+
+    def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
+        return Reader(Module(self, file), text, first_line).read()
+
+    def fill(self, node: Operation | Block | Region) -> str:
+        if isinstance(node, Operation):
+            return writer.fill_op(node)
+        return writer.fill_block(node) if isinstance(node, Block) else node.text
+
+    def meaning(self, op: Operation) -> Meaning:
+        return effects.meaning(op)
+
+    def attributes(self, op: Operation) -> dict[str, str]:
+        return dict(writer.attributes_of(op))
+
+    def signature(self, op: Operation) -> Hashable:
+        types = () if op.name == syntax.WHILE else tuple([result.type for result in op.results])  # not printed
+        return op.name, types, _structure_in(writer.attributes_of(op))
+
+    def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
+        return writer.compose(op, attributes, like)
+
+    def label(self, op: Operation) -> str:
+        return "program" if op.name == syntax.PROGRAM else super().label(op)
+
+    def summary(self, op: Operation) -> str:
+        return "program" if op.name == syntax.PROGRAM else super().summary(op)
+
+    def detail(self, op: Operation) -> str:
+        attributes = self.attributes(op)
+        keys = (*_NAMING_KEYS, "value", "values", "perm", "equation", "index")
+        return next((attributes[key].strip('"') for key in keys if key in attributes), "")
+
+    def short_type(self, type: str) -> str:
+        return _short_type(type)
+
+    def inexact(self, op: Operation) -> str | None:
+        attributes = self.attributes(op)
+        whole = attributes.get("dtype", "").rpartition(")")[2].startswith(("int", "uint", "bool"))
+        for key, value in attributes.items():
+            for number in _NUMBER.compiled.finditer("" if '"' in value else value):
+                if number[1] or number[2] or (key in _FLOAT_KEYS and not whole and number[0] != "0"):
+                    return f"Paddle prints floats with six digits, so its {key} {number[0]} may be rounded"
+        return None
+
+    def may_be_output(self, op: Operation) -> bool:
+        return effects.may_be_output(op)
+
+    def stable_name(self, op: Operation) -> str | None:
+        if op.name == syntax.PROGRAM or op.block is None:
+            return self.label(op)
+        attributes = self.attributes(op)
+        named = next((attributes[key].strip('"') for key in _NAMING_KEYS if key in attributes), None)
+        return named or attributes.get("origin_id") or syntax.OPERATION.parts(op.text)[3]
+
+    def scope(self, op: Operation) -> tuple[str, ...]:
+        return tuple(filter(None, self.attributes(op).get("struct_name", "").strip('"').split("/")))
+
+    def functions(self, module: Module) -> list[Operation]:
+        return list(module.body)
+
+    def counted(self, module: Module) -> Iterable[Operation]:
+        return (op for op in module.ops() if op.name != syntax.PROGRAM)
+
+    def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
+        return writer.outline(rewriter, ops)
+
+    def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
+        from irstep.formats.pir.logs import split_log
+
+        return split_log(log, text, first)
+
+
+@lru_cache(maxsize=4096)
+def _structure_in(attributes: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
+    return tuple(attribute for attribute in attributes if attribute[0] not in _NOT_STRUCTURE)
+
+
+@lru_cache(maxsize=4096)
+def _short_type(type: str) -> str:
+    def shorten(sizes: str, element: str) -> str:
+        return f"{'bool' if element == 'b' else element}[{sizes[:-1].replace('x', ',').replace('-1', '?')}]"
+
+    return "none" if type == syntax.NULL_TYPE else _TENSOR.compiled.sub(lambda found: shorten(*found.groups()), type)

@@ -1,0 +1,129 @@
+"""Splits what Paddle prints for `enable_ir_printing`, `switch_ir_debug` and `FLAGS_print_ir` into runs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from irstep.formats.pir.syntax import PROGRAM
+from irstep.ir.dumps import DumpedPass, Series, TextFile
+
+_LOWERING = "pd_op_to_kernel_pass"
+_HEADER = re.compile(
+    r"IRPrinting on (?P<target>\S+) (?P<side>before|after) (?P<name>\S+) pass"
+    r"|IR (?P<lowering>before|after) lowering = "
+)
+_BARE_PROGRAM = re.compile(r"^(?=\{[ \t]*\n\s*+(?:\^kw:|\([^()\n]*+\) = ))", re.MULTILINE)
+_PROGRAM_START = re.compile(r"(?:^|(?<== ))\{[ \t]*$", re.MULTILINE)
+_PROGRAM_END = re.compile(r"\n\}[ \t]*$", re.MULTILINE)
+_NOISE = re.compile(r"(?:[IWEF]\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ [^\s\]]+\] |--- Running PIR pass \[).*\n")
+_HAS_NOISE = re.compile(r":\d\d:\d\d\.\d|--- Running")
+_INPUT_NAME = re.compile(r'[{,](?:parameter_)?name:"([^"\n]*)"')
+_ERROR = re.compile(r"^[ \t]*((?:\w*Error|F\d{4} )\b.*)", re.MULTILINE)
+
+
+@dataclass
+class _Dump:
+    is_before: bool
+    name: str
+    target: str
+    text: str | None
+    """None if it is incomplete."""
+    file: TextFile | None
+    following: str
+    """What stands after the program, up to the next header."""
+    last_line: int
+
+
+@dataclass
+class _Run:
+    first: TextFile
+    size: int
+    latest: str | None
+    """The program as it stands; None after a missing dump."""
+    passes: list[DumpedPass] = field(default_factory=list)
+    cut_off: tuple[str, int, str] | None = None
+
+
+def split_log(log: TextFile, text: str, first: TextFile | None) -> list[Series]:
+    runs: list[_Run] = []
+    dumps = list(_dumps(log, text))
+    if first and dumps and dumps[0].name and not dumps[0].is_before:
+        runs.append(_Run(first, len(text), first.read()))
+    for previous, dump, following in zip([None, *dumps], dumps, [*dumps[1:], None], strict=False):
+        _add(runs, dump, previous, following)
+        if dump.text is None and runs:
+            cause = f"the dump {'before' if dump.is_before else 'after'} {dump.name or 'this line'} is cut off"
+            runs[-1].cut_off = log.file, dump.last_line, cause
+    series = [Series(f"program {n}", "pir", run.first, run.passes, run.cut_off) for n, run in enumerate(runs, 1)]
+    return [one for one, _ in sorted(zip(series, runs, strict=True), key=lambda pair: -pair[1].size)]
+
+
+def _add(runs: list[_Run], dump: _Dump, previous: _Dump | None, following: _Dump | None) -> None:
+    paired = _are_sides(previous, dump)
+    if dump.file and dump.text and not paired and (not runs or not dump.name or _is_other(runs[-1].latest, dump.text)):
+        runs.append(_Run(dump.file, dump.text.count("\n"), dump.text))
+    if not runs or not dump.name:
+        return
+    run = runs[-1]
+    if not dump.is_before:
+        known = previous.text is not None if paired and previous else not run.passes and run.first is not dump.file
+        run.passes.append(DumpedPass(dump.name, dump.file, before_known=known, target=dump.target))
+    else:
+        if dump.text is not None and dump.text != run.latest:
+            lowered = _is_lowered(dump.text) and not _is_lowered(run.latest or dump.text)
+            run.passes.append(DumpedPass(_LOWERING if lowered else "between passes", dump.file, listed=False))
+        if not _are_sides(dump, following):
+            error = _ERROR.search(dump.following)
+            run.passes.append(DumpedPass(dump.name, None, target=dump.target, diagnostic=error[1] if error else ""))
+    run.latest = dump.text
+
+
+def _are_sides(before: _Dump | None, after: _Dump | None) -> bool:
+    if before is None or after is None:
+        return False
+    return before.is_before and not after.is_before and (before.name, before.target) == (after.name, after.target)
+
+
+def _is_lowered(program: str) -> bool:
+    return '_kernel)" ' in program
+
+
+def _is_other(latest: str | None, program: str) -> bool:
+    """Whether a dump starts another program: nothing undoes lowering, or renames every input."""
+    if latest is None or latest == program:
+        return False
+    if _is_lowered(latest) and not _is_lowered(program):
+        return True
+    old, new = set(_INPUT_NAME.findall(latest)), set(_INPUT_NAME.findall(program))
+    return bool(old or new) and old.isdisjoint(new)
+
+
+def _dumps(log: TextFile, text: str) -> Iterator[_Dump]:
+    headers = list(_HEADER.finditer(text)) or list(_BARE_PROGRAM.finditer(text))
+    line, counted = log.first_line, 0
+    for number, (header, following) in enumerate(pairwise([*headers, None]), 1):
+        assert header is not None
+        stop = following.start() if following else len(text)
+        opening = _PROGRAM_START.search(text, header.end(), stop)
+        start = opening.start() if opening else header.end()
+        closing = _PROGRAM_END.search(text, start, stop) if opening else None
+        line += text.count("\n", counted, start)
+        counted = start
+        said = header.groupdict()
+        side, name = said.get("side") or said.get("lowering"), said.get("name") or _LOWERING * bool(said)
+        target = (said.get("target") or "").replace(PROGRAM, "")
+        rest = text[closing.end() if closing else start : stop]
+        dump = _Dump(side != "after", name, target, None, None, rest, line + rest.rstrip().count("\n"))
+        if closing:
+            program = _without_noise(text[start : closing.end()] + "\n")
+            title = "_".join(filter(None, [f"{number:04}", side, name]))
+            dump = replace(dump, text=program, file=TextFile(title, log.file, program.__str__, line))
+        yield dump
+
+
+def _without_noise(program: str) -> str:
+    """Standard error is not buffered, so its lines may land anywhere. A whole line leaves a blank, to keep the count."""
+    if not _HAS_NOISE.search(program):
+        return program
+    return _NOISE.sub(lambda noise: "\n" * (program[noise.start() - 1] == "\n"), program)

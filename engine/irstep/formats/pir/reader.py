@@ -1,0 +1,145 @@
+"""Reads PIR text."""
+
+import re
+
+from irstep.errors import InputError
+from irstep.formats.pir import syntax
+from irstep.formats.scanning import check_nesting, quote, report_unresolved, unreadable
+from irstep.ir import Block, Kind, Module, Operation, Value
+
+
+class Reader:
+    def __init__(self, module: Module, text: str, first_line: int) -> None:
+        self._module = module
+        self._text = text
+        self._at = 0
+        self._line = first_line
+        self._visible: dict[str, Value] = {}
+        self._open: list[tuple[Block, int]] = []
+        """The blocks around this place, each with the number of names that were visible before it."""
+        self._untyped: set[Value] = set()
+        """Arguments and the results of loops, whose types only their users print."""
+        self._loops: list[Operation] = []
+
+    def read(self) -> Module:
+        module, text = self._module, self._text
+        module.root.text = self._take(syntax.BLANKS.parts(text))
+        while self._at < len(text) or module.body.first is None:
+            line, opening = self._line, syntax.OPENING.match(text, self._at)
+            if opening is None:
+                raise unreadable(module, text, self._at, line, "the `{` that starts a PIR program")
+            program = Operation(module, syntax.PROGRAM, [], (), self._take(opening), line)
+            module.body.append(program)
+            self._open_region(program)
+            while self._open:
+                self._read_ops(self._open[-1][0])
+        for loop in self._loops:
+            for values in (loop.results, loop.blocks[0].arguments):
+                for value, initial in zip(values, loop.operands[1:], strict=False):
+                    value.type = value.type or initial.type
+        return module
+
+    def _take(self, found: re.Match[str]) -> str:
+        self._at = found.end()
+        self._line += found[0].count("\n")
+        return found[0]
+
+    def _read_ops(self, block: Block) -> None:
+        """Read up to the next brace, and follow it."""
+        module, text, at, line, visible = self._module, self._text, self._at, self._line, self._visible
+        match, append, lookup, untyped = syntax.OPERATION.match, block.append, visible.__getitem__, self._untyped
+        split_types, one_name = syntax.split_types, syntax.VALUE.compiled.fullmatch
+        opens = None
+        while not opens and (found := match(text, at)):
+            names, operator, _, used, _, used_types, made_types, opens = found.groups()
+            whole, resolved = found[0], True
+            try:
+                operands = list(map(lookup, used.split(", "))) if used else []
+            except KeyError:
+                operands, resolved = list(map(self._find, self._names(used, line))), False
+            if used_types is not None:
+                types = split_types(used_types)
+                if len(types) != len(operands):
+                    raise self._miscount(line, "operands", len(operands), len(types))
+                if untyped and not untyped.isdisjoint(operands):
+                    self._learn_types(operands, types)
+            elif not opens:
+                raise unreadable(module, text, at, line, "a whole PIR op: it has no types")
+            types = () if made_types is None else split_types(made_types)
+            if len(types) == 1 and names not in visible and one_name(names):
+                result = visible[names] = Value(module, names, types[0])
+                results = [result]
+            else:
+                results = self._define_results(names, None if made_types is None and opens else types, line)
+            op = Operation(module, operator, operands, results, whole, line)
+            append(op)
+            if not resolved:
+                report_unresolved(op)
+            at += len(whole)
+            line += whole.count("\n")
+        self._at, self._line = at, line
+        if opens:
+            self._open_region(op)
+        elif closing := syntax.CLOSING.match(text, at):
+            self._close_region(closing)
+        elif block.last and (opening := syntax.OPENING.match(text, at)):  # the form of ops that have no printer
+            self._open_region(block.last, self._take(opening))
+        else:
+            raise unreadable(module, text, at, line, "a PIR op")
+
+    def _names(self, text: str, line: int) -> list[str]:
+        names = syntax.value_names(text)
+        if names is None:
+            raise InputError(self._module.file, line, f"{quote(text)} is not a list of values")
+        return names
+
+    def _miscount(self, line: int, what: str, count: int, types: int) -> InputError:
+        return InputError(
+            self._module.file, line, f"the op's {what} and their types differ in number: {count}, {types}"
+        )
+
+    def _find(self, name: str) -> Value:
+        if name == syntax.NULL_VALUE:
+            return Value(self._module, name, syntax.NULL_TYPE, Kind.LITERAL)
+        return self._visible.get(name) or Value(self._module, name, None, Kind.UNRESOLVED)
+
+    def _define(self, name: str, type: str | None, kind: Kind, line: int) -> Value:
+        if name in self._visible:
+            raise InputError(self._module.file, line, f"{name} is defined twice")
+        value = self._visible[name] = Value(self._module, name, type, kind)
+        if type is None:
+            self._untyped.add(value)
+        return value
+
+    def _define_results(self, text: str, types: tuple[str, ...] | None, line: int) -> list[Value]:
+        names = self._names(text, line)
+        if types is not None and len(types) != len(names):
+            raise self._miscount(line, "results", len(names), len(types))
+        return [self._define(name, types[at] if types else None, Kind.RESULT, line) for at, name in enumerate(names)]
+
+    def _learn_types(self, operands: list[Value], types: tuple[str, ...]) -> None:
+        for value, type in zip(operands, types, strict=True):
+            if value in self._untyped:
+                self._untyped.remove(value)
+                value.type = type
+
+    def _open_region(self, op: Operation, brace: str = "") -> None:
+        line = self._line
+        check_nesting(self._module, len(self._open), line)
+        block = op.add_region().add_block(Block(self._module, "", brace, line))
+        self._open.append((block, len(self._visible)))
+        if op.name == syntax.WHILE:
+            self._loops.append(op)
+        if arguments := syntax.ARGUMENTS.match(self._text, self._at):
+            block.text += self._take(arguments)
+            for name in syntax.ARGUMENT.compiled.findall(arguments[0]):
+                block.add_argument(self._define(name, None, Kind.ARGUMENT, line))
+
+    def _close_region(self, closing: re.Match[str]) -> None:
+        block, outer_names = self._open.pop()
+        while len(self._visible) > outer_names:
+            self._visible.popitem()
+        assert block.region is not None and block.parent is not None
+        block.region.text = self._take(closing)
+        if closing[1]:
+            self._open_region(block.parent)

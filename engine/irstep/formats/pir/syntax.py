@@ -1,0 +1,54 @@
+"""The grammar of PIR's lines."""
+
+from functools import lru_cache
+
+from irstep.formats.scanning import Regex, between, split_outside_brackets
+
+PROGRAM = "builtin.module"
+WHILE = "pd_op.while"
+NULL_VALUE = "<<NULL VALUE>>"
+NULL_TYPE = "<<NULL TYPE>>"
+
+_STRING = r'"[^"\\]*+(?>(?:\\[\s\S][^"\\]*+)*)"'  # Paddle prints a string's line breaks as they are.
+_IN_BRACES = between("{", 6, string=_STRING)
+_NAME = r"%[^\s,(){}%]++"
+_LINE_END = r"[ \t]*+(?:\n|\Z)(?>(?:[ \t]*+(?:\n|\Z))*)"
+_SHAPE_NOTE = r"(?:\{ [^\n]*\}[^\n{]*+)?"  # what the shape analysis adds
+
+# Groups: results, operator, id, operands, attributes, operand types, result types, the brace that opens a region.
+OPERATION = Regex(
+    rf'[ \t]*+\(([^()\n]*+)\) = "?((?<=")[^"\n]++(?=")|(?<= )[\w.]++)"?(?: \[id:(\d++)\])? ?\(([^()\n]*+)\)'
+    rf"(?: \{{({_IN_BRACES})\}})?(?: : \(({between('(', 3)})\))?(?: ->([^{{\n]*+){_SHAPE_NOTE})?(?: ?(\{{))?{_LINE_END}"
+)
+BLANKS = Regex(r"(?:[ \t]*+\n)*+")
+OPENING = Regex(rf"[ \t]*+\{{{_LINE_END}")
+# Group: `else`, where another region follows.
+CLOSING = Regex(rf"[ \t]*+\}}(?: ?(else) ?\{{|\s?{_SHAPE_NOTE}){_LINE_END}")
+ARGUMENT = Regex(rf"({_NAME})(?: \{{{_IN_BRACES}\}})?")
+ARGUMENTS = Regex(
+    rf"[ \t]*+\^(?:kw:{_LINE_END}(?:[ \t]*+{ARGUMENT.source}{_LINE_END})*|(?:{ARGUMENT.source}(?:, )?)*{_LINE_END})"
+)
+VALUE = Regex(rf"{_NAME}|{NULL_VALUE}")
+_VALUE_LIST = Regex(rf"(?:(?:cond=|inputs=)?(?:{VALUE.source})(?:, (?!\Z)|\Z))*+(?:inputs=)?\Z")
+_KERNEL = Regex(r"(\w+)\(\w+_kernel\)\Z")
+
+
+def value_names(text: str) -> list[str] | None:
+    """The names in a list of results or operands. None if it is no such list."""
+    return VALUE.compiled.findall(text) if _VALUE_LIST.match(text) else None
+
+
+@lru_cache(maxsize=4096)
+def split_types(text: str) -> tuple[str, ...]:
+    return tuple(split_outside_brackets(text))
+
+
+@lru_cache(maxsize=4096)
+def split_attributes(text: str | None) -> tuple[tuple[str, str], ...]:
+    return tuple(item.partition(":")[::2] for item in split_outside_brackets(text or ""))
+
+
+def unlowered(operator: str) -> str:
+    """`pd_op.add_` for the kernel `add_(phi_kernel)`."""
+    kernel = _KERNEL.match(operator)
+    return f"pd_op.{kernel[1]}" if kernel else operator

@@ -1,0 +1,129 @@
+"""What the line scanners of HLO, PIR and CINN share."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+from irstep.errors import InputError
+from irstep.ir import Kind, Module, Operation, Problem, Rewriter, Value
+from irstep.ir.printer import pieces
+from irstep.limits import MAX_NESTING
+
+Span: TypeAlias = tuple[int, int]
+
+_LONGEST_QUOTE = 60
+_CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+
+
+class Regex:
+    """A pattern that is compiled at its first use, since every start imports every format."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+
+    @cached_property
+    def compiled(self) -> re.Pattern[str]:
+        return re.compile(self.source)
+
+    @cached_property
+    def match(self) -> Callable[..., re.Match[str] | None]:
+        return self.compiled.match
+
+    def parts(self, text: str) -> re.Match[str]:
+        """The match at the start of a node's text, which a reader has matched before."""
+        found = self.match(text)
+        if found is None:
+            raise ValueError(f"cannot read {quote(text)}")
+        return found
+
+
+def between(opener: str, depth: int, *, string: str = "", newline: str = "") -> str:
+    """A pattern for the text inside a pair of brackets, nested up to `depth`. It never backtracks.
+
+    Brackets do not count in a `string`, and a line may end only where `newline` matches.
+    """
+    left, right = re.escape(opener), re.escape(_CLOSERS[opener])
+    quote_mark = '"' if string else ""
+    plain = rf"[^{left}{right}{quote_mark}\n]*+"
+    others = "".join(f"{other}|" for other in (string, newline) if other)
+    inside = plain
+    for _ in range(depth):
+        inside = rf"{plain}(?>(?:(?:{others}{left}{inside}{right}){plain})*)"
+    return inside
+
+
+_SPLIT_TOKEN = Regex(r'"(?:[^"\\]|\\[\s\S])*+"|->|[][(){}<>,/]')
+
+
+def split_outside_brackets(text: str, separator: str = ",") -> list[str]:
+    """The stripped parts between the commas, or slashes, that are outside brackets and strings."""
+    parts, start, depth = [], 0, 0
+    for token in _SPLIT_TOKEN.compiled.finditer(text):
+        mark = token[0]
+        if mark in _CLOSERS:
+            depth += 1
+        elif mark in ")]}>":
+            depth -= 1
+        elif mark == separator and depth <= 0:
+            parts.append(text[start : token.start()].strip())
+            start = token.end()
+    return [*parts, text[start:].strip()] if text.strip() else []
+
+
+def splice(text: str, changes: Iterable[tuple[Span, str]]) -> str:
+    """The text with new contents for spans that do not overlap."""
+    parts, done = [], 0
+    for (start, stop), content in sorted(changes):
+        parts += [text[done:start], content]
+        done = stop
+    return "".join([*parts, text[done:]])
+
+
+def quote(text: str, start: int = 0) -> str:
+    """The first words from `start` on, for a message."""
+    line = text[start : start + 100 * _LONGEST_QUOTE].lstrip().partition("\n")[0].rstrip()
+    return f"`{line[:_LONGEST_QUOTE]}{'…' * (len(line) > _LONGEST_QUOTE)}`"
+
+
+def unreadable(module: Module, text: str, start: int, line: int, wanted: str) -> InputError:
+    """The error for what stands at `start`, which is on the given line."""
+    rest = text[start:].strip()
+    if not rest:
+        last = line - text.count("\n", len(text.rstrip()), start)
+        return InputError(module.file, last, "the text is cut off: it ends before its closing `}`")
+    hint = "the text is cut off, or " if "\n" not in rest else ""
+    return InputError(module.file, line, f"{hint}{quote(rest)} is not {wanted}")
+
+
+def check_nesting(module: Module, depth: int, line: int) -> None:
+    if depth > MAX_NESTING:
+        raise InputError(module.file, line, f"regions are nested more than {MAX_NESTING:,} deep")
+
+
+def report_unresolved(op: Operation) -> None:
+    for name in dict.fromkeys(value.name for value in op.inputs if value.kind is Kind.UNRESOLVED):
+        op.module.problems.append(Problem(op.line, f"{name} is not defined before this use", op=op.id))
+
+
+def indentation(text: str) -> str:
+    return text[: len(text) - len(text.lstrip(" \t"))]
+
+
+def reindent(rewriter: Rewriter, ops: Sequence[Operation], old: str, new: str) -> None:
+    """Shift the text of ops that have moved to another depth, with all that is inside them."""
+    line_start = re.compile(rf'("(?:[^"\\]|\\[\s\S])*+")|^{re.escape(old)}(?=.)', re.MULTILINE)
+    nodes = [node for op in ops for node in pieces(op)]
+    rewriter.set_field("text", [(node, line_start.sub(lambda found: found[1] or new, node.text)) for node in nodes])
+
+
+def leaving(ops: Sequence[Operation]) -> list[Value]:
+    """The results that a group hands on: those read outside it, and those of members that nothing reads."""
+    inside = {inner for op in ops for inner in op.walk()}
+    handed = []
+    for op in ops:
+        readers = [[user for user, index in result.use_set if index >= 0] for result in op.results]
+        for result, users in zip(op.results, readers, strict=True):
+            if not any(readers) or not inside.issuperset(users):
+                handed.append(result)
+    return handed

@@ -1,0 +1,115 @@
+"""Moves each parallel loop of a CINN kernel into a function of what it captures, as CINN's x86 back end does."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from irstep.analysis.variables import captures
+from irstep.formats.cinn.kernels import possible_axes
+from irstep.formats.cinn.names import resolve
+from irstep.formats.cinn.statements import CALL, FUNCTION, is_parallel
+from irstep.formats.cinn.writer import INDENT, current
+from irstep.formats.scanning import indentation, reindent
+from irstep.ir import Block, Kind, Operation, Rewriter, Value
+from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
+from irstep.rewrite.drivers import ops_in_order
+from irstep.trace import Step
+
+_LAMBDA = "__parallel_lambda"
+
+
+def _is_pending(op: Operation) -> bool:
+    parent = op.parent
+    if not is_parallel(op) or parent is None:
+        return False
+    return not (parent.name == FUNCTION and parent.label.startswith(_LAMBDA))
+
+
+def _find_captures(match: Match) -> bool | Miss:
+    if not _is_pending(match.root):
+        return Miss("{root} is outlined already" if is_parallel(match.root) else "{root} is no parallel loop")
+    match._resolution = resolve(match.root)
+    match._captures = [c for c in captures([match.root]) if c.name in match._resolution.undefined[match.root]]
+    match.captures = [capture.definition or capture.value for capture in match._captures]
+    return True
+
+
+def _has_no_error(match: Match) -> bool | Miss:
+    errors = match._resolution.errors
+    return not errors or Miss(f"CINN stops at {{root}}, where {errors[0].message}", [error.op for error in errors])
+
+
+def _captures_no_axis(match: Match) -> bool | Miss:
+    axes = possible_axes(match._resolution)
+    reason = f"{{root}} may capture {' and '.join(axes)}, or the Reduce in {{blame}} may define "
+    reason += "them as axes" if len(axes) > 1 else "it as an axis"
+    return not axes or Miss(f"{reason}: CINN does not print reduce axes", list(dict.fromkeys(axes.values())))
+
+
+def _keeps_its_variables(match: Match) -> bool | Miss:
+    inside = dict.fromkeys(match.root.walk())
+    for op in inside:
+        if outside := [user for user in op.users if user not in inside]:
+            return Miss(f"{{blame}} reads {op.label} after {{root}}, which defines it", outside)
+    return True
+
+
+@rule(
+    "root = *(*_)",
+    Guard("{root} is a parallel loop that is not yet a function's whole body", _find_captures),
+    Guard("no variable in {root} is defined twice, or used before its definition", _has_no_error),
+    Guard("no capture of {root} may be a reduce axis", _captures_no_axis),
+    Guard("no variable that {root} defines is read after it", _keeps_its_variables),
+)
+def outline_loop(match: Match, rewriter: Rewriter) -> None:
+    """{root} moves into a function of the variables that it captures: {captures}."""
+    loop, names = match.root, [capture.name for capture in match._captures]
+    function = _add_function(rewriter, loop, names)
+    body = function.blocks[0]
+    values = [capture.value for capture in match._captures]
+    passed = [value if value.owner else rewriter.literal(value.name) for value in values]
+    call = {"text": f"{function.label}({', '.join(names)})"}
+    rewriter.create(CALL, *passed, types=[], attributes=call, links=[function])
+    arguments, inside = dict(zip(names, body.arguments, strict=True)), dict.fromkeys(loop.walk())
+    for op in inside:
+        for index, (name, value) in enumerate(zip(current(op)[1].names, list(op.operands), strict=False)):
+            holder = value.owner.parent if isinstance(value.owner, Block) else value.owner
+            if name in arguments and holder not in inside:
+                rewriter.set_operand(op, index, arguments[name])
+    rewriter.move(loop, body)
+    reindent(rewriter, [loop], indentation(loop.text), INDENT)
+
+
+def _add_function(rewriter: Rewriter, loop: Operation, arguments: list[str]) -> Operation:
+    module = rewriter.module
+    taken = {function.label for function in module.body}
+    name = next(name for name in (f"{_LAMBDA}_{number}" for number in count()) if name not in taken)
+    head = f"function {name} ({', '.join(arguments)})\n{{\n"
+    function = Operation(module, FUNCTION, [], [Value(module, name, None, Kind.SYMBOL)], head)
+    body = function.add_region("}\n").add_block(Block(module))
+    for argument in arguments:
+        body.add_argument(Value(module, argument, None, Kind.ARGUMENT))
+    return rewriter.insert(function, loop.function)
+
+
+def _outline_or_refuse(stepper: Stepper) -> Iterator[Step]:
+    for loop in filter(_is_pending, ops_in_order(stepper)):
+        match = Match(loop)
+        _, miss = outline_loop.attempt(match)
+        if not stepper.allows(outline_loop, loop):
+            continue
+        if miss is not None:
+            match.obstacle = miss.blame
+            yield stepper.refuse(outline_loop, match, f"Not outlined: {miss.explain(match)}.")
+        elif step := stepper.apply(outline_loop, match):
+            yield step
+
+
+PASSES = (
+    Pass(
+        "outline_parallel",
+        [outline_loop],
+        summary="Moves each parallel loop into a function of the variables that it captures.",
+        driver=_outline_or_refuse,
+        formats=("cinn",),
+    ),
+)
