@@ -135,6 +135,15 @@ class Format(ABC):
         """Whether ops of this region may use values that are defined after them."""
         return False
 
+    def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
+        """Which pinned ops of its block this one cannot pass without a change of meaning, if it is pinned itself."""
+        if self.unused_ops_die or self.meaning(op).function:
+            return None  # where unused ops die, edges alone order the effects
+        meanings = [self.meaning(inner) for inner in op.walk()]
+        if any(meaning.writes or meaning.io or not meaning.known for meaning in meanings):
+            return "all"
+        return "writes" if any(meaning.reads for meaning in meanings) else None
+
     def inexact(self, op: Operation) -> str | None:
         """Why equal text does not prove that two such ops are equal, if it does not."""
         return None

@@ -75,7 +75,10 @@ class Step(Struct, tag="step", omit_defaults=True, gc=False):
 
     @property
     def change(self) -> Change:
-        return change_of(self.edits, self.touched)
+        edits = self.edits
+        if self.kind == "observed":  # a move inside a block only keeps the text in order, unless it is `touched`
+            edits = [edit for edit in edits if type(edit) is not Move or edit.block != edit.old_block]
+        return change_of(edits, self.touched)
 
 
 class PassEnd(Struct, tag="end", omit_defaults=True):
