@@ -168,6 +168,11 @@ class Rewriter:
             if value.kind is not Kind.SYMBOL or op is not format.entry(self.module):
                 self.erase(op)
 
+    @property
+    def has_edits(self) -> bool:
+        """Whether anything has changed since the last commit."""
+        return bool(self._edits)
+
     def commit(self) -> tuple[list[Edit], list[tuple[int, int]]]:
         """Hand over the edits since the last commit, and which value replaced which."""
         if len(self.module.nodes) > self._defined:
