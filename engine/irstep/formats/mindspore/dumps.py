@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from posixpath import commonpath
 
 from irstep.errors import InputError
 from irstep.ir.dumps import DumpedPass, Series, TextFile
@@ -71,7 +72,9 @@ class _Run:
         """Renormalizing puts a number in front of a graph's name, and renews the one behind."""
         lineage = _lineage(entry)
         prefix = lineage.removesuffix(self.lineage)
-        return lineage.endswith(self.lineage) and re.fullmatch(r"(\d+_)*", prefix) is not None
+        if not lineage.endswith(self.lineage):
+            return False
+        return re.fullmatch(r"(\d+_)+", prefix) is not None if prefix else self.phase is not None
 
 
 def sort_dumps(files: Sequence[TextFile]) -> list[Series]:
@@ -82,8 +85,9 @@ def sort_dumps(files: Sequence[TextFile]) -> list[Series]:
         runs += _split_by_graph([dump for dump in dumps if dump.folder == folder])
     runs.sort(key=_importance, reverse=True)
     names: dict[str, None] = {}
+    common = commonpath([run.dumps[0].folder for run in runs] or [""])
     for run in runs:
-        name = plain = _title(run.dumps[0])
+        name = plain = _title(run.dumps[0], common)
         while name in names:
             name = f"{plain}#{run.dumps[0].counter}" if name == plain else name + "'"
         names[name] = None
@@ -155,9 +159,11 @@ def _lineage(entry: str) -> str:
     return kernel[0] if kernel else re.sub(r"[._]\d+$", "", entry)
 
 
-def _title(dump: _Dump) -> str:
-    title = re.sub(r"^(\d+_)+(?=.)", "", _lineage(dump.entry)) if dump.counter >= 0 else dump.file.name
-    return f"{dump.folder}/{title}" if dump.folder and dump.counter >= 0 else title
+def _title(dump: _Dump, common_folder: str) -> str:
+    if dump.counter < 0:
+        return dump.file.name
+    graph = re.sub(r"^(\d+_)+(?=.)", "", _lineage(dump.entry))
+    return f"{dump.folder.removeprefix(common_folder)}/{graph}".lstrip("/")
 
 
 def _importance(run: _Run) -> tuple[bool, bool, int]:

@@ -1,0 +1,5 @@
+"""Comparing two modules by structure, and turning one into the other through the journal."""
+
+from irstep.compare.difference import Difference, difference, difference_events
+
+__all__ = ["Difference", "difference", "difference_events"]

@@ -1,0 +1,211 @@
+"""Pairs the nodes of two modules: by stable names, then by structure and location. It takes linear time."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
+
+from irstep.compare.pairing import Pairing, buckets, unique_pairs
+from irstep.compare.shapes import fates_of, shapes_of
+from irstep.compare.snapshot import Snapshot
+from irstep.compare.spreading import Spreader
+from irstep.ir import Operation
+
+_MOST_ROUNDS = 4
+
+_Key = Callable[[Snapshot, Operation], Hashable]
+
+
+def match(old: Snapshot, new: Snapshot, use_names: bool = True) -> Pairing:
+    return _Matcher(old, new).run(use_names)
+
+
+class _Matcher:
+    def __init__(self, old: Snapshot, new: Snapshot) -> None:
+        self._pairing = Pairing(old, new)
+        self._spreader = Spreader(self._pairing, self._known_to_differ)
+        self._olds, self._news = old.ops[1:], new.ops[1:]
+        """The ops that had no partner when last looked at."""
+        self._doubted: set[Operation] = set()
+        self._names_hold = False
+        self._anchors: dict[Any, int] = {}
+        self._shapes: dict[Operation, int] = {}
+
+    def run(self, use_names: bool) -> Pairing:
+        if use_names:
+            self._pair_by_name()
+        self._pair_outermost()
+        for _ in range(_MOST_ROUNDS):
+            if not self._round(self._shape_in_place):
+                break
+        if use_names:
+            self._seed(_name_in_function)
+            self._seed(_name_and_signature)
+        self._pair_by_location()
+        self._pair_equals_in_order()
+        self._seed(self._container_in_place)
+        self._spreader.guessing = True
+        self._round(self._shape_in_place)
+        self._pair_equals_in_order()
+        self._pair_remaining_blocks()
+        return self._pairing
+
+    def _pair_by_name(self) -> None:
+        """Names count, except where they contradict each other: another compilation reuses them for other nodes."""
+        pairing = self._pairing
+        named = {new: old for old, new in self._unique(_name_in_function)}
+        taken = set(named.values())
+        self._olds = [op for op in self._olds if op not in taken]
+        self._news = [op for op in self._news if op not in named]
+        moved = {new: old for old, new in self._unique(_name_and_signature)}
+        named |= moved
+        taken.update(moved.values())
+        for new, old in named.items():
+            for was, now in zip(old.operands, new.operands, strict=False):
+                partner = named.get(now.owner)  # type: ignore[arg-type]
+                if (
+                    partner is not was.owner
+                    and partner
+                    and was.owner in taken
+                    and len(old.operands) == len(new.operands)
+                ):
+                    self._doubted.update((old, partner, was.owner))  # type: ignore[arg-type]
+        for new in pairing.new.ops:
+            if new in named and named[new] not in self._doubted:
+                pairing.pair_ops(named[new], new)
+        self._olds, self._news = pairing.old.ops, pairing.new.ops
+        self._names_hold = 2 * len(named) > min(len(self._olds), len(self._news)) > 4 * len(self._doubted)
+
+    def _known_to_differ(self, old: Operation, new: Operation) -> bool:
+        if not self._names_hold or new.regions or old in self._doubted:
+            return False
+        names = self._pairing.old.names[old], self._pairing.new.names[new]
+        return None not in names and names[0] != names[1]
+
+    def _pair_outermost(self) -> None:
+        """Pair the modules around everything, and the entry graphs, whatever they are called."""
+        pairing = self._pairing
+        old, new = pairing.old.module, pairing.new.module
+        if old.body.first is old.body.last and new.body.first is new.body.last:
+            tops = old.body.first, new.body.first
+        elif self._has_work() and old.format.functions(old) and new.format.functions(new):
+            tops = old.format.entry(old), new.format.entry(new)
+        else:
+            return
+        if tops[0] and tops[1] and tops[0].name == tops[1].name and pairing.are_free(tops[0], tops[1]):
+            pairing.pair_ops(tops[0], tops[1])
+
+    def _round(self, key: _Key) -> bool:
+        """Pair what is alone in its shape, and spread from there. Whether another round might find more."""
+        if not self._has_work():
+            return False
+        before = len(self._pairing.old_of)
+        self._find_shapes()
+        self._seed(key, then_spread=True)
+        return len(self._pairing.old_of) > before
+
+    def _has_work(self) -> bool:
+        """Forget the ops that have a partner now, or can have none."""
+        olds, news = self._pairing.free_old(self._olds), self._pairing.free_new(self._news)
+        operators = {op.name for op in olds} & {op.name for op in news}
+        self._olds, self._news = ([op for op in ops if op.name in operators] for ops in (olds, news))
+        return bool(operators)
+
+    def _find_shapes(self) -> None:
+        pairing = self._pairing
+        if len(self._anchors) != 2 * len(pairing.old_of):
+            for new, old in pairing.old_of.items():
+                self._anchors[new] = self._anchors[old] = old.id
+            self._shapes = shapes_of(pairing.old, self._olds, self._anchors)
+            self._shapes |= shapes_of(pairing.new, self._news, self._anchors)
+            self._spreader.shapes = self._shapes
+
+    def _shape_in_place(self, side: Snapshot, op: Operation) -> Hashable:
+        place = self._anchors.get(op.block)
+        return (place, self._shapes[op]) if place is not None or op.operands or op.regions else None
+
+    def _container_in_place(self, side: Snapshot, op: Operation) -> Hashable:
+        if op.regions and op.block in self._anchors and not op.meaning.function:
+            return op.name, self._anchors[op.block]
+        return None
+
+    def _pair_by_location(self) -> None:
+        """Copies keep their location. Where names hold, only a copy in another function can be the same op."""
+        if not self._has_work():
+            return
+        pairing = self._pairing
+
+        def has_moved(old: Operation, new: Operation) -> bool:
+            return pairing.old_of.get(new.block) is not old.block
+
+        blocks = {op.block for op in self._news}
+        if self._names_hold and all(pairing.new_of.get(op.block) in blocks for op in self._olds) and len(blocks) == 1:
+            return
+        self._seed(_signature_and_location, lambda old, new: has_moved(old, new) or not self._known_to_differ(old, new))
+
+    def _pair_equals_in_order(self) -> None:
+        """What is left of equal shape is interchangeable. One choice settles those around it."""
+        if not self._has_work():
+            return
+        self._find_shapes()
+        pairing, anchors = self._pairing, self._anchors
+        fates = fates_of(self._olds, self._shapes, anchors) | fates_of(self._news, self._shapes, anchors)
+        for hashes in (fates, self._shapes):
+
+            def key(op: Operation, hashes: dict[Operation, int] = hashes) -> Hashable:
+                return (anchors.get(op.block), hashes[op]) if op.block in anchors or op.regions else None
+
+            equals = {}
+            for olds, news in buckets(pairing.free_old(self._olds), pairing.free_new(self._news), key, key):
+                equals.update(dict.fromkeys(news[: len(olds)], olds[: len(news)]))
+            for new in sorted(equals, key=pairing.new.position.__getitem__, reverse=True):
+                olds = equals[new]
+                while olds and olds[-1] in pairing.new_of:
+                    olds.pop()
+                if olds and new not in pairing.old_of:
+                    self._spreader.accept(olds.pop(), new)
+                    self._spreader.spread()
+
+    def _pair_remaining_blocks(self) -> None:
+        pairing = self._pairing
+        for op in pairing.new.ops:
+            for region in op.regions:
+                if old := pairing.old_of.get(region):
+                    olds, news = pairing.free_old(old.blocks), pairing.free_new(region.blocks)
+                    for was, now in zip(olds, news, strict=True) if len(olds) == len(news) else ():
+                        pairing.pair_blocks(was, now)
+                    for block in region.blocks:
+                        if block in pairing.old_of:
+                            pairing.pair_values(pairing.old_of[block].arguments, block.arguments, at_all_costs=True)
+
+    def _seed(
+        self, key: _Key, allows: Callable[[Operation, Operation], bool] | None = None, then_spread: bool = False
+    ) -> None:
+        """Pair the ops that are alone with their key on both sides, and spread from them."""
+        if not self._has_work():
+            return
+        pairs = [(old, new) for old, new in self._unique(key) if allows is None or allows(old, new)]
+        for old, new in pairs:
+            self._pairing.pair_ops(old, new)
+        if (pairs or then_spread) and self._has_work():
+            self._spreader.offer_around(self._news)
+            self._spreader.spread()
+
+    def _unique(self, key: _Key) -> list[tuple[Operation, Operation]]:
+        keys = partial(key, self._pairing.old), partial(key, self._pairing.new)
+        return unique_pairs(buckets(self._olds, self._news, *keys))
+
+
+def _name_in_function(side: Snapshot, op: Operation) -> Hashable:
+    name = side.names[op]
+    return name and (name, op.name, side.names[op.block.region.owner]) or None  # type: ignore[index, union-attr]
+
+
+def _name_and_signature(side: Snapshot, op: Operation) -> Hashable:
+    name = side.names[op]
+    return name and (name, side.signatures[op]) or None
+
+
+def _signature_and_location(side: Snapshot, op: Operation) -> Hashable:
+    format = side.module.format
+    location = format.location(op) if op.operands else None
+    return (side.signatures[op], tuple(location), format.scope(op)) if location else None

@@ -1,0 +1,94 @@
+"""Which node of one module is which node of another."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from irstep.compare.snapshot import Snapshot
+from irstep.ir import Block, Node, Operation, Value
+
+_Node = TypeVar("_Node", bound=Node)
+_POSITION_IN_NAME = re.compile(r"^\W*(?:para|arg_?)?\d*")
+
+
+class Pairing:
+    """One to one, and only between nodes of a kind. Paired ops have the same operator."""
+
+    def __init__(self, old: Snapshot, new: Snapshot) -> None:
+        self.old, self.new = old, new
+        self.old_of: dict[Any, Any] = {}
+        self.new_of: dict[Any, Any] = {}
+        self.pair_ops(old.module.root, new.module.root)
+
+    def pair(self, old: Node, new: Node) -> None:
+        self.old_of[new] = old
+        self.new_of[old] = new
+
+    def are_free(self, old: Node, new: Node) -> bool:
+        return old not in self.new_of and new not in self.old_of
+
+    def pair_ops(self, old: Operation, new: Operation) -> None:
+        """Pair two ops, and what follows from that: results, regions, entry blocks and branch targets."""
+        self.pair(old, new)
+        if len(old.results) == len(new.results) == 1 and old.results[0].kind is new.results[0].kind:
+            self.pair(old.results[0], new.results[0])
+        elif new.results:
+            self.pair_values(old.results, new.results, at_all_costs=True)
+        if new.regions:
+            for old_region, new_region in zip(old.regions, new.regions, strict=False):
+                self.pair(old_region, new_region)
+                if old_region.blocks and new_region.blocks:
+                    self.pair_blocks(old_region.blocks[0], new_region.blocks[0])
+        if old.block and new.block and new.block not in self.old_of:
+            self.pair_blocks(old.block, new.block)
+        if new.successors and len(old.successors) == len(new.successors):
+            for old_block, new_block in zip(old.successors, new.successors, strict=True):
+                self.pair_blocks(old_block, new_block)
+
+    def pair_blocks(self, old: Block, new: Block) -> None:
+        if self.are_free(old, new) and self.old_of.get(new.region) is old.region:
+            self.pair(old, new)
+            self.pair_values(old.arguments, new.arguments)
+
+    def pair_values(self, olds: Sequence[Value], news: Sequence[Value], at_all_costs: bool = False) -> None:
+        """By position, if there are as many. Else by name; and `at_all_costs`, the rest by type, in order."""
+        keys: list[Callable[[Value], Hashable]] = [lambda value: (value.kind, value.index)]
+        if len(olds) != len(news):
+            keys = [lambda value: (value.kind, _POSITION_IN_NAME.sub("", value.name) or value)]
+            keys += [lambda value: (value.kind, value.type)] * at_all_costs
+        for key in keys:
+            for same_old, same_new in buckets(self.free_old(olds), self.free_new(news), key, key):
+                for old, new in zip(same_old, same_new, strict=False):
+                    self.pair(old, new)
+
+    def free_old(self, nodes: Iterable[_Node]) -> list[_Node]:
+        new_of = self.new_of
+        return [node for node in nodes if node not in new_of]
+
+    def free_new(self, nodes: Iterable[_Node]) -> list[_Node]:
+        old_of = self.old_of
+        return [node for node in nodes if node not in old_of]
+
+
+def buckets(
+    olds: Iterable[_Node],
+    news: Iterable[_Node],
+    old_key: Callable[[_Node], Hashable],
+    new_key: Callable[[_Node], Hashable],
+) -> Iterator[tuple[list[_Node], list[_Node]]]:
+    """The nodes of both sides that share a key, for each key that both have. None is no key."""
+    found: dict[Hashable, tuple[list[_Node], list[_Node]]] = {}
+    for node in news:
+        key = new_key(node)
+        if key in found:
+            found[key][1].append(node)
+        elif key is not None:
+            found[key] = [], [node]
+    for node in olds if found else ():
+        if bucket := found.get(old_key(node)):
+            bucket[0].append(node)
+    return (bucket for bucket in found.values() if bucket[0])
+
+
+def unique_pairs(found: Iterable[tuple[list[_Node], list[_Node]]]) -> list[tuple[_Node, _Node]]:
+    return [(olds[0], news[0]) for olds, news in found if len(olds) == len(news) == 1]

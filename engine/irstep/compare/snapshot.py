@@ -1,0 +1,52 @@
+"""What comparing asks of one module again and again."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from irstep.ir import Kind, Module, Operation, Value
+
+_Fact = TypeVar("_Fact")
+_ADDRESS = re.compile(r"\b0x[0-9a-f]{10,16}\b|(?<=::)\d{9,}")
+
+
+class Facts(dict[Operation, _Fact], Generic[_Fact]):
+    """Something known of each op, worked out when first asked for."""
+
+    def __init__(self, find: Callable[[Operation], _Fact]) -> None:
+        self._find = find
+
+    def __missing__(self, op: Operation) -> _Fact:
+        fact = self[op] = self._find(op)
+        return fact
+
+
+class Snapshot:
+    """A module as it stands. It is out of date after the next edit."""
+
+    def __init__(self, module: Module) -> None:
+        format = module.format
+        self.module = module
+        self.ops = list(module.root.walk())
+        self.position = {op: position for position, op in enumerate(self.ops)}
+        self.signatures = Facts(lambda op: hash((op.name, format.signature(op))))
+        self.names = Facts(format.stable_name)
+        self.names[module.root] = None
+
+    @cached_property
+    def has_open_references(self) -> bool:
+        return any(value.kind is Kind.UNRESOLVED for op in self.ops for value in op.inputs)
+
+
+def spelling(value: Value) -> str | None:
+    """What an ownerless value is compared by: a constant's text, or nothing for a reference that is left open."""
+    if value.kind is Kind.LITERAL:
+        return _ADDRESS.sub("", value.name) if len(value.name) > 14 else value.name
+    return "" if value.kind is Kind.UNRESOLVED else None
+
+
+def maker(value: Value) -> Operation | None:
+    """The op whose text defines the value: as a result, or as an argument of one of its blocks."""
+    owner = value.owner
+    return owner if owner is None or isinstance(owner, Operation) else owner.parent

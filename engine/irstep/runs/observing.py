@@ -1,0 +1,130 @@
+"""Moves one module through a series of dumps, so that its nodes keep their ids across the whole run."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from irstep.compare.delta import Delta, find_delta
+from irstep.compare.difference import carry_over, is_approximate
+from irstep.compare.snapshot import Snapshot
+from irstep.errors import InputError, IrstepError
+from irstep.formats import collector_paused, read
+from irstep.ir import Module, edits
+from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.limits import MAX_STEPS
+from irstep.runs.replay import Replay, replay, replayable
+from irstep.trace import Event, Finding, PassEnd, PassStart, Source, Step
+
+_NO_INPUT = "The IR before this pass was not dumped, so these steps may include the work of earlier passes."
+_NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
+_APPROXIMATE = "A dump leaves some references open, so the comparison is approximate."
+
+
+def observe(series: Series, module: Module) -> Iterator[Event]:
+    """The events of a run, for a module read from its first dump. The module stands just after each of them."""
+    run = _Run(module, series.first)
+    steps = 0
+    for dumped in series.passes:
+        for event in run.take(dumped, steps):
+            steps += isinstance(event, Step)
+            yield event
+        if steps > MAX_STEPS:
+            raise IrstepError(f"stopped at the limit of {MAX_STEPS:,} steps, in the pass {dumped.name}")
+    if series.cut_off:
+        yield _unreadable(InputError(*series.cut_off), steps)
+
+
+class _Run:
+    def __init__(self, module: Module, first: TextFile) -> None:
+        self._module = module
+        self._now = Snapshot(module)
+        self._text = first.read()
+        """The dump that the module stands at."""
+        self._ops = _count(module)
+        self._texts: dict[str, str] = {}
+        self._lost_a_dump = False
+
+    def take(self, dumped: DumpedPass, steps: int) -> Iterator[Event]:
+        if self._lost_a_dump:
+            dumped = replace(dumped, before_known=False)
+        self._lost_a_dump = True
+        try:
+            text, following = self._read(dumped.after) if dumped.after else (None, None)
+        except InputError as error:
+            yield from self._unknown(dumped, _NO_OUTPUT)
+            yield _unreadable(error, steps)
+            return
+        if text is None:
+            yield from self._unknown(dumped, _NO_OUTPUT)
+        else:
+            self._lost_a_dump = False
+            yield from self._compare(dumped, text, following)
+
+    def _read(self, dump: TextFile) -> tuple[str, Snapshot | None]:
+        """A dump that repeats the one before is not parsed."""
+        text = dump.read()
+        return text, None if text == self._text else self._parse(dump, text)
+
+    def _parse(self, dump: TextFile, text: str) -> Snapshot:
+        if not text.strip():
+            raise InputError(dump.file, dump.first_line, "the dump is empty")
+        module = read(Source(self._module.format.name, dump.file, text, dump.first_line))
+        module.require_whole()
+        return Snapshot(module)
+
+    def _unknown(self, dumped: DumpedPass, note: str) -> Iterator[Event]:
+        yield _start(dumped, note)
+        yield PassEnd(None, self._ops, diagnostic=dumped.diagnostic)
+
+    def _compare(self, dumped: DumpedPass, text: str, following: Snapshot | None) -> Iterator[Event]:
+        approximate = is_approximate(self._now, following or self._now)
+        notes = [_NO_INPUT] * (not dumped.before_known) + [_APPROXIMATE] * approximate
+        replayed: Replay | None = None
+        delta: Delta | None = None
+        with collector_paused():
+            if own := replayable(dumped, self._module):
+                replayed = replay(own, dumped.target, self._now, following)
+                if replayed is None and dumped.before_known:
+                    notes.insert(0, f"irstep's {own.name} does not give this dump, so the steps are observed.")
+            if following:
+                delta = replayed.rest if replayed else find_delta(self._now, following)
+        created = erased = 0
+        if replayed:
+            start = _start(dumped, " ".join([replayed.note, *notes]))
+            start.origin, start.rules = "confirmed", replayed.rules
+            yield start
+            for step in replayed.steps:
+                edits.apply(self._module, step.edits)
+                change = step.change
+                created, erased = created + len(change.created), erased + len(change.erased)
+                yield step
+        else:
+            yield _start(dumped, " ".join(notes))
+        changed, settled = bool(replayed and replayed.steps), []
+        if delta and following:
+            changed |= not delta.is_empty
+            created, erased = created + len(delta.created), erased + len(delta.erased)
+            settled = yield from carry_over(delta, self._texts)
+            self._arrive(delta, text)
+        known = changed if dumped.before_known else None
+        yield PassEnd(known, self._ops, created, erased, settled, approximate, dumped.diagnostic)
+
+    def _arrive(self, delta: Delta, text: str) -> None:
+        """The module is the dump now, and what was found out about the dump holds for it."""
+        dump, old_of = delta.pairing.new, delta.pairing.old_of
+        self._now, self._text = Snapshot(self._module), text
+        self._now.signatures.update((old_of[op], signature) for op, signature in dump.signatures.items())
+        self._now.names.update((old_of[op], name) for op, name in dump.names.items())
+        self._ops = _count(dump.module)
+
+
+def _start(dumped: DumpedPass, note: str) -> PassStart:
+    snapshot = dumped.after.name if dumped.after else ""
+    return PassStart(dumped.name, dumped.groups, "observed", (), note, snapshot, dumped.target, dumped.listed)
+
+
+def _count(module: Module) -> int:
+    return sum(1 for _ in module.format.counted(module))
+
+
+def _unreadable(error: InputError, step: int) -> Finding:
+    return Finding(step, "unreadable", str(error), error.line)

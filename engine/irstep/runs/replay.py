@@ -1,0 +1,93 @@
+"""Runs irstep's own pass where a compiler ran its namesake, and sees whether the compiler's dump comes out."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from irstep.compare.delta import Delta, find_delta
+from irstep.compare.snapshot import Snapshot
+from irstep.ir import Module, Operation, edits
+from irstep.ir.dumps import DumpedPass
+from irstep.passes import all_passes
+from irstep.rewrite import Options, Pass, Rule, Stepper
+from irstep.rewrite.stepper import RuleError
+from irstep.trace import RuleInfo, Step
+
+_IRSTEPS_OWN = ("fuse", "outline_parallel")
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Steps that the dump confirms. They are undone again; the nodes that they make exist."""
+
+    steps: list[Step]
+    rules: tuple[RuleInfo, ...]
+    note: str
+    rest: Delta | None
+    """What differs from the dump after the steps: types and attributes at most."""
+
+
+class _TargetStepper(Stepper):
+    """Rewrites only inside one function, as a nested pass does."""
+
+    target = ""
+
+    def allows(self, rule: Rule, op: Operation) -> bool:
+        around = (outer.label.lstrip("@") for outer in op.ancestors())
+        return (not self.target or self.target.lstrip("@") in around) and super().allows(rule, op)
+
+
+def replayable(dumped: DumpedPass, module: Module) -> Pass | None:
+    own = _passes_by_name().get(dumped.name)
+    fits = own is not None and (not own.formats or module.format.name in own.formats)
+    return own if fits and not dumped.diagnostic else None
+
+
+def replay(own: Pass, target: str, now: Snapshot, dump: Snapshot | None) -> Replay | None:
+    """Try each release's rules, the likeliest first. No dump means one that repeats the last."""
+    module = now.module
+    releases = sorted({release for rule in own.rules for release in rule.releases}, reverse=True)
+    for release in dict.fromkeys([module.format.release(module), *releases]):
+        known = len(module.nodes)
+        stepper = _TargetStepper(module, Options(release=release))
+        stepper.target = target
+        rules = tuple(rule.info() for rule in stepper.use(own.rules))
+        steps, finished = _run(own, stepper, stop_at_first=dump is None)
+        rest = _remainder(now, steps, known, dump) if dump and finished else None
+        for step in reversed(steps):
+            edits.revert(module, step.edits)
+        if finished and (rest is None or rest.keeps_wiring):
+            whose = f", with the rules of release {stepper.release}" if stepper.release else ""
+            return Replay(steps, rules, f"Confirmed by the dump: irstep's {own.name} gives the same IR{whose}.", rest)
+        del module.nodes[known:]
+    return None
+
+
+def _run(own: Pass, stepper: Stepper, stop_at_first: bool) -> tuple[list[Step], bool]:
+    steps: list[Step] = []
+    try:
+        for step in own.driver(stepper):
+            if step.edits:  # a refusal is irstep's, and no dump confirms it
+                steps.append(step)
+                if stop_at_first:
+                    return steps, False
+    except RuleError:
+        return steps, False
+    return steps, True
+
+
+def _remainder(before: Snapshot, steps: list[Step], known: int, dump: Snapshot) -> Delta:
+    if not steps:
+        return find_delta(before, dump)
+    after = Snapshot(before.module)
+    made = {op: None for op in after.ops if op.id >= known}
+    after.names.update(before.names | made)
+    delta = find_delta(after, dump)
+    if delta.keeps_wiring:  # how the compiler spells the ops that the rules made is no further change
+        delta.updated = {op: how for op, how in delta.updated.items() if delta.pairing.old_of[op] not in made}
+    return delta
+
+
+@cache
+def _passes_by_name() -> dict[str, Pass]:
+    passes = [own for own in all_passes() if isinstance(own, Pass) and own.name not in _IRSTEPS_OWN]
+    return {name: own for own in reversed(passes) for name in (own.name, *own.aliases)}
