@@ -106,6 +106,7 @@ class SetField(_Edit, tag=5):
         self._set(module, self.old)
 
     def _set(self, module: Module, contents: list[str | int | None]) -> None:
+        module.rewordings += 1
         for node, content in zip(self.nodes, contents, strict=True):
             setattr(module.nodes[node], self.field, content)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from irstep.errors import IrstepError
 from irstep.ir.nodes import Block, Operation, Region, Value
+from irstep.ir.printer import print_op
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
@@ -104,6 +105,10 @@ class Format(ABC):
     def name_results(self, operator: str, number: int, count: int) -> list[str]:
         """Names for a new op's results. No name in the module holds a number from `number` on."""
         return [f"%{number + offset}" for offset in range(count)]
+
+    def text(self, module: Module) -> str:
+        """The whole module, as a file that the compiler can read."""
+        return print_op(module.root)
 
     def label(self, op: Operation) -> str:
         return op.results[0].name if op.results else op.name

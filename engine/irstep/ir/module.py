@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Literal
 
 from irstep.errors import InputError
 from irstep.ir.nodes import Block, Node, Operation, Value
-from irstep.ir.printer import print_op
 
 if TYPE_CHECKING:
     from irstep.ir.format import Format
@@ -41,6 +40,8 @@ class Module:
         """The members of each fused group."""
         self.regroupings = 0
         """Grows with each change to `groups`, an undo included."""
+        self.rewordings = 0
+        """Grows with each change to names, types or texts, an undo included."""
         self.problems: list[Problem] = []
         self._open: dict[Value, list[Value]] = {}
         self._searched = 0
@@ -81,7 +82,7 @@ class Module:
 
     def text(self) -> str:
         """The IR in its own syntax."""
-        return print_op(self.root)
+        return self.format.text(self)
 
     def require_whole(self) -> None:
         """Raise the first error that the reader went past."""
