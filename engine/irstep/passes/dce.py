@@ -1,0 +1,83 @@
+"""Dead code elimination, for every format whose ops have values."""
+
+from collections.abc import Iterator
+
+from irstep.ir import Meaning, Operation, Rewriter
+from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
+from irstep.rewrite.drivers import ops_in_order
+from irstep.rewrite.pattern import unknown
+from irstep.trace import Step
+
+ANY_OP = "root = *(*_)"
+
+
+def may_write(meaning: Meaning) -> bool:
+    return meaning.writes or meaning.io or not (meaning.pure or meaning.known)
+
+
+def effect_in(op: Operation) -> Miss | None:
+    """What the op, or one inside it, does besides computing, reading and allocating."""
+    meaning = op.meaning
+    if meaning.terminator or meaning.function or meaning.parameter:
+        role = "ends its block" if meaning.terminator else "is a function" if meaning.function else "is a parameter"
+        return Miss(f"{{root}} {role}", [op])
+    for inner in op.walk() if op.regions else (op,):
+        meaning = meaning if inner is op else inner.meaning
+        if may_write(meaning):
+            who = "{blame}" if inner is op else "inside {root}, {blame}"
+            unlisted = f"may have effects: irstep does not know what {inner.name} does"
+            what = "writes to memory" if meaning.writes else "has effects" if meaning.io else unlisted
+            return Miss(f"{who} {what}", [inner])
+    return None
+
+
+def has_known_uses(match: Match) -> bool | Miss:
+    root = match.root
+    references = [reference for result in root.results for reference in root.module.open_references(result)]
+    return unknown(references[0]) if references else True
+
+
+def _is_unused(match: Match) -> bool | Miss:
+    root = match.root
+    if root.is_used:
+        return Miss("{root} is used by {blame}", root.users)
+    if root.module.format.may_be_output(root):
+        return Miss("the program marks no output, so {root} may be one", [root])
+    return has_known_uses(match)
+
+
+def _has_no_effect(match: Match) -> bool | Miss:
+    miss = effect_in(match.root)
+    return True if miss is None else miss
+
+
+@rule(ANY_OP, Guard("nothing uses {root}", _is_unused), Guard("{root} has no effects", _has_no_effect))
+def erase_unused(match: Match, rewriter: Rewriter) -> None:
+    """Nothing uses {root} and it has no effects, so it is erased."""
+    rewriter.erase(match.root)
+
+
+def _erase_chains(stepper: Stepper) -> Iterator[Step]:
+    """After each op, visit those that fed it."""
+    pending = ops_in_order(stepper)[::-1]
+    while pending:
+        op = pending.pop()
+        if not op.alive or op.is_used:
+            continue
+        if step := stepper.try_rule(erase_unused, op):
+            yield step
+            erased = map(stepper.module.op, step.change.erased) if op.regions else (op,)
+            pending += [value.op for gone in erased for value in gone.inputs if value.op is not None]
+
+
+SSA_FORMATS = ("mlir", "mindspore", "hlo", "pir")
+
+PASSES = [
+    Pass(
+        "dce",
+        [erase_unused],
+        summary="Erases the ops that nothing uses and that have no effects.",
+        driver=_erase_chains,
+        formats=SSA_FORMATS,
+    )
+]
