@@ -44,8 +44,9 @@ def why(node: Operation | Value, rules: Iterable[Rule], module: Module, release:
 def nearest_misses(module: Module, rules: Iterable[Rule], release: str | None = None, most: int = 50) -> list[Verdict]:
     """The places in the whole module where a rule comes closest to matching."""
     release = release or module.format.release(module)
-    fitting = [rule for rule in rules if rule.applies_to(release)]
-    verdicts = (_verdict(rule, op, release) for op in module.ops() for rule in fitting if _fits(rule, op))
+    rules = list(rules)
+    tried = (_verdict(rule, op, release) for op in module.ops() for rule in rules if _fits(rule, op))
+    verdicts = (v for v in tried if v.rule.applies_to(release) or v.passed > len(v.rule.guards))
     return nsmallest(most, (v for v in verdicts if not v.matches and v.nearness[2] > 1), key=_farness)
 
 
