@@ -24,9 +24,8 @@ def scope(text: str) -> tuple[str, ...]:
 
 def location(text: str) -> list[SourceLine]:
     """The user's lines from the innermost out, then the library's. A span of lines, such as a `def`, says least."""
-    frames = sorted(
-        reversed(_LOCATION.findall(text)), key=lambda frame: (bool(_LIBRARY.search(frame[0])), bool(frame[2]))
-    )
+    frames = _LOCATION.findall(text)[::-1]
+    frames.sort(key=lambda frame: (bool(_LIBRARY.search(frame[0])), bool(frame[2])))
     return list(dict.fromkeys(SourceLine(file, int(line), code.strip()) for file, line, _, code in frames))
 
 

@@ -1,0 +1,192 @@
+"""Lets consecutive Loads share one state."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+
+from irstep.ir import Kind, Operation, Rewriter, Value
+from irstep.passes.updatestate.drivers import listed_states, offer
+from irstep.passes.updatestate.states import close_with, has_one_use, made_by, other_kind, tuple_before
+from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
+from irstep.rewrite.pattern import unknown
+from irstep.trace import Step
+
+
+def _loads_of(state: Operation) -> list[Operation] | Miss:
+    """The Load that the state attaches, or those of the tuple that it attaches."""
+    attach = state.operands[1]
+    if load := made_by(attach, "Load", 2):
+        return [load]
+    items = made_by(attach, "MakeTuple")
+    if items is None:
+        return other_kind(attach, "a Load or a tuple of Loads")
+    loads = []
+    for item in items.operands:
+        load = made_by(item, "Load", 2)
+        if load is None:
+            return other_kind(item, "a Load, and the tuple may hold nothing else")
+        if load.operands[1] is not state.operands[0]:
+            return Miss("{blame} reads from another state than the one that its tuple is attached to", [load])
+        loads.append(load)
+    if not has_one_use(attach, state):
+        if references := state.module.open_references(attach):
+            return unknown(references[0])
+        return Miss("the tuple of Loads is also used by {blame}", [op for op in attach.users if op is not state])
+    return loads
+
+
+def _state_before(state: Operation) -> Value:
+    """As in the compiler, a single Load's own state counts, whichever state its UpdateState continues."""
+    load = made_by(state.operands[1], "Load", 2)
+    return load.operands[1] if load else state.operands[0]
+
+
+def _attaches_loads(match: Match) -> bool | Miss:
+    loads = _loads_of(match.root)
+    if isinstance(loads, Miss):
+        return loads
+    match.loads = loads
+    return True
+
+
+def _follows_loads(match: Match) -> bool | Miss:
+    """Walks back over the whole run. `loads` and `states` end up latest first."""
+    match.states = states = []
+    state, seen = match.root, {match.root}
+    while (earlier := made_by(_state_before(state), "UpdateState")) and earlier not in seen:
+        loads = _loads_of(earlier) if len(earlier.operands) > 1 else Miss("{blame} attaches nothing", [earlier])
+        if isinstance(loads, Miss):
+            if not states:
+                return _separated(earlier, loads)
+            break
+        match.loads += loads
+        states.append(state := earlier)
+        seen.add(state)
+    if len(match.loads) > 1 and states:
+        match.start = match.loads[-1].operands[1]
+        return True
+    return Miss("{blame} hold only one Load between them", [match.root, *states])
+
+
+def _follows_a_state(match: Match) -> bool | Miss:
+    before = _state_before(match.root)
+    if made_by(before, "UpdateState"):
+        return True
+    if before.kind is Kind.UNRESOLVED:
+        return unknown(before)
+    if len(match.loads) > 1:
+        return Miss("{loads} already share one UpdateState, and no Loads come before them", [match.root])
+    return Miss("no other Load comes before {loads}, which starts from {blame}", [before])
+
+
+def _separated(earlier: Operation, miss: Miss) -> Miss:
+    between = earlier.operands[-1].op if earlier.operands else None
+    if between is not None and between.name not in ("Load", "MakeTuple"):
+        return Miss(f"the {between.name} {{blame}} separates {{loads}} from any earlier Load", [between])
+    return miss
+
+
+@rule(
+    "root = UpdateState(_, _)",
+    Guard("{root} attaches a Load, or a tuple of Loads on its own state that nothing else uses", _attaches_loads),
+    Guard("those Loads read from an earlier UpdateState", _follows_a_state),
+    Guard("the run goes back through {states}, which attach Loads in the same way", _follows_loads),
+)
+def consecutive_loads(match: Match, rewriter: Rewriter) -> None:
+    """Reads cannot disturb each other. {loads} all read from {start}, and one state waits for them in place of
+    {states} and {root}."""
+    start, last = match.start, match.root
+    kept = _Tuple()
+    kept.merge(match.loads)
+    match.loads.reverse()
+    match.states.reverse()
+    for state in match.states:
+        if state.result is not start:
+            rewriter.replace(state.result, start)
+    depends = _remove_depends(last, rewriter)
+
+    # The compiler merges once more at each later state of the run. That is done here, and the tuple is built once.
+    rank = vars(match).get("_rank")
+    while rank and (following := _next_in_run(last, rank)):
+        rewriter.replace(last.result, start)
+        match.states.append(last)
+        last, loads = following
+        match.loads += loads
+        kept.merge(loads)
+        depends += _remove_depends(last, rewriter)
+
+    items = kept.items()
+    close_with(rewriter, last, start, items[0] if len(items) == 1 else tuple_before(rewriter, last, *items))
+    match.root = last
+    if depends:
+        match.depends = depends
+
+
+class _Tuple:
+    """The compiler lists a merge's Loads from the last state back, reverses that, and leaves out repeated variables.
+
+    So the earlier items flip at each merge. Here only the direction of reading does.
+    """
+
+    def __init__(self) -> None:
+        self._loads: deque[Operation] = deque()
+        self._flipped = False
+        self._variables: set[Value] = set()
+
+    def merge(self, loads: Sequence[Operation]) -> None:
+        self._flipped = not self._flipped
+        add = self._loads.appendleft if self._flipped else self._loads.append
+        for load in reversed(loads):
+            if load.operands[0] not in self._variables:
+                self._variables.add(load.operands[0])
+                add(load)
+
+    def items(self) -> list[Operation]:
+        return list(reversed(self._loads) if self._flipped else self._loads)
+
+
+def _remove_depends(state: Operation, rewriter: Rewriter) -> list[Operation]:
+    """The Depends that wait on the state go. If nothing else uses it, the last in the listing stays."""
+    uses = state.result.use_set
+    depends = [user for user, index in uses if index == 1 and user.name == "Depend"]
+    if len(depends) > 1:
+        depends.sort(key=lambda op: (op.function.position(), op.position()))
+    if len(depends) == len(uses):
+        del depends[-1:]
+    for depend in depends:
+        rewriter.replace(depend, depend.operands[0])
+    return depends
+
+
+def _next_in_run(state: Operation, rank: Mapping[Operation, int]) -> tuple[Operation, list[Operation]] | None:
+    """The state at which the compiler would next merge this one, if nothing that it visits meanwhile can interfere."""
+    users = [user for user, _ in state.result.use_set]
+    through_loads = [user for load in users if load.name == "Load" for user, _ in load.result.use_set]
+    later = [user for user in users + through_loads if rank.get(user, -1) > rank[state]]
+    for following in sorted(set(later), key=rank.__getitem__):
+        loads = _loads_of(following)
+        if not isinstance(loads, Miss) and loads and _state_before(following) is state.result:
+            settled = not any(made_by(load.operands[0], "Depend") for load in loads)
+            return (following, loads) if settled or rank[following] == rank[state] + 1 else None
+        if made_by(following.operands[1], "Depend") or made_by(following.operands[1], "MakeTuple"):
+            return None
+    return None
+
+
+def _walk(stepper: Stepper) -> Iterator[Step]:
+    states = listed_states(stepper)
+    looks_ahead = stepper.options.order == "operands-first"
+    rank = {state: place for place, state in enumerate(states)} if looks_ahead else None
+    for state in states:
+        attach = state.operands[1].op
+        if state.alive and attach is not None and attach.name in ("Load", "MakeTuple"):
+            yield from offer(stepper, consecutive_loads, state, _rank=rank)
+
+
+LOADS = Pass(
+    "updatestate_loads_eliminate",
+    (consecutive_loads,),
+    summary="Lets a run of Loads share one state",
+    driver=_walk,
+    formats=("mindspore",),
+    aliases=("updatestate_loads_eliminater",),
+)

@@ -1,0 +1,47 @@
+"""What the eliminators' rules have in common."""
+
+from collections.abc import Sequence
+
+from irstep.formats.mindspore.attributes import primitive_attributes
+from irstep.formats.mindspore.syntax import parse
+from irstep.formats.mindspore.walks import callee_of
+from irstep.ir import Kind, Operation, Rewriter, Value
+from irstep.rewrite import Miss
+from irstep.rewrite.pattern import unknown
+
+
+def made_by(value: Value, operator: str, operands: int | None = None) -> Operation | None:
+    """The call behind the value, if it is of that operator and has that many operands."""
+    op = value.op
+    return op if op is not None and op.name == operator and operands in (None, len(op.operands)) else None
+
+
+def has_one_use(value: Value, user: Operation) -> bool:
+    """False too where a reference that the text leaves open may be another use."""
+    return len(value.use_set) == 1 and next(iter(value.use_set))[0] is user and not user.module.open_references(value)
+
+
+def close_with(rewriter: Rewriter, old: Operation, state: Value, attach: Value | Operation) -> None:
+    """Put a new UpdateState in the place of an old one."""
+    rewriter.replace(old.result, rewriter.create("UpdateState", state, attach, like=old, at=old))
+
+
+def tuple_before(rewriter: Rewriter, state: Operation, *items: Value | Operation) -> Operation:
+    return rewriter.create("MakeTuple", *items, like=state, at=state)
+
+
+def other_kind(value: Value, wanted: str) -> Miss:
+    """Says what the value is instead."""
+    if value.kind is Kind.UNRESOLVED:
+        return unknown(value)
+    what = {Kind.ARGUMENT: "a parameter", Kind.LITERAL: "a constant", Kind.SYMBOL: "a graph"}.get(value.kind)
+    return Miss(f"{{blame}} is {value.op.name if value.op else what}, not {wanted}", [value.op or value])
+
+
+def copy_call(rewriter: Rewriter, old: Operation, operands: Sequence[Value | Operation], at: Operation) -> Operation:
+    """A call of the same primitive or callee, with other operands."""
+    callee = callee_of(old)
+    attributes = primitive_attributes(parse(old.text).attributes)
+    return rewriter.create(
+        old.name, *operands, attributes=attributes, links=[callee] if callee else (), like=old, at=at
+    )
