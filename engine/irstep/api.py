@@ -1,1 +1,88 @@
 """The functions that `import irstep` offers."""
+
+from collections.abc import Sequence
+from os import fspath
+from typing import Literal
+
+from irstep.formats import collector_paused, identify, read
+from irstep.ir import Module
+from irstep.jobs import Job, plan
+from irstep.output import StrPath, write_atomically
+from irstep.passes import find_passes
+from irstep.rewrite import Options, Pass, Pipeline, Rule, run_passes
+from irstep.trace import Cursor, Trace
+
+
+def load(
+    path: StrPath,
+    *,
+    series: str | None = None,
+    snapshot: str | None = None,
+    first_ir: StrPath | None = None,
+    check: bool = False,
+) -> Cursor:
+    """Open an IR, a dump directory, a log, an archive or a trace, and stand on its first IR.
+
+    What could be read only in part is kept, and listed in `module.problems` and `trace.findings`.
+    """
+    first = None if first_ir is None else fspath(first_ir)
+    return _opened(Job(path=fspath(path), series=series, snapshot=snapshot, first_ir=first, check=check))
+
+
+def parse(text: str) -> Cursor:
+    """As `load`, for the text of an IR or a log."""
+    return _opened(Job(path="<text>", text=text))
+
+
+def run(
+    ir: StrPath | Cursor,
+    *passes: str | Pass | Pipeline | Rule,
+    order: Literal["operands-first", "results-first"] = "operands-first",
+    release: str | None = None,
+    rules: Sequence[StrPath] = (),
+    check: bool = False,
+) -> Cursor:
+    """Run passes on a file, or on a copy of the IR at a cursor, and stand at the end of the new trace.
+
+    A rule that raises ends the trace with a step of the kind `error`.
+    """
+    if isinstance(ir, Cursor):
+        source = identify(ir.module.text(), ir.module.file) if ir.offset else ir.trace.source
+    else:
+        source = plan(Job(path=fspath(ir))).single_ir()
+    module = read(source)
+    module.require_whole()
+    chosen = [found for entry in passes for found in _passes(entry, [fspath(file) for file in rules])]
+    events = run_passes(module, chosen, Options(order=order, release=release))
+    if check:
+        from irstep.analysis.checks import checked
+
+        events = checked(module, events)
+    with collector_paused():
+        trace = Trace(source).extend(events)
+    return Cursor(trace, module, len(trace.journal))
+
+
+def write(ir: Cursor | Module, path: StrPath) -> None:
+    """Write the IR in its own format, atomically, and never over its input."""
+    module = ir.module if isinstance(ir, Cursor) else ir
+    write_atomically(path, module.text(), inputs=[module.file])
+
+
+def save(cursor: Cursor, path: StrPath) -> None:
+    """Write the cursor's whole trace as a `.irstep` file."""
+    from irstep.trace.file import save as save_traces
+
+    save_traces(path, [cursor.trace], inputs=[cursor.module.file])
+
+
+def _opened(job: Job) -> Cursor:
+    cursor = plan(job).finish()
+    cursor.seek(0)
+    return cursor
+
+
+def _passes(entry: str | Pass | Pipeline | Rule, rule_files: Sequence[str]) -> Sequence[Pass | Pipeline]:
+    if isinstance(entry, str):
+        return find_passes([name.strip() for name in entry.split(",")], rule_files)
+    return [Pass(entry.name, [entry]) if isinstance(entry, Rule) else entry]

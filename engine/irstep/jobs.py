@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from irstep.errors import InputError, IrstepError
+from irstep.errors import InputError
 from irstep.formats import collector_paused, find_format, read
 from irstep.inputs import open_input, pick_snapshot
 from irstep.ir import Module, edits
@@ -34,6 +35,11 @@ class Job(Struct, frozen=True, kw_only=True):
     options: Options = Options()
     check: bool = False
 
+    @property
+    def files(self) -> list[str]:
+        """What the job reads, which no output may overwrite."""
+        return [file for file in (self.path, self.against, self.first_ir, *self.rule_files) if file]
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -42,9 +48,28 @@ class Plan:
     job: Job
     source: Source
     series: str
-    all_series: list[str]
+    found: Sequence[Series | Trace]
+    """Every series of the input."""
     history: Series | Trace | None
     """The real run or stored trace that gives the steps, unless passes do."""
+
+    @property
+    def all_series(self) -> list[str]:
+        return [entry.name for entry in self.found]
+
+    def single_ir(self) -> Source:
+        if self.history is not None:
+            raise InputError(self.job.path, 1, "this holds a whole run; pick one of its snapshots with --from NAME")
+        return self.source
+
+    def at_snapshot(self, name: str | None) -> Plan:
+        """The plan for another snapshot of the same series."""
+        return _plan_for(replace(self.job, snapshot=name), self.found[self.all_series.index(self.series)], self.found)
+
+    def others(self) -> Iterator[Plan]:
+        """The plans for the rest of a run's series, unless the job picks one series or one snapshot."""
+        if self.job.series is None and self.job.snapshot is None and not self.job.passes:
+            yield from (_plan_for(self.job, entry, self.found) for entry in self.found[1:])
 
     def events(self, module: Module) -> Iterator[Event]:
         """Move a module, freshly read from `source`, along the trace. It stands just after each event."""
@@ -66,12 +91,7 @@ class Plan:
         job = self.job
         if job.passes:
             module.require_whole()
-            try:
-                passes = find_passes(job.passes, job.rule_files)
-            except InputError:
-                raise
-            except IrstepError as error:
-                raise InputError(job.path, 1, str(error)) from error
+            passes = find_passes(job.passes, job.rule_files, asked_for=job.path)
             return run_passes(module, passes, job.options)
         if isinstance(self.history, Trace) and self.source.stored_in:
             from irstep.trace.verify import verified
@@ -92,17 +112,21 @@ def plan(job: Job) -> Plan:
     names = [entry.name for entry in found]
     if job.series is not None and job.series not in names:
         raise InputError(job.path, 1, f"no series is called {job.series}; there are: {', '.join(names)}")
-    entry = found[0 if job.series is None else names.index(job.series)]
+    return _plan_for(job, found[0 if job.series is None else names.index(job.series)], found)
+
+
+def _plan_for(job: Job, entry: Series | Trace, found: Sequence[Series | Trace]) -> Plan:
     if job.snapshot is not None:
-        return Plan(job, pick_snapshot(entry, job.snapshot), entry.name, names, None)
+        return Plan(job, pick_snapshot(entry, job.snapshot), entry.name, found, None)
     if isinstance(entry, Trace):
         source, has_steps = entry.source, bool(entry.passes)
     else:
         format, first = find_format(entry.format), entry.first
         source, has_steps = Source(format.name, first.file, first.read(), first.first_line), bool(entry.passes)
-    if has_steps and job.passes:
-        raise InputError(job.path, 1, "passes run on a single IR; pick one of this run's snapshots with --from NAME")
-    return Plan(job, source, entry.name, names, entry if has_steps else None)
+    planned = Plan(job, source, entry.name, found, entry if has_steps else None)
+    if job.passes:
+        planned.single_ir()
+    return planned
 
 
 def _replay(trace: Trace, module: Module, with_findings: bool) -> Iterator[Event]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from pkgutil import resolve_name
 
-from irstep.errors import IrstepError
+from irstep.errors import InputError, IrstepError
 from irstep.passes.user_rules import load_rules
 from irstep.plugins import installed
 from irstep.rewrite import Pass, Pipeline
@@ -27,7 +27,8 @@ def all_passes(rule_files: Sequence[str] = ()) -> Iterator[Pass | Pipeline]:
     yield from installed("irstep.passes")
 
 
-def find_passes(names: Sequence[str], rule_files: Sequence[str] = ()) -> list[Pass | Pipeline]:
+def find_passes(names: Sequence[str], rule_files: Sequence[str] = (), asked_for: str = "") -> list[Pass | Pipeline]:
+    """`asked_for` is the input, which an error names."""
     known: dict[str, Pass | Pipeline] = {}
     available = all_passes(rule_files)
     for name in names:
@@ -36,6 +37,7 @@ def find_passes(names: Sequence[str], rule_files: Sequence[str] = ()) -> list[Pa
             if entry is None:
                 close = get_close_matches(name, known, n=1)
                 hint = f"did you mean {close[0]}? " if close else ""
-                raise IrstepError(f"unknown pass {name}; {hint}`irstep passes` lists them")
+                cause = f"unknown pass {name}; {hint}`irstep passes` lists them"
+                raise InputError(asked_for, 1, cause) if asked_for else IrstepError(cause)
             known = dict.fromkeys((entry.name, *entry.aliases), entry) | known
     return [known[name] for name in names]

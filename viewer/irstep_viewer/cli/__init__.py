@@ -1,1 +1,49 @@
-"""The command line."""
+"""The command line: one thin file for each command."""
+
+import io
+import sys
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from irstep.errors import IrstepError
+
+_COMMANDS = ("open", "run", "export", "info", "vars", "diff", "why", "check", "reduce", "record", "passes")
+
+
+class _Commands(click.Group):
+    """Imports a command when it is asked for, and takes `irstep PATH` as `irstep open PATH`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve_name(f"irstep_viewer.cli.{cmd_name}:command") if cmd_name in _COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        names_command = bool(args) and args[0] in (*_COMMANDS, *ctx.help_option_names, "--version")
+        return super().parse_args(ctx, args if names_command or ctx.resilient_parsing else ["open", *args])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except IrstepError as error:
+            click.echo(str(error), err=True)
+        except MemoryError:
+            click.echo("irstep ran out of memory", err=True)
+        ctx.exit(2)
+
+
+@click.group(cls=_Commands, name="irstep", context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="irstep", message="irstep %(version)s")
+def main() -> None:
+    """Step through compiler IR rewrites: MindSpore, MLIR, Paddle PIR and CINN, XLA HLO.
+
+    `irstep PATH` opens the window. PATH is an IR file, a dump directory, a pass log, an archive of them, a .irstep
+    trace, or - for standard input.
+
+    Exit status: 0 done, 1 a finding, 2 bad input or usage.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names hold marks that not every terminal's encoding has

@@ -1,0 +1,74 @@
+from collections.abc import Iterator
+
+import click
+
+from irstep.compare import Difference, difference, difference_events
+from irstep.formats import read
+from irstep.ir import Module, Operation
+from irstep.jobs import Job, plan
+from irstep.trace import Cursor, Source, Trace
+from irstep_viewer.cli import options
+from irstep_viewer.cli.progress import progress
+from irstep_viewer.cli.report import report
+
+
+@click.command("diff")
+@click.argument("a", type=click.Path(readable=False))
+@click.argument("b", type=click.Path(readable=False), required=False)
+@click.option("--from", "old", metavar="NAME", help="The snapshot of A to compare.")
+@click.option("--to", "new", metavar="NAME", help="The snapshot of B, or of A, to compare it with.")
+@options.series
+@options.first_ir
+@options.output("Draw the difference: a .svg, .png, .dot or .html file.")
+@options.as_json
+def command(
+    a: str,
+    b: str | None,
+    old: str | None,
+    new: str | None,
+    series: str | None,
+    first_ir: str | None,
+    output: str | None,
+    as_json: bool,
+) -> None:
+    """Compare two IRs by structure, or two snapshots of one run. Exits with 1 if they differ."""
+    if b is None and new is None:
+        raise click.UsageError("give two IRs, or a run with --from and --to")
+    with progress("Comparing"):
+        first = plan(Job(path=a, series=series, first_ir=first_ir, snapshot=old))
+        second = plan(Job(path=b, series=series, snapshot=new)) if b else first.at_snapshot(new)
+        before, after = _whole(first.single_ir() if b else first.source), _whole(second.single_ir())
+        found = difference(before, after)
+    counts = {"added": len(found.added), "removed": len(found.removed), "changed": len(found.changed)}
+    lines = list(_lines(found))
+    if output:
+        from irstep_viewer.cli.export import write_picture
+
+        trace = Trace(first.source).extend(difference_events(before, after))
+        cursor = Cursor(trace, before, len(trace.journal))
+        cursor.seek(len(trace.steps))
+        write_picture(cursor, output, inputs=[a, b, first_ir])
+    if output != "-":
+        report(as_json, {"same": found.same, **counts, "approximate": found.approximate}, lines)
+    raise SystemExit(0 if found.same else 1)
+
+
+def _whole(source: Source) -> Module:
+    module = read(source)
+    module.require_whole()
+    return module
+
+
+def _lines(found: Difference) -> Iterator[str]:
+    yield from (_line("-", op) for op in found.removed)
+    yield from (_line("+", op) for op in found.added)
+    for was, now in found.changed:
+        yield _line("~", was)
+        yield _line("→", now)
+    counts = f"{len(found.added):,} added, {len(found.removed):,} removed, {len(found.changed):,} changed"
+    caveat = " (approximate: the text leaves some references open)" if found.approximate else ""
+    yield ("The same, by structure" if found.same else counts) + caveat
+
+
+def _line(mark: str, op: Operation) -> str:
+    return f"{mark} {op.line:>6}  {op.module.format.summary(op)[:200]}"

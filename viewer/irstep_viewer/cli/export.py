@@ -1,0 +1,70 @@
+from typing import Any
+
+import click
+
+from irstep.jobs import Job
+from irstep.trace import Cursor
+from irstep.trace.faults import require_sound
+from irstep_viewer.cli import options
+from irstep_viewer.cli.progress import progress
+from irstep_viewer.cli.tracing import at_step
+
+
+def _step_list(context: click.Context, parameter: click.Parameter, text: str | None) -> list[range] | None:
+    try:
+        bounds = [[int(bound) for bound in part.split("-", 1)] for part in text.split(",")] if text else []
+    except ValueError:
+        raise click.BadParameter("write it like 1-5,9") from None
+    return [range(min(pair), max(pair) + 1) for pair in bounds] or None
+
+
+@click.command("export")
+@options.job()
+@options.step
+@click.option("--whole", is_flag=True, help="The whole graph, not the step's neighbourhood.  [default without --step]")
+@click.option("--all-steps", is_flag=True, help="Write an SVG for each step into the directory that -o names.")
+@click.option("--steps", callback=_step_list, metavar="1-5,9", help="Only these steps, into a directory or .html page.")
+@click.option("--view", type=click.Choice(["before", "both", "after"]), default="both", show_default=True)
+@click.option("--dark", is_flag=True, help="Use the dark theme.")
+@options.output("A .svg, .png, .dot or .html file, or a directory.", required=True)
+def command(
+    job: Job,
+    step: int | None,
+    whole: bool,
+    all_steps: bool,
+    steps: list[range] | None,
+    view: Any,
+    dark: bool,
+    output: str,
+) -> None:
+    """Write a picture of a step or of the whole graph, or a page that steps."""
+    from irstep_viewer.picture.layout.process import start_layout
+    from irstep_viewer.picture.theme import DARK, LIGHT
+
+    start_layout()
+    cursor = at_step(job, step)
+    if not cursor.trace.passes:
+        cursor.module.require_whole()
+    if all_steps:
+        steps = [range(1, len(cursor.trace.steps) + 1)]
+    elif output.lower().endswith(".html") and step is not None and not steps:
+        steps = [range(step, step + 1)]
+    for span in filter(None, steps or ()):
+        cursor.seek(span[-1])  # refuses a step that is not there, before the range is spelled out
+    cursor.seek(step or 0)
+    numbers = steps and [number for span in steps for number in span]
+    write_picture(
+        cursor, output, whole=whole, steps=numbers, view=view, theme=DARK if dark else LIGHT, inputs=job.files
+    )
+    require_sound(cursor)
+
+
+def write_picture(cursor: Cursor, output: str, **choices: Any) -> None:
+    from irstep_viewer.picture.export import export
+
+    if output.lower().endswith(".png"):
+        from irstep_viewer.window.canvas.png import render_png
+
+        choices["png"] = render_png
+    with progress("Drawing") as doing:
+        export(cursor, output, progress=lambda done, total: doing(f"Drawing step {done + 1:,} of {total:,}"), **choices)

@@ -1,0 +1,110 @@
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from irstep.ir import Kind, Operation, Value
+from irstep.ir.lookup import find_node
+from irstep.jobs import Job, plan
+from irstep.trace import Cursor
+from irstep.trace.faults import require_sound
+from irstep_viewer.cli import options
+from irstep_viewer.cli.report import counted, report
+from irstep_viewer.cli.tracing import follow
+
+_OUTCOMES = {True: "changed", False: "unchanged", None: "unknown"}
+
+
+@click.command("info")
+@options.job()
+@click.option("--at", metavar="NODE", help="A name from the text (%12, graph:%12) or a line (:57).")
+@options.step
+@options.as_json
+def command(job: Job, at: str | None, step: int | None, as_json: bool) -> None:
+    """Print counts, or one node's operands and uses."""
+    planned = plan(job)
+    cursor = follow(planned)
+    cursor.seek(step or 0)
+    if at is None:
+        data = _counts(cursor) | ({"series": planned.all_series} if len(planned.all_series) > 1 else {})
+        report(as_json, data, _count_lines(cursor, data))
+    else:
+        node = find_node(cursor.module, at)
+        data = _node(node)
+        report(as_json, data, _node_lines(node, data))
+    require_sound(cursor)
+
+
+def _counts(cursor: Cursor) -> dict[str, Any]:
+    module, passes = cursor.module, cursor.trace.passes
+    data: dict[str, Any] = {"format": module.format.name, **module.format.count(module)._asdict()}
+    if passes:
+        data["passes"] = [{"name": record.name, "changed": record.changed} for record in passes if record.start.listed]
+    if module.problems:
+        data["problems"] = [{"line": p.line, "severity": p.severity, "message": p.message} for p in module.problems]
+    return data
+
+
+def _count_lines(cursor: Cursor, data: dict[str, Any]) -> Iterator[str]:
+    module = cursor.module
+    sizes = counted(data["ops"], "op"), counted(data["uses"], "use"), counted(len(module.functions()), "graph")
+    yield f"{module.format.title}: {', '.join(sizes)}"
+    yield from (f"{count:>9,}  {name}" for name, count in sorted(data["by_name"].items(), key=lambda item: -item[1]))
+    if "passes" in data:
+        yield "Passes:"
+        for record in cursor.trace.passes:
+            where = f"  (--from {record.start.snapshot})" if record.changed and record.start.snapshot else ""
+            yield f"{_OUTCOMES[record.changed]:>11}  {record.name}{where}"
+    if "series" in data:
+        yield "Series (--series NAME):"
+        yield from (f"  {name}" for name in data["series"])
+    for problem in module.problems:
+        if problem.severity != "error":
+            yield f"{module.file}:{problem.line}: {problem.severity}: {problem.message}"
+
+
+def _node(node: Operation | Value) -> dict[str, Any]:
+    is_op = isinstance(node, Operation)
+    op = node if isinstance(node, Operation) else None
+    values = op.results if op else [node] if isinstance(node, Value) else []
+    return {
+        "name": op.name if op else node.name,
+        "node": node.label,
+        "line": op.line if op else _line_of(values[0]),
+        "operands": [value.name for value in op.operands] if op else [],
+        "links": [value.name for value in op.links] if op else [],
+        "types": [value.type for value in values],
+        "uses": [
+            {
+                "op": user.name,
+                "node": user.label,
+                "line": user.line,
+                "result": value.index if is_op else 0,
+                "index": index if index >= 0 else None,
+            }
+            | ({} if index >= 0 else {"role": user.module.format.link_role(user, ~index)})
+            for value in values
+            for user, index in value.uses
+        ],
+    }
+
+
+def _line_of(argument: Value) -> int:
+    block = argument.owner
+    return (block.line or (block.parent.line if block.parent else 0)) if block else 0
+
+
+def _node_lines(node: Operation | Value, data: dict[str, Any]) -> Iterator[str]:
+    if isinstance(node, Value):
+        yield f"line {data['line']}: {node.name}: {node.type or 'unknown type'}"
+    else:
+        yield f"line {data['line']}: {node.module.format.summary(node)[:400]}"
+        for index, value in enumerate(node.operands):
+            origin = f" ({value.op.name}, line {value.op.line})" if value.op else ""
+            if value.kind is Kind.UNRESOLVED:
+                origin = f" (fits {counted(len(value.candidates), 'node')})"
+            yield f"  operand {index}: {value.name[:200]}{origin}"
+    for use in data["uses"]:
+        result = f"result {use['result']} is " if len(data["types"]) > 1 else ""
+        place = use.get("role") or f"operand {use['index']}"
+        yield f"  use: {result}{place} of {use['node']} ({use['op']}, line {use['line']})"

@@ -1,0 +1,18 @@
+import click
+
+from irstep.jobs import Job
+from irstep_viewer.cli import options
+
+
+@click.command("open")
+@options.job(path_required=False)
+@click.argument("other", type=click.Path(readable=False), required=False)
+@options.step
+@click.option("--screenshot", type=click.Path(), metavar="F.png", help="Save the window once it is painted, and exit.")
+def command(job: Job | None, other: str | None, step: int | None, screenshot: str | None) -> None:
+    """Open the window: on PATH, on the change from PATH to OTHER, or on the welcome page."""
+    from msgspec.structs import replace
+
+    from irstep_viewer.window.launch import launch
+
+    raise SystemExit(launch(job and replace(job, against=other), step, screenshot))

@@ -1,0 +1,85 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from irstep.jobs import Job
+from irstep.rewrite import Options
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+step = click.option("--step", type=click.IntRange(min=0), metavar="N", help="The IR after step N; 0 is the input.")
+rules = click.option(
+    "--rules", multiple=True, type=click.Path(), metavar="FILE.py", help="Add the passes of a rules file."
+)
+series = click.option("--series", metavar="NAME", help="One of a run's series.  [default: its main graph]")
+first_ir = click.option("--input", "first_ir", type=click.Path(), help="The first IR of a log that lacks it.")
+
+_JOB_OPTIONS = (
+    click.option("-p", "--passes", multiple=True, metavar="LIST", help="Passes to run, comma-separated and in order."),
+    rules,
+    click.option(
+        "--order",
+        type=click.Choice(["operands-first", "results-first"]),
+        default="operands-first",
+        show_default=True,
+        help="The order in which passes visit ops.",
+    ),
+    click.option(
+        "--release",
+        metavar="2.0|2.7|2.10",
+        help="The MindSpore release whose rules apply.  [default: from the dump's syntax]",
+    ),
+    click.option("--from", "snapshot", metavar="NAME", help="Start from this snapshot of a run."),
+    series,
+    first_ir,
+)
+
+
+def output(help: str, required: bool = False) -> Callable[[Any], Any]:
+    return click.option("-o", "--output", type=click.Path(readable=False), required=required, help=help)
+
+
+def job(path_required: bool = True) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds PATH and the options that say which trace is meant. The command gets them as one `Job`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_job(
+            path: str | None,
+            passes: tuple[str, ...],
+            rules: tuple[str, ...],
+            order: Any,
+            release: str | None,
+            snapshot: str | None,
+            series: str | None,
+            first_ir: str | None,
+            **rest: Any,
+        ) -> None:
+            if path is None:
+                if passes or rules or snapshot or series or first_ir:
+                    raise click.UsageError("these options need a PATH")
+                return command(None, **rest)
+            names = tuple(name.strip() for listed in passes for name in listed.split(",") if name.strip())
+            options = Options(order=order, release=release)
+            return command(
+                Job(
+                    path=path,
+                    series=series,
+                    first_ir=first_ir,
+                    snapshot=snapshot,
+                    passes=names,
+                    rule_files=rules,
+                    options=options,
+                ),
+                **rest,
+            )
+
+        decorated: Callable[..., None] = with_job
+        for option in reversed(_JOB_OPTIONS):
+            decorated = option(decorated)
+        return click.argument("path", type=click.Path(readable=False), required=path_required)(decorated)
+
+    return decorate

@@ -1,0 +1,25 @@
+"""Printing results, as text or JSON."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+
+
+def report(as_json: bool, data: dict[str, Any], lines: Iterable[str]) -> None:
+    if as_json:
+        click.echo(json.dumps(data))
+    else:
+        say(lines)
+
+
+def say(lines: Iterable[str], err: bool = False) -> None:
+    """Print lines that may quote the IR, whose control characters must not reach the terminal."""
+    click.echo("".join(f"{line}\n" for line in lines).translate(_CONTROLS), nl=False, err=err)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,82 @@
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from irstep.jobs import Job, plan
+from irstep.output import protect, write_atomically
+from irstep.trace import Cursor, Trace
+from irstep.trace.faults import require_sound
+from irstep.trace.sentences import roles_of, summary_of
+from irstep_viewer.cli import options
+from irstep_viewer.cli.report import counted, report
+from irstep_viewer.cli.tracing import follow
+
+
+@click.command("run")
+@options.job()
+@options.output("Write the result, in the input's format.")
+@click.option("--trace", type=click.Path(readable=False), metavar="T.irstep", help="Save the steps as a trace file.")
+@options.as_json
+def command(job: Job, output: str | None, trace: str | None, as_json: bool) -> None:
+    """Run passes and list their steps; without -p, list the steps of a run or trace."""
+    if output == "-" and as_json:
+        raise click.UsageError("-o - and --json would both write to standard output")
+    for path in filter(None, (output, trace)):
+        protect(path, job.files)
+    planned = plan(job)
+    steps: list[dict[str, Any]] = []
+    cursor = follow(planned, lambda cursor: steps.append(_describe(cursor)))
+    result, ops_after = cursor.module.text() if output else "", _count(cursor)
+    cursor.seek(0)
+    data = {"ops_before": _count(cursor), "ops_after": ops_after, "steps": steps}
+    if output != "-":
+        report(as_json, data, _lines(cursor.trace, data))
+    if trace:
+        from irstep.trace.file import save
+
+        save(trace, [cursor.trace, *(follow(other).trace for other in planned.others())], inputs=job.files)
+    require_sound(cursor)
+    if output:
+        write_atomically(output, result, inputs=job.files)
+
+
+def _count(cursor: Cursor) -> int:
+    return cursor.module.format.count(cursor.module).ops
+
+
+def _describe(cursor: Cursor) -> dict[str, Any]:
+    trace, module = cursor.trace, cursor.module
+    number, step = len(trace.steps), trace.steps[-1]
+    created, changed, erased = ([module.op(id).label for id in ids] for ids in step.change)
+    described = {
+        "index": number,
+        "pass": trace.passes[-1].name,
+        "rule": step.rule,
+        "kind": step.kind,
+        "summary": summary_of(trace, module, number),
+        "matched": {role: ", ".join([node.label for node in nodes]) for role, nodes in roles_of(module, step).items()},
+        "created": created,
+        "changed": changed,
+        "erased": erased,
+    }
+    if step.kind == "refusal":
+        described["cycle"] = [module.op(id).label for id in step.cycle]
+    if step.kind == "error":
+        described["traceback"] = step.note
+    return described
+
+
+def _lines(trace: Trace, data: dict[str, Any]) -> Iterator[str]:
+    width = max((len(step.rule) for step in trace.steps), default=0)
+    for record in trace.passes:
+        if not record.steps:
+            continue
+        origin = "" if record.start.origin == "irstep" else f" ({record.start.origin})"
+        yield " › ".join((*record.start.groups, record.name)) + origin
+        for step in data["steps"][record.steps.start - 1 : record.steps.stop - 1]:
+            marks = [f"{mark}{len(step[key])}" for mark, key in (("+", "created"), ("-", "erased")) if step[key]]
+            effect = "refused" if step["kind"] == "refusal" else " ".join(marks)
+            yield f"{step['index']:>6}  {step['rule']:<{width}}  {effect:<9}  {step['summary']}".rstrip()
+            yield from (f"        {line}" for line in step.get("traceback", "").splitlines()[:-1])
+    yield f"{counted(len(trace.steps), 'step')}; {data['ops_before']:,} ops before, {data['ops_after']:,} after"
