@@ -21,6 +21,7 @@ from irstep_viewer.picture.shapes import Figure, Font, Path, Point, Rect, Shape,
 from irstep_viewer.picture.theme import Theme, Tone
 
 _RADIUS = 7
+_U_TURN = 22
 _DASHED = (5.0, 3.0)
 _DOTTED = (1.5, 3.0)
 _DASH_DOT = (7.0, 3.0, 1.5, 3.0)
@@ -156,15 +157,14 @@ def edge_shapes(edge: Edge, theme: Theme, detail: Detail = Detail.FULL, stroke: 
         return [Path(curve(edge.points), colour, 0)]
     shapes: list[Shape] = [Path(curve(edge.points), colour, width, dash)]
     x, y = edge.points[-1]
-    down = -1 if "back" in edge.classes else 1
     if not {"back", "branch", "cycle", "sequence"}.isdisjoint(edge.classes):
         size = 2.5 + width
-        corners = [(x, y), (x - size, y - down * size * 1.6), (x + size, y - down * size * 1.6), (x, y)]
+        corners = [(x, y), (x - size, y - size * 1.6), (x + size, y - size * 1.6), (x, y)]
         shapes.append(Path(polyline(corners), None, fill=colour))
     elif detail is Detail.FULL:
-        shapes.append(_dot((x, y - down), 1.8 + width / 2, colour))
+        shapes.append(_dot((x, y - 1), 1.8 + width / 2, colour))
     if edge.label and detail is Detail.FULL:
-        shapes.append(Text(x + 5 + width, y - down * 9 + 4, edge.label, SMALL, theme.muted))
+        shapes.append(Text(x + 5 + width, y - 5, edge.label, SMALL, theme.muted))
     return shapes
 
 
@@ -182,10 +182,11 @@ def frame_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> li
 
 
 def curve(points: Sequence[Point]) -> list[Point]:
-    """Béziers that pass each point vertically."""
-    controls = [points[0]]
+    """Béziers that pass each point vertically. Between two points on one level, the curve turns round."""
+    controls, heading = [points[0]], 1
     for (x0, y0), (x1, y1) in pairwise(points):
-        middle = (y0 + y1) / 2
+        middle = (y0 + y1) / 2 if y0 != y1 else y0 + heading * _U_TURN
+        heading = 1 if y1 > middle else -1
         controls += [(x0, middle), (x1, middle), (x1, y1)]
     return controls
 

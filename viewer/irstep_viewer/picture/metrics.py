@@ -11,7 +11,6 @@ SMALL_ROW = 13
 BADGE_HEIGHT = 16
 BADGE_OVERHANG = 6
 FRAME_PADDING = 12
-FRAME_HEADER = 28
 
 _LEAST_WIDTH = 84
 _CHIPS_WIDTH = 210
@@ -22,7 +21,7 @@ _MOST_PORTS = 24
 _TOP = 5
 
 
-def measure(node: Node, ports: int) -> None:
+def measure(node: Node, ports: int, has_edges_out: bool) -> None:
     """Size a node that `ports` edges arrive at. Operand chips flow above the title; the others hang below."""
     x, y, widest = float(PADDING), _TOP + (4 if node.badge or node.hop else 1), 0.0
     hanging = []
@@ -39,12 +38,14 @@ def measure(node: Node, ports: int) -> None:
     hanging_width = sum(chip.width + _CHIP_GAP for chip in hanging) - _CHIP_GAP
     title, subtitle = node.earlier or ("", "")
     lines = [width_of(line, SMALL) for line in (node.subtitle, subtitle, *node.changes)]
-    content = max(widest, hanging_width, width_of(node.title, TITLE), width_of(title, TITLE), *lines)
+    content = max(
+        widest, hanging_width + 20 * has_edges_out, width_of(node.title, TITLE), width_of(title, TITLE), *lines
+    )
     landing = min(ports, _MOST_PORTS) * _PORT_WIDTH + badge_width(node.badge) + (12 if node.hop else 0)
     node.width = 2 * round(max(_LEAST_WIDTH, content + 2 * PADDING, landing + PADDING) / 2 + 0.5)
     rows = bool(node.subtitle) + len(node.changes)
     node.height = title_top(node) + TITLE_ROW + SMALL_ROW * rows + (10 if hanging else 5)
-    x = (node.width - hanging_width) / 2
+    x = node.width - hanging_width - 5 if has_edges_out else (node.width - hanging_width) / 2
     for chip in hanging:
         chip.x, chip.y = x, node.height - CHIP_HEIGHT / 2
         x += chip.width + _CHIP_GAP
@@ -53,6 +54,17 @@ def measure(node: Node, ports: int) -> None:
 def title_top(node: Node) -> float:
     rows = [chip.y for chip in node.chips if chip.kind not in ("users", "fold")]
     return rows[-1] + CHIP_HEIGHT + 1 if rows else _TOP + (2 if node.badge or node.hop else 0)
+
+
+def arrival_range(node: Node) -> tuple[float, float]:
+    """Where edges may meet the top of a node, clear of its badges."""
+    low = node.x + (16 if node.hop else 10)
+    return low, max(low, node.x + node.width - max(badge_width(node.badge) - BADGE_OVERHANG + 6, 10))
+
+
+def departure_range(node: Node) -> tuple[float, float]:
+    hanging = [chip.x for chip in node.chips if chip.kind in ("users", "fold")]
+    return node.x + 10, node.x + max(min(hanging, default=node.width - 4) - 6, 10)
 
 
 def badge_width(text: str) -> float:

@@ -7,6 +7,7 @@ one layout.
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -182,10 +183,23 @@ class Scene:
     def visible_frames(self) -> list[Frame]:
         return [frame for frame in self.frames if shows(self.view, frame.side)]
 
-    def add(self, other: Scene, dx: float, dy: float) -> None:
-        """Copy another scene into this one, moved."""
-        box = other.box.moved(dx, dy)
-        self.box = around([self.box, box]) if self.nodes or self.edges else box
-        self.nodes += [replace(node, x=node.x + dx, y=node.y + dy) for node in other.nodes]
-        self.edges += [replace(edge, points=[(x + dx, y + dy) for x, y in edge.points]) for edge in other.edges]
-        self.frames += [replace(frame, box=frame.box.moved(dx, dy)) for frame in other.frames]
+    def add(self, other: Scene) -> None:
+        self.box = around([self.box, other.box]) if self.box.height else other.box
+        self.nodes += other.nodes
+        self.edges += other.edges
+        self.frames += other.frames
+
+    def move(self, dx: float, dy: float) -> None:
+        self.box = self.box.moved(dx, dy)
+        for node in self.nodes:
+            node.x += dx
+            node.y += dy
+        for edge in self.edges:
+            edge.points = [(x + dx, y + dy) for x, y in edge.points]
+        for frame in self.frames:
+            frame.box = frame.box.moved(dx, dy)
+
+    def copy(self) -> Scene:
+        """One that can be moved by itself."""
+        nodes, edges, frames = list(map(copy, self.nodes)), list(map(copy, self.edges)), list(map(copy, self.frames))
+        return Scene(nodes, edges, frames, self.box, self.view)

@@ -1,0 +1,67 @@
+"""Chips stand for all that joins a node to the graph and is not drawn as an edge."""
+
+from collections.abc import Collection, Sequence
+from heapq import nsmallest
+
+from irstep.ir import Kind, Operation, Value
+from irstep_viewer.picture.content.labels import leaf_text, short_name
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.content.nesting import Folding
+from irstep_viewer.picture.content.uses import Use
+from irstep_viewer.picture.lettering import clip
+from irstep_viewer.picture.scene import Chip, View
+
+_MOST_CHIPS = 6
+_MOST_OF_MANY = 3
+_MOST_TARGETS = 40
+
+
+def operand_chips(uses: Sequence[tuple[Use, bool]], side: View, marks: Marks, folding: Folding) -> list[Chip]:
+    """For a node's uses, each with whether it is drawn. A dot keeps the place of a drawn operand among the chips."""
+    hidden = [use for use, drawn in uses if not drawn or use.kind == "unresolved"]
+    if not hidden:
+        return []
+    most = _MOST_OF_MANY if hidden[0].index is None else _MOST_CHIPS
+    if len(uses) <= most and hidden[0].index is not None:
+        places = [(use, drawn) for use, drawn in uses if use in hidden or _keeps_place(use, side)]
+        return [_chip(use, side, marks, folding) if use in hidden else Chip("", "wired") for use, _ in places]
+    if len(hidden) <= most:
+        return [_chip(use, side, marks, folding) for use in hidden]
+    telling = set(nsmallest(most - 1, hidden, key=lambda use: (use.side == side, use.value not in marks.roles)))
+    rest = [use for use in hidden if use not in telling]
+    more = Chip(f"↑ {len(rest):,} more", "more", tuple(_target(use.value) for use in rest[:_MOST_TARGETS]))
+    return [*(_chip(use, side, marks, folding) for use in hidden if use in telling), more]
+
+
+def users_chip(users: Collection[Operation], has_edges: bool) -> Chip:
+    first = nsmallest(_MOST_TARGETS, users, key=lambda user: user.id)
+    text = short_name(first[0]) if len(users) == 1 else f"{len(users):,} {'more' if has_edges else 'users'}"
+    return Chip(f"↓ {text}", "users", tuple(user.id for user in first))
+
+
+def _keeps_place(use: Use, side: View) -> bool:
+    return use.index is not None and use.index >= 0 and (use.side != "before" or side == "before")
+
+
+def _chip(use: Use, node_side: View, marks: Marks, folding: Folding) -> Chip:
+    value = use.value
+    chip = Chip("", "leaf", (_target(value),), use.index, "both" if use.side == node_side else use.side)
+    if value.kind is Kind.UNRESOLVED:
+        chip.kind, chip.text = "unresolved", f"{short_name(value)} ?"
+        chip.targets = tuple(map(_target, value.candidates[:_MOST_TARGETS])) or chip.targets
+    elif value.kind is Kind.SYMBOL:
+        chip.kind, chip.text = "callee", f"{short_name(value)} ›"
+    elif value.op is None or (use.kind != "control" and folding.is_chip(value.op)):
+        chip.text = leaf_text(value)
+    else:
+        chip.kind, chip.text = "far", f"↑ {short_name(value)}"
+    if value in marks.roles or value in marks.blamed:
+        chip.mark = "blamed" if value in marks.blamed else "matched"
+        chip.text = f"{clip(marks.roles[value], 10)}: {chip.text}" if value in marks.roles else chip.text
+    elif use.kind in ("effect", "control"):
+        chip.mark = "effect"
+    return chip
+
+
+def _target(value: Value) -> int:
+    return value.owner.id if isinstance(value.owner, Operation) else value.id

@@ -1,0 +1,142 @@
+"""What nodes and chips say."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from irstep.ir import Block, Kind, Operation, Value
+from irstep_viewer.picture.content.marks import Facts, Marks
+from irstep_viewer.picture.content.nesting import Unit, constant_behind, side_of
+from irstep_viewer.picture.lettering import clip, clip_middle, count
+from irstep_viewer.picture.scene import Node
+
+_SIGNS = {"replaced": "−", "created": "+", "changed": "~"}
+_TITLE = 32
+_NAME = 20
+_LINE = 36
+_TOOLTIP = 600
+_MOST_CHANGES = 3
+
+
+def op_node(op: Operation, marks: Marks) -> Node:
+    format = marks.module.format
+    detail = format.detail(op)
+    subtitle = _subtitle(op, [result.type for result in op.results], detail)
+    node = Node(op.id, (op.id,), op.name, clip_middle(op.name, _TITLE), subtitle)
+    node.tooltip = clip(format.summary(op), _TOOLTIP)
+    if op in marks.lit or op.id in marks.problems:
+        _mark(node, op, marks)
+        changes = list(_changes(op, marks)) if marks.status.get(op) == "changed" else []
+        if len(changes) > _MOST_CHANGES:
+            node.tooltip = "\n".join([node.tooltip, *changes[:20]])
+            changes[_MOST_CHANGES - 1 :] = [f"and {len(changes) - _MOST_CHANGES + 1:,} more"]
+        node.changes = changes
+        if old := marks.old_facts.get(op):
+            node.earlier = clip_middle(old.name, _TITLE), _subtitle(op, old.types, old.detail)
+    return node
+
+
+def folded_node(unit: Unit, marks: Marks, title: str = "") -> Node:
+    """Several ops as one node. Without a title, they are repeats of one op."""
+    first, ids = unit[0], tuple(op.id for op in unit)
+    if not title:
+        names = f"{clip_middle(first.label, 14)} … {clip_middle(unit[-1].label, 14)}" if first.results else ""
+        node = Node(first.id, ids, first.name, f"{clip_middle(first.name, _TITLE)} × {len(unit):,}", names)
+        _mark(node, first, marks)
+    else:
+        node = Node(first.id, ids, "", clip_middle(title, _TITLE), count(len(unit), "op"))
+        if statuses := {marks.status[op] for op in unit if op in marks.status}:
+            status = statuses.pop() if len(statuses) == 1 and all(op in marks.status for op in unit) else "changed"
+            node.classes, node.side, node.badge = (status,), side_of(status), _SIGNS[status]
+    node.classes, node.hop = (*node.classes, "folded"), 0
+    commonest = Counter(op.name for op in unit).most_common(8)
+    node.tooltip = "\n".join(f"{clip(name, 80)} × {number:,}" for name, number in commonest)
+    return node
+
+
+def block_node(block: Block) -> Node:
+    arguments = clip(", ".join(argument.name for argument in block.arguments), _LINE)
+    title = clip(block.name or "entry", _TITLE)
+    return Node(block.id, (block.id,), "", title, arguments, ("block",), tooltip=clip(block.text.strip(), _TOOLTIP))
+
+
+def value_node(value: Value, marks: Marks) -> Node:
+    type = clip(marks.module.format.short_type(value.type), _LINE) if value.type else ""
+    node = Node(value.id, (value.id,), "", clip_middle(value.name, _TITLE), type, ("argument",))
+    node.tooltip = describe_value(value)
+    _mark(node, value, marks)
+    return node
+
+
+def describe_value(value: Value) -> str:
+    return clip(f"{value.name} : {value.type}" if value.type else value.name, _TOOLTIP)
+
+
+def leaf_text(value: Value) -> str:
+    """A parameter by its name, a constant by its value."""
+    constant = constant_behind(value.op) if value.op else None
+    if constant and (detail := constant.module.format.detail(constant)):
+        return clip(detail, _NAME - 4)
+    return clip(value.name, _NAME) if value.kind is Kind.LITERAL else short_name(value)
+
+
+def short_name(node: Operation | Value) -> str:
+    return clip_middle(node.label, _NAME)
+
+
+def _subtitle(op: Operation, types: Sequence[str | None], detail: str) -> str:
+    if not types:
+        return clip(detail, _LINE + 12)
+    type = op.module.format.short_type(types[0]) if types[0] else ""
+    more = f"+{len(types) - 1}" if len(types) > 1 else ""
+    return " ".join(filter(None, [clip_middle(op.label, _NAME), clip(type, 24), more, clip(detail, 18)]))
+
+
+def _mark(node: Node, subject: Operation | Value, marks: Marks) -> None:
+    status = marks.status.get(subject) if isinstance(subject, Operation) else None
+    role, problem = marks.roles.get(subject), marks.problems.get(subject.id)
+    node.hop = marks.hops.get(subject, 0) if isinstance(subject, Operation) else 0
+    blamed = subject in marks.blamed
+    flags = {"matched": role is not None, "cycle": node.hop, "blamed": blamed, "problem": problem}
+    node.classes += (*([status] if status else []), *(name for name, flag in flags.items() if flag))
+    node.side = side_of(status)
+    words = ["!" if blamed or problem else "", _SIGNS.get(status or ""), role or ("new" if status == "created" else "")]
+    node.badge = clip(" ".join(filter(None, words)), 16)
+    if problem:
+        node.tooltip += "\n" + clip(problem, _TOOLTIP)
+
+
+def _changes(op: Operation, marks: Marks) -> Iterator[str]:
+    format = marks.module.format
+    for old, new in zip(marks.inputs_before(op), (op.operands, op.links), strict=True):
+        if len(old) == len(new):
+            pairs = dict.fromkeys((was, now) for was, now in zip(old, new, strict=True) if was is not now)
+            yield from (_arrow(was.name, now.name) for was, now in pairs)
+        else:
+            yield f"{len(old):,} → {count(len(new), 'input')}"
+    if (block := marks.old_block.get(op)) and op.block:
+        yield "moved" if block is op.block else _arrow(_place(block), _place(op.block))
+    if was := marks.old_facts.get(op):
+        now = Facts.of(op)
+        if was.name != now.name:
+            yield _arrow(was.name, now.name)
+        for before, after in zip(was.types, now.types, strict=False):
+            if before != after:
+                short = [format.short_type(type) if type else "?" for type in (before, after)]
+                yield _arrow(*short) if short[0] != short[1] else _arrow(before or "?", after or "?")
+        for key in {**was.attributes, **now.attributes}:
+            if was.attributes.get(key) != now.attributes.get(key):
+                yield f"{clip(key, 16)}: " + _arrow(was.attributes.get(key, "none"), now.attributes.get(key, "none"))
+        if was.arguments != now.arguments:
+            yield f"{was.arguments:,} → {count(now.arguments, 'argument')}"
+
+
+def _place(block: Block) -> str:
+    return block.name or (block.parent.label if block.parent else "")
+
+
+def _arrow(old: str, new: str) -> str:
+    """Long texts are cut down to where they differ."""
+    same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))) - 4
+    if max(len(old), len(new)) > _NAME and same > 1:
+        old, new = "…" + old[same:], "…" + new[same:]
+    return f"{clip(old, _NAME)} → {clip(new, _NAME)}"

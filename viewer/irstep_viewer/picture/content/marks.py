@@ -1,0 +1,132 @@
+"""What the step at the cursor did to each op, and what an overlay says of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from irstep.ir import Block, Kind, Module, Operation, Value
+from irstep.ir.edits import Move, Regroup, SetInput, SetList
+from irstep.trace import Cursor, Step
+from irstep_viewer.picture.overlay import Overlay
+
+_MOST_COMPARED = 400
+
+
+class Inputs(NamedTuple):
+    operands: Sequence[Value]
+    links: Sequence[Value]
+
+
+class Facts(NamedTuple):
+    """What an op says of itself."""
+
+    name: str
+    types: list[str | None]
+    detail: str
+    attributes: dict[str, str]
+    arguments: int
+
+    @staticmethod
+    def of(op: Operation) -> Facts:
+        types, arguments = [result.type for result in op.results], sum(len(block.arguments) for block in op.blocks)
+        return Facts(op.name, types, op.module.format.detail(op), op.attributes, arguments)
+
+
+class Marks:
+    """Costs the size of the step. It holds while the cursor stands where it stood."""
+
+    def __init__(self, cursor: Cursor, overlay: Overlay | None = None, centre: int | None = None) -> None:
+        """`centre` is a node to show in any case."""
+        self.module: Module = cursor.module
+        self.status: dict[Operation, str] = {}
+        """`replaced`, `created` or `changed`."""
+        self.roles: dict[Operation | Value, str] = {}
+        self.blamed: dict[Operation | Value, None] = {}
+        self.path: list[Operation] = []
+        self.old_inputs: dict[Operation, Inputs] = {}
+        self.old_users: dict[Value, list[Operation]] = {}
+        self.old_group: dict[Operation, int | None] = {}
+        self.old_block: dict[Operation, Block] = {}
+        self.old_facts: dict[Operation, Facts] = {}
+        step = cursor.step
+        if step is not None and (overlay is None or overlay.with_step):
+            self._read_edits(step)
+            self._read_facts(cursor, step)
+            self._mark(step.matched.items(), (), step.cycle)
+        if overlay is not None:
+            self._mark(overlay.roles, overlay.blamed, overlay.path)
+        self.hops = {op: hop for hop, op in reversed(list(enumerate(self.path, 1)))}
+        self.regrouped = {group for op, old in self.old_group.items() for group in (old, op.group)}
+        self.centre = self._nodes([] if centre is None else [centre])
+        self.lit = self._gather()
+        """The ops that are nodes whatever they are, and wherever they stand."""
+        self.problems = {problem.op: problem.message for problem in self.module.problems if problem.op is not None}
+
+    def present(self, op: Operation) -> bool:
+        return op.alive or op in self.lit
+
+    def inputs_before(self, op: Operation) -> Inputs:
+        return self.old_inputs.get(op) or Inputs(op.operands, op.links)
+
+    def users(self, values: Iterable[Value]) -> set[Operation]:
+        """Before or after the step."""
+        values = list(values)
+        users = {user for value in values for user, _ in value.use_set}
+        if self.old_users:
+            users.update(user for value in values for user in self.old_users.get(value, ()))
+        return users
+
+    def _read_edits(self, step: Step) -> None:
+        module, change = self.module, step.change
+        for status, ids in (("replaced", change.erased), ("created", change.created), ("changed", change.changed)):
+            self.status.update(dict.fromkeys(map(module.op, ids), status))
+        earlier: dict[int, tuple[list[Value], list[Value]]] = {}
+
+        def inputs_of(id: int) -> tuple[list[Value], list[Value]]:
+            if id not in earlier:
+                earlier[id] = list(module.op(id).operands), list(module.op(id).links)
+            return earlier[id]
+
+        for edit in reversed(step.edits):
+            if isinstance(edit, SetInput):
+                inputs_of(edit.op)[edit.index < 0][max(edit.index, ~edit.index)] = module.value(edit.old)
+            elif isinstance(edit, SetList) and edit.field in ("operands", "links"):
+                inputs_of(edit.node)[edit.field == "links"][:] = map(module.value, edit.old)
+            elif isinstance(edit, Regroup):
+                self.old_group.update(dict.fromkeys(map(module.op, edit.ops), edit.old))
+            elif isinstance(edit, Move) and isinstance(block := module.nodes[edit.old_block], Block):
+                self.old_block[module.op(edit.op)] = block
+        self.old_inputs = {module.op(id): Inputs(*inputs) for id, inputs in earlier.items()}
+
+    def _read_facts(self, cursor: Cursor, step: Step) -> None:
+        touched = [op for op in map(self.module.op, step.touched[:_MOST_COMPARED]) if self.status.get(op) == "changed"]
+        if touched:
+            with cursor.before():
+                self.old_facts = {op: Facts.of(op) for op in touched}
+
+    def _mark(self, roles: Iterable[tuple[str, Sequence[int]]], blamed: Sequence[int], path: Sequence[int]) -> None:
+        for role, ids in roles:
+            for node in self._nodes(ids):
+                self.roles.setdefault(node, role)
+        self.blamed.update(dict.fromkeys(self._nodes(blamed)))
+        self.path = [node for node in self._nodes(path) if isinstance(node, Operation)] or self.path
+
+    def _nodes(self, ids: Iterable[int]) -> list[Operation | Value]:
+        """A result stands for its op. An id from later in the trace stands for nothing yet."""
+        nodes = self.module.nodes
+        found = (nodes[id] for id in ids if 0 < id < len(nodes))
+        named = (node.owner if isinstance(node, Value) and node.kind is Kind.RESULT else node for node in found)
+        return [node for node in named if isinstance(node, Operation | Value)]
+
+    def _gather(self) -> dict[Operation, None]:
+        nodes = (*self.roles, *self.path, *self.status, *self.blamed, *self.centre)
+        lit = {node: None for node in nodes if isinstance(node, Operation) and node.block is not None}
+        for op in lit:
+            if not op.alive:
+                self.status.setdefault(op, "replaced")
+            if not op.alive or op in self.old_inputs:
+                for values in self.inputs_before(op):
+                    for value in values:
+                        self.old_users.setdefault(value, []).append(op)
+        return lit

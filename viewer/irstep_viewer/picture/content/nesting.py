@@ -1,0 +1,155 @@
+"""Which boxes stand around an op, and which of them are folded."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TypeAlias
+
+from irstep.ir import Block, Operation
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.lettering import clip, count
+from irstep_viewer.picture.scene import Frame, View
+
+Scope: TypeAlias = tuple[str, ...]
+Unit: TypeAlias = list[Operation]
+"""The ops that one node stands for."""
+
+DEEPEST = 8
+"""Regions further inside than this are folded, and open as graphs of their own."""
+
+
+@dataclass(frozen=True)
+class Folding:
+    """The user's choices of what to show."""
+
+    toggled: frozenset[Hashable] = frozenset()
+    """The folds that are not as they start."""
+    leaves: bool = False
+    """Whether parameters and constants are nodes."""
+    scopes: bool = False
+
+    def toggle(self, fold: Hashable) -> Folding:
+        return replace(self, toggled=self.toggled ^ {fold})
+
+    def hides_inside(self, op: Operation) -> bool:
+        """Functions are graphs of their own, and the body of a reduction says little."""
+        meaning = op.meaning
+        return meaning.function or (meaning.fusible == "reduce") != (op.id in self.toggled)
+
+    def is_chip(self, op: Operation) -> bool:
+        """Whether the op is drawn inside its users: a parameter, a constant, or a broadcast of a constant."""
+        if self.leaves or len(op.operands) > 1 or op.regions or op.links or op.group is not None or not op.is_used:
+            return False
+        return constant_behind(op) is not None or (not op.operands and op.meaning.parameter)
+
+
+def constant_behind(op: Operation) -> Operation | None:
+    source = op.operands[0].op if len(op.operands) == 1 else op
+    if source is None or source.operands or not source.meaning.constant:
+        return None
+    return source if source is op or op.meaning.fusible == "broadcast" else None
+
+
+def unfolded(graph: Operation, folding: Folding) -> Iterator[Operation]:
+    """The ops of a graph that no folded region hides, in text order."""
+    pending = [(block.first, 1) for block in reversed(graph.blocks)]
+    while pending:
+        op, depth = pending.pop()
+        while op is not None:
+            yield op
+            if op.regions and depth < DEEPEST and not folding.hides_inside(op):
+                pending.append((op.next, depth))
+                pending += [(block.first, depth + 1) for block in reversed(op.blocks)]
+                break
+            op = op.next
+
+
+def owners(block: Block | None, graph: Operation | None) -> list[Block]:
+    """The block and those around it, innermost first, up to the body of the graph or of the nearest function."""
+    blocks = []
+    while block is not None and (owner := block.parent) is not None:
+        blocks.append(block)
+        block = None if owner is graph or owner.meaning.function else owner.block
+    return blocks
+
+
+class Frames:
+    """Makes the frames of one picture as its nodes ask for them."""
+
+    def __init__(self, graph: Operation | None, marks: Marks, folding: Folding) -> None:
+        self.graph, self.marks, self.folding = graph, marks, folding
+        self.all: list[Frame] = []
+        self.of_owner: dict[Operation, Frame] = {}
+        """The frame around each op's regions."""
+        self._made: dict[Hashable, Frame] = {}
+        self._of_block: dict[Block | None, tuple[int, ...]] = {None: ()}
+
+    def around(self, op: Operation, scope: Scope = (), grouped: bool = True) -> tuple[int, ...]:
+        """`scope` is the open part of the op's scope."""
+        path = self.around_block(op.block)
+        for depth in range(len(scope) if not path else 0):
+            fold = ("scope", scope[: depth + 1])
+            path = self._inside(path, fold, clip(scope[depth], 60), ("scope",), fold=fold)
+        return self._grouped(path, op) if grouped else path
+
+    def around_block(self, block: Block | None) -> tuple[int, ...]:
+        if block not in self._of_block:
+            path: tuple[int, ...] = ()
+            for inner in reversed(list(islice(owners(block, self.graph), DEEPEST))):
+                path = self._enter(path, inner)
+            self._of_block[block] = path
+        return self._of_block[block]
+
+    def summary(self, status: str, title: str) -> tuple[int, ...]:
+        return self._inside((), status, title, ("summary",))
+
+    def _enter(self, path: tuple[int, ...], block: Block) -> tuple[int, ...]:
+        owner, region = block.parent, block.region
+        assert owner is not None and region is not None
+        if owner is not self.graph:
+            is_function, status = owner.meaning.function, self.marks.status.get(owner, "changed")
+            classes = ("function" if is_function else "region", *([] if status == "changed" else [status]))
+            title = owner.label if is_function or owner.label == owner.name else f"{owner.name} {owner.label}"
+            fold = None if is_function else owner.id
+            path = self._inside(self._grouped(path, owner), owner, clip(title, 60), classes, side_of(status), fold)
+            frame = self.of_owner[owner] = self.all[path[-1]]
+            frame.members = (owner.id,)
+        if len(owner.regions) > 1:
+            path = self._inside(path, region, f"region {owner.regions.index(region)}", ("region",))
+        return self._inside(path, block, "", ("block",)) if len(region.blocks) > 1 else path
+
+    def _grouped(self, path: tuple[int, ...], op: Operation) -> tuple[int, ...]:
+        marks, group = self.marks, op.group
+        old = marks.old_group.get(op, group)
+        if group is not None:
+            members, is_new = marks.module.groups[group], group in marks.regrouped
+            classes = ("group", "created") if is_new else ("group",)
+            title = f"fused · {count(len(members), 'op')}"
+            path = self._inside(path, ("group", group), title, classes, "after" if is_new else "both", ("group", group))
+            frame = self.all[path[-1]]
+            frame.members = frame.members or tuple(member.id for member in members)
+        if old is not None and old in marks.regrouped:
+            path = self._inside(path, ("old group", old), "fused before", ("group",), "before")
+        return path
+
+    def _inside(
+        self,
+        path: tuple[int, ...],
+        name: Hashable,
+        title: str,
+        classes: tuple[str, ...],
+        side: View = "both",
+        fold: Hashable = None,
+    ) -> tuple[int, ...]:
+        frame = self._made.get((path, name))
+        if frame is None:
+            frame = Frame(len(self.all), title, classes, side, (), fold, path[-1] if path else None)
+            self._made[path, name] = frame
+            self.all.append(frame)
+        return (*path, frame.key)
+
+
+def side_of(status: str | None) -> View:
+    return "before" if status == "replaced" else "after" if status == "created" else "both"

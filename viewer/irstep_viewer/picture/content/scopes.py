@@ -1,0 +1,62 @@
+"""Folds a graph by the layers of the user's model."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from irstep.ir import Operation
+from irstep_viewer.picture.content.nesting import Folding, Scope
+from irstep_viewer.picture.content.sketch import Item
+
+_SLICE = 1_000
+
+
+class Scopes:
+    """Scopes start folded, but for one that holds most of the graph: folding that would show nothing."""
+
+    def __init__(self) -> None:
+        self._of: dict[Operation, Scope] = {}
+        self._interned: dict[Scope, Scope] = {}
+        self._large: set[Scope] = set()
+
+    def read(self, graph: Operation) -> Iterator[None]:
+        """Read a graph's scopes ahead of need, a slice at a time."""
+        for number, op in enumerate(list(graph.walk()), 1):
+            self.of(op)
+            if not number % _SLICE:
+                yield
+
+    def of(self, op: Operation) -> Scope:
+        scope = self._of.get(op)
+        if scope is None:
+            scope = op.module.format.scope(op)
+            scope = self._of[op] = self._interned.setdefault(scope, scope)
+        return scope
+
+    def open_part(self, op: Operation, folding: Folding) -> Scope:
+        return self._open_part(self.of(op), folding)
+
+    def fold(self, ops: Sequence[Operation], folding: Folding) -> dict[Operation, Item]:
+        """The node of each op that a folded scope hides."""
+        scopes = list(map(self.of, ops))
+        sizes, totals = Counter(scopes), Counter[Scope]()
+        for scope, size in sizes.items():
+            totals.update({scope[: depth + 1]: size for depth in range(len(scope))})
+        self._large = {scope for scope, size in totals.items() if 2 * size > len(ops) - sizes[()] or size == 1}
+        items: dict[Scope, Item] = {}
+        homes: dict[Scope, Item] = {}
+        for scope in sizes:
+            opened = self._open_part(scope, folding)
+            if opened != scope:
+                shut = scope[: len(opened) + 1]
+                homes[scope] = items.setdefault(shut, Item([], shut[-1] or "scope", ("scope", shut), opened))
+        folds = {op: homes[scope] for op, scope in zip(ops, scopes, strict=True) if scope in homes}
+        for op, item in folds.items():
+            item.ops.append(op)
+        return folds
+
+    def _open_part(self, scope: Scope, folding: Folding) -> Scope:
+        for depth in range(len(scope)):
+            outer = scope[: depth + 1]
+            if (outer in self._large) == (("scope", outer) in folding.toggled):
+                return scope[:depth]
+        return scope

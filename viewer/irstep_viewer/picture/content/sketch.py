@@ -1,0 +1,221 @@
+"""Turns some ops into nodes, edges and frames, each node in its row. Focus and every band are made here."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from irstep.ir import Block, Kind, Operation, Value
+from irstep_viewer.picture.content.chips import operand_chips, users_chip
+from irstep_viewer.picture.content.labels import block_node, folded_node, op_node, value_node
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.content.nesting import Folding, Frames, Scope, Unit, side_of
+from irstep_viewer.picture.content.uses import Use, uses_from_outside, uses_of
+from irstep_viewer.picture.layout.rows import Sketch, assign_rows
+from irstep_viewer.picture.lettering import count
+from irstep_viewer.picture.metrics import measure
+from irstep_viewer.picture.scene import Chip, Edge, Node, View
+
+_MOST_VARIABLES_SOUGHT = 2_000
+
+
+class Item(NamedTuple):
+    """One node to draw."""
+
+    ops: Unit
+    title: str = ""
+    """Of a folded group or scope."""
+    fold: Hashable = None
+    scope: Scope = ()
+    """The open scopes around it."""
+
+
+class Seams(NamedTuple):
+    """Edges are drawn from `above` to `first`, and from `last` to `below`. The bands on both sides agree on that."""
+
+    above: Collection[Operation] = ()
+    first: Collection[Operation] = ()
+    last: Collection[Operation] = ()
+    below: Sequence[Operation] = ()
+
+
+def sketch(
+    items: Sequence[Item], graph: Operation | None, marks: Marks, folding: Folding, seams: Seams | None = None
+) -> Sketch:
+    """`graph` is the op whose own frame is left out."""
+    return _Sketcher(items, graph, marks, folding, seams or Seams()).finish()
+
+
+class _Sketcher:
+    def __init__(
+        self, items: Sequence[Item], graph: Operation | None, marks: Marks, folding: Folding, seams: Seams
+    ) -> None:
+        self.marks, self.folding, self.seams = marks, folding, seams
+        self.frames = Frames(graph, marks, folding)
+        self.nodes: dict[int, Node] = {}
+        self.edges: dict[Hashable, Edge] = {}
+        self.holder: dict[Operation, Node] = {}
+        """The node that shows or hides each op."""
+        self.below: list[tuple[int, int]] = []
+        self.items = [(item, self._add(item)) for item in items]
+        self.uses: dict[int, list[tuple[Use, list[Edge]]]] = {}
+
+    def finish(self) -> Sketch:
+        heads = {node.key: self._open(item.ops[0], node) for item, node in self.items if len(item.ops) == 1}
+        incoming = [(node, self._uses(item, node)) for item, node in self.items]
+        for node, uses in incoming:
+            self.uses[node.key] = [(use, self._wire(use, node)) for use in uses]
+        self._wire_exits()
+        self._wire_control_flow()
+        self._wire_path()
+        framed = {key: frame for key, frame in heads.items() if frame is not None}
+        made = Sketch(list(self.nodes.values()), list(self.edges.values()), self.frames.all, framed, self.below)
+        assign_rows(made)
+        self._add_chips(made)
+        return made
+
+    def _add(self, item: Item) -> Node:
+        first, marks = item.ops[0], self.marks
+        node = folded_node(item.ops, marks, item.title) if item.title or item.ops[1:] else op_node(first, marks)
+        node.fold = item.fold
+        node.frames = self.frames.around(first, item.scope, grouped=not item.title)
+        block = first.block
+        if block and block.region and len(block.region.blocks) > 1:
+            if block.id not in self.nodes:
+                self.nodes[block.id] = block_node(block)
+                self.nodes[block.id].frames = self.frames.around_block(block)
+            self.below.append((block.id, node.key))
+        self.nodes[node.key] = node
+        self.holder.update(dict.fromkeys(item.ops, node))
+        return node
+
+    def _open(self, op: Operation, node: Node) -> int | None:
+        """Put an op at the head of the frame around its regions, if any op in them is shown."""
+        frame = self.frames.of_owner.get(op)
+        if frame is None:
+            return None
+        frame.title, path = "", [frame.key]
+        while (parent := self.frames.all[path[-1]].parent) is not None:
+            path.append(parent)
+        node.frames = tuple(reversed(path))
+        return frame.key
+
+    def _uses(self, item: Item, node: Node) -> list[Use]:
+        first, marks = item.ops[0], self.marks
+        if "folded" in node.classes:
+            return list(uses_from_outside(item.ops, set(item.ops), marks))
+        uses = list(uses_of(first, marks))
+        if first.regions and first not in self.frames.of_owner and len(inside := list(first.walk())) > 1:
+            node.fold = first.id
+            node.chips.append(Chip(f"▸ {count(len(inside) - 1, 'op')}", "fold", (first.id,)))
+            self.holder.update(dict.fromkeys(inside, node))
+            known = {use.value for use in uses}
+            captured = uses_from_outside(inside[1:], set(inside), marks)
+            uses += [use for use in captured if use.value.op is not None and use.value not in known]
+        if not marks.module.format.has_values:
+            node.chips[:0] = _variable_chips(first)
+        return uses
+
+    def _wire(self, use: Use, node: Node) -> list[Edge]:
+        """The edges that would show a use: one, or one for each candidate."""
+        value, edges = use.value, []
+        if self.folding.leaves and value.kind in (Kind.ARGUMENT, Kind.LITERAL) and use.index is not None:
+            return [self._edge(self._value_node(value, node).key, node.key, use.classes, use.side, use.index)]
+        for source in use.sources:
+            holder = self.holder.get(source)
+            if holder is None:
+                if use.index is not None and source in self.seams.above and self._op(node) in self.seams.first:
+                    edges.append(self._edge(source.id, node.key, use.classes, use.side, use.index))
+            elif use.kind != "callee" or source is not self._op(node).function:
+                edges.append(self._edge(holder.key, node.key, use.classes, use.side, use.index))
+        return edges
+
+    def _wire_exits(self) -> None:
+        for user in self.seams.below:
+            for use in uses_of(user, self.marks):
+                for source in use.sources:
+                    if source in self.seams.last:
+                        self._edge(source.id, user.id, use.classes, use.side, use.index)
+
+    def _wire_control_flow(self) -> None:
+        seams, in_block = self.seams, dict[Block | None, list[Node]]()
+        for item, node in self.items:
+            op = item.ops[0]
+            siblings = in_block.setdefault(op.block, [])
+            if op.next is None and op.alive and (op.successors or not op.operands) and op.meaning.terminator:
+                self.below += [(sibling.key, node.key) for sibling in siblings]
+            siblings.append(node)
+            for number, block in enumerate(op.successors):
+                if block.id in self.nodes:
+                    edge = self._edge(node.key, block.id, ("branch",), node.side)
+                    edge.label = str(number) if len(op.successors) > 1 else ""
+                elif block.first:
+                    node.chips.append(Chip(f"↓ {block.name}", "users", (block.first.id,)))
+        for block in filter(None, in_block):
+            if block.id in self.nodes and block.region:
+                ends = (other.last for other in block.region.blocks if other.last and block in other.last.successors)
+                if far := [end.id for end in ends if end not in self.holder]:
+                    self.nodes[block.id].chips.append(Chip(f"↑ {count(len(far), 'jump')}", "far", tuple(far)))
+        if not self.marks.module.format.has_values:
+            for op in (*(item.ops[0] for item, _ in self.items), *seams.below):
+                earlier, here = op.previous, op in self.holder
+                crosses = (earlier in seams.above and op in seams.first) if here else earlier in seams.last
+                if earlier and (crosses or (here and earlier.id in self.nodes)):
+                    sides = {side_of(self.marks.status.get(end)) for end in (earlier, op)} - {"both"}
+                    if len(sides) < 2:
+                        self._edge(earlier.id, op.id, ("sequence",), sides.pop() if sides else "both")
+
+    def _wire_path(self) -> None:
+        """Mark the hops of a path, and the edges inside a match that no step has touched."""
+        between: dict[tuple[int, int], list[Edge]] = {}
+        for edge in self.edges.values() if self.marks.path else ():
+            between.setdefault((edge.source, edge.target), []).append(edge)
+        for hop in pairwise(self.marks.path):
+            source, target = (self.holder[op].key if op in self.holder else op.id for op in hop)
+            if source != target and (source, target) not in between and source in self.nodes and target in self.nodes:
+                sides = {self.nodes[source].side, self.nodes[target].side} - {"both"}
+                between[source, target] = [self._edge(source, target, ("implied",), min(sides, default="both"))]
+            for edge in between.pop((source, target), ()):
+                edge.classes += ("cycle",)
+
+    def _add_chips(self, made: Sketch) -> None:
+        drawn = {id(edge) for edge in made.edges}
+        targets: dict[int, set[int]] = {}
+        arriving = dict.fromkeys(self.nodes, 0)
+        for edge in made.edges:
+            targets.setdefault(edge.source, set()).add(edge.target)
+            arriving[edge.target] = arriving.get(edge.target, 0) + 1
+        for item, node in self.items:
+            uses = [(use, any(id(edge) in drawn for edge in edges)) for use, edges in self.uses[node.key]]
+            node.chips[:0] = operand_chips(uses, node.side, self.marks, self.folding)
+            reached = targets.get(node.key, set())
+            users = self.marks.users(result for op in item.ops for result in op.results)
+            holders = ((user, self.holder.get(user)) for user in users)
+            far = [user for user, at in holders if at is not node and (at.key if at else user.id) not in reached]
+            if far:
+                node.chips.append(users_chip(far, bool(reached)))
+        for node in made.nodes:
+            measure(node, arriving[node.key], node.key in targets)
+
+    def _edge(self, source: int, target: int, classes: tuple[str, ...], side: View, index: int | None = None) -> Edge:
+        edge = self.edges.get((source, target, classes))
+        if edge is None:
+            edge = self.edges[source, target, classes] = Edge(source, target, classes, side)
+        if index is not None and len(edge.indexes) < 8:
+            edge.indexes += (index,)
+        return edge
+
+    def _value_node(self, value: Value, user: Node) -> Node:
+        if value.id not in self.nodes:
+            node = self.nodes[value.id] = value_node(value, self.marks)
+            own = self.frames.around_block(value.owner) if isinstance(value.owner, Block) else user.frames
+            node.frames = own if own == user.frames[: len(own)] else ()
+        return self.nodes[value.id]
+
+    def _op(self, node: Node) -> Operation:
+        return self.marks.module.op(node.key)
+
+
+def _variable_chips(op: Operation) -> list[Chip]:
+    return []

@@ -1,0 +1,73 @@
+"""What flows into a node, on each side of the step."""
+
+from collections.abc import Collection, Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+from irstep.ir import Kind, Operation, Value
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.content.nesting import side_of
+from irstep_viewer.picture.scene import View
+
+_STATUS = {"before": ("replaced",), "after": ("created",), "both": ()}
+
+
+class Use(NamedTuple):
+    value: Value
+    index: int | None
+    """None where the user is one of several ops in the node."""
+    side: View
+    kind: str
+    """`effect`, `control`, `callee`, `unresolved`, or empty for data."""
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return (self.kind, *_STATUS[self.side]) if self.kind else _STATUS[self.side]
+
+    @property
+    def sources(self) -> list[Operation]:
+        """The ops that define the value, or may."""
+        values = self.value.candidates if self.value.kind is Kind.UNRESOLVED else [self.value]
+        return [value.owner for value in values if isinstance(value.owner, Operation)]
+
+
+def uses_of(op: Operation, marks: Marks) -> Iterator[Use]:
+    """Links, then operands, in order; what an operand was comes just before what it is."""
+    format, side = marks.module.format, side_of(marks.status.get(op))
+    old = marks.inputs_before(op)
+    for are_links, before, after in ((True, old.links, op.links), (False, old.operands, op.operands)):
+        if side != "both":
+            before = after = before if side == "before" else after
+        kept = set(before).intersection(after) if len(before) != len(after) else ()
+        for index, (was, now) in enumerate(zip_longest(before, after)):
+            sides: list[tuple[Value, View]] = []
+            if was is not now and was is not None and was not in kept:
+                sides.append((was, "before"))
+            if now is not None:
+                sides.append((now, side if was is now or now in kept else "after"))
+            for value, value_side in sides:
+                is_control = are_links and index < len(op.links) and format.link_role(op, index) == "control"
+                kind = "control" if is_control else _kind(value, marks)
+                yield Use(value, ~index if are_links else index, value_side, kind)
+
+
+def uses_from_outside(ops: Collection[Operation], inside: Collection[Operation], marks: Marks) -> Iterator[Use]:
+    """Each value that some of the ops use and that is defined outside, once."""
+    steady = [op for op in ops if op not in marks.status] if marks.status else ops
+    moving = [op for op in ops if op in marks.status] if marks.status else []
+    earlier = [marks.inputs_before(op) for op in moving if marks.status[op] != "created"]
+    kept = dict.fromkeys(value for op in steady for values in (op.operands, op.links) for value in values)
+    before = dict.fromkeys(value for inputs in earlier for values in inputs for value in values)
+    after = dict.fromkeys(value for op in moving if op.alive for value in op.inputs)
+    for value in kept | before | after:
+        if value.owner not in inside:
+            stays = value in kept or (value in before and value in after)
+            yield Use(value, None, "both" if stays else "before" if value in before else "after", _kind(value, marks))
+
+
+def _kind(value: Value, marks: Marks) -> str:
+    if value.kind is Kind.SYMBOL:
+        return "callee"
+    if value.kind is Kind.UNRESOLVED:
+        return "unresolved"
+    return "effect" if marks.module.format.is_effect(value) else ""

@@ -1,0 +1,145 @@
+"""Puts each node in a row, and decides which edges are short enough to draw."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from heapq import heapify, heappop, heappush
+
+from irstep_viewer.picture.scene import Edge, Frame, Node
+
+_ROW_SIZE = 6
+_LONGEST_EDGE = 14
+_LANES_PER_NODE = 2.5
+_LEAST_LANES = 150
+_TELLING = frozenset({"cycle", "branch", "sequence", "unresolved"})
+
+
+@dataclass
+class Sketch:
+    """A picture without places. An edge with one end that is not among the nodes crosses a seam."""
+
+    nodes: list[Node]
+    edges: list[Edge]
+    frames: list[Frame]
+    heads: dict[int, int] = field(default_factory=dict)
+    """For an op at the head of its regions' frame, that frame. Its results leave from the frame's foot."""
+    below: list[tuple[int, int]] = field(default_factory=list)
+    """Pairs of nodes that no edge joins, of which the second stands lower."""
+    rows: dict[int, int] = field(default_factory=dict)
+    spans: dict[int, tuple[int, int]] = field(default_factory=dict)
+    """The first and last row of each frame."""
+
+    def leaving_row(self, key: int) -> int:
+        return self.spans[self.heads[key]][1] if key in self.heads else self.rows[key]
+
+
+def assign_rows(sketch: Sketch) -> None:
+    """As early as operands and the width of a row allow; then side branches sink down to their users."""
+    graph = _Constraints(sketch)
+    order = graph.order()
+    rank = {vertex: place for place, vertex in enumerate(order)}
+    ups = {v: [(u, gap) for u, gap in graph.ups[v] if rank[u] < rank[v]] for v in order}
+    downs = {u: [(v, gap) for v, gap in graph.downs[u] if rank[u] < rank[v]] for u in order}
+    rows: dict[int, int] = {}
+    load: Counter[int] = Counter()
+    anchors: dict[int, int] = {}
+    for vertex in order:
+        row = max((rows[up] + gap for up, gap in ups[vertex]), default=0)
+        while vertex >= 0 and load[row] >= _ROW_SIZE:
+            row += 1
+        rows[vertex] = row
+        load[row] += vertex >= 0
+        held = [up for up in graph.feeders[vertex] if anchors.get(up, 1) or graph.fan_out[up] > 1]
+        anchors[vertex] = len(held) + graph.entries[vertex]
+    bottom = max(rows.values(), default=0)
+    for vertex in reversed(order):
+        if vertex < 0 or vertex in sketch.heads or graph.fan_out[vertex] >= max(anchors[vertex], 1):
+            row = min((rows[down] - gap for down, gap in downs[vertex]), default=bottom)
+            while vertex >= 0 and row > rows[vertex] and load[row] >= _ROW_SIZE:
+                row -= 1
+            load[rows[vertex]] -= vertex >= 0
+            load[row] += vertex >= 0
+            rows[vertex] = row
+    used = {row: number for number, row in enumerate(sorted({rows[node.key] for node in sketch.nodes}))}
+    for node in sketch.nodes:
+        row = sketch.rows[node.key] = used[rows[node.key]]
+        for frame in node.frames:
+            first, last = sketch.spans.get(frame, (row, row))
+            sketch.spans[frame] = min(first, row), max(last, row)
+    _drop_long_edges(sketch)
+
+
+def _drop_long_edges(sketch: Sketch) -> None:
+    """Edges from one node share a lane. Each row that a lane passes costs Graphviz as much as a node."""
+    rows, kinds = sketch.rows, {node.key: node.classes for node in sketch.nodes}
+    budget = max(_LEAST_LANES, _LANES_PER_NODE * len(rows))
+    lengths = {
+        id(edge): abs(rows[edge.target] - sketch.leaving_row(edge.source) - 1)
+        for edge in sketch.edges
+        if edge.source in rows and edge.target in rows
+        if _TELLING.isdisjoint(edge.classes) and "argument" not in kinds[edge.source]
+    }
+    reach: Counter[tuple[int, tuple[str, ...]]] = Counter()
+    dropped = set()
+    for edge in sorted((e for e in sketch.edges if id(e) in lengths), key=lambda e: (e.side == "both", lengths[id(e)])):
+        length, lane = lengths[id(edge)], (edge.source, edge.classes)
+        cost = max(length - reach[lane], 0)
+        if cost > min(budget, _LONGEST_EDGE * (1 if edge.side == "both" else 2)):
+            dropped.add(id(edge))
+        else:
+            budget -= cost
+            reach[lane] += cost
+    sketch.edges = [edge for edge in sketch.edges if id(edge) not in dropped]
+
+
+class _Constraints:
+    """Who stands below whom. The foot of frame `f` is the vertex `~f`, which takes no room."""
+
+    def __init__(self, sketch: Sketch) -> None:
+        self.vertices = [node.key for node in sketch.nodes] + [~frame for frame in sketch.heads.values()]
+        self.ups: dict[int, list[tuple[int, int]]] = {vertex: [] for vertex in self.vertices}
+        self.downs: dict[int, list[tuple[int, int]]] = {vertex: [] for vertex in self.vertices}
+        self.feeders: dict[int, dict[int, None]] = {vertex: {} for vertex in self.vertices}
+        self.fan_out: Counter[int] = Counter()
+        self.entries: Counter[int] = Counter()
+        self._places = {vertex: float(place) for place, vertex in enumerate(self.vertices)}
+        head_of = {frame: key for key, frame in sketch.heads.items()}
+        foot_of = {key: ~frame for key, frame in sketch.heads.items()}
+        for node in sketch.nodes:
+            for frame in node.frames:
+                if frame in head_of and head_of[frame] != node.key:
+                    self._add(head_of[frame], node.key, 1)
+                    self._add(node.key, ~frame, 0)
+                    self._places[~frame] = self._places[node.key] + 0.5
+        for upper, lower in sketch.below:
+            self._add(foot_of.get(upper, upper), lower, 1)
+        for source, target in dict.fromkeys((edge.source, edge.target) for edge in sketch.edges):
+            if source not in self.ups:
+                self.entries[target] += 1
+            elif source != target:
+                self.fan_out[source] += 1
+                if target in self.ups:
+                    self._add(foot_of.get(source, source), target, 1)
+                    self.feeders[target][source] = None
+
+    def _add(self, upper: int, lower: int, gap: int) -> None:
+        self.ups[lower].append((upper, gap))
+        self.downs[upper].append((lower, gap))
+
+    def order(self) -> list[int]:
+        """Topological, and otherwise as in the text. A cycle is entered at its first node."""
+        waiting = {vertex: len(ups) for vertex, ups in self.ups.items()}
+        ready = [(self._places[vertex], vertex) for vertex in self.vertices if not waiting[vertex]]
+        heapify(ready)
+        unplaced = sorted(self.vertices, key=self._places.__getitem__, reverse=True)
+        order: dict[int, None] = {}
+        while len(order) < len(waiting):
+            vertex = heappop(ready)[1] if ready else unplaced.pop()
+            if vertex not in order:
+                order[vertex] = None
+                for lower, _ in self.downs[vertex]:
+                    waiting[lower] -= 1
+                    if not waiting[lower]:
+                        heappush(ready, (self._places[lower], lower))
+        return list(order)
