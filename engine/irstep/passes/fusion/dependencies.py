@@ -65,12 +65,11 @@ class Dependencies:
                 users += holder.users
 
     def _effect_order(self, ops: Sequence[Operation]) -> Iterator[tuple[Operation, Operation]]:
-        effects = [self.effect(op) for op in ops]
-        overwritten = {value for op in ops if op.meaning.writes for value in (*op.operands, *op.results)}
         writer: Operation | None = None
         readers: list[Operation] = []
-        for op, effect in zip(ops, effects, strict=True):
-            if effect is Effect.NONE and overwritten.isdisjoint(op.operands) and not (overwritten and op.regions):
+        for op in ops:
+            effect = self.effect(op)
+            if effect is Effect.NONE:
                 continue
             if writer is not None:
                 yield writer, op

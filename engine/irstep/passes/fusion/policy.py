@@ -1,5 +1,6 @@
 """Which producers should merge into which consumers. Whether they can is the cycle detector's question."""
 
+import re
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -8,6 +9,8 @@ from irstep.rewrite import Miss
 
 Policy: TypeAlias = Callable[[Operation, Operation], bool | Miss]
 """Is given a producer and its consumer. A `Miss` says why not, and may name `{producer}` and `{consumer}`."""
+
+_OUTLINED = re.compile(r"@(?:irstep_)?fused_\d+")
 
 REACH = 500
 """How far apart two ops may stand. In a training graph, the paths between farther ones cross the whole model."""
@@ -29,7 +32,7 @@ def _kernel_around(op: Operation) -> Operation | None:
         return None
     if not holder.meaning.function:
         return holder if _is_kernel(holder) else None
-    if holder.label.lstrip("%@").startswith("fused"):
+    if _OUTLINED.fullmatch(holder.label):
         return holder
     caller = next((user for symbol in holder.results for user, _ in symbol.use_set), None)
     return caller if caller is not None and _is_kernel(caller) else None

@@ -1,0 +1,5 @@
+"""Checks of the input and of every step: the IR's structure, and the order of MindSpore's effects."""
+
+from irstep.analysis.checks.watcher import checked
+
+__all__ = ["checked"]

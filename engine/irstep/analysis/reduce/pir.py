@@ -1,0 +1,36 @@
+"""Cuts in a PIR program, whose inputs are `pd_op.data` ops."""
+
+import re
+
+from irstep.analysis.reduce.editor import OP_CUTS, UNWRAP, Editor, body_of
+from irstep.ir import Operation, Value
+
+_TENSOR = re.compile(r"(?:builtin\.)?tensor<((?:-?\d+x)*)(\w+)>")
+_DTYPES = {
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{"bf16": "bfloat16", "b": "bool", "u8": "uint8", "c64": "complex64", "c128": "complex128"},
+}
+
+
+class PirEditor(Editor):
+    cuts = (*OP_CUTS, UNWRAP)
+
+    def new_parameter(self, like: Value, user: Operation) -> Value | None:
+        tensor = _TENSOR.fullmatch(like.type or "")
+        if tensor is None or tensor[2] not in _DTYPES or (like.op is user and not user.operands and not user.regions):
+            return None
+        attributes = {
+            "dtype": _DTYPES[tensor[2]],
+            "name": f'"cut_{self.rewriter.fresh_number()}"',
+            "place": "Place(undefined:0)",
+            "shape": f"[{tensor[1][:-1].replace('x', ',')}]",
+            "stop_gradient": "[true]",
+        }
+        first = body_of(user.function).first
+        return self.rewriter.create("pd_op.data", types=[like.type], attributes=attributes, at=first).result
+
+    def finish(self) -> str:
+        for op in [op for op in self.module.ops() if op.meaning.parameter and not op.is_used]:
+            self.rewriter.erase(op)
+        return super().finish()

@@ -1,0 +1,100 @@
+"""Tries each kind of cut on ever smaller runs of its targets, until no cut is left that keeps the fault."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from msgspec.structs import replace
+
+from irstep.analysis.checks import checked
+from irstep.analysis.reduce.cinn import CinnEditor
+from irstep.analysis.reduce.editor import Cut, Editor
+from irstep.analysis.reduce.hlo import HloEditor
+from irstep.analysis.reduce.mindspore import MindSporeEditor
+from irstep.analysis.reduce.mlir import MlirEditor
+from irstep.analysis.reduce.pir import PirEditor
+from irstep.errors import IrstepError
+from irstep.formats import read
+from irstep.ir import Module
+from irstep.trace import Finding, Source
+
+Progress: TypeAlias = Callable[[str], None]
+
+_EDITORS: dict[str, type[Editor]] = {
+    "mindspore": MindSporeEditor,
+    "mlir": MlirEditor,
+    "hlo": HloEditor,
+    "pir": PirEditor,
+    "cinn": CinnEditor,
+}
+
+
+def reduce(source: Source, still_fails: Callable[[Source], bool], progress: Progress = lambda _: None) -> str:
+    """The smallest text found for which `still_fails` holds. It must hold for `source`.
+
+    A candidate is offered only if it reads back, and has no kind of structural fault that `source` lacks.
+    """
+    search = _Search(source, still_fails, progress)
+    while True:
+        before = search.best
+        for cut in search.editor.cuts:
+            search.try_cut(cut)
+        if search.best is before:
+            return before.text
+
+
+class _Search:
+    def __init__(self, source: Source, still_fails: Callable[[Source], bool], progress: Progress) -> None:
+        self.best = source
+        self.editor = _EDITORS.get(source.format, Editor)
+        self._still_fails = still_fails
+        self._progress = progress
+        self._module = read(source)
+        self._size = self._first_size = _size(self._module, source)
+        self._allowed_faults = _faults(self._module)
+        self._tried: set[int] = set()
+        self._tests = 0
+
+    def try_cut(self, cut: Cut) -> None:
+        targets = cut.targets(self.editor(self._module))
+        length = 1 if cut.singly else len(targets)
+        while length and targets:
+            stop = len(targets)
+            while stop > 0:
+                start = max(stop - length, 0)
+                if self._accept(self._candidate(cut, targets[start:stop])):
+                    targets = cut.targets(self.editor(self._module))
+                stop = min(start, len(targets))
+            length = (min(length, len(targets)) + 1) // 2 if length > 1 else 0
+
+    def _candidate(self, cut: Cut, targets: Sequence[tuple[int, int]]) -> Source:
+        editor = self.editor(read(self.best))
+        cut.apply(editor, targets)
+        return replace(self.best, text=editor.finish(), first_line=1)
+
+    def _accept(self, candidate: Source) -> bool:
+        if candidate.text == self.best.text or hash(candidate.text) in self._tried:
+            return False
+        self._tried.add(hash(candidate.text))
+        try:
+            module = read(candidate)
+        except IrstepError:
+            return False
+        size = _size(module, candidate)
+        if size >= self._size or not _faults(module) <= self._allowed_faults:
+            return False
+        self._tests += 1
+        if accepted := self._still_fails(candidate):
+            self.best, self._module, self._size = candidate, module, size
+        self._progress(f"{self._size[0]:,} of {self._first_size[0]:,} ops left after {self._tests:,} tests")
+        return accepted
+
+
+def _size(module: Module, source: Source) -> tuple[int, int, int, int]:
+    ops = sum(1 for _ in module.format.counted(module))
+    computing = [op for op in module.ops() if not op.meaning.parameter]
+    return ops, len(computing), sum(len(op.operands) for op in computing), len(source.text)
+
+
+def _faults(module: Module) -> set[str]:
+    unreadable = {"unreadable" for problem in module.problems if problem.severity == "error"}
+    return unreadable | {found.kind for found in checked(module, ()) if isinstance(found, Finding) and found.checked}

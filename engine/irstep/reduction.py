@@ -1,0 +1,135 @@
+"""Shrinks a job's input while its finding stays, or while a user's command still fails on it."""
+
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from irstep.analysis.checks import checked
+from irstep.analysis.reduce import Progress, reduce
+from irstep.errors import InputError, IrstepError
+from irstep.formats import collector_paused, find_format, read
+from irstep.ir.dumps import DumpedPass
+from irstep.jobs import Job, Plan, plan
+from irstep.passes import find_passes
+from irstep.rewrite import Options, Pass, Pipeline, run_passes
+from irstep.runs.replay import replayable
+from irstep.trace import Cursor, Finding, Source, Step
+
+_PLACEHOLDER = "{}"
+_SLOWEST_RUN = 10
+"""A command that takes this many times as long as on the input, and as many seconds more, has hung."""
+
+
+class _Symptom(NamedTuple):
+    kind: str
+    rule: str | None
+    """None where any rule will do."""
+
+
+def reduce_job(
+    job: Job,
+    test_command: Sequence[str] | None = None,
+    progress: Progress = lambda _: None,
+    finding: Finding | None = None,
+) -> str:
+    """The reduced text. Without a command it keeps the kind and rule of `finding`, by default the job's first."""
+    found = plan(replace(job, check=True))
+    if test_command:
+        with TemporaryDirectory(prefix="irstep-") as folder:
+            file = Path(folder, "candidate" + find_format(found.source.format).suffix)
+            return reduce(found.source, _command_test(test_command, file, found.source), progress)
+    progress("Looking for the first finding")
+    return reduce(*_finding_test(found, finding), progress)
+
+
+def _command_test(command: Sequence[str], file: Path, source: Source) -> Callable[[Source], bool]:
+    """A candidate must end the command as the input does, so that a crash is not traded for a syntax error."""
+    words = [word.replace(_PLACEHOLDER, str(file)) for word in command]
+    words += [str(file)] * (words == list(command))
+
+    def status(candidate: Source, timeout: float | None) -> int | None:
+        file.write_text(candidate.text, encoding="utf-8", errors="surrogateescape", newline="")
+        quiet = subprocess.DEVNULL
+        try:
+            return subprocess.run(words, stdin=quiet, stdout=quiet, stderr=quiet, timeout=timeout).returncode
+        except subprocess.TimeoutExpired:
+            return None
+        except OSError as error:
+            raise IrstepError(f"cannot run {command[0]}: {error.strerror}") from error
+
+    start = time.monotonic()
+    wanted = status(source, None)
+    if wanted == 0:
+        raise InputError(source.file, 1, f"{command[0]} succeeds on this input, so there is no failure to keep")
+    timeout = _SLOWEST_RUN * (time.monotonic() - start + 1)
+    return lambda candidate: status(candidate, timeout) == wanted
+
+
+def _finding_test(found: Plan, finding: Finding | None) -> tuple[Source, Callable[[Source], bool]]:
+    cursor = found.finish()
+    trace, source = cursor.trace, found.source
+    faults = (each for each in trace.findings if each.checked and each.kind != "unreadable")
+    finding = finding or min(faults, key=lambda each: each.step, default=None)
+    if finding is None:
+        raise InputError(source.file, 1, "every check passes, so there is nothing to reduce; --test takes a command")
+    if finding.step == 0:
+        return source, _symptom_test(_Symptom(finding.kind, None), [], Options())
+    if not found.job.passes:
+        return _replayed_test(cursor, finding, found.job)
+    # Step numbers mean nothing in a smaller input.
+    options = found.job.options
+    disabled = tuple((rule, 0) for rule, first in options.disabled if first <= finding.step)
+    options = replace(options, release=options.release or _release(source), disabled=disabled, skipped=())
+    passes = find_passes(found.job.passes, found.job.rule_files)
+    test = _symptom_test(_Symptom(finding.kind, trace.step(finding.step).rule), passes, options)
+    if not test(source):
+        raise InputError(source.file, finding.line or 1, "the finding needs the steps that are skipped to stay skipped")
+    return source, test
+
+
+def _replayed_test(cursor: Cursor, finding: Finding, job: Job) -> tuple[Source, Callable[[Source], bool]]:
+    """In a real run or a stored trace: the IR before the bad pass, under irstep's pass of that name."""
+    trace = cursor.trace
+    record, step = trace.pass_of(finding.step), trace.step(finding.step)
+    cursor.seek_offset(trace.passes[record.index - 1].end_offset if record.index else 0)
+    source = replace(trace.source, text=cursor.module.text(), first_line=1)
+    symptom = _Symptom(finding.kind, None if step.kind == "observed" else step.rule)
+    with suppress(IrstepError):
+        passes = find_passes([record.name], job.rule_files) if record.start.origin == "irstep" else []
+        if record.start.origin != "irstep" and (own := replayable(DumpedPass(record.name, None), cursor.module)):
+            passes = [own]
+        releases = sorted({release for entry in passes for rule in entry.rules for release in rule.releases})
+        for release in [job.options.release or _release(source), *releases] if passes else []:
+            test = _symptom_test(symptom, passes, replace(job.options, release=release))
+            if test(source):
+                return source, test
+    dump = trace.passes[record.index - 1].start.snapshot if record.index else ""
+    cause = f"irstep cannot replay what {record.name} did, so it cannot tell whether a smaller input still fails"
+    hint = f"give --test a command that runs the compiler{f', and --from {dump}' if dump else ''}"
+    raise InputError(job.path, 1, f"{cause}; {hint}")
+
+
+def _release(source: Source) -> str | None:
+    module = read(source)
+    return module.format.release(module)
+
+
+def _symptom_test(symptom: _Symptom, passes: list[Pass | Pipeline], options: Options) -> Callable[[Source], bool]:
+    def test(candidate: Source) -> bool:
+        module, rules = read(candidate), [""]
+        with suppress(IrstepError), collector_paused():
+            for event in checked(module, run_passes(module, passes, options)):
+                if isinstance(event, Step):
+                    rules.append(event.rule)
+                elif isinstance(event, Finding) and event.kind == symptom.kind:
+                    if bool(event.step) == bool(passes) and symptom.rule in (None, rules[event.step]):
+                        return True
+        return False
+
+    return test
