@@ -1,4 +1,4 @@
-"""The icon and the examples that come with irstep."""
+"""The icon, the style sheet and the examples that come with irstep."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 _FOLDER = Path(__file__).parent
 
 ICON = _FOLDER / "icon.svg"
+STYLE_SHEET = _FOLDER / "window.qss"
 
 
 class Example(NamedTuple):

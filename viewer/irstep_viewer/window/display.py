@@ -1,0 +1,71 @@
+"""Says what to do when Qt cannot reach a screen. Left alone, Qt would abort the process."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_XCB_PACKAGES = {
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-image.so.0": "libxcb-image0",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-randr.so.0": "libxcb-randr0",
+    "libxcb-render-util.so.0": "libxcb-render-util0",
+    "libxcb-shape.so.0": "libxcb-shape0",
+    "libxcb-xkb.so.1": "libxcb-xkb1",
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+    "libxkbcommon.so.0": "libxkbcommon0",
+    "libEGL.so.1": "libegl1",
+    "libGL.so.1": "libgl1",
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libglib-2.0.so.0": "libglib2.0-0",
+}
+_WITHOUT_A_WINDOW = (
+    "Without a window: `irstep export` writes pictures, and `irstep run --trace` a file to open elsewhere."
+)
+
+
+def advice(detail: str) -> str:
+    """Why no window can open, and what to do. `detail` is what Qt or the loader said."""
+    on_x11 = sys.platform == "linux" and os.environ.get("QT_QPA_PLATFORM", "xcb") == "xcb"
+    if on_x11 and not os.environ.get("DISPLAY") and not os.environ.get("WAYLAND_DISPLAY"):
+        cause = "there is no display. Run it on a desktop, or connect with `ssh -X`."
+    elif sys.platform == "linux" and (missing := [name for name in _XCB_PACKAGES if not _loads(name)]):
+        packages = " ".join(_XCB_PACKAGES[name] for name in missing)
+        cause = f"Qt needs {', '.join(missing)}. On Debian and Ubuntu: sudo apt-get install {packages}"
+    elif on_x11 and os.environ.get("DISPLAY"):
+        cause = f"the display {os.environ['DISPLAY']} does not answer. Check DISPLAY, or connect with `ssh -X`."
+    else:
+        cause = detail.strip().partition("\n")[0]
+    return f"irstep cannot open a window: {cause}\n{_WITHOUT_A_WINDOW}"
+
+
+@contextmanager
+def explaining_failure() -> Iterator[None]:
+    """Around the making of the QApplication: where Qt would abort, give advice and exit with status 2."""
+    from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+
+    said: list[str] = []
+
+    def listen(kind: QtMsgType, context: object, message: str) -> None:
+        said.append(message)
+        if kind == QtMsgType.QtFatalMsg:
+            print(advice(said[0]), file=sys.stderr, flush=True)
+            os._exit(2)
+
+    earlier = qInstallMessageHandler(listen)
+    try:
+        yield
+    finally:
+        qInstallMessageHandler(earlier)
+
+
+def _loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,122 @@
+"""The Find box, and its list of results."""
+
+from functools import partial
+
+from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtGui import QFocusEvent, QKeyEvent
+from PySide6.QtWidgets import QFrame, QLineEdit
+
+from irstep.ir import Operation, Value
+from irstep_viewer.window.state.finding import MOST_FOUND, Found, find
+from irstep_viewer.window.state.model import Model, Topic, graph_of
+from irstep_viewer.window.state.words import brief, counted, graph_name
+from irstep_viewer.window.widgets.controls import Line, column, row
+from irstep_viewer.window.widgets.row import Row, Tone
+from irstep_viewer.window.widgets.rows import RowList, Rows
+
+_TYPING_MS = 120
+_SHOWN_ROWS = 10
+
+
+class FindBox(QLineEdit):
+    def __init__(self, model: Model) -> None:
+        super().__init__(placeholderText="Find op, name or source…", clearButtonEnabled=True, accessibleName="Find")
+        self.found: list[Found] = []
+        self._model = model
+        self._current = -1
+        self._popup: _Results | None = None
+        self._timer = QTimer(self, singleShot=True, interval=_TYPING_MS)
+        self._timer.timeout.connect(self._search)
+        self.textChanged.connect(lambda: self._timer.start())
+        self.setFixedWidth(220)
+        model.observe(Topic.RUN, self._start_over)
+
+    def begin(self) -> None:
+        self.setFocus()
+        self.selectAll()
+        self._search()
+
+    def go_on(self, by: int) -> None:
+        """Visit the next result, or the previous one."""
+        if self._timer.isActive() or not self.found:
+            self._search()
+        if self.found:
+            self._visit((max(self._current, -by if by > 0 else 0) + by) % len(self.found))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Down, Qt.Key.Key_Up):
+            self.go_on(1 if event.key() == Qt.Key.Key_Down else -1)
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            if self._timer.isActive() or self._current < 0:
+                self.go_on(1)
+            if self.found:
+                self.clearFocus()
+        else:
+            super().keyPressEvent(event)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        if self._popup is not None:
+            self._popup.hide()
+
+    def _start_over(self, changed: Topic) -> None:
+        self.found, self._current = [], -1
+        if self._popup is not None:
+            self._popup.list.show_rows([])
+            self._popup.hide()
+
+    def _search(self) -> None:
+        self._timer.stop()
+        if self._model.run is None:
+            return
+        self.found, self._current = find(self._model.cursor, self.text()), -1
+        self._model.set_hits([found.id for found in self.found])
+        popup = self._popup = self._popup or _Results(self)
+        popup.list.show_rows(Rows(len(self.found), self._row))
+        popup.list.mark(None)
+        popup.list.scrollToTop()
+        count = counted(len(self.found), "result")
+        popup.summary.set_text(f"The first {count}" if len(self.found) == MOST_FOUND else count)
+        popup.resize(560, 34 + min(len(self.found), _SHOWN_ROWS) * popup.list.verticalHeader().defaultSectionSize())
+        popup.move(self.mapTo(self.window(), QPoint(self.width() - popup.width(), self.height() + 4)))
+        popup.setVisible(bool(self.text().strip()) and self.window().focusWidget() is self)
+        popup.raise_()
+
+    def _node(self, found: Found) -> Operation | Value | None:
+        """The node, if it exists at the cursor."""
+        nodes = self._model.cursor.module.nodes
+        node = nodes[found.id] if found.id < len(nodes) else None
+        return node if isinstance(node, Value) or (isinstance(node, Operation) and node.alive) else None
+
+    def _row(self, index: int) -> Row:
+        node, first = self._node(self.found[index]), self.found[index].first
+        places: list[tuple[str, Tone]] = []
+        if first and first.during:
+            places.append((f"first in {first.during.name[:32]}, step {first.step:,}", "accent"))
+        elif node is None:
+            places.append(("in the input", "accent"))
+        elif graph := graph_of(node):
+            places.append((graph_name(graph)[:32], "muted"))
+        text = brief(node) if node else first.operator if first else ""
+        return Row(text, "code", "text" if node else "muted", trailing=places, action=partial(self._visit, index))
+
+    def _visit(self, index: int) -> None:
+        self._current, found = index, self.found[index]
+        if self._node(found):
+            self._model.visit(found.id)
+        elif found.first:
+            self._model.visit(found.id, found.first.offset)
+        if self._popup is not None:
+            self._popup.list.show_rows(Rows(len(self.found), self._row))
+            self._popup.list.mark(index)
+
+
+class _Results(QFrame):
+    def __init__(self, box: FindBox) -> None:
+        super().__init__(box.window())
+        self.setProperty("role", "popup")
+        self.list = RowList("Results")
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setMinimumHeight(1)
+        self.summary = Line("status")
+        self.setLayout(column((self.list, 1), row(self.summary, margins=(12, 4, 12, 4)), margins=(1, 4, 1, 2)))

@@ -1,0 +1,66 @@
+"""Opens the window. Reading and the workers start first, and go on while Qt loads."""
+
+import os
+import shutil
+import signal
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from irstep.errors import InputError
+from irstep.inputs import read_text
+from irstep.jobs import Job
+from irstep_viewer.picture.layout.process import start_layout
+from irstep_viewer.window.display import advice, explaining_failure
+from irstep_viewer.window.state.session import Session
+
+_SWITCH_SECONDS = 0.0002
+"""Each call into Qt gives the interpreter up to a reading thread, which keeps it for this long."""
+
+
+def launch(job: Job | None, step: int | None = None, screenshot: str | None = None) -> int:
+    """Show the window until it is closed, or until `screenshot` is saved. Gives the exit status."""
+    with ExitStack() as cleanup:
+        cleanup.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        start_layout()
+        session = Session()
+        cleanup.callback(session.close)
+        if job is not None:
+            session.open(_repeatable(job, session), step or 0)
+        try:
+            from PySide6.QtWidgets import QApplication
+        except ImportError as error:
+            print(advice(str(error)), file=sys.stderr)
+            return 2
+        with explaining_failure():
+            application = QApplication.instance() or QApplication(["irstep"])
+        QApplication.setDesktopFileName("irstep")
+        from irstep_viewer.window.main_window import MainWindow
+
+        window = MainWindow(session, remembers=screenshot is None)
+        cleanup.callback(window.deleteLater)
+        window.show()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            cleanup.callback(signal.signal, number, signal.signal(number, lambda *_: window.close_soon()))
+        if screenshot is None:
+            return application.exec()
+        from irstep_viewer.window.screenshot import save_when_painted
+
+        return save_when_painted(window, screenshot, step)
+
+
+def _repeatable(job: Job, session: Session) -> Job:
+    """Standard input and pipes can be read only once, but the window and its workers each read the input."""
+    path = Path(job.path)
+    if job.text is not None or not (job.path == "-" or (os.path.exists(path) and path.is_fifo())):  # noqa: PTH110
+        return job
+    copy = session.scratch_folder() / ("stdin" if job.path == "-" else path.name)
+    with sys.stdin.buffer if job.path == "-" else path.open("rb") as stream, copy.open("wb") as kept:
+        shutil.copyfileobj(stream, kept)
+    try:
+        return replace(job, text=read_text(str(copy)))
+    except InputError:  # an archive or a trace
+        return replace(job, path=str(copy))

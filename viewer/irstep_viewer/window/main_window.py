@@ -1,0 +1,209 @@
+"""The window: puts the parts together around one session."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+
+from irstep.jobs import Job
+from irstep_assets import ICON
+from irstep_viewer.picture.theme import DARK, LIGHT, THEMES, Theme
+from irstep_viewer.window import look
+from irstep_viewer.window.find import FindBox
+from irstep_viewer.window.menus import Menus
+from irstep_viewer.window.opening import Opening
+from irstep_viewer.window.panels.arrangement import Docks
+from irstep_viewer.window.player import Player
+from irstep_viewer.window.preferences import Preferences
+from irstep_viewer.window.stage import Stage
+from irstep_viewer.window.state.model import Topic, op_of
+from irstep_viewer.window.state.offers import node_breakpoints, toggling
+from irstep_viewer.window.state.session import Session, title_of
+from irstep_viewer.window.status import NoticeBar, StatusBar
+from irstep_viewer.window.toolbar import Toolbar
+from irstep_viewer.window.watcher import Watcher
+from irstep_viewer.window.widgets.controls import column
+from irstep_viewer.window.widgets.row import Choice
+from irstep_viewer.window.widgets.rows import pop_up
+
+if TYPE_CHECKING:
+    from irstep_viewer.window.exporting import Exporting
+    from irstep_viewer.window.welcome import Welcome
+
+
+class MainWindow(QMainWindow):
+    _woken = Signal()
+
+    def __init__(self, session: Session, remembers: bool = True) -> None:
+        """Without `remembers` it starts in the usual arrangement, and leaves the user's preferences alone."""
+        super().__init__(acceptDrops=True, windowIcon=QIcon(str(ICON)))
+        self.session, self.model, self.preferences = session, session.model, Preferences()
+        self.theme_choice = self.preferences.theme
+        self.beside: list[MainWindow] = []
+        self._remembers = remembers
+        look.apply(self.theme)
+        self.resize(self.screen().availableSize().boundedTo(look.WINDOW_SIZE) if remembers else look.WINDOW_SIZE)
+        self.opening, self.player, self.find_box = Opening(session, self), Player(self.model, self), FindBox(self.model)
+        self.notices, self.status = NoticeBar(session, self.open_beside), StatusBar(session)
+        self._pages = QStackedWidget()
+        centre = QWidget()
+        centre.setLayout(column(self.notices, (self._pages, 1)))
+        self.setCentralWidget(centre)
+        self.setStatusBar(self.status)
+        self.docks = Docks(session, self)
+        self.menus = Menus(self)
+        self.stage = Stage(self.model, self.menus.actions)
+        self.toolbar = Toolbar(self.model, self.menus.actions, self.player, self.find_box)
+        self._pages.addWidget(self.stage)
+        self.addToolBar(self.toolbar)
+        if remembers:
+            self.preferences.restore_arrangement(self)
+        self._watcher = Watcher(session, self)
+        self._on_welcome: bool | None = None
+        self.stage.canvas.menu_requested.connect(self._offer_for_node)
+        self.stage.canvas.selected.connect(self._show_selected)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+        self._apply_theme()
+        self.model.observe(Topic.RUN | Topic.WORK, self._follow_run)
+        self._pumping = QTimer(self, singleShot=True, interval=0)
+        self._pumping.timeout.connect(self._pump)
+        self._woken.connect(self._pumping.start, Qt.ConnectionType.QueuedConnection)
+        session.wake = self._woken.emit
+        self.model.announce(Topic.ALL)
+        self._pumping.start()
+
+    @property
+    def theme(self) -> Theme:
+        system = DARK if QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else LIGHT
+        return THEMES.get(self.theme_choice, system)
+
+    @cached_property
+    def welcome(self) -> Welcome:
+        from irstep_viewer.window.welcome import Welcome
+
+        page = Welcome(self.menus.actions, self.session.open)
+        self._pages.addWidget(page)
+        return page
+
+    def exporting(self) -> Exporting:
+        from irstep_viewer.window.exporting import Exporting
+
+        return Exporting(self.session, self, self.theme)
+
+    def choose_theme(self, name: str) -> None:
+        self.theme_choice = self.preferences.theme = name
+        self._apply_theme()
+
+    def bring_up(self, panel: str, focus: bool = False) -> None:
+        self.docks.set_shown(True)
+        self.docks.by_title[panel].bring_up(focus)
+
+    def flip_text(self) -> None:
+        from irstep_viewer.window.panels.ir_text import TextPanel
+
+        self.bring_up("IR text")
+        panel = self.docks.by_title["IR text"].panel
+        assert isinstance(panel, TextPanel)
+        panel.toggle_whole()
+
+    def escape(self) -> None:
+        """Leave the Find box; or stop the work in hand; or put the marks on the canvas away."""
+        if self.focusWidget() is self.find_box:
+            self.find_box.clear()
+            self.stage.setFocus()
+        elif self.session.activity:
+            self.session.cancel()
+        else:
+            self.player.pause()
+            self.model.notify(None)
+            self.model.set_spotlight(None)
+            self.model.select(())
+
+    def open_beside(self, job: Job) -> None:
+        """In a second window, which closes with this one."""
+        session = Session()
+        session.open(job, 1)
+        self.beside.append(MainWindow(session, remembers=False))
+        self.beside[-1].resize(self.size())
+        self.beside[-1].show()
+
+    def close_soon(self) -> None:
+        """Safe in a signal handler, which may interrupt anything."""
+        QTimer.singleShot(0, self.close)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.setAccepted(event.mimeData().hasUrls() or event.mimeData().hasText())
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.setAccepted(self.opening.take(event.mimeData()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._remembers:
+            self.preferences.save_arrangement(self, self.docks.state)
+        self.hide()
+        for window in self.beside:
+            window.close()
+        self.session.close()
+        self.stage.canvas.shutdown()
+
+    def _pump(self) -> None:
+        if self.session.pump():
+            self._pumping.start()
+
+    def _apply_theme(self) -> None:
+        look.apply(self.theme)
+        self.stage.canvas.set_theme(self.theme)
+        self.toolbar.draw_icons()
+
+    def _follow_run(self, changed: Topic) -> None:
+        run = self.model.run
+        if Topic.RUN in changed:
+            self.setWindowTitle(f"{title_of(run.job)} – irstep" if run else "irstep")
+            self.find_box.setEnabled(run is not None)
+            if run is not None and self._remembers:
+                self.preferences.remember(run.job)
+        on_welcome = run is None and self.session.incoming is None
+        if on_welcome != self._on_welcome and not self.session.closed:
+            self._on_welcome = on_welcome
+            self.docks.set_shown(not on_welcome)
+            self.toolbar.setVisible(not on_welcome)
+            page = self.welcome if on_welcome else self.stage
+            self._pages.setCurrentWidget(page)
+            page.setFocus()
+            if on_welcome:
+                self.welcome.show_recent(self.preferences.recent())
+
+    def _show_selected(self, ids: list[int]) -> None:
+        """On the input the Rule panel has nothing to say, so it gives way."""
+        if ids and self.model.cursor.step is None and self.docks.by_title["Rule"].is_seen:
+            self.bring_up("Node")
+
+    def _offer_for_node(self, id: int | None, at: QPoint) -> None:
+        model, actions = self.model, self.menus.actions
+        if model.run is None:
+            return
+        choices: list[Choice] = []
+        if id is not None:
+            if id not in model.selection:
+                model.select([id])
+            op = op_of(model.selected[-1])
+            why = "Why are these two not fused?" if len(model.selection) == 2 else "Why not here?"
+            choices += [
+                (why, partial(self.bring_up, "Why not?")),
+                ("Operands and uses", partial(self.bring_up, "Node")),
+            ]
+            choices += [("History", partial(self.bring_up, "History"))]
+            choices += [toggling(model, point) for point in node_breakpoints(model)]
+            choices += [("Fold or unfold", actions["fold"].trigger)]
+            if op is not None:
+                choices += [("Copy its text", partial(QGuiApplication.clipboard().setText, op.module.format.fill(op)))]
+        choices += [
+            (actions[name].text().replace("&", ""), actions[name].trigger) for name in ("fit", "copy", "export")
+        ]
+        pop_up(self, choices, at)

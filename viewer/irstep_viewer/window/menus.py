@@ -1,0 +1,292 @@
+"""Every action, in its menu, with its key."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QInputDialog, QMenu
+
+from irstep_assets import EXAMPLES
+from irstep_viewer.picture.scene import VIEWS
+from irstep_viewer.window.state import experiments
+from irstep_viewer.window.state.breakpoints import Breakpoint
+from irstep_viewer.window.state.model import Notice, Topic
+from irstep_viewer.window.state.offers import breakpoints_here, toggling
+from irstep_viewer.window.state.reducing import reduce_input
+from irstep_viewer.window.state.run import Run
+from irstep_viewer.window.state.session import example_job, title_of
+from irstep_viewer.window.widgets.rows import add_plain_action
+
+if TYPE_CHECKING:
+    from irstep_viewer.window.main_window import MainWindow
+
+Condition = Callable[[Run], object]
+
+
+class Menus:
+    """`actions` has them by name. One with a condition is off while nothing is open."""
+
+    def __init__(self, window: MainWindow) -> None:
+        self.actions: dict[str, QAction] = {}
+        self._window, self._session, self._model = window, window.session, window.model
+        self._conditions: list[tuple[QAction, Condition]] = []
+        self._ticks: list[tuple[QAction, Callable[[], bool]]] = []
+        self._fill_file(window.menuBar().addMenu("&File"))
+        self._fill_step(window.menuBar().addMenu("&Step"))
+        self._fill_debug(window.menuBar().addMenu("&Debug"))
+        self._fill_view(window.menuBar().addMenu("&View"))
+        self._fill_panels(window.menuBar().addMenu("&Panels"))
+        self._model.observe(Topic.ALL, lambda changed: self.refresh())
+
+    def refresh(self) -> None:
+        run = self._model.run
+        for action, condition in self._conditions:
+            action.setEnabled(run is not None and bool(condition(run)))
+        for action, is_ticked in self._ticks:
+            action.setChecked(is_ticked())
+
+    def _add(
+        self,
+        menu: QMenu,
+        name: str,
+        text: str,
+        keys: str,
+        do: Callable[[], object],
+        when: Condition | None = bool,
+        ticked: Callable[[], bool] | None = None,
+        short: str = "",
+    ) -> None:
+        action = self.actions[name] = menu.addAction(text)
+        action.setShortcuts([QKeySequence(key) for key in keys.split()])
+        action.setIconText(short)
+        shown_key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip(text.replace("&", "").rstrip("…") + (f" ({shown_key})" if keys else ""))
+        action.triggered.connect(lambda: do())
+        if when is not None:
+            self._conditions.append((action, when))
+        if ticked is not None:
+            action.setCheckable(True)
+            action.triggered.connect(lambda: self.refresh())
+            self._ticks.append((action, ticked))
+
+    def _fill_file(self, menu: QMenu) -> None:
+        add, window, opening = partial(self._add, menu), self._window, self._window.opening
+        add("open", "&Open…", "Ctrl+O", opening.choose_file, None, short="Open")
+        add("open_folder", "Open a dump &folder…", "Ctrl+Shift+O", opening.choose_folder, None)
+        add("paste", "&Paste IR", "Ctrl+V", opening.paste, None)
+        _fill_when_shown(menu.addMenu("Open &recent"), self._fill_recent)
+        _fill_when_shown(menu.addMenu("Open an e&xample"), self._fill_examples)
+        menu.addSeparator()
+        add("compare", "&Compare with a file…", "Ctrl+D", opening.choose_other, lambda run: not run.expected_passes)
+        add("first_ir", "Give the log's &input…", "", opening.choose_first_ir, lambda run: run.expected_passes)
+        add("rules", "&Load rules…", "Ctrl+L", opening.choose_rules)
+        add("reload", "Reloa&d", "Ctrl+Shift+R", self._session.reload, None)
+        menu.addSeparator()
+        add("export", "&Export the picture…", "Ctrl+E", lambda: window.exporting().picture(), short="Export")
+        add("copy", "Cop&y the picture", "Ctrl+Shift+C", lambda: window.exporting().copy_picture(window.stage.canvas))
+        add("all_steps", "Export &all steps…", "Ctrl+Shift+E", lambda: window.exporting().all_steps(), _has_steps)
+        add("page", "Export a &web page…", "Ctrl+Shift+H", lambda: window.exporting().page(), _has_steps)
+        add("save_ir", "&Save the IR at this step…", "Ctrl+S", lambda: window.exporting().ir())
+        add("save_trace", "Save the &trace…", "Ctrl+Shift+S", lambda: window.exporting().trace(), _is_traced)
+        menu.addSeparator()
+        add("close", "Close, and show the welco&me page", "Ctrl+W", self._session.close_run)
+        add("quit", "&Quit", "Ctrl+Q", window.close, None)
+
+    def _fill_step(self, menu: QMenu) -> None:
+        add, model, player = partial(self._add, menu), self._model, self._window.player
+        add("passes", "&Run passes…", "Ctrl+R", self._window.opening.choose_passes, short="Run passes")
+        menu.addSeparator()
+        add("next", "&Next step", "Right", model.forward, _has_ahead)
+        add("previous", "&Previous step", "Left", model.back, _has_behind)
+        add("next_pass", "Ne&xt pass", "Shift+Right", model.next_pass, _has_ahead)
+        add("previous_pass", "Pre&vious pass", "Shift+Left", model.previous_pass, _has_behind)
+        add("first", "&Input", "Home", partial(model.seek, 0), _has_behind)
+        add("last", "Resul&t", "End", model.seek_end, _has_ahead)
+        add("go_to", "&Go to step…", "Ctrl+G", self._ask_for_step, _has_steps)
+        menu.addSeparator()
+        add("play", "P&lay or pause", "Space", player.toggle, _has_steps)
+        add("faster", "Play &faster", "]", partial(player.change_pace, 1.5), _has_steps)
+        add("slower", "Play &slower", "[", partial(player.change_pace, 1 / 1.5), _has_steps)
+
+    def _fill_debug(self, menu: QMenu) -> None:
+        add, model, session = partial(self._add, menu), self._model, self._session
+        add("why", "&Why not here?", "Y", partial(self._window.bring_up, "Why not?"))
+        menu.addSeparator()
+        add("continue", "&Continue", "F5", model.resume, _has_ahead)
+        add("continue_back", "Continue &backward", "Shift+F5", partial(model.resume, False), _has_behind)
+        add("breakpoint", "&Toggle a breakpoint here", "F9", self._toggle_breakpoint)
+        points = menu.addMenu("Break&points")
+        _fill_when_shown(points, self._fill_breakpoints)
+        self._conditions.append((points.menuAction(), bool))
+        add("break_on_op", "Break on an &op name…", "Ctrl+F9", self._ask_for_op)
+        add("clear", "C&lear all breakpoints", "Ctrl+Shift+F9", model.clear_breakpoints, lambda run: model.breakpoints)
+        menu.addSeparator()
+        add(
+            "skip",
+            "&Skip this rewrite",
+            "Ctrl+K",
+            lambda: experiments.skip_rewrite(session, model.cursor.number),
+            _on_own_step,
+        )
+        add(
+            "switch_off",
+            "Switch o&ff this rule from here",
+            "Ctrl+Shift+K",
+            lambda: experiments.switch_off_rule(session, model.cursor.number),
+            _on_own_step,
+        )
+        add(
+            "outcome",
+            "Co&mpare with the first run",
+            "Ctrl+Shift+D",
+            partial(experiments.compare_with_first, session, self._window.open_beside),
+            lambda run: _is_forked(run) and run.is_traced,
+        )
+        add("restore", "R&estore all rules", "", partial(experiments.restore_rules, session), _is_forked)
+        menu.addSeparator()
+        add("failure", "Go to the &next failed check", "F8", model.next_failure, _has_failure)
+        add("reduce", "&Reduce the input", "Ctrl+F8", partial(reduce_input, session), _has_failure)
+        add("cancel", "C&ancel the work, or clear the selection", "Esc", self._window.escape, None)
+
+    def _fill_view(self, menu: QMenu) -> None:
+        add, model, window = partial(self._add, menu), self._model, self._window
+
+        def showing(view: str) -> bool:
+            return model.view == view
+
+        for key, view in enumerate(VIEWS, 1):
+            add(view, view.capitalize(), str(key), partial(model.set_view, view), _on_step, partial(showing, view))
+        add(
+            "flip",
+            "Flip &before and after",
+            "B",
+            lambda: model.set_view("after" if showing("before") else "before"),
+            _on_step,
+        )
+        menu.addSeparator()
+        add("focus", "Focus", "", partial(model.set_view, whole=False), ticked=lambda: not model.whole)
+        add("whole", "Whole graph", "", partial(model.set_view, whole=True), ticked=lambda: model.whole)
+        add("extent", "Flip focus and &whole graph", "W", lambda: model.set_view(whole=not model.whole))
+        menu.addSeparator()
+        add("fit", "&Fit", "F", lambda: window.stage.canvas.fit())
+        add("zoom_in", "Zoom &in", "Ctrl++ Ctrl+=", lambda: window.stage.canvas.zoom(1.25))
+        add("zoom_out", "Zoom &out", "Ctrl+-", lambda: window.stage.canvas.zoom(0.8))
+        add("actual_size", "&Actual size", "Ctrl+0", lambda: window.stage.canvas.zoom(None))
+        menu.addSeparator()
+        add(
+            "leaves",
+            "&Parameters and constants as nodes",
+            "P",
+            lambda: window.stage.canvas.set_leaves(self.actions["leaves"].isChecked()),
+        )
+        add(
+            "scopes",
+            "&Scopes as boxes",
+            "S",
+            lambda: window.stage.canvas.set_scopes(self.actions["scopes"].isChecked()),
+        )
+        self.actions["leaves"].setCheckable(True)
+        self.actions["scopes"].setCheckable(True)
+        add(
+            "fold",
+            "Fol&d or unfold the selection",
+            "X",
+            lambda: window.stage.canvas.toggle_fold(model.selection[-1]),
+            lambda run: model.selection,
+        )
+        add("text", "Flip the step's and the whole IR &text", "T", window.flip_text, _on_step)
+        menu.addSeparator()
+        add("find", "Fi&nd…", "Ctrl+F", window.find_box.begin)
+        add("find_next", "Next result", "F3", partial(window.find_box.go_on, 1))
+        add("find_previous", "Previous result", "Shift+F3", partial(window.find_box.go_on, -1))
+        add("back", "Go bac&k", "Alt+Left Back", model.go_back, lambda run: model.can_go_back, short="← Back")
+        menu.addSeparator()
+        themes = menu.addMenu("T&heme")
+        for name in ("system", "light", "dark"):
+            chosen = partial(lambda name: window.theme_choice == name, name)
+            self._add(themes, name, f"&{name.capitalize()}", "", partial(window.choose_theme, name), None, chosen)
+
+    def _fill_panels(self, menu: QMenu) -> None:
+        add, window = partial(self._add, menu), self._window
+        for key, title in enumerate(window.docks.by_title, 1):
+            add(title, title, f"Ctrl+{key}", partial(window.bring_up, title, True))
+        add("canvas", "Canvas", "Ctrl+9", lambda: window.stage.canvas.setFocus())
+        menu.addSeparator()
+        add("panels", "&Hide or show all panels", "F11", window.docks.flip)
+        add("reset", "&Reset the arrangement", "", window.docks.reset)
+
+    def _fill_recent(self, menu: QMenu) -> None:
+        for job in self._window.preferences.recent():
+            add_plain_action(menu, f"{title_of(job)}   {', '.join(job.passes)}", partial(self._session.open, job))
+
+    def _fill_examples(self, menu: QMenu) -> None:
+        for example in EXAMPLES:
+            add_plain_action(
+                menu, f"{example.compiler}: {example.title}", partial(self._session.open, example_job(example))
+            )
+
+    def _fill_breakpoints(self, menu: QMenu) -> None:
+        for point in dict.fromkeys([*breakpoints_here(self._model), *self._model.breakpoints]):
+            add_plain_action(menu, *toggling(self._model, point))
+
+    def _toggle_breakpoint(self) -> None:
+        point = breakpoints_here(self._model)[0]
+        self._model.toggle_breakpoint(point)
+        verb = "F5 stops at" if point in self._model.breakpoints else "Cleared the breakpoint on"
+        self._model.notify(Notice(f"{verb} {point}.", is_brief=True))
+
+    def _ask_for_step(self) -> None:
+        number, total = self._model.cursor.number, len(self._model.cursor.trace.steps)
+        number, agreed = QInputDialog.getInt(self._window, "Go to step", f"Step, from 0 to {total:,}", number, 0, total)
+        if agreed:
+            self._model.seek(number)
+
+    def _ask_for_op(self) -> None:
+        name, agreed = QInputDialog.getText(
+            self._window, "Breakpoint", "Stop where a step touches an op with this name"
+        )
+        if agreed and name.strip():
+            self._model.toggle_breakpoint(Breakpoint("op", name.strip()))
+
+
+def _fill_when_shown(menu: QMenu, fill: Callable[[QMenu], None]) -> None:
+    def refill() -> None:
+        menu.clear()
+        fill(menu)
+
+    menu.aboutToShow.connect(refill)
+
+
+def _has_steps(run: Run) -> bool:
+    return bool(run.trace.steps)
+
+
+def _has_ahead(run: Run) -> bool:
+    return run.cursor.offset < len(run.trace.journal)
+
+
+def _has_behind(run: Run) -> bool:
+    return run.cursor.offset > 0
+
+
+def _on_step(run: Run) -> bool:
+    return run.cursor.step is not None
+
+
+def _on_own_step(run: Run) -> bool:
+    return bool(run.job.passes) and _on_step(run)
+
+
+def _is_traced(run: Run) -> bool:
+    return run.is_traced
+
+
+def _is_forked(run: Run) -> bool:
+    return experiments.is_forked(run.job)
+
+
+def _has_failure(run: Run) -> bool:
+    return any(finding.checked for finding in run.trace.findings)

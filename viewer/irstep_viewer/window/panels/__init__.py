@@ -1,0 +1,1 @@
+"""The docks around the canvas, one file for each."""

@@ -1,0 +1,76 @@
+"""Which panels there are, and where they stand."""
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtWidgets import QMainWindow, QTabWidget
+
+from irstep_viewer.window.panels.dock import Dock
+from irstep_viewer.window.state.model import Topic
+from irstep_viewer.window.state.session import Session
+from irstep_viewer.window.state.troubles import troubles
+
+_Area = Qt.DockWidgetArea
+_PANELS = {
+    _Area.LeftDockWidgetArea: {"Steps": "steps:StepsPanel", "Graphs": "graphs:GraphsPanel"},
+    _Area.RightDockWidgetArea: {
+        "Rule": "rule:RulePanel",
+        "Node": "node:NodePanel",
+        "History": "history:HistoryPanel",
+        "Why not?": "why_not:WhyNotPanel",
+    },
+    _Area.BottomDockWidgetArea: {"IR text": "ir_text:TextPanel", "Problems": "problems:ProblemsPanel"},
+}
+
+
+class Docks:
+    def __init__(self, session: Session, window: QMainWindow) -> None:
+        self._model, self._window = session.model, window
+        self._put_away: QByteArray | None = None
+        self.by_title = {
+            title: Dock(title, panel, session, window) for panels in _PANELS.values() for title, panel in panels.items()
+        }
+        window.setDockOptions(window.dockOptions() | QMainWindow.DockOption.GroupedDragging)
+        window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        window.setCorner(Qt.Corner.BottomLeftCorner, _Area.LeftDockWidgetArea)
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        self.reset()
+        session.model.observe(Topic.TRACE, self._count_problems)
+
+    @property
+    def state(self) -> QByteArray:
+        """The arrangement, as it is while the panels are on show."""
+        return self._window.saveState() if self._put_away is None else self._put_away
+
+    def reset(self) -> None:
+        window, self._put_away = self._window, None
+        for area, panels in _PANELS.items():
+            first, *others = docks = [self.by_title[title] for title in panels]
+            for dock in docks:
+                dock.setFloating(False)
+                window.addDockWidget(area, dock)
+                dock.show()
+            for dock in others:
+                window.tabifyDockWidget(first, dock)
+            first.raise_()
+        sides = [self.by_title["Steps"], self.by_title["Rule"]]
+        window.resizeDocks(
+            sides,
+            [max(window.width() * 22 // 100, 280), max(window.width() * 23 // 100, 300)],
+            Qt.Orientation.Horizontal,
+        )
+        window.resizeDocks([self.by_title["IR text"]], [window.height() * 21 // 100], Qt.Orientation.Vertical)
+
+    def set_shown(self, shown: bool) -> None:
+        if shown and self._put_away is not None:
+            state, self._put_away = self._put_away, None
+            self._window.restoreState(state)
+        elif not shown and self._put_away is None:
+            self._put_away = self._window.saveState()
+            for dock in self.by_title.values():
+                dock.hide()
+
+    def flip(self) -> None:
+        self.set_shown(self._put_away is not None)
+
+    def _count_problems(self, changed: Topic) -> None:
+        count = len(troubles(self._model.run)) if self._model.run else 0
+        self.by_title["Problems"].setWindowTitle(f"Problems ({count:,})" if count else "Problems")

@@ -1,0 +1,51 @@
+"""What every panel is."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from irstep_viewer.window.state.model import Topic
+from irstep_viewer.window.state.session import Session
+from irstep_viewer.window.widgets.controls import column
+from irstep_viewer.window.widgets.row import Row
+from irstep_viewer.window.widgets.rows import RowList, Rows
+
+
+class Panel(QWidget):
+    """Its dock calls `refresh` when one of its `topics` has changed, but only while it is on screen with a run."""
+
+    topics = Topic.RUN
+    patient = False
+    """Whether it waits for stepping to pause, since its work grows with the graph."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.model = session.model
+
+    def refresh(self, changed: Topic) -> None:
+        raise NotImplementedError
+
+    def forget(self) -> None:
+        """Let go of the run's nodes, which are about to be freed."""
+        for rows in self.findChildren(RowList):
+            rows.show_rows([])
+            rows.mark(None)
+
+
+class ListPanel(Panel):
+    """A panel that is one list of rows."""
+
+    wrap = True
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.list = RowList(type(self).__name__, self.wrap)
+        self.setLayout(column(self.list, margins=(0, 4, 0, 0)))
+        self.setFocusProxy(self.list)
+
+    def refresh(self, changed: Topic) -> None:
+        self.list.show_rows(self.rows())
+
+    def rows(self) -> Rows | Sequence[Row]:
+        raise NotImplementedError

@@ -1,0 +1,83 @@
+"""A dock that makes its panel when it is first seen, and refreshes it only while it is seen."""
+
+from pkgutil import resolve_name
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
+
+from irstep_viewer.window.panels.base import Panel
+from irstep_viewer.window.state.model import Topic
+from irstep_viewer.window.state.session import Session
+from irstep_viewer.window.widgets.controls import column
+
+_PAUSE_MS = 120
+_STREAM_MS = 100
+
+
+class Dock(QDockWidget):
+    def __init__(self, title: str, panel: str, session: Session, window: QMainWindow) -> None:
+        """`panel` is `module:Class`, in this package."""
+        super().__init__(title, window)
+        self.setObjectName(title)
+        self._name, self._session, self._window = panel, session, window
+        self._panel: Panel | None = None
+        self._body = QWidget()
+        self._body.setMinimumSize(180, 70)
+        self.setWidget(self._body)
+        self._no_title = QWidget(self)
+        self.setTitleBarWidget(self._no_title)
+        self.is_seen = False
+        self._unshown = Topic.ALL
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self.refresh)
+        self.visibilityChanged.connect(self._on_visibility)
+        session.model.observe(Topic.ALL, self._on_change)
+
+    @property
+    def panel(self) -> Panel:
+        if self._panel is None:
+            made: Panel = resolve_name(f"{__package__}.{self._name}")(self._session)
+            self._body.setLayout(column(made))
+            self._panel = made
+        return self._panel
+
+    def bring_up(self, focus: bool = False) -> None:
+        self.show()
+        self.raise_()
+        self._on_visibility(True)
+        if focus:
+            self.panel.setFocus()
+
+    def _on_visibility(self, seen: bool) -> None:
+        self.is_seen = seen
+        if seen:
+            has_tab = bool(self._window.tabifiedDockWidgets(self)) and not self.isFloating()
+            if has_tab != (self.titleBarWidget() is not None):
+                self.setTitleBarWidget(self._no_title if has_tab else None)  # type: ignore[arg-type]
+                self._no_title.setVisible(has_tab)
+            self.refresh()
+
+    def _on_change(self, changed: Topic) -> None:
+        if self._panel is not None:
+            if Topic.RUN in changed:
+                self._panel.forget()
+            if not changed & (self._panel.topics | Topic.RUN):
+                return
+        self._unshown |= changed
+        if not self.is_seen:
+            return
+        if Topic.RUN in changed:
+            self.refresh()
+        elif Topic.TRACE in changed:
+            if not self._timer.isActive():
+                self._timer.start(_STREAM_MS)
+        elif self.panel.patient and Topic.PLACE in changed:
+            self._timer.start(_PAUSE_MS)
+        else:
+            self.refresh()
+
+    def refresh(self) -> None:
+        self._timer.stop()
+        if self.is_seen and self._unshown and self._session.model.run is not None:
+            changed, self._unshown = self._unshown, Topic(0)
+            self.panel.refresh(changed)

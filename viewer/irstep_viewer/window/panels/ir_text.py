@@ -1,0 +1,269 @@
+"""The IR text panel: the current IR in its own syntax, with the step as a diff."""
+
+import re
+from itertools import islice
+
+from PySide6.QtCore import QPointF, QRect, Qt
+from PySide6.QtGui import (
+    QFont,
+    QFontMetricsF,
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider
+
+from irstep.ir import Operation
+from irstep_viewer.window import look
+from irstep_viewer.window.panels.base import Panel
+from irstep_viewer.window.state.listing import Listing, Spot, TextLine, word_diff
+from irstep_viewer.window.state.model import Model, Topic, op_of
+from irstep_viewer.window.state.session import Session
+from irstep_viewer.window.widgets.controls import button, column
+
+_GUTTER = 26
+_LINES_ABOVE = 2
+_BAR_STEPS = 10_000
+_SIGNS = {"created": "+", "erased": "−", "changed": "~"}
+_SYNTAX = re.compile(
+    r"(?P<muted>^\s*(?:#\s|//|: \().*|\bloc\(.*|\bmetadata=.*)|(?P<matched_text>\"[^\"]*\")"
+    r"|(?P<changed_text>%[\w.#$-]+)|(?P<effect>[@^][^\s(),:]+)"
+)
+_SCROLL_KEYS = {
+    Qt.Key.Key_Down: (1, 0),
+    Qt.Key.Key_Up: (-1, 0),
+    Qt.Key.Key_PageDown: (0, 1),
+    Qt.Key.Key_PageUp: (0, -1),
+}
+
+
+class TextPanel(Panel):
+    topics = Topic.PLACE | Topic.SELECTION | Topic.VIEW
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.text = TextView(self.model)
+        self._switch = button("", self.toggle_whole, "small")
+        self._switch.setParent(self.text)
+        self.setLayout(column(self.text))
+        self.setFocusProxy(self.text)
+
+    def toggle_whole(self) -> None:
+        self.text.wants_whole = not self.text.wants_whole
+        self.refresh(Topic.PLACE)
+
+    def refresh(self, changed: Topic) -> None:
+        self.text.follow(changed)
+        words = "Only the step" if self.text.wants_whole else "Whole text"
+        if words != self._switch.text():
+            self._switch.setText(words)
+            self._switch.adjustSize()
+        self._switch.setVisible(self.model.cursor.step is not None)
+        self._place_switch()
+
+    def forget(self) -> None:
+        self.text.forget()
+
+    def resizeEvent(self, event: object) -> None:
+        self._place_switch()
+
+    def _place_switch(self) -> None:
+        self._switch.move(self.width() - self._switch.width() - 16, 5)
+
+
+class TextView(QAbstractScrollArea):
+    """It stands on a spot in the text, not on a line number, so nothing counts the lines."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.wants_whole = False
+        self.lines: list[TextLine] = []
+        """Those on screen."""
+        self._model = model
+        self._listing: Listing | None = None
+        self._top: Spot | None = None
+        self._changes: list[TextLine] = []
+        """The lines of the step, while only they are shown."""
+        self._ops: list[Operation] = []
+        self._graph: Operation | None = None
+        self._unscrolled = 0.0
+        self._font, self._struck = look.fonts()["code"], QFont(look.fonts()["code"])
+        self._struck.setStrikeOut(True)
+        self._metrics = QFontMetricsF(self._font)
+        self._height = round(self._metrics.height()) + 5
+        self.setAccessibleName("IR text")
+        self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.horizontalScrollBar().setSingleStep(40)
+        self.verticalScrollBar().actionTriggered.connect(self._on_bar)
+
+    def forget(self) -> None:
+        self._listing = self._top = self._graph = None
+        self.lines, self._changes, self._ops = [], [], []
+
+    def follow(self, changed: Topic) -> None:
+        model = self._model
+        if Topic.PLACE in changed or self._listing is None:
+            self._listing, self._ops = Listing(model.cursor, model.change), []
+            changes = self._listing.changes()
+            self._changes = [] if self.wants_whole else changes
+            if changes:
+                self._stand_on(next((line.op for line in changes if line.mark != "matched"), changes[0].op))
+            elif self._top is None or not self._listing.shows(self._top.piece):
+                self._top = Spot(model.shown_graph)
+            if self._changes:
+                self._set_bar(len(self._changes) - self._room(), self._room(), self._first_change())
+        elif Topic.VIEW in changed and model.graph not in (None, self._graph):
+            self._top = Spot(model.shown_graph)
+        self._graph = model.graph
+        self._fill()
+        op = op_of(model.selected[-1]) if model.selection else None
+        if (
+            Topic.SELECTION in changed
+            and op
+            and not self._changes
+            and all(line.op is not op for line in self.lines[:-1])
+        ):
+            self._stand_on(op)
+            self._fill()
+
+    def scroll_lines(self, count: int) -> None:
+        if self._changes:
+            self.verticalScrollBar().setValue(self.verticalScrollBar().value() + count)
+        elif self._listing and self._top:
+            self._top = self._listing.scrolled(self._top, count)
+            self._fill()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colors, width = look.colors(), self.viewport().width()
+        selected = {op_of(node) for node in self._model.selected} if self.lines and self._model.selection else set()
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), colors["canvas"])
+            for index, line in enumerate(self.lines):
+                area = QRect(0, 3 + index * self._height, width, self._height)
+                base = area.top() + (self._height - self._metrics.height()) / 2 + self._metrics.ascent()
+                chosen = line.op is not None and line.op in selected
+                fill = colors[f"{line.mark}_fill" if line.mark else "hover" if chosen else "canvas"]
+                painter.fillRect(area, fill)
+                self._draw_text(painter, line, base, width)
+                painter.fillRect(QRect(0, area.top(), _GUTTER - 4, self._height), fill)
+                if chosen:
+                    painter.fillRect(QRect(0, area.top(), 4, self._height), colors["text"])
+                if line.mark in _SIGNS:
+                    painter.setFont(self._font)
+                    painter.setPen(colors[f"{line.mark}_text"])
+                    painter.drawText(QPointF(11, base), _SIGNS[line.mark])
+
+    def resizeEvent(self, event: object) -> None:
+        if self._changes:
+            self._set_bar(len(self._changes) - self._room(), self._room(), self.verticalScrollBar().value())
+        self._fill()
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        if self._changes:
+            self._fill()
+        self.viewport().update()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if abs(event.angleDelta().x()) > abs(event.angleDelta().y()):
+            super().wheelEvent(event)
+            return
+        self._unscrolled -= event.angleDelta().y() / 40
+        whole_lines = int(self._unscrolled)
+        self._unscrolled -= whole_lines
+        self.scroll_lines(whole_lines)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        index = int(event.position().y() - 3) // self._height
+        if 0 <= index < len(self.lines) and (op := self.lines[index].op):
+            self._model.visit(op.id)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _SCROLL_KEYS:
+            lines, pages = _SCROLL_KEYS[Qt.Key(event.key())]
+            self.scroll_lines(lines + pages * self._room())
+        elif event.matches(QKeySequence.StandardKey.Copy):
+            ops = [op for op in map(op_of, self._model.selected) if op]
+            shown = "\n".join(f"{_SIGNS.get(line.mark, ' ')} {line.text}" for line in self._changes or self.lines)
+            QGuiApplication.clipboard().setText("".join(op.module.format.fill(op) for op in ops) or shown)
+        else:
+            super().keyPressEvent(event)
+
+    def _room(self) -> int:
+        return max((self.viewport().height() - 3) // self._height, 1)
+
+    def _first_change(self) -> int:
+        """Where the step's lines do not all fit, the matched ones at the top give way."""
+        return next((index for index, line in enumerate(self._changes) if line.mark != "matched"), 0)
+
+    def _stand_on(self, op: Operation | None) -> None:
+        if op is not None and self._listing is not None and self._listing.shows(op):
+            self._top = Spot(op) if self._changes else self._listing.scrolled(Spot(op), -_LINES_ABOVE)
+
+    def _fill(self) -> None:
+        if self._changes:
+            first = self.verticalScrollBar().value()
+            self.lines = self._changes[first : first + self._room() + 1]
+        elif self._listing and self._top:
+            self.lines = list(islice(self._listing.lines_from(self._top), self._room() + 1))
+            self._place_bar()
+        widest = max((len(line.text) for line in self.lines), default=0) * self._metrics.horizontalAdvance("0")
+        bar = self.horizontalScrollBar()
+        bar.setRange(0, max(bar.value(), round(widest) + 2 * _GUTTER - self.viewport().width()))
+        bar.setPageStep(self.viewport().width())
+        self.viewport().update()
+
+    def _place_bar(self) -> None:
+        """Roughly, by the lines that ops had in their file."""
+        if not self.verticalScrollBar().isSliderDown():
+            line = next((line.op.line for line in self.lines if line.op and line.op.line), 0)
+            last = self._model.cursor.module.root
+            while last.regions and last.blocks and (inner := last.blocks[-1].last):
+                last = inner
+            self._set_bar(_BAR_STEPS, _BAR_STEPS // 20, _BAR_STEPS * line // max(last.line, line, 1))
+
+    def _set_bar(self, most: int, page: int, value: int) -> None:
+        bar = self.verticalScrollBar()
+        bar.setRange(0, max(most, 0))
+        bar.setPageStep(page)
+        bar.setValue(value)
+
+    def _on_bar(self, action: int) -> None:
+        if self._changes or self._listing is None:
+            return
+        actions = QAbstractSlider.SliderAction
+        if action in (actions.SliderPageStepAdd.value, actions.SliderPageStepSub.value):
+            self.scroll_lines(self._room() if action == actions.SliderPageStepAdd.value else -self._room())
+        else:
+            self._ops = self._ops or list(self._model.cursor.module.root.walk())
+            self._top = Spot(self._ops[(len(self._ops) - 1) * self.verticalScrollBar().sliderPosition() // _BAR_STEPS])
+            self._fill()
+
+    def _draw_text(self, painter: QPainter, line: TextLine, base: float, width: int) -> None:
+        colors, x = look.colors(), float(_GUTTER - self.horizontalScrollBar().value())
+        for text, color in _spans(line):
+            text = text.replace("\t", "    ")
+            painter.setFont(self._struck if color == "erased" else self._font)
+            painter.setPen(colors[color])
+            painter.drawText(QPointF(x, base), text)
+            x += self._metrics.horizontalAdvance(text)
+            if x > width:
+                break
+
+
+def _spans(line: TextLine) -> list[tuple[str, str]]:
+    """Pieces of the line with the names of their colours."""
+    if line.old is not None and line.old != line.text:
+        return [(text, mark or "text") for text, mark in word_diff(line.old, line.text)]
+    if line.mark:
+        return [(line.text, "erased_text" if line.mark == "erased" else "text")]
+    spans, done = [], 0
+    for found in _SYNTAX.finditer(line.text):
+        spans += [(line.text[done : found.start()], "text"), (found[0], found.lastgroup or "text")]
+        done = found.end()
+    return [*spans, (line.text[done:], "text")]

@@ -1,0 +1,126 @@
+"""The Rule panel: what matched, why, and what took its place."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from irstep.ir import Operation, Value
+from irstep.trace import PassRecord, Step
+from irstep.trace.sentences import fill_sentence, name_nodes, roles_of
+from irstep_viewer.window.panels.base import ListPanel
+from irstep_viewer.window.panels.links import and_more, code_link, node_row, source_rows
+from irstep_viewer.window.state.model import Topic, failures_at
+from irstep_viewer.window.state.words import call, outcome, trust
+from irstep_viewer.window.widgets.row import Row, Tone, heading, link, remark, section
+
+_MOST_ROWS = 8
+_MOST_IN_A_ROLE = 3
+_MOST_TEXT_LINES = 60
+_KEYS = (
+    ("→  ←", "Step forward and back"),
+    ("Shift+→", "Go to the next pass"),
+    ("Space", "Play"),
+    ("B", "Flip before and after"),
+    ("W", "Focus or whole graph"),
+    ("F", "Fit the picture"),
+    ("Y", "Why not here?"),
+)
+
+Roles = Mapping[str, Sequence[Operation | Value]]
+
+
+class RulePanel(ListPanel):
+    topics = Topic.PLACE | Topic.TRACE
+
+    def rows(self) -> list[Row]:
+        cursor = self.model.cursor
+        step, record = cursor.step, cursor.current_pass
+        if record is None:
+            return self._failures() + self._on_input()
+        if step is None:
+            return [heading("Pass"), Row(record.name, "code"), Row(outcome(record)), *self._about(record)]
+        roles, rule = roles_of(cursor.module, step), cursor.trace.rule_of(cursor.number)
+        guards = [Row(fill_sentence(guard, roles), sign="✓", lead_tone="created") for guard in rule.guards]
+        ops = [node for nodes in reversed(roles.values()) for node in nodes[:1] if isinstance(node, Operation)]
+        ops += [cursor.module.op(ids[0]) for ids in self.model.change if ids]
+        return [
+            *self._failures(),
+            *section("Traceback", _text_rows(step.note) if step.kind == "error" else []),
+            *section("Matched", self._matched(roles)),
+            *section("Because", guards if step.kind == "rewrite" else []),
+            *section("Refused", [Row(step.note, sign="✗", lead_tone="erased")] if step.kind == "refusal" else []),
+            *section("The path in the way", self._path(step.cycle)),
+            *self._effects(step),
+            *section("Source", source_rows(ops, 1)),
+            *section("Rule", [code_link(rule.file, rule.line)] if rule.file else []),
+            *self._about(record),
+        ]
+
+    def _on_input(self) -> list[Row]:
+        keys = [Row(meaning, tone="muted", trailing=[(key, "text")]) for key, meaning in _KEYS]
+        return [heading("Input"), remark("Take a step to see here what matched, and why."), *section("Keys", keys)]
+
+    def _failures(self) -> list[Row]:
+        failed = failures_at(self.model.cursor, self.model.cursor.number)[:_MOST_IN_A_ROLE]
+        show = self.model.show_finding
+        rows = [Row(f.message, sign="✗", lead_tone="erased", action=partial(show, f)) for f in failed]
+        witness = [link("Show the witness", partial(show, failed[0]))] if failed else []
+        return section("Failed check", rows + witness)
+
+    def _matched(self, roles: Roles) -> list[Row]:
+        erased, rows, values = set(self.model.change.erased), [], []
+        for role, nodes in roles.items():
+            for node in nodes[:_MOST_IN_A_ROLE]:
+                tone: Tone = "erased" if node.id in erased else "matched"
+                if isinstance(node, Operation):
+                    rows.append((node, node_row(self.model, node, role, tone)))
+                else:
+                    values.append(node_row(self.model, node, role, tone))
+            if len(nodes) > _MOST_IN_A_ROLE:
+                values.append(remark(f"and {len(nodes) - _MOST_IN_A_ROLE:,} more as {role}"))
+        return [row for _, row in reversed(rows)] + values
+
+    def _path(self, ids: Sequence[int]) -> list[Row]:
+        ops = map(self.model.cursor.module.op, ids[: 3 * _MOST_ROWS])
+        rows = [node_row(self.model, op, str(hop), "erased") for hop, op in enumerate(ops, 1)]
+        return rows + and_more(len(rows), len(ids))
+
+    def _effects(self, step: Step) -> list[Row]:
+        module, change = self.model.cursor.module, self.model.change
+        replaced, told = [], set()
+        for old, new in step.replaced[:_MOST_ROWS]:
+            went, came = module.value(old), module.value(new)
+            made = came.op is not None and came.op.id in change.created
+            text = f"{name_nodes([went])} → {call(came.op) if came.op and made else name_nodes([came])}"
+            replaced.append(Row(text, "code", action=partial(self.model.visit, came.op.id if came.op else new)))
+            told |= {value.op.id for value in (went, came) if value.op and (value is went or made)}
+        rows = section("Replaced", replaced + and_more(len(replaced), len(step.replaced)))
+        kinds: list[tuple[str, Tone, list[int]]] = [("+", "created", change.created), ("−", "erased", change.erased)]
+        if not replaced:
+            kinds.append(("~", "changed", change.changed))
+        others = []
+        for sign, tone, ids in kinds:
+            untold = [id for id in ids if id not in told]
+            listed = [node_row(self.model, module.op(id), tone=tone) for id in untold[:_MOST_ROWS]]
+            for row in listed:
+                row.sign = sign
+            others += listed + and_more(len(listed), len(untold))
+        return rows + section("With it" if replaced else "Changes", others)
+
+    def _about(self, record: PassRecord) -> list[Row]:
+        known, rows = trust(record), []
+        if known is not None:
+            rows.append(Row(known.sentence, tone="muted"))
+        if record.start.note:
+            rows.append(remark(record.start.note))
+        if record.start.snapshot:
+            rows.append(Row(record.start.snapshot, "code", "muted"))
+        rows = section(known.word if known else "Note", rows)
+        if record.end and record.end.diagnostic and record.start.origin != "irstep":
+            rows += section("The compiler's message", _text_rows(record.end.diagnostic))
+        return rows
+
+
+def _text_rows(text: str) -> list[Row]:
+    """The end of a traceback or a diagnostic. The lines that only point at a column are left out, since rows wrap."""
+    lines = [line.strip() for line in text.splitlines() if line.strip(" ^~")]
+    return [Row(line, "code", "erased" if line is lines[-1] else "text") for line in lines[-_MOST_TEXT_LINES:]]

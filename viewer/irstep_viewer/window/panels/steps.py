@@ -1,0 +1,182 @@
+"""The Steps panel: the run's passes and their steps, with counts, breakpoints and a filter."""
+
+from functools import partial
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QComboBox, QLineEdit
+
+from irstep.trace import PassRecord
+from irstep_viewer.window.panels.base import Panel
+from irstep_viewer.window.panels.op_chart import OpChart
+from irstep_viewer.window.state.breakpoints import Breakpoint
+from irstep_viewer.window.state.experiments import skip_rewrite, switch_off_rule
+from irstep_viewer.window.state.model import Topic
+from irstep_viewer.window.state.offers import toggling
+from irstep_viewer.window.state.outline import Branch, Filter, Key, Line, Outline, branches_of
+from irstep_viewer.window.state.session import Session
+from irstep_viewer.window.state.words import counted, outcome, trust
+from irstep_viewer.window.widgets.controls import column
+from irstep_viewer.window.widgets.row import Choice, Row, Tone
+from irstep_viewer.window.widgets.rows import RowList, Rows
+
+_TRUST_TONES: dict[str, Tone] = {"confirmed": "accent", "approximate": "matched", "unknown": "matched"}
+
+
+class StepsPanel(Panel):
+    """The first row is the input, and the last the result."""
+
+    topics = Topic.TRACE | Topic.PLACE | Topic.BREAKPOINTS
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.list = RowList("Steps")
+        self.series = QComboBox(accessibleName="Series", toolTip="The run's series: its modules and backend graphs")
+        self.series.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.series.textActivated.connect(self._open_series)
+        self.filter = QLineEdit(placeholderText="Filter passes and rules", clearButtonEnabled=True)
+        self.filter.textChanged.connect(lambda: self.refresh(Topic.TRACE | Topic.PLACE))
+        self._chart = OpChart(self.model)
+        top = column(self.series, self.filter, spacing=6, margins=(8, 8, 8, 6))
+        self.setLayout(column(top, self._chart, self.list))
+        self.setFocusProxy(self.list)
+        self._branches: list[Branch] = []
+        self._choices: dict[Key, bool] = {}
+        self._outline = Outline([], {}, None)
+        self._only: Filter | None = None
+        self._current: PassRecord | None = None
+        self._failed: set[int] = set()
+
+    def refresh(self, changed: Topic) -> None:
+        run = self.model.run
+        assert run is not None
+        if Topic.RUN in changed:
+            self._choices.clear()
+            self.series.clear()
+            self.series.addItems(run.plan.all_series)
+            self.series.setCurrentText(run.plan.series)
+            self.series.setVisible(len(run.plan.all_series) > 1)
+        if Topic.TRACE in changed:
+            self._branches = branches_of(run.trace)
+            self._only = Filter(run.trace, self.filter.text()) if self.filter.text().strip() else None
+            self._failed = {finding.step for finding in run.failures}
+            self._chart.recount()
+        record = run.cursor.current_pass
+        if record is not self._current:
+            self._current = record
+            self._choices = {key: True for key, is_open in self._choices.items() if is_open} | self._closed_elsewhere()
+            self._chart.update()
+            changed |= Topic.TRACE
+        if changed & (Topic.TRACE | Topic.BREAKPOINTS):
+            self._list_rows()
+        self.list.mark(self._current_row(), reveal=Topic.PLACE in changed)
+
+    def _closed_elsewhere(self) -> dict[Key, bool]:
+        """What the user closed opens again when stepping enters it."""
+        return {branch.key: False for branch in self._outline.closed_groups() if not branch.holds(self._current)}
+
+    def _list_rows(self) -> None:
+        self._outline = Outline(self._branches, self._choices, self._current, self._only)
+        self._stops = self.model.stops()
+        self.list.show_rows(Rows(1 + len(self._outline) + self._has_result(), self._row))
+
+    def _has_result(self) -> bool:
+        run = self.model.run
+        return run is not None and run.is_traced and bool(run.trace.steps)
+
+    def _current_row(self) -> int | None:
+        cursor = self.model.cursor
+        if self._current is None:
+            return 0
+        if self._has_result() and cursor.offset == len(cursor.trace.journal):
+            return len(self._outline) + 1
+        line = self._outline.locate(self._current, cursor.number if cursor.step else 0)
+        return None if line is None else line + 1
+
+    def _row(self, index: int) -> Row:
+        run = self.model.run
+        assert run is not None
+        if index == 0:
+            size: list[tuple[str, Tone]] = [("✗", "erased")] * (0 in self._failed)
+            return Row(
+                "Input", trailing=[*size, (counted(run.input_ops, "op"), "muted")], action=partial(self.model.seek, 0)
+            )
+        if index > len(self._outline):
+            end = run.trace.passes[-1].end
+            return Row(
+                "Result", trailing=[(counted(end.ops, "op"), "muted")] if end else (), action=self.model.seek_end
+            )
+        line = self._outline[index - 1]
+        return self._step_row(line) if line.step else self._branch_row(line)
+
+    def _step_row(self, line: Line) -> Row:
+        trace, number = self.model.cursor.trace, line.step
+        step, title = trace.step(number), trace.rule_of(number).title
+        change = step.change
+        trailing = _counts(len(change.created), len(change.erased))
+        if step.kind in ("refusal", "error"):
+            trailing = [("refused", "matched")] if step.kind == "refusal" else [("error", "erased")]
+        elif not trailing and change.changed:
+            trailing = [(f"~{len(change.changed):,}", "changed")]
+        return Row(
+            title,
+            sign=str(number),
+            trailing=[("✗ check", "erased"), *trailing] if number in self._failed else trailing,
+            depth=line.depth,
+            has_breakpoint=bool(self.model.breakpoints) and self._stops.hit(number),
+            tip=step.note or title,
+            action=partial(self.model.seek, number),
+            menu=partial(self._step_menu, number),
+        )
+
+    def _branch_row(self, line: Line) -> Row:
+        branch, record = line.branch, line.branch.records[0]
+        ends = [member.end for member in branch.records if member.end]
+        row = Row(branch.name, depth=line.depth, is_open=line.is_open, tip=branch.name)
+        if line.is_open is not None:
+            row.toggle = partial(self._choose, branch.key, not line.is_open)
+        if branch.kind != "pass":
+            row.tone = "muted"
+            row.trailing = () if line.is_open else _counts(sum(e.created for e in ends), sum(e.erased for e in ends))
+            return row
+        known = trust(record)
+        trailing = _counts(ends[0].created, ends[0].erased) if ends else []
+        if not trailing and record.steps:
+            trailing = [(counted(len(record.steps), "step"), "muted")]
+        if ends and ends[0].diagnostic:
+            trailing.insert(0, ("failed", "erased"))
+        elif any(number in record.steps for number in self._failed):
+            trailing.insert(0, ("✗", "erased"))
+        if known and known.word in _TRUST_TONES and record.changed is not False:
+            trailing.insert(0, (known.word, _TRUST_TONES[known.word]))
+        row.text = f"{record.name} {record.start.target}".strip()
+        row.style, row.tone = ("bold", "text") if record.steps else ("plain", "muted")
+        row.trailing, row.has_breakpoint = trailing, Breakpoint("pass", record.name) in self.model.breakpoints
+        row.tip = "\n".join(filter(None, [row.text, outcome(record), known and known.sentence, record.start.snapshot]))
+        row.action = partial(self.model.seek, record.steps[0]) if record.steps else partial(self.model.seek_end, record)
+        row.menu = partial(self._pass_menu, record)
+        return row
+
+    def _step_menu(self, number: int) -> list[Choice]:
+        rule = self.model.cursor.trace.step(number).rule
+        choices = [toggling(self.model, Breakpoint("rule", rule))]
+        if self.model.run and self.model.run.job.passes:
+            choices.append(("Skip this rewrite", partial(skip_rewrite, self.session, number)))
+            choices.append((f"Switch off {rule} from here", partial(switch_off_rule, self.session, number)))
+        return choices
+
+    def _pass_menu(self, record: PassRecord) -> list[Choice]:
+        end = ("Go to the end of the pass", partial(self.model.seek_end, record))
+        return [toggling(self.model, Breakpoint("pass", record.name)), end]
+
+    def _choose(self, key: Key, is_open: bool) -> None:
+        self._choices[key] = is_open
+        self.refresh(Topic.BREAKPOINTS)
+
+    def _open_series(self, name: str) -> None:
+        if self.model.run is not None and name != self.model.run.plan.series:
+            self.session.open(replace(self.model.run.job, series=name, snapshot=None, passes=()))
+
+
+def _counts(created: int, erased: int) -> list[tuple[str, Tone]]:
+    counts: list[tuple[str, Tone]] = [(f"+{created:,}", "created"), (f"−{erased:,}", "erased")]
+    return [count for count, number in zip(counts, (created, erased), strict=True) if number]

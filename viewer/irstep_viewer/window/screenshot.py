@@ -1,0 +1,53 @@
+"""Saves the window once it shows what was asked for."""
+
+from PySide6.QtCore import QBuffer, QEventLoop, QTimer
+
+from irstep.errors import InputError, IrstepError
+from irstep.output import write_atomically
+from irstep_viewer.window.main_window import MainWindow
+from irstep_viewer.window.state.model import Topic
+
+_POLL_MS = 5
+
+
+def save_when_painted(window: MainWindow, file: str, step: int | None) -> int:
+    """With passes or a step, wait for the whole trace, so that the picture is the same each time."""
+    session, model = window.session, window.model
+    job, painted = session.last_job, False
+
+    def note(is_painted: bool) -> None:
+        nonlocal painted
+        painted = is_painted
+
+    def is_ready() -> bool:
+        run = model.run
+        if session.incoming is not None or run is None:
+            return session.incoming is None
+        return bool(run.error) or (painted and not (run.busy and (step or run.job.passes)))
+
+    model.observe(Topic.PLACE | Topic.VIEW | Topic.OVERLAY, lambda changed: note(False))
+    window.stage.canvas.painted.connect(lambda: note(True))
+    loop, timer = QEventLoop(), QTimer(interval=_POLL_MS)
+    timer.timeout.connect(lambda: is_ready() and loop.quit())
+    timer.start()
+    loop.exec()
+    timer.stop()
+    try:
+        if session.closed:
+            return 2
+        if model.notice is not None and model.notice.is_error:
+            raise IrstepError(model.notice.text)
+        if job is not None and step and step != model.cursor.number:
+            last = len(model.cursor.trace.steps)
+            raise InputError(job.path, 1, f"there is no step {step}: the steps go from 0 to {last}")
+        for dock in window.docks.by_title.values():
+            dock.refresh()
+        loop.processEvents()
+        buffer = QBuffer()
+        window.grab().save(buffer, "PNG")
+        write_atomically(file, bytes(buffer.data().data()), inputs=job.files if job else ())
+        if model.run is not None:
+            model.run.module.require_whole()
+    finally:
+        window.close()
+    return 0

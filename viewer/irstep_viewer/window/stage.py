@@ -1,0 +1,83 @@
+"""The canvas with the header over it, joined to the model."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
+
+from irstep.ir import Operation
+from irstep_viewer.window.canvas import Canvas
+from irstep_viewer.window.state.model import Model, Topic
+from irstep_viewer.window.state.words import caption, graph_name
+from irstep_viewer.window.widgets.controls import Line, action_button, button, column, row, segments
+
+_SHOWN_CALLERS = 3
+_LONGEST_CRUMB = 28
+
+
+class Stage(QWidget):
+    def __init__(self, model: Model, actions: Mapping[str, QAction]) -> None:
+        super().__init__()
+        self.setProperty("role", "paper")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self._model = model
+        self.canvas = Canvas()
+        self.title, self.sentence, self.graph = Line("title"), Line("muted"), Line("status")
+        self._back = action_button(actions["back"], "small")
+        self._crumbs = row(spacing=0)
+        self._callers: tuple[Operation, ...] = ()
+        self._trail = QWidget(visible=False)
+        self._trail.setLayout(row(self._back, self._crumbs, (self.graph, 1), spacing=6, margins=(0, 2, 0, 0)))
+        views = segments(actions["before"], actions["both"], actions["after"])
+        extents = segments(actions["focus"], actions["whole"])
+        header = column(row((self.title, 1), views, extents, spacing=12), self.sentence, self._trail, spacing=1)
+        header.setContentsMargins(16, 10, 14, 6)
+        self.setLayout(column(header, (self.canvas, 1)))
+        self.setFocusProxy(self.canvas)
+        self.canvas.selected.connect(model.select)
+        self.canvas.callee_opened.connect(lambda id: model.open_graph(model.cursor.module.op(id), as_callee=True))
+        self.canvas.chip_followed.connect(self._follow_chip)
+        model.observe(Topic.ALL & ~(Topic.WORK | Topic.NOTICE | Topic.BREAKPOINTS) | Topic.REVEAL, self._refresh)
+
+    def _refresh(self, changed: Topic) -> None:
+        model, canvas = self._model, self.canvas
+        if Topic.RUN in changed:
+            canvas.clear()
+        if model.run is None:
+            self._show_callers(())
+            return
+        if Topic.OVERLAY in changed:
+            canvas.set_overlay(model.spotlight.overlay if model.spotlight else None)
+        if changed & (Topic.PLACE | Topic.VIEW):
+            graph = model.graph if model.graph and model.graph.alive else None
+            canvas.display(model.cursor, graph, whole=model.whole, view=model.view)
+        if Topic.SELECTION in changed:
+            canvas.set_selection(model.selection)
+        if Topic.REVEAL in changed and model.selection:
+            canvas.reveal(model.selection[-1])
+        if Topic.HITS in changed:
+            canvas.set_hits(model.hits)
+        title, sentence = caption(model)
+        self.title.set_text(title)
+        self.sentence.set_text(sentence)
+        self.graph.set_text(graph_name(model.shown_graph))
+        self._trail.setVisible(model.can_go_back)
+        self._show_callers(model.callers[-_SHOWN_CALLERS:])
+
+    def _follow_chip(self, origin: int, target: int) -> None:
+        self._model.select([origin])
+        self._model.visit(target)
+
+    def _show_callers(self, callers: tuple[Operation, ...]) -> None:
+        if callers == self._callers:
+            return
+        self._callers = callers
+        while (item := self._crumbs.takeAt(0)) and (crumb := item.widget()):
+            crumb.hide()
+            crumb.deleteLater()
+        for graph in callers:
+            name = graph_name(graph)
+            short = name if len(name) <= _LONGEST_CRUMB else f"{name[:_LONGEST_CRUMB]}…"
+            self._crumbs.addWidget(button(f"{short}  ›", partial(self._model.open_graph, graph), "link"))

@@ -1,0 +1,74 @@
+"""Where Continue stops."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from irstep.ir import Module, Operation
+from irstep.ir.edits import Define
+from irstep.ir.specs import OpSpec
+from irstep.trace import Step, Trace
+
+
+@dataclass(frozen=True)
+class Breakpoint:
+    """On the first step of a pass, on a rule, on a node or op name that a step touches, or on a failed check."""
+
+    kind: Literal["pass", "rule", "node", "op", "check"]
+    subject: str | int = ""
+    """A name, or a node's id."""
+    node_name: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        if self.kind == "check":
+            return "any failed check"
+        return f"{self.kind} {self.node_name or self.subject}"
+
+
+class Stops:
+    """Tells which steps of a trace hit some breakpoints."""
+
+    def __init__(self, breakpoints: Collection[Breakpoint], trace: Trace, module: Module) -> None:
+        self._trace, self._module = trace, module
+        self._passes, self._rules, self._nodes, self._ops = (
+            {point.subject for point in breakpoints if point.kind == kind} for kind in ("pass", "rule", "node", "op")
+        )
+        on_check = Breakpoint("check") in breakpoints
+        self._failed = {finding.step for finding in trace.findings if finding.checked and on_check}
+        self._coming: dict[int, str] = {}
+        """The names of ops that the module has yet to make."""
+        self._coming_known_to = 0
+
+    def first(self, numbers: Iterable[int]) -> int | None:
+        return next(filter(self.hit, numbers), None)
+
+    def hit(self, number: int) -> bool:
+        step = self._trace.step(number)
+        if step.rule in self._rules or number in self._failed:
+            return True
+        if self._passes:
+            record = self._trace.pass_of(number)
+            if record.name in self._passes and number == record.steps.start:
+                return True
+        if not self._nodes and not self._ops:
+            return False
+        touched = _touched(step)
+        if not self._nodes.isdisjoint(touched):
+            return True
+        return bool(self._ops) and any(self._operator(id, number) in self._ops for id in touched)
+
+    def _operator(self, id: int, number: int) -> str | None:
+        if id < len(self._module.nodes):
+            node = self._module.nodes[id]
+            return node.name if isinstance(node, Operation) else None
+        for entry in self._trace.journal[self._coming_known_to : self._trace.offsets[number]]:
+            for edit in entry:
+                if isinstance(edit, Define):
+                    specs = enumerate(edit.specs, edit.first)
+                    self._coming.update({made: spec.name for made, spec in specs if isinstance(spec, OpSpec)})
+        self._coming_known_to = max(self._coming_known_to, self._trace.offsets[number])
+        return self._coming.get(id)
+
+
+def _touched(step: Step) -> set[int]:
+    return set().union(*step.change, *step.matched.values(), step.cycle)

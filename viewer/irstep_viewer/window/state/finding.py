@@ -1,0 +1,55 @@
+"""What Find finds: nodes of the IR at the cursor, and ops from elsewhere in the run."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from irstep.ir import Kind, Module, Operation, Value
+from irstep.trace import Cursor
+from irstep.trace.search import Hit, search
+
+MOST_FOUND = 1_000
+_SOURCE_PLACE = re.compile(r"(\S+\.\w+):(\d+)")
+
+
+class Found(NamedTuple):
+    id: int
+    first: Hit | None = None
+    """Where it first appears, if the run's index found it."""
+
+
+def find(cursor: Cursor, query: str) -> list[Found]:
+    """By name, then by operator, then by anything in the op's text or source."""
+    query, module = query.strip(), cursor.module
+    if not query:
+        return []
+    found = {id: Found(id) for id in islice(_named(module, query), MOST_FOUND)}
+    if not (found and query.startswith("%")):
+        for hit in search(cursor.trace, module, query, MOST_FOUND):
+            found.setdefault(hit.op, Found(hit.op, hit))
+    if not found:
+        found = {op.id: Found(op.id) for op in islice(_by_source(module, query), MOST_FOUND)}
+    return list(found.values())[:MOST_FOUND]
+
+
+def _named(module: Module, query: str) -> Iterator[int]:
+    names = {query, f"%{query}", f"@{query}", f"%{query.lstrip('%')}#0"}
+    for value in [node for node in module.nodes if type(node) is Value and node.name in names]:
+        if value.kind is Kind.ARGUMENT:
+            yield value.id
+        elif isinstance(value.owner, Operation) and value.owner.alive:
+            yield value.owner.id
+
+
+def _by_source(module: Module, query: str) -> Iterator[Operation]:
+    """For locations and scopes that the op's own text only points to."""
+    format, place = module.format, _SOURCE_PLACE.fullmatch(query)
+    for op in module.ops():
+        lines = format.location(op)
+        if place:
+            fits = any(line.file.endswith(place[1]) and str(line.line) == place[2] for line in lines)
+        else:
+            fits = any(query in text for text in chain(format.scope(op), *((line.file, line.code) for line in lines)))
+        if fits:
+            yield op

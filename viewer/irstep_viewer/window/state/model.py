@@ -1,0 +1,306 @@
+"""Where the user stands: the run, the step, the selection and the view."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import NamedTuple
+
+from irstep.ir import Block, Operation, Problem, Value
+from irstep.trace import Change, Cursor, Finding, PassRecord
+from irstep.trace.history import follow
+from irstep_viewer.picture.overlay import Overlay
+from irstep_viewer.picture.scene import View
+from irstep_viewer.window.state.breakpoints import Breakpoint, Stops
+from irstep_viewer.window.state.run import Run
+
+
+class Topic(Flag):
+    """What changed. A new run changes everything."""
+
+    RUN = auto()
+    TRACE = auto()
+    PLACE = auto()
+    SELECTION = auto()
+    REVEAL = auto()
+    """The selection was made outside the canvas, which should bring it into view."""
+    VIEW = auto()
+    OVERLAY = auto()
+    HITS = auto()
+    BREAKPOINTS = auto()
+    WORK = auto()
+    NOTICE = auto()
+    ALL = RUN | TRACE | PLACE | SELECTION | VIEW | OVERLAY | HITS | BREAKPOINTS | WORK | NOTICE
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A line across the top of the window."""
+
+    text: str
+    is_error: bool = False
+    choices: Sequence[tuple[str, Callable[[], object]]] = ()
+    is_brief: bool = False
+    """Whether it only passes through the status bar."""
+
+
+class Spotlight(NamedTuple):
+    """An answer that is drawn on the graph, with its caption."""
+
+    overlay: Overlay
+    title: str
+    sentence: str
+
+
+class _Visit(NamedTuple):
+    offset: int
+    graph: Operation | None
+    selection: tuple[int, ...]
+    callers: tuple[Operation, ...]
+
+
+class Model:
+    def __init__(self) -> None:
+        self.run: Run | None = None
+        self.change = Change([], [], [])
+        """Of the current step."""
+        self.selection: tuple[int, ...] = ()
+        self.graph: Operation | None = None
+        """None until the user picks one: then it is the step's, or the entry."""
+        self.callers: tuple[Operation, ...] = ()
+        """The graphs that the user went through to reach this one."""
+        self.view: View = "both"
+        self.whole = False
+        self.spotlight: Spotlight | None = None
+        self.hits: Sequence[int] = ()
+        self.breakpoints: dict[Breakpoint, None] = {}
+        self.notice: Notice | None = None
+        self._chosen: tuple[int, ...] = ()
+        """What the user selected. `selection` is what stands for that at the current step."""
+        self._visits: list[_Visit] = []
+        self._observers: list[tuple[Topic, Callable[[Topic], object]]] = []
+
+    def observe(self, topics: Topic, observer: Callable[[Topic], object]) -> None:
+        self._observers.append((topics, observer))
+
+    def announce(self, changed: Topic) -> None:
+        for topics, observer in self._observers:
+            if topics & changed:
+                observer(changed)
+
+    @property
+    def cursor(self) -> Cursor:
+        assert self.run is not None
+        return self.run.cursor
+
+    @property
+    def selected(self) -> list[Operation | Value]:
+        nodes = (self.cursor.module.nodes[id] for id in self.selection)
+        return [node for node in nodes if isinstance(node, Operation | Value)]
+
+    @property
+    def shown_graph(self) -> Operation:
+        if self.graph is not None and self.graph.alive:
+            return self.graph
+        module, step = self.cursor.module, self.cursor.step
+        touched = [*self.change, *step.matched.values()] if step else []
+        graphs = (graph_of(module.nodes[ids[0]]) for ids in touched if ids)
+        found = next((graph for graph in graphs if graph and graph.alive and graph is not module.root), None)
+        return found or module.format.entry(module)
+
+    @property
+    def can_go_back(self) -> bool:
+        return bool(self._visits)
+
+    def show_run(self, run: Run | None, same_text: bool = False) -> None:
+        """With `same_text`, the ids of the input's nodes keep their meaning."""
+        known = self.run.input_nodes if self.run and same_text else 0
+        self.run, self.graph, self.callers, self.spotlight, self.hits = run, None, (), None, ()
+        self._chosen = self.selection = tuple(id for id in self._chosen if id < known)
+        self.breakpoints = {b: None for b in self.breakpoints if not isinstance(b.subject, int) or b.subject < known}
+        self._visits.clear()
+        self._note_step()
+        self.announce(Topic.ALL)
+
+    def seek_offset(self, offset: int) -> None:
+        if offset != self.cursor.offset:
+            self.announce(self._move(offset))
+
+    def seek(self, number: int) -> None:
+        offsets = self.cursor.trace.offsets
+        self.seek_offset(offsets[max(0, min(number, len(offsets) - 1))])
+
+    def seek_end(self, record: PassRecord | None = None) -> None:
+        self.seek_offset(record.end_offset if record and record.end else len(self.cursor.trace.journal))
+
+    def forward(self) -> None:
+        """After the last step comes the result."""
+        if self.cursor.number < len(self.cursor.trace.steps):
+            self.seek(self.cursor.number + 1)
+        else:
+            self.seek_end()
+
+    def back(self) -> None:
+        self.seek(self.cursor.number - (self.cursor.step is not None))
+
+    def next_pass(self) -> None:
+        """To the first step of the next pass that has one."""
+        number, trace = self.cursor.number, self.cursor.trace
+        following = trace.pass_of(number).steps.stop if number else 1
+        if following <= len(trace.steps):
+            self.seek(following)
+        else:
+            self.seek_end()
+
+    def previous_pass(self) -> None:
+        """To the first step of this pass, or from there of the pass before."""
+        earlier = self.cursor.number - (self.cursor.step is not None)
+        self.seek(self.cursor.trace.pass_of(earlier).steps.start if earlier else 0)
+
+    def select(self, ids: Iterable[int]) -> None:
+        if (chosen := tuple(ids)) != self.selection:
+            self._chosen = self.selection = chosen
+            self.announce(Topic.SELECTION)
+
+    def visit(self, id: int | None, offset: int | None = None, spotlight: Spotlight | None = None) -> None:
+        """Jump to a node, perhaps at another place in the trace. Back returns."""
+        self._remember()
+        changed = self._move(offset) if offset not in (None, self.cursor.offset) else Topic(0)
+        if spotlight is not self.spotlight:
+            self.spotlight, changed = spotlight, changed | Topic.OVERLAY
+        if id is not None:
+            graph = graph_of(self.cursor.module.nodes[id])
+            if graph is not None and graph.alive and graph is not self.shown_graph:
+                self.graph, self.callers, changed = graph, (), changed | Topic.VIEW
+            self._chosen = self.selection = (id,)
+            changed |= Topic.SELECTION | Topic.REVEAL
+        self.announce(changed)
+
+    def show_finding(self, finding: Finding) -> None:
+        title = f"Failed check: {finding.kind}" if finding.checked else "Not checked"
+        spotlight = Spotlight(Overlay.of_finding(finding), title, finding.message) if finding.checked else None
+        self.visit(None, self.cursor.trace.offsets[finding.step], spotlight)
+
+    def next_failure(self) -> None:
+        """After the last comes the first again."""
+        assert self.run is not None
+        failures, lit = self.run.failures, self.spotlight is not None
+        self.show_finding(next((found for found in failures if found.step >= self.cursor.number + lit), failures[0]))
+
+    def show_problem(self, problem: Problem) -> None:
+        """Go to the op at which the reader met a problem, or to the nearest one above its line."""
+        self.seek(0)
+        id = problem.op
+        if id is None:
+            above = (op for op in self.cursor.module.ops() if 0 < op.line <= problem.line)
+            id = max(above, key=lambda op: op.line, default=self.shown_graph).id
+        title = "The compiler's error" if problem.severity == "diagnostic" else f"Line {problem.line:,}"
+        self.visit(id, spotlight=Spotlight(Overlay(blamed=(id,)), title, problem.message))
+
+    def open_graph(self, graph: Operation, as_callee: bool = False) -> None:
+        self._remember()
+        path = (*self.callers, self.shown_graph)
+        self.callers = path[: path.index(graph)] if graph in path else path if as_callee else ()
+        self.graph, self.spotlight = graph, None
+        self.whole = self.whole or self.cursor.step is not None
+        self.announce(Topic.VIEW | Topic.OVERLAY)
+
+    def go_back(self) -> None:
+        if self._visits:
+            visit = self._visits.pop()
+            changed = self._move(visit.offset)
+            _, self.graph, self.selection, self.callers = visit
+            self._chosen = self.selection
+            self.announce(changed | Topic.VIEW | Topic.SELECTION | Topic.REVEAL)
+
+    def set_view(self, view: View | None = None, whole: bool | None = None) -> None:
+        wanted = view or self.view, self.whole if whole is None else whole
+        if wanted != (self.view, self.whole):
+            self.view, self.whole = wanted
+            self.announce(Topic.VIEW)
+
+    def set_spotlight(self, spotlight: Spotlight | None) -> None:
+        if spotlight != self.spotlight:
+            self.spotlight = spotlight
+            self.announce(Topic.OVERLAY)
+
+    def set_hits(self, ids: Sequence[int]) -> None:
+        if ids != self.hits:
+            self.hits = ids
+            self.announce(Topic.HITS)
+
+    def notify(self, notice: Notice | None) -> None:
+        if notice is not self.notice:
+            self.notice = notice
+            self.announce(Topic.NOTICE)
+
+    def toggle_breakpoint(self, point: Breakpoint) -> None:
+        if point in self.breakpoints:
+            del self.breakpoints[point]
+        else:
+            self.breakpoints[point] = None
+        self.announce(Topic.BREAKPOINTS)
+
+    def clear_breakpoints(self) -> None:
+        self.breakpoints.clear()
+        self.announce(Topic.BREAKPOINTS)
+
+    def stops(self) -> Stops:
+        return Stops(self.breakpoints, self.cursor.trace, self.cursor.module)
+
+    def resume(self, forward: bool = True) -> None:
+        """Go to the nearest step that hits a breakpoint; without one, to the end or the start."""
+        cursor = self.cursor
+        later = range(cursor.number + 1, len(cursor.trace.steps) + 1)
+        earlier = range(cursor.number - (cursor.step is not None), 0, -1)
+        number = self.stops().first(later if forward else earlier) if self.breakpoints else None
+        if number is None:
+            self.seek_offset(len(cursor.trace.journal) if forward else 0)
+        elif Breakpoint("check") in self.breakpoints and (failed := failures_at(cursor, number)):
+            self.show_finding(failed[0])
+        else:
+            self.seek(number)
+
+    def _move(self, offset: int) -> Topic:
+        self.cursor.seek_offset(offset)
+        self._note_step()
+        if self.cursor.step is not None:
+            self.graph, self.callers = None, ()
+        changed = Topic.PLACE | Topic.OVERLAY if self.spotlight else Topic.PLACE
+        selection, self.spotlight = self.selection, None
+        self.selection = tuple(dict.fromkeys(map(self._stand_in, self._chosen)))
+        return changed if selection == self.selection else changed | Topic.SELECTION
+
+    def _stand_in(self, id: int) -> int:
+        """A node stays selected on the step that erases it, where it is still drawn."""
+        cursor = self.cursor
+        node = cursor.module.nodes[id]
+        if not isinstance(node, Operation) or node.alive or id in self.change.erased:
+            return id
+        return (follow(cursor.trace, cursor.module, node, cursor.number) or node).id
+
+    def _note_step(self) -> None:
+        step = self.run.cursor.step if self.run else None
+        self.change = step.change if step else Change([], [], [])
+
+    def _remember(self) -> None:
+        self._visits.append(_Visit(self.cursor.offset, self.graph, self.selection, self.callers))
+
+
+def op_of(node: object) -> Operation | None:
+    """The op whose text defines a node; for a constant, one that uses it."""
+    if isinstance(node, Value):
+        node = node.owner or next((user for user, _ in node.use_set), None)
+    if isinstance(node, Block):
+        node = node.parent
+    return node if isinstance(node, Operation) else None
+
+
+def graph_of(node: object) -> Operation | None:
+    op = op_of(node)
+    return op if op is None or op.meaning.function else op.function
+
+
+def failures_at(cursor: Cursor, number: int) -> list[Finding]:
+    return [finding for finding in cursor.trace.findings if finding.step == number and finding.checked]

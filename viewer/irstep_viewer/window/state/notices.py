@@ -1,0 +1,49 @@
+"""The line that stands over the canvas for as long as something about the run is worth saying."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from irstep.jobs import Job
+from irstep_viewer.window.state.experiments import compare_with_first, is_forked, restore_rules
+from irstep_viewer.window.state.model import Notice
+from irstep_viewer.window.state.reducing import reduce_input
+from irstep_viewer.window.state.run import Run
+from irstep_viewer.window.state.session import Session
+from irstep_viewer.window.state.words import sentence
+
+
+def standing_notices(session: Session, show_beside: Callable[[Job], object]) -> list[Notice]:
+    run = session.model.run
+    return list(filter(None, [_fault(session, run), _branch(session, run.job, show_beside)])) if run else []
+
+
+def _fault(session: Session, run: Run) -> Notice | None:
+    model, steps = session.model, run.trace.steps
+    if unread := next((problem for problem in run.module.problems if problem.severity == "error"), None):
+        text = f"Part of the file is not shown. Line {unread.line:,}: {sentence(unread.message)}"
+        return Notice(text, True, [("Go there", partial(model.show_problem, unread))])
+    if steps and steps[-1].kind == "error":
+        cause = steps[-1].note.strip().rpartition("\n")[2]
+        text = f"The rule {steps[-1].rule} failed at step {len(steps):,}: {cause}"
+        return Notice(text, True, [("Go there", partial(model.seek, len(steps)))])
+    if not (failures := run.failures):
+        return None
+    first = failures[0]
+    where = f"Step {first.step:,} is the first to fail a check" if first.step else "The input fails a check"
+    choices = [("Go there", partial(model.show_finding, first)), ("Reduce", partial(reduce_input, session))]
+    return Notice(f"{where}: {sentence(first.message)}", True, choices)
+
+
+def _branch(session: Session, job: Job, show_beside: Callable[[Job], object]) -> Notice | None:
+    if is_forked(job):
+        parts = [f"{rule} is off from step {max(number, 1):,}" for rule, number in job.options.disabled]
+        parts += [f"a rewrite is skipped at step {number:,}" for number in job.options.skipped]
+        compare = ("Compare with the first run", partial(compare_with_first, session, show_beside))
+        restore = ("Restore", partial(restore_rules, session))
+        return Notice(f"In this run {', and '.join(parts)}.", choices=[compare, restore])
+    if job.snapshot is not None:
+        back = partial(session.open, replace(job, snapshot=None, passes=()))
+        return Notice(f"This starts from the snapshot {job.snapshot}.", choices=[("Back to the whole run", back)])
+    return None

@@ -1,0 +1,199 @@
+"""Opens jobs, runs them again, and keeps the work that goes on behind the window."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from queue import SimpleQueue
+from tempfile import TemporaryDirectory, mkdtemp
+from time import perf_counter
+from typing import Any
+
+from irstep.jobs import Job
+from irstep_assets import Example
+from irstep_viewer.window.state.errands import Deputy
+from irstep_viewer.window.state.model import Model, Notice, Topic
+from irstep_viewer.window.state.run import Phase, Run
+from irstep_viewer.window.worker.replica import Errand
+
+_PUMP_SECONDS = 0.008
+
+
+class Session:
+    """Other threads `post` functions, and call `wake`; the window's thread then calls `pump`."""
+
+    def __init__(self) -> None:
+        self.model = Model()
+        self.incoming: Run | None = None
+        """A run that takes the place of the shown one once it has come far enough."""
+        self.last_job: Job | None = None
+        """The latest one asked for, even if it failed."""
+        self.wake: Callable[[], object] = lambda: None
+        self.advisor: Deputy | None = None
+        """Answers questions about the shown run."""
+        self.closed = False
+        self._deputies: list[Deputy] = []
+        self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._wanted_step = 0
+        self._again = self._at_failure = False
+        self._grown = False
+        self._scratch: TemporaryDirectory[str] | None = None
+
+    @property
+    def activity(self) -> str:
+        """What Cancel would stop, in words; empty if nothing is going on."""
+        deputies = [deputy.activity for deputy in [*self._deputies, self.advisor] if deputy and deputy.activity]
+        run = self.incoming or self.model.run
+        return _activity(run) if run and run.busy else next(iter(deputies), "")
+
+    def post(self, function: Callable[[], None]) -> None:
+        self._inbox.put(function)
+        self.wake()
+
+    def pump(self) -> bool:
+        """Call what was posted, for half a frame at most. True if more is waiting."""
+        deadline = perf_counter() + _PUMP_SECONDS
+        while not self._inbox.empty() and perf_counter() < deadline:
+            self._inbox.get()()
+        if self._grown:
+            self._grown = False
+            self.model.announce(Topic.TRACE | Topic.WORK)
+        return not self._inbox.empty()
+
+    def open(self, job: Job, step: int = 0, *, again: bool = False, at_failure: bool = False) -> None:
+        """What is shown stays until the new run reaches `step`.
+
+        With `again`, it also stays if the new run fails. With `at_failure`, go on to the first failed check.
+        """
+        if self.incoming is not None:
+            self.incoming.discard()
+        self.last_job, self._wanted_step, self._again, self._at_failure = job, step, again, at_failure
+        self.incoming = Run(job, self.post, self._follow)
+        self.model.announce(Topic.WORK)
+
+    def reload(self) -> None:
+        """Read the input and the rules anew, and come back to the same step."""
+        run = self.model.run
+        if self.last_job is not None:
+            self.open(self.last_job, run.cursor.number if run else 0, again=run is not None)
+
+    def delegate(self, activity: str, errand: Errand, *arguments: object, then: Callable[[Any], object]) -> None:
+        """Have a worker of its own run an errand. A failure becomes the window's notice."""
+        assert self.model.run is not None
+        deputy = self._new_deputy(self.model.run)
+        self._deputies.append(deputy)
+
+        def finish(report: Callable[[Any], object], outcome: object) -> None:
+            self._deputies.remove(deputy)
+            deputy.dismiss()
+            report(outcome)
+
+        deputy.ask(
+            activity,
+            errand,
+            *arguments,
+            then=lambda answer: finish(then, answer),
+            fail=lambda error: finish(self.complain, error),
+        )
+
+    def complain(self, error: str) -> None:
+        self.model.notify(Notice(error, is_error=True))
+
+    def cancel(self) -> None:
+        """Stop what `activity` names."""
+        run = self.incoming or self.model.run
+        if run is not None and run.busy:
+            run.cancel()
+        else:
+            self._dismiss_deputies()
+
+    def scratch_folder(self) -> Path:
+        """A new private folder, which lasts as long as the session."""
+        self._scratch = self._scratch or TemporaryDirectory(prefix="irstep-")
+        return Path(mkdtemp(dir=self._scratch.name))
+
+    def close_run(self) -> None:
+        """End every worker, and show nothing."""
+        if self.incoming is not None:
+            self.incoming.discard()
+        self.incoming = self.last_job = self.model.notice = None
+        self._dismiss_deputies()
+        self._show(None)
+
+    def close(self) -> None:
+        self.closed, self.wake = True, lambda: None
+        self.close_run()
+        if self._scratch is not None:
+            self._scratch.cleanup()
+
+    def _follow(self, run: Run) -> None:
+        self._grown = True
+        if run is self.incoming and self._has_arrived(run):
+            self.incoming = None
+            if run.is_read and not (self._again and run.phase is Phase.FAILED and not run.trace.steps):
+                run.cursor.seek(min(self._wanted_step, len(run.trace.steps)))
+                self.model.notice = None
+                self._show(run)
+                self._show_diagnostic(run)
+            else:
+                run.discard()
+                if run.phase is Phase.CANCELLED:
+                    self.last_job = self.model.run.job if self.model.run else None
+        if self._at_failure and run is self.model.run and not self.incoming and run.failures:
+            self._at_failure = False
+            self.model.show_finding(run.failures[0])
+        if run.error:
+            self.complain(run.error)
+        self.wake()
+
+    def _has_arrived(self, run: Run) -> bool:
+        if not run.busy or run.is_traced:
+            return True
+        needed = max(self._wanted_step, 1) if self._again else self._wanted_step
+        return run.is_read and len(run.trace.steps) >= needed
+
+    def _show(self, run: Run | None) -> None:
+        old = self.model.run
+        if self.advisor is not None:
+            self.advisor.dismiss()
+        self.advisor = self._new_deputy(run) if run else None
+        self.model.show_run(run, same_text=bool(old and run and old.plan.source == run.plan.source))
+        if old is not None:
+            old.discard()
+
+    def _show_diagnostic(self, run: Run) -> None:
+        """A dump that the compiler wrote as it failed opens on the failing op."""
+        complaint = next((problem for problem in run.module.problems if problem.severity == "diagnostic"), None)
+        if complaint is not None and not run.cursor.offset:
+            self.model.show_problem(complaint)
+
+    def _new_deputy(self, run: Run) -> Deputy:
+        return Deputy(run, self.post, lambda: self.model.announce(Topic.WORK))
+
+    def _dismiss_deputies(self) -> None:
+        deputies, self._deputies = [*self._deputies, self.advisor], []
+        for deputy in filter(None, deputies):
+            deputy.dismiss()
+
+
+def example_job(example: Example) -> Job:
+    return Job(path=str(example.path), passes=example.passes)
+
+
+def title_of(job: Job) -> str:
+    """What the user calls the job's input."""
+    name = "standard input" if job.path == "-" else Path(job.path).absolute().name
+    if job.against is not None:
+        return f"{name} → {Path(job.against).name}"
+    return f"{name} › {Path(job.snapshot).name}" if job.snapshot else name
+
+
+def _activity(run: Run) -> str:
+    if not run.is_read:
+        return f"Reading {title_of(run.job)}"
+    passes, steps = run.trace.passes, len(run.trace.steps)
+    if run.phase is Phase.CHECKING or not (run.expected_passes or run.job.passes):
+        return "Checking"
+    if run.expected_passes:
+        return f"Comparing pass {len(passes):,} of {run.expected_passes:,}"
+    return f"Running {passes[-1].name}, {steps:,} steps so far" if passes else "Starting the passes"

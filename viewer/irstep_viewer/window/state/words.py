@@ -1,0 +1,124 @@
+"""What the window says about the place where the user stands."""
+
+from typing import NamedTuple
+
+from irstep.ir import Kind, Operation, Value
+from irstep.trace import PassRecord
+from irstep.trace.sentences import name_nodes, summary_of
+from irstep_viewer.window.state.model import Model
+from irstep_viewer.window.state.run import Phase, Run
+
+_MOST_OPERANDS = 8
+
+
+class Trust(NamedTuple):
+    """How a pass's steps came to be known."""
+
+    word: str
+    sentence: str
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def caption(model: Model) -> tuple[str, str]:
+    """A title and a sentence for the picture."""
+    assert model.run is not None
+    if model.spotlight is not None:
+        return model.spotlight.title, model.spotlight.sentence
+    cursor, run = model.cursor, model.run
+    trace, record = cursor.trace, cursor.current_pass
+    if cursor.step is not None:
+        title = trace.rule_of(cursor.number).title
+        failed = cursor.step.kind == "error"
+        return f"{title} failed" if failed else title, summary_of(trace, cursor.module, cursor.number)
+    if record is None:
+        return "Input", f"{counted(run.input_ops, 'op')}. {_invitation(run)}"
+    assert record.end is not None
+    if cursor.offset == len(trace.journal) and run.is_traced and trace.steps:
+        return "Result", f"{counted(len(trace.steps), 'step')} took {run.input_ops:,} ops to {record.end.ops:,}."
+    return f"After {record.name}", outcome(record)
+
+
+def outcome(record: PassRecord) -> str:
+    end = record.end
+    if end is None:
+        return "The pass has not ended."
+    if end.diagnostic:
+        return "The pass failed."
+    if end.changed is None:
+        return "What it changed is unknown, since a dump is missing."
+    if not end.changed:
+        return "It changed nothing."
+    return (
+        f"{counted(len(record.steps), 'step')} made {end.created:,} ops and erased {end.erased:,}, leaving {end.ops:,}."
+    )
+
+
+def trust(record: PassRecord) -> Trust | None:
+    """None for a pass that irstep ran itself."""
+    end, origin = record.end, record.start.origin
+    if origin == "irstep":
+        return None
+    if end is not None and end.changed is None:
+        return Trust("unknown", "A dump before or after this pass is missing.")
+    if origin == "confirmed":
+        return Trust("confirmed", "irstep ran this pass's rules, and got the compiler's next dump.")
+    if end is not None and end.approximate:
+        return Trust("approximate", "The dumps leave references open, so they were compared approximately.")
+    return Trust("observed", "These steps are the difference between two dumps, not the compiler's own rewrites.")
+
+
+def check_summary(run: Run) -> str:
+    findings = run.trace.findings
+    if failed := run.failures:
+        return f"step {failed[0].step:,} is the first to fail a check" if failed[0].step else "the input fails a check"
+    if run.phase is not Phase.DONE:
+        return {Phase.CANCELLED: "cancelled", Phase.FAILED: "stopped by an error"}.get(run.phase, "")
+    steps = run.trace.steps
+    if steps and steps[-1].kind == "error":
+        return f"a rule fails at step {len(steps):,}"
+    if findings:
+        return f"no check fails; {counted(len(findings), 'stretch', 'stretches')} not checked"
+    if len(steps) > 1:
+        return f"all {len(steps):,} steps pass the checks"
+    return "the step passes the checks" if steps else "the input passes the checks"
+
+
+def brief(node: Operation | Value) -> str:
+    """`%4 = Assign(m, %3, %2)`, in every format that has values."""
+    if isinstance(node, Value):
+        return brief(node.op) if node.op and len(node.op.results) == 1 else name_nodes([node])
+    format = node.module.format
+    if not format.has_values:
+        return format.summary(node)
+    if node.results and node.results[0].kind is Kind.SYMBOL:
+        return node.label
+    return f"{node.label} = {call(node)}" if node.results else call(node)
+
+
+def call(op: Operation) -> str:
+    operands = [name_nodes([value]) for value in op.operands[:_MOST_OPERANDS]]
+    if len(op.operands) > _MOST_OPERANDS:
+        operands.append(f"… {len(op.operands) - _MOST_OPERANDS:,} more")
+    return f"{op.name}({', '.join(operands) or op.module.format.detail(op)})"
+
+
+def _invitation(run: Run) -> str:
+    if steps := len(run.trace.steps):
+        return f"Press → for the first of {counted(steps, 'step')}." if steps > 1 else "Press → for the only step."
+    if not (run.job.passes or run.expected_passes):
+        return "Choose Run passes to step through rewrites."
+    if not run.is_traced:
+        return "Steps are on their way." if run.busy else "No step was taken."
+    return "No rule matched: Why not? lists the nearest misses." if run.job.passes else "No pass changed the IR."
+
+
+def graph_name(graph: Operation) -> str:
+    return "whole file" if graph is graph.module.root else graph.label
+
+
+def sentence(clause: str) -> str:
+    """With a full stop. It keeps its first letter, which may belong to a name."""
+    return clause if clause.endswith((".", "?", "!")) or not clause else f"{clause}."

@@ -1,0 +1,52 @@
+"""The toolbar: open, run, step, find and export."""
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QSlider, QToolBar, QWidget
+
+from irstep_viewer.window.find import FindBox
+from irstep_viewer.window.player import Player
+from irstep_viewer.window.state.model import Model, Topic
+from irstep_viewer.window.widgets.controls import Line, action_button, row, segments
+from irstep_viewer.window.widgets.glyphs import glyph
+
+_STEPPING = ("first", "previous", "play", "next", "last")
+
+
+class Toolbar(QToolBar):
+    def __init__(self, model: Model, actions: Mapping[str, QAction], player: Player, find: FindBox) -> None:
+        super().__init__("Toolbar", movable=False, objectName="Toolbar")
+        self._model, self._actions, self._player = model, actions, player
+        self.toggleViewAction().setVisible(False)
+        self.slider = QSlider(Qt.Orientation.Horizontal, accessibleName="Step", focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.slider.valueChanged.connect(model.seek)
+        self.place = Line("muted")
+        bar = QWidget()
+        opening = row(action_button(actions["open"]), action_button(actions["passes"]), spacing=6)
+        stepping = segments(*(actions[name] for name in _STEPPING))
+        ending = row(find, action_button(actions["export"]), spacing=6)
+        bar.setLayout(row(opening, stepping, (self.slider, 1), self.place, ending, spacing=16, margins=(8, 3, 8, 5)))
+        self.addWidget(bar)
+        self.setIconSize(QSize(16, 16))
+        player.changed.connect(self.draw_icons)
+        model.observe(Topic.PLACE | Topic.TRACE, self._refresh)
+
+    def draw_icons(self) -> None:
+        for name in _STEPPING:
+            self._actions[name].setIcon(glyph("pause" if name == "play" and self._player.playing else name))
+            self._actions[name].setIconVisibleInMenu(False)
+
+    def _refresh(self, changed: Topic) -> None:
+        run = self._model.run
+        number, total = (run.cursor.number, len(run.trace.steps)) if run else (0, 0)
+        with QSignalBlocker(self.slider):
+            self.slider.setRange(0, total)
+            self.slider.setPageStep(max(total // 20, 1))
+            self.slider.setValue(number)
+        self.slider.setEnabled(total > 0)
+        more = "+" if run and run.busy and not run.is_traced else ""
+        self.place.set_text(f"Step {number:,} of {total:,}{more}" if total else "No steps")
+        if Topic.TRACE in changed:
+            self.place.setFixedWidth(self.fontMetrics().horizontalAdvance(f"Step {total:,} of {total:,}+") + 2)

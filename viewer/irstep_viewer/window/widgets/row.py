@@ -1,0 +1,50 @@
+"""What one row of a panel says and does."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Tone: TypeAlias = Literal["text", "muted", "accent", "matched", "created", "changed", "erased", "effect"]
+Choice: TypeAlias = tuple[str, Callable[[], object]]
+
+
+@dataclass(slots=True)
+class Row:
+    text: str
+    style: Literal["plain", "bold", "code", "heading"] = "plain"
+    tone: Tone = "text"
+    badge: str = ""
+    """A word in a pill before the text."""
+    sign: str = ""
+    """A mark before the text, such as a tick or a number."""
+    lead_tone: Tone = "muted"
+    """Of the badge or the sign."""
+    trailing: Sequence[tuple[str, Tone]] = ()
+    """Small words at the right edge."""
+    depth: int = 0
+    is_open: bool | None = None
+    has_breakpoint: bool = False
+    tip: str = ""
+    action: Callable[[], object] | None = None
+    toggle: Callable[[], object] | None = None
+    menu: Callable[[], Sequence[Choice]] | None = None
+
+    @property
+    def spoken(self) -> str:
+        return " ".join(filter(None, [self.badge, self.sign, self.text, *(word for word, _ in self.trailing)]))
+
+
+def heading(text: str) -> Row:
+    return Row(text, "heading", "muted")
+
+
+def remark(text: str) -> Row:
+    return Row(text, tone="muted")
+
+
+def link(text: str, action: Callable[[], object]) -> Row:
+    return Row(text, tone="accent", action=action)
+
+
+def section(title: str, rows: Sequence[Row]) -> list[Row]:
+    return [heading(title), *rows] if rows else []

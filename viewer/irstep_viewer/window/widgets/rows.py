@@ -1,0 +1,214 @@
+"""A list of rows made of plain text, badges and counts. It costs only what is on screen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from html import escape
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QPoint, Qt
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QPainter,
+    QResizeEvent,
+)
+from PySide6.QtWidgets import QHeaderView, QMenu, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
+
+from irstep_viewer.window.widgets.row import Row
+from irstep_viewer.window.widgets.row_painter import RowPainter
+
+_Index = QModelIndex | QPersistentModelIndex
+_LONGEST_TIP = 1_000
+
+
+def plain_tip(text: str) -> str:
+    """Qt takes a tooltip for markup if it looks like some."""
+    return f"<p style='white-space: pre-wrap'>{escape(text[:_LONGEST_TIP])}</p>"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows that are made when they come into view."""
+
+    count: int
+    make: Callable[[int], Row]
+
+
+class _Model(QAbstractListModel):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.rows = Rows(0, lambda index: Row(""))
+        self.made: dict[int, Row] = {}
+
+    def row(self, index: int) -> Row:
+        if index not in self.made:
+            self.made[index] = self.rows.make(index)
+        return self.made[index]
+
+    def rowCount(self, parent: _Index = QModelIndex()) -> int:  # noqa: B008
+        return self.rows.count
+
+    def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        if role == Qt.ItemDataRole.AccessibleTextRole:
+            return self.row(index.row()).spoken
+        if role == Qt.ItemDataRole.ToolTipRole and (tip := self.row(index.row()).tip):
+            return plain_tip(tip)
+        return None
+
+
+class _Delegate(QStyledItemDelegate):
+    def __init__(self, view: "RowList") -> None:
+        super().__init__(view)
+        self._view = view
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+        self._view.paint_row(painter, option, index.row())
+
+
+class RowList(QTableView):
+    """A click or Enter takes a row's action. With `wrap`, long rows take several lines."""
+
+    def __init__(self, name: str, wrap: bool = False) -> None:
+        super().__init__()
+        self._wrap = wrap
+        self._painter = RowPainter(wrap)
+        self._model = _Model(self)
+        self._marked = self._hovered = -1
+        self.setAccessibleName(name)
+        self.setModel(self._model)
+        self.setItemDelegate(_Delegate(self))
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setMouseTracking(True)
+        self.setFrameShape(QTableView.Shape.NoFrame)
+        self.setSelectionMode(QTableView.SelectionMode.NoSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(
+            QTableView.ScrollMode.ScrollPerPixel if wrap else QTableView.ScrollMode.ScrollPerItem
+        )
+        self.horizontalHeader().hide()
+        self.horizontalHeader().setStretchLastSection(True)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(1)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self._painter.row_height)
+
+    def rows(self) -> list[Row]:
+        return [self._model.row(index) for index in range(self._model.rows.count)]
+
+    def show_rows(self, rows: Rows | Sequence[Row]) -> None:
+        """Replace the rows, and stay at the same place."""
+        rows = rows if isinstance(rows, Rows) else Rows(len(rows), rows.__getitem__)
+        model, old, top = self._model, self._model.rows.count, QModelIndex()
+        if rows.count > old:
+            model.beginInsertRows(top, old, rows.count - 1)
+        elif rows.count < old:
+            model.beginRemoveRows(top, rows.count, old - 1)
+        model.rows, model.made = rows, {}
+        if rows.count > old:
+            model.endInsertRows()
+        elif rows.count < old:
+            model.endRemoveRows()
+        self._fit_rows()
+        self.viewport().update()
+
+    def mark(self, index: int | None, reveal: bool = True) -> None:
+        """Show one row as the current one."""
+        earlier, self._marked = self._marked, -1 if index is None else index
+        for row in (earlier, self._marked):
+            self.update(self._model.index(row))
+        if index is not None and reveal:
+            self.updateGeometries()
+            self.scrollTo(self._model.index(min(index + 2, self._model.rows.count - 1)))
+            self.setCurrentIndex(self._model.index(index))
+            self.scrollTo(self._model.index(index))
+
+    def activate(self, index: int) -> None:
+        if 0 <= index < self._model.rows.count:
+            row = self._model.row(index)
+            if action := row.action or row.toggle:
+                action()
+
+    def paint_row(self, painter: QPainter, option: QStyleOptionViewItem, index: int) -> None:
+        row = self._model.row(index)
+        hovered = index == self._hovered and bool(row.action or row.toggle)
+        focused = self.hasFocus() and index == self.currentIndex().row()
+        self._painter.paint(painter, option.rect, row, index == self._marked, hovered, focused)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._fit_rows()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._hover(self.rowAt(int(event.position().y())))
+
+    def leaveEvent(self, event: object) -> None:
+        self._hover(-1)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        index = self.rowAt(int(event.position().y()))
+        if index < 0 or event.button() != Qt.MouseButton.LeftButton:
+            return
+        self.setCurrentIndex(self._model.index(index))
+        row = self._model.row(index)
+        if row.toggle and event.position().x() < self._painter.text_left(row):
+            row.toggle()
+        else:
+            self.activate(index)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        index = self.rowAt(int(event.position().y()))
+        if index >= 0 and (toggle := self._model.row(index).toggle):
+            toggle()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        index = self.currentIndex().row()
+        if index >= 0 and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.activate(index)
+        elif index >= 0 and event.key() in (Qt.Key.Key_Plus, Qt.Key.Key_Minus):
+            row = self._model.row(index)
+            if row.toggle and row.is_open == (event.key() == Qt.Key.Key_Minus):
+                row.toggle()
+        elif index >= 0 and event.matches(QKeySequence.StandardKey.Copy):
+            QGuiApplication.clipboard().setText(self._model.row(index).text)
+        else:
+            super().keyPressEvent(event)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Letters are the window's keys."""
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
+        index = self.rowAt(event.pos().y()) if by_mouse else self.currentIndex().row()
+        if index >= 0:
+            row = self._model.row(index)
+            copy = ("Copy text", lambda: QGuiApplication.clipboard().setText(row.text))
+            pop_up(self, [*(row.menu() if row.menu else ()), copy], event.globalPos())
+
+    def _hover(self, index: int) -> None:
+        earlier, self._hovered = self._hovered, index
+        if earlier != index:
+            self.update(self._model.index(earlier))
+            self.update(self._model.index(index))
+
+    def _fit_rows(self) -> None:
+        if self._wrap:
+            width = self.viewport().width()
+            for index in range(self._model.rows.count):
+                self.setRowHeight(index, self._painter.height(self._model.row(index), width))
+
+
+def add_plain_action(menu: QMenu, text: str, action: Callable[[], object]) -> None:
+    """In a menu, `&` would mark a key."""
+    menu.addAction(text.replace("&", "&&").replace("\t", " ")[:120], lambda: action())
+
+
+def pop_up(parent: QWidget, choices: Sequence[tuple[str, Callable[[], object]]], at: QPoint) -> None:
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    for text, action in choices:
+        add_plain_action(menu, text, action)
+    menu.popup(at)

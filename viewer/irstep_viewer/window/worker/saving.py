@@ -1,0 +1,43 @@
+"""Errands that write files."""
+
+from typing import Any
+
+from irstep.jobs import Job, plan
+from irstep.output import write_atomically
+from irstep.trace.file import save
+from irstep_viewer.picture.export import export
+from irstep_viewer.window.worker.replica import Replica
+
+
+def write_pictures(replica: Replica, job: Job, out: str, graph: int | None, choices: dict[str, Any]) -> None:
+    """`choices` go to `export`."""
+    if out.lower().endswith(".png"):
+        from irstep_viewer.window.canvas.png import render_png
+
+        choices["png"] = render_png
+    export(
+        replica.cursor,
+        out,
+        graph=None if graph is None else replica.cursor.module.op(graph),
+        inputs=_inputs(job),
+        progress=lambda done, total: replica.report(f"step {done + 1:,} of {total:,}"),
+        **choices,
+    )
+
+
+def write_ir(replica: Replica, job: Job, out: str) -> None:
+    write_atomically(out, replica.cursor.module.text(), inputs=_inputs(job))
+
+
+def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: bool) -> None:
+    replica.cursor.trace.name = series
+    traces = [replica.cursor.trace]
+    for other in plan(job).others() if has_others else ():
+        replica.report(other.series)
+        traces.append(other.finish().trace)
+    save(out, traces, inputs=_inputs(job))
+
+
+def _inputs(job: Job) -> list[str]:
+    """Pasted and reduced text has a name, but no file."""
+    return [file for file in job.files if job.text is None or file != job.path]

@@ -1,0 +1,38 @@
+"""The task that makes a trace, and then checks it."""
+
+import gc
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from irstep.errors import InputError
+from irstep.formats import collector_paused, read
+from irstep.ir import Module
+from irstep.jobs import Job, Plan, plan
+from irstep.trace import Cursor, Finding, Source, Trace
+from irstep_viewer.window.worker.protocol import Send
+
+
+def read_for_good(source: Source) -> Module:
+    """Read a module that the collector then never scans: at 100,000 ops, one scan takes a dozen frames."""
+    with collector_paused():
+        module = read(source)
+        gc.freeze()
+    return module
+
+
+def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> None:
+    """Send each encoded event, then None, then each encoded finding. So no step waits for a check."""
+    planned = plan(job) if has_history else Plan(job, source, "", [], None)
+    if planned.source != source:
+        raise InputError(job.path, 1, "it changed while it was being read; reload it")
+    module, trace, encode = read_for_good(source), Trace(source), msgpack.Encoder().encode
+    for event in planned.events(module):
+        if not isinstance(event, Finding):
+            trace.extend([event])
+            send(encode(event))
+    send(None)
+    Cursor(trace, module, len(trace.journal)).seek(0)
+    for event in Plan(replace(job, passes=(), check=True), source, "", [], trace).events(module):
+        if isinstance(event, Finding):
+            send(encode(event))
