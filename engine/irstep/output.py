@@ -1,5 +1,7 @@
 """Writes files so that a failure or a kill leaves the earlier file whole."""
 
+# ruff: noqa: PTH110, PTH112, PTH113 (pathlib's tests raise for a closed folder or an overlong name)
+
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -51,15 +53,30 @@ def write_directory(path: StrPath, files: Iterable[tuple[str, str]], *, inputs: 
         raise cannot_write(path, error.strerror or str(error)) from error
 
 
+def require_writable(path: StrPath, *, inputs: Iterable[StrPath | None] = ()) -> None:
+    """Refuse now what `write_atomically` would refuse only after long work."""
+    protect(path, inputs)
+    target = Path(os.path.realpath(path))
+    if os.path.isdir(target):
+        raise cannot_write(path, "it is a directory")
+    if _standard_stream(path) is None and not any(os.access(place, os.W_OK) for place in (target, target.parent)):
+        raise cannot_write(path, "its directory is missing or read-only")
+
+
 def protect(path: StrPath, inputs: Iterable[StrPath | None]) -> None:
     """Refuse an output path that is an input, or a file of an input directory, under any of its names."""
     target = Path(os.path.realpath(path))
-    if not os.path.isfile(target):  # noqa: PTH113 (Path.is_file raises where a folder may not be entered)
+    if not os.path.isfile(target):
         return
     for given in map(Path, filter(None, inputs)):
-        if given.exists() and given.samefile(target):
+        if os.path.exists(given) and given.samefile(target):
             raise cannot_write(path, "it is the input, which irstep never changes")
-        if given.resolve() in target.parents and target.suffix not in (".irstep", ".svg", ".png", ".html"):
+        if Path(os.path.realpath(given)) in target.parents and target.suffix not in (
+            ".irstep",
+            ".svg",
+            ".png",
+            ".html",
+        ):
             raise cannot_write(path, f"it is a file of the input {given}, which irstep never changes")
 
 

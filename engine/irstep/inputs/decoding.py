@@ -27,6 +27,8 @@ def tidy(text: str) -> str:
 def is_binary(head: bytes) -> bool:
     """Whether a file's start holds more control characters than a few odd strings would explain."""
     text = _characters(head)
+    if b"\0" in head and len(text.encode("ascii", "ignore")) < len(text) // 2:
+        return True  # nearly any bytes decode as UTF-16
     return len(text) - len(text.translate(_NOT_IN_TEXT)) > max(12, len(text) // 50)
 
 

@@ -25,6 +25,9 @@ _LIKE_IR = re.compile(
 )
 """A line that may belong to an IR, damaged or not. It is never dropped as noise: the reader must judge it."""
 
+_FAILING_CALL = "\n#------------------------>"
+"""Marks MindSpore's report of a failure, in which the prose before the IR is the error."""
+
 
 class Excerpt(NamedTuple):
     text: str
@@ -66,7 +69,7 @@ def _start(text: str) -> int:
         if opening and opening.start() < end and _is_lead(lead := text[position : opening.start()]):
             return opening.start() if lead.strip() else 0 if only_blanks else position
         if _LIKE_IR.match(line):
-            return 0 if only_blanks else position
+            return 0 if only_blanks or _FAILING_CALL in text else position
         only_blanks = only_blanks and line.isspace()
         position = end
     return 0

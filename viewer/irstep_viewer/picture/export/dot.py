@@ -1,5 +1,8 @@
 """Writes a scene as DOT, for those who want to lay it out or restyle it themselves."""
 
+from bisect import bisect
+from collections.abc import Sequence
+
 import graphviz
 
 from irstep_viewer.picture.export.svg import printable
@@ -10,6 +13,8 @@ from irstep_viewer.picture.theme import LIGHT, Theme
 
 _LONGEST_LINE = 300
 _MOST_CHIPS = 24
+_STACKED_FUNCTION = -1
+"""The key of the frames that `still.draw` puts around functions."""
 
 
 def render_dot(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: str = "") -> str:
@@ -19,23 +24,37 @@ def render_dot(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: st
     top.attr("node", shape="box", fontsize="11", **font)
     top.attr("edge", fontsize="9", **font)
     frames = scene.visible_frames()
-    clusters = {frame.key: _cluster(frame, number, theme) for number, frame in enumerate(frames)}
+    stacked = [frame for frame in frames if frame.key == _STACKED_FUNCTION]
+    tops = [frame.box.top for frame in stacked]
+    functions = [top, *(_cluster(frame, f"f{number}", theme) for number, frame in enumerate(stacked))]
+
+    def name(key: int, y: float) -> str:
+        """Keys are unique only within a function."""
+        return f"n{bisect(tops, y)}_{key}".replace("-", "m")
+
+    def home(keys: Sequence[int | None], y: float) -> graphviz.Digraph:
+        around = (clusters.get(name(key, y)) for key in reversed(keys) if key is not None)
+        return next((cluster for cluster in around if cluster is not None), functions[bisect(tops, y)])
+
+    inner = {name(frame.key, frame.box.top): frame for frame in frames if frame.key != _STACKED_FUNCTION}
+    clusters = {key: _cluster(frame, key, theme) for key, frame in inner.items()}
     for node in scene.visible_nodes():
-        home = next((clusters[key] for key in reversed(node.frames) if key in clusters), top)
-        home.node(_name(node.key), **_node_attributes(node, scene, theme))
-    for frame in reversed(frames):
-        (top if frame.parent is None else clusters.get(frame.parent, top)).subgraph(clusters[frame.key])
+        home(node.frames, node.y).node(name(node.key, node.y), **_node_attributes(node, scene, theme))
+    for key, frame in reversed(inner.items()):
+        home([frame.parent], frame.box.top).subgraph(clusters[key])
+    for function in functions[1:]:
+        top.subgraph(function)
     for edge in scene.visible_edges():
         colour, width, dash = stroke_of(edge.classes, theme)
         attributes = {"color": colour, "penwidth": f"{width:g}", "style": "dashed" if dash else None}
         attributes |= {"class": " ".join(edge.classes) or None, "label": _label(edge.label) or None}
-        top.edge(_name(edge.source), _name(edge.target), **attributes)
+        top.edge(name(edge.source, edge.points[0][1]), name(edge.target, edge.points[0][1]), **attributes)
     return str(top.source)
 
 
-def _cluster(frame: Frame, number: int, theme: Theme) -> graphviz.Digraph:
+def _cluster(frame: Frame, name: str, theme: Theme) -> graphviz.Digraph:
     tone = theme.group if "group" in frame.classes else theme.frame
-    cluster = graphviz.Digraph(f"cluster_{number}")
+    cluster = graphviz.Digraph(f"cluster_{name}")
     cluster.attr(label=_label(frame.title), labeljust="l", fontsize="11", fontcolor=tone.text)
     cluster.attr(style="rounded,filled", color=tone.line, fillcolor=tone.fill)
     return cluster
@@ -56,10 +75,6 @@ def _node_attributes(node: Node, scene: Scene, theme: Theme) -> dict[str, str | 
         "color": tone.line,
         "fillcolor": tone.fill,
     }
-
-
-def _name(key: int) -> str:
-    return f"n{key}".replace("-", "_")
 
 
 def _label(*lines: str) -> str:

@@ -1,0 +1,52 @@
+import click
+
+from irstep.errors import InputError
+from irstep.jobs import Job, plan
+from irstep.output import require_writable
+from irstep.record import record
+from irstep_viewer.cli import options
+from irstep_viewer.cli.report import counted, say
+from irstep_viewer.cli.tracing import follow
+
+_BAD_INPUT = 2
+
+
+@click.command("record", context_settings={"allow_interspersed_args": False})
+@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+@options.output("Save the run as a .irstep trace, and open no window.")
+@click.option("--split-substitutions", is_flag=True, help="Make MindSpore dump after each substitution.")
+@click.option("--keep-dumps", type=click.Path(), metavar="DIR", help="Leave the dumps in a new or empty directory.")
+def command(words: tuple[str, ...], output: str | None, split_substitutions: bool, keep_dumps: str | None) -> None:
+    """Run a compiler with its dumps switched on, and open or save the run. The exit status is the command's."""
+    if output:
+        require_writable(output, inputs=words)
+    with record(words, split_substitutions=split_substitutions, keep=keep_dumps) as (status, path):
+        try:
+            if path is None:
+                raise InputError(words[0], 1, "the command left no dumps of MindSpore, XLA, Paddle or an *-opt tool")
+            failure = _save(Job(path=path), output) if output else _open(Job(path=path))
+        except InputError as error:
+            say([str(error)], err=True)
+            failure = _BAD_INPUT
+    raise SystemExit(status or failure)
+
+
+def _save(job: Job, output: str) -> int:
+    from irstep.trace.file import save
+
+    planned = plan(job)
+    traces = [follow(planned).trace]
+    for other in planned.others():
+        try:
+            traces.append(follow(other).trace)
+        except InputError as error:  # a crash may cut off a series' first dump
+            say([f"left out the series {other.series}: {error}"], err=True)
+    save(output, traces)
+    say([f"saved {output}: {counted(len(traces[0].steps), 'step')} in the first of {len(traces)} series"], err=True)
+    return 0
+
+
+def _open(job: Job) -> int:
+    from irstep_viewer.window.launch import launch
+
+    return launch(job)
