@@ -37,7 +37,8 @@ class _Unions:
     def find(self, item: Hashable) -> Hashable:
         parent = self._parent
         while (above := parent.get(item)) is not None:
-            item = parent[item] = parent.get(above, above)
+            parent[item] = parent.get(above, above)
+            item = parent[item]
         return item
 
     def join(self, first: Hashable, second: Hashable, tightly: bool = True) -> None:

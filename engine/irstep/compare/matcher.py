@@ -197,12 +197,12 @@ class _Matcher:
 
 def _name_in_function(side: Snapshot, op: Operation) -> Hashable:
     name = side.names[op]
-    return name and (name, op.name, side.names[op.block.region.owner]) or None  # type: ignore[index, union-attr]
+    return (name, op.name, side.names[op.block.region.owner]) if name else None  # type: ignore[index, union-attr]
 
 
 def _name_and_signature(side: Snapshot, op: Operation) -> Hashable:
     name = side.names[op]
-    return name and (name, side.signatures[op]) or None
+    return (name, side.signatures[op]) if name else None
 
 
 def _signature_and_location(side: Snapshot, op: Operation) -> Hashable:
