@@ -5,7 +5,7 @@ from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
 
-from irstep_viewer.picture.lettering import BADGE, LABEL, SMALL, TITLE, clip_to, width_of
+from irstep_viewer.picture.lettering import BADGE, DIALECT, LABEL, SMALL, TITLE, clip_to, width_of
 from irstep_viewer.picture.metrics import (
     BADGE_HEIGHT,
     BADGE_OVERHANG,
@@ -14,11 +14,15 @@ from irstep_viewer.picture.metrics import (
     SMALL_ROW,
     TITLE_ROW,
     badge_width,
+    split_title,
     title_top,
 )
 from irstep_viewer.picture.scene import Chip, Edge, Frame, Node, Scene, View, shows
 from irstep_viewer.picture.shapes import Figure, Font, Path, Point, Rect, Shape, Text
 from irstep_viewer.picture.theme import Theme, Tone
+
+ARROWED = frozenset({"back", "branch", "cycle", "sequence"})
+"""The edges that end in an arrowhead; the others end in a dot."""
 
 _RADIUS = 7
 _U_TURN = 22
@@ -72,13 +76,15 @@ def node_shapes(node: Node, theme: Theme, view: View, detail: Detail = Detail.FU
     shapes: list[Shape] = [body._replace(x=x + step, y=y + step) for step in (6, 3) if "folded" in classes]
     shapes.append(body)
     title, subtitle = node.earlier if node.earlier and view == "before" else (node.title, node.subtitle)
+    dialect, title = split_title(title)
     if detail is Detail.TITLES:
-        title = title if "folded" in classes else title.rpartition(".")[2] or title
         font = next((font for font in _LARGE_TITLES if width_of(title, font) < width - 8), TITLE)
         shapes.append(Text(x + width / 2, y + height / 2 + font.size * 0.35, title, font, theme.text, "middle", gone))
         return shapes + _badges(node, theme)
     baseline = y + title_top(node) + TITLE_ROW - 4
-    shapes.append(Text(x + PADDING, baseline, title, TITLE, theme.text, "start", gone))
+    if dialect:
+        shapes.append(Text(x + PADDING, baseline, dialect, DIALECT, theme.muted, "start", gone))
+    shapes.append(Text(x + PADDING + width_of(dialect, DIALECT), baseline, title, TITLE, theme.text, "start", gone))
     if node.subtitle:
         baseline += SMALL_ROW + 1
         shapes.append(Text(x + PADDING, baseline, subtitle, SMALL, theme.muted))
@@ -102,10 +108,11 @@ def _badges(node: Node, theme: Theme) -> list[Shape]:
     return shapes
 
 
-def badge(x: float, y: float, text: str, colour: str, theme: Theme) -> list[Shape]:
+def badge(x: float, y: float, text: str, colour: str, theme: Theme, small: bool = False) -> list[Shape]:
     """A filled pill, centred on a point."""
-    width = badge_width(text)
-    pill = Rect(x - width / 2, y - BADGE_HEIGHT / 2, width, BADGE_HEIGHT, BADGE_HEIGHT / 2, colour)
+    less = 4 if small else 0
+    width, height = badge_width(text) - 1.5 * less, BADGE_HEIGHT - less
+    pill = Rect(x - width / 2, y - height / 2, width, height, height / 2, colour)
     return [pill, Text(x, y + 3.5, text, BADGE, theme.on_badge, "middle")]
 
 
@@ -157,7 +164,7 @@ def edge_shapes(edge: Edge, theme: Theme, detail: Detail = Detail.FULL, stroke: 
         return [Path(curve(edge.points), colour, 0)]
     shapes: list[Shape] = [Path(curve(edge.points), colour, width, dash)]
     x, y = edge.points[-1]
-    if not {"back", "branch", "cycle", "sequence"}.isdisjoint(edge.classes):
+    if not ARROWED.isdisjoint(edge.classes):
         size = 2.5 + width
         corners = [(x, y), (x - size, y - size * 1.6), (x + size, y - size * 1.6), (x, y)]
         shapes.append(Path(polyline(corners), None, fill=colour))

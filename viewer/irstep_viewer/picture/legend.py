@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from irstep_viewer.picture.figures import polyline, stroke_of, tone_of
+from irstep_viewer.picture.figures import ARROWED, polyline, stroke_of, tone_of
 from irstep_viewer.picture.lettering import LABEL, width_of
 from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.shapes import Path, Rect, Shape, Text
@@ -40,12 +40,13 @@ ENTRIES = (
 )
 
 
-def entries(*scenes: Scene) -> list[Entry]:
+def entries(*scenes: Scene, known: Iterable[Entry] = ()) -> list[Entry]:
     """The entries for the marks that the scenes hold. They are the same in every view."""
     nodes = {item.classes for scene in scenes for items in (scene.nodes, scene.frames) for item in items}
     edges = {edge.classes for scene in scenes for edge in scene.edges}
     used = {("node", name) for classes in nodes for name in classes}
     used |= {("edge", name) for classes in edges for name in classes or [""]}
+    used |= {entry[:2] for entry in known}
     return [entry for entry in ENTRIES if entry[:2] in used]
 
 
@@ -63,7 +64,10 @@ def legend_shapes(
             tone, dash = tone_of([name], theme), (3.0, 2.0) if name == "replaced" else ()
             shapes.append(Rect(x, y - 5.5, _SAMPLE, 11, 3, tone.fill, tone.line, 1.3, dash))
         else:
-            shapes.append(Path(polyline([(x, y), (x + _SAMPLE, y)]), *stroke_of([name], theme)))
+            stroke, end = stroke_of([name], theme), x + _SAMPLE
+            shapes.append(Path(polyline([(x, y), (end - 3 * (name in ARROWED), y)]), *stroke))
+            if name in ARROWED:
+                shapes.append(Path(polyline([(end, y), (end - 6, y - 4), (end - 6, y + 4)]), None, fill=stroke.colour))
         shapes.append(Text(x + _SAMPLE + 5, y + 4, label, LABEL, theme.muted))
         x += width + _GAP
     return shapes, y + ROW_HEIGHT / 2 - top if shapes else 0

@@ -7,13 +7,14 @@ from irstep_viewer.picture.shapes import Font
 
 TITLE = Font(13, bold=True)
 SMALL = Font(10, mono=True)
+DIALECT = Font(11)
 BADGE = Font(10, bold=True)
 LABEL = Font(11)
 HEADING = Font(16, bold=True)
 SENTENCE = Font(13)
 
 _MONO_EMS = 0.605
-_REGULAR_TO_BOLD = 0.95
+_REGULAR_TO_BOLD = 0.93
 _EMS = {
     character: ems
     for characters, ems in (

@@ -1,6 +1,6 @@
 """The size of a node, and the places of its chips."""
 
-from irstep_viewer.picture.lettering import BADGE, SMALL, TITLE, width_of
+from irstep_viewer.picture.lettering import BADGE, DIALECT, SMALL, TITLE, width_of
 from irstep_viewer.picture.scene import Box, Chip, Node
 
 PADDING = 9
@@ -16,8 +16,8 @@ _LEAST_WIDTH = 84
 _CHIPS_WIDTH = 210
 _CHIP_GAP = 3
 _WIRED_WIDTH = 6
-_PORT_WIDTH = 11
-_MOST_PORTS = 24
+_PORT_WIDTH = 15
+_MOST_PORTS = 18
 _TOP = 5
 
 
@@ -38,10 +38,8 @@ def measure(node: Node, ports: int, has_edges_out: bool) -> None:
     hanging_width = sum(chip.width + _CHIP_GAP for chip in hanging) - _CHIP_GAP
     title, subtitle = node.earlier or ("", "")
     lines = [width_of(line, SMALL) for line in (node.subtitle, subtitle, *node.changes)]
-    content = max(
-        widest, hanging_width + 20 * has_edges_out, width_of(node.title, TITLE), width_of(title, TITLE), *lines
-    )
-    landing = min(ports, _MOST_PORTS) * _PORT_WIDTH + badge_width(node.badge) + (12 if node.hop else 0)
+    content = max(widest, hanging_width + 20 * has_edges_out, title_width(node.title), title_width(title), *lines)
+    landing = min(ports, _MOST_PORTS) * _PORT_WIDTH + badge_width(node.badge) + (16 if node.hop else 0)
     node.width = 2 * round(max(_LEAST_WIDTH, content + 2 * PADDING, landing + PADDING) / 2 + 0.5)
     rows = bool(node.subtitle) + len(node.changes)
     node.height = title_top(node) + TITLE_ROW + SMALL_ROW * rows + (10 if hanging else 5)
@@ -49,6 +47,17 @@ def measure(node: Node, ports: int, has_edges_out: bool) -> None:
     for chip in hanging:
         chip.x, chip.y = x, node.height - CHIP_HEIGHT / 2
         x += chip.width + _CHIP_GAP
+
+
+def split_title(title: str) -> tuple[str, str]:
+    """`stablehlo.` and `add`: the dialect is the same on most nodes, so it is set lighter."""
+    dialect, dot, name = title.partition(".")
+    return (dialect + dot, name) if name and dialect.isidentifier() else ("", title)
+
+
+def title_width(title: str) -> float:
+    dialect, name = split_title(title)
+    return width_of(dialect, DIALECT) + width_of(name, TITLE)
 
 
 def title_top(node: Node) -> float:

@@ -1,6 +1,6 @@
 """Chips stand for all that joins a node to the graph and is not drawn as an edge."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from heapq import nsmallest
 
 from irstep.ir import Kind, Operation, Value
@@ -13,6 +13,7 @@ from irstep_viewer.picture.scene import Chip, View
 
 _MOST_CHIPS = 6
 _MOST_OF_MANY = 3
+_MOST_CAPTURES = 16
 _MOST_TARGETS = 40
 
 
@@ -21,8 +22,8 @@ def operand_chips(uses: Sequence[tuple[Use, bool]], side: View, marks: Marks, fo
     hidden = [use for use, drawn in uses if not drawn or use.kind == "unresolved"]
     if not hidden:
         return []
-    most = _MOST_OF_MANY if hidden[0].index is None else _MOST_CHIPS
-    if len(uses) <= most and hidden[0].index is not None:
+    most = _MOST_CAPTURES if hidden[-1].kind == "capture" else _MOST_OF_MANY if hidden[0].index is None else _MOST_CHIPS
+    if len(uses) <= most and hidden[0].index is not None and marks.module.format.has_values:
         places = [(use, drawn) for use, drawn in uses if use in hidden or _keeps_place(use, side)]
         return [_chip(use, side, marks, folding) if use in hidden else Chip("", "wired") for use, _ in places]
     if len(hidden) <= most:
@@ -31,6 +32,14 @@ def operand_chips(uses: Sequence[tuple[Use, bool]], side: View, marks: Marks, fo
     rest = [use for use in hidden if use not in telling]
     more = Chip(f"↑ {len(rest):,} more", "more", tuple(_target(use.value) for use in rest[:_MOST_TARGETS]))
     return [*(_chip(use, side, marks, folding) for use in hidden if use in telling), more]
+
+
+def name_roles(chips: Iterable[Chip], marks: Marks) -> None:
+    """The first chip of each matched value carries its role."""
+    roles = {node.id: role for node, role in marks.roles.items() if isinstance(node, Value)}
+    for chip in chips if roles else ():
+        if chip.mark and chip.targets and (role := roles.pop(chip.targets[0], None)):
+            chip.text = f"{clip(role, 10)}: {chip.text}"
 
 
 def users_chip(users: Collection[Operation], has_edges: bool) -> Chip:
@@ -57,7 +66,6 @@ def _chip(use: Use, node_side: View, marks: Marks, folding: Folding) -> Chip:
         chip.kind, chip.text = "far", f"↑ {short_name(value)}"
     if value in marks.roles or value in marks.blamed:
         chip.mark = "blamed" if value in marks.blamed else "matched"
-        chip.text = f"{clip(marks.roles[value], 10)}: {chip.text}" if value in marks.roles else chip.text
     elif use.kind in ("effect", "control"):
         chip.mark = "effect"
     return chip

@@ -1,5 +1,6 @@
 """What nodes and chips say."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -10,16 +11,21 @@ from irstep_viewer.picture.lettering import clip, clip_middle, count
 from irstep_viewer.picture.scene import Node
 
 _SIGNS = {"replaced": "−", "created": "+", "changed": "~"}
+_WORDS = {"created": "new"}
 _TITLE = 32
 _NAME = 20
 _LINE = 36
+_STATEMENT = 72
 _TOOLTIP = 600
 _MOST_CHANGES = 3
+_GIST = re.compile(r"%para\d+_(.+)|\w+Monad\[(\w+)\]|[A-Z]+\d+\(([-+\w.]+)\)|Tensor\(.*value= ?([^,]+)\)")
+"""The telling part of a numbered parameter, or of a literal that is wrapped in its type."""
 
 
 def op_node(op: Operation, marks: Marks) -> Node:
     format = marks.module.format
     detail = format.detail(op)
+    detail = "" if any(detail == link.name for link in op.links) else detail
     subtitle = _subtitle(op, [result.type for result in op.results], detail)
     node = Node(op.id, (op.id,), op.name, clip_middle(op.name, _TITLE), subtitle)
     node.tooltip = clip(format.summary(op), _TOOLTIP)
@@ -76,7 +82,9 @@ def leaf_text(value: Value) -> str:
     constant = constant_behind(value.op) if value.op else None
     if constant and (detail := constant.module.format.detail(constant)):
         return clip(detail, _NAME - 4)
-    return clip(value.name, _NAME) if value.kind is Kind.LITERAL else short_name(value)
+    gist = _GIST.fullmatch(value.name[: 4 * _LINE]) if value.op is None else None
+    text = gist[gist.lastindex or 0] if gist else value.name
+    return clip(text, _NAME) if value.kind is Kind.LITERAL else clip_middle(text, _NAME)
 
 
 def short_name(node: Operation | Value) -> str:
@@ -84,8 +92,8 @@ def short_name(node: Operation | Value) -> str:
 
 
 def _subtitle(op: Operation, types: Sequence[str | None], detail: str) -> str:
-    if not types:
-        return clip(detail, _LINE + 12)
+    if not types or not op.module.format.has_values:
+        return clip(detail, _STATEMENT)
     type = op.module.format.short_type(types[0]) if types[0] else ""
     more = f"+{len(types) - 1}" if len(types) > 1 else ""
     return " ".join(filter(None, [clip_middle(op.label, _NAME), clip(type, 24), more, clip(detail, 18)]))
@@ -99,7 +107,7 @@ def _mark(node: Node, subject: Operation | Value, marks: Marks) -> None:
     flags = {"matched": role is not None, "cycle": node.hop, "blamed": blamed, "problem": problem}
     node.classes += (*([status] if status else []), *(name for name, flag in flags.items() if flag))
     node.side = side_of(status)
-    words = ["!" if blamed or problem else "", _SIGNS.get(status or ""), role or ("new" if status == "created" else "")]
+    words = ["!" if blamed or problem else "", _SIGNS.get(status or ""), role or _WORDS.get(status or "")]
     node.badge = clip(" ".join(filter(None, words)), 16)
     if problem:
         node.tooltip += "\n" + clip(problem, _TOOLTIP)
@@ -110,7 +118,7 @@ def _changes(op: Operation, marks: Marks) -> Iterator[str]:
     for old, new in zip(marks.inputs_before(op), (op.operands, op.links), strict=True):
         if len(old) == len(new):
             pairs = dict.fromkeys((was, now) for was, now in zip(old, new, strict=True) if was is not now)
-            yield from (_arrow(was.name, now.name) for was, now in pairs)
+            yield from (_arrow(*(v.name if v.op else leaf_text(v) for v in pair)) for pair in pairs)
         else:
             yield f"{len(old):,} → {count(len(new), 'input')}"
     if (block := marks.old_block.get(op)) and op.block:

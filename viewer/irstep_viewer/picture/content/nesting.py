@@ -33,6 +33,13 @@ class Folding:
     def toggle(self, fold: Hashable) -> Folding:
         return replace(self, toggled=self.toggled ^ {fold})
 
+    def reset(self) -> Folding:
+        """For another module."""
+        return replace(self, toggled=frozenset())
+
+    def without_scopes(self) -> Folding:
+        return replace(self, scopes=False)
+
     def hides_inside(self, op: Operation) -> bool:
         """Functions are graphs of their own, and the body of a reduction says little."""
         meaning = op.meaning
@@ -64,6 +71,12 @@ def unfolded(graph: Operation, folding: Folding) -> Iterator[Operation]:
                 pending += [(block.first, depth + 1) for block in reversed(op.blocks)]
                 break
             op = op.next
+
+
+def graph_of(op: Operation) -> Operation | None:
+    """The function that shows an op, if there is one."""
+    function = op if op.regions and op.meaning.function else op.function
+    return None if function is op.module.root else function
 
 
 def owners(block: Block | None, graph: Operation | None) -> list[Block]:

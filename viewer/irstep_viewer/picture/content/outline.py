@@ -32,8 +32,6 @@ class Outline:
 
     def __init__(self, cursor: Cursor, graph: Operation, folding: Folding, scopes: Scopes | None = None) -> None:
         self.graph, self.folding = graph, folding
-        self.version = 0
-        """Grows when the bands become other stretches."""
         self._cursor = cursor
         self._scopes = scopes if folding.scopes else None
         self._list()
@@ -104,7 +102,8 @@ class Outline:
         self._index([op for op in ops if op not in self._folds or self._folds[op].ops[0] is op] if self._folds else ops)
 
     def _index(self, ops: list[Operation]) -> None:
-        self.version += 1
+        self.edition = object()
+        """Another one whenever the bands become other stretches."""
         self._ops = ops
         self._places = dict(zip(ops, range(len(ops)), strict=True))
         self._places.update((op, self._places[item.ops[0]]) for op, item in self._folds.items())

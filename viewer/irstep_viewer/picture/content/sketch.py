@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from irstep.ir import Block, Kind, Operation, Value
-from irstep_viewer.picture.content.chips import operand_chips, users_chip
+from irstep_viewer.picture.content.chips import name_roles, operand_chips, users_chip
 from irstep_viewer.picture.content.labels import block_node, folded_node, op_node, value_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, Frames, Scope, Unit, side_of
@@ -16,8 +16,6 @@ from irstep_viewer.picture.layout.rows import Sketch, assign_rows
 from irstep_viewer.picture.lettering import count
 from irstep_viewer.picture.metrics import measure
 from irstep_viewer.picture.scene import Chip, Edge, Node, View
-
-_MOST_VARIABLES_SOUGHT = 2_000
 
 
 class Item(NamedTuple):
@@ -113,8 +111,13 @@ class _Sketcher:
             known = {use.value for use in uses}
             captured = uses_from_outside(inside[1:], set(inside), marks)
             uses += [use for use in captured if use.value.op is not None and use.value not in known]
-        if not marks.module.format.has_values:
-            node.chips[:0] = _variable_chips(first)
+        elif first.regions and not marks.module.format.has_values:
+            from irstep.analysis.variables import captures
+
+            known = {use.value for use in uses}
+            uses += [
+                Use(found.value, None, node.side, "capture") for found in captures([first]) if found.value not in known
+            ]
         return uses
 
     def _wire(self, use: Use, node: Node) -> list[Edge]:
@@ -122,7 +125,7 @@ class _Sketcher:
         value, edges = use.value, []
         if self.folding.leaves and value.kind in (Kind.ARGUMENT, Kind.LITERAL) and use.index is not None:
             return [self._edge(self._value_node(value, node).key, node.key, use.classes, use.side, use.index)]
-        for source in use.sources:
+        for source in use.sources if use.kind != "capture" else ():
             holder = self.holder.get(source)
             if holder is None:
                 if use.index is not None and source in self.seams.above and self._op(node) in self.seams.first:
@@ -163,11 +166,14 @@ class _Sketcher:
                 crosses = (earlier in seams.above and op in seams.first) if here else earlier in seams.last
                 if earlier and (crosses or (here and earlier.id in self.nodes)):
                     sides = {side_of(self.marks.status.get(end)) for end in (earlier, op)} - {"both"}
-                    if len(sides) < 2:
+                    if len(sides) < 2 and (earlier.id, op.id, ()) not in self.edges:
                         self._edge(earlier.id, op.id, ("sequence",), sides.pop() if sides else "both")
 
     def _wire_path(self) -> None:
-        """Mark the hops of a path, and the edges inside a match that no step has touched."""
+        """Mark the hops of a path. A hop that is no edge, as through a group or a region, is dotted.
+
+        The edge between the two candidates of a refusal is marked as matched.
+        """
         between: dict[tuple[int, int], list[Edge]] = {}
         for edge in self.edges.values() if self.marks.path else ():
             between.setdefault((edge.source, edge.target), []).append(edge)
@@ -178,6 +184,10 @@ class _Sketcher:
                 between[source, target] = [self._edge(source, target, ("implied",), min(sides, default="both"))]
             for edge in between.pop((source, target), ()):
                 edge.classes += ("cycle",)
+        for (source, target), edges in between.items():
+            if all(key in self.nodes and "matched" in self.nodes[key].classes for key in (source, target)):
+                for edge in edges:
+                    edge.classes += ("matched",)
 
     def _add_chips(self, made: Sketch) -> None:
         drawn = {id(edge) for edge in made.edges}
@@ -195,6 +205,7 @@ class _Sketcher:
             far = [user for user, at in holders if at is not node and (at.key if at else user.id) not in reached]
             if far:
                 node.chips.append(users_chip(far, bool(reached)))
+        name_roles((chip for node in made.nodes if node.classes for chip in node.chips), self.marks)
         for node in made.nodes:
             measure(node, arriving[node.key], node.key in targets)
 
@@ -215,7 +226,3 @@ class _Sketcher:
 
     def _op(self, node: Node) -> Operation:
         return self.marks.module.op(node.key)
-
-
-def _variable_chips(op: Operation) -> list[Chip]:
-    return []

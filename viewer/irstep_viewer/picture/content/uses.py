@@ -18,7 +18,7 @@ class Use(NamedTuple):
     """None where the user is one of several ops in the node."""
     side: View
     kind: str
-    """`effect`, `control`, `callee`, `unresolved`, or empty for data."""
+    """`effect`, `control`, `callee`, `unresolved`, `capture` (it flows into a loop), or empty for data."""
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -12,9 +12,10 @@ from irstep_viewer.picture.scene import Box, Edge, Frame, Node, Scene, around
 from irstep_viewer.picture.shapes import Point
 
 _NODE_MARGIN = 12
-_PORT_GAP = 11
+_PORT_GAP = 14
 _MARGIN = 22
-_LEAST_GAP = 24
+_LEAN = 0.35
+_LEAST_GAP = 26
 _MOST_GAP = 72
 _TITLED_HEADER = 24
 _WIDEST_TITLE = 170
@@ -31,6 +32,7 @@ class Draft:
         self._numbers: dict[Hashable, int] = {node.key: number for number, node in enumerate(sketch.nodes)}
         self._links: dict[tuple[int, int], int] = {}
         self._chains = [self._chain(edge) for edge in sketch.edges]
+        self._align()
         self.grid = Grid(tuple(self._cells), tuple((*link, weight) for link, weight in self._links.items()))
 
     def _room(self, node: Node) -> float:
@@ -59,6 +61,16 @@ class Draft:
         ]
         self._link(start + lane + end)
         return start + lane + end
+
+    def _align(self) -> None:
+        """Centre the head of a frame, and the label of a block, over what follows it."""
+        sketch, numbers = self.sketch, self._numbers
+        inside = [
+            (key, node.key) for key, frame in sketch.heads.items() for node in sketch.nodes if frame in node.frames
+        ]
+        for upper, lower in (*inside, *sketch.below):
+            if sketch.rows[lower] == sketch.rows[upper] + 1:
+                self._links.setdefault((numbers[upper], numbers[lower]), 1)
 
     def _foot(self, source: Node) -> int:
         frame = self.sketch.heads.get(source.key)
@@ -172,7 +184,7 @@ class Draft:
 
 def gap_for(swing: float) -> float:
     """The height between rows in which an edge can move sideways that far and still be told from its neighbours."""
-    return round(min(_LEAST_GAP + swing * 0.06, _MOST_GAP))
+    return round(min(_LEAST_GAP + swing * 0.07, _MOST_GAP))
 
 
 def straightened(points: Sequence[Point]) -> list[Point]:
@@ -191,7 +203,7 @@ def _ports(centre: float, span: tuple[float, float], wants: dict[Hashable, float
     gap = min(_PORT_GAP, (high - low) / max(len(wants) - 1, 1))
     ports, x = {}, low - gap
     for place, (name, other) in enumerate(sorted(wants.items(), key=lambda want: want[1])):
-        wish = centre + (other - centre) * (0.3 if len(wants) > 1 else 0.15)
+        wish = centre + (other - centre) * _LEAN
         x = min(max(wish, x + gap), high - gap * (len(wants) - 1 - place))
         ports[name] = float(round(x))
     return ports

@@ -1,0 +1,137 @@
+"""The whole graph at the canvas's right edge, with the view, the steps and the search hits marked."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Set
+
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PySide6.QtWidgets import QWidget
+
+from irstep.ir import Operation, Value
+from irstep.trace import Trace
+from irstep_viewer.picture.content.outline import Outline
+from irstep_viewer.picture.figures import tone_of
+from irstep_viewer.picture.scene import Box
+from irstep_viewer.picture.theme import LIGHT, Theme
+from irstep_viewer.window.canvas.director import FEW_BANDS, Shot
+
+WIDTH = 64
+_MARGIN = 6
+_LANE = 7
+_ROW = 3
+_MOST_MARKS = 1_500
+_LONGEST_NAME = 28
+
+
+class Minimap(QWidget):
+    """A small graph is shown in miniature. A large one, which is never laid out in full, is shown as an editor shows
+    a long file: a bar for an op, as long as its operator's name.
+    """
+
+    jumped = Signal(float)
+    """To a share of the way from the graph's start to its end."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAccessibleName("Minimap")
+        self.setToolTip("The whole graph. Blue marks are steps, amber is this step, and orange marks are search hits.")
+        self.theme: Theme = LIGHT
+        self.hits: Set[int] = frozenset()
+        self.selected: Set[int] = frozenset()
+        self._shown: tuple[Shot, Outline, Trace, Box] | None = None
+        self._pixels, self._made_for = QPixmap(), tuple[Hashable, ...]()
+
+    def present(self, shot: Shot, outline: Outline, trace: Trace, screen: Box) -> None:
+        self._shown = shot, outline, trace, screen
+        self.update()
+
+    def release(self) -> None:
+        self._shown, self._made_for = None, ()
+        self.hide()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.jumped.emit(min(max((event.position().y() - _MARGIN) / (self.height() - 2 * _MARGIN), 0), 1))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._shown is None:
+            return
+        shot, outline, trace, screen = self._shown
+        theme, area, ratio = self.theme, shot.camera.area(screen), self.devicePixelRatio()
+        miniature = shot if is_miniature(shot) else None
+        made_for = miniature, outline.edition, len(trace.steps), theme.name, self.hits, self.height(), ratio
+        if made_for != self._made_for:
+            self._made_for, self._pixels = made_for, QPixmap(self.size() * ratio)
+            self._pixels.setDevicePixelRatio(ratio)
+            self._paint_graph(shot, outline, trace)
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._pixels)
+            top, bottom = (self._y(_share_at(shot, outline, y)) for y in (area.top, area.bottom))
+            shade = QColor(theme.changed.line)
+            painter.setPen(shade)
+            shade.setAlpha(36)
+            painter.setBrush(shade)
+            painter.drawRect(QRectF(1, min(top, (top + bottom) / 2 - 3), WIDTH - 2, max(bottom - top, 6)))
+            self._mark(painter, shot, outline, [op.id for op in shot.subject.marks.lit], theme.matched.line, 1, 20)
+            self._mark(painter, shot, outline, self.selected, theme.selection.line, _LANE + 2, WIDTH - 2 * _LANE - 4)
+
+    def _paint_graph(self, shot: Shot, outline: Outline, trace: Trace) -> None:
+        theme, room = self.theme, WIDTH - 2 * _LANE - 8
+        self._pixels.fill(QColor(theme.frame.fill))
+        with QPainter(self._pixels) as painter:
+            painter.fillRect(0, 0, 1, self.height(), QColor(theme.chip.fill))
+            if is_miniature(shot):
+                whole = shot.strip.box
+                across = min(room / whole.width, 0.12)
+                for node, box in shot.strip.nodes():
+                    top, bottom = (self._y((y - whole.top) / whole.height) for y in (box.top, box.bottom))
+                    left = WIDTH / 2 + (box.left - whole.centre[0]) * across
+                    bar = QRectF(left, top, max(box.width * across, 1), max((bottom - top) * 0.8, 1))
+                    painter.fillRect(bar, QColor(tone_of(node.classes, theme).line))
+            elif outline.size:
+                rows, colour = (self.height() - 2 * _MARGIN) // _ROW, QColor(theme.plain.line)
+                for row in range(rows):
+                    length = room * min(len(outline.op_at(row * outline.size // rows).name) / _LONGEST_NAME, 1)
+                    painter.fillRect(QRectF((WIDTH - length) / 2, _MARGIN + row * _ROW, length, _ROW - 1), colour)
+            steps = trace.steps[:: len(trace.steps) // _MOST_MARKS + 1]
+            firsts = (next((ids[0] for ids in step.matched.values() if ids), None) for step in steps)
+            self._mark(painter, shot, outline, filter(None, firsts), theme.changed.line, 2, _LANE - 1)
+            self._mark(painter, shot, outline, self.hits, theme.hit.line, WIDTH - _LANE - 1, _LANE)
+
+    def _mark(
+        self, painter: QPainter, shot: Shot, outline: Outline, ids: Iterable[int], colour: str, x: float, width: float
+    ) -> None:
+        if is_miniature(shot):
+            whole = shot.strip.box
+            heights = {id: box.centre[1] for node, box in shot.strip.nodes() for id in node.members}
+            shares = {(heights[id] - whole.top) / whole.height for id in ids if id in heights}
+        else:
+            nodes = shot.subject.marks.module.nodes
+            known = (nodes[id] for id in ids if id < len(nodes))
+            ops = (node.op if isinstance(node, Value) else node for node in known)
+            places = (outline.place_of(op) for op in ops if isinstance(op, Operation))
+            shares = {place / max(outline.size, 1) for place in places if place is not None}
+        for y in {round(self._y(share)) for share in shares}:
+            painter.fillRect(QRectF(x, y - 1, width, 2), QColor(colour))
+
+    def _y(self, share: float) -> float:
+        return _MARGIN + share * (self.height() - 2 * _MARGIN)
+
+
+def is_miniature(shot: Shot) -> bool:
+    return shot.strip.count <= FEW_BANDS and shot.strip.is_complete and shot.strip.box.height > 0
+
+
+def _share_at(shot: Shot, outline: Outline, y: float) -> float:
+    if is_miniature(shot):
+        box, start, stop = shot.strip.box, 0.0, 1.0
+    else:
+        placed = next((placed for placed in shot.strip.bands if placed.box.bottom >= y), shot.strip.bands[-1])
+        box = placed.box
+        start, stop = (outline.start(band) / max(outline.size, 1) for band in (placed.number, placed.number + 1))
+    return start + (stop - start) * min(max((y - box.top) / max(box.height, 1), 0), 1)
