@@ -69,6 +69,8 @@ class Format(ABC):
     suffix: str
     unused_ops_die = False
     """Whether an op ceases to exist with its last use, as in MindSpore."""
+    releases: Sequence[str] = ()
+    """The compiler releases whose rules irstep tells apart."""
     has_values = True
     """False where ops share variables by name, as in CINN."""
 

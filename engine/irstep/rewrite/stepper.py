@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from irstep.errors import IrstepError
+from irstep.errors import InputError, IrstepError
 from irstep.ir import Module, Operation, Rewriter
 from irstep.limits import MAX_STEPS
 from irstep.rewrite.match import Match
@@ -29,6 +29,17 @@ class Options(Struct, frozen=True, kw_only=True):
     """Step numbers at which the rewrite that would be taken is left out."""
 
 
+def release_for(module: Module, asked: str | None) -> str | None:
+    """The release that was asked for, less any patch number, or else the one that the text's syntax points to."""
+    known = module.format.releases
+    if asked is None or not known:
+        return asked or module.format.release(module)
+    release = ".".join(asked.split(".")[:2])
+    if release not in known:
+        raise InputError(module.file, 1, f"irstep has the rules of the releases {', '.join(known)}, and not of {asked}")
+    return release
+
+
 class RuleError(Exception):
     """A rule raised. Its edits are undone, and `step` holds the traceback."""
 
@@ -42,7 +53,7 @@ class Stepper:
     def __init__(self, module: Module, options: Options) -> None:
         self.module = module
         self.options = options
-        self.release = options.release or module.format.release(module)
+        self.release = release_for(module, options.release)
         self.rewriter = Rewriter(module)
         self.taken = 0
         self._rules: Sequence[Rule] = ()

@@ -8,6 +8,7 @@ from itertools import islice
 from irstep.ir import Module, Operation, Value
 from irstep.rewrite.match import Match, Miss
 from irstep.rewrite.rule import Rule
+from irstep.rewrite.stepper import release_for
 from irstep.trace.sentences import fill_sentence
 
 _MOST_ROOTS = 200
@@ -36,14 +37,14 @@ class Verdict:
 
 def why(node: Operation | Value, rules: Iterable[Rule], module: Module, release: str | None = None) -> list[Verdict]:
     """Each rule's verdict, nearest miss first. A rule with another root is tried on the users around the node."""
-    release = release or module.format.release(module)
+    release = release_for(module, release)
     verdicts = [_best_verdict(rule, node, release) for rule in rules]
     return sorted(filter(None, verdicts), key=_farness)
 
 
 def nearest_misses(module: Module, rules: Iterable[Rule], release: str | None = None, most: int = 50) -> list[Verdict]:
     """The places in the whole module where a rule comes closest to matching."""
-    release = release or module.format.release(module)
+    release = release_for(module, release)
     rules = list(rules)
     tried = (_verdict(rule, op, release) for op in module.ops() for rule in rules if _fits(rule, op))
     verdicts = (v for v in tried if v.rule.applies_to(release) or v.passed > len(v.rule.guards))

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from irstep.errors import IrstepError
+from irstep_viewer.cli.report import say
 
 _COMMANDS = ("open", "run", "export", "info", "vars", "diff", "why", "check", "reduce", "record", "passes")
 
@@ -29,10 +30,10 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except IrstepError as error:
-            click.echo(str(error), err=True)
+            say([str(error)], err=True)
         except MemoryError:
-            click.echo("irstep ran out of memory", err=True)
-        ctx.exit(2)
+            say(["irstep ran out of memory"], err=True)
+        raise SystemExit(2)
 
 
 @click.group(cls=_Commands, name="irstep", context_settings={"help_option_names": ["-h", "--help"]})

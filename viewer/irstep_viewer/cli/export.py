@@ -52,7 +52,7 @@ def command(
     for span in filter(None, steps or ()):
         cursor.seek(span[-1])  # refuses a step that is not there, before the range is spelled out
     cursor.seek(step or 0)
-    numbers = steps and [number for span in steps for number in span]
+    numbers = [number for span in steps for number in span] if steps else None
     write_picture(
         cursor, output, whole=whole, steps=numbers, view=view, theme=DARK if dark else LIGHT, inputs=job.files
     )

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from irstep.jobs import Job
+from irstep.passes import all_passes
 from irstep.rewrite import Options
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -17,8 +18,21 @@ rules = click.option(
 series = click.option("--series", metavar="NAME", help="One of a run's series.  [default: its main graph]")
 first_ir = click.option("--input", "first_ir", type=click.Path(), help="The first IR of a log that lacks it.")
 
+
+def _complete_passes(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    earlier, comma, last = typed.rpartition(",")
+    return [earlier + comma + entry.name for entry in all_passes() if entry.name.startswith(last)]
+
+
 _JOB_OPTIONS = (
-    click.option("-p", "--passes", multiple=True, metavar="LIST", help="Passes to run, comma-separated and in order."),
+    click.option(
+        "-p",
+        "--passes",
+        multiple=True,
+        metavar="LIST",
+        shell_complete=_complete_passes,
+        help="Passes to run, comma-separated and in order.",
+    ),
     rules,
     click.option(
         "--order",

@@ -71,7 +71,7 @@ def _fusion(first: Operation | Value, second: Operation | Value) -> tuple[list[d
         "rule": "fuse",
         "matches": found.fusible,
         "reason": "; ".join(reason.sentence for reason in reasons),
-        "nodes": [node.label for node in found.path or [first, second]],
+        "nodes": [op.label for op in found.path] or [first.label, second.label],
         "facts": [reason.sentence for reason in found.facts],
         "policy": [reason.sentence for reason in found.policy],
     }

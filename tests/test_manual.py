@@ -1,0 +1,57 @@
+"""Runs the code that the manual shows."""
+
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from examples import MINDSPORE, irstep_command, irstep_json
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.S)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(MINDSPORE, tmp_path)
+
+
+def test_the_first_rule_prints_what_the_tutorial_shows():
+    Path("twice.mlir").write_text(blocks("rules.md", "mlir")[0])
+    first, _, declared_pass = blocks("rules.md", "python")
+    Path("my_rules.py").write_text(first)
+    for shown in blocks("rules.md", "console")[0].split("$ irstep ")[1:]:
+        command, _, output = shown.partition("\n")
+        assert irstep_command(*shlex.split(command), status=int(command.startswith("why"))).stdout == output
+    Path("my_rules.py").write_text(first + declared_pass)
+    assert irstep_json("run", "twice.mlir", "--rules", "my_rules.py", "-p", "tidy")["ops_after"] == 6
+
+
+def test_the_wrong_rule_is_caught_and_reduced():
+    Path("hasty.py").write_text(blocks("rules.md", "python")[1])
+    check, reduce = (shlex.split(line)[1:] for line in blocks("rules.md", "sh")[1].splitlines())
+    assert irstep_json(*check, status=1)["first_bad_step"] >= 1
+    irstep_command(*reduce)
+    assert irstep_json("info", "small.ir")["ops"] <= 10
+    irstep_command("check", "small.ir", *check[2:], status=1)
+
+
+def test_the_python_page(capsys):
+    Path("page.py").write_text("".join(blocks("python.md", "python")))
+    runpy.run_path("page.py")
+    assert capsys.readouterr().out.startswith("1 ")
+    assert irstep_json("run", "updatestate.irstep")["ops_after"] == irstep_json("info", "after.ir")["ops"]
+    assert Path("step3.svg").stat().st_size < Path("steps.html").stat().st_size
+
+
+def test_links_lead_somewhere():
+    for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -1,0 +1,164 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from corpus import CORPUS, needs_corpus
+from examples import EXAMPLES, MINDSPORE, irstep_command, irstep_json
+from samples import MLIR
+
+COMMANDS = ["info", "run", "vars", "check", "export -o out.svg", "why -p cse", "reduce -o out.mlir", "diff f.mlir"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("f.mlir").write_text(MLIR)
+
+
+def test_info_counts_and_lists_uses():
+    counts = irstep_json("info", "f.mlir")
+    assert (counts["format"], counts["ops"], counts["uses"], counts["by_name"]["arith.addi"]) == ("mlir", 8, 11, 2)
+    node = irstep_json("info", "f.mlir", "--at", "%0")
+    assert (node["name"], node["line"], node["operands"]) == ("arith.addi", 3, ["%arg0", "%arg1"])
+    assert [(use["line"], use["result"], use["index"]) for use in node["uses"]] == [(5, 0, 0), (6, 0, 0), (6, 0, 1)]
+    assert irstep_json("info", "f.mlir", "--at", ":3") == irstep_json("info", "f.mlir", "--at", "f:%0") == node
+    assert irstep_json("info", "f.mlir", "-p", "cse", "--step", 1)["ops"] == 7
+
+
+def test_a_name_in_two_graphs_is_not_guessed():
+    Path("two.mlir").write_text(MLIR + MLIR.replace("@f", "@g"))
+    assert "f:%0 (:3), g:%0 (:13)" in irstep_command("info", "two.mlir", "--at", "%0", status=2).stderr
+    assert irstep_json("info", "two.mlir", "--at", "g:%0")["line"] == 13
+
+
+def test_run_lists_steps_and_writes_the_result_and_the_trace():
+    ran = irstep_json("run", "f.mlir", "-p", "cse,dce", "-o", "out.mlir", "--trace", "t.irstep")
+    (step,) = ran["steps"]
+    assert (ran["ops_before"], ran["ops_after"]) == (8, 7)
+    assert (step["index"], step["pass"], step["kind"]) == (1, "cse", "rewrite")
+    assert (step["created"], step["changed"], step["erased"]) == ([], ["%2"], ["%1"])
+    assert "arith.muli %0, %0 : i32\n    %3" in Path("out.mlir").read_text()
+    assert irstep_json("run", "t.irstep") == ran
+    assert irstep_json("info", "t.irstep")["passes"] == [
+        {"name": "cse", "changed": True},
+        {"name": "dce", "changed": False},
+    ]
+
+
+def test_a_refusal_gives_its_cycle():
+    steps = irstep_json("run", EXAMPLES / "stablehlo_refused_fusion.mlir", "-p", "fuse")["steps"]
+    assert {step["kind"] == "refusal" for step in steps if len(step.get("cycle", ())) >= 3} == {True}
+
+
+def test_diff_exits_with_1_on_a_difference():
+    irstep_command("run", "f.mlir", "-p", "cse", "-o", "out.mlir")
+    found = irstep_json("diff", "f.mlir", "out.mlir", "-o", "d.svg", status=1)
+    assert (found["same"], found["added"], found["removed"]) == (False, 0, 1)
+    assert "replaced" in Path("d.svg").read_text(encoding="utf-8")
+    Path("renamed.mlir").write_text(MLIR.replace("%2", "%9"))
+    assert irstep_json("diff", "f.mlir", "renamed.mlir")["same"]
+
+
+def test_why_exits_with_1_where_nothing_matches():
+    assert irstep_json("why", "f.mlir", "-p", "cse", "--at", "%1")["rules"][0]["matches"]
+    assert not irstep_json("why", "f.mlir", "-p", "cse", "--at", "%4", status=1)["rules"][0]["matches"]
+
+
+def test_check_passes_sound_steps():
+    assert irstep_json("check", "f.mlir", "-p", "cse").items() >= {"ok": True, "first_bad_step": None}.items()
+
+
+def test_vars_lists_a_parallel_loops_captures():
+    scopes = irstep_json("vars", EXAMPLES / "cinn_capture.cinn")["scopes"]
+    assert any(scope["kind"] == "parallel" and scope["undefined"] for scope in scopes)
+
+
+def test_export_writes_each_step():
+    irstep_command("export", MINDSPORE, "-p", "updatestate", "--all-steps", "-o", "all")
+    irstep_command("export", MINDSPORE, "-p", "updatestate", "--step", 2, "-o", "two.svg")
+    files = sorted(Path("all").iterdir())
+    assert len(files) == len(irstep_json("run", MINDSPORE, "-p", "updatestate")["steps"])
+    assert files[1].read_bytes() == Path("two.svg").read_bytes()
+
+
+def test_passes_lists_the_contracts_names():
+    names = {entry["name"] for entry in irstep_json("passes")["passes"]}
+    assert names >= {"updatestate", "switch_call_monad_eliminate", "fuse", "dce", "cse", "outline_parallel"}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("content", [b"", b"\0\1\2\xff" * 9, MLIR[:150].encode(), b"Dear reader,\n"])
+def test_bad_input_gets_file_line_and_cause(command, content):
+    Path("bad").write_bytes(content)
+    name, *rest = command.split()
+    file, line, cause = irstep_command(name, "bad", *rest, status=2).stderr.split(":", 2)
+    assert (file, line.isdigit(), len(cause) > 10) == ("bad", True, True)
+    assert not list(Path().glob("out.*"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("run f.mlir -p cs", "f.mlir:1: unknown pass cs; did you mean cse?"),
+        ("run f.mlir -p updatestate", "f.mlir:1: the pass updatestate is for mindspore"),
+        ("run f.mlir -p cse -o f.mlir", "it is the input"),
+        ("run f.mlir -p x --rules missing.py", "missing.py:1: No such file"),
+        ("export f.mlir -p cse --step 9 -o out.svg", "there is no step 9"),
+        ("export f.mlir -p cse --steps 1-99999999999 -o out.html", "there is no step"),
+        ("info f.mlir --at %77", "no node is called %77"),
+        (f"run {MINDSPORE.name} -p updatestate --release 3.1", "not of 3.1"),
+    ],
+)
+def test_bad_usage_says_what_is_wrong(arguments, said):
+    shutil.copy(MINDSPORE, ".")
+    assert said in irstep_command(*arguments.split(), status=2).stderr
+    assert Path("f.mlir").read_text() == MLIR
+
+
+def test_a_rule_that_raises_is_reported_at_its_line_and_nothing_is_written():
+    Path("mine.py").write_text("import irstep\n@irstep.rule('r = arith.subi(a, b)')\ndef bad(m, r):\n    1 / 0\n")
+    result = irstep_command("run", "f.mlir", "--rules", "mine.py", "-p", "cse,mine", "-o", "out.mlir", status=2)
+    assert "mine.py:4: the rule bad failed at step 2: ZeroDivisionError" in result.stderr
+    assert not Path("out.mlir").exists()
+
+
+@needs_corpus
+def test_a_log_that_breaks_off_keeps_its_stages():
+    result = irstep_command("info", CORPUS / "awkward/17_log_truncated.log", status=2)
+    assert "17_log_truncated.log:31:" in result.stderr
+    assert "unknown  cse" in result.stdout
+
+
+def run_python(code, *arguments, **environment):
+    command = [sys.executable, "-c", code, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, input=MLIR).stdout
+
+
+def test_commands_without_a_window_leave_qt_alone():
+    code = (
+        "import sys; from irstep_viewer.cli import main\n"
+        "for words in sys.argv[1:]: main(words.split(), standalone_mode=False)\n"
+        "print('PySide6' in sys.modules)"
+    )
+    output = run_python(code, "info -", "run f.mlir -p cse", "export f.mlir -o out.svg", "passes", "--help")
+    assert output.startswith("MLIR: 8 ops")
+    assert output.endswith("False\n")
+
+
+def test_the_shell_completes_pass_names():
+    code = "from irstep_viewer.cli import main; main(prog_name='irstep')"
+    output = run_python(code, _IRSTEP_COMPLETE="bash_complete", COMP_WORDS="irstep run f -p cse,fu", COMP_CWORD="4")
+    assert output == "plain,cse,fuse\n"
+
+
+def test_an_installed_package_adds_a_pass(tmp_path):
+    Path("extra.py").write_text("import irstep\ntidy = irstep.Pass('tidy', [])\n")
+    Path("extra-1.dist-info").mkdir()
+    Path("extra-1.dist-info/METADATA").write_text("Name: extra\nVersion: 1\n")
+    Path("extra-1.dist-info/entry_points.txt").write_text("[irstep.passes]\ntidy = extra:tidy\n")
+    code = "from irstep_viewer.cli import main; main()"
+    assert run_python(code, "run", "-", "-p", "tidy", PYTHONPATH=str(tmp_path)).startswith("0 steps; 8 ops before")
