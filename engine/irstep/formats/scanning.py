@@ -102,8 +102,9 @@ def check_nesting(module: Module, depth: int, line: int) -> None:
 
 
 def report_unresolved(op: Operation) -> None:
-    for name in dict.fromkeys(value.name for value in op.inputs if value.kind is Kind.UNRESOLVED):
-        op.module.problems.append(Problem(op.line, f"{name} is not defined before this use", op=op.id))
+    for value in op.inputs:
+        if value.owner is None and value.kind is Kind.UNRESOLVED:
+            op.module.problems.append(Problem(op.line, f"{value.name} is not defined before this use", op=op.id))
 
 
 def indentation(text: str) -> str:

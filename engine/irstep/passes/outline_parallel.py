@@ -1,7 +1,6 @@
 """Moves each parallel loop of a CINN kernel into a function of what it captures, as CINN's x86 back end does."""
 
 from collections.abc import Iterator
-from itertools import count
 
 from irstep.analysis.variables import captures
 from irstep.formats.cinn.kernels import possible_axes
@@ -21,14 +20,14 @@ def _is_pending(op: Operation) -> bool:
     parent = op.parent
     if not is_parallel(op) or parent is None:
         return False
-    return not (parent.name == FUNCTION and parent.label.startswith(_LAMBDA))
+    return not (parent.name == FUNCTION and _LAMBDA in parent.label)
 
 
 def _find_captures(match: Match) -> bool | Miss:
     if not _is_pending(match.root):
         return Miss("{root} is outlined already" if is_parallel(match.root) else "{root} is no parallel loop")
     match._resolution = resolve(match.root)
-    match._captures = [c for c in captures([match.root]) if c.name in match._resolution.undefined[match.root]]
+    match._captures = captures([match.root])
     match.captures = [capture.definition or capture.value for capture in match._captures]
     return True
 
@@ -81,14 +80,21 @@ def outline_loop(match: Match, rewriter: Rewriter) -> None:
 
 def _add_function(rewriter: Rewriter, loop: Operation, arguments: list[str]) -> Operation:
     module = rewriter.module
-    taken = {function.label for function in module.body}
-    name = next(name for name in (f"{_LAMBDA}_{number}" for number in count()) if name not in taken)
+    caller = loop.function
+    name = _next_name(caller)
     head = f"function {name} ({', '.join(arguments)})\n{{\n"
     function = Operation(module, FUNCTION, [], [Value(module, name, None, Kind.SYMBOL)], head)
     body = function.add_region("}\n").add_block(Block(module))
     for argument in arguments:
         body.add_argument(Value(module, argument, None, Kind.ARGUMENT))
-    return rewriter.insert(function, loop.function)
+    return rewriter.insert(function, caller)
+
+
+def _next_name(caller: Operation) -> str:
+    """A function's lambdas are named after it, and stand just before it in the order of their numbers."""
+    stem = f"{caller.label}{_LAMBDA}_"
+    latest = caller.previous.label.removeprefix(stem) if caller.previous else ""
+    return f"{stem}{int(latest[:18]) + 1 if latest.isdecimal() else 0}"
 
 
 def _outline_or_refuse(stepper: Stepper) -> Iterator[Step]:

@@ -62,11 +62,13 @@ class Statement(NamedTuple):
     type: str | None = None
     """A Let's."""
     has_value: bool = True
+    own: str | None = None
+    """A Let's variable or a loop's counter, which is defined in its own value or bounds."""
 
     @property
     def names(self) -> list[str]:
-        """The variables that it uses, each once: one for each operand of its op."""
-        return list(dict.fromkeys(use.name for use in self.uses))
+        """The variables that flow into it, each once: one for each operand of its op."""
+        return list(dict.fromkeys(use.name for use in self.uses if use.name != self.own))
 
 
 def parse(text: str, at: int) -> Statement | None:
@@ -93,6 +95,7 @@ def parse(text: str, at: int) -> Statement | None:
         next((found.span(key) for key in ("symbol", "callee", "title") if found[key]), None),
         found["type"],
         form != "let" or bool(found["equals"]),
+        found["variable"] or found["counter"],
     )
 
 

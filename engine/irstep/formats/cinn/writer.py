@@ -14,6 +14,8 @@ def fill(op: Operation) -> str:
         return op.text
     text, statement = op.text, statement_in(op.text)
     operands = dict(zip(statement.names, op.operands, strict=False))
+    if statement.own:
+        operands |= dict(zip([statement.own], defined_by(op), strict=False))
     changes = [
         (use.span, value.name.removeprefix("_") if use.is_tensor else value.name)
         for use in statement.uses
@@ -40,7 +42,7 @@ def without_names(op: Operation) -> str:
     """The statement's words, with the numbers of its operands in place of variables."""
     statement = statement_in(op.text)
     numbers = {name: f"${number}" for number, name in enumerate(statement.names)}
-    changes: list[tuple[Span, str]] = [(use.span, numbers[use.name]) for use in statement.uses]
+    changes: list[tuple[Span, str]] = [(use.span, numbers.get(use.name, "$")) for use in statement.uses]
     changes += [(span, "$") for span in statement.defines]
     if statement.symbol and (op.links or op.name in (FUNCTION, SCHEDULE)):
         changes.append((statement.symbol, "$"))

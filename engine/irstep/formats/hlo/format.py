@@ -96,6 +96,15 @@ class Hlo(Format):
     def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
         return "callee" if op.links[link].kind is Kind.SYMBOL else "control"
 
+    def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
+        """In a scheduled module the order of the text is the schedule, except inside fusions."""
+        computation = op.parent
+        if computation and computation.results and _is_scheduled(op.module.root.text):
+            caller = next(iter(computation.results[0].use_set), None)
+            if caller is None or caller[0].name != "fusion":
+                return "all"
+        return super().pinned(op)
+
     def inexact(self, op: Operation) -> str | None:
         return "XLA left its literal out of the text" if "{...}" in op.text else None
 
@@ -133,6 +142,11 @@ def _is_instruction(op: Operation) -> bool:
 
 def _is_entry(computation: Operation) -> bool:
     return computation.text.split(maxsplit=1)[:1] == ["ENTRY"]
+
+
+@lru_cache(maxsize=4)
+def _is_scheduled(preamble: str) -> bool:
+    return "is_scheduled=true" in preamble
 
 
 def _without_comments(shape: str) -> str:

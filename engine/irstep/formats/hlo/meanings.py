@@ -43,8 +43,6 @@ _MEANINGS = {
     COMPUTATION: Meaning(function=True),
 }
 
-CALLING_NOTHING = frozenset(_SELF_CONTAINED)
-
 
 def meaning(op: Operation) -> Meaning:
     known = _MEANINGS.get(op.name)

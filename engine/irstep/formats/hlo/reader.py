@@ -4,9 +4,17 @@ import re
 
 from irstep.errors import InputError
 from irstep.formats.hlo import syntax
-from irstep.formats.hlo.meanings import CALLING_NOTHING
 from irstep.formats.scanning import quote, report_unresolved, unreadable
 from irstep.ir import Block, Kind, Module, Operation, Value
+
+
+class _Linking(dict[str, bool | None]):
+    """Whether some attributes may name other nodes; None if they are malformed. Most stand many times in a module."""
+
+    def __missing__(self, attributes: str) -> bool | None:
+        plain = syntax.PLAIN_ATTRIBUTES.match(attributes)
+        linking = self[attributes] = False if plain else True if syntax.ATTRIBUTES.match(attributes) else None
+        return linking
 
 
 class Reader:
@@ -17,6 +25,7 @@ class Reader:
         self._line = first_line
         self._computations: dict[str, Value] = {}
         self._entry = ""
+        self._linking = _Linking()
 
     def read(self) -> Module:
         module, text = self._module, self._text
@@ -67,14 +76,21 @@ class Reader:
     def _read_instructions(self, block: Block) -> tuple[Operation | None, list[str]]:
         """Gives the instruction marked ROOT, and the parameters' numbers."""
         module, text, at, line = self._module, self._text, self._at, self._line
-        match, append = syntax.INSTRUCTION.match, block.append
+        usual, append, linking = syntax.USUAL_INSTRUCTION.match, block.append, self._linking
         values: dict[str, Value] = {}
         lookup = values.__getitem__
         marked = None
         numbers = []
-        while found := match(text, at):
+        while True:
+            found = usual(text, at)
+            if found and (has_links := linking[found[6]]) is not None:
+                lines = 1
+            elif not text.startswith("}", at) and (found := syntax.INSTRUCTION.match(text, at)):
+                lines, has_links = found[0].count("\n"), linking[found[6]]
+            else:
+                break
             root, name, shape, opcode, inside, attributes = found.groups()
-            whole, resolved = found[0], True
+            whole, resolved = found[0], not has_links
             if opcode == "parameter":
                 operands = []
                 numbers.append(inside.strip())
@@ -84,15 +100,15 @@ class Reader:
                     raise InputError(module.file, line, f"the braces in the literal of {name} do not balance")
             else:
                 try:
-                    operands = list(map(lookup, inside.split(", ")))
+                    operands = [*map(lookup, inside.split(", "))]
                 except KeyError:
                     operands, resolved = self._operands(inside, values, line), False
             if name in values:
                 raise InputError(module.file, line, f"{name} is defined twice")
             result = Value(module, name, shape)
             op = Operation(module, opcode, operands, (result,), whole, line)
-            if attributes and (opcode not in CALLING_NOTHING or syntax.CONTROL in attributes):
-                op.links, resolved = self._links(attributes, values), False
+            if has_links:
+                op.links = self._links(attributes, values)
             values[name] = result
             append(op)
             if not resolved:
@@ -102,7 +118,7 @@ class Reader:
                     raise InputError(module.file, line, f"{name} is a second ROOT, after {marked.label}")
                 marked = op
             at += len(whole)
-            line += whole.count("\n")
+            line += lines
         self._at, self._line = at, line
         return marked, numbers
 

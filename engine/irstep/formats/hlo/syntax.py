@@ -30,11 +30,22 @@ _VALUE = (
 )
 _ATTRIBUTES = rf"(?>(?:\s*+,\s*+[\w\-]++ ?= ?{_VALUE})*)"
 _BLANKS = rf"(?>(?:[ \t]*+(?:(?://[^\n]*+|{_COMMENT})[ \t]*+)?(?:\n|\Z))*)"
-_LINE_END = rf"(?:\n(?=  [%\w])|(?=[ \t]*+(?:[\n/}}]|\Z)){_BLANKS})"
+_LINE_END = rf"(?=[ \t]*+(?:[\n/}}]|\Z)){_BLANKS}"
 
 # Groups: the ROOT mark, name, shape, opcode, the text in parentheses, attributes.
 INSTRUCTION = Regex(
-    rf"[ \t]*+(ROOT[ \t]++|)({_NAME}) *+=\s*+(?:({_SHAPE})\s++)?([a-z][\w\-]*+)\(({_IN_PARENS})\)({_ATTRIBUTES}){_LINE_END}"
+    rf"[ \t]*+(ROOT[ \t]++|)({_NAME}) *+=\s*+(?:({_SHAPE})\s++)?([a-z][\w\-]*+)\(({_IN_PARENS})\)"
+    rf"({_ATTRIBUTES}){_LINE_END}"
+)
+# A quicker pattern for most of what XLA prints. Its last group is not checked, and holds only if ATTRIBUTES matches it.
+USUAL_INSTRUCTION = Regex(
+    r"  (ROOT |)([%a-zA-Z0-9_.\-]++) = ([a-z0-9]++\[[0-9,]*+\](?:\{[0-9,]*+\}|)) ([a-z0-9\-]++)\(([^()\n]*+)\)"
+    r"(.*+)\n(?=  [%a-zA-Z_]|\})"
+)
+ATTRIBUTES = Regex(rf"{_ATTRIBUTES}\Z")
+# The commonest attributes that name no other node.
+PLAIN_ATTRIBUTES = Regex(
+    r'(?:, (?:[a-z_]++=\{[0-9,]*+\}|[a-z_]++=[0-9]++|metadata=\{op_name="[^"]*+(?<!\\)"[a-z0-9_= ]*+\}))*+\Z'
 )
 # Groups: the ENTRY mark, name.
 OPENING = Regex(

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
 
 _START = Regex(r'\s*+\{[ \t]*+\n\s*+(?:\^kw:|\((?:%[^()\n]*+)?\) = ["\w]|\}\s*+\Z)')
-_LOG_MARKS = ("IRPrinting on ", " lowering = {")
 _TENSOR = Regex(r"(?:\w+\.)?\w*tensor<((?:-?\d+x)*)(\w+)[^<>]*>")
 _NUMBER = Regex(r"(?<![\w.])\d+(\.\d+|)(e[+-]?\d+|)(?![\w.])")
 _NOT_STRUCTURE = frozenset({"origin_id", "struct_name", "op_callstack", "op_namescope"})
@@ -35,7 +34,7 @@ class Pir(Format):
     suffix = ".pir"
 
     def recognizes(self, text: str) -> bool:
-        return _START.match(text) is not None and not any(mark in text for mark in _LOG_MARKS)
+        return _START.match(text) is not None and not _is_log(text)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return Reader(Module(self, file), text, first_line).read()
@@ -104,9 +103,15 @@ class Pir(Format):
         return writer.outline(rewriter, ops)
 
     def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
+        if not _is_log(text):
+            return []
         from irstep.formats.pir.logs import split_log
 
         return split_log(log, text, first)
+
+
+def _is_log(text: str) -> bool:
+    return "IRPrinting on " in text or "lowering = {" in text
 
 
 @lru_cache(maxsize=4096)

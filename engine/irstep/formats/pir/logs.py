@@ -13,7 +13,6 @@ _HEADER = re.compile(
     r"IRPrinting on (?P<target>\S+) (?P<side>before|after) (?P<name>\S+) pass"
     r"|IR (?P<lowering>before|after) lowering = "
 )
-_BARE_PROGRAM = re.compile(r"^(?=\{[ \t]*\n\s*+(?:\^kw:|\([^()\n]*+\) = ))", re.MULTILINE)
 _PROGRAM_START = re.compile(r"(?:^|(?<== ))\{[ \t]*$", re.MULTILINE)
 _PROGRAM_END = re.compile(r"\n\}[ \t]*$", re.MULTILINE)
 _NOISE = re.compile(r"(?:[IWEF]\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ [^\s\]]+\] |--- Running PIR pass \[).*\n")
@@ -48,12 +47,12 @@ class _Run:
 def split_log(log: TextFile, text: str, first: TextFile | None) -> list[Series]:
     runs: list[_Run] = []
     dumps = list(_dumps(log, text))
-    if first and dumps and dumps[0].name and not dumps[0].is_before:
+    if first and dumps and not dumps[0].is_before:
         runs.append(_Run(first, len(text), first.read()))
     for previous, dump, following in zip([None, *dumps], dumps, [*dumps[1:], None], strict=False):
         _add(runs, dump, previous, following)
         if dump.text is None and runs:
-            cause = f"the dump {'before' if dump.is_before else 'after'} {dump.name or 'this line'} is cut off"
+            cause = f"the dump {'before' if dump.is_before else 'after'} {dump.name} is cut off"
             runs[-1].cut_off = log.file, dump.last_line, cause
     series = [Series(f"program {n}", "pir", run.first, run.passes, run.cut_off) for n, run in enumerate(runs, 1)]
     return [one for one, _ in sorted(zip(series, runs, strict=True), key=lambda pair: -pair[1].size)]
@@ -61,9 +60,9 @@ def split_log(log: TextFile, text: str, first: TextFile | None) -> list[Series]:
 
 def _add(runs: list[_Run], dump: _Dump, previous: _Dump | None, following: _Dump | None) -> None:
     paired = _are_sides(previous, dump)
-    if dump.file and dump.text and not paired and (not runs or not dump.name or _is_other(runs[-1].latest, dump.text)):
+    if dump.file and dump.text and not paired and (not runs or _is_other(runs[-1].latest, dump.text)):
         runs.append(_Run(dump.file, dump.text.count("\n"), dump.text))
-    if not runs or not dump.name:
+    if not runs:
         return
     run = runs[-1]
     if not dump.is_before:
@@ -100,7 +99,7 @@ def _is_other(latest: str | None, program: str) -> bool:
 
 
 def _dumps(log: TextFile, text: str) -> Iterator[_Dump]:
-    headers = list(_HEADER.finditer(text)) or list(_BARE_PROGRAM.finditer(text))
+    headers = list(_HEADER.finditer(text))
     line, counted = log.first_line, 0
     for number, (header, following) in enumerate(pairwise([*headers, None]), 1):
         assert header is not None
@@ -110,20 +109,19 @@ def _dumps(log: TextFile, text: str) -> Iterator[_Dump]:
         closing = _PROGRAM_END.search(text, start, stop) if opening else None
         line += text.count("\n", counted, start)
         counted = start
-        said = header.groupdict()
-        side, name = said.get("side") or said.get("lowering"), said.get("name") or _LOWERING * bool(said)
-        target = (said.get("target") or "").replace(PROGRAM, "")
+        side, name = header["side"] or header["lowering"], header["name"] or _LOWERING
+        target = (header["target"] or "").replace(PROGRAM, "")
         rest = text[closing.end() if closing else start : stop]
         dump = _Dump(side != "after", name, target, None, None, rest, line + rest.rstrip().count("\n"))
         if closing:
             program = _without_noise(text[start : closing.end()] + "\n")
-            title = "_".join(filter(None, [f"{number:04}", side, name]))
+            title = f"{number:04}_{side}_{name}"
             dump = replace(dump, text=program, file=TextFile(title, log.file, program.__str__, line))
         yield dump
 
 
 def _without_noise(program: str) -> str:
-    """Standard error is not buffered, so its lines may land anywhere. A whole line leaves a blank, to keep the count."""
+    """Standard error is not buffered, so its lines land anywhere. A whole one leaves a blank, to keep the count."""
     if not _HAS_NOISE.search(program):
         return program
     return _NOISE.sub(lambda noise: "\n" * (program[noise.start() - 1] == "\n"), program)

@@ -8,6 +8,15 @@ from irstep.formats.scanning import check_nesting, quote, report_unresolved, unr
 from irstep.ir import Block, Kind, Module, Operation, Value
 
 
+class _TypesIn(dict[str, tuple[tuple[str, ...], tuple[str, ...]] | None]):
+    """The operand and result types in the rest of a line; None if it is unusual. Most stand many times in a program."""
+
+    def __missing__(self, rest: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+        found = syntax.USUAL_REST.match(rest)
+        types = self[rest] = (syntax.split_types(found[1]), syntax.split_types(found[2])) if found else None
+        return types
+
+
 class Reader:
     def __init__(self, module: Module, text: str, first_line: int) -> None:
         self._module = module
@@ -19,6 +28,7 @@ class Reader:
         """The blocks around this place, each with the number of names that were visible before it."""
         self._untyped: set[Value] = set()
         """Arguments and the results of loops, whose types only their users print."""
+        self._types_in = _TypesIn()
         self._loops: list[Operation] = []
 
     def read(self) -> Module:
@@ -45,47 +55,69 @@ class Reader:
         return found[0]
 
     def _read_ops(self, block: Block) -> None:
-        """Read up to the next brace, and follow it."""
-        module, text, at, line, visible = self._module, self._text, self._at, self._line, self._visible
-        match, append, lookup, untyped = syntax.OPERATION.match, block.append, visible.__getitem__, self._untyped
-        split_types, one_name = syntax.split_types, syntax.VALUE.compiled.fullmatch
-        opens = None
-        while not opens and (found := match(text, at)):
-            names, operator, _, used, _, used_types, made_types, opens = found.groups()
-            whole, resolved = found[0], True
-            try:
-                operands = list(map(lookup, used.split(", "))) if used else []
-            except KeyError:
-                operands, resolved = list(map(self._find, self._names(used, line))), False
-            if used_types is not None:
-                types = split_types(used_types)
-                if len(types) != len(operands):
-                    raise self._miscount(line, "operands", len(operands), len(types))
-                if untyped and not untyped.isdisjoint(operands):
-                    self._learn_types(operands, types)
-            elif not opens:
-                raise unreadable(module, text, at, line, "a whole PIR op: it has no types")
-            types = () if made_types is None else split_types(made_types)
-            if len(types) == 1 and names not in visible and one_name(names):
-                result = visible[names] = Value(module, names, types[0])
-                results = [result]
-            else:
-                results = self._define_results(names, None if made_types is None and opens else types, line)
-            op = Operation(module, operator, operands, results, whole, line)
-            append(op)
-            if not resolved:
-                report_unresolved(op)
-            at += len(whole)
-            line += whole.count("\n")
-        self._at, self._line = at, line
-        if opens:
-            self._open_region(op)
-        elif closing := syntax.CLOSING.match(text, at):
+        """Read the usual ops, and one more op or a brace."""
+        text = self._text
+        self._read_usual_ops(block)
+        if found := syntax.OPERATION.match(text, self._at):
+            self._read_op(block, found)
+        elif closing := syntax.CLOSING.match(text, self._at):
             self._close_region(closing)
-        elif block.last and (opening := syntax.OPENING.match(text, at)):  # the form of ops that have no printer
+        elif block.last and (opening := syntax.OPENING.match(text, self._at)):  # the form of ops with no own printer
             self._open_region(block.last, self._take(opening))
         else:
-            raise unreadable(module, text, at, line, "a PIR op")
+            raise unreadable(self._module, text, self._at, self._line, "a PIR op")
+
+    def _read_usual_ops(self, block: Block) -> None:
+        """The quick loop. It stops before any line that needs more care."""
+        module, text, at, line, visible = self._module, self._text, self._at, self._line, self._visible
+        match, append, lookup, untyped = syntax.USUAL_OPERATION.match, block.append, visible.__getitem__, self._untyped
+        types_in = self._types_in
+        while found := match(text, at):
+            names, operator, used, rest = found.groups()
+            types = types_in[rest]
+            try:
+                operands = [*map(lookup, used.split(", "))] if used else []
+            except KeyError:
+                if not all(name in visible or name == syntax.NULL_VALUE for name in used.split(", ")):
+                    break
+                operands = [*map(self._find, used.split(", "))]
+            if types is None or len(types[0]) != len(operands):
+                break
+            made = types[1]
+            if len(made) != names.count("%"):
+                break
+            results = []
+            for name in names.split(", "):
+                if name in visible:
+                    raise self._redefinition(name, line)
+                result = visible[name] = Value(module, name, made[len(results)])
+                results.append(result)
+            if untyped:
+                self._learn_types(operands, types[0])
+            whole = found[0]
+            append(Operation(module, operator, operands, results, whole, line))
+            at += len(whole)
+            line += 1
+        self._at, self._line = at, line
+
+    def _read_op(self, block: Block, found: re.Match[str]) -> None:
+        module, line = self._module, self._line
+        names, operator, _, used, _, used_types, made_types, opens = found.groups()
+        if not opens and (used_types is None or made_types is None):
+            raise unreadable(module, self._text, self._at, line, "a whole PIR op: it lacks its types")
+        operands = [self._find(name) for name in self._names(used, line)]
+        if used_types is not None:
+            types = syntax.split_types(used_types)
+            if len(types) != len(operands):
+                raise self._miscount(line, "operands", len(operands), len(types))
+            self._learn_types(operands, types)
+        made = None if made_types is None else syntax.split_types(made_types)
+        results = self._define_results(self._names(names, line), made, line)
+        op = Operation(module, operator, operands, results, self._take(found), line)
+        block.append(op)
+        report_unresolved(op)
+        if opens:
+            self._open_region(op)
 
     def _names(self, text: str, line: int) -> list[str]:
         names = syntax.value_names(text)
@@ -98,6 +130,9 @@ class Reader:
             self._module.file, line, f"the op's {what} and their types differ in number: {count}, {types}"
         )
 
+    def _redefinition(self, name: str, line: int) -> InputError:
+        return InputError(self._module.file, line, f"{name} is defined twice")
+
     def _find(self, name: str) -> Value:
         if name == syntax.NULL_VALUE:
             return Value(self._module, name, syntax.NULL_TYPE, Kind.LITERAL)
@@ -105,14 +140,13 @@ class Reader:
 
     def _define(self, name: str, type: str | None, kind: Kind, line: int) -> Value:
         if name in self._visible:
-            raise InputError(self._module.file, line, f"{name} is defined twice")
+            raise self._redefinition(name, line)
         value = self._visible[name] = Value(self._module, name, type, kind)
         if type is None:
             self._untyped.add(value)
         return value
 
-    def _define_results(self, text: str, types: tuple[str, ...] | None, line: int) -> list[Value]:
-        names = self._names(text, line)
+    def _define_results(self, names: list[str], types: tuple[str, ...] | None, line: int) -> list[Value]:
         if types is not None and len(types) != len(names):
             raise self._miscount(line, "results", len(names), len(types))
         return [self._define(name, types[at] if types else None, Kind.RESULT, line) for at, name in enumerate(names)]

@@ -20,6 +20,10 @@ OPERATION = Regex(
     rf'[ \t]*+\(([^()\n]*+)\) = "?((?<=")[^"\n]++(?=")|(?<= )[\w.]++)"?(?: \[id:(\d++)\])? ?\(([^()\n]*+)\)'
     rf"(?: \{{({_IN_BRACES})\}})?(?: : \(({between('(', 3)})\))?(?: ->([^{{\n]*+){_SHAPE_NOTE})?(?: ?(\{{))?{_LINE_END}"
 )
+# A quicker pattern for most of what Paddle prints. Groups: results, operator, operands, and the unchecked rest.
+USUAL_OPERATION = Regex(r' *+\((%[0-9]++(?:, %[0-9]++)*+)\) = "([^"\n]++)" \(([^()\n]*+)\) (.*+)\n(?= *+[(}])')
+# Groups: operand types, result types.
+USUAL_REST = Regex(rf"\{{{_IN_BRACES}\}} : \(([^()]*+)\) -> ([^{{]*+)\Z")
 BLANKS = Regex(r"(?:[ \t]*+\n)*+")
 OPENING = Regex(rf"[ \t]*+\{{{_LINE_END}")
 # Group: `else`, where another region follows.
@@ -30,6 +34,10 @@ ARGUMENTS = Regex(
 )
 VALUE = Regex(rf"{_NAME}|{NULL_VALUE}")
 _VALUE_LIST = Regex(rf"(?:(?:cond=|inputs=)?(?:{VALUE.source})(?:, (?!\Z)|\Z))*+(?:inputs=)?\Z")
+_ATTRIBUTE = Regex(
+    rf'([^:,]++):((?:[^,"<(\[{{]++|{_STRING}|\[{between("[", 4, string=_STRING)}\]|\{{{_IN_BRACES}\}}'
+    rf"|\({between('(', 2)}\)|<{between('<', 2)}>|[^,])*+)"
+)
 _KERNEL = Regex(r"(\w+)\(\w+_kernel\)\Z")
 
 
@@ -40,12 +48,14 @@ def value_names(text: str) -> list[str] | None:
 
 @lru_cache(maxsize=4096)
 def split_types(text: str) -> tuple[str, ...]:
-    return tuple(split_outside_brackets(text))
+    if ":" in text or "(" in text:  # a distributed tensor's mesh
+        return tuple(split_outside_brackets(text))
+    return tuple(text.strip().split(", ")) if text.strip() else ()
 
 
 @lru_cache(maxsize=4096)
 def split_attributes(text: str | None) -> tuple[tuple[str, str], ...]:
-    return tuple(item.partition(":")[::2] for item in split_outside_brackets(text or ""))
+    return tuple(_ATTRIBUTE.compiled.findall(text or ""))
 
 
 def unlowered(operator: str) -> str:
