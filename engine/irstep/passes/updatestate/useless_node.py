@@ -10,11 +10,19 @@ from irstep.rewrite import Guard, Match, Miss, Pass, only_used_by, rule
 _DEAD = re.compile(r"(?:ValueProblem\W*)?(?:Dead|Poly) ?Node\W*")
 
 
+def _is_left_over(match: Match) -> bool | Miss:
+    attach = match.attach
+    if attach.kind is Kind.SYMBOL or (attach.op and attach.op.name in ("Load", "Partial", "MakeTuple")):
+        return Miss("{attach} is attached twice, but a Load, Partial, tuple or graph is left so", [attach.op or attach])
+    return True
+
+
 @rule(
     """
     earlier = UpdateState(_, attach)
     root = UpdateState(earlier, attach)
     """,
+    Guard("{attach} is not a Load, Partial, tuple or graph, which the other rules decide", _is_left_over),
     releases=("2.10",),
 )
 def repeated_attach(match: Match, rewriter: Rewriter) -> None:
