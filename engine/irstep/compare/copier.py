@@ -41,8 +41,16 @@ class Copier:
         return copy
 
     def fresh_names(self, op: Operation) -> list[str]:
-        count = len(op.results)
-        return self._module.format.name_results(op.name, self._rewriter.fresh_number(count), count)
+        count, name_results = len(op.results), self._module.format.name_results
+        while not self._claim(names := name_results(op.name, self._rewriter.fresh_number(count), count)):
+            pass
+        return names
+
+    def _claim(self, names: Iterable[str]) -> bool:
+        stems = {name.partition("#")[0] for name in names}
+        is_free = self._taken.isdisjoint(stems)
+        self._taken.update(stems)
+        return is_free
 
     def _copy_value(self, original: Value) -> Value:
         owner = original.owner
@@ -60,9 +68,8 @@ class Copier:
     def _copy_results(self, op: Operation) -> None:
         """Results are named together, as in `%3#0` and `%3#1`."""
         names: Sequence[str] = [result.name for result in op.results]
-        if any(name.partition("#")[0] in self._taken for name in names):
+        if not self._claim(names):
             names = self.fresh_names(op)
-        self._taken.update(name.partition("#")[0] for name in names)
         for result, name in zip(op.results, names, strict=True):
             if result not in self._pairing.old_of:
                 self._pairing.pair(Value(self._module, name, result.type, result.kind), result)
@@ -84,10 +91,9 @@ class Copier:
     def _free_name(self, wanted: str) -> str:
         """A name with another number in it: `%arg90` for `%arg2`."""
         name = wanted
-        while name in self._taken and self._module.format.has_values:
+        while not self._claim([name]) and self._module.format.has_values:
             number = str(self._rewriter.fresh_number())
             name = re.sub(r"\d+|$", number, wanted, count=1)
-        self._taken.add(name)
         return name
 
     @cached_property

@@ -83,6 +83,7 @@ class _Grouper:
         for op in (*delta.erased, *delta.created):
             self._join_neighbours(op, tightly=False)
         self._join_updates()
+        self._join_the_deserted()
         unions.join_loose_ones()
         groups: dict[Hashable, Group] = defaultdict(Group)
 
@@ -121,13 +122,29 @@ class _Grouper:
     def _join_rewire(self, op: Operation, index: int) -> Hashable:
         swap = self._pairing.old_of[op].input(index), op.input(index)
         for value in swap:
-            if not self._survives(value) and (source := self._changing(maker(value))):
-                self._unions.join(swap, source, tightly=bool(source.operands or source.regions))
+            if (source := self._changing(maker(value))) and (not self._survives(value) or self._moves(source)):
+                self._unions.join(swap, source, tightly=not self._is_leaf(source))
         if op in self._delta.updated:
             self._unions.join(swap, op)
         elif len(op.operands) <= _BULK:
             self._unions.join(swap, ("operands of", op), tightly=False)
         return swap
+
+    def _is_leaf(self, op: Operation) -> bool:
+        return not (op.operands or op.regions or self._moves(op))
+
+    def _join_the_deserted(self) -> None:
+        """When an op moves, the erased ops that used it or held it go in the same step, and so must their users."""
+        old_of = self._pairing.old_of
+        pending = [(op, old_of[op]) for op in self._delta.updated if self._moves(op)]
+        seen = set()
+        for item, op in pending:
+            for other in (op.parent, *op.users):
+                if other in self._passing and other is not None:
+                    self._unions.join(item, other)
+                    if other not in seen:
+                        seen.add(other)
+                        pending.append((item, other))
 
     def _survives(self, value: Value) -> bool:
         return value in self._pairing.old_of or value in self._pairing.new_of
