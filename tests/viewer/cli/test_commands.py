@@ -37,11 +37,11 @@ def test_a_name_in_two_graphs_is_not_guessed():
 
 def test_run_lists_steps_and_writes_the_result_and_the_trace():
     ran = irstep_json("run", "f.mlir", "-p", "cse,dce", "-o", "out.mlir", "--trace", "t.irstep")
-    (step,) = ran["steps"]
-    assert (ran["ops_before"], ran["ops_after"]) == (8, 7)
+    step, _ = ran["steps"]
+    assert (ran["ops_before"], ran["ops_after"]) == (8, 6)
     assert (step["index"], step["pass"], step["kind"]) == (1, "cse", "rewrite")
     assert (step["created"], step["changed"], step["erased"]) == ([], ["%2"], ["%1"])
-    assert "arith.muli %0, %0 : i32\n    %3" in Path("out.mlir").read_text()
+    assert "%2 = arith.muli %0, %0 : i32\n    %4 = arith.subi %2, %2" in Path("out.mlir").read_text()
     assert irstep_json("run", "t.irstep") == ran
     assert irstep_json("info", "t.irstep")["passes"] == [
         {"name": "cse", "changed": True},
@@ -57,7 +57,7 @@ def test_a_refusal_gives_its_cycle():
 def test_diff_exits_with_1_on_a_difference():
     irstep_command("run", "f.mlir", "-p", "cse", "-o", "out.mlir")
     found = irstep_json("diff", "f.mlir", "out.mlir", "-o", "d.svg", status=1)
-    assert (found["same"], found["added"], found["removed"]) == (False, 0, 1)
+    assert (found["same"], found["added"], found["removed"]) == (False, 0, 2)
     assert "replaced" in Path("d.svg").read_text(encoding="utf-8")
     Path("renamed.mlir").write_text(MLIR.replace("%2", "%9"))
     assert irstep_json("diff", "f.mlir", "renamed.mlir")["same"]
@@ -122,7 +122,7 @@ def test_bad_usage_says_what_is_wrong(arguments, said):
 def test_a_rule_that_raises_is_reported_at_its_line_and_nothing_is_written():
     Path("mine.py").write_text("import irstep\n@irstep.rule('r = arith.subi(a, b)')\ndef bad(m, r):\n    1 / 0\n")
     result = irstep_command("run", "f.mlir", "--rules", "mine.py", "-p", "cse,mine", "-o", "out.mlir", status=2)
-    assert "mine.py:4: the rule bad failed at step 2: ZeroDivisionError" in result.stderr
+    assert "mine.py:4: the rule bad failed at step 3: ZeroDivisionError" in result.stderr
     assert not Path("out.mlir").exists()
 
 

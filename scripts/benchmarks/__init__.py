@@ -1,0 +1,1 @@
+"""The timings behind docs/performance.md. Run them with scripts/bench."""

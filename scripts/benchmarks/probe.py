@@ -1,0 +1,137 @@
+"""Drives the real window and prints its timings as JSON: probe.py step|pan FILE [PASS]."""
+
+import json
+import random
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from statistics import median, quantiles
+
+from PySide6.QtCore import QEventLoop, QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from irstep.jobs import Job
+from irstep_viewer.window.launch import launch
+from irstep_viewer.window.main_window import MainWindow
+
+_KEY_REPEAT = 0.033
+_SMALL_STEP = 50
+
+
+class Probe:
+    def __init__(self, window: MainWindow) -> None:
+        self.window, self.model, self.canvas = window, window.model, window.stage.canvas
+        self.painted_at = self.stall = self.megabytes = 0.0
+        self.canvas.painted.connect(lambda: setattr(self, "painted_at", time.perf_counter()))
+        self.wait(
+            lambda: bool(self.painted_at and self.model.run and not self.model.run.busy and not window.session.activity)
+        )
+
+    def wait(self, done: Callable[[], bool]) -> None:
+        """Run the event loop, and note its longest silence."""
+        loop, timer, last = QEventLoop(), QTimer(interval=1), time.perf_counter()
+
+        def tick() -> None:
+            nonlocal last
+            self.stall, last = max(self.stall, time.perf_counter() - last), time.perf_counter()
+            self.megabytes = max(self.megabytes, _peak_megabytes("self")) if last % 0.1 < 0.002 else self.megabytes
+            if done():
+                loop.quit()
+
+        timer.timeout.connect(tick)
+        timer.start()
+        loop.exec()
+        timer.stop()
+
+    def pause(self, seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        self.wait(lambda: time.perf_counter() > end)
+
+    def until_painted(self, action: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        action()
+        self.wait(lambda: self.painted_at > start or time.perf_counter() > start + 10)
+        self.pause(_KEY_REPEAT)
+        return self.painted_at - start if self.painted_at > start else 10
+
+    def until_handled(self, action: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        action()
+        QApplication.processEvents()
+        return time.perf_counter() - start
+
+    def step(self) -> dict[str, float]:
+        model, chance = self.model, random.Random(1)
+        found = {"stall": self.stall}
+        sizes = [sum(map(len, step.change)) for step in model.cursor.trace.steps]
+        for view, action in (("Whole graph", "whole"), ("Focus", "focus")):
+            self.window.menus.actions[action].trigger()
+            times = []
+            for start in (1, len(sizes) // 3, len(sizes) * 2 // 3):
+                self.until_painted(partial(model.seek, start))
+                for key in [Qt.Key.Key_Right] * 40 + [Qt.Key.Key_Left] * 20:
+                    seconds = self.until_painted(partial(QTest.keyClick, self.canvas, key))
+                    times += [seconds] * (sizes[model.cursor.number - 1] <= _SMALL_STEP)
+            found[view] = quantiles(times, n=20)[-1]
+        largest = sizes.index(max(sizes)) + 1
+        self.until_painted(partial(model.seek, largest - 1))
+        found["largest"] = self.until_painted(model.forward)
+        places = chance.sample(range(1, len(sizes)), 15)
+        found["seek"] = median(self.until_painted(partial(model.seek, number)) for number in places)
+        self.until_painted(partial(model.seek, 1))
+        found["whole seek"] = max(self.until_painted(partial(model.seek, number)) for number in (len(sizes), 1))
+        ops = chance.sample(list(model.cursor.module.ops()), 15)
+        found["select"] = median(self.until_handled(partial(model.select, [op.id])) for op in ops)
+        start = time.perf_counter()
+        self.window.find_box.setText("MatMul")
+        QTest.keyClick(self.window.find_box, Qt.Key.Key_Return)
+        self.wait(lambda: bool(model.hits))
+        return found | {"find": time.perf_counter() - start}
+
+    def pan(self) -> dict[str, float]:
+        canvas, frames = self.canvas, []
+        centre, none = canvas.rect().center(), Qt.KeyboardModifier.NoModifier
+
+        def drag() -> None:
+            QTest.mousePress(canvas, Qt.MouseButton.LeftButton, none, centre)
+            QTest.mouseMove(canvas, centre - QPoint(0, 60))
+            QTest.mouseRelease(canvas, Qt.MouseButton.LeftButton, none, centre - QPoint(0, 60))
+
+        def turn(clicks: int) -> None:
+            at, phase = QPointF(centre), Qt.ScrollPhase.NoScrollPhase
+            event = QWheelEvent(at, at, QPoint(), QPoint(0, 120 * clicks), Qt.MouseButton.NoButton, none, phase, False)
+            QApplication.sendEvent(canvas, event)
+
+        for clicks in [-1] * 45 + [1] * 45:
+            for action in (drag, drag, drag, drag, partial(turn, clicks)):
+                frames.append(self.until_handled(action))
+                self.pause(0.016)
+        return {"frame": quantiles(frames, n=20)[-1], "stall": self.stall, "megabytes": self.megabytes}
+
+
+def _peak_megabytes(process: str) -> float:
+    """The peaks of a process and of its living descendants, added up."""
+    total = 0.0
+    with suppress(OSError, IndexError):
+        total += int(Path(f"/proc/{process}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+        for children in Path(f"/proc/{process}/task").glob("*/children"):
+            total += sum(map(_peak_megabytes, children.read_text().split()))
+    return total
+
+
+def _drive() -> None:
+    (window,) = (widget for widget in QApplication.topLevelWidgets() if isinstance(widget, MainWindow))
+    try:
+        print(json.dumps(getattr(Probe(window), sys.argv[1])()))
+    finally:
+        window.close()
+
+
+application = QApplication([])
+QTimer.singleShot(0, _drive)
+launch(Job(path=sys.argv[2], passes=tuple(sys.argv[3:])))
