@@ -9,12 +9,12 @@ import tracemalloc
 import zipfile
 
 import pytest
-from damage import damaged
-from samples import HLO, MINDSPORE, MLIR
 
+from damage import damaged
 from irstep import limits
 from irstep.errors import InputError
 from irstep.inputs import open_input, pick_snapshot
+from samples import HLO, MINDSPORE, MLIR
 
 DUMPS = ["00_parse_0000.ir", "01_inline_0002.ir", "02_cse_0004.ir", "03_inline_0006.ir"]
 

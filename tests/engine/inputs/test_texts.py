@@ -8,14 +8,14 @@ import pickle
 import sys
 
 import pytest
+
 from corpus import CORPUS, corpus_files, corpus_text, needs_corpus
 from damage import damaged
-from samples import BY_FORMAT, HLO, MLIR, MLIR_LOG
-
 from irstep import limits
 from irstep.errors import InputError
 from irstep.inputs import open_input, read_text
 from irstep.zstd import zstd
+from samples import BY_FORMAT, HLO, MLIR, MLIR_LOG
 
 
 @pytest.fixture

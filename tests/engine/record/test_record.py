@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import MINDSPORE, MLIR, MLIR_LOG, PIR
 
 from irstep.errors import IrstepError
 from irstep.inputs import open_input
 from irstep.record import record
 from irstep.record.relay import MLIR_ERRORS, PADDLE_OUTPUT, Sorter
+from samples import MINDSPORE, MLIR, MLIR_LOG, PIR
 
 MLIR_OPT = shutil.which("mlir-opt-22") or shutil.which("mlir-opt")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

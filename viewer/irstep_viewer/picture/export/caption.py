@@ -22,9 +22,13 @@ def caption_of(cursor: Cursor) -> Caption:
         name = PurePath(trace.source.file).name
         size = count(sum(1 for _ in module.format.counted(module)), "op")
         return Caption(f"{name} after {record.name}" if record else name, f"{module.format.title} · {size}")
-    rule = trace.rule_of(cursor.number)
-    where = ", ".join(filter(None, [f"Rule {rule.name} of {record.name}", ORIGINS[record.start.origin]]))
-    if cursor.step.kind == "observed":
-        where = f"Pass {record.name}, {ORIGINS['observed']}"
-    sentence = summary_of(trace, module, cursor.number)
-    return Caption(f"Step {cursor.number:,} of {len(trace.steps):,}: {rule.title}", f"{sentence}\n{where}".strip())
+    title = f"Step {cursor.number:,} of {len(trace.steps):,}: {step_title(cursor)}"
+    where = record.name if cursor.step.kind == "observed" else f"{record.name} › {cursor.step.rule}"
+    if origin := ORIGINS[record.start.origin]:
+        where += f", {origin}"
+    return Caption(title, ": ".join(filter(None, [where, summary_of(trace, module, cursor.number)])))
+
+
+def step_title(cursor: Cursor) -> str:
+    outcome = {"refusal": ", refused", "error": ", failed"}.get(cursor.trace.step(cursor.number).kind, "")
+    return cursor.trace.rule_of(cursor.number).title + outcome

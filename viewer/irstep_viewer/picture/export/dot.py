@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Sequence
+from textwrap import wrap
 
 import graphviz
 
@@ -12,6 +13,7 @@ from irstep_viewer.picture.scene import Frame, Node, Scene, shows
 from irstep_viewer.picture.theme import LIGHT, Theme
 
 _LONGEST_LINE = 300
+_CAPTION_WIDTH = 90
 _MOST_CHIPS = 24
 _STACKED_FUNCTION = -1
 """The key of the frames that `still.draw` puts around functions."""
@@ -20,7 +22,7 @@ _STACKED_FUNCTION = -1
 def render_dot(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: str = "") -> str:
     font = {"fontname": "Helvetica", "fontcolor": theme.text}
     top = graphviz.Digraph("irstep")
-    top.attr(label=_label(title, *subtitle.splitlines()), labelloc="t", bgcolor=theme.background, **font)
+    top.attr(label=_label(title, *wrap(subtitle, _CAPTION_WIDTH)), labelloc="t", bgcolor=theme.background, **font)
     top.attr("node", shape="box", fontsize="11", **font)
     top.attr("edge", fontsize="9", **font)
     frames = scene.visible_frames()

@@ -9,7 +9,7 @@ from string import Template
 
 from irstep.trace import Cursor, PassRecord, Trace
 from irstep.trace.sentences import fill_sentence, name_nodes, roles_of, summary_of
-from irstep_viewer.picture.export.caption import ORIGINS, Caption, caption_of
+from irstep_viewer.picture.export.caption import ORIGINS, Caption, caption_of, step_title
 from irstep_viewer.picture.export.svg import document, escape, group
 from irstep_viewer.picture.figures import figures
 from irstep_viewer.picture.scene import VIEWS, Scene
@@ -63,8 +63,8 @@ def _row(cursor: Cursor) -> str:
     marks = [("good", "+", created), ("bad", "−", erased), ("changed", "~", changed if not created + erased else 0)]
     counts = "".join(f'<b class="{tone}">{sign}{size}</b>' for tone, sign, size in marks if size)
     if step.kind in ("refusal", "error"):
-        counts = f'<b class="bad">{"refused" if step.kind == "refusal" else "failed"}</b>'
-    title = _element("span", cursor.trace.rule_of(number).title)
+        counts = '<b class="bad">✕</b>'
+    title = _element("span", step_title(cursor))
     return f'<button data-step="{number}"><i>{number}</i>{title}{counts}</button>'
 
 

@@ -1,0 +1,168 @@
+import os
+import shutil
+import subprocess
+import sys
+from html import unescape
+from xml.etree import ElementTree
+
+import pygraphviz
+import pytest
+
+import irstep
+from examples import EXAMPLES, MINDSPORE
+from irstep.errors import IrstepError
+from irstep.trace.sentences import summary_of
+from irstep_viewer.picture.export import export, svg_of
+
+SVG = "{http://www.w3.org/2000/svg}"
+BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+
+MARKUP = "</template><script>alert(1)</script>&amp;\x01\x7f\\22\\\\N"
+HOSTILE = f"""\
+func.func @"<b>f</b>"(%x: i32) -> i32 {{
+  %0 = "demo.{MARKUP}"(%x) : (i32) -> i32
+  %1 = arith.addi %0, %0 : i32
+  %2 = arith.addi %0, %0 : i32
+  %3 = arith.muli %1, %2 : i32
+  return %3 : i32
+}}
+func.func @g(%x: i32) -> i32 {{
+  return %x : i32
+}}
+"""
+
+
+@pytest.fixture
+def cursor():
+    cursor = irstep.run(MINDSPORE, "updatestate")
+    cursor.seek(next(n for n, step in enumerate(cursor.trace.steps, 1) if all(step.change)))
+    return cursor
+
+
+@pytest.fixture
+def hostile():
+    cursor = irstep.run(irstep.parse(HOSTILE), "cse")
+    cursor.seek(1)
+    return cursor
+
+
+def groups(svg, *classes):
+    found = ElementTree.fromstring(svg).iter(f"{SVG}g")
+    return [group for group in found if set(classes) <= set(group.get("class", "").split())]
+
+
+def words(group):
+    return " ".join("".join(text.itertext()) for text in group.iter(f"{SVG}text"))
+
+
+def test_an_svg_marks_what_the_step_did_and_says_why(cursor):
+    svg, step, module = svg_of(cursor), cursor.step, cursor.module
+    for name, ids in zip(("created", "changed", "replaced"), step.change, strict=True):
+        assert sorted(g.get("data-op") for g in groups(svg, "node", name)) == sorted(module.op(id).name for id in ids)
+    assert groups(svg, "node", "matched")
+    assert groups(svg, "edge", "created")
+    caption = words(*groups(svg, "caption"))
+    for part in (f"Step {cursor.number} of", step.rule, summary_of(cursor.trace, module, cursor.number)):
+        assert part in caption
+    assert "replaced" in words(*groups(svg, "legend"))
+
+
+def test_before_and_after_leave_out_the_other_side(cursor):
+    assert not groups(svg_of(cursor, view="before"), "node", "created")
+    assert not groups(svg_of(cursor, view="after"), "node", "replaced")
+
+
+def test_a_refusal_draws_its_path():
+    cursor = irstep.run(EXAMPLES / "stablehlo_refused_fusion.mlir", "fuse")
+    cursor.seek(next(n for n, step in enumerate(cursor.trace.steps, 1) if step.kind == "refusal"))
+    assert len(groups(svg_of(cursor), "node", "cycle")) == len(cursor.step.cycle)
+    assert "refused" in words(*groups(svg_of(cursor), "caption"))
+
+
+def test_the_bytes_are_the_same_in_every_process(tmp_path):
+    for seed in "12":
+        command = [sys.executable, "-m", "irstep_viewer", "export", MINDSPORE, "-p", "updatestate", "--all-steps"]
+        subprocess.run([*command, "-o", tmp_path / seed], check=True, env={**os.environ, "PYTHONHASHSEED": seed})
+    first, second = ({file.name: file.read_bytes() for file in (tmp_path / seed).iterdir()} for seed in "12")
+    assert first == second != {}
+
+
+def test_markup_stays_text_in_svg(hostile):
+    svg = svg_of(hostile, whole=True)
+    assert not list(ElementTree.fromstring(svg).iter(f"{SVG}script"))
+    assert any("<script>alert(1)</script>&amp;\ufffd" in group.get("data-op") for group in groups(svg, "node"))
+
+
+def test_graphviz_reads_the_dot_and_its_labels_stay_text(hostile, tmp_path):
+    export(hostile, tmp_path / "g.dot", whole=True)
+    graph, svg = pygraphviz.AGraph(str(tmp_path / "g.dot")), svg_of(hostile, whole=True)
+    assert (len(graph), len(graph.edges())) == (len(groups(svg, "node")), len(groups(svg, "edge")))
+    assert [len(cluster) for cluster in graph.subgraphs()] == [5, 1]
+    assert "<b>f</b>" in unescape(graph.draw(format="svg", prog="dot").decode())
+
+
+def test_all_steps_go_into_a_directory_and_the_cursor_stays(cursor, tmp_path):
+    start = cursor.number
+    export(cursor, tmp_path / "steps", steps=[1, start])
+    assert cursor.number == start
+    assert sorted(os.listdir(tmp_path / "steps")) == ["step-001.svg", f"step-{start:03}.svg"]
+    assert (tmp_path / "steps" / f"step-{start:03}.svg").read_text(encoding="utf-8") == svg_of(cursor)
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "cause"),
+    [("a.jpg", None, "must end in"), ("a.svg", [1, 2], "a directory"), ("steps", [1, 999], "no step 999")],
+)
+def test_a_failed_export_leaves_nothing(cursor, tmp_path, name, steps, cause):
+    with pytest.raises(IrstepError, match=cause):
+        export(cursor, tmp_path / name, steps=steps)
+    assert not os.listdir(tmp_path)
+
+
+DRIVER = """<iframe src="page.html#2" width="1200" height="700"></iframe><pre></pre><script>
+onload = () => {
+  const page = frames[0].document, find = (selector) => page.querySelector(selector);
+  const shown = (selector) => [...page.querySelectorAll(selector)].filter((g) => g.getClientRects().length).length;
+  const press = (key) => () => page.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+  const slide = () => { find("#slider").value = 1; find("#slider").dispatchEvent(new Event("input")); };
+  const actions = [() => 0, press("ArrowRight"), press("ArrowLeft"), press("End"), press("Home"), slide,
+    () => find('nav [data-step="NUMBER"]').click(), press("b"), press("b")];
+  document.querySelector("pre").textContent = actions.map((act) => (act(), [
+    find("main h1").textContent.split(" ")[1], shown(".node.replaced"), shown(".node.created"),
+    shown(".guards li"), page.scripts.length].join(" "))).join("\\n");
+};
+</script>"""
+
+
+def drive(cursor, folder):
+    """After each action of a reader: the step, its visible replaced and created nodes and guards, and the scripts."""
+    export(cursor, folder / "page.html")
+    (folder / "driver.html").write_text(DRIVER.replace("NUMBER", str(cursor.number)))
+    flags = ["--headless", "--no-sandbox", "--allow-file-access-from-files", "--disable-background-networking"]
+    command = [
+        BROWSER,
+        *flags,
+        f"--user-data-dir={folder / 'profile'}",
+        "--dump-dom",
+        (folder / "driver.html").as_uri(),
+    ]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    return [tuple(map(int, line.split())) for line in dom.partition("<pre>")[2].partition("</pre>")[0].splitlines()]
+
+
+@pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
+def test_the_page_steps_in_a_browser(cursor, tmp_path):
+    seen, number, change = drive(cursor, tmp_path), cursor.number, cursor.step.change
+    assert [row[0] for row in seen[:6]] == [2, 3, 2, len(cursor.trace.steps), 1, 2]
+    guards, erased, created = len(cursor.trace.rule_of(number).guards), len(change.erased), len(change.created)
+    assert guards
+    views = [(erased, created), (erased, 0), (0, created)]
+    assert seen[6:] == [(number, *view, guards, 1) for view in views]
+
+
+def test_the_page_holds_one_script_and_asks_for_nothing(hostile, tmp_path):
+    export(hostile, tmp_path / "page.html", whole=True)
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert (page.count("<script"), page.count("</template>"), page.count("http")) == (1, 1, 2)
+    assert "default-src 'none'" in page
+    assert "&lt;script&gt;" in page
