@@ -26,6 +26,7 @@ ARROWED = frozenset({"back", "branch", "cycle", "sequence"})
 
 _RADIUS = 7
 _U_TURN = 22
+_FAR_WEIGHT = 2
 _DASHED = (5.0, 3.0)
 _DOTTED = (1.5, 3.0)
 _DASH_DOT = (7.0, 3.0, 1.5, 3.0)
@@ -72,7 +73,8 @@ def node_shapes(node: Node, theme: Theme, view: View, detail: Detail = Detail.FU
         return [Rect(x, y, width, height, 0, theme.plain.line if quiet else tone.line)]
     gone = "replaced" in classes
     line = theme.cycle.line if "blamed" in classes else tone.line
-    body = Rect(x, y, width, height, _RADIUS, tone.fill, line, 1 if quiet else 1.6, _DASHED if gone else ())
+    weight = (1 if quiet else 1.6) * (1 if detail is Detail.FULL else _FAR_WEIGHT)
+    body = Rect(x, y, width, height, _RADIUS, tone.fill, line, weight, _DASHED if gone else ())
     shapes: list[Shape] = [body._replace(x=x + step, y=y + step) for step in (6, 3) if "folded" in classes]
     shapes.append(body)
     title, subtitle = node.earlier if node.earlier and view == "before" else (node.title, node.subtitle)
@@ -162,7 +164,8 @@ def edge_shapes(edge: Edge, theme: Theme, detail: Detail = Detail.FULL, stroke: 
     colour, width, dash = stroke or stroke_of(edge.classes, theme)
     if detail is Detail.BOXES:
         return [Path(curve(edge.points), colour, 0)]
-    shapes: list[Shape] = [Path(curve(edge.points), colour, width, dash)]
+    weight = width if detail is Detail.FULL else width + 1
+    shapes: list[Shape] = [Path(curve(edge.points), colour, weight, dash)]
     x, y = edge.points[-1]
     if not ARROWED.isdisjoint(edge.classes):
         size = 2.5 + width

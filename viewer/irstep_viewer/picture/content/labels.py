@@ -25,7 +25,8 @@ _GIST = re.compile(r"%para\d+_(.+)|\w+Monad\[(\w+)\]|[A-Z]+\d+\(([-+\w.]+)\)|Ten
 def op_node(op: Operation, marks: Marks) -> Node:
     format = marks.module.format
     detail = format.detail(op)
-    detail = "" if any(detail == link.name for link in op.links) else detail
+    if detail and any(value.op is None and detail == _gist(value) for value in (*op.links, *op.operands[:1])):
+        detail = ""
     subtitle = _subtitle(op, [result.type for result in op.results], detail)
     node = Node(op.id, (op.id,), op.name, clip_middle(op.name, _TITLE), subtitle)
     node.tooltip = clip(format.summary(op), _TOOLTIP)
@@ -82,9 +83,12 @@ def leaf_text(value: Value) -> str:
     constant = constant_behind(value.op) if value.op else None
     if constant and (detail := constant.module.format.detail(constant)):
         return clip(detail, _NAME - 4)
-    gist = _GIST.fullmatch(value.name[: 4 * _LINE]) if value.op is None else None
-    text = gist[gist.lastindex or 0] if gist else value.name
-    return clip(text, _NAME) if value.kind is Kind.LITERAL else clip_middle(text, _NAME)
+    return clip(_gist(value), _NAME) if value.kind is Kind.LITERAL else clip_middle(_gist(value), _NAME)
+
+
+def _gist(value: Value) -> str:
+    found = _GIST.fullmatch(value.name) if value.op is None and len(value.name) < 4 * _LINE else None
+    return found[found.lastindex or 0] if found else value.name
 
 
 def short_name(node: Operation | Value) -> str:

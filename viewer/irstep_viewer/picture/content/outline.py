@@ -22,6 +22,8 @@ _SEAM_REACH = 20
 _MOST_LATECOMERS = 48
 _MOST_PATCHED_EDITS = 3_000
 _MOST_TAKEN_OUT = 30
+_SAMPLES = 80
+_SAMPLE_SIZE = 32
 
 
 class Outline:
@@ -92,8 +94,17 @@ class Outline:
         seams = Seams(set(above[-_SEAM_REACH:]), set(own[:_SEAM_REACH]), set(own[-_SEAM_REACH:]), below[:_SEAM_REACH])
         return sketch(items, self.graph, marks, self.folding, seams)
 
-    def op_at(self, place: int) -> Operation:
-        return self._ops[place]
+    def silhouette(self) -> list[float]:
+        """How many ops stand side by side, at even distances through the graph; from samples, without a layout."""
+        if not self._silhouette:
+            for sample in range(_SAMPLES):
+                start = sample * max(len(self._ops) - _SAMPLE_SIZE, 0) // _SAMPLES
+                depths: dict[object, int] = {}
+                for op in self._ops[start : start + _SAMPLE_SIZE]:
+                    if op.operands:
+                        depths[op] = 1 + max([depths.get(value.owner, 0) for value in op.operands[:4]])
+                self._silhouette.append(len(depths) / max(depths.values(), default=1))
+        return self._silhouette
 
     def _list(self) -> None:
         ops = list(unfolded(self.graph, self.folding))
@@ -108,6 +119,7 @@ class Outline:
         self._places = dict(zip(ops, range(len(ops)), strict=True))
         self._places.update((op, self._places[item.ops[0]]) for op, item in self._folds.items())
         self._latecomers: dict[int, list[Operation]] = {}
+        self._silhouette: list[float] = []
         self._starts: dict[int, int] = {}
         is_small = len(ops) < 4 * _ONE_BAND and sum(not self.folding.is_chip(op) for op in ops) <= _ONE_BAND
         self.count = 1 if is_small else max(round(len(ops) / _BAND), 1)

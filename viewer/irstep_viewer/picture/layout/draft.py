@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
-from statistics import median
 
 from irstep_viewer.picture.layout.columns import Cell, Grid
 from irstep_viewer.picture.layout.rows import Sketch
+from irstep_viewer.picture.layout.upright import upright
 from irstep_viewer.picture.lettering import LABEL, width_of
 from irstep_viewer.picture.metrics import FRAME_PADDING, arrival_range, departure_range
 from irstep_viewer.picture.scene import Box, Edge, Frame, Node, Scene, around
@@ -99,8 +99,7 @@ class Draft:
         sketch = self.sketch
         if not sketch.nodes:
             return Scene()
-        middle = round(median(columns[: len(sketch.nodes)]))
-        xs = [round(x) - middle for x in columns]
+        xs = upright(self.grid, columns, len(sketch.nodes))
         frames = [frame for frame in sketch.frames if frame.key in sketch.spans]
         above, below = self._paddings(frames)
         levels = self._levels(xs, above, below)

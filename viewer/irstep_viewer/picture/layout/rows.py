@@ -35,32 +35,17 @@ class Sketch:
 
 
 def assign_rows(sketch: Sketch) -> None:
-    """As early as operands and the width of a row allow; then side branches sink down to their users."""
+    """Parts that nothing joins stand side by side on shelves, so that many independent updates wrap."""
     graph = _Constraints(sketch)
-    order = graph.order()
-    rank = {vertex: place for place, vertex in enumerate(order)}
-    ups = {v: [(u, gap) for u, gap in graph.ups[v] if rank[u] < rank[v]] for v in order}
-    downs = {u: [(v, gap) for v, gap in graph.downs[u] if rank[u] < rank[v]] for u in order}
     rows: dict[int, int] = {}
-    load: Counter[int] = Counter()
-    anchors: dict[int, int] = {}
-    for vertex in order:
-        row = max((rows[up] + gap for up, gap in ups[vertex]), default=0)
-        while vertex >= 0 and load[row] >= _ROW_SIZE:
-            row += 1
-        rows[vertex] = row
-        load[row] += vertex >= 0
-        held = [up for up in graph.feeders[vertex] if anchors.get(up, 1) or graph.fan_out[up] > 1]
-        anchors[vertex] = len(held) + graph.entries[vertex]
-    bottom = max(rows.values(), default=0)
-    for vertex in reversed(order):
-        if vertex < 0 or vertex in sketch.heads or graph.fan_out[vertex] >= max(anchors[vertex], 1):
-            row = min((rows[down] - gap for down, gap in downs[vertex]), default=bottom)
-            while vertex >= 0 and row > rows[vertex] and load[row] >= _ROW_SIZE:
-                row -= 1
-            load[rows[vertex]] -= vertex >= 0
-            load[row] += vertex >= 0
-            rows[vertex] = row
+    top = bottom = taken = 0
+    for part in graph.parts():
+        own = _rows_of(part, graph, sketch)
+        width = max(Counter(row for vertex, row in own.items() if vertex >= 0).values())
+        if taken + width > _ROW_SIZE:
+            top, taken = bottom, 0
+        rows.update((vertex, top + row) for vertex, row in own.items())
+        taken, bottom = taken + width, max(bottom, top + max(own.values()) + 1)
     used = {row: number for number, row in enumerate(sorted({rows[node.key] for node in sketch.nodes}))}
     for node in sketch.nodes:
         row = sketch.rows[node.key] = used[rows[node.key]]
@@ -68,6 +53,33 @@ def assign_rows(sketch: Sketch) -> None:
             first, last = sketch.spans.get(frame, (row, row))
             sketch.spans[frame] = min(first, row), max(last, row)
     _drop_long_edges(sketch)
+
+
+def _rows_of(order: list[int], graph: _Constraints, sketch: Sketch) -> dict[int, int]:
+    """As early as operands and the width of a row allow; then side branches sink down to their users."""
+    rows: dict[int, int] = {}
+    load: Counter[int] = Counter()
+    anchors: dict[int, int] = {}
+    for vertex in order:
+        row = max((rows[up] + gap for up, gap in graph.ups[vertex] if up in rows), default=0)
+        while vertex >= 0 and load[row] >= _ROW_SIZE:
+            row += 1
+        rows[vertex] = row
+        load[row] += vertex >= 0
+        held = [up for up in graph.feeders[vertex] if anchors.get(up, 1) or graph.fan_out[up] > 1]
+        anchors[vertex] = len(held) + graph.entries[vertex]
+    bottom, settled = max(rows.values()), set[int]()
+    for vertex in reversed(order):
+        if vertex < 0 or vertex in sketch.heads or graph.fan_out[vertex] >= max(anchors[vertex], 1):
+            row = min((rows[down] - gap for down, gap in graph.downs[vertex] if down in settled), default=bottom)
+            while vertex >= 0 and row > rows[vertex] and load[row] >= _ROW_SIZE:
+                row -= 1
+            load[rows[vertex]] -= vertex >= 0
+            load[row] += vertex >= 0
+            rows[vertex] = row
+        settled.add(vertex)
+    first = min(rows.values())
+    return {vertex: row - first for vertex, row in rows.items()}
 
 
 def _drop_long_edges(sketch: Sketch) -> None:
@@ -104,6 +116,15 @@ class _Constraints:
         self.fan_out: Counter[int] = Counter()
         self.entries: Counter[int] = Counter()
         self._places = {vertex: float(place) for place, vertex in enumerate(self.vertices)}
+        self._exits = {edge.source for edge in sketch.edges if edge.target not in self.ups}
+        self._mates: dict[int, list[int]] = {}
+        """Joins the nodes of one frame."""
+        firsts: dict[int, int] = {}
+        for node in sketch.nodes:
+            for frame in node.frames[-1:]:
+                first = firsts.setdefault(frame, node.key)
+                self._mates.setdefault(first, []).append(node.key)
+                self._mates.setdefault(node.key, []).append(first)
         head_of = {frame: key for key, frame in sketch.heads.items()}
         foot_of = {key: ~frame for key, frame in sketch.heads.items()}
         for node in sketch.nodes:
@@ -127,7 +148,25 @@ class _Constraints:
         self.ups[lower].append((upper, gap))
         self.downs[upper].append((lower, gap))
 
-    def order(self) -> list[int]:
+    def parts(self) -> list[list[int]]:
+        """The connected parts, each in `order`. Those that cross a seam come next to it."""
+        order = self._order()
+        part_of: dict[int, int] = {}
+        for start in order:
+            pending = [start]
+            while pending:
+                if (vertex := pending.pop()) not in part_of:
+                    part_of[vertex] = start
+                    pending += [other for other, _ in (*self.ups[vertex], *self.downs[vertex])]
+                    pending += self._mates.get(vertex, ())
+        parts: dict[int, list[int]] = {}
+        for vertex in order:
+            parts.setdefault(part_of[vertex], []).append(vertex)
+        return sorted(
+            parts.values(), key=lambda part: (not self._exits.isdisjoint(part)) - any(map(self.entries.get, part))
+        )
+
+    def _order(self) -> list[int]:
         """Topological, and otherwise as in the text. A cycle is entered at its first node."""
         waiting = {vertex: len(ups) for vertex, ups in self.ups.items()}
         ready = [(self._places[vertex], vertex) for vertex in self.vertices if not waiting[vertex]]

@@ -19,6 +19,7 @@ from irstep_viewer.window.canvas.studio import Request, Studio, Subject
 
 FEW_BANDS = 3
 """A graph of so few bands is laid out in full."""
+MINIMAP_WIDTH = 56
 _PATIENCE = 0.008
 _SLICE = 0.006
 _REST_MS = 12
@@ -50,7 +51,8 @@ class Director(QObject):
         super().__init__(parent)
         self.studio: Studio | None = None
         self.request = Request()
-        self.screen = Box(0, 0, 640, 480)
+        self._bounds = Box(0, 0, 640, 480)
+        self._has_minimap = False
         self.shot: Shot | None = None
         self.steered = False
         """Whether the user has moved the camera since it was last aimed."""
@@ -58,6 +60,11 @@ class Director(QObject):
         self._ahead: Iterator[None] = iter(())
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._work)
+
+    @property
+    def screen(self) -> Box:
+        """The part of the widget that nothing covers."""
+        return self._bounds._replace(right=self._bounds.right - MINIMAP_WIDTH * self._has_minimap)
 
     @property
     def is_changing(self) -> bool:
@@ -93,10 +100,10 @@ class Director(QObject):
             self.steered = True
             self.wake()
 
-    def resize(self, screen: Box) -> None:
-        old, self.screen = self.screen, screen
+    def resize(self, bounds: Box) -> None:
+        old, self._bounds = self._bounds, bounds
         if (shot := self.shot) is not None:
-            shot.camera = shot.camera.moved(screen.centre[0] - old.centre[0], 0)
+            shot.camera = shot.camera.moved(bounds.centre[0] - old.centre[0], 0)
             if not self.steered:
                 shot.camera = self._first_look(shot) if not shot.origins else self._with_marks(shot, shot.camera)
             self.wake()
@@ -162,6 +169,7 @@ class Director(QObject):
             studio.abandon()
         while (band := studio.band(subject, number, _PATIENCE)) is None:
             yield False
+        self._has_minimap = subject.outline is not None
         shot = Shot(subject, Strip(subject.count, number, band), Camera(old.camera.scale if old else 1))
         for is_final in (False, True):
             shot.origins = origins if stays else {}

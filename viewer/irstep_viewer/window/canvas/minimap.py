@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Set
+from statistics import fmean
 
-from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QWidget
 
@@ -14,20 +15,16 @@ from irstep_viewer.picture.content.outline import Outline
 from irstep_viewer.picture.figures import tone_of
 from irstep_viewer.picture.scene import Box
 from irstep_viewer.picture.theme import LIGHT, Theme
-from irstep_viewer.window.canvas.director import FEW_BANDS, Shot
+from irstep_viewer.window.canvas.director import FEW_BANDS, MINIMAP_WIDTH, Shot
 
-WIDTH = 64
 _MARGIN = 6
 _LANE = 7
-_ROW = 3
 _MOST_MARKS = 1_500
-_LONGEST_NAME = 28
+_WIDEST = 7
 
 
 class Minimap(QWidget):
-    """A small graph is shown in miniature. A large one, which is never laid out in full, is shown as an editor shows
-    a long file: a bar for an op, as long as its operator's name.
-    """
+    """A small graph is shown in miniature; a large one, which is never laid out in full, as a silhouette."""
 
     jumped = Signal(float)
     """To a share of the way from the graph's start to its end."""
@@ -76,12 +73,14 @@ class Minimap(QWidget):
             painter.setPen(shade)
             shade.setAlpha(36)
             painter.setBrush(shade)
-            painter.drawRect(QRectF(1, min(top, (top + bottom) / 2 - 3), WIDTH - 2, max(bottom - top, 6)))
+            painter.drawRect(QRectF(1, min(top, (top + bottom) / 2 - 3), MINIMAP_WIDTH - 2, max(bottom - top, 6)))
             self._mark(painter, shot, outline, [op.id for op in shot.subject.marks.lit], theme.matched.line, 1, 20)
-            self._mark(painter, shot, outline, self.selected, theme.selection.line, _LANE + 2, WIDTH - 2 * _LANE - 4)
+            self._mark(
+                painter, shot, outline, self.selected, theme.selection.line, _LANE + 2, MINIMAP_WIDTH - 2 * _LANE - 4
+            )
 
     def _paint_graph(self, shot: Shot, outline: Outline, trace: Trace) -> None:
-        theme, room = self.theme, WIDTH - 2 * _LANE - 8
+        theme, room = self.theme, MINIMAP_WIDTH - 2 * _LANE - 8
         self._pixels.fill(QColor(theme.frame.fill))
         with QPainter(self._pixels) as painter:
             painter.fillRect(0, 0, 1, self.height(), QColor(theme.chip.fill))
@@ -90,18 +89,26 @@ class Minimap(QWidget):
                 across = min(room / whole.width, 0.12)
                 for node, box in shot.strip.nodes():
                     top, bottom = (self._y((y - whole.top) / whole.height) for y in (box.top, box.bottom))
-                    left = WIDTH / 2 + (box.left - whole.centre[0]) * across
+                    left = MINIMAP_WIDTH / 2 + (box.left - whole.centre[0]) * across
                     bar = QRectF(left, top, max(box.width * across, 1), max((bottom - top) * 0.8, 1))
                     painter.fillRect(bar, QColor(tone_of(node.classes, theme).line))
-            elif outline.size:
-                rows, colour = (self.height() - 2 * _MARGIN) // _ROW, QColor(theme.plain.line)
-                for row in range(rows):
-                    length = room * min(len(outline.op_at(row * outline.size // rows).name) / _LONGEST_NAME, 1)
-                    painter.fillRect(QRectF((WIDTH - length) / 2, _MARGIN + row * _ROW, length, _ROW - 1), colour)
+            else:
+                widths = outline.silhouette()
+                smooth = [fmean(widths[max(at - 1, 0) : at + 2]) for at in range(len(widths))]
+                side = [
+                    (room / 2 * min(width / _WIDEST, 1), self._y(at / (len(smooth) - 1)))
+                    for at, width in enumerate(smooth)
+                ]
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(QColor(theme.chip.line))
+                painter.drawPolygon(
+                    [QPointF(MINIMAP_WIDTH / 2 + way * x, y) for way in (1, -1) for x, y in side[::way]]
+                )
             steps = trace.steps[:: len(trace.steps) // _MOST_MARKS + 1]
             firsts = (next((ids[0] for ids in step.matched.values() if ids), None) for step in steps)
             self._mark(painter, shot, outline, filter(None, firsts), theme.changed.line, 2, _LANE - 1)
-            self._mark(painter, shot, outline, self.hits, theme.hit.line, WIDTH - _LANE - 1, _LANE)
+            self._mark(painter, shot, outline, self.hits, theme.hit.line, MINIMAP_WIDTH - _LANE - 1, _LANE)
 
     def _mark(
         self, painter: QPainter, shot: Shot, outline: Outline, ids: Iterable[int], colour: str, x: float, width: float

@@ -18,7 +18,7 @@ from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas import minimap
 from irstep_viewer.window.canvas.backdrop import Backdrop, look_at
 from irstep_viewer.window.canvas.camera import Camera, fitted
-from irstep_viewer.window.canvas.director import Director, Shot
+from irstep_viewer.window.canvas.director import MINIMAP_WIDTH, Director, Shot
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
 
 _FOOTER = ROW_HEIGHT + 6
@@ -103,7 +103,7 @@ class Surface(QWidget):
         return super().event(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._minimap.setGeometry(self.width() - minimap.WIDTH, 0, minimap.WIDTH, self.height() - _FOOTER)
+        self._minimap.setGeometry(self.width() - MINIMAP_WIDTH, 0, MINIMAP_WIDTH, self.height() - _FOOTER)
         self._director.resize(Box(0, 0, self.width(), self.height() - _FOOTER))
         self._glide = {}
         self._present_minimap()

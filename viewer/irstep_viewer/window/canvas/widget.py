@@ -221,7 +221,7 @@ class Canvas(Surface):
 
     def _hit(self, at: QPoint | QPointF) -> Hit:
         shot = self._director.shot
-        if shot is None or not self._director.screen.holds(at.x(), at.y()):
+        if shot is None or at.y() > self._director.screen.bottom:
             return Hit()
         hit = shot.strip.hit(*shot.camera.to_picture(at.x(), at.y()), self._view)
         return hit if shot.camera.detail is Detail.FULL else hit._replace(chip=None)
