@@ -12,7 +12,7 @@ UNPRINTED = "\0"
 
 _DEFINITION = re.compile(r"^[ \t]*([#!][\w$.-]+)\s*=", re.M)
 _END = re.compile(r"^[ \t]*(?:\{-#|module\b|\"?builtin\.module)", re.M)
-_NAME = r"[A-Za-z_][\w$-]*+(?![.<])"
+_NAME = r"[A-Za-z_][\w$-]*+(?![.<@])"
 _USE = re.compile(rf"{STRING}|{COMMENT}|([#!]{_NAME})")
 _POSSIBLE_USES = re.compile(f"#{_NAME}"), re.compile(f"!{_NAME}")
 _LONGEST_EXPANSION = 1 << 16

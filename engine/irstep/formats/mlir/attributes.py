@@ -1,6 +1,7 @@
 """An op's attributes, and its signature: all that it says besides its inputs, regions and location."""
 
 import re
+from array import array
 from collections.abc import Hashable
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,6 +20,10 @@ _ENTRY = re.compile(rf"({STRING}|[\w$.-]+)\s*(?:=\s*(.*))?", re.S)
 _DICTIONARY = re.compile(r"(=\s*)?(?:\battributes\s*|\battrs\s*=\s*)?\{(~+)\}")
 _KEYWORD = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\s*=\s*((?:[^\s,]+)(?:\s+x\s+\S+(?<!,))?)")
 _SUCCESSOR = re.compile(rf"({STRING})|\^[\w$.-]+")
+_ONE_RESULT = re.compile(r"->\s*\(([^(),]+)\)")
+_FLOAT = re.compile(rf"({STRING})|(?<![\w.])\d++\.\d*+(?:[eE][-+]?\d++)?(?![\w.])")
+_FLOAT_TYPE = re.compile(r"f\d+")
+_LONGEST_RESPELLED = 10_000
 _DEFAULTS = {"#arith.fastmath<none>", "#arith.overflow<none>"}
 _ELIDED = re.compile(r'<__elided__>|"elided_large_const"|"0xDEADBEEF"|dense<\s*"?\.\.\.')
 _LONGEST_DETAIL = 60
@@ -96,29 +101,40 @@ def _said_with(aliases: Aliases, operator: str, generic: bool, code: str) -> _Sa
 def _read(operator: str, generic: bool, code: str) -> _Said:
     code = code.replace(DEFINES + SLOT, SLOT)
     try:
-        found, complete = _generic(code) if generic else _custom(operator, code)
+        found, rest = _generic(code) if generic else _custom(operator, code)
     except SyntaxFault:
-        found, complete = {}, False
-    if complete:
-        key = ",".join(f"{name}={squeeze(value)}" for name, value in sorted(found.items()) if value not in _DEFAULTS)
-    else:
-        key = squeeze(_SUCCESSOR.sub(lambda successor: successor[1] or "^", code))
+        found, rest = {}, code
+    entries = [f"{name}={value}" for name, value in sorted(found.items()) if value not in _DEFAULTS]
+    rest = _SUCCESSOR.sub(lambda successor: successor[1] or "^", rest)
+    key = ",".join(map(_canonical, [*entries, _ONE_RESULT.sub(r"-> \1", rest)]))
     return _Said(found, key, _ELIDED.search(code) is not None)
 
 
-def _generic(code: str) -> tuple[dict[str, str], bool]:
+def _canonical(text: str) -> str:
+    """One spelling for what people and MLIR's printer write differently."""
+    if len(text) > _LONGEST_RESPELLED:
+        return text
+    single = set(_FLOAT_TYPE.findall(text)) == {"f32"}
+
+    def respell(found: re.Match[str]) -> str:
+        return found[1] or repr(array("f" if single else "d", [float(found[0])])[0])
+
+    return squeeze(text if "f80" in text or "f128" in text else _FLOAT.sub(respell, text))
+
+
+def _generic(code: str) -> tuple[dict[str, str], str]:
     form = GENERIC.fullmatch(flatten(code))
     if form is None:
-        return {}, False
+        return {}, code
     properties, others = (code[slice(*form.span(part))].strip() for part in ("properties", "attributes"))
     found = (
         _entries(properties[1:-1]) if properties.startswith("{") else {"properties": properties} if properties else {}
     )
-    return found | _entries(others), True
+    return found | _entries(others), ""
 
 
-def _custom(operator: str, code: str) -> tuple[dict[str, str], bool]:
-    """The dictionaries, and what the op's own syntax says."""
+def _custom(operator: str, code: str) -> tuple[dict[str, str], str]:
+    """The dictionaries and what the op's own syntax says; and that syntax, unless it is understood in full."""
     flat, found = flatten(code), {}
     for dictionary in reversed(list(_DICTIONARY.finditer(flat))):
         inner = code[slice(*dictionary.span(2))]
@@ -128,9 +144,9 @@ def _custom(operator: str, code: str) -> tuple[dict[str, str], bool]:
             code, flat = code[:start] + code[stop:], flat[:start] + flat[stop:]
     translated = keyword_attributes(operator, code.strip(), flat.strip())
     if translated is not None:
-        return translated | found, True
+        return translated | found, ""
     keywords = {pair[1]: code[slice(*pair.span(2))] for pair in _KEYWORD.finditer(flat)}
-    return {name: value for name, value in keywords.items() if SLOT not in value} | found, False
+    return {name: value for name, value in keywords.items() if SLOT not in value} | found, code
 
 
 def _entries(dictionary: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.extent import BARE_OPERATORS
-from irstep.formats.mlir.hidden import APPLIES, add_reducer, add_terminator
+from irstep.formats.mlir.hidden import APPLIES, add_reducer, add_terminator, set_results, yield_masked
 from irstep.formats.mlir.layout import DEFINES, Layout, dissect
 from irstep.formats.mlir.lexing import SyntaxFault
 from irstep.formats.mlir.pieces import Piece, cut_pieces
@@ -110,18 +110,20 @@ class Builder:
             self.line = op.line
             raise
         if shape.function:
-            _set_results(op, [Value(module, shape.symbol, None, Kind.SYMBOL)])
+            set_results(op, [Value(module, shape.symbol, None, Kind.SYMBOL)])
             if not op.regions:
                 op.add_region()
         elif shape.result_types:
             names = result_names(parts, layout) or [""] * len(shape.result_types)
-            _set_results(op, [Value(module, name, self._type(type)) for name, type in zip(names, shape.result_types, strict=True)])  # fmt: skip
+            set_results(op, [Value(module, name, self._type(type)) for name, type in zip(names, shape.result_types, strict=True)])  # fmt: skip
             for result in op.results if layout.groups else ():
                 scopes.define(result, op.line)
         if shape.symbol or shape.references:
             scopes.note_symbols(op, shape)
         elif op.name.endswith("hlo.reduce") and not op.regions and (applies := APPLIES.search(code)):
             add_reducer(op, applies[1])
+        elif op.name == "vector.mask" and op.blocks:
+            yield_masked(op)
         elif (
             not (op.regions or layout.successors or layout.lines_before)
             and (layout.groups == (1,) or not op.results)
@@ -192,6 +194,8 @@ class Builder:
             op.operands += map(scopes.find, names)
             op.add_uses()
             scopes.await_operands(op, names)
+        if layout.successors:
+            scopes.await_blocks(op, layout.successors)
         op.regions[-1].text = piece
         frame.layouts.append(layout)
         if layout.opens_region:
@@ -230,9 +234,3 @@ def result_names(parts: list[str], layout: Layout) -> list[str]:
     """`%0`, or `%0#0` and `%0#1` for `%0:2`."""
     groups = zip(parts[1::2], layout.groups, strict=False)
     return [name if size == 1 else f"{name}#{number}" for name, size in groups for number in range(size)]
-
-
-def _set_results(op: Operation, results: list[Value]) -> None:
-    op.results = results
-    for index, result in enumerate(results):
-        result.owner, result.index = op, index

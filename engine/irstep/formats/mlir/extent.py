@@ -28,7 +28,7 @@ BARE_OPERATORS = {
 }
 
 _TOKEN = re.compile(
-    rf'{STRING}|{COMMENT}|<[\w?*, ]*+>|(?<=dense)<[^<>"%{{}}]*+>|->|[][(){{}}<>\n":]|(?<= )(?:%|return\b|[A-Za-z_]\w*+\.)'
+    rf'{STRING}|{COMMENT}|<[\w?*, ]*+>|(?<=dense)<[^<>"%{{}}]*+>|->|<-(?= )|[][(){{}}<>\n":]|(?<= )(?:(?<!, )%|return\b|[A-Za-z_]\w*+\.)'
 )
 _CLEARLY_NEW = re.compile(rf"{RESULT_LIST}\s*+[\"A-Za-z_]|\}}|{ALIAS_START}|\{{-#")
 _NEW_UNLESS_AWAITED = re.compile(rf"\^|{STRING}\s*\(|[A-Za-z_]\w*+\.[\w$.]++(?!\s*=)")

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from irstep.formats.mlir import attributes, meanings, printer, types
+from irstep.formats.mlir.clashes import print_module
 from irstep.formats.mlir.compose import compose
 from irstep.formats.mlir.layout import statement
 from irstep.formats.mlir.lexing import ALIAS_START, RESULT_LIST, skip_trivia, without_locations
@@ -12,6 +13,7 @@ from irstep.formats.mlir.locations import place_of
 from irstep.formats.mlir.outline import outline
 from irstep.formats.mlir.reader import UNREADABLE, read_module
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
+from irstep.ir.dumps import Series, TextFile
 
 _OPERATOR = r"[a-z_]\w*\.[\w.]+"
 _START = re.compile(
@@ -57,6 +59,9 @@ class Mlir(Format):
 
     def fill(self, node: Operation | Block | Region) -> str:
         return printer.fill(node)
+
+    def text(self, module: Module) -> str:
+        return print_module(module)
 
     def meaning(self, op: Operation) -> Meaning:
         return meanings.meaning(op)
@@ -145,3 +150,17 @@ class Mlir(Format):
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
         return outline(rewriter, ops)
+
+    def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
+        if " IR Dump " not in text:
+            return []
+        from irstep.formats.mlir.logs import assemble, cut_log
+
+        dumps = cut_log(text, log.file, log.first_line)
+        return assemble(dumps, log.name, first) if dumps else []
+
+    def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
+        from irstep.formats.mlir.logs import assemble, sort_tree
+
+        runs = sort_tree(files, first)
+        return [series for name, dumps in runs.items() for series in assemble(dumps, name, first)]

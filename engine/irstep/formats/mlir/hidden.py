@@ -28,8 +28,23 @@ def add_terminator(block: Block, owner: Operation) -> None:
     """End a block of a custom op as its dialect does, if the text does not."""
     name, last = _IMPLICIT_TERMINATORS.get(owner.name), block.last
     if name is not None and (last is None or last.name not in (name, "scf.yield")):
-        operands = list(last.results) if last and owner.name == "vector.mask" else []
-        block.append(Operation(owner.module, name, operands, (), "", last.line if last else owner.line))
+        block.append(Operation(owner.module, name, [], (), "", last.line if last else owner.line))
+
+
+def yield_masked(mask: Operation) -> None:
+    """The op inside a `vector.mask` has the mask's results, though the text need not name them."""
+    masked, exit = mask.blocks[0].first, mask.blocks[0].last
+    if masked is not None and exit is not None and masked is not exit and not exit.text:
+        if not masked.results:
+            set_results(masked, [Value(mask.module, "", result.type) for result in mask.results])
+        exit.operands = list(masked.results)
+        exit.add_uses()
+
+
+def set_results(op: Operation, results: list[Value]) -> None:
+    op.results = results
+    for index, result in enumerate(results):
+        result.owner, result.index = op, index
 
 
 def add_reducer(op: Operation, operator: str) -> None:

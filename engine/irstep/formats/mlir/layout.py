@@ -40,7 +40,7 @@ _DEFINED = re.compile(
     r"\0(?=\s*=(?!=))"
     r"|(?:\bas\s*|->\s*|%)\0"
     r"|\((?:\s*\0\s*(?::\s*\w+\s*)?,?)+\)\s*(?::\s*\w+\s*)?(?:=(?!=)|in\b)"
-    r"|\breducer\s*\(.*",
+    r"|(?:\breducer\s*\(|(?<=[)\]])\s*+\(\0:(?=[^\n]*\)\s*\{$)).*",
     re.S,
 )
 _ARGUMENT_TYPE = re.compile(r"\s*:\s*")
@@ -99,6 +99,8 @@ class Layout:
         reduces = self.operator.endswith("hlo.reduce") and not self.generic
         if reduces:
             defined = defined[::2] + defined[1::2]
+        elif self.operator == "gpu.launch":
+            defined = _launch_order(defined, code)
         self.arguments = tuple(slots.pop(at) for at in defined)
         """The names of the arguments of the block that the piece starts."""
         self.argument_types = tuple(_type_after(code, at + 1) for at in defined)
@@ -182,6 +184,13 @@ def _split_label(code: str) -> tuple[str, str]:
     return label[1], label[2]
 
 
+def _launch_order(defined: list[int], code: str) -> list[int]:
+    """The header gives ids and sizes level by level; the block takes all ids first, and the clusters last."""
+    clusters = 6 * ("clusters" in code)
+    grid = defined[clusters:]
+    return grid[:3] + grid[6:9] + grid[3:6] + grid[9:12] + defined[:clusters] + grid[12:]
+
+
 def _type_after(code: str, position: int) -> str | None:
     colon = _ARGUMENT_TYPE.match(code, position)
     if colon is None:
@@ -190,6 +199,8 @@ def _type_after(code: str, position: int) -> str | None:
     for mark in _TYPE_END.finditer(code, colon.end()):
         if not depth and mark[0] in ",){":
             type = code[colon.end() : mark.start()].strip()
+            if code.endswith("as ", 0, position - 1):
+                return type.partition("<")[2][:-1] or type
             return type.split()[0] if SLOT in type else type
         depth += (mark[0] in "([{<") - (mark[0] in ")]}>")
     return None

@@ -20,7 +20,7 @@ TRIVIA = re.compile(rf"\s*+(?:{COMMENT}\s*+)*")
 PART_MARKER = re.compile(r"// -----[ \t]*$", re.M)
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
-_BRACKET = re.compile(rf'{STRING}|<[\w?*, ]*+>|(?<=dense)<[^<>"]*+>|->|[][(){{}}<>]')
+_BRACKET = re.compile(rf'{STRING}|<[\w?*, ]*+>|(?<=dense)<[^<>"]*+>|->|<-(?= )|[][(){{}}<>]')
 _COMMENT = re.compile(rf"({STRING})|{COMMENT}")
 _LOCATION = re.compile(rf"{STRING}|(?<![\w.$#!@])loc\s*\(")
 _PARENTHESIS = re.compile(rf"{STRING}|[()]")
@@ -45,7 +45,7 @@ def flatten(code: str) -> str:
     done = 0
     for token in _BRACKET.finditer(code):
         mark = token[0]
-        if mark == "->" or (mark in "<>" and opened[-1:] == ["("] and code.startswith("=", token.end())):
+        if mark in ("->", "<-") or (mark in "<>" and opened[-1:] == ["("] and code.startswith("=", token.end())):
             continue
         if len(mark) > 1:
             if not opened:

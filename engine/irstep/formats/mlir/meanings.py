@@ -17,7 +17,7 @@ _HLO_ELEMENTWISE = """abs add and atan2 cbrt ceil clamp compare complex convert 
     shift_right_arithmetic shift_right_logical sign sine sqrt subtract tan tanh xor uniform_quantize uniform_dequantize"""
 _HLO_PURE = """after_all batch_norm_grad batch_norm_inference batch_norm_training bitcast bitcast_convert case cholesky
     concatenate convolution copy dot dot_general dynamic_conv dynamic_gather dynamic_iota dynamic_pad dynamic_reshape
-    dynamic_slice dynamic_update_slice einsum fft fusion gather get_dimension_size get_tuple_element if iota map
+    dynamic_slice dynamic_update_slice einsum fft gather get_dimension_size get_tuple_element if iota map
     optimization_barrier pad partition_id real_dynamic_slice reduce_window replica_id reshape reverse rng_bit_generator
     scatter select_and_scatter set_dimension_size slice sort topk torch_index_select transpose triangular_solve tuple
     unary_einsum while"""
@@ -82,7 +82,7 @@ _GROUPS: list[tuple[Meaning, dict[str, str]]] = [
         "memref": "store dealloc", "affine": "store vector_store", "vector": "store maskedstore compressstore",
         "llvm": "store",
     }),
-    (_UPDATES, {"memref": "copy atomic_rmw generic_atomic_rmw realloc dma_start dma_wait"}),
+    (_UPDATES, {"scf": "forall execute_region", "memref": "alloca_scope copy atomic_rmw generic_atomic_rmw realloc dma_start dma_wait"}),
     (Meaning(allocates=True), {"memref": "alloc alloca", "llvm": "alloca"}),
     (Meaning(io=True), {"stablehlo": _HLO_IO, "mhlo": _HLO_IO, "vector": "print", "gpu": "printf", "cf": "assert"}),
     (_TERMINATOR, {"scf": "condition reduce forall.in_parallel", "cf": "br cond_br switch", "llvm": "unreachable resume"}),

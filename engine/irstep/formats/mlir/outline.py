@@ -10,8 +10,8 @@ from irstep.formats.mlir.layout import dissect
 from irstep.formats.mlir.lexing import indent_of
 from irstep.formats.mlir.printer import generic_text, result_list
 from irstep.formats.mlir.types import function_type
+from irstep.formats.scanning import reindent
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
-from irstep.ir.printer import pieces
 
 _NUMBERED = re.compile(r"fused_(\d{1,18})")
 _numbers: WeakKeyDictionary[Rewriter, Iterator[int]] = WeakKeyDictionary()
@@ -60,8 +60,7 @@ def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
         rewriter.move(op, body)
     rewriter.insert(exit, body)
     if call_indent != indent + "  ":
-        margin = re.compile(f"^{call_indent}(?=.)", re.M)
-        rewriter.set_field("text", ((node, margin.sub(indent + "  ", node.text)) for op in ops for node in pieces(op)))
+        reindent(rewriter, ops, call_indent, indent + "  ")
     return call
 
 

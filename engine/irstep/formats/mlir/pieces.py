@@ -10,7 +10,7 @@ from irstep.formats.mlir.lexing import SyntaxFault, skip_trivia
 from irstep.limits import MAX_NESTING
 
 # A line after which something else clearly starts. Its skeleton alone says what it is.
-_WHOLE_LINE = re.compile(r'.*\n(?=[ \t]*+(?:%[\w:]++ = ["a-z]|"[\w.]++"\(|[}^]|return\b|[a-z]++\.[\w.]++[ \n][^=,]))')
+_WHOLE_LINE = re.compile(r'.*+\n(?=[ \t]*+(?:%[\w:]++ = ["a-z]|"[\w.]++"\(|[}^]|return\b|[a-z]++\.[\w.]++[ \n][^=,]))')
 _SHOWN = 40
 
 

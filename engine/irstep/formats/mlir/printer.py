@@ -96,6 +96,8 @@ def _fill_region(region: Region) -> str:
         _put(parts, layout.uses, op.operands[taken:])
         _put_arguments(parts, layout, op.regions[number + 1 : number + 2])
         text = "".join(parts)
+    if op.successors and "^" not in op.text:
+        text = _put_blocks(text, op.successors)
     return _put_own_symbol(text, op) if "sym_name" in text else text
 
 

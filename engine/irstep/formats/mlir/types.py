@@ -99,7 +99,7 @@ def _shown_result_types(operator: str, code: str, flat: str, count: int) -> list
         return type_list(code[slice(*cast.span(1))])
     if arrow := _AFTER_ARROW.search(flat, 0 if operator.startswith("scf.") else colon):
         types = type_list(code[slice(*arrow.span(1))])
-        return types[:1] if operator in ("llvm.getelementptr", "llvm.alloca") else types
+        return [type.partition(" {")[0] for type in types[:1]] if operator.startswith("llvm.") else types
     if operator.startswith("linalg.") and (outs := _DESTINATIONS.search(flat)):
         return split_commas(code[slice(*outs.span(1))].partition(":")[2])
     types = _types_at(code, flat, colon) if colon else []
@@ -107,7 +107,7 @@ def _shown_result_types(operator: str, code: str, flat: str, count: int) -> list
         return []
     if operator in _BOOLEAN:
         shaped = _SHAPED.fullmatch(types[0])
-        return [f"{shaped[1]}<{shaped[2]}i1>" if shaped else "i1"]
+        return [f"{shaped[1]}<{shaped[2]}{shaped[3].replace(_element(types[0]), 'i1', 1)}>" if shaped else "i1"]
     if operator in _ELEMENT:
         return [_element(types[0])]
     if operator == "vector.extract":

@@ -1,0 +1,315 @@
+"""Turns dumps into passes, each with the whole module after it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from irstep.errors import InputError
+from irstep.formats.mlir import FORMAT
+from irstep.formats.mlir.aliases import Aliases
+from irstep.formats.mlir.lexing import without_locations
+from irstep.formats.mlir.logs.dumps import Dump
+from irstep.formats.mlir.logs.splicing import Assembly, Span, gist, indented
+from irstep.formats.mlir.reader import MODULE
+from irstep.ir.dumps import DumpedPass, Series, TextFile
+
+_BETWEEN = "changes between dumps"
+_NO_ALIASES = Aliases()
+
+
+def assemble(dumps: list[Dump], name: str, first: TextFile | None) -> list[Series]:
+    """A series for each module that the dumps name, the one with the most dumps first."""
+    if not any(dump.text for dump in dumps):
+        raise InputError(dumps[-1].file, dumps[-1].line, _cut_off(dumps[-1]))
+    nested = _nested_dumps(dumps)
+    runs: dict[str, list[Dump]] = {}
+    module = next((dump.symbol for dump in dumps if dump.text and dump not in nested), "")
+    awaited = ""
+    for dump in dumps:
+        if dump.text and dump not in nested:
+            if dump.before or dump.name != awaited:  # a pass may rename its module
+                module = dump.symbol
+            elif dump.symbol != module:
+                runs.setdefault(dump.symbol, runs[module])
+            awaited = dump.name if dump.before else ""
+        runs.setdefault(module, []).append(dump)
+    distinct = {id(run): (symbol, run) for symbol, run in reversed(runs.items())}
+    found = [
+        _Run(run, nested, first if run[0] is dumps[0] else None).series(symbol[1:] if len(distinct) > 1 else name)
+        for symbol, run in reversed(distinct.values())
+    ]
+    return sorted(found, key=lambda series: -len(series.passes))
+
+
+def _cut_off(dump: Dump) -> str:
+    return f"the dump {'before' if dump.before else 'after'} {dump.name} is cut off"
+
+
+def _nested_dumps(dumps: list[Dump]) -> set[Dump]:
+    """Those that hold less than the whole module. An inner module's dump lacks the whole one's last blank line."""
+    whole = [dump for dump in dumps if dump.text and dump.operator == MODULE and dump.closes_file]
+    has_inner_modules = any(" module " in dump.text or ' "builtin.module"' in dump.text for dump in whole)
+
+    def is_nested(dump: Dump) -> bool:
+        return dump.operator != MODULE or (has_inner_modules and not dump.closes_file and dump is not dumps[-1])
+
+    return {dump for dump in dumps if dump.text and is_nested(dump)}
+
+
+def _pair(dumps: list[Dump]) -> dict[Dump, Dump]:
+    """Each `Before` dump with the `After` dump of the same run of its pass, and the other way round."""
+    waiting: dict[tuple[str, str], Dump] = {}
+    partners: dict[Dump, Dump] = {}
+    for dump in dumps:
+        key = dump.name, dump.target or (dump.symbol if dump.operator != MODULE else "")
+        if not dump.text and waiting:
+            key = next((other for other in reversed(waiting) if other[0] == dump.name), key)
+        before = waiting.pop(key, None)
+        if dump.before:
+            waiting[key] = dump
+        elif before is not None:
+            partners[before], partners[dump] = dump, before
+    return partners
+
+
+class _Run:
+    def __init__(self, dumps: list[Dump], nested: set[Dump], first: TextFile | None) -> None:
+        self._dumps, self._nested, self._partners = dumps, nested, _pair(dumps)
+        self._passes: list[DumpedPass] = []
+        self._listed = 0
+        self._groups: list[tuple[Dump, int]] = []
+        """The passes that run others inside themselves, each with the number of passes before it."""
+        self._spliced: dict[str, Dump] = {}
+        self._doubted: set[str] = set()
+        """Symbols whose text may not be what the next pass finds."""
+        self._module_known = True
+        self._lost = False
+        self._ahead = Assembly("")
+        """The next whole module, where it tells how a nested pass ended."""
+        self._first = self._begin(first)
+
+    def series(self, name: str) -> Series:
+        dumps = self._dumps
+        for number, dump in enumerate(dumps):
+            if not dump.before:
+                self._after(number, dump)
+            elif dump.text:
+                self._before(number, dump)
+            else:
+                self._record(dump, None)
+        last = dumps[-1]
+        is_lone_dump = len(dumps) == 1 and not last.diagnostic and not self._passes[0].before_known
+        passes = [] if is_lone_dump or (len(dumps) == 1 and last.before and not last.diagnostic) else self._passes
+        cut_off = None if last.text else (last.file, last.line, _cut_off(last))
+        return Series(name or "module", FORMAT.name, self._first, passes, cut_off)
+
+    def _begin(self, first: TextFile | None) -> TextFile:
+        opening = next(dump for dump in self._dumps if dump.text)
+        if first is not None and not (opening.before and opening not in self._nested):
+            self._module = Assembly(first.read())
+            return first
+        self._module_known = False
+        if opening not in self._nested:
+            self._module, self._module_known = Assembly(opening.text), opening.before
+            return self._snapshot(opening, "input")
+        stretch = self._stretch(0)
+        firsts = {dump.symbol: dump for dump in reversed(stretch)}
+        ordered = [firsts[symbol] for symbol in dict.fromkeys(dump.symbol for dump in stretch)]
+        self._doubted = {dump.symbol for dump in ordered if not dump.before}
+        self._module = _empty_like(self._next_whole(0)).add(_outermost([dump.op_text for dump in ordered]))
+        self._spliced = firsts
+        return self._snapshot(None, "input")
+
+    def _before(self, number: int, dump: Dump) -> None:
+        """Whatever differs from the module so far happened between two passes."""
+        if self._lost or not self._holds(number, dump):
+            known = self._is_known(dump)
+            self._take(number, dump)
+            between = DumpedPass(_BETWEEN, self._snapshot(dump, f"before_{self._listed + 1}_{dump.name}"), listed=False)
+            self._passes.append(replace(between, groups=self._group_names(), before_known=known))
+        elif dump not in self._nested:
+            self._take(number, dump)
+        self._lost = False
+        self._doubted.discard(dump.symbol)
+        if dump in self._partners:
+            if dump not in self._nested and not dump.target:
+                self._groups.append((dump, len(self._passes)))
+        elif dump.name:
+            self._record(dump, self._infer_result(number, dump))
+
+    def _after(self, number: int, dump: Dump) -> None:
+        before = self._partners.get(dump)
+        known = before is not None or self._is_known(dump) or self._shows_change(dump)
+        if self._groups and self._groups[-1][0] is before:
+            start = self._groups.pop()[1]
+            if start < len(self._passes) and dump.text and self._holds(number, dump):
+                del self._passes[start:]  # or the pass would seem to have changed nothing
+        if not dump.text or (dump.failed and known and self._holds(number, dump)):  # a failed pass has no result
+            self._record(dump, None)
+            return
+        known = self._take(number, dump) and known and not (dump.failed and len(self._dumps) == 1)
+        self._record(dump, dump, known)
+
+    def _record(self, dump: Dump, result: Dump | None, known: bool = True) -> None:
+        """`result` is the dump that the module has just taken."""
+        self._listed += not self._groups
+        name = f"{self._listed + bool(self._groups)}_{dump.name}"
+        after = result and self._snapshot(result, f"{name}_{len(self._passes)}" if self._groups else name)
+        target = dump.target or (dump.symbol if dump in self._nested else "")
+        self._passes.append(
+            DumpedPass(dump.name, after, self._group_names(), known, not self._groups, target, dump.diagnostic)
+        )
+        self._lost = result is None
+
+    def _group_names(self) -> tuple[str, ...]:
+        return tuple(dump.name for dump, _ in self._groups)
+
+    def _is_known(self, dump: Dump) -> bool:
+        return dump.symbol not in self._doubted if dump in self._nested else self._module_known
+
+    def _take(self, number: int, dump: Dump) -> bool:
+        """Bring the module up to the dump. False if the module lacked the dumped op."""
+        if dump not in self._nested:
+            if dump.text is not self._module.base or self._spliced:
+                self._module = Assembly(dump.text)
+            self._spliced, self._doubted, self._module_known = {}, set(), True
+            return True
+        span = self._place(number, dump)
+        self._doubted.discard(dump.symbol)
+        self._module = self._module.put(span, dump.op_text) if span else self._module.add([dump.op_text])
+        self._spliced[dump.symbol] = dump
+        return span is not None
+
+    def _place(self, number: int, dump: Dump) -> Span | None:
+        """Where several inner modules hold the symbol, each gets an equal share of its dumps, in order."""
+        spans = self._module.find(dump.operator, dump.symbol)
+        if len(spans) < 2:
+            return next(iter(spans), None)
+        earlier = takewhile(self._nested.__contains__, reversed(self._dumps[:number]))
+        turn = sum(other.symbol == dump.symbol for other in earlier)
+        turns = turn + sum(other.symbol == dump.symbol for other in self._stretch(number))
+        return spans[min(turn * len(spans) // max(turns, 1), len(spans) - 1)]
+
+    def _holds(self, number: int, dump: Dump) -> bool:
+        """Whether the module already is as the dump shows it."""
+        module = self._module
+        if dump in self._nested:
+            span = self._place(number, dump)
+            return span is not None and _same(module.get(span), module.aliases, dump.op_text, _NO_ALIASES)
+        if not self._spliced and dump.text == module.base:
+            return True
+        ours, theirs = Assembly(module.reader()()), Assembly(dump.text)
+        return bool(ours.root and theirs.root) and _same(
+            _root_text(ours), ours.aliases, _root_text(theirs), theirs.aliases
+        )
+
+    def _shows_change(self, dump: Dump) -> bool:
+        """For a module known only from its functions: whether they are all there, and one of them changes."""
+        if dump in self._nested or not self._spliced or not dump.text:
+            return False
+        ours, theirs = self._module, Assembly(dump.text)
+        if any(span.symbol not in self._spliced for span in theirs.spans if span.depth == 1):
+            return False
+        return any(
+            _differs(known, theirs) for known in self._spliced.values() if ours.find(known.operator, known.symbol)
+        )
+
+    def _infer_result(self, number: int, dump: Dump) -> Dump | None:
+        """Bring the module to the end of a pass with no `After` dump, if later `Before` dumps show that."""
+        stretch, whole = self._stretch(number + 1), self._next_whole(number + 1)
+        if dump in self._nested:
+            later = next((other for other in stretch if other.symbol == dump.symbol), None)
+            if later is None and whole is not None and whole.before:
+                return self._take_from(number, dump, whole)
+        elif stretch:
+            return self._take_functions(number + 1, stretch, whole)
+        else:
+            later = whole
+        if later is None or not later.before:
+            self._doubted.add(dump.symbol)
+            self._module_known = False
+            return None
+        self._take(number, later)
+        return later
+
+    def _take_from(self, number: int, dump: Dump, whole: Dump) -> Dump | None:
+        source = self._ahead = self._ahead if self._ahead.base is whole.text else Assembly(whole.text)
+        ours, theirs = self._module.find(dump.operator, dump.symbol), source.find(dump.operator, dump.symbol)
+        span = self._place(number, dump)
+        if span is None or len(ours) != len(theirs):
+            return None
+        text = source.get(theirs[ours.index(span)])
+        if not _same(self._module.get(span), self._module.aliases, text, source.aliases):
+            self._module = self._module.put(span, source.aliases.expand(text))
+        self._spliced[dump.symbol] = dump
+        return dump
+
+    def _take_functions(self, number: int, stretch: list[Dump], whole: Dump | None) -> Dump | None:
+        """A module's pass is followed by nested ones. They show the functions only, so no change there proves nothing."""
+        firsts = {dump.symbol: (at, dump) for at, dump in reversed(list(enumerate(stretch, number)))}
+        changed = [(at, dump) for at, dump in firsts.values() if dump.before and not self._holds(at, dump)]
+        for at, dump in reversed(changed):
+            self._take(at, dump)
+        remaining = Assembly(whole.text) if whole else self._module
+        children = [span for span in self._module.spans if span.depth == 1 and span.symbol not in firsts]
+        gone = [span for span in children if not remaining.find(span.operator, span.symbol)]
+        for span in reversed(gone):
+            self._module = self._module.put(span, "")
+        return stretch[0] if changed or gone else None
+
+    def _stretch(self, number: int) -> list[Dump]:
+        """The nested dumps from this one up to the next whole module."""
+        return list(takewhile(self._nested.__contains__, self._from(number)))
+
+    def _next_whole(self, number: int) -> Dump | None:
+        found = next((dump for dump in self._from(number) if dump not in self._nested), None)
+        return found if found and found.text else None
+
+    def _from(self, number: int) -> Iterator[Dump]:
+        return map(self._dumps.__getitem__, range(number, len(self._dumps)))
+
+    def _snapshot(self, dump: Dump | None, name: str) -> TextFile:
+        if dump is not None and dump not in self._nested:
+            return TextFile(dump.snapshot or name, dump.file, lambda: dump.text, dump.line)
+        shown = dump or self._dumps[0]
+        return TextFile((dump and dump.snapshot) or name, shown.file, _checked(self._module.reader(), shown))
+
+
+def _checked(read: Callable[[], str], dump: Dump) -> Callable[[], str]:
+    """A fault in a function's dump is reported at its line in the log."""
+
+    def read_checked() -> str:
+        if dump.text and dump.fault is not None:
+            raise dump.fault
+        return read()
+
+    return read_checked
+
+
+def _same(first: str, first_aliases: Aliases, second: str, second_aliases: Aliases) -> bool:
+    return first.split() == second.split() or gist(first, first_aliases) == gist(second, second_aliases)
+
+
+def _differs(dump: Dump, module: Assembly) -> bool:
+    spans = module.find(dump.operator, dump.symbol)
+    return not any(_same(dump.op_text, _NO_ALIASES, module.get(span), module.aliases) for span in spans)
+
+
+def _root_text(module: Assembly) -> str:
+    return module.get(module.root) if module.root else module.base
+
+
+def _outermost(texts: list[str]) -> list[str]:
+    """Without the ops that stand inside another of them."""
+    assemblies = [Assembly(text) for text in texts]
+    inner = {span.symbol for each in assemblies if each.base.count("@") > 1 for span in each.spans if span.depth}
+    return [each.base for each in assemblies if not inner or not each.spans or each.spans[0].symbol not in inner]
+
+
+def _empty_like(dump: Dump | None) -> Assembly:
+    """The dump's module without its ops."""
+    module = Assembly(dump.text if dump else "")
+    if module.root is None:
+        return Assembly("module {\n}\n")
+    lines = module.get(module.root).rstrip("\n").split("\n")
+    return Assembly(indented(module.aliases.expand(without_locations(f"{lines[0]}\n{lines[-1]}")), ""))

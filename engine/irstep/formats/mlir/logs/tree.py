@@ -1,0 +1,51 @@
+"""Orders the files that `--mlir-print-ir-tree-dir` writes."""
+
+import re
+from collections.abc import Sequence
+
+from irstep.formats.mlir.logs.dumps import Dump, cut_log
+from irstep.formats.mlir.logs.splicing import Assembly
+from irstep.formats.mlir.reader import MODULE
+from irstep.ir.dumps import TextFile
+
+_FILE = re.compile(r"((?:\d{1,9}_)+)(.*)\.mlir(?:\.\w+)?")
+
+
+def sort_tree(files: Sequence[TextFile], first: TextFile | None) -> dict[str, list[Dump]]:
+    """The dumps under each top folder. A file's name has a counter for each level of nesting."""
+    found: dict[str, list[tuple[list[int], list[str], Dump]]] = {}
+    texts: dict[str, str] = {}
+    for file in files:
+        *folders, name = file.name.split("/")
+        parts = _FILE.fullmatch(name)
+        if parts is None:
+            continue
+        text = file.read()
+        dumps = cut_log(text, file.file) if text.strip() else [Dump(False, parts[2], False, "", file.file, 1)]
+        if len(dumps) != 1:
+            continue
+        counters = list(map(int, parts[1].split("_")[:-1]))
+        dump, top = dumps[0], max(len(folders) + 1 - len(counters), 0)
+        dump.snapshot, dump.text, dump.closes_file = file.name, texts.setdefault(dump.text, dump.text), not counters[1:]
+        found.setdefault("/".join(folders[:top]), []).append((counters, folders[top:], dump))
+    runs = {
+        name: _in_order(entries, first) for name, entries in found.items() if any(entry[2].text for entry in entries)
+    }
+    return dict(sorted(runs.items(), key=lambda run: -len(run[1])))
+
+
+def _in_order(entries: list[tuple[list[int], list[str], Dump]], first: TextFile | None) -> list[Dump]:
+    """The counters do not order the functions among themselves. The pass manager takes them as the module has them."""
+    modules = sorted((entry for entry in entries if entry[2].operator == MODULE), key=lambda entry: entry[0])
+    places: dict[str, int] = {}
+    if any(counters[1:] for counters, _, _ in entries):
+        for text in [first.read() if first else "", *[dump.text for _, _, dump in modules[:1]]]:
+            for span in Assembly(text).spans:
+                places.setdefault(f"{span.operator.replace('.', '_')}_{span.symbol[1:]}", len(places))
+
+    def order(entry: tuple[list[int], list[str], Dump]) -> list[tuple[int, str, int]]:
+        counters, folders, _ = entry
+        levels = zip([""] * (len(counters) - len(folders)) + folders, counters, strict=True)
+        return [(places.get(folder, -1), folder, counter) for folder, counter in levels]
+
+    return [dump for _, _, dump in sorted(entries, key=order)]
