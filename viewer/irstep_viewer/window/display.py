@@ -3,8 +3,8 @@
 import ctypes
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 _XCB_PACKAGES = {
     "libxcb-cursor.so.0": "libxcb-cursor0",
@@ -43,20 +43,34 @@ def advice(detail: str) -> str:
     return f"irstep cannot open a window: {cause}\n{_WITHOUT_A_WINDOW}"
 
 
-@contextmanager
-def explaining_failure() -> Iterator[None]:
+def explaining_failure() -> AbstractContextManager[None]:
     """Around the making of the QApplication: where Qt would abort, give advice and exit with status 2."""
-    from PySide6.QtCore import QtMsgType, qInstallMessageHandler
-
     said: list[str] = []
 
-    def listen(kind: QtMsgType, context: object, message: str) -> None:
+    def listen(message: str, is_fatal: bool) -> None:
         said.append(message)
-        if kind == QtMsgType.QtFatalMsg:
+        if is_fatal:
             print(advice(said[0]), file=sys.stderr, flush=True)
             os._exit(2)
 
-    earlier = qInstallMessageHandler(listen)
+    return _hearing_qt(listen)
+
+
+def without_platform_chatter() -> AbstractContextManager[None]:
+    """The offscreen platform warns of each thing that only a screen can do."""
+
+    def listen(message: str, is_fatal: bool) -> None:
+        if not message.startswith("This plugin does not support"):
+            print(message, file=sys.stderr)
+
+    return _hearing_qt(listen)
+
+
+@contextmanager
+def _hearing_qt(listen: Callable[[str, bool], None]) -> Iterator[None]:
+    from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+
+    earlier = qInstallMessageHandler(lambda kind, context, message: listen(message, kind == QtMsgType.QtFatalMsg))
     try:
         yield
     finally:

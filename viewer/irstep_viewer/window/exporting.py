@@ -30,7 +30,7 @@ class Exporting:
     def picture(self) -> None:
         model, number = self._model, self._run.cursor.number
         if out := self._ask("Export the picture", f"step-{number}" if number else "", _PICTURES):
-            choices = {"whole": model.whole, "view": model.view}
+            choices: dict[str, Any] = {"whole": model.whole, "view": model.view}
             if model.spotlight is not None:
                 choices |= {"overlay": model.spotlight.overlay, "caption": self._caption()}
             self._draw(out, model.shown_graph.id, choices)

@@ -7,9 +7,10 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from irstep.ir import Operation, Value
+from irstep_viewer.picture.lettering import count
 from irstep_viewer.window.state.finding import MOST_FOUND, Found, find
 from irstep_viewer.window.state.model import Model, Topic, graph_of
-from irstep_viewer.window.state.words import brief, counted, graph_name
+from irstep_viewer.window.state.words import brief, graph_name
 from irstep_viewer.window.widgets.controls import Line, column, row
 from irstep_viewer.window.widgets.row import Row, Tone
 from irstep_viewer.window.widgets.rows import RowList, Rows
@@ -20,7 +21,8 @@ _SHOWN_ROWS = 10
 
 class FindBox(QLineEdit):
     def __init__(self, model: Model) -> None:
-        super().__init__(placeholderText="Find op, name or source…", clearButtonEnabled=True, accessibleName="Find")
+        super().__init__(placeholderText="Find op, name or source…", clearButtonEnabled=True)
+        self.setAccessibleName("Find")
         self.found: list[Found] = []
         self._model = model
         self._current = -1
@@ -41,7 +43,7 @@ class FindBox(QLineEdit):
         if self._timer.isActive() or not self.found:
             self._search()
         if self.found:
-            self._visit((max(self._current, -by if by > 0 else 0) + by) % len(self.found))
+            self._visit((self._current + by if self._current >= 0 else min(by, 0)) % len(self.found))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Down, Qt.Key.Key_Up):
@@ -75,8 +77,8 @@ class FindBox(QLineEdit):
         popup.list.show_rows(Rows(len(self.found), self._row))
         popup.list.mark(None)
         popup.list.scrollToTop()
-        count = counted(len(self.found), "result")
-        popup.summary.set_text(f"The first {count}" if len(self.found) == MOST_FOUND else count)
+        total = count(len(self.found), "result")
+        popup.summary.set_text(f"The first {total}" if len(self.found) == MOST_FOUND else total)
         popup.resize(560, 34 + min(len(self.found), _SHOWN_ROWS) * popup.list.verticalHeader().defaultSectionSize())
         popup.move(self.mapTo(self.window(), QPoint(self.width() - popup.width(), self.height() + 4)))
         popup.setVisible(bool(self.text().strip()) and self.window().focusWidget() is self)
@@ -109,6 +111,7 @@ class FindBox(QLineEdit):
         if self._popup is not None:
             self._popup.list.show_rows(Rows(len(self.found), self._row))
             self._popup.list.mark(index)
+            self._popup.raise_()
 
 
 class _Results(QFrame):

@@ -1,19 +1,19 @@
 """Opens the window. Reading and the workers start first, and go on while Qt loads."""
 
 import os
-import shutil
 import signal
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from irstep.errors import InputError
-from irstep.inputs import read_text
+from irstep.inputs import open_input, read_text
+from irstep.inputs.streams import opened
 from irstep.jobs import Job
 from irstep_viewer.picture.layout.process import start_layout
-from irstep_viewer.window.display import advice, explaining_failure
+from irstep_viewer.window.display import advice, explaining_failure, without_platform_chatter
 from irstep_viewer.window.state.session import Session
 
 _SWITCH_SECONDS = 0.0002
@@ -37,6 +37,7 @@ def launch(job: Job | None, step: int | None = None, screenshot: str | None = No
             return 2
         with explaining_failure():
             application = QApplication.instance() or QApplication(["irstep"])
+        cleanup.enter_context(without_platform_chatter())
         QApplication.setDesktopFileName("irstep")
         from irstep_viewer.window.main_window import MainWindow
 
@@ -58,9 +59,12 @@ def _repeatable(job: Job, session: Session) -> Job:
     if job.text is not None or not (job.path == "-" or (os.path.exists(path) and path.is_fifo())):  # noqa: PTH110
         return job
     copy = session.scratch_folder() / ("stdin" if job.path == "-" else path.name)
-    with sys.stdin.buffer if job.path == "-" else path.open("rb") as stream, copy.open("wb") as kept:
-        shutil.copyfileobj(stream, kept)
-    try:
+    with opened(job.path) as content:
+        copy.write_bytes(content.whole())
+    with suppress(InputError):
         return replace(job, text=read_text(str(copy)))
-    except InputError:  # an archive or a trace
-        return replace(job, path=str(copy))
+    try:
+        open_input(str(copy))  # what is not text may be an archive or a trace
+    except InputError as error:
+        raise InputError(content.file, error.line, error.cause) from error
+    return replace(job, path=str(copy))

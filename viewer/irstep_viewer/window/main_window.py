@@ -40,7 +40,9 @@ class MainWindow(QMainWindow):
 
     def __init__(self, session: Session, remembers: bool = True) -> None:
         """Without `remembers` it starts in the usual arrangement, and leaves the user's preferences alone."""
-        super().__init__(acceptDrops=True, windowIcon=QIcon(str(ICON)))
+        super().__init__()
+        self.setAcceptDrops(True)
+        self.setWindowIcon(QIcon(str(ICON)))
         self.session, self.model, self.preferences = session, session.model, Preferences()
         self.theme_choice = self.preferences.theme
         self.beside: list[MainWindow] = []
@@ -68,6 +70,7 @@ class MainWindow(QMainWindow):
         self.stage.canvas.selected.connect(self._show_selected)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self._apply_theme()
+        self.model.observe(Topic.ALL, lambda changed: self.menus.refresh())
         self.model.observe(Topic.RUN | Topic.WORK, self._follow_run)
         self._pumping = QTimer(self, singleShot=True, interval=0)
         self._pumping.timeout.connect(self._pump)

@@ -13,7 +13,7 @@ from irstep_assets import EXAMPLES
 from irstep_viewer.picture.scene import VIEWS
 from irstep_viewer.window.state import experiments
 from irstep_viewer.window.state.breakpoints import Breakpoint
-from irstep_viewer.window.state.model import Notice, Topic
+from irstep_viewer.window.state.model import Notice
 from irstep_viewer.window.state.offers import breakpoints_here, toggling
 from irstep_viewer.window.state.reducing import reduce_input
 from irstep_viewer.window.state.run import Run
@@ -39,7 +39,6 @@ class Menus:
         self._fill_debug(window.menuBar().addMenu("&Debug"))
         self._fill_view(window.menuBar().addMenu("&View"))
         self._fill_panels(window.menuBar().addMenu("&Panels"))
-        self._model.observe(Topic.ALL, lambda changed: self.refresh())
 
     def refresh(self) -> None:
         run = self._model.run
@@ -202,7 +201,7 @@ class Menus:
         add("find", "Fi&nd…", "Ctrl+F", window.find_box.begin)
         add("find_next", "Next result", "F3", partial(window.find_box.go_on, 1))
         add("find_previous", "Previous result", "Shift+F3", partial(window.find_box.go_on, -1))
-        add("back", "Go bac&k", "Alt+Left Back", model.go_back, lambda run: model.can_go_back, short="← Back")
+        add("back", "Go bac&k", "Alt+Left Back", model.go_back, lambda run: model.can_go_back, short="Back")
         menu.addSeparator()
         themes = menu.addMenu("T&heme")
         for name in ("system", "light", "dark"):

@@ -28,7 +28,7 @@ def save_when_painted(window: MainWindow, file: str, step: int | None) -> int:
     model.observe(Topic.PLACE | Topic.VIEW | Topic.OVERLAY, lambda changed: note(False))
     window.stage.canvas.painted.connect(lambda: note(True))
     loop, timer = QEventLoop(), QTimer(interval=_POLL_MS)
-    timer.timeout.connect(lambda: is_ready() and loop.quit())
+    timer.timeout.connect(lambda: loop.quit() if is_ready() else None)
     timer.start()
     loop.exec()
     timer.stop()

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from irstep.ir import Operation
 from irstep_viewer.window.canvas import Canvas
 from irstep_viewer.window.state.model import Model, Topic
-from irstep_viewer.window.state.words import caption, graph_name
+from irstep_viewer.window.state.words import caption, context, graph_name
 from irstep_viewer.window.widgets.controls import Line, action_button, button, column, row, segments
 
 _SHOWN_CALLERS = 3
@@ -24,16 +24,19 @@ class Stage(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._model = model
         self.canvas = Canvas()
-        self.title, self.sentence, self.graph = Line("title"), Line("muted"), Line("status")
-        self._back = action_button(actions["back"], "small")
+        self.title, self.sentence, self.graph = Line("title"), Line("muted", lines=2), Line("strong")
+        self._back = action_button(actions["back"])
         self._crumbs = row(spacing=0)
         self._callers: tuple[Operation, ...] = ()
         self._trail = QWidget(visible=False)
-        self._trail.setLayout(row(self._back, self._crumbs, (self.graph, 1), spacing=6, margins=(0, 2, 0, 0)))
+        self._trail.setLayout(row(self._crumbs, (self.graph, 1), spacing=2))
+        self._input = ""
         views = segments(actions["before"], actions["both"], actions["after"])
         extents = segments(actions["focus"], actions["whole"])
-        header = column(row((self.title, 1), views, extents, spacing=12), self.sentence, self._trail, spacing=1)
-        header.setContentsMargins(16, 10, 14, 6)
+        header = column(
+            self._trail, row(self._back, (self.title, 1), views, extents, spacing=10), self.sentence, spacing=2
+        )
+        header.setContentsMargins(16, 8, 14, 0)
         self.setLayout(column(header, (self.canvas, 1)))
         self.setFocusProxy(self.canvas)
         self.canvas.selected.connect(model.select)
@@ -47,7 +50,11 @@ class Stage(QWidget):
             canvas.clear()
         if model.run is None:
             self._show_callers(())
+            self._back.hide()
             return
+        if Topic.RUN in changed and model.run.job.path != self._input:
+            self._input = model.run.job.path
+            model.whole = not (model.run.expected_passes or canvas.exceeds_screen(model.shown_graph))
         if Topic.OVERLAY in changed:
             canvas.set_overlay(model.spotlight.overlay if model.spotlight else None)
         if changed & (Topic.PLACE | Topic.VIEW):
@@ -60,10 +67,11 @@ class Stage(QWidget):
         if Topic.HITS in changed:
             canvas.set_hits(model.hits)
         title, sentence = caption(model)
-        self.title.set_text(title)
+        self.title.set_text(title, context(model))
         self.sentence.set_text(sentence)
-        self.graph.set_text(graph_name(model.shown_graph))
-        self._trail.setVisible(model.can_go_back)
+        if model.callers:
+            self.graph.set_text(graph_name(model.shown_graph))
+        self._back.setVisible(model.can_go_back)
         self._show_callers(model.callers[-_SHOWN_CALLERS:])
 
     def _follow_chip(self, origin: int, target: int) -> None:
@@ -74,6 +82,7 @@ class Stage(QWidget):
         if callers == self._callers:
             return
         self._callers = callers
+        self._trail.setVisible(bool(callers))
         while (item := self._crumbs.takeAt(0)) and (crumb := item.widget()):
             crumb.hide()
             crumb.deleteLater()

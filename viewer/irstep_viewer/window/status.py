@@ -7,11 +7,12 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar, QWidget
 
 from irstep.jobs import Job
+from irstep_viewer.picture.lettering import count
 from irstep_viewer.window.state.model import Notice, Topic
 from irstep_viewer.window.state.notices import standing_notices
 from irstep_viewer.window.state.run import Phase
 from irstep_viewer.window.state.session import Session, title_of
-from irstep_viewer.window.state.words import check_summary, counted
+from irstep_viewer.window.state.words import check_summary, graph_name
 from irstep_viewer.window.widgets.controls import Line, button, column, label, row
 
 _QUIET_MS = 150
@@ -22,10 +23,11 @@ _LONGEST_NOTICE = 500
 class StatusBar(QStatusBar):
     def __init__(self, session: Session) -> None:
         super().__init__(sizeGripEnabled=False)
-        self._session = session
+        self._session, self._checks = session, ""
         self.summary = Line("status")
         self.activity = label(role="status")
-        self._progress = QProgressBar(textVisible=False, maximumWidth=120)
+        self._progress = QProgressBar(textVisible=False)
+        self._progress.setFixedWidth(120)
         self.cancel = button("Cancel", session.cancel, "small")
         self._work = QWidget(visible=False)
         self._work.setLayout(row(self.activity, self._progress, self.cancel, spacing=10))
@@ -37,24 +39,29 @@ class StatusBar(QStatusBar):
         self._timer.timeout.connect(self._show_work)
         self._brief = QTimer(self, singleShot=True, interval=_BRIEF_MS)
         self._brief.timeout.connect(lambda: self._refresh(Topic.WORK))
-        session.model.observe(Topic.WORK | Topic.NOTICE, self._refresh)
+        session.model.observe(Topic.WORK | Topic.NOTICE | Topic.PLACE | Topic.VIEW, self._refresh)
 
     def _refresh(self, changed: Topic) -> None:
         """Work that is over in a moment never shows."""
-        run = self._session.model.run
-        facts = (
-            [title_of(run.job), run.module.format.title, counted(run.input_ops, "op"), check_summary(run)]
-            if run
-            else []
-        )
         notice = self._session.model.notice
+        if Topic.TRACE in changed:
+            self._checks = check_summary(self._session.model.run) if self._session.model.run else ""
         if Topic.NOTICE in changed:
             self._brief.start() if notice and notice.is_brief else self._brief.stop()
-        self.summary.set_text(notice.text if notice and self._brief.isActive() else " · ".join(filter(None, facts)))
+        self.summary.set_text(notice.text if notice and self._brief.isActive() else self._facts())
         if not self._session.activity:
             self._work.hide()
         elif not self._timer.isActive():
             self._timer.start()
+
+    def _facts(self) -> str:
+        model = self._session.model
+        if model.run is None:
+            return ""
+        run, last = model.run, model.run.trace.passes[-1].end if model.run.trace.passes else None
+        size = f"{run.input_ops:,} → {count(last.ops, 'op')}" if last and run.is_traced else count(run.input_ops, "op")
+        place = f"{title_of(run.job)} › {graph_name(model.shown_graph)[:60]}"
+        return " · ".join(filter(None, [place, run.module.format.title, size, self._checks]))
 
     def _show_work(self) -> None:
         run = self._session.incoming or self._session.model.run

@@ -17,10 +17,13 @@ _STEPPING = ("first", "previous", "play", "next", "last")
 
 class Toolbar(QToolBar):
     def __init__(self, model: Model, actions: Mapping[str, QAction], player: Player, find: FindBox) -> None:
-        super().__init__("Toolbar", movable=False, objectName="Toolbar")
+        super().__init__("Toolbar", movable=False)
+        self.setObjectName("Toolbar")
         self._model, self._actions, self._player = model, actions, player
         self.toggleViewAction().setVisible(False)
-        self.slider = QSlider(Qt.Orientation.Horizontal, accessibleName="Step", focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setAccessibleName("Step")
+        self.slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.slider.valueChanged.connect(model.seek)
         self.place = Line("muted")
         bar = QWidget()

@@ -17,16 +17,17 @@ from irstep_viewer.window.widgets.rows import RowList
 _CARD_COLUMNS = 4
 _GETTING_DUMPS = (
     ("Any of them", "irstep record -- python train.py"),
-    ("MindSpore", "MS_DEV_SAVE_GRAPHS=2 MS_DEV_SAVE_GRAPHS_PATH=dumps python train.py"),
+    ("MindSpore", "MS_DEV_SAVE_GRAPHS=3 MS_DEV_SAVE_GRAPHS_PATH=dumps python train.py"),
     ("JAX and XLA", 'XLA_FLAGS="--xla_dump_to=dumps --xla_dump_hlo_pass_re=.*" python train.py'),
-    ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-after-all 2> passes.log"),
+    ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log"),
     ("Paddle", "FLAGS_print_ir=1 python train.py > passes.log 2>&1"),
 )
 
 
 class Welcome(QScrollArea):
     def __init__(self, actions: Mapping[str, QAction], open_job: Callable[[Job], None]) -> None:
-        super().__init__(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
         self._open = open_job
         self.recent = RowList("Recent files")
         self.cards = [self._card(example) for example in EXAMPLES]
@@ -39,7 +40,7 @@ class Welcome(QScrollArea):
             grid.setColumnStretch(index, 1)
         dumps = RowList("How to get dumps", wrap=True)
         dumps.show_rows([row for compiler, command in _GETTING_DUMPS for row in _recipe(compiler, command)])
-        dumps.setMinimumHeight(230)
+        dumps.setMinimumHeight(250)
         lower = row(
             (_titled("Recent", self.recent), 1), (_titled("Get dumps out of your compiler", dumps), 2), spacing=24
         )
@@ -98,4 +99,4 @@ def _titled(title: str, content: QWidget) -> QLayout:
 
 def _recipe(compiler: str, command: str) -> list[Row]:
     copy = partial(QGuiApplication.clipboard().setText, command)
-    return [Row(compiler, tone="muted"), Row(command, "code", trailing=[("copy", "accent")], action=copy)]
+    return [Row(compiler, "bold", "muted"), Row(command, "code", trailing=[("copy", "accent")], action=copy)]

@@ -1,14 +1,18 @@
 """The dialog that chooses passes and puts them in order."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractItemView, QComboBox, QDialog, QListWidget, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QDialog, QListWidget, QWidget
+from shiboken6 import isValid
 
 from irstep.rewrite import Options
+from irstep_viewer.picture.lettering import count
 from irstep_viewer.window.state.experiments import snapshot_at
 from irstep_viewer.window.state.session import Session
-from irstep_viewer.window.state.words import counted, sentence
-from irstep_viewer.window.widgets.controls import button, column, label, row
+from irstep_viewer.window.state.words import sentence
+from irstep_viewer.window.widgets.controls import button, chooser, column, label, row
 from irstep_viewer.window.worker.questions import PassEntry, list_passes
 
 _ORDERS = ("operands-first", "results-first")
@@ -18,28 +22,29 @@ _RELEASES = ("2.0", "2.7", "2.10")
 class PassDialog(QDialog):
     def __init__(self, session: Session, parent: QWidget, new_rules: str | None = None) -> None:
         """`new_rules` is a file whose passes join those on offer."""
-        super().__init__(parent, windowTitle="Run passes")
+        super().__init__(parent)
+        self.setWindowTitle("Run passes")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         run = session.model.run
         assert run is not None
         self._session, self._entries = session, dict[str, PassEntry]()
+        self._new_rules = new_rules and str(Path(new_rules).absolute())
         rule_files = tuple(dict.fromkeys(filter(None, [new_rules, *run.job.rule_files])))
         self._job = replace(run.job, rule_files=rule_files)
         if run.plan.history is not None:
             self._job = replace(self._job, snapshot=snapshot_at(run.cursor))
-        self.available = QListWidget(accessibleName="Available passes")
-        self.chosen = QListWidget(
-            accessibleName="Passes to run", dragDropMode=QAbstractItemView.DragDropMode.InternalMove
-        )
+        self.available, self.chosen = QListWidget(), QListWidget()
+        self.available.setAccessibleName("Available passes")
+        self.chosen.setAccessibleName("Passes to run")
+        self.chosen.setDragDropMode(QAbstractItemView.DragDropMode.InternalMove)
         self.chosen.addItems(list(run.job.passes))
         self.about = label("Looking for passes…", "muted", wrap=True)
         self.about.setMinimumHeight(36)
         self.about.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.order, self.release = QComboBox(accessibleName="Visiting order"), QComboBox(accessibleName="Release")
-        self.order.addItems([order.replace("-", " ") for order in _ORDERS])
+        self.order = chooser("Visiting order", [order.replace("-", " ") for order in _ORDERS])
         self.order.setCurrentIndex(_ORDERS.index(run.job.options.order))
         own = run.module.format.release(run.module)
-        self.release.addItems([f"as the dump's syntax ({own})", *_RELEASES])
+        self.release = chooser("Release", [f"as the dump's syntax ({own})", *_RELEASES])
         self.release.setCurrentText(run.job.options.release or "")
         self.run_button = button("Run", self.accept, "primary")
         self._lay_out(has_releases=own is not None)
@@ -48,7 +53,7 @@ class PassDialog(QDialog):
         for passes in (self.available, self.chosen):
             passes.currentTextChanged.connect(self._describe)
         self.accepted.connect(self._run)
-        session.delegate("Listing passes", list_passes, rule_files, then=self._offer)
+        session.delegate("Listing passes", list_passes, rule_files, then=self._offer, fail=self._complain)
 
     def add(self) -> None:
         if item := self.available.currentItem():
@@ -92,13 +97,23 @@ class PassDialog(QDialog):
         self.resize(760, 480)
 
     def _offer(self, entries: list[PassEntry]) -> None:
+        if not isValid(self):
+            return
+        if self._new_rules and (new := [entry.name for entry in entries if self._new_rules in entry.files]):
+            self.chosen.clear()
+            self.chosen.addItems(new)
         self._entries = {entry.name: entry for entry in entries}
         self.available.addItems(list(self._entries))
         self.available.setCurrentRow(0)
 
+    def _complain(self, error: str) -> None:
+        if isValid(self):
+            self.reject()
+        self._session.complain(error)
+
     def _describe(self, name: str) -> None:
         if entry := self._entries.get(name):
-            self.about.setText(f"{sentence(entry.summary)} It has {counted(entry.rules, 'rule')}.".strip())
+            self.about.setText(f"{sentence(entry.summary)} It has {count(entry.rules, 'rule')}.".strip())
 
     def _run(self) -> None:
         """With nothing chosen yet, Run takes the pass under the cursor."""

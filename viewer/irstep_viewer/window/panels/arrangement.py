@@ -1,8 +1,9 @@
 """Which panels there are, and where they stand."""
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtWidgets import QMainWindow, QTabWidget
 
+from irstep.trace import Finding
 from irstep_viewer.window.panels.dock import Dock
 from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session
@@ -33,6 +34,11 @@ class Docks:
         window.setCorner(Qt.Corner.BottomLeftCorner, _Area.LeftDockWidgetArea)
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         self.reset()
+        settled = QTimer(window, singleShot=True, interval=0)
+        for dock in self.by_title.values():
+            settled.timeout.connect(dock.fit_title)
+            for moved in (dock.visibilityChanged, dock.dockLocationChanged, dock.topLevelChanged):
+                moved.connect(lambda *_: settled.start())
         session.model.observe(Topic.TRACE, self._count_problems)
 
     @property
@@ -72,5 +78,6 @@ class Docks:
         self.set_shown(self._put_away is not None)
 
     def _count_problems(self, changed: Topic) -> None:
-        count = len(troubles(self._model.run)) if self._model.run else 0
+        found = troubles(self._model.run) if self._model.run else []
+        count = sum(trouble.checked if isinstance(trouble, Finding) else 1 for trouble in found)
         self.by_title["Problems"].setWindowTitle(f"Problems ({count:,})" if count else "Problems")

@@ -26,6 +26,9 @@ class Panel(QWidget):
     def refresh(self, changed: Topic) -> None:
         raise NotImplementedError
 
+    def set_seen(self, seen: bool) -> None:
+        """It has come into view, or gone out of it."""
+
     def forget(self) -> None:
         """Let go of the run's nodes, which are about to be freed."""
         for rows in self.findChildren(RowList):

@@ -45,17 +45,24 @@ class Dock(QDockWidget):
         self.show()
         self.raise_()
         self._on_visibility(True)
+        if self._panel is not None:
+            self._panel.set_seen(True)
         if focus:
             self.panel.setFocus()
 
     def _on_visibility(self, seen: bool) -> None:
-        self.is_seen = seen
-        if seen:
-            has_tab = bool(self._window.tabifiedDockWidgets(self)) and not self.isFloating()
-            if has_tab != (self.titleBarWidget() is not None):
-                self.setTitleBarWidget(self._no_title if has_tab else None)  # type: ignore[arg-type]
-                self._no_title.setVisible(has_tab)
+        if seen != self.is_seen:
+            self.is_seen = seen
             self.refresh()
+            if self._panel is not None:
+                self._panel.set_seen(seen)
+
+    def fit_title(self) -> None:
+        """A tab makes a title bar needless."""
+        has_tab = any(not other.isHidden() for other in self._window.tabifiedDockWidgets(self))
+        if not self.isHidden() and has_tab != (self.titleBarWidget() is not None):
+            self.setTitleBarWidget(self._no_title if has_tab else None)  # type: ignore[arg-type]
+            self._no_title.setVisible(has_tab)
 
     def _on_change(self, changed: Topic) -> None:
         if self._panel is not None:

@@ -5,10 +5,11 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit
 
 from irstep.ir import Operation
+from irstep_viewer.picture.lettering import count
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session
-from irstep_viewer.window.state.words import counted, graph_name
+from irstep_viewer.window.state.words import graph_name
 from irstep_viewer.window.widgets.controls import column, row
 from irstep_viewer.window.widgets.row import Row
 from irstep_viewer.window.widgets.rows import RowList, Rows
@@ -33,5 +34,5 @@ class GraphsPanel(Panel):
         self.list.mark(graphs.index(shown) if shown in graphs else None)
 
     def _row(self, graph: Operation) -> Row:
-        name, size = graph_name(graph), counted(sum(1 for _ in graph.walk()) - 1, "op")
+        name, size = graph_name(graph), count(sum(1 for _ in graph.walk()) - 1, "op")
         return Row(name, trailing=[(size, "muted")], tip=name, action=partial(self.model.open_graph, graph))

@@ -54,7 +54,7 @@ class TextPanel(Panel):
 
     def toggle_whole(self) -> None:
         self.text.wants_whole = not self.text.wants_whole
-        self.refresh(Topic.PLACE)
+        self.refresh(Topic.PLACE | Topic.SELECTION)
 
     def refresh(self, changed: Topic) -> None:
         self.text.follow(changed)
@@ -97,8 +97,7 @@ class TextView(QAbstractScrollArea):
         self._height = round(self._metrics.height()) + 5
         self.setAccessibleName("IR text")
         self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.setProperty("role", "paper")
         self.horizontalScrollBar().setSingleStep(40)
         self.verticalScrollBar().actionTriggered.connect(self._on_bar)
 
@@ -260,8 +259,8 @@ def _spans(line: TextLine) -> list[tuple[str, str]]:
     """Pieces of the line with the names of their colours."""
     if line.old is not None and line.old != line.text:
         return [(text, mark or "text") for text, mark in word_diff(line.old, line.text)]
-    if line.mark:
-        return [(line.text, "erased_text" if line.mark == "erased" else "text")]
+    if line.mark == "erased":
+        return [(line.text, "erased_text")]
     spans, done = [], 0
     for found in _SYNTAX.finditer(line.text):
         spans += [(line.text[done : found.start()], "text"), (found[0], found.lastgroup or "text")]

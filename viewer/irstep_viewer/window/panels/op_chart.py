@@ -17,7 +17,7 @@ class OpChart(QWidget):
         self._model = model
         self._counts: list[int] = []
         """Of the input, then after each pass."""
-        self._outline = QPolygonF()
+        self._outline = self._area = QPolygonF()
         self.setFixedHeight(58)
         self.setMouseTracking(True)
         self.setAccessibleName("Ops after each pass")
@@ -39,15 +39,15 @@ class OpChart(QWidget):
         colors, plot, record = look.colors(), self._plot(), self._model.cursor.current_pass
         here = min(record.index + 1 if record else 0, len(self._counts) - 1)
         if self._outline.isEmpty():
-            self._outline = self._trace_outline()
+            points = self._trace_outline()
+            self._outline = QPolygonF(points)
+            self._area = QPolygonF([*points, QPointF(points[-1].x(), plot.bottom()), plot.bottomLeft()])
         wash = QColor(colors["accent"])
         wash.setAlpha(34)
         with QPainter(self) as painter:
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(wash)
-            painter.drawPolygon(
-                self._outline + QPolygonF([QPointF(self._x(len(self._counts)), plot.bottom()), plot.bottomLeft()])
-            )
+            painter.drawPolygon(self._area)
             painter.setPen(QPen(colors["accent"], 1))
             painter.drawPolyline(self._outline)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -73,14 +73,14 @@ class OpChart(QWidget):
         if event.buttons():
             self.mousePressEvent(event)
 
-    def _trace_outline(self) -> QPolygonF:
+    def _trace_outline(self) -> list[QPointF]:
         counts, highest = self._counts, max(self._counts)
         stride = -(-len(counts) // _MOST_COLUMNS)
         points = []
         for first in range(0, len(counts), stride):
             y = self._y(max(counts[first : first + stride]), highest)
             points += [QPointF(self._x(first), y), QPointF(self._x(min(first + stride, len(counts))), y)]
-        return QPolygonF(points)
+        return points
 
     def _plot(self) -> QRectF:
         return QRectF(self.rect()).adjusted(12, 20, -12, -6)

@@ -45,7 +45,7 @@ class RulePanel(ListPanel):
         return [
             *self._failures(),
             *section("Traceback", _text_rows(step.note) if step.kind == "error" else []),
-            *section("Matched", self._matched(roles)),
+            *section("Matched", [] if step.kind == "observed" else self._matched(roles)),
             *section("Because", guards if step.kind == "rewrite" else []),
             *section("Refused", [Row(step.note, sign="✗", lead_tone="erased")] if step.kind == "refusal" else []),
             *section("The path in the way", self._path(step.cycle)),
@@ -67,17 +67,17 @@ class RulePanel(ListPanel):
         return section("Failed check", rows + witness)
 
     def _matched(self, roles: Roles) -> list[Row]:
-        erased, rows, values = set(self.model.change.erased), [], []
+        """In the order of the data: parameters and constants, then ops, and last the root."""
+        erased, ranked = set(self.model.change.erased), []
         for role, nodes in roles.items():
-            for node in nodes[:_MOST_IN_A_ROLE]:
-                tone: Tone = "erased" if node.id in erased else "matched"
-                if isinstance(node, Operation):
-                    rows.append((node, node_row(self.model, node, role, tone)))
-                else:
-                    values.append(node_row(self.model, node, role, tone))
-            if len(nodes) > _MOST_IN_A_ROLE:
-                values.append(remark(f"and {len(nodes) - _MOST_IN_A_ROLE:,} more as {role}"))
-        return [row for _, row in reversed(rows)] + values
+            ops = [node if isinstance(node, Operation) else node.op for node in nodes[:_MOST_IN_A_ROLE]]
+            rows = [
+                node_row(self.model, node, role, "erased" if op and op.id in erased else "matched")
+                for node, op in zip(nodes, ops, strict=False)
+            ]
+            rank = (role == "root", ops[0].order if ops and ops[0] else -1)
+            ranked.append((rank, rows + and_more(len(rows), len(nodes))))
+        return [row for _, rows in sorted(ranked, key=lambda entry: entry[0]) for row in rows]
 
     def _path(self, ids: Sequence[int]) -> list[Row]:
         ops = map(self.model.cursor.module.op, ids[: 3 * _MOST_ROWS])

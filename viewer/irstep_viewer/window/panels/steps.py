@@ -3,9 +3,10 @@
 from functools import partial
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QComboBox, QLineEdit
+from PySide6.QtWidgets import QLineEdit
 
 from irstep.trace import PassRecord
+from irstep_viewer.picture.lettering import count
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.panels.op_chart import OpChart
 from irstep_viewer.window.state.breakpoints import Breakpoint
@@ -14,8 +15,8 @@ from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.offers import toggling
 from irstep_viewer.window.state.outline import Branch, Filter, Key, Line, Outline, branches_of
 from irstep_viewer.window.state.session import Session
-from irstep_viewer.window.state.words import counted, outcome, trust
-from irstep_viewer.window.widgets.controls import column
+from irstep_viewer.window.state.words import outcome, trust
+from irstep_viewer.window.widgets.controls import chooser, column
 from irstep_viewer.window.widgets.row import Choice, Row, Tone
 from irstep_viewer.window.widgets.rows import RowList, Rows
 
@@ -30,8 +31,7 @@ class StepsPanel(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.list = RowList("Steps")
-        self.series = QComboBox(accessibleName="Series", toolTip="The run's series: its modules and backend graphs")
-        self.series.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.series = chooser("The run's series: its modules and backend graphs")
         self.series.textActivated.connect(self._open_series)
         self.filter = QLineEdit(placeholderText="Filter passes and rules", clearButtonEnabled=True)
         self.filter.textChanged.connect(lambda: self.refresh(Topic.TRACE | Topic.PLACE))
@@ -98,13 +98,11 @@ class StepsPanel(Panel):
         if index == 0:
             size: list[tuple[str, Tone]] = [("✗", "erased")] * (0 in self._failed)
             return Row(
-                "Input", trailing=[*size, (counted(run.input_ops, "op"), "muted")], action=partial(self.model.seek, 0)
+                "Input", trailing=[*size, (count(run.input_ops, "op"), "muted")], action=partial(self.model.seek, 0)
             )
         if index > len(self._outline):
             end = run.trace.passes[-1].end
-            return Row(
-                "Result", trailing=[(counted(end.ops, "op"), "muted")] if end else (), action=self.model.seek_end
-            )
+            return Row("Result", trailing=[(count(end.ops, "op"), "muted")] if end else (), action=self.model.seek_end)
         line = self._outline[index - 1]
         return self._step_row(line) if line.step else self._branch_row(line)
 
@@ -141,7 +139,7 @@ class StepsPanel(Panel):
         known = trust(record)
         trailing = _counts(ends[0].created, ends[0].erased) if ends else []
         if not trailing and record.steps:
-            trailing = [(counted(len(record.steps), "step"), "muted")]
+            trailing = [(count(len(record.steps), "step"), "muted")]
         if ends and ends[0].diagnostic:
             trailing.insert(0, ("failed", "erased"))
         elif any(number in record.steps for number in self._failed):
@@ -158,7 +156,7 @@ class StepsPanel(Panel):
 
     def _step_menu(self, number: int) -> list[Choice]:
         rule = self.model.cursor.trace.step(number).rule
-        choices = [toggling(self.model, Breakpoint("rule", rule))]
+        choices: list[Choice] = [toggling(self.model, Breakpoint("rule", rule))]
         if self.model.run and self.model.run.job.passes:
             choices.append(("Skip this rewrite", partial(skip_rewrite, self.session, number)))
             choices.append((f"Switch off {rule} from here", partial(switch_off_rule, self.session, number)))

@@ -1,15 +1,14 @@
 """The Why not? panel: why rules do not fire at a node, where they come nearest, and why two nodes are not fused."""
 
+from collections.abc import Callable
 from functools import partial
-
-from PySide6.QtWidgets import QComboBox
 
 from irstep.ir import Operation
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.state.model import Spotlight, Topic
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.state.words import brief, sentence
-from irstep_viewer.window.widgets.controls import column, row
+from irstep_viewer.window.widgets.controls import chooser, column, row
 from irstep_viewer.window.widgets.row import Row, heading, remark
 from irstep_viewer.window.widgets.rows import RowList
 from irstep_viewer.window.worker.questions import Answer, Explanation, explain_fusion, explain_rules
@@ -24,17 +23,27 @@ class WhyNotPanel(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.list = RowList("Why not?", wrap=True)
-        self.passes = QComboBox(accessibleName="The pass to ask about")
-        self.passes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.passes = chooser("The pass to ask about")
         self.passes.activated.connect(lambda: self.refresh(Topic.SELECTION))
         self.setLayout(column(row(self.passes, margins=(10, 10, 10, 0)), self.list))
         self.setFocusProxy(self.list)
         self._question: object = None
         self._waiting = False
+        self._lights = False
+        """Whether the answer goes on the canvas unasked. It does not while stepping, where it would hide the step."""
+        self._light_first: Callable[[], None] | None = None
+        self._lit: Spotlight | None = None
+
+    def set_seen(self, seen: bool) -> None:
+        self._lights = seen
+        if not seen:
+            self._put_out()
+        elif self._light_first is not None and self.model.spotlight is None:
+            self._light_first()
 
     def forget(self) -> None:
         super().forget()
-        self._question = None
+        self._question = self._light_first = None
 
     def refresh(self, changed: Topic) -> None:
         run, advisor, selection = self.model.run, self.session.advisor, self.model.selection
@@ -51,7 +60,9 @@ class WhyNotPanel(Panel):
             if self._waiting and not advisor.activity and changed == Topic.WORK:
                 self._say("The question was cancelled.")
             return
-        self._question = question
+        self._question, self._light_first, self._lights = question, None, Topic.PLACE not in changed
+        if len(selection) != 1:
+            self._put_out()
         self.passes.setVisible(len(selection) < 2)
         if any(isinstance(node, Operation) and not node.alive for node in self.model.selected):
             self._say("It does not exist at this step. Step back to ask about it.")
@@ -98,12 +109,18 @@ class WhyNotPanel(Panel):
                     lead.trailing = [(f"at {self.model.cursor.module.op(answer.root).label[:20]}", "muted")]
                 rows += [lead, Row(sentence(answer.sentence), sign=" ", action=light)]
         self.list.show_rows(rows if self.model.selection else [*rows, remark(_HINT)])
-        if first and self.model.selection:
-            first()
+        self._light_first = first if self.model.selection else None
+        if self._light_first and self._lights:
+            self._light_first()
+
+    def _put_out(self) -> None:
+        if self._lit is not None and self.model.spotlight == self._lit:
+            self.model.set_spotlight(None)
 
     def _light(self, answer: Answer, index: int) -> None:
         self.list.mark(index, reveal=False)
         title = f"{answer.title} would match" if answer.holds else f"Why not: {answer.title}"
         if answer.root is None:
             title = "Fusing the two"
-        self.model.set_spotlight(Spotlight(answer.overlay, title, sentence(answer.sentence)))
+        self._lit = Spotlight(answer.overlay, title, sentence(answer.sentence))
+        self.model.set_spotlight(self._lit)

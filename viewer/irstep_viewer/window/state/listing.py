@@ -1,9 +1,10 @@
 """The IR as lines of text with a step's diff in them, made only as far as someone looks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
+from operator import eq
 from typing import Literal, NamedTuple, TypeAlias
 
 from irstep.ir import Block, Operation, Region
@@ -15,7 +16,9 @@ Mark: TypeAlias = Literal["", "matched", "created", "changed", "erased"]
 MOST_DIFFED = 200
 """Ops of one step that are listed, and compared word by word."""
 _LONGEST_LINE = 2_000
-_MOST_WORDS = 300
+_MOST_WORDS = 100
+_MOST_DETAILS = 2
+_CONTEXT = 32
 _WORD = re.compile(r"[%@$^]?[\w.#]+|\s+|.")
 
 
@@ -62,8 +65,14 @@ class Listing:
         """One line for each op that the step touched, in the order of the text."""
         lines = []
         for op in sorted(self._listed, key=self._text_order):
-            old = self._old[op][0][:_LONGEST_LINE] if op in self._old else None
-            lines.append(TextLine(self._format.summary(op)[:_LONGEST_LINE], Spot(op), op, self._marks[op.id], old))
+            text, mark = self._format.summary(op), self._marks[op.id]
+            old, old_lines = self._old.get(op, (None, []))
+            lines.append(TextLine(text[:_LONGEST_LINE], Spot(op), op, mark, old and old[:_LONGEST_LINE]))
+            if old == text:  # the change is in what the summary leaves out
+                pairs = zip(old_lines, self._parts(op), strict=False)
+                for was, now in islice(((was, now) for was, now in pairs if was != now), _MOST_DETAILS):
+                    was, now = _around_difference(was.strip(), now.strip())
+                    lines.append(TextLine(f"    {now}", Spot(op), op, mark, f"    {was}"))
         return lines
 
     def shows(self, piece: Piece) -> bool:
@@ -190,16 +199,33 @@ def _before_region(region: Region) -> Piece | None:
     return region.owner.regions[index - 1] if index else region.owner
 
 
+def _shared(first: Sequence[str], second: Sequence[str]) -> int:
+    """How long the two start alike."""
+    return sum(takewhile(bool, map(eq, first, second)))
+
+
+def _around_difference(old: str, new: str) -> tuple[str, str]:
+    """Two lines without most of the start that they share."""
+    start = max(_shared(old, new) - _CONTEXT, 0)
+    lead = "…" if start else ""
+    return lead + old[start : start + _LONGEST_LINE], lead + new[start : start + _LONGEST_LINE]
+
+
 def word_diff(old: str, new: str) -> list[tuple[str, Literal["", "erased", "created"]]]:
     """The new line, with what went standing before what came."""
     before, after = _WORD.findall(old), _WORD.findall(new)
+    shared = _shared(before, after)
+    spans: list[tuple[str, Literal["", "erased", "created"]]] = [("".join(before[:shared]), "")]
+    before, after = before[shared:], after[shared:]
+    shared = _shared(before[::-1], after[::-1])
+    tail, before, after = after[len(after) - shared :], before[: len(before) - shared], after[: len(after) - shared]
     if max(len(before), len(after)) > _MOST_WORDS:
-        return [(new, "")]
-    spans: list[tuple[str, Literal["", "erased", "created"]]] = []
+        before, after = ["…"], ["".join(after)]
     for verb, start, stop, new_start, new_stop in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
         went, came = "".join(before[start:stop]), "".join(after[new_start:new_stop])
         if verb == "equal":
             spans.append((came, ""))
         else:
             spans += [(went, "erased"), (" " if went and came else "", ""), (came, "created")]
+    spans.append(("".join(tail), ""))
     return [span for span in spans if span[0]]

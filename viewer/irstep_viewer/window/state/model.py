@@ -78,6 +78,7 @@ class Model:
         self.notice: Notice | None = None
         self._chosen: tuple[int, ...] = ()
         """What the user selected. `selection` is what stands for that at the current step."""
+        self._entry: Operation | None = None
         self._visits: list[_Visit] = []
         self._observers: list[tuple[Topic, Callable[[Topic], object]]] = []
 
@@ -107,7 +108,9 @@ class Model:
         touched = [*self.change, *step.matched.values()] if step else []
         graphs = (graph_of(module.nodes[ids[0]]) for ids in touched if ids)
         found = next((graph for graph in graphs if graph and graph.alive and graph is not module.root), None)
-        return found or module.format.entry(module)
+        if found is None and (self._entry is None or not self._entry.alive):
+            self._entry = module.format.entry(module)
+        return found or self._entry or module.root
 
     @property
     def can_go_back(self) -> bool:
@@ -120,6 +123,7 @@ class Model:
         self._chosen = self.selection = tuple(id for id in self._chosen if id < known)
         self.breakpoints = {b: None for b in self.breakpoints if not isinstance(b.subject, int) or b.subject < known}
         self._visits.clear()
+        self._entry = None
         self._note_step()
         self.announce(Topic.ALL)
 

@@ -75,10 +75,19 @@ class Session:
         """Read the input and the rules anew, and come back to the same step."""
         run = self.model.run
         if self.last_job is not None:
-            self.open(self.last_job, run.cursor.number if run else 0, again=run is not None)
+            number = run.cursor.number if run else 0
+            fell_short = run is not None and number == len(run.trace.steps) < self._wanted_step
+            self.open(self.last_job, self._wanted_step if fell_short or self.incoming else number, again=bool(run))
 
-    def delegate(self, activity: str, errand: Errand, *arguments: object, then: Callable[[Any], object]) -> None:
-        """Have a worker of its own run an errand. A failure becomes the window's notice."""
+    def delegate(
+        self,
+        activity: str,
+        errand: Errand,
+        *arguments: object,
+        then: Callable[[Any], object],
+        fail: Callable[[str], object] | None = None,
+    ) -> None:
+        """Have a worker of its own run an errand. A failure becomes the window's notice, unless `fail` takes it."""
         assert self.model.run is not None
         deputy = self._new_deputy(self.model.run)
         self._deputies.append(deputy)
@@ -93,7 +102,7 @@ class Session:
             errand,
             *arguments,
             then=lambda answer: finish(then, answer),
-            fail=lambda error: finish(self.complain, error),
+            fail=lambda error: finish(fail or self.complain, error),
         )
 
     def complain(self, error: str) -> None:
@@ -137,8 +146,8 @@ class Session:
                 self._show_diagnostic(run)
             else:
                 run.discard()
-                if run.phase is Phase.CANCELLED:
-                    self.last_job = self.model.run.job if self.model.run else None
+                if self.model.run is not None and not self._again:
+                    self.last_job = self.model.run.job
         if self._at_failure and run is self.model.run and not self.incoming and run.failures:
             self._at_failure = False
             self.model.show_finding(run.failures[0])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from irstep.ir import Kind, Operation, Value
 from irstep.trace import PassRecord
 from irstep.trace.sentences import name_nodes, summary_of
+from irstep_viewer.picture.lettering import count
 from irstep_viewer.window.state.model import Model
 from irstep_viewer.window.state.run import Phase, Run
 
@@ -16,10 +17,6 @@ class Trust(NamedTuple):
 
     word: str
     sentence: str
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def caption(model: Model) -> tuple[str, str]:
@@ -34,11 +31,20 @@ def caption(model: Model) -> tuple[str, str]:
         failed = cursor.step.kind == "error"
         return f"{title} failed" if failed else title, summary_of(trace, cursor.module, cursor.number)
     if record is None:
-        return "Input", f"{counted(run.input_ops, 'op')}. {_invitation(run)}"
+        return "Input", f"{count(run.input_ops, 'op')}. {_invitation(run)}"
     assert record.end is not None
     if cursor.offset == len(trace.journal) and run.is_traced and trace.steps:
-        return "Result", f"{counted(len(trace.steps), 'step')} took {run.input_ops:,} ops to {record.end.ops:,}."
+        return "Result", f"{count(len(trace.steps), 'step')} took {run.input_ops:,} ops to {record.end.ops:,}."
     return f"After {record.name}", outcome(record)
+
+
+def context(model: Model) -> str:
+    """The pass of the current step, and how its steps are known."""
+    record = model.cursor.current_pass
+    if record is None or model.cursor.step is None or model.spotlight is not None:
+        return ""
+    known = trust(record)
+    return f"{known.word} in {record.name}" if known else record.name
 
 
 def outcome(record: PassRecord) -> str:
@@ -52,7 +58,7 @@ def outcome(record: PassRecord) -> str:
     if not end.changed:
         return "It changed nothing."
     return (
-        f"{counted(len(record.steps), 'step')} made {end.created:,} ops and erased {end.erased:,}, leaving {end.ops:,}."
+        f"{count(len(record.steps), 'step')} made {end.created:,} ops and erased {end.erased:,}, leaving {end.ops:,}."
     )
 
 
@@ -80,7 +86,7 @@ def check_summary(run: Run) -> str:
     if steps and steps[-1].kind == "error":
         return f"a rule fails at step {len(steps):,}"
     if findings:
-        return f"no check fails; {counted(len(findings), 'stretch', 'stretches')} not checked"
+        return f"no check fails; {count(len(findings), 'place')} not checked"
     if len(steps) > 1:
         return f"all {len(steps):,} steps pass the checks"
     return "the step passes the checks" if steps else "the input passes the checks"
@@ -107,7 +113,7 @@ def call(op: Operation) -> str:
 
 def _invitation(run: Run) -> str:
     if steps := len(run.trace.steps):
-        return f"Press → for the first of {counted(steps, 'step')}." if steps > 1 else "Press → for the only step."
+        return f"Press → for the first of {count(steps, 'step')}." if steps > 1 else "Press → for the only step."
     if not (run.job.passes or run.expected_passes):
         return "Choose Run passes to step through rewrites."
     if not run.is_traced:

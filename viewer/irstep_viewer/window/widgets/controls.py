@@ -1,12 +1,25 @@
 """Labels and buttons in the window's look."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QLayout, QPushButton, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
+from irstep_viewer.window import look
 from irstep_viewer.window.widgets.rows import plain_tip
+
+_LONGEST_LINE = 1_000
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
@@ -20,31 +33,44 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
 
 
 class Line(QWidget):
-    """One line that is cut short where it lacks room. Unlike a label's, its new text never starts a layout."""
+    """A line or two, cut short where they lack room. Unlike a label's, its new text never starts a layout."""
 
-    def __init__(self, role: str = "") -> None:
+    def __init__(self, role: str = "", lines: int = 1) -> None:
         super().__init__()
+        self._lines = lines
         self.setProperty("role", role)
-        self._text = ""
+        self._text = self._aside = ""
 
     def text(self) -> str:
         return self._text
 
-    def set_text(self, text: str) -> None:
-        if text != self._text:
-            self._text = text
+    def set_text(self, text: str, aside: str = "") -> None:
+        """`aside` follows in small type, where there is room."""
+        if (text, aside) != (self._text, self._aside):
+            self._text, self._aside = text, aside
             self.setAccessibleName(text)
             self.setToolTip(plain_tip(text) if text else "")
             self.update()
 
     def sizeHint(self) -> QSize:
-        return QSize(40, self.fontMetrics().height() + 2)
+        return QSize(40, self._lines * self.fontMetrics().lineSpacing() + 2)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        shown = self.fontMetrics().elidedText(
-            " ".join(self._text[:1000].split()), Qt.TextElideMode.ElideRight, self.width()
-        )
-        QPainter(self).drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, shown)
+        text, metrics = " ".join(self._text[:_LONGEST_LINE].split()), self.fontMetrics()
+        top = (self.height() - self._lines * metrics.lineSpacing()) // 2 + metrics.ascent()
+        with QPainter(self) as painter:
+            for index in range(self._lines):
+                shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, self.width())
+                if shown != text and index < self._lines - 1:
+                    shown = shown.rpartition(" ")[0] or shown[:-1]
+                painter.drawText(0, top + index * metrics.lineSpacing(), shown)
+                text = text[len(shown) :].lstrip()
+            if self._aside and not text:
+                left = metrics.horizontalAdvance(shown) + 10
+                painter.setFont(look.fonts()["small"])
+                painter.setPen(look.colors()["muted"])
+                aside = painter.fontMetrics().elidedText(self._aside, Qt.TextElideMode.ElideRight, self.width() - left)
+                painter.drawText(left, top, aside)
 
 
 def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
@@ -61,6 +87,17 @@ def action_button(action: QAction, role: str = "") -> QToolButton:
     made.setDefaultAction(action)
     made.setProperty("role", role)
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return made
+
+
+def chooser(name: str, choices: Sequence[str] = ()) -> QComboBox:
+    """Without `choices` it takes the width that it is given, however long its entries get."""
+    made = QComboBox()
+    made.setAccessibleName(name)
+    made.setToolTip(name)
+    made.addItems(choices)
+    if not choices:
+        made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     return made
 
 

@@ -5,7 +5,7 @@ from PySide6.QtGui import QIcon, QPainter, QPen, QPixmap
 
 from irstep_viewer.window import look
 
-_STROKES = {
+_STROKES: dict[str, list[list[tuple[float, float]]]] = {
     "first": [[(4, 3.5), (4, 12.5)], [(12, 3.5), (7.5, 8), (12, 12.5)]],
     "previous": [[(13, 8), (3, 8)], [(7.5, 3.5), (3, 8), (7.5, 12.5)]],
     "next": [[(3, 8), (13, 8)], [(8.5, 3.5), (13, 8), (8.5, 12.5)]],

@@ -18,6 +18,8 @@ class PassEntry(NamedTuple):
     name: str
     summary: str
     rules: int
+    files: frozenset[str]
+    """Those that hold its rules."""
 
 
 class Answer(NamedTuple):
@@ -37,7 +39,10 @@ class Explanation(NamedTuple):
 
 def list_passes(replica: Replica, rule_files: Sequence[str]) -> list[PassEntry]:
     """The passes that fit the module's format."""
-    return [PassEntry(entry.name, entry.summary, len(entry.rules)) for entry in _fitting(replica.cursor, rule_files)]
+    return [
+        PassEntry(entry.name, entry.summary, len(entry.rules), frozenset(rule.info().file for rule in entry.rules))
+        for entry in _fitting(replica.cursor, rule_files)
+    ]
 
 
 def explain_rules(replica: Replica, job: Job, names: Sequence[str], id: int | None) -> Explanation:
@@ -62,7 +67,7 @@ def explain_rules(replica: Replica, job: Job, names: Sequence[str], id: int | No
 def explain_fusion(replica: Replica, ids: Sequence[int]) -> Explanation:
     from irstep.passes.fusion import Reason, why_not_fused
 
-    obstacles = why_not_fused(*(_node(replica.cursor, id) for id in ids))
+    obstacles = why_not_fused(_node(replica.cursor, ids[0]), _node(replica.cursor, ids[1]))
     path = [op.id for op in obstacles.path]
 
     def answer(reason: Reason, holds: bool | None) -> Answer:

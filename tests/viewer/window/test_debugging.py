@@ -1,0 +1,133 @@
+import os
+from pathlib import Path
+
+from PySide6.QtWidgets import QApplication
+
+from irstep.jobs import Job
+from irstep_assets import EXAMPLES
+from irstep_viewer.window.state.breakpoints import Breakpoint
+
+HASTY = '''\
+from irstep import rule
+
+@rule("""
+    earlier = UpdateState(u, _)
+    root = UpdateState(earlier, attach)
+""")
+def skip_a_state(match, rewriter):
+    rewriter.set_operand(match.root, 0, match.u)
+'''
+
+
+def test_continue_stops_at_each_kind_of_breakpoint_both_ways(user):
+    user.open_example()
+    model, trace = user.model, user.model.cursor.trace
+    last = len(trace.steps)
+    model.seek(last)
+    made = model.cursor.module.op(model.change.created[0])
+    operator, node = made.name, model.change.erased[0]
+    numbered = list(enumerate(trace.steps, 1))
+    touched = {number: set().union(*step.change, *step.matched.values()) for number, step in numbered}
+    names = {number: {model.cursor.module.nodes[id].name for id in ids} for number, ids in touched.items()}
+    expected = {
+        Breakpoint("pass", trace.pass_of(last).name): [trace.pass_of(last).steps.start],
+        Breakpoint("rule", trace.step(last).rule): [n for n, step in numbered if step.rule == trace.step(last).rule],
+        Breakpoint("node", node): [number for number in touched if node in touched[number]],
+        Breakpoint("op", operator): [number for number in names if operator in names[number]],
+    }
+    user.open_example()  # so that the ops of later steps are not made yet
+    for point, stops in reversed(expected.items()):
+        user.press("Home", "Ctrl+Shift+F9")
+        model.toggle_breakpoint(point)
+        assert [user.press("F5") or user.step for _ in stops] == stops
+        user.press("End")
+        assert [user.press("Shift+F5") or user.step for _ in stops] == stops[::-1]
+
+
+def test_why_not_names_the_obstacle(user, negations, write_rule):
+    user.open(negations, "mine", rule_files=write_rule())
+    user.model.select([user.op("%7").id])
+    user.press("Y")
+    user.settle()
+    assert "%6 has a second user, func.return." in "".join(user.rows("Why not?"))
+    assert user.model.spotlight.overlay.blamed == (user.op("func.return").id,)
+    user.model.select([])
+    user.settle()
+    assert user.model.spotlight is None
+    assert user.rows("Why not?")[:2] == ["Nearest misses", "✗ Twice at %7"]
+    user.model.select([user.op("%2").id, user.op("%4").id])
+    user.settle()
+    assert user.model.spotlight.overlay.path == tuple(user.op(label).id for label in ("%2", "%3", "%4"))
+
+
+def test_skipping_a_rewrite_changes_the_outcome(user, negations, write_rule):
+    user.open(negations, "mine", rule_files=write_rule())
+    user.press("Right", "Right", "Ctrl+K")
+    user.settle()
+    assert len(user.model.cursor.trace.steps) == 1
+    assert user.notices() == ["In this run a rewrite is skipped at step 2."]
+    user.choose("Compare with the first run")
+    user.wait(
+        lambda: user.window.beside and user.window.beside[0].model.run and not user.window.beside[0].session.activity
+    )
+    end = user.window.beside[0].model.cursor.trace.passes[0].end
+    assert (end.created, end.erased) == (2, 0)
+    user.choose("Restore")
+    user.settle()
+    assert (len(user.model.cursor.trace.steps), user.notices()) == (2, [])
+    user.model.seek(1)
+    user.window.menus.actions["switch_off"].trigger()
+    user.settle()
+    assert user.model.cursor.trace.steps == []
+
+
+def test_saving_a_rule_reruns_it_and_keeps_the_place(user, negations, write_rule):
+    user.open(negations, "mine", rule_files=write_rule())
+    user.press("Right", "Right")
+    write_rule("def (")
+    user.wait(user.notices)
+    assert "mine.py:5: SyntaxError" in user.notices()[0]
+    assert (user.step, user.window.stage.title.text()) == (2, "Twice")
+    write_rule("print('a rule may print')", "assert match.root.label == '%1', 'no further'")
+    user.wait(lambda: user.window.stage.title.text() == "Twice failed")
+    assert user.step == 2 and "AssertionError: no further" in user.rows("Rule")
+    write_rule()
+    user.wait(lambda: user.window.stage.title.text() == "Twice")
+    assert (user.step, user.notices()) == (2, [])
+    negations.write_text(negations.read_text().replace("tanh", "cosine"))
+    user.wait(lambda: "cosine" in user.model.cursor.module.text())
+    assert user.step == 2
+
+
+def test_a_rule_that_never_returns_is_cancelled_with_its_process(user, negations, write_rule, tmp_path):
+    note = tmp_path / "pid"
+    rules = write_rule(
+        f"import os; open({str(note)!r}, 'w').write(str(os.getpid()))", "while match.root.label == '%4': pass"
+    )
+    user.session.open(Job(path=str(negations), passes=("mine",), rule_files=rules))
+    user.wait(lambda: user.model.run and user.model.run.trace.steps and user.window.status.cancel.isVisible())
+    assert note.read_text() != str(os.getpid())
+    user.press("Esc", "Right")
+    assert (user.session.activity, user.step) == ("", 1)
+    user.wait(lambda: not Path("/proc", note.read_text() or "none").exists())
+
+
+def test_a_rule_that_ends_its_process_is_reported(user, negations, write_rule):
+    user.open(negations, "mine", rule_files=write_rule("import os; os._exit(7)"))
+    assert "ended with status 7" in user.notices()[0]
+
+
+def test_a_wrong_rule_leads_to_its_first_bad_step_and_a_smaller_input(user, tmp_path):
+    (tmp_path / "hasty.py").write_text(HASTY)
+    user.open(EXAMPLES[0].path)
+    user.window.opening.choose_passes(str(tmp_path / "hasty.py"))
+    user.settle()
+    QApplication.activeModalWidget().run_button.click()
+    user.settle()
+    first, size = user.model.run.failures[0], user.model.run.input_ops
+    assert f"Step {first.step} is the first to fail a check" in user.notices()[0]
+    user.click("Problems", first.message)
+    assert user.step == first.step and user.model.spotlight.overlay.blamed == tuple(first.nodes)
+    user.choose("Reduce")
+    user.wait(lambda: user.model.run.input_ops < size / 2 and user.model.spotlight)
+    assert user.model.run.failures[0].kind == first.kind

@@ -1,0 +1,135 @@
+import re
+
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QPlainTextEdit
+
+import irstep
+from irstep_assets import EXAMPLES
+from irstep_viewer.window.dialogs.code import show_code
+
+
+@pytest.fixture
+def log(negations, tmp_path):
+    first = negations.read_text()
+    second = first.replace("tanh", "cosine")
+    dumps = [("Before A (a)", first), ("After A (a)", first), ("After B (b)", first), ("After C (c)", second)]
+    path = tmp_path / "passes.log"
+    path.write_text("".join(f"// -----// IR Dump {title} //----- //\n{text}\n" for title, text in dumps))
+    return path
+
+
+def drop(user, *paths):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+    keys = Qt.KeyboardModifier.NoModifier
+    user.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, keys))
+    user.settle()
+
+
+def test_each_example_opens_from_the_welcome_page(user):
+    for example, card in zip(EXAMPLES, user.window.welcome.cards, strict=True):
+        card.click()
+        user.settle()
+        assert (user.model.run.job.path, user.notices()) == (str(example.path), [])
+        assert user.model.cursor.trace.steps
+        for _ in user.model.cursor.trace.steps[:3]:
+            user.press("Right")
+            assert user.window.stage.sentence.text() and user.panel("IR text").text.lines
+            user.window.grab()
+    user.press("Ctrl+W")
+    assert user.window.welcome.isVisible()
+
+
+def test_paste_drop_and_two_files(user, negations, tmp_path):
+    QGuiApplication.clipboard().setText(f"```mlir\n{negations.read_text()}```\n")
+    user.press("Ctrl+V")
+    user.settle()
+    assert user.model.run.input_ops == 11
+    other = tmp_path / "other.mlir"
+    other.write_text(negations.read_text().replace("tanh", "cosine"))
+    drop(user, negations, other)
+    assert user.window.windowTitle().startswith("negations.mlir → other.mlir")
+    user.press("End")
+    assert user.model.cursor.module.text() == other.read_text()
+
+
+def test_bad_input_is_a_line_and_leaves_what_is_open(user, negations, tmp_path):
+    empty = tmp_path / "<b>empty.ir"
+    empty.touch()
+    drop(user, empty)
+    assert user.notices() == [f"{empty}:1: the file is empty"] and user.window.welcome.isVisible()
+    assert all(
+        label.textFormat() == Qt.TextFormat.PlainText for label in user.window.findChildren(QLabel) if label.text()
+    )
+    drop(user, negations)
+    assert user.notices() == []
+    drop(user, empty)
+    assert user.model.run.job.path == str(negations) and len(user.notices()) == 1
+    user.open(negations, "ces")
+    assert "unknown pass ces" in user.notices()[0]
+
+
+def test_a_failed_analysis_opens_on_the_failing_call(user):
+    user.open(EXAMPLES[0].path.with_name("mindspore_analyze_fail.ir"))
+    (problem,) = [problem for problem in user.model.cursor.module.problems if problem.severity == "diagnostic"][:1]
+    assert user.model.selection == (problem.op,)
+    assert user.window.stage.sentence.text() == problem.message
+
+
+def test_a_log_is_a_timeline_and_passes_run_from_its_snapshots(user, log):
+    user.open(log)
+    assert user.rows("Steps")[1] == "2 passes changed nothing"
+    user.click("Steps", "changed nothing")
+    assert user.rows("Steps")[2:4] == ["a @main", "b @main"]
+    user.press("Right")
+    assert "observed" in user.rows("Rule")
+    user.press("End", "Ctrl+R")
+    user.settle()
+    dialog = QApplication.activeModalWidget()
+    for name in ("cse", "fuse"):
+        dialog.available.setCurrentItem(dialog.available.findItems(name, Qt.MatchFlag.MatchExactly)[0])
+        dialog.add()
+    dialog.shift(-1)
+    dialog.order.setCurrentIndex(1)
+    dialog.run_button.click()
+    user.settle()
+    run = user.model.run
+    assert [record.name for record in run.trace.passes] == ["fuse", "cse"] and run.job.options.order == "results-first"
+    assert "cosine" in run.plan.source.text
+    user.choose("Back to the whole run")
+    user.settle()
+    assert [record.name for record in user.model.run.trace.passes] == ["a", "b", "c"]
+
+
+def test_exports_and_saves(user, negations, write_rule, tmp_path, monkeypatch):
+    def save(key, name):
+        monkeypatch.setattr(QFileDialog, "exec", lambda dialog: 1)
+        monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(tmp_path / name)])
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / name))
+        user.press(key)
+        user.settle()
+        return tmp_path / name
+
+    user.open(negations, "mine", rule_files=write_rule())
+    original = negations.read_text()
+    user.press("Right")
+    assert len(re.findall(r'class="node[^"]* replaced', save("Ctrl+E", "step.svg").read_text())) == 2
+    assert save("Ctrl+E", "step.png").read_bytes().startswith(b"\x89PNG")
+    assert len(list(save("Ctrl+Shift+E", "steps").glob("*.svg"))) == 2
+    assert "Twice" in save("Ctrl+Shift+H", "page.html").read_text()
+    assert save("Ctrl+S", "out.mlir").read_text() == user.model.cursor.module.text() != original
+    assert len(irstep.load(save("Ctrl+Shift+S", "run.irstep")).trace.steps) == 2
+    assert save("Ctrl+S", negations.name).read_text() == original and "it is the input" in user.notices()[0]
+    user.wait(lambda: user.window.stage.canvas.scene().nodes)
+    user.press("Ctrl+Shift+C")
+    copied = QGuiApplication.clipboard().mimeData()
+    assert copied.hasImage() and b"stablehlo.negate" in copied.data("image/svg+xml").data()
+    QGuiApplication.clipboard().clear()
+
+
+def test_code_is_shown_at_its_line(qtbot, write_rule):
+    dialog = show_code(write_rule()[0], 3)
+    assert dialog.findChild(QPlainTextEdit).textCursor().block().text() == "def twice(match, rewriter):"
+    dialog.close()

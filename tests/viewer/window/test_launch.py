@@ -1,0 +1,55 @@
+import gzip
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from PySide6.QtGui import QImage
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it is about X11 and /proc")
+
+
+def start(tmp_path, *arguments, **environment):
+    settings = {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(tmp_path), **environment}
+    variables = {name: value for name, value in {**os.environ, **settings}.items() if value}
+    command = [sys.executable, "-m", "irstep_viewer", *map(str, arguments)]
+    return subprocess.Popen(command, env=variables, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def finish(process, given=b""):
+    error = process.communicate(given, timeout=120)[1].decode()
+    return process.returncode, error
+
+
+def test_a_screenshot_of_a_step_from_standard_input(tmp_path, negations):
+    process = start(tmp_path, "-", "-p", "fuse", "--step", 1, "--screenshot", tmp_path / "shot.png")
+    assert finish(process, gzip.compress(negations.read_bytes())) == (0, "")
+    assert QImage(str(tmp_path / "shot.png")).width() == 1440
+
+
+@pytest.mark.parametrize(("text", "cause"), [(b"", "<stdin>:1: the file is empty"), (b"\0\1\2", "<stdin>:1: ")])
+def test_a_screenshot_of_bad_input_is_an_error(tmp_path, text, cause):
+    status, error = finish(start(tmp_path, "-", "--screenshot", tmp_path / "shot.png"), text)
+    assert status == 2 and error.startswith(cause) and not (tmp_path / "shot.png").exists()
+
+
+@on_linux
+def test_without_a_display_it_says_what_to_do(tmp_path):
+    status, error = finish(start(tmp_path, QT_QPA_PLATFORM="", DISPLAY="", WAYLAND_DISPLAY="", XDG_SESSION_TYPE=""))
+    assert status == 2 and "there is no display" in error and "irstep export" in error
+
+
+@on_linux
+def test_a_worker_dies_with_a_window_that_is_killed(tmp_path, negations, write_rule):
+    note = tmp_path / "pid"
+    (rules,) = write_rule(f"import os; open({str(note)!r}, 'w').write(str(os.getpid()))", "while True: pass")
+    process = start(tmp_path, negations, "--rules", rules, "-p", "mine")
+    while not (note.exists() and note.read_text()):
+        assert process.poll() is None
+        time.sleep(0.05)
+    process.kill()
+    finish(process)  # standard error closes only when the worker, which shares it, has ended
+    status = Path("/proc", note.read_text(), "cmdline")
+    assert not status.exists() or not status.read_bytes()

@@ -1,0 +1,110 @@
+import irstep
+from irstep_assets import EXAMPLES
+from irstep_viewer.window import look
+
+
+def test_keys_step_through_the_example_and_back(user):
+    user.open_example()
+    start, expected = user.model.cursor.module.text(), irstep.run(EXAMPLES[0].path, "updatestate")
+    trace = expected.trace
+    assert (user.step, user.window.stage.title.text()) == (0, "Input")
+    user.press("Right", "Right", "Left")
+    assert user.window.toolbar.place.text() == f"Step 1 of {len(trace.steps)}"
+    assert user.window.stage.title.text() == trace.rule_of(1).title
+    user.press("Shift+Right")
+    assert user.step == trace.pass_of(1).steps.stop
+    user.press("Shift+Left")
+    assert user.step == 1
+    user.press("B")
+    assert user.model.view == "before"
+    user.press("B")
+    assert user.model.view == "after"
+    user.press("End")
+    assert user.window.stage.title.text() == "Result"
+    assert user.model.cursor.module.text() == expected.module.text()
+    user.window.toolbar.slider.setValue(3)
+    assert user.step == 3
+    user.press("Home")
+    assert user.model.cursor.module.text() == start
+    assert user.window.status.summary.text().endswith(f"all {len(trace.steps)} steps pass the checks")
+
+
+def test_panels_tell_what_a_step_did(user, negations, write_rule):
+    user.open(negations, "mine", rule_files=write_rule())
+    assert user.rows("Steps") == ["Input 11 ops", "mine −4", "Result 7 ops"]
+    user.click("Steps", "mine")
+    assert user.rows("Steps")[2:4] == ["1 Twice −2", "2 Twice −2"]
+    assert user.window.stage.sentence.text() == "Negating %x twice gives it back."
+    rule = user.rows("Rule")
+    assert {"root %1 = stablehlo.negate(%0)", "✓ only %1 uses %0", "%1 → %x", "mine.py:2"} <= set(rule)
+    lines = user.panel("IR text").text.lines
+    assert [(line.mark, line.op.label) for line in lines] == [("erased", "%0"), ("erased", "%1"), ("changed", "%2")]
+    assert "tanh %1" in lines[2].old and "tanh %x" in lines[2].text
+    user.model.select([user.op("%6").id])
+    assert {"0 %5 = stablehlo.exponential(%4)", "1 func.return(%7, %6)"} <= set(user.rows("Node"))
+    assert user.rows("Graphs") == ["@main 7 ops"]
+
+
+def test_the_selection_follows_a_node_and_history_jumps(user, negations, write_rule):
+    user.open(negations, "mine", rule_files=write_rule())
+    user.model.select([user.op("%4").id])
+    assert "2 Replaced by stablehlo.tanh" in user.rows("History")
+    user.click("History", "Replaced by")
+    assert (user.step, user.model.selected[0].label) == (2, "%4")
+    user.press("End")
+    assert user.model.selected[0].label == "%2"
+    user.press("Alt+Left")
+    assert (user.step, user.model.selected[0].label) == (0, "%4")
+
+
+def test_find_reaches_ops_that_are_gone(user, negations, write_rule):
+    user.open(negations, "mine", rule_files=write_rule())
+    user.press("End", "Ctrl+F")
+    user.qtbot.keyClicks(user.window.find_box, "%5")
+    user.press("Return")
+    assert (user.step, user.model.selected[0].name) == (2, "stablehlo.exponential")
+    user.press("Ctrl+F")
+    user.qtbot.keyClicks(user.window.find_box, "negate")
+    user.press("Return")
+    assert (user.step, user.model.selected[0].label, len(user.model.hits)) == (0, "%0", 6)
+    user.press("F3")
+    assert user.model.selected[0].label == "%1"
+
+
+def test_play_stops_at_a_breakpoint(user):
+    user.open_example()
+    second_pass = user.model.cursor.trace.pass_of(1).steps.stop
+    user.model.seek(second_pass)
+    user.press("F9", "Home", *["]"] * 8, "Space")
+    assert user.window.player.playing
+    user.wait(lambda: not user.window.player.playing)
+    assert user.step == second_pass
+
+
+def test_the_filter_keeps_the_steps_of_a_rule(user):
+    user.open_example()
+    trace = user.model.cursor.trace
+    user.panel("Steps").filter.setText("between assigns")
+    shown = [int(row.sign) for row in user.panel("Steps").list.rows() if row.sign]
+    assert shown == [number for number, step in enumerate(trace.steps, 1) if step.rule == "between_assigns"] != []
+
+
+def test_keys_are_unique_and_every_action_is_in_a_menu(user):
+    actions = user.window.menus.actions.values()
+    keys = [key.toString() for action in actions for key in action.shortcuts()]
+    assert "" not in keys and len(keys) == len(set(keys))
+    assert all(action.parent().inherits("QMenu") for action in actions)
+
+
+def test_theme_and_arrangement_are_remembered(new_user, negations):
+    first = new_user()
+    first.open(negations)
+    first.window.docks.by_title["Graphs"].close()
+    first.window.menus.actions["dark"].trigger()
+    first.window.close()
+    second = new_user()
+    assert look.colors()["canvas"].lightness() < 64
+    second.window.welcome.recent.activate(0)
+    second.settle()
+    assert second.model.run.job.path == str(negations)
+    assert [title for title, dock in second.window.docks.by_title.items() if dock.isHidden()] == ["Graphs"]
