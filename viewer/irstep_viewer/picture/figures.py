@@ -21,7 +21,7 @@ from irstep_viewer.picture.scene import Chip, Edge, Frame, Node, Scene, View, sh
 from irstep_viewer.picture.shapes import Figure, Font, Path, Point, Rect, Shape, Text
 from irstep_viewer.picture.theme import Theme, Tone
 
-ARROWED = frozenset({"back", "branch", "cycle", "sequence"})
+ARROWED = frozenset({"back", "branch", "call", "cycle", "sequence"})
 """The edges that end in an arrowhead; the others end in a dot."""
 
 _RADIUS = 7
@@ -75,7 +75,7 @@ def node_shapes(node: Node, theme: Theme, view: View, detail: Detail = Detail.FU
     line = theme.cycle.line if "blamed" in classes else tone.line
     weight = (1 if quiet else 1.6) * (1 if detail is Detail.FULL else _FAR_WEIGHT)
     body = Rect(x, y, width, height, _RADIUS, tone.fill, line, weight, _DASHED if gone else ())
-    shapes: list[Shape] = [body._replace(x=x + step, y=y + step) for step in (6, 3) if "folded" in classes]
+    shapes: list[Shape] = [body._replace(x=x + step, y=y + step) for step in (6, 3) if node.members[1:]]
     shapes.append(body)
     title, subtitle = node.earlier if node.earlier and view == "before" else (node.title, node.subtitle)
     dialect, title = split_title(title)

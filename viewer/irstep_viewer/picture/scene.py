@@ -121,7 +121,7 @@ class Edge:
     source: int
     target: int
     classes: tuple[str, ...] = ()
-    """Of `effect control callee branch sequence unresolved implied replaced created matched cycle back`."""
+    """Of `effect control callee call branch sequence unresolved implied replaced created matched cycle back`."""
     side: View = "both"
     indexes: tuple[int, ...] = ()
     """The target's operands that it feeds."""

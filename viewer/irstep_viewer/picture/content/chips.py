@@ -38,7 +38,7 @@ def name_roles(chips: Iterable[Chip], marks: Marks) -> None:
     """The first chip of each matched value carries its role."""
     roles = {node.id: role for node, role in marks.roles.items() if isinstance(node, Value)}
     for chip in chips if roles else ():
-        if chip.mark and chip.targets and (role := roles.pop(chip.targets[0], None)):
+        if chip.mark and chip.side != "before" and (role := roles.pop(chip.targets[0], None)):
             chip.text = f"{clip(role, 10)}: {chip.text}"
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from irstep.ir import Operation, Value
 from irstep_viewer.picture.content.labels import folded_node
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.content.nesting import Folding, Frames, Unit
+from irstep_viewer.picture.content.nesting import Folding, Frames, Unit, graph_of
 from irstep_viewer.picture.content.sketch import Item, sketch
 from irstep_viewer.picture.layout.rows import Sketch, assign_rows
 from irstep_viewer.picture.lettering import count
@@ -20,6 +20,10 @@ _GROUP_MATES = 10
 _FOLDING_STAGES = ((14, 5), (36, 2))
 """Past so many nodes, so many repeats are folded."""
 _MOST_NODES = 64
+_SWEEPING = 100
+_MOST_FOLDED_NODES = 24
+"""A step that marks more than `_SWEEPING` ops is summarised, unless it folds to so few nodes."""
+_ROWS_ON_A_SCREEN = 8
 _UNFOLDED = 24
 _PATH_ENDS = 10
 _SUMMARY_KINDS = 11
@@ -31,12 +35,25 @@ def has_focus(marks: Marks) -> bool:
 
 def focus(marks: Marks, folding: Folding) -> Sketch:
     items = _folded(_seeds(marks), marks, folding)
-    if len(items) > _MOST_NODES + _UNFOLDED * len(folding.toggled):
+    most = _MOST_NODES if len(marks.lit) < _SWEEPING else _MOST_FOLDED_NODES
+    if len(items) > most + _UNFOLDED * len(folding.toggled):
         return _summary(marks, folding)
-    items += [Item([op]) for op in _neighbours(items, marks, folding)]
-    items.sort(key=lambda item: text_order(item.ops[0]))
-    functions = {item.ops[0].function for item in items}
-    return sketch(items, functions.pop() if len(functions) == 1 else None, marks, folding)
+    neighbours = _neighbours(items, marks, folding)
+    made = _sketch(items, neighbours, marks, folding)
+    if max(made.rows.values()) >= _ROWS_ON_A_SCREEN:
+        own = [made.rows[item.ops[0].id] for item in items]
+        spare = max(_ROWS_ON_A_SCREEN - 1 - max(own) + min(own), 0)
+        rows = range(min(own) - spare // 2, max(own) + (spare + 1) // 2 + 1)
+        if len(beside := [op for op in neighbours if made.rows[op.id] in rows]) < len(neighbours):
+            return _sketch(items, beside, marks, folding)
+    return made
+
+
+def _sketch(items: Sequence[Item], neighbours: Sequence[Operation], marks: Marks, folding: Folding) -> Sketch:
+    items = sorted((*items, *(Item([op]) for op in neighbours)), key=lambda item: text_order(item.ops[0]))
+    functions = {graph_of(item.ops[0]) or marks.module.root for item in items}
+    is_inside = len(functions) == 1 and all(item.ops[0] not in functions for item in items)
+    return sketch(items, functions.pop() if is_inside else None, marks, folding)
 
 
 def text_order(op: Operation) -> tuple[bool, int, int]:
@@ -102,7 +119,7 @@ def _neighbours(items: Sequence[Item], marks: Marks, folding: Folding) -> list[O
 
 
 def _adjacent(op: Operation, marks: Marks) -> Iterator[Operation]:
-    if not marks.module.format.has_values:
+    if not marks.module.format.has_values and not op.meaning.function:
         yield from (other for other in (op.previous, op.next) if other and other.alive)
     users = _first(marks.users(result for result in op.results if result.op), 2 * _NEIGHBOURS_EACH)
     yield from users[:1]
@@ -130,6 +147,7 @@ def _summary(marks: Marks, folding: Folding) -> Sketch:
         for node in made:
             node.frames = frames.summary(status, f"{count(sum(map(len, units)), 'op')} {status}")
             node.badge = node.badge[:1] if status != "matched" else ""
+            node.subtitle = "" if node.op else node.subtitle
             measure(node, 0, False)
         half = (len(made) + 1) // 2 if len(made) > 6 else 0
         nodes += made

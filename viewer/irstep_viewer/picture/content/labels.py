@@ -122,7 +122,8 @@ def _changes(op: Operation, marks: Marks) -> Iterator[str]:
     for old, new in zip(marks.inputs_before(op), (op.operands, op.links), strict=True):
         if len(old) == len(new):
             pairs = dict.fromkeys((was, now) for was, now in zip(old, new, strict=True) if was is not now)
-            yield from (_arrow(*(v.name if v.op else leaf_text(v) for v in pair)) for pair in pairs)
+            names = ([value.name if value.op else leaf_text(value) for value in pair] for pair in pairs)
+            yield from (_arrow(was, now) for was, now in names if was != now)
         else:
             yield f"{len(old):,} → {count(len(new), 'input')}"
     if (block := marks.old_block.get(op)) and op.block:

@@ -53,7 +53,7 @@ class Marks:
         if step is not None and (overlay is None or overlay.with_step):
             self._read_edits(step)
             self._read_facts(cursor, step)
-            self._mark(step.matched.items(), (), step.cycle)
+            self._mark(step.matched.items() if step.kind != "observed" or not self.status else (), (), step.cycle)
         if overlay is not None:
             self._mark(overlay.roles, overlay.blamed, overlay.path)
         self.hops = {op: hop for hop, op in reversed(list(enumerate(self.path, 1)))}

@@ -37,9 +37,6 @@ class Folding:
         """For another module."""
         return replace(self, toggled=frozenset())
 
-    def without_scopes(self) -> Folding:
-        return replace(self, scopes=False)
-
     def hides_inside(self, op: Operation) -> bool:
         """Functions are graphs of their own, and the body of a reduction says little."""
         meaning = op.meaning
@@ -101,7 +98,7 @@ class Frames:
 
     def around(self, op: Operation, scope: Scope = (), grouped: bool = True) -> tuple[int, ...]:
         """`scope` is the open part of the op's scope."""
-        path = self.around_block(op.block)
+        path = () if op.regions and self.graph is None and op.meaning.function else self.around_block(op.block)
         for depth in range(len(scope) if not path else 0):
             fold = ("scope", scope[: depth + 1])
             path = self._inside(path, fold, clip(scope[depth], 60), ("scope",), fold=fold)
@@ -121,7 +118,7 @@ class Frames:
     def _enter(self, path: tuple[int, ...], block: Block) -> tuple[int, ...]:
         owner, region = block.parent, block.region
         assert owner is not None and region is not None
-        if owner is not self.graph:
+        if owner is not self.graph and owner.block is not None:
             is_function, status = owner.meaning.function, self.marks.status.get(owner, "changed")
             classes = ("function" if is_function else "region", *([] if status == "changed" else [status]))
             title = owner.label if is_function or owner.label == owner.name else f"{owner.name} {owner.label}"

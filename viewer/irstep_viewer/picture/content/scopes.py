@@ -7,7 +7,7 @@ from irstep.ir import Operation
 from irstep_viewer.picture.content.nesting import Folding, Scope
 from irstep_viewer.picture.content.sketch import Item
 
-_SLICE = 1_000
+_SLICE = 200
 
 
 class Scopes:
@@ -20,10 +20,11 @@ class Scopes:
 
     def read(self, graph: Operation) -> Iterator[None]:
         """Read a graph's scopes ahead of need, a slice at a time."""
-        for number, op in enumerate(list(graph.walk()), 1):
-            self.of(op)
-            if not number % _SLICE:
-                yield
+        if graph not in self._of:
+            for number, op in enumerate(reversed(list(graph.walk())), 1):
+                self.of(op)
+                if not number % _SLICE:
+                    yield
 
     def of(self, op: Operation) -> Scope:
         scope = self._of.get(op)

@@ -111,7 +111,7 @@ class _Sketcher:
             known = {use.value for use in uses}
             captured = uses_from_outside(inside[1:], set(inside), marks)
             uses += [use for use in captured if use.value.op is not None and use.value not in known]
-        elif first.regions and not marks.module.format.has_values:
+        elif first.regions and not marks.module.format.has_values and not first.meaning.function:
             from irstep.analysis.variables import captures
 
             known = {use.value for use in uses}
@@ -130,7 +130,11 @@ class _Sketcher:
             if holder is None:
                 if use.index is not None and source in self.seams.above and self._op(node) in self.seams.first:
                     edges.append(self._edge(source.id, node.key, use.classes, use.side, use.index))
-            elif use.kind != "callee" or source is not self._op(node).function:
+            elif use.kind == "callee" and source in self.frames.of_owner:
+                # The chip names the callee. An arrow round the frames is worth its room only for a call that is news.
+                if use.side != "both":
+                    self._edge(node.key, source.id, (*use.classes, "call"), use.side)
+            else:
                 edges.append(self._edge(holder.key, node.key, use.classes, use.side, use.index))
         return edges
 
@@ -164,7 +168,7 @@ class _Sketcher:
             for op in (*(item.ops[0] for item, _ in self.items), *seams.below):
                 earlier, here = op.previous, op in self.holder
                 crosses = (earlier in seams.above and op in seams.first) if here else earlier in seams.last
-                if earlier and (crosses or (here and earlier.id in self.nodes)):
+                if earlier and not op.meaning.function and (crosses or (here and earlier.id in self.nodes)):
                     sides = {side_of(self.marks.status.get(end)) for end in (earlier, op)} - {"both"}
                     if len(sides) < 2 and (earlier.id, op.id, ()) not in self.edges:
                         self._edge(earlier.id, op.id, ("sequence",), sides.pop() if sides else "both")
@@ -172,10 +176,12 @@ class _Sketcher:
     def _wire_path(self) -> None:
         """Mark the hops of a path. A hop that is no edge, as through a group or a region, is dotted.
 
-        The edge between the two candidates of a refusal is marked as matched.
+        The edge between the two candidates of a fusion is marked as matched.
         """
         between: dict[tuple[int, int], list[Edge]] = {}
-        for edge in self.edges.values() if self.marks.path else ():
+        for edge in (
+            self.edges.values() if self.marks.path or (self.marks.regrouped and len(self.marks.roles) == 2) else ()
+        ):
             between.setdefault((edge.source, edge.target), []).append(edge)
         for hop in pairwise(self.marks.path):
             source, target = (self.holder[op].key if op in self.holder else op.id for op in hop)
@@ -194,7 +200,8 @@ class _Sketcher:
         targets: dict[int, set[int]] = {}
         arriving = dict.fromkeys(self.nodes, 0)
         for edge in made.edges:
-            targets.setdefault(edge.source, set()).add(edge.target)
+            value, user = (edge.target, edge.source) if "call" in edge.classes else (edge.source, edge.target)
+            targets.setdefault(value, set()).add(user)
             arriving[edge.target] = arriving.get(edge.target, 0) + 1
         for item, node in self.items:
             uses = [(use, any(id(edge) in drawn for edge in edges)) for use, edges in self.uses[node.key]]
@@ -206,8 +213,9 @@ class _Sketcher:
             if far:
                 node.chips.append(users_chip(far, bool(reached)))
         name_roles((chip for node in made.nodes if node.classes for chip in node.chips), self.marks)
+        sources = {edge.source for edge in made.edges}
         for node in made.nodes:
-            measure(node, arriving[node.key], node.key in targets)
+            measure(node, arriving[node.key], node.key in sources)
 
     def _edge(self, source: int, target: int, classes: tuple[str, ...], side: View, index: int | None = None) -> Edge:
         edge = self.edges.get((source, target, classes))

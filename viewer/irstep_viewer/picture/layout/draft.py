@@ -50,6 +50,8 @@ class Draft:
         end = [self._numbers[target.key]] if target else []
         if last <= first and source and target:
             edge.classes += ("back",)
+            if source is target and source.key not in sketch.heads:
+                return start + end
             frames = tuple(frame for frame in source.frames if frame in target.frames)
             lane = [self._lane(edge, row, frames) for row in range(last, first + 1)]
             for cells in (lane, end + lane[1:2], lane[-2:-1] + start):
@@ -105,16 +107,20 @@ class Draft:
         levels = self._levels(xs, above, below)
         for node, x in zip(sketch.nodes, xs, strict=False):
             node.x, node.y = x - node.width / 2, levels[sketch.rows[node.key]][1]
+        feet = {
+            node.frames[-1]: node.box.bottom for node in sorted(sketch.nodes, key=lambda n: n.box.bottom) if node.frames
+        }
         inside: dict[int, list[float]] = {frame.key: [] for frame in frames}
         for cell, x in zip(self._cells, xs, strict=True):
             if cell.frames:
                 reach = max(cell.width - _NODE_MARGIN, 0) / 2
                 inside[cell.frames[-1]] += x - reach, x + reach
         for frame in reversed(frames):
-            first, last = sketch.spans[frame.key]
+            first = sketch.spans[frame.key][0]
             left, right = min(inside[frame.key]) - FRAME_PADDING, max(inside[frame.key]) + FRAME_PADDING
-            frame.box = Box(left, levels[first][1] - above[frame.key], right, levels[last][2] + below[frame.key])
+            frame.box = Box(left, levels[first][1] - above[frame.key], right, feet[frame.key] + FRAME_PADDING)
             if frame.parent is not None:
+                feet[frame.parent] = max(feet.get(frame.parent, 0), frame.box.bottom)
                 inside[frame.parent] += left, right
         self._route(xs, levels)
         box = around([item.box for items in (sketch.nodes, sketch.edges, frames) for item in items])
@@ -167,6 +173,9 @@ class Draft:
         entries = {n: _ports(xs[n], arrival_range(sketch.nodes[n]), wants) for n, wants in arriving.items()}
         for edge, chain in zip(sketch.edges, self._chains, strict=True):
             source, target = nodes.get(edge.source), nodes.get(edge.target)
+            if source and chain[0] == chain[-1]:
+                edge.points = _loop(source.box)
+                continue
             points: list[Point] = []
             if source:
                 x, frame = exits[chain[0]][chain[1], edge.classes], sketch.heads.get(source.key)
@@ -179,6 +188,12 @@ class Draft:
                 x = entries[chain[-1]][id(edge)]
                 points += (x, levels[sketch.rows[target.key]][0]), (x, target.y)
             edge.points = straightened(points)
+
+
+def _loop(box: Box) -> list[Point]:
+    """From a node round its side to itself."""
+    inner, outer = box.right - 16, box.right + _NODE_MARGIN / 2 + 2
+    return [(inner, box.bottom), (outer, box.bottom), (outer, box.top - 2), (inner, box.top - 2), (inner, box.top)]
 
 
 def gap_for(swing: float) -> float:

@@ -12,7 +12,7 @@ _ROW_SIZE = 6
 _LONGEST_EDGE = 14
 _LANES_PER_NODE = 2.5
 _LEAST_LANES = 150
-_TELLING = frozenset({"cycle", "branch", "sequence", "unresolved"})
+_TELLING = frozenset({"cycle", "branch", "call", "sequence", "unresolved"})
 
 
 @dataclass
@@ -135,7 +135,9 @@ class _Constraints:
                     self._places[~frame] = self._places[node.key] + 0.5
         for upper, lower in sketch.below:
             self._add(foot_of.get(upper, upper), lower, 1)
-        for source, target in dict.fromkeys((edge.source, edge.target) for edge in sketch.edges):
+        for source, target in dict.fromkeys(
+            (edge.source, edge.target) for edge in sketch.edges if "call" not in edge.classes
+        ):
             if source not in self.ups:
                 self.entries[target] += 1
             elif source != target:

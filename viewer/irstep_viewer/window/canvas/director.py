@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from irstep.ir import Operation, Value
 from irstep.trace import Cursor
+from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.scene import Box, around
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.strip import Strip
@@ -25,6 +26,7 @@ _SLICE = 0.006
 _REST_MS = 12
 _LEAST_FOCUS_SCALE = 0.5
 _STEADY_SCALE = 0.88
+_FEWEST_SHARED = 2
 _MARGIN = 24
 _TELLING = frozenset({"replaced", "created", "changed", "matched", "cycle", "blamed"})
 
@@ -157,10 +159,10 @@ class Director(QObject):
         keep_view: bool = False,
     ) -> Iterator[bool]:
         """Yields True to give the event loop a turn, and False to wait for a layout."""
-        subject = Subject(request._replace(folding=request.folding.without_scopes()), studio)
-        if request.folding.scopes and subject.outline:
-            yield from (True for _ in studio.scopes.read(subject.outline.graph))
-        subject = Subject(request, studio) if request.folding.scopes else subject
+        if request.folding.scopes:
+            graph = studio.graph_for(request, Marks(studio.cursor, request.overlay))
+            yield from (True for _ in studio.scopes.read(graph))
+        subject = Subject(request, studio)
         old = self.shot
         same_graph = old is not None and subject.outline is not None and _graph(old) is subject.outline.graph
         origins = self._origins(old) if old and (same_graph or not (subject.outline or old.subject.outline)) else {}
@@ -218,7 +220,10 @@ class Director(QObject):
         screen, strip, camera = self.screen, shot.strip, shot.camera
         if shot.subject.outline is None:
             best = max(fitting_scale(strip.box, screen), _LEAST_FOCUS_SCALE)
-            camera = camera if _STEADY_SCALE * best <= camera.scale <= best and best < 1 else Camera(best)
+            shared = sum(node.key in shot.origins for node, _ in strip.nodes())
+            if shared < _FEWEST_SHARED or not _STEADY_SCALE * best <= camera.scale <= best:
+                camera = self._first_look(shot)
+                return self.revealing(camera, box) if target and (box := strip.find(target.id)) else camera
         shifts = [
             (
                 shot.origins[node.key][0] - box.centre[0] * camera.scale,

@@ -50,9 +50,7 @@ class Subject:
         self.outline: Outline | None = None
         """None for Focus."""
         if request.whole or not (cursor.step or request.overlay) or not has_focus(marks):
-            graphs = (graph_of(op) for op in marks.lit)
-            graph = request.graph or next((graph for graph in graphs if graph and graph.alive), None)
-            self.outline = studio.outline(graph or marks.module.format.entry(marks.module), request.folding)
+            self.outline = studio.outline(studio.graph_for(request, marks), request.folding)
             self.outline.follow(marks)
 
     @property
@@ -82,6 +80,7 @@ class Studio(QObject):
         super().__init__(parent)
         self.cursor, self.trace, self.module = cursor, cursor.trace, cursor.module
         self.scopes = Scopes()
+        self._entry: Operation | None = None
         self._outlines: OrderedDict[tuple[Operation, Folding], Outline] = OrderedDict()
         self._bands: OrderedDict[Hashable, Band] = OrderedDict()
         self._pending: dict[Hashable, tuple[Draft, Future[list[float]]]] = {}
@@ -94,6 +93,12 @@ class Studio(QObject):
         self.blockSignals(True)
         self._pool.shutdown(wait=False, cancel_futures=True)
         self.deleteLater()
+
+    def graph_for(self, request: Request, marks: Marks) -> Operation:
+        graph = request.graph or next((graph for graph in map(graph_of, marks.lit) if graph and graph.alive), None)
+        if graph is None and not (self._entry and self._entry.alive):
+            self._entry = self.module.format.entry(self.module)
+        return graph or self._entry or self.module.root
 
     def outline(self, graph: Operation, folding: Folding) -> Outline:
         outline = self._outlines.pop((graph, folding), None) or Outline(self.cursor, graph, folding, self.scopes)
