@@ -39,7 +39,7 @@ def scopes(module: Module) -> list[Scope]:
     if module.format.has_values:
         undefined = _captured_names(module)
     else:
-        undefined = {op: names for function in module.body for op, names in resolve(function).undefined.items()}
+        undefined = {op: list(names) for top in module.body for op, names in resolve(top).undefined.items()}
     found = []
     groups = set(module.groups)
     for op in module.ops():
@@ -48,7 +48,7 @@ def scopes(module: Module) -> list[Scope]:
             members = sorted(module.groups[op.group], key=Operation.position)
             found.append(Scope("region", f"group of {op.label}", op.line, [c.name for c in captures(members)], op))
         if op.regions and (op.meaning.function or op.name != "builtin.module"):
-            found.append(Scope(_kind(op), _name(op), op.line, list(undefined[op]), op))
+            found.append(Scope(_kind(op), _name(op), op.line, undefined[op], op))
     return found
 
 

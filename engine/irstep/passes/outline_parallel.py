@@ -54,13 +54,13 @@ def _keeps_its_variables(match: Match) -> bool | Miss:
 
 @rule(
     "root = *(*_)",
-    Guard("{root} is a parallel loop that is not yet a function's whole body", _find_captures),
+    Guard("{root} is parallel, and not yet a function's whole body", _find_captures),
     Guard("no variable in {root} is defined twice, or used before its definition", _has_no_error),
     Guard("no capture of {root} may be a reduce axis", _captures_no_axis),
     Guard("no variable that {root} defines is read after it", _keeps_its_variables),
 )
 def outline_loop(match: Match, rewriter: Rewriter) -> None:
-    """{root} moves into a function of the variables that it captures: {captures}."""
+    """The parallel {root} moves into a function of the variables that it captures: {captures}."""
     loop, names = match.root, [capture.name for capture in match._captures]
     function = _add_function(rewriter, loop, names)
     body = function.blocks[0]

@@ -65,8 +65,6 @@ class Cinn(Format):
         words = _words(op)
         if op.name == SCHEDULE:
             return self.stable_name(op) or ""
-        if op.name == FUNCTION:
-            return words[words.find("(") :]
         if op.name == BIND:
             return words.replace(BIND, "")
         if op.name == LET:

@@ -20,6 +20,7 @@ _START = Regex(
     r"|(?:ENTRY )?%?[\w.\-]++ (?:\([^\n]*)?\{\s*+(?:ROOT )?%?[\w.\-]++ = \(*+\w++\[[\d,<=?]*+\]\S*+ )"
 )
 _NOT_STRUCTURE = frozenset({"metadata", "origin", "statistics", syntax.CONTROL})
+_USUAL_METADATA = Regex(r', metadata=\{op_name="[^"\\]*+"[^"{}]*+\}')
 _TELLING_KEYS = {
     "compare": "direction",
     "custom-call": "custom_call_target",
@@ -63,6 +64,7 @@ class Hlo(Format):
             return op.name, *self.attributes(op).items()
         inside, attributes = syntax.INSTRUCTION.parts(op.text).group(5, 6)
         literal = inside if syntax.holds_literal(op.name) else ""
+        attributes = _USUAL_METADATA.compiled.sub("", attributes)  # so that the cache hits
         return op.name, _without_comments(op.results[0].type or ""), literal, _structure_in(attributes)
 
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:

@@ -81,6 +81,7 @@ class Reader:
         lookup = values.__getitem__
         marked = None
         numbers = []
+        operands: list[Value]
         while True:
             found = usual(text, at)
             if found and (has_links := linking[found[6]]) is not None:

@@ -39,7 +39,7 @@ INSTRUCTION = Regex(
 )
 # A quicker pattern for most of what XLA prints. Its last group is not checked, and holds only if ATTRIBUTES matches it.
 USUAL_INSTRUCTION = Regex(
-    r"  (ROOT |)([%a-zA-Z0-9_.\-]++) = ([a-z0-9]++\[[0-9,]*+\](?:\{[0-9,]*+\}|)) ([a-z0-9\-]++)\(([^()\n]*+)\)"
+    r"  (ROOT |)(%?[a-zA-Z0-9_.\-]++) = ([a-z0-9]++\[[0-9,]*+\](?:\{[0-9,]*+\}|)) ([a-z][a-z0-9\-]*+)\(([^()\n]*+)\)"
     r"(.*+)\n(?=  [%a-zA-Z_]|\})"
 )
 ATTRIBUTES = Regex(rf"{_ATTRIBUTES}\Z")

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 _START = Regex(r'\s*+\{[ \t]*+\n\s*+(?:\^kw:|\((?:%[^()\n]*+)?\) = ["\w]|\}\s*+\Z)')
 _TENSOR = Regex(r"(?:\w+\.)?\w*tensor<((?:-?\d+x)*)(\w+)[^<>]*>")
 _NUMBER = Regex(r"(?<![\w.])\d+(\.\d+|)(e[+-]?\d+|)(?![\w.])")
-_NOT_STRUCTURE = frozenset({"origin_id", "struct_name", "op_callstack", "op_namescope"})
+_NOT_STRUCTURE = Regex(r',(?:origin_id:\d++|(?:struct_name|op_namescope):"[^"]*+")')
 _NAMING_KEYS = ("name", "parameter_name", "output_name")
+_STABLE_NAME = Regex(rf',(?:(?:{"|".join(_NAMING_KEYS)}):"([^"]++)"|origin_id:(\d++))')
 _FLOAT_KEYS = frozenset(
     {
         *("value", "values", "bias", "scale", "epsilon", "eps", "momentum", "alpha", "beta", "y", "min", "max"),
@@ -48,11 +49,12 @@ class Pir(Format):
         return effects.meaning(op)
 
     def attributes(self, op: Operation) -> dict[str, str]:
-        return dict(writer.attributes_of(op))
+        return dict(syntax.split_attributes(writer.attribute_text(op)))
 
     def signature(self, op: Operation) -> Hashable:
         types = () if op.name == syntax.WHILE else tuple([result.type for result in op.results])  # not printed
-        return op.name, types, _structure_in(writer.attributes_of(op))
+        attributes = writer.attribute_text(op)
+        return op.name, types, attributes and _NOT_STRUCTURE.compiled.sub("", f",{attributes}")
 
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
         return writer.compose(op, attributes, like)
@@ -86,9 +88,9 @@ class Pir(Format):
     def stable_name(self, op: Operation) -> str | None:
         if op.name == syntax.PROGRAM or op.block is None:
             return self.label(op)
-        attributes = self.attributes(op)
-        named = next((attributes[key].strip('"') for key in _NAMING_KEYS if key in attributes), None)
-        return named or attributes.get("origin_id") or syntax.OPERATION.parts(op.text)[3]
+        number, attributes = syntax.OPERATION.parts(op.text).group(3, 5)
+        found = _STABLE_NAME.compiled.search(f",{attributes}")
+        return (found[1] or found[2]) if found else number
 
     def scope(self, op: Operation) -> tuple[str, ...]:
         return tuple(filter(None, self.attributes(op).get("struct_name", "").strip('"').split("/")))
@@ -112,11 +114,6 @@ class Pir(Format):
 
 def _is_log(text: str) -> bool:
     return "IRPrinting on " in text or "lowering = {" in text
-
-
-@lru_cache(maxsize=4096)
-def _structure_in(attributes: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
-    return tuple(attribute for attribute in attributes if attribute[0] not in _NOT_STRUCTURE)
 
 
 @lru_cache(maxsize=4096)

@@ -86,7 +86,7 @@ class Reader:
             made = types[1]
             if len(made) != names.count("%"):
                 break
-            results = []
+            results: list[Value] = []
             for name in names.split(", "):
                 if name in visible:
                     raise self._redefinition(name, line)

@@ -54,8 +54,8 @@ def split_types(text: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4096)
-def split_attributes(text: str | None) -> tuple[tuple[str, str], ...]:
-    return tuple(_ATTRIBUTE.compiled.findall(text or ""))
+def split_attributes(text: str) -> tuple[tuple[str, str], ...]:
+    return tuple(_ATTRIBUTE.compiled.findall(text))
 
 
 def unlowered(operator: str) -> str:

@@ -49,14 +49,12 @@ def _operand_list(op: Operation, written: str) -> str:
     return _names(op.operands)
 
 
-def attributes_of(op: Operation) -> tuple[tuple[str, str], ...]:
-    if op.name == syntax.PROGRAM or op.block is None:
-        return ()
-    return syntax.split_attributes(syntax.OPERATION.parts(op.text)[5])
+def attribute_text(op: Operation) -> str:
+    return "" if op.name == syntax.PROGRAM or op.block is None else syntax.OPERATION.parts(op.text)[5] or ""
 
 
 def compose(op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
-    written = {key: value for key, value in attributes_of(like) if key == "struct_name"} if like else {}
+    written = {key: value for key, value in like.attributes.items() if key == "struct_name"} if like else {}
     listed = ",".join(f"{key}:{value}" for key, value in sorted({**written, **attributes}.items()))
     for result in op.results:
         result.type = result.type or syntax.NULL_TYPE

@@ -66,6 +66,35 @@ def test_the_example_merges_and_refuses():
     assert FORMAT.count(FORMAT.read(cursor.module.text())).by_name["fusion"] == 2
 
 
+def computed(computation, arguments=None):
+    """A hash of what a computation gives, looking through fusions and their tuples."""
+    known = {}
+    for op in computation.blocks[0]:
+        operands = tuple(known[value] for value in op.operands)
+        if op.name == "ROOT":
+            return operands[0]
+        if op.name == "parameter" and arguments is not None:
+            known[op.result] = arguments[int(op.attributes["number"])]
+        elif op.name == "fusion":
+            known[op.result] = computed(op.links[0].owner, operands)
+        elif op.name == "tuple":
+            known[op.result] = operands
+        elif op.name == "get-tuple-element" and isinstance(operands[0], tuple):
+            known[op.result] = operands[0][int(op.attributes["index"])]
+        else:
+            known[op.result] = hash((FORMAT.signature(op), operands))
+    raise AssertionError("no ROOT")
+
+
+@needs_corpus
+@pytest.mark.parametrize("path", corpus_files("hlo/*.before.hlo*"), ids=lambda path: path.name)
+def test_fusing_keeps_what_each_computation_gives(path):
+    before, after = irstep.load(path).module, FORMAT.read(irstep.run(path, "fuse").module.text())
+    results = {function.label: computed(function) for function in after.functions()}
+    assert len(results) > len(before.functions())
+    assert all(results[function.label] == computed(function) for function in before.functions())
+
+
 @needs_corpus
 def test_xla_accepts_what_the_passes_write():
     python = os.environ.get("IRSTEP_JAX_PYTHON", sys.executable)
