@@ -11,9 +11,8 @@ from irstep_viewer.picture.metrics import (
     BADGE_OVERHANG,
     CHIP_HEIGHT,
     PADDING,
-    SMALL_ROW,
-    TITLE_ROW,
     badge_width,
+    small_lines,
     split_title,
     title_top,
 )
@@ -25,7 +24,8 @@ ARROWED = frozenset({"back", "branch", "call", "cycle", "sequence"})
 """The edges that end in an arrowhead; the others end in a dot."""
 
 _RADIUS = 7
-_U_TURN = 22
+_TILDE = Font(14, mono=True, bold=True)
+_U_TURN = 20
 _FAR_WEIGHT = 2
 _DASHED = (5.0, 3.0)
 _DOTTED = (1.5, 3.0)
@@ -72,9 +72,9 @@ def node_shapes(node: Node, theme: Theme, view: View, detail: Detail = Detail.FU
     if detail is Detail.BOXES:
         return [Rect(x, y, width, height, 0, theme.plain.line if quiet else tone.line)]
     gone = "replaced" in classes
-    line = theme.cycle.line if "blamed" in classes else tone.line
+    border = theme.cycle.line if "blamed" in classes else tone.line
     weight = (1 if quiet else 1.6) * (1 if detail is Detail.FULL else _FAR_WEIGHT)
-    body = Rect(x, y, width, height, _RADIUS, tone.fill, line, weight, _DASHED if gone else ())
+    body = Rect(x, y, width, height, _RADIUS, tone.fill, border, weight, _DASHED if gone else ())
     shapes: list[Shape] = [body._replace(x=x + step, y=y + step) for step in (6, 3) if node.members[1:]]
     shapes.append(body)
     title, subtitle = node.earlier if node.earlier and view == "before" else (node.title, node.subtitle)
@@ -83,15 +83,17 @@ def node_shapes(node: Node, theme: Theme, view: View, detail: Detail = Detail.FU
         font = next((font for font in _LARGE_TITLES if width_of(title, font) < width - 8), TITLE)
         shapes.append(Text(x + width / 2, y + height / 2 + font.size * 0.35, title, font, theme.text, "middle", gone))
         return shapes + _badges(node, theme)
-    baseline = y + title_top(node) + TITLE_ROW - 4
+    baseline = y + title_top(node) + 13
     if dialect:
         shapes.append(Text(x + PADDING, baseline, dialect, DIALECT, theme.muted, "start", gone))
     shapes.append(Text(x + PADDING + width_of(dialect, DIALECT), baseline, title, TITLE, theme.text, "start", gone))
-    if node.subtitle:
-        baseline += SMALL_ROW + 1
-        shapes.append(Text(x + PADDING, baseline, subtitle, SMALL, theme.muted))
-    for row, change in enumerate(node.changes, 1):
-        shapes.append(Text(x + PADDING, baseline + row * SMALL_ROW, change, SMALL, theme.changed.text))
+    for number, (dx, dy, line) in enumerate(small_lines(node)):
+        is_change = number or not node.subtitle
+        shapes.append(
+            Text(
+                x + dx, y + dy, line if is_change else subtitle, SMALL, theme.changed.text if is_change else theme.muted
+            )
+        )
     for chip in node.chips:
         if shows(view, chip.side):
             shapes += _chip_shapes(chip, x + chip.x, y + chip.y, theme)
@@ -115,6 +117,9 @@ def badge(x: float, y: float, text: str, colour: str, theme: Theme, small: bool 
     less = 4 if small else 0
     width, height = badge_width(text) - 1.5 * less, BADGE_HEIGHT - less
     pill = Rect(x - width / 2, y - height / 2, width, height, height / 2, colour)
+    if text.startswith("~"):  # in the badge's own font it would pass for a minus
+        sign = Text(pill.x + 9, y + 4.5, "~", _TILDE, theme.on_badge, "middle")
+        return [pill, sign, *([Text(pill.x + 15, y + 3.5, text[2:], BADGE, theme.on_badge)] if text[2:] else [])]
     return [pill, Text(x, y + 3.5, text, BADGE, theme.on_badge, "middle")]
 
 

@@ -1,19 +1,21 @@
 """The size of a node, and the places of its chips."""
 
+from math import ceil
+
 from irstep_viewer.picture.lettering import BADGE, DIALECT, SMALL, TITLE, width_of
 from irstep_viewer.picture.scene import Box, Chip, Node
 
 PADDING = 9
 CHIP_HEIGHT = 15
 CHIP_ROW = 18
-TITLE_ROW = 17
-SMALL_ROW = 13
 BADGE_HEIGHT = 16
 BADGE_OVERHANG = 6
 FRAME_PADDING = 12
 
 _LEAST_WIDTH = 84
-_CHIPS_WIDTH = 210
+_LINE_WIDTH = 232
+_SMALL_ROW = 13
+_HANGING = ("users", "fold")
 _CHIP_GAP = 3
 _WIRED_WIDTH = 6
 _PORT_WIDTH = 15
@@ -22,31 +24,50 @@ _TOP = 5
 
 
 def measure(node: Node, ports: int, has_edges_out: bool) -> None:
-    """Size a node that `ports` edges arrive at. Operand chips flow above the title; the others hang below."""
-    x, y, widest = float(PADDING), _TOP + (4 if node.badge or node.hop else 1), 0.0
+    """Size a node that `ports` edges arrive at. Graphs are tall and screens are wide, so nodes are kept flat.
+
+    Operand chips follow the title, as in a call. The other chips hang from the lower border.
+    """
+    title, subtitle = node.earlier or ("", "")
+    x = widest = PADDING + max(title_width(node.title), title_width(title))
+    x, y = x + 2 * _CHIP_GAP, title_top(node) + 1
     hanging = []
     for chip in node.chips:
         chip.width = _WIRED_WIDTH if chip.kind == "wired" else round(width_of(chip.text, SMALL)) + 10
-        if chip.kind in ("users", "fold"):
+        if chip.kind in _HANGING:
             hanging.append(chip)
             continue
-        if x > PADDING and x + chip.width > _CHIPS_WIDTH:
+        if x + chip.width > _LINE_WIDTH + _WIRED_WIDTH * 4 * (chip.kind == "wired"):
             x, y = PADDING, y + CHIP_ROW
-        chip.x, chip.y = x, y
+        chip.x, chip.y = round(x), y
+        widest = max(widest, x + chip.width - 3)
         x += chip.width + _CHIP_GAP
-        widest = max(widest, x - _CHIP_GAP - PADDING)
+    lines = small_lines(node)
+    widest = max(widest, PADDING + width_of(subtitle, SMALL), *(x + width_of(text, SMALL) for x, _, text in lines))
     hanging_width = sum(chip.width + _CHIP_GAP for chip in hanging) - _CHIP_GAP
-    title, subtitle = node.earlier or ("", "")
-    lines = [width_of(line, SMALL) for line in (node.subtitle, subtitle, *node.changes)]
-    content = max(widest, hanging_width + 20 * has_edges_out, title_width(node.title), title_width(title), *lines)
     landing = min(ports, _MOST_PORTS) * _PORT_WIDTH + badge_width(node.badge) + (16 if node.hop else 0)
-    node.width = 2 * round(max(_LEAST_WIDTH, content + 2 * PADDING, landing + PADDING) / 2 + 0.5)
-    rows = bool(node.subtitle) + len(node.changes)
-    node.height = title_top(node) + TITLE_ROW + SMALL_ROW * rows + (10 if hanging else 5)
+    needed = max(_LEAST_WIDTH, widest + PADDING, landing + PADDING, hanging_width + 18 + 20 * has_edges_out)
+    node.width = 2 * ceil(needed / 2)
+    node.height = (lines[-1][1] + 2 if lines else y + CHIP_HEIGHT) + (9 if hanging else 5)
     x = node.width - hanging_width - 5 if has_edges_out else (node.width - hanging_width) / 2
     for chip in hanging:
         chip.x, chip.y = x, node.height - CHIP_HEIGHT / 2
         x += chip.width + _CHIP_GAP
+
+
+def small_lines(node: Node) -> list[tuple[float, float, str]]:
+    """The subtitle, if any, and then each change, with its x and baseline in the node."""
+    top = max((chip.y for chip in node.chips if chip.kind not in _HANGING), default=title_top(node) + 1)
+    y = top + CHIP_HEIGHT + _SMALL_ROW - 1
+    lines: list[tuple[float, float, str]] = [(PADDING, y, node.subtitle)] if node.subtitle else []
+    end = PADDING + max(width_of(text, SMALL) for text in (node.subtitle, *(node.earlier or ())[1:])) + 10
+    for number, change in enumerate(node.changes):
+        if lines and not number and end + width_of(change, SMALL) < _LINE_WIDTH:
+            lines.append((end, y, change))
+        else:
+            y += _SMALL_ROW * bool(lines)
+            lines.append((PADDING, y, change))
+    return lines
 
 
 def split_title(title: str) -> tuple[str, str]:
@@ -61,8 +82,7 @@ def title_width(title: str) -> float:
 
 
 def title_top(node: Node) -> float:
-    rows = [chip.y for chip in node.chips if chip.kind not in ("users", "fold")]
-    return rows[-1] + CHIP_HEIGHT + 1 if rows else _TOP + (2 if node.badge or node.hop else 0)
+    return _TOP + (3 if node.badge or node.hop else 0)
 
 
 def arrival_range(node: Node) -> tuple[float, float]:
@@ -72,7 +92,7 @@ def arrival_range(node: Node) -> tuple[float, float]:
 
 
 def departure_range(node: Node) -> tuple[float, float]:
-    hanging = [chip.x for chip in node.chips if chip.kind in ("users", "fold")]
+    hanging = [chip.x for chip in node.chips if chip.kind in _HANGING]
     return node.x + 10, node.x + max(min(hanging, default=node.width - 4) - 6, 10)
 
 

@@ -26,7 +26,7 @@ _MOST_FOLDED_NODES = 24
 _ROWS_ON_A_SCREEN = 8
 _UNFOLDED = 24
 _PATH_ENDS = 10
-_SUMMARY_KINDS = 11
+_SUMMARY_KINDS = 9
 
 
 def has_focus(marks: Marks) -> bool:
@@ -38,14 +38,16 @@ def focus(marks: Marks, folding: Folding) -> Sketch:
     most = _MOST_NODES if len(marks.lit) < _SWEEPING else _MOST_FOLDED_NODES
     if len(items) > most + _UNFOLDED * len(folding.toggled):
         return _summary(marks, folding)
+    # Neighbours give way where they would make the picture too tall to read.
     neighbours = _neighbours(items, marks, folding)
     made = _sketch(items, neighbours, marks, folding)
     if max(made.rows.values()) >= _ROWS_ON_A_SCREEN:
         own = [made.rows[item.ops[0].id] for item in items]
         spare = max(_ROWS_ON_A_SCREEN - 1 - max(own) + min(own), 0)
         rows = range(min(own) - spare // 2, max(own) + (spare + 1) // 2 + 1)
-        if len(beside := [op for op in neighbours if made.rows[op.id] in rows]) < len(neighbours):
-            return _sketch(items, beside, marks, folding)
+        made = _sketch(items, [op for op in neighbours if made.rows[op.id] in rows], marks, folding)
+    if max(made.rows.values()) >= _ROWS_ON_A_SCREEN:
+        made = min(made, _sketch(items, [], marks, folding), key=lambda one: max(one.rows.values()))
     return made
 
 
@@ -149,10 +151,8 @@ def _summary(marks: Marks, folding: Folding) -> Sketch:
             node.badge = node.badge[:1] if status != "matched" else ""
             node.subtitle = "" if node.op else node.subtitle
             measure(node, 0, False)
-        half = (len(made) + 1) // 2 if len(made) > 6 else 0
+        below += [(upper.key, lower.key) for upper in nodes for lower in made]
         nodes += made
-        below += [(upper.key, lower.key) for upper, lower in zip(made[:half], made[half:], strict=False)]
-        below += [(upper.key, lower.key) for upper in nodes[: len(nodes) - len(made)] for lower in made]
     summary = Sketch(nodes, [], frames.all, below=below)
     assign_rows(summary)
     return summary

@@ -13,9 +13,10 @@ from irstep_viewer.picture.shapes import Point
 
 _NODE_MARGIN = 12
 _PORT_GAP = 14
-_MARGIN = 22
+_MARGIN = 20
 _LEAN = 0.35
-_LEAST_GAP = 26
+_CLEAR_OF_BADGES = 7
+_LEAST_GAP = 22
 _MOST_GAP = 72
 _TITLED_HEADER = 24
 _WIDEST_TITLE = 170
@@ -147,7 +148,9 @@ class Draft:
         rows = range(-1, self._last_row + 2)
         heights, headers, footers, swings = (dict.fromkeys(rows, 0.0) for _ in range(4))
         for node in sketch.nodes:
-            heights[sketch.rows[node.key]] = max(heights[sketch.rows[node.key]], node.height)
+            row = sketch.rows[node.key]
+            heights[row] = max(heights[row], node.height)
+            headers[row] = max(headers[row], _CLEAR_OF_BADGES if node.badge or node.hop else 0)
         for frame, (first, last) in sketch.spans.items():
             headers[first], footers[last] = max(headers[first], above[frame]), max(footers[last], below[frame])
         for upper, lower in self._links:
@@ -198,7 +201,7 @@ def _loop(box: Box) -> list[Point]:
 
 def gap_for(swing: float) -> float:
     """The height between rows in which an edge can move sideways that far and still be told from its neighbours."""
-    return round(min(_LEAST_GAP + swing * 0.07, _MOST_GAP))
+    return round(min(_LEAST_GAP + swing * 0.08, _MOST_GAP))
 
 
 def straightened(points: Sequence[Point]) -> list[Point]:

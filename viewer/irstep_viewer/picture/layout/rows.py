@@ -8,7 +8,7 @@ from heapq import heapify, heappop, heappush
 
 from irstep_viewer.picture.scene import Edge, Frame, Node
 
-_ROW_SIZE = 6
+_ROW_SIZE = 5
 _LONGEST_EDGE = 14
 _LANES_PER_NODE = 2.5
 _LEAST_LANES = 150

@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from irstep.ir import Operation, Value
 from irstep.trace import Cursor
 from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.figures import Detail
 from irstep_viewer.picture.scene import Box, around
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.strip import Strip
@@ -176,7 +177,7 @@ class Director(QObject):
         for is_final in (False, True):
             shot.origins = origins if stays else {}
             shot.camera = self._aim(shot, same_graph, target, fraction, keep_view)
-            in_full = shot.origins or shot.strip.count <= FEW_BANDS or not shot.strip.box.height
+            in_full = shot.origins or shot.strip.count <= FEW_BANDS or shot.camera.detail is Detail.FULL
             while in_full and not is_final and (missing := self._lacking(shot, 0)) is not None:
                 if band := studio.band(subject, missing, _PATIENCE):
                     shot.strip.add(missing, band)
