@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
+from irstep.compare.snapshot import maker
 from irstep.formats.cinn.kernels import undefined_variables
 from irstep.formats.cinn.names import VariableError, resolve
 from irstep.formats.cinn.writer import current
-from irstep.ir import Block, Kind, Module, Operation, Value
+from irstep.ir import Kind, Module, Operation, Value
 
 __all__ = ["Capture", "Scope", "VariableError", "captures", "errors", "scopes", "undefined_variables"]
 
@@ -78,7 +79,7 @@ def captures(ops: Iterable[Operation]) -> list[Capture]:
     for user in users:
         by_name = not user.module.format.has_values
         for name, value in _variables_of(user):
-            holder = _holder(value)
+            holder = maker(value)
             # CINN's analysis takes a function's arguments for undefined.
             if holder not in inside or (by_name and holder is not None and holder.meaning.function):
                 definition = value if value.kind is Kind.ARGUMENT else value.op
@@ -90,11 +91,6 @@ def _variables_of(op: Operation) -> Iterator[tuple[str, Value]]:
     if op.module.format.has_values:
         return ((value.name, value) for value in op.inputs if value.kind not in (Kind.LITERAL, Kind.SYMBOL))
     return zip(current(op)[1].names, op.operands, strict=False)
-
-
-def _holder(value: Value) -> Operation | None:
-    """The op whose text defines the value."""
-    return value.owner.parent if isinstance(value.owner, Block) else value.owner
 
 
 def _captured_names(module: Module) -> dict[Operation, list[str]]:

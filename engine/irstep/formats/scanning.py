@@ -86,19 +86,38 @@ def quote(text: str, start: int = 0) -> str:
     return f"`{line[:_LONGEST_QUOTE]}{'…' * (len(line) > _LONGEST_QUOTE)}`"
 
 
-def unreadable(module: Module, text: str, start: int, line: int, wanted: str) -> InputError:
-    """The error for what stands at `start`, which is on the given line."""
-    rest = text[start:].strip()
-    if not rest:
-        last = line - text.count("\n", len(text.rstrip()), start)
-        return InputError(module.file, last, "the text is cut off: it ends before its closing `}`")
-    hint = "the text is cut off, or " if "\n" not in rest else ""
-    return InputError(module.file, line, f"{hint}{quote(rest)} is not {wanted}")
+class Scanner:
+    """A reader's place in its text."""
 
+    def __init__(self, module: Module, text: str, first_line: int) -> None:
+        self._module = module
+        self._text = text
+        self._at = 0
+        self._line = first_line
 
-def check_nesting(module: Module, depth: int, line: int) -> None:
-    if depth > MAX_NESTING:
-        raise InputError(module.file, line, f"regions are nested more than {MAX_NESTING:,} deep")
+    def _take(self, stop: int) -> str:
+        taken = self._text[self._at : stop]
+        self._at = stop
+        self._line += taken.count("\n")
+        return taken
+
+    def _error(self, line: int, cause: str) -> InputError:
+        return InputError(self._module.file, line, cause)
+
+    def _cut_off(self, sign: str) -> InputError:
+        last_line = self._line - self._text.count("\n", len(self._text.rstrip()), self._at)
+        return self._error(last_line, f"the text is cut off: {sign}")
+
+    def _unreadable(self, wanted: str) -> InputError:
+        rest = self._text[self._at :].strip()
+        if not rest:
+            return self._cut_off("it ends before its closing `}`")
+        hint = "the text is cut off, or " if "\n" not in rest else ""
+        return self._error(self._line, f"{hint}{quote(rest)} is not {wanted}")
+
+    def _check_nesting(self, depth: int, line: int) -> None:
+        if depth > MAX_NESTING:
+            raise self._error(line, f"regions are nested more than {MAX_NESTING:,} deep")
 
 
 def report_unresolved(op: Operation) -> None:

@@ -68,11 +68,10 @@ def outline_loop(match: Match, rewriter: Rewriter) -> None:
     passed = [value if value.owner else rewriter.literal(value.name) for value in values]
     call = {"text": f"{function.label}({', '.join(names)})"}
     rewriter.create(CALL, *passed, types=[], attributes=call, links=[function])
-    arguments, inside = dict(zip(names, body.arguments, strict=True)), dict.fromkeys(loop.walk())
-    for op in inside:
+    arguments, outer = dict(zip(names, body.arguments, strict=True)), set(values)
+    for op in loop.walk():
         for index, (name, value) in enumerate(zip(current(op)[1].names, list(op.operands), strict=False)):
-            holder = value.owner.parent if isinstance(value.owner, Block) else value.owner
-            if name in arguments and holder not in inside:
+            if value in outer or value.owner is None:
                 rewriter.set_operand(op, index, arguments[name])
     rewriter.move(loop, body)
     reindent(rewriter, [loop], indentation(loop.text), INDENT)

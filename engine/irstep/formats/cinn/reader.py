@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from irstep.errors import InputError
 from irstep.formats.cinn import statements
 from irstep.formats.cinn.names import resolve
 from irstep.formats.cinn.statements import BIND, BLOCK, CALL, FUNCTION, Statement
-from irstep.formats.scanning import check_nesting, unreadable
+from irstep.formats.scanning import Scanner
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
 
 
@@ -18,12 +17,9 @@ class _Body:
     """What the names that end with this body meant before it."""
 
 
-class Reader:
+class Reader(Scanner):
     def __init__(self, module: Module, text: str, first_line: int) -> None:
-        self._module = module
-        self._text = text
-        self._at = 0
-        self._line = first_line
+        super().__init__(module, text, first_line)
         self._open: list[_Body] = []
         self._variables: dict[str, Value] = {}
         self._calls: list[tuple[Operation, str]] = []
@@ -38,7 +34,7 @@ class Reader:
             closing = statements.CLOSING.match(text, self._at)
             module.root.regions[0].text = self._take(closing.end()) if closing else ""
             if not closing or self._at < len(text):
-                raise unreadable(module, text, self._at, self._line, "part of the module, which has ended")
+                raise self._unreadable("part of the module, which has ended")
         functions = {function.label: function.result for function in module.body}
         for call, callee in self._calls:
             if callee in functions:
@@ -49,16 +45,10 @@ class Reader:
                 module.problems.append(Problem(error.line, error.message, "diagnostic", error.op.id))
         return module
 
-    def _take(self, stop: int) -> str:
-        taken = self._text[self._at : stop]
-        self._at = stop
-        self._line += taken.count("\n")
-        return taken
-
     def _next(self) -> Statement:
         statement = statements.parse(self._text, self._at)
         if statement is None:
-            raise unreadable(self._module, self._text, self._at, self._line, "a CINN statement")
+            raise self._unreadable("a CINN statement")
         return statement
 
     def _read_function(self) -> None:
@@ -85,7 +75,7 @@ class Reader:
     def _read_statement(self, body: _Body) -> None:
         module, line, statement = self._module, self._line, self._next()
         if statement.operator == FUNCTION:
-            raise InputError(module.file, line, "a function starts here, but the one before it lacks a closing `}`")
+            raise self._error(line, "a function starts here, but the one before it lacks a closing `}`")
         names = [self._text[slice(*span)] for span in statement.defines]
         operands = [self._find(name) for name in statement.names]
         results = [Value(module, name, statement.type) for name in names if statement.braced is None]
@@ -108,7 +98,7 @@ class Reader:
         return found or Value(self._module, name, None, Kind.LITERAL)
 
     def _open_body(self, op: Operation, braced: bool, names: list[str]) -> None:
-        check_nesting(self._module, len(self._open), op.line)
+        self._check_nesting(len(self._open), op.line)
         block = op.add_region().add_block(Block(self._module))
         hidden = {} if op.name == FUNCTION else {name: self._variables.get(name) for name in names}
         self._open.append(_Body(block, braced, hidden))

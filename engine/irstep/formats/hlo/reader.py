@@ -2,9 +2,8 @@
 
 import re
 
-from irstep.errors import InputError
 from irstep.formats.hlo import syntax
-from irstep.formats.scanning import quote, report_unresolved, unreadable
+from irstep.formats.scanning import Scanner, quote, report_unresolved
 from irstep.ir import Block, Kind, Module, Operation, Value
 
 
@@ -17,12 +16,9 @@ class _Linking(dict[str, bool | None]):
         return linking
 
 
-class Reader:
+class Reader(Scanner):
     def __init__(self, module: Module, text: str, first_line: int) -> None:
-        self._module = module
-        self._text = text
-        self._at = 0
-        self._line = first_line
+        super().__init__(module, text, first_line)
         self._computations: dict[str, Value] = {}
         self._entry = ""
         self._linking = _Linking()
@@ -30,23 +26,17 @@ class Reader:
     def read(self) -> Module:
         module, text = self._module, self._text
         preamble = syntax.PREAMBLE.parts(text)
-        module.root.text = self._take(preamble)
+        module.root.text = self._take(preamble.end())
         while self._at < len(text) or not self._computations:
             self._read_computation()
         # XLA marks the entry whenever it prints the layout, so text without the mark has lost its end.
         if not self._entry and "entry_computation_layout" in (preamble[2] or ""):
-            last = self._line - text.count("\n", len(text.rstrip()))
-            raise InputError(module.file, last, "the text is cut off: it has no ENTRY computation")
+            raise self._cut_off("it has no ENTRY computation")
         return module
-
-    def _take(self, found: re.Match[str]) -> str:
-        self._at = found.end()
-        self._line += found[0].count("\n")
-        return found[0]
 
     def _expect(self, found: re.Match[str] | None, wanted: str) -> re.Match[str]:
         if found is None:
-            raise unreadable(self._module, self._text, self._at, self._line, wanted)
+            raise self._unreadable(wanted)
         return found
 
     def _read_computation(self) -> None:
@@ -54,22 +44,22 @@ class Reader:
         opening = self._expect(syntax.OPENING.match(self._text, self._at), "the start of an HLO computation")
         name = opening[2]
         if syntax.bare(name) in self._computations:
-            raise InputError(module.file, line, f"the computation {name} is defined twice")
+            raise self._error(line, f"the computation {name} is defined twice")
         if opening[1] and self._entry:
-            raise InputError(module.file, line, f"{name} is a second ENTRY, after {self._entry}")
+            raise self._error(line, f"{name} is a second ENTRY, after {self._entry}")
         self._entry = name if opening[1] else self._entry
         symbol = Value(module, name, None, Kind.SYMBOL)
-        computation = Operation(module, syntax.COMPUTATION, [], [symbol], self._take(opening), line)
+        computation = Operation(module, syntax.COMPUTATION, [], [symbol], self._take(opening.end()), line)
         module.body.append(computation)
         region = computation.add_region()
         block = region.add_block(Block(module))
         marked, numbers = self._read_instructions(block)
-        region.text = self._take(self._expect(syntax.CLOSING.match(self._text, self._at), "an HLO instruction"))
+        region.text = self._take(self._expect(syntax.CLOSING.match(self._text, self._at), "an HLO instruction").end())
         root = marked or block.last
         if root is None:
-            raise InputError(module.file, line, f"the computation {name} is empty")
+            raise self._error(line, f"the computation {name} is empty")
         if numbers and set(numbers) != set(map(str, range(len(numbers)))):
-            raise InputError(module.file, line, f"the parameters of {name} are not numbered 0, 1, 2, … once each")
+            raise self._error(line, f"the parameters of {name} are not numbered 0, 1, 2, … once each")
         block.append(Operation(module, syntax.ROOT, [root.results[0]], (), syntax.ROOT if marked else "", root.line))
         self._computations[syntax.bare(name)] = symbol
 
@@ -98,14 +88,14 @@ class Reader:
             elif opcode == "constant" or not inside:
                 operands = []
                 if inside.count("{") != inside.count("}"):
-                    raise InputError(module.file, line, f"the braces in the literal of {name} do not balance")
+                    raise self._error(line, f"the braces in the literal of {name} do not balance")
             else:
                 try:
                     operands = [*map(lookup, inside.split(", "))]
                 except KeyError:
                     operands, resolved = self._operands(inside, values, line), False
             if name in values:
-                raise InputError(module.file, line, f"{name} is defined twice")
+                raise self._error(line, f"{name} is defined twice")
             result = Value(module, name, shape)
             op = Operation(module, opcode, operands, (result,), whole, line)
             if has_links:
@@ -116,7 +106,7 @@ class Reader:
                 report_unresolved(op)
             if root:
                 if marked:
-                    raise InputError(module.file, line, f"{name} is a second ROOT, after {marked.label}")
+                    raise self._error(line, f"{name} is a second ROOT, after {marked.label}")
                 marked = op
             at += len(whole)
             line += lines
@@ -126,7 +116,7 @@ class Reader:
     def _operands(self, inside: str, values: dict[str, Value], line: int) -> list[Value]:
         slots = syntax.operand_slots(inside)
         if slots is None:
-            raise InputError(self._module.file, line, f"{quote(inside)} is not a list of operands")
+            raise self._error(line, f"{quote(inside)} is not a list of operands")
         return [self._find(inside[start:stop], values) for _, (start, stop) in slots]
 
     def _links(self, attributes: str, values: dict[str, Value]) -> list[Value]:

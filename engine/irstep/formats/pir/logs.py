@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import attrgetter
 
 from irstep.formats.pir.syntax import PROGRAM
 from irstep.ir.dumps import DumpedPass, Series, TextFile
@@ -46,7 +47,9 @@ class _Run:
 
 def split_log(log: TextFile, text: str, first: TextFile | None) -> list[Series]:
     runs: list[_Run] = []
-    dumps = list(_dumps(log, text))
+    # A pass manager whose printing was switched on twice prints each dump twice.
+    repeats = groupby(_dumps(log, text), key=attrgetter("is_before", "name", "target", "text"))
+    dumps = [list(same)[-1] for _, same in repeats]
     if first and dumps and not dumps[0].is_before:
         runs.append(_Run(first, len(text), first.read()))
     for previous, dump, following in zip([None, *dumps], dumps, [*dumps[1:], None], strict=False):

@@ -4,7 +4,7 @@ import re
 
 from irstep.errors import InputError
 from irstep.formats.pir import syntax
-from irstep.formats.scanning import check_nesting, quote, report_unresolved, unreadable
+from irstep.formats.scanning import Scanner, quote, report_unresolved
 from irstep.ir import Block, Kind, Module, Operation, Value
 
 
@@ -17,12 +17,9 @@ class _TypesIn(dict[str, tuple[tuple[str, ...], tuple[str, ...]] | None]):
         return types
 
 
-class Reader:
+class Reader(Scanner):
     def __init__(self, module: Module, text: str, first_line: int) -> None:
-        self._module = module
-        self._text = text
-        self._at = 0
-        self._line = first_line
+        super().__init__(module, text, first_line)
         self._visible: dict[str, Value] = {}
         self._open: list[tuple[Block, int]] = []
         """The blocks around this place, each with the number of names that were visible before it."""
@@ -33,12 +30,12 @@ class Reader:
 
     def read(self) -> Module:
         module, text = self._module, self._text
-        module.root.text = self._take(syntax.BLANKS.parts(text))
+        module.root.text = self._take(syntax.BLANKS.parts(text).end())
         while self._at < len(text) or module.body.first is None:
             line, opening = self._line, syntax.OPENING.match(text, self._at)
             if opening is None:
-                raise unreadable(module, text, self._at, line, "the `{` that starts a PIR program")
-            program = Operation(module, syntax.PROGRAM, [], (), self._take(opening), line)
+                raise self._unreadable("the `{` that starts a PIR program")
+            program = Operation(module, syntax.PROGRAM, [], (), self._take(opening.end()), line)
             module.body.append(program)
             self._open_region(program)
             while self._open:
@@ -49,11 +46,6 @@ class Reader:
                     value.type = value.type or initial.type
         return module
 
-    def _take(self, found: re.Match[str]) -> str:
-        self._at = found.end()
-        self._line += found[0].count("\n")
-        return found[0]
-
     def _read_ops(self, block: Block) -> None:
         """Read the usual ops, and one more op or a brace."""
         text = self._text
@@ -63,9 +55,9 @@ class Reader:
         elif closing := syntax.CLOSING.match(text, self._at):
             self._close_region(closing)
         elif block.last and (opening := syntax.OPENING.match(text, self._at)):  # the form of ops with no own printer
-            self._open_region(block.last, self._take(opening))
+            self._open_region(block.last, self._take(opening.end()))
         else:
-            raise unreadable(self._module, text, self._at, self._line, "a PIR op")
+            raise self._unreadable("a PIR op")
 
     def _read_usual_ops(self, block: Block) -> None:
         """The quick loop. It stops before any line that needs more care."""
@@ -104,7 +96,7 @@ class Reader:
         module, line = self._module, self._line
         names, operator, _, used, _, used_types, made_types, opens = found.groups()
         if not opens and (used_types is None or made_types is None):
-            raise unreadable(module, self._text, self._at, line, "a whole PIR op: it lacks its types")
+            raise self._unreadable("a whole PIR op: it lacks its types")
         operands = [self._find(name) for name in self._names(used, line)]
         if used_types is not None:
             types = syntax.split_types(used_types)
@@ -113,7 +105,7 @@ class Reader:
             self._learn_types(operands, types)
         made = None if made_types is None else syntax.split_types(made_types)
         results = self._define_results(self._names(names, line), made, line)
-        op = Operation(module, operator, operands, results, self._take(found), line)
+        op = Operation(module, operator, operands, results, self._take(found.end()), line)
         block.append(op)
         report_unresolved(op)
         if opens:
@@ -122,16 +114,14 @@ class Reader:
     def _names(self, text: str, line: int) -> list[str]:
         names = syntax.value_names(text)
         if names is None:
-            raise InputError(self._module.file, line, f"{quote(text)} is not a list of values")
+            raise self._error(line, f"{quote(text)} is not a list of values")
         return names
 
     def _miscount(self, line: int, what: str, count: int, types: int) -> InputError:
-        return InputError(
-            self._module.file, line, f"the op's {what} and their types differ in number: {count}, {types}"
-        )
+        return self._error(line, f"the op's {what} and their types differ in number: {count}, {types}")
 
     def _redefinition(self, name: str, line: int) -> InputError:
-        return InputError(self._module.file, line, f"{name} is defined twice")
+        return self._error(line, f"{name} is defined twice")
 
     def _find(self, name: str) -> Value:
         if name == syntax.NULL_VALUE:
@@ -159,13 +149,13 @@ class Reader:
 
     def _open_region(self, op: Operation, brace: str = "") -> None:
         line = self._line
-        check_nesting(self._module, len(self._open), line)
+        self._check_nesting(len(self._open), line)
         block = op.add_region().add_block(Block(self._module, "", brace, line))
         self._open.append((block, len(self._visible)))
         if op.name == syntax.WHILE:
             self._loops.append(op)
         if arguments := syntax.ARGUMENTS.match(self._text, self._at):
-            block.text += self._take(arguments)
+            block.text += self._take(arguments.end())
             for name in syntax.ARGUMENT.compiled.findall(arguments[0]):
                 block.add_argument(self._define(name, None, Kind.ARGUMENT, line))
 
@@ -174,6 +164,6 @@ class Reader:
         while len(self._visible) > outer_names:
             self._visible.popitem()
         assert block.region is not None and block.parent is not None
-        block.region.text = self._take(closing)
+        block.region.text = self._take(closing.end())
         if closing[1]:
             self._open_region(block.parent)

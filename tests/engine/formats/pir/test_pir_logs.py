@@ -78,6 +78,13 @@ def test_a_pass_that_raises_has_its_error():
     assert [(d.name, d.after, d.diagnostic) for d in series.passes] == [("a", None, "ValueError: (InvalidArgument) no")]
 
 
+def test_printing_that_was_switched_on_twice_shows_each_pass_once():
+    (series,) = split(dump("before", "a") * 2, dump("after", "a", CHANGED) * 2)
+    assert [(dumped.name, dumped.before_known, dumped.after.read()) for dumped in series.passes] == [
+        ("a", True, CHANGED)
+    ]
+
+
 def test_another_program_starts_another_series():
     other = PIR.replace('name:"x"', 'name:"z"')
     found = split(dump("before", "a"), dump("after", "a"), dump("before", "b", other), dump("after", "b", other))
