@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Hashable
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases, aliases_of, may_use_alias
@@ -24,7 +25,7 @@ _ONE_RESULT = re.compile(r"->\s*\(([^(),]+)\)")
 _FLOAT = re.compile(rf"({STRING})|(?<![\w.])\d++\.\d*+(?:[eE][-+]?\d++)?(?![\w.])")
 _FLOAT_TYPE = re.compile(r"f\d+")
 _LONGEST_RESPELLED = 10_000
-_DEFAULTS = {"#arith.fastmath<none>", "#arith.overflow<none>"}
+_DEFAULT = re.compile(r"\w+=#arith\.\w+<none>|(?:arg|res)_attrs=\[[{}, ]*\]")
 _ELIDED = re.compile(r'<__elided__>|"elided_large_const"|"0xDEADBEEF"|dense<\s*"?\.\.\.')
 _LONGEST_DETAIL = 60
 _DENSE = re.compile(r"dense<(.*)>", re.S)
@@ -104,9 +105,9 @@ def _read(operator: str, generic: bool, code: str) -> _Said:
         found, rest = _generic(code) if generic else _custom(operator, code)
     except SyntaxFault:
         found, rest = {}, code
-    entries = [f"{name}={value}" for name, value in sorted(found.items()) if value not in _DEFAULTS]
+    entries = [f"{name}={value}" for name, value in sorted(found.items())]
     rest = _SUCCESSOR.sub(lambda successor: successor[1] or "^", rest)
-    key = ",".join(map(_canonical, [*entries, _ONE_RESULT.sub(r"-> \1", rest)]))
+    key = ",".join(map(_canonical, [*filterfalse(_DEFAULT.fullmatch, entries), _ONE_RESULT.sub(r"-> \1", rest)]))
     return _Said(found, key, _ELIDED.search(code) is not None)
 
 

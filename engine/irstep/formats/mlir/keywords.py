@@ -141,6 +141,21 @@ def _tuple_element(rest: str) -> _Found:
     return {"index": f"{rest[1:-1]} : i32"} if re.fullmatch(r"\[\d+\]", rest) else None
 
 
+def _fft(rest: str) -> _Found:
+    form = re.fullmatch(r"type = +(\w+), length = (\[[\d, ]*\])", rest)
+    return form and {"fft_type": f"#stablehlo<fft_type {form[1]}>", "fft_length": _array(form[2])}
+
+
+def _precision(rest: str) -> _Found:
+    form = re.fullmatch(r"format = e(\d+)m(\d+)", rest)
+    return form and {"exponent_bits": f"{form[1]} : i32", "mantissa_bits": f"{form[2]} : i32"}
+
+
+def _generator(rest: str) -> _Found:
+    form = re.fullmatch(r"algorithm = +(\w+)", rest)
+    return form and {"rng_algorithm": f"#stablehlo<rng_algorithm {form[1]}>"}
+
+
 def _dot(rest: str) -> _Found:
     pairs = _pairs(rest)
     if pairs is None or not pairs.keys() <= {"batching_dims", "contracting_dims", "precision"}:
@@ -180,6 +195,9 @@ _SPECIAL: dict[str, Callable[[str], _Found]] = {
     "reduce": _reduce,
     "slice": _slice,
     "get_tuple_element": _tuple_element,
+    "fft": _fft,
+    "reduce_precision": _precision,
+    "rng_bit_generator": _generator,
     "dot": _dot,
     "dot_general": _dot,
     "convolution": _convolution,

@@ -98,4 +98,6 @@ def _next_piece(text: str, position: int, end: int, regions: list[str]) -> tuple
             "the text is cut off inside an op" if cut_off else f"expected an op, but found {found!r}", start
         )
     stop, opened = scan(text, head.end(), end, operator=head["operator"])
+    if regions and stop == end:
+        raise SyntaxFault("the text is cut off inside a region", end - 1)
     return Piece.OP if opened is None else Piece.OPEN, stop, None, opened

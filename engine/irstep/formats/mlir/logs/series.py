@@ -1,8 +1,9 @@
 """Turns dumps into passes, each with the whole module after it."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from irstep.errors import InputError
 from irstep.formats.mlir import FORMAT
@@ -14,6 +15,7 @@ from irstep.formats.mlir.reader import MODULE
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 
 _BETWEEN = "changes between dumps"
+_INNER_MODULE = re.compile(r'\n[ \t]+"?(?:builtin\.)?module\b')
 _NO_ALIASES = Aliases()
 
 
@@ -21,7 +23,7 @@ def assemble(dumps: list[Dump], name: str, first: TextFile | None) -> list[Serie
     """A series for each module that the dumps name, the one with the most dumps first."""
     if not any(dump.text for dump in dumps):
         raise InputError(dumps[-1].file, dumps[-1].line, _cut_off(dumps[-1]))
-    nested = _nested_dumps(dumps)
+    nested = _nested_dumps(dumps, first)
     runs: dict[str, list[Dump]] = {}
     module = next((dump.symbol for dump in dumps if dump.text and dump not in nested), "")
     awaited = ""
@@ -45,15 +47,14 @@ def _cut_off(dump: Dump) -> str:
     return f"the dump {'before' if dump.before else 'after'} {dump.name} is cut off"
 
 
-def _nested_dumps(dumps: list[Dump]) -> set[Dump]:
+def _nested_dumps(dumps: list[Dump], first: TextFile | None) -> set[Dump]:
     """Those that hold less than the whole module. An inner module's dump lacks the whole one's last blank line."""
-    whole = [dump for dump in dumps if dump.text and dump.operator == MODULE and dump.closes_file]
-    has_inner_modules = any(" module " in dump.text or ' "builtin.module"' in dump.text for dump in whole)
-
-    def is_nested(dump: Dump) -> bool:
-        return dump.operator != MODULE or (has_inner_modules and not dump.closes_file and dump is not dumps[-1])
-
-    return {dump for dump in dumps if dump.text and is_nested(dump)}
+    modules = [dump for dump in dumps if dump.text and dump.operator == MODULE]
+    inner = [dump for dump in modules if not dump.closes_file and not _INNER_MODULE.search(dump.text)]
+    known = chain((dump.text for dump in modules), [first.read()] if first and inner else [])
+    if inner and not any(map(_INNER_MODULE.search, known)):
+        inner = []
+    return {*inner, *[dump for dump in dumps if dump.text and dump.operator != MODULE]}
 
 
 def _pair(dumps: list[Dump]) -> dict[Dump, Dump]:

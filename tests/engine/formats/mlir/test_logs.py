@@ -1,0 +1,140 @@
+import json
+
+import pytest
+from corpus import CORPUS, corpus_files, corpus_text, needs_corpus
+from damage import damaged
+from mlir_tools import mlir_opt, needs_mlir_opt, structure, whole
+
+from irstep.errors import InputError
+from irstep.formats.mlir import FORMAT
+from irstep.ir.dumps import TextFile
+from irstep.jobs import Job, plan
+
+LOGS = CORPUS / "mlir/logs"
+
+PROGRAM = """module {
+  memref.global "private" @unused : memref<f32>
+  func.func private @dead() {
+    return
+  }
+  func.func @a(%x: f32) -> f32 {
+    %0 = arith.mulf %x, %x : f32
+    %1 = arith.mulf %x, %x : f32
+    %2 = arith.addf %0, %1 : f32
+    return %2 : f32
+  }
+  func.func @b(%x: i32) -> i32 {
+    %zero = arith.constant 0 : i32
+    %0 = arith.addi %x, %zero : i32
+    return %0 : i32
+  }
+}
+"""
+PIPELINE = "--pass-pipeline=builtin.module(symbol-dce,func.func(cse,canonicalize),sccp)"
+
+
+def split(text):
+    return FORMAT.split_log(TextFile("log", "log", lambda: text), text, None)
+
+
+def listed(job):
+    cursor = plan(job).finish()
+    passes = [record for record in cursor.trace.passes if record.start.listed]
+    return cursor, [(record.name, record.start.target[1:] or None, record.changed) for record in passes]
+
+
+@pytest.mark.parametrize("with_input", [False, True])
+@pytest.mark.parametrize("path", corpus_files("mlir/logs/*.truth.json"), ids=lambda path: path.name)
+def test_passes_agree_with_the_truth(path, with_input):
+    truth, name = json.loads(path.read_text()), path.name.removesuffix(".truth.json")
+    log = LOGS / name if (LOGS / name).is_dir() else LOGS / f"{name}.log"
+    cursor, found = listed(Job(path=str(log), first_ir=str(LOGS / truth["command"][1]) if with_input else None))
+    expected = [(each["pass"], each["symbol"], each["changed"]) for each in truth["passes"]]
+    if "after_change" in name or name == "failing_only":
+        expected = [each for each in expected if each[2] is not False or (name, each[0]) == ("after_change", "sccp")]
+        expected = expected[-len(truth["dumps"]) :]
+    assert [each[:2] for each in found] == [each[:2] for each in expected]
+    assert all(ours[2] in (None, theirs[2]) for ours, theirs in zip(found, expected, strict=True))
+    if with_input and name != "before_all":
+        assert found == expected
+        if truth["exit_code"] == 0:
+            assert structure(cursor.module) == structure(whole((LOGS / f"{name}.stdout.mlir").read_text()))
+
+
+@needs_corpus
+def test_a_failed_pass_has_its_diagnostic():
+    failed = split(corpus_text("mlir/logs/failing_pass.log"))[0].passes[-1]
+    assert failed.diagnostic.startswith("inputs/fails.mlir:9:5: error: Yield operand #0")
+    assert "see current operation" in failed.diagnostic
+
+
+@needs_corpus
+def test_a_cut_off_dump_is_unknown():
+    series = split(corpus_text("awkward/17_log_truncated.log"))[0]
+    assert [(each.name, each.after is None) for each in series.passes] == [("canonicalize", False), ("cse", True)]
+    assert series.cut_off[1] == 31
+
+
+@needs_corpus
+def test_noise_is_ignored():
+    text = corpus_text("mlir/logs/nested_multi_func.log")
+    noisy = "starting\n" + text.replace("//----- //\n", "//----- //\nW0101 slow\n").replace(" {\n", " {\nI0101 hi\n")
+    clean, other = ([structure(whole(each.after.read())) for each in split(log)[0].passes] for log in (text, noisy))
+    assert other == clean
+
+
+@needs_mlir_opt
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--mlir-print-ir-before-all"],
+        ["--mlir-print-ir-before-all", "--mlir-print-op-generic", "--mlir-print-debuginfo"],
+        ["--mlir-print-ir-before-all", "--mlir-print-ir-after-all", "--mlir-print-ir-after-change"],
+        ["--mlir-print-ir-before-all", "--mlir-print-ir-module-scope"],
+    ],
+)
+def test_before_dumps_give_the_results_of_earlier_passes(options):
+    run = mlir_opt(PROGRAM, PIPELINE, "--mlir-disable-threading", *options)
+    _, found = listed(Job(path="log", text=run.stderr + run.stdout))
+    assert found == [
+        ("symbol-dce", None, True),
+        ("cse", "a", True),
+        ("canonicalize", "a", False),
+        ("cse", "b", False),
+        ("canonicalize", "b", True),
+        ("sccp", None, False),
+    ]
+
+
+@needs_mlir_opt
+def test_functions_of_one_name_in_inner_modules():
+    program = f"module {{\n{PROGRAM}{PROGRAM.replace('mulf', 'divf')}}}\n"
+    pipeline = "--pass-pipeline=builtin.module(sccp,builtin.module(func.func(cse,canonicalize),symbol-dce))"
+    run = mlir_opt(program, pipeline, "--mlir-disable-threading", "--mlir-print-ir-after-all")
+    cursor, found = listed(Job(path="log", text=run.stderr))
+    assert [each[:2] for each in found if each[2]] == [("cse", "a"), ("canonicalize", "b"), ("symbol-dce", None)] * 2
+    assert structure(cursor.module) == structure(whole(run.stdout))
+
+
+def test_each_named_module_is_a_series():
+    def dump(title, name):
+        return f"// -----// IR Dump After {title} //----- //\nmodule @{name} {{\n}}\n\n\n"
+
+    found = split(dump("CSEPass: cse", "one") + dump("X (x)", "one") + dump("Old", "two") + dump("Y ()", "two"))
+    assert {each.name: [p.name for p in each.passes] for each in found} == {"one": ["cse", "x"], "two": ["Old", "Y"]}
+
+
+def log_survives_damage(text, seed):
+    try:
+        for series in split(damaged(text, seed)):
+            for dump in (series.first, *[each.after for each in series.passes if each.after]):
+                FORMAT.read(dump.read())
+    except InputError:
+        return False
+    return True
+
+
+@needs_corpus
+def test_damaged_logs():
+    texts = [corpus_text(path) for path in corpus_files("mlir/logs/*.log") if path.stat().st_size < 11_000]
+    assert sum(log_survives_damage(texts[seed % len(texts)], seed) for seed in range(100)) > 20

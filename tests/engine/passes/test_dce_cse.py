@@ -1,0 +1,140 @@
+import pytest
+from corpus import corpus_files, corpus_text, needs_corpus
+from hypothesis import given
+from hypothesis import strategies as st
+from mlir_tools import first, mlir_opt, needs_mlir_opt, structure, whole
+
+from irstep.formats import identify, read
+from irstep.passes import cse, dce
+from irstep.rewrite import Options, run_passes, why
+from irstep.trace import Step
+
+MERGE = cse.merge_duplicate
+
+
+def steps(module, passes, options=None):
+    return [event for event in run_passes(module, passes.PASSES, options) if isinstance(event, Step)]
+
+
+def function(*lines):
+    body = "\n".join(lines)
+    return whole(f"func.func @f(%x: f32, %c: i1, %m: memref<f32>) {{\n{body}\nreturn\n}}\n")
+
+
+def keep(*names):
+    return f'"demo.keep"({", ".join(names)}) : ({", ".join(["f32"] * len(names))}) -> ()'
+
+
+@pytest.mark.parametrize("passes", [cse, dce], ids=["cse", "dce"])
+@pytest.mark.parametrize("path", corpus_files("mlir/pairs/*.before.mlir"), ids=lambda path: path.name)
+def test_equal_to_the_real_pass(path, passes):
+    module = whole(corpus_text(path))
+    steps(module, passes)
+    expected = corpus_text(path.with_name(path.name.replace("before", passes.PASSES[0].name)))
+    assert structure(whole(module.text())) == structure(whole(expected))
+
+
+@needs_corpus
+def test_cse_leaves_as_many_ops_as_jaxlib():
+    module = whole(corpus_text("mlir/stablehlo/large/train_5k.mlir.xz"))
+    steps(module, cse)
+    assert module.format.count(module).ops == 3_176
+
+
+@st.composite
+def programs(draw):
+    lines, scopes = [], [["%x"]]
+    for number in range(draw(st.integers(1, 25))):
+        pick = st.sampled_from([name for scope in scopes for name in scope[-2:]])
+        kind, name = draw(st.sampled_from(["addf", "subf", "constant", "load", "store", "if", "end"])), f"%v{number}"
+        if kind == "if":
+            lines.append("scf.if %c {")
+            scopes.append([])
+        elif kind == "end" and scopes[1:]:
+            lines.append("}")
+            scopes.pop()
+        elif kind in ("store", "end"):
+            lines.append(f"memref.store {draw(pick)}, %m[] : memref<f32>")
+        else:
+            texts = {"load": "memref.load %m[] : memref<f32>", "constant": "arith.constant 1.0 : f32"}
+            lines.append(f"{name} = {texts.get(kind) or f'arith.{kind} {draw(pick)}, {draw(pick)} : f32'}")
+            scopes[-1].append(name)
+    return [*lines, *["}"] * (len(scopes) - 1), keep(*scopes[0][::2])]
+
+
+@given(programs())
+def test_the_driver_and_the_guards_agree(lines):
+    driven, guarded = function(*lines), function(*lines)
+    for step in steps(driven, cse):
+        rule = MERGE if step.rule == MERGE.name else dce.erase_unused
+        assert why(guarded.op(step.matched["root"][0]), [rule], guarded)[0].matches
+        for edit in step.edits:
+            edit.apply(guarded)
+    assert not any(why(op, [MERGE], driven)[0].matches for op in driven.ops())
+
+
+@needs_mlir_opt
+@needs_corpus
+@pytest.mark.parametrize("name", ["derived_cf_from_scf", "scf_ops", "vector_lower_vector_mask", "linalg_roundtrip"])
+def test_mlir_accepts_the_result(name):
+    module = whole(corpus_text(f"mlir/upstream/{name}.mlir"))
+    steps(module, cse), steps(module, dce)
+    assert mlir_opt(module.text()).stderr == ""
+
+
+@needs_corpus
+def test_elided_constants_are_refused():
+    module = whole(corpus_text("awkward/08_dialect_resources.mlir"))
+    [refusal] = steps(module, cse)
+    assert (refusal.kind, refusal.edits) == ("refusal", [])
+    assert refusal.note == "%2 and %1 look equal, but may not be: the printer left its contents out."
+
+
+def test_effects_and_unknown_ops_stay():
+    module = function(
+        '%0 = "demo.maybe"(%x) : (f32) -> f32',
+        '%1 = "demo.maybe"(%x) : (f32) -> f32',
+        "scf.if %c {\nmemref.store %x, %m[] : memref<f32>\n}",
+        "%2 = stablehlo.custom_call @check(%x) : (f32) -> f32",
+    )
+    assert steps(module, cse) == steps(module, dce) == []
+
+
+@pytest.mark.parametrize(
+    ("lines", "reason"),
+    [
+        (
+            ["%a = memref.load %m[] : memref<f32>", keep("%a"), "%b = memref.load %m[] : memref<f32>"],
+            "demo.keep may write to memory between them",
+        ),
+        (
+            ["scf.if %c {", "%a = math.exp %x : f32", keep("%a"), "}", "%b = math.exp %x : f32"],
+            "%a does not come first on every way to %b",
+        ),
+        (
+            ["%a = math.exp %x fastmath<fast> : f32", "%b = math.exp %x : f32"],
+            "%a has the same inputs, but other attributes, types or regions",
+        ),
+    ],
+)
+def test_why_not_merged(lines, reason):
+    module = function(*lines, keep("%b"))
+    [verdict] = why(next(op for op in module.ops() if op.label == "%b"), [MERGE], module)
+    assert verdict.reason == reason
+
+
+def test_a_skipped_merge_is_left_out():
+    module = function(*[f"%{name} = math.exp %x : f32" for name in "abd"], keep("%a", "%b", "%d"))
+    steps(module, cse, Options(skipped=(1,)))
+    assert [value.name for value in first(module, "demo.keep").operands] == ["%a", "%b", "%a"]
+
+
+def test_hlo_keeps_its_parameters_and_root():
+    module = read(
+        identify(
+            "HloModule m\n\nENTRY main {\n  p = f32[] parameter(0)\n  q = f32[] parameter(1)\n  a = f32[] negate(p)\n"
+            "  b = f32[] negate(p)\n  dead = f32[] abs(a)\n  ROOT r = f32[] add(a, b)\n}\n"
+        )
+    )
+    steps(module, cse)
+    assert read(identify(module.text())).format.count(module).by_name == {"add": 1, "negate": 1, "parameter": 2}
