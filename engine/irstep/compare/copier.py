@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from irstep.compare.pairing import Pairing
+from irstep.compare.portable import portable_text
 from irstep.ir import Block, Kind, Operation, Region, Rewriter, Value
 
 
@@ -31,7 +32,7 @@ class Copier:
     def op(self, original: Operation) -> Operation:
         """A copy that stands nowhere yet, with empty blocks."""
         operands, results = self.values(original.operands), self.values(original.results)
-        copy = Operation(self._module, original.name, operands, results, original.text)
+        copy = Operation(self._module, original.name, operands, results, portable_text(original))
         copy.links = self.values(original.links) or ()
         copy.successors = self.blocks(original.successors) or ()
         copy.regions = self.regions(original.regions) or ()
@@ -40,7 +41,16 @@ class Copier:
         self._pairing.pair(copy, original)
         return copy
 
-    def fresh_names(self, op: Operation) -> list[str]:
+    def rename(self, op: Operation, with_blocks: bool = False) -> None:
+        """Give an op of the old module names that suit any place."""
+        names: list[tuple[Value, str]] = []
+        if op.results and op.results[0].kind is Kind.RESULT:
+            names += zip(op.results, self._fresh_names(op), strict=True)
+        for block in op.blocks if with_blocks else ():
+            names += [(argument, self._free_name(argument.name)) for argument in block.arguments]
+        self._rewriter.set_field("name", names)
+
+    def _fresh_names(self, op: Operation) -> list[str]:
         count, name_results = len(op.results), self._module.format.name_results
         while not self._claim(names := name_results(op.name, self._rewriter.fresh_number(count), count)):
             pass
@@ -69,20 +79,20 @@ class Copier:
         """Results are named together, as in `%3#0` and `%3#1`."""
         names: Sequence[str] = [result.name for result in op.results]
         if not self._claim(names):
-            names = self.fresh_names(op)
+            names = self._fresh_names(op)
         for result, name in zip(op.results, names, strict=True):
             if result not in self._pairing.old_of:
                 self._pairing.pair(Value(self._module, name, result.type, result.kind), result)
 
     def _copy_block(self, original: Block) -> Block:
-        copy = Block(self._module, original.name and self._free_name(original.name), original.text)
+        copy = Block(self._module, original.name and self._free_name(original.name), portable_text(original))
         self._pairing.pair(copy, original)
         for argument in self.values(original.arguments):
             copy.add_argument(argument)
         return copy
 
     def _copy_region(self, original: Region) -> Region:
-        copy = Region(self._module, original.text)
+        copy = Region(self._module, portable_text(original))
         self._pairing.pair(copy, original)
         for block in self.blocks(original.blocks):
             copy.add_block(block)

@@ -16,8 +16,9 @@ from irstep.trace import Event, PassEnd, PassStart, Step
 
 @dataclass(frozen=True)
 class Difference:
+    same: bool
     added: list[Operation]
-    """Ops of the second module."""
+    """Ops of the second module, of those that its compiler would count."""
     removed: list[Operation]
     """Ops of the first."""
     changed: list[tuple[Operation, Operation]]
@@ -27,10 +28,6 @@ class Difference:
     approximate: bool
     """Whether either text leaves a reference open."""
 
-    @property
-    def same(self) -> bool:
-        return not (self.added or self.removed or self.changed)
-
 
 def difference(a: Module, b: Module) -> Difference:
     """Compare by structure, changing neither module."""
@@ -39,7 +36,8 @@ def difference(a: Module, b: Module) -> Difference:
         old, new, new_of = delta.pairing.old, delta.pairing.new, delta.pairing.new_of
         partners = {op: new_of[op] for op in old.ops if op in new_of}
         changed = [(was, now) for was, now in partners.items() if now in delta.updated or now in delta.rewired]
-        return Difference(delta.created, delta.erased, changed, partners, is_approximate(old, new))
+        added, removed = _counted(delta.created, b), _counted(delta.erased, a)
+        return Difference(delta.is_empty, added, removed, changed, partners, is_approximate(old, new))
 
 
 def difference_events(a: Module, b: Module, name: str = "difference") -> Iterator[Event]:
@@ -62,6 +60,10 @@ def carry_over(delta: Delta, texts: dict[str, str], as_one: bool = False) -> Gen
 
 def is_approximate(old: Snapshot, new: Snapshot) -> bool:
     return old.has_open_references or new.has_open_references
+
+
+def _counted(ops: list[Operation], module: Module) -> list[Operation]:
+    return list(filter(set(module.format.counted(module)).__contains__, ops)) if ops else []
 
 
 def _delta(a: Module, b: Module) -> Delta:

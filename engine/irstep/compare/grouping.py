@@ -84,6 +84,7 @@ class _Grouper:
             self._join_neighbours(op, tightly=False)
         self._join_updates()
         self._join_the_deserted()
+        self._join_effects()
         unions.join_loose_ones()
         groups: dict[Hashable, Group] = defaultdict(Group)
 
@@ -103,14 +104,15 @@ class _Grouper:
         return sorted((group for group in groups.values() if group.position < float("inf")), key=lambda g: g.position)
 
     def _find_places(self) -> Iterator[tuple[Operation, int]]:
-        """For each erased op, where the next survivor stands in the new text."""
+        """For each erased or created op, where the next op that stays put stands in the new text."""
         new_of, position = self._pairing.new_of, self._pairing.new.position
-        place = len(position)
-        for op in reversed(self._pairing.old.ops):
-            if op in new_of:
-                place = position[new_of[op]]
-            else:
-                yield op, place
+        for side in (self._pairing.old, self._pairing.new):
+            place = len(position)
+            for op in reversed(side.ops):
+                if op in self._passing:
+                    yield op, place
+                elif (new := new_of.get(op, op)) in self._delta.staying:
+                    place = position[new]
 
     def _changing(self, op: Operation | None) -> Operation | None:
         """What stands for an op of either side, if it changes in more than its operands."""
@@ -162,15 +164,26 @@ class _Grouper:
                 is_tied = value.kind is Kind.ARGUMENT or self._format.is_effect(value) or self._moves(source)
                 if tightly or is_tied or not is_shared_leaf:
                     unions.join(item, source, tightly or (is_tied and (source in self._passing or self._moves(source))))
-        if op in self._passing and not op.is_used and not op.regions and (block := op.block) is not None:
-            block = self._pairing.new_of.get(block, block)
-            if op.next is None and op.meaning.terminator:
-                unions.join(op, ("end of", block))
-            elif not op.meaning.pure:  # an effect and what it was lowered to
-                unions.join(op, ("effects on", *self._surviving_operands(op)[:1], block), tightly=False)
+        if op in self._passing and op.next is None and op.block is not None and op.meaning.terminator:
+            unions.join(op, ("end of", self._pairing.new_of.get(op.block, op.block)))
+            parent = self._changing(op.parent)
+            if parent and Update.BLOCKS in self._delta.updated.get(parent, Update.SIGNATURE):
+                unions.join(op, parent)
 
-    def _surviving_operands(self, op: Operation) -> list[Value]:
-        return [self._pairing.new_of.get(value, value) for value in op.operands if self._survives(value)]
+    def _join_effects(self) -> None:
+        """No edge joins an effect to what it was lowered to, but they stand between the same survivors."""
+        gaps: dict[Hashable, tuple[list[Operation], list[Operation]]] = defaultdict(lambda: ([], []))
+        for side, ops in enumerate((self._delta.erased, self._delta.created)):
+            for op in ops:
+                if not op.is_used and op.parent not in self._passing and self._format.pinned(op) == "all":
+                    gaps[self._places[op], self._pairing.new_of.get(op.block, op.block)][side].append(op)
+        for gap, (olds, news) in gaps.items():
+            if len(olds) == len(news):
+                for old, new in zip(olds, news, strict=True):
+                    self._unions.join(old, new)
+            elif olds and news:
+                for op in (*olds, *news):
+                    self._unions.join(gap, op)
 
     def _moves(self, op: Operation) -> bool:
         update = self._delta.updated.get(op)
@@ -184,6 +197,8 @@ class _Grouper:
                 self._unions.join(op, ("order of", op.block))
             if update is Update.SIGNATURE and op not in self._delta.rewired:
                 alike[describe_update(old, op, update, briefly=True)].append(op)
+            if op.regions and Update.MOVED in update:
+                self._join_contents(old, op)
             for side in (old, op):
                 self._join_neighbours(side, tightly=Update.MOVED in update, under=op)
             retyped = [new for new in op.results if new in self._pairing.old_of and self._is_retyped(new)]
@@ -197,6 +212,14 @@ class _Grouper:
         for ops in alike.values():
             for op in ops[1:] if len(ops) > _BULK else ():
                 self._unions.join(ops[0], op)
+
+    def _join_contents(self, old: Operation, new: Operation) -> None:
+        """What is inside an op that moves cannot wait, since it loses sight of the old surroundings."""
+        for inner in (*old.walk(), *new.walk()):
+            if changing := self._changing(inner):
+                self._unions.join(new, changing)
+            for index in self._delta.rewired.get(inner, ()):
+                self._unions.join(new, self._join_rewire(inner, index))
 
     def _is_retyped(self, value: Value) -> bool:
         return bool(self._pairing.old_of[value].type != value.type)

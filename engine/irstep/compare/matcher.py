@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from irstep.compare.pairing import Pairing, buckets, unique_pairs
-from irstep.compare.shapes import fates_of, shapes_of
-from irstep.compare.snapshot import Snapshot
-from irstep.compare.spreading import Spreader
+from irstep.compare.shapes import Shapes
+from irstep.compare.snapshot import Snapshot, spelling
+from irstep.compare.spreading import Daring, Spreader
+from irstep.compare.wiring import Wiring
 from irstep.ir import Operation
 
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 3
+_CONSTANTS_JUDGED = 8
 
 _Key = Callable[[Snapshot, Operation], Hashable]
 
@@ -25,26 +28,28 @@ class _Matcher:
         self._spreader = Spreader(self._pairing, self._known_to_differ)
         self._olds, self._news = old.ops[1:], new.ops[1:]
         """The ops that had no partner when last looked at."""
+        self._looked_at = 0
         self._doubted: set[Operation] = set()
         self._names_hold = False
         self._anchors: dict[Any, int] = {}
-        self._shapes: dict[Operation, int] = {}
+        self._wiring = Wiring()
+        self._shapes: Shapes | None = None
 
     def run(self, use_names: bool) -> Pairing:
         if use_names:
             self._pair_by_name()
         self._pair_outermost()
-        for _ in range(_MOST_ROUNDS):
-            if not self._round(self._shape_in_place):
-                break
-        if use_names:
+        self._look(Wiring.through_calls)
+        self._pair_by_structure()
+        if not self._names_hold:
+            self._look(Wiring.through_leftovers)
+        if self._doubted:
             self._seed(_name_in_function)
-            self._seed(_name_and_signature)
-        self._pair_by_location()
-        self._pair_equals_in_order()
+        if use_names:
+            self._seed(_name_and_operator, lambda old, new: bool(new.operands) and self._same_signature(old, new))
         self._seed(self._container_in_place)
-        self._spreader.guessing = True
-        self._round(self._shape_in_place)
+        self._spreader.daring = Daring.GUESSING
+        self._pair_by_shape()
         self._pair_equals_in_order()
         self._pair_remaining_blocks()
         return self._pairing
@@ -54,8 +59,9 @@ class _Matcher:
         pairing = self._pairing
         named = {new: old for old, new in self._unique(_name_in_function)}
         taken = set(named.values())
-        self._olds = [op for op in self._olds if op not in taken]
         self._news = [op for op in self._news if op not in named]
+        wanted = set(map(pairing.new.names.__getitem__, self._news))
+        self._olds = [op for op in self._olds if op not in taken and pairing.old.names[op] in wanted]
         moved = {new: old for old, new in self._unique(_name_and_signature)}
         named |= moved
         taken.update(moved.values())
@@ -74,6 +80,9 @@ class _Matcher:
                 pairing.pair_ops(named[new], new)
         self._olds, self._news = pairing.old.ops, pairing.new.ops
         self._names_hold = 2 * len(named) > min(len(self._olds), len(self._news)) > 4 * len(self._doubted)
+
+    def _same_signature(self, old: Operation, new: Operation) -> bool:
+        return self._pairing.old.signatures[old] == self._pairing.new.signatures[new]
 
     def _known_to_differ(self, old: Operation, new: Operation) -> bool:
         if not self._names_hold or new.regions or old in self._doubted:
@@ -94,34 +103,65 @@ class _Matcher:
         if tops[0] and tops[1] and tops[0].name == tops[1].name and pairing.are_free(tops[0], tops[1]):
             pairing.pair_ops(tops[0], tops[1])
 
-    def _round(self, key: _Key) -> bool:
-        """Pair what is alone in its shape, and spread from there. Whether another round might find more."""
-        if not self._has_work():
-            return False
-        before = len(self._pairing.old_of)
-        self._find_shapes()
-        self._seed(key, then_spread=True)
-        return len(self._pairing.old_of) > before
+    def _look(self, through: Callable[[Pairing], Wiring]) -> None:
+        if self._has_work() and (wiring := through(self._pairing)).plumbing:
+            self._follow(wiring)
+            self._pair_by_structure()
+            self._follow(Wiring())
+
+    def _follow(self, wiring: Wiring) -> None:
+        self._wiring = self._spreader.wiring = wiring
+        self._shapes, self._looked_at = None, 0
+        sides = self._pairing.old, self._pairing.new
+        self._olds, self._news = ([op for op in side.ops if op not in wiring.plumbing] for side in sides)
+
+    def _pair_by_structure(self) -> None:
+        """The surest evidence first, since a wrong pair misleads its neighbours."""
+        self._spreader.daring = Daring.SURE
+        self._pair_by_shape()
+        self._pair_by_location()
+        if not self._names_hold:
+            self._seed(_signature_and_constants)
+        self._spreader.daring = Daring.INDIRECT
+        self._pair_by_shape()
+        self._pair_equals_in_order()
+
+    def _pair_by_shape(self) -> None:
+        """Pair what is alone in its shape, and spread from there. New partners make for new shapes."""
+        for _ in range(_MOST_ROUNDS):
+            before = len(self._pairing.old_of)
+            if self._has_work():
+                self._seed(partial(self._in_place, self._find_shapes().of), then_spread=True)
+            if len(self._pairing.old_of) == before:
+                return
 
     def _has_work(self) -> bool:
         """Forget the ops that have a partner now, or can have none."""
+        if self._looked_at == len(self._pairing.old_of):
+            return bool(self._news)
+        self._looked_at = len(self._pairing.old_of)
         olds, news = self._pairing.free_old(self._olds), self._pairing.free_new(self._news)
         operators = {op.name for op in olds} & {op.name for op in news}
         self._olds, self._news = ([op for op in ops if op.name in operators] for ops in (olds, news))
         return bool(operators)
 
-    def _find_shapes(self) -> None:
+    def _find_shapes(self) -> Shapes:
         pairing = self._pairing
-        if len(self._anchors) != 2 * len(pairing.old_of):
-            for new, old in pairing.old_of.items():
+        if self._shapes is None or len(self._anchors) != 2 * len(pairing.old_of):
+            for new, old in islice(pairing.old_of.items(), len(self._anchors) // 2, None):
                 self._anchors[new] = self._anchors[old] = old.id
-            self._shapes = shapes_of(pairing.old, self._olds, self._anchors)
-            self._shapes |= shapes_of(pairing.new, self._news, self._anchors)
-            self._spreader.shapes = self._shapes
+            self._shapes = Shapes(self._wiring, self._anchors)
+            self._shapes.add(pairing.old, self._olds)
+            self._shapes.add(pairing.new, self._news)
+            self._spreader.shapes = self._shapes.of
+        return self._shapes
 
-    def _shape_in_place(self, side: Snapshot, op: Operation) -> Hashable:
-        place = self._anchors.get(op.block)
-        return (place, self._shapes[op]) if place is not None or op.operands or op.regions else None
+    def _in_place(self, hashes: dict[Operation, int], side: Snapshot, op: Operation) -> Hashable:
+        """A constant or terminator in a block without a partner could be any other."""
+        place = 0 if self._wiring.plumbing else self._anchors.get(op.block)
+        if place is None and not (op.regions or (op.operands and not op.meaning.terminator)):
+            return None
+        return place, hashes[op]
 
     def _container_in_place(self, side: Snapshot, op: Operation) -> Hashable:
         if op.regions and op.block in self._anchors and not op.meaning.function:
@@ -129,35 +169,37 @@ class _Matcher:
         return None
 
     def _pair_by_location(self) -> None:
-        """Copies keep their location. Where names hold, only a copy in another function can be the same op."""
+        """Copies keep their location. Where names hold, only a copy from or in a function that comes or goes counts."""
         if not self._has_work():
             return
         pairing = self._pairing
 
-        def has_moved(old: Operation, new: Operation) -> bool:
-            return pairing.old_of.get(new.block) is not old.block
+        def may_be_copy(old: Operation, new: Operation) -> bool:
+            return (
+                old.block not in pairing.new_of
+                or new.block not in pairing.old_of
+                or not self._known_to_differ(old, new)
+            )
 
-        blocks = {op.block for op in self._news}
-        if self._names_hold and all(pairing.new_of.get(op.block) in blocks for op in self._olds) and len(blocks) == 1:
-            return
-        self._seed(_signature_and_location, lambda old, new: has_moved(old, new) or not self._known_to_differ(old, new))
+        stay = all(op.block in pairing.new_of for op in self._olds) and all(
+            op.block in pairing.old_of for op in self._news
+        )
+        if not (self._names_hold and stay):
+            self._seed(_signature_and_location, may_be_copy)
 
     def _pair_equals_in_order(self) -> None:
         """What is left of equal shape is interchangeable. One choice settles those around it."""
         if not self._has_work():
             return
-        self._find_shapes()
-        pairing, anchors = self._pairing, self._anchors
-        fates = fates_of(self._olds, self._shapes, anchors) | fates_of(self._news, self._shapes, anchors)
-        for hashes in (fates, self._shapes):
-
-            def key(op: Operation, hashes: dict[Operation, int] = hashes) -> Hashable:
-                return (anchors.get(op.block), hashes[op]) if op.block in anchors or op.regions else None
-
+        pairing, shapes = self._pairing, self._find_shapes()
+        if {shapes.of[op] for op in self._news}.isdisjoint(map(shapes.of.__getitem__, self._olds)):
+            return
+        for hashes in (shapes.fates(), shapes.of):
+            keys = (partial(self._in_place, hashes, side) for side in (pairing.old, pairing.new))
             equals = {}
-            for olds, news in buckets(pairing.free_old(self._olds), pairing.free_new(self._news), key, key):
+            for olds, news in buckets(pairing.free_old(self._olds), pairing.free_new(self._news), *keys):
                 equals.update(dict.fromkeys(news[: len(olds)], olds[: len(news)]))
-            for new in sorted(equals, key=pairing.new.position.__getitem__, reverse=True):
+            for new in sorted(equals, key=lambda op: (not op.regions, -pairing.new.position[op])):
                 olds = equals[new]
                 while olds and olds[-1] in pairing.new_of:
                     olds.pop()
@@ -200,9 +242,19 @@ def _name_in_function(side: Snapshot, op: Operation) -> Hashable:
     return (name, op.name, side.names[op.block.region.owner]) if name else None  # type: ignore[index, union-attr]
 
 
+def _name_and_operator(side: Snapshot, op: Operation) -> Hashable:
+    name = side.names[op]
+    return (name, op.name) if name else None
+
+
 def _name_and_signature(side: Snapshot, op: Operation) -> Hashable:
     name = side.names[op]
     return (name, side.signatures[op]) if name else None
+
+
+def _signature_and_constants(side: Snapshot, op: Operation) -> Hashable:
+    constants = tuple(map(spelling, op.operands[:_CONSTANTS_JUDGED]))
+    return (side.signatures[op], constants) if any(constants) and op.results else None
 
 
 def _signature_and_location(side: Snapshot, op: Operation) -> Hashable:

@@ -6,10 +6,11 @@ from irstep.compare.copier import Copier
 from irstep.compare.delta import Delta, Update, have_same_type
 from irstep.compare.eraser import Eraser
 from irstep.compare.grouping import SMALL, Group, group_changes
-from irstep.compare.placing import copy_order, hoist_inputs
+from irstep.compare.placing import copy_order, hoist_definitions
+from irstep.compare.portable import portable_text
 from irstep.compare.snapshot import maker
 from irstep.compare.wording import Record, describe_update, explain, summarise
-from irstep.ir import Block, Kind, Operation, Rewriter, Value
+from irstep.ir import Block, Kind, Operation, Region, Rewriter, Value
 from irstep.ir.specs import ids
 from irstep.trace import Step
 
@@ -49,7 +50,8 @@ class _Patch:
         self._followers: dict[Operation, Operation | None] = {}
         self._record = Record()
         self._freed: list[Operation | None] = []
-        self._misplaced: list[Operation] = []
+        self._new_uses: list[tuple[Operation, Value]] = []
+        """Uses that may stand before their definitions."""
 
     def all_at_once(self, rule: str) -> Step:
         rewires = [(op, i) for op, indexes in self._delta.rewired.items() if op not in self._waiting for i in indexes]
@@ -62,8 +64,8 @@ class _Patch:
         self._group_of = {op: group for group in groups for op in group.roots}
         for group in groups:
             self._run(group)
-            self._misplaced = hoist_inputs(self._misplaced, self._rewriter)
-            if self._rewriter.has_edits and not self._misplaced:  # with a cycle, the next group joins this step
+            self._new_uses = hoist_definitions(self._new_uses, self._rewriter)
+            if self._rewriter.has_edits and not self._new_uses:  # with a cycle, the next group joins this step
                 yield self._finish()
         self._carry_out(list(self._waiting), [])  # ops that only use each other
         self._eraser.erase_all()
@@ -134,7 +136,7 @@ class _Patch:
                 self._update(old_of[op], op, updated[op])
             else:
                 self._rewriter.insert(old_of[op], self._place_for(op))
-            self._misplaced.append(old_of[op])
+            self._new_uses += [(old_of[op], value) for value in old_of[op].inputs]
         for op, index in rewires:
             self._swap(old_of[op], index, op.input(index))
         for was, now in self._record.swaps:
@@ -152,7 +154,7 @@ class _Patch:
         self._record.swaps.setdefault((was, now), []).append(user)
         self._rewriter.set_operand(user, index, now)
         self._freed.append(maker(was))
-        self._misplaced.append(user)
+        self._new_uses.append((user, now))
 
     def _hand_over(self, was: Value, now: Value) -> None:
         """Ops that a later step erases also turn to the replacement, as they did in the compiler."""
@@ -161,7 +163,7 @@ class _Patch:
             for user, index in users:
                 if user.block is (now.op.block if now.op else now.owner or user.block):
                     self._rewriter.set_operand(user, index, now)
-                    self._misplaced.append(user)
+                    self._new_uses.append((user, now))
 
     def _update(self, old: Operation, new: Operation, update: Update) -> None:
         rewriter, copier, old_of, record = self._rewriter, self._copier, self._pairing.old_of, self._record
@@ -187,13 +189,17 @@ class _Patch:
         if update & (Update.SIGNATURE | Update.INPUTS | Update.BLOCKS):
             values = (*new.results, *(value for block in new.blocks for value in block.arguments))
             rewriter.set_field("type", ((old_of[value], value.type) for value in values))
-            rewriter.set_field("text", ((old_of[node], node.text) for node in (new, *new.regions, *new.blocks)))
-        is_leaving = Update.MOVED in update and old.function is not old_of.get(new.function)
-        if old.results and old.results[0].kind is Kind.RESULT and (is_leaving or has_other_results):
-            rewriter.set_field("name", zip(old.results, copier.fresh_names(old), strict=True))
+            parts: list[Operation | Block | Region] = [new, *new.regions, *new.blocks]
+            rewriter.set_field("text", ((old_of[part], portable_text(part)) for part in parts))
+        if Update.MOVED in update and old.function is not old_of.get(new.function):
+            for inner in old.walk():
+                copier.rename(inner, with_blocks=True)
+        elif has_other_results:
+            copier.rename(old)
         if update & (Update.MOVED | Update.REORDERED):
             rewriter.move(old, self._place_for(new))
-            self._misplaced += old.users
+            self._new_uses += [(user, result) for result in old.results for user in result.users]
+            self._new_uses += [(inner, value) for inner in old.walk() for value in inner.inputs]
 
     def _place_for(self, op: Operation) -> Operation | Block:
         """In front of the next op that stays put."""
@@ -216,7 +222,8 @@ class _Patch:
         record, self._record = self._record, Record()
         record.erased = self._eraser.take_erased()
         record.replaced = list(self._replacements(record))
-        name, note = (rule, summarise(record)) if rule else explain(record)
+        only_updates = not (record.created or record.erased or record.swaps)
+        name, note = (rule, summarise(record)) if rule and not only_updates else explain(record)
         edits, _ = self._rewriter.commit()
         replaced = [(old.id, new.id) for old, new in record.replaced]
         matched = {} if rule else _roles(record)

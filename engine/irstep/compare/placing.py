@@ -7,14 +7,13 @@ from irstep.compare.pairing import Pairing
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 
 
-def hoist_inputs(users: Iterable[Operation], rewriter: Rewriter) -> list[Operation]:
-    """Move what these ops use in front of them. Gives the ops for which a cycle prevents that."""
+def hoist_definitions(uses: Iterable[tuple[Operation, Value]], rewriter: Rewriter) -> list[tuple[Operation, Value]]:
+    """Move each value's op in front of the user. Gives the uses for which a cycle prevents that."""
     stuck = []
-    for user in users:
-        for value in user.inputs if user.alive else ():
-            late = _late_definition(value, user)
-            if late and not _hoist(*late, rewriter):
-                stuck.append(user)
+    for user, value in uses:
+        late = _late_definition(value, user) if user.alive else None
+        if late and value in user.inputs and not _hoist(*late, rewriter):
+            stuck.append((user, value))
     return stuck
 
 

@@ -39,7 +39,9 @@ def _copy_texts(pairs: list[tuple[Any, Any]], rewriter: Rewriter, texts: dict[st
     stale, kept = [], []
     for old, new in pairs:
         if old.text != new.text:
-            (kept if fill(old) == new.text else stale).append((old, new))
+            comments = new.text.split("\n", 2)[2:]  # a quick way to see that filling is of no use
+            fits = old.text.endswith("".join(comments)) and fill(old) == new.text
+            (kept if fits else stale).append((old, new))
     rewriter.set_field("text", ((old, texts.setdefault(new.text, new.text)) for old, new in stale))
     return kept if stale else []
 

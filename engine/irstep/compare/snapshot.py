@@ -42,7 +42,8 @@ class Snapshot:
 def spelling(value: Value) -> str | None:
     """What an ownerless value is compared by: a constant's text, or nothing for a reference that is left open."""
     if value.kind is Kind.LITERAL:
-        return _ADDRESS.sub("", value.name) if len(value.name) > 14 else value.name
+        name = value.name
+        return _ADDRESS.sub("", name) if "0x" in name or "::" in name else name
     return "" if value.kind is Kind.UNRESOLVED else None
 
 

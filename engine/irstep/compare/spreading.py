@@ -6,9 +6,11 @@ from heapq import heappop, heappush
 
 from irstep.compare.pairing import Pairing, buckets
 from irstep.compare.snapshot import spelling
+from irstep.compare.wiring import Wiring
 from irstep.ir import Block, Operation, Value
 
 _INPUTS_JUDGED = 8
+_INPUTS_FOLLOWED = 64
 _MOST_GUESSES = 16
 
 
@@ -22,13 +24,26 @@ class _Grade(IntEnum):
     OTHER_SIGNATURE_AND_SOME_INPUTS = 5
 
 
+class Daring(IntEnum):
+    """Which offers are accepted."""
+
+    SURE = 0
+    """Ops whose inputs all agree."""
+    LIKELY = 1
+    """The one neighbour that fits."""
+    INDIRECT = 2
+    """Ops that only their contents speak for."""
+    GUESSING = 3
+    """One of several neighbours that fit equally well."""
+
+
 class Spreader:
     """Neighbours of partners are offered as partners, and graded by how well their own inputs agree."""
 
     def __init__(self, pairing: Pairing, known_to_differ: Callable[[Operation, Operation], bool]) -> None:
         self.shapes: Mapping[Operation, int] = {}
-        self.guessing = False
-        """Whether to choose among several neighbours that fit equally well."""
+        self.wiring = Wiring()
+        self.daring = Daring.SURE
         self._pairing = pairing
         self._known_to_differ = known_to_differ
         self._offers: list[tuple[int, int, int, int]] = []
@@ -39,15 +54,15 @@ class Spreader:
         values: dict[Value, None] = {}
         users: dict[Operation, None] = {}
         for op in free:
-            values.update(dict.fromkeys(op.inputs))
+            values.update(dict.fromkeys((*self.wiring.operands(op, _INPUTS_FOLLOWED), *op.links)))
             for result in op.results:
-                users.update((user, None) for user, _ in result.use_set)
+                users.update((user, None) for user, _ in self.wiring.uses(result))
             if op.next is None and op.block in old_of:
                 self._offer_ends(old_of[op.block], op)
             for block in op.blocks if op.regions else ():
                 for inner in block:
                     if inner in old_of:
-                        self._offer(old_of[inner].parent, op)
+                        self._offer(old_of[inner].parent, op, Daring.INDIRECT)
         for value in values:
             if value in old_of:
                 self._offer_users(old_of[value], value)
@@ -69,11 +84,11 @@ class Spreader:
             if value in pairing.old_of:
                 self._offer_users(pairing.old_of[value], value)
         if new.block not in pairing.old_of:
-            self._offer(old.parent, new.parent)
+            self._offer(old.parent, new.parent, Daring.INDIRECT)
 
     def spread(self) -> None:
         pairing, offers = self._pairing, self._offers
-        while offers:
+        while offers and offers[0][0] <= self.daring:
             doubt, grade, new_position, old_position = heappop(offers)
             old, new = pairing.old.ops[old_position], pairing.new.ops[abs(new_position)]
             if pairing.are_free(old, new):
@@ -82,11 +97,16 @@ class Spreader:
                 else:
                     self._offer(old, new, doubt)
 
-    def _offer(self, old: Operation | None, new: Operation | None, doubt: int = 0) -> None:
+    def _offer(self, old: Operation | None, new: Operation | None, doubt: int = Daring.SURE) -> None:
         pairing = self._pairing
         if old and new and old.name == new.name and pairing.are_free(old, new):
+            if old in self.wiring.plumbing or new in self.wiring.plumbing:
+                return
             grade = self._grade(old, new)
             if grade is not None:
+                if new.next is None and pairing.old_of.get(new.block) is not old.block and new.meaning.terminator:
+                    doubt = max(doubt, Daring.INDIRECT)
+                doubt = max(doubt, grade > _Grade.SAME)
                 # Equal shapes go from the results up, so that all users have a say; of duplicates, the first survives.
                 position = pairing.new.position[new] * (1 if grade else -1)
                 heappush(self._offers, (doubt, grade, position, pairing.old.position[old]))
@@ -97,7 +117,7 @@ class Spreader:
 
     def _offer_inputs(self, old: Operation, new: Operation) -> None:
         pairing = self._pairing
-        for olds, news in ((old.operands, new.operands), (old.links, new.links)):
+        for olds, news in ((self.wiring.operands(old), self.wiring.operands(new)), (old.links, new.links)):
             if len(olds) != len(news):
                 self._offer_among(*([op for value in values if (op := value.op)] for values in (olds, news)))
                 continue
@@ -113,10 +133,10 @@ class Spreader:
     def _offer_users(self, old: Value, new: Value) -> None:
         old_of, new_of = self._pairing.old_of, self._pairing.new_of
         slots: dict[tuple[str, int], tuple[list[Operation], list[Operation]]] = {}
-        for user, index in new.use_set:
+        for user, index in self.wiring.uses(new):
             if user not in old_of:
                 slots.setdefault((user.name, min(index, _INPUTS_JUDGED)), ([], []))[1].append(user)
-        for user, index in old.use_set if slots else ():
+        for user, index in self.wiring.uses(old) if slots else ():
             if user not in new_of and (slot := slots.get((user.name, min(index, _INPUTS_JUDGED)))):
                 slot[0].append(user)
         for olds, news in slots.values():
@@ -130,17 +150,17 @@ class Spreader:
         signatures = pairing.old.signatures.__getitem__, pairing.new.signatures.__getitem__
         for same_old, same_new in buckets(pairing.free_old(olds), pairing.free_new(news), *signatures):
             choices = len(same_old) * len(same_new)
-            if choices == 1 or (self.guessing and choices <= _MOST_GUESSES):
+            if choices == 1 or (self.daring is Daring.GUESSING and choices <= _MOST_GUESSES):
                 for old in same_old:
                     for new in same_new:
-                        self._offer(old, new, doubt=choices > 1)
+                        self._offer(old, new, Daring.GUESSING if choices > 1 else Daring.SURE)
 
     def _grade(self, old: Operation, new: Operation) -> _Grade | None:
         pairing = self._pairing
         if self.shapes.get(old, old) == self.shapes.get(new):
             return _Grade.SAME_SHAPE
         same = pairing.old.signatures[old] == pairing.new.signatures[new]
-        olds, news = (op.operands[:_INPUTS_JUDGED] + list(op.links[:_INPUTS_JUDGED]) for op in (old, new))
+        olds, news = ([*self.wiring.operands(op, _INPUTS_JUDGED), *op.links[:_INPUTS_JUDGED]] for op in (old, new))
         agreeing = sum(map(self._agree, olds, news))
         if agreeing == len(olds) == len(news):
             # A constant with another value is another constant.
@@ -148,7 +168,8 @@ class Spreader:
         if self._known_to_differ(old, new):
             return None
         if same:
-            return _Grade.SOME_OTHER_INPUTS if agreeing else _Grade.OTHER_INPUTS
+            same_kinds = all((was.owner is None) == (now.owner is None) for was, now in zip(olds, news, strict=False))
+            return _Grade.SOME_OTHER_INPUTS if agreeing and same_kinds else _Grade.OTHER_INPUTS
         return _Grade.OTHER_SIGNATURE_AND_SOME_INPUTS if agreeing or len(olds) != len(news) else None
 
     def _agree(self, old: Value, new: Value) -> bool:

@@ -30,7 +30,10 @@ def describe_update(old: Operation, new: Operation, update: Update, briefly: boo
     """How an op changes, as the end of a sentence about it. `briefly` leaves out the values."""
     if Update.MOVED in update:
         function = new.function
-        return f"moves to {function.label}" if function.label != old.function.label else "moves to another block"
+        if function.label != old.function.label:
+            return f"moves to {function.label}"
+        homes = [op.parent.name if op.parent else "" for op in (old, new)]
+        return f"moves from {homes[0]} to {homes[1]}" if homes[0] != homes[1] else "moves to another block"
     if Update.SIGNATURE not in update:
         if Update.BLOCKS in update:
             return _describe_blocks(old, new)
@@ -50,7 +53,13 @@ def describe_update(old: Operation, new: Operation, update: Update, briefly: boo
     for name, value in after.items():
         if before[name] != value:
             return f"changes {name}" + (not briefly) * f" from {_clip(before[name])} to {_clip(value)}"
-    return "changes type or layout"
+    if any(was.type != now.type for was, now in zip(old.results, new.results, strict=False)):
+        return "changes type" + (not briefly) * f" to {_clip(new.results[0].type or 'unknown', 80)}"
+    return (
+        "changes its layout"
+        if len(old.results) == len(new.results)
+        else f"has {_count(len(new.results), 'result')} now"
+    )
 
 
 def _describe_blocks(old: Operation, new: Operation) -> str:
@@ -73,7 +82,7 @@ def summarise(record: Record) -> str:
 
 def explain(record: Record) -> tuple[str, str]:
     """The name of the step's kind, and a sentence."""
-    if record.swaps and (record.replaced or not record.updated):
+    if record.swaps and (not record.updated or any(old.op for old, _ in record.replaced)):
         return _explain_swap(record)
     if record.updated:
         return _explain_update(record)

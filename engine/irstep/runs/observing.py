@@ -1,5 +1,6 @@
 """Moves one module through a series of dumps, so that its nodes keep their ids across the whole run."""
 
+import gc
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -27,6 +28,8 @@ def observe(series: Series, module: Module) -> Iterator[Event]:
         for event in run.take(dumped, steps):
             steps += isinstance(event, Step)
             yield event
+        if run.has_parsed:
+            gc.collect(1)  # a dump's module is a knot of cycles, and callers pause the collector
         if steps > MAX_STEPS:
             raise IrstepError(f"stopped at the limit of {MAX_STEPS:,} steps, in the pass {dumped.name}")
     if series.cut_off:
@@ -42,11 +45,12 @@ class _Run:
         self._ops = _count(module)
         self._texts: dict[str, str] = {}
         self._lost_a_dump = False
+        self.has_parsed = False
 
     def take(self, dumped: DumpedPass, steps: int) -> Iterator[Event]:
         if self._lost_a_dump:
             dumped = replace(dumped, before_known=False)
-        self._lost_a_dump = True
+        self._lost_a_dump, self.has_parsed = True, False
         try:
             text, following = self._read(dumped.after) if dumped.after else (None, None)
         except InputError as error:
@@ -67,6 +71,7 @@ class _Run:
     def _parse(self, dump: TextFile, text: str) -> Snapshot:
         if not text.strip():
             raise InputError(dump.file, dump.first_line, "the dump is empty")
+        self.has_parsed = True
         module = read(Source(self._module.format.name, dump.file, text, dump.first_line))
         module.require_whole()
         return Snapshot(module)
