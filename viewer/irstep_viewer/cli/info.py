@@ -53,6 +53,8 @@ def _count_lines(cursor: Cursor, data: dict[str, Any]) -> Iterator[str]:
     if "passes" in data:
         yield "Passes:"
         for record in cursor.trace.passes:
+            if not record.start.listed and record.changed is False:
+                continue
             where = f"  (--from {record.start.snapshot})" if record.changed and record.start.snapshot else ""
             yield f"{_OUTCOMES[record.changed]:>11}  {record.name}{where}"
     if "series" in data:
@@ -85,6 +87,7 @@ def _node(node: Operation | Value) -> dict[str, Any]:
             | ({} if index >= 0 else {"role": user.module.format.link_role(user, ~index)})
             for value in values
             for user, index in value.uses
+            if user.text or user in user.module.format.counted(user.module)  # HLO's ROOT is an op only to irstep
         ],
     }
 
