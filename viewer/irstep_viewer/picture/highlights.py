@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Set
 from typing import NamedTuple
 
-from irstep_viewer.picture.figures import Detail, Stroke, badge, edge_shapes, stroke_of
+from irstep_viewer.picture.figures import Detail, Stroke, badge, edge_shapes, node_shapes, stroke_of
 from irstep_viewer.picture.metrics import chip_box
 from irstep_viewer.picture.scene import Box, Edge, Node, View, shows
 from irstep_viewer.picture.shapes import Rect, Shape
@@ -43,6 +43,7 @@ def highlights(placed: Placed, lights: Lights, theme: Theme, view: View, detail:
         shapes += edge_shapes(edge, theme, detail, lit)
     numbers = _operand_numbers(edges, theme) if detail is Detail.FULL else []
     for node in nodes:
+        unlit = len(shapes)
         if not lights.hits.isdisjoint(node.members):
             shapes.append(_ring(node.box, 6 if node.key in chosen else 3, theme.hit.line, 3 * thick))
         if node.key in chosen:
@@ -50,7 +51,9 @@ def highlights(placed: Placed, lights: Lights, theme: Theme, view: View, detail:
         elif not lights.captured.isdisjoint(node.members):
             shapes.append(_ring(node.box, 3, theme.group.line, 2.2 * thick, _CAPTURE_DASH))
         elif not lights.related.isdisjoint(node.members):
-            shapes.append(_ring(node.box, 0, colour, 1.1 * thick))
+            shapes.append(_ring(node.box, 1, colour, 1.2 * thick))
+        if len(shapes) > unlit:
+            shapes += node_shapes(node, theme, view, detail)  # its badges and hanging chips belong over the rings
         if detail is Detail.FULL:
             shapes += _chip_lights(node, node.key in chosen, lights, theme, view)
     return shapes + numbers

@@ -39,14 +39,14 @@ def focus(marks: Marks, folding: Folding) -> Sketch:
     if len(items) > most + _UNFOLDED * len(folding.toggled):
         return _summary(marks, folding)
     # Neighbours give way where they would make the picture too tall to read.
-    neighbours = _neighbours(items, marks, folding)
+    neighbours = _neighbours(items, marks, folding) if len(marks.lit) < _SWEEPING else []
     made = _sketch(items, neighbours, marks, folding)
-    if max(made.rows.values()) >= _ROWS_ON_A_SCREEN:
+    if neighbours and max(made.rows.values()) >= _ROWS_ON_A_SCREEN:
         own = [made.rows[item.ops[0].id] for item in items]
         spare = max(_ROWS_ON_A_SCREEN - 1 - max(own) + min(own), 0)
         rows = range(min(own) - spare // 2, max(own) + (spare + 1) // 2 + 1)
         made = _sketch(items, [op for op in neighbours if made.rows[op.id] in rows], marks, folding)
-    if max(made.rows.values()) >= _ROWS_ON_A_SCREEN:
+    if neighbours and max(made.rows.values()) >= _ROWS_ON_A_SCREEN:
         made = min(made, _sketch(items, [], marks, folding), key=lambda one: max(one.rows.values()))
     return made
 

@@ -139,7 +139,7 @@ class Outline:
                     trail[near] = None
                     near = near.previous or near.parent
                 place = self._places.get(near, 0) if near else 0
-                joining = list(trail) if inside[op.block] and len(trail) <= _MOST_PATCHED_EDITS else [op]
+                joining = [other for other in trail if other.block is op.block] if inside[op.block] else [op]
                 self._places.update(dict.fromkeys(joining, place))
                 self._latecomers.setdefault(place, []).extend(joining)
         crowds: dict[int, int] = {}

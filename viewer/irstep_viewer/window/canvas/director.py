@@ -224,7 +224,7 @@ class Director(QObject):
             shared = sum(node.key in shot.origins for node, _ in strip.nodes())
             if shared < _FEWEST_SHARED or not _STEADY_SCALE * best <= camera.scale <= best:
                 camera = self._first_look(shot)
-                return self.revealing(camera, box) if target and (box := strip.find(target.id)) else camera
+                return self.revealing(strip, camera, box) if target and (box := strip.find(target.id)) else camera
         shifts = [
             (
                 shot.origins[node.key][0] - box.centre[0] * camera.scale,
@@ -247,13 +247,16 @@ class Director(QObject):
             y = placed.box.top + placed.box.height * (fraction * outline.size - start) / max(stop - start, 1)
             return camera.pinned((placed.x, y), screen.centre)
         if target is not None and (box := strip.find(target.id)):
-            return self.revealing(camera, box)
+            return self.revealing(strip, camera, box)
         return camera if keep_view else self._with_marks(shot, camera)
 
-    def revealing(self, camera: Camera, box: Box) -> Camera:
-        if camera.scale >= _LEAST_FOCUS_SCALE and camera.showing(box, self.screen) == camera:
+    def revealing(self, strip: Strip, camera: Camera, box: Box) -> Camera:
+        """A node that is out of view, or too small to read, goes to the middle."""
+        is_readable = camera.scale >= _LEAST_FOCUS_SCALE
+        if is_readable and camera.showing(box, self.screen) == camera:
             return camera
-        return Camera(camera.scale if camera.scale >= _LEAST_FOCUS_SCALE else 1).pinned(box.centre, self.screen.centre)
+        camera = Camera(camera.scale if is_readable else 1).pinned(box.centre, self.screen.centre)
+        return camera.showing(strip.box, self.screen) if strip.is_complete else camera
 
     def _first_look(self, shot: Shot) -> Camera:
         """All of it if that can be read; else what is marked, or the start."""

@@ -114,7 +114,7 @@ class Canvas(Surface):
         node = node.owner if isinstance(node, Value) and isinstance(node.owner, Operation) else node
         shot = director.shot
         if shot and not director.is_changing and (box := shot.strip.find(node.id)):
-            self._steer(director.revealing(shot.camera, box))
+            self._steer(director.revealing(shot.strip, shot.camera, box))
         elif isinstance(node, Operation | Value):
             is_there = isinstance(node, Value) or node.alive
             director.ask(director.request._replace(centre=node.id) if is_there else director.request, node)
