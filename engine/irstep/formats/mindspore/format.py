@@ -35,6 +35,7 @@ class MindSporeFormat(Format):
     title = "MindSpore IR"
     suffix = ".ir"
     unused_ops_die = True
+    releases = ("2.0", "2.7", "2.10")
 
     def recognizes(self, text: str) -> bool:
         return bool(_OPENING.search(text, 0, _HEAD) or _DAT.search(text, 0, _HEAD))

@@ -4,7 +4,7 @@ import re
 
 ENTRY = re.compile(r"^# ?IR entry *: @(\S[^\n]*?)(?=[ \t]*+$)", re.MULTILINE)
 GRAPH = re.compile(
-    r"^subgraph (?P<name>@[^\n]+?)(?> parent: \[subgraph @[^\n]+?\](?=\()|(?=\((?:%para|\))))"
+    r"^subgraph (?=[^\n]*\) \{[ \t]*+$)(?P<name>@[^\n]+?)(?> parent: \[subgraph @[^\n]+?\](?=\()|(?=\((?:%para|\))))"
     r"\((?P<parameters>[^\n]*)\) \{[ \t]*+(?:\n|\Z)",
     re.MULTILINE,
 )

@@ -78,7 +78,7 @@ def _respell(token: str | None, value: Value, user: Operation) -> str:
         if free is None or "@" + free[1] == _graph_name(value.owner):
             written = split_parameter(free[2] if free else token if token.startswith("%") else "")
             actual = split_parameter(value.name)
-            if written and actual and (written[0] == actual[0] != "" or written == actual):
+            if written and actual and (written[0] == actual[0] if written[0] else written[1] == actual[1]):
                 return token
     spelling = spell(value, user)
     return token if token is not None and spelling in (syntax.one_line(token), token.replace("$(", "$(@")) else spelling
@@ -99,7 +99,7 @@ def _callee(op: Operation, written: str) -> str:
     if callee is None:
         return written if syntax.operator_of(spelling) == op.name else op.name
     if callee.name.startswith("@"):
-        return f"call {callee.name}"
+        return written if spelling == callee.name else f"call {callee.name}"
     if callee.kind is Kind.LITERAL:
         return callee.name
     if callee.owner is op.block and not spelling.startswith("%para"):

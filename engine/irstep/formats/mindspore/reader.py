@@ -41,6 +41,9 @@ class _Reader:
     def read(self) -> None:
         preamble = self._preamble()
         entry = headers.ENTRY.search(preamble)
+        if entry is None and headers.TOP_PARAMETER.search(preamble):
+            cause = "the line `# IR entry: @NAME` is missing, so the parameters belong to no graph"
+            raise InputError(self.module.file, self.line - preamble.count("\n"), cause)
         entry_name = entry and "@" + entry[1]
         while found := _NEXT_HEADER.search(self.text, self.position):
             self._refuse_calls_before(found.start())
@@ -85,7 +88,8 @@ class _Reader:
 
     def _read_graph(self, graph: Graph) -> None:
         while True:
-            self._read_plain_calls(graph)
+            if not self.references.unmarked_free_variables:
+                self._read_plain_calls(graph)
             if closing := _CLOSING.match(self.text, self.position):
                 break
             if aside := _ASIDE.match(self.text, self.position):
@@ -104,22 +108,27 @@ class _Reader:
 
     def _read_plain_calls(self, graph: Graph) -> None:
         """The reader's inner loop: calls of known primitives, for as long as they last."""
-        module, text, names, add = self.module, self.text, graph.names, graph.calls.append
-        match, lookup, operators = syntax.PLAIN.match, graph.names.get, self.operators
+        module, text, names, operators = self.module, self.text, graph.names, self.operators
+        match, lookup, calls, debug_names = syntax.PLAIN_WITH_COMMENTS.match, names.get, graph.calls, graph.debug_names
         position, line, shadowing = self.position, self.line, graph.by_bare_name
         while found := match(text, position):
-            result, callee, listed, type_line = found.group(2, 4, 5, 7)
+            result, debug_name, callee, listed, type_line = found.group(2, 3, 4, 5, 7)
             if callee not in operators or callee in shadowing or result in names or result is None:
                 break
             operand_types, type = split_types(type_line)
-            operands: list[Value] = [*map(lookup, listed.split(", "))]  # type: ignore[arg-type]
+            tokens = listed.split(", ")
+            operands: list[Value] = [*map(lookup, tokens)]  # type: ignore[arg-type]
             written = found[0]
             value = Value(module, result, None if type == "<null>" else type)
             op = Operation(module, operators[callee], operands, [value], written, line)
-            if None in operands or len(operands) != len(operand_types) or "<String" in type_line:
-                self._bind_operands(op, syntax.parse(written), graph)
+            if len(tokens) != len(operand_types) or "<String" in type_line:
+                self._bind_operands(op, syntax.Statement._make((*found.groups(), "")), graph)
+            elif not all(operands):
+                for index, token in enumerate(tokens):
+                    operands[index] = operands[index] or self._bind(op, index, token, operand_types[index], graph)
             names[result] = value
-            add(op)
+            calls.append(op)
+            debug_names.append(debug_name)
             line += written.count("\n")
             position += len(written)
         self.position, self.line = position, line
@@ -141,6 +150,7 @@ class _Reader:
         self._bind_operands(op, statement, graph)
         graph.names.update((result.name, result) for result in results)
         graph.calls.append(op)
+        graph.debug_names.append(statement.debug_name)
 
     def _bind_callee(self, op: Operation, spelling: str, graph: Graph) -> None:
         callee, _ = syntax.split_callee(spelling)
@@ -165,9 +175,11 @@ class _Reader:
     def _bind(self, op: Operation, index: int, token: str, type: str | None, graph: Graph) -> Value:
         is_string = type is not None and type.startswith("<String")
         value = graph.names.get(token)
+        if self.references.unmarked_free_variables and value and value.op and known(type) not in (None, value.type):
+            value = None  # the type shows that this is another graph's call of the same number
         if value is not None and not (is_string and value.kind is Kind.LITERAL):
             return value
-        if REFERENCE.match(token) and not (is_string and token.startswith("@")):
+        if REFERENCE.match(token) and (not is_string or token.startswith(("%para", "$(@"))):
             self.later.append((graph, op, index, token, type))
             return self.waiting
         if not is_string and token.startswith(("%", "$")):

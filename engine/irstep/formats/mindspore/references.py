@@ -8,7 +8,7 @@ from functools import cached_property
 from irstep.errors import InputError
 from irstep.formats.mindspore.failure import reports_failure
 from irstep.formats.mindspore.headers import bare_name, split_parameter
-from irstep.formats.mindspore.syntax import debug_name, known, one_line
+from irstep.formats.mindspore.syntax import known, one_line
 from irstep.formats.mindspore.types import MONADS
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
 
@@ -24,14 +24,15 @@ class Graph:
         self.op = op
         self.block = block
         self.calls: list[Operation] = []
+        self.debug_names: list[str | None] = []
         self.names: dict[str, Value] = {}
         """What is known to be spelled so in this graph, at the current line."""
 
     @cached_property
     def by_debug_name(self) -> dict[str | None, list[Value]]:
         found = defaultdict(list)
-        for op in self.calls:
-            found[debug_name(op.text)] += op.results
+        for name, op in zip(self.debug_names, self.calls, strict=True):
+            found[name] += op.results
         return found
 
     @cached_property
@@ -124,7 +125,8 @@ class References:
             raise InputError(self.module.file, user.line, f"cannot read the free variable {token[:80]}")
         owners = self._graphs.get("@" + free[1], [])
         calls = [value for owner in owners for value in owner.by_debug_name.get(free[2], ())]
-        return self._parameters(free[2], owners) or calls
+        blocks = [owner.block for owner in owners]
+        return [value for value in self._parameters(free[2], owners) if value.owner in blocks] or calls
 
     def _parameters(self, spelling: str, owners: Sequence[Graph]) -> list[Value]:
         parts = split_parameter(spelling)
@@ -132,8 +134,8 @@ class References:
             return []
         number, name = parts
         exact = [owner.names[key] for owner in owners if (key := "%" + spelling.lstrip("%")) in owner.names]
-        if not exact and number in self._numbered:  # a use may spell the name differently
-            return [self._numbered[number]]
+        if not exact and number:  # a use may spell the name differently
+            return [self._numbered[number]] if number in self._numbered else []
         return exact or [owner.by_bare_name[name] for owner in owners if name in owner.by_bare_name]
 
     def warn(self, op: Operation, message: str) -> None:

@@ -16,20 +16,22 @@ _STRING = r'(?<![\w"])"(?:[^"]++|"(?![,)\]}:]|$))*+"?'
 
 PLAIN = re.compile(
     _START + r'(\w++)\(((?:[^()\n"]++|\([^()\n"]*+\))*+)\)((?: [^\n]*+)?)\n'
-    r"[ \t]++: (\([^\n]*>\))[ \t]*+\n()" + _COMMENTS
+    r"[ \t]++: (\([^\n]*>\))[ \t]*+\n"
 )
-"""The usual statement, in one match. Its groups are the fields of `Statement`."""
+"""The usual statement up to its comments, in one match. Its groups are the fields of `Statement`."""
+
+PLAIN_WITH_COMMENTS = re.compile(PLAIN.pattern + _COMMENTS)
 
 _ANY_START = re.compile(_START)
 _NEXT_STRUCTURE = re.compile(rf"\n(?={_STRUCTURE})|\Z")
-_TYPE_LINE = re.compile(r"[ \t]++: (?=\()")
+_TYPE_LINE = re.compile(r"[ \t]++: (?:(\([^\n]*>\))[ \t]*+\n|(?=\())")
 _ANY_COMMENTS = re.compile(_COMMENTS)
 _BRACKET = re.compile(_STRING + r"|[()\[\]{}]")
 _BRACKET_OR_COMMA = re.compile(_STRING + r"|[()\[\]{}]|,(?:\s|(?=%))")
-_NESTS = re.compile(r'[(\[{"]|,\S')
+_FLAT_ITEM = re.compile(r'(?:^|, )((?:[^,()\[\]{}"]++|\([^(){}"]*+\)|\[[^()\[\]{}"]*+\])++)')
 _FLAT_CALL = re.compile(r"(\w++)\((.*?)\)((?: \{| \w+_attrs: ).*|\s*)", re.DOTALL)
 _NOTE = re.compile(r"(%\d+|\$\(.+?\)|.+?(?=\[@))(\[.*)", re.DOTALL)
-_BETWEEN_TYPES = re.compile(r"(?<=>), (?=<)")
+_HIDDEN_REFERENCE = re.compile(r", (?:%\d|%para|\$\(@)")
 _REFERENCE = re.compile(r"%\d+$|%para|\$\(|@|(?:U|IO)(?:Monad\[\w+\])?$")
 
 
@@ -55,8 +57,9 @@ class Statement(NamedTuple):
     def tokens(self) -> list[str]:
         """The operands, each as written."""
         tokens = split_list(self.operands)
-        if self.types and "<String" in self.types:
-            return _rejoin_strings(tokens or [""], split_types(self.types).operands)
+        types = split_types(self.types).operands if self.types else []
+        if types and ("<String" in (self.types or "") or len(tokens) > len(types)):
+            return _rejoin_strings(tokens or [""], types)
         return tokens
 
     def text(self) -> str:
@@ -69,7 +72,7 @@ class Statement(NamedTuple):
 def parse(text: str) -> Statement:
     """The parts of an op's text."""
     if plain := PLAIN.match(text):
-        return Statement._make((*plain.groups()[:-1], text[plain.end(8) :]))
+        return Statement._make((*plain.groups(), text[plain.end() :]))
     statement, end = scan(text, 0)
     return statement._replace(comments=statement.comments + text[end:])
 
@@ -87,7 +90,7 @@ def scan(text: str, position: int) -> tuple[Statement, int]:
     head, position = _up_to_structure(text, start.end())
     types = None
     if type_line := _TYPE_LINE.match(text, position):
-        types, position = _up_to_structure(text, type_line.end())
+        types, position = (type_line[1], type_line.end()) if type_line[1] else _up_to_structure(text, type_line.end())
         types = types.rstrip()
         if not types.endswith(")"):
             raise UnreadableError("the type line of this call does not end")
@@ -101,8 +104,9 @@ def scan(text: str, position: int) -> tuple[Statement, int]:
 
 def split_list(text: str) -> list[str]:
     """The items between the commas that stand outside brackets and strings."""
-    if not _NESTS.search(text):
-        return text.split(", ") if text else []
+    items = _FLAT_ITEM.findall(text)
+    if ", ".join(items) == text:
+        return items
     items, start, depth = [], 0, 0
     for mark in _BRACKET_OR_COMMA.finditer(text):
         sign = text[mark.start()]
@@ -119,7 +123,7 @@ def split_list(text: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def split_types(line: str) -> Types:
     operands, arrow, result = line[1:-1].partition(") -> (")
-    return Types(_BETWEEN_TYPES.split(operands) if operands else [], result if arrow else None)
+    return Types(operands.replace(">, <", ">\0<").split("\0") if operands else [], result if arrow else None)
 
 
 def known(type: str | None) -> str | None:
@@ -168,12 +172,12 @@ def _split_call(head: str, types: str) -> tuple[str, str, str]:
 
 def _rejoin_strings(tokens: list[str], types: list[str]) -> list[str]:
     """A string may hold commas and brackets, and 2.0 does not quote it. The type line gives the true count."""
-    if len(tokens) < len(types):
+    if len(tokens) < len(types) or any(_HIDDEN_REFERENCE.search(token) for token in tokens if token[:1] != '"'):
         tokens = ", ".join(tokens).split(", ")
     joined, at = [], 0
     for index, type in enumerate(types):
         stop, last_stop = at + 1, len(tokens) - (len(types) - index - 1)
-        while type.startswith("<String") and stop < last_stop and not _string_ends(tokens, at, stop):
+        while type.startswith(("<String", "<null>")) and stop < last_stop and not _string_ends(tokens, at, stop):
             stop += 1
         joined.append(", ".join(tokens[at:stop]))
         at = stop

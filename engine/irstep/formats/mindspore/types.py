@@ -14,6 +14,7 @@ MONADS = {"UMonad[U]": _MEMORY, "U": _MEMORY, "IOMonad[IO]": _IO, "IO": _IO}
 
 ADDRESS = re.compile(r"0x[0-9a-f]{6,}|(?<=::)\d{9,}")
 
+_LONGEST_UNTYPED_CHAIN = 1_000
 _BOOKKEEPING = re.compile(r", (?:sequence_nodes|elements_use_flags)=.*", re.DOTALL)
 _OLD_SHAPE = re.compile(r"x\[const vector\]\[([^\]]*)\]")
 _TENSOR = re.compile(r"(?:Ref\[)?Tensor[\[(](\w+)[\])]\]?")
@@ -33,12 +34,12 @@ _SHORT = {
 
 def monad_of(value: Value) -> str | None:
     """`U` for a memory state, `IO` for an input and output state."""
-    type = value.type
-    while type is None and (op := value.op) is not None and op.name == "UpdateState" and op.operands:
+    for _ in range(_LONGEST_UNTYPED_CHAIN):
+        op = None if value.type else value.op
+        if op is None or op.name != "UpdateState" or not op.operands:
+            break
         value = op.operands[0]
-        type = value.type
-    if type is None and value.kind is Kind.LITERAL:
-        type = MONADS.get(value.name)
+    type = value.type or (MONADS.get(value.name) if value.kind is Kind.LITERAL else None)
     if type is None:
         return None
     return "U" if type.startswith("<UMonad") else "IO" if type.startswith("<IOMonad") else None

@@ -13,6 +13,8 @@ from irstep.trace import Step
 
 def _loads_of(state: Operation) -> list[Operation] | Miss:
     """The Load that the state attaches, or those of the tuple that it attaches."""
+    if len(state.operands) < 2:
+        return Miss("{blame} attaches nothing", [state])
     attach = state.operands[1]
     if load := made_by(attach, "Load", 2):
         return [load]
@@ -48,28 +50,37 @@ def _attaches_loads(match: Match) -> bool | Miss:
     return True
 
 
-def _follows_loads(match: Match) -> bool | Miss:
-    """Walks back over the whole run. `loads` and `states` end up latest first."""
-    match.states = states = []
-    state, seen = match.root, {match.root}
+def _run_before(state: Operation) -> Iterator[tuple[Operation, list[Operation]]]:
+    """The earlier states of the run with their Loads, latest first."""
+    seen = {state}
     while (earlier := made_by(_state_before(state), "UpdateState")) and earlier not in seen:
-        loads = _loads_of(earlier) if len(earlier.operands) > 1 else Miss("{blame} attaches nothing", [earlier])
+        loads = _loads_of(earlier)
         if isinstance(loads, Miss):
-            if not states:
-                return _separated(earlier, loads)
-            break
-        match.loads += loads
-        states.append(state := earlier)
-        seen.add(state)
-    if len(match.loads) > 1 and states:
-        match.start = match.loads[-1].operands[1]
-        return True
-    return Miss("{blame} hold only one Load between them", [match.root, *states])
+            return
+        yield earlier, loads
+        seen.add(state := earlier)
+
+
+def _follows_loads(match: Match) -> bool | Miss:
+    """Looks no further back than it must: the replacement gathers the whole run."""
+    count = len(match.loads)
+    for _, loads in _run_before(match.root):
+        count += len(loads)
+        if count > 1:
+            return True
+    miss = _loads_of(match._earlier)
+    if not isinstance(miss, Miss):
+        return Miss("the run that ends at {blame} holds fewer than two Loads", [match.root])
+    between = match._earlier.operands[-1].op if match._earlier.operands else None
+    if between is not None and between.name not in ("Load", "MakeTuple"):
+        return Miss(f"the {between.name} {{blame}} separates {{loads}} from any earlier Load", [between])
+    return miss
 
 
 def _follows_a_state(match: Match) -> bool | Miss:
     before = _state_before(match.root)
-    if made_by(before, "UpdateState"):
+    if earlier := made_by(before, "UpdateState"):
+        match._earlier = earlier
         return True
     if before.kind is Kind.UNRESOLVED:
         return unknown(before)
@@ -78,23 +89,20 @@ def _follows_a_state(match: Match) -> bool | Miss:
     return Miss("no other Load comes before {loads}, which starts from {blame}", [before])
 
 
-def _separated(earlier: Operation, miss: Miss) -> Miss:
-    between = earlier.operands[-1].op if earlier.operands else None
-    if between is not None and between.name not in ("Load", "MakeTuple"):
-        return Miss(f"the {between.name} {{blame}} separates {{loads}} from any earlier Load", [between])
-    return miss
-
-
 @rule(
     "root = UpdateState(_, _)",
     Guard("{root} attaches a Load, or a tuple of Loads on its own state that nothing else uses", _attaches_loads),
     Guard("those Loads read from an earlier UpdateState", _follows_a_state),
-    Guard("the run goes back through {states}, which attach Loads in the same way", _follows_loads),
+    Guard("that state attaches Loads in the same way", _follows_loads),
 )
 def consecutive_loads(match: Match, rewriter: Rewriter) -> None:
-    """Reads cannot disturb each other. {loads} all read from {start}, and one state waits for them in place of
-    {states} and {root}."""
-    start, last = match.start, match.root
+    """Reads cannot disturb each other. So the whole run, with {loads}, can read from the state before it, and one
+    UpdateState can wait for it in place of {root} and the states between."""
+    last, match.states = match.root, []
+    for state, loads in _run_before(last):
+        match.states.append(state)
+        match.loads += loads
+    start = match.start = match.loads[-1].operands[1]
     kept = _Tuple()
     kept.merge(match.loads)
     match.loads.reverse()

@@ -2,6 +2,7 @@
 
 import re
 
+from irstep.formats.mindspore.index import any_call_of
 from irstep.ir import Kind, Operation, Rewriter, Value
 from irstep.passes.updatestate.drivers import substitute
 from irstep.passes.updatestate.states import close_with, has_one_use, made_by, other_kind, tuple_before
@@ -123,7 +124,7 @@ def _holds_environ_sets(match: Match) -> bool | Miss:
 
 
 def _nothing_gets(match: Match) -> bool | Miss:
-    get = next((op for op in match.root.module.ops() if op.name == "EnvironGet"), None)
+    get = any_call_of(match.root.module, "EnvironGet")
     return get is None or Miss("the EnvironGet {blame} may read what {sets} store", [get])
 
 
