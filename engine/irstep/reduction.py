@@ -127,8 +127,8 @@ def _symptom_test(symptom: _Symptom, passes: list[Pass | Pipeline], options: Opt
             for event in checked(module, run_passes(module, passes, options)):
                 if isinstance(event, Step):
                     rules.append(event.rule)
-                elif isinstance(event, Finding) and event.kind == symptom.kind:
-                    if bool(event.step) == bool(passes) and symptom.rule in (None, rules[event.step]):
+                elif isinstance(event, Finding) and bool(event.step) == bool(passes):
+                    if symptom in ((event.kind, rules[event.step]), (event.kind, None)):
                         return True
         return False
 

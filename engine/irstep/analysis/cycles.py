@@ -41,7 +41,7 @@ class CycleDetector:
         leaving, entering = self._out[x], self._in[y]
         if y in leaving:
             return True
-        if x == y:
+        if x == y or x in self._out[y]:
             return False
         if self._order.rank[x] > self._order.rank[y]:
             search = self._search(y, x)

@@ -4,7 +4,7 @@ from irstep.ir import Operation, Region
 
 
 class Holders:
-    """Remembers what it has climbed, so that many questions about a deep nest cost one climb."""
+    """Remembers what it has climbed, so that a deep nest costs one climb. It holds until an op with regions moves."""
 
     def __init__(self, region: Region | None) -> None:
         self._region = region
@@ -19,5 +19,5 @@ class Holders:
             climbed.append(op)
             op = op.parent
         holder = self._known.get(op, op)
-        self._known.update(dict.fromkeys(climbed, holder))
+        self._known.update(dict.fromkeys(climbed[1:], holder))
         return holder

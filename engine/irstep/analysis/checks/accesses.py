@@ -74,13 +74,13 @@ class Storages:
         return Accesses(frozenset(reads - writes), frozenset(writes)) if reads or writes else None
 
     def _storage(self, value: Value, depth: int = 0) -> Storage:
-        while not (key := _REF_KEY.match(value.type or "")):
-            op = value.op
+        while True:
+            op, key = value.op, _REF_KEY.match(value.type or "")
+            if key and not key[1].startswith("0x"):  # an address names a temporary
+                return Storage(key[1])
             if op is None or op.name not in _SAME_STORAGE or not op.operands or _points_back(op):
                 break
             value = op.operands[0]
-        if key:
-            return Storage(key[1])
         block = value.owner
         if not isinstance(block, Block):
             return Storage(value.name, value.id)
@@ -111,7 +111,7 @@ class Storages:
         """What the callees do to variables that the caller can name."""
         reads: set[Storage] = set()
         writes: set[Storage] = set()
-        for graph in _graphs_in(callee):
+        for graph in graphs_in(callee):
             passed = zip(graph.blocks[0].arguments, op.operands if callee.owner is graph else (), strict=False)
             outside = {self._storage(parameter): self._storage(value) for parameter, value in passed}
             for accesses in self._inside(graph):
@@ -136,7 +136,7 @@ class Storages:
         if graph not in self._own:
             ops = list(graph.blocks[0])
             own = [accesses for op in ops if not callee_of(op) and (accesses := self.accesses(op))]
-            callees = (inner for callee in filter(None, map(callee_of, ops)) for inner in _graphs_in(callee))
+            callees = (inner for callee in filter(None, map(callee_of, ops)) for inner in graphs_in(callee))
             self._own[graph] = own, list(dict.fromkeys(callees))
         return self._own[graph]
 
@@ -154,7 +154,8 @@ def _arguments(user: Operation, symbol: Value) -> list[Value]:
     return user.operands[1:] if user.name == "Partial" and user.operands[:1] == [symbol] else []
 
 
-def _graphs_in(callee: Value) -> list[Operation]:
+def graphs_in(callee: Value) -> list[Operation]:
+    """The graphs that a call of the value may run."""
     graphs, queue = [], [callee]
     for value in queue:
         owner = value.owner

@@ -17,7 +17,7 @@ class Names:
         """A faulty variable is not reported again when a step moves its use."""
 
     def check_all(self) -> list[Fault]:
-        return self._check(self._module.functions())
+        return self._check(self._module.body)
 
     def check(self, touched: Touched) -> list[Fault]:
         reworded = (self._module.nodes[id] for id in sorted(touched.retexted))

@@ -22,6 +22,8 @@ class Touched:
         self.dropped: list[Value] = []
         """Results and arguments that may have left their list."""
         self.retexted: set[int] = set()
+        self.reshaped = False
+        """Whether a list of regions, blocks or successors was set."""
         for entry in entries:
             for edit in entry:
                 self._note(module, edit)
@@ -53,6 +55,7 @@ class Touched:
             self.retexted.update(edit.nodes)
         elif isinstance(edit, SetList):
             node = module.nodes[edit.node]
+            self.reshaped |= edit.field in ("regions", "blocks", "successors")
             if edit.field in ("results", "arguments"):
                 self.dropped += map(module.value, set(edit.old).difference(edit.new))
             if isinstance(node, Operation):

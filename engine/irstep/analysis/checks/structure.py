@@ -25,9 +25,12 @@ class Structure:
             yield from self._check_uses(_uses_by(op))
 
     def check(self, touched: Touched) -> Iterator[Fault]:
-        self._forget(branches=any(op.successors or op.regions for op in (*touched.ops, *touched.erased)))
         uses = dict.fromkeys(touched.rewired)
         placed = {**touched.rebuilt, **touched.moved}
+        self._enclosing.clear()
+        shaping = (op.successors or (op.regions and not op.meaning.function) for op in (*placed, *touched.erased))
+        if touched.reshaped or any(shaping):
+            self._forget()
         walked: set[Operation] = set()
         for op in placed:
             if op not in walked:
@@ -66,11 +69,10 @@ class Structure:
         for op in (node for node in matched if isinstance(node, Operation) and node.alive):
             yield from (_stale(op) for use in _uses_by(op) if use not in op.input(use[1]).use_set)
 
-    def _forget(self, branches: bool = True) -> None:
+    def _forget(self) -> None:
         self._holders.clear()
         self._enclosing.clear()
-        if branches:
-            self._dominance.clear()
+        self._dominance.clear()
 
     def _check_uses(self, uses: Iterable[tuple[Operation, int]]) -> Iterator[Fault]:
         for use in uses:
@@ -125,7 +127,10 @@ class Structure:
         return self._dominance[first.region].dominates(first, second)
 
     def _is_free_variable(self, user: Operation, home: Block) -> bool:
-        """A MindSpore graph may use the values of a graph through which every way to it leads."""
+        """A MindSpore graph may use the values of a graph through which every way to it leads.
+
+        Dumps of inner graphs also list the graph that owns the weights, which nothing in them calls.
+        """
         if not self._module.format.unused_ops_die or home.parent is None:
             return False
         inner, outer = pair = user.function, home.parent
@@ -135,7 +140,7 @@ class Structure:
                 mentioning = {mention.function for mention in function.users} - seen
                 seen |= mentioning
                 queue += mentioning
-            self._enclosing[pair] = entry not in queue
+            self._enclosing[pair] = entry not in queue or not outer.is_used
         return self._enclosing[pair]
 
 

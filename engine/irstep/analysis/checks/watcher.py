@@ -60,7 +60,7 @@ class _Watcher:
         return ()
 
     def _error(self, step: Step) -> Finding:
-        ops = [id for id in step.matched.get("root", ())]
+        ops = step.matched.get("root") or step.matched.get("consumer", [])
         cause = step.note.strip().rpartition("\n")[2]
         line = self._module.op(ops[0]).line if ops else 0
         return Finding(self._steps, "error", f"the rule {step.rule} failed: {cause}", line, ops)
@@ -79,8 +79,7 @@ class _Watcher:
                 with stretch.before():
                     self._order = EffectOrder(self._module)
             order = self._order.check_rewrite(rewrite, touched) if rewrite else self._order.check_observed()
-            effects = list(order)
-            found += effects[:_MOST_FAULTS_OF_A_STEP]
+            found += list(order)[:_MOST_FAULTS_OF_A_STEP]
         return sorted(map(stretch.pin, found), key=lambda finding: finding.step)
 
     def _unreported(self, faults: Iterable[Fault]) -> list[Fault]:

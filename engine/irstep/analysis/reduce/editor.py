@@ -91,11 +91,9 @@ class Editor:
     def ops_of(self, targets: Sequence[Target]) -> list[Operation]:
         return [self.module.op(id) for id, _ in targets]
 
-    def without_operands(self, targets: Sequence[Target]) -> Iterable[tuple[Operation, list[Value]]]:
-        """Each op among the targets, with the operands that are left of it."""
+    def places_by_op(self, targets: Sequence[Target]) -> Iterable[tuple[Operation, set[int]]]:
         for id, places in groupby(targets, key=lambda target: target[0]):
-            op, dropped = self.module.op(id), {place for _, place in places}
-            yield op, [value for place, value in enumerate(op.operands) if place not in dropped]
+            yield self.module.op(id), {place for _, place in places}
 
     def _reads(self, user: Operation, index: int) -> bool:
         return index >= 0 or self.module.format.link_role(user, ~index) != "control"
@@ -124,6 +122,10 @@ Editor.cuts = OP_CUTS
 
 def body_of(function: Operation) -> Block:
     return function.regions[0].blocks[0]
+
+
+def without(values: Sequence[Value], places: set[int]) -> list[Value]:
+    return [value for place, value in enumerate(values) if place not in places]
 
 
 def reachable(function: Operation) -> set[Operation]:

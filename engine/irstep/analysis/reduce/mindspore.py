@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import count
 
-from irstep.analysis.reduce.editor import OP_CUTS, Cut, Target, body_of
+from irstep.analysis.reduce.editor import OP_CUTS, Cut, Target, body_of, without
 from irstep.analysis.reduce.entry import PROMOTE, EntryEditor
 from irstep.formats.mindspore import headers
 from irstep.formats.mindspore.index import unused_parameter_number
@@ -50,8 +50,8 @@ class MindSporeEditor(EntryEditor):
 
     def shorten_tuples(self, targets: Sequence[Target]) -> None:
         self._keep_unused_calls = False
-        for op, items in self.without_operands(targets):
-            self._set_items(op, items or op.operands[:1])
+        for op, dropped in self.places_by_op(targets):
+            self._set_items(op, without(op.operands, dropped) or op.operands[:1])
 
     def drop_with_producers(self, targets: Sequence[Target]) -> None:
         self._keep_unused_calls = False

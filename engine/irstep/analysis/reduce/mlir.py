@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import count
 
-from irstep.analysis.reduce.editor import OP_CUTS, UNWRAP, Cut, Editor, Target, body_of
+from irstep.analysis.reduce.editor import OP_CUTS, UNWRAP, Cut, Editor, Target, body_of, without
 from irstep.errors import IrstepError
-from irstep.formats.mlir.compose import type_of
-from irstep.formats.mlir.lexing import indent_of, spell_symbol
+from irstep.formats.mlir.compose import location_suffix, type_of
+from irstep.formats.mlir.layout import dissect
+from irstep.formats.mlir.lexing import indent_of, quote, spell_symbol
+from irstep.formats.mlir.printer import generic_text
 from irstep.formats.mlir.types import function_type
 from irstep.ir import Kind, Module, Operation, Value
 
@@ -50,13 +52,14 @@ class MlirEditor(Editor):
         return [(end[0].id, place) for end in ends if end for place in range(len(end[0].operands))]
 
     def shorten_returns(self, targets: Sequence[Target]) -> None:
-        for end, _ in self.without_operands(targets):
-            places = [place for id, place in targets if id == end.id]
-            for other in _returns(end.function):
-                _, values = next(iter(self.without_operands([(other.id, place) for place in places])))
-                self.rewriter.create(_RETURN, *values, types=[], like=other, at=other)
-                self.rewriter.erase(other)
-            self._resigned.add(end.function)
+        for first, dropped in self.places_by_op(targets):
+            for end in _returns(first.function):
+                self.rewriter.set_list(end, "operands", without(end.operands, dropped))
+                names, types = [value.name for value in end.operands], list(map(type_of, end.operands))
+                custom = f"return {', '.join(names)} : {', '.join(types)}" if names else "return"
+                words = generic_text(end, "", types) if _is_generic(end) else custom
+                end.text = f"{indent_of(end.text)}{words}{location_suffix(end)}\n"
+            self._resigned.add(first.function)
 
     def with_unused_arguments(self) -> list[Target]:
         free = filter(_is_free, self.module.functions())
@@ -74,20 +77,30 @@ class MlirEditor(Editor):
         return _without_unused_aliases(super().finish())
 
     def _write_signature(self, function: Operation) -> None:
-        """In custom form, and without the attributes, which may describe arguments that are gone."""
+        """Without the attributes, which may describe arguments that are gone."""
         body, indent = body_of(function), indent_of(function.text)
         self.rewriter.set_list(body, "arguments", [value for value in body.arguments if value.use_set])
         arguments = ", ".join(f"{value.name}: {value.type}" for value in body.arguments)
         types = [type_of(value) for end in _returns(function)[:1] for value in end.operands]
-        results = function_type([], types).removeprefix("()") if types else ""
-        function.text = f"{indent}func.func {spell_symbol(function.label)}({arguments}){results} {{\n"
-        function.regions[0].text, body.text = f"{indent}}}\n", ""
+        if _is_generic(function):
+            type = function_type([value.type for value in body.arguments], types)
+            head = f'"func.func"() <{{function_type = {type}, sym_name = {quote(function.label[1:])}}}> ('
+            body.text, tail = f"{indent}{body.name or '^entry'}({arguments}):\n" if arguments else "", ") : () -> ()"
+            body.name = body.name or "^entry"
+        else:
+            results = function_type([], types).removeprefix("()") if types else ""
+            head, body.text, tail = f"func.func {spell_symbol(function.label)}({arguments}){results} ", "", ""
+        function.text, function.regions[0].text = f"{indent}{head}{{\n", f"{indent}}}{tail}\n"
 
     cuts = (*OP_CUTS, Cut(returned, shorten_returns), Cut(with_unused_arguments, drop_arguments), UNWRAP)
 
 
 def _is_free(function: Operation) -> bool:
     return function.name == "func.func" and bool(function.blocks) and not function.is_used
+
+
+def _is_generic(op: Operation) -> bool:
+    return dissect(op.text)[1].generic
 
 
 def _returns(function: Operation) -> list[Operation]:
