@@ -99,7 +99,9 @@ class _Walk:
         self._stepper = stepper
         self._table: dict[Hashable, Operation] = {}
         self._contents: dict[Operation, Hashable] = {}
-        self._writes = 0
+        self._writes = self._reads = self._unique = 0
+        """How many of the ops so far may write, read, or give something of their own each time."""
+        self._entered: dict[Operation, tuple[int, int, int]] = {}
 
     def steps(self) -> Iterator[Step]:
         stepper, meaning_of = self._stepper, self._stepper.module.format.meaning
@@ -115,8 +117,11 @@ class _Walk:
                 if not meaning.pure and may_write(meaning):
                     self._writes += 1
                 elif not (op.results and op.results[0].use_set) and not op.is_used:
-                    if step := stepper.try_rule(erase_unused, op):
+                    if not meaning.terminator and (step := stepper.try_rule(erase_unused, op)):
                         yield step
+                    elif not meaning.terminator:  # it stays, and what it does counts for the ops around it
+                        self._reads += meaning.reads
+                        self._unique += meaning.allocates
                 elif (twin := self._twin_of(op, meaning)) and (step := self._merge(op, twin)):
                     yield step
             else:
@@ -124,6 +129,7 @@ class _Walk:
 
     def _regions(self, op: Operation) -> _Visits:
         outer = self._table
+        self._entered[op] = self._writes, self._reads, self._unique
         if is_sealed(op):
             self._table = {}
         for region in op.regions:
@@ -145,9 +151,12 @@ class _Walk:
         """Enters the op in the table if it has none. Contents are compared only where the inputs agree."""
         key = inputs_key(op, meaning)
         if op.regions or not meaning.pure:
-            if not _only_computes(Match(op)):
+            writes, reads, unique = self._entered.pop(op, (self._writes, self._reads, self._unique))
+            self._reads += meaning.reads
+            self._unique += meaning.allocates or meaning.function
+            if (writes, unique) != (self._writes, self._unique) or meaning.terminator or meaning.parameter:
                 return None
-            if _reads(op):
+            if reads != self._reads:
                 key += op.block, self._writes
         twin = self._table.setdefault(key, op)
         if twin is op:

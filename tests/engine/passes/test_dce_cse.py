@@ -1,13 +1,13 @@
 import pytest
-from corpus import corpus_files, corpus_text, needs_corpus
 from hypothesis import given
 from hypothesis import strategies as st
-from mlir_tools import first, mlir_opt, needs_mlir_opt, structure, whole
 
+from corpus import corpus_files, corpus_text, needs_corpus
 from irstep.formats import identify, read
 from irstep.passes import cse, dce
 from irstep.rewrite import Options, run_passes, why
 from irstep.trace import Step
+from mlir_tools import first, mlir_opt, needs_mlir_opt, structure, whole
 
 MERGE = cse.merge_duplicate
 

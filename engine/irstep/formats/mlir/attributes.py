@@ -136,7 +136,8 @@ def _generic(code: str) -> tuple[dict[str, str], str]:
 
 def _custom(operator: str, code: str) -> tuple[dict[str, str], str]:
     """The dictionaries and what the op's own syntax says; and that syntax, unless it is understood in full."""
-    flat, found = flatten(code), {}
+    flat = flatten(code)
+    found: dict[str, str] = {}
     for dictionary in reversed(list(_DICTIONARY.finditer(flat))):
         inner = code[slice(*dictionary.span(2))]
         if not dictionary[1] and SLOT not in inner:

@@ -6,7 +6,7 @@ from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.extent import BARE_OPERATORS
 from irstep.formats.mlir.hidden import APPLIES, add_reducer, add_terminator, set_results, yield_masked
 from irstep.formats.mlir.layout import DEFINES, Layout, dissect
-from irstep.formats.mlir.lexing import SyntaxFault
+from irstep.formats.mlir.lexing import SLOT, SyntaxFault
 from irstep.formats.mlir.pieces import Piece, cut_pieces
 from irstep.formats.mlir.scopes import Scopes
 from irstep.formats.mlir.shape import shape_of
@@ -73,6 +73,8 @@ class Builder:
         scopes.finish()
 
     def _take(self, kind: Piece, piece: str, parts: list[str], layout: Layout) -> None:
+        if DEFINES + SLOT in layout.code:
+            raise SyntaxFault("a % is not followed by a name")
         if kind is Piece.OP:
             op = self._start_op(piece, parts, layout)
             self._finish_op(op, parts, layout, layout.code)
@@ -115,7 +117,8 @@ class Builder:
                 op.add_region()
         elif shape.result_types:
             names = result_names(parts, layout) or [""] * len(shape.result_types)
-            set_results(op, [Value(module, name, self._type(type)) for name, type in zip(names, shape.result_types, strict=True)])  # fmt: skip
+            types = map(self._type, shape.result_types)
+            set_results(op, [Value(module, name, type) for name, type in zip(names, types, strict=True)])
             for result in op.results if layout.groups else ():
                 scopes.define(result, op.line)
         if shape.symbol or shape.references:
@@ -224,7 +227,8 @@ class Builder:
         return self._block
 
     def _add_argument(self, block: Block, name: str, type: str | None) -> None:
-        self._scopes.define(block.add_argument(Value(self._module, name, self._type(type), Kind.ARGUMENT)), block.line)
+        argument = Value(self._module, name, self._type(type), Kind.ARGUMENT)
+        self._scopes.define(block.add_argument(argument), block.line)
 
     def _type(self, written: str | None) -> str | None:
         return self.aliases.expand(written) if written and ("#" in written or "!" in written) else written

@@ -6,6 +6,7 @@ from irstep.formats.mlir.lexing import (
     ALIAS_START,
     CLOSERS,
     COMMENT,
+    PLAIN_BRACKETS,
     RESULT_LIST,
     STRING,
     WORD,
@@ -28,15 +29,16 @@ BARE_OPERATORS = {
 }
 
 _TOKEN = re.compile(
-    rf'{STRING}|{COMMENT}|<[\w?*, ]*+>|(?<=dense)<[^<>"%{{}}]*+>|->|<-(?= )|[][(){{}}<>\n":]|(?<= )(?:(?<!, )%|return\b|[A-Za-z_]\w*+\.)'
+    rf'{STRING}|{COMMENT}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"%{{}}]*+>|->|<-(?= )|[][(){{}}<>\n":]'
+    r"|(?<= )(?:(?<!, )%|return\b|[A-Za-z_]\w*+\.)"
 )
 _CLEARLY_NEW = re.compile(rf"{RESULT_LIST}\s*+[\"A-Za-z_]|\}}|{ALIAS_START}|\{{-#")
 _NEW_UNLESS_AWAITED = re.compile(rf"\^|{STRING}\s*\(|[A-Za-z_]\w*+\.[\w$.]++(?!\s*=)")
 _NEW_ON_SAME_LINE = re.compile(rf"{RESULT_LIST}\s*+(?:\"|\w++\.)")
 _WORD = re.compile(WORD)
-_CONTINUING_WORDS = frozenset(
-    "cond do reducer case default else loc attributes attrs ins outs to into from step iter_args shared_outs "
-    "tensor memref vector index applies across".split()
+_CONTINUATION = re.compile(
+    r"cond|do|reducer|case|default|else|loc|attributes|attrs|ins|outs|to|into|from|step|iter_args|shared_outs"
+    r"|tensor|memref|vector|index|applies|across"
 )
 _REGION_CONTENT = re.compile(
     rf"\^|{RESULT_LIST}|{STRING}\s*\(|(?:return|[\w.]*\.(?:yield|return|terminator))[ \t]*\}}"
@@ -87,7 +89,7 @@ def scan(text: str, start: int, end: int, opened: str = "", operator: str = "") 
             code_end = at
         elif brackets:
             continue
-        elif mark in "<>":
+        elif mark in ("<", ">"):
             angles += 1 if mark == "<" else -1
         elif mark == ":":
             if operator == "^":
@@ -134,7 +136,7 @@ def _starts_anew(text: str, start: int, code_end: int, following: int) -> bool:
     if _NEW_UNLESS_AWAITED.match(text, following):
         return True
     word = _WORD.match(text, following)
-    if word is None or word[0] in _CONTINUING_WORDS:
+    if word is None or _CONTINUATION.fullmatch(word[0]):
         return False
     return word[0] in BARE_OPERATORS or _indent_at(text, following) <= _indent_at(text, start - 1)
 
@@ -149,7 +151,7 @@ def _starts_on_same_line(text: str, at: int, mark: str, typed: bool) -> bool:
         return _NEW_ON_SAME_LINE.match(text, at) is not None
     if mark[0] == '"':
         return typed and "." in mark and text.startswith("(", at + len(mark))
-    return typed and mark[0] not in "<-"
+    return typed and mark[0] not in "<-("
 
 
 def _opens_region(text: str, start: int, at: int, end: int, brackets: list[str], operator: str) -> bool:

@@ -10,8 +10,25 @@ from irstep.formats.mlir.lexing import SLOT, SYMBOL, quote, split_commas, symbol
 from irstep.formats.mlir.types import function_type
 
 PREDICATES = {
-    "arith.cmpi": "eq ne slt sle sgt sge ult ule ugt uge".split(),
-    "arith.cmpf": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split(),
+    "arith.cmpi": ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"],
+    "arith.cmpf": [
+        "false",
+        "oeq",
+        "ogt",
+        "oge",
+        "olt",
+        "ole",
+        "one",
+        "ord",
+        "ueq",
+        "ugt",
+        "uge",
+        "ult",
+        "ule",
+        "une",
+        "uno",
+        "true",
+    ],
 }
 
 _Found = dict[str, str] | None

@@ -43,7 +43,7 @@ _DEFINED = re.compile(
     r"|(?:\breducer\s*\(|(?<=[)\]])\s*+\(\0:(?=[^\n]*\)\s*\{$)).*",
     re.S,
 )
-_ARGUMENT_TYPE = re.compile(r"\s*:\s*")
+_ARGUMENT_TYPE = re.compile(r"\s*:\s*(?=(\w++(?:<\w++>)?)[,)]|)")
 _TYPE_END = re.compile(rf"{STRING}|->|[][(){{}}<>,]")
 _GROUP = re.compile(r"\0(?:\s*:\s*(\d+))?")
 _MOST_RESULTS = 1_000_000
@@ -51,8 +51,6 @@ _MOST_RESULTS = 1_000_000
 
 class Layout:
     """Indexes count the parts that `split_names` gives, so names have the odd ones."""
-
-    __slots__ = ("argument_types", "arguments", "code", "generic", "groups", "label", "lines_before", "operator", "successors", "uses")  # fmt: skip
 
     def __init__(self, skeleton: str) -> None:
         start, code = _statement(skeleton)
@@ -169,7 +167,8 @@ def _statement(text: str) -> tuple[int, str]:
 
 
 def _split_outside_quotes(text: str) -> list[str]:
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for found in _QUOTED_OR_NAME.finditer(text):
         if found[1]:
             parts += text[done : found.start()], found[1]
@@ -195,6 +194,8 @@ def _type_after(code: str, position: int) -> str | None:
     colon = _ARGUMENT_TYPE.match(code, position)
     if colon is None:
         return None
+    if colon[1]:
+        return colon[1]
     depth = 0
     for mark in _TYPE_END.finditer(code, colon.end()):
         if not depth and mark[0] in ",){":

@@ -13,6 +13,9 @@ RESULT_LIST = rf"(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?(?:\s*+,\s*+(?:%{SUFFIX}|\0)(
 TYPE = r"(?:!?[A-Za-z_][\w$.]*+(?:<~*+>)?)"
 """A type other than a function type, in flattened text."""
 
+PLAIN_BRACKETS = r'<[\w?*, ]*+>|\((?>(?:[^][(){}<>"/\n]++|<[\w?*, ]*+>)*)\)'
+"""A simple type's sizes, or a list of names or simple types: most brackets, and nothing to look into."""
+
 SLOT = "\0"
 """Stands for a value's name in a piece's skeleton."""
 
@@ -20,7 +23,7 @@ TRIVIA = re.compile(rf"\s*+(?:{COMMENT}\s*+)*")
 PART_MARKER = re.compile(r"// -----[ \t]*$", re.M)
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
-_BRACKET = re.compile(rf'{STRING}|<[\w?*, ]*+>|(?<=dense)<[^<>"]*+>|->|<-(?= )|[][(){{}}<>]')
+_BRACKET = re.compile(rf'{STRING}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"]*+>|->|<-(?= )|[][(){{}}<>]')
 _COMMENT = re.compile(rf"({STRING})|{COMMENT}")
 _LOCATION = re.compile(rf"{STRING}|(?<![\w.$#!@])loc\s*\(")
 _PARENTHESIS = re.compile(rf"{STRING}|[()]")

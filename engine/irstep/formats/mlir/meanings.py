@@ -11,40 +11,42 @@ _UPDATES = Meaning(reads=True, writes=True)
 _READS = Meaning(reads=True)
 _TERMINATOR = Meaning(terminator=True)
 
-_HLO_ELEMENTWISE = """abs add and atan2 cbrt ceil clamp compare complex convert cosine count_leading_zeros divide erf
-    exponential exponential_minus_one floor imag is_finite log log_plus_one logistic maximum minimum multiply negate not
-    or popcnt power real reduce_precision remainder round_nearest_afz round_nearest_even rsqrt select shift_left
-    shift_right_arithmetic shift_right_logical sign sine sqrt subtract tan tanh xor uniform_quantize uniform_dequantize"""
-_HLO_PURE = """after_all batch_norm_grad batch_norm_inference batch_norm_training bitcast bitcast_convert case cholesky
-    concatenate convolution copy dot dot_general dynamic_conv dynamic_gather dynamic_iota dynamic_pad dynamic_reshape
-    dynamic_slice dynamic_update_slice einsum fft gather get_dimension_size get_tuple_element if iota map
-    optimization_barrier pad partition_id real_dynamic_slice reduce_window replica_id reshape reverse rng_bit_generator
-    scatter select_and_scatter set_dimension_size slice sort topk torch_index_select transpose triangular_solve tuple
-    unary_einsum while"""
+_HLO_ELEMENTWISE = """abs add and atan2 cbrt ceil clamp compare complex convert cosine count_leading_zeros divide
+    erf exponential exponential_minus_one floor imag is_finite log log_plus_one logistic maximum minimum multiply
+    negate not or popcnt power real reduce_precision remainder round_nearest_afz round_nearest_even rsqrt select
+    shift_left shift_right_arithmetic shift_right_logical sign sine sqrt subtract tan tanh xor uniform_quantize
+    uniform_dequantize"""
+_HLO_PURE = """after_all batch_norm_grad batch_norm_inference batch_norm_training bitcast bitcast_convert case
+    cholesky concatenate convolution copy dot dot_general dynamic_conv dynamic_gather dynamic_iota dynamic_pad
+    dynamic_reshape dynamic_slice dynamic_update_slice einsum fft gather get_dimension_size get_tuple_element if
+    iota map optimization_barrier pad partition_id real_dynamic_slice reduce_window replica_id reshape reverse
+    rng_bit_generator scatter select_and_scatter set_dimension_size slice sort topk torch_index_select transpose
+    triangular_solve tuple unary_einsum while"""
 _HLO_BROADCASTS = "broadcast broadcast_in_dim dynamic_broadcast_in_dim"
-_HLO_IO = """all_gather all_reduce all_to_all collective_broadcast collective_permute create_token infeed outfeed recv
-    reduce_scatter rng send"""
-_LINALG = """generic map reduce broadcast transpose fill copy matmul batch_matmul batch_reduce_matmul matvec vecmat dot
-    batch_matvec batch_vecmat mmt4d contract elementwise softmax pack unpack add sub mul div max min exp log abs ceil floor
-    negf sqrt rsqrt square tanh erf powf select reciprocal round div_unsigned quantized_matmul"""
+_HLO_IO = """all_gather all_reduce all_to_all collective_broadcast collective_permute create_token infeed outfeed
+    recv reduce_scatter rng send"""
+_LINALG = """generic map reduce broadcast transpose fill copy matmul batch_matmul batch_reduce_matmul matvec vecmat
+    dot batch_matvec batch_vecmat mmt4d contract elementwise softmax pack unpack add sub mul div max min exp log abs
+    ceil floor negf sqrt rsqrt square tanh erf powf select reciprocal round div_unsigned quantized_matmul"""
 
 _GROUPS: list[tuple[Meaning, dict[str, str]]] = [
     (Meaning(pure=True, constant=True), {
-        "stablehlo": "constant", "mhlo": "constant", "chlo": "constant", "arith": "constant", "index": "constant bool.constant",
-        "complex": "constant", "tosa": "const const_shape", "func": "constant", "ub": "poison", "spirv": "Constant",
+        "stablehlo": "constant", "mhlo": "constant", "chlo": "constant", "arith": "constant",
+        "index": "constant bool.constant", "complex": "constant", "tosa": "const const_shape", "func": "constant", "ub": "poison", "spirv": "Constant",
         "llvm": "mlir.constant mlir.undef mlir.poison mlir.zero mlir.addressof", "sdy": "constant",
     }),
     (Meaning(pure=True, fusible="elementwise"), {
         "stablehlo": _HLO_ELEMENTWISE, "mhlo": _HLO_ELEMENTWISE,
         "chlo": """acos acosh asin asinh atan atanh bessel_i1e conj cosh digamma erf erf_inv erfc is_inf is_neg_inf
-            is_pos_inf lgamma next_after polygamma sinh square tan zeta broadcast_add broadcast_subtract broadcast_multiply
-            broadcast_divide broadcast_maximum broadcast_minimum broadcast_power broadcast_compare broadcast_select""",
-        "arith": """subi subf divf divsi divui ceildivsi ceildivui floordivsi remf remsi remui negf shli shrsi shrui cmpi
-            cmpf select extf extsi extui truncf trunci fptosi fptoui sitofp uitofp index_cast index_castui bitcast
-            scaling_extf scaling_truncf""",
-        "math": """absf absi acos acosh asin asinh atan atan2 atanh cbrt ceil clampf copysign cos cosh ctlz ctpop cttz erf
-            erfc exp exp2 expm1 floor fma fpowi ipowi isfinite isinf isnan isnormal log log10 log1p log2 powf round
-            roundeven rsqrt sin sincos sinh sqrt tan tanh trunc""",
+            is_pos_inf lgamma next_after polygamma sinh square tan zeta broadcast_add broadcast_subtract
+            broadcast_multiply broadcast_divide broadcast_maximum broadcast_minimum broadcast_power
+            broadcast_compare broadcast_select""",
+        "arith": """subi subf divf divsi divui ceildivsi ceildivui floordivsi remf remsi remui negf shli shrsi shrui
+            cmpi cmpf select extf extsi extui truncf trunci fptosi fptoui sitofp uitofp index_cast index_castui
+            bitcast scaling_extf scaling_truncf""",
+        "math": """absf absi acos acosh asin asinh atan atan2 atanh cbrt ceil clampf copysign cos cosh ctlz ctpop
+            cttz erf erfc exp exp2 expm1 floor fma fpowi ipowi isfinite isinf isnan isnormal log log10 log1p log2
+            powf round roundeven rsqrt sin sincos sinh sqrt tan tanh trunc""",
     }),
     (Meaning(pure=True, commutative=True, fusible="elementwise"), {
         "arith": """addi addf muli mulf andi ori xori maxsi maxui minsi minui maximumf minimumf maxnumf minnumf
@@ -58,34 +60,37 @@ _GROUPS: list[tuple[Meaning, dict[str, str]]] = [
         "builtin": "unrealized_conversion_cast",
         "index": "sub divs divu ceildivs ceildivu floordivs rems remu shl shrs shru cmp casts castu sizeof",
         "complex": "abs add sub mul div neg create re im eq neq exp log sqrt pow conj",
-        "tensor": """bitcast cast collapse_shape concat dim empty expand_shape extract extract_slice from_elements gather
-            generate insert insert_slice pad rank reshape scatter splat""",
+        "tensor": """bitcast cast collapse_shape concat dim empty expand_shape extract extract_slice from_elements
+            gather generate insert insert_slice pad rank reshape scatter splat""",
         "memref": """cast collapse_shape dim expand_shape extract_aligned_pointer_as_index extract_strided_metadata
             get_global memory_space_cast rank reinterpret_cast subview transpose view assume_alignment""",
         "scf": "for if while parallel index_switch",
         "affine": "apply min max for if parallel delinearize_index linearize_index", "linalg": "index",
-        "vector": """bitcast broadcast constant_mask contract create_mask deinterleave extract extract_strided_slice fma
-            from_elements insert insert_strided_slice interleave multi_reduction outerproduct reduction scan shape_cast
-            shuffle splat step to_elements transpose type_cast vscale""",
+        "vector": """bitcast broadcast constant_mask contract create_mask deinterleave extract extract_strided_slice
+            fma from_elements insert insert_strided_slice interleave multi_reduction outerproduct reduction scan
+            shape_cast shuffle splat step to_elements transpose type_cast vscale""",
         "gpu": "thread_id block_id block_dim grid_dim global_id lane_id",
         "llvm": """sub sdiv udiv srem urem and or xor shl lshr ashr fadd fsub fmul fdiv frem fneg icmp fcmp select
-            getelementptr extractvalue insertvalue extractelement insertelement shufflevector bitcast addrspacecast sext
-            zext trunc fpext fptrunc fptosi fptoui sitofp uitofp ptrtoint inttoptr freeze""",
-        "tosa": """abs add sub mul maximum minimum clamp cast concat conv2d depthwise_conv2d avg_pool2d max_pool2d matmul
-            exp log negate pad pow reciprocal reduce_max reduce_min reduce_sum reshape rsqrt select sigmoid slice tanh
-            tile transpose equal greater greater_equal argmax""",
+            getelementptr extractvalue insertvalue extractelement insertelement shufflevector bitcast addrspacecast
+            sext zext trunc fpext fptrunc fptosi fptoui sitofp uitofp ptrtoint inttoptr freeze""",
+        "tosa": """abs add sub mul maximum minimum clamp cast concat conv2d depthwise_conv2d avg_pool2d max_pool2d
+            matmul exp log negate pad pow reciprocal reduce_max reduce_min reduce_sum reshape rsqrt select sigmoid
+            slice tanh tile transpose equal greater greater_equal argmax""",
     }),
-    (_READS, {
-        "memref": "load", "affine": "load vector_load", "vector": "load maskedload expandload",
-    }),
+    (_READS, {"memref": "load", "affine": "load vector_load", "vector": "load maskedload expandload"}),
     (Meaning(writes=True), {
         "memref": "store dealloc", "affine": "store vector_store", "vector": "store maskedstore compressstore",
         "llvm": "store",
     }),
-    (_UPDATES, {"scf": "forall execute_region", "memref": "alloca_scope copy atomic_rmw generic_atomic_rmw realloc dma_start dma_wait"}),
+    (_UPDATES, {
+        "scf": "forall execute_region",
+        "memref": "alloca_scope copy atomic_rmw generic_atomic_rmw realloc dma_start dma_wait",
+    }),
     (Meaning(allocates=True), {"memref": "alloc alloca", "llvm": "alloca"}),
     (Meaning(io=True), {"stablehlo": _HLO_IO, "mhlo": _HLO_IO, "vector": "print", "gpu": "printf", "cf": "assert"}),
-    (_TERMINATOR, {"scf": "condition reduce forall.in_parallel", "cf": "br cond_br switch", "llvm": "unreachable resume"}),
+    (_TERMINATOR, {
+        "scf": "condition reduce forall.in_parallel", "cf": "br cond_br switch", "llvm": "unreachable resume",
+    }),
 ]  # fmt: skip
 
 _TABLE = {name: meaning for meaning, dialects in _GROUPS for name in named(dialects)}

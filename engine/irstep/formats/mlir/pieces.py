@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from irstep.formats.mlir.extent import HEAD, scan, skip_preamble
 from irstep.formats.mlir.layout import Layout, dissect, layout_of, skeleton_of, split_names
-from irstep.formats.mlir.lexing import SyntaxFault, skip_trivia
+from irstep.formats.mlir.lexing import SLOT, SyntaxFault, skip_trivia
 from irstep.limits import MAX_NESTING
 
 # A line after which something else clearly starts. Its skeleton alone says what it is.
@@ -50,8 +50,7 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
         elif line := whole_line(text, position, end):
             piece = line[0]
             parts = split_names(piece)
-            skeleton = skeleton_of(parts)
-            if seen := known.get(skeleton):
+            if seen := known.get(SLOT.join(parts[::2])) or known.get(skeleton := skeleton_of(parts)):
                 kind, layout, closed, opened = seen
                 if kind is plain_op or closed in (None, regions[-1]):
                     if kind is not plain_op:

@@ -18,6 +18,7 @@ GENERIC = re.compile(
 SYMBOL_PATH = re.compile(rf"{STRING}|//[^\n]*|({SYMBOL}(?:::{SYMBOL})*)")
 SYMBOL_ATTRIBUTE = re.compile(rf"(\bsym_name\s*=\s*)({STRING})")
 
+_LOST_VALUE = re.compile(r"<<(?:UNKNOWN SSA|NULL) VALUE>>")
 _SYMBOL = re.compile(SYMBOL)
 _OPERAND_LIST = re.compile(r"\s*(?:\0\s*(?:,\s*\0\s*)*)?")
 _ALWAYS_TYPED = ("stablehlo.", "mhlo.", "chlo.", "arith.", "math.", "func.call")
@@ -49,6 +50,8 @@ def code_of(op: Operation) -> tuple[Layout, str]:
 @lru_cache(maxsize=16_384)
 def shape_of(operator: str, generic: bool, code: str, results: int) -> Shape:
     """Raises `SyntaxFault` where the code cannot be that of a whole op."""
+    if lost := _LOST_VALUE.search(code):
+        raise SyntaxFault(f"MLIR printed {lost[0]} in this {operator}: it uses a value that is erased or out of reach")
     flat = flatten(code)
     symbol, function = "", False
     paths = list(filter(None, SYMBOL_PATH.findall(code))) if "@" in code else []

@@ -1,14 +1,14 @@
 import json
 
 import pytest
+
 from corpus import CORPUS, corpus_files, corpus_text, needs_corpus
 from damage import damaged
-from mlir_tools import mlir_opt, needs_mlir_opt, structure, whole
-
 from irstep.errors import InputError
 from irstep.formats.mlir import FORMAT
 from irstep.ir.dumps import TextFile
 from irstep.jobs import Job, plan
+from mlir_tools import mlir_opt, needs_mlir_opt, structure, whole
 
 LOGS = CORPUS / "mlir/logs"
 

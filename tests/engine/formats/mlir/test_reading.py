@@ -2,14 +2,14 @@ import json
 import re
 
 import pytest
+
 from corpus import CORPUS, corpus_files, corpus_text, needs_corpus
 from damage import damaged
-from mlir_tools import first, structure, whole
-
 from irstep.errors import InputError
 from irstep.formats.mlir import FORMAT
 from irstep.ir import Kind, SourceLine
 from irstep.limits import MAX_NESTING
+from mlir_tools import first, structure, whole
 
 GENERIC = corpus_files("mlir/*/*.generic.mlir")
 STABLEHLO = corpus_files("mlir/stablehlo/*.generic.mlir")

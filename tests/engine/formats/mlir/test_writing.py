@@ -1,9 +1,9 @@
 import pytest
-from corpus import corpus_files, corpus_text
-from mlir_tools import first, mlir_opt, needs_mlir_opt, structure, whole
 
+from corpus import corpus_files, corpus_text
 from irstep.formats.mlir import FORMAT
 from irstep.ir import Block, Kind, Rewriter, Value
+from mlir_tools import first, mlir_opt, needs_mlir_opt, structure, whole
 
 BRANCHES = """func.func @f(%c: i1, %x: f32) -> f32 {
   %0 = scf.if %c -> (f32) {

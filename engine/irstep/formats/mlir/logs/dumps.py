@@ -77,7 +77,7 @@ def cut_log(text: str, file: str, first_line: int = 1) -> list[Dump]:
         dump = _dump(header, file, line, texts.setdefault(body, body))
         dump.closes_file = text.startswith("\n\n", stop)
         if body and stop == len(text) and dump.fault is not None:
-            dump.text, start = "", stop
+            dump.text = ""
         if not dump.text:
             dump.line += text.count("\n", counted, max(counted, end - 1))
         dumps.append(dump)

@@ -99,8 +99,8 @@ class _Run:
             else:
                 self._record(dump, None)
         last = dumps[-1]
-        is_lone_dump = len(dumps) == 1 and not last.diagnostic and not self._passes[0].before_known
-        passes = [] if is_lone_dump or (len(dumps) == 1 and last.before and not last.diagnostic) else self._passes
+        is_lone_ir = len(dumps) == 1 and not last.diagnostic and (last.before or not self._passes[0].before_known)
+        passes = [] if is_lone_ir else self._passes
         cut_off = None if last.text else (last.file, last.line, _cut_off(last))
         return Series(name or "module", FORMAT.name, self._first, passes, cut_off)
 
@@ -155,7 +155,7 @@ class _Run:
         """`result` is the dump that the module has just taken."""
         self._listed += not self._groups
         name = f"{self._listed + bool(self._groups)}_{dump.name}"
-        after = result and self._snapshot(result, f"{name}_{len(self._passes)}" if self._groups else name)
+        after = self._snapshot(result, f"{name}_{len(self._passes)}" if self._groups else name) if result else None
         target = dump.target or (dump.symbol if dump in self._nested else "")
         self._passes.append(
             DumpedPass(dump.name, after, self._group_names(), known, not self._groups, target, dump.diagnostic)
@@ -246,7 +246,7 @@ class _Run:
         return dump
 
     def _take_functions(self, number: int, stretch: list[Dump], whole: Dump | None) -> Dump | None:
-        """A module's pass is followed by nested ones. They show the functions only, so no change there proves nothing."""
+        """Nested dumps follow a module's pass. They show only functions, so no change there proves nothing."""
         firsts = {dump.symbol: (at, dump) for at, dump in reversed(list(enumerate(stretch, number)))}
         changed = [(at, dump) for at, dump in firsts.values() if dump.before and not self._holds(at, dump)]
         for at, dump in reversed(changed):

@@ -115,7 +115,8 @@ class Assembly:
         base, history, length = self.base, self._history, len(self._history)
 
         def read() -> str:
-            parts, done = [], 0
+            parts: list[str] = []
+            done = 0
             for span, text in sorted(dict(history[:length]).items()):
                 if span.start >= done:
                     parts += base[done : span.start], text
