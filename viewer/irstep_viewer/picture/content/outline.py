@@ -146,7 +146,7 @@ class Outline:
         for place, late in self._latecomers.items():
             crowds[place // _BAND] = crowds.get(place // _BAND, 0) + len(late)
         if max(crowds.values(), default=0) > _MOST_LATECOMERS:
-            self._index([op for op in self._stretch(0, len(self._ops)) if marks.present(op) or op in self._folds])
+            self._index(list(self._stretch(0, len(self._ops))))
 
     def _holds(self, block: Block | None) -> bool:
         around = owners(block, self.graph)

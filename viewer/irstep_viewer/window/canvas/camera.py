@@ -8,9 +8,8 @@ from irstep_viewer.picture.figures import Detail
 from irstep_viewer.picture.scene import Box
 from irstep_viewer.picture.shapes import Point
 
-LEAST_SCALE = 0.04
-MOST_SCALE = 4.0
-READABLE_SCALE = 0.6
+_LEAST_SCALE = 0.04
+_MOST_SCALE = 4.0
 _FULL_DETAIL = 0.48
 _TITLES = 0.2
 
@@ -43,7 +42,7 @@ class Camera(NamedTuple):
         return Camera(self.scale, at[0] - point[0] * self.scale, at[1] - point[1] * self.scale)
 
     def zoomed(self, scale: float, at: Point) -> Camera:
-        return Camera(min(max(scale, LEAST_SCALE), MOST_SCALE)).pinned(self.to_picture(*at), at)
+        return Camera(min(max(scale, _LEAST_SCALE), _MOST_SCALE)).pinned(self.to_picture(*at), at)
 
     def showing(self, box: Box, screen: Box) -> Camera:
         """Moved as little as brings a box into view; or, along a side that is too long, fills the view with it."""
@@ -63,7 +62,7 @@ class Camera(NamedTuple):
 
 def fitting_scale(box: Box, screen: Box) -> float:
     """No larger than 1:1."""
-    return max(min(screen.width / max(box.width, 1), screen.height / max(box.height, 1), 1), LEAST_SCALE)
+    return max(min(screen.width / max(box.width, 1), screen.height / max(box.height, 1), 1), _LEAST_SCALE)
 
 
 def fitted(box: Box, screen: Box) -> Camera:

@@ -13,9 +13,8 @@ from irstep.ir import Operation, Value
 from irstep.trace import Trace
 from irstep_viewer.picture.content.outline import Outline
 from irstep_viewer.picture.figures import tone_of
-from irstep_viewer.picture.scene import Box
 from irstep_viewer.picture.theme import LIGHT, Theme
-from irstep_viewer.window.canvas.director import FEW_BANDS, MINIMAP_WIDTH, Shot
+from irstep_viewer.window.canvas.shot import FEW_BANDS, MINIMAP_WIDTH, Shot
 
 _MARGIN = 6
 _LANE = 7
@@ -38,11 +37,11 @@ class Minimap(QWidget):
         self.theme: Theme = LIGHT
         self.hits: Set[int] = frozenset()
         self.selected: Set[int] = frozenset()
-        self._shown: tuple[Shot, Outline, Trace, Box] | None = None
+        self._shown: tuple[Shot, Outline, Trace] | None = None
         self._pixels, self._made_for = QPixmap(), tuple[Hashable, ...]()
 
-    def present(self, shot: Shot, outline: Outline, trace: Trace, screen: Box) -> None:
-        self._shown = shot, outline, trace, screen
+    def present(self, shot: Shot, outline: Outline, trace: Trace) -> None:
+        self._shown = shot, outline, trace
         self.update()
 
     def release(self) -> None:
@@ -58,8 +57,8 @@ class Minimap(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._shown is None:
             return
-        shot, outline, trace, screen = self._shown
-        theme, area, ratio = self.theme, shot.camera.area(screen), self.devicePixelRatio()
+        shot, outline, trace = self._shown
+        theme, area, ratio = self.theme, shot.area, self.devicePixelRatio()
         miniature = shot if is_miniature(shot) else None
         made_for = miniature, outline.edition, len(trace.steps), theme.name, self.hits, self.height(), ratio
         if made_for != self._made_for:

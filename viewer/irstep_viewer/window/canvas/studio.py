@@ -54,6 +54,10 @@ class Subject:
             self.outline.follow(marks)
 
     @property
+    def graph(self) -> Operation | None:
+        return self.outline.graph if self.outline else None
+
+    @property
     def count(self) -> int:
         return self.outline.count if self.outline else 1
 

@@ -17,9 +17,10 @@ from irstep_viewer.picture.strip import Placed
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas import minimap
 from irstep_viewer.window.canvas.backdrop import Backdrop, look_at
-from irstep_viewer.window.canvas.camera import Camera, fitted
-from irstep_viewer.window.canvas.director import MINIMAP_WIDTH, Director, Shot
+from irstep_viewer.window.canvas.camera import Camera
+from irstep_viewer.window.canvas.director import Director
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
+from irstep_viewer.window.canvas.shot import MINIMAP_WIDTH, Goal, Shot
 
 _FOOTER = ROW_HEIGHT + 6
 _GLIDE_SECONDS = 0.16
@@ -62,23 +63,15 @@ class Surface(QWidget):
 
     def fit(self) -> None:
         """Of a graph that is too long to fit, show as much as can be told apart."""
-        director = self._director
-        if (shot := director.shot) is not None:
-            strip, screen = shot.strip, director.screen
-            if strip.is_complete:
-                self._steer(fitted(strip.box, screen))
-                return
-            height = strip.box.height / len(strip.bands)
-            top = strip.box.top - height * strip.bands[0].number
-            whole = strip.box._replace(top=top, bottom=top + height * strip.count)
-            camera, middle = fitted(whole, screen), (whole.centre[0], shot.camera.area(screen).centre[1])
-            self._steer(camera.pinned(middle, screen.centre).showing(whole, screen), free=True)
+        if (shot := self._director.shot) is not None:
+            shot.fit()
+            self._moved()
 
     def zoom(self, factor: float | None) -> None:
         """Zoom by a factor, or with None to 1:1."""
         if (shot := self._director.shot) is not None:
             scale = 1 if factor is None else shot.camera.scale * factor
-            self._steer(shot.camera.zoomed(scale, self._director.screen.centre))
+            self._steer(shot.camera.zoomed(scale, shot.screen.centre))
 
     def pan(self, dx: float, dy: float) -> None:
         """Move the picture by so many pixels."""
@@ -143,7 +136,7 @@ class Surface(QWidget):
 
     def _paint_lights(self, painter: QPainter, shot: Shot) -> None:
         camera, lights = shot.camera, self._lights
-        for placed in shot.strip.within(camera.area(self._director.screen)) if any(lights) else ():
+        for placed in shot.strip.within(shot.area) if any(lights) else ():
             key = placed, camera.detail
             if key not in self._light_shapes:
                 self._light_shapes[key] = highlights(placed, lights, self._theme, self._view, camera.detail)
@@ -152,7 +145,7 @@ class Surface(QWidget):
 
     def _signposts(self, shot: Shot) -> list[Shape]:
         """From afar, where no name can be read: the line and scope at which each band starts."""
-        screen, camera, module = self._director.screen, shot.camera, shot.subject.marks.module
+        screen, camera, module = shot.screen, shot.camera, shot.subject.marks.module
         if shot.strip.is_complete and not shot.strip.box.height:
             return [Text(*screen.centre, "This graph has no ops.", SENTENCE, self._theme.muted, "middle")]
         posts: list[Text] = []
@@ -194,9 +187,14 @@ class Surface(QWidget):
         self._minimap.update()
         self.update()
 
-    def _steer(self, camera: Camera, free: bool = False) -> None:
+    def _steer(self, camera: Camera) -> None:
+        if (shot := self._director.shot) is not None:
+            shot.steer(camera)
+            self._moved()
+
+    def _moved(self) -> None:
         self._glide = {}
-        self._director.steer(camera, free)
+        self._director.wake()
         self._present_minimap()
         self.update()
 
@@ -208,16 +206,16 @@ class Surface(QWidget):
         director = self._director
         if (shot := director.shot) is not None and minimap.is_miniature(shot):
             box = shot.strip.box
-            self._steer(shot.camera.pinned((box.centre[0], box.top + share * box.height), director.screen.centre))
+            self._steer(shot.camera.pinned((box.centre[0], box.top + share * box.height), shot.screen.centre))
         else:
-            director.ask(director.request, fraction=share)
+            director.ask(director.request, Goal(share=share))
 
     def _present_minimap(self) -> None:
         director = self._director
-        shot, screen = director.shot, director.screen
+        shot = director.shot
         if shot is None or director.studio is None or shot.subject.outline is None:
             self._minimap.release()
         else:
-            self._minimap.present(shot, shot.subject.outline, director.studio.trace, screen)
-            fits = shot.strip.is_complete and shot.strip.box.height * shot.camera.scale <= screen.height + 1
+            self._minimap.present(shot, shot.subject.outline, director.studio.trace)
+            fits = shot.strip.is_complete and shot.strip.box.height * shot.camera.scale <= shot.screen.height + 1
             self._minimap.setVisible(not fits or shot.strip.count > 1)

@@ -19,6 +19,7 @@ from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.scene import Box, Chip, Node, Scene, View, shows
 from irstep_viewer.picture.strip import Hit
 from irstep_viewer.window.canvas.pointing import callee_of, lights_for, preview, tooltip
+from irstep_viewer.window.canvas.shot import Goal
 from irstep_viewer.window.canvas.surface import Surface
 
 _NODES_ON_A_SCREEN = 14
@@ -114,10 +115,11 @@ class Canvas(Surface):
         node = node.owner if isinstance(node, Value) and isinstance(node.owner, Operation) else node
         shot = director.shot
         if shot and not director.is_changing and (box := shot.strip.find(node.id)):
-            self._steer(director.revealing(shot.strip, shot.camera, box))
+            shot.reveal(box)
+            self._moved()
         elif isinstance(node, Operation | Value):
             is_there = isinstance(node, Value) or node.alive
-            director.ask(director.request._replace(centre=node.id) if is_there else director.request, node)
+            director.ask(director.request._replace(centre=node.id) if is_there else director.request, Goal(node))
 
     def exceeds_screen(self, graph: Operation) -> bool:
         """Whether the graph is too large to read at once, so that stepping should start in Focus."""
@@ -128,7 +130,7 @@ class Canvas(Surface):
     def scene(self) -> Scene:
         """What is shown, for copying: of a large graph, the stretch in view."""
         shot = self._director.shot
-        return shot.strip.scene(shot.camera.area(self._director.screen)).seen(self._view) if shot else Scene()
+        return shot.strip.scene(shot.area).seen(self._view) if shot else Scene()
 
     def box_of(self, id: int) -> Box | None:
         """Where a node is, in the widget's coordinates; None if it is not laid out."""
@@ -206,7 +208,7 @@ class Canvas(Surface):
             nodes = [(node, box) for node, box in found if shows(self._view, node.side)]
             at = next((at for at, (node, _) in enumerate(nodes) if self._selection[-1:] == [node.key]), None)
             if at is None:
-                area = shot.camera.area(self._director.screen)
+                area = shot.area
                 at = next((at for at, (_, box) in enumerate(nodes) if box.meets(area)), 0)
             elif key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
                 at = max(at + (1 if key == Qt.Key.Key_Down else -1), 0)
@@ -214,14 +216,14 @@ class Canvas(Surface):
                 self._open(nodes[at][0])
                 return
             for node, box in nodes[at : at + 1]:
-                self._steer(shot.camera.showing(box.grown(40), self._director.screen))
+                self._steer(shot.camera.showing(box.grown(40), shot.screen))
                 self._choose([node.key])
         else:
             super().keyPressEvent(event)
 
     def _hit(self, at: QPoint | QPointF) -> Hit:
         shot = self._director.shot
-        if shot is None or at.y() > self._director.screen.bottom:
+        if shot is None or at.y() > shot.screen.bottom:
             return Hit()
         hit = shot.strip.hit(*shot.camera.to_picture(at.x(), at.y()), self._view)
         return hit if shot.camera.detail is Detail.FULL else hit._replace(chip=None)

@@ -1,0 +1,86 @@
+"""What must hold of every picture, and inputs to draw."""
+
+from itertools import combinations, pairwise
+
+from irstep.jobs import Job, plan
+from irstep_viewer.picture.metrics import chip_box
+from irstep_viewer.picture.scene import Box
+
+
+def traced(text, *passes, step=0):
+    cursor = plan(Job(path="<text>", text=text, passes=passes)).finish()
+    cursor.seek(step)
+    return cursor
+
+
+def function(*lines, result):
+    body = "".join(f"  {line}\n" for line in lines)
+    return f"func.func @f(%a: f32, %b: f32) -> f32 {{\n{body}  return {result} : f32\n}}\n"
+
+
+def chain(length):
+    lines = [f"%{n} = arith.addf {f'%{n - 1}' if n else '%a'}, %b : f32" for n in range(length)]
+    return function(*lines, result=f"%{length - 1}")
+
+
+def op_named(module, label):
+    return next(op for op in module.ops() if op.label == label)
+
+
+def node_named(scene, label):
+    return next(node for node in scene.nodes if node.subtitle.split()[:1] == [label])
+
+
+def assert_tidy(scene):
+    """No node meets another node, an edge, or the border of a frame."""
+    nodes = sorted(scene.nodes, key=lambda node: node.y)
+    for at, node in enumerate(nodes):
+        for other in nodes[at + 1 : at + 12]:
+            assert not node.box.meets(other.box), (node, other)
+        assert all(node.box.grown(9).holds(*chip_box(node, chip)[2:]) for chip in node.chips)
+        assert scene.box.holds(*node.box[:2]) and scene.box.holds(*node.box[2:])
+    boxes = [node.box.grown(-1) for node in nodes]
+    for edge in scene.edges:
+        near = [box for box in boxes if box.meets(edge.box)]
+        for (x0, y0), (x1, y1) in pairwise(edge.points):
+            stretch = Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
+            assert not any(stretch.meets(box) for box in near), edge
+    for frame in scene.frames:
+        inside = [node for node in nodes if node.box.meets(frame.box)]
+        assert all(_within(node.box, frame.box) for node in inside), frame
+        assert frame.key < 0 or all(frame.key in node.frames for node in inside), frame
+    for one, other in combinations([frame.box for frame in scene.frames], 2):
+        assert not one.meets(other) or _within(one, other) or _within(other, one)
+
+
+def assert_honest(scene, module):
+    """Each operand and each user of an op that is a node shows, as an edge or as a chip."""
+    scene = scene.seen("after")
+    keys = {node.key for node in scene.nodes}
+    fed, feeds = {}, {}
+    for edge in scene.visible_edges():
+        assert edge.source in keys and edge.target in keys
+        fed.setdefault(edge.target, set()).add(edge.source)
+        feeds.setdefault(edge.source, set()).add(edge.target)
+        if "call" in edge.classes:
+            feeds.setdefault(edge.target, set()).add(edge.source)
+    holder = {id: node.key for node in scene.nodes for id in node.members}
+
+    def shown_by(op):
+        return next((holder[outer.id] for outer in (op, *op.ancestors()) if outer.id in holder), None)
+
+    for node in scene.visible_nodes():
+        if not node.op or "folded" in node.classes:
+            continue
+        op, kinds = module.op(node.key), {chip.kind for chip in node.chips}
+        chipped = {id for chip in node.chips for id in chip.targets}
+        for value in op.inputs if "more" not in kinds else ():
+            source = value.owner if value.op or getattr(value.owner, "results", None) else None
+            drawn = source is not None and shown_by(source) in fed.get(node.key, ())
+            assert drawn or (source or value).id in chipped or "unresolved" in kinds, (node, value)
+        for user in op.users if "users" not in kinds else ():
+            assert shown_by(user) in {node.key, *feeds.get(node.key, ())}, (node, user)
+
+
+def _within(inner, outer):
+    return outer.holds(*inner[:2]) and outer.holds(*inner[2:])

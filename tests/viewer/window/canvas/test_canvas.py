@@ -1,0 +1,267 @@
+from importlib.resources import files
+
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QHelpEvent, QImage, QWheelEvent
+from PySide6.QtWidgets import QApplication, QToolTip
+
+from irstep.errors import IrstepError
+from irstep.jobs import Job, plan
+from irstep_viewer.picture.metrics import chip_box
+from irstep_viewer.picture.overlay import Overlay
+from irstep_viewer.picture.still import draw
+from irstep_viewer.picture.theme import DARK, LIGHT
+from irstep_viewer.window.canvas import Canvas
+from irstep_viewer.window.canvas.png import render_png
+from pictures import assert_tidy, chain, function, node_named, op_named, traced
+
+LEFT = Qt.MouseButton.LeftButton
+BRANCHING = """func.func @f(%a: f32, %c: i1) -> f32 {
+  %0 = arith.negf %a : f32
+  %1 = scf.if %c -> f32 {
+    %2 = arith.addf %0, %0 : f32
+    scf.yield %2 : f32
+  } else {
+    scf.yield %a : f32
+  }
+  %3 = func.call @g(%1) : (f32) -> f32
+  return %3 : f32
+}
+func.func private @g(%a: f32) -> f32 {
+  return %a : f32
+}
+"""
+
+
+@pytest.fixture
+def canvas(qtbot):
+    canvas = Canvas()
+    qtbot.addWidget(canvas)
+    canvas.resize(800, 700)
+    canvas.show()
+    yield canvas
+    canvas.clear()
+
+
+@pytest.fixture
+def settled(qtbot, canvas):
+    return lambda: qtbot.waitSignal(canvas.painted, timeout=30_000)
+
+
+@pytest.fixture
+def show(canvas, settled):
+    def show(cursor, **options):
+        with settled():
+            canvas.display(cursor, **options)
+        return cursor
+
+    return show
+
+
+def corner_of(canvas, id):
+    box = canvas.box_of(id)
+    return QPoint(round(box.left + 12), round(box.bottom - 8))
+
+
+def chip_of(canvas, label, kind):
+    node = node_named(canvas.scene(), label)
+    x, y = chip_box(node, next(chip for chip in node.chips if chip.kind == kind)).centre
+    box = canvas.box_of(node.key)
+    scale = box.width / node.width
+    return QPoint(round(box.left + (x - node.x) * scale), round(box.top + (y - node.y) * scale))
+
+
+def in_view(canvas, id):
+    box = canvas.box_of(id)
+    return box is not None and canvas.rect().contains(QPoint(*map(round, box.centre)))
+
+
+def pixels_of(canvas, colour):
+    image = canvas.grab().toImage().convertToFormat(QImage.Format.Format_RGB32)
+    return memoryview(image.constBits()).cast("I").tolist().count(QColor(colour).rgb())
+
+
+def labels(canvas):
+    return {node.subtitle.split(" ")[0] for node in canvas.scene().nodes}
+
+
+def with_twins(length, *places):
+    text = chain(length)
+    for n in places:
+        twin = f"%t{n} = arith.addf %{n - 1}, %b : f32\n  %{n + 1} = arith.addf %{n}, %t{n}"
+        text = text.replace(f"%{n + 1} = arith.addf %{n}, %b", twin)
+    return text
+
+
+def test_the_canvas_shows_what_an_export_shows(canvas, show):
+    cursor = show(traced(with_twins(9, 4), "cse", step=1))
+    assert canvas.scene() == draw(cursor, whole=False)
+
+
+def test_no_node_moves_between_the_views(canvas, show):
+    cursor = show(traced(with_twins(9, 4), "cse", step=1))
+    user = op_named(cursor.module, "%5").id
+    place, red = canvas.box_of(user), []
+    for view in ("before", "both", "after"):
+        show(cursor, view=view)
+        assert canvas.box_of(user) == place
+        red.append(pixels_of(canvas, LIGHT.replaced.fill) > 1000)
+    assert red == [True, True, False]
+
+
+def test_a_click_selects_and_ctrl_adds_a_second(qtbot, canvas, show):
+    module = show(traced(chain(4))).module
+    one, two, three = (op_named(module, f"%{n}").id for n in range(3))
+    chosen, unlit = [], pixels_of(canvas, LIGHT.selection.line)
+    canvas.selected.connect(chosen.append)
+    qtbot.mouseClick(canvas, LEFT, pos=corner_of(canvas, one))
+    assert pixels_of(canvas, LIGHT.selection.line) > unlit + 300
+    for id in (two, three):
+        qtbot.mouseClick(canvas, LEFT, Qt.KeyboardModifier.ControlModifier, corner_of(canvas, id))
+    qtbot.mouseClick(canvas, LEFT, pos=QPoint(3, 3))
+    assert chosen == [[one], [one, two], [two, three], []]
+
+
+def test_the_keyboard_walks_the_nodes_and_opens_a_callee(qtbot, canvas, show):
+    module = show(traced(BRANCHING)).module
+    canvas.set_selection([op_named(module, "func.return").id])
+    with qtbot.waitSignal(canvas.selected) as chosen:
+        qtbot.keyClick(canvas, Qt.Key.Key_Up)
+    assert chosen.args == [[op_named(module, "%3").id]]
+    with qtbot.waitSignal(canvas.callee_opened) as opened:
+        qtbot.keyClick(canvas, Qt.Key.Key_Return)
+    assert opened.args == [op_named(module, "@g").id]
+
+
+def test_a_large_graph_is_laid_out_around_the_view_and_chips_lead_through_it(qtbot, canvas, show, settled):
+    module = show(traced(chain(3000).replace("%2499, %b", "%2499, %0")), whole=True).module
+    first, far = op_named(module, "%0").id, op_named(module, "%2500").id
+    assert in_view(canvas, first) and canvas.box_of(far) is None
+    at = chip_of(canvas, "%0", "users")
+    QApplication.sendEvent(canvas, QHelpEvent(QHelpEvent.Type.ToolTip, at, canvas.mapToGlobal(at)))
+    assert "%2500 = arith.addf %2499, %0" in QToolTip.text()
+    with qtbot.waitSignal(canvas.chip_followed) as followed:
+        qtbot.mouseClick(canvas, LEFT, pos=at)
+    assert followed.args == [first, far]
+    with settled():
+        canvas.reveal(far)
+    assert in_view(canvas, far) and canvas.box_of(first) is None
+
+
+def test_panning_brings_in_bands_and_paints_as_a_fresh_frame_does(qtbot, canvas, show):
+    module = show(traced(chain(1000)), whole=True).module
+    later = op_named(module, "%150").id
+
+    def arrived():
+        canvas.pan(0, -300)
+        canvas.repaint()
+        return in_view(canvas, later)
+
+    qtbot.waitUntil(arrived, timeout=30_000)
+    scrolled = pixels_of(canvas, LIGHT.chip.fill)
+    canvas.set_theme(LIGHT)
+    assert pixels_of(canvas, LIGHT.chip.fill) == pytest.approx(scrolled, rel=0.01)
+
+
+def test_the_minimap_jumps_and_marks_hits(qtbot, canvas, show, settled):
+    module = show(traced(chain(2000)), whole=True).module
+    canvas.set_hits([op_named(module, "%1500").id])
+    assert pixels_of(canvas, LIGHT.hit.line) > 0
+    minimap = canvas.childAt(canvas.width() - 10, 10)
+    with settled():
+        qtbot.mouseClick(minimap, LEFT, pos=QPoint(20, minimap.height() - 1))
+    assert in_view(canvas, op_named(module, "%1999").id)
+
+
+def test_the_wheel_zooms_at_the_pointer(canvas, show):
+    id = op_named(show(traced(chain(5))).module, "%1").id
+    before = canvas.box_of(id)
+    at, none = QPointF(*before.centre), Qt.KeyboardModifier.NoModifier
+    turn = QWheelEvent(
+        at, at, QPoint(), QPoint(0, 240), Qt.MouseButton.NoButton, none, Qt.ScrollPhase.NoScrollPhase, False
+    )
+    QApplication.sendEvent(canvas, turn)
+    assert canvas.box_of(id).width > 1.2 * before.width
+    assert canvas.box_of(id).centre == pytest.approx(before.centre)
+
+
+def test_stepping_in_the_whole_graph_holds_still_and_goes_to_a_far_step(canvas, show):
+    cursor = show(traced(with_twins(900, 3, 700), "cse"), whole=True)
+    text, first = cursor.module.text(), op_named(cursor.module, "%1").id
+    place = canvas.box_of(first)
+    cursor.forward()
+    show(cursor, whole=True)
+    assert canvas.box_of(first).top == pytest.approx(place.top, abs=70) and "%t3" in labels(canvas)
+    cursor.forward()
+    show(cursor, whole=True)
+    assert in_view(canvas, op_named(cursor.module, "%701").id) and "%t700" in labels(canvas)
+    cursor.seek(0)
+    assert cursor.module.text() == text
+
+
+def test_the_whole_graph_follows_every_step_there_and_back(canvas, show):
+    path = files("irstep_assets") / "examples" / "mindspore_updatestate.ir"
+    cursor = plan(Job(path=str(path), passes=("updatestate",))).finish()
+    last = len(cursor.trace.steps)
+    for number in (0, last, last - 1, last - 2, last - 3, 1, 2, last - 2):
+        cursor.seek(number)
+        scene = show(cursor, whole=True) and canvas.scene()
+        assert {node.key for node in scene.nodes} == {node.key for node in draw(cursor, whole=True).nodes}
+        assert_tidy(scene)
+
+
+def test_a_region_folds_and_lights_its_captures(canvas, show, settled):
+    module = show(traced(BRANCHING)).module
+    branch = op_named(module, "%1").id
+    assert pixels_of(canvas, LIGHT.group.line) == 0
+    canvas.set_selection([branch])
+    assert pixels_of(canvas, LIGHT.group.line) > 50
+    with settled():
+        canvas.toggle_fold(op_named(module, "%2").id)
+    scene = canvas.scene()
+    assert "%2" not in labels(canvas) and "▸ 3 ops" in [chip.text for chip in node_named(scene, "%1").chips]
+    assert (node_named(scene, "%0").key, branch) in [(edge.source, edge.target) for edge in scene.edges]
+    with settled():
+        canvas.toggle_fold(branch)
+    assert "%2" in labels(canvas)
+
+
+def test_scopes_start_folded_and_open(canvas, show, settled):
+    lines = [f'%{n} = arith.negf {f"%{n - 1}" if n else "%a"} : f32 loc("jit(f)/layer{n // 4}/neg")' for n in range(12)]
+    show(traced(function(*lines, result="%11")))
+    with settled():
+        canvas.set_scopes(True)
+    folded = [node for node in canvas.scene().nodes if "folded" in node.classes]
+    assert [(node.title, node.subtitle) for node in folded] == [(f"layer{n}", "4 ops") for n in range(3)]
+    with settled():
+        canvas.toggle_fold(folded[1].key)
+    assert "%5" in labels(canvas) and "layer1" in [frame.title for frame in canvas.scene().frames]
+
+
+def test_parameters_become_nodes_on_request(canvas, show, settled):
+    show(traced(chain(3)))
+    with settled():
+        canvas.set_leaves(True)
+    assert [node.title for node in canvas.scene().nodes if "argument" in node.classes] == ["%a", "%b"]
+
+
+def test_an_overlay_takes_the_place_of_the_step(canvas, show, settled):
+    module = show(traced(with_twins(60, 4), "cse", step=1)).module
+    far = op_named(module, "%50").id
+    with settled():
+        canvas.set_overlay(Overlay(roles=(("root", (far,)),)))
+    assert [(node.key, node.badge) for node in canvas.scene().nodes if node.classes] == [(far, "root")]
+
+
+def test_markup_stays_text_in_a_tooltip(canvas, show):
+    module = show(traced(function('%0 = "x.y"(%a) {s = "<img src=x>"} : (f32) -> f32', result="%0"))).module
+    at = corner_of(canvas, op_named(module, "%0").id)
+    QApplication.sendEvent(canvas, QHelpEvent(QHelpEvent.Type.ToolTip, at, canvas.mapToGlobal(at)))
+    assert "&lt;img src=x&gt;" in QToolTip.text()
+
+
+def test_a_png_has_the_theme_and_refuses_what_would_be_unreadable(qapp):
+    image = QImage.fromData(render_png(draw(traced(chain(3)), whole=True), DARK, "Title"))
+    assert image.pixelColor(0, 0).name() == DARK.background
+    with pytest.raises(IrstepError, match="export it as SVG"):
+        render_png(draw(traced(chain(2400)), whole=True))
