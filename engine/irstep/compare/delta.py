@@ -50,6 +50,13 @@ class Delta:
             for op, update in self.updated.items()
         )
 
+    def count_metadata(self) -> None:
+        """Take a new `metadata` attribute for a change. It is none of structure, but some XLA passes make no other."""
+        for new in self.pairing.new.ops:
+            old = self.pairing.old_of[new]
+            if ("metadata=" in new.text or "metadata=" in old.text) and _origin(old) != _origin(new):
+                self._note(new, Update.SIGNATURE)
+
     def _note(self, op: Operation, update: Update) -> None:
         self.updated[op] = self.updated.get(op, update) | update
 
@@ -105,6 +112,11 @@ class Delta:
         self.staying |= staying
         for op in reordered:
             self._note(op, Update.REORDERED)
+
+
+def _origin(op: Operation) -> object:
+    format = op.module.format
+    return "metadata" in op.attributes and (format.scope(op), format.location(op))
 
 
 def have_same_type(old: Value, new: Value, format: Format) -> bool:

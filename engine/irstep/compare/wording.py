@@ -1,5 +1,6 @@
 """Names and explains an observed step."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from irstep.compare.delta import Update
 from irstep.ir import Operation, Value
 from irstep.trace.sentences import name_nodes
 
+_NAME = re.compile(r"%[\w.#$-]+(?:\(\w+\))?")
 _NAMED_OPERATORS = 3
 _LONGEST_VALUE = 40
 
@@ -55,11 +57,12 @@ def describe_update(old: Operation, new: Operation, update: Update, briefly: boo
             return f"changes {name}" + (not briefly) * f" from {_clip(before[name])} to {_clip(value)}"
     if any(was.type != now.type for was, now in zip(old.results, new.results, strict=False)):
         return "changes type" + (not briefly) * f" to {_clip(new.results[0].type or 'unknown', 80)}"
-    return (
-        "changes its layout"
-        if len(old.results) == len(new.results)
-        else f"has {_count(len(new.results), 'result')} now"
-    )
+    if len(old.results) != len(new.results):
+        return f"has {_count(len(new.results), 'result')}, where it had {len(old.results)}"
+    lines = [_NAME.sub("…", op.module.format.summary(op)).rstrip(" {") for op in (old, new)]
+    if lines[0] == lines[1]:
+        return "changes its layout"
+    return "changes" + (not briefly) * f" to {_clip(lines[1], 80)}"
 
 
 def _describe_blocks(old: Operation, new: Operation) -> str:

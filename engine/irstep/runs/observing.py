@@ -1,7 +1,7 @@
 """Moves one module through a series of dumps, so that its nodes keep their ids across the whole run."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from dataclasses import replace
 
 from irstep.compare.delta import Delta, find_delta
@@ -22,7 +22,7 @@ _APPROXIMATE = "A dump leaves some references open, so the comparison is approxi
 
 def observe(series: Series, module: Module) -> Iterator[Event]:
     """The events of a run, for a module read from its first dump. The module stands just after each of them."""
-    run = _Run(module, series.first)
+    run = _Run(module, series)
     steps = 0
     for dumped in series.passes:
         for event in run.take(dumped, steps):
@@ -37,11 +37,13 @@ def observe(series: Series, module: Module) -> Iterator[Event]:
 
 
 class _Run:
-    def __init__(self, module: Module, first: TextFile) -> None:
+    def __init__(self, module: Module, series: Series) -> None:
         self._module = module
         self._now = Snapshot(module)
-        self._text = first.read()
+        self._text = series.first.read()
         """The dump that the module stands at."""
+        self._is_a_run = len(series.passes) > 1
+        """Two files alone may come from different compilations."""
         self._ops = _count(module)
         self._texts: dict[str, str] = {}
         self._lost_a_dump = False
@@ -82,36 +84,41 @@ class _Run:
 
     def _compare(self, dumped: DumpedPass, text: str, following: Snapshot | None) -> Iterator[Event]:
         approximate = is_approximate(self._now, following or self._now)
-        notes = [_NO_INPUT] * (not dumped.before_known) + [_APPROXIMATE] * approximate
-        replayed: Replay | None = None
-        delta: Delta | None = None
         with collector_paused():
-            if own := replayable(dumped, self._module):
-                replayed = replay(own, dumped.target, self._now, following)
-                if replayed is None and dumped.before_known:
-                    notes.insert(0, f"irstep's {own.name} does not give this dump, so the steps are observed.")
-            if following:
-                delta = replayed.rest if replayed else find_delta(self._now, following)
-        created = erased = 0
+            replayed, verdict = self._replay(dumped, following)
+            delta = replayed.rest if replayed else following and self._delta(following)
+        start = _start(dumped, " ".join(filter(None, [verdict, _APPROXIMATE * approximate])))
         if replayed:
-            start = _start(dumped, " ".join([replayed.note, *notes]))
             start.origin, start.rules = "confirmed", replayed.rules
-            yield start
-            for step in replayed.steps:
-                edits.apply(self._module, step.edits)
-                change = step.change
-                created, erased = created + len(change.created), erased + len(change.erased)
-                yield step
-        else:
-            yield _start(dumped, " ".join(notes))
-        changed, settled = bool(replayed and replayed.steps), []
-        if delta and following:
-            changed |= not delta.is_empty
-            created, erased = created + len(delta.created), erased + len(delta.erased)
-            settled = yield from carry_over(delta, self._texts)
+        yield start
+        end = PassEnd(False, self._ops, approximate=approximate, diagnostic=dumped.diagnostic)
+        for step in replayed.steps if replayed else ():
+            edits.apply(self._module, step.edits)
+            change = step.change
+            _add(end, True, change.created, change.erased)
+            yield step
+        if delta:
+            _add(end, not delta.is_empty, delta.created, delta.erased)
+            end.settle = yield from carry_over(delta, self._texts)
             self._arrive(delta, text)
-        known = changed if dumped.before_known else None
-        yield PassEnd(known, self._ops, created, erased, settled, approximate, dumped.diagnostic)
+        end.ops, end.changed = self._ops, end.changed if dumped.before_known else None
+        yield end
+
+    def _replay(self, dumped: DumpedPass, following: Snapshot | None) -> tuple[Replay | None, str]:
+        """The replay, if the dump confirms it, and a sentence on how far the steps can be trusted."""
+        own = replayable(dumped, self._module) if dumped.before_known or following else None
+        replayed = own and replay(own, dumped.target, self._now, following)
+        if replayed and (replayed.steps or dumped.before_known):
+            return replayed, replayed.note
+        if not dumped.before_known:
+            return None, _NO_INPUT
+        return None, f"irstep's {own.name} does not give this dump, so any steps are observed." if own else ""
+
+    def _delta(self, following: Snapshot) -> Delta:
+        delta = find_delta(self._now, following)
+        if delta.is_empty and self._is_a_run:
+            delta.count_metadata()
+        return delta
 
     def _arrive(self, delta: Delta, text: str) -> None:
         """The module is the dump now, and what was found out about the dump holds for it."""
@@ -125,6 +132,12 @@ class _Run:
 def _start(dumped: DumpedPass, note: str) -> PassStart:
     snapshot = dumped.after.name if dumped.after else ""
     return PassStart(dumped.name, dumped.groups, "observed", (), note, snapshot, dumped.target, dumped.listed)
+
+
+def _add(end: PassEnd, changed: bool, created: Sized, erased: Sized) -> None:
+    end.changed = end.changed or changed
+    end.created += len(created)
+    end.erased += len(erased)
 
 
 def _count(module: Module) -> int:

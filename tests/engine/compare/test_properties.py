@@ -1,12 +1,12 @@
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import programs
 from irstep.compare import difference, difference_events
 from irstep.formats import identify, read
-from irstep.ir.dumps import DumpedPass, Series, TextFile
 from irstep.runs import observe
 from irstep.trace import Cursor, PassEnd, Step, Trace
+from series import series_of
 
 seeds = st.integers(0, 2**32)
 
@@ -35,15 +35,16 @@ def test_programs_that_differ_are_never_called_the_same(seed, other):
 
 @settings(max_examples=100)
 @given(seeds, st.lists(seeds, min_size=1, max_size=3), st.integers(1, 8))
+@example(110, [111], 7)  # a loop moves out of another
+@example(225, [226], 2)  # a loop moves to another function
 def test_each_step_is_well_formed_and_each_pass_ends_on_its_dump(seed, passes, changes):
     stages = [programs.program(seed)]
     for other in passes:
         stages.append(programs.shuffled(programs.changed(stages[-1], other, changes), other))
     texts = list(map(programs.text, stages))
-    files = [TextFile("dump", "dump", lambda text=text: text) for text in texts]
     source = identify(texts[0])
     module, trace, ends, seen = read(source), Trace(source), [], [texts[0]]
-    for event in observe(Series("run", "mlir", files[0], [DumpedPass("pass", file) for file in files[1:]]), module):
+    for event in observe(series_of(texts[0], *(("pass", text) for text in texts[1:])), module):
         trace.extend([event])
         if isinstance(event, Step):
             seen.append(module.text())

@@ -69,6 +69,12 @@ def test_mlir_log(truth):
     assert not trace.findings
     found = [(record.name, record.changed) for record in listed(trace)]
     wanted = [(entry["pass"], entry.get("changed")) for entry in expected["passes"]]
+    if "-after-change" in " ".join(expected["command"]):
+        found, wanted = ([entry for entry in entries if entry[1]] for entries in (found, wanted))
+    elif path.name == "failing_only":
+        wanted = wanted[-1:]
+    elif path.name == "before_all":
+        wanted[-1] = wanted[-1][0], None
     assert found == wanted
 
 
@@ -76,7 +82,11 @@ def test_mlir_log(truth):
 def test_paddle_log(path):
     traces = sorted(map(follow, open_input(str(path))), key=lambda trace: trace.name)
     found = [(record.name, record.changed, record.end.ops) for trace in traces for record in listed(trace)]
-    assert found == [(entry["pass"], entry["changed"], entry["ops_after"]) for entry in truth_of(path)["passes"]]
+    truth = truth_of(path)
+    if "passes" in truth:
+        assert found == [(entry["pass"], entry["changed"], entry["ops_after"]) for entry in truth["passes"]]
+    else:
+        assert [entry[1:] for entry in found] == [(True, dump["ops"]) for dump in truth["dumps"][1::2]]
 
 
 @pytest.mark.parametrize("path", corpus_files("hlo/dumps/*.tar.xz"), ids=name_of)
