@@ -27,7 +27,7 @@ def current_statement(op: Operation, written: Statement) -> Statement:
     result = op.results[0] if op.results else None
     return Statement(
         written.indent,
-        result and result.name,
+        result.name if result else None,
         _debug_name(op, written.debug_name),
         _callee(op, written.callee),
         written.operands if spelled == tokens else ", ".join(spelled),

@@ -117,7 +117,7 @@ class _Reader:
                 break
             operand_types, type = split_types(type_line)
             tokens = listed.split(", ")
-            operands: list[Value] = [*map(lookup, tokens)]  # type: ignore[arg-type]
+            operands: list[Value] = [*map(lookup, tokens)]  # type: ignore[list-item]
             written = found[0]
             value = Value(module, result, None if type == "<null>" else type)
             op = Operation(module, operators[callee], operands, [value], written, line)

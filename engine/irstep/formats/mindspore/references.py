@@ -30,7 +30,7 @@ class Graph:
 
     @cached_property
     def by_debug_name(self) -> dict[str | None, list[Value]]:
-        found = defaultdict(list)
+        found: dict[str | None, list[Value]] = defaultdict(list)
         for name, op in zip(self.debug_names, self.calls, strict=True):
             found[name] += op.results
         return found

@@ -10,6 +10,9 @@ from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
 from irstep.rewrite.pattern import unknown
 from irstep.trace import Step
 
+_ATTACHED = ("Load", "MakeTuple", "Depend")
+"""What a state of a run may attach. A Depend may yet give way to a Load."""
+
 
 def _loads_of(state: Operation) -> list[Operation] | Miss:
     """The Load that the state attaches, or those of the tuple that it attaches."""
@@ -167,26 +170,30 @@ def _remove_depends(state: Operation, rewriter: Rewriter) -> list[Operation]:
 
 def _next_in_run(state: Operation, rank: Mapping[Operation, int]) -> tuple[Operation, list[Operation]] | None:
     """The state at which the compiler would next merge this one, if nothing that it visits meanwhile can interfere."""
-    users = [user for user, _ in state.result.use_set]
-    through_loads = [user for load in users if load.name == "Load" for user, _ in load.result.use_set]
-    later = [user for user in users + through_loads if rank.get(user, -1) > rank[state]]
-    for following in sorted(set(later), key=rank.__getitem__):
-        loads = _loads_of(following)
-        if not isinstance(loads, Miss) and loads and _state_before(following) is state.result:
-            settled = not any(made_by(load.operands[0], "Depend") for load in loads)
-            return (following, loads) if settled or rank[following] == rank[state] + 1 else None
-        if made_by(following.operands[1], "Depend") or made_by(following.operands[1], "MakeTuple"):
+    users = {user for user, _ in state.result.use_set}
+    readers = {user for load in users if load.name == "Load" for user, _ in load.result.use_set}
+    later = [user for user in users | readers if rank.get(user, -1) > rank[state]]
+    following = min(later, key=rank.__getitem__, default=None)
+    if following is None or _state_before(following) is not state.result:
+        return None
+    loads = _loads_of(following)
+    if isinstance(loads, Miss) or not loads:
+        return None
+    if rank[following] > rank[state] + 1:
+        own = {following, following.operands[1].op, *loads}
+        entangled = any(user.name == "UpdateState" or user.name in _ATTACHED for user in readers - own)
+        unsettled = any(made_by(load.operands[0], "Depend") for load in loads)
+        if entangled or unsettled or users - own or following.operands[0] is not state.result:
             return None
-    return None
+    return following, loads
 
 
 def _walk(stepper: Stepper) -> Iterator[Step]:
-    states = listed_states(stepper)
+    states = [op for op in listed_states(stepper) if (attach := op.operands[1].op) and attach.name in _ATTACHED]
     looks_ahead = stepper.options.order == "operands-first"
     rank = {state: place for place, state in enumerate(states)} if looks_ahead else None
     for state in states:
-        attach = state.operands[1].op
-        if state.alive and attach is not None and attach.name in ("Load", "MakeTuple"):
+        if state.alive:
             yield from offer(stepper, consecutive_loads, state, _rank=rank)
 
 

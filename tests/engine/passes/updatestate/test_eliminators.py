@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from effect_graphs import dump, random_dump
@@ -147,6 +147,14 @@ def test_a_long_run_of_loads_is_one_step_with_a_few_edits_for_each():
     assert len(steps[0].edits) < 4 * 2000
 
 
+def test_runs_that_take_turns_are_still_one_step_each():
+    turn = ["k = Load(p, u)", "u = UpdateState(u, k)", "p = Neg(k)", "l = Load(p, v)", "v = UpdateState(v, l)"]
+    turn = [*turn, "p = Neg(l)", "s = Use(s, k, l)"]
+    start = ["u = UpdateState(U, x)", "v = UpdateState(U, y)", "p = Neg(x)", "s = Neg(y)"]
+    _, steps = rewritten(dump("\n".join([*start, *turn * 20, "r = Use(s, u, v)"])), LOADS)
+    assert [len(step.matched["loads"]) for step in steps] == [20, 20]
+
+
 def tangle_of_loads(seed):
     chance, lines, states, values = random.Random(seed), [], ["U"], ["x"]
 
@@ -177,6 +185,10 @@ def without_dead_calls(lines):
 
 
 @given(st.integers(0, 10**6))
+@example(1911)
+@example(2383)
+@example(4091)
+@example(8768)
 def test_merging_a_run_at_once_equals_merging_state_by_state(seed):
     state_by_state = replace(LOADS, driver=lambda stepper: one_walk(stepper, listed_states(stepper)))
     text = tangle_of_loads(seed)
