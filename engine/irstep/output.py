@@ -99,4 +99,4 @@ def _replace(target: Path, data: bytes) -> None:
     with safer.open(target, "wb", temp_file=scratch) as stream:
         stream.write(data)
         stream.flush()
-        os.fsync(stream.fileno())
+        os.fsync(stream.fileno())  # type: ignore[attr-defined]

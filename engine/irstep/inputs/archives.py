@@ -25,7 +25,7 @@ class _Store:
         self.file = file
         self.members: dict[tuple[str, ...], bytes] = {}
         self._distinct: dict[bytes, bytes] = {}
-        self._last = self._last_packed = b""
+        self._compressor = zstd.ZstdCompressor(1)
         self._count = self._unpacked = self._held = 0
 
     def admit(self, name: str, size: int) -> None:
@@ -36,13 +36,12 @@ class _Store:
         require_size(size, f"{self.file}/{shown(name)}")
         self._require(self._unpacked, limits.MAX_ARCHIVE_BYTES, "unpacked")
 
-    def add(self, name: str, data: bytes) -> None:
-        if data != self._last or not self._last_packed:
-            packed = zstd.compress(data, 1)
-            self._held += 0 if packed in self._distinct else len(packed)
-            self._require(self._held, limits.MAX_TEXT_BYTES, "compressed")
-            self._last, self._last_packed = data, self._distinct.setdefault(packed, packed)
-        self.members[_parts(name)] = self._last_packed
+    def add(self, name: str, reader: IO[bytes]) -> None:
+        pieces = map(self._compressor.compress, iter(partial(reader.read, _BUFFER_BYTES), b""))
+        packed = b"".join([*pieces, self._compressor.flush()])
+        self._held += 0 if packed in self._distinct else len(packed)
+        self._require(self._held, limits.MAX_TEXT_BYTES, "compressed")
+        self.members[_parts(name)] = self._distinct.setdefault(packed, packed)
 
     def _require(self, size: int, limit: int, state: str) -> None:
         if size > limit:
@@ -69,7 +68,7 @@ def _read_tar(content: Content, store: _Store) -> None:
         for member in archive:
             store.admit(member.name, member.size)
             if member.isfile() and (reader := archive.extractfile(member)):
-                store.add(member.name, reader.read())
+                store.add(member.name, reader)
             elif member.islnk() and _parts(member.linkname) in store.members:
                 store.members[_parts(member.name)] = store.members[_parts(member.linkname)]
     content.read(_BUFFER_BYTES)  # reaching the end makes the decompressor verify its checksum
@@ -99,7 +98,7 @@ def _read_zip(content: Content, store: _Store) -> None:
             store.admit(member.filename, member.file_size)
         for member in _zipped_files(archive, content.file):
             with archive.open(member) as reader:
-                store.add(member.filename.replace("\\", "/"), reader.read(member.file_size + 1))
+                store.add(member.filename.replace("\\", "/"), reader)
 
 
 def _zipped_files(archive: zipfile.ZipFile, file: str) -> Iterator[zipfile.ZipInfo]:
@@ -113,7 +112,7 @@ def _zipped_files(archive: zipfile.ZipFile, file: str) -> Iterator[zipfile.ZipIn
 
 
 def _open_member(packed: bytes, file: str) -> nullcontext[Content]:
-    return nullcontext(Content(zstd.open(BytesIO(packed)), file).decompressed())
+    return nullcontext(Content(cast(IO[bytes], zstd.open(BytesIO(packed))), file).decompressed())
 
 
 def _parts(name: str) -> tuple[str, ...]:

@@ -14,14 +14,19 @@ def decode(data: bytes) -> str:
 
 
 def tidy(text: str) -> str:
-    """The text with LF line ends, plain indentation and no colour codes."""
+    """The text with LF line ends, plain spaces and no colour codes."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
     if "\x1b" in text:
         text = re.sub(_TERMINAL_CODES, "", text)
-    if "\xa0" in text:  # web pages and mail indent with these
-        text = re.sub(r"(?m)^ *+\xa0[ \xa0]*", lambda indent: " " * len(indent[0]), text)
+    if "\xa0" in text:  # web pages and mail put these for spaces
+        text = re.sub(r"(?m)^[^\n\xa0]*+\xa0.*", _with_plain_spaces, text)
     return text
+
+
+def _with_plain_spaces(line: re.Match[str]) -> str:
+    """Strings keep theirs."""
+    return re.sub(r'("(?:[^"\\]|\\.)*+"?)|\xa0', lambda found: found[1] or " ", line[0])
 
 
 def is_binary(head: bytes) -> bool:

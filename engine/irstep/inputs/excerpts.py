@@ -6,6 +6,7 @@ from typing import NamedTuple
 _FENCE = r"(?m)^[ \t]*(`{3,}|~{3,})[ \t]*[\w.+-]*[ \t]*\n"
 _SEARCHED_FOR_FENCES = 2**16
 _LONGEST_LEAD = 400
+_LONGEST_TRAILING_NOISE = 2**21
 
 _OPENING = re.compile(
     r"(?:# ?IR entry *:"
@@ -20,8 +21,10 @@ _OPENING = re.compile(
 """The ways in which an IR begins."""
 
 _LIKE_IR = re.compile(
-    r"[ \t]*+(?:[{}%^]|//|\(%|\(\) =|[#!][\w.]+ =|#-\}|# Order|\"\w+\.[\w.]+\"|[a-z_]\w*\.[a-z_][\w.]*+[ (<]"
-    r"|module\b|subgraph |ENTRY |ROOT |HloModule |function \w+ \(|\w+\[.*\] = |.*\{[ \t]*$)"
+    r"(?m)^[ \t]*+(?:[{}%^]|//|\(%|\(\) =|[#!][\w.]+ =|#-\}|# ?(?:Order|Total) ?|\"\w+\.[\w.]+\"|[a-z_]\w*\.[a-z_][\w.]*+[ (<]"
+    r"|module\b|subgraph |ENTRY |ROOT |HloModule |function \w+ \(|\w+\[.*\] = |"
+    r'["#!a-z_][\w."]*+ ?\Z|'  # a word at which the file is cut off
+    r"(?:const )?(?:u?int|b?float|bool|void)\S* [\w.]+(?: =|$)|alloc\(|free\(|if \(|return\b|.*\{[ \t]*$)"
 )
 """A line that may belong to an IR, damaged or not. It is never dropped as noise: the reader must judge it."""
 
@@ -45,7 +48,7 @@ def fenced(text: str) -> list[Excerpt]:
     blocks, fence = [], re.compile(_FENCE)
     position, line = 0, 1
     while opening := fence.search(text, position):
-        closing = re.compile(rf"(?m){opening[1]}{opening[1][0]}*+[ \t]*+$").search(text, opening.end())
+        closing = re.compile(rf"(?m)(?<![`~]){opening[1]}{opening[1][0]}*+[ \t]*+$").search(text, opening.end())
         stop, after = closing.span() if closing else (len(text), len(text))
         first_line = line + text.count("\n", position, opening.end())
         blocks.append(Excerpt(text[opening.end() : stop].rstrip(" \t"), first_line))
@@ -60,19 +63,21 @@ def without_noise(excerpt: Excerpt) -> Excerpt:
 
 
 def _start(text: str) -> int:
-    position = 0
-    only_blanks = True
-    while position < len(text):
-        end = text.find("\n", position) + 1 or len(text)
-        line = text[position:end]
-        opening = _OPENING.search(text, position, min(end, position + _LONGEST_LEAD) + _LONGEST_LEAD)
-        if opening and opening.start() < end and _is_lead(lead := text[position : opening.start()]):
-            return opening.start() if lead.strip() else 0 if only_blanks else position
-        if _LIKE_IR.match(line):
-            return 0 if only_blanks or _FAILING_CALL in text else position
-        only_blanks = only_blanks and line.isspace()
-        position = end
-    return 0
+    """The first opening, or the first line that looks like IR if that comes earlier."""
+    like = _LIKE_IR.search(text)
+    last = (text.find("\n", like.start()) + 1 if like else 0) or len(text)
+    for opening in _OPENING.finditer(text, 0, last + _LONGEST_LEAD):
+        reach = max(0, opening.start() - _LONGEST_LEAD)
+        _, newline, lead = text[reach : opening.start()].rpartition("\n")
+        if opening.start() < last and (newline or not reach) and _is_lead(lead):
+            return opening.start() if lead.strip() else _after_noise(text, opening.start() - len(lead))
+    start = _after_noise(text, like.start()) if like else 0
+    return 0 if start and _FAILING_CALL in text else start
+
+
+def _after_noise(text: str, line_start: int) -> int:
+    """Blank lines are no noise: they are written back as they were."""
+    return line_start if text[:line_start].strip() else 0
 
 
 def _is_lead(lead: str) -> bool:
@@ -84,11 +89,11 @@ def _stop(text: str, start: int) -> int:
     """The end of the last line that looks like IR, if that line closes it; else the end of the text."""
     stop = len(text)
     only_blanks = True
-    while stop > start:
+    while stop > max(start, len(text) - _LONGEST_TRAILING_NOISE):
         position = max(start, text.rfind("\n", start, stop - 1) + 1)
         line = text[position:stop]
         if _LIKE_IR.match(line):
-            closes = line.lstrip().startswith(("}", "#-}", "#loc")) and not line.rstrip().endswith("{")
+            closes = line.lstrip().startswith(("}", "#-}", "#loc", "//")) and not line.rstrip().endswith("{")
             return stop if closes and not only_blanks else len(text)
         only_blanks = only_blanks and line.isspace()
         stop = position

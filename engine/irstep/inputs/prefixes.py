@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-_BLOCK_END = re.compile(r"\}(?:\) : [^\n]*| loc\([^\n]*)?[ \t]*$", re.MULTILINE)
+_BLOCK_END = re.compile(r"\}(?:\) [:{][^\n]*| loc\([^\n]*| \{[^\n]*)?[ \t]*$", re.MULTILINE)
 _LONGEST_PREFIX = 300
 _VOTERS = 200
 _POWERSHELL_RECORD = r"(?m)^\S+ : (.*\n)(At line:\d+ char:\d+\n(?:\+ .*\n){2}(?: +\S.*\n){2,6})"

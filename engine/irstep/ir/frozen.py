@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, msgpack
 
 from irstep.ir.module import Module, Problem
-from irstep.ir.nodes import Block, Operation, Region, Value
+from irstep.ir.nodes import Block, Kind, Operation, Region, Value
 from irstep.ir.specs import BlockSpec, OpSpec, RegionSpec, Spec, ValueSpec, build, describe, ids
 
 
@@ -47,7 +47,8 @@ def restore(module: Module, data: bytes) -> None:
     for op in placed:
         require_own_children(op)
     demand(sum(1 for _ in root.walk()) == len(placed), "an op stands outside the module")
-    module.text()
+    for op in placed:
+        require_legible(op)
 
 
 def demand(holds: bool, fault: str) -> None:
@@ -61,6 +62,29 @@ def require_own_children(op: Operation) -> None:
         owned = all(region.owner is op and all(b.region is region for b in region.blocks) for region in op.regions)
         children = [*op.regions, *op.blocks]
         demand(owned and len(set(children)) == len(children), "a region stands in two places")
+
+
+def require_legible(op: Operation) -> None:
+    """Formats parse an op's text late, and count on their reader having accepted it."""
+    format = op.module.format
+    pieces: list[Operation | Region | Block] = [op, *op.regions, *op.blocks]
+    for piece in pieces:
+        format.fill(piece)
+    if op is not op.module.root:
+        for parse in (format.signature, format.detail, format.stable_name):
+            parse(op)
+    for value in (*op.inputs, *op.results):
+        require_home(value)
+
+
+def require_home(value: Value) -> None:
+    owner = value.owner
+    if value.kind is Kind.RESULT or (value.kind is Kind.SYMBOL and owner is not None):
+        demand(isinstance(owner, Operation) and owner.block is not None, "a result belongs to no op")
+    elif value.kind is Kind.ARGUMENT:
+        demand(isinstance(owner, Block) and owner.parent is not None, "an argument belongs to no block")
+    else:
+        demand(owner is None, "a constant belongs to another node")
 
 
 def require(nodes: Sequence[Any], ids: Sequence[int], kind: type | tuple[type, ...]) -> None:

@@ -10,7 +10,15 @@ from irstep import limits
 from irstep.errors import InputError
 from irstep.ir import Block, Module, Node, Operation, Region, Value
 from irstep.ir.edits import END, Define, Edit, Insert, Move, Regroup, Remove, SetField, SetInput, SetList
-from irstep.ir.frozen import demand, require, require_kinds, require_own_children, restore
+from irstep.ir.frozen import (
+    demand,
+    require,
+    require_home,
+    require_kinds,
+    require_legible,
+    require_own_children,
+    restore,
+)
 from irstep.ir.specs import OpSpec, RegionSpec, ids
 from irstep.trace.events import Event, Finding, PassEnd, Source, Step
 
@@ -40,8 +48,8 @@ def verified(module: Module, events: Iterable[Event], file: str) -> Iterator[Eve
             if isinstance(event, Step):
                 steps += 1
                 _apply(module, event.edits)
-                named = [id for group in (*event.matched.values(), *event.replaced) for id in group]
-                require(module.nodes, named, (Operation, Value))
+                require(module.nodes, [id for role in event.matched.values() for id in role], (Operation, Value))
+                require(module.nodes, [id for pair in event.replaced for id in pair], Value)
                 require(module.nodes, event.cycle + event.touched, Operation)
             elif isinstance(event, PassEnd):
                 _apply(module, event.settle)
@@ -62,13 +70,15 @@ def _apply(module: Module, edits: Sequence[Edit]) -> None:
         edit.apply(module)
         if isinstance(edit, Define):
             require_kinds(module.nodes, edit.specs)
+    for value in {module.value(edit.new) for edit in edits if isinstance(edit, SetInput)}:
+        require_home(value)
     ops = {op for node in reshaped if (op := _op_around(node))}
     for block in {op.block for op in ops}:
         _require_finite_depth(block)
     for op in ops:
         if op.alive:
             require_own_children(op)
-            module.format.fill(op)
+            require_legible(op)
 
 
 def _check(module: Module, edit: Edit) -> Iterable[Node | None]:
@@ -97,6 +107,7 @@ def _check(module: Module, edit: Edit) -> Iterable[Node | None]:
             require(nodes, edit.nodes, object)
             demand([getattr(nodes[id], edit.field) for id in edit.nodes] == edit.old, "a text is not the one recorded")
             demand(all(isinstance(new, _CONTENTS[edit.field]) for new in edit.new), "a text is of the wrong kind")
+            return [nodes[id] for id in edit.nodes] if edit.field == "text" else ()
         case SetList():
             require(nodes, [edit.node], object)
             require(nodes, edit.new, _MEMBERS.get(edit.field, Value))

@@ -38,7 +38,7 @@ SAVED = {
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
     "colours": each_line(lambda n: "\x1b[1;35m\x1b[0m\x1b[K"),
-    "no-break spaces": lambda text: text.replace("\n  ", "\n\xa0\xa0"),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "xz": lambda text: lzma.compress(text.encode()),
     "bzip2": lambda text: bz2.compress(text.encode()),
@@ -101,6 +101,12 @@ def test_the_ir_is_found_inside_other_text_at_its_true_line(opened, format, befo
     assert series.first.first_line == before.count("\n") + 1
 
 
+@pytest.mark.parametrize("end", ["}) : () -> ()", "}) {a.b = 1} : () -> ()", "}) : () -> () loc(#loc)"])
+def test_a_prefix_is_found_in_generic_mlir(opened, end):
+    text = f'"builtin.module"() ({{\n  "a.b"() {{c = 1}} : () -> ()\n{end}\n'
+    assert opened(SAVED["ci"](text))[0].first.read() == text
+
+
 def test_each_code_block_is_a_series(opened):
     found = opened(f"Before:\n```\n{MLIR}```\nAfter:\n```\n{HLO}```\n", "bug.md")
     assert [(series.name, series.format) for series in found] == [("bug.md:3", "mlir"), ("bug.md:16", "hlo")]
@@ -110,6 +116,8 @@ def test_each_code_block_is_a_series(opened):
     "text",
     [
         MLIR.replace("module {", "demo.modul {"),
+        "serial for (i, 0, 4) {\n  B[i] = A[i]\n}\nint32 n = 4\n",
+        MLIR + "func.fu",
         MLIR + "%9 = arith.addi %\n",
         MLIR + "func.func @cut_off(\n",
         MLIR + "// CHECK: {\n// CHECK: }\n// CHECK: }\n// CHECK: }\n",
@@ -132,6 +140,11 @@ def test_clean_files_come_through_untouched():
 def test_stray_bytes_stay_distinct_and_encodable(opened):
     text = opened(MLIR.encode().replace(b"@f", b'@"\xe9\xff\xed\xa0\x80"'))[0].first.read()
     assert '@"\\E9\\FF\\ED\\A0\\80"' in text
+
+
+def test_a_string_keeps_its_no_break_space(opened):
+    text = MLIR.replace("@f", '@"a\\"\xa0b"')
+    assert opened(text.replace("func.func ", "func.func\xa0"))[0].first.read() == text
 
 
 def test_pasted_text_is_cleaned_too():

@@ -105,7 +105,7 @@ def test_all_steps_go_into_a_directory_and_the_cursor_stays(cursor, tmp_path):
     start = cursor.number
     export(cursor, tmp_path / "steps", steps=[1, start])
     assert cursor.number == start
-    assert sorted(os.listdir(tmp_path / "steps")) == ["step-001.svg", f"step-{start:03}.svg"]
+    assert sorted(file.name for file in tmp_path.glob("steps/*")) == ["step-001.svg", f"step-{start:03}.svg"]
     assert (tmp_path / "steps" / f"step-{start:03}.svg").read_text(encoding="utf-8") == svg_of(cursor)
 
 
@@ -116,7 +116,7 @@ def test_all_steps_go_into_a_directory_and_the_cursor_stays(cursor, tmp_path):
 def test_a_failed_export_leaves_nothing(cursor, tmp_path, name, steps, cause):
     with pytest.raises(IrstepError, match=cause):
         export(cursor, tmp_path / name, steps=steps)
-    assert not os.listdir(tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 DRIVER = """<iframe src="page.html#2" width="1200" height="700"></iframe><pre></pre><script>
