@@ -138,7 +138,7 @@ def _custom(operator: str, code: str) -> tuple[dict[str, str], str]:
     """The dictionaries and what the op's own syntax says; and that syntax, unless it is understood in full."""
     flat = flatten(code)
     found: dict[str, str] = {}
-    for dictionary in reversed(list(_DICTIONARY.finditer(flat))):
+    for dictionary in reversed(list(_DICTIONARY.finditer(flat)) if "{" in flat else []):
         inner = code[slice(*dictionary.span(2))]
         if not dictionary[1] and SLOT not in inner:
             found = _entries(inner) | found

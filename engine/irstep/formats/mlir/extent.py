@@ -4,6 +4,7 @@ import re
 
 from irstep.formats.mlir.lexing import (
     ALIAS_START,
+    ARROW,
     CLOSERS,
     COMMENT,
     PLAIN_BRACKETS,
@@ -29,7 +30,7 @@ BARE_OPERATORS = {
 }
 
 _TOKEN = re.compile(
-    rf'{STRING}|{COMMENT}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"%{{}}]*+>|->|<-(?= )|[][(){{}}<>\n":]'
+    rf'{STRING}|{COMMENT}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"%{{}}]*+>|{ARROW}|[][(){{}}<>\n":]'
     r"|(?<= )(?:(?<!, )%|return\b|[A-Za-z_]\w*+\.)"
 )
 _CLEARLY_NEW = re.compile(rf"{RESULT_LIST}\s*+[\"A-Za-z_]|\}}|{ALIAS_START}|\{{-#")
@@ -151,7 +152,7 @@ def _starts_on_same_line(text: str, at: int, mark: str, typed: bool) -> bool:
         return _NEW_ON_SAME_LINE.match(text, at) is not None
     if mark[0] == '"':
         return typed and "." in mark and text.startswith("(", at + len(mark))
-    return typed and mark[0] not in "<-("
+    return typed and mark[0] not in "<-(="
 
 
 def _opens_region(text: str, start: int, at: int, end: int, brackets: list[str], operator: str) -> bool:
@@ -169,6 +170,8 @@ def _opens_region(text: str, start: int, at: int, end: int, brackets: list[str],
     if content == end or text.startswith("}", content):
         expected = _ALWAYS_HAS_BODY.match(operator) if operator else before[-1:].isalpha()
         return not brackets and (on_next_line or bool(expected))
+    if on_next_line and not brackets and operator.endswith(("func", "module")):
+        return True
     if (brackets or before.endswith("=")) and not on_next_line:
         return False
     return _REGION_CONTENT.match(text, content, end) is not None

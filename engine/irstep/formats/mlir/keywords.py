@@ -9,26 +9,10 @@ from collections.abc import Callable
 from irstep.formats.mlir.lexing import SLOT, SYMBOL, quote, split_commas, symbol_name
 from irstep.formats.mlir.types import function_type
 
+_TESTS = ("eq", "gt", "ge", "lt", "le", "ne")
 PREDICATES = {
     "arith.cmpi": ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"],
-    "arith.cmpf": [
-        "false",
-        "oeq",
-        "ogt",
-        "oge",
-        "olt",
-        "ole",
-        "one",
-        "ord",
-        "ueq",
-        "ugt",
-        "uge",
-        "ult",
-        "ule",
-        "une",
-        "uno",
-        "true",
-    ],
+    "arith.cmpf": ["false", *[f"o{test}" for test in _TESTS], "ord", *[f"u{test}" for test in _TESTS], "uno", "true"],
 }
 
 _Found = dict[str, str] | None

@@ -37,9 +37,9 @@ _NESTED_LOCATION = re.compile(r'(?:[^"%{}\n/^@]|"[^"%\\\n]*+")*+(?<=\))\n').full
 _TRAILER = re.compile(rf"\n\s*(?:{ALIAS_START}|\{{-#)")
 _FUNCTION_OPERATOR = re.compile(r"(?:^|[._])(?:func|function|named_sequence|kernel)$")
 _DEFINED = re.compile(
-    r"\0(?=\s*=(?!=))"
-    r"|(?:\bas\s*|->\s*|%)\0"
-    r"|\((?:\s*\0\s*(?::\s*\w+\s*)?,?)+\)\s*(?::\s*\w+\s*)?(?:=(?!=)|in\b)"
+    r"\0(?=\s*=(?![=>]))"
+    r"|(?:\bas\s*|%)\0"
+    r"|\((?:\s*\0\s*(?::\s*\w+\s*)?,?)+\)\s*(?::\s*\w+\s*)?(?:=(?![=>])|in\b)"
     r"|(?:\breducer\s*\(|(?<=[)\]])\s*+\(\0:(?=[^\n]*\)\s*\{$)).*",
     re.S,
 )

@@ -9,10 +9,11 @@ VALUE = rf"%{SUFFIX}(?:#[0-9]+)?"
 WORD = r"[A-Za-z_][\w$.]*+"
 SYMBOL = rf"@(?:{STRING}|[\w$.-]++)"
 ALIAS_START = r"[#!][\w$.-]++\s*+="
-RESULT_LIST = rf"(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?(?:\s*+,\s*+(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?)*\s*+=(?!=)"
+RESULT_LIST = rf"(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?(?:\s*+,\s*+(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?)*\s*+=(?![=>])"
 TYPE = r"(?:!?[A-Za-z_][\w$.]*+(?:<~*+>)?)"
 """A type other than a function type, in flattened text."""
 
+ARROW = r"->|<-(?= )|(?<=\s)=>"
 PLAIN_BRACKETS = r'<[\w?*, ]*+>|\((?>(?:[^][(){}<>"/\n]++|<[\w?*, ]*+>)*)\)'
 """A simple type's sizes, or a list of names or simple types: most brackets, and nothing to look into."""
 
@@ -23,7 +24,7 @@ TRIVIA = re.compile(rf"\s*+(?:{COMMENT}\s*+)*")
 PART_MARKER = re.compile(r"// -----[ \t]*$", re.M)
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
-_BRACKET = re.compile(rf'{STRING}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"]*+>|->|<-(?= )|[][(){{}}<>]')
+_BRACKET = re.compile(rf'{STRING}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"]*+>|{ARROW}|[][(){{}}<>]')
 _COMMENT = re.compile(rf"({STRING})|{COMMENT}")
 _LOCATION = re.compile(rf"{STRING}|(?<![\w.$#!@])loc\s*\(")
 _PARENTHESIS = re.compile(rf"{STRING}|[()]")
@@ -48,7 +49,7 @@ def flatten(code: str) -> str:
     done = 0
     for token in _BRACKET.finditer(code):
         mark = token[0]
-        if mark in ("->", "<-") or (mark in "<>" and opened[-1:] == ["("] and code.startswith("=", token.end())):
+        if mark in ("->", "<-", "=>") or (mark in "<>" and opened[-1:] == ["("] and code.startswith("=", token.end())):
             continue
         if len(mark) > 1:
             if not opened:

@@ -32,7 +32,8 @@ _LINALG = """generic map reduce broadcast transpose fill copy matmul batch_matmu
 _GROUPS: list[tuple[Meaning, dict[str, str]]] = [
     (Meaning(pure=True, constant=True), {
         "stablehlo": "constant", "mhlo": "constant", "chlo": "constant", "arith": "constant",
-        "index": "constant bool.constant", "complex": "constant", "tosa": "const const_shape", "func": "constant", "ub": "poison", "spirv": "Constant",
+        "index": "constant bool.constant", "complex": "constant", "tosa": "const const_shape",
+        "func": "constant", "ub": "poison", "spirv": "Constant",
         "llvm": "mlir.constant mlir.undef mlir.poison mlir.zero mlir.addressof", "sdy": "constant",
     }),
     (Meaning(pure=True, fusible="elementwise"), {
@@ -63,8 +64,9 @@ _GROUPS: list[tuple[Meaning, dict[str, str]]] = [
         "tensor": """bitcast cast collapse_shape concat dim empty expand_shape extract extract_slice from_elements
             gather generate insert insert_slice pad rank reshape scatter splat""",
         "memref": """cast collapse_shape dim expand_shape extract_aligned_pointer_as_index extract_strided_metadata
-            get_global memory_space_cast rank reinterpret_cast subview transpose view assume_alignment""",
-        "scf": "for if while parallel index_switch",
+            get_global memory_space_cast rank reinterpret_cast subview transpose view assume_alignment
+            alloca_scope""",
+        "scf": "for if while parallel index_switch forall execute_region",
         "affine": "apply min max for if parallel delinearize_index linearize_index", "linalg": "index",
         "vector": """bitcast broadcast constant_mask contract create_mask deinterleave extract extract_strided_slice
             fma from_elements insert insert_strided_slice interleave multi_reduction outerproduct reduction scan
@@ -82,10 +84,7 @@ _GROUPS: list[tuple[Meaning, dict[str, str]]] = [
         "memref": "store dealloc", "affine": "store vector_store", "vector": "store maskedstore compressstore",
         "llvm": "store",
     }),
-    (_UPDATES, {
-        "scf": "forall execute_region",
-        "memref": "alloca_scope copy atomic_rmw generic_atomic_rmw realloc dma_start dma_wait",
-    }),
+    (_UPDATES, {"memref": "copy atomic_rmw generic_atomic_rmw realloc dma_start dma_wait"}),
     (Meaning(allocates=True), {"memref": "alloc alloca", "llvm": "alloca"}),
     (Meaning(io=True), {"stablehlo": _HLO_IO, "mhlo": _HLO_IO, "vector": "print", "gpu": "printf", "cf": "assert"}),
     (_TERMINATOR, {

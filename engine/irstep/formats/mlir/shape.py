@@ -22,7 +22,8 @@ _LOST_VALUE = re.compile(r"<<(?:UNKNOWN SSA|NULL) VALUE>>")
 _SYMBOL = re.compile(SYMBOL)
 _OPERAND_LIST = re.compile(r"\s*(?:\0\s*(?:,\s*\0\s*)*)?")
 _ALWAYS_TYPED = ("stablehlo.", "mhlo.", "chlo.", "arith.", "math.", "func.call")
-_UNFINISHED = re.compile(r"(?:[,:=]|->|\b(?:tensor|memref))$|,\s*,")
+_UNFINISHED = (",", ":", "=", "->", " tensor", " memref")
+_EMPTY_ITEM = re.compile(r",\s*,")
 
 
 class Shape(NamedTuple):
@@ -61,7 +62,7 @@ def shape_of(operator: str, generic: bool, code: str, results: int) -> Shape:
             symbol, function = symbol_name(named[2]), not results and "function_type" in code
     else:
         untyped = results and ":" not in flat and operator.startswith(_ALWAYS_TYPED)
-        if _UNFINISHED.search(flat) or (untyped and flat not in ("true", "false") and not flat.endswith("true")):
+        if flat.endswith(_UNFINISHED) or _EMPTY_ITEM.search(flat) or (untyped and not flat.endswith(("true", "false"))):
             raise SyntaxFault(f"this {operator} is incomplete")
         types = custom_result_types(operator, code, flat, results)
         function = not results and is_function_header(operator, code)

@@ -137,6 +137,23 @@ def test_blanks_and_tabs_change_nothing(path):
     assert list(map(FORMAT.location, other.ops())) == list(map(FORMAT.location, plain.ops()))
 
 
+def test_unfamiliar_ops_define_arguments_in_their_headers():
+    text = """func.func @f(%n: index) {
+  %r, %done = stream.execute await(%n) => with(%n as %in: !stream.resource<x>{%n}) -> %n{%n} {
+    stream.yield %in : !stream.resource<x>{%n}
+  } count(%size: index) -> index {
+    stream.yield %size : index
+  } => !stream.timepoint
+  return
+}
+"""
+    module = whole(text)
+    op = first(module, "stream.execute")
+    assert [[value.name for value in block.arguments] for block in op.blocks] == [["%in"], ["%size"]]
+    assert {value.name for value in op.operands} == {"%n"}
+    assert module.text() == text
+
+
 def test_locations_give_scopes_and_lines():
     module = whole(
         '#a = loc("model.py":7:3 to :9)\n'
@@ -182,6 +199,8 @@ def test_short_types(type, short):
         ("  cf.br ^gone\n}\n", 2, "^gone is not defined"),
         ('  %0 = "a.b"(%a) : () -> i32\n  return\n}\n', 2, "1 operands, but types for 0"),
         ("  %0 = math.absi %a : tensor<4\n  return\n}\n", 2, "never closed"),
+        ("  %%0 = math.absi %a : i32\n  return\n}\n", 2, "expected an op"),
+        ('  "a.b"(<<UNKNOWN SSA VALUE>>) : (i32) -> ()\n  return\n}\n', 2, "erased or out of reach"),
         ("  some stray words\n  return\n}\n", 2, "expected an op"),
         ("  %0 = math.absi %a : i32\n  return\n", 3, "cut off"),
         ("  %0 = math.absi %a : i32\n  %1 = math.ab", 3, "cut off"),
