@@ -21,7 +21,8 @@ _OPENING = re.compile(
 """The ways in which an IR begins."""
 
 _LIKE_IR = re.compile(
-    r"(?m)^[ \t]*+(?:[{}%^]|//|\(%|\(\) =|[#!][\w.]+ =|#-\}|# ?(?:Order|Total) ?|\"\w+\.[\w.]+\"|[a-z_]\w*\.[a-z_][\w.]*+[ (<]"
+    r"(?m)^[ \t]*+(?:[{}%^]|//|\(%|\(\) =|[#!][\w.]+ =|#-\}|"
+    r"# ?(?:Order|Total) ?|\"\w+\.[\w.]+\"|[a-z_]\w*\.[a-z_][\w.]*+[ (<]"
     r"|module\b|subgraph |ENTRY |ROOT |HloModule |function \w+ \(|\w+\[.*\] = |"
     r'["#!a-z_][\w."]*+ ?\Z|'  # a word at which the file is cut off
     r"(?:const )?(?:u?int|b?float|bool|void)\S* [\w.]+(?: =|$)|alloc\(|free\(|if \(|return\b|.*\{[ \t]*$)"
