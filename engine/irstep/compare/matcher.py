@@ -49,9 +49,13 @@ class _Matcher:
             self._seed(_name_and_operator, lambda old, new: bool(new.operands) and self._same_signature(old, new))
         self._seed(self._container_in_place)
         self._spreader.daring = Daring.GUESSING
-        self._pair_by_shape()
-        self._pair_equals_in_order()
-        self._pair_remaining_blocks()
+        for _ in range(_MOST_ROUNDS):
+            self._pair_by_shape()
+            self._pair_equals_in_order()
+            before = len(self._pairing.old_of)
+            self._pair_remaining_blocks()  # those that no branch leads to
+            if len(self._pairing.old_of) == before:
+                break
         return self._pairing
 
     def _pair_by_name(self) -> None:
@@ -66,15 +70,13 @@ class _Matcher:
         named |= moved
         taken.update(moved.values())
         for new, old in named.items():
-            for was, now in zip(old.operands, new.operands, strict=False):
+            for was, now in (
+                zip(old.operands, new.operands, strict=True) if len(old.operands) == len(new.operands) else ()
+            ):
+                source = was.owner
                 partner = named.get(now.owner)  # type: ignore[arg-type]
-                if (
-                    partner is not was.owner
-                    and partner
-                    and was.owner in taken
-                    and len(old.operands) == len(new.operands)
-                ):
-                    self._doubted.update((old, partner, was.owner))  # type: ignore[arg-type]
+                if partner is not source and partner and isinstance(source, Operation) and source in taken:
+                    self._doubted.update((old, partner, source))
         for new in pairing.new.ops:
             if new in named and named[new] not in self._doubted:
                 pairing.pair_ops(named[new], new)

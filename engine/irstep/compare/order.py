@@ -18,7 +18,7 @@ def longest_rising(ops: Sequence[Operation], rank: Mapping[Operation, int]) -> s
         length = bisect_left(tails, value)
         tails[length : length + 1] = [value]
         lengths.append(length)
-    kept = set()
+    kept: set[Operation] = set()
     for op, length in zip(reversed(ops), reversed(lengths), strict=True):
         if length == len(tails) - 1 - len(kept):
             kept.add(op)

@@ -86,7 +86,8 @@ class _Patch:
 
     def _run(self, first: Group) -> None:
         """Carry out a group, with all that it needs: new ops, and whole groups where it needs a part of one."""
-        groups, needed, rewires, unused = [first], {}, [], []
+        needed: dict[Operation, None] = {}
+        groups, rewires, unused = [first], [], []
         while groups:
             group = groups.pop()
             pending = [*group.roots, *(self._provider(op.input(index)) for op, index in group.rewires)]

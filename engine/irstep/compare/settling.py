@@ -36,7 +36,8 @@ def settle(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> None:
 def _copy_texts(pairs: list[tuple[Any, Any]], rewriter: Rewriter, texts: dict[str, str]) -> list[tuple[Any, Any]]:
     """Copy each text that today's names do not account for. Gives the pairs that they do account for."""
     fill = rewriter.module.format.fill
-    stale, kept = [], []
+    stale: list[tuple[Any, Any]] = []
+    kept: list[tuple[Any, Any]] = []
     for old, new in pairs:
         if old.text != new.text:
             comments = new.text.split("\n", 2)[2:]  # a quick way to see that filling is of no use

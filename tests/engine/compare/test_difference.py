@@ -72,6 +72,11 @@ def test_names_that_another_compilation_gave_to_other_ops_do_not_mislead():
     assert compare(before, after).same
 
 
+def test_blocks_that_no_branch_reaches_are_matched():
+    text = "func.func @f() {\n  return\n^bb1:\n  cf.br ^bb2\n^bb2:\n  return\n}\n"
+    assert compare(text, text).same
+
+
 def test_two_formats_cannot_be_compared():
     with pytest.raises(InputError, match="MLIR"):
         compare(samples.MLIR, samples.HLO)

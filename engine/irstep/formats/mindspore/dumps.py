@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from itertools import pairwise
 from posixpath import commonpath
 
 from irstep.errors import InputError
@@ -15,7 +16,7 @@ _COUNTER_LAST = re.compile(r"(?P<stem>.+)_(?P<counter>\d{4,9})")
 _COUNTER_FIRST = re.compile(r"(?P<counter>\d{4,9})_(?P<stem>.+)")
 _KERNEL_GRAPH = re.compile(r"kernel_graph_?\d+")
 _BACKEND_FOLDER = "verbose_ir_files"
-_NUMBERS_PER_DUMP = 2  # the `.dot` file beside a dump takes one too
+_NUMBERS_PER_DUMP = 2  # at level 3, the `.dot` file beside a dump takes one too
 
 
 class _Level(IntEnum):
@@ -125,6 +126,8 @@ def _split_by_graph(dumps: list[_Dump]) -> list[_Run]:
     by_entry: dict[str, _Run] = {}
     main = latest = None
     previous = 0
+    front = [dump.counter for dump in dumps if dump.level <= _Level.SUBSTITUTION]
+    stride = 1 if any(second - first == 1 for first, second in pairwise(front)) else _NUMBERS_PER_DUMP
     for dump in dumps:
         if not dump.entry:
             run = main if dump.level <= _Level.PASS else latest
@@ -139,7 +142,8 @@ def _split_by_graph(dumps: list[_Dump]) -> list[_Run]:
             run = by_entry.get(dump.entry) or _heir(dump, main, latest)
         if run is None:
             runs.append(run := _Run())
-        run.add(replace(dump, after_gap=dump.counter - previous > _NUMBERS_PER_DUMP))
+        allowed = stride if dump.level <= _Level.SUBSTITUTION else _NUMBERS_PER_DUMP
+        run.add(replace(dump, after_gap=dump.counter - previous > allowed))
         by_entry[dump.entry] = latest = run
         previous = dump.counter
         if dump.level <= _Level.PASS or main is None:

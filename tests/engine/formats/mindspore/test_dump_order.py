@@ -76,6 +76,12 @@ def test_a_step_whose_predecessor_was_filtered_out_has_no_known_input():
     ]
 
 
+def test_one_missing_number_is_a_gap_where_no_dot_files_are_written():
+    names = "5_recompute_prepare_0023", "6_updatestate_depend_eliminate_0024", "8_updatestate_loads_eliminate_0026"
+    (series,) = sort(*((f"opt_substep_opt_a_r1_j0_{name}.ir", "1_f_2") for name in names))
+    assert [entry.before_known for entry in series.passes] == [True, False]
+
+
 def test_an_empty_dump_keeps_its_place():
     (series,) = sort(("00_parse_0000.ir", "f_1"), ("01_infer_0002.ir", ""), ("02_inline_0004.ir", "1_f_2"))
     assert timeline(series) == ["infer", "inline"]
