@@ -56,6 +56,7 @@ class _Matcher:
             self._pair_remaining_blocks()  # those that no branch leads to
             if len(self._pairing.old_of) == before:
                 break
+        self._part_stray_terminators()
         return self._pairing
 
     def _pair_by_name(self) -> None:
@@ -220,6 +221,16 @@ class _Matcher:
                     for block in region.blocks:
                         if block in pairing.old_of:
                             pairing.pair_values(pairing.old_of[block].arguments, block.arguments, at_all_costs=True)
+
+    def _part_stray_terminators(self) -> None:
+        """A terminator belongs to its function or loop, which would be left without an end if it moved to another."""
+        pairing = self._pairing
+        for block in (block for op in pairing.new.ops if op.regions for block in op.blocks):
+            new, old = block.last, pairing.old_of.get(block.last)
+            if not (new and old) or pairing.old_of.get(new.parent) is old.parent:
+                continue
+            if new.meaning.terminator and not (new.results or new.regions):
+                del pairing.old_of[new], pairing.new_of[old]
 
     def _seed(
         self, key: _Key, allows: Callable[[Operation, Operation], bool] | None = None, then_spread: bool = False

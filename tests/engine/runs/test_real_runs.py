@@ -10,6 +10,7 @@ from irstep.formats import read
 from irstep.inputs import open_input
 from irstep.runs import observe
 from irstep.trace import Cursor, PassEnd, Source, Trace, file
+from series import observed
 
 pytestmark = needs_corpus
 
@@ -103,3 +104,12 @@ def test_a_log_that_is_cut_off_keeps_its_complete_stages():
     assert [(record.name, record.changed, record.end.ops) for record in trace.passes][-1] == ("cse", None, 7)
     assert not trace.passes[-1].steps
     assert [(finding.kind, finding.line) for finding in trace.findings] == [("unreadable", 31)]
+
+
+def test_no_graph_loses_its_return_halfway_through_a_pass():
+    series = open_input(str(CORPUS / "mindspore/runs/training-2.0.0.tar.xz"))[0]
+    at = [dumped.name for dumped in series.passes].index("abstract_specialize")
+    cursor = observed(series.passes[at - 1].after.read(), series.passes[at])
+    assert len(cursor.trace.steps) > 1
+    while cursor.back():
+        assert {graph.blocks[0].last.name for graph in cursor.module.functions()} == {"Return"}
