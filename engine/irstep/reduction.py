@@ -31,6 +31,9 @@ class _Symptom(NamedTuple):
     rule: str | None
     """None where any rule will do."""
 
+    def fits(self, finding: Finding, rule: str, at_a_step: bool) -> bool:
+        return finding.kind == self.kind and self.rule in (None, rule) and bool(finding.step) == at_a_step
+
 
 def reduce_job(
     job: Job,
@@ -127,9 +130,8 @@ def _symptom_test(symptom: _Symptom, passes: list[Pass | Pipeline], options: Opt
             for event in checked(module, run_passes(module, passes, options)):
                 if isinstance(event, Step):
                     rules.append(event.rule)
-                elif isinstance(event, Finding) and bool(event.step) == bool(passes):
-                    if symptom in ((event.kind, rules[event.step]), (event.kind, None)):
-                        return True
+                elif isinstance(event, Finding) and symptom.fits(event, rules[event.step], bool(passes)):
+                    return True
         return False
 
     return test

@@ -120,7 +120,7 @@ def test_a_fault_planted_in_a_large_graph_comes_down_to_a_few_ops(tmp_path):
     rules = tmp_path / "planted.py"
     rules.write_text(
         "from irstep.rewrite import Guard, rule\n"
-        "@rule('root = Adam(weight, *_)', Guard('it is one weight', lambda m: 'blocks.2.key.weight' in m.weight.name))\n"
+        "@rule('root = Adam(weight, *_)', Guard('one weight', lambda m: 'blocks.2.key.weight' in m.weight.name))\n"
         "def forget(match, rewriter):\n"
         "    rewriter.replace(match.root, rewriter.create('Identity', match.weight))\n"
     )

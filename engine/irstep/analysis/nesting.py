@@ -12,7 +12,7 @@ class Holders:
 
     def of(self, op: Operation) -> Operation:
         """The op itself or the one around it that stands in the region; failing that, its function or the root."""
-        climbed = []
+        climbed: list[Operation] = []
         while op not in self._known and op.block is not None and op.block.region is not self._region:
             if (climbed and op.meaning.function) or op.parent is None:
                 break

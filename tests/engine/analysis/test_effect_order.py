@@ -124,6 +124,19 @@ def test_the_witness_is_the_path_that_was_lost(rebuild):
     assert [module.op(id).name for id in finding.nodes] == ["Assign", "Load"]
 
 
+def test_an_order_through_a_wide_tuple_is_followed_from_step_to_step():
+    items = ["x"] * 100
+    items[3], items[70] = "n", "e"
+    graph = f"l = Load(a, U)\nn = Neg(l)\ne = Neg(l)\nt = MakeTuple({', '.join(items)})\nu = UpdateState(U, t)\n"
+
+    @rule("root = Neg(_)")
+    def detach(match, rewriter):
+        rewriter.set_operand(match.root, 0, match.root.block.arguments[-1])
+
+    text = dump(graph + "w = Assign(a, x, u)\nr = Depend(l, w)")
+    assert [finding.step for finding in findings_of(text, Pass("detach", [detach], driver=one_walk))] == [2]
+
+
 def test_a_call_stands_for_the_effects_of_its_graph():
     text = dump(READ_THEN_WRITE.replace("Assign(a, x, u1)", "g(a, b, u1)"), g=TWO_PARAMETERS)
     (finding,) = findings_of(text, starting_afresh("call"))

@@ -4,17 +4,18 @@ Each op has a bit set. An update recomputes the sets of the ops that were touche
 while a set differs, which for a sound rewrite ends at the next state or two.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
 from irstep.analysis.checks.accesses import Accesses, Storage
-from irstep.ir import Operation
+from irstep.ir import Operation, Value
 
 MOST_EFFECTS = 50_000
 """The sets of a chain take memory by the square of its effects."""
 
 _DEEPEST_CLOSURE = 1_000
+_PART = 48
 
 
 class Effect(NamedTuple):
@@ -45,6 +46,8 @@ class EffectTable:
         self._writers: dict[Storage, int] = {}
         self._readers: dict[Storage, int] = {}
         self._leading_to: dict[Operation | None, int] = {}
+        self._parts: dict[Operation, dict[int, int]] = {}
+        """For an op with very many operands, the set of each stretch of them that has not changed."""
 
     def add(self, op: Operation, accesses: Accesses, past: Past | None = None) -> None:
         if len(self.effects) < MOST_EFFECTS:
@@ -67,8 +70,14 @@ class EffectTable:
             bits ^= 1 << number
             yield self._by_number[number]
 
-    def update(self, ops: Iterable[Operation]) -> list[tuple[Operation, int]]:
+    def update(
+        self, rebuilt: Collection[Operation], rewired: Collection[tuple[Operation, int]] = ()
+    ) -> list[tuple[Operation, int]]:
         """Gives each effect that conflicting ones no longer lead to, with the set of those."""
+        for op in rebuilt:
+            self._parts.pop(op, None)
+        self._forget_parts(rewired)
+        ops = {*rebuilt, *(op for op, _ in rewired)}
         had: dict[Operation, int] = {}
         for _ in range(_DEEPEST_CLOSURE):
             if not (ops := self._update_in_graphs(ops, had)):
@@ -86,23 +95,45 @@ class EffectTable:
         while pending:
             position, _, op = heappop(pending)
             effect, was = effects.get(op), leading_to.get(op, 0)
-            now = 1 << effect.number if effect else 0
-            for value in op.inputs:
-                if more := leading_to.get(value.op):
-                    now = _union(now, more)
+            now = self._through_inputs(op) | 1 << effect.number if effect else self._through_inputs(op)
             if now == was:
                 continue
             leading_to[op] = now
             if effect:
                 had.setdefault(op, was)
             if (now ^ was) & self._live:
-                for user in {user for result in op.results for user, _ in result.use_set}:
+                uses = [use for result in op.results for use in result.use_set]
+                self._forget_parts(uses)
+                for user, _ in uses:
                     if user.block is not op.block:
                         elsewhere.add(user)
                     elif user not in queued and user.position() > position:
                         queued.add(user)
                         heappush(pending, (user.position(), user.id, user))
         return elsewhere
+
+    def _through_inputs(self, op: Operation) -> int:
+        if len(op.operands) <= _PART:
+            return self._through(op.inputs)
+        parts, found = self._parts.setdefault(op, {}), self._through(op.links)
+        for number, start in enumerate(range(0, len(op.operands), _PART)):
+            if number not in parts:
+                parts[number] = self._through(op.operands[start : start + _PART])
+            found |= parts[number]
+        return found
+
+    def _through(self, values: Iterable[Value]) -> int:
+        found = 0
+        for value in values:
+            if more := self._leading_to.get(value.op):
+                both = found | more
+                found = more if both == more else both  # equal sets share one number, which keeps memory down
+        return found
+
+    def _forget_parts(self, uses: Iterable[tuple[Operation, int]]) -> None:
+        for user, index in uses:
+            if user in self._parts:
+                self._parts[user].pop(index // _PART, None)
 
     def _toggle(self, effect: Effect) -> None:
         bit = 1 << effect.number
@@ -122,9 +153,3 @@ class EffectTable:
 
 def _identity(op: Operation) -> tuple[str, str | None, Operation | None]:
     return op.name, op.module.format.stable_name(op), op.parent
-
-
-def _union(first: int, second: int) -> int:
-    """Ops with equal sets share one number, which keeps memory down."""
-    both = first | second
-    return second if both == second else first if both == first else both

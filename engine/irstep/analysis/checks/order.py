@@ -22,8 +22,7 @@ class EffectOrder:
         self._storages = Storages(module)
         self._table = EffectTable()
         ops = list(module.ops())
-        for op, accesses in self._with_effects(ops).items():
-            self._table.add(op, accesses)
+        self._add(self._with_effects(ops), {})
         self._table.update(ops)
 
     def check_rewrite(self, step: Step, touched: Touched) -> Iterator[Fault]:
@@ -41,7 +40,8 @@ class EffectOrder:
         # What a call that stays may do depends on graphs that can be simplified away.
         answerable = (past for past in gone.values() if not (past.op.alive and past.effect.accesses.through_call))
         yield from _vanished(answerable, new.values(), named_only=False)
-        yield from self._lost_orders(ops, new, heirs)
+        self._add(new, heirs)
+        yield from self._lost_orders(table.update([*touched.rebuilt, *touched.moved], touched.rewired), heirs)
 
     def check_observed(self) -> Iterator[Fault]:
         """A real pass may have changed any op. One is followed if it keeps its name, or no other is like it."""
@@ -56,7 +56,8 @@ class EffectOrder:
         old_count, new_count = Counter(old_looks.values()), Counter(new_looks.values())
         by_look = {old_looks[past.op]: past for past in gone}
         heirs = {op: by_look[look] for op, look in new_looks.items() if old_count[look] == new_count[look] == 1}
-        yield from self._lost_orders(ops, new, heirs)
+        self._add(new, heirs)
+        yield from self._lost_orders(table.update(ops), heirs)
         if len(new) > len(heirs) < len(gone):
             yield not_checked(f"the pass renews {len(gone) - len(heirs)} of {known} effects, so their order is unknown")
         plain = (past for past in gone if not past.op.alive and not past.effect.accesses.through_call)
@@ -69,15 +70,15 @@ class EffectOrder:
         effect = self._table.effects.get(op)
         return effect is not None and (effect.accesses != accesses or not effect.describes(op))
 
-    def _lost_orders(
-        self, ops: list[Operation], new: dict[Operation, Accesses], heirs: dict[Operation, Past]
-    ) -> Iterator[Fault]:
-        table = self._table
+    def _add(self, new: dict[Operation, Accesses], heirs: dict[Operation, Past]) -> None:
         for op, accesses in new.items():
-            table.add(op, accesses, heirs.get(op))
+            self._table.add(op, accesses, heirs.get(op))
+
+    def _lost_orders(self, losses: list[tuple[Operation, int]], heirs: dict[Operation, Past]) -> Iterator[Fault]:
+        table = self._table
         if len(table.effects) >= MOST_EFFECTS:
             yield not_checked(f"only the first {MOST_EFFECTS:,} effects are followed")
-        for later, lost in islice(table.update(ops), _MOST_SUSPECTS):
+        for later, lost in islice(losses, _MOST_SUSPECTS):
             # The sets do not follow calls, so each suspect is confirmed by a search that does.
             suspects = islice(table.latest_first(lost), _MOST_SUSPECTS)
             if earlier := next((op for op in suspects if not find_path(op, later)), None):

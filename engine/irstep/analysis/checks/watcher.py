@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from irstep.analysis.checks.fault import Fault
 from irstep.analysis.checks.names import Names
@@ -84,7 +84,9 @@ class _Watcher:
 
     def _unreported(self, faults: Iterable[Fault]) -> list[Fault]:
         """A fault is reported at the step that brings it, not again when later steps touch the same op."""
-        fresh = (
-            fault for fault in faults if fault.identity not in self._reported and not self._reported.add(fault.identity)
-        )
-        return list(islice(fresh, _MOST_FAULTS_OF_A_STEP))
+        fresh: list[Fault] = []
+        for fault in faults:
+            if fault.identity not in self._reported and len(fresh) < _MOST_FAULTS_OF_A_STEP:
+                fresh.append(fault)
+            self._reported.add(fault.identity)
+        return fresh
