@@ -16,7 +16,7 @@ from irstep_viewer.picture.metrics import measure
 _FEWEST_NODES = 8
 _NEIGHBOURS = 4
 _NEIGHBOURS_EACH = 3
-_GROUP_MATES = 10
+_GROUP_MATES = 6
 _FOLDING_STAGES = ((14, 5), (36, 2))
 """Past so many nodes, so many repeats are folded."""
 _MOST_NODES = 64
@@ -105,7 +105,9 @@ def _neighbours(items: Sequence[Item], marks: Marks, folding: Folding) -> list[O
     seen = {op for item in items for op in item.ops}
     groups = dict.fromkeys(op.group for op in ring if op.group is not None)
     mates = (mate for group in groups for mate in marks.module.groups[group] if mate not in seen)
-    found = list(islice(mates, _GROUP_MATES))
+    found = list(islice(mates, _GROUP_MATES + 1))
+    if len(found) > _GROUP_MATES:  # some of a large group would be a random some
+        found = []
     seen.update(found)
     most = len(found) + max(_NEIGHBOURS, _FEWEST_NODES - len(items))
     ring.sort(key=lambda op: op not in marks.status)

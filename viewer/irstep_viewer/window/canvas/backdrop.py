@@ -64,8 +64,8 @@ class Backdrop:
                     (left, top), (right, bottom) = now.to_screen(*area[:2]), now.to_screen(*area[2:])
                     dirty += QRect(floor(left), floor(top), ceil(right - left) + 1, ceil(bottom - top) + 1) & bounds
             began = perf_counter()
-            for number in range(dirty.rectCount()):
-                self._paint(dirty[number], strip, now, camera.detail, theme, view, shifts)
+            for part in dirty:  # type: ignore[attr-defined]
+                self._paint(part, strip, now, camera.detail, theme, view, shifts)
             if dirty == QRegion(bounds) or self._stale:
                 self._cost = perf_counter() - began + (self._cost if dirty != QRegion(bounds) else 0)
             self._camera, self._stale = now, []
