@@ -187,6 +187,11 @@ def test_a_dump_directory_in_which_one_pass_drops_a_write(tmp_path):
     assert [finding.kind for finding in trace.findings] == ["lost effect"]
 
 
+def test_a_write_that_an_unknown_op_may_have_taken_over_is_not_checked(tmp_path):
+    wrapped = READ_THEN_WRITE.replace("w = Assign(a, x, u1)", "k = GradOf(x)\nw = k(a, x, u1)")
+    assert [finding.checked for finding in run_of(tmp_path, READ_THEN_WRITE, wrapped).findings] == [False]
+
+
 def test_effects_that_cannot_be_told_apart_are_not_checked(tmp_path):
     twice = "{0} = Assign(a, x, U)\nu1 = UpdateState(U, {0})\n{1} = Assign(a, y, u1)\nr = {2}({1})"
     (finding,) = run_of(tmp_path, twice.format("v", "w", "Neg"), twice.format("s", "t", "Exp")).findings

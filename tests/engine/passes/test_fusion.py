@@ -98,6 +98,11 @@ def test_a_refusal_shows_the_forbidding_path(text, path, reason):
     assert refusals(cursor) == [[f"%{name}" for name in path.split()]]
 
 
+def test_two_groups_are_refused_again_once_they_have_grown():
+    text = function("p = negf x", "w = opaque p", "q = addf p w", "t = negf p", "r = mulf q t")
+    assert refusals(fuse(text)) == [["%p", "%w", "%q"], ["%t", "%p", "%w", "%q", "%r"]]
+
+
 def test_ops_on_a_cycle_of_a_graph_region_are_left_alone():
     lines = ["%a = arith.addf %b, %d", "%b = arith.negf %a", "%s = arith.negf %s", "%d = arith.negf %c"]
     text = "module {\n" + "".join(f"  {line} : f32\n" for line in lines) + '  %c = "test.c"() : () -> f32\n'

@@ -43,7 +43,7 @@ class EffectOrder:
         self._add(new, heirs)
         yield from self._lost_orders(table.update([*touched.rebuilt, *touched.moved], touched.rewired), heirs)
 
-    def check_observed(self) -> Iterator[Fault]:
+    def check_observed(self, touched: Touched) -> Iterator[Fault]:
         """A real pass may have changed any op. One is followed if it keeps its name, or no other is like it."""
         table, ops = self._table, list(self._module.ops())
         self._storages = Storages(self._module)
@@ -58,9 +58,13 @@ class EffectOrder:
         heirs = {op: by_look[look] for op, look in new_looks.items() if old_count[look] == new_count[look] == 1}
         self._add(new, heirs)
         yield from self._lost_orders(table.update(ops), heirs)
-        if len(new) > len(heirs) < len(gone):
+        # A new call may do what the erased ops did, as when a graph is differentiated.
+        opaque = {op.parent for op in touched.rebuilt if not op.meaning.known}
+        hidden = any(past.effect.graph in opaque and past.effect.accesses.writes for past in gone)
+        if len(heirs) < len(gone) and (len(heirs) < len(new) or hidden):
             yield not_checked(f"the pass renews {len(gone) - len(heirs)} of {known} effects, so their order is unknown")
-        plain = (past for past in gone if not past.op.alive and not past.effect.accesses.through_call)
+        erased = (past for past in gone if not past.op.alive and past.effect.graph not in opaque)
+        plain = (past for past in erased if not past.effect.accesses.through_call)
         yield from _vanished(plain, new.values(), named_only=True)
 
     def _with_effects(self, ops: list[Operation]) -> dict[Operation, Accesses]:

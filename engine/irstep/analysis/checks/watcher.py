@@ -78,7 +78,7 @@ class _Watcher:
             if self._order is None:
                 with stretch.before():
                     self._order = EffectOrder(self._module)
-            order = self._order.check_rewrite(rewrite, touched) if rewrite else self._order.check_observed()
+            order = self._order.check_rewrite(rewrite, touched) if rewrite else self._order.check_observed(touched)
             found += list(order)[:_MOST_FAULTS_OF_A_STEP]
         return sorted(map(stretch.pin, found), key=lambda finding: finding.step)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from irstep.ir import Block, Operation, Value
 from irstep.passes.fusion.dependencies import Dependencies
-from irstep.passes.fusion.graph import BlockGraph, describe_path, together
+from irstep.passes.fusion.graph import BlockGraph, describe_path, members, together
 from irstep.passes.fusion.policy import REACH, Policy, default_policy
 from irstep.passes.fusion.rules import merge_rule, movable, neighbours, outline_group, reorder_block
 from irstep.rewrite import Match, Pass, Rule, Stepper
@@ -87,12 +87,12 @@ class _Fusion:
 
     def _contract(self, graph: BlockGraph, wanted: dict[Operation, list[Operation]]) -> Iterator[Step]:
         stepper, merge = self._stepper, self._merge
-        refused: set[tuple[int, int]] = set()
+        refused: set[tuple[int, ...]] = set()  # two groups are refused once, until one of them grows
         for op, others in wanted.items():
             # The nearest first: merging it may take away the path that forbids a farther one.
             for other in sorted(others, key=graph.rank, reverse=not self._downstream):
                 producer, consumer = self._ends(op, other)
-                edge = graph.node(producer), graph.node(consumer)
+                edge = graph.node(producer), graph.node(consumer), len(members(producer)), len(members(consumer))
                 if together(op, other) or edge in refused or op in graph.on_cycle or other in graph.on_cycle:
                     continue
                 if not stepper.allows(merge, op):
