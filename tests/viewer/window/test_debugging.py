@@ -15,7 +15,7 @@ from irstep import rule
     root = UpdateState(earlier, attach)
 """)
 def skip_a_state(match, rewriter):
-    rewriter.set_operand(match.root, 0, match.u)
+    rewriter.replace(match.earlier, match.u)
 '''
 
 

@@ -33,7 +33,7 @@ def test_panels_tell_what_a_step_did(user, negations, write_rule):
     user.open(negations, "mine", rule_files=write_rule())
     assert user.rows("Steps") == ["Input 11 ops", "mine −4", "Result 7 ops"]
     user.click("Steps", "mine")
-    assert user.rows("Steps")[2:4] == ["1 Twice −2", "2 Twice −2"]
+    assert user.rows("Steps")[2:4] == ["1 Twice %1 −2", "2 Twice %4 −2"]
     assert user.window.stage.sentence.text() == "Negating %x twice gives it back."
     rule = user.rows("Rule")
     assert {"root %1 = stablehlo.negate(%0)", "✓ only %1 uses %0", "%1 → %x", "mine.py:2"} <= set(rule)

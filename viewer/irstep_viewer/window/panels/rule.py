@@ -42,10 +42,12 @@ class RulePanel(ListPanel):
         guards = [Row(fill_sentence(guard, roles), sign="✓", lead_tone="created") for guard in rule.guards]
         ops = [node for nodes in reversed(roles.values()) for node in nodes[:1] if isinstance(node, Operation)]
         ops += [cursor.module.op(ids[0]) for ids in self.model.change if ids]
+        with cursor.before():
+            matched = [] if step.kind == "observed" else self._matched(roles)
         return [
             *self._failures(),
             *section("Traceback", _text_rows(step.note) if step.kind == "error" else []),
-            *section("Matched", [] if step.kind == "observed" else self._matched(roles)),
+            *section("Matched", matched),
             *section("Because", guards if step.kind == "rewrite" else []),
             *section("Refused", [Row(step.note, sign="✗", lead_tone="erased")] if step.kind == "refusal" else []),
             *section("The path in the way", self._path(step.cycle)),

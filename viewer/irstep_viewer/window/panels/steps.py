@@ -115,6 +115,10 @@ class StepsPanel(Panel):
             trailing = [("refused", "matched")] if step.kind == "refusal" else [("error", "erased")]
         elif not trailing and change.changed:
             trailing = [(f"~{len(change.changed):,}", "changed")]
+        nodes, roots = self.model.cursor.module.nodes, step.matched.get("root", ())
+        # In a real run, names hold only within one dump.
+        if self.model.run and self.model.run.job.passes and roots and roots[0] < len(nodes):
+            trailing.insert(0, (self.model.cursor.module.op(roots[0]).label[:14], "muted"))
         return Row(
             title,
             sign=str(number),

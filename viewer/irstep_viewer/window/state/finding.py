@@ -28,7 +28,8 @@ def find(cursor: Cursor, query: str) -> list[Found]:
     if not (found and query.startswith("%")):
         for hit in search(cursor.trace, module, query, MOST_FOUND):
             found.setdefault(hit.op, Found(hit.op, hit))
-    if not found:
+    place = _SOURCE_PLACE.fullmatch(query)
+    if not found and (place[1] if place else query) in cursor.trace.source.text:
         found = {op.id: Found(op.id) for op in islice(_by_source(module, query), MOST_FOUND)}
     return list(found.values())[:MOST_FOUND]
 

@@ -59,13 +59,16 @@ class Listing:
         with cursor.before():
             changed = [op for op in self._listed if self._marks[op.id] == "changed"]
             self._old = {op: (self._format.summary(op), self._format.fill(op).split("\n")) for op in changed}
+            erased = [op for op in self._listed if self._marks[op.id] == "erased"]
+            self._last_words = {op: self._format.summary(op) for op in erased}
+            self._texts.update({op: self._format.fill(op).split("\n") for op in erased})
             self._place_erased(sorted(map(module.op, change.erased), key=Operation.position))
 
     def changes(self) -> list[TextLine]:
         """One line for each op that the step touched, in the order of the text."""
         lines = []
         for op in sorted(self._listed, key=self._text_order):
-            text, mark = self._format.summary(op), self._marks[op.id]
+            text, mark = self._last_words.get(op) or self._format.summary(op), self._marks[op.id]
             old, old_lines = self._old.get(op, (None, []))
             lines.append(TextLine(text[:_LONGEST_LINE], Spot(op), op, mark, old and old[:_LONGEST_LINE]))
             if old == text:  # the change is in what the summary leaves out

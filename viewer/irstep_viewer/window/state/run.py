@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable
 from enum import Enum
 from functools import partial
@@ -121,6 +122,7 @@ class Run:
         if self.busy:
             index_steps(self.trace.extend(events))
             self.encoded += encoded
+            gc.freeze()  # as for the module: the trace only grows, and scanning it would stall the window
             if all_traced:
                 self.phase, self.is_traced = Phase.CHECKING, True
             self._on_change(self)

@@ -120,10 +120,12 @@ class RowList(QTableView):
         for row in (earlier, self._marked):
             self.update(self._model.index(row))
         if index is not None and reveal:
-            self.updateGeometries()
-            self.scrollTo(self._model.index(min(index + 2, self._model.rows.count - 1)))
+            # By half a page at a time, so that most steps repaint two rows.
+            top = self.rowViewportPosition(index)
+            if top < 0 or top + 2 * self.rowHeight(index) > self.viewport().height():
+                self.updateGeometries()
+                self.scrollTo(self._model.index(index), QTableView.ScrollHint.PositionAtCenter)
             self.setCurrentIndex(self._model.index(index))
-            self.scrollTo(self._model.index(index))
 
     def activate(self, index: int) -> None:
         if 0 <= index < self._model.rows.count:
