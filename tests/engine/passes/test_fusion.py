@@ -103,6 +103,13 @@ def test_two_groups_are_refused_again_once_they_have_grown():
     assert refusals(fuse(text)) == [["%p", "%w", "%q"], ["%t", "%p", "%w", "%q", "%r"]]
 
 
+@pytest.mark.parametrize(("holder", "fused"), [("scf.execute_region", True), ("linalg.matmul", False)])
+def test_the_body_of_a_kernel_is_left_alone(holder, fused):
+    body = '%a = arith.negf %x : f32\n%b = arith.negf %a : f32\n"scf.yield"(%b) : (f32) -> ()\n'
+    text = f'func.func @f(%x: f32) {{\n%r = "{holder}"() ({{\n{body}}}) : () -> f32\nreturn\n}}\n'
+    assert bool(fuse(text).trace.steps) == fused
+
+
 def test_ops_on_a_cycle_of_a_graph_region_are_left_alone():
     lines = ["%a = arith.addf %b, %d", "%b = arith.negf %a", "%s = arith.negf %s", "%d = arith.negf %c"]
     text = "module {\n" + "".join(f"  {line} : f32\n" for line in lines) + '  %c = "test.c"() : () -> f32\n'

@@ -10,6 +10,20 @@ from irstep.rewrite import Miss
 Policy: TypeAlias = Callable[[Operation, Operation], bool | Miss]
 """Is given a producer and its consumer. A `Miss` says why not, and may name `{producer}` and `{consumer}`."""
 
+_CONTROL_FLOW = frozenset(
+    {
+        "module",
+        "if",
+        "case",
+        "index_switch",
+        "while",
+        "for",
+        "forall",
+        "parallel",
+        "execute_region",
+        "manual_computation",
+    }
+)
 _OUTLINED = re.compile(r"@(?:irstep_)?fused_\d+")
 
 REACH = 500
@@ -26,17 +40,13 @@ def default_policy(producer: Operation, consumer: Operation) -> bool | Miss:
 
 
 def _kernel_around(op: Operation) -> Operation | None:
-    """The fusion or reduction whose body holds the op."""
+    """The op whose body this is, unless it only steers control. Such a body may not even hold a call."""
     holder = op.parent
-    if holder is None:
+    if holder is None or holder.parent is None:
         return None
     if not holder.meaning.function:
-        return holder if _is_kernel(holder) else None
+        return None if holder.name.rpartition(".")[2] in _CONTROL_FLOW else holder
     if _OUTLINED.fullmatch(holder.label):
         return holder
     caller = next((user for symbol in holder.results for user, _ in symbol.use_set), None)
-    return caller if caller is not None and _is_kernel(caller) else None
-
-
-def _is_kernel(op: Operation) -> bool:
-    return op.meaning.fusible is not None or op.name.rpartition(".")[2] in ("fusion", "group")
+    return caller if caller is not None and (caller.meaning.fusible or caller.name == "fusion") else None
