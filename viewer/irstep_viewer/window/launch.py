@@ -1,5 +1,6 @@
 """Opens the window. Reading and the workers start first, and go on while Qt loads."""
 
+import gc
 import os
 import signal
 import sys
@@ -18,6 +19,8 @@ from irstep_viewer.window.state.session import Session
 
 _SWITCH_SECONDS = 0.0002
 """Each call into Qt gives the interpreter up to a reading thread, which keeps it for this long."""
+_YOUNG_OBJECTS = 20_000
+"""How many new objects start a collection. At Python's 700, imports alone start dozens."""
 
 
 def launch(job: Job | None, step: int | None = None, screenshot: str | None = None) -> int:
@@ -25,6 +28,8 @@ def launch(job: Job | None, step: int | None = None, screenshot: str | None = No
     with ExitStack() as cleanup:
         cleanup.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(_SWITCH_SECONDS)
+        cleanup.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_YOUNG_OBJECTS)
         start_layout()
         session = Session()
         cleanup.callback(session.close)

@@ -8,6 +8,7 @@ from irstep_viewer.window.main_window import MainWindow
 from irstep_viewer.window.state.model import Topic
 
 _POLL_MS = 5
+_LIGHT_COMPRESSION = 80
 
 
 def save_when_painted(window: MainWindow, file: str, step: int | None) -> int:
@@ -44,7 +45,7 @@ def save_when_painted(window: MainWindow, file: str, step: int | None) -> int:
             dock.refresh()
         loop.processEvents()
         buffer = QBuffer()
-        window.grab().save(buffer, "PNG")
+        window.grab().save(buffer, "PNG", _LIGHT_COMPRESSION)
         write_atomically(file, bytes(buffer.data().data()), inputs=job.files if job else ())
         if model.run is not None:
             model.run.module.require_whole()
