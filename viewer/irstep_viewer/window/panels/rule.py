@@ -58,6 +58,13 @@ class RulePanel(ListPanel):
         ]
 
     def _on_input(self) -> list[Row]:
+        module = self.model.cursor.module
+        if complaints := [problem for problem in module.problems if problem.severity == "diagnostic"]:
+            show, ops = self.model.show_problem, [module.op(p.op) for p in complaints if p.op is not None]
+            rows = [
+                Row(p.message, sign="✗", lead_tone="erased", action=partial(show, p)) for p in complaints[:_MOST_ROWS]
+            ]
+            return section("The compiler's error", rows) + section("Source", source_rows(ops, _MOST_IN_A_ROLE))
         keys = [Row(meaning, tone="muted", trailing=[(key, "text")]) for key, meaning in _KEYS]
         return [heading("Input"), remark("Take a step to see here what matched, and why."), *section("Keys", keys)]
 
@@ -83,7 +90,7 @@ class RulePanel(ListPanel):
 
     def _path(self, ids: Sequence[int]) -> list[Row]:
         ops = map(self.model.cursor.module.op, ids[: 3 * _MOST_ROWS])
-        rows = [node_row(self.model, op, str(hop), "erased") for hop, op in enumerate(ops, 1)]
+        rows = [node_row(self.model, op, str(hop), "cycle") for hop, op in enumerate(ops, 1)]
         return rows + and_more(len(rows), len(ids))
 
     def _effects(self, step: Step) -> list[Row]:

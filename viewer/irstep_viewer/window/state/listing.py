@@ -13,7 +13,7 @@ from irstep.trace import Change, Cursor
 Piece: TypeAlias = Operation | Block | Region
 Mark: TypeAlias = Literal["", "matched", "created", "changed", "erased"]
 
-MOST_DIFFED = 200
+_MOST_DIFFED = 200
 """Ops of one step that are listed, and compared word by word."""
 _LONGEST_LINE = 2_000
 _MOST_WORDS = 100
@@ -50,8 +50,7 @@ class Listing:
         self._marks.update(dict.fromkeys(change.changed, "changed"))
         self._marks.update(dict.fromkeys(change.created, "created"))
         self._marks.update(dict.fromkeys(change.erased, "erased"))
-        self.touched = len(self._marks)
-        self._listed = [module.op(id) for id in islice(self._marks, MOST_DIFFED)]
+        self._listed = [module.op(id) for id in islice(self._marks, _MOST_DIFFED)]
         self._texts: dict[Piece, list[str]] = {}
         self._erased_before: dict[Piece, list[Operation]] = {}
         """Erased ops stand where they stood: before a live op, or at the end of a block."""
@@ -73,9 +72,11 @@ class Listing:
             lines.append(TextLine(text[:_LONGEST_LINE], Spot(op), op, mark, old and old[:_LONGEST_LINE]))
             if old == text:  # the change is in what the summary leaves out
                 pairs = zip(old_lines, self._parts(op), strict=False)
-                for was, now in islice(((was, now) for was, now in pairs if was != now), _MOST_DETAILS):
+                for was, now in islice(((was, now) for was, now in pairs if was.strip() != now.strip()), _MOST_DETAILS):
                     was, now = _around_difference(was.strip(), now.strip())
                     lines.append(TextLine(f"    {now}", Spot(op), op, mark, f"    {was}"))
+        if unlisted := len(self._marks) - len(self._listed):
+            lines.append(TextLine(f"… and {unlisted:,} more ops, which the whole text marks", lines[-1].spot))
         return lines
 
     def shows(self, piece: Piece) -> bool:

@@ -28,8 +28,8 @@ def caption(model: Model) -> tuple[str, str]:
     trace, record = cursor.trace, cursor.current_pass
     if cursor.step is not None:
         title = trace.rule_of(cursor.number).title
-        failed = cursor.step.kind == "error"
-        return f"{title} failed" if failed else title, summary_of(trace, cursor.module, cursor.number)
+        title += {"error": " failed", "refusal": ": refused"}.get(cursor.step.kind, "")
+        return title, summary_of(trace, cursor.module, cursor.number)
     if record is None:
         return "Input", f"{count(run.input_ops, 'op')}. {_invitation(run)}"
     assert record.end is not None

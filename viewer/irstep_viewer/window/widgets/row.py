@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-Tone: TypeAlias = Literal["text", "muted", "accent", "matched", "created", "changed", "erased", "effect"]
+Tone: TypeAlias = Literal["text", "muted", "accent", "matched", "created", "changed", "erased", "cycle"]
 Choice: TypeAlias = tuple[str, Callable[[], object]]
 
 
