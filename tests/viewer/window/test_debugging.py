@@ -131,3 +131,12 @@ def test_a_wrong_rule_leads_to_its_first_bad_step_and_a_smaller_input(user, tmp_
     user.choose("Reduce")
     user.wait(lambda: user.model.run.input_ops < size / 2 and user.model.spotlight)
     assert user.model.run.failures[0].kind == first.kind
+
+
+def test_why_not_says_when_a_value_is_not_made_yet(user):
+    user.open_example()
+    user.press("End", "Left")
+    user.model.select([user.model.cursor.module.op(user.model.change.created[0]).result.id])
+    user.press("Home", "Y")
+    user.settle()
+    assert user.rows("Why not?")[-1].startswith("It does not exist at this step")

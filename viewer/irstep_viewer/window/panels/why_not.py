@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-from irstep.ir import Operation
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.state.model import Spotlight, Topic
 from irstep_viewer.window.state.session import Session
@@ -64,9 +63,6 @@ class WhyNotPanel(Panel):
         if len(selection) != 1:
             self._put_out()
         self.passes.setVisible(len(selection) < 2)
-        if any(isinstance(node, Operation) and not node.alive for node in self.model.selected):
-            self._say("It does not exist at this step. Step back to ask about it.")
-            return
         self._say("Asking the rules…")
         then, fail = partial(self._show, question), self._say
         if len(selection) == 2:

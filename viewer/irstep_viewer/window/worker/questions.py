@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from irstep.errors import IrstepError
 from irstep.ir import Operation, Value
 from irstep.jobs import Job
 from irstep.passes import all_passes
@@ -91,8 +92,10 @@ def _fitting(cursor: Cursor, rule_files: Sequence[str]) -> list[Pass | Pipeline]
 
 
 def _node(cursor: Cursor, id: int) -> Operation | Value:
-    node = cursor.module.nodes[id]
-    assert isinstance(node, Operation | Value)
+    node = cursor.module.nodes[id] if id < len(cursor.module.nodes) else None
+    owner = node.op if isinstance(node, Value) else node
+    if not isinstance(node, Operation | Value) or (isinstance(owner, Operation) and not owner.alive):
+        raise IrstepError("It does not exist at this step. History says where it does.")
     return node
 
 
