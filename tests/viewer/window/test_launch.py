@@ -53,3 +53,10 @@ def test_a_worker_dies_with_a_window_that_is_killed(tmp_path, negations, write_r
     finish(process)  # standard error closes only when the worker, which shares it, has ended
     status = Path("/proc", note.read_text(), "cmdline")
     assert not status.exists() or not status.read_bytes()
+
+
+@on_linux
+def test_a_library_that_does_not_load_is_named_with_its_package(tmp_path):
+    (tmp_path / "libEGL.so.1").touch()
+    status, error = finish(start(tmp_path, LD_LIBRARY_PATH=str(tmp_path)))
+    assert status == 2 and "apt-get install" in error and "libegl1" in error

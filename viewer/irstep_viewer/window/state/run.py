@@ -7,7 +7,7 @@ from collections.abc import Callable
 from enum import Enum
 from functools import partial
 from threading import Event as Flag
-from threading import Thread
+from threading import Thread, Timer
 from typing import TypeAlias
 
 from msgspec import msgpack
@@ -23,6 +23,8 @@ from irstep_viewer.window.worker.tracing import read_for_good, stream_trace
 
 Post: TypeAlias = Callable[[Callable[[], None]], None]
 """Has a function called on the window's thread, soon."""
+
+_FREEING_DELAY = 0.5
 
 
 class Phase(Enum):
@@ -87,7 +89,7 @@ class Run:
         self._on_change = lambda run: None
         self.cancel()
         if self.is_read:
-            Thread(target=_dismantle, args=(self.module,), daemon=True).start()
+            _free_later(self.module)
 
     def _read(self) -> None:
         try:
@@ -96,6 +98,7 @@ class Run:
             self._worker.submit(stream_trace, *work, on_replies=self._decode, on_end=self._end)
             module = read_for_good(planned.source)
             ops = sum(1 for _ in module.format.counted(module))
+            module.format.entry(module)  # slow the first time, where a function has thousands of arguments
         except Exception as error:
             self._post(partial(self._finish, Phase.FAILED, error_line(error)))
         else:
@@ -104,7 +107,7 @@ class Run:
 
     def _take_module(self, planned: Plan, module: Module, ops: int) -> None:
         if not self.busy:
-            Thread(target=_dismantle, args=(module,), daemon=True).start()
+            _free_later(module)
             return
         self.plan, self.input_ops, self.input_nodes = planned, ops, len(module.nodes)
         self.cursor = Cursor(Trace(planned.source, planned.series), module)
@@ -137,6 +140,13 @@ class Run:
         self.phase, self.error = phase, error
         self._worker.end()
         self._on_change(self)
+
+
+def _free_later(module: Module) -> None:
+    """What takes its place is painted first, and a process that is ending never bothers."""
+    timer = Timer(_FREEING_DELAY, _dismantle, [module])
+    timer.daemon = True
+    timer.start()
 
 
 def _dismantle(module: Module) -> None:
