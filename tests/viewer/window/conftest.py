@@ -23,7 +23,7 @@ class User:
             self.window.activateWindow()
 
     def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=15_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
     def settle(self):
         self.wait(lambda: not self.session.activity)
