@@ -33,6 +33,7 @@ def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> Non
             send(encode(event))
     send(None)
     Cursor(trace, module, len(trace.journal)).seek(0)
-    for event in Plan(replace(job, passes=(), check=True), source, "", [], trace).events(module):
+    verified = replace(source, stored_in="")  # verifying again would need a module that has not seen the steps
+    for event in Plan(replace(job, passes=(), check=True), verified, "", [], trace).events(module):
         if isinstance(event, Finding):
             send(encode(event))
