@@ -53,7 +53,10 @@ class Exporting:
 
     def trace(self) -> None:
         if out := self._ask("Save the trace", "", {"irstep trace (*.irstep)": ".irstep"}):
-            self._write(out, write_trace, self._run.plan.series, len(self._run.plan.all_series) > 1)
+            plan = self._run.plan
+            self._write(
+                out, write_trace, plan.series, len(plan.all_series) > 1 and not (plan.job.snapshot or plan.job.passes)
+            )
 
     def copy_picture(self, canvas: Canvas) -> None:
         """As pixels and as SVG, since programs take one or the other."""

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from irstep.jobs import Job, plan
 from irstep.output import write_atomically
-from irstep.trace.file import save
+from irstep.trace_file import save
 from irstep_viewer.picture.export import export
 from irstep_viewer.window.worker.replica import Replica
 
@@ -30,11 +32,15 @@ def write_ir(replica: Replica, job: Job, out: str) -> None:
 
 
 def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: bool) -> None:
+    """The series on show comes first, so the trace opens on it."""
     replica.cursor.trace.name = series
     traces = [replica.cursor.trace]
-    for other in plan(job).others() if has_others else ():
-        replica.report(other.series)
-        traces.append(other.finish().trace)
+    if has_others:
+        main = plan(replace(job, series=None))
+        for other in (main, *main.others()):
+            if other.series != series:
+                replica.report(other.series)
+                traces.append(other.finish().trace)
     save(out, traces, inputs=_inputs(job))
 
 
