@@ -19,9 +19,9 @@ class Problem:
 
     line: int
     message: str
-    severity: Literal["error", "warning", "diagnostic"] = "error"
+    severity: Literal["error", "warning", "diagnostic", "invalid"] = "error"
     """An error is text that could not be read; a warning, a reference that the text leaves open; a diagnostic,
-    the compiler's own complaint."""
+    the compiler's own complaint; invalid, what irstep finds wrong in text that it read whole."""
     op: int | None = None
 
 

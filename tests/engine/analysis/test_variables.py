@@ -68,7 +68,7 @@ def test_every_error_is_listed_and_marked_on_its_op():
         (6, "t is already defined at line 5"),
     ]
     assert [(problem.severity, module.op(problem.op).line) for problem in module.problems] == [
-        ("diagnostic", line) for line in (4, 5, 6)
+        ("invalid", line) for line in (4, 5, 6)
     ]
 
 

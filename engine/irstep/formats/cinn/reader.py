@@ -42,7 +42,7 @@ class Reader(Scanner):
                 call.add_uses()
         for function in module.body:
             for error in resolve(function).errors:
-                module.problems.append(Problem(error.line, error.message, "diagnostic", error.op.id))
+                module.problems.append(Problem(error.line, error.message, "invalid", error.op.id))
         return module
 
     def _next(self) -> Statement:

@@ -15,7 +15,7 @@ from irstep_viewer.window.widgets.controls import Line, button, column, row
 from irstep_viewer.window.widgets.row import Row, Tone
 from irstep_viewer.window.widgets.rows import RowList, Rows
 
-_SEVERITIES: dict[str, Tone] = {"error": "erased", "warning": "matched", "diagnostic": "erased"}
+_SEVERITIES: dict[str, Tone] = {"error": "erased", "warning": "matched", "diagnostic": "erased", "invalid": "erased"}
 
 
 class ProblemsPanel(Panel):

@@ -171,8 +171,8 @@ class Session:
             old.discard()
 
     def _show_diagnostic(self, run: Run) -> None:
-        """A dump that the compiler wrote as it failed opens on the failing op."""
-        complaint = next((problem for problem in run.module.problems if problem.severity == "diagnostic"), None)
+        """A dump that the compiler wrote as it failed, or an invalid one, opens on the op at fault."""
+        complaint = next((found for found in run.module.problems if found.severity in ("diagnostic", "invalid")), None)
         if complaint is not None and not run.cursor.offset:
             self.model.show_problem(complaint)
 
