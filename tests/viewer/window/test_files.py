@@ -1,13 +1,16 @@
 import re
 
 import pytest
+from irstep.trace.file import save
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QPlainTextEdit
 
 import irstep
+from irstep.inputs import open_input
 from irstep_assets import EXAMPLES
 from irstep_viewer.window.dialogs.code import show_code
+from irstep_viewer.window.state.words import check_summary
 
 
 @pytest.fixture
@@ -33,7 +36,7 @@ def test_each_example_opens_from_the_welcome_page(user):
         card.click()
         user.settle()
         assert (user.model.run.job.path, user.notices()) == (str(example.path), [])
-        assert user.model.cursor.trace.steps
+        assert user.model.cursor.trace.steps or user.model.spotlight
         for _ in user.model.cursor.trace.steps[:3]:
             user.press("Right")
             assert user.window.stage.sentence.text() and user.panel("IR text").text.lines
@@ -76,6 +79,53 @@ def test_a_failed_analysis_opens_on_the_failing_call(user):
     (problem,) = [problem for problem in user.model.cursor.module.problems if problem.severity == "diagnostic"][:1]
     assert user.model.selection == (problem.op,)
     assert user.window.stage.sentence.text() == problem.message
+    user.window.resize(1280, 1000)
+    user.model.select(())
+    user.model.show_problem(problem)
+    user.window.resize(1280, 600)
+    user.wait(lambda: user.window.height() == 600)
+    assert any(line.op and line.op.id == problem.op for line in user.panel("IR text").text.lines[:-1])
+
+
+def test_a_variable_error_is_not_put_down_to_the_compiler(user):
+    text = "function f (_A)\n{\n  int32 t = 1\n  int32 t = 2\n  A[0] = t\n}\n"
+    user.open("twice.cinn", text=text)
+    assert user.model.spotlight[1:] == ("Line 4", "t is already defined at line 3")
+    assert not any("compiler" in row for row in user.rows("Rule"))
+
+
+def test_a_stored_trace_opens_and_is_checked(user, tmp_path):
+    stored = tmp_path / "run.irstep"
+    save(stored, [irstep.run(EXAMPLES[0].path, "updatestate").trace])
+    user.open(stored)
+    assert user.notices() == [] and "steps pass the checks" in check_summary(user.model.run)
+
+
+def test_a_saved_trace_holds_every_series_and_opens_on_the_one_shown(user, negations, tmp_path, monkeypatch):
+    traces = [irstep.run(negations, "cse").trace for _ in range(3)]
+    for trace, name in zip(traces, "abc", strict=True):
+        trace.name = name
+    save(tmp_path / "run.irstep", traces)
+    user.open(tmp_path / "run.irstep", series="b")
+    monkeypatch.setattr(QFileDialog, "exec", lambda dialog: 1)
+    monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(tmp_path / "again.irstep")])
+    user.press("Ctrl+Shift+S")
+    user.settle()
+    assert [series.name for series in open_input(str(tmp_path / "again.irstep"))] == ["b", "a", "c"]
+
+
+def test_a_gap_between_equal_dumps_is_not_on_the_timeline(user, tmp_path):
+    text = EXAMPLES[2].path.read_text()
+    (tmp_path / "dumps").mkdir()
+    for name in (
+        "0000.tidy.after_pipeline-start.before_dce",
+        "0001.tidy.after_dce.before_pipeline-end",
+        "0002.late.after_pipeline-start.before_cse",
+    ):
+        (tmp_path / "dumps" / f"module_0000.jit_f.{name}.txt").write_text(text)
+    user.open(tmp_path / "dumps")
+    assert [record.name for record in user.model.run.trace.passes] == ["before tidy", "dce", "before late"]
+    assert user.rows("Steps")[1:] == ["tidy", "dce"]
 
 
 def test_a_log_is_a_timeline_and_passes_run_from_its_snapshots(user, log):

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit
 from irstep.ir import Operation, Value
 from irstep_viewer.picture.lettering import count
 from irstep_viewer.window.state.finding import MOST_FOUND, Found, find
-from irstep_viewer.window.state.model import Model, Topic, graph_of
+from irstep_viewer.window.state.model import Model, Topic, graph_showing
 from irstep_viewer.window.state.words import brief, graph_name
 from irstep_viewer.window.widgets.controls import Line, column, row
 from irstep_viewer.window.widgets.row import Row, Tone
@@ -97,7 +97,7 @@ class FindBox(QLineEdit):
             places.append((f"first in {first.during.name[:32]}, step {first.step:,}", "accent"))
         elif node is None:
             places.append(("in the input", "accent"))
-        elif graph := graph_of(node):
+        elif graph := graph_showing(node):
             places.append((graph_name(graph)[:32], "muted"))
         text = brief(node) if node else first.operator if first else ""
         return Row(text, "code", "text" if node else "muted", trailing=places, action=partial(self._visit, index))

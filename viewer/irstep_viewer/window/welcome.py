@@ -14,7 +14,7 @@ from irstep_viewer.window.widgets.controls import Line, button, column, label, r
 from irstep_viewer.window.widgets.row import Row, remark
 from irstep_viewer.window.widgets.rows import RowList
 
-_CARD_COLUMNS = 4
+_CARD_COLUMNS = 3
 _GETTING_DUMPS = (
     ("Any of them", "irstep record -- python train.py"),
     ("MindSpore", "MS_DEV_SAVE_GRAPHS=3 MS_DEV_SAVE_GRAPHS_PATH=dumps python train.py"),
@@ -33,8 +33,7 @@ class Welcome(QScrollArea):
         self.cards = [self._card(example) for example in EXAMPLES]
         grid = QGridLayout()
         grid.setSpacing(10)
-        grid.addWidget(self.cards[0], 0, 0, 1, 2)
-        for place, card in enumerate(self.cards[1:], 2):
+        for place, card in enumerate(self.cards):
             grid.addWidget(card, *divmod(place, _CARD_COLUMNS))
         for index in range(_CARD_COLUMNS):
             grid.setColumnStretch(index, 1)
@@ -47,7 +46,7 @@ class Welcome(QScrollArea):
         content = QWidget(maximumWidth=1040)
         examples = column(label("STEP THROUGH AN EXAMPLE", "heading"), grid, spacing=8, margins=(12, 0, 12, 0))
         content.setLayout(column(self._masthead(actions), examples, (lower, 1), spacing=26))
-        content.setMaximumHeight(640)
+        content.setMaximumHeight(700)
         page = QWidget()
         page.setProperty("role", "paper")
         page.setLayout(row((content, 1), margins=(24, 24, 24, 8)))

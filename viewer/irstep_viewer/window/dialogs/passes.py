@@ -16,7 +16,6 @@ from irstep_viewer.window.widgets.controls import button, chooser, column, label
 from irstep_viewer.window.worker.questions import PassEntry, list_passes
 
 _ORDERS = ("operands-first", "results-first")
-_RELEASES = ("2.0", "2.7", "2.10")
 
 
 class PassDialog(QDialog):
@@ -44,7 +43,7 @@ class PassDialog(QDialog):
         self.order = chooser("Visiting order", [order.replace("-", " ") for order in _ORDERS])
         self.order.setCurrentIndex(_ORDERS.index(run.job.options.order))
         own = run.module.format.release(run.module)
-        self.release = chooser("Release", [f"as the dump's syntax ({own})", *_RELEASES])
+        self.release = chooser("Release", [f"as the dump's syntax ({own})", *run.module.format.releases])
         self.release.setCurrentText(run.job.options.release or "")
         self.run_button = button("Run", self.accept, "primary")
         self._lay_out(has_releases=own is not None)

@@ -121,15 +121,8 @@ class TextView(QAbstractScrollArea):
             self._top = Spot(model.shown_graph)
         self._graph = model.graph
         self._fill()
-        op = op_of(model.selected[-1]) if model.selection else None
-        if (
-            Topic.SELECTION in changed
-            and op
-            and not self._changes
-            and all(line.op is not op for line in self.lines[:-1])
-        ):
-            self._stand_on(op)
-            self._fill()
+        if Topic.SELECTION in changed:
+            self._reveal_selected()
 
     def scroll_lines(self, count: int) -> None:
         if self._changes:
@@ -161,7 +154,10 @@ class TextView(QAbstractScrollArea):
     def resizeEvent(self, event: object) -> None:
         if self._changes:
             self._set_bar(len(self._changes) - self._room(), self._room(), self.verticalScrollBar().value())
+        was_seen = self._shows_selected()
         self._fill()
+        if was_seen:
+            self._reveal_selected()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         if self._changes:
@@ -192,6 +188,16 @@ class TextView(QAbstractScrollArea):
             QGuiApplication.clipboard().setText("".join(op.module.format.fill(op) for op in ops) or shown)
         else:
             super().keyPressEvent(event)
+
+    def _shows_selected(self) -> bool:
+        """The last line does not count, since it may be cut."""
+        op = op_of(self._model.selected[-1]) if self.lines and self._model.selection else None
+        return op is not None and any(line.op is op for line in self.lines[:-1])
+
+    def _reveal_selected(self) -> None:
+        if self._model.selection and not self._changes and not self._shows_selected():
+            self._stand_on(op_of(self._model.selected[-1]))
+            self._fill()
 
     def _room(self) -> int:
         return max((self.viewport().height() - 3) // self._height, 1)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from irstep.ir import Block, Operation, Problem, Value
 from irstep.trace import Change, Cursor, Finding, PassRecord
 from irstep.trace.history import follow
+from irstep_viewer.picture.content.nesting import graph_of
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.scene import View
 from irstep_viewer.window.state.breakpoints import Breakpoint, Stops
@@ -106,7 +107,7 @@ class Model:
             return self.graph
         module, step = self.cursor.module, self.cursor.step
         touched = [*self.change, *step.matched.values()] if step else []
-        graphs = (graph_of(module.nodes[ids[0]]) for ids in touched if ids)
+        graphs = (graph_showing(module.nodes[ids[0]]) for ids in touched if ids)
         found = next((graph for graph in graphs if graph and graph.alive and graph is not module.root), None)
         if found is None and (self._entry is None or not self._entry.alive):
             self._entry = module.format.entry(module)
@@ -174,7 +175,7 @@ class Model:
         if spotlight is not self.spotlight:
             self.spotlight, changed = spotlight, changed | Topic.OVERLAY
         if id is not None:
-            graph = graph_of(self.cursor.module.nodes[id])
+            graph = graph_showing(self.cursor.module.nodes[id])
             if graph is not None and graph.alive and graph is not self.shown_graph:
                 self.graph, self.callers, changed = graph, (), changed | Topic.VIEW
             self._chosen = self.selection = (id,)
@@ -301,9 +302,10 @@ def op_of(node: object) -> Operation | None:
     return node if isinstance(node, Operation) else None
 
 
-def graph_of(node: object) -> Operation | None:
+def graph_showing(node: object) -> Operation | None:
+    """The graph that shows a node: its function, or else the whole file."""
     op = op_of(node)
-    return op if op is None or op.meaning.function else op.function
+    return op and (graph_of(op) or op.module.root)
 
 
 def failures_at(cursor: Cursor, number: int) -> list[Finding]:

@@ -114,6 +114,8 @@ def branches_of(trace: Trace) -> list[Branch]:
     path = [top]
     groups = [top]
     for record in trace.passes:
+        if not record.start.listed and record.changed is False:
+            continue  # a gap between two dumps in which nothing happened
         names = record.start.groups
         kept = 1
         while kept < len(path) and kept <= len(names) and path[kept].name == names[kept - 1]:
