@@ -1,13 +1,13 @@
 import re
 
 import pytest
-from irstep.trace.file import save
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QPlainTextEdit
 
 import irstep
 from irstep.inputs import open_input
+from irstep.trace_file import save
 from irstep_assets import EXAMPLES
 from irstep_viewer.window.dialogs.code import show_code
 from irstep_viewer.window.state.words import check_summary

@@ -26,14 +26,14 @@ def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> Non
     planned = plan(job) if has_history else Plan(job, source, "", [], None)
     if planned.source != source:
         raise InputError(job.path, 1, "it changed while it was being read; reload it")
-    module, trace, encode = read_for_good(source), Trace(source), msgpack.Encoder().encode
+    verified = replace(source, stored_in="")  # a stored trace is verified once, on a module that has not seen its steps
+    module, trace, encode = read_for_good(source), Trace(verified), msgpack.Encoder().encode
     for event in planned.events(module):
         if not isinstance(event, Finding):
             trace.extend([event])
             send(encode(event))
     send(None)
     Cursor(trace, module, len(trace.journal)).seek(0)
-    verified = replace(source, stored_in="")  # verifying again would need a module that has not seen the steps
     for event in Plan(replace(job, passes=(), check=True), verified, "", [], trace).events(module):
         if isinstance(event, Finding):
             send(encode(event))
