@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
-from irstep.compare.snapshot import maker
 from irstep.formats.cinn.kernels import undefined_variables
 from irstep.formats.cinn.names import VariableError, resolve
 from irstep.formats.cinn.writer import current
@@ -79,7 +78,7 @@ def captures(ops: Iterable[Operation]) -> list[Capture]:
     for user in users:
         by_name = not user.module.format.has_values
         for name, value in _variables_of(user):
-            holder = maker(value)
+            holder = value.maker
             # CINN's analysis takes a function's arguments for undefined.
             if holder not in inside or (by_name and holder is not None and holder.meaning.function):
                 definition = value if value.kind is Kind.ARGUMENT else value.op

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from irstep.compare.pairing import Pairing
-from irstep.compare.portable import portable_text
 from irstep.ir import Block, Kind, Operation, Region, Rewriter, Value
 
 
@@ -16,6 +15,7 @@ class Copier:
         self._pairing = pairing
         self._rewriter = rewriter
         self._module = rewriter.module
+        self.text = rewriter.module.format.portable_text
 
     def values(self, originals: Iterable[Value]) -> list[Value]:
         old_of = self._pairing.old_of
@@ -32,7 +32,7 @@ class Copier:
     def op(self, original: Operation) -> Operation:
         """A copy that stands nowhere yet, with empty blocks."""
         operands, results = self.values(original.operands), self.values(original.results)
-        copy = Operation(self._module, original.name, operands, results, portable_text(original))
+        copy = Operation(self._module, original.name, operands, results, self.text(original))
         copy.links = self.values(original.links) or ()
         copy.successors = self.blocks(original.successors) or ()
         copy.regions = self.regions(original.regions) or ()
@@ -85,14 +85,14 @@ class Copier:
                 self._pairing.pair(Value(self._module, name, result.type, result.kind), result)
 
     def _copy_block(self, original: Block) -> Block:
-        copy = Block(self._module, original.name and self._free_name(original.name), portable_text(original))
+        copy = Block(self._module, original.name and self._free_name(original.name), self.text(original))
         self._pairing.pair(copy, original)
         for argument in self.values(original.arguments):
             copy.add_argument(argument)
         return copy
 
     def _copy_region(self, original: Region) -> Region:
-        copy = Region(self._module, portable_text(original))
+        copy = Region(self._module, self.text(original))
         self._pairing.pair(copy, original)
         for block in self.blocks(original.blocks):
             copy.add_block(block)

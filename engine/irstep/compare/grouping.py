@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 from irstep.compare.delta import Delta, Update
-from irstep.compare.snapshot import maker
 from irstep.compare.wording import describe_update
 from irstep.ir import Kind, Operation, Value
 
@@ -124,7 +123,7 @@ class _Grouper:
     def _join_rewire(self, op: Operation, index: int) -> Hashable:
         swap = self._pairing.old_of[op].input(index), op.input(index)
         for value in swap:
-            if (source := self._changing(maker(value))) and (not self._survives(value) or self._moves(source)):
+            if (source := self._changing(value.maker)) and (not self._survives(value) or self._moves(source)):
                 self._unions.join(swap, source, tightly=not self._is_leaf(source))
         if op in self._delta.updated:
             self._unions.join(swap, op)
@@ -157,7 +156,7 @@ class _Grouper:
         if not (op.block in self._pairing.old_of or op.block in self._pairing.new_of):
             unions.join(item, self._changing(op.parent))
         for value in op.inputs:
-            if source := self._changing(maker(value)):
+            if source := self._changing(value.maker):
                 if value.kind is Kind.ARGUMENT and self._survives(value) and source not in self._delta.updated:
                     continue
                 is_shared_leaf = not source.operands and len(value.use_set) > 1

@@ -7,8 +7,6 @@ from irstep.compare.delta import Delta, Update, have_same_type
 from irstep.compare.eraser import Eraser
 from irstep.compare.grouping import SMALL, Group, group_changes
 from irstep.compare.placing import copy_order, hoist_definitions
-from irstep.compare.portable import portable_text
-from irstep.compare.snapshot import maker
 from irstep.compare.wording import Record, describe_update, explain, summarise
 from irstep.ir import Block, Kind, Operation, Region, Rewriter, Value
 from irstep.ir.specs import ids
@@ -107,7 +105,7 @@ class _Patch:
 
     def _provider(self, value: Value) -> Operation | None:
         """The op that must be created or updated before the value can be used."""
-        op, old = maker(value), self._pairing.old_of.get(value)
+        op, old = value.maker, self._pairing.old_of.get(value)
         if op not in self._waiting:
             return None
         update = self._delta.updated.get(op)
@@ -154,7 +152,7 @@ class _Patch:
         was, now = user.input(index), self._pairing.old_of[new]
         self._record.swaps.setdefault((was, now), []).append(user)
         self._rewriter.set_operand(user, index, now)
-        self._freed.append(maker(was))
+        self._freed.append(was.maker)
         self._new_uses.append((user, now))
 
     def _hand_over(self, was: Value, now: Value) -> None:
@@ -173,7 +171,7 @@ class _Patch:
             record.updates[old] = describe_update(old, new, update)
         for index in self._delta.rewired.get(new, ()):
             self._swap(old, index, new.input(index))
-        self._freed += [old.parent, *map(maker, old.inputs)]
+        self._freed += [old.parent, *(value.maker for value in old.inputs)]
         if Update.INPUTS in update:
             rewriter.set_list(old, "operands", copier.values(new.operands))
             rewriter.set_list(old, "links", copier.values(new.links))
@@ -191,7 +189,7 @@ class _Patch:
             values = (*new.results, *(value for block in new.blocks for value in block.arguments))
             rewriter.set_field("type", ((old_of[value], value.type) for value in values))
             parts: list[Operation | Block | Region] = [new, *new.regions, *new.blocks]
-            rewriter.set_field("text", ((old_of[part], portable_text(part)) for part in parts))
+            rewriter.set_field("text", ((old_of[part], copier.text(part)) for part in parts))
         if Update.MOVED in update and old.function is not old_of.get(new.function):
             for inner in old.walk():
                 copier.rename(inner, with_blocks=True)
@@ -249,9 +247,7 @@ def _roles(record: Record) -> dict[str, list[int]]:
     olds = [was.op or was for was, _ in record.swaps]
     roles: dict[str, list[Operation | Value]] = {
         "old": olds if olds or record.created else list(record.erased[:1]),
-        "kept": [
-            now.op or now for _, now in record.swaps if maker(now) not in created and now.kind is not Kind.LITERAL
-        ],
+        "kept": [now.op or now for _, now in record.swaps if now.maker not in created and now.kind is not Kind.LITERAL],
         "changed": [op for op in record.updated if op.block is not None],
     }
     return {role: ids(dict.fromkeys(nodes)) for role, nodes in roles.items() if nodes}

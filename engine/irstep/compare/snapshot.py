@@ -45,9 +45,3 @@ def spelling(value: Value) -> str | None:
         name = value.name
         return _ADDRESS.sub("", name) if "0x" in name or "::" in name else name
     return "" if value.kind is Kind.UNRESOLVED else None
-
-
-def maker(value: Value) -> Operation | None:
-    """The op whose text defines the value: as a result, or as an argument of one of its blocks."""
-    owner = value.owner
-    return owner if owner is None or isinstance(owner, Operation) else owner.parent

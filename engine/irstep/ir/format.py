@@ -112,6 +112,10 @@ class Format(ABC):
         """The whole module, as a file that the compiler can read."""
         return print_op(module.root)
 
+    def portable_text(self, node: Operation | Block | Region) -> str:
+        """The node's `text`, spelled so that it means the same when it is copied into another dump."""
+        return node.text
+
     def label(self, op: Operation) -> str:
         return op.results[0].name if op.results else op.name
 
@@ -177,6 +181,10 @@ class Format(ABC):
     def entry(self, module: Module) -> Operation:
         """The graph to show first."""
         return module.functions()[0]
+
+    def is_marker(self, op: Operation) -> bool:
+        """Whether this is an op only to irstep, which stands for a mark in the text, as for HLO's `ROOT`."""
+        return False
 
     def counted(self, module: Module) -> Iterable[Operation]:
         """The ops that the compiler would count."""

@@ -77,6 +77,11 @@ class Value:
         return self.owner if self.kind is Kind.RESULT else None  # type: ignore[return-value]
 
     @property
+    def maker(self) -> Operation | None:
+        """The op whose text defines the value: as a result, or as an argument of one of its blocks."""
+        return self.owner.parent if isinstance(self.owner, Block) else self.owner
+
+    @property
     def label(self) -> str:
         return self.name
 

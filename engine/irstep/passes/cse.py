@@ -186,5 +186,6 @@ PASSES = [
         summary="Merges ops that compute the same, and erases those that are already unused.",
         driver=lambda stepper: _Walk(stepper).steps(),
         formats=SSA_FORMATS,
+        aliases=("common_subexpression_elimination_pass",),
     )
 ]

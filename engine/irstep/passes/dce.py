@@ -79,5 +79,6 @@ PASSES = [
         summary="Erases the ops that nothing uses and that have no effects.",
         driver=_erase_chains,
         formats=SSA_FORMATS,
+        aliases=("dead_code_elimination_pass",),
     )
 ]

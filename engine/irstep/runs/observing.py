@@ -17,6 +17,7 @@ from irstep.trace import Event, Finding, PassEnd, PassStart, Source, Step
 
 _NO_INPUT = "The IR before this pass was not dumped, so these steps may include the work of earlier passes."
 _NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
+_FAILED = "This pass failed, and left no IR to compare."
 _APPROXIMATE = "A dump leaves some references open, so the comparison is approximate."
 
 
@@ -56,11 +57,11 @@ class _Run:
         try:
             text, following = self._read(dumped.after) if dumped.after else (None, None)
         except InputError as error:
-            yield from self._unknown(dumped, _NO_OUTPUT)
+            yield from self._unknown(dumped)
             yield _unreadable(error, steps)
             return
         if text is None:
-            yield from self._unknown(dumped, _NO_OUTPUT)
+            yield from self._unknown(dumped)
         else:
             self._lost_a_dump = False
             yield from self._compare(dumped, text, following)
@@ -78,8 +79,8 @@ class _Run:
         module.require_whole()
         return Snapshot(module)
 
-    def _unknown(self, dumped: DumpedPass, note: str) -> Iterator[Event]:
-        yield _start(dumped, note)
+    def _unknown(self, dumped: DumpedPass) -> Iterator[Event]:
+        yield _start(dumped, _FAILED if dumped.diagnostic else _NO_OUTPUT)
         yield PassEnd(None, self._ops, diagnostic=dumped.diagnostic)
 
     def _compare(self, dumped: DumpedPass, text: str, following: Snapshot | None) -> Iterator[Event]:

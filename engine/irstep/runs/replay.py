@@ -13,7 +13,6 @@ from irstep.rewrite.stepper import RuleError
 from irstep.trace import RuleInfo, Step
 
 _IRSTEPS_OWN = ("fuse", "outline_parallel")
-_OTHER_SPELLINGS = {"dead_code_elimination_pass": "dce", "common_subexpression_elimination_pass": "cse"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class _TargetStepper(Stepper):
 
 
 def replayable(dumped: DumpedPass, module: Module) -> Pass | None:
-    own = _passes_by_name().get(_OTHER_SPELLINGS.get(dumped.name, dumped.name))
+    own = _passes_by_name().get(dumped.name)
     fits = own is not None and (not own.formats or module.format.name in own.formats)
     return own if fits and not dumped.diagnostic else None
 

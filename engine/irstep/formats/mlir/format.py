@@ -11,6 +11,7 @@ from irstep.formats.mlir.layout import statement
 from irstep.formats.mlir.lexing import ALIAS_START, RESULT_LIST, skip_trivia, without_locations
 from irstep.formats.mlir.locations import place_of
 from irstep.formats.mlir.outline import outline
+from irstep.formats.mlir.portable import portable_text
 from irstep.formats.mlir.reader import UNREADABLE, read_module
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
@@ -40,6 +41,10 @@ _ORDERED_DIALECTS = (
     "gpu.",
     "tensor.",
     "memref.",
+    "spirv.",
+    "emitc.",
+    "async.",
+    "tt.",
 )
 _LONGEST_SUMMARY = 2_000
 
@@ -59,6 +64,9 @@ class Mlir(Format):
 
     def fill(self, node: Operation | Block | Region) -> str:
         return printer.fill(node)
+
+    def portable_text(self, node: Operation | Block | Region) -> str:
+        return portable_text(node)
 
     def text(self, module: Module) -> str:
         return print_module(module)
@@ -108,7 +116,10 @@ class Mlir(Format):
         op = region.owner
         if op is None or op.name.endswith("module"):
             return True
-        return len(region.blocks) == 1 and not op.name.startswith(_ORDERED_DIALECTS) and not self.meaning(op).known
+        if len(region.blocks) != 1 or op.name.startswith(_ORDERED_DIALECTS):
+            return False
+        meaning = self.meaning(op)
+        return meaning.function or not meaning.known  # any op may look like a function
 
     def inexact(self, op: Operation) -> str | None:
         return "the printer left its contents out" if attributes.is_elided(op) else None
@@ -138,10 +149,12 @@ class Mlir(Format):
     def entry(self, module: Module) -> Operation:
         """`@main`, or else the first function that nothing calls and that is not private."""
 
-        def rank(op: Operation) -> tuple[bool, bool, bool]:
-            return op.label != "@main", self.attributes(op).get("sym_visibility") == '"private"', op.is_used
+        def rank(op: Operation) -> tuple[bool, bool]:
+            return self.attributes(op).get("sym_visibility") == '"private"', op.is_used
 
-        return min(module.functions(), key=rank)
+        functions = module.functions()
+        candidates = [op for op in functions if op.label == "@main"] or functions
+        return candidates[0] if len(candidates) == 1 else min(candidates, key=rank)
 
     def counted(self, module: Module) -> Iterable[Operation]:
         if any(part.name == UNREADABLE for part in module.body):

@@ -2,6 +2,8 @@
 
 import re
 
+from irstep.formats.scanning import indentation
+
 STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*"'
 COMMENT = r"//[^\n]*+"
 SUFFIX = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
@@ -116,8 +118,7 @@ def squeeze(code: str) -> str:
 
 def indent_of(text: str) -> str:
     """The blanks before the first code of the text."""
-    blanks = text[: skip_trivia(text)].rpartition("\n")[2]
-    return blanks if blanks.isspace() else ""
+    return indentation(text[: skip_trivia(text)].rpartition("\n")[2])
 
 
 def skip_trivia(text: str, position: int = 0, end: int | None = None) -> int:

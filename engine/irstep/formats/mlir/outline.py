@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import count
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from irstep.formats.mlir.compose import indent_in, location_suffix, type_of
@@ -14,7 +15,19 @@ from irstep.formats.scanning import reindent
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 
 _NUMBERED = re.compile(r"fused_(\d{1,18})")
+
+
+class _Setting(NamedTuple):
+    """What stands around a block."""
+
+    home: Block
+    """The body of the nearest module."""
+    generic: bool | None
+    """The form of the nearest function; None outside any."""
+
+
 _numbers: WeakKeyDictionary[Rewriter, Iterator[int]] = WeakKeyDictionary()
+_settings: WeakKeyDictionary[Rewriter, dict[Operation, _Setting]] = WeakKeyDictionary()
 
 
 def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
@@ -24,8 +37,8 @@ def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
     inputs = list(dict.fromkeys(value for op in inside for value in op.operands if value not in defined))
     outputs = [value for op in ops for value in op.results if any(user not in inside for user, _ in value.use_set)]
     input_types, output_types = list(map(type_of, inputs)), list(map(type_of, outputs))
-    home = next(outer for outer in last.ancestors() if outer.name.endswith("module")).blocks[0]
-    generic, location = dissect(last.function.text or last.text)[1].generic, location_suffix(last)
+    home, generic = _setting_of(last, _settings.setdefault(rewriter, {}))
+    generic, location = dissect(last.text)[1].generic if generic is None else generic, location_suffix(last)
     indent, call_indent = indent_in(home), indent_of(last.text)
 
     taken = {value.name for value in defined}
@@ -62,6 +75,24 @@ def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
     if call_indent != indent + "  ":
         reindent(rewriter, ops, call_indent, indent + "  ")
     return call
+
+
+def _setting_of(op: Operation, inside: dict[Operation, _Setting]) -> _Setting:
+    """Each op around a group is looked at once in a run: a header may be long, and the nesting deep."""
+    unseen = []
+    setting = _Setting(op.module.body, None)
+    for outer in op.ancestors():
+        if outer in inside:
+            setting = inside[outer]
+            break
+        unseen.append(outer)
+    for outer in reversed(unseen):
+        if outer.name.endswith("module"):
+            setting = setting._replace(home=outer.blocks[0])
+        if outer.meaning.function:
+            setting = setting._replace(generic=dissect(outer.text)[1].generic)
+        inside[outer] = setting
+    return setting
 
 
 def _definitions(op: Operation) -> list[Value]:

@@ -138,3 +138,16 @@ def log_survives_damage(text, seed):
 def test_damaged_logs():
     texts = [corpus_text(path) for path in corpus_files("mlir/logs/*.log") if path.stat().st_size < 11_000]
     assert sum(log_survives_damage(texts[seed % len(texts)], seed) for seed in range(100)) > 20
+
+
+def test_text_after_a_header_is_no_part_of_the_name():
+    header = "// -----// IR Dump After CSE (cse) ('func.func' operation: @a) //----- // W0101 slow\n"
+    (found,) = split(2 * f"{header}{PROGRAM}\n\n")
+    assert [(each.name, each.target) for each in found.passes] == [("cse", "@a")] * 2
+
+
+def test_a_failed_pass_without_a_result_says_that_it_failed():
+    before = f"// -----// IR Dump Before Lower (lower) //----- //\n{PROGRAM}\n\n"
+    after = before.replace("Before Lower", "After Lower Failed")
+    cursor, _ = listed(Job(path="log", text=f"{before}in.mlir:1:1: error: no\n{after}"))
+    assert cursor.trace.passes[-1].start.note == "This pass failed, and left no IR to compare."

@@ -259,3 +259,16 @@ def test_damage_gives_a_result_or_an_input_error():
     paths = corpus_files("mlir/*/*.mlir") + corpus_files("awkward/*.mlir")
     texts = [corpus_text(path) for path in paths if path.stat().st_size < 6_000]
     assert 0 < sum(survives_damage(texts[seed % len(texts)], seed) for seed in range(400)) < 300
+
+
+@pytest.mark.parametrize(("operator", "allowed"), [("func.func", False), ("handshake.func", True), ("mine", True)])
+def test_an_unknown_op_that_looks_like_a_function_may_hold_a_graph(operator, allowed):
+    body = '  %1 = "foo"(%1) : (i64) -> i64\n'
+    module = whole(f'"{operator}"() ({{\n{body}}}) {{function_type = () -> (), sym_name = "f"}} : () -> ()\n')
+    assert FORMAT.allows_cycles(first(module, operator).regions[0]) is allowed
+
+
+@pytest.mark.parametrize(("last", "entry"), [("private @main", "@main"), ("@other", "@other")])
+def test_the_entry_is_main_or_else_a_public_function(last, entry):
+    module = whole("".join(f"func.func {name}() {{\n  return\n}}\n" for name in ("private @helper", last)))
+    assert FORMAT.entry(module).label == entry

@@ -91,3 +91,15 @@ def test_outlined_groups_are_accepted_by_mlir(form):
     inlined = mlir_opt(module.text(), "--inline")
     assert inlined.stderr == ""
     assert inlined.stdout == mlir_opt(BRANCHES, "--inline").stdout
+
+
+def test_each_group_is_outlined_into_its_own_module_in_its_functions_form():
+    body = "%0 = arith.negf %x : f32\nscf.execute_region {\n%1 = arith.negf %0 : f32\nscf.yield\n}\nfunc.return\n"
+    custom = f"func.func @f(%x: f32) {{\n{body}}}\n"
+    properties = '<{function_type = (f32) -> (), sym_name = "f"}>'
+    generic = f'"func.func"() {properties} ({{\n^bb0(%x: f32):\n{body}}}) : () -> ()\n'
+    module = whole(f"module {{\nmodule {{\n{custom}}}\nmodule {{\n{generic}}}\n}}\n")
+    rewriter = Rewriter(module)
+    calls = [FORMAT.outline(rewriter, [op]) for op in list(module.ops()) if op.name == "arith.negf"]
+    assert [call.links[0].owner.parent for call in calls] == [call.function.parent for call in calls]
+    assert ['"func.call"' in call.text for call in calls] == [False, False, True, True]

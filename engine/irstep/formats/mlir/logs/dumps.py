@@ -12,7 +12,7 @@ from irstep.formats.mlir.logs.splicing import identity_of
 from irstep.formats.mlir.reader import MODULE
 
 _HEADER = re.compile(r"// (?:-----//|\*\*\*) IR Dump (Before|After) ([^\n]*)\n?")
-_HEADER_END = re.compile(r" (?://----- //|\*\*\*)\s*$")
+_HEADER_END = re.compile(r" (?://----- //|\*\*\*).*")
 _ANCHOR = re.compile(rf" \('([^']*)' operation(?:: ({SYMBOL}))?\)$")
 _ARGUMENT = re.compile(r"(?: \(([\w.-]*)(?:\{.*\})?\)|: ([\w.-]+)(?:\{.*\})?)$")
 _OP_LINE = re.compile(r'^(?:module\b|func |"[\w.]+"\(|[a-z_]\w*\.[\w.]+ (?:\w+ )*[@{"<]).*\n?', re.M)

@@ -2,6 +2,7 @@
 
 import re
 
+from irstep.formats.mlir.aliases import aliases_of, definitions, may_use_alias
 from irstep.ir import Block, Operation, Region
 
 _BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"|\bloc\(|[()]')
@@ -10,11 +11,7 @@ _BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"|\bloc\(|[()]')
 def portable_text(node: Operation | Block | Region) -> str:
     """MLIR numbers its aliases anew in each dump, so `#map1` and `#loc7` are spelled out until the pass settles."""
     op = node if isinstance(node, Operation) else node.parent if isinstance(node, Block) else node.owner
-    if op is None or op.module.format.name != "mlir":
-        return node.text
-    from irstep.formats.mlir.aliases import aliases_of, definitions, may_use_alias
-
-    if not may_use_alias(node.text) or definitions(node.text):
+    if op is None or not may_use_alias(node.text) or definitions(node.text):
         return node.text
     return _without_inner_locs(aliases_of(op).expand(node.text))
 
