@@ -19,9 +19,13 @@ _BUILT_IN = {
 }
 
 
-def all_formats() -> Iterator[Format]:
-    """The built-in formats, each imported when it is reached, then those of installed packages."""
-    yield from map(resolve_name, _BUILT_IN.values())
+def all_formats(file: str = "") -> Iterator[Format]:
+    """The built-in formats, each imported when it is reached, then those of installed packages.
+
+    The one that the suffix of `file` names comes first, which mostly saves importing the others.
+    """
+    for name in sorted(_BUILT_IN, key=lambda name: not file.endswith(f".{name}")):
+        yield resolve_name(_BUILT_IN[name])
     yield from installed("irstep.formats")
 
 
@@ -35,7 +39,7 @@ def find_format(name: str) -> Format:
 
 def identify(text: str, file: str = "<text>", first_line: int = 1) -> Source:
     """The text with its format, which comes from its content."""
-    for format in all_formats():
+    for format in all_formats(file):
         if format.recognizes(text):
             return Source(format.name, file, text, first_line)
     cause = "this is not MindSpore IR, MLIR, Paddle PIR, XLA HLO or CINN" if text.strip() else "the file is empty"

@@ -44,7 +44,7 @@ def series_in_text(text: str, file: str, first: TextFile | None) -> list[Series]
 
 def _series(excerpt: Excerpt, name: str, file: str, first: TextFile | None) -> list[Series]:
     alone = without_noise(excerpt)
-    for format in all_formats():
+    for format in all_formats(file):
         if runs := format.split_log(_text_file(excerpt, name, file), excerpt.text, first):
             return runs
         if format.recognizes(alone.text):
