@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from os import fspath
 from typing import Literal
 
-from irstep.formats import collector_paused, identify, read
+from irstep.formats import identify
 from irstep.ir import Module
-from irstep.jobs import Job, plan
+from irstep.jobs import Job, Plan, plan
 from irstep.output import StrPath, write_atomically
 from irstep.passes import find_passes
-from irstep.rewrite import Options, Pass, Pipeline, Rule, run_passes
-from irstep.trace import Cursor, Trace
+from irstep.rewrite import Options, Pass, Pipeline, Rule
+from irstep.trace import Cursor
 
 
 def load(
@@ -50,17 +50,9 @@ def run(
         source = identify(ir.module.text(), ir.module.file) if ir.offset else ir.trace.source
     else:
         source = plan(Job(path=fspath(ir))).single_ir()
-    module = read(source)
-    module.require_whole()
     chosen = [found for entry in passes for found in _passes(entry, [fspath(file) for file in rules])]
-    events = run_passes(module, chosen, Options(order=order, release=release))
-    if check:
-        from irstep.analysis.checks import checked
-
-        events = checked(module, events)
-    with collector_paused():
-        trace = Trace(source).extend(events)
-    return Cursor(trace, module, len(trace.journal))
+    job = Job(path=source.file, options=Options(order=order, release=release), check=check)
+    return Plan(job, source, "", [], None, chosen).finish()
 
 
 def write(ir: Cursor | Module, path: StrPath) -> None:
@@ -71,7 +63,7 @@ def write(ir: Cursor | Module, path: StrPath) -> None:
 
 def save(cursor: Cursor, path: StrPath) -> None:
     """Write the cursor's whole trace as a `.irstep` file."""
-    from irstep.trace.file import save as save_traces
+    from irstep.trace_file import save as save_traces
 
     save_traces(path, [cursor.trace], inputs=[cursor.module.file])
 

@@ -1,5 +1,8 @@
 """The errors that irstep reports to its user as one line, without a traceback."""
 
+USER_CODE_ERRORS = (Exception, SystemExit)
+"""What to catch around a user's code, whose `sys.exit` must not end irstep."""
+
 
 class IrstepError(Exception):
     """A request that cannot be carried out. The message says why, and what to do."""

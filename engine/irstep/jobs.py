@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from irstep.errors import InputError
+from irstep.errors import InputError, IrstepError
 from irstep.formats import collector_paused, find_format, read
 from irstep.inputs import open_input, pick_snapshot
-from irstep.ir import Module, edits
+from irstep.ir import Module
 from irstep.ir.dumps import Series
 from irstep.passes import find_passes
-from irstep.rewrite import Options, run_passes
-from irstep.trace import Cursor, Event, Finding, PassEnd, Source, Step, Trace
+from irstep.rewrite import Options, Pass, Pipeline, run_passes
+from irstep.trace import Cursor, Event, Finding, Source, Trace
+from irstep.trace.replay import replay
+
+Watcher: TypeAlias = Callable[[Cursor, Event], None]
+"""Told of each event, with the cursor just after it."""
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -52,6 +57,8 @@ class Plan:
     """Every series of the input."""
     history: Series | Trace | None
     """The real run or stored trace that gives the steps, unless passes do."""
+    passes: Sequence[Pass | Pipeline] = ()
+    """Passes that a Python caller holds as objects; they stand in for the job's names."""
 
     @property
     def all_series(self) -> list[str]:
@@ -66,10 +73,17 @@ class Plan:
         """The plan for another snapshot of the same series."""
         return _plan_for(replace(self.job, snapshot=name), self.found[self.all_series.index(self.series)], self.found)
 
-    def others(self) -> Iterator[Plan]:
-        """The plans for the rest of a run's series, unless the job picks one series or one snapshot."""
-        if self.job.series is None and self.job.snapshot is None and not self.job.passes:
-            yield from (_plan_for(self.job, entry, self.found) for entry in self.found[1:])
+    def other_traces(self, left_out: Callable[[str], None], watch: Watcher | None = None) -> Iterator[Trace]:
+        """The rest of a run's series, unless the job picks one snapshot or runs passes.
+
+        A crash may cut off a series' first dump. `left_out` is then told why, and the others still come.
+        """
+        if self.job.snapshot is None and not self.job.passes:
+            for entry in (entry for entry in self.found if entry.name != self.series):
+                try:
+                    yield _plan_for(self.job, entry, self.found).finish(watch).trace
+                except IrstepError as error:
+                    left_out(f"left out the series {entry.name}: {error}")
 
     def events(self, module: Module) -> Iterator[Event]:
         """Move a module, freshly read from `source`, along the trace. It stands just after each event."""
@@ -80,26 +94,25 @@ class Plan:
             return checked(module, events)
         return events
 
-    def finish(self, module: Module | None = None) -> Cursor:
+    def finish(self, watch: Watcher | None = None) -> Cursor:
         """Carry the job out, and stand at the end of its trace."""
-        module = module or read(self.source)
         with collector_paused():
-            trace = Trace(self.source, self.series).extend(self.events(module))
-        return Cursor(trace, module, len(trace.journal))
+            cursor = Cursor(Trace(self.source, self.series), read(self.source))
+            for event in self.events(cursor.module):
+                cursor.offset = len(cursor.trace.extend([event]).journal)
+                if watch:
+                    watch(cursor, event)
+        return cursor
 
     def _unchecked_events(self, module: Module) -> Iterator[Event]:
         job = self.job
-        if job.passes:
+        if self.passes or job.passes:
             module.require_whole()
-            passes = find_passes(job.passes, job.rule_files, asked_for=job.path)
+            passes = self.passes or find_passes(job.passes, job.rule_files, asked_for=job.path)
             return run_passes(module, passes, job.options)
-        if isinstance(self.history, Trace) and self.source.stored_in:
-            from irstep.trace.verify import verified
-
-            events = verified(module, self.history.events, self.source.stored_in)
-            return (event for event in events if not (job.check and isinstance(event, Finding)))
         if isinstance(self.history, Trace):
-            return _replay(self.history, module, with_findings=not job.check)
+            events = replay(module, self.history)
+            return (event for event in events if not (job.check and isinstance(event, Finding)))
         if self.history is not None:
             from irstep.runs import observe
 
@@ -127,14 +140,3 @@ def _plan_for(job: Job, entry: Series | Trace, found: Sequence[Series | Trace]) 
     if job.passes:
         planned.single_ir()
     return planned
-
-
-def _replay(trace: Trace, module: Module, with_findings: bool) -> Iterator[Event]:
-    for event in trace.events:
-        if isinstance(event, Step):
-            edits.apply(module, event.edits)
-        elif isinstance(event, PassEnd):
-            edits.apply(module, event.settle)
-        elif isinstance(event, Finding) and not with_findings:
-            continue
-        yield event

@@ -48,7 +48,7 @@ def _open(path: str, text: str | None, first: TextFile | None) -> Sequence[Serie
         return series_in_files(directory_files(path), file, first)
     with opened(path) as content:
         if content.head.startswith(_TRACE_START):
-            from irstep.trace.file import decode
+            from irstep.trace_file import decode
 
             return decode(content.whole(), file)
         if content.head.startswith(_ZIP_STARTS) or content.head.startswith((b"ustar\0", b"ustar  \0"), _TAR_MARK_AT):

@@ -10,6 +10,7 @@ from irstep.errors import InputError
 from irstep.formats import read
 from irstep.ir.dumps import Series, TextFile
 from irstep.trace import Cursor, PassRecord, Source, Trace
+from irstep.trace.replay import replay
 
 _LISTED = 12
 
@@ -74,11 +75,9 @@ def _of_series(series: Series) -> list[_Snapshot]:
 
 
 def _of_trace(trace: Trace) -> list[_Snapshot]:
-    from irstep.trace.verify import verified
-
     def source(record: PassRecord) -> Source:
         module = read(trace.source)
-        deque(verified(module, trace.events, trace.source.stored_in), maxlen=0)
+        deque(replay(module, trace), maxlen=0)
         cursor = Cursor(trace, module, len(trace.journal))
         cursor.seek_end(record)
         return Source(trace.source.format, record.start.snapshot or record.name, cursor.module.text())

@@ -6,14 +6,14 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from irstep.errors import IrstepError
-from irstep.ir.nodes import Block, Operation, Region, Value
+from irstep.ir.nodes import Block, Node, Operation, Region, Value
 from irstep.ir.printer import print_op
 
 if TYPE_CHECKING:
-    from irstep.ir.dumps import Series, TextFile
+    from irstep.ir.dumps import Excerpt, Series, TextFile
     from irstep.ir.module import Module
     from irstep.ir.rewriter import Rewriter
 
@@ -58,6 +58,23 @@ class Counts(NamedTuple):
     ops: int
     by_name: dict[str, int]
     uses: int
+
+
+class Rereading(NamedTuple):
+    """A function's new text, read into a module of its own."""
+
+    function: Operation
+    stand_ins: Mapping[Node, Node]
+    """For the nodes around the old function that either text refers to, their likes in that module."""
+
+
+class ExcerptReader(Protocol):
+    """Reads excerpts for one module, for as long as no function comes or goes."""
+
+    def find(self, excerpt: Excerpt) -> Operation | None: ...
+
+    def reread(self, function: Operation, excerpt: Excerpt) -> Rereading | None:
+        """None if only the whole dump can tell what the text means, or what is wrong with it."""
 
 
 class Format(ABC):
@@ -206,6 +223,10 @@ class Format(ABC):
     def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
         """The runs in a pass log, the main one first; none if it is not this compiler's. `first` is its input IR."""
         return []
+
+    def excerpt_reader(self, module: Module) -> ExcerptReader:
+        """For a format whose passes come with excerpts."""
+        raise NotImplementedError
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
         """The runs in a dump directory, the main one first; none if it is not this compiler's."""

@@ -21,6 +21,10 @@ Place: TypeAlias = Operation | Block
 """Just before an op, or at the end of a block."""
 
 
+class SelfReplacementError(ValueError):
+    """A value was given as its own replacement, which a sound rule does on a cycle."""
+
+
 def as_value(source: Source) -> Value:
     return source if isinstance(source, Value) else source.result
 
@@ -31,8 +35,10 @@ class Rewriter:
     Nodes may also be built with their constructors. Finish them before the next call, which records them as they are.
     """
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, within: Operation | None = None) -> None:
+        """`within` is a function that no change will leave, so that new names need be new only there."""
         self.module = module
+        self._within = None if within is module.root else within
         self.anchor: Operation | None = None
         """Where `create` puts ops by default: the root of the match being rewritten."""
         self._edits: list[Edit] = []
@@ -78,7 +84,7 @@ class Rewriter:
         for value, source in zip(olds, news, strict=True):
             replacement = as_value(source)
             if replacement is value:
-                raise ValueError(f"{value.name} cannot replace itself")
+                raise SelfReplacementError(f"{value.name} cannot replace itself")
             self._replaced.append((value.id, replacement.id))
             for user, index in value.uses if len(value.use_set) > 1 else list(value.use_set):
                 if user is not replacement.owner or replacement.kind is not Kind.RESULT:
@@ -148,7 +154,8 @@ class Rewriter:
     def fresh_number(self, count: int = 1) -> int:
         """The first of `count` numbers that no result's name holds."""
         if self._next_number is None:
-            names = " ".join([node.name for node in self.module.nodes if isinstance(node, Value) and node.op])
+            nodes = [value for op in self._within.walk() for value in op.results] if self._within else self.module.nodes
+            names = " ".join([node.name for node in nodes if isinstance(node, Value) and node.op])
             self._next_number = max(map(int, re.findall(r"\d{1,18}", names)), default=-1) + 1
         self._next_number += max(count, 1)
         return self._next_number - max(count, 1)

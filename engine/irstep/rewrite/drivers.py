@@ -4,18 +4,19 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
-from irstep.ir import Module, Operation
+from irstep.ir import Operation
 from irstep.rewrite.stepper import RuleError, Stepper
-from irstep.trace import Change, Step
+from irstep.trace import Step
 
 Driver: TypeAlias = Callable[[Stepper], Iterator[Step]]
 
 _SPARE_STEPS = 100
 _STEPS_PER_OP = 10
+_MANY_USES = 64
 
 
 def ops_in_order(stepper: Stepper) -> list[Operation]:
-    ops = list(stepper.module.ops())
+    ops = list(stepper.top.walk())[1:]
     return ops[::-1] if stepper.options.order == "results-first" else ops
 
 
@@ -34,31 +35,46 @@ def worklist(stepper: Stepper, ops: Iterable[Operation] | None = None) -> Iterat
     pending = deque(ops_in_order(stepper) if ops is None else ops)
     cause: dict[Operation, str | None] = dict.fromkeys(pending)
     allowance = _SPARE_STEPS + _STEPS_PER_OP * len(pending)
-    while pending:
+    crowded: dict[Operation, str] = {}  # changed ops with many users, who are revisited once, when the rest is done
+
+    def revisit(ops: Iterable[Operation], rule: str) -> None:
+        for op in ops:
+            if op not in cause:
+                pending.append(op)
+            cause[op] = rule
+
+    while pending or crowded:
+        if not pending:
+            while crowded:
+                op, rule = crowded.popitem()
+                revisit(op.users, rule)
+            continue
         op = pending.popleft()
         previous = cause.pop(op)
         if not op.alive or not stepper.rules_for(op):
             continue
         for step in stepper.try_rules(op):
             yield step
+            if not step.edits:
+                continue
             change = step.change
             allowance -= len(change.erased) <= len(change.created)
             if allowance < 0:
                 raise _endless(step, op, previous or step.rule)
             previous = step.rule
-            for affected in _affected(stepper.module, change, op):
-                if affected not in cause:
-                    pending.append(affected)
-                cause[affected] = step.rule
+            touched = [stepper.module.op(id) for id in change.created + change.changed]
+            revisit(touched, step.rule)
+            for changed in touched:
+                if sum(len(result.use_set) for result in changed.results) > _MANY_USES:
+                    crowded[changed] = step.rule
+                else:
+                    revisit(changed.users, step.rule)
+            revisit(_around_inputs([op, *map(stepper.module.op, change.erased)]), step.rule)
 
 
-def _affected(module: Module, change: Change, root: Operation) -> Iterator[Operation]:
-    """The ops at which a rule may match now: those that the step touched, and their neighbours."""
-    touched = [module.op(id) for id in change.created + change.changed]
-    yield from touched
-    for op in touched:
-        yield from op.users
-    for op in [root, *map(module.op, change.erased)]:
+def _around_inputs(ops: Iterable[Operation]) -> Iterator[Operation]:
+    """Where a rule may match now that these ops may have given up their inputs."""
+    for op in ops:
         for value in op.inputs:
             if value.op is not None:
                 yield value.op

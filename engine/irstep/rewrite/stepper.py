@@ -7,8 +7,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from irstep.errors import InputError, IrstepError
+from irstep.errors import USER_CODE_ERRORS, InputError, IrstepError
 from irstep.ir import Module, Operation, Rewriter
+from irstep.ir.rewriter import SelfReplacementError
 from irstep.limits import MAX_STEPS
 from irstep.rewrite.match import Match
 from irstep.rewrite.rule import Rule
@@ -52,6 +53,8 @@ class Stepper:
 
     def __init__(self, module: Module, options: Options) -> None:
         self.module = module
+        self.top = module.root
+        """The op whose contents the drivers visit."""
         self.options = options
         self.release = release_for(module, options.release)
         self.rewriter = Rewriter(module)
@@ -84,7 +87,7 @@ class Stepper:
         match = Match(op)
         try:
             _, miss = rule.attempt(match)
-        except Exception as error:
+        except USER_CODE_ERRORS as error:
             raise self.failure(rule, Match(op), error) from error
         return self.apply(rule, match) if miss is None and self.allows(rule, op) else None
 
@@ -106,7 +109,10 @@ class Stepper:
             rule.replacement(match, rewriter)
             rewriter.sweep()
             matched = _ids(match)
-        except Exception as error:
+        except SelfReplacementError as error:
+            rewriter.rollback()
+            return self.refuse(rule, Match(match.root), f"Not rewritten: {error}.", [match.root])
+        except USER_CODE_ERRORS as error:
             rewriter.rollback()
             raise self.failure(rule, Match(match.root), error) from error
         edits, replaced = rewriter.commit()
@@ -122,7 +128,7 @@ class Stepper:
             raise IrstepError(f"stopped at the limit of {MAX_STEPS:,} steps, in the rule {step.rule}")
         return step
 
-    def failure(self, rule: Rule, match: Match, error: Exception) -> RuleError:
+    def failure(self, rule: Rule, match: Match, error: BaseException) -> RuleError:
         """What a driver raises when a user's code has raised."""
         report = traceback.TracebackException.from_exception(error)
         own = [frame for frame in report.stack if not frame.filename.startswith(_PACKAGE)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from heapq import nsmallest
 from itertools import islice
 
+from irstep.errors import USER_CODE_ERRORS
 from irstep.ir import Module, Operation, Value
 from irstep.rewrite.match import Match, Miss
 from irstep.rewrite.rule import Rule
@@ -85,7 +86,7 @@ def _verdict(rule: Rule, root: Operation, release: str | None) -> Verdict:
         passed, miss = rule.attempt(match)
         if not passed and miss is not None and rule.reword and (better := rule.reword(match, miss)) is not None:
             miss = better
-    except Exception as error:
+    except USER_CODE_ERRORS as error:
         passed, miss = 1, Miss(f"a guard raises {error!r}", [root])
     if miss is None and not rule.applies_to(release):
         miss = Miss(f"release {release} lacks this rule, which matches in {' and '.join(rule.releases)}")

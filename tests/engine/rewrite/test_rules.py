@@ -115,3 +115,24 @@ def test_options_choose_the_rewrites(options, roots):
     module = read(irstep.parse(TEXT).trace.source)
     events = run_passes(module, [Pass("p", [any_double_negation])], options)
     assert [module.op(event.matched["root"][0]).label for event in events if isinstance(event, Step)] == roots
+
+
+def test_a_value_that_would_replace_itself_is_refused_and_the_pass_goes_on():
+    cycle = '%own = "arith.negf"(%own) : (f32) -> f32\n'
+    trace = irstep.run(irstep.parse(cycle + TEXT), any_double_negation).trace
+    assert [step.kind for step in trace.steps] == ["refusal", "rewrite", "rewrite"]
+
+
+def test_the_many_users_of_an_op_that_keeps_changing_are_revisited_once():
+    chain = [f"%c{n + 1} = arith.negf %c{n} : f32" for n in range(100)]
+    users = [f"%u{n} = arith.mulf %hub, %hub : f32" for n in range(100)]
+    lines = ["func.func @f(%c0: f32) {", *chain, "%hub = math.exp %c100 : f32", *users, "return", "}"]
+    visits = []
+    watch = rule("root = arith.mulf(a, b)", Guard("", lambda match: bool(visits.append(match.root))))(ignore)
+
+    @rule("inner = arith.negf(x)\nroot = math.exp(inner)")
+    def shorten(match, rewriter):
+        rewriter.set_operand(match.root, 0, match.x)
+
+    assert len(irstep.run(irstep.parse("\n".join(lines)), Pass("both", [shorten, watch])).trace.steps) == 100
+    assert len(visits) == 200

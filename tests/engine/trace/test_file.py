@@ -15,8 +15,8 @@ from irstep.errors import InputError
 from irstep.formats import find_format, read
 from irstep.jobs import Job, plan
 from irstep.trace import Cursor
-from irstep.trace.file import load, pack, save, unpack
 from irstep.trace.sentences import summary_of
+from irstep.trace_file import load, pack, save, unpack
 from samples import MLIR_LOG
 
 HERE = Path(__file__).parent

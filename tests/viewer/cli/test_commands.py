@@ -1,8 +1,10 @@
+import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -124,6 +126,49 @@ def test_a_rule_that_raises_is_reported_at_its_line_and_nothing_is_written():
     result = irstep_command("run", "f.mlir", "--rules", "mine.py", "-p", "cse,mine", "-o", "out.mlir", status=2)
     assert "mine.py:4: the rule bad failed at step 3: ZeroDivisionError" in result.stderr
     assert not Path("out.mlir").exists()
+
+
+def test_a_rule_that_exits_is_a_failed_rule():
+    Path("mine.py").write_text("import irstep, sys\n@irstep.rule('r = *(a, b)')\ndef bad(m, r):\n    sys.exit()\n")
+    result = irstep_command("run", "f.mlir", "--rules", "mine.py", "-p", "mine", status=2)
+    assert "mine.py:4: the rule bad failed at step 1: SystemExit" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["run f.mlir -p loud", "why f.mlir -p loud --at %0", "passes"])
+def test_a_rules_file_may_print_and_import_its_neighbours(command, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.delitem(sys.modules, "neighbour", raising=False)
+    Path("rules").mkdir()
+    Path("rules/neighbour.py").write_text("def noisy(match): return not print('guard')\n")
+    Path("rules/loud.py").write_text(
+        "import irstep, neighbour\nprint('loaded')\n"
+        "@irstep.rule('r = *(a, b)', irstep.Guard('', neighbour.noisy))\ndef loud(m, r): print('rule')\n"
+    )
+    result = irstep_command(*command.split(), "--rules", "rules/loud.py", "--json")
+    assert json.loads(result.stdout) and result.stderr.startswith("loaded")
+
+
+@pytest.mark.parametrize(("stop", "status"), [(KeyboardInterrupt, 130), (BrokenPipeError, 141)])
+def test_being_stopped_is_no_finding(stop, status, monkeypatch):
+    monkeypatch.setattr("irstep_viewer.cli.info.report", Mock(side_effect=stop))
+    irstep_command("info", "f.mlir", status=status)
+
+
+def test_the_root_mark_of_hlo_is_no_op():
+    Path("m.hlo").write_text("HloModule m\nENTRY e {\n  p = f32[] parameter(0)\n  ROOT b = f32[] negate(p)\n}\n")
+    Path("mine.py").write_text("import irstep\n@irstep.rule('r = negate(a)')\ndef drop(m, r): r.replace(m.r, m.a)\n")
+    assert irstep_json("info", "m.hlo", "--at", "b")["uses"] == []
+    (step,) = irstep_json("run", "m.hlo", "--rules", "mine.py", "-p", "mine")["steps"]
+    assert (step["changed"], step["erased"]) == ([], ["b"])
+
+
+def test_an_unreadable_side_series_is_left_out_of_the_trace():
+    Path("dumps").mkdir()
+    for name, length in (("0000.main", None), ("0001.side", 200)):
+        text = (EXAMPLES / "xla_fusion.hlo").read_text()
+        Path(f"dumps/module_{name}.before_optimizations.txt").write_text(text[:length])
+    assert "left out the series" in irstep_command("run", "dumps", "--trace", "t.irstep").stderr
+    assert irstep_json("info", "t.irstep")["ops"] == irstep_json("info", EXAMPLES / "xla_fusion.hlo")["ops"]
 
 
 @needs_corpus

@@ -11,6 +11,8 @@ from irstep.errors import IrstepError
 from irstep_viewer.cli.report import say
 
 _COMMANDS = ("open", "run", "export", "info", "vars", "diff", "why", "check", "reduce", "record", "passes")
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+"""What a shell reports for SIGINT and SIGPIPE."""
 
 
 class _Commands(click.Group):
@@ -33,6 +35,11 @@ class _Commands(click.Group):
             say([str(error)], err=True)
         except MemoryError:
             say(["irstep ran out of memory"], err=True)
+        except KeyboardInterrupt:  # click would exit with 1 here and on a closed pipe, and 1 means a finding
+            raise SystemExit(_INTERRUPTED) from None
+        except BrokenPipeError:
+            sys.stdout = io.StringIO()  # or Python's last flush would complain
+            raise SystemExit(_PIPE_CLOSED) from None
         raise SystemExit(2)
 
 

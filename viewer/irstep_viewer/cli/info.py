@@ -87,7 +87,7 @@ def _node(node: Operation | Value) -> dict[str, Any]:
             | ({} if index >= 0 else {"role": user.module.format.link_role(user, ~index)})
             for value in values
             for user, index in value.uses
-            if user.text or user in user.module.format.counted(user.module)  # HLO's ROOT is an op only to irstep
+            if not user.module.format.is_marker(user)
         ],
     }
 

@@ -7,7 +7,7 @@ from irstep.passes import all_passes
 from irstep.rewrite import Pass, Pipeline
 from irstep.trace.sentences import fill_sentence
 from irstep_viewer.cli import options
-from irstep_viewer.cli.report import report
+from irstep_viewer.cli.report import prints_aside, report
 
 
 @click.command("passes")
@@ -15,7 +15,8 @@ from irstep_viewer.cli.report import report
 @options.as_json
 def command(rules: tuple[str, ...], as_json: bool) -> None:
     """List the passes and their rules."""
-    passes = [_describe(entry) for entry in all_passes(rules)]
+    with prints_aside():
+        passes = [_describe(entry) for entry in all_passes(rules)]
     report(as_json, {"passes": passes}, (line for entry in passes for line in _lines(entry)))
 
 

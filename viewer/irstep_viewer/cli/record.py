@@ -6,7 +6,7 @@ from irstep.output import require_writable
 from irstep.record import record
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import counted, say
-from irstep_viewer.cli.tracing import follow
+from irstep_viewer.cli.tracing import follow, other_traces
 
 _BAD_INPUT = 2
 
@@ -32,15 +32,10 @@ def command(words: tuple[str, ...], output: str | None, split_substitutions: boo
 
 
 def _save(job: Job, output: str) -> int:
-    from irstep.trace.file import save
+    from irstep.trace_file import save
 
     planned = plan(job)
-    traces = [follow(planned).trace]
-    for other in planned.others():
-        try:
-            traces.append(follow(other).trace)
-        except InputError as error:  # a crash may cut off a series' first dump
-            say([f"left out the series {other.series}: {error}"], err=True)
+    traces = [follow(planned).trace, *other_traces(planned)]
     save(output, traces)
     say([f"saved {output}: {counted(len(traces[0].steps), 'step')} in the first of {len(traces)} series"], err=True)
     return 0

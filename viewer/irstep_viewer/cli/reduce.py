@@ -8,7 +8,7 @@ from irstep.jobs import Job
 from irstep.output import protect, write_atomically
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
-from irstep_viewer.cli.report import counted, say
+from irstep_viewer.cli.report import counted, prints_aside, say
 
 
 @click.command("reduce")
@@ -24,7 +24,7 @@ def command(job: Job, test: str | None, output: str) -> None:
         words = shlex.split(test, posix=os.name != "nt") if test else None
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--test") from error
-    with progress("Reducing") as doing:
+    with progress("Reducing") as doing, prints_aside():
         text = reduce_job(job, words, doing)
     write_atomically(output, text, inputs=job.files)
     module = read(identify(text))

@@ -1,7 +1,9 @@
 """Printing results, as text or JSON."""
 
 import json
+import sys
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, redirect_stdout
 from typing import Any
 
 import click
@@ -19,6 +21,11 @@ def report(as_json: bool, data: dict[str, Any], lines: Iterable[str]) -> None:
 def say(lines: Iterable[str], err: bool = False) -> None:
     """Print lines that may quote the IR, whose control characters must not reach the terminal."""
     click.echo("".join(f"{line}\n" for line in lines).translate(_CONTROLS), nl=False, err=err)
+
+
+def prints_aside() -> AbstractContextManager[object]:
+    """Send what a user's rules print to standard error: standard output is for the result."""
+    return redirect_stdout(sys.stderr)
 
 
 def counted(number: int, noun: str) -> str:

@@ -10,7 +10,7 @@ from irstep.trace.faults import require_sound
 from irstep.trace.sentences import roles_of, summary_of
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import counted, report
-from irstep_viewer.cli.tracing import follow
+from irstep_viewer.cli.tracing import follow, other_traces
 
 
 @click.command("run")
@@ -33,9 +33,9 @@ def command(job: Job, output: str | None, trace: str | None, as_json: bool) -> N
     if output != "-":
         report(as_json, data, _lines(cursor.trace, data))
     if trace:
-        from irstep.trace.file import save
+        from irstep.trace_file import save
 
-        save(trace, [cursor.trace, *(follow(other).trace for other in planned.others())], inputs=job.files)
+        save(trace, [cursor.trace, *other_traces(planned)], inputs=job.files)
     require_sound(cursor)
     if output:
         write_atomically(output, result, inputs=job.files)
@@ -48,7 +48,9 @@ def _count(cursor: Cursor) -> int:
 def _describe(cursor: Cursor) -> dict[str, Any]:
     trace, module = cursor.trace, cursor.module
     number, step = len(trace.steps), trace.steps[-1]
-    created, changed, erased = ([module.op(id).label for id in ids] for ids in step.change)
+    created, changed, erased = (
+        [op.label for op in map(module.op, ids) if not module.format.is_marker(op)] for ids in step.change
+    )
     described = {
         "index": number,
         "pass": trace.passes[-1].name,

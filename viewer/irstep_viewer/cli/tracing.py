@@ -2,24 +2,24 @@
 
 from collections.abc import Callable
 
-from irstep.formats import collector_paused, read
-from irstep.jobs import Job, Plan, plan
-from irstep.trace import Cursor, PassStart, Step, Trace
+from irstep.jobs import Job, Plan, Watcher, plan
+from irstep.trace import Cursor, Event, PassStart, Step, Trace
 from irstep_viewer.cli.progress import progress
+from irstep_viewer.cli.report import prints_aside, say
 
 
 def follow(job: Job | Plan, on_step: Callable[[Cursor], None] | None = None) -> Cursor:
     """Stand at the end of the job's trace. `on_step` sees the IR just after each step."""
-    with progress("Reading") as doing, collector_paused():
-        planned = plan(job) if isinstance(job, Job) else job
-        cursor = Cursor(Trace(planned.source, planned.series), read(planned.source))
-        for event in planned.events(cursor.module):
-            cursor.offset = len(cursor.trace.extend([event]).journal)
-            if isinstance(event, PassStart):
-                doing(event.name)
-            elif on_step and isinstance(event, Step):
-                on_step(cursor)
-    return cursor
+    with progress("Reading") as doing, prints_aside():
+        return (plan(job) if isinstance(job, Job) else job).finish(_watcher(doing, on_step))
+
+
+def other_traces(planned: Plan) -> list[Trace]:
+    """The rest of a run's series, unless --series picks one."""
+    if planned.job.series is not None:
+        return []
+    with progress("Reading the other series") as doing:
+        return list(planned.other_traces(lambda why: say([why], err=True), _watcher(doing, None)))
 
 
 def at_step(job: Job | Plan, number: int | None) -> Cursor:
@@ -27,3 +27,13 @@ def at_step(job: Job | Plan, number: int | None) -> Cursor:
     cursor = follow(job)
     cursor.seek(number or 0)
     return cursor
+
+
+def _watcher(doing: Callable[[str], None], on_step: Callable[[Cursor], None] | None) -> Watcher:
+    def watch(cursor: Cursor, event: Event) -> None:
+        if isinstance(event, PassStart):
+            doing(event.name)
+        elif on_step and isinstance(event, Step):
+            on_step(cursor)
+
+    return watch

@@ -8,10 +8,10 @@ from irstep.ir import Module, Operation, Value
 from irstep.ir.lookup import find_node
 from irstep.jobs import Job, plan
 from irstep.passes import find_passes
-from irstep.rewrite import Verdict, nearest_misses, why
+from irstep.rewrite import Pass, Pipeline, Verdict, nearest_misses, why
 from irstep.rewrite.passes import require_format
 from irstep_viewer.cli import options
-from irstep_viewer.cli.report import report
+from irstep_viewer.cli.report import prints_aside, report
 from irstep_viewer.cli.tracing import at_step
 
 
@@ -29,16 +29,13 @@ def command(job: Job, at: str | None, other: str | None, step: int | None, as_js
         raise click.UsageError("name the pass to ask about with -p")
     module = _module_at(job, step)
     module.require_whole()
-    passes = find_passes(job.passes, job.rule_files, asked_for=job.path)
-    require_format(module, passes)
-    rules = list(dict.fromkeys(rule for entry in passes for rule in entry.rules))
-    if at and other:
-        answers, lines = _fusion(find_node(module, at), find_node(module, other))
-    else:
-        release = job.options.release
-        verdicts = why(find_node(module, at), rules, module, release) if at else nearest_misses(module, rules, release)
-        answers = [_describe(verdict) for verdict in verdicts]
-        lines = [f"{a['rule']} {'matches' if a['matches'] else 'misses'} at {a['at']}: {a['reason']}" for a in answers]
+    with prints_aside():
+        passes = find_passes(job.passes, job.rule_files, asked_for=job.path)
+        require_format(module, passes)
+        if at and other:
+            answers, lines = _fusion(find_node(module, at), find_node(module, other))
+        else:
+            answers, lines = _rules(module, at, passes, job.options.release)
     report(as_json, {"rules": answers}, lines or ["No rule comes near to matching"])
     raise SystemExit(0 if any(answer["matches"] for answer in answers) else 1)
 
@@ -49,6 +46,16 @@ def _module_at(job: Job, step: int | None) -> Module:
     if step and planned.history is None:
         planned = dataclasses.replace(planned, job=job)
     return at_step(planned, step).module
+
+
+def _rules(
+    module: Module, at: str | None, passes: list[Pass | Pipeline], release: str | None
+) -> tuple[list[dict[str, Any]], list[str]]:
+    rules = list(dict.fromkeys(rule for entry in passes for rule in entry.rules))
+    verdicts = why(find_node(module, at), rules, module, release) if at else nearest_misses(module, rules, release)
+    answers = [_describe(verdict) for verdict in verdicts]
+    lines = [f"{a['rule']} {'matches' if a['matches'] else 'misses'} at {a['at']}: {a['reason']}" for a in answers]
+    return answers, lines
 
 
 def _describe(verdict: Verdict) -> dict[str, Any]:

@@ -126,6 +126,9 @@ class Hlo(Format):
         computations = module.functions()
         return next(filter(_is_entry, reversed(computations)), computations[-1])
 
+    def is_marker(self, op: Operation) -> bool:
+        return op.name == syntax.ROOT
+
     def counted(self, module: Module) -> Iterable[Operation]:
         return filter(_is_instruction, module.ops())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from irstep.errors import USER_CODE_ERRORS
 from irstep.ir import Block, Operation, Value
 from irstep.passes.fusion.dependencies import Dependencies
 from irstep.passes.fusion.graph import BlockGraph, describe_path, members, together
@@ -79,7 +80,7 @@ class _Fusion:
     def _wants(self, producer: Operation, consumer: Operation) -> bool:
         try:
             return bool(self._policy(producer, consumer))
-        except Exception as error:
+        except USER_CODE_ERRORS as error:
             raise self._stepper.failure(self._merge, _Pair(producer, consumer), error) from error
 
     def _ends(self, op: Operation, other: Operation) -> tuple[Operation, Operation]:

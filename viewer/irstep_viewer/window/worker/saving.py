@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from msgspec.structs import replace
-
 from irstep.jobs import Job, plan
 from irstep.output import write_atomically
+from irstep.trace import Cursor, Event, PassStart
 from irstep.trace_file import save
 from irstep_viewer.picture.export import export
 from irstep_viewer.window.worker.replica import Replica
@@ -33,14 +32,15 @@ def write_ir(replica: Replica, job: Job, out: str) -> None:
 
 def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: bool) -> None:
     """The series on show comes first, so the trace opens on it."""
+
+    def watch(cursor: Cursor, event: Event) -> None:
+        if isinstance(event, PassStart):
+            replica.report(cursor.trace.name)
+
     replica.cursor.trace.name = series
     traces = [replica.cursor.trace]
     if has_others:
-        main = plan(replace(job, series=None))
-        for other in (main, *main.others()):
-            if other.series != series:
-                replica.report(other.series)
-                traces.append(other.finish().trace)
+        traces += plan(job).other_traces(replica.report, watch)
     save(out, traces, inputs=_inputs(job))
 
 

@@ -16,8 +16,9 @@ from irstep.formats import collector_paused, read
 from irstep.ir.frozen import freeze
 from irstep.output import StrPath, cannot_write, write_atomically
 from irstep.trace.events import Event, PassEnd, PassStart, Source, Step
+from irstep.trace.replay import replay
 from irstep.trace.trace import Trace
-from irstep.trace.verify import damaged, verified
+from irstep.trace.verify import damaged
 from irstep.zstd import zstd
 
 MAGIC = b"\x89IRSTEP\n"
@@ -56,12 +57,12 @@ def load(path: StrPath) -> list[Trace]:
     except OSError as error:
         raise InputError(str(path), 1, str(error.strerror).lower()) from error
     for trace in traces:
-        deque(verified(read(trace.source), trace.events, str(path)), maxlen=0)
+        deque(replay(read(trace.source), trace), maxlen=0)
     return traces
 
 
 def decode(data: bytes, file: str) -> list[Trace]:
-    """The traces in a file's bytes. Their edits must first be applied through `verified`."""
+    """The traces in a file's bytes. Their edits must first be applied through `replay`."""
     try:
         with collector_paused():
             series = msgpack.decode(unpack(data, file), type=_Body).series
