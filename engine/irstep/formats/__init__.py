@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pkgutil import resolve_name
 
 from irstep.errors import InputError, IrstepError
@@ -10,6 +11,7 @@ from irstep.ir import Format, Module
 from irstep.plugins import installed
 from irstep.trace import Source
 
+_MANY_OBJECTS = 10_000
 _BUILT_IN = {
     "mindspore": "irstep.formats.mindspore:FORMAT",
     "hlo": "irstep.formats.hlo:FORMAT",
@@ -65,4 +67,17 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            if gc.get_count()[0] > _MANY_OBJECTS:
+                _age_unscanned()
             gc.enable()
+
+
+@cache
+def _age_unscanned() -> None:
+    """Move all objects to the oldest generation, which saves a third of a large file's reading time.
+
+    Only once in a process: the collector does not count these objects, so more of them could pile up as garbage.
+    """
+    if not gc.get_freeze_count():
+        gc.freeze()
+        gc.unfreeze()

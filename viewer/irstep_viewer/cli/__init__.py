@@ -1,5 +1,7 @@
 """The command line: one thin file for each command."""
 
+import atexit
+import gc
 import io
 import sys
 from pkgutil import resolve_name
@@ -53,5 +55,6 @@ def main() -> None:
 
     Exit status: 0 done, 1 a finding, 2 bad input or usage.
     """
+    atexit.register(gc.freeze)  # or the interpreter takes the IR apart, node by node, before it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names hold marks that not every terminal's encoding has
