@@ -52,7 +52,7 @@ def difference_events(a: Module, b: Module, name: str = "difference") -> Iterato
 
 def carry_over(delta: Delta, texts: dict[str, str], as_one: bool = False) -> Generator[Step, None, list[Edit]]:
     """Yield the observed steps, then settle the module and return the edits that did so."""
-    rewriter = Rewriter(delta.pairing.old.module)
+    rewriter = Rewriter(delta.pairing.old.module, delta.pairing.old.top)
     yield from observed_steps(delta, rewriter, as_one)
     settle(delta.pairing, rewriter, texts)
     return rewriter.commit()[0]

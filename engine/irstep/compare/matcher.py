@@ -38,7 +38,8 @@ class _Matcher:
     def run(self, use_names: bool) -> Pairing:
         if use_names:
             self._pair_by_name()
-        self._pair_outermost()
+        if self._pairing.old.top.block is None:
+            self._pair_outermost()
         self._look(Wiring.through_calls)
         self._pair_by_structure()
         if not self._names_hold:

@@ -18,7 +18,9 @@ class Pairing:
         self.old, self.new = old, new
         self.old_of: dict[Any, Any] = {}
         self.new_of: dict[Any, Any] = {}
-        self.pair_ops(old.module.root, new.module.root)
+        for outside, stand_in in new.stand_ins.items():
+            self.pair(outside, stand_in)
+        self.pair_ops(old.top, new.top)
 
     def pair(self, old: Node, new: Node) -> None:
         self.old_of[new] = old

@@ -1,11 +1,11 @@
 """What comparing asks of one module again and again."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from irstep.ir import Kind, Module, Operation, Value
+from irstep.ir import Kind, Module, Node, Operation, Value
 
 _Fact = TypeVar("_Fact")
 _ADDRESS = re.compile(r"\b0x[0-9a-f]{10,16}\b|(?<=::)\d{9,}")
@@ -23,12 +23,15 @@ class Facts(dict[Operation, _Fact], Generic[_Fact]):
 
 
 class Snapshot:
-    """A module as it stands. It is out of date after the next edit."""
+    """A module as it stands, or one function of it. It is out of date after the next edit."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, top: Operation | None = None, stand_ins: Mapping[Node, Node] = {}) -> None:
         format = module.format
         self.module = module
-        self.ops = list(module.root.walk())
+        self.top = top or module.root
+        self.stand_ins = stand_ins
+        """For nodes outside the function that this one is compared with, their likes here."""
+        self.ops = list(self.top.walk())
         self.position = {op: position for position, op in enumerate(self.ops)}
         self.signatures = Facts(lambda op: hash((op.name, format.signature(op))))
         self.names = Facts(format.stable_name)

@@ -131,13 +131,13 @@ class Spreader:
                     self._offer_users(was, now)
 
     def _offer_users(self, old: Value, new: Value) -> None:
-        old_of, new_of = self._pairing.old_of, self._pairing.new_of
+        old_of, new_of, compared = self._pairing.old_of, self._pairing.new_of, self._pairing.old.position
         slots: dict[tuple[str, int], tuple[list[Operation], list[Operation]]] = {}
         for user, index in self.wiring.uses(new):
             if user not in old_of:
                 slots.setdefault((user.name, min(index, _INPUTS_JUDGED)), ([], []))[1].append(user)
         for user, index in self.wiring.uses(old) if slots else ():
-            if user not in new_of and (slot := slots.get((user.name, min(index, _INPUTS_JUDGED)))):
+            if user not in new_of and user in compared and (slot := slots.get((user.name, min(index, _INPUTS_JUDGED)))):
                 slot[0].append(user)
         for olds, news in slots.values():
             if len(olds) == len(news) == 1:

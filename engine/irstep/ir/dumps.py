@@ -20,6 +20,19 @@ class TextFile:
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """The one function in which a dump may differ from an earlier one, so that the rest need not be read."""
+
+    earlier: TextFile
+    operator: str
+    symbol: str
+    number: int
+    """How many functions of that operator and symbol come before it."""
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
 class DumpedPass:
     """One pass that a compiler ran."""
 
@@ -37,6 +50,7 @@ class DumpedPass:
     """The function that a nested pass ran on."""
     diagnostic: str = ""
     """The compiler's message, if the pass failed."""
+    excerpt: Excerpt | None = None
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,7 @@ class _Walk:
 
     def steps(self) -> Iterator[Step]:
         stepper, meaning_of = self._stepper, self._stepper.module.format.meaning
-        visits = [self._regions(stepper.module.root)]
+        visits = [self._regions(stepper.top)]
         while visits:
             for op in visits[-1]:
                 if not isinstance(op, Operation):

@@ -3,14 +3,16 @@
 import gc
 from collections.abc import Iterator, Sized
 from dataclasses import replace
+from typing import TypeAlias
 
 from irstep.compare.delta import Delta, find_delta
 from irstep.compare.difference import carry_over, is_approximate
 from irstep.compare.snapshot import Snapshot
 from irstep.errors import InputError, IrstepError
 from irstep.formats import collector_paused, read
-from irstep.ir import Module, edits
-from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.ir import Module, Operation, edits
+from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
+from irstep.ir.format import ExcerptReader
 from irstep.limits import MAX_STEPS
 from irstep.runs.replay import Replay, replay, replayable
 from irstep.trace import Event, Finding, PassEnd, PassStart, Source, Step
@@ -19,6 +21,9 @@ _NO_INPUT = "The IR before this pass was not dumped, so these steps may include 
 _NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
 _FAILED = "This pass failed, and left no IR to compare."
 _APPROXIMATE = "A dump leaves some references open, so the comparison is approximate."
+
+_Sides: TypeAlias = tuple[Snapshot, Snapshot | None]
+"""What is compared before and after a pass; nothing after it if the text is the same."""
 
 
 def observe(series: Series, module: Module) -> Iterator[Event]:
@@ -40,9 +45,13 @@ def observe(series: Series, module: Module) -> Iterator[Event]:
 class _Run:
     def __init__(self, module: Module, series: Series) -> None:
         self._module = module
-        self._now = Snapshot(module)
-        self._text = series.first.read()
+        self._dump = series.first
         """The dump that the module stands at."""
+        self._text: str | None = None
+        """Its text, if that has been read."""
+        self._now = Snapshot(module)
+        """The module, or the function, that the pass is compared in."""
+        self._excerpts: ExcerptReader | None = None
         self._is_a_run = len(series.passes) > 1
         """Two files alone may come from different compilations."""
         self._ops = _count(module)
@@ -54,22 +63,43 @@ class _Run:
         if self._lost_a_dump:
             dumped = replace(dumped, before_known=False)
         self._lost_a_dump, self.has_parsed = True, False
+        if dumped.after is None:
+            yield from self._unknown(dumped)
+            return
         try:
-            text, following = self._read(dumped.after) if dumped.after else (None, None)
+            self._now, following = self._read_excerpt(dumped.excerpt) or self._read(dumped.after)
         except InputError as error:
             yield from self._unknown(dumped)
             yield _unreadable(error, steps)
             return
-        if text is None:
-            yield from self._unknown(dumped)
-        else:
-            self._lost_a_dump = False
-            yield from self._compare(dumped, text, following)
+        self._lost_a_dump, self._dump = False, dumped.after
+        yield from self._compare(dumped, following)
 
-    def _read(self, dump: TextFile) -> tuple[str, Snapshot | None]:
+    def _read_excerpt(self, excerpt: Excerpt | None) -> _Sides | None:
+        """A pass on one function costs that function's size. None if the whole dump is needed."""
+        if excerpt is None or excerpt.earlier is not self._dump:
+            return None
+        self._excerpts = self._excerpts or self._module.format.excerpt_reader(self._module)
+        function = self._excerpts.find(excerpt)
+        if function is None:
+            return None
+        if excerpt.new == excerpt.old:
+            return self._snapshot(function), None
+        new = self._excerpts.reread(function, excerpt)
+        if new is None:
+            return None
+        self._text, self.has_parsed = None, True
+        return self._snapshot(function), Snapshot(new.function.module, *new)
+
+    def _read(self, dump: TextFile) -> _Sides:
         """A dump that repeats the one before is not parsed."""
         text = dump.read()
-        return text, None if text == self._text else self._parse(dump, text)
+        following = None if text == (self._text or self._dump.read()) else self._parse(dump, text)
+        self._text, self._excerpts = text, None if following else self._excerpts
+        return self._snapshot(self._module.root), following
+
+    def _snapshot(self, top: Operation) -> Snapshot:
+        return self._now if self._now.top is top else Snapshot(self._module, top)
 
     def _parse(self, dump: TextFile, text: str) -> Snapshot:
         if not text.strip():
@@ -83,7 +113,7 @@ class _Run:
         yield _start(dumped, _FAILED if dumped.diagnostic else _NO_OUTPUT)
         yield PassEnd(None, self._ops, diagnostic=dumped.diagnostic)
 
-    def _compare(self, dumped: DumpedPass, text: str, following: Snapshot | None) -> Iterator[Event]:
+    def _compare(self, dumped: DumpedPass, following: Snapshot | None) -> Iterator[Event]:
         approximate = is_approximate(self._now, following or self._now)
         with collector_paused():
             replayed, verdict = self._replay(dumped, following)
@@ -101,7 +131,7 @@ class _Run:
         if delta:
             _add(end, not delta.is_empty, delta.created, delta.erased)
             end.settle = yield from carry_over(delta, self._texts)
-            self._arrive(delta, text)
+            self._arrive(delta)
         end.ops, end.changed = self._ops, end.changed if dumped.before_known else None
         yield end
 
@@ -121,13 +151,13 @@ class _Run:
             delta.count_metadata()
         return delta
 
-    def _arrive(self, delta: Delta, text: str) -> None:
+    def _arrive(self, delta: Delta) -> None:
         """The module is the dump now, and what was found out about the dump holds for it."""
         dump, old_of = delta.pairing.new, delta.pairing.old_of
-        self._now, self._text = Snapshot(self._module), text
+        was, self._now = self._now, Snapshot(self._module, self._now.top)
         self._now.signatures.update((old_of[op], signature) for op, signature in dump.signatures.items())
-        self._now.names.update((old_of[op], name) for op, name in dump.names.items())
-        self._ops = _count(dump.module)
+        self._now.names.update((old_of[op], name) for op, name in dump.names.items() if op in old_of)
+        self._ops = self._ops + len(dump.ops) - len(was.ops) if was.top.block else _count(dump.module)
 
 
 def _start(dumped: DumpedPass, note: str) -> PassStart:

@@ -49,7 +49,7 @@ def replay(own: Pass, target: str, now: Snapshot, dump: Snapshot | None) -> Repl
     for release in dict.fromkeys([module.format.release(module), *releases]):
         known = len(module.nodes)
         stepper = _TargetStepper(module, Options(release=release))
-        stepper.target = target
+        stepper.target, stepper.top = target, now.top
         rules = tuple(rule.info() for rule in stepper.use(own.rules))
         steps, finished = _run(own, stepper, stop_at_first=dump is None)
         rest = _remainder(now, steps, known, dump) if dump and finished else None
@@ -78,7 +78,7 @@ def _run(own: Pass, stepper: Stepper, stop_at_first: bool) -> tuple[list[Step], 
 def _remainder(before: Snapshot, steps: list[Step], known: int, dump: Snapshot) -> Delta:
     if not steps:
         return find_delta(before, dump)
-    after = Snapshot(before.module)
+    after = Snapshot(before.module, before.top)
     made = {op: None for op in after.ops if op.id >= known}
     after.names.update(before.names | made)
     delta = find_delta(after, dump)

@@ -15,6 +15,7 @@ from irstep.formats.mlir.portable import portable_text
 from irstep.formats.mlir.reader import UNREADABLE, read_module
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
+from irstep.ir.format import ExcerptReader
 
 _OPERATOR = r"[a-z_]\w*\.[\w.]+"
 _START = re.compile(
@@ -171,6 +172,11 @@ class Mlir(Format):
 
         dumps = cut_log(text, log.file, log.first_line)
         return assemble(dumps, log.name, first) if dumps else []
+
+    def excerpt_reader(self, module: Module) -> ExcerptReader:
+        from irstep.formats.mlir.logs.excerpts import Excerpts
+
+        return Excerpts(module)
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
         from irstep.formats.mlir.logs import assemble, sort_tree

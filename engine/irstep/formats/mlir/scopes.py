@@ -1,9 +1,14 @@
 """Resolves the names of values, blocks and symbols while a part of a file is read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from irstep.formats.mlir.shape import Shape
 from irstep.ir import Block, Kind, Module, Operation, Problem, Region, Value
+
+Symbols: TypeAlias = dict[tuple[Operation | None, str], Operation]
+"""The op that defines a symbol, by its parent and the symbol."""
 
 
 @dataclass(slots=True)
@@ -26,7 +31,7 @@ class Scopes:
         self.awaited = Value(Module(module.format), "", None, Kind.UNRESOLVED)
         """Stands in an operand list until the region ends."""
         self._open = [_Scope(None, {}, 0)]
-        self._symbols: dict[tuple[Operation | None, str], Operation] = {}
+        self._symbols: Symbols = {}
         self._referrers: list[tuple[Operation, Shape]] = []
 
     def enter(self, region: Region, isolated: bool) -> None:
@@ -77,13 +82,14 @@ class Scopes:
             self._referrers.append((op, shape))
 
     def finish(self) -> None:
-        """Link the symbols, and report the values that are defined nowhere."""
+        """Link the symbols, and report the values and blocks that are defined nowhere."""
         for op, index, name in self._resolve(self._open[0].early_uses):
             op.set_input(index, Value(self._module, name, None, Kind.UNRESOLVED))
             self._report(op.line, f"{name} is used here, but not defined", op)
+        for op, names in self._open[0].branches:
+            self._report(op.line, f"the block {names[0]} is not defined", op)
         for op, shape in self._referrers:
-            targets = [self._target(op, path) for path in shape.references]
-            op.links = [target.results[0] for target in targets if target and target.meaning.function] or ()
+            op.links = functions_named(shape.references, op, self._symbols) or ()
             op.add_uses()
 
     def _resolve(self, uses: list[tuple[Operation, int, str]]) -> list[tuple[Operation, int, str]]:
@@ -102,14 +108,21 @@ class Scopes:
             else:
                 op.successors = [blocks[name] for name in names]
 
-    def _target(self, op: Operation, path: tuple[str, ...]) -> Operation | None:
-        for outer in op.ancestors():
-            target: Operation | None = outer
-            for name in path:
-                target = target and self._symbols.get((target, name))
-            if target is not None:
-                return target
-        return None
-
     def _report(self, line: int, message: str, op: Operation | None = None) -> None:
         self._module.problems.append(Problem(line, message, op=op.id if op else None))
+
+
+def functions_named(paths: Iterable[tuple[str, ...]], op: Operation, symbols: Symbols) -> list[Value]:
+    """What the paths mean where the op stands, leaving out all that is no function."""
+    targets = (_target(op, path, symbols) for path in paths)
+    return [target.results[0] for target in targets if target and target.meaning.function]
+
+
+def _target(op: Operation, path: tuple[str, ...], symbols: Symbols) -> Operation | None:
+    for outer in op.ancestors():
+        target: Operation | None = outer
+        for name in path:
+            target = target and symbols.get((target, name))
+        if target is not None:
+            return target
+    return None

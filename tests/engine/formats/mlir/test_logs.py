@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,8 @@ from irstep.errors import InputError
 from irstep.formats.mlir import FORMAT
 from irstep.ir.dumps import TextFile
 from irstep.jobs import Job, plan
+from irstep.runs import observe
+from irstep.trace import PassEnd
 from mlir_tools import mlir_opt, needs_mlir_opt, structure, whole
 
 LOGS = CORPUS / "mlir/logs"
@@ -151,3 +154,60 @@ def test_a_failed_pass_without_a_result_says_that_it_failed():
     after = before.replace("Before Lower", "After Lower Failed")
     cursor, _ = listed(Job(path="log", text=f"{before}in.mlir:1:1: error: no\n{after}"))
     assert cursor.trace.passes[-1].start.note == "This pass failed, and left no IR to compare."
+
+
+CALLERS = """
+#map = affine_map<(d0) -> (d0 + 1)>
+func.func private @outside(i32) -> i32
+// a comment
+func.func @a(%x: i32, %i: index) -> (i32, index) {
+  %zero = arith.constant 0 : i32
+  %0 = arith.addi %x, %zero : i32
+  %1 = func.call @outside(%0) : (i32) -> i32
+  %2 = affine.apply #map(%i)
+  %3 = affine.apply #map(%2)
+  %4:2 = func.call @a(%1, %3) : (i32, index) -> (i32, index)
+  return %4#0, %4#1 : i32, index
+}
+
+func.func @b(%x: i32, %c: i1) -> i32 {
+  %0 = arith.muli %x, %x : i32
+  %1 = arith.muli %x, %x : i32
+  %f = func.constant @outside : (i32) -> i32
+  %2 = scf.if %c -> i32 {
+    %3 = func.call_indirect %f(%0) : (i32) -> i32
+    scf.yield %3 : i32
+  } else {
+    %3 = func.call @b(%1, %c) : (i32, i1) -> i32
+    scf.yield %3 : i32
+  }
+  return %2 : i32
+}
+"""
+
+
+def states(series):
+    module = FORMAT.read(series.first.read())
+    return [
+        (event.changed, event.ops, module.text(), structure(module))
+        for event in observe(series, module)
+        if isinstance(event, PassEnd)
+    ]
+
+
+@needs_mlir_opt
+@pytest.mark.parametrize("program", [CALLERS, f"module {{\nmodule @one {{{PROGRAM[8:]}module @two {{{PROGRAM[8:]}}}"])
+@pytest.mark.parametrize("sides", [["after"], ["before"], ["before", "after"]])
+@pytest.mark.parametrize("form", [[], ["--mlir-print-op-generic", "--mlir-print-debuginfo"]])
+def test_a_pass_on_a_function_reads_only_that_and_gives_what_the_whole_module_would(program, sides, form, monkeypatch):
+    passes = "func.func(cse,canonicalize,convert-scf-to-cf,lower-affine)"
+    pipeline = f"--pass-pipeline=builtin.module({passes if program is CALLERS else f'builtin.module({passes})'})"
+    run = mlir_opt(program, pipeline, "--mlir-disable-threading", *form, *[f"--mlir-print-ir-{s}-all" for s in sides])
+    log, text = run.stderr + run.stdout, mlir_opt(program, *form).stdout if form else program
+    (series,) = FORMAT.split_log(TextFile("log", "log", lambda: log), log, TextFile("in", "in", lambda: text))
+    expected = states(replace(series, passes=[replace(each, excerpt=None) for each in series.passes]))
+    read, texts = FORMAT.read, []
+    monkeypatch.setattr(FORMAT, "read", lambda text, *place: texts.append(text) or read(text, *place))
+    assert states(series) == expected
+    assert sum(changed is True for changed, *_ in expected) >= 4
+    assert sum(text.count("func.func") > 1 for text in texts) <= 1 + (sides == ["before"])

@@ -272,3 +272,8 @@ def test_an_unknown_op_that_looks_like_a_function_may_hold_a_graph(operator, all
 def test_the_entry_is_main_or_else_a_public_function(last, entry):
     module = whole("".join(f"func.func {name}() {{\n  return\n}}\n" for name in ("private @helper", last)))
     assert FORMAT.entry(module).label == entry
+
+
+def test_a_branch_outside_any_region_is_a_fault():
+    with pytest.raises(InputError, match=r"the block \^next is not defined"):
+        whole('"a.jump"()[^next] : () -> ()\n')

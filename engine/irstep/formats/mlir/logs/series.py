@@ -1,7 +1,8 @@
 """Turns dumps into passes, each with the whole module after it."""
 
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, takewhile
 
@@ -12,7 +13,7 @@ from irstep.formats.mlir.lexing import without_locations
 from irstep.formats.mlir.logs.dumps import Dump
 from irstep.formats.mlir.logs.splicing import Assembly, Span, gist, indented
 from irstep.formats.mlir.reader import MODULE
-from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 
 _BETWEEN = "changes between dumps"
 _INNER_MODULE = re.compile(r'\n[ \t]+"?(?:builtin\.)?module\b')
@@ -73,6 +74,20 @@ def _pair(dumps: list[Dump]) -> dict[Dump, Dump]:
     return partners
 
 
+def _next_of_symbol(dumps: list[Dump], nested: set[Dump]) -> dict[Dump, Dump]:
+    """For a nested dump, the next of the same symbol, if that comes before any whole module."""
+    following: dict[Dump, Dump] = {}
+    latest: dict[str, Dump] = {}
+    for dump in dumps:
+        if dump not in nested:
+            latest.clear()
+            continue
+        if dump.symbol in latest:
+            following[latest[dump.symbol]] = dump
+        latest[dump.symbol] = dump
+    return following
+
+
 class _Run:
     def __init__(self, dumps: list[Dump], nested: set[Dump], first: TextFile | None) -> None:
         self._dumps, self._nested, self._partners = dumps, nested, _pair(dumps)
@@ -87,7 +102,12 @@ class _Run:
         self._lost = False
         self._ahead = Assembly("")
         """The next whole module, where it tells how a nested pass ended."""
+        self._numbers = {dump: number for number, dump in enumerate(dumps)}
+        self._next_of_symbol = _next_of_symbol(dumps, nested)
+        self._whole_at = [number for number, dump in enumerate(dumps) if dump not in nested] + [len(dumps)]
         self._first = self._begin(first)
+        self._shown = self._first, self._module, self._module.version
+        """The last snapshot, and the module that it shows."""
 
     def series(self, name: str) -> Series:
         dumps = self._dumps
@@ -126,8 +146,8 @@ class _Run:
         if self._lost or not self._holds(number, dump):
             known = self._is_known(dump)
             self._take(number, dump)
-            between = DumpedPass(_BETWEEN, self._snapshot(dump, f"before_{self._listed + 1}_{dump.name}"), listed=False)
-            self._passes.append(replace(between, groups=self._group_names(), before_known=known))
+            after = self._snapshot(dump, f"before_{self._listed + 1}_{dump.name}")
+            self._append(dump, DumpedPass(_BETWEEN, after, self._group_names(), known, listed=False))
         elif dump not in self._nested:
             self._take(number, dump)
         self._lost = False
@@ -157,10 +177,24 @@ class _Run:
         name = f"{self._listed + bool(self._groups)}_{dump.name}"
         after = self._snapshot(result, f"{name}_{len(self._passes)}" if self._groups else name) if result else None
         target = dump.target or (dump.symbol if dump in self._nested else "")
-        self._passes.append(
-            DumpedPass(dump.name, after, self._group_names(), known, not self._groups, target, dump.diagnostic)
-        )
+        dumped = DumpedPass(dump.name, after, self._group_names(), known, not self._groups, target, dump.diagnostic)
+        self._append(dump, dumped)
         self._lost = result is None
+
+    def _append(self, dump: Dump, dumped: DumpedPass) -> None:
+        if dumped.after is not None:
+            excerpt, self._shown = self._excerpt(dump), (dumped.after, self._module, self._module.version)
+            dumped = replace(dumped, excerpt=excerpt)
+        self._passes.append(dumped)
+
+    def _excerpt(self, dump: Dump) -> Excerpt | None:
+        earlier, module, version = self._shown
+        if dump in self._nested and module is self._module:
+            spans = [span for span in module.find(dump.operator, dump.symbol) if span.operator == dump.operator]
+            span = self._place(self._numbers[dump], dump)
+            if span is not None and span in spans and (texts := module.only_change(span, version)):
+                return Excerpt(earlier, dump.operator, dump.symbol, spans.index(span), *texts)
+        return None
 
     def _group_names(self) -> tuple[str, ...]:
         return tuple(dump.name for dump, _ in self._groups)
@@ -217,12 +251,12 @@ class _Run:
 
     def _infer_result(self, number: int, dump: Dump) -> Dump | None:
         """Bring the module to the end of a pass with no `After` dump, if later `Before` dumps show that."""
-        stretch, whole = self._stretch(number + 1), self._next_whole(number + 1)
+        whole = self._next_whole(number + 1)
         if dump in self._nested:
-            later = next((other for other in stretch if other.symbol == dump.symbol), None)
+            later = self._next_of_symbol.get(dump)
             if later is None and whole is not None and whole.before:
                 return self._take_from(number, dump, whole)
-        elif stretch:
+        elif stretch := self._stretch(number + 1):
             return self._take_functions(number + 1, stretch, whole)
         else:
             later = whole
@@ -260,14 +294,14 @@ class _Run:
 
     def _stretch(self, number: int) -> list[Dump]:
         """The nested dumps from this one up to the next whole module."""
-        return list(takewhile(self._nested.__contains__, self._from(number)))
+        return self._dumps[number : self._stretch_end(number)]
 
     def _next_whole(self, number: int) -> Dump | None:
-        found = next((dump for dump in self._from(number) if dump not in self._nested), None)
-        return found if found and found.text else None
+        end = self._stretch_end(number)
+        return self._dumps[end] if end < len(self._dumps) and self._dumps[end].text else None
 
-    def _from(self, number: int) -> Iterator[Dump]:
-        return map(self._dumps.__getitem__, range(number, len(self._dumps)))
+    def _stretch_end(self, number: int) -> int:
+        return self._whole_at[bisect_left(self._whole_at, number)]
 
     def _snapshot(self, dump: Dump | None, name: str) -> TextFile:
         if dump is not None and dump not in self._nested:

@@ -47,6 +47,8 @@ class Assembly:
         self.base = text
         self._history: list[tuple[Span, str]] = []
         self._current: dict[Span, str] = {}
+        self._overwritten = ""
+        """What the last change replaced."""
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -96,6 +98,7 @@ class Assembly:
     def put(self, span: Span, text: str) -> Assembly:
         """The assembly to go on with. No text removes the op."""
         if text.split() != self.get(span).split():
+            self._overwritten = self.get(span)
             self._current[span] = text = indented(text, indent_of(self.base[span.start : span.stop]))
             self._history.append((span, text))
             if not (span.is_leaf and text):
@@ -109,6 +112,17 @@ class Assembly:
             return Assembly("".join([whole.base.rstrip("\n"), "\n", *texts]))
         end = whole.base.rfind("\n", 0, whole.base.rfind("\n}", 0, whole.root.stop) + 1) + 1 or len(whole.base)
         return Assembly("".join([whole.base[:end], *[indented(text, "  ") for text in texts], whole.base[end:]]))
+
+    @property
+    def version(self) -> int:
+        return len(self._history)
+
+    def only_change(self, span: Span, version: int) -> tuple[str, str] | None:
+        """The op's text then and now, if nothing else has changed since that version."""
+        changes = self._history[version:]
+        if not span.is_leaf or any(changed != span for changed, _ in changes) or len(changes) > 1:
+            return None
+        return self._overwritten if changes else self.get(span), self.get(span)
 
     def reader(self) -> Callable[[], str]:
         """Gives the text as it is now."""
