@@ -79,11 +79,14 @@ def real_run() -> Iterator[Row]:
     sizes = {file: file.stat().st_size for file in run.rglob("*.ir")}
     largest = first_picture(max(sizes, key=sizes.__getitem__))
     yield at_most_times("First picture of a run of 440 dumps", first_picture(run), "its largest", largest, 1.5)
-    trace = SCRATCH / "run.irstep"
-    ours = wall(IRSTEP, "run", run, "--trace", trace, runs=2)
-    yield faster(
-        "Compare and save that run", ours, "canon.py, only reading,", timed(_CANON, _EVERY_DUMP, run, runs=1), 2
+    every_series = "main = plan(Job(path=path)); cursors = [each.finish() for each in (main, *main.others())]"
+    ours, theirs = (
+        timed("from irstep.jobs import Job, plan", every_series, run),
+        timed(_CANON, _EVERY_DUMP, run, runs=2),
     )
+    yield faster("Compare that run, every series", ours, "canon.py, only reading,", theirs, 2)
+    trace = SCRATCH / "run.irstep"
+    wall(IRSTEP, "run", run, "--trace", trace, runs=1)
     share = trace.stat().st_size / sum(sizes.values())
     size = f"{trace.stat().st_size / 1000:.0f} kB"
     yield Row(
