@@ -25,41 +25,50 @@ class Hit(NamedTuple):
 
 
 class _Index:
-    """Each text that each op has had, with the journal offset from which it held."""
+    """Each text that each op has had, with the journal offset from which it held.
+
+    An op of the input speaks for itself until an edit changes its text, so a first search copies nothing.
+    """
 
     def __init__(self, trace: Trace, module: Module) -> None:
         defines = (edit.first for entry in trace.journal for edit in entry if type(edit) is Define)
         self.taken = 0
-        self.inputs = {op.id: op for op in module.nodes[1 : next(defines, None)] if isinstance(op, Operation)}
-        self.operators = {id: op.name for id, op in self.inputs.items()}
-        self.births = dict.fromkeys(self.inputs, 0)
-        self.first_texts = {id: op.text for id, op in self.inputs.items()}
+        self.first_made = next(defines, len(module.nodes))
+        self.inputs = [op for op in module.nodes[1 : self.first_made] if type(op) is Operation]
+        self.made: dict[int, OpSpec] = {}
+        self.births: dict[int, int] = {}
+        """Of the made ops."""
+        self.first_texts: dict[int, str] = {}
         self.later_texts: list[tuple[int, int, str]] = []
 
     def add(self, entry: list[Edit]) -> None:
         self.taken += 1
         for edit in entry:
-            if type(edit) is Insert:
+            if type(edit) is Insert and edit.op in self.made:
                 self.births.setdefault(edit.op, self.taken)
             elif type(edit) is Define:
-                for id, spec in enumerate(edit.specs, edit.first):
-                    if isinstance(spec, OpSpec):
-                        self.operators[id], self.first_texts[id] = spec.name, spec.text
+                self.made |= {id: spec for id, spec in enumerate(edit.specs, edit.first) if isinstance(spec, OpSpec)}
             elif type(edit) is SetField and edit.field == "text":
                 for id, old, new in zip(edit.nodes, edit.old, edit.new, strict=True):
-                    if self.inputs.pop(id, None):  # the module may have stood past this edit
-                        self.first_texts[id] = str(old)
-                    if id in self.births:
+                    self.first_texts.setdefault(id, str(old))
+                    if 0 < id < self.first_made or id in self.births:
                         self.later_texts.append((self.taken, id, str(new)))
 
-    def candidates(self, query: str) -> Iterator[list[tuple[int, int]]]:
-        """Offsets and ops, for each way to fit the query, the closest way first."""
-        births, wanted = self.births, query.casefold()
-        names = {name for name in set(self.operators.values()) if wanted in name.casefold()}
-        for fitting in ({name for name in names if name.casefold() == wanted}, names):
-            yield [(at, id) for id, at in births.items() if self.operators[id] in fitting] if fitting else []
-        first = [(at, id) for id, at in births.items() if query in self.first_texts[id]]
-        yield sorted(first + [(at, id) for at, id, text in self.later_texts if query in text])
+    def candidates(self, query: str, module: Module) -> Iterator[tuple[int, int, str]]:
+        """Offsets, ops and operators, for each way to fit the query, the closest way first."""
+        wanted, made = query.casefold(), [(at, id, self.made[id]) for id, at in self.births.items()]
+        operators = {op.name for op in self.inputs} | {spec.name for _, _, spec in made}
+        names = {name for name in operators if wanted in name.casefold()}
+        exact = {name for name in names if name.casefold() == wanted}
+        for fitting in filter(None, (exact, names - exact)):
+            yield from ((0, op.id, op.name) for op in self.inputs if op.name in fitting)
+            yield from ((at, id, spec.name) for at, id, spec in made if spec.name in fitting)
+        yield from ((0, op.id, op.name) for op in self.inputs if query in self.first_texts.get(op.id, op.text))
+        texts = [(at, id, spec.text) for at, id, spec in made] + self.later_texts
+        for at, id in sorted((at, id) for at, id, text in texts if query in text):
+            op = self.made.get(id) or module.nodes[id]
+            if isinstance(op, OpSpec | Operation):
+                yield at, id, op.name
 
 
 _INDEXES: WeakKeyDictionary[Trace, _Index] = WeakKeyDictionary()
@@ -79,12 +88,11 @@ def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[
     for entry in trace.journal[index.taken :]:
         index.add(entry)
     hits: dict[int, Hit] = {}
-    for found in index.candidates(query):
-        for offset, id in found:
-            if len(hits) == most:
-                return list(hits.values())
-            if id not in hits:
-                hits[id] = Hit(id, index.operators[id], offset, *_place(trace, offset))
+    for offset, id, operator in index.candidates(query, module):
+        if len(hits) == most:
+            break
+        if id not in hits:
+            hits[id] = Hit(id, operator, offset, *_place(trace, offset))
     return list(hits.values())
 
 
