@@ -131,6 +131,34 @@ def test_a_wrong_rule_leads_to_its_first_bad_step_and_a_smaller_input(user, tmp_
     user.choose("Reduce")
     user.wait(lambda: user.model.run.input_ops < size / 2 and user.model.spotlight)
     assert user.model.run.failures[0].kind == first.kind
+    user.choose("Back to the full input")
+    user.settle()
+    assert (user.model.run.input_ops, user.model.run.job.passes) == (size, ("hasty",))
+
+
+def test_a_rule_that_raises_is_told_of_once(user, negations, write_rule):
+    user.open(negations, "mine", rule_files=write_rule("1 / 0"))
+    user.press("Right")
+    assert [row for row in user.rows("Problems") if "ZeroDivisionError" in row] == user.rows("Problems")[:1] != []
+    assert len(user.rows("Problems")) == 1
+    assert sum("ZeroDivisionError" in row for row in user.rows("Rule")) == 1
+
+
+def test_history_stays_with_a_node_that_was_replaced(user, negations, write_rule):
+    user.open(negations, "mine", rule_files=write_rule())
+    user.model.select([user.op("%4").id])
+    user.press("End")
+    rows = user.rows("History")
+    assert user.model.selected == [user.op("%2")]
+    assert rows[1].startswith("%4 = ") and "mine › Twice" in rows and rows[-1].startswith("%2 = ")
+
+
+def test_two_nodes_are_selected_with_keys_alone(user, negations):
+    user.open(negations)
+    user.wait(lambda: user.window.stage.canvas.scene().nodes)
+    user.model.select([user.op("%1").id])
+    user.press("Ctrl+9", "Shift+Down", "Shift+Down")
+    assert [op.label for op in user.model.selected] == ["%1", "%3"]
 
 
 def test_why_not_says_when_a_value_is_not_made_yet(user):

@@ -125,6 +125,7 @@ class MainWindow(QMainWindow):
             self.model.notify(None)
             self.model.set_spotlight(None)
             self.model.select(())
+            self.find_box.clear()
 
     def open_beside(self, job: Job) -> None:
         """In a second window, which closes with this one."""

@@ -217,7 +217,8 @@ class Canvas(Surface):
                 return
             for node, box in nodes[at : at + 1]:
                 self._steer(shot.camera.showing(box.grown(40), shot.screen))
-                self._choose([node.key])
+                first = self._selection[:1] if event.modifiers() & _ADDING else []
+                self._choose(list(dict.fromkeys([*first, node.key])))
         else:
             super().keyPressEvent(event)
 

@@ -19,9 +19,9 @@ class HistoryPanel(ListPanel):
 
     def rows(self) -> list[Row]:
         self.list.mark(None)
-        if not self.model.selection:
+        if (node := self.model.chosen) is None:
             return [heading("History"), remark("Select a node to see which steps made, changed and removed it.")]
-        cursor, node = self.model.cursor, self.model.selected[-1]
+        cursor, stand_in = self.model.cursor, self.model.selected[-1]
         trace = cursor.trace
         entries = node_history(trace, cursor.module, node)
         rows = [heading("Node"), Row(brief(node), "code"), heading("Across the run")]
@@ -37,4 +37,8 @@ class HistoryPanel(ListPanel):
         if not entries or entries[-1].kind != "erased":
             done = self.model.run is not None and self.model.run.is_traced
             rows.append(remark("It is still there at the end." if done else "It is there after the steps so far."))
-        return rows + and_more(_MOST_ENTRIES, len(entries))
+        rows += and_more(_MOST_ENTRIES, len(entries))
+        if stand_in is not node:
+            adopt = partial(self.model.visit, stand_in.id)
+            rows += [heading("In its place at this step"), Row(brief(stand_in), "code", action=adopt)]
+        return rows

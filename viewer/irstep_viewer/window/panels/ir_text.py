@@ -114,11 +114,11 @@ class TextView(QAbstractScrollArea):
             if changes:
                 self._stand_on(next((line.op for line in changes if line.mark != "matched"), changes[0].op))
             elif self._top is None or not self._listing.shows(self._top.piece):
-                self._top = Spot(model.shown_graph)
+                self._stand_in(model.shown_graph)
             if self._changes:
                 self._set_bar(len(self._changes) - self._room(), self._room(), self._first_change())
         elif Topic.VIEW in changed and model.graph not in (None, self._graph):
-            self._top = Spot(model.shown_graph)
+            self._stand_in(model.shown_graph)
         self._graph = model.graph
         self._fill()
         if Topic.SELECTION in changed:
@@ -205,6 +205,11 @@ class TextView(QAbstractScrollArea):
     def _first_change(self) -> int:
         """Where the step's lines do not all fit, the matched ones at the top give way."""
         return next((index for index, line in enumerate(self._changes) if line.mark != "matched"), 0)
+
+    def _stand_in(self, graph: Operation) -> None:
+        """Just above its first op, since a header may fill the panel."""
+        self._top = Spot(graph)
+        self._stand_on(next((block.first for block in graph.blocks), None))
 
     def _stand_on(self, op: Operation | None) -> None:
         if op is not None and self._listing is not None and self._listing.shows(op):

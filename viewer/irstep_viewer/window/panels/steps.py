@@ -58,7 +58,7 @@ class StepsPanel(Panel):
         if Topic.TRACE in changed:
             self._branches = branches_of(run.trace)
             self._only = Filter(run.trace, self.filter.text()) if self.filter.text().strip() else None
-            self._failed = {finding.step for finding in run.failures}
+            self._failed = {finding.step for finding in run.failures if finding.kind != "error"}
             self._chart.recount()
         record = run.cursor.current_pass
         if record is not self._current:

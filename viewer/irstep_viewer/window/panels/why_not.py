@@ -12,7 +12,7 @@ from irstep_viewer.window.widgets.row import Row, heading, remark
 from irstep_viewer.window.widgets.rows import RowList
 from irstep_viewer.window.worker.questions import Answer, Explanation, explain_fusion, explain_rules
 
-_HINT = "Select a node to ask about it, or two with Ctrl to ask why they are not fused."
+_HINT = "Select a node to ask about it, or a second with Ctrl+click or Shift+↓ to ask why they are not fused."
 
 
 class WhyNotPanel(Panel):
@@ -88,7 +88,7 @@ class WhyNotPanel(Panel):
         if self.passes.count() == 1:
             self.passes.addItems(list(explanation.passes))
         if not any(explanation.sections.values()):
-            self._say("No rule applies." if self.model.selection else f"No rule comes near. {_HINT}")
+            self._say("No rule applies." if self.model.selection else f"No rule misses narrowly. {_HINT}")
             return
         self._waiting = False
         rows, first = self._subject(), None

@@ -102,6 +102,12 @@ class Model:
         return [node for node in nodes if isinstance(node, Operation | Value)]
 
     @property
+    def chosen(self) -> Operation | Value | None:
+        """The node that the user selected last, even where another stands for it."""
+        node = self.cursor.module.nodes[self._chosen[-1]] if self._chosen else None
+        return node if isinstance(node, Operation | Value) else None
+
+    @property
     def shown_graph(self) -> Operation:
         if self.graph is not None and self.graph.alive:
             return self.graph
@@ -309,4 +315,9 @@ def graph_showing(node: object) -> Operation | None:
 
 
 def failures_at(cursor: Cursor, number: int) -> list[Finding]:
-    return [finding for finding in cursor.trace.findings if finding.step == number and finding.checked]
+    """Without a rule's exception, which has no witness: its step holds the traceback."""
+    return [
+        finding
+        for finding in cursor.trace.findings
+        if finding.step == number and finding.checked and finding.kind != "error"
+    ]

@@ -43,7 +43,9 @@ def _branch(session: Session, job: Job, show_beside: Callable[[Job], object]) ->
         compare = ("Compare with the first run", partial(compare_with_first, session, show_beside))
         restore = ("Restore", partial(restore_rules, session))
         return Notice(f"In this run {', and '.join(parts)}.", choices=[compare, restore])
+    if full := session.reduced_from.get(job.text):
+        return Notice("This is the reduced input.", choices=[("Back to the full input", partial(session.open, full))])
     if job.snapshot is not None:
         back = partial(session.open, replace(job, snapshot=None, passes=()))
-        return Notice(f"This starts from the snapshot {job.snapshot}.", choices=[("Back to the whole run", back)])
+        return Notice("This starts from one snapshot of the run.", choices=[("Back to the whole run", back)])
     return None

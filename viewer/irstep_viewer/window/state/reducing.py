@@ -24,6 +24,7 @@ def reduce_input(session: Session) -> None:
     name = f"{stem}.reduced{run.module.format.suffix}"
 
     def show(text: str) -> None:
+        session.reduced_from.setdefault(text, session.reduced_from.get(job.text, job))
         smaller = Job(path=name, text=text, passes=passes, rule_files=job.rule_files, options=options)
         session.open(smaller, at_failure=True)
 

@@ -28,6 +28,8 @@ class Session:
         """A run that takes the place of the shown one once it has come far enough."""
         self.last_job: Job | None = None
         """The latest one asked for, even if it failed."""
+        self.reduced_from: dict[str | None, Job] = {}
+        """For each reduced text, the job that it was cut from."""
         self.wake: Callable[[], object] = lambda: None
         self.advisor: Deputy | None = None
         """Answers questions about the shown run."""

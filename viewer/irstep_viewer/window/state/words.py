@@ -78,7 +78,7 @@ def trust(record: PassRecord) -> Trust | None:
 
 def check_summary(run: Run) -> str:
     findings = run.trace.findings
-    if failed := run.failures:
+    if failed := [finding for finding in run.failures if finding.kind != "error"]:
         return f"step {failed[0].step:,} is the first to fail a check" if failed[0].step else "the input fails a check"
     if run.phase is not Phase.DONE:
         return {Phase.CANCELLED: "cancelled", Phase.FAILED: "stopped by an error"}.get(run.phase, "")
