@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from irstep.formats.pir import effects, syntax, writer
+from irstep.formats.pir.floats import why_inexact
 from irstep.formats.pir.reader import Reader
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter
@@ -16,17 +17,9 @@ if TYPE_CHECKING:
 
 _START = Regex(r'\s*+\{[ \t]*+\n\s*+(?:\^kw:|\((?:%[^()\n]*+)?\) = ["\w]|\}\s*+\Z)')
 _TENSOR = Regex(r"(?:\w+\.)?\w*tensor<((?:-?\d+x)*)(\w+)[^<>]*>")
-_NUMBER = Regex(r"(?<![\w.])\d+(\.\d+|)(e[+-]?\d+|)(?![\w.])")
 _NOT_STRUCTURE = Regex(r',(?:origin_id:\d++|(?:struct_name|op_namescope):"[^"]*+")')
 _NAMING_KEYS = ("name", "parameter_name", "output_name")
 _STABLE_NAME = Regex(rf',(?:(?:{"|".join(_NAMING_KEYS)}):"([^"]++)"|origin_id:(\d++))')
-_FLOAT_KEYS = frozenset(
-    {
-        *("value", "values", "bias", "scale", "epsilon", "eps", "momentum", "alpha", "beta", "y", "min", "max"),
-        *("threshold", "negative_slope", "slope", "offset", "t_min", "t_max", "scale_a", "scale_b", "porder"),
-        *("pad_value", "delta"),
-    }
-)
 
 
 class Pir(Format):
@@ -74,13 +67,7 @@ class Pir(Format):
         return _short_type(type)
 
     def inexact(self, op: Operation) -> str | None:
-        attributes = self.attributes(op)
-        whole = attributes.get("dtype", "").rpartition(")")[2].startswith(("int", "uint", "bool"))
-        for key, value in attributes.items():
-            for number in _NUMBER.compiled.finditer("" if '"' in value else value):
-                if number[1] or number[2] or (key in _FLOAT_KEYS and not whole and number[0] != "0"):
-                    return f"Paddle prints floats with six digits, so its {key} {number[0]} may be rounded"
-        return None
+        return why_inexact(self.attributes(op))
 
     def may_be_output(self, op: Operation) -> bool:
         return effects.may_be_output(op)
