@@ -51,6 +51,8 @@ class Copier:
         self._rewriter.set_field("name", names)
 
     def _fresh_names(self, op: Operation) -> list[str]:
+        if not self._module.format.has_values:
+            return [result.name for result in op.results]
         count, name_results = len(op.results), self._module.format.name_results
         while not self._claim(names := name_results(op.name, self._rewriter.fresh_number(count), count)):
             pass

@@ -47,7 +47,8 @@ def nearest_misses(module: Module, rules: Iterable[Rule], release: str | None = 
     """The places in the whole module where a rule comes closest to matching."""
     release = release_for(module, release)
     rules = list(rules)
-    tried = (_verdict(rule, op, release) for op in module.ops() for rule in rules if _fits(rule, op))
+    ops = (op for op in module.ops() if not module.format.is_marker(op))
+    tried = (_verdict(rule, op, release) for op in ops for rule in rules if _fits(rule, op))
     verdicts = (v for v in tried if v.rule.applies_to(release) or v.passed > len(v.rule.guards))
     return nsmallest(most, (v for v in verdicts if not v.matches and v.nearness[2] > 1), key=_farness)
 

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from irstep.errors import IrstepError
+from irstep.errors import InputError
 from irstep.ir import Module, edits
 from irstep.trace.events import Step
 from irstep.trace.trace import PassRecord, Trace
@@ -42,7 +42,8 @@ class Cursor:
 
     def seek(self, number: int) -> None:
         if not 0 <= number <= len(self.trace.steps):
-            raise IrstepError(f"there is no step {number}: the steps go from 0 to {len(self.trace.steps)}")
+            cause = f"there is no step {number}: the steps go from 0 to {len(self.trace.steps)}"
+            raise InputError(self.module.file, 1, cause)
         self.seek_offset(self.trace.offsets[number])
 
     def seek_end(self, record: PassRecord | None = None) -> None:

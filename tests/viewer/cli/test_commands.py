@@ -65,6 +65,12 @@ def test_diff_exits_with_1_on_a_difference():
     assert irstep_json("diff", "f.mlir", "renamed.mlir")["same"]
 
 
+def test_diff_draws_cinn_whose_variables_move():
+    irstep_command("run", EXAMPLES / "cinn_capture.cinn", "-p", "outline_parallel", "-o", "out.cinn")
+    irstep_command("diff", EXAMPLES / "cinn_capture.cinn", "out.cinn", "-o", "d.svg", status=1)
+    assert "int32 r = (base + i)" in Path("d.svg").read_text(encoding="utf-8")
+
+
 def test_why_exits_with_1_where_nothing_matches():
     assert irstep_json("why", "f.mlir", "-p", "cse", "--at", "%1")["rules"][0]["matches"]
     assert not irstep_json("why", "f.mlir", "-p", "cse", "--at", "%4", status=1)["rules"][0]["matches"]
@@ -109,7 +115,10 @@ def test_bad_input_gets_file_line_and_cause(command, content):
         ("run f.mlir -p updatestate", "f.mlir:1: the pass updatestate is for mindspore"),
         ("run f.mlir -p cse -o f.mlir", "it is the input"),
         ("run f.mlir -p x --rules missing.py", "missing.py:1: No such file"),
-        ("export f.mlir -p cse --step 9 -o out.svg", "there is no step 9"),
+        ("export f.mlir -p cse --step 9 -o out.svg", "f.mlir:1: there is no step 9"),
+        ("run f.mlir -p cse -o out --trace out", "the same file"),
+        ("diff f.mlir f.mlir -o - --json", "--json takes standard output"),
+        ("reduce f.mlir -o missing/out", "its directory is missing"),
         ("export f.mlir -p cse --steps 1-99999999999 -o out.html", "there is no step"),
         ("info f.mlir --at %77", "no node is called %77"),
         (f"run {MINDSPORE.name} -p updatestate --release 3.1", "not of 3.1"),
@@ -126,6 +135,7 @@ def test_a_rule_that_raises_is_reported_at_its_line_and_nothing_is_written():
     result = irstep_command("run", "f.mlir", "--rules", "mine.py", "-p", "cse,mine", "-o", "out.mlir", status=2)
     assert "mine.py:4: the rule bad failed at step 3: ZeroDivisionError" in result.stderr
     assert not Path("out.mlir").exists()
+    assert "as in -p mine" in irstep_command("check", "f.mlir", "--rules", "mine.py", status=2).stderr
 
 
 def test_a_rule_that_exits_is_a_failed_rule():
@@ -148,7 +158,7 @@ def test_a_rules_file_may_print_and_import_its_neighbours(command, monkeypatch):
     assert json.loads(result.stdout) and result.stderr.startswith("loaded")
 
 
-@pytest.mark.parametrize(("stop", "status"), [(KeyboardInterrupt, 130), (BrokenPipeError, 141)])
+@pytest.mark.parametrize(("stop", "status"), [(KeyboardInterrupt, 130), (BrokenPipeError, 141), (OSError, 2)])
 def test_being_stopped_is_no_finding(stop, status, monkeypatch):
     monkeypatch.setattr("irstep_viewer.cli.info.report", Mock(side_effect=stop))
     irstep_command("info", "f.mlir", status=status)

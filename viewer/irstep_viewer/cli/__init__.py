@@ -42,6 +42,9 @@ class _Commands(click.Group):
         except BrokenPipeError:
             sys.stdout = io.StringIO()  # or Python's last flush would complain
             raise SystemExit(_PIPE_CLOSED) from None
+        except OSError as error:  # such as a full disk behind standard output
+            sys.stdout = io.StringIO()
+            say([f"{error.filename or 'irstep'}: {error.strerror or error}"], err=True)
         raise SystemExit(2)
 
 

@@ -16,6 +16,7 @@ from irstep_viewer.cli.tracing import follow
 @options.as_json
 def command(job: Job, as_json: bool) -> None:
     """Check the IR and every step, and name the first bad one. Exits with 1 on a finding."""
+    options.require_rules_in_use(job)
     cursor = follow(replace(job, check=True))
     findings = sorted(cursor.trace.findings, key=lambda finding: finding.step)
     problems = [finding for finding in findings if finding.checked]

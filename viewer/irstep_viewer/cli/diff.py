@@ -34,6 +34,7 @@ def command(
     """Compare two IRs by structure, or two snapshots of one run. Exits with 1 if they differ."""
     if b is None and new is None:
         raise click.UsageError("give two IRs, or a run with --from and --to")
+    options.require_one_stream(output, as_json)
     with progress("Comparing"):
         first = plan(Job(path=a, series=series, first_ir=first_ir, snapshot=old))
         second = plan(Job(path=b, series=series, snapshot=new)) if b else first.at_snapshot(new)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from irstep.errors import InputError
 from irstep.jobs import Job
 from irstep.passes import all_passes
 from irstep.rewrite import Options
@@ -54,6 +55,18 @@ _JOB_OPTIONS = (
 
 def output(help: str, required: bool = False) -> Callable[[Any], Any]:
     return click.option("-o", "--output", type=click.Path(readable=False), required=required, help=help)
+
+
+def require_one_stream(output: str | None, as_json: bool) -> None:
+    if output == "-" and as_json:
+        raise click.UsageError("--json takes standard output, so no other output can be -")
+
+
+def require_rules_in_use(job: Job) -> None:
+    """Or a script would take a run without its rules for a clean one."""
+    if job.rule_files and not job.passes:
+        first = next(all_passes(job.rule_files))
+        raise InputError(job.rule_files[0], 1, f"--rules only adds passes; run one with -p, as in -p {first.name}")
 
 
 def job(path_required: bool = True) -> Callable[[Callable[..., None]], Callable[..., None]]:

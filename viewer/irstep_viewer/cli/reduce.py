@@ -5,7 +5,7 @@ import click
 
 from irstep.formats import identify, read
 from irstep.jobs import Job
-from irstep.output import protect, write_atomically
+from irstep.output import require_writable, write_atomically
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
 from irstep_viewer.cli.report import counted, prints_aside, say
@@ -19,7 +19,7 @@ def command(job: Job, test: str | None, output: str) -> None:
     """Shrink the input while its first finding stays, or while a command still fails."""
     from irstep.reduction import reduce_job
 
-    protect(output, job.files)
+    require_writable(output, inputs=job.files)
     try:
         words = shlex.split(test, posix=os.name != "nt") if test else None
     except ValueError as error:

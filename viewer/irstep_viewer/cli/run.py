@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from irstep.jobs import Job, plan
-from irstep.output import protect, write_atomically
+from irstep.output import require_writable, write_atomically
 from irstep.trace import Cursor, Trace
 from irstep.trace.faults import require_sound
 from irstep.trace.sentences import roles_of, summary_of
@@ -20,17 +20,20 @@ from irstep_viewer.cli.tracing import follow, other_traces
 @options.as_json
 def command(job: Job, output: str | None, trace: str | None, as_json: bool) -> None:
     """Run passes and list their steps; without -p, list the steps of a run or trace."""
-    if output == "-" and as_json:
-        raise click.UsageError("-o - and --json would both write to standard output")
+    options.require_one_stream(output, as_json)
+    options.require_one_stream(trace, as_json)
+    options.require_rules_in_use(job)
+    if output and output == trace:
+        raise click.UsageError("-o and --trace name the same file")
     for path in filter(None, (output, trace)):
-        protect(path, job.files)
+        require_writable(path, inputs=job.files)
     planned = plan(job)
     steps: list[dict[str, Any]] = []
     cursor = follow(planned, lambda cursor: steps.append(_describe(cursor)))
     result, ops_after = cursor.module.text() if output else "", _count(cursor)
     cursor.seek(0)
     data = {"ops_before": _count(cursor), "ops_after": ops_after, "steps": steps}
-    if output != "-":
+    if "-" not in (output, trace):
         report(as_json, data, _lines(cursor.trace, data))
     if trace:
         from irstep.trace_file import save
