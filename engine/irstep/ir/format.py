@@ -148,6 +148,10 @@ class Format(ABC):
         """The type as a node shows it, such as `f32[64,10]`."""
         return type
 
+    def short_leaf(self, name: str) -> str:
+        """The telling part of a parameter's name or of a literal, as a chip shows it."""
+        return name
+
     def same_type(self, old: str, new: str) -> bool:
         """Whether a value of type `new` may replace one of type `old`."""
         return old == new

@@ -27,6 +27,9 @@ _OPENING = re.compile(
 _DAT = re.compile(r"^funcgraph fg_\d+", re.MULTILINE)
 _OLD_SYNTAX = re.compile(r"^(?:#IR entry|%para\S*(?: :| =) )|\[CNode\]|^subgraph @\S+\.\d+[( ]", re.MULTILINE)
 _ROUNDED = re.compile(r"(?:\bB?F\d\d\(|shape=\[\], dtype=B?Float\d+, value= ?)(?!0\))|^-?\d+\.\d+$|dtype=Float64")
+_WRAPPED = re.compile(r"%para\d+_(.+)|\w+Monad\[(\w+)\]|[A-Z]+\d+\(([-+\w.]+)\)|Tensor\(.*value= ?([^,]+)\)")
+"""A parameter's name after its number, or a literal inside its type."""
+_LONGEST_WRAPPED = 144
 _LONGEST_SUMMARY = 400
 
 
@@ -95,6 +98,10 @@ class MindSporeFormat(Format):
 
     def short_type(self, type: str) -> str:
         return types.short(type)
+
+    def short_leaf(self, name: str) -> str:
+        found = _WRAPPED.fullmatch(name) if len(name) < _LONGEST_WRAPPED else None
+        return found[found.lastindex or 0] if found else name
 
     def same_type(self, old: str, new: str) -> bool:
         return old == new or types.interchangeable(old, new)

@@ -61,7 +61,7 @@ def _chip(use: Use, node_side: View, marks: Marks, folding: Folding) -> Chip:
     elif value.kind is Kind.SYMBOL:
         chip.kind, chip.text = "callee", f"{short_name(value)} ›"
     elif value.op is None or (use.kind != "control" and folding.is_chip(value.op)):
-        chip.text = leaf_text(value)
+        chip.text = leaf_text(value, marks.module.format)
     else:
         chip.kind, chip.text = "far", f"↑ {short_name(value)}"
     if value in marks.roles or value in marks.blamed:

@@ -1,10 +1,9 @@
 """What nodes and chips say."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from irstep.ir import Block, Kind, Operation, Value
+from irstep.ir import Block, Format, Kind, Operation, Value
 from irstep_viewer.picture.content.marks import Facts, Marks
 from irstep_viewer.picture.content.nesting import Unit, constant_behind, side_of
 from irstep_viewer.picture.lettering import clip, clip_middle, count
@@ -18,14 +17,12 @@ _LINE = 36
 _STATEMENT = 72
 _TOOLTIP = 600
 _MOST_CHANGES = 3
-_GIST = re.compile(r"%para\d+_(.+)|\w+Monad\[(\w+)\]|[A-Z]+\d+\(([-+\w.]+)\)|Tensor\(.*value= ?([^,]+)\)")
-"""The telling part of a numbered parameter, or of a literal that is wrapped in its type."""
 
 
 def op_node(op: Operation, marks: Marks) -> Node:
     format = marks.module.format
     detail = format.detail(op)
-    if detail and any(value.op is None and detail == _gist(value) for value in (*op.links, *op.operands[:1])):
+    if detail and detail in (format.short_leaf(value.name) for value in (*op.links, *op.operands[:1]) if not value.op):
         detail = ""
     subtitle = _subtitle(op, [result.type for result in op.results], detail)
     node = Node(op.id, (op.id,), op.name, clip_middle(op.name, _TITLE), subtitle)
@@ -78,17 +75,13 @@ def describe_value(value: Value) -> str:
     return clip(f"{value.name} : {value.type}" if value.type else value.name, _TOOLTIP)
 
 
-def leaf_text(value: Value) -> str:
+def leaf_text(value: Value, format: Format) -> str:
     """A parameter by its name, a constant by its value."""
     constant = constant_behind(value.op) if value.op else None
-    if constant and (detail := constant.module.format.detail(constant)):
+    if constant and (detail := format.detail(constant)):
         return clip(detail, _NAME - 4)
-    return clip(_gist(value), _NAME) if value.kind is Kind.LITERAL else clip_middle(_gist(value), _NAME)
-
-
-def _gist(value: Value) -> str:
-    found = _GIST.fullmatch(value.name) if value.op is None and len(value.name) < 4 * _LINE else None
-    return found[found.lastindex or 0] if found else value.name
+    name = value.name if value.op else format.short_leaf(value.name)
+    return clip(name, _NAME) if value.kind is Kind.LITERAL else clip_middle(name, _NAME)
 
 
 def short_name(node: Operation | Value) -> str:
@@ -122,7 +115,7 @@ def _changes(op: Operation, marks: Marks) -> Iterator[str]:
     for old, new in zip(marks.inputs_before(op), (op.operands, op.links), strict=True):
         if len(old) == len(new):
             pairs = dict.fromkeys((was, now) for was, now in zip(old, new, strict=True) if was is not now)
-            names = ([value.name if value.op else leaf_text(value) for value in pair] for pair in pairs)
+            names = ([value.name if value.op else leaf_text(value, format) for value in pair] for pair in pairs)
             yield from (_arrow(was, now) for was, now in names if was != now)
         else:
             yield f"{len(old):,} → {count(len(new), 'input')}"
