@@ -96,7 +96,7 @@ def node_shapes(node: Node, theme: Theme, view: View, detail: Detail = Detail.FU
         )
     for chip in node.chips:
         if shows(view, chip.side):
-            shapes += _chip_shapes(chip, x + chip.x, y + chip.y, theme)
+            shapes += _chip_shapes(chip, x + chip.x, y + chip.y, theme, tone.fill)
     return shapes + _badges(node, theme)
 
 
@@ -123,7 +123,7 @@ def badge(x: float, y: float, text: str, colour: str, theme: Theme, small: bool 
     return [pill, Text(x, y + 3.5, text, BADGE, theme.on_badge, "middle")]
 
 
-def _chip_shapes(chip: Chip, x: float, y: float, theme: Theme) -> list[Shape]:
+def _chip_shapes(chip: Chip, x: float, y: float, theme: Theme, ground: str) -> list[Shape]:
     if chip.kind == "wired":
         return [_dot((x + chip.width / 2, y + CHIP_HEIGHT / 2), 1.8, theme.edge)]
     if chip.side != "both":
@@ -134,9 +134,20 @@ def _chip_shapes(chip: Chip, x: float, y: float, theme: Theme) -> list[Shape]:
         tone = theme.chip if chip.kind in ("leaf", "more") else theme.far
     outline = None if tone is theme.chip or (tone is theme.far and chip.kind == "far") else tone.line
     colour = theme.effect if chip.mark == "effect" and chip.side == "both" else tone.text
-    dash = _DOTTED if chip.kind == "unresolved" else ()
+    dash, weight = (_DOTTED, 1.3) if chip.kind == "unresolved" else ((), 0.8)
+    is_faint = ground == theme.cycle.fill and tone in (theme.chip, theme.cycle)
     return [
-        Rect(x, y, chip.width, CHIP_HEIGHT, CHIP_HEIGHT / 2, tone.fill, outline, 0.8, dash),
+        Rect(
+            x,
+            y,
+            chip.width,
+            CHIP_HEIGHT,
+            CHIP_HEIGHT / 2,
+            theme.plain.fill if is_faint else tone.fill,
+            outline,
+            weight,
+            dash,
+        ),
         Text(x + chip.width / 2, y + 11, chip.text, SMALL, colour, "middle", chip.side == "before"),
     ]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from irstep_viewer.picture.figures import Detail, Stroke, badge, edge_shapes, node_shapes, stroke_of
-from irstep_viewer.picture.metrics import chip_box
+from irstep_viewer.picture.metrics import CHIP_ROW, chip_box
 from irstep_viewer.picture.scene import Box, Edge, Node, View, shows
 from irstep_viewer.picture.shapes import Rect, Shape
 from irstep_viewer.picture.strip import Placed, edges_of
@@ -12,6 +12,8 @@ from irstep_viewer.picture.theme import Theme
 
 _CAPTURE_DASH = (4.0, 2.0)
 _LEAST_BADGE_GAP = 17
+_RAISE = 12
+"""Of an edge's number over its end, which leaves room for that of a chip."""
 
 
 class Lights(NamedTuple):
@@ -68,7 +70,9 @@ def _chip_lights(node: Node, is_chosen: bool, lights: Lights, theme: Theme, view
         if leads_there or is_chosen:
             shapes.append(_ring(box, 0, theme.selection.line, 1.6 if leads_there else 0.8))
             if chip.index is not None and chip.index >= 0:
-                shapes += badge(box.left + 1, box.top - 2, str(chip.index), theme.selection.line, theme, small=True)
+                # Over the first row there is room. Lower down, the corner is all that is free.
+                x, y = (box.left + 5, box.top - 6) if chip.y < CHIP_ROW else (box.left - 1, box.top - 1)
+                shapes += badge(x, y, str(chip.index), theme.selection.line, theme, small=True)
         elif chip.kind == "leaf" and not lights.hits.isdisjoint(chip.targets):
             shapes.append(_ring(box, 1, theme.hit.line, 2))
         if not lights.captured.isdisjoint(chip.targets):
@@ -83,7 +87,7 @@ def _operand_numbers(edges: Iterable[Edge], theme: Theme) -> list[Shape]:
     for edge in sorted(edges, key=lambda edge: edge.points[-1][::-1]):
         if text := ",".join(str(index) for index in edge.indexes if index >= 0):
             x, y = edge.points[-1]
-            y -= 22 if last[1] == y - 9 and x - last[0] < _LEAST_BADGE_GAP else 9
+            y -= _RAISE + 13 * (last[1] == y - _RAISE and x - last[0] < _LEAST_BADGE_GAP)
             shapes += badge(x, y, text, theme.selection.line, theme, small=True)
             last = x, y
     return shapes
