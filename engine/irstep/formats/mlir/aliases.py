@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from hashlib import blake2b
 
 from irstep.formats.mlir.lexing import COMMENT, STRING, without_comments
 from irstep.ir import Operation
@@ -62,6 +61,8 @@ class Aliases:
         value = self._substitute(written)
         if len(value) <= len(written) + _LONGEST_EXPANSION:
             return value
+        from hashlib import blake2b
+
         return f"{name[0]}irstep.digest<{blake2b(value.encode(errors='replace'), digest_size=12).hexdigest()}>"
 
 

@@ -14,6 +14,7 @@ from irstep.formats.mlir.lexing import SLOT, STRING, SyntaxFault, flatten, split
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.shape import GENERIC, code_of
 from irstep.ir import Operation
+from irstep.words import shortened
 
 UNIT = "unit"
 
@@ -65,7 +66,7 @@ def detail(op: Operation) -> str:
     if op.name.endswith("hlo.reduce") and (body := next(iter(op.blocks), None)) and body.first:
         text = f"{body.first.name.partition('.')[2]} over {text}" if body.first.next is body.last else f"over {text}"
     text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_DETAIL else text[: _LONGEST_DETAIL - 1] + "…"
+    return shortened(text, _LONGEST_DETAIL)
 
 
 def _brief(op: Operation, name: str, value: str) -> str:

@@ -63,16 +63,17 @@ class Reader(Scanner):
         """The quick loop. It stops before any line that needs more care."""
         module, text, at, line, visible = self._module, self._text, self._at, self._line, self._visible
         match, append, lookup, untyped = syntax.USUAL_OPERATION.match, block.append, visible.__getitem__, self._untyped
-        types_in = self._types_in
+        types_in, null = self._types_in, syntax.NULL_VALUE
         while found := match(text, at):
             names, operator, used, rest = found.groups()
             types = types_in[rest]
             try:
-                operands = [*map(lookup, used.split(", "))] if used else []
+                if "<" in used:
+                    operands = [self._null() if name == null else visible[name] for name in used.split(", ")]
+                else:
+                    operands = [*map(lookup, used.split(", "))] if used else []
             except KeyError:
-                if not all(name in visible or name == syntax.NULL_VALUE for name in used.split(", ")):
-                    break
-                operands = [*map(self._find, used.split(", "))]
+                break
             if types is None or len(types[0]) != len(operands):
                 break
             made = types[1]
@@ -123,9 +124,12 @@ class Reader(Scanner):
     def _redefinition(self, name: str, line: int) -> InputError:
         return self._error(line, f"{name} is defined twice")
 
+    def _null(self) -> Value:
+        return Value(self._module, syntax.NULL_VALUE, syntax.NULL_TYPE, Kind.LITERAL)
+
     def _find(self, name: str) -> Value:
         if name == syntax.NULL_VALUE:
-            return Value(self._module, name, syntax.NULL_TYPE, Kind.LITERAL)
+            return self._null()
         return self._visible.get(name) or Value(self._module, name, None, Kind.UNRESOLVED)
 
     def _define(self, name: str, type: str | None, kind: Kind, line: int) -> Value:
