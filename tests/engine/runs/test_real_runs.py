@@ -5,11 +5,12 @@ import json
 import pytest
 
 from corpus import CORPUS, corpus_files, needs_corpus
+from irstep import trace_file
 from irstep.analysis.checks import checked
 from irstep.formats import read
 from irstep.inputs import open_input
 from irstep.runs import observe
-from irstep.trace import Cursor, PassEnd, Source, Trace, file
+from irstep.trace import Cursor, PassEnd, Source, Trace
 from series import observed
 
 pytestmark = needs_corpus
@@ -56,7 +57,7 @@ def test_mindspore_run(path, tmp_path):
         assert f"release {release}." in record.start.note
         assert {traces[0].step(number).kind for number in record.steps} <= {"rewrite"}
     if path.name == "training-2.10.0.tar.xz":
-        file.save(tmp_path / "run.irstep", traces)
+        trace_file.save(tmp_path / "run.irstep", traces)
         assert (tmp_path / "run.irstep").stat().st_size < 0.005 * 74_243_452
 
 
