@@ -24,6 +24,7 @@ def environment(dumps: Path, split_substitutions: bool) -> dict[str, str]:
     switches = {
         "MS_DEV_SAVE_GRAPHS": "3",
         "MS_DEV_SAVE_GRAPHS_PATH": str(dumps),
+        "MS_OM_PATH": str(dumps),  # where a failed compilation writes analyze_fail.ir
         "XLA_FLAGS": f"{os.environ.get('XLA_FLAGS', '')} {xla}".strip(),
         "FLAGS_print_ir": "1",
         # What comes from a cache runs no pass.

@@ -118,6 +118,7 @@ def test_a_gap_between_equal_dumps_is_not_on_the_timeline(user, tmp_path):
     text = EXAMPLES[2].path.read_text()
     (tmp_path / "dumps").mkdir()
     for name in (
+        "before_optimizations",
         "0000.tidy.after_pipeline-start.before_dce",
         "0001.tidy.after_dce.before_pipeline-end",
         "0002.late.after_pipeline-start.before_cse",
@@ -183,3 +184,21 @@ def test_code_is_shown_at_its_line(qtbot, write_rule):
     dialog = show_code(write_rule()[0], 3)
     assert dialog.findChild(QPlainTextEdit).textCursor().block().text() == "def twice(match, rewriter):"
     dialog.close()
+
+
+def test_a_pass_that_failed_is_named_above_the_canvas(user, negations):
+    dump = "// -----// IR Dump {} //----- //\n" + negations.read_text().replace("{", "{{").replace("}", "}}") + "\n"
+    text = dump.format("Before A (a)") + "in.mlir:2:8: error: it broke\n" + dump.format("After A Failed (a)")
+    user.open("failed.log", text=text)
+    assert user.notices() == ["The pass a failed: in.mlir:2:8: error: it broke"]
+
+
+def test_a_run_that_stopped_in_type_inference_opens_on_the_failing_call(user, tmp_path):
+    dumps = tmp_path / "dumps"
+    (dumps / "rank_0" / "om").mkdir(parents=True)
+    (dumps / "00_bootstrap_0000.ir").write_bytes(EXAMPLES[0].path.read_bytes())
+    (dumps / "rank_0/om/analyze_fail.ir").write_bytes(
+        EXAMPLES[0].path.with_name("mindspore_analyze_fail.ir").read_bytes()
+    )
+    user.open(dumps)
+    assert user.window.stage.title.text() == "The compiler's error"

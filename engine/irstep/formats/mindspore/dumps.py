@@ -16,6 +16,7 @@ _COUNTER_LAST = re.compile(r"(?P<stem>.+)_(?P<counter>\d{4,9})")
 _COUNTER_FIRST = re.compile(r"(?P<counter>\d{4,9})_(?P<stem>.+)")
 _KERNEL_GRAPH = re.compile(r"kernel_graph_?\d+")
 _BACKEND_FOLDER = "verbose_ir_files"
+_BEFORE_INFERENCE = ("bootstrap", "parse", "symbol_resolve")
 _NUMBERS_PER_DUMP = 2  # at level 3, the `.dot` file beside a dump takes one too
 
 
@@ -85,6 +86,8 @@ def sort_dumps(files: Sequence[TextFile]) -> list[Series]:
     for folder in dict.fromkeys(dump.folder for dump in dumps):
         runs += _split_by_graph([dump for dump in dumps if dump.folder == folder])
     runs.sort(key=_importance, reverse=True)
+    if any(run.dumps[-1].level is _Level.PHASE and run.dumps[-1].name in _BEFORE_INFERENCE for run in runs):
+        runs.sort(key=lambda run: run.dumps[0].name != "analyze_fail")  # it says why that compilation stopped
     names: dict[str, None] = {}
     common = commonpath([run.dumps[0].folder for run in runs] or [""])
     for run in runs:

@@ -29,11 +29,20 @@ def _fault(session: Session, run: Run) -> Notice | None:
         text = f"The rule {steps[-1].rule} failed at step {len(steps):,}: {cause}"
         return Notice(text, True, [("Go there", partial(model.seek, len(steps)))])
     if not (failures := run.failures):
-        return None
+        return _failed_pass(session, run)
     first = failures[0]
     where = f"Step {first.step:,} is the first to fail a check" if first.step else "The input fails a check"
     choices = [("Go there", partial(model.show_finding, first)), ("Reduce", partial(reduce_input, session))]
     return Notice(f"{where}: {sentence(first.message)}", True, choices)
+
+
+def _failed_pass(session: Session, run: Run) -> Notice | None:
+    for record in run.trace.passes:
+        if record.end and record.end.diagnostic:
+            cause = record.end.diagnostic.strip().partition("\n")[0]
+            go = partial(session.model.seek_end, record)
+            return Notice(f"The pass {record.name} failed: {cause}", True, [("Go there", go)])
+    return None
 
 
 def _branch(session: Session, job: Job, show_beside: Callable[[Job], object]) -> Notice | None:
