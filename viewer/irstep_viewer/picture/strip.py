@@ -29,6 +29,10 @@ class Placed:
     def nodes(self) -> list[tuple[Box, Node]]:
         return [(node.box.grown(_OVERHANG), node) for node in self.band.scene.nodes]
 
+    @cached_property
+    def nodes_in_strip(self) -> list[tuple[Node, Box]]:
+        return [(node, node.box.moved(self.x, self.y)) for node in self.band.scene.nodes]
+
     def join(self, lower: Placed) -> None:
         crossing = seam(self.band, lower.band, lower.x - self.x, lower.y - self.y)
         self.edges[len(self.band.scene.edges) :] = [(edge.box.grown(_OVERHANG), edge) for edge in crossing]
@@ -87,10 +91,7 @@ class Strip:
     def nodes(self, area: Box | None = None) -> Iterator[tuple[Node, Box]]:
         """Each node with its box in the strip."""
         for placed in self.within(area) if area else self.bands:
-            for node in placed.band.scene.nodes:
-                box = node.box.moved(placed.x, placed.y)
-                if area is None or box.meets(area):
-                    yield node, box
+            yield from (found for found in placed.nodes_in_strip if area is None or found[1].meets(area))
 
     def find(self, id: int) -> Box | None:
         """The node that stands for an IR node, or else the first that holds it as a chip."""

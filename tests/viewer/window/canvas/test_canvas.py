@@ -171,6 +171,7 @@ def test_the_minimap_jumps_and_marks_hits(qtbot, canvas, show, settled):
     with settled():
         qtbot.mouseClick(minimap, LEFT, pos=QPoint(20, minimap.height() - 1))
     assert in_view(canvas, op_named(module, "%1999").id)
+    assert canvas.box_of(op_named(module, "%1999").id).bottom > 0.7 * canvas.height()  # no empty half below the end
 
 
 def test_the_wheel_zooms_at_the_pointer(canvas, show):

@@ -67,7 +67,10 @@ class Director(QObject):
         self.request = request
         if self.studio is not None and not unchanged:
             self._coming = self._prepare(self.studio, request, goal or Goal())
-            self._work()
+            if self.shot is None:
+                self.wake()  # the panels fill for a new input in this turn of the event loop, which is long enough
+            else:
+                self._work()
 
     def resize(self, bounds: Box) -> None:
         self._bounds = bounds

@@ -138,11 +138,13 @@ class Shot:
         y = placed.box.top + placed.box.height * (place - start) / max(stop - start, 1)
         near = [box for _, box in self.strip.nodes(placed.box._replace(top=y - 200, bottom=y + 200))]
         self.camera = self.camera.pinned((around(near or [placed.box]).centre[0], y), self.screen.centre)
+        if placed.number in (0, self.strip.count - 1):
+            self.camera = self.camera.showing(self.strip.box, self.screen)
 
     def _marked(self, scale: float) -> Box:
         """Around as many marked nodes as fit the screen, the most telling first; or else around the first nodes."""
-        nodes = sorted(self.strip.nodes(), key=lambda found: (*_dullness(found[0]), found[1].top))
-        boxes = [box for node, box in nodes if _is_marked(node)] or [box for _, box in nodes]
+        nodes = [found for found in self.strip.nodes() if _is_marked(found[0])] or list(self.strip.nodes())
+        boxes = [box for _, box in sorted(nodes, key=lambda found: (*_dullness(found[0]), found[1].top))]
         fitting = around(boxes[:1])
         for box in boxes:
             wider = around([fitting, box])

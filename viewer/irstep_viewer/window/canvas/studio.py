@@ -146,14 +146,17 @@ class Studio(QObject):
                 try:
                     if subject is None:
                         subject = Subject(request._replace(offset=offset, overlay=None, centre=None), self)
-                        near = (band + side for band in subject.marked_bands()[:1] for side in (0, 1, -1))
-                        wanted = dict.fromkeys([*near, *in_view])
+                        near = [band + side for band in subject.marked_bands()[:1] for side in (0, 1, -1)]
+                        jumps = bool(near) and near[0] not in in_view
+                        wanted = dict.fromkeys(near if jumps else [*in_view, *near])
                         bands = [band for band in wanted if 0 <= band < subject.count] or [0]
                     self.band(subject, bands.pop(0))
                 finally:
                     cursor.seek_offset(request.offset)
                 yield
-                self._collect()
+                if any(future.done() for _, future in self._pending.values()):
+                    self._collect()
+                    yield
 
     def _begin(self, subject: Subject, number: int) -> None:
         outline, marks = subject.outline, subject.marks
