@@ -52,7 +52,7 @@ def run(
         source = plan(Job(path=fspath(ir))).single_ir()
     chosen = [found for entry in passes for found in _passes(entry, [fspath(file) for file in rules])]
     job = Job(path=source.file, options=Options(order=order, release=release), check=check)
-    return Plan(job, source, "", [], None, chosen).finish()
+    return Plan(job, source, passes=chosen).finish()
 
 
 def write(ir: Cursor | Module, path: StrPath) -> None:

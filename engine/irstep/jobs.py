@@ -42,8 +42,9 @@ class Job(Struct, frozen=True, kw_only=True):
 
     @property
     def files(self) -> list[str]:
-        """What the job reads, which no output may overwrite."""
-        return [file for file in (self.path, self.against, self.first_ir, *self.rule_files) if file]
+        """What the job reads, which no output may overwrite. Pasted text has a name, but no file."""
+        path = self.path if self.text is None else None
+        return [file for file in (path, self.against, self.first_ir, *self.rule_files) if file]
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,10 @@ class Plan:
 
     job: Job
     source: Source
-    series: str
-    found: Sequence[Series | Trace]
+    series: str = ""
+    found: Sequence[Series | Trace] = ()
     """Every series of the input."""
-    history: Series | Trace | None
+    history: Series | Trace | None = None
     """The real run or stored trace that gives the steps, unless passes do."""
     passes: Sequence[Pass | Pipeline] = ()
     """Passes that a Python caller holds as objects; they stand in for the job's names."""

@@ -46,7 +46,7 @@ def difference_events(a: Module, b: Module, name: str = "difference") -> Iterato
     approximate = is_approximate(delta.pairing.old, delta.pairing.new)
     yield PassStart(name, origin="observed", snapshot=b.file)
     edits = yield from carry_over(delta, {}, as_one=True)
-    ops = sum(1 for _ in b.format.counted(b))
+    ops = b.size()
     yield PassEnd(not delta.is_empty, ops, len(delta.created), len(delta.erased), edits, approximate)
 
 

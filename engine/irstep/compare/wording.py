@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from irstep.compare.delta import Update
 from irstep.ir import Operation, Value
 from irstep.trace.sentences import name_nodes
+from irstep.words import counted, shortened
 
 _NAME = re.compile(r"%[\w.#$-]+(?:\(\w+\))?")
 _NAMED_OPERATORS = 3
@@ -40,7 +41,7 @@ def describe_update(old: Operation, new: Operation, update: Update, briefly: boo
         if Update.BLOCKS in update:
             return _describe_blocks(old, new)
         if len(old.operands) != len(new.operands):
-            return f"has {_count(len(new.operands), 'operand')}, where it had {len(old.operands)}"
+            return f"has {counted(len(new.operands), 'operand')}, where it had {len(old.operands)}"
         return "changes places with other ops" if Update.REORDERED in update else "takes other inputs"
     short = new.module.format.short_type
     for was, now in zip(old.results, new.results, strict=False):
@@ -58,7 +59,7 @@ def describe_update(old: Operation, new: Operation, update: Update, briefly: boo
     if any(was.type != now.type for was, now in zip(old.results, new.results, strict=False)):
         return "changes type" + (not briefly) * f" to {_clip(new.results[0].type or 'unknown', 80)}"
     if len(old.results) != len(new.results):
-        return f"has {_count(len(new.results), 'result')}, where it had {len(old.results)}"
+        return f"has {counted(len(new.results), 'result')}, where it had {len(old.results)}"
     lines = [_NAME.sub("…", op.module.format.summary(op)).rstrip(" {") for op in (old, new)]
     if lines[0] == lines[1]:
         return "changes its layout"
@@ -67,20 +68,20 @@ def describe_update(old: Operation, new: Operation, update: Update, briefly: boo
 
 def _describe_blocks(old: Operation, new: Operation) -> str:
     if len(old.blocks) != len(new.blocks):
-        return f"has {_count(len(new.blocks), 'block')}, where it had {len(old.blocks)}"
+        return f"has {counted(len(new.blocks), 'block')}, where it had {len(old.blocks)}"
     before, after = (sum(len(block.arguments) for block in op.blocks) for op in (old, new))
-    return f"has {_count(after, 'parameter')}, where it had {before}" if before != after else "changes its parameters"
+    return f"has {counted(after, 'parameter')}, where it had {before}" if before != after else "changes its parameters"
 
 
 def summarise(record: Record) -> str:
     """A step that is too large to explain."""
     changed = len({*record.updated, *(user for users in record.swaps.values() for user in users)})
     parts = [
-        f"{_count(len(ops), 'op')} {verb} ({_operators(ops)})"
+        f"{counted(len(ops), 'op')} {verb} ({_operators(ops)})"
         for ops, verb in ((record.erased, "removed"), (record.created, "added"))
         if ops
     ]
-    return "; ".join(parts + [f"{_count(changed, 'op')} changed"] * bool(changed)) + "."
+    return "; ".join(parts + [f"{counted(changed, 'op')} changed"] * bool(changed)) + "."
 
 
 def explain(record: Record) -> tuple[str, str]:
@@ -123,7 +124,7 @@ def _explain_update(record: Record) -> tuple[str, str]:
     if update is Update.REORDERED:
         return "reorder", f"{_ops(ops)} {_verb(ops, 'run')} at another point{_besides(record, ())}."
     rule = "move" if Update.MOVED in update else "change_type" if how.startswith("changes type") else "change"
-    more = f", and {_count(len(ops) - 1, 'more op')} {_verb(ops[1:], 'change')}" * (len(ops) > 1)
+    more = f", and {counted(len(ops) - 1, 'more op')} {_verb(ops[1:], 'change')}" * (len(ops) > 1)
     subject = "The module" if op.block is None else _ops([op])
     return "change_attributes" if "attribute" in how else rule, f"{subject} {how}{more}{_besides(record, ())}."
 
@@ -151,17 +152,13 @@ def _ops(ops: Sequence[Operation]) -> str:
     if len(ops) > 1:
         functions = [op for op in ops if op.regions and op.meaning.function]
         inside = sum(op.function in functions for op in ops) if len(functions) == 1 else 0
-        return f"{_ops(functions)} and its {_count(inside, 'op')}" if inside == len(ops) - 1 else _operators(ops)
+        return f"{_ops(functions)} and its {counted(inside, 'op')}" if inside == len(ops) - 1 else _operators(ops)
     op = ops[0]
     return op.name if op.label == op.name else f"{op.name} {name_nodes(ops)}"
 
 
 def _value(value: Value) -> str:
     return f"{value.op.name} {name_nodes([value])}" if value.op else name_nodes([value])
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _is(subjects: Sequence[object]) -> str:
@@ -174,4 +171,4 @@ def _verb(subjects: Sequence[object], verb: str) -> str:
 
 def _clip(text: str, most: int = _LONGEST_VALUE) -> str:
     text = " ".join(text[: 4 * most].split()) or "nothing"
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return shortened(text, most)

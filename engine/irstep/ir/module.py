@@ -65,6 +65,10 @@ class Module:
         next(ops)
         return ops
 
+    def size(self) -> int:
+        """The number of ops, as the format's own compiler counts them."""
+        return sum(1 for _ in self.format.counted(self))
+
     def functions(self) -> list[Operation]:
         """The graphs that can be shown by themselves, in text order; the root if there is no other."""
         return self.format.functions(self) or [self.root]

@@ -97,6 +97,6 @@ class _Run:
             self._failed, diagnostic = True, error.step.note
             yield error.step
         if changed or self._ops is None:
-            self._ops = sum(1 for _ in stepper.module.format.counted(stepper.module))
+            self._ops = stepper.module.size()
         yield PassEnd(changed, self._ops, created, erased, diagnostic=diagnostic)
         return changed

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from irstep.ir import Kind, Operation, Value
 from irstep.rewrite.match import Match, Miss
+from irstep.words import counted
 
 _LINE = re.compile(r"(\w+)\s*=\s*(\S+?)\s*\(([\w\s,*]*)\)")
 _NOT_AN_OP = {Kind.ARGUMENT: "a parameter", Kind.LITERAL: "a constant", Kind.SYMBOL: "a graph"}
@@ -68,7 +69,7 @@ class Pattern:
             names, values = names[:star] + names[star + 1 :], values[:star] + values[stop:]
         elif len(values) != len(names):
             wanted = len(names) if star is None else f"at least {len(names) - 1}"
-            return Miss(f"{{blame}} has {len(values)} operand{'s' * (len(values) != 1)}, not {wanted}", [op])
+            return Miss(f"{{blame}} has {counted(len(values), 'operand')}, not {wanted}", [op])
         miss = None
         for name, value in zip(names, values, strict=True):
             if name == "_":

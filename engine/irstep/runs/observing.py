@@ -54,7 +54,7 @@ class _Run:
         self._excerpts: ExcerptReader | None = None
         self._is_a_run = len(series.passes) > 1
         """Two files alone may come from different compilations."""
-        self._ops = _count(module)
+        self._ops = module.size()
         self._texts: dict[str, str] = {}
         self._lost_a_dump = False
         self.has_parsed = False
@@ -157,7 +157,7 @@ class _Run:
         was, self._now = self._now, Snapshot(self._module, self._now.top)
         self._now.signatures.update((old_of[op], signature) for op, signature in dump.signatures.items())
         self._now.names.update((old_of[op], name) for op, name in dump.names.items() if op in old_of)
-        self._ops = self._ops + len(dump.ops) - len(was.ops) if was.top.block else _count(dump.module)
+        self._ops = self._ops + len(dump.ops) - len(was.ops) if was.top.block else dump.module.size()
 
 
 def _start(dumped: DumpedPass, note: str) -> PassStart:
@@ -169,10 +169,6 @@ def _add(end: PassEnd, changed: bool, created: Sized, erased: Sized) -> None:
     end.changed = end.changed or changed
     end.created += len(created)
     end.erased += len(erased)
-
-
-def _count(module: Module) -> int:
-    return sum(1 for _ in module.format.counted(module))
 
 
 def _unreadable(error: InputError, step: int) -> Finding:

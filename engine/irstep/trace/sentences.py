@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from irstep.ir import Module, Operation, Value
 from irstep.trace.events import Step
 from irstep.trace.trace import Trace
+from irstep.words import shortened
 
 _SHOWN_NAMES = 4
 _LONGEST_NAME = 48
@@ -40,4 +41,4 @@ def summary_of(trace: Trace, module: Module, number: int) -> str:
 
 def _shorten(name: str) -> str:
     name = " ".join(name[: 4 * _LONGEST_NAME].split())
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+    return shortened(name, _LONGEST_NAME)

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 from irstep.jobs import Job
 from irstep.trace import Finding, Trace
 from irstep.trace.faults import require_readable
+from irstep.words import counted
 from irstep_viewer.cli import options
-from irstep_viewer.cli.report import counted, report
+from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import follow
 
 

@@ -8,8 +8,9 @@ from irstep.ir.lookup import find_node
 from irstep.jobs import Job, plan
 from irstep.trace import Cursor
 from irstep.trace.faults import require_sound
+from irstep.words import counted
 from irstep_viewer.cli import options
-from irstep_viewer.cli.report import counted, report
+from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import follow
 
 _OUTCOMES = {True: "changed", False: "unchanged", None: "unknown"}

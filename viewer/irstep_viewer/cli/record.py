@@ -4,8 +4,9 @@ from irstep.errors import InputError
 from irstep.jobs import Job, plan
 from irstep.output import require_writable
 from irstep.record import record
+from irstep.words import counted
 from irstep_viewer.cli import options
-from irstep_viewer.cli.report import counted, say
+from irstep_viewer.cli.report import say
 from irstep_viewer.cli.tracing import follow, other_traces
 
 _BAD_INPUT = 2

@@ -6,9 +6,10 @@ import click
 from irstep.formats import identify, read
 from irstep.jobs import Job
 from irstep.output import require_writable, write_atomically
+from irstep.words import counted
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
-from irstep_viewer.cli.report import counted, prints_aside, say
+from irstep_viewer.cli.report import prints_aside, say
 
 
 @click.command("reduce")
@@ -28,4 +29,4 @@ def command(job: Job, test: str | None, output: str) -> None:
         text = reduce_job(job, words, doing)
     write_atomically(output, text, inputs=job.files)
     module = read(identify(text))
-    say([f"Reduced to {counted(module.format.count(module).ops, 'op')}"], err=output == "-")
+    say([f"Reduced to {counted(module.size(), 'op')}"], err=output == "-")

@@ -26,7 +26,3 @@ def say(lines: Iterable[str], err: bool = False) -> None:
 def prints_aside() -> AbstractContextManager[object]:
     """Send what a user's rules print to standard error: standard output is for the result."""
     return redirect_stdout(sys.stderr)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

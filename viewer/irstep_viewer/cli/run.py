@@ -8,8 +8,9 @@ from irstep.output import require_writable, write_atomically
 from irstep.trace import Cursor, Trace
 from irstep.trace.faults import require_sound
 from irstep.trace.sentences import roles_of, summary_of
+from irstep.words import counted
 from irstep_viewer.cli import options
-from irstep_viewer.cli.report import counted, report
+from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import follow, other_traces
 
 
@@ -30,9 +31,9 @@ def command(job: Job, output: str | None, trace: str | None, as_json: bool) -> N
     planned = plan(job)
     steps: list[dict[str, Any]] = []
     cursor = follow(planned, lambda cursor: steps.append(_describe(cursor)))
-    result, ops_after = cursor.module.text() if output else "", _count(cursor)
+    result, ops_after = cursor.module.text() if output else "", cursor.module.size()
     cursor.seek(0)
-    data = {"ops_before": _count(cursor), "ops_after": ops_after, "steps": steps}
+    data = {"ops_before": cursor.module.size(), "ops_after": ops_after, "steps": steps}
     if "-" not in (output, trace):
         report(as_json, data, _lines(cursor.trace, data))
     if trace:
@@ -42,10 +43,6 @@ def command(job: Job, output: str | None, trace: str | None, as_json: bool) -> N
     require_sound(cursor)
     if output:
         write_atomically(output, result, inputs=job.files)
-
-
-def _count(cursor: Cursor) -> int:
-    return cursor.module.format.count(cursor.module).ops
 
 
 def _describe(cursor: Cursor) -> dict[str, Any]:

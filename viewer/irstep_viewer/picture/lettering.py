@@ -3,6 +3,7 @@
 from functools import lru_cache
 from unicodedata import east_asian_width
 
+from irstep.words import shortened
 from irstep_viewer.picture.shapes import Font
 
 TITLE = Font(13, bold=True)
@@ -44,7 +45,7 @@ def clip(text: str, most: int) -> str:
     text = text[: 4 * most]
     if not text.isprintable():
         text = "".join(character if character.isprintable() else "\ufffd" for character in " ".join(text.split()))
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return shortened(text, most)
 
 
 def clip_middle(text: str, most: int) -> str:
@@ -59,7 +60,3 @@ def clip_to(text: str, font: Font, room: float) -> str:
     while most > 1 and width_of(clip(text, most), font) > room:
         most -= 1
     return clip(text, max(most, 1))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -7,7 +7,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from irstep.ir import Operation, Value
-from irstep_viewer.picture.lettering import count
+from irstep.words import counted
 from irstep_viewer.window.state.finding import MOST_FOUND, Found, find
 from irstep_viewer.window.state.model import Model, Topic, graph_showing
 from irstep_viewer.window.state.words import brief, graph_name
@@ -77,7 +77,7 @@ class FindBox(QLineEdit):
         popup.list.show_rows(Rows(len(self.found), self._row))
         popup.list.mark(None)
         popup.list.scrollToTop()
-        total = count(len(self.found), "result")
+        total = counted(len(self.found), "result")
         popup.summary.set_text(f"The first {total}" if len(self.found) == MOST_FOUND else total)
         popup.resize(560, 34 + min(len(self.found), _SHOWN_ROWS) * popup.list.verticalHeader().defaultSectionSize())
         popup.move(self.mapTo(self.window(), QPoint(self.width() - popup.width(), self.height() + 4)))

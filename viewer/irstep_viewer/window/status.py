@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar, QWidget
 
 from irstep.jobs import Job
-from irstep_viewer.picture.lettering import count
+from irstep.words import counted
 from irstep_viewer.window.state.model import Notice, Topic
 from irstep_viewer.window.state.notices import standing_notices
 from irstep_viewer.window.state.run import Phase
@@ -59,7 +59,9 @@ class StatusBar(QStatusBar):
         if model.run is None:
             return ""
         run, last = model.run, model.run.trace.passes[-1].end if model.run.trace.passes else None
-        size = f"{run.input_ops:,} → {count(last.ops, 'op')}" if last and run.is_traced else count(run.input_ops, "op")
+        size = (
+            f"{run.input_ops:,} → {counted(last.ops, 'op')}" if last and run.is_traced else counted(run.input_ops, "op")
+        )
         place = f"{title_of(run.job)} › {graph_name(model.shown_graph)[:60]}"
         return " · ".join(filter(None, [place, run.module.format.title, size, self._checks]))
 

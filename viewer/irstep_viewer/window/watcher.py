@@ -43,7 +43,7 @@ class Watcher(QObject):
 
     def _stamps(self) -> list[Stamp]:
         job = self._job
-        return [_stamp(file) for file in job.files if job.text is None or file != job.path] if job else []
+        return [_stamp(file) for file in job.files] if job else []
 
 
 def _stamp(file: str) -> Stamp:

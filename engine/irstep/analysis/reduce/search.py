@@ -90,7 +90,7 @@ class _Search:
 
 
 def _size(module: Module, source: Source) -> tuple[int, int, int, int]:
-    ops = sum(1 for _ in module.format.counted(module))
+    ops = module.size()
     computing = [op for op in module.ops() if not op.meaning.parameter]
     return ops, len(computing), sum(len(op.operands) for op in computing), len(source.text)
 

@@ -15,6 +15,7 @@ from irstep.formats.mindspore.meaning import meaning
 from irstep.formats.mindspore.outline import outline
 from irstep.formats.mindspore.walks import callee_of, results_first
 from irstep.ir import Block, Counts, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
+from irstep.words import shortened
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
@@ -85,7 +86,7 @@ class MindSporeFormat(Format):
             statement = printer.current_statement(op, syntax.parse(op.text))
             line = statement._replace(attributes="", types=None, comments="").text()
         line = " ".join(line.split())
-        return line if len(line) <= _LONGEST_SUMMARY else line[: _LONGEST_SUMMARY - 1] + "…"
+        return shortened(line, _LONGEST_SUMMARY)
 
     def detail(self, op: Operation) -> str:
         """The callee, or the variable that the op reads or writes."""

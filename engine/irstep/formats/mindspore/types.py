@@ -7,6 +7,7 @@ from itertools import groupby
 
 from irstep.formats.mindspore.syntax import split_list
 from irstep.ir import Kind, Value
+from irstep.words import counted
 
 _MEMORY, _IO = "<UMonad, NoShape>", "<IOMonad, NoShape>"
 MONADS = {"UMonad[U]": _MEMORY, "U": _MEMORY, "IOMonad[IO]": _IO, "IO": _IO}
@@ -75,7 +76,7 @@ def short(type: str) -> str:
         return f"{'ref ' * kind.startswith('Ref')}{_scalar(tensor[1])}[{sizes}]"
     if kind.startswith(("Tuple[", "List[")):
         count = sum(count for _, count in _items(kind))
-        return f"{count} item{'s' * (count != 1)}"
+        return counted(count, "item")
     return _SHORT.get(kind) or _scalar(kind.partition("[")[0])
 
 

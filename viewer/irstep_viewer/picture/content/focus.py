@@ -5,12 +5,12 @@ from heapq import nsmallest
 from itertools import islice
 
 from irstep.ir import Operation, Value
+from irstep.words import counted
 from irstep_viewer.picture.content.labels import folded_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, Frames, Unit, graph_of
 from irstep_viewer.picture.content.sketch import Item, sketch
 from irstep_viewer.picture.layout.rows import Sketch, assign_rows
-from irstep_viewer.picture.lettering import count
 from irstep_viewer.picture.metrics import measure
 
 _FEWEST_NODES = 8
@@ -147,9 +147,9 @@ def _summary(marks: Marks, folding: Folding) -> Sketch:
         units = sorted(by_name.values(), key=len, reverse=True)
         made = [folded_node(unit, marks) for unit in units[:_SUMMARY_KINDS]]
         if rest := [op for unit in units[_SUMMARY_KINDS:] for op in unit]:
-            made.append(folded_node(rest, marks, count(len(units) - _SUMMARY_KINDS, "other kind")))
+            made.append(folded_node(rest, marks, counted(len(units) - _SUMMARY_KINDS, "other kind")))
         for node in made:
-            node.frames = frames.summary(status, f"{count(sum(map(len, units)), 'op')} {status}")
+            node.frames = frames.summary(status, f"{counted(sum(map(len, units)), 'op')} {status}")
             node.badge = node.badge[:1] if status != "matched" else ""
             node.subtitle = "" if node.op else node.subtitle
             measure(node, 0, False)

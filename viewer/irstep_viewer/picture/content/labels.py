@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from irstep.ir import Block, Format, Kind, Operation, Value
+from irstep.words import counted
 from irstep_viewer.picture.content.marks import Facts, Marks
 from irstep_viewer.picture.content.nesting import Unit, constant_behind, side_of
-from irstep_viewer.picture.lettering import clip, clip_middle, count
+from irstep_viewer.picture.lettering import clip, clip_middle
 from irstep_viewer.picture.scene import Node
 
 _SIGNS = {"replaced": "−", "created": "+", "changed": "~"}
@@ -47,7 +48,7 @@ def folded_node(unit: Unit, marks: Marks, title: str = "") -> Node:
         node = Node(first.id, ids, first.name, f"{clip_middle(first.name, _TITLE)} × {len(unit):,}", names)
         _mark(node, first, marks)
     else:
-        node = Node(first.id, ids, "", clip_middle(title, _TITLE), count(len(unit), "op"))
+        node = Node(first.id, ids, "", clip_middle(title, _TITLE), counted(len(unit), "op"))
         if statuses := {marks.status[op] for op in unit if op in marks.status}:
             status = statuses.pop() if len(statuses) == 1 and all(op in marks.status for op in unit) else "changed"
             node.classes, node.side, node.badge = (status,), side_of(status), _SIGNS[status]
@@ -118,7 +119,7 @@ def _changes(op: Operation, marks: Marks) -> Iterator[str]:
             names = ([value.name if value.op else leaf_text(value, format) for value in pair] for pair in pairs)
             yield from (_arrow(was, now) for was, now in names if was != now)
         else:
-            yield f"{len(old):,} → {count(len(new), 'input')}"
+            yield f"{len(old):,} → {counted(len(new), 'input')}"
     if (block := marks.old_block.get(op)) and op.block:
         yield "moved" if block is op.block else _arrow(_place(block), _place(op.block))
     if was := marks.old_facts.get(op):
@@ -133,7 +134,7 @@ def _changes(op: Operation, marks: Marks) -> Iterator[str]:
             if was.attributes.get(key) != now.attributes.get(key):
                 yield f"{clip(key, 16)}: " + _arrow(was.attributes.get(key, "none"), now.attributes.get(key, "none"))
         if was.arguments != now.arguments:
-            yield f"{was.arguments:,} → {count(now.arguments, 'argument')}"
+            yield f"{was.arguments:,} → {counted(now.arguments, 'argument')}"
 
 
 def _place(block: Block) -> str:

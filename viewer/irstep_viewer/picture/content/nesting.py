@@ -8,8 +8,9 @@ from itertools import islice
 from typing import TypeAlias
 
 from irstep.ir import Block, Operation
+from irstep.words import counted
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.lettering import clip, count
+from irstep_viewer.picture.lettering import clip
 from irstep_viewer.picture.scene import Frame, View
 
 Scope: TypeAlias = tuple[str, ...]
@@ -136,7 +137,7 @@ class Frames:
         if group is not None:
             members, is_new = marks.module.groups[group], group in marks.regrouped
             classes = ("group", "created") if is_new else ("group",)
-            title = f"fused · {count(len(members), 'op')}"
+            title = f"fused · {counted(len(members), 'op')}"
             path = self._inside(path, ("group", group), title, classes, "after" if is_new else "both", ("group", group))
             frame = self.all[path[-1]]
             frame.members = frame.members or tuple(member.id for member in members)

@@ -7,13 +7,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from irstep.ir import Block, Kind, Operation, Value
+from irstep.words import counted
 from irstep_viewer.picture.content.chips import name_roles, operand_chips, users_chip
 from irstep_viewer.picture.content.labels import block_node, folded_node, op_node, value_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, Frames, Scope, Unit, side_of
 from irstep_viewer.picture.content.uses import Use, uses_from_outside, uses_of
 from irstep_viewer.picture.layout.rows import Sketch, assign_rows
-from irstep_viewer.picture.lettering import count
 from irstep_viewer.picture.metrics import measure
 from irstep_viewer.picture.scene import Chip, Edge, Node, View
 
@@ -106,7 +106,7 @@ class _Sketcher:
         uses = list(uses_of(first, marks))
         if first.regions and first not in self.frames.of_owner and len(inside := list(first.walk())) > 1:
             node.fold = first.id
-            node.chips.append(Chip(f"▸ {count(len(inside) - 1, 'op')}", "fold", (first.id,)))
+            node.chips.append(Chip(f"▸ {counted(len(inside) - 1, 'op')}", "fold", (first.id,)))
             self.holder.update(dict.fromkeys(inside, node))
             known = {use.value for use in uses}
             captured = uses_from_outside(inside[1:], set(inside), marks)
@@ -163,7 +163,7 @@ class _Sketcher:
             if block.id in self.nodes and block.region:
                 ends = (other.last for other in block.region.blocks if other.last and block in other.last.successors)
                 if far := [end.id for end in ends if end not in self.holder]:
-                    self.nodes[block.id].chips.append(Chip(f"↑ {count(len(far), 'jump')}", "far", tuple(far)))
+                    self.nodes[block.id].chips.append(Chip(f"↑ {counted(len(far), 'jump')}", "far", tuple(far)))
         if not self.marks.module.format.has_values:
             for op in (*(item.ops[0] for item, _ in self.items), *seams.below):
                 earlier, here = op.previous, op in self.holder

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from irstep.trace import Cursor
 from irstep.trace.sentences import summary_of
-from irstep_viewer.picture.lettering import count
+from irstep.words import counted
 
 ORIGINS = {"irstep": "", "observed": "observed between two dumps", "confirmed": "confirmed by the compiler's dump"}
 
@@ -20,7 +20,7 @@ def caption_of(cursor: Cursor) -> Caption:
     trace, module, record = cursor.trace, cursor.module, cursor.current_pass
     if cursor.step is None or record is None:
         name = PurePath(trace.source.file).name
-        size = count(sum(1 for _ in module.format.counted(module)), "op")
+        size = counted(module.size(), "op")
         return Caption(f"{name} after {record.name}" if record else name, f"{module.format.title} · {size}")
     title = f"Step {cursor.number:,} of {len(trace.steps):,}: {step_title(cursor)}"
     where = record.name if cursor.step.kind == "observed" else f"{record.name} › {cursor.step.rule}"

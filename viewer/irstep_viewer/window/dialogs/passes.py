@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractItemView, QDialog, QListWidget, QWidget
 from shiboken6 import isValid
 
 from irstep.rewrite import Options
-from irstep_viewer.picture.lettering import count
+from irstep.words import counted
 from irstep_viewer.window.state.experiments import snapshot_at
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.state.words import sentence
@@ -112,7 +112,7 @@ class PassDialog(QDialog):
 
     def _describe(self, name: str) -> None:
         if entry := self._entries.get(name):
-            self.about.setText(f"{sentence(entry.summary)} It has {count(entry.rules, 'rule')}.".strip())
+            self.about.setText(f"{sentence(entry.summary)} It has {counted(entry.rules, 'rule')}.".strip())
 
     def _run(self) -> None:
         """With nothing chosen yet, Run takes the pass under the cursor."""

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit
 
 from irstep.ir import Operation
-from irstep_viewer.picture.lettering import count
+from irstep.words import counted
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session
@@ -34,5 +34,5 @@ class GraphsPanel(Panel):
         self.list.mark(graphs.index(shown) if shown in graphs else None)
 
     def _row(self, graph: Operation) -> Row:
-        name, size = graph_name(graph), count(sum(1 for _ in graph.walk()) - 1, "op")
+        name, size = graph_name(graph), counted(sum(1 for _ in graph.walk()) - 1, "op")
         return Row(name, trailing=[(size, "muted")], tip=name, action=partial(self.model.open_graph, graph))

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit
 
 from irstep.trace import PassRecord
-from irstep_viewer.picture.lettering import count
+from irstep.words import counted
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.panels.op_chart import OpChart
 from irstep_viewer.window.state.breakpoints import Breakpoint
@@ -98,11 +98,13 @@ class StepsPanel(Panel):
         if index == 0:
             size: list[tuple[str, Tone]] = [("✗", "erased")] * (0 in self._failed)
             return Row(
-                "Input", trailing=[*size, (count(run.input_ops, "op"), "muted")], action=partial(self.model.seek, 0)
+                "Input", trailing=[*size, (counted(run.input_ops, "op"), "muted")], action=partial(self.model.seek, 0)
             )
         if index > len(self._outline):
             end = run.trace.passes[-1].end
-            return Row("Result", trailing=[(count(end.ops, "op"), "muted")] if end else (), action=self.model.seek_end)
+            return Row(
+                "Result", trailing=[(counted(end.ops, "op"), "muted")] if end else (), action=self.model.seek_end
+            )
         line = self._outline[index - 1]
         return self._step_row(line) if line.step else self._branch_row(line)
 
@@ -143,7 +145,7 @@ class StepsPanel(Panel):
         known = trust(record)
         trailing = _counts(ends[0].created, ends[0].erased) if ends else []
         if not trailing and record.steps:
-            trailing = [(count(len(record.steps), "step"), "muted")]
+            trailing = [(counted(len(record.steps), "step"), "muted")]
         if ends and ends[0].diagnostic:
             trailing.insert(0, ("failed", "erased"))
         elif any(number in record.steps for number in self._failed):

@@ -97,7 +97,7 @@ class Run:
             work = (self.job, planned.source, planned.history is not None)
             self._worker.submit(stream_trace, *work, on_replies=self._decode, on_end=self._end)
             module = read_for_good(planned.source)
-            ops = sum(1 for _ in module.format.counted(module))
+            ops = module.size()
             module.format.entry(module)  # slow the first time, where a function has thousands of arguments
         except Exception as error:
             self._post(partial(self._finish, Phase.FAILED, error_line(error)))

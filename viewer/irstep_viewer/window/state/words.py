@@ -5,7 +5,7 @@ from typing import NamedTuple
 from irstep.ir import Kind, Operation, Value
 from irstep.trace import PassRecord
 from irstep.trace.sentences import name_nodes, summary_of
-from irstep_viewer.picture.lettering import count
+from irstep.words import counted
 from irstep_viewer.window.state.model import Model
 from irstep_viewer.window.state.run import Phase, Run
 
@@ -31,10 +31,10 @@ def caption(model: Model) -> tuple[str, str]:
         title += {"error": " failed", "refusal": ": refused"}.get(cursor.step.kind, "")
         return title, summary_of(trace, cursor.module, cursor.number)
     if record is None:
-        return "Input", f"{count(run.input_ops, 'op')}. {_invitation(run)}"
+        return "Input", f"{counted(run.input_ops, 'op')}. {_invitation(run)}"
     assert record.end is not None
     if cursor.offset == len(trace.journal) and run.is_traced and trace.steps:
-        return "Result", f"{count(len(trace.steps), 'step')} took {run.input_ops:,} ops to {record.end.ops:,}."
+        return "Result", f"{counted(len(trace.steps), 'step')} took {run.input_ops:,} ops to {record.end.ops:,}."
     return f"After {record.name}", outcome(record)
 
 
@@ -58,7 +58,7 @@ def outcome(record: PassRecord) -> str:
     if not end.changed:
         return "It changed nothing."
     return (
-        f"{count(len(record.steps), 'step')} made {end.created:,} ops and erased {end.erased:,}, leaving {end.ops:,}."
+        f"{counted(len(record.steps), 'step')} made {end.created:,} ops and erased {end.erased:,}, leaving {end.ops:,}."
     )
 
 
@@ -86,7 +86,7 @@ def check_summary(run: Run) -> str:
     if steps and steps[-1].kind == "error":
         return f"a rule fails at step {len(steps):,}"
     if findings:
-        return f"no check fails; {count(len(findings), 'place')} not checked"
+        return f"no check fails; {counted(len(findings), 'place')} not checked"
     if len(steps) > 1:
         return f"all {len(steps):,} steps pass the checks"
     return "the step passes the checks" if steps else "the input passes the checks"
@@ -113,7 +113,7 @@ def call(op: Operation) -> str:
 
 def _invitation(run: Run) -> str:
     if steps := len(run.trace.steps):
-        return f"Press → for the first of {count(steps, 'step')}." if steps > 1 else "Press → for the only step."
+        return f"Press → for the first of {counted(steps, 'step')}." if steps > 1 else "Press → for the only step."
     if not (run.job.passes or run.expected_passes):
         return "Choose Run passes to step through rewrites."
     if not run.is_traced:

@@ -12,7 +12,7 @@ def write_outcomes(replica: Replica, first: Job, folder: Path) -> tuple[str, str
     """The files with the result of `first` and with that of the replica's trace; None if their text is equal."""
     cursor = replica.cursor
     cursor.seek_end()
-    texts = Plan(first, cursor.trace.source, "", [], None).finish().module.text(), cursor.module.text()
+    texts = Plan(first, cursor.trace.source).finish().module.text(), cursor.module.text()
     files = [str(folder / f"{name}{cursor.module.format.suffix}") for name in ("first run", "this run")]
     for file, text in zip(files, texts, strict=True):
         write_atomically(file, text)

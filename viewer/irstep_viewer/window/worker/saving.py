@@ -20,14 +20,14 @@ def write_pictures(replica: Replica, job: Job, out: str, graph: int | None, choi
         replica.cursor,
         out,
         graph=None if graph is None else replica.cursor.module.op(graph),
-        inputs=_inputs(job),
+        inputs=job.files,
         progress=lambda done, total: replica.report(f"step {done + 1:,} of {total:,}"),
         **choices,
     )
 
 
 def write_ir(replica: Replica, job: Job, out: str) -> None:
-    write_atomically(out, replica.cursor.module.text(), inputs=_inputs(job))
+    write_atomically(out, replica.cursor.module.text(), inputs=job.files)
 
 
 def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: bool) -> None:
@@ -41,9 +41,4 @@ def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: b
     traces = [replica.cursor.trace]
     if has_others:
         traces += plan(job).other_traces(replica.report, watch)
-    save(out, traces, inputs=_inputs(job))
-
-
-def _inputs(job: Job) -> list[str]:
-    """Pasted and reduced text has a name, but no file."""
-    return [file for file in job.files if job.text is None or file != job.path]
+    save(out, traces, inputs=job.files)

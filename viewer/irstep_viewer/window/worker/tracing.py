@@ -23,7 +23,7 @@ def read_for_good(source: Source) -> Module:
 
 def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> None:
     """Send each encoded event, then None, then each encoded finding. So no step waits for a check."""
-    planned = plan(job) if has_history else Plan(job, source, "", [], None)
+    planned = plan(job) if has_history else Plan(job, source)
     if planned.source != source:
         raise InputError(job.path, 1, "it changed while it was being read; reload it")
     verified = replace(source, stored_in="")  # a stored trace is verified once, on a module that has not seen its steps
@@ -34,6 +34,6 @@ def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> Non
             send(encode(event))
     send(None)
     Cursor(trace, module, len(trace.journal)).seek(0)
-    for event in Plan(replace(job, passes=(), check=True), verified, "", [], trace).events(module):
+    for event in Plan(replace(job, passes=(), check=True), verified, history=trace).events(module):
         if isinstance(event, Finding):
             send(encode(event))
