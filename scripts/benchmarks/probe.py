@@ -9,8 +9,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
+from tempfile import TemporaryDirectory
 
-from PySide6.QtCore import QEventLoop, QPoint, QPointF, Qt, QTimer
+from PySide6.QtCore import QEventLoop, QObject, QPoint, QPointF, QSettings, Qt, QTimer
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -21,16 +22,25 @@ from irstep_viewer.window.main_window import MainWindow
 
 _KEY_REPEAT = 0.033
 _SMALL_STEP = 50
+_WEIGH_EVERY = 0.2
 
 
-class Probe:
+class Probe(QObject):
     def __init__(self, window: MainWindow) -> None:
+        super().__init__()
         self.window, self.model, self.canvas = window, window.model, window.stage.canvas
-        self.painted_at = self.stall = self.megabytes = 0.0
-        self.canvas.painted.connect(lambda: setattr(self, "painted_at", time.perf_counter()))
+        self.painted_at = self.stall = self.megabytes = self.weighed_at = 0.0
+        self.late = 0.0
+        """By how long the last pause overran. The next input would have waited so long for work in the background."""
+        # Queued, so that the panels' share of the frame and its way to the screen count too.
+        self.canvas.shown.connect(self.note_frame, Qt.ConnectionType.QueuedConnection)
+        window.activateWindow()  # keys go to the active window, and Xvfb has no window manager
         self.wait(
             lambda: bool(self.painted_at and self.model.run and not self.model.run.busy and not window.session.activity)
         )
+
+    def note_frame(self) -> None:
+        self.painted_at = time.perf_counter()
 
     def wait(self, done: Callable[[], bool]) -> None:
         """Run the event loop, and note its longest silence."""
@@ -39,7 +49,8 @@ class Probe:
         def tick() -> None:
             nonlocal last
             self.stall, last = max(self.stall, time.perf_counter() - last), time.perf_counter()
-            self.megabytes = max(self.megabytes, _peak_megabytes("self")) if last % 0.1 < 0.002 else self.megabytes
+            if last > self.weighed_at + _WEIGH_EVERY:
+                self.megabytes, self.weighed_at = max(self.megabytes, _peak_megabytes("self")), last
             if done():
                 loop.quit()
 
@@ -51,13 +62,17 @@ class Probe:
     def pause(self, seconds: float) -> None:
         end = time.perf_counter() + seconds
         self.wait(lambda: time.perf_counter() > end)
+        self.late = time.perf_counter() - end
 
     def until_painted(self, action: Callable[[], object]) -> float:
         start = time.perf_counter()
         action()
-        self.wait(lambda: self.painted_at > start or time.perf_counter() > start + 10)
+        self.wait(lambda: self.painted_at > start or time.perf_counter() > start + 3)
+        if self.painted_at < start:
+            raise TimeoutError(f"nothing was painted after {action}")
+        seconds = self.painted_at - start + self.late
         self.pause(_KEY_REPEAT)
-        return self.painted_at - start if self.painted_at > start else 10
+        return seconds
 
     def until_handled(self, action: Callable[[], object]) -> float:
         start = time.perf_counter()
@@ -80,7 +95,9 @@ class Probe:
             found[view] = quantiles(times, n=20)[-1]
         largest = sizes.index(max(sizes)) + 1
         self.until_painted(partial(model.seek, largest - 1))
-        found["largest"] = self.until_painted(model.forward)
+        onto = self.until_painted(model.forward)
+        self.until_painted(model.forward)
+        found["largest"] = max(onto, self.until_painted(model.back))
         places = chance.sample(range(1, len(sizes)), 15)
         found["seek"] = median(self.until_painted(partial(model.seek, number)) for number in places)
         self.until_painted(partial(model.seek, 1))
@@ -109,7 +126,7 @@ class Probe:
 
         for clicks in [-1] * 45 + [1] * 45:
             for action in (drag, drag, drag, drag, partial(turn, clicks)):
-                frames.append(self.until_handled(action))
+                frames.append(self.late + self.until_handled(action))
                 self.pause(0.016)
         return {"frame": quantiles(frames, n=20)[-1], "stall": self.stall, "megabytes": self.megabytes}
 
@@ -134,4 +151,6 @@ def _drive() -> None:
 
 application = QApplication([])
 QTimer.singleShot(0, _drive)
-launch(Job(path=sys.argv[2], passes=tuple(sys.argv[3:])))
+with TemporaryDirectory() as settings:  # the user's arrangement neither counts nor changes
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
+    launch(Job(path=sys.argv[2], passes=tuple(sys.argv[3:])))
