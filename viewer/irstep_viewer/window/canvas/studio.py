@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
 from typing import NamedTuple
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 
 from irstep.ir import Operation, Value
 from irstep.trace import Cursor
@@ -75,6 +74,14 @@ class Subject:
         return [band for band in dict.fromkeys(map(self.band_of, nodes)) if band is not None]
 
 
+class _Bell(QObject):
+    rung = Signal()
+
+
+_LAID_OUT = _Bell()
+"""What layout threads signal on. It outlives every studio: a signal on an object that Qt is deleting is a crash."""
+
+
 class Studio(QObject):
     """Sketches on the caller's thread, which owns the IR, and leaves Graphviz to another."""
 
@@ -89,6 +96,7 @@ class Studio(QObject):
         self._bands: OrderedDict[Hashable, Band] = OrderedDict()
         self._pending: dict[Hashable, tuple[Draft, Future[list[float]]]] = {}
         self._pool = ThreadPoolExecutor(1, "layout")
+        _LAID_OUT.rung.connect(self.ready, Qt.ConnectionType.QueuedConnection)
 
     def serves(self, cursor: Cursor) -> bool:
         return cursor is self.cursor and cursor.trace is self.trace and cursor.module is self.module
@@ -167,11 +175,7 @@ class Studio(QObject):
         else:
             future = self._pool.submit(columns, draft.grid)
             self._pending[key] = draft, future
-            future.add_done_callback(self._announce)
-
-    def _announce(self, _: Future[list[float]]) -> None:
-        with suppress(RuntimeError):  # Qt may have deleted this object meanwhile
-            self.ready.emit()
+            future.add_done_callback(lambda _: _LAID_OUT.rung.emit())
 
     def _collect(self) -> None:
         for key, (draft, future) in list(self._pending.items()):
