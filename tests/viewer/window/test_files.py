@@ -202,3 +202,4 @@ def test_a_run_that_stopped_in_type_inference_opens_on_the_failing_call(user, tm
     )
     user.open(dumps)
     assert user.window.stage.title.text() == "The compiler's error"
+    assert sum(row.startswith("type_error.py:") for row in user.rows("Rule")) == 2, "the outermost frame has no line"

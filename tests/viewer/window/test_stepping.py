@@ -108,3 +108,22 @@ def test_theme_and_arrangement_are_remembered(new_user, negations):
     second.settle()
     assert second.model.run.job.path == str(negations)
     assert [title for title, dock in second.window.docks.by_title.items() if dock.isHidden()] == ["Graphs"]
+
+
+def test_a_step_that_widens_a_small_graph_stays_in_view(user):
+    user.open(EXAMPLES[0].path.with_name("mindspore_switch_call.ir"), "switch_call_monad_eliminate")
+    canvas = user.window.stage.canvas
+    user.wait(lambda: canvas.scene().nodes)
+    user.press("Right")
+    change = user.model.change
+    user.wait(lambda: canvas.box_of(change.created[0]))
+    assert all(
+        0 <= box.left < box.right <= canvas.width() for box in map(canvas.box_of, change.created + change.erased)
+    )
+
+
+def test_the_keyboard_enters_a_panel_on_its_first_link(user, negations):
+    user.open(negations)
+    user.model.select([user.op("%2").id])
+    user.press("Ctrl+4", "Return")
+    assert [op.label for op in user.model.selected] == ["%1"]

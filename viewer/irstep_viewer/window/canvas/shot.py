@@ -74,6 +74,8 @@ class Shot:
         if scale is not None and outline is None:
             best = max(fitting_scale(strip.box, self.screen), _LEGIBLE_SCALE)
             scale = scale if len(shared) >= _FEWEST_SHARED and _STEADY_SCALE * best <= scale <= best else None
+        elif scale is not None and strip.count == 1 and not goal.stay and goal.node is None:
+            scale = self._scale_for_marks(scale)
         if scale is None:
             self._open()
         elif shared:
@@ -124,6 +126,12 @@ class Shot:
             scale = _LEGIBLE_SCALE if is_focus else across
             camera = Camera(scale).pinned(self._marked(scale).centre, screen.centre)
             self.camera = camera if strip.bands[0].number else camera.showing(strip.box, screen)
+
+    def _scale_for_marks(self, scale: float) -> float:
+        """Smaller, if that brings all of a step into view and leaves it legible."""
+        boxes = [box for node, box in self.strip.nodes() if _is_marked(node)]
+        fitting = fitting_scale(around(boxes).grown(_MARGIN), self.screen) if boxes else 1
+        return min(scale, fitting) if _LEGIBLE_SCALE <= fitting < 1 else scale
 
     def _show_marks(self) -> None:
         if self.subject.outline is None:

@@ -72,7 +72,8 @@ class TextPanel(Panel):
         self._place_switch()
 
     def _place_switch(self) -> None:
-        self._switch.move(self.width() - self._switch.width() - 16, 5)
+        """At the bottom, where most steps leave room."""
+        self._switch.move(self.width() - self._switch.width() - 16, self.height() - self._switch.height() - 14)
 
 
 class TextView(QAbstractScrollArea):

@@ -64,7 +64,8 @@ class RulePanel(ListPanel):
             rows = [
                 Row(p.message, sign="✗", lead_tone="erased", action=partial(show, p)) for p in complaints[:_MOST_ROWS]
             ]
-            return section("The compiler's error", rows) + section("Source", source_rows(ops, _MOST_IN_A_ROLE))
+            frames = [row for op in ops[:_MOST_ROWS] for row in source_rows([op], 1)]
+            return section("The compiler's error", rows) + section("Source", frames)
         keys = [Row(meaning, tone="muted", trailing=[(key, "text")]) for key, meaning in _KEYS]
         return [heading("Input"), remark("Take a step to see here what matched, and why."), *section("Keys", keys)]
 
@@ -132,4 +133,5 @@ class RulePanel(ListPanel):
 def _text_rows(text: str) -> list[Row]:
     """The end of a traceback or a diagnostic. The lines that only point at a column are left out, since rows wrap."""
     lines = [line.strip() for line in text.splitlines() if line.strip(" ^~")]
-    return [Row(line, "code", "erased" if line is lines[-1] else "text") for line in lines[-_MOST_TEXT_LINES:]]
+    causes = [line for line in lines if ": error: " in line] or lines[-1:]
+    return [Row(line, "code", "erased" if line in causes else "text") for line in lines[-_MOST_TEXT_LINES:]]

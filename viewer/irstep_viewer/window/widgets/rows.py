@@ -7,6 +7,7 @@ from html import escape
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QPoint, Qt
 from PySide6.QtGui import (
     QContextMenuEvent,
+    QFocusEvent,
     QGuiApplication,
     QKeyEvent,
     QKeySequence,
@@ -34,6 +35,9 @@ class Rows:
 
     count: int
     make: Callable[[int], Row]
+
+
+_LEADING_ROWS = 10
 
 
 class _Model(QAbstractListModel):
@@ -178,6 +182,13 @@ class RowList(QTableView):
             QGuiApplication.clipboard().setText(self._model.row(index).text)
         else:
             super().keyPressEvent(event)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """The keyboard starts on the first row that leads somewhere, not on a heading."""
+        if not self.currentIndex().isValid():
+            rows = map(self._model.row, range(min(self._model.rows.count, _LEADING_ROWS)))
+            self.setCurrentIndex(self._model.index(next((at for at, row in enumerate(rows) if row.action), 0)))
+        super().focusInEvent(event)
 
     def keyboardSearch(self, search: str) -> None:
         """Letters are the window's keys."""
