@@ -22,8 +22,10 @@ def operand_chips(uses: Sequence[tuple[Use, bool]], side: View, marks: Marks, fo
     hidden = [use for use, drawn in uses if not drawn or use.kind == "unresolved"]
     if not hidden:
         return []
-    most = _MOST_CAPTURES if hidden[-1].kind == "capture" else _MOST_OF_MANY if hidden[0].index is None else _MOST_CHIPS
-    if len(uses) <= most and hidden[0].index is not None and marks.module.format.has_values:
+    most = (
+        _MOST_CAPTURES if hidden[-1].kind == "capture" else _MOST_OF_MANY if hidden[0].operand is None else _MOST_CHIPS
+    )
+    if len(uses) <= most and hidden[0].operand is not None and marks.module.format.has_values:
         places = [(use, drawn) for use, drawn in uses if use in hidden or _keeps_place(use, side)]
         return [_chip(use, side, marks, folding) if use in hidden else Chip("", "wired") for use, _ in places]
     if len(hidden) <= most:
@@ -49,12 +51,12 @@ def users_chip(users: Collection[Operation], has_edges: bool) -> Chip:
 
 
 def _keeps_place(use: Use, side: View) -> bool:
-    return use.index is not None and use.index >= 0 and (use.side != "before" or side == "before")
+    return use.operand is not None and use.operand >= 0 and (use.side != "before" or side == "before")
 
 
 def _chip(use: Use, node_side: View, marks: Marks, folding: Folding) -> Chip:
     value = use.value
-    chip = Chip("", "leaf", (_target(value),), use.index, "both" if use.side == node_side else use.side)
+    chip = Chip("", "leaf", (_target(value),), use.operand, "both" if use.side == node_side else use.side)
     if value.kind is Kind.UNRESOLVED:
         chip.kind, chip.text = "unresolved", f"{short_name(value)} ?"
         chip.targets = tuple(map(_target, value.candidates[:_MOST_TARGETS])) or chip.targets

@@ -12,6 +12,7 @@ from irstep_viewer.picture.content.nesting import Folding, Frames, Unit, graph_o
 from irstep_viewer.picture.content.sketch import Item, sketch
 from irstep_viewer.picture.layout.rows import Sketch, assign_rows
 from irstep_viewer.picture.metrics import measure
+from irstep_viewer.picture.scene import Node
 
 _FEWEST_NODES = 8
 _NEIGHBOURS = 4
@@ -139,7 +140,7 @@ def _first(ops: set[Operation], most: int) -> list[Operation]:
 
 def _summary(marks: Marks, folding: Folding) -> Sketch:
     """For a step that is too large to draw: its ops by kind, under what became of them."""
-    frames, nodes, below = Frames(None, marks, folding), [], list[tuple[int, int]]()
+    frames, nodes, below = Frames(None, marks, folding), list[Node](), list[tuple[int, int]]()
     kinds: dict[str, dict[str, Unit]] = {"replaced": {}, "created": {}, "changed": {}, "matched": {}}
     for op in marks.lit:
         kinds[marks.status.get(op, "matched")].setdefault(op.name, []).append(op)

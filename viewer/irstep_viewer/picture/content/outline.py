@@ -35,6 +35,7 @@ class Outline:
     def __init__(self, cursor: Cursor, graph: Operation, folding: Folding, scopes: Scopes | None = None) -> None:
         self.graph, self.folding = graph, folding
         self._cursor = cursor
+        self._offset = cursor.offset
         self._scopes = scopes if folding.scopes else None
         self._list()
 

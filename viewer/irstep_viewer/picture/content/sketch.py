@@ -123,19 +123,19 @@ class _Sketcher:
     def _wire(self, use: Use, node: Node) -> list[Edge]:
         """The edges that would show a use: one, or one for each candidate."""
         value, edges = use.value, []
-        if self.folding.leaves and value.kind in (Kind.ARGUMENT, Kind.LITERAL) and use.index is not None:
-            return [self._edge(self._value_node(value, node).key, node.key, use.classes, use.side, use.index)]
+        if self.folding.leaves and value.kind in (Kind.ARGUMENT, Kind.LITERAL) and use.operand is not None:
+            return [self._edge(self._value_node(value, node).key, node.key, use.classes, use.side, use.operand)]
         for source in use.sources if use.kind != "capture" else ():
             holder = self.holder.get(source)
             if holder is None:
-                if use.index is not None and source in self.seams.above and self._op(node) in self.seams.first:
-                    edges.append(self._edge(source.id, node.key, use.classes, use.side, use.index))
+                if use.operand is not None and source in self.seams.above and self._op(node) in self.seams.first:
+                    edges.append(self._edge(source.id, node.key, use.classes, use.side, use.operand))
             elif use.kind == "callee" and source in self.frames.of_owner:
                 # The chip names the callee. An arrow round the frames is worth its room only for a call that is news.
                 if use.side != "both":
                     self._edge(node.key, source.id, (*use.classes, "call"), use.side)
             else:
-                edges.append(self._edge(holder.key, node.key, use.classes, use.side, use.index))
+                edges.append(self._edge(holder.key, node.key, use.classes, use.side, use.operand))
         return edges
 
     def _wire_exits(self) -> None:
@@ -143,7 +143,7 @@ class _Sketcher:
             for use in uses_of(user, self.marks):
                 for source in use.sources:
                     if source in self.seams.last:
-                        self._edge(source.id, user.id, use.classes, use.side, use.index)
+                        self._edge(source.id, user.id, use.classes, use.side, use.operand)
 
     def _wire_control_flow(self) -> None:
         seams, in_block = self.seams, dict[Block | None, list[Node]]()

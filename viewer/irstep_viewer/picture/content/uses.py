@@ -14,8 +14,8 @@ _STATUS = {"before": ("replaced",), "after": ("created",), "both": ()}
 
 class Use(NamedTuple):
     value: Value
-    index: int | None
-    """None where the user is one of several ops in the node."""
+    operand: int | None
+    """Its index; None where the user is one of several ops in the node."""
     side: View
     kind: str
     """`effect`, `control`, `callee`, `unresolved`, `capture` (it flows into a loop), or empty for data."""
