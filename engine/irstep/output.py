@@ -5,20 +5,30 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from pkgutil import resolve_name
 
 from irstep.errors import IrstepError
 
 StrPath = str | os.PathLike[str]
 
+_COMPRESSORS = {
+    ".gz": "gzip:compress",
+    ".xz": "lzma:compress",
+    ".bz2": "bz2:compress",
+    ".zst": "irstep.zstd:zstd.compress",
+}
+
 
 def write_atomically(path: StrPath, content: str | bytes, *, inputs: Iterable[StrPath | None] = ()) -> None:
-    """Write text as UTF-8, or bytes, to a file that is none of the `inputs`.
+    """Write text as UTF-8, or bytes, to a file that is none of the `inputs`, compressed if its suffix says so.
 
     A symbolic link is written through. `-`, a pipe or a device cannot be replaced, and is written as a stream.
     """
     data = content.encode() if isinstance(content, str) else content
     protect(path, inputs)
     target = Path(path)
+    if compressor := _COMPRESSORS.get(target.suffix.lower()):
+        data = resolve_name(compressor)(data)
     try:
         if (descriptor := _standard_stream(path)) is not None:
             with open(descriptor, "wb", closefd=False) as stream:

@@ -79,7 +79,7 @@ def real_run() -> Iterator[Row]:
     sizes = {file: file.stat().st_size for file in run.rglob("*.ir")}
     largest = first_picture(max(sizes, key=sizes.__getitem__))
     yield at_most_times("First picture of a run of 440 dumps", first_picture(run), "its largest", largest, 1.5)
-    every_series = "main = plan(Job(path=path)); cursors = [each.finish() for each in (main, *main.others())]"
+    every_series = "main = plan(Job(path=path)); traces = [main.finish().trace, *main.other_traces(sys.exit)]"
     ours, theirs = (
         timed("from irstep.jobs import Job, plan", every_series, run),
         timed(_CANON, _EVERY_DUMP, run, runs=2),

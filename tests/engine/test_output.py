@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from xopen import xopen
 
 from irstep.errors import IrstepError
 from irstep.output import write_atomically, write_directory
@@ -95,3 +96,12 @@ def test_a_directory_appears_whole_or_not_at_all(tmp_path):
     assert not list(tmp_path.iterdir())
     write_directory(tmp_path / "new" / "steps", [("a", "1"), ("b", "2")])
     assert {file.name: file.read_text() for file in tmp_path.glob("*/*/*")} == {"a": "1", "b": "2"}
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".xz", ".bz2", ".zst"])
+def test_a_name_that_says_compressed_is(tmp_path, suffix):
+    path = tmp_path / f"out.ir{suffix}"
+    write_atomically(path, "text " * 1000)
+    assert path.stat().st_size < 200
+    with xopen(path) as stream:
+        assert stream.read() == "text " * 1000
