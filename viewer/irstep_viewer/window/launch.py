@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from contextlib import ExitStack, suppress
+from importlib import import_module
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -33,9 +34,11 @@ def launch(job: Job | None, step: int | None = None, screenshot: str | None = No
         start_layout()
         session = Session()
         cleanup.callback(session.close)
-        if job is not None:
-            session.open(_repeatable(job, session), step or 0)
         try:
+            # PySide walks sys.modules as it starts, and aborts if the reading thread imports anything meanwhile.
+            import_module("PySide6")
+            if job is not None:
+                session.open(_repeatable(job, session), step or 0)
             from PySide6.QtWidgets import QApplication
         except ImportError as error:
             print(advice(str(error)), file=sys.stderr)
