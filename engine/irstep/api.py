@@ -29,8 +29,9 @@ def load(
     return _opened(Job(path=fspath(path), series=series, snapshot=snapshot, first_ir=first, check=check))
 
 
-def parse(text: str) -> Cursor:
-    """As `load`, for the text of an IR or a log."""
+def parse(ir: object) -> Cursor:
+    """As `load`, for the text of an IR or a log; or for a program that gives its text by `as_text()` or `str()`."""
+    text = ir.as_text() if hasattr(ir, "as_text") else str(ir)
     return _opened(Job(path="<text>", text=text))
 
 
