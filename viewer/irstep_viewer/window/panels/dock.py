@@ -78,7 +78,7 @@ class Dock(QDockWidget):
         elif Topic.TRACE in changed:
             if not self._timer.isActive():
                 self._timer.start(_STREAM_MS)
-        elif self.panel.patient and Topic.PLACE in changed:
+        elif Topic.PLACE in changed and self.panel.patient:
             self._timer.start(_PAUSE_MS)
         else:
             self.refresh()
