@@ -202,3 +202,14 @@ def test_any_graph_is_tidy_and_honest_at_any_step(size, reach, random, passes):
         scene = draw(cursor, whole=whole)
         assert_tidy(scene)
         assert_honest(scene, cursor.module)
+
+
+def test_every_operand_of_a_wide_op_is_an_edge_or_a_chip_or_counted():
+    names = [f"%{number}" for number in range(300)]
+    lines = [f'{name} = "test.make"(%a) : (f32) -> f32' for name in names]
+    lines.append(f'%all = "test.gather"({", ".join(names)}) : ({", ".join(["f32"] * 300)}) -> f32')
+    scene = draw(traced("func.func @f(%a: f32) -> f32 {\n" + "\n".join(lines) + "\nreturn %all : f32\n}\n"), whole=True)
+    node = node_named(scene, "%all")
+    *named, more = (chip for chip in node.chips if chip.kind in ("far", "more"))
+    drawn = sum(edge.target == node.key for edge in scene.edges)
+    assert drawn and more.text == f"↑ {300 - drawn - len(named)} more"

@@ -83,8 +83,8 @@ class MindSporeFormat(Format):
         if op.regions:
             line = f"subgraph {op.label}({', '.join(value.name for value in op.blocks[0].arguments)})"
         else:
-            statement = printer.current_statement(op, syntax.parse(op.text))
-            line = statement._replace(attributes="", types=None, comments="").text()
+            bare = syntax.parse(op.text)._replace(attributes="", types=None, comments="")
+            line = printer.current_statement(op, bare, most=_LONGEST_SUMMARY // len(", ")).text()
         line = " ".join(line.split())
         return shortened(line, _LONGEST_SUMMARY)
 

@@ -20,10 +20,11 @@ def fill_call(op: Operation) -> str:
     return op.text if current == written else current.text()
 
 
-def current_statement(op: Operation, written: Statement) -> Statement:
+def current_statement(op: Operation, written: Statement, most: int | None = None) -> Statement:
+    """With `most`, the operands after so many are left out."""
     tokens = written.tokens()
     kept = tokens if len(tokens) == len(op.operands) else [None] * len(op.operands)
-    spelled = [_respell(token, value, op) for token, value in zip(kept, op.operands, strict=True)]
+    spelled = [_respell(token, value, op) for token, value in zip(kept, op.operands[:most], strict=False)]
     result = op.results[0] if op.results else None
     return Statement(
         written.indent,

@@ -32,7 +32,11 @@ def operand_chips(uses: Sequence[tuple[Use, bool]], side: View, marks: Marks, fo
         return [_chip(use, side, marks, folding) for use in hidden]
     telling = set(nsmallest(most - 1, hidden, key=lambda use: (use.side == side, use.value not in marks.roles)))
     rest = [use for use in hidden if use not in telling]
-    more = Chip(f"↑ {len(rest):,} more", "more", tuple(_target(use.value) for use in rest[:_MOST_TARGETS]))
+    more = Chip(
+        f"↑ {sum(use.operands for use in rest):,} more",
+        "more",
+        tuple(_target(use.value) for use in rest[:_MOST_TARGETS]),
+    )
     return [*(_chip(use, side, marks, folding) for use in hidden if use in telling), more]
 
 

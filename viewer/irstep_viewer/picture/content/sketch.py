@@ -57,6 +57,8 @@ class _Sketcher:
         """The node that shows or hides each op."""
         self.below: list[tuple[int, int]] = []
         self.items = [(item, self._add(item)) for item in items]
+        self.near = {*self.holder, *seams.above}
+        """The ops from which an edge can be drawn."""
         self.uses: dict[int, list[tuple[Use, list[Edge]]]] = {}
 
     def finish(self) -> Sketch:
@@ -103,7 +105,7 @@ class _Sketcher:
         first, marks = item.ops[0], self.marks
         if "folded" in node.classes:
             return list(uses_from_outside(item.ops, set(item.ops), marks))
-        uses = list(uses_of(first, marks))
+        uses = list(uses_of(first, marks, None if self.folding.leaves else self.near))
         if first.regions and first not in self.frames.of_owner and len(inside := list(first.walk())) > 1:
             node.fold = first.id
             node.chips.append(Chip(f"▸ {counted(len(inside) - 1, 'op')}", "fold", (first.id,)))
@@ -140,7 +142,7 @@ class _Sketcher:
 
     def _wire_exits(self) -> None:
         for user in self.seams.below:
-            for use in uses_of(user, self.marks):
+            for use in uses_of(user, self.marks, self.seams.last):
                 for source in use.sources:
                     if source in self.seams.last:
                         self._edge(source.id, user.id, use.classes, use.side, use.operand)

@@ -1,6 +1,6 @@
 """What flows into a node, on each side of the step."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from irstep_viewer.picture.content.nesting import side_of
 from irstep_viewer.picture.scene import View
 
 _STATUS = {"before": ("replaced",), "after": ("created",), "both": ()}
+_MOST_FAR = 48
+"""More than a node's chips and their menu can name."""
 
 
 class Use(NamedTuple):
@@ -19,6 +21,8 @@ class Use(NamedTuple):
     side: View
     kind: str
     """`effect`, `control`, `callee`, `unresolved`, `capture` (it flows into a loop), or empty for data."""
+    operands: int = 1
+    """How many it stands for."""
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -31,15 +35,23 @@ class Use(NamedTuple):
         return [value.owner for value in values if isinstance(value.owner, Operation)]
 
 
-def uses_of(op: Operation, marks: Marks) -> Iterator[Use]:
-    """Links, then operands, in order; what an operand was comes just before what it is."""
+def uses_of(op: Operation, marks: Marks, near: Container[object] | None = None) -> Iterator[Use]:
+    """Links, then operands, in order; what an operand was comes just before what it is.
+
+    Of a wide op, the later operands that are unchanged, unmarked and not defined `near` become one last use.
+    """
     format, side = marks.module.format, side_of(marks.status.get(op))
     old = marks.inputs_before(op)
     for are_links, before, after in ((True, old.links, op.links), (False, old.operands, op.operands)):
         if side != "both":
             before = after = before if side == "before" else after
         kept = set(before).intersection(after) if len(before) != len(after) else ()
+        far: list[int] = []
         for index, (was, now) in enumerate(zip_longest(before, after)):
+            if near is not None and was is now and now.owner not in near and _is_ordinary(now, marks):
+                far.append(index)
+                if len(far) > _MOST_FAR:
+                    continue
             sides: list[tuple[Value, View]] = []
             if was is not now and was is not None and was not in kept:
                 sides.append((was, "before"))
@@ -49,6 +61,8 @@ def uses_of(op: Operation, marks: Marks) -> Iterator[Use]:
                 is_control = are_links and index < len(op.links) and format.link_role(op, index) == "control"
                 kind = "control" if is_control else _kind(value, marks)
                 yield Use(value, ~index if are_links else index, value_side, kind)
+        if len(far) > _MOST_FAR:
+            yield Use(after[far[-1]], far[-1], side, "", len(far) - _MOST_FAR)
 
 
 def uses_from_outside(ops: Collection[Operation], inside: Collection[Operation], marks: Marks) -> Iterator[Use]:
@@ -63,6 +77,10 @@ def uses_from_outside(ops: Collection[Operation], inside: Collection[Operation],
         if value.owner not in inside:
             stays = value in kept or (value in before and value in after)
             yield Use(value, None, "both" if stays else "before" if value in before else "after", _kind(value, marks))
+
+
+def _is_ordinary(value: Value, marks: Marks) -> bool:
+    return not (value.candidates or value in marks.roles or value in marks.blamed)
 
 
 def _kind(value: Value, marks: Marks) -> str:

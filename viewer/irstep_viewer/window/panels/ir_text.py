@@ -28,6 +28,7 @@ from irstep_viewer.window.widgets.controls import button, column
 _GUTTER = 26
 _LINES_ABOVE = 2
 _BAR_STEPS = 10_000
+_QUICKLY_PRINTED = 400
 _SIGNS = {"created": "+", "erased": "−", "changed": "~"}
 _SYNTAX = re.compile(
     r"(?P<muted>^\s*(?:#\s|//|: \().*|\bloc\(.*|\bmetadata=.*)|(?P<matched_text>\"[^\"]*\")"
@@ -51,6 +52,12 @@ class TextPanel(Panel):
         self._switch.setParent(self.text)
         self.setLayout(column(self.text))
         self.setFocusProxy(self.text)
+
+    @property
+    def patient(self) -> bool:  # type: ignore[override]
+        """Printing thousands of ops, or of operands, takes longer than a frame."""
+        change, module = self.model.change, self.model.cursor.module
+        return sum(map(len, change)) + sum(len(module.op(id).operands) for id in change.changed) > _QUICKLY_PRINTED
 
     def toggle_whole(self) -> None:
         self.text.wants_whole = not self.text.wants_whole
