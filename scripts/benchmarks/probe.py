@@ -87,8 +87,8 @@ class Probe(QObject):
         for view, action in (("Whole graph", "whole"), ("Focus", "focus")):
             self.window.menus.actions[action].trigger()
             times = []
-            for start in (1, len(sizes) // 3, len(sizes) * 2 // 3):
-                self.until_painted(partial(model.seek, start))
+            for first in (1, len(sizes) // 3, len(sizes) * 2 // 3):
+                self.until_painted(partial(model.seek, first))
                 for key in [Qt.Key.Key_Right] * 40 + [Qt.Key.Key_Left] * 20:
                     seconds = self.until_painted(partial(QTest.keyClick, self.canvas, key))
                     times += [seconds] * (sizes[model.cursor.number - 1] <= _SMALL_STEP)
