@@ -127,3 +127,15 @@ def test_the_keyboard_enters_a_panel_on_its_first_link(user, negations):
     user.model.select([user.op("%2").id])
     user.press("Ctrl+4", "Return")
     assert [op.label for op in user.model.selected] == ["%1"]
+
+
+def test_a_long_line_at_the_bottom_does_not_make_the_scroll_bar_flicker(user):
+    lines = [f'  %{n} = arith.negf %a {{tag = "{"x" * 300 * (n == 9)}"}} : f32' for n in range(12)]
+    user.open("long.mlir", text="\n".join(["func.func @f(%a: f32) {", *lines, "  return", "}"]))
+    text = user.panel("IR text").text
+    ranges = []
+    text.horizontalScrollBar().rangeChanged.connect(lambda low, high: ranges.append(high))
+    for height in range(170, 240, 3):
+        text.setFixedHeight(height)
+        user.qtbot.wait(2)
+    assert len(ranges) in (1, 2) and ranges[-1] > 0
