@@ -46,19 +46,37 @@ class _Run:
 
 
 def split_log(log: TextFile, text: str, first: TextFile | None) -> list[Series]:
-    runs: list[_Run] = []
     # A pass manager whose printing was switched on twice prints each dump twice.
     repeats = groupby(_dumps(log, text), key=attrgetter("is_before", "name", "target", "text"))
-    dumps = [list(same)[-1] for _, same in repeats]
-    if first and dumps and not dumps[0].is_before:
-        runs.append(_Run(first, len(text), first.read()))
+    dumps, nested = _set_nested_apart([list(same)[-1] for _, same in repeats])
+    begun = [_Run(first, len(text), first.read())] if first and dumps and not dumps[0].is_before else []
+    runs = _follow(log, dumps, begun) + _follow(log, nested, [])
+    series = [Series(f"program {n}", "pir", run.first, run.passes, run.cut_off) for n, run in enumerate(runs, 1)]
+    return [one for one, _ in sorted(zip(series, runs, strict=True), key=lambda pair: -pair[1].size)]
+
+
+def _set_nested_apart(dumps: list[_Dump]) -> tuple[list[_Dump], list[_Dump]]:
+    """Constant folding lowers and runs small programs of its own, between the two dumps of its pass."""
+    outer: list[_Dump] = []
+    nested: list[_Dump] = []
+    opened = 0
+    for dump in dumps:
+        if dump.name != _LOWERING:
+            if opened and _are_sides(outer[opened - 1], dump):
+                nested += outer[opened:]
+                del outer[opened:]
+            opened = len(outer) + 1
+        outer.append(dump)
+    return outer, nested
+
+
+def _follow(log: TextFile, dumps: list[_Dump], runs: list[_Run]) -> list[_Run]:
     for previous, dump, following in zip([None, *dumps], dumps, [*dumps[1:], None], strict=False):
         _add(runs, dump, previous, following)
         if dump.text is None and runs:
             cause = f"the dump {'before' if dump.is_before else 'after'} {dump.name} is cut off"
             runs[-1].cut_off = log.file, dump.last_line, cause
-    series = [Series(f"program {n}", "pir", run.first, run.passes, run.cut_off) for n, run in enumerate(runs, 1)]
-    return [one for one, _ in sorted(zip(series, runs, strict=True), key=lambda pair: -pair[1].size)]
+    return runs
 
 
 def _add(runs: list[_Run], dump: _Dump, previous: _Dump | None, following: _Dump | None) -> None:

@@ -94,3 +94,13 @@ def test_another_program_starts_another_series():
 def test_a_program_is_no_log_and_a_log_no_program():
     assert split(PIR) == []
     assert not FORMAT.recognizes(PIR + dump("before", "a"))
+
+
+def test_a_program_that_a_pass_lowers_on_the_side_does_not_cut_the_run():
+    other = PIR.replace('name:"', 'name:"folded_')
+    lowering = f"IR before lowering = {other}\nIR after lowering = {other}\n"
+    found = split(dump("before", "fold"), lowering, dump("after", "fold", CHANGED))
+    assert {series.name: [(d.name, d.after.read(), d.before_known) for d in series.passes] for series in found} == {
+        "program 1": [("fold", CHANGED, True)],
+        "program 2": [("pd_op_to_kernel_pass", other, True)],
+    }
