@@ -10,7 +10,7 @@ from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import column
 
-_PAUSE_MS = 120
+_PAUSE_MS = 200
 _STREAM_MS = 100
 
 

@@ -15,6 +15,7 @@ from irstep_viewer.window.widgets.row import Row, Tone, heading, link, remark, s
 _MOST_ROWS = 8
 _MOST_IN_A_ROLE = 3
 _MOST_TEXT_LINES = 60
+_QUICKLY_UNDONE = 2_000
 _KEYS = (
     ("→  ←", "Step forward and back"),
     ("Shift+→", "Go to the next pass"),
@@ -30,6 +31,12 @@ Roles = Mapping[str, Sequence[Operation | Value]]
 
 class RulePanel(ListPanel):
     topics = Topic.PLACE | Topic.TRACE
+
+    @property
+    def patient(self) -> bool:  # type: ignore[override]
+        """The picture of a large step comes first: showing the match undoes the step and redoes it."""
+        step = self.model.cursor.step
+        return step is not None and len(step.edits) > _QUICKLY_UNDONE
 
     def rows(self) -> list[Row]:
         cursor = self.model.cursor
