@@ -121,6 +121,9 @@ class StepsPanel(Panel):
         # In a real run, names hold only within one dump.
         if self.model.run and self.model.run.job.passes and roots and roots[0] < len(nodes):
             trailing.insert(0, (self.model.cursor.module.op(roots[0]).label[:14], "muted"))
+        subjects = change.erased or change.created or change.changed
+        if step.kind == "observed" and subjects and subjects[0] < len(nodes):
+            title = f"{title} · {self.model.cursor.module.op(subjects[0]).name}"
         return Row(
             title,
             sign=str(number),

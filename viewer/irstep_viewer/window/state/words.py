@@ -70,10 +70,9 @@ def trust(record: PassRecord) -> Trust | None:
     if end is not None and end.changed is None:
         return Trust("unknown", "A dump before or after this pass is missing.")
     if origin == "confirmed":
-        return Trust("confirmed", "irstep ran this pass's rules, and got the compiler's next dump.")
-    if end is not None and end.approximate:
-        return Trust("approximate", "The dumps leave references open, so they were compared approximately.")
-    return Trust("observed", "These steps are the difference between two dumps, not the compiler's own rewrites.")
+        return Trust("confirmed", "These steps are the rewrites themselves, with their rules and guards.")
+    word = "approximate" if end is not None and end.approximate else "observed"
+    return Trust(word, "These steps are the difference between two dumps, not the compiler's own rewrites.")
 
 
 def check_summary(run: Run) -> str:
