@@ -19,6 +19,7 @@ from irstep_viewer.picture.layout.seams import as_band, stacked
 from irstep_viewer.picture.lettering import LABEL, clip, width_of
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.scene import Box, Frame, Scene, View
+from irstep_viewer.picture.stages import finished
 
 _AHEAD = 8
 _FUNCTION_GAP = 24
@@ -58,7 +59,8 @@ def _graphs(module: Module, marks: Marks) -> list[Operation]:
 def _whole(cursor: Cursor, graph: Operation, marks: Marks) -> Scene:
     outline = Outline(cursor, graph, Folding())
     outline.follow(marks)
-    return stacked(map(as_band, _laid_out(outline.sketch(band, marks) for band in range(outline.count))))
+    sketches = (finished(outline.sketch(band, marks)) for band in range(outline.count))
+    return stacked(map(as_band, _laid_out(sketches)))
 
 
 def _laid_out(sketches: Iterable[Sketch]) -> Iterator[Scene]:

@@ -1,4 +1,5 @@
 from importlib.resources import files
+from itertools import combinations
 
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -266,3 +267,19 @@ def test_a_png_has_the_theme_and_refuses_what_would_be_unreadable(qapp):
     assert image.pixelColor(0, 0).name() == DARK.background
     with pytest.raises(IrstepError, match="export it as SVG"):
         render_png(draw(traced(chain(2400)), whole=True))
+
+
+def test_neighbours_keep_their_sides_from_step_to_step(canvas, show):
+    text = (files("irstep_assets") / "examples" / "mindspore_updatestate.ir").read_text("utf-8")
+    cursor, earlier, compared = traced(text, "updatestate", step=1), {}, 0
+    for number in range(1, len(cursor.trace.steps) + 1):
+        cursor.seek(number)
+        show(cursor, whole=True)
+        assert_tidy(canvas.scene())
+        nodes = {node.key: node for node in canvas.scene().nodes}
+        for one, other in combinations(nodes.keys() & earlier.keys(), 2):
+            if nodes[one].y == nodes[other].y and earlier[one].y == earlier[other].y:
+                assert (nodes[one].x < nodes[other].x) == (earlier[one].x < earlier[other].x)
+                compared += 1
+        earlier = nodes
+    assert compared > 20

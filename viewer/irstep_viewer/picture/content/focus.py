@@ -13,6 +13,7 @@ from irstep_viewer.picture.content.sketch import Item, sketch
 from irstep_viewer.picture.layout.rows import Sketch, assign_rows
 from irstep_viewer.picture.metrics import measure
 from irstep_viewer.picture.scene import Node
+from irstep_viewer.picture.stages import finished
 
 _FEWEST_NODES = 8
 _NEIGHBOURS = 4
@@ -56,7 +57,7 @@ def _sketch(items: Sequence[Item], neighbours: Sequence[Operation], marks: Marks
     items = sorted((*items, *(Item([op]) for op in neighbours)), key=lambda item: text_order(item.ops[0]))
     functions = {graph_of(item.ops[0]) or marks.module.root for item in items}
     is_inside = len(functions) == 1 and all(item.ops[0] not in functions for item in items)
-    return sketch(items, functions.pop() if is_inside else None, marks, folding)
+    return finished(sketch(items, functions.pop() if is_inside else None, marks, folding))
 
 
 def text_order(op: Operation) -> tuple[bool, int, int]:

@@ -14,6 +14,7 @@ from irstep_viewer.picture.content.nesting import DEEPEST, Folding, Unit, owners
 from irstep_viewer.picture.content.scopes import Scopes
 from irstep_viewer.picture.content.sketch import Item, Seams, sketch
 from irstep_viewer.picture.layout.rows import Sketch
+from irstep_viewer.picture.stages import Staged
 
 _BAND = 64
 _SLACK = 16
@@ -86,14 +87,15 @@ class Outline:
             self._starts[band] = low + best
         return self._starts[band]
 
-    def sketch(self, band: int, marks: Marks) -> Sketch:
+    def sketch(self, band: int, marks: Marks) -> Staged[Sketch]:
         items = self._items(band, marks)
         above, own, below = (
             [item.ops[0] for item in found if not item.title]
             for found in (self._items(band - 1, marks), items, self._items(band + 1, marks))
         )
         seams = Seams(set(above[-_SEAM_REACH:]), set(own[:_SEAM_REACH]), set(own[-_SEAM_REACH:]), below[:_SEAM_REACH])
-        return sketch(items, self.graph, marks, self.folding, seams)
+        yield
+        return (yield from sketch(items, self.graph, marks, self.folding, seams))
 
     def silhouette(self) -> list[float]:
         """How many ops stand side by side, at even distances through the graph; from samples, without a layout."""

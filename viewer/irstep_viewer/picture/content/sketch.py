@@ -16,6 +16,7 @@ from irstep_viewer.picture.content.uses import Use, uses_from_outside, uses_of
 from irstep_viewer.picture.layout.rows import Sketch, assign_rows
 from irstep_viewer.picture.metrics import measure
 from irstep_viewer.picture.scene import Chip, Edge, Node, View
+from irstep_viewer.picture.stages import Staged
 
 
 class Item(NamedTuple):
@@ -40,9 +41,16 @@ class Seams(NamedTuple):
 
 def sketch(
     items: Sequence[Item], graph: Operation | None, marks: Marks, folding: Folding, seams: Seams | None = None
-) -> Sketch:
+) -> Staged[Sketch]:
     """`graph` is the op whose own frame is left out."""
-    return _Sketcher(items, graph, marks, folding, seams or Seams()).finish()
+    sketcher = _Sketcher(items, graph, marks, folding, seams or Seams())
+    yield
+    made = sketcher.wire()
+    yield
+    assign_rows(made)
+    yield
+    sketcher.add_chips(made)
+    return made
 
 
 class _Sketcher:
@@ -61,7 +69,7 @@ class _Sketcher:
         """The ops from which an edge can be drawn."""
         self.uses: dict[int, list[tuple[Use, list[Edge]]]] = {}
 
-    def finish(self) -> Sketch:
+    def wire(self) -> Sketch:
         heads = {node.key: self._open(item.ops[0], node) for item, node in self.items if len(item.ops) == 1}
         incoming = [(node, self._uses(item, node)) for item, node in self.items]
         for node, uses in incoming:
@@ -70,10 +78,29 @@ class _Sketcher:
         self._wire_control_flow()
         self._wire_path()
         framed = {key: frame for key, frame in heads.items() if frame is not None}
-        made = Sketch(list(self.nodes.values()), list(self.edges.values()), self.frames.all, framed, self.below)
-        assign_rows(made)
-        self._add_chips(made)
-        return made
+        return Sketch(list(self.nodes.values()), list(self.edges.values()), self.frames.all, framed, self.below)
+
+    def add_chips(self, made: Sketch) -> None:
+        drawn = {id(edge) for edge in made.edges}
+        targets: dict[int, set[int]] = {}
+        arriving = dict.fromkeys(self.nodes, 0)
+        for edge in made.edges:
+            value, user = (edge.target, edge.source) if "call" in edge.classes else (edge.source, edge.target)
+            targets.setdefault(value, set()).add(user)
+            arriving[edge.target] = arriving.get(edge.target, 0) + 1
+        for item, node in self.items:
+            uses = [(use, any(id(edge) in drawn for edge in edges)) for use, edges in self.uses[node.key]]
+            node.chips[:0] = operand_chips(uses, node.side, self.marks, self.folding)
+            reached = targets.get(node.key, set())
+            users = self.marks.users(result for op in item.ops for result in op.results)
+            holders = ((user, self.holder.get(user)) for user in users)
+            far = [user for user, at in holders if at is not node and (at.key if at else user.id) not in reached]
+            if far:
+                node.chips.append(users_chip(far, bool(reached)))
+        name_roles((chip for node in made.nodes if node.classes for chip in node.chips), self.marks)
+        sources = {edge.source for edge in made.edges}
+        for node in made.nodes:
+            measure(node, arriving[node.key], node.key in sources)
 
     def _add(self, item: Item) -> Node:
         first, marks = item.ops[0], self.marks
@@ -196,28 +223,6 @@ class _Sketcher:
             if all(key in self.nodes and "matched" in self.nodes[key].classes for key in (source, target)):
                 for edge in edges:
                     edge.classes += ("matched",)
-
-    def _add_chips(self, made: Sketch) -> None:
-        drawn = {id(edge) for edge in made.edges}
-        targets: dict[int, set[int]] = {}
-        arriving = dict.fromkeys(self.nodes, 0)
-        for edge in made.edges:
-            value, user = (edge.target, edge.source) if "call" in edge.classes else (edge.source, edge.target)
-            targets.setdefault(value, set()).add(user)
-            arriving[edge.target] = arriving.get(edge.target, 0) + 1
-        for item, node in self.items:
-            uses = [(use, any(id(edge) in drawn for edge in edges)) for use, edges in self.uses[node.key]]
-            node.chips[:0] = operand_chips(uses, node.side, self.marks, self.folding)
-            reached = targets.get(node.key, set())
-            users = self.marks.users(result for op in item.ops for result in op.results)
-            holders = ((user, self.holder.get(user)) for user in users)
-            far = [user for user, at in holders if at is not node and (at.key if at else user.id) not in reached]
-            if far:
-                node.chips.append(users_chip(far, bool(reached)))
-        name_roles((chip for node in made.nodes if node.classes for chip in node.chips), self.marks)
-        sources = {edge.source for edge in made.edges}
-        for node in made.nodes:
-            measure(node, arriving[node.key], node.key in sources)
 
     def _edge(self, source: int, target: int, classes: tuple[str, ...], side: View, index: int | None = None) -> Edge:
         edge = self.edges.get((source, target, classes))

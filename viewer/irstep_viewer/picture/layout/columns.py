@@ -30,6 +30,8 @@ class Grid(NamedTuple):
 
     cells: tuple[Cell, ...]
     links: tuple[tuple[int, int, int], ...]
+    order: tuple[tuple[int, int], ...] = ()
+    """Pairs of cells in one row, of which the first stands further left."""
 
 
 _known: OrderedDict[Grid, list[float]] = OrderedDict()
@@ -74,6 +76,7 @@ def _dot(grid: Grid) -> str:
     for number, cell in enumerate(grid.cells):
         rows.setdefault(cell.row, []).append(str(number))
     parts += [f"{upper}->{lower}[weight={weight}];" for upper, lower, weight in grid.links]
+    parts += [f"{left}->{right};" for left, right in grid.order]
     # A spine of points holds the parts that no link joins in their rows.
     spine = {row: f"r{number}" for number, row in enumerate(sorted(rows))}
     parts += ["node[width=.01];", "->".join(spine.values()), ";"]

@@ -25,7 +25,8 @@ _WIDEST_TITLE = 170
 class Draft:
     """Edges run upright through rows, in lanes of their own, and bend only between rows: so none crosses a node."""
 
-    def __init__(self, sketch: Sketch) -> None:
+    def __init__(self, sketch: Sketch, earlier: Scene | None = None) -> None:
+        """The nodes that an `earlier` picture shows too keep their order from left to right."""
         self.sketch = sketch
         self._nodes = {node.key: node for node in sketch.nodes}
         self._last_row = max(sketch.rows.values(), default=0)
@@ -34,7 +35,18 @@ class Draft:
         self._links: dict[tuple[int, int], int] = {}
         self._chains = [self._chain(edge) for edge in sketch.edges]
         self._align()
-        self.grid = Grid(tuple(self._cells), tuple((*link, weight) for link, weight in self._links.items()))
+        links = tuple((*link, weight) for link, weight in self._links.items())
+        self.grid = Grid(tuple(self._cells), links, self._order_in(earlier) if earlier else ())
+
+    def _order_in(self, earlier: Scene) -> tuple[tuple[int, int], ...]:
+        """Only within one frame: the order of the frames is left to Graphviz."""
+        rows: dict[Hashable, list[int]] = {}
+        for node in sorted(earlier.nodes, key=lambda node: node.x):
+            if node.key in self._nodes:
+                number = self._numbers[node.key]
+                row, _, frames = self._cells[number]
+                rows.setdefault((row, frames), []).append(number)
+        return tuple(pair for numbers in rows.values() for pair in pairwise(numbers))
 
     def _room(self, node: Node) -> float:
         """A node is given the room that the title of its frame needs."""

@@ -14,14 +14,14 @@ from irstep_viewer.picture.figures import Detail
 from irstep_viewer.picture.scene import Box
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.strip import Strip
-from irstep_viewer.window.canvas.shot import FEW_BANDS, Goal, Shot
-from irstep_viewer.window.canvas.studio import Request, Studio, Subject
+from irstep_viewer.window.canvas.shot import Goal, Shot
+from irstep_viewer.window.canvas.studio import FEW_BANDS, Request, Studio, Subject
 
 _PATIENCE = 0.008
 _SLICE = 0.006
 _REST_MS = 8
 _SCREENS_AHEAD = 0.75
-_PREFETCHED_BANDS = 4
+_PAUSE = 0.12
 
 
 class Director(QObject):
@@ -40,6 +40,7 @@ class Director(QObject):
         self._bounds = Box(0, 0, 640, 480)
         self._coming: Iterator[bool] | None = None
         self._ahead: Iterator[None] = iter(())
+        self._cut_at = 0.0
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._work)
 
@@ -101,6 +102,7 @@ class Director(QObject):
                 self._timer.start(0)
                 return
         self._coming = None
+        self._cut_at = perf_counter()
         self._timer.start(_REST_MS)
         self.cut.emit()
 
@@ -114,7 +116,10 @@ class Director(QObject):
         number = shot.lacking()
         if number is None:
             for _ in self._ahead:
-                self._timer.start(1)
+                self._timer.start(0)
+                return
+            if perf_counter() < self._cut_at + _PAUSE:  # while a key is held, those bands would be made for nothing
+                self._timer.start(_REST_MS)
                 return
             number = shot.lacking(_SCREENS_AHEAD)
         if number is not None and (band := studio.band(shot.subject, number)):
@@ -145,8 +150,7 @@ class Director(QObject):
                 yield band is not None
             shot.bounds = self._bounds
             shot.aim(goal, scale)
-        in_view = [placed.number for placed in shot.strip.within(shot.area)][:_PREFETCHED_BANDS]
-        self._ahead = studio.prefetch(request, range(subject.count) if subject.count <= FEW_BANDS else in_view)
+        self._ahead = studio.prefetch(request, shot.span())
         self.shot = shot
 
 
@@ -160,6 +164,6 @@ def _first_band(subject: Subject, goal: Goal, places: dict[int, Point]) -> tuple
     nodes = (subject.marks.module.nodes[key] for key in places)
     bands = dict.fromkeys(subject.band_of(node) for node in nodes if isinstance(node, Operation))
     in_view = [band for band in bands if band is not None]
-    wanted = [] if goal.stay else [subject.band_of(goal.node)] if goal.node else subject.marked_bands()
-    first = next((band for band in (*wanted, *in_view) if band is not None), 0)
+    wanted = None if goal.stay else subject.band_of(goal.node) if goal.node else subject.marked_band()
+    first = next((band for band in (wanted, *in_view) if band is not None), 0)
     return first, places if first in in_view or subject.count <= FEW_BANDS else {}

@@ -12,10 +12,8 @@ from irstep_viewer.picture.scene import Box, Node, around
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.strip import Strip
 from irstep_viewer.window.canvas.camera import Camera, fitted, fitting_scale
-from irstep_viewer.window.canvas.studio import Subject
+from irstep_viewer.window.canvas.studio import FEW_BANDS, Subject
 
-FEW_BANDS = 3
-"""A graph of so few bands is laid out in full."""
 MINIMAP_WIDTH = 56
 
 _LEGIBLE_SCALE = 0.5
@@ -66,6 +64,15 @@ class Shot:
         middle = self.area.centre[1]
         nodes = sorted(self.strip.nodes(self.area), key=lambda found: abs(found[1].centre[1] - middle))
         return {node.key: self.camera.to_screen(box.centre[0], box.top) for node, box in nodes}
+
+    def span(self) -> int:
+        """How many places of the outline the view covers, judged from the bands in it."""
+        outline, area = self.subject.outline, self.area
+        bands = self.strip.within(area)
+        if outline is None or not bands:
+            return 0
+        places = outline.start(bands[-1].number + 1) - outline.start(bands[0].number)
+        return round(places * area.height / max(bands[-1].box.bottom - bands[0].box.top, 1))
 
     def aim(self, goal: Goal, scale: float | None) -> None:
         """`scale` is that of the picture before, if it showed the same graph or was in Focus like this one."""

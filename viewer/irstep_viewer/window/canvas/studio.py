@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import chain, islice
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -20,11 +21,18 @@ from irstep_viewer.picture.layout.columns import columns, remembered
 from irstep_viewer.picture.layout.draft import Draft
 from irstep_viewer.picture.layout.seams import Band, as_band
 from irstep_viewer.picture.overlay import Overlay
+from irstep_viewer.picture.scene import Scene
+from irstep_viewer.picture.stages import Staged, finished
+
+FEW_BANDS = 3
+"""A graph of so few bands is laid out in full."""
 
 _KEPT_BANDS = 160
 _KEPT_OUTLINES = 4
 _STEPS_AHEAD = (1, 2, -1, 3, -2)
 _MOST_EDITS_AHEAD = 600
+_MOST_BANDS_AHEAD = 4
+_LEAST_REACH = 24
 _MOST_SUBJECTS = 200
 
 
@@ -60,18 +68,41 @@ class Subject:
     def count(self) -> int:
         return self.outline.count if self.outline else 1
 
+    def place_of(self, node: Operation | Value) -> int | None:
+        op = node if isinstance(node, Operation) else min(self.marks.users([node]), key=lambda u: u.id, default=None)
+        return self.outline.place_of(op) if op and self.outline else None
+
     def band_of(self, node: Operation | Value) -> int | None:
         if self.outline is None:
             return 0
-        op = node if isinstance(node, Operation) else min(self.marks.users([node]), key=lambda u: u.id, default=None)
-        place = self.outline.place_of(op) if op else None
+        place = self.place_of(node)
         return None if place is None else self.outline.band_at(place)
 
-    def marked_bands(self) -> list[int]:
-        """The bands that hold what is marked, the most telling first."""
+    def marked_band(self) -> int | None:
+        """The band that holds the most telling of what is marked."""
+        return next((band for band in map(self.band_of, self._marked()) if band is not None), None)
+
+    def bands_to_see(self, in_view: int) -> list[int]:
+        """A forecast of what the view will cover, if it is so many places long and moves to what is marked."""
+        if self.outline is None or self.count <= FEW_BANDS:
+            return list(range(self.count))
+        marked = next((place for place in map(self.place_of, self._marked()) if place is not None), None)
+        if marked is None:
+            return []
+        reach = max(in_view, _LEAST_REACH)
+        first, last = max(marked - reach, 0), marked + reach
+        bands, own = range(self.outline.band_at(first), self.outline.band_at(last) + 1), self.outline.band_at(marked)
+        return sorted(bands, key=lambda band: abs(band - own))
+
+    def _marked(self) -> list[Operation | Value]:
         marks = self.marks
-        nodes = [*marks.centre, *marks.blamed, *marks.status, *marks.lit][:_MOST_SUBJECTS]
-        return [band for band in dict.fromkeys(map(self.band_of, nodes)) if band is not None]
+        return list(islice(chain(marks.centre, marks.blamed, marks.status, marks.lit), _MOST_SUBJECTS))
+
+
+class _Key(NamedTuple):
+    request: Request
+    edition: object
+    number: int
 
 
 class _Bell(QObject):
@@ -93,8 +124,8 @@ class Studio(QObject):
         self.scopes = Scopes()
         self._entry: Operation | None = None
         self._outlines: OrderedDict[tuple[Operation, Folding], Outline] = OrderedDict()
-        self._bands: OrderedDict[Hashable, Band] = OrderedDict()
-        self._pending: dict[Hashable, tuple[Draft, Future[list[float]]]] = {}
+        self._bands: OrderedDict[_Key, Band] = OrderedDict()
+        self._pending: dict[_Key, tuple[Draft, Future[list[float]]]] = {}
         self._pool = ThreadPoolExecutor(1, "layout")
         _LAID_OUT.rung.connect(self.ready, Qt.ConnectionType.QueuedConnection)
 
@@ -125,8 +156,7 @@ class Studio(QObject):
     def band(self, subject: Subject, number: int, patience: float = 0) -> Band | None:
         """None if it takes longer than `patience` seconds; `ready` comes when it is worth asking again."""
         key = _key(subject, number)
-        if key not in self._bands and key not in self._pending:
-            self._begin(subject, number)
+        finished(self._begin(subject, number))
         if key in self._pending:
             wait([self._pending[key][1]], patience)
             self._collect()
@@ -138,8 +168,11 @@ class Studio(QObject):
         """Drop the layouts that have not begun, so that the next one is served at once."""
         self._pending = {key: job for key, job in self._pending.items() if not job[1].cancel()}
 
-    def prefetch(self, request: Request, in_view: Sequence[int]) -> Iterator[None]:
-        """Lay out the steps around a request, a slice at a time. The cursor is back in place after each slice."""
+    def prefetch(self, request: Request, in_view: int) -> Iterator[None]:
+        """Lay out the steps around a request, a slice at a time. The cursor is back in place after each slice.
+
+        `in_view` is the length of the stretch on screen, in places of the outline.
+        """
         cursor, number = self.cursor, self.cursor.number
         for ahead in _STEPS_AHEAD:
             if not 0 <= number + ahead < len(self.trace.offsets):
@@ -148,17 +181,12 @@ class Studio(QObject):
             low, high = sorted((offset, request.offset))
             if sum(map(len, self.trace.journal[max(low - 1, 0) : high])) > _MOST_EDITS_AHEAD:
                 continue
-            subject, bands = None, [0]
-            while bands:
+            work = self._begin_all(request._replace(offset=offset, overlay=None, centre=None), in_view)
+            is_done = False
+            while not is_done:
                 cursor.seek_offset(offset)
                 try:
-                    if subject is None:
-                        subject = Subject(request._replace(offset=offset, overlay=None, centre=None), self)
-                        near = [band + side for band in subject.marked_bands()[:1] for side in (0, 1, -1)]
-                        jumps = bool(near) and near[0] not in in_view
-                        wanted = dict.fromkeys(near if jumps else [*in_view, *near])
-                        bands = [band for band in wanted if 0 <= band < subject.count] or [0]
-                    self.band(subject, bands.pop(0))
+                    is_done = next(work, True) is True
                 finally:
                     cursor.seek_offset(request.offset)
                 yield
@@ -166,16 +194,31 @@ class Studio(QObject):
                     self._collect()
                     yield
 
-    def _begin(self, subject: Subject, number: int) -> None:
-        outline, marks = subject.outline, subject.marks
-        key = _key(subject, number)
-        draft = Draft(outline.sketch(number, marks) if outline else focus(marks, subject.request.folding))
+    def _begin_all(self, request: Request, in_view: int) -> Staged[None]:
+        subject = Subject(request, self)
+        for number in subject.bands_to_see(in_view)[:_MOST_BANDS_AHEAD]:
+            yield from self._begin(subject, number)
+
+    def _begin(self, subject: Subject, number: int) -> Staged[None]:
+        outline, marks, key = subject.outline, subject.marks, _key(subject, number)
+        if key in self._bands or key in self._pending:
+            return
+        made = (yield from outline.sketch(number, marks)) if outline else focus(marks, subject.request.folding)
+        yield
+        draft = Draft(made, self._nearest(key) if outline else None)
         if (xs := remembered(draft.grid)) is not None:
+            yield
             self._keep(key, draft, xs)
         else:
             future = self._pool.submit(columns, draft.grid)
             self._pending[key] = draft, future
             future.add_done_callback(lambda _: _LAID_OUT.rung.emit())
+
+    def _nearest(self, key: _Key) -> Scene | None:
+        """The same stretch of the graph, at the nearest step at which it is laid out."""
+        same = [other for other in self._bands if other.number == key.number and other.edition is key.edition]
+        nearest = min(same, key=lambda other: abs(other.request.offset - key.request.offset), default=None)
+        return self._bands[nearest].scene if nearest else None
 
     def _collect(self) -> None:
         for key, (draft, future) in list(self._pending.items()):
@@ -186,12 +229,12 @@ class Studio(QObject):
                 else:
                     self._keep(key, draft, future.result())
 
-    def _keep(self, key: Hashable, draft: Draft, xs: Sequence[float]) -> None:
+    def _keep(self, key: _Key, draft: Draft, xs: Sequence[float]) -> None:
         self._bands[key] = as_band(draft.scene(xs))
         if len(self._bands) > _KEPT_BANDS:
             self._bands.popitem(last=False)
 
 
-def _key(subject: Subject, number: int) -> Hashable:
+def _key(subject: Subject, number: int) -> _Key:
     outline = subject.outline
-    return subject.request._replace(graph=None, whole=False), outline and outline.edition, number
+    return _Key(subject.request._replace(graph=None, whole=False), outline and outline.edition, number)
