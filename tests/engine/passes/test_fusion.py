@@ -231,3 +231,21 @@ def test_why_not_fused_keeps_facts_and_policy_apart():
     assert not any("policy" in fact.sentence for fact in cycle.facts + unwanted.facts)
     assert why_not_fused(q, r).fusible
     assert why_not_fused(x, p).facts[0].sentence == "%x is not computed by an op"
+
+
+def test_a_pir_op_that_reads_an_updated_parameter_fuses_but_not_across_the_update():
+    one, two = "(tensor<4xf32>) -> tensor<4xf32>", "(tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>"
+    cursor = fuse(f"""{{
+    (%0) = "builtin.parameter" () {{parameter_name:"w"}} : () -> tensor<4xf32>
+    (%1) = "pd_op.exp" (%0) {{}} : {one}
+    (%2) = "pd_op.tanh" (%1) {{}} : {one}
+    (%3) = "pd_op.relu_" (%0) {{}} : {one}
+    (%4) = "pd_op.add" (%2, %0) {{}} : {two}
+}}
+""")
+    assert [op.name for op in cursor.module.ops() if op.parent.name == "cinn_op.group"] == [
+        "pd_op.exp",
+        "pd_op.tanh",
+        "cf.yield",
+    ]
+    assert refusals(cursor) == [["%2", "%1", "%3", "%4"]]

@@ -7,8 +7,6 @@ from irstep.formats.pir.operators import OUTPUT_MARKS, meaning_of, writes_in_pla
 from irstep.ir import Meaning, Module, Node, Operation, Value
 
 _FEW_USES = 16
-_READS_CHANGING = Meaning(reads=True)
-_GIVES_CHANGING = Meaning(reads=True, allocates=True)
 
 
 class _Notable:
@@ -42,13 +40,13 @@ def _notable(module: Module) -> _Notable:
 
 
 def meaning(op: Operation) -> Meaning:
-    """An op is not pure if a tensor that it reads or gives is overwritten somewhere."""
+    """An op is not pure if a tensor that it reads or gives is overwritten somewhere. It may still be fused."""
     by_name = meaning_of(op.name)
     if by_name.pure:
         if any(map(_is_overwritten, op.results)):
-            return _GIVES_CHANGING
+            return Meaning(reads=True, allocates=True, fusible=by_name.fusible)
         if any(map(_is_overwritten, op.operands)):
-            return _READS_CHANGING
+            return Meaning(reads=True, fusible=by_name.fusible)
     return by_name
 
 
