@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from irstep.ir import Module, Operation
 from irstep.ir.edits import Define, Edit, Insert, SetField
-from irstep.ir.specs import OpSpec
+from irstep.ir.specs import OpSpec, ValueSpec
 from irstep.trace.trace import PassRecord, Trace
 
 
@@ -22,6 +22,8 @@ class Hit(NamedTuple):
     """How many steps lie behind."""
     during: PassRecord | None
     """None for the input."""
+    name: str
+    """Of its first result; empty if it has none."""
 
 
 class _Index:
@@ -36,6 +38,7 @@ class _Index:
         self.first_made = next(defines, len(module.nodes))
         self.inputs = [op for op in module.nodes[1 : self.first_made] if type(op) is Operation]
         self.made: dict[int, OpSpec] = {}
+        self.value_names: dict[int, str] = {}
         self.births: dict[int, int] = {}
         """Of the made ops."""
         self.first_texts: dict[int, str] = {}
@@ -47,12 +50,21 @@ class _Index:
             if type(edit) is Insert and edit.op in self.made:
                 self.births.setdefault(edit.op, self.taken)
             elif type(edit) is Define:
-                self.made |= {id: spec for id, spec in enumerate(edit.specs, edit.first) if isinstance(spec, OpSpec)}
+                for id, spec in enumerate(edit.specs, edit.first):
+                    if isinstance(spec, OpSpec):
+                        self.made[id] = spec
+                    elif isinstance(spec, ValueSpec):
+                        self.value_names[id] = spec.name
             elif type(edit) is SetField and edit.field == "text":
                 for id, old, new in zip(edit.nodes, edit.old, edit.new, strict=True):
                     self.first_texts.setdefault(id, str(old))
                     if 0 < id < self.first_made or id in self.births:
                         self.later_texts.append((self.taken, id, str(new)))
+
+    def name_of(self, id: int, module: Module) -> str:
+        if id in self.made:
+            return next((self.value_names.get(result, "") for result in self.made[id].results), "")
+        return next((result.name for result in module.op(id).results), "")
 
     def candidates(self, query: str, module: Module) -> Iterator[tuple[int, int, str]]:
         """Offsets, ops and operators, for each way to fit the query, the closest way first."""
@@ -92,7 +104,7 @@ def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[
         if len(hits) == most:
             break
         if id not in hits:
-            hits[id] = Hit(id, operator, offset, *_place(trace, offset))
+            hits[id] = Hit(id, operator, offset, *_place(trace, offset), index.name_of(id, module))
     return list(hits.values())
 
 

@@ -71,3 +71,6 @@ def test_search_finds_the_first_pass_with_an_op(cursor, standing_at):
     assert first("arith.addi") == [("arith.addi", 0, None)]
     assert first("overflow<nsw>") == [("arith.subi", 2, "flag")]
     assert first("absent") == first(" ") == []
+    (hit,) = search(cursor.trace, cursor.module, "subi")
+    cursor.seek_offset(hit.offset)
+    assert f"{hit.name} = arith.subi" in cursor.module.text()

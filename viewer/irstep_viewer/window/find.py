@@ -99,7 +99,7 @@ class FindBox(QLineEdit):
             places.append(("in the input", "accent"))
         elif graph := graph_showing(node):
             places.append((graph_name(graph)[:32], "muted"))
-        text = brief(node) if node else first.operator if first else ""
+        text = brief(node) if node else " = ".join(filter(None, [first.name, first.operator])) if first else ""
         return Row(text, "code", "text" if node else "muted", trailing=places, action=partial(self._visit, index))
 
     def _visit(self, index: int) -> None:
