@@ -51,6 +51,9 @@ def figures(scene: Scene, theme: Theme) -> Iterator[Figure]:
         yield Figure("frame", frame.classes, frame_shapes(frame, theme), tooltip=frame.title)
     for edge in scene.visible_edges():
         yield Figure("edge", edge.classes, edge_shapes(edge, theme))
+    for frame in scene.visible_frames():
+        if shapes := title_shapes(frame, theme):
+            yield Figure("frame-title", (), shapes)
     for node in scene.visible_nodes():
         yield Figure("node", node.classes, node_shapes(node, theme, scene.view), node.op, node.tooltip)
 
@@ -196,15 +199,26 @@ def edge_shapes(edge: Edge, theme: Theme, detail: Detail = Detail.FULL, stroke: 
 
 def frame_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> list[Shape]:
     box, classes = frame.box, frame.classes
-    tone = theme.group if "group" in classes else theme.frame
+    tone = _frame_tone(frame, theme)
     line = theme.created.line if "created" in classes else theme.replaced.line if "replaced" in classes else tone.line
     dash = _DASHED if "replaced" in classes else (2.0, 3.0) if "scope" in classes else ()
     width = 0 if detail is Detail.BOXES else 1.4 if "group" in classes else 1
-    shapes: list[Shape] = [Rect(box.left, box.top, box.width, box.height, 10, tone.fill, line, width, dash)]
+    return [Rect(box.left, box.top, box.width, box.height, 10, tone.fill, line, width, dash)]
+
+
+def title_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> list[Shape]:
+    """A frame's title, on a ground of its own: edges pass behind it."""
     title = f"▾ {frame.title}" if frame.fold is not None else frame.title
-    if title and detail is not Detail.BOXES:
-        shapes.append(Text(box.left + 8, box.top + 14, clip_to(title, LABEL, box.width - 12), LABEL, tone.text))
-    return shapes
+    if not title or detail is Detail.BOXES:
+        return []
+    box, tone = frame.box, _frame_tone(frame, theme)
+    text = Text(box.left + 8, box.top + 14, clip_to(title, LABEL, box.width - 12), LABEL, tone.text)
+    ground = Rect(text.x - 2, box.top + 3, min(width_of(text.text, LABEL) + 4, box.width - 10), 14, 3, tone.fill)
+    return [ground, text] if frame.title else [text]
+
+
+def _frame_tone(frame: Frame, theme: Theme) -> Tone:
+    return theme.group if "group" in frame.classes else theme.frame
 
 
 def curve(points: Sequence[Point]) -> list[Point]:

@@ -26,7 +26,7 @@ ENTRIES = (
     Entry("node", "replaced", "− replaced"),
     Entry("node", "created", "+ created"),
     Entry("node", "changed", "~ changed"),
-    Entry("node", "blamed", "in the way"),
+    Entry("node", "blamed", "! to blame"),
     Entry("node", "problem", "! problem"),
     Entry("node", "group", "fused group"),
     Entry("edge", "cycle", "numbered path"),

@@ -60,7 +60,7 @@ class Figure(NamedTuple):
     """The shapes of one node, edge or frame, in painting order."""
 
     kind: str
-    """`node`, `edge`, `frame`, `caption` or `legend`."""
+    """`node`, `edge`, `frame`, `frame-title`, `caption` or `legend`."""
     classes: tuple[str, ...]
     shapes: list[Shape]
     op: str = ""

@@ -36,7 +36,7 @@ class Stage(QWidget):
         header = column(
             self._trail, row(self._back, (self.title, 1), views, extents, spacing=10), self.sentence, spacing=2
         )
-        header.setContentsMargins(16, 8, 14, 0)
+        header.setContentsMargins(16, 6, 14, 2)
         self.setLayout(column(header, (self.canvas, 1)))
         self.setFocusProxy(self.canvas)
         self.canvas.selected.connect(model.select)

@@ -16,7 +16,7 @@ from irstep_viewer.picture.scene import VIEWS, Scene
 from irstep_viewer.picture.sheet import sheet
 from irstep_viewer.picture.theme import Theme
 
-_PAINTING_ORDER = ("frame", "edge", "node")
+_PAINTING_ORDER = ("frame", "edge", "frame-title", "node")
 
 
 def render_page(trace: Trace, stops: Iterable[tuple[Cursor, Scene]], theme: Theme) -> str:

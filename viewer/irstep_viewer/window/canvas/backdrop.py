@@ -8,7 +8,7 @@ from time import perf_counter
 from PySide6.QtCore import QRect, QRectF, QSize
 from PySide6.QtGui import QColor, QPainter, QPixmap, QRegion
 
-from irstep_viewer.picture.figures import Detail, edge_shapes, frame_shapes, node_shapes
+from irstep_viewer.picture.figures import Detail, edge_shapes, frame_shapes, node_shapes, title_shapes
 from irstep_viewer.picture.scene import Box, Edge, Node, View, shows
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.strip import Strip
@@ -92,14 +92,15 @@ class Backdrop:
             painter.fillRect(part, QColor(theme.background))
             painter.setRenderHints(SMOOTH)
             bands = strip.within(area)
-            for layer in ("frames", "edges", "nodes"):
+            for layer in ("frames", "edges", "titles", "nodes"):
                 for placed in bands:
                     look_at(painter, camera, placed.x, placed.y)
                     own = area.moved(-placed.x, -placed.y)
-                    if layer == "frames":
+                    if layer in ("frames", "titles"):
+                        shapes = frame_shapes if layer == "frames" else title_shapes
                         for frame in placed.band.scene.frames:
                             if frame.box.meets(own) and shows(view, frame.side):
-                                paint(painter, frame_shapes(frame, theme, detail))
+                                paint(painter, shapes(frame, theme, detail))
                     elif layer == "edges":
                         for box, edge in placed.edges:
                             if box.meets(own) and shows(view, edge.side):

@@ -23,6 +23,7 @@ from irstep_viewer.window.canvas.painting import SMOOTH, paint
 from irstep_viewer.window.canvas.shot import MINIMAP_WIDTH, Goal, Shot
 
 _FOOTER = ROW_HEIGHT + 6
+_BLANK_MARGIN = 12
 _GLIDE_SECONDS = 0.16
 _SHARPEN_MS = 70
 _WHEEL_ZOOM = 1.0016
@@ -115,6 +116,8 @@ class Surface(QWidget):
             painter.resetTransform()
             paint(painter, self._signposts(shot))
             top = self.height() - _FOOTER
+            if shot.strip.box.top < shot.area.top - _BLANK_MARGIN:  # or the picture would run into the caption
+                painter.fillRect(QRectF(0, 0, self.width(), 1), QColor(theme.chip.fill))
             painter.fillRect(QRectF(0, top, self.width(), _FOOTER), QColor(theme.background))
             paint(painter, legend_shapes(self._legend, theme, 16, top + 3, float("inf"))[0])
         if shifts:

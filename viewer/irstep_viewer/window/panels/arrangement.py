@@ -10,6 +10,8 @@ from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.state.troubles import troubles
 
 _Area = Qt.DockWidgetArea
+_ABOVE_THE_TEXT = 700
+_FEW_LINES = 84
 _PANELS = {
     _Area.LeftDockWidgetArea: {"Steps": "steps:StepsPanel", "Graphs": "graphs:GraphsPanel"},
     _Area.RightDockWidgetArea: {
@@ -63,7 +65,9 @@ class Docks:
             [max(window.width() * 22 // 100, 280), max(window.width() * 23 // 100, 300)],
             Qt.Orientation.Horizontal,
         )
-        window.resizeDocks([self.by_title["IR text"]], [window.height() * 21 // 100], Qt.Orientation.Vertical)
+        # On a short screen the canvas comes first: a step is tall, and must stay readable.
+        below = min(window.height() * 21 // 100, max(window.height() - _ABOVE_THE_TEXT, _FEW_LINES))
+        window.resizeDocks([self.by_title["IR text"]], [below], Qt.Orientation.Vertical)
 
     def set_shown(self, shown: bool) -> None:
         if shown and self._put_away is not None:

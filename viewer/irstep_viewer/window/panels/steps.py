@@ -20,7 +20,11 @@ from irstep_viewer.window.widgets.controls import chooser, column
 from irstep_viewer.window.widgets.row import Choice, Row, Tone
 from irstep_viewer.window.widgets.rows import RowList, Rows
 
-_TRUST_TONES: dict[str, Tone] = {"confirmed": "accent", "approximate": "matched", "unknown": "matched"}
+_TRUST_SIGNS: dict[str, tuple[str, Tone]] = {
+    "confirmed": ("✓", "accent"),
+    "approximate": ("≈", "matched"),
+    "unknown": ("?", "matched"),
+}
 
 
 class StepsPanel(Panel):
@@ -117,7 +121,7 @@ class StepsPanel(Panel):
             trailing = [("refused", "matched")] if step.kind == "refusal" else [("error", "erased")]
         elif not trailing and change.changed:
             trailing = [(f"~{len(change.changed):,}", "changed")]
-        nodes, roots = self.model.cursor.module.nodes, step.matched.get("root", ())
+        nodes, roots = self.model.cursor.module.nodes, step.matched.get("root") or step.matched.get("consumer")
         # In a real run, names hold only within one dump.
         if self.model.run and self.model.run.job.passes and roots and roots[0] < len(nodes):
             trailing.insert(0, (self.model.cursor.module.op(roots[0]).label[:14], "muted"))
@@ -153,12 +157,15 @@ class StepsPanel(Panel):
             trailing.insert(0, ("failed", "erased"))
         elif any(number in record.steps for number in self._failed):
             trailing.insert(0, ("✗", "erased"))
-        if known and known.word in _TRUST_TONES and record.changed is not False:
-            trailing.insert(0, (known.word, _TRUST_TONES[known.word]))
+        if known and known.word in _TRUST_SIGNS and record.changed is not False:
+            sign, tone = _TRUST_SIGNS[known.word]
+            row.terse = [(sign, tone), *trailing]
+            trailing.insert(0, (known.word, tone))
         row.text = f"{record.name} {record.start.target}".strip()
         row.style, row.tone = ("bold", "text") if record.steps else ("plain", "muted")
         row.trailing, row.has_breakpoint = trailing, Breakpoint("pass", record.name) in self.model.breakpoints
-        row.tip = "\n".join(filter(None, [row.text, outcome(record), known and known.sentence, record.start.snapshot]))
+        told = known and f"{known.word.capitalize()}. {known.sentence}"
+        row.tip = "\n".join(filter(None, [row.text, outcome(record), told, record.start.snapshot]))
         row.action = partial(self.model.seek, record.steps[0]) if record.steps else partial(self.model.seek_end, record)
         row.menu = partial(self._pass_menu, record)
         return row

@@ -21,6 +21,8 @@ class Row:
     """Of the badge or the sign."""
     trailing: Sequence[tuple[str, Tone]] = ()
     """Small words at the right edge."""
+    terse: Sequence[tuple[str, Tone]] = ()
+    """What stands for them where they would cut the text short."""
     depth: int = 0
     is_open: bool | None = None
     has_breakpoint: bool = False

@@ -55,7 +55,8 @@ class RowPainter:
             )
         self._draw_lead(painter, QRect(left - self._lead_width(row), top, 0, height), row, ink(row.lead_tone))
         painter.setFont(self._fonts["small"])
-        for word, tone in reversed(row.trailing):
+        is_crowded = row.terse and self._metrics[row.style].horizontalAdvance(row.text) > self._room(row, area.width())
+        for word, tone in reversed(row.terse if is_crowded else row.trailing):
             right -= self._metrics["small"].horizontalAdvance(word)
             painter.setPen(ink(tone))
             painter.drawText(QRect(right, top, area.width(), height), _LEFT, word)
@@ -98,9 +99,12 @@ class RowPainter:
             painter.setFont(self._fonts["plain"])
             painter.drawText(QRect(left, at.top(), 200, at.height()), _LEFT, row.sign)
 
-    def _layout(self, row: Row, width: int) -> QTextLayout:
+    def _room(self, row: Row, width: int) -> int:
         trailing = sum(self._metrics["small"].horizontalAdvance(word) + _GAP for word, _ in row.trailing)
-        room = max(width - self.text_left(row) - _MARGIN - trailing, 40)
+        return max(width - self.text_left(row) - _MARGIN - trailing, 40)
+
+    def _layout(self, row: Row, width: int) -> QTextLayout:
+        room = self._room(row, width)
         key = (row.text, row.style, room)
         if key not in self._layouts:
             if len(self._layouts) > _KEPT_LAYOUTS:
