@@ -13,9 +13,9 @@ _OPENING = re.compile(
     r"|HloModule [^\s,]+(?:,|[ \t]*$)"
     r"|[#!][\w.]+ = \S"
     r'|"builtin\.module"\(|module(?: @| attributes \{| \{)|func\.func (?:@|p[a-z]+ @)'
-    r"|Module \w+ \{|function \w+ \("
-    r"|(?:(?:serial|parallel|unroll|default|vectorize\[\d+\]|thread_bind\[[\w.]+\]) for|ScheduleBlock) ?\("
-    r"|\{[ \t]*\n\s*+(?:\(%|\(\) = |\^kw|Schedule))",
+    r"|Module \w+ \{|Expr \d+ \{|function \w+ \("
+    r"|(?:(?:serial|parallel|unroll|default|vectorize\[\d+\]|thread_bind\[[\w.]+\]) for|Schedule(?:Block)?) ?\("
+    r"|\{[ \t]*\n\s*+(?:\(%|\(\) = |\^kw|Schedule|[\w\[\].]+ for \(|\{\s*+Schedule))",
     re.MULTILINE,
 )
 """The ways in which an IR begins."""

@@ -5,8 +5,8 @@ from functools import partial
 
 from irstep.analysis.checks.fault import Fault
 from irstep.analysis.checks.stretch import Touched
-from irstep.formats.cinn.kernels import undefined_variables
-from irstep.formats.cinn.names import VariableError, resolve
+from irstep.formats.cinn.kernels import bad_definitions, undefined_variables
+from irstep.formats.cinn.names import VariableError
 from irstep.ir import Module, Operation
 
 
@@ -36,7 +36,7 @@ class Names:
 
 
 def _errors(function: Operation) -> Iterator[tuple[str, VariableError]]:
-    yield from (("definition", error) for error in resolve(function).errors)
+    yield from (("definition", error) for error in bad_definitions(function))
     yield from (("undefined", error) for error in undefined_variables(function))
 
 

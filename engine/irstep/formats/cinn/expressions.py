@@ -15,11 +15,13 @@ _OPERAND = Regex(
     r"|(?P<reduce>Reduce\( *+(?:\w++|&&|\|\|) *+,)"
     r"|(?P<buffer>_Buffer_<[^:\n]*+:)"
     rf"|(?P<shaped>Tensor\({NAME}, *+\[)"
-    rf"|(?P<call>{NAME}(?:<\d++>)?\**+\()"
+    rf"|(?P<call>(?:const )?{NAME}(?:<\d++>)?\**+\()"
     rf"|(?P<tensor>{NAME})\["
     rf"|(?P<variable>{NAME}))"
 )
-_OPERATOR = Regex(r"[ \t]*+(?:(?P<separator>[,:])|(?P<index>\[)|[=!<>]=|<<|>>|&&|\|\||[-+*/%<>&|^]|(?:and|or)\b)")
+_OPERATOR = Regex(
+    r"[ \t]*+(?:(?P<separator>,\s*+|:)|(?P<index>\[)|[=!<>]=|<<|>>|&&|\|\||/(?!/)|[-+*%<>&|^]|(?:and|or)\b)"
+)
 _PARENTHESIS, _BRACKET = Regex(r"[ \t]*+\)"), Regex(r"[ \t]*+\]")
 _CLOSERS = {
     **dict.fromkeys(("group", "reduce", "call"), _PARENTHESIS),

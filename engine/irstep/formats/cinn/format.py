@@ -1,20 +1,18 @@
 """CINN's loop IR, as the rest of irstep sees it."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from __future__ import annotations
 
-from irstep.formats.cinn import statements, writer
-from irstep.formats.cinn.expressions import NAME
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from irstep.formats.cinn import writer
 from irstep.formats.cinn.reader import Reader
-from irstep.formats.cinn.statements import BIND, CALL, FUNCTION, LET, SCHEDULE, STORE, is_loop
-from irstep.formats.scanning import Regex
+from irstep.formats.cinn.statements import BIND, CALL, FUNCTION, LET, SCHEDULE, START, STORE, is_loop
 from irstep.ir import UNKNOWN, Block, Format, Meaning, Module, Operation, Region
 
-_START = Regex(
-    r"\s*+(?:Module [^\s{]++\s*+\{\s*+(?:function |\}\s*+\Z)"
-    r"|function ++[^\s(]++ *+\([\w.@, ]*+\)\s*+\{"
-    rf"|(?:\{{\s*+)*+(?:{statements.LOOP} *+\( *+{NAME} *+,|Schedule(?:Block)? *+\([^()\n]*+\)\s*+\{{)"
-    rf"|(?:\{{\s*+)++(?:{NAME}\[[^\n]*\] = |(?:const )?(?:b?float|u?int|bool)[\w<>*]*+ {NAME}|if \(|alloc\())"
-)
+if TYPE_CHECKING:
+    from irstep.ir.dumps import Series, TextFile
+
 _MEANINGS = {
     FUNCTION: Meaning(function=True),
     STORE: Meaning(reads=True, writes=True),
@@ -30,7 +28,7 @@ class Cinn(Format):
     has_values = False
 
     def recognizes(self, text: str) -> bool:
-        return _START.match(text) is not None
+        return START.match(text) is not None
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return Reader(Module(self, file), text, first_line).read()
@@ -87,6 +85,18 @@ class Cinn(Format):
 
     def counted(self, module: Module) -> Iterable[Operation]:
         return (op for op in module.ops() if op.name != FUNCTION)
+
+    def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
+        from irstep.formats.cinn.dumps import sort_dumps
+
+        return sort_dumps(files)
+
+    def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
+        if ".cc:" not in text:
+            return []
+        from irstep.formats.cinn.dumps import split_log
+
+        return split_log(log, text)
 
 
 def _words(op: Operation) -> str:

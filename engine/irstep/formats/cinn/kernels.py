@@ -1,11 +1,14 @@
 """What a kernel's free names stand for, as far as its text tells."""
 
+import re
+
 from irstep.formats.cinn.names import Resolution, VariableError, resolve
-from irstep.formats.cinn.statements import FUNCTION, statement_in
+from irstep.formats.cinn.statements import CALL, FUNCTION, statement_in
 from irstep.formats.cinn.writer import current
 from irstep.ir import Operation
 
 _GPU_BUILT_INS = ("blockIdx.", "threadIdx.", "blockDim.", "gridDim.")
+_LAUNCH = re.compile(r"\s*cinn_call_\w+_kernel\(([\w.]+)")
 
 
 def possible_axes(resolution: Resolution) -> dict[str, Operation]:
@@ -19,15 +22,21 @@ def possible_axes(resolution: Resolution) -> dict[str, Operation]:
     return axes
 
 
+def bad_definitions(function: Operation) -> list[VariableError]:
+    """A GPU index exists throughout a kernel, whichever loops are bound to it."""
+    return [error for error in resolve(function).errors if not error.variable.startswith(_GPU_BUILT_INS)]
+
+
 def undefined_variables(function: Operation) -> list[VariableError]:
-    """The first use of each name that is no argument, buffer, GPU index or possible reduce axis, and has no definition.
+    """The first use of each name without a definition that is no argument, buffer, GPU index, kernel or reduce axis.
 
     A bare block has no list of arguments, so any of its names may be one.
     """
     if statement_in(function.text).operator != FUNCTION:
         return []
     resolution = resolve(function)
-    known = {*possible_axes(resolution)}
+    launches = (_LAUNCH.match(current(op)[0]) for op in function.walk() if op.name == CALL)
+    known = {*possible_axes(resolution), *(launch[1] for launch in launches if launch)}
     for argument in function.blocks[0].arguments:
         known |= {argument.name, argument.name.removeprefix("_")}
     first_uses = {use.name: op for use, op in reversed(resolution.free_uses)}

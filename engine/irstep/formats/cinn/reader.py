@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from irstep.formats.cinn import statements
 from irstep.formats.cinn.names import resolve
 from irstep.formats.cinn.statements import BIND, BLOCK, CALL, FUNCTION, Statement
-from irstep.formats.scanning import Scanner
+from irstep.formats.scanning import Regex, Scanner, indentation
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
+
+_MARGIN = Regex(r"(?<=\n)[ \t]*+(?=[^\s}])")
 
 
 @dataclass
@@ -15,6 +17,8 @@ class _Body:
     braced: bool
     hidden: dict[str, Value | None]
     """What the names that end with this body meant before it."""
+    margin: int = 0
+    """The indentation of a body that is marked by nothing else, as in Paddle's manual; 0 for any other body."""
 
 
 class Reader(Scanner):
@@ -56,15 +60,16 @@ class Reader(Scanner):
         module, line, head = self._module, self._line, self._next()
         named = head.symbol if head.operator == FUNCTION else None
         symbol = Value(module, self._text[slice(*named)] if named else BLOCK, None, Kind.SYMBOL)
-        braced = head.operator in (FUNCTION, BLOCK)
+        has_head = head.operator in (FUNCTION, BLOCK)
         previous = module.body.last
-        if not braced and previous is not None and not previous.text:
+        if not has_head and previous is not None and not previous.text:
             self._open.append(_Body(previous.blocks[0], False, {}))
         else:
-            function = Operation(module, FUNCTION, [], [symbol], self._take(head.end) if braced else "", line)
+            function = Operation(module, FUNCTION, [], [symbol], self._take(head.end) if has_head else "", line)
             module.body.append(function)
             self._variables = {}
-            self._open_body(function, braced, [self._text[slice(*span)] for span in head.defines if braced])
+            arguments = [self._text[slice(*span)] for span in head.defines if has_head]
+            self._open_body(function, has_head and bool(head.braced), arguments)
         while self._open:
             body = self._open[-1]
             if body.braced and (closing := statements.CLOSING.match(self._text, self._at)):
@@ -89,8 +94,16 @@ class Reader(Scanner):
             self._calls.append((op, self._text[slice(*statement.symbol)]))
         if statement.braced is not None:
             self._open_body(op, statement.braced, names)
-        elif not body.braced:
+        elif self._is_over(body):
             self._close_bodies("")
+
+    def _margin(self) -> int:
+        found = _MARGIN.match(self._text, self._at)
+        return len(found[0]) if found else 0
+
+    def _is_over(self, body: _Body) -> bool:
+        """After a statement. CINN prints a lone statement without braces, and does not indent it."""
+        return not body.braced and not 0 < body.margin <= self._margin()
 
     def _find(self, name: str) -> Value:
         """The tensor `A` lives in the argument `_A`."""
@@ -101,12 +114,13 @@ class Reader(Scanner):
         self._check_nesting(len(self._open), op.line)
         block = op.add_region().add_block(Block(self._module))
         hidden = {} if op.name == FUNCTION else {name: self._variables.get(name) for name in names}
-        self._open.append(_Body(block, braced, hidden))
+        is_indented = not braced and self._margin() > len(indentation(op.text))
+        self._open.append(_Body(block, braced, hidden, self._margin() * is_indented))
         for name in names:
             self._variables[name] = block.add_argument(Value(self._module, name, None, Kind.ARGUMENT))
 
     def _close_bodies(self, closing: str) -> None:
-        """End the innermost body, and those around it that hold only one statement."""
+        """End the innermost body, and those around it that have no braces and end with it."""
         while True:
             body = self._open.pop()
             for name, earlier in body.hidden.items():
@@ -125,5 +139,5 @@ class Reader(Scanner):
                 region.text += self._take(other.end())
                 self._open_body(owner, bool(other[1]), [])
                 return
-            if not self._open or self._open[-1].braced:
+            if not self._open or not self._is_over(self._open[-1]):
                 return

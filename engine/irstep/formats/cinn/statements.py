@@ -24,7 +24,7 @@ _HEAD = Regex(
     r"|(?P<if>if *+\()"
     r"|(?P<schedule>Schedule(?:Block)? *+\((?P<title>[^()\n]*+)\))"
     rf"|(?P<function>function ++(?P<symbol>[^\s(]++) *+\((?P<arguments>{_NAMES}|)\))"
-    r"|(?P<block>(?=\{))"
+    r"|(?P<block>(?:Expr \d++ )?(?=\{))"
     r"|(?P<attrs>attrs\([^\n]*\))"
     r"|(?P<ranges>(?P<access>(?:read|write)_buffers)\()"
     rf"|(?P<memory>(?P<action>alloc|free)\((?P<buffer>{NAME}),? *+)"
@@ -36,13 +36,24 @@ _HEAD = Regex(
 _NAME = Regex(NAME)
 _LIST_MARK = Regex(r"[ \t]*+([,)])")
 _EQUALS = Regex(r"[ \t]*+=")
-_BLANK_LINES = r"(?:[ \t]*+(?:\n|\Z))*+"
-_LINE_END = Regex(rf"(?=[ \t]*+(?:[\n}}]|\Z)){_BLANK_LINES}")
+GAP = r"(?:\s++|//[^\n]*+)*+"
+"""Blanks, and the comments that people add to CINN's output."""
+_BLANK_LINES = r"(?:[ \t]*+(?://[^\n]*+)?(?:\n|\Z))*+"
+_LINE_END = Regex(rf"(?=[ \t]*+(?:[\n}}]|//|\Z)){_BLANK_LINES}")
 # Group: the brace, which a body of one statement lacks.
-_BODY = Regex(rf"(\s*+\{{)?{_BLANK_LINES}")
-ELSE = Regex(rf"\s*+else\b{_BODY.source}")
+_BODY = Regex(rf"({GAP}\{{)?{_BLANK_LINES}")
+ELSE = Regex(rf"{GAP}else\b{_BODY.source}")
 CLOSING = Regex(rf"[ \t]*+\}}{_BLANK_LINES}")
 PREAMBLE = Regex(rf"{_BLANK_LINES}([ \t]*+Module [^\s{{]++\s*+\{{{_BLANK_LINES})?")
+START = Regex(
+    rf"{GAP}(?:Module [^\s{{]++\s*+\{{{GAP}(?:function |\}}\s*+\Z)"
+    rf"|function ++[^\s(]++ *+\([\w.@, ]*+\)(?:{GAP}\{{|\n[ \t]*+cinn_)"
+    rf"|(?:Expr \d++ )?(?:\{{{GAP})*+(?:{LOOP} *+\( *+{NAME} *+,|Schedule(?:Block)? *+\([^()\n]*+\)\s*+[{{\w])"
+    r"|if \([^\n;]*\) \{\n(?![^\n]*;)"
+    rf"|(?:Expr \d++ )?(?:\{{{GAP})++"
+    rf"(?:{NAME}\[[^\n]*\] = |(?:const )?(?:b?float|u?int|bool)[\w<>*]*+ {NAME}|if \(|alloc\(|cinn_\w++\())"
+)
+"""The ways in which a text of CINN's begins."""
 
 
 class Statement(NamedTuple):
@@ -79,7 +90,7 @@ def parse(text: str, at: int) -> Statement | None:
     stop = _scan_rest(form, found, uses)
     has_body = form in ("loop", "if", "schedule", "function", "block")
     end = None if stop is None else (_BODY if has_body else _LINE_END).match(text, stop)
-    if stop is None or end is None or (form == "function" and not end[1]):
+    if stop is None or end is None:
         return None
     operator = (
         found["kind"] or found["access"] or found["action"] or {"schedule": SCHEDULE, "bind": BIND}.get(form, form)
