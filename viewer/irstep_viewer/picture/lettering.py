@@ -19,14 +19,15 @@ _REGULAR_TO_BOLD = 0.93
 _EMS = {
     character: ems
     for characters, ems in (
-        (" ijlI.,'|/", 0.28),
-        ("ft:;!()[]-", 0.34),
-        ("r*{}", 0.39),
+        (" ijlI.,'|/·", 0.28),
+        ("ft:;!()[]-›", 0.34),
+        ("r*{}▾", 0.39),
         ("acekszvxyJ0123456789_#$", 0.56),
         ("bdghnopquFLTZ+−~=<>×?^", 0.61),
         ("ABCDEHKNPRSUVXY&", 0.72),
         ("wGOQ", 0.78),
         ("mM%", 0.89),
+        ("W@…→", 1),
     )
     for character in characters
 }
@@ -38,6 +39,11 @@ def width_of(text: str, font: Font) -> float:
         return font.size * sum(_EMS.get(character, 1) for character in text) * (1 if font.bold else _REGULAR_TO_BOLD)
     wide = 0 if text.isascii() else sum(east_asian_width(character) in "WF" for character in text)
     return font.size * _MONO_EMS * (len(text) + wide)
+
+
+def is_measured(text: str) -> bool:
+    """Whether `width_of` knows each character, and does not merely leave ample room for it."""
+    return _EMS.keys() >= set(text)
 
 
 def clip(text: str, most: int) -> str:

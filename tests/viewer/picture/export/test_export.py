@@ -134,19 +134,18 @@ onload = () => {
 </script>"""
 
 
+def browse(page):
+    """The page's markup once its scripts have run."""
+    flags = ["--headless", "--no-sandbox", "--allow-file-access-from-files", "--disable-background-networking"]
+    command = [BROWSER, *flags, f"--user-data-dir={page.parent / 'profile'}", "--dump-dom", page.as_uri()]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+
+
 def drive(cursor, folder):
     """After each action of a reader: the step, its visible replaced and created nodes and guards, and the scripts."""
     export(cursor, folder / "page.html")
     (folder / "driver.html").write_text(DRIVER.replace("NUMBER", str(cursor.number)))
-    flags = ["--headless", "--no-sandbox", "--allow-file-access-from-files", "--disable-background-networking"]
-    command = [
-        BROWSER,
-        *flags,
-        f"--user-data-dir={folder / 'profile'}",
-        "--dump-dom",
-        (folder / "driver.html").as_uri(),
-    ]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    dom = browse(folder / "driver.html")
     return [tuple(map(int, line.split())) for line in dom.partition("<pre>")[2].partition("</pre>")[0].splitlines()]
 
 
@@ -166,3 +165,19 @@ def test_the_page_holds_one_script_and_asks_for_nothing(hostile, tmp_path):
     assert (page.count("<script"), page.count("</template>"), page.count("http")) == (1, 1, 2)
     assert "default-src 'none'" in page
     assert "&lt;script&gt;" in page
+
+
+@pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
+def test_text_stays_inside_its_node_in_a_wide_font(cursor, tmp_path):
+    measure = """
+    const overhangs = [...document.querySelectorAll('.node')].map(node => {
+        const body = node.querySelector('rect').getBBox(), title = node.querySelector('text').getBBox();
+        return title.x + title.width - body.x - body.width;
+    });
+    document.body.textContent = `widest ${Math.max(...overhangs)} of ${overhangs.length}`;
+    """
+    page = tmp_path / "wide.html"
+    style = "<meta charset=utf-8><style>text { font-family: monospace; font-size: 18px }</style>"
+    page.write_text(f"{style}<body>{svg_of(cursor)}<script>{measure}</script>", "utf-8")
+    _, overhang, _, nodes = browse(page).split("<body>")[1].split("<")[0].split()
+    assert int(nodes) > 5 and float(overhang) < 0

@@ -19,7 +19,7 @@ def caption_of(cursor: Cursor) -> Caption:
     """The step's number, rule and sentence; or which IR this is, where there is no step."""
     trace, module, record = cursor.trace, cursor.module, cursor.current_pass
     if cursor.step is None or record is None:
-        name = PurePath(trace.source.file).name
+        name = PurePath(trace.source.file).name.replace("<text>", "The input")
         size = counted(module.size(), "op")
         return Caption(f"{name} after {record.name}" if record else name, f"{module.format.title} · {size}")
     title = f"Step {cursor.number:,} of {len(trace.steps):,}: {step_title(cursor)}"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from irstep_viewer.picture.export.caption import Caption
-from irstep_viewer.picture.lettering import SMALL
+from irstep_viewer.picture.lettering import SMALL, is_measured, width_of
 from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.shapes import Figure, Font, Path, Rect, Shape, Text
 from irstep_viewer.picture.sheet import Sheet, sheet
@@ -56,6 +56,7 @@ def escape(text: str) -> str:
 def _shape(shape: Shape) -> str:
     if isinstance(shape, Text):
         style = _lettering(shape.font, shape.fill, shape.anchor, shape.struck)
+        style += "" if shape.font.mono else _fit(shape.text, shape.font)
         return f'<text x="{_number(shape.x)}" y="{_number(shape.y)}"{style}>{escape(shape.text)}</text>'
     paint = _paint(shape.fill, shape.stroke, shape.stroke_width, shape.dash)
     if isinstance(shape, Rect):
@@ -90,6 +91,14 @@ def _lettering(font: Font, fill: str, anchor: str, struck: bool) -> str:
         "fill": fill,
     }
     return "".join(f' {name}="{value}"' for name, value in attributes.items() if value)
+
+
+@lru_cache(maxsize=2048)
+def _fit(text: str, font: Font) -> str:
+    """The reader's sans-serif font may be a fifth wider than the one that the boxes were sized for."""
+    if len(text) < 3 or not is_measured(text):
+        return ""
+    return f' textLength="{_number(width_of(text, font))}" lengthAdjust="spacingAndGlyphs"'
 
 
 @lru_cache(maxsize=8192)
