@@ -47,6 +47,8 @@ def entries(*scenes: Scene, known: Iterable[Entry] = ()) -> list[Entry]:
     used = {("node", name) for classes in nodes for name in classes}
     used |= {("edge", name) for classes in edges for name in classes or [""]}
     used |= {entry[:2] for entry in known}
+    if ("node", "blamed") in used:  # the two look alike
+        used.discard(("node", "problem"))
     return [entry for entry in ENTRIES if entry[:2] in used]
 
 

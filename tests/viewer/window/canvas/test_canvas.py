@@ -283,3 +283,9 @@ def test_neighbours_keep_their_sides_from_step_to_step(canvas, show):
                 compared += 1
         earlier = nodes
     assert compared > 20
+
+
+def test_an_outlining_step_is_shown_where_the_call_appears(canvas, show):
+    show(traced(chain(2), "fuse", step=2), whole=True)
+    created = [node.op for node in canvas.scene().nodes if "created" in node.classes]
+    assert created == ["func.call"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeAlias
@@ -17,6 +17,7 @@ Scope: TypeAlias = tuple[str, ...]
 Unit: TypeAlias = list[Operation]
 """The ops that one node stands for."""
 
+_MOST_ASKED = 100
 DEEPEST = 8
 """Regions further inside than this are folded, and open as graphs of their own."""
 
@@ -75,6 +76,13 @@ def graph_of(op: Operation) -> Operation | None:
     """The function that shows an op, if there is one."""
     function = op if op.regions and op.meaning.function else op.function
     return None if function is op.module.root else function
+
+
+def home_of(ops: Iterable[Operation], is_new: Callable[[Operation], bool]) -> Operation | None:
+    """The graph in which to show a step's ops. One that the step made comes last: it shows only where things went."""
+    graphs = dict.fromkeys(map(graph_of, islice(ops, _MOST_ASKED)))
+    alive = [graph for graph in graphs if graph and graph.alive]
+    return min(alive, key=is_new, default=None)
 
 
 def owners(block: Block | None, graph: Operation | None) -> list[Block]:

@@ -14,7 +14,7 @@ from irstep.ir import Operation, Value
 from irstep.trace import Cursor
 from irstep_viewer.picture.content.focus import focus, has_focus
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.content.nesting import Folding, graph_of
+from irstep_viewer.picture.content.nesting import Folding, home_of
 from irstep_viewer.picture.content.outline import Outline
 from irstep_viewer.picture.content.scopes import Scopes
 from irstep_viewer.picture.layout.columns import columns, remembered
@@ -138,7 +138,7 @@ class Studio(QObject):
         self.deleteLater()
 
     def graph_for(self, request: Request, marks: Marks) -> Operation:
-        graph = request.graph or next((graph for graph in map(graph_of, marks.lit) if graph and graph.alive), None)
+        graph = request.graph or home_of(marks.lit, lambda op: marks.status.get(op) == "created")
         if graph is None and not (self._entry and self._entry.alive):
             self._entry = self.module.format.entry(self.module)
         return graph or self._entry or self.module.root

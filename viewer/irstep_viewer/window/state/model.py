@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
+from itertools import chain
 from typing import NamedTuple
 
 from irstep.ir import Block, Operation, Problem, Value
 from irstep.trace import Change, Cursor, Finding, PassRecord
 from irstep.trace.history import follow
-from irstep_viewer.picture.content.nesting import graph_of
+from irstep_viewer.picture.content.nesting import graph_of, home_of
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.scene import View
 from irstep_viewer.window.state.breakpoints import Breakpoint, Stops
@@ -112,9 +113,9 @@ class Model:
         if self.graph is not None and self.graph.alive:
             return self.graph
         module, step = self.cursor.module, self.cursor.step
-        touched = [*self.change, *step.matched.values()] if step else []
-        graphs = (graph_showing(module.nodes[ids[0]]) for ids in touched if ids)
-        found = next((graph for graph in graphs if graph and graph.alive and graph is not module.root), None)
+        change = self.change
+        ids = chain(*step.matched.values(), change.erased, change.created, change.changed) if step else ()
+        found = home_of(filter(None, (op_of(module.nodes[id]) for id in ids)), lambda op: op.id in change.created)
         if found is None and (self._entry is None or not self._entry.alive):
             self._entry = module.format.entry(module)
         return found or self._entry or module.root
