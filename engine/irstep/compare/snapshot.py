@@ -23,7 +23,7 @@ class Facts(dict[Operation, _Fact], Generic[_Fact]):
 
 
 class Snapshot:
-    """A module as it stands, or one function of it. It is out of date after the next edit."""
+    """A module as it stands, or one function or inner module of it. It is out of date after the next edit."""
 
     def __init__(self, module: Module, top: Operation | None = None, stand_ins: Mapping[Node, Node] = {}) -> None:
         format = module.format
@@ -36,6 +36,26 @@ class Snapshot:
         self.signatures = Facts(lambda op: hash((op.name, format.signature(op))))
         self.names = Facts(format.stable_name)
         self.names[module.root] = None
+
+    def with_callers(self, dump: "Snapshot") -> "Snapshot":
+        """Widen both sides by the outside ops that the dump has stand-ins for, since their callees may change."""
+        callers = {old: new for old, new in dump.stand_ins.items() if isinstance(old, Operation)}
+        if not callers:
+            return self
+        wider = Snapshot(self.module, self.top)
+        wider.signatures = self.signatures
+        for old, new in callers.items():
+            assert isinstance(new, Operation)
+            wider._include(old)
+            if new not in dump.position:
+                dump._include(new)
+                dump.signatures[new] = wider.signatures[old]  # the stand-in lacks the aliases that its text uses
+        return wider
+
+    def _include(self, op: Operation) -> None:
+        self.position[op] = len(self.ops)
+        self.ops.append(op)
+        self.names[op] = None
 
     @cached_property
     def has_open_references(self) -> bool:

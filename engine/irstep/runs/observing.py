@@ -14,7 +14,7 @@ from irstep.ir import Module, Operation, edits
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 from irstep.ir.format import ExcerptReader
 from irstep.limits import MAX_STEPS
-from irstep.runs.replay import Replay, replay, replayable
+from irstep.runs.replay import Replay, replay, replayable, scope_of
 from irstep.trace import Event, Finding, PassEnd, PassStart, Source, Step
 
 _NO_INPUT = "The IR before this pass was not dumped, so these steps may include the work of earlier passes."
@@ -76,7 +76,7 @@ class _Run:
         yield from self._compare(dumped, following)
 
     def _read_excerpt(self, excerpt: Excerpt | None) -> _Sides | None:
-        """A pass on one function costs that function's size. None if the whole dump is needed."""
+        """A pass on one function or inner module costs the size of that. None if the whole dump is needed."""
         if excerpt is None or excerpt.earlier is not self._dump:
             return None
         self._excerpts = self._excerpts or self._module.format.excerpt_reader(self._module)
@@ -89,7 +89,8 @@ class _Run:
         if new is None:
             return None
         self._text, self.has_parsed = None, True
-        return self._snapshot(function), Snapshot(new.function.module, *new)
+        dump = Snapshot(new.function.module, *new)
+        return self._snapshot(function).with_callers(dump), dump
 
     def _read(self, dump: TextFile) -> _Sides:
         """A dump that repeats the one before is not parsed."""
@@ -138,7 +139,9 @@ class _Run:
     def _replay(self, dumped: DumpedPass, following: Snapshot | None) -> tuple[Replay | None, str]:
         """The replay, if the dump confirms it, and a sentence on how far the steps can be trusted."""
         own = replayable(dumped, self._module) if dumped.before_known or following else None
-        replayed = own and replay(own, dumped.target, self._now, following)
+        scope = own and scope_of(dumped.target, self._now, following)
+        own = own if scope else None
+        replayed = own and scope and replay(own, scope, self._now, following)
         if replayed and (replayed.steps or dumped.before_known):
             return replayed, replayed.note
         if not dumped.before_known:

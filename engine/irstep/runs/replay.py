@@ -8,7 +8,7 @@ from irstep.compare.snapshot import Snapshot
 from irstep.ir import Module, Operation, edits
 from irstep.ir.dumps import DumpedPass
 from irstep.passes import all_passes
-from irstep.rewrite import Options, Pass, Rule, Stepper
+from irstep.rewrite import Options, Pass, Stepper
 from irstep.rewrite.stepper import RuleError
 from irstep.trace import RuleInfo, Step
 
@@ -26,30 +26,31 @@ class Replay:
     """What differs from the dump after the steps: types and attributes at most."""
 
 
-class _TargetStepper(Stepper):
-    """Rewrites only inside one function, as a nested pass does."""
-
-    target = ""
-
-    def allows(self, rule: Rule, op: Operation) -> bool:
-        around = (outer.label.lstrip("@") for outer in op.ancestors())
-        return (not self.target or self.target.lstrip("@") in around) and super().allows(rule, op)
-
-
 def replayable(dumped: DumpedPass, module: Module) -> Pass | None:
     own = _passes_by_name().get(dumped.name)
     fits = own is not None and (not own.formats or module.format.name in own.formats)
     return own if fits and not dumped.diagnostic else None
 
 
-def replay(own: Pass, target: str, now: Snapshot, dump: Snapshot | None) -> Replay | None:
+def scope_of(target: str, now: Snapshot, dump: Snapshot | None) -> Operation | None:
+    """The op that a nested pass ran on. Among several of that name it is the one that changed, or else unknown."""
+    if not target or now.top.block is not None:
+        return now.top
+    named = [op for op in now.ops if op.regions and target in (now.names[op], op.label, op.name)]
+    if len(named) > 1:
+        changed = {outer for op in find_delta(now, dump).erased for outer in op.ancestors()} if dump else set()
+        named = [op for op in named if op in changed]
+    return named[0] if len(named) == 1 else None
+
+
+def replay(own: Pass, scope: Operation, now: Snapshot, dump: Snapshot | None) -> Replay | None:
     """Try each release's rules, the likeliest first. No dump means one that repeats the last."""
     module = now.module
     releases = sorted({release for rule in own.rules for release in rule.releases}, reverse=True)
     for release in dict.fromkeys([module.format.release(module), *releases]):
         known = len(module.nodes)
-        stepper = _TargetStepper(module, Options(release=release))
-        stepper.target, stepper.top = target, now.top
+        stepper = Stepper(module, Options(release=release))
+        stepper.top = scope
         rules = tuple(rule.info() for rule in stepper.use(own.rules))
         steps, finished = _run(own, stepper, stop_at_first=dump is None)
         rest = _remainder(now, steps, known, dump) if dump and finished else None
@@ -78,7 +79,7 @@ def _run(own: Pass, stepper: Stepper, stop_at_first: bool) -> tuple[list[Step], 
 def _remainder(before: Snapshot, steps: list[Step], known: int, dump: Snapshot) -> Delta:
     if not steps:
         return find_delta(before, dump)
-    after = Snapshot(before.module, before.top)
+    after = Snapshot(before.module, before.top).with_callers(dump)
     made = {op: None for op in after.ops if op.id >= known}
     after.names.update(before.names | made)
     delta = find_delta(after, dump)

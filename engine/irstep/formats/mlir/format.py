@@ -13,6 +13,7 @@ from irstep.formats.mlir.locations import place_of
 from irstep.formats.mlir.outline import outline
 from irstep.formats.mlir.portable import portable_text
 from irstep.formats.mlir.reader import UNREADABLE, read_module
+from irstep.formats.mlir.shape import symbol_of
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
 from irstep.ir.format import ExcerptReader
@@ -126,7 +127,10 @@ class Mlir(Format):
         return "the printer left its contents out" if attributes.is_elided(op) else None
 
     def stable_name(self, op: Operation) -> str | None:
-        return op.results[0].name if op.regions and self.meaning(op).function else place_of(op).name
+        if op.regions and self.meaning(op).function:
+            return op.results[0].name
+        is_inner = op.regions and op.text and op.block is not op.module.body and not op.results
+        return (is_inner and symbol_of(op)) or place_of(op).name
 
     def location(self, op: Operation) -> list[SourceLine]:
         return list(place_of(op).lines)

@@ -20,6 +20,7 @@ SYMBOL_ATTRIBUTE = re.compile(rf"(\bsym_name\s*=\s*)({STRING})")
 
 _LOST_VALUE = re.compile(r"<<(?:UNKNOWN SSA|NULL) VALUE>>")
 _SYMBOL = re.compile(SYMBOL)
+_OWN_SYMBOL = re.compile(rf'[\w\s"]*?({SYMBOL})')
 _OPERAND_LIST = re.compile(r"\s*(?:\0\s*(?:,\s*\0\s*)*)?")
 _ALWAYS_TYPED = ("stablehlo.", "mhlo.", "chlo.", "arith.", "math.", "func.call")
 _UNFINISHED = (",", ":", "=", "->", " tensor", " memref")
@@ -71,6 +72,21 @@ def shape_of(operator: str, generic: bool, code: str, results: int) -> Shape:
             symbol = symbol_name(header[1] if function and header else next(iter(paths), ""))
             paths = paths[1:]
     return Shape(types, symbol, function, tuple(map(split_path, paths)))
+
+
+def symbol_of(op: Operation) -> str:
+    """The symbol that an op with regions seems to define, whatever its dialect."""
+    layouts = layouts_of(op)
+    return written_symbol(layouts[0].code, layouts[0].generic, layouts[-1].code)
+
+
+def written_symbol(head: str, generic: bool, tail: str) -> str:
+    """From the code before an op's regions, and that after them."""
+    if not generic:
+        own = _OWN_SYMBOL.match(head) if "@" in head else None
+        return symbol_name(own[1]) if own else ""
+    named = SYMBOL_ATTRIBUTE.search(head) or SYMBOL_ATTRIBUTE.search(tail)
+    return symbol_name(named[2]) if named else ""
 
 
 def split_path(path: str) -> tuple[str, ...]:

@@ -10,8 +10,8 @@ from irstep.formats.mlir import FORMAT
 from irstep.ir.dumps import TextFile
 from irstep.jobs import Job, plan
 from irstep.runs import observe
-from irstep.trace import PassEnd
-from mlir_tools import mlir_opt, needs_mlir_opt, structure, whole
+from irstep.trace import PassEnd, PassStart
+from mlir_tools import first, mlir_opt, needs_mlir_opt, structure, whole
 
 LOGS = CORPUS / "mlir/logs"
 
@@ -211,3 +211,108 @@ def test_a_pass_on_a_function_reads_only_that_and_gives_what_the_whole_module_wo
     assert states(series) == expected
     assert sum(changed is True for changed, *_ in expected) >= 4
     assert sum(text.count("func.func") > 1 for text in texts) <= 1 + (sides == ["before"])
+
+
+BEFORE, AFTER, CHANGE, SCOPE = (
+    f"--mlir-print-ir-{mode}" for mode in ("before-all", "after-all", "after-change", "module-scope")
+)
+
+
+def logged(program, passes, *options):
+    """The series of a real run, and the compiler's output."""
+    run = mlir_opt(program, f"--pass-pipeline=builtin.module({passes})", "--mlir-disable-threading", *options)
+    log, text = run.stderr + run.stdout, mlir_opt(program, *[each for each in options if "-ir-" not in each]).stdout
+    (series,) = FORMAT.split_log(TextFile("log", "log", lambda: log), log, TextFile("in", "in", lambda: text))
+    return series, whole(run.stdout)
+
+
+def timeline(series):
+    module = FORMAT.read(series.first.read())
+    events = [event for event in observe(series, module) if isinstance(event, PassStart | PassEnd)]
+    return module, list(zip(events[::2], events[1::2], strict=True))
+
+
+def kernels(count):
+    """Each in its own module, and all of one name. Every other one has a duplicate."""
+    modules = "".join(
+        f"""gpu.module @k{number} {{ gpu.func @kernel(%m: memref<f32>, %x: f32) kernel {{
+          %a = arith.mulf %x, %x : f32
+          %b = arith.{"subf" if number % 2 else "mulf"} %x, %x : f32
+          %c = arith.addf %a, %b : f32
+          memref.store %c, %m[] : memref<f32>
+          gpu.return
+        }} }}\n"""
+        for number in range(count)
+    )
+    sizes = "blocks in (%n, %n, %n) threads in (%n, %n, %n) args(%m : memref<f32>, %x : f32)"
+    launches = "".join(f"gpu.launch_func @k{number}::@kernel {sizes}\n" for number in range(count))
+    host = f"func.func @main(%m: memref<f32>, %x: f32, %n: index) {{\n{launches}return\n}}"
+    return f"module attributes {{gpu.container_module}} {{\n{modules}{host}\n}}"
+
+
+@needs_mlir_opt
+@pytest.mark.parametrize(
+    "options",
+    [
+        [AFTER],
+        [BEFORE, AFTER],
+        [AFTER, CHANGE],
+        [BEFORE, AFTER, CHANGE],
+        [AFTER, "--mlir-print-op-generic", "--mlir-print-debuginfo"],
+    ],
+)
+def test_passes_on_inner_modules_read_only_those_and_find_the_right_kernel(options, monkeypatch):
+    passes = "gpu.module(gpu.func(cse),convert-gpu-to-nvvm,llvm.func(canonicalize))"
+    series, output = logged(kernels(4), passes, *options)
+    truth, _ = logged(kernels(4), passes, BEFORE, AFTER, SCOPE)
+    expected = [(start.name, start.target, end.ops) for start, end in timeline(truth)[1] if end.changed]
+    read, texts = FORMAT.read, []
+    monkeypatch.setattr(FORMAT, "read", lambda text, *place: texts.append(text) or read(text, *place))
+    module, found = timeline(series)
+    assert [(start.name, start.target, end.ops) for start, end in found if end.changed] == expected
+    assert sum("@k0" in text and "@k1" in text for text in texts) == 1
+    assert structure(module) == structure(output)
+    assert first(module, "gpu.launch_func").links[0].owner is first(module, "llvm.func")
+
+
+@needs_mlir_opt
+@pytest.mark.parametrize("passes", ["gpu.module(cse)", "gpu.module(gpu.func(cse))"])
+@pytest.mark.parametrize("options", [[AFTER], [BEFORE], [AFTER, SCOPE]])
+def test_cse_is_confirmed_in_the_inner_module_that_it_ran_on(passes, options):
+    _, found = timeline(logged(kernels(4), passes, *options)[0])
+    assert [end.changed for _, end in found] == [True, False, True, False]
+    assert [start.origin for start, _ in found[::2]] == ["confirmed"] * 2
+    assert not any("does not give" in start.note for start, _ in found)
+
+
+INLINED = """
+func.func private @square(%x: i32) -> i32 {
+  %0 = arith.muli %x, %x : i32
+  return %0 : i32
+}
+func.func @main(%x: i32) -> i32 {
+  %zero = arith.constant 0 : i32
+  %0 = call @square(%zero) : (i32) -> i32
+  %1 = arith.addi %0, %x : i32
+  return %1 : i32
+}
+"""
+
+
+@needs_mlir_opt
+@pytest.mark.parametrize(
+    ("options", "inside"),
+    [
+        ([BEFORE, AFTER], ["inline", "canonicalize"]),
+        ([BEFORE, AFTER, CHANGE], ["inline", "canonicalize"]),
+        ([AFTER], ["inline and canonicalize"]),
+        ([AFTER, CHANGE], ["inline and canonicalize"]),
+        ([BEFORE], ["canonicalize and inline", "canonicalize"]),
+    ],
+)
+def test_the_inliners_work_has_its_name(options, inside):
+    _, found = timeline(logged(INLINED, "func.func(canonicalize),inline,symbol-dce", *options)[0])
+    changes = [(start.groups, start.name, start.target) for start, end in found if end.changed]
+    assert changes == [*[(("inline",), name, "@main") for name in inside], ((), "inline", "")]
+    if CHANGE not in options:
+        assert [start.name for start, _ in found if start.listed] == [*["canonicalize"] * 2, "inline", "symbol-dce"]

@@ -1,10 +1,14 @@
-"""Reads the new text of one function as if it stood in its module."""
+"""Reads the new text of one function or inner module as if it stood in its module."""
+
+from bisect import insort
+from collections.abc import Iterable
 
 from irstep.errors import InputError
+from irstep.formats.mlir.logs.splicing import anchor_identity
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.scopes import Symbols, functions_named
-from irstep.formats.mlir.shape import Shape, code_of, shape_of
-from irstep.ir import Kind, Module, Node, Operation, Value
+from irstep.formats.mlir.shape import Shape, code_of, layouts_of, shape_of
+from irstep.ir import Block, Module, Node, Operation, Value
 from irstep.ir.dumps import Excerpt
 from irstep.ir.format import Rereading
 from irstep.ir.printer import print_op
@@ -13,51 +17,140 @@ from irstep.ir.printer import print_op
 class Excerpts:
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._symbols: Symbols = {}
+        self._symbols = _symbols_of(module.ops())
         self._named: dict[tuple[str, str], list[Operation]] = {}
-        for op in module.ops():
-            if (op.regions or "sym_name" in op.text) and (symbol := _shape(op).symbol):
-                self._symbols.setdefault((op.parent, symbol), op)
-                self._named.setdefault((op.name, symbol), []).append(op)
+        self._outdated: Operation | None = None
+        """The op that was last reread. What is inside it is left out of the tables until they are needed."""
+        for op, identity in _anchors(module.ops()):
+            self._named.setdefault(identity, []).append(op)
 
     def find(self, excerpt: Excerpt) -> Operation | None:
-        named = self._named.get((excerpt.operator, excerpt.symbol), [])[excerpt.number :]
-        return named[0] if named and named[0].meaning.function else None
+        if self._outdated:
+            self._enter_contents(self._outdated)
+            self._outdated = None
+        named = self._named.get((excerpt.operator, excerpt.symbol), [])
+        return named[excerpt.number] if excerpt.number < len(named) else None
 
     def reread(self, function: Operation, excerpt: Excerpt) -> Rereading | None:
         printed, new = print_op(function), self._read(excerpt.new, function.line)
-        if new is None or (new.name, new.label) != (function.name, function.label) or not printed.endswith(excerpt.old):
+        if new is None or _identity(new) != _identity(function) or not printed.endswith(excerpt.old):
             return None
         new.text = printed.removesuffix(excerpt.old) + new.text  # comments and aliases between top-level functions
         block, home = function.block, new.block
         assert block is not None and home is not None
         home.name, home.text, home.line = block.name, block.text, block.line
-        return Rereading(new, {block: home, **self._link(function, new)})
+        linker = _Linker(function, new, self._symbols)
+        linker.link_callees()
+        if not linker.link_callers():
+            return None
+        self._drop_contents(function)
+        return Rereading(new, {block: home, **linker.stand_ins})
 
     def _read(self, text: str, line: int) -> Operation | None:
         try:
             module = self._module.format.read(text, self._module.file, line or 1)
         except InputError:
             return None
-        function = next((op for op in module.ops() if op.meaning.function), None)
-        return function if function and not module.problems and print_op(function) == text else None
+        op = next((op for op in module.ops() if op.text), None)
+        return op if op and not module.problems and print_op(op) == text else None
 
-    def _link(self, old: Operation, new: Operation) -> dict[Node, Node]:
-        """Give the new function's ops their callees, and a stand-in to each callee of either function."""
-        stand_ins: dict[Value, Value] = {old.result: new.result}
+    def _drop_contents(self, outer: Operation) -> None:
+        self._outdated, inside = outer, list(outer.walk())[1:]
+        for op, identity in _anchors(inside):
+            self._named[identity].remove(op)
+        for key in _symbols_of(inside):
+            del self._symbols[key]
 
-        def stand_in(symbol: Value) -> Value:
-            if symbol not in stand_ins:
-                stand_ins[symbol] = Value(new.module, symbol.name, None, Kind.SYMBOL)
-                Operation(new.module, symbol.maker.name if symbol.maker else "", [], (stand_ins[symbol],), "")
-            return stand_ins[symbol]
+    def _enter_contents(self, outer: Operation) -> None:
+        inside = list(outer.walk())[1:]
+        self._symbols |= _symbols_of(inside)
+        for op, identity in _anchors(inside):
+            insort(self._named.setdefault(identity, []), op, key=_text_order)
 
-        for op in new.walk():
+
+class _Linker:
+    """Gives the new op's module a stand-in for each node outside that either op calls, or is called by."""
+
+    def __init__(self, old: Operation, new: Operation, outside: Symbols) -> None:
+        self.stand_ins: dict[Node, Node] = {}
+        self._old, self._new, self._old_ops = old, new, list(old.walk())
+        self._outside, self._inside = outside, _symbols_of(new.walk())
+
+    def link_callees(self) -> None:
+        for op in self._new.walk():
             if (op.regions or "@" in op.text) and (references := _shape(op).references):
                 op.drop_uses()
-                op.links = list(map(stand_in, functions_named(references, old, self._symbols))) or ()
+                op.links = [link for path in references for link in self._callee(path, op)] or ()
                 op.add_uses()
-        return {old_link: stand_in(old_link) for old_link in (*stand_ins, *(v for op in old.walk() for v in op.links))}
+        inside = set(self._old_ops)
+        for link in (link for op in self._old_ops for link in op.links if link.owner not in inside):
+            self._value(link)
+
+    def link_callers(self) -> bool:
+        """A pass on a module may replace a function that others call. False if those cannot be followed."""
+        inside = set(self._old_ops)
+        functions = [op for op in self._old_ops[1:] if op.regions and op.meaning.function]
+        callers = {user: None for function in functions for user in function.users if user not in inside}
+        if any(caller.regions or caller.successors or caller.block is self._old.block for caller in callers):
+            return False
+        return all(map(self._copy_caller, callers))
+
+    def _callee(self, path: tuple[str, ...], op: Operation) -> list[Value]:
+        return functions_named([path], op, self._inside) or [
+            self._value(link) for link in functions_named([path], self._old, self._outside)
+        ]
+
+    def _copy_caller(self, caller: Operation) -> bool:
+        own, links = _shape(self._old).symbol, []
+        for path in _shape(caller).references:
+            found = functions_named([path], caller, self._outside)
+            if found and found[0].owner in self._old_ops:
+                links += functions_named([path[path.index(own) :]], self._new, self._inside) if own in path else []
+            else:
+                links += map(self._value, found)
+        operands, results = list(map(self._value, caller.operands)), list(map(self._value, caller.results))
+        copy = self.stand_ins[caller] = Operation(
+            self._new.module, caller.name, operands, results, caller.text, caller.line
+        )
+        copy.links = links
+        block = caller.block
+        assert block is not None
+        home = self.stand_ins.setdefault(block, Block(copy.module, block.name, block.text, block.line))
+        assert isinstance(home, Block)
+        home.append(copy)
+        return len(links) == len(caller.links)
+
+    def _value(self, value: Value) -> Value:
+        if value not in self.stand_ins:
+            copy = self.stand_ins[value] = Value(self._new.module, value.name, value.type, value.kind)
+            Operation(self._new.module, value.maker.name if value.maker else "", [], (copy,), "")
+        found = self.stand_ins[value]
+        assert isinstance(found, Value)
+        return found
+
+
+def _symbols_of(ops: Iterable[Operation]) -> Symbols:
+    symbols: Symbols = {}
+    for op in ops:
+        if (op.regions or "sym_name" in op.text) and (symbol := _shape(op).symbol):
+            symbols.setdefault((op.parent, symbol), op)
+    return symbols
+
+
+def _anchors(ops: Iterable[Operation]) -> list[tuple[Operation, tuple[str, str]]]:
+    """The ops that a nested pass may run on, each with its operator and symbol."""
+    inner = (op for op in ops if op.regions and op.text and op.block is not op.module.body)
+    return [(op, identity) for op in inner if (identity := _identity(op))]
+
+
+def _identity(op: Operation) -> tuple[str, str] | None:
+    layouts = layouts_of(op)
+    return anchor_identity(layouts[0], layouts[-1])
+
+
+def _text_order(op: Operation) -> list[tuple[int, int]]:
+    outwards = (op, *op.ancestors())
+    return [(each.block.id, each.position()) for each in reversed(outwards) if each.block]
 
 
 def _shape(op: Operation) -> Shape:

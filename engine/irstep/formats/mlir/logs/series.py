@@ -4,20 +4,22 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import chain, takewhile
+from itertools import chain
 
 from irstep.errors import InputError
 from irstep.formats.mlir import FORMAT
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.lexing import without_locations
 from irstep.formats.mlir.logs.dumps import Dump
-from irstep.formats.mlir.logs.splicing import Assembly, Span, gist, indented
+from irstep.formats.mlir.logs.inliner import INLINER, Inlining, find_inlinings, has_other_callees
+from irstep.formats.mlir.logs.placing import Places
+from irstep.formats.mlir.logs.sides import pair_sides
+from irstep.formats.mlir.logs.splicing import NO_ALIASES, Assembly, Span, gist, indented, name_of
 from irstep.formats.mlir.reader import MODULE
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 
 _BETWEEN = "changes between dumps"
 _INNER_MODULE = re.compile(r'\n[ \t]+"?(?:builtin\.)?module\b')
-_NO_ALIASES = Aliases()
 
 
 def assemble(dumps: list[Dump], name: str, first: TextFile | None) -> list[Series]:
@@ -58,39 +60,9 @@ def _nested_dumps(dumps: list[Dump], first: TextFile | None) -> set[Dump]:
     return {*inner, *[dump for dump in dumps if dump.text and dump.operator != MODULE]}
 
 
-def _pair(dumps: list[Dump]) -> dict[Dump, Dump]:
-    """Each `Before` dump with the `After` dump of the same run of its pass, and the other way round."""
-    waiting: dict[tuple[str, str], Dump] = {}
-    partners: dict[Dump, Dump] = {}
-    for dump in dumps:
-        key = dump.name, dump.target or (dump.symbol if dump.operator != MODULE else "")
-        if not dump.text and waiting:
-            key = next((other for other in reversed(waiting) if other[0] == dump.name), key)
-        before = waiting.pop(key, None)
-        if dump.before:
-            waiting[key] = dump
-        elif before is not None:
-            partners[before], partners[dump] = dump, before
-    return partners
-
-
-def _next_of_symbol(dumps: list[Dump], nested: set[Dump]) -> dict[Dump, Dump]:
-    """For a nested dump, the next of the same symbol, if that comes before any whole module."""
-    following: dict[Dump, Dump] = {}
-    latest: dict[str, Dump] = {}
-    for dump in dumps:
-        if dump not in nested:
-            latest.clear()
-            continue
-        if dump.symbol in latest:
-            following[latest[dump.symbol]] = dump
-        latest[dump.symbol] = dump
-    return following
-
-
 class _Run:
     def __init__(self, dumps: list[Dump], nested: set[Dump], first: TextFile | None) -> None:
-        self._dumps, self._nested, self._partners = dumps, nested, _pair(dumps)
+        self._dumps, self._nested, self._partners = dumps, nested, pair_sides(dumps)
         self._passes: list[DumpedPass] = []
         self._listed = 0
         self._groups: list[tuple[Dump, int]] = []
@@ -102,8 +74,11 @@ class _Run:
         self._lost = False
         self._ahead = Assembly("")
         """The next whole module, where it tells how a nested pass ended."""
-        self._numbers = {dump: number for number, dump in enumerate(dumps)}
-        self._next_of_symbol = _next_of_symbol(dumps, nested)
+        self._places = Places(dumps, nested, self._partners)
+        ends_well = dumps[-1].text and not any(dump.diagnostic for dump in dumps)
+        self._dumped_on_change = {dump.name for dump in self._partners} if ends_well else set()
+        """Passes that have both sides somewhere. Where one has no `After` dump, it changed nothing."""
+        self._inlinings = find_inlinings(dumps, nested, self._partners)
         self._whole_at = [number for number, dump in enumerate(dumps) if dump not in nested] + [len(dumps)]
         self._first = self._begin(first)
         self._shown = self._first, self._module, self._module.version
@@ -112,12 +87,11 @@ class _Run:
     def series(self, name: str) -> Series:
         dumps = self._dumps
         for number, dump in enumerate(dumps):
-            if not dump.before:
-                self._after(number, dump)
-            elif dump.text:
-                self._before(number, dump)
+            inlining = self._inlinings.get(dump)
+            if inlining and dump is not inlining.inliner:
+                self._follow_inliner(number, dump, inlining)
             else:
-                self._record(dump, None)
+                self._follow(number, dump)
         last = dumps[-1]
         is_lone_ir = len(dumps) == 1 and not last.diagnostic and (last.before or not self._passes[0].before_known)
         passes = [] if is_lone_ir else self._passes
@@ -141,43 +115,86 @@ class _Run:
         self._spliced = firsts
         return self._snapshot(None, "input")
 
+    def _follow(self, number: int, dump: Dump) -> None:
+        if not dump.before:
+            self._after(dump)
+        elif dump.text:
+            self._before(number, dump)
+        else:
+            self._record(dump, None)
+
+    def _follow_inliner(self, number: int, dump: Dump, inlining: Inlining) -> None:
+        """With dumps on one side only, a function's change may hold the inlining of its calls."""
+        inliner, earlier = inlining.inliner, dump.text if dump.before else self._text_of(dump)
+        is_open = bool(self._groups) and self._groups[-1][0] is inliner
+        if not is_open and dump in inlining.inner and (inlining.is_certain or has_other_callees(earlier, dump.text)):
+            self._groups.append((inliner, len(self._passes)))
+        self._follow(number, dump)
+        if self._passes[-1].after is not None and has_other_callees(earlier, self._text_of(dump)):
+            names = (dump.name, INLINER) if dump.before else (INLINER, dump.name)
+            self._passes[-1] = replace(self._passes[-1], name=" and ".join(names))
+        if inliner.before and dump is inlining.inner[-1]:
+            self._close_group(self._holds_next(number))
+            self._record(inliner, self._infer_result(number, inliner))
+
     def _before(self, number: int, dump: Dump) -> None:
         """Whatever differs from the module so far happened between two passes."""
-        if self._lost or not self._holds(number, dump):
+        if self._lost or not self._holds(dump):
             known = self._is_known(dump)
-            self._take(number, dump)
+            self._take(dump)
             after = self._snapshot(dump, f"before_{self._listed + 1}_{dump.name}")
-            self._append(dump, DumpedPass(_BETWEEN, after, self._group_names(), known, listed=False))
+            name, target = (self._groups[-1][0].name, self._target(dump)) if self._groups else (_BETWEEN, "")
+            self._append(dump, DumpedPass(name, after, self._group_names(), known, False, target))
         elif dump not in self._nested:
-            self._take(number, dump)
+            self._take(dump)
         self._lost = False
         self._doubted.discard(dump.symbol)
         if dump in self._partners:
             if dump not in self._nested and not dump.target:
                 self._groups.append((dump, len(self._passes)))
-        elif dump.name:
+        elif dump.name in self._dumped_on_change and dump is not self._dumps[-1]:
+            self._record(dump, dump)
+        elif dump.name and not (dump.name == INLINER and dump in self._inlinings):
             self._record(dump, self._infer_result(number, dump))
 
-    def _after(self, number: int, dump: Dump) -> None:
+    def _after(self, dump: Dump) -> None:
         before = self._partners.get(dump)
         known = before is not None or self._is_known(dump) or self._shows_change(dump)
-        if self._groups and self._groups[-1][0] is before:
-            start = self._groups.pop()[1]
-            if start < len(self._passes) and dump.text and self._holds(number, dump):
-                del self._passes[start:]  # or the pass would seem to have changed nothing
-        if not dump.text or (dump.failed and known and self._holds(number, dump)):  # a failed pass has no result
+        if self._groups and self._groups[-1][0] in (before, dump):
+            self._close_group(bool(dump.text) and self._holds(dump))
+        if not dump.text or (dump.failed and known and self._holds(dump)):  # a failed pass has no result
             self._record(dump, None)
             return
-        known = self._take(number, dump) and known and not (dump.failed and len(self._dumps) == 1)
+        known = self._take(dump) and known and not (dump.failed and len(self._dumps) == 1)
         self._record(dump, dump, known)
+
+    def _close_group(self, is_finished: bool) -> None:
+        """If its inner passes left nothing to do, a pass takes their changes, or it would seem to have made none."""
+        start = self._groups.pop()[1]
+        if is_finished:
+            del self._passes[start:]
+
+    def _text_of(self, dump: Dump) -> str:
+        """What the module now has for the dumped op."""
+        if dump not in self._nested:
+            return self._module.reader()()
+        span = self._place(dump)
+        return self._module.get(span) if span else ""
+
+    def _holds_next(self, number: int) -> bool:
+        whole = self._dumps[number + 1] if number + 1 < len(self._dumps) else None
+        return whole is not None and bool(whole.text) and whole not in self._nested and self._holds(whole)
+
+    def _target(self, dump: Dump) -> str:
+        return dump.target or (dump.symbol if dump in self._nested else "")
 
     def _record(self, dump: Dump, result: Dump | None, known: bool = True) -> None:
         """`result` is the dump that the module has just taken."""
         self._listed += not self._groups
         name = f"{self._listed + bool(self._groups)}_{dump.name}"
         after = self._snapshot(result, f"{name}_{len(self._passes)}" if self._groups else name) if result else None
-        target = dump.target or (dump.symbol if dump in self._nested else "")
-        dumped = DumpedPass(dump.name, after, self._group_names(), known, not self._groups, target, dump.diagnostic)
+        groups, target = self._group_names(), self._target(dump)
+        dumped = DumpedPass(dump.name, after, groups, known, not groups, target, dump.diagnostic)
         self._append(dump, dumped)
         self._lost = result is None
 
@@ -190,8 +207,8 @@ class _Run:
     def _excerpt(self, dump: Dump) -> Excerpt | None:
         earlier, module, version = self._shown
         if dump in self._nested and module is self._module:
-            spans = [span for span in module.find(dump.operator, dump.symbol) if span.operator == dump.operator]
-            span = self._place(self._numbers[dump], dump)
+            spans = [span for span in module.find(dump) if span.operator == dump.operator]
+            span = self._place(dump)
             if span is not None and span in spans and (texts := module.only_change(span, version)):
                 return Excerpt(earlier, dump.operator, dump.symbol, spans.index(span), *texts)
         return None
@@ -202,35 +219,31 @@ class _Run:
     def _is_known(self, dump: Dump) -> bool:
         return dump.symbol not in self._doubted if dump in self._nested else self._module_known
 
-    def _take(self, number: int, dump: Dump) -> bool:
+    def _take(self, dump: Dump) -> bool:
         """Bring the module up to the dump. False if the module lacked the dumped op."""
         if dump not in self._nested:
             if dump.text is not self._module.base or self._spliced:
                 self._module = Assembly(dump.text)
             self._spliced, self._doubted, self._module_known = {}, set(), True
             return True
-        span = self._place(number, dump)
+        span = self._place(dump)
         self._doubted.discard(dump.symbol)
-        self._module = self._module.put(span, dump.op_text) if span else self._module.add([dump.op_text])
+        if span:
+            self._module.put(span, dump.op_text)
+        else:
+            self._module = self._module.add([dump.op_text])
         self._spliced[dump.symbol] = dump
         return span is not None
 
-    def _place(self, number: int, dump: Dump) -> Span | None:
-        """Where several inner modules hold the symbol, each gets an equal share of its dumps, in order."""
-        spans = self._module.find(dump.operator, dump.symbol)
-        if len(spans) < 2:
-            return next(iter(spans), None)
-        earlier = takewhile(self._nested.__contains__, reversed(self._dumps[:number]))
-        turn = sum(other.symbol == dump.symbol for other in earlier)
-        turns = turn + sum(other.symbol == dump.symbol for other in self._stretch(number))
-        return spans[min(turn * len(spans) // max(turns, 1), len(spans) - 1)]
+    def _place(self, dump: Dump) -> Span | None:
+        return self._places.of(dump, self._module)
 
-    def _holds(self, number: int, dump: Dump) -> bool:
+    def _holds(self, dump: Dump) -> bool:
         """Whether the module already is as the dump shows it."""
         module = self._module
         if dump in self._nested:
-            span = self._place(number, dump)
-            return span is not None and _same(module.get(span), module.aliases, dump.op_text, _NO_ALIASES)
+            span = self._place(dump)
+            return span is not None and _same(module.get(span), module.aliases, dump.op_text, NO_ALIASES)
         if not self._spliced and dump.text == module.base:
             return True
         ours, theirs = Assembly(module.reader()()), Assembly(dump.text)
@@ -245,51 +258,71 @@ class _Run:
         ours, theirs = self._module, Assembly(dump.text)
         if any(span.symbol not in self._spliced for span in theirs.spans if span.depth == 1):
             return False
-        return any(
-            _differs(known, theirs) for known in self._spliced.values() if ours.find(known.operator, known.symbol)
-        )
+        return any(_differs(known, theirs) for known in self._spliced.values() if ours.find(known))
 
     def _infer_result(self, number: int, dump: Dump) -> Dump | None:
         """Bring the module to the end of a pass with no `After` dump, if later `Before` dumps show that."""
         whole = self._next_whole(number + 1)
         if dump in self._nested:
-            later = self._next_of_symbol.get(dump)
-            if later is None and whole is not None and whole.before:
-                return self._take_from(number, dump, whole)
+            later = self._next_showing(number, dump) or whole
+            if later is not None and later.before and (later not in self._nested or name_of(later) != name_of(dump)):
+                return self._take_from(dump, later)
+            if later is not None and later.before and (span := self._place(dump)):
+                self._module.put(span, later.op_text)
+                self._spliced[dump.symbol] = later
+                return later
         elif stretch := self._stretch(number + 1):
-            return self._take_functions(number + 1, stretch, whole)
+            return self._take_functions(stretch, whole)
         else:
             later = whole
         if later is None or not later.before:
             self._doubted.add(dump.symbol)
             self._module_known = False
             return None
-        self._take(number, later)
+        self._take(later)
         return later
 
-    def _take_from(self, number: int, dump: Dump, whole: Dump) -> Dump | None:
-        source = self._ahead = self._ahead if self._ahead.base is whole.text else Assembly(whole.text)
-        ours, theirs = self._module.find(dump.operator, dump.symbol), source.find(dump.operator, dump.symbol)
-        span = self._place(number, dump)
-        if span is None or len(ours) != len(theirs):
+    def _next_showing(self, number: int, dump: Dump) -> Dump | None:
+        """The next nested dump that shows the op as this pass left it: its own, or that of a module around it."""
+        following, span = self._dumps[number + 1 : number + 2], self._place(dump)
+        if span is not None and following and following[0] in self._nested:
+            if span.parent and span.parent.depth and name_of(span.parent) == name_of(following[0]):
+                return following[0] if self._place(following[0]) is span.parent else None
+            inside = [inner for inner in self._module.contents(span) if name_of(inner) == name_of(following[0])]
+            if inside:
+                self._places.settle(following[0], inside[0])
+                return following[0]
+        return self._places.next_on_same_op(dump, self._module)
+
+    def _take_from(self, dump: Dump, other: Dump) -> Dump | None:
+        """Take the dumped op's text from the dump of something around it, or a part of it from one inside."""
+        span, around = self._place(dump), self._place(other) if other in self._nested else None
+        if span is None:
+            return None
+        if around is not None and around is not span.parent:
+            return other if not self._holds(other) and self._take(other) else None
+        source = self._ahead = self._ahead if self._ahead.base is other.text else Assembly(other.text)
+        ours, theirs = self._module.find(dump), source.find(dump)
+        ours = [each for each in ours if each.parent is around] if around else ours
+        if len(ours) != len(theirs):
             return None
         text = source.get(theirs[ours.index(span)])
         if not _same(self._module.get(span), self._module.aliases, text, source.aliases):
-            self._module = self._module.put(span, source.aliases.expand(text))
+            self._module.put(span, source.aliases.expand(text))
         self._spliced[dump.symbol] = dump
         return dump
 
-    def _take_functions(self, number: int, stretch: list[Dump], whole: Dump | None) -> Dump | None:
+    def _take_functions(self, stretch: list[Dump], whole: Dump | None) -> Dump | None:
         """Nested dumps follow a module's pass. They show only functions, so no change there proves nothing."""
-        firsts = {dump.symbol: (at, dump) for at, dump in reversed(list(enumerate(stretch, number)))}
-        changed = [(at, dump) for at, dump in firsts.values() if dump.before and not self._holds(at, dump)]
-        for at, dump in reversed(changed):
-            self._take(at, dump)
+        firsts = {dump.symbol: dump for dump in reversed(stretch)}
+        changed = [dump for dump in firsts.values() if dump.before and not self._holds(dump)]
+        for dump in reversed(changed):
+            self._take(dump)
         remaining = Assembly(whole.text) if whole else self._module
         children = [span for span in self._module.spans if span.depth == 1 and span.symbol not in firsts]
-        gone = [span for span in children if not remaining.find(span.operator, span.symbol)]
+        gone = [span for span in children if not remaining.find(span)]
         for span in reversed(gone):
-            self._module = self._module.put(span, "")
+            self._module.put(span, "")
         return stretch[0] if changed or gone else None
 
     def _stretch(self, number: int) -> list[Dump]:
@@ -326,8 +359,8 @@ def _same(first: str, first_aliases: Aliases, second: str, second_aliases: Alias
 
 
 def _differs(dump: Dump, module: Assembly) -> bool:
-    spans = module.find(dump.operator, dump.symbol)
-    return not any(_same(dump.op_text, _NO_ALIASES, module.get(span), module.aliases) for span in spans)
+    spans = module.find(dump)
+    return not any(_same(dump.op_text, NO_ALIASES, module.get(span), module.aliases) for span in spans)
 
 
 def _root_text(module: Assembly) -> str:

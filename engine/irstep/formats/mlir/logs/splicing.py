@@ -1,43 +1,67 @@
-"""Puts the dump of one function into the text of its module."""
+"""Puts the dump of one function or inner module into the text of its module."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import NamedTuple
+from operator import attrgetter
+from typing import NamedTuple, Protocol
 
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.extent import BARE_OPERATORS, skip_preamble
 from irstep.formats.mlir.layout import Layout, split_names
 from irstep.formats.mlir.lexing import (
-    SYMBOL,
     SyntaxFault,
     indent_of,
     skip_trivia,
     squeeze,
-    symbol_name,
     without_comments,
     without_locations,
 )
 from irstep.formats.mlir.pieces import Piece, cut_pieces
-from irstep.formats.mlir.shape import SYMBOL_ATTRIBUTE
+from irstep.formats.mlir.shape import written_symbol
 
-_OWN_SYMBOL = re.compile(rf'[\w\s"]*?({SYMBOL})')
 _OPERATOR = re.compile(r'"?([\w.]+)')
+_ORDER = attrgetter("order")
+NO_ALIASES = Aliases()
 
 
-class Span(NamedTuple):
-    """An op that a nested pass may run on."""
+class Shown(Protocol):
+    operator: str
+    symbol: str
 
+
+def name_of(op: Shown) -> tuple[str, bool]:
+    """What stays when a pass lowers the op. An outlined kernel and the module around it have the same symbol."""
+    return op.symbol, op.operator.endswith("module")
+
+
+class _Text(NamedTuple):
+    """A part of `source`, with the spans directly inside it."""
+
+    source: str
     start: int
     stop: int
+    children: list[Span]
+
+
+@dataclass(eq=False)
+class Span:
+    """An op that a nested pass may run on."""
+
     operator: str
     symbol: str
     depth: int
-    is_leaf: bool
-    """Whether no such op stands inside it."""
+    order: tuple[int, ...]
+    """Sorts spans as the whole text has them."""
+    first: _Text
+    """Its text as it was found."""
+    parent: Span | None = None
 
 
 class Assembly:
@@ -45,72 +69,86 @@ class Assembly:
 
     def __init__(self, text: str) -> None:
         self.base = text
-        self._history: list[tuple[Span, str]] = []
-        self._current: dict[Span, str] = {}
+        self._history: list[tuple[Span, _Text]] = []
+        self._current: dict[Span, _Text] = {}
         self._overwritten = ""
         """What the last change replaced."""
 
-    @cached_property
+    @property
     def spans(self) -> list[Span]:
         """In the order of the text. They stop where the text cannot be read."""
-        spans: list[Span] = []
-        opened: list[tuple[int, Layout, int]] = []
-        position = 0
-        try:
-            for kind, piece, _, layout in cut_pieces(self.base, 0, len(self.base)):
-                start, position = position, position + len(piece)
-                if kind is Piece.OPEN:
-                    opened.append((start, layout, len(spans)))
-                elif kind is Piece.CLOSE or (kind is Piece.OP and not layout.groups):
-                    start, head, before = opened.pop() if kind is Piece.CLOSE else (start, layout, len(spans))
-                    operator, symbol = _identity(head, layout)
-                    if operator.endswith("module") or (symbol and (kind is Piece.CLOSE or head.defines_function)):
-                        spans.append(Span(start, position, operator, symbol, len(opened), before == len(spans)))
-        except SyntaxFault:
-            pass
-        return sorted(spans)
+        return list(self._inside(self._whole))
+
+    @cached_property
+    def _whole(self) -> _Text:
+        return _Text(self.base, 0, len(self.base), _outermost_spans(self.base))
 
     @cached_property
     def root(self) -> Span | None:
         """None if the module is implicit."""
-        top = [span for span in self.spans if not span.depth]
+        top = [span for span in self._whole.children if not span.depth]
         return top[0] if len(top) == 1 and top[0].operator == "builtin.module" else None
 
     @cached_property
     def aliases(self) -> Aliases:
-        return Aliases(self.base[: self.root.start], self.base[self.root.stop :]) if self.root else Aliases(self.base)
+        if self.root is None:
+            return Aliases(self.base)
+        return Aliases(self.base[: self.root.first.start], self.base[self.root.first.stop :])
 
     @cached_property
-    def _by_symbol(self) -> dict[str, list[Span]]:
-        found: dict[str, list[Span]] = {}
+    def _by_name(self) -> dict[tuple[str, bool], list[Span]]:
+        found: dict[tuple[str, bool], list[Span]] = {}
         for span in self.spans:
             if span is not self.root:
-                found.setdefault(span.symbol, []).append(span)
+                found.setdefault(name_of(span), []).append(span)
         return found
 
-    def find(self, operator: str, symbol: str) -> list[Span]:
-        named = self._by_symbol.get(symbol, [])
-        return [span for span in named if span.operator == operator] or (named if symbol else [])
+    def named(self, op: Shown) -> list[Span]:
+        return self._by_name.get(name_of(op), [])
+
+    def find(self, op: Shown) -> list[Span]:
+        named = self.named(op)
+        return [span for span in named if span.operator == op.operator] or (named if op.symbol else [])
+
+    def has(self, span: Span) -> bool:
+        return span in self.named(span)
+
+    def was_put(self, span: Span) -> bool:
+        return span in self._current
+
+    def contents(self, span: Span) -> Iterator[Span]:
+        return self._inside(self._current.get(span, span.first))
 
     def get(self, span: Span) -> str:
-        return self._current.get(span, self.base[span.start : span.stop])
+        return _render(self._current.get(span, span.first), self._current)
 
-    def put(self, span: Span, text: str) -> Assembly:
-        """The assembly to go on with. No text removes the op."""
-        if text.split() != self.get(span).split():
-            self._overwritten = self.get(span)
-            self._current[span] = text = indented(text, indent_of(self.base[span.start : span.stop]))
-            self._history.append((span, text))
-            if not (span.is_leaf and text):
-                return Assembly(self.reader()())
-        return self
+    def put(self, span: Span, text: str) -> None:
+        """No text removes the op."""
+        old = self.get(span)
+        if text.split() == old.split():
+            return
+        for gone in (*self.contents(span), *[span] * (not text)):
+            self.named(gone).remove(gone)
+        text = indented(text, indent_of(old))
+        is_plain_function = span.operator.endswith("func") and not span.first.children
+        found = [] if is_plain_function else _outermost_spans(text, span)
+        children = found[0].first.children if found else []
+        for child in children:
+            child.parent = span
+        span.operator = identity_of(text)[0] or span.operator
+        by_name, self._overwritten = self._by_name, old
+        self._current[span] = new = _Text(text, 0, len(text), children)
+        self._history.append((span, new))
+        for inner in self.contents(span):
+            named = by_name.setdefault(name_of(inner), [])
+            named.insert(bisect_left(named, inner.order, key=_ORDER), inner)
 
     def add(self, texts: list[str]) -> Assembly:
         """A new assembly, with more ops at the end of the module."""
         whole = Assembly(self.reader()())
         if whole.root is None:
             return Assembly("".join([whole.base.rstrip("\n"), "\n", *texts]))
-        end = whole.base.rfind("\n", 0, whole.base.rfind("\n}", 0, whole.root.stop) + 1) + 1 or len(whole.base)
+        end = whole.base.rfind("\n", 0, whole.base.rfind("\n}", 0, whole.root.first.stop) + 1) + 1 or len(whole.base)
         return Assembly("".join([whole.base[:end], *[indented(text, "  ") for text in texts], whole.base[end:]]))
 
     @property
@@ -120,24 +158,64 @@ class Assembly:
     def only_change(self, span: Span, version: int) -> tuple[str, str] | None:
         """The op's text then and now, if nothing else has changed since that version."""
         changes = self._history[version:]
-        if not span.is_leaf or any(changed != span for changed, _ in changes) or len(changes) > 1:
+        if any(changed != span for changed, _ in changes) or len(changes) > 1:
             return None
         return self._overwritten if changes else self.get(span), self.get(span)
 
     def reader(self) -> Callable[[], str]:
         """Gives the text as it is now."""
         base, history, length = self.base, self._history, len(self._history)
+        return lambda: _render(self._whole, dict(history[:length])) if length else base
 
-        def read() -> str:
-            parts: list[str] = []
-            done = 0
-            for span, text in sorted(dict(history[:length]).items()):
-                if span.start >= done:
-                    parts += base[done : span.start], text
-                    done = span.stop
-            return "".join([*parts, base[done:]])
+    def _inside(self, text: _Text) -> Iterator[Span]:
+        pending = text.children[::-1]
+        while pending:
+            span = pending.pop()
+            now = self._current.get(span, span.first)
+            if now.source:
+                yield span
+                pending += reversed(now.children)
 
-        return read
+
+def _outermost_spans(text: str, place: Span | None = None) -> list[Span]:
+    """`place` is where the text stands, if it is not a whole file."""
+    depth, order = (place.depth, place.order) if place else (0, ())
+    found: list[Span] = []
+    opened: list[tuple[int, Layout, int]] = []
+    position = 0
+    with suppress(SyntaxFault):
+        for kind, piece, _, layout in cut_pieces(text, 0, len(text)):
+            start, position = position, position + len(piece)
+            if kind is Piece.OPEN:
+                opened.append((start, layout, len(found)))
+            elif kind is Piece.CLOSE or (kind is Piece.OP and not layout.groups and _declares_function(layout)):
+                start, head, before = opened.pop() if kind is Piece.CLOSE else (start, layout, len(found))
+                if identity := anchor_identity(head, layout):
+                    own = _Text(text, start, position, found[before:])
+                    found[before:] = [Span(*identity, depth + len(opened), (*order, start), own)]
+                    for child in own.children:
+                        child.parent = found[-1]
+    return found
+
+
+def _declares_function(layout: Layout) -> bool:
+    return "@" in layout.code and layout.defines_function
+
+
+def _render(text: _Text, current: Mapping[Span, _Text]) -> str:
+    parts: list[str] = []
+    pending: list[_Text | str] = [text]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            parts.append(item)
+            continue
+        stop = item.stop
+        for child in reversed(item.children):
+            pending += item.source[child.first.stop : stop], current.get(child, child.first)
+            stop = child.first.start
+        parts.append(item.source[item.start : stop])
+    return "".join(parts)
 
 
 def identity_of(dump: str) -> tuple[str, str]:
@@ -151,7 +229,7 @@ def identity_of(dump: str) -> tuple[str, str]:
     if written is None:
         return "", ""
     last = dump[dump.rfind("\n}") :].lstrip().partition("\n")[0]
-    symbol = _symbol(first[written.end() :], first.startswith('"'), last)
+    symbol = written_symbol(first[written.end() :], first.startswith('"'), last)
     return BARE_OPERATORS.get(written[1], written[1]), symbol
 
 
@@ -168,13 +246,8 @@ def gist(text: str, aliases: Aliases) -> str:
     return squeeze("".join(parts))
 
 
-def _identity(head: Layout, tail: Layout) -> tuple[str, str]:
-    return BARE_OPERATORS.get(head.operator, head.operator), _symbol(head.code, head.generic, tail.code)
-
-
-def _symbol(head: str, generic: bool, tail: str) -> str:
-    if not generic:
-        own = _OWN_SYMBOL.match(head) if "@" in head else None
-        return symbol_name(own[1]) if own else ""
-    named = SYMBOL_ATTRIBUTE.search(head) or SYMBOL_ATTRIBUTE.search(tail)
-    return symbol_name(named[2]) if named else ""
+def anchor_identity(head: Layout, tail: Layout) -> tuple[str, str] | None:
+    """The operator and symbol of an op with regions, if a nested pass may run on it."""
+    operator = BARE_OPERATORS.get(head.operator, head.operator)
+    symbol = written_symbol(head.code, head.generic, tail.code)
+    return (operator, symbol) if symbol or operator.endswith("module") else None
