@@ -114,6 +114,9 @@ class MindSporeFormat(Format):
         return "callee" if link == 0 and callee_of(op) else "mention"
 
     def inexact(self, op: Operation) -> str | None:
+        for value in op.inputs:
+            if value.kind is Kind.UNRESOLVED and len(value.candidates) != 1:
+                return f"the dump does not say which node {value.name} is"
         constants = [value.name for value in op.operands if value.kind is Kind.LITERAL]
         if not op.regions:
             constants += [value for _, value in attributes.telling_attributes(syntax.parse(op.text).attributes)]

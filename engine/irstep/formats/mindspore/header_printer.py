@@ -4,8 +4,7 @@ import re
 
 from irstep.formats.mindspore import headers
 from irstep.formats.mindspore.index import entry_graph
-from irstep.formats.mindspore.walks import callee_of
-from irstep.ir import Kind, Module, Operation, Value
+from irstep.ir import Module, Operation, Value
 
 
 def fill_graph(graph: Operation) -> str:
@@ -63,13 +62,7 @@ def _is_edited(module: Module) -> bool:
     return any(type(node) is Operation and node.alive == (node.line == 0) for node in module.nodes[1:])
 
 
-def _totals(module: Module) -> dict[str, int]:
-    """The text does not say which equal constants are one node, so each mention counts, and each monad once."""
-    graphs = list(module.body)
-    calls = [op for graph in graphs for op in graph.regions[0].blocks[0]]
-    operands = [value for op in calls for value in op.operands]
-    shared = {value for value in operands if value.kind is Kind.ARGUMENT or module.format.is_effect(value)}
-    constants = sum(value.kind in (Kind.LITERAL, Kind.SYMBOL) and value not in shared for value in operands)
-    callees = sum(op.name == "call" or callee_of(op) is None for op in calls)
-    nodes = len(calls) + callees + constants + sum(value.kind is not Kind.RESULT for value in shared)
-    return {"subgraph": len(graphs), "cnode": len(calls), "node": nodes}
+def _totals(module: Module) -> dict[str, int | str]:
+    """The compiler's nodes include constants and primitives, and the text does not say which equal ones are shared."""
+    calls = sum(1 for graph in module.body for _ in graph.regions[0].blocks[0])
+    return {"subgraph": len(list(module.body)), "cnode": calls, "node": "unknown"}

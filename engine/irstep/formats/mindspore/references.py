@@ -9,7 +9,7 @@ from irstep.errors import InputError
 from irstep.formats.mindspore.failure import reports_failure
 from irstep.formats.mindspore.headers import bare_name, split_parameter
 from irstep.formats.mindspore.syntax import known, one_line
-from irstep.formats.mindspore.types import MONADS
+from irstep.formats.mindspore.types import MONADS, stable
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
 
 FREE_VARIABLE = re.compile(r"\$\(@?(.+):([^:]+)\)")
@@ -53,7 +53,8 @@ class References:
         self._numbered: dict[str, Value] = {}
         self._elsewhere: dict[str, list[Value]] = defaultdict(list)
         self._literals: dict[tuple[str, str | None], Value] = {}
-        self._open: dict[tuple[Graph, str], Value] = {}
+        self._open: dict[tuple[Graph, str, str | None], tuple[Value, str]] = {}
+        """Each open reference, with the warning about it."""
 
     def add(self, graph: Graph) -> None:
         """Take in a graph whose calls are all read."""
@@ -89,19 +90,17 @@ class References:
 
     def resolve(self, token: str, type: str | None, user: Operation, graph: Graph) -> Value:
         """The value of a reference that is not in `graph.names`. All graphs have been added."""
-        if (value := self._open.get((graph, token))) is None:
+        if (graph, token, type) not in self._open:
             found = self._fitting(token, user, graph)
             if len(found) == 1 and not token[1:].isdecimal():
                 return found[0]
             if not found:
                 self._refuse_damage(token, user)
-            value = self._open[graph, token] = Value(self.module, token, known(type), Kind.UNRESOLVED)
-            value.candidates = found
-        fits = len(value.candidates)
-        if token[1:].isdecimal():
-            self.warn(user, f"{token} is a call of another graph, and the text does not say which")
-        else:
-            self.warn(user, f"{token} fits {fits} nodes" if fits else f"{token} names nothing in this file")
+            value = Value(self.module, token, known(type), Kind.UNRESOLVED)
+            value.candidates = _of_type(found, value.type)
+            self._open[graph, token, type] = value, _why_open(value, len(found))
+        value, warning = self._open[graph, token, type]
+        self.warn(user, warning)
         return value
 
     def _refuse_damage(self, token: str, user: Operation) -> None:
@@ -140,3 +139,18 @@ class References:
 
     def warn(self, op: Operation, message: str) -> None:
         self.module.problems.append(Problem(op.line, message, "warning", op.id))
+
+
+def _of_type(namesakes: Sequence[Value], type: str | None) -> Sequence[Value]:
+    """The user's type line shows the type of the node that is meant, which rules out those of another."""
+    fitting = [value for value in namesakes if type is None or value.type is None or stable(value.type) == stable(type)]
+    return fitting or namesakes
+
+
+def _why_open(reference: Value, namesakes: int) -> str:
+    token, fits = reference.name, len(reference.candidates)
+    if token[1:].isdecimal():
+        return f"{token} is a call of another graph, and the text does not say which"
+    if not fits:
+        return f"{token} names nothing in this file"
+    return f"{token} fits {namesakes} nodes" + f" by name, and {fits} of them by type" * (fits < namesakes)

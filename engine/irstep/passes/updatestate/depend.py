@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from irstep.formats.mindspore.types import monad_of
 from irstep.ir import Kind, Rewriter
 from irstep.passes.updatestate.drivers import listed_states
-from irstep.passes.updatestate.states import copy_call, made_by
+from irstep.passes.updatestate.states import bypass, copy_call, made_by
 from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, one_walk, rule
 from irstep.rewrite.pattern import unknown
 from irstep.trace import Step
@@ -68,7 +68,7 @@ def repeated_attach_under_depend(match: Match, rewriter: Rewriter) -> None:
 def state_over_depend(match: Match, rewriter: Rewriter) -> None:
     """{root} only waits for {depend}, which only waits for the state {inner}. So {inner} can stand for {root}, and
     {value} for {depend}."""
-    rewriter.replace(match.depend.result, match.value)
+    bypass(rewriter, match.depend)
     rewriter.replace(match.root.result, match.inner)
 
 

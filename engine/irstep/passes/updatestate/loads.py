@@ -1,17 +1,22 @@
 """Lets consecutive Loads share one state."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import TypeAlias
 
-from irstep.ir import Kind, Operation, Rewriter, Value
+from irstep.formats.mindspore.walks import results_first
+from irstep.ir import Kind, Module, Operation, Rewriter, Value
 from irstep.passes.updatestate.drivers import listed_states, offer
-from irstep.passes.updatestate.states import close_with, has_one_use, made_by, other_kind, tuple_before
+from irstep.passes.updatestate.states import bypass, close_with, has_one_use, made_by, other_kind, tuple_before
 from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
 from irstep.rewrite.pattern import unknown
 from irstep.trace import Step
 
 _ATTACHED = ("Load", "MakeTuple", "Depend")
 """What a state of a run may attach. A Depend may yet give way to a Load."""
+
+_UserOrder: TypeAlias = Callable[[], Mapping[Operation, int]]
 
 
 def _loads_of(state: Operation) -> list[Operation] | Miss:
@@ -113,7 +118,8 @@ def consecutive_loads(match: Match, rewriter: Rewriter) -> None:
     for state in match.states:
         if state.result is not start:
             rewriter.replace(state.result, start)
-    depends = _remove_depends(last, rewriter)
+    user_order = vars(match).get("_user_order") or _user_order(last.module)
+    depends = _remove_depends(last, rewriter, user_order)
 
     # The compiler merges once more at each later state of the run. That is done here, and the tuple is built once.
     rank = vars(match).get("_rank")
@@ -123,7 +129,7 @@ def consecutive_loads(match: Match, rewriter: Rewriter) -> None:
         last, loads = following
         match.loads += loads
         kept.merge(loads)
-        depends += _remove_depends(last, rewriter)
+        depends += _remove_depends(last, rewriter, user_order)
 
     items = kept.items()
     close_with(rewriter, last, start, items[0] if len(items) == 1 else tuple_before(rewriter, last, *items))
@@ -155,16 +161,23 @@ class _Tuple:
         return list(reversed(self._loads) if self._flipped else self._loads)
 
 
-def _remove_depends(state: Operation, rewriter: Rewriter) -> list[Operation]:
-    """The Depends that wait on the state go. If nothing else uses it, the last in the listing stays."""
+def _user_order(module: Module) -> _UserOrder:
+    """The compiler records each node's users as it goes from the Return upwards. Few runs need this, so it is lazy."""
+    return cache(lambda: {op: place for place, op in enumerate(results_first(module))})
+
+
+def _remove_depends(state: Operation, rewriter: Rewriter, user_order: _UserOrder) -> list[Operation]:
+    """The Depends that wait on the state go. If nothing else uses it, the first that the compiler recorded stays."""
     uses = state.result.use_set
     depends = [user for user, index in uses if index == 1 and user.name == "Depend"]
-    if len(depends) > 1:
-        depends.sort(key=lambda op: (op.function.position(), op.position()))
-    if len(depends) == len(uses):
-        del depends[-1:]
+    depends.sort(key=lambda op: op.id)
+    if len(depends) == len(uses) > 1:
+        order = user_order()
+        depends.remove(min(depends, key=lambda op: order.get(op, len(order))))
+    elif len(depends) == len(uses):
+        depends.clear()
     for depend in depends:
-        rewriter.replace(depend, depend.operands[0])
+        bypass(rewriter, depend)
     return depends
 
 
@@ -192,9 +205,10 @@ def _walk(stepper: Stepper) -> Iterator[Step]:
     states = [op for op in listed_states(stepper) if (attach := op.operands[1].op) and attach.name in _ATTACHED]
     looks_ahead = stepper.options.order == "operands-first"
     rank = {state: place for place, state in enumerate(states)} if looks_ahead else None
+    user_order = _user_order(stepper.module)
     for state in states:
         if state.alive:
-            yield from offer(stepper, consecutive_loads, state, _rank=rank)
+            yield from offer(stepper, consecutive_loads, state, _rank=rank, _user_order=user_order)
 
 
 LOADS = Pass(

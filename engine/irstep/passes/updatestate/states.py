@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from irstep.formats.mindspore.attributes import primitive_attributes
+from irstep.formats.mindspore.index import has_namesake
 from irstep.formats.mindspore.syntax import parse
 from irstep.formats.mindspore.walks import callee_of
 from irstep.ir import Kind, Operation, Rewriter, Value
@@ -24,6 +25,21 @@ def has_one_use(value: Value, user: Operation) -> bool:
 def close_with(rewriter: Rewriter, old: Operation, state: Value, attach: Value | Operation) -> None:
     """Put a new UpdateState in the place of an old one."""
     rewriter.replace(old.result, rewriter.create("UpdateState", state, attach, like=old, at=old))
+
+
+def bypass(rewriter: Rewriter, depend: Operation) -> None:
+    """Give the Depend's uses to its value. An open reference that fits both then means the value either way."""
+    old, new = depend.result, depend.operands[0]
+    narrowed = []
+    for reference in depend.module.open_references(old):
+        if new in reference.candidates:
+            narrowed.append(narrower := Value(depend.module, reference.name, reference.type, Kind.UNRESOLVED))
+            narrower.candidates = [value for value in reference.candidates if value is not old]
+            rewriter.replace(reference, narrower)
+    rewriter.replace(depend, new)
+    if narrowed and new.op and not has_namesake(new.op):
+        for reference in narrowed:
+            rewriter.replace(reference, new)
 
 
 def tuple_before(rewriter: Rewriter, state: Operation, *items: Value | Operation) -> Operation:

@@ -15,7 +15,7 @@ def test_the_result_has_true_counts_and_type_lines_and_undoes_to_the_input():
     text = MINDSPORE.read_text(encoding="utf-8")
     module, steps = rewritten(text, "updatestate")
     after = module.text()
-    assert f"Total number of cnodes: {FORMAT.count(module).ops}\n" in after
+    assert f"Total number of nodes: unknown\nTotal number of cnodes: {FORMAT.count(module).ops}\n" in after
     assert " -> (<Tuple[Tensor[Float32]*2], TupleShape((4), (4))>)\n" in after
     again = FORMAT.read(after)
     assert again.problems == []

@@ -298,3 +298,15 @@ def test_a_result_that_is_written_in_place_is_not_pure():
 )
 def test_constants_that_the_text_does_not_settle(constant, is_exact):
     assert (FORMAT.inexact(one_call(f"Mul(%para1_x, {constant})")) is None) == is_exact
+
+
+def test_an_open_reference_fits_only_calls_of_its_type_and_is_equal_to_no_other():
+    text = dump("p = Neg(x)\nq = UpdateState(U, p)\nr = g(q)", g="u\nr = Add(y, y)")
+    text = text.replace("$(@main:para6_y)", "$(@main:p)").replace("(q) =", "(p) =")
+    module = FORMAT.read(text)
+    add = find_node(module, "g:%0")
+    assert [value.op.name for value in add.operands[0].candidates] == ["Neg"] and module.text() == text
+    assert module.problems[0].message == "$(@main:p) fits 2 nodes by name, and 1 of them by type"
+    assert FORMAT.inexact(add) is None
+    add = find_node(FORMAT.read(text.replace("(r) = call", "(p) = call")), "g:%0")
+    assert FORMAT.inexact(add) == "the dump does not say which node $(@main:p) is"

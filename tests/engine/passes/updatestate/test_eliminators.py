@@ -204,3 +204,23 @@ def test_any_result_reads_back_and_undoes_to_its_input(seed, order):
     assert FORMAT.count(again) == FORMAT.count(module)
     edits.revert(module, [edit for step in steps for edit in step.edits])
     assert module.text() == text
+
+
+def test_the_depend_that_stays_is_the_first_on_the_way_up_from_the_return():
+    loads = "k = Load(a, U); u = UpdateState(U, k); l = Load(b, u); v = UpdateState(u, l)"
+    lines = f"{loads}; d = Depend(x, v); e = Depend(y, v); n = Neg(d); r = Use(n, e, {{}})"
+    assert "d = Depend(x, UpdateState); n = Neg(d); r = Use(n, y, n)" in after(LOADS, lines.format("n"))
+    assert "e = Depend(y, UpdateState); n = Neg(x); r = Use(n, e, y)" in after(LOADS, lines.format("y"))
+
+
+def test_a_free_variable_that_fits_a_depend_and_its_value_does_not_keep_the_depend():
+    main = "p = Neg(x)\nw = Assign(a, p, U)\nm = UpdateState(U, w)\nq = Depend(p, m)\nu = UpdateState(m, q)\nr = g(u)"
+    text = dump(main, g="u\nr = Add(y, y)").replace("$(@main:para6_y)", "$(@main:p)").replace("(q) =", "(p) =")
+    module, _ = rewritten(text, DEPEND)
+    assert calls(module) == [
+        "p = Neg(x)",
+        "w = Assign(a, p, U)",
+        "m = UpdateState(U, w)",
+        "r = call(m)",
+        "r = Add(p, p)",
+    ]
