@@ -15,7 +15,8 @@ from irstep_viewer.picture.scene import Box
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.strip import Strip
 from irstep_viewer.window.canvas.shot import Goal, Shot
-from irstep_viewer.window.canvas.studio import FEW_BANDS, Request, Studio, Subject
+from irstep_viewer.window.canvas.studio import Studio
+from irstep_viewer.window.canvas.subject import FEW_BANDS, Request, Subject
 
 _PATIENCE = 0.008
 _SLICE = 0.006
@@ -131,7 +132,7 @@ class Director(QObject):
         if request.folding.scopes:
             graph = studio.graph_for(request, Marks(studio.cursor, request.overlay))
             yield from (True for _ in studio.scopes.read(graph))
-        subject = Subject(request, studio)
+        subject = studio.subject(request)
         yield True
         old = self.shot if self.shot and self.shot.subject.graph is subject.graph else None
         number, origins = _first_band(subject, goal, old.places() if old else {})

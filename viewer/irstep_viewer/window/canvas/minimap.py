@@ -15,7 +15,7 @@ from irstep_viewer.picture.content.outline import Outline
 from irstep_viewer.picture.figures import tone_of
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas.shot import MINIMAP_WIDTH, Shot
-from irstep_viewer.window.canvas.studio import FEW_BANDS
+from irstep_viewer.window.canvas.subject import FEW_BANDS
 
 _MARGIN = 6
 _LANE = 7

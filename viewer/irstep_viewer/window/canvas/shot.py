@@ -12,7 +12,7 @@ from irstep_viewer.picture.scene import Box, Node, around
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.strip import Strip
 from irstep_viewer.window.canvas.camera import Camera, fitted, fitting_scale
-from irstep_viewer.window.canvas.studio import FEW_BANDS, Subject
+from irstep_viewer.window.canvas.subject import FEW_BANDS, Subject
 
 MINIMAP_WIDTH = 56
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from itertools import chain, islice
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from irstep.ir import Operation, Value
+from irstep.ir import Operation
 from irstep.trace import Cursor
-from irstep_viewer.picture.content.focus import focus, has_focus
+from irstep_viewer.picture.content.focus import focus
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, home_of
 from irstep_viewer.picture.content.outline import Outline
@@ -20,83 +19,15 @@ from irstep_viewer.picture.content.scopes import Scopes
 from irstep_viewer.picture.layout.columns import columns, remembered
 from irstep_viewer.picture.layout.draft import Draft
 from irstep_viewer.picture.layout.seams import Band, as_band
-from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.stages import Staged, finished
-
-FEW_BANDS = 3
-"""A graph of so few bands is laid out in full."""
+from irstep_viewer.window.canvas.subject import Request, Subject
 
 _KEPT_BANDS = 160
 _KEPT_OUTLINES = 4
 _STEPS_AHEAD = (1, 2, -1, 3, -2)
 _MOST_EDITS_AHEAD = 600
 _MOST_BANDS_AHEAD = 4
-_LEAST_REACH = 24
-_MOST_SUBJECTS = 200
-
-
-class Request(NamedTuple):
-    """All that decides what the picture holds."""
-
-    offset: int = 0
-    graph: Operation | None = None
-    whole: bool = False
-    overlay: Overlay | None = None
-    centre: int | None = None
-    folding: Folding = Folding()
-
-
-class Subject:
-    """A request, read against the IR. It is made, and sketched from, while the cursor stands at its offset."""
-
-    def __init__(self, request: Request, studio: Studio) -> None:
-        cursor = studio.cursor
-        self.request = request
-        self.marks = marks = Marks(cursor, request.overlay, request.centre)
-        self.outline: Outline | None = None
-        """None for Focus."""
-        if request.whole or not (cursor.step or request.overlay) or not has_focus(marks):
-            self.outline = studio.outline(studio.graph_for(request, marks), request.folding)
-            self.outline.follow(marks)
-
-    @property
-    def graph(self) -> Operation | None:
-        return self.outline.graph if self.outline else None
-
-    @property
-    def count(self) -> int:
-        return self.outline.count if self.outline else 1
-
-    def place_of(self, node: Operation | Value) -> int | None:
-        op = node if isinstance(node, Operation) else min(self.marks.users([node]), key=lambda u: u.id, default=None)
-        return self.outline.place_of(op) if op and self.outline else None
-
-    def band_of(self, node: Operation | Value) -> int | None:
-        if self.outline is None:
-            return 0
-        place = self.place_of(node)
-        return None if place is None else self.outline.band_at(place)
-
-    def marked_band(self) -> int | None:
-        """The band that holds the most telling of what is marked."""
-        return next((band for band in map(self.band_of, self._marked()) if band is not None), None)
-
-    def bands_to_see(self, in_view: int) -> list[int]:
-        """A forecast of what the view will cover, if it is so many places long and moves to what is marked."""
-        if self.outline is None or self.count <= FEW_BANDS:
-            return list(range(self.count))
-        marked = next((place for place in map(self.place_of, self._marked()) if place is not None), None)
-        if marked is None:
-            return []
-        reach = max(in_view, _LEAST_REACH)
-        first, last = max(marked - reach, 0), marked + reach
-        bands, own = range(self.outline.band_at(first), self.outline.band_at(last) + 1), self.outline.band_at(marked)
-        return sorted(bands, key=lambda band: abs(band - own))
-
-    def _marked(self) -> list[Operation | Value]:
-        marks = self.marks
-        return list(islice(chain(marks.centre, marks.blamed, marks.status, marks.lit), _MOST_SUBJECTS))
 
 
 class _Key(NamedTuple):
@@ -143,12 +74,8 @@ class Studio(QObject):
             self._entry = self.module.format.entry(self.module)
         return graph or self._entry or self.module.root
 
-    def outline(self, graph: Operation, folding: Folding) -> Outline:
-        outline = self._outlines.pop((graph, folding), None) or Outline(self.cursor, graph, folding, self.scopes)
-        self._outlines[graph, folding] = outline
-        if len(self._outlines) > _KEPT_OUTLINES:
-            self._outlines.popitem(last=False)
-        return outline
+    def subject(self, request: Request) -> Subject:
+        return Subject(request, self.cursor, self._outline_for)
 
     def has(self, subject: Subject, number: int) -> bool:
         return _key(subject, number) in self._bands
@@ -194,8 +121,16 @@ class Studio(QObject):
                     self._collect()
                     yield
 
+    def _outline_for(self, request: Request, marks: Marks) -> Outline:
+        graph, folding = self.graph_for(request, marks), request.folding
+        outline = self._outlines.pop((graph, folding), None) or Outline(self.cursor, graph, folding, self.scopes)
+        self._outlines[graph, folding] = outline
+        if len(self._outlines) > _KEPT_OUTLINES:
+            self._outlines.popitem(last=False)
+        return outline
+
     def _begin_all(self, request: Request, in_view: int) -> Staged[None]:
-        subject = Subject(request, self)
+        subject = self.subject(request)
         for number in subject.bands_to_see(in_view)[:_MOST_BANDS_AHEAD]:
             yield from self._begin(subject, number)
 
