@@ -1,11 +1,20 @@
 """Common subexpression elimination, in the order of MLIR's own pass, for every format whose ops have values."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import TypeAlias
 
 from irstep.analysis.twins import content_key, dominator_tree, inputs_key, is_sealed, lookalikes, reaches
 from irstep.ir import Block, Meaning, Operation, Rewriter
-from irstep.passes.dce import ANY_OP, SSA_FORMATS, effect_in, erase_unused, has_known_uses, may_write
+from irstep.passes.dce import (
+    ANY_OP,
+    SSA_FORMATS,
+    called_ops,
+    callees,
+    effect_in,
+    erase_unused,
+    has_known_uses,
+    may_write,
+)
 from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
 from irstep.trace import Step
 
@@ -14,6 +23,8 @@ _Visits: TypeAlias = Iterator["Operation | _Visits"]
 
 def _only_computes(match: Match) -> bool | Miss:
     root = match.root
+    if root.meaning.function:
+        return Miss("{root} is a function", [root])
     miss = effect_in(root)
     if miss is not None:
         return miss
@@ -25,12 +36,12 @@ def _only_computes(match: Match) -> bool | Miss:
 
 
 def _has_twin(match: Match) -> bool | Miss:
-    root, content = match.root, content_key(match.root)
+    root, content = match.root, _content(match.root)
     reads = _reads(root)
     unlike: list[Operation] = []
     twins: list[Operation] = []
-    for other in lookalikes(root):
-        (twins if content_key(other) == content else unlike).append(other)
+    for other in _lookalikes(root):
+        (twins if _content(other) == content else unlike).append(other)
         if twins and twins[-1] is other and not reads and reaches(other, root):
             twins = [other]
             break
@@ -64,8 +75,9 @@ def _nothing_writes_between(match: Match) -> bool | Miss:
 
 
 def _is_shown_in_full(match: Match) -> bool | Miss:
-    inexact = match.root.module.format.inexact
-    for op in match.root.walk() if match.root.regions else (match.root,):
+    root, inexact = match.root, match.root.module.format.inexact
+    called = called_ops(root) if root.links and root.links != match.twin.links else ()
+    for op in (*root.walk(), *called) if root.regions or called else (root,):
         if why := inexact(op):
             return Miss(f"{{root}} and {{twin}} look equal, but may not be: {why}", [op])
     return True
@@ -82,6 +94,31 @@ def _is_shown_in_full(match: Match) -> bool | Miss:
 def merge_duplicate(match: Match, rewriter: Rewriter) -> None:
     """{root} computes the same as {twin}, which takes over its uses."""
     rewriter.replace(match.root, match.twin)
+
+
+def _inputs(op: Operation, meaning: Meaning) -> tuple[Hashable, ...]:
+    """Callees that have no identity of their own count as content."""
+    key = inputs_key(op, meaning)
+    if not op.links:
+        return key
+    by_content = {callee.result for callee in callees(op) if callee.meaning.pure}
+    return tuple(None if part in by_content else part for part in key)
+
+
+def _content(op: Operation) -> Hashable:
+    if not op.links or not (called := called_ops(op)):
+        return content_key(op)
+    places = {result: place for place, inner in enumerate(called) for result in inner.results}
+    signature = op.module.format.signature
+    inside = [(signature(inner), *[places.get(value, value) for value in inner.inputs]) for inner in called]
+    return content_key(op), *map(places.get, op.links), *inside
+
+
+def _lookalikes(op: Operation) -> Iterable[Operation]:
+    if not (op.links and called_ops(op)):
+        return lookalikes(op)
+    key, others = _inputs(op, op.meaning), op.operands[0].users if op.operands else op.block or ()
+    return (other for other in others if other is not op and _inputs(other, op.meaning) == key)
 
 
 def _reads(op: Operation) -> bool:
@@ -117,7 +154,7 @@ class _Walk:
                 if not meaning.pure and may_write(meaning):
                     self._writes += 1
                 elif not (op.results and op.results[0].use_set) and not op.is_used:
-                    if not meaning.terminator and (step := stepper.try_rule(erase_unused, op)):
+                    if not (meaning.terminator or meaning.function) and (step := stepper.try_rule(erase_unused, op)):
                         yield step
                     elif not meaning.terminator:  # it stays, and what it does counts for the ops around it
                         self._reads += meaning.reads
@@ -149,7 +186,7 @@ class _Walk:
 
     def _twin_of(self, op: Operation, meaning: Meaning) -> Operation | None:
         """Enters the op in the table if it has none. Contents are compared only where the inputs agree."""
-        key = inputs_key(op, meaning)
+        key = _inputs(op, meaning)
         if op.regions or not meaning.pure:
             writes, reads, unique = self._entered.pop(op, (self._writes, self._reads, self._unique))
             self._reads += meaning.reads
@@ -161,9 +198,9 @@ class _Walk:
         twin = self._table.setdefault(key, op)
         if twin is op:
             return None
-        content = content_key(op)
+        content = _content(op)
         if twin not in self._contents:
-            self._contents[twin] = content_key(twin)
+            self._contents[twin] = _content(twin)
         if self._contents[twin] != content:
             twin = self._table.setdefault((key, content), op)
         return twin if twin is not op and twin.alive else None

@@ -18,6 +18,8 @@ def may_write(meaning: Meaning) -> bool:
 def effect_in(op: Operation) -> Miss | None:
     """What the op, or one inside it, does besides computing, reading and allocating."""
     meaning = op.meaning
+    if meaning.function and meaning.pure:  # what is inside happens only if it is called
+        return None
     if meaning.terminator or meaning.function or meaning.parameter:
         role = "ends its block" if meaning.terminator else "is a function" if meaning.function else "is a parameter"
         return Miss(f"{{root}} {role}", [op])
@@ -25,10 +27,36 @@ def effect_in(op: Operation) -> Miss | None:
         meaning = meaning if inner is op else inner.meaning
         if may_write(meaning):
             who = "{blame}" if inner is op else "inside {root}, {blame}"
-            unlisted = f"may have effects: irstep does not know what {inner.name} does"
-            what = "writes to memory" if meaning.writes else "has effects" if meaning.io else unlisted
-            return Miss(f"{who} {what}", [inner])
+            return Miss(f"{who} {_deed(inner, meaning)}", [inner])
     return None
+
+
+def _deed(op: Operation, meaning: Meaning) -> str:
+    if meaning.known:
+        return "writes to memory" if meaning.writes else "has effects"
+    if op.module.format.name == "mlir" and callees(op):
+        return "may have effects: like MLIR, irstep does not look into a call"
+    unknown_op = next((inner for inner in called_ops(op) if not (inner.meaning.known or callees(inner))), None)
+    if unknown_op is not None and op.name != unknown_op.name:
+        return f"may have effects: irstep does not know what the {unknown_op.name} that it calls does"
+    return f"may have effects: irstep does not know what {op.name} does"
+
+
+def callees(op: Operation) -> list[Operation]:
+    role = op.module.format.link_role
+    owners = (link.owner for number, link in enumerate(op.links) if role(op, number) == "callee")
+    return [owner for owner in owners if isinstance(owner, Operation)]
+
+
+def called_ops(op: Operation) -> list[Operation]:
+    """The callees that have no identity of their own, as HLO's computations, with their ops; and so on from those."""
+    found, seen = [op], set()
+    for caller in found:
+        for callee in callees(caller) if caller.links else ():
+            if callee not in seen and callee.meaning.pure:
+                seen.add(callee)
+                found += callee.walk()
+    return found[1:]
 
 
 def has_known_uses(match: Match) -> bool | Miss:
@@ -67,7 +95,7 @@ def _erase_chains(stepper: Stepper) -> Iterator[Step]:
         if step := stepper.try_rule(erase_unused, op):
             yield step
             erased = map(stepper.module.op, step.change.erased) if op.regions else (op,)
-            pending += [value.op for gone in erased for value in gone.inputs if value.op is not None]
+            pending += [value.owner for gone in erased for value in gone.inputs if isinstance(value.owner, Operation)]
 
 
 SSA_FORMATS = ("mlir", "mindspore", "hlo", "pir")

@@ -138,3 +138,98 @@ def test_hlo_keeps_its_parameters_and_root():
     )
     steps(module, cse)
     assert read(identify(module.text())).format.count(module).by_name == {"add": 1, "negate": 1, "parameter": 2}
+
+
+def hlo(*instructions, inside="y = f32[] negate(x)"):
+    """`one` and `two` are equal computations; `outer_one` and `outer_two` call them."""
+    callees = "".join(
+        f"{name} {{\n  x = f32[] parameter(0)\n  {inside}\n}}\n"
+        f"outer_{name} {{\n  x = f32[] parameter(0)\n  y = f32[] call(x), to_apply={name}\n}}\n"
+        for name in ("one", "two")
+    )
+    test = "test {\n  x = f32[] parameter(0)\n  y = pred[] compare(x, x), direction=LT\n}\n"
+    body = "\n  ".join(["p = f32[] parameter(0)", "c = pred[] parameter(1)", *instructions])
+    return read(identify(f"HloModule m\n\n{callees}{test}ENTRY main {{\n  {body}\n}}\n"))
+
+
+def labelled(module, label):
+    return next(op for op in module.ops() if op.label == label)
+
+
+CALLERS = [
+    "call(p), to_apply={}",
+    "while(p), condition=test, body={}",
+    "conditional(c, p, p), true_computation={0}, false_computation={0}",
+]
+
+
+@pytest.mark.parametrize("caller", CALLERS)
+def test_hlo_callers_of_equal_pure_computations_merge_and_their_computations_go(caller):
+    first, second = caller.format("outer_one"), caller.format("outer_two")
+    module = hlo(f"a = f32[] {first}", f"b = f32[] {second}", "ROOT r = f32[] add(a, b)")
+    assert why(labelled(module, "b"), [MERGE], module)[0].matches
+    assert [step.rule for step in steps(module, cse)] == [MERGE.name]
+    assert len(module.functions()) == 6
+    steps(module, dce)
+    kept = [op.label for op in read(identify(module.text())).functions()]
+    assert kept == ["one", "outer_one", *["test"] * ("while" in caller), "main"]
+
+
+@pytest.mark.parametrize("caller", CALLERS)
+@pytest.mark.parametrize(
+    ("inside", "reason"),
+    [
+        ("y = f32[] rng(x, x), distribution=rng_uniform", "a writes to memory"),
+        ("y = f32[] collective-permute(x), source_target_pairs={{0,1}}", "a has effects"),
+        (
+            'y = f32[] custom-call(x), custom_call_target="f"',
+            "a may have effects: irstep does not know what the custom-call that it calls does",
+        ),
+    ],
+)
+def test_hlo_callers_have_the_effects_of_their_callees(caller, inside, reason):
+    module = hlo(f"a = f32[] {caller.format('outer_one')}", "ROOT r = f32[] abs(p)", inside=inside)
+    steps(module, dce)
+    assert why(labelled(module, "a"), [dce.erase_unused], module)[0].reason == reason
+
+
+def test_hlo_callees_that_differ_or_may_differ_do_not_merge():
+    calls = "a = f32[] call(p), to_apply=outer_one", "b = f32[] call(p), to_apply=outer_two", "r = f32[] add(a, b)"
+    module = read(identify(hlo(*calls).text().replace("negate", "abs", 1)))
+    assert steps(module, cse) == []
+    assert [step.kind for step in steps(hlo(*calls, inside="y = f32[99] constant({...})"), cse)] == ["refusal"]
+
+
+def test_dce_keeps_the_last_computation_where_none_is_marked():
+    module = read(identify(hlo("r = f32[] abs(p)").text().replace("ENTRY ", "")))
+    steps(module, dce)
+    assert [op.label for op in module.functions()] == ["main"]
+
+
+@needs_mlir_opt
+@needs_corpus
+@pytest.mark.parametrize(
+    "name", ["affine_ops", "amdgpu_ops", "gpu_outlining", "llvmir_nvvm", "openacc_ops", "own_spirv_kernel", "scf_ops"]
+)
+def test_cse_leaves_the_ops_that_mlir_opt_leaves(name):
+    text = corpus_text(f"mlir/upstream/{name}.generic.mlir")
+    module, real = whole(text), whole(mlir_opt(text, "--cse", "--split-input-file", "--mlir-print-op-generic").stdout)
+    steps(module, cse)
+    assert structure(module) == structure(real)
+
+
+def test_a_masked_op_is_not_merged_with_an_unmasked_one():
+    total = "vector.reduction <add>, %v : vector<4xf32> into f32"
+    module = function(
+        '%v, %k = "demo.make"() : () -> (vector<4xf32>, vector<4xi1>)',
+        f"%a = {total}",
+        f"%b = vector.mask %k {{ {total} }} : vector<4xi1> -> f32",
+        keep("%a", "%b"),
+    )
+    assert steps(module, cse) == []
+
+
+def test_dce_erases_a_computation_behind_the_entry():
+    module = read(identify(hlo("r = f32[] abs(p)").text() + "late {\n  x = f32[] parameter(0)\n}\n"))
+    steps(module, dce)
+    assert [op.label for op in module.functions()] == ["main"]

@@ -59,7 +59,7 @@ class Hlo(Format):
 
     def signature(self, op: Operation) -> Hashable:
         if op.name == syntax.COMPUTATION:
-            return op.name, _is_entry(op)
+            return op.name, meanings.is_marked_entry(op)
         if not op.results:
             return op.name, *self.attributes(op).items()
         inside, attributes = syntax.INSTRUCTION.parts(op.text).group(5, 6)
@@ -80,7 +80,7 @@ class Hlo(Format):
 
     def detail(self, op: Operation) -> str:
         if op.name == syntax.COMPUTATION:
-            return "ENTRY" if _is_entry(op) else ""
+            return "ENTRY" if meanings.is_marked_entry(op) else ""
         key = writer.LITERAL_KEYS.get(op.name) or _TELLING_KEYS.get(op.name)
         return self.attributes(op).get(key, "").strip('"') if key else ""
 
@@ -124,7 +124,7 @@ class Hlo(Format):
 
     def entry(self, module: Module) -> Operation:
         computations = module.functions()
-        return next(filter(_is_entry, reversed(computations)), computations[-1])
+        return next(filter(meanings.is_marked_entry, reversed(computations)), computations[-1])
 
     def is_marker(self, op: Operation) -> bool:
         return op.name == syntax.ROOT
@@ -143,10 +143,6 @@ class Hlo(Format):
 
 def _is_instruction(op: Operation) -> bool:
     return bool(op.results) and op.name != syntax.COMPUTATION
-
-
-def _is_entry(computation: Operation) -> bool:
-    return computation.text.split(maxsplit=1)[:1] == ["ENTRY"]
 
 
 @lru_cache(maxsize=4)

@@ -1,4 +1,4 @@
-"""What HLO's opcodes do. One that is not listed, such as `custom-call`, `call` or `while`, may do anything."""
+"""What HLO's opcodes do. One that is not listed, such as `custom-call`, may do anything."""
 
 from irstep.formats.hlo.syntax import COMPUTATION, ROOT
 from irstep.ir import UNKNOWN, Kind, Meaning, Operation
@@ -13,10 +13,10 @@ _ELEMENTWISE = """
 _PURE = """
     batch-norm-grad batch-norm-inference batch-norm-training bitcast bitcast-convert cholesky concatenate convolution
     copy dot dynamic-reshape dynamic-slice dynamic-update-slice fft gather get-dimension-size get-tuple-element iota pad
-    partition-id ragged-dot replica-id reshape reverse rng-bit-generator scaled-dot set-dimension-size slice topk
-    transpose triangular-solve tuple
+    opt-barrier partition-id ragged-dot replica-id reshape reverse rng-bit-generator scaled-dot set-dimension-size
+    slice topk transpose triangular-solve tuple
 """
-_AS_PURE_AS_CALLEES = "fusion map reduce-window scatter select-and-scatter sort"
+_AS_PURE_AS_CALLEES = "call conditional fusion map reduce-window scatter select-and-scatter sort while"
 _COMMUNICATING = """
     all-gather all-gather-done all-gather-start all-reduce all-reduce-done all-reduce-start all-to-all
     collective-broadcast collective-permute collective-permute-done collective-permute-start infeed outfeed
@@ -40,27 +40,44 @@ _MEANINGS = {
     **_SELF_CONTAINED,
     **dict.fromkeys(_COMMUNICATING.split(), Meaning(io=True)),
     **dict.fromkeys(("rng", "rng-get-and-update-state"), Meaning(reads=True, writes=True)),
-    COMPUTATION: Meaning(function=True),
 }
+_ENTRY = Meaning(function=True)
+_CALLEE = Meaning(function=True, pure=True)
+"""Its name means nothing outside the module, so it may go once nothing calls it."""
 
 
 def meaning(op: Operation) -> Meaning:
     known = _MEANINGS.get(op.name)
     if known is not None:
         return known
-    return _APPLYING[op.name] if op.name in _APPLYING and _callees_are_pure(op) else UNKNOWN
+    if op.name == COMPUTATION:
+        return _ENTRY if is_marked_entry(op) or _is_entry_by_default(op) else _CALLEE
+    return _by_callees(op) if op.name in _APPLYING else UNKNOWN
 
 
-def _callees_are_pure(op: Operation) -> bool:
-    callers, seen = [op], set()
+def is_marked_entry(computation: Operation) -> bool:
+    return computation.text.split(maxsplit=1)[:1] == ["ENTRY"]
+
+
+def _is_entry_by_default(computation: Operation) -> bool:
+    return computation.next is None and not any(map(is_marked_entry, computation.module.body))
+
+
+def _by_callees(op: Operation) -> Meaning:
+    """The op's own meaning if all that it calls only computes; else what those instructions do."""
+    callers, seen, effects = [op], set(), set()
     for caller in callers:
         for link in caller.links:
             if link.kind is Kind.UNRESOLVED:
-                return False
+                return UNKNOWN
             if link.kind is Kind.SYMBOL and link not in seen and isinstance(link.owner, Operation):
                 seen.add(link)
                 others = [inner for inner in link.owner.blocks[0] if inner.name not in _SELF_CONTAINED]
-                if any(inner.name not in _APPLYING for inner in others):
-                    return False
-                callers += others
-    return True
+                callers += [inner for inner in others if inner.name in _APPLYING]
+                effects |= {_MEANINGS.get(inner.name, UNKNOWN) for inner in others if inner.name not in _APPLYING}
+    if not effects:
+        return _APPLYING[op.name]
+    if UNKNOWN in effects:
+        return UNKNOWN
+    writes = any(effect.writes for effect in effects)
+    return Meaning(reads=writes, writes=writes, io=any(effect.io for effect in effects))

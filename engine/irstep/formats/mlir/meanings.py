@@ -27,6 +27,7 @@ _HLO_IO = """all_gather all_reduce all_to_all collective_broadcast collective_pe
     recv reduce_scatter rng send"""
 _LINALG = """generic map reduce broadcast transpose fill copy matmul batch_matmul batch_reduce_matmul matvec vecmat
     dot batch_matvec batch_vecmat mmt4d contract elementwise softmax pack unpack add sub mul div max min exp log abs
+    batch_mmt4d quantized_batch_matmul
     ceil floor negf sqrt rsqrt square tanh erf powf select reciprocal round div_unsigned quantized_matmul"""
 
 _GROUPS: list[tuple[Meaning, dict[str, str]]] = [
@@ -35,6 +36,7 @@ _GROUPS: list[tuple[Meaning, dict[str, str]]] = [
         "index": "constant bool.constant", "complex": "constant", "tosa": "const const_shape",
         "func": "constant", "ub": "poison", "spirv": "Constant",
         "llvm": "mlir.constant mlir.undef mlir.poison mlir.zero mlir.addressof", "sdy": "constant",
+        "shape": "const_shape const_size const_witness",
     }),
     (Meaning(pure=True, fusible="elementwise"), {
         "stablehlo": _HLO_ELEMENTWISE, "mhlo": _HLO_ELEMENTWISE,
@@ -53,14 +55,20 @@ _GROUPS: list[tuple[Meaning, dict[str, str]]] = [
         "arith": """addi addf muli mulf andi ori xori maxsi maxui minsi minui maximumf minimumf maxnumf minnumf
             addui_extended mulsi_extended mului_extended""",
     }),
-    (Meaning(pure=True, commutative=True), {"index": "add mul maxs maxu mins minu and or xor", "llvm": "add mul"}),
+    (Meaning(pure=True, commutative=True), {
+        "index": "add mul maxs maxu mins minu and or xor", "llvm": "add mul", "shape": "add mul max min",
+        "tosa": "add equal maximum minimum bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor",
+        "spirv": """IAdd IMul FAdd FMul IEqual INotEqual FOrdEqual FOrdNotEqual BitwiseAnd BitwiseOr BitwiseXor
+            LogicalAnd LogicalOr LogicalEqual LogicalNotEqual""",
+    }),
     (Meaning(pure=True, fusible="broadcast"), {"stablehlo": _HLO_BROADCASTS, "mhlo": _HLO_BROADCASTS}),
     (Meaning(pure=True, fusible="reduce"), {"stablehlo": "reduce", "mhlo": "reduce"}),
     (_PURE, {
         "stablehlo": _HLO_PURE, "mhlo": _HLO_PURE, "chlo": "top_k constant_like ragged_dot",
         "builtin": "unrealized_conversion_cast",
         "index": "sub divs divu ceildivs ceildivu floordivs rems remu shl shrs shru cmp casts castu sizeof",
-        "complex": "abs add sub mul div neg create re im eq neq exp log sqrt pow conj",
+        "complex": """abs add sub mul div neg create re im eq neq exp log sqrt pow conj angle atan2 bitcast cos expm1
+            log1p powi rsqrt sign sin tan tanh""",
         "tensor": """bitcast cast collapse_shape concat dim empty expand_shape extract extract_slice from_elements
             gather generate insert insert_slice pad rank reshape scatter splat""",
         "memref": """cast collapse_shape dim expand_shape extract_aligned_pointer_as_index extract_strided_metadata
@@ -70,25 +78,60 @@ _GROUPS: list[tuple[Meaning, dict[str, str]]] = [
         "affine": "apply min max for if parallel delinearize_index linearize_index", "linalg": "index",
         "vector": """bitcast broadcast constant_mask contract create_mask deinterleave extract extract_strided_slice
             fma from_elements insert insert_strided_slice interleave multi_reduction outerproduct reduction scan
-            shape_cast shuffle splat step to_elements transpose type_cast vscale""",
-        "gpu": "thread_id block_id block_dim grid_dim global_id lane_id",
+            shape_cast shuffle splat step to_elements transpose type_cast vscale scalable.extract scalable.insert""",
+        "gpu": """thread_id block_id block_dim grid_dim global_id lane_id cluster_id cluster_dim cluster_block_id
+            cluster_dim_blocks subgroup_id subgroup_size num_subgroups dynamic_shared_memory launch
+            subgroup_mma_compute subgroup_mma_constant_matrix subgroup_mma_elementwise""",
+        "amdgpu": "mfma wmma scaled_mfma scaled_wmma sparse_mfma fat_raw_buffer_cast make_dma_base",
+        "nvgpu": "mma.sync mma.sp.sync rcp", "bufferization": "to_buffer", "quant": "dcast qcast scast",
+        "ptr": "constant from_ptr to_ptr ptr_add ptr_diff type_offset",
+        "shape": """any assuming_all broadcast concat dim div from_extent_tensor from_extents get_extent index_to_size
+            num_elements rank shape_eq shape_of size_to_index split_at to_extent_tensor""",
+        "spirv": """AccessChain Bitcast CompositeConstruct CompositeExtract CompositeInsert VectorShuffle Select ISub
+            FSub FDiv SDiv UDiv UMod SMod SRem FNegate SNegate Not LogicalNot ShiftLeftLogical ShiftRightLogical
+            ShiftRightArithmetic SLessThan SLessThanEqual SGreaterThan SGreaterThanEqual ULessThan ULessThanEqual
+            UGreaterThan UGreaterThanEqual FOrdLessThan FOrdLessThanEqual FOrdGreaterThan FOrdGreaterThanEqual
+            ConvertFToS ConvertFToU ConvertSToF ConvertUToF FConvert SConvert UConvert mlir.addressof""",
+        "tt": """addptr advance bitcast broadcast clampf dot expand_dims fp_to_fp get_num_programs get_program_id
+            int_to_ptr join make_range make_tensor_ptr mulhiui precise_divf precise_sqrt ptr_to_int reduce reshape scan
+            splat split trans""",
         "llvm": """sub sdiv udiv srem urem and or xor shl lshr ashr fadd fsub fmul fdiv frem fneg icmp fcmp select
             getelementptr extractvalue insertvalue extractelement insertelement shufflevector bitcast addrspacecast
             sext zext trunc fpext fptrunc fptosi fptoui sitofp uitofp ptrtoint inttoptr freeze""",
-        "tosa": """abs add sub mul maximum minimum clamp cast concat conv2d depthwise_conv2d avg_pool2d max_pool2d
-            matmul exp log negate pad pow reciprocal reduce_max reduce_min reduce_sum reshape rsqrt select sigmoid
-            slice tanh tile transpose equal greater greater_equal argmax""",
+        "llvm.intr": """abs acos asin atan atan2 bitreverse bswap ceil copysign cos cosh ctlz ctpop cttz exp exp2 exp10
+            fabs floor fma fmuladd fshl fshr log log2 log10 maximum maxnum minimum minnum nearbyint pow powi rint round
+            roundeven sin sinh smax smin sqrt stepvector tan tanh trunc umax umin get.active.lane.mask""",
+        "tosa": """abs sub mul clamp cast concat conv2d conv3d depthwise_conv2d transpose_conv2d avg_pool2d max_pool2d
+            matmul exp log negate pad pow reciprocal reduce_max reduce_min reduce_sum reduce_all reduce_any
+            reduce_product reshape rsqrt select sigmoid slice tanh tile transpose greater greater_equal argmax
+            apply_scale arithmetic_right_shift bitwise_not ceil clz cos erf fft2d floor gather identity intdiv
+            logical_left_shift logical_not logical_right_shift rescale resize reverse rfft2d scatter sin table""",
     }),
-    (_READS, {"memref": "load", "affine": "load vector_load", "vector": "load maskedload expandload"}),
+    (_READS, {
+        "memref": "load reshape", "affine": "load vector_load", "vector": "load maskedload expandload",
+        "bufferization": "to_tensor", "gpu": "subgroup_mma_load_matrix", "nvgpu": "ldmatrix",
+        "amdgpu": "raw_buffer_load",
+    }),
     (Meaning(writes=True), {
         "memref": "store dealloc", "affine": "store vector_store", "vector": "store maskedstore compressstore",
-        "llvm": "store",
+        "llvm": "store intr.memset", "gpu": "memset subgroup_mma_store_matrix", "amdgpu": "raw_buffer_store",
+        "spirv": "Store", "tt": "store",
     }),
-    (_UPDATES, {"memref": "copy atomic_rmw generic_atomic_rmw realloc dma_start dma_wait"}),
+    (_UPDATES, {
+        "memref": "copy atomic_rmw generic_atomic_rmw realloc dma_start dma_wait", "gpu": "memcpy",
+        "llvm": "intr.memcpy intr.memmove", "tt": "atomic_rmw atomic_cas",
+    }),
     (Meaning(allocates=True), {"memref": "alloc alloca", "llvm": "alloca"}),
-    (Meaning(io=True), {"stablehlo": _HLO_IO, "mhlo": _HLO_IO, "vector": "print", "gpu": "printf", "cf": "assert"}),
+    (Meaning(io=True), {
+        "stablehlo": _HLO_IO, "mhlo": _HLO_IO, "vector": "print", "gpu": "printf barrier", "cf": "assert",
+        # These are listed because their regions see the values around them, which an unknown op's may not.
+        "omp": "parallel wsloop loop_nest simd distribute teams", "acc": "parallel serial kernels loop data",
+        "async": "execute", "spirv": "mlir.loop mlir.selection",
+    }),
     (_TERMINATOR, {
         "scf": "condition reduce forall.in_parallel", "cf": "br cond_br switch", "llvm": "unreachable resume",
+        "ub": "unreachable", "spirv": "mlir.merge",
+        "tensor": "parallel_insert_slice",  # a part of the terminator around it
     }),
 ]  # fmt: skip
 
@@ -96,9 +139,12 @@ _TABLE = {name: meaning for meaning, dialects in _GROUPS for name in named(diale
 _ON_TENSORS_OR_BUFFERS = named({"linalg": _LINALG, "vector": "transfer_write"})
 _READS_BUFFERS = named({"vector": "transfer_read gather"})
 _LINALG_FAMILIES = ("linalg.conv_", "linalg.depthwise_conv_", "linalg.pooling_")
+_PURE_FAMILY = re.compile(
+    r"nvvm\.read\.ptx\.sreg\.(?:n?tid|n?ctaid|laneid|warpsize)|rocdl\.(?:workitem|workgroup)\.id\.|llvm\.intr\.vector\."
+)
 _TERMINATOR_NAME = re.compile(r"[._](?:return|yield|terminator)$|\.Return(?:Value)?$")
 _NO_SIDE_EFFECT = re.compile(r"\bhas_side_effect\s*=\s*false")
-_ORDERED_ACCESS = re.compile(r"\bvolatile|\batomic\b|\bordering\s*=\s*[1-9]")
+_ORDERED_ACCESS = re.compile(r"\bvolatile|\bisVolatile\s*=\s*true|\batomic\b|\bordering\s*=\s*[1-9]")
 
 
 def meaning(op: Operation) -> Meaning:
@@ -115,7 +161,9 @@ def _by_form(op: Operation) -> Meaning:
         return _PURE if op.results and not _may_touch_buffer(op) else _UPDATES
     if name in _READS_BUFFERS:
         return _READS if _may_touch_buffer(op) else _PURE
-    if name == "llvm.load":
+    if _PURE_FAMILY.match(name):
+        return _PURE
+    if name in ("llvm.load", "tt.load"):
         return _UPDATES if _ORDERED_ACCESS.search(op.text) else _READS
     if name.endswith("hlo.custom_call") and _NO_SIDE_EFFECT.search(op.text):
         return _PURE
