@@ -10,7 +10,7 @@ _FLOAT_KEYS = frozenset(
     {
         *("value", "values", "bias", "scale", "epsilon", "eps", "momentum", "alpha", "beta", "y", "min", "max"),
         *("threshold", "negative_slope", "slope", "offset", "t_min", "t_max", "scale_a", "scale_b", "porder"),
-        *("pad_value", "delta"),
+        *("pad_value", "padding_value", "delta", "factor", "lambda", "rtol", "atol"),
     }
 )
 _CAST_KEYS = ("value", "values")
@@ -19,9 +19,10 @@ _SHORT_FLOATS = {"float16": (11, -24), "bfloat16": (8, -133)}
 """The bits of precision, and the exponent of the smallest step."""
 
 
-def why_inexact(attributes: Mapping[str, str]) -> str | None:
+def why_inexact(operator: str, attributes: Mapping[str, str]) -> str | None:
+    """`full` holds a float whatever its `dtype`: 0.9999999 prints as 1, and gives the integer 0."""
     dtype = attributes.get("dtype", "").rpartition(")")[2]
-    whole = dtype.startswith(("int", "uint", "bool"))
+    whole = operator == "pd_op.full_int_array"
     for key, value in attributes.items():
         for number in _NUMBER.compiled.finditer("" if '"' in value else value):
             is_float = number[1] or number[2] or (key in _FLOAT_KEYS and not whole)

@@ -67,7 +67,7 @@ class Pir(Format):
         return _short_type(type)
 
     def inexact(self, op: Operation) -> str | None:
-        return why_inexact(self.attributes(op))
+        return why_inexact(syntax.unlowered(op.name), self.attributes(op))
 
     def may_be_output(self, op: Operation) -> bool:
         return effects.may_be_output(op)

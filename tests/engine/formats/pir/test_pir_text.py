@@ -129,7 +129,9 @@ def test_cse_respects_tensors_that_are_overwritten(other_users):
         ("dtype:int64,value:1.23457e+06", False),
         ("dtype:float32,shape:[4],value:0", True),
         ("dtype:float32,value:-inf", True),
-        ("dtype:int32,value:1", True),
+        ("dtype:int32,value:1", False),
+        ("dtype:int32,value:0", True),
+        ("lambda:20", False),
         ("dtype:int32,value:2.5", True),
         ("dtype:bool,value:0.5", True),
         ("dtype:float16,value:1", True),
@@ -141,7 +143,8 @@ def test_cse_respects_tensors_that_are_overwritten(other_users):
     ],
 )
 def test_cse_refuses_floats_that_may_be_rounded(attributes, merged):
-    text = program(op(0, "full", attributes=attributes), op(1, "full", attributes=attributes), op(2, "add", 0, 1))
+    name = "full_int_array" if "value:[" in attributes else "full"
+    text = program(op(0, name, attributes=attributes), op(1, name, attributes=attributes), op(2, "add", 0, 1))
     (step,) = irstep.run(irstep.parse(text), "cse").trace.steps
     assert (step.kind, "may be rounded" in step.note) == (("rewrite", False) if merged else ("refusal", True))
 
