@@ -60,7 +60,7 @@ def distinct(sentence: str, *pairs: tuple[str, str], otherwise: str = "") -> Gua
         for first, second in pairs:
             values: list[Value] = [getattr(match, first), getattr(match, second)]
             if values[0] is values[1]:
-                return Miss(otherwise or f"{first} and {second} are both {{blame}}", values[:1])
+                return Miss(otherwise or f"the captures {first} and {second} are both {{blame}}", values[:1])
             for value in values:
                 if isinstance(value, Value) and value.kind is Kind.UNRESOLVED:
                     return unknown(value)

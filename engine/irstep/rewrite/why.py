@@ -1,5 +1,6 @@
 """Says why rules match at a node, or why they do not."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
@@ -13,6 +14,7 @@ from irstep.rewrite.stepper import release_for
 from irstep.trace.sentences import fill_sentence
 
 _MOST_ROOTS = 200
+_PLAIN_WORD = re.compile(r"(?!irstep)[a-z]+[ :,]")
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,19 @@ class Verdict:
     root: Operation
     matches: bool
     reason: str
+    """Worded to follow a colon."""
     matched: Mapping[str, Sequence[Operation | Value]]
     """The part that did match, by role."""
     blame: Sequence[Operation | Value]
     passed: int
     """How many tests hold: the pattern, then each guard."""
+    starts_with_word: bool = False
+    """Whether the reason begins with a plain word, and not with a name, whose case must stay."""
+
+    @property
+    def sentence(self) -> str:
+        """The reason, to stand by itself."""
+        return self.reason[:1].upper() + self.reason[1:] if self.starts_with_word else self.reason
 
     @property
     def nearness(self) -> tuple[bool, bool, int, int]:
@@ -45,12 +55,30 @@ def why(node: Operation | Value, rules: Iterable[Rule], module: Module, release:
 
 def nearest_misses(module: Module, rules: Iterable[Rule], release: str | None = None, most: int = 50) -> list[Verdict]:
     """The places in the whole module where a rule comes closest to matching."""
-    release = release_for(module, release)
-    rules = list(rules)
+    return nsmallest(most, (v for v in _near_verdicts(module, rules, release) if not v.matches), key=_farness)
+
+
+def survey(module: Module, rules: Iterable[Rule], release: str | None = None, most: int = 50) -> list[Verdict]:
+    """The places where a rule matches, then the nearest misses; at most `most` of each."""
+    verdicts = list(_near_verdicts(module, rules, release))
+    misses = nsmallest(most, (v for v in verdicts if not v.matches), key=_farness)
+    return [*islice((v for v in verdicts if v.matches), most), *misses]
+
+
+def _near_verdicts(module: Module, rules: Iterable[Rule], release: str | None) -> Iterator[Verdict]:
+    release, rules = release_for(module, release), list(rules)
     ops = (op for op in module.ops() if not module.format.is_marker(op))
-    tried = (_verdict(rule, op, release) for op in ops for rule in rules if _fits(rule, op))
-    verdicts = (v for v in tried if v.rule.applies_to(release) or v.passed > len(v.rule.guards))
-    return nsmallest(most, (v for v in verdicts if not v.matches and v.nearness[2] > 1), key=_farness)
+    for verdict in (_verdict(rule, op, release) for op in ops for rule in rules if _fits(rule, op)):
+        if verdict.matches or _is_near(verdict, release):
+            yield verdict
+
+
+def _is_near(miss: Verdict, release: str | None) -> bool:
+    """A rule for any op is not meant for functions and terminators, nor another release's rule for this dump."""
+    rule, meaning = miss.rule, miss.root.meaning
+    if not rule.pattern.root_operators and (meaning.function or meaning.terminator):
+        return False
+    return miss.nearness[2] > 1 and (rule.applies_to(release) or miss.passed > len(rule.guards))
 
 
 def _farness(verdict: Verdict) -> list[int]:
@@ -93,5 +121,6 @@ def _verdict(rule: Rule, root: Operation, release: str | None) -> Verdict:
         miss = Miss(f"release {release} lacks this rule, which matches in {' and '.join(rule.releases)}")
     roles = match.roles()
     if miss is None:
-        return Verdict(rule, root, True, fill_sentence(rule.summary, roles) or "it matches", roles, (), passed)
-    return Verdict(rule, root, False, miss.explain(match), roles, miss.blame or [root], passed)
+        return Verdict(rule, root, True, fill_sentence(rule.summary, roles) or "It matches", roles, (), passed)
+    is_plain = _PLAIN_WORD.match(miss.reason) is not None
+    return Verdict(rule, root, False, miss.explain(match), roles, miss.blame or [root], passed, is_plain)

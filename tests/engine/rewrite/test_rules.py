@@ -48,7 +48,7 @@ def verdict(declared, name):
         (TWICE, [], "%3", "%2 is arith.addf, not arith.negf"),
         ("root = arith.addf(a, a)", [], "%2", "%y stands where %1 should be used again"),
         ("root = arith.addf|arith.subf(a)", [], "%5", "%5 has 2 operands, not 1"),
-        ("root = *(a, b)", [distinct("they differ", ("a", "b"))], "%5", "a and b are both %4"),
+        ("root = *(a, b)", [distinct("they differ", ("a", "b"))], "%5", "the captures a and b are both %4"),
         ("root = *(*all)", [Guard("never", lambda m: Miss("{all} and {blame}", [m.root]))], "%0", "%x and %0"),
         ("root = *(a)", [Guard("{a} is zero", lambda m: False)], "%0", "it is not so that %x is zero"),
     ],
@@ -136,3 +136,13 @@ def test_the_many_users_of_an_op_that_keeps_changing_are_revisited_once():
 
     assert len(irstep.run(irstep.parse("\n".join(lines)), Pass("both", [shorten, watch])).trace.steps) == 100
     assert len(visits) == 200
+
+
+@pytest.mark.parametrize(
+    ("otherwise", "sentence"),
+    [("nothing uses {root}", "Nothing uses %4"), ("{root} is odd", "%4 is odd"), ("irstep is lost", "irstep is lost")],
+)
+def test_a_reason_starts_as_a_sentence_unless_with_a_name(otherwise, sentence):
+    never = rule("root = *(*_)", Guard("it never holds", lambda match: False, otherwise))(ignore)
+    found = verdict(never, "%4")
+    assert (found.sentence, found.reason) == (sentence, otherwise.format(root="%4"))

@@ -10,7 +10,7 @@ import pytest
 
 from corpus import CORPUS, needs_corpus
 from examples import EXAMPLES, MINDSPORE, irstep_command, irstep_json
-from samples import MLIR
+from samples import CINN, MLIR
 
 COMMANDS = ["info", "run", "vars", "check", "export -o out.svg", "why -p cse", "reduce -o out.mlir", "diff f.mlir"]
 
@@ -217,3 +217,43 @@ def test_an_installed_package_adds_a_pass(tmp_path):
     Path("extra-1.dist-info/entry_points.txt").write_text("[irstep.passes]\ntidy = extra:tidy\n")
     code = "from irstep_viewer.cli import main; main()"
     assert run_python(code, "run", "-", "-p", "tidy", PYTHONPATH=str(tmp_path)).startswith("0 steps; 8 ops before")
+
+
+def test_check_fails_where_the_compiler_failed():
+    (problem,) = irstep_json("check", EXAMPLES / "mindspore_analyze_fail.ir", status=1)["problems"]
+    assert (problem["step"], problem["line"], problem["kind"]) == (0, 117, "compiler")
+    log = f"// -----// IR Dump Before CSE (cse) //----- //\n{MLIR}\n"
+    Path("cut.log").write_text(log + log.replace("CSE (cse)", "Canonicalizer (canonicalize)"))
+    assert [entry["place"] for entry in irstep_json("check", "cut.log")["not_checked"]] == [
+        "the pass canonicalize (at step 0)"
+    ]
+    Path("failed.log").write_text(log + "f.mlir:3:5: error: no such luck\n")
+    said = irstep_command("check", "failed.log", status=1).stdout
+    assert "the pass cse (at step 0): the compiler failed: f.mlir:3:5: error: no such luck\n" in said
+
+
+def test_check_says_which_series_it_left_out():
+    Path("both").mkdir()
+    Path("both/a.mlir").write_text(MLIR)
+    Path("both/b.cinn").write_text(CINN.replace("1.00000000f", "bias"))
+    assert irstep_json("check", "both")["series_not_checked"] == ["b.cinn"]
+    (problem,) = irstep_json("check", "both", "--all-series", status=1)["problems"]
+    assert (problem["series"], problem["kind"], problem["line"]) == ("b.cinn", "undefined", 5)
+
+
+def test_why_without_a_node_lists_matches_first_and_exits_with_0():
+    Path("f.mlir").write_text(MLIR.replace("%2, %3", "%2, %2"))
+    rules = irstep_json("why", "f.mlir", "-p", "dce")["rules"]
+    assert [rule["matches"] for rule in rules[:2]] == [True, False]
+    assert not any("function" in rule["reason"] or "ends its block" in rule["reason"] for rule in rules)
+
+
+def test_an_empty_list_of_passes_is_no_clean_check():
+    assert "names no pass" in irstep_command("check", "f.mlir", "-p", "", status=2).stderr
+    assert "names no command" in irstep_command("reduce", "f.mlir", "--test", "", "-o", "r", status=2).stderr
+
+
+def test_export_and_reduce_print_json():
+    assert irstep_json("export", "f.mlir", "-o", "f.dot") == {"output": "f.dot"}
+    reduced = irstep_json("reduce", "f.mlir", "--test", f"{sys.executable} -c exit(1)", "-o", "r.mlir")
+    assert reduced == {"output": "r.mlir", "ops": irstep_json("info", "r.mlir")["ops"]}

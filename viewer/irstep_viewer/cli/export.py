@@ -7,6 +7,7 @@ from irstep.trace import Cursor
 from irstep.trace.faults import require_sound
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
+from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import at_step
 
 
@@ -27,6 +28,7 @@ def _step_list(context: click.Context, parameter: click.Parameter, text: str | N
 @click.option("--view", type=click.Choice(["before", "both", "after"]), default="both", show_default=True)
 @click.option("--dark", is_flag=True, help="Use the dark theme.")
 @options.output("A .svg, .png, .dot or .html file, or a directory.", required=True)
+@options.as_json
 def command(
     job: Job,
     step: int | None,
@@ -36,11 +38,13 @@ def command(
     view: Any,
     dark: bool,
     output: str,
+    as_json: bool,
 ) -> None:
     """Write a picture of a step or of the whole graph, or a page that steps."""
     from irstep_viewer.picture.layout.process import start_layout
     from irstep_viewer.picture.theme import DARK, LIGHT
 
+    options.require_one_stream(output, as_json)
     start_layout()
     cursor = at_step(job, step)
     if not cursor.trace.passes:
@@ -56,6 +60,7 @@ def command(
     write_picture(
         cursor, output, whole=whole, steps=numbers, view=view, theme=DARK if dark else LIGHT, inputs=job.files
     )
+    report(as_json, {"output": output}, [])
     require_sound(cursor)
 
 

@@ -56,7 +56,8 @@ def _count_lines(cursor: Cursor, data: dict[str, Any]) -> Iterator[str]:
         for record in cursor.trace.passes:
             if not record.start.listed and record.changed is False:
                 continue
-            where = f"  (--from {record.start.snapshot})" if record.changed and record.start.snapshot else ""
+            shows_a_change = record.changed or record.steps
+            where = f"  (--from {record.start.snapshot})" if shows_a_change and record.start.snapshot else ""
             yield f"{_OUTCOMES[record.changed]:>11}  {record.name}{where}"
     if "series" in data:
         yield "Series (--series NAME):"

@@ -90,6 +90,8 @@ def job(path_required: bool = True) -> Callable[[Callable[..., None]], Callable[
                     raise click.UsageError("these options need a PATH")
                 return command(None, **rest)
             names = tuple(name.strip() for listed in passes for name in listed.split(",") if name.strip())
+            if passes and not names:  # as from a script's unset variable
+                raise click.BadParameter("it names no pass", param_hint="-p")
             options = Options(order=order, release=release)
             return command(
                 Job(

@@ -11,11 +11,11 @@ import click
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 
 
-def report(as_json: bool, data: dict[str, Any], lines: Iterable[str]) -> None:
+def report(as_json: bool, data: dict[str, Any], lines: Iterable[str], err: bool = False) -> None:
     if as_json:
         click.echo(json.dumps(data))
     else:
-        say(lines)
+        say(lines, err)
 
 
 def say(lines: Iterable[str], err: bool = False) -> None:

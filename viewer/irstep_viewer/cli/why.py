@@ -8,8 +8,9 @@ from irstep.ir import Module, Operation, Value
 from irstep.ir.lookup import find_node
 from irstep.jobs import Job, plan
 from irstep.passes import find_passes
-from irstep.rewrite import Pass, Pipeline, Verdict, nearest_misses, why
+from irstep.rewrite import Pass, Pipeline, Verdict, why
 from irstep.rewrite.passes import require_format
+from irstep.rewrite.why import survey
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import prints_aside, report
 from irstep_viewer.cli.tracing import at_step
@@ -17,7 +18,7 @@ from irstep_viewer.cli.tracing import at_step
 
 @click.command("why")
 @options.job()
-@click.option("--at", metavar="NODE", help="A name from the text or :LINE. Without it, list the nearest misses.")
+@click.option("--at", metavar="NODE", help="A name from the text or :LINE. Without it, list matches and near misses.")
 @click.option("--with", "other", metavar="NODE", help="Ask why the two nodes are not fused.")
 @options.step
 @options.as_json
@@ -52,7 +53,7 @@ def _rules(
     module: Module, at: str | None, passes: list[Pass | Pipeline], release: str | None
 ) -> tuple[list[dict[str, Any]], list[str]]:
     rules = list(dict.fromkeys(rule for entry in passes for rule in entry.rules))
-    verdicts = why(find_node(module, at), rules, module, release) if at else nearest_misses(module, rules, release)
+    verdicts = why(find_node(module, at), rules, module, release) if at else survey(module, rules, release)
     answers = [_describe(verdict) for verdict in verdicts]
     lines = [f"{a['rule']} {'matches' if a['matches'] else 'misses'} at {a['at']}: {a['reason']}" for a in answers]
     return answers, lines
