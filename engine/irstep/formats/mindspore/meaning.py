@@ -11,25 +11,37 @@ _PLUMBING = """
     Partial Switch switch switch_layer EnvironCreate EnvironGet EnvironSet EnvironAdd StopGradient stop_gradient"""
 _COMMUTATIVE = "Add Mul Maximum Minimum Equal NotEqual LogicalAnd LogicalOr LogicalXor SquaredDifference"
 _ELEMENTWISE = """
-    Abs ACos Acosh AddExt AddN AddScalar Asin Asinh Atan Atan2 Atanh BiasAdd BitwiseAnd BitwiseOr BitwiseXor Cast Ceil
-    ClampScalar ClampTensor Cos Cosh Div DivNoNan Divs Elu EluGrad Erf Erfc Exp Expm1 FastGeLU FastGeLUGrad Floor
-    FloorDiv FloorMod GeLU GeLUGrad GeluExt GeluGradExt Greater GreaterEqual GreaterEqualScalar HSigmoid HSigmoidGrad
-    HSwish HSwishGrad Inv IsFinite IsInf IsNan LeakyReLUExt Less LessEqual LessScalar Log Log1p LogicalNot MaskedFill
-    Mish Mod Muls Neg OnesLike Pow PowScalarTensor PowTensorScalar RealDiv Reciprocal ReLU ReLU6 ReLU6Grad ReluGrad
-    Round Rsqrt RsqrtGrad Select Sigmoid SigmoidGrad Sign SiLU SiLUGrad Sin Sinh Softplus SoftplusGrad Sqrt SqrtGrad
-    Square Sub SubExt SubScalar Tan Tanh TanhGrad TensorAdd Trunc ZerosLike"""
+    Abs AbsGrad ACos AcosExt ACosGrad Acosh AcoshExt AcoshGrad Addcdiv AddcdivExt Addcmul AddcmulExt AddExt AddN
+    AddScalar Angle Asin AsinExt AsinGrad Asinh AsinhExt AsinhGrad Atan Atan2 Atan2Ext AtanExt AtanGrad Atanh BiasAdd
+    BitwiseAnd BitwiseAndScalar BitwiseAndTensor BitwiseNot BitwiseOr BitwiseOrScalar BitwiseOrTensor BitwiseXor
+    BitwiseXorScalar BitwiseXorTensor Cast Ceil CeLU ClampScalar ClampTensor Complex Cos Cosh Div DivMod DivMods
+    DivNoNan Divs Elu EluExt EluGrad EluGradExt EqScalar Erf Erfc Erfinv Exp Exp2 Expm1 FastGeLU FastGeLUGrad Floor
+    FloorDiv FloorDivScalar FloorMod FmodScalar FmodTensor Frac Gcd GeLU GeluExt GeLUGrad GeluGradExt Greater
+    GreaterEqual GreaterEqualScalar Hardtanh HardtanhGrad HShrink HShrinkGrad HSigmoid HSigmoidGrad HSwish HSwishGrad
+    Inv IsClose IsFinite IsInf IsNan IsNegInf LeakyReLUExt LeakyReLUGradExt LeftShift Lerp LerpScalar Less LessEqual
+    LessScalar Log Log10 Log1p Log2 LogAddExp LogAddExp2 LogicalNot Logit LogitGrad LogSigmoid LogSigmoidGrad
+    MaskedFill MaskedFillScalar Mish MishExt MishGradExt Mod Muls NanToNum Neg NextAfter OnesLike OnesLikeExt Pow
+    PowScalarTensor PowTensorScalar PReLU RealDiv Reciprocal ReciprocalGrad ReLU ReLU6 ReLU6Grad ReluGrad
+    RemainderScalarTensor RemainderTensorScalar RemainderTensorTensor RightShift Round Rsqrt RsqrtGrad Select
+    SelectV2 SeLUExt SeluGrad Sigmoid SigmoidGrad Sign SiLU SiLUGrad Sin Sinc Sinh Softplus SoftplusExt SoftplusGrad
+    SoftplusGradExt SoftShrink SoftShrinkGrad Sqrt SqrtGrad Square Sub SubExt SubScalar Tan Tanh TanhGrad TensorAdd
+    Threshold ThresholdGrad Trunc Xlogy XLogYScalarOther XLogYScalarSelf ZerosLike ZerosLikeExt"""
 _BROADCAST = "BroadcastTo Tile"
-_REDUCE = "BiasAddGrad MeanExt ProdExt ReduceAll ReduceAny ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum SumExt"
+_REDUCE = """
+    BiasAddGrad LogSumExp Max MeanExt Min Nansum ProdExt ReduceAll ReduceAny ReduceMax ReduceMean ReduceMin ReduceProd
+    ReduceSum SumExt"""
 _PURE = """
-    Argmax ArgMaxExt ArgMaxWithValue Argmin ArgMinWithValue AvgPool AvgPoolGrad BatchMatMul BatchMatMulExt
-    BatchNormGrad Concat Conv2D Conv2DBackpropFilter Conv2DBackpropInput Conv2DTranspose Conv3D CumSum Dense DType
-    ExpandDims Fill FillV2 Flatten Gather GatherD GatherNd Identity identity LayerNorm LayerNormExt LayerNormGrad
-    LayerNormGradExt LogSoftmax LogSoftmaxGrad MatMul MatMulBiasAddFusion MatMulBiasAddReluFusion MatMulExt
-    MaximumGrad MaxPool MaxPoolGrad MinimumGrad NLLLoss NLLLossGrad OneHot Ones Pad PadV3 Range Rank RealInner Reshape
-    ScalarAdd scalar_add ScalarDiv ScalarEq ScalarGt ScalarLt scalar_lt ScalarMul ScalarSub ScalarToTensor ScatterNd
-    Shape Size Slice Softmax SoftmaxBackward SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits Split
-    Squeeze Stack StridedSlice StridedSliceGrad TensorShape TopK Transpose TupleToTensor UnsortedSegmentSum Unstack
-    Zeros"""
+    Addmm Arange Argmax ArgMaxExt ArgMaxWithValue Argmin ArgMinWithValue AvgPool AvgPoolGrad Baddbmm BatchMatMul
+    BatchMatMulExt BatchNormGrad Concat Conv2D Conv2DBackpropFilter Conv2DBackpropInput Conv2DExt Conv2DTranspose
+    Conv3D Convolution CumProd CumSum CumsumExt Dense DropoutGrad DType EmbeddingDenseBackward ExpandDims Eye Fill
+    FillV2 Flatten Gather GatherD GatherNd GroupNorm GroupNormGrad Identity identity IndexSelect LayerNorm
+    LayerNormExt LayerNormGrad LayerNormGradExt LogSoftmax LogSoftmaxExt LogSoftmaxGrad MatMul MatMulBiasAddFusion
+    MatMulBiasAddReluFusion MatMulExt MaximumGrad MaxPool MaxPoolGrad MinimumGrad Mm NLLLoss NLLLossGrad OneHot
+    OneHotExt Ones Pad PadV3 Range Rank RealInner Reshape ReverseV2 RmsNorm RmsNormGrad Roll scalar_add scalar_lt
+    ScalarAdd ScalarDiv ScalarEq ScalarGt ScalarLt ScalarMul ScalarSub ScalarToTensor ScatterNd Shape Size Slice
+    Softmax SoftmaxBackward SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits Split Squeeze Stack
+    StackExt StridedSlice StridedSliceGrad TensorShape TopK TopkExt Transpose TrilExt Triu TupleToTensor
+    UnsortedSegmentSum Unstack Zeros"""
 _WRITERS = re.compile(
     r"Assign|Inplace|(?:Sparse|Fused)?Apply[A-Z]|(?:Fused)?(?:Sparse)?Adam|SGD$|Lamb$"
     r"|Scatter(?:Nd)?(?:Update|Add|Sub|Mul|Div|Max|Min)$"
@@ -79,5 +91,5 @@ def _computing(op: Operation) -> Meaning:
     found = _COMPUTING.get(op.name, UNKNOWN)
     type = op.results[0].type if op.results else None
     if found.pure and type and type.startswith("<Ref"):  # something writes the result in place
-        return Meaning(allocates=True)
+        return Meaning(allocates=True, fusible=found.fusible)
     return found

@@ -12,31 +12,37 @@ _COMMUTATIVE = """
 _ELEMENTWISE = """
     abs acos acosh angle asin asinh atan atan2 atanh bitwise_left_shift bitwise_not bitwise_right_shift cast ceil celu
     clip complex conj copysign cos cosh digamma divide elementwise_pow elu erf erfinv exp expm1 floor floor_divide fmax
-    fmin gammaln gelu greater_equal greater_than hardshrink hardsigmoid hardswish hardtanh heaviside i0 i0e i1 i1e imag
-    isclose isfinite isinf isnan leaky_relu lerp less_equal less_than lgamma log log10 log1p log2 logical_not logit
-    logsigmoid maximum minimum mish nextafter pow real reciprocal relu relu6 remainder rint round rsqrt scale selu
-    sigmoid sign silu sin sinh softplus softshrink softsign sqrt square stanh subtract swish tan tanh tanh_shrink
-    thresholded_relu trunc where
+    fmin gammaincc gammaln gelu greater_equal greater_than hardshrink hardsigmoid hardswish hardtanh heaviside i0 i0e i1
+    i1e imag isclose isfinite isinf isnan leaky_relu lerp less_equal less_than lgamma log log10 log1p log2 logical_not
+    logit logsigmoid maximum minimum mish nextafter ones_like polygamma pow real reciprocal relu relu6 remainder rint
+    round rsqrt scale selu sigmoid sign silu sin sinh softplus softshrink softsign sqrt square stanh subtract swish tan
+    tanh tanh_shrink thresholded_relu trunc trunc_divide where zeros_like
 """
 _BROADCASTS = "expand expand_as"
-_REDUCTIONS = "all amax amin any logsumexp max mean min prod sum"
+_REDUCTIONS = "all amax amin any logsumexp max mean min nansum prod reduce_as sum"
 _CONSTANTS = "assign_value full full_int_array"
 _PURE = """
-    add_n addmm allclose arange argmax argmin argsort assign baddbmm bce_loss bicubic_interp bilinear_interp bmm
-    cholesky concat conv2d conv2d_transpose conv3d conv3d_transpose cross cross_entropy_with_softmax cummax cummin
-    cumprod cumsum depthwise_conv2d depthwise_conv2d_transpose diag diagonal dot einsum embedding equal_all eye fc
-    flatten flip frobenius_norm full_like full_with_tensor fused_conv2d_add_act gather gather_nd gemm_epilogue
-    grid_sample group_norm huber_loss index_add index_put index_sample index_select instance_norm inverse kldiv_loss
-    kron label_smooth layer_norm linear_interp linspace log_softmax masked_fill masked_select matmul
-    max_pool2d_with_index mean_all meshgrid mv nearest_interp nll_loss nonzero norm numel one_hot p_norm pad pad3d
-    pixel_shuffle pool2d pool3d prelu put_along_axis repeat_interleave reshape roll scatter scatter_nd_add searchsorted
-    set_value set_value_with_tensor shape shape64 sigmoid_cross_entropy_with_logits slice softmax split split_with_num
-    squared_l2_norm squeeze stack strided_slice swiglu take_along_axis tile topk trace transpose tril triu unbind unfold
-    unique unsqueeze unstack
+    add_n addmm allclose arange argmax argmin argsort assign baddbmm batch_norm_grad bce_loss bicubic_interp
+    bilinear_interp bmm cholesky concat conv2d conv2d_transpose conv3d conv3d_transpose cross cross_entropy_with_softmax
+    cummax cummin cumprod cumsum depthwise_conv2d depthwise_conv2d_transpose diag diagonal dot dropout_grad einsum
+    embedding equal_all eye fc flatten flip frobenius_norm full_like full_with_tensor fused_conv2d_add_act gather
+    gather_nd gemm_epilogue grid_sample group_norm huber_loss index_add index_put index_sample index_select
+    instance_norm inverse kldiv_loss kron label_smooth layer_norm linear_interp linear_v2 linspace log_softmax
+    masked_fill masked_select matmul max_pool2d_with_index mean_all meshgrid mv nearest_interp nll_loss nonzero norm
+    numel one_hot p_norm pad pad3d pixel_shuffle pool2d pool3d prelu put_along_axis repeat_interleave reshape rms_norm
+    roll scatter scatter_nd_add searchsorted set_value set_value_with_tensor shape shape64
+    sigmoid_cross_entropy_with_logits slice softmax split split_with_num squared_l2_norm squeeze stack strided_slice
+    swiglu take_along_axis tile topk trace transpose tril triu unbind unfold unique unsqueeze unstack
 """
 _RANDOM = "bernoulli dropout gaussian gumbel_softmax multinomial poisson randint randperm rrelu uniform"
 _CINN_REDUCTIONS = "reduce_max reduce_min reduce_prod reduce_sum"
 _CINN_PURE = "concat gather generate_shape group fusion reshape slice split"
+_GRADIENTS: dict[str | None, Meaning] = {
+    "elementwise": Meaning(pure=True, fusible="elementwise"),
+    "broadcast": Meaning(pure=True, fusible="reduce"),
+    "reduce": Meaning(pure=True, fusible="broadcast"),
+}
+"""By the kind of the forward op."""
 
 OUTPUT_MARKS = frozenset({"pd_op.fetch", "builtin.shadow_output", "builtin.set_parameter"})
 
@@ -59,6 +65,7 @@ def _table() -> dict[str, Meaning]:
         **_each("pd_op", _RANDOM, Meaning(reads=True, writes=True)),
         **_each("pd_op", "data feed", Meaning(parameter=True)),
         **_each("pd_op", "create_array empty empty_like", Meaning(allocates=True)),
+        **_each("pd_op", "array_length array_read array_to_tensor", Meaning(reads=True)),
         **_each("pd_op", "print", Meaning(io=True)),
         **_each("builtin", "combine slice split", pure),
         **_each("cinn_op", "scale", elementwise),
@@ -82,8 +89,8 @@ def meaning_of(operator: str) -> Meaning:
     name = unlowered(operator)
     if writes_in_place(operator):
         return Meaning(reads=True, writes=True)
-    if name.endswith("_grad") and _table().get(name.removesuffix("_grad"), UNKNOWN).pure:
-        return Meaning(pure=True)
+    if name.endswith("_grad") and (forward := _table().get(name.removesuffix("_grad"), UNKNOWN)).pure:
+        return _GRADIENTS.get(forward.fusible, Meaning(pure=True))
     return _table().get(name, UNKNOWN)
 
 

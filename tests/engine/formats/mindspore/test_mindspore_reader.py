@@ -310,3 +310,9 @@ def test_an_open_reference_fits_only_calls_of_its_type_and_is_equal_to_no_other(
     assert FORMAT.inexact(add) is None
     add = find_node(FORMAT.read(text.replace("(r) = call", "(p) = call")), "g:%0")
     assert FORMAT.inexact(add) == "the dump does not say which node $(@main:p) is"
+
+
+def test_an_op_whose_result_is_overwritten_is_elementwise_all_the_same():
+    op = find_node(FORMAT.read(dump("p = AbsGrad(x, y)")), "%0")
+    op.result.type = "<Ref[Tensor[Float32]], (2)>"
+    assert (op.meaning.pure, op.meaning.fusible) == (False, "elementwise")

@@ -177,3 +177,12 @@ def test_the_example_merges_and_refuses():
     cursor = irstep.run(example.path, *example.passes)
     assert {step.kind for step in cursor.trace.steps} == {"rewrite", "refusal"}
     assert "cinn_op.group" in cursor.module.text()
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("tanh_grad", "elementwise"), ("sum_grad", "broadcast"), ("expand_grad", "reduce"), ("matmul_grad", None)],
+)
+def test_a_gradient_is_as_fusible_as_its_forward_op(name, kind):
+    meaning = find_node(FORMAT.read(program(X, op(1, name, 0))), "%1").meaning
+    assert meaning.pure and (meaning.fusible or None) == kind
