@@ -34,6 +34,8 @@ class Reader(Scanner):
         module.root.text = self._take(preamble.end())
         while self._at < len(text) and not (preamble[1] and statements.CLOSING.match(text, self._at)):
             self._read_function()
+            if preamble[1] and (boundary := statements.NEXT_MODULE.match(text, self._at)) and module.body.last:
+                module.body.last.regions[0].text += self._take(boundary.end())
         if preamble[1]:
             closing = statements.CLOSING.match(text, self._at)
             module.root.regions[0].text = self._take(closing.end()) if closing else ""

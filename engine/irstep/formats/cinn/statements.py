@@ -45,6 +45,7 @@ _BODY = Regex(rf"({GAP}\{{)?{_BLANK_LINES}")
 ELSE = Regex(rf"{GAP}else\b{_BODY.source}")
 CLOSING = Regex(rf"[ \t]*+\}}{_BLANK_LINES}")
 PREAMBLE = Regex(rf"{_BLANK_LINES}([ \t]*+Module [^\s{{]++\s*+\{{{_BLANK_LINES})?")
+NEXT_MODULE = Regex(rf"[ \t]*+\}}{GAP}Module [^\s{{]++\s*+\{{{_BLANK_LINES}")
 START = Regex(
     rf"{GAP}(?:Module [^\s{{]++\s*+\{{{GAP}(?:function |\}}\s*+\Z)"
     rf"|function ++[^\s(]++ *+\([\w.@, ]*+\)(?:{GAP}\{{|\n[ \t]*+cinn_)"

@@ -100,6 +100,9 @@ def test_a_host_function_has_no_braces_and_names_a_kernel_of_another_module():
     assert module.text() == text and list(map(shape, module.body)) == [["function", ["call"]]]
     assert findings(text) == []
     assert findings(text.replace("count,\n", "size,\n")) == ["size is not defined in fn_add"]
+    both = f"{text}// the device\nModule net_device {{\n\n{CINN}\n}}\n"
+    module = irstep.parse(both).module
+    assert module.text() == both and len(module.functions()) == 2
 
 
 def test_a_cast_to_a_const_vector_pointer():
