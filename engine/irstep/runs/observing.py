@@ -20,6 +20,7 @@ from irstep.trace import Event, Finding, PassEnd, PassStart, Source, Step
 _NO_INPUT = "The IR before this pass was not dumped, so these steps may include the work of earlier passes."
 _NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
 _FAILED = "This pass failed, and left no IR to compare."
+_INSIDE = "The passes that it ran hold changes too."
 _APPROXIMATE = "A dump leaves some references open, so the comparison is approximate."
 
 _Sides: TypeAlias = tuple[Snapshot, Snapshot | None]
@@ -57,9 +58,15 @@ class _Run:
         self._ops = module.size()
         self._texts: dict[str, str] = {}
         self._lost_a_dump = False
+        self._changed_groups: set[tuple[str, ...]] = set()
+        """The passes under way in which an inner pass, which is not listed itself, has changed something."""
+        self._changed_inside = False
         self.has_parsed = False
 
     def take(self, dumped: DumpedPass, steps: int) -> Iterator[Event]:
+        inside = (*dumped.groups, dumped.name)
+        self._changed_inside = inside in self._changed_groups
+        self._changed_groups.discard(inside)
         if self._lost_a_dump:
             dumped = replace(dumped, before_known=False)
         self._lost_a_dump, self.has_parsed = True, False
@@ -119,11 +126,13 @@ class _Run:
         with collector_paused():
             replayed, verdict = self._replay(dumped, following)
             delta = replayed.rest if replayed else following and self._delta(following)
-        start = _start(dumped, " ".join(filter(None, [verdict, _APPROXIMATE * approximate])))
+        start = _start(
+            dumped, " ".join(filter(None, [verdict, _INSIDE * self._changed_inside, _APPROXIMATE * approximate]))
+        )
         if replayed:
             start.origin, start.rules = "confirmed", replayed.rules
         yield start
-        end = PassEnd(False, self._ops, approximate=approximate, diagnostic=dumped.diagnostic)
+        end = PassEnd(self._changed_inside, self._ops, approximate=approximate, diagnostic=dumped.diagnostic)
         for step in replayed.steps if replayed else ():
             edits.apply(self._module, step.edits)
             change = step.change
@@ -134,6 +143,8 @@ class _Run:
             end.settle = yield from carry_over(delta, self._texts)
             self._arrive(delta)
         end.ops, end.changed = self._ops, end.changed if dumped.before_known else None
+        if end.changed and not dumped.listed:
+            self._changed_groups.update(dumped.groups[: depth + 1] for depth in range(len(dumped.groups)))
         yield end
 
     def _replay(self, dumped: DumpedPass, following: Snapshot | None) -> tuple[Replay | None, str]:

@@ -10,7 +10,16 @@ from typing import NamedTuple
 from irstep.formats.mlir.aliases import Aliases, aliases_of, may_use_alias
 from irstep.formats.mlir.keywords import PREDICATES, keyword_attributes
 from irstep.formats.mlir.layout import DEFINES
-from irstep.formats.mlir.lexing import SLOT, STRING, SyntaxFault, flatten, split_commas, squeeze, unquote
+from irstep.formats.mlir.lexing import (
+    SLOT,
+    STRING,
+    SyntaxFault,
+    flatten,
+    split_commas,
+    squeeze,
+    unquote,
+    without_mnemonics,
+)
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.shape import GENERIC, code_of
 from irstep.ir import Operation
@@ -106,8 +115,8 @@ def _read(operator: str, generic: bool, code: str) -> _Said:
         found, rest = _generic(code) if generic else _custom(operator, code)
     except SyntaxFault:
         found, rest = {}, code
-    entries = [f"{name}={value}" for name, value in sorted(found.items())]
-    rest = _SUCCESSOR.sub(lambda successor: successor[1] or "^", rest)
+    entries = [f"{name}={value}" for name, value in sorted(found.items()) if f" {name} = {value}" not in f" {rest}"]
+    rest = _SUCCESSOR.sub(lambda successor: successor[1] or "^", without_mnemonics(rest))
     key = ",".join(map(_canonical, [*filterfalse(_DEFAULT.fullmatch, entries), _ONE_RESULT.sub(r"-> \1", rest)]))
     return _Said(found, key, _ELIDED.search(code) is not None)
 

@@ -183,7 +183,7 @@ class Mlir(Format):
         return Excerpts(module)
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
-        from irstep.formats.mlir.logs import assemble, sort_tree
+        from irstep.formats.mlir.logs import assemble, sort_phases, sort_tree
 
         runs = sort_tree(files, first)
-        return [series for name, dumps in runs.items() for series in assemble(dumps, name, first)]
+        return [series for name, dumps in runs.items() for series in assemble(dumps, name, first)] or sort_phases(files)

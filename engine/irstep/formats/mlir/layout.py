@@ -35,7 +35,8 @@ _STRAY_PERCENT = re.compile(rf"{STRING}|(%(?!\0))")
 _PLAIN_LOCATION = re.compile(r'(?:[^"%{}\n/()^@]|"[^"%\\\n]*+")*+\)\n').fullmatch
 _NESTED_LOCATION = re.compile(r'(?:[^"%{}\n/^@]|"[^"%\\\n]*+")*+(?<=\))\n').fullmatch
 _TRAILER = re.compile(rf"\n\s*(?:{ALIAS_START}|\{{-#)")
-_FUNCTION_OPERATOR = re.compile(r"(?:^|[._])(?:func|function|named_sequence|kernel)$")
+_FUNCTION_OPERATOR = re.compile(r"(?:^|[._])(?:func|function|named_sequence|kernel|import)$")
+_VISIBILITY = ("private ", "public ", "nested ")
 _DEFINED = re.compile(
     r"\0(?=\s*=(?![=>]))"
     r"|(?:\bas\s*|%)\0"
@@ -136,7 +137,10 @@ def layout_of(skeleton: str) -> Layout | None:
 
 
 def is_function_header(operator: str, code: str) -> bool:
-    return "@" in code and bool(_FUNCTION_OPERATOR.search(operator) and FUNCTION_HEADER.match(code))
+    """A call may look the same, but has no visibility."""
+    return "@" in code and bool(
+        (_FUNCTION_OPERATOR.search(operator) or code.startswith(_VISIBILITY)) and FUNCTION_HEADER.match(code)
+    )
 
 
 def statement(text: str) -> str:

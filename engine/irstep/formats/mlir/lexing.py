@@ -15,7 +15,7 @@ RESULT_LIST = rf"(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?(?:\s*+,\s*+(?:%{SUFFIX}|\0)(
 TYPE = r"(?:!?[A-Za-z_][\w$.]*+(?:<~*+>)?)"
 """A type other than a function type, in flattened text."""
 
-ARROW = r"->|<-(?= )|(?<=\s)=>"
+ARROW = r"->|<-(?= )|(?<!\S)=>"
 PLAIN_BRACKETS = r'<[\w?*, ]*+>|\((?>(?:[^][(){}<>"/\n]++|<[\w?*, ]*+>)*)\)'
 """A simple type's sizes, or a list of names or simple types: most brackets, and nothing to look into."""
 
@@ -33,6 +33,7 @@ _PARENTHESIS = re.compile(rf"{STRING}|[()]")
 _BLANKS = re.compile(rf"({STRING})|(?<=\w)(\s)\s*+(?=\w)|\s++")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
 _ESCAPED = {b"n": b"\n", b"t": b"\t"}
+_MNEMONIC = re.compile(r"(?:(?<=\w\()|(?<== ))#\w++\.[\w.]++(?=<[^<>]*[=,])")
 _BARE_SYMBOL = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
 
 
@@ -114,6 +115,11 @@ def without_locations(code: str) -> str:
 def squeeze(code: str) -> str:
     """The code with only the blanks that keep two words apart."""
     return _BLANKS.sub(lambda found: found[1] or (" " if found[2] else ""), code)
+
+
+def without_mnemonics(code: str) -> str:
+    """An op's own syntax prints an attribute as `<...>`, and its alias stands for `#dialect.name<...>`."""
+    return _MNEMONIC.sub("", code) if "#" in code else code
 
 
 def indent_of(text: str) -> str:

@@ -316,3 +316,62 @@ def test_the_inliners_work_has_its_name(options, inside):
     assert changes == [*[(("inline",), name, "@main") for name in inside], ((), "inline", "")]
     if CHANGE not in options:
         assert [start.name for start, _ in found if start.listed] == [*["canonicalize"] * 2, "inline", "symbol-dce"]
+
+
+def log_of(*dumps):
+    """Each dump is a side, a pass and a text. Only the whole module, `@whole`, gets the extra blank line."""
+    ends = {True: "\n\n\n", False: "\n\n"}
+    return "".join(
+        f"// -----// IR Dump {side} Pass: {name} //----- //\n{text}{ends['@whole' in text]}"
+        for side, name, text in dumps
+    )
+
+
+def holding(header, *ops):
+    return "\n".join([f"{header} {{", *[f"  {line}" for op in ops for line in op.split("\n")], "}"])
+
+
+def outcomes(*dumps):
+    (series,) = split(log_of(*dumps))
+    module, found = timeline(series)
+    return module, [(*start.groups, start.name, end.changed) for start, end in found]
+
+
+def test_an_op_without_a_name_is_known_by_the_symbols_in_it():
+    a, b, new_b = (holding("util.initializer", f"util.touch {what}") for what in ("@a", "@b", "@b {fast}"))
+    module, found = outcomes(("After", "first", holding("module @whole", a, b)), ("After", "speed", new_b))
+    assert found[1:] == [("speed", True)]
+    assert module.text().strip() == holding("module @whole", a, new_b)
+
+
+def test_an_inner_module_may_hold_modules_itself():
+    inner = holding("module attributes {jit}", holding("module", "demo.op"))
+    dumps = ("After", "first", holding("module @whole", inner)), ("After", "second", inner.replace("op", "other"))
+    _, found = outcomes(*dumps, ("After", "third", holding("module @whole", inner.replace("op", "other"))))
+    assert found[1:] == [("second", True), ("third", False)]
+
+
+def test_a_pass_on_an_inner_op_holds_the_passes_that_it_runs():
+    old, new = (holding("func.func @f()", op, "return") for op in ("demo.old", "demo.new"))
+    before, after = (holding("hal.executable private @e", function) for function in (old, new))
+    _, found = outcomes(
+        ("After", "first", holding("module @whole", before)),
+        ("Before", "translate", before),
+        ("Before", "lower", old),
+        ("After", "lower", new),
+        ("After", "translate", after),
+    )
+    assert found[1:] == [("translate", "lower", True), ("translate", True)]
+
+
+def test_an_attribute_is_the_same_with_an_alias_and_without_its_mnemonic():
+    aliased, stripped = (holding("func.func @f()", f"hal.bind layout({it})", "return") for it in ("#l", "<slots = 2>"))
+    module = f"#l = #hal.layout<slots = 2>\n{holding('module @whole', aliased)}"
+    _, found = outcomes(("After", "a", module), ("After", "b", stripped), ("After", "c", stripped.replace("2", "3")))
+    assert found[1:] == [("b", False), ("c", True)]
+
+
+def test_irees_phases_are_a_run():
+    names = ["m.10.executable-targets.mlir", "m.1.input.mlir", "m.2.abi.mlir"]
+    (series,) = FORMAT.sort_dumps([TextFile(name, name, lambda: PROGRAM) for name in names], None)
+    assert (series.first.name, [each.name for each in series.passes]) == (names[1], ["abi", "executable-targets"])

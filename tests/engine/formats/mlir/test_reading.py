@@ -277,3 +277,16 @@ def test_the_entry_is_main_or_else_a_public_function(last, entry):
 def test_a_branch_outside_any_region_is_a_fault():
     with pytest.raises(InputError, match=r"the block \^next is not defined"):
         whole('"a.jump"()[^next] : () -> ()\n')
+
+
+def test_an_arrow_may_follow_the_operator():
+    module = whole("util.func @f() {\n  %0 = stream.timepoint.immediate => !stream.timepoint\n  util.return\n}\n")
+    assert len(first(module, "stream.timepoint.immediate").results) == 1
+
+
+def test_a_declaration_of_any_dialect_may_name_its_arguments():
+    module = whole(
+        "vm.import private @size(%buffer : !vm.buffer, %shape : i64 ...) -> i64\n"
+        "vm.func @f(%b: !vm.buffer) {\n  %0 = vm.call @size(%b) : (!vm.buffer) -> i64\n  vm.return\n}\n"
+    )
+    assert first(module, "vm.call").links[0].owner is first(module, "vm.import")

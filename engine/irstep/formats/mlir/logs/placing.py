@@ -1,18 +1,22 @@
 """Finds the op that a nested dump shows, where several inner modules hold one of that name."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.layout import split_names
-from irstep.formats.mlir.lexing import skip_trivia, without_locations
+from irstep.formats.mlir.lexing import SYMBOL, skip_trivia, without_locations
 from irstep.formats.mlir.logs.dumps import Dump
 from irstep.formats.mlir.logs.splicing import NO_ALIASES, Assembly, Span, gist, name_of
+
+_SYMBOL = re.compile(SYMBOL)
 
 
 class _Looks(NamedTuple):
     whole: str
+    symbols: frozenset[str]
     header: str
     lines: frozenset[str]
 
@@ -59,7 +63,10 @@ class Places:
                 return None
             found = self._choose(dump, module, spans) if len(spans) > 1 else spans[0]
             self.settle(dump, found)
-        self._looks.pop(found, None)  # it is about to change
+        changing: Span | None = found
+        while changing is not None:
+            self._looks.pop(changing, None)
+            changing = changing.parent
         return found
 
     def settle(self, dump: Dump, span: Span) -> None:
@@ -76,13 +83,13 @@ class Places:
         """The op whose turn it is. Threads and `after-change` upset the turns, and then the likest op is taken."""
         shown, due = _looks(dump.op_text, NO_ALIASES), self._due(dump, module)
 
-        def misfit(span: Span) -> tuple[bool, bool, bool, int, int]:
+        def misfit(span: Span) -> tuple[bool, bool, bool, bool, int, int]:
             if span not in self._looks:
                 self._looks[span] = _looks(module.get(span), module.aliases)
-            in_text, in_header, lines = _distance(shown, self._looks[span])
-            return dump.before and in_text, in_header, span is not due, self._visits[span, dump.name], lines
+            in_text, in_symbols, in_header, lines = _distance(shown, self._looks[span])
+            return dump.before and in_text, in_symbols, in_header, span is not due, self._visits[span, dump.name], lines
 
-        return due if due and not any(misfit(due)[:2]) else min(spans, key=misfit)
+        return due if due and not any(misfit(due)[:3]) else min(spans, key=misfit)
 
     def _due(self, dump: Dump, module: Assembly) -> Span | None:
         roster, turn = self._turns.get(dump) or self._turns[self._partners[dump]]
@@ -105,8 +112,12 @@ def likest(dump: Dump, others: list[Dump]) -> Dump:
 
 def _looks(text: str, aliases: Aliases) -> _Looks:
     lines = "".join(split_names(aliases.expand(without_locations(text[skip_trivia(text) :])))[::2]).split("\n")
-    return _Looks(gist(text, aliases), "".join(lines[0].split()), frozenset(map(str.strip, lines)))
+    header = "".join(lines[0].split())
+    symbols = frozenset(_SYMBOL.findall(text)).difference(_SYMBOL.findall(lines[0]))
+    return _Looks(gist(text, aliases), symbols, header, frozenset(map(str.strip, lines)))
 
 
-def _distance(first: _Looks, second: _Looks) -> tuple[bool, bool, int]:
-    return first.whole != second.whole, first.header != second.header, len(first.lines ^ second.lines)
+def _distance(first: _Looks, second: _Looks) -> tuple[bool, bool, bool, int]:
+    """Modules of one name, or of none, are known by the symbols inside them."""
+    are_strangers = bool(first.symbols or second.symbols) and first.symbols.isdisjoint(second.symbols)
+    return first.whole != second.whole, are_strangers, first.header != second.header, len(first.lines ^ second.lines)

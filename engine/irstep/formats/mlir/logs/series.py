@@ -19,6 +19,7 @@ from irstep.formats.mlir.reader import MODULE
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 
 _BETWEEN = "changes between dumps"
+_MODULE_LINE = re.compile(r'^"?(?:builtin\.)?module\b.*', re.M)
 _INNER_MODULE = re.compile(r'\n[ \t]+"?(?:builtin\.)?module\b')
 
 
@@ -53,11 +54,22 @@ def _cut_off(dump: Dump) -> str:
 def _nested_dumps(dumps: list[Dump], first: TextFile | None) -> set[Dump]:
     """Those that hold less than the whole module. An inner module's dump lacks the whole one's last blank line."""
     modules = [dump for dump in dumps if dump.text and dump.operator == MODULE]
-    inner = [dump for dump in modules if not dump.closes_file and not _INNER_MODULE.search(dump.text)]
+    openings = {_opening(dump) for dump in modules if dump.closes_file}
+
+    def is_inner(dump: Dump) -> bool:
+        is_unlike_the_whole = bool(openings) and dump is not dumps[-1] and _opening(dump) not in openings
+        return is_unlike_the_whole or not _INNER_MODULE.search(dump.text)
+
+    inner = [dump for dump in modules if not dump.closes_file and is_inner(dump)]
     known = chain((dump.text for dump in modules), [first.read()] if first and inner else [])
     if inner and not any(map(_INNER_MODULE.search, known)):
         inner = []
     return {*inner, *[dump for dump in dumps if dump.text and dump.operator != MODULE]}
+
+
+def _opening(dump: Dump) -> str:
+    line = _MODULE_LINE.search(dump.text)
+    return line[0] if line else ""
 
 
 class _Run:
@@ -65,8 +77,8 @@ class _Run:
         self._dumps, self._nested, self._partners = dumps, nested, pair_sides(dumps)
         self._passes: list[DumpedPass] = []
         self._listed = 0
-        self._groups: list[tuple[Dump, int]] = []
-        """The passes that run others inside themselves, each with the number of passes before it."""
+        self._groups: list[Dump] = []
+        """The passes that run others inside themselves."""
         self._spliced: dict[str, Dump] = {}
         self._doubted: set[str] = set()
         """Symbols whose text may not be what the next pass finds."""
@@ -74,6 +86,7 @@ class _Run:
         self._lost = False
         self._ahead = Assembly("")
         """The next whole module, where it tells how a nested pass ended."""
+        self._numbers = {dump: number for number, dump in enumerate(dumps)}
         self._places = Places(dumps, nested, self._partners)
         ends_well = dumps[-1].text and not any(dump.diagnostic for dump in dumps)
         self._dumped_on_change = {dump.name for dump in self._partners} if ends_well else set()
@@ -126,15 +139,15 @@ class _Run:
     def _follow_inliner(self, number: int, dump: Dump, inlining: Inlining) -> None:
         """With dumps on one side only, a function's change may hold the inlining of its calls."""
         inliner, earlier = inlining.inliner, dump.text if dump.before else self._text_of(dump)
-        is_open = bool(self._groups) and self._groups[-1][0] is inliner
+        is_open = bool(self._groups) and self._groups[-1] is inliner
         if not is_open and dump in inlining.inner and (inlining.is_certain or has_other_callees(earlier, dump.text)):
-            self._groups.append((inliner, len(self._passes)))
+            self._groups.append(inliner)
         self._follow(number, dump)
         if self._passes[-1].after is not None and has_other_callees(earlier, self._text_of(dump)):
             names = (dump.name, INLINER) if dump.before else (INLINER, dump.name)
             self._passes[-1] = replace(self._passes[-1], name=" and ".join(names))
         if inliner.before and dump is inlining.inner[-1]:
-            self._close_group(self._holds_next(number))
+            self._groups.pop()
             self._record(inliner, self._infer_result(number, inliner))
 
     def _before(self, number: int, dump: Dump) -> None:
@@ -143,15 +156,15 @@ class _Run:
             known = self._is_known(dump)
             self._take(dump)
             after = self._snapshot(dump, f"before_{self._listed + 1}_{dump.name}")
-            name, target = (self._groups[-1][0].name, self._target(dump)) if self._groups else (_BETWEEN, "")
+            name, target = (self._groups[-1].name, self._target(dump)) if self._groups else (_BETWEEN, "")
             self._append(dump, DumpedPass(name, after, self._group_names(), known, False, target))
         elif dump not in self._nested:
             self._take(dump)
         self._lost = False
         self._doubted.discard(dump.symbol)
         if dump in self._partners:
-            if dump not in self._nested and not dump.target:
-                self._groups.append((dump, len(self._passes)))
+            if (dump not in self._nested and not dump.target) or self._runs_others(number, dump):
+                self._groups.append(dump)
         elif dump.name in self._dumped_on_change and dump is not self._dumps[-1]:
             self._record(dump, dump)
         elif dump.name and not (dump.name == INLINER and dump in self._inlinings):
@@ -160,19 +173,24 @@ class _Run:
     def _after(self, dump: Dump) -> None:
         before = self._partners.get(dump)
         known = before is not None or self._is_known(dump) or self._shows_change(dump)
-        if self._groups and self._groups[-1][0] in (before, dump):
-            self._close_group(bool(dump.text) and self._holds(dump))
+        if self._groups and self._groups[-1] in (before, dump):
+            self._groups.pop()
         if not dump.text or (dump.failed and known and self._holds(dump)):  # a failed pass has no result
             self._record(dump, None)
             return
         known = self._take(dump) and known and not (dump.failed and len(self._dumps) == 1)
         self._record(dump, dump, known)
 
-    def _close_group(self, is_finished: bool) -> None:
-        """If its inner passes left nothing to do, a pass takes their changes, or it would seem to have made none."""
-        start = self._groups.pop()[1]
-        if is_finished:
-            del self._passes[start:]
+    def _runs_others(self, number: int, dump: Dump) -> bool:
+        """Whether all up to a nested pass's `After` dump comes from inside it, and none from another thread."""
+        end = self._numbers[self._partners[dump]]
+        between = self._dumps[number + 1 : end]
+        if not between or any(not number < self._numbers[self._partners.get(each, each)] < end for each in between):
+            return False
+        if dump not in self._nested:  # `module-scope` allows no threads
+            return True
+        span, inner = self._place(dump), self._place(between[0]) if between[0] in self._nested else None
+        return span is not None and inner in (span, *self._module.contents(span))
 
     def _text_of(self, dump: Dump) -> str:
         """What the module now has for the dumped op."""
@@ -180,10 +198,6 @@ class _Run:
             return self._module.reader()()
         span = self._place(dump)
         return self._module.get(span) if span else ""
-
-    def _holds_next(self, number: int) -> bool:
-        whole = self._dumps[number + 1] if number + 1 < len(self._dumps) else None
-        return whole is not None and bool(whole.text) and whole not in self._nested and self._holds(whole)
 
     def _target(self, dump: Dump) -> str:
         return dump.target or (dump.symbol if dump in self._nested else "")
@@ -214,7 +228,7 @@ class _Run:
         return None
 
     def _group_names(self) -> tuple[str, ...]:
-        return tuple(dump.name for dump, _ in self._groups)
+        return tuple(dump.name for dump in self._groups)
 
     def _is_known(self, dump: Dump) -> bool:
         return dump.symbol not in self._doubted if dump in self._nested else self._module_known
@@ -371,6 +385,7 @@ def _outermost(texts: list[str]) -> list[str]:
     """Without the ops that stand inside another of them."""
     assemblies = [Assembly(text) for text in texts]
     inner = {span.symbol for each in assemblies if each.base.count("@") > 1 for span in each.spans if span.depth}
+    inner.discard("")
     return [each.base for each in assemblies if not inner or not each.spans or each.spans[0].symbol not in inner]
 
 

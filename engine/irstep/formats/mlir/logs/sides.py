@@ -12,7 +12,7 @@ def pair_sides(dumps: list[Dump]) -> dict[Dump, Dump]:
     # Threads may run a pass on several ops of one name at once. But with `after-change`, a lone `Before` is over.
     has_all_sides = 2 * sum(dump.before for dump in dumps) == len(dumps)
     for dump in dumps:
-        key = dump.name, dump.target or (dump.symbol if dump.operator != MODULE else "")
+        key = dump.name, dump.target or ((dump.symbol or dump.operator) if dump.operator != MODULE else "")
         if not dump.text and waiting:
             key = next((other for other in reversed(waiting) if other[0] == dump.name), key)
         befores = waiting.pop(key, [])

@@ -22,6 +22,7 @@ from irstep.formats.mlir.lexing import (
     squeeze,
     without_comments,
     without_locations,
+    without_mnemonics,
 )
 from irstep.formats.mlir.pieces import Piece, cut_pieces
 from irstep.formats.mlir.shape import written_symbol
@@ -240,7 +241,7 @@ def indented(text: str, indent: str) -> str:
 
 def gist(text: str, aliases: Aliases) -> str:
     """Equal for two prints of the same IR, whatever their names, aliases and locations."""
-    parts = split_names(aliases.expand(without_locations(without_comments(text))))
+    parts = split_names(without_mnemonics(aliases.expand(without_locations(without_comments(text)))))
     numbers = dict(zip(dict.fromkeys(parts[1::2]), count()))
     parts[1::2] = [f"%{numbers[name]}" for name in parts[1::2]]
     return squeeze("".join(parts))
@@ -250,4 +251,4 @@ def anchor_identity(head: Layout, tail: Layout) -> tuple[str, str] | None:
     """The operator and symbol of an op with regions, if a nested pass may run on it."""
     operator = BARE_OPERATORS.get(head.operator, head.operator)
     symbol = written_symbol(head.code, head.generic, tail.code)
-    return (operator, symbol) if symbol or operator.endswith("module") else None
+    return (operator, symbol) if symbol or operator.endswith(("module", ".initializer")) else None
