@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from irstep.analysis.checks import checked
+from irstep.analysis.checks.failures import compiler_failures
 from irstep.analysis.reduce import Progress, reduce
 from irstep.errors import InputError, IrstepError
 from irstep.formats import collector_paused, find_format, read
@@ -80,6 +81,8 @@ def _finding_test(found: Plan, finding: Finding | None) -> tuple[Source, Callabl
     faults = (each for each in trace.findings if each.checked and each.kind != "unreadable")
     finding = finding or min(faults, key=lambda each: each.step, default=None)
     if finding is None:
+        if any(failure.finding.checked for failure in compiler_failures(trace, cursor.module)):
+            raise InputError(source.file, 1, "only the compiler can repeat its failure; give --test a command for it")
         raise InputError(source.file, 1, "every check passes, so there is nothing to reduce; --test takes a command")
     if finding.step == 0:
         return source, _symptom_test(_Symptom(finding.kind, None), [], Options())

@@ -227,7 +227,7 @@ def test_why_not_fused_keeps_facts_and_policy_apart():
     assert [(fact.kind, list(fact.nodes)) for fact in cycle.facts] == [("path", [p, w, q]), ("users", [p, w])]
     unwanted = why_not_fused(w, q)
     assert [fact.kind for fact in unwanted.facts] == ["path", "effects"] and not unwanted.path
-    assert "%w is test.effect" in unwanted.policy[0].sentence
+    assert "%w is test.effect, and irstep does not know" in unwanted.policy[0].sentence
     assert not any("policy" in fact.sentence for fact in cycle.facts + unwanted.facts)
     assert why_not_fused(q, r).fusible
     assert why_not_fused(x, p).facts[0].sentence == "%x is not computed by an op"

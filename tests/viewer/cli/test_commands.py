@@ -257,3 +257,8 @@ def test_export_and_reduce_print_json():
     assert irstep_json("export", "f.mlir", "-o", "f.dot") == {"output": "f.dot"}
     reduced = irstep_json("reduce", "f.mlir", "--test", f"{sys.executable} -c exit(1)", "-o", "r.mlir")
     assert reduced == {"output": "r.mlir", "ops": irstep_json("info", "r.mlir")["ops"]}
+
+
+def test_reduce_asks_for_a_command_where_the_compiler_failed(tmp_path):
+    failed = MINDSPORE.with_name("mindspore_analyze_fail.ir")
+    assert "only the compiler can repeat" in irstep_command("reduce", failed, "-o", tmp_path / "x.ir", status=2).stderr

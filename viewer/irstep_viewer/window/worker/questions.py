@@ -101,4 +101,4 @@ def _node(cursor: Cursor, id: int) -> Operation | Value:
 
 def _answer(verdict: Verdict) -> Answer:
     title = verdict.rule.info().title
-    return Answer(title, verdict.reason, verdict.matches, Overlay.of_verdict(verdict), verdict.root.id)
+    return Answer(title, verdict.sentence, verdict.matches, Overlay.of_verdict(verdict), verdict.root.id)
