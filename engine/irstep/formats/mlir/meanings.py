@@ -95,6 +95,7 @@ _GROUPS: list[tuple[Meaning, dict[str, str]]] = [
         "tt": """addptr advance bitcast broadcast clampf dot expand_dims fp_to_fp get_num_programs get_program_id
             int_to_ptr join make_range make_tensor_ptr mulhiui precise_divf precise_sqrt ptr_to_int reduce reshape scan
             splat split trans""",
+        "ttg": "convert_layout warp_id",
         "llvm": """sub sdiv udiv srem urem and or xor shl lshr ashr fadd fsub fmul fdiv frem fneg icmp fcmp select
             getelementptr extractvalue insertvalue extractelement insertelement shufflevector bitcast addrspacecast
             sext zext trunc fpext fptrunc fptosi fptoui sitofp uitofp ptrtoint inttoptr freeze""",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from irstep.formats.mlir.lexing import TYPE, flatten, split_commas
+from irstep.formats.mlir.lexing import SLOT, TYPE, flatten, split_commas
 
 _TYPES = rf"{TYPE}(?:\s*,\s*{TYPE})*"
 _AFTER_ARROW = re.compile(rf"->\s*(\(~*+\)|{_TYPES})(?!.*->)", re.S)
@@ -12,6 +12,9 @@ _CAST = re.compile(rf"\s(?:to|into)\s+({_TYPES})\s*(?:\{{~*\}}\s*)*$")
 _LEADING_TYPES = re.compile(rf"\s*({_TYPES})")
 _FUNCTION_INPUTS = re.compile(r"\s*(\(~*\))\s*->")
 _SHAPED = re.compile(r"(tensor|memref|vector)<((?:(?:\d+|\?|\*|\[\d+\])x)*)(.*)>", re.S)
+_SIZES = re.compile(r"\{\0(?:, \0)*\}$")
+"""Dynamic sizes after a type, as IREE writes them."""
+_NO_TYPE_ENDS = re.compile(r"\(| in !")
 _DESTINATIONS = re.compile(r"\bouts\s*\((~*)\)")
 
 
@@ -98,7 +101,9 @@ def _shown_result_types(operator: str, code: str, flat: str, count: int) -> list
     if colon and operator.startswith(_CAST_DIALECTS) and (cast := _CAST.search(flat, colon)):
         return type_list(code[slice(*cast.span(1))])
     if arrow := _AFTER_ARROW.search(flat, 0 if operator.startswith("scf.") else colon):
-        types = type_list(code[slice(*arrow.span(1))])
+        types = [_SIZES.sub("", type) for type in type_list(code[slice(*arrow.span(1))])]
+        if _NO_TYPE_ENDS.match(flat, arrow.end()) or any(SLOT in type or " in !" in type for type in types):
+            return []
         return [type.partition(" {")[0] for type in types[:1]] if operator.startswith("llvm.") else types
     if operator.startswith("linalg.") and (outs := _DESTINATIONS.search(flat)):
         return split_commas(code[slice(*outs.span(1))].partition(":")[2])

@@ -375,3 +375,12 @@ def test_irees_phases_are_a_run():
     names = ["m.10.executable-targets.mlir", "m.1.input.mlir", "m.2.abi.mlir"]
     (series,) = FORMAT.sort_dumps([TextFile(name, name, lambda: PROGRAM) for name in names], None)
     assert (series.first.name, [each.name for each in series.passes]) == (names[1], ["abi", "executable-targets"])
+
+
+@needs_mlir_opt
+def test_each_snapshot_inside_the_inliner_has_its_own_name():
+    series, _ = logged(
+        INLINED + INLINED.replace("@square", "@again").replace("@main", "@other"), "inline", BEFORE, AFTER
+    )
+    names = [each.after.name for each in series.passes]
+    assert len(set(names)) == len(names) == 9

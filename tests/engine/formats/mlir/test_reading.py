@@ -290,3 +290,17 @@ def test_a_declaration_of_any_dialect_may_name_its_arguments():
         "vm.func @f(%b: !vm.buffer) {\n  %0 = vm.call @size(%b) : (!vm.buffer) -> i64\n  vm.return\n}\n"
     )
     assert first(module, "vm.call").links[0].owner is first(module, "vm.import")
+
+
+@pytest.mark.parametrize(
+    ("written", "type"),
+    [
+        (": (!s.r{%n}) -> (!s.r<a>{%n})", "!s.r<a>"),
+        (": f32 -> tensor<f32> in !s.r{%n}", None),
+        (": () -> (tensor<f32> in !s.r{%n})", None),
+        (": !s.r{%n} from(#s.d<0>) -> to(#s.d<1>) !s.r{%n}", None),
+    ],
+)
+def test_what_follows_an_arrow_is_a_type_or_unknown(written, type):
+    module = whole(f"func.func @f(%n: index) {{\n  %0 = s.op %n {written}\n  return\n}}\n")
+    assert first(module, "s.op").result.type == type

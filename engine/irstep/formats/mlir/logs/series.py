@@ -155,7 +155,7 @@ class _Run:
         if self._lost or not self._holds(dump):
             known = self._is_known(dump)
             self._take(dump)
-            after = self._snapshot(dump, f"before_{self._listed + 1}_{dump.name}")
+            after = self._snapshot(dump, f"before_{self._snapshot_name(dump)}")
             name, target = (self._groups[-1].name, self._target(dump)) if self._groups else (_BETWEEN, "")
             self._append(dump, DumpedPass(name, after, self._group_names(), known, False, target))
         elif dump not in self._nested:
@@ -204,13 +204,16 @@ class _Run:
 
     def _record(self, dump: Dump, result: Dump | None, known: bool = True) -> None:
         """`result` is the dump that the module has just taken."""
+        after = self._snapshot(result, self._snapshot_name(dump)) if result else None
         self._listed += not self._groups
-        name = f"{self._listed + bool(self._groups)}_{dump.name}"
-        after = self._snapshot(result, f"{name}_{len(self._passes)}" if self._groups else name) if result else None
         groups, target = self._group_names(), self._target(dump)
         dumped = DumpedPass(dump.name, after, groups, known, not groups, target, dump.diagnostic)
         self._append(dump, dumped)
         self._lost = result is None
+
+    def _snapshot_name(self, dump: Dump) -> str:
+        name = f"{self._listed + 1}_{dump.name}"
+        return f"{name}_{len(self._passes)}" if self._groups else name
 
     def _append(self, dump: Dump, dumped: DumpedPass) -> None:
         if dumped.after is not None:
