@@ -106,3 +106,12 @@ def test_survivors_of_irsteps_own_passes_are_found(path, passes, hidden, monkeyp
     found = difference(before, after)
     assert not found.same
     assert sum(found.partners.get(op) is copy for op, copy in survivors.items()) >= 0.99 * len(survivors)
+
+
+@pytest.mark.parametrize(("header", "same"), [("HloModule m", True), ("HloModule m, is_scheduled=true", False)])
+def test_the_order_of_unknown_hlo_instructions_counts_only_in_a_schedule(header, same):
+    def module(order):
+        calls = "".join(f'  {name} = f32[] custom-call(), custom_call_target="{name}"\n' for name in order)
+        return read(identify(f"{header}\n\nENTRY e {{\n{calls}  ROOT r = f32[] add(a, b)\n}}\n"))
+
+    assert difference(module("ab"), module("ba")).same is same

@@ -99,13 +99,13 @@ class Hlo(Format):
         return "callee" if op.links[link].kind is Kind.SYMBOL else "control"
 
     def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
-        """In a scheduled module the order of the text is the schedule, except inside fusions."""
+        """In a scheduled module the order of the text is the schedule, except inside fusions. Else only edges count."""
         computation = op.parent
         if computation and computation.results and _is_scheduled(op.module.root.text):
             caller = next(iter(computation.results[0].use_set), None)
             if caller is None or caller[0].name != "fusion":
                 return "all"
-        return super().pinned(op)
+        return None
 
     def inexact(self, op: Operation) -> str | None:
         return "XLA left its literal out of the text" if "{...}" in op.text else None

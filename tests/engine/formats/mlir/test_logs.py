@@ -261,8 +261,9 @@ def kernels(count):
         [AFTER, "--mlir-print-op-generic", "--mlir-print-debuginfo"],
     ],
 )
-def test_passes_on_inner_modules_read_only_those_and_find_the_right_kernel(options, monkeypatch):
-    passes = "gpu.module(gpu.func(cse),convert-gpu-to-nvvm,llvm.func(canonicalize))"
+@pytest.mark.parametrize("early", ["gpu.func(cse)", "cse"])
+def test_passes_on_inner_modules_read_only_those_and_find_the_right_kernel(options, early, monkeypatch):
+    passes = f"gpu.module({early},convert-gpu-to-nvvm,llvm.func(canonicalize))"
     series, output = logged(kernels(4), passes, *options)
     truth, _ = logged(kernels(4), passes, BEFORE, AFTER, SCOPE)
     expected = [(start.name, start.target, end.ops) for start, end in timeline(truth)[1] if end.changed]
@@ -384,3 +385,14 @@ def test_each_snapshot_inside_the_inliner_has_its_own_name():
     )
     names = [each.after.name for each in series.passes]
     assert len(set(names)) == len(names) == 9
+
+
+@needs_mlir_opt
+@pytest.mark.parametrize("program", [kernels(2), kernels(1).replace("@k0", "@kernel")])
+@pytest.mark.parametrize(("options", "changed"), [([BEFORE, AFTER], [True, True, False, True]), ([AFTER], [None] * 4)])
+def test_a_log_without_its_input_starts_from_the_earliest_dump_of_each_kernel(program, options, changed):
+    pipeline = "--pass-pipeline=builtin.module(gpu.module(gpu.func(cse),convert-gpu-to-nvvm))"
+    (series,) = split(mlir_opt(program, pipeline, "--mlir-disable-threading", *options).stderr)
+    count = program.count("gpu.module")
+    assert [series.first.read().count(operator) for operator in ("gpu.module", "gpu.func")] == [count, count]
+    assert [end.changed for _, end in timeline(series)[1]] == changed[: 2 * count]

@@ -98,10 +98,9 @@ class Places:
         return spans[turn // share] if share else None
 
     def _namesakes(self, roster: _Roster, dump: Dump, module: Assembly) -> list[Span]:
-        """An op that has had its turn counts too, though a pass may have lowered it to another operator."""
+        """Those in other inner modules count whatever their operator, since a pass may lower each in its turn."""
         spans = module.named(dump)
-        lowered = {span.parent for span in spans if span.parent and span.parent.depth and module.was_put(span.parent)}
-        return [span for span in spans if span.operator in roster.operators or span.parent in lowered]
+        return [span for span in spans if span.operator in roster.operators or (span.parent and span.parent.depth)]
 
 
 def likest(dump: Dump, others: list[Dump]) -> Dump:

@@ -2,19 +2,19 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from itertools import chain
 
 from irstep.errors import InputError
 from irstep.formats.mlir import FORMAT
 from irstep.formats.mlir.aliases import Aliases
-from irstep.formats.mlir.lexing import without_locations
 from irstep.formats.mlir.logs.dumps import Dump
 from irstep.formats.mlir.logs.inliner import INLINER, Inlining, find_inlinings, has_other_callees
+from irstep.formats.mlir.logs.opening import first_dumps, made_up_module
 from irstep.formats.mlir.logs.placing import Places
 from irstep.formats.mlir.logs.sides import pair_sides
-from irstep.formats.mlir.logs.splicing import NO_ALIASES, Assembly, Span, gist, indented, name_of
+from irstep.formats.mlir.logs.splicing import NO_ALIASES, Assembly, Span, gist, name_of
 from irstep.formats.mlir.reader import MODULE
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 
@@ -80,8 +80,8 @@ class _Run:
         self._groups: list[Dump] = []
         """The passes that run others inside themselves."""
         self._spliced: dict[str, Dump] = {}
-        self._doubted: set[str] = set()
-        """Symbols whose text may not be what the next pass finds."""
+        self._doubted: set[Hashable] = set()
+        """The ops whose text may not be what the next pass finds."""
         self._module_known = True
         self._lost = False
         self._ahead = Assembly("")
@@ -121,11 +121,10 @@ class _Run:
             self._module, self._module_known = Assembly(opening.text), opening.before
             return self._snapshot(opening, "input")
         stretch = self._stretch(0)
-        firsts = {dump.symbol: dump for dump in reversed(stretch)}
-        ordered = [firsts[symbol] for symbol in dict.fromkeys(dump.symbol for dump in stretch)]
-        self._doubted = {dump.symbol for dump in ordered if not dump.before}
-        self._module = _empty_like(self._next_whole(0)).add(_outermost([dump.op_text for dump in ordered]))
-        self._spliced = firsts
+        self._module = made_up_module(stretch, self._next_whole(0))
+        lacking_before = (dump for dump in first_dumps(stretch) if not dump.before)
+        self._doubted = {self._key(span) for dump in lacking_before for span in self._module.named(dump)}
+        self._spliced = {dump.symbol: dump for dump in reversed(stretch)}
         return self._snapshot(None, "input")
 
     def _follow(self, number: int, dump: Dump) -> None:
@@ -161,7 +160,7 @@ class _Run:
         elif dump not in self._nested:
             self._take(dump)
         self._lost = False
-        self._doubted.discard(dump.symbol)
+        self._trust(dump)
         if dump in self._partners:
             if (dump not in self._nested and not dump.target) or self._runs_others(number, dump):
                 self._groups.append(dump)
@@ -234,7 +233,19 @@ class _Run:
         return tuple(dump.name for dump in self._groups)
 
     def _is_known(self, dump: Dump) -> bool:
-        return dump.symbol not in self._doubted if dump in self._nested else self._module_known
+        if dump not in self._nested:
+            return self._module_known
+        span = self._place(dump)
+        return span is None or self._key(span) not in self._doubted
+
+    def _trust(self, dump: Dump) -> None:
+        span = self._place(dump) if self._doubted and dump in self._nested else None
+        if span is not None:
+            self._doubted.difference_update(map(self._key, (span, *self._module.contents(span))))
+
+    def _key(self, span: Span) -> Hashable:
+        """A name outlives the spans, which are made anew when the module gains an op."""
+        return name_of(span) if len(self._module.named(span)) == 1 else span
 
     def _take(self, dump: Dump) -> bool:
         """Bring the module up to the dump. False if the module lacked the dumped op."""
@@ -244,7 +255,7 @@ class _Run:
             self._spliced, self._doubted, self._module_known = {}, set(), True
             return True
         span = self._place(dump)
-        self._doubted.discard(dump.symbol)
+        self._trust(dump)
         if span:
             self._module.put(span, dump.op_text)
         else:
@@ -293,7 +304,8 @@ class _Run:
         else:
             later = whole
         if later is None or not later.before:
-            self._doubted.add(dump.symbol)
+            if dump in self._nested and (span := self._place(dump)):
+                self._doubted.add(self._key(span))
             self._module_known = False
             return None
         self._take(later)
@@ -382,20 +394,3 @@ def _differs(dump: Dump, module: Assembly) -> bool:
 
 def _root_text(module: Assembly) -> str:
     return module.get(module.root) if module.root else module.base
-
-
-def _outermost(texts: list[str]) -> list[str]:
-    """Without the ops that stand inside another of them."""
-    assemblies = [Assembly(text) for text in texts]
-    inner = {span.symbol for each in assemblies if each.base.count("@") > 1 for span in each.spans if span.depth}
-    inner.discard("")
-    return [each.base for each in assemblies if not inner or not each.spans or each.spans[0].symbol not in inner]
-
-
-def _empty_like(dump: Dump | None) -> Assembly:
-    """The dump's module without its ops."""
-    module = Assembly(dump.text if dump else "")
-    if module.root is None:
-        return Assembly("module {\n}\n")
-    lines = module.get(module.root).rstrip("\n").split("\n")
-    return Assembly(indented(module.aliases.expand(without_locations(f"{lines[0]}\n{lines[-1]}")), ""))

@@ -114,9 +114,6 @@ class Assembly:
     def has(self, span: Span) -> bool:
         return span in self.named(span)
 
-    def was_put(self, span: Span) -> bool:
-        return span in self._current
-
     def contents(self, span: Span) -> Iterator[Span]:
         return self._inside(self._current.get(span, span.first))
 
