@@ -21,13 +21,13 @@ class TextFile:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """The one function in which a dump may differ from an earlier one, so that the rest need not be read."""
+    """The function or inner module in which a dump may differ from an earlier one, so that the rest need not be read."""
 
     earlier: TextFile
     operator: str
     symbol: str
     number: int
-    """How many functions of that operator and symbol come before it."""
+    """How many ops of that operator and symbol come before it."""
     old: str
     new: str
 

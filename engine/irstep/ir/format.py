@@ -23,7 +23,10 @@ class Meaning:
     """What an op does, apart from the ops in its regions. The default is an unknown op, which may do anything."""
 
     pure: bool = False
-    """It only computes its results: it may be dropped if unused, and merged with an equal op."""
+    """It only computes its results: it may be dropped if unused, and merged with an equal op.
+
+    A pure function may be dropped once nothing calls it.
+    """
     reads: bool = False
     writes: bool = False
     allocates: bool = False
@@ -61,7 +64,7 @@ class Counts(NamedTuple):
 
 
 class Rereading(NamedTuple):
-    """A function's new text, read into a module of its own."""
+    """The new text of a function or an inner module, read into a module of its own."""
 
     function: Operation
     stand_ins: Mapping[Node, Node]

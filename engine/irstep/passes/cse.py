@@ -89,7 +89,7 @@ def _is_shown_in_full(match: Match) -> bool | Miss:
     Guard("{twin} has the same operator, inputs and attributes", _has_twin),
     Guard("{twin} comes first on every way to {root}", _twin_reaches),
     Guard("nothing overwrites what they read in between", _nothing_writes_between),
-    Guard("the text shows their constants in full", _is_shown_in_full),
+    Guard("their constants are known to be equal", _is_shown_in_full),
 )
 def merge_duplicate(match: Match, rewriter: Rewriter) -> None:
     """{root} computes the same as {twin}, which takes over its uses."""
@@ -210,7 +210,7 @@ class _Walk:
         match.twin = twin
         if (op.operands and _uses(twin, op)) or not has_known_uses(match) or not stepper.allows(merge_duplicate, op):
             return None
-        shown = _is_shown_in_full(match)
+        shown = stepper.is_replay or _is_shown_in_full(match)
         if isinstance(shown, Miss):
             return stepper.refuse(merge_duplicate, match, f"{shown.explain(match)}.")
         return stepper.apply(merge_duplicate, match)

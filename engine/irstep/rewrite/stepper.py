@@ -55,6 +55,8 @@ class Stepper:
         self.module = module
         self.top = module.root
         """The op whose contents the drivers visit."""
+        self.is_replay = False
+        """Whether a compiler's dump will judge the result, so that a driver may risk what the text leaves in doubt."""
         self.options = options
         self.release = release_for(module, options.release)
         self.rewriter = Rewriter(module)

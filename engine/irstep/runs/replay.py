@@ -50,7 +50,7 @@ def replay(own: Pass, scope: Operation, now: Snapshot, dump: Snapshot | None) ->
     for release in dict.fromkeys([module.format.release(module), *releases]):
         known = len(module.nodes)
         stepper = Stepper(module, Options(release=release))
-        stepper.top = scope
+        stepper.top, stepper.is_replay = scope, True
         rules = tuple(rule.info() for rule in stepper.use(own.rules))
         steps, finished = _run(own, stepper, stop_at_first=dump is None)
         rest = _remainder(now, steps, known, dump) if dump and finished else None

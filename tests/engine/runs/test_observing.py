@@ -147,3 +147,13 @@ def test_dumps_are_read_only_when_reached_and_not_kept(monkeypatch):
         ends = [next(event for event in events if isinstance(event, PassEnd)) for _ in range(4)]
         assert [end.changed for end in ends] == [True, False, True, False]
         assert [scratch() for scratch in parsed] == [None, None]
+
+
+def test_the_dump_decides_whether_rounded_constants_were_equal():
+    full = '"pd_op.full" () {dtype:float32,shape:[1],value:0.333333} : () -> tensor<1xf32>'
+    add = '"pd_op.add" (%0, {}) {{}} : (tensor<1xf32>, tensor<1xf32>) -> tensor<1xf32>'
+    twice = f"{{\n    (%0) = {full}\n    (%1) = {full}\n    (%2) = {add.format('%1')}\n}}\n"
+    once = f"{{\n    (%0) = {full}\n    (%1) = {add.format('%0')}\n}}\n"
+    merged, kept = (observed(twice, ("cse", after)).trace for after in (once, twice))
+    assert (merged.passes[0].start.origin, [step.rule for step in merged.steps]) == ("confirmed", ["merge_duplicate"])
+    assert not kept.steps

@@ -57,6 +57,8 @@ def outcome(record: PassRecord) -> str:
         return "What it changed is unknown, since a dump is missing."
     if not end.changed:
         return "It changed nothing."
+    if not record.steps:
+        return "It changed the IR, but has no step of its own."
     return (
         f"{counted(len(record.steps), 'step')} made {end.created:,} ops and erased {end.erased:,}, leaving {end.ops:,}."
     )
