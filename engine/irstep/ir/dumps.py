@@ -21,7 +21,7 @@ class TextFile:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """The function or inner module in which a dump may differ from an earlier one, so that the rest need not be read."""
+    """The function or inner module in which a dump may differ from an earlier one; the rest need not be read."""
 
     earlier: TextFile
     operator: str
