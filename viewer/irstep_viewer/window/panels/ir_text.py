@@ -106,6 +106,10 @@ class TextView(QAbstractScrollArea):
         self.setAccessibleName("IR text")
         self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
         self.setProperty("role", "paper")
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        # Bars that came and went with each step would lay the panel out, and paint it, twice. An idle one is blank.
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.horizontalScrollBar().setSingleStep(40)
         self.verticalScrollBar().actionTriggered.connect(self._on_bar)
 
@@ -224,17 +228,14 @@ class TextView(QAbstractScrollArea):
             self._top = Spot(op) if self._changes else self._listing.scrolled(Spot(op), -_LINES_ABOVE)
 
     def _fill(self) -> None:
-        # The lines under the horizontal bar count too. Else it could hide the line that needs it, and flicker for ever.
-        lines, most = self.lines, self.height() // self._height + 1
+        most = self._room() + 1
         if self._changes:
             first = self.verticalScrollBar().value()
-            lines = self._changes[first : first + most]
+            self.lines = self._changes[first : first + most]
         elif self._listing and self._top:
-            lines = list(islice(self._listing.lines_from(self._top), most))
-        self.lines = lines[: self._room() + 1]
-        if self._top and not self._changes:
+            self.lines = list(islice(self._listing.lines_from(self._top), most))
             self._place_bar()
-        widest = max((len(line.text) for line in lines), default=0) * self._metrics.horizontalAdvance("0")
+        widest = max((len(line.text) for line in self.lines), default=0) * self._metrics.horizontalAdvance("0")
         bar = self.horizontalScrollBar()
         bar.setRange(0, max(bar.value(), round(widest) + 2 * _GUTTER - self.viewport().width()))
         bar.setPageStep(self.viewport().width())
