@@ -60,9 +60,10 @@ def called_ops(op: Operation) -> list[Operation]:
 
 
 def has_known_uses(match: Match) -> bool | Miss:
-    root = match.root
-    references = [reference for result in root.results for reference in root.module.open_references(result)]
-    return unknown(references[0]) if references else True
+    for result in match.root.results:
+        if references := match.root.module.open_references(result):
+            return unknown(references[0])
+    return True
 
 
 def _is_unused(match: Match) -> bool | Miss:

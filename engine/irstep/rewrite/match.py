@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from irstep.ir import Operation, Value
 from irstep.trace.sentences import fill_sentence
 
+_NODE = Operation | Value
+
 
 class Match:
     """The captures, as attributes: an op for each line of the pattern, a value for each other name, a list for `*name`.
@@ -28,7 +30,7 @@ class Match:
 
     def roles(self) -> dict[str, Sequence[Operation | Value]]:
         return {
-            role: (captured,) if isinstance(captured, Operation | Value) else captured
+            role: (captured,) if isinstance(captured, _NODE) else captured
             for role, captured in self.__dict__.items()
             if role[0] != "_"
         }

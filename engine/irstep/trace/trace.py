@@ -52,10 +52,11 @@ class Trace:
         for event in events:
             self.events.append(event)
             if isinstance(event, Step):
+                record = self.passes[-1]
                 self.steps.append(event)
                 self.journal.append(event.edits)
                 self.offsets.append(len(self.journal))
-                self.passes[-1].steps = range(self.passes[-1].steps.start, len(self.steps) + 1)
+                record.steps = range(record.steps.start, len(self.offsets))
             elif isinstance(event, PassStart):
                 following = len(self.steps) + 1
                 self.passes.append(PassRecord(len(self.passes), event, range(following, following)))

@@ -43,10 +43,16 @@ def layouts_of(op: Operation) -> list[Layout]:
 def code_of(op: Operation) -> tuple[Layout, str]:
     """The op's first layout; and all that follows its operator, with `{}` for each region."""
     if not op.regions:
-        layout = dissect(op.text)[1]
+        layout = _layout_of_text(op.text)
         return layout, layout.code
     layouts = layouts_of(op)
     return layouts[0], "".join([layout.code for layout in layouts])
+
+
+@lru_cache(maxsize=256)
+def _layout_of_text(text: str) -> Layout:
+    """A rule, or a node of the picture, asks several things of one op in a row."""
+    return dissect(text)[1]
 
 
 @lru_cache(maxsize=16_384)
