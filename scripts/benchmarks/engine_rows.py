@@ -11,7 +11,7 @@ from benchmarks.inputs import CORPUS, SCRATCH, TOOLS, dump_directory, training_s
 from benchmarks.measure import IRSTEP, PEERS_PYTHON, Row, at_most_times, faster, met, shown, timed, wall
 from benchmarks.window_rows import LAYERS_20K, first_picture
 
-_READ = "import irstep", "cursor = irstep.load(path)"
+_READ = "import irstep.formats; list(irstep.formats.all_formats())", "cursor = irstep.load(path)"
 _XDSL = """
 from xdsl.context import Context
 from xdsl.dialects import arith, builtin, func

@@ -11,6 +11,7 @@ IRSTEP = Path(sys.executable).with_name("irstep")
 PEERS_PYTHON = Path(os.environ["IRSTEP_PEERS"], "bin", "python")
 LIMIT = 80.0
 """A peer that has not finished by then counts as taking this long."""
+_TIMED_OUT = 124
 
 
 class Row(NamedTuple):
@@ -52,10 +53,12 @@ def wall(*command: object, runs: int = 3) -> float:
     times = []
     for _ in range(runs):
         start = time.perf_counter()
-        try:
-            subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL, timeout=LIMIT)
-        except subprocess.TimeoutExpired:
+        # subprocess's own timeout polls, which would add up to 50 ms.
+        words = ["timeout", str(LIMIT), *map(str, command)]
+        ended = subprocess.run(words, stdout=subprocess.DEVNULL)
+        if ended.returncode == _TIMED_OUT:
             return LIMIT
+        ended.check_returncode()
         times.append(time.perf_counter() - start)
     return min(times)
 
