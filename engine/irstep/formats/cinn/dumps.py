@@ -10,7 +10,9 @@ from irstep.ir.dumps import DumpedPass, Series, TextFile
 
 _DUMPED_FUNCTION = "lowered_function.txt"
 _MESSAGE = re.compile(r"^[IWEF]\d{4,8} [\d:.]++ ++(?P<thread>\d++) (?P<origin>[\w.-]++:\d++)\] ", re.MULTILINE)
-_OPENING = re.compile(r"function (?P<function>\S++) \([\w.@, ]*+\)$|Module (?P<module>\S++) \{$|\{$", re.MULTILINE)
+_OPENING = re.compile(
+    r"(?:function (?P<function>\S++) \([\w.@, ]*+\)|Module (?P<module>\S++) \{|\{)[ \t]*+$", re.MULTILINE
+)
 _ROOT = re.compile(r"Schedule(?:Block)? ?\((root\w*+)\)")
 _TITLE = re.compile(r"(?:(?P<side>before|after)\b ?)?(?:optimize )?(?P<name>.*)", re.IGNORECASE)
 

@@ -48,9 +48,9 @@ PREAMBLE = Regex(rf"{_BLANK_LINES}([ \t]*+Module [^\s{{]++\s*+\{{{_BLANK_LINES})
 NEXT_MODULE = Regex(rf"[ \t]*+\}}{GAP}Module [^\s{{]++\s*+\{{{_BLANK_LINES}")
 START = Regex(
     rf"{GAP}(?:Module [^\s{{]++\s*+\{{{GAP}(?:function |\}}\s*+\Z)"
-    rf"|function ++[^\s(]++ *+\([\w.@, ]*+\)(?:{GAP}\{{|\n[ \t]*+cinn_)"
+    rf"|function ++[^\s(]++ *+\([\w.@, ]*+\)(?:{GAP}\{{|[ \t]*+\n[ \t]*+cinn_)"
     rf"|(?:Expr \d++ )?(?:\{{{GAP})*+(?:{LOOP} *+\( *+{NAME} *+,|Schedule(?:Block)? *+\([^()\n]*+\)\s*+[{{\w])"
-    r"|if \([^\n;]*\) \{\n(?![^\n]*;)"
+    r"|if \([^\n;]*\) \{[ \t]*+\n(?![^\n]*;)"
     rf"|(?:Expr \d++ )?(?:\{{{GAP})++"
     rf"(?:{NAME}\[[^\n]*\] = |(?:const )?(?:b?float|u?int|bool)[\w<>*]*+ {NAME}|if \(|alloc\(|cinn_\w++\())"
 )

@@ -1,3 +1,5 @@
+import pytest
+
 import irstep
 from irstep.inputs import open_input
 from samples import CINN
@@ -44,3 +46,11 @@ def test_a_folder_of_lowered_functions_has_a_series_for_each_group(tmp_path):
         (tmp_path / f"fusion_group_{number}").mkdir()
         (tmp_path / f"fusion_group_{number}" / "lowered_function.txt").write_text(CINN)
     assert [one.name for one in open_input(str(tmp_path))] == [f"fusion_group_{number}" for number in range(120)]
+
+
+@pytest.mark.parametrize(
+    "ir", [CINN, "function launch (args, count)\ncinn_call_cuda_kernel(main, args, count, 1.00000000f)\n"]
+)
+def test_blanks_at_the_ends_of_lines_change_nothing(ir):
+    log = message(7, 10, f"Before Scale:{ir}") + message(7, 20, f"After Scale:{ir.replace('1.0', '2.0')}")
+    assert outcomes(irstep.parse(log.replace("\n", " \t\n"))) == [("Scale", True)]

@@ -132,6 +132,7 @@ def test_indentation_marks_a_body_that_has_no_braces():
     [
         ("Expr 0 {\n{\n  serial for (i, 0, 4)\n  {\n    B[i] = 0\n  }\n}\n}  // end Expr 0\n", 3),
         ("if ((blockIdx.x < 4)) {\n  B[blockIdx.x] = 0\n}\n", 2),
+        ("if ((blockIdx.x < 4)) { \n  B[blockIdx.x] = 0 \n} \n", 2),
         ("body after tiling: {\n  serial for (i, 0, 4)\n  {\n    B[i] = 0\n  }\n}\n", 2),
         ("the block: Schedule (B) {\n  B[0] = 0\n}\n", 2),
     ],
