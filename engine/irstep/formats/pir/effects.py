@@ -7,6 +7,7 @@ from irstep.formats.pir.operators import OUTPUT_MARKS, meaning_of, writes_in_pla
 from irstep.ir import Meaning, Module, Node, Operation, Value
 
 _FEW_USES = 16
+_ONLY_READS = Meaning(reads=True)
 
 
 class _Notable:
@@ -42,11 +43,10 @@ def _notable(module: Module) -> _Notable:
 def meaning(op: Operation) -> Meaning:
     """An op is not pure if a tensor that it reads or gives is overwritten somewhere. It may still be fused."""
     by_name = meaning_of(op.name)
-    if by_name.pure:
-        if any(map(_is_overwritten, op.results)):
-            return Meaning(reads=True, allocates=True, fusible=by_name.fusible)
-        if any(map(_is_overwritten, op.operands)):
-            return Meaning(reads=True, fusible=by_name.fusible)
+    if (by_name.pure or by_name == _ONLY_READS) and any(map(_is_overwritten, op.results)):
+        return Meaning(reads=True, allocates=True, fusible=by_name.fusible)
+    if by_name.pure and any(map(_is_overwritten, op.operands)):
+        return Meaning(reads=True, fusible=by_name.fusible)
     return by_name
 
 

@@ -186,3 +186,10 @@ def test_the_example_merges_and_refuses():
 def test_a_gradient_is_as_fusible_as_its_forward_op(name, kind):
     meaning = find_node(FORMAT.read(program(X, op(1, name, 0))), "%1").meaning
     assert meaning.pure and (meaning.fusible or None) == kind
+
+
+@pytest.mark.parametrize("name", ["array_length", "array_read", "array_to_tensor"])
+def test_what_is_read_from_an_array_and_then_overwritten_is_not_shared(name):
+    text = program(X, op(1, name, 0), op(2, name, 0), op(3, "scale_", 1), op(4, "add", 2, 3))
+    assert "%2" in survivors(text, "cse")
+    assert "%2" not in survivors(text.replace("scale_", "scale"), "cse")
