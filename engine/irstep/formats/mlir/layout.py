@@ -137,10 +137,11 @@ def layout_of(skeleton: str) -> Layout | None:
 
 
 def is_function_header(operator: str, code: str) -> bool:
-    """A call may look the same, but has no visibility."""
-    return "@" in code and bool(
-        (_FUNCTION_OPERATOR.search(operator) or code.startswith(_VISIBILITY)) and FUNCTION_HEADER.match(code)
-    )
+    """A call may look the same, but has no visibility. So may a global, with its value in the parentheses."""
+    if "@" not in code:
+        return False
+    declares = _FUNCTION_OPERATOR.search(operator) or (code.startswith(_VISIBILITY) and "global" not in operator)
+    return bool(declares and FUNCTION_HEADER.match(code))
 
 
 def statement(text: str) -> str:

@@ -304,3 +304,11 @@ def test_a_declaration_of_any_dialect_may_name_its_arguments():
 def test_what_follows_an_arrow_is_a_type_or_unknown(written, type):
     module = whole(f"func.func @f(%n: index) {{\n  %0 = s.op %n {written}\n  return\n}}\n")
     assert first(module, "s.op").result.type == type
+
+
+def test_a_private_global_is_no_function():
+    module = whole(
+        "llvm.mlir.global private @made() : i32 {\n  %0 = llvm.mlir.zero : i32\n  llvm.return %0 : i32\n}\n"
+        "ml_program.global private @weight(dense<7> : tensor<2xi32>) : tensor<2xi32>\n"
+    )
+    assert [op.name for op in module.ops() if op.meaning.function] == []
