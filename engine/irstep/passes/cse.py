@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import TypeAlias
 
 from irstep.analysis.twins import content_key, dominator_tree, inputs_key, is_sealed, lookalikes, reaches
-from irstep.ir import Block, Meaning, Operation, Rewriter
+from irstep.ir import Block, Meaning, Operation, Rewriter, Value
 from irstep.passes.dce import (
     ANY_OP,
     SSA_FORMATS,
@@ -106,12 +106,16 @@ def _inputs(op: Operation, meaning: Meaning) -> tuple[Hashable, ...]:
 
 
 def _content(op: Operation) -> Hashable:
-    if not op.links or not (called := called_ops(op)):
-        return content_key(op)
+    return content_key(op), _called_content(op) if op.links else None
+
+
+def _called_content(op: Operation) -> Hashable:
+    if not (called := called_ops(op)):
+        return None
     places = {result: place for place, inner in enumerate(called) for result in inner.results}
     signature = op.module.format.signature
     inside = [(signature(inner), *[places.get(value, value) for value in inner.inputs]) for inner in called]
-    return content_key(op), *map(places.get, op.links), *inside
+    return *map(places.get, op.links), *inside
 
 
 def _lookalikes(op: Operation) -> Iterable[Operation]:
@@ -136,6 +140,8 @@ class _Walk:
         self._stepper = stepper
         self._table: dict[Hashable, Operation] = {}
         self._contents: dict[Operation, Hashable] = {}
+        self._called: dict[tuple[Value, ...], int] = {}
+        self._numbers: dict[Hashable, int] = {}
         self._writes = self._reads = self._unique = 0
         """How many of the ops so far may write, read, or give something of their own each time."""
         self._entered: dict[Operation, tuple[int, int, int]] = {}
@@ -198,12 +204,21 @@ class _Walk:
         twin = self._table.setdefault(key, op)
         if twin is op:
             return None
-        content = _content(op)
+        content = self._content(op)
         if twin not in self._contents:
-            self._contents[twin] = _content(twin)
+            self._contents[twin] = self._content(twin)
         if self._contents[twin] != content:
             twin = self._table.setdefault((key, content), op)
         return twin if twin is not op and twin.alive else None
+
+    def _content(self, op: Operation) -> Hashable:
+        """What is called counts by a number, so that many calls of one large callee do not each go through it."""
+        if not op.links:
+            return content_key(op)
+        links = tuple(op.links)
+        if links not in self._called:
+            self._called[links] = self._numbers.setdefault(_called_content(op), len(self._numbers))
+        return content_key(op), self._called[links]
 
     def _merge(self, op: Operation, twin: Operation) -> Step | None:
         stepper, match = self._stepper, Match(op)

@@ -1,7 +1,9 @@
 """What HLO's opcodes do. One that is not listed, such as `custom-call`, may do anything."""
 
+from weakref import WeakKeyDictionary
+
 from irstep.formats.hlo.syntax import COMPUTATION, ROOT
-from irstep.ir import UNKNOWN, Kind, Meaning, Operation
+from irstep.ir import UNKNOWN, Kind, Meaning, Module, Operation
 
 _COMMUTATIVE = "add and maximum minimum mulhi multiply or xor"
 _ELEMENTWISE = """
@@ -45,6 +47,8 @@ _ENTRY = Meaning(function=True)
 _CALLEE = Meaning(function=True, pure=True)
 """Its name means nothing outside the module, so it may go once nothing calls it."""
 
+_listed: WeakKeyDictionary[Module, dict[int, tuple[tuple[int, int], list[int]]]] = WeakKeyDictionary()
+
 
 def meaning(op: Operation) -> Meaning:
     known = _MEANINGS.get(op.name)
@@ -72,7 +76,7 @@ def _by_callees(op: Operation) -> Meaning:
                 return UNKNOWN
             if link.kind is Kind.SYMBOL and link not in seen and isinstance(link.owner, Operation):
                 seen.add(link)
-                others = [inner for inner in link.owner.blocks[0] if inner.name not in _SELF_CONTAINED]
+                others = _not_self_contained(link.owner)
                 callers += [inner for inner in others if inner.name in _APPLYING]
                 effects |= {_MEANINGS.get(inner.name, UNKNOWN) for inner in others if inner.name not in _APPLYING}
     if not effects:
@@ -81,3 +85,12 @@ def _by_callees(op: Operation) -> Meaning:
         return UNKNOWN
     writes = any(effect.writes for effect in effects)
     return Meaning(reads=writes, writes=writes, io=any(effect.io for effect in effects))
+
+
+def _not_self_contained(computation: Operation) -> list[Operation]:
+    """Listed once for each state of the computation, since a pass may ask about its caller at each op inside it."""
+    module, block = computation.module, computation.blocks[0]
+    lists, state = _listed.setdefault(module, {}), (block.edition, module.rewordings)
+    if block.id not in lists or lists[block.id][0] != state:
+        lists[block.id] = state, [op.id for op in block if op.name not in _SELF_CONTAINED]
+    return list(map(module.op, lists[block.id][1]))
