@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from corpus import corpus_files, corpus_text, needs_corpus
 from irstep.formats import identify, read
-from irstep.passes import cse, dce
+from irstep.ir import Block, Operation, Rewriter
+from irstep.passes import cse, dce, find_passes
 from irstep.rewrite import Options, run_passes, why
 from irstep.trace import Step
 from mlir_tools import first, mlir_opt, needs_mlir_opt, structure, whole
@@ -233,3 +234,37 @@ def test_dce_erases_a_computation_behind_the_entry():
     module = read(identify(hlo("r = f32[] abs(p)").text() + "late {\n  x = f32[] parameter(0)\n}\n"))
     steps(module, dce)
     assert [op.label for op in module.functions()] == ["main"]
+
+
+@pytest.mark.parametrize("written", ["kind = #demo.{}<by = 2>", "kind(#demo.{}<1, 2>)"])
+def test_attributes_that_differ_only_in_their_mnemonic_differ(written):
+    def merges(*mnemonics):
+        lines = [
+            f"%{name} = tosa.resize %x {written.format(it)} : f32" for name, it in zip("ab", mnemonics, strict=True)
+        ]
+        return len(steps(function(*lines, keep("%a", "%b")), cse))
+
+    assert (merges("up", "up"), merges("up", "down")) == (1, 0)
+
+
+def test_an_hlo_caller_follows_the_edits_of_its_callee():
+    module = hlo("a = f32[] call(p), to_apply=outer_one", inside="y = f32[] rng(x, x)\n  z = f32[] negate(x)")
+    call, rewriter = labelled(module, "a"), Rewriter(module)
+    assert call.meaning.writes
+    rewriter.erase(labelled(module, "y"))
+    assert call.meaning.pure
+    rewriter.rollback()
+    assert call.meaning.writes
+
+
+@pytest.mark.parametrize("name", ["cse", "fuse"])
+def test_a_large_hlo_callee_is_not_gone_through_at_each_op(name, monkeypatch):
+    inside = "\n  ".join(["y0 = f32[] negate(x)", *[f"y{at + 1} = f32[] negate(y{at})" for at in range(200)]])
+    calls = [f"a{at} = f32[] while(p), condition=test, body=one" for at in range(200)]
+    module = hlo(*calls, f"r = f32[] tuple({', '.join(f'a{at}' for at in range(200))})", inside=inside)
+    body, walks, iterate = labelled(module, "one").blocks[0], [], Block.__iter__
+    monkeypatch.setattr(Block, "__iter__", lambda block: walks.append(block) or iterate(block))
+    walk = Operation.walk
+    monkeypatch.setattr(Operation, "walk", lambda op: walks.extend(op.blocks) or walk(op))
+    assert sum(isinstance(event, Step) for event in run_passes(module, find_passes([name]))) >= 199
+    assert walks.count(body) < 20

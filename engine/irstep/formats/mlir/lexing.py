@@ -33,7 +33,7 @@ _PARENTHESIS = re.compile(rf"{STRING}|[()]")
 _BLANKS = re.compile(rf"({STRING})|(?<=\w)(\s)\s*+(?=\w)|\s++")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
 _ESCAPED = {b"n": b"\n", b"t": b"\t"}
-_MNEMONIC = re.compile(r"(?:(?<=\w\()|(?<== ))#\w++\.[\w.]++(?=<[^<>]*[=,])")
+_MNEMONIC = re.compile(r"(?<=\w\()#hal\.(?:pipeline\.layout|executable\.target)(?=<)")
 _BARE_SYMBOL = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
 
 
@@ -118,7 +118,10 @@ def squeeze(code: str) -> str:
 
 
 def without_mnemonics(code: str) -> str:
-    """An op's own syntax prints an attribute as `<...>`, and its alias stands for `#dialect.name<...>`."""
+    """IREE's ops print two attributes as `<...>`, or as an alias of `#hal.name<...>`.
+
+    Any other mnemonic may be all that tells two attributes apart.
+    """
     return _MNEMONIC.sub("", code) if "#" in code else code
 
 

@@ -367,7 +367,7 @@ def test_a_pass_on_an_inner_op_holds_the_passes_that_it_runs():
 
 def test_an_attribute_is_the_same_with_an_alias_and_without_its_mnemonic():
     aliased, stripped = (holding("func.func @f()", f"hal.bind layout({it})", "return") for it in ("#l", "<slots = 2>"))
-    module = f"#l = #hal.layout<slots = 2>\n{holding('module @whole', aliased)}"
+    module = f"#l = #hal.pipeline.layout<slots = 2>\n{holding('module @whole', aliased)}"
     _, found = outcomes(("After", "a", module), ("After", "b", stripped), ("After", "c", stripped.replace("2", "3")))
     assert found[1:] == [("b", False), ("c", True)]
 
