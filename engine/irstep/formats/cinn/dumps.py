@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from irstep.formats.cinn.statements import START
+from irstep.formats.cinn.statements import LOOP, START
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 
 _DUMPED_FUNCTION = "lowered_function.txt"
 _MESSAGE = re.compile(r"^[IWEF]\d{4,8} [\d:.]++ ++(?P<thread>\d++) (?P<origin>[\w.-]++:\d++)\] ", re.MULTILINE)
 _OPENING = re.compile(
-    r"(?:function (?P<function>\S++) \([\w.@, ]*+\)|Module (?P<module>\S++) \{|\{)[ \t]*+$", re.MULTILINE
+    r"(?:function (?P<function>\S++) \([\w.@, ]*+\)|Module (?P<module>\S++) \{|\{"
+    rf"|\b(?:{LOOP}|if|Schedule(?:Block)?) ?\([^\n]*\)(?: \{{)?)[ \t]*+$",
+    re.MULTILINE,
 )
 _ROOT = re.compile(r"Schedule(?:Block)? ?\((root\w*+)\)")
 _TITLE = re.compile(r"(?:(?P<side>before|after)\b ?)?(?:optimize )?(?P<name>.*)", re.IGNORECASE)

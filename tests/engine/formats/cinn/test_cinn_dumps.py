@@ -54,3 +54,13 @@ def test_a_folder_of_lowered_functions_has_a_series_for_each_group(tmp_path):
 def test_blanks_at_the_ends_of_lines_change_nothing(ir):
     log = message(7, 10, f"Before Scale:{ir}") + message(7, 20, f"After Scale:{ir.replace('1.0', '2.0')}")
     assert outcomes(irstep.parse(log.replace("\n", " \t\n"))) == [("Scale", True)]
+
+
+@pytest.mark.parametrize(
+    ("head", "series"),
+    [("serial for (i, 0, 4)\n{", "block"), ("if ((i < 4)) {", "block"), ("ScheduleBlock(root_4)\n{", "root_4")],
+)
+def test_a_logged_statement_keeps_its_head(head, series):
+    ir = f"{head}\n  B[i] = 1\n}}\n"
+    cursor = irstep.parse(message(7, 10, f"Before Tile: {ir}") + message(7, 20, f"After Tile: {ir.replace('1', '2')}"))
+    assert (cursor.trace.name, outcomes(cursor), cursor.module.text()) == (series, [("Tile", True)], ir)
