@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from irstep.analysis.calls import called_ops, callees
 from irstep.ir import Meaning, Operation, Rewriter
 from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
 from irstep.rewrite.drivers import ops_in_order
@@ -40,23 +41,6 @@ def _deed(op: Operation, meaning: Meaning) -> str:
     if unknown_op is not None and op.name != unknown_op.name:
         return f"may have effects: irstep does not know what the {unknown_op.name} that it calls does"
     return f"may have effects: irstep does not know what {op.name} does"
-
-
-def callees(op: Operation) -> list[Operation]:
-    role = op.module.format.link_role
-    owners = (link.owner for number, link in enumerate(op.links) if role(op, number) == "callee")
-    return [owner for owner in owners if isinstance(owner, Operation)]
-
-
-def called_ops(op: Operation) -> list[Operation]:
-    """The callees that have no identity of their own, as HLO's computations, with their ops; and so on from those."""
-    found, seen = [op], set()
-    for caller in found:
-        for callee in callees(caller) if caller.links else ():
-            if callee not in seen and callee.meaning.pure:
-                seen.add(callee)
-                found += callee.walk()
-    return found[1:]
 
 
 def has_known_uses(match: Match) -> bool | Miss:
