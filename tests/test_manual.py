@@ -25,7 +25,7 @@ def folder(tmp_path, monkeypatch):
 
 def test_the_first_rule_prints_what_the_tutorial_shows():
     Path("twice.mlir").write_text(blocks("rules.md", "mlir")[0])
-    first, _, declared_pass = blocks("rules.md", "python")
+    first, *_, declared_pass = blocks("rules.md", "python")
     Path("my_rules.py").write_text(first)
     for shown in blocks("rules.md", "console")[0].split("$ irstep ")[1:]:
         command, _, output = shown.partition("\n")
@@ -41,6 +41,8 @@ def test_the_wrong_rule_is_caught_and_reduced():
     irstep_command(*reduce)
     assert irstep_json("info", "small.ir")["ops"] <= 10
     irstep_command("check", "small.ir", *check[2:], status=1)
+    Path("hasty.py").write_text(blocks("rules.md", "python")[2])
+    assert irstep_json(*check)["ok"]
 
 
 def test_the_python_page(capsys):
