@@ -151,7 +151,8 @@ class Director(QObject):
                 yield band is not None
             shot.bounds = self._bounds
             shot.aim(goal, scale)
-        self._ahead = studio.prefetch(request, shot.span())
+        is_backward = self.shot is not None and 0 < request.offset < self.shot.subject.request.offset
+        self._ahead = studio.prefetch(request, shot.span(), is_backward)
         self.shot = shot
 
 

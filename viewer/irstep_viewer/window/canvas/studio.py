@@ -26,6 +26,7 @@ from irstep_viewer.window.canvas.subject import Request, Subject
 _KEPT_BANDS = 160
 _KEPT_OUTLINES = 4
 _STEPS_AHEAD = (1, 2, -1, 3, -2)
+"""In the direction of the last move."""
 _MOST_EDITS_AHEAD = 600
 _MOST_BANDS_AHEAD = 4
 
@@ -95,13 +96,13 @@ class Studio(QObject):
         """Drop the layouts that have not begun, so that the next one is served at once."""
         self._pending = {key: job for key, job in self._pending.items() if not job[1].cancel()}
 
-    def prefetch(self, request: Request, in_view: int) -> Iterator[None]:
+    def prefetch(self, request: Request, in_view: int, is_backward: bool) -> Iterator[None]:
         """Lay out the steps around a request, a slice at a time. The cursor is back in place after each slice.
 
         `in_view` is the length of the stretch on screen, in places of the outline.
         """
         cursor, number = self.cursor, self.cursor.number
-        for ahead in _STEPS_AHEAD:
+        for ahead in (-steps if is_backward else steps for steps in _STEPS_AHEAD):
             if not 0 <= number + ahead < len(self.trace.offsets):
                 continue
             offset = self.trace.offsets[number + ahead]

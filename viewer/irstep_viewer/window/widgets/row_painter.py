@@ -1,5 +1,7 @@
 """Draws one row."""
 
+from functools import lru_cache
+
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen, QTextLayout, QTextOption
 
@@ -21,6 +23,7 @@ class RowPainter:
         self._wrap = wrap
         self._fonts = look.fonts()
         self._metrics = {name: QFontMetrics(font) for name, font in self._fonts.items()}
+        self._width = lru_cache(_KEPT_LAYOUTS)(lambda font, text: self._metrics[font].horizontalAdvance(text))
         self.row_height = self._metrics["plain"].height() + (7 if wrap else 11)
         self._layouts: dict[tuple[str, str, int], QTextLayout] = {}
 
@@ -55,9 +58,9 @@ class RowPainter:
             )
         self._draw_lead(painter, QRect(left - self._lead_width(row), top, 0, height), row, ink(row.lead_tone))
         painter.setFont(self._fonts["small"])
-        is_crowded = row.terse and self._metrics[row.style].horizontalAdvance(row.text) > self._room(row, area.width())
+        is_crowded = row.terse and self._width(row.style, row.text) > self._room(row, area.width())
         for word, tone in reversed(row.terse if is_crowded else row.trailing):
-            right -= self._metrics["small"].horizontalAdvance(word)
+            right -= self._width("small", word)
             painter.setPen(ink(tone))
             painter.drawText(QRect(right, top, area.width(), height), _LEFT, word)
             right -= _GAP
@@ -74,8 +77,8 @@ class RowPainter:
     def _lead_width(self, row: Row) -> int:
         width = 13 if row.has_breakpoint else 0
         if row.badge:
-            return width + self._metrics["badge"].horizontalAdvance(row.badge) + 12 + _GAP
-        return width + (max(self._metrics["plain"].horizontalAdvance(row.sign), 9) + _GAP if row.sign else 0)
+            return width + self._width("badge", row.badge) + 12 + _GAP
+        return width + (max(self._width("plain", row.sign), 9) + _GAP if row.sign else 0)
 
     def _draw_lead(self, painter: QPainter, at: QRect, row: Row, color: QColor) -> None:
         colors, left, middle = look.colors(), at.left(), at.top() + at.height() / 2
@@ -100,7 +103,7 @@ class RowPainter:
             painter.drawText(QRect(left, at.top(), 200, at.height()), _LEFT, row.sign)
 
     def _room(self, row: Row, width: int) -> int:
-        trailing = sum(self._metrics["small"].horizontalAdvance(word) + _GAP for word, _ in row.trailing)
+        trailing = sum(self._width("small", word) + _GAP for word, _ in row.trailing)
         return max(width - self.text_left(row) - _MARGIN - trailing, 40)
 
     def _layout(self, row: Row, width: int) -> QTextLayout:

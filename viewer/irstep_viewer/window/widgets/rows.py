@@ -13,6 +13,7 @@ from PySide6.QtGui import (
     QKeySequence,
     QMouseEvent,
     QPainter,
+    QPaintEvent,
     QResizeEvent,
 )
 from PySide6.QtWidgets import QHeaderView, QMenu, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
@@ -84,6 +85,8 @@ class RowList(QTableView):
         self.setModel(self._model)
         self.setItemDelegate(_Delegate(self))
         self.setShowGrid(False)
+        # Qt then scrolls by moving pixels, and paints nothing behind the list.
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setTabKeyNavigation(False)
         self.setMouseTracking(True)
         self.setFrameShape(QTableView.Shape.NoFrame)
@@ -142,6 +145,11 @@ class RowList(QTableView):
         hovered = index == self._hovered and bool(row.action or row.toggle)
         focused = self.hasFocus() and index == self.currentIndex().row()
         self._painter.paint(painter, option.rect, row, index == self._marked, hovered, focused)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), self.palette().base())
+        super().paintEvent(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
