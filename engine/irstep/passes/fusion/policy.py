@@ -33,11 +33,12 @@ REACH = 500
 def default_policy(producer: Operation, consumer: Operation) -> bool | Miss:
     """Elementwise, broadcast and reduce ops merge with each other, unless they are part of a kernel already."""
     for op in (producer, consumer):
-        if not op.meaning.known:
+        meaning = op.meaning
+        if not meaning.known:
             return Miss(f"{{blame}} is {op.name}, and irstep does not know what that does", [op])
-        if op.meaning.writes or op.meaning.io:
+        if meaning.writes or meaning.io:
             return Miss(f"{{blame}} is {op.name}, which has effects", [op])
-        if not op.meaning.fusible:
+        if not meaning.fusible:
             return Miss(f"{{blame}} is {op.name}, which is not elementwise, a broadcast or a reduction", [op])
     kernel = _kernel_around(producer)
     return kernel is None or Miss("{producer} is already part of {blame}", [kernel])
