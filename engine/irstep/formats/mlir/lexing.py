@@ -15,6 +15,8 @@ RESULT_LIST = rf"(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?(?:\s*+,\s*+(?:%{SUFFIX}|\0)(
 TYPE = r"(?:!?[A-Za-z_][\w$.]*+(?:<~*+>)?)"
 """A type other than a function type, in flattened text."""
 
+symbols_in = re.compile(SYMBOL).findall
+
 ARROW = r"->|<-(?= )|(?<!\S)=>"
 PLAIN_BRACKETS = r'<[\w?*, ]*+>|\((?>(?:[^][(){}<>"/\n]++|<[\w?*, ]*+>)*)\)'
 """A simple type's sizes, or a list of names or simple types: most brackets, and nothing to look into."""

@@ -5,7 +5,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from irstep.formats.mlir.layout import FUNCTION_HEADER, Layout, dissect, is_function_header
-from irstep.formats.mlir.lexing import SLOT, STRING, SYMBOL, TYPE, SyntaxFault, flatten, split_commas, symbol_name
+from irstep.formats.mlir.lexing import (
+    SLOT,
+    STRING,
+    SYMBOL,
+    TYPE,
+    SyntaxFault,
+    flatten,
+    split_commas,
+    symbol_name,
+    symbols_in,
+)
 from irstep.formats.mlir.types import custom_result_types, type_list
 from irstep.ir import Operation
 
@@ -19,7 +29,6 @@ SYMBOL_PATH = re.compile(rf"{STRING}|//[^\n]*|({SYMBOL}(?:::{SYMBOL})*)")
 SYMBOL_ATTRIBUTE = re.compile(rf"(\bsym_name\s*=\s*)({STRING})")
 
 _LOST_VALUE = re.compile(r"<<(?:UNKNOWN SSA|NULL) VALUE>>")
-_SYMBOL = re.compile(SYMBOL)
 _OWN_SYMBOL = re.compile(rf'[\w\s"]*?({SYMBOL})')
 _OPERAND_LIST = re.compile(r"\s*(?:\0\s*(?:,\s*\0\s*)*)?")
 _ALWAYS_TYPED = ("stablehlo.", "mhlo.", "chlo.", "arith.", "math.", "func.call")
@@ -96,7 +105,7 @@ def written_symbol(head: str, generic: bool, tail: str) -> str:
 
 
 def split_path(path: str) -> tuple[str, ...]:
-    return tuple(map(symbol_name, _SYMBOL.findall(path)))
+    return tuple(map(symbol_name, symbols_in(path)))
 
 
 def _generic_result_types(operator: str, code: str, flat: str, results: int) -> tuple[str | None, ...]:

@@ -1,16 +1,14 @@
 """Finds the dumps that come from inside the inliner, in a log that shows only one side of each pass."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from irstep.formats.mlir.lexing import SYMBOL
+from irstep.formats.mlir.lexing import symbols_in
 from irstep.formats.mlir.logs.dumps import Dump
 
 INLINER = "inline"
 _INNER_PASS = "canonicalize"
-_SYMBOL = re.compile(SYMBOL)
 
 
 class Inlining(NamedTuple):
@@ -45,7 +43,7 @@ def find_inlinings(dumps: list[Dump], nested: set[Dump], partners: dict[Dump, Du
 
 
 def has_other_callees(old: str, new: str) -> bool:
-    return _SYMBOL.findall(old) != _SYMBOL.findall(new)
+    return symbols_in(old) != symbols_in(new)
 
 
 def _is_inner_pass(dump: Dump) -> bool:

@@ -1,17 +1,14 @@
 """Finds the op that a nested dump shows, where several inner modules hold one of that name."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.layout import split_names
-from irstep.formats.mlir.lexing import SYMBOL, skip_trivia, without_locations
+from irstep.formats.mlir.lexing import skip_trivia, symbols_in, without_locations
 from irstep.formats.mlir.logs.dumps import Dump
 from irstep.formats.mlir.logs.splicing import NO_ALIASES, Assembly, Span, gist, name_of
-
-_SYMBOL = re.compile(SYMBOL)
 
 
 class _Looks(NamedTuple):
@@ -112,7 +109,7 @@ def likest(dump: Dump, others: list[Dump]) -> Dump:
 def _looks(text: str, aliases: Aliases) -> _Looks:
     lines = "".join(split_names(aliases.expand(without_locations(text[skip_trivia(text) :])))[::2]).split("\n")
     header = "".join(lines[0].split())
-    symbols = frozenset(_SYMBOL.findall(text)).difference(_SYMBOL.findall(lines[0]))
+    symbols = frozenset(symbols_in(text)).difference(symbols_in(lines[0]))
     return _Looks(gist(text, aliases), symbols, header, frozenset(map(str.strip, lines)))
 
 
