@@ -74,6 +74,10 @@ class Plan:
         """The plan for another snapshot of the same series."""
         return _plan_for(replace(self.job, snapshot=name), self.found[self.all_series.index(self.series)], self.found)
 
+    def of_series(self, name: str) -> Plan:
+        """The plan for another series of the same input."""
+        return _plan_for(self.job, self.found[self.all_series.index(name)], self.found)
+
     def other_traces(self, left_out: Callable[[str], None], watch: Watcher | None = None) -> Iterator[Trace]:
         """The rest of a run's series, unless the job picks one snapshot or runs passes.
 

@@ -1,4 +1,3 @@
-import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -32,7 +31,7 @@ def command(job: Job, all_series: bool, as_json: bool) -> None:
         raise click.UsageError("--all-series goes with neither --series nor --from")
     planned = plan(replace(job, check=True))
     others = [] if job.series or job.snapshot else [name for name in planned.all_series if name != planned.series]
-    rest = (dataclasses.replace(planned, series=name).at_snapshot(None) for name in others if all_series)
+    rest = (planned.of_series(name) for name in others if all_series)
     cursors = [follow(planned), *map(follow, rest)]
     entries = [entry for cursor in cursors for entry in _entries(cursor, name_series=len(cursors) > 1)]
     problems = [entry for entry in entries if entry.finding.checked]
