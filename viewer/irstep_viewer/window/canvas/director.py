@@ -164,8 +164,8 @@ def _first_band(subject: Subject, goal: Goal, places: dict[int, Point]) -> tuple
     if goal.share is not None:
         return outline.band_at(min(int(goal.share * outline.size), outline.size - 1)), {}
     nodes = (subject.marks.module.nodes[key] for key in places)
-    bands = dict.fromkeys(subject.band_of(node) for node in nodes if isinstance(node, Operation))
-    in_view = [band for band in bands if band is not None]
-    wanted = None if goal.stay else subject.band_of(goal.node) if goal.node else subject.marked_band()
-    first = next((band for band in (wanted, *in_view) if band is not None), 0)
+    shown = (outline.place_of(node) for node in nodes if isinstance(node, Operation))
+    in_view = [outline.band_at(place) for place in shown if place is not None]
+    wanted = None if goal.stay else subject.place_of(goal.node) if goal.node else subject.marked_place()
+    first = next(iter(in_view), 0) if wanted is None else outline.band_at(wanted)
     return first, places if first in in_view or subject.count <= FEW_BANDS else {}

@@ -56,28 +56,18 @@ class Subject:
         op = node if isinstance(node, Operation) else min(self.marks.users([node]), key=lambda u: u.id, default=None)
         return self.outline.place_of(op) if op and self.outline else None
 
-    def band_of(self, node: Operation | Value) -> int | None:
-        if self.outline is None:
-            return 0
-        place = self.place_of(node)
-        return None if place is None else self.outline.band_at(place)
-
-    def marked_band(self) -> int | None:
-        """The band that holds the most telling of what is marked."""
-        return next((band for band in map(self.band_of, self._marked()) if band is not None), None)
+    def marked_place(self) -> int | None:
+        """Of the most telling of what is marked."""
+        marks = self.marks
+        nodes = islice(chain(marks.centre, marks.blamed, marks.status, marks.lit), _MOST_SUBJECTS)
+        return next((place for place in map(self.place_of, nodes) if place is not None), None)
 
     def bands_to_see(self, in_view: int) -> list[int]:
         """A forecast of what the view will cover, if it is so many places long and moves to what is marked."""
         if self.outline is None or self.count <= FEW_BANDS:
             return list(range(self.count))
-        marked = next((place for place in map(self.place_of, self._marked()) if place is not None), None)
-        if marked is None:
+        if (marked := self.marked_place()) is None:
             return []
         reach = max(in_view, _LEAST_REACH)
-        first, last = max(marked - reach, 0), marked + reach
-        bands, own = range(self.outline.band_at(first), self.outline.band_at(last) + 1), self.outline.band_at(marked)
-        return sorted(bands, key=lambda band: abs(band - own))
-
-    def _marked(self) -> list[Operation | Value]:
-        marks = self.marks
-        return list(islice(chain(marks.centre, marks.blamed, marks.status, marks.lit), _MOST_SUBJECTS))
+        first, own, last = map(self.outline.band_at, (max(marked - reach, 0), marked, marked + reach))
+        return sorted(range(first, last + 1), key=lambda band: abs(band - own))
