@@ -4,8 +4,8 @@ import random
 import re
 
 from irstep.analysis.checks import checked
-from irstep.formats import identify, read
 from irstep.passes import find_passes
+from irstep.registry import identify, read
 from irstep.rewrite import Options, run_passes
 from irstep.trace import Finding, Step
 

@@ -1,7 +1,7 @@
 """Runs made of given texts."""
 
-from irstep.formats import identify, read
 from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.registry import identify, read
 from irstep.runs import observe
 from irstep.trace import Cursor, Trace
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from os import fspath
 from typing import Literal
 
-from irstep.formats import identify
 from irstep.ir import Module
 from irstep.jobs import Job, Plan, plan
 from irstep.output import StrPath, write_atomically
 from irstep.passes import find_passes
+from irstep.registry import identify
 from irstep.rewrite import Options, Pass, Pipeline, Rule
 from irstep.trace import Cursor
 

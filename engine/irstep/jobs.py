@@ -10,11 +10,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from irstep.errors import InputError, IrstepError
-from irstep.formats import collector_paused, find_format, read
 from irstep.inputs import open_input, pick_snapshot
 from irstep.ir import Module
 from irstep.ir.dumps import Series
 from irstep.passes import find_passes
+from irstep.registry import collector_paused, find_format, read
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
 from irstep.trace import Cursor, Event, Finding, Source, Trace
 from irstep.trace.replay import replay

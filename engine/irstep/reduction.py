@@ -11,13 +11,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from irstep.analysis.checks import checked
-from irstep.analysis.checks.failures import compiler_failures
+from irstep.analysis.checks.compiler_errors import compiler_failures
 from irstep.analysis.reduce import Progress, reduce
 from irstep.errors import InputError, IrstepError
-from irstep.formats import collector_paused, find_format, read
 from irstep.ir.dumps import DumpedPass
 from irstep.jobs import Job, Plan, plan
 from irstep.passes import find_passes
+from irstep.registry import collector_paused, find_format, read
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
 from irstep.runs.replay import replayable
 from irstep.trace import Cursor, Finding, Source, Step

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from irstep import limits
 from irstep.errors import InputError
-from irstep.formats import collector_paused, read
 from irstep.ir.frozen import freeze
 from irstep.output import StrPath, cannot_write, write_atomically
+from irstep.registry import collector_paused, read
 from irstep.trace.events import Event, PassEnd, PassStart, Source, Step
 from irstep.trace.replay import replay
 from irstep.trace.trace import Trace

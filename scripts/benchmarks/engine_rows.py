@@ -123,7 +123,7 @@ def interfaces() -> Iterator[Row]:
 def _run(path: Path, name: str, *earlier: str) -> float:
     setup = f"""
 from irstep import Trace
-from irstep.formats import collector_paused, read
+from irstep.registry import collector_paused, read
 from irstep.jobs import Job, plan
 from irstep.passes import find_passes
 from irstep.rewrite import run_passes

@@ -9,9 +9,9 @@ from corpus import CORPUS, corpus_text, needs_corpus
 from effect_graphs import dump, findings_of
 from irstep.analysis.reduce import reduce
 from irstep.errors import IrstepError
-from irstep.formats import identify, read
 from irstep.jobs import Job
 from irstep.reduction import reduce_job
+from irstep.registry import identify, read
 
 LOADS = "updatestate_loads_eliminate"
 LOST_ORDER = """

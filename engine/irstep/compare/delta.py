@@ -2,9 +2,9 @@
 
 from enum import Flag, auto
 
-from irstep.compare.matcher import match
+from irstep.compare.match.matcher import match
+from irstep.compare.match.pairing import Pairing
 from irstep.compare.order import split_by_order
-from irstep.compare.pairing import Pairing
 from irstep.compare.snapshot import Snapshot, spelling
 from irstep.ir import Block, Format, Operation, Value
 

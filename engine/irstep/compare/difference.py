@@ -3,14 +3,14 @@
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
+from irstep.compare.apply.patch import observed_steps
+from irstep.compare.apply.sync_text import settle
 from irstep.compare.delta import Delta, find_delta
-from irstep.compare.patch import observed_steps
-from irstep.compare.settling import settle
 from irstep.compare.snapshot import Snapshot
 from irstep.errors import InputError
-from irstep.formats import collector_paused
 from irstep.ir import Module, Operation, Rewriter
 from irstep.ir.edits import Edit
+from irstep.registry import collector_paused
 from irstep.trace import Event, PassEnd, PassStart, Step
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from irstep import limits
 from irstep.errors import InputError
-from irstep.formats import all_formats
 from irstep.inputs.decoding import decode
 from irstep.inputs.streams import Content, opened, shown
 from irstep.inputs.texts import series_in_text, text_of
 from irstep.ir.dumps import Series, TextFile
+from irstep.registry import all_formats
 
 _MOST_LOOSE_FILES = 100
 

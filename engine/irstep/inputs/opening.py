@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from irstep.errors import InputError
-from irstep.formats import find_format
 from irstep.inputs.folders import directory_files, series_in_files
 from irstep.inputs.streams import in_memory, opened, shown
 from irstep.inputs.texts import series_in_text, text_of
 from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.registry import find_format
 from irstep.trace import Trace
 
 _TRACE_START = b"\x89IRSTEP"

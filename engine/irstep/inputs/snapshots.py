@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from irstep.errors import InputError
-from irstep.formats import read
 from irstep.ir.dumps import Series, TextFile
+from irstep.registry import read
 from irstep.trace import Cursor, PassRecord, Source, Trace
 from irstep.trace.replay import replay
 

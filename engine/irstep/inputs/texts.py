@@ -3,18 +3,18 @@
 from pathlib import PurePath
 
 from irstep.errors import InputError
-from irstep.formats import all_formats, identify
 from irstep.inputs.decoding import decode, is_binary
 from irstep.inputs.excerpts import Excerpt, fenced, without_noise
 from irstep.inputs.prefixes import without_prefixes
 from irstep.inputs.streams import HEAD_BYTES, Content
 from irstep.ir.dumps import Series, TextFile
+from irstep.registry import all_formats, identify
 
 
 def text_of(content: Content) -> str:
     head = content.head
     if not head.isascii() or b"\0" in head or head.startswith((b"\b", b"\n", b"%PDF")):
-        from irstep.inputs.foreign import name_binary
+        from irstep.inputs.unsupported import name_binary
 
         if cause := name_binary(head):
             raise InputError(content.file, 1, cause)
@@ -35,7 +35,7 @@ def series_in_text(text: str, file: str, first: TextFile | None) -> list[Series]
     ]
     if found := found or _series(Excerpt(text), name, file, first):
         return found
-    from irstep.inputs.foreign import name_text
+    from irstep.inputs.unsupported import name_text
 
     if cause := name_text(text[:HEAD_BYTES]):
         raise InputError(file, 1, cause)

@@ -10,11 +10,11 @@ from irstep.plugins import installed
 from irstep.rewrite import Pass, Pipeline
 
 _BUILT_IN = (
-    "irstep.passes.updatestate:PASSES",
+    "irstep.formats.mindspore.updatestate:PASSES",
     "irstep.passes.fusion:PASSES",
     "irstep.passes.dce:PASSES",
     "irstep.passes.cse:PASSES",
-    "irstep.passes.outline_parallel:PASSES",
+    "irstep.formats.cinn.outline_parallel:PASSES",
 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import TypeAlias
 
 from irstep.analysis.calls import called_ops, callees
-from irstep.analysis.twins import content_key, dominator_tree, inputs_key, is_sealed, lookalikes, reaches
+from irstep.analysis.equivalence import content_key, dominator_tree, inputs_key, is_sealed, lookalikes, reaches
 from irstep.ir import Block, Meaning, Operation, Rewriter, Value
 from irstep.passes.dce import ANY_OP, SSA_FORMATS, effect_in, erase_unused, has_known_uses, may_write
 from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from irstep.ir import Operation, Value
-from irstep.trace.sentences import fill_sentence
+from irstep.trace.templates import fill_sentence
 
 _NODE = Operation | Value
 

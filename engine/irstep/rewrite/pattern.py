@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from irstep.ir import Kind, Operation, Value
 from irstep.rewrite.match import Match, Miss
-from irstep.words import counted
+from irstep.textutil import counted
 
 _LINE = re.compile(r"(\w+)\s*=\s*(\S+?)\s*\(([\w\s,*]*)\)")
 _NOT_AN_OP = {Kind.ARGUMENT: "a parameter", Kind.LITERAL: "a constant", Kind.SYMBOL: "a graph"}

@@ -11,7 +11,7 @@ from irstep.ir import Module, Operation, Value
 from irstep.rewrite.match import Match, Miss
 from irstep.rewrite.rule import Rule
 from irstep.rewrite.stepper import release_for
-from irstep.trace.sentences import fill_sentence
+from irstep.trace.templates import fill_sentence
 
 _MOST_ROOTS = 200
 _PLAIN_WORD = re.compile(r"(?!irstep)[a-z]+[ :,]")

@@ -1,5 +1,5 @@
 """A real compiler's dumps as a trace."""
 
-from irstep.runs.observing import observe
+from irstep.runs.from_dumps import observe
 
 __all__ = ["observe"]

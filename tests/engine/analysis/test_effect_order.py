@@ -4,8 +4,8 @@ import pytest
 
 from corpus import CORPUS, needs_corpus
 from effect_graphs import dump, events_of, findings_of, judged, random_dump
-from irstep.formats import identify, read
 from irstep.jobs import Job, plan
+from irstep.registry import identify, read
 from irstep.rewrite import Pass, one_walk, rule
 from irstep.trace import Finding
 from mutation import CAUGHT, mutants, verdict

@@ -6,8 +6,8 @@ import samples
 from corpus import corpus_text, needs_corpus
 from irstep.compare import difference
 from irstep.errors import InputError
-from irstep.formats import identify, read
 from irstep.passes import find_passes
+from irstep.registry import identify, read
 from irstep.rewrite import run_passes
 from series import function
 

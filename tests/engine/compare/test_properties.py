@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 import programs
 from irstep.compare import difference, difference_events
-from irstep.formats import identify, read
+from irstep.registry import identify, read
 from irstep.runs import observe
 from irstep.trace import Cursor, PassEnd, Step, Trace
 from series import series_of

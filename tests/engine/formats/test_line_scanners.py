@@ -9,7 +9,7 @@ from corpus import corpus_files, corpus_text, needs_corpus
 from damage import damaged
 from irstep.analysis import variables
 from irstep.errors import InputError
-from irstep.formats import find_format
+from irstep.registry import find_format
 from samples import BY_FORMAT, MLIR_LOG
 
 CASES = int(os.environ.get("IRSTEP_FUZZ_CASES", "200"))

@@ -7,7 +7,7 @@ from msgspec import msgpack
 
 import irstep
 from irstep import Cursor, Operand, Rewriter, Step, Trace, Value
-from irstep.formats import read
+from irstep.registry import read
 from irstep.trace import PassStart
 
 TEXT = """\

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpus import corpus_files, corpus_text, needs_corpus
-from irstep.formats import identify, read
 from irstep.ir import Block, Operation, Rewriter
 from irstep.passes import cse, dce, find_passes
+from irstep.registry import identify, read
 from irstep.rewrite import Options, run_passes, why
 from irstep.trace import Step
 from mlir_tools import first, mlir_opt, needs_mlir_opt, structure, whole

@@ -8,10 +8,10 @@ import pytest
 from corpus import CORPUS, corpus_files, needs_corpus
 from effect_graphs import dump
 from irstep.analysis.checks import checked
-from irstep.formats import identify, read
 from irstep.ir.lookup import find_node
 from irstep.jobs import Job, plan
 from irstep.passes.fusion import PASSES, why_not_fused
+from irstep.registry import identify, read
 from irstep.rewrite import Options, why
 
 ORDERS = ["operands-first", "results-first"]

@@ -2,7 +2,7 @@ import pytest
 
 import irstep
 from irstep import Guard, Miss, Pass, distinct, only_used_by, rule
-from irstep.formats import read
+from irstep.registry import read
 from irstep.rewrite import Options, nearest_misses, run_passes, why
 from irstep.trace import Step
 

@@ -2,8 +2,8 @@ import gc
 import weakref
 
 import samples
-from irstep.formats import collector_paused, identify, read
 from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.registry import collector_paused, identify, read
 from irstep.runs import observe
 from irstep.trace import PassEnd
 from series import function, observed, series_of, text_file

@@ -7,8 +7,8 @@ import pytest
 from corpus import CORPUS, corpus_files, needs_corpus
 from irstep import trace_file
 from irstep.analysis.checks import checked
-from irstep.formats import read
 from irstep.inputs import open_input
+from irstep.registry import read
 from irstep.runs import observe
 from irstep.trace import Cursor, PassEnd, Source, Trace
 from series import observed

@@ -12,10 +12,10 @@ from damage import damaged
 from examples import EXAMPLES, MINDSPORE, irstep_command, irstep_json
 from irstep import limits
 from irstep.errors import InputError
-from irstep.formats import find_format, read
 from irstep.jobs import Job, plan
+from irstep.registry import find_format, read
 from irstep.trace import Cursor
-from irstep.trace.sentences import summary_of
+from irstep.trace.templates import summary_of
 from irstep.trace_file import load, pack, save, unpack
 from samples import MLIR_LOG
 

@@ -1,6 +1,6 @@
 import pytest
 
-from irstep.formats import read
+from irstep.registry import read
 from irstep.trace import Cursor, Trace
 from irstep.trace.history import follow, node_history
 from irstep.trace.search import search

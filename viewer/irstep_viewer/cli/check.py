@@ -4,11 +4,11 @@ from typing import NamedTuple
 import click
 from msgspec.structs import replace
 
-from irstep.analysis.checks.failures import compiler_failures
+from irstep.analysis.checks.compiler_errors import compiler_failures
 from irstep.jobs import Job, plan
+from irstep.textutil import counted
 from irstep.trace import Cursor, Finding, Trace
 from irstep.trace.faults import require_readable
-from irstep.words import counted
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import follow

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 import click
 
 from irstep.compare import Difference, difference, difference_events
-from irstep.formats import read
 from irstep.ir import Module, Operation
 from irstep.jobs import Job, plan
+from irstep.registry import read
 from irstep.trace import Cursor, Source, Trace
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress

@@ -6,9 +6,9 @@ import click
 from irstep.ir import Kind, Operation, Value
 from irstep.ir.lookup import find_node
 from irstep.jobs import Job, plan
+from irstep.textutil import counted
 from irstep.trace import Cursor
 from irstep.trace.faults import require_sound
-from irstep.words import counted
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import follow

@@ -5,7 +5,7 @@ import click
 
 from irstep.passes import all_passes
 from irstep.rewrite import Pass, Pipeline
-from irstep.trace.sentences import fill_sentence
+from irstep.trace.templates import fill_sentence
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import prints_aside, report
 

@@ -4,7 +4,7 @@ from irstep.errors import InputError
 from irstep.jobs import Job, plan
 from irstep.output import require_writable
 from irstep.record import record
-from irstep.words import counted
+from irstep.textutil import counted
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import say
 from irstep_viewer.cli.tracing import follow, other_traces

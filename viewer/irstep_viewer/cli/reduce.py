@@ -3,10 +3,10 @@ import shlex
 
 import click
 
-from irstep.formats import identify, read
 from irstep.jobs import Job
 from irstep.output import require_writable, write_atomically
-from irstep.words import counted
+from irstep.registry import identify, read
+from irstep.textutil import counted
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
 from irstep_viewer.cli.report import prints_aside, report

@@ -5,10 +5,10 @@ import click
 
 from irstep.jobs import Job, plan
 from irstep.output import require_writable, write_atomically
+from irstep.textutil import counted
 from irstep.trace import Cursor, Trace
 from irstep.trace.faults import require_sound
-from irstep.trace.sentences import roles_of, summary_of
-from irstep.words import counted
+from irstep.trace.templates import roles_of, summary_of
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import follow, other_traces

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from unicodedata import east_asian_width
 
-from irstep.words import shortened
+from irstep.textutil import shortened
 from irstep_viewer.picture.shapes import Font
 
 TITLE = Font(13, bold=True)

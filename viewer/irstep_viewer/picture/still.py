@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from irstep.formats import collector_paused
 from irstep.ir import Module, Operation
+from irstep.registry import collector_paused
 from irstep.trace import Cursor
 from irstep_viewer.picture.content.focus import focus, has_focus
 from irstep_viewer.picture.content.marks import Marks

@@ -7,7 +7,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from irstep.ir import Operation, Value
-from irstep.words import counted
+from irstep.textutil import counted
 from irstep_viewer.window.state.finding import MOST_FOUND, Found, find
 from irstep_viewer.window.state.model import Model, Topic, graph_showing
 from irstep_viewer.window.state.words import brief, graph_name

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar, QWidget
 
 from irstep.jobs import Job
-from irstep.words import counted
+from irstep.textutil import counted
 from irstep_viewer.window.state.model import Notice, Topic
 from irstep_viewer.window.state.notices import standing_notices
 from irstep_viewer.window.state.run import Phase

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from irstep.ir import Operation, Value
 from irstep.trace import Finding
-from irstep.trace.sentences import fill_sentence
+from irstep.trace.templates import fill_sentence
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from irstep.analysis.checks.edit_batch import Touched
 from irstep.analysis.checks.fault import Fault, not_checked
-from irstep.analysis.checks.paths import find_path
-from irstep.analysis.checks.stretch import Touched
 from irstep.analysis.dominance import Dominance
 from irstep.analysis.nesting import Holders
+from irstep.formats.mindspore.checks.paths import find_path
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 from irstep.trace import Step
 

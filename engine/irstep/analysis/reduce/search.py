@@ -6,15 +6,15 @@ from typing import TypeAlias
 from msgspec.structs import replace
 
 from irstep.analysis.checks import checked
-from irstep.analysis.reduce.cinn import CinnEditor
 from irstep.analysis.reduce.editor import Cut, Editor
-from irstep.analysis.reduce.hlo import HloEditor
-from irstep.analysis.reduce.mindspore import MindSporeEditor
-from irstep.analysis.reduce.mlir import MlirEditor
-from irstep.analysis.reduce.pir import PirEditor
 from irstep.errors import IrstepError
-from irstep.formats import read
+from irstep.formats.cinn.reducer import CinnEditor
+from irstep.formats.hlo.reducer import HloEditor
+from irstep.formats.mindspore.reducer import MindSporeEditor
+from irstep.formats.mlir.reducer import MlirEditor
+from irstep.formats.pir.reducer import PirEditor
 from irstep.ir import Module
+from irstep.registry import read
 from irstep.trace import Finding, Source
 
 Progress: TypeAlias = Callable[[str], None]

@@ -11,11 +11,11 @@ from irstep.errors import InputError
 from irstep.formats.mindspore import attributes, comments, header_printer, headers, printer, reader, syntax, types
 from irstep.formats.mindspore.failure import reports_failure
 from irstep.formats.mindspore.index import entry_graph
-from irstep.formats.mindspore.meaning import meaning
+from irstep.formats.mindspore.meanings import meaning
 from irstep.formats.mindspore.outline import outline
 from irstep.formats.mindspore.walks import callee_of, results_first
 from irstep.ir import Block, Counts, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
-from irstep.words import shortened
+from irstep.textutil import shortened
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile

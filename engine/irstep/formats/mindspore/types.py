@@ -7,7 +7,7 @@ from itertools import groupby
 
 from irstep.formats.mindspore.syntax import split_list
 from irstep.ir import Kind, Value
-from irstep.words import counted
+from irstep.textutil import counted
 
 _MEMORY, _IO = "<UMonad, NoShape>", "<IOMonad, NoShape>"
 MONADS = {"UMonad[U]": _MEMORY, "U": _MEMORY, "IOMonad[IO]": _IO, "IO": _IO}

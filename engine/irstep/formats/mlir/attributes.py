@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases, aliases_of, may_use_alias
 from irstep.formats.mlir.keywords import PREDICATES, keyword_attributes
-from irstep.formats.mlir.layout import DEFINES
 from irstep.formats.mlir.lexing import (
     SLOT,
     STRING,
@@ -20,10 +19,11 @@ from irstep.formats.mlir.lexing import (
     unquote,
     without_mnemonics,
 )
+from irstep.formats.mlir.name_slots import DEFINES
+from irstep.formats.mlir.op_summary import GENERIC, code_of
 from irstep.formats.mlir.reader import UNREADABLE
-from irstep.formats.mlir.shape import GENERIC, code_of
 from irstep.ir import Operation
-from irstep.words import shortened
+from irstep.textutil import shortened
 
 UNIT = "unit"
 

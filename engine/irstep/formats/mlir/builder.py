@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from irstep.formats.mlir.aliases import Aliases
-from irstep.formats.mlir.extent import BARE_OPERATORS
 from irstep.formats.mlir.hidden import APPLIES, add_reducer, add_terminator, set_results, yield_masked
-from irstep.formats.mlir.layout import DEFINES, Layout, dissect
 from irstep.formats.mlir.lexing import SLOT, SyntaxFault
+from irstep.formats.mlir.name_slots import DEFINES, Layout, dissect
+from irstep.formats.mlir.op_bounds import BARE_OPERATORS
+from irstep.formats.mlir.op_summary import shape_of
 from irstep.formats.mlir.pieces import Piece, cut_pieces
 from irstep.formats.mlir.scopes import Scopes
-from irstep.formats.mlir.shape import shape_of
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 
 # In these dialects the layout finds every argument that a header defines, and no op but func's drops its dialect.

@@ -7,8 +7,8 @@ from irstep.errors import IrstepError
 from irstep.formats.mlir.attributes import UNIT
 from irstep.formats.mlir.lexing import WORD, indent_of, quote, spell_symbol, symbol_name
 from irstep.formats.mlir.locations import written_location
+from irstep.formats.mlir.op_summary import code_of
 from irstep.formats.mlir.printer import generic_text
-from irstep.formats.mlir.shape import code_of
 from irstep.formats.mlir.types import shown_operand_types
 from irstep.ir import Block, Operation, Value
 

@@ -5,15 +5,15 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from irstep.formats.mlir import attributes, meanings, printer, types
-from irstep.formats.mlir.clashes import print_module
 from irstep.formats.mlir.compose import compose
-from irstep.formats.mlir.layout import statement
 from irstep.formats.mlir.lexing import ALIAS_START, RESULT_LIST, skip_trivia, without_locations
 from irstep.formats.mlir.locations import place_of
+from irstep.formats.mlir.name_slots import statement
+from irstep.formats.mlir.op_summary import symbol_of
 from irstep.formats.mlir.outline import outline
 from irstep.formats.mlir.portable import portable_text
 from irstep.formats.mlir.reader import UNREADABLE, read_module
-from irstep.formats.mlir.shape import symbol_of
+from irstep.formats.mlir.renaming import print_module
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
 from irstep.ir.format import ExcerptReader

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases, aliases_of
-from irstep.formats.mlir.layout import trailing_location
 from irstep.formats.mlir.lexing import STRING, unquote
+from irstep.formats.mlir.name_slots import trailing_location
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.ir import Operation, SourceLine
 

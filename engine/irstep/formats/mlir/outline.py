@@ -7,8 +7,8 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from irstep.formats.mlir.compose import indent_in, location_suffix, type_of
-from irstep.formats.mlir.layout import dissect
 from irstep.formats.mlir.lexing import indent_of
+from irstep.formats.mlir.name_slots import dissect
 from irstep.formats.mlir.printer import generic_text, result_list
 from irstep.formats.mlir.types import function_type
 from irstep.formats.scanning import reindent

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 
-from irstep.formats.mlir.extent import HEAD, scan, skip_preamble
-from irstep.formats.mlir.layout import Layout, dissect, layout_of, skeleton_of, split_names
 from irstep.formats.mlir.lexing import SLOT, SyntaxFault, skip_trivia
+from irstep.formats.mlir.name_slots import Layout, dissect, layout_of, skeleton_of, split_names
+from irstep.formats.mlir.op_bounds import HEAD, scan, skip_preamble
 from irstep.limits import MAX_NESTING
 
 # A line after which something else clearly starts. Its skeleton alone says what it is.

@@ -7,10 +7,10 @@ from itertools import groupby
 from irstep.formats.mlir.aliases import UNPRINTED, definitions
 from irstep.formats.mlir.builder import result_names
 from irstep.formats.mlir.hidden import APPLIES, has_hidden_reducer, is_abbreviated, is_implied
-from irstep.formats.mlir.layout import BLOCK_NAME, DEFINES, Layout, dissect
 from irstep.formats.mlir.lexing import indent_of, quote, spell_symbol, symbol_name
+from irstep.formats.mlir.name_slots import BLOCK_NAME, DEFINES, Layout, dissect
+from irstep.formats.mlir.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, layouts_of, split_path
 from irstep.formats.mlir.reader import MODULE, UNREADABLE
-from irstep.formats.mlir.shape import SYMBOL_ATTRIBUTE, SYMBOL_PATH, layouts_of, split_path
 from irstep.formats.mlir.types import function_type
 from irstep.ir import Block, Kind, Operation, Region, Value
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from irstep.formats.mlir.shape import Shape
+from irstep.formats.mlir.op_summary import Shape
 from irstep.ir import Block, Kind, Module, Operation, Problem, Region, Value
 
 Symbols: TypeAlias = dict[tuple[Operation | None, str], Operation]

@@ -10,7 +10,7 @@ from irstep.passes.fusion.graph import describe_path, graph_between, together
 from irstep.passes.fusion.policy import REACH, Policy, default_policy
 from irstep.passes.fusion.rules import movable, within_reach
 from irstep.rewrite import Miss
-from irstep.trace.sentences import fill_sentence, name_nodes
+from irstep.trace.templates import fill_sentence, name_nodes
 
 
 class Reason(NamedTuple):

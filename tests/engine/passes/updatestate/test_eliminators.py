@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from effect_graphs import dump, random_dump
 from examples import MINDSPORE
 from irstep.formats.mindspore import FORMAT
+from irstep.formats.mindspore.updatestate import ASSIGN, DEPEND, LOADS, PURE_NODE, SWITCH_CALL, USELESS_NODE
+from irstep.formats.mindspore.updatestate.drivers import listed_states
 from irstep.ir import edits
 from irstep.ir.lookup import find_node
-from irstep.passes.updatestate import ASSIGN, DEPEND, LOADS, PURE_NODE, SWITCH_CALL, USELESS_NODE
-from irstep.passes.updatestate.drivers import listed_states
 from irstep.rewrite import one_walk, why
 from mindspore_pairs import calls, rewritten
 

@@ -11,7 +11,7 @@ import pytest
 import irstep
 from examples import EXAMPLES, MINDSPORE
 from irstep.errors import IrstepError
-from irstep.trace.sentences import summary_of
+from irstep.trace.templates import summary_of
 from irstep_viewer.picture.export import export, svg_of
 
 SVG = "{http://www.w3.org/2000/svg}"

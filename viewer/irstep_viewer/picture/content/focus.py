@@ -5,7 +5,7 @@ from heapq import nsmallest
 from itertools import islice
 
 from irstep.ir import Operation, Value
-from irstep.words import counted
+from irstep.textutil import counted
 from irstep_viewer.picture.content.labels import folded_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, Frames, Unit, graph_of

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from irstep.ir import Block, Format, Kind, Operation, Value
-from irstep.words import counted
+from irstep.textutil import counted
 from irstep_viewer.picture.content.marks import Facts, Marks
 from irstep_viewer.picture.content.nesting import Unit, constant_behind, side_of
 from irstep_viewer.picture.lettering import clip, clip_middle

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from irstep.ir import Block, Operation
-from irstep.words import counted
+from irstep.textutil import counted
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.lettering import clip
 from irstep_viewer.picture.scene import Frame, View

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from irstep.ir import Block, Kind, Operation, Value
-from irstep.words import counted
+from irstep.textutil import counted
 from irstep_viewer.picture.content.chips import name_roles, operand_chips, users_chip
 from irstep_viewer.picture.content.labels import block_node, folded_node, op_node, value_node
 from irstep_viewer.picture.content.marks import Marks

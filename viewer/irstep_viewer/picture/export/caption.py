@@ -3,9 +3,9 @@
 from pathlib import PurePath
 from typing import NamedTuple
 
+from irstep.textutil import counted
 from irstep.trace import Cursor
-from irstep.trace.sentences import summary_of
-from irstep.words import counted
+from irstep.trace.templates import summary_of
 
 ORIGINS = {"irstep": "", "observed": "observed between two dumps", "confirmed": "confirmed by the compiler's dump"}
 

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from string import Template
 
 from irstep.trace import Cursor, PassRecord, Trace
-from irstep.trace.sentences import fill_sentence, name_nodes, roles_of, summary_of
+from irstep.trace.templates import fill_sentence, name_nodes, roles_of, summary_of
 from irstep_viewer.picture.export.caption import ORIGINS, Caption, caption_of, step_title
 from irstep_viewer.picture.export.svg import document, escape, group
 from irstep_viewer.picture.figures import figures

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractItemView, QDialog, QListWidget, QWidget
 from shiboken6 import isValid
 
 from irstep.rewrite import Options
-from irstep.words import counted
+from irstep.textutil import counted
 from irstep_viewer.window.state.experiments import snapshot_at
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.state.words import sentence

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit
 
 from irstep.ir import Operation
-from irstep.words import counted
+from irstep.textutil import counted
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session

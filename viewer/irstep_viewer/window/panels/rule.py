@@ -5,7 +5,7 @@ from functools import partial
 
 from irstep.ir import Operation, Value
 from irstep.trace import PassRecord, Step
-from irstep.trace.sentences import fill_sentence, name_nodes, roles_of
+from irstep.trace.templates import fill_sentence, name_nodes, roles_of
 from irstep_viewer.window.panels.base import ListPanel
 from irstep_viewer.window.panels.links import and_more, code_link, node_row, source_rows
 from irstep_viewer.window.state.model import Topic, failures_at

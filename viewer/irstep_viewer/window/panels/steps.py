@@ -5,8 +5,8 @@ from functools import partial
 from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit
 
+from irstep.textutil import counted
 from irstep.trace import PassRecord
-from irstep.words import counted
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.panels.op_chart import OpChart
 from irstep_viewer.window.state.breakpoints import Breakpoint

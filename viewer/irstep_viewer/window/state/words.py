@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from irstep.ir import Kind, Operation, Value
+from irstep.textutil import counted
 from irstep.trace import PassRecord
-from irstep.trace.sentences import name_nodes, summary_of
-from irstep.words import counted
+from irstep.trace.templates import name_nodes, summary_of
 from irstep_viewer.window.state.model import Model
 from irstep_viewer.window.state.run import Phase, Run
 

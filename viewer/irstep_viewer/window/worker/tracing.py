@@ -6,9 +6,9 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from irstep.errors import InputError
-from irstep.formats import collector_paused, read
 from irstep.ir import Module
 from irstep.jobs import Job, Plan, plan
+from irstep.registry import collector_paused, read
 from irstep.trace import Cursor, Finding, Source, Trace
 from irstep_viewer.window.worker.protocol import Send
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from irstep.errors import InputError
 from irstep.formats.mlir.logs.splicing import anchor_identity
+from irstep.formats.mlir.op_summary import Shape, code_of, layouts_of, shape_of
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.scopes import Symbols, functions_named
-from irstep.formats.mlir.shape import Shape, code_of, layouts_of, shape_of
 from irstep.ir import Block, Module, Node, Operation, Value
 from irstep.ir.dumps import Excerpt
 from irstep.ir.format import Rereading

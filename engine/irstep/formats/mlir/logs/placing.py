@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases
-from irstep.formats.mlir.layout import split_names
 from irstep.formats.mlir.lexing import skip_trivia, symbols_in, without_locations
 from irstep.formats.mlir.logs.dumps import Dump
 from irstep.formats.mlir.logs.splicing import NO_ALIASES, Assembly, Span, gist, name_of
+from irstep.formats.mlir.name_slots import split_names
 
 
 class _Looks(NamedTuple):

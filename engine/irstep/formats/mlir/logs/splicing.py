@@ -13,8 +13,6 @@ from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 from irstep.formats.mlir.aliases import Aliases
-from irstep.formats.mlir.extent import BARE_OPERATORS, skip_preamble
-from irstep.formats.mlir.layout import Layout, split_names
 from irstep.formats.mlir.lexing import (
     SyntaxFault,
     indent_of,
@@ -24,8 +22,10 @@ from irstep.formats.mlir.lexing import (
     without_locations,
     without_mnemonics,
 )
+from irstep.formats.mlir.name_slots import Layout, split_names
+from irstep.formats.mlir.op_bounds import BARE_OPERATORS, skip_preamble
+from irstep.formats.mlir.op_summary import written_symbol
 from irstep.formats.mlir.pieces import Piece, cut_pieces
-from irstep.formats.mlir.shape import written_symbol
 
 _OPERATOR = re.compile(r'"?([\w.]+)')
 _ORDER = attrgetter("order")

@@ -1,0 +1,56 @@
+"""The edits that change no structure, after which one module's text is the other's."""
+
+from typing import Any
+
+from irstep.compare.apply.copier import Copier
+from irstep.compare.apply.op_order import copy_order
+from irstep.compare.match.pairing import Pairing
+from irstep.ir import Block, Operation, Region, Rewriter, Value
+
+
+def settle(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> None:
+    """For modules whose ops, blocks and defined values are all paired. `texts` lets equal texts share one string."""
+    copier, old_of = Copier(pairing, rewriter), pairing.old_of
+    for op in pairing.new.ops:
+        old = old_of[op]
+        if list(map(old_of.get, op.operands)) != old.operands:
+            rewriter.set_list(old, "operands", copier.values(op.operands))
+        if op.links:
+            rewriter.set_list(old, "links", copier.values(op.links))
+        if len(op.results) > 1:
+            rewriter.set_list(old, "results", copier.values(op.results))
+        for region in op.regions:
+            rewriter.set_list(old_of[region], "blocks", copier.blocks(region.blocks))
+    copy_order(pairing, rewriter)
+    values = [(old, new) for new, old in old_of.items() if type(new) is Value]
+    blocks = [(old, new) for new, old in old_of.items() if type(new) is Block]
+    ops = [(old_of[op], op) for op in pairing.new.ops]
+    rewriter.set_field("name", ((old, new.name) for old, new in values + blocks))
+    rewriter.set_field("type", ((old, new.type) for old, new in values))
+    rewriter.set_field("line", ((old, new.line) for old, new in ops + blocks))
+    regions = [(old_of[region], region) for _, op in ops for region in op.regions]
+    kept = _copy_texts([*ops, *blocks, *regions], rewriter, texts)
+    _copy_texts([pair for pair in kept if _may_quote_others(pair[0])], rewriter, texts)
+
+
+def _copy_texts(pairs: list[tuple[Any, Any]], rewriter: Rewriter, texts: dict[str, str]) -> list[tuple[Any, Any]]:
+    """Copy each text that today's names do not account for. Gives the pairs that they do account for."""
+    fill = rewriter.module.format.fill
+    stale: list[tuple[Any, Any]] = []
+    kept: list[tuple[Any, Any]] = []
+    for old, new in pairs:
+        if old.text != new.text:
+            comments = new.text.split("\n", 2)[2:]  # a quick way to see that filling is of no use
+            fits = old.text.endswith("".join(comments)) and fill(old) == new.text
+            (kept if fits else stale).append((old, new))
+    rewriter.set_field("text", ((old, texts.setdefault(new.text, new.text)) for old, new in stale))
+    return kept if stale else []
+
+
+def _may_quote_others(node: Operation | Block | Region) -> bool:
+    """A format may spell a reference to another block with words from the text over there."""
+    if not isinstance(node, Operation) or node.regions:
+        return True
+    users = (user for result in node.results for user, _ in result.use_set)
+    sources = (value.owner for value in node.inputs if isinstance(value.owner, Operation))
+    return any(op.block is not node.block for op in (*sources, *users))

@@ -1,0 +1,1 @@
+"""Pairs the nodes of two modules."""

@@ -1,0 +1,1 @@
+"""Checks that a rewrite keeps the order of MindSpore's side effects."""

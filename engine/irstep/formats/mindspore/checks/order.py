@@ -1,0 +1,126 @@
+"""Checks that conflicting effects stay in order, and that no write or print vanishes."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from itertools import islice, product
+
+from irstep.analysis.checks.edit_batch import Touched
+from irstep.analysis.checks.fault import Fault, not_checked
+from irstep.formats.mindspore.checks.accesses import OUTPUT, Accesses, Storages
+from irstep.formats.mindspore.checks.effects import MOST_EFFECTS, EffectTable, Past
+from irstep.formats.mindspore.checks.paths import find_path
+from irstep.ir import Module, Operation
+from irstep.trace import Step
+
+_MOST_SUSPECTS = 8
+
+
+class EffectOrder:
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._storages = Storages(module)
+        self._table = EffectTable()
+        ops = list(module.ops())
+        self._add(self._with_effects(ops), {})
+        self._table.update(ops)
+
+    def check_rewrite(self, step: Step, touched: Touched) -> Iterator[Fault]:
+        """An op that is rebuilt, or given other operands, is held to the same order as before."""
+        module, table, ops = self._module, self._table, touched.ops
+        now = self._with_effects(ops)
+        changed = [op for op in ops if self._has_changed(op, now.get(op))]
+        gone = {op: past for op in (*touched.erased, *changed) if (past := table.remove(op))}
+        new = {op: accesses for op, accesses in now.items() if op not in table.effects}
+        heirs = {op: gone[op] for op in new if op in gone and gone[op].effect.graph is op.parent}
+        unclaimed = {op: past for op, past in gone.items() if not op.alive}
+        for old, heir in ((module.value(old).op, module.value(new).op) for old, new in step.replaced):
+            if old in unclaimed and heir in new and heir not in heirs and gone[old].effect.accesses == new[heir]:
+                heirs[heir] = unclaimed.pop(old)
+        # What a call that stays may do depends on graphs that can be simplified away.
+        answerable = (past for past in gone.values() if not (past.op.alive and past.effect.accesses.through_call))
+        yield from _vanished(answerable, new.values(), named_only=False)
+        self._add(new, heirs)
+        yield from self._lost_orders(table.update([*touched.rebuilt, *touched.moved], touched.rewired), heirs)
+
+    def check_observed(self, touched: Touched) -> Iterator[Fault]:
+        """A real pass may have changed any op. One is followed if it keeps its name, or no other is like it."""
+        table, ops = self._table, list(self._module.ops())
+        self._storages = Storages(self._module)
+        known, now = len(table.effects), self._with_effects(ops)
+        renewed = [op for op in table.effects if self._has_changed(op, now.get(op))]
+        gone = [past for op in renewed if (past := table.remove(op))]
+        new = {op: accesses for op, accesses in now.items() if op not in table.effects}
+        old_looks = {past.op: (past.effect.operator, past.effect.graph, past.effect.accesses) for past in gone}
+        new_looks = {op: (op.name, op.parent, accesses) for op, accesses in new.items()}
+        old_count, new_count = Counter(old_looks.values()), Counter(new_looks.values())
+        by_look = {old_looks[past.op]: past for past in gone}
+        heirs = {op: by_look[look] for op, look in new_looks.items() if old_count[look] == new_count[look] == 1}
+        self._add(new, heirs)
+        yield from self._lost_orders(table.update(ops), heirs)
+        # A new call may do what the erased ops did, as when a graph is differentiated.
+        opaque = {op.parent for op in touched.rebuilt if not op.meaning.known}
+        hidden = any(past.effect.graph in opaque and past.effect.accesses.writes for past in gone)
+        if len(heirs) < len(gone) and (len(heirs) < len(new) or hidden):
+            yield not_checked(f"the pass renews {len(gone) - len(heirs)} of {known} effects, so their order is unknown")
+        erased = (past for past in gone if not past.op.alive and past.effect.graph not in opaque)
+        plain = (past for past in erased if not past.effect.accesses.through_call)
+        yield from _vanished(plain, new.values(), named_only=True)
+
+    def _with_effects(self, ops: list[Operation]) -> dict[Operation, Accesses]:
+        return {op: accesses for op in ops if (accesses := self._storages.accesses(op))}
+
+    def _has_changed(self, op: Operation, accesses: Accesses | None) -> bool:
+        effect = self._table.effects.get(op)
+        return effect is not None and (effect.accesses != accesses or not effect.describes(op))
+
+    def _add(self, new: dict[Operation, Accesses], heirs: dict[Operation, Past]) -> None:
+        for op, accesses in new.items():
+            self._table.add(op, accesses, heirs.get(op))
+
+    def _lost_orders(self, losses: list[tuple[Operation, int]], heirs: dict[Operation, Past]) -> Iterator[Fault]:
+        table = self._table
+        if len(table.effects) >= MOST_EFFECTS:
+            yield not_checked(f"only the first {MOST_EFFECTS:,} effects are followed")
+        for later, lost in islice(losses, _MOST_SUSPECTS):
+            # The sets do not follow calls, so each suspect is confirmed by a search that does.
+            suspects = islice(table.latest_first(lost), _MOST_SUSPECTS)
+            if earlier := next((op for op in suspects if not find_path(op, later)), None):
+                ends = [{op: None, heirs[op].op: None} if op in heirs else [op] for op in (earlier, later)]
+                sentence = _describe(table.effects[earlier].accesses, table.effects[later].accesses)
+                roles = {"later": later, "earlier": earlier}
+                yield Fault("effect order", sentence, roles, partial(_are_apart, *ends), (), partial(_path, *ends))
+
+
+def _describe(first: Accesses, second: Accesses) -> str:
+    shared = min(first.writes & (second.reads | second.writes) | first.reads & second.writes)
+    return f"{{earlier}}, which {first.verb(shared)}, no longer comes before {{later}}, which {second.verb(shared)}"
+
+
+def _vanished(gone: Iterable[Past], new: Iterable[Accesses], named_only: bool) -> Iterator[Fault]:
+    """Ops of a graph that died are no finding: the call that was lost is, if there was one."""
+    rewritten = {storage for accesses in new for storage in accesses.writes}
+    for op, effect, _ in gone:
+        lost = [storage for storage in effect.accesses.writes - rewritten if storage.is_global or not named_only]
+        if lost and op.parent is not None and op.parent.alive:
+            verb = effect.accesses.verb(OUTPUT if OUTPUT in lost else min(lost))
+            sentence = f"{{op}} no longer {verb}" if op.alive else f"{{op}}, which {verb}, has vanished"
+            yield Fault("lost effect", sentence, {"op": op}, partial(_is_erased, op), (), partial(_kept_by, op))
+
+
+def _path(earlier: Collection[Operation], later: Collection[Operation]) -> list[Operation]:
+    """Between two effects, whichever ops stand for them now."""
+    return next(filter(None, (find_path(*ends) for ends in product(earlier, later))), [])
+
+
+def _are_apart(earlier: Collection[Operation], later: Collection[Operation]) -> bool:
+    return not _path(earlier, later)
+
+
+def _is_erased(op: Operation) -> bool:
+    return not op.alive
+
+
+def _kept_by(op: Operation) -> list[Operation]:
+    """The path to its graph's result, which kept the op alive."""
+    return find_path(op, op.block.last) if op.block and op.block.last else []

@@ -1,0 +1,212 @@
+"""What each name in a piece of text stands for.
+
+A piece is an op up to its first region, a block's label, or what follows a region. Pieces that differ only in their
+names and location share one `Layout`, so a large module needs only a few hundred of them.
+"""
+
+import re
+from functools import lru_cache
+
+from irstep.formats.mlir.lexing import (
+    ALIAS_START,
+    COMMENT,
+    SLOT,
+    STRING,
+    SUFFIX,
+    VALUE,
+    SyntaxFault,
+    location_spans,
+    unquote,
+    without_comments,
+    without_locations,
+)
+from irstep.formats.mlir.op_bounds import HEAD, skip_preamble
+
+DEFINES = "%"
+"""Put before a name that an op's header defines, where only the reader could tell that. It is never printed."""
+
+BLOCK_NAME = re.compile(rf"{STRING}|{COMMENT}|(\^{SUFFIX})")
+FUNCTION_HEADER = re.compile(rf"[\w\s\"]*?(@(?:{STRING}|[\w$.-]++))\s*(?:<[^<>]*>\s*)?\(")
+
+split_names = re.compile(f"({VALUE})").split
+_QUOTED_OR_NAME = re.compile(rf"{STRING}|{COMMENT}|({VALUE})")
+_QUOTED = re.compile(rf"{STRING}|{COMMENT}")
+_STRAY_PERCENT = re.compile(rf"{STRING}|(%(?!\0))")
+_PLAIN_LOCATION = re.compile(r'(?:[^"%{}\n/()^@]|"[^"%\\\n]*+")*+\)\n').fullmatch
+_NESTED_LOCATION = re.compile(r'(?:[^"%{}\n/^@]|"[^"%\\\n]*+")*+(?<=\))\n').fullmatch
+_TRAILER = re.compile(rf"\n\s*(?:{ALIAS_START}|\{{-#)")
+_FUNCTION_OPERATOR = re.compile(r"(?:^|[._])(?:func|function|named_sequence|kernel|import)$")
+_VISIBILITY = ("private ", "public ", "nested ")
+_DEFINED = re.compile(
+    r"\0(?=\s*=(?![=>]))"
+    r"|(?:\bas\s*|%)\0"
+    r"|\((?:\s*\0\s*(?::\s*\w+\s*)?,?)+\)\s*(?::\s*\w+\s*)?(?:=(?![=>])|in\b)"
+    r"|(?:\breducer\s*\(|(?<=[)\]])\s*+\(\0:(?=[^\n]*\)\s*\{$)).*",
+    re.S,
+)
+_ARGUMENT_TYPE = re.compile(r"\s*:\s*(?=(\w++(?:<\w++>)?)[,)]|)")
+_TYPE_END = re.compile(rf"{STRING}|->|[][(){{}}<>,]")
+_GROUP = re.compile(r"\0(?:\s*:\s*(\d+))?")
+_MOST_RESULTS = 1_000_000
+
+
+class Layout:
+    """Indexes count the parts that `split_names` gives, so names have the odd ones."""
+
+    def __init__(self, skeleton: str) -> None:
+        start, code = _statement(skeleton)
+        code = without_locations(code).strip()
+        self.lines_before = skeleton.count("\n", 0, start)
+        self.operator = self.label = ""
+        self.generic = False
+        self.groups: tuple[int, ...] = ()
+        """How many results each name before the `=` stands for."""
+        if code.startswith("^"):
+            self.label, code = _split_label(code)
+        elif head := HEAD.match(code):
+            self.groups = tuple(int(size[:9] or 1) for size in _GROUP.findall(head["results"] or ""))
+            self.operator, self.generic = unquote(head["operator"]), head["operator"].startswith('"')
+            code = code[head.end() :].lstrip()
+            if 0 in self.groups or sum(self.groups) > _MOST_RESULTS:
+                raise SyntaxFault(f"an op cannot have {sum(self.groups):,} results")
+        if "%" in code and any(_STRAY_PERCENT.findall(code)):
+            raise SyntaxFault("a % is not followed by a name")
+        self.code = code
+        """What follows the operator or label, without comments and locations."""
+        self.successors = tuple(filter(None, BLOCK_NAME.findall(code))) if "^" in code else ()
+        self._place_names()
+
+    @property
+    def opens_region(self) -> bool:
+        return self.code.endswith("{")
+
+    @property
+    def defines_function(self) -> bool:
+        """Whether this is a function's header in custom form."""
+        return not self.generic and is_function_header(self.operator, self.code)
+
+    def _place_names(self) -> None:
+        code, first = self.code, 2 * len(self.groups) + 1
+        slots = {found.start(): first + 2 * number for number, found in enumerate(re.finditer(SLOT, code))}
+        if self.label or self.defines_function:
+            defined = list(slots)
+        elif self.opens_region and not self.generic:
+            spans = (range(*found.span()) for found in _DEFINED.finditer(code))
+            defined = [at for span in spans for at in span if at in slots]
+        else:
+            defined = []
+        reduces = self.operator.endswith("hlo.reduce") and not self.generic
+        if reduces:
+            defined = defined[::2] + defined[1::2]
+        elif self.operator == "gpu.launch":
+            defined = _launch_order(defined, code)
+        self.arguments = tuple(slots.pop(at) for at in defined)
+        """The names of the arguments of the block that the piece starts."""
+        self.argument_types = tuple(_type_after(code, at + 1) for at in defined)
+        uses = tuple(slots.values())
+        self.uses = uses[::2] + uses[1::2] if reduces else uses
+        """The names that are operands, in the order of the operands."""
+
+
+def dissect(text: str) -> tuple[list[str], Layout]:
+    """The piece split around its names, and its layout."""
+    parts = split_names(text)
+    layout = layout_of(skeleton_of(parts))
+    if layout is None:
+        parts = _split_outside_quotes(text)
+        layout = layout_of(skeleton_of(parts))
+        assert layout is not None
+    return parts, layout
+
+
+def skeleton_of(parts: list[str]) -> str:
+    skeleton = SLOT.join(parts[::2])
+    if " loc(" in skeleton:
+        before, _, location = skeleton.rpartition(" loc(")
+        if SLOT not in location and _is_whole_location(location):
+            return before + "\n"
+    return skeleton
+
+
+@lru_cache(maxsize=16_384)
+def layout_of(skeleton: str) -> Layout | None:
+    """None if what was taken for a name lies in a string or a comment."""
+    if ('"' in skeleton or "//" in skeleton) and any(SLOT in quoted for quoted in _QUOTED.findall(skeleton)):
+        return None
+    return Layout(skeleton)
+
+
+def is_function_header(operator: str, code: str) -> bool:
+    """A call may look the same, but has no visibility. So may a global, with its value in the parentheses."""
+    if "@" not in code:
+        return False
+    declares = _FUNCTION_OPERATOR.search(operator) or (code.startswith(_VISIBILITY) and "global" not in operator)
+    return bool(declares and FUNCTION_HEADER.match(code))
+
+
+def statement(text: str) -> str:
+    """The piece without the comments, aliases and resources around it."""
+    return _statement(text)[1].strip()
+
+
+def trailing_location(text: str) -> str:
+    """What stands in the `loc(...)` that ends the piece, if one does."""
+    _, found, location = text.rpartition(" loc(")
+    if not found:
+        return ""
+    if text.count("\n") == 1 and "//" not in text and _is_whole_location(location):
+        return location[:-2]
+    code = statement(text)
+    start, stop = next(reversed(location_spans(code)), (0, -1))
+    return code[start:stop].partition("(")[2][:-1] if stop == len(code) else ""
+
+
+def _is_whole_location(rest: str) -> bool:
+    return bool(_PLAIN_LOCATION(rest) or (rest.count(")") == rest.count("(") + 1 and _NESTED_LOCATION(rest)))
+
+
+def _statement(text: str) -> tuple[int, str]:
+    start = skip_preamble(text)
+    trailer = _TRAILER.search(text, start)
+    return start, without_comments(text[start : trailer.start() if trailer else None])
+
+
+def _split_outside_quotes(text: str) -> list[str]:
+    parts: list[str] = []
+    done = 0
+    for found in _QUOTED_OR_NAME.finditer(text):
+        if found[1]:
+            parts += text[done : found.start()], found[1]
+            done = found.end()
+    return [*parts, text[done:]]
+
+
+def _split_label(code: str) -> tuple[str, str]:
+    label = re.fullmatch(rf"(\^{SUFFIX})\s*((?:\(.*\))?)\s*:", code, re.S)
+    if label is None:
+        raise SyntaxFault("cannot read this block's label")
+    return label[1], label[2]
+
+
+def _launch_order(defined: list[int], code: str) -> list[int]:
+    """The header gives ids and sizes level by level; the block takes all ids first, and the clusters last."""
+    clusters = 6 * ("clusters" in code)
+    grid = defined[clusters:]
+    return grid[:3] + grid[6:9] + grid[3:6] + grid[9:12] + defined[:clusters] + grid[12:]
+
+
+def _type_after(code: str, position: int) -> str | None:
+    colon = _ARGUMENT_TYPE.match(code, position)
+    if colon is None:
+        return None
+    if colon[1]:
+        return colon[1]
+    depth = 0
+    for mark in _TYPE_END.finditer(code, colon.end()):
+        if not depth and mark[0] in ",){":
+            type = code[colon.end() : mark.start()].strip()
+            if code.endswith("as ", 0, position - 1):
+                return type.partition("<")[2][:-1] or type
+            return type.split()[0] if SLOT in type else type
+        depth += (mark[0] in "([{<") - (mark[0] in ")]}>")
+    return None

@@ -1,0 +1,126 @@
+"""What an op's whole text says apart from its names: its types, the symbol that it defines and those that it names."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from irstep.formats.mlir.lexing import (
+    SLOT,
+    STRING,
+    SYMBOL,
+    TYPE,
+    SyntaxFault,
+    flatten,
+    split_commas,
+    symbol_name,
+    symbols_in,
+)
+from irstep.formats.mlir.name_slots import FUNCTION_HEADER, Layout, dissect, is_function_header
+from irstep.formats.mlir.types import custom_result_types, type_list
+from irstep.ir import Operation
+
+GENERIC = re.compile(
+    r"\((?P<operands>~*+)\)\s*+(?:\[~*+\]\s*+)?(?:<(?P<properties>~*+)>\s*+)?(?:\(~*+\)\s*+)?(?:\{(?P<attributes>~*+)\}\s*+)?"
+    rf":\s*+(?:\((?P<inputs>~*+)\)\s*+->\s*+(?P<outputs>\(~*+\)|{TYPE})|![\w.]+)"
+)
+"""A generic op after its operator, flattened."""
+
+SYMBOL_PATH = re.compile(rf"{STRING}|//[^\n]*|({SYMBOL}(?:::{SYMBOL})*)")
+SYMBOL_ATTRIBUTE = re.compile(rf"(\bsym_name\s*=\s*)({STRING})")
+
+_LOST_VALUE = re.compile(r"<<(?:UNKNOWN SSA|NULL) VALUE>>")
+_OWN_SYMBOL = re.compile(rf'[\w\s"]*?({SYMBOL})')
+_OPERAND_LIST = re.compile(r"\s*(?:\0\s*(?:,\s*\0\s*)*)?")
+_ALWAYS_TYPED = ("stablehlo.", "mhlo.", "chlo.", "arith.", "math.", "func.call")
+_UNFINISHED = (",", ":", "=", "->", " tensor", " memref")
+_EMPTY_ITEM = re.compile(r",\s*,")
+
+
+class Shape(NamedTuple):
+    result_types: tuple[str | None, ...]
+    symbol: str
+    """The symbol that the op defines, if it is a function or a module."""
+    function: bool
+    references: tuple[tuple[str, ...], ...]
+    """The symbols that it names, each as a path through modules."""
+
+
+def layouts_of(op: Operation) -> list[Layout]:
+    return [dissect(op.text)[1], *[dissect(region.text)[1] for region in op.regions if region.text]]
+
+
+def code_of(op: Operation) -> tuple[Layout, str]:
+    """The op's first layout; and all that follows its operator, with `{}` for each region."""
+    if not op.regions:
+        layout = _layout_of_text(op.text)
+        return layout, layout.code
+    layouts = layouts_of(op)
+    return layouts[0], "".join([layout.code for layout in layouts])
+
+
+@lru_cache(maxsize=256)
+def _layout_of_text(text: str) -> Layout:
+    """A rule, or a node of the picture, asks several things of one op in a row."""
+    return dissect(text)[1]
+
+
+@lru_cache(maxsize=16_384)
+def shape_of(operator: str, generic: bool, code: str, results: int) -> Shape:
+    """Raises `SyntaxFault` where the code cannot be that of a whole op."""
+    if lost := _LOST_VALUE.search(code):
+        raise SyntaxFault(f"MLIR printed {lost[0]} in this {operator}: it uses a value that is erased or out of reach")
+    flat = flatten(code)
+    symbol, function = "", False
+    paths = list(filter(None, SYMBOL_PATH.findall(code))) if "@" in code else []
+    if generic:
+        types = _generic_result_types(operator, code, flat, results)
+        if "sym_name" in code and (named := SYMBOL_ATTRIBUTE.search(code)):
+            symbol, function = symbol_name(named[2]), not results and "function_type" in code
+    else:
+        untyped = results and ":" not in flat and operator.startswith(_ALWAYS_TYPED)
+        if flat.endswith(_UNFINISHED) or _EMPTY_ITEM.search(flat) or (untyped and not flat.endswith(("true", "false"))):
+            raise SyntaxFault(f"this {operator} is incomplete")
+        types = custom_result_types(operator, code, flat, results)
+        function = not results and is_function_header(operator, code)
+        if function or (operator.endswith("module") and code.startswith("@")):
+            header = FUNCTION_HEADER.match(code)
+            symbol = symbol_name(header[1] if function and header else next(iter(paths), ""))
+            paths = paths[1:]
+    return Shape(types, symbol, function, tuple(map(split_path, paths)))
+
+
+def symbol_of(op: Operation) -> str:
+    """The symbol that an op with regions seems to define, whatever its dialect."""
+    layouts = layouts_of(op)
+    return written_symbol(layouts[0].code, layouts[0].generic, layouts[-1].code)
+
+
+def written_symbol(head: str, generic: bool, tail: str) -> str:
+    """From the code before an op's regions, and that after them."""
+    if not generic:
+        own = _OWN_SYMBOL.match(head) if "@" in head else None
+        return symbol_name(own[1]) if own else ""
+    named = SYMBOL_ATTRIBUTE.search(head) or SYMBOL_ATTRIBUTE.search(tail)
+    return symbol_name(named[2]) if named else ""
+
+
+def split_path(path: str) -> tuple[str, ...]:
+    return tuple(map(symbol_name, symbols_in(path)))
+
+
+def _generic_result_types(operator: str, code: str, flat: str, results: int) -> tuple[str | None, ...]:
+    form = GENERIC.fullmatch(flat)
+    if form is None or not _OPERAND_LIST.fullmatch(code, *form.span("operands")):
+        raise SyntaxFault(f'cannot read this {operator}: expected "op"(operands) {{attributes}} : (types) -> types')
+    operands = code.count(SLOT, *form.span("operands"))
+    if operands != code.count(SLOT):
+        raise SyntaxFault(f"this {operator} names a value outside its operand list")
+    if form["outputs"] is None:
+        return (None,) * results
+    inputs = split_commas(code[slice(*form.span("inputs"))])
+    outputs = type_list(code[slice(*form.span("outputs"))])
+    if len(inputs) != operands:
+        raise SyntaxFault(f"this {operator} has {operands} operands, but types for {len(inputs)}")
+    if results and len(outputs) != results:
+        raise SyntaxFault(f"this {operator} has {results} results, but types for {len(outputs)}")
+    return tuple(outputs)

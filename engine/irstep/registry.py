@@ -1,0 +1,83 @@
+"""Finds the formats, built in or installed, and reads a source with its own."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pkgutil import resolve_name
+
+from irstep.errors import InputError, IrstepError
+from irstep.ir import Format, Module
+from irstep.plugins import installed
+from irstep.trace import Source
+
+_MANY_OBJECTS = 10_000
+_BUILT_IN = {
+    "mindspore": "irstep.formats.mindspore:FORMAT",
+    "hlo": "irstep.formats.hlo:FORMAT",
+    "pir": "irstep.formats.pir:FORMAT",
+    "cinn": "irstep.formats.cinn:FORMAT",
+    "mlir": "irstep.formats.mlir:FORMAT",
+}
+
+
+def all_formats(file: str = "") -> Iterator[Format]:
+    """The built-in formats, each imported when it is reached, then those of installed packages.
+
+    The one that the suffix of `file` names comes first, which mostly saves importing the others.
+    """
+    for name in sorted(_BUILT_IN, key=lambda name: not file.endswith(f".{name}")):
+        yield resolve_name(_BUILT_IN[name])
+    yield from installed("irstep.formats")
+
+
+def find_format(name: str) -> Format:
+    formats = [resolve_name(_BUILT_IN[name])] if name in _BUILT_IN else all_formats()
+    found: Format | None = next((format for format in formats if format.name == name), None)
+    if found is None:
+        raise IrstepError(f"no installed package reads the format {name}")
+    return found
+
+
+def identify(text: str, file: str = "<text>", first_line: int = 1) -> Source:
+    """The text with its format, which comes from its content."""
+    for format in all_formats(file):
+        if format.recognizes(text):
+            return Source(format.name, file, text, first_line)
+    cause = "this is not MindSpore IR, MLIR, Paddle PIR, XLA HLO or CINN" if text.strip() else "the file is empty"
+    raise InputError(file, first_line, cause)
+
+
+def read(source: Source) -> Module:
+    with collector_paused():
+        module = find_format(source.format).read(source.text, source.file, source.first_line)
+        if source.stored_in:
+            from irstep.trace.verify import restore_nodes
+
+            restore_nodes(module, source)
+        return module
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that makes many long-lived objects, which the collector would scan again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            if gc.get_count()[0] > _MANY_OBJECTS:
+                _age_unscanned()
+            gc.enable()
+
+
+@cache
+def _age_unscanned() -> None:
+    """Move all objects to the oldest generation, which saves a third of a large file's reading time.
+
+    Only once in a process: the collector does not count these objects, so more of them could pile up as garbage.
+    """
+    if not gc.get_freeze_count():
+        gc.freeze()
+        gc.unfreeze()

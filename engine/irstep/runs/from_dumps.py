@@ -1,0 +1,189 @@
+"""Moves one module through a series of dumps, so that its nodes keep their ids across the whole run."""
+
+import gc
+from collections.abc import Iterator, Sized
+from dataclasses import replace
+from typing import TypeAlias
+
+from irstep.compare.delta import Delta, find_delta
+from irstep.compare.difference import carry_over, is_approximate
+from irstep.compare.snapshot import Snapshot
+from irstep.errors import InputError, IrstepError
+from irstep.ir import Module, Operation, edits
+from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
+from irstep.ir.format import ExcerptReader
+from irstep.limits import MAX_STEPS
+from irstep.registry import collector_paused, read
+from irstep.runs.replay import Replay, replay, replayable, scope_of
+from irstep.trace import Event, Finding, PassEnd, PassStart, Source, Step
+
+_NO_INPUT = "The IR before this pass was not dumped, so these steps may include the work of earlier passes."
+_NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
+_FAILED = "This pass failed, and left no IR to compare."
+_INSIDE = "The passes that it ran hold changes too."
+_APPROXIMATE = "A dump leaves some references open, so the comparison is approximate."
+
+_Sides: TypeAlias = tuple[Snapshot, Snapshot | None]
+"""What is compared before and after a pass; nothing after it if the text is the same."""
+
+
+def observe(series: Series, module: Module) -> Iterator[Event]:
+    """The events of a run, for a module read from its first dump. The module stands just after each of them."""
+    run = _Run(module, series)
+    steps = 0
+    for dumped in series.passes:
+        for event in run.take(dumped, steps):
+            steps += isinstance(event, Step)
+            yield event
+        if run.has_parsed:
+            gc.collect(1)  # a dump's module is a knot of cycles, and callers pause the collector
+        if steps > MAX_STEPS:
+            raise IrstepError(f"stopped at the limit of {MAX_STEPS:,} steps, in the pass {dumped.name}")
+    if series.cut_off:
+        yield _unreadable(InputError(*series.cut_off), steps)
+
+
+class _Run:
+    def __init__(self, module: Module, series: Series) -> None:
+        self._module = module
+        self._dump = series.first
+        """The dump that the module stands at."""
+        self._text: str | None = None
+        """Its text, if that has been read."""
+        self._now = Snapshot(module)
+        """The module, or the function, that the pass is compared in."""
+        self._excerpts: ExcerptReader | None = None
+        self._is_a_run = len(series.passes) > 1
+        """Two files alone may come from different compilations."""
+        self._ops = module.size()
+        self._texts: dict[str, str] = {}
+        self._lost_a_dump = False
+        self._changed_groups: set[tuple[str, ...]] = set()
+        """The passes under way in which an inner pass, which is not listed itself, has changed something."""
+        self._changed_inside = False
+        self.has_parsed = False
+
+    def take(self, dumped: DumpedPass, steps: int) -> Iterator[Event]:
+        inside = (*dumped.groups, dumped.name)
+        self._changed_inside = inside in self._changed_groups
+        self._changed_groups.discard(inside)
+        if self._lost_a_dump:
+            dumped = replace(dumped, before_known=False)
+        self._lost_a_dump, self.has_parsed = True, False
+        if dumped.after is None:
+            yield from self._unknown(dumped)
+            return
+        try:
+            self._now, following = self._read_excerpt(dumped.excerpt) or self._read(dumped.after)
+        except InputError as error:
+            yield from self._unknown(dumped)
+            yield _unreadable(error, steps)
+            return
+        self._lost_a_dump, self._dump = False, dumped.after
+        yield from self._compare(dumped, following)
+
+    def _read_excerpt(self, excerpt: Excerpt | None) -> _Sides | None:
+        """A pass on one function or inner module costs the size of that. None if the whole dump is needed."""
+        if excerpt is None or excerpt.earlier is not self._dump:
+            return None
+        self._excerpts = self._excerpts or self._module.format.excerpt_reader(self._module)
+        function = self._excerpts.find(excerpt)
+        if function is None:
+            return None
+        if excerpt.new == excerpt.old:
+            return self._snapshot(function), None
+        new = self._excerpts.reread(function, excerpt)
+        if new is None:
+            return None
+        self._text, self.has_parsed = None, True
+        dump = Snapshot(new.function.module, *new)
+        return self._snapshot(function).with_callers(dump), dump
+
+    def _read(self, dump: TextFile) -> _Sides:
+        """A dump that repeats the one before is not parsed."""
+        text = dump.read()
+        following = None if text == (self._text or self._dump.read()) else self._parse(dump, text)
+        self._text, self._excerpts = text, None if following else self._excerpts
+        return self._snapshot(self._module.root), following
+
+    def _snapshot(self, top: Operation) -> Snapshot:
+        return self._now if self._now.top is top else Snapshot(self._module, top)
+
+    def _parse(self, dump: TextFile, text: str) -> Snapshot:
+        if not text.strip():
+            raise InputError(dump.file, dump.first_line, "the dump is empty")
+        self.has_parsed = True
+        module = read(Source(self._module.format.name, dump.file, text, dump.first_line))
+        module.require_whole()
+        return Snapshot(module)
+
+    def _unknown(self, dumped: DumpedPass) -> Iterator[Event]:
+        yield _start(dumped, _FAILED if dumped.diagnostic else _NO_OUTPUT)
+        yield PassEnd(None, self._ops, diagnostic=dumped.diagnostic)
+
+    def _compare(self, dumped: DumpedPass, following: Snapshot | None) -> Iterator[Event]:
+        approximate = is_approximate(self._now, following or self._now)
+        with collector_paused():
+            replayed, verdict = self._replay(dumped, following)
+            delta = replayed.rest if replayed else following and self._delta(following)
+        start = _start(
+            dumped, " ".join(filter(None, [verdict, _INSIDE * self._changed_inside, _APPROXIMATE * approximate]))
+        )
+        if replayed:
+            start.origin, start.rules = "confirmed", replayed.rules
+        yield start
+        end = PassEnd(self._changed_inside, self._ops, approximate=approximate, diagnostic=dumped.diagnostic)
+        for step in replayed.steps if replayed else ():
+            edits.apply(self._module, step.edits)
+            change = step.change
+            _add(end, True, change.created, change.erased)
+            yield step
+        if delta:
+            _add(end, not delta.is_empty, delta.created, delta.erased)
+            end.settle = yield from carry_over(delta, self._texts)
+            self._arrive(delta)
+        end.ops, end.changed = self._ops, end.changed if dumped.before_known else None
+        if end.changed and not dumped.listed:
+            self._changed_groups.update(dumped.groups[: depth + 1] for depth in range(len(dumped.groups)))
+        yield end
+
+    def _replay(self, dumped: DumpedPass, following: Snapshot | None) -> tuple[Replay | None, str]:
+        """The replay, if the dump confirms it, and a sentence on how far the steps can be trusted."""
+        own = replayable(dumped, self._module) if dumped.before_known or following else None
+        scope = own and scope_of(dumped.target, self._now, following)
+        own = own if scope else None
+        replayed = own and scope and replay(own, scope, self._now, following)
+        if replayed and (replayed.steps or dumped.before_known):
+            return replayed, replayed.note
+        if not dumped.before_known:
+            return None, _NO_INPUT
+        return None, f"irstep's {own.name} does not give this dump, so any steps are observed." if own else ""
+
+    def _delta(self, following: Snapshot) -> Delta:
+        delta = find_delta(self._now, following)
+        if delta.is_empty and self._is_a_run:
+            delta.count_metadata()
+        return delta
+
+    def _arrive(self, delta: Delta) -> None:
+        """The module is the dump now, and what was found out about the dump holds for it."""
+        dump, old_of = delta.pairing.new, delta.pairing.old_of
+        was, self._now = self._now, Snapshot(self._module, self._now.top)
+        self._now.signatures.update((old_of[op], signature) for op, signature in dump.signatures.items())
+        self._now.names.update((old_of[op], name) for op, name in dump.names.items() if op in old_of)
+        self._ops = self._ops + len(dump.ops) - len(was.ops) if was.top.block else dump.module.size()
+
+
+def _start(dumped: DumpedPass, note: str) -> PassStart:
+    snapshot = dumped.after.name if dumped.after else ""
+    return PassStart(dumped.name, dumped.groups, "observed", (), note, snapshot, dumped.target, dumped.listed)
+
+
+def _add(end: PassEnd, changed: bool, created: Sized, erased: Sized) -> None:
+    end.changed = end.changed or changed
+    end.created += len(created)
+    end.erased += len(erased)
+
+
+def _unreadable(error: InputError, step: int) -> Finding:
+    return Finding(step, "unreadable", str(error), error.line)
