@@ -12,31 +12,36 @@ from irstep.plugins import installed
 from irstep.trace import Source
 
 _MANY_OBJECTS = 10_000
-_BUILT_IN = {
-    "mindspore": "irstep.formats.mindspore:FORMAT",
-    "hlo": "irstep.formats.hlo:FORMAT",
-    "pir": "irstep.formats.pir:FORMAT",
-    "cinn": "irstep.formats.cinn:FORMAT",
-    "mlir": "irstep.formats.mlir:FORMAT",
-}
 
 
 def all_formats(file: str = "") -> Iterator[Format]:
     """The built-in formats, each imported when it is reached, then those of installed packages.
 
-    The one that the suffix of `file` names comes first, which mostly saves importing the others.
+    The format that the suffix of `file` names comes first, which mostly saves importing the others.
     """
-    for name in sorted(_BUILT_IN, key=lambda name: not file.endswith(f".{name}")):
-        yield resolve_name(_BUILT_IN[name])
+    for name in sorted(_built_in(), key=lambda name: not file.endswith(f".{name}")):
+        yield find_format(name)
     yield from installed("irstep.formats")
 
 
+@cache
 def find_format(name: str) -> Format:
-    formats = [resolve_name(_BUILT_IN[name])] if name in _BUILT_IN else all_formats()
+    formats = [resolve_name(f"irstep.formats.{name}:FORMAT")] if name in _built_in() else installed("irstep.formats")
     found: Format | None = next((format for format in formats if format.name == name), None)
     if found is None:
         raise IrstepError(f"no installed package reads the format {name}")
     return found
+
+
+def format_titles(conjunction: str = "or") -> str:
+    """The titles of all formats as a list for a message: `A, B or C`."""
+    *others, last = [format.title for format in all_formats()]
+    return f"{', '.join(others)} {conjunction} {last}"
+
+
+def _built_in() -> tuple[str, ...]:
+    names: tuple[str, ...] = resolve_name("irstep.formats:BUILT_IN")
+    return names
 
 
 def identify(text: str, file: str = "<text>", first_line: int = 1) -> Source:
@@ -44,7 +49,7 @@ def identify(text: str, file: str = "<text>", first_line: int = 1) -> Source:
     for format in all_formats(file):
         if format.recognizes(text):
             return Source(format.name, file, text, first_line)
-    cause = "this is not MindSpore IR, MLIR, Paddle PIR, XLA HLO or CINN" if text.strip() else "the file is empty"
+    cause = f"this is not {format_titles()}" if text.strip() else "the file is empty"
     raise InputError(file, first_line, cause)
 
 

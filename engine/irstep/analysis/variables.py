@@ -1,14 +1,9 @@
 """The variables that a function, a loop, a region or a fused group uses without defining."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
-from irstep.formats.cinn.kernels import undefined_variables
-from irstep.formats.cinn.names import VariableError, resolve
-from irstep.formats.cinn.writer import current
 from irstep.ir import Kind, Module, Operation, Value
-
-__all__ = ["Capture", "Scope", "VariableError", "captures", "errors", "scopes", "undefined_variables"]
 
 ScopeKind: TypeAlias = Literal["function", "parallel", "loop", "region"]
 
@@ -34,12 +29,57 @@ class Capture(NamedTuple):
     """The op that defines it, or the argument that it is; None if the text has neither."""
 
 
+class VariableError(NamedTuple):
+    line: int
+    variable: str
+    message: str
+    op: Operation
+
+
+class Variables:
+    """How ops use variables. This class follows values; a format whose ops share names supplies a subclass."""
+
+    def used_by(self, op: Operation) -> Iterable[tuple[str, Value]]:
+        """The variables that the op itself uses, each with the name that the op gives it."""
+        return ((value.name, value) for value in op.inputs if value.kind not in (Kind.LITERAL, Kind.SYMBOL))
+
+    def undefined(self, module: Module) -> dict[Operation, list[str]]:
+        """For each op with regions, the names that it uses without defining, found in one walk."""
+        captured: dict[Operation, dict[Value, None]] = {module.root: {}}
+        around = {module.root: None}
+        for op in module.ops():
+            while next(reversed(around)) is not op.parent:
+                around.popitem()
+            for _, value in self.used_by(op):
+                home = value.owner.parent if value.owner else module.root
+                while home is not None and home not in around:
+                    home = home.parent
+                for scope in reversed(around):
+                    if scope is home or value in captured[scope]:
+                        break
+                    captured[scope][value] = None
+            if op.regions:
+                around[op], captured[op] = None, {}
+        return {op: [value.name for value in values] for op, values in captured.items()}
+
+    def errors(self, module: Module) -> list[VariableError]:
+        """Each use that nothing defines."""
+        return [
+            VariableError(op.line, value.name, f"{value.name} is not defined before this use", op)
+            for op in module.ops()
+            for value in dict.fromkeys(op.operands)
+            if value.kind is Kind.UNRESOLVED and not value.candidates
+        ]
+
+    def scope_name(self, op: Operation) -> str:
+        """What to call an op with regions that is not a function."""
+        return op.name
+
+
 def scopes(module: Module) -> list[Scope]:
     """Every function, op with regions and fused group, in the order of the text."""
-    if module.format.has_values:
-        undefined = _captured_names(module)
-    else:
-        undefined = {op: list(names) for top in module.body for op, names in resolve(top).undefined.items()}
+    variables = _variables(module)
+    undefined = variables.undefined(module)
     found = []
     groups = set(module.groups)
     for op in module.ops():
@@ -47,21 +87,14 @@ def scopes(module: Module) -> list[Scope]:
             groups.remove(op.group)
             members = sorted(module.groups[op.group], key=Operation.position)
             found.append(Scope("region", f"group of {op.label}", op.line, [c.name for c in captures(members)], op))
-        if op.regions and (op.meaning.function or op.name != "builtin.module"):
-            found.append(Scope(_kind(op), _name(op), op.line, undefined[op], op))
+        if op.regions and (op.meaning.function or not module.format.is_module(op)):
+            name = op.label.lstrip("%@") if op.meaning.function else variables.scope_name(op)
+            found.append(Scope(_kind(op), name, op.line, undefined[op], op))
     return found
 
 
 def errors(module: Module) -> list[VariableError]:
-    """In CINN, each redefinition and each use before a definition. Elsewhere, each use that nothing defines."""
-    if not module.format.has_values:
-        return [error for function in module.body for error in resolve(function).errors]
-    return [
-        VariableError(op.line, value.name, f"{value.name} is not defined before this use", op)
-        for op in module.ops()
-        for value in dict.fromkeys(op.operands)
-        if value.kind is Kind.UNRESOLVED and not value.candidates
-    ]
+    return _variables(module).errors(module)
 
 
 def captures(ops: Iterable[Operation]) -> list[Capture]:
@@ -77,39 +110,17 @@ def captures(ops: Iterable[Operation]) -> list[Capture]:
     found: dict[Value | str, Capture] = {}
     for user in users:
         by_name = not user.module.format.has_values
-        for name, value in _variables_of(user):
+        for name, value in _variables(user.module).used_by(user):
             holder = value.maker
-            # CINN's analysis takes a function's arguments for undefined.
+            # Where ops share names, a function's own arguments count as captured too.
             if holder not in inside or (by_name and holder is not None and holder.meaning.function):
                 definition = value if value.kind is Kind.ARGUMENT else value.op
                 found.setdefault(name if by_name else value, Capture(name, value, definition))
     return list(found.values())
 
 
-def _variables_of(op: Operation) -> Iterator[tuple[str, Value]]:
-    if op.module.format.has_values:
-        return ((value.name, value) for value in op.inputs if value.kind not in (Kind.LITERAL, Kind.SYMBOL))
-    return zip(current(op)[1].names, op.operands, strict=False)
-
-
-def _captured_names(module: Module) -> dict[Operation, list[str]]:
-    """The captures of all ops with regions, in one walk."""
-    captured: dict[Operation, dict[Value, None]] = {module.root: {}}
-    around = {module.root: None}
-    for op in module.ops():
-        while next(reversed(around)) is not op.parent:
-            around.popitem()
-        for _, value in _variables_of(op):
-            home = value.owner.parent if value.owner else module.root
-            while home is not None and home not in around:
-                home = home.parent
-            for scope in reversed(around):
-                if scope is home or value in captured[scope]:
-                    break
-                captured[scope][value] = None
-        if op.regions:
-            around[op], captured[op] = None, {}
-    return {op: [value.name for value in values] for op, values in captured.items()}
+def _variables(module: Module) -> Variables:
+    return (module.format.variables or Variables)()
 
 
 def _kind(op: Operation) -> ScopeKind:
@@ -119,11 +130,3 @@ def _kind(op: Operation) -> ScopeKind:
     if not _PARALLEL_WORDS.isdisjoint(words):
         return "parallel"
     return "region" if _LOOP_WORDS.isdisjoint(words) else "loop"
-
-
-def _name(op: Operation) -> str:
-    """A function's name, a CINN loop's counter, or else the operator."""
-    format = op.module.format
-    if op.meaning.function:
-        return op.label.lstrip("%@")
-    return op.name if format.has_values else format.stable_name(op) or op.name

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from irstep.errors import IrstepError
-from irstep.ir.nodes import Block, Node, Operation, Region, Value
+from irstep.ir.nodes import Block, Kind, Node, Operation, Region, Value
 from irstep.ir.printer import print_op
 
 if TYPE_CHECKING:
+    from irstep.analysis.checks.check import Check
+    from irstep.analysis.reduce.editor import Editor
+    from irstep.analysis.variables import Variables
     from irstep.ir.dumps import Excerpt, Series, TextFile
     from irstep.ir.module import Module
     from irstep.ir.rewriter import Rewriter
+    from irstep.rewrite import Pass, Pipeline
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +85,19 @@ class ExcerptReader(Protocol):
         """None if only the whole dump can tell what the text means, or what is wrong with it."""
 
 
+class _LazyPart:
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        return resolve_name(self._path)
+
+
+def lazy_part(path: str) -> Any:
+    """Declare a part of a format as `package.module:NAME`. It is imported on first use, which keeps start-up short."""
+    return _LazyPart(path)
+
+
 class Format(ABC):
     """One compiler's syntax and the meaning of its ops. An instance holds no state of any module."""
 
@@ -88,11 +106,27 @@ class Format(ABC):
     title: str
     suffix: str
     unused_ops_die = False
-    """Whether an op ceases to exist with its last use, as in MindSpore."""
+    """Whether an op ceases to exist when its last use goes."""
     releases: Sequence[str] = ()
     """The compiler releases whose rules irstep tells apart."""
     has_values = True
-    """False where ops share variables by name, as in CINN."""
+    """False if ops share variables by name instead of passing values."""
+    has_closures = False
+    """Whether a function may use the values of a function that calls it, without taking them as arguments."""
+    has_fixed_operand_types = True
+    """Whether an op is invalid once an operand is swapped for a value of another type."""
+    dump_recipe: tuple[str, str] | None = None
+    """The compiler's name and a shell command that makes it dump its IR, for the welcome page."""
+
+    # Optional parts. Assign one directly, or with `lazy_part`.
+    passes: Sequence[Pass | Pipeline] = ()
+    """The passes that only this format has."""
+    checks: Sequence[Callable[[Module], Check]] = ()
+    """The checks that only this format has. They run after the generic checks of structure."""
+    reducer: type[Editor] | None = None
+    """The edits with which `reduce` shrinks an input, where removing and bypassing ops is not enough."""
+    variables: type[Variables] | None = None
+    """The analysis behind `irstep vars`, for a format that has no values."""
 
     @abstractmethod
     def recognizes(self, text: str) -> bool:
@@ -166,6 +200,10 @@ class Format(ABC):
     def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
         return "callee"
 
+    def possible_callees(self, value: Value) -> list[Operation]:
+        """The functions that a call of this value may run."""
+        return [value.owner] if value.kind is Kind.SYMBOL and isinstance(value.owner, Operation) else []
+
     def allows_cycles(self, region: Region) -> bool:
         """Whether ops of this region may use values that are defined after them."""
         return False
@@ -205,6 +243,10 @@ class Format(ABC):
     def entry(self, module: Module) -> Operation:
         """The graph to show first."""
         return module.functions()[0]
+
+    def is_module(self, op: Operation) -> bool:
+        """Whether the op only holds functions and declarations, and computes nothing."""
+        return False
 
     def is_marker(self, op: Operation) -> bool:
         """Whether this is an op only to irstep, which stands for a mark in the text, as for HLO's `ROOT`."""

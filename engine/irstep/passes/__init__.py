@@ -1,4 +1,4 @@
-"""irstep's own passes, and finding a pass by its name."""
+"""The passes that work on any format, and finding a pass by its name."""
 
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
@@ -7,30 +7,30 @@ from pkgutil import resolve_name
 from irstep.errors import InputError, IrstepError
 from irstep.passes.user_rules import load_rules
 from irstep.plugins import installed
+from irstep.registry import all_formats
 from irstep.rewrite import Pass, Pipeline
 
-_BUILT_IN = (
-    "irstep.formats.mindspore.updatestate:PASSES",
-    "irstep.passes.fusion:PASSES",
-    "irstep.passes.dce:PASSES",
-    "irstep.passes.cse:PASSES",
-    "irstep.formats.cinn.outline_parallel:PASSES",
-)
+_GENERIC = {"fuse": "irstep.passes.fusion:PASSES", "dce": "irstep.passes.dce:PASSES", "cse": "irstep.passes.cse:PASSES"}
 
 
-def all_passes(rule_files: Sequence[str] = ()) -> Iterator[Pass | Pipeline]:
-    """The passes of the user's files, then the built-in ones, then those of installed packages."""
+def all_passes(rule_files: Sequence[str] = (), likely: Sequence[str] = ()) -> Iterator[Pass | Pipeline]:
+    """The passes of the user's files, then the built-in ones, then those of installed packages.
+
+    Each is imported when it is reached, so the generic passes named in `likely` come early.
+    """
     for file in rule_files:
         yield from load_rules(file)
-    for name in _BUILT_IN:
-        yield from resolve_name(name)
+    yield from (found for name, path in _GENERIC.items() if name in likely for found in resolve_name(path))
+    for format in all_formats():
+        yield from format.passes
+    yield from (found for name, path in _GENERIC.items() if name not in likely for found in resolve_name(path))
     yield from installed("irstep.passes")
 
 
 def find_passes(names: Sequence[str], rule_files: Sequence[str] = (), asked_for: str = "") -> list[Pass | Pipeline]:
-    """`asked_for` is the input, which an error names."""
+    """The passes with these names. An error for an unknown name points at the input `asked_for`."""
     known: dict[str, Pass | Pipeline] = {}
-    available = all_passes(rule_files)
+    available = all_passes(rule_files, likely=names)
     for name in names:
         while name not in known:
             entry = next(available, None)

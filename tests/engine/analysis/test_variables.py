@@ -4,7 +4,8 @@ import pytest
 
 import irstep
 from corpus import corpus_files, corpus_text, needs_corpus
-from irstep.analysis.variables import captures, errors, scopes, undefined_variables
+from irstep.analysis.variables import captures, errors, scopes
+from irstep.formats.cinn.kernels import undefined_variables
 from irstep.ir import Rewriter
 from irstep.ir.lookup import find_node
 from samples import HLO

@@ -1,7 +1,8 @@
 import pytest
 
 import irstep
-from irstep.analysis.variables import captures, errors, undefined_variables
+from irstep.analysis.variables import captures, errors
+from irstep.formats.cinn.kernels import undefined_variables
 from irstep_assets import EXAMPLES
 
 (EXAMPLE,) = [example for example in EXAMPLES if example.file.endswith(".cinn")]

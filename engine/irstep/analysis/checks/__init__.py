@@ -1,4 +1,4 @@
-"""Checks of the input and of every step: the IR's structure, and the order of MindSpore's effects."""
+"""Checks of the input and of every step: the IR's structure, and whatever checks its format adds."""
 
 from irstep.analysis.checks.driver import checked
 

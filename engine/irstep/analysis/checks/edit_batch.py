@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from irstep.analysis.checks.fault import Fault
+from irstep.analysis.checks.check import Fault
 from irstep.ir import Block, Module, Operation, Value, edits
 from irstep.ir.edits import Edit, Insert, Move, Remove, SetField, SetInput, SetList
 from irstep.trace import Finding
 
 
 class Touched:
-    """What some edits may have broken. Dictionaries serve as ordered sets."""
+    """The nodes that some edits may have broken. Dictionaries serve as ordered sets."""
 
     def __init__(self, module: Module, entries: Sequence[Sequence[Edit]]) -> None:
         self.rebuilt: dict[Operation, None] = {}
@@ -21,7 +21,7 @@ class Touched:
         self.erased: dict[Operation, Block] = {}
         self.dropped: list[Value] = []
         """Results and arguments that may have left their list."""
-        self.retexted: set[int] = set()
+        self.text_changed: set[int] = set()
         self.reshaped = False
         """Whether a list of regions, blocks or successors was set."""
         for entry in entries:
@@ -52,7 +52,7 @@ class Touched:
         elif isinstance(edit, Move):
             self.moved[module.op(edit.op)] = None
         elif isinstance(edit, SetField) and edit.field in ("text", "type"):
-            self.retexted.update(edit.nodes)
+            self.text_changed.update(edit.nodes)
         elif isinstance(edit, SetList):
             node = module.nodes[edit.node]
             self.reshaped |= edit.field in ("regions", "blocks", "successors")
@@ -66,8 +66,8 @@ def _exists(op: Operation, index: int) -> bool:
     return op.alive and -len(op.links) <= index < len(op.operands)
 
 
-class Stretch:
-    """The module stands at its end, and is put back there after every look at an earlier state."""
+class EditBatch:
+    """Edits that are checked together. The module is at their end, and returns there after each look back."""
 
     def __init__(self, module: Module, first_step: int, steps: list[list[Edit]], settle: Sequence[Edit] = ()) -> None:
         self._module = module
@@ -85,18 +85,18 @@ class Stretch:
         finally:
             self._seek(len(self._entries))
 
-    def pin(self, fault: Fault) -> Finding:
-        """Blame a step before which the fault is absent, and after which it is there."""
+    def find_step(self, fault: Fault) -> Finding:
+        """The fault as a finding at a step that brings it: absent before that step, and present after."""
         good, bad = 0, len(self._entries)
         while bad - good > 1:
             self._seek((good + bad) // 2)
             good, bad = (good, self._applied) if fault.present() else (self._applied, bad)
-        witness: Sequence[Operation] = ()
+        lost_path: Sequence[Operation] = ()
         if fault.lost_path is not None:
             self._seek(good)
-            witness = fault.lost_path()
+            lost_path = fault.lost_path()
         self._seek(bad)
-        finding = fault.finding(self._first_step + min(bad, self._step_count) - 1, witness)
+        finding = fault.finding(self._first_step + min(bad, self._step_count) - 1, lost_path)
         self._seek(len(self._entries))
         return finding
 

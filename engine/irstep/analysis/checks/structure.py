@@ -1,30 +1,44 @@
 """Checks that every use has a definition that reaches it, and that a rewrite keeps types and terminators."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import partial
 
-from irstep.analysis.checks.edit_batch import Touched
-from irstep.analysis.checks.fault import Fault, not_checked
+from irstep.analysis.checks.check import Check, Fault, not_checked
+from irstep.analysis.checks.edit_batch import EditBatch, Touched
+from irstep.analysis.checks.paths import find_path
 from irstep.analysis.dominance import Dominance
 from irstep.analysis.nesting import Holders
-from irstep.formats.mindspore.checks.paths import find_path
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 from irstep.trace import Step
 
+USE_LIST = "use list"
 
-class Structure:
+
+class StructureCheck(Check):
     def __init__(self, module: Module) -> None:
-        self._module = module
+        super().__init__(module)
+        self._reported: set[Hashable] = set()
         self._unreadable = {problem.op for problem in module.problems if problem.severity == "error"}
         self._dominance: dict[Region, Dominance] = {}
         self._holders: dict[Region, Holders] = {}
         self._enclosing: dict[tuple[Operation, Operation], bool] = {}
 
-    def check_all(self) -> Iterator[Fault]:
-        for op in self._module.ops():
-            yield from self._check_uses(_uses_by(op))
+    def check_input(self) -> Iterator[Fault]:
+        return self._unreported(fault for op in self.module.ops() for fault in self._check_uses(_uses_by(op)))
 
-    def check(self, touched: Touched) -> Iterator[Fault]:
+    def check_edits(self, batch: EditBatch, rewrite: Step | None) -> Iterator[Fault]:
+        yield from self._unreported(self._check_touched(batch.touched))
+        if rewrite:
+            yield from self._unreported(self._check_rewrite(rewrite, batch.touched))
+
+    def _unreported(self, faults: Iterable[Fault]) -> Iterator[Fault]:
+        """Report a fault at the step that brings it, and not again when later steps touch the same op."""
+        for fault in faults:
+            if fault.identity not in self._reported:
+                self._reported.add(fault.identity)
+                yield fault
+
+    def _check_touched(self, touched: Touched) -> Iterator[Fault]:
         uses = dict.fromkeys(touched.rewired)
         placed = {**touched.rebuilt, **touched.moved}
         self._enclosing.clear()
@@ -43,12 +57,12 @@ class Structure:
             uses.update(dict.fromkeys(value.uses))
         return self._check_uses(uses)
 
-    def check_rewrite(self, step: Step, touched: Touched) -> Iterator[Fault]:
-        """What holds for a rule, but not for a compiler's pass, which may lower types as it goes."""
-        module = self._module
+    def _check_rewrite(self, step: Step, touched: Touched) -> Iterator[Fault]:
+        """Check types and terminators. A compiler's pass is exempt, since it may lower types as it goes."""
+        module = self.module
         replaced = {(module.value(old), module.value(new)): None for old, new in step.replaced}
-        if not module.format.unused_ops_die:  # there, an op's text does not spell out the types that it takes
-            same_text = (use for use in touched.rewired if use[1] >= 0 and use[0].id not in touched.retexted)
+        if module.format.has_fixed_operand_types:
+            same_text = (use for use in touched.rewired if use[1] >= 0 and use[0].id not in touched.text_changed)
             replaced |= {(touched.rewired[op, index], op.input(index)): None for op, index in same_text}
         for old, new in replaced:
             if old.type and new.type and not module.format.same_type(old.type, new.type):
@@ -58,7 +72,7 @@ class Structure:
                     "type", f"{{new}}, of type {now}, replaces {{old}}, of type {was}", {"old": old, "new": new}
                 )
         for op, block in touched.erased.items():
-            if op.meaning.terminator and _stands(block) and not (block.last and block.last.meaning.terminator):
+            if op.meaning.terminator and _is_alive(block) and not (block.last and block.last.meaning.terminator):
                 yield Fault("terminator", "{op} is erased, and nothing ends its block", {"op": op})
         for op in (*touched.rebuilt, *touched.moved):
             if op.previous and op.previous.meaning.terminator and not op.meaning.terminator:
@@ -81,9 +95,9 @@ class Structure:
             if use not in value.use_set:
                 yield _stale(user)
             elif value.kind is Kind.UNRESOLVED and user.id not in self._unreadable:
-                yield not_checked("the text leaves open what some references mean")
-            elif complaint := self._complaint(user, value):
-                kind, sentence = complaint
+                yield not_checked("some references in the text are ambiguous")
+            elif misuse := self._misuse(user, value):
+                kind, sentence = misuse
                 cycle = find_path(user, value.op) if kind == "dominance" and value.op else []
                 if cycle:
                     kind, sentence = "cycle", "{user} uses {value}, which depends on it"
@@ -91,11 +105,11 @@ class Structure:
 
     def _is_bad(self, user: Operation, value: Value) -> bool:
         self._forget()
-        bad = user.alive and value in user.inputs and self._complaint(user, value) is not None
+        bad = user.alive and value in user.inputs and self._misuse(user, value) is not None
         self._forget()
         return bad
 
-    def _complaint(self, user: Operation, value: Value) -> tuple[str, str] | None:
+    def _misuse(self, user: Operation, value: Value) -> tuple[str, str] | None:
         owner = value.owner
         if owner is None:
             return (
@@ -116,7 +130,7 @@ class Structure:
             if holder.block is not home and not self._dominates(home, holder.block):
                 return "dominance", "{user} can be reached without passing the definition of {value}"
         if holder.block is home and isinstance(owner, Operation) and owner.position() >= holder.position():
-            legal = self._module.format.allows_cycles(home.region)
+            legal = self.module.format.allows_cycles(home.region)
             return None if legal else ("dominance", "{user} uses {value} before its definition")
         return None
 
@@ -127,15 +141,15 @@ class Structure:
         return self._dominance[first.region].dominates(first, second)
 
     def _is_free_variable(self, user: Operation, home: Block) -> bool:
-        """A MindSpore graph may use the values of a graph through which every way to it leads.
+        """Whether the user is in a closure: every call path to its function leads through the value's function.
 
-        Dumps of inner graphs also list the graph that owns the weights, which nothing in them calls.
+        A dump of an inner function may also list an outer one that nothing in it calls. That counts as enclosing.
         """
-        if not self._module.format.unused_ops_die or home.parent is None:
+        if not self.module.format.has_closures or home.parent is None:
             return False
         inner, outer = pair = user.function, home.parent
         if pair not in self._enclosing:
-            entry, queue, seen = self._module.format.entry(self._module), [inner], {inner, outer}
+            entry, queue, seen = self.module.format.entry(self.module), [inner], {inner, outer}
             for function in queue:
                 mentioning = {mention.function for mention in function.users} - seen
                 seen |= mentioning
@@ -154,19 +168,17 @@ def _may_be_misused(value: Value) -> bool:
 
 
 def _stale(op: Operation) -> Fault:
-    return Fault(
-        "use list", "an operand of {op} was changed without the rewriter, so its use list is wrong", {"op": op}
-    )
+    return Fault(USE_LIST, "an operand of {op} was changed without the rewriter, so its use list is wrong", {"op": op})
 
 
 def _isolates(holder: Operation, user: Operation) -> bool:
     return holder is not user and holder.meaning.function
 
 
-def _stands(block: Block) -> bool:
+def _is_alive(block: Block) -> bool:
     return block.parent is not None and block.parent.alive
 
 
 def _is_defined(value: Value, owner: Operation | Block) -> bool:
-    values, alive = (owner.arguments, _stands(owner)) if isinstance(owner, Block) else (owner.results, owner.alive)
+    values, alive = (owner.arguments, _is_alive(owner)) if isinstance(owner, Block) else (owner.results, owner.alive)
     return alive and value.index < len(values) and values[value.index] is value

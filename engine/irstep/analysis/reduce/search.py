@@ -8,24 +8,11 @@ from msgspec.structs import replace
 from irstep.analysis.checks import checked
 from irstep.analysis.reduce.editor import Cut, Editor
 from irstep.errors import IrstepError
-from irstep.formats.cinn.reducer import CinnEditor
-from irstep.formats.hlo.reducer import HloEditor
-from irstep.formats.mindspore.reducer import MindSporeEditor
-from irstep.formats.mlir.reducer import MlirEditor
-from irstep.formats.pir.reducer import PirEditor
 from irstep.ir import Module
 from irstep.registry import read
 from irstep.trace import Finding, Source
 
 Progress: TypeAlias = Callable[[str], None]
-
-_EDITORS: dict[str, type[Editor]] = {
-    "mindspore": MindSporeEditor,
-    "mlir": MlirEditor,
-    "hlo": HloEditor,
-    "pir": PirEditor,
-    "cinn": CinnEditor,
-}
 
 
 def reduce(source: Source, still_fails: Callable[[Source], bool], progress: Progress = lambda _: None) -> str:
@@ -45,10 +32,10 @@ def reduce(source: Source, still_fails: Callable[[Source], bool], progress: Prog
 class _Search:
     def __init__(self, source: Source, still_fails: Callable[[Source], bool], progress: Progress) -> None:
         self.best = source
-        self.editor = _EDITORS.get(source.format, Editor)
         self._still_fails = still_fails
         self._progress = progress
         self._module = read(source)
+        self.editor = self._module.format.reducer or Editor
         self._size = self._first_size = _size(self._module, source)
         self._allowed_faults = _faults(self._module)
         self._tried: set[int] = set()

@@ -3,24 +3,26 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from irstep.analysis.checks.edit_batch import Touched
-from irstep.analysis.checks.fault import Fault
+from irstep.analysis.checks.check import Check, Fault
+from irstep.analysis.checks.edit_batch import EditBatch
+from irstep.analysis.variables import VariableError
 from irstep.formats.cinn.kernels import bad_definitions, undefined_variables
-from irstep.formats.cinn.names import VariableError
 from irstep.ir import Module, Operation
+from irstep.trace import Step
 
 
-class Names:
+class VariableCheck(Check):
     def __init__(self, module: Module) -> None:
-        self._module = module
+        super().__init__(module)
         self._known: set[tuple[str, str]] = set()
-        """A faulty variable is not reported again when a step moves its use."""
+        """The faults already reported, so that a step that moves a faulty use does not report it again."""
 
-    def check_all(self) -> list[Fault]:
-        return self._check(self._module.body)
+    def check_input(self) -> list[Fault]:
+        return self._check(self.module.body)
 
-    def check(self, touched: Touched) -> list[Fault]:
-        reworded = (self._module.nodes[id] for id in sorted(touched.retexted))
+    def check_edits(self, batch: EditBatch, rewrite: Step | None) -> list[Fault]:
+        touched = batch.touched
+        reworded = (self.module.nodes[id] for id in sorted(touched.text_changed))
         ops = [*touched.ops, *touched.erased, *(node for node in reworded if isinstance(node, Operation))]
         functions = dict.fromkeys(op if op.meaning.function else op.function for op in ops)
         return self._check(function for function in functions if function.alive and function.meaning.function)
@@ -33,6 +35,9 @@ class Names:
             Fault(kind, error.message, {"op": error.op}, partial(_has, function, error.variable), line=error.line)
             for kind, error, function in new
         ]
+
+
+CHECKS = (VariableCheck,)
 
 
 def _errors(function: Operation) -> Iterator[tuple[str, VariableError]]:

@@ -9,6 +9,7 @@ from irstep.formats.cinn import writer
 from irstep.formats.cinn.reader import Reader
 from irstep.formats.cinn.statements import BIND, CALL, FUNCTION, LET, SCHEDULE, START, STORE, is_loop
 from irstep.ir import UNKNOWN, Block, Format, Meaning, Module, Operation, Region
+from irstep.ir.format import lazy_part
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
@@ -26,6 +27,10 @@ class Cinn(Format):
     title = "CINN loop IR"
     suffix = ".cinn"
     has_values = False
+    passes = lazy_part("irstep.formats.cinn.outline_parallel:PASSES")
+    checks = lazy_part("irstep.formats.cinn.checks:CHECKS")
+    reducer = lazy_part("irstep.formats.cinn.reducer:CinnEditor")
+    variables = lazy_part("irstep.formats.cinn.variables:CinnVariables")
 
     def recognizes(self, text: str) -> bool:
         return START.match(text) is not None

@@ -2,7 +2,8 @@
 
 import re
 
-from irstep.formats.cinn.names import Resolution, VariableError, resolve
+from irstep.analysis.variables import VariableError
+from irstep.formats.cinn.names import Resolution, resolve
 from irstep.formats.cinn.statements import CALL, FUNCTION, statement_in
 from irstep.formats.cinn.writer import current
 from irstep.ir import Operation

@@ -6,17 +6,11 @@ Only a Let, a loop and `axis.bind` define a name. A Let outlives its block; the 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from irstep.analysis.variables import VariableError
 from irstep.formats.cinn.expressions import Use
 from irstep.formats.cinn.statements import BIND, LET, is_loop
 from irstep.formats.cinn.writer import current
 from irstep.ir import Operation
-
-
-class VariableError(NamedTuple):
-    line: int
-    variable: str
-    message: str
-    op: Operation
 
 
 @dataclass

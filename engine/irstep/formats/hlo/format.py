@@ -11,6 +11,7 @@ from irstep.formats.hlo.outline import outline
 from irstep.formats.hlo.reader import Reader
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
+from irstep.ir.format import lazy_part
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
@@ -35,6 +36,8 @@ class Hlo(Format):
     name = "hlo"
     title = "XLA HLO"
     suffix = ".hlo"
+    dump_recipe = ("JAX and XLA", 'XLA_FLAGS="--xla_dump_to=dumps --xla_dump_hlo_pass_re=.*" python train.py')
+    reducer = lazy_part("irstep.formats.hlo.reducer:HloEditor")
 
     def recognizes(self, text: str) -> bool:
         return _START.match(text) is not None

@@ -14,7 +14,20 @@ from irstep.formats.mindspore.index import entry_graph
 from irstep.formats.mindspore.meanings import meaning
 from irstep.formats.mindspore.outline import outline
 from irstep.formats.mindspore.walks import callee_of, results_first
-from irstep.ir import Block, Counts, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
+from irstep.ir import (
+    Block,
+    Counts,
+    Format,
+    Kind,
+    Meaning,
+    Module,
+    Operation,
+    Region,
+    Rewriter,
+    SourceLine,
+    Value,
+)
+from irstep.ir.format import lazy_part
 from irstep.textutil import shortened
 
 if TYPE_CHECKING:
@@ -40,6 +53,12 @@ class MindSporeFormat(Format):
     suffix = ".ir"
     unused_ops_die = True
     releases = ("2.0", "2.7", "2.10")
+    has_closures = True
+    has_fixed_operand_types = False
+    dump_recipe = ("MindSpore", "MS_DEV_SAVE_GRAPHS=3 MS_DEV_SAVE_GRAPHS_PATH=dumps python train.py")
+    passes = lazy_part("irstep.formats.mindspore.updatestate:PASSES")
+    checks = lazy_part("irstep.formats.mindspore.checks.order:CHECKS")
+    reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeEditor")
 
     def recognizes(self, text: str) -> bool:
         return bool(_OPENING.search(text, 0, _HEAD) or _DAT.search(text, 0, _HEAD))
@@ -112,6 +131,11 @@ class MindSporeFormat(Format):
 
     def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
         return "callee" if link == 0 and callee_of(op) else "mention"
+
+    def possible_callees(self, value: Value) -> list[Operation]:
+        from irstep.formats.mindspore.checks.accesses import graphs_in
+
+        return graphs_in(value)
 
     def inexact(self, op: Operation) -> str | None:
         for value in op.inputs:

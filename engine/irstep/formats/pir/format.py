@@ -11,6 +11,7 @@ from irstep.formats.pir.floats import why_inexact
 from irstep.formats.pir.reader import Reader
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter
+from irstep.ir.format import lazy_part
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
@@ -26,6 +27,8 @@ class Pir(Format):
     name = "pir"
     title = "Paddle PIR"
     suffix = ".pir"
+    dump_recipe = ("Paddle", "FLAGS_print_ir=1 python train.py > passes.log 2>&1")
+    reducer = lazy_part("irstep.formats.pir.reducer:PirEditor")
 
     def recognizes(self, text: str) -> bool:
         return _START.match(text) is not None and not _is_log(text)

@@ -47,7 +47,7 @@ class EffectTable:
         self._readers: dict[Storage, int] = {}
         self._leading_to: dict[Operation | None, int] = {}
         self._parts: dict[Operation, dict[int, int]] = {}
-        """For an op with very many operands, the set of each stretch of them that has not changed."""
+        """For an op with very many operands, the set of each batch of them that has not changed."""
 
     def add(self, op: Operation, accesses: Accesses, past: Past | None = None) -> None:
         if len(self.effects) < MOST_EFFECTS:

@@ -5,18 +5,37 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from itertools import islice, product
 
-from irstep.analysis.checks.edit_batch import Touched
-from irstep.analysis.checks.fault import Fault, not_checked
+from irstep.analysis.checks.check import Check, Fault, not_checked
+from irstep.analysis.checks.edit_batch import EditBatch, Touched
+from irstep.analysis.checks.paths import find_path
 from irstep.formats.mindspore.checks.accesses import OUTPUT, Accesses, Storages
 from irstep.formats.mindspore.checks.effects import MOST_EFFECTS, EffectTable, Past
-from irstep.formats.mindspore.checks.paths import find_path
 from irstep.ir import Module, Operation
 from irstep.trace import Step
 
 _MOST_SUSPECTS = 8
 
 
-class EffectOrder:
+class EffectOrderCheck(Check):
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._order: _EffectOrder | None = None
+
+    def check_edits(self, batch: EditBatch, rewrite: Step | None) -> Iterator[Fault]:
+        if self._order is None:  # built at the first change, since many inputs have none
+            with batch.before():
+                self._order = _EffectOrder(self.module)
+        if rewrite is None:
+            return self._order.check_observed(batch.touched)
+        return self._order.check_rewrite(rewrite, batch.touched)
+
+
+CHECKS = (EffectOrderCheck,)
+
+
+class _EffectOrder:
+    """The ops with effects, and which of them come before which."""
+
     def __init__(self, module: Module) -> None:
         self._module = module
         self._storages = Storages(module)
@@ -26,43 +45,51 @@ class EffectOrder:
         self._table.update(ops)
 
     def check_rewrite(self, step: Step, touched: Touched) -> Iterator[Fault]:
-        """An op that is rebuilt, or given other operands, is held to the same order as before."""
+        """Check one rule's rewrite. An op that is rebuilt, or given other operands, must keep its order."""
         module, table, ops = self._module, self._table, touched.ops
         now = self._with_effects(ops)
         changed = [op for op in ops if self._has_changed(op, now.get(op))]
         gone = {op: past for op in (*touched.erased, *changed) if (past := table.remove(op))}
         new = {op: accesses for op, accesses in now.items() if op not in table.effects}
-        heirs = {op: gone[op] for op in new if op in gone and gone[op].effect.graph is op.parent}
+        replaced = {op: gone[op] for op in new if op in gone and gone[op].effect.graph is op.parent}
         unclaimed = {op: past for op, past in gone.items() if not op.alive}
-        for old, heir in ((module.value(old).op, module.value(new).op) for old, new in step.replaced):
-            if old in unclaimed and heir in new and heir not in heirs and gone[old].effect.accesses == new[heir]:
-                heirs[heir] = unclaimed.pop(old)
+        for old, replacement in ((module.value(old).op, module.value(new).op) for old, new in step.replaced):
+            if (
+                old in unclaimed
+                and replacement in new
+                and replacement not in replaced
+                and gone[old].effect.accesses == new[replacement]
+            ):
+                replaced[replacement] = unclaimed.pop(old)
         # What a call that stays may do depends on graphs that can be simplified away.
-        answerable = (past for past in gone.values() if not (past.op.alive and past.effect.accesses.through_call))
-        yield from _vanished(answerable, new.values(), named_only=False)
-        self._add(new, heirs)
-        yield from self._lost_orders(table.update([*touched.rebuilt, *touched.moved], touched.rewired), heirs)
+        direct = (past for past in gone.values() if not (past.op.alive and past.effect.accesses.through_call))
+        yield from _vanished(direct, new.values(), named_only=False)
+        self._add(new, replaced)
+        yield from self._lost_orders(table.update([*touched.rebuilt, *touched.moved], touched.rewired), replaced)
 
     def check_observed(self, touched: Touched) -> Iterator[Fault]:
-        """A real pass may have changed any op. One is followed if it keeps its name, or no other is like it."""
+        """Check a whole pass of the compiler. An op is followed if it keeps its name, or no other op is like it."""
         table, ops = self._table, list(self._module.ops())
         self._storages = Storages(self._module)
         known, now = len(table.effects), self._with_effects(ops)
-        renewed = [op for op in table.effects if self._has_changed(op, now.get(op))]
-        gone = [past for op in renewed if (past := table.remove(op))]
+        recreated = [op for op in table.effects if self._has_changed(op, now.get(op))]
+        gone = [past for op in recreated if (past := table.remove(op))]
         new = {op: accesses for op, accesses in now.items() if op not in table.effects}
-        old_looks = {past.op: (past.effect.operator, past.effect.graph, past.effect.accesses) for past in gone}
-        new_looks = {op: (op.name, op.parent, accesses) for op, accesses in new.items()}
-        old_count, new_count = Counter(old_looks.values()), Counter(new_looks.values())
-        by_look = {old_looks[past.op]: past for past in gone}
-        heirs = {op: by_look[look] for op, look in new_looks.items() if old_count[look] == new_count[look] == 1}
-        self._add(new, heirs)
-        yield from self._lost_orders(table.update(ops), heirs)
+        old_keys = {past.op: (past.effect.operator, past.effect.graph, past.effect.accesses) for past in gone}
+        new_keys = {op: (op.name, op.parent, accesses) for op, accesses in new.items()}
+        old_count, new_count = Counter(old_keys.values()), Counter(new_keys.values())
+        by_key = {old_keys[past.op]: past for past in gone}
+        replaced = {op: by_key[key] for op, key in new_keys.items() if old_count[key] == new_count[key] == 1}
+        self._add(new, replaced)
+        yield from self._lost_orders(table.update(ops), replaced)
         # A new call may do what the erased ops did, as when a graph is differentiated.
         opaque = {op.parent for op in touched.rebuilt if not op.meaning.known}
         hidden = any(past.effect.graph in opaque and past.effect.accesses.writes for past in gone)
-        if len(heirs) < len(gone) and (len(heirs) < len(new) or hidden):
-            yield not_checked(f"the pass renews {len(gone) - len(heirs)} of {known} effects, so their order is unknown")
+        if len(replaced) < len(gone) and (len(replaced) < len(new) or hidden):
+            yield not_checked(
+                f"this pass re-created {len(gone) - len(replaced)} of {known} ops with side effects, "
+                "so their order is unknown"
+            )
         erased = (past for past in gone if not past.op.alive and past.effect.graph not in opaque)
         plain = (past for past in erased if not past.effect.accesses.through_call)
         yield from _vanished(plain, new.values(), named_only=True)
@@ -74,11 +101,11 @@ class EffectOrder:
         effect = self._table.effects.get(op)
         return effect is not None and (effect.accesses != accesses or not effect.describes(op))
 
-    def _add(self, new: dict[Operation, Accesses], heirs: dict[Operation, Past]) -> None:
+    def _add(self, new: dict[Operation, Accesses], replaced: dict[Operation, Past]) -> None:
         for op, accesses in new.items():
-            self._table.add(op, accesses, heirs.get(op))
+            self._table.add(op, accesses, replaced.get(op))
 
-    def _lost_orders(self, losses: list[tuple[Operation, int]], heirs: dict[Operation, Past]) -> Iterator[Fault]:
+    def _lost_orders(self, losses: list[tuple[Operation, int]], replaced: dict[Operation, Past]) -> Iterator[Fault]:
         table = self._table
         if len(table.effects) >= MOST_EFFECTS:
             yield not_checked(f"only the first {MOST_EFFECTS:,} effects are followed")
@@ -86,7 +113,7 @@ class EffectOrder:
             # The sets do not follow calls, so each suspect is confirmed by a search that does.
             suspects = islice(table.latest_first(lost), _MOST_SUSPECTS)
             if earlier := next((op for op in suspects if not find_path(op, later)), None):
-                ends = [{op: None, heirs[op].op: None} if op in heirs else [op] for op in (earlier, later)]
+                ends = [{op: None, replaced[op].op: None} if op in replaced else [op] for op in (earlier, later)]
                 sentence = _describe(table.effects[earlier].accesses, table.effects[later].accesses)
                 roles = {"later": later, "earlier": earlier}
                 yield Fault("effect order", sentence, roles, partial(_are_apart, *ends), (), partial(_path, *ends))
@@ -98,7 +125,7 @@ def _describe(first: Accesses, second: Accesses) -> str:
 
 
 def _vanished(gone: Iterable[Past], new: Iterable[Accesses], named_only: bool) -> Iterator[Fault]:
-    """Ops of a graph that died are no finding: the call that was lost is, if there was one."""
+    """The writes and prints that were lost. If a whole graph was removed, only the call of it counts."""
     rewritten = {storage for accesses in new for storage in accesses.writes}
     for op, effect, _ in gone:
         lost = [storage for storage in effect.accesses.writes - rewritten if storage.is_global or not named_only]
@@ -109,7 +136,7 @@ def _vanished(gone: Iterable[Past], new: Iterable[Accesses], named_only: bool) -
 
 
 def _path(earlier: Collection[Operation], later: Collection[Operation]) -> list[Operation]:
-    """Between two effects, whichever ops stand for them now."""
+    """A path between two effects, each given as its op and the op that it replaced."""
     return next(filter(None, (find_path(*ends) for ends in product(earlier, later))), [])
 
 

@@ -1,6 +1,5 @@
-"""Finds the witness of a finding."""
+"""Finds the path of uses that a finding draws: a cycle, or an order that was lost."""
 
-from irstep.formats.mindspore.checks.accesses import graphs_in
 from irstep.ir import Operation
 
 
@@ -19,7 +18,9 @@ def find_path(start: Operation, goal: Operation) -> list[Operation]:
         if op.parent is not None and op.parent is not own:
             following.append(op.parent)
         if crosses and not op.regions:
-            callees = (graph for value in op.inputs for graph in graphs_in(value) if graph.blocks)
+            callees = (
+                graph for value in op.inputs for graph in op.module.format.possible_callees(value) if graph.blocks
+            )
             following += [user for graph in callees for value in graph.blocks[0].arguments for user in value.users]
         for user in following:
             if user not in came_from:
