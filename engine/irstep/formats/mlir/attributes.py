@@ -40,11 +40,20 @@ _ELIDED = re.compile(r'<__elided__>|"elided_large_const"|"0xDEADBEEF"|dense<\s*"
 _LONGEST_DETAIL = 60
 _DENSE = re.compile(r"dense<(.*)>", re.S)
 _ENUM = re.compile(r"#\w+<\w+ (\w+)>")
-_TELLING = ("value", "callee", "call_target_name", "comparison_direction", "predicate", "sym_name", "name", "kind")
+_DETAIL_ATTRIBUTES = (
+    "value",
+    "callee",
+    "call_target_name",
+    "comparison_direction",
+    "predicate",
+    "sym_name",
+    "name",
+    "kind",
+)
 _DIMENSIONS = ("dimensions", "permutation", "dimension", "iota_dimension", "index")
 
 
-class _Said(NamedTuple):
+class _Parsed(NamedTuple):
     attributes: dict[str, str]
     key: str
     """Equal for equal ops of one operator; across the two forms too, where the custom one is understood in full."""
@@ -52,23 +61,23 @@ class _Said(NamedTuple):
 
 
 def attributes(op: Operation) -> dict[str, str]:
-    return dict(_said_by(op).attributes)
+    return dict(_parsed(op).attributes)
 
 
 def signature(op: Operation) -> Hashable:
     results = op.results
-    return op.name, _said_by(op).key, results[0].type if len(results) == 1 else tuple(value.type for value in results)
+    return op.name, _parsed(op).key, results[0].type if len(results) == 1 else tuple(value.type for value in results)
 
 
 def is_elided(op: Operation) -> bool:
-    return _said_by(op).elided
+    return _parsed(op).elided
 
 
 def detail(op: Operation) -> str:
-    found = _said_by(op).attributes
+    found = _parsed(op).attributes
     if op.meaning.function:
         return ""
-    name = next((name for name in (*_TELLING, *_DIMENSIONS) if name in found), None)
+    name = next((name for name in (*_DETAIL_ATTRIBUTES, *_DIMENSIONS) if name in found), None)
     if name is None:
         return op.links[0].name if op.links else ""
     text = _brief(op, name, found[name][: 4 * _LONGEST_DETAIL])
@@ -91,25 +100,27 @@ def _brief(op: Operation, name: str, value: str) -> str:
     return f"{float(value):.7g}" if re.fullmatch(r"-?\d\.\d+[eE][-+]\d+", value) else value
 
 
-def _said_by(op: Operation) -> _Said:
+def _parsed(op: Operation) -> _Parsed:
     if op.name == UNREADABLE or op is op.module.root:
-        return _Said({}, "", False)
-    layout, code = code_of(op)
-    return _said(op.name, layout.generic, code) or _said_with(aliases_of(op), op.name, layout.generic, code)
+        return _Parsed({}, "", False)
+    syntax, code = code_of(op)
+    return _parse_cached(op.name, syntax.generic, code) or _parse_with_aliases(
+        aliases_of(op), op.name, syntax.generic, code
+    )
 
 
 @lru_cache(maxsize=16_384)
-def _said(operator: str, generic: bool, code: str) -> _Said | None:
+def _parse_cached(operator: str, generic: bool, code: str) -> _Parsed | None:
     """None if that depends on aliases."""
     return None if may_use_alias(code) else _read(operator, generic, code)
 
 
 @lru_cache(maxsize=4_096)
-def _said_with(aliases: Aliases, operator: str, generic: bool, code: str) -> _Said:
+def _parse_with_aliases(aliases: Aliases, operator: str, generic: bool, code: str) -> _Parsed:
     return _read(operator, generic, aliases.expand(code))
 
 
-def _read(operator: str, generic: bool, code: str) -> _Said:
+def _read(operator: str, generic: bool, code: str) -> _Parsed:
     code = code.replace(DEFINES + SLOT, SLOT)
     try:
         found, rest = _generic(code) if generic else _custom(operator, code)
@@ -118,7 +129,7 @@ def _read(operator: str, generic: bool, code: str) -> _Said:
     entries = [f"{name}={value}" for name, value in sorted(found.items()) if f" {name} = {value}" not in f" {rest}"]
     rest = _SUCCESSOR.sub(lambda successor: successor[1] or "^", without_mnemonics(rest))
     key = ",".join(map(_canonical, [*filterfalse(_DEFAULT.fullmatch, entries), _ONE_RESULT.sub(r"-> \1", rest)]))
-    return _Said(found, key, _ELIDED.search(code) is not None)
+    return _Parsed(found, key, _ELIDED.search(code) is not None)
 
 
 def _canonical(text: str) -> str:

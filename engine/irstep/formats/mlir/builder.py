@@ -5,15 +5,26 @@ from dataclasses import dataclass
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.hidden import APPLIES, add_reducer, add_terminator, set_results, yield_masked
 from irstep.formats.mlir.lexing import SLOT, SyntaxFault
-from irstep.formats.mlir.name_slots import DEFINES, Layout, dissect
+from irstep.formats.mlir.name_slots import DEFINES, PieceSyntax, dissect
 from irstep.formats.mlir.op_bounds import BARE_OPERATORS
-from irstep.formats.mlir.op_summary import shape_of
+from irstep.formats.mlir.op_summary import summarize
 from irstep.formats.mlir.pieces import Piece, cut_pieces
 from irstep.formats.mlir.scopes import Scopes
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 
 # In these dialects the layout finds every argument that a header defines, and no op but func's drops its dialect.
-_FAMILIAR = ("builtin.", "func.", "scf.", "affine.", "linalg.", "tensor.", "memref.", "vector.", "stablehlo.", "mhlo.")
+_KNOWN_DIALECTS = (
+    "builtin.",
+    "func.",
+    "scf.",
+    "affine.",
+    "linalg.",
+    "tensor.",
+    "memref.",
+    "vector.",
+    "stablehlo.",
+    "mhlo.",
+)
 _COUNTED_LOOPS = ("scf.for", "scf.parallel", "affine.for", "affine.parallel")
 
 
@@ -23,7 +34,7 @@ class _Frame:
 
     op: Operation
     parts: list[str]
-    layouts: list[Layout]
+    syntaxes: list[PieceSyntax]
     outer: Block
 
 
@@ -40,19 +51,19 @@ class Builder:
         self._frames: list[_Frame] = []
         self._block: Block | None = module.body
         self.aliases = Aliases()
-        self._plain: dict[Layout, tuple[str, bool, str | None]] = {}
+        self._plain: dict[PieceSyntax, tuple[str, bool, str | None]] = {}
         """For the layouts of ops that need no more than this: operator, whether there is a result, and its type."""
         self._before_dialects = False
 
     def read(self, text: str, start: int, end: int) -> None:
         module, scopes, plain = self._module, self._scopes, self._plain
         visible, block = scopes.visible, module.body
-        for kind, piece, parts, layout in cut_pieces(text, start, end):
-            known = plain.get(layout)
+        for kind, piece, parts, syntax in cut_pieces(text, start, end):
+            known = plain.get(syntax)
             if known is not None and block is self._block:
                 operator, has_result, type = known
                 operands = []
-                for index in layout.uses:
+                for index in syntax.uses:
                     value = visible.get(parts[index])
                     if value is None:
                         break
@@ -67,115 +78,115 @@ class Builder:
                         block.append(Operation(module, operator, operands, (value,), piece, self.line))
                         self.line += 1
                         continue
-            self._take(kind, piece, parts, layout)
+            self._take(kind, piece, parts, syntax)
             self.line += piece.count("\n")
             visible, block = scopes.visible, self._block or block
         scopes.finish()
 
-    def _take(self, kind: Piece, piece: str, parts: list[str], layout: Layout) -> None:
-        if DEFINES + SLOT in layout.code:
+    def _take(self, kind: Piece, piece: str, parts: list[str], syntax: PieceSyntax) -> None:
+        if DEFINES + SLOT in syntax.code:
             raise SyntaxFault("a % is not followed by a name")
         if kind is Piece.OP:
-            op = self._start_op(piece, parts, layout)
-            self._finish_op(op, parts, layout, layout.code)
+            op = self._start_op(piece, parts, syntax)
+            self._finish_op(op, parts, syntax, syntax.code)
         elif kind is Piece.OPEN:
-            piece, parts, layout = self._mark_arguments(piece, parts, layout)
-            op = self._start_op(piece, parts, layout)
+            piece, parts, syntax = self._mark_arguments(piece, parts, syntax)
+            op = self._start_op(piece, parts, syntax)
             assert op.block is not None
-            self._frames.append(_Frame(op, parts, [layout], op.block))
-            self._open_region(parts, layout)
+            self._frames.append(_Frame(op, parts, [syntax], op.block))
+            self._open_region(parts, syntax)
         elif kind is Piece.LABEL:
-            self._start_block(piece, parts, layout)
+            self._start_block(piece, parts, syntax)
         elif kind is Piece.AROUND:
             self.around.append((self._module.body.last, piece))
             self.aliases.add(piece)
         else:
-            self._close_region(piece, parts, layout)
+            self._close_region(piece, parts, syntax)
 
-    def _start_op(self, piece: str, parts: list[str], layout: Layout) -> Operation:
+    def _start_op(self, piece: str, parts: list[str], syntax: PieceSyntax) -> Operation:
         scopes = self._scopes
-        names = [parts[index] for index in layout.uses]
+        names = [parts[index] for index in syntax.uses]
         operands = list(map(scopes.find, names))
-        op = Operation(self._module, self._operator(layout), operands, (), piece, self.line + layout.lines_before)
+        op = Operation(self._module, self._operator(syntax), operands, (), piece, self.line + syntax.lines_before)
         (self._block or self._add_block()).append(op)
-        if scopes.awaited in operands:
-            scopes.await_operands(op, names)
-        if layout.successors:
-            scopes.await_blocks(op, layout.successors)
+        if scopes.forward in operands:
+            scopes.note_forward_uses(op, names)
+        if syntax.successors:
+            scopes.note_branches(op, syntax.successors)
         return op
 
-    def _finish_op(self, op: Operation, parts: list[str], layout: Layout, code: str) -> None:
+    def _finish_op(self, op: Operation, parts: list[str], syntax: PieceSyntax, code: str) -> None:
         module, scopes = self._module, self._scopes
         try:
-            shape = shape_of(op.name, layout.generic, code, sum(layout.groups))
+            summary = summarize(op.name, syntax.generic, code, sum(syntax.groups))
         except SyntaxFault:
             self.line = op.line
             raise
-        if shape.function:
-            set_results(op, [Value(module, shape.symbol, None, Kind.SYMBOL)])
+        if summary.function:
+            set_results(op, [Value(module, summary.symbol, None, Kind.SYMBOL)])
             if not op.regions:
                 op.add_region()
-        elif shape.result_types:
-            names = result_names(parts, layout) or [""] * len(shape.result_types)
-            types = map(self._type, shape.result_types)
+        elif summary.result_types:
+            names = result_names(parts, syntax) or [""] * len(summary.result_types)
+            types = map(self._type, summary.result_types)
             set_results(op, [Value(module, name, type) for name, type in zip(names, types, strict=True)])
-            for result in op.results if layout.groups else ():
+            for result in op.results if syntax.groups else ():
                 scopes.define(result, op.line)
-        if shape.symbol or shape.references:
-            scopes.note_symbols(op, shape)
+        if summary.symbol or summary.references:
+            scopes.note_symbols(op, summary)
         elif op.name.endswith("hlo.reduce") and not op.regions and (applies := APPLIES.search(code)):
             add_reducer(op, applies[1])
         elif op.name == "vector.mask" and op.blocks:
             yield_masked(op)
         elif (
-            not (op.regions or layout.successors or layout.lines_before)
-            and (layout.groups == (1,) or not op.results)
+            not (op.regions or syntax.successors or syntax.lines_before)
+            and (syntax.groups == (1,) or not op.results)
             and op.text.find("\n") == len(op.text) - 1
-            and "." in layout.operator
+            and "." in syntax.operator
         ):
-            self._plain[layout] = op.name, bool(op.results), op.results[0].type if op.results else None
+            self._plain[syntax] = op.name, bool(op.results), op.results[0].type if op.results else None
 
-    def _operator(self, layout: Layout) -> str:
+    def _operator(self, syntax: PieceSyntax) -> str:
         """The full name of an op that leaves out the dialect of the op around it."""
-        written = layout.operator
-        if layout.generic or "." in written:
+        written = syntax.operator
+        if syntax.generic or "." in written:
             return written
         outer = self._frames[-1].op.name if self._frames else "builtin.module"
         full = BARE_OPERATORS.get(written)
-        if not outer.startswith(_FAMILIAR) and not (full and full.startswith("builtin.")):
+        if not outer.startswith(_KNOWN_DIALECTS) and not (full and full.startswith("builtin.")):
             return f"{outer.partition('.')[0]}.{written}"
         self._before_dialects |= written == "func"
         if full is None and not (self._before_dialects and self._frames):
-            self.line += layout.lines_before
+            self.line += syntax.lines_before
             raise SyntaxFault(f"expected an op, but found {written[:40]!r}")
         return full or f"std.{written}"
 
-    def _mark_arguments(self, piece: str, parts: list[str], layout: Layout) -> tuple[str, list[str], Layout]:
+    def _mark_arguments(self, piece: str, parts: list[str], syntax: PieceSyntax) -> tuple[str, list[str], PieceSyntax]:
         """In the header of an unfamiliar op, a name that is not in scope is an argument of the region."""
-        operator = layout.operator or self._frames[-1].op.name
-        if layout.generic or operator.startswith(_FAMILIAR):
-            return piece, parts, layout
+        operator = syntax.operator or self._frames[-1].op.name
+        if syntax.generic or operator.startswith(_KNOWN_DIALECTS):
+            return piece, parts, syntax
         scopes = self._scopes
-        new = {parts[index]: index for index in reversed(layout.uses) if scopes.find(parts[index]) is scopes.awaited}
+        new = {parts[index]: index for index in reversed(syntax.uses) if scopes.find(parts[index]) is scopes.forward}
         if not new:
-            return piece, parts, layout
+            return piece, parts, syntax
         marked = parts.copy()
         for index in new.values():
             marked[index] = DEFINES + parts[index]
         piece = "".join(marked)
         return piece, *dissect(piece)
 
-    def _open_region(self, parts: list[str], layout: Layout) -> None:
+    def _open_region(self, parts: list[str], syntax: PieceSyntax) -> None:
         frame = self._frames[-1]
-        op, first = frame.op, frame.layouts[0]
+        op, first = frame.op, frame.syntaxes[0]
         self._scopes.enter(op.add_region(), isolated=not first.generic and first.defines_function)
         self._block = None
         if first.generic:
             return
         if op.name.endswith("hlo.while"):
-            parts, layout = frame.parts, first
+            parts, syntax = frame.parts, first
         block = self._add_block()
-        for index, type in zip(layout.arguments, layout.argument_types, strict=True):
+        for index, type in zip(syntax.arguments, syntax.argument_types, strict=True):
             self._add_argument(block, parts[index], type or self._header_type(op, parts, index))
 
     def _header_type(self, op: Operation, parts: list[str], index: int) -> str | None:
@@ -184,36 +195,36 @@ class Builder:
             return self._scopes.find(parts[index + 2]).type
         return "index" if op.name.startswith(_COUNTED_LOOPS) else None
 
-    def _close_region(self, piece: str, parts: list[str], layout: Layout) -> None:
+    def _close_region(self, piece: str, parts: list[str], syntax: PieceSyntax) -> None:
         frame, scopes = self._frames[-1], self._scopes
-        op, first = frame.op, frame.layouts[0]
+        op, first = frame.op, frame.syntaxes[0]
         if self._block is not None and not first.generic:
             add_terminator(self._block, op)
         scopes.leave()
-        if layout.uses:
-            if layout.opens_region:
-                piece, parts, layout = self._mark_arguments(piece, parts, layout)
-            names = [parts[index] for index in layout.uses]
+        if syntax.uses:
+            if syntax.opens_region:
+                piece, parts, syntax = self._mark_arguments(piece, parts, syntax)
+            names = [parts[index] for index in syntax.uses]
             op.operands += map(scopes.find, names)
             op.add_uses()
-            scopes.await_operands(op, names)
-        if layout.successors:
-            scopes.await_blocks(op, layout.successors)
+            scopes.note_forward_uses(op, names)
+        if syntax.successors:
+            scopes.note_branches(op, syntax.successors)
         op.regions[-1].text = piece
-        frame.layouts.append(layout)
-        if layout.opens_region:
-            self._open_region(parts, layout)
+        frame.syntaxes.append(syntax)
+        if syntax.opens_region:
+            self._open_region(parts, syntax)
         else:
             self._block = self._frames.pop().outer
-            self._finish_op(op, frame.parts, first, "".join([each.code for each in frame.layouts]))
+            self._finish_op(op, frame.parts, first, "".join([each.code for each in frame.syntaxes]))
 
-    def _start_block(self, piece: str, parts: list[str], layout: Layout) -> None:
+    def _start_block(self, piece: str, parts: list[str], syntax: PieceSyntax) -> None:
         block = self._block
         if block is None or block.text or block.first is not None:
             block = self._add_block()
-        block.name, block.text, block.line = layout.label, piece, self.line + layout.lines_before
+        block.name, block.text, block.line = syntax.label, piece, self.line + syntax.lines_before
         from_header = len(block.arguments)
-        for number, (index, type) in enumerate(zip(layout.arguments, layout.argument_types, strict=True)):
+        for number, (index, type) in enumerate(zip(syntax.arguments, syntax.argument_types, strict=True)):
             if type is None:
                 raise SyntaxFault(f"the argument {parts[index]} has no type")
             if number >= from_header:
@@ -234,7 +245,7 @@ class Builder:
         return self.aliases.expand(written) if written and ("#" in written or "!" in written) else written
 
 
-def result_names(parts: list[str], layout: Layout) -> list[str]:
+def result_names(parts: list[str], syntax: PieceSyntax) -> list[str]:
     """`%0`, or `%0#0` and `%0#1` for `%0:2`."""
-    groups = zip(parts[1::2], layout.groups, strict=False)
+    groups = zip(parts[1::2], syntax.groups, strict=False)
     return [name if size == 1 else f"{name}#{number}" for name, size in groups for number in range(size)]

@@ -172,10 +172,9 @@ class Mlir(Format):
     def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
         if " IR Dump " not in text:
             return []
-        from irstep.formats.mlir.logs import assemble, cut_log
+        from irstep.formats.mlir.logs import series_in_log
 
-        dumps = cut_log(text, log.file, log.first_line)
-        return assemble(dumps, log.name, first) if dumps else []
+        return series_in_log(self, log, text, first)
 
     def excerpt_reader(self, module: Module) -> ExcerptReader:
         from irstep.formats.mlir.logs.excerpts import Excerpts
@@ -183,7 +182,6 @@ class Mlir(Format):
         return Excerpts(module)
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
-        from irstep.formats.mlir.logs import assemble, sort_phases, sort_tree
+        from irstep.formats.mlir.logs import series_in_folder
 
-        runs = sort_tree(files, first)
-        return [series for name, dumps in runs.items() for series in assemble(dumps, name, first)] or sort_phases(files)
+        return series_in_folder(self, files, first)

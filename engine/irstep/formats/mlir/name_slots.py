@@ -1,7 +1,7 @@
 """What each name in a piece of text stands for.
 
 A piece is an op up to its first region, a block's label, or what follows a region. Pieces that differ only in their
-names and location share one `Layout`, so a large module needs only a few hundred of them.
+names and location share one `PieceSyntax`, so a large module needs only a few hundred of them.
 """
 
 import re
@@ -50,7 +50,7 @@ _GROUP = re.compile(r"\0(?:\s*:\s*(\d+))?")
 _MOST_RESULTS = 1_000_000
 
 
-class Layout:
+class PieceSyntax:
     """Indexes count the parts that `split_names` gives, so names have the odd ones."""
 
     def __init__(self, skeleton: str) -> None:
@@ -108,15 +108,15 @@ class Layout:
         """The names that are operands, in the order of the operands."""
 
 
-def dissect(text: str) -> tuple[list[str], Layout]:
+def dissect(text: str) -> tuple[list[str], PieceSyntax]:
     """The piece split around its names, and its layout."""
     parts = split_names(text)
-    layout = layout_of(skeleton_of(parts))
-    if layout is None:
+    syntax = syntax_of(skeleton_of(parts))
+    if syntax is None:
         parts = _split_outside_quotes(text)
-        layout = layout_of(skeleton_of(parts))
-        assert layout is not None
-    return parts, layout
+        syntax = syntax_of(skeleton_of(parts))
+        assert syntax is not None
+    return parts, syntax
 
 
 def skeleton_of(parts: list[str]) -> str:
@@ -129,11 +129,11 @@ def skeleton_of(parts: list[str]) -> str:
 
 
 @lru_cache(maxsize=16_384)
-def layout_of(skeleton: str) -> Layout | None:
+def syntax_of(skeleton: str) -> PieceSyntax | None:
     """None if what was taken for a name lies in a string or a comment."""
     if ('"' in skeleton or "//" in skeleton) and any(SLOT in quoted for quoted in _QUOTED.findall(skeleton)):
         return None
-    return Layout(skeleton)
+    return PieceSyntax(skeleton)
 
 
 def is_function_header(operator: str, code: str) -> bool:

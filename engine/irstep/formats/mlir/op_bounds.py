@@ -34,7 +34,7 @@ _TOKEN = re.compile(
     r"|(?<= )(?:(?<!, )%|return\b|[A-Za-z_]\w*+\.)"
 )
 _CLEARLY_NEW = re.compile(rf"{RESULT_LIST}\s*+[\"A-Za-z_]|\}}|{ALIAS_START}|\{{-#")
-_NEW_UNLESS_AWAITED = re.compile(rf"\^|{STRING}\s*\(|[A-Za-z_]\w*+\.[\w$.]++(?!\s*=)")
+_NEW_UNLESS_CONTINUED = re.compile(rf"\^|{STRING}\s*\(|[A-Za-z_]\w*+\.[\w$.]++(?!\s*=)")
 _NEW_ON_SAME_LINE = re.compile(rf"{RESULT_LIST}\s*+(?:\"|\w++\.)")
 _WORD = re.compile(WORD)
 _CONTINUATION = re.compile(
@@ -67,7 +67,7 @@ def scan(text: str, start: int, end: int, opened: str = "", operator: str = "") 
         if mark == "\n":
             if not brackets:
                 following = skip_trivia(text, position, end)
-                if following == end or _starts_anew(text, start, code_end or at, following):
+                if following == end or _starts_new_op(text, start, code_end or at, following):
                     return position, None
                 position = following
             code_end = 0
@@ -128,13 +128,13 @@ def _line_end(text: str, position: int, end: int) -> int:
     return rest.end() if rest else position
 
 
-def _starts_anew(text: str, start: int, code_end: int, following: int) -> bool:
+def _starts_new_op(text: str, start: int, code_end: int, following: int) -> bool:
     """Whether the code at `following`, on a later line, is no part of the op that was read up to `code_end`."""
     if _CLEARLY_NEW.match(text, following):
         return True
     if text[max(start, code_end - _LOOK_BACK) : code_end].rstrip().endswith((",", "=", ":", "->")):
         return False
-    if _NEW_UNLESS_AWAITED.match(text, following):
+    if _NEW_UNLESS_CONTINUED.match(text, following):
         return True
     word = _WORD.match(text, following)
     if word is None or _CONTINUATION.fullmatch(word[0]):

@@ -15,7 +15,7 @@ from irstep.formats.mlir.lexing import (
     symbol_name,
     symbols_in,
 )
-from irstep.formats.mlir.name_slots import FUNCTION_HEADER, Layout, dissect, is_function_header
+from irstep.formats.mlir.name_slots import FUNCTION_HEADER, PieceSyntax, dissect, is_function_header
 from irstep.formats.mlir.types import custom_result_types, type_list
 from irstep.ir import Operation
 
@@ -36,7 +36,7 @@ _UNFINISHED = (",", ":", "=", "->", " tensor", " memref")
 _EMPTY_ITEM = re.compile(r",\s*,")
 
 
-class Shape(NamedTuple):
+class OpSummary(NamedTuple):
     result_types: tuple[str | None, ...]
     symbol: str
     """The symbol that the op defines, if it is a function or a module."""
@@ -45,27 +45,27 @@ class Shape(NamedTuple):
     """The symbols that it names, each as a path through modules."""
 
 
-def layouts_of(op: Operation) -> list[Layout]:
+def syntaxes_of(op: Operation) -> list[PieceSyntax]:
     return [dissect(op.text)[1], *[dissect(region.text)[1] for region in op.regions if region.text]]
 
 
-def code_of(op: Operation) -> tuple[Layout, str]:
+def code_of(op: Operation) -> tuple[PieceSyntax, str]:
     """The op's first layout; and all that follows its operator, with `{}` for each region."""
     if not op.regions:
-        layout = _layout_of_text(op.text)
-        return layout, layout.code
-    layouts = layouts_of(op)
-    return layouts[0], "".join([layout.code for layout in layouts])
+        syntax = _syntax_of_text(op.text)
+        return syntax, syntax.code
+    syntaxes = syntaxes_of(op)
+    return syntaxes[0], "".join([syntax.code for syntax in syntaxes])
 
 
 @lru_cache(maxsize=256)
-def _layout_of_text(text: str) -> Layout:
+def _syntax_of_text(text: str) -> PieceSyntax:
     """A rule, or a node of the picture, asks several things of one op in a row."""
     return dissect(text)[1]
 
 
 @lru_cache(maxsize=16_384)
-def shape_of(operator: str, generic: bool, code: str, results: int) -> Shape:
+def summarize(operator: str, generic: bool, code: str, results: int) -> OpSummary:
     """Raises `SyntaxFault` where the code cannot be that of a whole op."""
     if lost := _LOST_VALUE.search(code):
         raise SyntaxFault(f"MLIR printed {lost[0]} in this {operator}: it uses a value that is erased or out of reach")
@@ -86,13 +86,13 @@ def shape_of(operator: str, generic: bool, code: str, results: int) -> Shape:
             header = FUNCTION_HEADER.match(code)
             symbol = symbol_name(header[1] if function and header else next(iter(paths), ""))
             paths = paths[1:]
-    return Shape(types, symbol, function, tuple(map(split_path, paths)))
+    return OpSummary(types, symbol, function, tuple(map(split_path, paths)))
 
 
 def symbol_of(op: Operation) -> str:
     """The symbol that an op with regions seems to define, whatever its dialect."""
-    layouts = layouts_of(op)
-    return written_symbol(layouts[0].code, layouts[0].generic, layouts[-1].code)
+    syntaxes = syntaxes_of(op)
+    return written_symbol(syntaxes[0].code, syntaxes[0].generic, syntaxes[-1].code)
 
 
 def written_symbol(head: str, generic: bool, tail: str) -> str:

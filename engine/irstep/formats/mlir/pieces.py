@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from irstep.formats.mlir.lexing import SLOT, SyntaxFault, skip_trivia
-from irstep.formats.mlir.name_slots import Layout, dissect, layout_of, skeleton_of, split_names
+from irstep.formats.mlir.name_slots import PieceSyntax, dissect, skeleton_of, split_names, syntax_of
 from irstep.formats.mlir.op_bounds import HEAD, scan, skip_preamble
 from irstep.limits import MAX_NESTING
 
@@ -28,13 +28,13 @@ class Piece(IntEnum):
     """Comments, aliases and resources before, between or after the top-level ops."""
 
 
-_NO_LAYOUT = Layout("")
+_NO_SYNTAX = PieceSyntax("")
 
 
-def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str, list[str], Layout]]:
+def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str, list[str], PieceSyntax]]:
     """Each piece with its kind, its parts and their layout. Together they are the text."""
     regions: list[str] = []  # for each open region, the brackets that are open around it
-    known: dict[str, tuple[Piece, Layout, str | None, str | None]] = {}
+    known: dict[str, tuple[Piece, PieceSyntax, str | None, str | None]] = {}
     whole_line, plain_op = _WHOLE_LINE.match, Piece.OP
     while position < end:
         skeleton = ""
@@ -43,7 +43,7 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
             if start < end:
                 start = max(position, text.rfind("\n", position, start) + 1)
             if start > position:
-                yield Piece.AROUND, text[position:start], [], _NO_LAYOUT
+                yield Piece.AROUND, text[position:start], [], _NO_SYNTAX
                 position = start
             if start == end:
                 break
@@ -51,20 +51,20 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
             piece = line[0]
             parts = split_names(piece)
             if seen := known.get(SLOT.join(parts[::2])) or known.get(skeleton := skeleton_of(parts)):
-                kind, layout, closed, opened = seen
+                kind, syntax, closed, opened = seen
                 if kind is plain_op or closed in (None, regions[-1]):
                     if kind is not plain_op:
                         _follow(regions, closed, opened, position)
-                    yield kind, piece, parts, layout
+                    yield kind, piece, parts, syntax
                     position = line.end()
                     continue
         kind, stop, closed, opened = _next_piece(text, position, end, regions)
         piece = text[position:stop]
-        parts, layout = dissect(piece)
-        if skeleton and line and stop == line.end() and layout_of(skeleton) is layout:
-            known[skeleton] = kind, layout, closed, opened
+        parts, syntax = dissect(piece)
+        if skeleton and line and stop == line.end() and syntax_of(skeleton) is syntax:
+            known[skeleton] = kind, syntax, closed, opened
         _follow(regions, closed, opened, position)
-        yield kind, piece, parts, layout
+        yield kind, piece, parts, syntax
         position = stop
     if regions:
         raise SyntaxFault("the text is cut off inside a region", end - 1)

@@ -8,8 +8,8 @@ from irstep.formats.mlir.aliases import UNPRINTED, definitions
 from irstep.formats.mlir.builder import result_names
 from irstep.formats.mlir.hidden import APPLIES, has_hidden_reducer, is_abbreviated, is_implied
 from irstep.formats.mlir.lexing import indent_of, quote, spell_symbol, symbol_name
-from irstep.formats.mlir.name_slots import BLOCK_NAME, DEFINES, Layout, dissect
-from irstep.formats.mlir.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, layouts_of, split_path
+from irstep.formats.mlir.name_slots import BLOCK_NAME, DEFINES, PieceSyntax, dissect
+from irstep.formats.mlir.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, split_path, syntaxes_of
 from irstep.formats.mlir.reader import MODULE, UNREADABLE
 from irstep.formats.mlir.types import function_type
 from irstep.ir import Block, Kind, Operation, Region, Value
@@ -52,12 +52,12 @@ def _fill_op(op: Operation) -> str:
             return ""
         indent = indent_of(op.parent.text) + "  " if op.parent else ""
         return f"{indent}{implied_text(op)}\n"
-    parts, layout = dissect(text)
-    _put(parts, layout.uses, op.operands)
-    if layout.arguments:
-        _put_arguments(parts, layout, op.regions[:1])
-    if layout.groups:
-        _put_results(parts, layout, op.results)
+    parts, syntax = dissect(text)
+    _put(parts, syntax.uses, op.operands)
+    if syntax.arguments:
+        _put_arguments(parts, syntax, op.regions[:1])
+    if syntax.groups:
+        _put_results(parts, syntax, op.results)
     text = "".join(parts)
     if op.successors:
         text = _put_blocks(text, op.successors)
@@ -76,10 +76,10 @@ def _fill_block(block: Block) -> str:
     if block.text.startswith(UNPRINTED):
         printed = {name for op in block for name, _ in definitions(op.text)}
         return "".join(f"{name} ={value}" for name, value in definitions(block.text[1:]) if name not in printed)
-    parts, layout = dissect(block.text)
-    _put(parts, layout.arguments, block.arguments)
+    parts, syntax = dissect(block.text)
+    _put(parts, syntax.arguments, block.arguments)
     text = "".join(parts)
-    return text if layout.label == block.name else _put_blocks(text, [block])
+    return text if syntax.label == block.name else _put_blocks(text, [block])
 
 
 def _fill_region(region: Region) -> str:
@@ -90,11 +90,11 @@ def _fill_region(region: Region) -> str:
         _, location, rest = op.text.rstrip().rpartition(" loc(")
         return f"{indent_of(op.text)}}}{location}{rest if location else ''}\n"
     if "%" in text:
-        parts, layout = dissect(text)
+        parts, syntax = dissect(text)
         number = next((number for number, each in enumerate(op.regions) if each is region), 0)
-        taken = sum(len(earlier.uses) for earlier in layouts_of(op)[: number + 1])
-        _put(parts, layout.uses, op.operands[taken:])
-        _put_arguments(parts, layout, op.regions[number + 1 : number + 2])
+        taken = sum(len(earlier.uses) for earlier in syntaxes_of(op)[: number + 1])
+        _put(parts, syntax.uses, op.operands[taken:])
+        _put_arguments(parts, syntax, op.regions[number + 1 : number + 2])
         text = "".join(parts)
     if op.successors and "^" not in op.text:
         text = _put_blocks(text, op.successors)
@@ -108,18 +108,18 @@ def _put(parts: list[str], slots: Sequence[int], values: Sequence[Value]) -> Non
             parts[index] = value.name
 
 
-def _put_arguments(parts: list[str], layout: Layout, opened: Sequence[Region]) -> None:
-    for index in layout.arguments:
+def _put_arguments(parts: list[str], syntax: PieceSyntax, opened: Sequence[Region]) -> None:
+    for index in syntax.arguments:
         parts[index - 1] = parts[index - 1].removesuffix(DEFINES)
     if opened and opened[0].blocks:
-        _put(parts, layout.arguments, opened[0].blocks[0].arguments)
+        _put(parts, syntax.arguments, opened[0].blocks[0].arguments)
 
 
-def _put_results(parts: list[str], layout: Layout, results: Sequence[Value]) -> None:
-    if len(results) == 1 and layout.groups == (1,):
+def _put_results(parts: list[str], syntax: PieceSyntax, results: Sequence[Value]) -> None:
+    if len(results) == 1 and syntax.groups == (1,):
         parts[1] = results[0].name.partition("#")[0]
-    elif results and result_names(parts, layout) != [result.name for result in results]:
-        after = 2 * len(layout.groups)
+    elif results and result_names(parts, syntax) != [result.name for result in results]:
+        after = 2 * len(syntax.groups)
         parts[1 : after + 1] = result_list(results), _GROUP_SIZE.sub("", parts[after])
 
 

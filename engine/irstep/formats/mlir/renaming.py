@@ -14,7 +14,7 @@ from irstep.ir.printer import pieces, print_op
 
 
 def print_module(module: Module) -> str:
-    renamed = _Names(module).clashing()
+    renamed = _ClashFinder(module).clashing()
     if not renamed:
         return print_op(module.root)
     taken = {node.name.partition("#")[0] for node in module.nodes if isinstance(node, Value)}
@@ -30,13 +30,13 @@ def print_module(module: Module) -> str:
             value.name = name
 
 
-class _Names:
+class _ClashFinder:
     """Follows the text as MLIR's parser would."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
         self._visible: dict[str, Value] = {}
-        self._awaited: dict[str, Value] = {}
+        self._used_early: dict[str, Value] = {}
         self._defined: set[Value] = set()
         self._clashing: dict[Value, None] = {}
         self._open: list[tuple[dict[str, Value], int]] = []
@@ -59,7 +59,7 @@ class _Names:
     def _use_unseen(self, value: Value) -> None:
         if value in self._defined or value in self._clashing:
             return
-        if value.name in self._visible or self._awaited.setdefault(value.name, value) is not value:
+        if value.name in self._visible or self._used_early.setdefault(value.name, value) is not value:
             self._clashing[value] = None
 
     def _define_results(self, op: Operation) -> None:
@@ -73,18 +73,18 @@ class _Names:
             return
         self._defined.add(value)
         twin = name[:-2] if name.endswith("#0") else f"{name}#0"
-        if name in self._visible or twin in self._visible or self._awaited.get(name, value) is not value:
+        if name in self._visible or twin in self._visible or self._used_early.get(name, value) is not value:
             self._clashing[value] = None
         elif value not in self._clashing:
             self._visible[name] = value
-            self._awaited.pop(name, None)
+            self._used_early.pop(name, None)
 
     def _enter(self, block: Block) -> None:
         op, region = block.parent, block.region
         assert op is not None and region is not None
         if block is region.blocks[0]:
             self._open.append((self._visible, len(self._visible)))
-            if _may_start_afresh(op):
+            if _may_be_isolated(op):
                 self._visible = {}
         if block.arguments and (block.first is None or block.first.text or not is_implied(block.first)):
             for value in block.arguments:
@@ -99,7 +99,7 @@ class _Names:
             self._define_results(region.owner)
 
 
-def _may_start_afresh(op: Operation) -> bool:
+def _may_be_isolated(op: Operation) -> bool:
     """Whether names around the op may be used again inside it: so in the custom form of an isolated op."""
     if op is op.module.root or not op.text:
         return True

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from irstep.formats.mlir.op_summary import Shape
+from irstep.formats.mlir.op_summary import OpSummary
 from irstep.ir import Block, Kind, Module, Operation, Problem, Region, Value
 
 Symbols: TypeAlias = dict[tuple[Operation | None, str], Operation]
@@ -28,11 +28,11 @@ class Scopes:
     def __init__(self, module: Module) -> None:
         self._module = module
         self.visible: dict[str, Value] = {}
-        self.awaited = Value(Module(module.format), "", None, Kind.UNRESOLVED)
+        self.forward = Value(Module(module.format), "", None, Kind.UNRESOLVED)
         """Stands in an operand list until the region ends."""
         self._open = [_Scope(None, {}, 0)]
         self._symbols: Symbols = {}
-        self._referrers: list[tuple[Operation, Shape]] = []
+        self._referrers: list[tuple[Operation, OpSummary]] = []
 
     def enter(self, region: Region, isolated: bool) -> None:
         self._open.append(_Scope(region, self.visible, len(self.visible)))
@@ -64,22 +64,22 @@ class Scopes:
         self.visible[name] = value
 
     def find(self, name: str) -> Value:
-        return self.visible.get(name.removesuffix("#0"), self.awaited)
+        return self.visible.get(name.removesuffix("#0"), self.forward)
 
-    def await_operands(self, op: Operation, names: list[str]) -> None:
+    def note_forward_uses(self, op: Operation, names: list[str]) -> None:
         """Note which of the op's last operands, called `names`, are not defined yet."""
         for index, name in enumerate(names, len(op.operands) - len(names)):
-            if op.operands[index] is self.awaited:
+            if op.operands[index] is self.forward:
                 self._open[-1].early_uses.append((op, index, name))
 
-    def await_blocks(self, op: Operation, names: tuple[str, ...]) -> None:
+    def note_branches(self, op: Operation, names: tuple[str, ...]) -> None:
         self._open[-1].branches.append((op, names))
 
-    def note_symbols(self, op: Operation, shape: Shape) -> None:
-        if shape.symbol and self._symbols.setdefault((op.parent, shape.symbol), op) is not op and shape.function:
-            self._report(op.line, f"{shape.symbol} is defined twice", op)
-        if shape.references:
-            self._referrers.append((op, shape))
+    def note_symbols(self, op: Operation, summary: OpSummary) -> None:
+        if summary.symbol and self._symbols.setdefault((op.parent, summary.symbol), op) is not op and summary.function:
+            self._report(op.line, f"{summary.symbol} is defined twice", op)
+        if summary.references:
+            self._referrers.append((op, summary))
 
     def finish(self) -> None:
         """Link the symbols, and report the values and blocks that are defined nowhere."""
@@ -88,14 +88,14 @@ class Scopes:
             self._report(op.line, f"{name} is used here, but not defined", op)
         for op, names in self._open[0].branches:
             self._report(op.line, f"the block {names[0]} is not defined", op)
-        for op, shape in self._referrers:
-            op.links = functions_named(shape.references, op, self._symbols) or ()
+        for op, summary in self._referrers:
+            op.links = functions_named(summary.references, op, self._symbols) or ()
             op.add_uses()
 
     def _resolve(self, uses: list[tuple[Operation, int, str]]) -> list[tuple[Operation, int, str]]:
         for op, index, name in uses:
             op.set_input(index, self.find(name))
-        return [use for use in uses if use[0].operands[use[1]] is self.awaited]
+        return [use for use in uses if use[0].operands[use[1]] is self.forward]
 
     def _join_blocks(self, region: Region, branches: list[tuple[Operation, tuple[str, ...]]]) -> None:
         blocks: dict[str, Block] = {}

@@ -41,7 +41,7 @@ _LAST = named({
 })  # fmt: skip
 _LAST_DIALECTS = ("stablehlo.", "mhlo.", "chlo.", "arith.", "math.")
 _CAST_DIALECTS = ("arith.", "tensor.", "memref.", "vector.", "llvm.", "builtin.", "index.", "bufferization.", "spirv.")
-_UNTOLD = named({
+_TYPE_NOT_SHOWN = named({
     "arith": "addui_extended", "vector": "outerproduct scan deinterleave", "memref": "extract_strided_metadata",
     "sparse_tensor": "foreach", "pdl": "operation", "pdl_interp": "create_operation", "llvm": "extractvalue",
 })  # fmt: skip
@@ -90,7 +90,7 @@ def short_type(type: str) -> str:
 
 def _shown_result_types(operator: str, code: str, flat: str, count: int) -> list[str]:
     colon = flat.rfind(":") + 1
-    if operator in _UNTOLD:
+    if operator in _TYPE_NOT_SHOWN:
         return []
     if operator in _INDEX:
         return ["index"]

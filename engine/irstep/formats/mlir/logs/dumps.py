@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from irstep.errors import InputError
-from irstep.formats.mlir import FORMAT
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.lexing import ALIAS_START, SYMBOL, symbol_name
 from irstep.formats.mlir.logs.splicing import identity_of
 from irstep.formats.mlir.reader import MODULE
+from irstep.ir import Format
 
 _HEADER = re.compile(r"// (?:-----//|\*\*\*) IR Dump (Before|After) ([^\n]*)\n?")
 _HEADER_END = re.compile(r" (?://----- //|\*\*\*).*")
@@ -19,7 +19,7 @@ _OP_LINE = re.compile(r'^(?:module\b|func |"[\w.]+"\(|[a-z_]\w*\.[\w.]+ (?:\w+ )
 _CLOSING_LINE = re.compile(r"\n\}(?!.*\{[ \t]*$).*\n?", re.M)
 _ALIAS_LINE = re.compile(rf"^{ALIAS_START}.*\n", re.M)
 _TRAILER = re.compile(rf"(?:{ALIAS_START}.*\n?)*(?:\s*\{{-#(?s:.*?)(?:#-\}}\n?|\Z))?")
-_INTRUDER = re.compile(r"\n(?![\s^}]|\Z).*")
+_FOREIGN_LINE = re.compile(r"\n(?![\s^}]|\Z).*")
 _DIAGNOSTIC = re.compile(
     r"^(?:.*?:\d+:\d+: |loc\(.*?\): |<unknown>:0: )?error: .*(?:\n(?:[ \t].*|.*?: note: .*))*", re.M
 )
@@ -29,6 +29,9 @@ _LONGEST_DIAGNOSTIC = 4_000
 
 @dataclass(eq=False)
 class Dump:
+    """The IR that the pass manager printed before or after one run of a pass."""
+
+    format: Format
     before: bool
     name: str
     """The pass, as users give it to the compiler."""
@@ -51,7 +54,7 @@ class Dump:
     @cached_property
     def fault(self) -> InputError | None:
         try:
-            FORMAT.read(self.text, self.file, self.line).require_whole()
+            self.format.read(self.text, self.file, self.line).require_whole()
         except InputError as error:
             return error
         return None
@@ -64,7 +67,7 @@ class Dump:
         return Aliases(text[:start], text[stop:]).expand(text[start:stop])
 
 
-def cut_log(text: str, file: str, first_line: int = 1) -> list[Dump]:
+def cut_log(format: Format, text: str, file: str, first_line: int = 1) -> list[Dump]:
     """Where the compiler's output follows a last `Before` dump in the same stream, it is that pass's result."""
     headers = list(_HEADER.finditer(text))
     dumps: list[Dump] = []
@@ -74,7 +77,7 @@ def cut_log(text: str, file: str, first_line: int = 1) -> list[Dump]:
     for header, end in zip(headers, [*(header.start() for header in headers[1:]), len(text)], strict=False):
         start, stop, body = _body(text, header.end(), end)
         line, counted = line + text.count("\n", counted, start), start
-        dump = _dump(header, file, line, texts.setdefault(body, body))
+        dump = _dump(format, header, file, line, texts.setdefault(body, body))
         dump.closes_file = text.startswith("\n\n", stop)
         if body and stop == len(text) and dump.fault is not None:
             dump.text = ""
@@ -88,11 +91,11 @@ def cut_log(text: str, file: str, first_line: int = 1) -> list[Dump]:
         last = dumps[-1]
         if output and identity_of(output)[0] == MODULE:
             line += text.count("\n", counted, start)
-            dumps.append(Dump(True, "", False, "", last.file, line, output, *identity_of(output)))
+            dumps.append(Dump(format, True, "", False, "", last.file, line, output, *identity_of(output)))
     return dumps if any(dump.text for dump in dumps) or (dumps and "-----" in headers[0][0]) else []
 
 
-def _dump(header: re.Match[str], file: str, line: int, body: str) -> Dump:
+def _dump(format: Format, header: re.Match[str], file: str, line: int, body: str) -> Dump:
     title, target = _HEADER_END.sub("", header[2]), ""
     operator, symbol = identity_of(body) if body else (MODULE, "")
     if anchor := _ANCHOR.search(title):
@@ -103,7 +106,9 @@ def _dump(header: re.Match[str], file: str, line: int, body: str) -> Dump:
     title = re.sub(r" Failed\b", "", title, count=1)
     argument = _ARGUMENT.search(title)
     name = (argument[1] or argument[2] or title[: argument.start()]) if argument else title
-    return Dump(header[1] == "Before", name.strip() or "pass", failed, target, file, line, body, operator, symbol)
+    return Dump(
+        format, header[1] == "Before", name.strip() or "pass", failed, target, file, line, body, operator, symbol
+    )
 
 
 def _op_span(text: str, start: int, end: int) -> tuple[int, int] | None:
@@ -127,7 +132,7 @@ def _body(text: str, start: int, end: int) -> tuple[int, int, str]:
     aliases = [line if _ALIAS_LINE.match(f"{line}\n") else "" for line in text[start : span[0]].split("\n")]
     trailer = _TRAILER.match(text, span[1], end)
     assert trailer is not None
-    return start, trailer.end(), "\n".join(aliases) + _INTRUDER.sub("\n", text[slice(*span)]) + trailer[0]
+    return start, trailer.end(), "\n".join(aliases) + _FOREIGN_LINE.sub("\n", text[slice(*span)]) + trailer[0]
 
 
 def _attach_diagnostics(dumps: list[Dump], gaps: list[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from irstep.errors import InputError
 from irstep.formats.mlir.logs.splicing import anchor_identity
-from irstep.formats.mlir.op_summary import Shape, code_of, layouts_of, shape_of
+from irstep.formats.mlir.op_summary import OpSummary, code_of, summarize, syntaxes_of
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.scopes import Symbols, functions_named
 from irstep.ir import Block, Module, Node, Operation, Value
@@ -78,7 +78,7 @@ class _Linker:
 
     def link_callees(self) -> None:
         for op in self._new.walk():
-            if (op.regions or "@" in op.text) and (references := _shape(op).references):
+            if (op.regions or "@" in op.text) and (references := _summary(op).references):
                 op.drop_uses()
                 op.links = [link for path in references for link in self._callee(path, op)] or ()
                 op.add_uses()
@@ -101,8 +101,8 @@ class _Linker:
         ]
 
     def _copy_caller(self, caller: Operation) -> bool:
-        own, links = _shape(self._old).symbol, []
-        for path in _shape(caller).references:
+        own, links = _summary(self._old).symbol, []
+        for path in _summary(caller).references:
             found = functions_named([path], caller, self._outside)
             if found and found[0].owner in self._old_ops:
                 links += functions_named([path[path.index(own) :]], self._new, self._inside) if own in path else []
@@ -132,7 +132,7 @@ class _Linker:
 def _symbols_of(ops: Iterable[Operation]) -> Symbols:
     symbols: Symbols = {}
     for op in ops:
-        if (op.regions or "sym_name" in op.text) and (symbol := _shape(op).symbol):
+        if (op.regions or "sym_name" in op.text) and (symbol := _summary(op).symbol):
             symbols.setdefault((op.parent, symbol), op)
     return symbols
 
@@ -144,8 +144,8 @@ def _anchors(ops: Iterable[Operation]) -> list[tuple[Operation, tuple[str, str]]
 
 
 def _identity(op: Operation) -> tuple[str, str] | None:
-    layouts = layouts_of(op)
-    return anchor_identity(layouts[0], layouts[-1])
+    syntaxes = syntaxes_of(op)
+    return anchor_identity(syntaxes[0], syntaxes[-1])
 
 
 def _text_order(op: Operation) -> list[tuple[int, int]]:
@@ -153,8 +153,8 @@ def _text_order(op: Operation) -> list[tuple[int, int]]:
     return [(each.block.id, each.position()) for each in reversed(outwards) if each.block]
 
 
-def _shape(op: Operation) -> Shape:
+def _summary(op: Operation) -> OpSummary:
     if not op.text or op.name == UNREADABLE:
-        return Shape((), "", False, ())
-    layout, code = code_of(op)
-    return shape_of(op.name, layout.generic, code, sum(layout.groups))
+        return OpSummary((), "", False, ())
+    syntax, code = code_of(op)
+    return summarize(op.name, syntax.generic, code, sum(syntax.groups))

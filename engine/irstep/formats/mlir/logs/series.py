@@ -3,12 +3,16 @@
 from dataclasses import replace
 
 from irstep.errors import InputError
-from irstep.formats.mlir import FORMAT
 from irstep.formats.mlir.logs.dumps import Dump
-from irstep.formats.mlir.logs.inliner import INLINER, Inlining, find_inlinings, has_other_callees
-from irstep.formats.mlir.logs.nesting import nested_dumps
-from irstep.formats.mlir.logs.sides import pair_sides
-from irstep.formats.mlir.logs.tracking import Tracker
+from irstep.formats.mlir.logs.structure import (
+    INLINER,
+    Inlining,
+    find_inlinings,
+    has_other_callees,
+    nested_dumps,
+    pair_sides,
+)
+from irstep.formats.mlir.logs.tracking import ModuleTracker
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 
 _BETWEEN = "changes between dumps"
@@ -21,18 +25,20 @@ def assemble(dumps: list[Dump], name: str, first: TextFile | None) -> list[Serie
     nested = nested_dumps(dumps, first)
     runs: dict[str, list[Dump]] = {}
     module = next((dump.symbol for dump in dumps if dump.text and dump not in nested), "")
-    awaited = ""
+    running = ""
     for dump in dumps:
         if dump.text and dump not in nested:
-            if dump.before or dump.name != awaited:  # a pass may rename its module
+            if dump.before or dump.name != running:  # a pass may rename its module
                 module = dump.symbol
             elif dump.symbol != module:
                 runs.setdefault(dump.symbol, runs[module])
-            awaited = dump.name if dump.before else ""
+            running = dump.name if dump.before else ""
         runs.setdefault(module, []).append(dump)
     distinct = {id(run): (symbol, run) for symbol, run in reversed(runs.items())}
     found = [
-        _Run(run, nested, first if run[0] is dumps[0] else None).series(symbol[1:] if len(distinct) > 1 else name)
+        _SeriesBuilder(run, nested, first if run[0] is dumps[0] else None).series(
+            symbol[1:] if len(distinct) > 1 else name
+        )
         for symbol, run in reversed(distinct.values())
     ]
     return sorted(found, key=lambda series: -len(series.passes))
@@ -42,7 +48,7 @@ def _cut_off(dump: Dump) -> str:
     return f"the dump {'before' if dump.before else 'after'} {dump.name} is cut off"
 
 
-class _Run:
+class _SeriesBuilder:
     def __init__(self, dumps: list[Dump], nested: set[Dump], first: TextFile | None) -> None:
         self._dumps, self._nested, self._partners = dumps, nested, pair_sides(dumps)
         self._passes: list[DumpedPass] = []
@@ -55,7 +61,7 @@ class _Run:
         self._dumped_on_change = {dump.name for dump in self._partners} if ends_well else set()
         """Passes that have both sides somewhere. Where one has no `After` dump, it changed nothing."""
         self._inlinings = find_inlinings(dumps, nested, self._partners)
-        self._tracker = Tracker(dumps, nested, self._partners, first)
+        self._tracker = ModuleTracker(dumps, nested, self._partners, first)
         self._shown = self._tracker.first, self._tracker.module, self._tracker.module.version
         """The last snapshot, and the module that it shows."""
 
@@ -71,7 +77,7 @@ class _Run:
         is_lone_ir = len(dumps) == 1 and not last.diagnostic and (last.before or not self._passes[0].before_known)
         passes = [] if is_lone_ir else self._passes
         cut_off = None if last.text else (last.file, last.line, _cut_off(last))
-        return Series(name or "module", FORMAT.name, self._tracker.first, passes, cut_off)
+        return Series(name or "module", last.format.name, self._tracker.first, passes, cut_off)
 
     def _follow(self, number: int, dump: Dump) -> None:
         if not dump.before:
@@ -106,7 +112,7 @@ class _Run:
         elif dump not in self._nested:
             self._tracker.take(dump)
         self._lost = False
-        self._tracker.trust(dump)
+        self._tracker.mark_known(dump)
         if dump in self._partners:
             if (dump not in self._nested and not dump.target) or self._runs_others(number, dump):
                 self._groups.append(dump)
@@ -134,7 +140,10 @@ class _Run:
             return False
         if dump not in self._nested:  # `module-scope` allows no threads
             return True
-        span, inner = self._tracker.place(dump), self._tracker.place(between[0]) if between[0] in self._nested else None
+        span, inner = (
+            self._tracker.anchor(dump),
+            self._tracker.anchor(between[0]) if between[0] in self._nested else None,
+        )
         return span is not None and inner in (span, *self._tracker.module.contents(span))
 
     def _target(self, dump: Dump) -> str:
@@ -164,7 +173,7 @@ class _Run:
         earlier, module, version = self._shown
         if dump in self._nested and module is self._tracker.module:
             spans = [span for span in module.find(dump) if span.operator == dump.operator]
-            span = self._tracker.place(dump)
+            span = self._tracker.anchor(dump)
             if span is not None and span in spans and (texts := module.only_change(span, version)):
                 return Excerpt(earlier, dump.operator, dump.symbol, spans.index(span), *texts)
         return None

@@ -22,7 +22,7 @@ from irstep.formats.mlir.lexing import (
     without_locations,
     without_mnemonics,
 )
-from irstep.formats.mlir.name_slots import Layout, split_names
+from irstep.formats.mlir.name_slots import PieceSyntax, split_names
 from irstep.formats.mlir.op_bounds import BARE_OPERATORS, skip_preamble
 from irstep.formats.mlir.op_summary import written_symbol
 from irstep.formats.mlir.pieces import Piece, cut_pieces
@@ -32,12 +32,12 @@ _ORDER = attrgetter("order")
 NO_ALIASES = Aliases()
 
 
-class Shown(Protocol):
+class NamedOp(Protocol):
     operator: str
     symbol: str
 
 
-def name_of(op: Shown) -> tuple[str, bool]:
+def anchor_key(op: NamedOp) -> tuple[str, bool]:
     """What stays when a pass lowers the op. An outlined kernel and the module around it have the same symbol."""
     return op.symbol, op.operator.endswith("module")
 
@@ -48,11 +48,11 @@ class _Text(NamedTuple):
     source: str
     start: int
     stop: int
-    children: list[Span]
+    children: list[Anchor]
 
 
 @dataclass(eq=False)
-class Span:
+class Anchor:
     """An op that a nested pass may run on."""
 
     operator: str
@@ -62,21 +62,21 @@ class Span:
     """Sorts spans as the whole text has them."""
     first: _Text
     """Its text as it was found."""
-    parent: Span | None = None
+    parent: Anchor | None = None
 
 
-class Assembly:
+class ModuleText:
     """A module's text, and a history of changes to its ops. Any state can be read later, and none is stored whole."""
 
     def __init__(self, text: str) -> None:
         self.base = text
-        self._history: list[tuple[Span, _Text]] = []
-        self._current: dict[Span, _Text] = {}
+        self._history: list[tuple[Anchor, _Text]] = []
+        self._current: dict[Anchor, _Text] = {}
         self._overwritten = ""
         """What the last change replaced."""
 
     @property
-    def spans(self) -> list[Span]:
+    def spans(self) -> list[Anchor]:
         """In the order of the text. They stop where the text cannot be read."""
         return list(self._inside(self._whole))
 
@@ -85,7 +85,7 @@ class Assembly:
         return _Text(self.base, 0, len(self.base), _outermost_spans(self.base))
 
     @cached_property
-    def root(self) -> Span | None:
+    def root(self) -> Anchor | None:
         """None if the module is implicit."""
         top = [span for span in self._whole.children if not span.depth]
         return top[0] if len(top) == 1 and top[0].operator == "builtin.module" else None
@@ -97,30 +97,30 @@ class Assembly:
         return Aliases(self.base[: self.root.first.start], self.base[self.root.first.stop :])
 
     @cached_property
-    def _by_name(self) -> dict[tuple[str, bool], list[Span]]:
-        found: dict[tuple[str, bool], list[Span]] = {}
+    def _by_name(self) -> dict[tuple[str, bool], list[Anchor]]:
+        found: dict[tuple[str, bool], list[Anchor]] = {}
         for span in self.spans:
             if span is not self.root:
-                found.setdefault(name_of(span), []).append(span)
+                found.setdefault(anchor_key(span), []).append(span)
         return found
 
-    def named(self, op: Shown) -> list[Span]:
-        return self._by_name.get(name_of(op), [])
+    def named(self, op: NamedOp) -> list[Anchor]:
+        return self._by_name.get(anchor_key(op), [])
 
-    def find(self, op: Shown) -> list[Span]:
+    def find(self, op: NamedOp) -> list[Anchor]:
         named = self.named(op)
         return [span for span in named if span.operator == op.operator] or (named if op.symbol else [])
 
-    def has(self, span: Span) -> bool:
+    def has(self, span: Anchor) -> bool:
         return span in self.named(span)
 
-    def contents(self, span: Span) -> Iterator[Span]:
+    def contents(self, span: Anchor) -> Iterator[Anchor]:
         return self._inside(self._current.get(span, span.first))
 
-    def get(self, span: Span) -> str:
+    def get(self, span: Anchor) -> str:
         return _render(self._current.get(span, span.first), self._current)
 
-    def put(self, span: Span, text: str) -> None:
+    def put(self, span: Anchor, text: str) -> None:
         """No text removes the op."""
         old = self.get(span)
         if text.split() == old.split():
@@ -138,22 +138,22 @@ class Assembly:
         self._current[span] = new = _Text(text, 0, len(text), children)
         self._history.append((span, new))
         for inner in self.contents(span):
-            named = by_name.setdefault(name_of(inner), [])
+            named = by_name.setdefault(anchor_key(inner), [])
             named.insert(bisect_left(named, inner.order, key=_ORDER), inner)
 
-    def add(self, texts: list[str]) -> Assembly:
+    def add(self, texts: list[str]) -> ModuleText:
         """A new assembly, with more ops at the end of the module."""
-        whole = Assembly(self.reader()())
+        whole = ModuleText(self.reader()())
         if whole.root is None:
-            return Assembly("".join([whole.base.rstrip("\n"), "\n", *texts]))
+            return ModuleText("".join([whole.base.rstrip("\n"), "\n", *texts]))
         end = whole.base.rfind("\n", 0, whole.base.rfind("\n}", 0, whole.root.first.stop) + 1) + 1 or len(whole.base)
-        return Assembly("".join([whole.base[:end], *[indented(text, "  ") for text in texts], whole.base[end:]]))
+        return ModuleText("".join([whole.base[:end], *[indented(text, "  ") for text in texts], whole.base[end:]]))
 
     @property
     def version(self) -> int:
         return len(self._history)
 
-    def only_change(self, span: Span, version: int) -> tuple[str, str] | None:
+    def only_change(self, span: Anchor, version: int) -> tuple[str, str] | None:
         """The op's text then and now, if nothing else has changed since that version."""
         changes = self._history[version:]
         if any(changed != span for changed, _ in changes) or len(changes) > 1:
@@ -165,7 +165,7 @@ class Assembly:
         base, history, length = self.base, self._history, len(self._history)
         return lambda: _render(self._whole, dict(history[:length])) if length else base
 
-    def _inside(self, text: _Text) -> Iterator[Span]:
+    def _inside(self, text: _Text) -> Iterator[Anchor]:
         pending = text.children[::-1]
         while pending:
             span = pending.pop()
@@ -175,32 +175,32 @@ class Assembly:
                 pending += reversed(now.children)
 
 
-def _outermost_spans(text: str, place: Span | None = None) -> list[Span]:
-    """`place` is where the text stands, if it is not a whole file."""
-    depth, order = (place.depth, place.order) if place else (0, ())
-    found: list[Span] = []
-    opened: list[tuple[int, Layout, int]] = []
+def _outermost_spans(text: str, anchor: Anchor | None = None) -> list[Anchor]:
+    """`anchor` is where the text stands, if it is not a whole file."""
+    depth, order = (anchor.depth, anchor.order) if anchor else (0, ())
+    found: list[Anchor] = []
+    opened: list[tuple[int, PieceSyntax, int]] = []
     position = 0
     with suppress(SyntaxFault):
-        for kind, piece, _, layout in cut_pieces(text, 0, len(text)):
+        for kind, piece, _, syntax in cut_pieces(text, 0, len(text)):
             start, position = position, position + len(piece)
             if kind is Piece.OPEN:
-                opened.append((start, layout, len(found)))
-            elif kind is Piece.CLOSE or (kind is Piece.OP and not layout.groups and _declares_function(layout)):
-                start, head, before = opened.pop() if kind is Piece.CLOSE else (start, layout, len(found))
-                if identity := anchor_identity(head, layout):
+                opened.append((start, syntax, len(found)))
+            elif kind is Piece.CLOSE or (kind is Piece.OP and not syntax.groups and _declares_function(syntax)):
+                start, head, before = opened.pop() if kind is Piece.CLOSE else (start, syntax, len(found))
+                if identity := anchor_identity(head, syntax):
                     own = _Text(text, start, position, found[before:])
-                    found[before:] = [Span(*identity, depth + len(opened), (*order, start), own)]
+                    found[before:] = [Anchor(*identity, depth + len(opened), (*order, start), own)]
                     for child in own.children:
                         child.parent = found[-1]
     return found
 
 
-def _declares_function(layout: Layout) -> bool:
-    return "@" in layout.code and layout.defines_function
+def _declares_function(syntax: PieceSyntax) -> bool:
+    return "@" in syntax.code and syntax.defines_function
 
 
-def _render(text: _Text, current: Mapping[Span, _Text]) -> str:
+def _render(text: _Text, current: Mapping[Anchor, _Text]) -> str:
     parts: list[str] = []
     pending: list[_Text | str] = [text]
     while pending:
@@ -236,7 +236,7 @@ def indented(text: str, indent: str) -> str:
     return margin.sub(indent, text if text.endswith("\n") or not text else text + "\n")
 
 
-def gist(text: str, aliases: Aliases) -> str:
+def normalized(text: str, aliases: Aliases) -> str:
     """Equal for two prints of the same IR, whatever their names, aliases and locations."""
     parts = split_names(without_mnemonics(aliases.expand(without_locations(without_comments(text)))))
     numbers = dict(zip(dict.fromkeys(parts[1::2]), count()))
@@ -244,7 +244,7 @@ def gist(text: str, aliases: Aliases) -> str:
     return squeeze("".join(parts))
 
 
-def anchor_identity(head: Layout, tail: Layout) -> tuple[str, str] | None:
+def anchor_identity(head: PieceSyntax, tail: PieceSyntax) -> tuple[str, str] | None:
     """The operator and symbol of an op with regions, if a nested pass may run on it."""
     operator = BARE_OPERATORS.get(head.operator, head.operator)
     symbol = written_symbol(head.code, head.generic, tail.code)

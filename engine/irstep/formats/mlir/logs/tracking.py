@@ -1,57 +1,58 @@
-"""Keeps the whole module as the dumps so far show it, and knows which parts of it are in doubt."""
+"""Keeps the whole module as the dumps so far show it, and knows which parts of it are unknown."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Hashable
+from itertools import takewhile
 
 from irstep.formats.mlir.aliases import Aliases
+from irstep.formats.mlir.lexing import without_locations
 from irstep.formats.mlir.logs.dumps import Dump
-from irstep.formats.mlir.logs.opening import first_dumps, made_up_module
-from irstep.formats.mlir.logs.placing import Places
-from irstep.formats.mlir.logs.splicing import NO_ALIASES, Assembly, Span, gist, name_of
+from irstep.formats.mlir.logs.placing import AnchorFinder
+from irstep.formats.mlir.logs.splicing import NO_ALIASES, Anchor, ModuleText, anchor_key, indented, normalized
 from irstep.ir.dumps import TextFile
 
 
-class Tracker:
+class ModuleTracker:
     def __init__(
         self, dumps: list[Dump], nested: set[Dump], partners: dict[Dump, Dump], first: TextFile | None
     ) -> None:
         self._dumps, self._nested = dumps, nested
         self._spliced: dict[str, Dump] = {}
-        self._doubted: set[Hashable] = set()
+        self._unknown: set[Hashable] = set()
         """The ops whose text may not be what the next pass finds."""
         self._module_known = True
-        self._ahead = Assembly("")
+        self._ahead = ModuleText("")
         """The next whole module, where it tells how a nested pass ended."""
-        self._places = Places(dumps, nested, partners)
+        self._anchors = AnchorFinder(dumps, nested, partners)
         self._whole_at = [number for number, dump in enumerate(dumps) if dump not in nested] + [len(dumps)]
-        self.module = Assembly("")
+        self.module = ModuleText("")
         self.first = self._begin(first)
 
-    def place(self, dump: Dump) -> Span | None:
-        return self._places.of(dump, self.module)
+    def anchor(self, dump: Dump) -> Anchor | None:
+        return self._anchors.of(dump, self.module)
 
     def text_of(self, dump: Dump) -> str:
         """What the module now has for the dumped op."""
         if dump not in self._nested:
             return self.module.reader()()
-        span = self.place(dump)
+        span = self.anchor(dump)
         return self.module.get(span) if span else ""
 
     def is_known(self, dump: Dump) -> bool:
         if dump not in self._nested:
             return self._module_known
-        span = self.place(dump)
-        return span is None or self._key(span) not in self._doubted
+        span = self.anchor(dump)
+        return span is None or self._key(span) not in self._unknown
 
     def holds(self, dump: Dump) -> bool:
         """Whether the module already is as the dump shows it."""
         module = self.module
         if dump in self._nested:
-            span = self.place(dump)
+            span = self.anchor(dump)
             return span is not None and _same(module.get(span), module.aliases, dump.op_text, NO_ALIASES)
         if not self._spliced and dump.text == module.base:
             return True
-        ours, theirs = Assembly(module.reader()()), Assembly(dump.text)
+        ours, theirs = ModuleText(module.reader()()), ModuleText(dump.text)
         return bool(ours.root and theirs.root) and _same(
             _root_text(ours), ours.aliases, _root_text(theirs), theirs.aliases
         )
@@ -60,25 +61,25 @@ class Tracker:
         """For a module known only from its functions: whether they are all there, and one of them changes."""
         if dump in self._nested or not self._spliced or not dump.text:
             return False
-        ours, theirs = self.module, Assembly(dump.text)
+        ours, theirs = self.module, ModuleText(dump.text)
         if any(span.symbol not in self._spliced for span in theirs.spans if span.depth == 1):
             return False
         return any(_differs(known, theirs) for known in self._spliced.values() if ours.find(known))
 
-    def trust(self, dump: Dump) -> None:
-        span = self.place(dump) if self._doubted and dump in self._nested else None
+    def mark_known(self, dump: Dump) -> None:
+        span = self.anchor(dump) if self._unknown and dump in self._nested else None
         if span is not None:
-            self._doubted.difference_update(map(self._key, (span, *self.module.contents(span))))
+            self._unknown.difference_update(map(self._key, (span, *self.module.contents(span))))
 
     def take(self, dump: Dump) -> bool:
         """Bring the module up to the dump. False if the module lacked the dumped op."""
         if dump not in self._nested:
             if dump.text is not self.module.base or self._spliced:
-                self.module = Assembly(dump.text)
-            self._spliced, self._doubted, self._module_known = {}, set(), True
+                self.module = ModuleText(dump.text)
+            self._spliced, self._unknown, self._module_known = {}, set(), True
             return True
-        span = self.place(dump)
-        self.trust(dump)
+        span = self.anchor(dump)
+        self.mark_known(dump)
         if span:
             self.module.put(span, dump.op_text)
         else:
@@ -91,19 +92,23 @@ class Tracker:
         whole = self._next_whole(number + 1)
         if dump in self._nested:
             later = self._next_showing(number, dump) or whole
-            if later is not None and later.before and (later not in self._nested or name_of(later) != name_of(dump)):
+            if (
+                later is not None
+                and later.before
+                and (later not in self._nested or anchor_key(later) != anchor_key(dump))
+            ):
                 return self._take_from(dump, later)
-            if later is not None and later.before and (span := self.place(dump)):
+            if later is not None and later.before and (span := self.anchor(dump)):
                 self.module.put(span, later.op_text)
                 self._spliced[dump.symbol] = later
                 return later
-        elif stretch := self._stretch(number + 1):
-            return self._take_functions(stretch, whole)
+        elif nested_run := self._nested_run(number + 1):
+            return self._take_functions(nested_run, whole)
         else:
             later = whole
         if later is None or not later.before:
-            if dump in self._nested and (span := self.place(dump)):
-                self._doubted.add(self._key(span))
+            if dump in self._nested and (span := self.anchor(dump)):
+                self._unknown.add(self._key(span))
             self._module_known = False
             return None
         self.take(later)
@@ -118,43 +123,43 @@ class Tracker:
     def _begin(self, first: TextFile | None) -> TextFile:
         opening = next(dump for dump in self._dumps if dump.text)
         if first is not None and not (opening.before and opening not in self._nested):
-            self.module = Assembly(first.read())
+            self.module = ModuleText(first.read())
             return first
         self._module_known = False
         if opening not in self._nested:
-            self.module, self._module_known = Assembly(opening.text), opening.before
+            self.module, self._module_known = ModuleText(opening.text), opening.before
             return self.snapshot(opening, "input")
-        stretch = self._stretch(0)
-        self.module = made_up_module(stretch, self._next_whole(0))
-        lacking_before = (dump for dump in first_dumps(stretch) if not dump.before)
-        self._doubted = {self._key(span) for dump in lacking_before for span in self.module.named(dump)}
-        self._spliced = {dump.symbol: dump for dump in reversed(stretch)}
+        nested_run = self._nested_run(0)
+        self.module = module_from_parts(nested_run, self._next_whole(0))
+        lacking_before = (dump for dump in first_dumps(nested_run) if not dump.before)
+        self._unknown = {self._key(span) for dump in lacking_before for span in self.module.named(dump)}
+        self._spliced = {dump.symbol: dump for dump in reversed(nested_run)}
         return self.snapshot(None, "input")
 
-    def _key(self, span: Span) -> Hashable:
+    def _key(self, span: Anchor) -> Hashable:
         """A name outlives the spans, which are made anew when the module gains an op."""
-        return name_of(span) if len(self.module.named(span)) == 1 else span
+        return anchor_key(span) if len(self.module.named(span)) == 1 else span
 
     def _next_showing(self, number: int, dump: Dump) -> Dump | None:
         """The next nested dump that shows the op as this pass left it: its own, or that of a module around it."""
-        following, span = self._dumps[number + 1 : number + 2], self.place(dump)
+        following, span = self._dumps[number + 1 : number + 2], self.anchor(dump)
         if span is not None and following and following[0] in self._nested:
-            if span.parent and span.parent.depth and name_of(span.parent) == name_of(following[0]):
-                return following[0] if self.place(following[0]) is span.parent else None
-            inside = [inner for inner in self.module.contents(span) if name_of(inner) == name_of(following[0])]
+            if span.parent and span.parent.depth and anchor_key(span.parent) == anchor_key(following[0]):
+                return following[0] if self.anchor(following[0]) is span.parent else None
+            inside = [inner for inner in self.module.contents(span) if anchor_key(inner) == anchor_key(following[0])]
             if inside:
-                self._places.settle(following[0], inside[0])
+                self._anchors.assign(following[0], inside[0])
                 return following[0]
-        return self._places.next_on_same_op(dump, self.module)
+        return self._anchors.next_on_same_op(dump, self.module)
 
     def _take_from(self, dump: Dump, other: Dump) -> Dump | None:
         """Take the dumped op's text from the dump of something around it, or a part of it from one inside."""
-        span, around = self.place(dump), self.place(other) if other in self._nested else None
+        span, around = self.anchor(dump), self.anchor(other) if other in self._nested else None
         if span is None:
             return None
         if around is not None and around is not span.parent:
             return other if not self.holds(other) and self.take(other) else None
-        source = self._ahead = self._ahead if self._ahead.base is other.text else Assembly(other.text)
+        source = self._ahead = self._ahead if self._ahead.base is other.text else ModuleText(other.text)
         ours, theirs = self.module.find(dump), source.find(dump)
         ours = [each for each in ours if each.parent is around] if around else ours
         if len(ours) != len(theirs):
@@ -165,28 +170,28 @@ class Tracker:
         self._spliced[dump.symbol] = dump
         return dump
 
-    def _take_functions(self, stretch: list[Dump], whole: Dump | None) -> Dump | None:
+    def _take_functions(self, nested_run: list[Dump], whole: Dump | None) -> Dump | None:
         """Nested dumps follow a module's pass. They show only functions, so no change there proves nothing."""
-        firsts = {dump.symbol: dump for dump in reversed(stretch)}
+        firsts = {dump.symbol: dump for dump in reversed(nested_run)}
         changed = [dump for dump in firsts.values() if dump.before and not self.holds(dump)]
         for dump in reversed(changed):
             self.take(dump)
-        remaining = Assembly(whole.text) if whole else self.module
+        remaining = ModuleText(whole.text) if whole else self.module
         children = [span for span in self.module.spans if span.depth == 1 and span.symbol not in firsts]
         gone = [span for span in children if not remaining.find(span)]
         for span in reversed(gone):
             self.module.put(span, "")
-        return stretch[0] if changed or gone else None
+        return nested_run[0] if changed or gone else None
 
-    def _stretch(self, number: int) -> list[Dump]:
+    def _nested_run(self, number: int) -> list[Dump]:
         """The nested dumps from this one up to the next whole module."""
-        return self._dumps[number : self._stretch_end(number)]
+        return self._dumps[number : self._nested_run_end(number)]
 
     def _next_whole(self, number: int) -> Dump | None:
-        end = self._stretch_end(number)
+        end = self._nested_run_end(number)
         return self._dumps[end] if end < len(self._dumps) and self._dumps[end].text else None
 
-    def _stretch_end(self, number: int) -> int:
+    def _nested_run_end(self, number: int) -> int:
         return self._whole_at[bisect_left(self._whole_at, number)]
 
 
@@ -202,13 +207,49 @@ def _checked(read: Callable[[], str], dump: Dump) -> Callable[[], str]:
 
 
 def _same(first: str, first_aliases: Aliases, second: str, second_aliases: Aliases) -> bool:
-    return first.split() == second.split() or gist(first, first_aliases) == gist(second, second_aliases)
+    return first.split() == second.split() or normalized(first, first_aliases) == normalized(second, second_aliases)
 
 
-def _differs(dump: Dump, module: Assembly) -> bool:
+def _differs(dump: Dump, module: ModuleText) -> bool:
     spans = module.find(dump)
     return not any(_same(dump.op_text, NO_ALIASES, module.get(span), module.aliases) for span in spans)
 
 
-def _root_text(module: Assembly) -> str:
+def _root_text(module: ModuleText) -> str:
     return module.get(module.root) if module.root else module.base
+
+
+def first_dumps(nested_run: list[Dump]) -> list[Dump]:
+    """The first of each op, in order."""
+    firsts = {anchor_key(dump): dump for dump in reversed(nested_run)}
+    return [firsts[name] for name in dict.fromkeys(map(anchor_key, nested_run))]
+
+
+def module_from_parts(nested_run: list[Dump], next_whole: Dump | None) -> ModuleText:
+    """The dumped ops as they were first seen, without those that stand inside another."""
+    numbers = {dump: number for number, dump in enumerate(nested_run)}
+    ops = {dump: ModuleText(dump.op_text) for dump in first_dumps(nested_run)}
+    inner: set[tuple[str, bool]] = set()
+    for dump, op in ops.items():
+        if op.base.count("@") > 1:
+            inner.update(anchor_key(span) for span in op.spans if span.depth and span.symbol)
+            _rewind(op, nested_run, numbers[dump])
+    return _empty_like(next_whole).add([op.reader()() for dump, op in ops.items() if anchor_key(dump) not in inner])
+
+
+def _rewind(op: ModuleText, nested_run: list[Dump], number: int) -> None:
+    """The dumps just before a module's first may show its functions at an earlier time."""
+    names = {anchor_key(span) for span in op.spans if span.depth}
+    earlier = (nested_run[at] for at in reversed(range(number)))
+    for dump in takewhile(lambda dump: anchor_key(dump) in names, earlier):
+        if len(spans := [span for span in op.named(dump) if span.depth]) == 1:
+            op.put(spans[0], dump.op_text)
+
+
+def _empty_like(dump: Dump | None) -> ModuleText:
+    """The dump's module without its ops."""
+    module = ModuleText(dump.text if dump else "")
+    if module.root is None:
+        return ModuleText("module {\n}\n")
+    lines = module.get(module.root).rstrip("\n").split("\n")
+    return ModuleText(indented(module.aliases.expand(without_locations(f"{lines[0]}\n{lines[-1]}")), ""))

@@ -1,27 +1,32 @@
-"""Orders the files that `--mlir-print-ir-tree-dir` writes."""
+"""Orders the files that `--mlir-print-ir-tree-dir` and IREE's `--dump-compilation-phases-to` write."""
 
 import re
 from collections.abc import Sequence
 
 from irstep.formats.mlir.logs.dumps import Dump, cut_log
-from irstep.formats.mlir.logs.splicing import Assembly
+from irstep.formats.mlir.logs.splicing import ModuleText
 from irstep.formats.mlir.reader import MODULE
-from irstep.ir.dumps import TextFile
+from irstep.ir import Format
+from irstep.ir.dumps import DumpedPass, Series, TextFile
 
-_FILE = re.compile(r"((?:\d{1,9}_)+)(.*)\.mlir(?:\.\w+)?")
+_TREE_FILE = re.compile(r"((?:\d{1,9}_)+)(.*)\.mlir(?:\.\w+)?")
 
 
-def sort_tree(files: Sequence[TextFile], first: TextFile | None) -> dict[str, list[Dump]]:
+def sort_tree(format: Format, files: Sequence[TextFile], first: TextFile | None) -> dict[str, list[Dump]]:
     """The dumps under each top folder. A file's name has a counter for each level of nesting."""
     found: dict[str, list[tuple[list[int], list[str], Dump]]] = {}
     texts: dict[str, str] = {}
     for file in files:
         *folders, name = file.name.split("/")
-        parts = _FILE.fullmatch(name)
+        parts = _TREE_FILE.fullmatch(name)
         if parts is None:
             continue
         text = file.read()
-        dumps = cut_log(text, file.file) if text.strip() else [Dump(False, parts[2], False, "", file.file, 1)]
+        dumps = (
+            cut_log(format, text, file.file)
+            if text.strip()
+            else [Dump(format, False, parts[2], False, "", file.file, 1)]
+        )
         if len(dumps) != 1:
             continue
         counters = list(map(int, parts[1].split("_")[:-1]))
@@ -40,7 +45,7 @@ def _in_order(entries: list[tuple[list[int], list[str], Dump]], first: TextFile 
     places: dict[str, int] = {}
     if any(counters[1:] for counters, _, _ in entries):
         for text in [first.read() if first else "", *[dump.text for _, _, dump in modules[:1]]]:
-            for span in Assembly(text).spans:
+            for span in ModuleText(text).spans:
                 places.setdefault(f"{span.operator.replace('.', '_')}_{span.symbol[1:]}", len(places))
 
     def order(entry: tuple[list[int], list[str], Dump]) -> list[tuple[int, str, int]]:
@@ -49,3 +54,20 @@ def _in_order(entries: list[tuple[list[int], list[str], Dump]], first: TextFile 
         return [(places.get(folder, -1), folder, counter) for folder, counter in levels]
 
     return [dump for _, _, dump in sorted(entries, key=order)]
+
+
+_PHASE_FILE = re.compile(r"(?P<module>.+)\.(?P<number>\d{1,3})\.(?P<phase>[a-z][a-z-]*)\.mlir(?:\.\w+)?")
+
+
+def sort_phases(format: Format, files: Sequence[TextFile]) -> list[Series]:
+    """A series for each module that has its first phase and another."""
+    modules: dict[str, list[tuple[int, DumpedPass]]] = {}
+    for file in files:
+        if name := _PHASE_FILE.fullmatch(file.name):
+            modules.setdefault(name["module"], []).append((int(name["number"]), DumpedPass(name["phase"], file)))
+    found = []
+    for module, numbered in modules.items():
+        start, *phases = (phase for _, phase in sorted(numbered, key=lambda entry: entry[0]))
+        if start.name in ("start", "input") and start.after and phases:
+            found.append(Series(module, format.name, start.after, phases))
+    return found
