@@ -10,6 +10,7 @@ from irstep.output import StrPath, write_atomically
 from irstep.passes import find_passes
 from irstep.registry import identify
 from irstep.rewrite import Options, Pass, Pipeline, Rule
+from irstep.runs import OwnPasses
 from irstep.trace import Cursor
 
 
@@ -53,7 +54,7 @@ def run(
         source = plan(Job(path=fspath(ir))).single_ir()
     chosen = [found for entry in passes for found in _passes(entry, [fspath(file) for file in rules])]
     job = Job(path=source.file, options=Options(order=order, release=release), check=check)
-    return Plan(job, source, passes=chosen).finish()
+    return Plan(job, source, steps=OwnPasses(chosen, job.options) if chosen else None).finish()
 
 
 def write(ir: Cursor | Module, path: StrPath) -> None:

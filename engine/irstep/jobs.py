@@ -14,20 +14,22 @@ from irstep.inputs import open_input, pick_snapshot
 from irstep.ir import Module
 from irstep.ir.dumps import Series
 from irstep.passes import find_passes
-from irstep.registry import collector_paused, find_format, read
-from irstep.rewrite import Options, Pass, Pipeline, run_passes
-from irstep.trace import Cursor, Event, Finding, Source, Trace
-from irstep.trace.replay import replay
+from irstep.registry import collector_paused, read
+from irstep.rewrite import Options
+from irstep.runs import OwnPasses, StepSource, source_of
+from irstep.trace import Cursor, Event, Source, Trace
 
 Watcher: TypeAlias = Callable[[Cursor, Event], None]
-"""Told of each event, with the cursor just after it."""
+"""A function that is called for each event, with the cursor just after it."""
 
 
 class Job(Struct, frozen=True, kw_only=True):
+    """What to open, and which passes and checks to run on it."""
+
     path: str
     """A file, directory, log, archive or trace; `-` for standard input."""
     text: str | None = None
-    """Stands in for the content of `path`, as pasted text does."""
+    """Text to read in place of the content of `path`, such as pasted text."""
     against: str | None = None
     """A second IR to compare with the first."""
     series: str | None = None
@@ -57,15 +59,16 @@ class Plan:
     found: Sequence[Series | Trace] = ()
     """Every series of the input."""
     history: Series | Trace | None = None
-    """The real run or stored trace that gives the steps, unless passes do."""
-    passes: Sequence[Pass | Pipeline] = ()
-    """Passes that a Python caller holds as objects; they stand in for the job's names."""
+    """The compiler's run or the stored trace that the input holds, unless it is a single IR."""
+    steps: StepSource | None = None
+    """A source of steps that the caller has made. It takes the place of `history` and of the job's passes."""
 
     @property
     def all_series(self) -> list[str]:
         return [entry.name for entry in self.found]
 
     def single_ir(self) -> Source:
+        """The job's one IR. Raises `InputError` if the input is a whole run."""
         if self.history is not None:
             raise InputError(self.job.path, 1, "this holds a whole run; pick one of its snapshots with --from NAME")
         return self.source
@@ -91,8 +94,9 @@ class Plan:
                     left_out(f"left out the series {entry.name}: {error}")
 
     def events(self, module: Module) -> Iterator[Event]:
-        """Move a module, freshly read from `source`, along the trace. It stands just after each event."""
-        events = self._unchecked_events(module)
+        """Move a module, freshly read from `source`, along the trace. Each event is applied before it is yielded."""
+        steps = self.steps or self._step_source()
+        events = steps.events(module) if steps else iter(())
         if self.job.check:
             from irstep.analysis.checks import checked
 
@@ -100,7 +104,7 @@ class Plan:
         return events
 
     def finish(self, watch: Watcher | None = None) -> Cursor:
-        """Carry the job out, and stand at the end of its trace."""
+        """Carry the job out, and return a cursor at the end of its trace."""
         with collector_paused():
             cursor = Cursor(Trace(self.source, self.series), read(self.source))
             for event in self.events(cursor.module):
@@ -109,23 +113,15 @@ class Plan:
                     watch(cursor, event)
         return cursor
 
-    def _unchecked_events(self, module: Module) -> Iterator[Event]:
+    def _step_source(self) -> StepSource | None:
         job = self.job
-        if self.passes or job.passes:
-            module.require_whole()
-            passes = self.passes or find_passes(job.passes, job.rule_files, asked_for=job.path)
-            return run_passes(module, passes, job.options)
-        if isinstance(self.history, Trace):
-            events = replay(module, self.history)
-            return (event for event in events if not (job.check and isinstance(event, Finding)))
-        if self.history is not None:
-            from irstep.runs import observe
-
-            return observe(self.history, module)
-        return iter(())
+        if job.passes:  # users' rule files are run only now, in the process that takes the steps
+            return OwnPasses(find_passes(job.passes, job.rule_files, asked_for=job.path), job.options)
+        return self.history and source_of(self.history, will_be_checked=job.check)
 
 
 def plan(job: Job) -> Plan:
+    """Open the job's input and pick its series."""
     found = open_input(job.path, text=job.text, first_ir=job.first_ir, against=job.against)
     names = [entry.name for entry in found]
     if job.series is not None and job.series not in names:
@@ -136,12 +132,7 @@ def plan(job: Job) -> Plan:
 def _plan_for(job: Job, entry: Series | Trace, found: Sequence[Series | Trace]) -> Plan:
     if job.snapshot is not None:
         return Plan(job, pick_snapshot(entry, job.snapshot), entry.name, found, None)
-    if isinstance(entry, Trace):
-        source, has_steps = entry.source, bool(entry.passes)
-    else:
-        format, first = find_format(entry.format), entry.first
-        source, has_steps = Source(format.name, first.file, first.read(), first.first_line), bool(entry.passes)
-    planned = Plan(job, source, entry.name, found, entry if has_steps else None)
+    planned = Plan(job, source_of(entry).first_ir(), entry.name, found, entry if entry.passes else None)
     if job.passes:
         planned.single_ir()
     return planned

@@ -4,7 +4,8 @@ import struct
 import zlib
 from collections import deque
 from collections.abc import Iterable
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct, msgpack
@@ -16,13 +17,14 @@ from irstep.ir.frozen import freeze
 from irstep.output import StrPath, cannot_write, write_atomically
 from irstep.registry import collector_paused, read
 from irstep.trace.events import Event, PassEnd, PassStart, Source, Step
+from irstep.trace.paths import without_folders
 from irstep.trace.replay import replay
 from irstep.trace.trace import Trace
 from irstep.trace.verify import damaged
 from irstep.zstd import zstd
 
 MAGIC = b"\x89IRSTEP\n"
-VERSION = 1
+VERSION = 2
 _HEADER = struct.Struct(">8sHQI")
 """The magic, the version, the length of the compressed body and its CRC-32."""
 
@@ -65,7 +67,7 @@ def decode(data: bytes, file: str) -> list[Trace]:
     """The traces in a file's bytes. Their edits must first be applied through `replay`."""
     try:
         with collector_paused():
-            series = msgpack.decode(unpack(data, file), type=_Body).series
+            series = msgpack.decode(_current_body(data, file), type=_Body).series
             if not series:
                 raise damaged(file, "it holds no series")
             return [_trace(entry, file) for entry in series]
@@ -111,20 +113,31 @@ def unpack(data: bytes, file: str) -> bytes:
         raise damaged(file, str(error)) from error
 
 
+def _current_body(data: bytes, file: str) -> bytes:
+    """The body of a file of any version, in the layout of the current one."""
+    body = unpack(data, file)
+    return _upgrade_version_1(body) if _HEADER.unpack_from(data)[1] == 1 else body
+
+
+def _upgrade_version_1(body: bytes) -> bytes:
+    """Version 1 kept a step's outcome and origin in one key, `kind`, and left the rest of its origin to the pass."""
+    decoded = msgpack.decode(body, type=dict[str, list[dict[str, Any]]])
+    for series in decoded.get("series", ()):
+        origin = "irstep"
+        series["events"] = msgspec.convert(series.get("events"), list[dict[str, Any]], builtin_types=[bytes])
+        for event in series["events"]:
+            if event.get("type") == "start":
+                origin = event.get("origin", "irstep")
+            elif event.get("type") == "step":
+                kind = event.pop("kind", "rewrite")
+                event.update({"origin": "observed"} if kind == "observed" else {"origin": origin, "outcome": kind})
+    return msgpack.encode(decoded)
+
+
 def _stored(trace: Trace) -> _Series:
-    source = trace.source
-    source = replace(source, file=_base_name(source.file), nodes=source.nodes or freeze(read(source)), stored_in="")
-    return _Series(trace.name, source, [_without_paths(event) for event in trace.events])
-
-
-def _without_paths(event: Event) -> Event:
-    if isinstance(event, PassStart) and event.rules:
-        return replace(event, rules=tuple(replace(rule, file=_base_name(rule.file)) for rule in event.rules))
-    return event
-
-
-def _base_name(path: str) -> str:
-    return PureWindowsPath(path).name  # which splits at both kinds of slash
+    nodes = trace.source.nodes or freeze(read(trace.source))
+    trace = without_folders(trace)
+    return _Series(trace.name, replace(trace.source, nodes=nodes, stored_in=""), trace.events)
 
 
 def _trace(series: _Series, file: str) -> Trace:

@@ -86,4 +86,4 @@ def _endless(step: Step, op: Operation, previous: str) -> RuleError:
     who = f"The rule {previous} keeps rewriting its own result"
     if previous != step.rule:
         who = f"The rules {previous} and {step.rule} keep undoing each other"
-    return RuleError(Step(step.rule, {"root": [op.id]}, [], kind="error", note=f"{who}, so the pass was stopped."))
+    return RuleError(Step(step.rule, {"root": [op.id]}, [], outcome="error", note=f"{who}, so the pass was stopped."))

@@ -122,7 +122,9 @@ class Stepper:
 
     def refuse(self, rule: Rule, match: Match, note: str, cycle: Sequence[Operation] = ()) -> Step:
         """A step that changes nothing, and says why."""
-        return self._count(Step(rule.name, _ids(match), [], kind="refusal", note=note, cycle=[op.id for op in cycle]))
+        return self._count(
+            Step(rule.name, _ids(match), [], outcome="refusal", note=note, cycle=[op.id for op in cycle])
+        )
 
     def _count(self, step: Step) -> Step:
         self.taken += 1
@@ -135,7 +137,7 @@ class Stepper:
         report = traceback.TracebackException.from_exception(error)
         own = [frame for frame in report.stack if not frame.filename.startswith(_PACKAGE)]
         report.stack[:] = own or report.stack
-        return RuleError(Step(rule.name, _ids(match), [], kind="error", note="".join(report.format())))
+        return RuleError(Step(rule.name, _ids(match), [], outcome="error", note="".join(report.format())))
 
 
 def _ids(match: Match) -> dict[str, list[int]]:

@@ -27,7 +27,7 @@ _Sides: TypeAlias = tuple[Snapshot, Snapshot | None]
 """What is compared before and after a pass; nothing after it if the text is the same."""
 
 
-def observe(series: Series, module: Module) -> Iterator[Event]:
+def run_events(series: Series, module: Module) -> Iterator[Event]:
     """The events of a run, for a module read from its first dump. The module stands just after each of them."""
     run = _Run(module, series)
     steps = 0
@@ -137,6 +137,7 @@ class _Run:
             edits.apply(self._module, step.edits)
             change = step.change
             _add(end, True, change.created, change.erased)
+            step.origin = start.origin
             yield step
         if delta:
             _add(end, not delta.is_empty, delta.created, delta.erased)

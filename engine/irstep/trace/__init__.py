@@ -1,17 +1,21 @@
 """Traces: an IR plus the reversible steps that change it."""
 
 from irstep.trace.cursor import Cursor
-from irstep.trace.events import Change, Event, Finding, PassEnd, PassStart, RuleInfo, Source, Step
+from irstep.trace.events import Change, Event, Finding, PassEnd, PassStart, Refusal, RuleInfo, Source, Step
+from irstep.trace.origins import ORIGINS, Origin
 from irstep.trace.trace import PassRecord, Trace
 
 __all__ = [
+    "ORIGINS",
     "Change",
     "Cursor",
     "Event",
     "Finding",
+    "Origin",
     "PassEnd",
     "PassRecord",
     "PassStart",
+    "Refusal",
     "RuleInfo",
     "Source",
     "Step",

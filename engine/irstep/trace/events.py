@@ -6,25 +6,28 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import Struct
 
 from irstep.ir.edits import Edit, Insert, Move, Regroup, Remove, SetInput, SetList
+from irstep.trace.origins import Origin
 
-StepKind: TypeAlias = Literal["rewrite", "refusal", "observed", "error"]
+Outcome: TypeAlias = Literal["rewrite", "refusal", "error"]
+"""What happened in a step: the IR changed, a rule declined to change it, or a rule raised an exception."""
 
 
 class Source(Struct, frozen=True, omit_defaults=True):
-    """The text that a trace starts from."""
+    """The IR that a trace starts from: `text`, or `data` for a binary format."""
 
     format: str
     file: str
     text: str
     first_line: int = 1
     nodes: bytes = b""
-    """In a stored trace, the nodes that its edits count on (see `ir.frozen`)."""
+    """In a stored trace, the nodes that its edits refer to by id (see `ir.frozen`)."""
     stored_in: str = ""
     """The trace file that this came from."""
+    data: bytes = b""
 
 
 class RuleInfo(Struct, frozen=True):
-    """What explains a rule's steps without its code. Sentences name captures in braces."""
+    """The description of a rule, which explains its steps without its code. Sentences name captures in braces."""
 
     name: str
     title: str
@@ -36,18 +39,22 @@ class RuleInfo(Struct, frozen=True):
 
 
 class PassStart(Struct, tag="start", omit_defaults=True):
+    """The start of a pass. Its steps and a `PassEnd` follow."""
+
     name: str
     groups: tuple[str, ...] = ()
     """The phases and rounds around the pass. A pass named like the group just before it closes that group."""
-    origin: Literal["irstep", "observed", "confirmed"] = "irstep"
-    """Whether irstep ran it, compared two dumps, or ran it and got the compiler's dump."""
+    origin: Origin = "irstep"
+    """How its steps are known. A confirmed or recorded pass may also have observed steps."""
     rules: tuple[RuleInfo, ...] = ()
     note: str = ""
     """A sentence on how far the steps can be trusted, such as the release that confirms them."""
     snapshot: str = ""
     """The name of the dump after the pass."""
     target: str = ""
+    """The function that a nested pass ran on."""
     listed: bool = True
+    """False for a change that happened between two passes."""
 
 
 class Change(NamedTuple):
@@ -59,31 +66,54 @@ class Change(NamedTuple):
 
 
 class Step(Struct, tag="step", omit_defaults=True, gc=False):
+    """One reversible change to the IR, or one attempt at a change."""
+
     rule: str
     matched: dict[str, list[int]]
     """The ids of the ops and values in each role."""
     edits: list[Edit]
     replaced: list[tuple[int, int]] = []
     """Pairs of value ids: the old value, and the one that took its uses."""
-    kind: StepKind = "rewrite"
+    outcome: Outcome = "rewrite"
     note: str = ""
-    """Said in place of the rule's summary. For an error, the traceback."""
+    """A sentence that is shown in place of the rule's summary. For an error, the traceback."""
     cycle: list[int] = []
     """For a refusal, the ops along the path that forbids it."""
     touched: list[int] = []
     """Ops that changed in more than their inputs and place: in a type, an attribute or a block's arguments."""
+    origin: Origin = "irstep"
+    """How the step is known."""
+
+    @property
+    def kind(self) -> Outcome | Literal["observed"]:
+        """The outcome, or `observed` for a change that irstep inferred from two dumps."""
+        return "observed" if self.origin == "observed" else self.outcome
 
     @property
     def change(self) -> Change:
+        """The ops that the step made, changed and erased."""
         edits = self.edits
-        if self.kind == "observed":  # a move inside a block only keeps the text in order, unless it is `touched`
+        if self.origin == "observed":  # a move inside a block only keeps the text in order, unless it is `touched`
             edits = [edit for edit in edits if type(edit) is not Move or edit.block != edit.old_block]
         return change_of(edits, self.touched)
 
 
+class Refusal(Struct, omit_defaults=True, gc=False):
+    """A rewrite that the compiler considered and did not make. It answers "why not?" and is no step."""
+
+    rule: str
+    reason: str
+    nodes: list[int]
+    """The ids of the ops that it concerns, the root first."""
+    step: int
+    """How many steps of the trace had been taken by then."""
+
+
 class PassEnd(Struct, tag="end", omit_defaults=True):
+    """The end of a pass, with its totals."""
+
     changed: bool | None
-    """None where a side is missing."""
+    """None if the dump before or after the pass is missing."""
     ops: int
     created: int = 0
     erased: int = 0
@@ -91,10 +121,12 @@ class PassEnd(Struct, tag="end", omit_defaults=True):
     """Edits that change no structure, such as renumbering, after which the text is the compiler's own."""
     approximate: bool = False
     diagnostic: str = ""
+    """The compiler's message, if the pass failed."""
+    refusals: list[Refusal] = []
 
 
 class Finding(Struct, tag="finding", omit_defaults=True):
-    """A failed check, or with `checked` false a stretch that could not be checked."""
+    """A failed check, or with `checked` false a part of the trace that could not be checked."""
 
     step: int
     kind: str
@@ -105,12 +137,15 @@ class Finding(Struct, tag="finding", omit_defaults=True):
     path: list[int] = []
     """The witness: ops along a path that was lost, or along a cycle."""
     checked: bool = True
+    details: dict[str, str | int | float | list[str]] = {}
+    """Further facts that depend on the kind, such as an exit status, or a result's value before and after."""
 
 
 Event: TypeAlias = PassStart | Step | PassEnd | Finding
 
 
 def change_of(edits: Iterable[Edit], touched: Iterable[int] = ()) -> Change:
+    """The net effect of some edits. An op that they both insert and remove is not listed."""
     created: dict[int, None] = {}
     erased: dict[int, None] = {}
     passing: set[int] = set()

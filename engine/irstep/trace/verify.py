@@ -53,6 +53,9 @@ def verified(module: Module, events: Iterable[Event], file: str) -> Iterator[Eve
                 require(module.nodes, event.cycle + event.touched, Operation)
             elif isinstance(event, PassEnd):
                 _apply(module, event.settle)
+                for refusal in event.refusals:
+                    demand(0 <= refusal.step <= steps, "a refusal names a later step")
+                    require(module.nodes, refusal.nodes, Operation)
             elif isinstance(event, Finding):
                 demand(0 <= event.step <= steps, "a finding names a later step")
                 require(module.nodes, event.nodes + event.path, (Operation, Value))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from msgspec import msgpack
+from msgspec.structs import replace
 
 import irstep
 from corpus import CORPUS, needs_corpus
@@ -14,10 +15,11 @@ from irstep import limits
 from irstep.errors import InputError
 from irstep.jobs import Job, plan
 from irstep.registry import find_format, read
-from irstep.trace import Cursor
+from irstep.trace import Cursor, Finding, Refusal, Step, Trace
 from irstep.trace.templates import summary_of
 from irstep.trace_file import load, pack, save, unpack
 from samples import MLIR_LOG
+from series import function, observed
 
 HERE = Path(__file__).parent
 
@@ -101,7 +103,7 @@ def test_every_series_and_snapshot_is_there(tmp_path):
         (lambda data: data[:-1], "cut off"),
         (lambda data: data[:-1] + bytes([data[-1] ^ 1]), "checksum"),
         (lambda data: data.replace(b"\n", b"\r\n"), "copied as text"),
-        (lambda data: data[:8] + b"\0\2" + data[10:], "version 2.*newer irstep"),
+        (lambda data: data[:8] + b"\0\3" + data[10:], "version 3.*newer irstep"),
         (lambda data: pack(msgpack.encode({"series": []})), "no series"),
         (lambda data: pack(b"\x81\xa1x" + b"\x91" * 100_000), "damaged"),
     ],
@@ -174,6 +176,41 @@ def test_version_1_opens_for_ever():
         "%4 = arith.subi %2, %2 : i32"
         in irstep.load(HERE / "version1.irstep", series="log", snapshot="cse").module.text()
     )
+
+
+def test_version_1_steps_gain_their_origins():
+    found = {trace.name: trace for trace in load(HERE / "version1.irstep")}
+    assert {(step.origin, step.outcome) for step in found["fuse"].steps} == {
+        ("irstep", "rewrite"),
+        ("irstep", "refusal"),
+    }
+    (step,) = found["log"].steps
+    assert (step.origin, step.outcome) == (found["log"].pass_of(1).start.origin, "rewrite")
+    assert step.origin != "irstep"
+
+
+def test_a_recorded_pass_keeps_its_mixed_steps_refusals_and_findings(tmp_path):
+    cursor = observed(
+        function("%0 = arith.addi %a, %b", "return %0"), ("p", function("%0 = arith.muli %a, %b", "return %0"))
+    )
+    start, step, end = cursor.trace.events
+    op = step.change.created[0]
+    events = [
+        replace(start, origin="recorded"),
+        Step("AddIAddConstant", {}, [], origin="recorded"),
+        step,
+        replace(end, refusals=[Refusal("fuse", "the producer would be duplicated", [op], 2)]),
+        Finding(2, "numbers", "the result differs", details={"result": 0, "before": ["inf"], "error": 0.5}),
+    ]
+    save(tmp_path / "t", [Trace(replace(cursor.trace.source, data=b"\0\xff")).extend(events)])
+    trace = irstep.load(tmp_path / "t", check=True).trace
+    assert (trace.events, trace.source.data) == (events, b"\0\xff")
+    assert [step.kind for step in trace.steps] == ["rewrite", "observed"]
+    assert irstep_json("info", tmp_path / "t")["passes"] == [{"name": "p", "changed": True, "origin": "recorded"}]
+    events[3].refusals[0].nodes = [10**6]
+    save(tmp_path / "t", [Trace(cursor.trace.source).extend(events)])
+    with pytest.raises(InputError, match="damaged"):
+        load(tmp_path / "t")
 
 
 @needs_corpus

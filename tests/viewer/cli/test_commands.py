@@ -46,8 +46,8 @@ def test_run_lists_steps_and_writes_the_result_and_the_trace():
     assert "%2 = arith.muli %0, %0 : i32\n    %4 = arith.subi %2, %2" in Path("out.mlir").read_text()
     assert irstep_json("run", "t.irstep") == ran
     assert irstep_json("info", "t.irstep")["passes"] == [
-        {"name": "cse", "changed": True},
-        {"name": "dce", "changed": False},
+        {"name": "cse", "changed": True, "origin": "irstep"},
+        {"name": "dce", "changed": False, "origin": "irstep"},
     ]
 
 

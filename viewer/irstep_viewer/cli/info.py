@@ -40,7 +40,11 @@ def _counts(cursor: Cursor) -> dict[str, Any]:
     module, passes = cursor.module, cursor.trace.passes
     data: dict[str, Any] = {"format": module.format.name, **module.format.count(module)._asdict()}
     if passes:
-        data["passes"] = [{"name": record.name, "changed": record.changed} for record in passes if record.start.listed]
+        data["passes"] = [
+            {"name": record.name, "changed": record.changed, "origin": record.start.origin}
+            for record in passes
+            if record.start.listed
+        ]
     if module.problems:
         data["problems"] = [{"line": p.line, "severity": p.severity, "message": p.message} for p in module.problems]
     return data

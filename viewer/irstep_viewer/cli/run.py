@@ -6,7 +6,7 @@ import click
 from irstep.jobs import Job, plan
 from irstep.output import require_writable, write_atomically
 from irstep.textutil import counted
-from irstep.trace import Cursor, Trace
+from irstep.trace import ORIGINS, Cursor, Trace
 from irstep.trace.faults import require_sound
 from irstep.trace.templates import roles_of, summary_of
 from irstep_viewer.cli import options
@@ -56,6 +56,7 @@ def _describe(cursor: Cursor) -> dict[str, Any]:
         "pass": trace.passes[-1].name,
         "rule": step.rule,
         "kind": step.kind,
+        "origin": step.origin,
         "summary": summary_of(trace, module, number),
         "matched": {role: ", ".join([node.label for node in nodes]) for role, nodes in roles_of(module, step).items()},
         "created": created,
@@ -74,8 +75,8 @@ def _lines(trace: Trace, data: dict[str, Any]) -> Iterator[str]:
     for record in trace.passes:
         if not record.steps:
             continue
-        origin = "" if record.start.origin == "irstep" else f" ({record.start.origin})"
-        yield " › ".join((*record.start.groups, record.name)) + origin
+        origin = ORIGINS[record.start.origin].label
+        yield " › ".join((*record.start.groups, record.name)) + (origin and f" ({origin})")
         for step in data["steps"][record.steps.start - 1 : record.steps.stop - 1]:
             marks = [f"{mark}{len(step[key])}" for mark, key in (("+", "created"), ("-", "erased")) if step[key]]
             effect = "refused" if step["kind"] == "refusal" else " ".join(marks)

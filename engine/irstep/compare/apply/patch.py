@@ -226,7 +226,7 @@ class _Patch:
         edits, _ = self._rewriter.commit()
         replaced = [(old.id, new.id) for old, new in record.replaced]
         matched = {} if rule else _roles(record)
-        return Step(name, matched, edits, replaced, "observed", note, touched=ids(record.updated))
+        return Step(name, matched, edits, replaced, note=note, touched=ids(record.updated), origin="observed")
 
     def _replacements(self, record: Record) -> Iterator[tuple[Value, Value]]:
         """The values whose uses went to one other, and those that stood in the same place behind them."""

@@ -1,0 +1,75 @@
+"""The sources of steps, behind one interface."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from irstep.ir import Module
+from irstep.ir.dumps import Series
+from irstep.registry import find_format
+from irstep.rewrite import Options, Pass, Pipeline, run_passes
+from irstep.trace import Event, Finding, Source, Trace
+from irstep.trace.replay import replay
+
+
+class StepSource(Protocol):
+    """Something that takes an IR through passes and steps."""
+
+    def events(self, module: Module) -> Iterator[Event]:
+        """Change a module, freshly read from the first IR, event by event. Each is applied before it is yielded."""
+
+
+@dataclass(frozen=True)
+class OwnPasses:
+    """Passes that irstep runs itself: built-in ones, or a user's."""
+
+    passes: Sequence[Pass | Pipeline]
+    options: Options
+
+    def events(self, module: Module) -> Iterator[Event]:
+        module.require_whole()
+        return run_passes(module, self.passes, self.options)
+
+
+@dataclass(frozen=True)
+class CompilerRun:
+    """The passes that a real compiler ran, as its dumps show them."""
+
+    series: Series
+
+    def first_ir(self) -> Source:
+        first = self.series.first
+        return Source(find_format(self.series.format).name, first.file, first.read(), first.first_line)
+
+    def events(self, module: Module) -> Iterator[Event]:
+        from irstep.runs.from_dumps import run_events
+
+        return run_events(self.series, module)
+
+
+@dataclass(frozen=True)
+class StoredTrace:
+    """The steps of a finished trace, taken again."""
+
+    trace: Trace
+    will_be_checked: bool = False
+    """If so, the findings that the checks will make again are left out."""
+
+    def first_ir(self) -> Source:
+        return self.trace.source
+
+    def events(self, module: Module) -> Iterator[Event]:
+        for event in replay(module, self.trace):
+            if not (self.will_be_checked and isinstance(event, Finding) and event.kind not in FINDINGS_OF_THE_RUN):
+                yield event
+
+
+FINDINGS_OF_THE_RUN = ("unreadable", "compiler", "numbers", "test")
+"""The kinds of findings that need the dumps or a runtime, so that checking a stored trace cannot make them again."""
+
+
+def source_of(entry: Series | Trace, will_be_checked: bool = False) -> CompilerRun | StoredTrace:
+    """The source of steps for one series of an opened input."""
+    return StoredTrace(entry, will_be_checked) if isinstance(entry, Trace) else CompilerRun(entry)
