@@ -1,13 +1,11 @@
 """When two ops compute the same, and when one can stand in for the other."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from weakref import WeakKeyDictionary
 
 from irstep.analysis.dominance import Dominance
-from irstep.ir import Block, Kind, Meaning, Module, Node, Operation, Region, Value
+from irstep.ir import Block, Kind, Meaning, Module, Node, NodeIndex, Operation, Region, Value
 
 _FEW_USES = 32
-_by_signature: WeakKeyDictionary[Module, tuple[tuple[int, int], dict[Hashable, list[int]]]] = WeakKeyDictionary()
 
 
 def inputs_key(op: Operation, meaning: Meaning) -> tuple[Hashable, ...]:
@@ -50,7 +48,7 @@ def lookalikes(op: Operation) -> Iterator[Operation]:
         candidates = rarest.users
     else:
         same = _same_signature(op)
-        candidates = rarest.users if rarest and len(rarest.use_set) < len(same) else map(op.module.op, same)
+        candidates = rarest.users if rarest and len(rarest.use_set) < len(same) else same
     return (other for other in candidates if other is not op and other.alive and inputs_key(other, meaning) == key)
 
 
@@ -101,13 +99,21 @@ def _ownerless(value: Value) -> Hashable:
     return (value.name, value.type) if value.kind is Kind.LITERAL else object()
 
 
-def _same_signature(op: Operation) -> list[int]:
-    module, signature = op.module, op.module.format.signature
-    state = len(module.nodes), module.rewordings
-    if module not in _by_signature or _by_signature[module][0] != state:
-        index: dict[Hashable, list[int]] = {}
-        for node in module.nodes:
+class _BySignature(NodeIndex):
+    """The ops that have results, alive or not, by operator and signature."""
+
+    depends_on = ("name", "type", "text", "structure", "discarded")
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.ops: dict[Hashable, list[Operation]] = {}
+
+    def add(self, nodes: list[Node]) -> None:
+        signature = self.module.format.signature
+        for node in nodes:
             if isinstance(node, Operation) and node.results:
-                index.setdefault((node.name, signature(node)), []).append(node.id)
-        _by_signature[module] = state, index
-    return _by_signature[module][1].get((op.name, signature(op)), [])
+                self.ops.setdefault((node.name, signature(node)), []).append(node)
+
+
+def _same_signature(op: Operation) -> list[Operation]:
+    return _BySignature.of(op.module).ops.get((op.name, op.module.format.signature(op)), [])

@@ -11,6 +11,7 @@ from irstep.ir.nodes import Block, Operation
 from irstep.ir.specs import Spec, build
 
 if TYPE_CHECKING:
+    from irstep.ir.listeners import Notice
     from irstep.ir.module import Module
 
 END = -1
@@ -44,10 +45,10 @@ class Insert(_Edit, tag=1):
     before: int
 
     def apply(self, module: Module) -> None:
-        _insert(module.nodes, self.op, self.block, self.before)
+        _insert(module, self.op, self.block, self.before)
 
     def revert(self, module: Module) -> None:
-        _remove(module.nodes, self.op)
+        _remove(module, self.op)
 
 
 class Remove(_Edit, tag=2):
@@ -56,10 +57,10 @@ class Remove(_Edit, tag=2):
     before: int
 
     def apply(self, module: Module) -> None:
-        _remove(module.nodes, self.op)
+        _remove(module, self.op)
 
     def revert(self, module: Module) -> None:
-        _insert(module.nodes, self.op, self.block, self.before)
+        _insert(module, self.op, self.block, self.before)
 
 
 class Move(_Edit, tag=3):
@@ -70,10 +71,10 @@ class Move(_Edit, tag=3):
     before: int
 
     def apply(self, module: Module) -> None:
-        _move(module.nodes, self.op, self.block, self.before)
+        _move(module, self.op, self.block, self.before)
 
     def revert(self, module: Module) -> None:
-        _move(module.nodes, self.op, self.old_block, self.old_before)
+        _move(module, self.op, self.old_block, self.old_before)
 
 
 class SetInput(_Edit, tag=4):
@@ -83,12 +84,10 @@ class SetInput(_Edit, tag=4):
     new: int
 
     def apply(self, module: Module) -> None:
-        nodes: Sequence[Any] = module.nodes
-        nodes[self.op].set_input(self.index, nodes[self.new])
+        _set_input(module, self.op, self.index, self.new)
 
     def revert(self, module: Module) -> None:
-        nodes: Sequence[Any] = module.nodes
-        nodes[self.op].set_input(self.index, nodes[self.old])
+        _set_input(module, self.op, self.index, self.old)
 
 
 class SetField(_Edit, tag=5):
@@ -106,9 +105,11 @@ class SetField(_Edit, tag=5):
         self._set(module, self.old)
 
     def _set(self, module: Module, contents: list[str | int | None]) -> None:
-        module.rewordings += 1
         for node, content in zip(self.nodes, contents, strict=True):
             setattr(module.nodes[node], self.field, content)
+        for listener in module.listeners[self.field]:
+            for node in self.nodes:
+                listener(self.field, module.nodes[node])
 
 
 class SetList(_Edit, tag=6):
@@ -139,6 +140,9 @@ class SetList(_Edit, tag=6):
                 member.owner = node
             elif self.field == "blocks":
                 member.region = node
+        notice: Notice = "inputs" if self.field in ("operands", "links") else "structure"
+        for listener in module.listeners[notice]:
+            listener(notice, node)
 
 
 class Regroup(_Edit, tag=7):
@@ -156,7 +160,6 @@ class Regroup(_Edit, tag=7):
 
     def _set(self, module: Module, group: int | None) -> None:
         groups = module.groups
-        module.regroupings += 1
         for op in map(module.op, self.ops):
             if op.group is not None:
                 del groups[op.group][op]
@@ -165,6 +168,8 @@ class Regroup(_Edit, tag=7):
             op.group = group
             if group is not None:
                 groups.setdefault(group, {})[op] = None
+            for listener in module.listeners["group"]:
+                listener("group", op)
 
 
 Edit: TypeAlias = Define | Insert | Remove | Move | SetInput | SetField | SetList | Regroup
@@ -180,22 +185,42 @@ def revert(module: Module, edits: Sequence[Edit]) -> None:
         edit.revert(module)
 
 
-def _insert(nodes: Sequence[Any], id: int, block: int, before: int) -> None:
+# These run for every edit of every step, so they call the listeners without a helper.
+
+
+def _insert(module: Module, id: int, block: int, before: int) -> None:
+    nodes: Sequence[Any] = module.nodes
     op: Operation = nodes[id]
     nodes[block].link(op, None if before == END else nodes[before])
     op.alive = True
     op.add_uses()
+    for listener in module.listeners["inserted"]:
+        listener("inserted", op)
 
 
-def _remove(nodes: Sequence[Any], id: int) -> None:
-    op = nodes[id]
+def _remove(module: Module, id: int) -> None:
+    op: Any = module.nodes[id]
     op.block.unlink(op)
     op.alive = False
     op.drop_uses()
+    for listener in module.listeners["removed"]:
+        listener("removed", op)
 
 
-def _move(nodes: Sequence[Any], id: int, block: int, before: int) -> None:
+def _move(module: Module, id: int, block: int, before: int) -> None:
+    nodes: Sequence[Any] = module.nodes
     op = nodes[id]
     op.block.unlink(op)
+    for listener in module.listeners["removed"]:
+        listener("removed", op)
     target: Block = nodes[block]
     target.link(op, None if before == END else nodes[before])
+    for listener in module.listeners["inserted"]:
+        listener("inserted", op)
+
+
+def _set_input(module: Module, id: int, index: int, value: int) -> None:
+    nodes: Sequence[Any] = module.nodes
+    nodes[id].set_input(index, nodes[value])
+    for listener in module.listeners["inputs"]:
+        listener("inputs", nodes[id])

@@ -30,7 +30,7 @@ def restore(module: Module, data: bytes) -> None:
         return
     frozen = msgpack.decode(data, type=_Frozen)
     nodes: Sequence[Any] = module.nodes
-    module.nodes.clear()
+    module.discard_nodes(0)
     build(module, 0, frozen.specs)
     require_kinds(nodes, frozen.specs)
     module.root = root = nodes[0]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from irstep.errors import InputError
+from irstep.ir.listeners import NOTICES, Analysis, Listener, NodeIndex, Notice
 from irstep.ir.nodes import Block, Node, Operation, Value
 
 if TYPE_CHECKING:
@@ -38,13 +39,10 @@ class Module:
         """Everything ever made, erased or not, by id."""
         self.groups: dict[int, dict[Operation, None]] = {}
         """The members of each fused group."""
-        self.regroupings = 0
-        """Grows with each change to `groups`, an undo included."""
-        self.rewordings = 0
-        """Grows with each change to names, types or texts, an undo included."""
         self.problems: list[Problem] = []
-        self._open: dict[Value, list[Value]] = {}
-        self._searched = 0
+        self.listeners: dict[Notice, tuple[Listener, ...]] = dict.fromkeys(NOTICES, ())
+        self.analyses: dict[type[Analysis], Analysis] = {}
+        """The cache behind `Analysis.of`."""
         self.root = Operation(self, "file", [], (), "")
         self.root.alive = True
         self.body = self.root.add_region().add_block(Block(self))
@@ -75,14 +73,28 @@ class Module:
 
     def open_references(self, value: Value) -> list[Value]:
         """The references in use that may name the value, though they are not among its uses."""
-        if self._searched != len(self.nodes):
-            for node in self.nodes[self._searched :]:
-                if type(node) is Value and node.candidates:
-                    for candidate in node.candidates:
-                        self._open.setdefault(candidate, []).append(node)
-            self._searched = len(self.nodes)
-        found = self._open.get(value)
+        found = _AmbiguousReferences.of(self).by_candidate.get(value)
         return [reference for reference in found if reference.use_set] if found else []
+
+    def add_listener(self, listener: Listener, *notices: Notice) -> None:
+        """Call `listener(notice, node)` after each change of these kinds, or of any kind if none is given.
+
+        It hears every rewriter of this module, and also undo, redo and the moves of a cursor.
+        """
+        for notice in notices or NOTICES:
+            self.listeners[notice] += (listener,)
+
+    def remove_listener(self, listener: Listener) -> None:
+        for notice, listeners in self.listeners.items():
+            self.listeners[notice] = tuple(other for other in listeners if other != listener)
+
+    def discard_nodes(self, first: int) -> None:
+        """Forget the nodes from the id `first` on. The edits that placed them must have been undone."""
+        discarded = self.nodes[first:]
+        del self.nodes[first:]
+        for node in discarded:
+            for listener in self.listeners["discarded"]:
+                listener("discarded", node)
 
     def text(self) -> str:
         """The IR in its own syntax."""
@@ -93,3 +105,15 @@ class Module:
         for problem in self.problems:
             if problem.severity == "error":
                 raise InputError(self.file, problem.line, problem.message)
+
+
+class _AmbiguousReferences(NodeIndex):
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.by_candidate: dict[Value, list[Value]] = {}
+
+    def add(self, nodes: list[Node]) -> None:
+        for node in nodes:
+            if type(node) is Value and node.candidates:
+                for candidate in node.candidates:
+                    self.by_candidate.setdefault(candidate, []).append(node)

@@ -253,7 +253,7 @@ class Operation:
 class Block:
     """A list of ops, with arguments. `text` is its label line, if the format prints one."""
 
-    __slots__ = ("arguments", "edition", "first", "id", "last", "line", "name", "ordered", "region", "text")
+    __slots__ = ("arguments", "first", "id", "last", "line", "name", "ordered", "region", "text")
 
     def __init__(self, module: Module, name: str = "", text: str = "", line: int = 0) -> None:
         self.id = len(module.nodes)
@@ -266,8 +266,6 @@ class Block:
         self.first: Operation | None = None
         self.last: Operation | None = None
         self.ordered = False
-        self.edition = 0
-        """Grows whenever an edit or an undo puts an op in or takes one out."""
 
     @property
     def parent(self) -> Operation | None:
@@ -300,7 +298,6 @@ class Block:
 
     def link(self, op: Operation, before: Operation | None) -> None:
         """Put the op in this list, leaving its uses alone."""
-        self.edition += 1
         after = before.previous if before else self.last
         op.block, op.previous, op.next = self, after, before
         if after is None:
@@ -318,7 +315,6 @@ class Block:
             self.ordered = room > 0
 
     def unlink(self, op: Operation) -> None:
-        self.edition += 1
         if op.previous is None:
             self.first = op.next
         else:

@@ -193,7 +193,7 @@ class Rewriter:
     def rollback(self) -> None:
         """Undo the edits since the last commit, and forget the nodes that they made."""
         edits.revert(self.module, self._edits)
-        del self.module.nodes[self._committed :]
+        self.module.discard_nodes(self._committed)
         self._defined = self._committed
         self.commit()
 

@@ -59,7 +59,7 @@ def replay(own: Pass, scope: Operation, now: Snapshot, dump: Snapshot | None) ->
         if finished and (rest is None or rest.keeps_wiring):
             whose = f", with the rules of release {stepper.release}" if stepper.release else ""
             return Replay(steps, rules, f"Confirmed by the dump: irstep's {own.name} gives the same IR{whose}.", rest)
-        del module.nodes[known:]
+        module.discard_nodes(known)
     return None
 
 

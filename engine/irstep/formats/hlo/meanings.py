@@ -1,9 +1,7 @@
 """What HLO's opcodes do. One that is not listed, such as `custom-call`, may do anything."""
 
-from weakref import WeakKeyDictionary
-
 from irstep.formats.hlo.syntax import COMPUTATION, ROOT
-from irstep.ir import UNKNOWN, Kind, Meaning, Module, Operation
+from irstep.ir import UNKNOWN, Analysis, Block, Kind, Meaning, Module, Node, Notice, Operation
 
 _COMMUTATIVE = "add and maximum minimum mulhi multiply or xor"
 _ELEMENTWISE = """
@@ -47,8 +45,6 @@ _ENTRY = Meaning(function=True)
 _CALLEE = Meaning(function=True, pure=True)
 """Its name means nothing outside the module, so it may go once nothing calls it."""
 
-_listed: WeakKeyDictionary[Module, dict[int, tuple[tuple[int, int], list[int]]]] = WeakKeyDictionary()
-
 
 def meaning(op: Operation) -> Meaning:
     known = _MEANINGS.get(op.name)
@@ -87,10 +83,23 @@ def _by_callees(op: Operation) -> Meaning:
     return Meaning(reads=writes, writes=writes, io=any(effect.io for effect in effects))
 
 
+class _NotSelfContained(Analysis):
+    """For each computation's block, the instructions that call another computation or have effects."""
+
+    depends_on = ("inserted", "removed", "name")
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.by_block: dict[Block | None, list[Operation]] = {}
+
+    def update(self, notice: Notice, node: Node) -> None:
+        if isinstance(node, Operation):
+            self.by_block.pop(node.block, None)
+
+
 def _not_self_contained(computation: Operation) -> list[Operation]:
-    """Listed once for each state of the computation, since a pass may ask about its caller at each op inside it."""
-    module, block = computation.module, computation.blocks[0]
-    lists, state = _listed.setdefault(module, {}), (block.edition, module.rewordings)
-    if block.id not in lists or lists[block.id][0] != state:
-        lists[block.id] = state, [op.id for op in block if op.name not in _SELF_CONTAINED]
-    return list(map(module.op, lists[block.id][1]))
+    """Cached, since a pass may ask about a computation's caller at each op inside it."""
+    lists, block = _NotSelfContained.of(computation.module).by_block, computation.blocks[0]
+    if block not in lists:
+        lists[block] = [op for op in block if op.name not in _SELF_CONTAINED]
+    return lists[block]

@@ -1,10 +1,9 @@
 """Turns a fused group into a private function and a call."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from irstep.formats.mlir.compose import indent_in, location_suffix, type_of
 from irstep.formats.mlir.lexing import indent_of
@@ -12,7 +11,7 @@ from irstep.formats.mlir.name_slots import dissect
 from irstep.formats.mlir.printer import generic_text, result_list
 from irstep.formats.mlir.types import function_type
 from irstep.formats.scanning import reindent
-from irstep.ir import Block, Kind, Operation, Rewriter, Value
+from irstep.ir import Analysis, Block, Kind, Module, Node, NodeIndex, Notice, Operation, Rewriter, Value
 
 _NUMBERED = re.compile(r"fused_(\d{1,18})")
 
@@ -26,8 +25,36 @@ class _Setting(NamedTuple):
     """The form of the nearest function; None outside any."""
 
 
-_numbers: WeakKeyDictionary[Rewriter, Iterator[int]] = WeakKeyDictionary()
-_settings: WeakKeyDictionary[Rewriter, dict[Operation, _Setting]] = WeakKeyDictionary()
+class _Settings(Analysis):
+    """The setting inside each op that has been asked about, so that deep nesting is climbed only once."""
+
+    depends_on = ("removed", "name", "text", "structure")
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.inside: dict[Operation, _Setting] = {}
+
+    def update(self, notice: Notice, node: Node) -> None:
+        if node in self.inside:
+            self.inside.clear()
+
+
+class _FusedNumbers(NodeIndex):
+    """The highest N among the names `fused_N` that the module has ever had."""
+
+    depends_on = ("text", "discarded")
+    highest = 0
+
+    def add(self, nodes: list[Node]) -> None:
+        texts = (getattr(node, "text", "") for node in nodes)
+        taken = [int(number) for text in texts if "fused_" in text for number in _NUMBERED.findall(text)]
+        self.highest = max([self.highest, *taken])
+
+    def update(self, notice: Notice, node: Node) -> None:
+        if notice == "text":
+            self.add([node])
+        else:
+            super().update(notice, node)
 
 
 def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
@@ -37,7 +64,7 @@ def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
     inputs = list(dict.fromkeys(value for op in inside for value in op.operands if value not in defined))
     outputs = [value for op in ops for value in op.results if any(user not in inside for user, _ in value.use_set)]
     input_types, output_types = list(map(type_of, inputs)), list(map(type_of, outputs))
-    home, generic = _setting_of(last, _settings.setdefault(rewriter, {}))
+    home, generic = _setting_of(last, _Settings.of(module).inside)
     generic, location = dissect(last.text)[1].generic if generic is None else generic, location_suffix(last)
     indent, call_indent = indent_in(home), indent_of(last.text)
 
@@ -45,7 +72,7 @@ def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
     names = (name for number in count() if (name := f"%arg{number}") not in taken)
     body = Block(module)
     arguments = [body.add_argument(Value(module, next(names), type, Kind.ARGUMENT)) for type in input_types]
-    symbol = Value(module, f"@fused_{_next_number(rewriter)}", None, Kind.SYMBOL)
+    symbol = Value(module, f"@fused_{_FusedNumbers.of(module).highest + 1}", None, Kind.SYMBOL)
     function = Operation(module, "func.func", [], (symbol,), "")
     function.add_region().add_block(body)
     _write_function(function, output_types, _line_break(home) + indent, generic, location)
@@ -97,15 +124,6 @@ def _setting_of(op: Operation, inside: dict[Operation, _Setting]) -> _Setting:
 
 def _definitions(op: Operation) -> list[Value]:
     return [*op.results, *[argument for block in op.blocks for argument in block.arguments]]
-
-
-def _next_number(rewriter: Rewriter) -> int:
-    """The module is searched once for each run, so that a group costs its own size."""
-    if rewriter not in _numbers:
-        texts = (getattr(node, "text", "") for node in rewriter.module.nodes)
-        taken = [int(number) for text in texts if "fused_" in text for number in _NUMBERED.findall(text)]
-        _numbers[rewriter] = count(max(taken, default=0) + 1)
-    return next(_numbers[rewriter])
 
 
 def _line_break(block: Block) -> str:

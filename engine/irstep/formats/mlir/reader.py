@@ -41,7 +41,8 @@ def _read_part(module: Module, text: str, start: int, end: int, line: int) -> No
     except SyntaxFault as fault:
         while body.last is not None and body.last is not previous:
             body.unlink(body.last)
-        del module.nodes[nodes:], module.problems[problems:]
+        module.discard_nodes(nodes)
+        del module.problems[problems:]
         broken = Operation(module, UNREADABLE, [], (), text[start:end], line)
         body.append(broken)
         at = builder.line if fault.position is None else line + text.count("\n", start, fault.position)

@@ -1,43 +1,34 @@
 """What a PIR op means where it stands. Values are tensors that other ops may overwrite, and outputs may be unmarked."""
 
-from weakref import WeakKeyDictionary
-
 from irstep.formats.pir import syntax
 from irstep.formats.pir.operators import OUTPUT_MARKS, meaning_of, writes_in_place, written_operands
-from irstep.ir import Meaning, Module, Node, Operation, Value
+from irstep.ir import Meaning, Module, Node, NodeIndex, Notice, Operation, Value
 
 _FEW_USES = 16
 _ONLY_READS = Meaning(reads=True)
 
 
-class _Notable:
-    """The ids of a module's in-place ops and output marks, alive or not. Only new nodes are ever scanned."""
+class _Notable(NodeIndex):
+    """A module's in-place ops and output marks, alive or not."""
 
-    def __init__(self) -> None:
-        self.writers: list[int] = []
-        self.marks: list[int] = []
-        self._scanned = 0
-        self._last_scanned = 0
+    depends_on = ("name", "discarded")
 
-    def update(self, nodes: list[Node]) -> None:
-        if self._scanned > len(nodes) or id(nodes[self._scanned - 1]) != self._last_scanned:  # a rule was rolled back
-            self.writers, self.marks, self._scanned = [], [], 0
-        for node in nodes[self._scanned :]:
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.writers: list[Operation] = []
+        self.marks: list[Operation] = []
+
+    def add(self, nodes: list[Node]) -> None:
+        for node in nodes:
             if isinstance(node, Operation):
                 if writes_in_place(node.name):
-                    self.writers.append(node.id)
+                    self.writers.append(node)
                 elif meaning_of(node.name).io and syntax.unlowered(node.name) in OUTPUT_MARKS:
-                    self.marks.append(node.id)
-        self._scanned, self._last_scanned = len(nodes), id(nodes[-1])
+                    self.marks.append(node)
 
-
-_NOTABLE: WeakKeyDictionary[Module, _Notable] = WeakKeyDictionary()
-
-
-def _notable(module: Module) -> _Notable:
-    notable = _NOTABLE.get(module) or _NOTABLE.setdefault(module, _Notable())
-    notable.update(module.nodes)
-    return notable
+    def update(self, notice: Notice, node: Node) -> None:
+        if isinstance(node, Operation) or notice == "discarded":
+            super().update(notice, node)
 
 
 def meaning(op: Operation) -> Meaning:
@@ -54,11 +45,11 @@ def _is_overwritten(value: Value) -> bool:
     uses = value.use_set
     if len(uses) > _FEW_USES:
         module = next(iter(uses))[0].module
-        writers = _notable(module).writers
+        writers = _Notable.of(module).writers
         if len(writers) < len(uses):
             return any(
                 (writer, index) in uses
-                for writer in map(module.op, writers)
+                for writer in writers
                 for index in written_operands(writer.name, len(writer.operands))
             )
     for user, index in uses:
@@ -72,5 +63,5 @@ def may_be_output(op: Operation) -> bool:
     program = op.parent
     if program is None or program.name != syntax.PROGRAM:
         return False
-    marks = map(op.module.op, _notable(op.module).marks)
+    marks = _Notable.of(op.module).marks
     return not any(mark.alive and mark.function is program for mark in marks)

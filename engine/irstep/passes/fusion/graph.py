@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 from heapq import heapify, heappop, heappush
 from itertools import islice, pairwise
 
 from irstep.analysis.cycles import CycleDetector
-from irstep.ir import Block, Operation
+from irstep.ir import Analysis, Block, Module, Operation
 from irstep.passes.fusion.dependencies import Dependencies, describe_edge
 
 _LONGEST_WALK_IN_GROUP = 64
@@ -111,7 +110,7 @@ def graph_between(a: Operation, b: Operation) -> BlockGraph:
     block, module = a.block, a.module
     assert block is not None and block.region is not None
     if module.groups:
-        return _grouped_graph(block, module.regroupings)
+        return _WholeBlockGraphs.of(module).graph(block)
     if module.format.allows_cycles(block.region):
         return BlockGraph(list(block), Dependencies(module))
     first, last = sorted((a, b), key=Operation.position)
@@ -138,11 +137,17 @@ def _describe_hop(first: Operation, second: Operation) -> str | None:
     )
 
 
-@lru_cache(maxsize=1)
-def _grouped_graph(block: Block, regroupings: int) -> BlockGraph:
-    """A path through groups can run anywhere in the block, so questions at one step share the whole graph."""
-    ops = list(block)
-    return BlockGraph(ops, Dependencies(ops[0].module))
+class _WholeBlockGraphs(Analysis):
+    """A path through groups can run anywhere in the block, so the queries at one step share the whole block's graph."""
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._graphs: dict[Block, BlockGraph] = {}
+
+    def graph(self, block: Block) -> BlockGraph:
+        if block not in self._graphs:
+            self._graphs[block] = BlockGraph(list(block), Dependencies(self.module))
+        return self._graphs[block]
 
 
 def _walk_in_group(start: Operation, end: Operation) -> list[Operation]:
