@@ -1,6 +1,7 @@
 """The bundled examples, and the command line, as tests use them."""
 
 import json
+import re
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -10,6 +11,12 @@ from irstep_viewer.cli import main
 
 EXAMPLES = Path(irstep_assets.__file__).parent / "examples"
 MINDSPORE = EXAMPLES / "mindspore_updatestate.ir"
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def manual_blocks(page, language):
+    """The page's code blocks in that language."""
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.S)
 
 
 def irstep_command(*arguments, status=0, input=None):

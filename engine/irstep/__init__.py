@@ -2,7 +2,22 @@
 
 from irstep.api import load, parse, run, save, write
 from irstep.errors import InputError, IrstepError
-from irstep.ir import Block, Format, Kind, Meaning, Module, Operand, Operation, Region, Rewriter, Value
+from irstep.ir import (
+    Block,
+    Format,
+    Kind,
+    Meaning,
+    Module,
+    Operand,
+    Operation,
+    Problem,
+    Region,
+    Rewriter,
+    SourceLine,
+    Value,
+)
+from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.ir.format import lazy_part
 from irstep.rewrite import (
     Guard,
     Match,
@@ -21,6 +36,7 @@ from irstep.trace import Cursor, Finding, Step, Trace
 __all__ = [
     "Block",
     "Cursor",
+    "DumpedPass",
     "Finding",
     "Format",
     "Guard",
@@ -35,13 +51,18 @@ __all__ = [
     "Operation",
     "Pass",
     "Pipeline",
+    "Problem",
     "Region",
     "Rewriter",
     "Rule",
+    "Series",
+    "SourceLine",
     "Step",
+    "TextFile",
     "Trace",
     "Value",
     "distinct",
+    "lazy_part",
     "load",
     "one_walk",
     "only_used_by",
