@@ -10,7 +10,7 @@ from threading import Thread
 import irstep
 from irstep import Cursor
 from irstep_viewer.picture.export import svg_of
-from irstep_viewer.picture.scene import View
+from irstep_viewer.picture.scene import Side
 from irstep_viewer.picture.theme import DARK, LIGHT
 
 
@@ -23,7 +23,7 @@ class Picture:
 
 
 def show(
-    ir: object, step: int | None = None, *, whole: bool = False, view: View = "both", dark: bool = False
+    ir: object, step: int | None = None, *, whole: bool = False, view: Side = "both", dark: bool = False
 ) -> Picture:
     """Draw a cursor, or anything that `irstep.parse` takes. The cursor stays where it is."""
     cursor = _cursor(ir)

@@ -42,7 +42,7 @@ class User:
             QTest.keySequence(self.window.focusWidget() or self.window, QKeySequence(key))
 
     def panel(self, title):
-        self.window.bring_up(title)
+        self.window.show_panel(title)
         self.window.docks.by_title[title].refresh()
         return self.window.docks.by_title[title].panel
 

@@ -50,14 +50,14 @@ def test_why_not_names_the_obstacle(user, negations, write_rule):
     user.press("Y")
     user.settle()
     assert "%6 has a second user, func.return." in "".join(user.rows("Why not?"))
-    assert user.model.spotlight.overlay.blamed == (user.op("func.return").id,)
+    assert user.model.annotation.overlay.blamed == (user.op("func.return").id,)
     user.model.select([])
     user.settle()
-    assert user.model.spotlight is None
+    assert user.model.annotation is None
     assert user.rows("Why not?")[:2] == ["Nearest misses", "✗ Twice at %7"]
     user.model.select([user.op("%2").id, user.op("%4").id])
     user.settle()
-    assert user.model.spotlight.overlay.path == tuple(user.op(label).id for label in ("%2", "%3", "%4"))
+    assert user.model.annotation.overlay.path == tuple(user.op(label).id for label in ("%2", "%3", "%4"))
 
 
 def test_skipping_a_rewrite_changes_the_outcome(user, negations, write_rule):
@@ -68,9 +68,13 @@ def test_skipping_a_rewrite_changes_the_outcome(user, negations, write_rule):
     assert user.notices() == ["In this run a rewrite is skipped at step 2."]
     user.choose("Compare with the first run")
     user.wait(
-        lambda: user.window.beside and user.window.beside[0].model.run and not user.window.beside[0].session.activity
+        lambda: (
+            user.window.child_windows
+            and user.window.child_windows[0].model.run
+            and not user.window.child_windows[0].session.activity
+        )
     )
-    end = user.window.beside[0].model.cursor.trace.passes[0].end
+    end = user.window.child_windows[0].model.cursor.trace.passes[0].end
     assert (end.created, end.erased) == (2, 0)
     user.choose("Restore")
     user.settle()
@@ -87,12 +91,12 @@ def test_saving_a_rule_reruns_it_and_keeps_the_place(user, negations, write_rule
     write_rule("def (")
     user.wait(user.notices)
     assert "mine.py:5: SyntaxError" in user.notices()[0]
-    assert (user.step, user.window.stage.title.text()) == (2, "Twice")
+    assert (user.step, user.window.pane.title.text()) == (2, "Twice")
     write_rule("print('a rule may print')", "assert match.root.label == '%1', 'no further'")
-    user.wait(lambda: user.window.stage.title.text() == "Twice failed")
+    user.wait(lambda: user.window.pane.title.text() == "Twice failed")
     assert user.step == 2 and "AssertionError: no further" in user.rows("Rule")
     write_rule()
-    user.wait(lambda: user.window.stage.title.text() == "Twice")
+    user.wait(lambda: user.window.pane.title.text() == "Twice")
     assert (user.step, user.notices()) == (2, [])
     negations.write_text(negations.read_text().replace("tanh", "cosine"))
     user.wait(lambda: "cosine" in user.model.cursor.module.text())
@@ -120,16 +124,16 @@ def test_a_rule_that_ends_its_process_is_reported(user, negations, write_rule):
 def test_a_wrong_rule_leads_to_its_first_bad_step_and_a_smaller_input(user, tmp_path):
     (tmp_path / "hasty.py").write_text(HASTY)
     user.open(EXAMPLES[0].path)
-    user.window.opening.choose_passes(str(tmp_path / "hasty.py"))
+    user.window.opener.choose_passes(str(tmp_path / "hasty.py"))
     user.settle()
     QApplication.activeModalWidget().run_button.click()
     user.settle()
     first, size = user.model.run.failures[0], user.model.run.input_ops
     assert f"Step {first.step} is the first to fail a check" in user.notices()[0]
     user.click("Problems", first.message)
-    assert user.step == first.step and user.model.spotlight.overlay.blamed == tuple(first.nodes)
+    assert user.step == first.step and user.model.annotation.overlay.blamed == tuple(first.nodes)
     user.choose("Reduce")
-    user.wait(lambda: user.model.run.input_ops < size / 2 and user.model.spotlight)
+    user.wait(lambda: user.model.run.input_ops < size / 2 and user.model.annotation)
     assert user.model.run.failures[0].kind == first.kind
     user.choose("Back to the full input")
     user.settle()
@@ -155,7 +159,7 @@ def test_history_stays_with_a_node_that_was_replaced(user, negations, write_rule
 
 def test_two_nodes_are_selected_with_keys_alone(user, negations):
     user.open(negations)
-    user.wait(lambda: user.window.stage.canvas.scene().nodes)
+    user.wait(lambda: user.window.pane.canvas.scene().nodes)
     user.model.select([user.op("%1").id])
     user.press("Ctrl+9", "Shift+Down", "Shift+Down")
     assert [op.label for op in user.model.selected] == ["%1", "%3"]

@@ -10,7 +10,7 @@ from irstep.inputs import open_input
 from irstep.trace_file import save
 from irstep_assets import EXAMPLES
 from irstep_viewer.window.dialogs.code import show_code
-from irstep_viewer.window.state.words import check_summary
+from irstep_viewer.window.state.captions import check_summary
 
 
 @pytest.fixture
@@ -36,10 +36,10 @@ def test_each_example_opens_from_the_welcome_page(user):
         card.click()
         user.settle()
         assert (user.model.run.job.path, user.notices()) == (str(example.path), [])
-        assert user.model.cursor.trace.steps or user.model.spotlight
+        assert user.model.cursor.trace.steps or user.model.annotation
         for _ in user.model.cursor.trace.steps[:3]:
             user.press("Right")
-            assert user.window.stage.sentence.text() and user.panel("IR text").text.lines
+            assert user.window.pane.sentence.text() and user.panel("IR text").text.lines
             user.window.grab()
     user.press("Ctrl+W")
     assert user.window.welcome.isVisible()
@@ -78,7 +78,7 @@ def test_a_failed_analysis_opens_on_the_failing_call(user):
     user.open(EXAMPLES[0].path.with_name("mindspore_analyze_fail.ir"))
     (problem,) = [problem for problem in user.model.cursor.module.problems if problem.severity == "diagnostic"][:1]
     assert user.model.selection == (problem.op,)
-    assert user.window.stage.sentence.text() == problem.message
+    assert user.window.pane.sentence.text() == problem.message
     user.window.resize(1280, 1000)
     user.model.select(())
     user.model.show_problem(problem)
@@ -90,7 +90,7 @@ def test_a_failed_analysis_opens_on_the_failing_call(user):
 def test_a_variable_error_is_not_put_down_to_the_compiler(user):
     text = "function f (_A)\n{\n  int32 t = 1\n  int32 t = 2\n  A[0] = t\n}\n"
     user.open("twice.cinn", text=text)
-    assert user.model.spotlight[1:] == ("Line 4", "t is already defined at line 3")
+    assert user.model.annotation[1:] == ("Line 4", "t is already defined at line 3")
     assert not any("compiler" in row for row in user.rows("Rule"))
 
 
@@ -173,7 +173,7 @@ def test_exports_and_saves(user, negations, write_rule, tmp_path, monkeypatch):
     assert save("Ctrl+S", "out.mlir").read_text() == user.model.cursor.module.text() != original
     assert len(irstep.load(save("Ctrl+Shift+S", "run.irstep")).trace.steps) == 2
     assert save("Ctrl+S", negations.name).read_text() == original and "it is the input" in user.notices()[0]
-    user.wait(lambda: user.window.stage.canvas.scene().nodes)
+    user.wait(lambda: user.window.pane.canvas.scene().nodes)
     user.press("Ctrl+Shift+C")
     copied = QGuiApplication.clipboard().mimeData()
     assert copied.hasImage() and b"stablehlo.negate" in copied.data("image/svg+xml").data()
@@ -201,5 +201,5 @@ def test_a_run_that_stopped_in_type_inference_opens_on_the_failing_call(user, tm
         EXAMPLES[0].path.with_name("mindspore_analyze_fail.ir").read_bytes()
     )
     user.open(dumps)
-    assert user.window.stage.title.text() == "The compiler's error"
+    assert user.window.pane.title.text() == "The compiler's error"
     assert sum(row.startswith("type_error.py:") for row in user.rows("Rule")) == 2, "the outermost frame has no line"

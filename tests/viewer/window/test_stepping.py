@@ -1,26 +1,26 @@
 import irstep
 from irstep_assets import EXAMPLES
-from irstep_viewer.window import look
+from irstep_viewer.window import style
 
 
 def test_keys_step_through_the_example_and_back(user):
     user.open_example()
     start, expected = user.model.cursor.module.text(), irstep.run(EXAMPLES[0].path, "updatestate")
     trace = expected.trace
-    assert (user.step, user.window.stage.title.text()) == (0, "Input")
+    assert (user.step, user.window.pane.title.text()) == (0, "Input")
     user.press("Right", "Right", "Left")
     assert user.window.toolbar.place.text() == f"Step 1 of {len(trace.steps)}"
-    assert user.window.stage.title.text() == trace.rule_of(1).title
+    assert user.window.pane.title.text() == trace.rule_of(1).title
     user.press("Shift+Right")
     assert user.step == trace.pass_of(1).steps.stop
     user.press("Shift+Left")
     assert user.step == 1
     user.press("B")
-    assert user.model.view == "before"
+    assert user.model.side == "before"
     user.press("B")
-    assert user.model.view == "after"
+    assert user.model.side == "after"
     user.press("End")
-    assert user.window.stage.title.text() == "Result"
+    assert user.window.pane.title.text() == "Result"
     assert user.model.cursor.module.text() == expected.module.text()
     user.window.toolbar.slider.setValue(3)
     assert user.step == 3
@@ -34,7 +34,7 @@ def test_panels_tell_what_a_step_did(user, negations, write_rule):
     assert user.rows("Steps") == ["Input 11 ops", "mine −4", "Result 7 ops"]
     user.click("Steps", "mine")
     assert user.rows("Steps")[2:4] == ["1 Twice %1 −2", "2 Twice %4 −2"]
-    assert user.window.stage.sentence.text() == "Negating %x twice gives it back."
+    assert user.window.pane.sentence.text() == "Negating %x twice gives it back."
     rule = user.rows("Rule")
     assert {"root %1 = stablehlo.negate(%0)", "✓ only %1 uses %0", "%1 → %x", "mine.py:2"} <= set(rule)
     lines = user.panel("IR text").text.lines
@@ -103,7 +103,7 @@ def test_theme_and_arrangement_are_remembered(new_user, negations):
     first.window.menus.actions["dark"].trigger()
     first.window.close()
     second = new_user()
-    assert look.colors()["canvas"].lightness() < 64
+    assert style.colors()["canvas"].lightness() < 64
     second.window.welcome.recent.activate(0)
     second.settle()
     assert second.model.run.job.path == str(negations)
@@ -112,7 +112,7 @@ def test_theme_and_arrangement_are_remembered(new_user, negations):
 
 def test_a_step_that_widens_a_small_graph_stays_in_view(user):
     user.open(EXAMPLES[0].path.with_name("mindspore_switch_call.ir"), "switch_call_monad_eliminate")
-    canvas = user.window.stage.canvas
+    canvas = user.window.pane.canvas
     user.wait(lambda: canvas.scene().nodes)
     user.press("Right")
     change = user.model.change

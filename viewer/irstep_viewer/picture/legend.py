@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from irstep_viewer.picture.figures import ARROWED, polyline, stroke_of, tone_of
-from irstep_viewer.picture.lettering import LABEL, width_of
+from irstep_viewer.picture.draw import ARROWED, polyline, stroke_of, tone_of
+from irstep_viewer.picture.metrics import LABEL, width_of
 from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.shapes import Path, Rect, Shape, Text
 from irstep_viewer.picture.theme import Theme

@@ -1,4 +1,4 @@
-"""A laid-out picture: nodes, edges and frames with their classes. `figures.py` turns it into shapes.
+"""A laid-out picture: nodes, edges and frames with their classes. `draw_scene.py` turns it into shapes.
 
 A scene holds the union of before and after a step. Each part says on which side it exists, so the three views share
 one layout.
@@ -13,15 +13,15 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from irstep_viewer.picture.shapes import Point
 
-View: TypeAlias = Literal["before", "both", "after"]
-VIEWS: tuple[View, ...] = ("before", "both", "after")
+Side: TypeAlias = Literal["before", "both", "after"]
+SIDES: tuple[Side, ...] = ("before", "both", "after")
 
 ChipKind: TypeAlias = Literal["leaf", "far", "callee", "unresolved", "wired", "more", "users", "fold"]
 
 
-def shows(view: View, side: View) -> bool:
+def shows(shown: Side, side: Side) -> bool:
     """Whether something that exists on `side` of the step is seen in a view."""
-    return view == "both" or side in ("both", view)
+    return shown == "both" or side in ("both", shown)
 
 
 class Box(NamedTuple):
@@ -70,7 +70,7 @@ class Chip:
     """The ids of the IR nodes that it stands for."""
     index: int | None = None
     """The operand's index; negative for a link."""
-    side: View = "both"
+    side: Side = "both"
     mark: str = ""
     """`matched`, `blamed` or `effect`."""
     x: float = 0
@@ -90,7 +90,7 @@ class Node:
     subtitle: str = ""
     classes: tuple[str, ...] = ()
     """Of `matched replaced created changed cycle blamed problem folded block`."""
-    side: View = "both"
+    side: Side = "both"
     badge: str = ""
     hop: int = 0
     """Its number along a path, from 1."""
@@ -122,7 +122,7 @@ class Edge:
     target: int
     classes: tuple[str, ...] = ()
     """Of `effect control callee call branch sequence unresolved implied replaced created matched cycle back`."""
-    side: View = "both"
+    side: Side = "both"
     indexes: tuple[int, ...] = ()
     """The target's operands that it feeds."""
     label: str = ""
@@ -143,7 +143,7 @@ class Frame:
     title: str
     classes: tuple[str, ...]
     """Its kind (`region block function scope group summary`), then `created` or `replaced` if the step did that."""
-    side: View = "both"
+    side: Side = "both"
     members: tuple[int, ...] = ()
     """The op that owns the region, or the ops of the group."""
     fold: Hashable = None
@@ -160,7 +160,7 @@ class Scene:
     edges: list[Edge] = field(default_factory=list)
     frames: list[Frame] = field(default_factory=list)
     box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
-    view: View = "both"
+    side: Side = "both"
 
     @property
     def width(self) -> float:
@@ -170,18 +170,18 @@ class Scene:
     def height(self) -> float:
         return self.box.height
 
-    def seen(self, view: View) -> Scene:
+    def seen(self, side: Side) -> Scene:
         """The same layout in another view."""
-        return replace(self, view=view)
+        return replace(self, side=side)
 
     def visible_nodes(self) -> list[Node]:
-        return [node for node in self.nodes if shows(self.view, node.side)]
+        return [node for node in self.nodes if shows(self.side, node.side)]
 
     def visible_edges(self) -> list[Edge]:
-        return [edge for edge in self.edges if shows(self.view, edge.side)]
+        return [edge for edge in self.edges if shows(self.side, edge.side)]
 
     def visible_frames(self) -> list[Frame]:
-        return [frame for frame in self.frames if shows(self.view, frame.side)]
+        return [frame for frame in self.frames if shows(self.side, frame.side)]
 
     def add(self, other: Scene) -> None:
         self.box = around([self.box, other.box]) if self.box.height else other.box
@@ -202,4 +202,4 @@ class Scene:
     def copy(self) -> Scene:
         """One that can be moved by itself."""
         nodes, edges, frames = list(map(copy, self.nodes)), list(map(copy, self.edges)), list(map(copy, self.frames))
-        return Scene(nodes, edges, frames, self.box, self.view)
+        return Scene(nodes, edges, frames, self.box, self.side)

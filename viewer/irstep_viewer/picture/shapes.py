@@ -56,7 +56,7 @@ class Path(NamedTuple):
 Shape: TypeAlias = Rect | Text | Path
 
 
-class Figure(NamedTuple):
+class ShapeGroup(NamedTuple):
     """The shapes of one node, edge or frame, in painting order."""
 
     kind: str

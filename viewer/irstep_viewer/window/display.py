@@ -28,7 +28,7 @@ _WITHOUT_A_WINDOW = (
 )
 
 
-def advice(detail: str) -> str:
+def failure_message(detail: str) -> str:
     """Why no window can open, and what to do. `detail` is what Qt or the loader said."""
     on_x11 = sys.platform == "linux" and os.environ.get("QT_QPA_PLATFORM", "xcb") == "xcb"
     if on_x11 and not os.environ.get("DISPLAY") and not os.environ.get("WAYLAND_DISPLAY"):
@@ -43,31 +43,31 @@ def advice(detail: str) -> str:
     return f"irstep cannot open a window: {cause}\n{_WITHOUT_A_WINDOW}"
 
 
-def explaining_failure() -> AbstractContextManager[None]:
+def exit_on_qt_failure() -> AbstractContextManager[None]:
     """Around the making of the QApplication: where Qt would abort, give advice and exit with status 2."""
     said: list[str] = []
 
     def listen(message: str, is_fatal: bool) -> None:
         said.append(message)
         if is_fatal:
-            print(advice(said[0]), file=sys.stderr, flush=True)
+            print(failure_message(said[0]), file=sys.stderr, flush=True)
             os._exit(2)
 
-    return _hearing_qt(listen)
+    return _qt_message_handler(listen)
 
 
-def without_platform_chatter() -> AbstractContextManager[None]:
+def without_platform_warnings() -> AbstractContextManager[None]:
     """The offscreen platform warns of each thing that only a screen can do."""
 
     def listen(message: str, is_fatal: bool) -> None:
         if not message.startswith("This plugin does not support"):
             print(message, file=sys.stderr)
 
-    return _hearing_qt(listen)
+    return _qt_message_handler(listen)
 
 
 @contextmanager
-def _hearing_qt(listen: Callable[[str, bool], None]) -> Iterator[None]:
+def _qt_message_handler(listen: Callable[[str, bool], None]) -> Iterator[None]:
     from PySide6.QtCore import QtMsgType, qInstallMessageHandler
 
     earlier = qInstallMessageHandler(lambda kind, context, message: listen(message, kind == QtMsgType.QtFatalMsg))

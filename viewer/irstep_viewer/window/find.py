@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QFrame, QLineEdit
 
 from irstep.ir import Operation, Value
 from irstep.textutil import counted
-from irstep_viewer.window.state.finding import MOST_FOUND, Found, find
+from irstep_viewer.window.state.captions import describe_node, graph_name
 from irstep_viewer.window.state.model import Model, Topic, graph_showing
-from irstep_viewer.window.state.words import brief, graph_name
-from irstep_viewer.window.widgets.controls import Line, column, row
+from irstep_viewer.window.state.search import MOST_FOUND, Found, find
+from irstep_viewer.window.widgets.controls import ElidedLabel, column, row
 from irstep_viewer.window.widgets.row import Row, Tone
-from irstep_viewer.window.widgets.rows import RowList, Rows
+from irstep_viewer.window.widgets.row_list import RowList, Rows
 
 _TYPING_MS = 120
 _SHOWN_ROWS = 10
@@ -38,7 +38,7 @@ class FindBox(QLineEdit):
         self.selectAll()
         self._search()
 
-    def go_on(self, by: int) -> None:
+    def visit_next(self, by: int) -> None:
         """Visit the next result, or the previous one."""
         if self._timer.isActive() or not self.found:
             self._search()
@@ -47,10 +47,10 @@ class FindBox(QLineEdit):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Down, Qt.Key.Key_Up):
-            self.go_on(1 if event.key() == Qt.Key.Key_Down else -1)
+            self.visit_next(1 if event.key() == Qt.Key.Key_Down else -1)
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             if self._timer.isActive() or self._current < 0:
-                self.go_on(1)
+                self.visit_next(1)
             if self.found:
                 self.clearFocus()
         else:
@@ -99,7 +99,7 @@ class FindBox(QLineEdit):
             places.append(("in the input", "accent"))
         elif graph := graph_showing(node):
             places.append((graph_name(graph)[:32], "muted"))
-        text = brief(node) if node else " = ".join(filter(None, [first.name, first.operator])) if first else ""
+        text = describe_node(node) if node else " = ".join(filter(None, [first.name, first.operator])) if first else ""
         return Row(text, "code", "text" if node else "muted", trailing=places, action=partial(self._visit, index))
 
     def _visit(self, index: int) -> None:
@@ -121,5 +121,5 @@ class _Results(QFrame):
         self.list = RowList("Results")
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setMinimumHeight(1)
-        self.summary = Line("status")
+        self.summary = ElidedLabel("status")
         self.setLayout(column((self.list, 1), row(self.summary, margins=(12, 4, 12, 4)), margins=(1, 4, 1, 2)))

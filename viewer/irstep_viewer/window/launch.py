@@ -15,7 +15,7 @@ from irstep.inputs import open_input, read_text
 from irstep.inputs.streams import opened
 from irstep.jobs import Job
 from irstep_viewer.picture.layout.process import start_layout
-from irstep_viewer.window.display import advice, explaining_failure, without_platform_chatter
+from irstep_viewer.window.display import exit_on_qt_failure, failure_message, without_platform_warnings
 from irstep_viewer.window.state.session import Session
 
 _SWITCH_SECONDS = 0.0002
@@ -41,15 +41,15 @@ def launch(job: Job | None, step: int | None = None, screenshot: str | None = No
                 session.open(_repeatable(job, session), step or 0)
             from PySide6.QtWidgets import QApplication
         except ImportError as error:
-            print(advice(str(error)), file=sys.stderr)
+            print(failure_message(str(error)), file=sys.stderr)
             return 2
-        with explaining_failure():
+        with exit_on_qt_failure():
             application = QApplication.instance() or QApplication(["irstep"])
-        cleanup.enter_context(without_platform_chatter())
+        cleanup.enter_context(without_platform_warnings())
         QApplication.setDesktopFileName("irstep")
         from irstep_viewer.window.main_window import MainWindow
 
-        window = MainWindow(session, remembers=screenshot is None)
+        window = MainWindow(session, saves_preferences=screenshot is None)
         cleanup.callback(window.deleteLater)
         window.show()
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -12,72 +12,74 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 from irstep.jobs import Job
 from irstep_assets import ICON
 from irstep_viewer.picture.theme import DARK, LIGHT, THEMES, Theme
-from irstep_viewer.window import look
+from irstep_viewer.window import style
+from irstep_viewer.window.canvas.pane import CanvasPane
+from irstep_viewer.window.file_watcher import FileWatcher
 from irstep_viewer.window.find import FindBox
 from irstep_viewer.window.menus import Menus
-from irstep_viewer.window.opening import Opening
-from irstep_viewer.window.panels.arrangement import Docks
+from irstep_viewer.window.opener import Opener
+from irstep_viewer.window.panels.dock_manager import DockManager
 from irstep_viewer.window.player import Player
 from irstep_viewer.window.preferences import Preferences
-from irstep_viewer.window.stage import Stage
+from irstep_viewer.window.state.breakpoints import breakpoint_menu_item, node_breakpoints
 from irstep_viewer.window.state.model import Topic, op_of
-from irstep_viewer.window.state.offers import node_breakpoints, toggling
 from irstep_viewer.window.state.session import Session, title_of
 from irstep_viewer.window.status import NoticeBar, StatusBar
 from irstep_viewer.window.toolbar import Toolbar
-from irstep_viewer.window.watcher import Watcher
 from irstep_viewer.window.widgets.controls import column
-from irstep_viewer.window.widgets.row import Choice
-from irstep_viewer.window.widgets.rows import pop_up
+from irstep_viewer.window.widgets.row import MenuItem
+from irstep_viewer.window.widgets.row_list import pop_up
 
 if TYPE_CHECKING:
-    from irstep_viewer.window.exporting import Exporting
+    from irstep_viewer.window.exporter import Exporter
     from irstep_viewer.window.welcome import Welcome
 
 
 class MainWindow(QMainWindow):
     _woken = Signal()
 
-    def __init__(self, session: Session, remembers: bool = True) -> None:
-        """Without `remembers` it starts in the usual arrangement, and leaves the user's preferences alone."""
+    def __init__(self, session: Session, saves_preferences: bool = True) -> None:
+        """Without `saves_preferences` it starts in the usual arrangement, and leaves the user's preferences alone."""
         super().__init__()
         self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(str(ICON)))
         self.session, self.model, self.preferences = session, session.model, Preferences()
         self.theme_choice = self.preferences.theme
-        self.beside: list[MainWindow] = []
-        self._remembers = remembers
-        look.apply(self.theme)
-        self.resize(self.screen().availableSize().boundedTo(look.WINDOW_SIZE) if remembers else look.WINDOW_SIZE)
-        self.opening, self.player, self.find_box = Opening(session, self), Player(self.model, self), FindBox(self.model)
-        self.notices, self.status = NoticeBar(session, self.open_beside), StatusBar(session)
+        self.child_windows: list[MainWindow] = []
+        self._saves_preferences = saves_preferences
+        style.apply(self.theme)
+        self.resize(
+            self.screen().availableSize().boundedTo(style.WINDOW_SIZE) if saves_preferences else style.WINDOW_SIZE
+        )
+        self.opener, self.player, self.find_box = Opener(session, self), Player(self.model, self), FindBox(self.model)
+        self.notices, self.status = NoticeBar(session, self.open_child_window), StatusBar(session)
         self._pages = QStackedWidget()
         centre = QWidget()
         centre.setLayout(column(self.notices, (self._pages, 1)))
         self.setCentralWidget(centre)
         self.setStatusBar(self.status)
-        self.docks = Docks(session, self)
+        self.docks = DockManager(session, self)
         self.menus = Menus(self)
-        self.stage = Stage(self.model, self.menus.actions)
+        self.pane = CanvasPane(self.model, self.menus.actions)
         self.toolbar = Toolbar(self.model, self.menus.actions, self.player, self.find_box)
-        self._pages.addWidget(self.stage)
+        self._pages.addWidget(self.pane)
         self.addToolBar(self.toolbar)
-        if remembers:
+        if saves_preferences:
             self.preferences.restore_arrangement(self)
-        self._watcher = Watcher(session, self)
+        self._watcher = FileWatcher(session, self)
         self._on_welcome: bool | None = None
-        self.stage.canvas.menu_requested.connect(self._offer_for_node)
-        self.stage.canvas.selected.connect(self._show_selected)
+        self.pane.canvas.menu_requested.connect(self._show_node_menu)
+        self.pane.canvas.selected.connect(self._show_selected)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self._apply_theme()
         self.model.observe(Topic.ALL, lambda changed: self.menus.refresh())
         self.model.observe(Topic.RUN | Topic.WORK, self._follow_run)
-        self._pumping = QTimer(self, singleShot=True, interval=0)
-        self._pumping.timeout.connect(self._pump)
-        self._woken.connect(self._pumping.start, Qt.ConnectionType.QueuedConnection)
+        self._posted_timer = QTimer(self, singleShot=True, interval=0)
+        self._posted_timer.timeout.connect(self._process_posted)
+        self._woken.connect(self._posted_timer.start, Qt.ConnectionType.QueuedConnection)
         session.wake = self._woken.emit
         self.model.announce(Topic.ALL)
-        self._pumping.start()
+        self._posted_timer.start()
 
     @property
     def theme(self) -> Theme:
@@ -92,23 +94,23 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(page)
         return page
 
-    def exporting(self) -> Exporting:
-        from irstep_viewer.window.exporting import Exporting
+    def exporter(self) -> Exporter:
+        from irstep_viewer.window.exporter import Exporter
 
-        return Exporting(self.session, self, self.theme)
+        return Exporter(self.session, self, self.theme)
 
     def choose_theme(self, name: str) -> None:
         self.theme_choice = self.preferences.theme = name
         self._apply_theme()
 
-    def bring_up(self, panel: str, focus: bool = False) -> None:
+    def show_panel(self, panel: str, focus: bool = False) -> None:
         self.docks.set_shown(True)
-        self.docks.by_title[panel].bring_up(focus)
+        self.docks.by_title[panel].show_panel(focus)
 
     def flip_text(self) -> None:
         from irstep_viewer.window.panels.ir_text import TextPanel
 
-        self.bring_up("IR text")
+        self.show_panel("IR text")
         panel = self.docks.by_title["IR text"].panel
         assert isinstance(panel, TextPanel)
         panel.toggle_whole()
@@ -117,23 +119,23 @@ class MainWindow(QMainWindow):
         """Leave the Find box; or stop the work in hand; or put the marks on the canvas away."""
         if self.focusWidget() is self.find_box:
             self.find_box.clear()
-            self.stage.setFocus()
+            self.pane.setFocus()
         elif self.session.activity:
             self.session.cancel()
         else:
             self.player.pause()
             self.model.notify(None)
-            self.model.set_spotlight(None)
+            self.model.set_annotation(None)
             self.model.select(())
             self.find_box.clear()
 
-    def open_beside(self, job: Job) -> None:
+    def open_child_window(self, job: Job) -> None:
         """In a second window, which closes with this one."""
         session = Session()
         session.open(job, 1)
-        self.beside.append(MainWindow(session, remembers=False))
-        self.beside[-1].resize(self.size())
-        self.beside[-1].show()
+        self.child_windows.append(MainWindow(session, saves_preferences=False))
+        self.child_windows[-1].resize(self.size())
+        self.child_windows[-1].show()
 
     def close_soon(self) -> None:
         """Safe in a signal handler, which may interrupt anything."""
@@ -145,24 +147,24 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         event.setDropAction(Qt.DropAction.CopyAction)
-        event.setAccepted(self.opening.take(event.mimeData()))
+        event.setAccepted(self.opener.take(event.mimeData()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self._remembers:
+        if self._saves_preferences:
             self.preferences.save_arrangement(self, self.docks.state)
         self.hide()
-        for window in self.beside:
+        for window in self.child_windows:
             window.close()
         self.session.close()
-        self.stage.canvas.shutdown()
+        self.pane.canvas.shutdown()
 
-    def _pump(self) -> None:
-        if self.session.pump():
-            self._pumping.start()
+    def _process_posted(self) -> None:
+        if self.session.process_posted():
+            self._posted_timer.start()
 
     def _apply_theme(self) -> None:
-        look.apply(self.theme)
-        self.stage.canvas.set_theme(self.theme)
+        style.apply(self.theme)
+        self.pane.canvas.set_theme(self.theme)
         self.toolbar.draw_icons()
 
     def _follow_run(self, changed: Topic) -> None:
@@ -170,14 +172,14 @@ class MainWindow(QMainWindow):
         if Topic.RUN in changed:
             self.setWindowTitle(f"{title_of(run.job)} – irstep" if run else "irstep")
             self.find_box.setEnabled(run is not None)
-            if run is not None and self._remembers:
+            if run is not None and self._saves_preferences:
                 self.preferences.remember(run.job)
         on_welcome = run is None and self.session.incoming is None
         if on_welcome != self._on_welcome and not self.session.closed:
             self._on_welcome = on_welcome
             self.docks.set_shown(not on_welcome)
             self.toolbar.setVisible(not on_welcome)
-            page = self.welcome if on_welcome else self.stage
+            page = self.welcome if on_welcome else self.pane
             self._pages.setCurrentWidget(page)
             page.setFocus()
             if on_welcome:
@@ -185,25 +187,25 @@ class MainWindow(QMainWindow):
 
     def _show_selected(self, ids: list[int]) -> None:
         """On the input the Rule panel has nothing to say, so it gives way."""
-        if ids and self.model.cursor.step is None and self.docks.by_title["Rule"].is_seen:
-            self.bring_up("Node")
+        if ids and self.model.cursor.step is None and self.docks.by_title["Rule"].is_on_screen:
+            self.show_panel("Node")
 
-    def _offer_for_node(self, id: int | None, at: QPoint) -> None:
+    def _show_node_menu(self, id: int | None, at: QPoint) -> None:
         model, actions = self.model, self.menus.actions
         if model.run is None:
             return
-        choices: list[Choice] = []
+        choices: list[MenuItem] = []
         if id is not None:
             if id not in model.selection:
                 model.select([id])
             op = op_of(model.selected[-1])
             why = "Why are these two not fused?" if len(model.selection) == 2 else "Why not here?"
             choices += [
-                (why, partial(self.bring_up, "Why not?")),
-                ("Operands and uses", partial(self.bring_up, "Node")),
+                (why, partial(self.show_panel, "Why not?")),
+                ("Operands and uses", partial(self.show_panel, "Node")),
             ]
-            choices += [("History", partial(self.bring_up, "History"))]
-            choices += [toggling(model, point) for point in node_breakpoints(model)]
+            choices += [("History", partial(self.show_panel, "History"))]
+            choices += [breakpoint_menu_item(model, point) for point in node_breakpoints(model)]
             choices += [("Fold or unfold", actions["fold"].trigger)]
             if op is not None:
                 choices += [("Copy its text", partial(QGuiApplication.clipboard().setText, op.module.format.fill(op)))]

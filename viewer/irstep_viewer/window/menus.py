@@ -10,20 +10,26 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QInputDialog, QMenu
 
 from irstep_assets import EXAMPLES
-from irstep_viewer.picture.scene import VIEWS
-from irstep_viewer.window.state import experiments
-from irstep_viewer.window.state.breakpoints import Breakpoint
+from irstep_viewer.picture.scene import SIDES
+from irstep_viewer.picture.views import ViewKind
+from irstep_viewer.window.state.actions import (
+    compare_with_first,
+    is_forked,
+    reduce_input,
+    restore_rules,
+    skip_rewrite,
+    switch_off_rule,
+)
+from irstep_viewer.window.state.breakpoints import Breakpoint, breakpoint_menu_item, breakpoints_here
+from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.model import Notice
-from irstep_viewer.window.state.offers import breakpoints_here, toggling
-from irstep_viewer.window.state.reducing import reduce_input
-from irstep_viewer.window.state.run import Run
 from irstep_viewer.window.state.session import example_job, title_of
-from irstep_viewer.window.widgets.rows import add_plain_action
+from irstep_viewer.window.widgets.row_list import add_plain_action
 
 if TYPE_CHECKING:
     from irstep_viewer.window.main_window import MainWindow
 
-Condition = Callable[[Run], object]
+Condition = Callable[[JobRun], object]
 
 
 class Menus:
@@ -72,31 +78,31 @@ class Menus:
             self._ticks.append((action, ticked))
 
     def _fill_file(self, menu: QMenu) -> None:
-        add, window, opening = partial(self._add, menu), self._window, self._window.opening
-        add("open", "&Open…", "Ctrl+O", opening.choose_file, None, short="Open")
-        add("open_folder", "Open a dump &folder…", "Ctrl+Shift+O", opening.choose_folder, None)
-        add("paste", "&Paste IR", "Ctrl+V", opening.paste, None)
+        add, window, opener = partial(self._add, menu), self._window, self._window.opener
+        add("open", "&Open…", "Ctrl+O", opener.choose_file, None, short="Open")
+        add("open_folder", "Open a dump &folder…", "Ctrl+Shift+O", opener.choose_folder, None)
+        add("paste", "&Paste IR", "Ctrl+V", opener.paste, None)
         _fill_when_shown(menu.addMenu("Open &recent"), self._fill_recent)
         _fill_when_shown(menu.addMenu("Open an e&xample"), self._fill_examples)
         menu.addSeparator()
-        add("compare", "&Compare with a file…", "Ctrl+D", opening.choose_other, lambda run: not run.expected_passes)
-        add("first_ir", "Give the log's &input…", "", opening.choose_first_ir, lambda run: run.expected_passes)
-        add("rules", "&Load rules…", "Ctrl+L", opening.choose_rules)
+        add("compare", "&Compare with a file…", "Ctrl+D", opener.choose_other, lambda run: not run.expected_passes)
+        add("first_ir", "Give the log's &input…", "", opener.choose_first_ir, lambda run: run.expected_passes)
+        add("rules", "&Load rules…", "Ctrl+L", opener.choose_rules)
         add("reload", "Reloa&d", "Ctrl+Shift+R", self._session.reload, None)
         menu.addSeparator()
-        add("export", "&Export the picture…", "Ctrl+E", lambda: window.exporting().picture(), short="Export")
-        add("copy", "Cop&y the picture", "Ctrl+Shift+C", lambda: window.exporting().copy_picture(window.stage.canvas))
-        add("all_steps", "Export &all steps…", "Ctrl+Shift+E", lambda: window.exporting().all_steps(), _has_steps)
-        add("page", "Export a &web page…", "Ctrl+Shift+H", lambda: window.exporting().page(), _has_steps)
-        add("save_ir", "&Save the IR at this step…", "Ctrl+S", lambda: window.exporting().ir())
-        add("save_trace", "Save the &trace…", "Ctrl+Shift+S", lambda: window.exporting().trace(), _is_traced)
+        add("export", "&Export the picture…", "Ctrl+E", lambda: window.exporter().picture(), short="Export")
+        add("copy", "Cop&y the picture", "Ctrl+Shift+C", lambda: window.exporter().copy_picture(window.pane.canvas))
+        add("all_steps", "Export &all steps…", "Ctrl+Shift+E", lambda: window.exporter().all_steps(), _has_steps)
+        add("page", "Export a &web page…", "Ctrl+Shift+H", lambda: window.exporter().page(), _has_steps)
+        add("save_ir", "&Save the IR at this step…", "Ctrl+S", lambda: window.exporter().ir())
+        add("save_trace", "Save the &trace…", "Ctrl+Shift+S", lambda: window.exporter().trace(), _is_traced)
         menu.addSeparator()
         add("close", "Close, and show the welco&me page", "Ctrl+W", self._session.close_run)
         add("quit", "&Quit", "Ctrl+Q", window.close, None)
 
     def _fill_step(self, menu: QMenu) -> None:
         add, model, player = partial(self._add, menu), self._model, self._window.player
-        add("passes", "&Run passes…", "Ctrl+R", self._window.opening.choose_passes, short="Run passes")
+        add("passes", "&Run passes…", "Ctrl+R", self._window.opener.choose_passes, short="Run passes")
         menu.addSeparator()
         add("next", "&Next step", "Right", model.forward, _has_ahead)
         add("previous", "&Previous step", "Left", model.back, _has_behind)
@@ -112,7 +118,7 @@ class Menus:
 
     def _fill_debug(self, menu: QMenu) -> None:
         add, model, session = partial(self._add, menu), self._model, self._session
-        add("why", "&Why not here?", "Y", partial(self._window.bring_up, "Why not?"))
+        add("why", "&Why not here?", "Y", partial(self._window.show_panel, "Why not?"))
         menu.addSeparator()
         add("continue", "&Continue", "F5", model.resume, _has_ahead)
         add("continue_back", "Continue &backward", "Shift+F5", partial(model.resume, False), _has_behind)
@@ -127,24 +133,24 @@ class Menus:
             "skip",
             "&Skip this rewrite",
             "Ctrl+K",
-            lambda: experiments.skip_rewrite(session, model.cursor.number),
+            lambda: skip_rewrite(session, model.cursor.number),
             _on_own_step,
         )
         add(
             "switch_off",
             "Switch o&ff this rule from here",
             "Ctrl+Shift+K",
-            lambda: experiments.switch_off_rule(session, model.cursor.number),
+            lambda: switch_off_rule(session, model.cursor.number),
             _on_own_step,
         )
         add(
             "outcome",
             "Co&mpare with the first run",
             "Ctrl+Shift+D",
-            partial(experiments.compare_with_first, session, self._window.open_beside),
+            partial(compare_with_first, session, self._window.open_child_window),
             lambda run: _is_forked(run) and run.is_traced,
         )
-        add("restore", "R&estore all rules", "", partial(experiments.restore_rules, session), _is_forked)
+        add("restore", "R&estore all rules", "", partial(restore_rules, session), _is_forked)
         menu.addSeparator()
         add("failure", "Go to the &next failed check", "F8", model.next_failure, _has_failure)
         add("reduce", "&Reduce the input", "Ctrl+F8", partial(reduce_input, session), _has_failure)
@@ -153,39 +159,45 @@ class Menus:
     def _fill_view(self, menu: QMenu) -> None:
         add, model, window = partial(self._add, menu), self._model, self._window
 
-        def showing(view: str) -> bool:
-            return model.view == view
+        def showing(side: str) -> bool:
+            return model.side == side
 
-        for key, view in enumerate(VIEWS, 1):
-            add(view, view.capitalize(), str(key), partial(model.set_view, view), _on_step, partial(showing, view))
+        for key, side in enumerate(SIDES, 1):
+            add(side, side.capitalize(), str(key), partial(model.set_side, side), _on_step, partial(showing, side))
         add(
             "flip",
             "Flip &before and after",
             "B",
-            lambda: model.set_view("after" if showing("before") else "before"),
+            lambda: model.set_side("after" if showing("before") else "before"),
             _on_step,
         )
         menu.addSeparator()
-        add("focus", "Focus", "", partial(model.set_view, whole=False), ticked=lambda: not model.whole)
-        add("whole", "Whole graph", "", partial(model.set_view, whole=True), ticked=lambda: model.whole)
-        add("extent", "Flip focus and &whole graph", "W", lambda: model.set_view(whole=not model.whole))
+        for kind in ViewKind:
+            is_shown = partial(lambda kind: model.view_kind is kind, kind)
+            add(kind.name.lower(), kind.value, "", partial(model.set_view_kind, kind), ticked=is_shown)
+        add(
+            "flip_view",
+            "Flip focus and &whole graph",
+            "W",
+            lambda: model.set_view_kind(ViewKind.FOCUS if model.view_kind is ViewKind.WHOLE else ViewKind.WHOLE),
+        )
         menu.addSeparator()
-        add("fit", "&Fit", "F", lambda: window.stage.canvas.fit())
-        add("zoom_in", "Zoom &in", "Ctrl++ Ctrl+=", lambda: window.stage.canvas.zoom(1.25))
-        add("zoom_out", "Zoom &out", "Ctrl+-", lambda: window.stage.canvas.zoom(0.8))
-        add("actual_size", "&Actual size", "Ctrl+0", lambda: window.stage.canvas.zoom(None))
+        add("fit", "&Fit", "F", lambda: window.pane.canvas.fit())
+        add("zoom_in", "Zoom &in", "Ctrl++ Ctrl+=", lambda: window.pane.canvas.zoom(1.25))
+        add("zoom_out", "Zoom &out", "Ctrl+-", lambda: window.pane.canvas.zoom(0.8))
+        add("actual_size", "&Actual size", "Ctrl+0", lambda: window.pane.canvas.zoom(None))
         menu.addSeparator()
         add(
             "leaves",
             "&Parameters and constants as nodes",
             "P",
-            lambda: window.stage.canvas.set_leaves(self.actions["leaves"].isChecked()),
+            lambda: window.pane.canvas.set_leaves(self.actions["leaves"].isChecked()),
         )
         add(
             "scopes",
             "&Scopes as boxes",
             "S",
-            lambda: window.stage.canvas.set_scopes(self.actions["scopes"].isChecked()),
+            lambda: window.pane.canvas.set_scopes(self.actions["scopes"].isChecked()),
         )
         self.actions["leaves"].setCheckable(True)
         self.actions["scopes"].setCheckable(True)
@@ -193,14 +205,14 @@ class Menus:
             "fold",
             "Fol&d or unfold the selection",
             "X",
-            lambda: window.stage.canvas.toggle_fold(model.selection[-1]),
+            lambda: window.pane.canvas.toggle_fold(model.selection[-1]),
             lambda run: model.selection,
         )
         add("text", "Flip the step's and the whole IR &text", "T", window.flip_text, _on_step)
         menu.addSeparator()
         add("find", "Fi&nd…", "Ctrl+F", window.find_box.begin)
-        add("find_next", "Next result", "F3", partial(window.find_box.go_on, 1))
-        add("find_previous", "Previous result", "Shift+F3", partial(window.find_box.go_on, -1))
+        add("find_next", "Next result", "F3", partial(window.find_box.visit_next, 1))
+        add("find_previous", "Previous result", "Shift+F3", partial(window.find_box.visit_next, -1))
         add("back", "Go bac&k", "Alt+Left Back", model.go_back, lambda run: model.can_go_back, short="Back")
         menu.addSeparator()
         themes = menu.addMenu("T&heme")
@@ -211,8 +223,8 @@ class Menus:
     def _fill_panels(self, menu: QMenu) -> None:
         add, window = partial(self._add, menu), self._window
         for key, title in enumerate(window.docks.by_title, 1):
-            add(title, title, f"Ctrl+{key}", partial(window.bring_up, title, True))
-        add("canvas", "Canvas", "Ctrl+9", lambda: window.stage.canvas.setFocus())
+            add(title, title, f"Ctrl+{key}", partial(window.show_panel, title, True))
+        add("canvas", "Canvas", "Ctrl+9", lambda: window.pane.canvas.setFocus())
         menu.addSeparator()
         add("panels", "&Hide or show all panels", "F11", window.docks.flip)
         add("reset", "&Reset the arrangement", "", window.docks.reset)
@@ -229,7 +241,7 @@ class Menus:
 
     def _fill_breakpoints(self, menu: QMenu) -> None:
         for point in dict.fromkeys([*breakpoints_here(self._model), *self._model.breakpoints]):
-            add_plain_action(menu, *toggling(self._model, point))
+            add_plain_action(menu, *breakpoint_menu_item(self._model, point))
 
     def _toggle_breakpoint(self) -> None:
         point = breakpoints_here(self._model)[0]
@@ -259,33 +271,33 @@ def _fill_when_shown(menu: QMenu, fill: Callable[[QMenu], None]) -> None:
     menu.aboutToShow.connect(refill)
 
 
-def _has_steps(run: Run) -> bool:
+def _has_steps(run: JobRun) -> bool:
     return bool(run.trace.steps)
 
 
-def _has_ahead(run: Run) -> bool:
+def _has_ahead(run: JobRun) -> bool:
     return run.cursor.offset < len(run.trace.journal)
 
 
-def _has_behind(run: Run) -> bool:
+def _has_behind(run: JobRun) -> bool:
     return run.cursor.offset > 0
 
 
-def _on_step(run: Run) -> bool:
+def _on_step(run: JobRun) -> bool:
     return run.cursor.step is not None
 
 
-def _on_own_step(run: Run) -> bool:
+def _on_own_step(run: JobRun) -> bool:
     return bool(run.job.passes) and _on_step(run)
 
 
-def _is_traced(run: Run) -> bool:
+def _is_traced(run: JobRun) -> bool:
     return run.is_traced
 
 
-def _is_forked(run: Run) -> bool:
-    return experiments.is_forked(run.job)
+def _is_forked(run: JobRun) -> bool:
+    return is_forked(run.job)
 
 
-def _has_failure(run: Run) -> bool:
+def _has_failure(run: JobRun) -> bool:
     return any(finding.checked for finding in run.trace.findings)

@@ -16,7 +16,7 @@ class Player(QObject):
         self._timer = QTimer(self, interval=_PACE_MS)
         self._timer.timeout.connect(self._advance)
         self._advancing = False
-        model.observe(Topic.PLACE, lambda changed: None if self._advancing else self.pause())
+        model.observe(Topic.CURSOR, lambda changed: None if self._advancing else self.pause())
 
     @property
     def playing(self) -> bool:

@@ -19,7 +19,7 @@ class Preferences:
 
     @property
     def theme(self) -> str:
-        """`light`, `dark` or `system`."""
+        """`annotate`, `dark` or `system`."""
         return str(self._settings.value("theme", "system"))
 
     @theme.setter

@@ -26,8 +26,8 @@ def save_when_painted(window: MainWindow, file: str, step: int | None) -> int:
             return session.incoming is None
         return bool(run.error) or (painted and not (run.busy and (step or run.job.passes)))
 
-    model.observe(Topic.PLACE | Topic.VIEW | Topic.OVERLAY, lambda changed: note(False))
-    window.stage.canvas.painted.connect(lambda: note(True))
+    model.observe(Topic.CURSOR | Topic.VIEW | Topic.OVERLAY, lambda changed: note(False))
+    window.pane.canvas.painted.connect(lambda: note(True))
     loop, timer = QEventLoop(), QTimer(interval=_POLL_MS)
     timer.timeout.connect(lambda: loop.quit() if is_ready() else None)
     timer.start()

@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar, QWidget
 
 from irstep.jobs import Job
 from irstep.textutil import counted
+from irstep_viewer.window.state.captions import check_summary, graph_name
+from irstep_viewer.window.state.job_run import Phase
 from irstep_viewer.window.state.model import Notice, Topic
-from irstep_viewer.window.state.notices import standing_notices
-from irstep_viewer.window.state.run import Phase
+from irstep_viewer.window.state.notices import persistent_notices
 from irstep_viewer.window.state.session import Session, title_of
-from irstep_viewer.window.state.words import check_summary, graph_name
-from irstep_viewer.window.widgets.controls import Line, button, column, label, row
+from irstep_viewer.window.widgets.controls import ElidedLabel, button, column, label, row
 
 _QUIET_MS = 150
 _BRIEF_MS = 5_000
@@ -24,7 +24,7 @@ class StatusBar(QStatusBar):
     def __init__(self, session: Session) -> None:
         super().__init__(sizeGripEnabled=False)
         self._session, self._checks = session, ""
-        self.summary = Line("status")
+        self.summary = ElidedLabel("status")
         self.activity = label(role="status")
         self._progress = QProgressBar(textVisible=False)
         self._progress.setFixedWidth(120)
@@ -39,7 +39,7 @@ class StatusBar(QStatusBar):
         self._timer.timeout.connect(self._show_work)
         self._brief = QTimer(self, singleShot=True, interval=_BRIEF_MS)
         self._brief.timeout.connect(lambda: self._refresh(Topic.WORK))
-        session.model.observe(Topic.WORK | Topic.NOTICE | Topic.PLACE | Topic.VIEW, self._refresh)
+        session.model.observe(Topic.WORK | Topic.NOTICE | Topic.CURSOR | Topic.VIEW, self._refresh)
 
     def _refresh(self, changed: Topic) -> None:
         """Work that is over in a moment never shows."""
@@ -77,10 +77,10 @@ class StatusBar(QStatusBar):
 class NoticeBar(QWidget):
     """Shows the model's notice, and the standing notices of the run until they are dismissed."""
 
-    def __init__(self, session: Session, show_beside: Callable[[Job], object]) -> None:
+    def __init__(self, session: Session, open_child_window: Callable[[Job], object]) -> None:
         super().__init__()
         self.shown: list[Notice] = []
-        self._session, self._show_beside = session, show_beside
+        self._session, self._show_beside = session, open_child_window
         self._dismissed: set[str] = set()
         self._frames: list[QFrame] = []
         self._layout = column()
@@ -91,8 +91,8 @@ class NoticeBar(QWidget):
         if Topic.RUN in changed:
             self._dismissed.clear()
         latest = self._session.model.notice
-        standing = [n for n in standing_notices(self._session, self._show_beside) if n.text not in self._dismissed]
-        notices = [latest, *standing] if latest and not latest.is_brief else standing
+        persistent = [n for n in persistent_notices(self._session, self._show_beside) if n.text not in self._dismissed]
+        notices = [latest, *persistent] if latest and not latest.is_brief else persistent
         if Topic.RUN not in changed and [n.text for n in notices] == [n.text for n in self.shown]:
             return
         for frame in self._frames:

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QSlider, QToolBar, QWidget
 from irstep_viewer.window.find import FindBox
 from irstep_viewer.window.player import Player
 from irstep_viewer.window.state.model import Model, Topic
-from irstep_viewer.window.widgets.controls import Line, action_button, row, segments
-from irstep_viewer.window.widgets.glyphs import glyph
+from irstep_viewer.window.widgets.controls import ElidedLabel, action_button, row, segments
+from irstep_viewer.window.widgets.icons import draw_icon
 
 _STEPPING = ("first", "previous", "play", "next", "last")
 
@@ -25,20 +25,20 @@ class Toolbar(QToolBar):
         self.slider.setAccessibleName("Step")
         self.slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.slider.valueChanged.connect(model.seek)
-        self.place = Line("muted")
+        self.place = ElidedLabel("muted")
         bar = QWidget()
-        opening = row(action_button(actions["open"]), action_button(actions["passes"]), spacing=6)
+        opener = row(action_button(actions["open"]), action_button(actions["passes"]), spacing=6)
         stepping = segments(*(actions[name] for name in _STEPPING))
         ending = row(find, action_button(actions["export"]), spacing=6)
-        bar.setLayout(row(opening, stepping, (self.slider, 1), self.place, ending, spacing=16, margins=(8, 3, 8, 5)))
+        bar.setLayout(row(opener, stepping, (self.slider, 1), self.place, ending, spacing=16, margins=(8, 3, 8, 5)))
         self.addWidget(bar)
         self.setIconSize(QSize(16, 16))
         player.changed.connect(self.draw_icons)
-        model.observe(Topic.PLACE | Topic.TRACE, self._refresh)
+        model.observe(Topic.CURSOR | Topic.TRACE, self._refresh)
 
     def draw_icons(self) -> None:
         for name in _STEPPING:
-            self._actions[name].setIcon(glyph("pause" if name == "play" and self._player.playing else name))
+            self._actions[name].setIcon(draw_icon("pause" if name == "play" and self._player.playing else name))
             self._actions[name].setIconVisibleInMenu(False)
 
     def _refresh(self, changed: Topic) -> None:

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QGridLayout, QLayout, QPushButton, QScrollArea, QW
 from irstep.jobs import Job
 from irstep_assets import EXAMPLES, ICON, Example
 from irstep_viewer.window.state.session import example_job, title_of
-from irstep_viewer.window.widgets.controls import Line, button, column, label, row
+from irstep_viewer.window.widgets.controls import ElidedLabel, button, column, label, row
 from irstep_viewer.window.widgets.row import Row, remark
-from irstep_viewer.window.widgets.rows import RowList
+from irstep_viewer.window.widgets.row_list import RowList
 
 _CARD_COLUMNS = 3
 _GETTING_DUMPS = (
@@ -45,7 +45,7 @@ class Welcome(QScrollArea):
         )
         content = QWidget(maximumWidth=1040)
         examples = column(label("STEP THROUGH AN EXAMPLE", "heading"), grid, spacing=8, margins=(12, 0, 12, 0))
-        content.setLayout(column(self._masthead(actions), examples, (lower, 1), spacing=26))
+        content.setLayout(column(self._header(actions), examples, (lower, 1), spacing=26))
         content.setMaximumHeight(700)
         page = QWidget()
         page.setProperty("role", "paper")
@@ -65,7 +65,7 @@ class Welcome(QScrollArea):
         ]
         self.recent.show_rows(rows or [remark("Files that you open are listed here.")])
 
-    def _masthead(self, actions: Mapping[str, QAction]) -> QLayout:
+    def _header(self, actions: Mapping[str, QAction]) -> QLayout:
         icon = label()
         icon.setPixmap(QIcon(str(ICON)).pixmap(64, 64))
         name = column(
@@ -85,7 +85,7 @@ class Welcome(QScrollArea):
         card = button("", partial(self._open, example_job(example)), "card")
         card.setAccessibleName(f"{example.compiler}: {example.title}")
         card.setCursor(Qt.CursorShape.PointingHandCursor)
-        passes = Line("status")
+        passes = ElidedLabel("status")
         passes.set_text(", ".join(example.passes))
         top = row(label(example.compiler, "strong"), (passes, 1))
         card.setLayout(column(top, label(example.title, "muted", wrap=True), None, spacing=3, margins=(14, 10, 12, 6)))

@@ -8,10 +8,11 @@ from PySide6.QtWidgets import QApplication, QToolTip
 
 from irstep.errors import IrstepError
 from irstep.jobs import Job, plan
+from irstep_viewer.picture.export.render import render_scene
 from irstep_viewer.picture.metrics import chip_box
 from irstep_viewer.picture.overlay import Overlay
-from irstep_viewer.picture.still import draw
 from irstep_viewer.picture.theme import DARK, LIGHT
+from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.canvas import Canvas
 from irstep_viewer.window.canvas.png import render_png
 from pictures import assert_tidy, chain, function, node_named, op_named, traced
@@ -96,15 +97,15 @@ def with_twins(length, *places):
 
 def test_the_canvas_shows_what_an_export_shows(canvas, show):
     cursor = show(traced(with_twins(9, 4), "cse", step=1))
-    assert canvas.scene() == draw(cursor, whole=False)
+    assert canvas.scene() == render_scene(cursor)
 
 
 def test_no_node_moves_between_the_views(canvas, show):
     cursor = show(traced(with_twins(9, 4), "cse", step=1))
     user = op_named(cursor.module, "%5").id
     place, red = canvas.box_of(user), []
-    for view in ("before", "both", "after"):
-        show(cursor, view=view)
+    for side in ("before", "both", "after"):
+        show(cursor, side=side)
         assert canvas.box_of(user) == place
         red.append(pixels_of(canvas, LIGHT.replaced.fill) > 1000)
     assert red == [True, True, False]
@@ -135,7 +136,7 @@ def test_the_keyboard_walks_the_nodes_and_opens_a_callee(qtbot, canvas, show):
 
 
 def test_a_large_graph_is_laid_out_around_the_view_and_chips_lead_through_it(qtbot, canvas, show, settled):
-    module = show(traced(chain(3000).replace("%2499, %b", "%2499, %0")), whole=True).module
+    module = show(traced(chain(3000).replace("%2499, %b", "%2499, %0")), kind=ViewKind.WHOLE).module
     first, far = op_named(module, "%0").id, op_named(module, "%2500").id
     assert in_view(canvas, first) and canvas.box_of(far) is None
     at = chip_of(canvas, "%0", "users")
@@ -150,7 +151,7 @@ def test_a_large_graph_is_laid_out_around_the_view_and_chips_lead_through_it(qtb
 
 
 def test_panning_brings_in_bands_and_paints_as_a_fresh_frame_does(qtbot, canvas, show):
-    module = show(traced(chain(1000)), whole=True).module
+    module = show(traced(chain(1000)), kind=ViewKind.WHOLE).module
     later = op_named(module, "%150").id
 
     def arrived():
@@ -165,7 +166,7 @@ def test_panning_brings_in_bands_and_paints_as_a_fresh_frame_does(qtbot, canvas,
 
 
 def test_the_minimap_jumps_and_marks_hits(qtbot, canvas, show, settled):
-    module = show(traced(chain(2000)), whole=True).module
+    module = show(traced(chain(2000)), kind=ViewKind.WHOLE).module
     canvas.set_hits([op_named(module, "%1500").id])
     assert pixels_of(canvas, LIGHT.hit.line) > 0
     minimap = canvas.childAt(canvas.width() - 10, 10)
@@ -188,14 +189,14 @@ def test_the_wheel_zooms_at_the_pointer(canvas, show):
 
 
 def test_stepping_in_the_whole_graph_holds_still_and_goes_to_a_far_step(canvas, show):
-    cursor = show(traced(with_twins(900, 3, 700), "cse"), whole=True)
+    cursor = show(traced(with_twins(900, 3, 700), "cse"), kind=ViewKind.WHOLE)
     text, first = cursor.module.text(), op_named(cursor.module, "%1").id
     place = canvas.box_of(first)
     cursor.forward()
-    show(cursor, whole=True)
+    show(cursor, kind=ViewKind.WHOLE)
     assert canvas.box_of(first).top == pytest.approx(place.top, abs=70) and "%t3" in labels(canvas)
     cursor.forward()
-    show(cursor, whole=True)
+    show(cursor, kind=ViewKind.WHOLE)
     assert in_view(canvas, op_named(cursor.module, "%701").id) and "%t700" in labels(canvas)
     cursor.seek(0)
     assert cursor.module.text() == text
@@ -207,8 +208,10 @@ def test_the_whole_graph_follows_every_step_there_and_back(canvas, show):
     last = len(cursor.trace.steps)
     for number in (0, last, last - 1, last - 2, last - 3, 1, 2, last - 2):
         cursor.seek(number)
-        scene = show(cursor, whole=True) and canvas.scene()
-        assert {node.key for node in scene.nodes} == {node.key for node in draw(cursor, whole=True).nodes}
+        scene = show(cursor, kind=ViewKind.WHOLE) and canvas.scene()
+        assert {node.key for node in scene.nodes} == {
+            node.key for node in render_scene(cursor, kind=ViewKind.WHOLE).nodes
+        }
         assert_tidy(scene)
 
 
@@ -263,10 +266,10 @@ def test_markup_stays_text_in_a_tooltip(canvas, show):
 
 
 def test_a_png_has_the_theme_and_refuses_what_would_be_unreadable(qapp):
-    image = QImage.fromData(render_png(draw(traced(chain(3)), whole=True), DARK, "Title"))
+    image = QImage.fromData(render_png(render_scene(traced(chain(3)), kind=ViewKind.WHOLE), DARK, "Title"))
     assert image.pixelColor(0, 0).name() == DARK.background
     with pytest.raises(IrstepError, match="export it as SVG"):
-        render_png(draw(traced(chain(2400)), whole=True))
+        render_png(render_scene(traced(chain(2400)), kind=ViewKind.WHOLE))
 
 
 def test_neighbours_keep_their_sides_from_step_to_step(canvas, show):
@@ -274,7 +277,7 @@ def test_neighbours_keep_their_sides_from_step_to_step(canvas, show):
     cursor, earlier, compared = traced(text, "updatestate", step=1), {}, 0
     for number in range(1, len(cursor.trace.steps) + 1):
         cursor.seek(number)
-        show(cursor, whole=True)
+        show(cursor, kind=ViewKind.WHOLE)
         assert_tidy(canvas.scene())
         nodes = {node.key: node for node in canvas.scene().nodes}
         for one, other in combinations(nodes.keys() & earlier.keys(), 2):
@@ -286,6 +289,6 @@ def test_neighbours_keep_their_sides_from_step_to_step(canvas, show):
 
 
 def test_an_outlining_step_is_shown_where_the_call_appears(canvas, show):
-    show(traced(chain(2), "fuse", step=2), whole=True)
+    show(traced(chain(2), "fuse", step=2), kind=ViewKind.WHOLE)
     created = [node.op for node in canvas.scene().nodes if "created" in node.classes]
     assert created == ["func.call"]

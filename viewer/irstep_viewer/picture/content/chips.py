@@ -8,8 +8,8 @@ from irstep_viewer.picture.content.labels import leaf_text, short_name
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding
 from irstep_viewer.picture.content.uses import Use
-from irstep_viewer.picture.lettering import clip
-from irstep_viewer.picture.scene import Chip, View
+from irstep_viewer.picture.metrics import clip
+from irstep_viewer.picture.scene import Chip, Side
 
 _MOST_CHIPS = 6
 _MOST_OF_MANY = 3
@@ -17,7 +17,7 @@ _MOST_CAPTURES = 16
 _MOST_TARGETS = 40
 
 
-def operand_chips(uses: Sequence[tuple[Use, bool]], side: View, marks: Marks, folding: Folding) -> list[Chip]:
+def operand_chips(uses: Sequence[tuple[Use, bool]], side: Side, marks: Marks, folding: Folding) -> list[Chip]:
     """For a node's uses, each with whether it is drawn. A dot keeps the place of a drawn operand among the chips."""
     hidden = [use for use, drawn in uses if not drawn or use.kind == "unresolved"]
     if not hidden:
@@ -30,14 +30,14 @@ def operand_chips(uses: Sequence[tuple[Use, bool]], side: View, marks: Marks, fo
         return [_chip(use, side, marks, folding) if use in hidden else Chip("", "wired") for use, _ in places]
     if len(hidden) <= most:
         return [_chip(use, side, marks, folding) for use in hidden]
-    telling = set(nsmallest(most - 1, hidden, key=lambda use: (use.side == side, use.value not in marks.roles)))
-    rest = [use for use in hidden if use not in telling]
+    listed = set(nsmallest(most - 1, hidden, key=lambda use: (use.side == side, use.value not in marks.roles)))
+    rest = [use for use in hidden if use not in listed]
     more = Chip(
         f"↑ {sum(use.operands for use in rest):,} more",
         "more",
         tuple(_target(use.value) for use in rest[:_MOST_TARGETS]),
     )
-    return [*(_chip(use, side, marks, folding) for use in hidden if use in telling), more]
+    return [*(_chip(use, side, marks, folding) for use in hidden if use in listed), more]
 
 
 def name_roles(chips: Iterable[Chip], marks: Marks) -> None:
@@ -54,11 +54,11 @@ def users_chip(users: Collection[Operation], has_edges: bool) -> Chip:
     return Chip(f"↓ {text}", "users", tuple(user.id for user in first))
 
 
-def _keeps_place(use: Use, side: View) -> bool:
+def _keeps_place(use: Use, side: Side) -> bool:
     return use.operand is not None and use.operand >= 0 and (use.side != "before" or side == "before")
 
 
-def _chip(use: Use, node_side: View, marks: Marks, folding: Folding) -> Chip:
+def _chip(use: Use, node_side: Side, marks: Marks, folding: Folding) -> Chip:
     value = use.value
     chip = Chip("", "leaf", (_target(value),), use.operand, "both" if use.side == node_side else use.side)
     if value.kind is Kind.UNRESOLVED:

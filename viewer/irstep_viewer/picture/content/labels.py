@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from irstep.ir import Block, Format, Kind, Operation, Value
 from irstep.textutil import counted
-from irstep_viewer.picture.content.marks import Facts, Marks
-from irstep_viewer.picture.content.nesting import Unit, constant_behind, side_of
-from irstep_viewer.picture.lettering import clip, clip_middle
+from irstep_viewer.picture.content.marks import Marks, OpSummary
+from irstep_viewer.picture.content.nesting import constant_behind, side_of
+from irstep_viewer.picture.metrics import clip, clip_middle
 from irstep_viewer.picture.scene import Node
 
 _SIGNS = {"replaced": "−", "created": "+", "changed": "~"}
@@ -28,32 +28,32 @@ def op_node(op: Operation, marks: Marks) -> Node:
     subtitle = _subtitle(op, [result.type for result in op.results], detail)
     node = Node(op.id, (op.id,), op.name, clip_middle(op.name, _TITLE), subtitle)
     node.tooltip = clip(format.summary(op), _TOOLTIP)
-    if op in marks.lit or op.id in marks.problems:
+    if op in marks.marked or op.id in marks.problems:
         _mark(node, op, marks)
         changes = list(_changes(op, marks)) if marks.status.get(op) == "changed" else []
         if len(changes) > _MOST_CHANGES:
             node.tooltip = "\n".join([node.tooltip, *changes[:20]])
             changes[_MOST_CHANGES - 1 :] = [f"and {len(changes) - _MOST_CHANGES + 1:,} more"]
         node.changes = changes
-        if old := marks.old_facts.get(op):
+        if old := marks.old_summaries.get(op):
             node.earlier = clip_middle(old.name, _TITLE), _subtitle(op, old.types, old.detail)
     return node
 
 
-def folded_node(unit: Unit, marks: Marks, title: str = "") -> Node:
+def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> Node:
     """Several ops as one node. Without a title, they are repeats of one op."""
-    first, ids = unit[0], tuple(op.id for op in unit)
+    first, ids = ops[0], tuple(op.id for op in ops)
     if not title:
-        names = f"{clip_middle(first.label, 14)} … {clip_middle(unit[-1].label, 14)}" if first.results else ""
-        node = Node(first.id, ids, first.name, f"{clip_middle(first.name, _TITLE)} × {len(unit):,}", names)
+        names = f"{clip_middle(first.label, 14)} … {clip_middle(ops[-1].label, 14)}" if first.results else ""
+        node = Node(first.id, ids, first.name, f"{clip_middle(first.name, _TITLE)} × {len(ops):,}", names)
         _mark(node, first, marks)
     else:
-        node = Node(first.id, ids, "", clip_middle(title, _TITLE), counted(len(unit), "op"))
-        if statuses := {marks.status[op] for op in unit if op in marks.status}:
-            status = statuses.pop() if len(statuses) == 1 and all(op in marks.status for op in unit) else "changed"
+        node = Node(first.id, ids, "", clip_middle(title, _TITLE), counted(len(ops), "op"))
+        if statuses := {marks.status[op] for op in ops if op in marks.status}:
+            status = statuses.pop() if len(statuses) == 1 and all(op in marks.status for op in ops) else "changed"
             node.classes, node.side, node.badge = (status,), side_of(status), _SIGNS[status]
     node.classes, node.hop = (*node.classes, "folded"), 0
-    commonest = Counter(op.name for op in unit).most_common(8)
+    commonest = Counter(op.name for op in ops).most_common(8)
     node.tooltip = "\n".join(f"{clip(name, 80)} × {number:,}" for name, number in commonest)
     return node
 
@@ -122,8 +122,8 @@ def _changes(op: Operation, marks: Marks) -> Iterator[str]:
             yield f"{len(old):,} → {counted(len(new), 'input')}"
     if (block := marks.old_block.get(op)) and op.block:
         yield "moved" if block is op.block else _arrow(_place(block), _place(op.block))
-    if was := marks.old_facts.get(op):
-        now = Facts.of(op)
+    if was := marks.old_summaries.get(op):
+        now = OpSummary.of(op)
         if was.name != now.name:
             yield _arrow(was.name, now.name)
         for before, after in zip(was.types, now.types, strict=False):

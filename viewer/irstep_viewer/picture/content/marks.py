@@ -18,7 +18,7 @@ class Inputs(NamedTuple):
     links: Sequence[Value]
 
 
-class Facts(NamedTuple):
+class OpSummary(NamedTuple):
     """What an op says of itself."""
 
     name: str
@@ -28,9 +28,9 @@ class Facts(NamedTuple):
     arguments: int
 
     @staticmethod
-    def of(op: Operation) -> Facts:
+    def of(op: Operation) -> OpSummary:
         types, arguments = [result.type for result in op.results], sum(len(block.arguments) for block in op.blocks)
-        return Facts(op.name, types, op.module.format.detail(op), op.attributes, arguments)
+        return OpSummary(op.name, types, op.module.format.detail(op), op.attributes, arguments)
 
 
 class Marks:
@@ -48,23 +48,23 @@ class Marks:
         self.old_users: dict[Value, list[Operation]] = {}
         self.old_group: dict[Operation, int | None] = {}
         self.old_block: dict[Operation, Block] = {}
-        self.old_facts: dict[Operation, Facts] = {}
+        self.old_summaries: dict[Operation, OpSummary] = {}
         step = cursor.step
         if step is not None and (overlay is None or overlay.with_step):
             self._read_edits(step)
-            self._read_facts(cursor, step)
+            self._read_summaries(cursor, step)
             self._mark(step.matched.items() if step.kind != "observed" or not self.status else (), (), step.cycle)
         if overlay is not None:
             self._mark(overlay.roles, overlay.blamed, overlay.path)
         self.hops = {op: hop for hop, op in reversed(list(enumerate(self.path, 1)))}
         self.regrouped = {group for op, old in self.old_group.items() for group in (old, op.group)}
         self.centre = self._nodes([] if centre is None else [centre])
-        self.lit = self._gather()
+        self.marked = self._gather()
         """The ops that are nodes whatever they are, and wherever they stand."""
         self.problems = {problem.op: problem.message for problem in self.module.problems if problem.op is not None}
 
     def present(self, op: Operation) -> bool:
-        return op.alive or op in self.lit
+        return op.alive or op in self.marked
 
     def inputs_before(self, op: Operation) -> Inputs:
         return self.old_inputs.get(op) or Inputs(op.operands, op.links)
@@ -99,11 +99,11 @@ class Marks:
                 self.old_block[module.op(edit.op)] = block
         self.old_inputs = {module.op(id): Inputs(*inputs) for id, inputs in earlier.items()}
 
-    def _read_facts(self, cursor: Cursor, step: Step) -> None:
+    def _read_summaries(self, cursor: Cursor, step: Step) -> None:
         touched = [op for op in map(self.module.op, step.touched[:_MOST_COMPARED]) if self.status.get(op) == "changed"]
         if touched:
             with cursor.before():
-                self.old_facts = {op: Facts.of(op) for op in touched}
+                self.old_summaries = {op: OpSummary.of(op) for op in touched}
 
     def _mark(self, roles: Iterable[tuple[str, Sequence[int]]], blamed: Sequence[int], path: Sequence[int]) -> None:
         for role, ids in roles:
@@ -121,12 +121,12 @@ class Marks:
 
     def _gather(self) -> dict[Operation, None]:
         nodes = (*self.roles, *self.path, *self.status, *self.blamed, *self.centre)
-        lit = {node: None for node in nodes if isinstance(node, Operation) and node.block is not None}
-        for op in lit:
+        marked = {node: None for node in nodes if isinstance(node, Operation) and node.block is not None}
+        for op in marked:
             if not op.alive:
                 self.status.setdefault(op, "replaced")
             if not op.alive or op in self.old_inputs:
                 for values in self.inputs_before(op):
                     for value in values:
                         self.old_users.setdefault(value, []).append(op)
-        return lit
+        return marked

@@ -9,13 +9,12 @@ from typing import TypeAlias
 
 from irstep.ir import Block, Operation
 from irstep.textutil import counted
+from irstep.trace import Cursor
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.lettering import clip
-from irstep_viewer.picture.scene import Frame, View
+from irstep_viewer.picture.metrics import clip
+from irstep_viewer.picture.scene import Frame, Side
 
 Scope: TypeAlias = tuple[str, ...]
-Unit: TypeAlias = list[Operation]
-"""The ops that one node stands for."""
 
 _MOST_ASKED = 100
 DEEPEST = 8
@@ -58,7 +57,7 @@ def constant_behind(op: Operation) -> Operation | None:
     return source if source is op or op.meaning.fusible == "broadcast" else None
 
 
-def unfolded(graph: Operation, folding: Folding) -> Iterator[Operation]:
+def visible_ops(graph: Operation, folding: Folding) -> Iterator[Operation]:
     """The ops of a graph that no folded region hides, in text order."""
     pending = [(block.first, 1) for block in reversed(graph.blocks)]
     while pending:
@@ -78,14 +77,26 @@ def graph_of(op: Operation) -> Operation | None:
     return None if function is op.module.root else function
 
 
-def home_of(ops: Iterable[Operation], is_new: Callable[[Operation], bool]) -> Operation | None:
-    """The graph in which to show a step's ops. One that the step made comes last: it shows only where things went."""
-    graphs = dict.fromkeys(map(graph_of, islice(ops, _MOST_ASKED)))
-    alive = [graph for graph in graphs if graph and graph.alive]
-    return min(alive, key=is_new, default=None)
+class DefaultGraph:
+    """Chooses the function to show where the user has chosen none."""
+
+    def __init__(self, cursor: Cursor) -> None:
+        self._cursor = cursor
+        self._entry: tuple[int, Operation] | None = None
+        """The entry function, with the cursor offset at which it was looked up."""
+
+    def of(self, ops: Iterable[Operation], is_new: Callable[[Operation], bool]) -> Operation:
+        """The function that holds a step's ops, or else the entry. A function that the step created comes last."""
+        graphs = dict.fromkeys(map(graph_of, islice(ops, _MOST_ASKED)))
+        if alive := [graph for graph in graphs if graph and graph.alive]:
+            return min(alive, key=is_new)
+        module, offset = self._cursor.module, self._cursor.offset
+        if self._entry is None or self._entry[0] != offset:
+            self._entry = offset, module.format.entry(module)
+        return self._entry[1]
 
 
-def owners(block: Block | None, graph: Operation | None) -> list[Block]:
+def enclosing_blocks(block: Block | None, graph: Operation | None) -> list[Block]:
     """The block and those around it, innermost first, up to the body of the graph or of the nearest function."""
     blocks = []
     while block is not None and (owner := block.parent) is not None:
@@ -94,7 +105,7 @@ def owners(block: Block | None, graph: Operation | None) -> list[Block]:
     return blocks
 
 
-class Frames:
+class FrameBuilder:
     """Makes the frames of one picture as its nodes ask for them."""
 
     def __init__(self, graph: Operation | None, marks: Marks, folding: Folding) -> None:
@@ -116,7 +127,7 @@ class Frames:
     def around_block(self, block: Block | None) -> tuple[int, ...]:
         if block not in self._of_block:
             path: tuple[int, ...] = ()
-            for inner in reversed(list(islice(owners(block, self.graph), DEEPEST))):
+            for inner in reversed(list(islice(enclosing_blocks(block, self.graph), DEEPEST))):
                 path = self._enter(path, inner)
             self._of_block[block] = path
         return self._of_block[block]
@@ -159,7 +170,7 @@ class Frames:
         name: Hashable,
         title: str,
         classes: tuple[str, ...],
-        side: View = "both",
+        side: Side = "both",
         fold: Hashable = None,
     ) -> tuple[int, ...]:
         frame = self._made.get((path, name))
@@ -170,5 +181,5 @@ class Frames:
         return (*path, frame.key)
 
 
-def side_of(status: str | None) -> View:
+def side_of(status: str | None) -> Side:
     return "before" if status == "replaced" else "after" if status == "created" else "both"

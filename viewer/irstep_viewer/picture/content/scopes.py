@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from irstep.ir import Operation
+from irstep_viewer.picture.content.builder import NodeSpec
 from irstep_viewer.picture.content.nesting import Folding, Scope
-from irstep_viewer.picture.content.sketch import Item
 
 _SLICE = 200
 
@@ -36,23 +36,23 @@ class Scopes:
     def open_part(self, op: Operation, folding: Folding) -> Scope:
         return self._open_part(self.of(op), folding)
 
-    def fold(self, ops: Sequence[Operation], folding: Folding) -> dict[Operation, Item]:
+    def fold(self, ops: Sequence[Operation], folding: Folding) -> dict[Operation, NodeSpec]:
         """The node of each op that a folded scope hides."""
         scopes = list(map(self.of, ops))
         sizes, totals = Counter(scopes), Counter[Scope]()
         for scope, size in sizes.items():
             totals.update({scope[: depth + 1]: size for depth in range(len(scope))})
         self._large = {scope for scope, size in totals.items() if 2 * size > len(ops) - sizes[()] or size == 1}
-        items: dict[Scope, Item] = {}
-        homes: dict[Scope, Item] = {}
+        specs: dict[Scope, NodeSpec] = {}
+        homes: dict[Scope, NodeSpec] = {}
         for scope in sizes:
             opened = self._open_part(scope, folding)
             if opened != scope:
                 shut = scope[: len(opened) + 1]
-                homes[scope] = items.setdefault(shut, Item([], shut[-1] or "scope", ("scope", shut), opened))
+                homes[scope] = specs.setdefault(shut, NodeSpec([], shut[-1] or "scope", ("scope", shut), opened))
         folds = {op: homes[scope] for op, scope in zip(ops, scopes, strict=True) if scope in homes}
-        for op, item in folds.items():
-            item.ops.append(op)
+        for op, spec in folds.items():
+            spec.ops.append(op)
         return folds
 
     def _open_part(self, scope: Scope, folding: Folding) -> Scope:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from irstep.ir import Kind, Operation, Value
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import side_of
-from irstep_viewer.picture.scene import View
+from irstep_viewer.picture.scene import Side
 
 _STATUS = {"before": ("replaced",), "after": ("created",), "both": ()}
 _MOST_FAR = 48
@@ -18,7 +18,7 @@ class Use(NamedTuple):
     value: Value
     operand: int | None
     """Its index; None where the user is one of several ops in the node."""
-    side: View
+    side: Side
     kind: str
     """`effect`, `control`, `callee`, `unresolved`, `capture` (it flows into a loop), or empty for data."""
     operands: int = 1
@@ -52,7 +52,7 @@ def uses_of(op: Operation, marks: Marks, near: Container[object] | None = None) 
                 far.append(index)
                 if len(far) > _MOST_FAR:
                     continue
-            sides: list[tuple[Value, View]] = []
+            sides: list[tuple[Value, Side]] = []
             if was is not now and was is not None and was not in kept:
                 sides.append((was, "before"))
             if now is not None:

@@ -6,9 +6,9 @@ from textwrap import wrap
 
 import graphviz
 
+from irstep_viewer.picture.draw import stroke_of, tone_of
 from irstep_viewer.picture.export.svg import printable
-from irstep_viewer.picture.figures import stroke_of, tone_of
-from irstep_viewer.picture.lettering import clip
+from irstep_viewer.picture.metrics import clip
 from irstep_viewer.picture.scene import Frame, Node, Scene, shows
 from irstep_viewer.picture.theme import LIGHT, Theme
 
@@ -64,10 +64,10 @@ def _cluster(frame: Frame, name: str, theme: Theme) -> graphviz.Digraph:
 
 def _node_attributes(node: Node, scene: Scene, theme: Theme) -> dict[str, str | None]:
     tone = tone_of(node.classes, theme)
-    chips = [chip for chip in node.chips if chip.kind != "wired" and shows(scene.view, chip.side)][:_MOST_CHIPS]
+    chips = [chip for chip in node.chips if chip.kind != "wired" and shows(scene.side, chip.side)][:_MOST_CHIPS]
     above = "  ".join(chip.text for chip in chips if chip.kind not in ("users", "fold"))
     below = "  ".join(chip.text for chip in chips if chip.kind in ("users", "fold"))
-    title, subtitle = node.earlier if node.earlier and scene.view == "before" else (node.title, node.subtitle)
+    title, subtitle = node.earlier if node.earlier and scene.side == "before" else (node.title, node.subtitle)
     marks = [f"[{mark}]" for mark in (node.hop, node.badge) if mark]
     return {
         "label": _label(above, " ".join([title, *marks]), subtitle, *node.changes, below),

@@ -9,21 +9,21 @@ from string import Template
 
 from irstep.trace import Cursor, PassRecord, Trace
 from irstep.trace.templates import fill_sentence, name_nodes, roles_of, summary_of
+from irstep_viewer.picture.draw import draw_scene
 from irstep_viewer.picture.export.caption import ORIGINS, Caption, caption_of, step_title
+from irstep_viewer.picture.export.render import captioned
 from irstep_viewer.picture.export.svg import document, escape, group
-from irstep_viewer.picture.figures import figures
-from irstep_viewer.picture.scene import VIEWS, Scene
-from irstep_viewer.picture.sheet import sheet
+from irstep_viewer.picture.scene import SIDES, Scene
 from irstep_viewer.picture.theme import Theme
 
 _PAINTING_ORDER = ("frame", "edge", "frame-title", "node")
 
 
-def render_page(trace: Trace, stops: Iterable[tuple[Cursor, Scene]], theme: Theme) -> str:
-    """`stops` gives the cursor at each step in turn, with its picture."""
+def render_page(trace: Trace, scenes: Iterable[tuple[Cursor, Scene]], theme: Theme) -> str:
+    """`scenes` gives the cursor at each step in turn, with its picture."""
     rows, slides = [], []
     listed_pass: PassRecord | None = None
-    for cursor, scene in stops:
+    for cursor, scene in scenes:
         record = cursor.current_pass
         if record is not None and record is not listed_pass:
             rows.append(_element("h2", record.name, title=" / ".join([*record.start.groups, record.name])))
@@ -73,19 +73,19 @@ def _slide(cursor: Cursor, scene: Scene, theme: Theme) -> str:
     if cursor.step is not None:
         sentence = summary_of(cursor.trace, cursor.module, cursor.number)
     header = f"<header>{_element('h1', title)}{_element('p', sentence)}</header>"
-    picture = document(sheet(scene, theme), _in_every_view(scene, theme), Caption(title, sentence))
+    picture = document(captioned(scene, theme), _in_every_view(scene, theme), Caption(title, sentence))
     return f'<template>{header}<div class="stage">{picture}</div><aside>{_explanation(cursor)}</aside></template>'
 
 
 def _in_every_view(scene: Scene, theme: Theme) -> list[str]:
     """Each figure once, marked with the views that hide it."""
     seen: dict[tuple[int, str], list[str]] = {}
-    for view in ("both", "before", "after"):
-        for figure in figures(scene.seen(view), theme):
-            seen.setdefault((_PAINTING_ORDER.index(figure.kind), group(figure)), []).append(view)
+    for side in ("both", "before", "after"):
+        for shape_group in draw_scene(scene.seen(side), theme):
+            seen.setdefault((_PAINTING_ORDER.index(shape_group.kind), group(shape_group)), []).append(side)
     groups = []
     for (_, markup), views in sorted(seen.items(), key=lambda item: item[0][0]):
-        hidden = " ".join(view for view in VIEWS if view not in views)
+        hidden = " ".join(side for side in SIDES if side not in views)
         groups.append(markup.replace("<g ", f'<g data-not="{hidden}" ', 1) if hidden else markup)
     return groups
 

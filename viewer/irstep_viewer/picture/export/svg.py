@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from irstep_viewer.picture.export.caption import Caption
-from irstep_viewer.picture.lettering import SMALL, is_measured, width_of
+from irstep_viewer.picture.export.render import CaptionedScene, captioned
+from irstep_viewer.picture.metrics import SMALL, is_measured, width_of
 from irstep_viewer.picture.scene import Scene
-from irstep_viewer.picture.shapes import Figure, Font, Path, Rect, Shape, Text
-from irstep_viewer.picture.sheet import Sheet, sheet
+from irstep_viewer.picture.shapes import Font, Path, Rect, Shape, ShapeGroup, Text
 from irstep_viewer.picture.theme import LIGHT, Theme
 
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -16,11 +16,11 @@ _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 
 def render_svg(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: str = "") -> str:
-    page = sheet(scene, theme, title, subtitle)
-    return document(page, map(group, page.figures()), Caption(title, subtitle))
+    page = captioned(scene, theme, title, subtitle)
+    return document(page, map(group, page.draw_scene()), Caption(title, subtitle))
 
 
-def document(page: Sheet, groups: Iterable[str], caption: Caption) -> str:
+def document(page: CaptionedScene, groups: Iterable[str], caption: Caption) -> str:
     size = f'width="{page.width}" height="{page.height}"'
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {page.width} {page.height}" role="img"'
@@ -37,11 +37,11 @@ def document(page: Sheet, groups: Iterable[str], caption: Caption) -> str:
     return "\n".join(lines)
 
 
-def group(figure: Figure) -> str:
-    op = f' data-op="{escape(figure.op)}"' if figure.kind == "node" else ""
-    tooltip = f"<title>{escape(figure.tooltip)}</title>" if figure.tooltip else ""
-    classes = " ".join((figure.kind, *figure.classes))
-    return f'<g class="{classes}"{op}>{tooltip}{"".join(map(_shape, figure.shapes))}</g>'
+def group(shape_group: ShapeGroup) -> str:
+    op = f' data-op="{escape(shape_group.op)}"' if shape_group.kind == "node" else ""
+    tooltip = f"<title>{escape(shape_group.tooltip)}</title>" if shape_group.tooltip else ""
+    classes = " ".join((shape_group.kind, *shape_group.classes))
+    return f'<g class="{classes}"{op}>{tooltip}{"".join(map(_shape, shape_group.shapes))}</g>'
 
 
 def printable(text: str) -> str:
@@ -55,7 +55,7 @@ def escape(text: str) -> str:
 
 def _shape(shape: Shape) -> str:
     if isinstance(shape, Text):
-        style = _lettering(shape.font, shape.fill, shape.anchor, shape.struck)
+        style = _font_attributes(shape.font, shape.fill, shape.anchor, shape.struck)
         style += "" if shape.font.mono else _fit(shape.text, shape.font)
         return f'<text x="{_number(shape.x)}" y="{_number(shape.y)}"{style}>{escape(shape.text)}</text>'
     paint = _paint(shape.fill, shape.stroke, shape.stroke_width, shape.dash)
@@ -80,7 +80,7 @@ def _paint(fill: str | None, stroke: str | None, width: float, dash: tuple[float
 
 
 @lru_cache(maxsize=256)
-def _lettering(font: Font, fill: str, anchor: str, struck: bool) -> str:
+def _font_attributes(font: Font, fill: str, anchor: str, struck: bool) -> str:
     """What differs from the document's own font."""
     attributes = {
         "font-family": ", ".join(font.families) if font.families != SMALL.families else "",

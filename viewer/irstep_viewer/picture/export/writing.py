@@ -9,12 +9,13 @@ from irstep.errors import IrstepError
 from irstep.ir import Operation
 from irstep.output import StrPath, cannot_write, protect, write_atomically, write_directory
 from irstep.trace import Cursor
-from irstep_viewer.picture import still
 from irstep_viewer.picture.export.caption import Caption, caption_of
+from irstep_viewer.picture.export.render import render_scene
 from irstep_viewer.picture.export.svg import render_svg
 from irstep_viewer.picture.overlay import Overlay
-from irstep_viewer.picture.scene import Scene, View
+from irstep_viewer.picture.scene import Scene, Side
 from irstep_viewer.picture.theme import LIGHT, Theme
+from irstep_viewer.picture.views import ViewKind
 
 SUFFIXES = (".svg", ".png", ".dot", ".html")
 
@@ -27,9 +28,10 @@ def export(
     out: StrPath,
     *,
     whole: bool = False,
+    kind: ViewKind = ViewKind.FOCUS,
     steps: Iterable[int] | None = None,
     graph: Operation | None = None,
-    view: View = "both",
+    view: Side = "both",
     overlay: Overlay | None = None,
     caption: Caption | None = None,
     theme: Theme = LIGHT,
@@ -41,43 +43,46 @@ def export(
 
     `.svg`, `.dot` and `.png` (drawn by `png`) show what is at the cursor; `-` is SVG on standard output. `.html` steps
     through `steps`, by default all. With `steps`, any other `out` is a directory that gets an SVG for each.
-    `progress` hears of each step, and may raise to cancel. None of the `inputs` is ever overwritten.
+    `whole` is short for `kind=ViewKind.WHOLE`. `progress` is called for each step, and may raise to cancel.
+    None of the `inputs` is ever overwritten.
     """
     protect(out, inputs)
+    kind = ViewKind.WHOLE if whole else kind
     suffix = Path(out).suffix.lower()
     trace = cursor.trace
     if suffix not in (".html", ".htm") and steps is None:
         render = _renderer(out, suffix, png)
-        scene = still.draw(cursor, whole=whole, graph=graph, view=view, overlay=overlay)
+        scene = render_scene(cursor, kind, graph=graph, side=view, overlay=overlay)
         return write_atomically(out, render(scene, theme, *(caption or caption_of(cursor))), inputs=inputs)
     if suffix in (".svg", ".png", ".dot"):
         raise cannot_write(out, "several steps need a directory or an .html page")
     numbers = list(range(1, len(trace.steps) + 1) if steps is None else steps) or [0]
 
-    def stops() -> Iterator[tuple[Cursor, Scene]]:
+    def scenes() -> Iterator[tuple[Cursor, Scene]]:
         for done, number in enumerate(numbers):
             progress(done, len(numbers))
             cursor.seek(number)
-            yield cursor, still.draw(cursor, whole=whole, graph=graph, view=view)
+            yield cursor, render_scene(cursor, kind, graph=graph, side=view)
 
     start = cursor.offset
     try:
         if suffix in (".html", ".htm"):
             from irstep_viewer.picture.export.page import render_page
 
-            return write_atomically(out, render_page(trace, stops(), theme), inputs=inputs)
+            return write_atomically(out, render_page(trace, scenes(), theme), inputs=inputs)
         digits = max(3, len(str(len(trace.steps))))
         files = (
-            (f"step-{at.number:0{digits}}.svg", render_svg(scene, theme, *caption_of(at))) for at, scene in stops()
+            (f"step-{at.number:0{digits}}.svg", render_svg(scene, theme, *caption_of(at))) for at, scene in scenes()
         )
         return write_directory(out, files, inputs=inputs)
     finally:
         cursor.seek_offset(start)
 
 
-def svg_of(cursor: Cursor, *, whole: bool = False, view: View = "both", theme: Theme = LIGHT) -> str:
+def svg_of(cursor: Cursor, *, whole: bool = False, view: Side = "both", theme: Theme = LIGHT) -> str:
     """What `export` would write to an `.svg` file."""
-    return render_svg(still.draw(cursor, whole=whole, view=view), theme, *caption_of(cursor))
+    scene = render_scene(cursor, ViewKind.WHOLE if whole else ViewKind.FOCUS, side=view)
+    return render_svg(scene, theme, *caption_of(cursor))
 
 
 def _renderer(out: StrPath, suffix: str, png: Renderer | None) -> Renderer:

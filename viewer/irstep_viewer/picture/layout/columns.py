@@ -10,7 +10,7 @@ from irstep_viewer.picture.metrics import FRAME_PADDING
 
 _POINTS_PER_INCH = 72
 _GAP = 10
-_REMEMBERED = 512
+_CACHE_SIZE = 512
 _SETTINGS = (
     f"newrank=true;splines=none;nodesep={_GAP / _POINTS_PER_INCH:.3f};nslimit=6;mclimit=.7;"
     'node[shape=box,fixedsize=true,label="",height=.1];edge[dir=none];'
@@ -34,30 +34,30 @@ class Grid(NamedTuple):
     """Pairs of cells in one row, of which the first stands further left."""
 
 
-_known: OrderedDict[Grid, list[float]] = OrderedDict()
+_cache: OrderedDict[Grid, list[float]] = OrderedDict()
 _lock = Lock()
 
 
-def remembered(grid: Grid) -> list[float] | None:
+def cached_columns(grid: Grid) -> list[float] | None:
     """The answer of `columns`, if that needs no waiting."""
     if len({cell.row for cell in grid.cells}) == len(grid.cells) and len({cell.frames for cell in grid.cells}) < 2:
         return [0.0] * len(grid.cells)
     with _lock:
-        return _known.get(grid)
+        return _cache.get(grid)
 
 
 def columns(grid: Grid, process: LayoutProcess = PROCESS) -> list[float]:
     """The x of each cell's centre. It may be called from any thread."""
-    if (xs := remembered(grid)) is not None:
+    if (xs := cached_columns(grid)) is not None:
         return xs
     answer = process.ask(_dot(grid))
     if answer is None:
         return _in_pieces(grid, process)
     xs = [round(answer[str(number)] * _POINTS_PER_INCH, 1) for number in range(len(grid.cells))]
     with _lock:
-        _known[grid] = xs
-        if len(_known) > _REMEMBERED:
-            _known.popitem(last=False)
+        _cache[grid] = xs
+        if len(_cache) > _CACHE_SIZE:
+            _cache.popitem(last=False)
     return xs
 
 

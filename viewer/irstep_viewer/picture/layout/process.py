@@ -20,11 +20,11 @@ class LayoutProcess:
         self.time_limit = time_limit
         self._child: subprocess.Popen[str] | None = None
         self._stops = 0
-        self._lifetime = threading.Lock()
-        self._talking = threading.Lock()
+        self._process_lock = threading.Lock()
+        self._pipe_lock = threading.Lock()
 
     def start(self) -> subprocess.Popen[str]:
-        with self._lifetime:
+        with self._process_lock:
             if self._child is None:
                 self._child = subprocess.Popen(
                     [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), str(self.time_limit)],
@@ -43,7 +43,7 @@ class LayoutProcess:
 
     def ask(self, dot: str) -> dict[str, float] | None:
         """The x of each node in inches; None if Graphviz overran, or died twice."""
-        with self._talking:
+        with self._pipe_lock:
             stops = self._stops
             for _ in range(2):
                 child, began = self.start(), time.monotonic()
@@ -61,7 +61,7 @@ class LayoutProcess:
             return None
 
     def _end(self) -> None:
-        with self._lifetime:
+        with self._process_lock:
             child, self._child = self._child, None
         if child is not None:
             with suppress(OSError), child:

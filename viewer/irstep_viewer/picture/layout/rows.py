@@ -12,11 +12,11 @@ _ROW_SIZE = 5
 _LONGEST_EDGE = 14
 _LANES_PER_NODE = 2.5
 _LEAST_LANES = 150
-_TELLING = frozenset({"cycle", "branch", "call", "sequence", "unresolved"})
+_ALWAYS_DRAWN = frozenset({"cycle", "branch", "call", "sequence", "unresolved"})
 
 
 @dataclass
-class Sketch:
+class ViewGraph:
     """A picture without places. An edge with one end that is not among the nodes crosses a seam."""
 
     nodes: list[Node]
@@ -34,44 +34,44 @@ class Sketch:
         return self.spans[self.heads[key]][1] if key in self.heads else self.rows[key]
 
 
-def assign_rows(sketch: Sketch) -> None:
+def assign_rows(graph: ViewGraph) -> None:
     """Parts that nothing joins stand side by side on shelves, so that many independent updates wrap."""
-    graph = _Constraints(sketch)
+    constraints = _Constraints(graph)
     rows: dict[int, int] = {}
     top = bottom = taken = 0
-    for part in graph.parts():
-        own = _rows_of(part, graph, sketch)
+    for part in constraints.parts():
+        own = _rows_of(part, constraints, graph)
         width = max(Counter(row for vertex, row in own.items() if vertex >= 0).values())
         if taken + width > _ROW_SIZE:
             top, taken = bottom, 0
         rows.update((vertex, top + row) for vertex, row in own.items())
         taken, bottom = taken + width, max(bottom, top + max(own.values()) + 1)
-    used = {row: number for number, row in enumerate(sorted({rows[node.key] for node in sketch.nodes}))}
-    for node in sketch.nodes:
-        row = sketch.rows[node.key] = used[rows[node.key]]
+    used = {row: number for number, row in enumerate(sorted({rows[node.key] for node in graph.nodes}))}
+    for node in graph.nodes:
+        row = graph.rows[node.key] = used[rows[node.key]]
         for frame in node.frames:
-            first, last = sketch.spans.get(frame, (row, row))
-            sketch.spans[frame] = min(first, row), max(last, row)
-    _drop_long_edges(sketch)
+            first, last = graph.spans.get(frame, (row, row))
+            graph.spans[frame] = min(first, row), max(last, row)
+    _drop_long_edges(graph)
 
 
-def _rows_of(order: list[int], graph: _Constraints, sketch: Sketch) -> dict[int, int]:
+def _rows_of(order: list[int], constraints: _Constraints, graph: ViewGraph) -> dict[int, int]:
     """As early as operands and the width of a row allow; then side branches sink down to their users."""
     rows: dict[int, int] = {}
     load: Counter[int] = Counter()
     anchors: dict[int, int] = {}
     for vertex in order:
-        row = max((rows[up] + gap for up, gap in graph.ups[vertex] if up in rows), default=0)
+        row = max((rows[up] + gap for up, gap in constraints.ups[vertex] if up in rows), default=0)
         while vertex >= 0 and load[row] >= _ROW_SIZE:
             row += 1
         rows[vertex] = row
         load[row] += vertex >= 0
-        held = [up for up in graph.feeders[vertex] if anchors.get(up, 1) or graph.fan_out[up] > 1]
-        anchors[vertex] = len(held) + graph.entries[vertex]
+        held = [up for up in constraints.feeders[vertex] if anchors.get(up, 1) or constraints.fan_out[up] > 1]
+        anchors[vertex] = len(held) + constraints.entries[vertex]
     bottom, settled = max(rows.values()), set[int]()
     for vertex in reversed(order):
-        if vertex < 0 or vertex in sketch.heads or graph.fan_out[vertex] >= max(anchors[vertex], 1):
-            row = min((rows[down] - gap for down, gap in graph.downs[vertex] if down in settled), default=bottom)
+        if vertex < 0 or vertex in graph.heads or constraints.fan_out[vertex] >= max(anchors[vertex], 1):
+            row = min((rows[down] - gap for down, gap in constraints.downs[vertex] if down in settled), default=bottom)
             while vertex >= 0 and row > rows[vertex] and load[row] >= _ROW_SIZE:
                 row -= 1
             load[rows[vertex]] -= vertex >= 0
@@ -82,19 +82,19 @@ def _rows_of(order: list[int], graph: _Constraints, sketch: Sketch) -> dict[int,
     return {vertex: row - first for vertex, row in rows.items()}
 
 
-def _drop_long_edges(sketch: Sketch) -> None:
+def _drop_long_edges(graph: ViewGraph) -> None:
     """Edges from one node share a lane. Each row that a lane passes costs Graphviz as much as a node."""
-    rows, kinds = sketch.rows, {node.key: node.classes for node in sketch.nodes}
+    rows, kinds = graph.rows, {node.key: node.classes for node in graph.nodes}
     budget = max(_LEAST_LANES, _LANES_PER_NODE * len(rows))
     lengths = {
-        id(edge): abs(rows[edge.target] - sketch.leaving_row(edge.source) - 1)
-        for edge in sketch.edges
+        id(edge): abs(rows[edge.target] - graph.leaving_row(edge.source) - 1)
+        for edge in graph.edges
         if edge.source in rows and edge.target in rows
-        if _TELLING.isdisjoint(edge.classes) and "argument" not in kinds[edge.source]
+        if _ALWAYS_DRAWN.isdisjoint(edge.classes) and "argument" not in kinds[edge.source]
     }
     reach: Counter[tuple[int, tuple[str, ...]]] = Counter()
     dropped = set()
-    for edge in sorted((e for e in sketch.edges if id(e) in lengths), key=lambda e: (e.side == "both", lengths[id(e)])):
+    for edge in sorted((e for e in graph.edges if id(e) in lengths), key=lambda e: (e.side == "both", lengths[id(e)])):
         length, lane = lengths[id(edge)], (edge.source, edge.classes)
         cost = max(length - reach[lane], 0)
         if cost > min(budget, _LONGEST_EDGE * (1 if edge.side == "both" else 2)):
@@ -102,41 +102,41 @@ def _drop_long_edges(sketch: Sketch) -> None:
         else:
             budget -= cost
             reach[lane] += cost
-    sketch.edges = [edge for edge in sketch.edges if id(edge) not in dropped]
+    graph.edges = [edge for edge in graph.edges if id(edge) not in dropped]
 
 
 class _Constraints:
     """Who stands below whom. The foot of frame `f` is the vertex `~f`, which takes no room."""
 
-    def __init__(self, sketch: Sketch) -> None:
-        self.vertices = [node.key for node in sketch.nodes] + [~frame for frame in sketch.heads.values()]
+    def __init__(self, graph: ViewGraph) -> None:
+        self.vertices = [node.key for node in graph.nodes] + [~frame for frame in graph.heads.values()]
         self.ups: dict[int, list[tuple[int, int]]] = {vertex: [] for vertex in self.vertices}
         self.downs: dict[int, list[tuple[int, int]]] = {vertex: [] for vertex in self.vertices}
         self.feeders: dict[int, dict[int, None]] = {vertex: {} for vertex in self.vertices}
         self.fan_out: Counter[int] = Counter()
         self.entries: Counter[int] = Counter()
         self._places = {vertex: float(place) for place, vertex in enumerate(self.vertices)}
-        self._exits = {edge.source for edge in sketch.edges if edge.target not in self.ups}
+        self._exits = {edge.source for edge in graph.edges if edge.target not in self.ups}
         self._mates: dict[int, list[int]] = {}
         """Joins the nodes of one frame."""
         firsts: dict[int, int] = {}
-        for node in sketch.nodes:
+        for node in graph.nodes:
             for frame in node.frames[-1:]:
                 first = firsts.setdefault(frame, node.key)
                 self._mates.setdefault(first, []).append(node.key)
                 self._mates.setdefault(node.key, []).append(first)
-        head_of = {frame: key for key, frame in sketch.heads.items()}
-        foot_of = {key: ~frame for key, frame in sketch.heads.items()}
-        for node in sketch.nodes:
+        head_of = {frame: key for key, frame in graph.heads.items()}
+        foot_of = {key: ~frame for key, frame in graph.heads.items()}
+        for node in graph.nodes:
             for frame in node.frames:
                 if frame in head_of and head_of[frame] != node.key:
                     self._add(head_of[frame], node.key, 1)
                     self._add(node.key, ~frame, 0)
                     self._places[~frame] = self._places[node.key] + 0.5
-        for upper, lower in sketch.below:
+        for upper, lower in graph.below:
             self._add(foot_of.get(upper, upper), lower, 1)
         for source, target in dict.fromkeys(
-            (edge.source, edge.target) for edge in sketch.edges if "call" not in edge.classes
+            (edge.source, edge.target) for edge in graph.edges if "call" not in edge.classes
         ):
             if source not in self.ups:
                 self.entries[target] += 1

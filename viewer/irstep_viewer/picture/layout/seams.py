@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
 
-from irstep_viewer.picture.layout.draft import gap_for, straightened
+from irstep_viewer.picture.layout.job import gap_for, straightened
 from irstep_viewer.picture.scene import Edge, Scene
 
 _MOST_DRIFT = 240

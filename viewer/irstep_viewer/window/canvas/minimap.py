@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QWidget
 
 from irstep.ir import Operation, Value
 from irstep.trace import Trace
-from irstep_viewer.picture.content.outline import Outline
-from irstep_viewer.picture.figures import tone_of
+from irstep_viewer.picture.content.bands import BandIndex
+from irstep_viewer.picture.draw import tone_of
 from irstep_viewer.picture.theme import LIGHT, Theme
-from irstep_viewer.window.canvas.shot import MINIMAP_WIDTH, Shot
-from irstep_viewer.window.canvas.subject import FEW_BANDS
+from irstep_viewer.picture.views import FEW_BANDS
+from irstep_viewer.window.canvas.viewport import MINIMAP_WIDTH, Viewport
 
 _MARGIN = 6
 _LANE = 7
@@ -38,11 +38,11 @@ class Minimap(QWidget):
         self.theme: Theme = LIGHT
         self.hits: Set[int] = frozenset()
         self.selected: Set[int] = frozenset()
-        self._shown: tuple[Shot, Outline, Trace] | None = None
+        self._shown: tuple[Viewport, BandIndex, Trace] | None = None
         self._pixels, self._made_for = QPixmap(), tuple[Hashable, ...]()
 
-    def present(self, shot: Shot, outline: Outline, trace: Trace) -> None:
-        self._shown = shot, outline, trace
+    def present(self, viewport: Viewport, band_index: BandIndex, trace: Trace) -> None:
+        self._shown = viewport, band_index, trace
         self.update()
 
     def release(self) -> None:
@@ -58,42 +58,50 @@ class Minimap(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._shown is None:
             return
-        shot, outline, trace = self._shown
-        theme, area, ratio = self.theme, shot.area, self.devicePixelRatio()
-        miniature = shot if is_miniature(shot) else None
-        made_for = miniature, outline.edition, len(trace.steps), theme.name, self.hits, self.height(), ratio
+        viewport, band_index, trace = self._shown
+        theme, area, ratio = self.theme, viewport.area, self.devicePixelRatio()
+        miniature = viewport if is_miniature(viewport) else None
+        made_for = miniature, band_index.version, len(trace.steps), theme.name, self.hits, self.height(), ratio
         if made_for != self._made_for:
             self._made_for, self._pixels = made_for, QPixmap(self.size() * ratio)
             self._pixels.setDevicePixelRatio(ratio)
-            self._paint_graph(shot, outline, trace)
+            self._paint_graph(viewport, band_index, trace)
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._pixels)
-            top, bottom = (self._y(_share_at(shot, outline, y)) for y in (area.top, area.bottom))
+            top, bottom = (self._y(_share_at(viewport, band_index, y)) for y in (area.top, area.bottom))
             shade = QColor(theme.changed.line)
             painter.setPen(shade)
             shade.setAlpha(36)
             painter.setBrush(shade)
             painter.drawRect(QRectF(1, min(top, (top + bottom) / 2 - 3), MINIMAP_WIDTH - 2, max(bottom - top, 6)))
-            self._mark(painter, shot, outline, [op.id for op in shot.subject.marks.lit], theme.matched.line, 1, 20)
             self._mark(
-                painter, shot, outline, self.selected, theme.selection.line, _LANE + 2, MINIMAP_WIDTH - 2 * _LANE - 4
+                painter, viewport, band_index, [op.id for op in viewport.view.marks.marked], theme.matched.line, 1, 20
+            )
+            self._mark(
+                painter,
+                viewport,
+                band_index,
+                self.selected,
+                theme.selection.line,
+                _LANE + 2,
+                MINIMAP_WIDTH - 2 * _LANE - 4,
             )
 
-    def _paint_graph(self, shot: Shot, outline: Outline, trace: Trace) -> None:
+    def _paint_graph(self, viewport: Viewport, band_index: BandIndex, trace: Trace) -> None:
         theme, room = self.theme, MINIMAP_WIDTH - 2 * _LANE - 8
         self._pixels.fill(QColor(theme.frame.fill))
         with QPainter(self._pixels) as painter:
             painter.fillRect(0, 0, 1, self.height(), QColor(theme.chip.fill))
-            if is_miniature(shot):
-                whole = shot.strip.box
+            if is_miniature(viewport):
+                whole = viewport.stack.box
                 across = min(room / whole.width, 0.12)
-                for node, box in shot.strip.nodes():
+                for node, box in viewport.stack.nodes():
                     top, bottom = (self._y((y - whole.top) / whole.height) for y in (box.top, box.bottom))
                     left = MINIMAP_WIDTH / 2 + (box.left - whole.centre[0]) * across
                     bar = QRectF(left, top, max(box.width * across, 1), max((bottom - top) * 0.8, 1))
                     painter.fillRect(bar, QColor(tone_of(node.classes, theme).line))
             else:
-                widths = outline.silhouette()
+                widths = band_index.silhouette()
                 smooth = [fmean(widths[max(at - 1, 0) : at + 2]) for at in range(len(widths))]
                 side = [
                     (room / 2 * min(width / _WIDEST, 1), self._y(at / (len(smooth) - 1)))
@@ -107,22 +115,29 @@ class Minimap(QWidget):
                 )
             steps = trace.steps[:: len(trace.steps) // _MOST_MARKS + 1]
             firsts = (next((ids[0] for ids in step.matched.values() if ids), None) for step in steps)
-            self._mark(painter, shot, outline, filter(None, firsts), theme.changed.line, 2, _LANE - 1)
-            self._mark(painter, shot, outline, self.hits, theme.hit.line, MINIMAP_WIDTH - _LANE - 1, _LANE)
+            self._mark(painter, viewport, band_index, filter(None, firsts), theme.changed.line, 2, _LANE - 1)
+            self._mark(painter, viewport, band_index, self.hits, theme.hit.line, MINIMAP_WIDTH - _LANE - 1, _LANE)
 
     def _mark(
-        self, painter: QPainter, shot: Shot, outline: Outline, ids: Iterable[int], colour: str, x: float, width: float
+        self,
+        painter: QPainter,
+        viewport: Viewport,
+        band_index: BandIndex,
+        ids: Iterable[int],
+        colour: str,
+        x: float,
+        width: float,
     ) -> None:
-        if is_miniature(shot):
-            whole = shot.strip.box
-            heights = {id: box.centre[1] for node, box in shot.strip.nodes() for id in node.members}
+        if is_miniature(viewport):
+            whole = viewport.stack.box
+            heights = {id: box.centre[1] for node, box in viewport.stack.nodes() for id in node.members}
             shares = {(heights[id] - whole.top) / whole.height for id in ids if id in heights}
         else:
-            nodes = shot.subject.marks.module.nodes
+            nodes = viewport.view.marks.module.nodes
             known = (nodes[id] for id in ids if id < len(nodes))
             ops = (node.op if isinstance(node, Value) else node for node in known)
-            places = (outline.place_of(op) for op in ops if isinstance(op, Operation))
-            shares = {place / max(outline.size, 1) for place in places if place is not None}
+            places = (band_index.position_of(op) for op in ops if isinstance(op, Operation))
+            shares = {place / max(band_index.size, 1) for place in places if place is not None}
         for y in {round(self._y(share)) for share in shares}:
             painter.fillRect(QRectF(x, y - 1, width, 2), QColor(colour))
 
@@ -130,15 +145,15 @@ class Minimap(QWidget):
         return _MARGIN + share * (self.height() - 2 * _MARGIN)
 
 
-def is_miniature(shot: Shot) -> bool:
-    return shot.strip.count <= FEW_BANDS and shot.strip.is_complete and shot.strip.box.height > 0
+def is_miniature(viewport: Viewport) -> bool:
+    return viewport.stack.count <= FEW_BANDS and viewport.stack.is_complete and viewport.stack.box.height > 0
 
 
-def _share_at(shot: Shot, outline: Outline, y: float) -> float:
-    if is_miniature(shot):
-        box, start, stop = shot.strip.box, 0.0, 1.0
+def _share_at(viewport: Viewport, band_index: BandIndex, y: float) -> float:
+    if is_miniature(viewport):
+        box, start, stop = viewport.stack.box, 0.0, 1.0
     else:
-        placed = next((placed for placed in shot.strip.bands if placed.box.bottom >= y), shot.strip.bands[-1])
+        placed = next((placed for placed in viewport.stack.bands if placed.box.bottom >= y), viewport.stack.bands[-1])
         box = placed.box
-        start, stop = (outline.start(band) / max(outline.size, 1) for band in (placed.number, placed.number + 1))
+        start, stop = (band_index.start(band) / max(band_index.size, 1) for band in (placed.number, placed.number + 1))
     return start + (stop - start) * min(max((y - box.top) / max(box.height, 1), 0), 1)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPainterPath, QPen
 
-from irstep_viewer.picture.lettering import width_of
+from irstep_viewer.picture.metrics import width_of
 from irstep_viewer.picture.shapes import Font, Rect, Shape, Text
 
 SMOOTH = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing

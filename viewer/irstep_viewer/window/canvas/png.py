@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import QApplication
 
 from irstep.errors import IrstepError
+from irstep_viewer.picture.export.render import captioned
 from irstep_viewer.picture.scene import Scene
-from irstep_viewer.picture.sheet import sheet
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
 
@@ -21,7 +21,7 @@ _LEAST_SCALE = 0.25
 def render_image(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: str = "", scale: float = 2) -> QImage:
     """The scale is lowered where the image would be larger than viewers open."""
     _application()
-    page = sheet(scene, theme, title, subtitle)
+    page = captioned(scene, theme, title, subtitle)
     scale = min(scale, _LONGEST_SIDE / max(page.width, page.height), sqrt(_MOST_PIXELS / (page.width * page.height)))
     if scale < _LEAST_SCALE:
         size = f"{page.width:,} × {page.height:,}"
@@ -33,8 +33,8 @@ def render_image(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: 
         painter.scale(scale, scale)
         paint(painter, page.caption.shapes + page.legend.shapes)
         painter.translate(*page.origin)
-        for figure in page.figures():
-            paint(painter, figure.shapes)
+        for shape_group in page.draw_scene():
+            paint(painter, shape_group.shapes)
     return image
 
 

@@ -11,23 +11,24 @@ from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 
 from irstep.ir import Operation, Value
 from irstep.trace import Cursor
-from irstep_viewer.picture.content.nesting import DEEPEST, Folding, owners, unfolded
-from irstep_viewer.picture.figures import Detail
-from irstep_viewer.picture.highlights import Lights
+from irstep_viewer.picture.band_stack import Hit
+from irstep_viewer.picture.content.nesting import DEEPEST, Folding, enclosing_blocks, visible_ops
+from irstep_viewer.picture.draw import Detail
+from irstep_viewer.picture.highlights import Highlights
 from irstep_viewer.picture.layout.process import PROCESS
 from irstep_viewer.picture.overlay import Overlay
-from irstep_viewer.picture.scene import Box, Chip, Node, Scene, View, shows
-from irstep_viewer.picture.strip import Hit
-from irstep_viewer.window.canvas.pointing import callee_of, lights_for, preview, tooltip
-from irstep_viewer.window.canvas.shot import Goal
-from irstep_viewer.window.canvas.surface import Surface
+from irstep_viewer.picture.scene import Box, Chip, Node, Scene, Side, shows
+from irstep_viewer.picture.views import ViewKind
+from irstep_viewer.window.canvas.hover import callee_of, highlights_for, preview, tooltip
+from irstep_viewer.window.canvas.scene_widget import SceneWidget
+from irstep_viewer.window.canvas.viewport import ScrollTarget
 
 _NODES_ON_A_SCREEN = 14
 _PAGE = 0.85
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 
 
-class Canvas(Surface):
+class Canvas(SceneWidget):
     """Call `display` after each move of the cursor. Setters emit no signals."""
 
     selected = Signal(list)
@@ -48,58 +49,60 @@ class Canvas(Surface):
         self._group: tuple[int, ...] = ()
         self._hits: frozenset[int] = frozenset()
         self._overlay: Overlay | None = None
-        self._grip: QPointF | None = None
+        self._press_position: QPointF | None = None
         self._is_dragging = False
-        self._director.cut.connect(self._relight)
+        self._scheduler.viewport_changed.connect(self._update_highlights)
 
     def display(
-        self, cursor: Cursor, graph: Operation | None = None, *, whole: bool = False, view: View = "both"
+        self, cursor: Cursor, graph: Operation | None = None, *, kind: ViewKind = ViewKind.FOCUS, side: Side = "both"
     ) -> None:
         """Show the step with its neighbours, or the whole `graph`, which is by default the step's or the entry.
 
         With no step and no overlay, Focus shows the graph too.
         """
-        director = self._director
-        director.attach(cursor)
-        if view != self._view:
-            self._view = view
+        scheduler = self._scheduler
+        scheduler.attach(cursor)
+        if side != self._side:
+            self._side = side
             self._repaint()
-        old = director.request
+        old = scheduler.request
         centre = old.centre if (old.offset, old.graph) == (cursor.offset, graph) else None
-        self._owes_painted = True
-        director.ask(old._replace(offset=cursor.offset, graph=graph, whole=whole, overlay=self._overlay, centre=centre))
+        self._painted_pending = True
+        scheduler.show_request(
+            old._replace(offset=cursor.offset, graph=graph, kind=kind, overlay=self._overlay, centre=centre)
+        )
         self.update()
 
     def clear(self) -> None:
         """Let go of the cursor."""
         self._selection, self._group, self._hits, self._overlay = [], (), frozenset(), None
-        self._director.attach(None)
+        self._scheduler.attach(None)
 
     def set_selection(self, ids: Sequence[int]) -> None:
         self._group = self._group if list(ids) == self._selection else ()
         self._selection = list(ids)
-        self._relight()
+        self._update_highlights()
 
     def set_hits(self, ids: Iterable[int]) -> None:
         """Mark search hits."""
         self._hits = frozenset(ids)
-        self._relight()
+        self._update_highlights()
 
     def set_overlay(self, overlay: Overlay | None) -> None:
         self._overlay = overlay
-        self._director.ask(self._director.request._replace(overlay=overlay))
+        self._scheduler.show_request(self._scheduler.request._replace(overlay=overlay))
 
     def set_leaves(self, as_nodes: bool) -> None:
         """Draw parameters and constants as nodes, or as chips."""
-        self._refold(replace(self._director.request.folding, leaves=as_nodes))
+        self._refold(replace(self._scheduler.request.folding, leaves=as_nodes))
 
     def set_scopes(self, shown: bool) -> None:
         """Draw the model's scopes as boxes, folded at first."""
-        self._refold(replace(self._director.request.folding, scopes=shown))
+        self._refold(replace(self._scheduler.request.folding, scopes=shown))
 
     def toggle_fold(self, id: int) -> None:
         """Open a folded node, or fold the innermost box around a node."""
-        for placed in self._director.shot.strip.bands if self._director.shot else ():
+        for placed in self._scheduler.viewport.stack.bands if self._scheduler.viewport else ():
             scene = placed.band.scene
             if node := next((node for node in scene.nodes if id in node.members), None):
                 around = (frame.fold for frame in reversed(scene.frames) if frame.key in node.frames)
@@ -108,35 +111,41 @@ class Canvas(Surface):
 
     def reveal(self, id: int) -> None:
         """Bring a node into view. Focus takes in its neighbourhood if it lacks the node."""
-        director = self._director
-        if director.studio is None or not 0 <= id < len(director.studio.module.nodes):
+        scheduler = self._scheduler
+        if scheduler.layouts is None or not 0 <= id < len(scheduler.layouts.module.nodes):
             return
-        node = director.studio.module.nodes[id]
+        node = scheduler.layouts.module.nodes[id]
         node = node.owner if isinstance(node, Value) and isinstance(node.owner, Operation) else node
-        shot = director.shot
-        if shot and not director.is_changing and (box := shot.strip.find(node.id)):
-            shot.reveal(box)
+        viewport = scheduler.viewport
+        if viewport and not scheduler.is_changing and (box := viewport.stack.find(node.id)):
+            viewport.reveal(box)
             self._moved()
         elif isinstance(node, Operation | Value):
             is_there = isinstance(node, Value) or node.alive
-            director.ask(director.request._replace(centre=node.id) if is_there else director.request, Goal(node))
+            scheduler.show_request(
+                scheduler.request._replace(centre=node.id) if is_there else scheduler.request, ScrollTarget(node)
+            )
 
     def exceeds_screen(self, graph: Operation) -> bool:
         """Whether the graph is too large to read at once, so that stepping should start in Focus."""
-        folding = self._director.request.folding
-        nodes = (op for op in unfolded(graph, folding) if not folding.is_chip(op))
+        folding = self._scheduler.request.folding
+        nodes = (op for op in visible_ops(graph, folding) if not folding.is_chip(op))
         return next(islice(nodes, _NODES_ON_A_SCREEN, None), None) is not None
 
     def scene(self) -> Scene:
         """What is shown, for copying: of a large graph, the stretch in view."""
-        shot = self._director.shot
-        return shot.strip.scene(shot.area).seen(self._view) if shot else Scene()
+        viewport = self._scheduler.viewport
+        return viewport.stack.scene(viewport.area).seen(self._side) if viewport else Scene()
 
     def box_of(self, id: int) -> Box | None:
         """Where a node is, in the widget's coordinates; None if it is not laid out."""
-        shot = self._director.shot
-        box = shot.strip.find(id) if shot else None
-        return Box(*shot.camera.to_screen(*box[:2]), *shot.camera.to_screen(*box[2:])) if shot and box else None
+        viewport = self._scheduler.viewport
+        box = viewport.stack.find(id) if viewport else None
+        return (
+            Box(*viewport.camera.to_screen(*box[:2]), *viewport.camera.to_screen(*box[2:]))
+            if viewport and box
+            else None
+        )
 
     def shutdown(self) -> None:
         """Stop all work, and end the layout process."""
@@ -144,30 +153,32 @@ class Canvas(Surface):
         PROCESS.stop()
 
     def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip and self._director.studio:
-            QToolTip.showText(event.globalPos(), tooltip(self._hit(event.pos()), self._director.studio.module), self)
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip and self._scheduler.layouts:
+            QToolTip.showText(event.globalPos(), tooltip(self._hit(event.pos()), self._scheduler.layouts.module), self)
             return True
         return super().event(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() != Qt.MouseButton.RightButton:
-            self._grip, self._is_dragging = event.position(), False
+            self._press_position, self._is_dragging = event.position(), False
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._grip is None:
+        if self._press_position is None:
             hit = self._hit(event.position())
             is_link = hit.chip or (hit.frame and hit.on_header and hit.frame.fold is not None)
             self.setCursor(Qt.CursorShape.PointingHandCursor if is_link else Qt.CursorShape.ArrowCursor)
             return
-        moved = event.position() - self._grip
+        moved = event.position() - self._press_position
         if self._is_dragging or moved.manhattanLength() >= QApplication.startDragDistance() / 2:
-            self._grip, self._is_dragging = event.position(), True
+            self._press_position, self._is_dragging = event.position(), True
             self.setCursor(Qt.CursorShape.ClosedHandCursor)
             self.pan(moved.x(), moved.y())
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        is_click = self._grip is not None and not self._is_dragging and event.button() == Qt.MouseButton.LeftButton
-        self._grip = None
+        is_click = (
+            self._press_position is not None and not self._is_dragging and event.button() == Qt.MouseButton.LeftButton
+        )
+        self._press_position = None
         self.unsetCursor()
         if not is_click:
             return
@@ -177,12 +188,12 @@ class Canvas(Surface):
             self._follow(node, chip, event.globalPosition().toPoint())
         elif node:
             id = chip.targets[0] if chip and chip.kind == "leaf" else node.key
-            self._choose([*[other for other in self._selection if other != id][-1:], id] if adding else [id])
+            self._select([*[other for other in self._selection if other != id][-1:], id] if adding else [id])
         elif frame and on_header and frame.fold is not None:
             self._toggle(frame.fold)
         else:
             members = frame.members if frame else ()
-            self._choose(list(members[:1]), members if frame and "group" in frame.classes else ())
+            self._select(list(members[:1]), members if frame and "group" in frame.classes else ())
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         hit = self._hit(event.position())
@@ -196,19 +207,19 @@ class Canvas(Surface):
         node, chip, _, _ = self._hit(event.pos())
         id = chip.targets[0] if chip and chip.kind == "leaf" else node.key if node else None
         if id is not None and id not in self._selection:
-            self._choose([id])
+            self._select([id])
         self.menu_requested.emit(id, event.globalPos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, shot = event.key(), self._director.shot
-        if shot and key in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
+        key, viewport = event.key(), self._scheduler.viewport
+        if viewport and key in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
             self.pan(0, self.height() * _PAGE * (1 if key == Qt.Key.Key_PageUp else -1))
-        elif shot and key in (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            found = sorted(shot.strip.nodes(), key=lambda found: (found[1].top, found[1].left))
-            nodes = [(node, box) for node, box in found if shows(self._view, node.side)]
+        elif viewport and key in (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            found = sorted(viewport.stack.nodes(), key=lambda found: (found[1].top, found[1].left))
+            nodes = [(node, box) for node, box in found if shows(self._side, node.side)]
             at = next((at for at, (node, _) in enumerate(nodes) if self._selection[-1:] == [node.key]), None)
             if at is None:
-                area = shot.area
+                area = viewport.area
                 at = next((at for at, (_, box) in enumerate(nodes) if box.meets(area)), 0)
             elif key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
                 at = max(at + (1 if key == Qt.Key.Key_Down else -1), 0)
@@ -216,22 +227,22 @@ class Canvas(Surface):
                 self._open(nodes[at][0])
                 return
             for node, box in nodes[at : at + 1]:
-                self._steer(shot.camera.showing(box.grown(40), shot.screen))
+                self._set_camera(viewport.camera.showing(box.grown(40), viewport.screen))
                 first = self._selection[:1] if event.modifiers() & _ADDING else []
-                self._choose(list(dict.fromkeys([*first, node.key])))
+                self._select(list(dict.fromkeys([*first, node.key])))
         else:
             super().keyPressEvent(event)
 
     def _hit(self, at: QPoint | QPointF) -> Hit:
-        shot = self._director.shot
-        if shot is None or at.y() > shot.screen.bottom:
+        viewport = self._scheduler.viewport
+        if viewport is None or at.y() > viewport.screen.bottom:
             return Hit()
-        hit = shot.strip.hit(*shot.camera.to_picture(at.x(), at.y()), self._view)
-        return hit if shot.camera.detail is Detail.FULL else hit._replace(chip=None)
+        hit = viewport.stack.hit(*viewport.camera.to_picture(at.x(), at.y()), self._side)
+        return hit if viewport.camera.detail is Detail.FULL else hit._replace(chip=None)
 
-    def _choose(self, ids: list[int], group: tuple[int, ...] = ()) -> None:
+    def _select(self, ids: list[int], group: tuple[int, ...] = ()) -> None:
         self._selection, self._group = ids, group
-        self._relight()
+        self._update_highlights()
         self.selected.emit(ids)
 
     def _follow(self, node: Node, chip: Chip, at: QPoint) -> None:
@@ -241,23 +252,23 @@ class Canvas(Surface):
             self.callee_opened.emit(chip.targets[0])
         elif len(chip.targets) == 1:
             self.chip_followed.emit(node.key, chip.targets[0])
-        elif (studio := self._director.studio) is not None:
+        elif (layouts := self._scheduler.layouts) is not None:
             menu = QMenu(self)
             menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             for id in chip.targets:
                 menu.addAction(
-                    preview(studio.module, id).replace("&", "&&"), partial(self.chip_followed.emit, node.key, id)
+                    preview(layouts.module, id).replace("&", "&&"), partial(self.chip_followed.emit, node.key, id)
                 )
             menu.popup(at)
 
     def _open(self, node: Node) -> None:
         """Unfold a node, or go to the graph that it stands for or calls."""
-        if (shot := self._director.shot) is None:
+        if (viewport := self._scheduler.viewport) is None:
             return
-        op, outline = shot.subject.marks.module.nodes[node.key], shot.subject.outline
+        op, band_index = viewport.view.marks.module.nodes[node.key], viewport.view.band_index
         if isinstance(op, Operation) and node.fold == op.id:
-            is_deep = len(owners(op.block, outline.graph if outline else None)) >= DEEPEST
-            if op.meaning.function or is_deep or outline is None:
+            is_deep = len(enclosing_blocks(op.block, band_index.graph if band_index else None)) >= DEEPEST
+            if op.meaning.function or is_deep or band_index is None:
                 self.callee_opened.emit(op.id)
                 return
         if node.fold is not None:
@@ -267,16 +278,20 @@ class Canvas(Surface):
 
     def _toggle(self, fold: Hashable) -> None:
         if fold is not None:
-            self._refold(self._director.request.folding.toggle(fold))
+            self._refold(self._scheduler.request.folding.toggle(fold))
 
     def _refold(self, folding: Folding) -> None:
-        self._director.ask(self._director.request._replace(folding=folding))
+        self._scheduler.show_request(self._scheduler.request._replace(folding=folding))
 
-    def _relight(self) -> None:
-        shot = self._director.shot
-        lights = lights_for(self._selection, self._group, shot.subject.marks) if shot and self._selection else Lights()
-        self._lights = lights._replace(hits=self._hits)
-        self._minimap.hits, self._minimap.selected = self._hits, lights.selected
-        self._light_shapes.clear()
+    def _update_highlights(self) -> None:
+        viewport = self._scheduler.viewport
+        highlights = (
+            highlights_for(self._selection, self._group, viewport.view.marks)
+            if viewport and self._selection
+            else Highlights()
+        )
+        self._highlights = highlights._replace(hits=self._hits)
+        self._minimap.hits, self._minimap.selected = self._hits, highlights.selected
+        self._highlight_shapes.clear()
         self._minimap.update()
         self.update()

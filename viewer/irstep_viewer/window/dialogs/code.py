@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QTextEdit
 
 from irstep.errors import IrstepError
 from irstep.inputs import read_text
-from irstep_viewer.window import look
-from irstep_viewer.window.widgets.controls import Line, button, column, row
+from irstep_viewer.window import style
+from irstep_viewer.window.widgets.controls import ElidedLabel, button, column, row
 
 _LARGEST_FILE = 2**22
 
@@ -19,9 +19,9 @@ def show_code(file: str, line: int) -> QDialog:
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setWindowTitle(Path(file).name)
     text = QPlainTextEdit(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap, centerOnScroll=True)
-    text.setFont(look.fonts()["code"])
+    text.setFont(style.fonts()["code"])
     text.setPlainText(_content(file))
-    place = Line("muted")
+    place = ElidedLabel("muted")
     place.set_text(f"{file}:{line}")
     copy = button("Copy path", lambda: QGuiApplication.clipboard().setText(place.text()))
     dialog.setLayout(column(text, row((place, 1), copy), spacing=8, margins=(12, 12, 12, 12)))
@@ -30,7 +30,7 @@ def show_code(file: str, line: int) -> QDialog:
     if (block := text.document().findBlockByNumber(line - 1)).isValid():
         mark = QTextEdit.ExtraSelection()
         mark.cursor = QTextCursor(block)
-        mark.format.setBackground(look.colors()["matched_fill"])
+        mark.format.setBackground(style.colors()["matched_fill"])
         mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
         text.setExtraSelections([mark])
         text.setTextCursor(QTextCursor(block))

@@ -9,11 +9,11 @@ from shiboken6 import isValid
 
 from irstep.rewrite import Options
 from irstep.textutil import counted
-from irstep_viewer.window.state.experiments import snapshot_at
+from irstep_viewer.window.state.actions import snapshot_at
+from irstep_viewer.window.state.captions import sentence
 from irstep_viewer.window.state.session import Session
-from irstep_viewer.window.state.words import sentence
 from irstep_viewer.window.widgets.controls import button, chooser, column, label, row
-from irstep_viewer.window.worker.questions import PassEntry, list_passes
+from irstep_viewer.window.worker.tasks import PassEntry, list_passes
 
 _ORDERS = ("operands-first", "results-first")
 
@@ -52,7 +52,7 @@ class PassDialog(QDialog):
         for passes in (self.available, self.chosen):
             passes.currentTextChanged.connect(self._describe)
         self.accepted.connect(self._run)
-        session.delegate("Listing passes", list_passes, rule_files, then=self._offer, fail=self._complain)
+        session.run_task("Listing passes", list_passes, rule_files, then=self._show_passes, fail=self._show_error)
 
     def add(self) -> None:
         if item := self.available.currentItem():
@@ -95,7 +95,7 @@ class PassDialog(QDialog):
         self.available.setFocus()
         self.resize(760, 480)
 
-    def _offer(self, entries: list[PassEntry]) -> None:
+    def _show_passes(self, entries: list[PassEntry]) -> None:
         if not isValid(self):
             return
         if self._new_rules and (new := [entry.name for entry in entries if self._new_rules in entry.files]):
@@ -105,10 +105,10 @@ class PassDialog(QDialog):
         self.available.addItems(list(self._entries))
         self.available.setCurrentRow(0)
 
-    def _complain(self, error: str) -> None:
+    def _show_error(self, error: str) -> None:
         if isValid(self):
             self.reject()
-        self._session.complain(error)
+        self._session.show_error(error)
 
     def _describe(self, name: str) -> None:
         if entry := self._entries.get(name):

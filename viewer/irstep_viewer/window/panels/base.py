@@ -8,14 +8,14 @@ from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import column
 from irstep_viewer.window.widgets.row import Row
-from irstep_viewer.window.widgets.rows import RowList, Rows
+from irstep_viewer.window.widgets.row_list import RowList, Rows
 
 
 class Panel(QWidget):
     """Its dock calls `refresh` when one of its `topics` has changed, but only while it is on screen with a run."""
 
     topics = Topic.RUN
-    patient = False
+    is_deferred = False
     """Whether it waits for stepping to pause, since its work grows with the graph."""
 
     def __init__(self, session: Session) -> None:
@@ -26,7 +26,7 @@ class Panel(QWidget):
     def refresh(self, changed: Topic) -> None:
         raise NotImplementedError
 
-    def set_seen(self, seen: bool) -> None:
+    def set_on_screen(self, seen: bool) -> None:
         """It has come into view, or gone out of it."""
 
     def forget(self) -> None:

@@ -26,7 +26,7 @@ class Dock(QDockWidget):
         self.setWidget(self._body)
         self._no_title = QWidget(self)
         self.setTitleBarWidget(self._no_title)
-        self.is_seen = False
+        self.is_on_screen = False
         self._unshown = Topic.ALL
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.refresh)
@@ -41,21 +41,21 @@ class Dock(QDockWidget):
             self._panel = made
         return self._panel
 
-    def bring_up(self, focus: bool = False) -> None:
+    def show_panel(self, focus: bool = False) -> None:
         self.show()
         self.raise_()
         self._on_visibility(True)
         if self._panel is not None:
-            self._panel.set_seen(True)
+            self._panel.set_on_screen(True)
         if focus:
             self.panel.setFocus()
 
     def _on_visibility(self, seen: bool) -> None:
-        if seen != self.is_seen:
-            self.is_seen = seen
+        if seen != self.is_on_screen:
+            self.is_on_screen = seen
             self.refresh()
             if self._panel is not None:
-                self._panel.set_seen(seen)
+                self._panel.set_on_screen(seen)
 
     def fit_title(self) -> None:
         """A tab makes a title bar needless."""
@@ -71,20 +71,20 @@ class Dock(QDockWidget):
             if not changed & (self._panel.topics | Topic.RUN):
                 return
         self._unshown |= changed
-        if not self.is_seen:
+        if not self.is_on_screen:
             return
         if Topic.RUN in changed:
             self.refresh()
         elif Topic.TRACE in changed:
             if not self._timer.isActive():
                 self._timer.start(_STREAM_MS)
-        elif Topic.PLACE in changed and self.panel.patient:
+        elif Topic.CURSOR in changed and self.panel.is_deferred:
             self._timer.start(_PAUSE_MS)
         else:
             self.refresh()
 
     def refresh(self) -> None:
         self._timer.stop()
-        if self.is_seen and self._unshown and self._session.model.run is not None:
+        if self.is_on_screen and self._unshown and self._session.model.run is not None:
             changed, self._unshown = self._unshown, Topic(0)
             self.panel.refresh(changed)

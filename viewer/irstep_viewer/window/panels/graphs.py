@@ -7,17 +7,17 @@ from PySide6.QtWidgets import QLineEdit
 from irstep.ir import Operation
 from irstep.textutil import counted
 from irstep_viewer.window.panels.base import Panel
+from irstep_viewer.window.state.captions import graph_name
 from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session
-from irstep_viewer.window.state.words import graph_name
 from irstep_viewer.window.widgets.controls import column, row
 from irstep_viewer.window.widgets.row import Row
-from irstep_viewer.window.widgets.rows import RowList, Rows
+from irstep_viewer.window.widgets.row_list import RowList, Rows
 
 
 class GraphsPanel(Panel):
-    topics = Topic.PLACE | Topic.VIEW
-    patient = True
+    topics = Topic.CURSOR | Topic.VIEW
+    is_deferred = True
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

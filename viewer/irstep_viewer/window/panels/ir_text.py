@@ -18,9 +18,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider
 
 from irstep.ir import Operation
-from irstep_viewer.window import look
+from irstep_viewer.window import style
 from irstep_viewer.window.panels.base import Panel
-from irstep_viewer.window.state.listing import Listing, Spot, TextLine, word_diff
+from irstep_viewer.window.state.ir_text_model import IrTextModel, TextLine, TextPosition, word_diff
 from irstep_viewer.window.state.model import Model, Topic, op_of
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import button, column
@@ -43,7 +43,7 @@ _SCROLL_KEYS = {
 
 
 class TextPanel(Panel):
-    topics = Topic.PLACE | Topic.SELECTION | Topic.VIEW
+    topics = Topic.CURSOR | Topic.SELECTION | Topic.VIEW
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -54,14 +54,14 @@ class TextPanel(Panel):
         self.setFocusProxy(self.text)
 
     @property
-    def patient(self) -> bool:  # type: ignore[override]
+    def is_deferred(self) -> bool:  # type: ignore[override]
         """Printing thousands of ops, or of operands, takes longer than a frame."""
         change, module = self.model.change, self.model.cursor.module
         return sum(map(len, change)) + sum(len(module.op(id).operands) for id in change.changed) > _QUICKLY_PRINTED
 
     def toggle_whole(self) -> None:
         self.text.wants_whole = not self.text.wants_whole
-        self.refresh(Topic.PLACE | Topic.SELECTION)
+        self.refresh(Topic.CURSOR | Topic.SELECTION)
 
     def refresh(self, changed: Topic) -> None:
         self.text.follow(changed)
@@ -92,14 +92,14 @@ class TextView(QAbstractScrollArea):
         self.lines: list[TextLine] = []
         """Those on screen."""
         self._model = model
-        self._listing: Listing | None = None
-        self._top: Spot | None = None
+        self._text_model: IrTextModel | None = None
+        self._top: TextPosition | None = None
         self._changes: list[TextLine] = []
         """The lines of the step, while only they are shown."""
         self._ops: list[Operation] = []
         self._graph: Operation | None = None
         self._unscrolled = 0.0
-        self._font, self._struck = look.fonts()["code"], QFont(look.fonts()["code"])
+        self._font, self._struck = style.fonts()["code"], QFont(style.fonts()["code"])
         self._struck.setStrikeOut(True)
         self._metrics = QFontMetricsF(self._font)
         self._height = round(self._metrics.height()) + 5
@@ -114,23 +114,23 @@ class TextView(QAbstractScrollArea):
         self.verticalScrollBar().actionTriggered.connect(self._on_bar)
 
     def forget(self) -> None:
-        self._listing = self._top = self._graph = None
+        self._text_model = self._top = self._graph = None
         self.lines, self._changes, self._ops = [], [], []
 
     def follow(self, changed: Topic) -> None:
         model = self._model
-        if Topic.PLACE in changed or self._listing is None:
-            self._listing, self._ops = Listing(model.cursor, model.change), []
-            changes = self._listing.changes()
+        if Topic.CURSOR in changed or self._text_model is None:
+            self._text_model, self._ops = IrTextModel(model.cursor, model.change), []
+            changes = self._text_model.changes()
             self._changes = [] if self.wants_whole else changes
             if changes:
-                self._stand_on(next((line.op for line in changes if line.mark != "matched"), changes[0].op))
-            elif self._top is None or not self._listing.shows(self._top.piece):
-                self._stand_in(model.shown_graph)
+                self._scroll_to(next((line.op for line in changes if line.mark != "matched"), changes[0].op))
+            elif self._top is None or not self._text_model.shows(self._top.piece):
+                self._scroll_to_graph(model.shown_graph)
             if self._changes:
                 self._set_bar(len(self._changes) - self._room(), self._room(), self._first_change())
         elif Topic.VIEW in changed and model.graph not in (None, self._graph):
-            self._stand_in(model.shown_graph)
+            self._scroll_to_graph(model.shown_graph)
         self._graph = model.graph
         self._fill()
         if Topic.SELECTION in changed:
@@ -139,12 +139,12 @@ class TextView(QAbstractScrollArea):
     def scroll_lines(self, count: int) -> None:
         if self._changes:
             self.verticalScrollBar().setValue(self.verticalScrollBar().value() + count)
-        elif self._listing and self._top:
-            self._top = self._listing.scrolled(self._top, count)
+        elif self._text_model and self._top:
+            self._top = self._text_model.scrolled(self._top, count)
             self._fill()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colors, width = look.colors(), self.viewport().width()
+        colors, width = style.colors(), self.viewport().width()
         selected = {op_of(node) for node in self._model.selected} if self.lines and self._model.selection else set()
         with QPainter(self.viewport()) as painter:
             painter.fillRect(event.rect(), colors["canvas"])
@@ -208,7 +208,7 @@ class TextView(QAbstractScrollArea):
 
     def _reveal_selected(self) -> None:
         if self._model.selection and not self._changes and not self._shows_selected():
-            self._stand_on(op_of(self._model.selected[-1]))
+            self._scroll_to(op_of(self._model.selected[-1]))
             self._fill()
 
     def _room(self) -> int:
@@ -218,22 +218,24 @@ class TextView(QAbstractScrollArea):
         """Where the step's lines do not all fit, the matched ones at the top give way."""
         return next((index for index, line in enumerate(self._changes) if line.mark != "matched"), 0)
 
-    def _stand_in(self, graph: Operation) -> None:
+    def _scroll_to_graph(self, graph: Operation) -> None:
         """Just above its first op, since a header may fill the panel."""
-        self._top = Spot(graph)
-        self._stand_on(next((block.first for block in graph.blocks), None))
+        self._top = TextPosition(graph)
+        self._scroll_to(next((block.first for block in graph.blocks), None))
 
-    def _stand_on(self, op: Operation | None) -> None:
-        if op is not None and self._listing is not None and self._listing.shows(op):
-            self._top = Spot(op) if self._changes else self._listing.scrolled(Spot(op), -_LINES_ABOVE)
+    def _scroll_to(self, op: Operation | None) -> None:
+        if op is not None and self._text_model is not None and self._text_model.shows(op):
+            self._top = (
+                TextPosition(op) if self._changes else self._text_model.scrolled(TextPosition(op), -_LINES_ABOVE)
+            )
 
     def _fill(self) -> None:
         most = self._room() + 1
         if self._changes:
             first = self.verticalScrollBar().value()
             self.lines = self._changes[first : first + most]
-        elif self._listing and self._top:
-            self.lines = list(islice(self._listing.lines_from(self._top), most))
+        elif self._text_model and self._top:
+            self.lines = list(islice(self._text_model.lines_from(self._top), most))
             self._place_bar()
         widest = max((len(line.text) for line in self.lines), default=0) * self._metrics.horizontalAdvance("0")
         bar = self.horizontalScrollBar()
@@ -257,18 +259,20 @@ class TextView(QAbstractScrollArea):
         bar.setValue(value)
 
     def _on_bar(self, action: int) -> None:
-        if self._changes or self._listing is None:
+        if self._changes or self._text_model is None:
             return
         actions = QAbstractSlider.SliderAction
         if action in (actions.SliderPageStepAdd.value, actions.SliderPageStepSub.value):
             self.scroll_lines(self._room() if action == actions.SliderPageStepAdd.value else -self._room())
         else:
             self._ops = self._ops or list(self._model.cursor.module.root.walk())
-            self._top = Spot(self._ops[(len(self._ops) - 1) * self.verticalScrollBar().sliderPosition() // _BAR_STEPS])
+            self._top = TextPosition(
+                self._ops[(len(self._ops) - 1) * self.verticalScrollBar().sliderPosition() // _BAR_STEPS]
+            )
             self._fill()
 
     def _draw_text(self, painter: QPainter, line: TextLine, base: float, width: int) -> None:
-        colors, x = look.colors(), float(_GUTTER - self.horizontalScrollBar().value())
+        colors, x = style.colors(), float(_GUTTER - self.horizontalScrollBar().value())
         for text, color in _spans(line):
             text = text.replace("\t", "    ")
             painter.setFont(self._struck if color == "erased" else self._font)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from irstep.ir import Operation, Value
+from irstep_viewer.window.state.captions import describe_node
 from irstep_viewer.window.state.model import Model
-from irstep_viewer.window.state.words import brief
 from irstep_viewer.window.widgets.row import Row, Tone, remark
 
 
 def node_row(model: Model, node: Operation | Value, badge: str = "", tone: Tone = "muted") -> Row:
-    return Row(brief(node), "code", badge=badge, lead_tone=tone, action=partial(model.visit, node.id))
+    return Row(describe_node(node), "code", badge=badge, lead_tone=tone, action=partial(model.visit, node.id))
 
 
 def and_more(shown: int, total: int) -> list[Row]:

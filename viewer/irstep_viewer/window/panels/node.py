@@ -16,7 +16,7 @@ _KINDS = {Kind.ARGUMENT: "Parameter", Kind.LITERAL: "Constant", Kind.UNRESOLVED:
 
 
 class NodePanel(ListPanel):
-    topics = Topic.PLACE | Topic.SELECTION
+    topics = Topic.CURSOR | Topic.SELECTION
 
     def rows(self) -> list[Row]:
         if not self.model.selection:

@@ -4,9 +4,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from irstep_viewer.window import look
+from irstep_viewer.window import style
 from irstep_viewer.window.state.model import Model
-from irstep_viewer.window.widgets.rows import plain_tip
+from irstep_viewer.window.widgets.row_list import plain_tip
 
 _MOST_COLUMNS = 300
 
@@ -36,7 +36,7 @@ class OpChart(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._model.run is None or not self._counts:
             return
-        colors, plot, record = look.colors(), self._plot(), self._model.cursor.current_pass
+        colors, plot, record = style.colors(), self._plot(), self._model.cursor.current_pass
         here = min(record.index + 1 if record else 0, len(self._counts) - 1)
         if self._outline.isEmpty():
             points = self._trace_outline()
@@ -54,7 +54,7 @@ class OpChart(QWidget):
             painter.setPen(QPen(colors["panel"], 1.5))
             painter.setBrush(colors["accent"])
             painter.drawEllipse(QPointF(self._x(here + 0.5), self._y(self._counts[here], max(self._counts))), 4, 4)
-            painter.setFont(look.fonts()["small"])
+            painter.setFont(style.fonts()["small"])
             painter.setPen(colors["muted"])
             words = QRectF(plot.left(), 0, plot.width(), 16)
             painter.drawText(words, Qt.AlignmentFlag.AlignLeft, "Ops after each pass")

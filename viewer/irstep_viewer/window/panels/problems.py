@@ -6,14 +6,14 @@ from functools import partial
 from irstep.ir import Problem
 from irstep.trace import Finding, PassRecord
 from irstep_viewer.window.panels.base import Panel
+from irstep_viewer.window.state.actions import reduce_input
+from irstep_viewer.window.state.captions import check_summary
+from irstep_viewer.window.state.job_run import all_problems
 from irstep_viewer.window.state.model import Model, Topic
-from irstep_viewer.window.state.reducing import reduce_input
 from irstep_viewer.window.state.session import Session
-from irstep_viewer.window.state.troubles import troubles
-from irstep_viewer.window.state.words import check_summary
-from irstep_viewer.window.widgets.controls import Line, button, column, row
+from irstep_viewer.window.widgets.controls import ElidedLabel, button, column, row
 from irstep_viewer.window.widgets.row import Row, Tone
-from irstep_viewer.window.widgets.rows import RowList, Rows
+from irstep_viewer.window.widgets.row_list import RowList, Rows
 
 _SEVERITIES: dict[str, Tone] = {"error": "erased", "warning": "matched", "diagnostic": "erased", "invalid": "erased"}
 
@@ -24,7 +24,7 @@ class ProblemsPanel(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.list = RowList("Problems")
-        self._summary = Line("muted")
+        self._summary = ElidedLabel("muted")
         self._reduce = button("Reduce the input", partial(reduce_input, session), "small")
         self._reduce.setToolTip("Shrink the input while the first failed check still fails")
         self.setLayout(column(row((self._summary, 1), self._reduce, margins=(12, 6, 10, 4)), self.list))
@@ -33,34 +33,34 @@ class ProblemsPanel(Panel):
     def refresh(self, changed: Topic) -> None:
         run = self.model.run
         assert run is not None
-        found = troubles(run)
+        found = all_problems(run)
         summary = check_summary(run) or "the checks are running"
         self._summary.set_text(f"{summary[:1].upper()}{summary[1:]}.")
         self._reduce.setVisible(bool(run.failures))
         self.list.show_rows(Rows(len(found), lambda index: _row(self.model, found[index])))
 
 
-def _row(model: Model, trouble: Finding | PassRecord | Problem) -> Row:
+def _row(model: Model, problem: Finding | PassRecord | Problem) -> Row:
     action: Callable[[], None]
     tone: Tone
-    if isinstance(trouble, Finding):
-        text, action = trouble.message, partial(model.show_finding, trouble)
-        badge, tone = (trouble.kind, "erased") if trouble.checked else ("not checked", "muted")
-        place = f"step {trouble.step:,}" if trouble.step else f"line {trouble.line:,}" if trouble.line else "input"
-    elif isinstance(trouble, PassRecord):
-        assert trouble.end is not None
-        text, badge, tone, place = trouble.end.diagnostic, "failed", "erased", trouble.name
-        if trouble.start.origin == "irstep":
-            text, action = text.strip().rpartition("\n")[2], partial(model.seek, trouble.steps[-1])
+    if isinstance(problem, Finding):
+        text, action = problem.message, partial(model.show_finding, problem)
+        badge, tone = (problem.kind, "erased") if problem.checked else ("not checked", "muted")
+        place = f"step {problem.step:,}" if problem.step else f"line {problem.line:,}" if problem.line else "input"
+    elif isinstance(problem, PassRecord):
+        assert problem.end is not None
+        text, badge, tone, place = problem.end.diagnostic, "failed", "erased", problem.name
+        if problem.start.origin == "irstep":
+            text, action = text.strip().rpartition("\n")[2], partial(model.seek, problem.steps[-1])
         else:
-            action = partial(model.seek_end, trouble)
+            action = partial(model.seek_end, problem)
     else:
         text, badge, tone, place = (
-            trouble.message,
-            trouble.severity,
-            _SEVERITIES[trouble.severity],
-            f"line {trouble.line:,}",
+            problem.message,
+            problem.severity,
+            _SEVERITIES[problem.severity],
+            f"line {problem.line:,}",
         )
-        action = partial(model.show_problem, trouble)
+        action = partial(model.show_problem, problem)
     line = " ".join(text.split())
     return Row(line, badge=badge, lead_tone=tone, trailing=[(place, "muted")], tip=text, action=action)

@@ -8,8 +8,8 @@ from irstep.trace import PassRecord, Step
 from irstep.trace.templates import fill_sentence, name_nodes, roles_of
 from irstep_viewer.window.panels.base import ListPanel
 from irstep_viewer.window.panels.links import and_more, code_link, node_row, source_rows
+from irstep_viewer.window.state.captions import describe_call, outcome, provenance
 from irstep_viewer.window.state.model import Topic, failures_at
-from irstep_viewer.window.state.words import call, outcome, trust
 from irstep_viewer.window.widgets.row import Row, Tone, heading, link, remark, section
 
 _MOST_ROWS = 8
@@ -30,10 +30,10 @@ Roles = Mapping[str, Sequence[Operation | Value]]
 
 
 class RulePanel(ListPanel):
-    topics = Topic.PLACE | Topic.TRACE
+    topics = Topic.CURSOR | Topic.TRACE
 
     @property
-    def patient(self) -> bool:  # type: ignore[override]
+    def is_deferred(self) -> bool:  # type: ignore[override]
         """The picture of a large step comes first: showing the match undoes the step and redoes it."""
         step = self.model.cursor.step
         return step is not None and len(step.edits) > _QUICKLY_UNDONE
@@ -66,10 +66,10 @@ class RulePanel(ListPanel):
 
     def _on_input(self) -> list[Row]:
         module = self.model.cursor.module
-        if complaints := [problem for problem in module.problems if problem.severity == "diagnostic"]:
-            show, ops = self.model.show_problem, [module.op(p.op) for p in complaints if p.op is not None]
+        if diagnostics := [problem for problem in module.problems if problem.severity == "diagnostic"]:
+            show, ops = self.model.show_problem, [module.op(p.op) for p in diagnostics if p.op is not None]
             rows = [
-                Row(p.message, sign="✗", lead_tone="erased", action=partial(show, p)) for p in complaints[:_MOST_ROWS]
+                Row(p.message, sign="✗", lead_tone="erased", action=partial(show, p)) for p in diagnostics[:_MOST_ROWS]
             ]
             frames = [row for op in ops[:_MOST_ROWS] for row in source_rows([op], 1)]
             return section("The compiler's error", rows) + section("Source", frames)
@@ -107,7 +107,7 @@ class RulePanel(ListPanel):
         for old, new in step.replaced[:_MOST_ROWS]:
             went, came = module.value(old), module.value(new)
             made = came.op is not None and came.op.id in change.created
-            text = f"{name_nodes([went])} → {call(came.op) if came.op and made else name_nodes([came])}"
+            text = f"{name_nodes([went])} → {describe_call(came.op) if came.op and made else name_nodes([came])}"
             replaced.append(Row(text, "code", action=partial(self.model.visit, came.op.id if came.op else new)))
             told |= {value.op.id for value in (went, came) if value.op and (value is went or made)}
         rows = section("Replaced", replaced + and_more(len(replaced), len(step.replaced)))
@@ -124,7 +124,7 @@ class RulePanel(ListPanel):
         return rows + section("With it" if replaced else "Changes", others)
 
     def _about(self, record: PassRecord) -> list[Row]:
-        known, rows = trust(record), []
+        known, rows = provenance(record), []
         if known is not None:
             rows.append(Row(known.sentence, tone="muted"))
         if record.start.note:

@@ -9,18 +9,17 @@ from irstep.textutil import counted
 from irstep.trace import PassRecord
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.panels.op_chart import OpChart
-from irstep_viewer.window.state.breakpoints import Breakpoint
-from irstep_viewer.window.state.experiments import skip_rewrite, switch_off_rule
+from irstep_viewer.window.state.actions import skip_rewrite, switch_off_rule
+from irstep_viewer.window.state.breakpoints import Breakpoint, breakpoint_menu_item
+from irstep_viewer.window.state.captions import outcome, provenance
 from irstep_viewer.window.state.model import Topic
-from irstep_viewer.window.state.offers import toggling
-from irstep_viewer.window.state.outline import Branch, Filter, Key, Line, Outline, branches_of
 from irstep_viewer.window.state.session import Session
-from irstep_viewer.window.state.words import outcome, trust
+from irstep_viewer.window.state.step_tree import NodeKey, StepFilter, StepTree, TreeNode, TreeRow, tree_nodes
 from irstep_viewer.window.widgets.controls import chooser, column
-from irstep_viewer.window.widgets.row import Choice, Row, Tone
-from irstep_viewer.window.widgets.rows import RowList, Rows
+from irstep_viewer.window.widgets.row import MenuItem, Row, Tone
+from irstep_viewer.window.widgets.row_list import RowList, Rows
 
-_TRUST_SIGNS: dict[str, tuple[str, Tone]] = {
+_PROVENANCE_SIGNS: dict[str, tuple[str, Tone]] = {
     "confirmed": ("✓", "accent"),
     "approximate": ("≈", "matched"),
     "unknown": ("?", "matched"),
@@ -30,7 +29,7 @@ _TRUST_SIGNS: dict[str, tuple[str, Tone]] = {
 class StepsPanel(Panel):
     """The first row is the input, and the last the result."""
 
-    topics = Topic.TRACE | Topic.PLACE | Topic.BREAKPOINTS
+    topics = Topic.TRACE | Topic.CURSOR | Topic.BREAKPOINTS
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -38,15 +37,15 @@ class StepsPanel(Panel):
         self.series = chooser("The run's series: its modules and backend graphs")
         self.series.textActivated.connect(self._open_series)
         self.filter = QLineEdit(placeholderText="Filter passes and rules", clearButtonEnabled=True)
-        self.filter.textChanged.connect(lambda: self.refresh(Topic.TRACE | Topic.PLACE))
+        self.filter.textChanged.connect(lambda: self.refresh(Topic.TRACE | Topic.CURSOR))
         self._chart = OpChart(self.model)
         top = column(self.series, self.filter, spacing=6, margins=(8, 8, 8, 6))
         self.setLayout(column(top, self._chart, self.list))
         self.setFocusProxy(self.list)
-        self._branches: list[Branch] = []
-        self._choices: dict[Key, bool] = {}
-        self._outline = Outline([], {}, None)
-        self._only: Filter | None = None
+        self._nodes: list[TreeNode] = []
+        self._expanded: dict[NodeKey, bool] = {}
+        self._tree = StepTree([], {}, None)
+        self._step_filter: StepFilter | None = None
         self._current: PassRecord | None = None
         self._failed: set[int] = set()
 
@@ -54,34 +53,36 @@ class StepsPanel(Panel):
         run = self.model.run
         assert run is not None
         if Topic.RUN in changed:
-            self._choices.clear()
+            self._expanded.clear()
             self.series.clear()
             self.series.addItems(run.plan.all_series)
             self.series.setCurrentText(run.plan.series)
             self.series.setVisible(len(run.plan.all_series) > 1)
         if Topic.TRACE in changed:
-            self._branches = branches_of(run.trace)
-            self._only = Filter(run.trace, self.filter.text()) if self.filter.text().strip() else None
+            self._nodes = tree_nodes(run.trace)
+            self._step_filter = StepFilter(run.trace, self.filter.text()) if self.filter.text().strip() else None
             self._failed = {finding.step for finding in run.failures if finding.kind != "error"}
             self._chart.recount()
         record = run.cursor.current_pass
         if record is not self._current:
             self._current = record
-            self._choices = {key: True for key, is_open in self._choices.items() if is_open} | self._closed_elsewhere()
+            self._expanded = {
+                key: True for key, is_open in self._expanded.items() if is_open
+            } | self._closed_elsewhere()
             self._chart.update()
             changed |= Topic.TRACE
         if changed & (Topic.TRACE | Topic.BREAKPOINTS):
             self._list_rows()
-        self.list.mark(self._current_row(), reveal=Topic.PLACE in changed)
+        self.list.mark(self._current_row(), reveal=Topic.CURSOR in changed)
 
-    def _closed_elsewhere(self) -> dict[Key, bool]:
+    def _closed_elsewhere(self) -> dict[NodeKey, bool]:
         """What the user closed opens again when stepping enters it."""
-        return {branch.key: False for branch in self._outline.closed_groups() if not branch.holds(self._current)}
+        return {node.key: False for node in self._tree.closed_groups() if not node.holds(self._current)}
 
     def _list_rows(self) -> None:
-        self._outline = Outline(self._branches, self._choices, self._current, self._only)
+        self._tree = StepTree(self._nodes, self._expanded, self._current, self._step_filter)
         self._stops = self.model.stops()
-        self.list.show_rows(Rows(1 + len(self._outline) + self._has_result(), self._row))
+        self.list.show_rows(Rows(1 + len(self._tree) + self._has_result(), self._row))
 
     def _has_result(self) -> bool:
         run = self.model.run
@@ -92,8 +93,8 @@ class StepsPanel(Panel):
         if self._current is None:
             return 0
         if self._has_result() and cursor.offset == len(cursor.trace.journal):
-            return len(self._outline) + 1
-        line = self._outline.locate(self._current, cursor.number if cursor.step else 0)
+            return len(self._tree) + 1
+        line = self._tree.locate(self._current, cursor.number if cursor.step else 0)
         return None if line is None else line + 1
 
     def _row(self, index: int) -> Row:
@@ -104,15 +105,15 @@ class StepsPanel(Panel):
             return Row(
                 "Input", trailing=[*size, (counted(run.input_ops, "op"), "muted")], action=partial(self.model.seek, 0)
             )
-        if index > len(self._outline):
+        if index > len(self._tree):
             end = run.trace.passes[-1].end
             return Row(
                 "Result", trailing=[(counted(end.ops, "op"), "muted")] if end else (), action=self.model.seek_end
             )
-        line = self._outline[index - 1]
-        return self._step_row(line) if line.step else self._branch_row(line)
+        line = self._tree[index - 1]
+        return self._step_row(line) if line.step else self._node_row(line)
 
-    def _step_row(self, line: Line) -> Row:
+    def _step_row(self, line: TreeRow) -> Row:
         trace, number = self.model.cursor.trace, line.step
         step, title = trace.step(number), trace.rule_of(number).title
         change = step.change
@@ -139,17 +140,17 @@ class StepsPanel(Panel):
             menu=partial(self._step_menu, number),
         )
 
-    def _branch_row(self, line: Line) -> Row:
-        branch, record = line.branch, line.branch.records[0]
-        ends = [member.end for member in branch.records if member.end]
-        row = Row(branch.name, depth=line.depth, is_open=line.is_open, tip=branch.name)
+    def _node_row(self, line: TreeRow) -> Row:
+        node, record = line.node, line.node.records[0]
+        ends = [member.end for member in node.records if member.end]
+        row = Row(node.name, depth=line.depth, is_open=line.is_open, tip=node.name)
         if line.is_open is not None:
-            row.toggle = partial(self._choose, branch.key, not line.is_open)
-        if branch.kind != "pass":
+            row.toggle = partial(self._set_expanded, node.key, not line.is_open)
+        if node.kind != "pass":
             row.tone = "muted"
             row.trailing = () if line.is_open else _counts(sum(e.created for e in ends), sum(e.erased for e in ends))
             return row
-        known = trust(record)
+        known = provenance(record)
         trailing = _counts(ends[0].created, ends[0].erased) if ends else []
         if not trailing and record.steps:
             trailing = [(counted(len(record.steps), "step"), "muted")]
@@ -157,8 +158,8 @@ class StepsPanel(Panel):
             trailing.insert(0, ("failed", "erased"))
         elif any(number in record.steps for number in self._failed):
             trailing.insert(0, ("✗", "erased"))
-        if known and known.word in _TRUST_SIGNS and record.changed is not False:
-            sign, tone = _TRUST_SIGNS[known.word]
+        if known and known.word in _PROVENANCE_SIGNS and record.changed is not False:
+            sign, tone = _PROVENANCE_SIGNS[known.word]
             row.terse = [(sign, tone), *trailing]
             trailing.insert(0, (known.word, tone))
         row.text = f"{record.name} {record.start.target}".strip()
@@ -170,20 +171,20 @@ class StepsPanel(Panel):
         row.menu = partial(self._pass_menu, record)
         return row
 
-    def _step_menu(self, number: int) -> list[Choice]:
+    def _step_menu(self, number: int) -> list[MenuItem]:
         rule = self.model.cursor.trace.step(number).rule
-        choices: list[Choice] = [toggling(self.model, Breakpoint("rule", rule))]
+        choices: list[MenuItem] = [breakpoint_menu_item(self.model, Breakpoint("rule", rule))]
         if self.model.run and self.model.run.job.passes:
             choices.append(("Skip this rewrite", partial(skip_rewrite, self.session, number)))
             choices.append((f"Switch off {rule} from here", partial(switch_off_rule, self.session, number)))
         return choices
 
-    def _pass_menu(self, record: PassRecord) -> list[Choice]:
+    def _pass_menu(self, record: PassRecord) -> list[MenuItem]:
         end = ("Go to the end of the pass", partial(self.model.seek_end, record))
-        return [toggling(self.model, Breakpoint("pass", record.name)), end]
+        return [breakpoint_menu_item(self.model, Breakpoint("pass", record.name)), end]
 
-    def _choose(self, key: Key, is_open: bool) -> None:
-        self._choices[key] = is_open
+    def _set_expanded(self, key: NodeKey, is_open: bool) -> None:
+        self._expanded[key] = is_open
         self.refresh(Topic.BREAKPOINTS)
 
     def _open_series(self, name: str) -> None:

@@ -1,13 +1,19 @@
-"""Where Continue stops."""
+"""Breakpoints: their kinds, which steps hit them, and which ones the menus offer."""
 
-from collections.abc import Collection, Iterable
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import partial
+from typing import TYPE_CHECKING, Literal
 
 from irstep.ir import Module, Operation
 from irstep.ir.edits import Define
 from irstep.ir.specs import OpSpec
 from irstep.trace import Step, Trace
+
+if TYPE_CHECKING:
+    from irstep_viewer.window.state.model import Model
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Breakpoint:
         return f"{self.kind} {self.node_name or self.subject}"
 
 
-class Stops:
+class BreakpointMatcher:
     """Tells which steps of a trace hit some breakpoints."""
 
     def __init__(self, breakpoints: Collection[Breakpoint], trace: Trace, module: Module) -> None:
@@ -72,3 +78,31 @@ class Stops:
 
 def _touched(step: Step) -> set[int]:
     return set().union(*step.change, *step.matched.values(), step.cycle)
+
+
+def node_breakpoints(model: Model) -> list[Breakpoint]:
+    return [
+        point
+        for node in model.selected[-1:]
+        for point in (
+            Breakpoint("node", node.id, node.label[:48]),
+            *([Breakpoint("op", node.name)] if isinstance(node, Operation) else []),
+        )
+    ]
+
+
+def breakpoints_here(model: Model) -> list[Breakpoint]:
+    """The most particular first: that is the one that F9 sets."""
+    step, record = model.cursor.step, model.cursor.current_pass
+    return [
+        *node_breakpoints(model),
+        *([Breakpoint("rule", step.rule)] if step and step.kind != "observed" else []),
+        *([Breakpoint("pass", record.name)] if record else []),
+        Breakpoint("check"),
+    ]
+
+
+def breakpoint_menu_item(model: Model, point: Breakpoint) -> tuple[str, Callable[[], None]]:
+    """A menu's words and action."""
+    verb = "Clear the breakpoint" if point in model.breakpoints else "Break"
+    return f"{verb} on {point}", partial(model.toggle_breakpoint, point)

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from irstep.ir import Block, Operation, Problem, Value
 from irstep.trace import Change, Cursor, Finding, PassRecord
 from irstep.trace.history import follow
-from irstep_viewer.picture.content.nesting import graph_of, home_of
+from irstep_viewer.picture.content.nesting import DefaultGraph, graph_of
 from irstep_viewer.picture.overlay import Overlay
-from irstep_viewer.picture.scene import View
-from irstep_viewer.window.state.breakpoints import Breakpoint, Stops
-from irstep_viewer.window.state.run import Run
+from irstep_viewer.picture.scene import Side
+from irstep_viewer.picture.views import ViewKind
+from irstep_viewer.window.state.breakpoints import Breakpoint, BreakpointMatcher
+from irstep_viewer.window.state.job_run import JobRun
 
 
 class Topic(Flag):
@@ -23,7 +24,7 @@ class Topic(Flag):
 
     RUN = auto()
     TRACE = auto()
-    PLACE = auto()
+    CURSOR = auto()
     SELECTION = auto()
     REVEAL = auto()
     """The selection was made outside the canvas, which should bring it into view."""
@@ -33,7 +34,7 @@ class Topic(Flag):
     BREAKPOINTS = auto()
     WORK = auto()
     NOTICE = auto()
-    ALL = RUN | TRACE | PLACE | SELECTION | VIEW | OVERLAY | HITS | BREAKPOINTS | WORK | NOTICE
+    ALL = RUN | TRACE | CURSOR | SELECTION | VIEW | OVERLAY | HITS | BREAKPOINTS | WORK | NOTICE
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Notice:
     """Whether it only passes through the status bar."""
 
 
-class Spotlight(NamedTuple):
+class Annotation(NamedTuple):
     """An answer that is drawn on the graph, with its caption."""
 
     overlay: Overlay
@@ -64,7 +65,7 @@ class _Visit(NamedTuple):
 
 class Model:
     def __init__(self) -> None:
-        self.run: Run | None = None
+        self.run: JobRun | None = None
         self.change = Change([], [], [])
         """Of the current step."""
         self.selection: tuple[int, ...] = ()
@@ -72,15 +73,14 @@ class Model:
         """None until the user picks one: then it is the step's, or the entry."""
         self.callers: tuple[Operation, ...] = ()
         """The graphs that the user went through to reach this one."""
-        self.view: View = "both"
-        self.whole = False
-        self.spotlight: Spotlight | None = None
+        self.side: Side = "both"
+        self.view_kind = ViewKind.FOCUS
+        self.annotation: Annotation | None = None
         self.hits: Sequence[int] = ()
         self.breakpoints: dict[Breakpoint, None] = {}
         self.notice: Notice | None = None
         self._chosen: tuple[int, ...] = ()
         """What the user selected. `selection` is what stands for that at the current step."""
-        self._entry: Operation | None = None
         self._visits: list[_Visit] = []
         self._observers: list[tuple[Topic, Callable[[Topic], object]]] = []
 
@@ -115,23 +115,22 @@ class Model:
         module, step = self.cursor.module, self.cursor.step
         change = self.change
         ids = chain(*step.matched.values(), change.erased, change.created, change.changed) if step else ()
-        found = home_of(filter(None, (op_of(module.nodes[id]) for id in ids)), lambda op: op.id in change.created)
-        if found is None and (self._entry is None or not self._entry.alive):
-            self._entry = module.format.entry(module)
-        return found or self._entry or module.root
+        ops = filter(None, (op_of(module.nodes[id]) for id in ids))
+        return self._default_graph.of(ops, lambda op: op.id in change.created)
 
     @property
     def can_go_back(self) -> bool:
         return bool(self._visits)
 
-    def show_run(self, run: Run | None, same_text: bool = False) -> None:
+    def show_run(self, run: JobRun | None, same_text: bool = False) -> None:
         """With `same_text`, the ids of the input's nodes keep their meaning."""
         known = self.run.input_nodes if self.run and same_text else 0
-        self.run, self.graph, self.callers, self.spotlight, self.hits = run, None, (), None, ()
+        self.run, self.graph, self.callers, self.annotation, self.hits = run, None, (), None, ()
         self._chosen = self.selection = tuple(id for id in self._chosen if id < known)
         self.breakpoints = {b: None for b in self.breakpoints if not isinstance(b.subject, int) or b.subject < known}
         self._visits.clear()
-        self._entry = None
+        if run is not None:
+            self._default_graph = DefaultGraph(run.cursor)
         self._note_step()
         self.announce(Topic.ALL)
 
@@ -175,12 +174,12 @@ class Model:
             self._chosen = self.selection = chosen
             self.announce(Topic.SELECTION)
 
-    def visit(self, id: int | None, offset: int | None = None, spotlight: Spotlight | None = None) -> None:
+    def visit(self, id: int | None, offset: int | None = None, annotation: Annotation | None = None) -> None:
         """Jump to a node, perhaps at another place in the trace. Back returns."""
         self._remember()
         changed = self._move(offset) if offset not in (None, self.cursor.offset) else Topic(0)
-        if spotlight is not self.spotlight:
-            self.spotlight, changed = spotlight, changed | Topic.OVERLAY
+        if annotation is not self.annotation:
+            self.annotation, changed = annotation, changed | Topic.OVERLAY
         if id is not None:
             graph = graph_showing(self.cursor.module.nodes[id])
             if graph is not None and graph.alive and graph is not self.shown_graph:
@@ -191,13 +190,13 @@ class Model:
 
     def show_finding(self, finding: Finding) -> None:
         title = f"Failed check: {finding.kind}" if finding.checked else "Not checked"
-        spotlight = Spotlight(Overlay.of_finding(finding), title, finding.message) if finding.checked else None
-        self.visit(None, self.cursor.trace.offsets[finding.step], spotlight)
+        annotation = Annotation(Overlay.of_finding(finding), title, finding.message) if finding.checked else None
+        self.visit(None, self.cursor.trace.offsets[finding.step], annotation)
 
     def next_failure(self) -> None:
         """After the last comes the first again."""
         assert self.run is not None
-        failures, lit = self.run.failures, self.spotlight is not None
+        failures, lit = self.run.failures, self.annotation is not None
         self.show_finding(next((found for found in failures if found.step >= self.cursor.number + lit), failures[0]))
 
     def show_problem(self, problem: Problem) -> None:
@@ -208,14 +207,15 @@ class Model:
             above = (op for op in self.cursor.module.ops() if 0 < op.line <= problem.line)
             id = max(above, key=lambda op: op.line, default=self.shown_graph).id
         title = "The compiler's error" if problem.severity == "diagnostic" else f"Line {problem.line:,}"
-        self.visit(id, spotlight=Spotlight(Overlay(blamed=(id,)), title, problem.message))
+        self.visit(id, annotation=Annotation(Overlay(blamed=(id,)), title, problem.message))
 
     def open_graph(self, graph: Operation, as_callee: bool = False) -> None:
         self._remember()
         path = (*self.callers, self.shown_graph)
         self.callers = path[: path.index(graph)] if graph in path else path if as_callee else ()
-        self.graph, self.spotlight = graph, None
-        self.whole = self.whole or self.cursor.step is not None
+        self.graph, self.annotation = graph, None
+        if self.view_kind is ViewKind.FOCUS and self.cursor.step is not None:
+            self.view_kind = ViewKind.WHOLE
         self.announce(Topic.VIEW | Topic.OVERLAY)
 
     def go_back(self) -> None:
@@ -226,15 +226,19 @@ class Model:
             self._chosen = self.selection
             self.announce(changed | Topic.VIEW | Topic.SELECTION | Topic.REVEAL)
 
-    def set_view(self, view: View | None = None, whole: bool | None = None) -> None:
-        wanted = view or self.view, self.whole if whole is None else whole
-        if wanted != (self.view, self.whole):
-            self.view, self.whole = wanted
+    def set_side(self, side: Side) -> None:
+        if side != self.side:
+            self.side = side
             self.announce(Topic.VIEW)
 
-    def set_spotlight(self, spotlight: Spotlight | None) -> None:
-        if spotlight != self.spotlight:
-            self.spotlight = spotlight
+    def set_view_kind(self, kind: ViewKind) -> None:
+        if kind is not self.view_kind:
+            self.view_kind = kind
+            self.announce(Topic.VIEW)
+
+    def set_annotation(self, annotation: Annotation | None) -> None:
+        if annotation != self.annotation:
+            self.annotation = annotation
             self.announce(Topic.OVERLAY)
 
     def set_hits(self, ids: Sequence[int]) -> None:
@@ -258,8 +262,8 @@ class Model:
         self.breakpoints.clear()
         self.announce(Topic.BREAKPOINTS)
 
-    def stops(self) -> Stops:
-        return Stops(self.breakpoints, self.cursor.trace, self.cursor.module)
+    def stops(self) -> BreakpointMatcher:
+        return BreakpointMatcher(self.breakpoints, self.cursor.trace, self.cursor.module)
 
     def resume(self, forward: bool = True) -> None:
         """Go to the nearest step that hits a breakpoint; without one, to the end or the start."""
@@ -279,12 +283,12 @@ class Model:
         self._note_step()
         if self.cursor.step is not None:
             self.graph, self.callers = None, ()
-        changed = Topic.PLACE | Topic.OVERLAY if self.spotlight else Topic.PLACE
-        selection, self.spotlight = self.selection, None
-        self.selection = tuple(dict.fromkeys(map(self._stand_in, self._chosen)))
+        changed = Topic.CURSOR | Topic.OVERLAY if self.annotation else Topic.CURSOR
+        selection, self.annotation = self.selection, None
+        self.selection = tuple(dict.fromkeys(map(self._replacement_of, self._chosen)))
         return changed if selection == self.selection else changed | Topic.SELECTION
 
-    def _stand_in(self, id: int) -> int:
+    def _replacement_of(self, id: int) -> int:
         """A node stays selected on the step that erases it, where it is still drawn."""
         cursor = self.cursor
         node = cursor.module.nodes[id]

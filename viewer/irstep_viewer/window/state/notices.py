@@ -6,20 +6,19 @@ from functools import partial
 from msgspec.structs import replace
 
 from irstep.jobs import Job
-from irstep_viewer.window.state.experiments import compare_with_first, is_forked, restore_rules
+from irstep_viewer.window.state.actions import compare_with_first, is_forked, reduce_input, restore_rules
+from irstep_viewer.window.state.captions import sentence
+from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.model import Notice
-from irstep_viewer.window.state.reducing import reduce_input
-from irstep_viewer.window.state.run import Run
 from irstep_viewer.window.state.session import Session
-from irstep_viewer.window.state.words import sentence
 
 
-def standing_notices(session: Session, show_beside: Callable[[Job], object]) -> list[Notice]:
+def persistent_notices(session: Session, open_child_window: Callable[[Job], object]) -> list[Notice]:
     run = session.model.run
-    return list(filter(None, [_fault(session, run), _branch(session, run.job, show_beside)])) if run else []
+    return list(filter(None, [_fault(session, run), _branch(session, run.job, open_child_window)])) if run else []
 
 
-def _fault(session: Session, run: Run) -> Notice | None:
+def _fault(session: Session, run: JobRun) -> Notice | None:
     model, steps = session.model, run.trace.steps
     if unread := next((problem for problem in run.module.problems if problem.severity == "error"), None):
         text = f"Part of the file is not shown. Line {unread.line:,}: {sentence(unread.message)}"
@@ -36,7 +35,7 @@ def _fault(session: Session, run: Run) -> Notice | None:
     return Notice(f"{where}: {sentence(first.message)}", True, choices)
 
 
-def _failed_pass(session: Session, run: Run) -> Notice | None:
+def _failed_pass(session: Session, run: JobRun) -> Notice | None:
     for record in run.trace.passes:
         if record.end and record.end.diagnostic:
             cause = record.end.diagnostic.strip().partition("\n")[0]
@@ -45,11 +44,11 @@ def _failed_pass(session: Session, run: Run) -> Notice | None:
     return None
 
 
-def _branch(session: Session, job: Job, show_beside: Callable[[Job], object]) -> Notice | None:
+def _branch(session: Session, job: Job, open_child_window: Callable[[Job], object]) -> Notice | None:
     if is_forked(job):
         parts = [f"{rule} is off from step {max(number, 1):,}" for rule, number in job.options.disabled]
         parts += [f"a rewrite is skipped at step {number:,}" for number in job.options.skipped]
-        compare = ("Compare with the first run", partial(compare_with_first, session, show_beside))
+        compare = ("Compare with the first run", partial(compare_with_first, session, open_child_window))
         restore = ("Restore", partial(restore_rules, session))
         return Notice(f"In this run {', and '.join(parts)}.", choices=[compare, restore])
     if full := session.reduced_from.get(job.text):

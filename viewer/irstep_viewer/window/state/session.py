@@ -11,30 +11,30 @@ from typing import Any
 
 from irstep.jobs import Job
 from irstep_assets import Example
-from irstep_viewer.window.state.errands import Deputy
+from irstep_viewer.window.state.job_run import JobRun, Phase
 from irstep_viewer.window.state.model import Model, Notice, Topic
-from irstep_viewer.window.state.run import Phase, Run
-from irstep_viewer.window.worker.replica import Errand
+from irstep_viewer.window.state.task_runner import TaskRunner
+from irstep_viewer.window.worker.tracing import Task
 
-_PUMP_SECONDS = 0.008
+_PROCESSING_SECONDS = 0.008
 
 
 class Session:
-    """Other threads `post` functions, and call `wake`; the window's thread then calls `pump`."""
+    """Other threads `post` functions, and call `wake`; the window's thread then calls `process_posted`."""
 
     def __init__(self) -> None:
         self.model = Model()
-        self.incoming: Run | None = None
+        self.incoming: JobRun | None = None
         """A run that takes the place of the shown one once it has come far enough."""
         self.last_job: Job | None = None
         """The latest one asked for, even if it failed."""
         self.reduced_from: dict[str | None, Job] = {}
         """For each reduced text, the job that it was cut from."""
         self.wake: Callable[[], object] = lambda: None
-        self.advisor: Deputy | None = None
+        self.query_runner: TaskRunner | None = None
         """Answers questions about the shown run."""
         self.closed = False
-        self._deputies: list[Deputy] = []
+        self._runners: list[TaskRunner] = []
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._wanted_step = 0
         self._again = self._at_failure = False
@@ -44,17 +44,17 @@ class Session:
     @property
     def activity(self) -> str:
         """What Cancel would stop, in words; empty if nothing is going on."""
-        deputies = [deputy.activity for deputy in [*self._deputies, self.advisor] if deputy and deputy.activity]
+        runners = [runner.activity for runner in [*self._runners, self.query_runner] if runner and runner.activity]
         run = self.incoming or self.model.run
-        return _activity(run) if run and run.busy else next(iter(deputies), "")
+        return _activity(run) if run and run.busy else next(iter(runners), "")
 
     def post(self, function: Callable[[], None]) -> None:
         self._inbox.put(function)
         self.wake()
 
-    def pump(self) -> bool:
+    def process_posted(self) -> bool:
         """Call what was posted, for half a frame at most. True if more is waiting."""
-        deadline = perf_counter() + _PUMP_SECONDS
+        deadline = perf_counter() + _PROCESSING_SECONDS
         while not self._inbox.empty() and perf_counter() < deadline:
             self._inbox.get()()
         if self._grown:
@@ -70,7 +70,7 @@ class Session:
         if self.incoming is not None:
             self.incoming.discard()
         self.last_job, self._wanted_step, self._again, self._at_failure = job, step, again, at_failure
-        self.incoming = Run(job, self.post, self._follow)
+        self.incoming = JobRun(job, self.post, self._follow)
         self.model.announce(Topic.WORK)
 
     def reload(self) -> None:
@@ -81,33 +81,33 @@ class Session:
             fell_short = run is not None and number == len(run.trace.steps) < self._wanted_step
             self.open(self.last_job, self._wanted_step if fell_short or self.incoming else number, again=bool(run))
 
-    def delegate(
+    def run_task(
         self,
         activity: str,
-        errand: Errand,
+        task: Task,
         *arguments: object,
         then: Callable[[Any], object],
         fail: Callable[[str], object] | None = None,
     ) -> None:
         """Have a worker of its own run an errand. A failure becomes the window's notice, unless `fail` takes it."""
         assert self.model.run is not None
-        deputy = self._new_deputy(self.model.run)
-        self._deputies.append(deputy)
+        runner = self._new_runner(self.model.run)
+        self._runners.append(runner)
 
         def finish(report: Callable[[Any], object], outcome: object) -> None:
-            self._deputies.remove(deputy)
-            deputy.dismiss()
+            self._runners.remove(runner)
+            runner.stop()
             report(outcome)
 
-        deputy.ask(
+        runner.ask(
             activity,
-            errand,
+            task,
             *arguments,
             then=lambda answer: finish(then, answer),
-            fail=lambda error: finish(fail or self.complain, error),
+            fail=lambda error: finish(fail or self.show_error, error),
         )
 
-    def complain(self, error: str) -> None:
+    def show_error(self, error: str) -> None:
         self.model.notify(Notice(error, is_error=True))
 
     def cancel(self) -> None:
@@ -116,7 +116,7 @@ class Session:
         if run is not None and run.busy:
             run.cancel()
         else:
-            self._dismiss_deputies()
+            self._stop_runners()
 
     def scratch_folder(self) -> Path:
         """A new private folder, which lasts as long as the session."""
@@ -128,7 +128,7 @@ class Session:
         if self.incoming is not None:
             self.incoming.discard()
         self.incoming = self.last_job = self.model.notice = None
-        self._dismiss_deputies()
+        self._stop_runners()
         self._show(None)
 
     def close(self) -> None:
@@ -137,7 +137,7 @@ class Session:
         if self._scratch is not None:
             self._scratch.cleanup()
 
-    def _follow(self, run: Run) -> None:
+    def _follow(self, run: JobRun) -> None:
         self._grown = True
         if run is self.incoming and self._has_arrived(run):
             self.incoming = None
@@ -154,37 +154,37 @@ class Session:
             self._at_failure = False
             self.model.show_finding(run.failures[0])
         if run.error:
-            self.complain(run.error)
+            self.show_error(run.error)
         self.wake()
 
-    def _has_arrived(self, run: Run) -> bool:
+    def _has_arrived(self, run: JobRun) -> bool:
         if not run.busy or run.is_traced:
             return True
         needed = max(self._wanted_step, 1) if self._again else self._wanted_step
         return run.is_read and len(run.trace.steps) >= needed
 
-    def _show(self, run: Run | None) -> None:
+    def _show(self, run: JobRun | None) -> None:
         old = self.model.run
-        if self.advisor is not None:
-            self.advisor.dismiss()
-        self.advisor = self._new_deputy(run) if run else None
+        if self.query_runner is not None:
+            self.query_runner.stop()
+        self.query_runner = self._new_runner(run) if run else None
         self.model.show_run(run, same_text=bool(old and run and old.plan.source == run.plan.source))
         if old is not None:
             old.discard()
 
-    def _show_diagnostic(self, run: Run) -> None:
+    def _show_diagnostic(self, run: JobRun) -> None:
         """A dump that the compiler wrote as it failed, or an invalid one, opens on the op at fault."""
-        complaint = next((found for found in run.module.problems if found.severity in ("diagnostic", "invalid")), None)
-        if complaint is not None and not run.cursor.offset:
-            self.model.show_problem(complaint)
+        diagnostic = next((found for found in run.module.problems if found.severity in ("diagnostic", "invalid")), None)
+        if diagnostic is not None and not run.cursor.offset:
+            self.model.show_problem(diagnostic)
 
-    def _new_deputy(self, run: Run) -> Deputy:
-        return Deputy(run, self.post, lambda: self.model.announce(Topic.WORK))
+    def _new_runner(self, run: JobRun) -> TaskRunner:
+        return TaskRunner(run, self.post, lambda: self.model.announce(Topic.WORK))
 
-    def _dismiss_deputies(self) -> None:
-        deputies, self._deputies = [*self._deputies, self.advisor], []
-        for deputy in filter(None, deputies):
-            deputy.dismiss()
+    def _stop_runners(self) -> None:
+        runners, self._runners = [*self._runners, self.query_runner], []
+        for runner in filter(None, runners):
+            runner.stop()
 
 
 def example_job(example: Example) -> Job:
@@ -199,7 +199,7 @@ def title_of(job: Job) -> str:
     return f"{name} › {Path(job.snapshot).name}" if job.snapshot else name
 
 
-def _activity(run: Run) -> str:
+def _activity(run: JobRun) -> str:
     if not run.is_read:
         return f"Reading {title_of(run.job)}"
     passes, steps = run.trace.passes, len(run.trace.steps)

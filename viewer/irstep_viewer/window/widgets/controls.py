@@ -17,8 +17,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from irstep_viewer.window import look
-from irstep_viewer.window.widgets.rows import plain_tip
+from irstep_viewer.window import style
+from irstep_viewer.window.widgets.row_list import plain_tip
 
 _LONGEST_LINE = 1_000
 
@@ -33,7 +33,7 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     return made
 
 
-class Line(QWidget):
+class ElidedLabel(QWidget):
     """A line or two, cut short where they lack room. Unlike a label's, its new text never starts a layout."""
 
     def __init__(self, role: str = "", lines: int = 1) -> None:
@@ -69,8 +69,8 @@ class Line(QWidget):
                 text = text[len(shown) :].lstrip()
             if self._aside and not text:
                 left = metrics.horizontalAdvance(shown) + 10
-                painter.setFont(look.fonts()["small"])
-                painter.setPen(look.colors()["muted"])
+                painter.setFont(style.fonts()["small"])
+                painter.setPen(style.colors()["muted"])
                 aside = painter.fontMetrics().elidedText(self._aside, Qt.TextElideMode.ElideRight, self.width() - left)
                 painter.drawText(left, top, aside)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 Tone: TypeAlias = Literal["text", "muted", "accent", "matched", "created", "changed", "erased", "cycle"]
-Choice: TypeAlias = tuple[str, Callable[[], object]]
+MenuItem: TypeAlias = tuple[str, Callable[[], object]]
 
 
 @dataclass(slots=True)
@@ -29,7 +29,7 @@ class Row:
     tip: str = ""
     action: Callable[[], object] | None = None
     toggle: Callable[[], object] | None = None
-    menu: Callable[[], Sequence[Choice]] | None = None
+    menu: Callable[[], Sequence[MenuItem]] | None = None
 
     @property
     def spoken(self) -> str:

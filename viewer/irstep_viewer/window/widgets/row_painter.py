@@ -5,7 +5,7 @@ from functools import lru_cache
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen, QTextLayout, QTextOption
 
-from irstep_viewer.window import look
+from irstep_viewer.window import style
 from irstep_viewer.window.widgets.row import Row, Tone
 
 _MARGIN = 12
@@ -21,7 +21,7 @@ _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft | Qt.TextFlag
 class RowPainter:
     def __init__(self, wrap: bool) -> None:
         self._wrap = wrap
-        self._fonts = look.fonts()
+        self._fonts = style.fonts()
         self._metrics = {name: QFontMetrics(font) for name, font in self._fonts.items()}
         self._width = lru_cache(_KEPT_LAYOUTS)(lambda font, text: self._metrics[font].horizontalAdvance(text))
         self.row_height = self._metrics["plain"].height() + (7 if wrap else 11)
@@ -38,7 +38,7 @@ class RowPainter:
         return self.row_height + extra_lines * self._metrics[row.style].lineSpacing()
 
     def paint(self, painter: QPainter, area: QRect, row: Row, marked: bool, hovered: bool, focused: bool) -> None:
-        colors = look.colors()
+        colors = style.colors()
         strong = marked and not self._wrap
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if marked or hovered or focused:
@@ -81,7 +81,7 @@ class RowPainter:
         return width + (max(self._width("plain", row.sign), 9) + _GAP if row.sign else 0)
 
     def _draw_lead(self, painter: QPainter, at: QRect, row: Row, color: QColor) -> None:
-        colors, left, middle = look.colors(), at.left(), at.top() + at.height() / 2
+        colors, left, middle = style.colors(), at.left(), at.top() + at.height() / 2
         if row.has_breakpoint:
             painter.setPen(QPen(colors["panel"], 1))
             painter.setBrush(colors["erased"])

@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, BinaryIO
 
-from irstep_viewer.window.worker.protocol import Ended, Task, error_line
+from irstep_viewer.window.worker.protocol import Ended, WorkerFunction, error_line
 
 _BATCH_SECONDS = 0.01
 _LARGEST_BATCH = 500
@@ -30,7 +30,9 @@ def main() -> None:
         _perform(outbox, *inbox.get())
 
 
-def _perform(outbox: SimpleQueue[tuple[int, object]], ticket: int, task: Task, arguments: tuple[object, ...]) -> None:
+def _perform(
+    outbox: SimpleQueue[tuple[int, object]], ticket: int, task: WorkerFunction, arguments: tuple[object, ...]
+) -> None:
     def send(reply: object) -> None:
         outbox.put((ticket, reply))
 

@@ -8,7 +8,7 @@ from irstep.errors import IrstepError
 
 Send: TypeAlias = Callable[[object], None]
 
-Task: TypeAlias = Callable[..., None]
+WorkerFunction: TypeAlias = Callable[..., None]
 """A module-level function that runs in the worker. It takes a `Send` for its replies, then its own arguments."""
 
 

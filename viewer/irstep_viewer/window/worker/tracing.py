@@ -1,6 +1,8 @@
-"""The task that makes a trace, and then checks it."""
+"""The worker's side of a trace: making and checking it, or keeping a copy of it to run tasks on."""
 
 import gc
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -9,11 +11,11 @@ from irstep.errors import InputError
 from irstep.ir import Module
 from irstep.jobs import Job, Plan, plan
 from irstep.registry import collector_paused, read
-from irstep.trace import Cursor, Finding, Source, Trace
+from irstep.trace import Cursor, Event, Finding, Source, Trace
 from irstep_viewer.window.worker.protocol import Send
 
 
-def read_for_good(source: Source) -> Module:
+def read_and_freeze(source: Source) -> Module:
     """Read a module that the collector then never scans: at 100,000 ops, one scan takes a dozen frames."""
     with collector_paused():
         module = read(source)
@@ -27,7 +29,7 @@ def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> Non
     if planned.source != source:
         raise InputError(job.path, 1, "it changed while it was being read; reload it")
     verified = replace(source, stored_in="")  # a stored trace is verified once, on a module that has not seen its steps
-    module, trace, encode = read_for_good(source), Trace(verified), msgpack.Encoder().encode
+    module, trace, encode = read_and_freeze(source), Trace(verified), msgpack.Encoder().encode
     for event in planned.events(module):
         if not isinstance(event, Finding):
             trace.extend([event])
@@ -37,3 +39,32 @@ def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> Non
     for event in Plan(replace(job, passes=(), check=True), verified, history=trace).events(module):
         if isinstance(event, Finding):
             send(encode(event))
+
+
+class Progress(NamedTuple):
+    """A reply that says how far an errand has come."""
+
+    text: str
+
+
+class Replica(NamedTuple):
+    cursor: Cursor
+    report: Callable[[str], None]
+
+
+Task: TypeAlias = Callable[..., object]
+"""A module-level function that takes a `Replica`, then its own arguments."""
+
+_kept: list[Cursor] = []
+
+
+def run_on_replica(
+    send: Send, source: Source | None, events: list[bytes], offset: int, task: Task, *arguments: object
+) -> None:
+    """Bring the copy up to date, move it to `offset`, and send the errand's result. `source` comes only once."""
+    if source is not None:
+        _kept[:] = [Cursor(Trace(source), read_and_freeze(source))]
+    (cursor,) = _kept
+    cursor.trace.extend(map(msgpack.Decoder(Event).decode, events))
+    cursor.seek_offset(offset)
+    send(task(Replica(cursor, lambda text: send(Progress(text))), *arguments))

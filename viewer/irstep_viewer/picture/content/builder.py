@@ -1,0 +1,243 @@
+"""Turns some ops into nodes, edges and frames, each node in its row. Focus and every band are made here."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from irstep.ir import Block, Kind, Operation, Value
+from irstep.textutil import counted
+from irstep_viewer.picture.content.chips import name_roles, operand_chips, users_chip
+from irstep_viewer.picture.content.labels import block_node, folded_node, op_node, value_node
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, Scope, side_of
+from irstep_viewer.picture.content.uses import Use, uses_from_outside, uses_of
+from irstep_viewer.picture.incremental import Incremental
+from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
+from irstep_viewer.picture.metrics import measure
+from irstep_viewer.picture.scene import Chip, Edge, Node, Side
+
+
+class NodeSpec(NamedTuple):
+    """One node to draw."""
+
+    ops: list[Operation]
+    title: str = ""
+    """Of a folded group or scope."""
+    fold: Hashable = None
+    scope: Scope = ()
+    """The open scopes around it."""
+
+
+class Seams(NamedTuple):
+    """Edges are drawn from `above` to `first`, and from `last` to `below`. The bands on both sides agree on that."""
+
+    above: Collection[Operation] = ()
+    first: Collection[Operation] = ()
+    last: Collection[Operation] = ()
+    below: Sequence[Operation] = ()
+
+
+def build_graph(
+    specs: Sequence[NodeSpec], graph: Operation | None, marks: Marks, folding: Folding, seams: Seams | None = None
+) -> Incremental[ViewGraph]:
+    """`graph` is the op whose own frame is left out."""
+    builder = _GraphBuilder(specs, graph, marks, folding, seams or Seams())
+    yield
+    built = builder.add_edges()
+    yield
+    assign_rows(built)
+    yield
+    builder.add_chips(built)
+    return built
+
+
+class _GraphBuilder:
+    def __init__(
+        self, specs: Sequence[NodeSpec], graph: Operation | None, marks: Marks, folding: Folding, seams: Seams
+    ) -> None:
+        self.marks, self.folding, self.seams = marks, folding, seams
+        self.frames = FrameBuilder(graph, marks, folding)
+        self.nodes: dict[int, Node] = {}
+        self.edges: dict[Hashable, Edge] = {}
+        self.node_of: dict[Operation, Node] = {}
+        """The node that shows or hides each op."""
+        self.below: list[tuple[int, int]] = []
+        self.specs = [(spec, self._add(spec)) for spec in specs]
+        self.near = {*self.node_of, *seams.above}
+        """The ops from which an edge can be drawn."""
+        self.uses: dict[int, list[tuple[Use, list[Edge]]]] = {}
+
+    def add_edges(self) -> ViewGraph:
+        heads = {node.key: self._move_into_frame(spec.ops[0], node) for spec, node in self.specs if len(spec.ops) == 1}
+        incoming = [(node, self._uses(spec, node)) for spec, node in self.specs]
+        for node, uses in incoming:
+            self.uses[node.key] = [(use, self._edges_for_use(use, node)) for use in uses]
+        self._add_exit_edges()
+        self._add_control_flow()
+        self._mark_path()
+        framed = {key: frame for key, frame in heads.items() if frame is not None}
+        return ViewGraph(list(self.nodes.values()), list(self.edges.values()), self.frames.all, framed, self.below)
+
+    def add_chips(self, built: ViewGraph) -> None:
+        drawn = {id(edge) for edge in built.edges}
+        targets: dict[int, set[int]] = {}
+        arriving = dict.fromkeys(self.nodes, 0)
+        for edge in built.edges:
+            value, user = (edge.target, edge.source) if "call" in edge.classes else (edge.source, edge.target)
+            targets.setdefault(value, set()).add(user)
+            arriving[edge.target] = arriving.get(edge.target, 0) + 1
+        for spec, node in self.specs:
+            uses = [(use, any(id(edge) in drawn for edge in edges)) for use, edges in self.uses[node.key]]
+            node.chips[:0] = operand_chips(uses, node.side, self.marks, self.folding)
+            reached = targets.get(node.key, set())
+            users = self.marks.users(result for op in spec.ops for result in op.results)
+            user_nodes = ((user, self.node_of.get(user)) for user in users)
+            far = [user for user, at in user_nodes if at is not node and (at.key if at else user.id) not in reached]
+            if far:
+                node.chips.append(users_chip(far, bool(reached)))
+        name_roles((chip for node in built.nodes if node.classes for chip in node.chips), self.marks)
+        sources = {edge.source for edge in built.edges}
+        for node in built.nodes:
+            measure(node, arriving[node.key], node.key in sources)
+
+    def _add(self, spec: NodeSpec) -> Node:
+        first, marks = spec.ops[0], self.marks
+        node = folded_node(spec.ops, marks, spec.title) if spec.title or spec.ops[1:] else op_node(first, marks)
+        node.fold = spec.fold
+        node.frames = self.frames.around(first, spec.scope, grouped=not spec.title)
+        block = first.block
+        if block and block.region and len(block.region.blocks) > 1:
+            if block.id not in self.nodes:
+                self.nodes[block.id] = block_node(block)
+                self.nodes[block.id].frames = self.frames.around_block(block)
+            self.below.append((block.id, node.key))
+        self.nodes[node.key] = node
+        self.node_of.update(dict.fromkeys(spec.ops, node))
+        return node
+
+    def _move_into_frame(self, op: Operation, node: Node) -> int | None:
+        """Put an op at the head of the frame around its regions, if any op in them is shown."""
+        frame = self.frames.of_owner.get(op)
+        if frame is None:
+            return None
+        frame.title, path = "", [frame.key]
+        while (parent := self.frames.all[path[-1]].parent) is not None:
+            path.append(parent)
+        node.frames = tuple(reversed(path))
+        return frame.key
+
+    def _uses(self, spec: NodeSpec, node: Node) -> list[Use]:
+        first, marks = spec.ops[0], self.marks
+        if "folded" in node.classes:
+            return list(uses_from_outside(spec.ops, set(spec.ops), marks))
+        uses = list(uses_of(first, marks, None if self.folding.leaves else self.near))
+        if first.regions and first not in self.frames.of_owner and len(inside := list(first.walk())) > 1:
+            node.fold = first.id
+            node.chips.append(Chip(f"▸ {counted(len(inside) - 1, 'op')}", "fold", (first.id,)))
+            self.node_of.update(dict.fromkeys(inside, node))
+            known = {use.value for use in uses}
+            captured = uses_from_outside(inside[1:], set(inside), marks)
+            uses += [use for use in captured if use.value.op is not None and use.value not in known]
+        elif first.regions and not marks.module.format.has_values and not first.meaning.function:
+            from irstep.analysis.variables import captures
+
+            known = {use.value for use in uses}
+            uses += [
+                Use(found.value, None, node.side, "capture") for found in captures([first]) if found.value not in known
+            ]
+        return uses
+
+    def _edges_for_use(self, use: Use, node: Node) -> list[Edge]:
+        """The edges that would show a use: one, or one for each candidate."""
+        value, edges = use.value, []
+        if self.folding.leaves and value.kind in (Kind.ARGUMENT, Kind.LITERAL) and use.operand is not None:
+            return [self._edge(self._value_node(value, node).key, node.key, use.classes, use.side, use.operand)]
+        for source in use.sources if use.kind != "capture" else ():
+            node_of = self.node_of.get(source)
+            if node_of is None:
+                if use.operand is not None and source in self.seams.above and self._op(node) in self.seams.first:
+                    edges.append(self._edge(source.id, node.key, use.classes, use.side, use.operand))
+            elif use.kind == "callee" and source in self.frames.of_owner:
+                # The chip names the callee. An arrow round the frames is worth its room only for a call that is news.
+                if use.side != "both":
+                    self._edge(node.key, source.id, (*use.classes, "call"), use.side)
+            else:
+                edges.append(self._edge(node_of.key, node.key, use.classes, use.side, use.operand))
+        return edges
+
+    def _add_exit_edges(self) -> None:
+        for user in self.seams.below:
+            for use in uses_of(user, self.marks, self.seams.last):
+                for source in use.sources:
+                    if source in self.seams.last:
+                        self._edge(source.id, user.id, use.classes, use.side, use.operand)
+
+    def _add_control_flow(self) -> None:
+        seams, in_block = self.seams, dict[Block | None, list[Node]]()
+        for spec, node in self.specs:
+            op = spec.ops[0]
+            siblings = in_block.setdefault(op.block, [])
+            if op.next is None and op.alive and (op.successors or not op.operands) and op.meaning.terminator:
+                self.below += [(sibling.key, node.key) for sibling in siblings]
+            siblings.append(node)
+            for number, block in enumerate(op.successors):
+                if block.id in self.nodes:
+                    edge = self._edge(node.key, block.id, ("branch",), node.side)
+                    edge.label = str(number) if len(op.successors) > 1 else ""
+                elif block.first:
+                    node.chips.append(Chip(f"↓ {block.name}", "users", (block.first.id,)))
+        for block in filter(None, in_block):
+            if block.id in self.nodes and block.region:
+                ends = (other.last for other in block.region.blocks if other.last and block in other.last.successors)
+                if far := [end.id for end in ends if end not in self.node_of]:
+                    self.nodes[block.id].chips.append(Chip(f"↑ {counted(len(far), 'jump')}", "far", tuple(far)))
+        if not self.marks.module.format.has_values:
+            for op in (*(spec.ops[0] for spec, _ in self.specs), *seams.below):
+                earlier, here = op.previous, op in self.node_of
+                crosses = (earlier in seams.above and op in seams.first) if here else earlier in seams.last
+                if earlier and not op.meaning.function and (crosses or (here and earlier.id in self.nodes)):
+                    sides = {side_of(self.marks.status.get(end)) for end in (earlier, op)} - {"both"}
+                    if len(sides) < 2 and (earlier.id, op.id, ()) not in self.edges:
+                        self._edge(earlier.id, op.id, ("sequence",), sides.pop() if sides else "both")
+
+    def _mark_path(self) -> None:
+        """Mark the hops of a path. A hop that is no edge, as through a group or a region, is dotted.
+
+        The edge between the two candidates of a fusion is marked as matched.
+        """
+        between: dict[tuple[int, int], list[Edge]] = {}
+        for edge in (
+            self.edges.values() if self.marks.path or (self.marks.regrouped and len(self.marks.roles) == 2) else ()
+        ):
+            between.setdefault((edge.source, edge.target), []).append(edge)
+        for hop in pairwise(self.marks.path):
+            source, target = (self.node_of[op].key if op in self.node_of else op.id for op in hop)
+            if source != target and (source, target) not in between and source in self.nodes and target in self.nodes:
+                sides = {self.nodes[source].side, self.nodes[target].side} - {"both"}
+                between[source, target] = [self._edge(source, target, ("implied",), min(sides, default="both"))]
+            for edge in between.pop((source, target), ()):
+                edge.classes += ("cycle",)
+        for (source, target), edges in between.items():
+            if all(key in self.nodes and "matched" in self.nodes[key].classes for key in (source, target)):
+                for edge in edges:
+                    edge.classes += ("matched",)
+
+    def _edge(self, source: int, target: int, classes: tuple[str, ...], side: Side, index: int | None = None) -> Edge:
+        edge = self.edges.get((source, target, classes))
+        if edge is None:
+            edge = self.edges[source, target, classes] = Edge(source, target, classes, side)
+        if index is not None and len(edge.indexes) < 8:
+            edge.indexes += (index,)
+        return edge
+
+    def _value_node(self, value: Value, user: Node) -> Node:
+        if value.id not in self.nodes:
+            node = self.nodes[value.id] = value_node(value, self.marks)
+            own = self.frames.around_block(value.owner) if isinstance(value.owner, Block) else user.frames
+            node.frames = own if own == user.frames[: len(own)] else ()
+        return self.nodes[value.id]
+
+    def _op(self, node: Node) -> Operation:
+        return self.marks.module.op(node.key)

@@ -1,0 +1,138 @@
+"""Lays out a complete picture in one go, and adds its caption and legend, for exports."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from math import ceil
+from textwrap import wrap
+
+from irstep.ir import Module, Operation
+from irstep.registry import collector_paused
+from irstep.trace import Cursor
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.content.nesting import Folding, side_of, visible_ops
+from irstep_viewer.picture.draw import draw_scene
+from irstep_viewer.picture.incremental import run_to_end
+from irstep_viewer.picture.layout.columns import columns
+from irstep_viewer.picture.layout.job import LayoutJob
+from irstep_viewer.picture.layout.process import start_layout
+from irstep_viewer.picture.layout.seams import as_band, stacked
+from irstep_viewer.picture.legend import entries, legend_shapes
+from irstep_viewer.picture.metrics import HEADING, LABEL, SENTENCE, clip, width_of
+from irstep_viewer.picture.overlay import Overlay
+from irstep_viewer.picture.scene import Box, Frame, Scene, Side
+from irstep_viewer.picture.shapes import Point, Shape, ShapeGroup, Text
+from irstep_viewer.picture.theme import Theme
+from irstep_viewer.picture.views import View, ViewContext, ViewKind, ViewRequest
+
+_AHEAD = 8
+_FUNCTION_GAP = 24
+
+
+def render_scene(
+    cursor: Cursor,
+    kind: ViewKind = ViewKind.FOCUS,
+    *,
+    graph: Operation | None = None,
+    side: Side = "both",
+    overlay: Overlay | None = None,
+) -> Scene:
+    """The complete picture at the cursor. Without a `graph`, a view of one function shows all of them, stacked."""
+    start_layout()
+    with collector_paused():
+        context, request = ViewContext(cursor), ViewRequest(cursor.offset, graph, kind, overlay)
+        view = context.view(request)
+        graphs = [] if graph or view.graph is None else _graphs(cursor.module, view.marks)
+        views = (context.view(request._replace(graph=graph), view.marks) for graph in graphs)
+        if len(graphs) > 1:
+            scene = _framed(zip(graphs, map(_laid_out, views), strict=True), view.marks)
+        else:
+            scene = _laid_out(next(views, view))
+        scene.move(-scene.box.left, -scene.box.top)
+        return scene.seen(side)
+
+
+def _graphs(module: Module, marks: Marks) -> list[Operation]:
+    """The functions on both sides of the step, after the root if it holds ops of its own."""
+    gone = [op for op in marks.marked if not op.alive and op.regions and op.meaning.function]
+    graphs = [*module.functions(), *gone]
+    listed = set(graphs)
+    has_own = module.root not in listed and any(
+        not op.regions and listed.isdisjoint(op.ancestors()) for op in visible_ops(module.root, Folding())
+    )
+    return [module.root] * has_own + graphs
+
+
+def _laid_out(view: View) -> Scene:
+    return stacked(map(as_band, _band_scenes(view)))
+
+
+def _band_scenes(view: View) -> Iterator[Scene]:
+    """Lay out each band of a view. Graphviz places one band while the next is built."""
+
+    def submit(job: LayoutJob) -> Callable[[], Scene]:
+        answer = pool.submit(columns, job.grid)
+        return lambda: job.scene(answer.result())
+
+    pending: deque[Callable[[], Scene]] = deque()
+    with ThreadPoolExecutor(1) as pool:
+        for band in range(view.band_count):
+            built = run_to_end(view.build(band))
+            pending.append(built.copy if isinstance(built, Scene) else submit(LayoutJob(built)))
+            if len(pending) > _AHEAD:
+                yield pending.popleft()()
+        yield from (finish() for finish in pending)
+
+
+def _framed(functions: Iterable[tuple[Operation, Scene]], marks: Marks) -> Scene:
+    whole, y = Scene(), float(_FUNCTION_GAP // 2)
+    for function, scene in functions:
+        title, status = clip(function.label, 80), marks.status.get(function, "changed")
+        width = max(scene.width, width_of(title, LABEL) + 20)
+        box = Box(-width / 2, y, width / 2, y + scene.height + 14)
+        classes = ("function",) if status == "changed" else ("function", status)
+        whole.add(
+            Scene(frames=[Frame(-1, title, classes, side_of(status), (function.id,), box=box)], box=box.grown(12))
+        )
+        scene.move(-scene.box.centre[0], y + 14 - scene.box.top)
+        whole.add(scene)
+        y = box.bottom + _FUNCTION_GAP
+    return whole
+
+
+_MARGIN = 20
+_LEAST_WIDTH = 560
+_LONGEST_CAPTION = 600
+
+
+@dataclass(frozen=True)
+class CaptionedScene:
+    """Paint the background, then `caption` and `legend`, then `draw_scene()` moved by `origin`."""
+
+    scene: Scene
+    theme: Theme
+    width: int
+    height: int
+    origin: Point
+    caption: ShapeGroup
+    legend: ShapeGroup
+
+    def draw_scene(self) -> Iterator[ShapeGroup]:
+        return draw_scene(self.scene, self.theme)
+
+
+def captioned(scene: Scene, theme: Theme, title: str = "", subtitle: str = "") -> CaptionedScene:
+    room = max(scene.width, _LEAST_WIDTH)
+    caption: list[Shape] = []
+    y = float(_MARGIN)
+    for text, font, colour in ((title, HEADING, theme.text), (subtitle, SENTENCE, theme.muted)):
+        for line in wrap(clip(text, _LONGEST_CAPTION), int(room / (0.56 * font.size))):
+            caption.append(Text(_MARGIN, y + font.size - 2, line, font, colour))
+            y += font.size + 6
+    origin = round(_MARGIN + (room - scene.width) / 2 - scene.box.left), round(y - scene.box.top)
+    legend, height = legend_shapes(entries(scene), theme, _MARGIN, y + scene.height + 4, room)
+    size = ceil(room + 2 * _MARGIN), ceil(y + scene.height + height + _MARGIN)
+    return CaptionedScene(
+        scene, theme, *size, origin, ShapeGroup("caption", (), caption), ShapeGroup("legend", (), legend)
+    )

@@ -1,0 +1,156 @@
+"""The kinds of view, and what each shows. The canvas and the exports both get their pictures from here."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import OrderedDict
+from collections.abc import Callable
+from enum import Enum
+from itertools import chain, islice
+from typing import NamedTuple
+
+from irstep.ir import Operation, Value
+from irstep.trace import Cursor
+from irstep_viewer.picture.content.bands import BandIndex
+from irstep_viewer.picture.content.focus import focus, has_focus
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.content.nesting import DefaultGraph, Folding
+from irstep_viewer.picture.content.scopes import Scopes
+from irstep_viewer.picture.incremental import Incremental
+from irstep_viewer.picture.layout.rows import ViewGraph
+from irstep_viewer.picture.overlay import Overlay
+from irstep_viewer.picture.scene import Scene
+
+FEW_BANDS = 3
+"""A view with at most this many bands is laid out in full."""
+_LEAST_REACH = 24
+_MOST_LOOKED_UP = 200
+_KEPT_INDEXES = 4
+
+
+class ViewKind(Enum):
+    """The ways to show the IR at the cursor. Each value is the label in the View menu and on the switch."""
+
+    FOCUS = "Focus"
+    WHOLE = "Whole graph"
+
+
+class ViewRequest(NamedTuple):
+    """Everything that decides what a picture contains. Layouts are cached by it."""
+
+    offset: int = 0
+    """The cursor's offset in the trace."""
+    graph: Operation | None = None
+    """The function to show; None for that of the step, or else the entry function."""
+    kind: ViewKind = ViewKind.FOCUS
+    overlay: Overlay | None = None
+    centre: int | None = None
+    """The id of a node that must be in the picture."""
+    folding: Folding = Folding()
+
+
+class ViewContext:
+    """What the views of one cursor share from step to step."""
+
+    def __init__(self, cursor: Cursor) -> None:
+        self.cursor = cursor
+        self.scopes = Scopes()
+        self._default_graph = DefaultGraph(cursor)
+        self._band_indexes: OrderedDict[tuple[Operation, Folding], BandIndex] = OrderedDict()
+
+    def view(self, request: ViewRequest, marks: Marks | None = None) -> View:
+        """The view for a request. The cursor must be at the request's offset, also while its bands are built."""
+        return _VIEWS[request.kind](self, request, marks or Marks(self.cursor, request.overlay, request.centre))
+
+    def graph_for(self, request: ViewRequest, marks: Marks) -> Operation:
+        """The function that a request shows."""
+        return request.graph or self._default_graph.of(marks.marked, lambda op: marks.status.get(op) == "created")
+
+    def band_index(self, graph: Operation, folding: Folding) -> BandIndex:
+        """The cached division of a graph into bands."""
+        index = self._band_indexes.pop((graph, folding), None) or BandIndex(self.cursor, graph, folding, self.scopes)
+        self._band_indexes[graph, folding] = index
+        if len(self._band_indexes) > _KEPT_INDEXES:
+            self._band_indexes.popitem(last=False)
+        return index
+
+
+class View(ABC):
+    """The content of one picture, as a column of bands that are built and laid out one at a time."""
+
+    graph: Operation | None = None
+    """The function shown. The canvas keeps its zoom and position between views of the same graph."""
+    band_index: BandIndex | None = None
+    """Where each op is among the bands. A view without one has no minimap, and is fitted to the canvas."""
+
+    def __init__(self, context: ViewContext, request: ViewRequest, marks: Marks) -> None:
+        self.request, self.marks = request, marks
+
+    @property
+    def band_count(self) -> int:
+        return self.band_index.count if self.band_index else 1
+
+    @property
+    def version(self) -> object:
+        """An object that is replaced whenever the bands come to cover other ops."""
+        return self.band_index and self.band_index.version
+
+    @abstractmethod
+    def build(self, band: int) -> Incremental[ViewGraph | Scene]:
+        """Build a band: a `ViewGraph` for Graphviz to place, or a `Scene` that the view has placed itself."""
+
+    def position_of(self, node: Operation | Value) -> int | None:
+        """The position in the band index of an op, or of a value's first user."""
+        op = node if isinstance(node, Operation) else min(self.marks.users([node]), key=lambda u: u.id, default=None)
+        return self.band_index.position_of(op) if op and self.band_index else None
+
+    def marked_position(self) -> int | None:
+        """The position in the band index of the most important marked node."""
+        marks = self.marks
+        nodes = islice(chain(marks.centre, marks.blamed, marks.status, marks.marked), _MOST_LOOKED_UP)
+        return next((position for position in map(self.position_of, nodes) if position is not None), None)
+
+    def bands_to_prefetch(self, in_view: int) -> list[int]:
+        """The bands that a canvas showing `in_view` ops is likely to need once it scrolls to the marked nodes."""
+        if self.band_index is None or self.band_count <= FEW_BANDS:
+            return list(range(self.band_count))
+        if (marked := self.marked_position()) is None:
+            return []
+        reach = max(in_view, _LEAST_REACH)
+        first, own, last = map(self.band_index.band_at, (max(marked - reach, 0), marked, marked + reach))
+        return sorted(range(first, last + 1), key=lambda band: abs(band - own))
+
+
+class FocusView(View):
+    """The marked ops and their nearest neighbours."""
+
+    def build(self, band: int) -> Incremental[ViewGraph]:
+        yield from ()
+        return focus(self.marks, self.request.folding)
+
+
+class WholeView(View):
+    """Every op of one function, with the step in place."""
+
+    band_index: BandIndex
+
+    def __init__(self, context: ViewContext, request: ViewRequest, marks: Marks) -> None:
+        super().__init__(context, request, marks)
+        self.graph = context.graph_for(request, marks)
+        self.band_index = context.band_index(self.graph, request.folding)
+        self.band_index.follow(marks)
+
+    def build(self, band: int) -> Incremental[ViewGraph]:
+        return self.band_index.build_graph(band, self.marks)
+
+
+def _focus_or_whole(context: ViewContext, request: ViewRequest, marks: Marks) -> View:
+    """Focus needs a step or an overlay to focus on; without one it shows the whole graph."""
+    is_focused = (context.cursor.step or request.overlay) and has_focus(marks)
+    return (FocusView if is_focused else WholeView)(context, request, marks)
+
+
+_VIEWS: dict[ViewKind, Callable[[ViewContext, ViewRequest, Marks], View]] = {
+    ViewKind.FOCUS: _focus_or_whole,
+    ViewKind.WHOLE: WholeView,
+}

@@ -1,0 +1,154 @@
+"""Makes the bands that the canvas asks for, and those of the next steps before it asks."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from irstep.trace import Cursor
+from irstep_viewer.picture.incremental import Incremental, run_to_end
+from irstep_viewer.picture.layout.columns import cached_columns, columns
+from irstep_viewer.picture.layout.job import LayoutJob
+from irstep_viewer.picture.layout.seams import Band, as_band
+from irstep_viewer.picture.scene import Scene
+from irstep_viewer.picture.views import View, ViewContext, ViewKind, ViewRequest
+
+_KEPT_BANDS = 160
+_STEPS_AHEAD = (1, 2, -1, 3, -2)
+"""In the direction of the last move."""
+_MOST_EDITS_AHEAD = 600
+_MOST_BANDS_AHEAD = 4
+
+
+class _Key(NamedTuple):
+    view_type: type[View]
+    request: ViewRequest
+    version: object
+    number: int
+
+
+class _LayoutNotifier(QObject):
+    finished_layout = Signal()
+
+
+_NOTIFIER = _LayoutNotifier()
+"""What layout threads signal on. It outlives every studio: a signal on an object that Qt is deleting is a crash."""
+
+
+class BandLayoutCache(QObject):
+    """Sketches on the caller's thread, which owns the IR, and leaves Graphviz to another."""
+
+    ready = Signal()
+
+    def __init__(self, cursor: Cursor, parent: QObject) -> None:
+        super().__init__(parent)
+        self.cursor, self.trace, self.module = cursor, cursor.trace, cursor.module
+        self.context = ViewContext(cursor)
+        self._bands: OrderedDict[_Key, Band] = OrderedDict()
+        self._pending: dict[_Key, tuple[LayoutJob, Future[list[float]]]] = {}
+        self._pool = ThreadPoolExecutor(1, "layout")
+        _NOTIFIER.finished_layout.connect(self.ready, Qt.ConnectionType.QueuedConnection)
+
+    def is_for(self, cursor: Cursor) -> bool:
+        return cursor is self.cursor and cursor.trace is self.trace and cursor.module is self.module
+
+    def close(self) -> None:
+        self.blockSignals(True)
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        self.deleteLater()
+
+    def has(self, view: View, number: int) -> bool:
+        return _key(view, number) in self._bands
+
+    def band(self, view: View, number: int, timeout: float = 0) -> Band | None:
+        """None if it takes longer than `timeout` seconds; `ready` comes when it is worth asking again."""
+        key = _key(view, number)
+        run_to_end(self._begin(view, number))
+        if key in self._pending:
+            wait([self._pending[key][1]], timeout)
+            self._collect()
+        if key in self._bands:
+            self._bands.move_to_end(key)
+        return self._bands.get(key)
+
+    def cancel_queued(self) -> None:
+        """Drop the layouts that have not begun, so that the next one is served at once."""
+        self._pending = {key: job for key, job in self._pending.items() if not job[1].cancel()}
+
+    def prefetch(self, request: ViewRequest, in_view: int, is_backward: bool) -> Iterator[None]:
+        """Lay out the steps around a request, a slice at a time. The cursor is back in place after each slice.
+
+        `in_view` is the length of the stretch on screen, in places of the outline.
+        """
+        cursor, number = self.cursor, self.cursor.number
+        for ahead in (-steps if is_backward else steps for steps in _STEPS_AHEAD):
+            if not 0 <= number + ahead < len(self.trace.offsets):
+                continue
+            offset = self.trace.offsets[number + ahead]
+            low, high = sorted((offset, request.offset))
+            if sum(map(len, self.trace.journal[max(low - 1, 0) : high])) > _MOST_EDITS_AHEAD:
+                continue
+            work = self._begin_all(request._replace(offset=offset, overlay=None, centre=None), in_view)
+            is_done = False
+            while not is_done:
+                cursor.seek_offset(offset)
+                try:
+                    is_done = next(work, True) is True
+                finally:
+                    cursor.seek_offset(request.offset)
+                yield
+                if any(future.done() for _, future in self._pending.values()):
+                    self._collect()
+                    yield
+
+    def _begin_all(self, request: ViewRequest, in_view: int) -> Incremental[None]:
+        view = self.context.view(request)
+        for number in view.bands_to_prefetch(in_view)[:_MOST_BANDS_AHEAD]:
+            yield from self._begin(view, number)
+
+    def _begin(self, view: View, number: int) -> Incremental[None]:
+        key = _key(view, number)
+        if key in self._bands or key in self._pending:
+            return
+        built = yield from view.build(number)
+        if isinstance(built, Scene):
+            self._keep(key, built)
+            return
+        yield
+        job = LayoutJob(built, self._nearest(key) if view.band_index else None)
+        if (xs := cached_columns(job.grid)) is not None:
+            yield
+            self._keep(key, job.scene(xs))
+        else:
+            future = self._pool.submit(columns, job.grid)
+            self._pending[key] = job, future
+            future.add_done_callback(lambda _: _NOTIFIER.finished_layout.emit())
+
+    def _nearest(self, key: _Key) -> Scene | None:
+        """The same stretch of the graph, at the nearest step at which it is laid out."""
+        same = [other for other in self._bands if other.number == key.number and other.version is key.version]
+        nearest = min(same, key=lambda other: abs(other.request.offset - key.request.offset), default=None)
+        return self._bands[nearest].scene if nearest else None
+
+    def _collect(self) -> None:
+        for key, (job, future) in list(self._pending.items()):
+            if future.done():
+                del self._pending[key]
+                if isinstance(future.exception(), InterruptedError):
+                    self.ready.emit()
+                else:
+                    self._keep(key, job.scene(future.result()))
+
+    def _keep(self, key: _Key, scene: Scene) -> None:
+        self._bands[key] = as_band(scene)
+        if len(self._bands) > _KEPT_BANDS:
+            self._bands.popitem(last=False)
+
+
+def _key(view: View, number: int) -> _Key:
+    """Requests that come to the same view, as Focus and Whole graph do where there is no step, share their bands."""
+    return _Key(type(view), view.request._replace(graph=view.graph, kind=ViewKind.FOCUS), view.version, number)

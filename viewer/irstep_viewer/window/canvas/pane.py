@@ -1,0 +1,98 @@
+"""The canvas with the header over it, joined to the model."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
+
+from irstep.ir import Operation
+from irstep_viewer.picture.views import ViewKind
+from irstep_viewer.window.canvas import Canvas
+from irstep_viewer.window.state.captions import caption, context, graph_name
+from irstep_viewer.window.state.model import Model, Topic
+from irstep_viewer.window.widgets.controls import ElidedLabel, action_button, button, column, row, segments
+
+_SHOWN_CALLERS = 3
+_LONGEST_CRUMB = 28
+
+
+class CanvasPane(QWidget):
+    def __init__(self, model: Model, actions: Mapping[str, QAction]) -> None:
+        super().__init__()
+        self.setProperty("role", "paper")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self._model = model
+        self.canvas = Canvas()
+        self.title, self.sentence, self.graph = (
+            ElidedLabel("title"),
+            ElidedLabel("muted", lines=2),
+            ElidedLabel("strong"),
+        )
+        self._back = action_button(actions["back"])
+        self._crumbs = row(spacing=0)
+        self._callers: tuple[Operation, ...] = ()
+        self._trail = QWidget(visible=False)
+        self._trail.setLayout(row(self._crumbs, (self.graph, 1), spacing=2))
+        self._input = ""
+        sides = segments(actions["before"], actions["both"], actions["after"])
+        kinds = segments(*(actions[kind.name.lower()] for kind in ViewKind))
+        header = column(
+            self._trail, row(self._back, (self.title, 1), sides, kinds, spacing=10), self.sentence, spacing=2
+        )
+        header.setContentsMargins(16, 6, 14, 2)
+        self.setLayout(column(header, (self.canvas, 1)))
+        self.setFocusProxy(self.canvas)
+        self.canvas.selected.connect(model.select)
+        self.canvas.callee_opened.connect(lambda id: model.open_graph(model.cursor.module.op(id), as_callee=True))
+        self.canvas.chip_followed.connect(self._follow_chip)
+        model.observe(Topic.ALL & ~(Topic.WORK | Topic.NOTICE | Topic.BREAKPOINTS) | Topic.REVEAL, self._refresh)
+
+    def _refresh(self, changed: Topic) -> None:
+        model, canvas = self._model, self.canvas
+        if Topic.RUN in changed:
+            canvas.clear()
+        if model.run is None:
+            self._show_callers(())
+            self._back.hide()
+            return
+        if Topic.RUN in changed and model.run.job.path != self._input:
+            self._input = model.run.job.path
+            is_large = model.run.expected_passes or canvas.exceeds_screen(model.shown_graph)
+            model.view_kind = ViewKind.FOCUS if is_large else ViewKind.WHOLE
+        if Topic.OVERLAY in changed:
+            canvas.set_overlay(model.annotation.overlay if model.annotation else None)
+        if changed & (Topic.CURSOR | Topic.VIEW):
+            graph = model.graph if model.graph and model.graph.alive else None
+            canvas.display(model.cursor, graph, kind=model.view_kind, side=model.side)
+        if Topic.SELECTION in changed:
+            canvas.set_selection(model.selection)
+        if Topic.REVEAL in changed and model.selection:
+            canvas.reveal(model.selection[-1])
+        if Topic.HITS in changed:
+            canvas.set_hits(model.hits)
+        title, sentence = caption(model)
+        self.title.set_text(title, context(model))
+        self.sentence.set_text(sentence)
+        if model.callers:
+            self.graph.set_text(graph_name(model.shown_graph))
+        self._back.setVisible(model.can_go_back)
+        self._show_callers(model.callers[-_SHOWN_CALLERS:])
+
+    def _follow_chip(self, origin: int, target: int) -> None:
+        self._model.select([origin])
+        self._model.visit(target)
+
+    def _show_callers(self, callers: tuple[Operation, ...]) -> None:
+        if callers == self._callers:
+            return
+        self._callers = callers
+        self._trail.setVisible(bool(callers))
+        while (item := self._crumbs.takeAt(0)) and (crumb := item.widget()):
+            crumb.hide()
+            crumb.deleteLater()
+        for graph in callers:
+            name = graph_name(graph)
+            short = name if len(name) <= _LONGEST_CRUMB else f"{name[:_LONGEST_CRUMB]}…"
+            self._crumbs.addWidget(button(f"{short}  ›", partial(self._model.open_graph, graph), "link"))

@@ -1,0 +1,230 @@
+"""The widget that paints the director's shot, with its highlights, legend and minimap, and pans and zooms it."""
+
+from time import perf_counter
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QNativeGestureEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QWidget
+
+from irstep.ir import Operation
+from irstep_viewer.picture.band_stack import PlacedBand
+from irstep_viewer.picture.draw import Detail
+from irstep_viewer.picture.highlights import Highlights, highlight_shapes
+from irstep_viewer.picture.legend import ROW_HEIGHT, Entry, entries, legend_shapes
+from irstep_viewer.picture.metrics import LABEL, SENTENCE, clip_to
+from irstep_viewer.picture.scene import Box, Side
+from irstep_viewer.picture.shapes import Point, Shape, Text
+from irstep_viewer.picture.theme import LIGHT, Theme
+from irstep_viewer.window.canvas import minimap
+from irstep_viewer.window.canvas.painting import SMOOTH, paint
+from irstep_viewer.window.canvas.pixmap_cache import PixmapCache, look_at
+from irstep_viewer.window.canvas.scheduler import RenderScheduler
+from irstep_viewer.window.canvas.viewport import MINIMAP_WIDTH, Camera, ScrollTarget, Viewport
+
+_FOOTER = ROW_HEIGHT + 6
+_BLANK_MARGIN = 12
+_ANIMATION_SECONDS = 0.16
+_SHARPEN_MS = 70
+_WHEEL_ZOOM = 1.0016
+_LEAST_LABEL_GAP = 26
+
+
+class SceneWidget(QWidget):
+    shown = Signal()
+    """The first frame of a new picture is painted. Its nodes may still be gliding."""
+    painted = Signal()
+    """The picture that was asked for is on screen and at rest."""
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setMinimumSize(240, 160)
+        self._theme: Theme = LIGHT
+        self._side: Side = "both"
+        self._highlights = Highlights()
+        self._highlight_shapes: dict[tuple[PlacedBand, Detail], list[Shape]] = {}
+        self._legend: list[Entry] = []
+        self._pixmap_cache = PixmapCache()
+        self._animation: dict[int, Point] = {}
+        self._changed_at = 0.0
+        self._shown_pending = self._painted_pending = False
+        self._scheduler = RenderScheduler(self)
+        self._scheduler.viewport_changed.connect(self._on_viewport_changed)
+        self._scheduler.bands_added.connect(self._on_bands_added)
+        self._minimap = minimap.Minimap(self)
+        self._minimap.hide()
+        self._minimap.jumped.connect(self._jump)
+        self._sharpen = QTimer(self, singleShot=True, interval=_SHARPEN_MS)
+        self._sharpen.timeout.connect(self._repaint)
+
+    def set_theme(self, theme: Theme) -> None:
+        self._theme = self._minimap.theme = theme
+        self._repaint()
+
+    def fit(self) -> None:
+        """Of a graph that is too long to fit, show as much as can be told apart."""
+        if (viewport := self._scheduler.viewport) is not None:
+            viewport.fit()
+            self._moved()
+
+    def zoom(self, factor: float | None) -> None:
+        """Zoom by a factor, or with None to 1:1."""
+        if (viewport := self._scheduler.viewport) is not None:
+            scale = 1 if factor is None else viewport.camera.scale * factor
+            self._set_camera(viewport.camera.zoomed(scale, viewport.screen.centre))
+
+    def pan(self, dx: float, dy: float) -> None:
+        """Move the picture by so many pixels."""
+        if (viewport := self._scheduler.viewport) is not None:
+            self._set_camera(viewport.camera.moved(dx, dy))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        modifiers, turn = event.modifiers(), event.angleDelta()
+        if event.phase() != Qt.ScrollPhase.NoScrollPhase and not modifiers & Qt.KeyboardModifier.ControlModifier:
+            self.pan(event.pixelDelta().x(), event.pixelDelta().y())
+        elif modifiers & Qt.KeyboardModifier.ShiftModifier:
+            self.pan(0, turn.y() or turn.x())
+        elif not turn.y():
+            self.pan(turn.x(), 0)
+        else:
+            self._zoom_at(_WHEEL_ZOOM ** turn.y(), event.position())
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QNativeGestureEvent) and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
+            self._zoom_at(1 + event.value(), event.position())
+            return True
+        return super().event(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._minimap.setGeometry(self.width() - MINIMAP_WIDTH, 0, MINIMAP_WIDTH, self.height() - _FOOTER)
+        self._scheduler.resize(Box(0, 0, self.width(), self.height() - _FOOTER))
+        self._animation = {}
+        self._present_minimap()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        viewport, theme = self._scheduler.viewport, self._theme
+        with QPainter(self) as painter:
+            if viewport is None:
+                painter.fillRect(self.rect(), QColor(theme.background))
+                return
+            shifts = self._shifts()
+            self._pixmap_cache.draw(painter, self.size(), viewport.stack, viewport.camera, theme, self._side, shifts)
+            painter.setRenderHints(SMOOTH)
+            if not shifts:
+                self._paint_highlights(painter, viewport)
+            painter.resetTransform()
+            paint(painter, self._band_labels(viewport))
+            top = self.height() - _FOOTER
+            if viewport.stack.box.top < viewport.area.top - _BLANK_MARGIN:  # or the picture would run into the caption
+                painter.fillRect(QRectF(0, 0, self.width(), 1), QColor(theme.chip.fill))
+            painter.fillRect(QRectF(0, top, self.width(), _FOOTER), QColor(theme.background))
+            paint(painter, legend_shapes(self._legend, theme, 16, top + 3, float("inf"))[0])
+        if shifts:
+            self._pixmap_cache.invalidate()
+            QTimer.singleShot(8, self, self.update)
+        elif not self._pixmap_cache.is_sharp:
+            self._sharpen.start()
+        if self._shown_pending:
+            self._shown_pending = False
+            self.shown.emit()
+        if self._painted_pending and not shifts and not self._scheduler.is_behind:
+            self._painted_pending = False
+            QTimer.singleShot(0, self, self.painted.emit)
+
+    def _shifts(self) -> dict[int, Point]:
+        left = 1 - (perf_counter() - self._changed_at) / _ANIMATION_SECONDS
+        self._animation = self._animation if left > 0 else {}
+        return {key: (dx * left**3, dy * left**3) for key, (dx, dy) in self._animation.items()}
+
+    def _paint_highlights(self, painter: QPainter, viewport: Viewport) -> None:
+        camera, highlights = viewport.camera, self._highlights
+        for placed in viewport.stack.within(viewport.area) if any(highlights) else ():
+            key = placed, camera.detail
+            if key not in self._highlight_shapes:
+                self._highlight_shapes[key] = highlight_shapes(
+                    placed, highlights, self._theme, self._side, camera.detail
+                )
+            look_at(painter, camera, placed.x, placed.y)
+            paint(painter, self._highlight_shapes[key])
+
+    def _band_labels(self, viewport: Viewport) -> list[Shape]:
+        """From afar, where no name can be read: the line and scope at which each band starts."""
+        screen, camera, module = viewport.screen, viewport.camera, viewport.view.marks.module
+        if viewport.stack.is_complete and not viewport.stack.box.height:
+            return [Text(*screen.centre, "This graph has no ops.", SENTENCE, self._theme.muted, "middle")]
+        labels: list[Text] = []
+        for placed in viewport.stack.within(camera.area(screen)) if camera.detail is Detail.BOXES else ():
+            x, y = camera.to_screen(viewport.stack.box.left, placed.box.top)
+            ops = (module.nodes[node.key] for node in placed.band.scene.nodes)
+            op = next((op for op in ops if isinstance(op, Operation) and op.line), None)
+            if op and x > 80 and (not labels or y - labels[-1].y > _LEAST_LABEL_GAP):
+                words = "  ".join([f"line {op.line:,}", op.label, "/".join(module.format.scope(op)[-2:])])
+                labels.append(Text(16, y + 14, clip_to(words[:80], LABEL, x - 24), LABEL, self._theme.muted))
+        return list(labels)
+
+    def _on_viewport_changed(self) -> None:
+        viewport, now = self._scheduler.viewport, perf_counter()
+        is_hurried, self._changed_at = now - self._changed_at < _ANIMATION_SECONDS, now
+        self._animation, self._legend = {}, []
+        if viewport is not None:
+            self._shown_pending = self._painted_pending = True
+            for node, box in viewport.stack.nodes() if not is_hurried and viewport.camera.detail is Detail.FULL else ():
+                if node.key in viewport.origins:
+                    x, y = viewport.camera.to_picture(*viewport.origins[node.key])
+                    if abs(x - box.centre[0]) + abs(y - box.top) > 2:
+                        self._animation[node.key] = x - box.centre[0], y - box.top
+            self._legend = entries(*(placed.band.scene for placed in viewport.stack.bands))
+        self._present_minimap()
+        self._repaint()
+
+    def _on_bands_added(self, area: Box) -> None:
+        if (viewport := self._scheduler.viewport) is not None:
+            self._legend = entries(*(placed.band.scene for placed in viewport.stack.within(area)), known=self._legend)
+            self._highlight_shapes.clear()
+            self._pixmap_cache.invalidate(area)
+            self._present_minimap()
+            self.update()
+
+    def _repaint(self) -> None:
+        self._highlight_shapes.clear()
+        self._pixmap_cache.invalidate()
+        self._minimap.update()
+        self.update()
+
+    def _set_camera(self, camera: Camera) -> None:
+        if (viewport := self._scheduler.viewport) is not None:
+            viewport.set_camera(camera)
+            self._moved()
+
+    def _moved(self) -> None:
+        self._animation = {}
+        self._scheduler.schedule()
+        self._present_minimap()
+        self.update()
+
+    def _zoom_at(self, factor: float, at: QPointF) -> None:
+        if (viewport := self._scheduler.viewport) is not None:
+            self._set_camera(viewport.camera.zoomed(viewport.camera.scale * factor, (at.x(), at.y())))
+
+    def _jump(self, share: float) -> None:
+        scheduler = self._scheduler
+        if (viewport := scheduler.viewport) is not None and minimap.is_miniature(viewport):
+            box = viewport.stack.box
+            self._set_camera(
+                viewport.camera.pinned((box.centre[0], box.top + share * box.height), viewport.screen.centre)
+            )
+        else:
+            scheduler.show_request(scheduler.request, ScrollTarget(share=share))
+
+    def _present_minimap(self) -> None:
+        scheduler = self._scheduler
+        viewport = scheduler.viewport
+        if viewport is None or scheduler.layouts is None or viewport.view.band_index is None:
+            self._minimap.release()
+        else:
+            self._minimap.present(viewport, viewport.view.band_index, scheduler.layouts.trace)
+            fits = (
+                viewport.stack.is_complete
+                and viewport.stack.box.height * viewport.camera.scale <= viewport.screen.height + 1
+            )
+            self._minimap.setVisible(not fits or viewport.stack.count > 1)

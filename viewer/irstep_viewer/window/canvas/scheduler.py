@@ -1,0 +1,171 @@
+"""Gets from one picture to the next, and lays out what the view needs, in slices that keep the window alive."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from time import perf_counter
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from irstep.ir import Operation
+from irstep.trace import Cursor
+from irstep_viewer.picture.band_stack import BandStack
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.draw import Detail
+from irstep_viewer.picture.scene import Box
+from irstep_viewer.picture.shapes import Point
+from irstep_viewer.picture.views import FEW_BANDS, View, ViewRequest
+from irstep_viewer.window.canvas.layout_cache import BandLayoutCache
+from irstep_viewer.window.canvas.viewport import ScrollTarget, Viewport
+
+_WAIT_SECONDS = 0.008
+_SLICE = 0.006
+_REST_MS = 8
+_SCREENS_AHEAD = 0.75
+_PAUSE = 0.12
+
+
+class RenderScheduler(QObject):
+    """The picture on screen stays there until the next one covers the view."""
+
+    viewport_changed = Signal()
+    """`viewport` is another one."""
+    bands_added = Signal(object)
+    """Bands were added in this area of the picture."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.layouts: BandLayoutCache | None = None
+        self.request = ViewRequest()
+        self.viewport: Viewport | None = None
+        self._bounds = Box(0, 0, 640, 480)
+        self._preparing: Iterator[bool] | None = None
+        self._prefetching: Iterator[None] = iter(())
+        self._changed_at = 0.0
+        self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._work)
+
+    @property
+    def is_changing(self) -> bool:
+        return self._preparing is not None
+
+    @property
+    def is_behind(self) -> bool:
+        return self.is_changing or (self.viewport is not None and self.viewport.missing_band() is not None)
+
+    def attach(self, cursor: Cursor | None) -> None:
+        if self.layouts is not None and (cursor is None or not self.layouts.is_for(cursor)):
+            self.layouts.close()
+            self.layouts = self.viewport = self._preparing = None
+            self._prefetching = iter(())
+            self.request = ViewRequest(folding=self.request.folding.reset())
+            self.viewport_changed.emit()
+        if self.layouts is None and cursor is not None:
+            self.layouts = BandLayoutCache(cursor, self)
+            self.layouts.ready.connect(self.schedule, Qt.ConnectionType.QueuedConnection)
+
+    def show_request(self, request: ViewRequest, target: ScrollTarget | None = None) -> None:
+        unchanged = request == self.request and (self.viewport or self._preparing) and target is None
+        self.request = request
+        if self.layouts is not None and not unchanged:
+            self._preparing = self._prepare(self.layouts, request, target or ScrollTarget())
+            if self.viewport is None:
+                self.schedule()  # the panels fill for a new input in this turn of the event loop, which is long enough
+            else:
+                self._work()
+
+    def resize(self, bounds: Box) -> None:
+        self._bounds = bounds
+        if self.viewport is not None:
+            self.viewport.resize(bounds)
+            self.schedule()
+
+    def schedule(self) -> None:
+        """Look again at what there is to do."""
+        if not self._timer.isActive():
+            self._timer.start(0)
+
+    def _work(self) -> None:
+        layouts = self.layouts
+        if layouts is None or layouts.cursor.offset != self.request.offset:
+            return
+        if self._preparing is not None:
+            self._resume(self._preparing)
+        elif self.viewport is not None:
+            self._do_idle_work(layouts, self.viewport)
+
+    def _resume(self, preparing: Iterator[bool]) -> None:
+        deadline = perf_counter() + _SLICE
+        for is_ready in preparing:
+            if not is_ready:
+                return
+            if perf_counter() > deadline:
+                self._timer.start(0)
+                return
+        self._preparing = None
+        self._changed_at = perf_counter()
+        self._timer.start(_REST_MS)
+        self.viewport_changed.emit()
+
+    def _do_idle_work(self, layouts: BandLayoutCache, viewport: Viewport) -> None:
+        """One piece of: the bands in view, then the next steps, then the bands just out of view."""
+        if (band_index := viewport.view.band_index) is not None:
+            band_index.follow(viewport.view.marks)
+            if band_index.version != viewport.version:
+                self.show_request(self.request, ScrollTarget(stay=True))
+                return
+        number = viewport.missing_band()
+        if number is None:
+            for _ in self._prefetching:
+                self._timer.start(0)
+                return
+            if perf_counter() < self._changed_at + _PAUSE:  # while a key is held, those bands would be made for nothing
+                self._timer.start(_REST_MS)
+                return
+            number = viewport.missing_band(_SCREENS_AHEAD)
+        if number is not None and (band := layouts.band(viewport.view, number)):
+            self.bands_added.emit(viewport.stack.add(number, band))
+            self._timer.start(1)
+
+    def _prepare(self, layouts: BandLayoutCache, request: ViewRequest, target: ScrollTarget) -> Iterator[bool]:
+        """Yields True where the event loop may have a turn, and False to wait for a layout."""
+        if request.folding.scopes:
+            graph = layouts.context.graph_for(request, Marks(layouts.cursor, request.overlay))
+            yield from (True for _ in layouts.context.scopes.read(graph))
+        view = layouts.context.view(request)
+        yield True
+        old = self.viewport if self.viewport and self.viewport.view.graph is view.graph else None
+        number, origins = _first_band(view, target, old.places() if old else {})
+        if not layouts.has(view, number):
+            layouts.cancel_queued()
+        while (band := layouts.band(view, number, _WAIT_SECONDS)) is None:
+            yield False
+        viewport = Viewport(view, BandStack(view.band_count, number, band), self._bounds)
+        viewport.origins, scale = origins, old.camera.scale if old else None
+        viewport.place_camera(target, scale)
+        # From afar the view holds many bands, and a jump shows them as they come.
+        if origins or view.band_count <= FEW_BANDS or viewport.camera.detail is Detail.FULL:
+            while (missing := viewport.missing_band()) is not None:
+                if band := layouts.band(view, missing, _WAIT_SECONDS):
+                    viewport.stack.add(missing, band)
+                yield band is not None
+            viewport.bounds = self._bounds
+            viewport.place_camera(target, scale)
+        is_backward = self.viewport is not None and 0 < request.offset < self.viewport.view.request.offset
+        self._prefetching = layouts.prefetch(request, viewport.span(), is_backward)
+        self.viewport = viewport
+
+
+def _first_band(view: View, target: ScrollTarget, places: dict[int, Point]) -> tuple[int, dict[int, Point]]:
+    """The band to start from, and the places that nodes should keep: none if the view jumps."""
+    band_index = view.band_index
+    if band_index is None:
+        return 0, places
+    if target.share is not None:
+        return band_index.band_at(min(int(target.share * band_index.size), band_index.size - 1)), {}
+    nodes = (view.marks.module.nodes[key] for key in places)
+    shown = (band_index.position_of(node) for node in nodes if isinstance(node, Operation))
+    in_view = [band_index.band_at(place) for place in shown if place is not None]
+    wanted = None if target.stay else view.position_of(target.node) if target.node else view.marked_position()
+    first = next(iter(in_view), 0) if wanted is None else band_index.band_at(wanted)
+    return first, places if first in in_view or view.band_count <= FEW_BANDS else {}

@@ -1,0 +1,237 @@
+"""The laid-out part of a view, and the camera that pans and zooms over it."""
+
+from __future__ import annotations
+
+from math import inf
+from statistics import median_low
+from typing import NamedTuple
+
+from irstep.ir import Operation, Value
+from irstep_viewer.picture.band_stack import BandStack
+from irstep_viewer.picture.content.bands import BandIndex
+from irstep_viewer.picture.draw import Detail
+from irstep_viewer.picture.scene import Box, Node, around
+from irstep_viewer.picture.shapes import Point
+from irstep_viewer.picture.views import FEW_BANDS, View
+
+_LEAST_SCALE = 0.04
+_MOST_SCALE = 4.0
+_FULL_DETAIL = 0.48
+_TITLES = 0.2
+
+
+class Camera(NamedTuple):
+    """A point of the picture is on screen at `point * scale + (x, y)`. A `screen` is the box that it may use."""
+
+    scale: float = 1
+    x: float = 0
+    y: float = 0
+
+    @property
+    def detail(self) -> Detail:
+        return Detail.FULL if self.scale >= _FULL_DETAIL else Detail.TITLES if self.scale >= _TITLES else Detail.BOXES
+
+    def to_screen(self, x: float, y: float) -> Point:
+        return x * self.scale + self.x, y * self.scale + self.y
+
+    def to_picture(self, x: float, y: float) -> Point:
+        return (x - self.x) / self.scale, (y - self.y) / self.scale
+
+    def area(self, screen: Box) -> Box:
+        return Box(*self.to_picture(*screen[:2]), *self.to_picture(*screen[2:]))
+
+    def moved(self, dx: float, dy: float) -> Camera:
+        return Camera(self.scale, self.x + dx, self.y + dy)
+
+    def pinned(self, point: Point, at: Point) -> Camera:
+        """With a point of the picture at a point of the screen."""
+        return Camera(self.scale, at[0] - point[0] * self.scale, at[1] - point[1] * self.scale)
+
+    def zoomed(self, scale: float, at: Point) -> Camera:
+        return Camera(min(max(scale, _LEAST_SCALE), _MOST_SCALE)).pinned(self.to_picture(*at), at)
+
+    def showing(self, box: Box, screen: Box) -> Camera:
+        """Moved as little as brings a box into view; or, along a side that is too long, fills the view with it."""
+        (left, top), (right, bottom) = self.to_screen(*box[:2]), self.to_screen(*box[2:])
+        shifts = sorted((screen.left - left, screen.right - right)), sorted((screen.top - top, screen.bottom - bottom))
+        return self.moved(*(min(max(0, low), high) for low, high in shifts))
+
+    def keeping(self, box: Box, screen: Box) -> Camera:
+        """Moved so that the middle of the screen is not far off a box."""
+        x, y = self.to_picture(*screen.centre)
+        reach = box.grown(min(screen.width, screen.height) / 3 / self.scale)
+        return self.moved(
+            (x - min(max(x, reach.left), reach.right)) * self.scale,
+            (y - min(max(y, reach.top), reach.bottom)) * self.scale,
+        )
+
+
+def fitting_scale(box: Box, screen: Box) -> float:
+    """No larger than 1:1."""
+    return max(min(screen.width / max(box.width, 1), screen.height / max(box.height, 1), 1), _LEAST_SCALE)
+
+
+def fitted(box: Box, screen: Box) -> Camera:
+    return Camera(fitting_scale(box, screen)).pinned(box.centre, screen.centre)
+
+
+MINIMAP_WIDTH = 56
+
+_LEGIBLE_SCALE = 0.5
+_FITTED_GRAPH_SCALE = 0.62
+_LEAST_OPENING_SCALE = 0.8
+_STEADY_SCALE = 0.88
+_FEWEST_SHARED = 2
+_MARGIN = 14
+_MARK_CLASSES = frozenset({"replaced", "created", "changed", "matched", "cycle", "blamed"})
+
+
+class ScrollTarget(NamedTuple):
+    """Where to look; with none of these, at what is marked."""
+
+    node: Operation | Value | None = None
+    share: float | None = None
+    """Of the way from the graph's start to its end."""
+    stay: bool = False
+
+
+class Viewport:
+    def __init__(self, view: View, stack: BandStack, bounds: Box) -> None:
+        self.view, self.stack, self.bounds = view, stack, bounds
+        self.version = view.version
+        self.camera = Camera()
+        self.origins: dict[int, Point] = {}
+        """Where the nodes of the picture before stood on screen."""
+        self._is_opening = False
+        """Whether the camera is still as `_open` set it, so that it may be set again for another size."""
+
+    @property
+    def screen(self) -> Box:
+        """The part of the widget that nothing covers."""
+        return self.bounds._replace(right=self.bounds.right - (MINIMAP_WIDTH if self.view.band_index else 0))
+
+    @property
+    def area(self) -> Box:
+        """The part of the picture that is in view."""
+        return self.camera.area(self.screen)
+
+    def missing_band(self, screens_around: float = 0) -> int | None:
+        """The next band to lay out."""
+        area = self.area.grown(inf if self.stack.count <= FEW_BANDS else self.area.height * screens_around)
+        return self.stack.missing_band(area.top, area.bottom)
+
+    def places(self) -> dict[int, Point]:
+        """Where the nodes in view are on screen, the one nearest the middle first."""
+        middle = self.area.centre[1]
+        nodes = sorted(self.stack.nodes(self.area), key=lambda found: abs(found[1].centre[1] - middle))
+        return {node.key: self.camera.to_screen(box.centre[0], box.top) for node, box in nodes}
+
+    def span(self) -> int:
+        """How many places of the outline the view covers, judged from the bands in it."""
+        band_index, area = self.view.band_index, self.area
+        bands = self.stack.within(area)
+        if band_index is None or not bands:
+            return 0
+        places = band_index.start(bands[-1].number + 1) - band_index.start(bands[0].number)
+        return round(places * area.height / max(bands[-1].box.bottom - bands[0].box.top, 1))
+
+    def place_camera(self, target: ScrollTarget, scale: float | None) -> None:
+        """`scale` is that of the picture before, if it showed the same graph or was in Focus like this one."""
+        stack, band_index = self.stack, self.view.band_index
+        shared = [(self.origins[node.key], box) for node, box in stack.nodes() if node.key in self.origins]
+        if scale is not None and band_index is None:
+            best = max(fitting_scale(stack.box, self.screen), _LEGIBLE_SCALE)
+            scale = scale if len(shared) >= _FEWEST_SHARED and _STEADY_SCALE * best <= scale <= best else None
+        elif scale is not None and stack.count == 1 and not target.stay and target.node is None:
+            scale = self._scale_for_marks(scale)
+        if scale is None:
+            self._open()
+        elif shared:
+            xs, ys = zip(*((x - box.centre[0] * scale, y - box.top * scale) for (x, y), box in shared), strict=True)
+            self.camera = Camera(scale, median_low(xs), median_low(ys))
+        else:
+            self.camera = Camera(scale).pinned(self._marked(scale).centre, self.screen.centre)
+        if target.share is not None and band_index is not None:
+            self._look_at_share(band_index, target.share)
+        elif target.node is not None and (box := stack.find(target.node.id)):
+            self.reveal(box)
+        elif not target.stay:
+            self._show_marks()
+
+    def set_camera(self, camera: Camera) -> None:
+        """The camera stays near what is laid out."""
+        self.camera, self._is_opening = camera.keeping(self.stack.box, self.screen), False
+
+    def reveal(self, box: Box) -> None:
+        """A node that is out of view, or too small to read, goes to the middle."""
+        camera, screen = self.camera, self.screen
+        if camera.scale < _LEGIBLE_SCALE or camera.showing(box, screen) != camera:
+            camera = Camera(camera.scale if camera.scale >= _LEGIBLE_SCALE else 1).pinned(box.centre, screen.centre)
+            self.set_camera(camera.showing(self.stack.box, screen) if self.stack.is_complete else camera)
+
+    def fit(self) -> None:
+        """The height of what is not laid out is judged from the rest."""
+        stack, screen = self.stack, self.screen
+        height = stack.box.height / len(stack.bands)
+        top = stack.box.top - height * stack.bands[0].number
+        whole = stack.box._replace(top=top, bottom=top + height * stack.count)
+        camera = fitted(whole, screen)
+        if whole.height * camera.scale > screen.height + 1:
+            camera = camera.pinned((whole.centre[0], self.area.centre[1]), screen.centre).showing(whole, screen)
+        self.camera, self._is_opening = camera, False
+
+    def resize(self, bounds: Box) -> None:
+        self.camera, self.bounds = self.camera.moved(bounds.centre[0] - self.bounds.centre[0], 0), bounds
+        if self._is_opening or self.view.band_index is None:
+            self._open()
+
+    def _open(self) -> None:
+        """All of the picture if that can be read; else what is marked, or the start."""
+        screen, stack, is_focus = self.screen, self.stack, self.view.band_index is None
+        self.camera, self._is_opening = fitted(stack.box, screen), True
+        if not stack.is_complete or self.camera.scale < (_LEGIBLE_SCALE if is_focus else _FITTED_GRAPH_SCALE):
+            across = min(max(screen.width / max(stack.box.width, 1), _LEAST_OPENING_SCALE), 1)
+            scale = _LEGIBLE_SCALE if is_focus else across
+            camera = Camera(scale).pinned(self._marked(scale).centre, screen.centre)
+            self.camera = camera if stack.bands[0].number else camera.showing(stack.box, screen)
+
+    def _scale_for_marks(self, scale: float) -> float:
+        """Smaller, if that brings all of a step into view and leaves it legible."""
+        boxes = [box for node, box in self.stack.nodes() if _is_marked(node)]
+        fitting = fitting_scale(around(boxes).grown(_MARGIN), self.screen) if boxes else 1
+        return min(scale, fitting) if _LEGIBLE_SCALE <= fitting < 1 else scale
+
+    def _show_marks(self) -> None:
+        if self.view.band_index is None:
+            self.camera = self.camera.showing(self.stack.box, self.screen)
+        if any(_is_marked(node) for node, _ in self.stack.nodes()):
+            self.camera = self.camera.showing(self._marked(self.camera.scale).grown(_MARGIN), self.screen)
+
+    def _look_at_share(self, band_index: BandIndex, share: float) -> None:
+        place = share * band_index.size
+        placed = next(placed for placed in self.stack.bands if band_index.start(placed.number + 1) >= place)
+        start, stop = band_index.start(placed.number), band_index.start(placed.number + 1)
+        y = placed.box.top + placed.box.height * (place - start) / max(stop - start, 1)
+        near = [box for _, box in self.stack.nodes(placed.box._replace(top=y - 200, bottom=y + 200))]
+        self.camera = self.camera.pinned((around(near or [placed.box]).centre[0], y), self.screen.centre)
+        if placed.number in (0, self.stack.count - 1):
+            self.camera = self.camera.showing(self.stack.box, self.screen)
+
+    def _marked(self, scale: float) -> Box:
+        """Around as many marked nodes as fit the screen, the most telling first; or else around the first nodes."""
+        nodes = [found for found in self.stack.nodes() if _is_marked(found[0])] or list(self.stack.nodes())
+        boxes = [box for _, box in sorted(nodes, key=lambda found: (*_mark_rank(found[0]), found[1].top))]
+        fitting = around(boxes[:1])
+        for box in boxes:
+            wider = around([fitting, box])
+            if fitting_scale(wider.grown(_MARGIN), self.screen) >= min(scale, 1):
+                fitting = wider
+        return fitting
+
+
+def _is_marked(node: Node) -> bool:
+    return not _MARK_CLASSES.isdisjoint(node.classes)
+
+
+def _mark_rank(node: Node) -> tuple[bool, bool]:
+    return node.side == "both" and "blamed" not in node.classes, "matched" not in node.classes

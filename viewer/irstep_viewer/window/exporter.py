@@ -1,0 +1,106 @@
+"""The ways out of the window: pictures, pages, IR and traces."""
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QMimeData
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMainWindow
+
+from irstep.errors import IrstepError
+from irstep_viewer.picture.export import Caption, caption_of, render_svg
+from irstep_viewer.picture.theme import Theme
+from irstep_viewer.window.canvas import Canvas
+from irstep_viewer.window.canvas.png import render_image
+from irstep_viewer.window.state.model import Notice
+from irstep_viewer.window.state.session import Session
+from irstep_viewer.window.worker.tasks import write_ir, write_pictures, write_trace
+from irstep_viewer.window.worker.tracing import Task
+
+_PICTURES = {"SVG (*.svg)": ".svg", "PNG (*.png)": ".png", "Graphviz DOT (*.dot)": ".dot"}
+_MANY_STEPS = 200
+
+
+class Exporter:
+    def __init__(self, session: Session, window: QMainWindow, theme: Theme) -> None:
+        assert session.model.run is not None
+        self._session, self._window, self._theme = session, window, theme
+        self._model, self._run = session.model, session.model.run
+
+    def picture(self) -> None:
+        model, number = self._model, self._run.cursor.number
+        if out := self._ask("Export the picture", f"step-{number}" if number else "", _PICTURES):
+            choices: dict[str, Any] = {"kind": model.view_kind, "view": model.side}
+            if model.annotation is not None:
+                choices |= {"overlay": model.annotation.overlay, "caption": self._caption()}
+            self._draw(out, model.shown_graph.id, choices)
+
+    def all_steps(self) -> None:
+        steps = self._steps()
+        if steps and (folder := QFileDialog.getExistingDirectory(self._window, "Export an SVG for each step into")):
+            self._draw(folder, None, {"steps": steps, "view": self._model.side})
+
+    def page(self) -> None:
+        steps = self._steps()
+        if steps and (out := self._ask("Export a page that steps", "", {"Web page (*.html)": ".html"})):
+            self._draw(out, None, {"steps": steps})
+
+    def ir(self) -> None:
+        format, number = self._run.module.format, self._run.cursor.number
+        part = f"step-{number}" if number else "" if self._run.job.text else "copy"
+        if out := self._ask("Save the IR at this step", part, {f"{format.title} (*{format.suffix})": format.suffix}):
+            self._write(out, write_ir)
+
+    def trace(self) -> None:
+        if out := self._ask("Save the trace", "", {"irstep trace (*.irstep)": ".irstep"}):
+            plan = self._run.plan
+            self._write(
+                out, write_trace, plan.series, len(plan.all_series) > 1 and not (plan.job.snapshot or plan.job.passes)
+            )
+
+    def copy_picture(self, canvas: Canvas) -> None:
+        """As pixels and as SVG, since programs take one or the other."""
+        picture, data = (canvas.scene(), self._theme, *self._caption()), QMimeData()
+        try:
+            data.setImageData(render_image(*picture))
+        except IrstepError as error:
+            self._session.show_error(str(error))
+            return
+        data.setData("image/svg+xml", render_svg(*picture).encode())
+        QGuiApplication.clipboard().setMimeData(data)
+        self._model.notify(Notice("The picture is on the clipboard.", is_brief=True))
+
+    def _caption(self) -> Caption:
+        annotation = self._model.annotation
+        return Caption(annotation.title, annotation.sentence) if annotation else caption_of(self._run.cursor)
+
+    def _steps(self) -> range:
+        """All of them; of a long trace, as many from here on as the user asks for."""
+        total, first = len(self._run.trace.steps), max(self._run.cursor.number, 1)
+        if total <= _MANY_STEPS:
+            return range(1, total + 1)
+        question, left = f"The trace has {total:,} steps. How many, from step {first:,} on?", total - first + 1
+        count, agreed = QInputDialog.getInt(self._window, "Export steps", question, min(_MANY_STEPS, left), 1, left)
+        return range(first, first + count * agreed)
+
+    def _ask(self, title: str, part: str, kinds: dict[str, str]) -> str:
+        stem = Path(self._run.job.path).absolute().name.removesuffix(self._run.module.format.suffix).strip("-")
+        name = ".".join(filter(None, [stem or "input", part])) + next(iter(kinds.values()))
+        dialog = QFileDialog(self._window, title, name, ";;".join(kinds), acceptMode=QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(next(iter(kinds.values())))
+        dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
+        out = dialog.selectedFiles()[0] if dialog.exec() else ""
+        dialog.deleteLater()
+        return out
+
+    def _draw(self, out: str, graph: int | None, choices: dict[str, Any]) -> None:
+        self._write(out, write_pictures, graph, {**choices, "theme": self._theme})
+
+    def _write(self, out: str, task: Task, *arguments: object) -> None:
+        if self._model.run is not self._run:
+            self._session.show_error("The input was reloaded meanwhile, so nothing was written. Try again.")
+            return
+        done = Notice(f"Saved {out}", is_brief=True)
+        self._session.run_task(
+            f"Writing {Path(out).name}", task, self._run.job, out, *arguments, then=lambda _: self._model.notify(done)
+        )

@@ -1,0 +1,87 @@
+"""Which panels there are, and where they stand."""
+
+from PySide6.QtCore import QByteArray, Qt, QTimer
+from PySide6.QtWidgets import QMainWindow, QTabWidget
+
+from irstep.trace import Finding
+from irstep_viewer.window.panels.dock import Dock
+from irstep_viewer.window.state.job_run import all_problems
+from irstep_viewer.window.state.model import Topic
+from irstep_viewer.window.state.session import Session
+
+_Area = Qt.DockWidgetArea
+_ABOVE_THE_TEXT = 700
+_FEW_LINES = 84
+_PANELS = {
+    _Area.LeftDockWidgetArea: {"Steps": "steps:StepsPanel", "Graphs": "graphs:GraphsPanel"},
+    _Area.RightDockWidgetArea: {
+        "Rule": "rule:RulePanel",
+        "Node": "node:NodePanel",
+        "History": "history:HistoryPanel",
+        "Why not?": "why_not:WhyNotPanel",
+    },
+    _Area.BottomDockWidgetArea: {"IR text": "ir_text:TextPanel", "Problems": "problems:ProblemsPanel"},
+}
+
+
+class DockManager:
+    def __init__(self, session: Session, window: QMainWindow) -> None:
+        self._model, self._window = session.model, window
+        self._hidden_state: QByteArray | None = None
+        self.by_title = {
+            title: Dock(title, panel, session, window) for panels in _PANELS.values() for title, panel in panels.items()
+        }
+        window.setDockOptions(window.dockOptions() | QMainWindow.DockOption.GroupedDragging)
+        window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        window.setCorner(Qt.Corner.BottomLeftCorner, _Area.LeftDockWidgetArea)
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        self.reset()
+        settled = QTimer(window, singleShot=True, interval=0)
+        for dock in self.by_title.values():
+            settled.timeout.connect(dock.fit_title)
+            for moved in (dock.visibilityChanged, dock.dockLocationChanged, dock.topLevelChanged):
+                moved.connect(lambda *_: settled.start())
+        session.model.observe(Topic.TRACE, self._count_problems)
+
+    @property
+    def state(self) -> QByteArray:
+        """The arrangement, as it is while the panels are on show."""
+        return self._window.saveState() if self._hidden_state is None else self._hidden_state
+
+    def reset(self) -> None:
+        window, self._hidden_state = self._window, None
+        for area, panels in _PANELS.items():
+            first, *others = docks = [self.by_title[title] for title in panels]
+            for dock in docks:
+                dock.setFloating(False)
+                window.addDockWidget(area, dock)
+                dock.show()
+            for dock in others:
+                window.tabifyDockWidget(first, dock)
+            first.raise_()
+        sides = [self.by_title["Steps"], self.by_title["Rule"]]
+        window.resizeDocks(
+            sides,
+            [max(window.width() * 22 // 100, 280), max(window.width() * 23 // 100, 300)],
+            Qt.Orientation.Horizontal,
+        )
+        # On a short screen the canvas comes first: a step is tall, and must stay readable.
+        below = min(window.height() * 21 // 100, max(window.height() - _ABOVE_THE_TEXT, _FEW_LINES))
+        window.resizeDocks([self.by_title["IR text"]], [below], Qt.Orientation.Vertical)
+
+    def set_shown(self, shown: bool) -> None:
+        if shown and self._hidden_state is not None:
+            state, self._hidden_state = self._hidden_state, None
+            self._window.restoreState(state)
+        elif not shown and self._hidden_state is None:
+            self._hidden_state = self._window.saveState()
+            for dock in self.by_title.values():
+                dock.hide()
+
+    def flip(self) -> None:
+        self.set_shown(self._hidden_state is not None)
+
+    def _count_problems(self, changed: Topic) -> None:
+        found = all_problems(self._model.run) if self._model.run else []
+        count = sum(problem.checked if isinstance(problem, Finding) else 1 for problem in found)
+        self.by_title["Problems"].setWindowTitle(f"Problems ({count:,})" if count else "Problems")

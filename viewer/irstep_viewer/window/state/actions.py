@@ -1,0 +1,92 @@
+"""Debugging actions that start another run: skip a rewrite, switch off a rule, reduce the input."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from irstep.jobs import Job
+from irstep.rewrite import Options
+from irstep.trace import Cursor
+from irstep_viewer.window.state.model import Notice
+from irstep_viewer.window.state.session import Session
+from irstep_viewer.window.worker.tasks import reduced_text, write_outcomes
+
+
+def skip_rewrite(session: Session, number: int) -> None:
+    """Later skips are dropped, since their numbers belong to the old run."""
+    options = _job(session).options
+    _fork(session, number, replace(options, skipped=(*(n for n in options.skipped if n <= number), number)))
+
+
+def switch_off_rule(session: Session, number: int) -> None:
+    options, rule = _job(session).options, session.model.cursor.trace.step(number).rule
+    skipped = tuple(n for n in options.skipped if n <= number)
+    _fork(session, number, replace(options, disabled=(*options.disabled, (rule, number)), skipped=skipped))
+
+
+def restore_rules(session: Session) -> None:
+    _fork(session, session.model.cursor.number, _first(_job(session)).options)
+
+
+def is_forked(job: Job) -> bool:
+    return bool(job.options.disabled or job.options.skipped)
+
+
+def compare_with_first(session: Session, show: Callable[[Job], object]) -> None:
+    """`show` gets a job that compares the first run's result with this one's."""
+
+    def open_both(files: tuple[str, str] | None) -> None:
+        if files is None:
+            session.model.notify(Notice("The outcome is the same as the first run's."))
+        else:
+            show(Job(path=files[0], against=files[1]))
+
+    folder = session.scratch_folder()
+    session.run_task("Running without the changes", write_outcomes, _first(_job(session)), folder, then=open_both)
+
+
+def snapshot_at(cursor: Cursor) -> str:
+    """The name of a real run's last dump at or before the cursor."""
+    behind = [
+        r.start.snapshot for r in cursor.trace.passes if r.end and r.end_offset <= cursor.offset and r.start.snapshot
+    ]
+    if not behind:
+        return "input"
+    repeats = sum(record.start.snapshot == behind[-1] for record in cursor.trace.passes)
+    return f"{behind[-1]}#{behind.count(behind[-1])}" if repeats > 1 else behind[-1]
+
+
+def _job(session: Session) -> Job:
+    assert session.model.run is not None
+    return session.model.run.job
+
+
+def _first(job: Job) -> Job:
+    return replace(job, options=replace(job.options, disabled=(), skipped=()))
+
+
+def _fork(session: Session, number: int, options: Options) -> None:
+    session.open(replace(_job(session), options=options), number, again=True)
+
+
+def reduce_input(session: Session) -> None:
+    """It keeps the check that fails at the current step, or else the first."""
+    run = session.model.run
+    assert run is not None
+    failures = run.failures
+    finding = next((failure for failure in failures if failure.step == run.cursor.number), failures[0])
+    job = run.job
+    passes = job.passes or ((run.trace.pass_of(finding.step).name,) if finding.step else ())
+    off = tuple((rule, 0) for rule, first in job.options.disabled if first <= finding.step)
+    release = job.options.release or run.module.format.release(run.module)
+    options = replace(job.options, release=release, disabled=off, skipped=())
+    stem = Path(job.path).name.partition(".")[0].strip("-") or "input"
+    name = f"{stem}.reduced{run.module.format.suffix}"
+
+    def show(text: str) -> None:
+        session.reduced_from.setdefault(text, session.reduced_from.get(job.text, job))
+        smaller = Job(path=name, text=text, passes=passes, rule_files=job.rule_files, options=options)
+        session.open(smaller, at_failure=True)
+
+    session.run_task("Reducing", reduced_text, job, finding, then=show)

@@ -1,0 +1,131 @@
+"""What the window says about the place where the user stands."""
+
+from typing import NamedTuple
+
+from irstep.ir import Kind, Operation, Value
+from irstep.textutil import counted
+from irstep.trace import PassRecord
+from irstep.trace.templates import name_nodes, summary_of
+from irstep_viewer.window.state.job_run import JobRun, Phase
+from irstep_viewer.window.state.model import Model
+
+_MOST_OPERANDS = 8
+
+
+class Provenance(NamedTuple):
+    """How a pass's steps came to be known."""
+
+    word: str
+    sentence: str
+
+
+def caption(model: Model) -> tuple[str, str]:
+    """A title and a sentence for the picture."""
+    assert model.run is not None
+    if model.annotation is not None:
+        return model.annotation.title, model.annotation.sentence
+    cursor, run = model.cursor, model.run
+    trace, record = cursor.trace, cursor.current_pass
+    if cursor.step is not None:
+        title = trace.rule_of(cursor.number).title
+        title += {"error": " failed", "refusal": ": refused"}.get(cursor.step.kind, "")
+        return title, summary_of(trace, cursor.module, cursor.number)
+    if record is None:
+        return "Input", f"{counted(run.input_ops, 'op')}. {_next_action_hint(run)}"
+    assert record.end is not None
+    if cursor.offset == len(trace.journal) and run.is_traced and trace.steps:
+        return "Result", f"{counted(len(trace.steps), 'step')} took {run.input_ops:,} ops to {record.end.ops:,}."
+    return f"After {record.name}", outcome(record)
+
+
+def context(model: Model) -> str:
+    """The pass of the current step, and how its steps are known."""
+    record = model.cursor.current_pass
+    if record is None or model.cursor.step is None or model.annotation is not None:
+        return ""
+    known = provenance(record)
+    return f"{known.word} in {record.name}" if known else record.name
+
+
+def outcome(record: PassRecord) -> str:
+    end = record.end
+    if end is None:
+        return "The pass has not ended."
+    if end.diagnostic:
+        return "The pass failed."
+    if end.changed is None:
+        return "What it changed is unknown, since a dump is missing."
+    if not end.changed:
+        return "It changed nothing."
+    if not record.steps:
+        return "It changed the IR, but has no step of its own."
+    return (
+        f"{counted(len(record.steps), 'step')} made {end.created:,} ops and erased {end.erased:,}, leaving {end.ops:,}."
+    )
+
+
+def provenance(record: PassRecord) -> Provenance | None:
+    """None for a pass that irstep ran itself."""
+    end, origin = record.end, record.start.origin
+    if origin == "irstep":
+        return None
+    if end is not None and end.changed is None:
+        return Provenance("unknown", "A dump before or after this pass is missing.")
+    if origin == "confirmed":
+        return Provenance("confirmed", "These steps are the rewrites themselves, with their rules and guards.")
+    word = "approximate" if end is not None and end.approximate else "observed"
+    return Provenance(word, "These steps are the difference between two dumps, not the compiler's own rewrites.")
+
+
+def check_summary(run: JobRun) -> str:
+    findings = run.trace.findings
+    if failed := [finding for finding in run.failures if finding.kind != "error"]:
+        return f"step {failed[0].step:,} is the first to fail a check" if failed[0].step else "the input fails a check"
+    if run.phase is not Phase.DONE:
+        return {Phase.CANCELLED: "cancelled", Phase.FAILED: "stopped by an error"}.get(run.phase, "")
+    steps = run.trace.steps
+    if steps and steps[-1].kind == "error":
+        return f"a rule fails at step {len(steps):,}"
+    if findings:
+        return f"no check fails; {counted(len(findings), 'place')} not checked"
+    if len(steps) > 1:
+        return f"all {len(steps):,} steps pass the checks"
+    return "the step passes the checks" if steps else "the input passes the checks"
+
+
+def describe_node(node: Operation | Value) -> str:
+    """`%4 = Assign(m, %3, %2)`, in every format that has values."""
+    if isinstance(node, Value):
+        return describe_node(node.op) if node.op and len(node.op.results) == 1 else name_nodes([node])
+    format = node.module.format
+    if not format.has_values:
+        return format.summary(node)
+    if node.results and node.results[0].kind is Kind.SYMBOL:
+        return node.label
+    return f"{node.label} = {describe_call(node)}" if node.results else describe_call(node)
+
+
+def describe_call(op: Operation) -> str:
+    operands = [name_nodes([value]) for value in op.operands[:_MOST_OPERANDS]]
+    if len(op.operands) > _MOST_OPERANDS:
+        operands.append(f"… {len(op.operands) - _MOST_OPERANDS:,} more")
+    return f"{op.name}({', '.join(operands) or op.module.format.detail(op)})"
+
+
+def _next_action_hint(run: JobRun) -> str:
+    if steps := len(run.trace.steps):
+        return f"Press → for the first of {counted(steps, 'step')}." if steps > 1 else "Press → for the only step."
+    if not (run.job.passes or run.expected_passes):
+        return "Choose Run passes to step through rewrites."
+    if not run.is_traced:
+        return "Steps are on their way." if run.busy else "No step was taken."
+    return "No rule matched: Why not? lists the nearest misses." if run.job.passes else "No pass changed the IR."
+
+
+def graph_name(graph: Operation) -> str:
+    return "whole file" if graph is graph.module.root else graph.label
+
+
+def sentence(clause: str) -> str:
+    """With a full stop. It keeps its first letter, which may belong to a name."""
+    return clause if clause.endswith((".", "?", "!")) or not clause else f"{clause}."

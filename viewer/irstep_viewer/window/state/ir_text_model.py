@@ -1,0 +1,235 @@
+"""The IR as lines of text with a step's diff in them, made only as far as someone looks."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import chain, islice, takewhile
+from operator import eq
+from typing import Literal, NamedTuple, TypeAlias
+
+from irstep.ir import Block, Operation, Region
+from irstep.trace import Change, Cursor
+
+Piece: TypeAlias = Operation | Block | Region
+Mark: TypeAlias = Literal["", "matched", "created", "changed", "erased"]
+
+_MOST_DIFFED = 200
+"""Ops of one step that are listed, and compared word by word."""
+_LONGEST_LINE = 2_000
+_MOST_WORDS = 100
+_MOST_DETAILS = 2
+_CONTEXT = 32
+_WORD = re.compile(r"[%@$^]?[\w.#]+|\s+|.")
+
+
+class TextPosition(NamedTuple):
+    """A line in the text of a piece."""
+
+    piece: Piece
+    line: int = 0
+
+
+class TextLine(NamedTuple):
+    text: str
+    position: TextPosition
+    op: Operation | None = None
+    mark: Mark = ""
+    old: str | None = None
+    """What a changed line said before the step."""
+
+
+class IrTextModel:
+    """The text at a cursor's place. It holds until the cursor moves."""
+
+    def __init__(self, cursor: Cursor, change: Change) -> None:
+        self._module = module = cursor.module
+        self._format = module.format
+        step = cursor.step
+        matched = chain(*step.matched.values(), step.cycle) if step else ()
+        self._marks: dict[int, Mark] = {id: "matched" for id in matched if isinstance(module.nodes[id], Operation)}
+        self._marks.update(dict.fromkeys(change.changed, "changed"))
+        self._marks.update(dict.fromkeys(change.created, "created"))
+        self._marks.update(dict.fromkeys(change.erased, "erased"))
+        self._listed = [module.op(id) for id in islice(self._marks, _MOST_DIFFED)]
+        self._texts: dict[Piece, list[str]] = {}
+        self._erased_before: dict[Piece, list[Operation]] = {}
+        """Erased ops stand where they stood: before a live op, or at the end of a block."""
+        self._erased_position: dict[Operation, Operation | Block] = {}
+        with cursor.before():
+            changed = [op for op in self._listed if self._marks[op.id] == "changed"]
+            self._old = {op: (self._format.summary(op), self._format.fill(op).split("\n")) for op in changed}
+            erased = [op for op in self._listed if self._marks[op.id] == "erased"]
+            self._erased_summaries = {op: self._format.summary(op) for op in erased}
+            self._texts.update({op: self._format.fill(op).split("\n") for op in erased})
+            self._place_erased(sorted(map(module.op, change.erased), key=Operation.position))
+
+    def changes(self) -> list[TextLine]:
+        """One line for each op that the step touched, in the order of the text."""
+        lines = []
+        for op in sorted(self._listed, key=self._text_order):
+            text, mark = self._erased_summaries.get(op) or self._format.summary(op), self._marks[op.id]
+            old, old_lines = self._old.get(op, (None, []))
+            lines.append(TextLine(text[:_LONGEST_LINE], TextPosition(op), op, mark, old and old[:_LONGEST_LINE]))
+            if old == text:  # the change is in what the summary leaves out
+                pairs = zip(old_lines, self._parts(op), strict=False)
+                for was, now in islice(((was, now) for was, now in pairs if was.strip() != now.strip()), _MOST_DETAILS):
+                    was, now = _around_difference(was.strip(), now.strip())
+                    lines.append(TextLine(f"    {now}", TextPosition(op), op, mark, f"    {was}"))
+        if unlisted := len(self._marks) - len(self._listed):
+            lines.append(TextLine(f"… and {unlisted:,} more ops, which the whole text marks", lines[-1].position))
+        return lines
+
+    def shows(self, piece: Piece) -> bool:
+        return not isinstance(piece, Operation) or piece.alive or piece in self._erased_position
+
+    def lines_from(self, position: TextPosition) -> Iterator[TextLine]:
+        """Pieces need not end their lines, so a line belongs to the piece that starts it."""
+        piece: Piece | None = position.piece
+        skipped = position.line
+        begun: TextLine | None = None
+        while piece is not None:
+            parts = self._parts(piece)
+            for number in range(min(skipped, len(parts) - 1), len(parts)):
+                text = parts[number][:_LONGEST_LINE]
+                if begun is not None:
+                    begun = begun._replace(text=(begun.text + text)[:_LONGEST_LINE])
+                elif text or number < len(parts) - 1:
+                    begun = self._line(piece, number, text)
+                if begun is not None and number < len(parts) - 1:
+                    yield begun
+                    begun = None
+            piece, skipped = self._following(piece), 0
+        if begun is not None:
+            yield begun
+
+    def scrolled(self, position: TextPosition, lines: int) -> TextPosition:
+        """The spot so many lines further down, or up, as far as the text goes."""
+        if lines >= 0:
+            return [position, *(line.position for line in islice(self.lines_from(position), lines + 1))][-1]
+        piece, line = position.piece, position.line + lines
+        while line < 0 and (earlier := self._preceding(piece)) is not None:
+            piece, line = earlier, line + len(self._parts(earlier)) - 1
+        return TextPosition(piece, max(line, 0))
+
+    def _line(self, piece: Piece, number: int, text: str) -> TextLine:
+        if not isinstance(piece, Operation) or piece is self._module.root:
+            return TextLine(text, TextPosition(piece, number))
+        old = self._old[piece][1] if piece in self._old else ()
+        was = old[number][:_LONGEST_LINE] if number < len(old) else None
+        return TextLine(text, TextPosition(piece, number), piece, self._marks.get(piece.id, ""), was)
+
+    def _parts(self, piece: Piece) -> list[str]:
+        if piece not in self._texts:
+            self._texts[piece] = self._format.fill(piece).split("\n")
+        return self._texts[piece]
+
+    def _place_erased(self, erased: list[Operation]) -> None:
+        """Called before the step, with each block's ops in order."""
+        gone = set(erased)
+        for op in reversed(erased):
+            assert op.block is not None
+            if op.parent not in gone:
+                place = self._erased_position[op.next] if op.next in gone else op.next or op.block
+                self._erased_position[op] = place
+                self._erased_before.setdefault(place, []).append(op)
+        for ops in self._erased_before.values():
+            ops.reverse()
+        self._rank = {op: rank for ops in self._erased_before.values() for rank, op in enumerate(ops)}
+
+    def _text_order(self, op: Operation) -> list[tuple[int, float, int]]:
+        order: list[tuple[int, float, int]] = []
+        for inner in (op, *op.ancestors()):
+            if inner.block is not None:
+                place = self._erased_position.get(inner, inner)
+                at = place.position() if isinstance(place, Operation) and place.alive else float("inf")
+                order.append((inner.block.id, at, self._rank.get(inner, len(self._rank))))
+        return order[::-1]
+
+    def _following(self, piece: Piece) -> Piece | None:
+        if isinstance(piece, Block):
+            return self._enter(piece.first or piece)
+        if isinstance(piece, Region):
+            assert piece.owner is not None
+            op, regions = piece.owner, piece.owner.regions[piece.owner.regions.index(piece) + 1 :]
+        elif piece in self._erased_position:
+            place, rank = self._erased_position[piece], self._rank[piece] + 1
+            later = self._erased_before[place][rank : rank + 1]
+            return later[0] if later else place if isinstance(place, Operation) else _after_block(place)
+        else:
+            op, regions = piece, piece.regions
+        if regions:
+            return regions[0].blocks[0] if regions[0].blocks else regions[0]
+        return self._enter(op.next or op.block) if op.block else None
+
+    def _enter(self, place: Operation | Block) -> Piece | None:
+        """The first piece at an op, or at the end of a block."""
+        if erased := self._erased_before.get(place):
+            return erased[0]
+        return place if isinstance(place, Operation) else _after_block(place)
+
+    def _preceding(self, piece: Piece) -> Piece | None:
+        if isinstance(piece, Region):
+            return self._last_before(piece.blocks[-1]) if piece.blocks else _before_region(piece)
+        if isinstance(piece, Block):
+            assert piece.region is not None
+            index = piece.region.blocks.index(piece)
+            return self._last_before(piece.region.blocks[index - 1]) if index else _before_region(piece.region)
+        if piece not in self._erased_position:
+            return self._last_before(piece)
+        place, rank = self._erased_position[piece], self._rank[piece]
+        return self._erased_before[place][rank - 1] if rank else _last_live_before(place)
+
+    def _last_before(self, place: Operation | Block) -> Piece | None:
+        erased = self._erased_before.get(place)
+        return erased[-1] if erased else _last_live_before(place)
+
+
+def _last_live_before(place: Operation | Block) -> Piece | None:
+    op, block = (place.previous, place.block) if isinstance(place, Operation) else (place.last, place)
+    if op is None:
+        return block
+    return op.regions[-1] if op.regions else op
+
+
+def _after_block(block: Block) -> Piece | None:
+    assert block.region is not None
+    blocks = block.region.blocks
+    return block.region if block is blocks[-1] else blocks[blocks.index(block) + 1]
+
+
+def _before_region(region: Region) -> Piece | None:
+    assert region.owner is not None
+    index = region.owner.regions.index(region)
+    return region.owner.regions[index - 1] if index else region.owner
+
+
+def _shared(first: Sequence[str], second: Sequence[str]) -> int:
+    """How long the two start alike."""
+    return sum(takewhile(bool, map(eq, first, second)))
+
+
+def _around_difference(old: str, new: str) -> tuple[str, str]:
+    """Two lines without most of the start that they share."""
+    start = max(_shared(old, new) - _CONTEXT, 0)
+    lead = "…" if start else ""
+    return lead + old[start : start + _LONGEST_LINE], lead + new[start : start + _LONGEST_LINE]
+
+
+def word_diff(old: str, new: str) -> list[tuple[str, Literal["", "erased", "created"]]]:
+    """The new line, with what went standing before what came."""
+    before, after = _WORD.findall(old), _WORD.findall(new)
+    shared = _shared(before, after)
+    spans: list[tuple[str, Literal["", "erased", "created"]]] = [("".join(before[:shared]), "")]
+    before, after = before[shared:], after[shared:]
+    shared = _shared(before[::-1], after[::-1])
+    tail, before, after = after[len(after) - shared :], before[: len(before) - shared], after[: len(after) - shared]
+    if max(len(before), len(after)) > _MOST_WORDS:
+        before, after = ["…"], ["".join(after)]
+    for verb, start, stop, new_start, new_stop in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        went, came = "".join(before[start:stop]), "".join(after[new_start:new_stop])
+        if verb == "equal":
+            spans.append((came, ""))
+        else:
+            spans += [(went, "erased"), (" " if went and came else "", ""), (came, "created")]
+    spans.append(("".join(tail), ""))
+    return [span for span in spans if span[0]]

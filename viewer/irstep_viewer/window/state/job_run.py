@@ -1,0 +1,171 @@
+"""One job as it runs: it is read on a thread, then traced and checked in a worker process."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable
+from enum import Enum
+from functools import partial
+from threading import Event as Flag
+from threading import Thread, Timer
+from typing import TypeAlias
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from irstep.ir import Module, Problem
+from irstep.jobs import Job, Plan, plan
+from irstep.trace import Cursor, Event, Finding, PassRecord, Trace
+from irstep.trace.history import index_steps
+from irstep_viewer.window.worker.client import Worker
+from irstep_viewer.window.worker.protocol import error_line
+from irstep_viewer.window.worker.tracing import read_and_freeze, stream_trace
+
+Post: TypeAlias = Callable[[Callable[[], None]], None]
+"""Has a function called on the window's thread, soon."""
+
+_FREEING_DELAY = 0.5
+
+
+class Phase(Enum):
+    READING = "reading"
+    TRACING = "tracing"
+    CHECKING = "checking"
+    DONE = "done"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+
+
+class JobRun:
+    """`plan`, `cursor` and the input's sizes are there once `is_read`. Everything changes on the window's thread."""
+
+    plan: Plan
+    cursor: Cursor
+    input_ops: int
+    input_nodes: int
+
+    def __init__(self, job: Job, post: Post, on_change: Callable[[JobRun], None]) -> None:
+        self.job = replace(job, check=False)
+        self.phase = Phase.READING
+        self.is_read = False
+        self.is_traced = False
+        self.error = ""
+        self.encoded: list[bytes] = []
+        """The events as they came, for other workers."""
+        self._post = post
+        self._on_change = on_change
+        self._worker = Worker()
+        self._module_posted = Flag()
+        Thread(target=self._read, daemon=True).start()
+
+    @property
+    def busy(self) -> bool:
+        return self.phase in (Phase.READING, Phase.TRACING, Phase.CHECKING)
+
+    @property
+    def trace(self) -> Trace:
+        return self.cursor.trace
+
+    @property
+    def module(self) -> Module:
+        return self.cursor.module
+
+    @property
+    def expected_passes(self) -> int:
+        """How many passes a real run or a stored trace has; 0 where that is not known beforehand."""
+        return len(self.plan.history.passes) if self.is_read and self.plan.history else 0
+
+    @property
+    def failures(self) -> list[Finding]:
+        """The checks that fail, the earliest first."""
+        return sorted((finding for finding in self.trace.findings if finding.checked), key=lambda found: found.step)
+
+    def cancel(self) -> None:
+        """Stop the work, and keep the steps that have come."""
+        self._finish(Phase.CANCELLED)
+
+    def discard(self) -> None:
+        """Stop, and free the module. Nothing may use it afterwards."""
+        self._on_change = lambda run: None
+        self.cancel()
+        if self.is_read:
+            _free_later(self.module)
+
+    def _read(self) -> None:
+        try:
+            planned = plan(self.job)
+            work = (self.job, planned.source, planned.history is not None)
+            self._worker.submit(stream_trace, *work, on_replies=self._decode, on_end=self._end)
+            module = read_and_freeze(planned.source)
+            ops = module.size()
+            module.format.entry(module)  # slow the first time, where a function has thousands of arguments
+        except Exception as error:
+            self._post(partial(self._finish, Phase.FAILED, error_line(error)))
+        else:
+            self._post(partial(self._take_module, planned, module, ops))
+        self._module_posted.set()
+
+    def _take_module(self, planned: Plan, module: Module, ops: int) -> None:
+        if not self.busy:
+            _free_later(module)
+            return
+        self.plan, self.input_ops, self.input_nodes = planned, ops, len(module.nodes)
+        self.cursor = Cursor(Trace(planned.source, planned.series), module)
+        self.phase, self.is_read = Phase.TRACING, True
+        self._on_change(self)
+
+    def _decode(self, replies: list[bytes | None]) -> None:
+        decode = msgpack.Decoder(Event).decode
+        encoded = [reply for reply in replies if reply is not None]
+        events = list(map(decode, encoded))
+        self._module_posted.wait()
+        self._post(partial(self._take_events, events, encoded, None in replies))
+
+    def _take_events(self, events: list[Event], encoded: list[bytes], all_traced: bool) -> None:
+        if self.busy:
+            index_steps(self.trace.extend(events))
+            self.encoded += encoded
+            gc.freeze()  # as for the module: the trace only grows, and scanning it would stall the window
+            if all_traced:
+                self.phase, self.is_traced = Phase.CHECKING, True
+            self._on_change(self)
+
+    def _end(self, error: str | None) -> None:
+        self._module_posted.wait()
+        self._post(partial(self._finish, Phase.FAILED if error else Phase.DONE, error or ""))
+
+    def _finish(self, phase: Phase, error: str = "") -> None:
+        if not self.busy:
+            return
+        self.phase, self.error = phase, error
+        self._worker.end()
+        self._on_change(self)
+
+
+def _free_later(module: Module) -> None:
+    """What takes its place is painted first, and a process that is ending never bothers."""
+    timer = Timer(_FREEING_DELAY, _dismantle, [module])
+    timer.daemon = True
+    timer.start()
+
+
+def _dismantle(module: Module) -> None:
+    """Break the module's cycles. It is hidden from the collector, and a full collection would stall the window."""
+    for node in module.nodes:
+        for field in node.__slots__:
+            setattr(node, field, None)
+    while module.nodes:
+        module.nodes.pop()
+
+
+def all_problems(run: JobRun) -> list[Finding | PassRecord | Problem]:
+    """Failed checks, failed passes, what the reader went past, and last what could not be checked."""
+    findings, problems = run.trace.findings, run.module.problems
+    told = {(problem.line, problem.message) for problem in problems}
+    failed = (finding for finding in findings if finding.checked and finding.kind != "error")  # its pass tells of it
+    return [
+        *(finding for finding in failed if (finding.line, finding.message) not in told),
+        *(record for record in run.trace.passes if record.end and record.end.diagnostic),
+        *problems,
+        *(finding for finding in findings if not finding.checked),
+    ]

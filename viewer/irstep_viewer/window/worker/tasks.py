@@ -1,0 +1,165 @@
+"""Tasks that run in a worker process: queries, reducing and saving. Their results are plain data.
+
+The window imports this file as it starts, so each task imports the heavy modules that it needs.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from irstep.errors import IrstepError
+from irstep.ir import Operation, Value
+from irstep.jobs import Job, Plan, plan
+from irstep.output import write_atomically
+from irstep.rewrite import Pass, Pipeline, Verdict, nearest_misses, why
+from irstep.trace import Cursor, Event, Finding, PassStart
+from irstep_viewer.picture.overlay import Overlay
+from irstep_viewer.window.worker.tracing import Replica
+
+_MOST_MISSES = 30
+
+
+class PassEntry(NamedTuple):
+    name: str
+    summary: str
+    rules: int
+    files: frozenset[str]
+    """Those that hold its rules."""
+
+
+class Answer(NamedTuple):
+    title: str
+    sentence: str
+    holds: bool | None
+    """Whether the rule matches; None for a plain fact."""
+    overlay: Overlay
+    root: int | None = None
+
+
+class Explanation(NamedTuple):
+    sections: dict[str, list[Answer]]
+    passes: Sequence[str] = ()
+    """Those that could be asked about."""
+
+
+def list_passes(replica: Replica, rule_files: Sequence[str]) -> list[PassEntry]:
+    """The passes that fit the module's format."""
+    return [
+        PassEntry(entry.name, entry.summary, len(entry.rules), frozenset(rule.info().file for rule in entry.rules))
+        for entry in _fitting(replica.cursor, rule_files)
+    ]
+
+
+def explain_rules(replica: Replica, job: Job, names: Sequence[str], id: int | None) -> Explanation:
+    """Why the rules of these passes, or else of all, do not fire at a node; without one, where they come nearest."""
+    cursor = replica.cursor
+    module, release, fitting = cursor.module, job.options.release, _fitting(cursor, job.rule_files)
+    asked = [entry for entry in fitting if not {entry.name, *entry.aliases}.isdisjoint(names)] or fitting
+    rules = list(dict.fromkeys(rule for entry in asked for rule in entry.rules))
+    if id is None:
+        sections = {"Nearest misses": nearest_misses(module, rules, release, _MOST_MISSES)}
+    else:
+        node = _node(cursor, id)
+        verdicts = why(node, rules, module, release)
+        sections = {
+            "Would match": [verdict for verdict in verdicts if verdict.matches],
+            "Nearest miss first": [verdict for verdict in verdicts if not verdict.matches],
+        }
+    answers = {title: list(map(_answer, verdicts)) for title, verdicts in sections.items()}
+    return Explanation(answers, [entry.name for entry in fitting])
+
+
+def explain_fusion(replica: Replica, ids: Sequence[int]) -> Explanation:
+    from irstep.passes.fusion import Reason, why_not_fused
+
+    obstacles = why_not_fused(_node(replica.cursor, ids[0]), _node(replica.cursor, ids[1]))
+    path = [op.id for op in obstacles.path]
+
+    def answer(reason: Reason, holds: bool | None) -> Answer:
+        if path and reason.kind == "path":
+            overlay = Overlay.of_path(path, (path[0], path[-1]))
+        else:
+            overlay = Overlay.of_path((), ids, [node.id for node in reason.nodes if node.id not in ids])
+        return Answer(reason.kind.capitalize(), reason.sentence, holds, overlay)
+
+    facts = [answer(reason, None) for reason in obstacles.facts]
+    policy = [answer(reason, obstacles.fusible) for reason in obstacles.policy]
+    return Explanation({"What the IR says": facts, "irstep's policy, not a compiler's": policy})
+
+
+def _fitting(cursor: Cursor, rule_files: Sequence[str]) -> list[Pass | Pipeline]:
+    from irstep.passes import all_passes
+
+    known: dict[str, Pass | Pipeline] = {}
+    for entry in all_passes(rule_files):
+        if not entry.formats or cursor.module.format.name in entry.formats:
+            known.setdefault(entry.name, entry)
+    return list(known.values())
+
+
+def _node(cursor: Cursor, id: int) -> Operation | Value:
+    node = cursor.module.nodes[id] if id < len(cursor.module.nodes) else None
+    owner = node.op if isinstance(node, Value) else node
+    if not isinstance(node, Operation | Value) or (isinstance(owner, Operation) and not owner.alive):
+        raise IrstepError("It does not exist at this step. History says where it does.")
+    return node
+
+
+def _answer(verdict: Verdict) -> Answer:
+    title = verdict.rule.info().title
+    return Answer(title, verdict.sentence, verdict.matches, Overlay.of_verdict(verdict), verdict.root.id)
+
+
+def write_outcomes(replica: Replica, first: Job, folder: Path) -> tuple[str, str] | None:
+    """The files with the result of `first` and with that of the replica's trace; None if their text is equal."""
+    cursor = replica.cursor
+    cursor.seek_end()
+    texts = Plan(first, cursor.trace.source).finish().module.text(), cursor.module.text()
+    files = [str(folder / f"{name}{cursor.module.format.suffix}") for name in ("first run", "this run")]
+    for file, text in zip(files, texts, strict=True):
+        write_atomically(file, text)
+    return None if texts[0] == texts[1] else (files[0], files[1])
+
+
+def reduced_text(replica: Replica, job: Job, finding: Finding) -> str:
+    from irstep.reduction import reduce_job
+
+    return reduce_job(job, progress=replica.report, finding=finding)
+
+
+def write_pictures(replica: Replica, job: Job, out: str, graph: int | None, choices: dict[str, Any]) -> None:
+    """`choices` go to `export`."""
+    from irstep_viewer.picture.export import export
+
+    if out.lower().endswith(".png"):
+        from irstep_viewer.window.canvas.png import render_png
+
+        choices["png"] = render_png
+    export(
+        replica.cursor,
+        out,
+        graph=None if graph is None else replica.cursor.module.op(graph),
+        inputs=job.files,
+        progress=lambda done, total: replica.report(f"step {done + 1:,} of {total:,}"),
+        **choices,
+    )
+
+
+def write_ir(replica: Replica, job: Job, out: str) -> None:
+    write_atomically(out, replica.cursor.module.text(), inputs=job.files)
+
+
+def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: bool) -> None:
+    """The series on show comes first, so the trace opens on it."""
+
+    from irstep.trace_file import save
+
+    def watch(cursor: Cursor, event: Event) -> None:
+        if isinstance(event, PassStart):
+            replica.report(cursor.trace.name)
+
+    replica.cursor.trace.name = series
+    traces = [replica.cursor.trace]
+    if has_others:
+        traces += plan(job).other_traces(replica.report, watch)
+    save(out, traces, inputs=job.files)
