@@ -1,20 +1,38 @@
-"""The corpus of real compiler output, which lies beside the checkout. Tests that need it skip where it is absent."""
+"""Real compiler output: the small set in `tests/fixtures`, and the large corpus that may lie beside the checkout.
+
+A test that needs the large corpus is reported as skipped where that is absent.
+"""
 
 import lzma
 from pathlib import Path
 
 import pytest
 
+import compilers
+
+FIXTURES = Path(__file__).resolve().parent / "fixtures"
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 CORPUS = SHARED / "corpus"
 
-needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is not beside the checkout")
+_ABSENT = "the corpus is not beside the checkout"
+needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason=_ABSENT)
+
+
+def require_corpus():
+    """Skip the running test if the corpus is absent."""
+    if not CORPUS.is_dir():
+        pytest.skip(_ABSENT)
 
 
 def corpus_files(pattern):
+    """The corpus's files that match. Without the corpus, a test that calls this or is parametrized by it is skipped."""
+    if compilers.running_test:
+        require_corpus()
     return sorted(CORPUS.glob(pattern))
 
 
 def corpus_text(path):
+    if not Path(path).is_absolute():
+        require_corpus()
     data = (CORPUS / path).read_bytes()
     return (lzma.decompress(data) if str(path).endswith(".xz") else data).decode()

@@ -1,18 +1,16 @@
 """What the tests of MLIR and of the passes on it share."""
 
-import shutil
 import subprocess
 
-import pytest
-
+from compilers import needs, program
 from irstep.formats.mlir import FORMAT
 
-MLIR_OPT = shutil.which("mlir-opt-22")
-needs_mlir_opt = pytest.mark.skipif(MLIR_OPT is None, reason="mlir-opt-22 is not installed")
+MLIR_OPT = "mlir-opt-22"
+needs_mlir_opt = needs(MLIR_OPT)
 
 
 def mlir_opt(text, *options):
-    command = [MLIR_OPT, "--allow-unregistered-dialect", *options]
+    command = [program(MLIR_OPT), "--allow-unregistered-dialect", *options]
     return subprocess.run(command, input=text, capture_output=True, text=True, timeout=60, check=False)
 
 
