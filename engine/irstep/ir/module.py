@@ -40,6 +40,8 @@ class Module:
         self.groups: dict[int, dict[Operation, None]] = {}
         """The members of each fused group."""
         self.problems: list[Problem] = []
+        self.incomplete_blocks: set[int] = set()
+        """In an excerpt, the ids of the blocks that have more ops than the text shows."""
         self.listeners: dict[Notice, tuple[Listener, ...]] = dict.fromkeys(NOTICES, ())
         self.analyses: dict[type[Analysis], Analysis] = {}
         """The cache behind `Analysis.of`."""

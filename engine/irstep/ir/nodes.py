@@ -29,6 +29,8 @@ class Kind(IntEnum):
     """The name of a function, held as the result of the op that defines it."""
     UNRESOLVED = 4
     """A reference that fits several `candidates`, or none. It has no owner."""
+    EXTERNAL = 5
+    """A value or callee that an excerpt uses but does not define. It has no owner, and its name identifies it."""
 
 
 class Operand(NamedTuple):

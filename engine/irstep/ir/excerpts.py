@@ -1,0 +1,70 @@
+"""Excerpts: texts that hold only part of a program, such as a few ops or a function with lines left out."""
+
+from __future__ import annotations
+
+from irstep.ir.module import Module, Problem
+from irstep.ir.nodes import Block, Kind, Operation, Value
+from irstep.textutil import shortened
+
+GAP = "..."
+"""The name of the op that holds a line like `...`. Its meaning is unknown, and the compiler would not count it."""
+
+_LISTED = 4
+_LONGEST_NAME = 40
+
+
+class ExcerptBuilder:
+    """Records, for a reader, what an excerpt lacks."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._external: dict[str, Value] = {}
+        self._has_gaps = False
+
+    def external(self, name: str, type: str | None = None) -> Value:
+        """The value or callee of that name, which the excerpt uses but does not define."""
+        value = self._external.get(name)
+        if value is None:
+            value = self._external[name] = Value(self._module, name, None, Kind.EXTERNAL)
+        value.type = value.type or type
+        return value
+
+    def incomplete(self, block: Block) -> None:
+        """Mark a block that has more ops than the text shows. Those may also use the values of the blocks around it."""
+        marked = self._module.incomplete_blocks
+        marked.add(self._module.body.id)
+        inner: Block | None = block
+        while inner is not None and inner.id not in marked:
+            marked.add(inner.id)
+            inner = inner.parent.block if inner.parent else None
+
+    def gap(self, text: str, line: int) -> Operation:
+        """A new op for lines that were left out. The reader appends it, and marks its block `incomplete`."""
+        self._has_gaps = True
+        return Operation(self._module, GAP, [], (), text, line)
+
+    def finish(self, line: int) -> None:
+        """Add the one warning that tells the user that this is an excerpt, if it is one."""
+        if self._external:
+            self.incomplete(self._module.body)
+        if not is_excerpt(self._module):
+            return
+        facts = ["lines are left out at `...`"] * self._has_gaps
+        if self._external:
+            names = [shortened(name, _LONGEST_NAME) for name in self._external]
+            listed = ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if names[_LISTED:] else "")
+            verbs = "come from outside it and are shown as inputs", "comes from outside it and is shown as an input"
+            facts.append(f"{listed} {verbs[len(names) == 1]}")
+        message = f"this is an excerpt: {'; '.join(facts) or 'the rest of the program is not in the text'}"
+        self._module.problems.append(Problem(line, message, "warning"))
+
+
+def is_excerpt(module: Module) -> bool:
+    """Whether the text holds only part of a program."""
+    return bool(module.incomplete_blocks)
+
+
+def may_be_used_outside(value: Value) -> bool:
+    """Whether ops that the excerpt leaves out may use this result, so that a pass must keep it."""
+    op = value.owner
+    return isinstance(op, Operation) and op.block is not None and op.block.id in op.module.incomplete_blocks
