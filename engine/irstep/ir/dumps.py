@@ -51,6 +51,8 @@ class DumpedPass:
     diagnostic: str = ""
     """The compiler's message, if the pass failed."""
     excerpt: Excerpt | None = None
+    caveat: str = ""
+    """A sentence on what the log leaves uncertain about this pass. It is shown with the pass."""
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,12 @@ from irstep.formats.mlir.name_slots import statement
 from irstep.formats.mlir.op_summary import symbol_of
 from irstep.formats.mlir.outline import outline
 from irstep.formats.mlir.portable import portable_text
-from irstep.formats.mlir.reader import UNREADABLE, read_module
+from irstep.formats.mlir.reader import MODULE, UNREADABLE, read_module
 from irstep.formats.mlir.renaming import print_module
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
-from irstep.ir.format import ExcerptReader
+from irstep.ir.excerpts import GAP, is_excerpt
+from irstep.ir.format import ExcerptReader, lazy_part
 
 _OPERATOR = r"[a-z_]\w*\.[\w.]+"
 _START = re.compile(
@@ -55,6 +56,8 @@ class Mlir(Format):
     name = "mlir"
     title = "MLIR"
     suffix = ".mlir"
+    reducer = lazy_part("irstep.formats.mlir.reducer:MlirEditor")
+    dump_recipe = ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log")
 
     def recognizes(self, text: str) -> bool:
         return _START.match(text, skip_trivia(text)) is not None and not (
@@ -161,9 +164,12 @@ class Mlir(Format):
         candidates = [op for op in functions if op.label == "@main"] or functions
         return candidates[0] if len(candidates) == 1 else min(candidates, key=rank)
 
+    def is_module(self, op: Operation) -> bool:
+        return op.name == MODULE
+
     def counted(self, module: Module) -> Iterable[Operation]:
-        if any(part.name == UNREADABLE for part in module.body):
-            return (op for op in module.ops() if op.name != UNREADABLE)
+        if is_excerpt(module) or any(part.name == UNREADABLE for part in module.body):
+            return (op for op in module.ops() if op.name not in (UNREADABLE, GAP))
         return module.ops()
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
