@@ -14,7 +14,7 @@ from irstep.inputs import open_input, pick_snapshot
 from irstep.ir import Module
 from irstep.ir.dumps import Series
 from irstep.passes import find_passes
-from irstep.registry import collector_paused, read
+from irstep.registry import read
 from irstep.rewrite import Options
 from irstep.runs import OwnPasses, StepSource, source_of
 from irstep.trace import Cursor, Event, Source, Trace
@@ -105,12 +105,11 @@ class Plan:
 
     def finish(self, watch: Watcher | None = None) -> Cursor:
         """Carry the job out, and return a cursor at the end of its trace."""
-        with collector_paused():
-            cursor = Cursor(Trace(self.source, self.series), read(self.source))
-            for event in self.events(cursor.module):
-                cursor.offset = len(cursor.trace.extend([event]).journal)
-                if watch:
-                    watch(cursor, event)
+        cursor = Cursor(Trace(self.source, self.series), read(self.source))
+        for event in self.events(cursor.module):
+            cursor.offset = len(cursor.trace.extend([event]).journal)
+            if watch:
+                watch(cursor, event)
         return cursor
 
     def _step_source(self) -> StepSource | None:

@@ -17,7 +17,7 @@ from irstep.errors import InputError, IrstepError
 from irstep.ir.dumps import DumpedPass
 from irstep.jobs import Job, Plan, plan
 from irstep.passes import find_passes
-from irstep.registry import collector_paused, find_format, read
+from irstep.registry import find_format, read
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
 from irstep.runs.replay import replayable
 from irstep.trace import Cursor, Finding, Source, Step
@@ -129,7 +129,7 @@ def _release(source: Source) -> str | None:
 def _symptom_test(symptom: _Symptom, passes: list[Pass | Pipeline], options: Options) -> Callable[[Source], bool]:
     def test(candidate: Source) -> bool:
         module, rules = read(candidate), [""]
-        with suppress(IrstepError), collector_paused():
+        with suppress(IrstepError):
             for event in checked(module, run_passes(module, passes, options)):
                 if isinstance(event, Step):
                     rules.append(event.rule)

@@ -54,13 +54,12 @@ def identify(text: str, file: str = "<text>", first_line: int = 1) -> Source:
 
 
 def read(source: Source) -> Module:
-    with collector_paused():
-        module = find_format(source.format).read(source.text, source.file, source.first_line)
-        if source.stored_in:
-            from irstep.trace.verify import restore_nodes
+    module = find_format(source.format).read(source.text, source.file, source.first_line)
+    if source.stored_in:
+        from irstep.trace.verify import restore_nodes
 
-            restore_nodes(module, source)
-        return module
+        restore_nodes(module, source)
+    return module
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from irstep import limits
 from irstep.errors import InputError
 from irstep.ir.frozen import freeze
 from irstep.output import StrPath, cannot_write, write_atomically
-from irstep.registry import collector_paused, read
+from irstep.registry import read
 from irstep.trace.events import Event, PassEnd, PassStart, Source, Step
 from irstep.trace.paths import without_folders
 from irstep.trace.replay import replay
@@ -45,8 +45,7 @@ class _Body(Struct):
 
 def save(path: StrPath, traces: Iterable[Trace], *, inputs: Iterable[StrPath | None] = ()) -> None:
     """Write the traces, the main one first, to a file that is none of the `inputs`."""
-    with collector_paused():
-        body = msgpack.encode(_Body([_stored(trace) for trace in traces]))
+    body = msgpack.encode(_Body([_stored(trace) for trace in traces]))
     if len(body) > limits.MAX_TEXT_BYTES:
         raise cannot_write(path, f"the trace is past irstep's limit of {limits.MAX_TEXT_BYTES / 2**30:g} GiB")
     write_atomically(path, pack(body), inputs=inputs)
@@ -66,11 +65,10 @@ def load(path: StrPath) -> list[Trace]:
 def decode(data: bytes, file: str) -> list[Trace]:
     """The traces in a file's bytes. Their edits must first be applied through `replay`."""
     try:
-        with collector_paused():
-            series = msgpack.decode(_current_body(data, file), type=_Body).series
-            if not series:
-                raise damaged(file, "it holds no series")
-            return [_trace(entry, file) for entry in series]
+        series = msgpack.decode(_current_body(data, file), type=_Body).series
+        if not series:
+            raise damaged(file, "it holds no series")
+        return [_trace(entry, file) for entry in series]
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise damaged(file, str(error)) from error
 

@@ -123,7 +123,9 @@ def interfaces() -> Iterator[Row]:
 def _run(path: Path, name: str, *earlier: str) -> float:
     setup = f"""
 from irstep import Trace
-from irstep.registry import collector_paused, read
+from irstep.registry import read
+from irstep_viewer.collector import tune_for_batch_work
+tune_for_batch_work()
 from irstep.jobs import Job, plan
 from irstep.passes import find_passes
 from irstep.rewrite import run_passes
@@ -131,7 +133,7 @@ source = plan(Job(path=path)).source
 module, chosen = read(source), find_passes([{name!r}])
 list(run_passes(module, find_passes({earlier!r})))
 """
-    return timed(setup, "with collector_paused(): trace = Trace(source).extend(run_passes(module, chosen))", path)
+    return timed(setup, "trace = Trace(source).extend(run_passes(module, chosen))", path)
 
 
 def _ops(path: Path) -> int:

@@ -13,7 +13,7 @@ from irstep.ir import Module, Operation, edits
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 from irstep.ir.format import ExcerptReader
 from irstep.limits import MAX_STEPS
-from irstep.registry import collector_paused, read
+from irstep.registry import read
 from irstep.runs.replay import Replay, replay, replayable, scope_of
 from irstep.trace import Event, Finding, PassEnd, PassStart, Source, Step
 
@@ -36,7 +36,7 @@ def run_events(series: Series, module: Module) -> Iterator[Event]:
             steps += isinstance(event, Step)
             yield event
         if run.has_parsed:
-            gc.collect(1)  # a dump's module is a knot of cycles, and callers pause the collector
+            gc.collect(1)  # frees the dump's module, which is cyclic, in a process that collects seldom
         if steps > MAX_STEPS:
             raise IrstepError(f"stopped at the limit of {MAX_STEPS:,} steps, in the pass {dumped.name}")
     if series.cut_off:
@@ -123,9 +123,8 @@ class _Run:
 
     def _compare(self, dumped: DumpedPass, following: Snapshot | None) -> Iterator[Event]:
         approximate = is_approximate(self._now, following or self._now)
-        with collector_paused():
-            replayed, verdict = self._replay(dumped, following)
-            delta = replayed.rest if replayed else following and self._delta(following)
+        replayed, verdict = self._replay(dumped, following)
+        delta = replayed.rest if replayed else following and self._delta(following)
         start = _start(
             dumped, " ".join(filter(None, [verdict, _INSIDE * self._changed_inside, _APPROXIMATE * approximate]))
         )

@@ -83,6 +83,8 @@ class Step(Struct, tag="step", omit_defaults=True, gc=False):
     """Ops that changed in more than their inputs and place: in a type, an attribute or a block's arguments."""
     origin: Origin = "irstep"
     """How the step is known."""
+    output: str = ""
+    """What the rule's guards and replacement printed."""
 
     @property
     def kind(self) -> Outcome | Literal["observed"]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from typing import Literal, NamedTuple
-from weakref import WeakKeyDictionary
 
 from irstep.ir import Module, Operation, Value
 from irstep.ir.edits import Define, SetInput
@@ -52,12 +51,9 @@ class _Index:
                         self.owners.update(dict.fromkeys(spec.results, id))
 
 
-_INDEXES: WeakKeyDictionary[Trace, _Index] = WeakKeyDictionary()
-
-
 def index_steps(trace: Trace) -> None:
     """Index the steps that are new. Calling it while a trace grows spreads the cost, which the first query has."""
-    index = _INDEXES.setdefault(trace, _Index())
+    index = trace.indexes.setdefault(_Index, _Index())
     for step in trace.steps[index.taken :]:
         index.add(step)
 
@@ -97,7 +93,8 @@ def follow(trace: Trace, module: Module, node: Operation | Value, number: int) -
 class _Lives:
     def __init__(self, trace: Trace, module: Module) -> None:
         index_steps(trace)
-        self.trace, self.module, self.index = trace, module, _INDEXES[trace]
+        self.trace, self.module = trace, module
+        self.index: _Index = trace.indexes[_Index]
 
     def events(self, id: int) -> list[tuple[int, Literal["created", "changed", "erased"]]]:
         kinds: tuple[Literal["created", "changed", "erased"], ...] = ("created", "changed", "erased")

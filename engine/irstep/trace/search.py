@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from irstep.ir import Module, Operation
 from irstep.ir.edits import Define, Edit, Insert, SetField
@@ -83,9 +82,6 @@ class _Index:
                 yield at, id, op.name
 
 
-_INDEXES: WeakKeyDictionary[Trace, _Index] = WeakKeyDictionary()
-
-
 def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[Hit]:
     """The ops that ever fit the query, each at its first appearance. The module may stand anywhere on the trace.
 
@@ -94,9 +90,9 @@ def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[
     """
     if not (query := query.strip()):
         return []
-    if trace not in _INDEXES:
-        _INDEXES[trace] = _Index(trace, module)
-    index = _INDEXES[trace]
+    if _Index not in trace.indexes:
+        trace.indexes[_Index] = _Index(trace, module)
+    index: _Index = trace.indexes[_Index]
     for entry in trace.journal[index.taken :]:
         index.add(entry)
     hits: dict[int, Hit] = {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from irstep.ir.edits import Edit
 from irstep.trace.events import Event, Finding, PassEnd, PassStart, RuleInfo, Source, Step
@@ -45,6 +46,8 @@ class Trace:
         self.findings: list[Finding] = []
         self.journal: list[list[Edit]] = []
         """The edits of each step and of each pass's end, in order."""
+        self.indexes: dict[type, Any] = {}
+        """Search and history indexes by class. A trace only grows, so they catch up and are never stale."""
         self.offsets = [0]
         """For each step number, how much of the journal leads to it."""
 

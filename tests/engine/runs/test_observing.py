@@ -3,9 +3,10 @@ import weakref
 
 import samples
 from irstep.ir.dumps import DumpedPass, Series, TextFile
-from irstep.registry import collector_paused, identify, read
+from irstep.registry import identify, read
 from irstep.runs import observe
 from irstep.trace import PassEnd
+from irstep_viewer.collector import long_lived
 from series import function, observed, series_of, text_file
 
 TWICE = function("%0 = arith.addi %a, %b", "%1 = arith.addi %a, %b", "%2 = arith.muli %0, %1", "return %2")
@@ -141,7 +142,7 @@ def test_dumps_are_read_only_when_reached_and_not_kept(monkeypatch):
     passes = series_of(TWICE, ("a", ONCE), ("b", ONCE), ("c", SQUARE), ("d", SQUARE)).passes
     never = DumpedPass("e", TextFile("e", "e", lambda: 1 / 0))
     gc.collect()
-    with collector_paused():
+    with long_lived():
         events = observe(Series("run", "mlir", text_file(TWICE), [*passes, never]), module)
 
         ends = [next(event for event in events if isinstance(event, PassEnd)) for _ in range(4)]

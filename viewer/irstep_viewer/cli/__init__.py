@@ -1,7 +1,5 @@
 """The command line: one thin file for each command."""
 
-import atexit
-import gc
 import io
 import sys
 from pkgutil import resolve_name
@@ -11,6 +9,7 @@ import click
 
 from irstep.errors import IrstepError
 from irstep_viewer.cli.report import say
+from irstep_viewer.collector import tune_for_batch_work
 
 _COMMANDS = ("open", "run", "export", "info", "vars", "diff", "why", "check", "reduce", "record", "passes")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -58,6 +57,6 @@ def main() -> None:
 
     Exit status: 0 done, 1 a finding, 2 bad input or usage.
     """
-    atexit.register(gc.freeze)  # or the interpreter takes the IR apart, node by node, before it exits
+    tune_for_batch_work()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names hold marks that not every terminal's encoding has

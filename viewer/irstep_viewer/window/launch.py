@@ -1,6 +1,5 @@
 """Opens the window. Reading and the workers start first, and go on while Qt loads."""
 
-import gc
 import os
 import signal
 import sys
@@ -14,14 +13,13 @@ from irstep.errors import InputError
 from irstep.inputs import open_input, read_text
 from irstep.inputs.streams import opened
 from irstep.jobs import Job
+from irstep_viewer.collector import tune_for_window
 from irstep_viewer.picture.layout.process import start_layout
 from irstep_viewer.window.display import exit_on_qt_failure, failure_message, without_platform_warnings
 from irstep_viewer.window.state.session import Session
 
 _SWITCH_SECONDS = 0.0002
 """Each call into Qt gives the interpreter up to a reading thread, which keeps it for this long."""
-_YOUNG_OBJECTS = 20_000
-"""How many new objects start a collection. At Python's 700, imports alone start dozens."""
 
 
 def launch(job: Job | None, step: int | None = None, screenshot: str | None = None) -> int:
@@ -29,8 +27,7 @@ def launch(job: Job | None, step: int | None = None, screenshot: str | None = No
     with ExitStack() as cleanup:
         cleanup.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(_SWITCH_SECONDS)
-        cleanup.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(_YOUNG_OBJECTS)
+        tune_for_window()
         start_layout()
         session = Session()
         cleanup.callback(session.close)

@@ -1,5 +1,6 @@
 """Tries each kind of cut on ever smaller runs of its targets, until no cut is left that keeps the fault."""
 
+import gc
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -54,6 +55,7 @@ class _Search:
             length = (min(length, len(targets)) + 1) // 2 if length > 1 else 0
 
     def _candidate(self, cut: Cut, targets: Sequence[tuple[int, int]]) -> Source:
+        gc.collect(1)  # frees the last candidate's modules, which are cyclic, in a process that collects seldom
         editor = self.editor(read(self.best))
         cut.apply(editor, targets)
         return replace(self.best, text=editor.finish(), first_line=1)

@@ -8,7 +8,6 @@ from math import ceil
 from textwrap import wrap
 
 from irstep.ir import Module, Operation
-from irstep.registry import collector_paused
 from irstep.trace import Cursor
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, side_of, visible_ops
@@ -40,17 +39,16 @@ def render_scene(
 ) -> Scene:
     """The complete picture at the cursor. Without a `graph`, a view of one function shows all of them, stacked."""
     start_layout()
-    with collector_paused():
-        context, request = ViewContext(cursor), ViewRequest(cursor.offset, graph, kind, overlay)
-        view = context.view(request)
-        graphs = [] if graph or view.graph is None else _graphs(cursor.module, view.marks)
-        views = (context.view(request._replace(graph=graph), view.marks) for graph in graphs)
-        if len(graphs) > 1:
-            scene = _framed(zip(graphs, map(_laid_out, views), strict=True), view.marks)
-        else:
-            scene = _laid_out(next(views, view))
-        scene.move(-scene.box.left, -scene.box.top)
-        return scene.seen(side)
+    context, request = ViewContext(cursor), ViewRequest(cursor.offset, graph, kind, overlay)
+    view = context.view(request)
+    graphs = [] if graph or view.graph is None else _graphs(cursor.module, view.marks)
+    views = (context.view(request._replace(graph=graph), view.marks) for graph in graphs)
+    if len(graphs) > 1:
+        scene = _framed(zip(graphs, map(_laid_out, views), strict=True), view.marks)
+    else:
+        scene = _laid_out(next(views, view))
+    scene.move(-scene.box.left, -scene.box.top)
+    return scene.seen(side)
 
 
 def _graphs(module: Module, marks: Marks) -> list[Operation]:

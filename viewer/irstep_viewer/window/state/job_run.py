@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable
 from enum import Enum
 from functools import partial
@@ -17,6 +16,7 @@ from irstep.ir import Module, Problem
 from irstep.jobs import Job, Plan, plan
 from irstep.trace import Cursor, Event, Finding, PassRecord, Trace
 from irstep.trace.history import index_steps
+from irstep_viewer.collector import long_lived
 from irstep_viewer.window.worker.client import Worker
 from irstep_viewer.window.worker.protocol import error_line
 from irstep_viewer.window.worker.tracing import read_and_freeze, stream_trace
@@ -93,7 +93,8 @@ class JobRun:
 
     def _read(self) -> None:
         try:
-            planned = plan(self.job)
+            with long_lived():
+                planned = plan(self.job)
             work = (self.job, planned.source, planned.history is not None)
             self._worker.submit(stream_trace, *work, on_replies=self._decode, on_end=self._end)
             module = read_and_freeze(planned.source)
@@ -123,9 +124,9 @@ class JobRun:
 
     def _take_events(self, events: list[Event], encoded: list[bytes], all_traced: bool) -> None:
         if self.busy:
-            index_steps(self.trace.extend(events))
-            self.encoded += encoded
-            gc.freeze()  # as for the module: the trace only grows, and scanning it would stall the window
+            with long_lived():  # the trace only grows
+                index_steps(self.trace.extend(events))
+                self.encoded += encoded
             if all_traced:
                 self.phase, self.is_traced = Phase.CHECKING, True
             self._on_change(self)

@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, BinaryIO
 
+from irstep_viewer.collector import tune_for_batch_work
 from irstep_viewer.window.worker.protocol import Ended, WorkerFunction, error_line
 
 _BATCH_SECONDS = 0.01
@@ -16,6 +17,7 @@ _LARGEST_BATCH = 500
 
 
 def main() -> None:
+    tune_for_batch_work()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # The pipes move aside, so that a rule may print, and cannot read the requests.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")

@@ -1,6 +1,5 @@
 """The worker's side of a trace: making and checking it, or keeping a copy of it to run tasks on."""
 
-import gc
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
@@ -10,17 +9,16 @@ from msgspec.structs import replace
 from irstep.errors import InputError
 from irstep.ir import Module
 from irstep.jobs import Job, Plan, plan
-from irstep.registry import collector_paused, read
+from irstep.registry import read
 from irstep.trace import Cursor, Event, Finding, Source, Trace
+from irstep_viewer.collector import long_lived
 from irstep_viewer.window.worker.protocol import Send
 
 
 def read_and_freeze(source: Source) -> Module:
-    """Read a module that the collector then never scans: at 100,000 ops, one scan takes a dozen frames."""
-    with collector_paused():
-        module = read(source)
-        gc.freeze()
-    return module
+    """Read a module that the collector then never scans."""
+    with long_lived():
+        return read(source)
 
 
 def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> None:

@@ -1,0 +1,36 @@
+"""Garbage collector settings for irstep's own processes. Library calls leave the caller's collector alone.
+
+An IR is hundreds of thousands of objects that all stay alive, so scanning them takes time and frees nothing.
+"""
+
+import atexit
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_BATCH_THRESHOLD = 2_000_000
+"""More objects than a module of 100,000 ops has, so most commands end before their first collection."""
+_WINDOW_THRESHOLD = 20_000
+"""Few enough objects to scan within a frame. At Python's default of 700, imports alone start dozens of scans."""
+
+
+def tune_for_batch_work() -> None:
+    """Collect seldom, for the rest of this process: a command, or a worker of the window."""
+    gc.set_threshold(_BATCH_THRESHOLD)
+    atexit.register(gc.freeze)  # or the interpreter takes the IR apart, node by node, before it exits
+
+
+def tune_for_window() -> None:
+    """Collect in short pauses, for the rest of this process."""
+    gc.set_threshold(_WINDOW_THRESHOLD)
+
+
+@contextmanager
+def long_lived() -> Iterator[None]:
+    """Exempt all that exists at the end of the block from later scans. At 100,000 ops one takes a dozen frames."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
