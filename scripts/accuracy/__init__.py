@@ -1,0 +1,1 @@
+"""Measures the matcher against real compilers. Run it with scripts/matcher-accuracy."""
