@@ -1,4 +1,4 @@
-"""Looks at an IR or a trace from Python: inline in a notebook, or in the window."""
+"""Shows an IR or a trace from Python: inline in a notebook, or in the window."""
 
 import subprocess
 import sys

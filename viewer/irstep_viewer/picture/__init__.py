@@ -1,1 +1,1 @@
-"""What is shown and where, without Qt."""
+"""Builds the picture of an IR: its content, layout and shapes. This package does not use Qt."""

@@ -16,13 +16,13 @@ _HEADER = 22
 
 
 class PlacedBand:
-    """A band at its place in a strip. Its parts keep the band's own coordinates."""
+    """A band with its position in a stack. Its nodes and edges keep the band's own coordinates."""
 
     def __init__(self, number: int, band: Band, x: float, y: float) -> None:
         self.number, self.band, self.x, self.y = number, band, x, y
         self.box = band.scene.box.moved(x, y)
         self.reach = self.box
-        """Around the band and its seam."""
+        """The bounding box of the band and the edges that cross its lower seam."""
         self.edges = [(edge.box.grown(2 * _OVERHANG), edge) for edge in band.scene.edges]
 
     @cached_property
@@ -49,7 +49,7 @@ class Hit(NamedTuple):
 
 
 class BandStack:
-    """Grows both ways from its first band, so a place in the middle of a graph needs nothing above it."""
+    """Consecutive laid-out bands. It grows both ways, so the middle of a graph can be shown without its start."""
 
     def __init__(self, count: int, number: int, band: Band) -> None:
         self.count = count
@@ -71,7 +71,7 @@ class BandStack:
         return None if max(above, below) <= 0 else first.number - 1 if above > below else last.number + 1
 
     def add(self, number: int, band: Band) -> Box:
-        """Returns the area that looks different now."""
+        """Add a band at the top or bottom, and return the area to repaint."""
         bands, downwards = self.bands, number > self.bands[0].number
         if downwards:
             dx, dy = offset(bands[-1].band, band, bands[-1].x)
@@ -89,12 +89,12 @@ class BandStack:
         return [placed for placed in self.bands if placed.reach.meets(area)]
 
     def nodes(self, area: Box | None = None) -> Iterator[tuple[Node, Box]]:
-        """Each node with its box in the strip."""
+        """Each node with its box in the stack's coordinates."""
         for placed in self.within(area) if area else self.bands:
             yield from (found for found in placed.nodes_in_stack if area is None or found[1].meets(area))
 
     def find(self, id: int) -> Box | None:
-        """The node that stands for an IR node, or else the first that holds it as a chip."""
+        """The box of the node that shows an IR node, or else of the first that has it as a chip."""
         nodes = list(self.nodes())
         own = (box for node, box in nodes if id in node.members)
         chips = (box for node, box in nodes for chip in node.chips if chip.kind == "leaf" and id in chip.targets)

@@ -1,4 +1,4 @@
-"""Lowers a scene to shapes. The canvas and the exports paint these, and decide nothing about the look."""
+"""Turns a scene into shapes. The canvas and the exports only paint these, so they look the same."""
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
@@ -52,7 +52,7 @@ class Stroke(NamedTuple):
 
 
 def draw_scene(scene: Scene, theme: Theme) -> Iterator[ShapeGroup]:
-    """All that the scene's view shows, in painting order."""
+    """The shapes of everything that is visible on the scene's side, in painting order."""
     for frame in scene.visible_frames():
         yield ShapeGroup("frame", frame.classes, frame_shapes(frame, theme), tooltip=frame.title)
     for edge in scene.visible_edges():
@@ -213,7 +213,7 @@ def frame_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> li
 
 
 def title_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> list[Shape]:
-    """A frame's title, on a ground of its own: edges pass behind it."""
+    """The shapes of a frame's title, on an opaque background so that edges pass behind it."""
     title = f"▾ {frame.title}" if frame.fold is not None else frame.title
     if not title or detail is Detail.BOXES:
         return []
@@ -228,7 +228,10 @@ def _frame_tone(frame: Frame, theme: Theme) -> Tone:
 
 
 def curve(points: Sequence[Point]) -> list[Point]:
-    """Béziers that pass each point vertically. Between two points on one level, the curve turns round."""
+    """The control points of a Bézier curve that passes each point vertically.
+
+    Two points at one height make a U-turn.
+    """
     controls, heading = [points[0]], 1
     for (x0, y0), (x1, y1) in pairwise(points):
         middle = (y0 + y1) / 2 if y0 != y1 else y0 + heading * _U_TURN

@@ -13,11 +13,11 @@ from irstep_viewer.picture.theme import Theme
 _CAPTURE_DASH = (4.0, 2.0)
 _LEAST_BADGE_GAP = 17
 _RAISE = 12
-"""Of an edge's number over its end, which leaves room for that of a chip."""
+"""How far an operand index is drawn above the end of its edge, to leave room for that of a chip."""
 
 
 class Highlights(NamedTuple):
-    """All by id."""
+    """The ids of the nodes to highlight."""
 
     selected: Set[int] = frozenset()
     related: Set[int] = frozenset()
@@ -87,7 +87,7 @@ def _chip_highlights(node: Node, is_chosen: bool, highlights: Highlights, theme:
 
 
 def _operand_numbers(edges: Iterable[Edge], theme: Theme) -> list[Shape]:
-    """At the ends of edges, on two levels where they would touch."""
+    """The operand indexes at the ends of edges, staggered where they would overlap."""
     shapes: list[Shape] = []
     last = (float("-inf"), 0.0)
     for edge in sorted(edges, key=lambda edge: edge.points[-1][::-1]):

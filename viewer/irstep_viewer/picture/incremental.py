@@ -1,4 +1,4 @@
-"""Work that pauses between its stages, so that a window can answer a key in the middle of it."""
+"""Incremental work: generators that pause often, so that the window can handle a key in between."""
 
 from collections.abc import Generator
 from typing import TypeAlias, TypeVar
@@ -8,7 +8,7 @@ Incremental: TypeAlias = Generator[None, None, _Result]
 
 
 def run_to_end(work: Incremental[_Result]) -> _Result:
-    """Go through every stage without a pause."""
+    """Run incremental work without pausing, and return its result."""
     while True:
         try:
             next(work)

@@ -1,4 +1,4 @@
-"""Says what the marks in a picture mean."""
+"""The legend, which explains the colours and line styles of a picture."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -41,7 +41,7 @@ ENTRIES = (
 
 
 def entries(*scenes: Scene, known: Iterable[Entry] = ()) -> list[Entry]:
-    """The entries for the marks that the scenes hold. They are the same in every view."""
+    """The legend entries for the marks in the scenes. They are the same for Before, Both and After."""
     nodes = {item.classes for scene in scenes for items in (scene.nodes, scene.frames) for item in items}
     edges = {edge.classes for scene in scenes for edge in scene.edges}
     used = {("node", name) for classes in nodes for name in classes}

@@ -57,7 +57,7 @@ def clip(text: str, most: int) -> str:
 
 
 def clip_middle(text: str, most: int) -> str:
-    """For names, which tend to differ at their ends."""
+    """Shorten a text in its middle, which suits names, since they tend to differ at their ends."""
     if len(text) > most:
         text = text[: most // 3] + "…" + text[most // 3 + 1 - most :]
     return clip(text, most)
@@ -136,7 +136,7 @@ def small_lines(node: Node) -> list[tuple[float, float, str]]:
 
 
 def split_title(title: str) -> tuple[str, str]:
-    """`stablehlo.` and `add`: the dialect is the same on most nodes, so it is set lighter."""
+    """Split `stablehlo.add` into `stablehlo.` and `add`. The dialect is drawn in a lighter font."""
     dialect, dot, name = title.partition(".")
     return (dialect + dot, name) if name and dialect.isidentifier() else ("", title)
 

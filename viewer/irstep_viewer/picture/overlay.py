@@ -1,4 +1,4 @@
-"""Marks that answer a question, drawn on top of the IR at the cursor."""
+"""Overlays: marks on top of the IR that show the answer to a query, or the witness of a finding."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Overlay:
-    """All by node id. The ops may be erased ones."""
+    """The ids of the nodes to mark. They may include erased ops."""
 
     roles: tuple[tuple[str, tuple[int, ...]], ...] = ()
     """Drawn amber, each with its role."""

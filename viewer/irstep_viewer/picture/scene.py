@@ -1,7 +1,7 @@
-"""A laid-out picture: nodes, edges and frames with their classes. `draw_scene.py` turns it into shapes.
+"""A laid-out picture: nodes, edges and frames with their classes. `draw.py` turns it into shapes.
 
-A scene holds the union of before and after a step. Each part says on which side it exists, so the three views share
-one layout.
+A scene holds the IR both before and after a step. Each part says on which side it exists, so Before, Both and After
+share one layout.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ ChipKind: TypeAlias = Literal["leaf", "far", "callee", "unresolved", "wired", "m
 
 
 def shows(shown: Side, side: Side) -> bool:
-    """Whether something that exists on `side` of the step is seen in a view."""
+    """Whether something that exists on `side` of the step is visible when `shown` is chosen."""
     return shown == "both" or side in ("both", shown)
 
 
@@ -67,7 +67,7 @@ class Chip:
     text: str
     kind: ChipKind
     targets: tuple[int, ...] = ()
-    """The ids of the IR nodes that it stands for."""
+    """The ids of the IR nodes that it refers to."""
     index: int | None = None
     """The operand's index; negative for a link."""
     side: Side = "both"
@@ -89,7 +89,7 @@ class Node:
     title: str
     subtitle: str = ""
     classes: tuple[str, ...] = ()
-    """Of `matched replaced created changed cycle blamed problem folded block`."""
+    """Any of `matched replaced created changed cycle blamed problem folded block`."""
     side: Side = "both"
     badge: str = ""
     hop: int = 0
@@ -116,18 +116,18 @@ class Node:
 
 @dataclass(slots=True)
 class Edge:
-    """From the node that defines a value to a node that uses it."""
+    """An edge from the node that defines a value to a node that uses it."""
 
     source: int
     target: int
     classes: tuple[str, ...] = ()
-    """Of `effect control callee call branch sequence unresolved implied replaced created matched cycle back`."""
+    """Of `effect control order callee call branch sequence unresolved implied replaced created matched cycle back`."""
     side: Side = "both"
     indexes: tuple[int, ...] = ()
     """The target's operands that it feeds."""
     label: str = ""
     points: list[Point] = field(default_factory=list)
-    """Places that it passes vertically, from source to target."""
+    """The points that it passes vertically, from source to target."""
 
     @property
     def box(self) -> Box:
@@ -154,7 +154,7 @@ class Frame:
 
 @dataclass
 class Scene:
-    """Frames come outermost first. A scene from `still.draw` has its top left corner at (0, 0)."""
+    """A laid-out picture. Its frames are listed outermost first."""
 
     nodes: list[Node] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
@@ -171,7 +171,7 @@ class Scene:
         return self.box.height
 
     def seen(self, side: Side) -> Scene:
-        """The same layout in another view."""
+        """The same layout, showing another side of the step."""
         return replace(self, side=side)
 
     def visible_nodes(self) -> list[Node]:
@@ -200,6 +200,6 @@ class Scene:
             frame.box = frame.box.moved(dx, dy)
 
     def copy(self) -> Scene:
-        """One that can be moved by itself."""
+        """A copy that can be moved without moving this scene."""
         nodes, edges, frames = list(map(copy, self.nodes)), list(map(copy, self.edges)), list(map(copy, self.frames))
         return Scene(nodes, edges, frames, self.box, self.side)

@@ -24,7 +24,7 @@ class Theme:
     plain: Tone
     chip: Tone
     far: Tone
-    """Chips that stand for an edge that is not drawn."""
+    """The colours of chips that replace an edge."""
     frame: Tone
     group: Tone
     matched: Tone
@@ -32,7 +32,7 @@ class Theme:
     created: Tone
     changed: Tone
     cycle: Tone
-    """Refusals, blame and problems."""
+    """The colours of refusals, blamed nodes and problems."""
     selection: Tone
     hit: Tone
 

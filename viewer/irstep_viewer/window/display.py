@@ -1,4 +1,4 @@
-"""Says what to do when Qt cannot reach a screen. Left alone, Qt would abort the process."""
+"""Explains what to do when Qt cannot open a window, where Qt itself would abort the process."""
 
 import ctypes
 import os
@@ -44,7 +44,7 @@ def failure_message(detail: str) -> str:
 
 
 def exit_on_qt_failure() -> AbstractContextManager[None]:
-    """Around the making of the QApplication: where Qt would abort, give advice and exit with status 2."""
+    """A context for creating the QApplication. If Qt fails, it prints the cause and exits with status 2."""
     said: list[str] = []
 
     def listen(message: str, is_fatal: bool) -> None:
@@ -57,7 +57,7 @@ def exit_on_qt_failure() -> AbstractContextManager[None]:
 
 
 def without_platform_warnings() -> AbstractContextManager[None]:
-    """The offscreen platform warns of each thing that only a screen can do."""
+    """A context that hides the offscreen platform's warnings about features that need a screen."""
 
     def listen(message: str, is_fatal: bool) -> None:
         if not message.startswith("This plugin does not support"):

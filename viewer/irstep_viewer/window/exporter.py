@@ -1,4 +1,4 @@
-"""The ways out of the window: pictures, pages, IR and traces."""
+"""The File menu's exports: pictures, web pages, IR and traces."""
 
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,7 @@ class Exporter:
             )
 
     def copy_picture(self, canvas: Canvas) -> None:
-        """As pixels and as SVG, since programs take one or the other."""
+        """Copy the picture to the clipboard both as pixels and as SVG, since programs accept one or the other."""
         picture, data = (canvas.scene(), self._theme, *self._caption()), QMimeData()
         try:
             data.setImageData(render_image(*picture))
@@ -75,7 +75,7 @@ class Exporter:
         return Caption(annotation.title, annotation.sentence) if annotation else caption_of(self._run.cursor)
 
     def _steps(self) -> range:
-        """All of them; of a long trace, as many from here on as the user asks for."""
+        """The steps to export: all, or for a long trace as many from the current one as the user asks for."""
         total, first = len(self._run.trace.steps), max(self._run.cursor.number, 1)
         if total <= _MANY_STEPS:
             return range(1, total + 1)

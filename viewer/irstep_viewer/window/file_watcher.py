@@ -14,7 +14,7 @@ Stamp = tuple[int, int, int] | None
 
 
 class FileWatcher(QObject):
-    """It polls, which also sees editors that save by renaming, and files on network drives."""
+    """Watches a job's files by polling, which also works on network drives and with editors that save by renaming."""
 
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(parent)
@@ -33,7 +33,7 @@ class FileWatcher(QObject):
             self._loaded = self._seen = self._stamps()
 
     def _poll(self) -> None:
-        """A file that is still being written, or is gone, waits."""
+        """Reload if a file has changed, unless it is still being written or is missing."""
         stamps, before = self._stamps(), self._seen
         self._seen = stamps
         gone = any(now is None and then is not None for now, then in zip(stamps, self._loaded, strict=True))

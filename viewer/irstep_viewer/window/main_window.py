@@ -1,4 +1,4 @@
-"""The window: puts the parts together around one session."""
+"""The main window, which connects the panels, canvas and menus to one session."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class MainWindow(QMainWindow):
     _woken = Signal()
 
     def __init__(self, session: Session, saves_preferences: bool = True) -> None:
-        """Without `saves_preferences` it starts in the usual arrangement, and leaves the user's preferences alone."""
+        """Without `saves_preferences`, the window starts in the default layout and stores no settings."""
         super().__init__()
         self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(str(ICON)))
@@ -116,7 +116,7 @@ class MainWindow(QMainWindow):
         panel.toggle_whole()
 
     def escape(self) -> None:
-        """Leave the Find box; or stop the work in hand; or put the marks on the canvas away."""
+        """Handle Esc: leave the Find box, or else cancel running work, or else clear the selection and marks."""
         if self.focusWidget() is self.find_box:
             self.find_box.clear()
             self.pane.setFocus()
@@ -130,7 +130,7 @@ class MainWindow(QMainWindow):
             self.find_box.clear()
 
     def open_child_window(self, job: Job) -> None:
-        """In a second window, which closes with this one."""
+        """Open a job in a second window, which closes with this one."""
         session = Session()
         session.open(job, 1)
         self.child_windows.append(MainWindow(session, saves_preferences=False))
@@ -138,7 +138,7 @@ class MainWindow(QMainWindow):
         self.child_windows[-1].show()
 
     def close_soon(self) -> None:
-        """Safe in a signal handler, which may interrupt anything."""
+        """Close the window from the event loop. This is safe to call in a signal handler."""
         QTimer.singleShot(0, self.close)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -186,7 +186,7 @@ class MainWindow(QMainWindow):
                 self.welcome.show_recent(self.preferences.recent())
 
     def _show_selected(self, ids: list[int]) -> None:
-        """On the input the Rule panel has nothing to say, so it gives way."""
+        """Show the Node panel in place of the Rule panel, which is empty where there is no step."""
         if ids and self.model.cursor.step is None and self.docks.by_title["Rule"].is_on_screen:
             self.show_panel("Node")
 

@@ -33,7 +33,7 @@ Condition = Callable[[JobRun], object]
 
 
 class Menus:
-    """`actions` has them by name. One with a condition is off while nothing is open."""
+    """The menu bar. `actions` holds every action by name; one with a condition is disabled while nothing is open."""
 
     def __init__(self, window: MainWindow) -> None:
         self.actions: dict[str, QAction] = {}

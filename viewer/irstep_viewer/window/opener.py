@@ -1,4 +1,4 @@
-"""The ways in which input reaches the window: dialogs, drops and the clipboard."""
+"""Opens inputs from file dialogs, drops and the clipboard."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ class Opener:
         self._session, self._window = session, window
 
     def choose_file(self) -> None:
-        """Two files are compared."""
+        """Ask for a file and open it. If two are chosen, they are compared."""
         self._open_paths(
             QFileDialog.getOpenFileNames(self._window, "Open IR, a log, an archive or a trace", self._folder())[0]
         )

@@ -42,7 +42,7 @@ class Player(QObject):
         self._timer.setInterval(round(min(max(self._timer.interval() / factor, 50), 4 * _PACE_MS)))
 
     def _advance(self) -> None:
-        """It waits for steps that are still to come, and stops at a breakpoint and at the last step."""
+        """Take the next step if it has arrived. Pause at a breakpoint and at the last step."""
         model, cursor = self._model, self._model.cursor
         assert model.run is not None
         if cursor.number < len(cursor.trace.steps):

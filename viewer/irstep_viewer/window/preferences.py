@@ -33,7 +33,7 @@ class Preferences:
             return []
 
     def remember(self, job: Job) -> None:
-        """With its passes and rules. Text that has no file is not kept."""
+        """Add a job to the recent files, with its passes and rules. Pasted text is not stored."""
         if job.text is not None:
             return
         job = replace(

@@ -12,7 +12,7 @@ _LIGHT_COMPRESSION = 80
 
 
 def save_when_painted(window: MainWindow, file: str, step: int | None) -> int:
-    """With passes or a step, wait for the whole trace, so that the picture is the same each time."""
+    """Save a screenshot and return the exit status. With passes or a step, it first waits for the whole trace."""
     session, model = window.session, window.model
     job, painted = session.last_job, False
 

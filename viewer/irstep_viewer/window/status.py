@@ -42,7 +42,7 @@ class StatusBar(QStatusBar):
         session.model.observe(Topic.WORK | Topic.NOTICE | Topic.CURSOR | Topic.VIEW, self._refresh)
 
     def _refresh(self, changed: Topic) -> None:
-        """Work that is over in a moment never shows."""
+        """Update the status bar. Progress appears after a short delay, so quick work never shows."""
         notice = self._session.model.notice
         if Topic.TRACE in changed:
             self._checks = check_summary(self._session.model.run) if self._session.model.run else ""
@@ -75,7 +75,7 @@ class StatusBar(QStatusBar):
 
 
 class NoticeBar(QWidget):
-    """Shows the model's notice, and the standing notices of the run until they are dismissed."""
+    """Shows the model's notice, and the run's persistent notices until they are dismissed."""
 
     def __init__(self, session: Session, open_child_window: Callable[[Job], object]) -> None:
         super().__init__()

@@ -56,7 +56,7 @@ _colors: dict[str, QColor] = {}
 
 
 def colors() -> dict[str, QColor]:
-    """Of the theme in use, by role."""
+    """The colours of the current theme, by role."""
     return _colors or _colors_of(LIGHT)
 
 

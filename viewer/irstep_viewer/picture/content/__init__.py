@@ -1,1 +1,1 @@
-"""Decides what a picture shows: which ops, what they say, and what joins them. Nothing here has a place yet."""
+"""Chooses a picture's nodes, labels and edges. `layout` then gives them coordinates."""

@@ -1,4 +1,4 @@
-"""Cuts a graph into bands, which are drawn one at a time and stay the same stretches while steps change the graph."""
+"""Divides a large graph into bands: runs of consecutive ops that are laid out one at a time."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class BandIndex:
         return len(self._ops)
 
     def follow(self, marks: Marks) -> None:
-        """Catch up with the cursor, and take in the marked ops."""
+        """Update the index for the cursor's current offset, and add the marked ops."""
         cursor = self._cursor
         low, high = sorted((self._offset, cursor.offset))
         crossed = cursor.trace.journal[low:high]
@@ -69,7 +69,7 @@ class BandIndex:
         return band - (position < self.start(band)) + (band + 1 < self.count and position >= self.start(band + 1))
 
     def start(self, band: int) -> int:
-        """A band starts near its even share, where the fewest edges are cut."""
+        """The position of a band's first op: near an even division, where the fewest edges are cut."""
         if band <= 0 or band >= self.count:
             return 0 if band <= 0 else len(self._ops)
         if band not in self._starts:
@@ -98,7 +98,7 @@ class BandIndex:
         return (yield from build_graph(specs, self.graph, marks, self.folding, seams))
 
     def silhouette(self) -> list[float]:
-        """How many ops stand side by side, at even distances through the graph; from samples, without a layout."""
+        """The graph's width in ops at even intervals, for the minimap. It is estimated from samples."""
         if not self._silhouette:
             for sample in range(_SAMPLES):
                 start = sample * max(len(self._ops) - _SAMPLE_SIZE, 0) // _SAMPLES
@@ -117,7 +117,7 @@ class BandIndex:
 
     def _index(self, ops: list[Operation]) -> None:
         self.version = object()
-        """Another one whenever the bands become other stretches."""
+        """A new object whenever the bands come to cover other ops."""
         self._ops = ops
         self._positions = dict(zip(ops, range(len(ops)), strict=True))
         self._positions.update((op, self._positions[spec.ops[0]]) for op, spec in self._folds.items())
@@ -156,7 +156,7 @@ class BandIndex:
         return bool(around) and around[-1].parent is self.graph
 
     def _splits(self, position: int) -> bool:
-        """Whether a cut before this place would go through a frame."""
+        """Whether a cut before this position would go through a frame."""
         op, earlier = self._ops[position], self._ops[position - 1]
         return op.parent is not self.graph or (op.group is not None and op.group == earlier.group)
 
@@ -195,7 +195,7 @@ class BandIndex:
         return specs
 
     def _scope_specs(self, spec: NodeSpec, marks: Marks) -> list[NodeSpec]:
-        """A small step's ops are taken out of the folded scope."""
+        """The nodes of a folded scope. The ops of a small step are drawn separately."""
         apart = [op for op in spec.ops if op in marks.marked] if 0 < len(marks.marked) <= _MOST_TAKEN_OUT else []
         rest = [op for op in spec.ops if marks.present(op) and op not in apart]
         return [spec._replace(ops=rest)] * bool(rest) + [NodeSpec([op], scope=spec.scope) for op in apart]

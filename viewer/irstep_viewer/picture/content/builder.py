@@ -1,4 +1,4 @@
-"""Turns some ops into nodes, edges and frames, each node in its row. Focus and every band are made here."""
+"""Builds a `ViewGraph` from chosen ops: their nodes, edges and frames, with each node assigned to a row."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ from irstep_viewer.picture.scene import Chip, Edge, Node, Side
 
 
 class NodeSpec(NamedTuple):
-    """One node to draw."""
+    """The ops that one node shows."""
 
     ops: list[Operation]
     title: str = ""
-    """Of a folded group or scope."""
+    """The title of a folded group or scope."""
     fold: Hashable = None
     scope: Scope = ()
     """The open scopes around it."""
@@ -42,7 +42,7 @@ class Seams(NamedTuple):
 def build_graph(
     specs: Sequence[NodeSpec], graph: Operation | None, marks: Marks, folding: Folding, seams: Seams | None = None
 ) -> Incremental[ViewGraph]:
-    """`graph` is the op whose own frame is left out."""
+    """Build the graph of the given nodes. No frame is drawn for `graph` itself."""
     builder = _GraphBuilder(specs, graph, marks, folding, seams or Seams())
     yield
     built = builder.add_edges()
@@ -150,7 +150,7 @@ class _GraphBuilder:
         return uses
 
     def _edges_for_use(self, use: Use, node: Node) -> list[Edge]:
-        """The edges that would show a use: one, or one for each candidate."""
+        """The edges for a use: one, or one for each candidate of an ambiguous reference."""
         value, edges = use.value, []
         if self.folding.leaves and value.kind in (Kind.ARGUMENT, Kind.LITERAL) and use.operand is not None:
             return [self._edge(self._value_node(value, node).key, node.key, use.classes, use.side, use.operand)]

@@ -1,4 +1,4 @@
-"""Chips stand for all that joins a node to the graph and is not drawn as an edge."""
+"""Chips: the small labels on a node for the operands and users that have no drawn edge."""
 
 from collections.abc import Collection, Iterable, Sequence
 from heapq import nsmallest
@@ -18,7 +18,10 @@ _MOST_TARGETS = 40
 
 
 def operand_chips(uses: Sequence[tuple[Use, bool]], side: Side, marks: Marks, folding: Folding) -> list[Chip]:
-    """For a node's uses, each with whether it is drawn. A dot keeps the place of a drawn operand among the chips."""
+    """The chips for a node's operands. `uses` pairs each use with whether its edge is drawn.
+
+    A drawn operand becomes a dot, so that the chips stay in operand order.
+    """
     hidden = [use for use, drawn in uses if not drawn or use.kind == "unresolved"]
     if not hidden:
         return []
@@ -41,7 +44,7 @@ def operand_chips(uses: Sequence[tuple[Use, bool]], side: Side, marks: Marks, fo
 
 
 def name_roles(chips: Iterable[Chip], marks: Marks) -> None:
-    """The first chip of each matched value carries its role."""
+    """Prefix the first chip of each matched value with its role in the pattern."""
     roles = {node.id: role for node, role in marks.roles.items() if isinstance(node, Value)}
     for chip in chips if roles else ():
         if chip.mark and chip.side != "before" and (role := roles.pop(chip.targets[0], None)):

@@ -20,7 +20,7 @@ _NEIGHBOURS = 4
 _NEIGHBOURS_EACH = 3
 _GROUP_MATES = 6
 _FOLD_THRESHOLDS = ((14, 5), (36, 2))
-"""Past so many nodes, so many repeats are folded."""
+"""Pairs (nodes, repeats): with more than so many nodes, ops that repeat so many times are folded."""
 _MOST_NODES = 64
 _LARGE_STEP = 100
 _MOST_FOLDED_NODES = 24
@@ -63,7 +63,7 @@ def _build_with(
 
 
 def text_order(op: Operation) -> tuple[bool, int, int]:
-    """Erased ops have no place in a block, so lines stand in for it."""
+    """A key that sorts ops by their line in the input, and new ops last. It also works for erased ops."""
     return not op.line, op.line, op.id
 
 
@@ -98,7 +98,7 @@ def _folded(seeds: Sequence[Operation], marks: Marks, folding: Folding) -> list[
 
 
 def _goes_with_its_owner(op: Operation, marks: Marks) -> bool:
-    """An op in a region that is erased or created as a whole."""
+    """Whether the op is only marked because its whole region was erased or created."""
     status, parent = marks.status.get(op), op.parent
     whole = status in ("replaced", "created") and parent is not None and marks.status.get(parent) == status
     return whole and op not in marks.roles and op not in marks.blamed and op not in marks.hops
@@ -142,7 +142,7 @@ def _first(ops: set[Operation], most: int) -> list[Operation]:
 
 
 def _summary(marks: Marks, folding: Folding) -> ViewGraph:
-    """For a step that is too large to draw: its ops by kind, under what became of them."""
+    """A summary of a step that is too large to draw: its ops by operator, grouped by what happened to them."""
     frames, nodes, below = FrameBuilder(None, marks, folding), list[Node](), list[tuple[int, int]]()
     kinds: dict[str, dict[str, list[Operation]]] = {"replaced": {}, "created": {}, "changed": {}, "matched": {}}
     for op in marks.marked:

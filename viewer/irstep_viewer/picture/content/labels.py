@@ -1,4 +1,4 @@
-"""What nodes and chips say."""
+"""The text of nodes and chips."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ def op_node(op: Operation, marks: Marks) -> Node:
 
 
 def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> Node:
-    """Several ops as one node. Without a title, they are repeats of one op."""
+    """One node for several ops. Without a title, they are repeats of one operator."""
     first, ids = ops[0], tuple(op.id for op in ops)
     if not title:
         names = f"{clip_middle(first.label, 14)} … {clip_middle(ops[-1].label, 14)}" if first.results else ""
@@ -77,7 +77,7 @@ def describe_value(value: Value) -> str:
 
 
 def leaf_text(value: Value, format: Format) -> str:
-    """A parameter by its name, a constant by its value."""
+    """The text of a chip: a parameter's name, or a constant's value."""
     constant = constant_behind(value.op) if value.op else None
     if constant and (detail := format.detail(constant)):
         return clip(detail, _NAME - 4)
@@ -142,7 +142,7 @@ def _place(block: Block) -> str:
 
 
 def _arrow(old: str, new: str) -> str:
-    """Long texts are cut down to where they differ."""
+    """The text `old → new`. Long texts are shortened to the part that differs."""
     same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))) - 4
     if max(len(old), len(new)) > _NAME and same > 1:
         old, new = "…" + old[same:], "…" + new[same:]

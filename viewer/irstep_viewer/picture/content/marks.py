@@ -19,7 +19,7 @@ class Inputs(NamedTuple):
 
 
 class OpSummary(NamedTuple):
-    """What an op says of itself."""
+    """The parts of an op that are compared to show how a step changed it."""
 
     name: str
     types: list[str | None]
@@ -34,10 +34,10 @@ class OpSummary(NamedTuple):
 
 
 class Marks:
-    """Costs the size of the step. It holds while the cursor stands where it stood."""
+    """The marks of one picture. They take time in proportion to the step, and are valid until the cursor moves."""
 
     def __init__(self, cursor: Cursor, overlay: Overlay | None = None, centre: int | None = None) -> None:
-        """`centre` is a node to show in any case."""
+        """`centre` is the id of a node that must be shown, marked or not."""
         self.module: Module = cursor.module
         self.status: dict[Operation, str] = {}
         """`replaced`, `created` or `changed`."""
@@ -60,7 +60,7 @@ class Marks:
         self.regrouped = {group for op, old in self.old_group.items() for group in (old, op.group)}
         self.centre = self._nodes([] if centre is None else [centre])
         self.marked = self._gather()
-        """The ops that are nodes whatever they are, and wherever they stand."""
+        """The ops that are always drawn, even if they are constants, erased, or inside a folded region."""
         self.problems = {problem.op: problem.message for problem in self.module.problems if problem.op is not None}
 
     def present(self, op: Operation) -> bool:
@@ -70,7 +70,7 @@ class Marks:
         return self.old_inputs.get(op) or Inputs(op.operands, op.links)
 
     def users(self, values: Iterable[Value]) -> set[Operation]:
-        """Before or after the step."""
+        """The ops that use any of the values, before or after the step."""
         values = list(values)
         users = {user for value in values for user, _ in value.use_set}
         if self.old_users:
@@ -113,7 +113,7 @@ class Marks:
         self.path = [node for node in self._nodes(path) if isinstance(node, Operation)] or self.path
 
     def _nodes(self, ids: Iterable[int]) -> list[Operation | Value]:
-        """A result stands for its op. An id from later in the trace stands for nothing yet."""
+        """The nodes with these ids. A result is replaced by its op, and ids that do not exist yet are skipped."""
         nodes = self.module.nodes
         found = (nodes[id] for id in ids if 0 < id < len(nodes))
         named = (node.owner if isinstance(node, Value) and node.kind is Kind.RESULT else node for node in found)

@@ -1,4 +1,4 @@
-"""Which boxes stand around an op, and which of them are folded."""
+"""The frames around an op (regions, blocks, scopes, fused groups), and which of them are folded."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Scope: TypeAlias = tuple[str, ...]
 
 _MOST_ASKED = 100
 DEEPEST = 8
-"""Regions further inside than this are folded, and open as graphs of their own."""
+"""Regions nested deeper than this are folded, and open as graphs of their own."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Folding:
     """The user's choices of what to show."""
 
     toggled: frozenset[Hashable] = frozenset()
-    """The folds that are not as they start."""
+    """The folds that the user has switched from their default state."""
     leaves: bool = False
     """Whether parameters and constants are nodes."""
     scopes: bool = False
@@ -35,11 +35,11 @@ class Folding:
         return replace(self, toggled=self.toggled ^ {fold})
 
     def reset(self) -> Folding:
-        """For another module."""
+        """The same choices without the toggled folds, which belong to one module."""
         return replace(self, toggled=frozenset())
 
     def hides_inside(self, op: Operation) -> bool:
-        """Functions are graphs of their own, and the body of a reduction says little."""
+        """Whether the op's regions are folded. Functions always are, and the bodies of reductions by default."""
         meaning = op.meaning
         return meaning.function or (meaning.fusible == "reduce") != (op.id in self.toggled)
 
@@ -106,7 +106,7 @@ def enclosing_blocks(block: Block | None, graph: Operation | None) -> list[Block
 
 
 class FrameBuilder:
-    """Makes the frames of one picture as its nodes ask for them."""
+    """Creates the frames of one picture on demand, as nodes are put into them."""
 
     def __init__(self, graph: Operation | None, marks: Marks, folding: Folding) -> None:
         self.graph, self.marks, self.folding = graph, marks, folding
@@ -117,7 +117,7 @@ class FrameBuilder:
         self._of_block: dict[Block | None, tuple[int, ...]] = {None: ()}
 
     def around(self, op: Operation, scope: Scope = (), grouped: bool = True) -> tuple[int, ...]:
-        """`scope` is the open part of the op's scope."""
+        """The keys of the frames around an op, outermost first. `scope` is the unfolded part of its scope."""
         path = () if op.regions and self.graph is None and op.meaning.function else self.around_block(op.block)
         for depth in range(len(scope) if not path else 0):
             fold = ("scope", scope[: depth + 1])

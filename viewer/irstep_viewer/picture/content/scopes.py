@@ -11,7 +11,7 @@ _SLICE = 200
 
 
 class Scopes:
-    """Scopes start folded, but for one that holds most of the graph: folding that would show nothing."""
+    """The scopes of ops, cached. A scope starts folded unless it holds most of the graph."""
 
     def __init__(self) -> None:
         self._of: dict[Operation, Scope] = {}
@@ -37,7 +37,7 @@ class Scopes:
         return self._open_part(self.of(op), folding)
 
     def fold(self, ops: Sequence[Operation], folding: Folding) -> dict[Operation, NodeSpec]:
-        """The node of each op that a folded scope hides."""
+        """For each op in a folded scope, the node that contains it."""
         scopes = list(map(self.of, ops))
         sizes, totals = Counter(scopes), Counter[Scope]()
         for scope, size in sizes.items():

@@ -1,4 +1,4 @@
-"""What flows into a node, on each side of the step."""
+"""The operands and links of a node, before and after the step."""
 
 from collections.abc import Collection, Container, Iterator
 from itertools import zip_longest
@@ -11,18 +11,18 @@ from irstep_viewer.picture.scene import Side
 
 _STATUS = {"before": ("replaced",), "after": ("created",), "both": ()}
 _MOST_FAR = 48
-"""More than a node's chips and their menu can name."""
+"""How many distant operands are listed one by one, which is more than chips and their menu can show."""
 
 
 class Use(NamedTuple):
     value: Value
     operand: int | None
-    """Its index; None where the user is one of several ops in the node."""
+    """The operand's index; None if the node holds several ops."""
     side: Side
     kind: str
     """`effect`, `control`, `callee`, `unresolved`, `capture` (it flows into a loop), or empty for data."""
     operands: int = 1
-    """How many it stands for."""
+    """How many operands this use summarises."""
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -30,15 +30,15 @@ class Use(NamedTuple):
 
     @property
     def sources(self) -> list[Operation]:
-        """The ops that define the value, or may."""
+        """The op that defines the value, or the candidates if the reference is ambiguous."""
         values = self.value.candidates if self.value.kind is Kind.UNRESOLVED else [self.value]
         return [value.owner for value in values if isinstance(value.owner, Operation)]
 
 
 def uses_of(op: Operation, marks: Marks, near: Container[object] | None = None) -> Iterator[Use]:
-    """Links, then operands, in order; what an operand was comes just before what it is.
+    """An op's links, then its operands. An operand that the step changed gives its old value and then its new one.
 
-    Of a wide op, the later operands that are unchanged, unmarked and not defined `near` become one last use.
+    For an op with very many operands, the unchanged ones that are not defined in `near` are summarised in one last use.
     """
     format, side = marks.module.format, side_of(marks.status.get(op))
     old = marks.inputs_before(op)

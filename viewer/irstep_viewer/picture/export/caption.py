@@ -1,4 +1,4 @@
-"""The words above an exported picture."""
+"""The caption above an exported picture."""
 
 from pathlib import PurePath
 from typing import NamedTuple

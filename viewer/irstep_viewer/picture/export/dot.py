@@ -16,7 +16,7 @@ _LONGEST_LINE = 300
 _CAPTION_WIDTH = 90
 _MOST_CHIPS = 24
 _STACKED_FUNCTION = -1
-"""The key of the frames that `still.draw` puts around functions."""
+"""The key of the frames that `render_scene` puts around functions."""
 
 
 def render_dot(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: str = "") -> str:
@@ -31,7 +31,7 @@ def render_dot(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: st
     functions = [top, *(_cluster(frame, f"f{number}", theme) for number, frame in enumerate(stacked))]
 
     def name(key: int, y: float) -> str:
-        """Keys are unique only within a function."""
+        """A node's name in the DOT file. It includes the function, because keys are unique only within one."""
         return f"n{bisect(tops, y)}_{key}".replace("-", "m")
 
     def home(keys: Sequence[int | None], y: float) -> graphviz.Digraph:
@@ -80,7 +80,7 @@ def _node_attributes(node: Node, scene: Scene, theme: Theme) -> dict[str, str | 
 
 
 def _label(*lines: str) -> str:
-    """Graphviz would read backslashes, entities and a pair of angle brackets as markup."""
+    """A label from lines of plain text, escaped so that Graphviz reads no markup in it."""
     plain = (graphviz.escape(printable(clip(line, _LONGEST_LINE)).replace("&", "&amp;")) for line in lines if line)
     label: str = graphviz.nohtml("\\n".join(plain))
     return label

@@ -20,7 +20,7 @@ _PAINTING_ORDER = ("frame", "edge", "frame-title", "node")
 
 
 def render_page(trace: Trace, scenes: Iterable[tuple[Cursor, Scene]], theme: Theme) -> str:
-    """`scenes` gives the cursor at each step in turn, with its picture."""
+    """The page's HTML. `scenes` gives the cursor at each step in turn, with its picture."""
     rows, slides = [], []
     listed_pass: PassRecord | None = None
     for cursor, scene in scenes:
@@ -78,7 +78,7 @@ def _slide(cursor: Cursor, scene: Scene, theme: Theme) -> str:
 
 
 def _in_every_view(scene: Scene, theme: Theme) -> list[str]:
-    """Each figure once, marked with the views that hide it."""
+    """The SVG groups for Before, Both and After. Each is written once, and lists the sides that hide it."""
     seen: dict[tuple[int, str], list[str]] = {}
     for side in ("both", "before", "after"):
         for shape_group in draw_scene(scene.seen(side), theme):

@@ -81,7 +81,7 @@ def _paint(fill: str | None, stroke: str | None, width: float, dash: tuple[float
 
 @lru_cache(maxsize=256)
 def _font_attributes(font: Font, fill: str, anchor: str, struck: bool) -> str:
-    """What differs from the document's own font."""
+    """The attributes by which a text differs from the document's font."""
     attributes = {
         "font-family": ", ".join(font.families) if font.families != SMALL.families else "",
         "font-size": f"{font.size:g}" if font.size != SMALL.size else "",
@@ -95,7 +95,7 @@ def _font_attributes(font: Font, fill: str, anchor: str, struck: bool) -> str:
 
 @lru_cache(maxsize=2048)
 def _fit(text: str, font: Font) -> str:
-    """The reader's sans-serif font may be a fifth wider than the one that the boxes were sized for."""
+    """Attributes that fix a text's width, since the viewer's font may be wider than the one that was measured."""
     if len(text) < 3 or not is_measured(text):
         return ""
     return f' textLength="{_number(width_of(text, font))}" lengthAdjust="spacingAndGlyphs"'

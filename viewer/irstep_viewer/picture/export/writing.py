@@ -1,4 +1,4 @@
-"""The one way that the commands and the window export."""
+"""Writes pictures to files, for the commands and the window."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -26,7 +26,7 @@ class Cell(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """Links join the cells of neighbouring rows, each with the weight of keeping it upright."""
+    """The layout problem for Graphviz. A link joins cells of adjacent rows; a higher weight keeps it more vertical."""
 
     cells: tuple[Cell, ...]
     links: tuple[tuple[int, int, int], ...]
@@ -39,7 +39,7 @@ _lock = Lock()
 
 
 def cached_columns(grid: Grid) -> list[float] | None:
-    """The answer of `columns`, if that needs no waiting."""
+    """The result of `columns` if it is trivial or cached, and otherwise None."""
     if len({cell.row for cell in grid.cells}) == len(grid.cells) and len({cell.frames for cell in grid.cells}) < 2:
         return [0.0] * len(grid.cells)
     with _lock:
@@ -85,7 +85,7 @@ def _dot(grid: Grid) -> str:
 
 
 def _in_pieces(grid: Grid, process: LayoutProcess) -> list[float]:
-    """For a grid that Graphviz could not finish: its upper and lower half, each centred."""
+    """Lay out the two halves of a grid separately, after Graphviz timed out on the whole."""
     rows = sorted({cell.row for cell in grid.cells})
     if len(rows) < 8 or any(cell.frames for cell in grid.cells):
         return _packed(grid.cells)
@@ -101,7 +101,7 @@ def _in_pieces(grid: Grid, process: LayoutProcess) -> list[float]:
 
 
 def _packed(cells: Sequence[Cell]) -> list[float]:
-    """Without Graphviz: side by side, with a column for each frame."""
+    """Place cells side by side without Graphviz, with a column for each frame."""
     xs = [0.0] * len(cells)
     left, ends, opened = 0.0, dict[int, float](), tuple[int, ...]()
     for frames, number in sorted((cell.frames, number) for number, cell in enumerate(cells)):

@@ -1,4 +1,4 @@
-"""From a sketch to a grid for Graphviz, and from its answer to a scene."""
+"""Lays out a `ViewGraph`: makes the grid for Graphviz, and turns its answer into a scene."""
 
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
@@ -22,7 +22,10 @@ _WIDEST_TITLE = 170
 
 
 class LayoutJob:
-    """Edges run upright through rows, in lanes of their own, and bend only between rows: so none crosses a node."""
+    """The layout of one graph.
+
+    Edges pass rows vertically in lanes and bend only between rows, so none crosses a node.
+    """
 
     def __init__(self, graph: ViewGraph, earlier: Scene | None = None) -> None:
         """The nodes that an `earlier` picture shows too keep their order from left to right."""
@@ -38,7 +41,7 @@ class LayoutJob:
         self.grid = Grid(tuple(self._cells), links, self._order_in(earlier) if earlier else ())
 
     def _order_in(self, earlier: Scene) -> tuple[tuple[int, int], ...]:
-        """Only within one frame: the order of the frames is left to Graphviz."""
+        """Pairs of cells that keep their earlier order. Only cells of one frame are paired."""
         rows: dict[Hashable, list[int]] = {}
         for node in sorted(earlier.nodes, key=lambda node: node.x):
             if node.key in self._nodes:
@@ -48,7 +51,7 @@ class LayoutJob:
         return tuple(pair for numbers in rows.values() for pair in pairwise(numbers))
 
     def _room(self, node: Node) -> float:
-        """A node is given the room that the title of its frame needs."""
+        """The width that a node takes in its row, which must also fit the title of its frame."""
         title = self.graph.frames[node.frames[-1]].title if node.frames else ""
         return max(node.width, min(width_of(title, LABEL) + 4, _WIDEST_TITLE)) if title else node.width
 
@@ -107,7 +110,7 @@ class LayoutJob:
             self._links[upper, lower] = (3, 1, 8)[lanes]
 
     def scene(self, columns: Sequence[float]) -> Scene:
-        """Its middle is at x = 0, and its top at y = 0."""
+        """The scene for the x of each cell. It is centred on x = 0, and its top is at y = 0."""
         graph = self.graph
         if not graph.nodes:
             return Scene()
@@ -203,7 +206,7 @@ class LayoutJob:
 
 
 def _loop(box: Box) -> list[Point]:
-    """From a node round its side to itself."""
+    """The points of an edge from a node to itself."""
     inner, outer = box.right - 16, box.right + _NODE_MARGIN / 2 + 2
     return [(inner, box.bottom), (outer, box.bottom), (outer, box.top - 2), (inner, box.top - 2), (inner, box.top)]
 
@@ -224,7 +227,7 @@ def straightened(points: Sequence[Point]) -> list[Point]:
 
 
 def _ports(centre: float, span: tuple[float, float], wants: dict[Hashable, float]) -> dict[Hashable, float]:
-    """Places along one side of a node, in the order of the edges' other ends, each leaning towards its own."""
+    """The x at which each edge meets a side of a node, ordered and shifted towards the edge's other end."""
     low, high = span
     gap = min(_PORT_GAP, (high - low) / max(len(wants) - 1, 1))
     ports, x = {}, low - gap

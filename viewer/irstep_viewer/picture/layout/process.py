@@ -14,7 +14,7 @@ _TIME_LIMIT = 4.0
 
 
 class LayoutProcess:
-    """Starts when first needed, and again whenever it has died."""
+    """The process that runs Graphviz. It starts when first needed, and again after it has died."""
 
     def __init__(self, time_limit: float = _TIME_LIMIT) -> None:
         self.time_limit = time_limit
@@ -37,7 +37,7 @@ class LayoutProcess:
             return self._child
 
     def stop(self) -> None:
-        """End the process, and with it the layout in hand."""
+        """End the process, which abandons any layout in progress."""
         self._stops += 1
         self._end()
 

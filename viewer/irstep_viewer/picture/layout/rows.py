@@ -17,7 +17,7 @@ _ALWAYS_DRAWN = frozenset({"cycle", "branch", "call", "sequence", "unresolved"})
 
 @dataclass
 class ViewGraph:
-    """A picture without places. An edge with one end that is not among the nodes crosses a seam."""
+    """A picture before layout. An edge with only one end among the nodes continues in the adjacent band."""
 
     nodes: list[Node]
     edges: list[Edge]
@@ -35,7 +35,7 @@ class ViewGraph:
 
 
 def assign_rows(graph: ViewGraph) -> None:
-    """Parts that nothing joins stand side by side on shelves, so that many independent updates wrap."""
+    """Fill in the graph's rows. Unconnected parts go side by side, and wrap when a row is full."""
     constraints = _Constraints(graph)
     rows: dict[int, int] = {}
     top = bottom = taken = 0
@@ -56,7 +56,7 @@ def assign_rows(graph: ViewGraph) -> None:
 
 
 def _rows_of(order: list[int], constraints: _Constraints, graph: ViewGraph) -> dict[int, int]:
-    """As early as operands and the width of a row allow; then side branches sink down to their users."""
+    """The row of each vertex: as high as its operands allow, after which side branches sink to their users."""
     rows: dict[int, int] = {}
     load: Counter[int] = Counter()
     anchors: dict[int, int] = {}
@@ -83,7 +83,7 @@ def _rows_of(order: list[int], constraints: _Constraints, graph: ViewGraph) -> d
 
 
 def _drop_long_edges(graph: ViewGraph) -> None:
-    """Edges from one node share a lane. Each row that a lane passes costs Graphviz as much as a node."""
+    """Remove the edges that cross too many rows; they become chips. Each row crossed costs as much as a node."""
     rows, kinds = graph.rows, {node.key: node.classes for node in graph.nodes}
     budget = max(_LEAST_LANES, _LANES_PER_NODE * len(rows))
     lengths = {
@@ -106,7 +106,7 @@ def _drop_long_edges(graph: ViewGraph) -> None:
 
 
 class _Constraints:
-    """Who stands below whom. The foot of frame `f` is the vertex `~f`, which takes no room."""
+    """Which nodes must be below which. The bottom of frame `f` is the vertex `~f`, which takes no room."""
 
     def __init__(self, graph: ViewGraph) -> None:
         self.vertices = [node.key for node in graph.nodes] + [~frame for frame in graph.heads.values()]
@@ -169,7 +169,7 @@ class _Constraints:
         )
 
     def _order(self) -> list[int]:
-        """Topological, and otherwise as in the text. A cycle is entered at its first node."""
+        """The vertices in topological order, with ties in text order. A cycle is entered at its first node."""
         waiting = {vertex: len(ups) for vertex, ups in self.ups.items()}
         ready = [(self._places[vertex], vertex) for vertex in self.vertices if not waiting[vertex]]
         heapify(ready)

@@ -1,4 +1,4 @@
-"""Joins a band to the one below it."""
+"""Joins a band to the one below it. The boundary between them is called a seam."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,7 +12,7 @@ _MOST_DRIFT = 240
 
 
 class Band(NamedTuple):
-    """A stretch of a graph, and the halves of the edges that cross its seams."""
+    """A laid-out band, with the halves of the edges that cross its seams."""
 
     scene: Scene
     entries: dict[tuple[int, int, tuple[str, ...]], Edge]

@@ -1,4 +1,4 @@
-"""What a node or chip tells the user who points at it, and what selecting it lights."""
+"""Tooltips, and the nodes that a selection highlights."""
 
 from collections.abc import Sequence
 from html import escape
@@ -23,7 +23,7 @@ def preview(module: Module, id: int) -> str:
 
 
 def tooltip(hit: Hit, module: Module) -> str:
-    """As rich text, in which the IR's own text is escaped."""
+    """The tooltip for what is under the pointer, as rich text in which the IR is escaped."""
     if hit.chip is not None:
         lines = [preview(module, id) for id in hit.chip.targets[:_PREVIEWED]]
         lines += ["…"] * (len(hit.chip.targets) > _PREVIEWED)
@@ -50,7 +50,7 @@ def callee_of(node: object) -> Operation | None:
 
 
 def highlights_for(ids: Sequence[int], group: tuple[int, ...], marks: Marks) -> Highlights:
-    """`group` holds the members of a fused group that is selected as a whole."""
+    """The highlights for a selection. `group` holds the members of a fused group that is selected as a whole."""
     module = marks.module
     nodes = [module.nodes[id] for id in ids if id < len(module.nodes)]
     values = [node for node in nodes if isinstance(node, Value)]

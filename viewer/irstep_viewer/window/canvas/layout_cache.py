@@ -1,4 +1,4 @@
-"""Makes the bands that the canvas asks for, and those of the next steps before it asks."""
+"""Lays out and caches the bands that the canvas shows, and prefetches those of neighbouring steps."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from irstep_viewer.picture.views import View, ViewContext, ViewKind, ViewRequest
 
 _KEPT_BANDS = 160
 _STEPS_AHEAD = (1, 2, -1, 3, -2)
-"""In the direction of the last move."""
+"""The steps to prefetch, relative to the current one and in the direction of the last move."""
 _MOST_EDITS_AHEAD = 600
 _MOST_BANDS_AHEAD = 4
 
@@ -36,11 +36,11 @@ class _LayoutNotifier(QObject):
 
 
 _NOTIFIER = _LayoutNotifier()
-"""What layout threads signal on. It outlives every studio: a signal on an object that Qt is deleting is a crash."""
+"""Layout threads signal on this object. It is never deleted, since a signal on a dying QObject crashes Qt."""
 
 
 class BandLayoutCache(QObject):
-    """Sketches on the caller's thread, which owns the IR, and leaves Graphviz to another."""
+    """The laid-out bands of one cursor. Graphs are built on the calling thread, and Graphviz is awaited on another."""
 
     ready = Signal()
 
@@ -65,7 +65,7 @@ class BandLayoutCache(QObject):
         return _key(view, number) in self._bands
 
     def band(self, view: View, number: int, timeout: float = 0) -> Band | None:
-        """None if it takes longer than `timeout` seconds; `ready` comes when it is worth asking again."""
+        """A laid-out band, or None if that takes over `timeout` seconds. `ready` is emitted when it is done."""
         key = _key(view, number)
         run_to_end(self._begin(view, number))
         if key in self._pending:
@@ -80,9 +80,10 @@ class BandLayoutCache(QObject):
         self._pending = {key: job for key, job in self._pending.items() if not job[1].cancel()}
 
     def prefetch(self, request: ViewRequest, in_view: int, is_backward: bool) -> Iterator[None]:
-        """Lay out the steps around a request, a slice at a time. The cursor is back in place after each slice.
+        """Lay out the steps around a request, a slice at a time. `in_view` is the number of ops on screen.
 
-        `in_view` is the length of the stretch on screen, in places of the outline.
+        A slice moves the cursor and moves it back before it yields, so no other code sees that. Laying out from a copy
+        of the module instead would double the window's memory.
         """
         cursor, number = self.cursor, self.cursor.number
         for ahead in (-steps if is_backward else steps for steps in _STEPS_AHEAD):
@@ -129,7 +130,7 @@ class BandLayoutCache(QObject):
             future.add_done_callback(lambda _: _NOTIFIER.finished_layout.emit())
 
     def _nearest(self, key: _Key) -> Scene | None:
-        """The same stretch of the graph, at the nearest step at which it is laid out."""
+        """The same band at the nearest step for which it is cached."""
         same = [other for other in self._bands if other.number == key.number and other.version is key.version]
         nearest = min(same, key=lambda other: abs(other.request.offset - key.request.offset), default=None)
         return self._bands[nearest].scene if nearest else None

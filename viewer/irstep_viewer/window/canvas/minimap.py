@@ -24,10 +24,10 @@ _WIDEST = 7
 
 
 class Minimap(QWidget):
-    """A small graph is shown in miniature; a large one, which is never laid out in full, as a silhouette."""
+    """The minimap. It shows a small graph in miniature, and a large one, never laid out in full, as a silhouette."""
 
     jumped = Signal(float)
-    """To a share of the way from the graph's start to its end."""
+    """Emitted with the clicked position, from 0 at the graph's start to 1 at its end."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)

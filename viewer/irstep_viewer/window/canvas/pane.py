@@ -1,4 +1,4 @@
-"""The canvas with the header over it, joined to the model."""
+"""The central pane: the canvas and its header, connected to the model."""
 
 from collections.abc import Mapping
 from functools import partial

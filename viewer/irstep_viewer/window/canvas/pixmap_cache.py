@@ -20,13 +20,13 @@ _AFFORDABLE = 0.008
 
 
 class PixmapCache:
-    """While the user zooms a picture that is slow to paint, the old pixels are stretched."""
+    """The painted pixels of the canvas. While the user zooms a picture that is slow to paint, they are scaled."""
 
     def __init__(self) -> None:
         self.is_sharp = True
         self._pixels = QPixmap()
         self._camera: Camera | None = None
-        """Of the pixels, in the device's own."""
+        """The camera with which the pixels were painted, in device pixels."""
         self._stale: list[Box] = []
         self._cost = 0.0
 
@@ -46,7 +46,7 @@ class PixmapCache:
         side: Side,
         shifts: Mapping[int, Point],
     ) -> None:
-        """`shifts` displace nodes, by key, while they glide."""
+        """Paint the bands, reusing pixels where possible. `shifts` displaces animated nodes, by key."""
         ratio = painter.device().devicePixelRatio()
         now = Camera(camera.scale * ratio, round(camera.x * ratio), round(camera.y * ratio))
         bounds = QRect(0, 0, ceil(size.width() * ratio), ceil(size.height() * ratio))

@@ -19,7 +19,7 @@ _LEAST_SCALE = 0.25
 
 
 def render_image(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: str = "", scale: float = 2) -> QImage:
-    """The scale is lowered where the image would be larger than viewers open."""
+    """Paint a scene into an image. The scale is lowered if the image would be too large for image viewers."""
     _application()
     page = captioned(scene, theme, title, subtitle)
     scale = min(scale, _LONGEST_SIDE / max(page.width, page.height), sqrt(_MOST_PIXELS / (page.width * page.height)))
@@ -46,5 +46,5 @@ def render_png(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: st
 
 @cache
 def _application() -> QCoreApplication:
-    """Fonts need one."""
+    """The Qt application, which fonts need. Without one, an offscreen one is created."""
     return QApplication.instance() or QApplication(["irstep", "-platform", "offscreen"])

@@ -1,4 +1,4 @@
-"""The widget that paints the director's shot, with its highlights, legend and minimap, and pans and zooms it."""
+"""The widget that paints the viewport with its highlights, legend and minimap, and pans and zooms it."""
 
 from time import perf_counter
 
@@ -31,9 +31,9 @@ _LEAST_LABEL_GAP = 26
 
 class SceneWidget(QWidget):
     shown = Signal()
-    """The first frame of a new picture is painted. Its nodes may still be gliding."""
+    """Emitted when the first frame of a new picture is painted. Its nodes may still be moving."""
     painted = Signal()
-    """The picture that was asked for is on screen and at rest."""
+    """Emitted when the requested picture is completely on screen, and its animation has ended."""
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -62,7 +62,7 @@ class SceneWidget(QWidget):
         self._repaint()
 
     def fit(self) -> None:
-        """Of a graph that is too long to fit, show as much as can be told apart."""
+        """Zoom to fit the picture, or as much of a very long one as stays recognisable."""
         if (viewport := self._scheduler.viewport) is not None:
             viewport.fit()
             self._moved()
@@ -148,7 +148,7 @@ class SceneWidget(QWidget):
             paint(painter, self._highlight_shapes[key])
 
     def _band_labels(self, viewport: Viewport) -> list[Shape]:
-        """From afar, where no name can be read: the line and scope at which each band starts."""
+        """Labels with the line and scope at which each band starts, for zoom levels at which nodes have no text."""
         screen, camera, module = viewport.screen, viewport.camera, viewport.view.marks.module
         if viewport.stack.is_complete and not viewport.stack.box.height:
             return [Text(*screen.centre, "This graph has no ops.", SENTENCE, self._theme.muted, "middle")]

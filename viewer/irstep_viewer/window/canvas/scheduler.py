@@ -1,4 +1,4 @@
-"""Gets from one picture to the next, and lays out what the view needs, in slices that keep the window alive."""
+"""Schedules the layout of the canvas in short slices of time, so that the window stays responsive."""
 
 from __future__ import annotations
 
@@ -26,12 +26,12 @@ _PAUSE = 0.12
 
 
 class RenderScheduler(QObject):
-    """The picture on screen stays there until the next one covers the view."""
+    """Prepares the viewport for each request. The old one stays on screen until the new one is laid out."""
 
     viewport_changed = Signal()
-    """`viewport` is another one."""
+    """Emitted when `viewport` has been replaced."""
     bands_added = Signal(object)
-    """Bands were added in this area of the picture."""
+    """Emitted with the area of the picture in which bands were added."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -81,7 +81,7 @@ class RenderScheduler(QObject):
             self.schedule()
 
     def schedule(self) -> None:
-        """Look again at what there is to do."""
+        """Do any pending layout work in the next turn of the event loop."""
         if not self._timer.isActive():
             self._timer.start(0)
 
@@ -108,7 +108,7 @@ class RenderScheduler(QObject):
         self.viewport_changed.emit()
 
     def _do_idle_work(self, layouts: BandLayoutCache, viewport: Viewport) -> None:
-        """One piece of: the bands in view, then the next steps, then the bands just out of view."""
+        """Do one unit of idle layout. Visible bands come first, then neighbouring steps, then off-screen bands."""
         if (band_index := viewport.view.band_index) is not None:
             band_index.follow(viewport.view.marks)
             if band_index.version != viewport.version:
@@ -128,7 +128,7 @@ class RenderScheduler(QObject):
             self._timer.start(1)
 
     def _prepare(self, layouts: BandLayoutCache, request: ViewRequest, target: ScrollTarget) -> Iterator[bool]:
-        """Yields True where the event loop may have a turn, and False to wait for a layout."""
+        """Lay out a request and make it the viewport. Yields True to pause briefly, and False to wait for Graphviz."""
         if request.folding.scopes:
             graph = layouts.context.graph_for(request, Marks(layouts.cursor, request.overlay))
             yield from (True for _ in layouts.context.scopes.read(graph))
@@ -157,7 +157,7 @@ class RenderScheduler(QObject):
 
 
 def _first_band(view: View, target: ScrollTarget, places: dict[int, Point]) -> tuple[int, dict[int, Point]]:
-    """The band to start from, and the places that nodes should keep: none if the view jumps."""
+    """The band to lay out first, and the screen positions that nodes should keep (none if the view jumps)."""
     band_index = view.band_index
     if band_index is None:
         return 0, places

@@ -21,7 +21,10 @@ _TITLES = 0.2
 
 
 class Camera(NamedTuple):
-    """A point of the picture is on screen at `point * scale + (x, y)`. A `screen` is the box that it may use."""
+    """The zoom and pan: a point of the picture is on screen at `point * scale + (x, y)`.
+
+    A `screen` argument is the box of the widget that is available.
+    """
 
     scale: float = 1
     x: float = 0
@@ -44,20 +47,20 @@ class Camera(NamedTuple):
         return Camera(self.scale, self.x + dx, self.y + dy)
 
     def pinned(self, point: Point, at: Point) -> Camera:
-        """With a point of the picture at a point of the screen."""
+        """This camera, moved so that a point of the picture is at a point of the screen."""
         return Camera(self.scale, at[0] - point[0] * self.scale, at[1] - point[1] * self.scale)
 
     def zoomed(self, scale: float, at: Point) -> Camera:
         return Camera(min(max(scale, _LEAST_SCALE), _MOST_SCALE)).pinned(self.to_picture(*at), at)
 
     def showing(self, box: Box, screen: Box) -> Camera:
-        """Moved as little as brings a box into view; or, along a side that is too long, fills the view with it."""
+        """This camera, moved as little as possible to show a box, or to fill the screen with one that is too large."""
         (left, top), (right, bottom) = self.to_screen(*box[:2]), self.to_screen(*box[2:])
         shifts = sorted((screen.left - left, screen.right - right)), sorted((screen.top - top, screen.bottom - bottom))
         return self.moved(*(min(max(0, low), high) for low, high in shifts))
 
     def keeping(self, box: Box, screen: Box) -> Camera:
-        """Moved so that the middle of the screen is not far off a box."""
+        """This camera, moved so that the middle of the screen is near a box."""
         x, y = self.to_picture(*screen.centre)
         reach = box.grown(min(screen.width, screen.height) / 3 / self.scale)
         return self.moved(
@@ -67,7 +70,7 @@ class Camera(NamedTuple):
 
 
 def fitting_scale(box: Box, screen: Box) -> float:
-    """No larger than 1:1."""
+    """The scale at which a box fits the screen, but at most 1."""
     return max(min(screen.width / max(box.width, 1), screen.height / max(box.height, 1), 1), _LEAST_SCALE)
 
 
@@ -87,11 +90,11 @@ _MARK_CLASSES = frozenset({"replaced", "created", "changed", "matched", "cycle",
 
 
 class ScrollTarget(NamedTuple):
-    """Where to look; with none of these, at what is marked."""
+    """Where the viewport should scroll. By default it goes to the marked nodes."""
 
     node: Operation | Value | None = None
     share: float | None = None
-    """Of the way from the graph's start to its end."""
+    """A position from 0 at the graph's start to 1 at its end."""
     stay: bool = False
 
 
@@ -101,7 +104,7 @@ class Viewport:
         self.version = view.version
         self.camera = Camera()
         self.origins: dict[int, Point] = {}
-        """Where the nodes of the picture before stood on screen."""
+        """The screen position that each node had in the previous viewport."""
         self._is_opening = False
         """Whether the camera is still as `_open` set it, so that it may be set again for another size."""
 
@@ -127,7 +130,7 @@ class Viewport:
         return {node.key: self.camera.to_screen(box.centre[0], box.top) for node, box in nodes}
 
     def span(self) -> int:
-        """How many places of the outline the view covers, judged from the bands in it."""
+        """About how many ops of the band index are in view."""
         band_index, area = self.view.band_index, self.area
         bands = self.stack.within(area)
         if band_index is None or not bands:
@@ -136,7 +139,10 @@ class Viewport:
         return round(places * area.height / max(bands[-1].box.bottom - bands[0].box.top, 1))
 
     def place_camera(self, target: ScrollTarget, scale: float | None) -> None:
-        """`scale` is that of the picture before, if it showed the same graph or was in Focus like this one."""
+        """Set the camera so that nodes move little and the target is in view.
+
+        `scale` is that of the previous viewport, if it showed the same graph or both are in Focus.
+        """
         stack, band_index = self.stack, self.view.band_index
         shared = [(self.origins[node.key], box) for node, box in stack.nodes() if node.key in self.origins]
         if scale is not None and band_index is None:
@@ -159,18 +165,18 @@ class Viewport:
             self._show_marks()
 
     def set_camera(self, camera: Camera) -> None:
-        """The camera stays near what is laid out."""
+        """Set the camera, but keep it near the bands that are laid out."""
         self.camera, self._is_opening = camera.keeping(self.stack.box, self.screen), False
 
     def reveal(self, box: Box) -> None:
-        """A node that is out of view, or too small to read, goes to the middle."""
+        """Centre a box if it is out of view or too small to read."""
         camera, screen = self.camera, self.screen
         if camera.scale < _LEGIBLE_SCALE or camera.showing(box, screen) != camera:
             camera = Camera(camera.scale if camera.scale >= _LEGIBLE_SCALE else 1).pinned(box.centre, screen.centre)
             self.set_camera(camera.showing(self.stack.box, screen) if self.stack.is_complete else camera)
 
     def fit(self) -> None:
-        """The height of what is not laid out is judged from the rest."""
+        """Zoom to fit the whole graph. The height of bands that are not laid out is estimated."""
         stack, screen = self.stack, self.screen
         height = stack.box.height / len(stack.bands)
         top = stack.box.top - height * stack.bands[0].number
@@ -186,7 +192,7 @@ class Viewport:
             self._open()
 
     def _open(self) -> None:
-        """All of the picture if that can be read; else what is marked, or the start."""
+        """Set the first camera: on the whole picture if that is legible, else on the marked nodes or the start."""
         screen, stack, is_focus = self.screen, self.stack, self.view.band_index is None
         self.camera, self._is_opening = fitted(stack.box, screen), True
         if not stack.is_complete or self.camera.scale < (_LEGIBLE_SCALE if is_focus else _FITTED_GRAPH_SCALE):
@@ -196,7 +202,7 @@ class Viewport:
             self.camera = camera if stack.bands[0].number else camera.showing(stack.box, screen)
 
     def _scale_for_marks(self, scale: float) -> float:
-        """Smaller, if that brings all of a step into view and leaves it legible."""
+        """The scale, lowered if that brings the whole step into view and keeps it legible."""
         boxes = [box for node, box in self.stack.nodes() if _is_marked(node)]
         fitting = fitting_scale(around(boxes).grown(_MARGIN), self.screen) if boxes else 1
         return min(scale, fitting) if _LEGIBLE_SCALE <= fitting < 1 else scale
@@ -218,7 +224,7 @@ class Viewport:
             self.camera = self.camera.showing(self.stack.box, self.screen)
 
     def _marked(self, scale: float) -> Box:
-        """Around as many marked nodes as fit the screen, the most telling first; or else around the first nodes."""
+        """The box around the most important marked nodes that fit the screen, or else around the first nodes."""
         nodes = [found for found in self.stack.nodes() if _is_marked(found[0])] or list(self.stack.nodes())
         boxes = [box for _, box in sorted(nodes, key=lambda found: (*_mark_rank(found[0]), found[1].top))]
         fitting = around(boxes[:1])

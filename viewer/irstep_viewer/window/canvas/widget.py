@@ -29,7 +29,7 @@ _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifie
 
 
 class Canvas(SceneWidget):
-    """Call `display` after each move of the cursor. Setters emit no signals."""
+    """The interactive picture. Call `display` after each move of the cursor. Setters emit no signals."""
 
     selected = Signal(list)
     """The user chose nodes: no id, one, or two with Ctrl or Shift. They are ids of ops or of values."""
@@ -56,10 +56,7 @@ class Canvas(SceneWidget):
     def display(
         self, cursor: Cursor, graph: Operation | None = None, *, kind: ViewKind = ViewKind.FOCUS, side: Side = "both"
     ) -> None:
-        """Show the step with its neighbours, or the whole `graph`, which is by default the step's or the entry.
-
-        With no step and no overlay, Focus shows the graph too.
-        """
+        """Show a view of the IR at the cursor. `graph` is by default the step's function, or the entry."""
         scheduler = self._scheduler
         scheduler.attach(cursor)
         if side != self._side:
@@ -74,7 +71,7 @@ class Canvas(SceneWidget):
         self.update()
 
     def clear(self) -> None:
-        """Let go of the cursor."""
+        """Show nothing, and drop all references to the cursor."""
         self._selection, self._group, self._hits, self._overlay = [], (), frozenset(), None
         self._scheduler.attach(None)
 
@@ -110,7 +107,7 @@ class Canvas(SceneWidget):
                 return
 
     def reveal(self, id: int) -> None:
-        """Bring a node into view. Focus takes in its neighbourhood if it lacks the node."""
+        """Bring a node into view. If Focus lacks the node, it is added with its neighbours."""
         scheduler = self._scheduler
         if scheduler.layouts is None or not 0 <= id < len(scheduler.layouts.module.nodes):
             return
@@ -133,7 +130,7 @@ class Canvas(SceneWidget):
         return next(islice(nodes, _NODES_ON_A_SCREEN, None), None) is not None
 
     def scene(self) -> Scene:
-        """What is shown, for copying: of a large graph, the stretch in view."""
+        """A copy of the scene on screen. Of a large graph, it holds only the visible bands."""
         viewport = self._scheduler.viewport
         return viewport.stack.scene(viewport.area).seen(self._side) if viewport else Scene()
 
@@ -262,7 +259,7 @@ class Canvas(SceneWidget):
             menu.popup(at)
 
     def _open(self, node: Node) -> None:
-        """Unfold a node, or go to the graph that it stands for or calls."""
+        """Unfold a node, or open the graph that it defines or calls."""
         if (viewport := self._scheduler.viewport) is None:
             return
         op, band_index = viewport.view.marks.module.nodes[node.key], viewport.view.band_index

@@ -20,7 +20,7 @@ _ORDERS = ("operands-first", "results-first")
 
 class PassDialog(QDialog):
     def __init__(self, session: Session, parent: QWidget, new_rules: str | None = None) -> None:
-        """`new_rules` is a file whose passes join those on offer."""
+        """`new_rules` is a rules file whose passes are added to the list."""
         super().__init__(parent)
         self.setWindowTitle("Run passes")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -115,7 +115,7 @@ class PassDialog(QDialog):
             self.about.setText(f"{sentence(entry.summary)} It has {counted(entry.rules, 'rule')}.".strip())
 
     def _run(self) -> None:
-        """With nothing chosen yet, Run takes the pass under the cursor."""
+        """Run the chosen passes, or the highlighted one if none is chosen yet."""
         if not self.chosen.count() and not self._job.passes:
             self.add()
         names = tuple(self.chosen.item(index).text() for index in range(self.chosen.count()))

@@ -1,4 +1,4 @@
-"""What every panel is."""
+"""The base classes of panels."""
 
 from collections.abc import Sequence
 
@@ -12,11 +12,11 @@ from irstep_viewer.window.widgets.row_list import RowList, Rows
 
 
 class Panel(QWidget):
-    """Its dock calls `refresh` when one of its `topics` has changed, but only while it is on screen with a run."""
+    """A panel. Its dock calls `refresh` when one of its `topics` changes, but only while it is visible."""
 
     topics = Topic.RUN
     is_deferred = False
-    """Whether it waits for stepping to pause, since its work grows with the graph."""
+    """Whether refreshing is slow, and so waits until the user stops stepping."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -27,10 +27,10 @@ class Panel(QWidget):
         raise NotImplementedError
 
     def set_on_screen(self, seen: bool) -> None:
-        """It has come into view, or gone out of it."""
+        """Called when the panel becomes visible or hidden."""
 
     def forget(self) -> None:
-        """Let go of the run's nodes, which are about to be freed."""
+        """Drop all references to the run's nodes, so that they can be freed."""
         for rows in self.findChildren(RowList):
             rows.show_rows([])
             rows.mark(None)

@@ -16,7 +16,7 @@ _STREAM_MS = 100
 
 class Dock(QDockWidget):
     def __init__(self, title: str, panel: str, session: Session, window: QMainWindow) -> None:
-        """`panel` is `module:Class`, in this package."""
+        """`panel` names the panel's class as `module:Class`, within this package."""
         super().__init__(title, window)
         self.setObjectName(title)
         self._name, self._session, self._window = panel, session, window
@@ -58,7 +58,7 @@ class Dock(QDockWidget):
                 self._panel.set_on_screen(seen)
 
     def fit_title(self) -> None:
-        """A tab makes a title bar needless."""
+        """Show a title bar only if the dock has no tab."""
         has_tab = any(not other.isHidden() for other in self._window.tabifiedDockWidgets(self))
         if not self.isHidden() and has_tab != (self.titleBarWidget() is not None):
             self.setTitleBarWidget(self._no_title if has_tab else None)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""Which panels there are, and where they stand."""
+"""The list of panels, and their arrangement in docks."""
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtWidgets import QMainWindow, QTabWidget
@@ -45,7 +45,7 @@ class DockManager:
 
     @property
     def state(self) -> QByteArray:
-        """The arrangement, as it is while the panels are on show."""
+        """The arrangement to save. While the panels are hidden, it is the one from before."""
         return self._window.saveState() if self._hidden_state is None else self._hidden_state
 
     def reset(self) -> None:

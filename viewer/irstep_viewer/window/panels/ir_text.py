@@ -55,7 +55,7 @@ class TextPanel(Panel):
 
     @property
     def is_deferred(self) -> bool:  # type: ignore[override]
-        """Printing thousands of ops, or of operands, takes longer than a frame."""
+        """Whether the step has so many ops or operands that printing it takes longer than a frame."""
         change, module = self.model.change, self.model.cursor.module
         return sum(map(len, change)) + sum(len(module.op(id).operands) for id in change.changed) > _QUICKLY_PRINTED
 
@@ -79,18 +79,18 @@ class TextPanel(Panel):
         self._place_switch()
 
     def _place_switch(self) -> None:
-        """At the bottom, where most steps leave room."""
+        """Put the button at the bottom right, where most steps leave room."""
         self._switch.move(self.width() - self._switch.width() - 16, self.height() - self._switch.height() - 14)
 
 
 class TextView(QAbstractScrollArea):
-    """It stands on a spot in the text, not on a line number, so nothing counts the lines."""
+    """A scrolling view of the IR text. Its position is an op rather than a line number, so it never counts lines."""
 
     def __init__(self, model: Model) -> None:
         super().__init__()
         self.wants_whole = False
         self.lines: list[TextLine] = []
-        """Those on screen."""
+        """The lines on screen."""
         self._model = model
         self._text_model: IrTextModel | None = None
         self._top: TextPosition | None = None
@@ -202,7 +202,7 @@ class TextView(QAbstractScrollArea):
             super().keyPressEvent(event)
 
     def _shows_selected(self) -> bool:
-        """The last line does not count, since it may be cut."""
+        """Whether the selected op is on screen. The last line does not count, since it may be cut off."""
         op = op_of(self._model.selected[-1]) if self.lines and self._model.selection else None
         return op is not None and any(line.op is op for line in self.lines[:-1])
 
@@ -215,11 +215,11 @@ class TextView(QAbstractScrollArea):
         return max((self.viewport().height() - 3) // self._height, 1)
 
     def _first_change(self) -> int:
-        """Where the step's lines do not all fit, the matched ones at the top give way."""
+        """The index of the first line that is more than matched, where the view starts if not all lines fit."""
         return next((index for index, line in enumerate(self._changes) if line.mark != "matched"), 0)
 
     def _scroll_to_graph(self, graph: Operation) -> None:
-        """Just above its first op, since a header may fill the panel."""
+        """Scroll to just above a graph's first op, since its header alone may fill the panel."""
         self._top = TextPosition(graph)
         self._scroll_to(next((block.first for block in graph.blocks), None))
 
@@ -244,7 +244,7 @@ class TextView(QAbstractScrollArea):
         self.viewport().update()
 
     def _place_bar(self) -> None:
-        """Roughly, by the lines that ops had in their file."""
+        """Set the scroll bar approximately, from the line numbers that ops had in their file."""
         if not self.verticalScrollBar().isSliderDown():
             line = next((line.op.line for line in self.lines if line.op and line.op.line), 0)
             last = self._model.cursor.module.root

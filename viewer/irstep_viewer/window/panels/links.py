@@ -1,4 +1,4 @@
-"""Rows that lead somewhere: to a node, or to a file."""
+"""Rows that link to a node or to a source file."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -68,7 +68,7 @@ class NodePanel(ListPanel):
         return row
 
     def _uses(self, values: list[Value]) -> list[Row]:
-        """Each badge is the index of the operand that the use is."""
+        """A row for each use of the values, with its operand index as a badge."""
         uses = ((user.id, index, value.index) for value in values for user, index in value.use_set)
         rows = []
         for id, index, result in nsmallest(_MOST_ROWS, uses):
@@ -80,7 +80,7 @@ class NodePanel(ListPanel):
         return rows + and_more(len(rows), sum(len(value.use_set) for value in values)) or [remark("None")]
 
     def _captures(self, op: Operation) -> list[Row]:
-        """What a region or a fused group uses without defining. A function's are its globals, which may be many."""
+        """A row for each value that a region or fused group uses but does not define."""
         members = op.module.groups[op.group] if op.group is not None else [op] if op.regions else ()
         if not members or not op.alive or (op.meaning.function and op.module.format.has_values):
             return []

@@ -16,7 +16,7 @@ class OpChart(QWidget):
         super().__init__()
         self._model = model
         self._counts: list[int] = []
-        """Of the input, then after each pass."""
+        """The number of ops in the input, and then after each pass."""
         self._outline = self._area = QPolygonF()
         self.setFixedHeight(58)
         self.setMouseTracking(True)
@@ -86,7 +86,7 @@ class OpChart(QWidget):
         return QRectF(self.rect()).adjusted(12, 20, -12, -6)
 
     def _columns(self) -> int:
-        """A run that is still coming in leaves room for the rest."""
+        """The number of columns, including those of passes that have not arrived yet."""
         return max(len(self._counts), self._model.run.expected_passes + 1 if self._model.run else 1)
 
     def _x(self, column: float) -> float:

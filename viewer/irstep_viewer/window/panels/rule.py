@@ -34,7 +34,7 @@ class RulePanel(ListPanel):
 
     @property
     def is_deferred(self) -> bool:  # type: ignore[override]
-        """The picture of a large step comes first: showing the match undoes the step and redoes it."""
+        """Whether the step is so large that undoing it, to show the match, would delay the picture."""
         step = self.model.cursor.step
         return step is not None and len(step.edits) > _QUICKLY_UNDONE
 
@@ -84,7 +84,7 @@ class RulePanel(ListPanel):
         return section("Failed check", rows + witness)
 
     def _matched(self, roles: Roles) -> list[Row]:
-        """In the order of the data: parameters and constants, then ops, and last the root."""
+        """The rows of the match in dataflow order: parameters and constants, then ops, and last the root."""
         erased, ranked = set(self.model.change.erased), []
         for role, nodes in roles.items():
             ops = [node if isinstance(node, Operation) else node.op for node in nodes[:_MOST_IN_A_ROLE]]
@@ -138,7 +138,7 @@ class RulePanel(ListPanel):
 
 
 def _text_rows(text: str) -> list[Row]:
-    """The end of a traceback or a diagnostic. The lines that only point at a column are left out, since rows wrap."""
+    """Rows for the end of a traceback or diagnostic. Lines that only point at a column are left out, as rows wrap."""
     lines = [line.strip() for line in text.splitlines() if line.strip(" ^~")]
     causes = [line for line in lines if ": error: " in line] or lines[-1:]
     return [Row(line, "code", "erased" if line in causes else "text") for line in lines[-_MOST_TEXT_LINES:]]

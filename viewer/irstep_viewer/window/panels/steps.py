@@ -27,7 +27,7 @@ _PROVENANCE_SIGNS: dict[str, tuple[str, Tone]] = {
 
 
 class StepsPanel(Panel):
-    """The first row is the input, and the last the result."""
+    """The tree of passes and steps. Its first row is the input, and its last the result."""
 
     topics = Topic.TRACE | Topic.CURSOR | Topic.BREAKPOINTS
 
@@ -76,7 +76,7 @@ class StepsPanel(Panel):
         self.list.mark(self._current_row(), reveal=Topic.CURSOR in changed)
 
     def _closed_elsewhere(self) -> dict[NodeKey, bool]:
-        """What the user closed opens again when stepping enters it."""
+        """The groups that the user closed, except the one that stepping has just entered."""
         return {node.key: False for node in self._tree.closed_groups() if not node.holds(self._current)}
 
     def _list_rows(self) -> None:

@@ -29,7 +29,10 @@ class WhyNotPanel(Panel):
         self._question: object = None
         self._waiting = False
         self._annotates = False
-        """Whether the answer goes on the canvas unasked. It does not while stepping, where it would hide the step."""
+        """Whether the first answer is drawn on the canvas at once.
+
+        While stepping it is not, as it would hide the step.
+        """
         self._annotate_first: Callable[[], None] | None = None
         self._annotation: Annotation | None = None
 

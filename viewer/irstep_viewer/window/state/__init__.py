@@ -1,1 +1,1 @@
-"""What the window shows, without Qt. Panels observe the `Model`, and change things only through it."""
+"""The window's state, without Qt. Panels observe the `Model`, and change the state only through it."""

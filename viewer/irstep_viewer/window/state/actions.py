@@ -14,7 +14,7 @@ from irstep_viewer.window.worker.tasks import reduced_text, write_outcomes
 
 
 def skip_rewrite(session: Session, number: int) -> None:
-    """Later skips are dropped, since their numbers belong to the old run."""
+    """Run again without the rewrite at a step. Later skips are dropped, since their numbers no longer apply."""
     options = _job(session).options
     _fork(session, number, replace(options, skipped=(*(n for n in options.skipped if n <= number), number)))
 
@@ -34,7 +34,7 @@ def is_forked(job: Job) -> bool:
 
 
 def compare_with_first(session: Session, show: Callable[[Job], object]) -> None:
-    """`show` gets a job that compares the first run's result with this one's."""
+    """Compare this run's result with that of the unmodified run. `show` receives the job that does so."""
 
     def open_both(files: tuple[str, str] | None) -> None:
         if files is None:
@@ -71,7 +71,7 @@ def _fork(session: Session, number: int, options: Options) -> None:
 
 
 def reduce_input(session: Session) -> None:
-    """It keeps the check that fails at the current step, or else the first."""
+    """Reduce the input while the check at the current step, or else the first failed one, still fails; then open it."""
     run = session.model.run
     assert run is not None
     failures = run.failures

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Breakpoint:
-    """On the first step of a pass, on a rule, on a node or op name that a step touches, or on a failed check."""
+    """A breakpoint on a pass, a rule, a node or operator that a step touches, or any failed check."""
 
     kind: Literal["pass", "rule", "node", "op", "check"]
     subject: str | int = ""
@@ -42,7 +42,7 @@ class BreakpointMatcher:
         on_check = Breakpoint("check") in breakpoints
         self._failed = {finding.step for finding in trace.findings if finding.checked and on_check}
         self._coming: dict[int, str] = {}
-        """The names of ops that the module has yet to make."""
+        """The operators of ops that later steps create, by id."""
         self._coming_known_to = 0
 
     def first(self, numbers: Iterable[int]) -> int | None:
@@ -92,7 +92,7 @@ def node_breakpoints(model: Model) -> list[Breakpoint]:
 
 
 def breakpoints_here(model: Model) -> list[Breakpoint]:
-    """The most particular first: that is the one that F9 sets."""
+    """The breakpoints that apply at the cursor, the most specific first. F9 toggles the first."""
     step, record = model.cursor.step, model.cursor.current_pass
     return [
         *node_breakpoints(model),
@@ -103,6 +103,6 @@ def breakpoints_here(model: Model) -> list[Breakpoint]:
 
 
 def breakpoint_menu_item(model: Model, point: Breakpoint) -> tuple[str, Callable[[], None]]:
-    """A menu's words and action."""
+    """The text and action of the menu item that toggles a breakpoint."""
     verb = "Clear the breakpoint" if point in model.breakpoints else "Break"
     return f"{verb} on {point}", partial(model.toggle_breakpoint, point)

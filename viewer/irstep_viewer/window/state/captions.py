@@ -1,4 +1,4 @@
-"""What the window says about the place where the user stands."""
+"""The titles and sentences with which the window describes steps, passes and nodes."""
 
 from typing import NamedTuple
 
@@ -65,7 +65,7 @@ def outcome(record: PassRecord) -> str:
 
 
 def provenance(record: PassRecord) -> Provenance | None:
-    """None for a pass that irstep ran itself."""
+    """How a pass's steps are known; None if irstep ran the pass itself."""
     end, origin = record.end, record.start.origin
     if origin == "irstep":
         return None
@@ -94,7 +94,7 @@ def check_summary(run: JobRun) -> str:
 
 
 def describe_node(node: Operation | Value) -> str:
-    """`%4 = Assign(m, %3, %2)`, in every format that has values."""
+    """A node on one line, such as `%4 = Assign(m, %3, %2)`, in the same form for every format that has values."""
     if isinstance(node, Value):
         return describe_node(node.op) if node.op and len(node.op.results) == 1 else name_nodes([node])
     format = node.module.format
@@ -127,5 +127,5 @@ def graph_name(graph: Operation) -> str:
 
 
 def sentence(clause: str) -> str:
-    """With a full stop. It keeps its first letter, which may belong to a name."""
+    """The clause with a full stop. It is not capitalised, since it may start with a name."""
     return clause if clause.endswith((".", "?", "!")) or not clause else f"{clause}."

@@ -1,4 +1,4 @@
-"""The IR as lines of text with a step's diff in them, made only as far as someone looks."""
+"""The IR as lines of text with a step's diff, generated only for the part on screen."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ Piece: TypeAlias = Operation | Block | Region
 Mark: TypeAlias = Literal["", "matched", "created", "changed", "erased"]
 
 _MOST_DIFFED = 200
-"""Ops of one step that are listed, and compared word by word."""
+"""How many ops of one step are listed and compared word by word."""
 _LONGEST_LINE = 2_000
 _MOST_WORDS = 100
 _MOST_DETAILS = 2
@@ -39,7 +39,7 @@ class TextLine(NamedTuple):
 
 
 class IrTextModel:
-    """The text at a cursor's place. It holds until the cursor moves."""
+    """The text of the IR at the cursor. It is valid until the cursor moves."""
 
     def __init__(self, cursor: Cursor, change: Change) -> None:
         self._module = module = cursor.module
@@ -53,7 +53,7 @@ class IrTextModel:
         self._listed = [module.op(id) for id in islice(self._marks, _MOST_DIFFED)]
         self._texts: dict[Piece, list[str]] = {}
         self._erased_before: dict[Piece, list[Operation]] = {}
-        """Erased ops stand where they stood: before a live op, or at the end of a block."""
+        """The erased ops to show before each live op, or at the end of each block."""
         self._erased_position: dict[Operation, Operation | Block] = {}
         with cursor.before():
             changed = [op for op in self._listed if self._marks[op.id] == "changed"]
@@ -83,7 +83,7 @@ class IrTextModel:
         return not isinstance(piece, Operation) or piece.alive or piece in self._erased_position
 
     def lines_from(self, position: TextPosition) -> Iterator[TextLine]:
-        """Pieces need not end their lines, so a line belongs to the piece that starts it."""
+        """The lines from a position on. A line that spans several pieces belongs to the one that starts it."""
         piece: Piece | None = position.piece
         skipped = position.line
         begun: TextLine | None = None
@@ -103,7 +103,7 @@ class IrTextModel:
             yield begun
 
     def scrolled(self, position: TextPosition, lines: int) -> TextPosition:
-        """The spot so many lines further down, or up, as far as the text goes."""
+        """The position so many lines further down, or up if negative, within the limits of the text."""
         if lines >= 0:
             return [position, *(line.position for line in islice(self.lines_from(position), lines + 1))][-1]
         piece, line = position.piece, position.line + lines
@@ -124,7 +124,7 @@ class IrTextModel:
         return self._texts[piece]
 
     def _place_erased(self, erased: list[Operation]) -> None:
-        """Called before the step, with each block's ops in order."""
+        """Record where erased ops stood. The step must be undone, and `erased` in block order."""
         gone = set(erased)
         for op in reversed(erased):
             assert op.block is not None
@@ -204,7 +204,7 @@ def _before_region(region: Region) -> Piece | None:
 
 
 def _shared(first: Sequence[str], second: Sequence[str]) -> int:
-    """How long the two start alike."""
+    """The length of the common prefix."""
     return sum(takewhile(bool, map(eq, first, second)))
 
 
@@ -216,7 +216,7 @@ def _around_difference(old: str, new: str) -> tuple[str, str]:
 
 
 def word_diff(old: str, new: str) -> list[tuple[str, Literal["", "erased", "created"]]]:
-    """The new line, with what went standing before what came."""
+    """The spans of a changed line, with each removed part just before the part that replaces it."""
     before, after = _WORD.findall(old), _WORD.findall(new)
     shared = _shared(before, after)
     spans: list[tuple[str, Literal["", "erased", "created"]]] = [("".join(before[:shared]), "")]

@@ -1,4 +1,4 @@
-"""Where the user stands: the run, the step, the selection and the view."""
+"""The window's model: the run, the current step, the selection and the view."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from irstep_viewer.window.state.job_run import JobRun
 
 
 class Topic(Flag):
-    """What changed. A new run changes everything."""
+    """The parts of the model that an observer can follow. A new run changes all of them."""
 
     RUN = auto()
     TRACE = auto()
@@ -49,7 +49,7 @@ class Notice:
 
 
 class Annotation(NamedTuple):
-    """An answer that is drawn on the graph, with its caption."""
+    """An overlay with its caption, such as the answer of Why not? or the witness of a failed check."""
 
     overlay: Overlay
     title: str
@@ -67,10 +67,10 @@ class Model:
     def __init__(self) -> None:
         self.run: JobRun | None = None
         self.change = Change([], [], [])
-        """Of the current step."""
+        """The ops that the current step created, changed and erased."""
         self.selection: tuple[int, ...] = ()
         self.graph: Operation | None = None
-        """None until the user picks one: then it is the step's, or the entry."""
+        """The function that the user chose. If None, that of the step or the entry is shown."""
         self.callers: tuple[Operation, ...] = ()
         """The graphs that the user went through to reach this one."""
         self.side: Side = "both"
@@ -80,7 +80,7 @@ class Model:
         self.breakpoints: dict[Breakpoint, None] = {}
         self.notice: Notice | None = None
         self._chosen: tuple[int, ...] = ()
-        """What the user selected. `selection` is what stands for that at the current step."""
+        """The ids that the user selected. `selection` holds them, or their replacements at the current step."""
         self._visits: list[_Visit] = []
         self._observers: list[tuple[Topic, Callable[[Topic], object]]] = []
 
@@ -104,7 +104,7 @@ class Model:
 
     @property
     def chosen(self) -> Operation | Value | None:
-        """The node that the user selected last, even where another stands for it."""
+        """The node that the user selected last, even if it has been replaced since."""
         node = self.cursor.module.nodes[self._chosen[-1]] if self._chosen else None
         return node if isinstance(node, Operation | Value) else None
 
@@ -123,7 +123,7 @@ class Model:
         return bool(self._visits)
 
     def show_run(self, run: JobRun | None, same_text: bool = False) -> None:
-        """With `same_text`, the ids of the input's nodes keep their meaning."""
+        """Show a run, or nothing. With `same_text`, the selection and breakpoints on the input's nodes are kept."""
         known = self.run.input_nodes if self.run and same_text else 0
         self.run, self.graph, self.callers, self.annotation, self.hits = run, None, (), None, ()
         self._chosen = self.selection = tuple(id for id in self._chosen if id < known)
@@ -146,7 +146,7 @@ class Model:
         self.seek_offset(record.end_offset if record and record.end else len(self.cursor.trace.journal))
 
     def forward(self) -> None:
-        """After the last step comes the result."""
+        """Go to the next step, or from the last one to the result."""
         if self.cursor.number < len(self.cursor.trace.steps):
             self.seek(self.cursor.number + 1)
         else:
@@ -156,7 +156,7 @@ class Model:
         self.seek(self.cursor.number - (self.cursor.step is not None))
 
     def next_pass(self) -> None:
-        """To the first step of the next pass that has one."""
+        """Go to the first step of the next pass that has one."""
         number, trace = self.cursor.number, self.cursor.trace
         following = trace.pass_of(number).steps.stop if number else 1
         if following <= len(trace.steps):
@@ -165,7 +165,7 @@ class Model:
             self.seek_end()
 
     def previous_pass(self) -> None:
-        """To the first step of this pass, or from there of the pass before."""
+        """Go to the first step of this pass, or from there to that of the previous pass."""
         earlier = self.cursor.number - (self.cursor.step is not None)
         self.seek(self.cursor.trace.pass_of(earlier).steps.start if earlier else 0)
 
@@ -194,7 +194,7 @@ class Model:
         self.visit(None, self.cursor.trace.offsets[finding.step], annotation)
 
     def next_failure(self) -> None:
-        """After the last comes the first again."""
+        """Show the next failed check, wrapping round to the first."""
         assert self.run is not None
         failures, lit = self.run.failures, self.annotation is not None
         self.show_finding(next((found for found in failures if found.step >= self.cursor.number + lit), failures[0]))
@@ -289,7 +289,7 @@ class Model:
         return changed if selection == self.selection else changed | Topic.SELECTION
 
     def _replacement_of(self, id: int) -> int:
-        """A node stays selected on the step that erases it, where it is still drawn."""
+        """The id of the node that replaces this one at the cursor. A node remains itself on the step that erases it."""
         cursor = self.cursor
         node = cursor.module.nodes[id]
         if not isinstance(node, Operation) or node.alive or id in self.change.erased:

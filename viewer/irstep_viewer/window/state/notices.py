@@ -1,4 +1,4 @@
-"""The line that stands over the canvas for as long as something about the run is worth saying."""
+"""The notices that stay above the canvas while a run has an error, or is a variant of another run."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""What Find finds: nodes of the IR at the cursor, and ops from elsewhere in the run."""
+"""The search behind Find, over the IR at the cursor and over ops elsewhere in the run."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ class Found(NamedTuple):
 
 
 def find(cursor: Cursor, query: str) -> list[Found]:
-    """By name, then by operator, then by anything in the op's text or source."""
+    """The nodes that match a query: first by name, then by operator, then by their text or source location."""
     query, module = query.strip(), cursor.module
     if not query:
         return []
@@ -44,7 +44,7 @@ def _named(module: Module, query: str) -> Iterator[int]:
 
 
 def _by_source(module: Module, query: str) -> Iterator[Operation]:
-    """For locations and scopes that the op's own text only points to."""
+    """The ops whose location or scope matches, even if their own text only refers to it by an alias."""
     format, place = module.format, _SOURCE_PLACE.fullmatch(query)
     for op in module.ops():
         lines = format.location(op)

@@ -1,4 +1,4 @@
-"""Opens jobs, runs them again, and keeps the work that goes on behind the window."""
+"""The session, which opens and reloads jobs and owns the window's background work."""
 
 from __future__ import annotations
 
@@ -20,19 +20,22 @@ _PROCESSING_SECONDS = 0.008
 
 
 class Session:
-    """Other threads `post` functions, and call `wake`; the window's thread then calls `process_posted`."""
+    """The state of one window.
+
+    Other threads `post` functions and call `wake`; the window then calls `process_posted`.
+    """
 
     def __init__(self) -> None:
         self.model = Model()
         self.incoming: JobRun | None = None
-        """A run that takes the place of the shown one once it has come far enough."""
+        """The run being loaded. It replaces the shown one when it reaches the wanted step."""
         self.last_job: Job | None = None
-        """The latest one asked for, even if it failed."""
+        """The job that was opened last, even if it failed."""
         self.reduced_from: dict[str | None, Job] = {}
         """For each reduced text, the job that it was cut from."""
         self.wake: Callable[[], object] = lambda: None
         self.query_runner: TaskRunner | None = None
-        """Answers questions about the shown run."""
+        """Runs the queries of Why not? on the shown run."""
         self.closed = False
         self._runners: list[TaskRunner] = []
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
@@ -63,9 +66,9 @@ class Session:
         return not self._inbox.empty()
 
     def open(self, job: Job, step: int = 0, *, again: bool = False, at_failure: bool = False) -> None:
-        """What is shown stays until the new run reaches `step`.
+        """Start a job. The shown run stays until the new one reaches `step`.
 
-        With `again`, it also stays if the new run fails. With `at_failure`, go on to the first failed check.
+        With `again`, it also stays if the new run fails. With `at_failure`, the first failed check is shown.
         """
         if self.incoming is not None:
             self.incoming.discard()
@@ -89,7 +92,7 @@ class Session:
         then: Callable[[Any], object],
         fail: Callable[[str], object] | None = None,
     ) -> None:
-        """Have a worker of its own run an errand. A failure becomes the window's notice, unless `fail` takes it."""
+        """Run a task in a new worker process. An error is shown as a notice, unless `fail` handles it."""
         assert self.model.run is not None
         runner = self._new_runner(self.model.run)
         self._runners.append(runner)
@@ -173,7 +176,7 @@ class Session:
             old.discard()
 
     def _show_diagnostic(self, run: JobRun) -> None:
-        """A dump that the compiler wrote as it failed, or an invalid one, opens on the op at fault."""
+        """Go to the op at fault, if the dump is invalid or the compiler wrote it as it failed."""
         diagnostic = next((found for found in run.module.problems if found.severity in ("diagnostic", "invalid")), None)
         if diagnostic is not None and not run.cursor.offset:
             self.model.show_problem(diagnostic)
@@ -192,7 +195,7 @@ def example_job(example: Example) -> Job:
 
 
 def title_of(job: Job) -> str:
-    """What the user calls the job's input."""
+    """The name of a job's input, for titles and menus."""
     name = "standard input" if job.path == "-" else Path(job.path).absolute().name
     if job.against is not None:
         return f"{name} → {Path(job.against).name}"

@@ -1,4 +1,4 @@
-"""A trace as an outline: groups, passes and steps, with the passes that changed nothing folded together."""
+"""A trace as a tree of groups, passes and steps. Passes that changed nothing are folded together."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class TreeNode:
 
     @property
     def key(self) -> NodeKey:
-        """The same as the trace grows."""
+        """A key that identifies the node while the trace grows."""
         return self.kind, self.records[0].index, self.level
 
     def holds(self, record: PassRecord | None) -> bool:
@@ -35,13 +35,13 @@ class TreeRow(NamedTuple):
     node: TreeNode
     depth: int
     is_open: bool | None
-    """None if there is nothing inside."""
+    """Whether the row is expanded; None if it has no children."""
     step: int = 0
     """The step's number, on the line of a step."""
 
 
 class StepTree(Sequence[TreeRow]):
-    """The lines on show. Those of steps are made on demand, since a pass may have a million."""
+    """The visible rows of the tree. Rows for steps are made on demand, since a pass may have a million."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class StepTree(Sequence[TreeRow]):
         current: PassRecord | None,
         step_filter: StepFilter | None = None,
     ) -> None:
-        """`choices` holds what the user opened and closed. Otherwise groups are open, and so is the current pass."""
+        """`choices` holds what the user expanded or collapsed. By default, groups and the current pass are expanded."""
         self._heads: list[tuple[TreeRow, Sequence[int]]] = []
         self._starts = [0]
         pending = [(node, 0) for node in reversed(nodes)]
@@ -82,7 +82,7 @@ class StepTree(Sequence[TreeRow]):
         return [line.node for line, _ in self._heads if line.is_open is False and line.node.kind == "group"]
 
     def locate(self, record: PassRecord, step: int) -> int | None:
-        """The line of a step, or of the innermost thing on show that holds it. Step 0 stands for the pass's end."""
+        """The row of a step, or of the innermost visible node that holds it. Step 0 means the end of the pass."""
         for (line, steps), start in zip(reversed(self._heads), reversed(self._starts[:-1]), strict=True):
             if line.node.holds(record):
                 within = bisect_right(steps, step)

@@ -1,4 +1,4 @@
-"""Work beside the run, such as exports and questions, done by a worker on its own copy of the trace."""
+"""Runs tasks, such as exports and queries, in a worker process that has its own copy of the trace."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +10,7 @@ from irstep_viewer.window.worker.tracing import Progress, Task, run_on_replica
 
 
 class TaskRunner:
-    """Does one errand at a time. An errand that is asked for meanwhile takes the place of any that still waits."""
+    """Runs one task at a time. A task submitted meanwhile replaces any that is still waiting."""
 
     def __init__(self, run: JobRun, post: Post, on_change: Callable[[], None]) -> None:
         self.activity = ""
@@ -30,13 +30,13 @@ class TaskRunner:
         then: Callable[[Any], object],
         fail: Callable[[str], object],
     ) -> None:
-        """Run an errand at the cursor's place. `then` gets its result."""
+        """Run a task at the cursor's offset. `then` receives its result, and `fail` its error."""
         self._waiting = partial(self._start, activity, (self._run.cursor.offset, task, *arguments), then, fail)
         if not self.activity:
             self._next()
 
     def stop(self) -> None:
-        """End the process, and forget the errands. A later one starts another."""
+        """End the worker process and drop its tasks. The next task starts a new process."""
         if self._worker is not None:
             self._worker.end()
         self._worker, self._waiting, self.activity = None, None, ""

@@ -24,7 +24,7 @@ _LONGEST_LINE = 1_000
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
-    """`role` picks its rule in the style sheet."""
+    """A plain-text label. `role` selects its rule in the style sheet."""
     made = QLabel()
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
@@ -34,7 +34,7 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
 
 
 class ElidedLabel(QWidget):
-    """A line or two, cut short where they lack room. Unlike a label's, its new text never starts a layout."""
+    """A label of one or two lines that elides long text. Unlike in a QLabel, new text causes no relayout."""
 
     def __init__(self, role: str = "", lines: int = 1) -> None:
         super().__init__()
@@ -47,7 +47,7 @@ class ElidedLabel(QWidget):
         return self._text
 
     def set_text(self, text: str, aside: str = "") -> None:
-        """`aside` follows in small type, where there is room."""
+        """Set the text. `aside` follows it in small type if there is room."""
         if (text, aside) != (self._text, self._aside):
             self._text, self._aside = text, aside
             self.setAccessibleName(text)
@@ -84,7 +84,7 @@ def button(text: str, action: Callable[[], object], role: str = "") -> QPushButt
 
 
 def action_button(action: QAction, role: str = "") -> QToolButton:
-    """It takes no focus, since its action has a key and a place in a menu."""
+    """A button for an action. It takes no keyboard focus, since the action has a shortcut."""
     made = QToolButton()
     made.setDefaultAction(action)
     made.setProperty("role", role)
@@ -93,7 +93,7 @@ def action_button(action: QAction, role: str = "") -> QToolButton:
 
 
 def chooser(name: str, choices: Sequence[str] = ()) -> QComboBox:
-    """Without `choices` it takes the width that it is given, however long its entries get."""
+    """A combo box. Without `choices`, its width does not depend on the entries that are added later."""
     made = QComboBox()
     made.setAccessibleName(name)
     made.setToolTip(name)

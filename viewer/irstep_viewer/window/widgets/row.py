@@ -18,11 +18,11 @@ class Row:
     sign: str = ""
     """A mark before the text, such as a tick or a number."""
     lead_tone: Tone = "muted"
-    """Of the badge or the sign."""
+    """The colour of the badge or sign."""
     trailing: Sequence[tuple[str, Tone]] = ()
     """Small words at the right edge."""
     terse: Sequence[tuple[str, Tone]] = ()
-    """What stands for them where they would cut the text short."""
+    """A shorter form of `trailing`, used where the text would otherwise be cut."""
     depth: int = 0
     is_open: bool | None = None
     has_breakpoint: bool = False

@@ -26,7 +26,7 @@ _LONGEST_TIP = 1_000
 
 
 def plain_tip(text: str) -> str:
-    """Qt takes a tooltip for markup if it looks like some."""
+    """A tooltip that shows the text literally, even if it looks like markup."""
     return f"<p style='white-space: pre-wrap'>{escape(text[:_LONGEST_TIP])}</p>"
 
 
@@ -73,7 +73,7 @@ class _Delegate(QStyledItemDelegate):
 
 
 class RowList(QTableView):
-    """A click or Enter takes a row's action. With `wrap`, long rows take several lines."""
+    """A list of rows. A click or Enter runs a row's action. With `wrap`, long rows take several lines."""
 
     def __init__(self, name: str, wrap: bool = False) -> None:
         super().__init__()
@@ -192,14 +192,14 @@ class RowList(QTableView):
             super().keyPressEvent(event)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        """The keyboard starts on the first row that leads somewhere, not on a heading."""
+        """Put the keyboard focus on the first row that has an action, not on a heading."""
         if not self.currentIndex().isValid():
             rows = map(self._model.row, range(min(self._model.rows.count, _LEADING_ROWS)))
             self.setCurrentIndex(self._model.index(next((at for at, row in enumerate(rows) if row.action), 0)))
         super().focusInEvent(event)
 
     def keyboardSearch(self, search: str) -> None:
-        """Letters are the window's keys."""
+        """Do nothing: letter keys are the window's shortcuts."""
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
@@ -223,7 +223,7 @@ class RowList(QTableView):
 
 
 def add_plain_action(menu: QMenu, text: str, action: Callable[[], object]) -> None:
-    """In a menu, `&` would mark a key."""
+    """Add a menu item with literal text, in which `&` marks no mnemonic."""
     menu.addAction(text.replace("&", "&&").replace("\t", " ")[:120], lambda: action())
 
 

@@ -1,4 +1,4 @@
-"""The window's end of a worker process."""
+"""Starts a worker process and exchanges requests and replies with it."""
 
 import pickle
 import subprocess
@@ -44,13 +44,13 @@ class Worker:
         on_replies: Callable[[list[Any]], None],
         on_end: Callable[[str | None], None],
     ) -> None:
-        """`on_end` gets None, or a line that says what went wrong."""
+        """Queue a function to run in the worker. `on_end` receives None, or an error message."""
         ticket = next(self._tickets)
         self._listeners[ticket] = _Listener(on_replies, on_end)
         self._requests.put((ticket, task, arguments))
 
     def end(self) -> None:
-        """End the process now. Its listeners hear no more."""
+        """End the process now. No more callbacks are made."""
         self._listeners.clear()
         self._process.kill()
 

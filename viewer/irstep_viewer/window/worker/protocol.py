@@ -1,4 +1,4 @@
-"""What both ends of a worker's pipes know."""
+"""The types and messages shared by the window and its worker processes."""
 
 import traceback
 from collections.abc import Callable
@@ -19,7 +19,7 @@ class Ended(NamedTuple):
 
 
 def error_line(error: BaseException) -> str:
-    """What the window says of a failure. One that irstep did not foresee also leaves its traceback on the terminal."""
+    """The message for an exception. An unexpected one also prints its traceback to the terminal."""
     if isinstance(error, IrstepError):
         return str(error)
     traceback.print_exception(error)

@@ -24,7 +24,7 @@ class PassEntry(NamedTuple):
     summary: str
     rules: int
     files: frozenset[str]
-    """Those that hold its rules."""
+    """The files that define its rules."""
 
 
 class Answer(NamedTuple):
@@ -39,7 +39,7 @@ class Answer(NamedTuple):
 class Explanation(NamedTuple):
     sections: dict[str, list[Answer]]
     passes: Sequence[str] = ()
-    """Those that could be asked about."""
+    """The names of all passes that apply to the module."""
 
 
 def list_passes(replica: Replica, rule_files: Sequence[str]) -> list[PassEntry]:
@@ -51,7 +51,7 @@ def list_passes(replica: Replica, rule_files: Sequence[str]) -> list[PassEntry]:
 
 
 def explain_rules(replica: Replica, job: Job, names: Sequence[str], id: int | None) -> Explanation:
-    """Why the rules of these passes, or else of all, do not fire at a node; without one, where they come nearest."""
+    """Explain why the rules of the named passes, or of all, do not match a node; without a node, list near misses."""
     cursor = replica.cursor
     module, release, fitting = cursor.module, job.options.release, _fitting(cursor, job.rule_files)
     asked = [entry for entry in fitting if not {entry.name, *entry.aliases}.isdisjoint(names)] or fitting
@@ -128,7 +128,7 @@ def reduced_text(replica: Replica, job: Job, finding: Finding) -> str:
 
 
 def write_pictures(replica: Replica, job: Job, out: str, graph: int | None, choices: dict[str, Any]) -> None:
-    """`choices` go to `export`."""
+    """Export pictures of the trace. `choices` are the keyword arguments of `export`."""
     from irstep_viewer.picture.export import export
 
     if out.lower().endswith(".png"):
@@ -150,7 +150,7 @@ def write_ir(replica: Replica, job: Job, out: str) -> None:
 
 
 def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: bool) -> None:
-    """The series on show comes first, so the trace opens on it."""
+    """Save the trace. The shown series is stored first, so that the file opens on it."""
 
     from irstep.trace_file import save
 
