@@ -2,10 +2,10 @@
 
 from enum import Flag, auto
 
+from irstep.compare.indexed_ir import IndexedIR, ownerless_key
 from irstep.compare.match.matcher import match
 from irstep.compare.match.pairing import Pairing
 from irstep.compare.order import split_by_order
-from irstep.compare.snapshot import Snapshot, spelling
 from irstep.ir import Block, Format, Operation, Value
 
 
@@ -19,6 +19,15 @@ class Update(Flag):
     """In its regions, their blocks, or the arguments of those."""
     MOVED = auto()
     REORDERED = auto()
+
+
+_ASPECTS = {
+    Update.SIGNATURE: "types or attributes",
+    Update.INPUTS: "inputs",
+    Update.BLOCKS: "blocks",
+    Update.MOVED: "moved",
+    Update.REORDERED: "order",
+}
 
 
 class Delta:
@@ -49,6 +58,11 @@ class Delta:
             update & (Update.MOVED | Update.REORDERED) or len(op.operands) != len(old_of[op].operands)
             for op, update in self.updated.items()
         )
+
+    def aspects(self, op: Operation) -> list[str]:
+        """What differs about a surviving op of the new module, in a word or two each."""
+        update = self.updated.get(op, Update(0)) | (Update.INPUTS if op in self.rewired else Update(0))
+        return [word for flag, word in _ASPECTS.items() if flag in update]
 
     def count_metadata(self) -> None:
         """Take a new `metadata` attribute for a change. It is none of structure, but some XLA passes make no other."""
@@ -84,7 +98,11 @@ class Delta:
         pairing = self.pairing
         if pairing.old_of.get(new) is old:
             return
-        if new.owner is None and old.kind is new.kind and (old.name == new.name or spelling(old) == spelling(new)):
+        if (
+            new.owner is None
+            and old.kind is new.kind
+            and (old.name == new.name or ownerless_key(old) == ownerless_key(new))
+        ):
             if pairing.are_free(old, new) and list(old.candidates) == list(map(pairing.old_of.get, new.candidates)):
                 pairing.pair(old, new)
             return
@@ -123,7 +141,7 @@ def have_same_type(old: Value, new: Value, format: Format) -> bool:
     return old.type == new.type or old.type is None or new.type is None or format.same_type(old.type, new.type)
 
 
-def find_delta(old: Snapshot, new: Snapshot) -> Delta:
+def find_delta(old: IndexedIR, new: IndexedIR) -> Delta:
     delta = Delta(match(old, new))
     if len(old.ops) == len(new.ops) and not delta.keeps_wiring and any(old.names.values()):
         unnamed = Delta(match(old, new, use_names=False))  # the names may be all that differs

@@ -1,49 +1,56 @@
 """The difference between two modules: as lists of ops, or as the events that lead from one to the other."""
 
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from irstep.compare.apply.patch import observed_steps
 from irstep.compare.apply.sync_text import settle
+from irstep.compare.caveats import Caveat, find_caveats
 from irstep.compare.delta import Delta, find_delta
-from irstep.compare.snapshot import Snapshot
+from irstep.compare.indexed_ir import IndexedIR
 from irstep.errors import InputError
 from irstep.ir import Module, Operation, Rewriter
 from irstep.ir.edits import Edit
-from irstep.registry import collector_paused
 from irstep.trace import Event, PassEnd, PassStart, Step
 
 
 @dataclass(frozen=True)
 class Difference:
+    """How two modules differ in structure."""
+
     same: bool
     added: list[Operation]
-    """Ops of the second module, of those that its compiler would count."""
+    """The ops that only the second module has, of those that its compiler would count."""
     removed: list[Operation]
-    """Ops of the first."""
+    """The ops that only the first module has."""
     changed: list[tuple[Operation, Operation]]
     """Ops of both that differ in an input, a type, an attribute, their block, or their place among effects."""
     partners: dict[Operation, Operation]
-    """For each op of the first module that survives, the op that it is in the second."""
+    """Maps each op of the first module that survives to the op that it is in the second."""
     approximate: bool
-    """Whether either text leaves a reference open."""
+    """Whether the modules may differ in more than their texts show. `caveats` says where."""
+    caveats: list[Caveat] = field(default_factory=list)
+    """The ops whose data is hidden or rounded, or that use an unresolved reference."""
+    aspects: dict[Operation, list[str]] = field(default_factory=dict)
+    """Says for each changed op of the second module what differs, such as `inputs` or `order`."""
 
 
 def difference(a: Module, b: Module) -> Difference:
-    """Compare by structure, changing neither module."""
-    with collector_paused():
-        delta = _delta(a, b)
-        old, new, new_of = delta.pairing.old, delta.pairing.new, delta.pairing.new_of
-        partners = {op: new_of[op] for op in old.ops if op in new_of}
-        changed = [(was, now) for was, now in partners.items() if now in delta.updated or now in delta.rewired]
-        added, removed = _counted(delta.created, b), _counted(delta.erased, a)
-        return Difference(delta.is_empty, added, removed, changed, partners, is_approximate(old, new))
+    """Compare two modules by structure, changing neither."""
+    delta = _delta(a, b)
+    new_of = delta.pairing.new_of
+    partners = {op: new_of[op] for op in delta.pairing.old.ops if op in new_of}
+    changed = [(was, now) for was, now in partners.items() if now in delta.updated or now in delta.rewired]
+    added, removed = _counted(delta.created, b), _counted(delta.erased, a)
+    caveats = _caveats(delta)
+    aspects = {now: delta.aspects(now) for _, now in changed}
+    return Difference(delta.is_empty, added, removed, changed, partners, bool(caveats), caveats, aspects)
 
 
 def difference_events(a: Module, b: Module, name: str = "difference") -> Iterator[Event]:
     """Turn `a` into `b`: one pass, with the whole difference as its one step, or with no step if there is none."""
     delta = _delta(a, b)
-    approximate = is_approximate(delta.pairing.old, delta.pairing.new)
+    approximate = bool(_caveats(delta))
     yield PassStart(name, origin="observed", snapshot=b.file)
     edits = yield from carry_over(delta, {}, as_one=True)
     ops = b.size()
@@ -51,15 +58,16 @@ def difference_events(a: Module, b: Module, name: str = "difference") -> Iterato
 
 
 def carry_over(delta: Delta, texts: dict[str, str], as_one: bool = False) -> Generator[Step, None, list[Edit]]:
-    """Yield the observed steps, then settle the module and return the edits that did so."""
+    """Yield the observed steps. Then give the old module the new one's names and text, and return those edits."""
     rewriter = Rewriter(delta.pairing.old.module, delta.pairing.old.top)
     yield from observed_steps(delta, rewriter, as_one)
     settle(delta.pairing, rewriter, texts)
     return rewriter.commit()[0]
 
 
-def is_approximate(old: Snapshot, new: Snapshot) -> bool:
-    return old.has_open_references or new.has_open_references
+def _caveats(delta: Delta) -> list[Caveat]:
+    pairing = delta.pairing
+    return find_caveats(pairing.old, pairing.new, filter(pairing.old_of.__contains__, pairing.new.ops))
 
 
 def _counted(ops: list[Operation], module: Module) -> list[Operation]:
@@ -69,4 +77,4 @@ def _counted(ops: list[Operation], module: Module) -> list[Operation]:
 def _delta(a: Module, b: Module) -> Delta:
     if a.format.name != b.format.name:
         raise InputError(b.file, 1, f"this is {b.format.title}, and {a.file} is {a.format.title}")
-    return find_delta(Snapshot(a), Snapshot(b))
+    return find_delta(IndexedIR(a), IndexedIR(b))

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sized
 from dataclasses import replace
 from typing import TypeAlias
 
+from irstep.compare.caveats import find_caveats
 from irstep.compare.delta import Delta, find_delta
-from irstep.compare.difference import carry_over, is_approximate
-from irstep.compare.snapshot import Snapshot
+from irstep.compare.difference import carry_over
+from irstep.compare.indexed_ir import IndexedIR
 from irstep.errors import InputError, IrstepError
 from irstep.ir import Module, Operation, edits
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
@@ -21,9 +22,9 @@ _NO_INPUT = "The IR before this pass was not dumped, so these steps may include 
 _NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
 _FAILED = "This pass failed, and left no IR to compare."
 _INSIDE = "The passes that it ran hold changes too."
-_APPROXIMATE = "A dump leaves some references open, so the comparison is approximate."
+_APPROXIMATE = "The comparison is approximate, at {op.label} for one: {reason}."
 
-_Sides: TypeAlias = tuple[Snapshot, Snapshot | None]
+_Sides: TypeAlias = tuple[IndexedIR, IndexedIR | None]
 """What is compared before and after a pass; nothing after it if the text is the same."""
 
 
@@ -50,7 +51,7 @@ class _Run:
         """The dump that the module stands at."""
         self._text: str | None = None
         """Its text, if that has been read."""
-        self._now = Snapshot(module)
+        self._now = IndexedIR(module)
         """The module, or the function, that the pass is compared in."""
         self._excerpts: ExcerptReader | None = None
         self._is_a_run = len(series.passes) > 1
@@ -96,7 +97,7 @@ class _Run:
         if new is None:
             return None
         self._text, self.has_parsed = None, True
-        dump = Snapshot(new.function.module, *new)
+        dump = IndexedIR(new.function.module, *new)
         return self._snapshot(function).with_callers(dump), dump
 
     def _read(self, dump: TextFile) -> _Sides:
@@ -106,32 +107,30 @@ class _Run:
         self._text, self._excerpts = text, None if following else self._excerpts
         return self._snapshot(self._module.root), following
 
-    def _snapshot(self, top: Operation) -> Snapshot:
-        return self._now if self._now.top is top else Snapshot(self._module, top)
+    def _snapshot(self, top: Operation) -> IndexedIR:
+        return self._now if self._now.top is top else IndexedIR(self._module, top)
 
-    def _parse(self, dump: TextFile, text: str) -> Snapshot:
+    def _parse(self, dump: TextFile, text: str) -> IndexedIR:
         if not text.strip():
             raise InputError(dump.file, dump.first_line, "the dump is empty")
         self.has_parsed = True
         module = read(Source(self._module.format.name, dump.file, text, dump.first_line))
         module.require_whole()
-        return Snapshot(module)
+        return IndexedIR(module)
 
     def _unknown(self, dumped: DumpedPass) -> Iterator[Event]:
         yield _start(dumped, _FAILED if dumped.diagnostic else _NO_OUTPUT)
         yield PassEnd(None, self._ops, diagnostic=dumped.diagnostic)
 
-    def _compare(self, dumped: DumpedPass, following: Snapshot | None) -> Iterator[Event]:
-        approximate = is_approximate(self._now, following or self._now)
+    def _compare(self, dumped: DumpedPass, following: IndexedIR | None) -> Iterator[Event]:
+        caveat = self._caveat(following or self._now)
         replayed, verdict = self._replay(dumped, following)
         delta = replayed.rest if replayed else following and self._delta(following)
-        start = _start(
-            dumped, " ".join(filter(None, [verdict, _INSIDE * self._changed_inside, _APPROXIMATE * approximate]))
-        )
+        start = _start(dumped, " ".join(filter(None, [verdict, _INSIDE * self._changed_inside, caveat])))
         if replayed:
             start.origin, start.rules = "confirmed", replayed.rules
         yield start
-        end = PassEnd(self._changed_inside, self._ops, approximate=approximate, diagnostic=dumped.diagnostic)
+        end = PassEnd(self._changed_inside, self._ops, approximate=bool(caveat), diagnostic=dumped.diagnostic)
         for step in replayed.steps if replayed else ():
             edits.apply(self._module, step.edits)
             change = step.change
@@ -147,7 +146,12 @@ class _Run:
             self._changed_groups.update(dumped.groups[: depth + 1] for depth in range(len(dumped.groups)))
         yield end
 
-    def _replay(self, dumped: DumpedPass, following: Snapshot | None) -> tuple[Replay | None, str]:
+    def _caveat(self, following: IndexedIR) -> str:
+        """Why the comparison is approximate, if it is. Hidden data counts only between two separate files."""
+        caveats = find_caveats(self._now, following, () if self._is_a_run else following.ops)
+        return _APPROXIMATE.format_map(caveats[0]._asdict()) if caveats else ""
+
+    def _replay(self, dumped: DumpedPass, following: IndexedIR | None) -> tuple[Replay | None, str]:
         """The replay, if the dump confirms it, and a sentence on how far the steps can be trusted."""
         own = replayable(dumped, self._module) if dumped.before_known or following else None
         scope = own and scope_of(dumped.target, self._now, following)
@@ -159,7 +163,7 @@ class _Run:
             return None, _NO_INPUT
         return None, f"irstep's {own.name} does not give this dump, so any steps are observed." if own else ""
 
-    def _delta(self, following: Snapshot) -> Delta:
+    def _delta(self, following: IndexedIR) -> Delta:
         delta = find_delta(self._now, following)
         if delta.is_empty and self._is_a_run:
             delta.count_metadata()
@@ -168,7 +172,7 @@ class _Run:
     def _arrive(self, delta: Delta) -> None:
         """The module is the dump now, and what was found out about the dump holds for it."""
         dump, old_of = delta.pairing.new, delta.pairing.old_of
-        was, self._now = self._now, Snapshot(self._module, self._now.top)
+        was, self._now = self._now, IndexedIR(self._module, self._now.top)
         self._now.signatures.update((old_of[op], signature) for op, signature in dump.signatures.items())
         self._now.names.update((old_of[op], name) for op, name in dump.names.items() if op in old_of)
         self._ops = self._ops + len(dump.ops) - len(was.ops) if was.top.block else dump.module.size()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from irstep.compare.delta import Delta, find_delta
-from irstep.compare.snapshot import Snapshot
+from irstep.compare.indexed_ir import IndexedIR
 from irstep.ir import Module, Operation, edits
 from irstep.ir.dumps import DumpedPass
 from irstep.passes import all_passes
@@ -32,7 +32,7 @@ def replayable(dumped: DumpedPass, module: Module) -> Pass | None:
     return own if fits and not dumped.diagnostic else None
 
 
-def scope_of(target: str, now: Snapshot, dump: Snapshot | None) -> Operation | None:
+def scope_of(target: str, now: IndexedIR, dump: IndexedIR | None) -> Operation | None:
     """The op that a nested pass ran on. Among several of that name it is the one that changed, or else unknown."""
     if not target or now.top.block is not None:
         return now.top
@@ -43,7 +43,7 @@ def scope_of(target: str, now: Snapshot, dump: Snapshot | None) -> Operation | N
     return named[0] if len(named) == 1 else None
 
 
-def replay(own: Pass, scope: Operation, now: Snapshot, dump: Snapshot | None) -> Replay | None:
+def replay(own: Pass, scope: Operation, now: IndexedIR, dump: IndexedIR | None) -> Replay | None:
     """Try each release's rules, the likeliest first. No dump means one that repeats the last."""
     module = now.module
     releases = sorted({release for rule in own.rules for release in rule.releases}, reverse=True)
@@ -76,10 +76,10 @@ def _run(own: Pass, stepper: Stepper, stop_at_first: bool) -> tuple[list[Step], 
     return steps, True
 
 
-def _remainder(before: Snapshot, steps: list[Step], known: int, dump: Snapshot) -> Delta:
+def _remainder(before: IndexedIR, steps: list[Step], known: int, dump: IndexedIR) -> Delta:
     if not steps:
         return find_delta(before, dump)
-    after = Snapshot(before.module, before.top).with_callers(dump)
+    after = IndexedIR(before.module, before.top).with_callers(dump)
     made = {op: None for op in after.ops if op.id >= known}
     after.names.update(before.names | made)
     delta = find_delta(after, dump)

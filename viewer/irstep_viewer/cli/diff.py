@@ -1,15 +1,20 @@
+"""`irstep diff`: compares two IRs."""
+
 from collections.abc import Iterator
 
 import click
 
-from irstep.compare import Difference, difference, difference_events
+from irstep.compare import Caveat, Difference, difference, difference_events
 from irstep.ir import Module, Operation
 from irstep.jobs import Job, plan
 from irstep.registry import read
+from irstep.textutil import counted
 from irstep.trace import Cursor, Source, Trace
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
 from irstep_viewer.cli.report import report
+
+_CAVEATS_LISTED = 10
 
 
 @click.command("diff")
@@ -41,6 +46,7 @@ def command(
         before, after = _whole(first.single_ir() if b else first.source), _whole(second.single_ir())
         found = difference(before, after)
     counts = {"added": len(found.added), "removed": len(found.removed), "changed": len(found.changed)}
+    caveats = {"caveats": list(map(_caveat_json, found.caveats))} if found.caveats else {}
     lines = list(_lines(found))
     if output:
         from irstep_viewer.cli.export import write_picture
@@ -50,7 +56,7 @@ def command(
         cursor.seek(len(trace.steps))
         write_picture(cursor, output, inputs=[a, b, first_ir])
     if output != "-":
-        report(as_json, {"same": found.same, **counts, "approximate": found.approximate}, lines)
+        report(as_json, {"same": found.same, **counts, "approximate": found.approximate, **caveats}, lines)
     raise SystemExit(0 if found.same else 1)
 
 
@@ -60,14 +66,22 @@ def _whole(source: Source) -> Module:
     return module
 
 
+def _caveat_json(caveat: Caveat) -> dict[str, object]:
+    op = caveat.op
+    return {"file": op.module.file, "line": op.line, "node": op.label, "reason": caveat.reason}
+
+
 def _lines(found: Difference) -> Iterator[str]:
     yield from (_line("-", op) for op in found.removed)
     yield from (_line("+", op) for op in found.added)
     for was, now in found.changed:
         yield _line("~", was)
-        yield _line("→", now)
+        yield f"{_line('→', now)}  [{', '.join(found.aspects[now])}]"
+    yield from (f"{_line('≈', op)}  [{reason}]" for op, reason in found.caveats[:_CAVEATS_LISTED])
+    if len(found.caveats) > _CAVEATS_LISTED:
+        yield f"≈ and {len(found.caveats) - _CAVEATS_LISTED:,} more, which --json lists"
     counts = f"{len(found.added):,} added, {len(found.removed):,} removed, {len(found.changed):,} changed"
-    caveat = " (approximate: the text leaves some references open)" if found.approximate else ""
+    caveat = f" (approximate: {counted(len(found.caveats), 'op')} marked ≈ may differ unseen)" * found.approximate
     yield ("The same, by structure" if found.same else counts) + caveat
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from irstep.compare.indexed_ir import IndexedIR
 from irstep.compare.match.pairing import Pairing
-from irstep.compare.snapshot import Snapshot
 from irstep.ir import Operation, Value
 
 _CALLS = ("call", "fusion")
@@ -81,7 +81,7 @@ class Wiring:
             self._sources.update(zip((*parameters, *call.results), (*call.operands, *end.operands), strict=True))
             self.plumbing.update(plumbing)
 
-    def _open_tuples(self, side: Snapshot) -> None:
+    def _open_tuples(self, side: IndexedIR) -> None:
         """A function gives several results as one tuple, which its caller takes apart."""
         for op in side.ops:
             if op.name in _TUPLES and len(op.results) == 1 and op.operands and op.operands[0] in self._sources:

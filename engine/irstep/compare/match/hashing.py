@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from irstep.compare.indexed_ir import IndexedIR, ownerless_key
 from irstep.compare.match.edges import Wiring
-from irstep.compare.snapshot import Snapshot, spelling
 from irstep.ir import Block, Operation
 
 
@@ -21,14 +21,14 @@ class Shapes:
         self._anchors = anchors
         self._crosses_blocks = bool(wiring.plumbing)
 
-    def add(self, side: Snapshot, free: Sequence[Operation]) -> None:
+    def add(self, side: IndexedIR, free: Sequence[Operation]) -> None:
         shapes, anchors, signatures, operands = self.of, self._anchors, side.signatures, self._wiring.operands
         for op in self._inputs_first(free) if self._crosses_blocks else _inner_blocks_first(side, free):
             parts: list[object] = [signatures[op]]
             for value in (*operands(op), *op.links) if op.links else operands(op):
                 owner = value.owner
                 if owner is None:
-                    parts.append(spelling(value))
+                    parts.append(ownerless_key(value))
                 elif value in anchors:
                     parts.append(anchors[value])
                 elif isinstance(owner, Block):
@@ -67,7 +67,7 @@ class Shapes:
         return ordered
 
 
-def _inner_blocks_first(side: Snapshot, free: Sequence[Operation]) -> list[Operation]:
+def _inner_blocks_first(side: IndexedIR, free: Sequence[Operation]) -> list[Operation]:
     by_block: dict[Block | None, list[Operation]] = {}
     for op in free:
         by_block.setdefault(op.block, []).append(op)

@@ -5,25 +5,25 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from irstep.compare.indexed_ir import IndexedIR, ownerless_key
 from irstep.compare.match.edges import Wiring
 from irstep.compare.match.hashing import Shapes
 from irstep.compare.match.pairing import Pairing, buckets, unique_pairs
 from irstep.compare.match.propagation import Daring, Spreader
-from irstep.compare.snapshot import Snapshot, spelling
 from irstep.ir import Operation
 
 _MOST_ROUNDS = 3
 _CONSTANTS_JUDGED = 8
 
-_Key = Callable[[Snapshot, Operation], Hashable]
+_Key = Callable[[IndexedIR, Operation], Hashable]
 
 
-def match(old: Snapshot, new: Snapshot, use_names: bool = True) -> Pairing:
+def match(old: IndexedIR, new: IndexedIR, use_names: bool = True) -> Pairing:
     return _Matcher(old, new).run(use_names)
 
 
 class _Matcher:
-    def __init__(self, old: Snapshot, new: Snapshot) -> None:
+    def __init__(self, old: IndexedIR, new: IndexedIR) -> None:
         self._pairing = Pairing(old, new)
         self._spreader = Spreader(self._pairing, self._known_to_differ)
         self._olds, self._news = old.ops[1:], new.ops[1:]
@@ -160,14 +160,14 @@ class _Matcher:
             self._spreader.shapes = self._shapes.of
         return self._shapes
 
-    def _in_place(self, hashes: dict[Operation, int], side: Snapshot, op: Operation) -> Hashable:
+    def _in_place(self, hashes: dict[Operation, int], side: IndexedIR, op: Operation) -> Hashable:
         """A constant or terminator in a block without a partner could be any other."""
         place = 0 if self._wiring.plumbing else self._anchors.get(op.block)
         if place is None and not (op.regions or (op.operands and not op.meaning.terminator)):
             return None
         return place, hashes[op]
 
-    def _container_in_place(self, side: Snapshot, op: Operation) -> Hashable:
+    def _container_in_place(self, side: IndexedIR, op: Operation) -> Hashable:
         if op.regions and op.block in self._anchors and not op.meaning.function:
             return op.name, self._anchors[op.block]
         return None
@@ -251,27 +251,27 @@ class _Matcher:
         return unique_pairs(buckets(self._olds, self._news, *keys))
 
 
-def _name_in_function(side: Snapshot, op: Operation) -> Hashable:
+def _name_in_function(side: IndexedIR, op: Operation) -> Hashable:
     name = side.names[op]
     return (name, op.name, side.names[op.block.region.owner]) if name else None  # type: ignore[index, union-attr]
 
 
-def _name_and_operator(side: Snapshot, op: Operation) -> Hashable:
+def _name_and_operator(side: IndexedIR, op: Operation) -> Hashable:
     name = side.names[op]
     return (name, op.name) if name else None
 
 
-def _name_and_signature(side: Snapshot, op: Operation) -> Hashable:
+def _name_and_signature(side: IndexedIR, op: Operation) -> Hashable:
     name = side.names[op]
     return (name, side.signatures[op]) if name else None
 
 
-def _signature_and_constants(side: Snapshot, op: Operation) -> Hashable:
-    constants = tuple(map(spelling, op.operands[:_CONSTANTS_JUDGED]))
+def _signature_and_constants(side: IndexedIR, op: Operation) -> Hashable:
+    constants = tuple(map(ownerless_key, op.operands[:_CONSTANTS_JUDGED]))
     return (side.signatures[op], constants) if any(constants) and op.results else None
 
 
-def _signature_and_location(side: Snapshot, op: Operation) -> Hashable:
+def _signature_and_location(side: IndexedIR, op: Operation) -> Hashable:
     format = side.module.format
     location = format.location(op) if op.operands else None
     return (side.signatures[op], tuple(location), format.scope(op)) if location else None

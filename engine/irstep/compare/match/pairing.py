@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from irstep.compare.snapshot import Snapshot
+from irstep.compare.indexed_ir import IndexedIR
 from irstep.ir import Block, Node, Operation, Value
 
 _Node = TypeVar("_Node", bound=Node)
@@ -14,7 +14,7 @@ _POSITION_IN_NAME = re.compile(r"^\W*(?:para|arg_?)?\d*")
 class Pairing:
     """One to one, and only between nodes of a kind. Paired ops have the same operator."""
 
-    def __init__(self, old: Snapshot, new: Snapshot) -> None:
+    def __init__(self, old: IndexedIR, new: IndexedIR) -> None:
         self.old, self.new = old, new
         self.old_of: dict[Any, Any] = {}
         self.new_of: dict[Any, Any] = {}

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from heapq import heappop, heappush
 
+from irstep.compare.indexed_ir import ownerless_key
 from irstep.compare.match.edges import Wiring
 from irstep.compare.match.pairing import Pairing, buckets
-from irstep.compare.snapshot import spelling
 from irstep.ir import Block, Operation, Value
 
 _INPUTS_JUDGED = 8
@@ -178,4 +178,4 @@ class Spreader:
             return partner is old
         if isinstance(old.owner, Operation) and isinstance(new.owner, Operation):
             return old.owner.name == new.owner.name
-        return spelling(old) == spelling(new)
+        return ownerless_key(old) == ownerless_key(new)

@@ -20,6 +20,12 @@ def graph_attributes(text: str) -> dict[str, str]:
     return dict(_GRAPH_ATTRIBUTE.findall(text))
 
 
+def graph_flags(text: str) -> tuple[tuple[str, str], ...]:
+    """A graph's attributes, sorted, without its timestamp and the cleared mark that type inference leaves behind."""
+    flags = graph_attributes(text).items()
+    return tuple(sorted(flag for flag in flags if flag[0] != "compile_phase" and flag != ("undeterminate", "0")))
+
+
 def primitive_attributes(text: str) -> dict[str, str]:
     return {name: value for group, name, value in _entries(text) if group == "primitive"}
 

@@ -91,7 +91,7 @@ class MindSporeFormat(Format):
 
     def signature(self, op: Operation) -> Hashable:
         if op.regions:
-            return (op.name,)
+            return op.name, attributes.graph_flags(op.text)
         statement = syntax.parse(op.text)
         type = op.results[0].type if op.results else None
         layouts = comments.layouts(statement.comments)

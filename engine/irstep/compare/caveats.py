@@ -1,0 +1,37 @@
+"""What a comparison cannot know, because the texts do not say it."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from irstep.compare.indexed_ir import IndexedIR
+from irstep.ir import Operation
+
+_UNRESOLVED = "the text does not say which node it uses"
+
+
+class Caveat(NamedTuple):
+    """An op that may differ between the two IRs in a way that their texts do not show."""
+
+    op: Operation
+    reason: str
+
+
+def find_caveats(old: IndexedIR, new: IndexedIR, survivors: Iterable[Operation]) -> list[Caveat]:
+    """The ops with an unresolved reference, and those of `survivors` (in `new`) whose data is hidden or rounded."""
+    unresolved = dict.fromkeys(new.with_unresolved_inputs or old.with_unresolved_inputs)
+    hidden = _hidden_data(new, (op for op in survivors if op not in unresolved))
+    return [*hidden, *(Caveat(op, _UNRESOLVED) for op in unresolved)]
+
+
+def _hidden_data(side: IndexedIR, ops: Iterable[Operation]) -> Iterator[Caveat]:
+    inexact, signatures = side.module.format.inexact, side.signatures
+    reasons: dict[Hashable, str | None] = {}
+    for op in ops:
+        printed: Hashable = signatures[op]
+        for value in op.operands:
+            if value.owner is None:
+                printed = printed, value.name
+        if printed not in reasons:
+            reasons[printed] = inexact(op)
+        if reason := reasons[printed]:
+            yield Caveat(op, reason)

@@ -1,0 +1,86 @@
+"""One side of a comparison: a module's ops in order, with the facts that matching asks for repeatedly."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from typing import Generic, TypeVar
+
+from irstep.ir import Kind, Module, Node, Operation, Value
+
+_Fact = TypeVar("_Fact")
+_ADDRESS = re.compile(r"\b0x[0-9a-f]{10,16}\b|(?<=::)\d{9,}")
+
+
+class OpCache(dict[Operation, _Fact], Generic[_Fact]):
+    """A dict that computes an op's entry on first use."""
+
+    def __init__(self, compute: Callable[[Operation], _Fact]) -> None:
+        self._compute = compute
+
+    def __missing__(self, op: Operation) -> _Fact:
+        fact = self[op] = self._compute(op)
+        return fact
+
+
+class IndexedIR:
+    """The ops of a module, or of one function or inner module (`top`). The next edit makes it stale."""
+
+    def __init__(self, module: Module, top: Operation | None = None, stand_ins: Mapping[Node, Node] = {}) -> None:
+        format = module.format
+        self.module = module
+        self.top = top or module.root
+        self.stand_ins = stand_ins
+        """For a function that was parsed alone: maps the other side's outer nodes to their placeholders here."""
+        self.ops = list(self.top.walk())
+        self.position = {op: position for position, op in enumerate(self.ops)}
+        self.signatures = OpCache(lambda op: hash((op.name, format.signature(op))))
+        self.contents = OpCache(partial(_content_hash, self.signatures))
+        """For an op with regions, a hash of the ops inside it that ignores their names and order."""
+        self.names = OpCache(format.stable_name)
+        self.names[module.root] = None
+
+    def with_callers(self, dump: "IndexedIR") -> "IndexedIR":
+        """Add to both sides the outer ops that the dump has placeholders for, since their callees may change."""
+        callers = {old: new for old, new in dump.stand_ins.items() if isinstance(old, Operation)}
+        if not callers:
+            return self
+        wider = IndexedIR(self.module, self.top)
+        wider.signatures = self.signatures
+        for old, new in callers.items():
+            assert isinstance(new, Operation)
+            wider._include(old)
+            if new not in dump.position:
+                dump._include(new)
+                dump.signatures[new] = wider.signatures[old]  # the placeholder lacks the aliases that its text uses
+        return wider
+
+    def _include(self, op: Operation) -> None:
+        self.position[op] = len(self.ops)
+        self.ops.append(op)
+        self.names[op] = None
+
+    @cached_property
+    def with_unresolved_inputs(self) -> list[Operation]:
+        """The ops that use a reference which fits several nodes, or none."""
+        unresolved = Kind.UNRESOLVED
+        return [op for op in self.ops for value in op.inputs if value.kind is unresolved]
+
+
+def ownerless_key(value: Value) -> str | None:
+    """What a value that no op or block defines is compared by; None for any other value.
+
+    That is a literal's text, or the name of a value from outside an excerpt. Unresolved references all count as equal.
+    """
+    if value.kind is Kind.LITERAL:
+        name = value.name
+        return _ADDRESS.sub("", name) if "0x" in name or "::" in name else name
+    if value.kind is Kind.EXTERNAL:
+        return value.name
+    return "" if value.kind is Kind.UNRESOLVED else None
+
+
+def _content_hash(signatures: Mapping[Operation, int], container: Operation) -> int:
+    def source(value: Value) -> object:
+        return signatures[value.op] if value.op else (value.index, ownerless_key(value))
+
+    return sum(hash((signatures[op], *map(source, op.operands))) for op in container.walk())
