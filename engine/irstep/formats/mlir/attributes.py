@@ -14,7 +14,6 @@ from irstep.formats.mlir.lexing import (
     STRING,
     SyntaxFault,
     flatten,
-    split_commas,
     squeeze,
     unquote,
     without_mnemonics,
@@ -22,6 +21,7 @@ from irstep.formats.mlir.lexing import (
 from irstep.formats.mlir.name_slots import DEFINES
 from irstep.formats.mlir.op_summary import GENERIC, code_of
 from irstep.formats.mlir.reader import UNREADABLE
+from irstep.formats.scanning import split_outside_brackets
 from irstep.ir import Operation
 from irstep.textutil import shortened
 
@@ -174,7 +174,7 @@ def _custom(operator: str, code: str) -> tuple[dict[str, str], str]:
 
 def _entries(dictionary: str) -> dict[str, str]:
     found = {}
-    for item in split_commas(dictionary):
+    for item in split_outside_brackets(dictionary):
         entry = _ENTRY.fullmatch(item)
         found[unquote(entry[1]) if entry else item] = (entry and entry[2]) or UNIT
     return found

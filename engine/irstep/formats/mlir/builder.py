@@ -1,18 +1,20 @@
-"""Makes the ops of one part of a file from its pieces."""
+"""Builds the ops of one part of a file from its pieces."""
 
+import re
 from dataclasses import dataclass
 
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.hidden import APPLIES, add_reducer, add_terminator, set_results, yield_masked
 from irstep.formats.mlir.lexing import SLOT, SyntaxFault
 from irstep.formats.mlir.name_slots import DEFINES, PieceSyntax, dissect
-from irstep.formats.mlir.op_bounds import BARE_OPERATORS
-from irstep.formats.mlir.op_summary import summarize
-from irstep.formats.mlir.pieces import Piece, cut_pieces
+from irstep.formats.mlir.op_bounds import BARE_OPERATORS, may_hold_bare_ops
+from irstep.formats.mlir.op_summary import joined_code, summarize
+from irstep.formats.mlir.pieces import CUT_OFF, Piece, cut_pieces
 from irstep.formats.mlir.scopes import Scopes
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
+from irstep.ir.excerpts import GAP
 
-# In these dialects the layout finds every argument that a header defines, and no op but func's drops its dialect.
+# In these dialects the syntax alone shows every argument that a header defines, and no op but func's drops its dialect.
 _KNOWN_DIALECTS = (
     "builtin.",
     "func.",
@@ -26,6 +28,12 @@ _KNOWN_DIALECTS = (
     "mhlo.",
 )
 _COUNTED_LOOPS = ("scf.for", "scf.parallel", "affine.for", "affine.parallel")
+
+_ELIDED_ARGUMENTS = re.compile(r"[(,]\s*(?:\.\.\.|…)\s*[,)]")
+_CLEAR_USE = re.compile(
+    r"(?:=|\bto|\bstep|\bin)\s*\(?[\0, ]*\0|\0(?=\s*(?:as\b|->))|^(?:[\w\s,]*\w \0(?!\s*(?:[:=]|in\b)))+|^\0 \{"
+)
+"""The places in an unknown op's header where a name is an operand, even if it is not defined yet."""
 
 
 @dataclass(slots=True)
@@ -52,7 +60,10 @@ class Builder:
         self._block: Block | None = module.body
         self.aliases = Aliases()
         self._plain: dict[PieceSyntax, tuple[str, bool, str | None]] = {}
-        """For the layouts of ops that need no more than this: operator, whether there is a result, and its type."""
+        """For one-line ops with at most one result: the operator, whether there is a result, and its type."""
+        self._before = module.body.last
+        """The last op of the earlier parts."""
+        self._incomplete: list[Block] = []
         self._before_dialects = False
 
     def read(self, text: str, start: int, end: int) -> None:
@@ -81,11 +92,26 @@ class Builder:
             self._take(kind, piece, parts, syntax)
             self.line += piece.count("\n")
             visible, block = scopes.visible, self._block or block
+        is_cut_off = bool(self._frames) and not scopes.has_gaps
+        while self._frames:
+            self._close_at_end()
         scopes.finish()
+        if is_cut_off and not scopes.is_excerpt:
+            raise SyntaxFault(CUT_OFF, end - 1)
+
+    def mark_excerpt(self, part: Operation) -> None:
+        """If the part is an excerpt, record that in the module. `part` is the module op around its ops."""
+        scopes = self._scopes
+        if scopes.is_excerpt or scopes.has_gaps:
+            for block in (*self._incomplete, *part.blocks):
+                scopes.excerpt.incomplete(block)
+            scopes.excerpt.finish(part.line)
 
     def _take(self, kind: Piece, piece: str, parts: list[str], syntax: PieceSyntax) -> None:
         if DEFINES + SLOT in syntax.code:
             raise SyntaxFault("a % is not followed by a name")
+        if not self._frames and kind in (Piece.LABEL, Piece.BETWEEN, Piece.CLOSE):
+            self._open_outer_region(syntax)
         if kind is Piece.OP:
             op = self._start_op(piece, parts, syntax)
             self._finish_op(op, parts, syntax, syntax.code)
@@ -107,8 +133,13 @@ class Builder:
         scopes = self._scopes
         names = [parts[index] for index in syntax.uses]
         operands = list(map(scopes.find, names))
-        op = Operation(self._module, self._operator(syntax), operands, (), piece, self.line + syntax.lines_before)
-        (self._block or self._add_block()).append(op)
+        block, line = self._block or self._add_block(), self.line + syntax.lines_before
+        if syntax.operator == GAP:
+            op, scopes.has_gaps = scopes.excerpt.gap(piece, line), True
+            self._incomplete.append(block)
+        else:
+            op = Operation(self._module, self._operator(syntax), operands, (), piece, line)
+        block.append(op)
         if scopes.forward in operands:
             scopes.note_forward_uses(op, names)
         if syntax.successors:
@@ -126,6 +157,8 @@ class Builder:
             set_results(op, [Value(module, summary.symbol, None, Kind.SYMBOL)])
             if not op.regions:
                 op.add_region()
+            elif op.name == "func.func" and _ELIDED_ARGUMENTS.search(syntax.code):
+                scopes.has_gaps = True
         elif summary.result_types:
             names = result_names(parts, syntax) or [""] * len(summary.result_types)
             types = map(self._type, summary.result_types)
@@ -143,6 +176,7 @@ class Builder:
             and (syntax.groups == (1,) or not op.results)
             and op.text.find("\n") == len(op.text) - 1
             and "." in syntax.operator
+            and syntax.operator != GAP
         ):
             self._plain[syntax] = op.name, bool(op.results), op.results[0].type if op.results else None
 
@@ -151,9 +185,9 @@ class Builder:
         written = syntax.operator
         if syntax.generic or "." in written:
             return written
-        outer = self._frames[-1].op.name if self._frames else "builtin.module"
+        outer = self._frames[-1].op.name if self._frames else GAP
         full = BARE_OPERATORS.get(written)
-        if not outer.startswith(_KNOWN_DIALECTS) and not (full and full.startswith("builtin.")):
+        if outer != GAP and may_hold_bare_ops(outer) and not (full and full.startswith("builtin.")):
             return f"{outer.partition('.')[0]}.{written}"
         self._before_dialects |= written == "func"
         if full is None and not (self._before_dialects and self._frames):
@@ -162,12 +196,16 @@ class Builder:
         return full or f"std.{written}"
 
     def _mark_arguments(self, piece: str, parts: list[str], syntax: PieceSyntax) -> tuple[str, list[str], PieceSyntax]:
-        """In the header of an unfamiliar op, a name that is not in scope is an argument of the region."""
+        """The piece with its block arguments marked. In an unknown op's header, those are the names not in scope."""
         operator = syntax.operator or self._frames[-1].op.name
         if syntax.generic or operator.startswith(_KNOWN_DIALECTS):
             return piece, parts, syntax
         scopes = self._scopes
         new = {parts[index]: index for index in reversed(syntax.uses) if scopes.find(parts[index]) is scopes.forward}
+        for use in _CLEAR_USE.finditer(syntax.code) if new else ():
+            names = parts[2 * len(syntax.groups) + 1 :: 2]
+            for name in names[syntax.code.count(SLOT, 0, use.start()) : syntax.code.count(SLOT, 0, use.end())]:
+                new.pop(name, None)
         if not new:
             return piece, parts, syntax
         marked = parts.copy()
@@ -216,7 +254,31 @@ class Builder:
             self._open_region(parts, syntax)
         else:
             self._block = self._frames.pop().outer
-            self._finish_op(op, frame.parts, first, "".join([each.code for each in frame.syntaxes]))
+            self._finish_op(op, frame.parts, first, joined_code(frame.syntaxes))
+
+    def _open_outer_region(self, syntax: PieceSyntax) -> None:
+        """Put the ops so far into a gap op, when a `}` or a label shows that they are in a region."""
+        module, body = self._module, self._module.body
+        first, last = self._before.next if self._before else body.first, body.last
+        is_whole = last is None or first is None or last.name.endswith("module") or last.meaning.function
+        if is_whole and not (syntax.label and first is None):
+            self.line += syntax.lines_before
+            raise SyntaxFault(f"expected an op, but found {syntax.label or '}'!r}")
+        outer = Operation(module, GAP, [], (), "", first.line if first else self.line)
+        self._frames.append(_Frame(outer, [], [PieceSyntax("")], body))
+        self._scopes.enter_late(outer.add_region())
+        self._scopes.has_gaps = True
+        self._incomplete.append(self._add_block())
+        move_ops(first, self._incomplete[-1])
+        body.append(outer)
+
+    def _close_at_end(self) -> None:
+        """Close a region in which the excerpt stops."""
+        self._incomplete.append(self._block or self._add_block())
+        self._scopes.leave()
+        frame = self._frames.pop()
+        self._block, first = frame.outer, frame.syntaxes[0]
+        self._finish_op(frame.op, frame.parts, first, joined_code(frame.syntaxes))
 
     def _start_block(self, piece: str, parts: list[str], syntax: PieceSyntax) -> None:
         block = self._block
@@ -245,7 +307,15 @@ class Builder:
         return self.aliases.expand(written) if written and ("#" in written or "!" in written) else written
 
 
+def move_ops(first: Operation | None, block: Block) -> None:
+    """Move an op and all that follow it to the end of another block."""
+    while (op := first) is not None and op.block is not None:
+        first = op.next
+        op.block.unlink(op)
+        block.link(op, None)
+
+
 def result_names(parts: list[str], syntax: PieceSyntax) -> list[str]:
-    """`%0`, or `%0#0` and `%0#1` for `%0:2`."""
+    """The name of each result: `%0`, or `%0#0` and `%0#1` where the text has `%0:2`."""
     groups = zip(parts[1::2], syntax.groups, strict=False)
     return [name if size == 1 else f"{name}#{number}" for name, size in groups for number in range(size)]

@@ -3,6 +3,7 @@
 import re
 
 from irstep.ir import Block, Kind, Operation, Value
+from irstep.ir.excerpts import GAP
 
 APPLIES = re.compile(r"\s*\bapplies\s+([\w.]+)")
 
@@ -27,7 +28,7 @@ _IMPLICIT_TERMINATORS = {
 def add_terminator(block: Block, owner: Operation) -> None:
     """End a block of a custom op as its dialect does, if the text does not."""
     name, last = _IMPLICIT_TERMINATORS.get(owner.name), block.last
-    if name is not None and (last is None or last.name not in (name, "scf.yield")):
+    if name is not None and (last is None or last.name not in (name, "scf.yield", GAP)):
         block.append(Operation(owner.module, name, [], (), "", last.line if last else owner.line))
 
 
@@ -83,4 +84,4 @@ def is_implied(op: Operation) -> bool:
     parent = op.parent
     if parent is not None and has_hidden_reducer(parent):
         return is_abbreviated(parent)
-    return not (op.operands or op.results) or (parent is not None and parent.name == "vector.mask")
+    return op.name == GAP or not (op.operands or op.results) or (parent is not None and parent.name == "vector.mask")

@@ -6,8 +6,9 @@ So a rule sees the same attributes in both forms, and can hand them to a new op.
 import re
 from collections.abc import Callable
 
-from irstep.formats.mlir.lexing import SLOT, SYMBOL, quote, split_commas, symbol_name
+from irstep.formats.mlir.lexing import SLOT, SYMBOL, quote, symbol_name
 from irstep.formats.mlir.types import function_type
+from irstep.formats.scanning import split_outside_brackets
 
 _TESTS = ("eq", "gt", "ge", "lt", "le", "ne")
 PREDICATES = {
@@ -74,7 +75,7 @@ def keyword_attributes(operator: str, code: str, flat: str) -> _Found:
 
 
 def _pairs(rest: str) -> _Found:
-    pairs = [_PAIR.fullmatch(item) for item in split_commas(rest)]
+    pairs = [_PAIR.fullmatch(item) for item in split_outside_brackets(rest)]
     return {pair[1]: pair[2] for pair in pairs if pair} if all(pairs) else None
 
 
@@ -101,7 +102,9 @@ def _function(code: str, flat: str) -> _Found:
     found = {"sym_name": quote(symbol_name(symbol)[1:])} | ({"sym_visibility": f'"{visibility}"'} if visibility else {})
     types = []
     for name, listed in ("arg_attrs", inputs), ("res_attrs", outputs or output):
-        items = [item.partition(":")[2].strip() if item.startswith(SLOT) else item for item in split_commas(listed)]
+        items = [
+            item.partition(":")[2].strip() if item.startswith(SLOT) else item for item in split_outside_brackets(listed)
+        ]
         split = [item.partition(" {") if item.endswith("}") else (item, "", "") for item in items]
         types.append([type for type, _, _ in split])
         if any(brace for _, brace, _ in split):
@@ -131,7 +134,7 @@ def _reduce(rest: str) -> _Found:
 
 
 def _slice(rest: str) -> _Found:
-    ranges = [_SLICE.fullmatch(item) for item in split_commas(rest.strip("[]"))]
+    ranges = [_SLICE.fullmatch(item) for item in split_outside_brackets(rest.strip("[]"))]
     if not all(ranges):
         return None
     names = enumerate(("start_indices", "limit_indices", "strides"), 1)

@@ -10,8 +10,14 @@ SUFFIX = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
 VALUE = rf"%{SUFFIX}(?:#[0-9]+)?"
 WORD = r"[A-Za-z_][\w$.]*+"
 SYMBOL = rf"@(?:{STRING}|[\w$.-]++)"
+LOST_VALUE = "<<(?:UNKNOWN SSA|NULL) VALUE>>"
+"""What MLIR prints for a value that is erased, or is defined outside the op being printed."""
+ELLIPSIS = r"(?:\.\.\.|…|[\[<(] ?(?:\.\.\.|…|snip) ?[]>)])"
+"""How people mark what they left out."""
 ALIAS_START = r"[#!][\w$.-]++\s*+="
-RESULT_LIST = rf"(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?(?:\s*+,\s*+(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?)*\s*+=(?![=>])"
+RESULT_LIST = (
+    rf"(?:%{SUFFIX}|\0|{LOST_VALUE})(?:\s*+:\s*+\d++)?(?:\s*+,\s*+(?:%{SUFFIX}|\0)(?:\s*+:\s*+\d++)?)*\s*+=(?![=>])"
+)
 TYPE = r"(?:!?[A-Za-z_][\w$.]*+(?:<~*+>)?)"
 """A type other than a function type, in flattened text."""
 
@@ -19,10 +25,10 @@ symbols_in = re.compile(SYMBOL).findall
 
 ARROW = r"->|<-(?= )|(?<!\S)=>"
 PLAIN_BRACKETS = r'<[\w?*, ]*+>|\((?>(?:[^][(){}<>"/\n]++|<[\w?*, ]*+>)*)\)'
-"""A simple type's sizes, or a list of names or simple types: most brackets, and nothing to look into."""
+"""A simple type's sizes, or a list of names or simple types. Most brackets are such, and can be skipped whole."""
 
 SLOT = "\0"
-"""Stands for a value's name in a piece's skeleton."""
+"""Replaces each value name in a piece's skeleton, which is its text without names."""
 
 TRIVIA = re.compile(rf"\s*+(?:{COMMENT}\s*+)*")
 PART_MARKER = re.compile(r"// -----[ \t]*$", re.M)
@@ -31,6 +37,8 @@ CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _BRACKET = re.compile(rf'{STRING}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"]*+>|{ARROW}|[][(){{}}<>]')
 _COMMENT = re.compile(rf"({STRING})|{COMMENT}")
 _LOCATION = re.compile(rf"{STRING}|(?<![\w.$#!@])loc\s*\(")
+_AFTER_LIST_ITEM = re.compile(r"\s*+[],})>]")
+_BEFORE_TYPES = re.compile(r"\s*+:")
 _PARENTHESIS = re.compile(rf"{STRING}|[()]")
 _BLANKS = re.compile(rf"({STRING})|(?<=\w)(\s)\s*+(?=\w)|\s++")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
@@ -75,23 +83,12 @@ def flatten(code: str) -> str:
     return "".join(flat) + code[done:]
 
 
-def split_commas(code: str) -> list[str]:
-    """The items of a list, which may hold commas inside brackets and strings."""
-    if "," not in code:
-        return [code.strip()] if code.strip() else []
-    items, start = [], 0
-    for flat in flatten(code).split(","):
-        items.append(code[start : start + len(flat)].strip())
-        start += len(flat) + 1
-    return items
-
-
 def without_comments(text: str) -> str:
     return _COMMENT.sub(lambda found: found[1] or "", text) if "//" in text else text
 
 
 def location_spans(code: str) -> list[tuple[int, int]]:
-    """Where each outermost `loc(...)` starts and ends."""
+    """Where each `loc(...)` of an op or argument starts and ends. One that is an attribute's value is left out."""
     spans = []
     position = 0
     while "loc" in code and (found := _LOCATION.search(code, position)):
@@ -102,8 +99,15 @@ def location_spans(code: str) -> list[tuple[int, int]]:
         while depth and (mark := _PARENTHESIS.search(code, position)):
             depth += (mark[0] == "(") - (mark[0] == ")")
             position = mark.end()
-        spans.append((found.start(), position))
+        if not _is_attribute_value(code, found.start(), position):
+            spans.append((found.start(), position))
     return spans
+
+
+def _is_attribute_value(code: str, start: int, stop: int) -> bool:
+    before = code[max(0, start - 80) : start].rstrip()[-1:]
+    follower = _AFTER_LIST_ITEM if before == "," else _BEFORE_TYPES
+    return before in ("=", "[", "<", "(") or follower.match(code, stop) is not None
 
 
 def without_locations(code: str) -> str:
@@ -120,9 +124,9 @@ def squeeze(code: str) -> str:
 
 
 def without_mnemonics(code: str) -> str:
-    """IREE's ops print two attributes as `<...>`, or as an alias of `#hal.name<...>`.
+    """The code without the names of two IREE attributes, which its ops print as `<...>` or as `#hal.name<...>`.
 
-    Any other mnemonic may be all that tells two attributes apart.
+    Other names stay, since one may be all that tells two attributes apart.
     """
     return _MNEMONIC.sub("", code) if "#" in code else code
 
@@ -140,7 +144,7 @@ def skip_trivia(text: str, position: int = 0, end: int | None = None) -> int:
 
 
 def unquote(literal: str) -> str:
-    """What a string literal says. One with control characters or bytes that are not UTF-8 stays escaped."""
+    """The content of a string literal. One with control characters or bytes that are not UTF-8 stays escaped."""
     inner = literal[1:-1] if literal.startswith('"') else literal
     if "\\" not in inner:
         return inner
@@ -156,7 +160,7 @@ def quote(text: str) -> str:
 
 
 def symbol_name(spelling: str) -> str:
-    """`@name` for any way to write it."""
+    """The symbol as `@name`, whether or not it was written with quotes."""
     return "@" + unquote(spelling.removeprefix("@"))
 
 

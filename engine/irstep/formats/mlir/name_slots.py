@@ -1,4 +1,4 @@
-"""What each name in a piece of text stands for.
+"""Finds out which value names in a piece of text are results, operands and block arguments.
 
 A piece is an op up to its first region, a block's label, or what follows a region. Pieces that differ only in their
 names and location share one `PieceSyntax`, so a large module needs only a few hundred of them.
@@ -10,6 +10,7 @@ from functools import lru_cache
 from irstep.formats.mlir.lexing import (
     ALIAS_START,
     COMMENT,
+    LOST_VALUE,
     SLOT,
     STRING,
     SUFFIX,
@@ -21,21 +22,24 @@ from irstep.formats.mlir.lexing import (
     without_locations,
 )
 from irstep.formats.mlir.op_bounds import HEAD, skip_preamble
+from irstep.ir.excerpts import GAP
 
 DEFINES = "%"
-"""Put before a name that an op's header defines, where only the reader could tell that. It is never printed."""
+"""Marks a name in an op's header as a block argument, where the syntax alone does not show it. It is never printed."""
 
 BLOCK_NAME = re.compile(rf"{STRING}|{COMMENT}|(\^{SUFFIX})")
 FUNCTION_HEADER = re.compile(rf"[\w\s\"]*?(@(?:{STRING}|[\w$.-]++))\s*(?:<[^<>]*>\s*)?\(")
 
 split_names = re.compile(f"({VALUE})").split
-_QUOTED_OR_NAME = re.compile(rf"{STRING}|{COMMENT}|({VALUE})")
+_QUOTED_OR_NAME = re.compile(rf"{STRING}|{COMMENT}|({VALUE}|{LOST_VALUE})")
+_LOST_VALUE = re.compile(LOST_VALUE)
 _QUOTED = re.compile(rf"{STRING}|{COMMENT}")
 _STRAY_PERCENT = re.compile(rf"{STRING}|(%(?!\0))")
 _PLAIN_LOCATION = re.compile(r'(?:[^"%{}\n/()^@]|"[^"%\\\n]*+")*+\)\n').fullmatch
 _NESTED_LOCATION = re.compile(r'(?:[^"%{}\n/^@]|"[^"%\\\n]*+")*+(?<=\))\n').fullmatch
 _TRAILER = re.compile(rf"\n\s*(?:{ALIAS_START}|\{{-#)")
-_FUNCTION_OPERATOR = re.compile(r"(?:^|[._])(?:func|function|named_sequence|kernel|import)$")
+_FUNCTION_OPERATOR = re.compile(r"(?:^|[._])(?:func|function|named_sequence|kernel|import)$|\.\w*module(?:\.\w+)?$")
+_PORT = re.compile(r"\(\s*(?:in|out|inout) \0\s*:")
 _VISIBILITY = ("private ", "public ", "nested ")
 _DEFINED = re.compile(
     r"\0(?=\s*=(?![=>]))"
@@ -51,7 +55,10 @@ _MOST_RESULTS = 1_000_000
 
 
 class PieceSyntax:
-    """Indexes count the parts that `split_names` gives, so names have the odd ones."""
+    """The operator of a piece, and the role of each name in it.
+
+    A name is given by its index among the parts that `split_names` returns, so these indexes are odd.
+    """
 
     def __init__(self, skeleton: str) -> None:
         start, code = _statement(skeleton)
@@ -60,13 +67,13 @@ class PieceSyntax:
         self.operator = self.label = ""
         self.generic = False
         self.groups: tuple[int, ...] = ()
-        """How many results each name before the `=` stands for."""
+        """The number of results under each name before the `=`."""
         if code.startswith("^"):
             self.label, code = _split_label(code)
         elif head := HEAD.match(code):
             self.groups = tuple(int(size[:9] or 1) for size in _GROUP.findall(head["results"] or ""))
             self.operator, self.generic = unquote(head["operator"]), head["operator"].startswith('"')
-            code = code[head.end() :].lstrip()
+            self.operator, code = (GAP, "") if head["gap"] else (self.operator, code[head.end() :].lstrip())
             if 0 in self.groups or sum(self.groups) > _MOST_RESULTS:
                 raise SyntaxFault(f"an op cannot have {sum(self.groups):,} results")
         if "%" in code and any(_STRAY_PERCENT.findall(code)):
@@ -114,7 +121,9 @@ def dissect(text: str) -> tuple[list[str], PieceSyntax]:
     syntax = syntax_of(skeleton_of(parts))
     if syntax is None:
         parts = _split_outside_quotes(text)
-        syntax = syntax_of(skeleton_of(parts))
+        # A lost value has no name to look up, so its piece shares no syntax with those of the reader's fast path.
+        is_lost = any(name[0] == "<" for name in parts[1::2])
+        syntax = (PieceSyntax if is_lost else syntax_of)(skeleton_of(parts))
         assert syntax is not None
     return parts, syntax
 
@@ -123,24 +132,27 @@ def skeleton_of(parts: list[str]) -> str:
     skeleton = SLOT.join(parts[::2])
     if " loc(" in skeleton:
         before, _, location = skeleton.rpartition(" loc(")
-        if SLOT not in location and _is_whole_location(location):
+        if SLOT not in location and _is_whole_location(location) and not before.endswith("="):
             return before + "\n"
     return skeleton
 
 
 @lru_cache(maxsize=16_384)
 def syntax_of(skeleton: str) -> PieceSyntax | None:
-    """None if what was taken for a name lies in a string or a comment."""
+    """The syntax of a skeleton. None if its names were found wrongly: one lies in a string, or one was missed."""
+    if "<<" in skeleton and _LOST_VALUE.search(_QUOTED.sub("", skeleton)):
+        return None
     if ('"' in skeleton or "//" in skeleton) and any(SLOT in quoted for quoted in _QUOTED.findall(skeleton)):
         return None
     return PieceSyntax(skeleton)
 
 
 def is_function_header(operator: str, code: str) -> bool:
-    """A call may look the same, but has no visibility. So may a global, with its value in the parentheses."""
+    """Whether the code declares a function or a hardware module. Calls and globals can look much the same."""
     if "@" not in code:
         return False
     declares = _FUNCTION_OPERATOR.search(operator) or (code.startswith(_VISIBILITY) and "global" not in operator)
+    declares = declares or _PORT.search(code)
     return bool(declares and FUNCTION_HEADER.match(code))
 
 
@@ -150,9 +162,9 @@ def statement(text: str) -> str:
 
 
 def trailing_location(text: str) -> str:
-    """What stands in the `loc(...)` that ends the piece, if one does."""
-    _, found, location = text.rpartition(" loc(")
-    if not found:
+    """The content of the `loc(...)` that ends the piece; empty if there is none."""
+    before, found, location = text.rpartition(" loc(")
+    if not found or before.endswith("="):
         return ""
     if text.count("\n") == 1 and "//" not in text and _is_whole_location(location):
         return location[:-2]
@@ -189,7 +201,7 @@ def _split_label(code: str) -> tuple[str, str]:
 
 
 def _launch_order(defined: list[int], code: str) -> list[int]:
-    """The header gives ids and sizes level by level; the block takes all ids first, and the clusters last."""
+    """The arguments of `gpu.launch` in its block's order: all ids, then all sizes, then the clusters."""
     clusters = 6 * ("clusters" in code)
     grid = defined[clusters:]
     return grid[:3] + grid[6:9] + grid[3:6] + grid[9:12] + defined[:clusters] + grid[12:]

@@ -7,6 +7,7 @@ from irstep.formats.mlir.lexing import (
     ARROW,
     CLOSERS,
     COMMENT,
+    ELLIPSIS,
     PLAIN_BRACKETS,
     RESULT_LIST,
     STRING,
@@ -14,10 +15,14 @@ from irstep.formats.mlir.lexing import (
     SyntaxFault,
     indent_of,
     skip_trivia,
+    without_comments,
 )
 
-HEAD = re.compile(rf"(?P<results>{RESULT_LIST})?\s*(?P<operator>{STRING}(?=\s*\()|{WORD})")
-"""The results and the operator with which an op starts."""
+HEAD = re.compile(rf"(?P<results>{RESULT_LIST})?\s*(?P<operator>{STRING}(?=\s*\()|{WORD}|(?P<gap>{ELLIPSIS}))")
+"""The results and the operator with which an op starts. A line that was left out has an ellipsis for its operator."""
+
+GENERIC_REGIONS = '"('
+"""The open brackets around the regions of an op in generic form."""
 
 BARE_OPERATORS = {
     "module": "builtin.module",
@@ -33,8 +38,18 @@ _TOKEN = re.compile(
     rf'{STRING}|{COMMENT}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"%{{}}]*+>|{ARROW}|[][(){{}}<>\n":]'
     r"|(?<= )(?:(?<!, )%|return\b|[A-Za-z_]\w*+\.)"
 )
-_CLEARLY_NEW = re.compile(rf"{RESULT_LIST}\s*+[\"A-Za-z_]|\}}|{ALIAS_START}|\{{-#")
+_CLEARLY_NEW = re.compile(rf"{RESULT_LIST}\s*+[\"A-Za-z_]|\}}|{ALIAS_START}|\{{-#|{ELLIPSIS}")
 _NEW_UNLESS_CONTINUED = re.compile(rf"\^|{STRING}\s*\(|[A-Za-z_]\w*+\.[\w$.]++(?!\s*=)")
+_NEW_AFTER_PUNCTUATION = re.compile(
+    r'"\w++\.[\w$.]++"\(|[a-z_]\w*+\.[\w$.]++(?!\s*[=<,:])|(?:return|call)\b(?!\s*=)|\^[\w$.-]++(?:\(%[^)]*\))?:'
+)
+_CLAUSE = re.compile(rf"{WORD}\s*+[({{=]")
+_ELLIPSIS = re.compile(ELLIPSIS)
+_ELIDED_BODY = re.compile(rf"{ELLIPSIS}[ \t]*+(?:\n|\}}[ \t]*+(?:\n|\Z|->|\}}|else\b|do\b|//))")
+_REST_OF_GAP = re.compile(r"(?:[^\n{}]|\{[^\n{}]*\}?)*+\n?")
+_ALWAYS_PREFIXED = re.compile(
+    r"(?:builtin\.)?module$|(?:func|scf|affine|linalg|tensor|memref|vector|stablehlo|mhlo|omp|acc|gpu|llvm|spirv|tosa)\."
+)
 _NEW_ON_SAME_LINE = re.compile(rf"{RESULT_LIST}\s*+(?:\"|\w++\.)")
 _WORD = re.compile(WORD)
 _CONTINUATION = re.compile(
@@ -53,12 +68,16 @@ _LOCATION_ALIASES = re.compile(r"(?:#loc\d* = loc\([^\n]*+(?<=\))\n(?=#))*")
 _LOOK_BACK = 64
 
 
-def scan(text: str, start: int, end: int, opened: str = "", operator: str = "") -> tuple[int, str | None]:
-    """Follow an op from `start`, inside the brackets `opened`. `operator` is empty after a region, `^` in a label.
+def scan(
+    text: str, start: int, end: int, opened: str = "", operator: str = "", bare_ops: bool = True
+) -> tuple[int, str | None]:
+    """Return where the piece ends and, if it ends by opening a region, the brackets that are open around that.
 
-    Gives where the piece ends; and if it ends by opening a region, the brackets that are open around that.
+    The scan begins at `start`, inside the brackets `opened`. `operator` is empty after a region and `^` in a label.
+    `bare_ops` says whether the next op may be written without its dialect.
     """
-    brackets = list(opened)
+    generic = opened == GENERIC_REGIONS or operator.startswith('"')
+    brackets = list(opened.lstrip('"'))
     position = start
     code_end = angles = 0
     typed = False
@@ -67,14 +86,17 @@ def scan(text: str, start: int, end: int, opened: str = "", operator: str = "") 
         if mark == "\n":
             if not brackets:
                 following = skip_trivia(text, position, end)
-                if following == end or _starts_new_op(text, start, code_end or at, following):
+                if following == end or _starts_new_op(text, start, code_end or at, following, bare_ops):
                     return position, None
                 position = following
             code_end = 0
         elif mark in "([":
             brackets.append(mark)
         elif mark == "{":
-            if _opens_region(text, start, at, end, brackets, operator):
+            if generic:
+                if brackets == ["("] and not (typed or angles) and _is_in_region_list(text, start, at, operator):
+                    return _line_end(text, position, end), GENERIC_REGIONS
+            elif _opens_region(text, start, at, end, brackets, operator, angles > 0):
                 return _line_end(text, position, end), "".join(brackets)
             brackets.append(mark)
         elif mark in ")]}":
@@ -103,8 +125,21 @@ def scan(text: str, start: int, end: int, opened: str = "", operator: str = "") 
     return end, None
 
 
+def end_of_gap(text: str, start: int = 0, end: int | None = None) -> int | None:
+    """Where the `...` line at `start` ends; None if there is none."""
+    end = len(text) if end is None else end
+    head = HEAD.match(text, skip_trivia(text, start, end), end)
+    rest = _REST_OF_GAP.match(text, head.end(), end) if head and head["gap"] else None
+    return rest.end() if rest else None
+
+
+def may_hold_bare_ops(operator: str) -> bool:
+    """Whether the ops in this op's regions may leave out their dialect, other than those of func and builtin."""
+    return _ALWAYS_PREFIXED.match(operator) is None
+
+
 def skip_preamble(text: str, position: int = 0, end: int | None = None) -> int:
-    """Go past what may stand around the top-level ops: comments, aliases and resources."""
+    """Where the next op starts, after any comments, aliases and resources."""
     end = len(text) if end is None else end
     while True:
         position = skip_trivia(text, position, end)
@@ -128,18 +163,24 @@ def _line_end(text: str, position: int, end: int) -> int:
     return rest.end() if rest else position
 
 
-def _starts_new_op(text: str, start: int, code_end: int, following: int) -> bool:
+def _starts_new_op(text: str, start: int, code_end: int, following: int, bare_ops: bool) -> bool:
     """Whether the code at `following`, on a later line, is no part of the op that was read up to `code_end`."""
     if _CLEARLY_NEW.match(text, following):
         return True
-    if text[max(start, code_end - _LOOK_BACK) : code_end].rstrip().endswith((",", "=", ":", "->")):
-        return False
+    before = text[max(start, code_end - _LOOK_BACK) : code_end].rstrip()
+    if before.endswith((",", "=", ":", "->")):
+        # A printer leaves the comma or colon before a list that is empty, as Mosaic's does.
+        return not before.endswith("=") and _NEW_AFTER_PUNCTUATION.match(text, following) is not None
     if _NEW_UNLESS_CONTINUED.match(text, following):
         return True
     word = _WORD.match(text, following)
     if word is None or _CONTINUATION.fullmatch(word[0]):
         return False
-    return word[0] in BARE_OPERATORS or _indent_at(text, following) <= _indent_at(text, start - 1)
+    if word[0] in BARE_OPERATORS:
+        return True
+    return _indent_at(text, following) <= _indent_at(text, start - 1) and (
+        bare_ops or not _CLAUSE.match(text, following)
+    )
 
 
 def _indent_at(text: str, position: int) -> int:
@@ -155,12 +196,17 @@ def _starts_on_same_line(text: str, at: int, mark: str, typed: bool) -> bool:
     return typed and mark[0] not in "<-(="
 
 
-def _opens_region(text: str, start: int, at: int, end: int, brackets: list[str], operator: str) -> bool:
-    """Whether the `{` starts a region rather than a dictionary."""
+def _is_in_region_list(text: str, start: int, at: int, operator: str) -> bool:
+    """Whether the `{` directly follows the `(` of a generic op's regions, or the comma after one of them."""
+    before = without_comments(text[start:at]).strip()
+    return before.endswith("(") if operator else before == ","
+
+
+def _opens_region(text: str, start: int, at: int, end: int, brackets: list[str], operator: str, in_type: bool) -> bool:
+    """Whether a `{` in custom form starts a region, and not a dictionary or a part of a type."""
     before = text[max(start, at - _LOOK_BACK) : at].rstrip()
-    in_region_list = brackets == ["("] and before.endswith(("(", ","))
-    if operator.startswith('"') or (in_region_list and not operator):
-        return in_region_list
+    if not operator and brackets == ["("] and before == ",":
+        return True
     if operator in ("#", "^") or "{" in brackets or before.endswith(("<", "attributes")):
         return False
     if operator in _ABBREVIATES_BODY and not before:
@@ -170,8 +216,10 @@ def _opens_region(text: str, start: int, at: int, end: int, brackets: list[str],
     if content == end or text.startswith("}", content):
         expected = _ALWAYS_HAS_BODY.match(operator) if operator else before[-1:].isalpha()
         return not brackets and (on_next_line or bool(expected))
+    if _ELLIPSIS.match(text, content, end):
+        return not (brackets or in_type) and bool(_ALWAYS_HAS_BODY.match(operator) or _ELIDED_BODY.match(text, content))
     if on_next_line and not brackets and operator.endswith(("func", "module")):
         return True
-    if (brackets or before.endswith("=")) and not on_next_line:
+    if (brackets or in_type or before.endswith("=")) and not on_next_line:
         return False
     return _REGION_CONTENT.match(text, content, end) is not None

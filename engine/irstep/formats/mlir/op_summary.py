@@ -5,30 +5,32 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from irstep.formats.mlir.lexing import (
+    ELLIPSIS,
     SLOT,
     STRING,
     SYMBOL,
     TYPE,
     SyntaxFault,
     flatten,
-    split_commas,
     symbol_name,
     symbols_in,
 )
 from irstep.formats.mlir.name_slots import FUNCTION_HEADER, PieceSyntax, dissect, is_function_header
+from irstep.formats.mlir.op_bounds import may_hold_bare_ops
 from irstep.formats.mlir.types import custom_result_types, type_list
+from irstep.formats.scanning import split_outside_brackets
 from irstep.ir import Operation
 
 GENERIC = re.compile(
     r"\((?P<operands>~*+)\)\s*+(?:\[~*+\]\s*+)?(?:<(?P<properties>~*+)>\s*+)?(?:\(~*+\)\s*+)?(?:\{(?P<attributes>~*+)\}\s*+)?"
-    rf":\s*+(?:\((?P<inputs>~*+)\)\s*+->\s*+(?P<outputs>\(~*+\)|{TYPE})|![\w.]+)"
+    rf":\s*+(?:\((?P<inputs>~*+)\)\s*+->\s*+(?P<outputs>\(~*+\)|{TYPE})|![\w.]+|.*{ELLIPSIS})"
 )
 """A generic op after its operator, flattened."""
 
 SYMBOL_PATH = re.compile(rf"{STRING}|//[^\n]*|({SYMBOL}(?:::{SYMBOL})*)")
 SYMBOL_ATTRIBUTE = re.compile(rf"(\bsym_name\s*=\s*)({STRING})")
 
-_LOST_VALUE = re.compile(r"<<(?:UNKNOWN SSA|NULL) VALUE>>")
+_FUNCTION_ATTRIBUTE = re.compile(r"\b(?:function_type|module_type|portNames)\b")
 _OWN_SYMBOL = re.compile(rf'[\w\s"]*?({SYMBOL})')
 _OPERAND_LIST = re.compile(r"\s*(?:\0\s*(?:,\s*\0\s*)*)?")
 _ALWAYS_TYPED = ("stablehlo.", "mhlo.", "chlo.", "arith.", "math.", "func.call")
@@ -37,6 +39,8 @@ _EMPTY_ITEM = re.compile(r",\s*,")
 
 
 class OpSummary(NamedTuple):
+    """The types and symbols that an op's text shows."""
+
     result_types: tuple[str | None, ...]
     symbol: str
     """The symbol that the op defines, if it is a function or a module."""
@@ -50,35 +54,43 @@ def syntaxes_of(op: Operation) -> list[PieceSyntax]:
 
 
 def code_of(op: Operation) -> tuple[PieceSyntax, str]:
-    """The op's first layout; and all that follows its operator, with `{}` for each region."""
+    """The syntax of the op's first piece, and all the code after its operator, with `{}` for each region."""
     if not op.regions:
         syntax = _syntax_of_text(op.text)
         return syntax, syntax.code
     syntaxes = syntaxes_of(op)
-    return syntaxes[0], "".join([syntax.code for syntax in syntaxes])
+    return syntaxes[0], joined_code(syntaxes)
+
+
+def joined_code(syntaxes: list[PieceSyntax]) -> str:
+    """The code of an op's pieces. Where an excerpt stops inside its region, that is closed."""
+    if not syntaxes[0].operator:
+        return ""
+    closer = ("}) : ..." if syntaxes[0].generic else "}") if syntaxes[-1].opens_region else ""
+    return "".join([syntax.code for syntax in syntaxes]) + closer
 
 
 @lru_cache(maxsize=256)
 def _syntax_of_text(text: str) -> PieceSyntax:
-    """A rule, or a node of the picture, asks several things of one op in a row."""
+    """Cached, since rules and the picture ask several things of one op in a row."""
     return dissect(text)[1]
 
 
 @lru_cache(maxsize=16_384)
 def summarize(operator: str, generic: bool, code: str, results: int) -> OpSummary:
-    """Raises `SyntaxFault` where the code cannot be that of a whole op."""
-    if lost := _LOST_VALUE.search(code):
-        raise SyntaxFault(f"MLIR printed {lost[0]} in this {operator}: it uses a value that is erased or out of reach")
+    """The result types and symbols in an op's code. Raises `SyntaxFault` if the code cannot be that of a whole op."""
     flat = flatten(code)
     symbol, function = "", False
     paths = list(filter(None, SYMBOL_PATH.findall(code))) if "@" in code else []
     if generic:
         types = _generic_result_types(operator, code, flat, results)
         if "sym_name" in code and (named := SYMBOL_ATTRIBUTE.search(code)):
-            symbol, function = symbol_name(named[2]), not results and "function_type" in code
+            symbol, function = symbol_name(named[2]), not results and _FUNCTION_ATTRIBUTE.search(code) is not None
     else:
         untyped = results and ":" not in flat and operator.startswith(_ALWAYS_TYPED)
-        if flat.endswith(_UNFINISHED) or _EMPTY_ITEM.search(flat) or (untyped and not flat.endswith(("true", "false"))):
+        is_upstream = operator.startswith(_ALWAYS_TYPED) or not may_hold_bare_ops(operator)
+        unfinished = is_upstream and (flat.endswith(_UNFINISHED) or _EMPTY_ITEM.search(flat))
+        if unfinished or (untyped and not flat.endswith(("true", "false", "...", "…"))):
             raise SyntaxFault(f"this {operator} is incomplete")
         types = custom_result_types(operator, code, flat, results)
         function = not results and is_function_header(operator, code)
@@ -96,7 +108,7 @@ def symbol_of(op: Operation) -> str:
 
 
 def written_symbol(head: str, generic: bool, tail: str) -> str:
-    """From the code before an op's regions, and that after them."""
+    """The symbol that an op defines, from the code before its regions and the code after them."""
     if not generic:
         own = _OWN_SYMBOL.match(head) if "@" in head else None
         return symbol_name(own[1]) if own else ""
@@ -117,8 +129,10 @@ def _generic_result_types(operator: str, code: str, flat: str, results: int) -> 
         raise SyntaxFault(f"this {operator} names a value outside its operand list")
     if form["outputs"] is None:
         return (None,) * results
-    inputs = split_commas(code[slice(*form.span("inputs"))])
+    inputs = split_outside_brackets(code[slice(*form.span("inputs"))])
     outputs = type_list(code[slice(*form.span("outputs"))])
+    if "..." in inputs or "..." in outputs:
+        return (None,) * results
     if len(inputs) != operands:
         raise SyntaxFault(f"this {operator} has {operands} operands, but types for {len(inputs)}")
     if results and len(outputs) != results:

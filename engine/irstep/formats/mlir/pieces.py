@@ -1,4 +1,4 @@
-"""Cuts MLIR text into the pieces that the nodes hold."""
+"""Cuts MLIR text into pieces: the parts of the text that each op, block and region holds."""
 
 import re
 from collections.abc import Iterator
@@ -6,15 +6,20 @@ from enum import IntEnum
 
 from irstep.formats.mlir.lexing import SLOT, SyntaxFault, skip_trivia
 from irstep.formats.mlir.name_slots import PieceSyntax, dissect, skeleton_of, split_names, syntax_of
-from irstep.formats.mlir.op_bounds import HEAD, scan, skip_preamble
+from irstep.formats.mlir.op_bounds import GENERIC_REGIONS, HEAD, end_of_gap, may_hold_bare_ops, scan, skip_preamble
+from irstep.ir.excerpts import GAP
 from irstep.limits import MAX_NESTING
+
+CUT_OFF = "the text is cut off inside a region"
 
 # A line after which something else clearly starts. Its skeleton alone says what it is.
 _WHOLE_LINE = re.compile(r'.*+\n(?=[ \t]*+(?:%[\w:]++ = ["a-z]|"[\w.]++"\(|[}^]|return\b|[a-z]++\.[\w.]++[ \n][^=,]))')
-_SHOWN = 40
+_LONGEST_QUOTE = 40
 
 
 class Piece(IntEnum):
+    """The kinds of piece."""
+
     OP = 0
     """An op without regions."""
     OPEN = 1
@@ -31,17 +36,55 @@ class Piece(IntEnum):
 _NO_SYNTAX = PieceSyntax("")
 
 
+class _OpenRegions:
+    """The regions around the place that is being read."""
+
+    def __init__(self) -> None:
+        self.brackets: list[str] = []
+        """For each region, the brackets that are open around it."""
+        self.owners: list[PieceSyntax] = []
+
+    def follow(self, syntax: PieceSyntax, closed: str | None, opened: str | None, position: int) -> None:
+        """Go past a piece that closes or opens a region."""
+        if closed is not None and self.brackets:
+            self.brackets.pop()
+            syntax = self.owners.pop()
+        if opened is not None:
+            self.brackets.append(opened)
+            self.owners.append(syntax)
+            if len(self.brackets) > MAX_NESTING:
+                raise SyntaxFault(f"regions are nested deeper than the limit of {MAX_NESTING:,}", position)
+
+    @property
+    def allow_bare_ops(self) -> bool:
+        """Whether an op here may leave out its dialect. All did so in `func`, before that became `func.func`."""
+        owners = self.owners
+        return bool(owners) and (
+            may_hold_bare_ops(owners[-1].operator) or any(owner.operator == "func" for owner in owners[:3])
+        )
+
+    @property
+    def must_close(self) -> bool:
+        """Whether a function or module is open. An excerpt of a few ops may stop inside a loop."""
+        return any(owner.operator.endswith(("func", "module")) for owner in self.owners)
+
+
 def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str, list[str], PieceSyntax]]:
-    """Each piece with its kind, its parts and their layout. Together they are the text."""
-    regions: list[str] = []  # for each open region, the brackets that are open around it
+    """Yield each piece's kind, its text, that text split around its names, and its syntax.
+
+    Joined, the pieces give the text back. An excerpt may close regions that it did not open, or leave some open.
+    """
+    regions = _OpenRegions()
+    brackets = regions.brackets
     known: dict[str, tuple[Piece, PieceSyntax, str | None, str | None]] = {}
     whole_line, plain_op = _WHOLE_LINE.match, Piece.OP
+    syntax = _NO_SYNTAX
     while position < end:
         skeleton = ""
-        if not regions:
+        if not brackets:
             start = skip_preamble(text, position, end)
             if start < end:
-                start = max(position, text.rfind("\n", position, start) + 1)
+                start = position if text[start] in "}^" else max(position, text.rfind("\n", position, start) + 1)
             if start > position:
                 yield Piece.AROUND, text[position:start], [], _NO_SYNTAX
                 position = start
@@ -52,51 +95,52 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
             parts = split_names(piece)
             if seen := known.get(SLOT.join(parts[::2])) or known.get(skeleton := skeleton_of(parts)):
                 kind, syntax, closed, opened = seen
-                if kind is plain_op or closed in (None, regions[-1]):
+                if kind is plain_op or closed in (None, brackets[-1]):
                     if kind is not plain_op:
-                        _follow(regions, closed, opened, position)
+                        regions.follow(syntax, closed, opened, position)
                     yield kind, piece, parts, syntax
                     position = line.end()
                     continue
         kind, stop, closed, opened = _next_piece(text, position, end, regions)
+        if opened is not None or len(brackets) > (closed is not None):
+            stop = end if skip_trivia(text, stop, end) == end else stop
         piece = text[position:stop]
+        if stop == end and kind is not Piece.CLOSE and regions.must_close and end_of_gap(piece) is None:
+            break
         parts, syntax = dissect(piece)
         if skeleton and line and stop == line.end() and syntax_of(skeleton) is syntax:
             known[skeleton] = kind, syntax, closed, opened
-        _follow(regions, closed, opened, position)
+        regions.follow(syntax, closed, opened, position)
         yield kind, piece, parts, syntax
         position = stop
-    if regions:
-        raise SyntaxFault("the text is cut off inside a region", end - 1)
+    if regions.must_close and (position < end or syntax.operator != GAP):
+        raise SyntaxFault(CUT_OFF, end - 1)
 
 
-def _follow(regions: list[str], closed: str | None, opened: str | None, position: int) -> None:
-    if closed is not None:
-        regions.pop()
-    if opened is not None:
-        regions.append(opened)
-        if len(regions) > MAX_NESTING:
-            raise SyntaxFault(f"regions are nested deeper than the limit of {MAX_NESTING:,}", position)
-
-
-def _next_piece(text: str, position: int, end: int, regions: list[str]) -> tuple[Piece, int, str | None, str | None]:
-    """Its kind and end, and the brackets around the regions that it closes and opens."""
+def _next_piece(text: str, position: int, end: int, regions: _OpenRegions) -> tuple[Piece, int, str | None, str | None]:
+    """The next piece's kind and end, and the brackets around the regions that it closes and opens."""
+    brackets, bare_ops = regions.brackets, regions.allow_bare_ops
     start = skip_trivia(text, position, end)
     if start == end:
-        raise SyntaxFault("the text is cut off inside a region", end - 1)
-    if regions and text[start] == "}":
-        stop, opened = scan(text, start + 1, end, regions[-1])
-        return Piece.CLOSE if opened is None else Piece.BETWEEN, stop, regions[-1], opened
-    if regions and text[start] == "^":
-        return Piece.LABEL, scan(text, start + 1, end, operator="^")[0], None, None
+        raise SyntaxFault(CUT_OFF, end - 1)
+    if text[start] == "}":
+        closed = brackets[-1] if brackets else ""
+        if not (brackets and regions.owners[-1].operator) and text.startswith((")", ","), start + 1):
+            closed = GENERIC_REGIONS  # of an op that starts before the excerpt
+        outer = regions.owners[-2:-1]
+        bare_ops = bool(outer) and (may_hold_bare_ops(outer[0].operator) or regions.owners[0].operator == "func")
+        stop, opened = scan(text, start + 1, end, closed, bare_ops=bare_ops)
+        return Piece.CLOSE if opened is None else Piece.BETWEEN, stop, closed, opened
+    if text[start] == "^":
+        return Piece.LABEL, scan(text, start + 1, end, operator="^")[0], None, None if brackets else ""
     head = HEAD.match(text, start, end)
     if head is None:
-        found = text[start : min(end, start + _SHOWN)].partition("\n")[0]
-        cut_off = regions and text.find("\n", start, end - 1) < 0
+        found = text[start : min(end, start + _LONGEST_QUOTE)].partition("\n")[0]
+        cut_off = brackets and text.find("\n", start, end - 1) < 0
         raise SyntaxFault(
             "the text is cut off inside an op" if cut_off else f"expected an op, but found {found!r}", start
         )
-    stop, opened = scan(text, head.end(), end, operator=head["operator"])
-    if regions and stop == end:
-        raise SyntaxFault("the text is cut off inside a region", end - 1)
+    if head["gap"]:
+        return Piece.OP, end_of_gap(text, start, end) or end, None, None
+    stop, opened = scan(text, head.end(), end, operator=head["operator"], bare_ops=bare_ops)
     return Piece.OP if opened is None else Piece.OPEN, stop, None, opened

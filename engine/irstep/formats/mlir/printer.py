@@ -13,6 +13,7 @@ from irstep.formats.mlir.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, split_
 from irstep.formats.mlir.reader import MODULE, UNREADABLE
 from irstep.formats.mlir.types import function_type
 from irstep.ir import Block, Kind, Operation, Region, Value
+from irstep.ir.excerpts import GAP
 
 _LAST_SYMBOL = re.compile(r'@(?:"(?:[^"\\]|\\.)*"|[^@"]*)$')
 _GROUP_SIZE = re.compile(r"^\s*:\s*\d+")
@@ -40,6 +41,8 @@ def generic_text(op: Operation, attributes: str, operand_types: Iterable[str | N
 
 def implied_text(op: Operation) -> str:
     """What an op without text would say."""
+    if op.name == GAP:
+        return GAP
     return "module" if op.name == MODULE else generic_text(op, "", [value.type for value in op.operands])
 
 

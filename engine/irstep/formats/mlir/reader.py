@@ -2,8 +2,9 @@
 
 from irstep.errors import InputError
 from irstep.formats.mlir.aliases import UNPRINTED, definitions, first_undefined
-from irstep.formats.mlir.builder import Builder
+from irstep.formats.mlir.builder import Builder, move_ops
 from irstep.formats.mlir.lexing import PART_MARKER, SyntaxFault
+from irstep.formats.mlir.pretty_locations import with_standard_locations
 from irstep.ir import Block, Format, Module, Operation, Problem
 
 MODULE = "builtin.module"
@@ -12,9 +13,10 @@ UNREADABLE = "unreadable part"
 
 
 def read_module(format: Format, text: str, file: str, first_line: int) -> Module:
+    """Read a file. A part that is broken becomes one `UNREADABLE` op and a problem; if all are, the error is raised."""
     if "\0" in text:
         raise InputError(file, first_line + text.count("\n", 0, text.index("\0")), "the text holds a NUL character")
-    module = Module(format, file)
+    module, text = Module(format, file), with_standard_locations(text)
     starts = [0, *_marker_lines(text)]
     line = first_line
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
@@ -51,6 +53,7 @@ def _read_part(module: Module, text: str, start: int, end: int, line: int) -> No
     part = previous.next if previous else body.first
     if part is None or part is not body.last or part.name != MODULE or not part.regions:
         part = _wrap(module, part, line)
+    builder.mark_excerpt(part)
     _keep_surroundings(part, builder.around, previous, is_last=end == len(text))
     if undefined := first_undefined(text, start, end, builder.aliases):
         at = line + text.count("\n", start, undefined.start())
@@ -60,11 +63,7 @@ def _read_part(module: Module, text: str, start: int, end: int, line: int) -> No
 def _wrap(module: Module, first: Operation | None, line: int) -> Operation:
     """Put the ops from `first` on into an implicit module."""
     wrapper = Operation(module, MODULE, [], (), "", line)
-    block = wrapper.add_region().add_block(Block(module, line=line))
-    while (op := first) is not None:
-        first = op.next
-        module.body.unlink(op)
-        block.link(op, None)
+    move_ops(first, wrapper.add_region().add_block(Block(module, line=line)))
     module.body.append(wrapper)
     return wrapper
 

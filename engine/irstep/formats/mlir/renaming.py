@@ -69,7 +69,7 @@ class _ClashFinder:
 
     def _define(self, value: Value) -> None:
         name = value.name
-        if not name:
+        if not name.startswith("%"):
             return
         self._defined.add(value)
         twin = name[:-2] if name.endswith("#0") else f"{name}#0"

@@ -1,14 +1,18 @@
 """Resolves the names of values, blocks and symbols while a part of a file is read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
-from irstep.formats.mlir.op_summary import OpSummary
+from irstep.formats.mlir.op_summary import OpSummary, code_of
+from irstep.formats.mlir.types import shown_operand_types
 from irstep.ir import Block, Kind, Module, Operation, Problem, Region, Value
+from irstep.ir.excerpts import ExcerptBuilder
 
 Symbols: TypeAlias = dict[tuple[Operation | None, str], Operation]
 """The op that defines a symbol, by its parent and the symbol."""
+
+_Severity: TypeAlias = Literal["error", "warning", "invalid"]
 
 
 @dataclass(slots=True)
@@ -23,21 +27,32 @@ class _Scope:
 
 
 class Scopes:
-    """A name is visible from its region inwards. It may be used before the text defines it."""
+    """The names in scope. A name is visible in its region and those inside, also before the text defines it."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
         self.visible: dict[str, Value] = {}
         self.forward = Value(Module(module.format), "", None, Kind.UNRESOLVED)
-        """Stands in an operand list until the region ends."""
+        """The placeholder for an operand that is not defined yet. It is replaced when the region ends."""
         self._open = [_Scope(None, {}, 0)]
         self._symbols: Symbols = {}
+        self.excerpt = ExcerptBuilder(module)
+        self.has_gaps = False
+        """Whether parts of the text are left out, so that any name may be defined in those."""
+        self.is_excerpt = False
+        self._missing_blocks: list[tuple[Operation, str]] = []
         self._referrers: list[tuple[Operation, OpSummary]] = []
 
     def enter(self, region: Region, isolated: bool) -> None:
         self._open.append(_Scope(region, self.visible, len(self.visible)))
         if isolated:
             self.visible = {}
+
+    def enter_late(self, region: Region) -> None:
+        """Enter a region that holds all that was read so far, since it began before the excerpt."""
+        self._open[0].region = region
+        self._open[0].outer = self.visible
+        self._open.insert(0, _Scope(None, {}, 0))
 
     def leave(self) -> None:
         scope = self._open.pop()
@@ -56,6 +71,8 @@ class Scopes:
     def define(self, value: Value, line: int) -> None:
         name = value.name.removesuffix("#0")
         earlier = self.visible.get(name)
+        if name.startswith("<<"):
+            return
         if earlier is not None:
             block = earlier.owner.block if isinstance(earlier.owner, Operation) else earlier.owner
             if block is not None and block.region is (self._open[-1].region or self._module.body.region):
@@ -76,21 +93,49 @@ class Scopes:
         self._open[-1].branches.append((op, names))
 
     def note_symbols(self, op: Operation, summary: OpSummary) -> None:
-        if summary.symbol and self._symbols.setdefault((op.parent, summary.symbol), op) is not op and summary.function:
-            self._report(op.line, f"{summary.symbol} is defined twice", op)
+        first = self._symbols.setdefault((op.parent, summary.symbol), op) if summary.symbol else op
+        if first is not op and summary.function:
+            if _is_printed_unverified(op) and (first.name != op.name or not (first.blocks and op.blocks)):
+                cause = f"{summary.symbol} is defined twice, as in the middle of a conversion"
+                self._report(op.line, cause, op, "warning")
+            else:
+                self._report(op.line, f"{summary.symbol} is defined twice", op)
         if summary.references:
             self._referrers.append((op, summary))
 
     def finish(self) -> None:
-        """Link the symbols, and report the values and blocks that are defined nowhere."""
+        """Link the symbols, and deal with the values and blocks that are defined nowhere."""
         for op, index, name in self._resolve(self._open[0].early_uses):
-            op.set_input(index, Value(self._module, name, None, Kind.UNRESOLVED))
-            self._report(op.line, f"{name} is used here, but not defined", op)
-        for op, names in self._open[0].branches:
-            self._report(op.line, f"the block {names[0]} is not defined", op)
+            op.set_input(index, self._undefined(op, index, name))
+        for op, name in [*self._missing_blocks, *((op, names[0]) for op, names in self._open[0].branches)]:
+            if not (self.has_gaps or (self.is_excerpt and _is_loose(op))):
+                self._report(op.line, f"the block {name} is not defined", op)
         for op, summary in self._referrers:
-            op.links = functions_named(summary.references, op, self._symbols) or ()
+            op.links = functions_named(summary.references, op, self._symbols) or self._outside_callee(op, summary)
             op.add_uses()
+
+    def _undefined(self, op: Operation, index: int, name: str) -> Value:
+        """The value for a name that nothing defines: an input of an excerpt, or else an error."""
+        is_lost = name.startswith("<<")
+        if self.has_gaps or _is_loose(op):
+            self.is_excerpt = True
+            if is_lost:  # each may be another value
+                return Value(self._module, name, _shown_type(op, index), Kind.EXTERNAL)
+            return self.excerpt.external(name.removesuffix("#0"), _shown_type(op, index))
+        if is_lost:
+            cause = f"MLIR printed {name} in this {op.name}: it uses a value that is erased or out of reach"
+            self._report(op.line, cause, op, "invalid" if _is_printed_unverified(op) else "error")
+        else:
+            self._report(op.line, f"{name} is used here, but not defined", op)
+        return Value(self._module, name, None, Kind.UNRESOLVED)
+
+    def _outside_callee(self, op: Operation, summary: OpSummary) -> Sequence[Value]:
+        """The link of a call that was pasted without its module, and so without its callee."""
+        in_module = any(outer.name.endswith("module") for outer in op.ancestors())
+        if not op.name.endswith(".call") or (in_module and not self.has_gaps):
+            return ()
+        self.is_excerpt = True
+        return [self.excerpt.external(summary.references[0][-1])]
 
     def _resolve(self, uses: list[tuple[Operation, int, str]]) -> list[tuple[Operation, int, str]]:
         for op, index, name in uses:
@@ -104,16 +149,31 @@ class Scopes:
                 self._report(block.line, f"{block.name} is defined twice")
         for op, names in branches:
             if missing := [name for name in names if name not in blocks]:
-                self._report(op.line, f"the block {missing[0]} is not defined", op)
+                self._missing_blocks.append((op, missing[0]))
             else:
                 op.successors = [blocks[name] for name in names]
 
-    def _report(self, line: int, message: str, op: Operation | None = None) -> None:
-        self._module.problems.append(Problem(line, message, op=op.id if op else None))
+    def _report(self, line: int, message: str, op: Operation | None = None, severity: _Severity = "error") -> None:
+        self._module.problems.append(Problem(line, message, severity, op.id if op else None))
+
+
+def _is_loose(op: Operation) -> bool:
+    """Whether the op is in no function or module, as the ops of an excerpt are."""
+    return not any(outer.name.endswith("module") or outer.meaning.function for outer in op.ancestors())
+
+
+def _is_printed_unverified(op: Operation) -> bool:
+    """Whether the text is in generic form throughout, to which MLIR falls back for IR that does not verify."""
+    return all(code_of(outer)[0].generic for outer in (op, *op.ancestors()) if outer is not op.module.root)
+
+
+def _shown_type(op: Operation, index: int) -> str | None:
+    types = shown_operand_types(op.name, code_of(op)[1], len(op.operands))
+    return types[index] if types else None
 
 
 def functions_named(paths: Iterable[tuple[str, ...]], op: Operation, symbols: Symbols) -> list[Value]:
-    """What the paths mean where the op stands, leaving out all that is no function."""
+    """The functions that these symbol paths name, seen from the op. Other symbols are left out."""
     targets = (_target(op, path, symbols) for path in paths)
     return [target.results[0] for target in targets if target and target.meaning.function]
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from irstep.formats.mlir.lexing import SLOT, TYPE, flatten, split_commas
+from irstep.formats.mlir.lexing import SLOT, TYPE, flatten
+from irstep.formats.scanning import split_outside_brackets
 
 _TYPES = rf"{TYPE}(?:\s*,\s*{TYPE})*"
 _AFTER_ARROW = re.compile(rf"->\s*(\(~*+\)|{_TYPES})(?!.*->)", re.S)
@@ -14,6 +15,7 @@ _FUNCTION_INPUTS = re.compile(r"\s*(\(~*\))\s*->")
 _SHAPED = re.compile(r"(tensor|memref|vector)<((?:(?:\d+|\?|\*|\[\d+\])x)*)(.*)>", re.S)
 _SIZES = re.compile(r"\{\0(?:, \0)*\}$")
 """Dynamic sizes after a type, as IREE writes them."""
+_PORT_NAME = re.compile(r'^(?:[\w.$]+|"[^"]*")\s*:\s*')
 _NO_TYPE_ENDS = re.compile(r"\(| in !")
 _DESTINATIONS = re.compile(r"\bouts\s*\((~*)\)")
 
@@ -49,7 +51,7 @@ _TYPE_NOT_SHOWN = named({
 
 def type_list(text: str) -> list[str]:
     """The types of `a`, `a, b` or `(a, b)`."""
-    return split_commas(text[1:-1] if text.startswith("(") else text)
+    return split_outside_brackets(text[1:-1] if text.startswith("(") else text)
 
 
 def function_type(inputs: Iterable[str | None], outputs: Sequence[str | None]) -> str:
@@ -102,11 +104,12 @@ def _shown_result_types(operator: str, code: str, flat: str, count: int) -> list
         return type_list(code[slice(*cast.span(1))])
     if arrow := _AFTER_ARROW.search(flat, 0 if operator.startswith("scf.") else colon):
         types = [_SIZES.sub("", type) for type in type_list(code[slice(*arrow.span(1))])]
+        types = [_PORT_NAME.sub("", type) for type in types]
         if _NO_TYPE_ENDS.match(flat, arrow.end()) or any(SLOT in type or " in !" in type for type in types):
             return []
         return [type.partition(" {")[0] for type in types[:1]] if operator.startswith("llvm.") else types
     if operator.startswith("linalg.") and (outs := _DESTINATIONS.search(flat)):
-        return split_commas(code[slice(*outs.span(1))].partition(":")[2])
+        return split_outside_brackets(code[slice(*outs.span(1))].partition(":")[2])
     types = _types_at(code, flat, colon) if colon else []
     if not types:
         return []
@@ -124,10 +127,10 @@ def _shown_result_types(operator: str, code: str, flat: str, count: int) -> list
 
 def _types_at(code: str, flat: str, position: int) -> list[str]:
     found = _LEADING_TYPES.match(flat, position)
-    return split_commas(code[slice(*found.span(1))]) if found else []
+    return split_outside_brackets(code[slice(*found.span(1))]) if found else []
 
 
 def _element(type: str) -> str:
     shaped = _SHAPED.fullmatch(type)
     inner = shaped[3] if shaped else type.partition("<")[2][:-1]
-    return next(iter(split_commas(inner)), type)
+    return next(iter(split_outside_brackets(inner)), type)

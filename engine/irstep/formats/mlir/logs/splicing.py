@@ -186,7 +186,9 @@ def _outermost_spans(text: str, anchor: Anchor | None = None) -> list[Anchor]:
             start, position = position, position + len(piece)
             if kind is Piece.OPEN:
                 opened.append((start, syntax, len(found)))
-            elif kind is Piece.CLOSE or (kind is Piece.OP and not syntax.groups and _declares_function(syntax)):
+            elif (kind is Piece.CLOSE and opened) or (
+                kind is Piece.OP and not syntax.groups and _declares_function(syntax)
+            ):
                 start, head, before = opened.pop() if kind is Piece.CLOSE else (start, syntax, len(found))
                 if identity := anchor_identity(head, syntax):
                     own = _Text(text, start, position, found[before:])
