@@ -1,20 +1,29 @@
-"""What an op calls."""
+"""Which functions an op calls."""
 
-from irstep.ir import Operation
+from collections.abc import Container, Iterator
+
+from irstep.ir import Kind, Operation
 
 
 def callees(op: Operation) -> list[Operation]:
+    """The functions of the module that the op calls directly."""
     role = op.module.format.link_role
-    owners = (link.owner for number, link in enumerate(op.links) if role(op, number) == "callee")
-    return [owner for owner in owners if isinstance(owner, Operation)]
+    links = (link for number, link in enumerate(op.links) if link.kind is Kind.SYMBOL and role(op, number) == "callee")
+    return [link.owner for link in links if isinstance(link.owner, Operation)]
 
 
-def called_ops(op: Operation) -> list[Operation]:
-    """The callees that have no identity of their own, as HLO's computations, with their ops; and so on from those."""
-    found, seen = [op], set()
-    for caller in found:
-        for callee in callees(caller) if caller.links else ():
-            if callee not in seen and callee.meaning.pure:
-                seen.add(callee)
-                found += callee.walk()
-    return found[1:]
+def callees_first(op: Operation, known: Container[Operation]) -> Iterator[Operation]:
+    """The functions that the op calls, directly or not, each after its own callees unless they call it back.
+
+    It leaves out those in `known` and does not look into them, so a cache of all callees fills in linear time.
+    """
+    entered: set[Operation] = set()
+    pending = [(callee, False) for callee in callees(op)]
+    while pending:
+        function, is_expanded = pending.pop()
+        if is_expanded:
+            yield function
+        elif function not in known and function not in entered:
+            entered.add(function)
+            pending.append((function, True))
+            pending += [(callee, False) for inner in function.walk() if inner.links for callee in callees(inner)]

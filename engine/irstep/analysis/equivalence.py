@@ -1,23 +1,64 @@
-"""When two ops compute the same, and when one can stand in for the other."""
+"""When two ops compute the same, and when one can replace the other."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 
+from irstep.analysis.calls import callees, callees_first
 from irstep.analysis.dominance import Dominance
-from irstep.ir import Block, Kind, Meaning, Module, Node, NodeIndex, Operation, Region, Value
+from irstep.ir import Analysis, Kind, Meaning, Module, Node, NodeIndex, Operation, Value
 
 _FEW_USES = 32
 
 
 def inputs_key(op: Operation, meaning: Meaning) -> tuple[Hashable, ...]:
-    """The operator and its inputs. It is cheap, and tells most ops apart."""
-    inputs: list[Hashable] = [value.id if value.owner else _ownerless(value) for value in op.operands]
+    """A cheap key of the operator and its inputs, which tells most ops apart. Pure callees are left to `Contents`."""
+    inputs: list[Hashable] = [value.id if value.owner else _ownerless_key(value) for value in op.operands]
     if meaning.commutative and len(inputs) == 2:
         inputs = [frozenset(inputs)]
-    return (op.name, *inputs, *op.links)
+    if op.links:
+        by_content = {callee.result for callee in callees(op) if callee.meaning.pure}
+        inputs += [None if link in by_content else link for link in op.links]
+    return op.name, *inputs
 
 
-def content_key(op: Operation) -> Hashable:
-    """All the rest: the signature, and what stands in the regions."""
+class Contents(Analysis):
+    """Compares what `inputs_key` leaves out: signatures, regions, and the bodies of pure callees.
+
+    Equal callees get one number, callees first, so each body is read once however deep the calls go. A number stays
+    right through rewrites that keep what a callee computes, so such a pass may keep one instance.
+    """
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._numbers: dict[Operation, int] = {}
+        self._by_content: dict[Hashable, int] = {}
+        self._inexact: dict[Operation, Operation | None] = {}
+
+    def key(self, op: Operation) -> Hashable:
+        """A key that is equal for two ops with equal inputs only if they compute the same."""
+        if not op.links:
+            return _content_key(op, {})
+        for callee in callees_first(op, self._numbers):
+            content = _content_key(callee, self._numbers) if callee.meaning.pure else callee
+            self._numbers[callee] = self._by_content.setdefault(content, len(self._by_content))
+        return _content_key(op, {}), *[self._numbers[callee] for callee in callees(op)]
+
+    def inexact_op(self, op: Operation, in_callees: bool) -> Operation | None:
+        """An op in this one, or in its callees, whose text does not show all that it computes."""
+        if in_callees:
+            for callee in callees_first(op, self._inexact):
+                self._inexact[callee] = self._first_inexact(callee, in_callees)
+        return self._first_inexact(op, in_callees)
+
+    def _first_inexact(self, op: Operation, in_callees: bool) -> Operation | None:
+        for inner in op.walk() if op.regions else (op,):
+            if self.module.format.inexact(inner):
+                return inner
+            if in_callees and (found := next(filter(None, map(self._inexact.get, callees(inner))), None)):
+                return found
+        return None
+
+
+def _content_key(op: Operation, callee_numbers: Mapping[Operation, int]) -> Hashable:
     signature = op.module.format.signature
     if not op.regions:
         return signature(op)
@@ -27,19 +68,22 @@ def content_key(op: Operation) -> Hashable:
     own: list[Node] = [*blocks, *arguments, *[result for inner in ops for result in inner.results]]
     places = {node: ~number for number, node in enumerate(own)}
 
-    def place(value: Value) -> Hashable:
-        return places.get(value, value.id) if value.owner else _ownerless(value)
+    def value_key(value: Value) -> Hashable:
+        owner = value.owner
+        if isinstance(owner, Operation) and owner in callee_numbers:
+            return "callee", callee_numbers[owner]
+        return places.get(value, value.id) if owner else _ownerless_key(value)
 
-    def inside(inner: Operation) -> Hashable:
-        blocks = [inner.block, *inner.successors]
-        return inner.name, signature(inner), *map(place, inner.inputs), *[places.get(each) for each in blocks if each]
+    def op_key(inner: Operation) -> Hashable:
+        blocks = [places.get(block) for block in (inner.block, *inner.successors) if block]
+        return inner.name, signature(inner), *map(value_key, inner.inputs), *blocks
 
     layout = tuple(len(region.blocks) for inner in ops for region in inner.regions)
-    return signature(op), layout, *[argument.type for argument in arguments], *map(inside, ops[1:])
+    return signature(op), layout, *[argument.type for argument in arguments], *map(op_key, ops[1:])
 
 
-def lookalikes(op: Operation) -> Iterator[Operation]:
-    """The other live ops with the same operator and inputs. Among very many, only those with the same signature."""
+def ops_with_same_inputs(op: Operation) -> Iterator[Operation]:
+    """The other live ops with the same `inputs_key`. Among very many, only those with the same signature."""
     meaning = op.meaning
     key = inputs_key(op, meaning)
     rarest = min((value for value in op.operands if value.owner), key=lambda value: len(value.use_set), default=None)
@@ -52,17 +96,17 @@ def lookalikes(op: Operation) -> Iterator[Operation]:
     return (other for other in candidates if other is not op and other.alive and inputs_key(other, meaning) == key)
 
 
-def is_sealed(op: Operation) -> bool:
-    """Whether the op's regions may be closed to the values around it."""
+def may_be_isolated(op: Operation) -> bool:
+    """Whether the op's regions may be unable to use the values around it."""
     meaning = op.meaning
     return meaning.function or not meaning.known
 
 
-def reaches(earlier: Operation, op: Operation) -> bool:
-    """Whether the earlier op has run, and its results can be named, wherever the op stands."""
+def dominates(earlier: Operation, op: Operation) -> bool:
+    """Whether the earlier op has always run when the op runs, and the op can use its results."""
     assert earlier.block is not None
     while op.block is not None and op.block.region is not earlier.block.region:
-        if op.parent is None or is_sealed(op.parent):
+        if op.parent is None or may_be_isolated(op.parent):
             return False
         op = op.parent
     if op.block is earlier.block:
@@ -74,29 +118,11 @@ def reaches(earlier: Operation, op: Operation) -> bool:
     )
 
 
-def dominator_tree(region: Region) -> dict[Block | None, list[Block]]:
-    """The blocks that each block dominates at once; under None, the entry. Unreachable blocks are left out."""
-    if len(region.blocks) < 2:
-        return {None: region.blocks}
-    dominance = Dominance(region)
-    dominators: dict[Block, Block | None] = {}
-    tree: dict[Block | None, list[Block]] = {}
-    pending: list[tuple[Block, Block | None]] = [(region.blocks[0], None)]
-    while pending:
-        block, above = pending.pop()
-        if block in dominators:
-            continue
-        while above is not None and not dominance.dominates(above, block):
-            above = dominators[above]
-        dominators[block] = above
-        tree.setdefault(above, []).append(block)
-        pending += [(target, block) for target in reversed(block.last.successors if block.last else ())]
-    return tree
-
-
-def _ownerless(value: Value) -> Hashable:
-    """Literals are equal by their text. A reference that is left open equals nothing."""
-    return (value.name, value.type) if value.kind is Kind.LITERAL else object()
+def _ownerless_key(value: Value) -> Hashable:
+    """A literal is keyed by its text, and an excerpt's input by its id. An ambiguous reference equals nothing."""
+    if value.kind is Kind.LITERAL:
+        return value.name, value.type
+    return value.id if value.kind is Kind.EXTERNAL else object()
 
 
 class _BySignature(NodeIndex):

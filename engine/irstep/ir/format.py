@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 from irstep.errors import IrstepError
 from irstep.ir.nodes import Block, Kind, Node, Operation, Region, Value
 from irstep.ir.printer import print_op
+from irstep.ir.semantics import Semantics
 
 if TYPE_CHECKING:
     from irstep.analysis.checks.check import Check
@@ -30,6 +31,7 @@ class Meaning:
     pure: bool = False
     """It only computes its results: it may be dropped if unused, and merged with an equal op.
 
+    If another op overwrites its operands or results, `analysis.storage` finds that it is not pure there.
     A pure function may be dropped once nothing calls it.
     """
     reads: bool = False
@@ -119,6 +121,8 @@ class Format(ABC):
     """The compiler's name and a shell command that makes it dump its IR, for the welcome page."""
 
     # Optional parts. Assign one directly, or with `lazy_part`.
+    semantics: Semantics = Semantics()
+    """How ops use storage and where they may move, for an IR with in-place ops, views or ops that must stay put."""
     passes: Sequence[Pass | Pipeline] = ()
     """The passes that only this format has."""
     checks: Sequence[Callable[[Module], Check]] = ()

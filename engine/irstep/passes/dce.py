@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from irstep.analysis.calls import called_ops, callees
-from irstep.ir import Meaning, Operation, Rewriter
+from irstep.analysis.calls import callees, callees_first
+from irstep.ir import Format, Meaning, Operation, Rewriter
+from irstep.ir.excerpts import may_be_used_outside
 from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
 from irstep.rewrite.drivers import ops_in_order
 from irstep.rewrite.pattern import unknown
@@ -12,12 +13,17 @@ from irstep.trace import Step
 ANY_OP = "root = *(*_)"
 
 
+def needs_values(format: Format) -> str | None:
+    """Why a pass that follows values cannot run on the format, if it cannot."""
+    return None if format.has_values else "its ops share variables by name, and the pass needs values"
+
+
 def may_write(meaning: Meaning) -> bool:
     return meaning.writes or meaning.io or not (meaning.pure or meaning.known)
 
 
 def effect_in(op: Operation) -> Miss | None:
-    """What the op, or one inside it, does besides computing, reading and allocating."""
+    """Why the op is needed even if unused: it, or an op inside it, does more than compute, read and allocate."""
     meaning = op.meaning
     if meaning.function and meaning.pure:  # what is inside happens only if it is called
         return None
@@ -28,23 +34,27 @@ def effect_in(op: Operation) -> Miss | None:
         meaning = meaning if inner is op else inner.meaning
         if may_write(meaning):
             who = "{blame}" if inner is op else "inside {root}, {blame}"
-            return Miss(f"{who} {_deed(inner, meaning)}", [inner])
+            return Miss(f"{who} {_describe_effect(inner, meaning)}", [inner])
     return None
 
 
-def _deed(op: Operation, meaning: Meaning) -> str:
+def _describe_effect(op: Operation, meaning: Meaning) -> str:
     if meaning.known:
         return "writes to memory" if meaning.writes else "has effects"
-    if op.module.format.name == "mlir" and callees(op):
-        return "may have effects: like MLIR, irstep does not look into a call"
-    unknown_op = next((inner for inner in called_ops(op) if not (inner.meaning.known or callees(inner))), None)
+    if any(not callee.meaning.pure for callee in callees(op)):
+        return "may have effects: irstep does not look into the function that it calls"
+    called = (inner for callee in callees_first(op, ()) for inner in callee.walk())
+    unknown_op = next((inner for inner in called if not (inner.meaning.known or callees(inner))), None)
     if unknown_op is not None and op.name != unknown_op.name:
         return f"may have effects: irstep does not know what the {unknown_op.name} that it calls does"
     return f"may have effects: irstep does not know what {op.name} does"
 
 
 def has_known_uses(match: Match) -> bool | Miss:
+    """Whether the text shows every use of the root's results."""
     for result in match.root.results:
+        if may_be_used_outside(result):
+            return Miss("this is an excerpt, so ops that it leaves out may use {root}", [match.root])
         if references := match.root.module.open_references(result):
             return unknown(references[0])
     return True
@@ -71,7 +81,7 @@ def erase_unused(match: Match, rewriter: Rewriter) -> None:
 
 
 def _erase_chains(stepper: Stepper) -> Iterator[Step]:
-    """After each op, visit those that fed it."""
+    """Erase unused ops. After each one, try the ops that produced its inputs."""
     pending = ops_in_order(stepper)[::-1]
     while pending:
         op = pending.pop()
@@ -83,15 +93,13 @@ def _erase_chains(stepper: Stepper) -> Iterator[Step]:
             pending += [value.owner for gone in erased for value in gone.inputs if isinstance(value.owner, Operation)]
 
 
-SSA_FORMATS = ("mlir", "mindspore", "hlo", "pir")
-
 PASSES = [
     Pass(
         "dce",
         [erase_unused],
         summary="Erases the ops that nothing uses and that have no effects.",
         driver=_erase_chains,
-        formats=SSA_FORMATS,
+        why_unsupported=needs_values,
         aliases=("dead_code_elimination_pass",),
     )
 ]

@@ -1,10 +1,10 @@
 """Passes, and running them as a stream of events."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from irstep.errors import InputError
-from irstep.ir import Module
+from irstep.ir import Format, Module
 from irstep.ir.edits import Insert, Remove
 from irstep.rewrite.drivers import Driver, worklist
 from irstep.rewrite.rule import Rule
@@ -28,6 +28,12 @@ class Pass:
     aliases: Sequence[str] = ()
     note: str = ""
     """Shown with each of its steps."""
+    why_unsupported: Callable[[Format], str | None] | None = None
+    """Says what a format lacks that the pass needs, or returns None. It lets a pass do without a list of `formats`."""
+
+    def supports(self, format: Format) -> bool:
+        is_listed = not self.formats or format.name in self.formats
+        return is_listed and not (self.why_unsupported and self.why_unsupported(format))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +51,20 @@ class Pipeline:
     def rules(self) -> list[Rule]:
         return [rule for inner in self.passes for rule in inner.rules]
 
+    def supports(self, format: Format) -> bool:
+        is_listed = not self.formats or format.name in self.formats
+        return is_listed and all(inner.supports(format) for inner in self.passes)
+
 
 def require_format(module: Module, passes: Sequence[Pass | Pipeline]) -> None:
     for entry in passes:
         if entry.formats and module.format.name not in entry.formats:
             cause = f"the pass {entry.name} is for {', '.join(entry.formats)}, and this is {module.format.title}"
             raise InputError(module.file, 1, cause)
+        if isinstance(entry, Pipeline):
+            require_format(module, entry.passes)
+        elif entry.why_unsupported and (lack := entry.why_unsupported(module.format)):
+            raise InputError(module.file, 1, f"the pass {entry.name} does not run on {module.format.title}: {lack}")
 
 
 def run_passes(module: Module, passes: Sequence[Pass | Pipeline], options: Options | None = None) -> Iterator[Event]:

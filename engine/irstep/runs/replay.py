@@ -28,7 +28,7 @@ class Replay:
 
 def replayable(dumped: DumpedPass, module: Module) -> Pass | None:
     own = _passes_by_name().get(dumped.name)
-    fits = own is not None and (not own.formats or module.format.name in own.formats)
+    fits = own is not None and own.supports(module.format)
     return own if fits and not dumped.diagnostic else None
 
 

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from irstep.passes import all_passes
+from irstep.registry import all_formats
 from irstep.rewrite import Pass, Pipeline
 from irstep.trace.templates import fill_sentence
 from irstep_viewer.cli import options
@@ -31,9 +32,16 @@ def _describe(entry: Pass | Pipeline) -> dict[str, Any]:
         }
         for rule in entry.rules
     ]
-    described = {"name": entry.name, "summary": entry.summary, "formats": list(entry.formats), "rules": rules}
+    described = {"name": entry.name, "summary": entry.summary, "formats": _formats(entry), "rules": rules}
     inner = {"passes": [inner.name for inner in entry.passes]} if isinstance(entry, Pipeline) else {}
     return described | {"aliases": list(entry.aliases)} | inner
+
+
+def _formats(entry: Pass | Pipeline) -> list[str]:
+    """The formats that the pass runs on; empty if it runs on any."""
+    formats = list(all_formats())
+    supported = [format.name for format in formats if entry.supports(format)]
+    return list(entry.formats) or ([] if len(supported) == len(formats) else supported)
 
 
 def _lines(entry: dict[str, Any]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from irstep.formats.hlo import meanings, sources, syntax, writer
 from irstep.formats.hlo.outline import outline
 from irstep.formats.hlo.reader import Reader
+from irstep.formats.hlo.semantics import SEMANTICS, is_scheduled
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.format import lazy_part
@@ -37,6 +38,7 @@ class Hlo(Format):
     title = "XLA HLO"
     suffix = ".hlo"
     dump_recipe = ("JAX and XLA", 'XLA_FLAGS="--xla_dump_to=dumps --xla_dump_hlo_pass_re=.*" python train.py')
+    semantics = SEMANTICS
     reducer = lazy_part("irstep.formats.hlo.reducer:HloEditor")
 
     def recognizes(self, text: str) -> bool:
@@ -104,14 +106,16 @@ class Hlo(Format):
     def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
         """In a scheduled module the order of the text is the schedule, except inside fusions. Else only edges count."""
         computation = op.parent
-        if computation and computation.results and _is_scheduled(op.module.root.text):
+        if computation and computation.results and is_scheduled(op.module):
             caller = next(iter(computation.results[0].use_set), None)
             if caller is None or caller[0].name != "fusion":
                 return "all"
         return None
 
     def inexact(self, op: Operation) -> str | None:
-        return "XLA left its literal out of the text" if "{...}" in op.text else None
+        literal = self.attributes(op).get(writer.LITERAL_KEYS["constant"], "") if "{...}" in op.text else ""
+        is_elided = "{...}" in literal
+        return "XLA left its literal out of the text" if is_elided else None
 
     def stable_name(self, op: Operation) -> str | None:
         return syntax.bare(op.results[0].name) if op.results else None
@@ -146,11 +150,6 @@ class Hlo(Format):
 
 def _is_instruction(op: Operation) -> bool:
     return bool(op.results) and op.name != syntax.COMPUTATION
-
-
-@lru_cache(maxsize=4)
-def _is_scheduled(preamble: str) -> bool:
-    return "is_scheduled=true" in preamble
 
 
 def _without_comments(shape: str) -> str:

@@ -13,6 +13,7 @@ from irstep.formats.mindspore.failure import reports_failure
 from irstep.formats.mindspore.index import entry_graph
 from irstep.formats.mindspore.meanings import meaning
 from irstep.formats.mindspore.outline import outline
+from irstep.formats.mindspore.semantics import SEMANTICS
 from irstep.formats.mindspore.walks import callee_of, results_first
 from irstep.ir import (
     Block,
@@ -58,6 +59,7 @@ class MindSporeFormat(Format):
     dump_recipe = ("MindSpore", "MS_DEV_SAVE_GRAPHS=3 MS_DEV_SAVE_GRAPHS_PATH=dumps python train.py")
     passes = lazy_part("irstep.formats.mindspore.updatestate:PASSES")
     checks = lazy_part("irstep.formats.mindspore.checks.order:CHECKS")
+    semantics = SEMANTICS
     reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeEditor")
 
     def recognizes(self, text: str) -> bool:

@@ -6,9 +6,13 @@ from dataclasses import replace
 from irstep.formats.mindspore.types import monad_of
 from irstep.ir import UNKNOWN, Meaning, Operation
 
-_PLUMBING = """
-    UpdateState Depend MakeTuple make_tuple MakeList make_list TupleGetItem tuple_getitem ListGetItem list_getitem
-    Partial Switch switch switch_layer EnvironCreate EnvironGet EnvironSet EnvironAdd StopGradient stop_gradient"""
+_FORWARDING = "Depend StopGradient stop_gradient TupleGetItem tuple_getitem"
+_CONTAINERS = """
+    MakeTuple make_tuple MakeList make_list ListGetItem list_getitem Switch switch switch_layer EnvironCreate EnvironGet
+    EnvironSet EnvironAdd"""
+_VIEWS = """
+    BroadcastTo Cast ExpandDims Flatten Identity identity RealInner Reshape Slice Split Squeeze StridedSlice Transpose
+    Unstack"""
 _COMMUTATIVE = "Add Mul Maximum Minimum Equal NotEqual LogicalAnd LogicalOr LogicalXor SquaredDifference"
 _ELEMENTWISE = """
     Abs AbsGrad ACos AcosExt ACosGrad Acosh AcoshExt AcoshGrad Addcdiv AddcdivExt Addcmul AddcmulExt AddExt AddN
@@ -47,13 +51,20 @@ _WRITERS = re.compile(
     r"|Scatter(?:Nd)?(?:Update|Add|Sub|Mul|Div|Max|Min)$"
 )
 _IO_OPERATORS = re.compile(r"Print$|TensorDump$|(?:Scalar|Tensor|Image|Histogram)Summary$")
-_EFFECT = re.compile(r"side_effect_(mem|io|hidden): (?:Bool\(1\)|[Tt]rue)")
+_TRUE = ("Bool(1)", "True", "true")
 _NOT_A_PRIMITIVE = re.compile(r"S[-_]Prim|call(?:_indirect)?$|.*(?:FuncGraph|HyperMap|[uU]npack|Gradient_)|\w+_\w+$")
+
+FORWARD_FIRST_OPERAND = frozenset(_FORWARDING.split())
+"""The operators whose result is their first operand or an item of it, without a copy."""
+CONTAINERS = frozenset(_CONTAINERS.split())
+"""The operators whose result may hold, or be, any of their operands."""
+MAY_BE_VIEWS = frozenset(_VIEWS.split())
+"""The operators whose kernels may return the storage of their first operand."""
 
 _GRAPH = Meaning(function=True)
 _WRITE = Meaning(reads=True, writes=True)
 _IO = Meaning(io=True)
-_STRUCTURAL = dict.fromkeys(_PLUMBING.split(), Meaning(pure=True)) | {
+_STRUCTURAL = dict.fromkeys(("UpdateState", "Partial", *FORWARD_FIRST_OPERAND, *CONTAINERS), Meaning(pure=True)) | {
     "Load": Meaning(reads=True),
     "Return": Meaning(terminator=True),
     "return": Meaning(terminator=True),
@@ -74,10 +85,10 @@ def meaning(op: Operation) -> Meaning:
 
 
 def _effects(op: Operation) -> Meaning | None:
-    """Judged from the operator's name, its `side_effect` attributes and the monads that it takes last."""
+    """The op's effects, judged from its name, its `side_effect` attributes and the monads that it takes last."""
     if op.links and op.name.startswith("call"):
         return UNKNOWN
-    declared = _EFFECT.findall(op.text, 0, op.text.find("\n      #") % (len(op.text) + 1))
+    declared = _declared_effects(op) if "side_effect_" in op.text else []
     monads = [monad_of(value) for value in op.operands[1:][-2:]]
     if any(monads) and _NOT_A_PRIMITIVE.match(op.name):
         monads = []
@@ -85,6 +96,11 @@ def _effects(op: Operation) -> Meaning | None:
     if "io" in declared or "IO" in monads or (op.name not in _COMPUTING and _IO_OPERATORS.match(op.name)):
         return replace(_WRITE, io=True) if writes else _IO
     return _WRITE if writes else UNKNOWN if declared else None
+
+
+def _declared_effects(op: Operation) -> list[str]:
+    attributes = op.attributes
+    return [kind for kind in ("mem", "io", "hidden") if attributes.get(f"side_effect_{kind}") in _TRUE]
 
 
 def _computing(op: Operation) -> Meaning:

@@ -14,6 +14,7 @@ from irstep.formats.mlir.outline import outline
 from irstep.formats.mlir.portable import portable_text
 from irstep.formats.mlir.reader import MODULE, UNREADABLE, read_module
 from irstep.formats.mlir.renaming import print_module
+from irstep.formats.mlir.semantics import SEMANTICS
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
 from irstep.ir.excerpts import GAP, is_excerpt
@@ -56,6 +57,7 @@ class Mlir(Format):
     name = "mlir"
     title = "MLIR"
     suffix = ".mlir"
+    semantics = SEMANTICS
     reducer = lazy_part("irstep.formats.mlir.reducer:MlirEditor")
     dump_recipe = ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log")
 

@@ -2,6 +2,9 @@
 
 import re
 
+from irstep.formats.mlir.aliases import aliases_of, may_use_alias
+from irstep.formats.mlir.lexing import STRING
+from irstep.formats.mlir.op_summary import code_of
 from irstep.formats.mlir.types import named
 from irstep.ir import UNKNOWN, Kind, Meaning, Operation
 
@@ -144,8 +147,8 @@ _PURE_FAMILY = re.compile(
     r"nvvm\.read\.ptx\.sreg\.(?:n?tid|n?ctaid|laneid|warpsize)|rocdl\.(?:workitem|workgroup)\.id\.|llvm\.intr\.vector\."
 )
 _TERMINATOR_NAME = re.compile(r"[._](?:return|yield|terminator)$|\.Return(?:Value)?$")
-_NO_SIDE_EFFECT = re.compile(r"\bhas_side_effect\s*=\s*false")
 _ORDERED_ACCESS = re.compile(r"\bvolatile|\bisVolatile\s*=\s*true|\batomic\b|\bordering\s*=\s*[1-9]")
+_STRING = re.compile(STRING)
 
 
 def meaning(op: Operation) -> Meaning:
@@ -165,11 +168,24 @@ def _by_form(op: Operation) -> Meaning:
     if _PURE_FAMILY.match(name):
         return _PURE
     if name in ("llvm.load", "tt.load"):
-        return _UPDATES if _ORDERED_ACCESS.search(op.text) else _READS
-    if name.endswith("hlo.custom_call") and _NO_SIDE_EFFECT.search(op.text):
+        return _UPDATES if _ORDERED_ACCESS.search(_code(op)) else _READS
+    if name.endswith("hlo.custom_call") and _is_pure_custom_call(op):
         return _PURE
     return UNKNOWN
 
 
+def _is_pure_custom_call(op: Operation) -> bool:
+    """Whether the call says that it has no side effect, and has no buffer or callee through which to have one."""
+    if op.attributes.get("has_side_effect") != "false":
+        return False
+    return not _may_touch_buffer(op) and not any(link.kind is Kind.SYMBOL for link in op.links)
+
+
 def _may_touch_buffer(op: Operation) -> bool:
-    return "memref<" in op.text or any((value.type or "").startswith("memref") for value in op.operands)
+    types = " ".join([_code(op), *[value.type or "" for value in op.operands]])
+    return "memref<" in (aliases_of(op).expand(types) if may_use_alias(types) else types)
+
+
+def _code(op: Operation) -> str:
+    """The op's text after its operator, without comments, locations and strings."""
+    return _STRING.sub('""', code_of(op)[1]) if op.text else ""

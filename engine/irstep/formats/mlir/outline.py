@@ -9,6 +9,7 @@ from irstep.formats.mlir.compose import indent_in, location_suffix, type_of
 from irstep.formats.mlir.lexing import indent_of
 from irstep.formats.mlir.name_slots import dissect
 from irstep.formats.mlir.printer import generic_text, result_list
+from irstep.formats.mlir.semantics import MODULES
 from irstep.formats.mlir.types import function_type
 from irstep.formats.scanning import reindent
 from irstep.ir import Analysis, Block, Kind, Module, Node, NodeIndex, Notice, Operation, Rewriter, Value
@@ -114,7 +115,7 @@ def _setting_of(op: Operation, inside: dict[Operation, _Setting]) -> _Setting:
             break
         unseen.append(outer)
     for outer in reversed(unseen):
-        if outer.name.endswith("module"):
+        if outer.name in MODULES:
             setting = setting._replace(home=outer.blocks[0])
         if outer.meaning.function:
             setting = setting._replace(generic=dissect(outer.text)[1].generic)

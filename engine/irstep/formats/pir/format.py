@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from irstep.formats.pir import effects, syntax, writer
+from irstep.formats.pir import outputs, syntax, writer
 from irstep.formats.pir.floats import why_inexact
+from irstep.formats.pir.operators import meaning_of
 from irstep.formats.pir.reader import Reader
+from irstep.formats.pir.semantics import SEMANTICS
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter
 from irstep.ir.format import lazy_part
@@ -28,6 +30,7 @@ class Pir(Format):
     title = "Paddle PIR"
     suffix = ".pir"
     dump_recipe = ("Paddle", "FLAGS_print_ir=1 python train.py > passes.log 2>&1")
+    semantics = SEMANTICS
     reducer = lazy_part("irstep.formats.pir.reducer:PirEditor")
 
     def recognizes(self, text: str) -> bool:
@@ -42,7 +45,7 @@ class Pir(Format):
         return writer.fill_block(node) if isinstance(node, Block) else node.text
 
     def meaning(self, op: Operation) -> Meaning:
-        return effects.meaning(op)
+        return meaning_of(op.name)
 
     def attributes(self, op: Operation) -> dict[str, str]:
         return dict(syntax.split_attributes(writer.attribute_text(op)))
@@ -69,11 +72,20 @@ class Pir(Format):
     def short_type(self, type: str) -> str:
         return _short_type(type)
 
+    def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
+        """A pure op is pinned too if something may overwrite a tensor that it reads."""
+        from irstep.analysis.storage import Storage
+
+        if (pin := super().pinned(op)) or op.name == syntax.PROGRAM:
+            return pin
+        meanings = map(Storage.of(op.module).meaning, op.walk())
+        return "writes" if any(meaning.reads for meaning in meanings) else None
+
     def inexact(self, op: Operation) -> str | None:
         return why_inexact(syntax.unlowered(op.name), self.attributes(op))
 
     def may_be_output(self, op: Operation) -> bool:
-        return effects.may_be_output(op)
+        return outputs.may_be_output(op)
 
     def stable_name(self, op: Operation) -> str | None:
         if op.name == syntax.PROGRAM or op.block is None:

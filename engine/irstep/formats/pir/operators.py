@@ -35,6 +35,14 @@ _PURE = """
     swiglu take_along_axis tile topk trace transpose tril triu unbind unfold unique unsqueeze unstack
 """
 _RANDOM = "bernoulli dropout gaussian gumbel_softmax multinomial poisson randint randperm rrelu uniform"
+_VIEWS = """
+    diagonal expand expand_as flatten imag real reshape slice split split_with_num squeeze strided_slice transpose
+    unbind unsqueeze unstack
+"""
+_UPDATE_FIRST_OPERAND = """
+    addmm array_write baddbmm cumprod cumsum flatten index_add index_put masked_fill put_along_axis reshape scatter
+    set_value set_value_with_tensor softmax squeeze transpose tril triu unsqueeze
+"""
 _CINN_REDUCTIONS = "reduce_max reduce_min reduce_prod reduce_sum"
 _CINN_PURE = "concat gather generate_shape group fusion reshape slice split"
 _GRADIENTS: dict[str | None, Meaning] = {
@@ -45,6 +53,13 @@ _GRADIENTS: dict[str | None, Meaning] = {
 """By the kind of the forward op."""
 
 OUTPUT_MARKS = frozenset({"pd_op.fetch", "builtin.shadow_output", "builtin.set_parameter"})
+LISTS = frozenset({"builtin.combine", "builtin.slice", "builtin.split"})
+"""The ops that put tensors into a list or take them out, without copying."""
+VIEWS = frozenset(f"{dialect}.{name}" for dialect in ("pd_op", "cinn_op") for name in _VIEWS.split())
+"""The ops whose results may share the storage of their first operand, depending on the kernel."""
+RANDOM = frozenset(f"pd_op.{name}" for name in _RANDOM.split())
+DIVISIONS = frozenset(f"pd_op.{name}" for name in ("divide", "floor_divide", "remainder", "trunc_divide"))
+_WRITE_FIRST_OPERAND = frozenset(f"{_COMMUTATIVE} {_ELEMENTWISE} {_UPDATE_FIRST_OPERAND}".split())
 
 
 def _each(dialect: str, operators: str, meaning: Meaning) -> dict[str, Meaning]:
@@ -67,7 +82,7 @@ def _table() -> dict[str, Meaning]:
         **_each("pd_op", "create_array empty empty_like", Meaning(allocates=True)),
         **_each("pd_op", "array_length array_read array_to_tensor", Meaning(reads=True)),
         **_each("pd_op", "print", Meaning(io=True)),
-        **_each("builtin", "combine slice split", pure),
+        **dict.fromkeys(LISTS, pure),
         **_each("cinn_op", "scale", elementwise),
         **_each("cinn_op", "broadcast", broadcast),
         **_each("cinn_op", _CINN_REDUCTIONS, reduce),
@@ -96,17 +111,21 @@ def meaning_of(operator: str) -> Meaning:
 
 @cache
 def writes_in_place(operator: str) -> bool:
-    """`batch_norm` updates its running mean and variance even without the underscore."""
+    """Whether the operator overwrites an operand. `batch_norm` updates its statistics even without the underscore."""
     return unlowered(operator).endswith(("_", ".batch_norm"))
 
 
+def is_batch_norm(operator: str) -> bool:
+    return operator.removesuffix("_").endswith("batch_norm")
+
+
 def written_operands(operator: str, count: int) -> Sequence[int]:
-    """The operands that an in-place op overwrites; all of them where that is not known."""
-    name = unlowered(operator).removesuffix("_")
-    if name.endswith("batch_norm"):
+    """The places of the operands that an in-place op overwrites; all of them where that is not known."""
+    name = operator.removesuffix("_").removeprefix("pd_op.")
+    if is_batch_norm(operator):
         return 1, 2
-    if name == "pd_op.assign_out":
+    if name in ("assign_out", "where"):
         return (1,)
-    if name in ("pd_op.adam", "pd_op.adamw", "pd_op.sgd"):  # not the gradient and the learning rate
+    if name in ("adam", "adamw", "sgd"):  # not the gradient and the learning rate
         return 0, *range(3, count)
-    return (0,) if name.endswith(".array_write") or _table().get(name, UNKNOWN).pure else range(count)
+    return (0,) if name in _WRITE_FIRST_OPERAND else range(count)

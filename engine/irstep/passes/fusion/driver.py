@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from irstep.errors import USER_CODE_ERRORS
-from irstep.ir import Block, Operation, Value
+from irstep.ir import Block, Format, Operation, Value
+from irstep.passes.dce import needs_values
 from irstep.passes.fusion.dependencies import Dependencies
 from irstep.passes.fusion.graph import BlockGraph, describe_path, members, together
 from irstep.passes.fusion.policy import REACH, Policy, default_policy
-from irstep.passes.fusion.rules import merge_rule, movable, neighbours, outline_group, reorder_block
+from irstep.passes.fusion.rules import merge_rule, movable, neighbours, outline_group, reorder_block, why_unsafe_to_fuse
 from irstep.rewrite import Match, Pass, Rule, Stepper
 from irstep.trace import Step
 
@@ -15,7 +16,7 @@ from irstep.trace import Step
 def fuse_pass(name: str, policy: Policy = default_policy, *, reach: int | None = REACH) -> Pass:
     """A pass that merges each producer into its consumer where the policy wants it and no cycle would arise.
 
-    Ops that stand more than `reach` ops apart are not offered to the policy.
+    Ops that are more than `reach` ops apart are not offered to the policy.
     """
     merge = merge_rule(policy, reach)
     own = policy is default_policy
@@ -25,9 +26,14 @@ def fuse_pass(name: str, policy: Policy = default_policy, *, reach: int | None =
         [merge, reorder_block, outline_group],
         summary="Fuses elementwise, broadcast and reduce ops" if own else "Fuses ops by a policy of your own",
         driver=lambda stepper: _Fusion(stepper, merge, policy, reach).steps(),
-        formats=("mlir", "pir", "hlo", "mindspore"),
+        why_unsupported=_why_unsupported,
         note=f"Which ops to fuse is {whose} policy, not the compiler's.",
     )
+
+
+def _why_unsupported(format: Format) -> str | None:
+    can_outline = type(format).outline is not Format.outline
+    return needs_values(format) or (None if can_outline else "it has no form for a fused group")
 
 
 class _Pair(Match):
@@ -46,6 +52,7 @@ class _Fusion:
         self._policy = policy
         self._reach = reach
         self._dependencies = Dependencies(stepper.module)
+        self._unsafe: dict[Operation, str | None] = {}
         self._downstream = stepper.options.order == "results-first"
 
     def steps(self) -> Iterator[Step]:
@@ -83,6 +90,11 @@ class _Fusion:
         except USER_CODE_ERRORS as error:
             raise self._stepper.failure(self._merge, _Pair(producer, consumer), error) from error
 
+    def _why_unsafe(self, op: Operation) -> str | None:
+        if op not in self._unsafe:
+            self._unsafe[op] = why_unsafe_to_fuse(op)
+        return self._unsafe[op]
+
     def _ends(self, op: Operation, other: Operation) -> tuple[Operation, Operation]:
         return (op, other) if self._downstream else (other, op)
 
@@ -98,7 +110,11 @@ class _Fusion:
                     continue
                 if not stepper.allows(merge, op):
                     continue
-                if path := graph.detour(producer, consumer):
+                if any(map(self._unsafe.get, (producer, consumer))):
+                    continue  # a step has said why already
+                if reason := self._why_unsafe(producer) or self._why_unsafe(consumer):
+                    yield stepper.refuse(merge, _Pair(producer, consumer), f"{reason}.")
+                elif path := graph.detour(producer, consumer):
                     refused.add(edge)
                     note = f"Merging {producer.label} into {consumer.label} would make a cycle: {describe_path(path)}."
                     yield stepper.refuse(merge, _Pair(producer, consumer), note, path)

@@ -1,14 +1,15 @@
-"""What stands in the way of fusing two ops."""
+"""Explains why two ops are not fused."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from irstep.analysis.storage import Storage
 from irstep.ir import Operation, Value
 from irstep.passes.fusion.dependencies import Dependencies, Effect, describe_edge
 from irstep.passes.fusion.graph import describe_path, graph_between, together
 from irstep.passes.fusion.policy import REACH, Policy, default_policy
-from irstep.passes.fusion.rules import movable, within_reach
+from irstep.passes.fusion.rules import movable, why_unsafe_to_fuse, within_reach
 from irstep.rewrite import Miss
 from irstep.trace.templates import fill_sentence, name_nodes
 
@@ -23,7 +24,7 @@ class Reason(NamedTuple):
 @dataclass(frozen=True)
 class Obstacles:
     fusible: bool
-    """Whether irstep's `fuse` could merge the two as they stand, or has done so."""
+    """Whether irstep's `fuse` could merge the two as they are now, or has done so."""
     facts: list[Reason]
     """What the IR itself says, which holds for any compiler."""
     policy: list[Reason] = field(default_factory=list)
@@ -33,7 +34,7 @@ class Obstacles:
 
 
 def why_not_fused(a: Operation | Value, b: Operation | Value, policy: Policy = default_policy) -> Obstacles:
-    """The two nodes may be given in either order."""
+    """What the IR and the policy say about fusing two nodes, which may be given in either order."""
     first, second = (node if isinstance(node, Operation) else node.op for node in (a, b))
     if first is None or second is None:
         return _misplaced(f"{(a if first is None else b).label} is not computed by an op", a, b)
@@ -51,6 +52,7 @@ def why_not_fused(a: Operation | Value, b: Operation | Value, policy: Policy = d
         return Obstacles(False, [Reason("path", f"a cycle already runs through {name_nodes(stuck)}", stuck)])
     path = graph.detour(producer, consumer)
     facts = [_connection(producer, consumer, path), *_other_users(producer, consumer), *_effects(producer, consumer)]
+    unsafe = [Reason("place", reason, [op]) for op in (producer, consumer) if (reason := why_unsafe_to_fuse(op))]
     verdict = _policy_verdict(producer, consumer, policy)
     if verdict:
         sentence = f"would merge {producer.label} into {consumer.label}" + (", but for the path" if path else "")
@@ -60,7 +62,7 @@ def why_not_fused(a: Operation | Value, b: Operation | Value, policy: Policy = d
         if isinstance(verdict, Miss):
             sentence += f": {fill_sentence(verdict.reason, roles)}"
     opinion = Reason("policy", f"irstep's policy {sentence}", _blame(verdict) or [producer, consumer])
-    return Obstacles(bool(verdict) and not path, facts, [opinion], path)
+    return Obstacles(bool(verdict) and not path and not unsafe, facts + unsafe, [opinion], path)
 
 
 def _blame(verdict: bool | Miss) -> Sequence[Operation | Value]:
@@ -109,7 +111,9 @@ def _effects(*ops: Operation) -> Iterator[Reason]:
             yield Reason("effects", f"{op.label} ({op.name}) {does}", [op])
         elif not meaning.known:
             yield Reason("effects", f"irstep does not know whether {op.label} ({op.name}) has effects", [op])
-        elif dependencies.effect(op) is not Effect.NONE:
+        elif Storage.of(op.module).meaning(op).reads:
+            yield Reason("effects", f"{op.label} ({op.name}) reads a value that may be overwritten in place", [op])
+        elif op.regions and dependencies.effect(op) & (Effect.READS | Effect.WRITES):
             yield Reason("effects", f"{op.label} ({op.name}) holds ops that may have effects", [op])
 
 

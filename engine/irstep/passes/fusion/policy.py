@@ -1,6 +1,5 @@
 """Which producers should merge into which consumers. Whether they can is the cycle detector's question."""
 
-import re
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -8,26 +7,10 @@ from irstep.ir import Operation
 from irstep.rewrite import Miss
 
 Policy: TypeAlias = Callable[[Operation, Operation], bool | Miss]
-"""Is given a producer and its consumer. A `Miss` says why not, and may name `{producer}` and `{consumer}`."""
-
-_CONTROL_FLOW = frozenset(
-    {
-        "module",
-        "if",
-        "case",
-        "index_switch",
-        "while",
-        "for",
-        "forall",
-        "parallel",
-        "execute_region",
-        "manual_computation",
-    }
-)
-_OUTLINED = re.compile(r"@(?:irstep_)?fused_\d+")
+"""Says whether a producer should merge into its consumer. A `Miss` may name `{producer}` and `{consumer}`."""
 
 REACH = 500
-"""How far apart two ops may stand. In a training graph, the paths between farther ones cross the whole model."""
+"""How many ops apart two ops may be. In a training graph, the paths between farther ones cross the whole model."""
 
 
 def default_policy(producer: Operation, consumer: Operation) -> bool | Miss:
@@ -45,13 +28,9 @@ def default_policy(producer: Operation, consumer: Operation) -> bool | Miss:
 
 
 def _kernel_around(op: Operation) -> Operation | None:
-    """The op whose body this is, unless it only steers control. Such a body may not even hold a call."""
+    """The kernel whose body holds the op. For a kernel that is a function, the op that calls it."""
     holder = op.parent
-    if holder is None or holder.parent is None:
+    if holder is None or holder.parent is None or not op.module.format.semantics.is_kernel(holder):
         return None
-    if not holder.meaning.function:
-        return None if holder.name.rpartition(".")[2] in _CONTROL_FLOW else holder
-    if _OUTLINED.fullmatch(holder.label):
-        return holder
-    caller = next((user for symbol in holder.results for user, _ in symbol.use_set), None)
-    return caller if caller is not None and (caller.meaning.fusible or caller.name == "fusion") else None
+    callers = (user for symbol in holder.results for user, _ in symbol.use_set if holder.meaning.pure)
+    return next(callers, holder) if holder.meaning.function else holder

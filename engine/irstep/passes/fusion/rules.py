@@ -3,18 +3,20 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+from irstep.analysis.storage import Storage
 from irstep.ir import Operation, Rewriter
+from irstep.ir.excerpts import may_be_used_outside
+from irstep.passes.dce import ANY_OP
 from irstep.passes.fusion.dependencies import Dependencies
 from irstep.passes.fusion.graph import BlockGraph, describe_path, graph_between, members, together
 from irstep.passes.fusion.policy import Policy
 from irstep.rewrite import Guard, Match, Miss, Rule, rule
 
-_ANY_OP = "root = *(*_)"
 _MOST_PAIRS = 16
 
 
 def neighbours(op: Operation, downstream: bool) -> list[Operation]:
-    """The op's consumers or producers that stand in its block and could be part of a group."""
+    """The op's consumers or producers that are in its block and could be part of a group."""
     if downstream:
         found = [use.owner for result in op.results for use in result.uses if use.index >= 0]
     else:
@@ -25,6 +27,24 @@ def neighbours(op: Operation, downstream: bool) -> list[Operation]:
 def movable(op: Operation) -> bool:
     meaning = op.meaning
     return not (meaning.terminator or meaning.function or meaning.parameter)
+
+
+def why_unsafe_to_fuse(op: Operation) -> str | None:
+    """Why the op must stay out of any fused computation whatever the policy says, as a clause; None if it need not."""
+    if any(map(may_be_used_outside, op.results)):
+        reason: str | None = "ops that the excerpt leaves out may use it"
+    elif operand := Storage.of(op.module).unordered_read(op):
+        reason = f"{operand.label} may be overwritten, and the graph does not say when it is read here"
+    else:
+        reason = op.module.format.semantics.why_not_outlined(op)
+    return reason and f"{op.label} cannot move into a fused computation: {reason}"
+
+
+def _both_can_move(*ops: Operation) -> bool | Miss:
+    for op in ops:
+        if reason := why_unsafe_to_fuse(op):
+            return Miss(reason, [op])
+    return True
 
 
 def within_reach(producer: Operation, consumer: Operation, reach: int | None) -> bool | Miss:
@@ -40,15 +60,16 @@ def within_reach(producer: Operation, consumer: Operation, reach: int | None) ->
 
 
 def merge_rule(policy: Policy, reach: int | None) -> Rule:
-    """Asked at one op, the guards try it with each of its producers and consumers."""
+    """The rule that joins two groups. Asked about one op, its guards try each of that op's producers and consumers."""
 
     def wanted(producer: Operation, consumer: Operation) -> bool | Miss:
         return policy(producer, consumer) and within_reach(producer, consumer, reach)
 
     @rule(
-        _ANY_OP,
+        ANY_OP,
         Guard("{consumer} uses {producer}, in the same block and not yet in the same group", _find_pairs),
         _pair_guard("the policy wants {producer} in {consumer}", wanted, "by irstep's policy, not the compiler's: "),
+        _pair_guard("{producer} and {consumer} can move into a fused computation", _both_can_move),
         _pair_guard("no other path leads from {producer} to {consumer}", _no_detour),
     )
     def merge_producer(match: Match, rewriter: Rewriter) -> None:
@@ -103,7 +124,7 @@ _GROUPED = Guard("{root} is in a fused group", _find_members, "{root} is in no f
 
 
 @rule(
-    _ANY_OP,
+    ANY_OP,
     _GROUPED,
     Guard("other ops stand between {group}", lambda match: not _adjacent(match), "{group} stand together already"),
 )
@@ -120,7 +141,7 @@ def _from_the_end(ops: list[Operation]) -> Iterator[tuple[Operation, Operation |
     return zip(reversed(ops), [None, *reversed(ops)], strict=False)
 
 
-@rule(_ANY_OP, _GROUPED, Guard("{group} stand together", _adjacent, "other ops stand between {group}"))
+@rule(ANY_OP, _GROUPED, Guard("{group} stand together", _adjacent, "other ops stand between {group}"))
 def outline_group(match: Match, rewriter: Rewriter) -> None:
     """{group} become one fused computation."""
     rewriter.regroup(match.group, None)

@@ -92,7 +92,7 @@ def _fitting(cursor: Cursor, rule_files: Sequence[str]) -> list[Pass | Pipeline]
 
     known: dict[str, Pass | Pipeline] = {}
     for entry in all_passes(rule_files):
-        if not entry.formats or cursor.module.format.name in entry.formats:
+        if entry.supports(cursor.module.format):
             known.setdefault(entry.name, entry)
     return list(known.values())
 
