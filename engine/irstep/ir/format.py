@@ -52,6 +52,7 @@ class Meaning:
 
 
 UNKNOWN = Meaning()
+_SIGILS = "%^@"
 
 
 class SourceLine(NamedTuple):
@@ -111,6 +112,8 @@ class Format(ABC):
     """Whether an op ceases to exist when its last use goes."""
     releases: Sequence[str] = ()
     """The compiler releases whose rules irstep tells apart."""
+    spare_prefix = "_old."
+    """What `spare_name` puts in front of a name. The format's reader must accept the result."""
     has_values = True
     """False if ops share variables by name instead of passing values."""
     has_closures = False
@@ -165,6 +168,22 @@ class Format(ABC):
     def name_results(self, operator: str, number: int, count: int) -> list[str]:
         """Names for a new op's results. No name in the module holds a number from `number` on."""
         return [f"%{number + offset}" for offset in range(count)]
+
+    def spare_name(self, name: str) -> str:
+        """Another spelling for a name of an earlier dump, for the steps in which a new value has that name too."""
+        bare = name.lstrip(_SIGILS)
+        return name.removesuffix(bare) + self.spare_prefix + bare
+
+    def dump_name(self, name: str) -> str:
+        """The name as its dump spells it: the inverse of `spare_name`."""
+        if self.spare_prefix in name:
+            sigil, _, bare = name.partition(self.spare_prefix)
+            return sigil + bare if bare and not sigil.strip(_SIGILS) else name
+        return name
+
+    def named_symbols(self, op: Operation) -> tuple[str, Sequence[str]]:
+        """The symbol that the op defines, if any, and those that its text refers to without a link."""
+        return "", ()
 
     def text(self, module: Module) -> str:
         """The whole module, as a file that the compiler can read."""

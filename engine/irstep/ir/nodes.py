@@ -85,7 +85,9 @@ class Value:
 
     @property
     def label(self) -> str:
-        return self.name
+        """What a sentence or a picture calls this value: its name in the dump that it comes from."""
+        maker = self.maker
+        return maker.module.format.dump_name(self.name) if maker else self.name
 
     def __repr__(self) -> str:
         return f"<Value {self.name}>"
@@ -178,7 +180,8 @@ class Operation:
     @property
     def label(self) -> str:
         """What a sentence calls this op: `%3`, or its operator if it has no result."""
-        return self.module.format.label(self)
+        format = self.module.format
+        return format.dump_name(format.label(self))
 
     @property
     def meaning(self) -> Meaning:

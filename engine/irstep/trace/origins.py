@@ -16,10 +16,12 @@ class OriginInfo(NamedTuple):
     """A sentence about the steps of a pass."""
     has_rule: bool
     """Whether a step's `rule` names a real rule or pattern, and not just a kind of change."""
+    is_reconstructed: bool = True
+    """Whether irstep pieces together the IR after each step, of which the compiler left no dump."""
 
 
 ORIGINS: dict[Origin, OriginInfo] = {
-    "irstep": OriginInfo("", "", "", has_rule=True),
+    "irstep": OriginInfo("", "", "", has_rule=True, is_reconstructed=False),
     "recorded": OriginInfo(
         "recorded",
         "reported by the compiler",

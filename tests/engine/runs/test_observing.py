@@ -39,7 +39,7 @@ def test_separate_changes_are_separate_steps_that_say_what_became_what():
     cursor = observed(before, ("canonicalize", after))
     assert steps_of(cursor) == [
         ("observed", "merge_duplicates", "arith.addi %1 is merged into the equal arith.addi %0."),
-        ("observed", "replace", "arith.subi %4 is replaced by arith.ori %6."),
+        ("observed", "replace", "arith.subi %4 is replaced by arith.ori %3."),
     ]
     ((old, new),) = cursor.trace.step(2).replaced
     assert [cursor.module.value(id).op.name for id in (old, new)] == ["arith.subi", "arith.ori"]

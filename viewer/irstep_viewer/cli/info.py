@@ -76,11 +76,11 @@ def _node(node: Operation | Value) -> dict[str, Any]:
     op = node if isinstance(node, Operation) else None
     values = op.results if op else [node] if isinstance(node, Value) else []
     return {
-        "name": op.name if op else node.name,
+        "name": op.name if op else node.label,
         "node": node.label,
         "line": op.line if op else _line_of(values[0]),
-        "operands": [value.name for value in op.operands] if op else [],
-        "links": [value.name for value in op.links] if op else [],
+        "operands": [value.label for value in op.operands] if op else [],
+        "links": [value.label for value in op.links] if op else [],
         "types": [value.type for value in values],
         "uses": [
             {
@@ -112,7 +112,7 @@ def _node_lines(node: Operation | Value, data: dict[str, Any]) -> Iterator[str]:
             origin = f" ({value.op.name}, line {value.op.line})" if value.op else ""
             if value.kind is Kind.UNRESOLVED:
                 origin = f" (fits {counted(len(value.candidates), 'node')})"
-            yield f"  operand {index}: {value.name[:200]}{origin}"
+            yield f"  operand {index}: {value.label[:200]}{origin}"
     for use in data["uses"]:
         result = f"result {use['result']} is " if len(data["types"]) > 1 else ""
         place = use.get("role") or f"operand {use['index']}"

@@ -1,5 +1,7 @@
 """The File menu's exports: pictures, web pages, IR and traces."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMainWindow
 
 from irstep.errors import IrstepError
+from irstep.trace import PassRecord
 from irstep_viewer.picture.export import Caption, caption_of, render_svg
 from irstep_viewer.picture.theme import Theme
 from irstep_viewer.window.canvas import Canvas
@@ -49,7 +52,7 @@ class Exporter:
         format, number = self._run.module.format, self._run.cursor.number
         part = f"step-{number}" if number else "" if self._run.job.text else "copy"
         if out := self._ask("Save the IR at this step", part, {f"{format.title} (*{format.suffix})": format.suffix}):
-            self._write(out, write_ir)
+            self._write_ir(out, self._run.cursor.offset, self._run.cursor.current_pass)
 
     def trace(self) -> None:
         if out := self._ask("Save the trace", "", {"irstep trace (*.irstep)": ".irstep"}):
@@ -96,11 +99,26 @@ class Exporter:
     def _draw(self, out: str, graph: int | None, choices: dict[str, Any]) -> None:
         self._write(out, write_pictures, graph, {**choices, "theme": self._theme})
 
-    def _write(self, out: str, task: Task, *arguments: object) -> None:
+    def _write_ir(self, out: str, offset: int, record: PassRecord | None) -> None:
+        """Save the IR. Where that is not the compiler's own, say so and offer the dump after the pass."""
+
+        def report(answer: tuple[bool, str]) -> None:
+            is_saved, caveat = answer
+            choices = []
+            if caveat and record and record.end:
+                choices = [("Save the dump instead", partial(self._write_ir, out, record.end_offset, None))]
+            text = f"Saved {Path(out).name}. {caveat}" if is_saved else f"Nothing was saved. {caveat}"
+            self._model.notify(Notice(text, not is_saved, choices) if caveat else _saved(out))
+
+        self._write(out, write_ir, offset, then=report)
+
+    def _write(self, out: str, task: Task, *arguments: object, then: Callable[[Any], None] | None = None) -> None:
         if self._model.run is not self._run:
             self._session.show_error("The input was reloaded meanwhile, so nothing was written. Try again.")
             return
-        done = Notice(f"Saved {out}", is_brief=True)
-        self._session.run_task(
-            f"Writing {Path(out).name}", task, self._run.job, out, *arguments, then=lambda _: self._model.notify(done)
-        )
+        then = then or (lambda _: self._model.notify(_saved(out)))
+        self._session.run_task(f"Writing {Path(out).name}", task, self._run.job, out, *arguments, then=then)
+
+
+def _saved(out: str) -> Notice:
+    return Notice(f"Saved {out}", is_brief=True)

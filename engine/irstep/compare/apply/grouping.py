@@ -1,10 +1,12 @@
 """Splits a delta into the small, connected changes that become steps."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from irstep.compare.apply.step_names import describe_update
+from irstep.compare.apply.dependencies import Change
+from irstep.compare.apply.update_phrases import describe_update
 from irstep.compare.delta import Delta, Update
 from irstep.ir import Kind, Operation, Value
 
@@ -16,18 +18,17 @@ _BULK = 8
 
 @dataclass(eq=False)
 class Group:
-    """What a step sets out to do. The ops that this needs come with it, and those that it frees go."""
+    """The changes that one step starts from. It also makes those that they need, and erases what becomes unused."""
 
-    roots: list[Operation] = field(default_factory=list)
-    """New ops that nothing uses, and survivors to update."""
-    rewires: list[tuple[Operation, int]] = field(default_factory=list)
-    unused: list[Operation] = field(default_factory=list)
-    """Old ops to erase as soon as nothing uses them."""
+    changes: list[Change] = field(default_factory=list)
+    """Rewires, updates, and the erasure or creation of ops that nothing uses."""
     position: float = float("inf")
-    """Where it first shows in the new text; nowhere if it only follows from other groups."""
+    """Where it first shows in the new text."""
 
 
 class _Unions:
+    """Disjoint sets. A loose join is made last, and only if the set stays small."""
+
     def __init__(self) -> None:
         self._parent: dict[Hashable, Hashable] = {}
         self._size: dict[Hashable, int] = {}
@@ -73,6 +74,8 @@ class _Grouper:
         self._passing = {*delta.erased, *delta.created}
         self._unions = _Unions()
         self._places = dict(self._find_places())
+        self._counterparts: dict[Operation, None] = {}
+        """Ops that come or go with an op that has effects, though something uses them or holds them."""
 
     def groups(self) -> list[Group]:
         delta, unions, position = self._delta, self._unions, self._pairing.new.position
@@ -82,7 +85,7 @@ class _Grouper:
         for op in (*delta.erased, *delta.created):
             self._join_neighbours(op, tightly=False)
         self._join_updates()
-        self._join_the_deserted()
+        self._join_erased_users_of_moved_ops()
         self._join_effects()
         unions.join_loose_ones()
         groups: dict[Hashable, Group] = defaultdict(Group)
@@ -94,16 +97,18 @@ class _Grouper:
 
         for op, index, swap in rewires:
             if op not in delta.updated:
-                group_at(swap, position[op]).rewires.append((op, index))
+                group_at(swap, position[op]).changes.append((op, index))
+        for op in self._counterparts:
+            group_at(op, float("inf")).changes.append(op)
         for op in (*delta.updated, *(op for op in delta.created if not op.is_used)):
-            group_at(op, position[op]).roots.append(op)
+            group_at(op, position[op]).changes.append(op)
         for op in delta.erased:
-            if op.parent not in self._passing:
-                group_at(op, float("inf") if op.is_used else self._places[op]).unused.append(op)
-        return sorted((group for group in groups.values() if group.position < float("inf")), key=lambda g: g.position)
+            if op.parent not in self._passing and not op.is_used:
+                group_at(op, self._places[op]).changes.append(op)
+        return sorted(groups.values(), key=lambda group: group.position)
 
     def _find_places(self) -> Iterator[tuple[Operation, int]]:
-        """For each erased or created op, where the next op that stays put stands in the new text."""
+        """For each erased or created op, where the next op that does not move is in the new text."""
         new_of, position = self._pairing.new_of, self._pairing.new.position
         for side in (self._pairing.old, self._pairing.new):
             place = len(position)
@@ -114,7 +119,7 @@ class _Grouper:
                     place = position[new]
 
     def _changing(self, op: Operation | None) -> Operation | None:
-        """What stands for an op of either side, if it changes in more than its operands."""
+        """The item for an op of either module, if that op changes in more than its operands."""
         if op is None or op in self._passing:
             return op
         op = self._pairing.new_of.get(op, op)
@@ -134,7 +139,7 @@ class _Grouper:
     def _is_leaf(self, op: Operation) -> bool:
         return not (op.operands or op.regions or self._moves(op))
 
-    def _join_the_deserted(self) -> None:
+    def _join_erased_users_of_moved_ops(self) -> None:
         """When an op moves, the erased ops that used it or held it go in the same step, and so must their users."""
         old_of = self._pairing.old_of
         pending = [(op, old_of[op]) for op in self._delta.updated if self._moves(op)]
@@ -170,7 +175,7 @@ class _Grouper:
                 unions.join(op, parent)
 
     def _join_effects(self) -> None:
-        """No edge joins an effect to what it was lowered to, but they stand between the same survivors."""
+        """No edge joins an effect to what it was lowered to, but they lie between the same survivors."""
         gaps: dict[Hashable, tuple[list[Operation], list[Operation]]] = defaultdict(lambda: ([], []))
         for side, ops in enumerate((self._delta.erased, self._delta.created)):
             for op in ops:
@@ -183,6 +188,31 @@ class _Grouper:
             elif olds and news:
                 for op in (*olds, *news):
                     self._unions.join(gap, op)
+        alone = [op for olds, news in gaps.values() if not (olds and news) for op in olds or news]
+        if alone:
+            self._join_counterparts(alone)
+
+    def _join_counterparts(self, effects: list[Operation]) -> None:
+        """Join each effect to its likely counterpart: if it went in one step and came in another, it would look lost.
+
+        That is the nearest op of the other dump with the same operator in the same function, or else one in its place.
+        """
+        erased, places, new_of = set(self._delta.erased), self._places, self._pairing.new_of
+
+        def keys(op: Operation, is_old: bool) -> list[Hashable]:
+            function = new_of.get(op.function, op.function)
+            return [(is_old, function, op.name), (is_old, new_of.get(op.block, op.block), places[op])]
+
+        candidates: dict[Hashable, list[Operation]] = defaultdict(list)
+        for op in sorted((*self._delta.erased, *self._delta.created), key=places.__getitem__):
+            for key in keys(op, op in erased) if op.operands and not op.meaning.terminator else ():
+                candidates[key].append(op)
+        for op in effects:
+            if found := next(filter(None, map(candidates.get, keys(op, op not in erased))), None):
+                at = bisect_left(found, places[op], key=places.__getitem__)
+                nearest = min(found[max(at - 1, 0) : at + 1], key=lambda other: abs(places[other] - places[op]))
+                self._unions.join(op, nearest)
+                self._counterparts[nearest] = None
 
     def _moves(self, op: Operation) -> bool:
         update = self._delta.updated.get(op)
@@ -213,7 +243,7 @@ class _Grouper:
                 self._unions.join(ops[0], op)
 
     def _join_contents(self, old: Operation, new: Operation) -> None:
-        """What is inside an op that moves cannot wait, since it loses sight of the old surroundings."""
+        """Changes inside an op that moves belong with the move."""
         for inner in (*old.walk(), *new.walk()):
             if changing := self._changing(inner):
                 self._unions.join(new, changing)

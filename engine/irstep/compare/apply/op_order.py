@@ -7,6 +7,14 @@ from irstep.compare.order import longest_rising
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 
 
+def ends_block(op: Operation) -> bool:
+    """Whether the op is a terminator, or may be one: an unknown op without results that is last in its block."""
+    if op.next is not None or op.block is None:
+        return False
+    meaning = op.meaning
+    return meaning.terminator or bool(op.successors) or not (meaning.known or op.results)
+
+
 def hoist_definitions(uses: Iterable[tuple[Operation, Value]], rewriter: Rewriter) -> list[tuple[Operation, Value]]:
     """Move each value's op in front of the user. Gives the uses for which a cycle prevents that."""
     stuck = []

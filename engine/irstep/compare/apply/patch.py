@@ -1,13 +1,15 @@
 """Turns the old module into the new one, through the journal, a step at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from irstep.compare.apply.copier import Copier
-from irstep.compare.apply.eraser import Eraser
+from irstep.compare.apply.dependencies import NEW_TEXT, Change, Dependencies, defined_by, ops_that_spell_old_types
 from irstep.compare.apply.grouping import SMALL, Group, group_changes
-from irstep.compare.apply.op_order import copy_order, hoist_definitions
-from irstep.compare.apply.step_names import Record, describe_update, explain, summarise
-from irstep.compare.delta import Delta, Update, have_same_type
+from irstep.compare.apply.naming import Names
+from irstep.compare.apply.op_order import copy_order, ends_block, hoist_definitions
+from irstep.compare.apply.sentences import StepEffects, explain, summarise
+from irstep.compare.apply.update_phrases import describe_update
+from irstep.compare.delta import Delta, Update
 from irstep.ir import Block, Kind, Operation, Region, Rewriter, Value
 from irstep.ir.specs import ids
 from irstep.trace import Step
@@ -17,11 +19,12 @@ _UNTOUCHED_SHARE = 0.25
 
 
 def observed_steps(delta: Delta, rewriter: Rewriter, as_one: bool = False) -> Iterator[Step]:
-    """The module stands just after each step as it is yielded. Afterwards every op has a partner."""
+    """The steps that make the delta's changes, each applied before it is yielded. Afterwards every op has a partner."""
     if delta.is_empty:
         return
+    is_one_step = as_one or _rewrites_everything(delta)
     patch = _Patch(delta, rewriter)
-    if as_one or _rewrites_everything(delta):
+    if is_one_step:
         yield patch.all_at_once("difference" if as_one else "rewrite_all")
     else:
         yield from patch.in_steps(group_changes(delta))
@@ -35,219 +38,223 @@ def _rewrites_everything(delta: Delta) -> bool:
 
 
 class _Patch:
+    """Makes the changes of a delta in the old module."""
+
     def __init__(self, delta: Delta, rewriter: Rewriter) -> None:
         self._delta = delta
         self._pairing = delta.pairing
         self._rewriter = rewriter
-        self._copier = Copier(delta.pairing, rewriter)
-        self._eraser = Eraser(delta, rewriter)
-        self._waiting = dict.fromkeys((*delta.created, *delta.updated))
-        """The new ops still to create or update."""
-        self._group_of: dict[Operation, Group] = {}
-        self._heirs = self._find_heirs()
-        self._followers: dict[Operation, Operation | None] = {}
-        self._record = Record()
-        self._freed: list[Operation | None] = []
+        self._copier = Copier(delta.pairing, rewriter.module)
+        self._names = Names(delta.pairing, rewriter)
+        self._respelled = {op: delta.updated.get(op) for op in ops_that_spell_old_types(delta)}
+        """Ops whose text must follow their operands' types, with the update that they have apart from that."""
+        for op in self._respelled:
+            delta.updated[op] = delta.updated.get(op, Update.INPUTS) | Update.INPUTS
+        self._dependencies = Dependencies(delta)
+        self._pending = self._dependencies.pending
+        self._replacements = self._find_replacements()
+        self._next_staying: dict[Operation, Operation | None] = {}
+        self._effects = StepEffects()
+        self._maybe_unused: list[Operation | None] = []
+        self._to_name: list[Operation] = []
         self._new_uses: list[tuple[Operation, Value]] = []
-        """Uses that may stand before their definitions."""
+        """Uses that may come before their definitions."""
 
     def all_at_once(self, rule: str) -> Step:
-        rewires = [(op, i) for op, indexes in self._delta.rewired.items() if op not in self._waiting for i in indexes]
-        self._carry_out(list(self._waiting), rewires)
-        self._eraser.erase_all()
+        self._make(list(self._pending))
         copy_order(self._pairing, self._rewriter)
         return self._finish(rule)
 
     def in_steps(self, groups: list[Group]) -> Iterator[Step]:
-        self._group_of = {op: group for group in groups for op in group.roots}
+        group_of = {change: group for group in groups for change in group.changes}
         for group in groups:
-            self._run(group)
+            due = [group]
+            while due:  # an op that became unused may belong with a group
+                self._make(self._with_dependencies(due, group_of))
+                due = [group_of[op] for op in self._erase_unused() if op in group_of]
             self._new_uses = hoist_definitions(self._new_uses, self._rewriter)
             if self._rewriter.has_edits and not self._new_uses:  # with a cycle, the next group joins this step
                 yield self._finish()
-        self._carry_out(list(self._waiting), [])  # ops that only use each other
-        self._eraser.erase_all()
+        self._make(list(self._pending))  # ops that only use each other
         if self._rewriter.has_edits:
             copy_order(self._pairing, self._rewriter)
             yield self._finish()
 
-    def _find_heirs(self) -> dict[Value, Value | None]:
+    def _find_replacements(self) -> dict[Value, Value | None]:
         """For each value that goes, the new value that takes all its surviving uses, if there is just one."""
-        heirs: dict[Value, Value | None] = {}
+        found: dict[Value, Value | None] = {}
         for op, indexes in self._delta.rewired.items():
             old = self._pairing.old_of[op]
             for index in indexes:
                 was, now = old.input(index), op.input(index)
                 if was.owner is not None and was not in self._pairing.new_of:
-                    heirs[was] = now if heirs.get(was, now) is now else None
-        return heirs
+                    found[was] = now if found.get(was, now) is now else None
+        return found
 
-    def _run(self, first: Group) -> None:
-        """Carry out a group, with all that it needs: new ops, and whole groups where it needs a part of one."""
-        needed: dict[Operation, None] = {}
-        groups, rewires, unused = [first], [], []
+    def _with_dependencies(self, groups: list[Group], group_of: dict[Change, Group]) -> list[Change]:
+        """The groups' changes and all that they need. Where that is part of another group, all of that group comes."""
+        changes: list[Change] = []
+        seen: set[Hashable] = set()
         while groups:
             group = groups.pop()
-            pending = [*group.roots, *(self._provider(op.input(index)) for op, index in group.rewires)]
-            rewires += group.rewires
-            unused += group.unused
-            group.roots, group.rewires, group.unused = [], [], []
-            while pending:
-                op = pending.pop()
-                if op is not None and op in self._waiting and op not in needed:
-                    needed[op] = None
-                    pending += self._needs(op)
-                    if op in self._group_of:
-                        groups.append(self._group_of[op])
-        self._carry_out(needed, rewires)
-        self._eraser.erase_unused(unused + self._freed)
-        self._freed = []
+            wanted, group.changes = group.changes, []
+            for change in self._dependencies.closure(wanted, seen):
+                changes.append(change)
+                if change in group_of:
+                    groups.append(group_of[change])
+        return changes
 
-    def _provider(self, value: Value) -> Operation | None:
-        """The op that must be created or updated before the value can be used."""
-        op, old = value.maker, self._pairing.old_of.get(value)
-        if op not in self._waiting:
-            return None
-        update = self._delta.updated.get(op)
-        return op if old is None or update is None or Update.MOVED in update or old.type != value.type else None
+    def _erase_unused(self) -> list[Operation]:
+        """Erase and return the ops that this step left unused, unless that takes changes of another kind."""
+        dependencies, before = self._dependencies, len(self._effects.erased)
+        while self._maybe_unused:
+            op = self._maybe_unused.pop()
+            if op in self._pending and dependencies.is_erasure(op) and not op.is_used:
+                needed = []
+                for change in dependencies.closure([op], set()):
+                    if not dependencies.is_erasure(change):
+                        break
+                    needed.append(change)
+                else:
+                    self._make(needed)
+        return self._effects.erased[before:]
 
-    def _needs(self, op: Operation) -> list[Operation | None]:
-        old_of = self._pairing.old_of
-        needs = [self._provider(value) for value in op.inputs]
-        if any(block not in old_of for block in (op.block, *op.successors)):
-            needs.append(op.parent)
-        if op.regions:
-            needs += [inner for block in op.blocks if block not in old_of for inner in block]
-        return needs
-
-    def _carry_out(self, ops: Iterable[Operation], rewires: list[tuple[Operation, int]]) -> None:
-        old_of, updated = self._pairing.old_of, self._delta.updated
-        ops = sorted(ops, key=self._pairing.new.position.__getitem__)
+    def _make(self, changes: list[Change]) -> None:
+        old_of, updated, is_erasure = self._pairing.old_of, self._delta.updated, self._dependencies.is_erasure
+        rewires = [change for change in changes if isinstance(change, tuple)]
+        all_ops = [change for change in changes if isinstance(change, Operation)]
+        ops = sorted((op for op in all_ops if not is_erasure(op)), key=self._pairing.new.position.__getitem__)
+        for change in changes:
+            del self._pending[change]
         for op in ops:  # all nodes are made before the first edit, which records them
-            if op not in updated:
-                self._record.created.append(self._copier.op(op))
+            if op in updated:
+                self._copier.parts(op)
             else:
-                self._copy_parts(op)
+                self._effects.created.append(self._copier.op(op))
         self._copier.values(op.input(index) for op, index in rewires)
         for op in ops:
-            del self._waiting[op]
             if op in updated:
                 self._update(old_of[op], op, updated[op])
             else:
                 self._rewriter.insert(old_of[op], self._place_for(op))
+                self._to_name.append(old_of[op])
             self._new_uses += [(old_of[op], value) for value in old_of[op].inputs]
-        for op, index in rewires:
+        for op, index in sorted(rewires, key=lambda rewire: (self._pairing.new.position[rewire[0]], rewire[1])):
             self._swap(old_of[op], index, op.input(index))
-        for was, now in self._record.swaps:
-            if was.use_set and old_of.get(self._heirs.get(was)) is now:
-                self._hand_over(was, now)
-
-    def _copy_parts(self, op: Operation) -> None:
-        copier = self._copier
-        copier.values((*op.inputs, *op.results, *(value for block in op.blocks for value in block.arguments)))
-        copier.regions(op.regions)
-        copier.blocks((*op.blocks, *op.successors))
+        for op in sorted(filter(is_erasure, all_ops), key=self._pairing.old.position.__getitem__, reverse=True):
+            self._rewriter.remove(op)
+            self._effects.erased.append(op)
+            self._maybe_unused += [value.owner for value in op.inputs if isinstance(value.owner, Operation)]
+        if ops or rewires:
+            self._redirect_users_to_erase()
 
     def _swap(self, user: Operation, index: int, new: Value) -> None:
         was, now = user.input(index), self._pairing.old_of[new]
-        self._record.swaps.setdefault((was, now), []).append(user)
+        self._effects.swaps.setdefault((was, now), []).append(user)
         self._rewriter.set_operand(user, index, now)
-        self._freed.append(was.maker)
+        self._maybe_unused.append(was.maker)
         self._new_uses.append((user, now))
 
-    def _hand_over(self, was: Value, now: Value) -> None:
-        """Ops that a later step erases also turn to the replacement, as they did in the compiler."""
-        users = [(user, index) for user, index in was.uses if user in self._eraser.doomed]
-        if have_same_type(was, now, self._rewriter.module.format):
-            for user, index in users:
-                if user.block is (now.op.block if now.op else now.owner or user.block):
-                    self._rewriter.set_operand(user, index, now)
-                    self._new_uses.append((user, now))
+    def _redirect_users_to_erase(self) -> None:
+        """Ops that a later step erases also turn to a value's replacement, as they did in the compiler."""
+        for (was, now), survivors in self._effects.swaps.items():
+            if not was.use_set or self._pairing.old_of.get(self._replacements.get(was)) is not now:
+                continue
+            fits_their_text = any(self._pairing.new_of[user] not in self._delta.updated for user in survivors)
+            if fits_their_text or (was.type is not None and was.type == now.type):
+                for user, index in was.uses:
+                    if user in self._pending and user.block is (now.op.block if now.op else now.owner or user.block):
+                        self._rewriter.set_operand(user, index, now)
+                        self._new_uses.append((user, now))
 
     def _update(self, old: Operation, new: Operation, update: Update) -> None:
-        rewriter, copier, old_of, record = self._rewriter, self._copier, self._pairing.old_of, self._record
-        record.updated[old] = update
-        if len(record.updates) < SMALL:
-            record.updates[old] = describe_update(old, new, update)
+        rewriter, copier, old_of, effects = self._rewriter, self._copier, self._pairing.old_of, self._effects
+        if own_update := self._respelled.get(new, update):
+            effects.updated[old] = own_update
+            if len(effects.phrases) < SMALL:
+                effects.phrases[old] = describe_update(old, new, own_update)
         for index in self._delta.rewired.get(new, ()):
             self._swap(old, index, new.input(index))
-        self._freed += [old.parent, *(value.maker for value in old.inputs)]
+        self._maybe_unused += [value.maker for value in old.inputs]
         if Update.INPUTS in update:
             rewriter.set_list(old, "operands", copier.values(new.operands))
             rewriter.set_list(old, "links", copier.values(new.links))
             rewriter.set_list(old, "successors", copier.blocks(new.successors))
-        has_other_results = len(old.results) != len(new.results)
-        rewriter.set_list(old, "results", copier.values(new.results))
+        results = copier.values(new.results)
+        if Update.BLOCKS in update or results != list(old.results):
+            self._to_name.append(old)
+        rewriter.set_list(old, "results", results)
         if Update.BLOCKS in update:
-            self._freed += [inner for block in old.blocks if block not in self._pairing.new_of for inner in block]
             rewriter.set_list(old, "regions", copier.regions(new.regions))
             for region in new.regions:
                 rewriter.set_list(old_of[region], "blocks", copier.blocks(region.blocks))
             for block in new.blocks:
                 rewriter.set_list(old_of[block], "arguments", copier.values(block.arguments))
-        if update & (Update.SIGNATURE | Update.INPUTS | Update.BLOCKS):
-            values = (*new.results, *(value for block in new.blocks for value in block.arguments))
-            rewriter.set_field("type", ((old_of[value], value.type) for value in values))
+        if update & NEW_TEXT:
+            rewriter.set_field("type", ((old_of[value], value.type) for value in defined_by(new)))
             parts: list[Operation | Block | Region] = [new, *new.regions, *new.blocks]
             rewriter.set_field("text", ((old_of[part], copier.text(part)) for part in parts))
-        if Update.MOVED in update and old.function is not old_of.get(new.function):
-            for inner in old.walk():
-                copier.rename(inner, with_blocks=True)
-        elif has_other_results:
-            copier.rename(old)
+        if Update.MOVED in update:
+            effects.moved_from[old] = old.parent
+            self._to_name += old.walk()
         if update & (Update.MOVED | Update.REORDERED):
             rewriter.move(old, self._place_for(new))
             self._new_uses += [(user, result) for result in old.results for user in result.users]
             self._new_uses += [(inner, value) for inner in old.walk() for value in inner.inputs]
 
     def _place_for(self, op: Operation) -> Operation | Block:
-        """In front of the next op that stays put."""
-        if op not in self._followers:
+        """Where the op goes: in front of the next op that does not move, or else at the end of its block."""
+        if op not in self._next_staying:
             assert op.block is not None
-            follower = None
+            following = None
             for other in reversed(list(op.block)):
-                self._followers[other] = follower
-                follower = other if other in self._delta.staying else follower
+                self._next_staying[other] = following
+                following = other if other in self._delta.staying else following
         old_of = self._pairing.old_of
         block: Block = old_of[op.block]
-        if follower := self._followers[op]:
-            staying: Operation = old_of[follower]
+        if following := self._next_staying[op]:
+            staying: Operation = old_of[following]
             return staying
         last = block.last
-        is_end = last is not None and last is not old_of[op] and last.meaning.terminator and not op.meaning.terminator
+        is_end = last is not None and last is not old_of[op] and ends_block(last) and not ends_block(op)
         return last if last is not None and is_end else block
 
     def _finish(self, rule: str | None = None) -> Step:
-        record, self._record = self._record, Record()
-        record.erased = self._eraser.take_erased()
-        record.replaced = list(self._replacements(record))
-        only_updates = not (record.created or record.erased or record.swaps)
-        name, note = (rule, summarise(record)) if rule and not only_updates else explain(record)
+        effects, self._effects = self._effects, StepEffects()
+        self._names.take_later_names(self._to_name)
+        self._to_name = []
+        replaced = [(old.id, new.id) for old, new in self._replaced(effects)]
+        for op in reversed(effects.erased):
+            if absorber := self._dependencies.absorbed_by.get(op):
+                effects.combined.setdefault(self._pairing.old_of[absorber], []).append(op)
+        only_updates = not (effects.created or effects.erased or effects.swaps)
+        name, note = (rule, summarise(effects)) if rule and not only_updates else explain(effects)
         edits, _ = self._rewriter.commit()
-        replaced = [(old.id, new.id) for old, new in record.replaced]
-        matched = {} if rule else _roles(record)
-        return Step(name, matched, edits, replaced, note=note, touched=ids(record.updated), origin="observed")
+        matched = {} if rule else _roles(effects)
+        return Step(name, matched, edits, replaced, note=note, touched=ids(effects.updated), origin="observed")
 
-    def _replacements(self, record: Record) -> Iterator[tuple[Value, Value]]:
-        """The values whose uses went to one other, and those that stood in the same place behind them."""
-        old_of, new_of, created = self._pairing.old_of, self._pairing.new_of, set(record.created)
-        pending = [(was, now) for was, now in record.swaps if old_of.get(self._heirs.get(was)) is now]
-        seen = {was for was, _ in pending}
-        for was, now in pending:
-            yield was, now
+    def _replaced(self, effects: StepEffects) -> Iterable[tuple[Value, Value]]:
+        """Each value whose uses went to one other, then their erased operands with the new ones in their place."""
+        old_of, new_of, created = self._pairing.old_of, self._pairing.new_of, set(effects.created)
+        pairs = [(was, now) for was, now in effects.swaps if old_of.get(self._replacements.get(was)) is now]
+        seen = {was for was, _ in pairs}
+        for was, now in pairs:
             if was.op and now.op in created and len(was.op.operands) == len(now.op.operands):
                 for old, new in zip(was.op.operands, now.op.operands, strict=True):
                     if old.op and old not in new_of and not old.op.alive and new.op in created and old not in seen:
                         seen.add(old)
-                        pending.append((old, new))
+                        pairs.append((old, new))
+        return pairs
 
 
-def _roles(record: Record) -> dict[str, list[int]]:
-    created = set(record.created)
-    olds = [was.op or was for was, _ in record.swaps]
+def _roles(effects: StepEffects) -> dict[str, list[int]]:
+    created = set(effects.created)
+    olds = [was.op or was for was, _ in effects.swaps]
     roles: dict[str, list[Operation | Value]] = {
-        "old": olds if olds or record.created else list(record.erased[:1]),
-        "kept": [now.op or now for _, now in record.swaps if now.maker not in created and now.kind is not Kind.LITERAL],
-        "changed": [op for op in record.updated if op.block is not None],
+        "old": olds if olds or effects.created else list(effects.erased[:1]),
+        "kept": [
+            now.op or now for _, now in effects.swaps if now.maker not in created and now.kind is not Kind.LITERAL
+        ],
+        "changed": [op for op in effects.updated if op.block is not None],
     }
     return {role: ids(dict.fromkeys(nodes)) for role, nodes in roles.items() if nodes}

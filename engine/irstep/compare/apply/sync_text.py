@@ -10,7 +10,7 @@ from irstep.ir import Block, Operation, Region, Rewriter, Value
 
 def settle(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> None:
     """For modules whose ops, blocks and defined values are all paired. `texts` lets equal texts share one string."""
-    copier, old_of = Copier(pairing, rewriter), pairing.old_of
+    copier, old_of = Copier(pairing, rewriter.module), pairing.old_of
     for op in pairing.new.ops:
         old = old_of[op]
         if list(map(old_of.get, op.operands)) != old.operands:

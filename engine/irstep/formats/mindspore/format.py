@@ -53,6 +53,7 @@ class MindSporeFormat(Format):
     title = "MindSpore IR"
     suffix = ".ir"
     unused_ops_die = True
+    spare_prefix = "00"  # a node's name must be a number
     releases = ("2.0", "2.7", "2.10")
     has_closures = True
     has_fixed_operand_types = False

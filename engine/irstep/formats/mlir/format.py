@@ -15,6 +15,7 @@ from irstep.formats.mlir.portable import portable_text
 from irstep.formats.mlir.reader import MODULE, UNREADABLE, read_module
 from irstep.formats.mlir.renaming import print_module
 from irstep.formats.mlir.semantics import SEMANTICS
+from irstep.formats.mlir.symbols import named_symbols
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
 from irstep.ir.excerpts import GAP, is_excerpt
@@ -92,6 +93,9 @@ class Mlir(Format):
 
     def name_results(self, operator: str, number: int, count: int) -> list[str]:
         return [f"%{number}"] if count == 1 else [f"%{number}#{index}" for index in range(count)]
+
+    def named_symbols(self, op: Operation) -> tuple[str, Sequence[str]]:
+        return named_symbols(op)
 
     def label(self, op: Operation) -> str:
         return (op.results and op.results[0].name.partition("#")[0]) or op.name

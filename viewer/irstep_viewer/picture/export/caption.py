@@ -4,10 +4,8 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from irstep.textutil import counted
-from irstep.trace import Cursor
+from irstep.trace import ORIGINS, Cursor
 from irstep.trace.templates import summary_of
-
-ORIGINS = {"irstep": "", "observed": "observed between two dumps", "confirmed": "confirmed by the compiler's dump"}
 
 
 class Caption(NamedTuple):
@@ -23,9 +21,10 @@ def caption_of(cursor: Cursor) -> Caption:
         size = counted(module.size(), "op")
         return Caption(f"{name} after {record.name}" if record else name, f"{module.format.title} · {size}")
     title = f"Step {cursor.number:,} of {len(trace.steps):,}: {step_title(cursor)}"
-    where = record.name if cursor.step.kind == "observed" else f"{record.name} › {cursor.step.rule}"
-    if origin := ORIGINS[record.start.origin]:
-        where += f", {origin}"
+    origin = ORIGINS[cursor.step.origin]
+    where = f"{record.name} › {cursor.step.rule}" if origin.has_rule else record.name
+    if origin.phrase:
+        where += f", {origin.phrase}"
     return Caption(title, ": ".join(filter(None, [where, summary_of(trace, module, cursor.number)])))
 
 

@@ -7,10 +7,10 @@ from importlib.resources import files
 from pathlib import PurePath
 from string import Template
 
-from irstep.trace import Cursor, PassRecord, Trace
+from irstep.trace import ORIGINS, Cursor, PassRecord, Trace
 from irstep.trace.templates import fill_sentence, name_nodes, roles_of, summary_of
 from irstep_viewer.picture.draw import draw_scene
-from irstep_viewer.picture.export.caption import ORIGINS, Caption, caption_of, step_title
+from irstep_viewer.picture.export.caption import Caption, caption_of, step_title
 from irstep_viewer.picture.export.render import captioned
 from irstep_viewer.picture.export.svg import document, escape, group
 from irstep_viewer.picture.scene import SIDES, Scene
@@ -98,10 +98,11 @@ def _explanation(cursor: Cursor) -> str:
     captures = "".join(_element("dt", role) + _element("dd", name_nodes(nodes)) for role, nodes in roles.items())
     guards = [fill_sentence(guard, roles) for guard in rule.guards] if step.kind == "rewrite" else []
     findings = [finding.message for finding in trace.findings if finding.step == cursor.number]
-    notes = [record.name, ORIGINS[record.start.origin].capitalize(), record.start.note]
+    origin = ORIGINS[step.origin]
+    notes = [record.name, origin.phrase.capitalize(), record.start.note]
     sections = {
         "Pass": "".join(_element("p", note) for note in notes if note),
-        "Rule": "" if step.kind == "observed" else _element("p", rule.name) + _element("pre", rule.pattern),
+        "Rule": _element("p", rule.name) + _element("pre", rule.pattern) if origin.has_rule else "",
         "Matched": captures and f"<dl>{captures}</dl>",
         "Guards": _list("guards", guards),
         "Findings": _list("findings", findings),

@@ -9,6 +9,7 @@ from irstep.errors import IrstepError
 from irstep.ir import Operation
 from irstep.output import StrPath, cannot_write, protect, write_atomically, write_directory
 from irstep.trace import Cursor
+from irstep.trace.paths import without_folders
 from irstep_viewer.picture.export.caption import Caption, caption_of
 from irstep_viewer.picture.export.render import render_scene
 from irstep_viewer.picture.export.svg import render_svg
@@ -49,7 +50,8 @@ def export(
     protect(out, inputs)
     kind = ViewKind.WHOLE if whole else kind
     suffix = Path(out).suffix.lower()
-    trace = cursor.trace
+    trace = without_folders(cursor.trace)
+    cursor = Cursor(trace, cursor.module, cursor.offset)
     if suffix not in (".html", ".htm") and steps is None:
         render = _renderer(out, suffix, png)
         scene = render_scene(cursor, kind, graph=graph, side=view, overlay=overlay)

@@ -29,7 +29,7 @@ class NodePanel(ListPanel):
         format = op.module.format
         operands = [self._input(value, str(index)) for index, value in enumerate(op.operands[:_MOST_ROWS])]
         links = [self._input(value, format.link_role(op, index)) for index, value in enumerate(op.links[:_MOST_ROWS])]
-        results = [Row(f"{value.name}: {value.type or 'unknown type'}", "code") for value in op.results[:_MOST_ROWS]]
+        results = [Row(f"{value.label}: {value.type or 'unknown type'}", "code") for value in op.results[:_MOST_ROWS]]
         attributes = op.attributes
         named = [
             Row(f"{name} = {text}" if text else name, "code") for name, text in islice(attributes.items(), _MOST_ROWS)
@@ -52,7 +52,7 @@ class NodePanel(ListPanel):
         candidates = [node_row(self.model, other.op or other) for other in value.candidates[:_MOST_ROWS]]
         return [
             heading(_KINDS.get(value.kind, "Value")),
-            Row(value.name, "code"),
+            Row(value.label, "code"),
             *([Row(value.type, "code", "muted")] if value.type else []),
             *section("It may be", candidates),
             *section("Uses", self._uses([value])),

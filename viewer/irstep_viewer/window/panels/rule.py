@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from irstep.ir import Operation, Value
-from irstep.trace import PassRecord, Step
+from irstep.trace import ORIGINS, PassRecord, Step
 from irstep.trace.templates import fill_sentence, name_nodes, roles_of
 from irstep_viewer.window.panels.base import ListPanel
 from irstep_viewer.window.panels.links import and_more, code_link, node_row, source_rows
@@ -50,7 +50,7 @@ class RulePanel(ListPanel):
         ops = [node for nodes in reversed(roles.values()) for node in nodes[:1] if isinstance(node, Operation)]
         ops += [cursor.module.op(ids[0]) for ids in self.model.change if ids]
         with cursor.before():
-            matched = [] if step.kind == "observed" else self._matched(roles)
+            matched = self._matched(roles) if ORIGINS[step.origin].has_rule else []
         return [
             *self._failures(),
             *section("Traceback", _text_rows(step.note) if step.kind == "error" else []),
@@ -124,7 +124,7 @@ class RulePanel(ListPanel):
         return rows + section("With it" if replaced else "Changes", others)
 
     def _about(self, record: PassRecord) -> list[Row]:
-        known, rows = provenance(record), []
+        known, rows = provenance(record, self.model.cursor.step), []
         if known is not None:
             rows.append(Row(known.sentence, tone="muted"))
         if record.start.note:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit
 
 from irstep.textutil import counted
-from irstep.trace import PassRecord
+from irstep.trace import ORIGINS, PassRecord
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.panels.op_chart import OpChart
 from irstep_viewer.window.state.actions import skip_rewrite, switch_off_rule
@@ -20,7 +20,7 @@ from irstep_viewer.window.widgets.row import MenuItem, Row, Tone
 from irstep_viewer.window.widgets.row_list import RowList, Rows
 
 _PROVENANCE_SIGNS: dict[str, tuple[str, Tone]] = {
-    "confirmed": ("✓", "accent"),
+    **{origin.label: ("✓", "accent") for origin in ORIGINS.values() if origin.label and origin.has_rule},
     "approximate": ("≈", "matched"),
     "unknown": ("?", "matched"),
 }
@@ -127,7 +127,7 @@ class StepsPanel(Panel):
         if self.model.run and self.model.run.job.passes and roots and roots[0] < len(nodes):
             trailing.insert(0, (self.model.cursor.module.op(roots[0]).label[:14], "muted"))
         subjects = change.erased or change.created or change.changed
-        if step.kind == "observed" and subjects and subjects[0] < len(nodes):
+        if not ORIGINS[step.origin].has_rule and subjects and subjects[0] < len(nodes):
             title = f"{title} · {self.model.cursor.module.op(subjects[0]).name}"
         return Row(
             title,

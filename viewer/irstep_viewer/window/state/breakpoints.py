@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from irstep.ir import Module, Operation
 from irstep.ir.edits import Define
 from irstep.ir.specs import OpSpec
-from irstep.trace import Step, Trace
+from irstep.trace import ORIGINS, Step, Trace
 
 if TYPE_CHECKING:
     from irstep_viewer.window.state.model import Model
@@ -96,7 +96,7 @@ def breakpoints_here(model: Model) -> list[Breakpoint]:
     step, record = model.cursor.step, model.cursor.current_pass
     return [
         *node_breakpoints(model),
-        *([Breakpoint("rule", step.rule)] if step and step.kind != "observed" else []),
+        *([Breakpoint("rule", step.rule)] if step and ORIGINS[step.origin].has_rule else []),
         *([Breakpoint("pass", record.name)] if record else []),
         Breakpoint("check"),
     ]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from irstep.ir import Kind, Operation, Value
 from irstep.textutil import counted
-from irstep.trace import PassRecord
+from irstep.trace import ORIGINS, PassRecord, Step
 from irstep.trace.templates import name_nodes, summary_of
 from irstep_viewer.window.state.job_run import JobRun, Phase
 from irstep_viewer.window.state.model import Model
@@ -43,7 +43,7 @@ def context(model: Model) -> str:
     record = model.cursor.current_pass
     if record is None or model.cursor.step is None or model.annotation is not None:
         return ""
-    known = provenance(record)
+    known = provenance(record, model.cursor.step)
     return f"{known.word} in {record.name}" if known else record.name
 
 
@@ -64,17 +64,15 @@ def outcome(record: PassRecord) -> str:
     )
 
 
-def provenance(record: PassRecord) -> Provenance | None:
-    """How a pass's steps are known; None if irstep ran the pass itself."""
-    end, origin = record.end, record.start.origin
-    if origin == "irstep":
+def provenance(record: PassRecord, step: Step | None = None) -> Provenance | None:
+    """How a step of a pass is known, or without one how the pass is; None if irstep ran the pass itself."""
+    end, origin = record.end, ORIGINS[(step or record.start).origin]
+    if not origin.label:
         return None
     if end is not None and end.changed is None:
         return Provenance("unknown", "A dump before or after this pass is missing.")
-    if origin == "confirmed":
-        return Provenance("confirmed", "These steps are the rewrites themselves, with their rules and guards.")
-    word = "approximate" if end is not None and end.approximate else "observed"
-    return Provenance(word, "These steps are the difference between two dumps, not the compiler's own rewrites.")
+    is_approximate = end is not None and end.approximate and not origin.has_rule
+    return Provenance("approximate" if is_approximate else origin.label, origin.explanation)
 
 
 def check_summary(run: JobRun) -> str:

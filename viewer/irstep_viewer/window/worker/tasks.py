@@ -145,8 +145,15 @@ def write_pictures(replica: Replica, job: Job, out: str, graph: int | None, choi
     )
 
 
-def write_ir(replica: Replica, job: Job, out: str) -> None:
-    write_atomically(out, replica.cursor.module.text(), inputs=job.files)
+def write_ir(replica: Replica, job: Job, out: str, offset: int) -> tuple[bool, str]:
+    """Save the IR at a place of the journal, if it is valid. Returns whether it was saved, and what to say about it."""
+    from irstep.runs.validity import ir_status
+
+    replica.cursor.seek_offset(offset)
+    status = ir_status(replica.cursor)
+    if not status.problem:
+        write_atomically(out, replica.cursor.module.text(), inputs=job.files)
+    return not status.problem, status.sentence
 
 
 def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: bool) -> None:

@@ -29,8 +29,8 @@ def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> Non
     verified = replace(source, stored_in="")  # a stored trace is verified once, on a module that has not seen its steps
     module, trace, encode = read_and_freeze(source), Trace(verified), msgpack.Encoder().encode
     for event in planned.events(module):
+        trace.extend([event])
         if not isinstance(event, Finding):
-            trace.extend([event])
             send(encode(event))
     send(None)
     Cursor(trace, module, len(trace.journal)).seek(0)

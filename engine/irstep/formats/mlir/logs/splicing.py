@@ -128,6 +128,8 @@ class ModuleText:
         for gone in (*self.contents(span), *[span] * (not text)):
             self.named(gone).remove(gone)
         text = indented(text, indent_of(old))
+        if old.lstrip().startswith("builtin.module"):  # a dump of it alone drops the dialect, which it needs here
+            text = re.sub(r"^(\s*)module\b", r"\1builtin.module", text, count=1)
         is_plain_function = span.operator.endswith("func") and not span.first.children
         found = [] if is_plain_function else _outermost_spans(text, span)
         children = found[0].first.children if found else []

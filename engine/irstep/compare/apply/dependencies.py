@@ -1,0 +1,238 @@
+"""Which changes must happen together, or in which order, so that the IR is well formed after every step."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple, TypeAlias
+
+from irstep.compare.apply.combined import find_combined
+from irstep.compare.apply.op_order import ends_block
+from irstep.compare.apply.update_phrases import without_names
+from irstep.compare.delta import Delta, Update
+from irstep.ir import Block, Kind, Operation, Region, Value
+
+Rewire: TypeAlias = tuple[Operation, int]
+"""An op of the new module, and the index of an input that becomes another value."""
+
+Change: TypeAlias = Operation | Rewire
+"""An old op to erase, a new op to create or to update its partner from, or a rewire of an op that is otherwise kept."""
+
+NEW_TEXT = Update.SIGNATURE | Update.INPUTS | Update.BLOCKS
+"""The updates that give an op the text of its partner."""
+
+
+class _Tie(NamedTuple):
+    """Names a set of changes that are valid only all together."""
+
+    reason: str
+    subject: Hashable
+
+
+class Dependencies:
+    """Both dumps are valid, so a state between them is too if no op in its old form meets one in its new form.
+
+    They could meet through a value, a branch, a region's results or a symbol.
+    """
+
+    def __init__(self, delta: Delta) -> None:
+        self._delta = delta
+        self._old_of, self._new_of = delta.pairing.old_of, delta.pairing.new_of
+        self._erased = set(delta.erased)
+        rewires = [(op, index) for op, indexes in delta.rewired.items() if op not in delta.updated for index in indexes]
+        self.pending: dict[Change, None] = dict.fromkeys((*delta.erased, *delta.created, *delta.updated, *rewires))
+        """The changes that have not been made. The caller removes those that it makes."""
+        combined = find_combined(delta)
+        self.absorbed_by = {old: op for op, absorbed in combined.items() for old in absorbed}
+        """For an erased op, the op of the new module that took over its work."""
+        self._members: dict[_Tie, list[Change]] = defaultdict(list)
+        self._ties: dict[Change, list[_Tie]] = defaultdict(list)
+        self._tie_regions()
+        self._tie_symbols()
+        for op, absorbed in combined.items():
+            uses = (self._change_of_use(*use) for old in absorbed for value in old.results for use in value.uses)
+            self._tie(_Tie("combined", op), [*absorbed, *uses, *self._changes_within(op)])
+
+    def is_erasure(self, change: Change) -> bool:
+        return change in self._erased
+
+    def closure(self, changes: Iterable[Change], seen: set[Hashable]) -> Iterator[Change]:
+        """The given changes and all that they need, as far as they are pending and not in `seen`, which grows."""
+        stack: list[Iterator[Change | _Tie | None]] = [iter(changes)]
+        while stack:
+            for item in stack[-1]:
+                if item is None or item in seen:
+                    continue
+                if isinstance(item, _Tie):
+                    seen.add(item)
+                    stack.append(self._tied(item))
+                    break
+                if item in self.pending:
+                    seen.add(item)
+                    yield item
+                    stack.append(self._needs(item))
+                    break
+            else:
+                stack.pop()
+
+    def _tied(self, tie: _Tie) -> Iterator[Change | _Tie | None]:
+        members = self._members.get(tie)
+        if members and members[0] in self.pending:
+            yield from members
+            if tie.reason == "body" and tie.subject in self._old_of:
+                for value in self._old_of[tie.subject].results:
+                    yield from self._releases(value) if value.kind is Kind.SYMBOL else ()
+
+    def _needs(self, change: Change) -> Iterator[Change | _Tie | None]:
+        """The changes that must be made before this one, or in the same step."""
+        yield from self._ties.get(change, ())
+        if isinstance(change, tuple):
+            yield self._provider(change[0].input(change[1]))
+        elif change in self._erased:
+            yield from self._needs_to_leave(change)
+            for value in defined_by(change):
+                yield from self._releases(value)
+        else:
+            yield from map(self._provider, change.inputs)
+            if change.block not in self._old_of:
+                yield change.parent
+            yield from (inner for block in change.blocks if block not in self._old_of for inner in block)
+            if change in self._delta.updated:
+                yield from self._needs_to_update(self._old_of[change], change)
+
+    def _needs_to_leave(self, old: Operation) -> Iterator[Change | None]:
+        """A block that goes is emptied in the step that removes it."""
+        if old.block not in self._new_of:
+            yield self._new_of.get(old.parent, old.parent)
+        for block in old.blocks:
+            if block not in self._new_of:
+                yield from (self._new_of.get(inner, inner) for inner in block)
+
+    def _needs_to_update(self, old: Operation, new: Operation) -> Iterator[Change | _Tie | None]:
+        yield from self._needs_to_leave(old)
+        moves = self._moves(new)
+        if moves and new.regions:
+            yield from (self._provider(value) for inner in new.walk() for value in inner.inputs)
+        leaves_scope = moves and self._old_of.get(new.block) not in [outer.block for outer in old.ancestors()]
+        for value in defined_by(old):
+            if leaves_scope or value not in self._new_of or self._may_change_type(self._new_of[value]):
+                yield from self._releases(value)
+
+    def _provider(self, value: Value) -> Change | _Tie | None:
+        """The change that must come before an op can use this value of the new module."""
+        op = value.maker
+        if op in self.pending and (value not in self._old_of or self._moves(op) or self._may_change_type(value)):
+            return op
+        return _Tie("body", op) if value.kind is Kind.SYMBOL else None
+
+    def _releases(self, value: Value) -> Iterator[Change | None]:
+        """The changes after which no op in its old form uses this value of the old module."""
+        return (self._change_of_use(user, index) for user, index in value.uses)
+
+    def _change_of_use(self, user: Operation, index: int) -> Change | None:
+        new: Operation = self._new_of.get(user, user)
+        if new in self.pending:
+            return new
+        if (new, index) in self.pending:
+            return new, index
+        return next(filter(self._moves, map(self._new_of.get, user.ancestors())), None)
+
+    def _may_change_type(self, value: Value) -> bool:
+        if value.type is None and value.kind is not Kind.SYMBOL:
+            return bool(self._update_of(value.maker) & NEW_TEXT)
+        return bool(self._old_of[value].type != value.type)
+
+    def _update_of(self, op: Operation | None) -> Update:
+        return self._delta.updated.get(op, Update(0)) if op else Update(0)
+
+    def _moves(self, op: Operation | None) -> bool:
+        return Update.MOVED in self._update_of(op)
+
+    def _tie(self, tie: _Tie, changes: Iterable[Change | None]) -> None:
+        for change in changes:
+            if change is not None and change in self.pending:
+                self._members[tie].append(change)
+                self._ties[change].append(tie)
+
+    def _changes_within(self, new: Operation) -> Iterator[Change]:
+        """Every change that a surviving op, or an op inside it before or after the pass, may have."""
+        for op in (*(self._new_of.get(old, old) for old in self._old_of[new].walk()), *new.walk()):
+            yield op
+            yield from ((op, index) for index in self._delta.rewired.get(op, ()))
+
+    def _tie_regions(self) -> None:
+        """An op with regions agrees with their terminators and parameters, and a branch with its targets."""
+        new_branches: dict[Region, None] = {}
+        for op in (*self._delta.erased, *self._delta.created, *self._delta.updated):
+            if op.regions and self._moves(op):
+                self._tie(_Tie("moved", op), self._changes_within(op))
+            if op.regions and self._update_of(op) & NEW_TEXT:
+                self._tie(_Tie("body", op), [op])
+            for side in (op, self._old_of[op]) if op in self._delta.updated else (op,):
+                block = self._new_of.get(side.block, side.block)
+                if block not in self._old_of:
+                    if side.successors and self._new_of.get(side.parent, side.parent) in self._old_of:
+                        new_branches[self._new_of.get(block.region, block.region)] = None
+                elif ends_block(side):
+                    self._tie(_Tie("terminator", block), [op])
+                    branches_change = self._has_other_successors(block)
+                    if branches_change:
+                        new_branches[block.region] = None
+                    if branches_change or op in self._delta.updated or self._update_of(block.parent) & NEW_TEXT:
+                        self._tie(_Tie("body", block.parent), [op])
+                elif side.meaning.parameter and block.parent.results:
+                    self._tie(_Tie("body", block.parent), [op])
+        for region in new_branches:
+            if region in self._old_of:
+                self._tie(_Tie("body", region.owner), self._changes_across_blocks(region))
+
+    def _has_other_successors(self, block: Block) -> bool:
+        old, new = (list(side.last.successors) if side.last else [] for side in (self._old_of[block], block))
+        return old != [self._old_of.get(target) for target in new]
+
+    def _changes_across_blocks(self, region: Region) -> Iterator[Change]:
+        """With other branches, other blocks dominate. That concerns the values that one block takes from another."""
+        for side in (self._old_of[region], region):
+            later_blocks = set(side.blocks[1:])
+            for block in side.blocks:
+                for op in (inner for outer in block for inner in outer.walk()):
+                    new = self._new_of.get(op, op)
+                    homes = (value.op.block if value.op else value.owner for value in op.operands)
+                    if self._moves(new) or any(home is not block and home in later_blocks for home in homes):
+                        yield new
+                        yield from ((new, index) for index in self._delta.rewired.get(new, ()))
+
+    def _tie_symbols(self) -> None:
+        """An op that defines a symbol changes together with the ops that refer to it by name alone."""
+        format = self._delta.pairing.new.module.format
+        users: dict[str, list[Change]] = defaultdict(list)
+        defined: dict[str, None] = {}
+        for op in (*self._delta.erased, *self._delta.created, *self._delta.updated):
+            for side in (op, self._old_of[op]) if op in self._delta.updated else (op,):
+                own, others = format.named_symbols(side)
+                defined[own] = None
+                for name in (own, *others):
+                    users[name].append(op)
+        for name in filter(None, defined):
+            self._tie(_Tie("symbol", name), users[name])
+
+
+def ops_that_spell_old_types(delta: Delta) -> Iterator[Operation]:
+    """The surviving ops whose text gives the type of an operand that has another type in the new module."""
+    old_of, format = delta.pairing.old_of, delta.pairing.old.module.format
+    uses = [(op, index) for op, indexes in delta.rewired.items() for index in indexes]
+    for op in (op for op, update in delta.updated.items() if update & NEW_TEXT):
+        uses += [use for value in defined_by(op) for use in value.uses]
+    for user, index in uses:
+        old = old_of.get(user)
+        if old is None or index < 0 or delta.updated.get(user, Update(0)) & NEW_TEXT:
+            continue
+        was, now = old.operands[index].type, user.operands[index].type
+        if was is None or now is None:
+            if without_names(old) != without_names(user):
+                yield user
+        elif was != now and (was in old.text or was in format.portable_text(old)):
+            yield user
+
+
+def defined_by(op: Operation) -> list[Value]:
+    """The op's results, and the arguments of its blocks."""
+    return [*op.results, *(value for block in op.blocks for value in block.arguments)]

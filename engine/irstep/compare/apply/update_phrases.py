@@ -1,0 +1,87 @@
+"""Says how a surviving op differs between two dumps."""
+
+import re
+
+from irstep.compare.delta import Update
+from irstep.ir import Operation
+from irstep.textutil import counted, shortened
+
+_NAME = re.compile(r"%[\w.#$-]+(?:\(\w+\))?")
+_LONGEST_VALUE = 40
+_LONGEST_LIST = 80
+
+
+def describe_update(old: Operation, new: Operation, update: Update, briefly: bool = False) -> str:
+    """The rest of a sentence whose subject is the op. `briefly` leaves out the old and new values."""
+    if Update.MOVED in update:
+        return _describe_move(old, new)
+    if (dropped := len(old.results) - len(new.results)) > 0:
+        return f"drops {counted(dropped, 'result')} that nothing needs any more"
+    if len(old.blocks) != len(new.blocks):
+        return f"now has {counted(len(new.blocks), 'block')} instead of {len(old.blocks)}"
+    if Update.SIGNATURE in update:
+        return _describe_signature(old, new, briefly)
+    if Update.BLOCKS in update:
+        before, after = (sum(len(block.arguments) for block in op.blocks) for op in (old, new))
+        if before != after:
+            return f"now has {counted(after, 'block argument')} instead of {before}"
+        return "changes its blocks or their arguments"
+    if len(old.operands) != len(new.operands):
+        return f"now has {counted(len(new.operands), 'operand')} instead of {len(old.operands)}"
+    if Update.REORDERED in update:
+        return "moves within its block"
+    return "changes its branch targets or operands" if new.successors else "changes its operands"
+
+
+def without_names(op: Operation) -> str:
+    """The op on one line, with `%_` for each value."""
+    return _NAME.sub("%_", op.module.format.summary(op)).rstrip(" {").removeprefix("%_ = ")
+
+
+def _describe_move(old: Operation, new: Operation) -> str:
+    function = new.function
+    if function.label != old.function.label:
+        return f"moves to {function.label}"
+    if function.name != old.function.name:
+        return f"moves to the new {function.name} {function.label}"
+    before, after = ([outer.name for outer in op.ancestors()] for op in (old, new))
+    if len(after) < len(before):
+        return f"moves out of {before[0]}"
+    return f"moves into {after[0]}" if len(after) > len(before) or after[0] != before[0] else "moves to another block"
+
+
+def _describe_signature(old: Operation, new: Operation, briefly: bool) -> str:
+    format = new.module.format
+    types = [(was.type, now.type) for was, now in zip(old.results, new.results, strict=False) if was.type != now.type]
+    for pair in types:
+        was, now = (format.short_type(type) if type else "unknown" for type in pair)
+        if was != now:
+            return "changes type" + (not briefly) * _from_to(was, now)
+    before, after = old.attributes, new.attributes
+    for verb, names, others in (("gains", after, before), ("loses", before, after)):
+        if only := [name for name in names if name not in others]:
+            return f"{verb} the attribute{'s' * (len(only) > 1)} {shortened(', '.join(only), _LONGEST_LIST)}"
+    for name, value in after.items():
+        if before[name] != value:
+            return f"changes {name}" + (not briefly) * _from_to(before[name], value)
+    if types:
+        return "changes type" + (not briefly) * _from_to(types[0][0] or "unknown", types[0][1] or "unknown")
+    if len(old.results) != len(new.results):
+        return f"now has {counted(len(new.results), 'result')} instead of {len(old.results)}"
+    if len(old.operands) != len(new.operands):
+        return f"now has {counted(len(new.operands), 'operand')} instead of {len(old.operands)}"
+    was, now = without_names(old), without_names(new)
+    return "changes its text" + (not briefly and was != now) * _from_to(was, now)
+
+
+def _from_to(old: str, new: str) -> str:
+    """` from OLD to NEW`. Long texts are cut around their first difference, so that the two never look the same."""
+    same = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), None)
+    same = min(len(old), len(new)) if same is None else same
+    is_long = max(len(old), len(new)) > _LONGEST_VALUE and same > _LONGEST_VALUE // 2
+    start = same - _LONGEST_VALUE // 3 if is_long else 0
+    was, now = (
+        "…" * bool(start) + shortened(" ".join(text[start : start + 4 * _LONGEST_VALUE].split()), _LONGEST_VALUE)
+        for text in (old, new)
+    )
+    return f" from {was or 'nothing'} to {now or 'nothing'}"
