@@ -26,7 +26,7 @@ from irstep_viewer.picture.scene import Chip, Edge, Frame, Node, Scene, Side, sh
 from irstep_viewer.picture.shapes import Font, Path, Point, Rect, Shape, ShapeGroup, Text
 from irstep_viewer.picture.theme import Theme, Tone
 
-ARROWED = frozenset({"back", "branch", "call", "cycle", "sequence"})
+ARROWED = frozenset({"back", "branch", "call", "cycle", "order", "sequence"})
 """The edges that end in an arrowhead; the others end in a dot."""
 
 _RADIUS = 7
@@ -172,6 +172,8 @@ def stroke_of(classes: Sequence[str], theme: Theme) -> Stroke:
     elif "control" in classes or "callee" in classes:
         dash = _DASH_DOT
         colour = theme.effect if "control" in classes else colour
+    elif "order" in classes:
+        colour, dash = theme.effect, _DASHED
     elif "branch" in classes:
         colour, width = theme.muted, 2
     if "replaced" in classes:

@@ -31,6 +31,7 @@ ENTRIES = (
     Entry("node", "group", "fused group"),
     Entry("edge", "cycle", "numbered path"),
     Entry("edge", "effect", "effect order"),
+    Entry("edge", "order", "runs before"),
     Entry("edge", "control", "control"),
     Entry("edge", "callee", "callee"),
     Entry("edge", "branch", "branch"),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from irstep.ir import Operation, Value
 from irstep.trace import Cursor
-from irstep_viewer.picture.content.bands import BandIndex
+from irstep_viewer.picture.content.bands import BandIndex, VisibleOps
 from irstep_viewer.picture.content.focus import focus, has_focus
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import DefaultGraph, Folding
@@ -25,7 +25,7 @@ FEW_BANDS = 3
 """A view with at most this many bands is laid out in full."""
 _LEAST_REACH = 24
 _MOST_LOOKED_UP = 200
-_KEPT_INDEXES = 4
+_KEPT_LISTS = 4
 
 
 class ViewKind(Enum):
@@ -56,7 +56,7 @@ class ViewContext:
         self.cursor = cursor
         self.scopes = Scopes()
         self._default_graph = DefaultGraph(cursor)
-        self._band_indexes: OrderedDict[tuple[Operation, Folding], BandIndex] = OrderedDict()
+        self._visible: OrderedDict[tuple[Operation, Folding], VisibleOps] = OrderedDict()
 
     def view(self, request: ViewRequest, marks: Marks | None = None) -> View:
         """The view for a request. The cursor must be at the request's offset, also while its bands are built."""
@@ -66,13 +66,13 @@ class ViewContext:
         """The function that a request shows."""
         return request.graph or self._default_graph.of(marks.marked, lambda op: marks.status.get(op) == "created")
 
-    def band_index(self, graph: Operation, folding: Folding) -> BandIndex:
-        """The cached division of a graph into bands."""
-        index = self._band_indexes.pop((graph, folding), None) or BandIndex(self.cursor, graph, folding, self.scopes)
-        self._band_indexes[graph, folding] = index
-        if len(self._band_indexes) > _KEPT_INDEXES:
-            self._band_indexes.popitem(last=False)
-        return index
+    def visible_ops(self, graph: Operation, folding: Folding) -> VisibleOps:
+        """The list of a graph's ops, which is kept so that a step only has to patch it."""
+        visible = self._visible.pop((graph, folding), None) or VisibleOps(self.cursor, graph, folding)
+        self._visible[graph, folding] = visible
+        if len(self._visible) > _KEPT_LISTS:
+            self._visible.popitem(last=False)
+        return visible
 
 
 class View(ABC):
@@ -89,11 +89,6 @@ class View(ABC):
     @property
     def band_count(self) -> int:
         return self.band_index.count if self.band_index else 1
-
-    @property
-    def version(self) -> object:
-        """An object that is replaced whenever the bands come to cover other ops."""
-        return self.band_index and self.band_index.version
 
     @abstractmethod
     def build(self, band: int) -> Incremental[ViewGraph | Scene]:
@@ -137,11 +132,10 @@ class WholeView(View):
     def __init__(self, context: ViewContext, request: ViewRequest, marks: Marks) -> None:
         super().__init__(context, request, marks)
         self.graph = context.graph_for(request, marks)
-        self.band_index = context.band_index(self.graph, request.folding)
-        self.band_index.follow(marks)
+        self.band_index = BandIndex(context.visible_ops(self.graph, request.folding), marks, context.scopes)
 
     def build(self, band: int) -> Incremental[ViewGraph]:
-        return self.band_index.build_graph(band, self.marks)
+        return self.band_index.build_graph(band)
 
 
 def _focus_or_whole(context: ViewContext, request: ViewRequest, marks: Marks) -> View:

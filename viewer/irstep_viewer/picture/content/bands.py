@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import accumulate, filterfalse
 
-from irstep.ir import Block, Operation
-from irstep.ir.edits import Insert, Move, Remove
+from irstep.ir import Block, Module, Operation
+from irstep.ir.edits import Edit, Insert, Move, Remove, SetField, SetList
 from irstep.trace import Cursor
+from irstep_viewer.picture.content.acyclic import split_acyclic
 from irstep_viewer.picture.content.builder import NodeSpec, Seams, build_graph
-from irstep_viewer.picture.content.focus import text_order
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import DEEPEST, Folding, enclosing_blocks, visible_ops
+from irstep_viewer.picture.content.order import ProgramOrder
 from irstep_viewer.picture.content.scopes import Scopes
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.layout.rows import ViewGraph
@@ -20,49 +23,118 @@ _BAND = 64
 _SLACK = 16
 _ONE_BAND = 100
 _SEAM_REACH = 20
-_MOST_INSERTED = 48
-_MOST_PATCHED_EDITS = 3_000
+_MOST_PATCHED_EDITS = 1_000
 _MOST_TAKEN_OUT = 30
 _SAMPLES = 80
 _SAMPLE_SIZE = 32
 
 
-class BandIndex:
-    """Lists a graph's ops once, in text order, which keeps related ops together.
+class VisibleOps:
+    """The ops of a graph that no folded region hides, in program order. The list is patched as the cursor moves."""
 
-    Erased ops stay listed and new ones join their neighbour, so following a step costs the size of the step.
+    def __init__(self, cursor: Cursor, graph: Operation, folding: Folding) -> None:
+        self.graph, self.folding = graph, folding
+        self._cursor, self._offset = cursor, cursor.offset
+        self._ops = list(visible_ops(graph, folding))
+
+    def at_cursor(self) -> list[Operation]:
+        """The list for the cursor's current offset. A list that has been returned is never changed."""
+        touched, self._offset = self._touched(), self._cursor.offset
+        if touched is None:
+            self._ops = list(visible_ops(self.graph, self.folding))
+        elif touched:
+            is_visible = cache(self.shows)
+            entering = [op for op in touched if op.alive and is_visible(op.block)]
+            kept = list(filterfalse(touched.__contains__, self._ops))
+            self._ops = _merged(kept, entering, ProgramOrder.of(self._cursor.module).key)
+        return self._ops
+
+    def shows(self, block: Block | None) -> bool:
+        """Whether the block is part of the graph, and is not in a folded region."""
+        around = enclosing_blocks(block, self.graph)
+        if not around or around[-1].parent is not self.graph or len(around) > DEEPEST:
+            return False
+        is_attached = all(
+            b.region and b.parent and b in b.region.blocks and b.region in b.parent.regions for b in around
+        )
+        owners = filter(None, (inner.parent for inner in around[:-1]))
+        return is_attached and all(op.alive and not self.folding.hides_inside(op) for op in owners)
+
+    def _touched(self) -> set[Operation] | None:
+        """The ops whose place may have changed since the last call; None if listing them all again is better."""
+        cursor = self._cursor
+        low, high = sorted((self._offset, cursor.offset))
+        crossed = cursor.trace.journal[low:high]
+        if sum(map(len, crossed)) > _MOST_PATCHED_EDITS:
+            return None
+        touched: set[Operation] = set()
+        for edit in (edit for edits in crossed for edit in edits):
+            if isinstance(edit, Insert | Remove | Move):
+                touched.update(cursor.module.op(edit.op).walk())
+            if len(touched) > _MOST_PATCHED_EDITS or _changes_nesting(edit, cursor.module):
+                return None
+        return touched
+
+
+def _changes_nesting(edit: Edit, module: Module) -> bool:
+    """Whether an edit changes regions or blocks, or an operator, which decides whether its regions are folded."""
+    if isinstance(edit, SetField) and edit.field == "name":
+        return any(isinstance(node := module.nodes[id], Operation) and node.regions for id in edit.nodes)
+    return isinstance(edit, SetList) and edit.field in ("regions", "blocks")
+
+
+def _merged(
+    ops: list[Operation], others: list[Operation], key: Callable[[Operation], tuple[float, ...]]
+) -> list[Operation]:
+    """A sorted list with other ops put in their places. It computes few keys if there are few others."""
+    merged, done = list[Operation](), 0
+    for op in sorted(others, key=key):
+        at = bisect_left(ops, key(op), done, key=key)
+        merged += ops[done:at]
+        merged.append(op)
+        done = at
+    return merged + ops[done:] if merged else ops
+
+
+class BandIndex:
+    """The ops of one picture of a graph, in program order and cut into bands.
+
+    These are the visible ops and the marked ones. They follow from the step alone, not from the way to it.
     """
 
-    def __init__(self, cursor: Cursor, graph: Operation, folding: Folding, scopes: Scopes | None = None) -> None:
-        self.graph, self.folding = graph, folding
-        self._cursor = cursor
-        self._offset = cursor.offset
-        self._scopes = scopes if folding.scopes else None
-        self._list()
+    def __init__(self, visible: VisibleOps, marks: Marks, scopes: Scopes) -> None:
+        self.graph, self.folding, self._marks = visible.graph, visible.folding, marks
+        self._contains = cache(partial(_is_inside, self.graph))
+        self._starts: dict[int, int] = {}
+        is_visible = cache(visible.shows)
+        hidden = [op for op in marks.marked if not (op.alive and is_visible(op.block))]
+        marked_in = {op.block: op for op in marks.marked}
+        self._anchors = {
+            op: marked_in.get(block, block.first or self.graph)
+            for op, block in marks.old_block.items()
+            if self._contains(block) and not self._contains(op.block)
+        }
+        """For each op that the step moved out of the graph, the op beside which it is drawn."""
+        ops = visible.at_cursor()
+        if extra := [op for op in hidden if self._contains(op.block) or op in self._anchors]:
+            ops = _merged(ops, extra, self._sort_key())
+        self._folds, self._open_scopes = scopes.fold(ops, self.folding) if self.folding.scopes else ({}, {})
+        if self._folds:
+            ops = [op for op in ops if op not in self._folds or self._folds[op].ops[0] is op]
+        self._ops = ops
+        is_small = len(ops) < 4 * _ONE_BAND and sum(not self.folding.is_chip(op) for op in ops) <= _ONE_BAND
+        self.count = 1 if is_small else max(round(len(ops) / _BAND), 1)
 
     @property
     def size(self) -> int:
         return len(self._ops)
 
-    def follow(self, marks: Marks) -> None:
-        """Update the index for the cursor's current offset, and add the marked ops."""
-        cursor = self._cursor
-        low, high = sorted((self._offset, cursor.offset))
-        crossed = cursor.trace.journal[low:high]
-        self._offset = cursor.offset
-        if sum(map(len, crossed)) > _MOST_PATCHED_EDITS:
-            self._list()
-        else:
-            moved = (edit.op for edits in crossed for edit in edits if isinstance(edit, Insert | Remove | Move))
-            self._insert((op for op in map(cursor.module.op, moved) if op.alive), marks)
-        self._insert(marks.marked, marks)
-
     def position_of(self, op: Operation) -> int | None:
-        """The position of the op, or of the op that hides it."""
-        if op in self._positions:
-            return self._positions[op]
-        around = (block.parent for block in enclosing_blocks(op.block, self.graph))
-        return next((self._positions[owner] for owner in around if owner in self._positions), None)
+        """The position of the op, or of the node that hides it; None if it is in another graph."""
+        if not (self._contains(op.block) or op in self._anchors):
+            return None
+        key, shown = self._sort_key(), self._folds[op].ops[0] if op in self._folds else op
+        return max(bisect_right(self._ops, key(shown), key=key) - 1, 0)
 
     def band_at(self, position: int) -> int:
         band = min(position // _BAND, self.count - 1)
@@ -76,9 +148,11 @@ class BandIndex:
             low = band * _BAND - _SLACK
             high = min(band * _BAND + _SLACK, len(self._ops) - 1)
             steps = [0] * (high - low + 2)
+            first = max(low - 2 * _SEAM_REACH, 0)
+            near = {op: position for position, op in enumerate(self._ops[first:high], first)}
             for position in range(low, min(high + _SEAM_REACH, len(self._ops))):
                 for value in self._ops[position].operands[:8]:
-                    source = self._positions.get(value.op, position) if value.op else position
+                    source = near.get(value.op, position) if value.op else position
                     if position - 2 * _SEAM_REACH < source < min(position, high):
                         steps[max(source + 1 - low, 0)] += 1
                         steps[min(position, high) + 1 - low] -= 1
@@ -87,105 +161,49 @@ class BandIndex:
             self._starts[band] = low + best
         return self._starts[band]
 
-    def build_graph(self, band: int, marks: Marks) -> Incremental[ViewGraph]:
-        specs = self._node_specs(band, marks)
+    def build_graph(self, band: int) -> Incremental[ViewGraph]:
+        specs = self._node_specs(band)
         above, own, below = (
             [spec.ops[0] for spec in found if not spec.title]
-            for found in (self._node_specs(band - 1, marks), specs, self._node_specs(band + 1, marks))
+            for found in (self._node_specs(band - 1), specs, self._node_specs(band + 1))
         )
         seams = Seams(set(above[-_SEAM_REACH:]), set(own[:_SEAM_REACH]), set(own[-_SEAM_REACH:]), below[:_SEAM_REACH])
         yield
-        return (yield from build_graph(specs, self.graph, marks, self.folding, seams))
+        return (yield from build_graph(self._split(specs), self.graph, self._marks, self.folding, seams))
 
     def silhouette(self) -> list[float]:
         """The graph's width in ops at even intervals, for the minimap. It is estimated from samples."""
-        if not self._silhouette:
-            for sample in range(_SAMPLES):
-                start = sample * max(len(self._ops) - _SAMPLE_SIZE, 0) // _SAMPLES
-                depths: dict[object, int] = {}
-                for op in self._ops[start : start + _SAMPLE_SIZE]:
-                    if op.operands:
-                        depths[op] = 1 + max([depths.get(value.owner, 0) for value in op.operands[:4]])
-                self._silhouette.append(len(depths) / max(depths.values(), default=1))
-        return self._silhouette
+        widths = []
+        for sample in range(_SAMPLES):
+            start = sample * max(len(self._ops) - _SAMPLE_SIZE, 0) // _SAMPLES
+            depths: dict[object, int] = {}
+            for op in self._ops[start : start + _SAMPLE_SIZE]:
+                if op.operands:
+                    depths[op] = 1 + max([depths.get(value.owner, 0) for value in op.operands[:4]])
+            widths.append(len(depths) / max(depths.values(), default=1))
+        return widths
 
-    def _list(self) -> None:
-        ops = list(visible_ops(self.graph, self.folding))
-        self._folds = self._scopes.fold(ops, self.folding) if self._scopes else {}
-        self._offset = self._cursor.offset
-        self._index([op for op in ops if op not in self._folds or self._folds[op].ops[0] is op] if self._folds else ops)
-
-    def _index(self, ops: list[Operation]) -> None:
-        self.version = object()
-        """A new object whenever the bands come to cover other ops."""
-        self._ops = ops
-        self._positions = dict(zip(ops, range(len(ops)), strict=True))
-        self._positions.update((op, self._positions[spec.ops[0]]) for op, spec in self._folds.items())
-        self._inserted: dict[int, list[Operation]] = {}
-        self._silhouette: list[float] = []
-        self._starts: dict[int, int] = {}
-        is_small = len(ops) < 4 * _ONE_BAND and sum(not self.folding.is_chip(op) for op in ops) <= _ONE_BAND
-        self.count = 1 if is_small else max(round(len(ops) / _BAND), 1)
-
-    def _insert(self, ops: Iterable[Operation], marks: Marks) -> None:
-        inside: dict[Block | None, bool] = {None: False}
-        for op in ops:
-            if op in self._positions:
-                continue
-            for block in (op.block, marks.old_block.get(op)):
-                if block not in inside:
-                    inside[block] = self._contains(block)
-            if inside[op.block] or inside[marks.old_block.get(op)]:
-                trail: dict[Operation, None] = {}
-                near: Operation | None = op
-                while near is not None and near is not self.graph and near not in self._positions and near not in trail:
-                    trail[near] = None
-                    near = near.previous or near.parent
-                position = self._positions.get(near, 0) if near else 0
-                joining = [other for other in trail if other.block is op.block] if inside[op.block] else [op]
-                self._positions.update(dict.fromkeys(joining, position))
-                self._inserted.setdefault(position, []).extend(joining)
-        crowds: dict[int, int] = {}
-        for position, late in self._inserted.items():
-            crowds[position // _BAND] = crowds.get(position // _BAND, 0) + len(late)
-        if max(crowds.values(), default=0) > _MOST_INSERTED:
-            self._index(list(self._ops_between(0, len(self._ops))))
-
-    def _contains(self, block: Block | None) -> bool:
-        around = enclosing_blocks(block, self.graph)
-        return bool(around) and around[-1].parent is self.graph
+    def _sort_key(self) -> Callable[[Operation], tuple[float, ...]]:
+        key, anchors = ProgramOrder.of(self._marks.module).key, self._anchors
+        return (lambda op: (*key(anchors[op]), -1, op.id) if op in anchors else key(op)) if anchors else key
 
     def _splits(self, position: int) -> bool:
         """Whether a cut before this position would go through a frame."""
         op, earlier = self._ops[position], self._ops[position - 1]
         return op.parent is not self.graph or (op.group is not None and op.group == earlier.group)
 
-    def _ops_between(self, start: int, stop: int) -> Iterator[Operation]:
-        for position in range(start, max(stop, 1)):
-            yield from self._ops[position : position + 1]
-            if position in self._inserted:
-                yield from sorted(self._inserted[position], key=text_order)
-
-    def _node_specs(self, band: int, marks: Marks) -> list[NodeSpec]:
+    def _node_specs(self, band: int) -> list[NodeSpec]:
         if not 0 <= band < self.count:
             return []
-        folding, specs = self.folding, list[NodeSpec]()
+        folding, marked, specs = self.folding, self._marks.marked, list[NodeSpec]()
         groups: dict[int, list[Operation]] = {}
-        shown: dict[Block | None, bool] = {}
-        for op in self._ops_between(self.start(band), self.start(band + 1)):
-            if op.block not in shown:
-                around = enclosing_blocks(op.block, self.graph)
-                hidden = any(block.parent and folding.hides_inside(block.parent) for block in around[:-1])
-                shown[op.block] = self._contains(op.block) and len(around) <= DEEPEST and not hidden
-            scope = self._scopes.open_part(op, folding) if self._scopes else ()
+        for op in self._ops[self.start(band) : self.start(band + 1)]:
+            scope = self._open_scopes.get(op, ())
             if op in self._folds:
-                specs += self._scope_specs(self._folds[op], marks)
-            elif op in marks.marked:
-                if self._contains(op.block) or self._contains(marks.old_block.get(op)):
-                    specs.append(NodeSpec([op], scope=scope))
-            elif not op.alive or not shown[op.block] or folding.is_chip(op):
+                specs += self._scope_specs(self._folds[op])
+            elif op not in marked and folding.is_chip(op):
                 continue
-            elif op.group is None or ("group", op.group) not in folding.toggled:
+            elif op in marked or op.group is None or ("group", op.group) not in folding.toggled:
                 specs.append(NodeSpec([op], scope=scope))
             elif op.group in groups:
                 groups[op.group].append(op)
@@ -194,8 +212,22 @@ class BandIndex:
                 specs.append(NodeSpec(groups[op.group], "fused group", ("group", op.group), scope))
         return specs
 
-    def _scope_specs(self, spec: NodeSpec, marks: Marks) -> list[NodeSpec]:
+    def _scope_specs(self, spec: NodeSpec) -> list[NodeSpec]:
         """The nodes of a folded scope. The ops of a small step are drawn separately."""
-        apart = [op for op in spec.ops if op in marks.marked] if 0 < len(marks.marked) <= _MOST_TAKEN_OUT else []
-        rest = [op for op in spec.ops if marks.present(op) and op not in apart]
-        return [spec._replace(ops=rest)] * bool(rest) + [NodeSpec([op], scope=spec.scope) for op in apart]
+        marked = self._marks.marked if len(self._marks.marked) <= _MOST_TAKEN_OUT else {}
+        apart = [NodeSpec([op], scope=spec.scope) for op in spec.ops if op in marked]
+        rest = [op for op in spec.ops if op not in marked]
+        return [spec._replace(ops=rest)] * bool(rest) + apart
+
+    def _split(self, specs: list[NodeSpec]) -> list[NodeSpec]:
+        """The nodes, with each folded one that would lie on a cycle split into numbered parts."""
+        return [
+            spec._replace(ops=part, title=f"{spec.title} ({number}/{len(parts)})") if parts[1:] else spec
+            for spec, parts in zip(specs, split_acyclic([spec.ops for spec in specs], self._marks), strict=True)
+            for number, part in enumerate(parts, 1)
+        ]
+
+
+def _is_inside(graph: Operation, block: Block | None) -> bool:
+    around = enclosing_blocks(block, graph)
+    return bool(around) and around[-1].parent is graph

@@ -12,6 +12,7 @@ from irstep_viewer.picture.content.chips import name_roles, operand_chips, users
 from irstep_viewer.picture.content.labels import block_node, folded_node, op_node, value_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, Scope, side_of
+from irstep_viewer.picture.content.order import ordered_pairs
 from irstep_viewer.picture.content.uses import Use, uses_from_outside, uses_of
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
@@ -65,6 +66,9 @@ class _GraphBuilder:
         """The node that shows or hides each op."""
         self.below: list[tuple[int, int]] = []
         self.specs = [(spec, self._add(spec)) for spec in specs]
+        firsts = {spec.ops[0].block: spec.ops[0] for spec in specs}
+        self.opened = {outer for op in firsts.values() for outer in op.ancestors()}
+        """The ops whose regions hold a node."""
         self.near = {*self.node_of, *seams.above}
         """The ops from which an edge can be drawn."""
         self.uses: dict[int, list[tuple[Use, list[Edge]]]] = {}
@@ -77,6 +81,7 @@ class _GraphBuilder:
         self._add_exit_edges()
         self._add_control_flow()
         self._mark_path()
+        self._add_effect_order()
         framed = {key: frame for key, frame in heads.items() if frame is not None}
         return ViewGraph(list(self.nodes.values()), list(self.edges.values()), self.frames.all, framed, self.below)
 
@@ -133,7 +138,7 @@ class _GraphBuilder:
         if "folded" in node.classes:
             return list(uses_from_outside(spec.ops, set(spec.ops), marks))
         uses = list(uses_of(first, marks, None if self.folding.leaves else self.near))
-        if first.regions and first not in self.frames.of_owner and len(inside := list(first.walk())) > 1:
+        if first.regions and first not in self.opened and len(inside := list(first.walk())) > 1:
             node.fold = first.id
             node.chips.append(Chip(f"▸ {counted(len(inside) - 1, 'op')}", "fold", (first.id,)))
             self.node_of.update(dict.fromkeys(inside, node))
@@ -155,16 +160,16 @@ class _GraphBuilder:
         if self.folding.leaves and value.kind in (Kind.ARGUMENT, Kind.LITERAL) and use.operand is not None:
             return [self._edge(self._value_node(value, node).key, node.key, use.classes, use.side, use.operand)]
         for source in use.sources if use.kind != "capture" else ():
-            node_of = self.node_of.get(source)
-            if node_of is None:
+            source_node = self.node_of.get(source)
+            if source_node is None:
                 if use.operand is not None and source in self.seams.above and self._op(node) in self.seams.first:
                     edges.append(self._edge(source.id, node.key, use.classes, use.side, use.operand))
             elif use.kind == "callee" and source in self.frames.of_owner:
-                # The chip names the callee. An arrow round the frames is worth its room only for a call that is news.
+                # The chip names the callee. An arrow is drawn too only if the step changed the call.
                 if use.side != "both":
                     self._edge(node.key, source.id, (*use.classes, "call"), use.side)
             else:
-                edges.append(self._edge(node_of.key, node.key, use.classes, use.side, use.operand))
+                edges.append(self._edge(source_node.key, node.key, use.classes, use.side, use.operand))
         return edges
 
     def _add_exit_edges(self) -> None:
@@ -201,6 +206,23 @@ class _GraphBuilder:
                     sides = {side_of(self.marks.status.get(end)) for end in (earlier, op)} - {"both"}
                     if len(sides) < 2 and (earlier.id, op.id, ()) not in self.edges:
                         self._edge(earlier.id, op.id, ("sequence",), sides.pop() if sides else "both")
+
+    def _add_effect_order(self) -> None:
+        """Put ops with side effects in program order, and join them where no path of edges does so already."""
+        node_of = {op: node for spec, node in self.specs for op in spec.ops}
+        pairs = {
+            (node_of[earlier].key, node_of[later].key): (earlier, later)
+            for earlier, later in ordered_pairs(node_of, self.marks)
+            if node_of[earlier] is not node_of[later]
+        }
+        self.below += pairs
+        sources: dict[int, list[int]] = {}
+        for source, target in (*((edge.source, edge.target) for edge in self.edges.values()), *pairs) if pairs else ():
+            sources.setdefault(target, []).append(source)
+        for (upper, lower), ops in pairs.items():
+            if not ops[1].meaning.terminator and _is_only_path(upper, lower, sources):
+                moved: Side = "both" if self.marks.old_block.keys().isdisjoint(ops) else "after"
+                self._edge(upper, lower, ("order",), min(self.nodes[upper].side, self.nodes[lower].side, moved))
 
     def _mark_path(self) -> None:
         """Mark the hops of a path. A hop that is no edge, as through a group or a region, is dotted.
@@ -241,3 +263,14 @@ class _GraphBuilder:
 
     def _op(self, node: Node) -> Operation:
         return self.marks.module.op(node.key)
+
+
+def _is_only_path(source: int, target: int, sources: dict[int, list[int]]) -> bool:
+    """Whether one direct link is the only path from a node to another."""
+    pending, seen = list(sources[target]), set[int]()
+    pending.remove(source)
+    while pending:
+        if (key := pending.pop()) not in seen:
+            seen.add(key)
+            pending += sources.get(key, ())
+    return source not in seen

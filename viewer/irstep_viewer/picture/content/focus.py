@@ -2,14 +2,16 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from heapq import nsmallest
-from itertools import islice
+from itertools import chain, islice
 
 from irstep.ir import Operation, Value
 from irstep.textutil import counted
+from irstep_viewer.picture.content.acyclic import split_acyclic
 from irstep_viewer.picture.content.builder import NodeSpec, build_graph
 from irstep_viewer.picture.content.labels import folded_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, graph_of
+from irstep_viewer.picture.content.order import ProgramOrder
 from irstep_viewer.picture.incremental import run_to_end
 from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
 from irstep_viewer.picture.metrics import measure
@@ -36,12 +38,15 @@ def has_focus(marks: Marks) -> bool:
 
 
 def focus(marks: Marks, folding: Folding) -> ViewGraph:
-    specs = _folded(_marked_ops(marks), marks, folding)
     most = _MOST_NODES if len(marks.marked) < _LARGE_STEP else _MOST_FOLDED_NODES
-    if len(specs) > most + _UNFOLDED * len(folding.toggled):
+    specs = _folded(_marked_ops(marks), marks, folding, most + _UNFOLDED * len(folding.toggled))
+    if specs is None:
         return _summary(marks, folding)
-    # Neighbours give way where they would make the picture too tall to read.
+    # Neighbours are left out where they would close a cycle through a stack, or make the picture too tall to read.
     neighbours = _neighbours(specs, marks, folding) if len(marks.marked) < _LARGE_STEP else []
+    groups = [spec.ops for spec in specs] + [[op] for op in neighbours]
+    if neighbours and any(parts[1:] for parts in split_acyclic(groups, marks)):
+        neighbours = []
     built = _build_with(specs, neighbours, marks, folding)
     if neighbours and max(built.rows.values()) >= _ROWS_ON_A_SCREEN:
         own = [built.rows[spec.ops[0].id] for spec in specs]
@@ -56,15 +61,11 @@ def focus(marks: Marks, folding: Folding) -> ViewGraph:
 def _build_with(
     specs: Sequence[NodeSpec], neighbours: Sequence[Operation], marks: Marks, folding: Folding
 ) -> ViewGraph:
-    specs = sorted((*specs, *(NodeSpec([op]) for op in neighbours)), key=lambda spec: text_order(spec.ops[0]))
+    key = ProgramOrder.of(marks.module).key
+    specs = sorted((*specs, *(NodeSpec([op]) for op in neighbours)), key=lambda spec: key(spec.ops[0]))
     functions = {graph_of(spec.ops[0]) or marks.module.root for spec in specs}
     is_inside = len(functions) == 1 and all(spec.ops[0] not in functions for spec in specs)
     return run_to_end(build_graph(specs, functions.pop() if is_inside else None, marks, folding))
-
-
-def text_order(op: Operation) -> tuple[bool, int, int]:
-    """A key that sorts ops by their line in the input, and new ops last. It also works for erased ops."""
-    return not op.line, op.line, op.id
 
 
 def _marked_ops(marks: Marks) -> list[Operation]:
@@ -72,13 +73,13 @@ def _marked_ops(marks: Marks) -> list[Operation]:
     return list(marks.marked) or _first(marks.users(values), _FEWEST_NODES)
 
 
-def _folded(seeds: Sequence[Operation], marks: Marks, folding: Folding) -> list[NodeSpec]:
-    specs = []
+def _folded(seeds: Sequence[Operation], marks: Marks, folding: Folding, most_nodes: int) -> list[NodeSpec] | None:
+    """The nodes for the marked ops, with repeats folded into stacks; None if they are too many."""
     if len(seeds) > _FOLD_THRESHOLDS[0][0]:
         seeds = [op for op in seeds if not _goes_with_its_owner(op, marks)]
-    if len(middle := list(dict.fromkeys(marks.path[_PATH_ENDS:-_PATH_ENDS]))) > 2:
-        specs.append(NodeSpec(middle, f"hops {_PATH_ENDS + 1} to {len(marks.path) - _PATH_ENDS:,}"))
-        seeds = sorted(set(seeds).difference(middle), key=text_order)
+    middle = dict.fromkeys(marks.path[_PATH_ENDS:-_PATH_ENDS])
+    middle = middle if len(middle) > 2 else {}
+    seeds = [op for op in seeds if op not in middle]
     repeats: dict[Hashable, list[Operation]] = {}
     for op in seeds:
         apart = op in marks.hops or op in marks.blamed or op in marks.centre
@@ -88,13 +89,21 @@ def _folded(seeds: Sequence[Operation], marks: Marks, folding: Folding) -> list[
     for most, fewest in _FOLD_THRESHOLDS:
         if size > most:
             least, size = fewest, sum(1 if len(ops) >= fewest else len(ops) for ops in repeats.values())
-    for ops in repeats.values():
-        ops.sort(key=text_order)
-        while len(ops) >= least and ("repeats", ops[0].id) in folding.toggled:
+    groups = [group for ops in repeats.values() for group in ([ops] if len(ops) >= least else ([op] for op in ops))]
+    groups += [list(middle)] if middle else []
+    if len(groups) > most_nodes:
+        return None
+    specs = []
+    for ops in chain.from_iterable(split_acyclic(groups, marks)):
+        if ops[0] in middle and ops[1:]:
+            hops = sorted(marks.hops[op] for op in ops)
+            specs.append(NodeSpec(ops, f"hops {hops[0]:,} to {hops[-1]:,}"))
+            continue
+        while ops[1:] and ("repeats", ops[0].id) in folding.toggled:
             specs += [NodeSpec([op]) for op in ops[:_UNFOLDED]]
             ops = ops[_UNFOLDED:]
-        specs += [NodeSpec(ops, fold=("repeats", ops[0].id))] if len(ops) >= least else [NodeSpec([op]) for op in ops]
-    return specs
+        specs += [NodeSpec(ops, fold=("repeats", ops[0].id))] if ops[1:] else [NodeSpec([op]) for op in ops]
+    return specs if len(specs) <= most_nodes else None
 
 
 def _goes_with_its_owner(op: Operation, marks: Marks) -> bool:
@@ -109,8 +118,8 @@ def _neighbours(specs: Sequence[NodeSpec], marks: Marks, folding: Folding) -> li
     seen = {op for spec in specs for op in spec.ops}
     groups = dict.fromkeys(op.group for op in ring if op.group is not None)
     mates = (mate for group in groups for mate in marks.module.groups[group] if mate not in seen)
-    found = list(islice(mates, _GROUP_MATES + 1))
-    if len(found) > _GROUP_MATES:  # some of a large group would be a random some
+    found = sorted(islice(mates, _GROUP_MATES + 1), key=lambda op: op.id)
+    if len(found) > _GROUP_MATES:  # a part of a large group would be an arbitrary one
         found = []
     seen.update(found)
     most = len(found) + max(_NEIGHBOURS, _FEWEST_NODES - len(specs))

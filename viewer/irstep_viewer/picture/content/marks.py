@@ -63,9 +63,6 @@ class Marks:
         """The ops that are always drawn, even if they are constants, erased, or inside a folded region."""
         self.problems = {problem.op: problem.message for problem in self.module.problems if problem.op is not None}
 
-    def present(self, op: Operation) -> bool:
-        return op.alive or op in self.marked
-
     def inputs_before(self, op: Operation) -> Inputs:
         return self.old_inputs.get(op) or Inputs(op.operands, op.links)
 

@@ -159,7 +159,7 @@ class FrameBuilder:
             title = f"fused · {counted(len(members), 'op')}"
             path = self._inside(path, ("group", group), title, classes, "after" if is_new else "both", ("group", group))
             frame = self.all[path[-1]]
-            frame.members = frame.members or tuple(member.id for member in members)
+            frame.members = frame.members or tuple(sorted(member.id for member in members))
         if old is not None and old in marks.regrouped:
             path = self._inside(path, ("old group", old), "fused before", ("group",), "before")
         return path

@@ -16,7 +16,6 @@ class Scopes:
     def __init__(self) -> None:
         self._of: dict[Operation, Scope] = {}
         self._interned: dict[Scope, Scope] = {}
-        self._large: set[Scope] = set()
 
     def read(self, graph: Operation) -> Iterator[None]:
         """Read a graph's scopes ahead of need, a slice at a time."""
@@ -33,31 +32,26 @@ class Scopes:
             scope = self._of[op] = self._interned.setdefault(scope, scope)
         return scope
 
-    def open_part(self, op: Operation, folding: Folding) -> Scope:
-        return self._open_part(self.of(op), folding)
-
-    def fold(self, ops: Sequence[Operation], folding: Folding) -> dict[Operation, NodeSpec]:
-        """For each op in a folded scope, the node that contains it."""
+    def fold(
+        self, ops: Sequence[Operation], folding: Folding
+    ) -> tuple[dict[Operation, NodeSpec], dict[Operation, Scope]]:
+        """The node that contains each op in a folded scope, and the scope of each other op."""
         scopes = list(map(self.of, ops))
         sizes, totals = Counter(scopes), Counter[Scope]()
         for scope, size in sizes.items():
             totals.update({scope[: depth + 1]: size for depth in range(len(scope))})
-        self._large = {scope for scope, size in totals.items() if 2 * size > len(ops) - sizes[()] or size == 1}
-        specs: dict[Scope, NodeSpec] = {}
-        homes: dict[Scope, NodeSpec] = {}
+        start_open = {scope for scope, size in totals.items() if 2 * size > len(ops) - sizes[()] or size == 1}
+        closed = {scope for scope in totals if (scope in start_open) == (("scope", scope) in folding.toggled)}
+        specs = {scope: NodeSpec([], scope[-1] or "scope", ("scope", scope), scope[:-1]) for scope in closed}
+        outermost: dict[Scope, NodeSpec | None] = {}
         for scope in sizes:
-            opened = self._open_part(scope, folding)
-            if opened != scope:
-                shut = scope[: len(opened) + 1]
-                homes[scope] = specs.setdefault(shut, NodeSpec([], shut[-1] or "scope", ("scope", shut), opened))
-        folds = {op: homes[scope] for op, scope in zip(ops, scopes, strict=True) if scope in homes}
-        for op, spec in folds.items():
-            spec.ops.append(op)
-        return folds
-
-    def _open_part(self, scope: Scope, folding: Folding) -> Scope:
-        for depth in range(len(scope)):
-            outer = scope[: depth + 1]
-            if (outer in self._large) == (("scope", outer) in folding.toggled):
-                return scope[:depth]
-        return scope
+            around = (scope[: depth + 1] for depth in range(len(scope)))
+            outermost[scope] = next((specs[outer] for outer in around if outer in closed), None)
+        folds, open_scopes = {}, {}
+        for op, scope in zip(ops, scopes, strict=True):
+            if spec := outermost[scope]:
+                spec.ops.append(op)
+                folds[op] = spec
+            else:
+                open_scopes[op] = scope
+        return folds, open_scopes

@@ -27,7 +27,6 @@ _MOST_BANDS_AHEAD = 4
 class _Key(NamedTuple):
     view_type: type[View]
     request: ViewRequest
-    version: object
     number: int
 
 
@@ -120,7 +119,7 @@ class BandLayoutCache(QObject):
             self._keep(key, built)
             return
         yield
-        job = LayoutJob(built, self._nearest(key) if view.band_index else None)
+        job = LayoutJob(built, self._adjacent(key) if view.band_index else None)
         if (xs := cached_columns(job.grid)) is not None:
             yield
             self._keep(key, job.scene(xs))
@@ -129,11 +128,13 @@ class BandLayoutCache(QObject):
             self._pending[key] = job, future
             future.add_done_callback(lambda _: _NOTIFIER.finished_layout.emit())
 
-    def _nearest(self, key: _Key) -> Scene | None:
-        """The same band at the nearest step for which it is cached."""
-        same = [other for other in self._bands if other.number == key.number and other.version is key.version]
-        nearest = min(same, key=lambda other: abs(other.request.offset - key.request.offset), default=None)
-        return self._bands[nearest].scene if nearest else None
+    def _adjacent(self, key: _Key) -> Scene | None:
+        """The same band at an adjacent step, if it is cached. Stepping keeps its order of nodes within rows."""
+        offsets, number = self.trace.offsets, self.cursor.number
+        adjacent = (
+            key._replace(request=key.request._replace(offset=at)) for at in offsets[max(number - 1, 0) : number + 2]
+        )
+        return next((self._bands[other].scene for other in adjacent if other in self._bands), None)
 
     def _collect(self) -> None:
         for key, (job, future) in list(self._pending.items()):
@@ -152,4 +153,4 @@ class BandLayoutCache(QObject):
 
 def _key(view: View, number: int) -> _Key:
     """Requests that come to the same view, as Focus and Whole graph do where there is no step, share their bands."""
-    return _Key(type(view), view.request._replace(graph=view.graph, kind=ViewKind.FOCUS), view.version, number)
+    return _Key(type(view), view.request._replace(graph=view.graph, kind=ViewKind.FOCUS), number)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Set
+from math import log
 from statistics import fmean
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
@@ -19,7 +20,8 @@ from irstep_viewer.window.canvas.viewport import MINIMAP_WIDTH, Viewport
 
 _MARGIN = 6
 _LANE = 7
-_MOST_MARKS = 1_500
+_MOST_MARKS = 600
+_MOST_MARKED_OPS = 100
 _WIDEST = 7
 
 
@@ -61,7 +63,9 @@ class Minimap(QWidget):
         viewport, band_index, trace = self._shown
         theme, area, ratio = self.theme, viewport.area, self.devicePixelRatio()
         miniature = viewport if is_miniature(viewport) else None
-        made_for = miniature, band_index.version, len(trace.steps), theme.name, self.hits, self.height(), ratio
+        # A step hardly changes the silhouette of a large graph, which is redrawn when its size changes by 2%.
+        graph = band_index.graph, band_index.folding, round(log(band_index.size + 1, 1.02))
+        made_for = miniature, graph, len(trace.steps), theme.name, self.hits, self.height(), ratio
         if made_for != self._made_for:
             self._made_for, self._pixels = made_for, QPixmap(self.size() * ratio)
             self._pixels.setDevicePixelRatio(ratio)
@@ -73,9 +77,10 @@ class Minimap(QWidget):
             painter.setPen(shade)
             shade.setAlpha(36)
             painter.setBrush(shade)
+            marked = [op.id for op in viewport.view.marks.marked]
             painter.drawRect(QRectF(1, min(top, (top + bottom) / 2 - 3), MINIMAP_WIDTH - 2, max(bottom - top, 6)))
             self._mark(
-                painter, viewport, band_index, [op.id for op in viewport.view.marks.marked], theme.matched.line, 1, 20
+                painter, viewport, band_index, marked[:: len(marked) // _MOST_MARKED_OPS + 1], theme.matched.line, 1, 20
             )
             self._mark(
                 painter,

@@ -23,6 +23,7 @@ _SLICE = 0.006
 _REST_MS = 8
 _SCREENS_AHEAD = 0.75
 _PAUSE = 0.12
+_MOST_LOOKED_UP = 40
 
 
 class RenderScheduler(QObject):
@@ -109,11 +110,6 @@ class RenderScheduler(QObject):
 
     def _do_idle_work(self, layouts: BandLayoutCache, viewport: Viewport) -> None:
         """Do one unit of idle layout. Visible bands come first, then neighbouring steps, then off-screen bands."""
-        if (band_index := viewport.view.band_index) is not None:
-            band_index.follow(viewport.view.marks)
-            if band_index.version != viewport.version:
-                self.show_request(self.request, ScrollTarget(stay=True))
-                return
         number = viewport.missing_band()
         if number is None:
             for _ in self._prefetching:
@@ -163,7 +159,7 @@ def _first_band(view: View, target: ScrollTarget, places: dict[int, Point]) -> t
         return 0, places
     if target.share is not None:
         return band_index.band_at(min(int(target.share * band_index.size), band_index.size - 1)), {}
-    nodes = (view.marks.module.nodes[key] for key in places)
+    nodes = (view.marks.module.nodes[key] for key in list(places)[:: len(places) // _MOST_LOOKED_UP + 1])
     shown = (band_index.position_of(node) for node in nodes if isinstance(node, Operation))
     in_view = [band_index.band_at(place) for place in shown if place is not None]
     wanted = None if target.stay else view.position_of(target.node) if target.node else view.marked_position()

@@ -101,7 +101,6 @@ class ScrollTarget(NamedTuple):
 class Viewport:
     def __init__(self, view: View, stack: BandStack, bounds: Box) -> None:
         self.view, self.stack, self.bounds = view, stack, bounds
-        self.version = view.version
         self.camera = Camera()
         self.origins: dict[int, Point] = {}
         """The screen position that each node had in the previous viewport."""

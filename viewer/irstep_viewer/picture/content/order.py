@@ -1,0 +1,156 @@
+"""The order of ops in the program, and which ops must keep that order because of their side effects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from math import inf
+from typing import TypeAlias
+
+from irstep.ir import Analysis, Block, Kind, Module, Operation, Region
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.content.nesting import enclosing_blocks
+
+_Key: TypeAlias = tuple[float, ...]
+_MOST_INSPECTED = 5_000
+"""An op that holds or calls more ops than this is assumed to write."""
+
+
+class ProgramOrder(Analysis):
+    """Sort keys that put ops in the order of the text. An erased op sorts just before the op that followed it."""
+
+    depends_on = ("inserted", "removed", "structure")
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._of_block: dict[Block | None, _Key] = {None: ()}
+        self._numbers: dict[Region, dict[Block, int]] = {}
+        self._of_erased: dict[Operation, tuple[float, float]] = {}
+
+    def key(self, op: Operation) -> _Key:
+        if op.block not in self._of_block:
+            self._add_block(op.block)
+        return (*self._of_block[op.block], *self._within_block(op))
+
+    def _within_block(self, op: Operation) -> _Key:
+        if op.block is None:
+            return ()
+        erased, later = [], op
+        while not later.alive and later not in self._of_erased:
+            erased.append(later)
+            if later.next is None or later.next.block is not op.block:
+                position, distance = inf, 0.0
+                break
+            later = later.next
+        else:
+            position, distance = (later.position(), 0) if later.alive else self._of_erased[later]
+        for other in reversed(erased):
+            distance -= 1
+            self._of_erased[other] = position, distance
+        return position, distance, op.id
+
+    def _add_block(self, block: Block | None) -> None:
+        new: dict[Block, None] = {}
+        while block is not None and block not in self._of_block and block not in new:
+            new[block] = None
+            block = block.parent.block if block.parent else None
+        for block in reversed(new):
+            region, owner, key = block.region, block.parent, _Key()
+            if region is not None and owner is not None:
+                if region not in self._numbers:
+                    self._numbers[region] = {other: number for number, other in enumerate(region.blocks)}
+                place = owner.regions.index(region) if region in owner.regions else inf
+                outer = *self._of_block.get(owner.block, ()), *self._within_block(owner)
+                key = *outer, place, self._numbers[region].get(block, inf), block.id
+            self._of_block[block] = key
+
+
+def in_program_order(ops: Iterable[Operation], module: Module) -> list[Operation]:
+    return sorted(ops, key=ProgramOrder.of(module).key)
+
+
+class _Effect(IntEnum):
+    NONE = 0
+    READ = 1
+    """It keeps its order with writes."""
+    WRITE = 2
+    """It keeps its order with reads and writes."""
+
+
+def ordered_pairs(ops: Iterable[Operation], marks: Marks) -> list[tuple[Operation, Operation]]:
+    """Pairs of the given ops of which the first must run first, though it may pass no value to the second.
+
+    All other such pairs follow from these. No pair joins an erased op to one that the step created or moved.
+    """
+    format, callees = marks.module.format, dict[Operation, _Effect]()
+    ops = list(ops)
+    effects = {op: effect for op in ops if format.pinned(op) and (effect := _effect_of(op, callees))}
+    if not effects:
+        return []
+    effects |= {op: _Effect.WRITE for op in ops if op.next is None and op.meaning.terminator}
+    ops = in_program_order(effects, marks.module)
+    pairs = list(_pairs([op for op in ops if op.alive], effects))
+    if not all(op.alive for op in ops):
+        before = [op for op in ops if marks.status.get(op) != "created" and op not in marks.old_block]
+        pairs += [pair for pair in _pairs(before, effects) if not (pair[0].alive and pair[1].alive)]
+    return pairs
+
+
+def _pairs(ops: Sequence[Operation], effects: dict[Operation, _Effect]) -> Iterator[tuple[Operation, Operation]]:
+    """Chain ops that are in program order. The regions of one op, and the blocks of one region, are independent."""
+    # The writes and the reads that the next op of a block must follow; and those at the start of an op's regions.
+    latest: dict[Block | Operation | None, tuple[dict[Operation, None], dict[Operation, None]]] = {None: ({}, {})}
+    for op in ops:
+        blocks = enclosing_blocks(op.block, None)
+        del blocks[next((at + 1 for at, block in enumerate(blocks) if block.parent in effects), len(blocks)) :]
+        outer = None
+        for block in reversed(blocks):
+            for scope, source in ((block.parent, outer), (block, block.parent)):
+                if scope not in latest:
+                    latest[scope] = dict(latest[source][0]), dict(latest[source][1])
+            outer = block
+        writes, reads = latest[op.block if blocks else None]
+        is_write = effects[op] is _Effect.WRITE
+        earlier = [*writes, *reads] if is_write else list(writes)
+        yield from ((other, op) for other in earlier)
+        for writes, reads in map(latest.__getitem__, blocks):
+            for other in earlier if is_write else ():
+                writes.pop(other, None)
+                reads.pop(other, None)
+            (writes if is_write else reads)[op] = None
+
+
+def _effect_of(op: Operation, callees: dict[Operation, _Effect]) -> _Effect:
+    """The strongest effect of an op, of the ops in its regions, and of the functions that it calls."""
+    if op.regions or len(op.links) != 1 or op.meaning.known or not (called := _called_by(op)):
+        return _strongest_effect(op)
+    if called[0] not in callees:
+        callees[called[0]] = _strongest_effect(op)
+    return callees[called[0]]
+
+
+def _strongest_effect(root: Operation) -> _Effect:
+    effect, pending, seen, inspected = _Effect.NONE, [root], {root}, 0
+    while pending:
+        for op in pending.pop().walk():
+            meaning, inspected = op.meaning, inspected + 1
+            if meaning.writes or meaning.io or inspected > _MOST_INSPECTED:
+                return _Effect.WRITE
+            if meaning.known:
+                effect = max(effect, _Effect(meaning.reads))
+            elif called := _called_by(op):
+                pending += [function for function in called if function not in seen]
+                seen.update(called)
+            elif op.results and not op.links:
+                # Most unknown ops only compute their results. Chaining them all would hide the dataflow.
+                effect = _Effect.READ
+            elif op.links or not (op.block and op.block.region and op.module.format.allows_cycles(op.block.region)):
+                return _Effect.WRITE
+    return effect
+
+
+def _called_by(op: Operation) -> list[Operation]:
+    """The functions that an op refers to; none if the body of any is missing."""
+    owners = [link.owner for link in op.links if link.kind is Kind.SYMBOL]
+    found = [owner for owner in owners if isinstance(owner, Operation) and owner.blocks]
+    return found if len(found) == len(owners) else []
