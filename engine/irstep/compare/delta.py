@@ -1,8 +1,12 @@
 """What differs between two modules, once their nodes are paired."""
 
+from collections import Counter
+from collections.abc import Hashable
 from enum import Flag, auto
+from operator import attrgetter
 
 from irstep.compare.indexed_ir import IndexedIR, ownerless_key
+from irstep.compare.match.isomorphism import find_isomorphism
 from irstep.compare.match.matcher import match
 from irstep.compare.match.pairing import Pairing
 from irstep.compare.order import split_by_order
@@ -14,13 +18,14 @@ class Update(Flag):
 
     SIGNATURE = auto()
     INPUTS = auto()
-    """In their number or their types, or in its links or branch targets: the op's text must change with them."""
+    """The number or types of its inputs differ, or its branch targets, so its text must change too."""
     BLOCKS = auto()
-    """In its regions, their blocks, or the arguments of those."""
+    """Its regions differ in their blocks, or in the blocks' arguments."""
     MOVED = auto()
     REORDERED = auto()
 
 
+_SUSPECT_SHARE = 0.05
 _ASPECTS = {
     Update.SIGNATURE: "types or attributes",
     Update.INPUTS: "inputs",
@@ -31,7 +36,7 @@ _ASPECTS = {
 
 
 class Delta:
-    """`erased` holds old ops; everything else is told by the new ones."""
+    """The ops that a pairing creates, erases and changes. `erased` holds old ops; all other members hold new ones."""
 
     def __init__(self, pairing: Pairing) -> None:
         self.pairing = pairing
@@ -39,12 +44,21 @@ class Delta:
         self.erased = pairing.free_old(pairing.old.ops)
         self.updated: dict[Operation, Update] = {}
         self.rewired: dict[Operation, list[int]] = {}
-        """The indexes of the inputs that are other values now, where there are as many as before."""
+        """For an op with as many inputs as before, the indexes of those that are other values now."""
         self.staying: set[Operation] = set()
-        """The ops that need not move, between which the others are placed."""
+        """The ops that keep their order, between which the others are placed."""
         for op in pairing.new.ops:
             if (old := pairing.old_of.get(op)) is not None:
                 self._compare(old, op)
+
+    @property
+    def changed(self) -> dict[Operation, object]:
+        """The surviving ops that are updated or rewired, as the keys of a dict."""
+        return {**self.updated, **self.rewired}
+
+    @property
+    def size(self) -> int:
+        return len(self.created) + len(self.erased) + len(self.changed)
 
     @property
     def is_empty(self) -> bool:
@@ -52,7 +66,7 @@ class Delta:
 
     @property
     def keeps_wiring(self) -> bool:
-        """Whether the same ops stand in the same places and use the same values."""
+        """Whether the same ops are in the same places and use the same values. Types and attributes may differ."""
         old_of = self.pairing.old_of
         return not (self.created or self.erased or self.rewired) and not any(
             update & (Update.MOVED | Update.REORDERED) or len(op.operands) != len(old_of[op].operands)
@@ -65,10 +79,11 @@ class Delta:
         return [word for flag, word in _ASPECTS.items() if flag in update]
 
     def count_metadata(self) -> None:
-        """Take a new `metadata` attribute for a change. It is none of structure, but some XLA passes make no other."""
+        """Count other metadata as a change of signature. Every op must have a partner."""
+        metadata = self.pairing.new.module.format.matching.metadata
         for new in self.pairing.new.ops:
             old = self.pairing.old_of[new]
-            if ("metadata=" in new.text or "metadata=" in old.text) and _origin(old) != _origin(new):
+            if metadata(old) != metadata(new):
                 self._note(new, Update.SIGNATURE)
 
     def _note(self, op: Operation, update: Update) -> None:
@@ -132,19 +147,53 @@ class Delta:
             self._note(op, Update.REORDERED)
 
 
-def _origin(op: Operation) -> object:
-    format = op.module.format
-    return "metadata" in op.attributes and (format.scope(op), format.location(op))
-
-
 def have_same_type(old: Value, new: Value, format: Format) -> bool:
     return old.type == new.type or old.type is None or new.type is None or format.same_type(old.type, new.type)
 
 
 def find_delta(old: IndexedIR, new: IndexedIR) -> Delta:
+    """Match two IRs, and list what differs. Where the first match may have been misled, a second one is tried."""
     delta = Delta(match(old, new))
-    if len(old.ops) == len(new.ops) and not delta.keeps_wiring and any(old.names.values()):
-        unnamed = Delta(match(old, new, use_names=False))  # the names may be all that differs
-        if unnamed.keeps_wiring and len(unnamed.updated) <= len(delta.updated):
-            return unnamed
+    if not delta.is_empty and _may_be_the_same(delta) and (pairing := find_isomorphism(delta.pairing)):
+        delta = min(delta, Delta(pairing), key=attrgetter("size"))
+    if delta.pairing.uses_names and _names_seem_shifted(delta):
+        delta = min(delta, Delta(match(old, new, use_names=False)), key=attrgetter("size"))
     return delta
+
+
+def _may_be_the_same(delta: Delta) -> bool:
+    """Whether the ops that differ look alike on both sides, so that another pairing might leave no difference."""
+    pairing = delta.pairing
+    if len(pairing.old.ops) != len(pairing.new.ops):
+        return False
+
+    def looks(side: IndexedIR, ops: list[Operation]) -> Counter[Hashable]:
+        return Counter((side.signatures[op], op.parent and op.parent.name, len(op.operands)) for op in ops)
+
+    olds = [*delta.erased, *map(pairing.old_of.__getitem__, delta.changed)]
+    return looks(pairing.old, olds) == looks(pairing.new, [*delta.created, *delta.changed])
+
+
+def _names_seem_shifted(delta: Delta) -> bool:
+    """Whether a fair share of the changes could come from ops that passed their names on to similar ops."""
+    pairing = delta.pairing
+    old, new, changed = pairing.old, pairing.new, delta.changed
+    offered = {new.signatures[op] for op in (*delta.created, *changed)}
+
+    def has_a_lookalike_input(was: Operation, now: Operation) -> bool:
+        for index in delta.rewired.get(now, ()):
+            source, other = was.input(index).owner, now.input(index).owner
+            if isinstance(source, Operation) and isinstance(other, Operation) and old.names[source]:
+                is_duplicate = source not in pairing.new_of and other not in changed
+                if not is_duplicate and old.signatures[source] == new.signatures[other]:
+                    return True
+        return False
+
+    suspects = 0
+    for now in changed:
+        was = pairing.old_of[now]
+        if old.signatures[was] != new.signatures[now] and old.names[was] and old.signatures[was] in offered:
+            suspects += 1
+        else:
+            suspects += has_a_lookalike_input(was, now)
+    return suspects > _SUSPECT_SHARE * delta.size

@@ -1,4 +1,4 @@
-"""Which ops of a block stay where they are, and which changes of order mean something."""
+"""Which ops of a block keep their order, and which changes of order change the program."""
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
@@ -7,8 +7,16 @@ from itertools import pairwise
 from irstep.ir import Operation
 
 
+def has_effects(op: Operation) -> bool:
+    """Whether the op itself may read, write, allocate or do I/O, in a format where the text orders such ops."""
+    if op.module.format.unused_ops_die:
+        return False
+    meaning = op.meaning
+    return not (meaning.pure or meaning.terminator or meaning.function or meaning.parameter)
+
+
 def longest_rising(ops: Sequence[Operation], rank: Mapping[Operation, int]) -> set[Operation]:
-    """The most ops that are already in the order of their ranks."""
+    """The longest subsequence of the ops whose ranks increase."""
     ranks = [rank[op] for op in ops]
     if all(first < second for first, second in pairwise(ranks)):
         return set(ops)
@@ -25,25 +33,50 @@ def longest_rising(ops: Sequence[Operation], rank: Mapping[Operation, int]) -> s
     return kept
 
 
-def split_by_order(ops: Sequence[Operation], rank: Mapping[Operation, int]) -> tuple[set[Operation], list[Operation]]:
-    """Of a block's surviving ops in their new order: those that can stay put, and those whose move is a change.
+def heaviest_rising(points: Sequence[tuple[int, int, float]]) -> list[int]:
+    """Of points (x, y, weight), the indexes of the heaviest chain in which x and y both increase.
 
-    `rank` gives the old order. Reads may pass each other, and pure ops may pass anything.
+    Among equally heavy chains, the one that ends at the lowest x wins.
+    """
+    xs: list[int] = []  # with `ends`: for each x, the heaviest chain so far that ends there, if no lower x has as much
+    ends: list[tuple[float, int]] = []
+    previous = {}
+    for index in sorted(range(len(points)), key=lambda index: (points[index][1], -points[index][0])):
+        x, _, weight = points[index]
+        start = stop = bisect_left(xs, x)
+        total, previous[index] = ends[start - 1] if start else (0.0, -1)
+        total = round(total + weight, 6)
+        if start < len(xs) and xs[start] == x and ends[start][0] >= total:
+            continue
+        while stop < len(xs) and ends[stop][0] <= total:
+            stop += 1
+        xs[start:stop], ends[start:stop] = [x], [(total, index)]
+    chain, index = [], ends[-1][1] if ends else -1
+    while index >= 0:
+        chain.append(index)
+        index = previous[index]
+    return chain[::-1]
+
+
+def split_by_order(ops: Sequence[Operation], rank: Mapping[Operation, int]) -> tuple[set[Operation], list[Operation]]:
+    """Split a block's surviving ops into those that can stay in place, and those whose move changes the program.
+
+    `ops` is in the new order, and `rank` gives the old one. Reads may pass each other, and pure ops may pass anything.
     """
     staying = longest_rising(ops, rank)
     if len(staying) == len(ops):
         return staying, []
     format = ops[0].module.format
     pinned = {op: pin for op in ops if (pin := format.pinned(op))}
-    fixed = longest_rising([op for op, pin in pinned.items() if pin == "all"], rank)
-    if not fixed:
+    barriers = longest_rising([op for op, pin in pinned.items() if pin == "all"], rank)
+    if not barriers:
         return staying, []
-    old_fences = sorted(rank[op] for op in fixed)
-    fences, between, reordered = 0, [], []
+    old_barriers = sorted(rank[op] for op in barriers)
+    passed, between, reordered = 0, [], []
     for op in ops:
-        if bisect_left(old_fences, rank[op]) == fences and (op in fixed or pinned.get(op) != "all"):
+        if bisect_left(old_barriers, rank[op]) == passed and (op in barriers or pinned.get(op) != "all"):
             between.append(op)
         elif op in pinned:
             reordered.append(op)
-        fences += op in fixed
+        passed += op in barriers
     return longest_rising(between, rank), reordered

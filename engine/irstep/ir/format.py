@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from irstep.errors import IrstepError
+from irstep.ir.matching import MatchingHints
 from irstep.ir.nodes import Block, Kind, Node, Operation, Region, Value
 from irstep.ir.printer import print_op
 from irstep.ir.semantics import Semantics
@@ -126,6 +127,8 @@ class Format(ABC):
     # Optional parts. Assign one directly, or with `lazy_part`.
     semantics: Semantics = Semantics()
     """How ops use storage and where they may move, for an IR with in-place ops, views or ops that must stay put."""
+    matching: MatchingHints = MatchingHints()
+    """How values pass through calls and tuples, so that a comparison follows an op into a function or out of one."""
     passes: Sequence[Pass | Pipeline] = ()
     """The passes that only this format has."""
     checks: Sequence[Callable[[Module], Check]] = ()

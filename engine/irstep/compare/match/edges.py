@@ -1,95 +1,100 @@
 """The edges that matching follows: as written, or straight through calls and copies that only one side has."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.compare.match.pairing import Pairing
 from irstep.ir import Operation, Value
-
-_CALLS = ("call", "fusion")
-_TUPLES = {"get-tuple-element": "tuple", "TupleGetItem": "MakeTuple"}
+from irstep.ir.matching import MatchingHints
 
 
-class Wiring:
-    """By default, the edges as written."""
+class Edges:
+    """The operands and uses of ops, looking through `transparent_ops`. A new instance has the edges as written."""
 
     def __init__(self) -> None:
-        self.plumbing: set[Operation] = set()
-        """Ops that only pass values on, and are looked through."""
+        self.transparent_ops: set[Operation] = set()
+        """Ops that only pass values on."""
         self._sources: dict[Value, Value] = {}
         self._aliases: dict[Value, list[Value]] = {}
 
     @classmethod
-    def through_calls(cls, pairing: Pairing) -> "Wiring":
-        """Looks through each function that has no partner and one caller, unless no function came or went."""
-        wiring = cls()
-        containers = [[op for op in side.ops if op.regions] for side in (pairing.old, pairing.new)]
-        if len(containers[0]) != len(containers[1]):
-            for op in (*pairing.free_old(containers[0]), *pairing.free_new(containers[1])):
-                wiring._open(op)
-            for side in (pairing.old, pairing.new) if wiring._sources else ():
-                wiring._open_tuples(side)
-        return wiring._resolved()
+    def through_calls(cls, pairing: Pairing) -> "Edges":
+        """Look through each unpaired function with one caller, so that an op is followed into a fusion or out of it.
+
+        A function whose content the other side has too stays closed, and so do all if none came or went.
+        """
+        edges = cls()
+        olds, news = ([op for op in side.ops if op.regions] for side in (pairing.old, pairing.new))
+        if len(olds) == len(news):
+            return edges
+        olds, news = pairing.free_old(olds), pairing.free_new(news)
+        hints = pairing.new.module.format.matching
+        sides = (pairing.old, olds), (pairing.new, news)
+        for (side, ops), (other, others) in (sides, sides[::-1]):
+            contents = {other.contents[op] for op in others if op.meaning.function}
+            for op in ops:
+                if not (contents and op.meaning.function and side.contents[op] in contents):
+                    edges._open(op, hints)
+        for side in (pairing.old, pairing.new) if edges._sources else ():
+            edges._open_tuples(side)
+        return edges._with_aliases()
 
     @classmethod
-    def through_leftovers(cls, pairing: Pairing) -> "Wiring":
-        """Looks through ops that can have no partner and keep their first operand's type, as copies and casts do."""
-        wiring = cls()
+    def through_copies(cls, pairing: Pairing) -> "Edges":
+        """Look through ops that can have no partner and keep their first operand's type, as copies and casts do."""
+        edges = cls()
         olds, news = pairing.free_old(pairing.old.ops), pairing.free_new(pairing.new.ops)
         shared = {op.name for op in olds} & {op.name for op in news}
         for op in (*olds, *news):
             if op.name not in shared and op.operands and [op.operands[0].type] == [value.type for value in op.results]:
-                wiring._sources[op.result] = op.operands[0]
-                wiring.plumbing.add(op)
-        return wiring._resolved()
+                edges._sources[op.result] = op.operands[0]
+                edges.transparent_ops.add(op)
+        return edges._with_aliases()
 
     def operands(self, op: Operation, most: int | None = None) -> Sequence[Value]:
         written = op.operands[:most]
         return [self._sources.get(value, value) for value in written] if self._sources else written
 
     def uses(self, value: Value) -> Iterable[tuple[Operation, int]]:
-        if not self.plumbing:
+        if not self.transparent_ops:
             return value.use_set
-        spellings = (value, *self._aliases.get(value, ()))
-        return [use for alias in spellings for use in alias.use_set if use[0] not in self.plumbing]
+        aliases = (value, *self._aliases.get(value, ()))
+        return [use for alias in aliases for use in alias.use_set if use[0] not in self.transparent_ops]
 
-    def _resolved(self) -> "Wiring":
+    def _with_aliases(self) -> "Edges":
         for alias in list(self._sources):
             self._aliases.setdefault(self._source(alias), []).append(alias)
         return self
 
-    def _open(self, container: Operation) -> None:
-        blocks = container.blocks
+    def _open(self, container: Operation, hints: MatchingHints) -> None:
+        blocks, format = container.blocks, container.module.format
         end = blocks[0].last if len(blocks) == 1 else None
         if end is None or not end.meaning.terminator:
             return
-        call, parameters = container, blocks[0].arguments
-        plumbing = [container, end]
+        call = container
         if container.meaning.function:
             uses = [use for result in container.results for use in result.use_set]
-            if len(uses) != 1 or uses[0][1] != ~0 or not uses[0][0].name.endswith(_CALLS):
+            if len(uses) != 1 or uses[0][1] != ~0:
                 return
             call = uses[0][0]
-            numbered = [op for op in blocks[0] if op.meaning.parameter]
-            numbered.sort(key=lambda op: op.attributes.get("number", "").zfill(9))
-            parameters = parameters or [result for op in numbered for result in op.results]
-            plumbing += [call, *numbered]
-        elif parameters or container.operands or not container.results:
+            if format.link_role(call, 0) != "callee" or not hints.is_direct_call(call):
+                return
+        elif blocks[0].arguments or container.operands or not container.results:
             return
+        parameters = hints.parameters(container)
         if len(parameters) == len(call.operands) and len(call.results) == len(end.operands):
             self._sources.update(zip((*parameters, *call.results), (*call.operands, *end.operands), strict=True))
-            self.plumbing.update(plumbing)
+            self.transparent_ops.update((container, end, call), (value.op for value in parameters if value.op))
 
     def _open_tuples(self, side: IndexedIR) -> None:
-        """A function gives several results as one tuple, which its caller takes apart."""
+        """A function may return several results as one tuple, which its caller takes apart."""
+        tuple_element = side.module.format.matching.tuple_element
         for op in side.ops:
-            if op.name in _TUPLES and len(op.results) == 1 and op.operands and op.operands[0] in self._sources:
-                made = self._source(op.operands[0]).op
-                index = re.search(r"(\d{1,9})\)?$", op.attributes.get("index", op.operands[-1].name))
-                if made and made.name == _TUPLES[op.name] and index and int(index[1]) < len(made.operands):
-                    self._sources[op.result] = made.operands[int(index[1])]
-                    self.plumbing.update((op, made))
+            if len(op.results) == 1 and op.operands and op.operands[0] in self._sources:
+                producer = self._source(op.operands[0]).op
+                if producer and (element := tuple_element(op, producer)):
+                    self._sources[op.result] = element
+                    self.transparent_ops.update((op, producer))
 
     def _source(self, value: Value) -> Value:
         path: dict[Value, None] = {}

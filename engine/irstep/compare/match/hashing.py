@@ -1,28 +1,28 @@
-"""Hashes of the structure around ops that have no partner yet. Equal structure gives equal hashes on both sides."""
+"""Hashes of the structure around unpaired ops. Equal structure gives equal hashes on both sides."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from irstep.compare.indexed_ir import IndexedIR, ownerless_key
-from irstep.compare.match.edges import Wiring
-from irstep.ir import Block, Operation
+from irstep.compare.match.edges import Edges
+from irstep.ir import Block, Kind, Operation
 
 
-class Shapes:
-    """The hashes stop at `anchors`, which numbers the nodes that have a partner.
+class StructuralHashes:
+    """Hashes that stop at `anchors`, which gives the two nodes of each pair one number.
 
-    They stop at the edge of a block too, so that the order of functions does not count, unless calls are opened.
+    They also stop at the edge of a block, so that the order of functions does not count, unless `edges` crosses it.
     """
 
-    def __init__(self, wiring: Wiring, anchors: Mapping[Any, int]) -> None:
+    def __init__(self, edges: Edges, anchors: Mapping[Any, int]) -> None:
         self.of: dict[Operation, int] = {}
-        """Each op with all that it is computed from, and all that it contains."""
-        self._wiring = wiring
+        """The hash of each op together with all that it is computed from, and all that it contains."""
+        self._edges = edges
         self._anchors = anchors
-        self._crosses_blocks = bool(wiring.plumbing)
+        self._crosses_blocks = bool(edges.transparent_ops)
 
     def add(self, side: IndexedIR, free: Sequence[Operation]) -> None:
-        shapes, anchors, signatures, operands = self.of, self._anchors, side.signatures, self._wiring.operands
+        hashes, anchors, signatures, operands = self.of, self._anchors, side.signatures, self._edges.operands
         for op in self._inputs_first(free) if self._crosses_blocks else _inner_blocks_first(side, free):
             parts: list[object] = [signatures[op]]
             for value in (*operands(op), *op.links) if op.links else operands(op):
@@ -33,25 +33,27 @@ class Shapes:
                     parts.append(anchors[value])
                 elif isinstance(owner, Block):
                     parts.append((value.index, value.type))
-                elif owner in shapes and (owner.block is op.block or self._crosses_blocks):
-                    parts.append((value.index, shapes[owner]))
+                elif owner.regions and value.kind is Kind.SYMBOL:
+                    parts.append(side.contents[owner])
+                elif owner in hashes and (owner.block is op.block or self._crosses_blocks):
+                    parts.append((value.index, hashes[owner]))
                 else:
                     parts.append((value.index, owner.name))
             if op.regions and not self._crosses_blocks:
-                parts += [sum(shapes.get(inner) or anchors.get(inner, 0) for inner in body) for body in op.blocks]
-            shapes[op] = hash(tuple(parts))
+                parts += [sum(hashes.get(inner) or anchors.get(inner, 0) for inner in body) for body in op.blocks]
+            hashes[op] = hash(tuple(parts))
 
-    def fates(self) -> dict[Operation, int]:
-        """Each op's shape, with all that is computed from it."""
-        fates: dict[Operation, int] = {}
-        for op, shape in reversed(self.of.items()):
+    def with_users(self) -> dict[Operation, int]:
+        """The hashes of `of`, each combined with all that is computed from the op."""
+        combined: dict[Operation, int] = {}
+        for op, own in reversed(self.of.items()):
             total = 0
             for result in op.results:
-                for user, index in self._wiring.uses(result):
-                    fate = fates.get(user) if user.block is op.block or self._crosses_blocks else user.name
-                    total += hash((self._anchors.get(user), fate, index, result.index))
-            fates[op] = hash((shape, total))
-        return fates
+                for user, index in self._edges.uses(result):
+                    below = combined.get(user) if user.block is op.block or self._crosses_blocks else user.name
+                    total += hash((self._anchors.get(user), below, index, result.index))
+            combined[op] = hash((own, total))
+        return combined
 
     def _inputs_first(self, free: Sequence[Operation]) -> list[Operation]:
         unseen, ordered = set(free), []
@@ -63,7 +65,7 @@ class Shapes:
             elif op in unseen:
                 unseen.remove(op)
                 pending.append((op, True))
-                pending += [(value.op, False) for value in self._wiring.operands(op) if value.op]
+                pending += [(value.op, False) for value in self._edges.operands(op) if value.op]
         return ordered
 
 

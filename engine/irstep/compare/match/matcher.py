@@ -1,4 +1,8 @@
-"""Pairs the nodes of two modules: by stable names, then by structure and location. It takes linear time."""
+"""Pairs the nodes of two modules, in about linear time.
+
+The strongest evidence goes first, since a wrong pair misleads its neighbours: stable names, unique structural hashes,
+source locations, the order of the text, and last the neighbours of pairs whose inputs differ.
+"""
 
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -6,96 +10,72 @@ from itertools import islice
 from typing import Any
 
 from irstep.compare.indexed_ir import IndexedIR, ownerless_key
-from irstep.compare.match.edges import Wiring
-from irstep.compare.match.hashing import Shapes
+from irstep.compare.match.alignment import Aligner
+from irstep.compare.match.edges import Edges
+from irstep.compare.match.hashing import StructuralHashes
+from irstep.compare.match.names import Key, NameEvidence, name_and_signature, name_in_function
 from irstep.compare.match.pairing import Pairing, buckets, unique_pairs
-from irstep.compare.match.propagation import Daring, Spreader
+from irstep.compare.match.propagation import Confidence, Propagator
+from irstep.compare.order import has_effects
 from irstep.ir import Operation
 
 _MOST_ROUNDS = 3
 _CONSTANTS_JUDGED = 8
 
-_Key = Callable[[IndexedIR, Operation], Hashable]
-
 
 def match(old: IndexedIR, new: IndexedIR, use_names: bool = True) -> Pairing:
+    """Say which node of `old` is which node of `new`."""
     return _Matcher(old, new).run(use_names)
 
 
 class _Matcher:
     def __init__(self, old: IndexedIR, new: IndexedIR) -> None:
         self._pairing = Pairing(old, new)
-        self._spreader = Spreader(self._pairing, self._known_to_differ)
-        self._olds, self._news = old.ops[1:], new.ops[1:]
-        """The ops that had no partner when last looked at."""
-        self._looked_at = 0
-        self._doubted: set[Operation] = set()
-        self._names_hold = False
+        self._names = NameEvidence(self._pairing)
+        self._propagator = Propagator(self._pairing, self._names.tell_apart)
+        self._aligner = Aligner(self._pairing)
+        self._olds, self._news = old.ops, new.ops
+        """The ops that may still get a partner, as of the last call of `_has_work`."""
+        self._pairs_at_last_look = 0
         self._anchors: dict[Any, int] = {}
-        self._wiring = Wiring()
-        self._shapes: Shapes | None = None
+        self._edges = Edges()
+        self._hashes: StructuralHashes | None = None
 
     def run(self, use_names: bool) -> Pairing:
+        names, pairing = self._names, self._pairing
         if use_names:
-            self._pair_by_name()
-        if self._pairing.old.top.block is None:
+            names.pair_namesakes()
+        pairing.uses_names = names.are_usable
+        if not names.are_usable:
+            self._seed(_public_function_name)
+        if pairing.old.top.block is None:
             self._pair_outermost()
-        self._look(Wiring.through_calls)
+        self._pair_along(Edges.through_calls)
         self._pair_by_structure()
-        if not self._names_hold:
-            self._look(Wiring.through_leftovers)
-        if self._doubted:
-            self._seed(_name_in_function)
-        if use_names:
-            self._seed(_name_and_operator, lambda old, new: bool(new.operands) and self._same_signature(old, new))
-        self._seed(self._container_in_place)
-        self._spreader.daring = Daring.GUESSING
+        self._pair_along(Edges.through_calls)
+        if not names.are_reliable:
+            self._pair_along(Edges.through_copies)
+        if names.are_usable:
+            if names.contradicted:
+                self._seed(name_in_function)
+            self._seed(name_and_signature, lambda old, new: bool(new.operands))
+        self._pair_in_order(by_order_alone=True)
+        self._seed(self._container_in_block)
+        self._propagator.threshold = Confidence.GUESS
         for _ in range(_MOST_ROUNDS):
-            self._pair_by_shape()
+            self._pair_by_hash()
             self._pair_equals_in_order()
-            before = len(self._pairing.old_of)
-            self._pair_remaining_blocks()  # those that no branch leads to
-            if len(self._pairing.old_of) == before:
+            before = len(pairing.old_of)
+            self._pair_remaining_blocks()
+            if len(pairing.old_of) == before:
                 break
-        self._part_stray_terminators()
-        return self._pairing
-
-    def _pair_by_name(self) -> None:
-        """Names count, except where they contradict each other: another compilation reuses them for other nodes."""
-        pairing = self._pairing
-        named = {new: old for old, new in self._unique(_name_in_function)}
-        taken = set(named.values())
-        self._news = [op for op in self._news if op not in named]
-        wanted = set(map(pairing.new.names.__getitem__, self._news))
-        self._olds = [op for op in self._olds if op not in taken and pairing.old.names[op] in wanted]
-        moved = {new: old for old, new in self._unique(_name_and_signature)}
-        named |= moved
-        taken.update(moved.values())
-        for new, old in named.items():
-            for was, now in (
-                zip(old.operands, new.operands, strict=True) if len(old.operands) == len(new.operands) else ()
-            ):
-                source = was.owner
-                partner = named.get(now.owner)  # type: ignore[arg-type]
-                if partner is not source and partner and isinstance(source, Operation) and source in taken:
-                    self._doubted.update((old, partner, source))
-        for new in pairing.new.ops:
-            if new in named and named[new] not in self._doubted:
-                pairing.pair_ops(named[new], new)
-        self._olds, self._news = pairing.old.ops, pairing.new.ops
-        self._names_hold = 2 * len(named) > min(len(self._olds), len(self._news)) > 4 * len(self._doubted)
-
-    def _same_signature(self, old: Operation, new: Operation) -> bool:
-        return self._pairing.old.signatures[old] == self._pairing.new.signatures[new]
-
-    def _known_to_differ(self, old: Operation, new: Operation) -> bool:
-        if not self._names_hold or new.regions or old in self._doubted:
-            return False
-        names = self._pairing.old.names[old], self._pairing.new.names[new]
-        return None not in names and names[0] != names[1]
+        if self._has_work():
+            self._accept(self._aligner.moved_effects(self._news))
+        self._unpair_stray_terminators()
+        return pairing
 
     def _pair_outermost(self) -> None:
-        """Pair the modules around everything, and the entry graphs, whatever they are called."""
+        """Pair the modules around everything, or else the entry graphs, whatever they are called."""
         pairing = self._pairing
         old, new = pairing.old.module, pairing.new.module
         if old.body.first is old.body.last and new.body.first is new.body.last:
@@ -107,99 +87,107 @@ class _Matcher:
         if tops[0] and tops[1] and tops[0].name == tops[1].name and pairing.are_free(tops[0], tops[1]):
             pairing.pair_ops(tops[0], tops[1])
 
-    def _look(self, through: Callable[[Pairing], Wiring]) -> None:
-        if self._has_work() and (wiring := through(self._pairing)).plumbing:
-            self._follow(wiring)
+    def _pair_along(self, find_edges: Callable[[Pairing], Edges]) -> None:
+        """Pair by structure with some ops looked through, if there are any such ops."""
+        if self._has_work() and (edges := find_edges(self._pairing)).transparent_ops:
+            self._follow(edges)
             self._pair_by_structure()
-            self._follow(Wiring())
+            self._follow(Edges())
 
-    def _follow(self, wiring: Wiring) -> None:
-        self._wiring = self._spreader.wiring = wiring
-        self._shapes, self._looked_at = None, 0
+    def _follow(self, edges: Edges) -> None:
+        self._edges = self._propagator.edges = edges
+        self._hashes, self._pairs_at_last_look = None, 0
         sides = self._pairing.old, self._pairing.new
-        self._olds, self._news = ([op for op in side.ops if op not in wiring.plumbing] for side in sides)
+        self._olds, self._news = ([op for op in side.ops if op not in edges.transparent_ops] for side in sides)
 
     def _pair_by_structure(self) -> None:
-        """The surest evidence first, since a wrong pair misleads its neighbours."""
-        self._spreader.daring = Daring.SURE
-        self._pair_by_shape()
+        self._propagator.threshold = Confidence.CERTAIN
+        self._pair_by_hash()
         self._pair_by_location()
-        if not self._names_hold:
+        if not self._names.are_reliable:
             self._seed(_signature_and_constants)
-        self._spreader.daring = Daring.INDIRECT
-        self._pair_by_shape()
+        # Where unused ops die, the text lists the ops as a walk along the edges meets them: rewiring reorders it.
+        if not (self._edges.transparent_ops or self._pairing.new.module.format.unused_ops_die):
+            self._pair_in_order(by_order_alone=False)
+        self._propagator.threshold = Confidence.INDIRECT
+        self._pair_by_hash()
         self._pair_equals_in_order()
 
-    def _pair_by_shape(self) -> None:
-        """Pair what is alone in its shape, and spread from there. New partners make for new shapes."""
+    def _pair_in_order(self, by_order_alone: bool) -> None:
+        """Align the ops with effects, and then all ops. New pairs are evidence for their neighbours, so it repeats."""
         for _ in range(_MOST_ROUNDS):
             before = len(self._pairing.old_of)
             if self._has_work():
-                self._seed(partial(self._in_place, self._find_shapes().of), then_spread=True)
+                self._accept(self._aligner.effects(self._news))
+            if self._has_work():
+                self._accept(self._aligner.all_ops(self._news, self._names.tell_apart, by_order_alone))
+            if len(self._pairing.old_of) == before:
+                return
+
+    def _pair_by_hash(self) -> None:
+        """Pair the ops whose structural hash is unique. New pairs change their neighbours' hashes, so it repeats."""
+        for _ in range(_MOST_ROUNDS):
+            before = len(self._pairing.old_of)
+            if self._has_work():
+                self._seed(partial(self._hash_in_block, self._find_hashes().of), always_propagate=True)
             if len(self._pairing.old_of) == before:
                 return
 
     def _has_work(self) -> bool:
-        """Forget the ops that have a partner now, or can have none."""
-        if self._looked_at == len(self._pairing.old_of):
+        """Whether some operator has unpaired ops on both sides. Drops all other ops from `_olds` and `_news`."""
+        if self._pairs_at_last_look == len(self._pairing.old_of):
             return bool(self._news)
-        self._looked_at = len(self._pairing.old_of)
+        self._pairs_at_last_look = len(self._pairing.old_of)
         olds, news = self._pairing.free_old(self._olds), self._pairing.free_new(self._news)
         operators = {op.name for op in olds} & {op.name for op in news}
         self._olds, self._news = ([op for op in ops if op.name in operators] for ops in (olds, news))
         return bool(operators)
 
-    def _find_shapes(self) -> Shapes:
+    def _find_hashes(self) -> StructuralHashes:
         pairing = self._pairing
-        if self._shapes is None or len(self._anchors) != 2 * len(pairing.old_of):
+        if self._hashes is None or len(self._anchors) != 2 * len(pairing.old_of):
             for new, old in islice(pairing.old_of.items(), len(self._anchors) // 2, None):
                 self._anchors[new] = self._anchors[old] = old.id
-            self._shapes = Shapes(self._wiring, self._anchors)
-            self._shapes.add(pairing.old, self._olds)
-            self._shapes.add(pairing.new, self._news)
-            self._spreader.shapes = self._shapes.of
-        return self._shapes
+            self._hashes = StructuralHashes(self._edges, self._anchors)
+            self._hashes.add(pairing.old, self._olds)
+            self._hashes.add(pairing.new, self._news)
+            self._propagator.hashes = self._hashes.of
+        return self._hashes
 
-    def _in_place(self, hashes: dict[Operation, int], side: IndexedIR, op: Operation) -> Hashable:
-        """A constant or terminator in a block without a partner could be any other."""
-        place = 0 if self._wiring.plumbing else self._anchors.get(op.block)
-        if place is None and not (op.regions or (op.operands and not op.meaning.terminator)):
+    def _hash_in_block(self, hashes: dict[Operation, int], side: IndexedIR, op: Operation) -> Hashable:
+        """In an unpaired block, a constant, a terminator or an op with effects has no key: it could be any other."""
+        block = 0 if self._edges.transparent_ops else self._anchors.get(op.block)
+        if block is None and not (op.regions or (op.operands and not op.meaning.terminator and not has_effects(op))):
             return None
-        return place, hashes[op]
+        return block, hashes[op]
 
-    def _container_in_place(self, side: IndexedIR, op: Operation) -> Hashable:
+    def _container_in_block(self, side: IndexedIR, op: Operation) -> Hashable:
         if op.regions and op.block in self._anchors and not op.meaning.function:
             return op.name, self._anchors[op.block]
         return None
 
     def _pair_by_location(self) -> None:
-        """Copies keep their location. Where names hold, only a copy from or in a function that comes or goes counts."""
+        """A copy keeps its original's location. With reliable names, it counts only if a function came or went."""
         if not self._has_work():
             return
-        pairing = self._pairing
+        old_of, new_of = self._pairing.old_of, self._pairing.new_of
 
         def may_be_copy(old: Operation, new: Operation) -> bool:
-            return (
-                old.block not in pairing.new_of
-                or new.block not in pairing.old_of
-                or not self._known_to_differ(old, new)
-            )
+            return old.block not in new_of or new.block not in old_of or not self._names.tell_apart(old, new)
 
-        stay = all(op.block in pairing.new_of for op in self._olds) and all(
-            op.block in pairing.old_of for op in self._news
-        )
-        if not (self._names_hold and stay):
+        blocks_survive = all(op.block in new_of for op in self._olds) and all(op.block in old_of for op in self._news)
+        if not (self._names.are_reliable and blocks_survive):
             self._seed(_signature_and_location, may_be_copy)
 
     def _pair_equals_in_order(self) -> None:
-        """What is left of equal shape is interchangeable. One choice settles those around it."""
+        """Pair the remaining ops of equal hash, which are interchangeable. One choice decides those around it."""
         if not self._has_work():
             return
-        pairing, shapes = self._pairing, self._find_shapes()
-        if {shapes.of[op] for op in self._news}.isdisjoint(map(shapes.of.__getitem__, self._olds)):
+        pairing, found = self._pairing, self._find_hashes()
+        if {found.of[op] for op in self._news}.isdisjoint(map(found.of.__getitem__, self._olds)):
             return
-        for hashes in (shapes.fates(), shapes.of):
-            keys = (partial(self._in_place, hashes, side) for side in (pairing.old, pairing.new))
+        for hashes in (found.with_users(), found.of):
+            keys = (partial(self._hash_in_block, hashes, side) for side in (pairing.old, pairing.new))
             equals = {}
             for olds, news in buckets(pairing.free_old(self._olds), pairing.free_new(self._news), *keys):
                 equals.update(dict.fromkeys(news[: len(olds)], olds[: len(news)]))
@@ -208,10 +196,11 @@ class _Matcher:
                 while olds and olds[-1] in pairing.new_of:
                     olds.pop()
                 if olds and new not in pairing.old_of:
-                    self._spreader.accept(olds.pop(), new)
-                    self._spreader.spread()
+                    self._propagator.accept(olds.pop(), new)
+                    self._propagator.run()
 
     def _pair_remaining_blocks(self) -> None:
+        """Pair the blocks that no branch leads to, and the arguments that no use tells apart."""
         pairing = self._pairing
         for op in pairing.new.ops:
             for region in op.regions:
@@ -221,10 +210,10 @@ class _Matcher:
                         pairing.pair_blocks(was, now)
                     for block in region.blocks:
                         if block in pairing.old_of:
-                            pairing.pair_values(pairing.old_of[block].arguments, block.arguments, at_all_costs=True)
+                            pairing.pair_values(pairing.old_of[block].arguments, block.arguments, by_type=True)
 
-    def _part_stray_terminators(self) -> None:
-        """A terminator belongs to its function or loop, which would be left without an end if it moved to another."""
+    def _unpair_stray_terminators(self) -> None:
+        """A terminator cannot move to another function or loop, since its own would be left without an end."""
         pairing = self._pairing
         for block in (block for op in pairing.new.ops if op.regions for block in op.blocks):
             new, old = block.last, pairing.old_of.get(block.last)
@@ -234,36 +223,25 @@ class _Matcher:
                 del pairing.old_of[new], pairing.new_of[old]
 
     def _seed(
-        self, key: _Key, allows: Callable[[Operation, Operation], bool] | None = None, then_spread: bool = False
+        self, key: Key, allows: Callable[[Operation, Operation], bool] | None = None, always_propagate: bool = False
     ) -> None:
-        """Pair the ops that are alone with their key on both sides, and spread from them."""
-        if not self._has_work():
-            return
-        pairs = [(old, new) for old, new in self._unique(key) if allows is None or allows(old, new)]
+        """Pair the ops whose key is unique on both sides, and propagate from them."""
+        if self._has_work():
+            keys = partial(key, self._pairing.old), partial(key, self._pairing.new)
+            pairs = unique_pairs(buckets(self._olds, self._news, *keys))
+            self._accept([pair for pair in pairs if allows is None or allows(*pair)], always_propagate)
+
+    def _accept(self, pairs: list[tuple[Operation, Operation]], always_propagate: bool = False) -> None:
         for old, new in pairs:
             self._pairing.pair_ops(old, new)
-        if (pairs or then_spread) and self._has_work():
-            self._spreader.offer_around(self._news)
-            self._spreader.spread()
-
-    def _unique(self, key: _Key) -> list[tuple[Operation, Operation]]:
-        keys = partial(key, self._pairing.old), partial(key, self._pairing.new)
-        return unique_pairs(buckets(self._olds, self._news, *keys))
+        if (pairs or always_propagate) and self._has_work():
+            self._propagator.offer_around(self._news)
+            self._propagator.run()
 
 
-def _name_in_function(side: IndexedIR, op: Operation) -> Hashable:
-    name = side.names[op]
-    return (name, op.name, side.names[op.block.region.owner]) if name else None  # type: ignore[index, union-attr]
-
-
-def _name_and_operator(side: IndexedIR, op: Operation) -> Hashable:
-    name = side.names[op]
-    return (name, op.name) if name else None
-
-
-def _name_and_signature(side: IndexedIR, op: Operation) -> Hashable:
-    name = side.names[op]
-    return (name, side.signatures[op]) if name else None
+def _public_function_name(side: IndexedIR, op: Operation) -> Hashable:
+    """The name of a function that callers outside the module may know is no number that could shift."""
+    return name_in_function(side, op) if op.regions and op.meaning.function and not op.meaning.pure else None
 
 
 def _signature_and_constants(side: IndexedIR, op: Operation) -> Hashable:

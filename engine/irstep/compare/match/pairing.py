@@ -12,10 +12,12 @@ _POSITION_IN_NAME = re.compile(r"^\W*(?:para|arg_?)?\d*")
 
 
 class Pairing:
-    """One to one, and only between nodes of a kind. Paired ops have the same operator."""
+    """A one-to-one map between the nodes of two IRs. Paired ops have the same operator; "free" means unpaired."""
 
     def __init__(self, old: IndexedIR, new: IndexedIR) -> None:
         self.old, self.new = old, new
+        self.uses_names = False
+        """Whether the ops' names were taken as evidence."""
         self.old_of: dict[Any, Any] = {}
         self.new_of: dict[Any, Any] = {}
         for outside, stand_in in new.stand_ins.items():
@@ -35,7 +37,7 @@ class Pairing:
         if len(old.results) == len(new.results) == 1 and old.results[0].kind is new.results[0].kind:
             self.pair(old.results[0], new.results[0])
         elif new.results:
-            self.pair_values(old.results, new.results, at_all_costs=True)
+            self.pair_values(old.results, new.results, by_type=True)
         if new.regions:
             for old_region, new_region in zip(old.regions, new.regions, strict=False):
                 self.pair(old_region, new_region)
@@ -52,12 +54,12 @@ class Pairing:
             self.pair(old, new)
             self.pair_values(old.arguments, new.arguments)
 
-    def pair_values(self, olds: Sequence[Value], news: Sequence[Value], at_all_costs: bool = False) -> None:
-        """By position, if there are as many. Else by name; and `at_all_costs`, the rest by type, in order."""
+    def pair_values(self, olds: Sequence[Value], news: Sequence[Value], by_type: bool = False) -> None:
+        """Pair values by position if the lists are equally long, else by name and, with `by_type`, then by type."""
         keys: list[Callable[[Value], Hashable]] = [lambda value: (value.kind, value.index)]
         if len(olds) != len(news):
             keys = [lambda value: (value.kind, _POSITION_IN_NAME.sub("", value.name) or value)]
-            keys += [lambda value: (value.kind, value.type)] * at_all_costs
+            keys += [lambda value: (value.kind, value.type)] * by_type
         for key in keys:
             for same_old, same_new in buckets(self.free_old(olds), self.free_new(news), key, key):
                 for old, new in zip(same_old, same_new, strict=False):
@@ -78,7 +80,7 @@ def buckets(
     old_key: Callable[[_Node], Hashable],
     new_key: Callable[[_Node], Hashable],
 ) -> Iterator[tuple[list[_Node], list[_Node]]]:
-    """The nodes of both sides that share a key, for each key that both have. None is no key."""
+    """For each key that both sides have, the old and the new nodes with that key. None is no key."""
     found: dict[Hashable, tuple[list[_Node], list[_Node]]] = {}
     for node in news:
         key = new_key(node)

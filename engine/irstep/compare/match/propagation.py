@@ -5,8 +5,9 @@ from enum import IntEnum
 from heapq import heappop, heappush
 
 from irstep.compare.indexed_ir import ownerless_key
-from irstep.compare.match.edges import Wiring
+from irstep.compare.match.edges import Edges
 from irstep.compare.match.pairing import Pairing, buckets
+from irstep.compare.order import has_effects
 from irstep.ir import Block, Operation, Value
 
 _INPUTS_JUDGED = 8
@@ -15,7 +16,9 @@ _MOST_GUESSES = 16
 
 
 class _Grade(IntEnum):
-    SAME_SHAPE = 0
+    """How well two ops agree, from best to worst."""
+
+    SAME_HASH = 0
     SAME = 1
     """The same signature, on inputs that are partners or look alike."""
     OTHER_SIGNATURE = 2
@@ -24,28 +27,28 @@ class _Grade(IntEnum):
     OTHER_SIGNATURE_AND_SOME_INPUTS = 5
 
 
-class Daring(IntEnum):
-    """Which offers are accepted."""
+class Confidence(IntEnum):
+    """How much speaks for a pair, from most to least."""
 
-    SURE = 0
+    CERTAIN = 0
     """Ops whose inputs all agree."""
     LIKELY = 1
-    """The one neighbour that fits."""
+    """The only neighbour that fits, though some of its inputs differ."""
     INDIRECT = 2
     """Ops that only their contents speak for."""
-    GUESSING = 3
+    GUESS = 3
     """One of several neighbours that fit equally well."""
 
 
-class Spreader:
+class Propagator:
     """Neighbours of partners are offered as partners, and graded by how well their own inputs agree."""
 
-    def __init__(self, pairing: Pairing, known_to_differ: Callable[[Operation, Operation], bool]) -> None:
-        self.shapes: Mapping[Operation, int] = {}
-        self.wiring = Wiring()
-        self.daring = Daring.SURE
+    def __init__(self, pairing: Pairing, names_differ: Callable[[Operation, Operation], bool]) -> None:
+        self.hashes: Mapping[Operation, int] = {}
+        self.edges = Edges()
+        self.threshold = Confidence.CERTAIN
         self._pairing = pairing
-        self._known_to_differ = known_to_differ
+        self._names_differ = names_differ
         self._offers: list[tuple[int, int, int, int]] = []
 
     def offer_around(self, free: Iterable[Operation]) -> None:
@@ -54,15 +57,15 @@ class Spreader:
         values: dict[Value, None] = {}
         users: dict[Operation, None] = {}
         for op in free:
-            values.update(dict.fromkeys((*self.wiring.operands(op, _INPUTS_FOLLOWED), *op.links)))
+            values.update(dict.fromkeys((*self.edges.operands(op, _INPUTS_FOLLOWED), *op.links)))
             for result in op.results:
-                users.update((user, None) for user, _ in self.wiring.uses(result))
+                users.update((user, None) for user, _ in self.edges.uses(result))
             if op.next is None and op.block in old_of:
                 self._offer_ends(old_of[op.block], op)
             for block in op.blocks if op.regions else ():
                 for inner in block:
                     if inner in old_of:
-                        self._offer(old_of[inner].parent, op, Daring.INDIRECT)
+                        self._offer(old_of[inner].parent, op, Confidence.INDIRECT)
         for value in values:
             if value in old_of:
                 self._offer_users(old_of[value], value)
@@ -84,32 +87,36 @@ class Spreader:
             if value in pairing.old_of:
                 self._offer_users(pairing.old_of[value], value)
         if new.block not in pairing.old_of:
-            self._offer(old.parent, new.parent, Daring.INDIRECT)
+            self._offer(old.parent, new.parent, Confidence.INDIRECT)
 
-    def spread(self) -> None:
+    def run(self) -> None:
+        """Accept the best offer, again and again, until none meets the threshold."""
         pairing, offers = self._pairing, self._offers
-        while offers and offers[0][0] <= self.daring:
-            doubt, grade, new_position, old_position = heappop(offers)
+        while offers and offers[0][0] <= self.threshold:
+            confidence, grade, new_position, old_position = heappop(offers)
             old, new = pairing.old.ops[old_position], pairing.new.ops[abs(new_position)]
             if pairing.are_free(old, new):
-                if grade == _Grade.SAME_SHAPE or ((now := self._grade(old, new)) is not None and now <= grade):
+                if grade == _Grade.SAME_HASH or ((now := self._grade(old, new)) is not None and now <= grade):
                     self.accept(old, new)
                 else:
-                    self._offer(old, new, doubt)
+                    self._offer(old, new, confidence)
 
-    def _offer(self, old: Operation | None, new: Operation | None, doubt: int = Daring.SURE) -> None:
+    def _offer(self, old: Operation | None, new: Operation | None, confidence: int = Confidence.CERTAIN) -> None:
         pairing = self._pairing
         if old and new and old.name == new.name and pairing.are_free(old, new):
-            if old in self.wiring.plumbing or new in self.wiring.plumbing:
+            if old in self.edges.transparent_ops or new in self.edges.transparent_ops:
                 return
             grade = self._grade(old, new)
             if grade is not None:
                 if new.next is None and pairing.old_of.get(new.block) is not old.block and new.meaning.terminator:
-                    doubt = max(doubt, Daring.INDIRECT)
-                doubt = max(doubt, grade > _Grade.SAME)
-                # Equal shapes go from the results up, so that all users have a say; of duplicates, the first survives.
+                    confidence = max(confidence, Confidence.INDIRECT)
+                is_in_place = grade == _Grade.SAME_HASH and pairing.old_of.get(new.block) is old.block
+                if grade > _Grade.SAME or (not is_in_place and has_effects(new)):  # effects wait for their alignment
+                    confidence = max(confidence, Confidence.LIKELY)
+                # Equal hashes go last op first, so that users are paired before their inputs. Of duplicates,
+                # the first survives.
                 position = pairing.new.position[new] * (1 if grade else -1)
-                heappush(self._offers, (doubt, grade, position, pairing.old.position[old]))
+                heappush(self._offers, (confidence, grade, position, pairing.old.position[old]))
 
     def _offer_ends(self, old: Block, new: Operation | None) -> None:
         if new and new.meaning.terminator:
@@ -117,7 +124,7 @@ class Spreader:
 
     def _offer_inputs(self, old: Operation, new: Operation) -> None:
         pairing = self._pairing
-        for olds, news in ((self.wiring.operands(old), self.wiring.operands(new)), (old.links, new.links)):
+        for olds, news in ((self.edges.operands(old), self.edges.operands(new)), (old.links, new.links)):
             if len(olds) != len(news):
                 self._offer_among(*([op for value in values if (op := value.op)] for values in (olds, news)))
                 continue
@@ -133,10 +140,10 @@ class Spreader:
     def _offer_users(self, old: Value, new: Value) -> None:
         old_of, new_of, compared = self._pairing.old_of, self._pairing.new_of, self._pairing.old.position
         slots: dict[tuple[str, int], tuple[list[Operation], list[Operation]]] = {}
-        for user, index in self.wiring.uses(new):
+        for user, index in self.edges.uses(new):
             if user not in old_of:
                 slots.setdefault((user.name, min(index, _INPUTS_JUDGED)), ([], []))[1].append(user)
-        for user, index in self.wiring.uses(old) if slots else ():
+        for user, index in self.edges.uses(old) if slots else ():
             if user not in new_of and user in compared and (slot := slots.get((user.name, min(index, _INPUTS_JUDGED)))):
                 slot[0].append(user)
         for olds, news in slots.values():
@@ -150,22 +157,22 @@ class Spreader:
         signatures = pairing.old.signatures.__getitem__, pairing.new.signatures.__getitem__
         for same_old, same_new in buckets(pairing.free_old(olds), pairing.free_new(news), *signatures):
             choices = len(same_old) * len(same_new)
-            if choices == 1 or (self.daring is Daring.GUESSING and choices <= _MOST_GUESSES):
+            if choices == 1 or (self.threshold is Confidence.GUESS and choices <= _MOST_GUESSES):
                 for old in same_old:
                     for new in same_new:
-                        self._offer(old, new, Daring.GUESSING if choices > 1 else Daring.SURE)
+                        self._offer(old, new, Confidence.GUESS if choices > 1 else Confidence.CERTAIN)
 
     def _grade(self, old: Operation, new: Operation) -> _Grade | None:
         pairing = self._pairing
-        if self.shapes.get(old, old) == self.shapes.get(new):
-            return _Grade.SAME_SHAPE
+        if self.hashes.get(old, old) == self.hashes.get(new):
+            return _Grade.SAME_HASH
         same = pairing.old.signatures[old] == pairing.new.signatures[new]
-        olds, news = ([*self.wiring.operands(op, _INPUTS_JUDGED), *op.links[:_INPUTS_JUDGED]] for op in (old, new))
+        olds, news = ([*self.edges.operands(op, _INPUTS_JUDGED), *op.links[:_INPUTS_JUDGED]] for op in (old, new))
         agreeing = sum(map(self._agree, olds, news))
         if agreeing == len(olds) == len(news):
             # A constant with another value is another constant.
             return _Grade.SAME if same else _Grade.OTHER_SIGNATURE if news or new.regions else None
-        if self._known_to_differ(old, new):
+        if self._names_differ(old, new):
             return None
         if same:
             same_kinds = all((was.owner is None) == (now.owner is None) for was, now in zip(olds, news, strict=False))

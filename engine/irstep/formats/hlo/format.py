@@ -39,6 +39,7 @@ class Hlo(Format):
     suffix = ".hlo"
     dump_recipe = ("JAX and XLA", 'XLA_FLAGS="--xla_dump_to=dumps --xla_dump_hlo_pass_re=.*" python train.py')
     semantics = SEMANTICS
+    matching = lazy_part("irstep.formats.hlo.matching:HINTS")
     reducer = lazy_part("irstep.formats.hlo.reducer:HloEditor")
 
     def recognizes(self, text: str) -> bool:

@@ -61,6 +61,7 @@ class MindSporeFormat(Format):
     passes = lazy_part("irstep.formats.mindspore.updatestate:PASSES")
     checks = lazy_part("irstep.formats.mindspore.checks.order:CHECKS")
     semantics = SEMANTICS
+    matching = lazy_part("irstep.formats.mindspore.matching:HINTS")
     reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeEditor")
 
     def recognizes(self, text: str) -> bool:

@@ -1,0 +1,83 @@
+"""Pairs ops by their stable names, as far as the edges bear the names out.
+
+Within one compilation a name stays with its op. Another compilation numbers its ops anew, and gives the same names to
+other ops.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+
+from irstep.compare.indexed_ir import IndexedIR
+from irstep.compare.match.pairing import Pairing, buckets, unique_pairs
+from irstep.ir import Operation
+
+_MANY_CONTRADICTIONS = 64
+
+Key = Callable[[IndexedIR, Operation], Hashable]
+"""Gives what two ops must share to be paired; None for an op that is to be left out."""
+
+
+class NameEvidence:
+    """The ops that share a name, and whether the names can be trusted. A new instance trusts none."""
+
+    def __init__(self, pairing: Pairing) -> None:
+        self._pairing = pairing
+        self.contradicted: set[Operation] = set()
+        """Old ops whose namesakes are connected differently."""
+        self.are_usable = False
+        """False if the names are ignored, or so many are contradicted that they come from two compilations."""
+        self.are_reliable = False
+        """Whether most ops have a namesake, so that a different name suggests a different op."""
+
+    def pair_namesakes(self) -> None:
+        pairing = self._pairing
+        named = self._namesakes()
+        self._find_contradictions(named)
+        self.are_usable = len(self.contradicted) < max(_MANY_CONTRADICTIONS, len(named) // 4)
+        if self.are_usable:
+            size = min(len(pairing.old.ops), len(pairing.new.ops))
+            self.are_reliable = 2 * len(named) > size > 4 * len(self.contradicted)
+            for new in pairing.new.ops:
+                if new in named and named[new] not in self.contradicted:
+                    pairing.pair_ops(named[new], new)
+
+    def tell_apart(self, old: Operation, new: Operation) -> bool:
+        """Whether reliable names say that these are two ops."""
+        if not self.are_reliable or new.regions or old in self.contradicted:
+            return False
+        names = self._pairing.old.names[old], self._pairing.new.names[new]
+        return None not in names and names[0] != names[1]
+
+    def _namesakes(self) -> dict[Operation, Operation]:
+        """Maps new ops to old ones: first within each function, then those that moved to another."""
+        old, new = self._pairing.old, self._pairing.new
+        named = self._unique(name_in_function, old.ops[1:], new.ops[1:])
+        taken = set(named.values())
+        news = [op for op in new.ops[1:] if op not in named]
+        wanted = set(map(new.names.__getitem__, news))
+        olds = [op for op in old.ops[1:] if op not in taken and old.names[op] in wanted]
+        return named | self._unique(name_and_signature, olds, news)
+
+    def _unique(self, key: Key, olds: Sequence[Operation], news: Sequence[Operation]) -> dict[Operation, Operation]:
+        keys = partial(key, self._pairing.old), partial(key, self._pairing.new)
+        return {new: old for old, new in unique_pairs(buckets(olds, news, *keys))}
+
+    def _find_contradictions(self, named: dict[Operation, Operation]) -> None:
+        taken = set(named.values())
+        for new, old in named.items():
+            if len(old.operands) == len(new.operands):
+                for was, now in zip(old.operands, new.operands, strict=True):
+                    source = was.owner
+                    partner = named.get(now.owner)  # type: ignore[arg-type]
+                    if partner is not source and partner and isinstance(source, Operation) and source in taken:
+                        self.contradicted.update((old, partner, source))
+
+
+def name_in_function(side: IndexedIR, op: Operation) -> Hashable:
+    name = side.names[op]
+    return (name, op.name, side.names[op.block.region.owner]) if name else None  # type: ignore[index, union-attr]
+
+
+def name_and_signature(side: IndexedIR, op: Operation) -> Hashable:
+    name = side.names[op]
+    return (name, side.signatures[op]) if name else None
