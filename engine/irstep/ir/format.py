@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from irstep.errors import IrstepError
+from irstep.ir.forms import PrintedForms
 from irstep.ir.matching import MatchingHints
 from irstep.ir.nodes import Block, Kind, Node, Operation, Region, Value
 from irstep.ir.printer import print_op
@@ -129,6 +130,8 @@ class Format(ABC):
     """How ops use storage and where they may move, for an IR with in-place ops, views or ops that must stay put."""
     matching: MatchingHints = MatchingHints()
     """How values pass through calls and tuples, so that a comparison follows an op into a function or out of one."""
+    forms: PrintedForms = PrintedForms()
+    """What depends on how an op is printed, for a format that has several forms of one op."""
     passes: Sequence[Pass | Pipeline] = ()
     """The passes that only this format has."""
     checks: Sequence[Callable[[Module], Check]] = ()

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from irstep.ir import Module, Operation, Value
 from irstep.ir.edits import Define, SetInput
+from irstep.ir.forms import operand_label
 from irstep.ir.specs import OpSpec, Spec, ValueSpec
 from irstep.trace.events import Step
 from irstep.trace.trace import Trace
@@ -132,7 +133,9 @@ class _Lives:
         if len(inputs) != 1 or id in step.touched:
             return f"{len(inputs)} inputs changed" if len(inputs) > 1 and id not in step.touched else "Changed"
         old, new = (self._name(self.node_of(value)) for value in (inputs[0].old, inputs[0].new))
-        return f"{f'Operand {inputs[0].index}' if inputs[0].index >= 0 else 'A reference'}: {old} → {new}"
+        op, index = self.module.nodes[id] if id < len(self.module.nodes) else None, inputs[0].index
+        label = operand_label(op, index) if isinstance(op, Operation) and index >= 0 else index
+        return f"{f'Operand {label}' if index >= 0 else 'A reference'}: {old} → {new}"
 
     def _name(self, id: int) -> str:
         """An op goes by its operator, since its number changes from dump to dump."""

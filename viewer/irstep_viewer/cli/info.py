@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from irstep.ir import Kind, Operation, Value
+from irstep.ir.forms import UNKNOWN_ORDER, operand_label
 from irstep.ir.lookup import find_node
 from irstep.jobs import Job, plan
 from irstep.textutil import counted
@@ -39,6 +40,8 @@ def command(job: Job, at: str | None, step: int | None, as_json: bool) -> None:
 def _counts(cursor: Cursor) -> dict[str, Any]:
     module, passes = cursor.module, cursor.trace.passes
     data: dict[str, Any] = {"format": module.format.name, **module.format.count(module)._asdict()}
+    if hiding := sum(map(module.format.forms.hides_ops, module.ops())):
+        data["ops_with_hidden_bodies"] = hiding
     if passes:
         data["passes"] = [
             {"name": record.name, "changed": record.changed, "origin": record.start.origin}
@@ -55,6 +58,8 @@ def _count_lines(cursor: Cursor, data: dict[str, Any]) -> Iterator[str]:
     sizes = counted(data["ops"], "op"), counted(data["uses"], "use"), counted(len(module.functions()), "graph")
     yield f"{module.format.title}: {', '.join(sizes)}"
     yield from (f"{count:>9,}  {name}" for name, count in sorted(data["by_name"].items(), key=lambda item: -item[1]))
+    if hiding := data.get("ops_with_hidden_bodies"):
+        yield f"Not counted: the body of {counted(hiding, 'op')}, which only the generic form shows."
     if "passes" in data:
         yield "Passes:"
         for record in cursor.trace.passes:
@@ -80,6 +85,7 @@ def _node(node: Operation | Value) -> dict[str, Any]:
         "node": node.label,
         "line": op.line if op else _line_of(values[0]),
         "operands": [value.label for value in op.operands] if op else [],
+        **(_operand_indexes(op) if op else {}),
         "links": [value.label for value in op.links] if op else [],
         "types": [value.type for value in values],
         "uses": [
@@ -88,14 +94,29 @@ def _node(node: Operation | Value) -> dict[str, Any]:
                 "node": user.label,
                 "line": user.line,
                 "result": value.index if is_op else 0,
-                "index": index if index >= 0 else None,
             }
-            | ({} if index >= 0 else {"role": user.module.format.link_role(user, ~index)})
+            | (
+                _use_index(user, index)
+                if index >= 0
+                else {"index": None, "role": user.module.format.link_role(user, ~index)}
+            )
             for value in values
             for user, index in value.uses
             if not user.module.format.is_marker(user)
         ],
     }
+
+
+def _operand_indexes(op: Operation) -> dict[str, Any]:
+    """The true index of each operand, where that is not its place in the list; None if it is unknown."""
+    indexes = op.module.format.forms.operand_indexes(op)
+    listed = None if indexes is None else list(indexes)
+    return {} if listed == list(range(len(op.operands))) else {"operand_indexes": listed}
+
+
+def _use_index(user: Operation, position: int) -> dict[str, Any]:
+    indexes = user.module.format.forms.operand_indexes(user)
+    return {"index": position, "index_known": False} if indexes is None else {"index": indexes[position]}
 
 
 def _line_of(argument: Value) -> int:
@@ -112,8 +133,10 @@ def _node_lines(node: Operation | Value, data: dict[str, Any]) -> Iterator[str]:
             origin = f" ({value.op.name}, line {value.op.line})" if value.op else ""
             if value.kind is Kind.UNRESOLVED:
                 origin = f" (fits {counted(len(value.candidates), 'node')})"
-            yield f"  operand {index}: {value.label[:200]}{origin}"
+            yield f"  operand {operand_label(node, index)}: {value.label[:200]}{origin}"
     for use in data["uses"]:
         result = f"result {use['result']} is " if len(data["types"]) > 1 else ""
-        place = use.get("role") or f"operand {use['index']}"
+        place = use.get("role") or f"operand {use['index']}{'?' * ('index_known' in use)}"
         yield f"  use: {result}{place} of {use['node']} ({use['op']}, line {use['line']})"
+    if data.get("operand_indexes", ()) is None or any("index_known" in use for use in data["uses"]):
+        yield UNKNOWN_ORDER

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from irstep.formats.mlir.lexing import COMMENT, STRING, without_comments
+from irstep.formats.mlir.resources import Resources, resources_in
 from irstep.ir import Operation
 
 UNPRINTED = "\0"
@@ -18,20 +19,29 @@ _LONGEST_EXPANSION = 1 << 16
 
 
 class Aliases:
+    """The aliases and resources that some texts define."""
+
     def __init__(self, *texts: str) -> None:
         self._written: dict[str, str] = {}
         self._expanded: dict[str, str] = {}
+        self._resource_text = ""
         for text in texts:
             self.add(text)
 
     def add(self, text: str) -> None:
+        if (start := _resources_start(text)) >= 0:
+            self._resource_text, text = text, text[:start] + text[text.rfind("#-}") :]
         self._written.update(definitions(text))
+
+    @property
+    def resources(self) -> Resources:
+        return resources_in(self._resource_text)
 
     def __contains__(self, name: str) -> bool:
         return name in self._written
 
     def value(self, name: str) -> str:
-        """What stands after the alias's `=`; nothing for an unknown one."""
+        """The text after the alias's `=`; empty for an unknown alias."""
         value = self._written.get(name, "")
         if value.count("\n") > 1 and (end := _END.search(value)):
             value = value[: end.start()]
@@ -56,7 +66,7 @@ class Aliases:
         return _USE.sub(lambda use: self._expanded.get(use[1], use[0]), code)
 
     def _expansion(self, name: str) -> str:
-        """Aliases of aliases can double in size at each level, so a very long one becomes a digest."""
+        """The alias's value, written out. A very long one becomes a digest, since aliases can double at each level."""
         written = self.value(name)
         value = self._substitute(written)
         if len(value) <= len(written) + _LONGEST_EXPANSION:
@@ -64,6 +74,11 @@ class Aliases:
         from hashlib import blake2b
 
         return f"{name[0]}irstep.digest<{blake2b(value.encode(errors='replace'), digest_size=12).hexdigest()}>"
+
+
+def _resources_start(text: str) -> int:
+    start = text.find("{-#")
+    return start + len("{-#") if start >= 0 and not text[text.rfind("\n", 0, start) + 1 : start].strip() else -1
 
 
 def definitions(text: str) -> list[tuple[str, str]]:

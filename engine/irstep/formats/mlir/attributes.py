@@ -1,14 +1,15 @@
-"""An op's attributes, and its signature: all that it says besides its inputs, regions and location."""
+"""An op's attributes, and its signature: everything in its text but its inputs, regions and location."""
 
 import re
 from array import array
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from itertools import filterfalse
 from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases, aliases_of, may_use_alias
-from irstep.formats.mlir.keywords import PREDICATES, keyword_attributes
+from irstep.formats.mlir.assembly_formats import PREDICATES, table_attributes
+from irstep.formats.mlir.keywords import keyword_attributes
 from irstep.formats.mlir.lexing import (
     SLOT,
     STRING,
@@ -20,9 +21,12 @@ from irstep.formats.mlir.lexing import (
 )
 from irstep.formats.mlir.name_slots import DEFINES
 from irstep.formats.mlir.op_summary import GENERIC, code_of
+from irstep.formats.mlir.portable import without_inner_locs
 from irstep.formats.mlir.reader import UNREADABLE
+from irstep.formats.mlir.resources import Resources
 from irstep.formats.scanning import split_outside_brackets
-from irstep.ir import Operation
+from irstep.ir import Kind, Operation
+from irstep.ir.excerpts import GAP
 from irstep.textutil import shortened
 
 UNIT = "unit"
@@ -35,8 +39,27 @@ _ONE_RESULT = re.compile(r"->\s*\(([^(),]+)\)")
 _FLOAT = re.compile(rf"({STRING})|(?<![\w.])\d++\.\d*+(?:[eE][-+]?\d++)?(?![\w.])")
 _FLOAT_TYPE = re.compile(r"f\d+")
 _LONGEST_RESPELLED = 10_000
-_DEFAULT = re.compile(r"\w+=#arith\.\w+<none>|(?:arg|res)_attrs=\[[{}, ]*\]")
+_DEFAULT = r"\w+=#arith\.\w+<none>|(?:arg|res)_attrs=\[[{}, ]*\]"
+_MATMUL_MAPS = (
+    "indexing_maps=[affine_map<(d0, d1, d2) -> (d0, d2)>, affine_map<(d0, d1, d2) -> (d2, d1)>, "
+    "affine_map<(d0, d1, d2) -> (d0, d1)>]"
+)
+_BATCH_MATMUL_MAPS = (
+    "indexing_maps=[affine_map<(d0, d1, d2, d3) -> (d0, d1, d3)>, affine_map<(d0, d1, d2, d3) -> (d0, d3, d2)>, "
+    "affine_map<(d0, d1, d2, d3) -> (d0, d1, d2)>]"
+)
+_DEFAULTS = {
+    "llvm": r"\w+=#llvm\.(?:\w+<none>|cconv<ccc>)|op_bundle_sizes=array<i32>"
+    r"|(?:overflowFlags|noWrapFlags|ordering|unnamed_addr|visibility_)=0 : i\d+",
+    "tosa": r"nan_mode=#tosa\.nan_mode<PROPAGATE>",
+    "vector": r"kind=#vector\.kind<add>|punctuation=#vector\.punctuation<newline>|in_bounds=\[(?:false(?:, )?)*\]",
+    "linalg": r"linalg\.memoized_indexing_maps=.*",
+    "linalg.matmul": re.escape(_MATMUL_MAPS),
+    "linalg.batch_matmul": re.escape(_BATCH_MATMUL_MAPS),
+}
+"""By dialect or op, the attributes that the generic form prints though they have their default value."""
 _ELIDED = re.compile(r'<__elided__>|"elided_large_const"|"0xDEADBEEF"|dense<\s*"?\.\.\.')
+_LEFT_OUT = re.compile(r"(?:\.\.\.|…)(?!\s*[)\w])")
 _LONGEST_DETAIL = 60
 _DENSE = re.compile(r"dense<(.*)>", re.S)
 _ENUM = re.compile(r"#\w+<\w+ (\w+)>")
@@ -54,10 +77,16 @@ _DIMENSIONS = ("dimensions", "permutation", "dimension", "iota_dimension", "inde
 
 
 class _Parsed(NamedTuple):
+    """What an op's code says."""
+
     attributes: dict[str, str]
     key: str
-    """Equal for equal ops of one operator; across the two forms too, where the custom one is understood in full."""
+    """Equal for equal ops of one operator; across the two forms too, if `is_understood`."""
     elided: bool
+    is_understood: bool = True
+    """False for a custom syntax that irstep cannot translate, whose text is then a part of `key`."""
+    types: str = ""
+    """The types in a custom syntax that is understood. `key` lacks them, since the op's values carry them."""
 
 
 def attributes(op: Operation) -> dict[str, str]:
@@ -65,11 +94,27 @@ def attributes(op: Operation) -> dict[str, str]:
 
 
 def signature(op: Operation) -> Hashable:
-    results = op.results
-    return op.name, _parsed(op).key, results[0].type if len(results) == 1 else tuple(value.type for value in results)
+    parsed, results = _parsed(op), op.results
+    if op.module.incomplete_blocks and any(value.kind is Kind.EXTERNAL for value in op.operands):
+        shown = tuple(value.type for value in op.operands if value.kind is Kind.EXTERNAL)
+        return op.name, parsed.key, tuple(value.type for value in results), shown if all(shown) else parsed.types
+    if len(results) == 1:
+        return op.name, parsed.key, results[0].type or parsed.types
+    return op.name, parsed.key, tuple(value.type or parsed.types for value in results)
+
+
+def attribute_key(op: Operation) -> str:
+    """The part of the signature that holds the attributes."""
+    return _parsed(op).key
+
+
+def is_understood(op: Operation) -> bool:
+    """Whether the op is in generic form, or in a custom form that irstep can translate into that."""
+    return _parsed(op).is_understood
 
 
 def is_elided(op: Operation) -> bool:
+    """Whether the text lacks some of the op's data."""
     return _parsed(op).elided
 
 
@@ -111,29 +156,49 @@ def _parsed(op: Operation) -> _Parsed:
 
 @lru_cache(maxsize=16_384)
 def _parse_cached(operator: str, generic: bool, code: str) -> _Parsed | None:
-    """None if that depends on aliases."""
-    return None if may_use_alias(code) else _read(operator, generic, code)
+    """The parsed code; None if it depends on the file's aliases or resources."""
+    return None if may_use_alias(code) or "dense_resource" in code else _parse(operator, generic, code, None)
 
 
 @lru_cache(maxsize=4_096)
 def _parse_with_aliases(aliases: Aliases, operator: str, generic: bool, code: str) -> _Parsed:
-    return _read(operator, generic, aliases.expand(code))
+    code = aliases.expand(code)
+    resources = aliases.resources if "dense_resource" in code else None
+    return _parse(operator, generic, without_inner_locs(code) if "loc(" in code else code, resources)
 
 
-def _read(operator: str, generic: bool, code: str) -> _Parsed:
+def _parse(operator: str, generic: bool, code: str, resources: Resources | None) -> _Parsed:
     code = code.replace(DEFINES + SLOT, SLOT)
     try:
         found, rest = _generic(code) if generic else _custom(operator, code)
     except SyntaxFault:
         found, rest = {}, code
+    is_understood, rest = rest is None, rest or ""
     entries = [f"{name}={value}" for name, value in sorted(found.items()) if f" {name} = {value}" not in f" {rest}"]
     rest = _SUCCESSOR.sub(lambda successor: successor[1] or "^", without_mnemonics(rest))
-    key = ",".join(map(_canonical, [*filterfalse(_DEFAULT.fullmatch, entries), _ONE_RESULT.sub(r"-> \1", rest)]))
-    return _Parsed(found, key, _ELIDED.search(code) is not None)
+    parts = [*filterfalse(_is_default(operator), entries), _ONE_RESULT.sub(r"-> \1", rest)]
+    key = ",".join(map(canonical, parts))
+    elided = operator == GAP or bool(_ELIDED.search(code) or _has_ellipsis(code))
+    if resources:
+        key, elided = resources.with_digests(key), elided or not resources.has_all(code)
+    shows_types = is_understood and not (generic or operator.endswith("func")) and len(code) < _LONGEST_RESPELLED
+    types = "".join(code[max(code.find(":"), 0) :].split()) if shows_types else ""
+    return _Parsed(found, key, elided, is_understood, types)
 
 
-def _canonical(text: str) -> str:
-    """One spelling for what people and MLIR's printer write differently."""
+@lru_cache(maxsize=1_024)
+def _is_default(operator: str) -> Callable[[str], object]:
+    patterns = _DEFAULT, _DEFAULTS.get(operator), _DEFAULTS.get(operator.partition(".")[0])
+    return re.compile("|".join(filter(None, patterns))).fullmatch
+
+
+def _has_ellipsis(code: str) -> bool:
+    """Whether someone shortened the code with `...`. A variadic function's `...)` does not count."""
+    return ("..." in code or "…" in code) and _LEFT_OUT.search(re.sub(STRING, "", code)) is not None
+
+
+def canonical(text: str) -> str:
+    """The text with blanks and floats normalized, which people and MLIR's printer write differently."""
     if len(text) > _LONGEST_RESPELLED:
         return text
     single = set(_FLOAT_TYPE.findall(text)) == {"f32"}
@@ -144,7 +209,7 @@ def _canonical(text: str) -> str:
     return squeeze(text if "f80" in text or "f128" in text else _FLOAT.sub(respell, text))
 
 
-def _generic(code: str) -> tuple[dict[str, str], str]:
+def _generic(code: str) -> tuple[dict[str, str], str | None]:
     form = GENERIC.fullmatch(flatten(code))
     if form is None:
         return {}, code
@@ -152,11 +217,11 @@ def _generic(code: str) -> tuple[dict[str, str], str]:
     found = (
         _entries(properties[1:-1]) if properties.startswith("{") else {"properties": properties} if properties else {}
     )
-    return found | _entries(others), ""
+    return found | _entries(others), None
 
 
-def _custom(operator: str, code: str) -> tuple[dict[str, str], str]:
-    """The dictionaries and what the op's own syntax says; and that syntax, unless it is understood in full."""
+def _custom(operator: str, code: str) -> tuple[dict[str, str], str | None]:
+    """The attributes of an op in custom form, and its code without dictionaries unless all of that is understood."""
     flat = flatten(code)
     found: dict[str, str] = {}
     for dictionary in reversed(list(_DICTIONARY.finditer(flat)) if "{" in flat else []):
@@ -167,7 +232,9 @@ def _custom(operator: str, code: str) -> tuple[dict[str, str], str]:
             code, flat = code[:start] + code[stop:], flat[:start] + flat[stop:]
     translated = keyword_attributes(operator, code.strip(), flat.strip())
     if translated is not None:
-        return translated | found, ""
+        return translated | found, None
+    if (translated := table_attributes(operator, code, found)) is not None:
+        return translated, None
     keywords = {pair[1]: code[slice(*pair.span(2))] for pair in _KEYWORD.finditer(flat)}
     return {name: value for name, value in keywords.items() if SLOT not in value} | found, code
 

@@ -1,20 +1,15 @@
-"""The attributes that StableHLO, arith, math and func write in their own syntax, as the generic form has them.
+"""Translates the custom syntax of StableHLO, arith, math and of functions into the attributes of the generic form.
 
-So a rule sees the same attributes in both forms, and can hand them to a new op.
+A rule thus sees the same attributes in both forms, and can hand them to a new op.
 """
 
 import re
 from collections.abc import Callable
 
+from irstep.formats.mlir.assembly_formats import PREDICATES, array
 from irstep.formats.mlir.lexing import SLOT, SYMBOL, quote, symbol_name
 from irstep.formats.mlir.types import function_type
 from irstep.formats.scanning import split_outside_brackets
-
-_TESTS = ("eq", "gt", "ge", "lt", "le", "ne")
-PREDICATES = {
-    "arith.cmpi": ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"],
-    "arith.cmpf": ["false", *[f"o{test}" for test in _TESTS], "ord", *[f"u{test}" for test in _TESTS], "uno", "true"],
-}
 
 _Found = dict[str, str] | None
 
@@ -26,6 +21,7 @@ _PAIR = re.compile(r"(\w+) ?= ?(.+)")
 _FLAGS = re.compile(r"\b(fastmath|overflow)(<[\w, ]*>)")
 _FLAG_NAMES = {"fastmath": "fastmath", "overflow": "overflowFlags"}
 _SLICE = re.compile(r"(\d+):(\d+)(?::(\d+))?")
+_LINKAGES = ("external", "internal", "private", "weak", "weak_odr", "linkonce", "linkonce_odr", "extern_weak")
 _WINDOW = {"stride": "window_strides", "lhs_dilate": "lhs_dilation", "rhs_dilate": "rhs_dilation"}
 
 _RENAMED = {
@@ -46,7 +42,7 @@ _RENAMED = {
 
 
 def keyword_attributes(operator: str, code: str, flat: str) -> _Found:
-    """None unless the code, without its dictionaries, is understood in full."""
+    """The attributes that the code gives, apart from its dictionaries; None unless all of it is understood."""
     dialect, _, name = operator.partition(".")
     if operator in _CONSTANTS:
         return {"value": code}
@@ -55,6 +51,8 @@ def keyword_attributes(operator: str, code: str, flat: str) -> _Found:
         return {"sym_name": quote(symbol_name(symbol[0])[1:])} if symbol else {}
     if operator == "func.func":
         return _function(code, flat)
+    if operator == "llvm.func":
+        return _llvm_function(code, flat)
     if name == "yield" and dialect in ("scf", "affine", "linalg", "tensor"):
         return {}
     if dialect not in _DIALECTS:
@@ -71,17 +69,12 @@ def keyword_attributes(operator: str, code: str, flat: str) -> _Found:
     pairs, renamed = _pairs(rest), _RENAMED.get(name, {})
     if pairs is None or not pairs.keys() <= renamed.keys():
         return None
-    return {renamed[key]: _array(value) if value[0] == "[" else f"{value} : i64" for key, value in pairs.items()}
+    return {renamed[key]: array(value) if value[0] == "[" else f"{value} : i64" for key, value in pairs.items()}
 
 
 def _pairs(rest: str) -> _Found:
     pairs = [_PAIR.fullmatch(item) for item in split_outside_brackets(rest)]
     return {pair[1]: pair[2] for pair in pairs if pair} if all(pairs) else None
-
-
-def _array(listed: str, element: str = "i64") -> str:
-    items = listed.strip("[] ")
-    return f"array<{element}: {items}>" if items else f"array<{element}>"
 
 
 def _arith(operator: str, rest: str) -> _Found:
@@ -112,6 +105,16 @@ def _function(code: str, flat: str) -> _Found:
     return found | {"function_type": function_type(*types)}
 
 
+def _llvm_function(code: str, flat: str) -> _Found:
+    found = _function(code, flat)
+    linkage = (found or {}).pop("sym_visibility", '"external"').strip('"')
+    if found is None or linkage not in _LINKAGES:
+        return None
+    inputs, _, output = found["function_type"].replace("!llvm.", "").rpartition(" -> ")
+    type = f"!llvm.func<{'void' if output == '()' else output} {inputs}>"
+    return found | {"function_type": type, "linkage": f"#llvm.linkage<{linkage}>"}
+
+
 def _call(rest: str) -> _Found:
     return {"callee": rest} if re.fullmatch(rf"{SYMBOL}(?:::{SYMBOL})*", rest) else None
 
@@ -130,7 +133,7 @@ def _compare(rest: str) -> _Found:
 
 def _reduce(rest: str) -> _Found:
     across = re.fullmatch(r"(?:applies\s+[\w.]+\s+)?across\s+dimensions\s*=\s*(\[[\d, ]*\])", rest)
-    return {"dimensions": _array(across[1])} if across else None
+    return {"dimensions": array(across[1])} if across else None
 
 
 def _slice(rest: str) -> _Found:
@@ -138,7 +141,7 @@ def _slice(rest: str) -> _Found:
     if not all(ranges):
         return None
     names = enumerate(("start_indices", "limit_indices", "strides"), 1)
-    return {name: _array(", ".join(each[group] or "1" for each in ranges if each)) for group, name in names}
+    return {name: array(", ".join(each[group] or "1" for each in ranges if each)) for group, name in names}
 
 
 def _tuple_element(rest: str) -> _Found:
@@ -147,7 +150,7 @@ def _tuple_element(rest: str) -> _Found:
 
 def _fft(rest: str) -> _Found:
     form = re.fullmatch(r"type = +(\w+), length = (\[[\d, ]*\])", rest)
-    return form and {"fft_type": f"#stablehlo<fft_type {form[1]}>", "fft_length": _array(form[2])}
+    return form and {"fft_type": f"#stablehlo<fft_type {form[1]}>", "fft_length": array(form[2])}
 
 
 def _precision(rest: str) -> _Found:
@@ -181,9 +184,9 @@ def _convolution(rest: str) -> _Found:
     if pairs is None or window is None or not window.keys() <= {*_WINDOW, "pad", "reverse"}:
         return None
     found = {"dimension_numbers": f"#stablehlo.conv<{pairs['dim_numbers']}>"}
-    found |= {name: _array(window[key]) for key, name in _WINDOW.items() if key in window}
+    found |= {name: array(window[key]) for key, name in _WINDOW.items() if key in window}
     if "reverse" in window:
-        found["window_reversal"] = _array(window["reverse"], "i1")
+        found["window_reversal"] = array(window["reverse"], "i1")
     if "pad" in window:
         sizes = re.findall(r"-?\d+", window["pad"])
         found["padding"] = (

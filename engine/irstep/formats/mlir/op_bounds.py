@@ -62,6 +62,8 @@ _REGION_CONTENT = re.compile(
 )
 _ALWAYS_HAS_BODY = re.compile(r"(?:\w+\.)?(?:module|func)$|scf\.|affine\.(?:for|if|parallel)")
 _ABBREVIATES_BODY = ("linalg.map", "linalg.reduce")
+_LISTS_OPERANDS_IN_BRACES = ("stream.cmd.dispatch", "stream.cmd.collective")
+_LIST_ITEM = re.compile(r"(?!call\b|return\b)\w++ %.*,\n\s*+\w++ %")
 _REST_OF_LINE = re.compile(rf"[ \t]*+(?:{COMMENT})?(?:\n|\Z)")
 _ALIAS = re.compile(ALIAS_START)
 _LOCATION_ALIASES = re.compile(r"(?:#loc\d* = loc\([^\n]*+(?<=\))\n(?=#))*")
@@ -218,6 +220,8 @@ def _opens_region(text: str, start: int, at: int, end: int, brackets: list[str],
         return not brackets and (on_next_line or bool(expected))
     if _ELLIPSIS.match(text, content, end):
         return not (brackets or in_type) and bool(_ALWAYS_HAS_BODY.match(operator) or _ELIDED_BODY.match(text, content))
+    if operator in _LISTS_OPERANDS_IN_BRACES or _LIST_ITEM.match(text, content, end):
+        return False
     if on_next_line and not brackets and operator.endswith(("func", "module")):
         return True
     if (brackets or in_type or before.endswith("=")) and not on_next_line:

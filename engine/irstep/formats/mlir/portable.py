@@ -9,15 +9,15 @@ _BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"|\bloc\(|[()]')
 
 
 def portable_text(node: Operation | Block | Region) -> str:
-    """MLIR numbers its aliases anew in each dump, so `#map1` and `#loc7` are spelled out until the pass settles."""
+    """The node's text with its aliases written out, since MLIR numbers `#map1` and `#loc7` anew in each dump."""
     op = node if isinstance(node, Operation) else node.parent if isinstance(node, Block) else node.owner
     if op is None or not may_use_alias(node.text) or definitions(node.text):
         return node.text
-    return _without_inner_locs(aliases_of(op).expand(node.text))
+    return without_inner_locs(aliases_of(op).expand(node.text))
 
 
-def _without_inner_locs(text: str) -> str:
-    """An alias's value says `loc(…)`, which may not stand inside another."""
+def without_inner_locs(text: str) -> str:
+    """The text without each `loc(` that an expanded alias has put inside another, where MLIR allows none."""
     open_brackets: list[str] = []
 
     def respell(found: re.Match[str]) -> str:

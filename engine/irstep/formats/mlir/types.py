@@ -15,6 +15,7 @@ _FUNCTION_INPUTS = re.compile(r"\s*(\(~*\))\s*->")
 _SHAPED = re.compile(r"(tensor|memref|vector)<((?:(?:\d+|\?|\*|\[\d+\])x)*)(.*)>", re.S)
 _SIZES = re.compile(r"\{\0(?:, \0)*\}$")
 """Dynamic sizes after a type, as IREE writes them."""
+_AGGREGATE = re.compile(r'(?:!llvm\.)?(?:struct<(?:"[^"]*", )?(?:packed )?\((.*)\)|array<\d+ x (.*))>')
 _PORT_NAME = re.compile(r'^(?:[\w.$]+|"[^"]*")\s*:\s*')
 _NO_TYPE_ENDS = re.compile(r"\(| in !")
 _DESTINATIONS = re.compile(r"\bouts\s*\((~*)\)")
@@ -25,27 +26,37 @@ def named(dialect_ops: dict[str, str]) -> frozenset[str]:
 
 
 _INDEX = named({
-    "affine": "apply min max", "memref": "dim rank", "tensor": "dim rank", "linalg": "index", "vector": "vscale",
+    "affine": "apply min max linearize_index", "memref": "dim rank", "tensor": "dim rank",
+    "linalg": "index", "vector": "vscale",
     "gpu": "thread_id block_id block_dim grid_dim global_id lane_id",
     "index": "constant add sub mul divs divu rems remu maxs maxu mins minu and or xor shl shrs shru",
 })  # fmt: skip
 _BOOLEAN = named({
     "arith": "cmpi cmpf", "llvm": "icmp fcmp", "math": "isnan isinf isfinite isnormal", "complex": "eq neq",
 })  # fmt: skip
-_ELEMENT = named({"memref": "load", "affine": "load", "tensor": "extract", "complex": "re im abs"})
+_ELEMENT = named(
+    {
+        "llvm": "extractelement",
+        "memref": "load generic_atomic_rmw",
+        "affine": "load",
+        "tensor": "extract",
+        "complex": "re im abs",
+    }
+)
 _LAST = named({
-    "memref": "alloc alloca get_global", "bufferization": "alloc_tensor", "ub": "poison",
-    "tensor": "empty insert from_elements generate splat", "affine": "vector_load",
+    "memref": "alloc alloca get_global assume_alignment distinct_objects",
+    "bufferization": "alloc_tensor", "ub": "poison",
+    "tensor": "empty insert from_elements generate splat", "affine": "vector_load delinearize_index",
     "vector": "load transfer_read splat create_mask constant_mask fma step from_elements",
     "complex": "create add sub mul div neg exp log sqrt constant", "sdy": "sharding_constraint reshard constant",
     "llvm": "mlir.constant mlir.undef mlir.poison mlir.zero mlir.addressof add sub mul sdiv udiv srem urem and or xor "
-            "shl lshr ashr fadd fsub fmul fdiv frem fneg select insertvalue",
+            "shl lshr ashr fadd fsub fmul fdiv frem fneg select insertvalue insertelement freeze",
 })  # fmt: skip
 _LAST_DIALECTS = ("stablehlo.", "mhlo.", "chlo.", "arith.", "math.")
 _CAST_DIALECTS = ("arith.", "tensor.", "memref.", "vector.", "llvm.", "builtin.", "index.", "bufferization.", "spirv.")
 _TYPE_NOT_SHOWN = named({
-    "arith": "addui_extended", "vector": "outerproduct scan deinterleave", "memref": "extract_strided_metadata",
-    "sparse_tensor": "foreach", "pdl": "operation", "pdl_interp": "create_operation", "llvm": "extractvalue",
+    "vector": "outerproduct scan deinterleave",
+    "sparse_tensor": "foreach", "pdl": "operation", "pdl_interp": "create_operation",
 })  # fmt: skip
 
 
@@ -92,14 +103,20 @@ def short_type(type: str) -> str:
 
 def _shown_result_types(operator: str, code: str, flat: str, count: int) -> list[str]:
     colon = flat.rfind(":") + 1
+    if operator == "arith.addui_extended":
+        return _types_at(code, flat, colon)
+    if operator == "llvm.extractvalue":
+        return _member_type(code[colon:].strip(), code[code.find("[") + 1 : code.find("]")])
     if operator in _TYPE_NOT_SHOWN:
         return []
     if operator in _INDEX:
         return ["index"]
     if operator == "func.constant":
         return [code[colon:].strip()]
-    if operator == "arith.constant" and not colon:
+    if operator == "index.cmp" or (operator == "arith.constant" and not colon):
         return ["i1"]
+    if operator == "builtin.unrealized_conversion_cast" and flat.startswith("to "):
+        return _types_at(code, flat, len("to"))
     if colon and operator.startswith(_CAST_DIALECTS) and (cast := _CAST.search(flat, colon)):
         return type_list(code[slice(*cast.span(1))])
     if arrow := _AFTER_ARROW.search(flat, 0 if operator.startswith("scf.") else colon):
@@ -118,11 +135,27 @@ def _shown_result_types(operator: str, code: str, flat: str, count: int) -> list
         return [f"{shaped[1]}<{shaped[2]}{shaped[3].replace(_element(types[0]), 'i1', 1)}>" if shaped else "i1"]
     if operator in _ELEMENT:
         return [_element(types[0])]
+    if operator == "vector.transfer_write":
+        return types[1:]
     if operator == "vector.extract":
         return types[:1]
     if operator in _LAST or operator.startswith(_LAST_DIALECTS):
         return types if len(types) == count else types[-1:] * count
     return []
+
+
+def _member_type(type: str, position: str) -> list[str]:
+    """The type at a position such as `3, 0` in an LLVM struct or array; empty if the text does not show it."""
+    for index in split_outside_brackets(position):
+        aggregate = _AGGREGATE.fullmatch(type)
+        members = split_outside_brackets(aggregate[1] or "") if aggregate else []
+        if aggregate and aggregate[2]:
+            type = aggregate[2]
+        elif index.isdecimal() and int(index[:9]) < len(members):
+            type = members[int(index[:9])]
+        else:
+            return []
+    return [f"!llvm.{type}" if type.startswith(("ptr", "struct", "array", "target")) else type]
 
 
 def _types_at(code: str, flat: str, position: int) -> list[str]:

@@ -5,6 +5,7 @@ from heapq import nsmallest
 from itertools import islice
 
 from irstep.ir import Kind, Operation, Value
+from irstep.ir.forms import UNKNOWN_ORDER, operand_label
 from irstep_viewer.window.panels.base import ListPanel
 from irstep_viewer.window.panels.links import and_more, node_row, source_rows
 from irstep_viewer.window.state.model import Topic
@@ -27,7 +28,9 @@ class NodePanel(ListPanel):
 
     def _of_op(self, op: Operation) -> list[Row]:
         format = op.module.format
-        operands = [self._input(value, str(index)) for index, value in enumerate(op.operands[:_MOST_ROWS])]
+        operands = [
+            self._input(value, operand_label(op, index)) for index, value in enumerate(op.operands[:_MOST_ROWS])
+        ]
         links = [self._input(value, format.link_role(op, index)) for index, value in enumerate(op.links[:_MOST_ROWS])]
         results = [Row(f"{value.label}: {value.type or 'unknown type'}", "code") for value in op.results[:_MOST_ROWS]]
         attributes = op.attributes
@@ -41,6 +44,7 @@ class NodePanel(ListPanel):
             *results,
             *([] if op.alive else [Row("It does not exist at this step: see History.", tone="erased")]),
             *section("Operands", operands + and_more(len(operands), len(op.operands)) + links),
+            *([remark(UNKNOWN_ORDER)] if format.forms.operand_indexes(op) is None else []),
             *section("Uses", self._uses(list(op.results)) if op.results and op.alive else []),
             *section("Captures" if op.group is None else "Its group captures", self._captures(op)),
             *section("Attributes", named + and_more(len(named), len(attributes))),
@@ -73,8 +77,9 @@ class NodePanel(ListPanel):
         rows = []
         for id, index, result in nsmallest(_MOST_ROWS, uses):
             user = self.model.cursor.module.op(id)
-            row = node_row(self.model, user, str(index) if index >= 0 else user.module.format.link_role(user, ~index))
-            row.tip = f"Operand {index} of {user.label}" if index >= 0 else ""
+            badge = operand_label(user, index) if index >= 0 else user.module.format.link_role(user, ~index)
+            row = node_row(self.model, user, badge)
+            row.tip = f"Operand {badge} of {user.label}" if index >= 0 else ""
             row.trailing = [(f"result {result}", "muted")] if len(values) > 1 else ()
             rows.append(row)
         return rows + and_more(len(rows), sum(len(value.use_set) for value in values)) or [remark("None")]

@@ -1,0 +1,336 @@
+"""The custom syntax of the common ops of memref, tensor, scf, cf, affine, linalg, vector, llvm and a few more dialects.
+
+Like MLIR's `assemblyFormat`, each entry spells out an op's syntax, so that its text gives the attributes of its
+generic form. An entry is a list of tokens:
+
+    %  %*        one operand, or a list of them
+    _            the name of a block argument
+    name=kind    an attribute; `_KINDS` has the kinds
+    word>name    a keyword that sets the unit attribute `name`
+    ~            types, or other text without an operand
+    (?  )?       an optional part
+    +            first in the entry: the op has `operandSegmentSizes`, with one size for each group of operands
+
+Any other token is literal. Types may follow the last token.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from irstep.formats.mlir.lexing import SLOT, STRING, SYMBOL, quote, symbol_name
+from irstep.formats.mlir.types import named
+from irstep.formats.scanning import split_outside_brackets
+
+_DYNAMIC = str(-(2**63))
+"""What a list of static sizes holds where the size is an operand."""
+_TESTS = ("eq", "gt", "ge", "lt", "le", "ne")
+_INTEGER_PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
+_FLOAT_PREDICATES = ["false", *[f"o{test}" for test in _TESTS], "ord", *[f"u{test}" for test in _TESTS], "uno", "true"]
+PREDICATES = {
+    "arith.cmpi": _INTEGER_PREDICATES,
+    "arith.cmpf": _FLOAT_PREDICATES,
+    "llvm.icmp": _INTEGER_PREDICATES,
+    "llvm.fcmp": _FLOAT_PREDICATES,
+}
+_ROUNDING = ["to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"]
+_OVERFLOW = ["", "nsw", "nuw", "nsw, nuw"]
+
+_SLICE = "[ static_offsets=mixed ] [ static_sizes=mixed ] [ static_strides=mixed ]"
+_SUCCESSOR = "^ (? ( %* : ~ ) )?"
+_INS_OUTS = "(? ins ( %* : ~ ) )? (? outs ( %* : ~ ) )?"
+_CARRIED = "(? iter_args ( carried ) )?"
+_FASTMATH = "(? fastmath fastmath=fastmath )?"
+_BOUNDS = "(? max )? lowerBoundMap=bound to (? min )? upperBoundMap=bound"
+
+_TABLE: dict[str, dict[str, str]] = {
+    # Only operands and types.
+    "operands": {
+        "builtin": "unrealized_conversion_cast",
+        "cf": "br",
+        "scf": "condition reduce reduce.return if execute_region while forall.in_parallel",
+        "memref": "load store dim rank cast copy dealloc view reshape realloc memory_space_cast dma_start dma_wait "
+                  "alloca_scope alloca_scope.return atomic_yield generic_atomic_rmw distinct_objects "
+                  "extract_aligned_pointer_as_index extract_strided_metadata",
+        "tensor": "empty dim rank cast bitcast extract insert from_elements generate reshape splat",
+        "bufferization": "clone dealloc_tensor",
+        "vector": "broadcast bitcast shape_cast type_cast splat step vscale fma load store maskedload maskedstore "
+                  "gather scatter expandload compressstore create_mask from_elements to_elements interleave "
+                  "deinterleave extract_strided_slice insert_strided_slice contract outerproduct print yield",
+        "index": "add sub mul divs divu ceildivs ceildivu floordivs rems remu maxs maxu mins minu shl shrs shru and or "
+                 "xor casts castu sizeof",
+        "llvm": "return br unreachable resume mlir.undef mlir.poison mlir.zero mlir.none srem urem and xor intr.* "
+                "freeze bitcast addrspacecast sext fpext fptrunc fptosi fptoui sitofp "
+                "ptrtoint inttoptr extractelement insertelement va_arg",
+        "gpu": "return terminator yield barrier memcpy memset dealloc",
+        "async": "yield await await_all create_group add_to_group",
+        "sdy": "return",
+        "tosa": "*",
+    },
+    f"operands {_FASTMATH}": {"complex": "*"},
+    "value=symbol": {"func": "constant"},
+    "value=index": {"index": "constant"},
+    "pred=comparison ( %* )": {"index": "cmp"},
+    "%* (? exact>isExact )?": {"arith": "divsi divui shrsi shrui"},
+    f"% roundingmode=rounding {_FASTMATH}": {"arith": "truncf"},
+    "% , msg=string": {"cf": "assert"},
+    f"+ % , {_SUCCESSOR} , {_SUCCESSOR}": {"cf": "cond_br", "llvm": "cond_br"},
+    f"(? unsigned>unsignedCmp )? _ = % to % step % {_CARRIED}": {"scf": "for"},
+    "+ ( arguments ) = ( %* ) to ( %* ) step ( %* ) (? init ( %* ) )?": {"scf": "parallel"},
+    "+ ( arguments ) (? = ( staticLowerBound=mixed ) )? in|to ( staticUpperBound=mixed ) "
+    "(? step ( staticStep=mixed ) )? (? shared_outs ( carried ) )?": {"scf": "forall"},
+    "% (? -> ~ )? cases=cases default": {"scf": "index_switch"},
+    "map=attribute ( %* ) (? [ %* ] )?": {"affine": "apply min max"},
+    "condition=attribute ( %* ) (? [ %* ] )? (? -> ~ )? (? else )?": {"affine": "if"},
+    f"+ _ = {_BOUNDS} (? step step=index )? {_CARRIED}": {"affine": "for"},
+    "(? % , )? % [ map=subscripts ]": {"affine": "load store vector_load vector_store"},
+    "% into ( static_basis=mixed )": {"affine": "delinearize_index"},
+    "+ ( %* ) (? [ %* ] )?": {"memref": "alloc alloca"},
+    "name=symbol": {"memref": "get_global"},
+    "% , alignment=i32": {"memref": "assume_alignment"},
+    f"+ % {_SLICE}": {"memref": "subview", "tensor": "extract_slice"},
+    f"+ % into % {_SLICE}": {"tensor": "insert_slice parallel_insert_slice"},
+    "+ % to offset: [ static_offsets=mixed ] , sizes: [ static_sizes=mixed ] , strides: [ static_strides=mixed ]": {
+        "memref": "reinterpret_cast"
+    },
+    "% reassociation=list (? output_shape [ static_output_shape=mixed ] )?": {
+        "memref": "collapse_shape expand_shape", "tensor": "collapse_shape expand_shape"
+    },
+    "(? sym_visibility=string )? (? constant>constant )? sym_name=name : type=text (? = initial_value=contents )? $": {
+        "memref": "global"
+    },
+    "dim ( dim=i64 ) %*": {"tensor": "concat"},
+    "+ % (? nofold>nofold )? low [ static_low=mixed ] high [ static_high=mixed ]": {"tensor": "pad"},
+    "% (? restrict>restrict )? (? writable>writable )? (? read_only>read_only )?": {
+        "bufferization": "to_tensor to_buffer to_memref"
+    },
+    f"+ (? indexing_maps = indexing_maps=list )? {_INS_OUTS}": {"linalg": "*"},
+    f"{_INS_OUTS} dimensions = [ dimensions=mixed ] (? ( parameters ) )?": {"linalg": "broadcast reduce"},
+    f"{_INS_OUTS} permutation = [ permutation=mixed ]": {"linalg": "transpose"},
+    f"{_INS_OUTS} ( parameters )": {"linalg": "map"},
+    f"dimension ( dimension=i64 ) {_INS_OUTS}": {"linalg": "softmax"},
+    "dim=i64": {"linalg": "index"},
+    "% (? outer_dims_perm = [ outer_dims_perm=mixed ] )? inner_dims_pos = [ inner_dims_pos=mixed ] "
+    "inner_tiles = [ static_inner_tiles=mixed ] into %": {"linalg": "unpack"},
+    "(? % , )? % [ static_position=mixed ]": {"vector": "extract insert"},
+    "[ mask_dim_sizes=mixed ]": {"vector": "constant_mask"},
+    "% , [ permutation=mixed ]": {"vector": "transpose"},
+    "%* [ mask=mixed ]": {"vector": "shuffle"},
+    f"kind=combiner , %* (? [ reduction_dims=mixed ] )? {_FASTMATH}": {"vector": "reduction multi_reduction scan"},
+    "+ % [ %* ] , % (? , % )?": {"vector": "transfer_read"},
+    "+ % , % [ %* ] (? , % )?": {"vector": "transfer_write"},
+    "%*": {"vector": "mask"},
+    "%* (? overflow < overflowFlags=overflow > )?": {"llvm": "add sub mul shl trunc"},
+    "(? exact>isExact )? (? disjoint>isDisjoint )? (? nneg>nonNeg )? %*": {
+        "llvm": "sdiv udiv lshr ashr or zext uitofp"
+    },
+    "%* (? fastmath fastmathFlags=llvm_fastmath )?": {"llvm": "fadd fsub fmul fdiv frem fneg select"},
+    "predicate=predicate %*": {"llvm": "icmp fcmp"},
+    "( value=text )": {"llvm": "mlir.constant"},
+    "global_name=symbol": {"llvm": "mlir.addressof"},
+    "(? volatile>volatile_ )? %* (? < alignment = alignment=i64 > )?": {"llvm": "load store"},
+    "% x elem_type=text : ( ~ ) -> ~": {"llvm": "alloca"},
+    "(? noWrapFlags=wrap )? % [ rawConstantIndices=indices ] : ~ -> ~ , elem_type=text $": {"llvm": "getelementptr"},
+    "%* [ position=mixed ]": {"llvm": "extractvalue insertvalue"},
+    "%* [ mask=indices ]": {"llvm": "shufflevector"},
+    "+ callee=symbol ( %* ) %*": {"llvm": "call"},  # the last list, of operand bundles, is empty
+    "dimension=axis (? upper_bound upper_bound=index )?": {"gpu": "thread_id block_id block_dim grid_dim global_id"},
+    "sym_name=name": {"gpu": "module"},
+    "sym_name=name = mesh=mesh $": {"sdy": "mesh"},
+    "% sharding=sharding": {"sdy": "sharding_constraint reshard"},
+}  # fmt: skip
+
+_NOT_LIKE_THEIR_DIALECT = named({"linalg": "pack elementwise", "complex": "constant", "tosa": "variable"})
+
+_LONGEST_CODE = 10_000
+_OPERAND_LIST = r"(?:\0(?: ?, ?\0)*)?"
+_NO_OPERAND = r"[^\0^]*?"
+_TYPES = r"(?: ?(?::|->|to )[^\0^]*)?"
+_TOKENS = {
+    "_": r"\0",
+    "~": _NO_OPERAND,
+    "^": r"\^[\w$.-]+",
+    "(?": "(?:",
+    ")?": ")?",
+    "$": r"\Z",
+    "in|to": "(?:in|to)",
+    "arguments": _OPERAND_LIST,
+    "parameters": r"(?:\0 ?:[^\0]*?)+",
+    "operands": r"(?:[][(), =\0]|\b(?:into|else|do)\b|\^[\w$.-]+|(?<=\0) ?: ?[^\0^]*?[])])*",
+}
+_OPERAND_GROUPS = {"%": r"\0", "%*": _OPERAND_LIST, "carried": r"\0 ?= ?\0(?: ?, ?\0 ?= ?\0)*"}
+_REGION = re.compile(rf"({STRING})|(?<![=\[<,]) *\{{\}}(?![]>])|\s+")
+SUBSCRIPT = re.compile(r"symbol\(\0\)|\0")
+
+
+class _Kind(NamedTuple):
+    """How an attribute is written in custom form, and the function that gives its generic spelling."""
+
+    pattern: str
+    spell: Callable[[str], str] = str
+    has_operands: bool = False
+
+
+def array(items: str, element: str = "i64") -> str:
+    """The `array<...>` attribute for a list of numbers, which may be in square brackets."""
+    items = items.strip("[] ")
+    return f"array<{element}: {items}>" if items else f"array<{element}>"
+
+
+def _enum(words: list[str], type: str) -> _Kind:
+    return _Kind("|".join(map(re.escape, filter(None, words))), lambda word: f"{words.index(word)} : {type}")
+
+
+def map_of_subscripts(text: str) -> str:
+    """The map of `[%i + 1, symbol(%n)]`, with a dimension or symbol for each operand."""
+    names: dict[str, list[str]] = {"d": [], "s": []}
+
+    def name(operand: re.Match[str]) -> str:
+        kind = "d" if operand[0] == SLOT else "s"
+        names[kind].append(f"{kind}{len(names[kind])}")
+        return names[kind][-1]
+
+    results = SUBSCRIPT.sub(name, text)
+    symbols = f"[{', '.join(names['s'])}]" if names["s"] else ""
+    return f"affine_map<({', '.join(names['d'])}){symbols} -> ({results})>"
+
+
+def _loop_bound(text: str) -> str:
+    if text == SLOT:
+        return "affine_map<()[s0] -> (s0)>"
+    return text[: text.rindex(">") + 1] if text.startswith("affine_map") else f"affine_map<() -> ({text})>"
+
+
+_MIXED_LIST = r"(?:(?:\0|-?\d+)(?: ?, ?(?:\0|-?\d+))*)?"
+_KINDS = {
+    "string": _Kind(STRING),
+    "symbol": _Kind(SYMBOL),
+    "name": _Kind(SYMBOL, lambda symbol: quote(symbol_name(symbol)[1:])),
+    "text": _Kind(r"[^\0]+?"),
+    "contents": _Kind(r"[^\0]+", lambda text: "unit" if text == "uninitialized" else text),
+    "attribute": _Kind(r"affine_\w+<[^\0]*>"),
+    "list": _Kind(r"\[[^\0]*?\](?= ?(?:[:o]|ins|\Z))"),
+    "index": _Kind(r"-?\d+", "{} : index".format),
+    "i64": _Kind(r"-?\d+", "{} : i64".format),
+    "i32": _Kind(r"-?\d+", "{} : i32".format),
+    "mixed": _Kind(_MIXED_LIST, lambda items: array(items.replace(SLOT, _DYNAMIC)), True),
+    "indices": _Kind(_MIXED_LIST, lambda items: array(items.replace(SLOT, str(-(2**31))), "i32"), True),
+    "cases": _Kind(r"(?:case -?\d+ ?)*", lambda text: array(", ".join(re.findall(r"-?\d+", text)))),
+    "subscripts": _Kind(r"[^][]*", map_of_subscripts, True),
+    "bound": _Kind(rf"-?\d+|\0|affine_map<[^\0]*?> ?\({_OPERAND_LIST}\)(?: ?\[{_OPERAND_LIST}\])?", _loop_bound, True),
+    "fastmath": _Kind(r"<[\w, ]*>", "#arith.fastmath{}".format),
+    "llvm_fastmath": _Kind(r"<[\w, ]*>", "#llvm.fastmath{}".format),
+    "combiner": _Kind(r"<\w+>", "#vector.kind{}".format),
+    "comparison": _Kind(r"\w+", "#index<cmp_predicate {}>".format),
+    "axis": _Kind("[xyz]", "#gpu<dim {}>".format),
+    "mesh": _Kind("<.*>", "#sdy.mesh{}".format),
+    "sharding": _Kind(r"<.*?>(?= :)", "#sdy.sharding{}".format),
+    "predicate": _Kind(r'"\w+"'),
+    "rounding": _enum(_ROUNDING, "i32"),
+    "overflow": _enum(_OVERFLOW, "i32"),
+    "wrap": _enum(["", "", "nusw", "inbounds", "nuw", "", "nusw|nuw", "inbounds|nuw"], "i32"),
+}
+
+
+class _Group(NamedTuple):
+    """A part of the syntax that gives an attribute, operands, or both."""
+
+    attribute: str
+    kind: _Kind
+
+
+class _Syntax(NamedTuple):
+    pattern: re.Pattern[str]
+    groups: list[_Group]
+    has_segments: bool
+
+
+def table_attributes(operator: str, code: str, dictionary: dict[str, str]) -> dict[str, str] | None:
+    """All attributes of a custom op, as its generic form has them; None if the table has no syntax that fits.
+
+    `code` follows the operator and lacks the attribute dictionary.
+    """
+    syntax = _syntax_of(operator)
+    if syntax is None or len(code) > _LONGEST_CODE:
+        return None
+    code = _REGION.sub(lambda found: found[1] or " " * found[0].isspace(), code).strip()
+    match = syntax.pattern.fullmatch(code)
+    if match is None:
+        return None
+    found, sizes = {}, []
+    for (attribute, kind), text in zip(syntax.groups, match.groups(), strict=True):
+        if attribute and text is not None:
+            found[attribute] = kind.spell(text)
+        if kind.has_operands:
+            sizes.append((text or "").count(SLOT) - (0 if attribute else (text or "").count("=")))
+    if syntax.has_segments:
+        found["operandSegmentSizes"] = array(", ".join(map(str, sizes)), "i32")
+    return _completed(operator, code, found | dictionary)
+
+
+@cache
+def _entries() -> dict[str, str]:
+    return {operator: entry for entry, operators in _TABLE.items() for operator in named(operators)}
+
+
+def _syntax_of(operator: str) -> _Syntax | None:
+    entry = _entries().get(operator) or _entries().get(f"{operator.rpartition('.')[0]}.*")
+    return _compile(entry) if entry and operator not in _NOT_LIKE_THEIR_DIALECT else None
+
+
+@cache
+def _compile(entry: str) -> _Syntax:
+    parts, groups = [], []
+    for token in entry.removeprefix("+").split():
+        group = None
+        if token in _OPERAND_GROUPS:
+            group = _Group("", _Kind(_OPERAND_GROUPS[token], has_operands=True))
+        elif attribute := re.fullmatch(r"(\w+)=(\w+)", token):
+            group = _Group(attribute[1], _KINDS[attribute[2]])
+        elif keyword := re.fullmatch(r"(\w+)>(\w+)", token):
+            group = _Group(keyword[2], _Kind(keyword[1], lambda _: "unit"))
+        groups += [group] if group else []
+        part = f"({group.kind.pattern})" if group else _TOKENS.get(token) or re.escape(token)
+        parts.append(part if token in ("(?", ")?") else f" ?{part}")
+    return _Syntax(re.compile("".join(parts) + _TYPES), groups, entry.startswith("+"))
+
+
+def _completed(operator: str, code: str, found: dict[str, str]) -> dict[str, str] | None:
+    """The attributes with those added that the custom form leaves to the op's parser."""
+    dialect, _, name = operator.partition(".")
+    if "iterator_types" in found:
+        found["iterator_types"] = re.sub(r'"(\w+)"', rf"#{dialect}.iterator_type<\1>", found["iterator_types"])
+    if operator == "linalg.reduce" and not re.search(r"\] ?\(", code):
+        return None  # `{ arith.addf }` abbreviates its body
+    if operator in PREDICATES:
+        if (word := found["predicate"].strip('"_')) not in PREDICATES[operator]:
+            return None
+        found["predicate"] = f"{PREDICATES[operator].index(word)} : i64"
+    elif dialect == "tosa":
+        for enum in found.keys() & {"nan_mode", "rounding_mode"}:
+            found[enum] = f"#tosa.{enum}<{found[enum]}>" if found[enum].isidentifier() else found[enum]
+    elif operator == "affine.for":
+        found.setdefault("step", "1 : index")
+    elif operator == "scf.forall":
+        rank = len(split_outside_brackets(code[1 : code.index(")")]))
+        found.setdefault("staticLowerBound", array(", ".join("0" * rank)))
+        found.setdefault("staticStep", array(", ".join("1" * rank)))
+    elif operator == "memref.global" and found.get("initial_value", "unit") != "unit":
+        shape = split_outside_brackets(found["type"].removeprefix("memref<")[:-1])[0]
+        found["initial_value"] += f" : tensor<{shape}>"
+    elif name in ("transfer_read", "transfer_write") and "permutation_map" not in found:
+        identity = _minor_identity(code, name == "transfer_read")
+        return found | {"permutation_map": identity} if identity else None
+    return found
+
+
+def _minor_identity(code: str, reads: bool) -> str | None:
+    """The map that a vector transfer has by default: the vector lies along the last dimensions."""
+    types = split_outside_brackets(code.partition(":")[2])
+    if len(types) != 2 or "vector<" in types[not reads]:
+        return None
+    rank = code[code.index("[") : code.index("]")].count(SLOT)
+    vector_rank = len(re.findall(r"\d\]?x", types[reads]))
+    dimensions = [f"d{number}" for number in range(rank)]
+    return f"affine_map<({', '.join(dimensions)}) -> ({', '.join(dimensions[rank - vector_rank :])})>"
