@@ -8,7 +8,6 @@ from irstep.ir import Module
 from irstep.jobs import Job, Plan, plan
 from irstep.output import StrPath, write_atomically
 from irstep.passes import find_passes
-from irstep.registry import identify
 from irstep.rewrite import Options, Pass, Pipeline, Rule
 from irstep.runs import OwnPasses
 from irstep.trace import Cursor
@@ -49,7 +48,7 @@ def run(
     A rule that raises ends the trace with a step of the kind `error`.
     """
     if isinstance(ir, Cursor):
-        source = identify(ir.module.text(), ir.module.file) if ir.offset else ir.trace.source
+        source = ir.trace.source.holding(ir.module.content()) if ir.offset else ir.trace.source
     else:
         source = plan(Job(path=fspath(ir))).single_ir()
     chosen = [found for entry in passes for found in _passes(entry, [fspath(file) for file in rules])]
@@ -60,7 +59,7 @@ def run(
 def write(ir: Cursor | Module, path: StrPath) -> None:
     """Write the IR in its own format, atomically, and never over its input."""
     module = ir.module if isinstance(ir, Cursor) else ir
-    write_atomically(path, module.text(), inputs=[module.file])
+    write_atomically(path, module.content(), inputs=[module.file])
 
 
 def save(cursor: Cursor, path: StrPath) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from irstep.errors import InputError, IrstepError
 from irstep.inputs import open_input, pick_snapshot
+from irstep.inputs.streams import copy_pipe, is_pipe
 from irstep.ir import Module
 from irstep.ir.dumps import Series
 from irstep.passes import find_passes
@@ -41,6 +43,21 @@ class Job(Struct, frozen=True, kw_only=True):
     rule_files: tuple[str, ...] = ()
     options: Options = Options()
     check: bool = False
+    copies: tuple[tuple[str, str], ...] = ()
+    """Each pipe among the paths, with the file that holds what was read from it."""
+
+    def with_pipes_copied(self, folder: Callable[[], Path]) -> Job:
+        """A job that can be carried out again and again, though a pipe can be read only once."""
+        pipes = dict.fromkeys(filter(is_pipe, self.files))
+        copies = {pipe: str(folder() / f"pipe_{number}") for number, pipe in enumerate(pipes)}
+        rule_files = []
+        for file in self.rule_files:
+            if file in copies:
+                copies[file] += ".py"
+            rule_files.append(copies.get(file, file))
+        for pipe, copy in copies.items():
+            copy_pipe(pipe, copy)
+        return replace(self, copies=tuple(copies.items()), rule_files=tuple(rule_files)) if copies else self
 
     @property
     def files(self) -> list[str]:
@@ -121,7 +138,7 @@ class Plan:
 
 def plan(job: Job) -> Plan:
     """Open the job's input and pick its series."""
-    found = open_input(job.path, text=job.text, first_ir=job.first_ir, against=job.against)
+    found = open_input(job.path, text=job.text, first_ir=job.first_ir, against=job.against, copies=dict(job.copies))
     names = [entry.name for entry in found]
     if job.series is not None and job.series not in names:
         raise InputError(job.path, 1, f"no series is called {job.series}; there are: {', '.join(names)}")

@@ -1,6 +1,6 @@
 """Writes files so that a failure or a kill leaves the earlier file whole."""
 
-# ruff: noqa: PTH110, PTH112, PTH113 (pathlib's tests raise for a closed folder or an overlong name)
+# ruff: noqa: PTH112, PTH113 (pathlib's tests raise for a closed folder or an overlong name)
 
 import os
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from irstep.errors import IrstepError
+from irstep.ir.files import Chunks
 
 StrPath = str | os.PathLike[str]
 
@@ -19,24 +20,27 @@ _COMPRESSORS = {
 }
 
 
-def write_atomically(path: StrPath, content: str | bytes, *, inputs: Iterable[StrPath | None] = ()) -> None:
-    """Write text as UTF-8, or bytes, to a file that is none of the `inputs`, compressed if its suffix says so.
+def write_atomically(path: StrPath, content: str | bytes | Chunks, *, inputs: Iterable[StrPath | None] = ()) -> None:
+    """Write text as UTF-8, or bytes, whole or in pieces, to a file that is none of the `inputs`.
 
-    A symbolic link is written through. `-`, a pipe or a device cannot be replaced, and is written as a stream.
+    It is compressed if its suffix says so. A symbolic link is written through. `-`, a pipe or a device cannot be
+    replaced, and is written as a stream.
     """
     data = content.encode() if isinstance(content, str) else content
+    chunks = [data] if isinstance(data, bytes) else data
     protect(path, inputs)
     target = Path(path)
     if compressor := _COMPRESSORS.get(target.suffix.lower()):
-        data = resolve_name(compressor)(data)
+        chunks = [resolve_name(compressor)(b"".join(chunks))]
     try:
         if (descriptor := _standard_stream(path)) is not None:
             with open(descriptor, "wb", closefd=False) as stream:
-                stream.write(data)
+                stream.writelines(chunks)
         elif target.exists() and not target.is_file():
-            target.write_bytes(data)
+            with target.open("wb") as stream:
+                stream.writelines(chunks)
         else:
-            _replace(Path(os.path.realpath(target)), data)
+            _replace(Path(os.path.realpath(target)), chunks)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -79,7 +83,7 @@ def protect(path: StrPath, inputs: Iterable[StrPath | None]) -> None:
     if not os.path.isfile(target):
         return
     for given in map(Path, filter(None, inputs)):
-        if os.path.exists(given) and given.samefile(target):
+        if _is_same_file(given, target):
             raise cannot_write(path, "it is the input, which irstep never changes")
         if Path(os.path.realpath(given)) in target.parents and target.suffix not in (
             ".irstep",
@@ -88,6 +92,14 @@ def protect(path: StrPath, inputs: Iterable[StrPath | None]) -> None:
             ".html",
         ):
             raise cannot_write(path, f"it is a file of the input {given}, which irstep never changes")
+
+
+def _is_same_file(given: Path, target: Path) -> bool:
+    """Whether an input is that file. For `-`, it is whatever the shell has opened as standard input."""
+    try:
+        return os.path.samestat(os.stat(0 if str(given) == "-" else given), target.stat())  # noqa: PTH116
+    except OSError:
+        return False
 
 
 def cannot_write(path: StrPath, cause: str) -> IrstepError:
@@ -99,7 +111,7 @@ def _standard_stream(path: StrPath) -> int | None:
     return {"-": 1, "/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}.get(os.fspath(path))
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, chunks: Chunks) -> None:
     import safer
 
     if target.exists() and not os.access(target, os.W_OK):
@@ -107,6 +119,6 @@ def _replace(target: Path, data: bytes) -> None:
     # A scratch file that is named here gets the user's ordinary permissions.
     scratch = target.with_name(f".irstep-{os.urandom(6).hex()}.tmp")
     with safer.open(target, "wb", temp_file=scratch) as stream:
-        stream.write(data)
+        stream.writelines(chunks)
         stream.flush()
         os.fsync(stream.fileno())  # type: ignore[attr-defined]

@@ -16,6 +16,7 @@ from irstep.analysis.reduce import Progress, reduce
 from irstep.errors import InputError, IrstepError
 from irstep.ir.dumps import DumpedPass
 from irstep.jobs import Job, Plan, plan
+from irstep.output import write_atomically
 from irstep.passes import find_passes
 from irstep.registry import find_format, read
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
@@ -41,8 +42,11 @@ def reduce_job(
     test_command: Sequence[str] | None = None,
     progress: Progress = lambda _: None,
     finding: Finding | None = None,
-) -> str:
-    """The reduced text. Without a command it keeps the kind and rule of `finding`, by default the job's first."""
+) -> str | bytes:
+    """The reduced text, or the bytes of a binary IR.
+
+    Without a command it keeps the kind and rule of `finding`, by default the job's first.
+    """
     found = plan(replace(job, check=True))
     if test_command:
         with TemporaryDirectory(prefix="irstep-") as folder:
@@ -58,7 +62,7 @@ def _command_test(command: Sequence[str], file: Path, source: Source) -> Callabl
     words += [str(file)] * (words == list(command))
 
     def status(candidate: Source, timeout: float | None) -> int | None:
-        file.write_text(candidate.text, encoding="utf-8", errors="surrogateescape", newline="")
+        write_atomically(file, candidate.content())
         quiet = subprocess.DEVNULL
         try:
             return subprocess.run(words, stdin=quiet, stdout=quiet, stderr=quiet, timeout=timeout).returncode
@@ -104,7 +108,7 @@ def _replayed_test(cursor: Cursor, finding: Finding, job: Job) -> tuple[Source, 
     trace = cursor.trace
     record, step = trace.pass_of(finding.step), trace.step(finding.step)
     cursor.seek_offset(trace.passes[record.index - 1].end_offset if record.index else 0)
-    source = replace(trace.source, text=cursor.module.text(), first_line=1)
+    source = trace.source.holding(cursor.module.content())
     symptom = _Symptom(finding.kind, None if step.kind == "observed" else step.rule)
     with suppress(IrstepError):
         passes = find_passes([record.name], job.rule_files) if record.start.origin == "irstep" else []

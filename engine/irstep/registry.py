@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 
 from irstep.errors import InputError, IrstepError
 from irstep.ir import Format, Module
+from irstep.ir.files import view
 from irstep.plugins import installed
 from irstep.trace import Source
 
@@ -44,17 +45,24 @@ def _built_in() -> tuple[str, ...]:
     return names
 
 
-def identify(text: str, file: str = "<text>", first_line: int = 1) -> Source:
-    """The text with its format, which comes from its content."""
+def identify(text: str | bytes, file: str = "<text>", first_line: int = 1) -> Source:
+    """A text, or the bytes of a binary IR, with the format that recognises it."""
     for format in all_formats(file):
-        if format.recognizes(text):
+        if isinstance(text, str) and format.recognizes(text):
             return Source(format.name, file, text, first_line)
+        if isinstance(text, bytes) and format.binary and format.binary.recognizes(text):
+            return Source(format.name, file, "", data=text)
     cause = f"this is not {format_titles()}" if text.strip() else "the file is empty"
     raise InputError(file, first_line, cause)
 
 
 def read(source: Source) -> Module:
-    module = find_format(source.format).read(source.text, source.file, source.first_line)
+    format = find_format(source.format)
+    if source.data and format.binary:
+        module = format.binary.read(view(source.data), source.file)
+        module.data = source.data
+    else:
+        module = format.read(source.text, source.file, source.first_line)
     if source.stored_in:
         from irstep.trace.verify import restore_nodes
 

@@ -13,9 +13,10 @@ from msgspec.structs import replace
 
 from irstep import limits
 from irstep.errors import InputError
+from irstep.ir.files import view
 from irstep.ir.frozen import freeze
 from irstep.output import StrPath, cannot_write, write_atomically
-from irstep.registry import read
+from irstep.registry import find_format, read
 from irstep.trace.events import Event, PassEnd, PassStart, Source, Step
 from irstep.trace.paths import without_folders
 from irstep.trace.replay import replay
@@ -133,12 +134,24 @@ def _upgrade_version_1(body: bytes) -> bytes:
 
 
 def _stored(trace: Trace) -> _Series:
-    nodes = trace.source.nodes or freeze(read(trace.source))
+    data = _stored_data(trace.source)
+    nodes = trace.source.nodes or freeze(read(replace(trace.source, data=data)))
     trace = without_folders(trace)
-    return _Series(trace.name, replace(trace.source, nodes=nodes, stored_in=""), trace.events)
+    return _Series(trace.name, replace(trace.source, nodes=nodes, stored_in="", data=data), trace.events)
+
+
+def _stored_data(source: Source) -> bytes:
+    """As much of a binary IR as its format wants in a trace."""
+    binary = find_format(source.format).binary if source.data else None
+    chunks = list(binary.for_trace(view(source.data))) if binary else []
+    if sum(map(len, chunks)) > limits.MAX_TEXT_BYTES:
+        raise InputError(source.file, 1, f"this is past a trace's limit of {limits.MAX_TEXT_BYTES / 2**30:g} GiB")
+    return b"".join(chunks)
 
 
 def _trace(series: _Series, file: str) -> Trace:
+    if not isinstance(series.source.data, bytes):
+        raise damaged(file, "it refers to another file")
     in_pass = False
     for event in series.events:
         if isinstance(event, PassStart | Step | PassEnd):

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.ir import Operation
+from irstep.ir.excerpts import GAP
 
+_LEFT_OUT = "the excerpt leaves out some lines"
 _UNRESOLVED = "the text does not say which node it uses"
 
 
@@ -20,7 +22,14 @@ def find_caveats(old: IndexedIR, new: IndexedIR, survivors: Iterable[Operation])
     """The ops with an unresolved reference, and those of `survivors` (in `new`) whose data is hidden or rounded."""
     unresolved = dict.fromkeys(new.with_unresolved_inputs or old.with_unresolved_inputs)
     hidden = _hidden_data(new, (op for op in survivors if op not in unresolved))
-    return [*hidden, *(Caveat(op, _UNRESOLVED) for op in unresolved)]
+    return [*hidden, *(Caveat(op, _UNRESOLVED) for op in unresolved), *(_gaps(new) or _gaps(old))]
+
+
+def _gaps(side: IndexedIR) -> list[Caveat]:
+    """The lines like `...` of an excerpt. A format that keeps them as comments has no op for them."""
+    module = side.module
+    ops = ([op for op in side.ops if op.name == GAP] or [module.format.entry(module)]) if module.has_gaps else []
+    return [Caveat(op, _LEFT_OUT) for op in ops]
 
 
 def _hidden_data(side: IndexedIR, ops: Iterable[Operation]) -> Iterator[Caveat]:

@@ -1,4 +1,4 @@
-"""What the line scanners of HLO, PIR and CINN share."""
+"""Patterns and helpers that the readers of line-based formats share."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import TypeAlias
 
 from irstep.errors import InputError
-from irstep.ir import Kind, Module, Operation, Problem, Rewriter, Value
+from irstep.ir import Block, Kind, Module, Operation, Problem, Rewriter, Value
+from irstep.ir.excerpts import GAP, ExcerptBuilder
 from irstep.ir.printer import pieces
 from irstep.limits import MAX_NESTING
 
@@ -30,12 +31,21 @@ class Regex:
     def match(self) -> Callable[..., re.Match[str] | None]:
         return self.compiled.match
 
-    def parts(self, text: str) -> re.Match[str]:
-        """The match at the start of a node's text, which a reader has matched before."""
-        found = self.match(text)
+    @cached_property
+    def search(self) -> Callable[..., re.Match[str] | None]:
+        return self.compiled.search
+
+    def parts(self, text: str, start: int = 0) -> re.Match[str]:
+        """The match where there must be one, such as in a node's text that a reader has matched before."""
+        found = self.match(text, start)
         if found is None:
             raise ValueError(f"cannot read {quote(text)}")
         return found
+
+
+GAP_LINE = r"[ \t]*+[\[(<]?(?:\.{3,}+|…++|⋮|\. \. \.|(?<=[\[<])snip(?:ped)?)(?![\w.\-]*+ = )[^\n{}]{0,100}+(?:\n|\Z)"
+"""A line that marks lines as left out: `...`, `[...]`, `<snip>`, or `... 200 more lines ...`."""
+GAP_LINES = Regex(rf"(?:{GAP_LINE}(?:[ \t]*+(?://[^\n]*+)?\n)*+)++")
 
 
 def between(opener: str, depth: int, *, string: str = "", newline: str = "") -> str:
@@ -94,6 +104,15 @@ class Scanner:
         self._text = text
         self._at = 0
         self._line = first_line
+        self._excerpt = ExcerptBuilder(module)
+
+    def _read_gap(self, block: Block) -> bool:
+        """Read a line like `...` into the block, if one comes next."""
+        found, line = GAP_LINES.match(self._text, self._at), self._line
+        if found:
+            block.append(self._excerpt.gap(self._take(found.end()), line))
+            self._excerpt.incomplete(block)
+        return found is not None
 
     def _take(self, stop: int) -> str:
         taken = self._text[self._at : stop]
@@ -120,13 +139,20 @@ class Scanner:
             raise self._error(line, f"regions are nested more than {MAX_NESTING:,} deep")
 
 
+def ends_in_gap(block: Block) -> bool:
+    """Whether the block's last line is one like `...`, which may have replaced its closing brace too."""
+    return block.last is not None and block.last.name == GAP
+
+
 def report_unresolved(op: Operation) -> None:
+    """Add an error for each name that the op uses and nothing defines."""
     for value in op.inputs:
         if value.owner is None and value.kind is Kind.UNRESOLVED:
             op.module.problems.append(Problem(op.line, f"{value.name} is not defined before this use", op=op.id))
 
 
 def indentation(text: str) -> str:
+    """The blanks at the start of the text."""
     return text[: len(text) - len(text.lstrip(" \t"))]
 
 

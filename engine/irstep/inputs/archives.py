@@ -10,9 +10,8 @@ from typing import IO, cast
 
 from irstep import limits
 from irstep.errors import InputError
-from irstep.inputs.folders import is_hidden, require_count, text_file
+from irstep.inputs.folders import Member, is_hidden, require_count
 from irstep.inputs.streams import HEAD_BYTES, Content, failures_named, require_size, shown
-from irstep.ir.dumps import TextFile
 from irstep.zstd import zstd
 
 _BUFFER_BYTES = 2**16
@@ -49,7 +48,8 @@ class _Store:
             raise InputError(self.file, 1, f"{cause}; unpack it and open the directory")
 
 
-def archive_files(content: Content) -> list[TextFile]:
+def archive_files(content: Content) -> list[Member]:
+    """The files of an archive, less the hidden ones, and without the one folder that may hold them all."""
     store = _Store(content.file)
     with failures_named(content.file):
         (_read_zip if content.head.startswith(b"PK") else _read_tar)(content, store)
@@ -58,7 +58,7 @@ def archive_files(content: Content) -> list[TextFile]:
     files = []
     for parts, packed in members.items():
         file = "/".join([content.file, *parts])
-        files.append(text_file("/".join(parts[wrapped:]), file, partial(_open_member, packed, file)))
+        files.append(Member("/".join(parts[wrapped:]), file, partial(_open_member, packed, file)))
     return files
 
 
@@ -106,7 +106,7 @@ def _zipped_files(archive: zipfile.ZipFile, file: str) -> Iterator[zipfile.ZipIn
         if member.flag_bits & 1:
             raise InputError(file, 1, "this archive has a password; unpack it and open the directory")
         if member.filename.endswith("/data.pkl"):
-            raise InputError(file, 1, "this is a PyTorch model; lower it to MLIR with torch-mlir")
+            raise InputError(file, 1, "this is a PyTorch model, which is a pickle; export its graph as text")
         if not member.is_dir():
             yield member
 

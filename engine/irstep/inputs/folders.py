@@ -7,66 +7,84 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from irstep import limits
 from irstep.errors import InputError
 from irstep.inputs.decoding import decode
 from irstep.inputs.streams import Content, opened, shown
-from irstep.inputs.texts import series_in_text, text_of
+from irstep.inputs.texts import binary_series, series_in_text, text_of
 from irstep.ir.dumps import Series, TextFile
-from irstep.registry import all_formats
+from irstep.registry import all_formats, format_titles
 
 _MOST_LOOSE_FILES = 100
 
 
-def directory_files(path: str) -> list[TextFile]:
+class Member(NamedTuple):
+    """A file of a directory or an archive."""
+
+    name: str
+    """Its path below the top, with `/`."""
+    file: str
+    """What messages call it."""
+    open: Callable[[], AbstractContextManager[Content]]
+
+    def text_file(self) -> TextFile:
+        def read() -> str:
+            with self.open() as content:
+                return text_of(content)
+
+        def head() -> str:
+            with self.open() as content:
+                return decode(content.head)
+
+        return TextFile(re.sub(r"\.(gz|xz|zst|bz2)$", "", self.name), self.file, read, head=head)
+
+    def series(self, first: TextFile | None) -> list[Series]:
+        """What the file holds when it is opened by itself."""
+        with self.open() as content:
+            return binary_series(content) or series_in_text(text_of(content), self.file, first)
+
+
+def directory_files(path: str) -> list[Member]:
+    """The files below a directory, less the hidden ones."""
     top = Path(path)
     files = []
     for count, entry in enumerate(_entries(path), 1):
         require_count(count, shown(path))
         if entry.is_file():
             name = Path(entry.path).relative_to(top).as_posix()
-            files.append(text_file(shown(name), shown(entry.path), partial(opened, entry.path)))
+            files.append(Member(shown(name), shown(entry.path), partial(opened, entry.path)))
     return files
 
 
-def text_file(name: str, file: str, open: Callable[[], AbstractContextManager[Content]]) -> TextFile:
-    def read() -> str:
-        with open() as content:
-            return text_of(content)
-
-    def head() -> str:
-        with open() as content:
-            return decode(content.head)
-
-    return TextFile(re.sub(r"\.(gz|xz|zst|bz2)$", "", name), file, read, head=head)
-
-
 def is_hidden(name: str) -> bool:
-    """Whether a file or folder is some tool's bookkeeping, like `.git` or the `._` twins that macOS adds."""
+    """Whether a file or folder is some tool's bookkeeping, like `.git` or the `._` files that macOS adds."""
     return name.startswith(".") or name == "__MACOSX"
 
 
 def require_count(count: int, folder: str) -> None:
+    """Raise `InputError` if a directory or an archive has more files than the limit."""
     if count > limits.MAX_FILES:
         raise InputError(folder, 1, f"this holds too many files: irstep's limit is {limits.MAX_FILES:,}")
 
 
-def series_in_files(files: Sequence[TextFile], folder: str, first: TextFile | None) -> list[Series]:
+def series_in_files(members: Sequence[Member], folder: str, first: TextFile | None) -> list[Series]:
     """A compiler's dumps in their order; failing that, each IR or log among a few loose files."""
-    files = sorted(files, key=lambda file: file.name)
+    paired = sorted(((member.text_file(), member) for member in members), key=lambda pair: pair[0].name)
+    files = [file for file, _ in paired]
     for format in all_formats():
         if runs := format.sort_dumps(files, first):
             return runs
     if len(files) == 1:
-        return series_in_text(files[0].read(), files[0].file, first)
+        return members[0].series(first)
     found: list[Series] = []
-    for file in files if len(files) <= _MOST_LOOSE_FILES else ():
+    for file, member in paired if len(files) <= _MOST_LOOSE_FILES else ():
         with suppress(InputError):
-            runs = series_in_text(file.read(), file.file, first)
+            runs = member.series(first)
             found += [replace(run, name=f"{file.name}: {run.name}" if runs[1:] else file.name) for run in runs]
     if not found:
-        what = f"no dumps of MindSpore, XLA or MLIR are among its {len(files):,} files" if files else "it is empty"
+        what = f"none of its {len(files):,} files is a dump of {format_titles()}" if files else "it is empty"
         raise InputError(folder, 1, f"{what}; open one IR file or log, or make dumps with `irstep record`")
     return sorted(found, key=lambda run: not run.passes)
 

@@ -1,13 +1,13 @@
-"""Tells apart the things that a path can be."""
+"""Opens a path as a trace, a directory, an archive or a single file, whichever its content shows it to be."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from irstep.errors import InputError
 from irstep.inputs.folders import directory_files, series_in_files
 from irstep.inputs.streams import in_memory, opened, shown
-from irstep.inputs.texts import series_in_text, text_of
+from irstep.inputs.texts import binary_series, series_in_text, text_of
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 from irstep.registry import find_format
 from irstep.trace import Trace
@@ -18,20 +18,31 @@ _TAR_MARK_AT = 257
 
 
 def open_input(
-    path: str, *, text: str | None = None, first_ir: str | None = None, against: str | None = None
+    path: str,
+    *,
+    text: str | None = None,
+    first_ir: str | None = None,
+    against: str | None = None,
+    copies: Mapping[str, str] | None = None,
 ) -> Sequence[Series | Trace]:
     """The series of a path, the main one first. A single IR is a series with no passes.
 
-    `text` stands in for the path's content. `first_ir` is the input of a log that lacks it. With `against`, the two
-    IRs make one series with one pass.
+    `text` is read in place of the path's content. `first_ir` is the input of a log that lacks it. With `against`,
+    the two IRs make one series with one pass. `copies` gives, for each pipe among the paths, a file with its content.
     """
+    copies = copies or {}
     if against is None:
-        return _open(path, text, None if first_ir is None else _single_ir(first_ir).first)
-    before, after = _single_ir(path, text), _single_ir(against)
+        return _open(path, text, None if first_ir is None else _single_ir(first_ir, None, copies).first, copies)
+    before, after = _single_ir(path, text, copies), _single_ir(against, None, copies)
     if before.format != after.format:
         titles = [find_format(series.format).title for series in (after, before)]
         raise InputError(shown(against), 1, f"this is {titles[0]}, but {shown(path)} is {titles[1]}")
     return [replace(before, passes=[DumpedPass(after.name, after.first)])]
+
+
+def without_quotes(found: Sequence[Series | Trace]) -> Sequence[Series | Trace]:
+    """The series of an input, less the single ops that its messages quote, unless it has nothing else."""
+    return [entry for entry in found if not (isinstance(entry, Series) and entry.is_quoted)] or found
 
 
 def read_text(path: str) -> str:
@@ -40,17 +51,19 @@ def read_text(path: str) -> str:
         return text_of(content)
 
 
-def _open(path: str, text: str | None, first: TextFile | None) -> Sequence[Series | Trace]:
+def _open(path: str, text: str | None, first: TextFile | None, copies: Mapping[str, str]) -> Sequence[Series | Trace]:
     file = shown(path)
     if text is not None:
         return series_in_text(text_of(in_memory(text.encode(errors="surrogatepass"), file)), file, first)
     if path != "-" and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where a folder may not be entered)
         return series_in_files(directory_files(path), file, first)
-    with opened(path) as content:
+    with opened(path, copies.get(path)) as content:
         if content.head.startswith(_TRACE_START):
             from irstep.trace_file import decode
 
             return decode(content.whole(), file)
+        if binary := binary_series(content):
+            return binary
         if content.head.startswith(_ZIP_STARTS) or content.head.startswith((b"ustar\0", b"ustar  \0"), _TAR_MARK_AT):
             from irstep.inputs.archives import archive_files
 
@@ -58,9 +71,12 @@ def _open(path: str, text: str | None, first: TextFile | None) -> Sequence[Serie
         return series_in_text(text_of(content), file, first)
 
 
-def _single_ir(path: str, text: str | None = None) -> Series:
-    entry, *others = _open(path, text, None)
+def _single_ir(path: str, text: str | None, copies: Mapping[str, str]) -> Series:
+    entry, *others = without_quotes(_open(path, text, None, copies))
     if others or entry.passes or isinstance(entry, Trace):
-        cause = "this holds several IRs, where a single one is needed; save one with `irstep run --from NAME -o FILE`"
+        cause = (
+            "this holds several IRs, where a single one is needed; "
+            f"save one with `irstep run {'--from' if entry.passes else '--series'} NAME -o FILE`"
+        )
         raise InputError(shown(path), 1, cause)
     return entry

@@ -1,45 +1,59 @@
 """Removes what a logger, a CI service or a mail program put in front of each line.
 
-No list of loggers is needed. Every format ends a block with a brace on a line of its own, so whatever stands before
-such braces is the prefix.
+No list of loggers is needed: the prefix is what stands before the first IR, as far as the lines after it repeat it.
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
-_BLOCK_END = re.compile(r"\}(?:\) [:{][^\n]*| loc\([^\n]*| \{[^\n]*)?[ \t]*$", re.MULTILINE)
-_LONGEST_PREFIX = 300
-_VOTERS = 200
+from irstep.inputs.passages import first_ir
+from irstep.ir import Format
+
+_SAMPLE = 2**12
+_COMPARED_LINES = 8
+_MOST_PARTS = 60
 _POWERSHELL_RECORD = r"(?m)^\S+ : (.*\n)(At line:\d+ char:\d+\n(?:\+ .*\n){2}(?: +\S.*\n){2,6})"
 
 
-def without_prefixes(text: str) -> str:
-    if "NativeCommandError" in text[:4096]:  # PowerShell wraps the first line of a redirected standard error
+def without_prefixes(text: str, formats: Iterable[Format]) -> str:
+    """The text with the same lines, each without its prefix."""
+    if "NativeCommandError" in text[:_SAMPLE]:  # PowerShell wraps the first line of a redirected standard error
         text = re.sub(_POWERSHELL_RECORD, lambda record: record[1] + "\n" * record[2].count("\n"), text, count=1)
-    if "\n}" in text[-4096:]:
+    if "\n}" in text[-_SAMPLE:]:  # no prefix starts with a closing bracket
         return text
-    found = [(_pattern(prefix), gap) for prefix, gap in islice(_before_block_ends(text), _VOTERS)]
-    votes = Counter(pattern for pattern, _ in found)
-    pattern = max(votes, key=votes.__getitem__, default="")
-    if not pattern or not re.search(rf"(?m)^{pattern}.*\{{[ \t]*$", text):
-        return text
-    gap = min(gap for other, gap in found if other == pattern)
-    return re.sub(rf"(?m)^{pattern}[ \t]{{0,{gap}}}", "", text)
+    asked = []
+    for format in formats:
+        if format.recognizes(text):
+            return text
+        asked.append(format)
+    prefix = _find_prefix(text, asked)
+    return re.sub(rf"(?m)^{prefix}", "", text) if prefix else text
 
 
-def _before_block_ends(text: str) -> Iterator[tuple[str, int]]:
-    """What precedes each brace that ends a block, and the number of blanks between the two."""
-    for end in _BLOCK_END.finditer(text):
-        reach = max(0, end.start() - _LONGEST_PREFIX)
-        _, newline, before = text[reach : end.start()].rpartition("\n")
-        if newline and "{" not in before and "}" not in before and not before.lstrip().startswith(("//", "%")):
-            yield before.strip(), len(before) - len(before.rstrip())
+def _find_prefix(text: str, formats: Sequence[Format]) -> str | None:
+    """A pattern for the prefix, if taking it away joins the first IR to its next line."""
+    found = first_ir(text, formats)
+    if found is None:
+        return None
+    line = text.rfind("\n", 0, found.start) + 1
+    patterns = list(accumulate(_patterns(text[line : found.start])[:_MOST_PARTS]))
+    sample = text[text.rfind("\n", 0, max(line - 1, 0)) + 1 : text.find("\n", found.start + _SAMPLE) + 1 or len(text)]
+    following = text[found.start : found.start + 100 * _SAMPLE].split("\n", _COMPARED_LINES + 1)[1:][:_COMPARED_LINES]
+    shared = [sum(bool(re.match(pattern, other)) for pattern in patterns) for other in following if other.strip()]
+    if not shared or not shared[0]:
+        return None
+    # The first line may add a title to the prefix, and a line after the IR may share only the start of it.
+    pattern = patterns[min(count for count in shared if 2 * count >= shared[0]) - 1]
+    blanks = min(map(len, re.findall(rf"(?m)^{pattern}([ \t]*+)\S", sample)), default=0)
+    prefix = rf"{pattern}[ \t]{{0,{blanks}}}"
+    cleaned = re.sub(rf"(?m)^{prefix}", "", sample)
+    joined = first_ir(cleaned, formats)
+    return prefix if joined and "\n" in cleaned[joined.start : joined.stop].strip() else None
 
 
-def _pattern(prefix: str) -> str:
-    """Matches the prefix on other lines too, where times, levels and padding differ."""
+def _patterns(prefix: str) -> list[str]:
+    """A pattern for each word and mark of a prefix. They match on other lines too, where times and levels differ."""
     words_vary = bool(re.search(r"[\d\[]", prefix))
     parts = []
     for word, other in re.findall(r"(\w+)|(\S)", prefix):
@@ -48,4 +62,4 @@ def _pattern(prefix: str) -> str:
         else:
             part = r"\w++" if word and words_vary else re.escape(word or other)
         parts.append(rf"[ \t]*+{part}")
-    return "".join(parts)
+    return parts

@@ -69,7 +69,7 @@ def _of_series(series: Series) -> list[_Snapshot]:
     def snapshot(dump: TextFile | None, after: str) -> _Snapshot:
         if dump is None:
             return _Snapshot("", after, None)
-        return _Snapshot(dump.name, after, lambda: Source(series.format, dump.file, dump.read(), dump.first_line))
+        return _Snapshot(dump.name, after, lambda: Source.of_dump(series.format, dump))
 
     return [snapshot(series.first, "input"), *(snapshot(dumped.after, dumped.name) for dumped in series.passes)]
 
@@ -80,7 +80,7 @@ def _of_trace(trace: Trace) -> list[_Snapshot]:
         deque(replay(module, trace), maxlen=0)
         cursor = Cursor(trace, module, len(trace.journal))
         cursor.seek_end(record)
-        return Source(trace.source.format, record.start.snapshot or record.name, cursor.module.text())
+        return Source(trace.source.format, record.start.snapshot or record.name, "").holding(cursor.module.content())
 
     snapshots = [_Snapshot(PurePosixPath(trace.source.file).name, "input", lambda: trace.source)]
     for record in trace.passes:

@@ -10,6 +10,7 @@ from typing import IO
 
 from irstep import limits
 from irstep.errors import InputError
+from irstep.ir.files import BinaryData, MappedFile
 
 HEAD_BYTES = 8192
 _CHUNK_BYTES = 2**20
@@ -20,8 +21,11 @@ _COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ\x00", b"\x28\xb5\x2f\xfd")
 class Content:
     """A stream whose start can be looked at before it is read. Any failure to read it is an `InputError`."""
 
-    def __init__(self, stream: IO[bytes], file: str, size: int | None = None) -> None:
-        """`size` is given for a stream that can seek."""
+    def __init__(
+        self, stream: IO[bytes], file: str, size: int | None = None, on_disk: MappedFile | None = None
+    ) -> None:
+        """`size` is given for a stream that can seek, and `on_disk` if it is an ordinary file."""
+        self._on_disk = on_disk
         self.file = file
         self._stream = stream
         self._size = size
@@ -29,6 +33,7 @@ class Content:
             self.head = self._unread = stream.read(HEAD_BYTES)
 
     def decompressed(self) -> "Content":
+        """The content after decompression, which is this one unless it starts like gzip, xz, bzip2 or Zstandard."""
         if not self.head.startswith(_COMPRESSED):
             return self
         from xopen import xopen  # slow to import
@@ -42,7 +47,12 @@ class Content:
         with failures_named(self.file):
             return start + self._stream.read(size - len(start))
 
+    def binary_data(self) -> BinaryData:
+        """All of the content, left on disk if it is there. Then it has no size limit."""
+        return self._on_disk or self.whole()
+
     def whole(self) -> bytes:
+        """All of the content, if it is within the size limit."""
         if self._size is not None:
             require_size(self._size, self.file)
         with self.rewound(limits.MAX_TEXT_BYTES) as stream, failures_named(self.file):
@@ -83,9 +93,9 @@ class _Nameless(io.RawIOBase):
 
 
 @contextmanager
-def opened(path: str) -> Iterator[Content]:
-    """The decompressed content of a file, or of standard input for `-`."""
-    file = shown(path)
+def opened(path: str, copy: str | None = None) -> Iterator[Content]:
+    """The decompressed content of a file, or of standard input for `-`. A pipe's `copy` is read in its place."""
+    file, path = shown(path), copy or path
     if path == "-":
         if sys.stdin is None:
             raise InputError(file, 1, "standard input is closed")
@@ -94,11 +104,27 @@ def opened(path: str) -> Iterator[Content]:
     with failures_named(file):
         stream = Path(path).open("rb")  # noqa: SIM115 (errors of the caller's block are not failures to read)
     with stream:
-        size = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
-        yield Content(stream, file, size or None).decompressed()
+        status = os.fstat(stream.fileno())
+        size = status.st_size if stream.seekable() else 0
+        is_mappable = size and shown(real := os.path.realpath(path)) == real and Path(real).is_file()
+        on_disk = MappedFile(real, size, status.st_mtime_ns) if is_mappable else None
+        yield Content(stream, file, size or None, on_disk).decompressed()
+
+
+def is_pipe(path: str) -> bool:
+    """Whether the path can be read only once, or only by this process: standard input, a pipe or `/dev/fd/N`."""
+    is_descriptor = path in ("-", "/dev/stdin") or path.startswith(("/dev/fd/", "/proc/self/fd/"))
+    return is_descriptor or (os.path.exists(path) and Path(path).is_fifo())  # noqa: PTH110 (pathlib's test may raise)
+
+
+def copy_pipe(path: str, copy: str) -> None:
+    """Save what a pipe holds, decompressed, to a file."""
+    with opened(path) as content:
+        Path(copy).write_bytes(content.whole())
 
 
 def in_memory(data: bytes, file: str) -> Content:
+    """The decompressed content of bytes that are given in place of a file."""
     return Content(io.BytesIO(data), file, len(data)).decompressed()
 
 
@@ -108,6 +134,7 @@ def shown(path: str) -> str:
 
 
 def require_size(size: int, file: str, limit: int | None = None) -> None:
+    """Raise `InputError` if the size is past the limit, by default that for a text."""
     limit = limit or limits.MAX_TEXT_BYTES
     if size > limit:
         raise InputError(file, 1, f"this is too large: irstep's limit is {limit / 2**30:g} GiB, after decompression")
@@ -115,7 +142,7 @@ def require_size(size: int, file: str, limit: int | None = None) -> None:
 
 @contextmanager
 def failures_named(file: str) -> Iterator[None]:
-    """For calls into the system, a decompressor or an archive reader, each of which has its own error classes."""
+    """Turn any error of the system, a decompressor or an archive reader into an `InputError`."""
     try:
         yield
     except (InputError, MemoryError):

@@ -1,56 +1,97 @@
-"""Reads one file's content as text, and finds the IR or the pass log in it."""
+"""Turns one file's content into series: a binary IR, or the IRs and pass logs in its text."""
 
+from collections import Counter
+from dataclasses import replace
 from pathlib import PurePath
 
 from irstep.errors import InputError
 from irstep.inputs.decoding import decode, is_binary
-from irstep.inputs.excerpts import Excerpt, fenced, without_noise
+from irstep.inputs.passages import Passage, code_blocks, find_irs
 from irstep.inputs.prefixes import without_prefixes
 from irstep.inputs.streams import HEAD_BYTES, Content
+from irstep.ir import Format
 from irstep.ir.dumps import Series, TextFile
-from irstep.registry import all_formats, identify
+from irstep.registry import all_formats, format_titles, identify
+
+
+def binary_series(content: Content) -> list[Series]:
+    """The one series of a file that a format takes for its binary form; none for any other file."""
+    if may_be_binary(content.head):
+        for format in all_formats(content.file):
+            if format.binary and format.binary.recognizes(content.head):
+                name = PurePath(content.file).name
+                return [Series(name, format.name, TextFile(name, content.file, str, data=content.binary_data()))]
+    return []
+
+
+def may_be_binary(head: bytes) -> bool:
+    """A quick test that spares plain text the questions about binary files."""
+    is_plain = head.isascii() and head.translate(None, b"\n\r\t\x1b").decode().isprintable()
+    return not is_plain or head.startswith(b"%PDF")
 
 
 def text_of(content: Content) -> str:
-    head = content.head
-    if not head.isascii() or b"\0" in head or head.startswith((b"\b", b"\n", b"%PDF")):
-        from irstep.inputs.unsupported import name_binary
+    """The content as clean text. Raises `InputError` for a binary file, and names its kind if that is known."""
+    if may_be_binary(content.head):
+        from irstep.inputs.unsupported import why_unreadable
 
-        if cause := name_binary(head):
+        if cause := why_unreadable(content.head):
             raise InputError(content.file, 1, cause)
-    if is_binary(head):
-        raise InputError(content.file, 1, "this is a binary file; irstep reads IR as text")
+        if is_binary(content.head):
+            raise InputError(content.file, 1, f"this binary file is not {format_titles()}")
     return decode(content.whole())
 
 
 def series_in_text(text: str, file: str, first: TextFile | None) -> list[Series]:
-    """The runs of a log, or a single IR; from Markdown, those of each code block."""
+    """The runs of a log, or a series for each IR. In Markdown, only the code blocks count if any of them has IR.
+
+    IRs come in the order of the text, except that the ops which messages quote come last.
+    """
     name = PurePath(file).name
-    text = without_prefixes(text)
-    blocks = fenced(text)
-    found = [
-        series
-        for block in blocks
-        for series in _series(block, f"{name}:{block.first_line}" if len(blocks) > 1 else name, file, first)
-    ]
-    if found := found or _series(Excerpt(text), name, file, first):
-        return found
-    from irstep.inputs.unsupported import name_text
+    text = without_prefixes(text, all_formats(file))
+    found = []
+    for block in code_blocks(text):
+        found += _series_in(block._replace(text=without_prefixes(block.text, all_formats(file))), name, file, first)
+    found = found or _series_in(Passage(text), name, file, first)
+    if not found:
+        from irstep.inputs.unsupported import why_unreadable
 
-    if cause := name_text(text[:HEAD_BYTES]):
-        raise InputError(file, 1, cause)
-    return [Series(name, identify(text, file).format, _text_file(Excerpt(text), name, file))]
+        if cause := why_unreadable(text[:HEAD_BYTES]):
+            raise InputError(file, 1, cause)
+        return [Series(name, identify(text, file).format, _text_file(Passage(text), name, file))]
+    return sorted(_named_apart(found), key=lambda series: series.is_quoted)
 
 
-def _series(excerpt: Excerpt, name: str, file: str, first: TextFile | None) -> list[Series]:
-    alone = without_noise(excerpt)
+def _series_in(passage: Passage, name: str, file: str, first: TextFile | None) -> list[Series]:
+    text, whole = passage.text, _text_file(passage, name, file)
+    formats: list[Format] = []
     for format in all_formats(file):
-        if runs := format.split_log(_text_file(excerpt, name, file), excerpt.text, first):
+        if runs := format.split_log(whole, text, first):
             return runs
-        if format.recognizes(alone.text):
-            return [Series(name, format.name, _text_file(alone, name, file))]
-    return []
+        if format.recognizes(text) and next(iter(format.find_ir(text)), None) == (0, len(text)):
+            return [Series(name, format.name, whole)]  # a clean file, for which no other format is even imported
+        formats.append(format)
+    found, line, counted = [], passage.first_line, 0
+    for start, stop, format in find_irs(text, formats):
+        line, counted = line + text.count("\n", counted, start), start
+        ir = Passage(text[start:stop], line)
+        is_quoted = "\n" not in ir.text.rstrip() and text[start - 1 : start] not in ("", "\n")
+        found.append(Series(name, format.name, _text_file(ir, name, file), is_quoted=is_quoted))
+    return found
 
 
-def _text_file(excerpt: Excerpt, name: str, file: str) -> TextFile:
-    return TextFile(name, file, lambda: excerpt.text, excerpt.first_line)
+def _named_apart(found: list[Series]) -> list[Series]:
+    """Add its line to the name of each series that shares that name with another."""
+    counts = Counter(series.name for series in found)
+    renamed = []
+    for series in found:
+        if counts[series.name] > 1:
+            name = f"{series.name}:{series.first.first_line}"
+            first = series.first if series.passes else replace(series.first, name=name)
+            series = replace(series, name=name, first=first)
+        renamed.append(series)
+    return renamed
+
+
+def _text_file(passage: Passage, name: str, file: str) -> TextFile:
+    return TextFile(name, file, lambda: passage.text, passage.first_line)

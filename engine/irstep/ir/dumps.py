@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from irstep.ir.files import BinaryData
+
 
 @dataclass(frozen=True)
 class TextFile:
@@ -17,6 +19,8 @@ class TextFile:
     first_line: int = 1
     head: Callable[[], str] | None = None
     """Gives the first few kilobytes, where that is cheaper than `read`."""
+    data: BinaryData = b""
+    """The content of a binary IR, for which `read` gives no text."""
 
 
 @dataclass(frozen=True)
@@ -65,3 +69,5 @@ class Series:
     passes: list[DumpedPass] = field(default_factory=list)
     cut_off: tuple[str, int, str] | None = None
     """File, line and cause, if the last dump is incomplete."""
+    is_quoted: bool = False
+    """Whether this is only one op that a message quotes. It is opened by default only if the text has nothing else."""

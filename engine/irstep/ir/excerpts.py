@@ -19,10 +19,10 @@ class ExcerptBuilder:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._external: dict[str, Value] = {}
-        self._has_gaps = False
 
     def external(self, name: str, type: str | None = None) -> Value:
         """The value or callee of that name, which the excerpt uses but does not define."""
+        self._module.has_gaps |= name == GAP  # written in place of operands
         value = self._external.get(name)
         if value is None:
             value = self._external[name] = Value(self._module, name, None, Kind.EXTERNAL)
@@ -38,9 +38,14 @@ class ExcerptBuilder:
             marked.add(inner.id)
             inner = inner.parent.block if inner.parent else None
 
+    def left_out(self, block: Block) -> None:
+        """Mark a block that has a line like `...`, for a reader that keeps that line in the text of another node."""
+        self._module.has_gaps = True
+        self.incomplete(block)
+
     def gap(self, text: str, line: int) -> Operation:
         """A new op for lines that were left out. The reader appends it, and marks its block `incomplete`."""
-        self._has_gaps = True
+        self._module.has_gaps = True
         return Operation(self._module, GAP, [], (), text, line)
 
     def finish(self, line: int) -> None:
@@ -49,7 +54,7 @@ class ExcerptBuilder:
             self.incomplete(self._module.body)
         if not is_excerpt(self._module):
             return
-        facts = ["lines are left out at `...`"] * self._has_gaps
+        facts = ["lines are left out at `...`"] * self._module.has_gaps
         if self._external:
             names = [shortened(name, _LONGEST_NAME) for name in self._external]
             listed = ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if names[_LISTED:] else "")

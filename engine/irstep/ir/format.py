@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from irstep.analysis.reduce.editor import Editor
     from irstep.analysis.variables import Variables
     from irstep.ir.dumps import Excerpt, Series, TextFile
+    from irstep.ir.files import BinaryForm, UnreadableFile
     from irstep.ir.module import Module
     from irstep.ir.rewriter import Rewriter
     from irstep.rewrite import Pass, Pipeline
@@ -141,9 +142,21 @@ class Format(ABC):
     variables: type[Variables] | None = None
     """The analysis behind `irstep vars`, for a format that has no values."""
 
+    binary: BinaryForm | None = None
+    """How to read and write the format's binary files, if it has any."""
+    unreadable_files: Sequence[UnreadableFile] = ()
+    """The compiler's files that irstep cannot read, each with the way to get one that it can."""
+
     @abstractmethod
     def recognizes(self, text: str) -> bool:
         """Whether the text is one IR of this format, judged quickly."""
+
+    def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
+        """The start and end of each IR in a text that may hold prose, logging or other formats too.
+
+        By default it is the whole text if the format recognises it, so no line is lost.
+        """
+        return [(0, len(text))] if self.recognizes(text) else []
 
     @abstractmethod
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:

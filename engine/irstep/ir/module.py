@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from irstep.errors import InputError
+from irstep.ir.files import BinaryData, Chunks, view
 from irstep.ir.listeners import NOTICES, Analysis, Listener, NodeIndex, Notice
 from irstep.ir.nodes import Block, Node, Operation, Value
 
@@ -39,7 +40,11 @@ class Module:
         """Everything ever made, erased or not, by id."""
         self.groups: dict[int, dict[Operation, None]] = {}
         """The members of each fused group."""
+        self.data: BinaryData = b""
+        """The file that the module was read from, if that is binary."""
         self.problems: list[Problem] = []
+        self.has_gaps = False
+        """Whether the text marks some of itself as left out, as with a line `...`."""
         self.incomplete_blocks: set[int] = set()
         """In an excerpt, the ids of the blocks that have more ops than the text shows."""
         self.listeners: dict[Notice, tuple[Listener, ...]] = dict.fromkeys(NOTICES, ())
@@ -101,6 +106,11 @@ class Module:
     def text(self) -> str:
         """The IR in its own syntax."""
         return self.format.text(self)
+
+    def content(self) -> str | Chunks:
+        """The IR as a file for its compiler: its text, or pieces of bytes if it was read from a binary file."""
+        binary = self.format.binary if self.data else None
+        return list(binary.write(self, view(self.data))) if binary else self.text()
 
     def require_whole(self) -> None:
         """Raise the first error that the reader went past."""

@@ -103,7 +103,8 @@ class _Run:
     def _read(self, dump: TextFile) -> _Sides:
         """A dump that repeats the one before is not parsed."""
         text = dump.read()
-        following = None if text == (self._text or self._dump.read()) else self._parse(dump, text)
+        is_repeat = dump.data == self._dump.data and text == (self._text or self._dump.read())
+        following = None if is_repeat else self._parse(dump, text)
         self._text, self._excerpts = text, None if following else self._excerpts
         return self._snapshot(self._module.root), following
 
@@ -111,10 +112,10 @@ class _Run:
         return self._now if self._now.top is top else IndexedIR(self._module, top)
 
     def _parse(self, dump: TextFile, text: str) -> IndexedIR:
-        if not text.strip():
+        if not (dump.data or text.strip()):
             raise InputError(dump.file, dump.first_line, "the dump is empty")
         self.has_parsed = True
-        module = read(Source(self._module.format.name, dump.file, text, dump.first_line))
+        module = read(Source(self._module.format.name, dump.file, text, dump.first_line, data=dump.data))
         module.require_whole()
         return IndexedIR(module)
 

@@ -40,8 +40,7 @@ class CompilerRun:
     series: Series
 
     def first_ir(self) -> Source:
-        first = self.series.first
-        return Source(find_format(self.series.format).name, first.file, first.read(), first.first_line)
+        return Source.of_dump(find_format(self.series.format).name, self.series.first)
 
     def events(self, module: Module) -> Iterator[Event]:
         from irstep.runs.from_dumps import run_events

@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
+from irstep.ir.dumps import TextFile
 from irstep.ir.edits import Edit, Insert, Move, Regroup, Remove, SetInput, SetList
+from irstep.ir.files import BinaryData, Chunks, view
 from irstep.trace.origins import Origin
 
 Outcome: TypeAlias = Literal["rewrite", "refusal", "error"]
@@ -23,7 +25,22 @@ class Source(Struct, frozen=True, omit_defaults=True):
     """In a stored trace, the nodes that its edits refer to by id (see `ir.frozen`)."""
     stored_in: str = ""
     """The trace file that this came from."""
-    data: bytes = b""
+    data: BinaryData = b""
+
+    @classmethod
+    def of_dump(cls, format: str, dump: TextFile) -> "Source":
+        """The IR in a file of an opened input."""
+        return cls(format, dump.file, dump.read(), dump.first_line, data=dump.data)
+
+    def holding(self, content: str | Chunks) -> "Source":
+        """A source of the same format and file name with another IR, such as `Module.content()` after an edit."""
+        if isinstance(content, str):
+            return Source(self.format, self.file, content)
+        return Source(self.format, self.file, "", data=b"".join(content))
+
+    def content(self) -> str | Chunks:
+        """The IR as a file for its compiler."""
+        return [view(self.data)] if self.data else self.text
 
 
 class RuleInfo(Struct, frozen=True):

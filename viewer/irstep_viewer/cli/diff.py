@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import click
 
 from irstep.compare import Caveat, Difference, difference, difference_events
+from irstep.inputs import without_quotes
 from irstep.ir import Module, Operation
-from irstep.jobs import Job, plan
+from irstep.jobs import Job, Plan, plan
 from irstep.registry import read
 from irstep.textutil import counted
 from irstep.trace import Cursor, Source, Trace
@@ -36,13 +37,17 @@ def command(
     output: str | None,
     as_json: bool,
 ) -> None:
-    """Compare two IRs by structure, or two snapshots of one run. Exits with 1 if they differ."""
-    if b is None and new is None:
-        raise click.UsageError("give two IRs, or a run with --from and --to")
+    """Compare two IRs by structure: two files, the two IRs of one text, or two snapshots of one run.
+
+    Exits with 1 if they differ.
+    """
     options.require_one_stream(output, as_json)
     with progress("Comparing"):
         first = plan(Job(path=a, series=series, first_ir=first_ir, snapshot=old))
-        second = plan(Job(path=b, series=series, snapshot=new)) if b else first.at_snapshot(new)
+        if b is None and new is None:
+            first, second = _two_irs(first)
+        else:
+            second = plan(Job(path=b, series=series, snapshot=new)) if b else first.at_snapshot(new)
         before, after = _whole(first.single_ir() if b else first.source), _whole(second.single_ir())
         found = difference(before, after)
     counts = {"added": len(found.added), "removed": len(found.removed), "changed": len(found.changed)}
@@ -58,6 +63,15 @@ def command(
     if output != "-":
         report(as_json, {"same": found.same, **counts, "approximate": found.approximate, **caveats}, lines)
     raise SystemExit(0 if found.same else 1)
+
+
+def _two_irs(opened: Plan) -> tuple[Plan, Plan]:
+    """The plans for the two IRs of one text, the earlier one first."""
+    found = without_quotes(opened.found)
+    if len(found) != 2 or any(entry.passes for entry in found) or opened.job.series or opened.job.snapshot:
+        holds = "a run" if any(entry.passes for entry in found) else counted(len(found), "IR")
+        raise click.UsageError(f"give two IRs, one text with two IRs, or a run with --from and --to; A holds {holds}")
+    return opened.of_series(found[0].name), opened.of_series(found[1].name)
 
 
 def _whole(source: Source) -> Module:

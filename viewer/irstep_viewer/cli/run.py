@@ -31,7 +31,7 @@ def command(job: Job, output: str | None, trace: str | None, as_json: bool) -> N
     planned = plan(job)
     steps: list[dict[str, Any]] = []
     cursor = follow(planned, lambda cursor: steps.append(_describe(cursor)))
-    result, ops_after = cursor.module.text() if output else "", cursor.module.size()
+    result, ops_after = cursor.module.content() if output else "", cursor.module.size()
     cursor.seek(0)
     data = {"ops_before": cursor.module.size(), "ops_after": ops_after, "steps": steps}
     if "-" not in (output, trace):

@@ -1,17 +1,10 @@
 """Opens the window. Reading and the workers start first, and go on while Qt loads."""
 
-import os
 import signal
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from importlib import import_module
-from pathlib import Path
 
-from msgspec.structs import replace
-
-from irstep.errors import InputError
-from irstep.inputs import open_input, read_text
-from irstep.inputs.streams import opened
 from irstep.jobs import Job
 from irstep_viewer.collector import tune_for_window
 from irstep_viewer.picture.layout.process import start_layout
@@ -35,7 +28,7 @@ def launch(job: Job | None, step: int | None = None, screenshot: str | None = No
             # PySide walks sys.modules as it starts, and aborts if the reading thread imports anything meanwhile.
             import_module("PySide6")
             if job is not None:
-                session.open(_repeatable(job, session), step or 0)
+                session.open(job.with_pipes_copied(session.scratch_folder), step or 0)
             from PySide6.QtWidgets import QApplication
         except ImportError as error:
             print(failure_message(str(error)), file=sys.stderr)
@@ -56,20 +49,3 @@ def launch(job: Job | None, step: int | None = None, screenshot: str | None = No
         from irstep_viewer.window.screenshot import save_when_painted
 
         return save_when_painted(window, screenshot, step)
-
-
-def _repeatable(job: Job, session: Session) -> Job:
-    """Standard input and pipes can be read only once, but the window and its workers each read the input."""
-    path = Path(job.path)
-    if job.text is not None or not (job.path == "-" or (os.path.exists(path) and path.is_fifo())):  # noqa: PTH110
-        return job
-    copy = session.scratch_folder() / ("stdin" if job.path == "-" else path.name)
-    with opened(job.path) as content:
-        copy.write_bytes(content.whole())
-    with suppress(InputError):
-        return replace(job, text=read_text(str(copy)))
-    try:
-        open_input(str(copy))  # what is not text may be an archive or a trace
-    except InputError as error:
-        raise InputError(content.file, error.line, error.cause) from error
-    return replace(job, path=str(copy))

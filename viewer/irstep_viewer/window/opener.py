@@ -28,7 +28,7 @@ class Opener:
     def choose_other(self) -> None:
         job = self._session.last_job
         if job and (other := QFileDialog.getOpenFileName(self._window, "Compare with", self._folder())[0]):
-            self._session.open(Job(path=job.path, text=job.text, against=other))
+            self._session.open(Job(path=job.path, text=job.text, against=other, copies=job.copies))
 
     def choose_first_ir(self) -> None:
         job = self._session.last_job

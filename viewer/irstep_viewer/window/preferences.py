@@ -33,8 +33,8 @@ class Preferences:
             return []
 
     def remember(self, job: Job) -> None:
-        """Add a job to the recent files, with its passes and rules. Pasted text is not stored."""
-        if job.text is not None:
+        """Add a job to the recent files, with its passes and rules. Pasted and piped input is not stored."""
+        if job.text is not None or job.copies:
             return
         job = replace(
             job,

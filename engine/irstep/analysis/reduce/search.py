@@ -4,20 +4,19 @@ import gc
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from msgspec.structs import replace
-
 from irstep.analysis.checks import checked
 from irstep.analysis.reduce.editor import Cut, Editor
 from irstep.errors import IrstepError
 from irstep.ir import Module
+from irstep.ir.files import view
 from irstep.registry import read
 from irstep.trace import Finding, Source
 
 Progress: TypeAlias = Callable[[str], None]
 
 
-def reduce(source: Source, still_fails: Callable[[Source], bool], progress: Progress = lambda _: None) -> str:
-    """The smallest text found for which `still_fails` holds. It must hold for `source`.
+def reduce(source: Source, still_fails: Callable[[Source], bool], progress: Progress = lambda _: None) -> str | bytes:
+    """The smallest text, or binary file, found for which `still_fails` holds. It must hold for `source`.
 
     A candidate is offered only if it reads back, and has no kind of structural fault that `source` lacks.
     """
@@ -27,7 +26,7 @@ def reduce(source: Source, still_fails: Callable[[Source], bool], progress: Prog
         for cut in search.editor.cuts:
             search.try_cut(cut)
         if search.best is before:
-            return before.text
+            return bytes(view(before.data)) if before.data else before.text
 
 
 class _Search:
@@ -39,7 +38,7 @@ class _Search:
         self.editor = self._module.format.reducer or Editor
         self._size = self._first_size = _size(self._module, source)
         self._allowed_faults = _faults(self._module)
-        self._tried: set[int] = set()
+        self._tried: set[int] = {_fingerprint(source)}
         self._tests = 0
 
     def try_cut(self, cut: Cut) -> None:
@@ -58,12 +57,13 @@ class _Search:
         gc.collect(1)  # frees the last candidate's modules, which are cyclic, in a process that collects seldom
         editor = self.editor(read(self.best))
         cut.apply(editor, targets)
-        return replace(self.best, text=editor.finish(), first_line=1)
+        text = editor.finish()
+        return self.best.holding(editor.module.content() if self.best.data else text)
 
     def _accept(self, candidate: Source) -> bool:
-        if candidate.text == self.best.text or hash(candidate.text) in self._tried:
+        if _fingerprint(candidate) in self._tried:
             return False
-        self._tried.add(hash(candidate.text))
+        self._tried.add(_fingerprint(candidate))
         try:
             module = read(candidate)
         except IrstepError:
@@ -81,7 +81,11 @@ class _Search:
 def _size(module: Module, source: Source) -> tuple[int, int, int, int]:
     ops = module.size()
     computing = [op for op in module.ops() if not op.meaning.parameter]
-    return ops, len(computing), sum(len(op.operands) for op in computing), len(source.text)
+    return ops, len(computing), sum(len(op.operands) for op in computing), len(source.data or source.text)
+
+
+def _fingerprint(source: Source) -> int:
+    return hash(source.data or source.text)
 
 
 def _faults(module: Module) -> set[str]:

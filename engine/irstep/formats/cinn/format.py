@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from irstep.formats.cinn import writer
+from irstep.formats.cinn import recognition, writer
 from irstep.formats.cinn.reader import Reader
 from irstep.formats.cinn.statements import BIND, CALL, FUNCTION, LET, SCHEDULE, START, STORE, is_loop
 from irstep.ir import UNKNOWN, Block, Format, Meaning, Module, Operation, Region
+from irstep.ir.excerpts import GAP
 from irstep.ir.format import lazy_part
 
 if TYPE_CHECKING:
@@ -34,6 +35,9 @@ class Cinn(Format):
 
     def recognizes(self, text: str) -> bool:
         return START.match(text) is not None
+
+    def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
+        return recognition.LANDMARKS.find(text)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return Reader(Module(self, file), text, first_line).read()
@@ -89,7 +93,7 @@ class Cinn(Format):
         return next((function for function in functions if not function.is_used), functions[0])
 
     def counted(self, module: Module) -> Iterable[Operation]:
-        return (op for op in module.ops() if op.name != FUNCTION)
+        return (op for op in module.ops() if op.name not in (FUNCTION, GAP))
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
         from irstep.formats.cinn.dumps import sort_dumps

@@ -7,6 +7,7 @@ from irstep.formats.cinn.names import resolve
 from irstep.formats.cinn.statements import BIND, BLOCK, CALL, FUNCTION, Statement
 from irstep.formats.scanning import Regex, Scanner, indentation
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
+from irstep.ir.excerpts import GAP
 
 _MARGIN = Regex(r"(?<=\n)[ \t]*+(?=[^\s}])")
 
@@ -27,9 +28,10 @@ class Reader(Scanner):
         self._open: list[_Body] = []
         self._variables: dict[str, Value] = {}
         self._calls: list[tuple[Operation, str]] = []
+        self._is_after_gap = False
 
     def read(self) -> Module:
-        module, text = self._module, self._text
+        module, text, first_line = self._module, self._text, self._line
         preamble = statements.PREAMBLE.parts(text)
         module.root.text = self._take(preamble.end())
         while self._at < len(text) and not (preamble[1] and statements.CLOSING.match(text, self._at)):
@@ -46,6 +48,7 @@ class Reader(Scanner):
             if callee in functions:
                 call.links = [functions[callee]]
                 call.add_uses()
+        self._excerpt.finish(first_line)
         for function in module.body:
             for error in resolve(function).errors:
                 module.problems.append(Problem(error.line, error.message, "invalid", error.op.id))
@@ -76,6 +79,8 @@ class Reader(Scanner):
             body = self._open[-1]
             if body.braced and (closing := statements.CLOSING.match(self._text, self._at)):
                 self._close_bodies(self._take(closing.end()))
+            elif self._at == len(self._text) and self._is_after_gap:
+                self._close_bodies("")
             else:
                 self._read_statement(body)
 
@@ -88,6 +93,9 @@ class Reader(Scanner):
         results = [Value(module, name, statement.type) for name in names if statement.braced is None]
         op = Operation(module, statement.operator, operands, results, self._take(statement.end), line)
         body.block.append(op)
+        self._is_after_gap = op.name == GAP
+        if self._is_after_gap:
+            self._excerpt.left_out(body.block)
         for result in results:
             if op.name == BIND:
                 body.hidden.setdefault(result.name, self._variables.get(result.name))

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from irstep.formats.cinn.expressions import NAME, Use, scan
-from irstep.formats.scanning import Regex, Span, quote
-from irstep.ir import Operation
+from irstep.formats.scanning import GAP_LINE, Regex, Span, quote
+from irstep.ir import Operation, excerpts
 
 FUNCTION = "function"
 LET = "let"
@@ -16,10 +16,13 @@ BIND = "axis.bind"
 BLOCK = "block"
 SCHEDULE = "schedule block"
 
+_OPERATORS = {"schedule": SCHEDULE, "bind": BIND, "gap": excerpts.GAP}
+
 LOOP = r"(?:(?:serial|parallel|unroll|default|vectorize_\d++|\w++\[[^\]\n]*+\]) )?(?:poly_)?for"
 _NAMES = rf"{NAME}(?:, *+{NAME})*+"
 _HEAD = Regex(
     r"[ \t]*+(?:"
+    rf"(?P<gap>(?={GAP_LINE})[^\n]*+)|"
     rf"(?P<loop>(?P<kind>{LOOP}) *+\( *+(?P<counter>{NAME}) *+,)"
     r"|(?P<if>if *+\()"
     r"|(?P<schedule>Schedule(?:Block)? *+\((?P<title>[^()\n]*+)\))"
@@ -93,9 +96,7 @@ def parse(text: str, at: int) -> Statement | None:
     end = None if stop is None else (_BODY if has_body else _LINE_END).match(text, stop)
     if stop is None or end is None:
         return None
-    operator = (
-        found["kind"] or found["access"] or found["action"] or {"schedule": SCHEDULE, "bind": BIND}.get(form, form)
-    )
+    operator = found["kind"] or found["access"] or found["action"] or _OPERATORS.get(form, form)
     listed = next((found.span(key) for key in ("counter", "arguments", "axes", "variable") if found[key]), (0, 0))
     return Statement(
         operator,

@@ -6,21 +6,17 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
-from irstep.formats.hlo import meanings, sources, syntax, writer
+from irstep.formats.hlo import meanings, recognition, sources, syntax, writer
 from irstep.formats.hlo.outline import outline
 from irstep.formats.hlo.reader import Reader
 from irstep.formats.hlo.semantics import SEMANTICS, is_scheduled
 from irstep.formats.scanning import Regex
-from irstep.ir import Block, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
+from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.format import lazy_part
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
 
-_START = Regex(
-    r"(?:\s*+//[^\n]*+)*+\s*+(?:HloModule[ \t]++[%\w.\-]++[ \t]*+(?:[,\n]|\Z)"
-    r"|(?:ENTRY )?%?[\w.\-]++ (?:\([^\n]*)?\{\s*+(?:ROOT )?%?[\w.\-]++ = \(*+\w++\[[\d,<=?]*+\]\S*+ )"
-)
 _NOT_STRUCTURE = frozenset({"metadata", "origin", "statistics", syntax.CONTROL})
 _USUAL_METADATA = Regex(r', metadata=\{op_name="[^"\\]*+"[^"{}]*+\}')
 _TELLING_KEYS = {
@@ -37,13 +33,17 @@ class Hlo(Format):
     name = "hlo"
     title = "XLA HLO"
     suffix = ".hlo"
+    unreadable_files = recognition.UNREADABLE
     dump_recipe = ("JAX and XLA", 'XLA_FLAGS="--xla_dump_to=dumps --xla_dump_hlo_pass_re=.*" python train.py')
     semantics = SEMANTICS
     matching = lazy_part("irstep.formats.hlo.matching:HINTS")
     reducer = lazy_part("irstep.formats.hlo.reducer:HloEditor")
 
     def recognizes(self, text: str) -> bool:
-        return _START.match(text) is not None
+        return recognition.LANDMARKS.starts(text)
+
+    def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
+        return recognition.LANDMARKS.find(text)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return Reader(Module(self, file), text, first_line).read()
@@ -80,6 +80,8 @@ class Hlo(Format):
         return [f"{operator}.{number + offset}" for offset in range(count)]
 
     def summary(self, op: Operation) -> str:
+        if op.name == syntax.COMPUTATION and not op.text:
+            return op.label
         if op.name == syntax.ROOT:
             return " ".join([op.name, *(value.name for value in op.operands)])
         return super().summary(op).partition(", metadata={")[0]
@@ -102,7 +104,7 @@ class Hlo(Format):
         return value.type == "token[]"
 
     def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
-        return "callee" if op.links[link].kind is Kind.SYMBOL else "control"
+        return "callee" if writer.is_callee(op, link) else "control"
 
     def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
         """In a scheduled module the order of the text is the schedule, except inside fusions. Else only edges count."""

@@ -68,7 +68,7 @@ def _by_callees(op: Operation) -> Meaning:
     callers, seen, effects = [op], set(), set()
     for caller in callers:
         for link in caller.links:
-            if link.kind is Kind.UNRESOLVED:
+            if link.kind in (Kind.UNRESOLVED, Kind.EXTERNAL):
                 return UNKNOWN
             if link.kind is Kind.SYMBOL and link not in seen and isinstance(link.owner, Operation):
                 seen.add(link)

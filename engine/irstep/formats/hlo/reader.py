@@ -1,14 +1,19 @@
-"""Reads HLO text."""
+"""Reads HLO text: a whole module, some of its computations, or loose instructions."""
 
 import re
+from itertools import count
 
 from irstep.formats.hlo import syntax
-from irstep.formats.scanning import Scanner, quote, report_unresolved
+from irstep.formats.scanning import GAP_LINES, Scanner, ends_in_gap, indentation, quote, report_unresolved, splice
 from irstep.ir import Block, Kind, Module, Operation, Value
+from irstep.ir.excerpts import GAP
+
+_LOOSE = "excerpt"
+"""The name of the computation that holds instructions pasted without one."""
 
 
 class _Linking(dict[str, bool | None]):
-    """Whether some attributes may name other nodes; None if they are malformed. Most stand many times in a module."""
+    """Caches whether an instruction's attributes may name other nodes. It is None if they are malformed."""
 
     def __missing__(self, attributes: str) -> bool | None:
         plain = syntax.PLAIN_ATTRIBUTES.match(attributes)
@@ -16,61 +21,101 @@ class _Linking(dict[str, bool | None]):
         return linking
 
 
+class _Body:
+    """The instructions of one computation that have been read so far."""
+
+    def __init__(self, block: Block, is_loose: bool) -> None:
+        self.block = block
+        self.is_loose = is_loose
+        self.values: dict[str, Value] = {}
+        self.root: Operation | None = None
+        self.parameter_numbers: list[str] = []
+
+
 class Reader(Scanner):
+    """Reads one text into a module."""
+
     def __init__(self, module: Module, text: str, first_line: int) -> None:
         super().__init__(module, text, first_line)
         self._computations: dict[str, Value] = {}
         self._entry = ""
         self._linking = _Linking()
+        self._unresolved: list[tuple[Operation, _Body]] = []
+        """The instructions that use a name which was not defined before them."""
+        self._numbers = count(1)
 
     def read(self) -> Module:
-        module, text = self._module, self._text
+        module, text, first_line = self._module, self._text, self._line
         preamble = syntax.PREAMBLE.parts(text)
         module.root.text = self._take(preamble.end())
-        while self._at < len(text) or not self._computations:
-            self._read_computation()
+        while self._at < len(text) or module.body.first is None:
+            if gap := GAP_LINES.match(text, self._at):
+                before = module.body.last.regions[0] if module.body.last else module.root
+                before.text += self._take(gap.end())
+                self._excerpt.left_out(module.body)
+            else:
+                self._read_computation(has_header=bool(preamble[1]))
         # XLA marks the entry whenever it prints the layout, so text without the mark has lost its end.
-        if not self._entry and "entry_computation_layout" in (preamble[2] or ""):
+        if not self._entry and "entry_computation_layout" in (preamble[2] or "") and not module.incomplete_blocks:
             raise self._cut_off("it has no ENTRY computation")
+        self._resolve_late(has_header=bool(preamble[1]))
+        if not (preamble[1] or self._entry):
+            self._excerpt.incomplete(module.body)
+        self._excerpt.finish(first_line)
         return module
 
-    def _expect(self, found: re.Match[str] | None, wanted: str) -> re.Match[str]:
-        if found is None:
-            raise self._unreadable(wanted)
-        return found
-
-    def _read_computation(self) -> None:
-        module, line = self._module, self._line
-        opening = self._expect(syntax.OPENING.match(self._text, self._at), "the start of an HLO computation")
-        name = opening[2]
+    def _read_computation(self, has_header: bool) -> None:
+        module, text, line = self._module, self._text, self._line
+        opening = syntax.OPENING.match(text, self._at)
+        if opening is None:
+            may_be_loose = not has_header or module.incomplete_blocks
+            if not (may_be_loose and syntax.INSTRUCTION.match(text, self._at)):
+                raise self._unreadable("the start of an HLO computation" if has_header else "HLO")
+        name = opening[2] if opening else self._name_loose()
         if syntax.bare(name) in self._computations:
             raise self._error(line, f"the computation {name} is defined twice")
-        if opening[1] and self._entry:
-            raise self._error(line, f"{name} is a second ENTRY, after {self._entry}")
-        self._entry = name if opening[1] else self._entry
+        if opening and opening[1]:
+            if self._entry:
+                raise self._error(line, f"{name} is a second ENTRY, after {self._entry}")
+            self._entry = name
         symbol = Value(module, name, None, Kind.SYMBOL)
-        computation = Operation(module, syntax.COMPUTATION, [], [symbol], self._take(opening.end()), line)
+        head = self._take(opening.end()) if opening else ""
+        computation = Operation(module, syntax.COMPUTATION, [], [symbol], head, line)
         module.body.append(computation)
         region = computation.add_region()
-        block = region.add_block(Block(module))
-        marked, numbers = self._read_instructions(block)
-        region.text = self._take(self._expect(syntax.CLOSING.match(self._text, self._at), "an HLO instruction").end())
-        root = marked or block.last
-        if root is None:
-            raise self._error(line, f"the computation {name} is empty")
-        if numbers and set(numbers) != set(map(str, range(len(numbers)))):
-            raise self._error(line, f"the parameters of {name} are not numbered 0, 1, 2, … once each")
-        block.append(Operation(module, syntax.ROOT, [root.results[0]], (), syntax.ROOT if marked else "", root.line))
+        body = _Body(region.add_block(Block(module)), is_loose=opening is None)
+        if body.is_loose:
+            self._excerpt.incomplete(body.block)
+        self._read_instructions(body)
+        while self._read_gap(body.block):
+            self._read_instructions(body)
+        if closing := syntax.CLOSING.match(text, self._at):
+            region.text = self._take(closing.end())
+        elif not (body.is_loose or ends_in_gap(body.block)):
+            raise self._unreadable("an HLO instruction")
+        self._end_body(body, computation)
         self._computations[syntax.bare(name)] = symbol
 
-    def _read_instructions(self, block: Block) -> tuple[Operation | None, list[str]]:
-        """Gives the instruction marked ROOT, and the parameters' numbers."""
-        module, text, at, line = self._module, self._text, self._at, self._line
-        usual, append, linking = syntax.USUAL_INSTRUCTION.match, block.append, self._linking
-        values: dict[str, Value] = {}
-        lookup = values.__getitem__
-        marked = None
-        numbers = []
+    def _name_loose(self) -> str:
+        return f"{_LOOSE}.{next(self._numbers)}" if _LOOSE in self._computations else _LOOSE
+
+    def _end_body(self, body: _Body, computation: Operation) -> None:
+        """Check the computation, and add the op that uses its root. An excerpt may not show which that is."""
+        block, numbers, name, line = body.block, body.parameter_numbers, computation.result.name, computation.line
+        is_whole = block.id not in self._module.incomplete_blocks
+        if block.last is None:
+            raise self._error(line, f"the computation {name} is empty")
+        if is_whole and set(numbers) != set(map(str, range(len(numbers)))):
+            raise self._error(line, f"the parameters of {name} are not numbered 0, 1, 2, … once each")
+        if root := body.root or (block.last if is_whole else None):
+            mark = syntax.ROOT if body.root else ""
+            block.append(Operation(self._module, syntax.ROOT, [root.results[0]], (), mark, root.line))
+
+    def _read_instructions(self, body: _Body) -> None:
+        """The reader's inner loop. It stops at the first line that is not an instruction of this computation."""
+        module, text, at, line, values = self._module, self._text, self._at, self._line, body.values
+        usual, append, linking = syntax.USUAL_INSTRUCTION.match, body.block.append, self._linking
+        lookup, is_loose = values.__getitem__, body.is_loose
         operands: list[Value]
         while True:
             found = usual(text, at)
@@ -81,10 +126,12 @@ class Reader(Scanner):
             else:
                 break
             root, name, shape, opcode, inside, attributes = found.groups()
+            if is_loose and (name in values or (root and body.root)):
+                break  # loose instructions may come from several computations
             whole, resolved = found[0], not has_links
             if opcode == "parameter":
                 operands = []
-                numbers.append(inside.strip())
+                body.parameter_numbers.append(inside.strip())
             elif opcode == "constant" or not inside:
                 operands = []
                 if inside.count("{") != inside.count("}"):
@@ -93,7 +140,7 @@ class Reader(Scanner):
                 try:
                     operands = [*map(lookup, inside.split(", "))]
                 except KeyError:
-                    operands, resolved = self._operands(inside, values, line), False
+                    (operands, whole), resolved = self._operands(found, body, line), False
             if name in values:
                 raise self._error(line, f"{name} is defined twice")
             result = Value(module, name, shape)
@@ -102,22 +149,41 @@ class Reader(Scanner):
                 op.links = self._links(attributes, values)
             values[name] = result
             append(op)
-            if not resolved:
-                report_unresolved(op)
+            if not resolved and any(value.owner is None for value in op.inputs):
+                self._unresolved.append((op, body))
             if root:
-                if marked:
-                    raise self._error(line, f"{name} is a second ROOT, after {marked.label}")
-                marked = op
-            at += len(whole)
+                if body.root:
+                    raise self._error(line, f"{name} is a second ROOT, after {body.root.label}")
+                body.root = op
+            at = found.end()
             line += lines
         self._at, self._line = at, line
-        return marked, numbers
 
-    def _operands(self, inside: str, values: dict[str, Value], line: int) -> list[Value]:
+    def _operands(self, instruction: re.Match[str], body: _Body, line: int) -> tuple[list[Value], str]:
+        """The instruction's operands, and its text with a name in place of each nested instruction."""
+        inside, text, start = instruction[5], instruction[0], instruction.start()
         slots = syntax.operand_slots(inside)
         if slots is None:
-            raise self._error(line, f"{quote(inside)} is not a list of operands")
-        return [self._find(inside[start:stop], values) for _, (start, stop) in slots]
+            nested = [
+                (span, self._read_nested(inside[slice(*span)], indentation(text), body, line))
+                for span in syntax.nested_instructions(inside)
+            ]
+            inside = splice(inside, nested)
+            text = splice(text, [((instruction.start(5) - start, instruction.end(5) - start), inside)])
+            slots = syntax.operand_slots(inside)
+        if slots is None:
+            raise self._error(line, f"{quote(instruction[5])} is not a list of operands")
+        return [self._find(inside[start:stop], body.values) for _, (start, stop) in slots], text
+
+    def _read_nested(self, written: str, indent: str, body: _Body, line: int) -> str:
+        """Give an instruction that is written as an operand a line and a name of its own, as XLA prints it."""
+        opcode = syntax.INSTRUCTION.parts(f"nested = {written}")[4]
+        name = next(name for number in self._numbers if (name := f"{opcode}.{number}") not in self._text)
+        place = self._text, self._at, self._line
+        self._text, self._at, self._line = f"{indent}{name} = {written}\n", 0, line
+        self._read_instructions(body)
+        self._text, self._at, self._line = place
+        return name
 
     def _links(self, attributes: str, values: dict[str, Value]) -> list[Value]:
         callees, predecessors = [], []
@@ -129,6 +195,32 @@ class Reader(Scanner):
         return callees + predecessors
 
     def _find(self, name: str, known: dict[str, Value]) -> Value:
-        """The `%` is optional at each mention."""
-        found = known.get(name) or known.get(syntax.bare(name)) or known.get(f"%{name}")
-        return found or Value(self._module, name, None, Kind.UNRESOLVED)
+        return _look_up(name, known) or Value(self._module, name, None, Kind.UNRESOLVED)
+
+    def _resolve_late(self, has_header: bool) -> None:
+        """In an excerpt, take the undefined names from outside. In a whole module they are errors."""
+        module = self._module
+        lacks_computations = not has_header or bool(module.incomplete_blocks)
+        for op, body in self._unresolved:
+            assert body.block.parent is not None
+            is_checked = has_header or body.block.parent.result.name == self._entry
+            lacks_values = not is_checked or body.block.id in module.incomplete_blocks
+            found = syntax.INSTRUCTION.parts(op.text)
+            shapes = [found[5][slice(*shape)] or None for shape, _ in syntax.operand_slots(found[5]) or ()]
+            callees = syntax.count_callees(found[6])
+            for index in (*range(len(op.operands)), *(~link for link in range(len(op.links)))):
+                name = op.input(index).name
+                if op.input(index).owner is not None:
+                    continue
+                if 0 <= ~index < callees:
+                    if lacks_computations:
+                        op.set_input(index, _look_up(name, self._computations) or self._excerpt.external(name))
+                elif (lacks_values or name == GAP) and not _look_up(name, body.values):
+                    op.set_input(index, self._excerpt.external(name, shapes[index] if index >= 0 else None))
+                    self._excerpt.incomplete(body.block)
+            report_unresolved(op)
+
+
+def _look_up(name: str, known: dict[str, Value]) -> Value | None:
+    """Find a name with or without its `%`, which is optional at each mention."""
+    return known.get(name) or known.get(syntax.bare(name)) or known.get(f"%{name}")

@@ -25,6 +25,8 @@ def fill(op: Operation) -> str:
         return "" if op.name == syntax.ROOT else text
     result = op.results[0]
     if op.name == syntax.COMPUTATION:
+        if not text:  # loose instructions have no header
+            return text
         opening = syntax.OPENING.parts(text)
         return text if bare(opening[2]) == bare(result.name) else splice(text, [(opening.span(2), result.name)])
     found = syntax.INSTRUCTION.parts(text)
@@ -94,6 +96,14 @@ def attributes_of(op: Operation) -> tuple[syntax.Attribute, ...]:
     if not op.results or op.name == syntax.COMPUTATION:
         return ()
     return syntax.split_attributes(syntax.INSTRUCTION.parts(op.text)[6])
+
+
+def is_callee(op: Operation, link: int) -> bool:
+    """Whether a link names a computation, and not a control predecessor."""
+    kind = op.links[link].kind
+    if kind is Kind.EXTERNAL:
+        return link < syntax.count_callees(syntax.INSTRUCTION.parts(op.text)[6])
+    return kind is Kind.SYMBOL
 
 
 def sigil(op: Operation) -> str:

@@ -7,8 +7,17 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from irstep.errors import InputError
-from irstep.formats.mindspore import attributes, comments, header_printer, headers, printer, reader, syntax, types
+from irstep.formats.mindspore import (
+    attributes,
+    comments,
+    header_printer,
+    headers,
+    printer,
+    reader,
+    recognition,
+    syntax,
+    types,
+)
 from irstep.formats.mindspore.failure import reports_failure
 from irstep.formats.mindspore.index import entry_graph
 from irstep.formats.mindspore.meanings import meaning
@@ -28,6 +37,7 @@ from irstep.ir import (
     SourceLine,
     Value,
 )
+from irstep.ir.excerpts import is_excerpt
 from irstep.ir.format import lazy_part
 from irstep.textutil import shortened
 
@@ -39,7 +49,6 @@ _OPENING = re.compile(
     r"^(?:# ?IR entry *: @|subgraph attr:|subgraph @\S.*\) \{|# The following shows the last analyze fail)",
     re.MULTILINE,
 )
-_DAT = re.compile(r"^funcgraph fg_\d+", re.MULTILINE)
 _OLD_SYNTAX = re.compile(r"^(?:#IR entry|%para\S*(?: :| =) )|\[CNode\]|^subgraph @\S+\.\d+[( ]", re.MULTILINE)
 _ROUNDED = re.compile(r"(?:\bB?F\d\d\(|shape=\[\], dtype=B?Float\d+, value= ?)(?!0\))|^-?\d+\.\d+$|dtype=Float64")
 _WRAPPED = re.compile(r"%para\d+_(.+)|\w+Monad\[(\w+)\]|[A-Z]+\d+\(([-+\w.]+)\)|Tensor\(.*value= ?([^,]+)\)")
@@ -52,6 +61,7 @@ class MindSporeFormat(Format):
     name = "mindspore"
     title = "MindSpore IR"
     suffix = ".ir"
+    unreadable_files = recognition.UNREADABLE
     unused_ops_die = True
     spare_prefix = "00"  # a node's name must be a number
     releases = ("2.0", "2.7", "2.10")
@@ -65,12 +75,12 @@ class MindSporeFormat(Format):
     reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeEditor")
 
     def recognizes(self, text: str) -> bool:
-        return bool(_OPENING.search(text, 0, _HEAD) or _DAT.search(text, 0, _HEAD))
+        return bool(_OPENING.search(text, 0, _HEAD)) or recognition.LANDMARKS.starts(text)
+
+    def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
+        return recognition.find_ir(text)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
-        if dat := _DAT.search(text, 0, _HEAD):
-            cause = "this is MindSpore 1.x's .dat format, which irstep does not read; open the .ir dumps of that run"
-            raise InputError(file, first_line + text.count("\n", 0, dat.start()), cause)
         module = Module(self, file)
         reader.read(module, text, first_line)
         return module
@@ -172,7 +182,9 @@ class MindSporeFormat(Format):
     def counted(self, module: Module) -> Iterable[Operation]:
         """The calls that the entry graph's result needs. A failure report names its graphs before it links them."""
         calls = (op for graph in module.body for op in graph.regions[0].blocks[0])
-        return calls if reports_failure(module.root.text) else filter(set(results_first(module)).__contains__, calls)
+        if is_excerpt(module) or reports_failure(module.root.text):
+            return calls
+        return filter(set(results_first(module)).__contains__, calls)
 
     def count(self, module: Module) -> Counts:
         calls = list(self.counted(module))

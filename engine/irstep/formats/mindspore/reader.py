@@ -9,16 +9,26 @@ from irstep.formats.mindspore.failure import FRAME_MARK, diagnostics
 from irstep.formats.mindspore.references import REFERENCE, Graph, References
 from irstep.formats.mindspore.syntax import known, split_types
 from irstep.formats.mindspore.types import MONADS
+from irstep.formats.scanning import GAP_LINES
 from irstep.ir import Block, Kind, Module, Operation, Value
 
 _NEXT_HEADER = re.compile(r"^subgraph @", re.MULTILINE)
 _STRAY_CALL = re.compile(r"^[ \t]++(?:%\d+(?:\(| = )|Return\(%)", re.MULTILINE)
+_LOOSE_CALL = re.compile(r"^[ \t]*+(?:%\d+(?:\(| = )|Return\(%)", re.MULTILINE)
+_GRAPH_TYPE = "<Func, NoShape>"
+_LOOSE = "@excerpt"
+"""The name of the graph that holds calls pasted without one."""
 _CLOSING = re.compile(r"\}[ \t]*+(?:\n|\Z)(?:[ \t]*+\n|#(?! In file| Parameters)[^\n]*+\n)*+")
+_NO_CLOSING = re.compile(r"\Z|subgraph ")
 _ASIDE = re.compile(r"[ \t]*+(?:#[^\n]*+)?\n")
 
 
 def read(module: Module, text: str, first_line: int) -> None:
-    _Reader(module, text, first_line).read()
+    """Read a whole dump, some of its graphs, or loose calls."""
+    has_header = headers.ENTRY.search(text) is not None
+    if not (has_header or text.endswith("\n")) and _LOOSE_CALL.search(text):
+        text += "\n"  # in a whole dump, a last line without its end means that the file is cut off
+    _Reader(module, text, first_line).read(has_header)
 
 
 class _Reader:
@@ -36,10 +46,13 @@ class _Reader:
         self.frames: list[tuple[Graph, int]] = []
         """The marked calls of a failure report."""
         self.waiting = Value(module, "", None, Kind.LITERAL)
-        """Stands in for those references meanwhile."""
+        """The placeholder for those references until then."""
 
-    def read(self) -> None:
-        preamble = self._preamble()
+    def read(self, has_header: bool) -> None:
+        first_line, excerpt = self.line, self.references.excerpt
+        if not has_header:
+            excerpt.incomplete(self.module.body)
+        preamble = self.module.root.text if not has_header and self._read_loose_calls() else self._preamble()
         entry = headers.ENTRY.search(preamble)
         if entry is None and headers.TOP_PARAMETER.search(preamble):
             cause = "the line `# IR entry: @NAME` is missing, so the parameters belong to no graph"
@@ -47,6 +60,7 @@ class _Reader:
         entry_name = entry and "@" + entry[1]
         while found := _NEXT_HEADER.search(self.text, self.position):
             self._refuse_calls_before(found.start())
+            self._find_gap_before(found.start())
             header = headers.GRAPH.match(self.text, found.start())
             if header is None:
                 self._fail("cannot read this graph's header", found.start())
@@ -54,14 +68,35 @@ class _Reader:
             entry_name = None if is_entry else entry_name
             self._read_graph(self._open_graph(header, preamble if is_entry else ""))
         self._refuse_calls_before(len(self.text))
-        if entry_name or not self.graphs:
+        self._find_gap_before(len(self.text))
+        if (entry_name and not self.module.incomplete_blocks) or not self.graphs:
             self._fail(f"the file is cut off before the graph {entry_name or 'begins'}", len(self.text) - 1)
         self.graphs[-1].op.regions[0].text += self.text[self.position :]
         self.references.lacks_graphs = headers.totals(preamble).get("subgraph", 0) > len(self.graphs)
         self._link()
+        excerpt.finish(first_line)
         if self.frames:
             marked = [graph.calls[index] for graph, index in self.frames if index < len(graph.calls)]
             self.module.problems[:0] = diagnostics(preamble, marked)
+
+    def _read_loose_calls(self) -> bool:
+        """Read the calls before the first graph's header, if there are any, as a graph of their own."""
+        module, header = self.module, _NEXT_HEADER.search(self.text)
+        first = _LOOSE_CALL.search(self.text, 0, header.start() if header else len(self.text))
+        if first is None:
+            return False
+        module.root.text = self._take(first.start())
+        op = Operation(module, "subgraph", [], [Value(module, _LOOSE, _GRAPH_TYPE, Kind.SYMBOL)], "", self.line)
+        graph = Graph(op, op.add_region().add_block(Block(module)))
+        self.references.excerpt.incomplete(graph.block)
+        self.graphs.append(graph)
+        self._read_graph(graph)
+        return True
+
+    def _find_gap_before(self, end: int) -> None:
+        """Look between two graphs for a line like `...`."""
+        if "\n..." in self.text[max(self.position - 1, 0) : end]:
+            self.references.excerpt.left_out(self.module.body)
 
     def _preamble(self) -> str:
         first = _NEXT_HEADER.search(self.text)
@@ -74,7 +109,7 @@ class _Reader:
 
     def _open_graph(self, header: re.Match[str], preamble: str) -> Graph:
         module, line = self.module, self.line
-        symbol = Value(module, header["name"], "<Func, NoShape>", Kind.SYMBOL)
+        symbol = Value(module, header["name"], _GRAPH_TYPE, Kind.SYMBOL)
         op = Operation(module, "subgraph", [], [symbol], self._take(header.end()), line)
         graph = Graph(op, op.add_region().add_block(Block(module)))
         names = headers.header_parameters(header["parameters"])
@@ -87,12 +122,17 @@ class _Reader:
         return graph
 
     def _read_graph(self, graph: Graph) -> None:
+        incomplete = self.module.incomplete_blocks
         while True:
             if not self.references.unmarked_free_variables:
                 self._read_plain_calls(graph)
             if closing := _CLOSING.match(self.text, self.position):
                 break
-            if aside := _ASIDE.match(self.text, self.position):
+            if graph.block.id in incomplete and _NO_CLOSING.match(self.text, self.position):
+                break
+            if gap := GAP_LINES.match(self.text, self.position):
+                self.references.excerpt.left_out(graph.block)
+            if aside := gap or _ASIDE.match(self.text, self.position):
                 if FRAME_MARK in aside[0]:
                     self.frames.append((graph, len(graph.calls)))
                 (graph.calls[-1] if graph.calls else graph.block).text += self._take(aside.end())
@@ -101,9 +141,9 @@ class _Reader:
             else:
                 self._read_any_call(graph)
         returns = [op for op in graph.calls if not op.results]
-        if graph.calls and returns != graph.calls[-1:]:
+        if returns != graph.calls[-1:] and (returns or graph.block.id not in incomplete):
             self._fail(f"the graph {graph.op.result.name} must end in one Return", self.position)
-        graph.op.regions[0].text = self._take(closing.end())
+        graph.op.regions[0].text = self._take(closing.end()) if closing else ""
         self.references.add(graph)
 
     def _read_plain_calls(self, graph: Graph) -> None:
@@ -137,7 +177,7 @@ class _Reader:
         try:
             statement, end = syntax.scan(self.text, self.position)
         except syntax.UnreadableError as error:
-            cut_off = self.text.find("\n}", self.position) < 0
+            cut_off = self.text.find("\n}", self.position) < 0 and graph.block.id not in self.module.incomplete_blocks
             cause = f"the file is cut off inside the graph {graph.op.result.name}" if cut_off else str(error)
             self._fail(cause, len(self.text) - 1 if cut_off else self.position)
         if statement.result in graph.names:

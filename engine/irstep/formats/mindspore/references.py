@@ -11,6 +11,7 @@ from irstep.formats.mindspore.headers import bare_name, split_parameter
 from irstep.formats.mindspore.syntax import known, one_line
 from irstep.formats.mindspore.types import MONADS, stable
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
+from irstep.ir.excerpts import ExcerptBuilder, is_excerpt
 
 FREE_VARIABLE = re.compile(r"\$\(@?(.+):([^:]+)\)")
 REFERENCE = re.compile(r"%\d+$|%para\d*(?:_|$)|\$\(|@\S")
@@ -45,6 +46,7 @@ class References:
 
     def __init__(self, module: Module) -> None:
         self.module = module
+        self.excerpt = ExcerptBuilder(module)
         self.lacks_graphs = False
         """The preamble counts more graphs than the file holds."""
         self.unmarked_free_variables = False
@@ -94,6 +96,8 @@ class References:
             found = self._fitting(token, user, graph)
             if len(found) == 1 and not token[1:].isdecimal():
                 return found[0]
+            if not found and self._is_external(token, graph):
+                return self.excerpt.external(token, known(type))
             if not found:
                 self._refuse_damage(token, user)
             value = Value(self.module, token, known(type), Kind.UNRESOLVED)
@@ -102,6 +106,12 @@ class References:
         value, warning = self._open[graph, token, type]
         self.warn(user, warning)
         return value
+
+    def _is_external(self, token: str, graph: Graph) -> bool:
+        """Whether a name that the text does not define may be defined in the lines that it leaves out."""
+        if token[1:].isdecimal():
+            return graph.block.id in self.module.incomplete_blocks and token not in graph.names
+        return is_excerpt(self.module)
 
     def _refuse_damage(self, token: str, user: Operation) -> None:
         """The compiler does leave some nodes out of its dumps, but no call of the same graph and no counted graph."""

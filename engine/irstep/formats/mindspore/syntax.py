@@ -30,6 +30,7 @@ _BRACKET = re.compile(_STRING + r"|[()\[\]{}]")
 _BRACKET_OR_COMMA = re.compile(_STRING + r"|[()\[\]{}]|,(?:\s|(?=%))")
 _FLAT_ITEM = re.compile(r'(?:^|, )((?:[^,()\[\]{}"]++|\([^(){}"]*+\)|\[[^()\[\]{}"]*+\])++)')
 _FLAT_CALL = re.compile(r"(\w++)\((.*?)\)((?: \{| \w+_attrs: ).*|\s*)", re.DOTALL)
+_OWNER = re.compile(r"\$\([^\n]+?\):(?=\S)")
 _NOTE = re.compile(r"(%\d+|\$\(.+?\)|.+?(?=\[@))(\[.*)", re.DOTALL)
 _HIDDEN_REFERENCE = re.compile(r", (?:%\d|%para|\$\(@)")
 _REFERENCE = re.compile(r"%\d+$|%para|\$\(|@|(?:U|IO)(?:Monad\[\w+\])?$")
@@ -131,7 +132,9 @@ def known(type: str | None) -> str | None:
 
 
 def split_callee(callee: str) -> tuple[str, str]:
-    """The callee, and the note on the graphs that it may stand for."""
+    """The callee, and the note on the graphs that it may be. The `$(graph):` of an outer graph's call is left out."""
+    if callee.startswith("$(") and (owner := _OWNER.match(callee)):
+        callee = callee[owner.end() :]
     noted = "[" in callee and not callee.startswith("call @") and _NOTE.fullmatch(callee)
     return (noted[1], noted[2]) if noted else (callee, "")
 

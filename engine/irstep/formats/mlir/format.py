@@ -4,9 +4,9 @@ import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Literal
 
-from irstep.formats.mlir import attributes, meanings, printer, types
+from irstep.formats.mlir import attributes, meanings, printer, recognition, types
 from irstep.formats.mlir.compose import compose
-from irstep.formats.mlir.lexing import ALIAS_START, RESULT_LIST, skip_trivia, without_locations
+from irstep.formats.mlir.lexing import without_locations
 from irstep.formats.mlir.locations import place_of
 from irstep.formats.mlir.name_slots import statement
 from irstep.formats.mlir.op_summary import symbol_of
@@ -21,17 +21,6 @@ from irstep.ir.dumps import Series, TextFile
 from irstep.ir.excerpts import GAP, is_excerpt
 from irstep.ir.format import ExcerptReader, lazy_part
 
-_OPERATOR = r"[a-z_]\w*\.[\w.]+"
-_START = re.compile(
-    rf"""{ALIAS_START}\s*(?:[#!\["({{]|[\w.+-]+(?:[<(]|\s*:|[ \t]*$))
-      | (?:builtin\.)?module\s*(?:@|attributes\b|\{{)
-      | func\s+(?:private\s+)?@
-      | (?:{RESULT_LIST}\s*)?"{_OPERATOR}"\s*\(\s*[%)]
-      | {RESULT_LIST}\s*{_OPERATOR}
-      | {_OPERATOR}(?:\ +\w+)*\ +(?:@[\w"]|%\w|\{{[ \t]*$|attributes\ \{{)
-      | \{{-\#""",
-    re.X | re.M,
-)
 _LOG_HEADER = re.compile(r"(?:-----//|\*\*\*) IR Dump (?:Before|After) ")
 _CALL = re.compile(r"(?i)call$|\.invoke$|\.launch_func$|\.composite$|\.include$")
 _TOKEN_TYPE = re.compile(r"![\w.]*\.token\b")
@@ -58,14 +47,16 @@ class Mlir(Format):
     name = "mlir"
     title = "MLIR"
     suffix = ".mlir"
+    unreadable_files = recognition.UNREADABLE
     semantics = SEMANTICS
     reducer = lazy_part("irstep.formats.mlir.reducer:MlirEditor")
     dump_recipe = ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log")
 
     def recognizes(self, text: str) -> bool:
-        return _START.match(text, skip_trivia(text)) is not None and not (
-            " IR Dump " in text and _LOG_HEADER.search(text)
-        )
+        return recognition.LANDMARKS.starts(text) and not (" IR Dump " in text and _LOG_HEADER.search(text))
+
+    def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
+        return recognition.LANDMARKS.find(text)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return read_module(self, text, file, first_line)

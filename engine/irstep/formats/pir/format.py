@@ -6,19 +6,19 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
-from irstep.formats.pir import outputs, syntax, writer
+from irstep.formats.pir import outputs, recognition, syntax, writer
 from irstep.formats.pir.floats import why_inexact
 from irstep.formats.pir.operators import meaning_of
 from irstep.formats.pir.reader import Reader
 from irstep.formats.pir.semantics import SEMANTICS
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter
+from irstep.ir.excerpts import GAP
 from irstep.ir.format import lazy_part
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
 
-_START = Regex(r'\s*+\{[ \t]*+\n\s*+(?:\^kw:|\((?:%[^()\n]*+)?\) = ["\w]|\}\s*+\Z)')
 _TENSOR = Regex(r"(?:\w+\.)?\w*tensor<((?:-?\d+x)*)(\w+)[^<>]*>")
 _NOT_STRUCTURE = Regex(r',(?:origin_id:\d++|(?:struct_name|op_namescope):"[^"]*+")')
 _NAMING_KEYS = ("name", "parameter_name", "output_name")
@@ -29,12 +29,16 @@ class Pir(Format):
     name = "pir"
     title = "Paddle PIR"
     suffix = ".pir"
+    unreadable_files = recognition.UNREADABLE
     dump_recipe = ("Paddle", "FLAGS_print_ir=1 python train.py > passes.log 2>&1")
     semantics = SEMANTICS
     reducer = lazy_part("irstep.formats.pir.reducer:PirEditor")
 
     def recognizes(self, text: str) -> bool:
-        return _START.match(text) is not None and not _is_log(text)
+        return recognition.LANDMARKS.starts(text) and not _is_log(text)
+
+    def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
+        return recognition.LANDMARKS.find(text)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return Reader(Module(self, file), text, first_line).read()
@@ -88,7 +92,7 @@ class Pir(Format):
         return outputs.may_be_output(op)
 
     def stable_name(self, op: Operation) -> str | None:
-        if op.name == syntax.PROGRAM or op.block is None:
+        if not writer.is_printed_op(op):
             return self.label(op)
         number, attributes = syntax.OPERATION.parts(op.text).group(3, 5)
         found = _STABLE_NAME.compiled.search(f",{attributes}")
@@ -101,7 +105,7 @@ class Pir(Format):
         return list(module.body)
 
     def counted(self, module: Module) -> Iterable[Operation]:
-        return (op for op in module.ops() if op.name != syntax.PROGRAM)
+        return (op for op in module.ops() if op.name not in (syntax.PROGRAM, GAP))
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
         return writer.outline(rewriter, ops)

@@ -1,10 +1,10 @@
-"""Reads PIR text."""
+"""Reads PIR text: whole programs, or loose ops."""
 
 import re
 
 from irstep.errors import InputError
 from irstep.formats.pir import syntax
-from irstep.formats.scanning import Scanner, quote, report_unresolved
+from irstep.formats.scanning import GAP_LINES, Scanner, quote, report_unresolved
 from irstep.ir import Block, Kind, Module, Operation, Value
 
 
@@ -27,24 +27,50 @@ class Reader(Scanner):
         """Arguments and the results of loops, whose types only their users print."""
         self._types_in = _TypesIn()
         self._loops: list[Operation] = []
+        self._unresolved: list[tuple[Operation, tuple[str, ...]]] = []
+        """The ops that use a name which was not defined before them, each with its operand types."""
+        self._ends_in_gap = False
+        self._loose: Block | None = None
+        """The block of the ops that were pasted without a program around them."""
 
     def read(self) -> Module:
-        module, text = self._module, self._text
+        module, text, first_line = self._module, self._text, self._line
         module.root.text = self._take(syntax.BLANKS.parts(text).end())
         while self._at < len(text) or module.body.first is None:
             line, opening = self._line, syntax.OPENING.match(text, self._at)
-            if opening is None:
+            is_loose = opening is None and module.body.first is None
+            if opening is None and not (is_loose and (syntax.OPERATION.match(text, self._at) or self._at_gap())):
                 raise self._unreadable("the `{` that starts a PIR program")
-            program = Operation(module, syntax.PROGRAM, [], (), self._take(opening.end()), line)
+            program = Operation(module, syntax.PROGRAM, [], (), self._take(opening.end()) if opening else "", line)
             module.body.append(program)
             self._open_region(program)
+            if is_loose:
+                self._loose = program.blocks[0]
+                self._excerpt.incomplete(self._loose)
             while self._open:
                 self._read_ops(self._open[-1][0])
         for loop in self._loops:
             for values in (loop.results, loop.blocks[0].arguments):
                 for value, initial in zip(values, loop.operands[1:], strict=False):
                     value.type = value.type or initial.type
+        self._resolve_late()
+        self._excerpt.finish(first_line)
         return module
+
+    def _at_gap(self) -> bool:
+        return GAP_LINES.match(self._text, self._at) is not None
+
+    def _resolve_late(self) -> None:
+        """In an excerpt, take the undefined names from outside. In a whole program they are errors."""
+        module = self._module
+        if self._unresolved and module.incomplete_blocks:
+            defined = {result.name for op in module.ops() for result in op.results}
+            for op, types in self._unresolved:
+                for index, value in enumerate(op.operands):
+                    if value.kind is Kind.UNRESOLVED and value.name not in defined:
+                        op.set_input(index, self._excerpt.external(value.name, types[index] if types else None))
+        for op, _ in self._unresolved:
+            report_unresolved(op)
 
     def _read_ops(self, block: Block) -> None:
         """Read the usual ops, and one more op or a brace."""
@@ -53,7 +79,16 @@ class Reader(Scanner):
         if found := syntax.OPERATION.match(text, self._at):
             self._read_op(block, found)
         elif closing := syntax.CLOSING.match(text, self._at):
-            self._close_region(closing)
+            if block is self._loose:  # the end of a region that began before the excerpt
+                line = self._line
+                block.append(self._excerpt.gap(self._take(closing.end()), line))
+            else:
+                self._close_region(closing)
+        elif self._at == len(text) and (block is self._loose or self._ends_in_gap):
+            self._open.pop()
+            self._excerpt.incomplete(block)
+        elif self._read_gap(block):
+            self._ends_in_gap = self._at == len(text)
         elif block.last and (opening := syntax.OPENING.match(text, self._at)):  # the form of ops with no own printer
             self._open_region(block.last, self._take(opening.end()))
         else:
@@ -108,7 +143,8 @@ class Reader(Scanner):
         results = self._define_results(self._names(names, line), made, line)
         op = Operation(module, operator, operands, results, self._take(found.end()), line)
         block.append(op)
-        report_unresolved(op)
+        if any(value.kind is Kind.UNRESOLVED for value in operands):
+            self._unresolved.append((op, syntax.split_types(used_types or "")))
         if opens:
             self._open_region(op)
 

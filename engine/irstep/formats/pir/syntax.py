@@ -12,7 +12,7 @@ NULL_TYPE = "<<NULL TYPE>>"
 _STRING = r'"[^"\\]*+(?>(?:\\[\s\S][^"\\]*+)*)"'  # Paddle prints a string's line breaks as they are.
 _IN_BRACES = between("{", 6, string=_STRING)
 _NAME = r"%[^\s,(){}%]++"
-_LINE_END = r"[ \t]*+(?:\n|\Z)(?>(?:[ \t]*+(?:\n|\Z))*)"
+_LINE_END = r"(?:[ \t]*+(?://[^\n]*+)?(?:\n|\Z))++"
 _SHAPE_NOTE = r"(?:\{ [^\n]*\}[^\n{]*+)?"  # what the shape analysis adds
 
 # Groups: results, operator, id, operands, attributes, operand types, result types, the brace that opens a region.
@@ -24,7 +24,7 @@ OPERATION = Regex(
 USUAL_OPERATION = Regex(r' *+\((%[0-9]++(?:, %[0-9]++)*+)\) = "([^"\n]++)" \(([^()\n]*+)\) (.*+)\n(?= *+[(}])')
 # Groups: operand types, result types.
 USUAL_REST = Regex(rf"\{{{_IN_BRACES}\}} : \(([^()]*+)\) -> ([^{{]*+)\Z")
-BLANKS = Regex(r"(?:[ \t]*+\n)*+")
+BLANKS = Regex(r"(?:[ \t]*+(?://[^\n]*+)?\n)*+")
 OPENING = Regex(rf"[ \t]*+\{{{_LINE_END}")
 # Group: `else`, where another region follows.
 CLOSING = Regex(rf"[ \t]*+\}}(?: ?(else) ?\{{|\s?{_SHAPE_NOTE}){_LINE_END}")

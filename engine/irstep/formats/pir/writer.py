@@ -5,14 +5,20 @@ from collections.abc import Mapping, Sequence
 from irstep.formats.pir import syntax
 from irstep.formats.scanning import indentation, leaving, reindent, splice
 from irstep.ir import Block, Operation, Rewriter, Value
+from irstep.ir.excerpts import GAP
 
 GROUP = "cinn_op.group"
 _INDENT = "    "
 
 
+def is_printed_op(op: Operation) -> bool:
+    """Whether the op's text is a PIR op, unlike that of the root, a program or a gap."""
+    return op.name not in (syntax.PROGRAM, GAP) and op.block is not None
+
+
 def fill_op(op: Operation) -> str:
     text = op.text
-    if op.name == syntax.PROGRAM or op.block is None:
+    if not is_printed_op(op):
         return text
     found = syntax.OPERATION.parts(text)
     names, operator, _, used, _, used_types, made_types, _ = found.groups()
@@ -50,7 +56,7 @@ def _operand_list(op: Operation, written: str) -> str:
 
 
 def attribute_text(op: Operation) -> str:
-    return "" if op.name == syntax.PROGRAM or op.block is None else syntax.OPERATION.parts(op.text)[5] or ""
+    return syntax.OPERATION.parts(op.text)[5] or "" if is_printed_op(op) else ""
 
 
 def compose(op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:

@@ -109,7 +109,7 @@ def test_signatures_tell_layouts_and_literals_apart_but_not_metadata():
         (["ROOT a = f32[] parameter(0)", "ROOT b = f32[] negate(a)"], 5, "second ROOT"),
         (["a = f32[] parameter(1)"], 3, "not numbered"),
         (["a = f32[] parameter(0), metadata={op_name=", "b = f32[] negate(a)"], 4, "not an HLO instruction"),
-        (["a = f32[] parameter(0), x=1 b = f32[] negate(a)", "c = f32[] negate(a)"], 4, "not an HLO instruction"),
+        (["a = f32[] parameter(0), x=1 ) = f32[] negate(a)", "c = f32[] negate(a)"], 4, "not an HLO instruction"),
         (["a = f32[2] constant({1, 2)"], 4, "do not balance"),
         (["a%b = f32[] parameter(0)"], 4, "not an HLO instruction"),
         ([], 3, "is empty"),

@@ -9,6 +9,7 @@ from effect_graphs import dump
 from examples import EXAMPLES, MINDSPORE
 from irstep.errors import InputError
 from irstep.formats.mindspore import FORMAT
+from irstep.inputs import open_input
 from irstep.ir import Kind, SourceLine
 from irstep.ir.lookup import find_node
 from mindspore_pairs import PAIRS, oracle, pair_text, table
@@ -140,9 +141,8 @@ def test_other_failure_reports():
 
 def test_the_dat_format_is_named():
     text = "# [No.1] construct.1\nfuncgraph fg_1(\n    %para1 : Tensor(I32)[2]\n) {\n}\n"
-    assert FORMAT.recognizes(text)
-    with pytest.raises(InputError, match=r"2: this is MindSpore 1\.x's \.dat format"):
-        FORMAT.read(text)
+    with pytest.raises(InputError, match=r"this is a \.dat dump of MindSpore 1\.x; open the \.ir file"):
+        open_input("graph.dat", text=text)
 
 
 def line_of(text, part):

@@ -84,9 +84,15 @@ def reduce_input(session: Session) -> None:
     stem = Path(job.path).name.partition(".")[0].strip("-") or "input"
     name = f"{stem}.reduced{run.module.format.suffix}"
 
-    def show(text: str) -> None:
-        session.reduced_from.setdefault(text, session.reduced_from.get(job.text, job))
-        smaller = Job(path=name, text=text, passes=passes, rule_files=job.rule_files, options=options)
+    def show(reduced: str | bytes) -> None:
+        smaller = Job(path=name, passes=passes, rule_files=job.rule_files, options=options)
+        if isinstance(reduced, str):
+            session.reduced_from.setdefault(reduced, session.reduced_from.get(job.text, job))
+            smaller = replace(smaller, text=reduced)
+        else:
+            copy = session.scratch_folder() / f"reduced_{hash(reduced):x}"
+            copy.write_bytes(reduced)
+            smaller = replace(smaller, copies=((name, str(copy)),))
         session.open(smaller, at_failure=True)
 
     session.run_task("Reducing", reduced_text, job, finding, then=show)

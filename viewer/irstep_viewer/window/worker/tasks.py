@@ -114,14 +114,14 @@ def write_outcomes(replica: Replica, first: Job, folder: Path) -> tuple[str, str
     """The files with the result of `first` and with that of the replica's trace; None if their text is equal."""
     cursor = replica.cursor
     cursor.seek_end()
-    texts = Plan(first, cursor.trace.source).finish().module.text(), cursor.module.text()
+    contents = Plan(first, cursor.trace.source).finish().module.content(), cursor.module.content()
     files = [str(folder / f"{name}{cursor.module.format.suffix}") for name in ("first run", "this run")]
-    for file, text in zip(files, texts, strict=True):
-        write_atomically(file, text)
-    return None if texts[0] == texts[1] else (files[0], files[1])
+    for file, content in zip(files, contents, strict=True):
+        write_atomically(file, content)
+    return None if contents[0] == contents[1] else (files[0], files[1])
 
 
-def reduced_text(replica: Replica, job: Job, finding: Finding) -> str:
+def reduced_text(replica: Replica, job: Job, finding: Finding) -> str | bytes:
     from irstep.reduction import reduce_job
 
     return reduce_job(job, progress=replica.report, finding=finding)
@@ -152,7 +152,7 @@ def write_ir(replica: Replica, job: Job, out: str, offset: int) -> tuple[bool, s
     replica.cursor.seek_offset(offset)
     status = ir_status(replica.cursor)
     if not status.problem:
-        write_atomically(out, replica.cursor.module.text(), inputs=job.files)
+        write_atomically(out, replica.cursor.module.content(), inputs=job.files)
     return not status.problem, status.sentence
 
 

@@ -1,0 +1,61 @@
+"""How MLIR is told from other text, and which files must be converted to MLIR text before irstep can read them."""
+
+from irstep.formats.locating import Landmarks
+from irstep.ir.files import UnreadableFile
+
+_OPERATOR = r"[a-z_]\w*+\.[\w.]++"
+_RESULTS = r"%[\w$.\-]++(?::\d++)?(?:, *+%[\w$.\-]++(?::\d++)?)*+ *+= *+"
+_ALIAS = r"[#!][\w$.\-]++ *+= *+"
+
+LANDMARKS = Landmarks(
+    opening=(
+        rf'{_ALIAS}(?:[#!\["({{]|[\w.+\-]++(?:[<(]| *+:|[ \t]*+$))'
+        r"|(?:builtin\.)?module *+(?:@\S++ *+)?(?:attributes *+\{|\{[ \t]*+$|\{\s*+(?:[a-z_]\w*+\.|\}|func ))"
+        rf"|(?:\w++\.)?func +(?:p[a-z]++ +)?@\S[^\n(]*+\(|{_RESULTS}(?:{_OPERATOR}(?=[\s(<]|$)|call @)"
+        rf'|(?:{_RESULTS})?"{_OPERATOR}"\([%)<]'
+    ),
+    plain_opening=(
+        rf'(?:{_RESULTS})?"{_OPERATOR}" +\([%)]|\{{-#|\^\w++(?:\(%[^\n]*\))?:[ \t]*+(?://|$)|module @'
+        rf'|{_OPERATOR}(?: +\w++)*+(?: +(?:@[\w"]|%\w|\{{[ \t]*+$|attributes \{{|"[^"\n]*+" +(?:attributes +)?\{{)'
+        r"| ?[(\[]%\w| ins\(%| \{[^\n]*\} (?:ins|outs)\(%)"
+    ),
+    line=(
+        rf'[%^]|\{{|{_ALIAS}|#-\}}|"{_OPERATOR}"|{_OPERATOR}(?: +[%@{{(<:"]|[ \t]*+$|[<\[])|module\b(?! [a-z]++ [a-z])'
+        r'|return(?: +%|[ \t]*+$| loc\()|call @|(?:ins|outs|iter_args)\(|-> |: |["#!a-z_][\w."]*+ ?\Z'
+    ),
+    definition=rf"{_ALIAS}|\{{-#",
+    quoted=r"[^\n]*?(?= \.\.\.[ \t]*$|$)",
+)
+
+_LLVM = "convert it to MLIR with `mlir-translate --import-llvm FILE`"
+_ONNX = "convert it to MLIR with `onnx-mlir --EmitONNXIR` or `torch-mlir-import-onnx`"
+_TORCH = "lower the model to MLIR with torch-mlir"
+
+UNREADABLE = (
+    UnreadableFile(
+        rb"ML\xefR.{1,2}StableHLO",
+        "a StableHLO portable artifact",
+        "get text with `stablehlo-translate --deserialize FILE`",
+    ),
+    UnreadableFile(
+        rb"ML\xefR", "MLIR bytecode", "get text with `mlir-opt FILE -o FILE.mlir`, or your project's own opt tool"
+    ),
+    UnreadableFile(rb"BC\xc0\xde|\xde\xc0\x17\x0b", "LLVM bitcode", _LLVM),
+    UnreadableFile(
+        rb".{4}TFL3", "a TensorFlow Lite model", "convert it with `flatbuffer_translate --tflite-flatbuffer-to-mlir`"
+    ),
+    UnreadableFile(rb"\x08[\x03-\x14][\x12\x22\x28\x32\x3a]", "an ONNX model", _ONNX),
+    UnreadableFile(
+        rb".{0,3}\0.*?ML\xefR", "a serialized jax.export", "save jax.export.deserialize(data).mlir_module()"
+    ),
+    UnreadableFile(
+        r"^(?:; ModuleID = |source_filename = |target (?:triple|datalayout) = |define [^\n@]*@)", "LLVM IR", _LLVM
+    ),
+    UnreadableFile(r"^\{ lambda ", "a jaxpr", "save jax.jit(f).lower(*arguments).as_text()"),
+    UnreadableFile(r"^graph\((?:%|\):)|^class GraphModule\(", "a TorchScript or FX graph", _TORCH),
+    UnreadableFile(r"^\s*<?\s?ir_version: \d", "an ONNX model as text", _ONNX),
+    UnreadableFile(
+        r"^node \{\n +name:", "a TensorFlow GraphDef", "convert it with tf.mlir.experimental.convert_graph_def"
+    ),
+    UnreadableFile(r"^(?:@I\.ir_module|@T\.prim_func|#\[version = )", "TVM IR"),
+)
