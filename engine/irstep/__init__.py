@@ -3,6 +3,7 @@
 from irstep.api import load, parse, run, save, write
 from irstep.errors import InputError, IrstepError
 from irstep.ir import (
+    Analysis,
     Block,
     Format,
     Kind,
@@ -16,6 +17,8 @@ from irstep.ir import (
     SourceLine,
     Value,
 )
+from irstep.ir.attributes import AttributeSyntax
+from irstep.ir.constants import Splat, String
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 from irstep.ir.format import lazy_part
 from irstep.rewrite import (
@@ -34,6 +37,8 @@ from irstep.rewrite import (
 from irstep.trace import Cursor, Finding, Step, Trace
 
 __all__ = [
+    "Analysis",
+    "AttributeSyntax",
     "Block",
     "Cursor",
     "DumpedPass",
@@ -57,7 +62,9 @@ __all__ = [
     "Rule",
     "Series",
     "SourceLine",
+    "Splat",
     "Step",
+    "String",
     "TextFile",
     "Trace",
     "Value",

@@ -1,8 +1,6 @@
 """Finds the formats, built in or installed, and reads a source with its own."""
 
-import gc
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from pkgutil import resolve_name
 
@@ -11,8 +9,6 @@ from irstep.ir import Format, Module
 from irstep.ir.files import view
 from irstep.plugins import installed
 from irstep.trace import Source
-
-_MANY_OBJECTS = 10_000
 
 
 def all_formats(file: str = "") -> Iterator[Format]:
@@ -68,28 +64,3 @@ def read(source: Source) -> Module:
 
         restore_nodes(module, source)
     return module
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """For work that makes many long-lived objects, which the collector would scan again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            if gc.get_count()[0] > _MANY_OBJECTS:
-                _age_unscanned()
-            gc.enable()
-
-
-@cache
-def _age_unscanned() -> None:
-    """Move all objects to the oldest generation, which saves a third of a large file's reading time.
-
-    Only once in a process: the collector does not count these objects, so more of them could pile up as garbage.
-    """
-    if not gc.get_freeze_count():
-        gc.freeze()
-        gc.unfreeze()

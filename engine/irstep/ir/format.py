@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from irstep.analysis.checks.check import Check
     from irstep.analysis.reduce.editor import Editor
     from irstep.analysis.variables import Variables
+    from irstep.ir.attributes import AttributeSyntax, TextEdit
     from irstep.ir.dumps import Excerpt, Series, TextFile
     from irstep.ir.files import BinaryForm, UnreadableFile
     from irstep.ir.module import Module
@@ -137,6 +138,8 @@ class Format(ABC):
     """The passes that only this format has."""
     checks: Sequence[Callable[[Module], Check]] = ()
     """The checks that only this format has. They run after the generic checks of structure."""
+    attribute_syntax: AttributeSyntax = lazy_part("irstep.ir.attributes:DEFAULT_SYNTAX")
+    """Converts attributes and constants to Python values and back. The default knows numbers, strings and lists."""
     reducer: type[Editor] | None = None
     """The edits with which `reduce` shrinks an input, where removing and bypassing ops is not enough."""
     variables: type[Variables] | None = None
@@ -305,6 +308,14 @@ class Format(ABC):
 
     def release(self, module: Module) -> str | None:
         """The compiler release whose rules fit the module's syntax."""
+        return None
+
+    def possible_releases(self, module: Module) -> Sequence[str]:
+        """The releases that may have written the module, where its syntax does not settle that it is `release`."""
+        return ()
+
+    def with_operand_type(self, op: Operation, index: int) -> TextEdit | None:
+        """The new text after a rule gave the op an operand of another type, if `fill` does not update such types."""
         return None
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:

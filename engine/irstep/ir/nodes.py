@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from irstep.ir.format import Meaning
@@ -88,6 +88,12 @@ class Value:
         """What a sentence or a picture calls this value: its name in the dump that it comes from."""
         maker = self.maker
         return maker.module.format.dump_name(self.name) if maker else self.name
+
+    @property
+    def constant(self) -> Any:
+        """The Python value of a constant, or of a broadcast splat; None if it is none or the text abbreviates it."""
+        holder = self.maker or next((user for user, _ in self.use_set), None)
+        return holder.module.format.attribute_syntax.constant(self) if holder else None
 
     def __repr__(self) -> str:
         return f"<Value {self.name}>"
@@ -190,6 +196,16 @@ class Operation:
     @property
     def attributes(self) -> dict[str, str]:
         return self.module.format.attributes(self)
+
+    def attribute(self, name: str, default: Any = None) -> Any:
+        """An attribute as a Python value: a number, boolean, string, list, dict or `Splat`; otherwise its text."""
+        text = self.attributes.get(name)
+        return default if text is None else self.module.format.attribute_syntax.parse(self, name, text)
+
+    @property
+    def constant(self) -> Any:
+        """The `constant` of the op's only result."""
+        return self.results[0].constant if len(self.results) == 1 else None
 
     def input(self, index: int) -> Value:
         return self.operands[index] if index >= 0 else self.links[~index]

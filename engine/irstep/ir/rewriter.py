@@ -1,4 +1,4 @@
-"""The one door for every change to a module."""
+"""The rewriter, through which every change to a module is made."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from irstep.ir import edits
+from irstep.ir.constants import normalized
 from irstep.ir.edits import END, Define, Edit, Insert, Move, Regroup, Remove, SetField, SetInput, SetList
 from irstep.ir.nodes import Block, Kind, Node, Operation, Value
 from irstep.ir.specs import describe, ids
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from irstep.ir.module import Module
 
 Source: TypeAlias = Operation | Value
-"""A value, or an op that stands for its only result."""
+"""A value, or an op with one result, which is then meant."""
 
 Place: TypeAlias = Operation | Block
 """Just before an op, or at the end of a block."""
@@ -36,11 +37,13 @@ class Rewriter:
     """
 
     def __init__(self, module: Module, within: Operation | None = None) -> None:
-        """`within` is a function that no change will leave, so that new names need be new only there."""
+        """If all changes stay inside one function, give it as `within`: new names are then unique only there."""
         self.module = module
         self._within = None if within is module.root else within
         self.anchor: Operation | None = None
         """Where `create` puts ops by default: the root of the match being rewritten."""
+        self.touched: list[int] = []
+        """The ids of the ops whose attributes were set since the last commit."""
         self._edits: list[Edit] = []
         self._replaced: list[tuple[int, int]] = []
         self._maybe_unused: list[Value] = []
@@ -52,12 +55,15 @@ class Rewriter:
         name: str,
         *operands: Source,
         types: Sequence[str | None] | None = None,
-        attributes: Mapping[str, str] | None = None,
+        attributes: Mapping[str, object] | None = None,
         links: Sequence[Source] = (),
         like: Operation | None = None,
         at: Place | None = None,
     ) -> Operation:
-        """Make an op, by default just before the matched root, with the root's result types, scope and location."""
+        """Make an op, by default just before the matched root, with the root's result types, scope and location.
+
+        An attribute is a Python value, which is written in that attribute's syntax, or a `str` with its text.
+        """
         module, like, place = self.module, like or self.anchor, at or self.anchor
         if place is None:
             raise ValueError("create needs at=, since no rule is being applied")
@@ -68,15 +74,33 @@ class Rewriter:
         op = Operation(module, name, [as_value(operand) for operand in operands], results, "")
         op.links = [as_value(link) for link in links] or ()
         op.block = _split(place)[0]
-        op.text = module.format.compose(op, attributes or {}, like)
+        spelled = {
+            key: module.format.attribute_syntax.spell_for(op, key, value, like)
+            for key, value in (attributes or {}).items()
+        }
+        op.text = module.format.compose(op, {key: text for key, text in spelled.items() if text is not None}, like)
         return self.insert(op, place)
+
+    def constant(self, value: object, type: str | None = None, at: Place | None = None) -> Value:
+        """Make a constant, by default of the matched root's type. A single number fills a tensor."""
+        if type is None and self.anchor is not None:
+            type = self.anchor.result.type
+        return self.module.format.attribute_syntax.make_constant(self, normalized(value), type, at)
+
+    def set_attribute(self, op: Operation, name: str, value: object) -> None:
+        """Set an attribute of an existing op to a Python value or a text, as in `create`. None removes it."""
+        syntax, old = self.module.format.attribute_syntax, op.attributes.get(name)
+        text = syntax.spell_for(op, name, value, op)
+        if text != old and (text is None or old is None or not syntax.is_same(op, name, old, text)):
+            self.set_field("text", [syntax.edit_for(op, name, text)])
+            self.touched.append(op.id)
 
     def literal(self, text: str, type: str | None = None) -> Value:
         """A constant for an operand list, in a format that writes them there."""
         return Value(self.module, text, type, Kind.LITERAL)
 
     def replace(self, old: Source, new: Source | Sequence[Source]) -> None:
-        """Give all uses of `old` to `new`. An op that is replaced is erased; a value's op only if unused ops die."""
+        """Make all users of `old` use `new`, and erase `old` if it is an op."""
         olds = [old] if isinstance(old, Value) else old.results
         news = [new] if isinstance(new, Value) else new.results if isinstance(new, Operation) else new
         if len(olds) != len(news):
@@ -99,21 +123,26 @@ class Rewriter:
         if old is not new:
             self._do(SetInput(op.id, index, old.id, new.id))
             self._maybe_unused.append(old)
+            is_retyped = (
+                self.anchor is not None and index >= 0 and old.type != new.type
+            )  # others set the text themselves
+            if is_retyped and (edit := self.module.format.with_operand_type(op, index)):
+                self.set_field("text", [edit])
 
     def erase(self, op: Operation) -> None:
         """Remove an op that nothing uses, with the ops inside it."""
         if not op.alive:
             raise ValueError(f"{op.label} is already erased")
-        doomed = list(op.walk()) if op.regions else [op]
+        erased = list(op.walk()) if op.regions else [op]
         for result in op.results:
-            if result.use_set and (outside := set(result.users).difference(doomed)):
+            if result.use_set and (outside := set(result.users).difference(erased)):
                 user = min(outside, key=lambda user: user.id)
                 raise ValueError(f"cannot erase {op.label}: {user.label} still uses it")
-        for inner in reversed(doomed):
+        for inner in reversed(erased):
             self.remove(inner)
 
     def remove(self, op: Operation) -> None:
-        """Take one op out of its block, whatever uses it."""
+        """Take one op out of its block, even if it is still used."""
         assert op.block is not None
         if op.group is not None:
             self.regroup([op], None)
@@ -122,13 +151,14 @@ class Rewriter:
         self._maybe_unused += op.links
 
     def insert(self, op: Operation, at: Place) -> Operation:
-        """Put an op that stands nowhere into a block. Ops for its regions are inserted or moved there afterwards."""
+        """Put a new or removed op into a block. Ops for its regions are inserted or moved there afterwards."""
         block, before = _split(at)
         self._do(Insert(op.id, block.id, before))
         self._maybe_unused += op.results
         return op
 
     def move(self, op: Operation, at: Place) -> None:
+        """Move an op to just before another, or to the end of a block."""
         assert op.block is not None
         block, before = _split(at)
         old_before = op.next.id if op.next else END
@@ -146,7 +176,7 @@ class Rewriter:
             self._do(SetField(field, ids(real), [getattr(node, field) for node in real], list(real.values())))
 
     def set_list(self, node: Node, field: edits.ListField, members: Sequence[Node]) -> None:
-        """Set a node's operands, results, blocks or the like. Its text must be made to agree."""
+        """Set one of a node's lists, such as its operands or blocks. The caller updates the node's text."""
         old, new = ids(getattr(node, field)), ids(members)
         if old != new:
             self._do(SetList(field, node.id, old, new))
@@ -181,11 +211,11 @@ class Rewriter:
         return bool(self._edits)
 
     def commit(self) -> tuple[list[Edit], list[tuple[int, int]]]:
-        """Hand over the edits since the last commit, and which value replaced which."""
+        """Return the edits since the last commit, and the ids of each replaced value and its replacement."""
         if len(self.module.nodes) > self._defined:
             self._define()
         taken = self._edits, self._replaced
-        self._edits, self._replaced = [], []
+        self._edits, self._replaced, self.touched = [], [], []
         self._maybe_unused.clear()
         self._committed = self._defined
         return taken

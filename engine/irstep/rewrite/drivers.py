@@ -30,12 +30,12 @@ def one_walk(stepper: Stepper, ops: Iterable[Operation] | None = None) -> Iterat
 def worklist(stepper: Stepper, ops: Iterable[Operation] | None = None) -> Iterator[Step]:
     """Visit every op, and again whatever a rewrite affects, until no rule matches.
 
-    Steps that leave the module no smaller are rationed, so rules that undo each other end in an error.
+    The number of steps that leave the module no smaller is limited, so rules that undo each other end in an error.
     """
     pending = deque(ops_in_order(stepper) if ops is None else ops)
     cause: dict[Operation, str | None] = dict.fromkeys(pending)
-    allowance = _SPARE_STEPS + _STEPS_PER_OP * len(pending)
-    crowded: dict[Operation, str] = {}  # changed ops with many users, who are revisited once, when the rest is done
+    budget = _SPARE_STEPS + _STEPS_PER_OP * len(pending)
+    widely_used: dict[Operation, str] = {}  # changed ops with many users, who are revisited once, when the rest is done
 
     def revisit(ops: Iterable[Operation], rule: str) -> None:
         for op in ops:
@@ -43,10 +43,10 @@ def worklist(stepper: Stepper, ops: Iterable[Operation] | None = None) -> Iterat
                 pending.append(op)
             cause[op] = rule
 
-    while pending or crowded:
+    while pending or widely_used:
         if not pending:
-            while crowded:
-                op, rule = crowded.popitem()
+            while widely_used:
+                op, rule = widely_used.popitem()
                 revisit(op.users, rule)
             continue
         op = pending.popleft()
@@ -58,22 +58,22 @@ def worklist(stepper: Stepper, ops: Iterable[Operation] | None = None) -> Iterat
             if not step.edits:
                 continue
             change = step.change
-            allowance -= len(change.erased) <= len(change.created)
-            if allowance < 0:
+            budget -= len(change.erased) <= len(change.created)
+            if budget < 0:
                 raise _endless(step, op, previous or step.rule)
             previous = step.rule
             touched = [stepper.module.op(id) for id in change.created + change.changed]
             revisit(touched, step.rule)
             for changed in touched:
                 if sum(len(result.use_set) for result in changed.results) > _MANY_USES:
-                    crowded[changed] = step.rule
+                    widely_used[changed] = step.rule
                 else:
                     revisit(changed.users, step.rule)
             revisit(_around_inputs([op, *map(stepper.module.op, change.erased)]), step.rule)
 
 
 def _around_inputs(ops: Iterable[Operation]) -> Iterator[Operation]:
-    """Where a rule may match now that these ops may have given up their inputs."""
+    """The ops around these ops' inputs, where a rule may match now that the inputs have fewer uses."""
     for op in ops:
         for value in op.inputs:
             if value.op is not None:

@@ -14,12 +14,12 @@ _BLAMED_USERS = 20
 
 @dataclass(frozen=True)
 class Guard:
-    """`test` returns whether the sentence holds, or a `Miss` that says why not. It may add captures to the match."""
+    """A condition on a match. `test` returns whether `sentence` holds, or a `Miss`, and may add captures."""
 
     sentence: str
     test: Callable[[Match], bool | Miss]
     otherwise: str = ""
-    """Said when `test` returns False."""
+    """The reason that is shown when `test` returns False."""
 
     def check(self, match: Match) -> Miss | None:
         outcome = self.test(match)

@@ -18,6 +18,9 @@ class Match:
     Names that start with `_` are the rule's own notes, and are not shown.
     """
 
+    _caveat = ""
+    """A replacement sets this to say where it had to guess what the compiler does."""
+
     def __init__(self, root: Operation) -> None:
         self.root = root
 
@@ -29,6 +32,7 @@ class Match:
         def __setattr__(self, name: str, captured: Any) -> None: ...
 
     def roles(self) -> dict[str, Sequence[Operation | Value]]:
+        """The captured nodes by name, without the rule's own notes."""
         return {
             role: (captured,) if isinstance(captured, _NODE) else captured
             for role, captured in self.__dict__.items()
@@ -43,10 +47,13 @@ class Miss:
     reason: str
     """A sentence, which may name captures in braces, and `{blame}`."""
     blame: Sequence[Operation | Value] = ()
-    """The nodes that stand in the way."""
+    """The nodes that prevent the match."""
+    undecided: bool = False
+    """Whether the rule might match if the text were not ambiguous."""
 
     def __bool__(self) -> bool:
         return False
 
     def explain(self, match: Match) -> str:
+        """The reason, with the names of the nodes filled in."""
         return fill_sentence(self.reason, {**match.roles(), "blame": self.blame})

@@ -112,5 +112,6 @@ class _Run:
             yield error.step
         if changed or self._ops is None:
             self._ops = stepper.module.size()
-        yield PassEnd(changed, self._ops, created, erased, diagnostic=diagnostic)
+        caveat = stepper.caveat(imitates_compiler=entry in stepper.module.format.passes)
+        yield PassEnd(changed, self._ops, created, erased, diagnostic=diagnostic, caveat=caveat)
         return changed

@@ -3,11 +3,12 @@
     a1 = Assign(p1, v1, u1)
     root = UpdateState(_, a1)
 
-The last line is the root. A name that stands twice is one value, `_` is any value, `*rest` takes any number of
+The last line is the root. A name that appears twice is one value, `_` is any value, `*rest` takes any number of
 operands, `A|B` is either operator and `*` is any operator.
 """
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from irstep.ir import Kind, Operation, Value
@@ -15,7 +16,12 @@ from irstep.rewrite.match import Match, Miss
 from irstep.textutil import counted
 
 _LINE = re.compile(r"(\w+)\s*=\s*(\S+?)\s*\(([\w\s,*]*)\)")
-_NOT_AN_OP = {Kind.ARGUMENT: "a parameter", Kind.LITERAL: "a constant", Kind.SYMBOL: "a graph"}
+_NOT_AN_OP = {
+    Kind.ARGUMENT: "a parameter",
+    Kind.LITERAL: "a constant",
+    Kind.SYMBOL: "a graph",
+    Kind.EXTERNAL: "defined outside the excerpt",
+}
 
 
 class _Line(NamedTuple):
@@ -26,6 +32,8 @@ class _Line(NamedTuple):
 
 
 class Pattern:
+    """A parsed pattern. Raises `ValueError` for text that is none."""
+
     def __init__(self, text: str) -> None:
         written = [line.strip() for line in text.strip().splitlines() if line.strip()]
         self.text = "\n".join(written)
@@ -85,7 +93,7 @@ class Pattern:
                 return None
             if value.kind is Kind.UNRESOLVED:
                 return unknown(value)
-            return Miss(f"{{blame}} stands where {{{name}}} should be used again", [value])
+            return Miss(f"{{blame}} is used where the pattern needs {{{name}}} again", [value])
         line = self._lines.get(name)
         if line is None:
             captures[name] = value
@@ -93,7 +101,9 @@ class Pattern:
         op = value.op
         if op is None:
             what = _NOT_AN_OP.get(value.kind)
-            return Miss(f"{{blame}} is {what}, not {_wanted(line)}", [value]) if what else unknown(value)
+            return (
+                Miss(f"{{blame}} is {what}, not {_wanted(line)}", [value]) if what else unknown(value, line.operators)
+            )
         miss = self._check_operator(op, line)
         if miss is None:
             captures[name] = op
@@ -107,8 +117,10 @@ class Pattern:
         return None
 
 
-def unknown(value: Value) -> Miss:
-    return Miss("unknown: the text does not say which node {blame} is", [value])
+def unknown(value: Value, operators: Sequence[str] = ()) -> Miss:
+    """The miss for an ambiguous reference. Give `operators` if only an op of one of them could match there."""
+    fitting = (not operators or (each.op is not None and each.op.name in operators) for each in value.candidates)
+    return Miss("unknown: the text does not say which node {blame} is", [value], not value.candidates or any(fitting))
 
 
 def _wanted(line: _Line) -> str:

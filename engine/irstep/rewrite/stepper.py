@@ -2,43 +2,32 @@
 
 import traceback
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
-from irstep.errors import USER_CODE_ERRORS, InputError, IrstepError
+from irstep.errors import USER_CODE_ERRORS, IrstepError
 from irstep.ir import Module, Operation, Rewriter
 from irstep.ir.rewriter import SelfReplacementError
 from irstep.limits import MAX_STEPS
-from irstep.rewrite.match import Match
-from irstep.rewrite.rule import Rule
+from irstep.rewrite.match import Match, Miss
+from irstep.rewrite.output import PrintedText
+from irstep.rewrite.releases import choose_release
+from irstep.rewrite.rule import PACKAGE_FOLDER, Rule
+from irstep.textutil import counted
 from irstep.trace import Step
-
-_PACKAGE = str(Path(__file__).parent.parent)
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    """How passes run."""
+    """The settings of a run of passes."""
 
     order: Literal["operands-first", "results-first"] = "operands-first"
     release: str | None = None
-    """Whose rules apply; by default, the release that the text's syntax points to."""
+    """The compiler release whose rules apply; by default, the one that the text's syntax points to."""
     disabled: tuple[tuple[str, int], ...] = ()
     """Rules that are switched off, each from a step number on."""
     skipped: tuple[int, ...] = ()
     """Step numbers at which the rewrite that would be taken is left out."""
-
-
-def release_for(module: Module, asked: str | None) -> str | None:
-    """The release that was asked for, less any patch number, or else the one that the text's syntax points to."""
-    known = module.format.releases
-    if asked is None or not known:
-        return asked or module.format.release(module)
-    release = ".".join(asked.split(".")[:2])
-    if release not in known:
-        raise InputError(module.file, 1, f"irstep has the rules of the releases {', '.join(known)}, and not of {asked}")
-    return release
 
 
 class RuleError(Exception):
@@ -49,30 +38,44 @@ class RuleError(Exception):
 
 
 class Stepper:
-    """What a driver works with. It lasts across the passes of one run."""
+    """Tries rules for a driver, and turns each rewrite into a `Step`. One stepper serves all the passes of a run."""
 
     def __init__(self, module: Module, options: Options) -> None:
         self.module = module
         self.top = module.root
         """The op whose contents the drivers visit."""
         self.is_replay = False
-        """Whether a compiler's dump will judge the result, so that a driver may risk what the text leaves in doubt."""
+        """Whether a compiler's dump will judge the result, so a driver may guess where the text is ambiguous."""
         self.options = options
-        self.release = release_for(module, options.release)
+        self._release = choose_release(module, options.release)
+        self.release = self._release.name
         self.rewriter = Rewriter(module)
         self.taken = 0
         self._rules: Sequence[Rule] = ()
         self._by_operator: dict[str, list[Rule]] = {}
+        self._printed = PrintedText()
+        self._undecided: dict[Operation, tuple[Rule, str]] = {}
+        """The ops of this pass that a rule did not rewrite, though the compiler may have, with the reason."""
         self._skips = list(options.skipped)
         self._skipped: set[tuple[Rule, Operation]] = set()
 
     def use(self, rules: Sequence[Rule]) -> list[Rule]:
         """Start a pass with those of its rules that belong to the release."""
-        self._rules = fitting = [rule for rule in rules if rule.applies_to(self.release)]
-        self._by_operator = {}
-        return fitting
+        self._rules = [rule for rule in rules if rule.applies_to(self.release) or self._release.caveat(rule)]
+        self._by_operator, self._undecided = {}, {}
+        return [rule for rule in rules if rule.applies_to(self.release)]
+
+    def caveat(self, imitates_compiler: bool) -> str:
+        """Why the result of the pass that has just run may differ from the compiler's; empty if nothing is in doubt."""
+        sentences = [self._release.mismatch] if imitates_compiler else []
+        if places := [(op, *found) for op, found in self._undecided.items() if op.alive]:
+            op, rule, reason = places[0]
+            more = f" and {counted(len(places) - 1, 'other place')}" if places[1:] else ""
+            sentences.append(f"The rule {rule.name} was not applied at {op.label}{more}, though it may match. {reason}")
+        return " ".join(filter(None, sentences))
 
     def rules_for(self, op: Operation) -> list[Rule]:
+        """The rules of the current pass whose root may be this op."""
         rules = self._by_operator.get(op.name)
         if rules is None:
             rules = [rule for rule in self._rules if op.name in (rule.pattern.root_operators or [op.name])]
@@ -85,13 +88,29 @@ class Stepper:
             if op.alive and (step := self.try_rule(rule, op)):
                 yield step
 
-    def try_rule(self, rule: Rule, op: Operation) -> Step | None:
+    def try_rule(self, rule: Rule, op: Operation, **notes: object) -> Step | None:
+        """Apply the rule if it matches at the op. The match starts with `notes`, whose names begin with `_`."""
         match = Match(op)
+        if notes:
+            vars(match).update(notes)
         try:
-            _, miss = rule.attempt(match)
+            if rule.is_built_in:
+                _, miss = rule.attempt(match)
+            else:
+                with self._printed:
+                    _, miss = rule.attempt(match)
         except USER_CODE_ERRORS as error:
             raise self.failure(rule, Match(op), error) from error
-        return self.apply(rule, match) if miss is None and self.allows(rule, op) else None
+        if miss is not None:
+            if miss.undecided and rule.applies_to(self.release):
+                self._undecided[op] = rule, _as_sentence(miss, match)
+        elif not rule.applies_to(self.release):
+            self._undecided[op] = rule, self._release.caveat(rule)
+        elif self.allows(rule, op):
+            return self.apply(rule, match)
+        if not rule.is_built_in:
+            self._printed.take()  # it belongs to no step
+        return None
 
     def allows(self, rule: Rule, op: Operation) -> bool:
         """Whether the user lets this match be rewritten. Ask once for each match that would be."""
@@ -108,7 +127,11 @@ class Stepper:
         rewriter = self.rewriter
         rewriter.anchor = match.root
         try:
-            rule.replacement(match, rewriter)
+            if rule.is_built_in:
+                rule.replacement(match, rewriter)
+            else:
+                with self._printed:
+                    rule.replacement(match, rewriter)
             rewriter.sweep()
             matched = _ids(match)
         except SelfReplacementError as error:
@@ -117,14 +140,19 @@ class Stepper:
         except USER_CODE_ERRORS as error:
             rewriter.rollback()
             raise self.failure(rule, Match(match.root), error) from error
+        touched, output = rewriter.touched, self._printed.take()
         edits, replaced = rewriter.commit()
-        return self._count(Step(rule.name, matched, edits, replaced)) if edits else None
+        if not edits:
+            return None
+        step = Step(rule.name, matched, edits, replaced, touched=touched, output=output)
+        if not self.is_replay:  # there the compiler's dump settles every doubt
+            step.caveat = match._caveat or (self._release.caveat(rule) if rule.releases else "")
+        return self._count(step)
 
     def refuse(self, rule: Rule, match: Match, note: str, cycle: Sequence[Operation] = ()) -> Step:
         """A step that changes nothing, and says why."""
-        return self._count(
-            Step(rule.name, _ids(match), [], outcome="refusal", note=note, cycle=[op.id for op in cycle])
-        )
+        path, output = [op.id for op in cycle], self._printed.take()
+        return self._count(Step(rule.name, _ids(match), [], outcome="refusal", note=note, cycle=path, output=output))
 
     def _count(self, step: Step) -> Step:
         self.taken += 1
@@ -133,11 +161,17 @@ class Stepper:
         return step
 
     def failure(self, rule: Rule, match: Match, error: BaseException) -> RuleError:
-        """What a driver raises when a user's code has raised."""
+        """The error for a driver to raise when a user's code has raised. Its step holds the traceback."""
         report = traceback.TracebackException.from_exception(error)
-        own = [frame for frame in report.stack if not frame.filename.startswith(_PACKAGE)]
+        own = [frame for frame in report.stack if not frame.filename.startswith(PACKAGE_FOLDER)]
         report.stack[:] = own or report.stack
-        return RuleError(Step(rule.name, _ids(match), [], outcome="error", note="".join(report.format())))
+        note, output = "".join(report.format()), self._printed.take()
+        return RuleError(Step(rule.name, _ids(match), [], outcome="error", note=note, output=output))
+
+
+def _as_sentence(miss: Miss, match: Match) -> str:
+    reason = miss.explain(match).removeprefix("unknown: ")
+    return f"{reason[:1].upper()}{reason[1:]}."
 
 
 def _ids(match: Match) -> dict[str, list[int]]:

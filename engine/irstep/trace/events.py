@@ -102,6 +102,8 @@ class Step(Struct, tag="step", omit_defaults=True, gc=False):
     """How the step is known."""
     output: str = ""
     """What the rule's guards and replacement printed."""
+    caveat: str = ""
+    """Why the compiler may not take this step as shown, such as an unknown release."""
 
     @property
     def kind(self) -> Outcome | Literal["observed"]:
@@ -142,6 +144,8 @@ class PassEnd(Struct, tag="end", omit_defaults=True):
     diagnostic: str = ""
     """The compiler's message, if the pass failed."""
     refusals: list[Refusal] = []
+    caveat: str = ""
+    """Why the compiler's result may differ from that of irstep's pass, apart from the steps' own caveats."""
 
 
 class Finding(Struct, tag="finding", omit_defaults=True):

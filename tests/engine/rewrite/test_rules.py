@@ -46,7 +46,7 @@ def verdict(declared, name):
         (TWICE, [only_used_by("inner", "root")], "%4", "%3 has a second user, func.return"),
         (TWICE, [], "%0", "%x is a parameter, not arith.negf"),
         (TWICE, [], "%3", "%2 is arith.addf, not arith.negf"),
-        ("root = arith.addf(a, a)", [], "%2", "%y stands where %1 should be used again"),
+        ("root = arith.addf(a, a)", [], "%2", "%y is used where the pattern needs %1 again"),
         ("root = arith.addf|arith.subf(a)", [], "%5", "%5 has 2 operands, not 1"),
         ("root = *(a, b)", [distinct("they differ", ("a", "b"))], "%5", "the captures a and b are both %4"),
         ("root = *(*all)", [Guard("never", lambda m: Miss("{all} and {blame}", [m.root]))], "%0", "%x and %0"),

@@ -1,9 +1,10 @@
 """Printing results, as text or JSON."""
 
 import json
+import os
 import sys
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, redirect_stdout
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import click
@@ -23,6 +24,16 @@ def say(lines: Iterable[str], err: bool = False) -> None:
     click.echo("".join(f"{line}\n" for line in lines).translate(_CONTROLS), nl=False, err=err)
 
 
-def prints_aside() -> AbstractContextManager[object]:
-    """Send what a user's rules print to standard error: standard output is for the result."""
-    return redirect_stdout(sys.stderr)
+@contextmanager
+def prints_aside() -> Iterator[None]:
+    """Send what a user's rules print to standard error, even from a child process: standard output is the result."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)

@@ -10,7 +10,7 @@ from irstep.trace import ORIGINS, Cursor, Trace
 from irstep.trace.faults import require_sound
 from irstep.trace.templates import roles_of, summary_of
 from irstep_viewer.cli import options
-from irstep_viewer.cli.report import report
+from irstep_viewer.cli.report import report, say
 from irstep_viewer.cli.tracing import follow, other_traces
 
 
@@ -34,8 +34,13 @@ def command(job: Job, output: str | None, trace: str | None, as_json: bool) -> N
     result, ops_after = cursor.module.content() if output else "", cursor.module.size()
     cursor.seek(0)
     data = {"ops_before": cursor.module.size(), "ops_after": ops_after, "steps": steps}
+    if caveats := _pass_caveats(cursor.trace):
+        data["caveats"] = caveats
     if "-" not in (output, trace):
-        report(as_json, data, _lines(cursor.trace, data))
+        report(as_json, data, _lines(cursor.trace, data, with_output=not job.passes))
+    else:
+        doubts = [f"step {step['index']}: {step['caveat']}" for step in steps if "caveat" in step]
+        say([f"unsure: {line}" for line in (*doubts[:1], *_caveat_lines(data))], err=True)
     if trace:
         from irstep.trace_file import save
 
@@ -63,6 +68,7 @@ def _describe(cursor: Cursor) -> dict[str, Any]:
         "changed": changed,
         "erased": erased,
     }
+    described |= {key: text for key in ("output", "caveat") if (text := getattr(step, key))}
     if step.kind == "refusal":
         described["cycle"] = [module.op(id).label for id in step.cycle]
     if step.kind == "error":
@@ -70,7 +76,18 @@ def _describe(cursor: Cursor) -> dict[str, Any]:
     return described
 
 
-def _lines(trace: Trace, data: dict[str, Any]) -> Iterator[str]:
+def _pass_caveats(trace: Trace) -> list[dict[str, str]]:
+    """Each caveat once, though a pipeline may repeat its pass."""
+    first = {record.end.caveat: record.name for record in reversed(trace.passes) if record.end and record.end.caveat}
+    return [{"pass": name, "caveat": caveat} for caveat, name in reversed(first.items())]
+
+
+def _caveat_lines(data: dict[str, Any]) -> list[str]:
+    return [f"{entry['pass']}: {entry['caveat']}" for entry in data.get("caveats", ())]
+
+
+def _lines(trace: Trace, data: dict[str, Any], with_output: bool) -> Iterator[str]:
+    """The listing. What a running rule prints has reached the terminal already, so only a stored trace lists it."""
     width = max((len(step.rule) for step in trace.steps), default=0)
     for record in trace.passes:
         if not record.steps:
@@ -81,5 +98,10 @@ def _lines(trace: Trace, data: dict[str, Any]) -> Iterator[str]:
             marks = [f"{mark}{len(step[key])}" for mark, key in (("+", "created"), ("-", "erased")) if step[key]]
             effect = "refused" if step["kind"] == "refusal" else " ".join(marks)
             yield f"{step['index']:>6}  {step['rule']:<{width}}  {effect:<9}  {step['summary']}".rstrip()
+            if with_output:
+                yield from (f"        | {line}" for line in step.get("output", "").splitlines())
+            if "caveat" in step:
+                yield f"        unsure: {step['caveat']}"
             yield from (f"        {line}" for line in step.get("traceback", "").splitlines()[:-1])
+    yield from (f"unsure: {line}" for line in _caveat_lines(data))
     yield f"{counted(len(trace.steps), 'step')}; {data['ops_before']:,} ops before, {data['ops_after']:,} after"

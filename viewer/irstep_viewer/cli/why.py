@@ -56,6 +56,7 @@ def _rules(
     verdicts = why(find_node(module, at), rules, module, release) if at else survey(module, rules, release)
     answers = [_describe(verdict) for verdict in verdicts]
     lines = [f"{a['rule']} {'matches' if a['matches'] else 'misses'} at {a['at']}: {a['reason']}" for a in answers]
+    lines = [line + (v.caveat and f"\n    unsure: {v.caveat}") for line, v in zip(lines, verdicts, strict=True)]
     return answers, lines
 
 
@@ -67,7 +68,7 @@ def _describe(verdict: Verdict) -> dict[str, Any]:
         "nodes": [node.label for node in verdict.blame or [verdict.root]],
         "at": verdict.root.label,
         "line": verdict.root.line,
-    }
+    } | ({"caveat": verdict.caveat} if verdict.caveat else {})
 
 
 def _fusion(first: Operation | Value, second: Operation | Value) -> tuple[list[dict[str, Any]], list[str]]:

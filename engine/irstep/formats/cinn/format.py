@@ -30,6 +30,7 @@ class Cinn(Format):
     has_values = False
     passes = lazy_part("irstep.formats.cinn.outline_parallel:PASSES")
     checks = lazy_part("irstep.formats.cinn.checks:CHECKS")
+    attribute_syntax = lazy_part("irstep.formats.cinn.typed_attributes:SYNTAX")
     reducer = lazy_part("irstep.formats.cinn.reducer:CinnEditor")
     variables = lazy_part("irstep.formats.cinn.variables:CinnVariables")
 

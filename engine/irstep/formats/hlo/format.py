@@ -37,6 +37,7 @@ class Hlo(Format):
     dump_recipe = ("JAX and XLA", 'XLA_FLAGS="--xla_dump_to=dumps --xla_dump_hlo_pass_re=.*" python train.py')
     semantics = SEMANTICS
     matching = lazy_part("irstep.formats.hlo.matching:HINTS")
+    attribute_syntax = lazy_part("irstep.formats.hlo.typed_attributes:SYNTAX")
     reducer = lazy_part("irstep.formats.hlo.reducer:HloEditor")
 
     def recognizes(self, text: str) -> bool:

@@ -72,6 +72,7 @@ class MindSporeFormat(Format):
     checks = lazy_part("irstep.formats.mindspore.checks.order:CHECKS")
     semantics = SEMANTICS
     matching = lazy_part("irstep.formats.mindspore.matching:HINTS")
+    attribute_syntax = lazy_part("irstep.formats.mindspore.typed_attributes:SYNTAX")
     reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeEditor")
 
     def recognizes(self, text: str) -> bool:
@@ -196,6 +197,12 @@ class MindSporeFormat(Format):
         first_call = entry.regions[0].blocks[0].first
         texts = (module.root.text[:_HEAD], entry.text, first_call.text.partition("\n")[0] if first_call else "")
         return "2.0" if any(map(_OLD_SYNTAX.search, texts)) else "2.10"
+
+    def possible_releases(self, module: Module) -> Sequence[str]:
+        """2.7 and 2.10 write the same syntax, and only 1.x writes `#IR entry` without a blank."""
+        if self.release(module) != "2.0":
+            return ("2.7", "2.10")
+        return ("1.x",) if "#IR entry" in module.root.text[:_HEAD] else ()
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
         return outline(rewriter, ops, self.release(rewriter.module) == "2.0")

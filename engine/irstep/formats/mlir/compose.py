@@ -26,7 +26,7 @@ def compose(op: Operation, attributes: Mapping[str, str], like: Operation | None
             result.type = type_of(like.results[index])
         elif result.type is None:
             raise IrstepError(f"a new {op.name} needs its result types: pass types=[...]")
-    entries = ", ".join(_entry(name, value) for name, value in attributes.items())
+    entries = ", ".join(spell_entry(name, value) for name, value in attributes.items())
     text = generic_text(op, f" {{{entries}}}" if entries else "", map(type_of, op.operands))
     return f"{indent_in(op.block)}{text}{location_suffix(like)}\n"
 
@@ -53,6 +53,6 @@ def indent_in(block: Block | None) -> str:
     return indent_of(block.parent.text) + "  " if block and block.parent else ""
 
 
-def _entry(name: str, value: str) -> str:
+def spell_entry(name: str, value: str) -> str:
     key = name if re.fullmatch(WORD, name, re.A) else quote(name)
     return key if value in (UNIT, "") else f"{key} = {value}"

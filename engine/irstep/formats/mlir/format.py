@@ -49,6 +49,7 @@ class Mlir(Format):
     suffix = ".mlir"
     unreadable_files = recognition.UNREADABLE
     semantics = SEMANTICS
+    attribute_syntax = lazy_part("irstep.formats.mlir.typed_attributes:SYNTAX")
     reducer = lazy_part("irstep.formats.mlir.reducer:MlirEditor")
     dump_recipe = ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log")
 
@@ -168,6 +169,11 @@ class Mlir(Format):
         if is_excerpt(module) or any(part.name == UNREADABLE for part in module.body):
             return (op for op in module.ops() if op.name not in (UNREADABLE, GAP))
         return module.ops()
+
+    def with_operand_type(self, op: Operation, index: int) -> tuple[Operation | Region, str] | None:
+        from irstep.formats.mlir.editing import with_operand_type
+
+        return with_operand_type(op, index)
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
         return outline(rewriter, ops)

@@ -53,6 +53,8 @@ class RulePanel(ListPanel):
             matched = self._matched(roles) if ORIGINS[step.origin].has_rule else []
         return [
             *self._failures(),
+            *_unsure(step.caveat),
+            *section("Printed", _printed_rows(step.output)),
             *section("Traceback", _text_rows(step.note) if step.kind == "error" else []),
             *section("Matched", matched),
             *section("Because", guards if step.kind == "rewrite" else []),
@@ -132,9 +134,21 @@ class RulePanel(ListPanel):
         if record.start.snapshot:
             rows.append(Row(record.start.snapshot, "code", "muted"))
         rows = section(known.word if known else "Note", rows)
+        if record.end:
+            rows = _unsure(record.end.caveat, "Unsure in this pass") + rows
         if record.end and record.end.diagnostic and record.start.origin != "irstep":
             rows += section("The compiler's message", _text_rows(record.end.diagnostic))
         return rows
+
+
+def _unsure(caveat: str, title: str = "Unsure") -> list[Row]:
+    return section(title, [Row(caveat, sign="?", lead_tone="changed")] if caveat else [])
+
+
+def _printed_rows(output: str) -> list[Row]:
+    lines = output.splitlines()
+    rows = [Row(line, "code") for line in lines[:_MOST_TEXT_LINES]]
+    return rows + and_more(len(rows), len(lines))
 
 
 def _text_rows(text: str) -> list[Row]:

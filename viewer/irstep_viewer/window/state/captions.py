@@ -1,10 +1,11 @@
 """The titles and sentences with which the window describes steps, passes and nodes."""
 
+from itertools import chain
 from typing import NamedTuple
 
 from irstep.ir import Kind, Operation, Value
 from irstep.textutil import counted
-from irstep.trace import ORIGINS, PassRecord, Step
+from irstep.trace import ORIGINS, PassRecord, Step, Trace
 from irstep.trace.templates import name_nodes, summary_of
 from irstep_viewer.window.state.job_run import JobRun, Phase
 from irstep_viewer.window.state.model import Model
@@ -29,13 +30,23 @@ def caption(model: Model) -> tuple[str, str]:
     if cursor.step is not None:
         title = trace.rule_of(cursor.number).title
         title += {"error": " failed", "refusal": ": refused"}.get(cursor.step.kind, "")
+        title += " (unsure)" if cursor.step.caveat else ""
         return title, summary_of(trace, cursor.module, cursor.number)
     if record is None:
-        return "Input", f"{counted(run.input_ops, 'op')}. {_next_action_hint(run)}"
+        doubt = "" if trace.steps else _first_caveat(trace)
+        return "Input", f"{counted(run.input_ops, 'op')}. {_next_action_hint(run)}{doubt}"
     assert record.end is not None
     if cursor.offset == len(trace.journal) and run.is_traced and trace.steps:
-        return "Result", f"{counted(len(trace.steps), 'step')} took {run.input_ops:,} ops to {record.end.ops:,}."
+        totals = f"{counted(len(trace.steps), 'step')} took {run.input_ops:,} ops to {record.end.ops:,}."
+        return "Result", totals + _first_caveat(trace)
     return f"After {record.name}", outcome(record)
+
+
+def _first_caveat(trace: Trace) -> str:
+    """The first reason why the compiler's result may differ, with a blank before it; empty if there is none."""
+    steps = (f" Step {number} is unsure. {step.caveat}" for number, step in enumerate(trace.steps, 1) if step.caveat)
+    passes = (f" {record.end.caveat}" for record in trace.passes if record.end and record.end.caveat)
+    return next(chain(steps, passes), "")
 
 
 def context(model: Model) -> str:

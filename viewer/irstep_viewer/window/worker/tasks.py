@@ -107,7 +107,8 @@ def _node(cursor: Cursor, id: int) -> Operation | Value:
 
 def _answer(verdict: Verdict) -> Answer:
     title = verdict.rule.info().title
-    return Answer(title, verdict.sentence, verdict.matches, Overlay.of_verdict(verdict), verdict.root.id)
+    sentence = f"{verdict.sentence.rstrip('.')}. {verdict.caveat}" if verdict.caveat else verdict.sentence
+    return Answer(title, sentence, verdict.matches, Overlay.of_verdict(verdict), verdict.root.id)
 
 
 def write_outcomes(replica: Replica, first: Job, folder: Path) -> tuple[str, str] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
-from irstep.formats.mindspore.updatestate.drivers import listed_states, offer
+from irstep.formats.mindspore.updatestate.drivers import listed_states
 from irstep.formats.mindspore.updatestate.states import close_with, made_by, tuple_before
 from irstep.ir import Kind, Operation, Rewriter
 from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, only_used_by, rule
@@ -139,8 +139,8 @@ def _walk(stepper: Stepper) -> Iterator[Step]:
         attach = state.operands[1].op
         if state.alive and attach is not None and attach.name in ("Assign", "MakeTuple"):
             yield from stepper.try_rules(state)
-            if made_by(attach.result, "Assign"):
-                yield from offer(stepper, load_before_assign, attach, _listed=True)
+            if attach.name == "Assign" and (step := stepper.try_rule(load_before_assign, attach, _listed=True)):
+                yield step
 
 
 ASSIGN = Pass(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from irstep.formats.mindspore.walks import BreadthFirst, operands_first, results_first
 from irstep.ir import Operation
-from irstep.rewrite import Match, Rule, Stepper
+from irstep.rewrite import Stepper
 from irstep.trace import Step
 
 _FEW_USES = 64
@@ -14,15 +14,6 @@ def listed_states(stepper: Stepper) -> list[Operation]:
     """The list that Depend, Assign and Loads take once, before they change anything."""
     walk = results_first if stepper.options.order == "results-first" else operands_first
     return [op for op in walk(stepper.module) if op.name == "UpdateState" and len(op.operands) == 2]
-
-
-def offer(stepper: Stepper, rule: Rule, op: Operation, **notes: object) -> Iterator[Step]:
-    """Try one rule, telling it what the pass remembers and the graph does not show."""
-    match = Match(op)
-    vars(match).update(notes)
-    applies = rule in stepper.rules_for(op) and rule.attempt(match)[1] is None and stepper.allows(rule, op)
-    if applies and (step := stepper.apply(rule, match)):
-        yield step
 
 
 def substitute(stepper: Stepper) -> Iterator[Step]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TypeAlias
 
-from irstep.formats.mindspore.updatestate.drivers import listed_states, offer
+from irstep.formats.mindspore.updatestate.drivers import listed_states
 from irstep.formats.mindspore.updatestate.states import (
     bypass,
     close_with,
@@ -98,7 +98,7 @@ def _follows_a_state(match: Match) -> bool | Miss:
         match._earlier = earlier
         return True
     if before.kind is Kind.UNRESOLVED:
-        return unknown(before)
+        return unknown(before, ["UpdateState"])
     if len(match.loads) > 1:
         return Miss("{loads} already share one UpdateState, and no Loads come before them", [match.root])
     return Miss("no other Load comes before {loads}, which starts from {blame}", [before])
@@ -126,7 +126,7 @@ def consecutive_loads(match: Match, rewriter: Rewriter) -> None:
         if state.result is not start:
             rewriter.replace(state.result, start)
     user_order = vars(match).get("_user_order") or _user_order(last.module)
-    depends = _remove_depends(last, rewriter, user_order)
+    depends = _remove_depends(match, last, rewriter, user_order)
 
     # The compiler merges once more at each later state of the run. That is done here, and the tuple is built once.
     rank = vars(match).get("_rank")
@@ -136,7 +136,7 @@ def consecutive_loads(match: Match, rewriter: Rewriter) -> None:
         last, loads = following
         match.loads += loads
         kept.merge(loads)
-        depends += _remove_depends(last, rewriter, user_order)
+        depends += _remove_depends(match, last, rewriter, user_order)
 
     items = kept.items()
     close_with(rewriter, last, start, items[0] if len(items) == 1 else tuple_before(rewriter, last, *items))
@@ -173,14 +173,19 @@ def _user_order(module: Module) -> _UserOrder:
     return cache(lambda: {op: place for place, op in enumerate(results_first(module))})
 
 
-def _remove_depends(state: Operation, rewriter: Rewriter, user_order: _UserOrder) -> list[Operation]:
+def _remove_depends(match: Match, state: Operation, rewriter: Rewriter, user_order: _UserOrder) -> list[Operation]:
     """The Depends that wait on the state go. If nothing else uses it, the first that the compiler recorded stays."""
     uses = state.result.use_set
     depends = [user for user, index in uses if index == 1 and user.name == "Depend"]
     depends.sort(key=lambda op: op.id)
     if len(depends) == len(uses) > 1:
         order = user_order()
-        depends.remove(min(depends, key=lambda op: order.get(op, len(order))))
+        kept = min(depends, key=lambda op: order.get(op, len(order)))
+        depends.remove(kept)
+        match._caveat = (
+            f"The compiler keeps one of the {len(uses)} Depends on {state.label}, and a dump does not show which. "
+            f"irstep keeps {kept.label}."
+        )
     elif len(depends) == len(uses):
         depends.clear()
     for depend in depends:
@@ -214,8 +219,8 @@ def _walk(stepper: Stepper) -> Iterator[Step]:
     rank = {state: place for place, state in enumerate(states)} if looks_ahead else None
     user_order = _user_order(stepper.module)
     for state in states:
-        if state.alive:
-            yield from offer(stepper, consecutive_loads, state, _rank=rank, _user_order=user_order)
+        if state.alive and (step := stepper.try_rule(consecutive_loads, state, _rank=rank, _user_order=user_order)):
+            yield step
 
 
 LOADS = Pass(
