@@ -34,3 +34,10 @@ def long_lived() -> Iterator[None]:
         gc.freeze()
     finally:
         gc.enable()
+
+
+def free_unused() -> None:
+    """Free the cycles that `long_lived` exempted and that are no longer used, such as the IR of a closed run."""
+    gc.unfreeze()
+    with long_lived():
+        gc.collect()

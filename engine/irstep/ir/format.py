@@ -6,11 +6,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from irstep.errors import IrstepError
 from irstep.ir.forms import PrintedForms
+from irstep.ir.labels import Labels
 from irstep.ir.matching import MatchingHints
 from irstep.ir.nodes import Block, Kind, Node, Operation, Region, Value
 from irstep.ir.printer import print_op
@@ -97,6 +99,10 @@ class _LazyPart:
         self._path = path
 
     def __get__(self, instance: object, owner: type) -> Any:
+        return self._part
+
+    @cached_property
+    def _part(self) -> Any:
         return resolve_name(self._path)
 
 
@@ -128,6 +134,8 @@ class Format(ABC):
     """The compiler's name and a shell command that makes it dump its IR, for the welcome page."""
 
     # Optional parts. Assign one directly, or with `lazy_part`.
+    labels: Labels = Labels()
+    """What pictures say of branches and layouts."""
     semantics: Semantics = Semantics()
     """How ops use storage and where they may move, for an IR with in-place ops, views or ops that must stay put."""
     matching: MatchingHints = MatchingHints()

@@ -3,6 +3,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
+import irstep
 from irstep.jobs import Job
 from irstep_assets import EXAMPLES
 from irstep_viewer.window.state.breakpoints import Breakpoint
@@ -172,3 +173,20 @@ def test_why_not_says_when_a_value_is_not_made_yet(user):
     user.press("Home", "Y")
     user.settle()
     assert user.rows("Why not?")[-1].startswith("It does not exist at this step")
+
+
+def test_why_not_asks_all_passes_inside_a_confirmed_one(user, tmp_path):
+    cursor = irstep.run(EXAMPLES[0].path, "updatestate_depend_eliminate")
+    (tmp_path / "dumps").mkdir()
+    (tmp_path / "dumps" / "opt_a.r1.a_2.inline_0000.ir").write_text(cursor.trace.source.text)
+    (tmp_path / "dumps" / "opt_substep_opt_a_r1_j0_1_updatestate_depend_eliminate_0001.ir").write_text(
+        cursor.module.text()
+    )
+    user.open(tmp_path / "dumps")
+    user.press("Right")
+    assert user.model.cursor.current_pass.start.origin == "confirmed"
+    user.model.select([next(op.id for op in user.model.cursor.module.ops() if op.name == "UpdateState")])
+    user.press("Y")
+    user.settle()
+    assert user.panel("Why not?").passes.currentText() == "All of irstep's passes"
+    assert any("Between assigns" in row for row in user.rows("Why not?"))

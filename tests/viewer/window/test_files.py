@@ -1,4 +1,5 @@
 import re
+import weakref
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
@@ -203,3 +204,21 @@ def test_a_run_that_stopped_in_type_inference_opens_on_the_failing_call(user, tm
     user.open(dumps)
     assert user.window.pane.title.text() == "The compiler's error"
     assert sum(row.startswith("type_error.py:") for row in user.rows("Rule")) == 2, "the outermost frame has no line"
+
+
+def test_an_export_is_folded_as_the_canvas_is(user, negations, tmp_path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "exec", lambda dialog: 1)
+    monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(tmp_path / "out.svg")])
+    user.open(negations)
+    user.press("P", "Ctrl+E")
+    user.settle()
+    assert 'class="node argument"' in (tmp_path / "out.svg").read_text()
+
+
+def test_a_closed_run_is_freed(user, negations):
+    user.open(negations)
+    user.model.select([user.op("%2").id])
+    user.press("Ctrl+4")
+    module = weakref.ref(user.model.cursor.module)
+    user.open_example()
+    user.wait(lambda: module() is None)

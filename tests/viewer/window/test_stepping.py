@@ -1,5 +1,7 @@
 import irstep
+from corpus import corpus_text
 from irstep_assets import EXAMPLES
+from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window import style
 
 
@@ -139,3 +141,21 @@ def test_a_long_line_at_the_bottom_does_not_make_the_scroll_bar_flicker(user):
         text.setFixedHeight(height)
         user.qtbot.wait(2)
     assert len(ranges) in (1, 2) and ranges[-1] > 0
+
+
+def test_the_whole_graph_is_the_same_after_a_detour(user):
+    def picture_after(action):
+        with user.qtbot.waitSignal(user.window.pane.canvas.painted, timeout=30_000):
+            action()
+        scene = user.window.pane.canvas.scene()
+        owners = {frame.key: frame.members for frame in scene.frames}
+        return [(node.key, [owners[key] for key in node.frames]) for node in scene.nodes]
+
+    user.open("matmul.log", text=corpus_text("work/matmul_a.log.xz"))
+    picture_after(lambda: user.model.seek(70))
+    picture_after(lambda: user.press("W"))
+    picture_after(lambda: user.press("End"))
+    after_detour = picture_after(lambda: user.model.seek(53))
+    user.open("again.log", text=corpus_text("work/matmul_a.log.xz"))
+    user.model.set_view_kind(ViewKind.WHOLE)
+    assert picture_after(lambda: user.model.seek(53)) == after_detour != []

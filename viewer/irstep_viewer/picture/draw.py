@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import pairwise
+from math import copysign
 from typing import NamedTuple
 
 from irstep_viewer.picture.metrics import (
@@ -32,6 +33,7 @@ ARROWED = frozenset({"back", "branch", "call", "cycle", "order", "sequence"})
 _RADIUS = 7
 _TILDE = Font(14, mono=True, bold=True)
 _U_TURN = 20
+_BETWEEN_ROWS = 24
 _FAR_WEIGHT = 2
 _DASHED = (5.0, 3.0)
 _DOTTED = (1.5, 3.0)
@@ -201,8 +203,22 @@ def edge_shapes(edge: Edge, theme: Theme, detail: Detail = Detail.FULL, stroke: 
     elif detail is Detail.FULL:
         shapes.append(_dot((x, y - 1), 1.8 + width / 2, colour))
     if edge.label and detail is Detail.FULL:
-        shapes.append(Text(x + 5 + width, y - 5, edge.label, SMALL, theme.muted))
+        (x, y), room = _label_centre(edge), width_of(edge.label, SMALL) + 8
+        shapes.append(Rect(x - room / 2, y - 6.5, room, 13, 6.5, theme.background, colour, 0.8))
+        shapes.append(Text(x, y + 3.2, edge.label, SMALL, theme.text, "middle"))
     return shapes
+
+
+def _label_centre(edge: Edge) -> Point:
+    """The point of an edge that is between two rows, and nearest to the op that branches."""
+    is_branch = "branch" in edge.classes
+    points = edge.points if is_branch else edge.points[::-1]
+    (x0, y0), (x1, y1) = points[:2]
+    if x0 == x1 and abs(y1 - y0) <= _BETWEEN_ROWS and points[2:]:
+        (x0, y0), (x1, y1) = points[1:3]
+    if x0 != x1:
+        return (x0 + x1) / 2, (y0 + y1) / 2
+    return x0, y0 + copysign(min(abs(y1 - y0) / 2, _BETWEEN_ROWS), y1 - y0)
 
 
 def frame_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> list[Shape]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Set
 from typing import NamedTuple
 
+from irstep.ir import Module
+from irstep.ir.forms import operand_label
 from irstep_viewer.picture.band_stack import PlacedBand, edges_of
 from irstep_viewer.picture.draw import Detail, Stroke, badge, edge_shapes, node_shapes, stroke_of
 from irstep_viewer.picture.metrics import CHIP_ROW, chip_box
@@ -29,7 +31,7 @@ class Highlights(NamedTuple):
 
 
 def highlight_shapes(
-    placed: PlacedBand, highlights: Highlights, theme: Theme, side: Side, detail: Detail
+    placed: PlacedBand, module: Module, highlights: Highlights, theme: Theme, side: Side, detail: Detail
 ) -> list[Shape]:
     scene, colour = placed.band.scene, theme.selection.line
     nodes = [node for node in scene.nodes if shows(side, node.side)]
@@ -49,7 +51,7 @@ def highlight_shapes(
             colour if stroke.colour == theme.edge else stroke.colour, stroke.width + 0.9 * thick, stroke.dash
         )
         shapes += edge_shapes(edge, theme, detail, marked)
-    numbers = _operand_numbers(edges, theme) if detail is Detail.FULL else []
+    numbers = _operand_numbers(edges, module, theme) if detail is Detail.FULL else []
     for node in nodes:
         unlit = len(shapes)
         if not highlights.hits.isdisjoint(node.members):
@@ -63,11 +65,13 @@ def highlight_shapes(
         if len(shapes) > unlit:
             shapes += node_shapes(node, theme, side, detail)  # its badges and hanging chips belong over the rings
         if detail is Detail.FULL:
-            shapes += _chip_highlights(node, node.key in chosen, highlights, theme, side)
+            shapes += _chip_highlights(node, module, node.key in chosen, highlights, theme, side)
     return shapes + numbers
 
 
-def _chip_highlights(node: Node, is_chosen: bool, highlights: Highlights, theme: Theme, side: Side) -> list[Shape]:
+def _chip_highlights(
+    node: Node, module: Module, is_chosen: bool, highlights: Highlights, theme: Theme, side: Side
+) -> list[Shape]:
     shapes: list[Shape] = []
     for chip in node.chips:
         if not chip.targets or chip.kind == "fold" or not shows(side, chip.side):
@@ -78,7 +82,8 @@ def _chip_highlights(node: Node, is_chosen: bool, highlights: Highlights, theme:
             if chip.index is not None and chip.index >= 0:
                 # Over the first row there is room. Lower down, the corner is all that is free.
                 x, y = (box.left + 5, box.top - 6) if chip.y < CHIP_ROW else (box.left - 1, box.top - 1)
-                shapes += badge(x, y, str(chip.index), theme.selection.line, theme, small=True)
+                label = operand_label(module.op(node.key), chip.index)
+                shapes += badge(x, y, label, theme.selection.line, theme, small=True)
         elif chip.kind == "leaf" and not highlights.hits.isdisjoint(chip.targets):
             shapes.append(_ring(box, 1, theme.hit.line, 2))
         if not highlights.captured.isdisjoint(chip.targets):
@@ -86,12 +91,12 @@ def _chip_highlights(node: Node, is_chosen: bool, highlights: Highlights, theme:
     return shapes
 
 
-def _operand_numbers(edges: Iterable[Edge], theme: Theme) -> list[Shape]:
+def _operand_numbers(edges: Iterable[Edge], module: Module, theme: Theme) -> list[Shape]:
     """The operand indexes at the ends of edges, staggered where they would overlap."""
     shapes: list[Shape] = []
     last = (float("-inf"), 0.0)
     for edge in sorted(edges, key=lambda edge: edge.points[-1][::-1]):
-        if text := ",".join(str(index) for index in edge.indexes if index >= 0):
+        if text := ",".join(operand_label(module.op(edge.target), index) for index in edge.indexes if index >= 0):
             x, y = edge.points[-1]
             y -= _RAISE + 13 * (last[1] == y - _RAISE and x - last[0] < _LEAST_BADGE_GAP)
             shapes += badge(x, y, text, theme.selection.line, theme, small=True)

@@ -30,10 +30,10 @@ class Exporter:
         self._session, self._window, self._theme = session, window, theme
         self._model, self._run = session.model, session.model.run
 
-    def picture(self) -> None:
+    def picture(self, canvas: Canvas) -> None:
         model, number = self._model, self._run.cursor.number
         if out := self._ask("Export the picture", f"step-{number}" if number else "", _PICTURES):
-            choices: dict[str, Any] = {"kind": model.view_kind, "view": model.side}
+            choices: dict[str, Any] = {"kind": model.view_kind, "view": model.side, "folding": canvas.folding}
             if model.annotation is not None:
                 choices |= {"overlay": model.annotation.overlay, "caption": self._caption()}
             self._draw(out, model.shown_graph.id, choices)

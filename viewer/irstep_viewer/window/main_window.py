@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from irstep.jobs import Job
 from irstep_assets import ICON
+from irstep_viewer.collector import free_unused
 from irstep_viewer.picture.theme import DARK, LIGHT, THEMES, Theme
 from irstep_viewer.window import style
 from irstep_viewer.window.canvas.pane import CanvasPane
@@ -33,6 +34,9 @@ from irstep_viewer.window.widgets.row_list import pop_up
 if TYPE_CHECKING:
     from irstep_viewer.window.exporter import Exporter
     from irstep_viewer.window.welcome import Welcome
+
+_IDLE_MS = 2_000
+"""How long the user must pause before a closed run is freed, which takes a full garbage collection."""
 
 
 class MainWindow(QMainWindow):
@@ -74,6 +78,10 @@ class MainWindow(QMainWindow):
         self._apply_theme()
         self.model.observe(Topic.ALL, lambda changed: self.menus.refresh())
         self.model.observe(Topic.RUN | Topic.WORK, self._follow_run)
+        self._has_run = False
+        self._free_timer = QTimer(self, singleShot=True, interval=_IDLE_MS)
+        self._free_timer.timeout.connect(free_unused)
+        self.model.observe(Topic.ALL, self._free_when_idle)
         self._posted_timer = QTimer(self, singleShot=True, interval=0)
         self._posted_timer.timeout.connect(self._process_posted)
         self._woken.connect(self._posted_timer.start, Qt.ConnectionType.QueuedConnection)
@@ -161,6 +169,11 @@ class MainWindow(QMainWindow):
     def _process_posted(self) -> None:
         if self.session.process_posted():
             self._posted_timer.start()
+
+    def _free_when_idle(self, changed: Topic) -> None:
+        if self._free_timer.isActive() or (Topic.RUN in changed and self._has_run):
+            self._free_timer.start()
+        self._has_run = self.model.run is not None
 
     def _apply_theme(self) -> None:
         style.apply(self.theme)

@@ -90,7 +90,13 @@ class Menus:
         add("rules", "&Load rules…", "Ctrl+L", opener.choose_rules)
         add("reload", "Reloa&d", "Ctrl+Shift+R", self._session.reload, None)
         menu.addSeparator()
-        add("export", "&Export the picture…", "Ctrl+E", lambda: window.exporter().picture(), short="Export")
+        add(
+            "export",
+            "&Export the picture…",
+            "Ctrl+E",
+            lambda: window.exporter().picture(window.pane.canvas),
+            short="Export",
+        )
         add("copy", "Cop&y the picture", "Ctrl+Shift+C", lambda: window.exporter().copy_picture(window.pane.canvas))
         add("all_steps", "Export &all steps…", "Ctrl+Shift+E", lambda: window.exporter().all_steps(), _has_steps)
         add("page", "Export a &web page…", "Ctrl+Shift+H", lambda: window.exporter().page(), _has_steps)

@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QGuiApplication, QIcon
 from PySide6.QtWidgets import QGridLayout, QLayout, QPushButton, QScrollArea, QWidget
 
 from irstep.jobs import Job
+from irstep.registry import all_formats
 from irstep_assets import EXAMPLES, ICON, Example
 from irstep_viewer.window.state.session import example_job, title_of
 from irstep_viewer.window.widgets.controls import ElidedLabel, button, column, label, row
@@ -15,13 +16,7 @@ from irstep_viewer.window.widgets.row import Row, remark
 from irstep_viewer.window.widgets.row_list import RowList
 
 _CARD_COLUMNS = 3
-_GETTING_DUMPS = (
-    ("Any of them", "irstep record -- python train.py"),
-    ("MindSpore", "MS_DEV_SAVE_GRAPHS=3 MS_DEV_SAVE_GRAPHS_PATH=dumps python train.py"),
-    ("JAX and XLA", 'XLA_FLAGS="--xla_dump_to=dumps --xla_dump_hlo_pass_re=.*" python train.py'),
-    ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log"),
-    ("Paddle", "FLAGS_print_ir=1 python train.py > passes.log 2>&1"),
-)
+_RECORDING = ("Any of them", "irstep record -- python train.py")
 
 
 class Welcome(QScrollArea):
@@ -38,7 +33,8 @@ class Welcome(QScrollArea):
         for index in range(_CARD_COLUMNS):
             grid.setColumnStretch(index, 1)
         dumps = RowList("How to get dumps", wrap=True)
-        dumps.show_rows([row for compiler, command in _GETTING_DUMPS for row in _recipe(compiler, command)])
+        recipes = [_RECORDING, *(format.dump_recipe for format in all_formats() if format.dump_recipe)]
+        dumps.show_rows([row for compiler, command in recipes for row in _recipe(compiler, command)])
         dumps.setMinimumHeight(250)
         lower = row(
             (_titled("Recent", self.recent), 1), (_titled("Get dumps out of your compiler", dumps), 2), spacing=24

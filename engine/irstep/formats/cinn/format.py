@@ -31,6 +31,7 @@ class Cinn(Format):
     passes = lazy_part("irstep.formats.cinn.outline_parallel:PASSES")
     checks = lazy_part("irstep.formats.cinn.checks:CHECKS")
     attribute_syntax = lazy_part("irstep.formats.cinn.typed_attributes:SYNTAX")
+    labels = lazy_part("irstep.formats.cinn.labels:LABELS")
     reducer = lazy_part("irstep.formats.cinn.reducer:CinnEditor")
     variables = lazy_part("irstep.formats.cinn.variables:CinnVariables")
 

@@ -38,6 +38,7 @@ class Hlo(Format):
     semantics = SEMANTICS
     matching = lazy_part("irstep.formats.hlo.matching:HINTS")
     attribute_syntax = lazy_part("irstep.formats.hlo.typed_attributes:SYNTAX")
+    labels = lazy_part("irstep.formats.hlo.labels:LABELS")
     reducer = lazy_part("irstep.formats.hlo.reducer:HloEditor")
 
     def recognizes(self, text: str) -> bool:
@@ -91,7 +92,8 @@ class Hlo(Format):
         if op.name == syntax.COMPUTATION:
             return "ENTRY" if meanings.is_marked_entry(op) else ""
         key = writer.LITERAL_KEYS.get(op.name) or _TELLING_KEYS.get(op.name)
-        return self.attributes(op).get(key, "").strip('"') if key else ""
+        text = self.attributes(op).get(key, "").strip('"') if key else ""
+        return f"{key}={text}" if text and key in ("dimensions", "slice") else text  # or it would read as a layout
 
     def short_type(self, type: str) -> str:
         return syntax.LAYOUT_OR_COMMENT.compiled.sub("", type)

@@ -73,6 +73,7 @@ class MindSporeFormat(Format):
     semantics = SEMANTICS
     matching = lazy_part("irstep.formats.mindspore.matching:HINTS")
     attribute_syntax = lazy_part("irstep.formats.mindspore.typed_attributes:SYNTAX")
+    labels = lazy_part("irstep.formats.mindspore.labels:LABELS")
     reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeEditor")
 
     def recognizes(self, text: str) -> bool:

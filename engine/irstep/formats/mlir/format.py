@@ -50,6 +50,7 @@ class Mlir(Format):
     unreadable_files = recognition.UNREADABLE
     semantics = SEMANTICS
     attribute_syntax = lazy_part("irstep.formats.mlir.typed_attributes:SYNTAX")
+    labels = lazy_part("irstep.formats.mlir.labels:LABELS")
     reducer = lazy_part("irstep.formats.mlir.reducer:MlirEditor")
     dump_recipe = ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log")
 

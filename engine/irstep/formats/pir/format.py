@@ -33,6 +33,7 @@ class Pir(Format):
     dump_recipe = ("Paddle", "FLAGS_print_ir=1 python train.py > passes.log 2>&1")
     semantics = SEMANTICS
     attribute_syntax = lazy_part("irstep.formats.pir.typed_attributes:SYNTAX")
+    labels = lazy_part("irstep.formats.pir.labels:LABELS")
     reducer = lazy_part("irstep.formats.pir.reducer:PirEditor")
 
     def recognizes(self, text: str) -> bool:

@@ -16,8 +16,10 @@ from irstep_viewer.picture.content.order import ordered_pairs
 from irstep_viewer.picture.content.uses import Use, uses_from_outside, uses_of
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
-from irstep_viewer.picture.metrics import measure
+from irstep_viewer.picture.metrics import clip, measure
 from irstep_viewer.picture.scene import Chip, Edge, Node, Side
+
+_LONGEST_LABEL = 28
 
 
 class NodeSpec(NamedTuple):
@@ -83,7 +85,10 @@ class _GraphBuilder:
         self._mark_path()
         self._add_effect_order()
         framed = {key: frame for key, frame in heads.items() if frame is not None}
-        return ViewGraph(list(self.nodes.values()), list(self.edges.values()), self.frames.all, framed, self.below)
+        edges = sorted(
+            self.edges.values(), key=lambda edge: bool(edge.label)
+        )  # so that no edge is painted over a label
+        return ViewGraph(list(self.nodes.values()), edges, self.frames.all, framed, self.below)
 
     def add_chips(self, built: ViewGraph) -> None:
         drawn = {id(edge) for edge in built.edges}
@@ -96,6 +101,8 @@ class _GraphBuilder:
         for spec, node in self.specs:
             uses = [(use, any(id(edge) in drawn for edge in edges)) for use, edges in self.uses[node.key]]
             node.chips[:0] = operand_chips(uses, node.side, self.marks, self.folding)
+            if "folded" not in node.classes:
+                self._label_branch_inputs(spec.ops[0], node)
             reached = targets.get(node.key, set())
             users = self.marks.users(result for op in spec.ops for result in op.results)
             user_nodes = ((user, self.node_of.get(user)) for user in users)
@@ -106,6 +113,17 @@ class _GraphBuilder:
         sources = {edge.source for edge in built.edges}
         for node in built.nodes:
             measure(node, arriving[node.key], node.key in sources)
+
+    def _label_branch_inputs(self, op: Operation, node: Node) -> None:
+        """Say on their edges and chips which operands and callees are the op's branches."""
+        branches = op.module.format.labels.branches(op)
+        if not (branches.operands or branches.links):
+            return
+        for chip in node.chips:
+            if chip.index is not None and (label := branches.of_input(chip.index)):
+                chip.text = f"{label}: {chip.text}"
+        for edge in (edge for _, edges in self.uses[node.key] for edge in edges):
+            edge.label = ", ".join(filter(None, map(branches.of_input, edge.indexes)))
 
     def _add(self, spec: NodeSpec) -> Node:
         first, marks = spec.ops[0], self.marks
@@ -187,12 +205,11 @@ class _GraphBuilder:
             if op.next is None and op.alive and (op.successors or not op.operands) and op.meaning.terminator:
                 self.below += [(sibling.key, node.key) for sibling in siblings]
             siblings.append(node)
-            for number, block in enumerate(op.successors):
+            for block, label in _successor_labels(op).items():
                 if block.id in self.nodes:
-                    edge = self._edge(node.key, block.id, ("branch",), node.side)
-                    edge.label = str(number) if len(op.successors) > 1 else ""
+                    self._edge(node.key, block.id, ("branch",), node.side).label = label
                 elif block.first:
-                    node.chips.append(Chip(f"↓ {block.name}", "users", (block.first.id,)))
+                    node.chips.append(Chip(f"{label} ↓ {block.name}".lstrip(), "users", (block.first.id,)))
         for block in filter(None, in_block):
             if block.id in self.nodes and block.region:
                 ends = (other.last for other in block.region.blocks if other.last and block in other.last.successors)
@@ -263,6 +280,15 @@ class _GraphBuilder:
 
     def _op(self, node: Node) -> Operation:
         return self.marks.module.op(node.key)
+
+
+def _successor_labels(op: Operation) -> dict[Block, str]:
+    """The label of the edge to each successor. Those that the format cannot name are numbered."""
+    known = op.module.format.labels.branches(op).successors if op.successors[1:] else [""]
+    labels: dict[Block, list[str]] = {}
+    for number, block in enumerate(op.successors):
+        labels.setdefault(block, []).append(known[number] if number < len(known) else f"successor {number}")
+    return {block: clip(", ".join(own), _LONGEST_LABEL) for block, own in labels.items()}
 
 
 def _is_only_path(source: int, target: int, sources: dict[int, list[int]]) -> bool:

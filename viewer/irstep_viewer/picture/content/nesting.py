@@ -147,7 +147,10 @@ class FrameBuilder:
             frame = self.of_owner[owner] = self.all[path[-1]]
             frame.members = (owner.id,)
         if len(owner.regions) > 1:
-            path = self._inside(path, region, f"region {owner.regions.index(region)}", ("region",))
+            number = owner.regions.index(region) if region in owner.regions else None
+            labels = dict(enumerate(owner.module.format.labels.branches(owner).regions))
+            title = "removed region" if number is None else labels.get(number, f"region {number}")
+            path = self._inside(path, region, title, ("region",))
         return self._inside(path, block, "", ("block",)) if len(region.blocks) > 1 else path
 
     def _grouped(self, path: tuple[int, ...], op: Operation) -> tuple[int, ...]:

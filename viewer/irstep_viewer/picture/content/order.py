@@ -7,11 +7,12 @@ from enum import IntEnum
 from math import inf
 from typing import TypeAlias
 
-from irstep.ir import Analysis, Block, Kind, Module, Operation, Region
+from irstep.ir import Analysis, Block, Kind, Module, Operation, Region, Value
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import enclosing_blocks
 
 _Key: TypeAlias = tuple[float, ...]
+_MOST_ALIASES = 500
 _MOST_INSPECTED = 5_000
 """An op that holds or calls more ops than this is assumed to write."""
 
@@ -82,11 +83,17 @@ def ordered_pairs(ops: Iterable[Operation], marks: Marks) -> list[tuple[Operatio
 
     All other such pairs follow from these. No pair joins an erased op to one that the step created or moved.
     """
-    format, callees = marks.module.format, dict[Operation, _Effect]()
-    ops = list(ops)
-    effects = {op: effect for op in ops if format.pinned(op) and (effect := _effect_of(op, callees))}
+    if not marks.module.format.semantics.runs_in_text_order:
+        return []
+    ops, callees = list(ops), dict[Operation, _Effect]()
+    effects = {op: effect for op in ops if (effect := _effect_of(op, callees))}
     if not effects:
         return []
+    # Where ops work in place, a pure op is a read too if one of these ops overwrites its operand.
+    storage_use = marks.module.format.semantics.storage_use
+    if written := _storage_of(value for op in effects for value in storage_use(op).writes):
+        pure = (op for op in ops if op not in effects)
+        effects |= {op: _Effect.READ for op in pure if not written.isdisjoint(_storage_of(storage_use(op).reads))}
     effects |= {op: _Effect.WRITE for op in ops if op.next is None and op.meaning.terminator}
     ops = in_program_order(effects, marks.module)
     pairs = list(_pairs([op for op in ops if op.alive], effects))
@@ -122,11 +129,27 @@ def _pairs(ops: Sequence[Operation], effects: dict[Operation, _Effect]) -> Itera
 
 def _effect_of(op: Operation, callees: dict[Operation, _Effect]) -> _Effect:
     """The strongest effect of an op, of the ops in its regions, and of the functions that it calls."""
-    if op.regions or len(op.links) != 1 or op.meaning.known or not (called := _called_by(op)):
+    meaning = op.meaning
+    if meaning.function or meaning.terminator or (meaning.pure and not op.regions):
+        return _Effect.NONE
+    if op.regions or len(op.links) != 1 or meaning.known or not (called := _called_by(op)):
         return _strongest_effect(op)
     if called[0] not in callees:
         callees[called[0]] = _strongest_effect(op)
     return callees[called[0]]
+
+
+def _storage_of(values: Iterable[Value]) -> set[Value]:
+    """The values, with those of which they are views, items, lists or in-place results."""
+    found = set(values)
+    pending = list(found)
+    while pending and len(found) < _MOST_ALIASES:
+        value = pending.pop()
+        for alias, source in value.op.module.format.semantics.storage_use(value.op).aliases if value.op else ():
+            if alias is value and source not in found:
+                found.add(source)
+                pending.append(source)
+    return found
 
 
 def _strongest_effect(root: Operation) -> _Effect:

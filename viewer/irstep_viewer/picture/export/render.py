@@ -36,10 +36,14 @@ def render_scene(
     graph: Operation | None = None,
     side: Side = "both",
     overlay: Overlay | None = None,
+    folding: Folding | None = None,
 ) -> Scene:
     """The complete picture at the cursor. Without a `graph`, a view of one function shows all of them, stacked."""
     start_layout()
-    context, request = ViewContext(cursor), ViewRequest(cursor.offset, graph, kind, overlay)
+    context, request = (
+        ViewContext(cursor),
+        ViewRequest(cursor.offset, graph, kind, overlay, folding=folding or Folding()),
+    )
     view = context.view(request)
     graphs = [] if graph or view.graph is None else _graphs(cursor.module, view.marks)
     views = (context.view(request._replace(graph=graph), view.marks) for graph in graphs)

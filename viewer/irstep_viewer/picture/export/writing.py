@@ -10,6 +10,7 @@ from irstep.ir import Operation
 from irstep.output import StrPath, cannot_write, protect, write_atomically, write_directory
 from irstep.trace import Cursor
 from irstep.trace.paths import without_folders
+from irstep_viewer.picture.content.nesting import Folding
 from irstep_viewer.picture.export.caption import Caption, caption_of
 from irstep_viewer.picture.export.render import render_scene
 from irstep_viewer.picture.export.svg import render_svg
@@ -34,13 +35,14 @@ def export(
     graph: Operation | None = None,
     view: Side = "both",
     overlay: Overlay | None = None,
+    folding: Folding | None = None,
     caption: Caption | None = None,
     theme: Theme = LIGHT,
     png: Renderer | None = None,
     inputs: Sequence[StrPath | None] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
-    """Write a picture, whose kind comes from the suffix of `out`. The cursor ends where it began.
+    """Write a picture, whose file type comes from the suffix of `out`. The cursor ends where it began.
 
     `.svg`, `.dot` and `.png` (drawn by `png`) show what is at the cursor; `-` is SVG on standard output. `.html` steps
     through `steps`, by default all. With `steps`, any other `out` is a directory that gets an SVG for each.
@@ -54,7 +56,7 @@ def export(
     cursor = Cursor(trace, cursor.module, cursor.offset)
     if suffix not in (".html", ".htm") and steps is None:
         render = _renderer(out, suffix, png)
-        scene = render_scene(cursor, kind, graph=graph, side=view, overlay=overlay)
+        scene = render_scene(cursor, kind, graph=graph, side=view, overlay=overlay, folding=folding)
         return write_atomically(out, render(scene, theme, *(caption or caption_of(cursor))), inputs=inputs)
     if suffix in (".svg", ".png", ".dot"):
         raise cannot_write(out, "several steps need a directory or an .html page")

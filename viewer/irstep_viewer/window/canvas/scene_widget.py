@@ -142,7 +142,7 @@ class SceneWidget(QWidget):
             key = placed, camera.detail
             if key not in self._highlight_shapes:
                 self._highlight_shapes[key] = highlight_shapes(
-                    placed, highlights, self._theme, self._side, camera.detail
+                    placed, viewport.view.marks.module, highlights, self._theme, self._side, camera.detail
                 )
             look_at(painter, camera, placed.x, placed.y)
             paint(painter, self._highlight_shapes[key])

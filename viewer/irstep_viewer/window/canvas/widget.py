@@ -70,6 +70,10 @@ class Canvas(SceneWidget):
         )
         self.update()
 
+    @property
+    def folding(self) -> Folding:
+        return self._scheduler.request.folding
+
     def clear(self) -> None:
         """Show nothing, and drop all references to the cursor."""
         self._selection, self._group, self._hits, self._overlay = [], (), frozenset(), None
@@ -91,11 +95,11 @@ class Canvas(SceneWidget):
 
     def set_leaves(self, as_nodes: bool) -> None:
         """Draw parameters and constants as nodes, or as chips."""
-        self._refold(replace(self._scheduler.request.folding, leaves=as_nodes))
+        self._refold(replace(self.folding, leaves=as_nodes))
 
     def set_scopes(self, shown: bool) -> None:
         """Draw the model's scopes as boxes, folded at first."""
-        self._refold(replace(self._scheduler.request.folding, scopes=shown))
+        self._refold(replace(self.folding, scopes=shown))
 
     def toggle_fold(self, id: int) -> None:
         """Open a folded node, or fold the innermost box around a node."""
@@ -125,7 +129,7 @@ class Canvas(SceneWidget):
 
     def exceeds_screen(self, graph: Operation) -> bool:
         """Whether the graph is too large to read at once, so that stepping should start in Focus."""
-        folding = self._scheduler.request.folding
+        folding = self.folding
         nodes = (op for op in visible_ops(graph, folding) if not folding.is_chip(op))
         return next(islice(nodes, _NODES_ON_A_SCREEN, None), None) is not None
 
@@ -275,7 +279,7 @@ class Canvas(SceneWidget):
 
     def _toggle(self, fold: Hashable) -> None:
         if fold is not None:
-            self._refold(self._scheduler.request.folding.toggle(fold))
+            self._refold(self.folding.toggle(fold))
 
     def _refold(self, folding: Folding) -> None:
         self._scheduler.show_request(self._scheduler.request._replace(folding=folding))

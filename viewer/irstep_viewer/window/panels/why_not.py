@@ -53,10 +53,7 @@ class WhyNotPanel(Panel):
         if Topic.RUN in changed:
             self.passes.clear()
             self.passes.addItem("The passes of this run" if run.job.passes else "All of irstep's passes")
-        record, chosen = run.cursor.current_pass, self.passes.currentIndex() > 0
-        names = (self.passes.currentText(),) if chosen else run.job.passes
-        if not chosen and record and record.start.origin == "confirmed":
-            names = (record.name,)
+        names = (self.passes.currentText(),) if self.passes.currentIndex() > 0 else run.job.passes
         question = (run.cursor.offset, selection, names)
         if question == self._question:
             if self._waiting and not query_runner.activity and changed == Topic.WORK:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from enum import Enum
 from functools import partial
 from threading import Event as Flag
-from threading import Thread, Timer
+from threading import Thread
 from typing import TypeAlias
 
 from msgspec import msgpack
@@ -23,8 +23,6 @@ from irstep_viewer.window.worker.tracing import read_and_freeze, stream_trace
 
 Post: TypeAlias = Callable[[Callable[[], None]], None]
 """Has a function called on the window's thread, soon."""
-
-_FREEING_DELAY = 0.5
 
 
 class Phase(Enum):
@@ -85,11 +83,9 @@ class JobRun:
         self._finish(Phase.CANCELLED)
 
     def discard(self) -> None:
-        """Stop, and free the module. Nothing may use it afterwards."""
+        """Stop the work, and report no more changes."""
         self._on_change = lambda run: None
         self.cancel()
-        if self.is_read:
-            _free_later(self.module)
 
     def _read(self) -> None:
         try:
@@ -108,7 +104,6 @@ class JobRun:
 
     def _take_module(self, planned: Plan, module: Module, ops: int) -> None:
         if not self.busy:
-            _free_later(module)
             return
         self.plan, self.input_ops, self.input_nodes = planned, ops, len(module.nodes)
         self.cursor = Cursor(Trace(planned.source, planned.series), module)
@@ -141,22 +136,6 @@ class JobRun:
         self.phase, self.error = phase, error
         self._worker.end()
         self._on_change(self)
-
-
-def _free_later(module: Module) -> None:
-    """What takes its place is painted first, and a process that is ending never bothers."""
-    timer = Timer(_FREEING_DELAY, _dismantle, [module])
-    timer.daemon = True
-    timer.start()
-
-
-def _dismantle(module: Module) -> None:
-    """Break the module's cycles. It is hidden from the collector, and a full collection would stall the window."""
-    for node in module.nodes:
-        for field in node.__slots__:
-            setattr(node, field, None)
-    while module.nodes:
-        module.nodes.pop()
 
 
 def all_problems(run: JobRun) -> list[Finding | PassRecord | Problem]:

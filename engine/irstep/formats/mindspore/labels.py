@@ -1,0 +1,12 @@
+"""The labels of MindSpore's branches."""
+
+from irstep.ir import Operation
+from irstep.ir.labels import TRUE_FALSE, BranchLabels, Labels
+
+
+class MindSporeLabels(Labels):
+    def branches(self, op: Operation) -> BranchLabels:
+        return BranchLabels(operands=("", *TRUE_FALSE) if op.name in ("Switch", "switch") else ())
+
+
+LABELS = MindSporeLabels()
