@@ -1,9 +1,11 @@
 """Runs made of given texts."""
 
 from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.ir.edits import Insert, Remove
 from irstep.registry import identify, read
 from irstep.runs import observe
-from irstep.trace import Cursor, Trace
+from irstep.trace import Cursor, Step, Trace
+from irstep.trace_file import save
 
 
 def text_file(text, name="dump"):
@@ -31,3 +33,19 @@ def function(*lines, name="f"):
     """An MLIR function of %a, %b and %m. Lines without a type are of i32."""
     body = "".join(f"  {line}\n" if ":" in line or line[-1] in "{}" else f"  {line} : i32\n" for line in lines)
     return f"func.func @{name}(%a: i32, %b: i32, %m: memref<i32>) -> i32 {{\n{body}}}\n"
+
+
+def with_an_invalid_step(path):
+    """Save a trace whose first step erases an op that is still in use, as older traces have them."""
+    before, after = (function(f"%0 = arith.{name} %a, %b", "return %0") for name in ("addi", "muli"))
+    cursor = observed(before, ("lower", after))
+    start, step, end = cursor.trace.events
+    cursor.seek(0)
+    op = cursor.module.op(step.change.erased[0])
+    removal = Remove(op.id, op.block.id, op.next.id)
+    halves = [
+        Step("remove", {}, [removal], origin="observed"),
+        Step("add", {}, [Insert(op.id, op.block.id, op.next.id)], origin="observed"),
+    ]
+    save(path, [Trace(cursor.trace.source).extend([start, *halves, step, end])])
+    return path

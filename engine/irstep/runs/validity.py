@@ -50,12 +50,12 @@ def ir_status(cursor: Cursor) -> IrStatus:
     return IrStatus(record, next(iter(problems.values()), ""))
 
 
-def text_to_save(cursor: Cursor, how_to_get_dump: str) -> tuple[str, IrStatus]:
-    """The IR's text and status. Raises `InputError` if it is not valid, ending with how to get the dump instead."""
+def require_valid(cursor: Cursor, how_to_get_dump: str) -> IrStatus:
+    """The IR's status. Raises `InputError` if the IR is not valid, and says how to get the dump instead."""
     status = ir_status(cursor)
     if status.problem:
         raise InputError(cursor.module.file, 1, f"{status.sentence} {how_to_get_dump}")
-    return cursor.module.text(), status
+    return status
 
 
 def _problems(module: Module) -> dict[str, str]:

@@ -13,7 +13,7 @@ from irstep.trace.trace import PassRecord, Trace
 class Cursor:
     """Moves one module along a trace. A move costs the size of the steps that it crosses.
 
-    It stands on the input, just after a step, or at the end of a pass, where a real run's text is the next dump.
+    It is on the input, just after a step, or at the end of a pass, where a real run's text is the next dump.
     """
 
     def __init__(self, trace: Trace, module: Module, offset: int = 0) -> None:
@@ -24,7 +24,7 @@ class Cursor:
 
     @property
     def number(self) -> int:
-        """How many steps lie behind."""
+        """The number of steps taken so far."""
         return bisect_right(self.trace.offsets, self.offset) - 1
 
     @property
@@ -41,6 +41,7 @@ class Cursor:
         return self.trace.passes[self.offset - self.number - 1] if self.offset else None
 
     def seek(self, number: int) -> None:
+        """Go to just after a step; 0 is the input."""
         if not 0 <= number <= len(self.trace.steps):
             cause = f"there is no step {number}: the steps go from 0 to {len(self.trace.steps)}"
             raise InputError(self.module.file, 1, cause)
@@ -65,6 +66,7 @@ class Cursor:
         return possible
 
     def seek_offset(self, offset: int) -> None:
+        """Go to where this many entries of the journal are applied."""
         module, journal = self.module, self.trace.journal
         for entry in journal[self.offset : offset]:
             for edit in entry:

@@ -18,36 +18,36 @@ class Hit(NamedTuple):
     offset: int
     """For `Cursor.seek_offset`."""
     step: int
-    """How many steps lie behind."""
+    """The number of steps taken by then."""
     during: PassRecord | None
-    """None for the input."""
+    """The pass; None for the input."""
     name: str
-    """Of its first result; empty if it has none."""
+    """The name of its first result; empty if it has none."""
 
 
 class _Index:
     """Each text that each op has had, with the journal offset from which it held.
 
-    An op of the input speaks for itself until an edit changes its text, so a first search copies nothing.
+    The text of an input op is read from the module until an edit changes it, so a first search copies nothing.
     """
 
     def __init__(self, trace: Trace, module: Module) -> None:
         defines = (edit.first for entry in trace.journal for edit in entry if type(edit) is Define)
-        self.taken = 0
+        self.indexed = 0
         self.first_made = next(defines, len(module.nodes))
         self.inputs = [op for op in module.nodes[1 : self.first_made] if type(op) is Operation]
         self.made: dict[int, OpSpec] = {}
         self.value_names: dict[int, str] = {}
-        self.births: dict[int, int] = {}
-        """Of the made ops."""
+        self.inserted_at: dict[int, int] = {}
+        """The journal offset at which each op that a step made is first inserted."""
         self.first_texts: dict[int, str] = {}
         self.later_texts: list[tuple[int, int, str]] = []
 
     def add(self, entry: list[Edit]) -> None:
-        self.taken += 1
+        self.indexed += 1
         for edit in entry:
             if type(edit) is Insert and edit.op in self.made:
-                self.births.setdefault(edit.op, self.taken)
+                self.inserted_at.setdefault(edit.op, self.indexed)
             elif type(edit) is Define:
                 for id, spec in enumerate(edit.specs, edit.first):
                     if isinstance(spec, OpSpec):
@@ -57,8 +57,8 @@ class _Index:
             elif type(edit) is SetField and edit.field == "text":
                 for id, old, new in zip(edit.nodes, edit.old, edit.new, strict=True):
                     self.first_texts.setdefault(id, str(old))
-                    if 0 < id < self.first_made or id in self.births:
-                        self.later_texts.append((self.taken, id, str(new)))
+                    if 0 < id < self.first_made or id in self.inserted_at:
+                        self.later_texts.append((self.indexed, id, str(new)))
 
     def name_of(self, id: int, module: Module) -> str:
         if id in self.made:
@@ -67,7 +67,7 @@ class _Index:
 
     def candidates(self, query: str, module: Module) -> Iterator[tuple[int, int, str]]:
         """Offsets, ops and operators, for each way to fit the query, the closest way first."""
-        wanted, made = query.casefold(), [(at, id, self.made[id]) for id, at in self.births.items()]
+        wanted, made = query.casefold(), [(at, id, self.made[id]) for id, at in self.inserted_at.items()]
         operators = {op.name for op in self.inputs} | {spec.name for _, _, spec in made}
         names = {name for name in operators if wanted in name.casefold()}
         exact = {name for name in names if name.casefold() == wanted}
@@ -83,7 +83,7 @@ class _Index:
 
 
 def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[Hit]:
-    """The ops that ever fit the query, each at its first appearance. The module may stand anywhere on the trace.
+    """The ops that ever fit the query, each at its first appearance. The module may be at any step.
 
     Ops with that operator come first, in any case; then those whose operator contains it; then those whose text does.
     Within each kind the earliest comes first.
@@ -93,7 +93,7 @@ def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[
     if _Index not in trace.indexes:
         trace.indexes[_Index] = _Index(trace, module)
     index: _Index = trace.indexes[_Index]
-    for entry in trace.journal[index.taken :]:
+    for entry in trace.journal[index.indexed :]:
         index.add(entry)
     hits: dict[int, Hit] = {}
     for offset, id, operator in index.candidates(query, module):

@@ -27,12 +27,13 @@ def fill_sentence(sentence: str, roles: Mapping[str, Sequence[Operation | Value]
 
 
 def roles_of(module: Module, step: Step) -> dict[str, list[Operation | Value]]:
+    """The nodes that a step matched, by role."""
     found = {role: [module.nodes[id] for id in ids] for role, ids in step.matched.items()}
     return {role: [node for node in nodes if isinstance(node, Operation | Value)] for role, nodes in found.items()}
 
 
 def summary_of(trace: Trace, module: Module, number: int) -> str:
-    """One sentence on a step, for a module that stands at that step."""
+    """One sentence on a step. The module must be just after that step."""
     step = trace.step(number)
     if step.kind == "error":
         return step.note.strip().rpartition("\n")[2]

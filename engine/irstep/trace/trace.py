@@ -22,7 +22,7 @@ class PassRecord:
     end: PassEnd | None = None
     """None while the pass is still running."""
     end_offset: int = 0
-    """How much of the journal leads to its end."""
+    """The number of journal entries up to its end."""
 
     @property
     def name(self) -> str:
@@ -34,7 +34,10 @@ class PassRecord:
 
 
 class Trace:
-    """Steps count from 1, across passes; step 0 is the input. A trace grows while events stream in."""
+    """An IR with the passes and steps that change it. It grows while events stream in.
+
+    Steps count from 1, across passes; step 0 is the input.
+    """
 
     def __init__(self, source: Source, name: str = "") -> None:
         self.source = source
@@ -49,7 +52,7 @@ class Trace:
         self.indexes: dict[type, Any] = {}
         """Search and history indexes by class. A trace only grows, so they catch up and are never stale."""
         self.offsets = [0]
-        """For each step number, how much of the journal leads to it."""
+        """For each step number, the number of journal entries up to and including that step."""
 
     def extend(self, events: Iterable[Event]) -> Trace:
         for event in events:
@@ -77,9 +80,11 @@ class Trace:
         return self.steps[number - 1]
 
     def pass_of(self, number: int) -> PassRecord:
+        """The pass that took a step."""
         return self.passes[bisect_left(self.passes, number + 1, key=lambda record: record.steps.stop)]
 
     def rule_of(self, number: int) -> RuleInfo:
+        """The rule of a step. If its pass does not describe the rule, this has only a name and a title."""
         name = self.step(number).rule
         known = (rule for rule in self.pass_of(number).start.rules if rule.name == name)
         return next(known, None) or RuleInfo(name, name.replace("_", " ").capitalize(), "")

@@ -41,7 +41,7 @@ def restore_nodes(module: Module, source: Source) -> None:
 
 
 def verified(module: Module, events: Iterable[Event], file: str) -> Iterator[Event]:
-    """Move a freshly read module along the events. It stands just after each."""
+    """Move a freshly read module along the events. Each is checked and applied before it is yielded."""
     steps = 0
     try:
         for event in events:
@@ -154,4 +154,4 @@ def _require_finite_depth(block: Block | None) -> None:
         if block is None or block.parent is None:
             return
         block = block.parent.block
-    raise ValueError("an op stands inside itself")
+    raise ValueError("an op is inside itself")

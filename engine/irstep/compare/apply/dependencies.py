@@ -47,6 +47,8 @@ class Dependencies:
         self._ties: dict[Change, list[_Tie]] = defaultdict(list)
         self._tie_regions()
         self._tie_symbols()
+        if delta.pairing.new.module.format.has_closures:
+            self._tie_closures()
         for op, absorbed in combined.items():
             uses = (self._change_of_use(*use) for old in absorbed for value in old.results for use in value.uses)
             self._tie(_Tie("combined", op), [*absorbed, *uses, *self._changes_within(op)])
@@ -213,6 +215,37 @@ class Dependencies:
                     users[name].append(op)
         for name in filter(None, defined):
             self._tie(_Tie("symbol", name), users[name])
+
+    def _tie_closures(self) -> None:
+        """A closure may be mentioned only where its free variables are in scope, so both change together."""
+        for side in (self._delta.pairing.old, self._delta.pairing.new):
+            enclosing = _enclosing_functions(side.ops)
+            for op in side.ops if enclosing else ():
+                new = self._new_of.get(op, op)
+                changes = [new, *((new, index) for index in self._delta.rewired.get(new, ()))]
+                closures = [value.maker for value in op.inputs if value.kind is Kind.SYMBOL]
+                closures += [op.function for value in op.operands if _home_if_free(value, op)]
+                for closure in closures:
+                    for function in (closure, *enclosing[closure]) if closure in enclosing else ():
+                        self._tie(_Tie("closure", self._new_of.get(function, function)), changes)
+
+
+def _enclosing_functions(ops: Iterable[Operation]) -> dict[Operation, dict[Operation, None]]:
+    """For each closure, the other functions whose values it uses, itself or through the closures that it mentions."""
+    enclosing: dict[Operation, dict[Operation, None]] = {}
+    pending = [(op.function, home) for op in ops for value in op.operands if (home := _home_if_free(value, op))]
+    while pending:
+        closure, home = pending.pop()
+        if closure is not home and home not in enclosing.setdefault(closure, {}):
+            enclosing[closure][home] = None
+            pending += [(user.function, home) for user in closure.users]
+    return enclosing
+
+
+def _home_if_free(value: Value, user: Operation) -> Operation | None:
+    """The function that defines a value, if that is not the user's. Functions with closures have one block."""
+    block = value.op.block if value.op else value.owner
+    return block.parent if isinstance(block, Block) and block is not user.block else None
 
 
 def ops_that_spell_old_types(delta: Delta) -> Iterator[Operation]:

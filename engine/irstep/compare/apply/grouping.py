@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from irstep.compare.apply.dependencies import Change
@@ -47,6 +47,10 @@ class _Unions:
         else:
             self._loose.append((first, second))
 
+    def close(self, item: Hashable) -> None:
+        """Let the item's set take part in no loose join."""
+        self._size[self.find(item)] = SMALL
+
     def join_loose_ones(self) -> None:
         for first, second in self._loose:
             self._merge(first, second, SMALL)
@@ -59,9 +63,9 @@ class _Unions:
             self._size[first] = size
 
 
-def group_changes(delta: Delta) -> list[Group]:
-    """In the order of the new text."""
-    return _Grouper(delta).groups()
+def group_changes(delta: Delta, absorbed_by: Mapping[Operation, Operation]) -> list[Group]:
+    """The groups, in the order of the new text. An op and those that it absorbed make a group by themselves."""
+    return _Grouper(delta).groups(absorbed_by)
 
 
 class _Grouper:
@@ -77,7 +81,7 @@ class _Grouper:
         self._counterparts: dict[Operation, None] = {}
         """Ops that come or go with an op that has effects, though something uses them or holds them."""
 
-    def groups(self) -> list[Group]:
+    def groups(self, absorbed_by: Mapping[Operation, Operation]) -> list[Group]:
         delta, unions, position = self._delta, self._unions, self._pairing.new.position
         rewires = [
             (op, index, self._join_rewire(op, index)) for op, indexes in delta.rewired.items() for index in indexes
@@ -87,6 +91,9 @@ class _Grouper:
         self._join_updates()
         self._join_erased_users_of_moved_ops()
         self._join_effects()
+        for op, absorber in absorbed_by.items():
+            unions.join(op, absorber)
+            unions.close(op)
         unions.join_loose_ones()
         groups: dict[Hashable, Group] = defaultdict(Group)
 
@@ -133,7 +140,10 @@ class _Grouper:
         if op in self._delta.updated:
             self._unions.join(swap, op)
         elif len(op.operands) <= _BULK:
-            self._unions.join(swap, ("operands of", op), tightly=False)
+            old = self._pairing.old_of[op]
+            changes_place = self._pairing.old_of.get(swap[1]) in old.operands  # half of that would be another program
+            changes_place = changes_place or self._pairing.new_of.get(swap[0]) in op.operands
+            self._unions.join(swap, ("operands of", op), tightly=changes_place and len(self._delta.rewired[op]) > 1)
         return swap
 
     def _is_leaf(self, op: Operation) -> bool:

@@ -27,7 +27,7 @@ def observed_steps(delta: Delta, rewriter: Rewriter, as_one: bool = False) -> It
     if is_one_step:
         yield patch.all_at_once("difference" if as_one else "rewrite_all")
     else:
-        yield from patch.in_steps(group_changes(delta))
+        yield from patch.in_steps(group_changes(delta, patch.dependencies.absorbed_by))
 
 
 def _rewrites_everything(delta: Delta) -> bool:
@@ -50,8 +50,8 @@ class _Patch:
         """Ops whose text must follow their operands' types, with the update that they have apart from that."""
         for op in self._respelled:
             delta.updated[op] = delta.updated.get(op, Update.INPUTS) | Update.INPUTS
-        self._dependencies = Dependencies(delta)
-        self._pending = self._dependencies.pending
+        self.dependencies = Dependencies(delta)
+        self._pending = self.dependencies.pending
         self._replacements = self._find_replacements()
         self._next_staying: dict[Operation, Operation | None] = {}
         self._effects = StepEffects()
@@ -98,7 +98,7 @@ class _Patch:
         while groups:
             group = groups.pop()
             wanted, group.changes = group.changes, []
-            for change in self._dependencies.closure(wanted, seen):
+            for change in self.dependencies.closure(wanted, seen):
                 changes.append(change)
                 if change in group_of:
                     groups.append(group_of[change])
@@ -106,7 +106,7 @@ class _Patch:
 
     def _erase_unused(self) -> list[Operation]:
         """Erase and return the ops that this step left unused, unless that takes changes of another kind."""
-        dependencies, before = self._dependencies, len(self._effects.erased)
+        dependencies, before = self.dependencies, len(self._effects.erased)
         while self._maybe_unused:
             op = self._maybe_unused.pop()
             if op in self._pending and dependencies.is_erasure(op) and not op.is_used:
@@ -120,7 +120,7 @@ class _Patch:
         return self._effects.erased[before:]
 
     def _make(self, changes: list[Change]) -> None:
-        old_of, updated, is_erasure = self._pairing.old_of, self._delta.updated, self._dependencies.is_erasure
+        old_of, updated, is_erasure = self._pairing.old_of, self._delta.updated, self.dependencies.is_erasure
         rewires = [change for change in changes if isinstance(change, tuple)]
         all_ops = [change for change in changes if isinstance(change, Operation)]
         ops = sorted((op for op in all_ops if not is_erasure(op)), key=self._pairing.new.position.__getitem__)
@@ -225,7 +225,7 @@ class _Patch:
         self._to_name = []
         replaced = [(old.id, new.id) for old, new in self._replaced(effects)]
         for op in reversed(effects.erased):
-            if absorber := self._dependencies.absorbed_by.get(op):
+            if absorber := self.dependencies.absorbed_by.get(op):
                 effects.combined.setdefault(self._pairing.old_of[absorber], []).append(op)
         only_updates = not (effects.created or effects.erased or effects.swaps)
         name, note = (rule, summarise(effects)) if rule and not only_updates else explain(effects)

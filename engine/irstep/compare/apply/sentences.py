@@ -4,7 +4,7 @@ A sentence tells the whole of a step: what went beside what came, and effects fi
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -48,127 +48,170 @@ def summarise(effects: StepEffects) -> str:
 
 
 def explain(effects: StepEffects) -> Explanation:
-    erased, created = _outermost(effects.erased[::-1]), _outermost(effects.created)
+    """The kind of a step, and the sentence that tells it."""
+    step = _Explainer(effects)
     rule, sentence = (
-        _explain_outlining(effects, erased, created)
-        or _explain_inlining(effects, erased, created)
-        or _explain_combining(effects, erased, created)
-        or _explain_update(effects, erased, created)
-        or _explain_swaps(effects, erased, created)
-        or _explain_exchange(erased, created)
+        step.outlining() or step.inlining() or step.combining() or step.update() or step.swaps() or step.exchange()
     )
     return rule, f"{sentence}."
 
 
-def _explain_outlining(effects: StepEffects, erased: list[Operation], created: list[Operation]) -> Explanation | None:
-    """Ops move into new functions, as in a fusion."""
-    functions = {op: None for op in created if op.meaning.function}
-    callers = [op for op in created if op not in functions and any(link.owner in functions for link in op.links)]
-    moved = [op for op in effects.moved_from if op.function in functions and op.parent not in effects.moved_from]
-    if not (callers and moved):
-        return None
-    target = f"the new {_ops(callers)}" if len(callers) == 1 else f"{len(callers)} new ops ({_ops(callers)})"
-    sentence = f"{_ops(moved + erased)} {_verb(moved + erased, 'go', 'goes')} into {target}"
-    return "outline", sentence + _also([], [op for op in created if op not in functions and op not in callers])
+class _Explainer:
+    """Each public method explains one kind of step, and returns None if the step is not of that kind."""
 
+    def __init__(self, effects: StepEffects) -> None:
+        self._effects = effects
+        self._erased, self._created = _worth_naming(effects.erased[::-1]), _worth_naming(effects.created)
+        if not all(any(op.meaning.terminator for op in ops) for ops in (self._erased, self._created)):
+            self._erased, self._created = (
+                [op for op in ops if op.successors or not op.meaning.terminator] or ops
+                for ops in (self._erased, self._created)
+            )
+        self._had_effects = {outer for op in filter(_has_effects, effects.erased) for outer in (op, *op.ancestors())}
 
-def _explain_inlining(effects: StepEffects, erased: list[Operation], created: list[Operation]) -> Explanation | None:
-    """A call goes, and the ops of its callee move to where it was."""
-    emptied = {parent for parent in effects.moved_from.values() if parent and not parent.alive}
-    calls = [op for op in erased if any(link.owner in emptied for link in op.links)]
-    homes = {op.function for op in calls}
-    if not any(op.function in homes for op, parent in effects.moved_from.items() if parent in emptied):
-        return None
-    named = emptied.union(calls)
-    return "inline", f"{_ops(calls)} {_is(calls)} inlined{_also([op for op in erased if op not in named], created)}"
-
-
-def _explain_combining(effects: StepEffects, erased: list[Operation], created: list[Operation]) -> Explanation | None:
-    """Several ops become one, which is new or is one of them, and the step does nothing else but to constants."""
-    old_work, new_work = ([op for op in ops if op.operands] for ops in (erased, created))
-    if len(effects.combined) == 1:
-        ((survivor, absorbed),) = effects.combined.items()
-        if set(old_work) != set(absorbed) or any(survivor not in op.ancestors() for op in new_work):
+    def outlining(self) -> Explanation | None:
+        """Ops move into new functions, as in a fusion."""
+        moved_from = self._effects.moved_from
+        functions = {op for op in self._created if op.meaning.function}
+        callers = {op: None for op in self._created if any(link.owner in functions for link in op.links)}
+        moved = [op for op in moved_from if op.function in functions and op.parent not in moved_from]
+        if not (callers and moved):
             return None
-        is_first = any(value.op is survivor for op in absorbed for value in op.operands)
-        return "combine", f"{_ops([survivor, *absorbed] if is_first else [*absorbed, survivor])} become one op"
-    if len(new_work) == 1 < len(old_work) and not effects.updated:
-        used = {value.op for op in old_work for value in op.operands}
-        roots = [op for op in old_work if op not in used]
-        if len(roots) == 1 and {(old.op, new.op) for old, new in effects.swaps} == {(roots[0], new_work[0])}:
-            return "combine", f"{_ops(old_work)} become one op, {_ops(new_work)}"
-    return None
+        ops, named = moved + self._erased, _ops(list(callers))
+        target = f"the new {named}" if len(callers) == 1 else f"{len(callers)} new ops ({named})"
+        others = [op for op in self._created if op not in functions and op not in callers]
+        return "outline", f"{_ops(ops)} {_verb(ops, 'go', 'goes')} into {target}{self._also([], others)}"
 
+    def inlining(self) -> Explanation | None:
+        """A call goes, and the ops of its callee move to where it was."""
+        moved_from = self._effects.moved_from
+        emptied = {parent for parent in moved_from.values() if parent and not parent.alive}
+        calls = [op for op in self._erased if any(link.owner in emptied for link in op.links)]
+        callers = {op.function for op in calls}
+        if not any(op.function in callers for op, parent in moved_from.items() if parent in emptied):
+            return None
+        others = _without(self._erased, [*emptied, *calls])
+        return "inline", f"{_ops(calls)} {_is(calls)} inlined{self._also(others, self._created)}"
 
-def _explain_update(effects: StepEffects, erased: list[Operation], created: list[Operation]) -> Explanation | None:
-    """Ops change in place. Where an op is replaced as well, that is told first."""
-    ops = list(effects.updated)
-    if not ops:
+    def combining(self) -> Explanation | None:
+        """Several ops become one, which is new or is one of them, and apart from that only constants change."""
+        effects = self._effects
+        olds, news = ([op for op in ops if op.operands] for ops in (self._erased, self._created))
+        if len(effects.combined) == 1:
+            ((survivor, absorbed),) = effects.combined.items()
+            if set(olds) != set(absorbed) or any(survivor not in op.ancestors() for op in news):
+                return None
+            is_first = any(value.op is survivor for op in absorbed for value in op.operands)
+            return "combine", f"{_ops([survivor, *absorbed] if is_first else [*absorbed, survivor])} become one op"
+        if len(news) == 1 < len(olds) and not effects.updated:
+            used = {value.op for op in olds for value in op.operands}
+            roots = [op for op in olds if op not in used]
+            if len(roots) == 1 and {(old.op, new.op) for old, new in effects.swaps} == {(roots[0], news[0])}:
+                return "combine", f"{_ops(olds)} become one op, {_ops(news)}"
         return None
-    op = min(effects.phrases, key=lambda op: (op.meaning.terminator, op.meaning.constant, not op.regions))
-    update, phrase, subject = effects.updated[op], effects.phrases[op], "The module" if op.block is None else _ops([op])
-    if all(update is Update.REORDERED for update in effects.updated.values()):
-        place = "within its block" if len(ops) == 1 else "within their block"
-        return "reorder", f"{_ops(ops)} {_verb(ops, 'move')} {place}{_also(erased, created)}"
-    more = f", and {counted(len(ops) - 1, 'more op')} {_verb(ops[1:], 'change')}" * (len(ops) > 1)
-    if any(old.op and not old.op.alive for old, _ in effects.swaps):
-        rule, sentence = _explain_swaps(effects, erased, created) or _explain_exchange(erased, created)
-        return rule, f"{sentence}; {subject} {phrase}{more}"
-    rule = "move" if Update.MOVED in update else "change_type" if phrase.startswith("changes type") else "change"
-    return "change_attributes" if "attribute" in phrase else rule, f"{subject} {phrase}{more}{_also(erased, created)}"
 
+    def update(self) -> Explanation | None:
+        """Ops change in place. Where an op is replaced as well, that is told first."""
+        effects, ops = self._effects, list(self._effects.updated)
+        if not ops:
+            return None
+        also = self._also(self._erased, self._created)
+        if all(update is Update.REORDERED for update in effects.updated.values()):
+            return "reorder", f"{_ops(ops)} {_verb(ops, 'move')} within {_verb(ops, 'their', 'its')} block{also}"
+        op = min(effects.phrases, key=lambda op: (op.meaning.terminator, op.meaning.constant, not op.regions))
+        phrase, subject = effects.phrases[op], "The module" if op.block is None else _ops([op])
+        rule = "change_type" if phrase.startswith("changes type") else "change"
+        rule = "move" if op in effects.moved_from else "change_attributes" if "attribute" in phrase else rule
+        more = f", and {counted(len(ops) - 1, 'more op')} {_verb(ops[1:], 'change')}" * (len(ops) > 1)
+        if any(old.op and not old.op.alive for old, _ in effects.swaps):
+            rule, sentence = self.swaps() or self.exchange()
+            return rule, f"{sentence}; {subject} {phrase}{more}"
+        if (swaps := [swap for swap, users in effects.swaps.items() if op in users]) and op not in effects.moved_from:
+            olds, news = (name_nodes(list(dict.fromkeys(values))) for values in zip(*swaps, strict=True))
+            uses = f"now uses {news} in place of {olds}"
+            phrase = uses if effects.updated[op] is Update.INPUTS else f"{uses}, and {phrase}"
+        return rule, f"{subject} {phrase}{more}{also}"
 
-def _explain_swaps(effects: StepEffects, erased: list[Operation], created: list[Operation]) -> Explanation | None:
-    """Users turn to other values, and it is not simply that new ops replace old ones."""
-    if not effects.swaps or (erased and created):
-        return None
-    gone = [(old, new) for old, new in effects.swaps if isinstance(old.owner, Operation) and not old.owner.alive]
-    if gone and all(_are_equal(old, new) for old, new in gone):
-        merged = list({old.op: None for old, _ in gone if old.op})
-        target = f"the equal {_value(gone[0][1])}" if len({new.op for _, new in gone}) == 1 else "equal ops"
-        rest = [op for op in erased if op not in merged]
-        return "merge_duplicates", f"{_ops(merged)} {_is(merged)} merged into {target}{_also(rest, [])}"
-    if gone:
+    def swaps(self) -> Explanation | None:
+        """Users turn to other values, and it is not simply that new ops replace old ones."""
+        swaps, erased = self._effects.swaps, self._erased
+        if not swaps or (erased and self._created):
+            return None
+        gone = [(old, new) for old, new in swaps if isinstance(old.owner, Operation) and not old.owner.alive]
+        if not gone:
+            return self._rewiring()
         values = list({new: None for _, new in gone})
-        is_bypass = len(gone) == 1 and gone[0][0].op is not None and values[0] in gone[0][0].op.operands
+        if all(_are_equal(old, new) for old, new in gone):
+            merged = list({old.op: None for old, _ in gone if old.op})
+            target = f"the equal {_value(values[0])}" if len({new.op for new in values}) == 1 else "equal ops"
+            also = self._also(_without(erased, merged), [])
+            return "merge_duplicates", f"{_ops(merged)} {_is(merged)} merged into {target}{also}"
+        rule = "bypass" if len(gone) == 1 and _is_operand(values[0], of=gone[0][0]) else "replace"
         target = _value(values[0]) if len(values) == 1 else name_nodes(values)
-        return (
-            "bypass" if is_bypass else "replace",
-            f"{_ops(erased)} {_verb(erased, 'simplify', 'simplifies')} to {target}",
-        )
-    is_new = set(effects.created).__contains__
-    old, new = next((swap for swap in reversed(effects.swaps) if is_new(swap[1].maker)), next(iter(effects.swaps)))
-    users = list(dict.fromkeys(effects.swaps[old, new]))
-    target = ("the new " if is_new(new.maker) else "the equal " if _are_equal(old, new) else "") + _value(new)
-    sentence = f"{_ops(users)} now {_verb(users, 'use')} {target} in place of {_value(old)}"
-    if new.op and is_new(new.op) and old in new.op.operands:
-        sentence = f"{_ops([new.op])} is inserted between {_value(old)} and {_ops(users)}"
-    if more := len(effects.swaps) - 1:
-        sentence += f", and {counted(more, 'more value')} {'is' if more == 1 else 'are'} replaced"
-    return "insert" if created else "rewire", sentence + _also(erased, [op for op in created if op is not new.maker])
+        return rule, f"{_ops(erased)} {_verb(erased, 'simplify', 'simplifies')} to {target}"
+
+    def exchange(self) -> Explanation:
+        """What went and what came, for a step of any kind."""
+        rule = "add" if not self._erased else "remove" if not self._created else "replace"
+        return rule, self._went_and_came(self._erased, self._created)
+
+    def _rewiring(self) -> Explanation:
+        """The values that lose users live on."""
+        swaps, is_new = self._effects.swaps, set(self._effects.created).__contains__
+        if all(set(users) == set(swaps.get((new, old), ())) for (old, new), users in swaps.items()):
+            users = list({user: None for users in swaps.values() for user in users})
+            what = "commutative operands" if all(user.meaning.commutative for user in users) else "operands"
+            return "rewire", f"{_ops(users)} {_verb(users, 'swap')} {_verb(users, 'their', 'its')} {what}"
+        old, new = next((swap for swap in reversed(swaps) if is_new(swap[1].maker)), next(iter(swaps)))
+        users = list(dict.fromkeys(swaps[old, new]))
+        now_use = f"{_ops(users)} now {_verb(users, 'use')}"
+        if len(own := [swap for swap in swaps if users[0] in swaps[swap]]) > 1:
+            olds, news = (name_nodes(values) for values in zip(*own, strict=True))
+            sentence = f"{_ops(users[:1])} now uses {news} in place of {olds}"
+        elif is_new(new.op) and _is_operand(old, of=new):
+            sentence = f"{_value(new)} is inserted between {_value(old)} and {_ops(users)}"
+        elif _is_operand(new, of=old):
+            sentence = f"{now_use} {_value(new)} directly, not through {_value(old)}"
+        else:
+            article = "the new " if is_new(new.maker) else "the equal " if _are_equal(old, new) else ""
+            sentence = f"{now_use} {article}{_value(new)} in place of {_value(old)}"
+        told = users[:1] if len(own) > 1 else users
+        if others := _without(list({user: None for users in swaps.values() for user in users}), told):
+            sentence += f", and {counted(len(others), 'more op')} {_is(others)} rewired"
+        also = self._also(self._erased, _without(self._created, [new.maker] * (len(own) == 1)))
+        return "insert" if self._created else "rewire", sentence + also
+
+    def _also(self, erased: list[Operation], created: list[Operation]) -> str:
+        """The clause for the ops that a sentence has not named."""
+        return f"; {self._went_and_came(erased, created)}" if erased or created else ""
+
+    def _went_and_came(self, erased: list[Operation], created: list[Operation]) -> str:
+        before, after = _ops(erased), _ops(created)
+        if not erased:
+            return f"{after} {_is(created)} added"
+        if not created:
+            return f"{before} {_is(erased)} {'unused and ' * self._had_effects.isdisjoint(erased)}removed"
+        return f"{before} {_is(erased)} " + ("rebuilt" if before == after else f"replaced by {after}")
 
 
-def _explain_exchange(erased: list[Operation], created: list[Operation]) -> Explanation:
-    """What went and what came, and nothing else."""
-    if not erased:
-        return "add", f"{_ops(created)} {_is(created)} added"
-    if not created:
-        are_unused = not any(map(_has_effects, erased))
-        return "remove", f"{_ops(erased)} {_is(erased)} {'unused and ' * are_unused}removed"
-    before, after = _ops(erased), _ops(created)
-    return "replace", f"{before} {_is(erased)} " + ("rebuilt" if before == after else f"replaced by {after}")
-
-
-def _also(erased: list[Operation], created: list[Operation]) -> str:
-    """The clause for the ops that a sentence has not named."""
-    return f"; {_explain_exchange(erased, created)[1]}" if erased or created else ""
-
-
-def _outermost(ops: Sequence[Operation]) -> list[Operation]:
-    """The ops that are not just part of another, as the body of a loop or the mark of a computation's result is."""
+def _worth_naming(ops: Sequence[Operation]) -> list[Operation]:
+    """The outermost of the ops, and the writes and prints inside them, unless a whole function comes or goes."""
     among = set(ops)
-    outer = [op for op in ops if op.parent not in among]
-    return [op for op in outer if not op.module.format.is_marker(op)] or outer
+
+    def is_listed(op: Operation) -> bool:
+        return op.parent not in among or ((op.meaning.writes or op.meaning.io) and op.function not in among)
+
+    listed = list(filter(is_listed, ops))
+    return [op for op in listed if not op.module.format.is_marker(op)] or listed
+
+
+def _without(ops: Sequence[Operation], others: Iterable[Operation | None]) -> list[Operation]:
+    left_out = set(others)
+    return [op for op in ops if op not in left_out]
+
+
+def _is_operand(value: Value, of: Value) -> bool:
+    return of.op is not None and value in of.op.operands
 
 
 def _are_equal(old: Value, new: Value) -> bool:
@@ -181,11 +224,11 @@ def _are_equal(old: Value, new: Value) -> bool:
 
 
 def _has_effects(op: Operation) -> bool:
-    """Whether the op may matter even if nothing uses its results. An erased op's body is no longer there to ask."""
+    """Whether the op itself may matter even if nothing uses its results."""
     meaning = op.meaning
-    if meaning.function or op.module.format.unused_ops_die:
+    if op.module.format.unused_ops_die or (op.function.block and not op.function.alive):
         return False
-    return bool(op.regions) or meaning.writes or meaning.io or meaning.terminator or not (meaning.known or op.results)
+    return meaning.writes or meaning.io or bool(op.successors) or not (meaning.known or op.results)
 
 
 def _ops(ops: Sequence[Operation]) -> str:

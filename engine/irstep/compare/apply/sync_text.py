@@ -9,7 +9,10 @@ from irstep.ir import Block, Operation, Region, Rewriter, Value
 
 
 def settle(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> None:
-    """For modules whose ops, blocks and defined values are all paired. `texts` lets equal texts share one string."""
+    """Give the old module the names, lines and texts of the new one. All their nodes must be paired.
+
+    `texts` lets equal texts share one string.
+    """
     copier, old_of = Copier(pairing, rewriter.module), pairing.old_of
     for op in pairing.new.ops:
         old = old_of[op]
@@ -30,11 +33,11 @@ def settle(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> None:
     rewriter.set_field("line", ((old, new.line) for old, new in ops + blocks))
     regions = [(old_of[region], region) for _, op in ops for region in op.regions]
     kept = _copy_texts([*ops, *blocks, *regions], rewriter, texts)
-    _copy_texts([pair for pair in kept if _may_quote_others(pair[0])], rewriter, texts)
+    _copy_texts([pair for pair in kept if _depends_on_other_blocks(pair[0])], rewriter, texts)
 
 
 def _copy_texts(pairs: list[tuple[Any, Any]], rewriter: Rewriter, texts: dict[str, str]) -> list[tuple[Any, Any]]:
-    """Copy each text that today's names do not account for. Gives the pairs that they do account for."""
+    """Copy each text that differs in more than names. If there is any, returns the pairs that differ only in names."""
     fill = rewriter.module.format.fill
     stale: list[tuple[Any, Any]] = []
     kept: list[tuple[Any, Any]] = []
@@ -47,8 +50,8 @@ def _copy_texts(pairs: list[tuple[Any, Any]], rewriter: Rewriter, texts: dict[st
     return kept if stale else []
 
 
-def _may_quote_others(node: Operation | Block | Region) -> bool:
-    """A format may spell a reference to another block with words from the text over there."""
+def _depends_on_other_blocks(node: Operation | Block | Region) -> bool:
+    """Whether the node's printed text may depend on the text of ops in other blocks."""
     if not isinstance(node, Operation) or node.regions:
         return True
     users = (user for result in node.results for user, _ in result.use_set)

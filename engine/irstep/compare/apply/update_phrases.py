@@ -1,6 +1,8 @@
 """Says how a surviving op differs between two dumps."""
 
 import re
+from collections.abc import Mapping
+from itertools import takewhile
 
 from irstep.compare.delta import Update
 from irstep.ir import Operation
@@ -44,10 +46,13 @@ def _describe_move(old: Operation, new: Operation) -> str:
         return f"moves to {function.label}"
     if function.name != old.function.name:
         return f"moves to the new {function.name} {function.label}"
-    before, after = ([outer.name for outer in op.ancestors()] for op in (old, new))
+    before, after = (
+        [outer.name for outer in takewhile(lambda outer: not outer.meaning.function, op.ancestors())]
+        for op in (old, new)
+    )
     if len(after) < len(before):
         return f"moves out of {before[0]}"
-    return f"moves into {after[0]}" if len(after) > len(before) or after[0] != before[0] else "moves to another block"
+    return f"moves into {after[0]}" if len(after) > len(before) or after[:1] != before[:1] else "moves to another block"
 
 
 def _describe_signature(old: Operation, new: Operation, briefly: bool) -> str:
@@ -57,13 +62,11 @@ def _describe_signature(old: Operation, new: Operation, briefly: bool) -> str:
         was, now = (format.short_type(type) if type else "unknown" for type in pair)
         if was != now:
             return "changes type" + (not briefly) * _from_to(was, now)
-    before, after = old.attributes, new.attributes
-    for verb, names, others in (("gains", after, before), ("loses", before, after)):
-        if only := [name for name in names if name not in others]:
-            return f"{verb} the attribute{'s' * (len(only) > 1)} {shortened(', '.join(only), _LONGEST_LIST)}"
-    for name, value in after.items():
-        if before[name] != value:
-            return f"changes {name}" + (not briefly) * _from_to(before[name], value)
+    dropped = len(old.operands) - len(new.operands)
+    if 0 < dropped == _count_constant_operands(old) - _count_constant_operands(new):
+        return f"folds {counted(dropped, 'constant operand')} into its attributes"
+    if phrase := _describe_attributes(old.attributes, new.attributes, briefly):
+        return phrase
     if types:
         return "changes type" + (not briefly) * _from_to(types[0][0] or "unknown", types[0][1] or "unknown")
     if len(old.results) != len(new.results):
@@ -72,6 +75,22 @@ def _describe_signature(old: Operation, new: Operation, briefly: bool) -> str:
         return f"now has {counted(len(new.operands), 'operand')} instead of {len(old.operands)}"
     was, now = without_names(old), without_names(new)
     return "changes its text" + (not briefly and was != now) * _from_to(was, now)
+
+
+def _describe_attributes(before: Mapping[str, str], after: Mapping[str, str], briefly: bool) -> str:
+    phrases = []
+    if changed := [name for name in after if name in before and before[name] != after[name]]:
+        name = changed[0]
+        values = _from_to(before[name], after[name]) * (not briefly and len(changed) == 1)
+        phrases.append(f"changes {shortened(', '.join(changed), _LONGEST_LIST)}{values}")
+    for verb, names, others in (("gains", after, before), ("loses", before, after)):
+        if only := [name for name in names if name not in others]:
+            phrases.append(f"{verb} the attribute{'s' * (len(only) > 1)} {shortened(', '.join(only), _LONGEST_LIST)}")
+    return " and ".join(phrases)
+
+
+def _count_constant_operands(op: Operation) -> int:
+    return sum(value.op is not None and value.op.meaning.constant for value in op.operands)
 
 
 def _from_to(old: str, new: str) -> str:
