@@ -63,7 +63,12 @@ def between(opener: str, depth: int, *, string: str = "", newline: str = "") -> 
     return inside
 
 
-_SPLIT_TOKEN = Regex(r'"(?:[^"\\]|\\[\s\S])*+"|->|[][(){}<>,/]')
+_CLOSING = frozenset(_CLOSERS.values())
+_SPLIT_TOKEN = Regex(
+    r'"[^"\\]*+(?:\\[\s\S][^"\\]*+)*+"'
+    r'|\[[^][(){}<>"]*+\]|<[\w?*, .+]*+>'  # brackets with no others in them, which may hold long lists of numbers
+    r"|->|[<>]=|<-(?= )|(?<!\S)=>|[][(){}<>,/]"
+)
 
 
 def split_outside_brackets(text: str, separator: str = ",") -> list[str]:
@@ -73,7 +78,7 @@ def split_outside_brackets(text: str, separator: str = ",") -> list[str]:
         mark = token[0]
         if mark in _CLOSERS:
             depth += 1
-        elif mark in ")]}>":
+        elif mark in _CLOSING:
             depth -= 1
         elif mark == separator and depth <= 0:
             parts.append(text[start : token.start()].strip())

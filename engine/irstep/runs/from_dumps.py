@@ -181,6 +181,7 @@ class _Run:
 
 def _start(dumped: DumpedPass, note: str) -> PassStart:
     snapshot = dumped.after.name if dumped.after else ""
+    note = " ".join(filter(None, [dumped.caveat, note]))
     return PassStart(dumped.name, dumped.groups, "observed", (), note, snapshot, dumped.target, dumped.listed)
 
 

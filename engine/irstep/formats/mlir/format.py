@@ -22,6 +22,8 @@ from irstep.ir.excerpts import GAP, is_excerpt
 from irstep.ir.format import ExcerptReader, lazy_part
 
 _LOG_HEADER = re.compile(r"(?:-----//|\*\*\*) IR Dump (?:Before|After) ")
+_LOG_SIGNS = (" IR Dump ", "Pipeline failed while", "::runOn")
+"""One of these is in any log of passes, or of a pass that failed or crashed."""
 _CALL = re.compile(r"(?i)call$|\.invoke$|\.launch_func$|\.composite$|\.include$")
 _TOKEN_TYPE = re.compile(r"![\w.]*\.token\b")
 _ORDERED_DIALECTS = (
@@ -51,6 +53,7 @@ class Mlir(Format):
     semantics = SEMANTICS
     attribute_syntax = lazy_part("irstep.formats.mlir.typed_attributes:SYNTAX")
     labels = lazy_part("irstep.formats.mlir.labels:LABELS")
+    forms = lazy_part("irstep.formats.mlir.forms:FORMS")
     reducer = lazy_part("irstep.formats.mlir.reducer:MlirEditor")
     dump_recipe = ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log")
 
@@ -180,7 +183,7 @@ class Mlir(Format):
         return outline(rewriter, ops)
 
     def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
-        if " IR Dump " not in text:
+        if not any(sign in text for sign in _LOG_SIGNS):
             return []
         from irstep.formats.mlir.logs import series_in_log
 

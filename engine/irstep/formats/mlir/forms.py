@@ -45,11 +45,11 @@ class MlirForms(PrintedForms):
     def align(self, old: Operation, new: Operation) -> Alignment | None:
         if old.name != new.name or old.name == UNREADABLE or len(old.results) != len(new.results):
             return None
+        if _is_generic(old) == _is_generic(new):
+            return Alignment(old.operands, new.operands, True, (), _NO_BLOB) if _lacks_one_blob(old, new) else None
         types = [(was.type, now.type) for was, now in zip(old.results, new.results, strict=True)]
         if not all(was is None or now is None or old.module.format.same_type(was, now) for was, now in types):
             return None
-        if _is_generic(old) == _is_generic(new):
-            return Alignment(old.operands, new.operands, True, (), _NO_BLOB) if _lacks_one_blob(old, new) else None
         custom, generic = (new, old) if _is_generic(old) else (old, new)
         operands = self._generic_operands_as_written(custom, generic)
         if not is_understood(custom) or (custom.name == "scf.forall" and len(old.operands) != len(new.operands)):
@@ -79,8 +79,11 @@ class MlirForms(PrintedForms):
         return [op for op in ends if op and not (op.operands or op.results or op.regions)]
 
 
+FORMS = MlirForms()
+
+
 def _is_generic(op: Operation) -> bool:
-    return code_of(op)[0].generic
+    return '"' in op.text and code_of(op)[0].generic
 
 
 def _say_the_same(custom: Operation, generic: Operation) -> bool:

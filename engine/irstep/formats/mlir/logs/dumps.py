@@ -7,7 +7,9 @@ from functools import cached_property
 from irstep.errors import InputError
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.lexing import ALIAS_START, SYMBOL, symbol_name
+from irstep.formats.mlir.logs.failures import Failure, diagnostics, find_failure
 from irstep.formats.mlir.logs.splicing import identity_of
+from irstep.formats.mlir.pretty_locations import with_standard_locations
 from irstep.formats.mlir.reader import MODULE
 from irstep.ir import Format
 
@@ -15,16 +17,11 @@ _HEADER = re.compile(r"// (?:-----//|\*\*\*) IR Dump (Before|After) ([^\n]*)\n?"
 _HEADER_END = re.compile(r" (?://----- //|\*\*\*).*")
 _ANCHOR = re.compile(rf" \('([^']*)' operation(?:: ({SYMBOL}))?\)$")
 _ARGUMENT = re.compile(r"(?: \(([\w.-]*)(?:\{.*\})?\)|: ([\w.-]+)(?:\{.*\})?)$")
-_OP_LINE = re.compile(r'^(?:module\b|func |"[\w.]+"\(|[a-z_]\w*\.[\w.]+ (?:\w+ )*[@{"<]).*\n?', re.M)
+_OP_LINE = re.compile(r'^(?:module\b|func |"[\w.]+"\(|[a-z_]\w*\.[\w.]+ (?:(?:\w+ )*[@{"<]|.*\{[ \t]*$)).*\n?', re.M)
 _CLOSING_LINE = re.compile(r"\n\}(?!.*\{[ \t]*$).*\n?", re.M)
 _ALIAS_LINE = re.compile(rf"^{ALIAS_START}.*\n", re.M)
-_TRAILER = re.compile(rf"(?:{ALIAS_START}.*\n?)*(?:\s*\{{-#(?s:.*?)(?:#-\}}\n?|\Z))?")
+_TRAILER = re.compile(rf"(?:{ALIAS_START}.*(?:\n at .*)*\n?)*(?:\s*\{{-#(?s:.*?)(?:#-\}}\n?|\Z))?")
 _FOREIGN_LINE = re.compile(r"\n(?![\s^}]|\Z).*")
-_DIAGNOSTIC = re.compile(
-    r"^(?:.*?:\d+:\d+: |loc\(.*?\): |<unknown>:0: )?error: .*(?:\n(?:[ \t].*|.*?: note: .*))*", re.M
-)
-_CRASH = re.compile(r"^.*(?:Assertion .* failed|LLVM ERROR|Segmentation fault|PLEASE submit a bug report).*", re.M)
-_LONGEST_DIAGNOSTIC = 4_000
 
 
 @dataclass(eq=False)
@@ -50,9 +47,14 @@ class Dump:
     diagnostic: str = ""
     snapshot: str = ""
     """Its name, where it has a file of its own."""
+    is_guessed: bool = False
+    """Whether the log leaves in doubt which of several ops of one name this dump shows."""
+    later_failure: Failure | None = None
+    """For a log's last dump: a failure after it, in a pass that was not dumped."""
 
     @cached_property
     def fault(self) -> InputError | None:
+        """Why the dump cannot be read, if it cannot."""
         try:
             self.format.read(self.text, self.file, self.line).require_whole()
         except InputError as error:
@@ -68,7 +70,7 @@ class Dump:
 
 
 def cut_log(format: Format, text: str, file: str, first_line: int = 1) -> list[Dump]:
-    """Where the compiler's output follows a last `Before` dump in the same stream, it is that pass's result."""
+    """The dumps in a log. If the compiler's output follows a last `Before` dump, it counts as that pass's result."""
     headers = list(_HEADER.finditer(text))
     dumps: list[Dump] = []
     gaps = [text[: headers[0].start()]] if headers else []
@@ -112,7 +114,7 @@ def _dump(format: Format, header: re.Match[str], file: str, line: int, body: str
 
 
 def _op_span(text: str, start: int, end: int) -> tuple[int, int] | None:
-    """The printer starts the dumped op, and the line that closes it, at the margin."""
+    """Where the dumped op starts and ends. Its first line and its closing line are those that are not indented."""
     first = _OP_LINE.search(text, start, end)
     if first is None:
         return None
@@ -129,19 +131,29 @@ def _body(text: str, start: int, end: int) -> tuple[int, int, str]:
         return start, start, ""
     alias = _ALIAS_LINE.search(text, start, span[0])
     start = alias.start() if alias else span[0]
-    aliases = [line if _ALIAS_LINE.match(f"{line}\n") else "" for line in text[start : span[0]].split("\n")]
+    aliases = [
+        line if line.startswith(" at ") or _ALIAS_LINE.match(f"{line}\n") else ""
+        for line in text[start : span[0]].split("\n")
+    ]
     trailer = _TRAILER.match(text, span[1], end)
     assert trailer is not None
-    return start, trailer.end(), "\n".join(aliases) + _FOREIGN_LINE.sub("\n", text[slice(*span)]) + trailer[0]
+    body = "\n".join(aliases) + _FOREIGN_LINE.sub("\n", text[slice(*span)]) + trailer[0]
+    return start, trailer.end(), with_standard_locations(body)
 
 
 def _attach_diagnostics(dumps: list[Dump], gaps: list[str]) -> None:
-    """A failed pass's message comes before its dump, or with threads somewhere after. Gap `n` precedes dump `n`."""
-    messages = ["\n".join(_DIAGNOSTIC.findall(gap)) if "error: " in gap else "" for gap in gaps]
+    """Give each failed pass its message, which comes before its dump or, with threads, somewhere after.
+
+    `gaps[n]` is the text before dump `n`, and the last gap is the text after all dumps.
+    """
+    messages = list(map(diagnostics, gaps))
     for number, dump in enumerate(dumps):
         if dump.failed:
-            found = next(filter(None, messages[number:]), "The pass failed, and the log does not say why.")
-            dump.diagnostic = found[:_LONGEST_DIAGNOSTIC]
-    if dumps and dumps[-1].before:
-        crash = _CRASH.search(gaps[-1])
-        dumps[-1].diagnostic = (messages[-1] or (crash[0] if crash else ""))[:_LONGEST_DIAGNOSTIC]
+            dump.diagnostic = next(filter(None, messages[number:]), "The pass failed, and the log does not say why.")
+    if not dumps:
+        return
+    last, failure = dumps[-1], find_failure(gaps[-1])
+    if last.before or not last.text:
+        last.diagnostic = last.diagnostic or messages[-1] or (failure.message if failure else "")
+    elif not any(dump.failed for dump in dumps):
+        last.later_failure = failure

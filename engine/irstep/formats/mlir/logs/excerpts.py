@@ -1,4 +1,4 @@
-"""Reads the new text of one function or inner module as if it stood in its module."""
+"""Reads the new text of one function or inner module, without reading the rest of its module again."""
 
 from bisect import insort
 from collections.abc import Iterable
@@ -48,11 +48,14 @@ class Excerpts:
 
     def _read(self, text: str, line: int) -> Operation | None:
         try:
-            module = self._module.format.read(text, self._module.file, line or 1)
+            module = self._module.format.read(f"module {{\n{text}}}\n", self._module.file, (line or 1) - 1)
         except InputError:
             return None
-        op = next((op for op in module.ops() if op.text), None)
-        return op if op and not module.problems and print_op(op) == text else None
+        op = next((op for part in module.body for block in part.blocks for op in block), None)
+        if op is None or module.problems or print_op(op) != text:
+            return None
+        module.root.regions[0].text = self._module.root.regions[0].text  # the resources, which no nested dump has
+        return op
 
     def _drop_contents(self, outer: Operation) -> None:
         self._outdated, inside = outer, list(outer.walk())[1:]
@@ -69,7 +72,7 @@ class Excerpts:
 
 
 class _Linker:
-    """Gives the new op's module a stand-in for each node outside that either op calls, or is called by."""
+    """Gives the new op's module a placeholder for each outer node that either op calls, or is called by."""
 
     def __init__(self, old: Operation, new: Operation, outside: Symbols) -> None:
         self.stand_ins: dict[Node, Node] = {}
@@ -87,7 +90,7 @@ class _Linker:
             self._value(link)
 
     def link_callers(self) -> bool:
-        """A pass on a module may replace a function that others call. False if those cannot be followed."""
+        """Copy the outer callers of functions in the op, which a pass may replace. False if that is not possible."""
         inside = set(self._old_ops)
         functions = [op for op in self._old_ops[1:] if op.regions and op.meaning.function]
         callers = {user: None for function in functions for user in function.users if user not in inside}

@@ -7,12 +7,14 @@ from itertools import takewhile
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.lexing import without_locations
 from irstep.formats.mlir.logs.dumps import Dump
-from irstep.formats.mlir.logs.placing import AnchorFinder
+from irstep.formats.mlir.logs.placing import AnchorFinder, same_named_runs
 from irstep.formats.mlir.logs.splicing import NO_ALIASES, Anchor, ModuleText, anchor_key, indented, normalized
 from irstep.ir.dumps import TextFile
 
 
 class ModuleTracker:
+    """The module as it stands at the current dump."""
+
     def __init__(
         self, dumps: list[Dump], nested: set[Dump], partners: dict[Dump, Dump], first: TextFile | None
     ) -> None:
@@ -32,7 +34,7 @@ class ModuleTracker:
         return self._anchors.of(dump, self.module)
 
     def text_of(self, dump: Dump) -> str:
-        """What the module now has for the dumped op."""
+        """The module's current text of the dumped op."""
         if dump not in self._nested:
             return self.module.reader()()
         span = self.anchor(dump)
@@ -53,8 +55,8 @@ class ModuleTracker:
         if not self._spliced and dump.text == module.base:
             return True
         ours, theirs = ModuleText(module.reader()()), ModuleText(dump.text)
-        return bool(ours.root and theirs.root) and _same(
-            _root_text(ours), ours.aliases, _root_text(theirs), theirs.aliases
+        return bool(ours.root and theirs.root) and (
+            ours.base.split() == theirs.base.split() or _normalized_whole(ours) == _normalized_whole(theirs)
         )
 
     def shows_change(self, dump: Dump) -> bool:
@@ -137,7 +139,7 @@ class ModuleTracker:
         return self.snapshot(None, "input")
 
     def _key(self, span: Anchor) -> Hashable:
-        """A name outlives the spans, which are made anew when the module gains an op."""
+        """The op's name if that is unique, since the anchors are made anew when the module gains an op."""
         return anchor_key(span) if len(self.module.named(span)) == 1 else span
 
     def _next_showing(self, number: int, dump: Dump) -> Dump | None:
@@ -148,7 +150,7 @@ class ModuleTracker:
                 return following[0] if self.anchor(following[0]) is span.parent else None
             inside = [inner for inner in self.module.contents(span) if anchor_key(inner) == anchor_key(following[0])]
             if inside:
-                self._anchors.assign(following[0], inside[0])
+                self._anchors.assign(following[0], inside[0], self.module)
                 return following[0]
         return self._anchors.next_on_same_op(dump, self.module)
 
@@ -171,7 +173,7 @@ class ModuleTracker:
         return dump
 
     def _take_functions(self, nested_run: list[Dump], whole: Dump | None) -> Dump | None:
-        """Nested dumps follow a module's pass. They show only functions, so no change there proves nothing."""
+        """Take a module pass's result from the nested dumps after it. None if they show no change."""
         firsts = {dump.symbol: dump for dump in reversed(nested_run)}
         changed = [dump for dump in firsts.values() if dump.before and not self.holds(dump)]
         for dump in reversed(changed):
@@ -196,7 +198,7 @@ class ModuleTracker:
 
 
 def _checked(read: Callable[[], str], dump: Dump) -> Callable[[], str]:
-    """A fault in a function's dump is reported at its line in the log."""
+    """A reader that first raises any error in the function's dump, so that it is reported at its line in the log."""
 
     def read_checked() -> str:
         if dump.text and dump.fault is not None:
@@ -215,8 +217,9 @@ def _differs(dump: Dump, module: ModuleText) -> bool:
     return not any(_same(dump.op_text, NO_ALIASES, module.get(span), module.aliases) for span in spans)
 
 
-def _root_text(module: ModuleText) -> str:
-    return module.get(module.root) if module.root else module.base
+def _normalized_whole(module: ModuleText) -> str:
+    text = normalized(module.get(module.root) if module.root else module.base, module.aliases)
+    return module.aliases.resources.with_digests(text)
 
 
 def first_dumps(nested_run: list[Dump]) -> list[Dump]:
@@ -226,7 +229,10 @@ def first_dumps(nested_run: list[Dump]) -> list[Dump]:
 
 
 def module_from_parts(nested_run: list[Dump], next_whole: Dump | None) -> ModuleText:
-    """The dumped ops as they were first seen, without those that stand inside another."""
+    """The module that a log starts from, if its first dumps show only parts: each dumped op as it was first seen.
+
+    Where the log shows that several ops have one name, each gets an inner module of its own.
+    """
     numbers = {dump: number for number, dump in enumerate(nested_run)}
     ops = {dump: ModuleText(dump.op_text) for dump in first_dumps(nested_run)}
     inner: set[tuple[str, bool]] = set()
@@ -234,11 +240,31 @@ def module_from_parts(nested_run: list[Dump], next_whole: Dump | None) -> Module
         if op.base.count("@") > 1:
             inner.update(anchor_key(span) for span in op.spans if span.depth and span.symbol)
             _rewind(op, nested_run, numbers[dump])
-    return _empty_like(next_whole).add([op.reader()() for dump, op in ops.items() if anchor_key(dump) not in inner])
+    texts = {dump: [op.reader()()] for dump, op in ops.items() if anchor_key(dump) not in inner}
+    whole = ModuleText(next_whole.text if next_whole else "")
+    for rounds in same_named_runs(nested_run, set(nested_run)):
+        if rounds[0] not in texts or len(whole.named(rounds[0])) == 1:
+            continue
+        if len(whole.named(rounds[0])) == len(rounds) or _start_afresh(rounds, nested_run, numbers):
+            texts[rounds[0]] = [f"module {{\n{indented(dump.op_text, '  ')}}}\n" for dump in rounds]
+        if len(whole.named(rounds[0])) != len(rounds):
+            for dump in rounds[1:]:
+                dump.is_guessed = True
+    return _empty_like(whole).add([text for each in texts.values() for text in each])
+
+
+def _start_afresh(rounds: list[Dump], nested_run: list[Dump], numbers: dict[Dump, int]) -> bool:
+    """Whether a round begins with another text than the last one ended with, so that it must be another op's."""
+    for dump in rounds[1:]:
+        earlier = (nested_run[at] for at in reversed(range(numbers[dump])))
+        last = next(other for other in earlier if anchor_key(other) == anchor_key(dump))
+        if dump.before and not last.before and not _same(last.op_text, NO_ALIASES, dump.op_text, NO_ALIASES):
+            return True
+    return False
 
 
 def _rewind(op: ModuleText, nested_run: list[Dump], number: int) -> None:
-    """The dumps just before a module's first may show its functions at an earlier time."""
+    """Put back into an inner module the earlier states of its functions, from the dumps just before its first."""
     names = {anchor_key(span) for span in op.spans if span.depth}
     earlier = (nested_run[at] for at in reversed(range(number)))
     for dump in takewhile(lambda dump: anchor_key(dump) in names, earlier):
@@ -246,10 +272,11 @@ def _rewind(op: ModuleText, nested_run: list[Dump], number: int) -> None:
             op.put(spans[0], dump.op_text)
 
 
-def _empty_like(dump: Dump | None) -> ModuleText:
-    """The dump's module without its ops."""
-    module = ModuleText(dump.text if dump else "")
+def _empty_like(module: ModuleText) -> ModuleText:
+    """The module without its ops, but with its resources."""
     if module.root is None:
         return ModuleText("module {\n}\n")
     lines = module.get(module.root).rstrip("\n").split("\n")
-    return ModuleText(indented(module.aliases.expand(without_locations(f"{lines[0]}\n{lines[-1]}")), ""))
+    _, opener, resources = module.base[module.root.first.stop :].partition("\n{-#")
+    shell = indented(module.aliases.expand(without_locations(f"{lines[0]}\n{lines[-1]}")), "")
+    return ModuleText(shell + opener + resources)
