@@ -34,6 +34,7 @@ from irstep.rewrite import (
     rule,
     worklist,
 )
+from irstep.runs.validity import IrStatus, ir_status
 from irstep.trace import Cursor, Finding, Step, Trace
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "Format",
     "Guard",
     "InputError",
+    "IrStatus",
     "IrstepError",
     "Kind",
     "Match",
@@ -69,6 +71,7 @@ __all__ = [
     "Trace",
     "Value",
     "distinct",
+    "ir_status",
     "lazy_part",
     "load",
     "one_walk",

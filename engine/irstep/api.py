@@ -10,6 +10,7 @@ from irstep.output import StrPath, write_atomically
 from irstep.passes import find_passes
 from irstep.rewrite import Options, Pass, Pipeline, Rule
 from irstep.runs import OwnPasses
+from irstep.runs.validity import require_valid
 from irstep.trace import Cursor
 
 
@@ -57,7 +58,12 @@ def run(
 
 
 def write(ir: Cursor | Module, path: StrPath) -> None:
-    """Write the IR in its own format, atomically, and never over its input."""
+    """Write the IR in its own format, atomically, and never over its input.
+
+    Raises `InputError` at a step between two dumps whose IR is not valid; see `ir_status`.
+    """
+    if isinstance(ir, Cursor):
+        require_valid(ir, "To get the compiler's dump, call cursor.seek_end(cursor.current_pass) first.")
     module = ir.module if isinstance(ir, Cursor) else ir
     write_atomically(path, module.content(), inputs=[module.file])
 

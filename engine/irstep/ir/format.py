@@ -124,6 +124,8 @@ class Format(ABC):
     """The compiler releases whose rules irstep tells apart."""
     spare_prefix = "_old."
     """What `spare_name` puts in front of a name. The format's reader must accept the result."""
+    callees_come_first = False
+    """Whether the text must define a function before the functions that call it."""
     has_values = True
     """False if ops share variables by name instead of passing values."""
     has_closures = False

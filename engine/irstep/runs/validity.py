@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from irstep.errors import InputError
-from irstep.ir import Module
+from irstep.registry import read
 from irstep.trace import ORIGINS, Cursor, PassRecord
 
 
@@ -37,13 +37,13 @@ def ir_status(cursor: Cursor) -> IrStatus:
     step, record = cursor.step, cursor.current_pass
     if step is None or record is None or not ORIGINS[step.origin].is_reconstructed:
         return IrStatus()
-    problems, offset = _problems(cursor.module), cursor.offset
+    problems, offset = _problems(cursor), cursor.offset
     before = cursor.trace.passes[record.index - 1].end_offset if record.index else 0
     try:
         for dump in (before, record.end_offset) if record.end else (before,):
             if problems:  # a fault that the compiler's own IR has is no reason to withhold this one
                 cursor.seek_offset(dump)
-                known = _problems(cursor.module)
+                known = _problems(cursor)
                 problems = {kind: message for kind, message in problems.items() if kind not in known}
     finally:
         cursor.seek_offset(offset)
@@ -58,12 +58,13 @@ def require_valid(cursor: Cursor, how_to_get_dump: str) -> IrStatus:
     return status
 
 
-def _problems(module: Module) -> dict[str, str]:
-    """The first problem of each kind in the module's text."""
+def _problems(cursor: Cursor) -> dict[str, str]:
+    """The first problem of each kind in the IR at the cursor, and in its text when that is read back."""
     from irstep.analysis.checks import checked
 
+    module = cursor.module
     try:
-        reread = module.format.read(module.text(), module.file)
+        reread = read(cursor.trace.source.holding(module.content()))
         reread.require_whole()
     except InputError as error:
         return {"unreadable": error.cause}

@@ -1,3 +1,4 @@
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -5,6 +6,7 @@ import click
 
 from irstep.jobs import Job, plan
 from irstep.output import require_writable, write_atomically
+from irstep.runs.validity import require_valid
 from irstep.textutil import counted
 from irstep.trace import ORIGINS, Cursor, Trace
 from irstep.trace.faults import require_sound
@@ -18,20 +20,26 @@ from irstep_viewer.cli.tracing import follow, other_traces
 @options.job()
 @options.output("Write the result, in the input's format.")
 @click.option("--trace", type=click.Path(readable=False), metavar="T.irstep", help="Save the steps as a trace file.")
+@click.option("--step", type=click.IntRange(min=0), metavar="N", help="With -o, write the IR after step N.")
 @options.as_json
-def command(job: Job, output: str | None, trace: str | None, as_json: bool) -> None:
+def command(job: Job, output: str | None, trace: str | None, step: int | None, as_json: bool) -> None:
     """Run passes and list their steps; without -p, list the steps of a run or trace."""
     options.require_one_stream(output, as_json)
     options.require_one_stream(trace, as_json)
     options.require_rules_in_use(job)
     if output and output == trace:
         raise click.UsageError("-o and --trace name the same file")
+    if step is not None and not output:
+        raise click.UsageError("--step picks the IR that -o writes, so it needs -o")
     for path in filter(None, (output, trace)):
         require_writable(path, inputs=job.files)
     planned = plan(job)
     steps: list[dict[str, Any]] = []
     cursor = follow(planned, lambda cursor: steps.append(_describe(cursor)))
-    result, ops_after = cursor.module.content() if output else "", cursor.module.size()
+    ops_after = cursor.module.size()
+    if step is not None:
+        _go_to_valid_step(cursor, step)
+    result = cursor.module.content() if output else ""
     cursor.seek(0)
     data = {"ops_before": cursor.module.size(), "ops_after": ops_after, "steps": steps}
     if caveats := _pass_caveats(cursor.trace):
@@ -48,6 +56,15 @@ def command(job: Job, output: str | None, trace: str | None, as_json: bool) -> N
     require_sound(cursor)
     if output:
         write_atomically(output, result, inputs=job.files)
+
+
+def _go_to_valid_step(cursor: Cursor, number: int) -> None:
+    """Go to the step whose IR is to be written, and say so if the compiler may never have had that IR."""
+    cursor.seek(number)
+    record = cursor.current_pass
+    offer = f"--from {shlex.quote(record.start.snapshot)} gives the dump after the pass." if record else ""
+    if caveat := require_valid(cursor, offer).sentence:
+        say([f"{caveat} {offer}"], err=True)
 
 
 def _describe(cursor: Cursor) -> dict[str, Any]:

@@ -16,7 +16,7 @@ def ends_block(op: Operation) -> bool:
 
 
 def hoist_definitions(uses: Iterable[tuple[Operation, Value]], rewriter: Rewriter) -> list[tuple[Operation, Value]]:
-    """Move each value's op in front of the user. Gives the uses for which a cycle prevents that."""
+    """Move each value's op in front of the user. Returns the uses for which a cycle prevents that."""
     stuck = []
     for user, value in uses:
         late = _late_definition(value, user) if user.alive else None
@@ -40,9 +40,9 @@ def copy_order(pairing: Pairing, rewriter: Rewriter) -> None:
 
 
 def _late_definition(value: Value, user: Operation | None) -> tuple[Operation, Operation] | None:
-    """The value's op and the user's ancestor beside it, if the first comes too late for the second."""
+    """The value's op and the user's ancestor beside it, if the op comes too late."""
     source = value.owner
-    if value.kind is not Kind.RESULT or not isinstance(source, Operation) or not source.alive:
+    if not isinstance(source, Operation) or not source.alive or not _must_come_first(value, source):
         return None
     while user is not None and user.block is not source.block:
         user = user.parent
@@ -70,6 +70,12 @@ def _hoist(source: Operation, user: Operation, rewriter: Rewriter) -> bool:
 def _late_inputs(op: Operation, user: Operation) -> Iterator[Operation]:
     for inner in op.walk() if op.regions else (op,):
         for value in inner.inputs:
-            source = value.op
-            if source and source.alive and source.block is user.block and source.position() >= user.position():
+            source = value.owner
+            if not (isinstance(source, Operation) and source.alive and source.block is user.block):
+                continue
+            if _must_come_first(value, source) and source.position() >= user.position():
                 yield source
+
+
+def _must_come_first(value: Value, source: Operation) -> bool:
+    return value.kind is Kind.RESULT or source.module.format.callees_come_first

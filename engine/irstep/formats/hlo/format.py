@@ -33,6 +33,7 @@ class Hlo(Format):
     name = "hlo"
     title = "XLA HLO"
     suffix = ".hlo"
+    callees_come_first = True
     unreadable_files = recognition.UNREADABLE
     dump_recipe = ("JAX and XLA", 'XLA_FLAGS="--xla_dump_to=dumps --xla_dump_hlo_pass_re=.*" python train.py')
     semantics = SEMANTICS
