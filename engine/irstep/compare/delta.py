@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Hashable
 from enum import Flag, auto
-from operator import attrgetter
+from functools import cache
+from itertools import starmap
+from operator import attrgetter, is_
 
 from irstep.compare.indexed_ir import IndexedIR, ownerless_key
 from irstep.compare.match.isomorphism import find_isomorphism
@@ -73,10 +75,9 @@ class Delta:
             for op, update in self.updated.items()
         )
 
-    def aspects(self, op: Operation) -> list[str]:
+    def aspects(self, op: Operation) -> tuple[str, ...]:
         """What differs about a surviving op of the new module, in a word or two each."""
-        update = self.updated.get(op, Update(0)) | (Update.INPUTS if op in self.rewired else Update(0))
-        return [word for flag, word in _ASPECTS.items() if flag in update]
+        return _aspects(self.updated.get(op), op in self.rewired)
 
     def count_metadata(self) -> None:
         """Count other metadata as a change of signature. Every op must have a partner."""
@@ -147,6 +148,12 @@ class Delta:
             self._note(op, Update.REORDERED)
 
 
+@cache
+def _aspects(update: Update | None, is_rewired: bool) -> tuple[str, ...]:
+    flags = (update or Update(0)) | (Update.INPUTS if is_rewired else Update(0))
+    return tuple(word for flag, word in _ASPECTS.items() if flag in flags)
+
+
 def have_same_type(old: Value, new: Value, format: Format) -> bool:
     return old.type == new.type or old.type is None or new.type is None or format.same_type(old.type, new.type)
 
@@ -180,12 +187,18 @@ def _names_seem_shifted(delta: Delta) -> bool:
     old, new, changed = pairing.old, pairing.new, delta.changed
     offered = {new.signatures[op] for op in (*delta.created, *changed)}
 
-    def has_a_lookalike_input(was: Operation, now: Operation) -> bool:
+    def agreement(was: Operation, now: Operation) -> int:
+        inputs = zip(was.operands, map(pairing.old_of.get, now.operands), strict=False)
+        return sum(starmap(is_, inputs)) if old.signatures[was] == new.signatures[now] else -1
+
+    def has_a_renamed_input(was: Operation, now: Operation) -> bool:
+        """Whether an input's new source could be its old source, at least as well as the op that it is paired with."""
         for index in delta.rewired.get(now, ()):
             source, other = was.input(index).owner, now.input(index).owner
             if isinstance(source, Operation) and isinstance(other, Operation) and old.names[source]:
-                is_duplicate = source not in pairing.new_of and other not in changed
-                if not is_duplicate and old.signatures[source] == new.signatures[other]:
+                partner = pairing.old_of.get(other)
+                is_merged = partner and source not in pairing.new_of and other not in changed
+                if not is_merged and agreement(source, other) >= (max(0, agreement(partner, other)) if partner else 0):
                     return True
         return False
 
@@ -195,5 +208,5 @@ def _names_seem_shifted(delta: Delta) -> bool:
         if old.signatures[was] != new.signatures[now] and old.names[was] and old.signatures[was] in offered:
             suspects += 1
         else:
-            suspects += has_a_lookalike_input(was, now)
+            suspects += has_a_renamed_input(was, now)
     return suspects > _SUSPECT_SHARE * delta.size

@@ -31,7 +31,7 @@ class Difference:
     """Whether the modules may differ in more than their texts show. `caveats` says where."""
     caveats: list[Caveat] = field(default_factory=list)
     """The ops whose data is hidden or rounded, or that use an unresolved reference."""
-    aspects: dict[Operation, list[str]] = field(default_factory=dict)
+    aspects: dict[Operation, tuple[str, ...]] = field(default_factory=dict)
     """Says for each changed op of the second module what differs, such as `inputs` or `order`."""
 
 

@@ -6,6 +6,7 @@ aligned as two sequences: the order-preserving pairing with the highest total si
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, islice
+from operator import is_
 from typing import NamedTuple
 
 from irstep.analysis.storage import accesses
@@ -78,6 +79,11 @@ class Aligner:
             if is_supported or by_order_alone
         ]
 
+    def is_rebuilt(self, old: Operation, new: Operation) -> bool:
+        """Whether the new op takes the old one's place at a user, and has one of its inputs."""
+        has_input = any(map(is_, map(self._pairing.old_of.get, _first_inputs(new)), _first_inputs(old)))
+        return has_input and self._user_similarity(old, new) == 1
+
     def _find_function(self, container: Operation) -> Operation:
         op = container
         while op.parent and op is not self._pairing.new.top and not op.meaning.function:
@@ -113,14 +119,29 @@ class Aligner:
     def _align(
         self, gap: _Gap, excludes: Callable[[Operation, Operation], bool]
     ) -> list[tuple[Operation, Operation, bool]]:
+        shared = {op.name for op in gap[0]} & {op.name for op in gap[1]}
+        olds, news = ([op for op in ops if op.name in shared] for ops in gap)
+        if [op.name for op in olds] == [op.name for op in news]:
+            found = self._judge(zip(olds, news, strict=True), excludes)
+            if len(found) == len(news):
+                return [(old, new, similarity.is_supported) for old, new, similarity in found]
+        found = self._judge(_candidates(olds, news), excludes)
         old_position, new_position = self._pairing.old.position, self._pairing.new.position
-        found = [
-            (old, new, similarity)
-            for old, new in _candidates(*gap)
-            if not excludes(old, new) and (similarity := self._similarity(old, new))
+        points = [
+            (old_position[old], new_position[new], similarity.score + 6 * self._share_storage(old, new))
+            for old, new, similarity in found
         ]
-        points = [(old_position[old], new_position[new], similarity.score) for old, new, similarity in found]
         return [(old, new, alike.is_supported) for old, new, alike in map(found.__getitem__, heaviest_rising(points))]
+
+    def _judge(
+        self, candidates: Iterable[tuple[Operation, Operation]], excludes: Callable[[Operation, Operation], bool]
+    ) -> list[tuple[Operation, Operation, _Similarity]]:
+        allowed = ((old, new) for old, new in candidates if not excludes(old, new))
+        return [(old, new, similarity) for old, new in allowed if (similarity := self._similarity(old, new))]
+
+    def _share_storage(self, old: Operation, new: Operation) -> bool:
+        storage = self._storage[new]
+        return bool(storage) and list(map(self._pairing.old_of.get, storage)) == self._storage[old]
 
     def _similarity(self, old: Operation, new: Operation) -> _Similarity | None:
         """How alike two ops of one operator are; None if they cannot be the same op."""
@@ -147,8 +168,6 @@ class Aligner:
         score += 5 * sum(inputs) / len(inputs) if inputs else 2
         score += 2 * (self._gap_of.get(old, old) == self._gap_of.get(new))
         score += old.is_used == new.is_used
-        if effects and (storage := self._storage[new]):
-            score += 6 * (list(map(pairing.old_of.get, storage)) == self._storage[old])
         return _Similarity(score, is_supported)
 
     def _ends_another_op(self, old: Operation, new: Operation) -> bool:

@@ -16,6 +16,7 @@ from irstep.compare.match.hashing import StructuralHashes
 from irstep.compare.match.names import Key, NameEvidence, name_and_signature, name_in_function
 from irstep.compare.match.pairing import Pairing, buckets, unique_pairs
 from irstep.compare.match.propagation import Confidence, Propagator
+from irstep.compare.match.unchanged import pair_unchanged_functions
 from irstep.compare.order import has_effects
 from irstep.ir import Operation
 
@@ -39,6 +40,8 @@ class _Matcher:
         self._pairs_at_last_look = 0
         self._anchors: dict[Any, int] = {}
         self._edges = Edges()
+        self._offered_in: tuple[Edges, bool] | None = None
+        """The edges along which all neighbours of pairs have been offered, and whether guesses were among them."""
         self._hashes: StructuralHashes | None = None
 
     def run(self, use_names: bool) -> Pairing:
@@ -50,6 +53,8 @@ class _Matcher:
             self._seed(_public_function_name)
         if pairing.old.top.block is None:
             self._pair_outermost()
+        if not names.are_reliable:
+            pair_unchanged_functions(pairing)
         self._pair_along(Edges.through_calls)
         self._pair_by_structure()
         self._pair_along(Edges.through_calls)
@@ -115,12 +120,16 @@ class _Matcher:
 
     def _pair_in_order(self, by_order_alone: bool) -> None:
         """Align the ops with effects, and then all ops. New pairs are evidence for their neighbours, so it repeats."""
+
+        def excludes(old: Operation, new: Operation) -> bool:
+            return self._names.tell_apart(old, new) and not (by_order_alone and self._aligner.is_rebuilt(old, new))
+
         for _ in range(_MOST_ROUNDS):
             before = len(self._pairing.old_of)
             if self._has_work():
                 self._accept(self._aligner.effects(self._news))
             if self._has_work():
-                self._accept(self._aligner.all_ops(self._news, self._names.tell_apart, by_order_alone))
+                self._accept(self._aligner.all_ops(self._news, excludes, by_order_alone))
             if len(self._pairing.old_of) == before:
                 return
 
@@ -234,9 +243,16 @@ class _Matcher:
     def _accept(self, pairs: list[tuple[Operation, Operation]], always_propagate: bool = False) -> None:
         for old, new in pairs:
             self._pairing.pair_ops(old, new)
-        if (pairs or always_propagate) and self._has_work():
+        if not ((pairs or always_propagate) and self._has_work()):
+            return
+        state = self._edges, self._propagator.threshold is Confidence.GUESS
+        if state != self._offered_in or len(pairs) > len(self._news):
+            self._offered_in = state
             self._propagator.offer_around(self._news)
-            self._propagator.run()
+        else:
+            for old, new in pairs:
+                self._propagator.offer_neighbours(old, new)
+        self._propagator.run()
 
 
 def _public_function_name(side: IndexedIR, op: Operation) -> Hashable:

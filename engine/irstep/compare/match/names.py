@@ -33,7 +33,7 @@ class NameEvidence:
         pairing = self._pairing
         named = self._namesakes()
         self._find_contradictions(named)
-        self.are_usable = len(self.contradicted) < max(_MANY_CONTRADICTIONS, len(named) // 4)
+        self.are_usable = len(self.contradicted) < max(_MANY_CONTRADICTIONS, len(named) // 8)
         if self.are_usable:
             size = min(len(pairing.old.ops), len(pairing.new.ops))
             self.are_reliable = 2 * len(named) > size > 4 * len(self.contradicted)
@@ -65,8 +65,9 @@ class NameEvidence:
     def _find_contradictions(self, named: dict[Operation, Operation]) -> None:
         taken = set(named.values())
         for new, old in named.items():
-            if len(old.operands) == len(new.operands):
-                for was, now in zip(old.operands, new.operands, strict=True):
+            olds, news = (old.inputs, new.inputs) if new.links else (old.operands, new.operands)
+            if len(olds) == len(news):
+                for was, now in zip(olds, news, strict=True):
                     source = was.owner
                     partner = named.get(now.owner)  # type: ignore[arg-type]
                     if partner is not source and partner and isinstance(source, Operation) and source in taken:

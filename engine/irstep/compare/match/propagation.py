@@ -75,8 +75,11 @@ class Propagator:
 
     def accept(self, old: Operation, new: Operation) -> None:
         """Pair two ops, and offer their neighbours."""
+        self._pairing.pair_ops(old, new)
+        self.offer_neighbours(old, new)
+
+    def offer_neighbours(self, old: Operation, new: Operation) -> None:
         pairing = self._pairing
-        pairing.pair_ops(old, new)
         self._offer_inputs(old, new)
         values = list(new.results)
         for block in new.blocks if new.regions else ():
