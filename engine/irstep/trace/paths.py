@@ -5,7 +5,7 @@ from pathlib import PureWindowsPath
 
 from msgspec.structs import replace
 
-from irstep.trace.events import Event, Finding, PassStart, Step
+from irstep.trace.events import Event, Finding, PassEnd, PassStart, Step
 from irstep.trace.trace import Trace
 
 _TRACEBACK_FILE = re.compile(r'(?<=File ").*(?=", line \d)')
@@ -24,11 +24,17 @@ def _event_without_folders(event: Event) -> Event:
         rules = tuple(replace(rule, file=_file_name(rule.file)) for rule in event.rules)
         return replace(event, name=_relative(event.name), snapshot=_relative(event.snapshot), rules=rules)
     if isinstance(event, Step) and event.outcome == "error":
-        return replace(event, note=_shorten_paths(_QUOTED_PATH, _shorten_paths(_TRACEBACK_FILE, event.note)))
+        return replace(event, note=_traceback_without_folders(event.note))
+    if isinstance(event, PassEnd) and _TRACEBACK_FILE.search(event.diagnostic):
+        return replace(event, diagnostic=_traceback_without_folders(event.diagnostic))
     if isinstance(event, Finding) and event.kind in ("unreadable", "error"):
         paths = _MESSAGE_FILE if event.kind == "unreadable" else _QUOTED_PATH
         return replace(event, message=_shorten_paths(paths, event.message))
     return event
+
+
+def _traceback_without_folders(traceback: str) -> str:
+    return _shorten_paths(_QUOTED_PATH, _shorten_paths(_TRACEBACK_FILE, traceback))
 
 
 def _shorten_paths(paths: re.Pattern[str], text: str) -> str:

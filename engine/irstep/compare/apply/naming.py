@@ -51,8 +51,9 @@ class Names:
     def _holders(self, node: _Named, name: str, scopes: Sequence[Region]) -> Iterator[_Named]:
         """The nodes that still have this name from the earlier dump, in a scope that overlaps the node's."""
         stem = _stem(name)
-        found = [holder for region in scopes for holder in self._defined_in.get((region, stem), ())]
-        if isinstance(node, Value):
+        found = list(self._defined_in.get((scopes[0], stem), ()))
+        if isinstance(node, Value):  # a block's name counts only in its own region
+            found += [holder for region in scopes[1:] for holder in self._defined_in.get((region, stem), ())]
             found += self._defined_below.get((scopes[0], stem), ())
         for holder in found if name else ():
             later = self._new_of.get(holder)

@@ -59,21 +59,21 @@ def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> Node:
 
 
 def block_node(block: Block) -> Node:
-    arguments = clip(", ".join(argument.name for argument in block.arguments), _LINE)
+    arguments = clip(", ".join(argument.label for argument in block.arguments), _LINE)
     title = clip(block.name or "entry", _TITLE)
     return Node(block.id, (block.id,), "", title, arguments, ("block",), tooltip=clip(block.text.strip(), _TOOLTIP))
 
 
 def value_node(value: Value, marks: Marks) -> Node:
     type = clip(marks.module.format.short_type(value.type), _LINE) if value.type else ""
-    node = Node(value.id, (value.id,), "", clip_middle(value.name, _TITLE), type, ("argument",))
+    node = Node(value.id, (value.id,), "", clip_middle(value.label, _TITLE), type, ("argument",))
     node.tooltip = describe_value(value)
     _mark(node, value, marks)
     return node
 
 
 def describe_value(value: Value) -> str:
-    return clip(f"{value.name} : {value.type}" if value.type else value.name, _TOOLTIP)
+    return clip(f"{value.label} : {value.type}" if value.type else value.label, _TOOLTIP)
 
 
 def leaf_text(value: Value, format: Format) -> str:
@@ -81,7 +81,7 @@ def leaf_text(value: Value, format: Format) -> str:
     constant = constant_behind(value.op) if value.op else None
     if constant and (detail := format.detail(constant)):
         return clip(detail, _NAME - 4)
-    name = value.name if value.op else format.short_leaf(value.name)
+    name = value.label if value.op else format.short_leaf(value.label)
     return clip(name, _NAME) if value.kind is Kind.LITERAL else clip_middle(name, _NAME)
 
 
@@ -116,7 +116,7 @@ def _changes(op: Operation, marks: Marks) -> Iterator[str]:
     for old, new in zip(marks.inputs_before(op), (op.operands, op.links), strict=True):
         if len(old) == len(new):
             pairs = dict.fromkeys((was, now) for was, now in zip(old, new, strict=True) if was is not now)
-            names = ([value.name if value.op else leaf_text(value, format) for value in pair] for pair in pairs)
+            names = ([value.label if value.op else leaf_text(value, format) for value in pair] for pair in pairs)
             yield from (_arrow(was, now) for was, now in names if was != now)
         else:
             yield f"{len(old):,} → {counted(len(new), 'input')}"

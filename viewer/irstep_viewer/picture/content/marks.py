@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from irstep.ir import Block, Kind, Module, Operation, Value
 from irstep.ir.edits import Move, Regroup, SetInput, SetList
-from irstep.trace import Cursor, Step
+from irstep.trace import ORIGINS, Cursor, Step
 from irstep_viewer.picture.overlay import Overlay
 
 _MOST_COMPARED = 400
@@ -53,7 +53,7 @@ class Marks:
         if step is not None and (overlay is None or overlay.with_step):
             self._read_edits(step)
             self._read_summaries(cursor, step)
-            self._mark(step.matched.items() if step.kind != "observed" or not self.status else (), (), step.cycle)
+            self._mark(step.matched.items() if ORIGINS[step.origin].has_rule or not self.status else (), (), step.cycle)
         if overlay is not None:
             self._mark(overlay.roles, overlay.blamed, overlay.path)
         self.hops = {op: hop for hop, op in reversed(list(enumerate(self.path, 1)))}
