@@ -36,26 +36,26 @@ def assert_tidy(scene):
     nodes = sorted(scene.nodes, key=lambda node: node.y)
     for at, node in enumerate(nodes):
         for other in nodes[at + 1 : at + 12]:
-            assert not node.box.meets(other.box), (node, other)
-        assert all(node.box.grown(9).holds(*chip_box(node, chip)[2:]) for chip in node.chips)
-        assert scene.box.holds(*node.box[:2]) and scene.box.holds(*node.box[2:])
-    boxes = [node.box.grown(-1) for node in nodes]
+            assert not node.box.intersects(other.box), (node, other)
+        assert all(node.box.expanded(9).contains(*chip_box(node, chip)[2:]) for chip in node.chips)
+        assert scene.box.contains(*node.box[:2]) and scene.box.contains(*node.box[2:])
+    boxes = [node.box.expanded(-1) for node in nodes]
     for edge in scene.edges:
-        near = [box for box in boxes if box.meets(edge.box)]
+        near = [box for box in boxes if box.intersects(edge.box)]
         for (x0, y0), (x1, y1) in pairwise(edge.points):
             stretch = Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
-            assert not any(stretch.meets(box) for box in near), edge
+            assert not any(stretch.intersects(box) for box in near), edge
     for frame in scene.frames:
-        inside = [node for node in nodes if node.box.meets(frame.box)]
+        inside = [node for node in nodes if node.box.intersects(frame.box)]
         assert all(_within(node.box, frame.box) for node in inside), frame
         assert frame.key < 0 or all(frame.key in node.frames for node in inside), frame
     for one, other in combinations([frame.box for frame in scene.frames], 2):
-        assert not one.meets(other) or _within(one, other) or _within(other, one)
+        assert not one.intersects(other) or _within(one, other) or _within(other, one)
 
 
 def assert_honest(scene, module):
     """Each operand and each user of an op that is a node shows, as an edge or as a chip."""
-    scene = scene.seen("after")
+    scene = scene.on_side("after")
     keys = {node.key for node in scene.nodes}
     fed, feeds = {}, {}
     for edge in scene.visible_edges():
@@ -83,4 +83,4 @@ def assert_honest(scene, module):
 
 
 def _within(inner, outer):
-    return outer.holds(*inner[:2]) and outer.holds(*inner[2:])
+    return outer.contains(*inner[:2]) and outer.contains(*inner[2:])

@@ -9,3 +9,8 @@ def counted(number: int, noun: str) -> str:
 def shortened(text: str, most: int) -> str:
     """At most `most` characters, of which the last is an ellipsis if any are left out."""
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def last_line(text: str) -> str:
+    """The last line that is not blank, which in a traceback names the exception."""
+    return text.strip().rpartition("\n")[2]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from irstep.ir import Module, Operation, Value
-from irstep.textutil import shortened
+from irstep.textutil import last_line, shortened
 from irstep.trace.events import Step
 from irstep.trace.trace import Trace
 
@@ -36,7 +36,7 @@ def summary_of(trace: Trace, module: Module, number: int) -> str:
     """One sentence on a step. The module must be just after that step."""
     step = trace.step(number)
     if step.kind == "error":
-        return step.note.strip().rpartition("\n")[2]
+        return last_line(step.note)
     return step.note or fill_sentence(trace.rule_of(number).summary, roles_of(module, step))
 
 

@@ -3,9 +3,16 @@
 import pytest
 
 from irstep_assets import EXAMPLES
+from irstep_viewer.picture.band_stack import PlacedBand
+from irstep_viewer.picture.draw import Detail
 from irstep_viewer.picture.export.render import render_scene
+from irstep_viewer.picture.highlights import Highlights, highlight_shapes
+from irstep_viewer.picture.layout.seams import as_band
+from irstep_viewer.picture.metrics import BADGE
+from irstep_viewer.picture.shapes import Text
+from irstep_viewer.picture.theme import LIGHT
 from irstep_viewer.picture.views import ViewKind
-from pictures import assert_tidy, node_named, traced
+from pictures import assert_tidy, function, node_named, traced
 
 TRUE_FALSE = {"^a": "true", "^b": "false"}
 CASES = {"^a": "default", "^b": "case 4", "^c": "case -7"}
@@ -77,3 +84,14 @@ def test_a_switch_names_its_operands():
     switch = next(node for node in scene.nodes if node.op == "Switch")
     labels = {edge.indexes: edge.label for edge in scene.edges if edge.target == switch.key and edge.label}
     assert labels == {(1,): "true", (2,): "false"}
+
+
+@pytest.mark.parametrize(
+    ("line", "badges"), [("arith.subf %0, %a : f32", {"0", "1"}), ("x.store %0 into %a : f32", {"0?", "1?"})]
+)
+def test_an_operand_index_that_is_only_a_place_in_the_text_says_so(line, badges):
+    cursor = traced(function("%0 = arith.negf %a : f32", f"%1 = {line}", result="%a"))
+    scene = render_scene(cursor, ViewKind.WHOLE)
+    selection = Highlights(selected={node_named(scene, "%1").key})
+    shapes = highlight_shapes(PlacedBand(0, as_band(scene), 0, 0), cursor.module, selection, LIGHT, "both", Detail.FULL)
+    assert {shape.text for shape in shapes if isinstance(shape, Text) and shape.font == BADGE} == badges

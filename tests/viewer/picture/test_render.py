@@ -143,7 +143,7 @@ def test_a_refusal_numbers_its_path_and_a_contraction_draws_its_group():
     cursor.seek(kinds.index("rewrite") + 1)
     scene = render_scene(cursor)
     assert [frame.title for frame in scene.frames] == ["fused · 2 ops"]
-    assert not scene.seen("before").visible_frames()
+    assert not scene.on_side("before").visible_frames()
 
 
 def test_a_witness_shows_ops_that_are_gone():

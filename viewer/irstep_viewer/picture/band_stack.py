@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from irstep_viewer.picture.layout.seams import Band, offset, seam, stacked
 from irstep_viewer.picture.metrics import chip_box
-from irstep_viewer.picture.scene import Box, Chip, Edge, Frame, Node, Scene, Side, around, shows
+from irstep_viewer.picture.scene import Box, Chip, Edge, Frame, Node, Scene, Side, bounding_box, shows
 
 _MOST_BANDS = 80
 _OVERHANG = 12
@@ -23,11 +23,11 @@ class PlacedBand:
         self.box = band.scene.box.moved(x, y)
         self.reach = self.box
         """The bounding box of the band and the edges that cross its lower seam."""
-        self.edges = [(edge.box.grown(2 * _OVERHANG), edge) for edge in band.scene.edges]
+        self.edges = [(edge.box.expanded(2 * _OVERHANG), edge) for edge in band.scene.edges]
 
     @cached_property
     def nodes(self) -> list[tuple[Box, Node]]:
-        return [(node.box.grown(_OVERHANG), node) for node in self.band.scene.nodes]
+        return [(node.box.expanded(_OVERHANG), node) for node in self.band.scene.nodes]
 
     @cached_property
     def nodes_in_stack(self) -> list[tuple[Node, Box]]:
@@ -35,8 +35,8 @@ class PlacedBand:
 
     def join(self, lower: PlacedBand) -> None:
         crossing = seam(self.band, lower.band, lower.x - self.x, lower.y - self.y)
-        self.edges[len(self.band.scene.edges) :] = [(edge.box.grown(_OVERHANG), edge) for edge in crossing]
-        self.reach = around([self.box, *(edge.box.moved(self.x, self.y) for edge in crossing)])
+        self.edges[len(self.band.scene.edges) :] = [(edge.box.expanded(_OVERHANG), edge) for edge in crossing]
+        self.reach = bounding_box([self.box, *(edge.box.moved(self.x, self.y) for edge in crossing)])
 
 
 class Hit(NamedTuple):
@@ -57,7 +57,7 @@ class BandStack:
 
     @property
     def box(self) -> Box:
-        return around([placed.box for placed in self.bands])
+        return bounding_box([placed.box for placed in self.bands])
 
     @property
     def is_complete(self) -> bool:
@@ -83,15 +83,15 @@ class BandStack:
         upper.join(lower)
         if sum(bool(placed.band.scene.nodes) for placed in bands) > _MOST_BANDS:
             del bands[0 if downwards else -1]
-        return around([upper.reach, lower.box])
+        return bounding_box([upper.reach, lower.box])
 
     def within(self, area: Box) -> list[PlacedBand]:
-        return [placed for placed in self.bands if placed.reach.meets(area)]
+        return [placed for placed in self.bands if placed.reach.intersects(area)]
 
     def nodes(self, area: Box | None = None) -> Iterator[tuple[Node, Box]]:
         """Each node with its box in the stack's coordinates."""
         for placed in self.within(area) if area else self.bands:
-            yield from (found for found in placed.nodes_in_stack if area is None or found[1].meets(area))
+            yield from (found for found in placed.nodes_in_stack if area is None or found[1].intersects(area))
 
     def find(self, id: int) -> Box | None:
         """The box of the node that shows an IR node, or else of the first that has it as a chip."""
@@ -104,13 +104,13 @@ class BandStack:
         for placed in self.within(Box(x, y, x, y)):
             point = x - placed.x, y - placed.y
             for box, node in placed.nodes:
-                if box.holds(*point) and shows(side, node.side):
+                if box.contains(*point) and shows(side, node.side):
                     chips = (chip for chip in node.chips if chip.targets and shows(side, chip.side))
-                    chip = next((chip for chip in chips if chip_box(node, chip).holds(*point)), None)
-                    if chip or node.box.holds(*point):
+                    chip = next((chip for chip in chips if chip_box(node, chip).contains(*point)), None)
+                    if chip or node.box.contains(*point):
                         return Hit(node, chip)
             for frame in reversed(placed.band.scene.frames):
-                if frame.box.holds(*point) and shows(side, frame.side):
+                if frame.box.contains(*point) and shows(side, frame.side):
                     return Hit(frame=frame, on_header=point[1] < frame.box.top + _HEADER)
         return Hit()
 

@@ -135,7 +135,7 @@ def badge(x: float, y: float, text: str, colour: str, theme: Theme, small: bool 
 
 
 def _chip_shapes(chip: Chip, x: float, y: float, theme: Theme, ground: str) -> list[Shape]:
-    if chip.kind == "wired":
+    if chip.kind == "dot":
         return [_dot((x + chip.width / 2, y + CHIP_HEIGHT / 2), 1.8, theme.edge)]
     if chip.side != "both":
         tone = theme.replaced if chip.side == "before" else theme.created

@@ -105,5 +105,5 @@ def _operand_numbers(edges: Iterable[Edge], module: Module, theme: Theme) -> lis
 
 
 def _ring(box: Box, gap: float, colour: str, width: float, dash: tuple[float, ...] = ()) -> Rect:
-    box = box.grown(gap)
+    box = box.expanded(gap)
     return Rect(box.left, box.top, box.width, box.height, 7 + gap, None, colour, width, dash)

@@ -82,7 +82,7 @@ _LINE_WIDTH = 232
 _SMALL_ROW = 13
 _HANGING = ("users", "fold")
 _CHIP_GAP = 3
-_WIRED_WIDTH = 6
+_DOT_WIDTH = 6
 _PORT_WIDTH = 15
 _MOST_PORTS = 18
 _TOP = 5
@@ -98,11 +98,11 @@ def measure(node: Node, ports: int, has_edges_out: bool) -> None:
     x, y = x + 2 * _CHIP_GAP, title_top(node) + 1
     hanging = []
     for chip in node.chips:
-        chip.width = _WIRED_WIDTH if chip.kind == "wired" else round(width_of(chip.text, SMALL)) + 10
+        chip.width = _DOT_WIDTH if chip.kind == "dot" else round(width_of(chip.text, SMALL)) + 10
         if chip.kind in _HANGING:
             hanging.append(chip)
             continue
-        if x + chip.width > _LINE_WIDTH + _WIRED_WIDTH * 4 * (chip.kind == "wired"):
+        if x + chip.width > _LINE_WIDTH + _DOT_WIDTH * 4 * (chip.kind == "dot"):
             x, y = PADDING, y + CHIP_ROW
         chip.x, chip.y = round(x), y
         widest = max(widest, x + chip.width - 3)

@@ -16,7 +16,7 @@ from irstep_viewer.picture.shapes import Point
 Side: TypeAlias = Literal["before", "both", "after"]
 SIDES: tuple[Side, ...] = ("before", "both", "after")
 
-ChipKind: TypeAlias = Literal["leaf", "far", "callee", "unresolved", "wired", "more", "users", "fold"]
+ChipKind: TypeAlias = Literal["leaf", "far", "callee", "unresolved", "dot", "more", "users", "fold"]
 
 
 def shows(shown: Side, side: Side) -> bool:
@@ -42,20 +42,20 @@ class Box(NamedTuple):
     def centre(self) -> Point:
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
 
-    def meets(self, other: Box) -> bool:
+    def intersects(self, other: Box) -> bool:
         return self[0] <= other[2] and other[0] <= self[2] and self[1] <= other[3] and other[1] <= self[3]
 
-    def holds(self, x: float, y: float) -> bool:
+    def contains(self, x: float, y: float) -> bool:
         return self.left <= x <= self.right and self.top <= y <= self.bottom
 
     def moved(self, dx: float, dy: float) -> Box:
         return Box(self.left + dx, self.top + dy, self.right + dx, self.bottom + dy)
 
-    def grown(self, margin: float) -> Box:
+    def expanded(self, margin: float) -> Box:
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
 
-def around(boxes: Sequence[Box]) -> Box:
+def bounding_box(boxes: Sequence[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes or [Box(0, 0, 0, 0)], strict=True)
     return Box(min(lefts), min(tops), max(rights), max(bottoms))
 
@@ -170,7 +170,7 @@ class Scene:
     def height(self) -> float:
         return self.box.height
 
-    def seen(self, side: Side) -> Scene:
+    def on_side(self, side: Side) -> Scene:
         """The same layout, showing another side of the step."""
         return replace(self, side=side)
 
@@ -184,7 +184,7 @@ class Scene:
         return [frame for frame in self.frames if shows(self.side, frame.side)]
 
     def add(self, other: Scene) -> None:
-        self.box = around([self.box, other.box]) if self.box.height else other.box
+        self.box = bounding_box([self.box, other.box]) if self.box.height else other.box
         self.nodes += other.nodes
         self.edges += other.edges
         self.frames += other.frames

@@ -12,7 +12,7 @@ from irstep_viewer.window.display import exit_on_qt_failure, failure_message, wi
 from irstep_viewer.window.state.session import Session
 
 _SWITCH_SECONDS = 0.0002
-"""Each call into Qt gives the interpreter up to a reading thread, which keeps it for this long."""
+"""The interpreter's thread switch interval. It is short because each call into Qt yields to the reading thread."""
 
 
 def launch(job: Job | None, step: int | None = None, screenshot: str | None = None) -> int:

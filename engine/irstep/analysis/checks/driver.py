@@ -9,6 +9,7 @@ from irstep.analysis.checks.edit_batch import EditBatch
 from irstep.analysis.checks.structure import USE_LIST, StructureCheck
 from irstep.ir import Module
 from irstep.ir.edits import Edit
+from irstep.textutil import last_line
 from irstep.trace import Event, Finding, PassEnd, PassStart, Step
 
 _MOST_FAULTS_OF_A_CHECK = 20
@@ -56,7 +57,7 @@ class _Driver:
 
     def _error(self, step: Step) -> Finding:
         ops = step.matched.get("root") or step.matched.get("consumer", [])
-        cause = step.note.strip().rpartition("\n")[2]
+        cause = last_line(step.note)
         line = self._module.op(ops[0]).line if ops else 0
         return Finding(self._steps, "error", f"the rule {step.rule} failed: {cause}", line, ops)
 

@@ -30,7 +30,7 @@ def operand_chips(uses: Sequence[tuple[Use, bool]], side: Side, marks: Marks, fo
     )
     if len(uses) <= most and hidden[0].operand is not None and marks.module.format.has_values:
         places = [(use, drawn) for use, drawn in uses if use in hidden or _keeps_place(use, side)]
-        return [_chip(use, side, marks, folding) if use in hidden else Chip("", "wired") for use, _ in places]
+        return [_chip(use, side, marks, folding) if use in hidden else Chip("", "dot") for use, _ in places]
     if len(hidden) <= most:
         return [_chip(use, side, marks, folding) for use in hidden]
     listed = set(nsmallest(most - 1, hidden, key=lambda use: (use.side == side, use.value not in marks.roles)))

@@ -64,7 +64,7 @@ def _cluster(frame: Frame, name: str, theme: Theme) -> graphviz.Digraph:
 
 def _node_attributes(node: Node, scene: Scene, theme: Theme) -> dict[str, str | None]:
     tone = tone_of(node.classes, theme)
-    chips = [chip for chip in node.chips if chip.kind != "wired" and shows(scene.side, chip.side)][:_MOST_CHIPS]
+    chips = [chip for chip in node.chips if chip.kind != "dot" and shows(scene.side, chip.side)][:_MOST_CHIPS]
     above = "  ".join(chip.text for chip in chips if chip.kind not in ("users", "fold"))
     below = "  ".join(chip.text for chip in chips if chip.kind in ("users", "fold"))
     title, subtitle = node.earlier if node.earlier and scene.side == "before" else (node.title, node.subtitle)

@@ -81,7 +81,7 @@ def _in_every_view(scene: Scene, theme: Theme) -> list[str]:
     """The SVG groups for Before, Both and After. Each is written once, and lists the sides that hide it."""
     seen: dict[tuple[int, str], list[str]] = {}
     for side in ("both", "before", "after"):
-        for shape_group in draw_scene(scene.seen(side), theme):
+        for shape_group in draw_scene(scene.on_side(side), theme):
             seen.setdefault((_PAINTING_ORDER.index(shape_group.kind), group(shape_group)), []).append(side)
     groups = []
     for (_, markup), views in sorted(seen.items(), key=lambda item: item[0][0]):

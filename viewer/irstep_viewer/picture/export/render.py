@@ -52,7 +52,7 @@ def render_scene(
     else:
         scene = _laid_out(next(views, view))
     scene.move(-scene.box.left, -scene.box.top)
-    return scene.seen(side)
+    return scene.on_side(side)
 
 
 def _graphs(module: Module, marks: Marks) -> list[Operation]:
@@ -95,7 +95,7 @@ def _framed(functions: Iterable[tuple[Operation, Scene]], marks: Marks) -> Scene
         box = Box(-width / 2, y, width / 2, y + scene.height + 14)
         classes = ("function",) if status == "changed" else ("function", status)
         whole.add(
-            Scene(frames=[Frame(-1, title, classes, side_of(status), (function.id,), box=box)], box=box.grown(12))
+            Scene(frames=[Frame(-1, title, classes, side_of(status), (function.id,), box=box)], box=box.expanded(12))
         )
         scene.move(-scene.box.centre[0], y + 14 - scene.box.top)
         whole.add(scene)
@@ -110,7 +110,7 @@ _LONGEST_CAPTION = 600
 
 @dataclass(frozen=True)
 class CaptionedScene:
-    """Paint the background, then `caption` and `legend`, then `draw_scene()` moved by `origin`."""
+    """A scene with its caption and legend. Paint the background, these two, and then the scene moved by `origin`."""
 
     scene: Scene
     theme: Theme

@@ -11,7 +11,7 @@ _MOST_SHIFT = 70
 
 
 def center_rows(grid: Grid, xs: Sequence[float], nodes: int) -> list[int]:
-    """Shifts whole rows, so that the first `nodes` cells stand around x = 0. No frame is sheared."""
+    """The x of each cell, with whole rows shifted to centre the first `nodes` cells on x = 0. No frame is sheared."""
     cells = grid.cells
     extents: dict[int, tuple[float, float]] = {}
     for (row, width, _), x in zip(cells[:nodes], xs, strict=False):

@@ -31,7 +31,7 @@ class Grid(NamedTuple):
     cells: tuple[Cell, ...]
     links: tuple[tuple[int, int, int], ...]
     order: tuple[tuple[int, int], ...] = ()
-    """Pairs of cells in one row, of which the first stands further left."""
+    """Pairs of cells in one row, of which the first must be further left."""
 
 
 _cache: OrderedDict[Grid, list[float]] = OrderedDict()

@@ -7,7 +7,7 @@ from irstep_viewer.picture.layout.centering import center_rows
 from irstep_viewer.picture.layout.columns import Cell, Grid
 from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.metrics import FRAME_PADDING, LABEL, arrival_range, departure_range, width_of
-from irstep_viewer.picture.scene import Box, Edge, Frame, Node, Scene, around
+from irstep_viewer.picture.scene import Box, Edge, Frame, Node, Scene, bounding_box
 from irstep_viewer.picture.shapes import Point
 
 _NODE_MARGIN = 12
@@ -136,7 +136,7 @@ class LayoutJob:
                 feet[frame.parent] = max(feet.get(frame.parent, 0), frame.box.bottom)
                 inside[frame.parent] += left, right
         self._route(xs, levels)
-        box = around([item.box for items in (graph.nodes, graph.edges, frames) for item in items])
+        box = bounding_box([item.box for items in (graph.nodes, graph.edges, frames) for item in items])
         box = Box(box.left - _MARGIN, 0, box.right + _MARGIN, levels[self._last_row + 1][3])
         return Scene(graph.nodes, graph.edges, frames, box)
 

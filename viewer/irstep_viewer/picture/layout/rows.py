@@ -25,7 +25,7 @@ class ViewGraph:
     heads: dict[int, int] = field(default_factory=dict)
     """For an op at the head of its regions' frame, that frame. Its results leave from the frame's foot."""
     below: list[tuple[int, int]] = field(default_factory=list)
-    """Pairs of nodes that no edge joins, of which the second stands lower."""
+    """Pairs of nodes that no edge joins, of which the second must be lower."""
     rows: dict[int, int] = field(default_factory=dict)
     spans: dict[int, tuple[int, int]] = field(default_factory=dict)
     """The first and last row of each frame."""

@@ -28,9 +28,9 @@ def as_band(scene: Scene) -> Band:
 
 
 def offset(upper: Band, lower: Band, x: float, downwards: bool = True) -> tuple[float, float]:
-    """Where the lower band stands relative to the upper. `x` is the place of the one that is placed already.
+    """The position of the lower band relative to the upper. `x` is that of the band that is placed already.
 
-    The crossing edges are kept upright, as far as the bands stay near one axis.
+    The crossing edges are kept vertical, as far as the bands stay near one axis.
     """
     swings = [edge.points[-1][0] - lower.entries[key].points[0][0] for key, edge in _crossing(upper, lower)]
     sign = 1 if downwards else -1

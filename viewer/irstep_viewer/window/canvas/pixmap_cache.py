@@ -86,7 +86,7 @@ class PixmapCache:
         side: Side,
         shifts: Mapping[int, Point],
     ) -> None:
-        area = camera.area(Box(part.x(), part.y(), part.x() + part.width(), part.y() + part.height()).grown(2))
+        area = camera.area(Box(part.x(), part.y(), part.x() + part.width(), part.y() + part.height()).expanded(2))
         with QPainter(self._pixels) as painter:
             painter.setClipRect(part)
             painter.fillRect(part, QColor(theme.background))
@@ -99,20 +99,20 @@ class PixmapCache:
                     if layer in ("frames", "titles"):
                         shapes = frame_shapes if layer == "frames" else title_shapes
                         for frame in placed.band.scene.frames:
-                            if frame.box.meets(own) and shows(side, frame.side):
+                            if frame.box.intersects(own) and shows(side, frame.side):
                                 paint(painter, shapes(frame, theme, detail))
                     elif layer == "edges":
                         for box, edge in placed.edges:
-                            if box.meets(own) and shows(side, edge.side):
+                            if box.intersects(own) and shows(side, edge.side):
                                 paint(painter, edge_shapes(_shifted_edge(edge, shifts), theme, detail))
                     else:
                         for box, node in placed.nodes:
-                            if (box.meets(own) or node.key in shifts) and shows(side, node.side):
+                            if (box.intersects(own) or node.key in shifts) and shows(side, node.side):
                                 paint(painter, node_shapes(_shifted_node(node, shifts), theme, side, detail))
 
 
 def look_at(painter: QPainter, camera: Camera, x: float, y: float) -> None:
-    """Make the painter's coordinates those of a band that stands at (x, y)."""
+    """Make the painter's coordinates those of a band that is at (x, y)."""
     painter.resetTransform()
     painter.translate(*camera.to_screen(x, y))
     painter.scale(camera.scale, camera.scale)

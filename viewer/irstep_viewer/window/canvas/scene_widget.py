@@ -211,7 +211,7 @@ class SceneWidget(QWidget):
         if (viewport := scheduler.viewport) is not None and minimap.is_miniature(viewport):
             box = viewport.stack.box
             self._set_camera(
-                viewport.camera.pinned((box.centre[0], box.top + share * box.height), viewport.screen.centre)
+                viewport.camera.with_point_at((box.centre[0], box.top + share * box.height), viewport.screen.centre)
             )
         else:
             scheduler.show_request(scheduler.request, ScrollTarget(share=share))

@@ -131,7 +131,7 @@ class RenderScheduler(QObject):
         view = layouts.context.view(request)
         yield True
         old = self.viewport if self.viewport and self.viewport.view.graph is view.graph else None
-        number, origins = _first_band(view, target, old.places() if old else {})
+        number, origins = _first_band(view, target, old.screen_positions() if old else {})
         if not layouts.has(view, number):
             layouts.cancel_queued()
         while (band := layouts.band(view, number, _WAIT_SECONDS)) is None:

@@ -10,7 +10,7 @@ from irstep.ir import Operation, Value
 from irstep_viewer.picture.band_stack import BandStack
 from irstep_viewer.picture.content.bands import BandIndex
 from irstep_viewer.picture.draw import Detail
-from irstep_viewer.picture.scene import Box, Node, around
+from irstep_viewer.picture.scene import Box, Node, bounding_box
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.views import FEW_BANDS, View
 
@@ -46,23 +46,23 @@ class Camera(NamedTuple):
     def moved(self, dx: float, dy: float) -> Camera:
         return Camera(self.scale, self.x + dx, self.y + dy)
 
-    def pinned(self, point: Point, at: Point) -> Camera:
+    def with_point_at(self, point: Point, at: Point) -> Camera:
         """This camera, moved so that a point of the picture is at a point of the screen."""
         return Camera(self.scale, at[0] - point[0] * self.scale, at[1] - point[1] * self.scale)
 
     def zoomed(self, scale: float, at: Point) -> Camera:
-        return Camera(min(max(scale, _LEAST_SCALE), _MOST_SCALE)).pinned(self.to_picture(*at), at)
+        return Camera(min(max(scale, _LEAST_SCALE), _MOST_SCALE)).with_point_at(self.to_picture(*at), at)
 
-    def showing(self, box: Box, screen: Box) -> Camera:
+    def scrolled_to(self, box: Box, screen: Box) -> Camera:
         """This camera, moved as little as possible to show a box, or to fill the screen with one that is too large."""
         (left, top), (right, bottom) = self.to_screen(*box[:2]), self.to_screen(*box[2:])
         shifts = sorted((screen.left - left, screen.right - right)), sorted((screen.top - top, screen.bottom - bottom))
         return self.moved(*(min(max(0, low), high) for low, high in shifts))
 
-    def keeping(self, box: Box, screen: Box) -> Camera:
+    def kept_near(self, box: Box, screen: Box) -> Camera:
         """This camera, moved so that the middle of the screen is near a box."""
         x, y = self.to_picture(*screen.centre)
-        reach = box.grown(min(screen.width, screen.height) / 3 / self.scale)
+        reach = box.expanded(min(screen.width, screen.height) / 3 / self.scale)
         return self.moved(
             (x - min(max(x, reach.left), reach.right)) * self.scale,
             (y - min(max(y, reach.top), reach.bottom)) * self.scale,
@@ -75,7 +75,7 @@ def fitting_scale(box: Box, screen: Box) -> float:
 
 
 def fitted(box: Box, screen: Box) -> Camera:
-    return Camera(fitting_scale(box, screen)).pinned(box.centre, screen.centre)
+    return Camera(fitting_scale(box, screen)).with_point_at(box.centre, screen.centre)
 
 
 MINIMAP_WIDTH = 56
@@ -104,8 +104,8 @@ class Viewport:
         self.camera = Camera()
         self.origins: dict[int, Point] = {}
         """The screen position that each node had in the previous viewport."""
-        self._is_opening = False
-        """Whether the camera is still as `_open` set it, so that it may be set again for another size."""
+        self._has_first_camera = False
+        """Whether the camera is still as `_set_first_camera` set it, so that it may be set again for another size."""
 
     @property
     def screen(self) -> Box:
@@ -119,10 +119,10 @@ class Viewport:
 
     def missing_band(self, screens_around: float = 0) -> int | None:
         """The next band to lay out."""
-        area = self.area.grown(inf if self.stack.count <= FEW_BANDS else self.area.height * screens_around)
+        area = self.area.expanded(inf if self.stack.count <= FEW_BANDS else self.area.height * screens_around)
         return self.stack.missing_band(area.top, area.bottom)
 
-    def places(self) -> dict[int, Point]:
+    def screen_positions(self) -> dict[int, Point]:
         """Where the nodes in view are on screen, the one nearest the middle first."""
         middle = self.area.centre[1]
         nodes = sorted(self.stack.nodes(self.area), key=lambda found: abs(found[1].centre[1] - middle))
@@ -150,12 +150,12 @@ class Viewport:
         elif scale is not None and stack.count == 1 and not target.stay and target.node is None:
             scale = self._scale_for_marks(scale)
         if scale is None:
-            self._open()
+            self._set_first_camera()
         elif shared:
             xs, ys = zip(*((x - box.centre[0] * scale, y - box.top * scale) for (x, y), box in shared), strict=True)
             self.camera = Camera(scale, median_low(xs), median_low(ys))
         else:
-            self.camera = Camera(scale).pinned(self._marked(scale).centre, self.screen.centre)
+            self.camera = Camera(scale).with_point_at(self._marked_box(scale).centre, self.screen.centre)
         if target.share is not None and band_index is not None:
             self._look_at_share(band_index, target.share)
         elif target.node is not None and (box := stack.find(target.node.id)):
@@ -165,14 +165,16 @@ class Viewport:
 
     def set_camera(self, camera: Camera) -> None:
         """Set the camera, but keep it near the bands that are laid out."""
-        self.camera, self._is_opening = camera.keeping(self.stack.box, self.screen), False
+        self.camera, self._has_first_camera = camera.kept_near(self.stack.box, self.screen), False
 
     def reveal(self, box: Box) -> None:
         """Centre a box if it is out of view or too small to read."""
         camera, screen = self.camera, self.screen
-        if camera.scale < _LEGIBLE_SCALE or camera.showing(box, screen) != camera:
-            camera = Camera(camera.scale if camera.scale >= _LEGIBLE_SCALE else 1).pinned(box.centre, screen.centre)
-            self.set_camera(camera.showing(self.stack.box, screen) if self.stack.is_complete else camera)
+        if camera.scale < _LEGIBLE_SCALE or camera.scrolled_to(box, screen) != camera:
+            camera = Camera(camera.scale if camera.scale >= _LEGIBLE_SCALE else 1).with_point_at(
+                box.centre, screen.centre
+            )
+            self.set_camera(camera.scrolled_to(self.stack.box, screen) if self.stack.is_complete else camera)
 
     def fit(self) -> None:
         """Zoom to fit the whole graph. The height of bands that are not laid out is estimated."""
@@ -182,35 +184,37 @@ class Viewport:
         whole = stack.box._replace(top=top, bottom=top + height * stack.count)
         camera = fitted(whole, screen)
         if whole.height * camera.scale > screen.height + 1:
-            camera = camera.pinned((whole.centre[0], self.area.centre[1]), screen.centre).showing(whole, screen)
-        self.camera, self._is_opening = camera, False
+            camera = camera.with_point_at((whole.centre[0], self.area.centre[1]), screen.centre).scrolled_to(
+                whole, screen
+            )
+        self.camera, self._has_first_camera = camera, False
 
     def resize(self, bounds: Box) -> None:
         self.camera, self.bounds = self.camera.moved(bounds.centre[0] - self.bounds.centre[0], 0), bounds
-        if self._is_opening or self.view.band_index is None:
-            self._open()
+        if self._has_first_camera or self.view.band_index is None:
+            self._set_first_camera()
 
-    def _open(self) -> None:
+    def _set_first_camera(self) -> None:
         """Set the first camera: on the whole picture if that is legible, else on the marked nodes or the start."""
         screen, stack, is_focus = self.screen, self.stack, self.view.band_index is None
-        self.camera, self._is_opening = fitted(stack.box, screen), True
+        self.camera, self._has_first_camera = fitted(stack.box, screen), True
         if not stack.is_complete or self.camera.scale < (_LEGIBLE_SCALE if is_focus else _FITTED_GRAPH_SCALE):
             across = min(max(screen.width / max(stack.box.width, 1), _LEAST_OPENING_SCALE), 1)
             scale = _LEGIBLE_SCALE if is_focus else across
-            camera = Camera(scale).pinned(self._marked(scale).centre, screen.centre)
-            self.camera = camera if stack.bands[0].number else camera.showing(stack.box, screen)
+            camera = Camera(scale).with_point_at(self._marked_box(scale).centre, screen.centre)
+            self.camera = camera if stack.bands[0].number else camera.scrolled_to(stack.box, screen)
 
     def _scale_for_marks(self, scale: float) -> float:
         """The scale, lowered if that brings the whole step into view and keeps it legible."""
         boxes = [box for node, box in self.stack.nodes() if _is_marked(node)]
-        fitting = fitting_scale(around(boxes).grown(_MARGIN), self.screen) if boxes else 1
+        fitting = fitting_scale(bounding_box(boxes).expanded(_MARGIN), self.screen) if boxes else 1
         return min(scale, fitting) if _LEGIBLE_SCALE <= fitting < 1 else scale
 
     def _show_marks(self) -> None:
         if self.view.band_index is None:
-            self.camera = self.camera.showing(self.stack.box, self.screen)
+            self.camera = self.camera.scrolled_to(self.stack.box, self.screen)
         if any(_is_marked(node) for node, _ in self.stack.nodes()):
-            self.camera = self.camera.showing(self._marked(self.camera.scale).grown(_MARGIN), self.screen)
+            self.camera = self.camera.scrolled_to(self._marked_box(self.camera.scale).expanded(_MARGIN), self.screen)
 
     def _look_at_share(self, band_index: BandIndex, share: float) -> None:
         place = share * band_index.size
@@ -218,18 +222,18 @@ class Viewport:
         start, stop = band_index.start(placed.number), band_index.start(placed.number + 1)
         y = placed.box.top + placed.box.height * (place - start) / max(stop - start, 1)
         near = [box for _, box in self.stack.nodes(placed.box._replace(top=y - 200, bottom=y + 200))]
-        self.camera = self.camera.pinned((around(near or [placed.box]).centre[0], y), self.screen.centre)
+        self.camera = self.camera.with_point_at((bounding_box(near or [placed.box]).centre[0], y), self.screen.centre)
         if placed.number in (0, self.stack.count - 1):
-            self.camera = self.camera.showing(self.stack.box, self.screen)
+            self.camera = self.camera.scrolled_to(self.stack.box, self.screen)
 
-    def _marked(self, scale: float) -> Box:
+    def _marked_box(self, scale: float) -> Box:
         """The box around the most important marked nodes that fit the screen, or else around the first nodes."""
         nodes = [found for found in self.stack.nodes() if _is_marked(found[0])] or list(self.stack.nodes())
         boxes = [box for _, box in sorted(nodes, key=lambda found: (*_mark_rank(found[0]), found[1].top))]
-        fitting = around(boxes[:1])
+        fitting = bounding_box(boxes[:1])
         for box in boxes:
-            wider = around([fitting, box])
-            if fitting_scale(wider.grown(_MARGIN), self.screen) >= min(scale, 1):
+            wider = bounding_box([fitting, box])
+            if fitting_scale(wider.expanded(_MARGIN), self.screen) >= min(scale, 1):
                 fitting = wider
         return fitting
 

@@ -136,7 +136,7 @@ class Canvas(SceneWidget):
     def scene(self) -> Scene:
         """A copy of the scene on screen. Of a large graph, it holds only the visible bands."""
         viewport = self._scheduler.viewport
-        return viewport.stack.scene(viewport.area).seen(self._side) if viewport else Scene()
+        return viewport.stack.scene(viewport.area).on_side(self._side) if viewport else Scene()
 
     def box_of(self, id: int) -> Box | None:
         """Where a node is, in the widget's coordinates; None if it is not laid out."""
@@ -221,14 +221,14 @@ class Canvas(SceneWidget):
             at = next((at for at, (node, _) in enumerate(nodes) if self._selection[-1:] == [node.key]), None)
             if at is None:
                 area = viewport.area
-                at = next((at for at, (_, box) in enumerate(nodes) if box.meets(area)), 0)
+                at = next((at for at, (_, box) in enumerate(nodes) if box.intersects(area)), 0)
             elif key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
                 at = max(at + (1 if key == Qt.Key.Key_Down else -1), 0)
             else:
                 self._open(nodes[at][0])
                 return
             for node, box in nodes[at : at + 1]:
-                self._set_camera(viewport.camera.showing(box.grown(40), viewport.screen))
+                self._set_camera(viewport.camera.scrolled_to(box.expanded(40), viewport.screen))
                 first = self._selection[:1] if event.modifiers() & _ADDING else []
                 self._select(list(dict.fromkeys([*first, node.key])))
         else:

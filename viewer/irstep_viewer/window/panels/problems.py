@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from irstep.ir import Problem
+from irstep.textutil import last_line
 from irstep.trace import Finding, PassRecord
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.state.actions import reduce_input
@@ -51,7 +52,7 @@ def _row(model: Model, problem: Finding | PassRecord | Problem) -> Row:
         assert problem.end is not None
         text, badge, tone, place = problem.end.diagnostic, "failed", "erased", problem.name
         if problem.start.origin == "irstep":
-            text, action = text.strip().rpartition("\n")[2], partial(model.seek, problem.steps[-1])
+            text, action = last_line(text), partial(model.seek, problem.steps[-1])
         else:
             action = partial(model.seek_end, problem)
     else:

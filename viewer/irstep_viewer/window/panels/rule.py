@@ -9,7 +9,7 @@ from irstep.trace.templates import fill_sentence, name_nodes, roles_of
 from irstep_viewer.window.panels.base import ListPanel
 from irstep_viewer.window.panels.links import and_more, code_link, node_row, source_rows
 from irstep_viewer.window.state.captions import describe_call, outcome, provenance
-from irstep_viewer.window.state.model import Topic, failures_at
+from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.widgets.row import Row, Tone, heading, link, remark, section
 
 _MOST_ROWS = 8
@@ -79,7 +79,7 @@ class RulePanel(ListPanel):
         return [heading("Input"), remark("Take a step to see here what matched, and why."), *section("Keys", keys)]
 
     def _failures(self) -> list[Row]:
-        failed = failures_at(self.model.cursor, self.model.cursor.number)[:_MOST_IN_A_ROLE]
+        failed = self.model.failed_checks_at(self.model.cursor.number)[:_MOST_IN_A_ROLE]
         show = self.model.show_finding
         rows = [Row(f.message, sign="✗", lead_tone="erased", action=partial(show, f)) for f in failed]
         witness = [link("Show the witness", partial(show, failed[0]))] if failed else []
@@ -105,24 +105,24 @@ class RulePanel(ListPanel):
 
     def _effects(self, step: Step) -> list[Row]:
         module, change = self.model.cursor.module, self.model.change
-        replaced, told = [], set()
+        replaced, listed_ids = [], set()
         for old, new in step.replaced[:_MOST_ROWS]:
             went, came = module.value(old), module.value(new)
             made = came.op is not None and came.op.id in change.created
             text = f"{name_nodes([went])} → {describe_call(came.op) if came.op and made else name_nodes([came])}"
             replaced.append(Row(text, "code", action=partial(self.model.visit, came.op.id if came.op else new)))
-            told |= {value.op.id for value in (went, came) if value.op and (value is went or made)}
+            listed_ids |= {value.op.id for value in (went, came) if value.op and (value is went or made)}
         rows = section("Replaced", replaced + and_more(len(replaced), len(step.replaced)))
         kinds: list[tuple[str, Tone, list[int]]] = [("+", "created", change.created), ("−", "erased", change.erased)]
         if not replaced:
             kinds.append(("~", "changed", change.changed))
         others = []
         for sign, tone, ids in kinds:
-            untold = [id for id in ids if id not in told]
-            listed = [node_row(self.model, module.op(id), tone=tone) for id in untold[:_MOST_ROWS]]
+            remaining = [id for id in ids if id not in listed_ids]
+            listed = [node_row(self.model, module.op(id), tone=tone) for id in remaining[:_MOST_ROWS]]
             for row in listed:
                 row.sign = sign
-            others += listed + and_more(len(listed), len(untold))
+            others += listed + and_more(len(listed), len(remaining))
         return rows + section("With it" if replaced else "Changes", others)
 
     def _about(self, record: PassRecord) -> list[Row]:

@@ -16,17 +16,17 @@ from irstep_viewer.window.worker.tasks import reduced_text, write_outcomes
 def skip_rewrite(session: Session, number: int) -> None:
     """Run again without the rewrite at a step. Later skips are dropped, since their numbers no longer apply."""
     options = _job(session).options
-    _fork(session, number, replace(options, skipped=(*(n for n in options.skipped if n <= number), number)))
+    _rerun(session, number, replace(options, skipped=(*(n for n in options.skipped if n <= number), number)))
 
 
 def switch_off_rule(session: Session, number: int) -> None:
     options, rule = _job(session).options, session.model.cursor.trace.step(number).rule
     skipped = tuple(n for n in options.skipped if n <= number)
-    _fork(session, number, replace(options, disabled=(*options.disabled, (rule, number)), skipped=skipped))
+    _rerun(session, number, replace(options, disabled=(*options.disabled, (rule, number)), skipped=skipped))
 
 
 def restore_rules(session: Session) -> None:
-    _fork(session, session.model.cursor.number, _first(_job(session)).options)
+    _rerun(session, session.model.cursor.number, _unmodified(_job(session)).options)
 
 
 def is_forked(job: Job) -> bool:
@@ -43,7 +43,7 @@ def compare_with_first(session: Session, show: Callable[[Job], object]) -> None:
             show(Job(path=files[0], against=files[1]))
 
     folder = session.scratch_folder()
-    session.run_task("Running without the changes", write_outcomes, _first(_job(session)), folder, then=open_both)
+    session.run_task("Running without the changes", write_outcomes, _unmodified(_job(session)), folder, then=open_both)
 
 
 def snapshot_at(cursor: Cursor) -> str:
@@ -62,11 +62,11 @@ def _job(session: Session) -> Job:
     return session.model.run.job
 
 
-def _first(job: Job) -> Job:
+def _unmodified(job: Job) -> Job:
     return replace(job, options=replace(job.options, disabled=(), skipped=()))
 
 
-def _fork(session: Session, number: int, options: Options) -> None:
+def _rerun(session: Session, number: int, options: Options) -> None:
     session.open(replace(_job(session), options=options), number, again=True)
 
 

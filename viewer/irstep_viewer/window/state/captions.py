@@ -88,7 +88,7 @@ def provenance(record: PassRecord, step: Step | None = None) -> Provenance | Non
 
 def check_summary(run: JobRun) -> str:
     findings = run.trace.findings
-    if failed := [finding for finding in run.failures if finding.kind != "error"]:
+    if failed := run.failed_checks:
         return f"step {failed[0].step:,} is the first to fail a check" if failed[0].step else "the input fails a check"
     if run.phase is not Phase.DONE:
         return {Phase.CANCELLED: "cancelled", Phase.FAILED: "stopped by an error"}.get(run.phase, "")

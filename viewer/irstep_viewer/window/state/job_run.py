@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from enum import Enum
 from functools import partial
-from threading import Event as Flag
+from threading import Event as ThreadEvent
 from threading import Thread
 from typing import TypeAlias
 
@@ -22,7 +22,7 @@ from irstep_viewer.window.worker.protocol import error_line
 from irstep_viewer.window.worker.tracing import read_and_freeze, stream_trace
 
 Post: TypeAlias = Callable[[Callable[[], None]], None]
-"""Has a function called on the window's thread, soon."""
+"""A function that schedules a call on the window's thread."""
 
 
 class Phase(Enum):
@@ -35,7 +35,10 @@ class Phase(Enum):
 
 
 class JobRun:
-    """`plan`, `cursor` and the input's sizes are there once `is_read`. Everything changes on the window's thread."""
+    """A job and its results so far. It changes only on the window's thread.
+
+    `plan`, `cursor` and the input's sizes are set once `is_read` is true.
+    """
 
     plan: Plan
     cursor: Cursor
@@ -49,11 +52,11 @@ class JobRun:
         self.is_traced = False
         self.error = ""
         self.encoded: list[bytes] = []
-        """The events as they came, for other workers."""
+        """The encoded events, from which other workers build their copies of the trace."""
         self._post = post
         self._on_change = on_change
         self._worker = Worker()
-        self._module_posted = Flag()
+        self._module_posted = ThreadEvent()
         Thread(target=self._read, daemon=True).start()
 
     @property
@@ -75,8 +78,13 @@ class JobRun:
 
     @property
     def failures(self) -> list[Finding]:
-        """The checks that fail, the earliest first."""
+        """The findings of failed checks and of rules that raised, the earliest first."""
         return sorted((finding for finding in self.trace.findings if finding.checked), key=lambda found: found.step)
+
+    @property
+    def failed_checks(self) -> list[Finding]:
+        """The failures other than a rule's exception, which its step and its pass report already."""
+        return [finding for finding in self.failures if finding.kind != "error"]
 
     def cancel(self) -> None:
         """Stop the work, and keep the steps that have come."""
@@ -139,12 +147,11 @@ class JobRun:
 
 
 def all_problems(run: JobRun) -> list[Finding | PassRecord | Problem]:
-    """Failed checks, failed passes, what the reader went past, and last what could not be checked."""
+    """The rows of the Problems panel: failed checks, failed passes, unreadable lines, and what was not checked."""
     findings, problems = run.trace.findings, run.module.problems
-    told = {(problem.line, problem.message) for problem in problems}
-    failed = (finding for finding in findings if finding.checked and finding.kind != "error")  # its pass tells of it
+    reported = {(problem.line, problem.message) for problem in problems}
     return [
-        *(finding for finding in failed if (finding.line, finding.message) not in told),
+        *(finding for finding in run.failed_checks if (finding.line, finding.message) not in reported),
         *(record for record in run.trace.passes if record.end and record.end.diagnostic),
         *problems,
         *(finding for finding in findings if not finding.checked),

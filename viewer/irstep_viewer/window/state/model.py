@@ -135,25 +135,22 @@ class Model:
         self.announce(Topic.ALL)
 
     def seek_offset(self, offset: int) -> None:
-        if offset != self.cursor.offset:
-            self.announce(self._move(offset))
+        self._navigate(lambda: self.cursor.seek_offset(offset))
 
     def seek(self, number: int) -> None:
-        offsets = self.cursor.trace.offsets
-        self.seek_offset(offsets[max(0, min(number, len(offsets) - 1))])
+        """Go to a step, or to the nearest one that exists."""
+        self._navigate(lambda: self.cursor.seek(max(0, min(number, len(self.cursor.trace.steps)))))
 
     def seek_end(self, record: PassRecord | None = None) -> None:
-        self.seek_offset(record.end_offset if record and record.end else len(self.cursor.trace.journal))
+        self._navigate(lambda: self.cursor.seek_end(record))
 
     def forward(self) -> None:
         """Go to the next step, or from the last one to the result."""
-        if self.cursor.number < len(self.cursor.trace.steps):
-            self.seek(self.cursor.number + 1)
-        else:
-            self.seek_end()
+        has_next = self.cursor.number < len(self.cursor.trace.steps)
+        self._navigate(self.cursor.forward if has_next else self.cursor.seek_end)
 
     def back(self) -> None:
-        self.seek(self.cursor.number - (self.cursor.step is not None))
+        self._navigate(self.cursor.back)
 
     def next_pass(self) -> None:
         """Go to the first step of the next pass that has one."""
@@ -196,8 +193,10 @@ class Model:
     def next_failure(self) -> None:
         """Show the next failed check, wrapping round to the first."""
         assert self.run is not None
-        failures, lit = self.run.failures, self.annotation is not None
-        self.show_finding(next((found for found in failures if found.step >= self.cursor.number + lit), failures[0]))
+        failures, is_shown = self.run.failures, self.annotation is not None
+        self.show_finding(
+            next((found for found in failures if found.step >= self.cursor.number + is_shown), failures[0])
+        )
 
     def show_problem(self, problem: Problem) -> None:
         """Go to the op at which the reader met a problem, or to the nearest one above its line."""
@@ -262,6 +261,9 @@ class Model:
         self.breakpoints.clear()
         self.announce(Topic.BREAKPOINTS)
 
+    def failed_checks_at(self, number: int) -> list[Finding]:
+        return [finding for finding in self.run.failed_checks if finding.step == number] if self.run else []
+
     def stops(self) -> BreakpointMatcher:
         return BreakpointMatcher(self.breakpoints, self.cursor.trace, self.cursor.module)
 
@@ -273,13 +275,23 @@ class Model:
         number = self.stops().first(later if forward else earlier) if self.breakpoints else None
         if number is None:
             self.seek_offset(len(cursor.trace.journal) if forward else 0)
-        elif Breakpoint("check") in self.breakpoints and (failed := failures_at(cursor, number)):
+        elif Breakpoint("check") in self.breakpoints and (failed := self.failed_checks_at(number)):
             self.show_finding(failed[0])
         else:
             self.seek(number)
 
+    def _navigate(self, move: Callable[[], object]) -> None:
+        offset = self.cursor.offset
+        move()
+        if self.cursor.offset != offset:
+            self.announce(self._follow_cursor())
+
     def _move(self, offset: int) -> Topic:
         self.cursor.seek_offset(offset)
+        return self._follow_cursor()
+
+    def _follow_cursor(self) -> Topic:
+        """Update the step, graph and selection after the cursor has moved, and return what changed."""
         self._note_step()
         if self.cursor.step is not None:
             self.graph, self.callers = None, ()
@@ -317,12 +329,3 @@ def graph_showing(node: object) -> Operation | None:
     """The graph that shows a node: its function, or else the whole file."""
     op = op_of(node)
     return op and (graph_of(op) or op.module.root)
-
-
-def failures_at(cursor: Cursor, number: int) -> list[Finding]:
-    """Without a rule's exception, which has no witness: its step holds the traceback."""
-    return [
-        finding
-        for finding in cursor.trace.findings
-        if finding.step == number and finding.checked and finding.kind != "error"
-    ]

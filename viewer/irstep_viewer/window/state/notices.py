@@ -6,6 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from irstep.jobs import Job
+from irstep.textutil import last_line
 from irstep_viewer.window.state.actions import compare_with_first, is_forked, reduce_input, restore_rules
 from irstep_viewer.window.state.captions import sentence
 from irstep_viewer.window.state.job_run import JobRun
@@ -15,16 +16,20 @@ from irstep_viewer.window.state.session import Session
 
 def persistent_notices(session: Session, open_child_window: Callable[[Job], object]) -> list[Notice]:
     run = session.model.run
-    return list(filter(None, [_fault(session, run), _branch(session, run.job, open_child_window)])) if run else []
+    return (
+        list(filter(None, [_error_notice(session, run), _variant_notice(session, run.job, open_child_window)]))
+        if run
+        else []
+    )
 
 
-def _fault(session: Session, run: JobRun) -> Notice | None:
+def _error_notice(session: Session, run: JobRun) -> Notice | None:
     model, steps = session.model, run.trace.steps
     if unread := next((problem for problem in run.module.problems if problem.severity == "error"), None):
         text = f"Part of the file is not shown. Line {unread.line:,}: {sentence(unread.message)}"
         return Notice(text, True, [("Go there", partial(model.show_problem, unread))])
     if steps and steps[-1].kind == "error":
-        cause = steps[-1].note.strip().rpartition("\n")[2]
+        cause = last_line(steps[-1].note)
         text = f"The rule {steps[-1].rule} failed at step {len(steps):,}: {cause}"
         return Notice(text, True, [("Go there", partial(model.seek, len(steps)))])
     if not (failures := run.failures):
@@ -44,7 +49,7 @@ def _failed_pass(session: Session, run: JobRun) -> Notice | None:
     return None
 
 
-def _branch(session: Session, job: Job, open_child_window: Callable[[Job], object]) -> Notice | None:
+def _variant_notice(session: Session, job: Job, open_child_window: Callable[[Job], object]) -> Notice | None:
     if is_forked(job):
         parts = [f"{rule} is off from step {max(number, 1):,}" for rule, number in job.options.disabled]
         parts += [f"a rewrite is skipped at step {number:,}" for number in job.options.skipped]

@@ -41,7 +41,7 @@ class Session:
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._wanted_step = 0
         self._again = self._at_failure = False
-        self._grown = False
+        self._trace_changed = False
         self._scratch: TemporaryDirectory[str] | None = None
 
     @property
@@ -60,8 +60,8 @@ class Session:
         deadline = perf_counter() + _PROCESSING_SECONDS
         while not self._inbox.empty() and perf_counter() < deadline:
             self._inbox.get()()
-        if self._grown:
-            self._grown = False
+        if self._trace_changed:
+            self._trace_changed = False
             self.model.announce(Topic.TRACE | Topic.WORK)
         return not self._inbox.empty()
 
@@ -73,7 +73,7 @@ class Session:
         if self.incoming is not None:
             self.incoming.discard()
         self.last_job, self._wanted_step, self._again, self._at_failure = job, step, again, at_failure
-        self.incoming = JobRun(job, self.post, self._follow)
+        self.incoming = JobRun(job, self.post, self._on_run_changed)
         self.model.announce(Topic.WORK)
 
     def reload(self) -> None:
@@ -140,8 +140,8 @@ class Session:
         if self._scratch is not None:
             self._scratch.cleanup()
 
-    def _follow(self, run: JobRun) -> None:
-        self._grown = True
+    def _on_run_changed(self, run: JobRun) -> None:
+        self._trace_changed = True
         if run is self.incoming and self._has_arrived(run):
             self.incoming = None
             if run.is_read and not (self._again and run.phase is Phase.FAILED and not run.trace.steps):

@@ -1,4 +1,4 @@
-"""The worker's end: runs the tasks that come on standard input, and ends when that closes."""
+"""The worker process, which runs the functions that arrive on standard input and ends when that closes."""
 
 import os
 import pickle
@@ -55,7 +55,7 @@ def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:
 
 
 def _reply(outbox: SimpleQueue[tuple[int, object]], replies: BinaryIO) -> None:
-    """A thread sends the batches, so that the steps before a rule that hangs still arrive."""
+    """Send replies in batches. This runs on a thread, so the steps before a rule that hangs still arrive."""
     try:
         while True:
             batch = [outbox.get()]

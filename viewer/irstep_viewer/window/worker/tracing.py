@@ -22,7 +22,7 @@ def read_and_freeze(source: Source) -> Module:
 
 
 def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> None:
-    """Send each encoded event, then None, then each encoded finding. So no step waits for a check."""
+    """Trace a job and send each encoded event, then None, then each finding. Steps never wait for checks."""
     planned = plan(job) if has_history else Plan(job, source)
     if planned.source != source:
         raise InputError(job.path, 1, "it changed while it was being read; reload it")
@@ -40,7 +40,7 @@ def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> Non
 
 
 class Progress(NamedTuple):
-    """A reply that says how far an errand has come."""
+    """A reply that reports a task's progress."""
 
     text: str
 
@@ -53,16 +53,19 @@ class Replica(NamedTuple):
 Task: TypeAlias = Callable[..., object]
 """A module-level function that takes a `Replica`, then its own arguments."""
 
-_kept: list[Cursor] = []
+_replica_cursor: list[Cursor] = []
 
 
 def run_on_replica(
     send: Send, source: Source | None, events: list[bytes], offset: int, task: Task, *arguments: object
 ) -> None:
-    """Bring the copy up to date, move it to `offset`, and send the errand's result. `source` comes only once."""
+    """Update the worker's copy of the trace, move it to `offset`, and send the task's result.
+
+    `source` is given only with the first task.
+    """
     if source is not None:
-        _kept[:] = [Cursor(Trace(source), read_and_freeze(source))]
-    (cursor,) = _kept
+        _replica_cursor[:] = [Cursor(Trace(source), read_and_freeze(source))]
+    (cursor,) = _replica_cursor
     cursor.trace.extend(map(msgpack.Decoder(Event).decode, events))
     cursor.seek_offset(offset)
     send(task(Replica(cursor, lambda text: send(Progress(text))), *arguments))
