@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from msgspec import Struct
 
-from irstep.ir.nodes import Block, Operation
+from irstep.ir.nodes import Block
 from irstep.ir.specs import Spec, build
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class _Edit(Struct, array_like=True, gc=False):
 
 
 class Define(_Edit, tag=0):
-    """Makes nodes that stand nowhere yet. They outlast an undo, so that ids keep their meaning."""
+    """Creates nodes that are in no block yet. An undo keeps them, so that ids stay valid."""
 
     first: int
     specs: list[Spec]
@@ -39,31 +39,48 @@ class Define(_Edit, tag=0):
         pass
 
 
-class Insert(_Edit, tag=1):
+class _Placement(_Edit):
+    """The place of an op: in `block`, before the op `before`."""
+
     op: int
     block: int
     before: int
 
-    def apply(self, module: Module) -> None:
-        _insert(module, self.op, self.block, self.before)
+    # These run for every edit of every step, so they call the listeners without a helper.
 
-    def revert(self, module: Module) -> None:
-        _remove(module, self.op)
+    def _insert(self, module: Module) -> None:
+        nodes: Sequence[Any] = module.nodes
+        op, before = nodes[self.op], self.before
+        nodes[self.block].link(op, None if before == END else nodes[before])
+        op.alive = True
+        op.add_uses()
+        for listener in module.listeners["inserted"]:
+            listener("inserted", op)
+
+    def _remove(self, module: Module) -> None:
+        op: Any = module.nodes[self.op]
+        op.block.unlink(op)
+        op.alive = False
+        op.drop_uses()
+        for listener in module.listeners["removed"]:
+            listener("removed", op)
 
 
-class Remove(_Edit, tag=2):
-    op: int
-    block: int
-    before: int
+class Insert(_Placement, tag=1):
+    """Puts an op into a block."""
 
-    def apply(self, module: Module) -> None:
-        _remove(module, self.op)
+    apply, revert = _Placement._insert, _Placement._remove
 
-    def revert(self, module: Module) -> None:
-        _insert(module, self.op, self.block, self.before)
+
+class Remove(_Placement, tag=2):
+    """Takes an op out of its block."""
+
+    apply, revert = _Placement._remove, _Placement._insert
 
 
 class Move(_Edit, tag=3):
+    """Moves an op to another place."""
+
     op: int
     old_block: int
     old_before: int
@@ -78,16 +95,24 @@ class Move(_Edit, tag=3):
 
 
 class SetInput(_Edit, tag=4):
+    """Changes one operand or link."""
+
     op: int
     index: int
     old: int
     new: int
 
     def apply(self, module: Module) -> None:
-        _set_input(module, self.op, self.index, self.new)
+        nodes: Sequence[Any] = module.nodes
+        nodes[self.op].set_input(self.index, nodes[self.new])
+        for listener in module.listeners["inputs"]:
+            listener("inputs", nodes[self.op])
 
     def revert(self, module: Module) -> None:
-        _set_input(module, self.op, self.index, self.old)
+        nodes: Sequence[Any] = module.nodes
+        nodes[self.op].set_input(self.index, nodes[self.old])
+        for listener in module.listeners["inputs"]:
+            listener("inputs", nodes[self.op])
 
 
 class SetField(_Edit, tag=5):
@@ -113,6 +138,8 @@ class SetField(_Edit, tag=5):
 
 
 class SetList(_Edit, tag=6):
+    """Replaces one of a node's lists, such as its operands or blocks."""
+
     field: ListField
     node: int
     old: list[int]
@@ -185,28 +212,6 @@ def revert(module: Module, edits: Sequence[Edit]) -> None:
         edit.revert(module)
 
 
-# These run for every edit of every step, so they call the listeners without a helper.
-
-
-def _insert(module: Module, id: int, block: int, before: int) -> None:
-    nodes: Sequence[Any] = module.nodes
-    op: Operation = nodes[id]
-    nodes[block].link(op, None if before == END else nodes[before])
-    op.alive = True
-    op.add_uses()
-    for listener in module.listeners["inserted"]:
-        listener("inserted", op)
-
-
-def _remove(module: Module, id: int) -> None:
-    op: Any = module.nodes[id]
-    op.block.unlink(op)
-    op.alive = False
-    op.drop_uses()
-    for listener in module.listeners["removed"]:
-        listener("removed", op)
-
-
 def _move(module: Module, id: int, block: int, before: int) -> None:
     nodes: Sequence[Any] = module.nodes
     op = nodes[id]
@@ -217,10 +222,3 @@ def _move(module: Module, id: int, block: int, before: int) -> None:
     target.link(op, None if before == END else nodes[before])
     for listener in module.listeners["inserted"]:
         listener("inserted", op)
-
-
-def _set_input(module: Module, id: int, index: int, value: int) -> None:
-    nodes: Sequence[Any] = module.nodes
-    nodes[id].set_input(index, nodes[value])
-    for listener in module.listeners["inputs"]:
-        listener("inputs", nodes[id])

@@ -1,4 +1,4 @@
-"""The part of a format that can print one op in several forms, as MLIR does in custom and generic form."""
+"""The part of a format that can print one op in several forms, such as a custom and a generic one."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple

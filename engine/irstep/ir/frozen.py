@@ -19,13 +19,13 @@ class _Frozen(Struct):
 
 
 def freeze(module: Module) -> bytes:
-    """The nodes of a module that is as its reader left it."""
+    """Encode the nodes of a module that has not been edited."""
     blocks = {node.id: ids(node) for node in module.nodes if isinstance(node, Block)}
     return msgpack.encode(_Frozen([describe(node) for node in module.nodes], blocks, module.problems))
 
 
 def restore(module: Module, data: bytes) -> None:
-    """Give a freshly read module the nodes that were frozen, unless it has just those."""
+    """Replace the nodes of a freshly read module with the frozen ones, if they differ."""
     if freeze(module) == data:
         return
     frozen = msgpack.decode(data, type=_Frozen)
@@ -41,12 +41,12 @@ def restore(module: Module, data: bytes) -> None:
     for block, ops in frozen.blocks.items():
         require(nodes, ops, Operation)
         for op in map(module.op, ops):
-            demand(not op.alive, "an op stands in two places")
+            demand(not op.alive, "an op is in two places")
             nodes[block].append(op)
     placed = [op for op in nodes if isinstance(op, Operation) and op.alive]
     for op in placed:
         require_own_children(op)
-    demand(sum(1 for _ in root.walk()) == len(placed), "an op stands outside the module")
+    demand(sum(1 for _ in root.walk()) == len(placed), "an op is outside the module")
     for op in placed:
         require_legible(op)
 
@@ -61,11 +61,11 @@ def require_own_children(op: Operation) -> None:
     if op.regions:
         owned = all(region.owner is op and all(b.region is region for b in region.blocks) for region in op.regions)
         children = [*op.regions, *op.blocks]
-        demand(owned and len(set(children)) == len(children), "a region stands in two places")
+        demand(owned and len(set(children)) == len(children), "a region is in two places")
 
 
 def require_legible(op: Operation) -> None:
-    """Formats parse an op's text late, and count on their reader having accepted it."""
+    """Check that the format can parse the op's text, which it otherwise assumes that its reader has checked."""
     format = op.module.format
     pieces: list[Operation | Region | Block] = [op, *op.regions, *op.blocks]
     for piece in pieces:
@@ -78,6 +78,7 @@ def require_legible(op: Operation) -> None:
 
 
 def require_home(value: Value) -> None:
+    """Check that the value has the owner that its kind needs."""
     owner = value.owner
     if value.kind is Kind.RESULT or (value.kind is Kind.SYMBOL and owner is not None):
         demand(isinstance(owner, Operation) and owner.block is not None, "a result belongs to no op")

@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Problem:
-    """Something that a reader found, and could read past."""
+    """A fault in the text that did not stop the reader."""
 
     line: int
     message: str
     severity: Literal["error", "warning", "diagnostic", "invalid"] = "error"
-    """An error is text that could not be read; a warning, a reference that the text leaves open; a diagnostic,
-    the compiler's own complaint; invalid, what irstep finds wrong in text that it read whole."""
+    """`error`: text that could not be read. `warning`: an ambiguous or outside reference. `diagnostic`: a message of
+    the compiler. `invalid`: a fault that irstep finds in text that it could read."""
     op: int | None = None
 
 
@@ -79,7 +79,7 @@ class Module:
         return self.format.functions(self) or [self.root]
 
     def open_references(self, value: Value) -> list[Value]:
-        """The references in use that may name the value, though they are not among its uses."""
+        """The ambiguous references that may mean this value. They are not among its uses."""
         found = _AmbiguousReferences.of(self).by_candidate.get(value)
         return [reference for reference in found if reference.use_set] if found else []
 
@@ -113,7 +113,7 @@ class Module:
         return list(binary.write(self, view(self.data))) if binary else self.text()
 
     def require_whole(self) -> None:
-        """Raise the first error that the reader went past."""
+        """Raise `InputError` for the first part of the text that could not be read."""
         for problem in self.problems:
             if problem.severity == "error":
                 raise InputError(self.file, problem.line, problem.message)

@@ -100,7 +100,7 @@ class Value:
 
 
 class Operation:
-    """An op. It is alive while it stands in a block; an erased op keeps its operands and its last block."""
+    """An op. It is alive while it is in a block; an erased op keeps its operands and its last block."""
 
     __slots__ = (
         "alive",
@@ -152,6 +152,7 @@ class Operation:
 
     @property
     def result(self) -> Value:
+        """The only result. Raises `ValueError` if there are several, or none."""
         if len(self.results) != 1:
             raise ValueError(f"{self.label} has {len(self.results)} results; pick one from .results")
         return self.results[0]
@@ -185,16 +186,18 @@ class Operation:
 
     @property
     def label(self) -> str:
-        """What a sentence calls this op: `%3`, or its operator if it has no result."""
+        """The op's name in messages: `%3`, or its operator if it has no result."""
         format = self.module.format
         return format.dump_name(format.label(self))
 
     @property
     def meaning(self) -> Meaning:
+        """What the op does: whether it is pure, reads, writes and so on."""
         return self.module.format.meaning(self)
 
     @property
     def attributes(self) -> dict[str, str]:
+        """The attributes as text. `attribute` gives one as a Python value."""
         return self.module.format.attributes(self)
 
     def attribute(self, name: str, default: Any = None) -> Any:
@@ -208,9 +211,11 @@ class Operation:
         return self.results[0].constant if len(self.results) == 1 else None
 
     def input(self, index: int) -> Value:
+        """An operand; or link `k`, for the index `~k`."""
         return self.operands[index] if index >= 0 else self.links[~index]
 
     def ancestors(self) -> Iterator[Operation]:
+        """The ops around this one, innermost first."""
         op = self.parent
         while op is not None:
             yield op
@@ -231,7 +236,7 @@ class Operation:
                 op = op.next
 
     def position(self) -> int:
-        """A key that sorts the live ops of one block. It holds until the next edit."""
+        """A sort key for the live ops of one block. It is valid until the next edit."""
         assert self.block is not None
         if not self.block.ordered:
             self.block.renumber()
@@ -245,8 +250,9 @@ class Operation:
 
     def set_input(self, index: int, value: Value) -> None:
         if self.alive:
-            del self.input(index).use_set[self, index]
-            value.use_set[self, index] = None
+            use = self, index
+            del (self.operands[index] if index >= 0 else self.links[~index]).use_set[use]
+            value.use_set[use] = None
         if index >= 0:
             self.operands[index] = value
         else:
@@ -305,7 +311,7 @@ class Block:
         return value
 
     def append(self, op: Operation) -> None:
-        """The readers' way to add an op, whose operands and links are set."""
+        """Add an op whose operands and links are set. This is for readers: it is not journalled."""
         last = op.previous = self.last
         if last is None:
             self.first = op
@@ -318,7 +324,7 @@ class Block:
         op.add_uses()
 
     def link(self, op: Operation, before: Operation | None) -> None:
-        """Put the op in this list, leaving its uses alone."""
+        """Put the op in this block, without registering its uses."""
         after = before.previous if before else self.last
         op.block, op.previous, op.next = self, after, before
         if after is None:

@@ -66,7 +66,7 @@ def describe(node: Node) -> Spec:
 
 
 def build(module: Module, first: int, specs: Sequence[Spec]) -> None:
-    """Make the nodes, then join them: they may name each other in any order."""
+    """Create the nodes that the specs describe. They may refer to each other in any order."""
     if first != len(module.nodes):
         raise ValueError(f"the journal defines node {first}, but the module has {len(module.nodes)} nodes")
     for spec in specs:

@@ -68,7 +68,7 @@ def require_format(module: Module, passes: Sequence[Pass | Pipeline]) -> None:
 
 
 def run_passes(module: Module, passes: Sequence[Pass | Pipeline], options: Options | None = None) -> Iterator[Event]:
-    """Change the module, which stands just after each event as it is yielded. A step of kind `error` ends the run."""
+    """Run the passes on the module, and yield each event just after it happens. A step that fails ends the run."""
     require_format(module, passes)
     run = _Run(Stepper(module, options or Options()))
     for entry in passes:

@@ -26,8 +26,7 @@ class Release:
             return ""
         return (
             f"Release {' and '.join(others)} {'does not make' if applies else 'makes'} this rewrite. The text does not "
-            f"say which release wrote it, and irstep assumed {self.name}: choose with --release {others[0]}, "
-            "or under Run passes in the window."
+            f"say which release wrote it, so irstep assumed {self.name}. To choose, give --release or use Run passes."
         )
 
     @property

@@ -118,3 +118,19 @@ def test_a_dump_of_1x_is_told_that_it_gets_later_rules(tmp_path):
     (tmp_path / "old.ir").write_text(ATTACHED_TWICE.replace("# IR entry:", "#IR entry      :"))
     (entry,) = irstep_json("run", str(tmp_path / "old.ir"), "-p", "updatestate,dce")["caveats"]
     assert "from release 1.x" in entry["caveat"]
+
+
+def test_a_pass_names_the_place_where_an_ambiguous_reference_stopped_a_rule():
+    inner = f"""subgraph attr:
+subgraph @g() {{
+  %0(u3) = UpdateState(UMonad[U], $(@f:same))
+      : ({STATE}, {TENSOR}) -> ({STATE})
+  Return(%0)
+      : ({STATE})
+}}
+"""
+    text = ATTACHED_TWICE.replace("%0(a)", "%0(same)").replace("%3(d) = Depend(%0,", "%3(same) = Mul(@g,") + inner
+    (record,) = irstep.run(irstep.parse(text), "updatestate_pure_node_eliminate").trace.passes
+    assert (
+        "was not applied at %0, though it may match. The text does not say which node $(@f:same)" in record.end.caveat
+    )

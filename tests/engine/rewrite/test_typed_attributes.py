@@ -3,6 +3,7 @@
 import json
 import math
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,10 +11,12 @@ from hypothesis import strategies as st
 
 import irstep
 from compilers import python_with
+from examples import EXAMPLES
 from irstep import Rewriter, Splat, String, rule
 from irstep.formats.mlir import attribute_values
 from irstep.ir import edits
 from mlir_tools import first, mlir_opt
+from third_party import tac_installed  # noqa: F401
 
 STABLEHLO = """func.func @main(%a: tensor<2x2xf32>) -> (tensor<2x2xf32>, tensor<2x2xi1>, tensor<2xf32>) {
   %0 = stablehlo.transpose %a, dims = [1, 0] : (tensor<2x2xf32>) -> tensor<2x2xf32>
@@ -172,6 +175,29 @@ def test_constants_that_are_not_splats():
     assert [op.constant for op in opened(HLO, "pad")[0].ops() if op.label == "table"] == [[[1, 2], [3, 4]]]
     assert [value.constant for value in opened(MINDSPORE, "Conv2D")[2].operands] == [None, -1, [0, 1]]
     assert opened(HLO.replace("constant(1)", "constant({...})"), "constant")[2].constant is None
+
+
+def test_a_tensor_that_is_overwritten_is_no_constant():
+    assert opened(PIR.replace('multiply" (%1, %2)', 'multiply_" (%2, %1)'), "pd_op.full")[2].constant is None
+
+
+@pytest.mark.usefixtures("tac_installed")
+def test_a_third_party_format_gets_the_default():
+    module, rewriter, constant = opened(Path("sample.tac").read_text(), "const")
+    assert constant.constant == 2
+    rewriter.set_attribute(constant, "value", 3)
+    assert rewriter.constant(4).constant == 4
+    assert [op.constant for op in irstep.parse(module.text()).module.ops() if op.name == "const"] == [4, 3]
+    with pytest.raises(ValueError, match="it takes a value such as 3"):
+        rewriter.set_attribute(constant, "value", [1])
+
+
+def test_a_cinn_statement_has_only_its_text():
+    module = irstep.load(EXAMPLES / "cinn_capture.cinn").module
+    op = next(op for op in module.ops() if "text" in op.attributes)
+    assert op.attribute("text") == op.attributes["text"]
+    with pytest.raises(ValueError, match="only the attribute"):
+        Rewriter(module).set_attribute(op, "extent", 4)
 
 
 def test_a_splat_reads_as_nested_lists():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from irstep.analysis.storage import Storage
 from irstep.formats.pir import syntax
 from irstep.formats.scanning import splice
 from irstep.ir import Operation, Rewriter, Value
@@ -50,7 +51,9 @@ class PirAttributes(AttributeSyntax):
         op, type = value.op, _TENSOR.fullmatch(value.type or "")
         operator = op and syntax.unlowered(op.name)
         if op is None or type is None or type[2] not in _DTYPES or not op.meaning.constant:
-            return None  # an op whose result is overwritten in place has no constant meaning
+            return None
+        if not Storage.of(op.module).meaning(op).pure:  # the tensor is overwritten in place
+            return None
         found = op.attribute("value")
         if operator == "pd_op.full_int_array" and isinstance(found, list):
             return tensor(found, [len(found)])

@@ -25,9 +25,11 @@ def caption_of(cursor: Cursor) -> Caption:
     where = f"{record.name} › {cursor.step.rule}" if origin.has_rule else record.name
     if origin.phrase:
         where += f", {origin.phrase}"
-    return Caption(title, ": ".join(filter(None, [where, summary_of(trace, module, cursor.number)])))
+    sentence = f"{summary_of(trace, module, cursor.number)} {cursor.step.caveat}".strip()
+    return Caption(title, ": ".join(filter(None, [where, sentence])))
 
 
 def step_title(cursor: Cursor) -> str:
-    outcome = {"refusal": ", refused", "error": ", failed"}.get(cursor.trace.step(cursor.number).kind, "")
-    return cursor.trace.rule_of(cursor.number).title + outcome
+    step = cursor.trace.step(cursor.number)
+    outcome = {"refusal": ", refused", "error": ", failed"}.get(step.kind, "")
+    return cursor.trace.rule_of(cursor.number).title + outcome + (" (unsure)" if step.caveat else "")

@@ -126,6 +126,8 @@ class StepsPanel(Panel):
         # In a real run, names hold only within one dump.
         if self.model.run and self.model.run.job.passes and roots and roots[0] < len(nodes):
             trailing.insert(0, (self.model.cursor.module.op(roots[0]).label[:14], "muted"))
+        if step.caveat:
+            trailing.insert(0, ("unsure", "changed"))
         subjects = change.erased or change.created or change.changed
         if not ORIGINS[step.origin].has_rule and subjects and subjects[0] < len(nodes):
             title = f"{title} · {self.model.cursor.module.op(subjects[0]).name}"
@@ -135,7 +137,7 @@ class StepsPanel(Panel):
             trailing=[("✗ check", "erased"), *trailing] if number in self._failed else trailing,
             depth=line.depth,
             has_breakpoint=bool(self.model.breakpoints) and self._stops.hit(number),
-            tip=step.note or title,
+            tip=step.caveat or step.note or title,
             action=partial(self.model.seek, number),
             menu=partial(self._step_menu, number),
         )

@@ -66,8 +66,8 @@ def repeated_attach_under_depend(match: Match, rewriter: Rewriter) -> None:
     *_SAME_STATE,
 )
 def state_over_depend(match: Match, rewriter: Rewriter) -> None:
-    """{root} only waits for {depend}, which only waits for the state {inner}. So {inner} can stand for {root}, and
-    {value} for {depend}."""
+    """{root} only waits for {depend}, which only waits for the state {inner}. So {inner} can replace {root}, and
+    {value} can replace {depend}."""
     bypass(rewriter, match.depend)
     rewriter.replace(match.root.result, match.inner)
 
@@ -80,7 +80,7 @@ def state_over_depend(match: Match, rewriter: Rewriter) -> None:
     *_SAME_STATE,
 )
 def state_over_long_depend(match: Match, rewriter: Rewriter) -> None:
-    """{inner} can stand for {root}, which only waits for it through {depend}. The Depend keeps its other operands."""
+    """{inner} can replace {root}, which only waits for it through {depend}. The Depend keeps its other operands."""
     depend = match.depend
     rewriter.replace(depend.result, copy_call(rewriter, depend, depend.operands[:-1], at=depend))
     rewriter.replace(match.root.result, match.inner)

@@ -56,7 +56,7 @@ def _branches_take_no_monad(match: Match) -> bool | Miss:
     Guard("{call} does not call a Switch with a monad in a branch", _branches_take_no_monad),
 )
 def pure_call(match: Match, rewriter: Rewriter) -> None:
-    """{call} takes no monad, so it has no effect to wait for. {state} can stand for {root}."""
+    """{call} takes no monad, so it has no effect to wait for. {state} can replace {root}."""
     rewriter.replace(match.root.result, match.state)
 
 
@@ -66,7 +66,7 @@ def _is_not_a_call(match: Match) -> bool | Miss:
 
 @rule("root = UpdateState(state, value)", Guard("{value} is a parameter or a constant", _is_not_a_call))
 def attached_parameter_or_constant(match: Match, rewriter: Rewriter) -> None:
-    """{value} is there from the start, so there is nothing to wait for. {state} can stand for {root}."""
+    """{value} is there from the start, so there is nothing to wait for. {state} can replace {root}."""
     rewriter.replace(match.root.result, match.state)
 
 

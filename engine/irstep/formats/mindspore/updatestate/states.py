@@ -18,7 +18,7 @@ def made_by(value: Value, operator: str, operands: int | None = None) -> Operati
 
 
 def has_one_use(value: Value, user: Operation) -> bool:
-    """False too where a reference that the text leaves open may be another use."""
+    """Whether `user` is the value's only use. An ambiguous reference that may mean the value counts as another."""
     return len(value.use_set) == 1 and next(iter(value.use_set))[0] is user and not user.module.open_references(value)
 
 
@@ -28,7 +28,7 @@ def close_with(rewriter: Rewriter, old: Operation, state: Value, attach: Value |
 
 
 def bypass(rewriter: Rewriter, depend: Operation) -> None:
-    """Give the Depend's uses to its value. An open reference that fits both then means the value either way."""
+    """Replace a Depend with its value. An ambiguous reference that fitted both now means the value."""
     old, new = depend.result, depend.operands[0]
     narrowed = []
     for reference in depend.module.open_references(old):
@@ -47,7 +47,7 @@ def tuple_before(rewriter: Rewriter, state: Operation, *items: Value | Operation
 
 
 def other_kind(value: Value, wanted: str) -> Miss:
-    """Says what the value is instead."""
+    """The miss for a value that is not what a rule wants."""
     if value.kind is Kind.UNRESOLVED:
         return unknown(value)
     what = {Kind.ARGUMENT: "a parameter", Kind.LITERAL: "a constant", Kind.SYMBOL: "a graph"}.get(value.kind)

@@ -11,10 +11,12 @@ from irstep.rewrite import Guard, Match, Miss, Pass, only_used_by, rule
 _DEAD = re.compile(r"(?:ValueProblem\W*)?(?:Dead|Poly) ?Node\W*")
 
 
-def _is_left_over(match: Match) -> bool | Miss:
+def _has_no_rule_of_its_own(match: Match) -> bool | Miss:
     attach = match.attach
     if attach.kind is Kind.SYMBOL or (attach.op and attach.op.name in ("Load", "Partial", "MakeTuple")):
-        return Miss("{attach} is attached twice, but a Load, Partial, tuple or graph is left so", [attach.op or attach])
+        return Miss(
+            "{attach} is attached twice, but this rule skips Loads, Partials, tuples and graphs", [attach.op or attach]
+        )
     return True
 
 
@@ -23,7 +25,7 @@ def _is_left_over(match: Match) -> bool | Miss:
     earlier = UpdateState(_, attach)
     root = UpdateState(earlier, attach)
     """,
-    Guard("{attach} is not a Load, Partial, tuple or graph, which the other rules decide", _is_left_over),
+    Guard("{attach} is not a Load, Partial, tuple or graph, which have rules of their own", _has_no_rule_of_its_own),
     releases=("2.10",),
 )
 def repeated_attach(match: Match, rewriter: Rewriter) -> None:
@@ -39,7 +41,7 @@ def repeated_attach(match: Match, rewriter: Rewriter) -> None:
     only_used_by("load", "root"),
 )
 def unused_load(match: Match, rewriter: Rewriter) -> None:
-    """Nothing uses what {load} reads, so no write need wait for it. {state} can stand for {root}."""
+    """Nothing uses what {load} reads, so no write need wait for it. {state} can replace {root}."""
     rewriter.replace(match.root.result, match.state)
 
 
@@ -51,7 +53,7 @@ def unused_load(match: Match, rewriter: Rewriter) -> None:
     only_used_by("partial", "root"),
 )
 def unused_partial(match: Match, rewriter: Rewriter) -> None:
-    """{partial} is never called, so it has no effect to wait for. {state} can stand for {root}."""
+    """{partial} is never called, so it has no effect to wait for. {state} can replace {root}."""
     rewriter.replace(match.root.result, match.state)
 
 
@@ -61,7 +63,7 @@ def _is_graph(value: Value) -> bool | Miss:
 
 @rule("root = UpdateState(state, graph)", Guard("{graph} is a graph", lambda match: _is_graph(match.graph)))
 def attached_graph(match: Match, rewriter: Rewriter) -> None:
-    """Naming {graph} does not run it, so there is nothing to wait for. {state} can stand for {root}."""
+    """Naming {graph} does not run it, so there is nothing to wait for. {state} can replace {root}."""
     rewriter.replace(match.root.result, match.state)
 
 
@@ -75,7 +77,7 @@ def _is_dead(match: Match) -> bool | Miss:
     pair = MakeTuple(value, dead)
     root = UpdateState(state, pair)
     """,
-    Guard("the second item, {dead}, stands for a function that is never called", _is_dead),
+    Guard("the second item, {dead}, marks a function that is never called", _is_dead),
 )
 def dead_node_in_tuple(match: Match, rewriter: Rewriter) -> None:
     """{dead} never runs, so the state need only wait for {value}."""
