@@ -13,6 +13,9 @@ from irstep.formats.scanning import GAP_LINE, Regex, Span
 
 _NEVER = "(?!)"
 _LONGEST_LEAD = 2_000
+_MOST_WRAPS = 8
+_END_OF_LITERAL = Regex(r"""[ \t]*+\}[^\n]*?(?=\"{3}|'{3}|(?<=\})\)\w*+")""")
+"""A last line on which a program's string literal ends too."""
 _BLANKS = Regex(r"(?:[ \t]*+(?:\n|\Z))*+")
 _INDENT = Regex(r"[ \t]*+")
 _GAP = Regex(GAP_LINE)
@@ -125,15 +128,15 @@ class _Search:
             line = max(limit, text.rfind("\n", limit, line - 1) + 1)
             if _BLANKS.parts(text, line).end() > line:
                 continue
-            if not (self._patterns.comment.match(text, line) if is_header else self._belongs(line)):
+            belongs = self._patterns.comment.match(text, line) if is_header else self._belongs(line)
+            if not belongs or text.startswith("}", _INDENT.parts(text, line).end()):
                 return start
             start = line
         return start if limit else 0
 
     def _end_of_quoted(self, start: int) -> int:
         """The end of an IR that begins after a message. One op on one line ends with that line, or sooner."""
-        text, line_end = self._text, self._line_end(start)
-        patterns = self._patterns
+        text, patterns, line_end = self._text, self._patterns, self._end_of_wrapped(start)
         is_first_line = patterns.header.match(text, start) or patterns.definition.match(text, start)
         is_wrapped = patterns.start.parts(text, start).end() > line_end
         if is_first_line or is_wrapped or self._depth(start, line_end) > 0 or self._is_plain_op(line_end):
@@ -145,6 +148,15 @@ class _Search:
         if quoted := patterns.quoted.match(text, start, stop):
             stop = quoted.end()
         return stop if text[stop:line_end].strip() else line_end
+
+    def _end_of_wrapped(self, start: int) -> int:
+        """The end of a line, or of one of the next few if that closes the parentheses which it leaves open."""
+        text, stop = self._text, start
+        for _ in range(_MOST_WRAPS):
+            stop = self._line_end(stop)
+            if text.count("(", start, stop) <= text.count(")", start, stop) or self._depth(start, stop) > 0:
+                return stop
+        return self._line_end(start)
 
     def _is_plain_op(self, line: int) -> bool:
         """Whether a line is an op with no message before it and no block after it."""
@@ -163,6 +175,8 @@ class _Search:
             else:
                 closed = self._end_of_statement(at)
                 is_open, stop = is_open or closed is None, closed or self._line_end(at)
+            if last := _END_OF_LITERAL.match(text, max(at, text.rfind("\n", 0, stop - 1) + 1)):
+                return last.end()
             at = _BLANKS.parts(text, stop).end()
             if patterns.header.match(text, at):
                 return stop

@@ -43,9 +43,13 @@ class Regex:
         return found
 
 
-GAP_LINE = r"[ \t]*+[\[(<]?(?:\.{3,}+|…++|⋮|\. \. \.|(?<=[\[<])snip(?:ped)?)(?![\w.\-]*+ = )[^\n{}]{0,100}+(?:\n|\Z)"
+GAP_LINE = (
+    r"[ \t]*+[\[(<]?(?:\.{3,}+|…++|⋮|\. \. \.|(?<=[\[<])snip(?:ped)?)(?![\w.\-]*+ = )"
+    r"[^\n{}]{0,100}+(?:\n|\Z|(?=\}))"
+)
 """A line that marks lines as left out: `...`, `[...]`, `<snip>`, or `... 200 more lines ...`."""
 GAP_LINES = Regex(rf"(?:{GAP_LINE}(?:[ \t]*+(?://[^\n]*+)?\n)*+)++")
+_GAP_COMMENT = Regex(r"(?://|/\*)[ \t]*+(?:\.{3}|…)")
 
 
 def between(opener: str, depth: int, *, string: str = "", newline: str = "") -> str:
@@ -118,6 +122,10 @@ class Scanner:
             block.append(self._excerpt.gap(self._take(found.end()), line))
             self._excerpt.incomplete(block)
         return found is not None
+
+    def _has_gap_comment(self) -> bool:
+        """Whether the text has a comment like `// ...`. It marks left-out lines only if some name is undefined."""
+        return _GAP_COMMENT.search(self._text) is not None
 
     def _take(self, stop: int) -> str:
         taken = self._text[self._at : stop]

@@ -9,6 +9,8 @@ from irstep.ir import Format
 _FENCE = r"(?m)^[ \t]*(`{3,}|~{3,})[ \t]*[\w.+-]*[ \t]*\n"
 _SEARCHED_FOR_FENCES = 2**16
 _CARET_LINE = r"\n[ \t~]*+\^[ \t~]*+(?=\n|\Z)"
+_DIFF = r"(?:(?:[ +\-\\]|@@ |diff |index )[^\n]*+(?:\n|\Z)|\n)++\Z"
+_DIFF_HEADER = r"(?:diff |index |--- |\+\+\+ |\\ )"
 _FIRST_WINDOW = 2**12
 _WINDOW_GROWTH = 8
 
@@ -42,6 +44,16 @@ def code_blocks(text: str) -> list[Passage]:
         blocks.append(Passage(text[opening.end() : stop].rstrip(" \t"), first_line))
         position, line = after, first_line + text.count("\n", opening.end(), after)
     return blocks
+
+
+def sides_of_diff(passage: Passage) -> list[Passage]:
+    """The text before and after a unified diff, with every line at its number. Empty for any other text."""
+    text = passage.text
+    if not (re.match(_DIFF, text) and len({*re.findall(r"(?m)^(?:[+-](?![+-])| )", text)}) > 1):
+        return []
+    # A hunk's header separates lines that are not next to each other.
+    text = re.sub(rf"(?m)^(?:{_DIFF_HEADER}.*|(@@ .*))", lambda line: " ..." if line[1] else "", text)
+    return [passage._replace(text=re.sub(rf"(?m)^(?:\{other}.*|.)", "", text)) for other in "+-"]
 
 
 def find_irs(text: str, formats: Sequence[Format]) -> list[FoundIR]:

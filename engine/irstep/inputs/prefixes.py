@@ -28,7 +28,12 @@ def without_prefixes(text: str, formats: Iterable[Format]) -> str:
             return text
         asked.append(format)
     prefix = _find_prefix(text, asked)
-    return re.sub(rf"(?m)^{prefix}", "", text) if prefix else text
+    if prefix is None:
+        return text
+    cleaned = re.sub(rf"(?m)^{prefix}", "", text)
+    # Where most blocks end on lines without it, the prefix marks debug messages between the IRs, and must stay.
+    bare = text.count("\n}\n")
+    return cleaned if cleaned.count("\n}\n") - bare >= bare else text
 
 
 def _find_prefix(text: str, formats: Sequence[Format]) -> str | None:
@@ -59,6 +64,8 @@ def _patterns(prefix: str) -> list[str]:
     for word, other in re.findall(r"(\w+)|(\S)", prefix):
         if any(map(str.isdigit, word)):
             part = r"(?=[^\W\d]*+\d)\w++"
+        elif other in (":", "-"):  # grep marks a matching line with the one, and its context with the other
+            part = "[:-]"
         else:
             part = r"\w++" if word and words_vary else re.escape(word or other)
         parts.append(rf"[ \t]*+{part}")

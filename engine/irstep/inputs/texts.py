@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from irstep.errors import InputError
 from irstep.inputs.decoding import decode, is_binary
-from irstep.inputs.passages import Passage, code_blocks, find_irs
+from irstep.inputs.passages import Passage, code_blocks, find_irs, sides_of_diff
 from irstep.inputs.prefixes import without_prefixes
 from irstep.inputs.streams import HEAD_BYTES, Content
 from irstep.ir import Format
@@ -48,10 +48,10 @@ def series_in_text(text: str, file: str, first: TextFile | None) -> list[Series]
     IRs come in the order of the text, except that the ops which messages quote come last.
     """
     name = PurePath(file).name
-    text = without_prefixes(text, all_formats(file))
+    text = _without_prefixes(Passage(text), file).text
     found = []
     for block in code_blocks(text):
-        found += _series_in(block._replace(text=without_prefixes(block.text, all_formats(file))), name, file, first)
+        found += _series_in(_without_prefixes(block, file), name, file, first)
     found = found or _series_in(Passage(text), name, file, first)
     if not found:
         from irstep.inputs.unsupported import why_unreadable
@@ -62,7 +62,18 @@ def series_in_text(text: str, file: str, first: TextFile | None) -> list[Series]
     return sorted(_named_apart(found), key=lambda series: series.is_quoted)
 
 
+def _without_prefixes(passage: Passage, file: str) -> Passage:
+    """The passage without the prefix of its lines. The marks of a diff are not one."""
+    if sides_of_diff(passage):
+        return passage
+    return passage._replace(text=without_prefixes(passage.text, all_formats(file)))
+
+
 def _series_in(passage: Passage, name: str, file: str, first: TextFile | None) -> list[Series]:
+    if sides := sides_of_diff(passage):
+        before, after = (_series_in(side, name, file, first) for side in sides)
+        if len(before) == len(after) == 1:
+            return [replace(before[0], name=f"{name} before"), replace(after[0], name=f"{name} after")]
     text, whole = passage.text, _text_file(passage, name, file)
     formats: list[Format] = []
     for format in all_formats(file):

@@ -54,7 +54,7 @@ class ExcerptBuilder:
             self.incomplete(self._module.body)
         if not is_excerpt(self._module):
             return
-        facts = ["lines are left out at `...`"] * self._module.has_gaps
+        facts = ["some lines are left out"] * self._module.has_gaps
         if self._external:
             names = [shortened(name, _LONGEST_NAME) for name in self._external]
             listed = ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if names[_LISTED:] else "")

@@ -1,13 +1,16 @@
 """Excerpts, and texts that hold several IRs, as people paste them into reports."""
 
+import json
+
 import pytest
 
 import irstep
+from examples import irstep_command
 from irstep.compare import difference
 from irstep.errors import InputError
 from irstep.inputs import open_input
 from irstep.ir import Kind
-from samples import BY_FORMAT, CINN, HLO, MINDSPORE, MLIR, PIR
+from samples import BY_FORMAT, CINN, HLO, MINDSPORE, MLIR, MLIR_LOG, PIR
 
 LOOSE = {
     "mlir": """\
@@ -188,6 +191,58 @@ def test_noise_inside_a_module_is_an_error_and_does_not_split_it():
 def test_ir_in_a_python_script_opens():
     script = f'import tool\n\nCODE = """\n{MLIR}"""\nresult = tool.compile(CODE)\nif result:\n    print(result.text)\n'
     assert texts_in(script) == [("mlir", MLIR)]
+
+
+@pytest.mark.parametrize(
+    ("text", "opening", "closing"),
+    [(MLIR, 'parse("""', '""")\nrun()\n'), (HLO, 'hlo = R"(\n', ')";\n  Run(hlo);\n}\n')],
+)
+def test_an_ir_ends_where_its_string_literal_does(text, opening, closing):
+    assert [found for _, found in texts_in(opening + text.rstrip() + closing)] == [text.rstrip()]
+
+
+@pytest.mark.parametrize(
+    ("text", "ops"),
+    [
+        ("expected instruction %f = f32[] fusion(%a,\n%b), kind=kLoop, calls=%c ...\nFailed after cse\n", 1),
+        ("  1. Size: 4G\n     XLA label: fusion.3 = fusion(a.1), kind=kLoop, calls=c.3\n     Allocation: temp\n", 1),
+        ("f {\n  p = f32[2] parameter(3)\n  ROOT a = f32[2] add(p, q)\n} // f\n", 2),
+        ("%f (p: f32[]) -> f32[] { ... }\n%g (p: f32[]) -> f32[] {\n  %p = f32[] parameter(0)\n", 1),
+        (HLO.replace("x.1 = f32[4]{0} parameter(0)", "// ..."), 2),
+        (PIR.replace(PIR.splitlines()[1], "    // ..."), 2),
+        ("    }\n" + LOOSE["pir"] + "}\n", 3),
+        ("7:  %a = f32[] add(%x, %y)\n8-  %b = f32[] negate(%a)\n", 2),
+        ("".join(f"    {line}" for line in MINDSPORE.splitlines(keepends=True)[7:]), 2),
+        ("    i0 = axis.bind(i)\n    B[i0] = A[i0]\n  }\n}\n", 2),
+    ],
+)
+def test_other_ways_of_cutting_an_excerpt(text, ops):
+    (series,) = open_input("report", text=text)
+    module = module_of(series.first.read())
+    module.require_whole()
+    assert module.size() == ops
+    assert "excerpt" in module.problems[-1].message
+
+
+@pytest.mark.parametrize("header", ["", "--- a/f.mlir\n+++ b/f.mlir\n"])
+def test_a_unified_diff_holds_two_irs(header):
+    marked = "".join(f" {line}" for line in MLIR.splitlines(keepends=True))
+    old = "     %4 = arith.subi %2, %3 : i32\n"
+    text = header + marked.replace(old, f"-{old[1:]}+{old[1:].replace('subi', 'xori')}")
+    compared = json.loads(irstep_command("diff", "-", "--json", input=text, status=1).stdout)
+    assert (compared["added"], compared["removed"]) == (1, 1)
+    assert [found.split() for _, found in texts_in(text)] == [MLIR.split(), MLIR.replace("subi", "xori").split()]
+
+
+def test_diff_of_one_text_needs_exactly_two_irs():
+    assert "The same" in irstep_command("diff", "-", input=f"{HLO}And again:\n{HLO}").stdout
+    assert "A holds 3 IRs" in irstep_command("diff", "-", input=HLO * 3, status=2).stderr
+
+
+def test_debug_messages_between_the_dumps_of_a_log_keep_their_prefix():
+    debug = '[rewriter:1] Processing {\n[rewriter:1]   %7 = "a.b"() : () -> i32\n[rewriter:1] } -> failure\n'
+    (series,) = open_input("log", text=debug + MLIR_LOG + debug * 99)
+    assert [dumped.name for dumped in series.passes] == ["canonicalize", "cse"]
 
 
 def test_a_call_of_an_outer_graph_keeps_its_prefix_and_operator():

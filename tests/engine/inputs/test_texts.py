@@ -5,15 +5,17 @@ import gzip
 import io
 import lzma
 import pickle
+import subprocess
 import sys
 
 import pytest
 
 from corpus import CORPUS, corpus_files, corpus_text, needs_corpus
 from damage import damaged
-from irstep import limits
+from irstep import Format, limits, registry
 from irstep.errors import InputError
 from irstep.inputs import open_input, read_text
+from irstep.registry import find_format
 from irstep.zstd import zstd
 from samples import BY_FORMAT, HLO, MLIR, MLIR_LOG
 
@@ -225,3 +227,35 @@ def test_damaged_bytes_give_encodable_text_or_an_error(opened, way):
         except InputError:
             refused += 1
     assert refused > 20 or way == "powershell"
+
+
+def test_the_file_behind_standard_input_is_never_overwritten(tmp_path):
+    (tmp_path / "in.mlir").write_text(MLIR)
+    command = [sys.executable, "-m", "irstep_viewer", "run", "-", "-p", "cse", "-o", tmp_path / "in.mlir"]
+    with (tmp_path / "in.mlir").open() as given:
+        done = subprocess.run(command, stdin=given, capture_output=True, text=True)
+    assert (done.returncode, (tmp_path / "in.mlir").read_text()) == (2, MLIR)
+    assert "it is the input" in done.stderr
+
+
+class Listing(type(find_format("pir"))):
+    """An installed format whose lines look like no built-in one's, and which says nothing about noise."""
+
+    name = "listing"
+    find_ir = Format.find_ir
+
+    def recognizes(self, text):
+        return text.startswith(("; ModuleID", "graph():"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '; ModuleID = 1\ntarget triple = "x"\n@g = global 0\ndefine void @f() {\n  ret void\n}\ndeclare @p()\n',
+        "graph():\n    %x : [num_users=1] = placeholder[target=x]\n    return x\n",
+    ],
+)
+def test_an_installed_format_gets_every_line_of_its_text(opened, monkeypatch, text):
+    monkeypatch.setattr(registry, "installed", lambda group: [Listing()])
+    for pasted in (text, f"See:\n```\n{text}```\n"):
+        assert [(series.format, series.first.read()) for series in opened(pasted)] == [("listing", text)]

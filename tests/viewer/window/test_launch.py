@@ -29,6 +29,16 @@ def test_a_screenshot_of_a_step_from_standard_input(tmp_path, negations):
     assert QImage(str(tmp_path / "shot.png")).width() == 1440
 
 
+@on_linux
+def test_two_pipes_are_compared(tmp_path, negations):
+    script = '"$0" -m irstep_viewer <(cat "$1") <(sed s/negate/abs/ "$1" | gzip) --screenshot "$2"'
+    variables = {**os.environ, "QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(tmp_path)}
+    command = ["bash", "-c", script, sys.executable, negations, tmp_path / "shot.png"]
+    done = subprocess.run(command, env=variables, capture_output=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert QImage(str(tmp_path / "shot.png")).width() == 1440
+
+
 @pytest.mark.parametrize(("text", "cause"), [(b"", "<stdin>:1: the file is empty"), (b"\0\1\2", "<stdin>:1: ")])
 def test_a_screenshot_of_bad_input_is_an_error(tmp_path, text, cause):
     status, error = finish(start(tmp_path, "-", "--screenshot", tmp_path / "shot.png"), text)

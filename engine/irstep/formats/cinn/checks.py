@@ -42,7 +42,8 @@ CHECKS = (VariableCheck,)
 
 def _errors(function: Operation) -> Iterator[tuple[str, VariableError]]:
     yield from (("definition", error) for error in bad_definitions(function))
-    yield from (("undefined", error) for error in undefined_variables(function))
+    if not function.module.has_gaps:  # the lines that are left out may define anything
+        yield from (("undefined", error) for error in undefined_variables(function))
 
 
 def _has(function: Operation, variable: str) -> bool:

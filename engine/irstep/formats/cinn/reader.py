@@ -28,13 +28,16 @@ class Reader(Scanner):
         self._open: list[_Body] = []
         self._variables: dict[str, Value] = {}
         self._calls: list[tuple[Operation, str]] = []
-        self._is_after_gap = False
 
     def read(self) -> Module:
         module, text, first_line = self._module, self._text, self._line
         preamble = statements.PREAMBLE.parts(text)
         module.root.text = self._take(preamble.end())
         while self._at < len(text) and not (preamble[1] and statements.CLOSING.match(text, self._at)):
+            last = module.body.last
+            if last and not last.text and (closing := statements.CLOSING.match(text, self._at)):
+                self._read_outer_closing(last.blocks[0], closing.end())
+                continue
             self._read_function()
             if preamble[1] and (boundary := statements.NEXT_MODULE.match(text, self._at)) and module.body.last:
                 module.body.last.regions[0].text += self._take(boundary.end())
@@ -53,6 +56,12 @@ class Reader(Scanner):
             for error in resolve(function).errors:
                 module.problems.append(Problem(error.line, error.message, "invalid", error.op.id))
         return module
+
+    def _read_outer_closing(self, block: Block, stop: int) -> None:
+        """Read a `}` after loose statements, which ends a body that began before the excerpt."""
+        line = self._line
+        block.append(self._excerpt.gap(self._take(stop), line))
+        self._excerpt.incomplete(block)
 
     def _next(self) -> Statement:
         statement = statements.parse(self._text, self._at)
@@ -79,7 +88,8 @@ class Reader(Scanner):
             body = self._open[-1]
             if body.braced and (closing := statements.CLOSING.match(self._text, self._at)):
                 self._close_bodies(self._take(closing.end()))
-            elif self._at == len(self._text) and self._is_after_gap:
+            elif self._at == len(self._text) and self._module.has_gaps:
+                self._excerpt.incomplete(body.block)
                 self._close_bodies("")
             else:
                 self._read_statement(body)
@@ -93,8 +103,7 @@ class Reader(Scanner):
         results = [Value(module, name, statement.type) for name in names if statement.braced is None]
         op = Operation(module, statement.operator, operands, results, self._take(statement.end), line)
         body.block.append(op)
-        self._is_after_gap = op.name == GAP
-        if self._is_after_gap:
+        if op.name == GAP:
             self._excerpt.left_out(body.block)
         for result in results:
             if op.name == BIND:

@@ -139,6 +139,8 @@ def _scan_list(text: str, at: int, uses: list[Use], wanted: int | None, *, range
 @lru_cache(maxsize=4096)
 def statement_in(text: str) -> Statement:
     """The statement that an op's text holds. Statements outside any function have one with no text around them."""
+    if CLOSING.match(text):  # in an excerpt, the end of a body whose start is left out
+        return Statement(excerpts.GAP, [], [], (0, 0), len(text))
     found = parse(text, 0) if text.strip() else Statement(BLOCK, [], [], (0, 0), 0, False)
     if found is None or text[found.end :].strip():
         raise ValueError(f"{quote(text)} is not a CINN statement")

@@ -91,21 +91,26 @@ class Reader(Scanner):
             self._read_instructions(body)
         if closing := syntax.CLOSING.match(text, self._at):
             region.text = self._take(closing.end())
+        elif self._at == len(text) and not (body.is_loose or has_header or self._entry):
+            self._excerpt.left_out(body.block)
         elif not (body.is_loose or ends_in_gap(body.block)):
             raise self._unreadable("an HLO instruction")
-        self._end_body(body, computation)
+        self._end_body(body, computation, is_checked=has_header or name == self._entry)
         self._computations[syntax.bare(name)] = symbol
 
     def _name_loose(self) -> str:
         return f"{_LOOSE}.{next(self._numbers)}" if _LOOSE in self._computations else _LOOSE
 
-    def _end_body(self, body: _Body, computation: Operation) -> None:
+    def _end_body(self, body: _Body, computation: Operation, is_checked: bool) -> None:
         """Check the computation, and add the op that uses its root. An excerpt may not show which that is."""
         block, numbers, name, line = body.block, body.parameter_numbers, computation.result.name, computation.line
+        is_numbered = set(numbers) == set(map(str, range(len(numbers))))
+        if not is_numbered and len(set(numbers)) == len(numbers) and (not is_checked or self._has_gap_comment()):
+            self._excerpt.left_out(block)
         is_whole = block.id not in self._module.incomplete_blocks
-        if block.last is None:
+        if block.last is None and is_whole:
             raise self._error(line, f"the computation {name} is empty")
-        if is_whole and set(numbers) != set(map(str, range(len(numbers)))):
+        if is_whole and not is_numbered:
             raise self._error(line, f"the parameters of {name} are not numbered 0, 1, 2, … once each")
         if root := body.root or (block.last if is_whole else None):
             mark = syntax.ROOT if body.root else ""
@@ -200,11 +205,13 @@ class Reader(Scanner):
     def _resolve_late(self, has_header: bool) -> None:
         """In an excerpt, take the undefined names from outside. In a whole module they are errors."""
         module = self._module
+        if has_comment := bool(self._unresolved) and self._has_gap_comment():
+            self._excerpt.left_out(module.body)
         lacks_computations = not has_header or bool(module.incomplete_blocks)
         for op, body in self._unresolved:
             assert body.block.parent is not None
             is_checked = has_header or body.block.parent.result.name == self._entry
-            lacks_values = not is_checked or body.block.id in module.incomplete_blocks
+            lacks_values = not is_checked or has_comment or body.block.id in module.incomplete_blocks
             found = syntax.INSTRUCTION.parts(op.text)
             shapes = [found[5][slice(*shape)] or None for shape, _ in syntax.operand_slots(found[5]) or ()]
             callees = syntax.count_callees(found[6])

@@ -7,14 +7,15 @@ from irstep.ir.files import UnreadableFile
 _NAME = r"%?[\w.\-]++"
 _SHAPE = r"\(*+(?:/\*[^*]*+\*/)?(?:[a-z]++\d[a-z\d]*+|pred|token|opaque)\[[\d,<=? ]*+\]"
 _INSTRUCTION = rf"(?:ROOT +)?{_NAME} += +(?:{_SHAPE}|\(\))[^\n=]*?(?:/\*index=\d++\*/[^\n=]*?)*? [a-z][\w\-]*+\("
+_WITHOUT_SHAPE = r"%?[a-z][\w\-]*+\.\d++ = [a-z][a-z\-]*+\([^\n]*?\)(?:, [a-z_]++=|$)"
 _HEADER = rf"HloModule(?:[ \t]++|\n ){_NAME}(?:[ \t]*+(?:,|//|/\*|$)|[ \t]++ENTRY )"
 _COMPUTATION = (
-    rf"(?:ENTRY +)?{_NAME} *+(?:\([^\n]*\) *+-> *+(?:{_SHAPE}|\(\))[^\n]*\{{[ \t]*+$"
+    rf"(?:ENTRY +)?{_NAME} *+(?:\([^\n]*\) *+-> *+(?:{_SHAPE}|\(\))[^\n]*\{{(?: \.\.\. \}})?[ \t]*+$"
     rf"|\{{\s*+(?://[^\n]*+\s*+)*+(?:\.\.\.[^\n]*+\s*+)?{_INSTRUCTION})"
 )
 
 LANDMARKS = Landmarks(
-    opening=rf"{_HEADER}|{_COMPUTATION}|{_INSTRUCTION}",
+    opening=rf"{_HEADER}|{_COMPUTATION}|{_INSTRUCTION}|{_WITHOUT_SHAPE}",
     line=(
         rf"ENTRY\b|ROOT |%[\w.\-]|/\*|,|{_NAME}\s*+\{{|{_NAME} \([^\n]*\) *->|{_NAME} = [(\w][^\n]*\w\([^\n]*\), \w++="
         r'|(?:FileNames|FunctionNames|FileLocations|StackFrames)$|\d++ [{"]|[a-z_E][\w.\-]*+ ?\Z'

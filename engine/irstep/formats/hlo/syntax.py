@@ -44,7 +44,7 @@ INSTRUCTION = Regex(
     rf"[ \t]*+(?:{_COMMENT}[ \t]*+)*+(ROOT\s++|)({_NAME})\s*+={_SPACE}(?:({_SHAPE}){_SPACE})?"
     rf"([a-z][\w\-]*+)\s*+\(({_IN_PARENS})\)({_ATTRIBUTES}){_LINE_END}"
 )
-QUOTED_INSTRUCTION = rf"(?:ROOT )?{_NAME} = {_SHAPE} [a-z][\w\-]*+\({_IN_PARENS}\){_ATTRIBUTES}"
+QUOTED_INSTRUCTION = rf"(?:ROOT )?{_NAME} = (?:{_SHAPE} )?[a-z][\w\-]*+\({_IN_PARENS}\){_ATTRIBUTES}"
 """An instruction without the rest of the sentence that quotes it."""
 # A quicker pattern for most of what XLA prints. Its last group is not checked, and holds only if ATTRIBUTES matches it.
 USUAL_INSTRUCTION = Regex(
@@ -63,9 +63,9 @@ OPENING = Regex(
 CLOSING = Regex(rf"[ \t]*+\}}((?:, *+\w++=(?:{_STRING}|\{{[^}}\n]*+\}}))*){_BLANKS}")
 # Groups: the module's name, attributes.
 PREAMBLE = Regex(
-    rf"{_BLANKS}(?:[ \t]*+HloModule\s++({_NAME})({_ATTRIBUTES}){_CUT_SHORT}{_BLANKS}"
+    rf"{_BLANKS}(?:[ \t]*+HloModule\s++({_NAME})({_ATTRIBUTES}){_CUT_SHORT}{_BLANKS})?"
     rf"(?>(?:(?:FileNames|FunctionNames|FileLocations|StackFrames|\d++ (?:{_STRING}|\{{[\w =\-]*+\}}))"
-    rf"[ \t]*+\n\s*+)*))?"
+    rf"[ \t]*+\n\s*+)*)"
 )
 COMMENT = Regex(_COMMENT)
 LAYOUT_OR_COMMENT = Regex(rf"{_COMMENT}|\{{{between('{', 1)}\}}")

@@ -25,6 +25,10 @@ _ASIDE = re.compile(r"[ \t]*+(?:#[^\n]*+)?\n")
 
 def read(module: Module, text: str, first_line: int) -> None:
     """Read a whole dump, some of its graphs, or loose calls."""
+    if "\nsubgraph " not in text and " subgraph @" in text:  # pasted as an indented code block
+        from textwrap import dedent
+
+        text = dedent(text)
     has_header = headers.ENTRY.search(text) is not None
     if not (has_header or text.endswith("\n")) and _LOOSE_CALL.search(text):
         text += "\n"  # in a whole dump, a last line without its end means that the file is cut off
@@ -128,6 +132,8 @@ class _Reader:
                 self._read_plain_calls(graph)
             if closing := _CLOSING.match(self.text, self.position):
                 break
+            if self.position == len(self.text) and incomplete and graph.calls:  # an excerpt may end anywhere
+                self.references.excerpt.incomplete(graph.block)
             if graph.block.id in incomplete and _NO_CLOSING.match(self.text, self.position):
                 break
             if gap := GAP_LINES.match(self.text, self.position):

@@ -63,6 +63,9 @@ class Reader(Scanner):
     def _resolve_late(self) -> None:
         """In an excerpt, take the undefined names from outside. In a whole program they are errors."""
         module = self._module
+        if self._unresolved and self._has_gap_comment():
+            for op, _ in self._unresolved:
+                self._excerpt.left_out(op.block or module.body)
         if self._unresolved and module.incomplete_blocks:
             defined = {result.name for op in module.ops() for result in op.results}
             for op, types in self._unresolved:
@@ -84,7 +87,7 @@ class Reader(Scanner):
                 block.append(self._excerpt.gap(self._take(closing.end()), line))
             else:
                 self._close_region(closing)
-        elif self._at == len(text) and (block is self._loose or self._ends_in_gap):
+        elif self._at == len(text) and (self._loose or self._ends_in_gap):
             self._open.pop()
             self._excerpt.incomplete(block)
         elif self._read_gap(block):

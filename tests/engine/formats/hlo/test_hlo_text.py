@@ -172,3 +172,34 @@ def test_new_instructions_take_the_style_and_metadata_around_them():
     assert [value.name for value in root.inputs] == ["%x", one.label, "sum"]
     assert (root.label[0], FORMAT.scope(root), again.problems) == ("%", ("a(b/c)", "d"), [])
     assert find_node(again, "note").links[1] is root.result
+
+
+_PARAMETER = "  p = f32[2] parameter(0)\n"
+_TABLE = ', origin_recovery_table={\n  {"a"} : {"b"},\n  "\n    ENTRY %r {\n  ROOT %p = f32[2] parameter(0)\n}\n"\n}'
+
+
+@pytest.mark.parametrize(
+    ("header", "line", "instructions"),
+    [
+        (_TABLE, "ROOT r = f32[2] negate(p)", 2),
+        ("", "q = f32[2] abs(p) ROOT r = f32[2] negate (q)", 3),
+        ("", "/* why */ ROOT\n r\n = f32 [2] {0} /* how */ add(p, // first\n p) /* a */ /* b */", 2),
+        ("", "ROOT r = f32[2,2] broadcast(p) // why\n  , /* how */ dimensions=\n {0}", 2),
+        ("", "ROOT c = f32[2,2] constant({\n{1,2},\n{3,4}\n})", 2),
+        ("", 'ROOT r = f32[2] custom-call(p), custom_call_target="a\nb", backend_config={\n"a": {\n"b": 1\n}\n}', 2),
+    ],
+)
+def test_layouts_of_the_text_that_xla_accepts(header, line, instructions):
+    text = f"HloModule m{header}\nENTRY e {{\n{_PARAMETER}  {line}\n}}\n"
+    module = irstep.parse(text).module
+    assert (module.size(), module.problems, module.text()) == (instructions, [], text)
+
+
+def test_an_instruction_written_as_an_operand_gets_a_line_of_its_own():
+    module = module_of("ROOT r = f32[2] add(f32[2] negate(f32[2] parameter(0)), f32[2] constant({1, 2}))")
+    assert module.text().splitlines()[-5:-1] == [
+        "  parameter.2 = f32[2] parameter(0)",
+        "  negate.1 = f32[2] negate(parameter.2)",
+        "  constant.3 = f32[2] constant({1, 2})",
+        "  ROOT r = f32[2] add(negate.1, constant.3)",
+    ]
