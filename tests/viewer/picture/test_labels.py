@@ -95,3 +95,12 @@ def test_an_operand_index_that_is_only_a_place_in_the_text_says_so(line, badges)
     selection = Highlights(selected={node_named(scene, "%1").key})
     shapes = highlight_shapes(PlacedBand(0, as_band(scene), 0, 0), cursor.module, selection, LIGHT, "both", Detail.FULL)
     assert {shape.text for shape in shapes if isinstance(shape, Text) and shape.font == BADGE} == badges
+
+
+def test_a_transpose_shows_its_layout_and_names_its_dimensions():
+    scene = whole(
+        "HloModule m\n\nENTRY e {\n  x = f32[4,32,256]{2,1,0} parameter(0)\n"
+        "  t = f32[256,4,32]{0,2,1} transpose(x), dimensions={2,0,1}\n  ROOT n = f32[256,4,32]{0,2,1} negate(t)\n}\n"
+    )
+    assert node_named(scene, "t").subtitle == "t f32[256,4,32]{0,2,1} dimensions={2,0,1}"
+    assert node_named(scene, "n").subtitle == "n f32[256,4,32]"

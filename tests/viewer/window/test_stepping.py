@@ -1,3 +1,5 @@
+from PySide6.QtWidgets import QTabBar
+
 import irstep
 from corpus import corpus_text
 from irstep_assets import EXAMPLES
@@ -159,3 +161,11 @@ def test_the_whole_graph_is_the_same_after_a_detour(user):
     user.open("again.log", text=corpus_text("work/matmul_a.log.xz"))
     user.model.set_view_kind(ViewKind.WHOLE)
     assert picture_after(lambda: user.model.seek(53)) == after_detour != []
+
+
+def test_opening_from_the_welcome_page_leaves_no_stray_tab_bar(user, negations):
+    user.open(negations)
+    user.press("F11", "F11")
+    user.qtbot.wait(20)
+    bars = [bar for bar in user.window.findChildren(QTabBar) if bar.isVisible() and bar.count()]
+    assert sorted(bar.tabText(0) for bar in bars) == ["IR text", "Rule", "Steps"]

@@ -15,6 +15,8 @@ _WORDS = {"created": "new"}
 _TITLE = 32
 _NAME = 20
 _LINE = 36
+_TYPE = 24
+_DETAIL = 26
 _STATEMENT = 72
 _TOOLTIP = 600
 _MOST_CHANGES = 3
@@ -92,9 +94,10 @@ def short_name(node: Operation | Value) -> str:
 def _subtitle(op: Operation, types: Sequence[str | None], detail: str) -> str:
     if not types or not op.module.format.has_values:
         return clip(detail, _STATEMENT)
-    type = op.module.format.short_type(types[0]) if types[0] else ""
+    format, type = op.module.format, types[0] or ""
+    shown = type and clip(format.short_type(type), _TYPE) + clip(format.labels.layout(op, type), _TYPE)
     more = f"+{len(types) - 1}" if len(types) > 1 else ""
-    return " ".join(filter(None, [clip_middle(op.label, _NAME), clip(type, 24), more, clip(detail, 18)]))
+    return " ".join(filter(None, [clip_middle(op.label, _NAME), shown, more, clip(detail, _DETAIL)]))
 
 
 def _mark(node: Node, subject: Operation | Value, marks: Marks) -> None:

@@ -1,7 +1,7 @@
 """The list of panels, and their arrangement in docks."""
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
-from PySide6.QtWidgets import QMainWindow, QTabWidget
+from PySide6.QtWidgets import QMainWindow, QTabBar, QTabWidget
 
 from irstep.trace import Finding
 from irstep_viewer.window.panels.dock import Dock
@@ -72,6 +72,9 @@ class DockManager:
     def set_shown(self, shown: bool) -> None:
         if shown and self._hidden_state is not None:
             state, self._hidden_state = self._hidden_state, None
+            # Qt leaves old tab bars floating over the restored panels. It shows again those that it needs.
+            for bar in self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+                bar.hide()
             self._window.restoreState(state)
         elif not shown and self._hidden_state is None:
             self._hidden_state = self._window.saveState()
