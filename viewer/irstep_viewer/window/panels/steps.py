@@ -61,7 +61,7 @@ class StepsPanel(Panel):
         if Topic.TRACE in changed:
             self._nodes = tree_nodes(run.trace)
             self._step_filter = StepFilter(run.trace, self.filter.text()) if self.filter.text().strip() else None
-            self._failed = {finding.step for finding in run.failures if finding.kind != "error"}
+            self._failed = {finding.step for finding in run.failed_checks}
             self._chart.recount()
         record = run.cursor.current_pass
         if record is not self._current:
