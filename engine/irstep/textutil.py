@@ -1,5 +1,7 @@
 """Small turns of phrase that every layer's messages share."""
 
+import re
+
 
 def counted(number: int, noun: str) -> str:
     """`1 op`, or `1,200 ops`."""
@@ -14,3 +16,25 @@ def shortened(text: str, most: int) -> str:
 def last_line(text: str) -> str:
     """The last line that is not blank, which in a traceback names the exception."""
     return text.strip().rpartition("\n")[2]
+
+
+_SPLIT_TOKEN = re.compile(
+    r'"[^"\\]*+(?:\\[\s\S][^"\\]*+)*+"'
+    r'|\[[^][(){}<>"]*+\]|<[\w?*, .+]*+>'  # brackets with no others in them, which may hold long lists of numbers
+    r"|->|[<>]=|<-(?= )|(?<!\S)=>|[][(){}<>,/]"
+)
+
+
+def split_outside_brackets(text: str, separator: str = ",") -> list[str]:
+    """The stripped parts between the commas, or slashes, that are outside brackets and strings."""
+    parts, start, depth = [], 0, 0
+    for token in _SPLIT_TOKEN.finditer(text):
+        mark = token[0]
+        if mark in ("(", "[", "{", "<"):
+            depth += 1
+        elif mark in (")", "]", "}", ">"):
+            depth -= 1
+        elif mark == separator and depth <= 0:
+            parts.append(text[start : token.start()].strip())
+            start = token.end()
+    return [*parts, text[start:].strip()] if text.strip() else []

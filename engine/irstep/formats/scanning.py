@@ -67,29 +67,6 @@ def between(opener: str, depth: int, *, string: str = "", newline: str = "") -> 
     return inside
 
 
-_CLOSING = frozenset(_CLOSERS.values())
-_SPLIT_TOKEN = Regex(
-    r'"[^"\\]*+(?:\\[\s\S][^"\\]*+)*+"'
-    r'|\[[^][(){}<>"]*+\]|<[\w?*, .+]*+>'  # brackets with no others in them, which may hold long lists of numbers
-    r"|->|[<>]=|<-(?= )|(?<!\S)=>|[][(){}<>,/]"
-)
-
-
-def split_outside_brackets(text: str, separator: str = ",") -> list[str]:
-    """The stripped parts between the commas, or slashes, that are outside brackets and strings."""
-    parts, start, depth = [], 0, 0
-    for token in _SPLIT_TOKEN.compiled.finditer(text):
-        mark = token[0]
-        if mark in _CLOSERS:
-            depth += 1
-        elif mark in _CLOSING:
-            depth -= 1
-        elif mark == separator and depth <= 0:
-            parts.append(text[start : token.start()].strip())
-            start = token.end()
-    return [*parts, text[start:].strip()] if text.strip() else []
-
-
 def splice(text: str, changes: Iterable[tuple[Span, str]]) -> str:
     """The text with new contents for spans that do not overlap."""
     parts, done = [], 0

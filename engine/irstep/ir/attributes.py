@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from irstep.ir.constants import Splat, String, as_bool, as_float, as_int, as_list, normalized
 from irstep.ir.listeners import NodeIndex
 from irstep.ir.nodes import Kind, Node, Operation, Region, Value
+from irstep.textutil import split_outside_brackets
 
 if TYPE_CHECKING:
     from irstep.ir.module import Module
@@ -25,7 +26,6 @@ TextEdit: TypeAlias = tuple[Operation | Region, str]
 _OPS_SEARCHED = 100
 _WORD = re.compile(r"[A-Za-z_][\w.\-]*")
 _NUMBER = re.compile(r"[-+]?(?:(\d{1,400})|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf|nan)")
-_TOKEN = re.compile(r'"(?:[^"\\]|\\[\s\S])*+"|[][(){}<>,]')
 _BOOLEANS = {"true": True, "false": False, "True": True, "False": False}
 
 
@@ -182,14 +182,7 @@ def parse_scalar(text: str) -> Any:
 
 def list_items(text: str) -> list[str]:
     """The items of a list, given with its outer brackets."""
-    inside, items, start, depth = text[1:-1].replace("->", "\0\0"), [], 0, 0
-    for token in _TOKEN.finditer(inside):
-        depth += (token[0] in "([{<") - (token[0] in ")]}>")
-        if token[0] == "," and not depth:
-            items.append(text[1 + start : 1 + token.start()].strip())
-            start = token.end()
-    last = text[1 + start : -1].strip()
-    return [*items, last] if last else items
+    return split_outside_brackets(text[1:-1])
 
 
 def with_attribute(attributes: Mapping[str, str], name: str, text: str | None) -> dict[str, str]:

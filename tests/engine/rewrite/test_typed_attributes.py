@@ -299,6 +299,12 @@ def test_mlir_opt_reads_what_is_written():
     assert all(text in done.stdout for text in ("cmpi uge", "cmpi ne", "dense<[[1], [2]]>", "-0.0", "dense<0x7E00>"))
 
 
+def test_a_rebuilt_op_keeps_properties_that_are_no_attributes():
+    text = "func.func @f(%a: i32) -> i32 {\n  %0 = llvm.add %a, %a overflow<nsw> : i32\n  return %0 : i32\n}\n"
+    rebuilt = with_op_rebuilt(mlir_opt(text, "--mlir-print-op-generic").stdout, "llvm.add", "my.n", 1)
+    assert "overflow<nsw> {my.n = 1 : i64}" in mlir_opt(rebuilt).stdout
+
+
 def run_in(compiler, script, data=None):
     done = subprocess.run([python_with(compiler), "-c", script], input=json.dumps(data), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

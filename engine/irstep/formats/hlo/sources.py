@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 
 from irstep.formats.hlo.writer import attributes_of
-from irstep.formats.scanning import Regex, split_outside_brackets
+from irstep.formats.scanning import Regex
 from irstep.ir import Operation, SourceLine
+from irstep.textutil import split_outside_brackets
 
 _FIELD = Regex(r'(\w+)=(?:"((?:[^"\\]|\\.)*+)"|(\d{1,18}))')
 _TABLE_LINE = Regex(r'(?m)^(?:([A-Z]\w+)|(\d{1,18}) (?:"(.*)"|\{(.*)\}))[ \t]*$')

@@ -3,7 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from irstep.formats.scanning import Regex, Span, between, split_outside_brackets
+from irstep.formats.scanning import Regex, Span, between
+from irstep.textutil import split_outside_brackets
 
 ROOT = "ROOT"
 """The op that ends each computation and uses its result. It prints as the mark on that result's instruction."""

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 from irstep.formats.mlir.lexing import SLOT, STRING, SYMBOL, quote, symbol_name
 from irstep.formats.mlir.types import named
-from irstep.formats.scanning import split_outside_brackets
+from irstep.textutil import split_outside_brackets
 
 _DYNAMIC = str(-(2**63))
 """What a list of static sizes holds where the size is an operand."""

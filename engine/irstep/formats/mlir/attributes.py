@@ -24,10 +24,9 @@ from irstep.formats.mlir.op_summary import GENERIC, code_of
 from irstep.formats.mlir.portable import without_inner_locs
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.resources import Resources
-from irstep.formats.scanning import split_outside_brackets
 from irstep.ir import Kind, Operation
 from irstep.ir.excerpts import GAP
-from irstep.textutil import shortened
+from irstep.textutil import shortened, split_outside_brackets
 
 UNIT = "unit"
 

@@ -5,16 +5,17 @@ from collections.abc import Mapping
 
 from irstep.errors import IrstepError
 from irstep.formats.mlir.attributes import UNIT
-from irstep.formats.mlir.lexing import WORD, indent_of, quote, spell_symbol, symbol_name
+from irstep.formats.mlir.lexing import WORD, flatten, indent_of, quote, spell_symbol, symbol_name
 from irstep.formats.mlir.locations import written_location
-from irstep.formats.mlir.op_summary import code_of
+from irstep.formats.mlir.op_summary import GENERIC, code_of
 from irstep.formats.mlir.printer import generic_text
 from irstep.formats.mlir.types import shown_operand_types
 from irstep.ir import Block, Operation, Value
+from irstep.textutil import split_outside_brackets
 
 
 def compose(op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
-    """Generic form, which needs no knowledge of the op. Attributes that are properties may stand in the dictionary."""
+    """Generic form, which needs no knowledge of the op. Attributes are properties if they are so in `like`."""
     if op.links and "callee" not in attributes:
         attributes = {"callee": spell_symbol(op.links[0].name), **attributes}
     elif "callee" in attributes and not op.links:
@@ -26,9 +27,21 @@ def compose(op: Operation, attributes: Mapping[str, str], like: Operation | None
             result.type = type_of(like.results[index])
         elif result.type is None:
             raise IrstepError(f"a new {op.name} needs its result types: pass types=[...]")
-    entries = ", ".join(spell_entry(name, value) for name, value in attributes.items())
-    text = generic_text(op, f" {{{entries}}}" if entries else "", map(type_of, op.operands))
+    inherent = _property_names(like) if like is not None and like.name == op.name else ()
+    properties = ", ".join(spell_entry(name, value) for name, value in attributes.items() if name in inherent)
+    others = ", ".join(spell_entry(name, value) for name, value in attributes.items() if name not in inherent)
+    text = generic_text(
+        op, (properties and f" <{{{properties}}}>") + (others and f" {{{others}}}"), map(type_of, op.operands)
+    )
     return f"{indent_in(op.block)}{text}{location_suffix(like)}\n"
+
+
+def _property_names(op: Operation) -> list[str]:
+    """The names between `<{` and `}>`. Some, such as LLVM's flags, are ignored in the other dictionary."""
+    syntax, code = code_of(op)
+    form = GENERIC.fullmatch(flatten(code)) if syntax.generic else None
+    properties = code[slice(*form.span("properties"))].strip() if form else ""
+    return [item.partition("=")[0].strip() for item in split_outside_brackets(properties[1:-1])]
 
 
 def type_of(value: Value) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from irstep.formats.mlir.assembly_formats import PREDICATES, array
 from irstep.formats.mlir.lexing import SLOT, SYMBOL, quote, symbol_name
 from irstep.formats.mlir.types import function_type
-from irstep.formats.scanning import split_outside_brackets
+from irstep.textutil import split_outside_brackets
 
 _Found = dict[str, str] | None
 

@@ -18,8 +18,8 @@ from irstep.formats.mlir.lexing import (
 from irstep.formats.mlir.name_slots import FUNCTION_HEADER, PieceSyntax, dissect, is_function_header
 from irstep.formats.mlir.op_bounds import may_hold_bare_ops
 from irstep.formats.mlir.types import custom_result_types, type_list
-from irstep.formats.scanning import split_outside_brackets
 from irstep.ir import Operation
+from irstep.textutil import split_outside_brackets
 
 GENERIC = re.compile(
     r"\((?P<operands>~*+)\)\s*+(?:\[~*+\]\s*+)?(?:<(?P<properties>~*+)>\s*+)?(?:\(~*+\)\s*+)?(?:\{(?P<attributes>~*+)\}\s*+)?"

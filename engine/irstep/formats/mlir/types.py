@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from irstep.formats.mlir.lexing import SLOT, TYPE, flatten
-from irstep.formats.scanning import split_outside_brackets
+from irstep.textutil import split_outside_brackets
 
 _TYPES = rf"{TYPE}(?:\s*,\s*{TYPE})*"
 _AFTER_ARROW = re.compile(rf"->\s*(\(~*+\)|{_TYPES})(?!.*->)", re.S)

@@ -2,7 +2,8 @@
 
 from functools import lru_cache
 
-from irstep.formats.scanning import Regex, between, split_outside_brackets
+from irstep.formats.scanning import Regex, between
+from irstep.textutil import split_outside_brackets
 
 PROGRAM = "builtin.module"
 WHILE = "pd_op.while"
