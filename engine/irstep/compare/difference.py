@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from irstep.compare.apply.patch import observed_steps
 from irstep.compare.apply.sync_text import settle
 from irstep.compare.caveats import Caveat, find_caveats
-from irstep.compare.delta import Delta, find_delta
+from irstep.compare.delta import Delta
+from irstep.compare.forms import FormDifferences, find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.errors import InputError
 from irstep.ir import Module, Operation, Rewriter
@@ -40,21 +41,24 @@ def difference(a: Module, b: Module) -> Difference:
     delta = _delta(a, b)
     new_of = delta.pairing.new_of
     partners = {op: new_of[op] for op in delta.pairing.old.ops if op in new_of}
-    changed = [(was, now) for was, now in partners.items() if now in delta.updated or now in delta.rewired]
-    added, removed = _counted(delta.created, b), _counted(delta.erased, a)
-    caveats = _caveats(delta)
+    forms = FormDifferences(delta)
+    differing = {*delta.updated, *delta.rewired} - forms.ops
+    changed = [(was, now) for was, now in partners.items() if now in differing]
+    added, removed = _counted(forms.without(delta.created), b), _counted(forms.without(delta.erased), a)
+    caveats = [*_caveats(delta), *forms.caveats]
     aspects = {now: delta.aspects(now) for _, now in changed}
-    return Difference(delta.is_empty, added, removed, changed, partners, bool(caveats), caveats, aspects)
+    return Difference(forms.are_all, added, removed, changed, partners, bool(caveats), caveats, aspects)
 
 
 def difference_events(a: Module, b: Module, name: str = "difference") -> Iterator[Event]:
     """Turn `a` into `b`: one pass, with the whole difference as its one step, or with no step if there is none."""
     delta = _delta(a, b)
-    approximate = bool(_caveats(delta))
-    yield PassStart(name, origin="observed", snapshot=b.file)
+    forms = FormDifferences(delta)
+    approximate = bool(_caveats(delta) or forms.caveats)
+    yield PassStart(name, origin="observed", note=forms.note, snapshot=b.file)
     edits = yield from carry_over(delta, {}, as_one=True)
     ops = b.size()
-    yield PassEnd(not delta.is_empty, ops, len(delta.created), len(delta.erased), edits, approximate)
+    yield PassEnd(not forms.are_all, ops, len(delta.created), len(delta.erased), edits, approximate)
 
 
 def carry_over(delta: Delta, texts: dict[str, str], as_one: bool = False) -> Generator[Step, None, list[Edit]]:
@@ -77,4 +81,4 @@ def _counted(ops: list[Operation], module: Module) -> list[Operation]:
 def _delta(a: Module, b: Module) -> Delta:
     if a.format.name != b.format.name:
         raise InputError(b.file, 1, f"this is {b.format.title}, and {a.file} is {a.format.title}")
-    return find_delta(IndexedIR(a), IndexedIR(b))
+    return find_delta_across_forms(IndexedIR(a), IndexedIR(b))

@@ -1,12 +1,15 @@
 """Finds the differences between two modules that come only from the form in which an op is printed."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from irstep.compare.caveats import Caveat
-from irstep.compare.delta import Delta, Update, have_same_type
-from irstep.compare.indexed_ir import ownerless_key
+from irstep.compare.delta import Delta, Update, find_delta, have_same_type
+from irstep.compare.indexed_ir import IndexedIR, ownerless_key
+from irstep.compare.match.pairing import Pairing
 from irstep.ir import Block, Operation, Value
-from irstep.ir.forms import Alignment
+from irstep.ir.forms import Alignment, PrintedForms
+from irstep.textutil import counted
 
 
 class FormDifferences:
@@ -35,6 +38,25 @@ class FormDifferences:
         delta = self._delta
         return all(map(self.ops.issuperset, (delta.created, delta.erased, delta.updated, delta.rewired)))
 
+    @property
+    def real_changes(self) -> int:
+        """How many ops differ in more than form."""
+        delta = self._delta
+        return len({*delta.created, *delta.erased, *delta.updated, *delta.rewired} - self.ops)
+
+    @property
+    def note(self) -> str:
+        """A sentence for a pass or a picture whose steps show these differences; empty if there are none."""
+        if not self.ops:
+            return ""
+        if self.are_all:
+            return "The two texts print some ops in different forms, and show no other difference."
+        return f"The two texts print {counted(len(self.ops), 'op')} in different forms, which are drawn as changed."
+
+    def without(self, ops: list[Operation]) -> list[Operation]:
+        """Those of the added or removed ops that are real changes."""
+        return [op for op in ops if op not in self.ops]
+
     def _is_same(self, old: Operation, new: Operation, alignment: Alignment) -> bool:
         old_of = self._delta.pairing.old_of
         if self._delta.updated.get(new, Update(0)) & (Update.MOVED | Update.REORDERED):
@@ -42,7 +64,10 @@ class FormDifferences:
         before, after = self._keys(alignment.old_operands), self._keys(alignment.new_operands)
         return (
             (before == after if alignment.ordered else set(before) == set(after))
-            and set(self._keys(old.links)) == set(self._keys(new.links))
+            and (
+                self._keys(old.links) == self._keys(new.links)
+                or (bool(alignment.caveat) and not (old.links and new.links))
+            )
             and list(old.successors) == [old_of.get(block) for block in new.successors]
             and self._have_same_blocks(old, new)
         )
@@ -67,3 +92,45 @@ class FormDifferences:
         """What each value is in the old module; for one that no op defines, what it is compared by."""
         old_of = self._delta.pairing.old_of
         return [old_of.get(value, value) if value.owner else ownerless_key(value) for value in values]
+
+
+def find_delta_across_forms(old: IndexedIR, new: IndexedIR) -> Delta:
+    """As `find_delta`. The matcher goes by what the ops say, so across forms the order of the text may pair better."""
+    pairing = _pair_in_text_order(old, new)
+    if pairing is None:
+        return find_delta(old, new)
+    in_order = Delta(pairing)
+    if FormDifferences(in_order).are_all:
+        return in_order
+    return min(find_delta(old, new), in_order, key=lambda delta: FormDifferences(delta).real_changes)
+
+
+def _pair_in_text_order(old: IndexedIR, new: IndexedIR) -> Pairing | None:
+    """None unless both sides have the same operators in the same order, and some op is in different forms."""
+    forms = new.module.format.forms
+    if type(forms) is PrintedForms or old.top.block is not None:
+        return None
+    pairs, implied, differs_in_form = [], set[Operation](), False
+    olds, news = ((op for op in side.ops[1:] if op not in implied) for side in (old, new))
+    for was, now in zip_longest(olds, news):
+        if was is None or now is None or was.name != now.name:
+            return None
+        may_differ = was.regions or now.regions or old.signatures[was] != new.signatures[now]
+        if may_differ and (alignment := forms.align(was, now)):
+            implied.update(alignment.implied)
+            differs_in_form = True
+        pairs.append((was, now))
+    if not differs_in_form:
+        return None
+    pairing = Pairing(old, new)
+    for was, now in pairs:
+        if len(was.regions) == len(now.regions):
+            pairing.pair_ops(was, now)
+        else:  # one form leaves out the empty regions
+            pairing.pair(was, now)
+            pairing.pair_values(was.results, now.results)
+            for regions in zip(*([each for each in op.regions if each.blocks] for op in (was, now)), strict=False):
+                pairing.pair(*regions)
+        for blocks in zip(was.blocks, now.blocks, strict=False):
+            pairing.pair_blocks(*blocks)
+    return pairing

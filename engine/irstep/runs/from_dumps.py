@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from irstep.compare.caveats import find_caveats
-from irstep.compare.delta import Delta, find_delta
+from irstep.compare.delta import Delta
 from irstep.compare.difference import carry_over
+from irstep.compare.forms import FormDifferences, find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.errors import InputError, IrstepError
 from irstep.ir import Module, Operation, edits
@@ -127,20 +128,23 @@ class _Run:
         caveat = self._caveat(following or self._now)
         replayed, verdict = self._replay(dumped, following)
         delta = replayed.rest if replayed else following and self._delta(following)
-        start = _start(dumped, " ".join(filter(None, [verdict, _INSIDE * self._changed_inside, caveat])))
+        forms = FormDifferences(delta) if delta else None
+        notes = [verdict, _INSIDE * self._changed_inside, caveat, forms and forms.note]
+        start = _start(dumped, " ".join(filter(None, notes)))
         if replayed:
             start.origin, start.rules = "confirmed", replayed.rules
         yield start
-        end = PassEnd(self._changed_inside, self._ops, approximate=bool(caveat), diagnostic=dumped.diagnostic)
+        approximate = bool(caveat or dumped.caveat or (forms and forms.caveats))
+        end = PassEnd(self._changed_inside, self._ops, approximate=approximate, diagnostic=dumped.diagnostic)
         for step in replayed.steps if replayed else ():
             edits.apply(self._module, step.edits)
             change = step.change
             _add(end, True, change.created, change.erased)
             step.origin = start.origin
             yield step
-        if delta:
-            _add(end, not delta.is_empty, delta.created, delta.erased)
-            end.settle = yield from carry_over(delta, self._texts)
+        if delta and forms:
+            _add(end, not forms.are_all, delta.created, delta.erased)
+            end.settle = yield from carry_over(delta, self._texts, as_one=forms.are_all)
             self._arrive(delta)
         end.ops, end.changed = self._ops, end.changed if dumped.before_known else None
         if end.changed and not dumped.listed:
@@ -165,7 +169,7 @@ class _Run:
         return None, f"irstep's {own.name} does not give this dump, so any steps are observed." if own else ""
 
     def _delta(self, following: IndexedIR) -> Delta:
-        delta = find_delta(self._now, following)
+        delta = find_delta_across_forms(self._now, following)
         if delta.is_empty and self._is_a_run:
             delta.count_metadata()
         return delta

@@ -52,7 +52,7 @@ class MlirForms(PrintedForms):
             return None
         custom, generic = (new, old) if _is_generic(old) else (old, new)
         operands = self._generic_operands_as_written(custom, generic)
-        if not is_understood(custom) or (custom.name == "scf.forall" and len(old.operands) != len(new.operands)):
+        if not is_understood(custom):
             if _contradict(custom, generic):
                 return None
             caveat = _UNTRANSLATED
@@ -75,8 +75,15 @@ class MlirForms(PrintedForms):
     def _implied(self, custom: Operation, generic: Operation) -> list[Operation]:
         if self.hides_ops(custom):
             return list(generic.walk())[1:]
-        ends = [] if is_understood(custom) else [block.last for block in generic.blocks]
-        return [op for op in ends if op and not (op.operands or op.results or op.regions)]
+        if is_understood(custom):
+            return []
+        printed, whole = ([region for region in op.regions if region.blocks] for op in (custom, generic))
+        ends = [(ours.blocks[0].last, theirs.blocks[0].last) for ours, theirs in zip(printed, whole, strict=False)]
+        return [
+            end
+            for shown, end in ends
+            if end and not (end.operands or end.results or end.regions) and (shown is None or shown.name != end.name)
+        ]
 
 
 FORMS = MlirForms()

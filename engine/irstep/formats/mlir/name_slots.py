@@ -217,8 +217,8 @@ def _type_after(code: str, position: int) -> str | None:
     for mark in _TYPE_END.finditer(code, colon.end()):
         if not depth and mark[0] in ",){":
             type = code[colon.end() : mark.start()].strip()
-            if code.endswith("as ", 0, position - 1):
-                return type.partition("<")[2][:-1] or type
+            if code.endswith("as ", 0, position - 1) and type.startswith("!async.value<"):
+                return type.partition("<")[2][:-1]
             return type.split()[0] if SLOT in type else type
         depth += (mark[0] in "([{<") - (mark[0] in ")]}>")
     return None

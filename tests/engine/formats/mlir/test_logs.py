@@ -396,3 +396,84 @@ def test_a_log_without_its_input_starts_from_the_earliest_dump_of_each_kernel(pr
     count = program.count("gpu.module")
     assert [series.first.read().count(operator) for operator in ("gpu.module", "gpu.func")] == [count, count]
     assert [end.changed for _, end in timeline(series)[1]] == changed[: 2 * count]
+
+
+def test_a_dump_may_start_with_any_header():
+    old, new = (
+        holding(f"spirv.module Logical GLSL450{more}", "spirv.x") for more in ("", " requires #spirv.vce<v1.0>")
+    )
+    assert outcomes(("Before", "vce", old), ("After", "vce", new))[1] == [("vce", True)]
+
+
+def with_blob(module, data):
+    return f'{module}\n\n{{-#\n  dialect_resources: {{\n    builtin: {{\n      w: "0x{data}"\n    }}\n  }}\n#-}}'
+
+
+def test_resources_count_between_dumps_and_outlast_those_that_lack_them():
+    old, new = (holding("func.func @f()", "%0 = a.c dense_resource<w> : i8", *more, "return") for more in (["a.x"], []))
+    _, found = outcomes(
+        ("Before", "tidy", old),
+        ("After", "tidy", new),
+        ("Before", "keep", with_blob(holding("module @whole", new), "01")),
+        ("After", "keep", with_blob(holding("module @whole", new), "01")),
+        ("Before", "again", new),
+        ("After", "again", new.replace("%0", "%1")),
+        ("After", "scale", with_blob(holding("module @whole", new), "02")),
+    )
+    assert found == [("tidy", True), ("keep", False), ("again", False), ("scale", True)]
+
+
+STACK = """PLEASE submit a bug report to the project.
+ #5 0x00007f mlir::Foo::rewrite(mlir::Operation*)
+ #6 0x00007f (anonymous namespace)::LowerPass::runOnOperation()
+ #7 0x00007f mlir::detail::OpToOpPassAdaptor::runOnOperation(bool)
+"""
+REPORT = """a.mlir:0:0: error: Failures have been detected while processing an MLIR pass pipeline
+a.mlir:0:0: note: Pipeline failed while executing [`LowerPass` on 'func.func' operation: @a]: reproducer generated
+"""
+
+
+@pytest.mark.parametrize("message", [STACK, REPORT])
+@pytest.mark.parametrize("before", ["", PROGRAM, log_of(("After", "cse", PROGRAM))])
+def test_a_log_that_names_a_failed_pass_ends_with_that_pass(before, message):
+    (series,) = split(before + message)
+    failed = series.passes[-1]
+    assert (failed.name, failed.after) == ("LowerPass", None)
+    assert failed.diagnostic.startswith(message.partition("\n")[0])
+    assert series.first.read().strip() == (PROGRAM.strip() if before else "")
+
+
+def test_a_comment_names_no_failure():
+    assert split(PROGRAM + "".join(f"// CHECK: {line}\n" for line in (REPORT + STACK).splitlines())) == []
+
+
+def function_of(*ops):
+    return holding("func.func @f()", *[f"demo.{op}" for op in ops], "return")
+
+
+def two_modules(*functions):
+    return holding("module @whole", *[holding(f"module @m{n}", each) for n, each in enumerate(functions)])
+
+
+def test_a_dump_that_a_thread_wrote_early_goes_to_the_function_that_it_shows():
+    a, b, new_a, new_b = (function_of(*ops) for ops in ("abcx", "klmx", "abc", "klm"))
+    module, _ = outcomes(("After", "first", two_modules(a, b)), ("After", "drop", new_b), ("After", "drop", new_a))
+    assert module.text().strip() == two_modules(new_a, new_b)
+
+
+def test_functions_of_one_name_are_kept_apart_without_their_modules():
+    dumps = [
+        (side, "drop", function_of(*ops))
+        for side, ops in zip(["Before", "After"] * 2, ["ax", "a", "bx", "b"], strict=True)
+    ]
+    module, found = outcomes(*dumps)
+    assert found == [("drop", True)] * 2
+    assert [op.name for op in module.ops() if "demo" in op.name] == ["demo.a", "demo.b"]
+
+
+def test_a_dump_in_another_form_is_no_change():
+    texts = (mlir_opt(kernels(1), *form).stdout.strip() for form in ([], ["--mlir-print-op-generic"]))
+    (series,) = split(log_of(*zip(["Before", "After"], ["p", "p"], [text + "\n" for text in texts], strict=True)))
+    ((start, end),) = timeline(series)[1]
+    assert (end.changed, end.approximate) == (False, True)
+    assert "different forms" in start.note
