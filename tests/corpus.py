@@ -3,8 +3,13 @@
 A test that needs the large corpus is reported as skipped where that is absent.
 """
 
+import atexit
 import lzma
+import shutil
+import tarfile
+from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -16,6 +21,24 @@ CORPUS = SHARED / "corpus"
 
 _ABSENT = "the corpus is not beside the checkout"
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason=_ABSENT)
+
+
+@cache
+def fixture_root():
+    """A temporary tree with the content of the archives in `tests/fixtures`, laid out like the corpus."""
+    root = Path(mkdtemp(prefix="irstep-fixtures-"))
+    atexit.register(shutil.rmtree, root, ignore_errors=True)
+    for path in FIXTURES.glob("*.tar.xz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(root, filter="data")
+    return root
+
+
+def fixture_files(pattern):
+    """The committed files that match. There must be some, so that no test vanishes with them."""
+    found = sorted(fixture_root().glob(pattern))
+    assert found, f"no fixture matches {pattern}"
+    return found
 
 
 def require_corpus():

@@ -2,6 +2,7 @@
 
 # ruff: noqa: PTH112, PTH113 (pathlib's tests raise for a closed folder or an overlong name)
 
+import errno
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -73,8 +74,23 @@ def require_writable(path: StrPath, *, inputs: Iterable[StrPath | None] = ()) ->
     target = Path(os.path.realpath(path))
     if os.path.isdir(target):
         raise cannot_write(path, "it is a directory")
-    if _standard_stream(path) is None and not any(os.access(place, os.W_OK) for place in (target, target.parent)):
-        raise cannot_write(path, "its directory is missing or read-only")
+    if _standard_stream(path) is not None:
+        return
+    exists = os.access(path, os.F_OK)
+    if exists and not os.access(path, os.W_OK):
+        raise cannot_write(path, "the file is read-only")
+    if exists and not os.path.isfile(path):
+        return
+    # Only trying tells: permissions say nothing about overlong names or special file systems.
+    probe = _scratch_beside(target) if exists else target
+    try:
+        probe.touch(exist_ok=False)
+        probe.unlink()
+    except OSError as error:
+        overlong = error.errno == errno.ENAMETOOLONG
+        raise cannot_write(
+            path, str(error.strerror) if overlong else "its directory is missing or read-only"
+        ) from error
 
 
 def protect(path: StrPath, inputs: Iterable[StrPath | None]) -> None:
@@ -111,13 +127,17 @@ def _standard_stream(path: StrPath) -> int | None:
     return {"-": 1, "/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}.get(os.fspath(path))
 
 
+def _scratch_beside(target: Path) -> Path:
+    return target.with_name(f".irstep-{os.urandom(6).hex()}.tmp")
+
+
 def _replace(target: Path, chunks: Chunks) -> None:
     import safer
 
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError("the file is read-only")
     # A scratch file that is named here gets the user's ordinary permissions.
-    scratch = target.with_name(f".irstep-{os.urandom(6).hex()}.tmp")
+    scratch = _scratch_beside(target)
     with safer.open(target, "wb", temp_file=scratch) as stream:
         stream.writelines(chunks)
         stream.flush()

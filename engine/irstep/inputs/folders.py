@@ -12,6 +12,7 @@ from typing import NamedTuple
 from irstep import limits
 from irstep.errors import InputError
 from irstep.inputs.decoding import decode
+from irstep.inputs.recordings import series_in_recording
 from irstep.inputs.streams import Content, opened, shown
 from irstep.inputs.texts import binary_series, series_in_text, text_of
 from irstep.ir.dumps import Series, TextFile
@@ -73,6 +74,8 @@ def series_in_files(members: Sequence[Member], folder: str, first: TextFile | No
     """A compiler's dumps in their order; failing that, each IR or log among a few loose files."""
     paired = sorted(((member.text_file(), member) for member in members), key=lambda pair: pair[0].name)
     files = [file for file, _ in paired]
+    if runs := series_in_recording(files, lambda log: series_in_text(log.read(), log.file, first)):
+        return runs
     for format in all_formats():
         if runs := format.sort_dumps(files, first):
             return runs

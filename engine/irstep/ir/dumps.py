@@ -69,5 +69,7 @@ class Series:
     passes: list[DumpedPass] = field(default_factory=list)
     cut_off: tuple[str, int, str] | None = None
     """File, line and cause, if the last dump is incomplete."""
+    failure: str = ""
+    """How the recorded command failed, if it did."""
     is_quoted: bool = False
     """Whether this is only one op that a message quotes. It is opened by default only if the text has nothing else."""

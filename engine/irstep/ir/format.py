@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from irstep.ir.files import BinaryForm, UnreadableFile
     from irstep.ir.module import Module
     from irstep.ir.rewriter import Rewriter
+    from irstep.record import Recorder
     from irstep.rewrite import Pass, Pipeline
 
 
@@ -152,6 +153,8 @@ class Format(ABC):
     """Converts attributes and constants to Python values and back. The default knows numbers, strings and lists."""
     reducer: type[Editor] | None = None
     """The edits with which `reduce` shrinks an input, where removing and bypassing ops is not enough."""
+    recorder: type[Recorder] | None = None
+    """The switches and hooks with which `irstep record` makes the compiler dump its IR."""
     variables: type[Variables] | None = None
     """The analysis behind `irstep vars`, for a format that has no values."""
 

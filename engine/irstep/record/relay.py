@@ -1,123 +1,214 @@
-"""Passes a compiler's output on to the user, and diverts the dumps in it to a log."""
+"""Passes a compiler's output on to the user, and diverts the dumps in it to logs.
 
+This file also runs as a script, which filters the output of one process. It therefore imports nothing from irstep.
+"""
+
+import json
 import os
 import re
+import signal
+import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 from typing import NamedTuple
 
 _QUIET_SECONDS = 1.0
-_TELLING_BYTES = 256
+_CHUNK_BYTES = 2**16
+_LONGEST_HELD_BACK = 256
+_LINE = re.compile(rb"[^\n]*\n|[^\n]+")
+_LEADING_COLOURS = re.compile(rb"\A(?:\x1b\[[\d;]*(?:m|\Z)|\x1b\Z)+")
+_REQUEST = re.compile(rb"\0irstep (show|hide|flush)\0")
+_UNFINISHED_REQUEST = re.compile(rb"\0[a-z ]{0,12}\Z")
 
 
-class Stream(NamedTuple):
-    """How a compiler writes dumps among its other output."""
+class Section(NamedTuple):
+    """A kind of dump or log entry in a compiler's output. Patterns are matched at the start of a line."""
+
+    starts: tuple[str, ...]
+    """Its first line starts with one of these texts."""
+    first_line: str = ""
+    """A pattern that the first line must match too, within its first 256 bytes."""
+    inside: str = "(?!)"
+    """Matches the lines that continue it. By default it is one line long."""
+    after_brace: str = ""
+    """If given, this replaces `inside` after a line that starts with `}`."""
+    shown: bool = False
+    """Whether the user sees it too, having asked the compiler for it."""
+
+
+class Diversion(NamedTuple):
+    """The sections of standard output (descriptor 1) or standard error (2) that go to a log."""
 
     descriptor: int
-    openings: tuple[bytes, ...]
-    inside: re.Pattern[bytes]
-    """Matches the lines that carry a dump on."""
-    after_brace: re.Pattern[bytes]
-    """Matches the lines that carry it on once its outermost brace has closed."""
-    keep_the_rest: bool
-    """Whether the other output belongs in the log too, as diagnostics do."""
-
-
-_MLIR_LINE = re.compile(rb'\s|[}^]|[#!][\w.$-]+ = |\{-#|#-\}|module\b|"\w+\.[\w.]+"\(|\w+\.[\w.]+ [@a-z{]')
-MLIR_ERRORS = Stream(2, (b"// -----// IR Dump ",), _MLIR_LINE, _MLIR_LINE, keep_the_rest=True)
-PADDLE_OUTPUT = Stream(
-    1,
-    (b"IR before lowering = ", b"IR after lowering = ", b"===" + b"-" * 40),
-    re.compile(rb"\s|[{}]\s*$|\^"),
-    re.compile(rb"\r?\n"),
-    keep_the_rest=False,
-)
+    sections: tuple[Section, ...]
+    log: str = "passes.log"
+    keep_the_rest: bool = False
+    """Whether the other output is copied to the log too, as a compiler's diagnostics should be."""
 
 
 class Sorter:
     """Sorts output, in chunks of any size, into what the user sees and what the log gets."""
 
-    def __init__(self, stream: Stream, show_dumps: bool = False) -> None:
-        self.saw_dumps = False
-        self._stream = stream
-        self._show_dumps = show_dumps
-        self._carrying_on: re.Pattern[bytes] | None = None
-        self._in_dump_line = False
-        self._undecided = b""
+    def __init__(self, diversion: Diversion) -> None:
+        self.found_section = False
+        self.show_all = False
+        self._keep_the_rest = diversion.keep_the_rest
+        self._sections = [(tuple(map(str.encode, section.starts)), section) for section in diversion.sections]
+        self._starts = tuple(start for starts, _ in self._sections for start in starts)
+        self._section: Section | None = None
+        self._inside = re.compile(b"")
+        self._mid_line = False
+        self._held_back = b""
 
     def sort(self, chunk: bytes) -> tuple[bytes, bytes]:
-        """An empty chunk is the end. Only a line's start that may belong to a dump is held back, never a prompt."""
+        """The bytes to show and the bytes to log. An empty chunk is the end of the output.
+
+        An unfinished line is held back only if it may belong to a section, so a prompt shows at once.
+        """
         shown, logged = [], []
-        data, self._undecided = self._undecided + chunk, b""
-        for line in re.findall(rb"[^\n]*\n|[^\n]+", data):
+        data, self._held_back = self._held_back + chunk, b""
+        for line in _LINE.findall(data):
             ended = line.endswith(b"\n")
-            if not self._in_dump_line:
-                if chunk and not ended and len(line) < _TELLING_BYTES and self._may_be_dump(line):
-                    self._undecided = line
+            if not self._mid_line:
+                plain = _LEADING_COLOURS.sub(b"", line) if line[0] == 0x1B else line
+                if chunk and not ended and len(line) < _LONGEST_HELD_BACK and self._may_be_section(plain):
+                    self._held_back = line
                     break
-                self._judge(line)
-            in_dump = self._carrying_on is not None
-            self._in_dump_line = in_dump and not ended
-            if in_dump or self._stream.keep_the_rest:
+                self._classify(plain)
+            self._mid_line = self._section is not None and not ended
+            if self._section or self._keep_the_rest:
                 logged.append(line)
-            if self._show_dumps or not in_dump:
+            if self._section is None or self._section.shown or self.show_all:
                 shown.append(line)
         return b"".join(shown), b"".join(logged)
 
-    def _may_be_dump(self, start: bytes) -> bool:
-        if self._carrying_on and (self._stream.keep_the_rest or self._carrying_on.match(start)):
+    def _may_be_section(self, line: bytes) -> bool:
+        if self._section and (self._keep_the_rest or self._inside.match(line)):
             return True
-        return any(opening.startswith(start) for opening in self._stream.openings)
+        return line.startswith(self._starts) or any(start.startswith(line) for start in self._starts)
 
-    def _judge(self, line: bytes) -> None:
-        if line.startswith(self._stream.openings):
-            self._carrying_on, self.saw_dumps = self._stream.inside, True
-        elif self._carrying_on and not self._carrying_on.match(line):
-            self._carrying_on = None
-        elif self._carrying_on and line.startswith(b"}"):
-            self._carrying_on = self._stream.after_brace
+    def _classify(self, line: bytes) -> None:
+        if line.startswith(self._starts):
+            for starts, section in self._sections:
+                if line.startswith(starts) and re.match(section.first_line.encode(), line):
+                    self._section, self._inside, self.found_section = section, re.compile(section.inside.encode()), True
+                    return
+        if self._section and not self._inside.match(line):
+            self._section = None
+        elif self._section and self._section.after_brace and line.startswith(b"}"):
+            self._inside = re.compile(self._section.after_brace.encode())
+
+
+class Log:
+    """The file that one diversion fills. It is made when the first section comes."""
+
+    def __init__(self, diversion: Diversion, path: Path) -> None:
+        self.sorter = Sorter(diversion)
+        self.path = path
+        self.failure: OSError | None = None
+        self._unwritten = b""
+
+    def take(self, chunk: bytes) -> bytes:
+        """Log what belongs here, and return what the user should see."""
+        shown, logged = self.sorter.sort(chunk)
+        self._unwritten = self._unwritten[-_CHUNK_BYTES:] + logged
+        if self._unwritten and self.sorter.found_section and not self.failure:
+            try:
+                self.path.parent.mkdir(exist_ok=True)
+                with self.path.open("ab") as file:
+                    file.write(self._unwritten)
+            except OSError as error:
+                self.failure = error
+            self._unwritten = b""
+        return shown
 
 
 class Relay(Thread):
-    """Reads a pipe to its end, and closes it."""
+    """Copies what a command writes to `inlet` to one of irstep's own streams, without the diverted sections."""
 
-    def __init__(self, pipe: int, stream: Stream, log: Path, show_dumps: bool) -> None:
+    def __init__(self, descriptor: int, logs: Sequence[Log]) -> None:
         super().__init__(daemon=True)
-        self.sorter = Sorter(stream, show_dumps)
-        self.failure: OSError | None = None
-        """Why the log could not be written."""
-        self._pipe = pipe
-        self._descriptor = stream.descriptor
-        self._log = log
+        self.logs = logs
+        self.tail = b""
+        """The end of what the user saw."""
+        self._outlet, self.inlet = _channel_like(descriptor)
+        self._descriptor = descriptor
         self._reads = 0
         self._waiting = False
 
     def run(self) -> None:
-        while True:
-            self._waiting = True
-            chunk = os.read(self._pipe, 2**16)
-            self._waiting = False
-            self._reads += 1
-            self._deliver(*self.sorter.sort(chunk))
-            if not chunk:
-                return os.close(self._pipe)
+        while chunk := self._read():
+            for log in self.logs:
+                chunk = chunk and log.take(chunk)
+            self._show(chunk)
+        rest = b""
+        for log in self.logs:
+            rest = (rest and log.take(rest)) + log.take(b"")
+        self._show(rest)
+        os.close(self._outlet)
 
     def finish(self) -> None:
-        """Wait for the rest of the output, but not for a quiet background process that inherited the pipe."""
+        """Wait for the rest of the output, but not for a quiet background process that inherited the stream."""
         while self.is_alive():
             reads = self._reads
             self.join(_QUIET_SECONDS)
             if self._waiting and reads == self._reads:
                 return
 
-    def _deliver(self, shown: bytes, logged: bytes) -> None:
-        with suppress(OSError):  # a reader that left, like `head`, must not end the recording
-            while shown:
-                shown = shown[os.write(self._descriptor, shown) :]
-        if logged and self.failure is None:
-            try:
-                with self._log.open("ab") as log:
-                    log.write(logged)
-            except OSError as error:
-                self.failure = error
+    def _read(self) -> bytes:
+        self._waiting, chunk = True, b""
+        with suppress(OSError):  # a pseudo-terminal reports its end as an error
+            chunk = os.read(self._outlet, _CHUNK_BYTES)
+        self._waiting, self._reads = False, self._reads + 1
+        return chunk
+
+    def _show(self, data: bytes) -> None:
+        self.tail = (self.tail + data)[-_CHUNK_BYTES:]
+        _write(self._descriptor, data)
+
+
+def _channel_like(descriptor: int) -> tuple[int, int]:
+    """The two ends of a pipe, or of a pseudo-terminal if the descriptor is a terminal, so that colours stay on."""
+    if sys.platform == "win32" or not os.isatty(descriptor):
+        return os.pipe()
+    import termios
+    import tty
+
+    outlet, inlet = os.openpty()
+    tty.setraw(inlet)
+    termios.tcsetwinsize(inlet, termios.tcgetwinsize(descriptor))
+    return outlet, inlet
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    with suppress(OSError):  # a reader that left, like `head`, must not end the recording
+        while data:
+            data = data[os.write(descriptor, data) :]
+
+
+def _filter_standard_input(log: Log) -> None:
+    """Serve a `DivertedOutput`, whose requests come inside the output so that they keep their place in it."""
+    held_back = b""
+    while chunk := os.read(0, _CHUNK_BYTES):
+        data = held_back + chunk
+        unfinished = len(chunk) == _CHUNK_BYTES and _UNFINISHED_REQUEST.search(_REQUEST.split(data)[-1])
+        held_back = unfinished[0] if unfinished else b""
+        for index, part in enumerate(_REQUEST.split(data.removesuffix(held_back))):
+            if index % 2 == 0:
+                _write(1, part and log.take(part))
+            elif part == b"flush":
+                _write(1, log.take(b""))
+                _write(2, b"\n")
+            else:
+                log.sorter.show_all = part == b"show"
+    _write(1, (held_back and log.take(held_back)) + log.take(b""))
+
+
+if __name__ == "__main__":
+    for ignored in (signal.SIGINT, signal.SIGTERM):  # the filter ends after the process that it serves
+        signal.signal(ignored, signal.SIG_IGN)
+    number, sections, *others = json.loads(sys.argv[1])
+    diverted = Diversion(number, tuple(Section(*fields) for fields in sections), *others)
+    _filter_standard_input(Log(diverted, Path(sys.argv[2])))

@@ -1,28 +1,36 @@
 """Runs the command, and looks after its dumps."""
 
+import json
 import os
+import re
+import shutil
 import signal
 import subprocess
+import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from irstep.errors import IrstepError
+from irstep.inputs.recordings import Manifest, write_manifest
 from irstep.output import StrPath, cannot_write
-from irstep.record import switches
-from irstep.record.relay import MLIR_ERRORS, PADDLE_OUTPUT, Relay
+from irstep.record import hooks, shims
+from irstep.record.failure import describe_failure
+from irstep.record.hooks import folders
+from irstep.record.recorder import Launch, Recorder, RecordOptions, all_recorders
+from irstep.record.relay import Log, Relay
 
-_LOG = "passes.log"
+_INTERPRETER = re.compile(r"(?:python[\d.]*|(?:ba|da|z)?sh)(?:\.exe)?")
 
 
 class Recording(NamedTuple):
     status: int
     """The command's exit status; 128 plus the number of a signal that ended it."""
     path: str | None
-    """The dump directory or the log, for `open_input`; None if the command dumped nothing."""
+    """The directory with the dumps, for `open_input`; None if the command dumped nothing."""
 
 
 @contextmanager
@@ -36,10 +44,83 @@ def record(
     """
     if not command:
         raise IrstepError("there is no command to record")
-    with _dump_folder(keep) as folder:
-        status, logged = _run(command, folder, split_substitutions)
-        dumped = any(file.suffix in (".ir", ".txt") for file in folder.rglob("*"))
-        yield Recording(status, str(folder) if dumped else str(folder / _LOG) if logged else None)
+    with _dump_folder(keep) as root:
+        folders.begin(root)
+        try:
+            code, errors = run(command, root, RecordOptions(split_substitutions), all_recorders())
+        finally:
+            notes = folders.finish(root)
+        for note in notes:
+            print(f"irstep: {note}", file=sys.stderr)
+        dumped = any(root.iterdir())
+        if dumped:
+            write_manifest(root, Manifest(describe_failure(code, errors, root), notes))
+        yield Recording(code if code >= 0 else 128 - code, str(root) if dumped else None)
+
+
+def run(
+    command: Sequence[str], root: Path, options: RecordOptions, recorders: Mapping[str, Recorder]
+) -> tuple[int, bytes]:
+    """Run a command with its dumps going below `root`. Returns its return code and the end of its standard error."""
+    words, environment = list(map(os.fspath, command)), dict(os.environ)
+    tools = {name: _find_tool(words, recorder) for name, recorder in recorders.items()}
+    named = {name: tool for name, tool in tools.items() if tool is not None}
+    launches = [Launch(root, name, words, environment, options, tool) for name, tool in (named or tools).items()]
+    for launch in launches:
+        recorders[launch.format].prepare(launch)
+    if not named:
+        shims.install(root, environment, options, recorders)
+    _install_hooks(root, environment, launches)
+    code, errors = _run_relayed(words, environment, launches)
+    for launch in launches:
+        with launch.failing_soft("the recording may be incomplete"):
+            recorders[launch.format].collect(launch, code)
+    return code, errors
+
+
+def _find_tool(command: Sequence[str], recorder: Recorder) -> int | None:
+    """Where the command names one of the recorder's tools: first, or after a wrapper such as `timeout`."""
+    for index, word in enumerate(command if recorder.tools else ()):
+        if _INTERPRETER.fullmatch(Path(word).name):
+            break  # the other words are a script's arguments
+        if recorder.tools and recorder.tools.fullmatch(Path(word).name) and shutil.which(word):
+            return index
+    return None
+
+
+def _install_hooks(root: Path, environment: dict[str, str], launches: Sequence[Launch]) -> None:
+    if wanted := [hook for launch in launches for hook in launch.hooks]:
+        startup = str(Path(__file__).with_name("startup"))
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [startup, environment.get("PYTHONPATH")]))
+        environment[hooks.VARIABLE] = json.dumps({"root": str(root), "python": sys.executable, "hooks": wanted})
+        environment["PYTHONUNBUFFERED"] = "1"  # Python holds back output that goes to a pipe
+
+
+def _run_relayed(
+    command: Sequence[str], environment: Mapping[str, str], launches: Sequence[Launch]
+) -> tuple[int, bytes]:
+    logs: dict[int, list[Log]] = {2: []}
+    for launch in launches:
+        for diversion in launch.diversions:
+            logs.setdefault(diversion.descriptor, []).append(Log(diversion, launch.folder / diversion.log))
+    relays = {descriptor: Relay(descriptor, its_logs) for descriptor, its_logs in logs.items()}
+    try:
+        output = relays[1].inlet if 1 in relays else None
+        # The shell's `<(...)` gives a command its input as a further descriptor.
+        process = subprocess.Popen(command, env=environment, stdout=output, stderr=relays[2].inlet, close_fds=False)
+    except OSError as error:
+        raise IrstepError(f"{command[0]}:1: cannot run this: {str(error.strerror).lower()}") from error
+    finally:
+        for relay in relays.values():
+            os.close(relay.inlet)
+            relay.start()
+    with _signals_passed_to(process):
+        code = process.wait()
+        for relay in relays.values():
+            relay.finish()
+    for log in (log for relay in relays.values() for log in relay.logs if log.failure):
+        launches[0].note(f"{log.path.name} is incomplete: {log.failure}")
+    return code, relays[2].tail
 
 
 @contextmanager
@@ -50,37 +131,12 @@ def _dump_folder(keep: StrPath | None) -> Iterator[Path]:
         return
     try:
         Path(keep).mkdir(parents=True, exist_ok=True)
-        used = any(Path(keep).iterdir())
+        if any(Path(keep).iterdir()):
+            raise cannot_write(keep, "the directory is not empty, and two runs' dumps would mix")
+        TemporaryDirectory(dir=keep).cleanup()
     except OSError as error:
         raise cannot_write(keep, str(error.strerror)) from error
-    if used:
-        raise cannot_write(keep, "the directory is not empty, and two runs' dumps would mix")
     yield Path(keep).resolve()
-
-
-def _run(command: Sequence[str], folder: Path, split_substitutions: bool) -> tuple[int, bool]:
-    """The exit status, and whether the log holds dumps."""
-    tool = switches.find_opt_tool(command)
-    own_dumps = tool is not None and switches.prints_ir(command)
-    try:
-        process = subprocess.Popen(
-            command if tool is None or own_dumps else switches.with_opt_flags(command, tool),
-            env=switches.environment(folder, split_substitutions),
-            stdout=subprocess.PIPE if tool is None else None,
-            stderr=None if tool is None else subprocess.PIPE,
-        )
-    except OSError as error:
-        raise IrstepError(f"{command[0]}:1: cannot run this: {str(error.strerror).lower()}") from error
-    pipe = process.stdout or process.stderr
-    assert pipe is not None
-    with pipe, _signals_passed_to(process):
-        relay = Relay(os.dup(pipe.fileno()), PADDLE_OUTPUT if tool is None else MLIR_ERRORS, folder / _LOG, own_dumps)
-        relay.start()
-        status = process.wait()
-        relay.finish()
-    if relay.failure:
-        raise cannot_write(folder / _LOG, str(relay.failure.strerror))
-    return status if status >= 0 else 128 - status, relay.sorter.saw_dumps
 
 
 @contextmanager

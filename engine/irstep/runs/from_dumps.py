@@ -41,6 +41,8 @@ def run_events(series: Series, module: Module) -> Iterator[Event]:
             gc.collect(1)  # frees the dump's module, which is cyclic, in a process that collects seldom
         if steps > MAX_STEPS:
             raise IrstepError(f"stopped at the limit of {MAX_STEPS:,} steps, in the pass {dumped.name}")
+    if series.failure:
+        yield Finding(steps, "compiler", series.failure)
     if series.cut_off:
         yield _unreadable(InputError(*series.cut_off), steps)
 

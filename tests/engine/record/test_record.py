@@ -1,9 +1,10 @@
+import json
 import os
-import shutil
+import runpy
+import shlex
 import signal
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,18 +12,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irstep.errors import IrstepError
+from irstep.formats.mlir.recording import mlir_errors
+from irstep.formats.pir.recording import LOWERING_DUMP
 from irstep.inputs import open_input
-from irstep.record import record
-from irstep.record.relay import MLIR_ERRORS, PADDLE_OUTPUT, Sorter
-from samples import MINDSPORE, MLIR, MLIR_LOG, PIR
+from irstep.record import Diversion, Recorder, record, recorded_compilers
+from irstep.record.relay import Sorter
+from irstep.registry import find_format
+from samples import MINDSPORE, MLIR_LOG, PIR
 
-MLIR_OPT = shutil.which("mlir-opt-22") or shutil.which("mlir-opt")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
+GETENV = (
+    "import ctypes; c = ctypes.CDLL(None).getenv; c.restype = ctypes.c_char_p; "
+    "getenv = lambda n: c(n.encode()).decode()"
+)
 DUMPING = f"""
 import os, pathlib, sys, time
+{GETENV}
 for name in ("00_parse_0000.ir", "01_inline_0002.ir"):
-    dump = pathlib.Path(os.environ["MS_DEV_SAVE_GRAPHS_PATH"], name)
+    dump = pathlib.Path(getenv("MS_DEV_SAVE_GRAPHS_PATH"), name)
+    dump.parent.mkdir(exist_ok=True)
     dump.write_text({MINDSPORE!r})
     dump.chmod(0o400)
 """
@@ -30,6 +39,11 @@ for name in ("00_parse_0000.ir", "01_inline_0002.ir"):
 
 def python(code, *arguments):
     return [sys.executable, "-c", code, *arguments]
+
+
+def irstep(*arguments):
+    command = [sys.executable, "-m", "irstep_viewer", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
 
 
 def passes_in(path):
@@ -84,12 +98,122 @@ def test_a_command_that_dumps_nothing_or_does_not_exist():
         pass
 
 
-def test_the_users_own_settings_survive(tmp_path, monkeypatch, capfd):
+def test_the_users_own_sitecustomize_runs(tmp_path, monkeypatch, capfd):
     (tmp_path / "sitecustomize.py").write_text("print('mine')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    monkeypatch.setenv("XLA_FLAGS", "--xla_mine")
-    with record(python("import os; print(*os.environ['XLA_FLAGS'].split()[:2])")):
-        assert capfd.readouterr().out.startswith("mine\n--xla_mine --xla_dump_to=")
+    with record(python("")):
+        assert capfd.readouterr().out == "mine\n"
+
+
+@posix_only
+def test_the_program_sees_its_own_variables_and_native_code_sees_ours_too(monkeypatch, capfd):
+    monkeypatch.delenv("XLA_FLAGS", raising=False)
+    code = f"import os; print(os.environ.setdefault('XLA_FLAGS', '--xla_mine')); {GETENV}; print(getenv('XLA_FLAGS'))"
+    with record(python(code)):
+        seen, native = capfd.readouterr().out.splitlines()
+    assert seen == "--xla_mine"
+    assert [flag.partition("=")[0] for flag in native.split()] == [
+        "--xla_mine",
+        "--xla_dump_hlo_as_text",
+        "--xla_dump_hlo_pass_re",
+        "--xla_dump_to",
+    ]
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "start",
+    [
+        "subprocess.run([sys.executable, '-c', sys.argv[1]])",
+        "os.wait() if os.fork() else exec(sys.argv[1]) or os._exit(0)",
+    ],
+)
+def test_each_process_is_a_series(start):
+    with record(python(f"import os, subprocess, sys\nfor _ in range(2): {start}", DUMPING)) as (status, path):
+        first, second = open_input(path)
+        assert (status, second.name) == (0, f"{first.name}#2")
+        assert [len(series.passes) for series in (first, second)] == [1, 1]
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("ending", "status", "message"),
+    [
+        ("raise ValueError('bad\\nshape')", 1, "the command exited with status 1: ValueError: bad shape"),
+        (
+            "os.write(2, b'a.cc:3] Check failed: x\\nstack'); os.kill(os.getpid(), 9)",
+            137,
+            "the command was ended by SIGKILL (status 137): a.cc:3] Check failed: x",
+        ),
+        ("os.write(2, b'slow'); sys.exit(3)", 3, "the command exited with status 3: its last message was: slow"),
+    ],
+)
+@pytest.mark.parametrize("dumps", [DUMPING, DUMPING.replace(', "01_inline_0002.ir"', ",")], ids=["passes", "one dump"])
+def test_a_command_that_died_is_a_finding_of_the_stored_trace(tmp_path, dumps, ending, status, message):
+    assert irstep("record", "-o", tmp_path / "run.irstep", "--", *python(dumps + ending)).returncode == status
+    done = irstep("check", tmp_path / "run.irstep", "--json")
+    problems = [(problem["kind"], problem["message"]) for problem in json.loads(done.stdout)["problems"]]
+    assert (done.returncode, problems) == (1, [("compiler", message)])
+
+
+@pytest.mark.parametrize("name", ["missing/run.irstep", "x" * 300 + ".irstep", "file/run.irstep"], ids=len)
+def test_an_unwritable_trace_is_refused_before_the_command_runs(tmp_path, name):
+    (tmp_path / "file").touch()
+    done = irstep("record", "-o", tmp_path / name, "--", *python("print('ran')"))
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "cannot write this" in done.stderr
+
+
+@posix_only
+def test_the_dumps_stay_if_the_trace_cannot_be_written_after_all(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    (tmp_path / "out").mkdir()
+    done = irstep(
+        "record", "-o", tmp_path / "out/run.irstep", "--", *python(DUMPING + "os.rmdir(sys.argv[1])", tmp_path / "out")
+    )
+    (kept,) = tmp_path.iterdir()
+    assert (done.returncode, passes_in(str(kept))) == (2, ["inline"])
+    assert f"the dumps are kept in {kept}" in done.stderr
+
+
+@posix_only
+def test_a_terminal_stays_a_terminal():
+    ours, theirs = os.openpty()
+    command = python("import os, sys; sys.exit(10 + os.isatty(1) + os.isatty(2))")
+    done = subprocess.run(
+        [sys.executable, "-m", "irstep_viewer", "record", "--", *command], stdout=theirs, stderr=theirs
+    )
+    os.close(ours)
+    os.close(theirs)
+    assert done.returncode == 12
+
+
+@posix_only
+def test_a_format_brings_its_own_recorder(tmp_path, monkeypatch, capfd):
+    (tmp_path / "hooks.py").write_text(
+        "import sys\n"
+        "def switch_on(process, output):\n    process.divert(output)\n    sys.modules['toy'].dumping = True\n"
+        "def broken(process):\n    raise KeyError('moved')\n"
+    )
+    (tmp_path / "toy.py").write_text("dumping = False")
+    hooks = runpy.run_path(str(tmp_path / "hooks.py"))
+
+    class ToyRecorder(Recorder):
+        compilers = ("Toy",)
+
+        def prepare(self, launch):
+            launch.add_hook(hooks["broken"], after_import="toy")
+            launch.add_hook(hooks["switch_on"], after_import="toy", output=mlir_errors())
+
+    monkeypatch.setattr(find_format("cinn"), "recorder", ToyRecorder)
+    monkeypatch.chdir(tmp_path)
+    assert "Toy" in recorded_compilers()
+    code = f"import os, toy; os.write(2, {MLIR_LOG!r}.encode() * toy.dumping + b'last words'); os._exit(0)"
+    script = f"{shlex.join(python(code))} 2>&1 | cat >errors.txt"
+    with record(["sh", "-c", script]) as (status, path):
+        assert (status, passes_in(path)) == (0, [dumped.name for dumped in open_input("x", text=MLIR_LOG)[0].passes])
+    assert (tmp_path / "errors.txt").read_text() == "last words"
+    assert capfd.readouterr() == ("", "irstep: some dumps of toy were not recorded: KeyError: 'moved'\n")
 
 
 @pytest.mark.parametrize(("split", "mode"), [(True, "1"), (False, "off")])
@@ -106,8 +230,8 @@ def test_splitting_substitutions_reaches_mindspores_configuration(tmp_path, monk
 @pytest.mark.parametrize(
     ("stream", "dump", "other"),
     [
-        (MLIR_ERRORS, MLIR_LOG, "a.mlir:3:5: error: no\n    %0 = x\n    ^\n #0 0x7f crash\n"),
-        (PADDLE_OUTPUT, f"IR before lowering = {PIR}\n", "  indented\n{\n}\nIR be\nloss 0.5\r"),
+        (mlir_errors(), MLIR_LOG, "a.mlir:3:5: error: no\n    %0 = x\n    ^\n #0 0x7f crash\n"),
+        (Diversion(1, (LOWERING_DUMP,)), f"IR before lowering = {PIR}\n", "  indented\n{\n}\nIR be\nloss 0.5\r"),
     ],
 )
 @given(cuts=st.lists(st.integers(0, 1500)))
@@ -119,19 +243,3 @@ def test_dumps_are_kept_from_the_user_however_the_output_is_cut(stream, dump, ot
     shown, logged = map(b"".join, zip(*map(sorter.sort, chunks), strict=True))
     assert shown.decode() == f"start\n{other}"
     assert logged == (output if stream.keep_the_rest else dump.encode())
-
-
-@pytest.mark.skipif(not MLIR_OPT, reason="mlir-opt is not installed")
-def test_the_real_mlir_opt(tmp_path, capfd):
-    (tmp_path / "in.mlir").write_text(MLIR)
-    command = [MLIR_OPT, str(tmp_path / "in.mlir"), "--pass-pipeline=builtin.module(func.func(cse,canonicalize))"]
-    with record(command) as (status, path):
-        assert (status, passes_in(path)) == (0, ["cse", "canonicalize"])
-        assert open_input(path)[0].first.read().strip() == MLIR.strip()
-    assert capfd.readouterr() == (subprocess.check_output(command, text=True), "")
-
-
-@pytest.mark.skipif(not find_spec("jax"), reason="jax is not installed")
-def test_the_real_jax():
-    with record(python("import jax; jax.jit(lambda x: jax.numpy.tanh(x) + x)(1.0)")) as (status, path):
-        assert (status, open_input(path)[0].format) == (0, "hlo")

@@ -1,10 +1,10 @@
-"""Every log and dump directory of the corpus, against its truth."""
+"""Logs and dump directories of real compilers, against their truth."""
 
 import json
 
 import pytest
 
-from corpus import CORPUS, corpus_files, needs_corpus
+from corpus import CORPUS, fixture_files, needs_corpus
 from irstep import trace_file
 from irstep.analysis.checks import checked
 from irstep.inputs import open_input
@@ -13,7 +13,10 @@ from irstep.runs import observe
 from irstep.trace import Cursor, PassEnd, Source, Trace
 from series import observed
 
-pytestmark = needs_corpus
+LARGE_RUNS = [
+    pytest.param(CORPUS / f"mindspore/runs/training-{release}.0.tar.xz", marks=needs_corpus)
+    for release in ("2.0", "2.10")
+]
 
 
 def name_of(path):
@@ -43,7 +46,7 @@ def listed(trace):
     return [record for record in trace.passes if record.start.listed]
 
 
-@pytest.mark.parametrize("path", corpus_files("mindspore/runs/*.tar.xz"), ids=name_of)
+@pytest.mark.parametrize("path", fixture_files("mindspore/runs/*.tar.xz") + LARGE_RUNS, ids=name_of)
 def test_mindspore_run(path, tmp_path):
     traces = [follow(series) for series in open_input(str(path))]
     assert not [finding for trace in traces for finding in trace.findings if finding.checked]
@@ -61,11 +64,11 @@ def test_mindspore_run(path, tmp_path):
         assert (tmp_path / "run.irstep").stat().st_size < 0.005 * 74_243_452
 
 
-@pytest.mark.parametrize("truth", corpus_files("mlir/logs/*.truth.json"), ids=name_of)
+@pytest.mark.parametrize("truth", fixture_files("mlir/logs/*.truth.json"), ids=name_of)
 def test_mlir_log(truth):
     path = truth.with_name(truth.name.partition(".")[0])
     expected = truth_of(path)
-    (first,) = [CORPUS / "mlir/logs" / part for part in expected["command"] if part.endswith(".mlir")]
+    (first,) = [truth.parent / part for part in expected["command"] if part.endswith(".mlir")]
     (series,) = open_input(str(path if path.is_dir() else path.with_suffix(".log")), first_ir=str(first))
     trace = follow(series)
     assert not trace.findings
@@ -80,7 +83,7 @@ def test_mlir_log(truth):
     assert found == wanted
 
 
-@pytest.mark.parametrize("path", corpus_files("paddle/logs/*.log"), ids=name_of)
+@pytest.mark.parametrize("path", fixture_files("paddle/logs/*.log"), ids=name_of)
 def test_paddle_log(path):
     traces = sorted(map(follow, open_input(str(path))), key=lambda trace: trace.name)
     found = [(record.name, record.changed, record.end.ops) for trace in traces for record in listed(trace)]
@@ -91,7 +94,7 @@ def test_paddle_log(path):
         assert [entry[1:] for entry in found] == [(True, dump["ops"]) for dump in truth["dumps"][1::2]]
 
 
-@pytest.mark.parametrize("path", corpus_files("hlo/dumps/*.tar.xz"), ids=name_of)
+@pytest.mark.parametrize("path", fixture_files("hlo/dumps/*.tar.xz"), ids=name_of)
 def test_xla_dumps(path):
     trace = follow(open_input(str(path))[0])
     assert not trace.findings
@@ -100,6 +103,7 @@ def test_xla_dumps(path):
     assert found == [(entry["file"], entry["text_changed"], entry["instructions"]) for entry in snapshots]
 
 
+@needs_corpus
 def test_a_log_that_is_cut_off_keeps_its_complete_stages():
     trace = follow(open_input(str(CORPUS / "awkward/17_log_truncated.log"))[0])
     assert [(record.name, record.changed, record.end.ops) for record in trace.passes][-1] == ("cse", None, 7)
@@ -107,6 +111,7 @@ def test_a_log_that_is_cut_off_keeps_its_complete_stages():
     assert [(finding.kind, finding.line) for finding in trace.findings] == [("unreadable", 31)]
 
 
+@needs_corpus
 def test_no_graph_loses_its_return_halfway_through_a_pass():
     series = open_input(str(CORPUS / "mindspore/runs/training-2.0.0.tar.xz"))[0]
     at = [dumped.name for dumped in series.passes].index("abstract_specialize")

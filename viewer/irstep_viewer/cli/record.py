@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import click
 
-from irstep.errors import InputError
+from irstep.errors import InputError, IrstepError
 from irstep.jobs import Job, plan
 from irstep.output import require_writable
-from irstep.record import record
+from irstep.record import record, recorded_compilers
 from irstep.textutil import counted
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import say
@@ -22,13 +24,17 @@ def command(words: tuple[str, ...], output: str | None, split_substitutions: boo
     if output:
         require_writable(output, inputs=words)
     with record(words, split_substitutions=split_substitutions, keep=keep_dumps) as (status, path):
+        failure = _BAD_INPUT
         try:
             if path is None:
-                raise InputError(words[0], 1, "the command left no dumps of MindSpore, XLA, Paddle or an *-opt tool")
+                raise InputError(words[0], 1, f"the command left no dumps of {recorded_compilers()}")
             failure = _save(Job(path=path), output) if output else _open(Job(path=path))
-        except InputError as error:
+        except IrstepError as error:
             say([str(error)], err=True)
-            failure = _BAD_INPUT
+        finally:
+            if path and failure:
+                kept = keep_dumps or Path(path).rename(f"{path}-kept")
+                say([f"the dumps are kept in {kept}, which irstep opens as it does a trace"], err=True)
     raise SystemExit(status or failure)
 
 

@@ -11,7 +11,7 @@ from irstep.ir.dumps import DumpedPass, Series, TextFile
 
 _START = "pipeline-start"
 _FILE = re.compile(
-    r"(?P<folder>(?:.*/)?)(?:[^/]*\.)?(?P<module>module_\d+\.[^/]+?)\.(?:"
+    r"(?P<folder>(?:.*/)?)(?:(?P<timestamp>\d+)\.|[^/]*\.)?(?P<number>module_\d+)(?P<title>\.[^/]+?)??\.(?:"
     r"(?P<counter>\d{4,9})\.(?P<pipeline>[^./]+)\.after_(?P<after>[^/]+?)(?:\.before_(?P<before>[^/]+))?"
     r"|(?P<input>before_optimizations)"
     r"|(?:sm_\d+\.)?[^./]*after_optimizations"
@@ -37,22 +37,42 @@ class _Compilation:
 
 def sort_dumps(files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
     compilations: dict[str, _Compilation] = defaultdict(_Compilation)
-    for file in files:
-        if name := _FILE.fullmatch(file.name):
-            compilation = compilations[name["folder"] + name["module"]]
-            if name["counter"]:
-                snapshot = _Snapshot(int(name["counter"]), name["pipeline"], name["after"], name["before"], file)
-                compilation.snapshots.append(snapshot)
-            elif name["input"]:
-                compilation.input = file
-            else:
-                compilation.output = file
+    for module, name, file in _by_module(files):
+        compilation = compilations[module]
+        if name["counter"]:
+            snapshot = _Snapshot(int(name["counter"]), name["pipeline"], name["after"], name["before"], file)
+            compilation.snapshots.append(snapshot)
+        elif name["input"]:
+            compilation.input = file
+        else:
+            compilation.output = file
     names = sorted(compilations)
     if len(names) > 1:
         names.sort(key=lambda name: -_size(compilations[name]))
     if first and names and not compilations[names[0]].input:
         compilations[names[0]].input = first
     return [_series(name, compilations[name]) for name in names]
+
+
+def _by_module(files: Sequence[TextFile]) -> Iterator[tuple[str, re.Match[str], TextFile]]:
+    """Each dump with the name of its series.
+
+    XLA leaves the module's title out of a file name that would pass 255 characters. Each process numbers its modules
+    from 0, so only the titles or the timestamps of `--xla_dump_include_timestamp` tell two processes apart.
+    """
+    dumps = [(name, file) for file in files if (name := _FILE.fullmatch(file.name))]
+    titles: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for name, _ in dumps:
+        titles[name.group("folder", "timestamp", "number")].update(filter(None, [name["title"]]))
+    timestamps: dict[str, list[str]] = defaultdict(list)
+    for name, file in dumps:
+        known = titles[name.group("folder", "timestamp", "number")]
+        title = name["title"] or (min(known) if len(known) == 1 else "")
+        module = name["folder"] + name["number"] + title
+        if name["timestamp"] not in timestamps[module]:
+            timestamps[module].append(name["timestamp"])
+        repeat = timestamps[module].index(name["timestamp"])
+        yield f"{module}#{repeat + 1}" if repeat else module, name, file
 
 
 def _size(compilation: _Compilation) -> int:
@@ -63,6 +83,8 @@ def _size(compilation: _Compilation) -> int:
 def _series(name: str, compilation: _Compilation) -> Series:
     snapshots = sorted(compilation.snapshots, key=lambda snapshot: snapshot.counter)
     passes = list(_passes(snapshots))
+    if len({snapshot.counter for snapshot in snapshots}) < len(snapshots):  # two runs wrote into one folder
+        passes = [replace(dumped, before_known=False) for dumped in passes]
     if compilation.output:
         passes.append(DumpedPass("optimizations", compilation.output, listed=not snapshots))
     start = compilation.input or passes[0].after

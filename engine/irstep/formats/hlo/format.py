@@ -40,6 +40,7 @@ class Hlo(Format):
     matching = lazy_part("irstep.formats.hlo.matching:HINTS")
     attribute_syntax = lazy_part("irstep.formats.hlo.typed_attributes:SYNTAX")
     labels = lazy_part("irstep.formats.hlo.labels:LABELS")
+    recorder = lazy_part("irstep.formats.hlo.recording:XlaRecorder")
     reducer = lazy_part("irstep.formats.hlo.reducer:HloEditor")
 
     def recognizes(self, text: str) -> bool:

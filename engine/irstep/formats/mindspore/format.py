@@ -74,6 +74,7 @@ class MindSporeFormat(Format):
     matching = lazy_part("irstep.formats.mindspore.matching:HINTS")
     attribute_syntax = lazy_part("irstep.formats.mindspore.typed_attributes:SYNTAX")
     labels = lazy_part("irstep.formats.mindspore.labels:LABELS")
+    recorder = lazy_part("irstep.formats.mindspore.recording:MindSporeRecorder")
     reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeEditor")
 
     def recognizes(self, text: str) -> bool:

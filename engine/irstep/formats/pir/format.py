@@ -34,6 +34,7 @@ class Pir(Format):
     semantics = SEMANTICS
     attribute_syntax = lazy_part("irstep.formats.pir.typed_attributes:SYNTAX")
     labels = lazy_part("irstep.formats.pir.labels:LABELS")
+    recorder = lazy_part("irstep.formats.pir.recording:PaddleRecorder")
     reducer = lazy_part("irstep.formats.pir.reducer:PirEditor")
 
     def recognizes(self, text: str) -> bool:

@@ -8,9 +8,7 @@ from corpus import corpus_text, needs_corpus
 from irstep.formats.mindspore import FORMAT
 from irstep.passes import find_passes
 from irstep.rewrite import nearest_misses, why
-from mindspore_pairs import PAIRS, digest, pair_text, rewritten, table
-
-pytestmark = needs_corpus
+from mindspore_pairs import PAIRS, canonical_form, digest, pair_text, rewritten, table
 
 REASONS = {
     "miss_assign_a_a_b": "%1 has a third user, %6",
@@ -35,18 +33,27 @@ REASONS = {
 def test_the_result_is_the_compilers(name):
     row = PAIRS[name]
     module, steps = rewritten(pair_text(name), row["pass"])
-    assert digest(module.text()) == row["hash_after"]
+    assert canonical_form(module.text()) == canonical_form(pair_text(name, "after"))
+    assert (canonical_form(pair_text(name)) != canonical_form(module.text())) == (row["changed"] == "yes")
     assert bool(steps) == (row["changed"] == "yes")
     theirs = FORMAT.read(pair_text(name, "after"))
     assert Counter(map(FORMAT.signature, module.ops())) == Counter(map(FORMAT.signature, theirs.ops()))
 
 
+@needs_corpus
+def test_an_independent_reader_finds_the_same_results():
+    for name, row in PAIRS.items():
+        assert digest(rewritten(pair_text(name), row["pass"])[0].text()) == row["hash_after"], name
+
+
 def test_the_references_order_matters_exactly_where_the_table_says():
     for name, row in PAIRS.items():
         module, _ = rewritten(pair_text(name), row["pass"], order="results-first")
-        assert (digest(module.text()) != row["hash_after"]) == (row["reference_2022"] == "other_order"), name
+        differs = canonical_form(module.text()) != canonical_form(pair_text(name, "after"))
+        assert differs == (row["reference_2022"] == "other_order"), name
 
 
+@needs_corpus
 @pytest.mark.parametrize("size", ["1k", "4k"])
 def test_a_training_graph_through_depend_assign_and_loads(size):
     hashes = {row["file"]: row["hash"] for row in table("mindspore/large/large.tsv")}

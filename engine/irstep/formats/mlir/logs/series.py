@@ -1,5 +1,7 @@
 """Turns dumps into passes, each with the whole module after it."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from irstep.errors import InputError
@@ -16,13 +18,44 @@ from irstep.formats.mlir.logs.tracking import ModuleTracker
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 
 _BETWEEN = "changes between dumps"
+_FUNCTION = re.compile(r"\.func (?:\w+ )*(@[\w$.]+)\(")
 
 
 def assemble(dumps: list[Dump], name: str, first: TextFile | None) -> list[Series]:
-    """A series for each module that the dumps name, the one with the most dumps first."""
+    """A series for each program, and for each module that its dumps name. The one with the most passes comes first."""
     if not any(dump.text for dump in dumps):
         raise InputError(dumps[-1].file, dumps[-1].line, _cut_off(dumps[-1]))
     nested = nested_dumps(dumps, first)
+    found: dict[str, Series] = {}
+    for number, program in enumerate(_programs(dumps, nested), 1):
+        for series in _series_of_program(program, nested, name, first if number == 1 else None):
+            unique = f"{series.name}#{number}" if series.name in found else series.name
+            found[unique] = replace(series, name=unique)
+    return sorted(found.values(), key=lambda series: -len(series.passes))
+
+
+def _programs(dumps: list[Dump], nested: set[Dump]) -> Iterator[list[Dump]]:
+    """Split the dumps where the pipeline starts again on other IR, as it does for `--split-input-file`."""
+    start, previous = 0, None
+    for number, dump in enumerate(dumps):
+        is_whole = bool(dump.text) and dump not in nested
+        is_first_pass = (dump.before, dump.name) == (dumps[start].before, dumps[start].name)
+        if is_whole and is_first_pass and previous and previous.symbol == dump.symbol and _is_other(previous, dump):
+            yield dumps[start:number]
+            start = number
+        previous = dump if is_whole else None
+    yield dumps[start:]
+
+
+def _is_other(previous: Dump, dump: Dump) -> bool:
+    """Whether two adjacent dumps of whole modules show different programs."""
+    if dump.before and not previous.before:  # no pass ran between them
+        return dump.text.strip() != previous.text.strip()
+    old, new = (set(_FUNCTION.findall(each.text)) for each in (previous, dump))
+    return bool(old and new) and old.isdisjoint(new)
+
+
+def _series_of_program(dumps: list[Dump], nested: set[Dump], name: str, first: TextFile | None) -> list[Series]:
     runs: dict[str, list[Dump]] = {}
     module = next((dump.symbol for dump in dumps if dump.text and dump not in nested), "")
     running = ""
@@ -35,13 +68,12 @@ def assemble(dumps: list[Dump], name: str, first: TextFile | None) -> list[Serie
             running = dump.name if dump.before else ""
         runs.setdefault(module, []).append(dump)
     distinct = {id(run): (symbol, run) for symbol, run in reversed(runs.items())}
-    found = [
+    return [
         _SeriesBuilder(run, nested, first if run[0] is dumps[0] else None).series(
             symbol[1:] if len(distinct) > 1 else name
         )
         for symbol, run in reversed(distinct.values())
     ]
-    return sorted(found, key=lambda series: -len(series.passes))
 
 
 def _cut_off(dump: Dump) -> str:

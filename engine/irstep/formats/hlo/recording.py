@@ -1,0 +1,20 @@
+"""Records XLA, in JAX or in any other program that reads XLA_FLAGS."""
+
+from irstep.formats.hlo import recording_hooks
+from irstep.record import Diversion, Launch, Recorder, Section
+
+_FAILED_WRITES = Section(("E0", "E1"), r".*\] Could not write XLA debug data to ")
+
+
+class XlaRecorder(Recorder):
+    compilers = ("XLA",)
+
+    def prepare(self, launch: Launch) -> None:
+        # Processes that run no hook share one folder, where a timestamp in each name tells their modules apart.
+        recording_hooks.set_flags(launch, own_folder_flags="--xla_dump_include_timestamp")
+        launch.set_variable("JAX_ENABLE_COMPILATION_CACHE", "false")  # what comes from a cache runs no pass
+        launch.add_hook(recording_hooks.control_flags)
+        launch.add_hook(recording_hooks.follow_compiler_options, after_import="jax._src.compiler")
+        if "xla_dump_to" not in (launch.users_value("XLA_FLAGS") or ""):
+            # XLA complains about each file whose name is one character too long, which is irstep's business.
+            launch.diversions.append(Diversion(2, (_FAILED_WRITES,), "failed-writes.txt"))

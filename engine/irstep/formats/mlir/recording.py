@@ -1,0 +1,77 @@
+"""Records MLIR's `*-opt` tools, `iree-compile` and Triton, which print their dumps on standard error."""
+
+import re
+import shlex
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from irstep.formats.mlir import recording_hooks
+from irstep.record import Diversion, Launch, Recorder, Section
+
+_HEADER = "// -----// IR Dump "
+_DUMP_LINE = r'[ \t\n}^]|\r\n|[#!][\w.$-]+ = |\{-#|#-\}|module\b|"\w+\.[\w.]+"\(|\w+\.[\w.]+ [@a-zA-Z{]'
+_FLAGS = ("mlir-print-ir-before-all", "mlir-print-ir-after-all", "mlir-print-ir-module-scope", "mlir-disable-threading")
+_CHOOSES_DUMPS = re.compile(r"mlir-print-ir-(?:before|after)(?:-all)?")
+_TREE = "mlir-print-ir-tree-dir"
+_HELP_SECONDS = 30
+
+
+def mlir_errors(shown: str = "(?!)") -> Diversion:
+    """The dumps on standard error. The user sees those whose first line matches `shown` too."""
+    dump = Section((_HEADER,), inside=_DUMP_LINE)
+    return Diversion(2, (dump._replace(first_line=shown, shown=True), dump), keep_the_rest=True)
+
+
+class MlirRecorder(Recorder):
+    compilers = ("MLIR's *-opt tools", "iree-compile", "Triton")
+    # The excepted tools are not MLIR's, and reject its flags.
+    tools = re.compile(
+        r"(?:(?!(?:hlo|spirv|wasm|xdsl)-opt)[\w.-]+-opt|iree-compile)(?:-[\d.]+)?(?:\.exe)?", re.IGNORECASE
+    )
+
+    def prepare(self, launch: Launch) -> None:
+        if launch.tool is None:
+            hidden, shown = mlir_errors(), mlir_errors("")
+            launch.add_hook(recording_hooks.set_up_triton, "triton.compiler.compiler", hidden=hidden, shown=shown)
+            return
+        start = launch.tool + 1
+        flags = _flags(launch.command[start:])
+        if any(map(_CHOOSES_DUMPS.fullmatch, flags)):
+            launch.diversions.append(mlir_errors(""))
+        else:
+            launch.command[start:start] = [f"--{flag}" for flag in _FLAGS if flag not in flags]
+            launch.diversions.append(mlir_errors(".* Failed" if "mlir-print-ir-after-failure" in flags else "(?!)"))
+        if flags.get(_TREE):
+            users_own = any(map(_CHOOSES_DUMPS.fullmatch, flags)) or "mlir-print-ir-after-failure" in flags
+            launch.watch(flags[_TREE], ["**/*.mlir"], added="" if users_own else ".")
+
+    def accepts(self, tool: str) -> bool:
+        try:
+            done = subprocess.run(
+                [tool, "--help"], stdin=subprocess.DEVNULL, capture_output=True, timeout=_HELP_SECONDS, check=False
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            return False
+        return _FLAGS[0].encode() in done.stdout
+
+
+def _flags(arguments: Sequence[str]) -> dict[str, str]:
+    """Each flag that is not switched off, without its dashes, and the text after its `=` or else the next word."""
+    words = list(_with_response_files(arguments))
+    flags = {}
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        name, equals, value = word.lstrip("-").partition("=")
+        if word.startswith("-") and value not in ("false", "0"):
+            flags[name] = value if equals else following
+    return flags
+
+
+def _with_response_files(arguments: Sequence[str]) -> Iterator[str]:
+    """LLVM's tools read further arguments from `@FILE`."""
+    for word in arguments:
+        yield word
+        if word.startswith("@") and Path(word[1:]).is_file():
+            with suppress(OSError, ValueError):
+                yield from shlex.split(Path(word[1:]).read_text())

@@ -1,0 +1,85 @@
+"""The directory that `irstep record` fills: a numbered folder for each process and format, and a manifest."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from irstep.errors import InputError
+from irstep.ir.dumps import Series, TextFile
+from irstep.output import write_atomically
+from irstep.registry import all_formats
+
+MANIFEST = "irstep-recording.json"
+
+
+class Manifest(msgspec.Struct):
+    failure: str = ""
+    """How the command failed, if it did."""
+    notes: list[str] = []
+    """What could not be recorded."""
+
+
+def write_manifest(root: Path, manifest: Manifest) -> None:
+    write_atomically(root / MANIFEST, msgspec.json.encode(manifest))
+
+
+def series_in_recording(files: Sequence[TextFile], open_log: Callable[[TextFile], list[Series]]) -> list[Series]:
+    """The series of all processes, the largest main series first; none if the files are not a recording."""
+    manifest = next((file for file in files if file.name.rpartition("/")[2] == MANIFEST), None)
+    if manifest is None:
+        return []
+    try:
+        failure = msgspec.json.decode(manifest.read(), type=Manifest).failure
+    except msgspec.DecodeError as error:
+        raise InputError(manifest.file, 1, f"this is not the manifest of a recording: {error}") from error
+    found, errors = [], []
+    for members in _folders(files, manifest.name.removesuffix(MANIFEST)):
+        try:
+            logs = [file for file in members if file.name.endswith(".log")]
+            dumps = next(filter(None, (format.sort_dumps(members, None) for format in all_formats())), None)
+            found += [dumps] if dumps else [_named_after(log, open_log(log)) for log in logs]
+        except InputError as error:
+            errors.append(error)
+    found = _with_distinct_names(found)
+    if not found:
+        raise errors[0] if errors else InputError(manifest.file, 1, "the recording holds no dumps")
+    if found[1:]:
+        found.sort(key=lambda runs: -_size(runs[0]))
+    main, *others = [series for runs in found for series in runs]
+    return [replace(main, failure=failure), *others]
+
+
+def _folders(files: Sequence[TextFile], top: str) -> list[list[TextFile]]:
+    """The files of each folder under their names in it, in the order in which the processes started."""
+    folders: dict[str, list[TextFile]] = {}
+    for file in files:
+        folder, _, name = file.name.removeprefix(top).partition("/")
+        if name and file.name.startswith(top):
+            folders.setdefault(folder, []).append(replace(file, name=name))
+    return [folders[name] for name in sorted(folders, key=lambda name: (len(name.partition("-")[0]), name))]
+
+
+def _named_after(log: TextFile, runs: list[Series]) -> list[Series]:
+    """A series that is named after its log loses the suffix."""
+    return [replace(run, name=run.name.replace(log.name, log.name.removesuffix(".log"))) for run in runs]
+
+
+def _with_distinct_names(found: list[list[Series]]) -> list[list[Series]]:
+    """The second series of a name becomes `NAME#2`."""
+    seen: Counter[str] = Counter()
+
+    def renamed(series: Series) -> Series:
+        seen[series.name] += 1
+        return replace(series, name=f"{series.name}#{seen[series.name]}") if seen[series.name] > 1 else series
+
+    return [list(map(renamed, runs)) for runs in found]
+
+
+def _size(series: Series) -> int:
+    try:
+        return series.first.read().count("\n")
+    except InputError:
+        return 0

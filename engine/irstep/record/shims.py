@@ -1,0 +1,62 @@
+"""Records the tools that a script starts, through small programs of the same names at the front of PATH."""
+
+import os
+import shlex
+import shutil
+import signal
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from irstep.errors import IrstepError
+from irstep.record.hooks import folders
+from irstep.record.recorder import Recorder, RecordOptions
+from irstep.registry import find_format
+
+_NOT_FOUND = 127
+
+
+def install(root: Path, environment: dict[str, str], options: RecordOptions, recorders: Mapping[str, Recorder]) -> None:
+    """Make a shim for each program on PATH that a recorder knows."""
+    programs: set[str] = set()
+    for directory in os.get_exec_path(environment) if os.name == "posix" else ():
+        with suppress(OSError):
+            programs.update(entry.name for entry in os.scandir(directory))
+    shims = _shim_folder(root)
+    start = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import run_tool; run_tool(*sys.argv[1:])"
+    for format, recorder in recorders.items():
+        for name in filter(recorder.tools.fullmatch, programs) if recorder.tools else ():
+            words = [sys.executable, "-I", "-c", start, str(root), format, msgspec.json.encode(options).decode(), name]
+            shims.mkdir(exist_ok=True)
+            (shims / name).write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n'))
+            (shims / name).chmod(0o755)
+    if shims.exists():
+        environment["PATH"] = os.pathsep.join([str(shims), *os.get_exec_path(environment)])
+
+
+def run_tool(root: str, format: str, options: str, name: str, *arguments: str) -> None:
+    """The body of a shim: record the real tool, then end as it ended."""
+    from irstep.record.running import run
+
+    os.environ["PATH"] = os.pathsep.join(path for path in os.get_exec_path() if Path(path) != _shim_folder(Path(root)))
+    tool, make_recorder = shutil.which(name), find_format(format).recorder
+    assert make_recorder is not None
+    recorder, chosen = make_recorder(), msgspec.json.decode(options, type=RecordOptions)
+    recorders = {format: recorder} if tool and recorder.accepts(tool) else {}
+    try:
+        code, _ = run([name, *arguments], Path(root), chosen, recorders)
+    except IrstepError as error:
+        print(error, file=sys.stderr)
+        code = _NOT_FOUND
+    if code < 0:
+        with suppress(OSError):  # SIGKILL has no handler to reset
+            signal.signal(-code, signal.SIG_DFL)
+        os.kill(os.getpid(), -code)
+    raise SystemExit(code)
+
+
+def _shim_folder(root: Path) -> Path:
+    return root / folders.SCRATCH / "bin"
