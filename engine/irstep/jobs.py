@@ -133,7 +133,7 @@ class Plan:
         job = self.job
         if job.passes:  # users' rule files are run only now, in the process that takes the steps
             return OwnPasses(find_passes(job.passes, job.rule_files, asked_for=job.path), job.options)
-        return self.history and source_of(self.history, will_be_checked=job.check)
+        return None if self.history is None else source_of(self.history, will_be_checked=job.check)
 
 
 def plan(job: Job) -> Plan:

@@ -20,7 +20,7 @@ from irstep.output import write_atomically
 from irstep.passes import find_passes
 from irstep.registry import find_format, read
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
-from irstep.runs.replay import replayable
+from irstep.runs.confirming import own_pass_for
 from irstep.trace import Cursor, Finding, Source, Step
 
 _PLACEHOLDER = "{}"
@@ -112,7 +112,7 @@ def _replayed_test(cursor: Cursor, finding: Finding, job: Job) -> tuple[Source, 
     symptom = _Symptom(finding.kind, None if step.kind == "observed" else step.rule)
     with suppress(IrstepError):
         passes = find_passes([record.name], job.rule_files) if record.start.origin == "irstep" else []
-        if record.start.origin != "irstep" and (own := replayable(DumpedPass(record.name, None), cursor.module)):
+        if record.start.origin != "irstep" and (own := own_pass_for(DumpedPass(record.name, None), cursor.module)):
             passes = [own]
         releases = sorted({release for entry in passes for rule in entry.rules for release in rule.releases})
         for release in [job.options.release or _release(source), *releases] if passes else []:

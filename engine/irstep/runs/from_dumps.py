@@ -11,18 +11,19 @@ from irstep.compare.difference import carry_over
 from irstep.compare.forms import FormDifferences, find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.errors import InputError, IrstepError
-from irstep.ir import Module, Operation, edits
+from irstep.ir import Module, Operation
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 from irstep.ir.format import ExcerptReader
 from irstep.limits import MAX_STEPS
 from irstep.registry import read
-from irstep.runs.replay import Replay, replay, replayable, scope_of
+from irstep.runs.confirming import confirm, own_pass_for, scope_of
+from irstep.runs.named_steps import NamedSteps
 from irstep.trace import Event, Finding, PassEnd, PassStart, Source, Step
 
 _NO_INPUT = "The IR before this pass was not dumped, so these steps may include the work of earlier passes."
 _NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
 _FAILED = "This pass failed, and left no IR to compare."
-_INSIDE = "The passes that it ran hold changes too."
+_INSIDE = "The passes that it ran made changes too."
 _APPROXIMATE = "The comparison is approximate, at {op.label} for one: {reason}."
 
 _Sides: TypeAlias = tuple[IndexedIR, IndexedIR | None]
@@ -30,8 +31,8 @@ _Sides: TypeAlias = tuple[IndexedIR, IndexedIR | None]
 
 
 def run_events(series: Series, module: Module) -> Iterator[Event]:
-    """The events of a run, for a module read from its first dump. The module stands just after each of them."""
-    run = _Run(module, series)
+    """The events of a run, for a module read from its first dump. Each is applied before it is yielded."""
+    run = _DumpFollower(module, series)
     steps = 0
     for dumped in series.passes:
         for event in run.take(dumped, steps):
@@ -47,11 +48,13 @@ def run_events(series: Series, module: Module) -> Iterator[Event]:
         yield _unreadable(InputError(*series.cut_off), steps)
 
 
-class _Run:
+class _DumpFollower:
+    """Takes one module from each dump of a series to the next."""
+
     def __init__(self, module: Module, series: Series) -> None:
         self._module = module
         self._dump = series.first
-        """The dump that the module stands at."""
+        """The dump that the module equals at present."""
         self._text: str | None = None
         """Its text, if that has been read."""
         self._now = IndexedIR(module)
@@ -87,7 +90,7 @@ class _Run:
         yield from self._compare(dumped, following)
 
     def _read_excerpt(self, excerpt: Excerpt | None) -> _Sides | None:
-        """A pass on one function or inner module costs the size of that. None if the whole dump is needed."""
+        """The function or inner module that a pass ran on, before and after. None if the whole dump is needed."""
         if excerpt is None or excerpt.earlier is not self._dump:
             return None
         self._excerpts = self._excerpts or self._module.format.excerpt_reader(self._module)
@@ -104,7 +107,7 @@ class _Run:
         return self._snapshot(function).with_callers(dump), dump
 
     def _read(self, dump: TextFile) -> _Sides:
-        """A dump that repeats the one before is not parsed."""
+        """The whole module, before and after. A dump that repeats the one before is not parsed."""
         text = dump.read()
         is_repeat = dump.data == self._dump.data and text == (self._text or self._dump.read())
         following = None if is_repeat else self._parse(dump, text)
@@ -128,26 +131,25 @@ class _Run:
 
     def _compare(self, dumped: DumpedPass, following: IndexedIR | None) -> Iterator[Event]:
         caveat = self._caveat(following or self._now)
-        replayed, verdict = self._replay(dumped, following)
-        delta = replayed.rest if replayed else following and self._delta(following)
+        named, trust = self._named_steps(dumped, following)
+        delta = named.rest if named else following and self._delta(following)
         forms = FormDifferences(delta) if delta else None
-        notes = [verdict, _INSIDE * self._changed_inside, caveat, forms and forms.note]
+        notes = [trust, _INSIDE * self._changed_inside, caveat, forms and forms.note]
         start = _start(dumped, " ".join(filter(None, notes)))
-        if replayed:
-            start.origin, start.rules = "confirmed", replayed.rules
+        if named:
+            start.origin, start.rules = named.origin, named.rules
         yield start
         approximate = bool(caveat or dumped.caveat or (forms and forms.caveats))
         end = PassEnd(self._changed_inside, self._ops, approximate=approximate, diagnostic=dumped.diagnostic)
-        for step in replayed.steps if replayed else ():
-            edits.apply(self._module, step.edits)
+        for step in named.take(self._module) if named else ():
             change = step.change
             _add(end, True, change.created, change.erased)
-            step.origin = start.origin
             yield step
+        end.refusals = list(named.refusals) if named else []
         if delta and forms:
             _add(end, not forms.are_all, delta.created, delta.erased)
             end.settle = yield from carry_over(delta, self._texts, as_one=forms.are_all)
-            self._arrive(delta)
+            self._adopt_dump(delta)
         end.ops, end.changed = self._ops, end.changed if dumped.before_known else None
         if end.changed and not dumped.listed:
             self._changed_groups.update(dumped.groups[: depth + 1] for depth in range(len(dumped.groups)))
@@ -158,14 +160,14 @@ class _Run:
         caveats = find_caveats(self._now, following, () if self._is_a_run else following.ops)
         return _APPROXIMATE.format_map(caveats[0]._asdict()) if caveats else ""
 
-    def _replay(self, dumped: DumpedPass, following: IndexedIR | None) -> tuple[Replay | None, str]:
-        """The replay, if the dump confirms it, and a sentence on how far the steps can be trusted."""
-        own = replayable(dumped, self._module) if dumped.before_known or following else None
+    def _named_steps(self, dumped: DumpedPass, following: IndexedIR | None) -> tuple[NamedSteps | None, str]:
+        """The steps whose rules are known, if the pass has any, and a sentence on how far the steps can be trusted."""
+        own = own_pass_for(dumped, self._module) if dumped.before_known or following else None
         scope = own and scope_of(dumped.target, self._now, following)
         own = own if scope else None
-        replayed = own and scope and replay(own, scope, self._now, following)
-        if replayed and (replayed.steps or dumped.before_known):
-            return replayed, replayed.note
+        named = own and scope and confirm(own, scope, self._now, following)
+        if named and (named.steps or dumped.before_known):
+            return named, named.note
         if not dumped.before_known:
             return None, _NO_INPUT
         return None, f"irstep's {own.name} does not give this dump, so any steps are observed." if own else ""
@@ -176,8 +178,8 @@ class _Run:
             delta.count_metadata()
         return delta
 
-    def _arrive(self, delta: Delta) -> None:
-        """The module is the dump now, and what was found out about the dump holds for it."""
+    def _adopt_dump(self, delta: Delta) -> None:
+        """Keep what was worked out about the dump, which the module now equals."""
         dump, old_of = delta.pairing.new, delta.pairing.old_of
         was, self._now = self._now, IndexedIR(self._module, self._now.top)
         self._now.signatures.update((old_of[op], signature) for op, signature in dump.signatures.items())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from irstep.errors import InputError
 from irstep.registry import read
-from irstep.trace import ORIGINS, Cursor, PassRecord
+from irstep.trace import ORIGINS, Cursor, Finding, PassRecord
 
 
 @dataclass(frozen=True)
@@ -69,5 +69,5 @@ def _problems(cursor: Cursor) -> dict[str, str]:
     except InputError as error:
         return {"unreadable": error.cause}
     found = [(problem.severity, problem.message) for problem in reread.problems if problem.severity == "invalid"]
-    findings = (finding for source in (reread, module) for finding in checked(source, ()) if finding.checked)
-    return dict(reversed([*found, *((finding.kind, finding.message) for finding in findings)]))
+    findings = [event for source in (reread, module) for event in checked(source, ()) if isinstance(event, Finding)]
+    return dict(reversed([*found, *((finding.kind, finding.message) for finding in findings if finding.checked)]))

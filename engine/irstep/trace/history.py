@@ -1,4 +1,4 @@
-"""What happened to a node across a whole trace, and which node stands for it at another step."""
+"""What happened to a node across a whole trace, and which node corresponds to it at another step."""
 
 from collections import defaultdict
 from typing import Literal, NamedTuple
@@ -25,25 +25,25 @@ class Entry(NamedTuple):
 
 
 class _Index:
-    """Grows with its trace. It holds ids, since a module lacks the nodes of steps that it has not reached."""
+    """The steps that touched each node. It holds ids, since a module lacks the nodes of steps it has not reached."""
 
     def __init__(self) -> None:
-        self.taken = 0
+        self.indexed = 0
         self.events: dict[int, list[int]] = defaultdict(list)
         """For each op, three times the number of each step that touched it, plus the place in `Change`."""
         self.specs: dict[int, Spec] = {}
         self.owners: dict[int, int] = {}
-        self.heirs: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        self.forerunners: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self.replacements: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self.replaced: dict[int, list[tuple[int, int]]] = defaultdict(list)
 
     def add(self, step: Step) -> None:
-        self.taken = number = self.taken + 1
+        self.indexed = number = self.indexed + 1
         for kind, ops in enumerate(step.change):
             for op in ops:
                 self.events[op].append(3 * number + kind)
         for old, new in step.replaced:
-            self.heirs[old].append((number, new))
-            self.forerunners[new].append((number, old))
+            self.replacements[old].append((number, new))
+            self.replaced[new].append((number, old))
         for edit in step.edits:
             if type(edit) is Define:
                 for id, spec in enumerate(edit.specs, edit.first):
@@ -55,43 +55,45 @@ class _Index:
 def index_steps(trace: Trace) -> None:
     """Index the steps that are new. Calling it while a trace grows spreads the cost, which the first query has."""
     index = trace.indexes.setdefault(_Index, _Index())
-    for step in trace.steps[index.taken :]:
+    for step in trace.steps[index.indexed :]:
         index.add(step)
 
 
 def node_history(trace: Trace, module: Module, node: Operation | Value) -> list[Entry]:
-    """The steps that made, changed and removed a node, in order. The module may stand anywhere on the trace."""
-    lives = _Lives(trace, module)
-    id = lives.node_of(node.id)
+    """The steps that made, changed and removed a node, in order. The module may be at any step."""
+    query = _HistoryQuery(trace, module)
+    id = query.node_of(node.id)
     kinds: dict[int, Literal["created", "changed", "erased", "replaced"]] = {
-        number: "replaced" for value in lives.values(id) for number, _ in lives.index.heirs.get(value, ())
+        number: "replaced" for value in query.values(id) for number, _ in query.index.replacements.get(value, ())
     }
-    for number, kind in lives.events(id):
+    for number, kind in query.events(id):
         kinds[number] = kind
-    return [lives.entry(id, number, kind) for number, kind in sorted(kinds.items())]
+    return [query.entry(id, number, kind) for number, kind in sorted(kinds.items())]
 
 
 def follow(trace: Trace, module: Module, node: Operation | Value, number: int) -> Operation | Value | None:
-    """The node that stands for `node` at step `number`, where the module is.
+    """The node that corresponds to `node` at step `number`. The module must be at that step.
 
     That is the node itself while it lives, later what replaced it, earlier what it replaced; or None.
     """
-    lives = _Lives(trace, module)
-    id, seen = lives.node_of(node.id), set()
+    query = _HistoryQuery(trace, module)
+    id, seen = query.node_of(node.id), set()
     while id not in seen:
         seen.add(id)
         found = module.nodes[id] if id < len(module.nodes) else None
         if isinstance(found, Value) or (isinstance(found, Operation) and found.alive):
             return node if len(seen) == 1 else found
-        events = lives.events(id)
+        events = query.events(id)
         gone = [(at, False) for at, kind in events if kind == "erased" and at <= number]
         coming = [(at, True) for at, kind in events if kind == "created" and at > number]
         for at, backwards in gone[-1:] or coming[:1]:
-            id = next(iter(lives.others(id, at, backwards)), id)
+            id = next(iter(query.others(id, at, backwards)), id)
     return None
 
 
-class _Lives:
+class _HistoryQuery:
+    """Looks nodes up in a trace's index, and in the module where it has them."""
+
     def __init__(self, trace: Trace, module: Module) -> None:
         index_steps(trace)
         self.trace, self.module = trace, module
@@ -102,7 +104,7 @@ class _Lives:
         return [(code // 3, kinds[code % 3]) for code in self.index.events.get(id, ())]
 
     def node_of(self, id: int) -> int:
-        """A result counts as its op."""
+        """The op that has this result; any other node itself."""
         node = self.module.nodes[id] if id < len(self.module.nodes) else None
         if isinstance(node, Value) and isinstance(node.owner, Operation):
             return node.owner.id
@@ -115,7 +117,7 @@ class _Lives:
         return node.results if isinstance(node, OpSpec) else [id]
 
     def others(self, id: int, number: int, backwards: bool) -> list[int]:
-        pairs = self.index.forerunners if backwards else self.index.heirs
+        pairs = self.index.replaced if backwards else self.index.replacements
         found = (other for value in self.values(id) for at, other in pairs.get(value, ()) if at == number)
         return list(dict.fromkeys(map(self.node_of, found)))
 
@@ -138,6 +140,6 @@ class _Lives:
         return f"{f'Operand {label}' if index >= 0 else 'A reference'}: {old} → {new}"
 
     def _name(self, id: int) -> str:
-        """An op goes by its operator, since its number changes from dump to dump."""
+        """A value's name, or an op's operator, since its number changes from dump to dump."""
         node = self.module.nodes[id] if id < len(self.module.nodes) else self.index.specs.get(id)
         return node.name[:48] if isinstance(node, Operation | Value | OpSpec | ValueSpec) else "a constant"

@@ -170,6 +170,8 @@ class Dependencies:
                 self._tie(_Tie("body", op), [op])
             for side in (op, self._old_of[op]) if op in self._delta.updated else (op,):
                 block = self._new_of.get(side.block, side.block)
+                if block is None or block.region is None or block.parent is None:
+                    continue
                 if block not in self._old_of:
                     if side.successors and self._new_of.get(side.parent, side.parent) in self._old_of:
                         new_branches[self._new_of.get(block.region, block.region)] = None

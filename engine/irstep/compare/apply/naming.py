@@ -42,9 +42,8 @@ class Names:
             later = self._new_of.get(node)
             name = renamed[node] = later.name if later else self._format.spare_name(node.name)
             for holder in self._holders(node, name, scopes):
-                if holder not in renamed:
-                    is_result = isinstance(holder, Value) and isinstance(holder.owner, Operation)
-                    pending += holder.owner.results if is_result else [holder]  # type: ignore[union-attr]
+                owner = holder.owner if isinstance(holder, Value) else None
+                pending += owner.results if isinstance(owner, Operation) else [holder]  # results are named together
             self._register(node, name, scopes)
         self._rewriter.set_field("name", renamed.items())
 
@@ -71,7 +70,7 @@ class Names:
         for region in regions:
             scopes = self._scopes_around(region)
             for block in region.blocks:
-                for node in (block, *block.arguments, *(value for op in block for value in op.results)):
+                for node in _named_in(block) + [value for op in block for value in op.results]:
                     self._register(node, node.name, scopes)
                 regions += [inner for op in block if op.regions and not op.meaning.function for inner in op.regions]
 
@@ -99,7 +98,11 @@ class Names:
 
 
 def _named_by(op: Operation) -> list[_Named]:
-    return [*op.results, *(node for block in op.blocks for node in (block, *block.arguments))]
+    return [*op.results, *(node for block in op.blocks for node in _named_in(block))]
+
+
+def _named_in(block: Block) -> list[_Named]:
+    return [block, *block.arguments]
 
 
 def _stem(name: str) -> str:

@@ -7,7 +7,7 @@ from irstep.compare.apply.dependencies import NEW_TEXT, Change, Dependencies, de
 from irstep.compare.apply.grouping import SMALL, Group, group_changes
 from irstep.compare.apply.naming import Names
 from irstep.compare.apply.op_order import copy_order, ends_block, hoist_definitions
-from irstep.compare.apply.sentences import StepEffects, explain, summarise
+from irstep.compare.apply.sentences import StepEffects, explain, subject_of, summarise
 from irstep.compare.apply.update_phrases import describe_update
 from irstep.compare.delta import Delta, Update
 from irstep.ir import Block, Kind, Operation, Region, Rewriter, Value
@@ -230,7 +230,7 @@ class _Patch:
         only_updates = not (effects.created or effects.erased or effects.swaps)
         name, note = (rule, summarise(effects)) if rule and not only_updates else explain(effects)
         edits, _ = self._rewriter.commit()
-        matched = {} if rule else _roles(effects)
+        matched = {} if rule else _roles(effects, name)
         return Step(name, matched, edits, replaced, note=note, touched=ids(effects.updated), origin="observed")
 
     def _replaced(self, effects: StepEffects) -> Iterable[tuple[Value, Value]]:
@@ -247,10 +247,11 @@ class _Patch:
         return pairs
 
 
-def _roles(effects: StepEffects) -> dict[str, list[int]]:
+def _roles(effects: StepEffects, rule: str) -> dict[str, list[int]]:
     created = set(effects.created)
     olds = [was.op or was for was, _ in effects.swaps]
     roles: dict[str, list[Operation | Value]] = {
+        "root": [root] if (root := subject_of(effects, rule)) and root.block else [],
         "old": olds if olds or effects.created else list(effects.erased[:1]),
         "kept": [
             now.op or now for _, now in effects.swaps if now.maker not in created and now.kind is not Kind.LITERAL

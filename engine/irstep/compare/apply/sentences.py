@@ -56,6 +56,17 @@ def explain(effects: StepEffects) -> Explanation:
     return rule, f"{sentence}."
 
 
+def subject_of(effects: StepEffects, rule: str) -> Operation | None:
+    """The op that a step of this kind is mainly about: an outer one, and a constant or terminator only if need be."""
+    erased, created, updated = _worth_naming(effects.erased), _worth_naming(effects.created), list(effects.updated)
+    rewired = [user for users in effects.swaps.values() for user in users]
+    if rule.startswith(("change", "move", "reorder")):
+        ops = updated
+    else:
+        ops = created if rule in ("add", "insert", "outline") else erased or created or updated or rewired
+    return min(ops, key=lambda op: (op.meaning.terminator, op.meaning.constant, op.meaning.function), default=None)
+
+
 class _Explainer:
     """Each public method explains one kind of step, and returns None if the step is not of that kind."""
 
@@ -78,7 +89,7 @@ class _Explainer:
         if not (callers and moved):
             return None
         ops, named = moved + self._erased, _ops(list(callers))
-        target = f"the new {named}" if len(callers) == 1 else f"{len(callers)} new ops ({named})"
+        target = f"the new {named}" if len(callers) == 1 else f"new ops: {named}"
         others = [op for op in self._created if op not in functions and op not in callers]
         return "outline", f"{_ops(ops)} {_verb(ops, 'go', 'goes')} into {target}{self._also([], others)}"
 
@@ -234,7 +245,9 @@ def _has_effects(op: Operation) -> bool:
 def _ops(ops: Sequence[Operation]) -> str:
     """A few ops by name, or many by their operators."""
     names = [op.name if op.label == op.name else f"{op.name} {name_nodes([op])}" for op in ops[: _MOST_NAMED + 1]]
-    return _join(names) if len(set(names)) == len(ops) <= _MOST_NAMED else _count_operators(ops)
+    if len(set(names)) == len(ops) <= _MOST_NAMED:
+        return _join(names)
+    return f"{len(ops):,} {ops[0].name} ops" if all(op.name == ops[0].name for op in ops) else _count_operators(ops)
 
 
 def _count_operators(ops: Sequence[Operation]) -> str:

@@ -109,7 +109,8 @@ class RulePanel(ListPanel):
         for old, new in step.replaced[:_MOST_ROWS]:
             went, came = module.value(old), module.value(new)
             made = came.op is not None and came.op.id in change.created
-            text = f"{name_nodes([went])} → {describe_call(came.op) if came.op and made else name_nodes([came])}"
+            in_full = made or went.label == came.label  # the two dumps may give one name to different values
+            text = f"{name_nodes([went])} → {describe_call(came.op) if came.op and in_full else name_nodes([came])}"
             replaced.append(Row(text, "code", action=partial(self.model.visit, came.op.id if came.op else new)))
             listed_ids |= {value.op.id for value in (went, came) if value.op and (value is went or made)}
         rows = section("Replaced", replaced + and_more(len(replaced), len(step.replaced)))

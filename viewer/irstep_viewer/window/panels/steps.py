@@ -128,7 +128,7 @@ class StepsPanel(Panel):
             trailing.insert(0, (self.model.cursor.module.op(roots[0]).label[:14], "muted"))
         if step.caveat:
             trailing.insert(0, ("unsure", "changed"))
-        subjects = change.erased or change.created or change.changed
+        subjects = roots or change.erased or change.created or change.changed
         if not ORIGINS[step.origin].has_rule and subjects and subjects[0] < len(nodes):
             title = f"{title} · {self.model.cursor.module.op(subjects[0]).name}"
         return Row(

@@ -1,6 +1,5 @@
-"""Runs irstep's own pass where a compiler ran its namesake, and sees whether the compiler's dump comes out."""
+"""Runs irstep's own pass where a compiler ran one of that name, and sees whether the compiler's dump comes out."""
 
-from dataclasses import dataclass
 from functools import cache
 
 from irstep.compare.delta import Delta, find_delta
@@ -10,23 +9,14 @@ from irstep.ir.dumps import DumpedPass
 from irstep.passes import all_passes
 from irstep.rewrite import Options, Pass, Stepper
 from irstep.rewrite.stepper import RuleError
-from irstep.trace import RuleInfo, Step
+from irstep.runs.named_steps import NamedSteps
+from irstep.trace import Step
 
 _IRSTEPS_OWN = ("fuse", "outline_parallel")
 
 
-@dataclass(frozen=True)
-class Replay:
-    """Steps that the dump confirms. They are undone again; the nodes that they make exist."""
-
-    steps: list[Step]
-    rules: tuple[RuleInfo, ...]
-    note: str
-    rest: Delta | None
-    """What differs from the dump after the steps: types and attributes at most."""
-
-
-def replayable(dumped: DumpedPass, module: Module) -> Pass | None:
+def own_pass_for(dumped: DumpedPass, module: Module) -> Pass | None:
+    """irstep's pass of the same name as a compiler's, if it has one that can run here."""
     own = _passes_by_name().get(dumped.name)
     fits = own is not None and own.supports(module.format)
     return own if fits and not dumped.diagnostic else None
@@ -43,8 +33,11 @@ def scope_of(target: str, now: IndexedIR, dump: IndexedIR | None) -> Operation |
     return named[0] if len(named) == 1 else None
 
 
-def replay(own: Pass, scope: Operation, now: IndexedIR, dump: IndexedIR | None) -> Replay | None:
-    """Try each release's rules, the likeliest first. No dump means one that repeats the last."""
+def confirm(own: Pass, scope: Operation, now: IndexedIR, dump: IndexedIR | None) -> NamedSteps | None:
+    """The steps of irstep's pass, if they lead to the dump. No dump means one that repeats the last.
+
+    Each release's rules are tried, the likeliest first.
+    """
     module = now.module
     releases = sorted({release for rule in own.rules for release in rule.releases}, reverse=True)
     for release in dict.fromkeys([module.format.release(module), *releases]):
@@ -58,7 +51,8 @@ def replay(own: Pass, scope: Operation, now: IndexedIR, dump: IndexedIR | None) 
             edits.revert(module, step.edits)
         if finished and (rest is None or rest.keeps_wiring):
             whose = f", with the rules of release {stepper.release}" if stepper.release else ""
-            return Replay(steps, rules, f"Confirmed by the dump: irstep's {own.name} gives the same IR{whose}.", rest)
+            note = f"Confirmed by the dump: irstep's {own.name} gives the same IR{whose}."
+            return NamedSteps("confirmed", steps, rules, note, rest)
         module.discard_nodes(known)
     return None
 

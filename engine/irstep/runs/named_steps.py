@@ -1,0 +1,35 @@
+"""Steps of a compiler's pass whose rules are known, as opposed to those that are observed between two dumps."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from irstep.compare.apply.naming import Names
+from irstep.compare.delta import Delta
+from irstep.ir import Module, Rewriter, edits
+from irstep.trace import Origin, Refusal, RuleInfo, Step
+
+
+@dataclass(frozen=True)
+class NamedSteps:
+    """The first steps of a pass. They are not applied to the module, though the nodes that they make exist."""
+
+    origin: Origin
+    steps: Sequence[Step]
+    rules: tuple[RuleInfo, ...]
+    note: str
+    """A sentence on how far the steps can be trusted."""
+    rest: Delta | None
+    """What differs from the next dump after the steps. It follows them as observed steps."""
+    refusals: Sequence[Refusal] = ()
+
+    def take(self, module: Module) -> Iterator[Step]:
+        """Apply and yield each step. The ops that it makes get their names from the next dump."""
+        rewriter = Rewriter(module)
+        names = self.rest and Names(self.rest.pairing, rewriter)
+        for step in self.steps:
+            edits.apply(module, step.edits)
+            if names:
+                names.take_later_names(map(module.op, step.change.created))
+                step.edits += rewriter.commit()[0]
+            step.origin = self.origin
+            yield step
