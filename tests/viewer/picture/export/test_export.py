@@ -98,7 +98,7 @@ def test_graphviz_reads_the_dot_and_its_labels_stay_text(hostile, tmp_path):
     graph, svg = pygraphviz.AGraph(str(tmp_path / "g.dot")), svg_of(hostile, whole=True)
     assert (len(graph), len(graph.edges())) == (len(groups(svg, "node")), len(groups(svg, "edge")))
     assert [len(cluster) for cluster in graph.subgraphs()] == [5, 1]
-    assert "<b>f</b>" in unescape(graph.render_scene(format="svg", prog="dot").decode())
+    assert "<b>f</b>" in unescape(graph.draw(format="svg", prog="dot").decode())
 
 
 def test_all_steps_go_into_a_directory_and_the_cursor_stays(cursor, tmp_path):
