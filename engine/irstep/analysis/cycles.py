@@ -13,7 +13,7 @@ _Edges: TypeAlias = dict[int, dict[int, tuple[int, int]]]
 class _Search(NamedTuple):
     path: list[int] | None
     reached: list[int]
-    """Without a path: all that one end reaches between the two, in order."""
+    """If there is no path, the nodes between the two ends that one of them reaches, in order."""
     forward: bool
     """Whether `reached` was found from the earlier end."""
 
@@ -102,18 +102,18 @@ class CycleDetector:
         return self._search(a, b).path if self.rank(a) < self.rank(b) else None
 
     def origin(self, x: int, y: int) -> tuple[int, int]:
-        """An edge as it was inserted, which contractions have made the edge from x to y."""
+        """The inserted edge that contractions have turned into the edge from x to y."""
         return self._out[x][y]
 
     def successors(self, node: int) -> list[int]:
-        """A copy, so the graph may change while you go through it."""
+        """The nodes that its edges lead to, as a copy, so the graph may change while you go through it."""
         return list(self._out[node])
 
     def predecessors(self, node: int) -> list[int]:
         return list(self._in[node])
 
     def rank(self, node: int) -> int:
-        """A key that sorts nodes topologically. It holds until the next change."""
+        """A key that sorts nodes topologically. It is valid until the next change."""
         self._require(node)
         return self._order.rank[node]
 

@@ -1,17 +1,17 @@
-"""Which op of a region stands around a nested op."""
+"""Finds the op of a region that contains a nested op."""
 
 from irstep.ir import Operation, Region
 
 
 class Holders:
-    """Remembers what it has climbed, so that a deep nest costs one climb. It holds until an op with regions moves."""
+    """Maps nested ops to their ancestors in one region, with a cache. It is valid until an op with regions moves."""
 
     def __init__(self, region: Region | None) -> None:
         self._region = region
         self._known: dict[Operation, Operation] = {}
 
     def of(self, op: Operation) -> Operation:
-        """The op itself or the one around it that stands in the region; failing that, its function or the root."""
+        """The op or its ancestor that is directly in the region; if there is none, its function or the root."""
         climbed: list[Operation] = []
         while op not in self._known and op.block is not None and op.block.region is not self._region:
             if (climbed and op.meaning.function) or op.parent is None:

@@ -6,7 +6,7 @@ _SPACING = 1 << 32
 
 
 class Ranking:
-    """Starts as 0, 1, 2 and so on. `rank` grows along the list; a move renumbers only its crowded surroundings."""
+    """An order of the items 0 to `size` - 1. `rank` grows along it, and a move renumbers only the items nearby."""
 
     def __init__(self, size: int) -> None:
         # The list is a ring through one extra entry, which has the lowest rank.

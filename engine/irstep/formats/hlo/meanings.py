@@ -1,7 +1,8 @@
 """What HLO's opcodes do. One that is not listed, such as `custom-call`, may do anything."""
 
+from irstep.analysis.calls import callees_first
 from irstep.formats.hlo.syntax import COMPUTATION, ROOT
-from irstep.ir import UNKNOWN, Analysis, Block, Kind, Meaning, Module, Node, Notice, Operation
+from irstep.ir import UNKNOWN, Analysis, Kind, Meaning, Module, Node, Notice, Operation
 
 _COMMUTATIVE = "add and maximum minimum mulhi multiply or xor"
 _ELEMENTWISE = """
@@ -43,7 +44,7 @@ _MEANINGS = {
 }
 _ENTRY = Meaning(function=True)
 _CALLEE = Meaning(function=True, pure=True)
-"""Its name means nothing outside the module, so it may go once nothing calls it."""
+"""A computation other than the entry. Nothing outside the module can call it, so it may be erased once unused."""
 
 
 def meaning(op: Operation) -> Meaning:
@@ -65,16 +66,7 @@ def _is_entry_by_default(computation: Operation) -> bool:
 
 def _by_callees(op: Operation) -> Meaning:
     """The op's own meaning if all that it calls only computes; else what those instructions do."""
-    callers, seen, effects = [op], set(), set()
-    for caller in callers:
-        for link in caller.links:
-            if link.kind in (Kind.UNRESOLVED, Kind.EXTERNAL):
-                return UNKNOWN
-            if link.kind is Kind.SYMBOL and link not in seen and isinstance(link.owner, Operation):
-                seen.add(link)
-                others = _not_self_contained(link.owner)
-                callers += [inner for inner in others if inner.name in _APPLYING]
-                effects |= {_MEANINGS.get(inner.name, UNKNOWN) for inner in others if inner.name not in _APPLYING}
+    effects = _CalleeEffects.of(op.module).behind(op)
     if not effects:
         return _APPLYING[op.name]
     if UNKNOWN in effects:
@@ -83,23 +75,37 @@ def _by_callees(op: Operation) -> Meaning:
     return Meaning(reads=writes, writes=writes, io=any(effect.io for effect in effects))
 
 
-class _NotSelfContained(Analysis):
-    """For each computation's block, the instructions that call another computation or have effects."""
+class _CalleeEffects(Analysis):
+    """For each computation, the meanings of the instructions with effects in it and in all that it calls."""
 
-    depends_on = ("inserted", "removed", "name")
+    depends_on = ("inserted", "removed", "inputs", "name")
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
-        self.by_block: dict[Block | None, list[Operation]] = {}
+        self._effects: dict[Operation, set[Meaning]] = {}
 
     def update(self, notice: Notice, node: Node) -> None:
-        if isinstance(node, Operation):
-            self.by_block.pop(node.block, None)
+        if not isinstance(node, Operation) or (node.name in _SELF_CONTAINED and notice != "name"):
+            return
+        stale = [node.parent]
+        while stale:
+            computation = stale.pop()
+            if computation in self._effects:
+                del self._effects[computation]
+                stale += [caller.parent for caller in computation.users]
 
+    def behind(self, caller: Operation) -> set[Meaning]:
+        for computation in callees_first(caller, self._effects):
+            found: set[Meaning] = set()
+            for op in computation.blocks[0]:
+                if op.name in _APPLYING:
+                    found |= self._cached_behind(op)
+                elif op.name not in _SELF_CONTAINED:
+                    found.add(_MEANINGS.get(op.name, UNKNOWN))
+            self._effects[computation] = found
+        return self._cached_behind(caller)
 
-def _not_self_contained(computation: Operation) -> list[Operation]:
-    """Cached, since a pass may ask about a computation's caller at each op inside it."""
-    lists, block = _NotSelfContained.of(computation.module).by_block, computation.blocks[0]
-    if block not in lists:
-        lists[block] = [op for op in block if op.name not in _SELF_CONTAINED]
-    return lists[block]
+    def _cached_behind(self, caller: Operation) -> set[Meaning]:
+        """A callee that the text lacks is unknown, and so is one that calls itself."""
+        called = (link.owner for link in caller.links if link.kind is not Kind.RESULT)
+        return set().union(*(self._effects.get(callee, {UNKNOWN}) for callee in called))  # type: ignore[arg-type]

@@ -21,13 +21,13 @@ def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
     )
     _redirect_successors(rewriter, ops, fusion)
     for index, output in enumerate(outputs):
-        stand_in = fusion
+        replacement = fusion
         if len(outputs) > 1:
             attributes = {"index": str(index)}
-            stand_in = rewriter.create("get-tuple-element", fusion, attributes=attributes, like=output.op, at=ops[0])
+            replacement = rewriter.create("get-tuple-element", fusion, attributes=attributes, like=output.op, at=ops[0])
         for user, position in output.uses:
             if user not in members:
-                rewriter.set_operand(user, position, stand_in)
+                rewriter.set_operand(user, position, replacement)
     _fill_body(rewriter, computation.blocks[0], ops, inputs, outputs)
     return fusion
 

@@ -18,7 +18,7 @@ _NUMBERED = re.compile(r"fused_(\d{1,18})")
 
 
 class _Setting(NamedTuple):
-    """What stands around a block."""
+    """Where the function for a group goes, and in which form it is written."""
 
     home: Block
     """The body of the nearest module."""

@@ -36,8 +36,8 @@ _PURE = """
 """
 _RANDOM = "bernoulli dropout gaussian gumbel_softmax multinomial poisson randint randperm rrelu uniform"
 _VIEWS = """
-    diagonal expand expand_as flatten imag real reshape slice split split_with_num squeeze strided_slice transpose
-    unbind unsqueeze unstack
+    conj diagonal einsum expand expand_as flatten imag index_select meshgrid real reshape slice split split_with_num
+    squeeze strided_slice transpose unbind unsqueeze unstack
 """
 _UPDATE_FIRST_OPERAND = """
     addmm array_write baddbmm cumprod cumsum flatten index_add index_put masked_fill put_along_axis reshape scatter

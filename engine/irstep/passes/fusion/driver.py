@@ -8,8 +8,9 @@ from irstep.passes.dce import needs_values
 from irstep.passes.fusion.dependencies import Dependencies
 from irstep.passes.fusion.graph import BlockGraph, describe_path, members, together
 from irstep.passes.fusion.policy import REACH, Policy, default_policy
-from irstep.passes.fusion.rules import merge_rule, movable, neighbours, outline_group, reorder_block, why_unsafe_to_fuse
-from irstep.rewrite import Match, Pass, Rule, Stepper
+from irstep.passes.fusion.rules import merge_rule, movable, neighbours, outline_group, reorder_block
+from irstep.passes.fusion.safety import is_safe_to_fuse
+from irstep.rewrite import Match, Miss, Pass, Rule, Stepper
 from irstep.trace import Step
 
 
@@ -52,7 +53,7 @@ class _Fusion:
         self._policy = policy
         self._reach = reach
         self._dependencies = Dependencies(stepper.module)
-        self._unsafe: dict[Operation, str | None] = {}
+        self._reported: set[str] = set()
         self._downstream = stepper.options.order == "results-first"
 
     def steps(self) -> Iterator[Step]:
@@ -90,11 +91,6 @@ class _Fusion:
         except USER_CODE_ERRORS as error:
             raise self._stepper.failure(self._merge, _Pair(producer, consumer), error) from error
 
-    def _why_unsafe(self, op: Operation) -> str | None:
-        if op not in self._unsafe:
-            self._unsafe[op] = why_unsafe_to_fuse(op)
-        return self._unsafe[op]
-
     def _ends(self, op: Operation, other: Operation) -> tuple[Operation, Operation]:
         return (op, other) if self._downstream else (other, op)
 
@@ -110,10 +106,10 @@ class _Fusion:
                     continue
                 if not stepper.allows(merge, op):
                     continue
-                if any(map(self._unsafe.get, (producer, consumer))):
-                    continue  # a step has said why already
-                if reason := self._why_unsafe(producer) or self._why_unsafe(consumer):
-                    yield stepper.refuse(merge, _Pair(producer, consumer), f"{reason}.")
+                if isinstance(safe := is_safe_to_fuse(producer, consumer), Miss):
+                    if safe.reason not in self._reported:  # once for an op, not for each of its neighbours
+                        self._reported.add(safe.reason)
+                        yield stepper.refuse(merge, _Pair(producer, consumer), f"{safe.reason}.")
                 elif path := graph.detour(producer, consumer):
                     refused.add(edge)
                     note = f"Merging {producer.label} into {consumer.label} would make a cycle: {describe_path(path)}."

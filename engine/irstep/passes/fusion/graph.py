@@ -25,7 +25,7 @@ def together(a: Operation, b: Operation) -> bool:
 
 
 class BlockGraph:
-    """Ops that lie on a cycle, as a graph region allows, share one node from the start."""
+    """The dependency graph of some ops of a block. Ops on a cycle, which a graph region allows, share one node."""
 
     def __init__(self, ops: Sequence[Operation], dependencies: Dependencies) -> None:
         self._ops = ops
@@ -106,7 +106,7 @@ class BlockGraph:
 
 
 def graph_between(a: Operation, b: Operation) -> BlockGraph:
-    """Enough of their block to hold every path between two ops."""
+    """The graph of a part of their block that holds every path between two ops."""
     block, module = a.block, a.module
     assert block is not None and block.region is not None
     if module.groups:

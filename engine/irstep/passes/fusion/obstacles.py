@@ -9,7 +9,8 @@ from irstep.ir import Operation, Value
 from irstep.passes.fusion.dependencies import Dependencies, Effect, describe_edge
 from irstep.passes.fusion.graph import describe_path, graph_between, together
 from irstep.passes.fusion.policy import REACH, Policy, default_policy
-from irstep.passes.fusion.rules import movable, why_unsafe_to_fuse, within_reach
+from irstep.passes.fusion.rules import movable, within_reach
+from irstep.passes.fusion.safety import is_safe_to_fuse
 from irstep.rewrite import Miss
 from irstep.trace.templates import fill_sentence, name_nodes
 
@@ -52,7 +53,8 @@ def why_not_fused(a: Operation | Value, b: Operation | Value, policy: Policy = d
         return Obstacles(False, [Reason("path", f"a cycle already runs through {name_nodes(stuck)}", stuck)])
     path = graph.detour(producer, consumer)
     facts = [_connection(producer, consumer, path), *_other_users(producer, consumer), *_effects(producer, consumer)]
-    unsafe = [Reason("place", reason, [op]) for op in (producer, consumer) if (reason := why_unsafe_to_fuse(op))]
+    if isinstance(safe := is_safe_to_fuse(producer, consumer), Miss):
+        facts.append(Reason("place", safe.reason, safe.blame))
     verdict = _policy_verdict(producer, consumer, policy)
     if verdict:
         sentence = f"would merge {producer.label} into {consumer.label}" + (", but for the path" if path else "")
@@ -62,7 +64,7 @@ def why_not_fused(a: Operation | Value, b: Operation | Value, policy: Policy = d
         if isinstance(verdict, Miss):
             sentence += f": {fill_sentence(verdict.reason, roles)}"
     opinion = Reason("policy", f"irstep's policy {sentence}", _blame(verdict) or [producer, consumer])
-    return Obstacles(bool(verdict) and not path and not unsafe, facts + unsafe, [opinion], path)
+    return Obstacles(bool(verdict and safe) and not path, facts, [opinion], path)
 
 
 def _blame(verdict: bool | Miss) -> Sequence[Operation | Value]:

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from irstep.analysis.storage import Storage
 from irstep.ir import Operation, Rewriter
-from irstep.ir.excerpts import may_be_used_outside
 from irstep.passes.dce import ANY_OP
 from irstep.passes.fusion.dependencies import Dependencies
 from irstep.passes.fusion.graph import BlockGraph, describe_path, graph_between, members, together
 from irstep.passes.fusion.policy import Policy
+from irstep.passes.fusion.safety import is_safe_to_fuse
 from irstep.rewrite import Guard, Match, Miss, Rule, rule
 
 _MOST_PAIRS = 16
@@ -27,24 +26,6 @@ def neighbours(op: Operation, downstream: bool) -> list[Operation]:
 def movable(op: Operation) -> bool:
     meaning = op.meaning
     return not (meaning.terminator or meaning.function or meaning.parameter)
-
-
-def why_unsafe_to_fuse(op: Operation) -> str | None:
-    """Why the op must stay out of any fused computation whatever the policy says, as a clause; None if it need not."""
-    if any(map(may_be_used_outside, op.results)):
-        reason: str | None = "ops that the excerpt leaves out may use it"
-    elif operand := Storage.of(op.module).unordered_read(op):
-        reason = f"{operand.label} may be overwritten, and the graph does not say when it is read here"
-    else:
-        reason = op.module.format.semantics.why_not_outlined(op)
-    return reason and f"{op.label} cannot move into a fused computation: {reason}"
-
-
-def _both_can_move(*ops: Operation) -> bool | Miss:
-    for op in ops:
-        if reason := why_unsafe_to_fuse(op):
-            return Miss(reason, [op])
-    return True
 
 
 def within_reach(producer: Operation, consumer: Operation, reach: int | None) -> bool | Miss:
@@ -69,7 +50,7 @@ def merge_rule(policy: Policy, reach: int | None) -> Rule:
         ANY_OP,
         Guard("{consumer} uses {producer}, in the same block and not yet in the same group", _find_pairs),
         _pair_guard("the policy wants {producer} in {consumer}", wanted, "by irstep's policy, not the compiler's: "),
-        _pair_guard("{producer} and {consumer} can move into a fused computation", _both_can_move),
+        _pair_guard("{producer} and {consumer} can move into a fused computation", is_safe_to_fuse),
         _pair_guard("no other path leads from {producer} to {consumer}", _no_detour),
     )
     def merge_producer(match: Match, rewriter: Rewriter) -> None:
