@@ -145,10 +145,17 @@ def plan(job: Job) -> Plan:
     return _plan_for(job, found[0 if job.series is None else names.index(job.series)], found)
 
 
+def _has_history(entry: Series | Trace) -> bool:
+    """Whether there is more to an input than its first IR: passes, or the failure of the recorded command."""
+    if isinstance(entry, Trace):
+        return bool(entry.passes) or any(finding.kind == "compiler" for finding in entry.findings)
+    return bool(entry.passes or entry.failure)
+
+
 def _plan_for(job: Job, entry: Series | Trace, found: Sequence[Series | Trace]) -> Plan:
     if job.snapshot is not None:
         return Plan(job, pick_snapshot(entry, job.snapshot), entry.name, found, None)
-    planned = Plan(job, source_of(entry).first_ir(), entry.name, found, entry if entry.passes else None)
+    planned = Plan(job, source_of(entry).first_ir(), entry.name, found, entry if _has_history(entry) else None)
     if job.passes:
         planned.single_ir()
     return planned

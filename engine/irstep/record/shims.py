@@ -17,6 +17,7 @@ from irstep.record.recorder import Recorder, RecordOptions
 from irstep.registry import find_format
 
 _NOT_FOUND = 127
+_SHIMS = f"{folders.SCRATCH}/shims"
 
 
 def install(root: Path, environment: dict[str, str], options: RecordOptions, recorders: Mapping[str, Recorder]) -> None:
@@ -25,7 +26,7 @@ def install(root: Path, environment: dict[str, str], options: RecordOptions, rec
     for directory in os.get_exec_path(environment) if os.name == "posix" else ():
         with suppress(OSError):
             programs.update(entry.name for entry in os.scandir(directory))
-    shims = _shim_folder(root)
+    shims = root / _SHIMS
     start = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import run_tool; run_tool(*sys.argv[1:])"
     for format, recorder in recorders.items():
         for name in filter(recorder.tools.fullmatch, programs) if recorder.tools else ():
@@ -41,14 +42,17 @@ def run_tool(root: str, format: str, options: str, name: str, *arguments: str) -
     """The body of a shim: record the real tool, then end as it ended."""
     from irstep.record.running import run
 
-    os.environ["PATH"] = os.pathsep.join(path for path in os.get_exec_path() if Path(path) != _shim_folder(Path(root)))
+    # Without the shims, also those of an enclosing recording, the name can only lead to the real tool.
+    os.environ["PATH"] = os.pathsep.join(path for path in os.get_exec_path() if not Path(path).match(_SHIMS))
     tool, make_recorder = shutil.which(name), find_format(format).recorder
     assert make_recorder is not None
     recorder, chosen = make_recorder(), msgspec.json.decode(options, type=RecordOptions)
-    recorders = {format: recorder} if tool and recorder.accepts(tool) else {}
     try:
-        code, _ = run([name, *arguments], Path(root), chosen, recorders)
-    except IrstepError as error:
+        if not (tool and recorder.accepts(tool)):
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which the program would inherit
+            os.execvp(name, [name, *arguments])
+        code, _ = run([name, *arguments], Path(root), chosen, {format: recorder})
+    except (IrstepError, OSError) as error:
         print(error, file=sys.stderr)
         code = _NOT_FOUND
     if code < 0:
@@ -56,7 +60,3 @@ def run_tool(root: str, format: str, options: str, name: str, *arguments: str) -
             signal.signal(-code, signal.SIG_DFL)
         os.kill(os.getpid(), -code)
     raise SystemExit(code)
-
-
-def _shim_folder(root: Path) -> Path:
-    return root / folders.SCRATCH / "bin"
