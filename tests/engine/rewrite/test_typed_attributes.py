@@ -252,6 +252,19 @@ def test_a_value_that_does_not_fit_is_refused(text, operator, name, value, cause
         with_attribute_set(text, operator, name, value)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "%0 = linalg.fill ins(%x : f32) outs(%t : tensor<2xf32>) -> tensor<2xf32>",
+        "%0 = linalg.map {math.exp} ins(%t : tensor<2xf32>) outs(%t : tensor<2xf32>)",
+    ],
+)
+def test_a_custom_form_that_hides_a_region_is_not_rewritten(line):
+    text = f"func.func @f(%x: f32, %t: tensor<2xf32>) {{\n  {line}\n  return\n}}\n"
+    with pytest.raises(ValueError, match="--mlir-print-op-generic"):
+        with_attribute_set(text, line.split()[2], "my.n", 1)
+
+
 def test_setting_an_attribute_is_a_step_that_a_trace_keeps(tmp_path):
     @rule("root = stablehlo.transpose(x)")
     def sort_axes(match, rewriter):

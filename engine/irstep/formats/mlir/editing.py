@@ -12,6 +12,10 @@ from irstep.formats.mlir.types import shown_operand_types
 from irstep.ir import Operation
 from irstep.ir.attributes import TextEdit, list_items, replacements, trial
 
+_NAMED_VALUE = re.compile(r"[\w$.]+\s*=")
+_FULLY_KNOWN = ("stablehlo.", "chlo.", "arith.", "math.", "func.", "tensor.", "memref.")
+"""In other dialects the generic form may need a region, an operand order or an attribute that the text hides."""
+
 
 def with_operand_type(op: Operation, index: int) -> TextEdit | None:
     """The text with the current type of that operand; None if the text shows no other, or cannot show this one."""
@@ -35,15 +39,20 @@ def dictionary_edits(op: Operation, name: str, text: str | None) -> Iterator[Tex
     entry = [] if text is None else [spell_entry(name, text)]
     own = re.compile(rf'"?{re.escape(name)}"?\s*(?:=.*)?', re.S)
     is_new, last = name not in op.attributes, op.regions[-1] if op.regions and op.regions[-1].text else op
+    is_generic = bool(op.text) and code_of(op)[0].generic
     for node in dict.fromkeys((op, last)):
         for start, stop in _dictionaries(node.text):
             items, is_properties = list_items(node.text[start:stop]), node.text[start - 1] == "<"
             if is_new and is_properties:  # an inherent attribute may stand among the others, but not the reverse
                 continue
+            if (
+                is_new and not is_generic and not any(_NAMED_VALUE.match(item) for item in items)
+            ):  # braces of the op's own syntax
+                continue
             kept = [new for item in items for new in (entry if own.fullmatch(item) else [item])]
             kept += entry * is_new
             yield node, f"{node.text[:start]}{{{', '.join(kept)}}}{node.text[stop:]}"
-    if is_new and code_of(op)[0].generic:
+    if is_new and is_generic:
         for colon in re.finditer(r"(?<=[)>\]]) ?: ?\(", last.text):
             yield last, f"{last.text[: colon.start()]} {{{entry[0]}}}{last.text[colon.start() :]}"
 
@@ -65,7 +74,7 @@ def in_generic_form(op: Operation, attributes: dict[str, str]) -> str:
 
 def survives_generic_form(op: Operation) -> bool:
     """Whether irstep knows all that the op's text says, so that the generic form loses nothing."""
-    if op.regions or op.successors:
+    if op.regions or op.successors or not op.text or not op.name.startswith(_FULLY_KNOWN):
         return False
     signature, old = op.module.format.signature, op.text
     before = signature(op)
