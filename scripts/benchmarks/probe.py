@@ -84,7 +84,7 @@ class Probe(QObject):
         model, chance = self.model, random.Random(1)
         found = {"stall": self.stall}
         sizes = [sum(map(len, step.change)) for step in model.cursor.trace.steps]
-        for side, action in (("Whole graph", "whole"), ("Focus", "focus")):
+        for view, action in (("Whole graph", "whole"), ("Focus", "focus")):
             self.window.menus.actions[action].trigger()
             times = []
             for first in (1, len(sizes) // 3, len(sizes) * 2 // 3):
@@ -92,7 +92,7 @@ class Probe(QObject):
                 for key in [Qt.Key.Key_Right] * 40 + [Qt.Key.Key_Left] * 20:
                     seconds = self.until_painted(partial(QTest.keyClick, self.canvas, key))
                     times += [seconds] * (sizes[model.cursor.number - 1] <= _SMALL_STEP)
-            found[side] = quantiles(times, n=20)[-1]
+            found[view] = quantiles(times, n=20)[-1]
         largest = sizes.index(max(sizes)) + 1
         self.until_painted(partial(model.seek, largest - 1))
         onto = self.until_painted(model.forward)
