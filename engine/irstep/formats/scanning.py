@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import TypeAlias
 
 from irstep.errors import InputError
-from irstep.ir import Block, Kind, Module, Operation, Problem, Rewriter, Value
+from irstep.ir import Block, Kind, Module, Operation, Problem, Value
 from irstep.ir.excerpts import GAP, ExcerptBuilder
-from irstep.ir.printer import pieces
 from irstep.limits import MAX_NESTING
 
 Span: TypeAlias = tuple[int, int]
@@ -139,18 +138,6 @@ def report_unresolved(op: Operation) -> None:
     for value in op.inputs:
         if value.owner is None and value.kind is Kind.UNRESOLVED:
             op.module.problems.append(Problem(op.line, f"{value.name} is not defined before this use", op=op.id))
-
-
-def indentation(text: str) -> str:
-    """The blanks at the start of the text."""
-    return text[: len(text) - len(text.lstrip(" \t"))]
-
-
-def reindent(rewriter: Rewriter, ops: Sequence[Operation], old: str, new: str) -> None:
-    """Shift the text of ops that have moved to another depth, with all that is inside them."""
-    line_start = re.compile(rf'("(?:[^"\\]|\\[\s\S])*+")|^{re.escape(old)}(?=.)', re.MULTILINE)
-    nodes = [node for op in ops for node in pieces(op)]
-    rewriter.set_field("text", [(node, line_start.sub(lambda found: found[1] or new, node.text)) for node in nodes])
 
 
 def leaving(ops: Sequence[Operation]) -> list[Value]:

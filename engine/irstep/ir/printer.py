@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from irstep.ir.nodes import Block, Operation, Region
+
+if TYPE_CHECKING:
+    from irstep.ir.rewriter import Rewriter
 
 
 def pieces(top: Operation) -> Iterator[Operation | Block | Region]:
@@ -28,3 +33,15 @@ def pieces(top: Operation) -> Iterator[Operation | Block | Region]:
 def print_op(top: Operation) -> str:
     """The op with everything inside it."""
     return "".join(map(top.module.format.fill, pieces(top)))
+
+
+def indentation(text: str) -> str:
+    """The blanks at the start of the text."""
+    return text[: len(text) - len(text.lstrip(" \t"))]
+
+
+def reindent(rewriter: Rewriter, ops: Sequence[Operation], old: str, new: str) -> None:
+    """Shift the text of ops that have moved to another depth, with all that is inside them."""
+    line_start = re.compile(rf'("(?:[^"\\]|\\[\s\S])*+")|^{re.escape(old)}(?=.)', re.MULTILINE)
+    nodes = [node for op in ops for node in pieces(op)]
+    rewriter.set_field("text", [(node, line_start.sub(lambda found: found[1] or new, node.text)) for node in nodes])

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, groupby
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-from irstep.formats.scanning import indentation, reindent
 from irstep.ir import Block, Kind, Module, Operation, Rewriter, Value
+from irstep.ir.printer import indentation, reindent
 
 Target: TypeAlias = tuple[int, int]
 """The id of an op, and a place in it."""

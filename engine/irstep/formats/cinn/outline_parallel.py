@@ -7,8 +7,8 @@ from irstep.formats.cinn.kernels import possible_axes
 from irstep.formats.cinn.names import resolve
 from irstep.formats.cinn.statements import CALL, FUNCTION, is_parallel
 from irstep.formats.cinn.writer import INDENT, current
-from irstep.formats.scanning import indentation, reindent
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
+from irstep.ir.printer import indentation, reindent
 from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
 from irstep.rewrite.drivers import ops_in_order
 from irstep.trace import Step

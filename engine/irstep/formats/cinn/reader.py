@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from irstep.formats.cinn import statements
 from irstep.formats.cinn.names import resolve
 from irstep.formats.cinn.statements import BIND, BLOCK, CALL, FUNCTION, Statement
-from irstep.formats.scanning import Regex, Scanner, indentation
+from irstep.formats.scanning import Regex, Scanner
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
 from irstep.ir.excerpts import GAP
+from irstep.ir.printer import indentation
 
 _MARGIN = Regex(r"(?<=\n)[ \t]*+(?=[^\s}])")
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from irstep.formats.cinn.statements import CALL, FUNCTION, SCHEDULE, Statement, statement_in
-from irstep.formats.scanning import Span, indentation, splice
+from irstep.formats.scanning import Span, splice
 from irstep.ir import Kind, Operation, Value
+from irstep.ir.printer import indentation
 
 INDENT = "  "
 

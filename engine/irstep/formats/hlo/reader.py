@@ -4,9 +4,10 @@ import re
 from itertools import count
 
 from irstep.formats.hlo import syntax
-from irstep.formats.scanning import GAP_LINES, Scanner, ends_in_gap, indentation, quote, report_unresolved, splice
+from irstep.formats.scanning import GAP_LINES, Scanner, ends_in_gap, quote, report_unresolved, splice
 from irstep.ir import Block, Kind, Module, Operation, Value
 from irstep.ir.excerpts import GAP
+from irstep.ir.printer import indentation
 
 _LOOSE = "excerpt"
 """The name of the computation that holds instructions pasted without one."""

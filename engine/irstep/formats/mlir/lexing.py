@@ -2,7 +2,7 @@
 
 import re
 
-from irstep.formats.scanning import indentation
+from irstep.ir.printer import indentation
 
 STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*"'
 COMMENT = r"//[^\n]*+"

@@ -11,8 +11,8 @@ from irstep.formats.mlir.name_slots import dissect
 from irstep.formats.mlir.printer import generic_text, result_list
 from irstep.formats.mlir.semantics import MODULES
 from irstep.formats.mlir.types import function_type
-from irstep.formats.scanning import reindent
 from irstep.ir import Analysis, Block, Kind, Module, Node, NodeIndex, Notice, Operation, Rewriter, Value
+from irstep.ir.printer import reindent
 
 _NUMBERED = re.compile(r"fused_(\d{1,18})")
 

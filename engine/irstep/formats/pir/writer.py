@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from irstep.formats.pir import syntax
-from irstep.formats.scanning import indentation, leaving, reindent, splice
+from irstep.formats.scanning import leaving, splice
 from irstep.ir import Block, Operation, Rewriter, Value
 from irstep.ir.excerpts import GAP
+from irstep.ir.printer import indentation, reindent
 
 GROUP = "cinn_op.group"
 _INDENT = "    "
