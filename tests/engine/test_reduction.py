@@ -5,6 +5,7 @@ import sys
 import pytest
 
 import samples
+from compilers import needs
 from corpus import CORPUS, corpus_text, needs_corpus
 from effect_graphs import dump, findings_of
 from irstep.analysis.reduce import reduce
@@ -80,7 +81,7 @@ def test_every_format_comes_down_to_the_ops_at_fault(file, user, producer, most)
 
 
 @needs_corpus
-@pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="needs mlir-opt-22")
+@needs("mlir-opt-22")
 def test_mlir_opt_accepts_every_candidate():
     candidates = []
     for name, needle in [("scf_scopes", "scf.yield"), ("cf_dominance", "arith.muli"), ("effects_kept", "memref.store")]:

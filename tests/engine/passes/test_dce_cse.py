@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corpus import corpus_files, corpus_text, needs_corpus
+from corpus import corpus_text, fixture_files, needs_corpus
 from irstep.ir import Block, Operation, Rewriter
 from irstep.passes import cse, dce, find_passes
 from irstep.registry import identify, read
@@ -27,7 +27,7 @@ def keep(*names):
 
 
 @pytest.mark.parametrize("passes", [cse, dce], ids=["cse", "dce"])
-@pytest.mark.parametrize("path", corpus_files("mlir/pairs/*.before.mlir"), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", fixture_files("mlir/pairs/*.before.mlir"), ids=lambda path: path.name)
 def test_equal_to_the_real_pass(path, passes):
     module = whole(corpus_text(path))
     steps(module, passes)

@@ -1,10 +1,10 @@
 import random
-import shutil
 import subprocess
 from itertools import pairwise
 
 import pytest
 
+from compilers import needs
 from corpus import CORPUS, corpus_files, needs_corpus
 from effect_graphs import dump
 from irstep.analysis.checks import checked
@@ -168,7 +168,7 @@ def test_random_graphs_keep_their_meaning_and_every_refusal_is_justified(order):
     assert refused > 50
 
 
-@pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="needs mlir-opt-22")
+@needs("mlir-opt-22")
 def test_mlir_opt_accepts_the_result():
     text = "\n// -----\n".join(fuse(random_function(seed)).module.text() for seed in range(20))
     assert "func.call" in text

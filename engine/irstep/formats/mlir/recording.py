@@ -10,7 +10,7 @@ from pathlib import Path
 from irstep.formats.mlir import recording_hooks
 from irstep.record import Diversion, Launch, Recorder, Section
 
-_HEADER = "// -----// IR Dump "
+_HEADERS = ("// -----// IR Dump ", "// -----// SoftwarePipeliner internal IR Dump ")
 _DUMP_LINE = r'[ \t\n}^]|\r\n|[#!][\w.$-]+ = |\{-#|#-\}|module\b|"\w+\.[\w.]+"\(|\w+\.[\w.]+ [@a-zA-Z{]'
 _FLAGS = ("mlir-print-ir-before-all", "mlir-print-ir-after-all", "mlir-print-ir-module-scope", "mlir-disable-threading")
 _CHOOSES_DUMPS = re.compile(r"mlir-print-ir-(?:before|after)(?:-all)?")
@@ -20,7 +20,7 @@ _HELP_SECONDS = 30
 
 def mlir_errors(shown: str = "(?!)") -> Diversion:
     """The dumps on standard error. The user sees those whose first line matches `shown` too."""
-    dump = Section((_HEADER,), inside=_DUMP_LINE)
+    dump = Section(_HEADERS, inside=_DUMP_LINE)
     return Diversion(2, (dump._replace(first_line=shown, shown=True), dump), keep_the_rest=True)
 
 

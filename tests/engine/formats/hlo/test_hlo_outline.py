@@ -1,11 +1,10 @@
 import json
-import os
 import subprocess
-import sys
 
 import pytest
 
 import irstep
+from compilers import python_with
 from corpus import corpus_files, needs_corpus
 from irstep.formats.hlo import FORMAT
 from irstep.ir import Rewriter, edits
@@ -97,9 +96,7 @@ def test_fusing_keeps_what_each_computation_gives(path):
 
 @needs_corpus
 def test_xla_accepts_what_the_passes_write():
-    python = os.environ.get("IRSTEP_JAX_PYTHON", sys.executable)
-    if subprocess.run([python, "-c", "import jaxlib"], capture_output=True).returncode:
-        pytest.skip("jaxlib is not installed; IRSTEP_JAX_PYTHON may name a Python that has it")
+    python = python_with("jax")
     modules = [irstep.run(path, "cse,dce,fuse").module for path in corpus_files("hlo/*.hlo")]
     modules.append(outlined(ORDERED, "a", "b")[0])
     texts = json.dumps([module.text() for module in modules])

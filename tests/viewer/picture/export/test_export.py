@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 from html import unescape
@@ -9,13 +8,14 @@ import pygraphviz
 import pytest
 
 import irstep
+from compilers import program
 from examples import EXAMPLES, MINDSPORE
 from irstep.errors import IrstepError
 from irstep.trace.templates import summary_of
 from irstep_viewer.picture.export import export, svg_of
 
 SVG = "{http://www.w3.org/2000/svg}"
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 MARKUP = "</template><script>alert(1)</script>&amp;\x01\x7f\\22\\\\N"
 HOSTILE = f"""\
@@ -137,7 +137,7 @@ onload = () => {
 def browse(page):
     """The page's markup once its scripts have run."""
     flags = ["--headless", "--no-sandbox", "--allow-file-access-from-files", "--disable-background-networking"]
-    command = [BROWSER, *flags, f"--user-data-dir={page.parent / 'profile'}", "--dump-dom", page.as_uri()]
+    command = [program(*BROWSERS), *flags, f"--user-data-dir={page.parent / 'profile'}", "--dump-dom", page.as_uri()]
     return subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
 
 
@@ -149,7 +149,6 @@ def drive(cursor, folder):
     return [tuple(map(int, line.split())) for line in dom.partition("<pre>")[2].partition("</pre>")[0].splitlines()]
 
 
-@pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
 def test_the_page_steps_in_a_browser(cursor, tmp_path):
     seen, number, change = drive(cursor, tmp_path), cursor.number, cursor.step.change
     assert [row[0] for row in seen[:6]] == [2, 3, 2, len(cursor.trace.steps), 1, 2]
@@ -167,7 +166,6 @@ def test_the_page_holds_one_script_and_asks_for_nothing(hostile, tmp_path):
     assert "&lt;script&gt;" in page
 
 
-@pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
 def test_text_stays_inside_its_node_in_a_wide_font(cursor, tmp_path):
     measure = """
     const overhangs = [...document.querySelectorAll('.node')].map(node => {
