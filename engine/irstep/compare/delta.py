@@ -12,7 +12,7 @@ from irstep.compare.match.isomorphism import find_isomorphism
 from irstep.compare.match.matcher import match
 from irstep.compare.match.pairing import Pairing
 from irstep.compare.order import split_by_order
-from irstep.ir import Block, Format, Operation, Value
+from irstep.ir import Block, Format, Kind, Operation, Value
 
 
 class Update(Flag):
@@ -119,7 +119,9 @@ class Delta:
             and old.kind is new.kind
             and (old.name == new.name or ownerless_key(old) == ownerless_key(new))
         ):
-            if pairing.are_free(old, new) and list(old.candidates) == list(map(pairing.old_of.get, new.candidates)):
+            if new.kind is Kind.EXTERNAL and not have_same_type(old, new, op.module.format):
+                self._note(op, Update.INPUTS)
+            elif pairing.are_free(old, new) and list(old.candidates) == list(map(pairing.old_of.get, new.candidates)):
                 pairing.pair(old, new)
             return
         self.rewired.setdefault(op, []).append(index)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from irstep.ir import Kind, Module, Node, Operation, Value
@@ -34,7 +34,7 @@ class IndexedIR:
         self.ops = list(self.top.walk())
         self.position = {op: position for position, op in enumerate(self.ops)}
         self.signatures = OpCache(lambda op: hash((op.name, format.signature(op))))
-        self.contents = OpCache(partial(_content_hash, self.signatures))
+        self.contents = _ContentHashes(self.signatures)
         """For an op with regions, a hash of the ops inside it that ignores their names and order."""
         self.names = OpCache(format.stable_name)
         self.names[module.root] = None
@@ -79,8 +79,20 @@ def ownerless_key(value: Value) -> str | None:
     return "" if value.kind is Kind.UNRESOLVED else None
 
 
-def _content_hash(signatures: Mapping[Operation, int], container: Operation) -> int:
-    def source(value: Value) -> object:
-        return signatures[value.op] if value.op else (value.index, ownerless_key(value))
+class _ContentHashes(dict[Operation, int]):
+    def __init__(self, signatures: Mapping[Operation, int]) -> None:
+        self._signatures = signatures
 
-    return sum(hash((signatures[op], *map(source, op.operands))) for op in container.walk())
+    def __missing__(self, container: Operation) -> int:
+        containers = [container]
+        for outer in containers:
+            containers += [op for block in outer.blocks for op in block if op.regions and op not in self]
+        for outer in reversed(containers):
+            inside = (self[op] if op.regions else self._own_hash(op) for block in outer.blocks for op in block)
+            self[outer] = self._own_hash(outer) + sum(inside)
+        return self[container]
+
+    def _own_hash(self, op: Operation) -> int:
+        signatures = self._signatures
+        sources = [signatures[value.op] if value.op else (value.index, ownerless_key(value)) for value in op.operands]
+        return hash((signatures[op], *sources))

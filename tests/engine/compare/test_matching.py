@@ -175,3 +175,8 @@ def test_a_module_whose_numbers_are_permuted_is_the_same(path):
     permuted = re.sub(r"(?<=[a-z]\.)\d+\b", lambda number: str(int(number[0]) ^ 1), text)
     assert permuted != text
     assert compare(text, permuted).same
+
+
+def test_another_type_of_a_value_from_outside_an_excerpt_is_a_change():
+    excerpt = '%0 = "test.op"(%a) : (f32) -> i1\n'
+    assert counts(compare(excerpt, excerpt.replace("f32", "f64"))) == (0, 0, 1)

@@ -34,7 +34,7 @@ class _Matcher:
         self._pairing = Pairing(old, new)
         self._names = NameEvidence(self._pairing)
         self._propagator = Propagator(self._pairing, self._names.tell_apart)
-        self._aligner = Aligner(self._pairing)
+        self._aligner = Aligner(self._pairing, self._names.tell_apart)
         self._olds, self._news = old.ops, new.ops
         """The ops that may still get a partner, as of the last call of `_has_work`."""
         self._pairs_at_last_look = 0
@@ -120,16 +120,12 @@ class _Matcher:
 
     def _pair_in_order(self, by_order_alone: bool) -> None:
         """Align the ops with effects, and then all ops. New pairs are evidence for their neighbours, so it repeats."""
-
-        def excludes(old: Operation, new: Operation) -> bool:
-            return self._names.tell_apart(old, new) and not (by_order_alone and self._aligner.is_rebuilt(old, new))
-
         for _ in range(_MOST_ROUNDS):
             before = len(self._pairing.old_of)
             if self._has_work():
                 self._accept(self._aligner.effects(self._news))
             if self._has_work():
-                self._accept(self._aligner.all_ops(self._news, excludes, by_order_alone))
+                self._accept(self._aligner.all_ops(self._news, by_order_alone))
             if len(self._pairing.old_of) == before:
                 return
 
@@ -168,6 +164,8 @@ class _Matcher:
         block = 0 if self._edges.transparent_ops else self._anchors.get(op.block)
         if block is None and not (op.regions or (op.operands and not op.meaning.terminator and not has_effects(op))):
             return None
+        if op.results and not op.results[0].use_set and not op.is_used and has_effects(op):
+            return None  # an unused read is likelier to be erased than to be the equal read that remains
         return block, hashes[op]
 
     def _container_in_block(self, side: IndexedIR, op: Operation) -> Hashable:

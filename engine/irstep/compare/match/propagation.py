@@ -113,8 +113,7 @@ class Propagator:
             if grade is not None:
                 if new.next is None and pairing.old_of.get(new.block) is not old.block and new.meaning.terminator:
                     confidence = max(confidence, Confidence.INDIRECT)
-                is_in_place = grade == _Grade.SAME_HASH and pairing.old_of.get(new.block) is old.block
-                if grade > _Grade.SAME or (not is_in_place and has_effects(new)):  # effects wait for their alignment
+                if grade > _Grade.SAME or has_effects(new):  # effects wait for their alignment
                     confidence = max(confidence, Confidence.LIKELY)
                 # Equal hashes go last op first, so that users are paired before their inputs. Of duplicates,
                 # the first survives.
