@@ -139,7 +139,7 @@ class _DumpFollower:
         if named:
             start.origin, start.rules = named.origin, named.rules
         yield start
-        approximate = bool(caveat or dumped.caveat or (forms and forms.caveats))
+        approximate = bool(caveat or (forms and forms.caveats))
         end = PassEnd(self._changed_inside, self._ops, approximate=approximate, diagnostic=dumped.diagnostic)
         for step in named.take(self._module) if named else ():
             change = step.change

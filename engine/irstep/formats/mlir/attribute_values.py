@@ -6,7 +6,7 @@ import struct
 from typing import Any
 
 from irstep.formats.mlir.attributes import UNIT
-from irstep.formats.mlir.lexing import STRING, SyntaxFault, flatten, unquote
+from irstep.formats.mlir.lexing import STRING, ParseError, flatten, unquote
 from irstep.ir.attributes import list_items, parse_scalar
 from irstep.ir.constants import (
     String,
@@ -213,7 +213,7 @@ def _spell_string(value: str, example: str | None) -> str:
     try:
         if "," in flatten(value) or flatten(value).count('"') % 2:
             raise ValueError("this text is not one attribute")
-    except SyntaxFault as fault:
+    except ParseError as fault:
         raise ValueError(fault.cause) from None
     return value
 

@@ -13,7 +13,7 @@ from irstep.formats.mlir.keywords import keyword_attributes
 from irstep.formats.mlir.lexing import (
     SLOT,
     STRING,
-    SyntaxFault,
+    ParseError,
     flatten,
     squeeze,
     unquote,
@@ -170,7 +170,7 @@ def _parse(operator: str, generic: bool, code: str, resources: Resources | None)
     code = code.replace(DEFINES + SLOT, SLOT)
     try:
         found, rest = _generic(code) if generic else _custom(operator, code)
-    except SyntaxFault:
+    except ParseError:
         found, rest = {}, code
     is_understood, rest = rest is None, rest or ""
     entries = [f"{name}={value}" for name, value in sorted(found.items()) if f" {name} = {value}" not in f" {rest}"]

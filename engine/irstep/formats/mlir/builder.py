@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from irstep.formats.mlir.aliases import Aliases
-from irstep.formats.mlir.hidden import APPLIES, add_reducer, add_terminator, set_results, yield_masked
-from irstep.formats.mlir.lexing import SLOT, SyntaxFault
+from irstep.formats.mlir.implicit_ops import APPLIES, add_reducer, add_terminator, set_results, yield_masked
+from irstep.formats.mlir.lexing import SLOT, ParseError
 from irstep.formats.mlir.name_slots import DEFINES, PieceSyntax, dissect
 from irstep.formats.mlir.op_bounds import BARE_OPERATORS, may_hold_bare_ops
 from irstep.formats.mlir.op_summary import joined_code, summarize
@@ -92,12 +92,13 @@ class Builder:
             self._take(kind, piece, parts, syntax)
             self.line += piece.count("\n")
             visible, block = scopes.visible, self._block or block
+        scopes.is_excerpt |= bool(self._frames) and self._frames[0].op.text.startswith((" ", "\t"))
         is_cut_off = bool(self._frames) and not scopes.has_gaps
         while self._frames:
             self._close_at_end()
         scopes.finish()
         if is_cut_off and not scopes.is_excerpt:
-            raise SyntaxFault(CUT_OFF, end - 1)
+            raise ParseError(CUT_OFF, end - 1)
 
     def mark_excerpt(self, part: Operation) -> None:
         """If the part is an excerpt, record that in the module. `part` is the module op around its ops."""
@@ -109,7 +110,7 @@ class Builder:
 
     def _take(self, kind: Piece, piece: str, parts: list[str], syntax: PieceSyntax) -> None:
         if DEFINES + SLOT in syntax.code:
-            raise SyntaxFault("a % is not followed by a name")
+            raise ParseError("a % is not followed by a name")
         if not self._frames and kind in (Piece.LABEL, Piece.BETWEEN, Piece.CLOSE):
             self._open_outer_region(syntax)
         if kind is Piece.OP:
@@ -150,7 +151,7 @@ class Builder:
         module, scopes = self._module, self._scopes
         try:
             summary = summarize(op.name, syntax.generic, code, sum(syntax.groups))
-        except SyntaxFault:
+        except ParseError:
             self.line = op.line
             raise
         if summary.function:
@@ -192,7 +193,7 @@ class Builder:
         self._before_dialects |= written == "func"
         if full is None and not (self._before_dialects and self._frames):
             self.line += syntax.lines_before
-            raise SyntaxFault(f"expected an op, but found {written[:40]!r}")
+            raise ParseError(f"expected an op, but found {written[:40]!r}")
         return full or f"std.{written}"
 
     def _mark_arguments(self, piece: str, parts: list[str], syntax: PieceSyntax) -> tuple[str, list[str], PieceSyntax]:
@@ -263,7 +264,7 @@ class Builder:
         is_whole = last is None or first is None or last.name.endswith("module") or last.meaning.function
         if is_whole and not (syntax.label and first is None):
             self.line += syntax.lines_before
-            raise SyntaxFault(f"expected an op, but found {syntax.label or '}'!r}")
+            raise ParseError(f"expected an op, but found {syntax.label or '}'!r}")
         outer = Operation(module, GAP, [], (), "", first.line if first else self.line)
         self._frames.append(_Frame(outer, [], [PieceSyntax("")], body))
         self._scopes.enter_late(outer.add_region())
@@ -288,11 +289,11 @@ class Builder:
         from_header = len(block.arguments)
         for number, (index, type) in enumerate(zip(syntax.arguments, syntax.argument_types, strict=True)):
             if type is None:
-                raise SyntaxFault(f"the argument {parts[index]} has no type")
+                raise ParseError(f"the argument {parts[index]} has no type")
             if number >= from_header:
                 self._add_argument(block, parts[index], type)
             elif block.arguments[number].name != parts[index]:
-                raise SyntaxFault(f"the op above calls this argument {block.arguments[number].name}")
+                raise ParseError(f"the op above calls this argument {block.arguments[number].name}")
 
     def _add_block(self) -> Block:
         region: Region = self._frames[-1].op.regions[-1]

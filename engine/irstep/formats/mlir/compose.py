@@ -15,7 +15,7 @@ from irstep.textutil import split_outside_brackets
 
 
 def compose(op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
-    """Generic form, which needs no knowledge of the op. Attributes are properties if they are so in `like`."""
+    """The text of a new op, in generic form. An attribute becomes a property if it is one in `like`."""
     if op.links and "callee" not in attributes:
         attributes = {"callee": spell_symbol(op.links[0].name), **attributes}
     elif "callee" in attributes and not op.links:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from irstep.errors import IrstepError
 from irstep.formats.mlir.compose import compose, spell_entry
-from irstep.formats.mlir.lexing import SyntaxFault, skip_trivia
+from irstep.formats.mlir.lexing import ParseError, skip_trivia
 from irstep.formats.mlir.op_summary import code_of
 from irstep.formats.mlir.types import shown_operand_types
 from irstep.ir import Operation
@@ -78,6 +78,6 @@ def survives_generic_form(op: Operation) -> bool:
         return False
     signature, old = op.module.format.signature, op.text
     before = signature(op)
-    with suppress(IrstepError, SyntaxFault), trial(op, in_generic_form(op, op.attributes)):
+    with suppress(IrstepError, ParseError), trial(op, in_generic_form(op, op.attributes)):
         return signature(op) == before and not re.search(r"\n\s*(?:[#!][\w$.-]+\s*=|\{-#)", old.rstrip())
     return False

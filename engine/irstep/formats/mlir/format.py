@@ -7,7 +7,7 @@ from typing import Literal
 from irstep.formats.mlir import attributes, meanings, printer, recognition, types
 from irstep.formats.mlir.compose import compose
 from irstep.formats.mlir.lexing import without_locations
-from irstep.formats.mlir.locations import place_of
+from irstep.formats.mlir.locations import location_of
 from irstep.formats.mlir.name_slots import statement
 from irstep.formats.mlir.op_summary import symbol_of
 from irstep.formats.mlir.outline import outline
@@ -120,7 +120,7 @@ class Mlir(Format):
         return "callee" if _CALL.search(op.name) else "mention"
 
     def allows_cycles(self, region: Region) -> bool:
-        """A module's body is a graph region, and any region of one block may be if its op is unknown."""
+        """Whether the region may be a graph region, as a module's body is, and any one block of an unknown op."""
         op = region.owner
         if op is None or op.name.endswith("module"):
             return True
@@ -136,13 +136,13 @@ class Mlir(Format):
         if op.regions and self.meaning(op).function:
             return op.results[0].name
         is_inner = op.regions and op.text and op.block is not op.module.body and not op.results
-        return (is_inner and symbol_of(op)) or place_of(op).name
+        return (is_inner and symbol_of(op)) or location_of(op).name
 
     def location(self, op: Operation) -> list[SourceLine]:
-        return list(place_of(op).lines)
+        return list(location_of(op).lines)
 
     def scope(self, op: Operation) -> tuple[str, ...]:
-        return place_of(op).scope
+        return location_of(op).scope
 
     def functions(self, module: Module) -> list[Operation]:
         """The functions with a body; then the root, if ops outside them compute something."""

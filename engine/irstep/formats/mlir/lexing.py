@@ -47,7 +47,7 @@ _MNEMONIC = re.compile(r"(?<=\w\()#hal\.(?:pipeline\.layout|executable\.target)(
 _BARE_SYMBOL = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
 
 
-class SyntaxFault(Exception):
+class ParseError(Exception):
     """Text that is not MLIR. `position` is an offset into the text that was being read, if one is known."""
 
     def __init__(self, cause: str, position: int | None = None) -> None:
@@ -74,12 +74,12 @@ def flatten(code: str) -> str:
                 done = token.end()
             opened.append(mark)
         elif not opened or CLOSERS[opened.pop()] != mark:
-            raise SyntaxFault(f"a {mark} closes nothing")
+            raise ParseError(f"a {mark} closes nothing")
         elif not opened:
             flat.append("~" * (token.start() - done))
             done = token.start()
     if opened:
-        raise SyntaxFault(f"a {opened[-1]} is never closed")
+        raise ParseError(f"a {opened[-1]} is never closed")
     return "".join(flat) + code[done:]
 
 

@@ -14,44 +14,44 @@ _TOKEN = re.compile(rf"({STRING})(?:\s*:\s*(\d{{1,9}})(:\d+)?)?|(#[\w$-]++)(?![.
 _SCOPE_STEP = re.compile(r"(?:[^/\[]|\[[^\]]*\]?)+")
 _LIBRARY = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
 _WHOLE_PROGRAM = re.compile(r"p?jit\(.*\)")
-_MOST_PLACES = 64
+_MOST_FRAMES = 64
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     lines: list[SourceLine]
     scope: tuple[str, ...]
     name: str | None
-    """The same for the same location in any dump."""
+    """A text that is equal for the same location in any dump."""
 
 
-_NOWHERE = Place([], (), None)
+_NOWHERE = Location([], (), None)
 
 
 def written_location(op: Operation) -> str:
-    """What stands in the op's `loc(...)`."""
+    """The content of the op's `loc(...)`; empty if it has none."""
     if op.name == UNREADABLE or op is op.module.root:
         return ""
     return trailing_location((op.regions and op.regions[-1].text) or op.text)
 
 
-def place_of(op: Operation) -> Place:
-    """An op that a custom form hides is where the op around it is."""
+def location_of(op: Operation) -> Location:
+    """The op's location. An implicit op has that of the op around it."""
     if not op.text and op.parent is not None:
         op = op.parent
     written = written_location(op)
-    return _place(aliases_of(op), written) if written else _NOWHERE
+    return _parse(aliases_of(op), written) if written else _NOWHERE
 
 
 @lru_cache(maxsize=32_768)
-def _place(aliases: Aliases, written: str) -> Place:
-    """Locations nest callee first, so the order of the text is the order of the stack."""
+def _parse(aliases: Aliases, written: str) -> Location:
+    """Read a location. Call sites nest callee first, so the order of the text is that of the stack."""
     lines: dict[SourceLine, None] = {}
     names: list[str] = []
     marks: list[str] = []
     in_stack = False
     followed: set[str] = set()
     pending = _TOKEN.findall(written)[::-1]
-    while pending and len(marks) < _MOST_PLACES:
+    while pending and len(marks) < _MOST_FRAMES:
         string, line, column, alias, callsite = pending.pop()
         in_stack = in_stack or bool(callsite)
         if alias and alias not in followed:
@@ -64,11 +64,11 @@ def _place(aliases: Aliases, written: str) -> Place:
         if string and (mark := f"{string[1:-1]}:{line}{column}" if line else string[1:-1]) not in marks:
             marks.append(mark)
     own_first = sorted(lines, key=lambda place: _LIBRARY.search(place.file) is not None)
-    return Place(own_first, _scope(names), " ".join(marks) or None)
+    return Location(own_first, _scope(names), " ".join(marks) or None)
 
 
 def _scope(names: list[str]) -> tuple[str, ...]:
-    """JAX and TensorFlow name an op by a path whose last step is the op itself."""
+    """The layers in the path by which JAX and TensorFlow name an op. Its last step is the op itself."""
     steps = _SCOPE_STEP.findall(next((name for name in names if "/" in name), "").partition(";")[0])[:-1]
     while steps and _WHOLE_PROGRAM.fullmatch(steps[0]):
         del steps[0]

@@ -15,7 +15,7 @@ from irstep.formats.mlir.lexing import (
     STRING,
     SUFFIX,
     VALUE,
-    SyntaxFault,
+    ParseError,
     location_spans,
     unquote,
     without_comments,
@@ -75,9 +75,9 @@ class PieceSyntax:
             self.operator, self.generic = unquote(head["operator"]), head["operator"].startswith('"')
             self.operator, code = (GAP, "") if head["gap"] else (self.operator, code[head.end() :].lstrip())
             if 0 in self.groups or sum(self.groups) > _MOST_RESULTS:
-                raise SyntaxFault(f"an op cannot have {sum(self.groups):,} results")
+                raise ParseError(f"an op cannot have {sum(self.groups):,} results")
         if "%" in code and any(_STRAY_PERCENT.findall(code)):
-            raise SyntaxFault("a % is not followed by a name")
+            raise ParseError("a % is not followed by a name")
         self.code = code
         """What follows the operator or label, without comments and locations."""
         self.successors = tuple(filter(None, BLOCK_NAME.findall(code))) if "^" in code else ()
@@ -196,7 +196,7 @@ def _split_outside_quotes(text: str) -> list[str]:
 def _split_label(code: str) -> tuple[str, str]:
     label = re.fullmatch(rf"(\^{SUFFIX})\s*((?:\(.*\))?)\s*:", code, re.S)
     if label is None:
-        raise SyntaxFault("cannot read this block's label")
+        raise ParseError("cannot read this block's label")
     return label[1], label[2]
 
 

@@ -12,7 +12,7 @@ from irstep.formats.mlir.lexing import (
     RESULT_LIST,
     STRING,
     WORD,
-    SyntaxFault,
+    ParseError,
     indent_of,
     skip_trivia,
     without_comments,
@@ -106,10 +106,10 @@ def scan(
                 return at, None
             if not brackets or CLOSERS[brackets[-1]] != mark:
                 cause = f"a {brackets[-1]} is never closed" if brackets else f"a {mark} closes nothing"
-                raise SyntaxFault(cause, start)
+                raise ParseError(cause, start)
             brackets.pop()
         elif mark == '"':
-            raise SyntaxFault("a string is never closed", at)
+            raise ParseError("a string is never closed", at)
         elif mark.startswith("//"):
             code_end = at
         elif brackets:
@@ -123,7 +123,7 @@ def scan(
         elif not angles and _starts_on_same_line(text, at, mark, typed):
             return at, None
     if brackets:
-        raise SyntaxFault(f"the text is cut off: a {brackets[-1]} is never closed", end - 1)
+        raise ParseError(f"the text is cut off: a {brackets[-1]} is never closed", end - 1)
     return end, None
 
 
@@ -150,12 +150,12 @@ def skip_preamble(text: str, position: int = 0, end: int | None = None) -> int:
         if alias := _ALIAS.match(text, position, end):
             value = skip_trivia(text, alias.end(), end)
             if value == end:
-                raise SyntaxFault("the text is cut off inside an alias", position)
+                raise ParseError("the text is cut off inside an alias", position)
             position = scan(text, value, end, operator="#")[0]
         elif text.startswith("{-#", position, end):
             position = text.find("#-}", position, end) + 3
             if position < 3:
-                raise SyntaxFault("the text is cut off inside the resources", end - 1)
+                raise ParseError("the text is cut off inside the resources", end - 1)
         else:
             return position
 

@@ -10,7 +10,7 @@ from irstep.formats.mlir.lexing import (
     STRING,
     SYMBOL,
     TYPE,
-    SyntaxFault,
+    ParseError,
     flatten,
     symbol_name,
     symbols_in,
@@ -78,7 +78,7 @@ def _syntax_of_text(text: str) -> PieceSyntax:
 
 @lru_cache(maxsize=16_384)
 def summarize(operator: str, generic: bool, code: str, results: int) -> OpSummary:
-    """The result types and symbols in an op's code. Raises `SyntaxFault` if the code cannot be that of a whole op."""
+    """The result types and symbols in an op's code. Raises `ParseError` if the code cannot be that of a whole op."""
     flat = flatten(code)
     symbol, function = "", False
     paths = list(filter(None, SYMBOL_PATH.findall(code))) if "@" in code else []
@@ -91,7 +91,7 @@ def summarize(operator: str, generic: bool, code: str, results: int) -> OpSummar
         is_upstream = operator.startswith(_ALWAYS_TYPED) or not may_hold_bare_ops(operator)
         unfinished = is_upstream and (flat.endswith(_UNFINISHED) or _EMPTY_ITEM.search(flat))
         if unfinished or (untyped and not flat.endswith(("true", "false", "...", "…"))):
-            raise SyntaxFault(f"this {operator} is incomplete")
+            raise ParseError(f"this {operator} is incomplete")
         types = custom_result_types(operator, code, flat, results)
         function = not results and is_function_header(operator, code)
         if function or (operator.endswith("module") and code.startswith("@")):
@@ -123,10 +123,10 @@ def split_path(path: str) -> tuple[str, ...]:
 def _generic_result_types(operator: str, code: str, flat: str, results: int) -> tuple[str | None, ...]:
     form = GENERIC.fullmatch(flat)
     if form is None or not _OPERAND_LIST.fullmatch(code, *form.span("operands")):
-        raise SyntaxFault(f'cannot read this {operator}: expected "op"(operands) {{attributes}} : (types) -> types')
+        raise ParseError(f'cannot read this {operator}: expected "op"(operands) {{attributes}} : (types) -> types')
     operands = code.count(SLOT, *form.span("operands"))
     if operands != code.count(SLOT):
-        raise SyntaxFault(f"this {operator} names a value outside its operand list")
+        raise ParseError(f"this {operator} names a value outside its operand list")
     if form["outputs"] is None:
         return (None,) * results
     inputs = split_outside_brackets(code[slice(*form.span("inputs"))])
@@ -134,7 +134,7 @@ def _generic_result_types(operator: str, code: str, flat: str, results: int) -> 
     if "..." in inputs or "..." in outputs:
         return (None,) * results
     if len(inputs) != operands:
-        raise SyntaxFault(f"this {operator} has {operands} operands, but types for {len(inputs)}")
+        raise ParseError(f"this {operator} has {operands} operands, but types for {len(inputs)}")
     if results and len(outputs) != results:
-        raise SyntaxFault(f"this {operator} has {results} results, but types for {len(outputs)}")
+        raise ParseError(f"this {operator} has {results} results, but types for {len(outputs)}")
     return tuple(outputs)

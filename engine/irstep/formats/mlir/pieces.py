@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 
-from irstep.formats.mlir.lexing import SLOT, SyntaxFault, skip_trivia
+from irstep.formats.mlir.lexing import SLOT, ParseError, skip_trivia
 from irstep.formats.mlir.name_slots import PieceSyntax, dissect, skeleton_of, split_names, syntax_of
 from irstep.formats.mlir.op_bounds import GENERIC_REGIONS, HEAD, end_of_gap, may_hold_bare_ops, scan, skip_preamble
 from irstep.ir.excerpts import GAP
@@ -53,7 +53,7 @@ class _OpenRegions:
             self.brackets.append(opened)
             self.owners.append(syntax)
             if len(self.brackets) > MAX_NESTING:
-                raise SyntaxFault(f"regions are nested deeper than the limit of {MAX_NESTING:,}", position)
+                raise ParseError(f"regions are nested deeper than the limit of {MAX_NESTING:,}", position)
 
     @property
     def allow_bare_ops(self) -> bool:
@@ -114,7 +114,7 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
         yield kind, piece, parts, syntax
         position = stop
     if regions.must_close and (position < end or syntax.operator != GAP):
-        raise SyntaxFault(CUT_OFF, end - 1)
+        raise ParseError(CUT_OFF, end - 1)
 
 
 def _next_piece(text: str, position: int, end: int, regions: _OpenRegions) -> tuple[Piece, int, str | None, str | None]:
@@ -122,7 +122,7 @@ def _next_piece(text: str, position: int, end: int, regions: _OpenRegions) -> tu
     brackets, bare_ops = regions.brackets, regions.allow_bare_ops
     start = skip_trivia(text, position, end)
     if start == end:
-        raise SyntaxFault(CUT_OFF, end - 1)
+        raise ParseError(CUT_OFF, end - 1)
     if text[start] == "}":
         closed = brackets[-1] if brackets else ""
         if not (brackets and regions.owners[-1].operator) and text.startswith((")", ","), start + 1):
@@ -137,7 +137,7 @@ def _next_piece(text: str, position: int, end: int, regions: _OpenRegions) -> tu
     if head is None:
         found = text[start : min(end, start + _LONGEST_QUOTE)].partition("\n")[0]
         cut_off = brackets and text.find("\n", start, end - 1) < 0
-        raise SyntaxFault(
+        raise ParseError(
             "the text is cut off inside an op" if cut_off else f"expected an op, but found {found!r}", start
         )
     if head["gap"]:

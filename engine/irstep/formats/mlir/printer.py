@@ -1,4 +1,4 @@
-"""Puts today's names into the text of a node."""
+"""Puts the current names into the text of a node."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from itertools import groupby
 
 from irstep.formats.mlir.aliases import UNPRINTED, definitions
 from irstep.formats.mlir.builder import result_names
-from irstep.formats.mlir.hidden import APPLIES, has_hidden_reducer, is_abbreviated, is_implied
+from irstep.formats.mlir.implicit_ops import APPLIES, has_hidden_reducer, is_abbreviated, is_implied
 from irstep.formats.mlir.lexing import indent_of, quote, spell_symbol, symbol_name
 from irstep.formats.mlir.name_slots import BLOCK_NAME, DEFINES, PieceSyntax, dissect
 from irstep.formats.mlir.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, split_path, syntaxes_of
@@ -26,7 +26,7 @@ def fill(node: Operation | Block | Region) -> str:
 
 
 def result_list(results: Sequence[Value]) -> str:
-    """`%0, %1:2` for the values `%0`, `%1#0` and `%1#1`."""
+    """The results as the text lists them: `%0, %1:2` for the values `%0`, `%1#0` and `%1#1`."""
     groups = groupby(result.name.partition("#")[0] for result in results)
     return ", ".join(name if (size := len(list(same))) == 1 else f"{name}:{size}" for name, same in groups)
 
@@ -40,7 +40,7 @@ def generic_text(op: Operation, attributes: str, operand_types: Iterable[str | N
 
 
 def implied_text(op: Operation) -> str:
-    """What an op without text would say."""
+    """The text to show for an implicit op, which has none of its own."""
     if op.name == GAP:
         return GAP
     return "module" if op.name == MODULE else generic_text(op, "", [value.type for value in op.operands])
@@ -105,7 +105,7 @@ def _fill_region(region: Region) -> str:
 
 
 def _put(parts: list[str], slots: Sequence[int], values: Sequence[Value]) -> None:
-    """`%0` and `%0#0` are one name, so either spelling stays."""
+    """Put the values' names into the slots. `%0` and `%0#0` are one name, so either spelling stays."""
     for index, value in zip(slots, values, strict=False):
         if parts[index] != value.name and parts[index].removesuffix("#0") != value.name.removesuffix("#0"):
             parts[index] = value.name
@@ -141,7 +141,7 @@ def _put_own_symbol(text: str, op: Operation) -> str:
 
 
 def _put_symbols(text: str, op: Operation) -> str:
-    """Symbols that are no function have no link, so where some are such, the first ones are taken for the links."""
+    """The text with the current names of the op's links. Symbols that name no function have no link, and stay."""
     names = [link.name for link in op.links]
     if op.results and op.results[0].kind is Kind.SYMBOL:
         if dissect(op.text)[1].generic:

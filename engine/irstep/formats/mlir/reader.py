@@ -3,7 +3,7 @@
 from irstep.errors import InputError
 from irstep.formats.mlir.aliases import UNPRINTED, definitions, first_undefined
 from irstep.formats.mlir.builder import Builder, move_ops
-from irstep.formats.mlir.lexing import PART_MARKER, SyntaxFault
+from irstep.formats.mlir.lexing import PART_MARKER, ParseError
 from irstep.formats.mlir.pretty_locations import with_standard_locations
 from irstep.ir import Block, Format, Module, Operation, Problem
 
@@ -40,7 +40,7 @@ def _read_part(module: Module, text: str, start: int, end: int, line: int) -> No
     builder = Builder(module, line)
     try:
         builder.read(text, start, end)
-    except SyntaxFault as fault:
+    except ParseError as fault:
         while body.last is not None and body.last is not previous:
             body.unlink(body.last)
         module.discard_nodes(nodes)

@@ -7,7 +7,7 @@ printed under another name. The module keeps the name that the steps know it by.
 from collections.abc import Sequence
 from itertools import count
 
-from irstep.formats.mlir.hidden import is_implied
+from irstep.formats.mlir.implicit_ops import is_implied
 from irstep.formats.mlir.name_slots import dissect
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 from irstep.ir.printer import pieces, print_op
@@ -31,7 +31,7 @@ def print_module(module: Module) -> str:
 
 
 class _ClashFinder:
-    """Follows the text as MLIR's parser would."""
+    """Finds the values whose names would clash, by following the text as MLIR's parser would."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
@@ -100,7 +100,7 @@ class _ClashFinder:
 
 
 def _may_be_isolated(op: Operation) -> bool:
-    """Whether names around the op may be used again inside it: so in the custom form of an isolated op."""
+    """Whether names around the op may be defined again inside it, as the custom form of an isolated op allows."""
     if op is op.module.root or not op.text:
         return True
     if dissect(op.text)[1].generic:
@@ -112,7 +112,7 @@ def _may_be_isolated(op: Operation) -> bool:
 
 
 def _reads_nothing_outside(op: Operation) -> bool:
-    """An unknown op is taken to be isolated unless an op just inside it reads a value from outside."""
+    """Whether no op directly inside this one uses a value from outside it."""
     blocks = set(op.blocks)
     homes = (
         value.op.block if value.op else value.owner for block in blocks for inner in block for value in inner.operands

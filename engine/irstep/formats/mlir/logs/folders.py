@@ -40,13 +40,13 @@ def sort_tree(format: Format, files: Sequence[TextFile], first: TextFile | None)
 
 
 def _in_order(entries: list[tuple[list[int], list[str], Dump]], first: TextFile | None) -> list[Dump]:
-    """The counters do not order the functions among themselves. The pass manager takes them as the module has them."""
+    """The dumps by their counters. Those do not order the functions, which run in the order of the module."""
     modules = sorted((entry for entry in entries if entry[2].operator == MODULE), key=lambda entry: entry[0])
     places: dict[str, int] = {}
     if any(counters[1:] for counters, _, _ in entries):
         for text in [first.read() if first else "", *[dump.text for _, _, dump in modules[:1]]]:
-            for span in ModuleText(text).spans:
-                places.setdefault(f"{span.operator.replace('.', '_')}_{span.symbol[1:]}", len(places))
+            for anchor in ModuleText(text).anchors:
+                places.setdefault(f"{anchor.operator.replace('.', '_')}_{anchor.symbol[1:]}", len(places))
 
     def order(entry: tuple[list[int], list[str], Dump]) -> list[tuple[int, str, int]]:
         counters, folders, _ = entry

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases
-from irstep.formats.mlir.lexing import skip_trivia, symbols_in, without_locations
+from irstep.formats.mlir.lexing import symbols_in, without_comments, without_locations, without_mnemonics
 from irstep.formats.mlir.logs.dumps import Dump
 from irstep.formats.mlir.logs.splicing import NO_ALIASES, Anchor, ModuleText, anchor_key, normalized
 from irstep.formats.mlir.name_slots import split_names
@@ -21,13 +22,29 @@ class _Distance(NamedTuple):
     lines: int
 
 
-class _Fingerprint(NamedTuple):
+class _Fingerprint:
     """The parts of an op's text by which it is compared with others."""
 
-    whole: str
-    symbols: frozenset[str]
-    header: str
-    lines: frozenset[str]
+    def __init__(self, text: str, aliases: Aliases) -> None:
+        self._text, self._aliases = text, aliases
+        code = without_mnemonics(aliases.expand(without_locations(without_comments(text)))).strip()
+        lines = "".join(split_names(code)[::2]).replace(" ", "").split("\n")
+        self.header = lines[0]
+        self.symbols = frozenset(symbols_in(code)).difference(symbols_in(code.partition("\n")[0]))
+        self.lines = frozenset(filter(None, lines))
+
+    @cached_property
+    def _normalized(self) -> str:
+        return normalized(self._text, self._aliases)
+
+    def is_same(self, other: "_Fingerprint") -> bool:
+        return self.lines == other.lines and self._normalized == other._normalized
+
+    def distance(self, other: "_Fingerprint") -> _Distance:
+        share_no_symbol = bool(self.symbols or other.symbols) and self.symbols.isdisjoint(other.symbols)
+        return _Distance(
+            not self.is_same(other), share_no_symbol, self.header != other.header, len(self.lines ^ other.lines)
+        )
 
 
 @dataclass
@@ -70,10 +87,10 @@ class AnchorFinder:
     def of(self, dump: Dump, module: ModuleText) -> Anchor | None:
         found = self._found.get(dump if dump in self._turns else self._partners[dump])
         if found is None or not module.has(found):
-            spans = module.find(dump)
-            if not spans:
+            anchors = module.find(dump)
+            if not anchors:
                 return None
-            found = self._choose(dump, module, spans) if len(spans) > 1 else spans[0]
+            found = self._choose(dump, module, anchors) if len(anchors) > 1 else anchors[0]
             self.assign(dump, found, module)
         changing: Anchor | None = found
         while changing is not None:
@@ -81,9 +98,9 @@ class AnchorFinder:
             changing = changing.parent
         return found
 
-    def assign(self, dump: Dump, span: Anchor, module: ModuleText) -> None:
-        self._found[dump] = span
-        self._sequence_of(dump)[0].visits[module.named(span).index(span), dump.name] += 1
+    def assign(self, dump: Dump, anchor: Anchor, module: ModuleText) -> None:
+        self._found[dump] = anchor
+        self._sequence_of(dump)[0].visits[module.named(anchor).index(anchor), dump.name] += 1
 
     def _sequence_of(self, dump: Dump) -> tuple[_DumpSequence, int]:
         return self._turns.get(dump) or self._turns[self._partners[dump]]
@@ -94,52 +111,56 @@ class AnchorFinder:
         share = sequence.share(len(self._same_named(sequence, dump, module)) or 1)
         return sequence.dumps[turn + 1] if share and (turn + 1) % share else None
 
-    def _choose(self, dump: Dump, module: ModuleText, spans: list[Anchor]) -> Anchor:
+    def _choose(self, dump: Dump, module: ModuleText, anchors: list[Anchor]) -> Anchor:
         """The op that the dump shows, by its text and by the order of the dumps. A guess is marked on the dump.
 
         Threads and `after-change` upset the order, so a text that is clearly closer wins over it.
         """
-        shown, expected = _fingerprint(dump.op_text, NO_ALIASES), self._next_in_order(dump, module)
-        for span in spans:
-            if span not in self._fingerprints:
-                self._fingerprints[span] = _fingerprint(module.get(span), module.aliases)
-        distances = {span: _distance(shown, self._fingerprints[span]) for span in spans}
+        shown, expected = _Fingerprint(dump.op_text, NO_ALIASES), self._next_in_order(dump, module)
+        for anchor in anchors:
+            if anchor not in self._fingerprints:
+                self._fingerprints[anchor] = _Fingerprint(module.get(anchor), module.aliases)
+        distances = {anchor: shown.distance(self._fingerprints[anchor]) for anchor in anchors}
 
         named, counts = module.named(dump), self._sequence_of(dump)[0].visits
-        visits = {span: counts[number, dump.name] for number, span in enumerate(named)}
-        due = [span for span in spans if expected is None or visits[span] <= visits[expected]] or spans
-        least_lines = min(distances[span].lines for span in due)
+        visits = {anchor: counts[number, dump.name] for number, anchor in enumerate(named)}
+        due = [anchor for anchor in anchors if expected is None or visits[anchor] <= visits[expected]] or anchors
+        least_lines = min(distances[anchor].lines for anchor in due)
 
-        def rank(span: Anchor) -> tuple[int, ...]:
-            distance = distances[span]
-            is_next = span is expected and distance.lines <= 2 * least_lines
-            return dump.before and distance.in_text, *distance[1:3], not is_next, visits[span], distance.lines
+        def rank(anchor: Anchor) -> tuple[int, ...]:
+            distance = distances[anchor]
+            is_next = anchor is expected and distance.lines <= 2 * least_lines
+            return dump.before and distance.in_text, *distance[1:3], not is_next, visits[anchor], distance.lines
 
-        chosen = min(spans, key=rank)
-        own = self._fingerprints[chosen].whole
-        rivals = [distances[span] for span in due if self._fingerprints[span].whole != own]
+        chosen = min(anchors, key=rank)
+        own = self._fingerprints[chosen]
+        rivals = [distances[anchor] for anchor in due if not own.is_same(self._fingerprints[anchor])]
         dump.is_guessed |= not _is_clear(distances[chosen], rivals, is_in_order=chosen is expected)
         return chosen
 
     def _next_in_order(self, dump: Dump, module: ModuleText) -> Anchor | None:
         sequence, turn = self._sequence_of(dump)
-        spans = self._same_named(sequence, dump, module)
-        share = sequence.share(len(spans)) if spans else None
-        return spans[turn // share] if share else None
+        anchors = self._same_named(sequence, dump, module)
+        share = sequence.share(len(anchors)) if anchors else None
+        return anchors[turn // share] if share else None
 
     def _same_named(self, sequence: _DumpSequence, dump: Dump, module: ModuleText) -> list[Anchor]:
         """The ops of the dump's name. In inner modules any operator counts, since a pass lowers one after another."""
-        spans = module.named(dump)
-        return [span for span in spans if span.operator in sequence.operators or (span.parent and span.parent.depth)]
+        anchors = module.named(dump)
+        return [
+            anchor
+            for anchor in anchors
+            if anchor.operator in sequence.operators or (anchor.parent and anchor.parent.depth)
+        ]
 
 
 def most_similar(dump: Dump, others: list[Dump]) -> Dump:
     """The first of the others that differs least from the dump. A guess is marked on the dump."""
-    shown = _fingerprint(dump.op_text, NO_ALIASES)
-    fingerprints = {other: _fingerprint(other.op_text, NO_ALIASES) for other in others}
-    chosen = min(others, key=lambda other: _distance(shown, fingerprints[other]))
-    rivals = [_distance(shown, each) for each in fingerprints.values() if each.whole != fingerprints[chosen].whole]
-    dump.is_guessed |= not _is_clear(_distance(shown, fingerprints[chosen]), rivals, is_in_order=False)
+    shown = _Fingerprint(dump.op_text, NO_ALIASES)
+    fingerprints = {other: _Fingerprint(other.op_text, NO_ALIASES) for other in others}
+    chosen = min(others, key=lambda other: shown.distance(fingerprints[other]))
+    rivals = [shown.distance(each) for each in fingerprints.values() if not each.is_same(fingerprints[chosen])]
+    dump.is_guessed |= not _is_clear(shown.distance(fingerprints[chosen]), rivals, is_in_order=False)
     return chosen
 
 
@@ -163,17 +184,3 @@ def same_named_runs(dumps: list[Dump], nested: set[Dump]) -> list[list[Dump]]:
 def _is_clear(chosen: _Distance, rivals: list[_Distance], is_in_order: bool) -> bool:
     """Whether the text singles out the chosen op, or at least agrees with the order of the dumps."""
     return not chosen.in_text or all(chosen[1:3] < rival[1:3] or (is_in_order and chosen < rival) for rival in rivals)
-
-
-def _fingerprint(text: str, aliases: Aliases) -> _Fingerprint:
-    lines = "".join(split_names(aliases.expand(without_locations(text[skip_trivia(text) :])))[::2]).split("\n")
-    header = "".join(lines[0].split())
-    symbols = frozenset(symbols_in(text)).difference(symbols_in(lines[0]))
-    return _Fingerprint(normalized(text, aliases), symbols, header, frozenset(map(str.strip, lines)))
-
-
-def _distance(first: _Fingerprint, second: _Fingerprint) -> _Distance:
-    share_no_symbol = bool(first.symbols or second.symbols) and first.symbols.isdisjoint(second.symbols)
-    return _Distance(
-        first.whole != second.whole, share_no_symbol, first.header != second.header, len(first.lines ^ second.lines)
-    )

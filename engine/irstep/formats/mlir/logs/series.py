@@ -18,6 +18,12 @@ from irstep.formats.mlir.logs.tracking import ModuleTracker
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 
 _BETWEEN = "changes between dumps"
+_GUESSED = (
+    "There may be several ops called {}, and irstep is unsure which one this dump shows. "
+    "--mlir-print-ir-module-scope leaves no doubt."
+)
+_MAY_SKIP_PASSES = "Only one side of this pass was dumped. Other passes may have run, and their work would show here."
+_ONLY_PARTS = "The log starts with parts of the module, so the rest is missing at first. --input supplies it."
 _FUNCTION = re.compile(r"\.func (?:\w+ )*(@[\w$.]+)\(")
 
 
@@ -81,6 +87,8 @@ def _cut_off(dump: Dump) -> str:
 
 
 class _SeriesBuilder:
+    """Turns the dumps of one module into its passes."""
+
     def __init__(self, dumps: list[Dump], nested: set[Dump], first: TextFile | None) -> None:
         self._dumps, self._nested, self._partners = dumps, nested, pair_sides(dumps)
         self._passes: list[DumpedPass] = []
@@ -92,6 +100,7 @@ class _SeriesBuilder:
         ends_well = dumps[-1].text and not any(dump.diagnostic for dump in dumps)
         self._dumped_on_change = {dump.name for dump in self._partners} if ends_well else set()
         """Passes that have both sides somewhere. Where one has no `After` dump, it changed nothing."""
+        self._may_skip_passes = not self._partners and len({dump.name for dump in dumps}) == 1 and not dumps[0].failed
         self._inlinings = find_inlinings(dumps, nested, self._partners)
         self._tracker = ModuleTracker(dumps, nested, self._partners, first)
         self._shown = self._tracker.first, self._tracker.module, self._tracker.module.version
@@ -120,7 +129,7 @@ class _SeriesBuilder:
             self._record(dump, None)
 
     def _follow_inliner(self, number: int, dump: Dump, inlining: Inlining) -> None:
-        """With dumps on one side only, a function's change may hold the inlining of its calls."""
+        """Take a dump near the inliner's. With one side only, a function's change may include inlining."""
         inliner, earlier = inlining.inliner, dump.text if dump.before else self._tracker.text_of(dump)
         is_open = bool(self._groups) and self._groups[-1] is inliner
         if not is_open and dump in inlining.inner and (inlining.is_certain or has_other_callees(earlier, dump.text)):
@@ -134,7 +143,7 @@ class _SeriesBuilder:
             self._record(inliner, self._tracker.infer_result(number, inliner))
 
     def _before(self, number: int, dump: Dump) -> None:
-        """Whatever differs from the module so far happened between two passes."""
+        """Take a `Before` dump. Whatever differs from the module so far happened between two passes."""
         if self._lost or not self._tracker.holds(dump):
             known = self._tracker.is_known(dump)
             self._tracker.take(dump)
@@ -172,17 +181,17 @@ class _SeriesBuilder:
             return False
         if dump not in self._nested:  # `module-scope` allows no threads
             return True
-        span, inner = (
+        anchor, inner = (
             self._tracker.anchor(dump),
             self._tracker.anchor(between[0]) if between[0] in self._nested else None,
         )
-        return span is not None and inner in (span, *self._tracker.module.contents(span))
+        return anchor is not None and inner in (anchor, *self._tracker.module.contents(anchor))
 
     def _target(self, dump: Dump) -> str:
         return dump.target or (dump.symbol if dump in self._nested else "")
 
     def _record(self, dump: Dump, result: Dump | None, known: bool = True) -> None:
-        """`result` is the dump that the module has just taken."""
+        """List a pass. `result` is the dump that the module has just taken, or None if its result is unknown."""
         after = self._tracker.snapshot(result, self._snapshot_name(dump)) if result else None
         self._listed += not self._groups
         groups, target = self._group_names(), self._target(dump)
@@ -199,15 +208,23 @@ class _SeriesBuilder:
             module, excerpt = self._tracker.module, self._excerpt(dump)
             self._shown = dumped.after, module, module.version
             dumped = replace(dumped, excerpt=excerpt)
-        self._passes.append(dumped)
+        self._passes.append(replace(dumped, caveat=self._caveat(dump)))
+
+    def _caveat(self, dump: Dump) -> str:
+        """What the log leaves uncertain about the dump's pass."""
+        if dump.is_guessed or self._partners.get(dump, dump).is_guessed:
+            return _GUESSED.format(dump.symbol or dump.operator)
+        if self._may_skip_passes:
+            return _MAY_SKIP_PASSES
+        return _ONLY_PARTS if not self._passes and self._tracker.starts_from_parts else ""
 
     def _excerpt(self, dump: Dump) -> Excerpt | None:
         earlier, module, version = self._shown
         if dump in self._nested and module is self._tracker.module:
-            spans = [span for span in module.find(dump) if span.operator == dump.operator]
-            span = self._tracker.anchor(dump)
-            if span is not None and span in spans and (texts := module.only_change(span, version)):
-                return Excerpt(earlier, dump.operator, dump.symbol, spans.index(span), *texts)
+            anchors = [anchor for anchor in module.find(dump) if anchor.operator == dump.operator]
+            anchor = self._tracker.anchor(dump)
+            if anchor is not None and anchor in anchors and (texts := module.only_change(anchor, version)):
+                return Excerpt(earlier, dump.operator, dump.symbol, anchors.index(anchor), *texts)
         return None
 
     def _group_names(self) -> tuple[str, ...]:

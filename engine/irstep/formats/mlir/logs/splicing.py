@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol
 
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.lexing import (
-    SyntaxFault,
+    ParseError,
     indent_of,
     skip_trivia,
     squeeze,
@@ -33,17 +33,19 @@ NO_ALIASES = Aliases()
 
 
 class NamedOp(Protocol):
+    """A dump or an anchor."""
+
     operator: str
     symbol: str
 
 
 def anchor_key(op: NamedOp) -> tuple[str, bool]:
-    """What stays when a pass lowers the op. An outlined kernel and the module around it have the same symbol."""
+    """The op's symbol, which lowering keeps, and whether it is a module, since a kernel's module has its symbol too."""
     return op.symbol, op.operator.endswith("module")
 
 
 class _Text(NamedTuple):
-    """A part of `source`, with the spans directly inside it."""
+    """A part of `source`, with the anchors directly inside it."""
 
     source: str
     start: int
@@ -59,7 +61,7 @@ class Anchor:
     symbol: str
     depth: int
     order: tuple[int, ...]
-    """Sorts spans as the whole text has them."""
+    """Sorts anchors as the whole text has them."""
     first: _Text
     """Its text as it was found."""
     parent: Anchor | None = None
@@ -76,18 +78,18 @@ class ModuleText:
         """What the last change replaced."""
 
     @property
-    def spans(self) -> list[Anchor]:
-        """In the order of the text. They stop where the text cannot be read."""
+    def anchors(self) -> list[Anchor]:
+        """All anchors in the order of the text, up to where it cannot be read."""
         return list(self._inside(self._whole))
 
     @cached_property
     def _whole(self) -> _Text:
-        return _Text(self.base, 0, len(self.base), _outermost_spans(self.base))
+        return _Text(self.base, 0, len(self.base), _outermost_anchors(self.base))
 
     @cached_property
     def root(self) -> Anchor | None:
-        """None if the module is implicit."""
-        top = [span for span in self._whole.children if not span.depth]
+        """The outermost module; None if that is implicit."""
+        top = [anchor for anchor in self._whole.children if not anchor.depth]
         return top[0] if len(top) == 1 and top[0].operator == "builtin.module" else None
 
     @cached_property
@@ -99,9 +101,9 @@ class ModuleText:
     @cached_property
     def _by_name(self) -> dict[tuple[str, bool], list[Anchor]]:
         found: dict[tuple[str, bool], list[Anchor]] = {}
-        for span in self.spans:
-            if span is not self.root:
-                found.setdefault(anchor_key(span), []).append(span)
+        for anchor in self.anchors:
+            if anchor is not self.root:
+                found.setdefault(anchor_key(anchor), []).append(anchor)
         return found
 
     def named(self, op: NamedOp) -> list[Anchor]:
@@ -109,42 +111,42 @@ class ModuleText:
 
     def find(self, op: NamedOp) -> list[Anchor]:
         named = self.named(op)
-        return [span for span in named if span.operator == op.operator] or (named if op.symbol else [])
+        return [anchor for anchor in named if anchor.operator == op.operator] or (named if op.symbol else [])
 
-    def has(self, span: Anchor) -> bool:
-        return span in self.named(span)
+    def has(self, anchor: Anchor) -> bool:
+        return anchor in self.named(anchor)
 
-    def contents(self, span: Anchor) -> Iterator[Anchor]:
-        return self._inside(self._current.get(span, span.first))
+    def contents(self, anchor: Anchor) -> Iterator[Anchor]:
+        return self._inside(self._current.get(anchor, anchor.first))
 
-    def get(self, span: Anchor) -> str:
-        return _render(self._current.get(span, span.first), self._current)
+    def get(self, anchor: Anchor) -> str:
+        return _render(self._current.get(anchor, anchor.first), self._current)
 
-    def put(self, span: Anchor, text: str) -> None:
-        """No text removes the op."""
-        old = self.get(span)
+    def put(self, anchor: Anchor, text: str) -> None:
+        """Replace the op's text. An empty text removes the op."""
+        old = self.get(anchor)
         if text.split() == old.split():
             return
-        for gone in (*self.contents(span), *[span] * (not text)):
+        for gone in (*self.contents(anchor), *[anchor] * (not text)):
             self.named(gone).remove(gone)
         text = indented(text, indent_of(old))
         if old.lstrip().startswith("builtin.module"):  # a dump of it alone drops the dialect, which it needs here
             text = re.sub(r"^(\s*)module\b", r"\1builtin.module", text, count=1)
-        is_plain_function = span.operator.endswith("func") and not span.first.children
-        found = [] if is_plain_function else _outermost_spans(text, span)
+        is_plain_function = anchor.operator.endswith("func") and not anchor.first.children
+        found = [] if is_plain_function else _outermost_anchors(text, anchor)
         children = found[0].first.children if found else []
         for child in children:
-            child.parent = span
-        span.operator = identity_of(text)[0] or span.operator
+            child.parent = anchor
+        anchor.operator = identity_of(text)[0] or anchor.operator
         by_name, self._overwritten = self._by_name, old
-        self._current[span] = new = _Text(text, 0, len(text), children)
-        self._history.append((span, new))
-        for inner in self.contents(span):
+        self._current[anchor] = new = _Text(text, 0, len(text), children)
+        self._history.append((anchor, new))
+        for inner in self.contents(anchor):
             named = by_name.setdefault(anchor_key(inner), [])
             named.insert(bisect_left(named, inner.order, key=_ORDER), inner)
 
     def add(self, texts: list[str]) -> ModuleText:
-        """A new assembly, with more ops at the end of the module."""
+        """A copy with more ops at the end of the module."""
         whole = ModuleText(self.reader()())
         if whole.root is None:
             return ModuleText("".join([whole.base.rstrip("\n"), "\n", *texts]))
@@ -155,35 +157,35 @@ class ModuleText:
     def version(self) -> int:
         return len(self._history)
 
-    def only_change(self, span: Anchor, version: int) -> tuple[str, str] | None:
+    def only_change(self, anchor: Anchor, version: int) -> tuple[str, str] | None:
         """The op's text then and now, if nothing else has changed since that version."""
         changes = self._history[version:]
-        if any(changed != span for changed, _ in changes) or len(changes) > 1:
+        if any(changed != anchor for changed, _ in changes) or len(changes) > 1:
             return None
-        return self._overwritten if changes else self.get(span), self.get(span)
+        return self._overwritten if changes else self.get(anchor), self.get(anchor)
 
     def reader(self) -> Callable[[], str]:
-        """Gives the text as it is now."""
+        """A function that returns the text as it is now, whatever changes later."""
         base, history, length = self.base, self._history, len(self._history)
         return lambda: _render(self._whole, dict(history[:length])) if length else base
 
     def _inside(self, text: _Text) -> Iterator[Anchor]:
         pending = text.children[::-1]
         while pending:
-            span = pending.pop()
-            now = self._current.get(span, span.first)
+            anchor = pending.pop()
+            now = self._current.get(anchor, anchor.first)
             if now.source:
-                yield span
+                yield anchor
                 pending += reversed(now.children)
 
 
-def _outermost_spans(text: str, anchor: Anchor | None = None) -> list[Anchor]:
-    """`anchor` is where the text stands, if it is not a whole file."""
+def _outermost_anchors(text: str, anchor: Anchor | None = None) -> list[Anchor]:
+    """The outermost anchors in a text. `anchor` is the op whose text it is, if it is not a whole file."""
     depth, order = (anchor.depth, anchor.order) if anchor else (0, ())
     found: list[Anchor] = []
     opened: list[tuple[int, PieceSyntax, int]] = []
     position = 0
-    with suppress(SyntaxFault):
+    with suppress(ParseError):
         for kind, piece, _, syntax in cut_pieces(text, 0, len(text)):
             start, position = position, position + len(piece)
             if kind is Piece.OPEN:
@@ -224,7 +226,7 @@ def identity_of(dump: str) -> tuple[str, str]:
     """The operator and symbol of the op that a dump holds, from its first and last line."""
     try:
         start = skip_preamble(dump)
-    except SyntaxFault:
+    except ParseError:
         start = skip_trivia(dump)
     first = dump[start : dump.find("\n", start) % (len(dump) + 1)]
     written = _OPERATOR.match(first)
@@ -241,7 +243,7 @@ def indented(text: str, indent: str) -> str:
 
 
 def normalized(text: str, aliases: Aliases) -> str:
-    """Equal for two prints of the same IR, whatever their names, aliases and locations."""
+    """The text in a form that is equal for two prints of one IR, whatever their names, aliases and locations."""
     parts = split_names(without_mnemonics(aliases.expand(without_locations(without_comments(text)))))
     numbers = dict(zip(dict.fromkeys(parts[1::2]), count()))
     parts[1::2] = [f"%{numbers[name]}" for name in parts[1::2]]

@@ -16,7 +16,7 @@ _INNER_MODULE = re.compile(r'\n[ \t]+"?(?:builtin\.)?module\b')
 
 
 def nested_dumps(dumps: list[Dump], first: TextFile | None) -> set[Dump]:
-    """Those that hold less than the whole module. An inner module's dump lacks the whole one's last blank line."""
+    """The dumps that hold less than the whole module. That of an inner module lacks the last blank line."""
     modules = [dump for dump in dumps if dump.text and dump.operator == MODULE]
     openings = {_opening(dump) for dump in modules if dump.closes_file}
 
@@ -71,13 +71,13 @@ class Inlining(NamedTuple):
 
     @property
     def is_certain(self) -> bool:
-        """With `after-change`, a function has one dump at most, and those before the first inlining may be anyone's."""
+        """Whether the dumps are surely the inliner's. With `after-change`, the first may be another pass's."""
         functions = list(map(_function, self.inner))
         return self.inliner.before or len(set(functions)) < len(functions)
 
 
 def find_inlinings(dumps: list[Dump], nested: set[Dump], partners: dict[Dump, Dump]) -> dict[Dump, Inlining]:
-    """By each dump that may hold the inliner's work, and by its own."""
+    """Map the inliner's dump, and each dump that may hold its work, to that run of the inliner."""
 
     def is_inside(dump: Dump) -> bool:
         return dump not in partners and (dump in nested or bool(dump.target))
@@ -106,7 +106,7 @@ def _function(dump: Dump) -> str:
 
 
 def _one_visit_each(outwards: list[Dump]) -> Iterator[Dump]:
-    """The inliner visits each function once, and again after inlining into it. Beyond that is the user's pipeline."""
+    """The dumps that fit the inliner, which visits each function once, and again after inlining into it."""
     unseen = set(map(_function, outwards))
     for last, dump in pairwise([*outwards[:1], *outwards]):
         if not unseen and not (_function(last) == _function(dump) and has_other_callees(last.text, dump.text)):

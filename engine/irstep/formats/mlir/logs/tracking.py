@@ -28,6 +28,8 @@ class ModuleTracker:
         self._anchors = AnchorFinder(dumps, nested, partners)
         self._whole_at = [number for number, dump in enumerate(dumps) if dump not in nested] + [len(dumps)]
         self.module = ModuleText("")
+        self.starts_from_parts = False
+        """Whether the first module was put together from dumps of its functions."""
         self.first = self._begin(first)
 
     def anchor(self, dump: Dump) -> Anchor | None:
@@ -37,21 +39,21 @@ class ModuleTracker:
         """The module's current text of the dumped op."""
         if dump not in self._nested:
             return self.module.reader()()
-        span = self.anchor(dump)
-        return self.module.get(span) if span else ""
+        anchor = self.anchor(dump)
+        return self.module.get(anchor) if anchor else ""
 
     def is_known(self, dump: Dump) -> bool:
         if dump not in self._nested:
             return self._module_known
-        span = self.anchor(dump)
-        return span is None or self._key(span) not in self._unknown
+        anchor = self.anchor(dump)
+        return anchor is None or self._key(anchor) not in self._unknown
 
     def holds(self, dump: Dump) -> bool:
         """Whether the module already is as the dump shows it."""
         module = self.module
         if dump in self._nested:
-            span = self.anchor(dump)
-            return span is not None and _same(module.get(span), module.aliases, dump.op_text, NO_ALIASES)
+            anchor = self.anchor(dump)
+            return anchor is not None and _same(module.get(anchor), module.aliases, dump.op_text, NO_ALIASES)
         if not self._spliced and dump.text == module.base:
             return True
         ours, theirs = ModuleText(module.reader()()), ModuleText(dump.text)
@@ -64,14 +66,14 @@ class ModuleTracker:
         if dump in self._nested or not self._spliced or not dump.text:
             return False
         ours, theirs = self.module, ModuleText(dump.text)
-        if any(span.symbol not in self._spliced for span in theirs.spans if span.depth == 1):
+        if any(anchor.symbol not in self._spliced for anchor in theirs.anchors if anchor.depth == 1):
             return False
         return any(_differs(known, theirs) for known in self._spliced.values() if ours.find(known))
 
     def mark_known(self, dump: Dump) -> None:
-        span = self.anchor(dump) if self._unknown and dump in self._nested else None
-        if span is not None:
-            self._unknown.difference_update(map(self._key, (span, *self.module.contents(span))))
+        anchor = self.anchor(dump) if self._unknown and dump in self._nested else None
+        if anchor is not None:
+            self._unknown.difference_update(map(self._key, (anchor, *self.module.contents(anchor))))
 
     def take(self, dump: Dump) -> bool:
         """Bring the module up to the dump. False if the module lacked the dumped op."""
@@ -80,14 +82,14 @@ class ModuleTracker:
                 self.module = ModuleText(dump.text)
             self._spliced, self._unknown, self._module_known = {}, set(), True
             return True
-        span = self.anchor(dump)
+        anchor = self.anchor(dump)
         self.mark_known(dump)
-        if span:
-            self.module.put(span, dump.op_text)
+        if anchor:
+            self.module.put(anchor, dump.op_text)
         else:
             self.module = self.module.add([dump.op_text])
         self._spliced[dump.symbol] = dump
-        return span is not None
+        return anchor is not None
 
     def infer_result(self, number: int, dump: Dump) -> Dump | None:
         """Bring the module to the end of a pass with no `After` dump, if later `Before` dumps show that."""
@@ -100,8 +102,8 @@ class ModuleTracker:
                 and (later not in self._nested or anchor_key(later) != anchor_key(dump))
             ):
                 return self._take_from(dump, later)
-            if later is not None and later.before and (span := self.anchor(dump)):
-                self.module.put(span, later.op_text)
+            if later is not None and later.before and (anchor := self.anchor(dump)):
+                self.module.put(anchor, later.op_text)
                 self._spliced[dump.symbol] = later
                 return later
         elif nested_run := self._nested_run(number + 1):
@@ -109,8 +111,8 @@ class ModuleTracker:
         else:
             later = whole
         if later is None or not later.before:
-            if dump in self._nested and (span := self.anchor(dump)):
-                self._unknown.add(self._key(span))
+            if dump in self._nested and (anchor := self.anchor(dump)):
+                self._unknown.add(self._key(anchor))
             self._module_known = False
             return None
         self.take(later)
@@ -131,24 +133,24 @@ class ModuleTracker:
         if opening not in self._nested:
             self.module, self._module_known = ModuleText(opening.text), opening.before
             return self.snapshot(opening, "input")
-        nested_run = self._nested_run(0)
+        nested_run, self.starts_from_parts = self._nested_run(0), True
         self.module = module_from_parts(nested_run, self._next_whole(0))
         lacking_before = (dump for dump in first_dumps(nested_run) if not dump.before)
-        self._unknown = {self._key(span) for dump in lacking_before for span in self.module.named(dump)}
+        self._unknown = {self._key(anchor) for dump in lacking_before for anchor in self.module.named(dump)}
         self._spliced = {dump.symbol: dump for dump in reversed(nested_run)}
         return self.snapshot(None, "input")
 
-    def _key(self, span: Anchor) -> Hashable:
+    def _key(self, anchor: Anchor) -> Hashable:
         """The op's name if that is unique, since the anchors are made anew when the module gains an op."""
-        return anchor_key(span) if len(self.module.named(span)) == 1 else span
+        return anchor_key(anchor) if len(self.module.named(anchor)) == 1 else anchor
 
     def _next_showing(self, number: int, dump: Dump) -> Dump | None:
         """The next nested dump that shows the op as this pass left it: its own, or that of a module around it."""
-        following, span = self._dumps[number + 1 : number + 2], self.anchor(dump)
-        if span is not None and following and following[0] in self._nested:
-            if span.parent and span.parent.depth and anchor_key(span.parent) == anchor_key(following[0]):
-                return following[0] if self.anchor(following[0]) is span.parent else None
-            inside = [inner for inner in self.module.contents(span) if anchor_key(inner) == anchor_key(following[0])]
+        following, anchor = self._dumps[number + 1 : number + 2], self.anchor(dump)
+        if anchor is not None and following and following[0] in self._nested:
+            if anchor.parent and anchor.parent.depth and anchor_key(anchor.parent) == anchor_key(following[0]):
+                return following[0] if self.anchor(following[0]) is anchor.parent else None
+            inside = [inner for inner in self.module.contents(anchor) if anchor_key(inner) == anchor_key(following[0])]
             if inside:
                 self._anchors.assign(following[0], inside[0], self.module)
                 return following[0]
@@ -156,19 +158,19 @@ class ModuleTracker:
 
     def _take_from(self, dump: Dump, other: Dump) -> Dump | None:
         """Take the dumped op's text from the dump of something around it, or a part of it from one inside."""
-        span, around = self.anchor(dump), self.anchor(other) if other in self._nested else None
-        if span is None:
+        anchor, around = self.anchor(dump), self.anchor(other) if other in self._nested else None
+        if anchor is None:
             return None
-        if around is not None and around is not span.parent:
+        if around is not None and around is not anchor.parent:
             return other if not self.holds(other) and self.take(other) else None
         source = self._ahead = self._ahead if self._ahead.base is other.text else ModuleText(other.text)
         ours, theirs = self.module.find(dump), source.find(dump)
         ours = [each for each in ours if each.parent is around] if around else ours
         if len(ours) != len(theirs):
             return None
-        text = source.get(theirs[ours.index(span)])
-        if not _same(self.module.get(span), self.module.aliases, text, source.aliases):
-            self.module.put(span, source.aliases.expand(text))
+        text = source.get(theirs[ours.index(anchor)])
+        if not _same(self.module.get(anchor), self.module.aliases, text, source.aliases):
+            self.module.put(anchor, source.aliases.expand(text))
         self._spliced[dump.symbol] = dump
         return dump
 
@@ -179,10 +181,10 @@ class ModuleTracker:
         for dump in reversed(changed):
             self.take(dump)
         remaining = ModuleText(whole.text) if whole else self.module
-        children = [span for span in self.module.spans if span.depth == 1 and span.symbol not in firsts]
-        gone = [span for span in children if not remaining.find(span)]
-        for span in reversed(gone):
-            self.module.put(span, "")
+        children = [anchor for anchor in self.module.anchors if anchor.depth == 1 and anchor.symbol not in firsts]
+        gone = [anchor for anchor in children if not remaining.find(anchor)]
+        for anchor in reversed(gone):
+            self.module.put(anchor, "")
         return nested_run[0] if changed or gone else None
 
     def _nested_run(self, number: int) -> list[Dump]:
@@ -213,8 +215,8 @@ def _same(first: str, first_aliases: Aliases, second: str, second_aliases: Alias
 
 
 def _differs(dump: Dump, module: ModuleText) -> bool:
-    spans = module.find(dump)
-    return not any(_same(dump.op_text, NO_ALIASES, module.get(span), module.aliases) for span in spans)
+    anchors = module.find(dump)
+    return not any(_same(dump.op_text, NO_ALIASES, module.get(anchor), module.aliases) for anchor in anchors)
 
 
 def _normalized_whole(module: ModuleText) -> str:
@@ -238,7 +240,7 @@ def module_from_parts(nested_run: list[Dump], next_whole: Dump | None) -> Module
     inner: set[tuple[str, bool]] = set()
     for dump, op in ops.items():
         if op.base.count("@") > 1:
-            inner.update(anchor_key(span) for span in op.spans if span.depth and span.symbol)
+            inner.update(anchor_key(anchor) for anchor in op.anchors if anchor.depth and anchor.symbol)
             _rewind(op, nested_run, numbers[dump])
     texts = {dump: [op.reader()()] for dump, op in ops.items() if anchor_key(dump) not in inner}
     whole = ModuleText(next_whole.text if next_whole else "")
@@ -265,11 +267,11 @@ def _start_afresh(rounds: list[Dump], nested_run: list[Dump], numbers: dict[Dump
 
 def _rewind(op: ModuleText, nested_run: list[Dump], number: int) -> None:
     """Put back into an inner module the earlier states of its functions, from the dumps just before its first."""
-    names = {anchor_key(span) for span in op.spans if span.depth}
+    names = {anchor_key(anchor) for anchor in op.anchors if anchor.depth}
     earlier = (nested_run[at] for at in reversed(range(number)))
     for dump in takewhile(lambda dump: anchor_key(dump) in names, earlier):
-        if len(spans := [span for span in op.named(dump) if span.depth]) == 1:
-            op.put(spans[0], dump.op_text)
+        if len(anchors := [anchor for anchor in op.named(dump) if anchor.depth]) == 1:
+            op.put(anchors[0], dump.op_text)
 
 
 def _empty_like(module: ModuleText) -> ModuleText:

@@ -51,7 +51,7 @@ def add_terminator(block: Block, owner: Operation) -> None:
 
 
 def yield_masked(mask: Operation) -> None:
-    """The op inside a `vector.mask` has the mask's results, though the text need not name them."""
+    """Give the op inside a `vector.mask` the mask's results, which the text need not name, and yield them."""
     masked, exit = mask.blocks[0].first, mask.blocks[0].last
     if masked is not None and exit is not None and masked is not exit and not exit.text:
         if not masked.results:
@@ -78,7 +78,7 @@ def add_reducer(op: Operation, operator: str) -> None:
 
 
 def has_hidden_reducer(op: Operation) -> bool:
-    return op.name.endswith("hlo.reduce") and len(op.regions) == 1 and not op.regions[0].text
+    return op.name.endswith("hlo.reduce") and len(op.regions) == 1 and not op.regions[0].text and "applies" in op.text
 
 
 def is_abbreviated(op: Operation) -> bool:
@@ -98,7 +98,7 @@ def is_abbreviated(op: Operation) -> bool:
 
 
 def is_implied(op: Operation) -> bool:
-    """Whether an op without text still needs none."""
+    """Whether an op that has no text can still be left out when its module is printed."""
     parent = op.parent
     if parent is not None and has_hidden_reducer(parent):
         return is_abbreviated(parent)
