@@ -22,7 +22,7 @@ def load(
     first_ir: StrPath | None = None,
     check: bool = False,
 ) -> Cursor:
-    """Open an IR, a dump directory, a log, an archive or a trace, and stand on its first IR.
+    """Open an IR, a dump directory, a log, an archive or a trace, and return a cursor on its first IR.
 
     What could be read only in part is kept, and listed in `module.problems` and `trace.findings`.
     """
@@ -44,7 +44,7 @@ def run(
     rules: Sequence[StrPath] = (),
     check: bool = False,
 ) -> Cursor:
-    """Run passes on a file, or on a copy of the IR at a cursor, and stand at the end of the new trace.
+    """Run passes on a file, or on a copy of the IR at a cursor, and return a cursor at the end of the new trace.
 
     A rule that raises ends the trace with a step of the kind `error`.
     """

@@ -30,6 +30,8 @@ class Pass:
     """Shown with each of its steps."""
     why_unsupported: Callable[[Format], str | None] | None = None
     """Says what a format lacks that the pass needs, or returns None. It lets a pass do without a list of `formats`."""
+    can_be_confirmed: bool = True
+    """False if no compiler has such a pass, so that it is never compared with a dumped pass of the same name."""
 
     def supports(self, format: Format) -> bool:
         is_listed = not self.formats or format.name in self.formats

@@ -12,8 +12,6 @@ from irstep.rewrite.stepper import RuleError
 from irstep.runs.named_steps import NamedSteps
 from irstep.trace import Step
 
-_IRSTEPS_OWN = ("fuse", "outline_parallel")
-
 
 def own_pass_for(dumped: DumpedPass, module: Module) -> Pass | None:
     """irstep's pass of the same name as a compiler's, if it has one that can run here."""
@@ -84,5 +82,5 @@ def _remainder(before: IndexedIR, steps: list[Step], known: int, dump: IndexedIR
 
 @cache
 def _passes_by_name() -> dict[str, Pass]:
-    passes = [own for own in all_passes() if isinstance(own, Pass) and own.name not in _IRSTEPS_OWN]
+    passes = [own for own in all_passes() if isinstance(own, Pass) and own.can_be_confirmed]
     return {name: own for own in reversed(passes) for name in (own.name, *own.aliases)}

@@ -1,13 +1,14 @@
-"""Applies the edits of a stored trace, and refuses those that make no sense for its IR.
+"""Raises an error for a trace that failed, or that is stored with edits that make no sense for its IR.
 
 A file can hold anything. Edits that pass here keep the IR a tree with exact use lists, and can be undone.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from irstep import limits
-from irstep.errors import InputError
+from irstep.errors import InputError, IrstepError
 from irstep.ir import Block, Module, Node, Operation, Region, Value
 from irstep.ir.edits import END, Define, Edit, Insert, Move, Regroup, Remove, SetField, SetInput, SetList
 from irstep.ir.frozen import (
@@ -20,10 +21,31 @@ from irstep.ir.frozen import (
     restore,
 )
 from irstep.ir.specs import OpSpec, RegionSpec, ids
+from irstep.trace.cursor import Cursor
 from irstep.trace.events import Event, Finding, PassEnd, Source, Step
 
 _MEMBERS = {"regions": Region, "successors": Block, "blocks": Block}
 _CONTENTS: dict[str, type | tuple[type, ...]] = {"name": str, "text": str, "line": int, "type": (str, type(None))}
+
+
+def require_readable(cursor: Cursor) -> None:
+    """Raise if part of the input, or one of a run's dumps, could not be read."""
+    cursor.module.require_whole()
+    for finding in cursor.trace.findings:
+        if finding.kind == "unreadable":
+            raise IrstepError(finding.message)
+
+
+def require_no_error(cursor: Cursor) -> None:
+    """Raise if something could not be read, or if a rule raised an exception, which ends its run."""
+    require_readable(cursor)
+    trace = cursor.trace
+    if trace.steps and trace.steps[-1].kind == "error":
+        number, note = len(trace.steps), trace.steps[-1].note
+        rule = trace.rule_of(number)
+        lines = re.findall(rf'File "{re.escape(rule.file)}", line (\d+)', note)
+        cause = f"the rule {rule.name} failed at step {number}: {note.strip().splitlines()[-1]}"
+        raise InputError(rule.file or trace.source.file, int(lines[-1]) if lines else rule.line or 1, cause)
 
 
 def damaged(file: str, detail: str) -> InputError:

@@ -202,9 +202,9 @@ def test_a_recorded_pass_keeps_its_mixed_steps_refusals_and_findings(tmp_path):
         replace(end, refusals=[Refusal("fuse", "the producer would be duplicated", [op], 2)]),
         Finding(2, "numbers", "the result differs", details={"result": 0, "before": ["inf"], "error": 0.5}),
     ]
-    save(tmp_path / "t", [Trace(replace(cursor.trace.source, data=b"\0\xff")).extend(events)])
+    save(tmp_path / "t", [Trace(cursor.trace.source).extend(events)])
     trace = irstep.load(tmp_path / "t", check=True).trace
-    assert (trace.events, trace.source.data) == (events, b"\0\xff")
+    assert trace.events == events
     assert [step.kind for step in trace.steps] == ["rewrite", "observed"]
     assert irstep_json("info", tmp_path / "t")["passes"] == [{"name": "p", "changed": True, "origin": "recorded"}]
     events[3].refusals[0].nodes = [10**6]

@@ -8,7 +8,7 @@ from irstep.analysis.checks.compiler_errors import compiler_failures
 from irstep.jobs import Job, plan
 from irstep.textutil import counted
 from irstep.trace import Cursor, Finding, Trace
-from irstep.trace.faults import require_readable
+from irstep.trace.verify import require_readable
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import follow

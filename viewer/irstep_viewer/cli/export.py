@@ -4,7 +4,7 @@ import click
 
 from irstep.jobs import Job
 from irstep.trace import Cursor
-from irstep.trace.faults import require_sound
+from irstep.trace.verify import require_no_error
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
 from irstep_viewer.cli.report import report
@@ -61,7 +61,7 @@ def command(
         cursor, output, whole=whole, steps=numbers, view=view, theme=DARK if dark else LIGHT, inputs=job.files
     )
     report(as_json, {"output": output}, [])
-    require_sound(cursor)
+    require_no_error(cursor)
 
 
 def write_picture(cursor: Cursor, output: str, **choices: Any) -> None:

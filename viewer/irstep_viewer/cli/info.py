@@ -9,7 +9,7 @@ from irstep.ir.lookup import find_node
 from irstep.jobs import Job, plan
 from irstep.textutil import counted
 from irstep.trace import Cursor
-from irstep.trace.faults import require_sound
+from irstep.trace.verify import require_no_error
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import follow
@@ -34,7 +34,7 @@ def command(job: Job, at: str | None, step: int | None, as_json: bool) -> None:
         node = find_node(cursor.module, at)
         data = _node(node)
         report(as_json, data, _node_lines(node, data))
-    require_sound(cursor)
+    require_no_error(cursor)
 
 
 def _counts(cursor: Cursor) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from irstep.output import require_writable, write_atomically
 from irstep.runs.validity import require_valid
 from irstep.textutil import counted
 from irstep.trace import ORIGINS, Cursor, Trace
-from irstep.trace.faults import require_sound
 from irstep.trace.templates import roles_of, summary_of
+from irstep.trace.verify import require_no_error
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import report, say
 from irstep_viewer.cli.tracing import follow, other_traces
@@ -53,7 +53,7 @@ def command(job: Job, output: str | None, trace: str | None, step: int | None, a
         from irstep.trace_file import save
 
         save(trace, [cursor.trace, *other_traces(planned)], inputs=job.files)
-    require_sound(cursor)
+    require_no_error(cursor)
     if output:
         write_atomically(output, result, inputs=job.files)
 

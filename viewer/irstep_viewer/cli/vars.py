@@ -1,7 +1,7 @@
 import click
 
 from irstep.jobs import Job
-from irstep.trace.faults import require_sound
+from irstep.trace.verify import require_no_error
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import at_step
@@ -24,5 +24,5 @@ def command(job: Job, step: int | None, as_json: bool) -> None:
     }
     lines = [f"line {s.line}: {s.kind} {s.name}: {', '.join(s.undefined) or '(none)'}" for s in scopes]
     report(as_json, data, lines + [f"{module.file}:{e.line}: {e.message}" for e in errors])
-    require_sound(cursor)
+    require_no_error(cursor)
     raise SystemExit(1 if errors else 0)

@@ -32,7 +32,12 @@ def find_combined(delta: Delta) -> dict[Operation, list[Operation]]:
 
 def _absorbed_producers(old: Operation, new: Operation, delta: Delta, erased: dict[Operation, None]) -> list[Operation]:
     """The erased ops that fed only this op, if it now takes one of their operands itself."""
-    chain = _reach(old, _producers, lambda op: op in erased and all(u is old or u in erased for u in op.users))
+
+    def feeds_only_it(op: Operation) -> bool:
+        users = (user for value in op.results for user, _ in value.use_set)
+        return op in erased and all(user is old or user in erased for user in users)
+
+    chain = _reach(old, _producers, feeds_only_it)
     operands = {delta.pairing.old_of.get(value) for value in new.operands}
     return chain if any(value in operands for op in chain for value in op.operands) else []
 

@@ -56,6 +56,17 @@ class Dependencies:
     def is_erasure(self, change: Change) -> bool:
         return change in self._erased
 
+    def erasures_with(self, op: Operation) -> list[Operation]:
+        """An unused op and the others that must be erased with it; none if it takes changes of another kind."""
+        if not op.regions and op.block in self._new_of and op not in self._ties:
+            return [op]
+        erasures = []
+        for change in self.closure([op], set()):
+            if not isinstance(change, Operation) or change not in self._erased:
+                return []
+            erasures.append(change)
+        return erasures
+
     def closure(self, changes: Iterable[Change], seen: set[Hashable]) -> Iterator[Change]:
         """The given changes and all that they need, as far as they are pending and not in `seen`, which grows."""
         stack: list[Iterator[Change | _Tie | None]] = [iter(changes)]
@@ -224,6 +235,8 @@ class Dependencies:
             enclosing = _enclosing_functions(side.ops)
             for op in side.ops if enclosing else ():
                 new = self._new_of.get(op, op)
+                if new not in self.pending and new not in self._delta.rewired:
+                    continue
                 changes = [new, *((new, index) for index in self._delta.rewired.get(new, ()))]
                 closures = [value.maker for value in op.inputs if value.kind is Kind.SYMBOL]
                 closures += [op.function for value in op.operands if _home_if_free(value, op)]

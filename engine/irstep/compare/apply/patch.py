@@ -110,16 +110,12 @@ class _Patch:
         while self._maybe_unused:
             op = self._maybe_unused.pop()
             if op in self._pending and dependencies.is_erasure(op) and not op.is_used:
-                needed = []
-                for change in dependencies.closure([op], set()):
-                    if not dependencies.is_erasure(change):
-                        break
-                    needed.append(change)
-                else:
-                    self._make(needed)
+                self._erase(dependencies.erasures_with(op))
         return self._effects.erased[before:]
 
     def _make(self, changes: list[Change]) -> None:
+        if not changes:
+            return
         old_of, updated, is_erasure = self._pairing.old_of, self._delta.updated, self.dependencies.is_erasure
         rewires = [change for change in changes if isinstance(change, tuple)]
         all_ops = [change for change in changes if isinstance(change, Operation)]
@@ -141,12 +137,15 @@ class _Patch:
             self._new_uses += [(old_of[op], value) for value in old_of[op].inputs]
         for op, index in sorted(rewires, key=lambda rewire: (self._pairing.new.position[rewire[0]], rewire[1])):
             self._swap(old_of[op], index, op.input(index))
-        for op in sorted(filter(is_erasure, all_ops), key=self._pairing.old.position.__getitem__, reverse=True):
+        self._erase(list(filter(is_erasure, all_ops)))
+        self._redirect_users_to_erase()
+
+    def _erase(self, ops: list[Operation]) -> None:
+        for op in sorted(ops, key=self._pairing.old.position.__getitem__, reverse=True):
+            self._pending.pop(op, None)
             self._rewriter.remove(op)
             self._effects.erased.append(op)
             self._maybe_unused += [value.owner for value in op.inputs if isinstance(value.owner, Operation)]
-        if ops or rewires:
-            self._redirect_users_to_erase()
 
     def _swap(self, user: Operation, index: int, new: Value) -> None:
         was, now = user.input(index), self._pairing.old_of[new]

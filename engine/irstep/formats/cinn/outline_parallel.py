@@ -115,6 +115,7 @@ PASSES = (
         [outline_loop],
         summary="Moves each parallel loop into a function of the variables that it captures.",
         driver=_outline_or_refuse,
+        can_be_confirmed=False,
         formats=("cinn",),
     ),
 )

@@ -29,6 +29,7 @@ def fuse_pass(name: str, policy: Policy = default_policy, *, reach: int | None =
         driver=lambda stepper: _Fusion(stepper, merge, policy, reach).steps(),
         why_unsupported=_why_unsupported,
         note=f"Which ops to fuse is {whose} policy, not the compiler's.",
+        can_be_confirmed=False,
     )
 
 
