@@ -54,18 +54,19 @@ class Storage(Analysis):
         super().__init__(module)
         self._semantics = module.format.semantics
         self._written: set[Hashable] = set()
-        """The values through which a write may go."""
+        """The values through which a write may go, in the program or after it has exported them."""
         self._overwritten: set[Hashable] = set()
         """The values whose contents may change, also by a write through another value."""
         if self._semantics.has_mutable_values(module):
             flows = _Flows(module)
             self._written = _reachable(flows.written, flows.sources)
             self._overwritten = _reachable(self._written, flows.aliases)
+            self._written |= _reachable(flows.exported, flows.sources)
 
     def meaning(self, op: Operation) -> Meaning:
         """The op's meaning in this module, where a pure op may not be pure after all.
 
-        It `reads` if an operand may be overwritten, and `allocates` if a result may be.
+        It `reads` if an operand may be overwritten, and `allocates` if a result may be overwritten or is exported.
         """
         meaning = self.module.format.meaning(op)
         if not self._written or not meaning.known or meaning.function or meaning.terminator or meaning.parameter:
@@ -99,6 +100,7 @@ class _Flows:
         self.sources: dict[Hashable, list[Hashable]] = defaultdict(list)
         self.aliases: dict[Hashable, list[Hashable]] = defaultdict(list)
         self.written: list[Hashable] = []
+        self.exported: list[Hashable] = []
         meaning_of, excerpt = module.format.meaning, is_excerpt(module)
         for op in module.ops():
             meaning = meaning_of(op)
@@ -121,6 +123,7 @@ class _Flows:
 
     def _add_op(self, op: Operation, meaning: Meaning, use: StorageUse) -> None:
         self.written += use.writes
+        self.exported += use.exports
         if use.stores_globally:
             self.written += [_INPUTS, *use.stores_globally]
         for alias, source in use.aliases:

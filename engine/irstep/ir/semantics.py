@@ -25,6 +25,8 @@ class StorageUse(NamedTuple):
     """
     stores_globally: Sequence[Value] = ()
     """The operands that become the new storage of a global variable."""
+    exports: Sequence[Value] = ()
+    """The operands that it hands out under a name, so that no two of them may become one value."""
 
 
 def all_aliases(aliases: Sequence[Value], sources: Sequence[Value]) -> list[tuple[Value, Value]]:

@@ -36,7 +36,7 @@ def _needs_own_storage(op: Operation) -> Miss | None:
         if inner.meaning.allocates:
             return Miss("{blame} gives new memory each time", [inner])
         if meaning.allocates:
-            return Miss("the result of {blame} may be overwritten in place, so it cannot be shared", [inner])
+            return Miss("the result of {blame} may be overwritten or exported, so it cannot be shared", [inner])
         if operand := storage.unordered_read(inner):
             return Miss("{blame} may be overwritten, and the graph does not say when {root} reads it", [operand])
     return None
@@ -60,7 +60,7 @@ def _has_twin(match: Match) -> bool | Miss:
             twins.append(other)
     if not twins:
         if overwritten:
-            return Miss("{blame} is equal, but its result may be overwritten in place", overwritten[:1])
+            return Miss("{blame} is equal, but its result may be overwritten or exported", overwritten[:1])
         if different:
             return Miss("{blame} has the same inputs, but other attributes, types or regions", different[:1])
         return Miss("no other op is equal to {root}", [root])

@@ -81,16 +81,18 @@ def test_two_inputs_may_be_one_tensor():
     assert merges(pir("b = abs x; w = relu_ y; c = abs x; d = add b c; e = fetch d")) == 0
 
 
-def test_two_parameters_do_not_come_to_share_their_initial_value():
-    assert merges(pir("a = exp x; b = exp x; builtin.set_parameter a; builtin.set_parameter b")) == 0
+@pytest.mark.parametrize("export", ["builtin.set_parameter", "builtin.shadow_output"])
+def test_two_named_variables_do_not_become_one_tensor(export):
+    assert merges(pir(f"a = exp x; b = exp x; {export} a; {export} b")) == 0
+    assert merges(pir(f"a = exp x; b = exp x; c = add a b; {export} c")) == 1
 
 
 def test_why_names_the_op_whose_result_is_overwritten():
     module = irstep.parse(pir("a = exp x; b = exp x; v = reshape a y; w = relu_ v; e = fetch b")).module
     reasons = [why(find_node(module, name), [merge_duplicate], module)[0].reason for name in ("%a", "%b")]
     assert reasons == [
-        "the result of %a may be overwritten in place, so it cannot be shared",
-        "%a is equal, but its result may be overwritten in place",
+        "the result of %a may be overwritten or exported, so it cannot be shared",
+        "%a is equal, but its result may be overwritten or exported",
     ]
 
 

@@ -68,7 +68,7 @@ class MlirSemantics(Semantics):
         if op.parent and (barrier := _CallBarriers.of(op.module).around(op.parent)):
             return f"a call inside {barrier.name} may not find a function outside it"
         if op.parent and not op.parent.meaning.function and _AffineIndices.of(op.module).includes(op):
-            return "an affine op needs it as a symbol or dimension, which the result of a call here is not"
+            return "an affine op needs it as a symbol or dimension, and the result of a call cannot be one here"
         try:
             for value in (*op.operands, *op.results):
                 type_of(value)
@@ -77,8 +77,12 @@ class MlirSemantics(Semantics):
         return None
 
 
+def _can_hold_functions(op: Operation | None) -> bool:
+    return op is not None and (op.name in MODULES or op is op.module.root)
+
+
 class _CallBarriers(Analysis):
-    """For each op with regions, the op up to the nearest module that may be a symbol table, or closed to calls."""
+    """For an op with regions, an op between it and the nearest module that may hide that module's functions."""
 
     depends_on = ("removed", "name")
 
@@ -92,12 +96,12 @@ class _CallBarriers(Analysis):
 
     def around(self, op: Operation) -> Operation | None:
         unseen = []
-        while op not in self._found and op.name not in MODULES and op.parent is not None:
+        while op not in self._found and not _can_hold_functions(op) and op.parent is not None:
             unseen.append(op)
             op = op.parent
         barrier = self._found.get(op)
         for outer in reversed(unseen):
-            is_nested_symbol = outer.meaning.function and outer.parent is not op
+            is_nested_symbol = outer.meaning.function and not _can_hold_functions(outer.parent)
             is_unknown = not (outer.meaning.known or outer.name in _CONTROL_FLOW)
             if is_nested_symbol or is_unknown:
                 barrier = outer.parent if is_nested_symbol else outer

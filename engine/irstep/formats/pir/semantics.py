@@ -21,6 +21,8 @@ class PirSemantics(Semantics):
             return StorageUse(operands, (), all_aliases(results, operands if name.endswith("_grad") else operands[:1]))
         if name == "builtin.set_parameter":
             return StorageUse(operands, stores_globally=operands)
+        if name == "builtin.shadow_output":  # it renames the variable, so a second name would take away the first
+            return StorageUse(operands, exports=operands)
         if name == "cf.stack_create":  # the stack, its inlet and its outlet are one container
             return StorageUse(aliases=all_aliases(results, results))
         if name == "cf.tuple_push":
