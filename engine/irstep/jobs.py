@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from irstep.errors import InputError, IrstepError
-from irstep.inputs import open_input, pick_snapshot
+from irstep.inputs import as_one_pass, open_input, pick_snapshot, two_irs
 from irstep.inputs.streams import copy_pipe, is_pipe
 from irstep.ir import Module
 from irstep.ir.dumps import Series
@@ -34,6 +34,8 @@ class Job(Struct, frozen=True, kw_only=True):
     """Text to read in place of the content of `path`, such as pasted text."""
     against: str | None = None
     """A second IR to compare with the first."""
+    compares_its_irs: bool = False
+    """If the input holds exactly two IRs, take the steps from the first to the second."""
     series: str | None = None
     first_ir: str | None = None
     """The file with the input of a log that lacks it."""
@@ -139,6 +141,8 @@ class Plan:
 def plan(job: Job) -> Plan:
     """Open the job's input and pick its series."""
     found = open_input(job.path, text=job.text, first_ir=job.first_ir, against=job.against, copies=dict(job.copies))
+    if job.compares_its_irs and (pair := two_irs(found)):
+        found = [as_one_pass(*pair)]
     names = [entry.name for entry in found]
     if job.series is not None and job.series not in names:
         raise InputError(job.path, 1, f"no series is called {job.series}; there are: {', '.join(names)}")

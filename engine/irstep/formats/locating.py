@@ -5,31 +5,36 @@ lines that may be IR, even damaged IR, which the reader must judge. Any other li
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from irstep.formats.scanning import GAP_LINE, Regex, Span
+from irstep.formats.scanning import GAP_LINES, Regex, Span
 
 _NEVER = "(?!)"
-_LONGEST_LEAD = 2_000
+_LONGEST_MESSAGE = 2_000
+"""The most characters that may precede an opening on its line."""
 _MOST_WRAPS = 8
-_END_OF_LITERAL = Regex(r"""[ \t]*+\}[^\n]*?(?=\"{3}|'{3}|(?<=\})\)\w*+")""")
-"""A last line on which a program's string literal ends too."""
+_MOST_INTERRUPTIONS = 100
+
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _BLANKS = Regex(r"(?:[ \t]*+(?:\n|\Z))*+")
 _INDENT = Regex(r"[ \t]*+")
-_GAP = Regex(GAP_LINE)
-_BLOCK_HEAD = Regex(r"(?:[^\n=:]*+(?<=\{)|[^\n]*\) (?:-> [^\n]*)?\{)\n")
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _BRACKET = Regex(rf"{_STRING}|[()\[\]]")
+_BLOCK_HEAD = Regex(r"(?:[^\n=:]*+(?<=\{)|[^\n]*\) (?:-> [^\n]*)?\{)\n")
+"""A line that opens a block, like the damaged head of a function."""
+_END_OF_LITERAL = Regex(r"""[ \t]*+\}[^\n]*?(?=\"{3}|'{3}|(?<=\})\)\w*+")""")
+"""A last line on which the string literal of a Python or C++ program ends too."""
 
 
 @dataclass(frozen=True)
 class Landmarks:
     """Regular expressions for the lines of a format. They are matched after a line's indentation."""
 
-    opening: str
-    """The start of a module, function or op. It must be unmistakable, since a message may precede it on its line."""
+    openings: Sequence[str]
+    """The starts of modules, functions and ops, the commonest first. A message may precede them on their line."""
+    clue: str
+    """Something on the first line of every opening that is quick to search for: a few branches that begin literally."""
     line: str
     """Any other line that belongs to an IR if it is next to one."""
     plain_opening: str = _NEVER
@@ -46,7 +51,7 @@ class Landmarks:
 
     def starts(self, text: str) -> bool:
         """Whether the first line that is not blank, a comment or a gap is an opening."""
-        return self._patterns.start.match(text, self._patterns.trivia.parts(text).end()) is not None
+        return _Search(self, text).first_opening() is not None
 
     def find(self, text: str) -> Iterator[Span]:
         """The start and end of each IR in the text."""
@@ -58,15 +63,26 @@ class Landmarks:
 
 
 class _Patterns:
+    """Each is compiled at its first use, and a clean file needs only a few small ones."""
+
     def __init__(self, marks: Landmarks) -> None:
-        start = rf"{marks.opening}|{marks.plain_opening}"
-        self.start = Regex(rf"(?m)^[ \t]*+(?:{start})|(?<=[ \t\r:\]=`'\"(>])(?:{marks.opening})")
-        self.trivia = Regex(rf"(?m)(?:(?![ \t]*+(?:{marks.header}))[ \t]*+(?:{marks.comment})?\n|{GAP_LINE})*+")
-        self.other_line = Regex(rf"(?m)[ \t]*+(?:{marks.line}|{marks.comment}|\}})")
-        self.header = Regex(rf"(?m)[ \t]*+(?:{marks.header})")
-        self.comment = Regex(rf"[ \t]*+(?:{marks.comment})")
-        self.flat_lines = Regex(rf"(?m)(?:[ \t]*+(?=[^\n{{]*+\n)(?:{marks.definition})[^\n]*+\n)++")
-        self.definition = Regex(rf"[ \t]*+(?:{marks.definition})")
+        def indented(pattern: str) -> Regex:
+            return Regex(rf"(?m)[ \t]*+(?:{pattern})")
+
+        self.openings = [*map(indented, marks.openings), indented(marks.plain_opening)]
+        message = rf"[^\n]{{0,{_LONGEST_MESSAGE}}}?[ \t\r:\]=`'\"(>]"
+        self.after_message = Regex(rf"(?m){message}(?P<opening>{'|'.join(marks.openings)})")
+        self.clue = Regex(rf"(?m){marks.clue}")
+        self.other_line = indented(rf"{marks.line}|\}}")
+        self.header = indented(marks.header)
+        self.comment = indented(marks.comment)
+        self.comments = Regex(rf"(?m)(?:[ \t]*+(?:(?!{marks.header}){marks.comment})?\n)*+")
+        self.definition = indented(marks.definition)
+        self.definitions = Regex(rf"(?:[ \t]*+(?=[^\n{{]*+\n)(?:{marks.definition})[^\n]*+\n)++")
+        self.blocks = Regex(
+            rf"(?m)(?:\n*+(?!{marks.header})(?={marks.line})\S[^\n]*+(?<=\{{)\n(?:[ \t][^\n]*+\n)++\}}\n)++"
+        )
+        """Any number of well indented blocks in one match."""
         self.brace = Regex(rf"{_STRING}|{marks.comment}|[{{}}]")
         self.quoted = Regex(marks.quoted)
 
@@ -78,69 +94,95 @@ class _Search:
         self._marks = marks
         self._patterns = marks._patterns
         self._text = text
+        # What has once been searched for in vain, to the end of the text, is not searched for again.
         self._braces_balance = True
-        """False once a search for a closing brace has failed, so that no later one goes through the text again."""
+        self._unclosed_indents: set[int] = set()
+
+    def first_opening(self) -> int | None:
+        """The line of the opening with which the text starts, after any blank lines, comments and gaps."""
+        text, patterns, at = self._text, self._patterns, 0
+        while not self._opening(at := patterns.comments.parts(text, at).end()):
+            if not (gap := GAP_LINES.match(text, at)):
+                return None
+            at = gap.end()
+        return at
 
     def spans(self) -> Iterator[Span]:
-        text, done = self._text, 0
-        while (opening := self._next_opening(done)) is not None:
-            line = text.rfind("\n", 0, opening) + 1
-            if text[line:opening].strip():
+        text, patterns, done = self._text, self._patterns, 0
+        opening = self.first_opening()
+        opening = self._next_opening(0) if opening is None else opening
+        while opening is not None:
+            if opening and text[opening - 1] != "\n":
                 start, stop = opening, self._end_of_quoted(opening)
             else:
-                start, stop = self._lines_before(line, done), self._end(line)
-            while self._patterns.header.match(text, opening) and (later := self._next_opening(stop)) is not None:
-                if self._patterns.header.match(text, later) or self._marks.is_complete(text[start:stop]):
+                start, stop = self._lines_before(opening, done), self._end(opening)
+            following = self._next_opening(stop)
+            for _ in range(_MOST_INTERRUPTIONS if patterns.header.match(text, opening) else 0):
+                if following is None or patterns.header.match(text, following):
                     break
-                stop = self._end(later)
+                if self._marks.is_complete(text[start:stop]):
+                    break
+                stop = self._end(following)
+                following = self._next_opening(stop)
             if (start, stop) == (0, len(text)) or self._is_substantial(opening, stop):
                 yield start, stop
-            done = stop
+            opening, done = following, stop
+
+    def _opening(self, at: int) -> re.Match[str] | None:
+        return next(filter(None, (opening.match(self._text, at) for opening in self._patterns.openings)), None)
 
     def _next_opening(self, at: int) -> int | None:
-        text = self._text
-        while found := self._patterns.start.search(text, at):
-            reach = max(0, found.start() - _LONGEST_LEAD)
-            _, newline, lead = text[reach : found.start()].rpartition("\n")
-            is_message = (newline or not reach) and not self._patterns.comment.match(lead)
-            if is_message and lead.count("{") == lead.count("}"):
-                return found.start()
-            at = self._line_end(found.start())
+        """Where the next opening is: at the start of its line, or after the message that precedes it there."""
+        text, patterns = self._text, self._patterns
+        if at and text[at - 1] != "\n":
+            at = self._line_end(at)
+        while at < len(text) and (clue := patterns.clue.search(text, at)):
+            line = text.rfind("\n", 0, clue.start()) + 1
+            if self._opening(line):
+                return line
+            if not patterns.comment.match(text, line) and (found := patterns.after_message.match(text, line)):
+                start = found.start("opening")
+                if text.count("{", line, start) == text.count("}", line, start):
+                    return start
+            at = self._line_end(line)
         return None
 
     def _is_substantial(self, opening: int, stop: int) -> bool:
         """Whether there is more than definitions between the two."""
         at: int | None = opening
         while at is not None and at < stop and self._patterns.definition.match(self._text, at):
-            flat = self._patterns.flat_lines.match(self._text, at)
+            flat = self._patterns.definitions.match(self._text, at)
             at = self._next_opening(flat.end() if flat else self._end_of_statement(at) or stop)
         return at is not None and at < stop
 
     def _belongs(self, line: int) -> bool:
         text, patterns = self._text, self._patterns
-        return bool(patterns.other_line.match(text, line) or patterns.start.match(text, line) or _GAP.match(text, line))
+        if patterns.comment.match(text, line) or self._opening(line):
+            return True
+        return bool(patterns.other_line.match(text, line) or GAP_LINES.match(text, line, self._line_end(line)))
 
     def _lines_before(self, start: int, limit: int) -> int:
         """Move a start up over the comments and the damaged IR before it."""
         text, line = self._text, start
         is_header = self._patterns.header.match(text, start)
         while line > limit:
-            line = max(limit, text.rfind("\n", limit, line - 1) + 1)
-            if _BLANKS.parts(text, line).end() > line:
-                continue
-            belongs = self._patterns.comment.match(text, line) if is_header else self._belongs(line)
-            if not belongs or text.startswith("}", _INDENT.parts(text, line).end()):
-                return start
-            start = line
+            line, below = max(limit, text.rfind("\n", limit, line - 1) + 1), line
+            if content := text[line:below].strip():
+                belongs = self._patterns.comment.match(text, line) if is_header else self._belongs(line)
+                if not belongs or content.startswith("}"):
+                    return start
+                start = line
         return start if limit else 0
 
     def _end_of_quoted(self, start: int) -> int:
-        """The end of an IR that begins after a message. One op on one line ends with that line, or sooner."""
+        """The end of an IR that begins after a message. A single op ends with its line, or sooner."""
         text, patterns, line_end = self._text, self._patterns, self._end_of_wrapped(start)
-        is_first_line = patterns.header.match(text, start) or patterns.definition.match(text, start)
-        is_wrapped = patterns.start.parts(text, start).end() > line_end
-        if is_first_line or is_wrapped or self._depth(start, line_end) > 0 or self._is_plain_op(line_end):
+        opening = self._opening(start)
+        has_more_lines = opening is not None and opening.end() > line_end
+        if has_more_lines or self._begins_ir(start, line_end):
             return self._end(start)
+        if self._opening(line_end) and not self._begins_ir(line_end, self._line_end(line_end)):
+            return self._end(start)  # further ops follow
         stop = line_end
         if text[start - 1] in "`'\"" and (closing := text.rfind(text[start - 1], start, stop)) > start:
             stop = closing
@@ -149,89 +191,101 @@ class _Search:
             stop = quoted.end()
         return stop if text[stop:line_end].strip() else line_end
 
+    def _begins_ir(self, start: int, stop: int) -> bool:
+        """Whether an opening is the first line of something longer, and not just one op."""
+        text, patterns = self._text, self._patterns
+        is_first = patterns.header.match(text, start) or patterns.definition.match(text, start)
+        return bool(is_first) or self._opens_block(start, stop)
+
     def _end_of_wrapped(self, start: int) -> int:
         """The end of a line, or of one of the next few if that closes the parentheses which it leaves open."""
         text, stop = self._text, start
         for _ in range(_MOST_WRAPS):
             stop = self._line_end(stop)
-            if text.count("(", start, stop) <= text.count(")", start, stop) or self._depth(start, stop) > 0:
+            if text.count("(", start, stop) <= text.count(")", start, stop) or self._opens_block(start, stop):
                 return stop
         return self._line_end(start)
-
-    def _is_plain_op(self, line: int) -> bool:
-        """Whether a line is an op with no message before it and no block after it."""
-        text, patterns = self._text, self._patterns
-        is_opening = patterns.start.match(text, line)
-        is_first_line = patterns.header.match(text, line) or patterns.definition.match(text, line)
-        return bool(is_opening) and not is_first_line and self._depth(line, self._line_end(line)) == 0
 
     def _end(self, start: int) -> int:
         """The end of the IR whose first statement is at `start`."""
         text, patterns = self._text, self._patterns
-        at, stop, is_open = start, start, False
-        while at < len(text):
-            if flat := patterns.flat_lines.match(text, at):
-                stop = flat.end()
-            else:
-                closed = self._end_of_statement(at)
-                is_open, stop = is_open or closed is None, closed or self._line_end(at)
-            if last := _END_OF_LITERAL.match(text, max(at, text.rfind("\n", 0, stop - 1) + 1)):
-                return last.end()
+        at, is_open = start, False
+        while True:
+            flat = patterns.definitions.match(text, at) or (at > start and patterns.blocks.match(text, at))
+            closed = flat.end() if flat else self._end_of_statement(at)
+            is_open, stop = is_open or closed is None, closed or self._line_end(at)
+            last_line = max(at, text.rfind("\n", 0, stop - 1) + 1)
+            if literal := _END_OF_LITERAL.match(text, last_line):
+                return literal.end()
             at = _BLANKS.parts(text, stop).end()
+            if at == len(text):
+                return at
             if patterns.header.match(text, at):
                 return stop
-            if not (self._belongs(at) or _opens_block(text, at, stop)):
-                break
-        is_cut_off = is_open and not _GAP.match(text, text.rfind("\n", 0, stop - 1) + 1)
-        return len(text) if at == len(text) or is_cut_off else stop
+            if not (self._belongs(at) or (at == stop and _BLOCK_HEAD.match(text, at))):
+                is_cut_off = is_open and not GAP_LINES.match(text, last_line)
+                return len(text) if is_cut_off else stop
 
     def _end_of_statement(self, start: int) -> int | None:
         """The end of a line with its wrapped lines and its blocks. None if a block is never closed."""
         text = self._text
-        indent = _INDENT.parts(text, start).end() - start
-        line = start
+        indent, line = self._indent(start), start
         while True:
             stop = self._line_end(line)
-            if self._depth(line, stop) > 0:
+            if self._opens_block(line, stop):
                 return self._end_of_block(line, indent)
-            below = _INDENT.parts(text, stop).end()
-            if below - stop <= indent or text[below : below + 1] in ("", "\n"):
+            below = self._indent(stop)
+            if below <= indent or text[stop + below : stop + below + 1] in ("", "\n"):
                 return stop
             line = stop
 
     def _end_of_block(self, start: int, indent: int) -> int | None:
         """The end of the line that closes the braces opened on the line at `start`."""
-        text = self._text
-        closer = re.compile(rf"\n[ \t]{{0,{indent}}}\}}[^\n]*+\n?").search(text, start)
-        if closer and text.count("{", start, closer.end()) == text.count("}", start, closer.end()):
-            return closer.end()
-        depth, line_end = 0, len(text)
-        for token in self._patterns.brace.compiled.finditer(text, start) if self._braces_balance else ():
-            if token.start() >= line_end and depth <= 0:
-                return line_end
+        closer = self._next_closer(start, indent)
+        if closer:
+            # Indentation settles it, which is quick, unless pasting has flattened the text.
+            last_inside = self._text.rfind("\n", 0, closer.start()) + 1
+            is_indented = min(self._indent(self._line_end(start)), self._indent(last_inside)) > indent
+            if is_indented and closer[0].count("{") < closer[0].count("}"):
+                return closer.end()
+        return self._balance(start) or (closer.end() if closer else None)
+
+    def _next_closer(self, start: int, indent: int) -> re.Match[str] | None:
+        """The next line that begins with `}` and is indented no further, with the line break before it."""
+        if indent not in self._unclosed_indents:
+            blanks = rf"[ \t]{{0,{indent}}}" if indent else ""
+            if closer := re.compile(rf"\n{blanks}\}}[^\n]*+\n?").search(self._text, start):
+                return closer
+            self._unclosed_indents.add(indent)
+        return None
+
+    def _balance(self, start: int) -> int | None:
+        """The end of the first line on which all braces since `start` are closed."""
+        if not self._braces_balance:
+            return None
+        depth, line_end = 0, len(self._text)
+        for token in self._patterns.brace.compiled.finditer(self._text, start):
+            if depth <= 0 and token.start() >= line_end:
+                break
             depth += (token[0] == "{") - (token[0] == "}")
             if depth <= 0 and token[0] == "}":
                 line_end = self._line_end(token.start())
-        if depth <= 0 and self._braces_balance:
-            return line_end
-        self._braces_balance = False
-        return closer.end() if closer else None
+        self._braces_balance = depth <= 0
+        return line_end if self._braces_balance else None
 
-    def _depth(self, start: int, stop: int) -> int:
-        """How many braces a line leaves open."""
+    def _opens_block(self, start: int, stop: int) -> bool:
+        """Whether a line leaves a brace open, outside strings and comments."""
         text = self._text
-        if text.count("{", start, stop) == text.count("}", start, stop):
-            return 0
+        if text.count("{", start, stop) <= text.count("}", start, stop):
+            return False
         tokens = self._patterns.brace.compiled.findall(text, start, stop)
-        return tokens.count("{") - tokens.count("}")
+        return tokens.count("{") > tokens.count("}")
+
+    def _indent(self, line: int) -> int:
+        return _INDENT.parts(self._text, line).end() - line
 
     def _line_end(self, at: int) -> int:
         return self._text.find("\n", at) + 1 or len(self._text)
-
-
-def _opens_block(text: str, line: int, previous_end: int) -> bool:
-    """Whether a line right after IR ends in `{`, like the damaged head of a function."""
-    return line == previous_end and _BLOCK_HEAD.match(text, line) is not None
 
 
 def _before_excess_bracket(text: str, start: int, stop: int) -> int:

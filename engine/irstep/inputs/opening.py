@@ -33,14 +33,26 @@ def open_input(
     copies = copies or {}
     if against is None:
         return _open(path, text, None if first_ir is None else _single_ir(first_ir, None, copies).first, copies)
-    before, after = _single_ir(path, text, copies), _single_ir(against, None, copies)
+    return [as_one_pass(_single_ir(path, text, copies), _single_ir(against, None, copies))]
+
+
+def two_irs(found: Sequence[Series | Trace]) -> tuple[Series, Series] | None:
+    """The two IRs of an input, if that is all that it holds and they are of one format."""
+    match _without_quotes(found):
+        case [Series(passes=[]) as before, Series(passes=[]) as after] if before.format == after.format:
+            return before, after
+    return None
+
+
+def as_one_pass(before: Series, after: Series) -> Series:
+    """A series whose one pass leads from one IR to another."""
     if before.format != after.format:
         titles = [find_format(series.format).title for series in (after, before)]
-        raise InputError(shown(against), 1, f"this is {titles[0]}, but {shown(path)} is {titles[1]}")
-    return [replace(before, passes=[DumpedPass(after.name, after.first)])]
+        raise InputError(after.first.file, 1, f"this is {titles[0]}, but {before.first.file} is {titles[1]}")
+    return replace(before, passes=[DumpedPass(after.name, after.first)])
 
 
-def without_quotes(found: Sequence[Series | Trace]) -> Sequence[Series | Trace]:
+def _without_quotes(found: Sequence[Series | Trace]) -> Sequence[Series | Trace]:
     """The series of an input, less the single ops that its messages quote, unless it has nothing else."""
     return [entry for entry in found if not (isinstance(entry, Series) and entry.is_quoted)] or found
 
@@ -72,7 +84,7 @@ def _open(path: str, text: str | None, first: TextFile | None, copies: Mapping[s
 
 
 def _single_ir(path: str, text: str | None, copies: Mapping[str, str]) -> Series:
-    entry, *others = without_quotes(_open(path, text, None, copies))
+    entry, *others = _without_quotes(_open(path, text, None, copies))
     if others or entry.passes or isinstance(entry, Trace):
         cause = (
             "this holds several IRs, where a single one is needed; "

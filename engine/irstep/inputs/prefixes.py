@@ -58,11 +58,13 @@ def _find_prefix(text: str, formats: Sequence[Format]) -> str | None:
 
 
 def _patterns(prefix: str) -> list[str]:
-    """A pattern for each word and mark of a prefix. They match on other lines too, where times and levels differ."""
+    """A pattern for each word, mark and `[tag]` of a prefix. They also match other times and levels."""
     words_vary = bool(re.search(r"[\d\[]", prefix))
     parts = []
-    for word, other in re.findall(r"(\w+)|(\S)", prefix):
-        if any(map(str.isdigit, word)):
+    for tag, word, other in re.findall(r"(\[[^\[\]]*\])|(\w+)|(\S)", prefix):
+        if tag:
+            part = r"\[[^\[\]\n]*+\]"
+        elif any(map(str.isdigit, word)):
             part = r"(?=[^\W\d]*+\d)\w++"
         elif other in (":", "-"):  # grep marks a matching line with the one, and its context with the other
             part = "[:-]"

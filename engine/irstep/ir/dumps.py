@@ -24,8 +24,8 @@ class TextFile:
 
 
 @dataclass(frozen=True)
-class Excerpt:
-    """The function or inner module in which a dump may differ from an earlier one; the rest need not be read."""
+class FunctionChange:
+    """The old and new text of the one function or inner module in which a dump may differ from an earlier one."""
 
     earlier: TextFile
     operator: str
@@ -54,7 +54,7 @@ class DumpedPass:
     """The function that a nested pass ran on."""
     diagnostic: str = ""
     """The compiler's message, if the pass failed."""
-    excerpt: Excerpt | None = None
+    function_change: FunctionChange | None = None
     caveat: str = ""
     """A sentence on what the log leaves uncertain about this pass. It is shown with the pass."""
 

@@ -9,6 +9,7 @@ from irstep.textutil import shortened
 GAP = "..."
 """The name of the op that holds a line like `...`. Its meaning is unknown, and the compiler would not count it."""
 
+_WARNING_START = "this is an excerpt: "
 _LISTED = 4
 _LONGEST_NAME = 40
 
@@ -60,13 +61,19 @@ class ExcerptBuilder:
             listed = ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if names[_LISTED:] else "")
             verbs = "come from outside it and are shown as inputs", "comes from outside it and is shown as an input"
             facts.append(f"{listed} {verbs[len(names) == 1]}")
-        message = f"this is an excerpt: {'; '.join(facts) or 'the rest of the program is not in the text'}"
+        message = f"{_WARNING_START}{'; '.join(facts) or 'the rest of the program is not in the text'}"
         self._module.problems.append(Problem(line, message, "warning"))
 
 
 def is_excerpt(module: Module) -> bool:
     """Whether the text holds only part of a program."""
     return bool(module.incomplete_blocks)
+
+
+def excerpt_warning(module: Module) -> Problem | None:
+    """The warning that says what an excerpt lacks."""
+    problems = reversed(module.problems) if is_excerpt(module) else ()
+    return next((problem for problem in problems if problem.message.startswith(_WARNING_START)), None)
 
 
 def may_be_used_outside(value: Value) -> bool:

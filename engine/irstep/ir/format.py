@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from irstep.analysis.reduce.editor import Editor
     from irstep.analysis.variables import Variables
     from irstep.ir.attributes import AttributeSyntax, TextEdit
-    from irstep.ir.dumps import Excerpt, Series, TextFile
+    from irstep.ir.dumps import FunctionChange, Series, TextFile
     from irstep.ir.files import BinaryForm, UnreadableFile
     from irstep.ir.module import Module
     from irstep.ir.rewriter import Rewriter
@@ -78,21 +78,22 @@ class Counts(NamedTuple):
     uses: int
 
 
-class Rereading(NamedTuple):
+class ReparsedFunction(NamedTuple):
     """The new text of a function or an inner module, read into a module of its own."""
 
     function: Operation
-    stand_ins: Mapping[Node, Node]
-    """For the nodes around the old function that either text refers to, their likes in that module."""
+    placeholders: Mapping[Node, Node]
+    """Maps each outer value or symbol that the old or new text refers to onto its placeholder in that module."""
 
 
-class ExcerptReader(Protocol):
-    """Reads excerpts for one module, for as long as no function comes or goes."""
+class FunctionReader(Protocol):
+    """Reads single changed functions of one module. It is valid until a function is added or removed."""
 
-    def find(self, excerpt: Excerpt) -> Operation | None: ...
+    def find(self, change: FunctionChange) -> Operation | None:
+        """The function that the change is about."""
 
-    def reread(self, function: Operation, excerpt: Excerpt) -> Rereading | None:
-        """None if only the whole dump can tell what the text means, or what is wrong with it."""
+    def reread(self, function: Operation, change: FunctionChange) -> ReparsedFunction | None:
+        """The function's new text, parsed. None if the whole dump is needed to understand it or to report an error."""
 
 
 class _LazyPart:
@@ -339,8 +340,8 @@ class Format(ABC):
         """The runs in a pass log, the main one first; none if it is not this compiler's. `first` is its input IR."""
         return []
 
-    def excerpt_reader(self, module: Module) -> ExcerptReader:
-        """For a format whose passes come with excerpts."""
+    def function_reader(self, module: Module) -> FunctionReader:
+        """A reader of single functions, for a format whose passes come with a `function_change`."""
         raise NotImplementedError
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:

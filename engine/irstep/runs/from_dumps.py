@@ -12,8 +12,8 @@ from irstep.compare.forms import FormDifferences, find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.errors import InputError, IrstepError
 from irstep.ir import Module, Operation
-from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
-from irstep.ir.format import ExcerptReader
+from irstep.ir.dumps import DumpedPass, FunctionChange, Series, TextFile
+from irstep.ir.format import FunctionReader
 from irstep.limits import MAX_STEPS
 from irstep.registry import read
 from irstep.runs.confirming import confirm, own_pass_for, scope_of
@@ -59,7 +59,7 @@ class _DumpFollower:
         """Its text, if that has been read."""
         self._now = IndexedIR(module)
         """The module, or the function, that the pass is compared in."""
-        self._excerpts: ExcerptReader | None = None
+        self._functions: FunctionReader | None = None
         self._is_a_run = len(series.passes) > 1
         """Two files alone may come from different compilations."""
         self._ops = module.size()
@@ -81,7 +81,7 @@ class _DumpFollower:
             yield from self._unknown(dumped)
             return
         try:
-            self._now, following = self._read_excerpt(dumped.excerpt) or self._read(dumped.after)
+            self._now, following = self._read_function(dumped.function_change) or self._read(dumped.after)
         except InputError as error:
             yield from self._unknown(dumped)
             yield _unreadable(error, steps)
@@ -89,17 +89,17 @@ class _DumpFollower:
         self._lost_a_dump, self._dump = False, dumped.after
         yield from self._compare(dumped, following)
 
-    def _read_excerpt(self, excerpt: Excerpt | None) -> _Sides | None:
+    def _read_function(self, change: FunctionChange | None) -> _Sides | None:
         """The function or inner module that a pass ran on, before and after. None if the whole dump is needed."""
-        if excerpt is None or excerpt.earlier is not self._dump:
+        if change is None or change.earlier is not self._dump:
             return None
-        self._excerpts = self._excerpts or self._module.format.excerpt_reader(self._module)
-        function = self._excerpts.find(excerpt)
+        self._functions = self._functions or self._module.format.function_reader(self._module)
+        function = self._functions.find(change)
         if function is None:
             return None
-        if excerpt.new == excerpt.old:
+        if change.new == change.old:
             return self._snapshot(function), None
-        new = self._excerpts.reread(function, excerpt)
+        new = self._functions.reread(function, change)
         if new is None:
             return None
         self._text, self.has_parsed = None, True
@@ -111,7 +111,7 @@ class _DumpFollower:
         text = dump.read()
         is_repeat = dump.data == self._dump.data and text == (self._text or self._dump.read())
         following = None if is_repeat else self._parse(dump, text)
-        self._text, self._excerpts = text, None if following else self._excerpts
+        self._text, self._functions = text, None if following else self._functions
         return self._snapshot(self._module.root), following
 
     def _snapshot(self, top: Operation) -> IndexedIR:

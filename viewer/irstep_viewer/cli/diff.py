@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from irstep.compare import Caveat, Difference, difference, difference_events
-from irstep.inputs import without_quotes
+from irstep.inputs import two_irs
 from irstep.ir import Module, Operation
 from irstep.jobs import Job, Plan, plan
 from irstep.registry import read
@@ -67,11 +67,12 @@ def command(
 
 def _two_irs(opened: Plan) -> tuple[Plan, Plan]:
     """The plans for the two IRs of one text, the earlier one first."""
-    found = without_quotes(opened.found)
-    if len(found) != 2 or any(entry.passes for entry in found) or opened.job.series or opened.job.snapshot:
-        holds = "a run" if any(entry.passes for entry in found) else counted(len(found), "IR")
-        raise click.UsageError(f"give two IRs, one text with two IRs, or a run with --from and --to; A holds {holds}")
-    return opened.of_series(found[0].name), opened.of_series(found[1].name)
+    pair = None if opened.job.series or opened.job.snapshot else two_irs(opened.found)
+    if pair is None:
+        holds = "a run" if opened.history else counted(len(opened.found), "IR")
+        wanted = "two IRs, one text with two IRs of one format, or a run with --from and --to"
+        raise click.UsageError(f"give {wanted}; A holds {holds}")
+    return opened.of_series(pair[0].name), opened.of_series(pair[1].name)
 
 
 def _whole(source: Source) -> Module:

@@ -19,7 +19,9 @@ _ROOT = re.compile(r"Schedule(?:Block)? ?\((root\w*+)\)")
 _TITLE = re.compile(r"(?:(?P<side>before|after)\b ?)?(?:optimize )?(?P<name>.*)", re.IGNORECASE)
 
 
-class _Dump(NamedTuple):
+class _LoggedIR(NamedTuple):
+    """One IR in a glog message."""
+
     thread: str
     subject: str
     """The function, the module, or the root block of a bare body."""
@@ -40,8 +42,8 @@ def sort_dumps(files: Sequence[TextFile]) -> list[Series]:
 
 def split_log(log: TextFile, text: str) -> list[Series]:
     """A series for each function, the most often printed first. Threads compile side by side."""
-    runs: list[list[_Dump]] = []
-    current: dict[tuple[str, str], list[_Dump]] = {}
+    runs: list[list[_LoggedIR]] = []
+    current: dict[tuple[str, str], list[_LoggedIR]] = {}
     dumps = list(_dumps(log, text))
     for dump in dumps if len(dumps) > 1 else ():  # a single one is an IR with a prefix, and no log
         run = current.get((dump.thread, dump.subject))
@@ -58,7 +60,7 @@ def split_log(log: TextFile, text: str) -> list[Series]:
     return sorted(series.values(), key=lambda one: -len(one.passes))
 
 
-def _passes(run: list[_Dump]) -> Iterator[DumpedPass]:
+def _passes(run: list[_LoggedIR]) -> Iterator[DumpedPass]:
     """CINN does not print after every pass, so a change belongs to one only if that pass printed its input too."""
     for previous, dump in pairwise(run):
         is_same = bool(previous.file and dump.file and previous.file.read() == dump.file.read())
@@ -69,7 +71,7 @@ def _passes(run: list[_Dump]) -> Iterator[DumpedPass]:
             yield DumpedPass("between passes", dump.file, listed=False)
 
 
-def _dumps(log: TextFile, text: str) -> Iterator[_Dump]:
+def _dumps(log: TextFile, text: str) -> Iterator[_LoggedIR]:
     line, counted, number = log.first_line, 0, 0
     for message, following in pairwise([*_MESSAGE.finditer(text), None]):
         assert message is not None
@@ -85,7 +87,7 @@ def _dumps(log: TextFile, text: str) -> Iterator[_Dump]:
         file = TextFile(f"{number:04}_{side}_{name}", log.file, ir.__str__, line) if ir else None
         root = _ROOT.search(text, opening.start(), stop)
         subject = opening["function"] or opening["module"] or (root[1] if root else "block")
-        yield _Dump(message["thread"], subject, message["origin"], name, side == "before", file)
+        yield _LoggedIR(message["thread"], subject, message["origin"], name, side == "before", file)
 
 
 def _whole_ir(text: str) -> str | None:

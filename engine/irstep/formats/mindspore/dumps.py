@@ -39,7 +39,7 @@ _SPELLINGS = {
 
 
 @dataclass(frozen=True)
-class _Dump:
+class _DumpFile:
     file: TextFile
     folder: str
     counter: int
@@ -60,11 +60,11 @@ class _Dump:
 class _Run:
     """The dumps of one graph."""
 
-    dumps: list[_Dump] = field(default_factory=list)
+    dumps: list[_DumpFile] = field(default_factory=list)
     lineage: str = ""
     phase: int | None = None
 
-    def add(self, dump: _Dump) -> None:
+    def add(self, dump: _DumpFile) -> None:
         self.dumps.append(dump)
         self.lineage = _lineage(dump.entry) or self.lineage
         if dump.level is _Level.PHASE:
@@ -101,7 +101,7 @@ def sort_dumps(files: Sequence[TextFile]) -> list[Series]:
     ]
 
 
-def _describe(file: TextFile) -> _Dump | None:
+def _describe(file: TextFile) -> _DumpFile | None:
     folder, _, base = file.name.rpartition("/")
     stem, suffix, _ = base.rpartition(".ir")
     if not suffix or "actor_set" in folder.split("/"):
@@ -119,12 +119,12 @@ def _describe(file: TextFile) -> _Dump | None:
         if numbered and (parts := spelling.fullmatch(stem)):
             said = parts.groupdict()
             place = int(said.get("index", 0)), said.get("owner", ""), said.get("round", "")
-            return _Dump(file, folder, counter, entry, size, level, said["name"], *place)
+            return _DumpFile(file, folder, counter, entry, size, level, said["name"], *place)
     name = re.sub(r"^hwopt_|(_kernel)?(_graph)?_?\d+$", "", stem.removesuffix(f"_graph_{entry}"))
-    return _Dump(file, folder, counter, entry, size, _Level.OTHER, name or stem) if entry else None
+    return _DumpFile(file, folder, counter, entry, size, _Level.OTHER, name or stem) if entry else None
 
 
-def _split_by_graph(dumps: list[_Dump]) -> list[_Run]:
+def _split_by_graph(dumps: list[_DumpFile]) -> list[_Run]:
     runs: list[_Run] = []
     by_entry: dict[str, _Run] = {}
     main = latest = None
@@ -154,7 +154,7 @@ def _split_by_graph(dumps: list[_Dump]) -> list[_Run]:
     return runs
 
 
-def _heir(dump: _Dump, main: _Run | None, latest: _Run | None) -> _Run | None:
+def _heir(dump: _DumpFile, main: _Run | None, latest: _Run | None) -> _Run | None:
     """The run that goes on under a new graph name."""
     if main and dump.level is _Level.PHASE and main.phase is not None:
         return main if dump.index > main.phase else None
@@ -166,7 +166,7 @@ def _lineage(entry: str) -> str:
     return kernel[0] if kernel else re.sub(r"[._]\d+$", "", entry)
 
 
-def _title(dump: _Dump, common_folder: str) -> str:
+def _title(dump: _DumpFile, common_folder: str) -> str:
     if dump.counter < 0:
         return dump.file.name
     graph = re.sub(r"^(\d+_)+(?=.)", "", _lineage(dump.entry))
@@ -183,11 +183,11 @@ def _importance(run: _Run) -> tuple[bool, bool, int]:
     return is_optimised, False, max(dump.size for dump in run.dumps) if is_optimised else 0
 
 
-def _passes(dumps: list[_Dump]) -> list[DumpedPass]:
+def _passes(dumps: list[_DumpFile]) -> list[DumpedPass]:
     """A step is dumped after all that it contains, so the steps around a dump are found by going backwards."""
     follows = list(_follows_its_neighbour(dumps))
     passes = []
-    around: dict[_Level, _Dump] = {}
+    around: dict[_Level, _DumpFile] = {}
     for dump, in_sequence in zip(reversed(dumps), reversed(follows), strict=True):
         around = {level: outer for level, outer in around.items() if level < dump.level}
         name, groups = _place(dump, around)
@@ -197,7 +197,7 @@ def _passes(dumps: list[_Dump]) -> list[DumpedPass]:
     return passes[::-1]
 
 
-def _follows_its_neighbour(dumps: list[_Dump]) -> Iterator[bool]:
+def _follows_its_neighbour(dumps: list[_DumpFile]) -> Iterator[bool]:
     """For each dump, whether the step before it on its level was dumped too."""
     last: dict[tuple[_Level, str, str], int] = {}
     for dump in dumps:
@@ -206,7 +206,7 @@ def _follows_its_neighbour(dumps: list[_Dump]) -> Iterator[bool]:
         last[key] = dump.index
 
 
-def _place(dump: _Dump, around: dict[_Level, _Dump]) -> tuple[str, tuple[str, ...]]:
+def _place(dump: _DumpFile, around: dict[_Level, _DumpFile]) -> tuple[str, tuple[str, ...]]:
     name = dump.name
     groups = [around[level].name for level in (_Level.PHASE, _Level.PASS) if level in around]
     if dump.owner and _Level.PASS not in around and dump.owner not in groups:

@@ -27,7 +27,7 @@ class Graph:
         self.calls: list[Operation] = []
         self.debug_names: list[str | None] = []
         self.names: dict[str, Value] = {}
-        """What is known to be spelled so in this graph, at the current line."""
+        """The values that this graph has named up to the current line."""
 
     @cached_property
     def by_debug_name(self) -> dict[str | None, list[Value]]:
@@ -42,7 +42,7 @@ class Graph:
 
 
 class References:
-    """What the whole file defines."""
+    """Resolves names against everything that the file defines."""
 
     def __init__(self, module: Module) -> None:
         self.module = module
@@ -50,16 +50,16 @@ class References:
         self.lacks_graphs = False
         """The preamble counts more graphs than the file holds."""
         self.unmarked_free_variables = False
-        """1.0 spells a node of another graph as that graph would."""
+        """MindSpore 1.0 writes a node of another graph by its plain name, without `$(graph:…)`."""
         self._graphs: dict[str, list[Graph]] = defaultdict(list)
         self._numbered: dict[str, Value] = {}
         self._elsewhere: dict[str, list[Value]] = defaultdict(list)
         self._literals: dict[tuple[str, str | None], Value] = {}
-        self._open: dict[tuple[Graph, str, str | None], tuple[Value, str]] = {}
-        """Each open reference, with the warning about it."""
+        self._unresolved: dict[tuple[Graph, str, str | None], tuple[Value, str]] = {}
+        """Each ambiguous reference, with the warning about it."""
 
     def add(self, graph: Graph) -> None:
-        """Take in a graph whose calls are all read."""
+        """Register a graph whose calls have all been read."""
         name = graph.op.result.name
         if self._graphs[name] and not reports_failure(self.module.root.text):
             self.warn(graph.op, f"{name} is defined twice")
@@ -92,7 +92,7 @@ class References:
 
     def resolve(self, token: str, type: str | None, user: Operation, graph: Graph) -> Value:
         """The value of a reference that is not in `graph.names`. All graphs have been added."""
-        if (graph, token, type) not in self._open:
+        if (graph, token, type) not in self._unresolved:
             found = self._fitting(token, user, graph)
             if len(found) == 1 and not token[1:].isdecimal():
                 return found[0]
@@ -102,8 +102,8 @@ class References:
                 self._refuse_damage(token, user)
             value = Value(self.module, token, known(type), Kind.UNRESOLVED)
             value.candidates = _of_type(found, value.type)
-            self._open[graph, token, type] = value, _why_open(value, len(found))
-        value, warning = self._open[graph, token, type]
+            self._unresolved[graph, token, type] = value, _why_unresolved(value, len(found))
+        value, warning = self._unresolved[graph, token, type]
         self.warn(user, warning)
         return value
 
@@ -114,7 +114,10 @@ class References:
         return is_excerpt(self.module)
 
     def _refuse_damage(self, token: str, user: Operation) -> None:
-        """The compiler does leave some nodes out of its dumps, but no call of the same graph and no counted graph."""
+        """Raise `InputError` for a missing call of the same graph, or a missing graph that the preamble counts.
+
+        The compiler does leave other nodes out of its dumps.
+        """
         free = FREE_VARIABLE.fullmatch(token)
         graph = "@" + free[1] if free else token
         if token[1:].isdecimal() and not self.unmarked_free_variables:
@@ -152,12 +155,12 @@ class References:
 
 
 def _of_type(namesakes: Sequence[Value], type: str | None) -> Sequence[Value]:
-    """The user's type line shows the type of the node that is meant, which rules out those of another."""
+    """The candidates whose type fits the one on the user's type line; all of them if none does."""
     fitting = [value for value in namesakes if type is None or value.type is None or stable(value.type) == stable(type)]
     return fitting or namesakes
 
 
-def _why_open(reference: Value, namesakes: int) -> str:
+def _why_unresolved(reference: Value, namesakes: int) -> str:
     token, fits = reference.name, len(reference.candidates)
     if token[1:].isdecimal():
         return f"{token} is a call of another graph, and the text does not say which"

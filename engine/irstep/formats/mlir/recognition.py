@@ -4,16 +4,17 @@ from irstep.formats.locating import Landmarks
 from irstep.ir.files import UnreadableFile
 
 _OPERATOR = r"[a-z_]\w*+\.[\w.]++"
-_RESULTS = r"%[\w$.\-]++(?::\d++)?(?:, *+%[\w$.\-]++(?::\d++)?)*+ *+= *+"
+_RESULTS = r"%[\w$.\-]++(?::\d++)?(?:, *+%[\w$.\-]++(?::\d++)?){0,999}+ *+= *+"
 _ALIAS = r"[#!][\w$.\-]++ *+= *+"
 
 LANDMARKS = Landmarks(
-    opening=(
-        rf'{_ALIAS}(?:[#!\["({{]|[\w.+\-]++(?:[<(]| *+:|[ \t]*+$))'
-        r"|(?:builtin\.)?module *+(?:@\S++ *+)?(?:attributes *+\{|\{[ \t]*+$|\{\s*+(?:[a-z_]\w*+\.|\}|func ))"
-        rf"|(?:\w++\.)?func +(?:p[a-z]++ +)?@\S[^\n(]*+\(|{_RESULTS}(?:{_OPERATOR}(?=[\s(<]|$)|call @)"
-        rf'|(?:{_RESULTS})?"{_OPERATOR}"\([%)<]'
+    openings=(
+        r"(?:builtin\.)?module *+(?:@\S++ *+)?(?:attributes *+\{|\{[ \t]*+$|\{\s*+(?:[a-z_]\w*+\.|\}|func ))",
+        rf'{_ALIAS}(?:[#!\["({{]|[\w.+\-]++(?:[<(]| *+:|[ \t]*+$))',
+        r"(?:\w++\.)?func +(?:p[a-z]++ +)?@\S[^\n(]*+\(",
+        rf'{_RESULTS}(?:{_OPERATOR}(?=[\s(<]|$)|call @|"{_OPERATOR}"\([%)<])|"{_OPERATOR}"\([%)<]',
     ),
+    clue=r"""%[\w$]|\{|" *+\(|@[\w"]|#[\w$.\-]++ *+=|![\w$.\-]++ *+=|\^\w""",
     plain_opening=(
         rf'(?:{_RESULTS})?"{_OPERATOR}" +\([%)]|\{{-#|\^\w++(?:\(%[^\n]*\))?:[ \t]*+(?://|$)|module @'
         rf'|{_OPERATOR}(?: +\w++)*+(?: +(?:@[\w"]|%\w|\{{[ \t]*+$|attributes \{{|"[^"\n]*+" +(?:attributes +)?\{{)'

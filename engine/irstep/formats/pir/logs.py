@@ -23,7 +23,9 @@ _ERROR = re.compile(r"^[ \t]*((?:\w*Error|F\d{4} )\b.*)", re.MULTILINE)
 
 
 @dataclass
-class _Dump:
+class _PrintedProgram:
+    """One program in the log, with what its header says."""
+
     is_before: bool
     name: str
     target: str
@@ -31,34 +33,37 @@ class _Dump:
     """None if it is incomplete."""
     file: TextFile | None
     following: str
-    """What stands after the program, up to the next header."""
+    """The text after the program, up to the next header."""
     last_line: int
 
 
 @dataclass
-class _Run:
+class _ProgramHistory:
+    """The passes found so far for one program."""
+
     first: TextFile
     size: int
     latest: str | None
-    """The program as it stands; None after a missing dump."""
+    """The latest text of the program; None after a missing dump."""
     passes: list[DumpedPass] = field(default_factory=list)
     cut_off: tuple[str, int, str] | None = None
 
 
 def split_log(log: TextFile, text: str, first: TextFile | None) -> list[Series]:
+    """A series for each program in the log, the largest first."""
     # A pass manager whose printing was switched on twice prints each dump twice.
     repeats = groupby(_dumps(log, text), key=attrgetter("is_before", "name", "target", "text"))
     dumps, nested = _set_nested_apart([list(same)[-1] for _, same in repeats])
-    begun = [_Run(first, len(text), first.read())] if first and dumps and not dumps[0].is_before else []
+    begun = [_ProgramHistory(first, len(text), first.read())] if first and dumps and not dumps[0].is_before else []
     runs = _follow(log, dumps, begun) + _follow(log, nested, [])
     series = [Series(f"program {n}", "pir", run.first, run.passes, run.cut_off) for n, run in enumerate(runs, 1)]
     return [one for one, _ in sorted(zip(series, runs, strict=True), key=lambda pair: -pair[1].size)]
 
 
-def _set_nested_apart(dumps: list[_Dump]) -> tuple[list[_Dump], list[_Dump]]:
+def _set_nested_apart(dumps: list[_PrintedProgram]) -> tuple[list[_PrintedProgram], list[_PrintedProgram]]:
     """Constant folding lowers and runs small programs of its own, between the two dumps of its pass."""
-    outer: list[_Dump] = []
-    nested: list[_Dump] = []
+    outer: list[_PrintedProgram] = []
+    nested: list[_PrintedProgram] = []
     opened = 0
     for dump in dumps:
         if dump.name != _LOWERING:
@@ -70,7 +75,7 @@ def _set_nested_apart(dumps: list[_Dump]) -> tuple[list[_Dump], list[_Dump]]:
     return outer, nested
 
 
-def _follow(log: TextFile, dumps: list[_Dump], runs: list[_Run]) -> list[_Run]:
+def _follow(log: TextFile, dumps: list[_PrintedProgram], runs: list[_ProgramHistory]) -> list[_ProgramHistory]:
     for previous, dump, following in zip([None, *dumps], dumps, [*dumps[1:], None], strict=False):
         _add(runs, dump, previous, following)
         if dump.text is None and runs:
@@ -79,10 +84,15 @@ def _follow(log: TextFile, dumps: list[_Dump], runs: list[_Run]) -> list[_Run]:
     return runs
 
 
-def _add(runs: list[_Run], dump: _Dump, previous: _Dump | None, following: _Dump | None) -> None:
+def _add(
+    runs: list[_ProgramHistory],
+    dump: _PrintedProgram,
+    previous: _PrintedProgram | None,
+    following: _PrintedProgram | None,
+) -> None:
     paired = _are_sides(previous, dump)
     if dump.file and dump.text and not paired and (not runs or _is_other(runs[-1].latest, dump.text)):
-        runs.append(_Run(dump.file, dump.text.count("\n"), dump.text))
+        runs.append(_ProgramHistory(dump.file, dump.text.count("\n"), dump.text))
     if not runs:
         return
     run = runs[-1]
@@ -99,7 +109,7 @@ def _add(runs: list[_Run], dump: _Dump, previous: _Dump | None, following: _Dump
     run.latest = dump.text
 
 
-def _are_sides(before: _Dump | None, after: _Dump | None) -> bool:
+def _are_sides(before: _PrintedProgram | None, after: _PrintedProgram | None) -> bool:
     if before is None or after is None:
         return False
     return before.is_before and not after.is_before and (before.name, before.target) == (after.name, after.target)
@@ -119,7 +129,7 @@ def _is_other(latest: str | None, program: str) -> bool:
     return bool(old or new) and old.isdisjoint(new)
 
 
-def _dumps(log: TextFile, text: str) -> Iterator[_Dump]:
+def _dumps(log: TextFile, text: str) -> Iterator[_PrintedProgram]:
     headers = list(_HEADER.finditer(text))
     line, counted = log.first_line, 0
     for number, (header, following) in enumerate(pairwise([*headers, None]), 1):
@@ -133,7 +143,7 @@ def _dumps(log: TextFile, text: str) -> Iterator[_Dump]:
         side, name = header["side"] or header["lowering"], header["name"] or _LOWERING
         target = (header["target"] or "").replace(PROGRAM, "")
         rest = text[closing.end() if closing else start : stop]
-        dump = _Dump(side != "after", name, target, None, None, rest, line + rest.rstrip().count("\n"))
+        dump = _PrintedProgram(side != "after", name, target, None, None, rest, line + rest.rstrip().count("\n"))
         if closing:
             program = _without_noise(text[start : closing.end()] + "\n")
             title = f"{number:04}_{side}_{name}"

@@ -8,7 +8,8 @@ _OPERATION = r'\((?:%[^()\n]*+)?\) = (?:"[\w.]|[a-z_]++\.\w)'
 _PROGRAM = rf"\{{[ \t]*+\n(?:[ \t]*+(?://[^\n]*+)?\n|{GAP_LINE})*+[ \t]*+(?:\^kw:|{_OPERATION})"
 
 LANDMARKS = Landmarks(
-    opening=rf"{_PROGRAM}|{_OPERATION}",
+    openings=(_PROGRAM, _OPERATION),
+    clue=r'\) = ["a-z]|\{[ \t]*+$',
     plain_opening=r"\A\{[ \t]*+\n\s*+\}\s*+\Z",
     line=r"\(%|\(\) =|\^|\{[ \t]*+$",
     header=_PROGRAM,

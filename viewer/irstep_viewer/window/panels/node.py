@@ -13,7 +13,12 @@ from irstep_viewer.window.widgets.row import Row, heading, remark, section
 
 _MOST_ROWS = 40
 _MOST_SOURCE_LINES = 4
-_KINDS = {Kind.ARGUMENT: "Parameter", Kind.LITERAL: "Constant", Kind.UNRESOLVED: "Unresolved reference"}
+_KINDS = {
+    Kind.ARGUMENT: "Parameter",
+    Kind.LITERAL: "Constant",
+    Kind.UNRESOLVED: "Unresolved reference",
+    Kind.EXTERNAL: "Defined outside the excerpt",
+}
 
 
 class NodePanel(ListPanel):
@@ -68,6 +73,8 @@ class NodePanel(ListPanel):
             row.trailing = [(f"result {value.index}", "muted")]
         elif value.kind is Kind.UNRESOLVED:
             row.trailing = [("ambiguous" if value.candidates else "unresolved", "matched")]
+        elif value.kind is Kind.EXTERNAL:
+            row.trailing = [("outside", "matched")]
         row.tip = value.type or ""
         return row
 

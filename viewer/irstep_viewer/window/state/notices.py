@@ -1,10 +1,12 @@
-"""The notices that stay above the canvas while a run has an error, or is a variant of another run."""
+"""The notices that stay above the canvas while a run has an error, is a variant of another, or has an unusual input."""
 
 from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
 
+from irstep.inputs import two_irs
+from irstep.ir.excerpts import excerpt_warning
 from irstep.jobs import Job
 from irstep.textutil import last_line
 from irstep_viewer.window.state.actions import compare_with_first, is_forked, reduce_input, restore_rules
@@ -16,11 +18,23 @@ from irstep_viewer.window.state.session import Session
 
 def persistent_notices(session: Session, open_child_window: Callable[[Job], object]) -> list[Notice]:
     run = session.model.run
-    return (
-        list(filter(None, [_error_notice(session, run), _variant_notice(session, run.job, open_child_window)]))
-        if run
-        else []
-    )
+    if run is None:
+        return []
+    about_input = _variant_notice(session, run.job, open_child_window) or _input_notice(session, run)
+    return list(filter(None, [_error_notice(session, run), about_input]))
+
+
+def _input_notice(session: Session, run: JobRun) -> Notice | None:
+    """Say that the input is an excerpt, or that it holds two IRs which can be compared."""
+    job, warning = run.job, excerpt_warning(run.module)
+    texts, choices = [sentence(warning.message[0].upper() + warning.message[1:])] if warning else [], []
+    if job.compares_its_irs:
+        texts.insert(0, "The steps lead from the first IR of the input to the second.")
+        choices.append(("Show each alone", partial(session.open, replace(job, compares_its_irs=False))))
+    elif not job.passes and two_irs(run.plan.found):
+        texts.insert(0, "The input holds two IRs.")
+        choices.append(("Compare them", partial(session.open, replace(job, series=None, compares_its_irs=True))))
+    return Notice(" ".join(texts), choices=choices) if texts else None
 
 
 def _error_notice(session: Session, run: JobRun) -> Notice | None:

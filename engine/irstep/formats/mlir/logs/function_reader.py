@@ -9,12 +9,14 @@ from irstep.formats.mlir.op_summary import OpSummary, code_of, summarize, syntax
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.scopes import Symbols, functions_named
 from irstep.ir import Block, Module, Node, Operation, Value
-from irstep.ir.dumps import Excerpt
-from irstep.ir.format import Rereading
+from irstep.ir.dumps import FunctionChange
+from irstep.ir.format import ReparsedFunction
 from irstep.ir.printer import print_op
 
 
-class Excerpts:
+class MlirFunctionReader:
+    """The `FunctionReader` for MLIR logs."""
+
     def __init__(self, module: Module) -> None:
         self._module = module
         self._symbols = _symbols_of(module.ops())
@@ -24,18 +26,18 @@ class Excerpts:
         for op, identity in _anchors(module.ops()):
             self._named.setdefault(identity, []).append(op)
 
-    def find(self, excerpt: Excerpt) -> Operation | None:
+    def find(self, change: FunctionChange) -> Operation | None:
         if self._outdated:
             self._enter_contents(self._outdated)
             self._outdated = None
-        named = self._named.get((excerpt.operator, excerpt.symbol), [])
-        return named[excerpt.number] if excerpt.number < len(named) else None
+        named = self._named.get((change.operator, change.symbol), [])
+        return named[change.number] if change.number < len(named) else None
 
-    def reread(self, function: Operation, excerpt: Excerpt) -> Rereading | None:
-        printed, new = print_op(function), self._read(excerpt.new, function.line)
-        if new is None or _identity(new) != _identity(function) or not printed.endswith(excerpt.old):
+    def reread(self, function: Operation, change: FunctionChange) -> ReparsedFunction | None:
+        printed, new = print_op(function), self._read(change.new, function.line)
+        if new is None or _identity(new) != _identity(function) or not printed.endswith(change.old):
             return None
-        new.text = printed.removesuffix(excerpt.old) + new.text  # comments and aliases between top-level functions
+        new.text = printed.removesuffix(change.old) + new.text  # comments and aliases between top-level functions
         block, home = function.block, new.block
         assert block is not None and home is not None
         home.name, home.text, home.line = block.name, block.text, block.line
@@ -44,7 +46,7 @@ class Excerpts:
         if not linker.link_callers():
             return None
         self._drop_contents(function)
-        return Rereading(new, {block: home, **linker.stand_ins})
+        return ReparsedFunction(new, {block: home, **linker.placeholders})
 
     def _read(self, text: str, line: int) -> Operation | None:
         try:
@@ -75,7 +77,7 @@ class _Linker:
     """Gives the new op's module a placeholder for each outer node that either op calls, or is called by."""
 
     def __init__(self, old: Operation, new: Operation, outside: Symbols) -> None:
-        self.stand_ins: dict[Node, Node] = {}
+        self.placeholders: dict[Node, Node] = {}
         self._old, self._new, self._old_ops = old, new, list(old.walk())
         self._outside, self._inside = outside, _symbols_of(new.walk())
 
@@ -112,22 +114,22 @@ class _Linker:
             else:
                 links += map(self._value, found)
         operands, results = list(map(self._value, caller.operands)), list(map(self._value, caller.results))
-        copy = self.stand_ins[caller] = Operation(
+        copy = self.placeholders[caller] = Operation(
             self._new.module, caller.name, operands, results, caller.text, caller.line
         )
         copy.links = links
         block = caller.block
         assert block is not None
-        home = self.stand_ins.setdefault(block, Block(copy.module, block.name, block.text, block.line))
+        home = self.placeholders.setdefault(block, Block(copy.module, block.name, block.text, block.line))
         assert isinstance(home, Block)
         home.append(copy)
         return len(links) == len(caller.links)
 
     def _value(self, value: Value) -> Value:
-        if value not in self.stand_ins:
-            copy = self.stand_ins[value] = Value(self._new.module, value.name, value.type, value.kind)
+        if value not in self.placeholders:
+            copy = self.placeholders[value] = Value(self._new.module, value.name, value.type, value.kind)
             Operation(self._new.module, value.maker.name if value.maker else "", [], (copy,), "")
-        found = self.stand_ins[value]
+        found = self.placeholders[value]
         assert isinstance(found, Value)
         return found
 
