@@ -11,8 +11,10 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from irstep.errors import IrstepError
+from irstep.ir.costs import Costs
 from irstep.ir.forms import PrintedForms
 from irstep.ir.labels import Labels
+from irstep.ir.layers import LayerNames
 from irstep.ir.matching import MatchingHints
 from irstep.ir.nodes import Block, Kind, Node, Operation, Region, Value
 from irstep.ir.printer import print_op
@@ -140,6 +142,10 @@ class Format(ABC):
     # Optional parts. Assign one directly, or with `lazy_part`.
     labels: Labels = Labels()
     """What pictures say of branches and layouts."""
+    layer_names: LayerNames = LayerNames()
+    """Which layer of the model an op belongs to, where `scope` alone does not say."""
+    costs: Costs = Costs()
+    """The FLOPs and result bytes of ops, estimated from their shapes."""
     semantics: Semantics = Semantics()
     """How ops use storage and where they may move, for an IR with in-place ops, views or ops that must stay put."""
     matching: MatchingHints = MatchingHints()

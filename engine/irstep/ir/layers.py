@@ -1,0 +1,30 @@
+"""The part of a format that tells which layer of the user's model an op belongs to."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from irstep.ir.nodes import Operation
+
+FORWARD = "Forward"
+BACKWARD = "Backward"
+
+
+class LayerNames:
+    """Names the layers around an op. The defaults use `Format.scope` as it is."""
+
+    def path(self, op: Operation) -> tuple[str, ...]:
+        """The layers around the op, outermost first. It starts with `FORWARD` or `BACKWARD` where the text says so.
+
+        Ops of the forward pass need no mark: a layer that also appears under `BACKWARD` is put under `FORWARD`.
+        """
+        return op.module.format.scope(op)
+
+    def source_function(self, op: Operation) -> str:
+        """The function of the user's program that made the op, if the text names it. It groups ops without a path."""
+        return ""
+
+    def are_present(self, graph: Operation) -> bool:
+        """False if a quick look shows that no op of the graph has a path or a source function."""
+        return True
