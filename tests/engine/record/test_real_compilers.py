@@ -243,4 +243,7 @@ def test_paddle_processes_whose_output_goes_to_files():
         assert (status, [names(series) for series in found]) == (0, [["dead_code_elimination_pass"]] * 2)
         assert ["tanh" in series.first.read() for series in found] == [False, True]
     assert Path("a.txt").read_text() == "done\n"
-    assert Path("b.txt").read_text() == alone([python_with("paddle"), "p.py", "tanh", "own"])[1]
+    assert (
+        re.sub(r" \[id:\d+\]", "", Path("b.txt").read_text())
+        == alone([python_with("paddle"), "p.py", "tanh", "own"])[1]
+    )

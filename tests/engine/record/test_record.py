@@ -1,3 +1,5 @@
+import ast
+import inspect
 import json
 import os
 import runpy
@@ -18,7 +20,7 @@ from irstep.inputs import open_input
 from irstep.record import Diversion, Recorder, record, recorded_compilers
 from irstep.record.relay import Sorter
 from irstep.registry import find_format
-from samples import MINDSPORE, MLIR_LOG, PIR
+from samples import HLO, MINDSPORE, MLIR_LOG, PIR
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
@@ -96,6 +98,21 @@ def test_a_command_that_dumps_nothing_or_does_not_exist():
         assert recording == (0, None)
     with pytest.raises(IrstepError, match="cannot run this"), record(["no-such-compiler"]):
         pass
+
+
+def test_what_runs_in_the_users_python_suits_an_old_one_without_irstep():
+    engine = Path(inspect.getfile(Recorder)).parents[1]
+    files = [
+        *engine.glob("record/hooks/*.py"),
+        *engine.glob("record/startup/*.py"),
+        *engine.glob("formats/*/*_hooks.py"),
+    ]
+    assert len(files) > 5
+    for file in files:
+        imports = [
+            node for node in ast.parse(file.read_text(), feature_version=(3, 7)).body if "Import" in type(node).__name__
+        ]
+        assert "irstep" not in "".join(map(ast.unparse, imports)), file
 
 
 def test_the_users_own_sitecustomize_runs(tmp_path, monkeypatch, capfd):
@@ -243,3 +260,16 @@ def test_dumps_are_kept_from_the_user_however_the_output_is_cut(stream, dump, ot
     shown, logged = map(b"".join, zip(*map(sorter.sort, chunks), strict=True))
     assert shown.decode() == f"start\n{other}"
     assert logged == (output if stream.keep_the_rest else dump.encode())
+
+
+def test_xla_files_without_the_modules_name_or_with_a_timestamp(tmp_path):
+    ends = [
+        "jit_f.before_optimizations",
+        "0000.main.after_pipeline-start.before_cse",
+        "jit_f.0001.main.after_cse.before_dce",
+    ]
+    for timestamp in ("17.", "18."):
+        for end in ends:
+            (tmp_path / f"{timestamp}module_0000.{end}.txt").write_text(HLO)
+    found = [(series.name, [dumped.name for dumped in series.passes]) for series in open_input(str(tmp_path))]
+    assert found == [(name, ["before main", "cse"]) for name in ("module_0000.jit_f", "module_0000.jit_f#2")]

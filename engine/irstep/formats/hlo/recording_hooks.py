@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _FLAG = r"""--(xla_dump_\w+)(?:=(?:"([^"]*)"|'([^']*)'|(\S*)))?"""
 _DUMPS = ["*module_*"]
 _PASS_DUMP = r"\.\d{4,}\.[^.]+\.after_"
-_TEXT_DUMP = r"(?:_optimizations|\.after_.*)\.txt$"
+_TEXT_DUMP = r"(?:_optimizations|\.after_).*\.txt$"
 _OTHER_FORMS = ("proto", "dot", "html", "url")
 
 

@@ -35,7 +35,8 @@ def set_variables(process: RecordedProcess, context: dict[str, Any]) -> str:
         process.watch(path, _DUMPS, _ADDED_TO_LEVEL.get(level, ""))
     process.set_variable(_LEVEL, "3")
     process.set_variable(_PATH, path)
-    if failures := process.users_value(_FAILURE_PATH):
+    failures = process.users_value(_FAILURE_PATH)
+    if failures:
         process.watch(failures, ["rank_*/om/*.ir"])
     process.set_variable(_FAILURE_PATH, failures or str(process.folder))  # for analyze_fail.ir
     return path

@@ -26,18 +26,20 @@ class DivertedOutput:
         _flush_buffers()
         relay = Path(__file__).parent.with_name("relay.py")
         command = [python, "-I", "-S", str(relay), json.dumps(diversion), str(log)]
-        self._filter: Any = subprocess.Popen(
+        self._filter = subprocess.Popen(
             command, 0, stdin=subprocess.PIPE, stdout=self._descriptor, stderr=subprocess.PIPE, start_new_session=True
         )
+        assert self._filter.stdin is not None and self._filter.stderr is not None
+        self._inlet, self._answers = self._filter.stdin, self._filter.stderr
         self.flush()  # raises if the filter did not start, before any output depends on it
         self._original = os.dup(self._descriptor)
-        os.dup2(self._filter.stdin.fileno(), self._descriptor)
+        os.dup2(self._inlet.fileno(), self._descriptor)
 
     def flush(self) -> None:
         """Wait until all output so far has reached the user or the log."""
-        if not self._filter.stdin.closed:
+        if not self._inlet.closed:
             self._request("flush")
-            if self._filter.stderr.readline() != b"\n":
+            if self._answers.readline() != b"\n":
                 raise OSError("the output filter has stopped")
 
     def close(self) -> None:
@@ -47,8 +49,8 @@ class DivertedOutput:
         finally:
             os.dup2(self._original, self._descriptor)
             os.close(self._original)
-            self._filter.stdin.close()
-            self._filter.stderr.close()
+            self._inlet.close()
+            self._answers.close()
         with suppress(subprocess.TimeoutExpired):  # a child process may still hold the pipe
             self._filter.wait(0.1)
 
@@ -63,7 +65,7 @@ class DivertedOutput:
 
     def _request(self, word: str) -> None:
         _flush_buffers()
-        self._filter.stdin.write(f"\0irstep {word}\0".encode())
+        self._inlet.write(f"\0irstep {word}\0".encode())
 
 
 def _flush_buffers() -> None:
