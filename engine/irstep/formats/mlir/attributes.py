@@ -50,6 +50,8 @@ _BATCH_MATMUL_MAPS = (
 _DEFAULTS = {
     "llvm": r"\w+=#llvm\.(?:\w+<none>|cconv<ccc>)|op_bundle_sizes=array<i32>"
     r"|(?:overflowFlags|noWrapFlags|ordering|unnamed_addr|visibility_)=0 : i\d+",
+    "stablehlo.custom_call": r'api_version=1 : i32|backend_config=""|has_side_effect=false'
+    r"|(?:called_computations|output_operand_aliases)=\[\]",
     "tosa": r"nan_mode=#tosa\.nan_mode<PROPAGATE>",
     "vector": r"kind=#vector\.kind<add>|punctuation=#vector\.punctuation<newline>|in_bounds=\[(?:false(?:, )?)*\]",
     "linalg": r"linalg\.memoized_indexing_maps=.*",

@@ -31,7 +31,7 @@ _COUNTED_LOOPS = ("scf.for", "scf.parallel", "affine.for", "affine.parallel")
 
 _ELIDED_ARGUMENTS = re.compile(r"[(,]\s*(?:\.\.\.|…)\s*[,)]")
 _CLEAR_USE = re.compile(
-    r"(?:=|\bto|\bstep|\bin)\s*\(?[\0, ]*\0|\0(?=\s*(?:as\b|->))|^(?:[\w\s,]*\w \0(?!\s*(?:[:=]|in\b)))+|^\0 \{"
+    r"(?:=|\bto|\bstep|\bin)\s*\(?[\0, ]*\0(?!\s*:)|\0(?=\s*(?:as\b|->))|^(?:[\w\s,]*\w \0(?!\s*(?:[:=]|in\b)))+|^\0 \{"
 )
 """The places in an unknown op's header where a name is an operand, even if it is not defined yet."""
 

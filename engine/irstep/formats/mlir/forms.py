@@ -14,6 +14,7 @@ from irstep.ir import Operation, Value
 from irstep.ir.forms import Alignment, PrintedForms
 
 _UNTRANSLATED = "it is in custom form on one side and generic on the other, and irstep cannot translate all of it"
+_MAYBE_DEFAULT = "its generic form has attributes that look like defaults, which the custom form would leave out"
 _NO_BLOB = "one side lacks the data of its resource"
 
 _IN_OPERAND_ORDER = ("stablehlo.", "chlo.", "mhlo.", "arith.", "math.", "func.", "cf.", "vector.transfer_")
@@ -24,6 +25,7 @@ _SUBSCRIPTED = named({"affine": "load store vector_load vector_store"})
 _NO_BODY = named({"linalg": "yield index softmax pack unpack"})
 _MAP = re.compile(r"affine_map<\(([^()]*)\)(?:\[[^]]*\])? -> \((.*)\)>")
 _MAP_INPUT = re.compile(r"\b([ds])(\d{1,6})\b")
+_LIKE_DEFAULT = re.compile(r'false|0 : \w+|""|\[\]|array<\w+>|#[\w.]+<(?:\w+ )?(?:none|DEFAULT)>')
 _LITERAL = re.compile(r'[-\d"@]|dense|array<|true$|false$')
 
 
@@ -58,6 +60,8 @@ class MlirForms(PrintedForms):
             caveat = _UNTRANSLATED
         elif _say_the_same(custom, generic):
             caveat = _UNTRANSLATED * any((was is None) != (now is None) for was, now in types)
+        elif _adds_only_defaults(custom, generic):
+            caveat = _MAYBE_DEFAULT
         else:
             return None
         lists = {custom: custom.operands, generic: generic.operands if operands is None else operands}
@@ -98,6 +102,15 @@ def _say_the_same(custom: Operation, generic: Operation) -> bool:
         ours, theirs = attributes(custom), attributes(generic) | {"map": subscripts[0]}
         return ours.keys() == theirs.keys() and all(canonical(ours[name]) == canonical(theirs[name]) for name in ours)
     return attribute_key(custom) == attribute_key(generic)
+
+
+def _adds_only_defaults(custom: Operation, generic: Operation) -> bool:
+    """Whether the generic op has the custom op's attributes, and otherwise only empty ones, as defaults are."""
+    ours, theirs = attributes(custom), attributes(generic)
+    return ours.keys() < theirs.keys() and all(
+        canonical(ours[name]) == canonical(value) if name in ours else _LIKE_DEFAULT.fullmatch(value)
+        for name, value in theirs.items()
+    )
 
 
 def _contradict(custom: Operation, generic: Operation) -> bool:

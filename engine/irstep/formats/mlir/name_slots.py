@@ -152,8 +152,7 @@ def is_function_header(operator: str, code: str) -> bool:
     if "@" not in code:
         return False
     declares = _FUNCTION_OPERATOR.search(operator) or (code.startswith(_VISIBILITY) and "global" not in operator)
-    declares = declares or _PORT.search(code)
-    return bool(declares and FUNCTION_HEADER.match(code))
+    return bool((declares or _PORT.search(code)) and FUNCTION_HEADER.match(code))
 
 
 def statement(text: str) -> str:

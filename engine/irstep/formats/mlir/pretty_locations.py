@@ -48,7 +48,8 @@ class _Rewriter:
     def statement(self, found: re.Match[str]) -> str:
         """One line, with the lines that its call stack runs over."""
         line = found[0]
-        parts, done, depth = [], 0, 0
+        parts: list[str] = []
+        done = depth = 0
         argument_depth = None
         for mark in _MARK.finditer(line):
             token = mark[0]
@@ -74,7 +75,8 @@ class _Rewriter:
 
     def _location(self, line: str, start: int, depth: int) -> tuple[str, int] | None:
         """The location at `start` in the standard syntax, and where it ends; None if none starts there."""
-        frames, separators = [], []
+        frames: list[str] = []
+        separators: list[str] = []
         while frame := self._frame(line, start, depth):
             frames.append(frame[0])
             at = _AT.match(line, frame[1])

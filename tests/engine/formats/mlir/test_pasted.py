@@ -154,3 +154,9 @@ def test_pretty_locations_are_read_as_the_standard_ones(options):
         assert list(map(ask, pretty.ops())) == list(map(ask, standard.ops()))
     assert FORMAT.location(first(pretty, "arith.addf"))[0] == SourceLine("a/b.py", 3)
     assert mlir_opt(pretty.text()).returncode == 0
+
+
+def test_typed_names_after_an_equals_sign_are_arguments():
+    text = "util.func @f(%a: i1) {\n  flow.work(%a) : (i1) -> () =\n      (%x: i1) {\n    flow.use %x : i1\n  }\n}\n"
+    module = whole(text)
+    assert first(module, "flow.use").operands == first(module, "flow.work").blocks[0].arguments
