@@ -45,10 +45,12 @@ def all_cases(held_out: bool) -> Iterator[Case]:
 
 
 def _mlir_opt(text: str, *options: str) -> str:
-    """What mlir-opt prints; nothing if it rejects the input."""
+    """What mlir-opt prints; nothing if it rejects the input, crashes or hangs, as it does on a few corpus files."""
     command = ["mlir-opt-22", "--allow-unregistered-dialect", "--mlir-disable-threading", *options]
-    done = subprocess.run(command, input=text, capture_output=True, text=True, timeout=60, check=False)
-    return "" if done.returncode else done.stdout
+    try:
+        return subprocess.run(command, input=text, capture_output=True, text=True, timeout=10, check=True).stdout
+    except subprocess.SubprocessError:
+        return ""
 
 
 def _mlir_cases(source: str, name: str, text: str, passes: tuple[str, ...]) -> Iterator[Case]:

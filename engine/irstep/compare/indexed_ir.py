@@ -1,8 +1,9 @@
 """One side of a comparison: a module's ops in order, with the facts that matching asks for repeatedly."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from itertools import filterfalse
 from typing import Generic, TypeVar
 
 from irstep.ir import Kind, Module, Node, Operation, Value
@@ -20,6 +21,11 @@ class OpCache(dict[Operation, _Fact], Generic[_Fact]):
     def __missing__(self, op: Operation) -> _Fact:
         fact = self[op] = self._compute(op)
         return fact
+
+    def fill(self, ops: Iterable[Operation]) -> None:
+        """Compute the missing entries of many ops at once, which is quicker than one by one."""
+        missing = list(filterfalse(self.__contains__, ops))
+        self.update(zip(missing, map(self._compute, missing), strict=True))
 
 
 class IndexedIR:

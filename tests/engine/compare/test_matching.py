@@ -2,11 +2,13 @@
 
 import random
 import re
+import subprocess
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from compilers import program
 from corpus import corpus_text, needs_corpus
 from irstep.compare import difference
 from irstep.registry import identify, read
@@ -180,3 +182,21 @@ def test_a_module_whose_numbers_are_permuted_is_the_same(path):
 def test_another_type_of_a_value_from_outside_an_excerpt_is_a_change():
     excerpt = '%0 = "test.op"(%a) : (f32) -> i1\n'
     assert counts(compare(excerpt, excerpt.replace("f32", "f64"))) == (0, 0, 1)
+
+
+@needs_corpus
+def test_a_new_fusion_that_shifts_all_names_leaves_the_others_untouched():
+    found = compare(*(corpus_text(f"faults/diff_{side}.hlo") for side in "ab"))
+    assert [op.name for op in found.removed] == ["copy"]
+    assert {op.function.label for op in found.added[:-1]} == {"%fused_computation"}
+    assert (found.added[-1].name, [old.name for old, _ in found.changed]) == ("fusion", ["tuple"])
+
+
+@needs_corpus
+def test_the_canonicalizer_keeps_all_five_stores():
+    text = corpus_text("recorded/canonicalize_225/input.mlir")
+    after = subprocess.check_output([program("mlir-opt-22"), "--canonicalize"], input=text, text=True)
+    stores = ([n for n, line in enumerate(side.split("\n"), 1) if "memref.store" in line] for side in (text, after))
+    found = lines_of(compare(text, after), "memref.store")
+    assert len(found) == 5
+    assert found == dict(zip(*stores, strict=True))

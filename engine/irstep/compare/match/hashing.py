@@ -22,6 +22,7 @@ class StructuralHashes:
         self._crosses_blocks = bool(edges.transparent_ops)
 
     def add(self, side: IndexedIR, free: Sequence[Operation]) -> None:
+        side.signatures.fill(free)
         hashes, anchors, signatures, operands = self.of, self._anchors, side.signatures, self._edges.operands
         for op in self._inputs_first(free) if self._crosses_blocks else _inner_blocks_first(side, free):
             parts: list[object] = [signatures[op]]

@@ -51,11 +51,14 @@ class NameEvidence:
     def _namesakes(self) -> dict[Operation, Operation]:
         """Maps new ops to old ones: first within each function, then those that moved to another."""
         old, new = self._pairing.old, self._pairing.new
-        named = self._unique(name_in_function, old.ops[1:], new.ops[1:])
+        for side in (old, new):
+            side.names.fill(side.ops)
+        olds, news = (list(filter(side.names.__getitem__, side.ops[1:])) for side in (old, new))
+        named = self._unique(name_in_function, olds, news)
         taken = set(named.values())
-        news = [op for op in new.ops[1:] if op not in named]
+        news = [op for op in news if op not in named]
         wanted = set(map(new.names.__getitem__, news))
-        olds = [op for op in old.ops[1:] if op not in taken and old.names[op] in wanted]
+        olds = [op for op in olds if op not in taken and old.names[op] in wanted]
         return named | self._unique(name_and_signature, olds, news)
 
     def _unique(self, key: Key, olds: Sequence[Operation], news: Sequence[Operation]) -> dict[Operation, Operation]:
