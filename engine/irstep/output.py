@@ -139,6 +139,6 @@ def _replace(target: Path, chunks: Chunks) -> None:
     # A scratch file that is named here gets the user's ordinary permissions.
     scratch = _scratch_beside(target)
     with safer.open(target, "wb", temp_file=scratch) as stream:
-        stream.writelines(chunks)
+        stream.writelines(chunks)  # type: ignore[arg-type]
         stream.flush()
         os.fsync(stream.fileno())  # type: ignore[attr-defined]

@@ -246,7 +246,8 @@ class _Search:
             # Indentation settles it, which is quick, unless pasting has flattened the text.
             last_inside = self._text.rfind("\n", 0, closer.start()) + 1
             is_indented = min(self._indent(self._line_end(start)), self._indent(last_inside)) > indent
-            if is_indented and closer[0].count("{") < closer[0].count("}"):
+            is_in_string = self._text.count('"', start, closer.start()) % 2
+            if is_indented and not is_in_string and closer[0].count("{") < closer[0].count("}"):
                 return closer.end()
         return self._balance(start) or (closer.end() if closer else None)
 

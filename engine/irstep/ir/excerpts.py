@@ -70,6 +70,16 @@ def is_excerpt(module: Module) -> bool:
     return bool(module.incomplete_blocks)
 
 
+def lacks_ops(module: Module) -> bool:
+    """Whether an excerpt is more than a choice of whole functions: it has gaps, loose ops or a cut body."""
+    return module.has_gaps or len(module.incomplete_blocks) > 1
+
+
+def is_incomplete(op: Operation) -> bool:
+    """Whether the excerpt leaves out some of the ops inside this one, which may do anything."""
+    return any(block.id in op.module.incomplete_blocks for block in op.blocks)
+
+
 def excerpt_warning(module: Module) -> Problem | None:
     """The warning that says what an excerpt lacks."""
     problems = reversed(module.problems) if is_excerpt(module) else ()

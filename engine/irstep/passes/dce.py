@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from irstep.analysis.calls import callees, callees_first
 from irstep.ir import Format, Meaning, Operation, Rewriter
-from irstep.ir.excerpts import may_be_used_outside
+from irstep.ir.excerpts import is_incomplete, may_be_used_outside
 from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
 from irstep.rewrite.drivers import ops_in_order
 from irstep.rewrite.pattern import unknown
@@ -30,6 +30,8 @@ def effect_in(op: Operation) -> Miss | None:
     if meaning.terminator or meaning.function or meaning.parameter:
         role = "ends its block" if meaning.terminator else "is a function" if meaning.function else "is a parameter"
         return Miss(f"{{root}} {role}", [op])
+    if op.regions and is_incomplete(op):
+        return Miss("the excerpt leaves out some of the ops inside {root}", [op])
     for inner in op.walk() if op.regions else (op,):
         meaning = meaning if inner is op else inner.meaning
         if may_write(meaning):

@@ -6,10 +6,12 @@ import pytest
 
 import irstep
 from examples import irstep_command
+from irstep.analysis.reduce import reduce
 from irstep.compare import difference
 from irstep.errors import InputError
 from irstep.inputs import open_input
 from irstep.ir import Kind
+from irstep.registry import read
 from samples import BY_FORMAT, CINN, HLO, MINDSPORE, MLIR, MLIR_LOG, PIR
 
 LOOSE = {
@@ -83,6 +85,32 @@ def test_passes_keep_every_result_that_may_be_used_outside(format, name):
         result.name for op in after.module.ops() if op.block.id == block or op.regions for result in op.results
     }
     assert not [finding for finding in after.trace.findings if finding.checked]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "  %c = arith.constant true\n  scf.if %c {\n    %1 = arith.addi %a, %a : i32\n",
+        "g {\n  p = f32[] parameter(0)\n  c = f32[] call(p), to_apply=f\n  ROOT n = f32[] negate(p)\n}\n"
+        "f {\n  q = f32[] parameter(0)\n",
+    ],
+)
+def test_an_op_whose_body_is_cut_short_is_not_taken_for_pure(text):
+    assert not irstep.run(irstep.parse(text), "dce").trace.steps
+
+
+def test_the_eliminators_refuse_an_excerpt_that_lacks_lines():
+    with pytest.raises(InputError, match="open the whole dump"):
+        irstep.run(irstep.parse(LOOSE["mindspore"]), "updatestate")
+
+
+@pytest.mark.parametrize("format", LOOSE)
+def test_an_excerpt_can_be_reduced(format):
+    def has_exponential(source):
+        return any("exp" in op.name.lower() for op in read(source).ops())
+
+    reduced = reduce(irstep.parse(LOOSE[format]).trace.source, has_exponential)
+    assert module_of(reduced).size() == 1 + (format == "mlir")
 
 
 @pytest.mark.parametrize("format", LOOSE)

@@ -8,6 +8,7 @@ from irstep.analysis.checks import checked
 from irstep.analysis.reduce.editor import Cut, Editor
 from irstep.errors import IrstepError
 from irstep.ir import Module
+from irstep.ir.excerpts import lacks_ops
 from irstep.ir.files import view
 from irstep.registry import read
 from irstep.trace import Finding, Source
@@ -35,7 +36,8 @@ class _Search:
         self._still_fails = still_fails
         self._progress = progress
         self._module = read(source)
-        self.editor = self._module.format.reducer or Editor
+        # A format's own cuts rewrite signatures and results, which an excerpt may not show.
+        self.editor = (not lacks_ops(self._module) and self._module.format.reducer) or Editor
         self._size = self._first_size = _size(self._module, source)
         self._allowed_faults = _faults(self._module)
         self._tried: set[int] = {_fingerprint(source)}

@@ -93,11 +93,16 @@ class Reader(Scanner):
         if closing := syntax.CLOSING.match(text, self._at):
             region.text = self._take(closing.end())
         elif self._at == len(text) and not (body.is_loose or has_header or self._entry):
-            self._excerpt.left_out(body.block)
+            self._add_unmarked_gap(body.block)
         elif not (body.is_loose or ends_in_gap(body.block)):
             raise self._unreadable("an HLO instruction")
         self._end_body(body, computation, is_checked=has_header or name == self._entry)
         self._computations[syntax.bare(name)] = symbol
+
+    def _add_unmarked_gap(self, block: Block) -> None:
+        """Note that a computation lacks instructions, so that nothing that calls it is taken for pure."""
+        block.append(self._excerpt.gap("", self._line))
+        self._excerpt.incomplete(block)
 
     def _name_loose(self) -> str:
         return f"{_LOOSE}.{next(self._numbers)}" if _LOOSE in self._computations else _LOOSE
@@ -107,7 +112,7 @@ class Reader(Scanner):
         block, numbers, name, line = body.block, body.parameter_numbers, computation.result.name, computation.line
         is_numbered = set(numbers) == set(map(str, range(len(numbers))))
         if not is_numbered and len(set(numbers)) == len(numbers) and (not is_checked or self._has_gap_comment()):
-            self._excerpt.left_out(block)
+            self._add_unmarked_gap(block)
         is_whole = block.id not in self._module.incomplete_blocks
         if block.last is None and is_whole:
             raise self._error(line, f"the computation {name} is empty")

@@ -2,16 +2,25 @@
 
 from collections.abc import Iterator
 
+from irstep.errors import InputError
 from irstep.formats.mindspore.walks import BreadthFirst, operands_first, results_first
-from irstep.ir import Operation
+from irstep.ir import Module, Operation
+from irstep.ir.excerpts import lacks_ops
 from irstep.rewrite import Stepper
 from irstep.trace import Step
 
 _FEW_USES = 64
 
 
+def _require_all_uses(module: Module) -> None:
+    if lacks_ops(module):
+        cause = "the eliminators depend on every use of a node, and this excerpt leaves some out; open the whole dump"
+        raise InputError(module.file, 1, cause)
+
+
 def listed_states(stepper: Stepper) -> list[Operation]:
     """The list that Depend, Assign and Loads take once, before they change anything."""
+    _require_all_uses(stepper.module)
     walk = results_first if stepper.options.order == "results-first" else operands_first
     return [op for op in walk(stepper.module) if op.name == "UpdateState" and len(op.operands) == 2]
 
@@ -19,6 +28,7 @@ def listed_states(stepper: Stepper) -> list[Operation]:
 def substitute(stepper: Stepper) -> Iterator[Step]:
     """Go breadth-first from the output, and look again at the users of each replacement."""
     module = stepper.module
+    _require_all_uses(module)
     walk = BreadthFirst(module)
     for op in walk:
         step = next(stepper.try_rules(op), None) if stepper.rules_for(op) else None
