@@ -169,8 +169,10 @@ def test_each_process_is_a_series(start):
 def test_a_command_that_died_is_a_finding_of_the_stored_trace(tmp_path, dumps, ending, status, message):
     assert irstep("record", "-o", tmp_path / "run.irstep", "--", *python(dumps + ending)).returncode == status
     done = irstep("check", tmp_path / "run.irstep", "--json")
-    problems = [(problem["kind"], problem["message"]) for problem in json.loads(done.stdout)["problems"]]
-    assert (done.returncode, problems) == (1, [("compiler", message)])
+    problems = [
+        (problem["kind"], problem["place"], problem["message"]) for problem in json.loads(done.stdout)["problems"]
+    ]
+    assert (done.returncode, problems) == (1, [("compiler", "the end of the run", message)])
 
 
 @pytest.mark.parametrize("name", ["missing/run.irstep", "x" * 300 + ".irstep", "file/run.irstep"], ids=len)

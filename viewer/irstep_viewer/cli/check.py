@@ -53,9 +53,10 @@ def command(job: Job, all_series: bool, as_json: bool) -> None:
 
 def _entries(cursor: Cursor, name_series: bool) -> list[_Entry]:
     trace = cursor.trace
-    found = [(finding, _place(trace, finding.step)) for finding in trace.findings]
+    found = [(finding, _place(trace, finding.step)) for finding in trace.findings if finding.kind != "compiler"]
     for finding, name in compiler_failures(trace, cursor.module):
         found.append((finding, f"the pass {name} (at step {finding.step})" if name else _place(trace, 0)))
+    found += [(finding, "the end of the run") for finding in trace.findings if finding.kind == "compiler"]
     found.sort(key=lambda pair: pair[0].step)
     return [_Entry(finding, place + f" of {trace.name}" * name_series, trace.name) for finding, place in found]
 

@@ -90,6 +90,8 @@ def check_summary(run: JobRun) -> str:
     findings = run.trace.findings
     if failed := run.failed_checks:
         return f"step {failed[0].step:,} is the first to fail a check" if failed[0].step else "the input fails a check"
+    if run.command_failures:
+        return "the recorded command failed"
     if run.phase is not Phase.DONE:
         return {Phase.CANCELLED: "cancelled", Phase.FAILED: "stopped by an error"}.get(run.phase, "")
     steps = run.trace.steps

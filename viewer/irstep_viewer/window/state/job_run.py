@@ -79,7 +79,13 @@ class JobRun:
     @property
     def failures(self) -> list[Finding]:
         """The findings of failed checks and of rules that raised, the earliest first."""
-        return sorted((finding for finding in self.trace.findings if finding.checked), key=lambda found: found.step)
+        found = (finding for finding in self.trace.findings if finding.checked and finding.kind != "compiler")
+        return sorted(found, key=lambda finding: finding.step)
+
+    @property
+    def command_failures(self) -> list[Finding]:
+        """How the recorded command failed, if it did. No step is to blame for that."""
+        return [finding for finding in self.trace.findings if finding.kind == "compiler"]
 
     @property
     def failed_checks(self) -> list[Finding]:
@@ -153,6 +159,7 @@ def all_problems(run: JobRun) -> list[Finding | PassRecord | Problem]:
     return [
         *(finding for finding in run.failed_checks if (finding.line, finding.message) not in reported),
         *(record for record in run.trace.passes if record.end and record.end.diagnostic),
+        *run.command_failures,
         *problems,
         *(finding for finding in findings if not finding.checked),
     ]

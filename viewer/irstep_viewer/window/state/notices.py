@@ -47,7 +47,7 @@ def _error_notice(session: Session, run: JobRun) -> Notice | None:
         text = f"The rule {steps[-1].rule} failed at step {len(steps):,}: {cause}"
         return Notice(text, True, [("Go there", partial(model.seek, len(steps)))])
     if not (failures := run.failures):
-        return _failed_pass(session, run)
+        return _failed_pass(session, run) or _failed_command(run)
     first = failures[0]
     where = f"Step {first.step:,} is the first to fail a check" if first.step else "The input fails a check"
     choices = [("Go there", partial(model.show_finding, first)), ("Reduce", partial(reduce_input, session))]
@@ -61,6 +61,11 @@ def _failed_pass(session: Session, run: JobRun) -> Notice | None:
             go = partial(session.model.seek_end, record)
             return Notice(f"The pass {record.name} failed: {cause}", True, [("Go there", go)])
     return None
+
+
+def _failed_command(run: JobRun) -> Notice | None:
+    failures = run.command_failures
+    return Notice(failures[0].message[0].upper() + failures[0].message[1:], True) if failures else None
 
 
 def _variant_notice(session: Session, job: Job, open_child_window: Callable[[Job], object]) -> Notice | None:
