@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from irstep.ir.files import BinaryData
+from irstep.ir.reports import PassReports
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class DumpedPass:
     function_change: FunctionChange | None = None
     caveat: str = ""
     """A sentence on what the log leaves uncertain about this pass. It is shown with the pass."""
+    reports: PassReports | None = None
+    """What the compiler reported of the pass's single rewrites."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ class RecordOptions:
     """The user's choices for one recording. A recorder ignores those that do not concern its compiler."""
 
     split_substitutions: bool = False
+    passes_only: bool = False
+    """Whether to take the dumps alone, without the compiler's reports of single rewrites."""
 
 
 class Launch(RecordedProcess):

@@ -14,11 +14,13 @@ from irstep.errors import InputError, IrstepError
 from irstep.ir import Module, Operation
 from irstep.ir.dumps import DumpedPass, FunctionChange, Series, TextFile
 from irstep.ir.format import FunctionReader
+from irstep.ir.reports import UnreadableReportsError
 from irstep.limits import MAX_STEPS
 from irstep.registry import read
 from irstep.runs.confirming import confirm, own_pass_for, scope_of
+from irstep.runs.from_reports import follow_reports
 from irstep.runs.named_steps import NamedSteps
-from irstep.trace import Event, Finding, PassEnd, PassStart, Source, Step
+from irstep.trace import Event, Finding, PassEnd, PassStart, Refusal, Source, Step
 
 _NO_INPUT = "The IR before this pass was not dumped, so these steps may include the work of earlier passes."
 _NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
@@ -87,7 +89,7 @@ class _DumpFollower:
             yield _unreadable(error, steps)
             return
         self._lost_a_dump, self._dump = False, dumped.after
-        yield from self._compare(dumped, following)
+        yield from self._compare(dumped, following, steps)
 
     def _read_function(self, change: FunctionChange | None) -> _Sides | None:
         """The function or inner module that a pass ran on, before and after. None if the whole dump is needed."""
@@ -129,9 +131,15 @@ class _DumpFollower:
         yield _start(dumped, _FAILED if dumped.diagnostic else _NO_OUTPUT)
         yield PassEnd(None, self._ops, diagnostic=dumped.diagnostic)
 
-    def _compare(self, dumped: DumpedPass, following: IndexedIR | None) -> Iterator[Event]:
+    def _compare(self, dumped: DumpedPass, following: IndexedIR | None, steps: int) -> Iterator[Event]:
         caveat = self._caveat(following or self._now)
-        named, trust = self._named_steps(dumped, following)
+        named: NamedSteps | None
+        recorded = self._recorded_steps(dumped, following)
+        if recorded and recorded.steps:
+            named, trust = recorded, recorded.note
+        else:
+            named, trust = self._confirmed_steps(dumped, following)
+            trust = recorded.note if recorded and recorded.note and not (named and named.steps) else trust
         delta = named.rest if named else following and self._delta(following)
         forms = FormDifferences(delta) if delta else None
         notes = [trust, _INSIDE * self._changed_inside, caveat, forms and forms.note]
@@ -145,7 +153,9 @@ class _DumpFollower:
             change = step.change
             _add(end, True, change.created, change.erased)
             yield step
-        end.refusals = list(named.refusals) if named else []
+        if recorded:
+            end.reported = recorded.reported
+            end.refusals = [Refusal(one.rule, one.reason, one.nodes, steps + one.step) for one in recorded.refusals]
         if delta and forms:
             _add(end, not forms.are_all, delta.created, delta.erased)
             end.settle = yield from carry_over(delta, self._texts, as_one=forms.are_all)
@@ -160,8 +170,26 @@ class _DumpFollower:
         caveats = find_caveats(self._now, following, () if self._is_a_run else following.ops)
         return _APPROXIMATE.format_map(caveats[0]._asdict()) if caveats else ""
 
-    def _named_steps(self, dumped: DumpedPass, following: IndexedIR | None) -> tuple[NamedSteps | None, str]:
-        """The steps whose rules are known, if the pass has any, and a sentence on how far the steps can be trusted."""
+    def _recorded_steps(self, dumped: DumpedPass, following: IndexedIR | None) -> NamedSteps | None:
+        if dumped.reports is None or not dumped.before_known:
+            return None
+        return follow_reports(dumped.reports, self._now, following, self._read_reported, self._texts)
+
+    def _read_reported(self, ir: TextFile | FunctionChange) -> tuple[IndexedIR, IndexedIR]:
+        """The module or function as it is in the middle of a pass, and the IR that a report has for it."""
+        if isinstance(ir, TextFile):
+            self._functions = None
+            return IndexedIR(self._module), self._parse(ir, ir.read())
+        self._functions = self._functions or self._module.format.function_reader(self._module)
+        function = self._functions.find(ir)
+        new = function and self._functions.reread(function, ir)
+        if not new:
+            raise UnreadableReportsError(f"The reports print {ir.symbol} in a form that cannot be read by itself.")
+        dump = IndexedIR(new.function.module, *new)
+        return IndexedIR(self._module, function).with_callers(dump), dump
+
+    def _confirmed_steps(self, dumped: DumpedPass, following: IndexedIR | None) -> tuple[NamedSteps | None, str]:
+        """The steps of irstep's own pass, if the dump confirms them, and a sentence on how far to trust the steps."""
         own = own_pass_for(dumped, self._module) if dumped.before_known or following else None
         scope = own and scope_of(dumped.target, self._now, following)
         own = own if scope else None

@@ -21,11 +21,14 @@ class NamedSteps:
     rest: Delta | None
     """What differs from the next dump after the steps. It follows them as observed steps."""
     refusals: Sequence[Refusal] = ()
+    """Their `step` counts from the start of the pass."""
+    reported: int = 0
+    """How many rewrites the compiler reported."""
 
     def take(self, module: Module) -> Iterator[Step]:
-        """Apply and yield each step. The ops that it makes get their names from the next dump."""
+        """Apply and yield each step. The ops that irstep's rules made get their names from the next dump."""
         rewriter = Rewriter(module)
-        names = self.rest and Names(self.rest.pairing, rewriter)
+        names = Names(self.rest.pairing, rewriter) if self.rest and self.origin == "confirmed" else None
         for step in self.steps:
             edits.apply(module, step.edits)
             if names:

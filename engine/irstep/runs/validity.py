@@ -18,7 +18,7 @@ class IrStatus:
 
     @property
     def is_reconstructed(self) -> bool:
-        """False for the input, for a compiler's dump, and for the results of passes that irstep ran by itself."""
+        """False for the input, for an IR that a compiler had, and for the results of irstep's own passes."""
         return self.reconstructed_in is not None
 
     @property
@@ -35,7 +35,7 @@ class IrStatus:
 def ir_status(cursor: Cursor) -> IrStatus:
     """The status of the IR at the cursor. A reconstructed IR is printed, read back and checked."""
     step, record = cursor.step, cursor.current_pass
-    if step is None or record is None or not ORIGINS[step.origin].is_reconstructed:
+    if step is None or record is None or step.is_exact or not ORIGINS[step.origin].is_reconstructed:
         return IrStatus()
     problems, offset = _problems(cursor), cursor.offset
     before = cursor.trace.passes[record.index - 1].end_offset if record.index else 0

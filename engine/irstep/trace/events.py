@@ -104,6 +104,10 @@ class Step(Struct, tag="step", omit_defaults=True, gc=False):
     """What the rule's guards and replacement printed."""
     caveat: str = ""
     """Why the compiler may not take this step as shown, such as an unknown release."""
+    is_exact: bool = False
+    """For a recorded step: whether the IR after it is one that the compiler had."""
+    further_rules: list[str] = []
+    """The rules of later rewrites that a recorded step includes, because their changes cannot be told apart."""
 
     @property
     def kind(self) -> Outcome | Literal["observed"]:
@@ -114,7 +118,7 @@ class Step(Struct, tag="step", omit_defaults=True, gc=False):
     def change(self) -> Change:
         """The ops that the step made, changed and erased."""
         edits = self.edits
-        if self.origin == "observed":  # a move inside a block only keeps the text in order, unless it is `touched`
+        if self.origin in ("observed", "recorded"):  # a move inside a block only orders the text, unless `touched`
             edits = [edit for edit in edits if type(edit) is not Move or edit.block != edit.old_block]
         return change_of(edits, self.touched)
 
@@ -146,6 +150,8 @@ class PassEnd(Struct, tag="end", omit_defaults=True):
     refusals: list[Refusal] = []
     caveat: str = ""
     """Why the compiler's result may differ from that of irstep's pass, apart from the steps' own caveats."""
+    reported: int = 0
+    """How many rewrites the compiler reported, whether or not they could be tied to steps."""
 
 
 class Finding(Struct, tag="finding", omit_defaults=True):

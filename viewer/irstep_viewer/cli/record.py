@@ -17,13 +17,19 @@ _BAD_INPUT = 2
 @click.command("record", context_settings={"allow_interspersed_args": False})
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 @options.output("Save the run as a .irstep trace, and open no window.")
+@click.option("--passes-only", is_flag=True, help="Take the dump after each pass, and no reports of single rewrites.")
 @click.option("--split-substitutions", is_flag=True, help="Make MindSpore dump after each substitution.")
 @click.option("--keep-dumps", type=click.Path(), metavar="DIR", help="Leave the dumps in a new or empty directory.")
-def command(words: tuple[str, ...], output: str | None, split_substitutions: bool, keep_dumps: str | None) -> None:
+def command(
+    words: tuple[str, ...], output: str | None, passes_only: bool, split_substitutions: bool, keep_dumps: str | None
+) -> None:
     """Run a compiler with its dumps switched on, and open or save the run. The exit status is the command's."""
     if output:
         require_writable(output, inputs=words)
-    with record(words, split_substitutions=split_substitutions, keep=keep_dumps) as (status, path):
+    with record(words, split_substitutions=split_substitutions, passes_only=passes_only, keep=keep_dumps) as (
+        status,
+        path,
+    ):
         failure = _BAD_INPUT
         try:
             if path is None:

@@ -85,7 +85,7 @@ def _describe(cursor: Cursor) -> dict[str, Any]:
         "changed": changed,
         "erased": erased,
     }
-    described |= {key: text for key in ("output", "caveat") if (text := getattr(step, key))}
+    described |= {key: text for key in ("output", "caveat", "further_rules") if (text := getattr(step, key))}
     if step.kind == "refusal":
         described["cycle"] = [module.op(id).label for id in step.cycle]
     if step.kind == "error":

@@ -23,7 +23,7 @@ def observed_steps(delta: Delta, rewriter: Rewriter, as_one: bool = False) -> It
     if delta.is_empty:
         return
     is_one_step = as_one or _rewrites_everything(delta)
-    patch = _Patch(delta, rewriter)
+    patch = Patch(delta, rewriter)
     if is_one_step:
         yield patch.all_at_once("difference" if as_one else "rewrite_all")
     else:
@@ -37,7 +37,7 @@ def _rewrites_everything(delta: Delta) -> bool:
     return changes > SMALL and untouched < _UNTOUCHED_SHARE * min(len(old.ops), len(new.ops))
 
 
-class _Patch:
+class Patch:
     """Makes the changes of a delta in the old module."""
 
     def __init__(self, delta: Delta, rewriter: Rewriter) -> None:

@@ -1,0 +1,97 @@
+"""What a compiler reports of its single rewrites, as a format hands it over in `DumpedPass.reports`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from irstep.ir.dumps import FunctionChange, TextFile
+    from irstep.ir.nodes import Operation
+    from irstep.ir.rewriter import Rewriter
+
+Reference: TypeAlias = Hashable
+"""An op in a report: an `Operation` of the module or of the next dump, or else a key that `PassReports.keys` gives.
+
+A key that fits no op is fine. If one report creates it and a later one erases it, it links the two.
+"""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """One rewrite that a compiler made. It becomes a step in one of three ways.
+
+    - With `after`, it is exactly one step, which ends on that IR.
+    - If `PassReports.read` has just changed the module through its rewriter, those edits are the step.
+    - Otherwise its references tie it to changes between the IRs around it. Rewrites whose changes cannot be told
+      apart share a step, and one that fits no change gets none.
+    """
+
+    rule: str
+    """The compiler's name for the pattern, without namespaces or template arguments; or `fold`, or `fuse`."""
+    root: Reference | None = None
+    matched: Sequence[Reference] = ()
+    """The other ops that the pattern matched. They are lit, and need not change."""
+    replacement: Reference | None = None
+    """The op whose results took the root's uses."""
+    created: Sequence[Reference] = ()
+    """A key here stands for all new ops that have it, so a source location will do."""
+    erased: Sequence[Reference] = ()
+    changed: Sequence[Reference] = ()
+    """Ops that were changed in place."""
+    after: TextFile | FunctionChange | None = None
+    """The whole IR just after the rewrite, or the function that it changed."""
+    is_exact: bool = False
+    """For a rewrite made through the rewriter: whether the module is now an IR that the compiler had."""
+    note: str = ""
+    """A sentence on the step, in place of the one that irstep makes from its changes."""
+    title: str = ""
+    """A heading for the rule, if its name is not the best one."""
+    source: tuple[str, int] = ("", 0)
+    """The file and line that define the pattern."""
+
+
+@dataclass(frozen=True)
+class FailedTry:
+    """A rewrite that a compiler considered and did not make. It becomes a `Refusal`, which is no step."""
+
+    rule: str
+    reason: str
+    nodes: Sequence[Reference] = ()
+    """The root first."""
+
+
+Report: TypeAlias = Rewrite | FailedTry
+
+
+class UnreadableReportsError(Exception):
+    """A log is not understood. The pass gets observed steps, and shows the message, which is one sentence."""
+
+
+class PassReports(ABC):
+    """A compiler's reports of one run of one pass. They are read only when that pass is compared."""
+
+    @abstractmethod
+    def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
+        """The reports, in the compiler's order. May raise `UnreadableReportsError`, which undoes all of them.
+
+        `before` is the root of `rewriter.module`, or the function that the pass ran on. `after` is the same op in the
+        next dump, or `before` itself if nothing changed. A generator may redo a rewrite with the rewriter and then
+        yield its report; it must not commit. Such rewrites cannot be mixed with the other two kinds in one pass.
+        """
+
+    def keys(self, op: Operation) -> Iterable[Hashable]:
+        """The keys by which reports may refer to an op of either dump: its name, id, location or text."""
+        return (op.label,)
+
+
+class ListedReports(PassReports):
+    """Reports that have been parsed already. Subclass this to give other `keys` than the ops' names."""
+
+    def __init__(self, reports: Iterable[Report]) -> None:
+        self.reports = list(reports)
+
+    def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
+        return self.reports

@@ -1,0 +1,181 @@
+"""Turns a compiler's reports of one pass into recorded steps and refusals."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
+
+from irstep.compare.apply.reported import ReportedPatch
+from irstep.compare.apply.sentences import StepEffects, explain
+from irstep.compare.delta import Delta
+from irstep.compare.forms import find_delta_across_forms
+from irstep.compare.indexed_ir import IndexedIR
+from irstep.errors import InputError
+from irstep.ir import Operation, Rewriter, edits
+from irstep.ir.dumps import FunctionChange, TextFile
+from irstep.ir.edits import SetInput
+from irstep.ir.reports import FailedTry, PassReports, Reference, Report, Rewrite, UnreadableReportsError
+from irstep.ir.specs import ids
+from irstep.runs.named_steps import NamedSteps
+from irstep.runs.references import OpFinder, References
+from irstep.textutil import counted
+from irstep.trace import Refusal, RuleInfo, Step
+from irstep.trace.templates import name_nodes
+
+ReadIR: TypeAlias = Callable[[TextFile | FunctionChange], tuple[IndexedIR, IndexedIR]]
+"""Parses the IR that a report brings. Returns the part of the module to compare with it, and that IR."""
+
+_Find: TypeAlias = Callable[[Reference | None], Operation | None]
+
+
+def follow_reports(
+    reports: PassReports, now: IndexedIR, dump: IndexedIR | None, read: ReadIR, texts: dict[str, str]
+) -> NamedSteps:
+    """The recorded steps of a pass, which are not applied. No dump means one that repeats the last.
+
+    If the reports are not understood, there are no steps, and the note says why.
+    """
+    module, known = now.module, len(now.module.nodes)
+    follower = _ReportFollower(reports, now, read, texts)
+    try:
+        rest = follower.follow(dump)
+    except (UnreadableReportsError, InputError) as error:
+        follower.undo()
+        module.discard_nodes(known)
+        cause = str(error) if isinstance(error, UnreadableReportsError) else f"A report is unreadable: {error}."
+        return NamedSteps("observed", (), (), cause, None)
+    follower.undo()
+    rules, steps = tuple(follower.rules.values()), follower.steps
+    return NamedSteps("recorded", steps, rules, follower.note(rest), rest, follower.refusals, follower.reported)
+
+
+class _ReportFollower:
+    """Takes the module through the reports of one pass. A refusal's `step` counts from the start of the pass."""
+
+    def __init__(self, reports: PassReports, now: IndexedIR, read: ReadIR, texts: dict[str, str]) -> None:
+        self._reports, self._start, self._read, self._texts = reports, now, read, texts
+        self._module = now.module
+        self._rewriter = Rewriter(now.module, now.top)
+        self.steps: list[Step] = []
+        self.refusals: list[Refusal] = []
+        self.rules: dict[str, RuleInfo] = {}
+        self.reported = 0
+
+    def follow(self, dump: IndexedIR | None) -> Delta | None:
+        """Take all steps. Returns what still differs from the dump."""
+        waiting: list[Report] = []
+        for report in self._reports.read(self._rewriter, self._start.top, (dump or self._start).top):
+            self.reported += isinstance(report, Rewrite)
+            if isinstance(report, FailedTry) and not waiting and all(map(_is_op, report.nodes)):
+                self._refuse(report, self._own_op)
+            elif isinstance(report, Rewrite) and self._rewriter.has_edits:
+                self._take_edits(report)
+            elif isinstance(report, Rewrite) and report.after is not None and dump:
+                self._take_ir(report, waiting, find_delta_across_forms(*self._read(report.after)))
+                waiting = []
+            else:
+                waiting.append(report)
+        self._rewriter.rollback()
+        if dump is None:
+            if self.steps:  # they cancel out, so no dump can confirm them
+                raise UnreadableReportsError("The pass reported rewrites, and left the IR as it was.")
+            find = OpFinder(self._reports, self._start).one
+            for report in waiting:
+                if isinstance(report, FailedTry):
+                    self._refuse(report, find)
+            return None
+        now = IndexedIR(self._module, self._start.top).with_callers(dump) if self.steps else self._start
+        delta = find_delta_across_forms(now, dump)
+        return self._tie(waiting, delta, References(self._reports, delta)) if waiting else delta
+
+    def undo(self) -> None:
+        self._rewriter.rollback()
+        for step in reversed(self.steps):
+            edits.revert(self._module, step.edits)
+
+    def note(self, rest: Delta | None) -> str:
+        """A sentence on how much of the pass the reports explain."""
+        tied = sum(1 + len(step.further_rules) for step in self.steps)
+        if rest is None or not self.reported:
+            return ""
+        if not self.steps:
+            return f"The compiler reported {counted(self.reported, 'rewrite')}, which irstep could not tie to a change."
+        of = f"{tied:,} of " * (tied < self.reported)
+        left = "" if rest.is_empty else " The changes that its reports do not explain follow as observed steps."
+        return f"Recorded: {of}{counted(self.reported, 'rewrite')} that the compiler reported.{left}"
+
+    def _take_edits(self, report: Rewrite) -> None:
+        touched = self._rewriter.touched
+        made, replaced = self._rewriter.commit()
+        step = Step("", {}, made, replaced, touched=touched, origin="recorded", is_exact=report.is_exact)
+        step.note = report.note or self._sentence(step)
+        self._add(step, [report], self._own_op)
+
+    def _take_ir(self, report: Rewrite, earlier: Sequence[Report], delta: Delta) -> None:
+        """Tie the reports that came without IR to their part of the delta. The rest is the step of `report`."""
+        references = References(self._reports, delta)
+        step = ReportedPatch(self._tie(earlier, delta, references), self._rewriter).whole(self._texts)
+        step.is_exact, step.note = True, step.note or "The IR is the same afterwards."
+        self._add(step, [report], references.old)
+
+    def _tie(self, reports: Sequence[Report], delta: Delta, references: References) -> Delta:
+        """Make a step for each rewrite that has changes of its own in the delta. Returns the other changes."""
+        rewrites = [report for report in reports if isinstance(report, Rewrite)]
+        claims = references.claims(rewrites)
+        patch = ReportedPatch(delta, self._rewriter, claims) if rewrites else None
+        number_of, remaining = {claim: number for number, claim in enumerate(claims)}, iter(claims)
+        for report in reports:
+            if isinstance(report, FailedTry):
+                self._refuse(report, references.old)
+            elif patch and (found := patch.take(next(remaining))):
+                step, taken = found
+                self._add(
+                    step, [rewrites[number] for number in sorted(map(number_of.__getitem__, taken))], references.old
+                )
+        return patch.rest() if patch else delta
+
+    def _add(self, step: Step, reports: Sequence[Rewrite], find: _Find) -> None:
+        first, *further = reports
+        roots = _found(find, [first.root])
+        others = _found(find, [op for one in reports for op in (one.root, *one.matched, *one.erased)])
+        roles = {
+            "root": ids(roots) or step.matched.get("root", []),
+            "matched": ids(op for op in others if op not in roots),
+        }
+        step.matched = {role: nodes for role, nodes in roles.items() if nodes}
+        step.rule, step.origin, step.further_rules = first.rule, "recorded", [report.rule for report in further]
+        if further:
+            names = ", ".join(dict.fromkeys(step.further_rules))
+            step.note += f" This includes {counted(len(further), 'later rewrite')} ({names}), with no IR in between."
+        elif first.note:
+            step.note = first.note
+        for report in reports:
+            file, line = report.source
+            self.rules.setdefault(
+                report.rule, RuleInfo(report.rule, report.title or report.rule, "", file=file, line=line)
+            )
+        self.steps.append(step)
+
+    def _refuse(self, report: FailedTry, find: _Find) -> None:
+        self.refusals.append(Refusal(report.rule, report.reason, ids(_found(find, report.nodes)), len(self.steps)))
+
+    def _own_op(self, reference: Reference | None) -> Operation | None:
+        return reference if isinstance(reference, Operation) and reference.module is self._module else None
+
+    def _sentence(self, step: Step) -> str:
+        """Tells a step from its edits."""
+        module, change = self._module, step.change
+        effects = StepEffects(list(map(module.op, change.created)), list(map(module.op, change.erased)))
+        for edit in step.edits:
+            if isinstance(edit, SetInput) and edit.op not in change.created:
+                swap = module.value(edit.old), module.value(edit.new)
+                effects.swaps.setdefault(swap, []).append(module.op(edit.op))
+        if effects.created or effects.erased or effects.swaps:
+            return explain(effects)[1]
+        return f"{name_nodes(list(map(module.op, change.changed)))} changed in place."
+
+
+def _is_op(reference: Reference) -> bool:
+    return isinstance(reference, Operation)
+
+
+def _found(find: _Find, references: Iterable[Reference | None]) -> list[Operation]:
+    return list(dict.fromkeys(filter(None, map(find, references))))
