@@ -57,21 +57,27 @@ class Storage(Analysis):
         """The values through which a write may go, in the program or after it has exported them."""
         self._overwritten: set[Hashable] = set()
         """The values whose contents may change, also by a write through another value."""
+        self._meanings: dict[Operation, Meaning] = {}
+        """The meanings that differ from the format's."""
         if self._semantics.has_mutable_values(module):
             flows = _Flows(module)
             self._written = _reachable(flows.written, flows.sources)
             self._overwritten = _reachable(self._written, flows.aliases)
             self._written |= _reachable(flows.exported, flows.sources)
+            for op, (meaning, use) in flows.uses.items() if self._written else ():
+                if (refined := self._refine(op, meaning, use)) is not meaning:
+                    self._meanings[op] = refined
 
     def meaning(self, op: Operation) -> Meaning:
         """The op's meaning in this module, where a pure op may not be pure after all.
 
         It `reads` if an operand may be overwritten, and `allocates` if a result may be overwritten or is exported.
         """
-        meaning = self.module.format.meaning(op)
-        if not self._written or not meaning.known or meaning.function or meaning.terminator or meaning.parameter:
+        return self._meanings.get(op) or self.module.format.meaning(op)
+
+    def _refine(self, op: Operation, meaning: Meaning, use: StorageUse) -> Meaning:
+        if meaning.terminator or meaning.parameter or not (meaning.pure or meaning.known):
             return meaning
-        use = self._semantics.storage_use(op)
         writes = bool(use.writes) or (bool(op.links) and not self._written.isdisjoint(callees(op)))
         reads = not self._overwritten.isdisjoint([*use.reads, *op.results] if op.regions else use.reads)
         only_forwards = use.aliases and not use.reads
@@ -83,7 +89,7 @@ class Storage(Analysis):
 
     def unordered_read(self, op: Operation) -> Value | None:
         """An operand that may be overwritten, if neither the text nor a token says when the op reads it."""
-        if self._semantics.runs_in_text_order or not self._overwritten:
+        if self._semantics.runs_in_text_order or not self._overwritten or self.meaning(op).pure:
             return None
         found = next((value for value in self._semantics.storage_use(op).reads if value in self._overwritten), None)
         return None if found is None or any(map(self.module.format.is_effect, op.operands)) else found
@@ -101,13 +107,15 @@ class _Flows:
         self.aliases: dict[Hashable, list[Hashable]] = defaultdict(list)
         self.written: list[Hashable] = []
         self.exported: list[Hashable] = []
+        self.uses: dict[Operation, tuple[Meaning, StorageUse]] = {}
         meaning_of, excerpt = module.format.meaning, is_excerpt(module)
         for op in module.ops():
             meaning = meaning_of(op)
             if meaning.function:
                 self._add_function(op)
                 continue
-            self._add_op(op, meaning, semantics.storage_use(op))
+            self.uses[op] = meaning, semantics.storage_use(op)
+            self._add_op(op, *self.uses[op])
             if excerpt:  # the lines that are left out may write whatever they can name
                 self.written += [_INPUTS, *filter(may_be_used_outside, op.results)]
 
@@ -140,7 +148,7 @@ class _Flows:
             self._add([op.function], self._references(op.results))
         elif meaning.terminator and op.parent is not None:
             self._add_terminator(op, op.parent)
-        elif not meaning.known and not called:
+        elif not (meaning.pure or meaning.known or called):
             self._add([_INDIRECT_RESULTS], self._references(op.results))
         if op.regions:
             self._add([*op.operands, op.regions[0]], [op])
