@@ -17,11 +17,12 @@ LANDMARKS = Landmarks(
     clue=r"""%[\w$]|\{|" *+\(|@[\w"]|#[\w$.\-]++ *+=|![\w$.\-]++ *+=|\^\w""",
     plain_opening=(
         rf'(?:{_RESULTS})?"{_OPERATOR}" +\([%)]|\{{-#|\^\w++(?:\(%[^\n]*\))?:[ \t]*+(?://|$)|module @'
-        rf'|{_OPERATOR}(?: +\w++)*+(?: +(?:@[\w"]|%\w|\{{[ \t]*+$|attributes \{{|"[^"\n]*+" +(?:attributes +)?\{{)'
-        r"| ?[(\[]%\w| ins\(%| \{[^\n]*\} (?:ins|outs)\(%)"
+        rf'|{_OPERATOR}(?: +\w++)*+(?: +(?:@[\w"]|[%^]\w|\{{[ \t]*+$|attributes \{{|"[^"\n]*+" +(?:attributes +)?\{{)'
+        r"| ?\([^\n]*%\w[^\n]*\{[ \t]*+$| ?[(\[]%\w| ins\(%| \{[^\n]*\} (?:ins|outs)\(%)"
     ),
     line=(
-        rf'[%^]|\{{|{_ALIAS}|#-\}}|"{_OPERATOR}"|{_OPERATOR}(?: +[%@{{(<:"]|[ \t]*+$|[<\[])|module\b(?! [a-z]++ [a-z])'
+        rf'[%^]|\{{|{_ALIAS}|#-\}}|"{_OPERATOR}"|{_OPERATOR}(?: +[%^@{{(<:"]|[ \t]*+$|[<\[])|module\b(?! [a-z]++ [a-z])'
+        rf"|{_OPERATOR}(?: +loc\(|\([^\n()]*%\w)"
         r'|return(?: +%|[ \t]*+$| loc\()|call @|(?:ins|outs|iter_args)\(|-> |: |["#!a-z_][\w."]*+ ?\Z'
     ),
     definition=rf"{_ALIAS}|\{{-#",

@@ -160,3 +160,8 @@ def test_typed_names_after_an_equals_sign_are_arguments():
     text = "util.func @f(%a: i1) {\n  flow.work(%a) : (i1) -> () =\n      (%x: i1) {\n    flow.use %x : i1\n  }\n}\n"
     module = whole(text)
     assert first(module, "flow.use").operands == first(module, "flow.work").blocks[0].arguments
+
+
+def test_an_excerpt_is_found_whole_whatever_its_lines_start_with():
+    text = "  cf.br ^bb1\n^bb1:\n  irdl.operands(a: %1)\n  gpu.barrier loc(unknown)\n  cf.br ^bb2\n^bb2:\n  a.b %1\n"
+    assert list(FORMAT.find_ir(text)) == [(0, len(text))]

@@ -11,6 +11,8 @@ from irstep.formats.mlir.logs.dumps import Dump
 from irstep.formats.mlir.logs.splicing import NO_ALIASES, Anchor, ModuleText, anchor_key, normalized
 from irstep.formats.mlir.name_slots import split_names
 
+_NEW_LINE_WEIGHT = 4
+
 
 class _Distance(NamedTuple):
     """How two texts differ, the weightiest first."""
@@ -31,7 +33,7 @@ class _Fingerprint:
         lines = "".join(split_names(code)[::2]).replace(" ", "").split("\n")
         self.header = lines[0]
         self.symbols = frozenset(symbols_in(code)).difference(symbols_in(code.partition("\n")[0]))
-        self.lines = frozenset(filter(None, lines))
+        self.lines = Counter(filter(None, lines))
 
     @cached_property
     def _normalized(self) -> str:
@@ -41,10 +43,11 @@ class _Fingerprint:
         return self.lines == other.lines and self._normalized == other._normalized
 
     def distance(self, other: "_Fingerprint") -> _Distance:
+        """How far this text is from an earlier one."""
         share_no_symbol = bool(self.symbols or other.symbols) and self.symbols.isdisjoint(other.symbols)
-        return _Distance(
-            not self.is_same(other), share_no_symbol, self.header != other.header, len(self.lines ^ other.lines)
-        )
+        # Passes keep or drop lines more often than they write new ones.
+        weighted = _NEW_LINE_WEIGHT * (self.lines - other.lines).total() + (other.lines - self.lines).total()
+        return _Distance(not self.is_same(other), share_no_symbol, self.header != other.header, weighted)
 
 
 @dataclass
