@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
+from irstep.compare.delta import Delta
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.ir import Operation
 from irstep.ir.excerpts import GAP
@@ -30,6 +31,17 @@ def _gaps(side: IndexedIR) -> list[Caveat]:
     module = side.module
     ops = ([op for op in side.ops if op.name == GAP] or [module.format.entry(module)]) if module.has_gaps else []
     return [Caveat(op, _LEFT_OUT) for op in ops]
+
+
+def suspect_constants(delta: Delta) -> list[Operation]:
+    """The surviving constants of the new IR that a pass may have computed anew: they have another name or new users."""
+    pairing = delta.pairing
+    old_of, old_names, new_names = pairing.old_of, pairing.old.names, pairing.new.names
+    with_new_users = {op.input(index).owner for op, indexes in delta.rewired.items() for index in indexes}
+    leaves = (op for op in pairing.new.ops if not op.operands and op in old_of)
+    return [
+        op for op in leaves if (op in with_new_users or old_names[old_of[op]] != new_names[op]) and op.meaning.constant
+    ]
 
 
 def _hidden_data(side: IndexedIR, ops: Iterable[Operation]) -> Iterator[Caveat]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sized
 from dataclasses import replace
 from typing import TypeAlias
 
-from irstep.compare.caveats import find_caveats
+from irstep.compare.caveats import find_caveats, suspect_constants
 from irstep.compare.delta import Delta
 from irstep.compare.difference import carry_over
 from irstep.compare.forms import FormDifferences, find_delta_across_forms
@@ -26,7 +26,7 @@ _NO_INPUT = "The IR before this pass was not dumped, so these steps may include 
 _NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
 _FAILED = "This pass failed, and left no IR to compare."
 _INSIDE = "The passes that it ran made changes too."
-_APPROXIMATE = "The comparison is approximate, at {op.label} for one: {reason}."
+_APPROXIMATE = "The comparison is approximate, first at {op.label}: {reason}."
 
 _Sides: TypeAlias = tuple[IndexedIR, IndexedIR | None]
 """What is compared before and after a pass; nothing after it if the text is the same."""
@@ -132,7 +132,6 @@ class _DumpFollower:
         yield PassEnd(None, self._ops, diagnostic=dumped.diagnostic)
 
     def _compare(self, dumped: DumpedPass, following: IndexedIR | None, steps: int) -> Iterator[Event]:
-        caveat = self._caveat(following or self._now)
         named: NamedSteps | None
         recorded = self._recorded_steps(dumped, following)
         if recorded and recorded.steps:
@@ -141,6 +140,7 @@ class _DumpFollower:
             named, trust = self._confirmed_steps(dumped, following)
             trust = recorded.note if recorded and recorded.note and not (named and named.steps) else trust
         delta = named.rest if named else following and self._delta(following)
+        caveat = self._caveat(following or self._now, delta)
         forms = FormDifferences(delta) if delta else None
         notes = [trust, _INSIDE * self._changed_inside, caveat, forms and forms.note]
         start = _start(dumped, " ".join(filter(None, notes)))
@@ -165,9 +165,10 @@ class _DumpFollower:
             self._changed_groups.update(dumped.groups[: depth + 1] for depth in range(len(dumped.groups)))
         yield end
 
-    def _caveat(self, following: IndexedIR) -> str:
-        """Why the comparison is approximate, if it is. Hidden data counts only between two separate files."""
-        caveats = find_caveats(self._now, following, () if self._is_a_run else following.ops)
+    def _caveat(self, following: IndexedIR, delta: Delta | None) -> str:
+        """Why the comparison is approximate, if it is. Within a run, a constant that is left alone keeps its data."""
+        suspects = following.ops if not self._is_a_run else suspect_constants(delta) if delta else ()
+        caveats = find_caveats(self._now, following, suspects)
         return _APPROXIMATE.format_map(caveats[0]._asdict()) if caveats else ""
 
     def _recorded_steps(self, dumped: DumpedPass, following: IndexedIR | None) -> NamedSteps | None:

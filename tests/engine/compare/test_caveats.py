@@ -8,7 +8,7 @@ from irstep.passes import find_passes
 from irstep.registry import identify, read
 from irstep.rewrite import run_passes
 from irstep.runs import observe
-from series import series_of
+from series import observed, series_of
 
 HLO = "HloModule m\n\nENTRY e {{\n  ROOT c = f32[2]{{0}} constant({})\n}}\n"
 MLIR = "func.func @f() {{\n  %c = arith.constant {} : tensor<2xf32>\n  return\n}}\n"
@@ -35,6 +35,22 @@ def test_hidden_data_makes_a_comparison_approximate(text, hidden, shown, label):
     assert list(difference_events(module(hidden), module(hidden)))[-1].approximate
     assert list(observe(series_of(hidden, ("other", hidden)), module(hidden)))[-1].approximate
     assert not difference(module(shown), module(shown)).approximate
+
+
+def test_a_run_is_approximate_where_a_hidden_constant_may_have_been_folded():
+    def entry(*lines):
+        return (
+            "HloModule m\n\nENTRY e {\n  x = f32[2]{0} parameter(0)\n"
+            + "".join(f"  {line}\n" for line in lines)
+            + "}\n"
+        )
+
+    constant, negate = "c = f32[2]{0} constant({...})", "n = f32[2]{0} negate(c)"
+    first = entry(constant, negate, "dead = f32[2]{0} sine(x)", "ROOT r = f32[2]{0} add(x, n)")
+    cleaned = entry(constant, negate, "ROOT r = f32[2]{0} add(x, n)")
+    folded = entry("c.1 = f32[2]{0} constant({...})", "ROOT r = f32[2]{0} add(x, c.1)")
+    trace = observed(first, ("clean", cleaned), ("fold", folded)).trace
+    assert [record.end.approximate for record in trace.passes] == [False, True]
 
 
 def with_flags(text, flags):
