@@ -210,6 +210,12 @@ def test_a_second_header_starts_a_second_ir(text):
     assert [found for _, found in texts_in(text + text)] == [text, text]
 
 
+@pytest.mark.parametrize("op", ["cf.br ^bb1", "irdl.operands(a: %7)", "gpu.barrier loc(#l)", "assign %7 : f32", "a.b"])
+def test_an_op_without_results_does_not_end_an_excerpt(op):
+    text = f"{LOOSE['mlir']}    {op}\n{LOOSE['mlir'].replace('%', '%n')}    {op}\n"
+    assert texts_in(f"I get:\n{text}i.e. too much.\n") == [("mlir", text)]
+
+
 def test_noise_inside_a_module_is_an_error_and_does_not_split_it():
     text = HLO.replace("ENTRY", "f {\n  ROOT p = f32[] parameter(0)\n}\nStep 3 of 9 is done\nENTRY")
     with pytest.raises(InputError, match=r":6: `Step 3"):

@@ -22,6 +22,7 @@ LANDMARKS = Landmarks(
     ),
     line=(
         rf'[%^]|\{{|{_ALIAS}|#-\}}|"{_OPERATOR}"|{_OPERATOR}(?: +[%^@{{(<:"]|[ \t]*+$|[<\[])|module\b(?! [a-z]++ [a-z])'
+        r'|"\w++"\(|[a-z_]++ %\w[^\n]* : '  # ops that are written without their dialect
         rf"|{_OPERATOR}(?: +loc\(|\([^\n()]*%\w)"
         r'|return(?: +%|[ \t]*+$| loc\()|call @|(?:ins|outs|iter_args)\(|-> |: |["#!a-z_][\w."]*+ ?\Z'
     ),
