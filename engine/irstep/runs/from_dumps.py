@@ -161,6 +161,7 @@ class _DumpFollower:
             end.settle = yield from carry_over(delta, self._texts, as_one=forms.are_all)
             self._adopt_dump(delta)
         end.ops, end.changed = self._ops, end.changed if dumped.before_known else None
+        end.caveat = dumped.caveat if end.changed is not False else ""
         if end.changed and not dumped.listed:
             self._changed_groups.update(dumped.groups[: depth + 1] for depth in range(len(dumped.groups)))
         yield end
@@ -218,7 +219,6 @@ class _DumpFollower:
 
 def _start(dumped: DumpedPass, note: str) -> PassStart:
     snapshot = dumped.after.name if dumped.after else ""
-    note = " ".join(filter(None, [dumped.caveat, note]))
     return PassStart(dumped.name, dumped.groups, "observed", (), note, snapshot, dumped.target, dumped.listed)
 
 

@@ -482,18 +482,18 @@ def test_a_dump_in_another_form_is_no_change():
 def test_a_pass_says_so_where_its_function_is_a_guess():
     a, b = function_of(*"abx"), function_of(*"aby")
     log = log_of(("After", "first", two_modules(a, b)), ("After", "drop", function_of(*"ab")), ("After", "same", b))
-    assert ["several" in start.note for start, _ in timeline(split(log)[0])[1]] == [False, True, False]
+    assert ["several" in end.caveat for _, end in timeline(split(log)[0])[1]] == [False, True, False]
 
 
 def test_a_pass_says_so_where_one_function_may_be_two():
     (series,) = split(log_of(("After", "drop", function_of("a")), ("After", "drop", function_of("b"))))
-    assert ["several" in start.note for start, _ in timeline(series)[1]] == [False, True]
+    assert ["several" in end.caveat for _, end in timeline(series)[1]] == [False, True]
 
 
 def test_a_log_of_one_pass_and_one_side_says_that_others_may_have_run():
     first, second = (holding("module @whole", function_of(op)) for op in "ab")
     notes = [
-        timeline(split(log_of(("After", name, first), ("After", "cse", second)))[0])[1][1][0].note
+        timeline(split(log_of(("After", name, first), ("After", "cse", second)))[0])[1][1][1].caveat
         for name in ("cse", "other")
     ]
     assert ["Other passes" in note for note in notes] == [True, False]
