@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import NamedTuple
 
 _QUIET_SECONDS = 1.0
 _CHUNK_BYTES = 2**16
+_SMALL_CHUNK_BYTES = 2048
 _LONGEST_HELD_BACK = 256
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 _LEADING_COLOURS = re.compile(rb"\A(?:\x1b\[[\d;]*(?:m|\Z)|\x1b\Z)+")
@@ -160,7 +162,7 @@ class Relay(Thread):
     def _read(self) -> bytes:
         self._waiting, chunk = True, b""
         with suppress(OSError):  # a pseudo-terminal reports its end as an error
-            chunk = os.read(self._outlet, _CHUNK_BYTES)
+            chunk = _read(self._outlet)
         self._waiting, self._reads = False, self._reads + 1
         return chunk
 
@@ -182,6 +184,13 @@ def _channel_like(descriptor: int) -> tuple[int, int]:
     return outlet, inlet
 
 
+def _read(descriptor: int) -> bytes:
+    chunk = os.read(descriptor, _CHUNK_BYTES)
+    if 0 < len(chunk) < _SMALL_CHUNK_BYTES:
+        time.sleep(0.002)  # MLIR writes each token by itself, and waking up for each would cost far more
+    return chunk
+
+
 def _write(descriptor: int, data: bytes) -> None:
     with suppress(OSError):  # a reader that left, like `head`, must not end the recording
         while data:
@@ -191,7 +200,7 @@ def _write(descriptor: int, data: bytes) -> None:
 def _filter_standard_input(log: Log) -> None:
     """Serve a `DivertedOutput`, whose requests come inside the output so that they keep their place in it."""
     held_back = b""
-    while chunk := os.read(0, _CHUNK_BYTES):
+    while chunk := _read(0):
         data = held_back + chunk
         unfinished = len(chunk) == _CHUNK_BYTES and _UNFINISHED_REQUEST.search(_REQUEST.split(data)[-1])
         held_back = unfinished[0] if unfinished else b""

@@ -153,9 +153,8 @@ def test_each_triton_kernel_is_a_series_even_from_a_warm_cache(capfd):
 
 def test_the_users_own_triton_log_arrives(capfd):
     with record(["env", "MLIR_ENABLE_DUMP=1", "MLIR_DUMP_PATH=mine.log", python_with("iree"), "t.py"]) as (_, path):
-        assert (
-            Path("mine.log").read_text().count("// IR Dump")
-            == sum(len(series.passes) for series in open_input(path)) + 2
+        assert Path("mine.log").read_text().count("// IR Dump") == sum(
+            len(series.passes) for series in open_input(path)
         )
     assert "IR Dump" not in capfd.readouterr().err
 

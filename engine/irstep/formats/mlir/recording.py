@@ -12,7 +12,7 @@ from irstep.record import Diversion, Launch, Recorder, Section
 
 _HEADERS = ("// -----// IR Dump ", "// -----// SoftwarePipeliner internal IR Dump ")
 _DUMP_LINE = r'[ \t\n}^]|\r\n|[#!][\w.$-]+ = |\{-#|#-\}|module\b|"\w+\.[\w.]+"\(|\w+\.[\w.]+ [@a-zA-Z{]'
-_FLAGS = ("mlir-print-ir-before-all", "mlir-print-ir-after-all", "mlir-print-ir-module-scope", "mlir-disable-threading")
+_FLAGS = ("mlir-print-ir-before-all", "mlir-print-ir-after-all", "mlir-disable-threading")
 _CHOOSES_DUMPS = re.compile(r"mlir-print-ir-(?:before|after)(?:-all)?")
 _TREE = "mlir-print-ir-tree-dir"
 _HELP_SECONDS = 30
@@ -41,7 +41,10 @@ class MlirRecorder(Recorder):
         if any(map(_CHOOSES_DUMPS.fullmatch, flags)):
             launch.diversions.append(mlir_errors(""))
         else:
-            launch.command[start:start] = [f"--{flag}" for flag in _FLAGS if flag not in flags]
+            # IREE runs thousands of passes on single functions, too many to print the whole module for each.
+            is_iree = Path(launch.command[launch.tool]).name.startswith("iree-compile")
+            wanted = _FLAGS if is_iree else (*_FLAGS, "mlir-print-ir-module-scope")
+            launch.command[start:start] = [f"--{flag}" for flag in wanted if flag not in flags]
             launch.diversions.append(mlir_errors(".* Failed" if "mlir-print-ir-after-failure" in flags else "(?!)"))
         if flags.get(_TREE):
             users_own = any(map(_CHOOSES_DUMPS.fullmatch, flags)) or "mlir-print-ir-after-failure" in flags
