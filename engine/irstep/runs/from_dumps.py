@@ -142,7 +142,7 @@ class _DumpFollower:
         delta = named.rest if named else following and self._delta(following)
         caveat = self._caveat(following or self._now, delta)
         forms = FormDifferences(delta) if delta else None
-        notes = [trust, _INSIDE * self._changed_inside, caveat, forms and forms.note]
+        notes = [trust, _INSIDE * self._changed_inside, caveat, forms.note if forms else ""]
         start = _start(dumped, " ".join(filter(None, notes)))
         if named:
             start.origin, start.rules = named.origin, named.rules

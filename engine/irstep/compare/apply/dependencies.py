@@ -231,18 +231,20 @@ class Dependencies:
 
     def _tie_closures(self) -> None:
         """A closure may be mentioned only where its free variables are in scope, so both change together."""
-        for side in (self._delta.pairing.old, self._delta.pairing.new):
-            enclosing = _enclosing_functions(side.ops)
-            for op in side.ops if enclosing else ():
-                new = self._new_of.get(op, op)
-                if new not in self.pending and new not in self._delta.rewired:
-                    continue
+        new_of, sides = self._new_of, (self._delta.pairing.old, self._delta.pairing.new)
+        ties: dict[Hashable, list[_Tie]] = {}  # by the new op, since a function may be a closure in one dump only
+        for side in sides:
+            for closure, homes in _enclosing_functions(side.ops).items():
+                found = [_Tie("closure", new_of.get(function, function)) for function in (closure, *homes)]
+                ties.setdefault(new_of.get(closure, closure), []).extend(found)
+        for op in (op for side in sides for op in side.ops) if ties else ():
+            new = new_of.get(op, op)
+            if new in self.pending or new in self._delta.rewired:
                 changes = [new, *((new, index) for index in self._delta.rewired.get(new, ()))]
-                closures = [value.maker for value in op.inputs if value.kind is Kind.SYMBOL]
-                closures += [op.function for value in op.operands if _home_if_free(value, op)]
-                for closure in closures:
-                    for function in (closure, *enclosing[closure]) if closure in enclosing else ():
-                        self._tie(_Tie("closure", self._new_of.get(function, function)), changes)
+                functions = [value.maker for value in op.inputs if value.kind is Kind.SYMBOL]
+                functions += [op.function for value in op.operands if _home_if_free(value, op)]
+                for tie in (tie for function in functions for tie in ties.get(new_of.get(function, function), ())):
+                    self._tie(tie, changes)
 
 
 def _enclosing_functions(ops: Iterable[Operation]) -> dict[Operation, dict[Operation, None]]:
