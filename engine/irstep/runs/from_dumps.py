@@ -139,7 +139,7 @@ class _DumpFollower:
         else:
             named, trust = self._confirmed_steps(dumped, following)
             trust = recorded.note if recorded and recorded.note and not (named and named.steps) else trust
-        delta = named.rest if named else following and self._delta(following)
+        delta = named.rest if named else self._delta(following) if following else None
         caveat = self._caveat(following or self._now, delta)
         forms = FormDifferences(delta) if delta else None
         notes = [trust, _INSIDE * self._changed_inside, caveat, forms.note if forms else ""]
