@@ -32,7 +32,7 @@ class Case(NamedTuple):
 
 
 def all_cases(held_out: bool) -> Iterator[Case]:
-    """The cases that the matcher is developed on, or else those that are only ever measured."""
+    """The cases that the matcher is developed on, or else those that are held out to measure it."""
     seeds = range(1000, 1020) if held_out else range(20)
     for path in sorted(path for pattern in _CORPUS_FILES for path in _CORPUS.glob(pattern)):
         name = str(path.relative_to(_CORPUS))

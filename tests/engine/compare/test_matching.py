@@ -200,3 +200,11 @@ def test_the_canonicalizer_keeps_all_five_stores():
     found = lines_of(compare(text, after), "memref.store")
     assert len(found) == 5
     assert found == dict(zip(*stores, strict=True))
+
+
+def test_an_unknown_op_is_kept_where_lowering_lists_the_branches_in_another_order():
+    first, second = '"test.first"() : () -> ()', '"test.second"() : () -> ()'
+    before = function("%p = arith.cmpi eq, %a, %b : i32", "scf.if %p {", first, "} else {", second, "}")
+    blocks = "^bb1:", second, "cf.br ^bb3", "^bb2:", first, "cf.br ^bb3", "^bb3:"
+    after = function("%p = arith.cmpi eq, %a, %b : i32", "cf.cond_br %p, ^bb2, ^bb1", *blocks)
+    assert {op.name for op in compare(before, after).removed} <= {"scf.if", "scf.yield"}

@@ -49,11 +49,12 @@ class Aligner:
         pairing, similarity = self._pairing, self._similarity
 
         def old_key(op: Operation) -> Hashable:
-            storage = similarity.storage[op]
-            return (pairing.old.signatures[op], *storage) if storage else None
+            if not similarity.has_effects[op] or op.regions or op.meaning.allocates:
+                return None
+            return pairing.old.signatures[op], *similarity.storage[op], *op.links
 
         def new_key(op: Operation) -> Hashable:
-            return pairing.new.signatures[op], *map(pairing.old_of.get, similarity.storage[op])
+            return pairing.new.signatures[op], *map(pairing.old_of.get, (*similarity.storage[op], *op.links))
 
         pairs: list[_Pair] = []
         for olds, news in self._bodies_around(filter(similarity.has_effects.__getitem__, free)):
