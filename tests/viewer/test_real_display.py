@@ -18,7 +18,7 @@ from irstep_viewer.cli import main
 from irstep_viewer.window.main_window import MainWindow
 
 def show(window, show=MainWindow.show):
-    window.stage.canvas.painted.connect(lambda: print(window.model.cursor.number, flush=True))
+    window.pane.canvas.painted.connect(lambda: print(window.model.cursor.number, flush=True))
     show(window)
 
 MainWindow.show = show
