@@ -21,10 +21,10 @@ class LayerNames:
         """
         return op.module.format.scope(op)
 
-    def source_function(self, op: Operation) -> str:
-        """The function of the user's program that made the op, if the text names it. It groups ops without a path."""
-        return ""
+    def call_stack(self, op: Operation) -> tuple[str, ...]:
+        """The source functions that made the op, outermost first. They name the layers of an op that has no scope."""
+        return ()
 
     def are_present(self, graph: Operation) -> bool:
-        """False if a quick look shows that no op of the graph has a path or a source function."""
+        """False if a quick look shows that no op of the graph has a path or a call stack."""
         return True
