@@ -79,12 +79,12 @@ class Delta:
         """What differs about a surviving op of the new module, in a word or two each."""
         return _aspects(self.updated.get(op), op in self.rewired)
 
-    def count_metadata(self) -> None:
-        """Count other metadata as a change of signature. Every op must have a partner."""
-        metadata = self.pairing.new.module.format.matching.metadata
+    def count_minor_changes(self) -> None:
+        """Also count as changed the ops that differ in what signatures leave out. Every op must have a partner."""
+        annotations = self.pairing.new.module.format.matching.metadata
         for new in self.pairing.new.ops:
             old = self.pairing.old_of[new]
-            if metadata(old) != metadata(new):
+            if annotations(old) != annotations(new):
                 self._note(new, Update.SIGNATURE)
 
     def _note(self, op: Operation, update: Update) -> None:

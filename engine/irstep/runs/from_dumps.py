@@ -205,7 +205,7 @@ class _DumpFollower:
     def _delta(self, following: IndexedIR) -> Delta:
         delta = find_delta_across_forms(self._now, following)
         if delta.is_empty and self._is_a_run:
-            delta.count_metadata()
+            delta.count_minor_changes()
         return delta
 
     def _adopt_dump(self, delta: Delta) -> None:

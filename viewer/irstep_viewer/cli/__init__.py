@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from irstep.errors import IrstepError
+from irstep.registry import format_titles
 from irstep_viewer.cli.report import say
 from irstep_viewer.collector import tune_for_batch_work
 
@@ -24,6 +25,10 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return resolve_name(f"irstep_viewer.cli.{cmd_name}:command") if cmd_name in _COMMANDS else None
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_paragraph()
+        formatter.write_text(f"irstep reads {format_titles('and')}.")
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         names_command = bool(args) and args[0] in (*_COMMANDS, *ctx.help_option_names, "--version")
@@ -50,7 +55,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, name="irstep", context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="irstep", message="irstep %(version)s")
 def main() -> None:
-    """Step through compiler IR rewrites: MindSpore, MLIR, Paddle PIR and CINN, XLA HLO.
+    """Step through compiler IR rewrites.
 
     `irstep PATH` opens the window. PATH is an IR file, a dump directory, a pass log, an archive of them, a .irstep
     trace, or - for standard input.

@@ -44,8 +44,8 @@ _JOB_OPTIONS = (
     ),
     click.option(
         "--release",
-        metavar="2.0|2.7|2.10",
-        help="The MindSpore release whose rules apply.  [default: from the dump's syntax]",
+        metavar="VERSION",
+        help="The compiler release whose rules apply, where releases differ.  [default: from the dump's syntax]",
     ),
     click.option("--from", "snapshot", metavar="NAME", help="Start from this snapshot of a run."),
     series,

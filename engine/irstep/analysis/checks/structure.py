@@ -62,8 +62,9 @@ class StructureCheck(Check):
         module = self.module
         replaced = {(module.value(old), module.value(new)): None for old, new in step.replaced}
         if module.format.has_fixed_operand_types:
-            same_text = (use for use in touched.rewired if use[1] >= 0 and use[0].id not in touched.text_changed)
-            replaced |= {(touched.rewired[op, index], op.input(index)): None for op, index in same_text}
+            for (op, index), old in touched.rewired.items():
+                if index >= 0 and (op.id not in touched.text_changed or _still_needs_type(op, old)):
+                    replaced[old, op.operands[index]] = None
         for old, new in replaced:
             if old.type and new.type and not module.format.same_type(old.type, new.type):
                 types = [module.format.short_type(old.type), module.format.short_type(new.type)]
@@ -160,6 +161,11 @@ class StructureCheck(Check):
 
 def _uses_by(op: Operation) -> list[tuple[Operation, int]]:
     return [(op, index) for index in range(-len(op.links), len(op.operands))]
+
+
+def _still_needs_type(op: Operation, old: Value) -> bool:
+    """Whether an elementwise op shared the old operand's type with another operand or a result, which still has it."""
+    return op.meaning.fusible == "elementwise" and any(value.type == old.type for value in (*op.operands, *op.results))
 
 
 def _may_be_misused(value: Value) -> bool:

@@ -9,7 +9,7 @@ from irstep.formats.mlir.lexing import SLOT, ParseError
 from irstep.formats.mlir.name_slots import DEFINES, PieceSyntax, dissect
 from irstep.formats.mlir.op_bounds import BARE_OPERATORS, may_hold_bare_ops
 from irstep.formats.mlir.op_summary import joined_code, summarize
-from irstep.formats.mlir.pieces import CUT_OFF, Piece, cut_pieces
+from irstep.formats.mlir.pieces import CUT_OFF, Piece, cut_pieces, is_indented
 from irstep.formats.mlir.scopes import Scopes
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 from irstep.ir.excerpts import GAP
@@ -92,7 +92,8 @@ class Builder:
             self._take(kind, piece, parts, syntax)
             self.line += piece.count("\n")
             visible, block = scopes.visible, self._block or block
-        scopes.is_excerpt |= bool(self._frames) and self._frames[0].op.text.startswith((" ", "\t"))
+        if self._frames and is_indented(self._frames[0].op.text):
+            scopes.has_gaps = True  # the lines that close it are left out
         is_cut_off = bool(self._frames) and not scopes.has_gaps
         while self._frames:
             self._close_at_end()
@@ -191,10 +192,17 @@ class Builder:
         if outer != GAP and may_hold_bare_ops(outer) and not (full and full.startswith("builtin.")):
             return f"{outer.partition('.')[0]}.{written}"
         self._before_dialects |= written == "func"
+        if full is None and not self._before_dialects and SLOT in syntax.code and self._is_in_slice():
+            return written  # its dialect is that of an op outside the excerpt, or it is from before dialects
         if full is None and not (self._before_dialects and self._frames):
             self.line += syntax.lines_before
             raise ParseError(f"expected an op, but found {written[:40]!r}")
         return full or f"std.{written}"
+
+    def _is_in_slice(self) -> bool:
+        """Whether the next op has no function or module around it or before it."""
+        around = [frame.op for frame in self._frames] or filter(None, [self._module.body.last])
+        return not any(op.name.endswith(("module", "func")) for op in around)
 
     def _mark_arguments(self, piece: str, parts: list[str], syntax: PieceSyntax) -> tuple[str, list[str], PieceSyntax]:
         """The piece with its block arguments marked. In an unknown op's header, those are the names not in scope."""
@@ -261,7 +269,9 @@ class Builder:
         """Put the ops so far into a gap op, when a `}` or a label shows that they are in a region."""
         module, body = self._module, self._module.body
         first, last = self._before.next if self._before else body.first, body.last
-        is_whole = last is None or first is None or last.name.endswith("module") or last.meaning.function
+        is_whole = last is None or first is None or last.name.endswith("module")
+        if last is not None and last.meaning.function and not is_indented(last.text):
+            is_whole = True
         if is_whole and not (syntax.label and first is None):
             self.line += syntax.lines_before
             raise ParseError(f"expected an op, but found {syntax.label or '}'!r}")

@@ -43,6 +43,8 @@ class _OpenRegions:
         self.brackets: list[str] = []
         """For each region, the brackets that are open around it."""
         self.owners: list[PieceSyntax] = []
+        self.is_indented = False
+        """Whether the outermost op is indented, which shows that the text was taken from inside another op."""
 
     def follow(self, syntax: PieceSyntax, closed: str | None, opened: str | None, position: int) -> None:
         """Go past a piece that closes or opens a region."""
@@ -65,8 +67,9 @@ class _OpenRegions:
 
     @property
     def must_close(self) -> bool:
-        """Whether a function or module is open. An excerpt of a few ops may stop inside a loop."""
-        return any(owner.operator.endswith(("func", "module")) for owner in self.owners)
+        """Whether a whole program is open. An excerpt may stop inside a loop, or inside a function of a larger text."""
+        whole = ("module",) if self.is_indented else ("func", "module")
+        return any(owner.operator.endswith(whole) for owner in self.owners)
 
 
 def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str, list[str], PieceSyntax]]:
@@ -108,6 +111,8 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
         if stop == end and kind is not Piece.CLOSE and regions.must_close and end_of_gap(piece) is None:
             break
         parts, syntax = dissect(piece)
+        if not brackets:
+            regions.is_indented = is_indented(piece)
         if skeleton and line and stop == line.end() and syntax_of(skeleton) is syntax:
             known[skeleton] = kind, syntax, closed, opened
         regions.follow(syntax, closed, opened, position)
@@ -115,6 +120,10 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
         position = stop
     if regions.must_close and (position < end or syntax.operator != GAP):
         raise ParseError(CUT_OFF, end - 1)
+
+
+def is_indented(piece: str) -> bool:
+    return piece.startswith((" ", "\t"))
 
 
 def _next_piece(text: str, position: int, end: int, regions: _OpenRegions) -> tuple[Piece, int, str | None, str | None]:

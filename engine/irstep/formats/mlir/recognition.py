@@ -17,6 +17,7 @@ LANDMARKS = Landmarks(
     clue=r"""%[\w$]|\{|" *+\(|@[\w"]|#[\w$.\-]++ *+=|![\w$.\-]++ *+=|\^\w""",
     plain_opening=(
         rf'(?:{_RESULTS})?"{_OPERATOR}" +\([%)]|\{{-#|\^\w++(?:\(%[^\n]*\))?:[ \t]*+(?://|$)|module @'
+        rf"|{_RESULTS}[a-z_]++ %\w[^\n]* : "
         rf'|{_OPERATOR}(?: +\w++)*+(?: +(?:@[\w"]|[%^]\w|\{{[ \t]*+$|attributes \{{|"[^"\n]*+" +(?:attributes +)?\{{)'
         r"| ?\([^\n]*%\w[^\n]*\{[ \t]*+$| ?[(\[]%\w| ins\(%| \{[^\n]*\} (?:ins|outs)\(%)"
     ),

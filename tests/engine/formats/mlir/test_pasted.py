@@ -34,6 +34,10 @@ def inputs(module):
         ("  %1 = a.x %0 : i1\n  // end\n} else {\n  %1 = a.y %0 : i1\n}\na.z %r : i1\n", "a.x a.y a.z", "%0 %r"),
         ('  "a.yield"(%0) : (i1) -> ()\n}) : () -> ()\n', "a.yield", "%0"),
         ("  cf.br ^bb2(%0 : i1)\n^bb2(%1: i1):\n  cf.cond_br %1, ^bb2(%1 : i1), ^bb9\n", "cf.br cf.cond_br", "%0"),
+        ("  func.func @f(%c: i1) {\n    cf.cond_br %c, ^bb1, ^bb2\n", "func.func cf.cond_br", ""),
+        ("    a.use %0 : i1\n  }\n  func.func @g(%a: i1) {\n    a.use %a : i1\n", "a.use func.func a.use", "%0"),
+        ("  func.func @f() {\n    return\n  }\n}\n", "func.func func.return", ""),
+        ("%0 = absf %a : f32\n%1 = addf %0, %a : f32\n", "absf addf", "%a"),
         ("sv.always posedge %clk {\n  sv.if %on {\n    sv.fatal 1\n  }\n}\n", "sv.always sv.if sv.fatal", "%clk %on"),
     ],
 )
