@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from os import fspath
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from irstep.ir import Module
+from irstep.ir import Module, Operation
 from irstep.jobs import Job, Plan, plan
 from irstep.output import StrPath, write_atomically
 from irstep.passes import find_passes
@@ -12,6 +12,9 @@ from irstep.rewrite import Options, Pass, Pipeline, Rule
 from irstep.runs import OwnPasses
 from irstep.runs.validity import require_valid
 from irstep.trace import Cursor
+
+if TYPE_CHECKING:
+    from irstep.analysis.layers import Layer
 
 
 def load(
@@ -73,6 +76,14 @@ def save(cursor: Cursor, path: StrPath) -> None:
     from irstep.trace_file import save as save_traces
 
     save_traces(path, [cursor.trace], inputs=[cursor.module.file])
+
+
+def layers(ir: Cursor | Module | Operation) -> "list[Layer]":
+    """The top layers of the entry graph, or of the given function, with costs that are estimated from shapes."""
+    from irstep.analysis.layers import layers_of
+
+    ir = ir.module if isinstance(ir, Cursor) else ir
+    return layers_of(ir.format.entry(ir) if isinstance(ir, Module) else ir).layers
 
 
 def _opened(job: Job) -> Cursor:

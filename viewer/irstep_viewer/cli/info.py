@@ -20,14 +20,21 @@ _OUTCOMES = {True: "changed", False: "unchanged", None: "unknown"}
 @click.command("info")
 @options.job()
 @click.option("--at", metavar="NODE", help="A name from the text (%12, graph:%12) or a line (:57).")
+@click.option("--layers", is_flag=True, help="The model's layers, with costs estimated from shapes.")
 @options.step
 @options.as_json
-def command(job: Job, at: str | None, step: int | None, as_json: bool) -> None:
-    """Print counts, or one node's operands and uses."""
+def command(job: Job, at: str | None, layers: bool, step: int | None, as_json: bool) -> None:
+    """Print counts, one node's operands and uses, or the model's layers."""
+    if layers and at is not None:
+        raise click.UsageError("--layers and --at exclude each other")
     planned = plan(job)
     cursor = follow(planned)
     cursor.seek(step or 0)
-    if at is None:
+    if layers:
+        from irstep_viewer.cli.layers import report_layers
+
+        report_layers(cursor, as_json)
+    elif at is None:
         data = _counts(cursor) | ({"series": planned.all_series} if len(planned.all_series) > 1 else {})
         report(as_json, data, _count_lines(cursor, data))
     else:

@@ -39,6 +39,8 @@ class Hlo(Format):
     semantics = SEMANTICS
     matching = lazy_part("irstep.formats.hlo.matching:HINTS")
     attribute_syntax = lazy_part("irstep.formats.hlo.typed_attributes:SYNTAX")
+    layer_names = lazy_part("irstep.formats.hlo.layer_names:LAYER_NAMES")
+    costs = lazy_part("irstep.formats.hlo.costs:COSTS")
     labels = lazy_part("irstep.formats.hlo.labels:LABELS")
     recorder = lazy_part("irstep.formats.hlo.recording:XlaRecorder")
     reducer = lazy_part("irstep.formats.hlo.reducer:HloEditor")

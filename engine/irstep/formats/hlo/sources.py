@@ -17,6 +17,15 @@ def location(op: Operation) -> list[SourceLine]:
     metadata = _metadata(op)
     if "source_file" in metadata:
         return [SourceLine(metadata["source_file"], _number(metadata, "source_line"))]
+    return [line for line, _ in _stack(op, metadata)]
+
+
+def functions(op: Operation) -> list[tuple[str, str]]:
+    """The function and file of each frame of the op's call stack, innermost first."""
+    return [(function, line.file) for line, function in _stack(op, _metadata(op))]
+
+
+def _stack(op: Operation, metadata: dict[str, str]) -> list[tuple[SourceLine, str]]:
     frame, lines = _number(metadata, "stack_frame_id"), []
     frames = _frames(op.module.root.text) if frame else {}
     while frame in frames:
@@ -62,11 +71,12 @@ def _unescape(text: str) -> str:
 
 
 @lru_cache(maxsize=4)
-def _frames(preamble: str) -> dict[int, tuple[SourceLine, int]]:
-    """Each frame's line and its caller's frame."""
+def _frames(preamble: str) -> dict[int, tuple[tuple[SourceLine, str], int]]:
+    """Each frame's line and function, and its caller's frame."""
     files: dict[int, str] = {}
-    places: dict[int, SourceLine] = {}
-    frames: dict[int, tuple[SourceLine, int]] = {}
+    names: dict[int, str] = {}
+    places: dict[int, tuple[SourceLine, str]] = {}
+    frames: dict[int, tuple[tuple[SourceLine, str], int]] = {}
     table, offset = "", 0
     for heading, number, string, record in _TABLE_LINE.compiled.findall(preamble):
         table, fields = heading or table, _fields(record)
@@ -74,8 +84,11 @@ def _frames(preamble: str) -> dict[int, tuple[SourceLine, int]]:
             continue
         if table == "FileNames":
             files[int(number)] = _unescape(string)
+        elif table == "FunctionNames":
+            names[int(number)] = _unescape(string)
         elif table == "FileLocations":
-            places[int(number)] = SourceLine(files.get(_number(fields, "file_name_id"), ""), _number(fields, "line"))
+            line = SourceLine(files.get(_number(fields, "file_name_id"), ""), _number(fields, "line"))
+            places[int(number)] = line, names.get(_number(fields, "function_name_id"), "")
         elif table == "StackFrames" and (place := places.get(_number(fields, "file_location_id"))):
             parent = _number(fields, "parent_frame_id")
             if int(number) == 1:  # It has no caller, which shows whether this release prints callers one too high.

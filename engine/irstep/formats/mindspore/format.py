@@ -73,6 +73,8 @@ class MindSporeFormat(Format):
     semantics = SEMANTICS
     matching = lazy_part("irstep.formats.mindspore.matching:HINTS")
     attribute_syntax = lazy_part("irstep.formats.mindspore.typed_attributes:SYNTAX")
+    layer_names = lazy_part("irstep.formats.mindspore.layer_names:LAYER_NAMES")
+    costs = lazy_part("irstep.formats.mindspore.costs:COSTS")
     labels = lazy_part("irstep.formats.mindspore.labels:LABELS")
     recorder = lazy_part("irstep.formats.mindspore.recording:MindSporeRecorder")
     reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeEditor")

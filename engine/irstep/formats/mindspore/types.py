@@ -65,7 +65,7 @@ def interchangeable(old: str, new: str) -> bool:
     if "null" in (old_kind, new_kind) or "unknown" in (old_kind, new_kind):
         return True
     same_shape = old_shape == new_shape or "-" in old_shape or "-" in new_shape
-    return same_shape and _items(_REF.sub(r"\1", old_kind)) == _items(_REF.sub(r"\1", new_kind))
+    return same_shape and item_runs(_REF.sub(r"\1", old_kind)) == item_runs(_REF.sub(r"\1", new_kind))
 
 
 @lru_cache(maxsize=4096)
@@ -75,7 +75,7 @@ def short(type: str) -> str:
         sizes = shape.strip("()").replace(" ", "").replace("-1", "?").replace("-2", "*").replace("NoShape", "*")
         return f"{'ref ' * kind.startswith('Ref')}{_scalar(tensor[1])}[{sizes}]"
     if kind.startswith(("Tuple[", "List[")):
-        count = sum(count for _, count in _items(kind))
+        count = sum(count for _, count in item_runs(kind))
         return counted(count, "item")
     return _SHORT.get(kind) or _scalar(kind.partition("[")[0])
 
@@ -90,7 +90,7 @@ def tuple_of(items: Sequence[Value]) -> str | None:
     return f"<Tuple[{kinds}], TupleShape({', '.join(shape for _, shape in parts)})>"
 
 
-def _items(kind: str) -> list[tuple[str, int]]:
+def item_runs(kind: str) -> list[tuple[str, int]]:
     """A sequence's runs of equal kinds, with their lengths. Any other kind is one run."""
     if not kind.startswith(("Tuple[", "List[")):
         return [(kind, 1)]

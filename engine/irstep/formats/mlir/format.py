@@ -52,6 +52,8 @@ class Mlir(Format):
     unreadable_files = recognition.UNREADABLE
     semantics = SEMANTICS
     attribute_syntax = lazy_part("irstep.formats.mlir.typed_attributes:SYNTAX")
+    layer_names = lazy_part("irstep.formats.mlir.layer_names:LAYER_NAMES")
+    costs = lazy_part("irstep.formats.mlir.costs:COSTS")
     labels = lazy_part("irstep.formats.mlir.labels:LABELS")
     forms = lazy_part("irstep.formats.mlir.forms:FORMS")
     recorder = lazy_part("irstep.formats.mlir.recording:MlirRecorder")

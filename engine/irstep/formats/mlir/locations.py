@@ -64,10 +64,10 @@ def _parse(aliases: Aliases, written: str) -> Location:
         if string and (mark := f"{string[1:-1]}:{line}{column}" if line else string[1:-1]) not in marks:
             marks.append(mark)
     own_first = sorted(lines, key=lambda place: _LIBRARY.search(place.file) is not None)
-    return Location(own_first, _scope(names), " ".join(marks) or None)
+    return Location(own_first, scope_in(names), " ".join(marks) or None)
 
 
-def _scope(names: list[str]) -> tuple[str, ...]:
+def scope_in(names: list[str]) -> tuple[str, ...]:
     """The layers in the path by which JAX and TensorFlow name an op. Its last step is the op itself."""
     steps = _SCOPE_STEP.findall(next((name for name in names if "/" in name), "").partition(";")[0])[:-1]
     while steps and _WHOLE_PROGRAM.fullmatch(steps[0]):

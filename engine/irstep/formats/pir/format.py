@@ -33,6 +33,8 @@ class Pir(Format):
     dump_recipe = ("Paddle", "FLAGS_print_ir=1 python train.py > passes.log 2>&1")
     semantics = SEMANTICS
     attribute_syntax = lazy_part("irstep.formats.pir.typed_attributes:SYNTAX")
+    layer_names = lazy_part("irstep.formats.pir.layer_names:LAYER_NAMES")
+    costs = lazy_part("irstep.formats.pir.costs:COSTS")
     labels = lazy_part("irstep.formats.pir.labels:LABELS")
     recorder = lazy_part("irstep.formats.pir.recording:PaddleRecorder")
     reducer = lazy_part("irstep.formats.pir.reducer:PirEditor")

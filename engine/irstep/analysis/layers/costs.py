@@ -1,0 +1,91 @@
+"""Adds up the costs that a format estimates for single ops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import NamedTuple
+
+from irstep.analysis.calls import callees
+from irstep.ir import Analysis, Module, Operation
+
+_PREFIXES = ("", *"kMGTPE")
+
+
+class Estimate(NamedTuple):
+    """A sum over ops, some of whose costs may be unknown."""
+
+    known: int = 0
+    unknown_ops: int = 0
+
+    @property
+    def total(self) -> int | None:
+        return None if self.unknown_ops else self.known
+
+    @staticmethod
+    def of(costs: Iterable[int | None]) -> Estimate:
+        listed = list(costs)
+        return Estimate(sum(filter(None, listed)), listed.count(None))
+
+
+def with_unit(amount: int | None, unit: str) -> str:
+    """A figure of at most three digits, such as `5.2 MFLOP`; empty for an unknown one."""
+    if amount is None:
+        return ""
+    power = min((len(str(amount + amount // 2000)) - 1) // 3, len(_PREFIXES) - 1)
+    scaled = Decimal(amount) / 1000**power
+    return f"{scaled:.{int(power > 0 and scaled < 9.95)}f} {_PREFIXES[power]}{unit}".strip()
+
+
+class OpCosts(Analysis):
+    """The cost of each op, cached. None means that a shape, an operator or a trip count is unknown."""
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._costs = module.format.costs
+        self._flops: dict[Operation, int | None] = {}
+        self._bytes: dict[Operation, int | None] = {}
+
+    def flops(self, op: Operation) -> int | None:
+        """The FLOPs of an op with all that it runs; of a function, those of one call."""
+        known = self._flops
+        if op in known:
+            return known[op]
+        if not (op.regions or op.links):
+            known[op] = flops = 0 if self._is_free(op) else self._costs.flops(op)
+            return flops
+        entered: dict[Operation, tuple[int | None, list[Operation]]] = {}
+        pending = [op]
+        while pending:
+            top = pending[-1]
+            if top in known:
+                pending.pop()
+            elif top not in entered:
+                _, inner_ops = entered[top] = self._run_by(top)
+                pending += [inner for inner in inner_ops if inner not in entered]
+            else:
+                runs, inner_ops = entered[pending.pop()]
+                own = 0 if self._is_free(top) else self._costs.flops(top)
+                inside = Estimate.of(map(known.get, inner_ops)).total  # a recursive call is not known yet
+                known[top] = None if own is None or runs is None or inside is None else own + runs * inside
+        return known[op]
+
+    def result_bytes(self, op: Operation) -> int | None:
+        if op not in self._bytes:
+            self._bytes[op] = 0 if op.regions and op.meaning.function else self._costs.result_bytes(op)
+        return self._bytes[op]
+
+    def _is_free(self, op: Operation) -> bool:
+        meaning = op.meaning
+        is_structure = meaning.terminator or self.module.format.is_marker(op) or (meaning.function and op.blocks)
+        return bool(meaning.constant or meaning.parameter or is_structure)
+
+    def _run_by(self, op: Operation) -> tuple[int | None, list[Operation]]:
+        """How often an op runs other ops, and which."""
+        called = callees(op)
+        if not (op.regions or called):
+            return 0, []
+        if op.meaning.function and op.blocks[1:]:  # it is not known how often each block runs
+            return None, []
+        runs = 1 if op.meaning.function else self._costs.runs(op)
+        return runs, [*(inner for block in op.blocks for inner in block), *called] if runs else []

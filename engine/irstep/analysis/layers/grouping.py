@@ -1,0 +1,101 @@
+"""Puts the ops of one layer into named groups, in an order in which no edge runs backwards."""
+
+from collections.abc import Sequence
+from heapq import heapify, heappop, heappush
+
+from irstep.analysis.group_schedule import GroupSchedule
+from irstep.analysis.layers.dataflow import Dataflow, feeding
+from irstep.analysis.layers.paths import Name
+
+Group = tuple[Name | None, list[int]]
+
+
+def ordered_groups(
+    flow: Dataflow, members: Sequence[int], names: Sequence[Name | None], may_join: Sequence[bool]
+) -> list[Group]:
+    """The groups in running order, each with its places in `members`. Ops without a name run as late as they can.
+
+    A name has several groups if other ops must run in the middle of it. An op that `may_join` gets the name of a group
+    that both feeds and uses it.
+    """
+    places = {number: at for at, number in enumerate(members)}
+    sources = [[places[source] for source in flow.sources[n] if source in places] for n in members]
+    distinct = [name for name in dict.fromkeys(names) if name]
+    numbers = {name: number for number, name in enumerate(distinct)}
+    groups = [numbers[name] if name else -1 for name in names]
+    _join_enclosed(groups, sources, may_join)
+    feeds_group = feeding([group >= 0 for group in groups], sources)  # the other ops can all run last
+    scheduled = [at for at, feeds in enumerate(feeds_group) if feeds]
+    parts = _split(scheduled, groups, sources, len(distinct))
+    named = [part for part in _in_running_order(parts, sources) if groups[part[0]] >= 0]
+    slots = [len(named)] * len(members)
+    for slot, part in enumerate(named):
+        for at in part:
+            slots[at] = slot
+    for at in reversed(scheduled):
+        for source in sources[at]:
+            if groups[source] < 0:
+                slots[source] = min(slots[source], slots[at])
+    unnamed: list[list[int]] = [[] for _ in range(len(named) + 1)]
+    for at, group in enumerate(groups):
+        if group < 0:
+            unnamed[slots[at]].append(at)
+    ordered: list[Group] = []
+    for before, part in zip(unnamed, named, strict=False):
+        ordered += (None, before), (distinct[groups[part[0]]], sorted(part))
+    return [group for group in (*ordered, (None, unnamed[-1])) if group[1]]
+
+
+def _join_enclosed(groups: list[int], sources: Sequence[Sequence[int]], may_join: Sequence[bool]) -> None:
+    """Add ops to the group that they lie within. Sets of groups are bit masks."""
+    if not any(may_join):
+        return
+    above, below = [0] * len(groups), [0] * len(groups)
+    for at, group in enumerate(groups):
+        if group >= 0:
+            above[at] = below[at] = 1 << group
+        elif may_join[at]:
+            for source in sources[at]:
+                above[at] |= above[source]
+    for at in reversed(range(len(groups))):
+        for source in sources[at]:
+            if may_join[source]:
+                below[source] |= below[at]
+        if may_join[at] and (both := above[at] & below[at]):
+            groups[at] = both.bit_length() - 1
+
+
+def _split(ops: Sequence[int], groups: Sequence[int], sources: Sequence[Sequence[int]], count: int) -> list[list[int]]:
+    """The ops in parts that form no cycle. Each op without a group is a part."""
+    whole: dict[int, list[int]] = {}
+    for at in ops:
+        whole.setdefault(groups[at] if groups[at] >= 0 else count + at, []).append(at)
+    if len(_in_running_order(list(whole.values()), sources)) == len(whole):
+        return list(whole.values())
+    places = {at: place for place, at in enumerate(ops)}
+    group_of = {places[at]: group for group, part in enumerate(whole.values()) for at in part}
+    schedule = GroupSchedule([{places[s] for s in sources[at] if s < at} for at in ops], group_of, len(whole))
+    return [[ops[place] for place in part] for parts in schedule.parts() for part in parts]
+
+
+def _in_running_order(parts: Sequence[list[int]], sources: Sequence[Sequence[int]]) -> list[list[int]]:
+    """The parts in topological order, with ties in the order of their middle ops. Parts on a cycle are left out."""
+    part_of = {at: number for number, part in enumerate(parts) for at in part}
+    users: list[list[int]] = [[] for _ in parts]
+    waiting = []
+    for number, part in enumerate(parts):
+        needed = {part_of[source] for at in part for source in sources[at] if source < at} - {number}
+        waiting.append(len(needed))
+        for other in needed:
+            users[other].append(number)
+    ready = [(part[len(part) // 2], number) for number, part in enumerate(parts) if not waiting[number]]
+    heapify(ready)
+    order = []
+    while ready:
+        number = heappop(ready)[1]
+        order.append(parts[number])
+        for user in users[number]:
+            waiting[user] -= 1
+            if not waiting[user]:
+                heappush(ready, (parts[user][len(parts[user]) // 2], user))
+    return order

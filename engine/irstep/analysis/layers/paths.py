@@ -1,0 +1,102 @@
+"""The path of layer names that each op of a graph has: from its scope, or else from its call stack."""
+
+from itertools import takewhile
+from typing import NamedTuple, TypeAlias
+
+from irstep.analysis.layers.dataflow import Dataflow, feeding
+from irstep.analysis.layers.layer import Basis
+from irstep.analysis.layers.structure import has_large_body, moves_data
+from irstep.ir import Analysis, Module, Node, Notice, Operation
+from irstep.ir.layers import BACKWARD, FORWARD
+
+DIRECTIONS = (FORWARD, BACKWARD)
+_SAMPLED_STACKS = 8
+_MOST_SHARED = 0.45
+
+
+class Name(NamedTuple):
+    text: str
+    basis: Basis
+
+
+Path: TypeAlias = tuple[Name, ...]
+
+
+class WrittenNames(Analysis):
+    """What the text says of each op's layer. It is kept from step to step, since reading it is slow."""
+
+    depends_on = ("text", "discarded")
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._names = module.format.layer_names
+        self._known: dict[Node, tuple[tuple[str, ...], tuple[str, ...]]] = {}
+
+    def of_op(self, op: Operation) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The op's path and, if that names no layer, its call stack."""
+        if op not in self._known:
+            path = self._names.path(op)
+            is_named = len(path) > 1 or (path and path[0] not in DIRECTIONS)
+            self._known[op] = path, () if is_named else self._names.call_stack(op)
+        return self._known[op]
+
+    def update(self, notice: Notice, node: Node) -> None:
+        self._known.pop(node, None)
+
+
+def paths_of(flow: Dataflow) -> list[Path]:
+    """The path of each op; an empty list if no op has one."""
+    module = flow.graph.module
+    names = module.format.layer_names
+    if not names.are_present(flow.graph):
+        return []
+    written = list(map(WrittenNames.of(module).of_op, flow.ops))
+    distinct = set(written)
+    stacks = [stack for _, stack in distinct if stack]
+    if stacks:  # the functions that the whole graph shares say nothing, and ops with a scope help to find them
+        stacks += filter(None, map(names.call_stack, flow.ops[:: len(flow.ops) // _SAMPLED_STACKS + 1]))
+    shared = len(list(takewhile(lambda frames: len(set(frames)) == 1, zip(*stacks, strict=False))))
+    backward = {path[1:2] for path, _ in distinct if path[:1] == (BACKWARD,)}
+    paths = {}
+    for path, stack in distinct:
+        is_forward = path and path[0] not in DIRECTIONS and (path[:1] in backward or backward == {()})
+        scope = (FORWARD, *path) if is_forward else path
+        paths[path, stack] = (*(Name(t, "scope") for t in scope), *(Name(t, "source") for t in stack[shared:]))
+    if not any(paths.values()):
+        return []
+    listed = list(map(paths.__getitem__, written))
+    _name_preparations(flow, listed)
+    return _with_directions(flow, listed) if backward else listed
+
+
+def _name_preparations(flow: Dataflow, paths: list[Path]) -> None:
+    """Give an op without a name the path of its first user, if it only moves data or uses no other op."""
+    first_users = {source: user for user in reversed(range(len(paths))) for source in flow.sources[user]}
+    for number in reversed(range(len(paths))):
+        if not paths[number] and number in first_users:
+            op = flow.ops[number]
+            if moves_data(op.name) or not (flow.sources[number] or has_large_body(op)):
+                paths[number] = paths[first_users[number]]
+
+
+def _with_directions(flow: Dataflow, paths: list[Path]) -> list[Path]:
+    """The paths, with a direction for each op without a scope that one of the two passes needs.
+
+    An op that both passes need may carry either's name, once the compiler has merged equal ops. It is a forward op,
+    unless so much of the backward pass feeds the forward pass that the graph must hold several training steps.
+    """
+    forward, backward = (Name(direction, "scope") for direction in DIRECTIONS)
+    heads = [path[0] if path else None for path in paths]
+    feeds_forward = feeding([head == forward for head in heads], flow.sources)
+    feeds_backward = feeding([head == backward for head in heads], flow.sources)
+    shared = sum(feeds and head == backward for feeds, head in zip(feeds_forward, heads, strict=True))
+    if shared > _MOST_SHARED * heads.count(backward):
+        return paths
+    for number, head in enumerate(heads):
+        if head == backward and feeds_forward[number]:
+            paths[number] = forward, *paths[number][1:]
+        elif (head is None or head.basis != "scope") and (feeds_forward[number] or feeds_backward[number]):
+            before = {paths[source][:1] for source in flow.sources[number]}
+            is_forward = feeds_forward[number] or ((forward,) in before and (backward,) not in before)
+            paths[number] = forward if is_forward else backward, *paths[number]
+    return paths

@@ -1,0 +1,140 @@
+"""Layers for ops that nothing names: repeated stretches, and the stretches between them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import accumulate, islice, pairwise
+
+from irstep.analysis.calls import callees
+from irstep.analysis.layers.dataflow import Dataflow
+from irstep.analysis.layers.layer import Layer
+from irstep.analysis.layers.repeats import Repeat, as_text, find_repeats
+from irstep.ir import Operation
+
+MOST_OPS = 16
+"""A layer with no more ops than this, apart from parameters and constants, is not divided by structure."""
+_MOST_STRETCHES = 7
+_LEAST_REPEATED = 8
+_LEAST_SHARE = 1 / 16
+_LARGE_BODY = 60
+_MOST_NAMED_FROM = 2_000
+_HEAVY = re.compile(r"(?i)dot|matmul|gemm|conv(?!ert)|attention|einsum|linear|addmm|bmm")
+_DULL = re.compile(
+    r"(?i)broadcast|reshape|bitcast|transpose|convert|cast|tuple|copy|slice|return|yield|constant|param"
+    "|combine"
+)
+
+
+def divide_by_structure(flow: Dataflow, members: Sequence[int]) -> list[Layer]:
+    """The inner layers of ops that have no names, given in running order."""
+    if len(members) <= MOST_OPS and not any(has_large_body(flow.ops[number]) for number in members):
+        return []
+    found = stretches(flow, members, len(members))
+    if len(found) > 1 or found[0].copies:
+        return found
+    if len(members) <= MOST_OPS:
+        return []
+    cuts = narrow_cuts(flow, members, min(-(-len(members) * 4 // (MOST_OPS * 3)), _MOST_STRETCHES))
+    return [stretch(flow, members[start:stop]) for start, stop in pairwise(cuts)]
+
+
+def stretches(flow: Dataflow, members: Sequence[int], total: int) -> list[Layer]:
+    """The ops as stacks of repeats and the stretches between. A stack must be a fair share of `total` ops."""
+    least = max(_LEAST_REPEATED, total * _LEAST_SHARE)
+    ops = flow.ops
+    repeats = find_repeats(
+        as_text([ops[number].name for number in members]) if len(members) >= least else "",
+        lambda repeat: repeat.period * repeat.times >= least and (repeat.times > 2 or repeat.period >= _LEAST_REPEATED),
+        partial(_narrowest_start, flow, members),
+    )
+    layers, done = [], 0
+    for repeat in repeats:
+        starts = range(repeat.start, repeat.stop, repeat.period)
+        own = members[repeat.start : repeat.stop]
+        if repeat.period == 1 and not _are_alike([ops[number] for number in own]):
+            continue
+        layers += _around_large_ops(flow, members[done : repeat.start])
+        name = name_by_ops(flow, members[repeat.start : repeat.start + repeat.period])
+        copies = [stretch(flow, members[start : start + repeat.period], name) for start in starts]
+        layers.append(Layer(flow, name, own, copies=copies))
+        done = repeat.stop
+    return layers + _around_large_ops(flow, members[done:])
+
+
+def stretch(flow: Dataflow, members: Sequence[int], name: str = "") -> Layer:
+    return Layer(flow, name or name_by_ops(flow, members), members, divide=partial(divide_by_structure, flow, members))
+
+
+def _are_alike(ops: Sequence[Operation]) -> bool:
+    """Whether ops of one operator do the same, which calls and fusions need not."""
+    return len({tuple(inner.name for callee in callees(op) for inner in callee.walk()) for op in ops if op.links}) < 2
+
+
+def moves_data(operator: str) -> bool:
+    """Whether an operator's name says that it only moves or repackages data."""
+    return _DULL.search(operator) is not None
+
+
+def has_large_body(op: Operation) -> bool:
+    """Whether an op's regions or callees hold enough ops to deserve a box of its own."""
+    if not (op.links or (op.regions and op.meaning.fusible is None)):
+        return False
+    return any(next(islice(body.walk(), _LARGE_BODY, None), None) for body in (op, *callees(op)))
+
+
+def _around_large_ops(flow: Dataflow, members: Sequence[int]) -> list[Layer]:
+    large = [at for at, number in enumerate(members) if has_large_body(flow.ops[number])]
+    cuts = sorted({0, len(members), *large, *(at + 1 for at in large)})
+    return [stretch(flow, members[start:stop]) for start, stop in pairwise(cuts)]
+
+
+def name_by_ops(flow: Dataflow, members: Sequence[int]) -> str:
+    """The two most telling operators: matrix products first, and then those that are rare in the rest of the graph."""
+    ops = [flow.ops[number] for number in members[:_MOST_NAMED_FROM]]
+    if len(ops) == 1 and has_large_body(ops[0]):
+        return " ".join([_bare(ops[0].name), *(callee.label for callee in callees(ops[0])[:1] if not ops[0].regions)])
+    names: Counter[str] = Counter()
+    is_fused = 4 * sum(bool(op.links) for op in ops) > len(ops)
+    for op in ops:
+        called = callees(op) if op.links and (is_fused or len(ops) == 1) and not op.meaning.fusible else ()
+        inside = [inner.name for callee in called for inner in islice(callee.walk(), 1, _LARGE_BODY) if inner.results]
+        names.update(inside or [op.name])
+    everywhere = flow.name_counts
+
+    def rank(name: str) -> tuple[bool, bool, float]:
+        return moves_data(name), not _HEAVY.search(name), -names[name] / (1 if is_fused else everywhere[name] or 1)
+
+    first, *others = sorted(names, key=rank)
+    return " · ".join(map(_bare, [first, *(name for name in others[:1] if not moves_data(name))]))
+
+
+def _bare(operator: str) -> str:
+    return operator.partition(".")[2] or operator
+
+
+def _widths(flow: Dataflow, members: Sequence[int]) -> list[int]:
+    """For each place among the ops, how many earlier ones are used at or after it."""
+    places = {number: at for at, number in enumerate(members)}
+    last_use = {places[source]: at for at, n in enumerate(members) for source in flow.sources[n] if source in places}
+    changes = [0] * (len(members) + 1)
+    for made, used in last_use.items():
+        changes[made + 1] += 1
+        changes[used + 1] -= 1
+    return list(accumulate(changes))
+
+
+def _narrowest_start(flow: Dataflow, members: Sequence[int], repeat: Repeat) -> int:
+    """The start at which the fewest values pass from one repeat to the next."""
+    start, period, _, slack = repeat
+    widths = _widths(flow, members[start : start + min(3 * period, period * repeat.times + slack)])
+    return start + min(range(slack + 1), key=lambda shift: widths[period + shift])
+
+
+def narrow_cuts(flow: Dataflow, members: Sequence[int], count: int) -> list[int]:
+    """The bounds of `count` stretches of about equal length, cut where few values pass."""
+    widths, length = _widths(flow, members), len(members) // count
+    reach = length // 4
+    middles = (len(members) * number // count for number in range(1, count))
+    inner = (min(range(at - reach, at + reach + 1), key=lambda cut: (widths[cut], abs(cut - at))) for at in middles)
+    return [0, *inner, len(members)]

@@ -1,0 +1,163 @@
+"""Builds the tree of layers. A layer is divided only when its inner layers are asked for."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+
+from irstep.analysis.layers.dataflow import Dataflow
+from irstep.analysis.layers.grouping import ordered_groups
+from irstep.analysis.layers.layer import Layer
+from irstep.analysis.layers.paths import DIRECTIONS, Path, paths_of
+from irstep.analysis.layers.repeats import as_text, find_repeats
+from irstep.analysis.layers.structure import divide_by_structure, stretches
+from irstep.ir import Analysis, Module, Operation
+
+MOST_LAYERS = 20
+"""The most inner layers that a layer has. More are grouped into ranges."""
+_RANGES = 8
+_WRAPPER_SHARE = 0.8
+_LEAST_LIKENESS = 0.6
+_NUMBERING = re.compile(r"^\d+[-_.]|[-_.]?\d+(?=$|-)")
+
+
+class _Trees(Analysis):
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.by_graph: dict[Operation, Layer] = {}
+
+
+def layers_of(graph: Operation) -> Layer:
+    """The layer that is a whole graph: a function, or an op with regions. Its `layers` are the top layers."""
+    trees = _Trees.of(graph.module).by_graph
+    if graph not in trees:
+        flow = Dataflow(graph)
+        members, paths = range(len(flow.ops)), paths_of(flow)
+        divide = partial(_Divider(flow, paths).divide, members, paths)
+        trees[graph] = Layer(flow, graph.label, members, "scope", divide)
+        if not trees[graph].layers and members:
+            trees[graph].layers = stretches(flow, members, len(members) * len(members))
+    return trees[graph]
+
+
+class _Divider:
+    def __init__(self, flow: Dataflow, paths: Sequence[Path]) -> None:
+        self._flow, self._paths = flow, paths
+
+    def divide(self, members: Sequence[int], paths: Sequence[Path]) -> list[Layer]:
+        """The inner layers of some ops. `paths` holds what is left of each op's path below their layer."""
+        flow, paths = self._flow, _without_wrappers(paths)
+        if not any(paths):
+            return _in_ranges(divide_by_structure(flow, members))
+        names = [path[0] if path else None for path in paths]
+        may_join = [not self._paths[number] for number in members]
+        layers = []
+        for name, places in ordered_groups(flow, members, names, may_join):
+            own = [members[at] for at in places]
+            if name is None:
+                layers += stretches(flow, own, len(members))
+            else:
+                inner = partial(self.divide, own, [paths[at][1:] for at in places])
+                layers.append(Layer(flow, name.text, own, name.basis, inner))
+        return _in_ranges(_with_parts_numbered(_with_stacks(layers)))
+
+
+def _without_wrappers(paths: Sequence[Path]) -> Sequence[Path]:
+    """The paths without the names of layers that only wrap nearly everything, such as the model's own name."""
+    counts = Counter(paths)
+    shortened = {path: path for path in counts}
+    while True:
+        heads: Counter[Path] = Counter()
+        for path, short in shortened.items():
+            heads[short[:1]] += counts[path]
+        if not heads or any(head and head[0].text in DIRECTIONS for head in heads):
+            break
+        head, size = heads.most_common(1)[0]
+        deeper = sum(counts[path] for path, short in shortened.items() if short[:1] == head and short[1:])
+        if not head or (size < len(paths) and (size < _WRAPPER_SHARE * len(paths) or 2 * deeper < size)):
+            break
+        shortened = {path: short[1:] if short[:1] == head else short for path, short in shortened.items()}
+    return list(map(shortened.__getitem__, paths))
+
+
+def _stem(layer: Layer) -> str:
+    """The name without its number, which is the same for all repeats."""
+    return layer.name if layer.basis == "structure" else _NUMBERING.sub("", layer.name) or "layer"
+
+
+def _with_stacks(layers: Sequence[Layer]) -> list[Layer]:
+    """The layers, with those that repeat back to back folded into stacks."""
+    kinds: dict[str, list[Layer]] = {}
+    tokens = []
+    for layer in layers:
+        known = kinds.setdefault("" if layer.basis == "structure" else _stem(layer), [])
+        like = next((other for other in known[-MOST_LAYERS:] if _are_alike(layer, other)), layer)
+        known += [layer] if like is layer else []
+        tokens.append(like)
+    repeats = find_repeats(
+        as_text(tokens),
+        lambda repeat: any(layer.basis != "structure" for layer in layers[repeat.start : repeat.start + repeat.period]),
+        lambda repeat: repeat.start,
+    )
+    folded: list[Layer] = []
+    done = 0
+    for repeat in repeats:
+        periods = [layers[start : start + repeat.period] for start in range(repeat.start, repeat.stop, repeat.period)]
+        named = [layer for layer in periods[0] if layer.basis != "structure"]
+        stems = list(dict.fromkeys(map(_stem, sorted(named, key=lambda layer: -layer.ops))))
+        name = " · ".join(stems[:2]) + " …" * (len(stems) > 2)
+        copies = [_holding(name, period) for period in periods]
+        members = [number for copy in copies for number in copy.members]
+        folded += [*layers[done : repeat.start], Layer(named[0].flow, name, members, named[0].basis, copies=copies)]
+        done = repeat.stop
+    return [*folded, *layers[done:]]
+
+
+def _are_alike(first: Layer, second: Layer) -> bool:
+    """Whether two layers have much the same ops. Of those that the text names alike, only the operators count."""
+    if first.basis != "structure":
+        used, other = first.operators.keys(), second.operators.keys()
+        return len(used & other) >= _LEAST_LIKENESS * (min if first.basis == "scope" else max)(len(used), len(other))
+    shared = (first.operators & second.operators).total()
+    return shared >= _LEAST_LIKENESS * max(len(first.members), len(second.members))
+
+
+def _holding(name: str, layers: Sequence[Layer]) -> Layer:
+    """One layer for consecutive layers."""
+    if len(layers) == 1:
+        return layers[0]
+    members = [number for layer in layers for number in layer.members]
+    return Layer(layers[0].flow, name, members, divide=lambda: _in_ranges(_with_parts_numbered(_with_stacks(layers))))
+
+
+def _with_parts_numbered(layers: list[Layer]) -> list[Layer]:
+    same: dict[str, list[Layer]] = {}
+    for layer in layers:
+        if layer.basis != "structure" and not layer.copies:
+            same.setdefault(layer.name, []).append(layer)
+    for stack in layers:  # a part of a layer may be among the repeats of a stack
+        for copy in stack.copies:
+            if copy.name in same and copy.basis != "structure":
+                same[copy.name].append(copy)
+    for parts in same.values():
+        for number, layer in enumerate(sorted(parts, key=lambda part: part.members[-1]) if parts[1:] else (), 1):
+            layer.part = layer.part or (number, len(parts))
+    return layers
+
+
+def _in_ranges(layers: list[Layer]) -> list[Layer]:
+    """At most `MOST_LAYERS` layers. The largest stay as they are, and those between them are grouped."""
+    if len(layers) <= MOST_LAYERS:
+        return layers
+    total = sum(layer.ops for layer in layers)
+    large = [at for at, layer in enumerate(layers) if layer.ops * (_RANGES - 2) > total]
+    even = (len(layers) * number // _RANGES for number in range(_RANGES + 1))
+    cuts = sorted({*even, *large, *(at + 1 for at in large)})
+    ranges = (layers[start:stop] for start, stop in pairwise(cuts))
+    return [_holding(_range_name(own), own) for own in ranges]
+
+
+def _range_name(layers: Sequence[Layer]) -> str:
+    named = [layer for layer in layers if layer.basis != "structure"] or layers
+    return " … ".join(dict.fromkeys([named[0].name, named[-1].name]))

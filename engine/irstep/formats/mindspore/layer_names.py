@@ -1,0 +1,17 @@
+"""The layers around a MindSpore node, from its scope."""
+
+from irstep.formats.mindspore import comments
+from irstep.ir import Operation
+from irstep.ir.layers import BACKWARD, LayerNames
+
+
+class _MindSporeLayerNames(LayerNames):
+    def path(self, op: Operation) -> tuple[str, ...]:
+        """A gradient's scope is `Gradients/`, then that of the forward node, and then `Grad_` with its operator."""
+        scope = comments.scope(op.text)
+        if "Gradients" not in scope:
+            return scope
+        return BACKWARD, *(name for name in scope if name != "Gradients" and not name.startswith("Grad_"))
+
+
+LAYER_NAMES = _MindSporeLayerNames()
