@@ -122,6 +122,16 @@ def test_a_program_that_only_sounds_like_an_mlir_tool_gets_no_flags(tmp_path, mo
         assert (recording, capfd.readouterr().out) == ((3, None), "a b\n")
 
 
+def test_a_script_named_like_a_tool_runs_once_and_its_tools_are_recorded(tmp_path, monkeypatch):
+    program("mlir-opt-22")
+    Path("build-opt").write_text('#!/bin/sh\necho "$@" >> ran.txt\nmlir-opt-22 a.mlir --cse\n')
+    Path("build-opt").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    with record(shell("build-opt release")) as (status, path):
+        assert (status, names(open_input(path)[0])) == (0, ["cse"])
+    assert Path("ran.txt").read_text() == "release\n"
+
+
 @pytest.mark.parametrize("own", [[], ["--mlir-print-ir-before-all", "--mlir-print-ir-after-all"]])
 def test_the_users_own_mlir_tree_arrives(own):
     command = [program("mlir-opt-22"), "a.mlir", "--cse", *own]
