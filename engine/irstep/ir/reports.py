@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
@@ -44,7 +44,16 @@ class Rewrite:
     after: TextFile | FunctionChange | None = None
     """The whole IR just after the rewrite, or the function that it changed."""
     is_exact: bool = False
-    """For a rewrite made through the rewriter: whether the module is now an IR that the compiler had."""
+    """For a rewrite made through the rewriter: whether the module is now an IR that the compiler had.
+
+    It counts only if the pass's reports lead to the dump, apart from unused code that goes at the end.
+    """
+    follows_unreported_change: bool = False
+    """Whether the compiler is now seen to have changed something without a report, so no earlier step is exact."""
+    is_inferred: bool = False
+    """Whether the format worked this out from the dumps. The step is then observed, and `rule` is a kind of change."""
+    roles: Mapping[str, Sequence[Reference]] = field(default_factory=dict)
+    """Names for the matched ops, such as `producer` and `consumer`, in place of `root` and `matched`."""
     note: str = ""
     """A sentence on the step, in place of the one that irstep makes from its changes."""
     title: str = ""

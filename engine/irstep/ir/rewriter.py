@@ -206,6 +206,11 @@ class Rewriter:
                 self.erase(op)
 
     @property
+    def uncommitted(self) -> Sequence[Edit]:
+        """The edits since the last commit."""
+        return self._edits
+
+    @property
     def has_edits(self) -> bool:
         """Whether anything has changed since the last commit."""
         return bool(self._edits)

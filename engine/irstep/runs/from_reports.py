@@ -1,23 +1,24 @@
 """Turns a compiler's reports of one pass into recorded steps and refusals."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
+from irstep.compare.apply.op_order import hoist_definitions
 from irstep.compare.apply.reported import ReportedPatch
 from irstep.compare.apply.sentences import StepEffects, explain
 from irstep.compare.delta import Delta
 from irstep.compare.forms import find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.errors import InputError
-from irstep.ir import Operation, Rewriter, edits
+from irstep.ir import Operation, Rewriter, Value, edits
 from irstep.ir.dumps import FunctionChange, TextFile
-from irstep.ir.edits import SetInput
+from irstep.ir.edits import Insert, SetInput
 from irstep.ir.reports import FailedTry, PassReports, Reference, Report, Rewrite, UnreadableReportsError
 from irstep.ir.specs import ids
 from irstep.runs.named_steps import NamedSteps
 from irstep.runs.references import OpFinder, References
 from irstep.textutil import counted
-from irstep.trace import Refusal, RuleInfo, Step
+from irstep.trace import Origin, Refusal, RuleInfo, Step
 from irstep.trace.templates import name_nodes
 
 ReadIR: TypeAlias = Callable[[TextFile | FunctionChange], tuple[IndexedIR, IndexedIR]]
@@ -44,7 +45,8 @@ def follow_reports(
         return NamedSteps("observed", (), (), cause, None)
     follower.undo()
     rules, steps = tuple(follower.rules.values()), follower.steps
-    return NamedSteps("recorded", steps, rules, follower.note(rest), rest, follower.refusals, follower.reported)
+    origin: Origin = "recorded" if any(step.origin == "recorded" for step in steps) else "observed"
+    return NamedSteps(origin, steps, rules, follower.note(rest), rest, follower.refusals, follower.reported)
 
 
 class _ReportFollower:
@@ -58,12 +60,13 @@ class _ReportFollower:
         self.refusals: list[Refusal] = []
         self.rules: dict[str, RuleInfo] = {}
         self.reported = 0
+        self._redone: list[Step] = []
 
     def follow(self, dump: IndexedIR | None) -> Delta | None:
         """Take all steps. Returns what still differs from the dump."""
         waiting: list[Report] = []
         for report in self._reports.read(self._rewriter, self._start.top, (dump or self._start).top):
-            self.reported += isinstance(report, Rewrite)
+            self.reported += isinstance(report, Rewrite) and not report.is_inferred
             if isinstance(report, FailedTry) and not waiting and all(map(_is_op, report.nodes)):
                 self._refuse(report, self._own_op)
             elif isinstance(report, Rewrite) and self._rewriter.has_edits:
@@ -71,7 +74,13 @@ class _ReportFollower:
             elif isinstance(report, Rewrite) and report.after is not None and dump:
                 self._take_ir(report, waiting, find_delta_across_forms(*self._read(report.after)))
                 waiting = []
-            else:
+            elif (
+                isinstance(report, FailedTry)
+                or report.root is not None
+                or report.created
+                or report.erased
+                or report.changed
+            ):
                 waiting.append(report)
         self._rewriter.rollback()
         if dump is None:
@@ -84,6 +93,8 @@ class _ReportFollower:
             return None
         now = IndexedIR(self._module, self._start.top).with_callers(dump) if self.steps else self._start
         delta = find_delta_across_forms(now, dump)
+        if delta.created or delta.changed:  # unused code that is dropped at the end does not count
+            self._doubt_redone_steps()
         return self._tie(waiting, delta, References(self._reports, delta)) if waiting else delta
 
     def undo(self) -> None:
@@ -93,10 +104,10 @@ class _ReportFollower:
 
     def note(self, rest: Delta | None) -> str:
         """A sentence on how much of the pass the reports explain."""
-        tied = sum(1 + len(step.further_rules) for step in self.steps)
+        tied = sum(1 + len(step.further_rules) for step in self.steps if step.origin == "recorded")
         if rest is None or not self.reported:
             return ""
-        if not self.steps:
+        if not tied:
             return f"The compiler reported {counted(self.reported, 'rewrite')}, which irstep could not tie to a change."
         of = f"{tied:,} of " * (tied < self.reported)
         left = "" if rest.is_empty else " The changes that its reports do not explain follow as observed steps."
@@ -104,10 +115,28 @@ class _ReportFollower:
 
     def _take_edits(self, report: Rewrite) -> None:
         touched = self._rewriter.touched
+        hoist_definitions(self._new_uses(), self._rewriter)
         made, replaced = self._rewriter.commit()
         step = Step("", {}, made, replaced, touched=touched, origin="recorded", is_exact=report.is_exact)
+        if report.follows_unreported_change:
+            self._doubt_redone_steps()
+        self._redone.append(step)
         step.note = report.note or self._sentence(step)
         self._add(step, [report], self._own_op)
+
+    def _new_uses(self) -> Iterator[tuple[Operation, Value]]:
+        """The uses that the uncommitted edits made, which may come before their definitions."""
+        for edit in list(self._rewriter.uncommitted):
+            if isinstance(edit, SetInput):
+                yield self._module.op(edit.op), self._module.value(edit.new)
+            elif isinstance(edit, Insert):
+                op = self._module.op(edit.op)
+                yield from ((op, value) for value in op.inputs)
+
+    def _doubt_redone_steps(self) -> None:
+        """A change that no report tells may have come before any of the steps that were redone from reports."""
+        while self._redone:
+            self._redone.pop().is_exact = False
 
     def _take_ir(self, report: Rewrite, earlier: Sequence[Report], delta: Delta) -> None:
         """Tie the reports that came without IR to their part of the delta. The rest is the step of `report`."""
@@ -140,14 +169,18 @@ class _ReportFollower:
             "root": ids(roots) or step.matched.get("root", []),
             "matched": ids(op for op in others if op not in roots),
         }
+        if first.roles:
+            roles = {role: ids(_found(find, references)) for role, references in first.roles.items()}
         step.matched = {role: nodes for role, nodes in roles.items() if nodes}
         step.rule, step.origin, step.further_rules = first.rule, "recorded", [report.rule for report in further]
+        if first.is_inferred:
+            step.origin = "observed"
         if further:
             names = ", ".join(dict.fromkeys(step.further_rules))
             step.note += f" This includes {counted(len(further), 'later rewrite')} ({names}), with no IR in between."
         elif first.note:
             step.note = first.note
-        for report in reports:
+        for report in reports if not first.is_inferred else ():
             file, line = report.source
             self.rules.setdefault(
                 report.rule, RuleInfo(report.rule, report.title or report.rule, "", file=file, line=line)

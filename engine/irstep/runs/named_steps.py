@@ -34,5 +34,6 @@ class NamedSteps:
             if names:
                 names.take_later_names(map(module.op, step.change.created))
                 step.edits += rewriter.commit()[0]
-            step.origin = self.origin
+            if self.origin == "confirmed":
+                step.origin = self.origin
             yield step

@@ -18,7 +18,8 @@ _MOST_FAULTS_OF_A_CHECK = 20
 def checked(module: Module, events: Iterable[Event]) -> Iterator[Event]:
     """Yield the input's findings, then each event followed by its findings. The module is just after each event.
 
-    A real compiler never had the states between its observed steps, so their findings follow the end of the pass.
+    A real compiler need not keep its IR valid within a pass, and may never have had the states that irstep pieces
+    together, so the findings of recorded and observed steps follow the end of the pass.
     """
     driver = _Driver(module)
     yield from driver.input_findings()
@@ -42,7 +43,7 @@ class _Driver:
     def findings(self, event: Event) -> Iterable[Finding]:
         if isinstance(event, Step):
             self._steps += 1
-            if event.kind == "observed" or self._observed:
+            if event.origin in ("observed", "recorded") or self._observed:
                 self._observed.append(event.edits)
             elif event.kind == "error":
                 return [self._error(event)]

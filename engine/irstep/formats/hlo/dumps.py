@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from irstep.formats.hlo.reports.alignment import START, LoggedSince, align, take_log
+from irstep.formats.hlo.reports.log import CompilationLog, find_compilations
+from irstep.formats.hlo.reports.replay import XlaReports
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 
-_START = "pipeline-start"
 _FILE = re.compile(
     r"(?P<folder>(?:.*/)?)(?:(?P<timestamp>\d+)\.|[^/]*\.)?(?P<number>module_\d+)(?P<title>\.[^/]+?)??\.(?:"
     r"(?P<counter>\d{4,9})\.(?P<pipeline>[^./]+)\.after_(?P<after>[^/]+?)(?:\.before_(?P<before>[^/]+))?"
@@ -33,12 +35,16 @@ class _Compilation:
     input: TextFile | None = None
     snapshots: list[_Snapshot] = field(default_factory=list)
     output: TextFile | None = None
+    number: str = ""
+    title: str = ""
+    log: CompilationLog | None = None
 
 
 def sort_dumps(files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
     compilations: dict[str, _Compilation] = defaultdict(_Compilation)
     for module, name, file in _by_module(files):
         compilation = compilations[module]
+        compilation.number, compilation.title = name["number"], compilation.title or (name["title"] or "")[1:]
         if name["counter"]:
             snapshot = _Snapshot(int(name["counter"]), name["pipeline"], name["after"], name["before"], file)
             compilation.snapshots.append(snapshot)
@@ -47,6 +53,9 @@ def sort_dumps(files: Sequence[TextFile], first: TextFile | None) -> list[Series
         else:
             compilation.output = file
     names = sorted(compilations)
+    logs = find_compilations(files) if any(one.snapshots for one in compilations.values()) else []
+    for compilation in map(compilations.__getitem__, names):
+        compilation.log = take_log(logs, compilation.number, compilation.title)
     if len(names) > 1:
         names.sort(key=lambda name: -_size(compilations[name]))
     if first and names and not compilations[names[0]].input:
@@ -82,11 +91,11 @@ def _size(compilation: _Compilation) -> int:
 
 def _series(name: str, compilation: _Compilation) -> Series:
     snapshots = sorted(compilation.snapshots, key=lambda snapshot: snapshot.counter)
-    passes = list(_passes(snapshots))
+    passes = list(_passes(snapshots, compilation.log))
     if len({snapshot.counter for snapshot in snapshots}) < len(snapshots):  # two runs wrote into one folder
         passes = [replace(dumped, before_known=False) for dumped in passes]
     if compilation.output:
-        passes.append(DumpedPass("optimizations", compilation.output, listed=not snapshots))
+        passes.append(DumpedPass("optimizations", compilation.output, listed=not snapshots, reports=XlaReports()))
     start = compilation.input or passes[0].after
     assert start is not None
     if not compilation.input:
@@ -101,25 +110,32 @@ def _series(name: str, compilation: _Compilation) -> Series:
     return Series(name, "hlo", start, passes, (last.file, text.count("\n") + 1, "the last dump is cut off"))
 
 
-def _passes(snapshots: Sequence[_Snapshot]) -> Iterator[DumpedPass]:
+def _passes(snapshots: Sequence[_Snapshot], log: CompilationLog | None) -> Iterator[DumpedPass]:
     every_change_dumped = _is_unfiltered(snapshots)
     previous = None
-    for snapshot, groups in zip(snapshots, _nest(snapshots), strict=True):
-        if snapshot.after == _START:
+    logged = align(snapshots, log) if log else [LoggedSince()] * len(snapshots)
+    previous_groups: tuple[str, ...] = ()
+    for snapshot, groups, since in zip(snapshots, _nest(snapshots), logged, strict=True):
+        for quiet in since.undumped if every_change_dumped and previous else ():
+            if previous and quiet.has_only_refusals:
+                outer = min(groups, previous_groups, key=len)
+                yield DumpedPass(quiet.name, previous.file, outer, reports=XlaReports(quiet.lines))
+        if snapshot.after == START:
             yield DumpedPass(f"before {snapshot.pipeline}", snapshot.file, groups, listed=False)
         else:
             follows = previous is not None and previous.counter + 1 == snapshot.counter
             adjacent = previous is not None and previous.before in (snapshot.after, None)
-            yield DumpedPass(snapshot.after, snapshot.file, groups, follows and (every_change_dumped or adjacent))
-        previous = snapshot
+            before_known = follows and (every_change_dumped or adjacent)
+            yield DumpedPass(snapshot.after, snapshot.file, groups, before_known, reports=XlaReports(since.lines))
+        previous, previous_groups = snapshot, groups
 
 
 def _is_unfiltered(snapshots: Sequence[_Snapshot]) -> bool:
     """With `.*`, XLA dumps each pipeline's start and each change. With another pattern, it dumps the two sides of
     each pass that fits, so a start is always followed by its first pass."""
-    started = {snapshot.pipeline for snapshot in snapshots if snapshot.after == _START}
+    started = {snapshot.pipeline for snapshot in snapshots if snapshot.after == START}
     return all(snapshot.pipeline in started for snapshot in snapshots if snapshot.before) and any(
-        one.after == _START and one.before not in (following.after, following.pipeline)
+        one.after == START and one.before not in (following.after, following.pipeline)
         for one, following in pairwise(snapshots)
     )
 
@@ -129,7 +145,7 @@ def _nest(snapshots: Sequence[_Snapshot]) -> Iterator[tuple[str, ...]]:
     resumes: set[int] = set()
     latest: dict[str, int] = {}
     for index, snapshot in enumerate(snapshots):
-        if snapshot.after != _START and snapshot.pipeline in latest:
+        if snapshot.after != START and snapshot.pipeline in latest:
             resumes.add(latest[snapshot.pipeline])
         latest[snapshot.pipeline] = index
     running: dict[str, int] = {}

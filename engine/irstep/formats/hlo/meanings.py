@@ -56,6 +56,10 @@ def meaning(op: Operation) -> Meaning:
     return _by_callees(op) if op.name in _APPLYING else UNKNOWN
 
 
+def is_pure_opcode(opcode: str) -> bool:
+    return _SELF_CONTAINED.get(opcode, UNKNOWN).pure
+
+
 def is_marked_entry(computation: Operation) -> bool:
     return computation.text.split(maxsplit=1)[:1] == ["ENTRY"]
 

@@ -15,6 +15,12 @@ class XlaRecorder(Recorder):
         launch.set_variable("JAX_ENABLE_COMPILATION_CACHE", "false")  # what comes from a cache runs no pass
         launch.add_hook(recording_hooks.control_flags)
         launch.add_hook(recording_hooks.follow_compiler_options, after_import="jax._src.compiler")
+        if not launch.options.passes_only:
+            recording_hooks.set_log_levels(launch)
+            launch.add_hook(recording_hooks.control_log_levels)
+            launch.add_hook(recording_hooks.divert_log, after_import="jaxlib")
+            descriptor, sections, log = recording_hooks.log_diversion(launch)
+            launch.diversions.append(Diversion(descriptor, tuple(Section(*fields) for fields in sections), log))
         if "xla_dump_to" not in (launch.users_value("XLA_FLAGS") or ""):
             # XLA complains about each file whose name is one character too long, which is irstep's business.
             launch.diversions.append(Diversion(2, (_FAILED_WRITES,), "failed-writes.txt"))

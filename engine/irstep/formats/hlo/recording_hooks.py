@@ -1,4 +1,4 @@
-"""Adds the dump switches to the user's XLA_FLAGS. This also runs inside the user's Python, without irstep."""
+"""Switches on XLA's dumps and its log of rewrites. This also runs inside the user's Python, without irstep."""
 
 from __future__ import annotations
 
@@ -17,6 +17,16 @@ _DUMPS = ["*module_*"]
 _PASS_DUMP = r"\.\d{4,}\.[^.]+\.after_"
 _TEXT_DUMP = r"(?:_optimizations|\.after_).*\.txt$"
 _OTHER_FORMS = ("proto", "dot", "html", "url")
+_LOG_LEVELS = {
+    "hlo_pass_pipeline": 1,
+    "dump": 1,
+    "hlo_computation": 10,
+    "instruction_fusion": 5,
+    "hlo_cse": 4,
+    "hlo_constant_folding": 4,
+}
+_SEVERITY, _MODULES = "TF_CPP_MIN_LOG_LEVEL", "TF_CPP_VMODULE"
+_VERBOSITY = "TF_CPP_MAX_VLOG_LEVEL"
 
 
 def set_flags(process: RecordedProcess, own_folder_flags: str = "") -> None:
@@ -40,6 +50,49 @@ def set_flags(process: RecordedProcess, own_folder_flags: str = "") -> None:
 
 def control_flags(process: RecordedPython) -> None:
     process.control_variables(["XLA_FLAGS"], lambda: set_flags(process))
+
+
+def set_log_levels(process: RecordedProcess) -> None:
+    """Have XLA log its rewrites, as well as whatever the user asked for."""
+    levels = _users_log_levels(process)
+    for name, level in _LOG_LEVELS.items():
+        levels[name] = max(level, levels.get(name, 0))
+    process.set_variable(_MODULES, ",".join(f"{name}={level}" for name, level in levels.items()))
+    process.set_variable(_SEVERITY, "0")
+
+
+def control_log_levels(process: RecordedPython) -> None:
+    process.control_variables([_MODULES, _SEVERITY], lambda: set_log_levels(process))
+
+
+def divert_log(process: RecordedPython) -> None:
+    """Take the log out of this process's own standard error, so that it lies beside this process's dumps."""
+    process.divert(log_diversion(process))
+
+
+def log_diversion(process: RecordedProcess) -> tuple[int, list[tuple[Any, ...]], str]:
+    """The fields of a `Diversion` that leaves the user those of XLA's messages that they would see without irstep."""
+    severity = process.users_value(_SEVERITY) or "0"
+    hidden = "IWE"[: int(severity)] if severity.isdecimal() else ""
+    asked = set() if hidden else set(_LOG_LEVELS if process.users_value(_VERBOSITY) else _users_log_levels(process))
+
+    def section(
+        letters: str, files: str, message: str = "", inside: str = r"\t%", shown: bool = False
+    ) -> tuple[Any, ...]:
+        """Abseil starts a line with the severity and the date; TensorFlow's older logger, with the year."""
+        starts = (*(f"{letter}{tens}" for letter in letters for tens in "01"), "20")
+        prefix = rf"(?:[{letters}]\d{{4}} [\d:.]+ +\d+ |[\d-]{{10}} [\d:.]+ [{letters}] )"
+        return starts, rf"{prefix}(?:\S*/)?(?:{files})\.(?:cc|h):\d+\] {message}", inside, "", shown
+
+    ours = "|".join(sorted(set(_LOG_LEVELS) - asked))
+    sections = [section("I", "|".join(sorted(asked)), shown=True)] if asked else []
+    if ours:
+        sections += [section("I", ours, "Cloning ", inside=r"\n"), section("I", ours)]
+    return 2, sections + ([section(hidden, r"\w+")] if hidden else []), "xla.log"
+
+
+def _users_log_levels(process: RecordedProcess) -> dict[str, int]:
+    return {name: int(level) for name, level in re.findall(r"([^,=\s]+)=(\d+)", process.users_value(_MODULES) or "")}
 
 
 def follow_compiler_options(process: RecordedPython) -> None:

@@ -1,0 +1,155 @@
+"""Gives the instructions that a rewrite refers to their ops, as they were at that time.
+
+XLA logs only the last instruction that a rewrite makes. The helpers below it are known from later lines or the next
+dump, where later rewrites have already replaced some of their operands.
+"""
+
+import re
+from collections.abc import Iterator
+
+from irstep.formats.hlo import meanings, syntax, writer
+from irstep.formats.hlo.reports.copying import DumpCopier, callees_in
+from irstep.formats.hlo.reports.events import Instruction, Quote
+from irstep.ir import Operation, Rewriter
+
+_DEEPEST_MATCH = 4
+_MOST_NEAR = 64
+
+
+class OpMaker:
+    """Finds or makes the ops of instructions for one rewrite after another."""
+
+    def __init__(self, rewriter: Rewriter, copier: DumpCopier, instructions: dict[Operation, Instruction]) -> None:
+        self._rewriter, self._copier = rewriter, copier
+        self.instructions = instructions
+        """The instruction of each op that has been in the module."""
+        self.doubtful: set[Operation] = set()
+        """The ops that may differ from XLA's, because its log does not say enough."""
+        self.made: list[Operation] = []
+        """The ops made for the current rewrite."""
+        self.unknown: list[Operation] = []
+        """Those of them of which only the name is known."""
+        self._now = 0
+        self._root: Operation
+        self._had_to_guess = False
+
+    def start(self, time: int, root: Operation) -> None:
+        """Begin a rewrite of `root`, in front of which new ops go."""
+        self._now, self._root, self.made, self.unknown = time, root, [], []
+
+    def op_for(self, mentioned: Instruction, time: int, shape: str | None = None) -> Operation:
+        """The op that is now where an instruction is mentioned at `time`. It is made, with its helpers, if need be."""
+        self._had_to_guess = False
+        wanted = self._earlier(mentioned, time)
+        is_guess = self._had_to_guess
+        pending, entered = [wanted], set()
+        while pending:
+            instruction = pending[-1]
+            quote = None if instruction.op else self._quote(instruction)
+            self._had_to_guess = False
+            operands = [self._earlier(operand, quote.time) for operand in quote.operands] if quote else []
+            missing = [operand for operand in operands if operand.op is None]
+            if missing and instruction not in entered:
+                entered.add(instruction)
+                pending += reversed(missing)
+                continue
+            pending.pop()
+            if instruction.op is None:  # operands that are missing even now form a cycle, so the text is no help
+                self._make(instruction, None if missing else quote, operands, shape if instruction is wanted else None)
+        assert wanted.op is not None
+        if is_guess:
+            self.doubtful.update(self._root.users)
+        return wanted.op
+
+    def catch_up(self, instruction: Instruction) -> bool:
+        """Give an existing op the shape and operands that the current line shows. Returns whether it had others."""
+        op, quote = instruction.op, next((quote for quote in instruction.quotes if quote.time == self._now), None)
+        if op is None or quote is None or op in self.doubtful or op.links or quote.opcode != op.name:
+            return False
+        if quote.shape == op.result.type and [one.op for one in quote.operands] == [value.op for value in op.operands]:
+            return False
+        operands = [self.op_for(operand, self._now).result for operand in quote.operands]
+        self._rewriter.set_list(op, "operands", operands)
+        self._rewriter.set_field("type", [(op.result, quote.shape)])
+        self._rewriter.set_field("text", [(op, quote.text)])
+        self._rewriter.touched.append(op.id)
+        return True
+
+    def adopt(self, instruction: Instruction, op: Operation) -> None:
+        instruction.op, self.instructions[op] = op, instruction
+
+    def _earlier(self, mentioned: Instruction, time: int) -> Instruction:
+        """The instruction whose uses will have passed to the mentioned one by `time`; perhaps that one itself."""
+        if not mentioned.replaces:
+            return mentioned
+        candidates = list(self._predecessors(mentioned, time))
+        existing = [one for one in candidates if one.op and one.op.alive and one.op.block is self._root.block]
+        if len(existing) > 1:  # a rewrite builds on the ops that it matched
+            near = upstream_of(self._root)
+            existing = sorted((one for one in existing if one.op in near), key=lambda one: near[one.op]) or existing  # type: ignore[index]
+            self._had_to_guess |= len(existing) > 1
+        return existing[0] if existing else next((one for one in reversed(candidates) if one.op is None), mentioned)
+
+    def _predecessors(self, mentioned: Instruction, time: int) -> Iterator[Instruction]:
+        found = [(mentioned, time)]
+        for instruction, until in found:
+            if instruction.op is not self._root or instruction is mentioned:
+                yield instruction
+            found += [(old, when) for when, old in instruction.replaces if self._now < when < until]
+
+    def _quote(self, instruction: Instruction) -> Quote | None:
+        """The first text from now on, if its callees are known."""
+        quote = next((quote for quote in instruction.quotes if quote.time >= self._now), None)
+        quote = quote or next(reversed(instruction.quotes), None)
+        return quote if quote and all(map(self._copier.has_computation, callees_in(quote.text))) else None
+
+    def _make(
+        self, instruction: Instruction, quote: Quote | None, operands: list[Instruction], shape: str | None
+    ) -> None:
+        name = writer.sigil(self._root) + instruction.name
+        values = [operand.op.result for operand in operands if operand.op and operand.op.alive]
+        is_known = quote is not None and len(values) == len(operands)
+        if quote and is_known:
+            op = self._copier.instruction(self._text(instruction, quote), values, self._root, name)
+        else:
+            op = self._copier.instruction(_placeholder(instruction, shape), [], self._root, name)
+            self.unknown.append(op)
+        if not is_known or self._had_to_guess or (instruction.final is None and op.module.format.inexact(op)):
+            self.doubtful.add(op)
+        self.adopt(instruction, op)
+        self.made.append(op)
+
+    def _text(self, instruction: Instruction, quote: Quote) -> str:
+        """The dump's text where that shows the same op, as it has whole constants and the metadata that XLA adds."""
+        final = instruction.final
+        shown = quote.opcode, quote.shape, callees_in(quote.text)
+        if final and (final.name, final.result.type, callees_in(final.text)) == shown:
+            return final.text
+        metadata = [value for key, value, _ in writer.attributes_of(self._root) if key == "metadata"]
+        return (
+            quote.text
+            if "metadata={" in quote.text or not metadata
+            else f"{quote.text.rstrip()}, metadata={metadata[0]}\n"
+        )
+
+
+def upstream_of(root: Operation) -> dict[Operation, int]:
+    """The ops that a pattern at `root` may have matched, with their distance from it."""
+    near = {root: 0}
+    pending = [root]
+    for op in pending:
+        for source in (value.op for value in op.operands if near[op] < _DEEPEST_MATCH):
+            if source and source not in near and (len(near) < _MOST_NEAR or op is root):
+                near[source] = near[op] + 1
+                pending.append(source)
+    return near
+
+
+def _placeholder(instruction: Instruction, shape: str | None) -> str:
+    """The text for an instruction of which little is known. XLA names a new instruction after its opcode."""
+    quote = next(iter(instruction.quotes), None)
+    stem = re.sub(r"\..*", "", instruction.name)
+    opcode = quote.opcode if quote else stem if meanings.is_pure_opcode(stem) else "unknown"
+    shape = quote.shape if quote else shape
+    inside = "{...}" if syntax.holds_literal(opcode) else ""
+    return f"  %{instruction.name} = {f'{shape} ' if shape else ''}{opcode}({inside})\n"

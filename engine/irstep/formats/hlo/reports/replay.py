@@ -1,0 +1,238 @@
+"""Redoes the rewrites that XLA logged during a pass, one after another, on the module."""
+
+from collections import deque
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from irstep.formats.hlo import syntax, writer
+from irstep.formats.hlo.reports.copying import DumpCopier
+from irstep.formats.hlo.reports.events import (
+    END_OF_PASS,
+    Fusion,
+    Instruction,
+    PassEvents,
+    RefusedFusion,
+    Removal,
+    Replacement,
+)
+from irstep.formats.hlo.reports.from_dumps import infer_steps, locate_fusions
+from irstep.formats.hlo.reports.fusions import find_fused_ops, outline_fusion, tell_fusion
+from irstep.formats.hlo.reports.grouping import FUSE, TITLE, FusionGroups
+from irstep.formats.hlo.reports.operands import OpMaker
+from irstep.formats.hlo.reports.sentences import matched_ops, tell_replacement, tell_unknown
+from irstep.ir import Operation, Rewriter
+from irstep.ir.reports import FailedTry, PassReports, Report, Rewrite
+from irstep.textutil import counted
+
+_UNTIED = Rewrite("")
+
+
+class XlaReports(PassReports):
+    """The lines of one pass, if there is a log; then the fusions and copies that only the dump shows."""
+
+    def __init__(self, lines: Sequence[str] = ()) -> None:
+        self._lines = lines
+
+    def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterator[Report]:
+        if self._lines:
+            yield from _Replay(PassEvents(self._lines, before, after), rewriter, after).reports()
+        if after is not before:
+            yield from infer_steps(rewriter, after)
+
+
+class _Replay:
+    def __init__(self, parsed: PassEvents, rewriter: Rewriter, after: Operation) -> None:
+        self._events = deque(parsed.events)
+        self._finals, self._after = parsed.finals, after
+        self._rewriter = rewriter
+        self._copier = DumpCopier(rewriter, after)
+        self._maker = OpMaker(rewriter, self._copier, parsed.initial)
+        self._groups = FusionGroups(parsed.events, rewriter, self._copier, self._maker)
+        self._overdue: set[Operation] = set()
+        """The ops that XLA has removed, and that something in the module still uses."""
+        self._missed_a_change = False
+
+    def reports(self) -> Iterator[Report]:
+        while self._events:
+            event = self._events.popleft()
+            if isinstance(event, RefusedFusion):
+                yield FailedTry(FUSE, event.reason, [one.op for one in (event.consumer, event.producer) if one.op])
+            elif isinstance(event, Fusion):
+                yield from self._groups.fuse(event)
+            elif isinstance(event, Replacement):
+                yield self._judged(self._replace(event, event.time))
+            elif isinstance(event, Removal):
+                yield from map(self._judged, self._remove(event))
+            else:
+                yield self._judged(_UNTIED)
+        yield from self._groups.dissolve()
+
+    def _judged(self, rewrite: Rewrite) -> Rewrite:
+        """Say whether the module is now as XLA had it."""
+        if rewrite is _UNTIED:
+            self._missed_a_change = True
+            return rewrite
+        doubtful = self._maker.doubtful = {op for op in self._maker.doubtful if op.alive}
+        is_exact = not (doubtful or self._overdue or self._rewriter.module.groups)
+        missed, self._missed_a_change = self._missed_a_change, False
+        return replace(rewrite, is_exact=is_exact, follows_unreported_change=missed)
+
+    def _replace(self, event: Replacement, mentioned_at: int, rule: str = "") -> Rewrite:
+        root, new, maker = event.old.op, event.new, self._maker
+        if root is None or not root.alive or not self._agrees(event.old, root, event.time):
+            return _UNTIED
+        if fusion := self._fuse(root, new, event.time):
+            return fusion
+        if new.op and (not new.op.alive or new.op.block is not root.block):
+            return _UNTIED
+        maker.start(event.time, root)
+        was_changed = maker.catch_up(new)
+        op, label = maker.op_for(new, mentioned_at, root.result.type), root.label
+        if op is root or not op.alive:
+            return _UNTIED
+        made, matched = maker.made, matched_ops(root, op, maker.made)
+        uses_by_helpers = [use for use in root.result.uses if use.owner in made]
+        self._rewriter.replace(root.result, op)
+        for user, index in uses_by_helpers:
+            self._rewriter.set_operand(user, index, root)
+        erased = self._erase(root)
+        note = tell_replacement(label, root, op, {*made, *matched, *erased}) + tell_unknown(maker.unknown)
+        if was_changed:
+            note = (
+                f"{label} = {root.name}(…) is replaced by {op.label}, which XLA changed in place to {op.result.type}."
+            )
+        if event.name and op.result.name != (name := writer.sigil(op) + event.name) and not root.alive:
+            note += f" {op.label} takes the name {name}." * (op not in made)
+            self._rewriter.set_field("name", [(op.result, name)])
+        if event.is_merge:
+            rule, matched = f"{root.name} → equal {op.name}", [op]
+            note = f"{label} computes the same as {op.label}, which takes over its uses."
+        elif root.name == "call" and root.links:
+            rule, matched = "call → its body", []
+            note = f"The call {label} is replaced by a copy of the body of {root.links[0].label}." + tell_unknown(
+                maker.unknown
+            )
+        elif rule == "fold":
+            note = f"Its operands are constant, so {note}"
+        rule = rule or f"{root.name} → {op.name if op in made else 'existing value'}"
+        return Rewrite(rule, root, list(dict.fromkeys([*matched, *erased])), note=note)
+
+    def _agrees(self, instruction: Instruction, op: Operation, time: int) -> bool:
+        """Whether the op is the one that the line shows. Other operands only mean that a change went unreported."""
+        quote = next((quote for quote in instruction.quotes if quote.time == time), None)
+        if quote is None or op in self._maker.doubtful:
+            return True
+        if [one.op for one in quote.operands] != [value.op for value in op.operands] or quote.shape != op.result.type:
+            self._missed_a_change = True
+        short_type = op.module.format.short_type
+        return quote.opcode == op.name and short_type(quote.shape or "") == short_type(op.result.type or "")
+
+    def _fuse(self, root: Operation, new: Instruction, time: int) -> Rewrite | None:
+        """The step in which a pass other than instruction fusion starts a fusion, or extends it by a consumer."""
+        if new.final is None or new.final.name != "fusion" or (new.op and new.op.group is None):
+            return None
+        if any(later > time for later, _ in new.replaces) and any(quote.time == time for quote in new.quotes):
+            return self._groups.extend(new, root)
+        fused = find_fused_ops(new.final, root)
+        if fused is None:
+            return None
+        instructions, note = self._maker.instructions, tell_fusion(fused)
+        kept = {op for op in fused.members if op in instructions and instructions[op].final and op is not root}
+        kept.discard(new.op)
+        fusion = outline_fusion(fused, self._rewriter, self._copier, kept)
+        self._maker.adopt(new, fusion)
+        for op in fused.members:
+            if op.block is not fusion.block and op in instructions and instructions[op] is not new:
+                instructions[op].op = None
+        return Rewrite(FUSE, fusion, fused.members, note=note, title=TITLE)
+
+    def _remove(self, event: Removal) -> Iterator[Rewrite]:
+        """XLA logs no replacement if a pass moves an op's uses by itself, so the users must tell where they went."""
+        op = event.old.op
+        if op is None or not op.alive or op.group is not None or op.name == "parameter":
+            return
+        if all(user in self._overdue for user in op.users):
+            erased = self._erase(op)
+            along = f", with {counted(len(erased) - 1, 'op')} that only it needed" * (len(erased) > 1)
+            if erased:
+                yield Rewrite(
+                    f"remove unused {op.name}", op, erased, note=f"Nothing uses {op.label}, so it is removed{along}."
+                )
+        elif len(groups := {user.group for user in op.users}) == 1 and None not in groups:
+            yield self._groups.take_in(op)
+        elif successor := self._successor(op, event.time):
+            new, time = successor
+            is_merge = (
+                new.op is not None and not op.operands and _leaf_key(new.op) == _leaf_key(op) and not event.is_fold
+            )
+            rewrite = self._replace(
+                Replacement(event.time, event.old, new, is_merge=is_merge), time, "fold" * event.is_fold
+            )
+            if not (event.is_fold or is_merge or rewrite.rule == FUSE) and new.op:
+                self._maker.doubtful.update(new.op.users)
+            yield rewrite
+        else:
+            self._overdue.add(op)
+            yield _UNTIED
+
+    def _successor(self, op: Operation, now: int) -> tuple[Instruction, int] | None:
+        """The instruction that a user has in the op's place when it is next seen, and when that is."""
+        own, found = self._maker.instructions[op], []
+        for user, index in op.result.uses:
+            if user.name == syntax.ROOT and (root := self._copier.final_root(user.function)):
+                found.append((self._finals[root], END_OF_PASS))
+            instruction = self._maker.instructions.get(user)
+            for quote in instruction.quotes if instruction and index >= 0 else ():
+                if len(quote.operands) == len(user.operands) and quote.operands[index] is not own and quote.time > now:
+                    found.append((quote.operands[index], quote.time))
+                    break
+        if found:
+            return min(found, key=lambda entry: entry[1])
+        if op in self._fusions:
+            return self._finals[self._fusions[op]], END_OF_PASS
+        equal = None if op.operands or op.module.format.inexact(op) else self._lasting_leaves.get(_leaf_key(op))
+        return (equal, now) if equal else None
+
+    @cached_property
+    def _fusions(self) -> dict[Operation, Operation]:
+        return locate_fusions(self._rewriter.module.root, self._after, self._copier)
+
+    @cached_property
+    def _lasting_leaves(self) -> dict[Hashable, Instruction]:
+        """The constants and iotas that both dumps have, into which XLA may have merged equal ones."""
+        instructions = self._maker.instructions.items()
+        return {_leaf_key(op): one for op, one in instructions if one.final and op.name in ("constant", "iota")}
+
+    def _erase(self, root: Operation) -> list[Operation]:
+        """Erase the root, and the operands whose removal the log reports next."""
+        erased: list[Operation] = []
+        freed: set[Operation | None] = set()
+        due = [root]
+        while due or self._is_freed_next(freed, erased):
+            op = due.pop() if due else self._events.popleft().old.op  # type: ignore[union-attr]
+            if op is None or not op.alive:
+                continue
+            freed.update(value.op for value in op.operands)
+            if op.is_used:
+                self._overdue.add(op)
+                continue
+            self._copier.erase(op)
+            self._overdue.discard(op)
+            erased.append(op)
+            due += [value.op for value in op.operands if value.op and value.op in self._overdue]
+        return erased
+
+    def _is_freed_next(self, freed: set[Operation | None], erased: list[Operation]) -> bool:
+        event = self._events[0] if self._events else None
+        if not isinstance(event, Removal) or event.is_fold:
+            return False
+        op = event.old.op
+        if op is None:
+            return True
+        may_be_hidden_operand = any(one in self._maker.doubtful for one in erased)
+        return all(user in self._overdue for user in op.users) and (op in freed or may_be_hidden_operand)
+
+
+def _leaf_key(op: Operation) -> Hashable:
+    return op.block, op.module.format.signature(op)

@@ -1,0 +1,74 @@
+"""Tells a replacement as two expressions, such as `log(exponential(%x))` becomes `%x`."""
+
+from collections.abc import Collection, Container
+
+from irstep.formats.hlo import syntax
+from irstep.formats.hlo.reports.operands import upstream_of
+from irstep.ir import Operation, Value
+from irstep.ir.constants import repeated_value
+from irstep.textutil import shortened
+from irstep.trace.templates import name_nodes
+
+_LONGEST_EXPRESSION = 90
+_DEEPEST_EXPRESSION = 4
+_MOST_OPERANDS = 4
+_UNTOLD = frozenset({"metadata", "origin", "frontend_attributes", "backend_config", "value", *syntax.CALLEE_KEYS})
+
+
+def matched_ops(root: Operation, new: Operation, made: Collection[Operation]) -> list[Operation]:
+    """The ops between the root and the older values that its replacement uses. The rewrite looked through them."""
+    kept = {value.op for op in made for value in op.operands if value.op not in made} if new in made else {new}
+    leads_there: dict[Operation, None] = {}
+    for op in sorted(upstream_of(root).keys() - kept - {root}, key=Operation.position):
+        if any(value.op in kept or value.op in leads_there for value in op.operands):
+            leads_there[op] = None
+    return list(leads_there)
+
+
+def tell_replacement(label: str, old: Operation, new: Operation, opened: Container[Operation]) -> str:
+    """A sentence on the step. The ops in `opened` are spelled out; the others are named."""
+    before, after = _expression(old.result, opened, True), _expression(new.result, opened, False)
+    if new not in opened:
+        return f"{label} = {before} is replaced by {after}, which exists already."
+    return f"{label} = {before} becomes {after}{_differences(old, new)}."
+
+
+def tell_unknown(unknown: list[Operation]) -> str:
+    return f" XLA's log names {name_nodes(unknown)} without printing {'them' if unknown[1:] else 'it'}." * bool(unknown)
+
+
+def _expression(value: Value, opened: Container[Operation], is_root: bool) -> str:
+    for depth in reversed(range(1, _DEEPEST_EXPRESSION + 1)):
+        text = _spell(value, opened, depth, is_root)
+        if len(text) <= _LONGEST_EXPRESSION:
+            break
+    return text
+
+
+def _spell(value: Value, opened: Container[Operation], depth: int, is_root: bool = False) -> str:
+    op = value.op
+    if op is None:
+        return value.label
+    if not is_root and (number := _number(op)) is not None:
+        return number
+    if not (is_root or (depth and op in opened and op.operands)):
+        return value.label
+    if op.name == "constant":
+        return f"constant({shortened(op.attributes['value'], 24)})"
+    operands = [_spell(operand, opened, depth - 1) for operand in op.operands[:_MOST_OPERANDS]]
+    return f"{op.name}({', '.join(operands + ['…'] * (len(op.operands) > _MOST_OPERANDS))})"
+
+
+def _number(op: Operation) -> str | None:
+    """The text of a scalar constant, or of one that is broadcast."""
+    scalar = op.operands[0].op if op.name == "broadcast" and op.operands else op
+    if scalar is None or scalar.name != "constant" or "[]" not in (scalar.result.type or ""):
+        return None
+    return scalar.attributes["value"] if repeated_value(scalar.constant) is not None else None
+
+
+def _differences(old: Operation, new: Operation) -> str:
+    """What tells two ops of one opcode apart, besides their operands."""
+    was, now = old.attributes, new.attributes
+    changed = [f"{key}={value}" for key, value in now.items() if key not in _UNTOLD and was.get(key) != value]
+    return f", now with {shortened(', '.join(changed), 60)}" if changed and old.name == new.name else ""
