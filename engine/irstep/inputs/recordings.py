@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 from pathlib import Path
 
 import msgspec
 
 from irstep.errors import InputError
 from irstep.ir.dumps import Series, TextFile
+from irstep.ir.reruns import RERUNS_FILE, StoredReruns
 from irstep.output import write_atomically
-from irstep.registry import all_formats
+from irstep.registry import all_formats, find_format
 
 MANIFEST = "irstep-recording.json"
 
@@ -40,7 +42,7 @@ def series_in_recording(files: Sequence[TextFile], open_log: Callable[[TextFile]
         try:
             logs = [file for file in members if file.name.endswith(".log")]
             dumps = next(filter(None, (format.sort_dumps(members, None) for format in all_formats())), None)
-            found += [dumps] if dumps else [_named_after(log, open_log(log)) for log in logs]
+            found += [dumps] if dumps else [_named_after(log, _with_reruns(open_log(log), members)) for log in logs]
         except InputError as error:
             errors.append(error)
     found = _with_distinct_names(found)
@@ -60,6 +62,20 @@ def _folders(files: Sequence[TextFile], top: str) -> list[list[TextFile]]:
         if name and file.name.startswith(top):
             folders.setdefault(folder, []).append(replace(file, name=name))
     return [folders[name] for name in sorted(folders, key=lambda name: (len(name.partition("-")[0]), name))]
+
+
+def _with_reruns(runs: list[Series], members: Sequence[TextFile]) -> list[Series]:
+    """The series of a log, with the reports that the recorder got by running their passes again."""
+    file = next((file for file in members if file.name == RERUNS_FILE), None)
+    recorder = find_format(runs[0].format).recorder if file and runs else None
+    if not (file and recorder and recorder.rerunner):
+        return runs
+    try:
+        stored = msgspec.json.decode(file.read(), type=StoredReruns)
+    except msgspec.DecodeError as error:
+        raise InputError(file.file, 1, f"this is not a list of passes that were run again: {error}") from error
+    attach, reruns = recorder.rerunner.attach, chain(stored.series, repeat([]))
+    return [replace(attach(run, next(reruns)), tool=tuple(stored.tool)) for run in runs]
 
 
 def _named_after(log: TextFile, runs: list[Series]) -> list[Series]:

@@ -60,6 +60,8 @@ class DumpedPass:
     """A sentence on what the log leaves uncertain about this pass. It is shown with the pass."""
     reports: PassReports | None = None
     """What the compiler reported of the pass's single rewrites."""
+    options: str = ""
+    """The pass's options as the compiler spells them, if they are known."""
 
 
 @dataclass(frozen=True)
@@ -76,3 +78,5 @@ class Series:
     """How the recorded command failed, if it did."""
     is_quoted: bool = False
     """Whether this is only one op that a message quotes. It is opened by default only if the text has nothing else."""
+    tool: tuple[str, ...] = ()
+    """The command with which a recording ran its passes again. It is only ever offered to the user."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from irstep.ir.reruns import Rerunner
 from irstep.record.hooks.process import RecordedProcess
 from irstep.record.relay import Diversion
 from irstep.registry import all_formats
@@ -72,6 +73,8 @@ class Recorder:
     """What this records, as messages list it."""
     tools: re.Pattern[str] | None = None
     """Matches the names of programs that need flags, whether the command names them or a script finds them on PATH."""
+    rerunner: Rerunner | None = None
+    """Runs a single pass again from its dump, if the compiler has a tool for that."""
 
     def prepare(self, launch: Launch) -> None:
         """Set variables, add flags and hooks, and divert output."""

@@ -72,6 +72,8 @@ class PassStart(Struct, tag="start", omit_defaults=True):
     """The function that a nested pass ran on."""
     listed: bool = True
     """False for a change that happened between two passes."""
+    options: str = ""
+    """The options of a compiler's pass, as it spells them, if they are known."""
 
 
 class Change(NamedTuple):

@@ -47,6 +47,8 @@ class Dump:
     diagnostic: str = ""
     snapshot: str = ""
     """Its name, where it has a file of its own."""
+    options: str = ""
+    """The pass's options, which MLIR prints in the header from version 23."""
     is_guessed: bool = False
     """Whether the log leaves in doubt which of several ops of one name this dump shows."""
     later_failure: Failure | None = None
@@ -108,9 +110,11 @@ def _dump(format: Format, header: re.Match[str], file: str, line: int, body: str
     title = re.sub(r" Failed\b", "", title, count=1)
     argument = _ARGUMENT.search(title)
     name = (argument[1] or argument[2] or title[: argument.start()]) if argument else title
-    return Dump(
+    dump = Dump(
         format, header[1] == "Before", name.strip() or "pass", failed, target, file, line, body, operator, symbol
     )
+    dump.options = argument[0].partition("{")[2].rpartition("}")[0].strip() if argument else ""
+    return dump
 
 
 def _op_span(text: str, start: int, end: int) -> tuple[int, int] | None:

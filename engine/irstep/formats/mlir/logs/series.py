@@ -195,7 +195,7 @@ class _SeriesBuilder:
         after = self._tracker.snapshot(result, self._snapshot_name(dump)) if result else None
         self._listed += not self._groups
         groups, target = self._group_names(), self._target(dump)
-        dumped = DumpedPass(dump.name, after, groups, known, not groups, target, dump.diagnostic)
+        dumped = DumpedPass(dump.name, after, groups, known, not groups, target, dump.diagnostic, options=dump.options)
         self._append(dump, dumped)
         self._lost = result is None
 
