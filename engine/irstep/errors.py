@@ -9,7 +9,7 @@ class IrstepError(Exception):
 
 
 class InputError(IrstepError):
-    """Bad input, at a line of a file. Line 1 stands for the file as a whole."""
+    """Bad input, at a line of a file. An error about the whole file has line 1."""
 
     def __init__(self, file: str, line: int, cause: str) -> None:
         super().__init__(file, line, cause)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from accuracy.mlir_programs import scalar_program, tensor_program
 
 _ROOT = Path(__file__).resolve().parents[2]
-_CORPUS = _ROOT.parent / "shared" / "corpus"
+CORPUS = _ROOT.parent / "shared" / "corpus"
 _JAX = Path(os.environ.get("IRSTEP_COMPILERS", _ROOT / ".venv" / "compilers")) / "jax" / "bin" / "python"
 _CORPUS_FILES = ("mlir/upstream/*.generic.mlir", "mlir/logs/inputs/*.mlir", "recorded/*/input.mlir", "work/*.mlir")
 _BUFFERIZE = "--one-shot-bufferize=bufferize-function-boundaries"
@@ -34,8 +34,8 @@ class Case(NamedTuple):
 def all_cases(held_out: bool) -> Iterator[Case]:
     """The cases that the matcher is developed on, or else those that are held out to measure it."""
     seeds = range(1000, 1020) if held_out else range(20)
-    for path in sorted(path for pattern in _CORPUS_FILES for path in _CORPUS.glob(pattern)):
-        name = str(path.relative_to(_CORPUS))
+    for path in sorted(path for pattern in _CORPUS_FILES for path in CORPUS.glob(pattern)):
+        name = str(path.relative_to(CORPUS))
         if zlib.crc32(name.encode()) % 2 == held_out:
             yield from _mlir_cases("corpus", name, path.read_text(), (*_CLEANUPS, *_LOWERINGS, *_TENSOR_LOWERINGS))
     for seed in seeds:
@@ -44,7 +44,7 @@ def all_cases(held_out: bool) -> Iterator[Case]:
     yield from _hlo_cases(seeds)
 
 
-def _mlir_opt(text: str, *options: str) -> str:
+def mlir_opt(text: str, *options: str) -> str:
     """What mlir-opt prints; nothing if it rejects the input, crashes or hangs, as it does on a few corpus files."""
     command = ["mlir-opt-22", "--allow-unregistered-dialect", "--mlir-disable-threading", *options]
     try:
@@ -55,14 +55,14 @@ def _mlir_opt(text: str, *options: str) -> str:
 
 def _mlir_cases(source: str, name: str, text: str, passes: tuple[str, ...]) -> Iterator[Case]:
     """The generic form has one op on each line, so reading it back gives each op a location of its own."""
-    generic = _mlir_opt(text, "--mlir-print-op-generic")
-    before = generic and _mlir_opt(generic)
-    located = before and _mlir_opt(generic, "--mlir-print-debuginfo")
+    generic = mlir_opt(text, "--mlir-print-op-generic")
+    before = generic and mlir_opt(generic)
+    located = before and mlir_opt(generic, "--mlir-print-debuginfo")
     for option in passes if before else ():
-        after = _mlir_opt(generic, option)
+        after = mlir_opt(generic, option)
         if after and after != before:
             group = f"MLIR {source}: {'canonicalize, cse' if option in _CLEANUPS else 'lowerings'}"
-            located_after = _mlir_opt(generic, option, "--mlir-print-debuginfo")
+            located_after = mlir_opt(generic, option, "--mlir-print-debuginfo")
             yield Case(group, f"{name} {option}", (before, after), (located, located_after))
 
 

@@ -9,7 +9,7 @@ _NOT_IN_TEXT = dict.fromkeys([*range(8), *range(14, 27), *range(28, 32)])
 
 
 def decode(data: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
     return tidy(_characters(data))
 
 
@@ -25,7 +25,7 @@ def tidy(text: str) -> str:
 
 
 def _with_plain_spaces(line: re.Match[str]) -> str:
-    """Strings keep theirs."""
+    """Replace no-break spaces with plain ones, except inside strings."""
     return re.sub(r'("(?:[^"\\]|\\.)*+"?)|\xa0', lambda found: found[1] or " ", line[0])
 
 
@@ -42,7 +42,7 @@ def _characters(data: bytes) -> str:
 
 
 def _escape(error: UnicodeError) -> tuple[str, int]:
-    """Spell stray bytes as MLIR does in strings, so that what differed still differs and reads back."""
+    """Spell undecodable bytes as hex escapes, so that different bytes give different text."""
     assert isinstance(error, UnicodeDecodeError)
     return "".join(f"\\{byte:02X}" for byte in error.object[error.start : error.end]), error.end
 

@@ -1,4 +1,4 @@
-"""Takes the steps of a finished trace again."""
+"""Replays the steps of a finished trace on a module."""
 
 from collections.abc import Iterator
 

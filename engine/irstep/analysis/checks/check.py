@@ -40,7 +40,7 @@ class Fault:
     sentence: str
     """The message, with roles in braces in place of names, since a real run renames nodes from step to step."""
     roles: Mapping[str, Operation | Value]
-    """The nodes at fault, the most telling first."""
+    """The nodes at fault, the most relevant first."""
     present: Callable[[], bool] = lambda: True
     """Whether the module has this fault as it stands now."""
     path: Sequence[Operation] = ()

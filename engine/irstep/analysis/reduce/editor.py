@@ -70,7 +70,7 @@ class Editor:
         self.rewriter.erase(op)
 
     def nested(self) -> list[Target]:
-        """Regions of one block whose ops could stand in place of their op."""
+        """Regions of one block whose ops could replace the op that holds them."""
         holders = (op for op in self.module.ops() if op.regions and not op.meaning.function and self.may_remove(op))
         inner = (op for op in holders if op.function is not self.module.root)
         return [(op.id, at) for op in inner for at, region in enumerate(op.regions) if len(region.blocks) == 1]

@@ -1,4 +1,4 @@
-"""Cuts for the formats whose files run from one entry function."""
+"""The edits with which `reduce` shrinks a file that has one entry function."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ class EntryEditor(Editor):
         self.entry = function
 
     def drop_unreached(self) -> list[Operation]:
-        """Remove the functions that a cut has left without a caller, and give the ops that were theirs."""
+        """Remove the functions that have lost their last caller, and return their ops."""
         unreached = sorted(self._needed - reachable(self.entry), key=lambda function: function.id)
         dropped = [op for function in unreached if function.alive for op in function.walk()]
         for op in reversed(dropped):

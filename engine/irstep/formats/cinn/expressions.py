@@ -36,7 +36,7 @@ class Use(NamedTuple):
     span: Span
     is_tensor: bool = False
     in_reduce: bool = False
-    """Whether it stands in the body of a `Reduce`, whose axes the text does not list."""
+    """Whether the use is in the body of a `Reduce`, whose axes the text does not list."""
 
 
 @dataclass(slots=True)

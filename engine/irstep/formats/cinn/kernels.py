@@ -1,4 +1,4 @@
-"""What a kernel's free names stand for, as far as its text tells."""
+"""Classifies the names that a kernel uses without defining, as far as its text allows."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Writes CINN: today's names in the text that was read, and the text of new statements."""
+"""Writes CINN: the current names in the text that was read, and the text of new statements."""
 
 from collections.abc import Mapping
 
@@ -34,7 +34,7 @@ def defined_by(op: Operation) -> list[Value]:
 
 
 def current(op: Operation) -> tuple[str, Statement]:
-    """The op's text with today's names, and what it says."""
+    """The op's text with the current names, and its parsed form."""
     text = "" if op.block is None else fill(op)
     return text, statement_in(text)
 

@@ -1,4 +1,4 @@
-"""Writes HLO: today's names in the text that was read, and the text of new instructions."""
+"""Writes HLO: the current names in the text that was read, and the text of new instructions."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -8,7 +8,7 @@ from irstep.formats.scanning import Span, splice
 from irstep.ir import Kind, Operation, Value
 
 LITERAL_KEYS = {"constant": "value", "parameter": "number"}
-"""The attribute that stands for the text in parentheses."""
+"""For these opcodes, the name of the attribute that holds the text in parentheses."""
 
 _CALLEE_KEYS = {
     "fusion": ("calls",),

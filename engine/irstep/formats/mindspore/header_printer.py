@@ -1,4 +1,4 @@
-"""Puts today's names, parameters and counts into the file's preamble and the graphs' headers."""
+"""Puts the current names, parameters and counts into the file's preamble and the graphs' headers."""
 
 import re
 

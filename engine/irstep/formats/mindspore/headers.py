@@ -31,6 +31,6 @@ def split_parameter(spelling: str) -> tuple[str, str] | None:
 
 
 def bare_name(parameter: str) -> str:
-    """What a call of the parameter is spelled as."""
+    """The spelling of the parameter when it is called."""
     parts = split_parameter(parameter)
     return parts[1] if parts else parameter

@@ -1,4 +1,4 @@
-"""Puts today's names and types into the text of a call, and writes the text of new calls."""
+"""Puts the current names and types into the text of a call, and writes the text of new calls."""
 
 from collections.abc import Mapping
 
@@ -21,7 +21,7 @@ def fill_call(op: Operation) -> str:
 
 
 def current_statement(op: Operation, written: Statement, most: int | None = None) -> Statement:
-    """With `most`, the operands after so many are left out."""
+    """The text of a call. With `most`, only that many operands are printed."""
     tokens = written.tokens()
     kept = tokens if len(tokens) == len(op.operands) else [None] * len(op.operands)
     spelled = [_respell(token, value, op) for token, value in zip(kept, op.operands[:most], strict=False)]
@@ -39,7 +39,7 @@ def current_statement(op: Operation, written: Statement, most: int | None = None
 
 
 def compose(op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
-    """Also links the op to the graphs inside its constants, and gives a tuple the type that its items make."""
+    """The text of a new call. Also links the op to the graphs in its constants, and infers the type of a tuple."""
     model = syntax.parse(like.text) if like is not None and not like.regions else None
     if op.name == "Return":
         op.results = []

@@ -16,7 +16,7 @@ def callee_of(op: Operation) -> Value | None:
 
 
 def producers(values: Sequence[Value]) -> list[Operation]:
-    """The call behind each value. A graph leads to its Return, and an open reference to all that it may name."""
+    """The call behind each value. A graph leads to its Return, and an ambiguous reference to all its candidates."""
     found: list[Operation] = []
     for value in values:
         kind, owner = value.kind, value.owner
@@ -30,7 +30,7 @@ def producers(values: Sequence[Value]) -> list[Operation]:
 
 
 def sources(op: Operation) -> list[Operation]:
-    """What the op needs, the callee first."""
+    """The op's inputs, with the callee first."""
     return producers([*op.links, *op.operands] if op.links else op.operands)
 
 

@@ -1,4 +1,4 @@
-"""Which of the numbers that Paddle prints, with six digits, may stand for more than one value."""
+"""Finds the numbers that Paddle may have rounded: it prints only six digits."""
 
 from collections.abc import Mapping
 from math import frexp, inf, isinf, ldexp

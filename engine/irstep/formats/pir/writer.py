@@ -1,4 +1,4 @@
-"""Writes PIR: today's names in the text that was read, new ops, and fused groups."""
+"""Writes PIR: the current names in the text that was read, new ops, and fused groups."""
 
 from collections.abc import Mapping, Sequence
 

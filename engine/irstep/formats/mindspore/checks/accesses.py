@@ -25,7 +25,7 @@ _MOST_GRAPH_HOLDERS = 1_000
 class Storage(NamedTuple):
     name: str
     local: int = 0
-    """The id of the value that stands for it, unless its name holds across graphs and dumps."""
+    """The id of the value that identifies the storage; 0 if its name does so across graphs and dumps."""
 
     @property
     def is_global(self) -> bool:

@@ -21,7 +21,7 @@ from irstep.rewrite.pattern import unknown
 from irstep.trace import Step
 
 _ATTACHED = ("Load", "MakeTuple", "Depend")
-"""What a state of a run may attach. A Depend may yet give way to a Load."""
+"""The ops that an UpdateState in a run of loads may attach. A Depend may later be replaced by a Load."""
 
 _UserOrder: TypeAlias = Callable[[], Mapping[Operation, int]]
 

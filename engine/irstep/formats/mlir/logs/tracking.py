@@ -13,7 +13,7 @@ from irstep.ir.dumps import TextFile
 
 
 class ModuleTracker:
-    """The module as it stands at the current dump."""
+    """Keeps the text of the whole module up to date from dump to dump."""
 
     def __init__(
         self, dumps: list[Dump], nested: set[Dump], partners: dict[Dump, Dump], first: TextFile | None
