@@ -43,6 +43,13 @@ class Rewrite:
     """Ops that were changed in place."""
     after: TextFile | FunctionChange | None = None
     """The whole IR just after the rewrite, or the function that it changed."""
+    may_touch: Mapping[str, int] | None = None
+    """With `after`: how many ops of each operator the reports since the last IR create, erase or change.
+
+    If that IR shows more, the pass also changed something without a report, and all of it becomes observed steps.
+    """
+    further_rules: Sequence[str] = ()
+    """The rewrites that the compiler made inside this one, on the ops that it created."""
     is_exact: bool = False
     """For a rewrite made through the rewriter: whether the module is now an IR that the compiler had.
 
@@ -82,13 +89,16 @@ class UnreadableReportsError(Exception):
 class PassReports(ABC):
     """A compiler's reports of one run of one pass. They are read only when that pass is compared."""
 
+    prints_like_dumps = True
+    """False if `Rewrite.after` lacks the names or locations that the dumps have. Unchanged ops then keep their text."""
+
     @abstractmethod
     def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
         """The reports, in the compiler's order. May raise `UnreadableReportsError`, which undoes all of them.
 
         `before` is the root of `rewriter.module`, or the function that the pass ran on. `after` is the same op in the
         next dump, or `before` itself if nothing changed. A generator may redo a rewrite with the rewriter and then
-        yield its report; it must not commit. Such rewrites cannot be mixed with the other two kinds in one pass.
+        yield its report; it must not commit. Such a rewrite cannot follow a tied one before the next IR.
         """
 
     def keys(self, op: Operation) -> Iterable[Hashable]:

@@ -1,12 +1,14 @@
 """Turns a compiler's reports of one pass into recorded steps and refusals."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from irstep.compare.apply.op_order import hoist_definitions
+from irstep.compare.apply.op_order import copy_order, hoist_definitions
+from irstep.compare.apply.patch import observed_steps
 from irstep.compare.apply.reported import ReportedPatch
 from irstep.compare.apply.sentences import StepEffects, explain
-from irstep.compare.delta import Delta
+from irstep.compare.delta import Delta, Update
 from irstep.compare.forms import find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.errors import InputError
@@ -66,7 +68,8 @@ class _ReportFollower:
         """Take all steps. Returns what still differs from the dump."""
         waiting: list[Report] = []
         for report in self._reports.read(self._rewriter, self._start.top, (dump or self._start).top):
-            self.reported += isinstance(report, Rewrite) and not report.is_inferred
+            if isinstance(report, Rewrite) and not report.is_inferred:
+                self.reported += 1 + len(report.further_rules)
             if isinstance(report, FailedTry) and not waiting and all(map(_is_op, report.nodes)):
                 self._refuse(report, self._own_op)
             elif isinstance(report, Rewrite) and self._rewriter.has_edits:
@@ -141,9 +144,26 @@ class _ReportFollower:
     def _take_ir(self, report: Rewrite, earlier: Sequence[Report], delta: Delta) -> None:
         """Tie the reports that came without IR to their part of the delta. The rest is the step of `report`."""
         references = References(self._reports, delta)
-        step = ReportedPatch(self._tie(earlier, delta, references), self._rewriter).whole(self._texts)
+        if report.may_touch is not None and _touched_operators(delta) - Counter(report.may_touch):
+            self._observe(delta, [*earlier, report], references)
+            return
+        texts = self._texts if self._reports.prints_like_dumps else None
+        step = ReportedPatch(self._tie(earlier, delta, references), self._rewriter).whole(texts)
         step.is_exact, step.note = True, step.note or "The IR is the same afterwards."
         self._add(step, [report], references.old)
+
+    def _observe(self, delta: Delta, reports: Sequence[Report], references: References) -> None:
+        """Make observed steps of changes that go beyond what the reports tell."""
+        for report in reports:
+            if isinstance(report, FailedTry):
+                self._refuse(report, references.old)
+        self._doubt_redone_steps()
+        self.steps += observed_steps(delta, self._rewriter)
+        copy_order(delta.pairing, self._rewriter)
+        last, rules = self.steps[-1], dict.fromkeys(one.rule for one in reports if isinstance(one, Rewrite))
+        last.edits += self._rewriter.commit()[0]
+        last.is_exact = True
+        last.note += f" The steps up to here mix the work of {', '.join(rules)} with changes that were not reported."
 
     def _tie(self, reports: Sequence[Report], delta: Delta, references: References) -> Delta:
         """Make a step for each rewrite that has changes of its own in the delta. Returns the other changes."""
@@ -162,7 +182,7 @@ class _ReportFollower:
         return patch.rest() if patch else delta
 
     def _add(self, step: Step, reports: Sequence[Rewrite], find: _Find) -> None:
-        first, *further = reports
+        first = reports[0]
         roots = _found(find, [first.root])
         others = _found(find, [op for one in reports for op in (one.root, *one.matched, *one.erased)])
         roles = {
@@ -172,12 +192,13 @@ class _ReportFollower:
         if first.roles:
             roles = {role: ids(_found(find, references)) for role, references in first.roles.items()}
         step.matched = {role: nodes for role, nodes in roles.items() if nodes}
-        step.rule, step.origin, step.further_rules = first.rule, "recorded", [report.rule for report in further]
+        step.rule, *step.further_rules = [rule for one in reports for rule in (one.rule, *one.further_rules)]
+        step.origin = "recorded"
         if first.is_inferred:
             step.origin = "observed"
-        if further:
-            names = ", ".join(dict.fromkeys(step.further_rules))
-            step.note += f" This includes {counted(len(further), 'later rewrite')} ({names}), with no IR in between."
+        if step.further_rules:
+            names, count = ", ".join(dict.fromkeys(step.further_rules)), len(step.further_rules)
+            step.note += f" This includes {counted(count, 'later rewrite')} ({names}), with no IR in between."
         elif first.note:
             step.note = first.note
         for report in reports if not first.is_inferred else ():
@@ -204,6 +225,17 @@ class _ReportFollower:
         if effects.created or effects.erased or effects.swaps:
             return explain(effects)[1]
         return f"{name_nodes(list(map(module.op, change.changed)))} changed in place."
+
+
+def _touched_operators(delta: Delta) -> Counter[str]:
+    """For each operator, the fewest ops that a compiler must have reported to make these changes."""
+
+    def outermost(ops: Sequence[Operation]) -> Counter[str]:
+        among = set(ops)
+        return Counter(op.name for op in ops if op.parent not in among)
+
+    updated = Counter(op.name for op, update in delta.updated.items() if Update.SIGNATURE in update)
+    return (outermost(delta.created) | outermost(delta.erased)) + updated
 
 
 def _is_op(reference: Reference) -> bool:

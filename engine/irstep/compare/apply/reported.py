@@ -47,12 +47,13 @@ class ReportedPatch(Patch):
                 if new and op and self._claimant.setdefault(op, claim) is claim:
                     self._awaited.setdefault(new, value)
 
-    def whole(self, texts: dict[str, str]) -> Step:
-        """One step with all changes, after which the text is that of the new module."""
+    def whole(self, texts: dict[str, str] | None) -> Step:
+        """One step with all changes. With `texts`, the whole text is then that of the new module."""
         self._make(list(self._pending))
         copy_order(self._pairing, self._rewriter)
-        self._to_name = []
-        settle(self._pairing, self._rewriter, texts)
+        if texts is not None:
+            self._to_name = []
+            settle(self._pairing, self._rewriter, texts)
         return self._finish() if not self._delta.is_empty else Step("", {}, self._rewriter.commit()[0])
 
     def take(self, claim: Claim) -> tuple[Step, list[Claim]] | None:
