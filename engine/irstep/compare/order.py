@@ -3,8 +3,11 @@
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import TypeVar
 
 from irstep.ir import Operation
+
+_Item = TypeVar("_Item")
 
 
 def has_effects(op: Operation) -> bool:
@@ -15,7 +18,7 @@ def has_effects(op: Operation) -> bool:
     return not (meaning.pure or meaning.terminator or meaning.function or meaning.parameter)
 
 
-def longest_rising(ops: Sequence[Operation], rank: Mapping[Operation, int]) -> set[Operation]:
+def longest_rising(ops: Sequence[_Item], rank: Mapping[_Item, int]) -> set[_Item]:
     """The longest subsequence of the ops whose ranks increase."""
     ranks = [rank[op] for op in ops]
     if all(first < second for first, second in pairwise(ranks)):
@@ -26,7 +29,7 @@ def longest_rising(ops: Sequence[Operation], rank: Mapping[Operation, int]) -> s
         length = bisect_left(tails, value)
         tails[length : length + 1] = [value]
         lengths.append(length)
-    kept: set[Operation] = set()
+    kept: set[_Item] = set()
     for op, length in zip(reversed(ops), reversed(lengths), strict=True):
         if length == len(tails) - 1 - len(kept):
             kept.add(op)

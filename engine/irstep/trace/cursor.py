@@ -77,6 +77,16 @@ class Cursor:
         self.offset = offset
 
     @contextmanager
+    def at(self, offset: int) -> Iterator[Module]:
+        """The module as it is at another offset, for the length of the block."""
+        start = self.offset
+        self.seek_offset(offset)
+        try:
+            yield self.module
+        finally:
+            self.seek_offset(start)
+
+    @contextmanager
     def before(self) -> Iterator[Module]:
         """The module as it was before the current step, for the length of the block."""
         undone = self.step.edits if self.step else []

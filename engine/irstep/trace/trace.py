@@ -83,6 +83,11 @@ class Trace:
         """The pass that took a step."""
         return self.passes[bisect_left(self.passes, number + 1, key=lambda record: record.steps.stop)]
 
+    def span_of(self, record: PassRecord) -> tuple[int, int]:
+        """The journal offsets before and after a pass; for one that is still running, as far as it has come."""
+        start = self.passes[record.index - 1].end_offset if record.index else 0
+        return start, record.end_offset if record.end else len(self.journal)
+
     def rule_of(self, number: int) -> RuleInfo:
         """The rule of a step. If its pass does not describe the rule, this has only a name and a title."""
         name = self.step(number).rule

@@ -1,0 +1,85 @@
+"""Sums up a change by operator, by result type and by layer of the model."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from irstep.ir import Kind, Operation
+
+_REPEAT_NUMBER = re.compile(r"[_.]?\d+$")
+_LAYER_DEPTH = 3
+
+
+class Tally(NamedTuple):
+    """How many of the ops that a change touched had some name, before and after it."""
+
+    name: str
+    before: int
+    after: int
+
+    @property
+    def figure(self) -> str:
+        """`+3` or `−3` for the net change, or `~3` where as many ops were changed or replaced."""
+        net = self.after - self.before
+        return f"+{net:,}" if net > 0 else f"−{-net:,}" if net else f"~{self.after:,}"
+
+
+class ChangeSummary(NamedTuple):
+    """The tallies of a change, the largest first."""
+
+    operators: list[Tally]
+    types: list[Tally]
+    """Only the types of which there are more or fewer results."""
+    layers: list[Tally]
+
+    def sections(self) -> list[tuple[str, list[Tally]]]:
+        """The tallies that are not empty, with their headings."""
+        return [section for section in zip(("Operators", "Types", "Layers"), self, strict=True) if section[1]]
+
+
+def summarize(before: Collection[Operation], after: Collection[Operation]) -> ChangeSummary:
+    """Sum up a change from the old ops that it erased or changed, and the new ops that it made or changed."""
+    return ChangeSummary(
+        tallies(count_operators(before), count_operators(after)),
+        net_tallies(count_types(before), count_types(after)),
+        tallies(count_layers(before), count_layers(after)),
+    )
+
+
+def tallies(before: Counter[str], after: Counter[str]) -> list[Tally]:
+    found = (Tally(name, before[name], after[name]) for name in before.keys() | after.keys())
+    return sorted(found, key=lambda tally: (-abs(tally.after - tally.before), -tally.after, tally.name))
+
+
+def net_tallies(before: Counter[str], after: Counter[str]) -> list[Tally]:
+    return [tally for tally in tallies(before, after) if tally.before != tally.after]
+
+
+def count_operators(ops: Iterable[Operation]) -> Counter[str]:
+    return Counter([op.name for op in ops])
+
+
+def count_types(ops: Collection[Operation]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    if ops:
+        short_type = next(iter(ops)).module.format.short_type
+        types = Counter([result.type for op in ops for result in op.results if result.kind is not Kind.SYMBOL])
+        for type, count in types.items():
+            if type:
+                counts[short_type(type)] += count
+    return counts
+
+
+def count_layers(ops: Iterable[Operation]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for path, count in Counter([op.module.format.layer_names.path(op) for op in ops]).items():
+        if path:
+            counts[layer_name(path)] += count
+    return counts
+
+
+def layer_name(path: tuple[str, ...]) -> str:
+    """The name under which a layer is tallied. Repeats such as `Block_0` and `Block_1` share one."""
+    names = list(dict.fromkeys(_REPEAT_NUMBER.sub("", name) or name for name in path))
+    return "/".join(names if len(names) <= _LAYER_DEPTH else [names[0], "…", *names[1 - _LAYER_DEPTH :]])

@@ -1,0 +1,240 @@
+"""The text of the IR at two places of a trace, such as before and after a pass, side by side."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+from typing import Literal, NamedTuple, TypeAlias
+
+from irstep.compare.summary import (
+    ChangeSummary,
+    Tally,
+    count_layers,
+    count_operators,
+    count_types,
+    net_tallies,
+    tallies,
+)
+from irstep.compare.text.alignment import NO_LINE, Alignment
+from irstep.compare.text.listing import Listing, Piece, Printed, owner
+from irstep.compare.text.words import Span, Word, annotations_in, differing, outside, words_of
+from irstep.ir import Block, Module, Operation, Region
+from irstep.ir.edits import SetField, SetList
+from irstep.trace import Cursor
+
+Mark: TypeAlias = Literal["", "erased", "created", "changed", "moved"]
+
+CONTEXT = 2
+"""How many unchanged rows stay in view on either side of a change."""
+_FIRST_ROWS = 160
+
+
+class Line(NamedTuple):
+    """One line of one of the two texts."""
+
+    number: int
+    """Counted from 1."""
+    text: str
+    mark: Mark
+    op: int | None
+    """The id of its op; None before and after all ops."""
+    operator: str
+    function: str
+    changed_words: Sequence[Span]
+    names: Sequence[Word]
+    """The words that name a value or a block. Their keys are ids, which are the same in both texts."""
+    annotations: Sequence[Span]
+
+
+Row: TypeAlias = tuple[Line | None, Line | None]
+
+
+class TextDiff:
+    """The rows of two texts. Making it costs the number of lines and edits; only the rows asked for are printed.
+
+    It moves the cursor to both places when it has to print, and back again.
+    """
+
+    def __init__(self, cursor: Cursor, start: int, stop: int) -> None:
+        """`start` and `stop` are offsets in the journal."""
+        self.cursor, self.span = cursor, (start, stop)
+        self._rows: dict[int, Row] = {}
+        with cursor.at(stop) as module:
+            self.new = Listing(module)
+            self._read_steps(module)
+            made = _counted(module, self._touched)
+            after = count_operators(made), count_types(made)
+            headers = {entry: self.new.print(entry).lines for entry in self._headers(module)}
+            with cursor.at(start):
+                self.old = self.new if start == stop else Listing(module)
+                gone = _counted(module, self._touched)
+                self._operators = tallies(count_operators(gone), after[0])
+                self._types = net_tallies(count_types(gone), after[1])
+                self._touched_ops = gone, made
+                self._align(headers)
+                first = (range(max(rows.start - CONTEXT, 0), rows.stop + CONTEXT) for rows in self.alignment.changes)
+                first_rows = islice(chain(chain.from_iterable(first), range(_FIRST_ROWS)), _FIRST_ROWS)
+                for entry in self._entries(row for row in first_rows if row < self.size):
+                    if entry in self.old.index:
+                        self.old.print(entry)
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return len(self.alignment.old_lines)
+
+    @property
+    def touched_count(self) -> int:
+        """How many ops the steps made, changed or erased."""
+        return len(self._touched)
+
+    def summary(self, with_layers: bool = True) -> ChangeSummary:
+        """The change in figures. Layers take the longest, since each op's location must be read."""
+        return ChangeSummary(self._operators, self._types, self._layers if with_layers else [])
+
+    def rows(self, numbers: Sequence[int]) -> list[Row]:
+        """Some rows, counted from 0. Ask for many at once, since each call may have to cross the steps twice."""
+        missing = [number for number in numbers if number not in self._rows]
+        self.print_rows(missing)
+        self._rows.update((number, self._row(number)) for number in missing)
+        return [self._rows[number] for number in numbers]
+
+    def print_rows(self, numbers: Iterable[int]) -> None:
+        """Print the text of some rows, so that asking for them later does not move the cursor."""
+        entries = self._entries(numbers)
+        for listing, offset in zip((self.old, self.new), self.span, strict=True):
+            if unprinted := [entry for entry in entries if entry in listing.index and entry not in listing.printed]:
+                with self.cursor.at(offset):
+                    for entry in unprinted:
+                        listing.print(entry)
+
+    def is_printed(self, numbers: Iterable[int]) -> bool:
+        """Whether the old text of some rows has been printed."""
+        return all(entry in self.old.printed or entry not in self.old.index for entry in self._entries(numbers))
+
+    def rows_of(self, op: Operation) -> list[int]:
+        """The first row of an op in the new text, and then in the old one, as far as it is in them."""
+        sides = zip((self.new.lines_of(op), self.old.lines_of(op)), reversed(self._row_of_line), strict=True)
+        return list(dict.fromkeys(row_of[lines[0]] for lines, row_of in sides if lines))
+
+    def step_of(self, op: int, is_old: bool) -> int | None:
+        """The step that an op's old line leads to, the last that touched it; for its new line, the first."""
+        inner = self.cursor.module.op(op)
+        steps = self._last_steps if is_old else self._first_steps
+        is_in_both = self.old.lines_of(inner) and self.new.lines_of(inner)
+        around = () if is_in_both else inner.ancestors()  # an op may come or go with the op that holds it
+        return next((steps[outer.id] for outer in (inner, *around) if outer.id in steps), None)
+
+    def touched_by_tally(self, section: str, name: str) -> list[Operation]:
+        """The ops that a tally of the summary counts."""
+        count = {"Operators": count_operators, "Types": count_types}.get(section, count_layers)
+        found: dict[Operation, None] = {}
+        for ops, offset in zip(self._touched_ops, self.span, strict=True):
+            with self.cursor.at(offset):
+                found.update((op, None) for op in ops if name in count([op]))
+        return list(found)
+
+    @cached_property
+    def _layers(self) -> list[Tally]:
+        counts = []
+        for ops, offset in zip(self._touched_ops, self.span, strict=True):
+            with self.cursor.at(offset if ops else self.cursor.offset):
+                counts.append(count_layers(ops))
+        return tallies(*counts)
+
+    @cached_property
+    def _row_of_line(self) -> list[list[int]]:
+        sides = self.alignment.old_lines, self.alignment.new_lines
+        return [[row for row, line in enumerate(lines) if line != NO_LINE] for lines in sides]
+
+    def _read_steps(self, module: Module) -> None:
+        """Note which steps touched each op, and which other pieces of text they rewrote."""
+        trace, (start, stop) = self.cursor.trace, self.span
+        numbers = range(bisect_right(trace.offsets, start), bisect_right(trace.offsets, stop))
+        touches = [(op, number) for number in numbers for ops in trace.step(number).change for op in ops]
+        self._last_steps, self._first_steps = dict(touches), dict(reversed(touches))
+        self._touched = [module.op(id) for id in self._last_steps]
+        self._rewritten = {
+            module.nodes[id]
+            for number in numbers
+            for edit in trace.step(number).edits
+            if type(edit) is SetField and edit.field == "text"
+            for id in edit.nodes
+        }
+        for edit in trace.journal[stop - 1] if stop > start else ():  # renumbering may swap commutative operands
+            if type(edit) is SetList and edit.field == "operands":
+                self._rewritten.add(module.nodes[edit.node])
+        for op in self._touched:
+            if not op.text:  # a mark such as that of a computation's root shows on its operand's line
+                self._rewritten.update(value.owner for value in op.operands if isinstance(value.owner, Operation))
+
+    def _headers(self, module: Module) -> Iterator[Piece]:
+        """The entries whose lines are aligned by their text: what is outside all ops, and long changed headers."""
+        outer: list[Piece] = [module.root, module.body, *module.root.regions]
+        long = [op for op in self._touched if op.regions and len(self.new.lines_of(op)) > 1]
+        return (entry for entry in chain(outer, long) if entry in self.new.index)
+
+    def _align(self, new_headers: dict[Piece, list[str]]) -> None:
+        old, new = self.old, self.new
+        self._changed: set[Piece] = set(self._touched)
+        inner = (part for op in self._touched if op.regions for part in (*op.regions, *op.blocks))
+        rewritten = (node for node in self._rewritten if isinstance(node, Operation | Block | Region))
+        candidates = {*self._changed, *inner, *rewritten}
+        for listing in (old, new):
+            self._changed.update([listing.entry_of[piece] for piece in self._changed & listing.entry_of.keys()])
+            candidates.update([listing.entry_of[piece] for piece in candidates & listing.entry_of.keys()])
+        self._candidates = candidates
+        self._headers_of = {e: (old.print(e).lines, lines) for e, lines in new_headers.items() if e in old.index}
+        self.alignment = Alignment(old, new, candidates, self._headers_of)
+
+    def _entries(self, rows: Iterable[int]) -> set[Piece]:
+        sides = (self.old, self.alignment.old_lines), (self.new, self.alignment.new_lines)
+        return {side.entry_at(lines[row])[0] for row in rows for side, lines in sides if lines[row] != NO_LINE}
+
+    def _row(self, number: int) -> Row:
+        old, new = self.alignment.old_lines[number], self.alignment.new_lines[number]
+        return self._line(self.old, old, self.new, new), self._line(self.new, new, self.old, old)
+
+    def _line(self, listing: Listing, line: int, other: Listing, facing: int) -> Line | None:
+        if line == NO_LINE:
+            return None
+        entry, within = listing.entry_at(line)
+        printed, op = listing.printed[entry], owner(entry)
+        text = printed.lines[within]
+        words, annotations = words_of(text, printed.names), annotations_in(text)
+        mark: Mark = "erased" if listing is self.old else "created"
+        spans: list[Span] = []
+        if entry in other.index:
+            is_in_place = entry in self.alignment.in_place
+            partner = within if not is_in_place else NO_LINE if facing == NO_LINE else other.entry_at(facing)[1]
+            theirs, is_compared = other.printed[entry], entry in self._candidates or entry in self._headers_of
+            has_partner = 0 <= partner < len(theirs.lines)
+            their_spans: list[Span] = []
+            if is_compared and has_partner and listing is self.old:
+                spans, their_spans = _changed_words((printed, within), (theirs, partner))
+            elif is_compared and has_partner:
+                their_spans, spans = _changed_words((theirs, partner), (printed, within))
+            if not is_in_place:
+                mark = "moved"
+            elif has_partner or not is_compared or (op and not outside(words, annotations)):
+                is_touched = op is not None and entry in self._changed and not within
+                mark = "changed" if spans or their_spans or is_touched else ""
+        names = [word for word in words if isinstance(word.key, int)]
+        return Line(line + 1, text, mark, op and op.id, printed.operator, printed.function, spans, names, annotations)
+
+
+def _counted(module: Module, touched: Iterable[Operation]) -> list[Operation]:
+    """The ops that are in the module now, without those that only mark something in its text."""
+    is_marker = module.format.is_marker
+    return [op for op in touched if op.alive and op.block is not None and not is_marker(op)]
+
+
+def _changed_words(old: tuple[Printed, int], new: tuple[Printed, int]) -> tuple[list[Span], list[Span]]:
+    """The spans that differ between a line of each. Of an op, comments and locations do not count."""
+    same_structure = old[0].structure is not None and old[0].structure == new[0].structure
+    sides = []
+    for printed, within in (old, new):
+        text = printed.lines[within]
+        words = outside(words_of(text, printed.names), annotations_in(text) if printed.operator else ())
+        sides.append([word for word in words if isinstance(word.key, int)] if same_structure else words)
+    return differing(*sides)

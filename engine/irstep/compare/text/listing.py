@@ -1,0 +1,123 @@
+"""Which op each line of a module's text belongs to. Lines are counted at once, and printed only when asked for."""
+
+from bisect import bisect_right
+from collections.abc import Hashable
+from itertools import accumulate
+from typing import NamedTuple, TypeAlias
+
+from irstep.ir import Block, Kind, Module, Operation, Region, Value
+from irstep.ir.printer import pieces
+
+Piece: TypeAlias = Operation | Block | Region
+
+_LONGEST_LINE = 50_000
+
+
+class Printed(NamedTuple):
+    """The lines of one entry of a listing, with what is needed to compare them once the module has moved on."""
+
+    lines: list[str]
+    names: dict[str, int]
+    """The ids of the values and blocks that the lines may name."""
+    structure: Hashable
+    """What the lines say besides names. It is equal for two texts that differ only in spelling."""
+    operator: str
+    function: str
+
+
+class Listing:
+    """The layout of a module's text at one moment.
+
+    An entry is a piece of text that starts a line, with the pieces that follow it up to the end of a line.
+    """
+
+    def __init__(self, module: Module) -> None:
+        self._format = module.format
+        self.entries: list[Piece] = []
+        self.entry_of: dict[Piece, Piece] = {}
+        """The entry of each piece that starts in the middle of a line."""
+        self.printed: dict[Piece, Printed] = {}
+        self._followers: dict[Piece, list[Piece]] = {}
+        entries, fill = self.entries, module.format.fill
+        counts: list[int] = []
+        unfinished: Piece | None = None
+        for piece in pieces(module.root):
+            text = piece.text
+            count = text.count("\n")
+            # Printing may give text to an implicit op, or add lines to a header.
+            if not text or (count > 1 and type(piece) is Operation and piece.regions):
+                if not (text := fill(piece)):
+                    continue
+                count = text.count("\n")
+            if unfinished is None:
+                entries.append(piece)
+                counts.append(count)
+                if text[-1] != "\n":
+                    unfinished = piece
+            else:
+                self.entry_of[piece] = unfinished
+                self._followers.setdefault(unfinished, []).append(piece)
+                counts[-1] += count
+                unfinished = None if text[-1] == "\n" else unfinished
+        if unfinished is not None:
+            counts[-1] += 1
+        self.starts = [0, *accumulate(counts)]
+        """The first line of each entry, counted from 0, and then the number of lines."""
+        self.index = dict(zip(entries, range(len(entries)), strict=True))
+
+    def entry_at(self, line: int) -> tuple[Piece, int]:
+        """The entry that holds a line, and the line's number within it."""
+        index = bisect_right(self.starts, line) - 1
+        return self.entries[index], line - self.starts[index]
+
+    def lines_of(self, piece: Piece) -> range:
+        """The lines of a piece's entry; none if the text lacks it."""
+        index = self.index.get(self.entry_of.get(piece, piece))
+        return range(0) if index is None else range(self.starts[index], self.starts[index + 1])
+
+    def print(self, entry: Piece) -> Printed:
+        """An entry's lines. Unless it has been printed before, the module must be as it was for this listing."""
+        if entry not in self.printed:
+            format, parts = self._format, [entry, *self._followers.get(entry, ())]
+            text = "".join(map(format.fill, parts)).removesuffix("\n")
+            lines = [_shortened(line).expandtabs(4) for line in text.split("\n")]
+            lines += [""] * (len(self.lines_of(entry)) - len(lines))
+            op = owner(entry)
+            ops = [part for part in parts if isinstance(part, Operation) and part.block]
+            structure = [(format.signature(op), [value.type for value in op.operands]) for op in ops]
+            function = op.function if op else None
+            self.printed[entry] = Printed(
+                lines,
+                {name: id for part in parts for name, id in _names(part)},
+                repr(structure) if len(ops) == len(parts) and not any(op.regions for op in ops) else None,
+                op.name if op else "",
+                function.label if function and function.block else "",
+            )
+        return self.printed[entry]
+
+
+def owner(piece: Piece) -> Operation | None:
+    """The op that a piece of text belongs to; None for what comes before or after all ops."""
+    op = piece.parent if isinstance(piece, Block) else piece.owner if isinstance(piece, Region) else piece
+    return op if op is not None and op.block is not None else None
+
+
+def _shortened(line: str) -> str:
+    return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…"
+
+
+def _names(piece: Piece) -> list[tuple[str, int]]:
+    op = owner(piece)
+    named: list[Value | Block] = []
+    if isinstance(piece, Block):
+        named += [piece, *piece.arguments]
+    elif op is not None:
+        named += [value for value in op.inputs if value.kind is not Kind.LITERAL]
+        named += [*op.successors, *op.results, *(value for region in op.regions for value in _arguments(region))]
+    # Several results may be defined under one name, as `%3#0` and `%3#1` are.
+    stems = [(result.name.partition("#")[0], result.id) for result in (op.results[:1] if op else ())]
+    return stems + [(node.name, node.id) for node in named]
+
+
+def _arguments(region: Region) -> list[Value]:
+    return region.blocks[0].arguments if region.blocks else []

@@ -1,0 +1,62 @@
+"""What the text view shows at a place of a trace, and its picture for an export."""
+
+from pathlib import PurePath
+
+from irstep.compare.text.diff import TextDiff
+from irstep.textutil import counted
+from irstep.trace import Cursor, PassRecord, Trace
+from irstep_viewer.picture.scene import Box, Scene, Side
+from irstep_viewer.picture.text.cells import LINE_HEIGHT, Run, TextCell
+from irstep_viewer.picture.text.folds import shown_items
+from irstep_viewer.picture.text.table import MARGIN, Table, rows_needed
+
+_FEWEST_CHARACTERS = 48
+_MOST_CHARACTERS = 90
+
+
+def span_at(cursor: Cursor) -> tuple[int, int]:
+    """The journal offsets of the two texts: around the cursor's pass, or both at the input."""
+    record = cursor.current_pass
+    return cursor.trace.span_of(record) if record else (0, 0)
+
+
+def side_at(cursor: Cursor, side: Side) -> Side:
+    """The columns to show. The input is one text, and so is a pass whose result is missing."""
+    record = cursor.current_pass
+    return "before" if record is None or (record.end and record.changed is None and not record.steps) else side
+
+
+def headings(trace: Trace, record: PassRecord | None) -> tuple[str, str]:
+    """What the two texts are."""
+    name = PurePath(trace.source.file).name.replace("<text>", "the input")
+    if record is None:
+        return "The input", "The input"
+    if record.start.origin == "irstep":
+        return f"Before {record.name}", f"After {record.name}"
+    if len(trace.passes) == 1:
+        return f"Before: {name}", f"After: {PurePath(record.start.snapshot).name or record.name}"
+    dumped = (earlier for earlier in reversed(trace.passes[: record.index]) if earlier.start.snapshot)
+    before = next((f"the dump after {earlier.name}" for earlier in dumped if earlier.start.listed), "the input")
+    if record.index and not trace.passes[record.index - 1].start.listed:
+        before = f"the dump before {record.name}"
+    return f"Before: {before}", f"After: the dump after {record.name}"
+
+
+def text_scene(cursor: Cursor, side: Side = "both", most_rows: int | None = None) -> Scene:
+    """The summary and the two texts of the cursor's pass, as wide as their changed lines need."""
+    diff, side = TextDiff(cursor, *span_at(cursor)), side_at(cursor, side)
+    items = shown_items(diff, side)
+    shown = items[:most_rows]
+    lines = [line for row in diff.rows(rows_needed(diff, shown)) for line in row if line]
+    longest = max((len(line.text) for line in [line for line in lines if line.mark] or lines), default=0)
+    width = Table(diff, 0, side).width_for(min(max(longest, _FEWEST_CHARACTERS), _MOST_CHARACTERS))
+    table = Table(diff, round(width), side, most_lines=4, keeps_folders=False)
+    cells: list[TextCell] = []
+    y = table.place_summary(cells, 6, diff.summary())
+    y = table.place_headings(cells, y, headings(cursor.trace, cursor.current_pass))
+    y = table.place_items(cells, y + 2, shown)
+    if left_out := len(items) - len(shown):
+        words = f"… and {counted(left_out, 'more row')}, which irstep export --pass shows"
+        cells.append(TextCell("heading", 0, y + 4, table.width, LINE_HEIGHT, [Run(MARGIN, 0, words, "note")]))
+        y += LINE_HEIGHT + 4
+    return Scene(cells=cells, box=Box(0, 0, table.width, y + 6))
