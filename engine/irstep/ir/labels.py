@@ -1,15 +1,15 @@
-"""The part of a format that labels the branches and types of its ops in pictures."""
+"""The part of a format that words its ops for pictures: branches, layouts, parameters and lines of a program."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from irstep.ir.nodes import Operation
+from irstep.ir.nodes import Operation, Value
 
 TRUE_FALSE = ("true", "false")
 LOOP = ("condition", "body")
+_MOST_LISTED = 12
 
 
 class BranchLabels(NamedTuple):
@@ -34,13 +34,71 @@ def numbered_cases(count: int) -> list[str]:
     return [f"case {number}" + ", default" * (number == count - 1) for number in range(count)]
 
 
+class Layout(NamedTuple):
+    """How a value is arranged in memory or spread over threads, such as HLO's `{1,0}` or one of Triton's encodings."""
+
+    name: str
+    fields: tuple[tuple[str, str], ...] = ()
+    """Its parameters, each as a name and a value."""
+
+    def __str__(self) -> str:
+        return f"{self.name}: {', '.join(map(' '.join, self.fields))}" if self.fields else self.name
+
+    def change_to(self, new: Layout) -> str:
+        """The change in few words, such as `blocked: warps 4×1 → 2×2`. It lists only the fields that differ."""
+        if self.name != new.name:
+            return f"{self.name or 'no layout'} → {new.name or 'no layout'}"
+        was, now = dict(self.fields), dict(new.fields)
+        keys = [key for key in was | now if was.get(key) != now.get(key)]
+        return f"{self.name}: " + ", ".join(f"{key} {was.get(key, 'none')} → {now.get(key, 'none')}" for key in keys)
+
+
+NO_LAYOUT = Layout("")
+
+
+def listed(values: Sequence[Value]) -> str:
+    """The names of values, with commas between them. The end of a long list is left out."""
+    format = next((value.maker.module.format for value in values[:_MOST_LISTED] if value.maker), None)
+    names: Iterable[str] = (value.label for value in values[:_MOST_LISTED])
+    return ", ".join(map(format.short_leaf, names) if format else names) + ", …" * (len(values) > _MOST_LISTED)
+
+
 class Labels:
-    """What pictures say about ops beyond `Format.detail`. The defaults add nothing."""
+    """What pictures say about ops beyond `Format.detail`. The defaults suit a dataflow graph."""
 
     def branches(self, op: Operation) -> BranchLabels:
         """The labels of an op's branches. Give none for an op whose branches are not known."""
         return BranchLabels()
 
-    def layout(self, op: Operation, type: str) -> str:
-        """The memory layout in a result's type, if it is the op's job to change it. It follows the short type."""
+    def layout(self, op: Operation, type: str) -> Layout:
+        """The layout in the type of one of the op's operands or results."""
+        return NO_LAYOUT
+
+    def changes_layout(self, op: Operation) -> bool:
+        """Whether it is the op's job to change a layout, so that pictures always show it."""
+        return False
+
+    def parameter_name(self, value: Value) -> str:
+        """The name that the user gave a parameter; empty if the text has none beside the value's own."""
         return ""
+
+    def body(self, op: Operation) -> Operation | None:
+        """For a fusion, call or dispatch, the op whose regions hold what it runs: its callee, or the op itself."""
+        if len(op.links) != 1 or op.module.format.link_role(op, 0) != "callee":
+            return None
+        callee = op.links[0].owner
+        return callee if isinstance(callee, Operation) and callee.regions else None
+
+    def is_imperative(self, op: Operation) -> bool:
+        """Whether the op loops, branches or uses memory, so that its function reads best as a program."""
+        return bool(op.successors) or not op.module.format.has_values
+
+    def line(self, op: Operation) -> str:
+        """The op as a short line of a program, without its result types. For an op with regions, its header."""
+        format = op.module.format
+        if not format.has_values:
+            return format.summary(op)
+        if op.regions and op.meaning.function:
+            return f"{op.label}({listed(op.blocks[0].arguments if op.blocks else ())})"
+        results = f"{listed(op.results)} = " if op.results else ""
+        return f"{results}{op.name}({listed(op.operands)}) {format.detail(op)}".rstrip()

@@ -102,5 +102,6 @@ def test_a_transpose_shows_its_layout_and_names_its_dimensions():
         "HloModule m\n\nENTRY e {\n  x = f32[4,32,256]{2,1,0} parameter(0)\n"
         "  t = f32[256,4,32]{0,2,1} transpose(x), dimensions={2,0,1}\n  ROOT n = f32[256,4,32]{0,2,1} negate(t)\n}\n"
     )
-    assert node_named(scene, "t").subtitle == "t f32[256,4,32]{0,2,1} dimensions={2,0,1}"
+    assert node_named(scene, "t").subtitle == "t f32[256,4,32] dimensions={2,0,1}"
+    assert node_named(scene, "t").layout == "{2,1,0} → {0,2,1}"
     assert node_named(scene, "n").subtitle == "n f32[256,4,32]"

@@ -23,6 +23,7 @@ def _step_list(context: click.Context, parameter: click.Parameter, text: str | N
 @options.job()
 @options.step
 @click.option("--whole", is_flag=True, help="The whole graph, not the step's neighbourhood.  [default without --step]")
+@click.option("--program", is_flag=True, help="The program: blocks of lines in order, with loops nested.")
 @click.option("--all-steps", is_flag=True, help="Write an SVG for each step into the directory that -o names.")
 @click.option("--steps", callback=_step_list, metavar="1-5,9", help="Only these steps, into a directory or .html page.")
 @click.option("--view", type=click.Choice(["before", "both", "after"]), default="both", show_default=True)
@@ -33,6 +34,7 @@ def command(
     job: Job,
     step: int | None,
     whole: bool,
+    program: bool,
     all_steps: bool,
     steps: list[range] | None,
     view: Any,
@@ -43,7 +45,11 @@ def command(
     """Write a picture of a step or of the whole graph, or a page that steps."""
     from irstep_viewer.picture.layout.process import start_layout
     from irstep_viewer.picture.theme import DARK, LIGHT
+    from irstep_viewer.picture.views import ViewKind
 
+    if whole and program:
+        raise click.UsageError("choose one of --whole and --program")
+    kind = ViewKind.PROGRAM if program else ViewKind.WHOLE if whole else ViewKind.FOCUS
     options.require_one_stream(output, as_json)
     start_layout()
     cursor = at_step(job, step)
@@ -57,9 +63,7 @@ def command(
         cursor.seek(span[-1])  # refuses a step that is not there, before the range is spelled out
     cursor.seek(step or 0)
     numbers = [number for span in steps for number in span] if steps else None
-    write_picture(
-        cursor, output, whole=whole, steps=numbers, view=view, theme=DARK if dark else LIGHT, inputs=job.files
-    )
+    write_picture(cursor, output, kind=kind, steps=numbers, view=view, theme=DARK if dark else LIGHT, inputs=job.files)
     report(as_json, {"output": output}, [])
     require_no_error(cursor)
 

@@ -1,9 +1,8 @@
 """Turns a scene into shapes. The canvas and the exports only paint these, so they look the same."""
 
 from collections.abc import Iterator, Sequence
-from enum import IntEnum
 from itertools import pairwise
-from math import copysign
+from math import copysign, dist
 from typing import NamedTuple
 
 from irstep_viewer.picture.metrics import (
@@ -23,7 +22,9 @@ from irstep_viewer.picture.metrics import (
     title_top,
     width_of,
 )
+from irstep_viewer.picture.program.draw import box_shapes, box_title_shapes, line_shapes
 from irstep_viewer.picture.scene import Chip, Edge, Frame, Node, Scene, Side, shows
+from irstep_viewer.picture.shapes import Detail as Detail
 from irstep_viewer.picture.shapes import Font, Path, Point, Rect, Shape, ShapeGroup, Text
 from irstep_viewer.picture.theme import Theme, Tone
 
@@ -33,18 +34,13 @@ ARROWED = frozenset({"back", "branch", "call", "cycle", "order", "sequence"})
 _RADIUS = 7
 _TILDE = Font(14, mono=True, bold=True)
 _U_TURN = 20
+_CORNER = 12
 _BETWEEN_ROWS = 24
 _FAR_WEIGHT = 2
 _DASHED = (5.0, 3.0)
 _DOTTED = (1.5, 3.0)
 _DASH_DOT = (7.0, 3.0, 1.5, 3.0)
 _LARGE_TITLES = [Font(size, bold=True) for size in (22, 19, 16)]
-
-
-class Detail(IntEnum):
-    BOXES = 0
-    TITLES = 1
-    FULL = 2
 
 
 class Stroke(NamedTuple):
@@ -79,6 +75,9 @@ def tone_of(classes: Sequence[str], theme: Theme) -> Tone:
 def node_shapes(node: Node, theme: Theme, side: Side, detail: Detail = Detail.FULL) -> list[Shape]:
     x, y, width, height, classes = node.x, node.y, node.width, node.height, node.classes
     tone = tone_of(classes, theme)
+    if "line" in classes:
+        chips = chip_shapes(node, theme, side, tone.fill) if detail is Detail.FULL else []
+        return line_shapes(node, tone, theme, detail) + chips
     quiet = tone is theme.plain or tone is theme.frame
     if detail is Detail.BOXES:
         return [Rect(x, y, width, height, 0, theme.plain.line if quiet else tone.line)]
@@ -100,15 +99,14 @@ def node_shapes(node: Node, theme: Theme, side: Side, detail: Detail = Detail.FU
     shapes.append(Text(x + PADDING + width_of(dialect, DIALECT), baseline, title, TITLE, theme.text, "start", gone))
     for number, (dx, dy, line) in enumerate(small_lines(node)):
         is_change = number or not node.subtitle
-        shapes.append(
-            Text(
-                x + dx, y + dy, line if is_change else subtitle, SMALL, theme.changed.text if is_change else theme.muted
-            )
-        )
-    for chip in node.chips:
-        if shows(side, chip.side):
-            shapes += _chip_shapes(chip, x + chip.x, y + chip.y, theme, tone.fill)
-    return shapes + _badges(node, theme)
+        colour = theme.muted if not is_change else theme.group.text if line == node.layout else theme.changed.text
+        shapes.append(Text(x + dx, y + dy, line if is_change else subtitle, SMALL, colour))
+    return shapes + chip_shapes(node, theme, side, tone.fill) + _badges(node, theme)
+
+
+def chip_shapes(node: Node, theme: Theme, side: Side, ground: str) -> list[Shape]:
+    shown = (chip for chip in node.chips if shows(side, chip.side))
+    return [shape for chip in shown for shape in _chip_shapes(chip, node.x + chip.x, node.y + chip.y, theme, ground)]
 
 
 def _badges(node: Node, theme: Theme) -> list[Shape]:
@@ -191,14 +189,18 @@ def stroke_of(classes: Sequence[str], theme: Theme) -> Stroke:
 
 def edge_shapes(edge: Edge, theme: Theme, detail: Detail = Detail.FULL, stroke: Stroke | None = None) -> list[Shape]:
     colour, width, dash = stroke or stroke_of(edge.classes, theme)
+    is_square = "square" in edge.classes
+    controls = _rounded(edge.points) if is_square else curve(edge.points)
     if detail is Detail.BOXES:
-        return [Path(curve(edge.points), colour, 0)]
+        return [Path(controls, colour, 0)]
     weight = width if detail is Detail.FULL else width + 1
-    shapes: list[Shape] = [Path(curve(edge.points), colour, weight, dash)]
+    shapes: list[Shape] = [Path(controls, colour, weight, dash)]
     x, y = edge.points[-1]
     if not ARROWED.isdisjoint(edge.classes):
         size = 2.5 + width
         corners = [(x, y), (x - size, y - size * 1.6), (x + size, y - size * 1.6), (x, y)]
+        if is_square and edge.points[-2][1] == y:
+            corners = [(x, y), (x - size * 1.6, y - size), (x - size * 1.6, y + size), (x, y)]
         shapes.append(Path(polyline(corners), None, fill=colour))
     elif detail is Detail.FULL:
         shapes.append(_dot((x, y - 1), 1.8 + width / 2, colour))
@@ -211,6 +213,9 @@ def edge_shapes(edge: Edge, theme: Theme, detail: Detail = Detail.FULL, stroke: 
 
 def _label_centre(edge: Edge) -> Point:
     """The point of an edge that is between two rows, and nearest to the op that branches."""
+    if "square" in edge.classes:
+        x, y = min(edge.points, key=lambda point: (point[0], -point[1]))
+        return x, y - _BETWEEN_ROWS + 4
     is_branch = "branch" in edge.classes
     points = edge.points if is_branch else edge.points[::-1]
     (x0, y0), (x1, y1) = points[:2]
@@ -223,6 +228,8 @@ def _label_centre(edge: Edge) -> Point:
 
 def frame_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> list[Shape]:
     box, classes = frame.box, frame.classes
+    if "box" in classes:
+        return box_shapes(frame, theme, detail)
     tone = _frame_tone(frame, theme)
     line = theme.created.line if "created" in classes else theme.replaced.line if "replaced" in classes else tone.line
     dash = _DASHED if "replaced" in classes else (2.0, 3.0) if "scope" in classes else ()
@@ -232,6 +239,8 @@ def frame_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> li
 
 def title_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> list[Shape]:
     """The shapes of a frame's title, on an opaque background so that edges pass behind it."""
+    if "box" in frame.classes:
+        return box_title_shapes(frame, theme, detail)
     title = f"▾ {frame.title}" if frame.fold is not None else frame.title
     if not title or detail is Detail.BOXES:
         return []
@@ -256,6 +265,19 @@ def curve(points: Sequence[Point]) -> list[Point]:
         heading = 1 if y1 > middle else -1
         controls += [(x0, middle), (x1, middle), (x1, y1)]
     return controls
+
+
+def _rounded(points: Sequence[Point]) -> list[Point]:
+    """The control points of straight lines through the points, with rounded corners."""
+    controls = [points[0]]
+    for before, (x, y), after in zip(points, points[1:], points[2:], strict=False):
+        start, end = (
+            (x + (other[0] - x) * share, y + (other[1] - y) * share)
+            for other in (before, after)
+            for share in [min(_CORNER / max(dist(other, (x, y)), 1), 0.5)]
+        )
+        controls += controls[-1], start, start, (x, y), (x, y), end
+    return [*controls, controls[-1], points[-1], points[-1]]
 
 
 def polyline(points: Sequence[Point]) -> list[Point]:

@@ -8,6 +8,7 @@ from irstep.ir.forms import operand_label
 from irstep_viewer.picture.band_stack import PlacedBand, edges_of
 from irstep_viewer.picture.draw import Detail, Stroke, badge, edge_shapes, node_shapes, stroke_of
 from irstep_viewer.picture.metrics import CHIP_ROW, chip_box
+from irstep_viewer.picture.program.highlights import line_highlights
 from irstep_viewer.picture.scene import Box, Edge, Node, Side, shows
 from irstep_viewer.picture.shapes import Rect, Shape
 from irstep_viewer.picture.theme import Theme
@@ -39,6 +40,9 @@ def highlight_shapes(
     edges = [edge for edge in edges_of(placed, side) if edge.source in chosen or edge.target in chosen]
     thick = {Detail.FULL: 1, Detail.TITLES: 2, Detail.BOXES: 8}[detail]
     shapes: list[Shape] = []
+    if nodes and "line" in nodes[0].classes:
+        shapes += line_highlights(nodes, module, highlights.selected, highlights.hits, theme, detail)
+        nodes = []
     for frame in scene.frames:
         is_chosen = (
             frame.members == highlights.group if "group" in frame.classes else chosen.intersection(frame.members)

@@ -26,6 +26,7 @@ ENTRIES = (
     Entry("node", "replaced", "− replaced"),
     Entry("node", "created", "+ created"),
     Entry("node", "changed", "~ changed"),
+    Entry("node", "moved", "moved"),
     Entry("node", "blamed", "! to blame"),
     Entry("node", "problem", "! problem"),
     Entry("node", "group", "fused group"),
@@ -63,7 +64,9 @@ def legend_shapes(
         width = _SAMPLE + 5 + width_of(label, LABEL)
         if x > left and x + width > left + room:
             x, y = left, y + ROW_HEIGHT
-        if kind == "node":
+        if name == "moved":
+            shapes.append(Rect(x + _SAMPLE - 4, y - 6, 3, 12, 0, theme.changed.line))
+        elif kind == "node":
             tone, dash = tone_of([name], theme), (3.0, 2.0) if name == "replaced" else ()
             shapes.append(Rect(x, y - 5.5, _SAMPLE, 11, 3, tone.fill, tone.line, 1.3, dash))
         else:

@@ -121,12 +121,12 @@ def measure(node: Node, ports: int, has_edges_out: bool) -> None:
 
 
 def small_lines(node: Node) -> list[tuple[float, float, str]]:
-    """The subtitle, if any, and then each change, with its x and baseline in the node."""
+    """The subtitle, if any, and then the layout and each change, with its x and baseline in the node."""
     top = max((chip.y for chip in node.chips if chip.kind not in _HANGING), default=title_top(node) + 1)
     y = top + CHIP_HEIGHT + _SMALL_ROW - 1
     lines: list[tuple[float, float, str]] = [(PADDING, y, node.subtitle)] if node.subtitle else []
     end = PADDING + max(width_of(text, SMALL) for text in (node.subtitle, *(node.earlier or ())[1:])) + 10
-    for number, change in enumerate(node.changes):
+    for number, change in enumerate([node.layout, *node.changes] if node.layout else node.changes):
         if lines and not number and end + width_of(change, SMALL) < _LINE_WIDTH:
             lines.append((end, y, change))
         else:
@@ -136,7 +136,13 @@ def small_lines(node: Node) -> list[tuple[float, float, str]]:
 
 
 def split_title(title: str) -> tuple[str, str]:
-    """Split `stablehlo.add` into `stablehlo.` and `add`. The dialect is drawn in a lighter font."""
+    """Split `stablehlo.add` into `stablehlo.` and `add`. The dialect is drawn in a lighter font.
+
+    So is the operator in front of what an op holds, as in `fusion: dot`.
+    """
+    operator, colon, contents = title.partition(": ")
+    if contents:
+        return operator + colon, contents
     dialect, dot, name = title.partition(".")
     return (dialect + dot, name) if name and dialect.isidentifier() else ("", title)
 

@@ -89,7 +89,10 @@ class Node:
     title: str
     subtitle: str = ""
     classes: tuple[str, ...] = ()
-    """Any of `matched replaced created changed cycle blamed problem folded block`."""
+    """Any of `matched replaced created changed cycle blamed problem folded block`.
+
+    A line of a program has `line`, and may have `header`, `divider` or `moved`.
+    """
     side: Side = "both"
     badge: str = ""
     hop: int = 0
@@ -98,6 +101,10 @@ class Node:
     """The title and subtitle before the step, where they differ."""
     changes: Sequence[str] = ()
     """Lines of `old → new`."""
+    layout: str = ""
+    """The layout that the op changes, from what to what."""
+    note_places: Sequence[Point] = ()
+    """In a line of a program, where its layout and each of its changes stand."""
     chips: list[Chip] = field(default_factory=list)
     tooltip: str = ""
     fold: Hashable = None
@@ -121,7 +128,10 @@ class Edge:
     source: int
     target: int
     classes: tuple[str, ...] = ()
-    """Of `effect control order callee call branch sequence unresolved implied replaced created matched cycle back`."""
+    """Of `effect control order callee call branch sequence unresolved implied replaced created matched cycle back`.
+
+    An edge with `square` runs straight from point to point.
+    """
     side: Side = "both"
     indexes: tuple[int, ...] = ()
     """The target's operands that it feeds."""
@@ -150,6 +160,8 @@ class Frame:
     """What closing this frame folds."""
     parent: int | None = None
     box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
+    label: tuple[str, str] = ("", "")
+    """The name and size that a `box` of a program shows from afar."""
 
 
 @dataclass
@@ -161,6 +173,8 @@ class Scene:
     frames: list[Frame] = field(default_factory=list)
     box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
     side: Side = "both"
+    other_layouts: dict[Side, Scene] = field(default_factory=dict)
+    """The scenes of the sides that have a layout of their own, as in a program."""
 
     @property
     def width(self) -> float:
@@ -171,8 +185,8 @@ class Scene:
         return self.box.height
 
     def on_side(self, side: Side) -> Scene:
-        """The same layout, showing another side of the step."""
-        return replace(self, side=side)
+        """The scene that shows another side of the step."""
+        return replace(self.other_layouts.get(side, self), side=side)
 
     def visible_nodes(self) -> list[Node]:
         return [node for node in self.nodes if shows(self.side, node.side)]

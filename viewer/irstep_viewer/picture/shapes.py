@@ -1,11 +1,20 @@
 """The three things that a painter must know how to draw. Units are pixels at 1:1, and y grows downwards."""
 
+from enum import IntEnum
 from typing import Literal, NamedTuple, TypeAlias
 
 Point: TypeAlias = tuple[float, float]
 
 SANS = ("Helvetica", "Arial", "Liberation Sans", "sans-serif")
 MONO = ("Menlo", "Consolas", "DejaVu Sans Mono", "Liberation Mono", "monospace")
+
+
+class Detail(IntEnum):
+    """How much is drawn at a zoom level."""
+
+    BOXES = 0
+    TITLES = 1
+    FULL = 2
 
 
 class Font(NamedTuple):

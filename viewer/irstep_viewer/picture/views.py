@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from enum import Enum
 from itertools import chain, islice
 from typing import NamedTuple
@@ -14,12 +16,16 @@ from irstep.trace import Cursor
 from irstep_viewer.picture.content.bands import BandIndex, VisibleOps
 from irstep_viewer.picture.content.focus import focus, has_focus
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.content.nesting import DefaultGraph, Folding
+from irstep_viewer.picture.content.nesting import DefaultGraph, Folding, graph_of
 from irstep_viewer.picture.content.scopes import Scopes
 from irstep_viewer.picture.incremental import Incremental
+from irstep_viewer.picture.layout.job import Placement
 from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.overlay import Overlay
-from irstep_viewer.picture.scene import Scene
+from irstep_viewer.picture.program.changes import FlowChanges
+from irstep_viewer.picture.program.flow import FlowLayout
+from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex
+from irstep_viewer.picture.scene import Scene, Side
 
 FEW_BANDS = 3
 """A view with at most this many bands is laid out in full."""
@@ -33,6 +39,11 @@ class ViewKind(Enum):
 
     FOCUS = "Focus"
     WHOLE = "Whole graph"
+    PROGRAM = "Program"
+
+    def laid_out_side(self, side: Side) -> Side:
+        """The side whose layout shows `side`. Only a program has a layout for each, since its ops change places."""
+        return side if self is ViewKind.PROGRAM else "both"
 
 
 class ViewRequest(NamedTuple):
@@ -47,6 +58,8 @@ class ViewRequest(NamedTuple):
     centre: int | None = None
     """The id of a node that must be in the picture."""
     folding: Folding = Folding()
+    side: Side = "both"
+    """The side to lay out; see `ViewKind.laid_out_side`."""
 
 
 class ViewContext:
@@ -91,8 +104,8 @@ class View(ABC):
         return self.band_index.count if self.band_index else 1
 
     @abstractmethod
-    def build(self, band: int) -> Incremental[ViewGraph | Scene]:
-        """Build a band: a `ViewGraph` for Graphviz to place, or a `Scene` that the view has placed itself."""
+    def build(self, band: int) -> Incremental[ViewGraph | Placement | Scene]:
+        """Build a band: a `ViewGraph` or `Placement` for Graphviz, or a `Scene` that the view has placed itself."""
 
     def position_of(self, node: Operation | Value) -> int | None:
         """The position in the band index of an op, or of a value's first user."""
@@ -102,7 +115,7 @@ class View(ABC):
     def marked_position(self) -> int | None:
         """The position in the band index of the most important marked node."""
         marks = self.marks
-        nodes = islice(chain(marks.centre, marks.blamed, marks.status, marks.marked), _MOST_LOOKED_UP)
+        nodes = islice(chain(marks.centre, marks.blamed, marks.subjects, marks.status, marks.marked), _MOST_LOOKED_UP)
         return next((position for position in map(self.position_of, nodes) if position is not None), None)
 
     def bands_to_prefetch(self, in_view: int) -> list[int]:
@@ -138,6 +151,39 @@ class WholeView(View):
         return self.band_index.build_graph(band)
 
 
+class ProgramView(View):
+    """One function as blocks of lines, with the step in place."""
+
+    band_index: ProgramIndex
+
+    def __init__(self, context: ViewContext, request: ViewRequest, marks: Marks) -> None:
+        super().__init__(context, request, marks)
+        cursor = self._cursor = context.cursor
+        self._side = request.side if cursor.step else "both"
+        self._changes = FlowChanges(marks, cursor.step)
+        self.graph = context.graph_for(request, marks)
+        first = next(iter(marks.subjects or marks.marked), None)
+        if request.graph is None and first and graph_of(first) is not self.graph:
+            self.graph = graph_of(first) or cursor.module.root
+        folding = replace(request.folding, scopes=False, deepest=DEEPEST)
+        with self._on_its_side():
+            self.band_index = ProgramIndex(context.visible_ops(self.graph, folding), marks, context.scopes, self._side)
+
+    def build(self, band: int) -> Incremental[Placement]:
+        yield
+        with self._on_its_side():
+            return FlowLayout(self.band_index, band, self._changes, self._side)
+
+    @contextmanager
+    def _on_its_side(self) -> Iterator[None]:
+        offset = self._cursor.offset
+        self._cursor.seek_offset(offset - (self._side == "before"))
+        try:
+            yield
+        finally:
+            self._cursor.seek_offset(offset)
+
+
 def _focus_or_whole(context: ViewContext, request: ViewRequest, marks: Marks) -> View:
     """Focus needs a step or an overlay to focus on; without one it shows the whole graph."""
     is_focused = (context.cursor.step or request.overlay) and has_focus(marks)
@@ -147,4 +193,5 @@ def _focus_or_whole(context: ViewContext, request: ViewRequest, marks: Marks) ->
 _VIEWS: dict[ViewKind, Callable[[ViewContext, ViewRequest, Marks], View]] = {
     ViewKind.FOCUS: _focus_or_whole,
     ViewKind.WHOLE: WholeView,
+    ViewKind.PROGRAM: ProgramView,
 }

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from irstep.formats.hlo.writer import attributes_of
 from irstep.formats.scanning import Regex
+from irstep.formats.user_names import own_lines_first
 from irstep.ir import Operation, SourceLine
 from irstep.textutil import split_outside_brackets
 
@@ -17,7 +18,7 @@ def location(op: Operation) -> list[SourceLine]:
     metadata = _metadata(op)
     if "source_file" in metadata:
         return [SourceLine(metadata["source_file"], _number(metadata, "source_line"))]
-    return [line for line, _ in _stack(op, metadata)]
+    return own_lines_first(line for line, _ in _stack(op, metadata))
 
 
 def functions(op: Operation) -> list[tuple[str, str]]:
@@ -35,8 +36,13 @@ def _stack(op: Operation, metadata: dict[str, str]) -> list[tuple[SourceLine, st
     return lines
 
 
+def op_name(op: Operation) -> str:
+    """The name that the framework gave the instruction: a path of layers, or a parameter's name."""
+    return _metadata(op).get("op_name", "")
+
+
 def scope(op: Operation) -> tuple[str, ...]:
-    return _scope_in(_metadata(op).get("op_name", ""))
+    return _scope_in(op_name(op))
 
 
 @lru_cache(maxsize=4096)

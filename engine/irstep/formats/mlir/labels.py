@@ -1,10 +1,17 @@
-"""The labels of MLIR's branches."""
+"""The labels of MLIR's branches, layouts, parameters and dispatches."""
 
 import re
+from functools import lru_cache
 
-from irstep.formats.mlir.op_summary import code_of
-from irstep.ir import Operation
-from irstep.ir.labels import LOOP, TRUE_FALSE, BranchLabels, Labels, numbered_cases
+from irstep.formats.mlir.aliases import Aliases, aliases_of
+from irstep.formats.mlir.layouts import layout_in
+from irstep.formats.mlir.lexing import STRING, unquote
+from irstep.formats.mlir.op_summary import code_of, symbol_of
+from irstep.formats.mlir.short_lines import short_line
+from irstep.formats.mlir.symbols import named_symbols
+from irstep.formats.user_names import dotted_path
+from irstep.ir import Kind, Operation, Value
+from irstep.ir.labels import LOOP, NO_LAYOUT, TRUE_FALSE, BranchLabels, Labels, Layout, numbered_cases
 
 _CONDITIONAL_BRANCHES = frozenset({"cond_br", "BranchConditional", "brcond"})
 _IFS = frozenset(
@@ -17,6 +24,14 @@ _SWITCHES = {"cf.switch": "case_values", "llvm.switch": "case_values", "spirv.Sw
 _CASE_OF_BLOCK = re.compile(r"[\[,\n]\s*(-?\d\w*|true|false)\s*:\s*\^")
 _CASE_OF_REGION = re.compile(r"\b(case\s+-?\w+|default)\s*\{")
 _VALUES = re.compile(r"(?:dense<|array<\w+:?)([-\w\s,\[\]]*)>")
+_LAYOUT_OPS = (".convert_layout", ".local_alloc", ".local_load", ".set_encoding", ".unset_encoding", ".to_layout")
+_FUSED = re.compile(r"\.dispatch(?:\.region|\.workgroups)?$|hlo\.fusion$|^linalg\.generic$")
+_IMPERATIVE = ("scf.", "cf.", "affine.", "memref.", "llvm.", "gpu.", "spirv.", "emitc.", "tt.", "ttg.", "stream.cmd.")
+_ARGUMENT = re.compile(r"[(,]\s*%[\w$.-]+\s*:")
+_ARGUMENT_NAME = re.compile(
+    r"(?:\b(?:jax\.arg_info|onnx\.name|ml_program\.identifier|tf_saved_model\.index_path) = \[?|\bloc\()"
+    rf"(?:(?P<name>{STRING})(?!\s*:)|(?P<alias>#[\w$.-]+))"
+)
 
 
 class MlirLabels(Labels):
@@ -24,6 +39,57 @@ class MlirLabels(Labels):
         if op.successors:
             return BranchLabels(successors=_successor_labels(op))
         return BranchLabels(regions=_region_labels(op) if op.regions else ())
+
+    def layout(self, op: Operation, type: str) -> Layout:
+        return layout_in(aliases_of(op).expand(type)) if "," in type else NO_LAYOUT
+
+    def changes_layout(self, op: Operation) -> bool:
+        return op.name.endswith(_LAYOUT_OPS)
+
+    def parameter_name(self, value: Value) -> str:
+        function = value.maker if value.kind is Kind.ARGUMENT else None
+        if function is None or not function.meaning.function or value.owner is not function.regions[0].blocks[0]:
+            return ""
+        names = _argument_names(aliases_of(function), function.regions[0].blocks[0].text or function.text)
+        name = names[value.index] if value.index < len(names) else ""
+        return "" if name == value.label[1:] else name
+
+    def body(self, op: Operation) -> Operation | None:
+        if not _FUSED.search(op.name):
+            return super().body(op)
+        return op if op.regions else _dispatched_function(op)
+
+    def is_imperative(self, op: Operation) -> bool:
+        return bool(op.successors) or op.name.startswith(_IMPERATIVE) or any(map(_is_memory, op.operands[:4]))
+
+    def line(self, op: Operation) -> str:
+        return super().line(op) if op.regions and op.meaning.function else short_line(op)
+
+
+def _is_memory(value: Value) -> bool:
+    return (value.type or "").startswith(("memref<", "!llvm.ptr", "!fir.ref"))
+
+
+def _dispatched_function(op: Operation) -> Operation | None:
+    """The function that `@executable::@export` names. It is inside the executable, beside the export."""
+    names, function = named_symbols(op)[1], op.function
+    if len(names) < 2 or function.block is None:
+        return None
+    executable = next((other for other in function.block if other.regions and symbol_of(other) == names[0]), None)
+    inside = executable.walk() if executable else ()
+    return next((inner for inner in inside if inner.blocks and inner.label == names[-1]), None)
+
+
+@lru_cache(maxsize=16)
+def _argument_names(aliases: Aliases, header: str) -> list[str]:
+    """The user's name for each argument in a function's header, from its attributes or its location."""
+    names = []
+    for argument in _ARGUMENT.split(header)[1:]:
+        found = _ARGUMENT_NAME.search(argument)
+        if found and found["alias"]:
+            found = _ARGUMENT_NAME.match(aliases.value(found["alias"]))
+        names.append(dotted_path(unquote(found["name"])) if found and found["name"] else "")
+    return names
 
 
 def _successor_labels(op: Operation) -> tuple[str, ...]:

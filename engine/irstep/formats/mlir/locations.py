@@ -8,11 +8,11 @@ from irstep.formats.mlir.aliases import Aliases, aliases_of
 from irstep.formats.mlir.lexing import STRING, unquote
 from irstep.formats.mlir.name_slots import trailing_location
 from irstep.formats.mlir.reader import UNREADABLE
+from irstep.formats.user_names import own_lines_first
 from irstep.ir import Operation, SourceLine
 
 _TOKEN = re.compile(rf"({STRING})(?:\s*:\s*(\d{{1,9}})(:\d+)?)?|(#[\w$-]++)(?![.<])|(callsite)|<(?:{STRING}|[^<>\"])*>")
 _SCOPE_STEP = re.compile(r"(?:[^/\[]|\[[^\]]*\]?)+")
-_LIBRARY = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
 _WHOLE_PROGRAM = re.compile(r"p?jit\(.*\)")
 _MOST_FRAMES = 64
 
@@ -63,8 +63,7 @@ def _parse(aliases: Aliases, written: str) -> Location:
             names.append(unquote(string))
         if string and (mark := f"{string[1:-1]}:{line}{column}" if line else string[1:-1]) not in marks:
             marks.append(mark)
-    own_first = sorted(lines, key=lambda place: _LIBRARY.search(place.file) is not None)
-    return Location(own_first, scope_in(names), " ".join(marks) or None)
+    return Location(own_lines_first(lines), scope_in(names), " ".join(marks) or None)
 
 
 def scope_in(names: list[str]) -> tuple[str, ...]:

@@ -13,14 +13,12 @@ from irstep.trace import Cursor
 from irstep_viewer.picture.content.acyclic import split_acyclic
 from irstep_viewer.picture.content.builder import NodeSpec, Seams, build_graph
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.content.nesting import DEEPEST, Folding, enclosing_blocks, visible_ops
+from irstep_viewer.picture.content.nesting import Folding, enclosing_blocks, visible_ops
 from irstep_viewer.picture.content.order import ProgramOrder
 from irstep_viewer.picture.content.scopes import Scopes
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.layout.rows import ViewGraph
 
-_BAND = 64
-_SLACK = 16
 _ONE_BAND = 100
 _SEAM_REACH = 20
 _MOST_PATCHED_EDITS = 1_000
@@ -52,7 +50,7 @@ class VisibleOps:
     def shows(self, block: Block | None) -> bool:
         """Whether the block is part of the graph, and is not in a folded region."""
         around = enclosing_blocks(block, self.graph)
-        if not around or around[-1].parent is not self.graph or len(around) > DEEPEST:
+        if not around or around[-1].parent is not self.graph or len(around) > self.folding.deepest:
             return False
         is_attached = all(
             b.region and b.parent and b in b.region.blocks and b.region in b.parent.regions for b in around
@@ -102,6 +100,10 @@ class BandIndex:
     These are the visible ops and the marked ones. They follow from the step alone, not from the way to it.
     """
 
+    band_size = 64
+    slack = 16
+    """How far a cut may be from an even division."""
+
     def __init__(self, visible: VisibleOps, marks: Marks, scopes: Scopes) -> None:
         self.graph, self.folding, self._marks = visible.graph, visible.folding, marks
         self._contains = cache(partial(_is_inside, self.graph))
@@ -123,7 +125,7 @@ class BandIndex:
             ops = [op for op in ops if op not in self._folds or self._folds[op].ops[0] is op]
         self._ops = ops
         is_small = len(ops) < 4 * _ONE_BAND and sum(not self.folding.is_chip(op) for op in ops) <= _ONE_BAND
-        self.count = 1 if is_small else max(round(len(ops) / _BAND), 1)
+        self.count = 1 if is_small else max(round(len(ops) / self.band_size), 1)
 
     @property
     def size(self) -> int:
@@ -137,7 +139,7 @@ class BandIndex:
         return max(bisect_right(self._ops, key(shown), key=key) - 1, 0)
 
     def band_at(self, position: int) -> int:
-        band = min(position // _BAND, self.count - 1)
+        band = min(position // self.band_size, self.count - 1)
         return band - (position < self.start(band)) + (band + 1 < self.count and position >= self.start(band + 1))
 
     def start(self, band: int) -> int:
@@ -145,21 +147,22 @@ class BandIndex:
         if band <= 0 or band >= self.count:
             return 0 if band <= 0 else len(self._ops)
         if band not in self._starts:
-            low = band * _BAND - _SLACK
-            high = min(band * _BAND + _SLACK, len(self._ops) - 1)
-            steps = [0] * (high - low + 2)
-            first = max(low - 2 * _SEAM_REACH, 0)
-            near = {op: position for position, op in enumerate(self._ops[first:high], first)}
-            for position in range(low, min(high + _SEAM_REACH, len(self._ops))):
-                for value in self._ops[position].operands[:8]:
-                    source = near.get(value.op, position) if value.op else position
-                    if position - 2 * _SEAM_REACH < source < min(position, high):
-                        steps[max(source + 1 - low, 0)] += 1
-                        steps[min(position, high) + 1 - low] -= 1
-            cuts = list(accumulate(steps[:-1]))
-            best = min(range(len(cuts)), key=lambda at: (cuts[at] + 4 * self._splits(low + at), abs(at - _SLACK)))
-            self._starts[band] = low + best
+            middle = band * self.band_size
+            self._starts[band] = self._best_cut(middle - self.slack, min(middle + self.slack, len(self._ops) - 1))
         return self._starts[band]
+
+    def _best_cut(self, low: int, high: int) -> int:
+        steps = [0] * (high - low + 2)
+        first = max(low - 2 * _SEAM_REACH, 0)
+        near = {op: position for position, op in enumerate(self._ops[first:high], first)}
+        for position in range(low, min(high + _SEAM_REACH, len(self._ops))):
+            for value in self._ops[position].operands[:8]:
+                source = near.get(value.op, position) if value.op else position
+                if position - 2 * _SEAM_REACH < source < min(position, high):
+                    steps[max(source + 1 - low, 0)] += 1
+                    steps[min(position, high) + 1 - low] -= 1
+        cuts = list(accumulate(steps[:-1]))
+        return low + min(range(len(cuts)), key=lambda at: (cuts[at] + 4 * self._splits(low + at), abs(at - self.slack)))
 
     def build_graph(self, band: int) -> Incremental[ViewGraph]:
         specs = self._node_specs(band)

@@ -9,17 +9,15 @@ from typing import NamedTuple
 from irstep.ir import Block, Kind, Operation, Value
 from irstep.textutil import counted
 from irstep_viewer.picture.content.chips import name_roles, operand_chips, users_chip
-from irstep_viewer.picture.content.labels import block_node, folded_node, op_node, value_node
+from irstep_viewer.picture.content.labels import block_node, folded_node, op_node, successor_labels, value_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, Scope, side_of
 from irstep_viewer.picture.content.order import ordered_pairs
 from irstep_viewer.picture.content.uses import Use, uses_from_outside, uses_of
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
-from irstep_viewer.picture.metrics import clip, measure
+from irstep_viewer.picture.metrics import measure
 from irstep_viewer.picture.scene import Chip, Edge, Node, Side
-
-_LONGEST_LABEL = 28
 
 
 class NodeSpec(NamedTuple):
@@ -205,7 +203,7 @@ class _GraphBuilder:
             if op.next is None and op.alive and (op.successors or not op.operands) and op.meaning.terminator:
                 self.below += [(sibling.key, node.key) for sibling in siblings]
             siblings.append(node)
-            for block, label in _successor_labels(op).items():
+            for block, label in successor_labels(op).items():
                 if block.id in self.nodes:
                     self._edge(node.key, block.id, ("branch",), node.side).label = label
                 elif block.first:
@@ -280,15 +278,6 @@ class _GraphBuilder:
 
     def _op(self, node: Node) -> Operation:
         return self.marks.module.op(node.key)
-
-
-def _successor_labels(op: Operation) -> dict[Block, str]:
-    """The label of the edge to each successor. Those that the format cannot name are numbered."""
-    known = op.module.format.labels.branches(op).successors if op.successors[1:] else [""]
-    labels: dict[Block, list[str]] = {}
-    for number, block in enumerate(op.successors):
-        labels.setdefault(block, []).append(known[number] if number < len(known) else f"successor {number}")
-    return {block: clip(", ".join(own), _LONGEST_LABEL) for block, own in labels.items()}
 
 
 def _is_only_path(source: int, target: int, sources: dict[int, list[int]]) -> bool:

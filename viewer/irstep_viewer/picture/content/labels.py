@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from irstep.ir import Block, Format, Kind, Operation, Value
 from irstep.textutil import counted
+from irstep_viewer.picture.content.contents import contents_title
 from irstep_viewer.picture.content.marks import Marks, OpSummary
 from irstep_viewer.picture.content.nesting import constant_behind, side_of
 from irstep_viewer.picture.metrics import clip, clip_middle
@@ -18,28 +19,41 @@ _LINE = 36
 _TYPE = 24
 _DETAIL = 26
 _STATEMENT = 72
+_LAYOUT = 84
+_BRANCH = 28
+_PARAMETER = 32
 _TOOLTIP = 600
 _MOST_CHANGES = 3
 
 
 def op_node(op: Operation, marks: Marks) -> Node:
     format = marks.module.format
-    detail = format.detail(op)
+    name = format.labels.parameter_name(op.results[0]) if op.results and not op.operands else ""
+    detail = clip_middle(name, _DETAIL) or format.detail(op)
     if detail and detail in (format.short_leaf(value.name) for value in (*op.links, *op.operands[:1]) if not value.op):
         detail = ""
     subtitle = _subtitle(op, [result.type for result in op.results], detail)
     node = Node(op.id, (op.id,), op.name, clip_middle(op.name, _TITLE), subtitle)
-    node.tooltip = clip(format.summary(op), _TOOLTIP)
+    node.layout, node.tooltip = layout_text(op), clip(format.summary(op), _TOOLTIP) + layout_tooltip(op)
+    if contents := contents_title(op):
+        node.title = f"{clip_middle(op.name, _TITLE)}: {contents}"
     if op in marks.marked or op.id in marks.problems:
-        _mark(node, op, marks)
-        changes = list(_changes(op, marks)) if marks.status.get(op) == "changed" else []
-        if len(changes) > _MOST_CHANGES:
-            node.tooltip = "\n".join([node.tooltip, *changes[:20]])
-            changes[_MOST_CHANGES - 1 :] = [f"and {len(changes) - _MOST_CHANGES + 1:,} more"]
-        node.changes = changes
+        mark(node, op, marks)
+        if marks.status.get(op) == "changed":
+            list_changes(node, op, marks)
         if old := marks.old_summaries.get(op):
-            node.earlier = clip_middle(old.name, _TITLE), _subtitle(op, old.types, old.detail)
+            title = node.title if old.name == op.name else clip_middle(old.name, _TITLE)
+            node.earlier = title, _subtitle(op, old.types, old.detail)
     return node
+
+
+def list_changes(node: Node, op: Operation, marks: Marks, with_place: bool = True) -> None:
+    """Give a node the lines that say how the step changed its op. The tooltip gets those that do not fit."""
+    changes = list(_changes(op, marks, with_place))
+    if len(changes) > _MOST_CHANGES:
+        node.tooltip = "\n".join([node.tooltip, *changes[:20]])
+        changes[_MOST_CHANGES - 1 :] = [f"and {len(changes) - _MOST_CHANGES + 1:,} more"]
+    node.changes = changes
 
 
 def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> Node:
@@ -48,7 +62,7 @@ def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> Node:
     if not title:
         names = f"{clip_middle(first.label, 14)} … {clip_middle(ops[-1].label, 14)}" if first.results else ""
         node = Node(first.id, ids, first.name, f"{clip_middle(first.name, _TITLE)} × {len(ops):,}", names)
-        _mark(node, first, marks)
+        mark(node, first, marks)
     else:
         node = Node(first.id, ids, "", clip_middle(title, _TITLE), counted(len(ops), "op"))
         if statuses := {marks.status[op] for op in ops if op in marks.status}:
@@ -68,14 +82,17 @@ def block_node(block: Block) -> Node:
 
 def value_node(value: Value, marks: Marks) -> Node:
     type = clip(marks.module.format.short_type(value.type), _LINE) if value.type else ""
-    node = Node(value.id, (value.id,), "", clip_middle(value.label, _TITLE), type, ("argument",))
+    name = marks.module.format.labels.parameter_name(value) or value.label
+    node = Node(value.id, (value.id,), "", clip_middle(name, _TITLE), type, ("argument",))
     node.tooltip = describe_value(value)
-    _mark(node, value, marks)
+    mark(node, value, marks)
     return node
 
 
 def describe_value(value: Value) -> str:
-    return clip(f"{value.label} : {value.type}" if value.type else value.label, _TOOLTIP)
+    own = value.maker.module.format.labels.parameter_name(value) if value.maker else ""
+    name = f"{value.label} ({own})" if own else value.label
+    return clip(f"{name} : {value.type}" if value.type else name, _TOOLTIP)
 
 
 def leaf_text(value: Value, format: Format) -> str:
@@ -83,6 +100,8 @@ def leaf_text(value: Value, format: Format) -> str:
     constant = constant_behind(value.op) if value.op else None
     if constant and (detail := format.detail(constant)):
         return clip(detail, _NAME - 4)
+    if own := format.labels.parameter_name(value):
+        return clip_middle(own, _PARAMETER)
     name = value.label if value.op else format.short_leaf(value.label)
     return clip(name, _NAME) if value.kind is Kind.LITERAL else clip_middle(name, _NAME)
 
@@ -91,16 +110,43 @@ def short_name(node: Operation | Value) -> str:
     return clip_middle(node.label, _NAME)
 
 
+def successor_labels(op: Operation) -> dict[Block, str]:
+    """The label of the edge to each successor. Those that the format cannot name are numbered."""
+    known = op.module.format.labels.branches(op).successors if op.successors[1:] else [""]
+    labels: dict[Block, list[str]] = {}
+    for number, block in enumerate(op.successors):
+        labels.setdefault(block, []).append(known[number] if number < len(known) else f"successor {number}")
+    return {block: clip(", ".join(own), _BRANCH) for block, own in labels.items()}
+
+
+def layout_text(op: Operation) -> str:
+    """What an op that is there to change a layout changes it from and to; empty for any other op."""
+    labels = op.module.format.labels
+    if not op.results or not labels.changes_layout(op):
+        return ""
+    new, source = labels.layout(op, op.results[0].type or ""), next(iter(op.operands), None)
+    old = labels.layout(op, source.type) if source and source.type else new
+    return clip(old.change_to(new) if old != new and old.name else new.name, _LAYOUT)
+
+
+def layout_tooltip(op: Operation) -> str:
+    """The lines of a tooltip that give the layouts of an op's first operand and result in full."""
+    labels, ends = op.module.format.labels, {"to": op.results[:1]}
+    ends = {"from": op.operands[:1], **ends} if labels.changes_layout(op) else {"layout": op.results[:1]}
+    found = ((word, labels.layout(op, value.type or "")) for word, values in ends.items() for value in values)
+    return "".join(f"\n{word} {clip(str(layout), _TOOLTIP)}" for word, layout in found if layout.fields)
+
+
 def _subtitle(op: Operation, types: Sequence[str | None], detail: str) -> str:
     if not types or not op.module.format.has_values:
         return clip(detail, _STATEMENT)
-    format, type = op.module.format, types[0] or ""
-    shown = type and clip(format.short_type(type), _TYPE) + clip(format.labels.layout(op, type), _TYPE)
+    shown = clip(op.module.format.short_type(types[0]), _TYPE) if types[0] else ""
     more = f"+{len(types) - 1}" if len(types) > 1 else ""
     return " ".join(filter(None, [clip_middle(op.label, _NAME), shown, more, clip(detail, _DETAIL)]))
 
 
-def _mark(node: Node, subject: Operation | Value, marks: Marks) -> None:
+def mark(node: Node, subject: Operation | Value, marks: Marks) -> None:
+    """Give a node the classes, side and badge for what the step or the overlay says of its subject."""
     status = marks.status.get(subject) if isinstance(subject, Operation) else None
     role, problem = marks.roles.get(subject), marks.problems.get(subject.id)
     node.hop = marks.hops.get(subject, 0) if isinstance(subject, Operation) else 0
@@ -114,7 +160,7 @@ def _mark(node: Node, subject: Operation | Value, marks: Marks) -> None:
         node.tooltip += "\n" + clip(problem, _TOOLTIP)
 
 
-def _changes(op: Operation, marks: Marks) -> Iterator[str]:
+def _changes(op: Operation, marks: Marks, with_place: bool) -> Iterator[str]:
     format = marks.module.format
     for old, new in zip(marks.inputs_before(op), (op.operands, op.links), strict=True):
         if len(old) == len(new):
@@ -123,8 +169,8 @@ def _changes(op: Operation, marks: Marks) -> Iterator[str]:
             yield from (_arrow(was, now) for was, now in names if was != now)
         else:
             yield f"{len(old):,} → {counted(len(new), 'input')}"
-    if (block := marks.old_block.get(op)) and op.block:
-        yield "moved" if block is op.block else _arrow(_place(block), _place(op.block))
+    if with_place and (block := marks.old_block.get(op)) and op.block:
+        yield "moved" if block is op.block else _arrow(place_name(block), place_name(op.block))
     if was := marks.old_summaries.get(op):
         now = OpSummary.of(op)
         if was.name != now.name:
@@ -132,7 +178,13 @@ def _changes(op: Operation, marks: Marks) -> Iterator[str]:
         for before, after in zip(was.types, now.types, strict=False):
             if before != after:
                 short = [format.short_type(type) if type else "?" for type in (before, after)]
-                yield _arrow(*short) if short[0] != short[1] else _arrow(before or "?", after or "?")
+                old_layout, new_layout = (format.labels.layout(op, type or "") for type in (before, after))
+                if short[0] != short[1]:
+                    yield _arrow(*short)
+                elif old_layout != new_layout:
+                    yield clip(old_layout.change_to(new_layout), _LAYOUT)
+                else:
+                    yield _arrow(before or "?", after or "?")
         for key in {**was.attributes, **now.attributes}:
             if was.attributes.get(key) != now.attributes.get(key):
                 yield f"{clip(key, 16)}: " + _arrow(was.attributes.get(key, "none"), now.attributes.get(key, "none"))
@@ -140,7 +192,8 @@ def _changes(op: Operation, marks: Marks) -> Iterator[str]:
             yield f"{was.arguments:,} → {counted(now.arguments, 'argument')}"
 
 
-def _place(block: Block) -> str:
+def place_name(block: Block) -> str:
+    """The label of a block, or else of the op that holds it."""
     return block.name or (block.parent.label if block.parent else "")
 
 

@@ -49,10 +49,15 @@ class Marks:
         self.old_group: dict[Operation, int | None] = {}
         self.old_block: dict[Operation, Block] = {}
         self.old_summaries: dict[Operation, OpSummary] = {}
+        self.subjects: list[Operation] = []
+        """The ops that the step is about, the root first. They are never folded away."""
         step = cursor.step
         if step is not None and (overlay is None or overlay.with_step):
             self._read_edits(step)
             self._read_summaries(cursor, step)
+            roles = sorted(step.matched, key=lambda role: role != "root")
+            named = self._nodes(step.matched[role][0] for role in roles if _names_one(role, step.matched[role]))
+            self.subjects = [op for op in dict.fromkeys(named) if isinstance(op, Operation) and op.block is not None]
             self._mark(step.matched.items() if ORIGINS[step.origin].has_rule or not self.status else (), (), step.cycle)
         if overlay is not None:
             self._mark(overlay.roles, overlay.blamed, overlay.path)
@@ -117,7 +122,7 @@ class Marks:
         return [node for node in named if isinstance(node, Operation | Value)]
 
     def _gather(self) -> dict[Operation, None]:
-        nodes = (*self.roles, *self.path, *self.status, *self.blamed, *self.centre)
+        nodes = (*self.roles, *self.path, *self.status, *self.blamed, *self.centre, *self.subjects)
         marked = {node: None for node in nodes if isinstance(node, Operation) and node.block is not None}
         for op in marked:
             if not op.alive:
@@ -127,3 +132,7 @@ class Marks:
                     for value in values:
                         self.old_users.setdefault(value, []).append(op)
         return marked
+
+
+def _names_one(role: str, ids: Sequence[int]) -> bool:
+    return len(ids) == 1 or (role == "root" and bool(ids))

@@ -30,6 +30,7 @@ class Folding:
     leaves: bool = False
     """Whether parameters and constants are nodes."""
     scopes: bool = False
+    deepest: int = DEEPEST
 
     def toggle(self, fold: Hashable) -> Folding:
         return replace(self, toggled=self.toggled ^ {fold})
@@ -64,7 +65,7 @@ def visible_ops(graph: Operation, folding: Folding) -> Iterator[Operation]:
         op, depth = pending.pop()
         while op is not None:
             yield op
-            if op.regions and depth < DEEPEST and not folding.hides_inside(op):
+            if op.regions and depth < folding.deepest and not folding.hides_inside(op):
                 pending.append((op.next, depth))
                 pending += [(block.first, depth + 1) for block in reversed(op.blocks)]
                 break

@@ -14,13 +14,14 @@ from irstep_viewer.picture.content.nesting import Folding, side_of, visible_ops
 from irstep_viewer.picture.draw import draw_scene
 from irstep_viewer.picture.incremental import run_to_end
 from irstep_viewer.picture.layout.columns import columns
-from irstep_viewer.picture.layout.job import LayoutJob
+from irstep_viewer.picture.layout.job import LayoutJob, Placement
 from irstep_viewer.picture.layout.process import start_layout
+from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.layout.seams import as_band, stacked
 from irstep_viewer.picture.legend import entries, legend_shapes
 from irstep_viewer.picture.metrics import HEADING, LABEL, SENTENCE, clip, width_of
 from irstep_viewer.picture.overlay import Overlay
-from irstep_viewer.picture.scene import Box, Frame, Scene, Side
+from irstep_viewer.picture.scene import SIDES, Box, Frame, Scene, Side, bounding_box
 from irstep_viewer.picture.shapes import Point, Shape, ShapeGroup, Text
 from irstep_viewer.picture.theme import Theme
 from irstep_viewer.picture.views import View, ViewContext, ViewKind, ViewRequest
@@ -42,7 +43,7 @@ def render_scene(
     start_layout()
     context, request = (
         ViewContext(cursor),
-        ViewRequest(cursor.offset, graph, kind, overlay, folding=folding or Folding()),
+        ViewRequest(cursor.offset, graph, kind, overlay, folding=folding or Folding(), side=kind.laid_out_side(side)),
     )
     view = context.view(request)
     graphs = [] if graph or view.graph is None else _graphs(cursor.module, view.marks)
@@ -53,6 +54,17 @@ def render_scene(
         scene = _laid_out(next(views, view))
     scene.move(-scene.box.left, -scene.box.top)
     return scene.on_side(side)
+
+
+def render_all_sides(cursor: Cursor, kind: ViewKind, graph: Operation | None = None) -> Scene:
+    """The scene for Both, with the layouts of Before and After if the kind of view has its own for them."""
+    scene = render_scene(cursor, kind, graph=graph)
+    for side in SIDES if cursor.step else ():
+        if kind.laid_out_side(side) != "both":
+            other = scene.other_layouts[side] = render_scene(cursor, kind, graph=graph, side=side)
+            other.move(scene.box.centre[0] - other.box.centre[0], 0)
+    scene.box = bounding_box([scene.box, *(other.box for other in scene.other_layouts.values())])
+    return scene
 
 
 def _graphs(module: Module, marks: Marks) -> list[Operation]:
@@ -73,7 +85,7 @@ def _laid_out(view: View) -> Scene:
 def _band_scenes(view: View) -> Iterator[Scene]:
     """Lay out each band of a view. Graphviz places one band while the next is built."""
 
-    def submit(job: LayoutJob) -> Callable[[], Scene]:
+    def submit(job: Placement) -> Callable[[], Scene]:
         answer = pool.submit(columns, job.grid)
         return lambda: job.scene(answer.result())
 
@@ -81,7 +93,8 @@ def _band_scenes(view: View) -> Iterator[Scene]:
     with ThreadPoolExecutor(1) as pool:
         for band in range(view.band_count):
             built = run_to_end(view.build(band))
-            pending.append(built.copy if isinstance(built, Scene) else submit(LayoutJob(built)))
+            built = LayoutJob(built) if isinstance(built, ViewGraph) else built
+            pending.append(built.copy if isinstance(built, Scene) else submit(built))
             if len(pending) > _AHEAD:
                 yield pending.popleft()()
         yield from (finish() for finish in pending)

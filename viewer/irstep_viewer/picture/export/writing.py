@@ -12,7 +12,7 @@ from irstep.trace import Cursor
 from irstep.trace.paths import without_folders
 from irstep_viewer.picture.content.nesting import Folding
 from irstep_viewer.picture.export.caption import Caption, caption_of
-from irstep_viewer.picture.export.render import render_scene
+from irstep_viewer.picture.export.render import render_all_sides, render_scene
 from irstep_viewer.picture.export.svg import render_svg
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.scene import Scene, Side
@@ -66,7 +66,13 @@ def export(
         for done, number in enumerate(numbers):
             progress(done, len(numbers))
             cursor.seek(number)
-            yield cursor, render_scene(cursor, kind, graph=graph, side=view)
+            is_page = suffix in (".html", ".htm")
+            yield (
+                cursor,
+                render_all_sides(cursor, kind, graph)
+                if is_page
+                else render_scene(cursor, kind, graph=graph, side=view),
+            )
 
     start = cursor.offset
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
+from typing import Protocol
 
 from irstep_viewer.picture.layout.centering import center_rows
 from irstep_viewer.picture.layout.columns import Cell, Grid
@@ -19,6 +20,14 @@ _LEAST_GAP = 22
 _MOST_GAP = 72
 _TITLED_HEADER = 24
 _WIDEST_TITLE = 170
+
+
+class Placement(Protocol):
+    """A picture that waits for Graphviz: the grid to ask about, and the way from the answer to a scene."""
+
+    grid: Grid
+
+    def scene(self, columns: Sequence[float]) -> Scene: ...
 
 
 class LayoutJob:
@@ -172,7 +181,8 @@ class LayoutJob:
         for row in rows:
             top = y + headers[row]
             levels[row] = [y, top, top + heights[row], top + heights[row] + footers[row]]
-            y = levels[row][3] + (gap_for(swings[row]) if 0 <= row < self._last_row or swings[row] else _MARGIN)
+            gap = max(gap_for(swings[row]), graph.least_gap)
+            y = levels[row][3] + (gap if 0 <= row < self._last_row or swings[row] else _MARGIN)
         return levels
 
     def _route(self, xs: Sequence[float], levels: dict[int, list[float]]) -> None:

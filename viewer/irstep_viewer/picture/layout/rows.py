@@ -26,6 +26,8 @@ class ViewGraph:
     """For an op at the head of its regions' frame, that frame. Its results leave from the frame's foot."""
     below: list[tuple[int, int]] = field(default_factory=list)
     """Pairs of nodes that no edge joins, of which the second must be lower."""
+    least_gap: float = 0
+    """The least height between two rows, where the usual one is too little."""
     rows: dict[int, int] = field(default_factory=dict)
     spans: dict[int, tuple[int, int]] = field(default_factory=dict)
     """The first and last row of each frame."""

@@ -12,7 +12,8 @@ from PySide6.QtCore import QObject, Qt, Signal
 from irstep.trace import Cursor
 from irstep_viewer.picture.incremental import Incremental, run_to_end
 from irstep_viewer.picture.layout.columns import cached_columns, columns
-from irstep_viewer.picture.layout.job import LayoutJob
+from irstep_viewer.picture.layout.job import LayoutJob, Placement
+from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.layout.seams import Band, as_band
 from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.views import View, ViewContext, ViewKind, ViewRequest
@@ -48,7 +49,7 @@ class BandLayoutCache(QObject):
         self.cursor, self.trace, self.module = cursor, cursor.trace, cursor.module
         self.context = ViewContext(cursor)
         self._bands: OrderedDict[_Key, Band] = OrderedDict()
-        self._pending: dict[_Key, tuple[LayoutJob, Future[list[float]]]] = {}
+        self._pending: dict[_Key, tuple[Placement, Future[list[float]]]] = {}
         self._pool = ThreadPoolExecutor(1, "layout")
         _NOTIFIER.finished_layout.connect(self.ready, Qt.ConnectionType.QueuedConnection)
 
@@ -119,7 +120,8 @@ class BandLayoutCache(QObject):
             self._keep(key, built)
             return
         yield
-        job = LayoutJob(built, self._adjacent(key) if view.band_index else None)
+        earlier = self._adjacent(key) if view.band_index else None
+        job = LayoutJob(built, earlier) if isinstance(built, ViewGraph) else built
         if (xs := cached_columns(job.grid)) is not None:
             yield
             self._keep(key, job.scene(xs))

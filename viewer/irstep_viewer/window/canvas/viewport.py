@@ -86,7 +86,7 @@ _LEAST_OPENING_SCALE = 0.8
 _STEADY_SCALE = 0.88
 _FEWEST_SHARED = 2
 _MARGIN = 14
-_MARK_CLASSES = frozenset({"replaced", "created", "changed", "matched", "cycle", "blamed"})
+_MARK_CLASSES = frozenset({"replaced", "created", "changed", "moved", "matched", "cycle", "blamed"})
 
 
 class ScrollTarget(NamedTuple):

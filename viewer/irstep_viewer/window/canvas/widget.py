@@ -66,7 +66,14 @@ class Canvas(SceneWidget):
         centre = old.centre if (old.offset, old.graph) == (cursor.offset, graph) else None
         self._painted_pending = True
         scheduler.show_request(
-            old._replace(offset=cursor.offset, graph=graph, kind=kind, overlay=self._overlay, centre=centre)
+            old._replace(
+                offset=cursor.offset,
+                graph=graph,
+                kind=kind,
+                overlay=self._overlay,
+                centre=centre,
+                side=kind.laid_out_side(side),
+            )
         )
         self.update()
 
@@ -268,12 +275,15 @@ class Canvas(SceneWidget):
             return
         op, band_index = viewport.view.marks.module.nodes[node.key], viewport.view.band_index
         if isinstance(op, Operation) and node.fold == op.id:
-            is_deep = len(enclosing_blocks(op.block, band_index.graph if band_index else None)) >= DEEPEST
+            depth = len(enclosing_blocks(op.block, band_index.graph if band_index else None))
+            is_deep = depth >= (band_index.folding.deepest if band_index else DEEPEST)
             if op.meaning.function or is_deep or band_index is None:
                 self.callee_opened.emit(op.id)
                 return
         if node.fold is not None:
             self._toggle(node.fold)
+        elif "header" in node.classes:
+            self.toggle_fold(node.key)
         elif callee := callee_of(op):
             self.callee_opened.emit(callee.id)
 

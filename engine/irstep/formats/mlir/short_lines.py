@@ -1,0 +1,68 @@
+"""Shortens an op's text to a line of a program: no types, no long attributes, and numbers for a loop's bounds."""
+
+import re
+from functools import lru_cache
+
+from irstep.formats.mlir.lexing import ParseError, flatten
+from irstep.ir import Operation
+
+_LOOPS = ("for", "parallel", "forall", "do_loop")
+_STRUCTURED = re.compile(r"^(?:(.*?) = )?(?:scf|affine)\.(?=(?:for|forall|parallel|if|while|index_switch)\b)")
+_GENERIC = re.compile(r'^((?:[^"=]* = )?)"([\w.$-]+)"')
+_NAME = re.compile(r"%(?:_old\.)?[\w$.#-]+")
+_GROUP = re.compile(r"\((~+)\)|\{(~+)\}")
+_SIGNATURE = re.compile(r"\s+(?::|->)\s")
+_REGION_START = re.compile(r"\s*(?:=\s*)?\(?\{\s*$|\s+=$")
+_TYPED_NAME = re.compile(r"(%[\w$.#-]+)\s*:\s*[^,]*")
+_LONGEST_ATTRIBUTES = 30
+
+
+def short_line(op: Operation) -> str:
+    """The op's line. A loop reads `for %i = 0 to 64 step 16`, with its results after an arrow."""
+    format = op.module.format
+    line = _without_types(format.summary(op))
+    if format.spare_prefix in line:
+        line = _NAME.sub(lambda name: format.dump_name(name[0]), line)
+    if not op.regions:
+        return line
+    if op.name.rpartition(".")[2] in _LOOPS:
+        bounds, keyword, rest = line.partition(" iter_args")
+        numbers = {value.label: str(number) for value in op.operands[:24] if type(number := value.constant) is int}
+        line = _NAME.sub(lambda name: numbers.get(name[0], name[0]), bounds).removesuffix(" step 1") + keyword + rest
+    if found := _STRUCTURED.match(line):
+        return line[found.end() :] + (f" → {found[1]}" if found[1] else "")
+    return line
+
+
+@lru_cache(maxsize=4096)
+def _without_types(text: str) -> str:
+    text = _GENERIC.sub(r"\1\2", _REGION_START.sub("", text))
+    try:
+        flat = flatten(text)
+    except ParseError:  # the text was cut short, or its bracket closes after a region
+        return text
+    end = found.start() if (found := _SIGNATURE.search(flat)) else len(text)
+    parts, done = [], 0
+    for group in _GROUP.finditer(flat, 0, end):
+        inside = text[group.start() + 1 : group.end() - 1]
+        if group[1]:
+            inside = _without_inner_types(inside)
+        elif len(inside) > _LONGEST_ATTRIBUTES:
+            inside = "…"
+        parts += text[done : group.start() + 1], inside
+        done = group.end() - 1
+    return " ".join("".join([*parts, text[done:end]]).split())
+
+
+def _without_inner_types(inside: str) -> str:
+    """`%a, %b : f32, f32` and `%a: f32, %b: f32` both give `%a, %b`."""
+    try:
+        flat = flatten(inside)
+    except ParseError:
+        return inside
+    colon = flat.find(":")
+    if colon < 0:
+        return inside
+    if "%" not in flat[colon:]:
+        return inside[:colon].rstrip()
+    return _TYPED_NAME.sub(r"\1", flat).replace("~", "") if inside.startswith("%") else inside

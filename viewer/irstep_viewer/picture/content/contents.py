@@ -1,0 +1,77 @@
+"""What a fusion, call or dispatch holds: a title made of its ops, and whether it is unfolded in place."""
+
+import re
+from collections.abc import Hashable, Iterator
+from functools import lru_cache
+from itertools import islice
+
+from irstep.ir import Operation
+from irstep_viewer.picture.metrics import clip
+
+_MOST_READ = 160
+_MOST_UNFOLDED = 120
+_MOST_NAMES = 3
+_LONGEST_TITLE = 28
+_WEIGHTS = (
+    (r"parameter|(mlir\.)?constant|root|.*(return|yield)|.*tuple.*|empty|index|dim|.*subspan|full.*|combine", 0),
+    (r"(.*_)?(dot|matmul|matvec|mmt4d|conv(olution|\dd)?|gemm|attention|einsum|custom.call)(_.*)?", 4),
+    (r".*(reduce|softmax|sort|scatter|gather|pool|fft).*", 3),
+    (r".*(broadcast|bitcast|reshape|_shape|fill|iota|splat|load|store|depend|updatestate).*", 0.5),
+    (r".*(convert|cast|copy|transpose|slice|expand|pad|concat).*", 1),
+)
+"""How much an operator says about the op that holds it, by the first pattern that fits. Arithmetic weighs 2."""
+_ARITHMETIC = 2
+_HEAVIEST = 4
+
+
+def contents_title(op: Operation) -> str:
+    """The most telling operators in a fusion, call or dispatch, such as `add · mul · tanh`; empty for other ops."""
+    inside = list(islice(_ops_run_by(op), _MOST_READ + 1))
+    weights = dict(_weighed(inner.name) for inner in inside)
+    heaviest = max(weights.values(), default=0)
+    least = heaviest if heaviest == _HEAVIEST else min(heaviest, _ARITHMETIC)
+    names = sorted((name for name, weight in weights.items() if weight and weight >= least), key=lambda n: -weights[n])
+    shown = names[:_MOST_NAMES]
+    while shown[1:] and len(" · ".join(shown)) > _LONGEST_TITLE:
+        shown.pop()
+    has_more = len(shown) < sum(weight >= min(least, _ARITHMETIC) for weight in weights.values())
+    more = " · …" if shown and (has_more or len(inside) > _MOST_READ) else ""
+    return clip(" · ".join(shown), _LONGEST_TITLE) + more
+
+
+def unfoldable_callee(op: Operation) -> Operation | None:
+    """The function that an op runs, if it is small enough to be drawn inside the op."""
+    callee = op.module.format.labels.body(op)
+    if callee is None or callee is op or not callee.alive or callee is op.function:
+        return None
+    return callee if 1 < sum(1 for _ in islice(callee.walk(), _MOST_UNFOLDED + 1)) <= _MOST_UNFOLDED else None
+
+
+def callee_fold(op: Operation) -> Hashable:
+    """The fold that shows an op's callee in place."""
+    return "callee", op.id
+
+
+def _ops_run_by(op: Operation) -> Iterator[Operation]:
+    """The ops in an op's body. A fusion or call among them is replaced by its own ops."""
+    body_of = op.module.format.labels.body
+    bodies = [body] if (body := body_of(op)) else []
+    for body in bodies:
+        hidden: set[Operation] = set()
+        for inner in islice(body.walk(), 1, None):
+            if inner.parent in hidden:
+                hidden.add(inner)
+            elif (callee := body_of(inner)) is None:
+                yield inner
+                if inner.regions and _weighed(inner.name)[1] > _ARITHMETIC:  # the `add` of a reduction says nothing
+                    hidden.add(inner)
+            elif callee is not inner and callee not in bodies:
+                bodies.append(callee)
+
+
+@lru_cache(maxsize=1024)
+def _weighed(operator: str) -> tuple[str, float]:
+    """An operator without its dialect, and its weight."""
+    name = operator.partition(".")[2] or operator
+    weight = next((weight for pattern, weight in _WEIGHTS if re.fullmatch(pattern, name.lower())), _ARITHMETIC)
+    return name.rpartition(".")[2], weight

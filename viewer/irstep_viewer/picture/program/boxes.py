@@ -1,0 +1,197 @@
+"""Nests the lines of a band into boxes, and places the lines within them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby, islice
+
+from irstep.ir import Block, Operation
+from irstep.textutil import counted
+from irstep_viewer.picture.content.contents import callee_fold, contents_title, unfoldable_callee
+from irstep_viewer.picture.content.labels import place_name
+from irstep_viewer.picture.content.nesting import enclosing_blocks, side_of, visible_ops
+from irstep_viewer.picture.metrics import LABEL, clip, width_of
+from irstep_viewer.picture.program.changes import FlowChanges
+from irstep_viewer.picture.program.draw import HEADER_HEIGHT, measure_line
+from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex
+from irstep_viewer.picture.program.lines import block_header, function_header, is_hidden, op_line
+from irstep_viewer.picture.scene import Box, Chip, Frame, Node, Scene, Side
+
+_WIDEST = 640
+_NARROWEST = 150
+_LEAST_ROOM = 420
+_INSET_LEFT = 12
+_INSET_RIGHT = 5
+_GAP = 3
+_MOST_COUNTED = 10_000
+
+
+@dataclass(eq=False)
+class LineBox:
+    """A block of the function, or an op with its regions. Its first item is its header, unless it is continued."""
+
+    label: str
+    items: list[Node | LineBox] = field(default_factory=list)
+    is_continued: bool = False
+    """Whether it began in the band above."""
+    status: str | None = None
+    owner: Operation | None = None
+    fold: Hashable = None
+    width: float = 0
+    height: float = 0
+
+    def lines(self) -> Iterator[Node]:
+        for item in self.items:
+            yield from item.lines() if isinstance(item, LineBox) else [item]
+
+    def measure(self, room: float = _WIDEST) -> None:
+        self.width, self.height = _NARROWEST, _GAP
+        if self.is_continued:
+            self.width, self.height = min(width_of(self.label, LABEL) + 100, room), HEADER_HEIGHT + _GAP
+        for item in self.items:
+            if isinstance(item, LineBox):
+                item.measure(max(room - _INSET_LEFT - _INSET_RIGHT, _LEAST_ROOM))
+                self.width = max(self.width, item.width + _INSET_LEFT + _INSET_RIGHT)
+                self.height += item.height + 2 * _GAP
+            else:
+                measure_line(item, room)
+                self.width, self.height = max(self.width, item.width), self.height + item.height
+
+    def place(self, scene: Scene, x: float, y: float, width: float, around: tuple[int, ...] = ()) -> Frame:
+        """Add the box and its lines to a scene."""
+        classes = ("box", *([self.status] if self.status else []))
+        title = f"{self.label}, continued" if self.is_continued else ""
+        members = (self.owner.id,) if self.owner else ()
+        frame = Frame(len(scene.frames), title, classes, side_of(self.status), members, self.fold)
+        frame.parent, frame.box = around[-1] if around else None, Box(x, y, x + width, y + self.height)
+        frame.label = self.label, counted(sum("block" not in line.classes for line in self.lines()), "line")
+        scene.frames.append(frame)
+        around, y = (*around, frame.key), y + HEADER_HEIGHT * self.is_continued
+        for item in self.items:
+            if isinstance(item, LineBox):
+                item.place(scene, x + _INSET_LEFT, y + _GAP, width - _INSET_LEFT - _INSET_RIGHT, around)
+                y += item.height + 2 * _GAP
+            else:
+                item.x, item.y, item.width, item.frames = x, y, width, around
+                scene.nodes.append(item)
+                y += item.height
+        return frame
+
+
+class BoxBuilder:
+    """Builds the boxes of one band from its ops, in order."""
+
+    def __init__(self, index: ProgramIndex, band: int, changes: FlowChanges, side: Side) -> None:
+        self._index, self._changes, self._side = index, changes, side
+        self.blocks: dict[Block | None, LineBox] = {}
+        """The box of each block of the function itself."""
+        self.lines: dict[Operation, Node] = {}
+        self._of_block: dict[Block, LineBox] = {}
+        self._of_owner: dict[Operation, LineBox] = {}
+        above = index.ops_of(band - 1)[-1:]
+        self._begun = {block for op in above for block in enclosing_blocks(index.block_of(op), index.graph)}
+        """The blocks that began in the band above."""
+        graph, ops = index.graph, index.ops_of(band)
+        if not ops and graph.alive:
+            self.blocks[None] = LineBox(graph.label, [function_header(graph, None, changes)])
+        for op in ops:
+            self._add(op, index.block_of(op))
+        if side != "before":
+            self._note_moves()
+
+    def _add(self, op: Operation, block: Block) -> None:
+        if is_hidden(op, self._changes):
+            return
+        folding, box = self._index.folding, self._box_for(block)
+        line = self.lines[op] = op_line(op, self._changes, self._side)
+        callee = unfoldable_callee(op) if callee_fold(op) in folding.toggled else None
+        if callee and callee not in self._of_owner:
+            self._of_owner[callee] = self._open(box, op, line, callee_fold(op))
+            for inner in visible_ops(callee, folding):
+                assert inner.block is not None
+                self._add(inner, inner.block)
+        elif op.regions and not folding.hides_inside(op) and self._is_shallow(op) and block is op.block:
+            self._of_owner[op] = self._open(box, op, line, op.id)
+        else:
+            box.items.append(line)
+            self._add_fold_chip(op, line)
+
+    def _open(self, outer: LineBox, op: Operation, header: Node, fold: Hashable) -> LineBox:
+        status = self._changes.marks.status.get(op)
+        header.classes += ("header",)
+        header.members += tuple(argument.id for block in op.blocks[:1] for argument in block.arguments)
+        box = LineBox(header.title, [header], status=None if status == "changed" else status, owner=op, fold=fold)
+        outer.items.append(box)
+        return box
+
+    def _add_fold_chip(self, op: Operation, line: Node) -> None:
+        title = contents_title(op)
+        if op.regions and (size := sum(1 for _ in islice(op.walk(), 1, _MOST_COUNTED))):
+            line.fold = op.id
+            line.chips.append(Chip(f"▸ {title or counted(size, 'op')}", "fold", (op.id,)))
+        elif title:
+            line.fold = callee_fold(op) if unfoldable_callee(op) else None
+            line.chips.append(Chip(f"▸ {title}", "fold", (op.id,)))
+
+    def _is_shallow(self, op: Operation) -> bool:
+        return len(enclosing_blocks(op.block, self._index.graph)) < DEEPEST
+
+    def _box_for(self, block: Block) -> LineBox:
+        """The box that holds a block's lines. It is made on first use, with those around it."""
+        if block not in self._of_block:
+            around = enclosing_blocks(block, self._index.graph)
+            for inner in around[::-1][:DEEPEST]:
+                if inner not in self._of_block:
+                    self._of_block[inner] = self._enter(inner)
+            self._of_block.setdefault(block, self._of_block[around[-min(DEEPEST, len(around))]])
+        return self._of_block[block]
+
+    def _enter(self, block: Block) -> LineBox:
+        owner, graph, changes = block.parent, self._index.graph, self._changes
+        assert owner is not None
+        is_continued = block in self._begun
+        if owner is graph:
+            is_entry = not self.blocks and not self._begun
+            header = (None if is_entry else block_header(block, changes)) or function_header(graph, block, changes)
+            is_function = header.key == graph.id and (is_entry or block is graph.blocks[0])
+            if header.key == graph.id and not is_function:
+                header = Node(block.id, (block.id,), "", block.name or "block", classes=("line", "header", "block"))
+            label = graph.label if is_function else block.name or header.title
+            status = changes.blocks.get(block) or changes.marks.status.get(graph, "changed")
+            box = LineBox(clip(label, 60), [] if is_continued else [header], is_continued)
+            box.status = None if status == "changed" else status
+            self.blocks[block] = box
+            return box
+        if owner not in self._of_owner:
+            self._of_owner[owner] = self._reopen(owner)
+        box = self._of_owner[owner]
+        if not is_continued and (divider := block_header(block, changes)):
+            divider.classes = tuple("divider" if name == "header" else name for name in divider.classes)
+            box.items.append(divider)
+        return box
+
+    def _reopen(self, owner: Operation) -> LineBox:
+        """The box of an op that began in the band above, or that is folded but holds a marked op."""
+        assert owner.block is not None
+        outer, line = self._of_block[owner.block], self.lines.get(owner)
+        if line is not None and outer.items and outer.items[-1] is line:
+            return self._open(outer, owner, outer.items.pop(), None)  # type: ignore[arg-type]
+        box = LineBox(clip(owner.module.format.labels.line(owner), 60), is_continued=True, owner=owner)
+        outer.items.append(box)
+        return box
+
+    def _note_moves(self) -> None:
+        """Say where each run of moved ops came from, once, on its first line."""
+        old_block = self._changes.marks.old_block
+        listed = (op for op in self.lines if not any(outer in old_block for outer in op.ancestors()))
+        for (was, now), run in groupby(listed, lambda op: (old_block.get(op), op.block)):
+            if was is not None and now is not None:
+                ops = list(run)
+                is_gone = self._index.block_of(ops[0]) is not now
+                where = "" if was is now else f" to {place_name(now)}" if is_gone else f" from {place_name(was)}"
+                line = self.lines[ops[0]]
+                line.changes = [
+                    *line.changes,
+                    clip(f"{counted(len(ops), 'op')} " * bool(ops[1:]) + f"moved{where}", 48),
+                ]

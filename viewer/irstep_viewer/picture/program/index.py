@@ -1,0 +1,86 @@
+"""Divides a program into bands, and decides whether a function reads best as a program."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import islice
+
+from irstep.ir import Block, Operation
+from irstep_viewer.picture.content.bands import BandIndex, VisibleOps
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.content.nesting import enclosing_blocks, graph_of
+from irstep_viewer.picture.content.scopes import Scopes
+from irstep_viewer.picture.scene import Side
+
+DEEPEST = 20
+"""Regions nested deeper than this are folded."""
+_MOST_SAMPLED = 200
+_ONE_BAND = 280
+_MOST_BLOCKS_IN_ONE_BAND = 48
+_SAMPLES = 80
+_CUT_BLOCK = 4
+"""How many cut jumps are as bad as a cut through a block."""
+
+
+def suits_program(graph: Operation, step_ops: Iterable[Operation] = ()) -> bool:
+    """Whether a function has loops, branches or memory, and holds all of a step. It looks at the first ops only."""
+    if any(graph_of(op) is not graph for op in islice(step_ops, _MOST_SAMPLED)):
+        return False
+    is_imperative = graph.module.format.labels.is_imperative
+    return any(map(is_imperative, islice(graph.walk(), 1, _MOST_SAMPLED)))
+
+
+class ProgramIndex(BandIndex):
+    """The lines of a function on one side of a step, cut into bands between blocks where few jumps cross."""
+
+    band_size = 96
+    slack = 32
+
+    def __init__(self, visible: VisibleOps, marks: Marks, scopes: Scopes, side: Side) -> None:
+        """For `before`, the cursor must be before the step while the index is made and its bands are read."""
+        super().__init__(visible, marks, scopes)
+        if side != "both" and (self._anchors or not all(op.alive for op in marks.marked)):
+            self._ops = [op for op in self._ops if op.alive and op not in self._anchors]
+        if side != "both" and not self.graph.alive and self.graph is not marks.module.root:
+            self._ops = []
+        is_small = len(self._ops) <= _ONE_BAND and len(self.graph.blocks) <= _MOST_BLOCKS_IN_ONE_BAND
+        self.count = 1 if is_small else max(round(len(self._ops) / self.band_size), 1)
+        self._positions = {op: at for at, op in enumerate(self._ops)} if side == "before" else None
+        """The positions before the step, which cannot be found from the IR after it."""
+
+    def position_of(self, op: Operation) -> int | None:
+        if self._positions is None:
+            return super().position_of(op)
+        return next((self._positions[shown] for shown in (op, *op.ancestors()) if shown in self._positions), None)
+
+    def ops_of(self, band: int) -> list[Operation]:
+        return self._ops[self.start(band) : self.start(band + 1)] if 0 <= band < self.count else []
+
+    def block_of(self, op: Operation) -> Block:
+        """The block in which an op is listed. One that the step moved to another function stays in its old block."""
+        block = self._marks.old_block[op] if op in self._anchors else op.block
+        assert block is not None
+        return block
+
+    def outer_block(self, op: Operation) -> Block:
+        """The block of the function itself that holds an op, at any depth."""
+        return enclosing_blocks(self.block_of(op), self.graph)[-1]
+
+    def silhouette(self) -> list[float]:
+        """The depth of nesting at even intervals, for the minimap."""
+        ops = self._ops[:: max(len(self._ops) // _SAMPLES, 1)]
+        return [1.0 + len(enclosing_blocks(op.block, self.graph)) for op in ops] + [2.0, 2.0]
+
+    def _best_cut(self, low: int, high: int) -> int:
+        first = max(low - self.band_size, 0)
+        near = self._ops[first : high + self.band_size]
+        starts = {op.block: at for at, op in reversed(list(enumerate(near, first)))}
+        jumps = [(at, starts[block]) for at, op in enumerate(near, first) for block in op.successors if block in starts]
+
+        def cost(cut: int) -> tuple[int, int]:
+            op = self._ops[cut]
+            depth = len(enclosing_blocks(op.block, self.graph)) - (starts[op.block] == cut and op.parent is self.graph)
+            crossing = sum(1 if start >= cut else 2 for at, start in jumps if (at < cut) != (start < cut))
+            return crossing + _CUT_BLOCK * depth, abs(cut - low - self.slack)
+
+        return min(range(low, high + 1), key=cost)

@@ -1,0 +1,78 @@
+"""The words and marks of a program's lines. Each line is a node of the scene, with the class `line`."""
+
+from irstep.ir import Block, Operation
+from irstep.ir.labels import listed
+from irstep_viewer.picture.content import labels
+from irstep_viewer.picture.metrics import clip
+from irstep_viewer.picture.program.changes import FlowChanges
+from irstep_viewer.picture.scene import Node, Side
+
+_LONGEST = 200
+_LONGEST_TYPE = 30
+_TOOLTIP = 600
+_REGION_WORDS = {"true": "", "false": "else"}
+
+
+def is_hidden(op: Operation, changes: FlowChanges) -> bool:
+    """Whether the op is an empty terminator of an inner region, which says nothing unless a step is about it."""
+    if op.operands or op.successors or op.regions or op.results or op.block is None or not op.meaning.terminator:
+        return False
+    marks, owner = changes.marks, op.parent
+    is_named = op in marks.roles or op in marks.blamed or op in marks.centre or op in marks.subjects
+    if owner is None or owner.meaning.function or is_named:
+        return False
+    return op not in marks.status or len(marks.status) > 1
+
+
+def op_line(op: Operation, changes: FlowChanges, side: Side) -> Node:
+    marks, format = changes.marks, op.module.format
+    node = Node(op.id, (op.id,), op.name, clip(format.labels.line(op), _LONGEST), classes=("line",))
+    node.tooltip = clip(format.summary(op), _TOOLTIP)
+    if format.has_values and len(op.results) == 1 and (value := op.results[0]).op and value.type:
+        node.subtitle = clip(format.short_type(value.type), _LONGEST_TYPE)
+        node.layout = labels.layout_text(op)
+        node.tooltip += labels.layout_tooltip(op)
+        if name := format.labels.parameter_name(value):
+            node.subtitle += f" {clip(name, 2 * _LONGEST_TYPE)}"
+    if op in marks.marked or op.id in marks.problems:
+        labels.mark(node, op, marks)
+        node.badge = clip(marks.roles.get(op, ""), 14)
+        if op in changes.moved:
+            node.classes = tuple("moved" if name == "changed" else name for name in node.classes)
+        elif marks.status.get(op) == "changed" and side != "before":
+            labels.list_changes(node, op, marks, with_place=False)
+    return node
+
+
+def function_header(graph: Operation, entry: Block | None, changes: FlowChanges) -> Node:
+    """The first line of a function, or of an op that is opened as one."""
+    module = graph.module
+    node = (
+        Node(graph.id, (graph.id,), graph.name, "module") if graph is module.root else op_line(graph, changes, "both")
+    )
+    node.classes = ("line", "header", *(name for name in node.classes if name != "line"))
+    node.members += tuple(argument.id for argument in entry.arguments) if entry else ()
+    return node
+
+
+def block_header(block: Block, changes: FlowChanges) -> Node | None:
+    """The line that starts a block, such as `^bb1(%i)` or `else`; None if the op's own line says it all."""
+    region, owner = block.region, block.parent
+    assert region is not None and owner is not None
+    words = []
+    if block is next(iter(region.blocks), None) and owner.regions[1:] and region in owner.regions:
+        number = owner.regions.index(region)
+        known = owner.module.format.labels.branches(owner).regions
+        label = known[number] if number < len(known) else f"region {number}" * bool(number)
+        words.append(_REGION_WORDS.get(label, label))
+    shows_arguments = block.arguments and (block.text.strip() or block is not next(iter(region.blocks), None) or words)
+    if shows_arguments or (block.name and region.blocks[1:]) or (block in changes.blocks and block.name):
+        words.append(f"{block.name}({listed(block.arguments)})" if block.arguments else block.name)
+    if not any(words):
+        return None
+    status = changes.blocks.get(block)
+    members = (block.id, *(argument.id for argument in block.arguments))
+    node = Node(block.id, members, "", clip(" ".join(words).strip(), _LONGEST))
+    node.classes = ("line", "header", "block", *([status] if status else []))
+    node.tooltip = clip(owner.module.format.fill(block).strip(), _TOOLTIP)
+    return node
