@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import engine_rows, window_rows
+from benchmarks import engine_rows, recorded_rows, window_rows
 from benchmarks.inputs import CORPUS, ROOT
 
 GROUPS = {
@@ -16,6 +16,7 @@ GROUPS = {
     "step": window_rows.stepping,
     "pan": window_rows.panning,
     "run": engine_rows.real_run,
+    "recorded": recorded_rows.rows,
     "shapes": engine_rows.odd_shapes,
     "interfaces": engine_rows.interfaces,
 }

@@ -59,7 +59,7 @@ class _Replay:
             if isinstance(event, RefusedFusion):
                 yield FailedTry(FUSE, event.reason, [one.op for one in (event.consumer, event.producer) if one.op])
             elif isinstance(event, Fusion):
-                yield from self._groups.fuse(event)
+                yield from map(self._judged, self._groups.fuse(event))
             elif isinstance(event, Replacement):
                 yield self._judged(self._replace(event, event.time))
             elif isinstance(event, Removal):
@@ -70,7 +70,7 @@ class _Replay:
 
     def _judged(self, rewrite: Rewrite) -> Rewrite:
         """Say whether the module is now as XLA had it."""
-        if rewrite is _UNTIED:
+        if not self._rewriter.has_edits:
             self._missed_a_change = True
             return rewrite
         doubtful = self._maker.doubtful = {op for op in self._maker.doubtful if op.alive}
@@ -139,7 +139,7 @@ class _Replay:
             return None
         instructions, note = self._maker.instructions, tell_fusion(fused)
         kept = {op for op in fused.members if op in instructions and instructions[op].final and op is not root}
-        kept.discard(new.op)
+        kept = {op for op in kept if op.group is None}
         fusion = outline_fusion(fused, self._rewriter, self._copier, kept)
         self._maker.adopt(new, fusion)
         for op in fused.members:

@@ -27,7 +27,7 @@ def matched_ops(root: Operation, new: Operation, made: Collection[Operation]) ->
 
 def tell_replacement(label: str, old: Operation, new: Operation, opened: Container[Operation]) -> str:
     """A sentence on the step. The ops in `opened` are spelled out; the others are named."""
-    before, after = _expression(old.result, opened, True), _expression(new.result, opened, False)
+    before, after = _expression(old.result, opened, True), _expression(new.result, opened, new in opened)
     if new not in opened:
         return f"{label} = {before} is replaced by {after}, which exists already."
     return f"{label} = {before} becomes {after}{_differences(old, new)}."
@@ -45,17 +45,21 @@ def _expression(value: Value, opened: Container[Operation], is_root: bool) -> st
     return text
 
 
-def _spell(value: Value, opened: Container[Operation], depth: int, is_root: bool = False) -> str:
+def _spell(
+    value: Value, opened: Container[Operation], depth: int, is_root: bool = False, is_in_arithmetic: bool = False
+) -> str:
     op = value.op
     if op is None:
         return value.label
-    if not is_root and (number := _number(op)) is not None:
+    is_opened = is_root or (depth and op in opened and op.operands)
+    if (number := _number(op)) is not None and (is_in_arithmetic or not op.operands):
         return number
-    if not (is_root or (depth and op in opened and op.operands)):
+    if not is_opened:
         return value.label
     if op.name == "constant":
         return f"constant({shortened(op.attributes['value'], 24)})"
-    operands = [_spell(operand, opened, depth - 1) for operand in op.operands[:_MOST_OPERANDS]]
+    is_arithmetic = op.meaning.fusible == "elementwise"
+    operands = [_spell(operand, opened, depth - 1, False, is_arithmetic) for operand in op.operands[:_MOST_OPERANDS]]
     return f"{op.name}({', '.join(operands + ['…'] * (len(op.operands) > _MOST_OPERANDS))})"
 
 

@@ -1,0 +1,72 @@
+"""The rows on recorded rewrites: how many become steps, and what recording them costs."""
+
+import os
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import irstep
+from benchmarks.inputs import CORPUS, ROOT, SCRATCH
+from benchmarks.measure import IRSTEP, Row, met, shown
+
+_ENVIRONMENTS = Path(os.environ.get("IRSTEP_COMPILERS", ROOT / ".venv" / "compilers"))
+_LEAST_NAMED = 0.95
+_MOST_TIMES, _MOST_EXTRA_SECONDS = 1.5, 2.0
+
+
+def python_with(compiler: str) -> Path:
+    """The Python of an environment that `scripts/test-compilers` has installed."""
+    return _ENVIRONMENTS / compiler / "bin" / "python"
+
+
+def recording_rows(what: str, command: Sequence[object], runs: int = 2) -> Iterator[Row]:
+    """Record a command with and without its rewrites, and judge its main series."""
+    trace = SCRATCH / "recorded.irstep"
+    alone = min(_record(command, trace, "--passes-only") for _ in range(runs))
+    whole = min(_record(command, trace) for _ in range(runs))
+    yield from share_rows(what, irstep.load(trace).trace)
+    target = f"at most {_MOST_TIMES:g}× + {_MOST_EXTRA_SECONDS:g} s"
+    is_met = met(whole <= _MOST_TIMES * alone + _MOST_EXTRA_SECONDS)
+    yield Row(
+        f"Record {what}", shown(whole), f"dumps alone {shown(alone)}", f"{whole / alone:.2f}× as long", target, is_met
+    )
+
+
+def share_rows(what: str, trace: irstep.Trace) -> Iterator[Row]:
+    """The share of the reported rewrites that have a step of their own, and of the changing passes with named steps."""
+    reported = sum(record.end.reported for record in trace.passes if record.end)
+    named = sum(step.origin == "recorded" for step in trace.steps)
+    share = named / max(reported, 1)
+    counts = f"{named:,} steps", f"{reported:,} reported"
+    yield Row(f"Named rewrites, {what}", *counts, f"{share:.1%}", f"{_LEAST_NAMED:.0%}", met(share >= _LEAST_NAMED))
+    changing = [record.start for record in trace.passes if record.steps and record.start.listed]
+    known = sum(start.origin in ("recorded", "confirmed") for start in changing)
+    counts = f"{known} passes", f"{len(changing)} that change the IR"
+    yield Row(f"Recorded or confirmed, {what}", *counts, f"{known / max(len(changing), 1):.0%}")
+
+
+def _record(command: Sequence[object], trace: Path, *options: str) -> float:
+    words = [IRSTEP, "record", *options, "-o", trace, "--", *command]
+    start = time.perf_counter()
+    subprocess.run(list(map(str, words)), cwd=SCRATCH, capture_output=True, check=True)
+    return time.perf_counter() - start
+
+
+def xla() -> Iterator[Row]:
+    programs = {
+        "an expression": [CORPUS / "recorded" / "xla" / "input.py"],
+        "an MLP's step": [CORPUS / "work" / "jax_mlp.py"],
+        "a transformer's step": [CORPUS / "work" / "jax_transformer.py", "f32", 2, "compile"],
+        "a gradient with loops": [Path(__file__).with_name("control_flow.py")],
+    }
+    for name, arguments in programs.items():
+        yield from recording_rows(f"XLA on {name}", [python_with("jax"), *arguments])
+
+
+COMPILERS = [xla]
+
+
+def rows() -> Iterator[Row]:
+    for compiler in COMPILERS:
+        yield from compiler()
