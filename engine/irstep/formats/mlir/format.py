@@ -22,7 +22,7 @@ from irstep.ir.excerpts import GAP, is_excerpt
 from irstep.ir.format import FunctionReader, lazy_part
 
 _LOG_HEADER = re.compile(r"(?:-----//|\*\*\*) IR Dump (?:Before|After) ")
-_LOG_SIGNS = (" IR Dump ", "Pipeline failed while", "::runOn")
+_LOG_SIGNS = (" IR Dump ", "Pipeline failed while", "::runOn", "ing operation : ")
 """One of these is in any log of passes, or of a pass that failed or crashed."""
 _CALL = re.compile(r"(?i)call$|\.invoke$|\.launch_func$|\.composite$|\.include$")
 _TOKEN_TYPE = re.compile(r"![\w.]*\.token\b")

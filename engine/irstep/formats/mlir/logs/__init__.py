@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from irstep.formats.mlir.debug_log.syntax import VISIT
 from irstep.formats.mlir.logs.dumps import cut_log
 from irstep.formats.mlir.logs.failures import Failure, find_failure
 from irstep.formats.mlir.logs.folders import sort_phases, sort_tree
@@ -12,7 +13,12 @@ from irstep.ir.dumps import DumpedPass, Series, TextFile
 
 def series_in_log(format: Format, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
     """The runs in a pass log, the main one first. `first` is the compiler's input, if the user gave it."""
-    if dumps := cut_log(format, text, log.file, log.first_line):
+    dumps = cut_log(format, text, log.file, log.first_line)
+    if VISIT.search(text):
+        from irstep.formats.mlir.debug_log.passes import with_debug_log
+
+        dumps = with_debug_log(format, dumps, log, text, first)
+    if dumps:
         found = assemble(dumps, log.name, first)
         if failure := dumps[-1].later_failure:
             failed = next((series for series in found if series.name == dumps[-1].symbol[1:]), found[0])

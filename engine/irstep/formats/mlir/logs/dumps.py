@@ -6,14 +6,18 @@ from functools import cached_property
 
 from irstep.errors import InputError
 from irstep.formats.mlir.aliases import Aliases
+from irstep.formats.mlir.debug_log.syntax import end_of_entries
 from irstep.formats.mlir.lexing import ALIAS_START, SYMBOL, symbol_name
 from irstep.formats.mlir.logs.failures import Failure, diagnostics, find_failure
 from irstep.formats.mlir.logs.splicing import identity_of
 from irstep.formats.mlir.pretty_locations import with_standard_locations
 from irstep.formats.mlir.reader import MODULE
 from irstep.ir import Format
+from irstep.ir.reports import PassReports
 
-_HEADER = re.compile(r"// (?:-----//|\*\*\*) IR Dump (Before|After) ([^\n]*)\n?")
+_HEADER = re.compile(
+    r"// (?:-----//|\*\*\*) IR Dump (Before|After) (?!Pattern Application |Successful Folding )([^\n]*)\n?"
+)
 _HEADER_END = re.compile(r" (?://----- //|\*\*\*).*")
 _ANCHOR = re.compile(rf" \('([^']*)' operation(?:: ({SYMBOL}))?\)$")
 _ARGUMENT = re.compile(r"(?: \(([\w.-]*)(?:\{.*\})?\)|: ([\w.-]+)(?:\{.*\})?)$")
@@ -53,6 +57,11 @@ class Dump:
     """Whether the log leaves in doubt which of several ops of one name this dump shows."""
     later_failure: Failure | None = None
     """For a log's last dump: a failure after it, in a pass that was not dumped."""
+    span: tuple[int, int] = (0, 0)
+    """Where it lies in its log, with its header."""
+    reports: PassReports | None = None
+    caveat: str = ""
+    """A sentence on where the text comes from, if the pass manager did not print it."""
 
     @cached_property
     def fault(self) -> InputError | None:
@@ -79,9 +88,10 @@ def cut_log(format: Format, text: str, file: str, first_line: int = 1) -> list[D
     texts: dict[str, str] = {}
     line, counted = first_line, 0
     for header, end in zip(headers, [*(header.start() for header in headers[1:]), len(text)], strict=False):
-        start, stop, body = _body(text, header.end(), end)
+        start, stop, body = find_body(text, header.end(), end)
         line, counted = line + text.count("\n", counted, start), start
         dump = _dump(format, header, file, line, texts.setdefault(body, body))
+        dump.span = header.start(), stop
         dump.closes_file = text.startswith("\n\n", stop)
         if body and stop == len(text) and dump.fault is not None:
             dump.text = ""
@@ -91,11 +101,12 @@ def cut_log(format: Format, text: str, file: str, first_line: int = 1) -> list[D
         gaps.append(text[stop:end])
     _attach_diagnostics(dumps, gaps)
     if dumps and dumps[-1].before and dumps[-1].text and not dumps[-1].diagnostic:
-        start, _, output = _body(text, len(text) - len(gaps[-1]), len(text))
+        start, _, output = find_body(text, end_of_entries(text, dumps[-1].span[1], len(text)), len(text))
         last = dumps[-1]
         if output and identity_of(output)[0] == MODULE:
             line += text.count("\n", counted, start)
             dumps.append(Dump(format, True, "", False, "", last.file, line, output, *identity_of(output)))
+            dumps[-1].span = start, len(text)
     return dumps if any(dump.text for dump in dumps) or (dumps and "-----" in headers[0][0]) else []
 
 
@@ -128,7 +139,7 @@ def _op_span(text: str, start: int, end: int) -> tuple[int, int] | None:
     return (first.start(), last.end()) if last else None
 
 
-def _body(text: str, start: int, end: int) -> tuple[int, int, str]:
+def find_body(text: str, start: int, end: int) -> tuple[int, int, str]:
     """Where the IR starts and stops, and its text. Lines that others wrote into it are blanked."""
     span = _op_span(text, start, end)
     if span is None:

@@ -196,7 +196,7 @@ class _SeriesBuilder:
         self._listed += not self._groups
         groups, target = self._group_names(), self._target(dump)
         dumped = DumpedPass(dump.name, after, groups, known, not groups, target, dump.diagnostic, options=dump.options)
-        self._append(dump, dumped)
+        self._append(dump, replace(dumped, reports=dump.reports) if dump.reports else dumped)
         self._lost = result is None
 
     def _snapshot_name(self, dump: Dump) -> str:
@@ -212,6 +212,8 @@ class _SeriesBuilder:
 
     def _caveat(self, dump: Dump) -> str:
         """What the log leaves uncertain about the dump's pass."""
+        if dump.caveat:
+            return dump.caveat
         if dump.is_guessed or self._partners.get(dump, dump).is_guessed:
             return _GUESSED.format(dump.symbol or dump.operator)
         if self._may_skip_passes:

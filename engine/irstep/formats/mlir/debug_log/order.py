@@ -1,0 +1,105 @@
+"""Finds a log's ops in the dumps around it, by the order in which MLIR's drivers visit ops."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from irstep.formats.mlir.debug_log.events import Action, Applied, Event, LoggedOp, Visit
+from irstep.formats.mlir.debug_log.sequences import align, embed
+from irstep.ir import Block, Operation
+
+CAST = "builtin.unrealized_conversion_cast"
+"""Dialect conversion makes and removes these without logging it."""
+
+
+def find_in_input(events: Sequence[Event], top: Operation, merged: Collection[Operation]) -> dict[LoggedOp, Operation]:
+    """The ops that the pass started with. A driver first visits them in their order, except the `merged` constants."""
+    visits = [event for event in events if isinstance(event, Visit) and not event.op.is_new]
+    logged = list(dict.fromkeys(visit.op for visit in visits))
+    walks = [_by_dominance(top)] if visits and visits[0].converts else _greedy_orders(top)
+    return _find(logged, [[op for op in walk if op not in merged] for walk in walks])
+
+
+def find_in_output(
+    events: Sequence[Event], known: Mapping[LoggedOp, Operation], before: Operation, after: Operation
+) -> dict[LoggedOp, Operation]:
+    """The ops that the pass ended with. `known` has those of `before`, which is the IR before `events`."""
+    visits = [event for event in events if isinstance(event, Visit)]
+    if visits and not visits[-1].converts:  # the greedy driver ends with a round that changes nothing
+        last_round = list(dict.fromkeys(visit.op for visit in reversed(visits) if not visit.op.is_gone))[::-1]
+        if found := _find(last_round, _greedy_orders(after), by_name=False):
+            return found
+    expected = [op for op in _expected_order(events, known, before) if op.name != CAST]
+    ops = [op for op in after.walk() if op.name != CAST]
+    pairs = ((expected[here], ops[there]) for here, there in align(*([op.name for op in s] for s in (expected, ops))))
+    return {logged: op for logged, op in pairs if isinstance(logged, LoggedOp)}
+
+
+def _find(logged: list[LoggedOp], orders: list[list[Operation]], by_name: bool = True) -> dict[LoggedOp, Operation]:
+    """Pair the ops by the only order that fits. An operator is left out if the log has more such ops than the dump."""
+    surplus = Counter(op.name for op in logged) - Counter(op.name for op in orders[0])
+    logged = [op for op in logged if op.name not in surplus]
+    fitting = [found for order in orders if (found := _embedded(logged, order)) is not None]
+    if fitting:
+        return {one: op for one, op in fitting[0].items() if all(other.get(one) is op for other in fitting)}
+    if not by_name:
+        return {}
+    groups: dict[str, tuple[list[LoggedOp], list[Operation]]] = defaultdict(lambda: ([], []))
+    for one in logged:
+        groups[one.name][0].append(one)
+    for op in orders[0]:
+        groups[op.name][1].append(op)
+    # Several runs of one driver share the pass. Without the direction, only an op that has no namesake is certain.
+    certain = (group for group in groups.values() if len(orders) == 1 or len(group[1]) == 1)
+    return {one: op for group in certain for one, op in (_embedded(*group) or {}).items()}
+
+
+def _embedded(logged: list[LoggedOp], ops: list[Operation]) -> dict[LoggedOp, Operation] | None:
+    places = embed([op.name for op in logged], [op.name for op in ops])
+    return None if places is None else {logged[index]: ops[place] for index, place in places.items()}
+
+
+def _greedy_orders(top: Operation) -> list[list[Operation]]:
+    """Top-down and bottom-up. The second is the reverse of post-order, so an op still comes before its contents."""
+    bottom_up, pending = [], [top]
+    while pending:
+        bottom_up.append(op := pending.pop())
+        pending += [inner for block in op.blocks for inner in block]
+    return [list(top.walk()), bottom_up]
+
+
+def _by_dominance(top: Operation) -> list[Operation]:
+    """The order of dialect conversion: each op before its contents, and blocks depth-first along their branches."""
+    found, pending = [], [top]
+    while pending:
+        found.append(op := pending.pop())
+        blocks = [block for region in op.regions for block in _depth_first(region.blocks)]
+        pending += [inner for block in blocks for inner in block][::-1]
+    return found
+
+
+def _depth_first(blocks: Sequence[Block]) -> list[Block]:
+    seen: dict[Block, None] = {}
+    pending = list(blocks[:1])
+    while pending:
+        if (block := pending.pop()) not in seen:
+            seen[block] = None
+            pending += reversed(block.last.successors) if block.last else ()
+    return list(seen)
+
+
+def _expected_order(
+    events: Sequence[Event], known: Mapping[LoggedOp, Operation], before: Operation
+) -> Iterator[LoggedOp | Operation]:
+    """The ops after all rewrites, if each rewrite put its new ops just before its root."""
+    made: dict[LoggedOp, list[LoggedOp]] = defaultdict(list)
+    for event in events:
+        if isinstance(event, Applied) and event.action in (Action.PATTERN, Action.FOLD):
+            made[event.root] += event.inserted
+    logged_as = {op: logged for logged, op in known.items()}
+    pending: list[LoggedOp | Operation] = [logged_as.get(op, op) for op in before.walk()][::-1]
+    while pending:
+        op = pending.pop()
+        if isinstance(op, LoggedOp) and op in made:
+            pending += [op, *reversed(made.pop(op))]
+        elif not (isinstance(op, LoggedOp) and op.is_gone):
+            yield op

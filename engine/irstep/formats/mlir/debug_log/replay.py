@@ -1,0 +1,238 @@
+"""Ties the events of a debug log to the ops of a pass's IR."""
+
+import sys
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import takewhile
+
+from irstep.formats.mlir.debug_log.events import Action, Applied, Event, Failed, LoggedOp, Visit
+from irstep.formats.mlir.debug_log.numbering import GenericNumbering
+from irstep.formats.mlir.debug_log.order import CAST, find_in_input, find_in_output
+from irstep.formats.mlir.debug_log.printed import PrintedIR
+from irstep.formats.mlir.lexing import indent_of
+from irstep.formats.mlir.logs.splicing import ModuleText, indented
+from irstep.formats.mlir.reader import MODULE
+from irstep.ir import Operation, Rewriter
+from irstep.ir.dumps import FunctionChange, TextFile
+from irstep.ir.printer import print_op
+from irstep.ir.reports import FailedTry, Reference, Report, Rewrite
+from irstep.trace.templates import name_nodes
+
+_TITLES = {
+    Action.FOLD: "Fold",
+    Action.MERGE_CONSTANT: "Fold",
+    Action.ERASE_UNUSED: "Erase an unused op",
+    Action.SIMPLIFY_REGIONS: "Simplify regions",
+}
+
+
+def operator_key(name: str) -> Hashable:
+    """The reference to whichever ops of one operator changed."""
+    return "operator", name
+
+
+class Replay:
+    """Follows the log with the module for as long as it can, and otherwise refers to the next IR.
+
+    Erasures and merged constants are redone on the module. A rewrite with printed IR takes the module there. After any
+    other rewrite the module lags behind the log, so all events up to the next IR are tied to their changes at once.
+    """
+
+    def __init__(
+        self,
+        events: Sequence[Event],
+        printed: Mapping[Applied, PrintedIR],
+        log: TextFile,
+        rewriter: Rewriter,
+        before: Operation,
+        after: Operation,
+    ) -> None:
+        self._events, self._printed, self._log, self._rewriter = events, printed, log, rewriter
+        self._before, self._after = before, after
+        merges = [event for event in events if _is_merge(event) and isinstance(event, Applied)]
+        merged = _repeated_constants(before, {merge.root.name for merge in merges if not merge.root.is_new})
+        self._ops = find_in_input(events, before, merged)
+        self._numbering: GenericNumbering | None = None
+        self._is_exact = False
+        """Whether the module has been taken to an IR of the log, whose numbers it then has."""
+        self._merges: dict[Event, tuple[Operation, Operation]] = {}
+        self._converted: Counter[str] = Counter()
+        """The ops that a conversion has replaced. It may erase them only when it ends."""
+
+    def reports(self) -> Iterator[Report]:
+        lagging: list[Event] = []
+        for index, event in enumerate(self._events):
+            if isinstance(event, Applied) and self._after is self._before:
+                yield _named(event)
+            elif isinstance(event, Applied) and (ir := self._ir_after(event)):
+                yield from self._tie(lagging, {}, event)
+                yield replace(self._lit(event), after=ir, may_touch=self._may_touch([*lagging, event]))
+                lagging, self._numbering, self._is_exact = [], None, True
+            elif lagging:
+                lagging.append(event)
+            elif isinstance(event, Visit):
+                self._find(event)
+            elif isinstance(event, Failed):
+                yield self._failure(event)
+            elif redone := self._redo(event, index):
+                yield redone
+            else:
+                lagging.append(event)
+        if lagging:
+            known = {logged: op for logged, op in self._ops.items() if op.alive}
+            yield from self._tie(lagging, find_in_output(lagging, known, self._before, self._after))
+
+    def _op(self, logged: LoggedOp) -> Operation | None:
+        op = self._ops.get(logged)
+        return op if op and op.alive and op.name == logged.name else None
+
+    def _find(self, visit: Visit) -> None:
+        likely = self._op(visit.op)
+        if likely is None or self._is_exact:
+            self._numbering = self._numbering or GenericNumbering(self._before)
+            if op := self._numbering.find(visit, likely):
+                self._ops[visit.op] = op
+
+    def _failure(self, failed: Failed) -> FailedTry:
+        op = self._op(failed.root)
+        return FailedTry(failed.rule, failed.reason, [op] if op else [])
+
+    def _redo(self, rewrite: Applied, index: int) -> Rewrite | None:
+        """Make a rewrite that the log describes in full. None if it does not, or the module does not allow it."""
+        if rewrite.action is Action.MERGE_CONSTANT:
+            return self._merge(rewrite, index)
+        if rewrite.action is not Action.ERASE_UNUSED:
+            return None
+        op = self._op(rewrite.root)
+        if op is None or op.is_used or op is self._before:
+            return None
+        self._forget(op)
+        self._rewriter.erase(op)
+        note = f"Nothing uses {name_nodes([op])}, and it has no side effects, so the driver erases it."
+        return replace(_named(rewrite), root=op, note=note)
+
+    def _merge(self, rewrite: Applied, index: int) -> Rewrite | None:
+        """The log names no constant before its first visit, but the merges of one round go in the order of the text."""
+        if rewrite not in self._merges:
+            following = (self._events[later] for later in range(index, len(self._events)))
+            run = [event for event in takewhile(_is_merge, following) if isinstance(event, Applied)]
+            names = [merge.root.name for merge in run]
+            pairs = list(_repeated_constants(self._before, set(names)).items())
+            if [op.name for op, _ in pairs] != names:
+                pairs = [pair for pair in pairs if pair[0].function is pairs[0][0].function]
+            if [op.name for op, _ in pairs] != names:
+                return None
+            self._merges = dict(zip(run, pairs, strict=True))
+        op, first = self._merges[rewrite]
+        self._numbering, self._is_exact = None, False
+        if first.block is not op.block and first.parent is not first.function and first.function.blocks[0].first:
+            self._rewriter.move(first, first.function.blocks[0].first)
+        self._rewriter.replace(op, first)
+        note = f"{name_nodes([op])} is the same constant as {name_nodes([first])}, so the driver keeps only the first."
+        return replace(_named(rewrite), root=op, matched=[first], note=note)
+
+    def _forget(self, op: Operation) -> None:
+        if self._numbering:
+            self._numbering.erase(op)
+
+    def _lit(self, rewrite: Applied) -> Rewrite:
+        """A report with the rewrite's root, and the other ops that it erased."""
+        root = self._op(rewrite.root) or operator_key(rewrite.root.name)
+        return replace(_named(rewrite), root=root, matched=list(filter(None, map(self._op, rewrite.erased))))
+
+    def _may_touch(self, events: Sequence[Event]) -> Counter[str] | None:
+        found, rewrites = self._converted.copy(), [event for event in events if isinstance(event, Applied)]
+        for rewrite in rewrites:
+            found += rewrite.mentions()
+            if rewrite.converts:
+                self._converted.update(op.name for op in rewrite.erased)
+                found[CAST] = self._converted[CAST] = sys.maxsize
+        # A conversion pattern that builds the root's replacement without the driver's rewriter logs no insertion.
+        only = rewrites[0]
+        return None if len(rewrites) == 1 and only.converts and only.erased and not only.inserted else found
+
+    def _ir_after(self, rewrite: Applied) -> TextFile | FunctionChange | None:
+        printed, module = self._printed.get(rewrite), self._rewriter.module
+        if printed is None or ("__elided__" in printed.text and not self._was_elided):
+            return None
+        function = self._functions.get((printed.operator, printed.symbol))
+        if function and function.alive:
+            old = print_op(function)[function.text.rstrip().rfind("\n") + 1 :]  # without the aliases above it
+            new = indented(printed.text, indent_of(old))
+            return FunctionChange(self._log, printed.operator, printed.symbol, 0, old, new)
+        whole = ModuleText(module.text())
+        is_all = (whole.root.symbol if whole.root else "") == printed.symbol and printed.operator == MODULE
+        if is_all or [(anchor.symbol, anchor.depth) for anchor in whole.anchors] == [(printed.symbol, 0)]:
+            return replace(self._log, read=lambda: printed.text)
+        return replace(self._log, read=whole.reader()) if printed.put_into(whole) else None
+
+    @cached_property
+    def _was_elided(self) -> bool:
+        return any("__elided__" in op.text for op in self._before.walk())
+
+    @cached_property
+    def _functions(self) -> dict[tuple[str, str], Operation | None]:
+        """The module's functions by operator and symbol; None where those are ambiguous."""
+        found: dict[tuple[str, str], Operation | None] = {}
+        for function in self._rewriter.module.functions():
+            key = function.name, function.label
+            found[key] = None if key in found else function
+        return found
+
+    def _tie(
+        self, events: Sequence[Event], results: Mapping[LoggedOp, Operation], last: Applied | None = None
+    ) -> Iterator[Report]:
+        """Reports that refer to the module and to the next IR. `results` has the ops that are known in that IR."""
+        rewrites = [event for event in events if isinstance(event, Applied)]
+        makers = Counter(name for one in filter(None, (*rewrites, last)) for name in {op.name for op in one.inserted})
+        made = {op for rewrite in rewrites for op in rewrite.inserted}
+        found = set(results.values())
+        passed: set[Operation | None] = set()
+        """The ops of the module that the rewrites so far have erased or changed."""
+
+        def refer(op: LoggedOp) -> Reference:
+            if op not in made:
+                return self._op(op) or op
+            is_told_by_name = not op.is_gone and makers[op.name] == 1 and not found
+            return results.get(op) or (operator_key(op.name) if is_told_by_name else op)
+
+        for event in events:
+            if isinstance(event, Failed):
+                op = self._op(event.root) or results.get(event.root)
+                yield FailedTry(event.rule, event.reason, [op] if op else [])
+            elif isinstance(event, Applied):
+                root = self._op(event.root)
+                if event.action is Action.ERASE_UNUSED and root and not passed.issuperset(root.users):
+                    yield _named(event)  # something that is not in the log took its uses away
+                    continue
+                passed.update(map(self._op, (event.root, *event.erased, *event.modified)))
+                is_replaced = event.root in event.erased
+                yield replace(
+                    _named(event),
+                    root=refer(event.root),
+                    created=list(map(refer, event.inserted)),
+                    erased=list(map(refer, event.erased)),
+                    changed=[] if is_replaced else list(filter(None, map(self._op, event.modified))),
+                )
+
+
+def _named(rewrite: Applied) -> Rewrite:
+    return Rewrite(rewrite.rule, title=_TITLES.get(rewrite.action, ""), further_rules=rewrite.nested_rules())
+
+
+def _is_merge(event: Event) -> bool:
+    return isinstance(event, Applied) and event.action is Action.MERGE_CONSTANT
+
+
+def _repeated_constants(top: Operation, operators: set[str]) -> dict[Operation, Operation]:
+    """Each constant of these operators that repeats an earlier one in its function, with the first."""
+    firsts: dict[Hashable, Operation] = {}
+    found = {}
+    for op in top.walk() if operators else ():
+        if op.name in operators and len(op.results) == 1 and not op.operands:
+            first = firsts.setdefault((op.function, op.module.format.signature(op)), op)
+            if first is not op:
+                found[op] = first
+    return found
