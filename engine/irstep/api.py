@@ -65,9 +65,9 @@ def write(ir: Cursor | Module, path: StrPath) -> None:
 
     Raises `InputError` at a step between two dumps whose IR is not valid; see `ir_status`.
     """
-    if isinstance(ir, Cursor):
-        require_valid(ir, "To get the compiler's dump, call cursor.seek_end(cursor.current_pass) first.")
     module = ir.module if isinstance(ir, Cursor) else ir
+    if isinstance(cursor := module.cursor or ir, Cursor):
+        require_valid(cursor, "To get the compiler's dump, call cursor.seek_end(cursor.current_pass) first.")
     write_atomically(path, module.content(), inputs=[module.file])
 
 

@@ -51,7 +51,7 @@ class Meaning:
     function: bool = False
     constant: bool = False
     parameter: bool = False
-    """It stands for an input of its function, as HLO's `parameter` does."""
+    """It defines one of its function's inputs, in a format whose parameters are ops."""
     commutative: bool = False
     fusible: Literal["elementwise", "broadcast", "reduce"] | None = None
 
@@ -183,14 +183,15 @@ class Format(ABC):
 
     @abstractmethod
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
-        """Read text whose lines end in LF. Raises `InputError`, or lists in `Module.problems` what it went past."""
+        """Read text whose lines end in LF. Raises `InputError`, or notes a fault in `Module.problems` and goes on."""
 
     @abstractmethod
     def fill(self, node: Operation | Block | Region) -> str:
-        """The node's `text` with today's names in it. Untouched text comes back as it was read."""
+        """The node's `text` with the current names of its values. Untouched text comes back as it was read."""
 
     @abstractmethod
-    def meaning(self, op: Operation) -> Meaning: ...
+    def meaning(self, op: Operation) -> Meaning:
+        """What the op does. Return `Meaning()` for an unknown op."""
 
     @abstractmethod
     def attributes(self, op: Operation) -> dict[str, str]:
@@ -236,6 +237,7 @@ class Format(ABC):
         return node.text
 
     def label(self, op: Operation) -> str:
+        """The name by which messages and pictures call the op."""
         return op.results[0].name if op.results else op.name
 
     def summary(self, op: Operation) -> str:
@@ -243,7 +245,7 @@ class Format(ABC):
         return self.fill(op).strip().split("\n", 1)[0]
 
     def detail(self, op: Operation) -> str:
-        """A few words that the operator alone does not say: a constant's value, a comparison's direction."""
+        """A few words to show beside the operator: a constant's value, a comparison's direction."""
         return ""
 
     def short_type(self, type: str) -> str:
@@ -251,7 +253,7 @@ class Format(ABC):
         return type
 
     def short_leaf(self, name: str) -> str:
-        """The telling part of a parameter's name or of a literal, as a chip shows it."""
+        """A parameter's name or a literal, shortened for its label in a picture."""
         return name
 
     def same_type(self, old: str, new: str) -> bool:
@@ -259,10 +261,11 @@ class Format(ABC):
         return old == new
 
     def is_effect(self, value: Value) -> bool:
-        """Whether the value only orders side effects: a monad or a token."""
+        """Whether the value only orders side effects, as a token does."""
         return False
 
     def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
+        """Whether the op's link is a function that it calls, one that it only names, or a control edge."""
         return "callee"
 
     def possible_callees(self, value: Value) -> list[Operation]:
@@ -274,7 +277,10 @@ class Format(ABC):
         return False
 
     def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
-        """Which pinned ops of its block this one cannot pass without a change of meaning, if it is pinned itself."""
+        """How far the op may be reordered within its block.
+
+        "all": it may not pass any op with effects. "writes": it may not pass writes. None: only its operands bind it.
+        """
         if self.unused_ops_die or self.meaning(op).function:
             return None  # where unused ops die, edges alone order the effects
         meanings = [self.meaning(inner) for inner in op.walk()]
@@ -283,7 +289,7 @@ class Format(ABC):
         return "writes" if any(meaning.reads for meaning in meanings) else None
 
     def inexact(self, op: Operation) -> str | None:
-        """Why equal text does not prove that two such ops are equal, if it does not."""
+        """Why two ops that print like this one may still differ, as with a rounded constant; else None."""
         return None
 
     def may_be_output(self, op: Operation) -> bool:
@@ -295,7 +301,7 @@ class Format(ABC):
         return None
 
     def location(self, op: Operation) -> list[SourceLine]:
-        """Where the user's program made the op, the most telling line first."""
+        """The lines of the user's program that made the op, the most relevant first."""
         return []
 
     def scope(self, op: Operation) -> tuple[str, ...]:
@@ -303,6 +309,7 @@ class Format(ABC):
         return ()
 
     def functions(self, module: Module) -> list[Operation]:
+        """The graphs that can be shown by themselves, in text order."""
         return [op for op in module.ops() if op.regions and self.meaning(op).function]
 
     def entry(self, module: Module) -> Operation:
@@ -314,7 +321,7 @@ class Format(ABC):
         return False
 
     def is_marker(self, op: Operation) -> bool:
-        """Whether this is an op only to irstep, which stands for a mark in the text, as for HLO's `ROOT`."""
+        """Whether irstep made this op up for a mark in the text, such as a keyword that names the result."""
         return False
 
     def counted(self, module: Module) -> Iterable[Operation]:
@@ -339,7 +346,7 @@ class Format(ABC):
         return None
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
-        """Move adjacent ops of one block into a fused computation, and return the op that stands in their place."""
+        """Move adjacent ops of one block into a fused computation, and return the op that replaces them."""
         raise IrstepError(f"{self.title} has no form for a fused group")
 
     def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:

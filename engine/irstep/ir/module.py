@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from irstep.errors import InputError
 from irstep.ir.files import BinaryData, Chunks, view
@@ -50,6 +50,8 @@ class Module:
         self.listeners: dict[Notice, tuple[Listener, ...]] = dict.fromkeys(NOTICES, ())
         self.analyses: dict[type[Analysis], Analysis] = {}
         """The cache behind `Analysis.of`."""
+        self.cursor: Any = None
+        """The `irstep.Cursor` that says where in a trace the module is, if one has moved it."""
         self.root = Operation(self, "file", [], (), "")
         self.root.alive = True
         self.body = self.root.add_region().add_block(Block(self))

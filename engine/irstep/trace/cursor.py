@@ -74,7 +74,7 @@ class Cursor:
         for entry in reversed(journal[offset : self.offset]):
             for edit in reversed(entry):
                 edit.revert(module)
-        self.offset = offset
+        self.offset, module.cursor = offset, self
 
     @contextmanager
     def at(self, offset: int) -> Iterator[Module]:
@@ -91,7 +91,9 @@ class Cursor:
         """The module as it was before the current step, for the length of the block."""
         undone = self.step.edits if self.step else []
         edits.revert(self.module, undone)
+        self.module.cursor = Cursor(self.trace, self.module, self.offset - (self.step is not None))
         try:
             yield self.module
         finally:
+            self.module.cursor = self
             edits.apply(self.module, undone)

@@ -214,9 +214,13 @@ def test_an_invalid_step_is_not_saved_and_the_dump_is_offered(tmp_path):
     assert "is not valid" in result.stderr and "--from after_lower" in result.stderr
     cursor = irstep.load(trace)
     cursor.seek(1)
-    with pytest.raises(irstep.InputError, match=r"not valid.*seek_end"):
-        irstep.write(cursor, out)
+    for ir in (cursor, cursor.module):
+        with pytest.raises(irstep.InputError, match=r"not valid.*seek_end"):
+            irstep.write(ir, out)
     assert cursor.number == 1 and not out.exists()
+    with cursor.before() as module:
+        irstep.write(module, out)
+    assert out.read_text() == cursor.trace.source.text
     irstep_command("run", trace, "--from", "after_lower", "-o", out)
     assert "arith.muli" in out.read_text()
 

@@ -21,7 +21,7 @@ def fill_call(op: Operation) -> str:
 
 
 def current_statement(op: Operation, written: Statement, most: int | None = None) -> Statement:
-    """The text of a call. With `most`, only that many operands are printed."""
+    """The call with its current operands; with `most`, only that many of them."""
     tokens = written.tokens()
     kept = tokens if len(tokens) == len(op.operands) else [None] * len(op.operands)
     spelled = [_respell(token, value, op) for token, value in zip(kept, op.operands[:most], strict=False)]
