@@ -24,6 +24,7 @@ def _step_list(context: click.Context, parameter: click.Parameter, text: str | N
 @options.step
 @click.option("--whole", is_flag=True, help="The whole graph, not the step's neighbourhood.  [default without --step]")
 @click.option("--program", is_flag=True, help="The program: blocks of lines in order, with loops nested.")
+@click.option("--overview", is_flag=True, help="The model on one screen: its layers, coloured by estimated FLOPs.")
 @click.option("--all-steps", is_flag=True, help="Write an SVG for each step into the directory that -o names.")
 @click.option("--steps", callback=_step_list, metavar="1-5,9", help="Only these steps, into a directory or .html page.")
 @click.option("--view", type=click.Choice(["before", "both", "after"]), default="both", show_default=True)
@@ -35,6 +36,7 @@ def command(
     step: int | None,
     whole: bool,
     program: bool,
+    overview: bool,
     all_steps: bool,
     steps: list[range] | None,
     view: Any,
@@ -47,9 +49,10 @@ def command(
     from irstep_viewer.picture.theme import DARK, LIGHT
     from irstep_viewer.picture.views import ViewKind
 
-    if whole and program:
-        raise click.UsageError("choose one of --whole and --program")
-    kind = ViewKind.PROGRAM if program else ViewKind.WHOLE if whole else ViewKind.FOCUS
+    asked = {ViewKind.WHOLE: whole, ViewKind.PROGRAM: program, ViewKind.OVERVIEW: overview}
+    kind, *others = [kind for kind, is_asked in asked.items() if is_asked] or [ViewKind.FOCUS]
+    if others:
+        raise click.UsageError("choose one of --whole, --program and --overview")
     options.require_one_stream(output, as_json)
     start_layout()
     cursor = at_step(job, step)

@@ -22,13 +22,14 @@ from irstep_viewer.picture.metrics import (
     title_top,
     width_of,
 )
+from irstep_viewer.picture.overview.draw import INFERRED_DASH, heat_fill, layer_frame_shapes, layer_title_shapes
 from irstep_viewer.picture.program.draw import box_shapes, box_title_shapes, line_shapes
 from irstep_viewer.picture.scene import Chip, Edge, Frame, Node, Scene, Side, shows
 from irstep_viewer.picture.shapes import Detail as Detail
 from irstep_viewer.picture.shapes import Font, Path, Point, Rect, Shape, ShapeGroup, Text
 from irstep_viewer.picture.theme import Theme, Tone
 
-ARROWED = frozenset({"back", "branch", "call", "cycle", "order", "sequence"})
+ARROWED = frozenset({"back", "branch", "call", "cycle", "layer", "many", "order", "sequence"})
 """The edges that end in an arrowhead; the others end in a dot."""
 
 _RADIUS = 7
@@ -84,9 +85,14 @@ def node_shapes(node: Node, theme: Theme, side: Side, detail: Detail = Detail.FU
     gone = "replaced" in classes
     border = theme.cycle.line if "blamed" in classes else tone.line
     weight = (1 if quiet else 1.6) * (1 if detail is Detail.FULL else _FAR_WEIGHT)
-    body = Rect(x, y, width, height, _RADIUS, tone.fill, border, weight, _DASHED if gone else ())
-    shapes: list[Shape] = [body._replace(x=x + step, y=y + step) for step in (6, 3) if node.members[1:]]
-    shapes.append(body)
+    fill = heat_fill(node.heat, classes, theme) if node.heat and (quiet or "by-changes" in classes) else tone.fill
+    body = Rect(x, y, width, height, _RADIUS, fill, border, weight, _DASHED if gone else ())
+    shapes: list[Shape] = [
+        body._replace(x=x + step, y=y + step)
+        for step in (6, 3)
+        if ("folded" in classes and node.members[1:]) or "stack" in classes
+    ]
+    shapes.append(body._replace(stroke=theme.edge, dash=INFERRED_DASH) if "inferred" in classes and quiet else body)
     title, subtitle = node.earlier if node.earlier and side == "before" else (node.title, node.subtitle)
     dialect, title = split_title(title)
     if detail is Detail.TITLES:
@@ -176,6 +182,8 @@ def stroke_of(classes: Sequence[str], theme: Theme) -> Stroke:
         colour, dash = theme.effect, _DASHED
     elif "branch" in classes:
         colour, width = theme.muted, 2
+    elif "many" in classes:
+        width = 2
     if "replaced" in classes:
         colour, width, dash = theme.replaced.line, 2.2 if effect else 1.3, _DASHED
     elif "created" in classes:
@@ -189,8 +197,11 @@ def stroke_of(classes: Sequence[str], theme: Theme) -> Stroke:
 
 def edge_shapes(edge: Edge, theme: Theme, detail: Detail = Detail.FULL, stroke: Stroke | None = None) -> list[Shape]:
     colour, width, dash = stroke or stroke_of(edge.classes, theme)
-    is_square = "square" in edge.classes
-    controls = _rounded(edge.points) if is_square else curve(edge.points)
+    is_square, is_across = "square" in edge.classes, "across" in edge.classes
+    if is_across:
+        controls = [(x, y) for y, x in curve([(y, x) for x, y in edge.points])]
+    else:
+        controls = _rounded(edge.points) if is_square else curve(edge.points)
     if detail is Detail.BOXES:
         return [Path(controls, colour, 0)]
     weight = width if detail is Detail.FULL else width + 1
@@ -199,7 +210,7 @@ def edge_shapes(edge: Edge, theme: Theme, detail: Detail = Detail.FULL, stroke: 
     if not ARROWED.isdisjoint(edge.classes):
         size = 2.5 + width
         corners = [(x, y), (x - size, y - size * 1.6), (x + size, y - size * 1.6), (x, y)]
-        if is_square and edge.points[-2][1] == y:
+        if is_across or (is_square and edge.points[-2][1] == y):
             corners = [(x, y), (x - size * 1.6, y - size), (x - size * 1.6, y + size), (x, y)]
         shapes.append(Path(polyline(corners), None, fill=colour))
     elif detail is Detail.FULL:
@@ -230,6 +241,8 @@ def frame_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> li
     box, classes = frame.box, frame.classes
     if "box" in classes:
         return box_shapes(frame, theme, detail)
+    if "layer" in classes:
+        return layer_frame_shapes(frame, theme)
     tone = _frame_tone(frame, theme)
     line = theme.created.line if "created" in classes else theme.replaced.line if "replaced" in classes else tone.line
     dash = _DASHED if "replaced" in classes else (2.0, 3.0) if "scope" in classes else ()
@@ -241,6 +254,8 @@ def title_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> li
     """The shapes of a frame's title, on an opaque background so that edges pass behind it."""
     if "box" in frame.classes:
         return box_title_shapes(frame, theme, detail)
+    if "layer" in frame.classes:
+        return layer_title_shapes(frame, theme, detail)
     title = f"▾ {frame.title}" if frame.fold is not None else frame.title
     if not title or detail is Detail.BOXES:
         return []

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from irstep_viewer.picture.draw import ARROWED, polyline, stroke_of, tone_of
 from irstep_viewer.picture.metrics import LABEL, width_of
+from irstep_viewer.picture.overview.draw import INFERRED_DASH, heat_fill
 from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.shapes import Path, Rect, Shape, Text
 from irstep_viewer.picture.theme import Theme
@@ -30,6 +31,10 @@ ENTRIES = (
     Entry("node", "blamed", "! to blame"),
     Entry("node", "problem", "! problem"),
     Entry("node", "group", "fused group"),
+    Entry("node", "by-flops", "more FLOPs (estimated)"),
+    Entry("node", "by-bytes", "more result bytes"),
+    Entry("node", "by-changes", "more changed by this pass"),
+    Entry("node", "inferred", "inferred from structure"),
     Entry("edge", "cycle", "numbered path"),
     Entry("edge", "effect", "effect order"),
     Entry("edge", "order", "runs before"),
@@ -39,6 +44,8 @@ ENTRIES = (
     Entry("edge", "sequence", "then"),
     Entry("edge", "unresolved", "may refer to"),
     Entry("edge", "", "data"),
+    Entry("edge", "layer", "data"),
+    Entry("edge", "many", "many values"),
 )
 
 
@@ -66,6 +73,10 @@ def legend_shapes(
             x, y = left, y + ROW_HEIGHT
         if name == "moved":
             shapes.append(Rect(x + _SAMPLE - 4, y - 6, 3, 12, 0, theme.changed.line))
+        elif name.startswith("by-"):
+            shapes.append(Rect(x, y - 5.5, _SAMPLE, 11, 3, heat_fill(1, [name], theme), theme.plain.line))
+        elif name == "inferred":
+            shapes.append(Rect(x, y - 5.5, _SAMPLE, 11, 3, theme.plain.fill, theme.edge, 1, INFERRED_DASH))
         elif kind == "node":
             tone, dash = tone_of([name], theme), (3.0, 2.0) if name == "replaced" else ()
             shapes.append(Rect(x, y - 5.5, _SAMPLE, 11, 3, tone.fill, tone.line, 1.3, dash))

@@ -91,7 +91,8 @@ class Node:
     classes: tuple[str, ...] = ()
     """Any of `matched replaced created changed cycle blamed problem folded block`.
 
-    A line of a program has `line`, and may have `header`, `divider` or `moved`.
+    A line of a program has `line`, and may have `header`, `divider` or `moved`. A box of the overview has
+    `layer`, and may have `stack`, `inferred`, and `by-flops`, `by-bytes` or `by-changes`.
     """
     side: Side = "both"
     badge: str = ""
@@ -105,6 +106,8 @@ class Node:
     """The layout that the op changes, from what to what."""
     note_places: Sequence[Point] = ()
     """In a line of a program, where its layout and each of its changes stand."""
+    heat: float = 0
+    """In the overview, how strongly it is coloured, from 0 to 1."""
     chips: list[Chip] = field(default_factory=list)
     tooltip: str = ""
     fold: Hashable = None
@@ -130,7 +133,8 @@ class Edge:
     classes: tuple[str, ...] = ()
     """Of `effect control order callee call branch sequence unresolved implied replaced created matched cycle back`.
 
-    An edge with `square` runs straight from point to point.
+    An edge with `square` runs straight from point to point. One of the overview has `layer`, and `across` if it
+    passes its points horizontally; an end at frame `f` is `~f.key`.
     """
     side: Side = "both"
     indexes: tuple[int, ...] = ()

@@ -35,6 +35,8 @@ class Theme:
     """The colours of refusals, blamed nodes and problems."""
     selection: Tone
     hit: Tone
+    cost: Tone
+    """The fill is that of the costliest box in the overview."""
 
 
 LIGHT = Theme(
@@ -57,6 +59,7 @@ LIGHT = Theme(
     cycle=Tone("#c2257f", "#fdeaf5", "#9b1663"),
     selection=Tone("#1c2330", "#dfe3ea", "#ffffff"),
     hit=Tone("#f2711c", "#ffe3cf", "#8a3a05"),
+    cost=Tone("#eda338", "#fbc878", "#1c2330"),
 )
 
 DARK = Theme(
@@ -79,6 +82,7 @@ DARK = Theme(
     cycle=Tone("#f272bb", "#3a1c2f", "#ffa6d8"),
     selection=Tone("#f2f4f8", "#3a4250", "#12151a"),
     hit=Tone("#ff9147", "#4a2a14", "#ffc59e"),
+    cost=Tone("#d9962f", "#664612", "#e6e9ef"),
 )
 
 THEMES = {theme.name: theme for theme in (LIGHT, DARK)}

@@ -40,6 +40,7 @@ class ViewKind(Enum):
     FOCUS = "Focus"
     WHOLE = "Whole graph"
     PROGRAM = "Program"
+    OVERVIEW = "Overview"
 
     def laid_out_side(self, side: Side) -> Side:
         """The side whose layout shows `side`. Only a program has a layout for each, since its ops change places."""
@@ -190,8 +191,15 @@ def _focus_or_whole(context: ViewContext, request: ViewRequest, marks: Marks) ->
     return (FocusView if is_focused else WholeView)(context, request, marks)
 
 
+def _overview(context: ViewContext, request: ViewRequest, marks: Marks) -> View:
+    from irstep_viewer.picture.overview.view import OverviewView
+
+    return OverviewView(context, request, marks)
+
+
 _VIEWS: dict[ViewKind, Callable[[ViewContext, ViewRequest, Marks], View]] = {
     ViewKind.FOCUS: _focus_or_whole,
     ViewKind.WHOLE: WholeView,
     ViewKind.PROGRAM: ProgramView,
+    ViewKind.OVERVIEW: _overview,
 }

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit
 
 from irstep.ir import Operation, Value
 from irstep.textutil import counted
+from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.captions import describe_node, graph_name
 from irstep_viewer.window.state.model import Model, Topic, graph_showing
 from irstep_viewer.window.state.search import MOST_FOUND, Found, find
@@ -21,7 +22,7 @@ _SHOWN_ROWS = 10
 
 class FindBox(QLineEdit):
     def __init__(self, model: Model) -> None:
-        super().__init__(placeholderText="Find op, name or source…", clearButtonEnabled=True)
+        super().__init__(placeholderText="Find op, layer or source…", clearButtonEnabled=True)
         self.setAccessibleName("Find")
         self.found: list[Found] = []
         self._model = model
@@ -30,7 +31,8 @@ class FindBox(QLineEdit):
         self._timer = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self._timer.timeout.connect(self._search)
         self.textChanged.connect(lambda: self._timer.start())
-        self.setFixedWidth(220)
+        self.setMinimumWidth(110)
+        self.setMaximumWidth(220)
         model.observe(Topic.RUN, self._start_over)
 
     def begin(self) -> None:
@@ -71,7 +73,11 @@ class FindBox(QLineEdit):
         self._timer.stop()
         if self._model.run is None:
             return
-        self.found, self._current = find(self._model.cursor, self.text()), -1
+        from irstep_viewer.window.state.layers import find_layers
+
+        layers, nodes = find_layers(self._model, self.text()), find(self._model.cursor, self.text())
+        is_overview = self._model.view_kind is ViewKind.OVERVIEW
+        self.found, self._current = (layers + nodes if is_overview else nodes + layers)[:MOST_FOUND], -1
         self._model.set_hits([found.id for found in self.found])
         popup = self._popup = self._popup or _Results(self)
         popup.list.show_rows(Rows(len(self.found), self._row))
@@ -91,6 +97,9 @@ class FindBox(QLineEdit):
         return node if isinstance(node, Value) or (isinstance(node, Operation) and node.alive) else None
 
     def _row(self, index: int) -> Row:
+        if path := self.found[index].layers:
+            where = " › ".join(layer.name for layer in path[:-1])[-48:]
+            return Row(path[-1].title, badge="layer", trailing=[(where, "muted")], action=partial(self._visit, index))
         node, first = self._node(self.found[index]), self.found[index].first
         places: list[tuple[str, Tone]] = []
         if first and first.during:
@@ -104,7 +113,11 @@ class FindBox(QLineEdit):
 
     def _visit(self, index: int) -> None:
         self._current, found = index, self.found[index]
-        if self._node(found):
+        if found.layers:
+            from irstep_viewer.window.state.layers import visit_layer
+
+            visit_layer(self._model, found.layers)
+        elif self._node(found):
             self._model.visit(found.id)
         elif found.first:
             self._model.visit(found.id, found.first.offset)

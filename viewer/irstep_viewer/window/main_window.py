@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from irstep.jobs import Job
 from irstep_assets import ICON
 from irstep_viewer.collector import free_unused
 from irstep_viewer.picture.theme import DARK, LIGHT, THEMES, Theme
+from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window import style
 from irstep_viewer.window.canvas.pane import CanvasPane
 from irstep_viewer.window.file_watcher import FileWatcher
@@ -74,6 +76,7 @@ class MainWindow(QMainWindow):
         self._on_welcome: bool | None = None
         self.pane.canvas.menu_requested.connect(self._show_node_menu)
         self.pane.canvas.selected.connect(self._show_selected)
+        self.model.observe(Topic.SELECTION, lambda changed: self._show_selected(self.model.layer or ()))
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self._apply_theme()
         self.model.observe(Topic.ALL, lambda changed: self.menus.refresh())
@@ -197,8 +200,18 @@ class MainWindow(QMainWindow):
             page.setFocus()
             if on_welcome:
                 self.welcome.show_recent(self.preferences.recent())
+        if Topic.RUN in changed and run is not None:
+            self._raise_left_panel(bool(run.job.passes or run.expected_passes or run.trace.steps))
 
-    def _show_selected(self, ids: list[int]) -> None:
+    def _raise_left_panel(self, has_steps: bool) -> None:
+        """Show the Layers panel for a model that has no steps, and the Steps panel again once there are some."""
+        steps, layers = self.docks.by_title["Steps"], self.docks.by_title["Layers"]
+        if not has_steps and self.model.view_kind is ViewKind.OVERVIEW and not layers.isHidden():
+            layers.raise_()
+        elif layers.is_on_screen and not steps.isHidden():
+            steps.raise_()
+
+    def _show_selected(self, ids: Sequence[object]) -> None:
         """Show the Node panel in place of the Rule panel, which is empty where there is no step."""
         if ids and self.model.cursor.step is None and self.docks.by_title["Rule"].is_on_screen:
             self.show_panel("Node")

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QInputDialog, QMenu
 
 from irstep_assets import EXAMPLES
+from irstep_viewer.picture.overview.choices import Colouring
 from irstep_viewer.picture.scene import SIDES
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.actions import (
@@ -187,6 +189,13 @@ class Menus:
             "W",
             lambda: model.set_view_kind(ViewKind.FOCUS if model.view_kind is ViewKind.WHOLE else ViewKind.WHOLE),
         )
+        add("flip_overview", "Flip the &overview", "S", model.flip_overview)
+        colours = menu.addMenu("&Colour the overview by")
+        for colouring in Colouring:
+            is_used = partial(lambda colouring: model.layer_choices.colouring is colouring, colouring)
+            self._add(
+                colours, colouring.name, colouring.value, "", partial(model.set_colouring, colouring), bool, is_used
+            )
         menu.addSeparator()
         add("fit", "&Fit", "F", lambda: window.pane.canvas.fit())
         add("zoom_in", "Zoom &in", "Ctrl++ Ctrl+=", lambda: window.pane.canvas.zoom(1.25))
@@ -199,14 +208,7 @@ class Menus:
             "P",
             lambda: window.pane.canvas.set_leaves(self.actions["leaves"].isChecked()),
         )
-        add(
-            "scopes",
-            "&Scopes as boxes",
-            "S",
-            lambda: window.pane.canvas.set_scopes(self.actions["scopes"].isChecked()),
-        )
         self.actions["leaves"].setCheckable(True)
-        self.actions["scopes"].setCheckable(True)
         add(
             "fold",
             "Fol&d or unfold the selection",
@@ -228,8 +230,14 @@ class Menus:
 
     def _fill_panels(self, menu: QMenu) -> None:
         add, window = partial(self._add, menu), self._window
-        for key, title in enumerate(window.docks.by_title, 1):
-            add(title, title, f"Ctrl+{key}", partial(window.show_panel, title, True))
+        numbers = count(1)
+        for title in window.docks.by_title:
+            add(
+                title,
+                title,
+                "L" if title == "Layers" else f"Ctrl+{next(numbers)}",
+                partial(window.show_panel, title, True),
+            )
         add("canvas", "Canvas", "Ctrl+9", lambda: window.pane.canvas.setFocus())
         menu.addSeparator()
         add("panels", "&Hide or show all panels", "F11", window.docks.flip)

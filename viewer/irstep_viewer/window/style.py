@@ -109,6 +109,7 @@ def _colors_of(theme: Theme) -> dict[str, QColor]:
         "text": theme.text,
         "muted": theme.muted,
         "effect": theme.effect,
+        "cost": theme.cost.line,
         "cycle": theme.cycle.line,
         "accent": theme.changed.line,
         "on_primary": "#ffffff",

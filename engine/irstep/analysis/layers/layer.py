@@ -35,6 +35,8 @@ class Layer:
         self.repeats = len(copies) or 1
         self.part: tuple[int, int] | None = None
         """Its number and the count of parts, if the layer is split because other ops run in the middle of it."""
+        self.is_group = False
+        """Whether irstep made it to hold consecutive layers, which may have names."""
         self._divide = divide
 
     @property

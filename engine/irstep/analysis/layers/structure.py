@@ -66,6 +66,11 @@ def stretch(flow: Dataflow, members: Sequence[int], name: str = "") -> Layer:
     return Layer(flow, name or name_by_ops(flow, members), members, divide=partial(divide_by_structure, flow, members))
 
 
+def single_ops(layer: Layer) -> list[Layer]:
+    """A layer for each op of a layer."""
+    return [stretch(layer.flow, [number]) for number in layer.members]
+
+
 def _are_alike(ops: Sequence[Operation]) -> bool:
     """Whether ops of one operator do the same, which calls and fusions need not."""
     return len({tuple(inner.name for callee in callees(op) for inner in callee.walk()) for op in ops if op.links}) < 2

@@ -128,7 +128,9 @@ def _holding(name: str, layers: Sequence[Layer]) -> Layer:
     if len(layers) == 1:
         return layers[0]
     members = [number for layer in layers for number in layer.members]
-    return Layer(layers[0].flow, name, members, divide=lambda: _in_ranges(_with_parts_numbered(_with_stacks(layers))))
+    group = Layer(layers[0].flow, name, members, divide=lambda: _in_ranges(_with_parts_numbered(_with_stacks(layers))))
+    group.is_group = True
+    return group
 
 
 def _with_parts_numbered(layers: list[Layer]) -> list[Layer]:

@@ -231,18 +231,6 @@ def test_a_region_folds_and_lights_its_captures(canvas, show, settled):
     assert "%2" in labels(canvas)
 
 
-def test_scopes_start_folded_and_open(canvas, show, settled):
-    lines = [f'%{n} = arith.negf {f"%{n - 1}" if n else "%a"} : f32 loc("jit(f)/layer{n // 4}/neg")' for n in range(12)]
-    show(traced(function(*lines, result="%11")))
-    with settled():
-        canvas.set_scopes(True)
-    folded = [node for node in canvas.scene().nodes if "folded" in node.classes]
-    assert [(node.title, node.subtitle) for node in folded] == [(f"layer{n}", "4 ops") for n in range(3)]
-    with settled():
-        canvas.toggle_fold(folded[1].key)
-    assert "%5" in labels(canvas) and "layer1" in [frame.title for frame in canvas.scene().frames]
-
-
 def test_parameters_become_nodes_on_request(canvas, show, settled):
     show(traced(chain(3)))
     with settled():

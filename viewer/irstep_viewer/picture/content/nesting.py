@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TypeAlias
 
@@ -12,6 +12,7 @@ from irstep.textutil import counted
 from irstep.trace import Cursor
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.metrics import clip
+from irstep_viewer.picture.overview.choices import LayerChoices
 from irstep_viewer.picture.scene import Frame, Side
 
 Scope: TypeAlias = tuple[str, ...]
@@ -31,6 +32,7 @@ class Folding:
     """Whether parameters and constants are nodes."""
     scopes: bool = False
     deepest: int = DEEPEST
+    layers: LayerChoices = field(default_factory=LayerChoices)
 
     def toggle(self, fold: Hashable) -> Folding:
         return replace(self, toggled=self.toggled ^ {fold})

@@ -50,7 +50,13 @@ def render_dot(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: st
         colour, width, dash = stroke_of(edge.classes, theme)
         attributes = {"color": colour, "penwidth": f"{width:g}", "style": "dashed" if dash else None}
         attributes |= {"class": " ".join(edge.classes) or None, "label": _label(edge.label) or None}
-        top.edge(name(edge.source, edge.points[0][1]), name(edge.target, edge.points[0][1]), **attributes)
+        y, ends = edge.points[0][1], []
+        for key, clipping in ((edge.source, "ltail"), (edge.target, "lhead")):
+            if "layer" in edge.classes and key < 0:  # DOT joins a cluster through one of its nodes
+                top.graph_attr["compound"], attributes[clipping] = "true", f"cluster_{name(~key, y)}"
+                key = next(node.key for node in scene.visible_nodes() if ~key in node.frames)
+            ends.append(name(key, y))
+        top.edge(*ends, **attributes)
     return str(top.source)
 
 

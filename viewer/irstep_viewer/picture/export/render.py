@@ -46,7 +46,7 @@ def render_scene(
         ViewRequest(cursor.offset, graph, kind, overlay, folding=folding or Folding(), side=kind.laid_out_side(side)),
     )
     view = context.view(request)
-    graphs = [] if graph or view.graph is None else _graphs(cursor.module, view.marks)
+    graphs = [] if graph or view.graph is None or kind is ViewKind.OVERVIEW else _graphs(cursor.module, view.marks)
     views = (context.view(request._replace(graph=graph), view.marks) for graph in graphs)
     if len(graphs) > 1:
         scene = _framed(zip(graphs, map(_laid_out, views), strict=True), view.marks)

@@ -20,7 +20,7 @@ class Band(NamedTuple):
 
 
 def as_band(scene: Scene) -> Band:
-    keys = {node.key for node in scene.nodes}
+    keys = {node.key for node in scene.nodes} | {~frame.key for frame in scene.frames if "layer" in frame.classes}
     whole = [edge for edge in scene.edges if edge.source in keys and edge.target in keys]
     entries = {(edge.source, edge.target, edge.classes): edge for edge in scene.edges if edge.source not in keys}
     exits = {(edge.source, edge.target, edge.classes): edge for edge in scene.edges if edge.target not in keys}

@@ -3,19 +3,25 @@
 from collections.abc import Mapping
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from irstep.ir import Operation
+from irstep_viewer.picture.overview.choices import Colouring
+from irstep_viewer.picture.scene import SIDES
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.canvas import Canvas
+from irstep_viewer.window.canvas.overview import OverviewLink
 from irstep_viewer.window.state.captions import caption, context, graph_name
 from irstep_viewer.window.state.model import Model, Topic
-from irstep_viewer.window.widgets.controls import ElidedLabel, action_button, button, column, row, segments
+from irstep_viewer.window.widgets.controls import ElidedLabel, action_button, button, column, row
+from irstep_viewer.window.widgets.view_switch import MenuButton, Switch
 
 _SHOWN_CALLERS = 3
 _LONGEST_CRUMB = 28
+_ROOM_FOR_TITLE = 280
+_LEAST_WIDTH = 340
 
 
 class CanvasPane(QWidget):
@@ -35,12 +41,12 @@ class CanvasPane(QWidget):
         self._callers: tuple[Operation, ...] = ()
         self._trail = QWidget(visible=False)
         self._trail.setLayout(row(self._crumbs, (self.graph, 1), spacing=2))
-        self._input = ""
-        sides = segments(actions["before"], actions["both"], actions["after"])
-        kinds = segments(*(actions[kind.name.lower()] for kind in ViewKind))
-        header = column(
-            self._trail, row(self._back, (self.title, 1), sides, kinds, spacing=10), self.sentence, spacing=2
-        )
+        self.sides = Switch("Side of the step", [actions[side] for side in SIDES])
+        self.kinds = Switch("View", [actions[kind.name.lower()] for kind in ViewKind], "View: ")
+        self.colours = MenuButton("Colour boxes by", [actions[c.name] for c in Colouring], "Colour: ", "small")
+        self._overview = OverviewLink(model, self.canvas)
+        top = row(self._back, (self.title, 1), self.sides, self.kinds, spacing=10)
+        header = column(self._trail, top, row((self.sentence, 1), self.colours), spacing=2)
         header.setContentsMargins(16, 6, 14, 2)
         self.setLayout(column(header, (self.canvas, 1)))
         self.setFocusProxy(self.canvas)
@@ -48,6 +54,15 @@ class CanvasPane(QWidget):
         self.canvas.callee_opened.connect(lambda id: model.open_graph(model.cursor.module.op(id), as_callee=True))
         self.canvas.chip_followed.connect(self._follow_chip)
         model.observe(Topic.ALL & ~(Topic.WORK | Topic.NOTICE | Topic.BREAKPOINTS) | Topic.REVEAL, self._refresh)
+
+    def resizeEvent(self, event: object) -> None:
+        """Where the title would be squeezed, the views and then the sides become menus."""
+        room = self.width() - _ROOM_FOR_TITLE - self.sides.width_when(False)
+        self.kinds.set_compact(room < self.kinds.width_when(False))
+        self.sides.set_compact(room < self.kinds.width_when(True))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(_LEAST_WIDTH, super().minimumSizeHint().height())
 
     def _refresh(self, changed: Topic) -> None:
         model, canvas = self._model, self.canvas
@@ -57,15 +72,20 @@ class CanvasPane(QWidget):
             self._show_callers(())
             self._back.hide()
             return
-        if Topic.RUN in changed and model.run.job.path != self._input:
-            self._input = model.run.job.path
-            is_large = model.run.expected_passes or canvas.exceeds_screen(model.shown_graph)
-            model.view_kind = ViewKind.FOCUS if is_large else ViewKind.WHOLE
         if Topic.OVERLAY in changed:
             canvas.set_overlay(model.annotation.overlay if model.annotation else None)
-        if changed & (Topic.CURSOR | Topic.VIEW):
+        is_overview = model.view_kind is ViewKind.OVERVIEW
+        if is_overview and Topic.REVEAL in changed and model.selection:
+            self._overview.open_around(model.selection[-1])
+        if changed & (Topic.CURSOR | Topic.VIEW | Topic.REVEAL):
             graph = model.graph if model.graph and model.graph.alive else None
-            canvas.display(model.cursor, graph, kind=model.view_kind, side=model.side)
+            canvas.display(
+                model.cursor,
+                graph,
+                kind=model.view_kind,
+                side=model.side,
+                layers=model.layer_choices if is_overview else None,
+            )
         if Topic.SELECTION in changed:
             canvas.set_selection(model.selection)
         if Topic.REVEAL in changed and model.selection:
@@ -74,9 +94,13 @@ class CanvasPane(QWidget):
             canvas.set_hits(model.hits)
         title, sentence = caption(model)
         self.title.set_text(title, context(model))
-        self.sentence.set_text(sentence)
+        self.sentence.set_text(
+            f"{sentence} Double-click a box to open it." if is_overview and not model.cursor.offset else sentence
+        )
         if model.callers:
             self.graph.set_text(graph_name(model.shown_graph))
+        self.sides.setVisible(model.cursor.step is not None)
+        self.colours.setVisible(is_overview)
         self._back.setVisible(model.can_go_back)
         self._show_callers(model.callers[-_SHOWN_CALLERS:])
 

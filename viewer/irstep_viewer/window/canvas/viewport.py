@@ -162,6 +162,9 @@ class Viewport:
             self.reveal(box)
         elif not target.stay:
             self._show_marks()
+            for frame in stack.bands[0].band.scene.frames:
+                if "selected" in frame.classes:
+                    self.camera = self.camera.scrolled_to(frame.box.expanded(_MARGIN), self.screen)
 
     def set_camera(self, camera: Camera) -> None:
         """Set the camera, but keep it near the bands that are laid out."""

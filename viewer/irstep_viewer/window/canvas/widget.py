@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeyEvent, QMouseEvent
@@ -12,18 +11,18 @@ from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 from irstep.ir import Operation, Value
 from irstep.trace import Cursor
 from irstep_viewer.picture.band_stack import Hit
-from irstep_viewer.picture.content.nesting import DEEPEST, Folding, enclosing_blocks, visible_ops
+from irstep_viewer.picture.content.nesting import DEEPEST, Folding, enclosing_blocks
 from irstep_viewer.picture.draw import Detail
 from irstep_viewer.picture.highlights import Highlights
 from irstep_viewer.picture.layout.process import PROCESS
 from irstep_viewer.picture.overlay import Overlay
+from irstep_viewer.picture.overview.choices import LayerChoices, LayerFold
 from irstep_viewer.picture.scene import Box, Chip, Node, Scene, Side, shows
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.canvas.hover import callee_of, highlights_for, preview, tooltip
 from irstep_viewer.window.canvas.scene_widget import SceneWidget
 from irstep_viewer.window.canvas.viewport import ScrollTarget
 
-_NODES_ON_A_SCREEN = 14
 _PAGE = 0.85
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 
@@ -39,6 +38,8 @@ class Canvas(SceneWidget):
     """The id of a function, or of an op with regions, that the user wants to see as the graph."""
     chip_followed = Signal(int, int)
     """The ids of a chip's node and of its other end. The receiver selects and reveals that, maybe in another graph."""
+    layer_toggled = Signal(object)
+    """The `LayerFold` of a box or frame of the overview that the user wants to open or close."""
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -54,7 +55,13 @@ class Canvas(SceneWidget):
         self._scheduler.viewport_changed.connect(self._update_highlights)
 
     def display(
-        self, cursor: Cursor, graph: Operation | None = None, *, kind: ViewKind = ViewKind.FOCUS, side: Side = "both"
+        self,
+        cursor: Cursor,
+        graph: Operation | None = None,
+        *,
+        kind: ViewKind = ViewKind.FOCUS,
+        side: Side = "both",
+        layers: LayerChoices | None = None,
     ) -> None:
         """Show a view of the IR at the cursor. `graph` is by default the step's function, or the entry."""
         scheduler = self._scheduler
@@ -72,6 +79,7 @@ class Canvas(SceneWidget):
                 kind=kind,
                 overlay=self._overlay,
                 centre=centre,
+                folding=replace(old.folding, layers=layers or LayerChoices()),
                 side=kind.laid_out_side(side),
             )
         )
@@ -104,10 +112,6 @@ class Canvas(SceneWidget):
         """Draw parameters and constants as nodes, or as chips."""
         self._refold(replace(self.folding, leaves=as_nodes))
 
-    def set_scopes(self, shown: bool) -> None:
-        """Draw the model's scopes as boxes, folded at first."""
-        self._refold(replace(self.folding, scopes=shown))
-
     def toggle_fold(self, id: int) -> None:
         """Open a folded node, or fold the innermost box around a node."""
         for placed in self._scheduler.viewport.stack.bands if self._scheduler.viewport else ():
@@ -133,12 +137,6 @@ class Canvas(SceneWidget):
             scheduler.show_request(
                 scheduler.request._replace(centre=node.id) if is_there else scheduler.request, ScrollTarget(node)
             )
-
-    def exceeds_screen(self, graph: Operation) -> bool:
-        """Whether the graph is too large to read at once, so that stepping should start in Focus."""
-        folding = self.folding
-        nodes = (op for op in visible_ops(graph, folding) if not folding.is_chip(op))
-        return next(islice(nodes, _NODES_ON_A_SCREEN, None), None) is not None
 
     def scene(self) -> Scene:
         """A copy of the scene on screen. Of a large graph, it holds only the visible bands."""
@@ -288,7 +286,9 @@ class Canvas(SceneWidget):
             self.callee_opened.emit(callee.id)
 
     def _toggle(self, fold: Hashable) -> None:
-        if fold is not None:
+        if isinstance(fold, LayerFold):
+            self.layer_toggled.emit(fold)
+        elif fold is not None:
             self._refold(self.folding.toggle(fold))
 
     def _refold(self, folding: Folding) -> None:

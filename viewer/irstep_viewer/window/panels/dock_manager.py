@@ -13,7 +13,11 @@ _Area = Qt.DockWidgetArea
 _ABOVE_THE_TEXT = 700
 _FEW_LINES = 84
 _PANELS = {
-    _Area.LeftDockWidgetArea: {"Steps": "steps:StepsPanel", "Graphs": "graphs:GraphsPanel"},
+    _Area.LeftDockWidgetArea: {
+        "Steps": "steps:StepsPanel",
+        "Layers": "layers:LayersPanel",
+        "Graphs": "graphs:GraphsPanel",
+    },
     _Area.RightDockWidgetArea: {
         "Rule": "rule:RulePanel",
         "Node": "node:NodePanel",
@@ -60,10 +64,9 @@ class DockManager:
                 window.tabifyDockWidget(first, dock)
             first.raise_()
         sides = [self.by_title["Steps"], self.by_title["Rule"]]
+        widths = [max(window.width() * 22 // 100, 280), max(window.width() * 23 // 100, 300)]
         window.resizeDocks(
-            sides,
-            [max(window.width() * 22 // 100, 280), max(window.width() * 23 // 100, 300)],
-            Qt.Orientation.Horizontal,
+            sides, [min(width, window.width() * 27 // 100) for width in widths], Qt.Orientation.Horizontal
         )
         # On a short screen the canvas comes first: a step is tall, and must stay readable.
         below = min(window.height() * 21 // 100, max(window.height() - _ABOVE_THE_TEXT, _FEW_LINES))

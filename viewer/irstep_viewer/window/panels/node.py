@@ -25,6 +25,11 @@ class NodePanel(ListPanel):
     topics = Topic.CURSOR | Topic.SELECTION
 
     def rows(self) -> list[Row]:
+        if self.model.layer is not None:
+            from irstep_viewer.window.panels.layer_rows import layer_rows
+
+            if rows := layer_rows(self.model, self.model.layer):
+                return rows
         if not self.model.selection:
             return [heading("Node"), remark("Click a node, or a line of the IR text, to see its operands and uses.")]
         node = self.model.selected[-1]

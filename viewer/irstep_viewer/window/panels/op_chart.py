@@ -1,20 +1,43 @@
-"""A small chart of the number of ops after each pass. A click goes to that pass."""
+"""A small chart of the number of ops, or of their cost, after each pass. A click goes to that pass."""
 
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
+from functools import partial
+from weakref import ref
+
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
+from PySide6.QtGui import QAction, QActionGroup, QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QToolTip, QWidget
 
+from irstep.textutil import counted
 from irstep_viewer.window import style
-from irstep_viewer.window.state.model import Model
+from irstep_viewer.window.state.job_run import JobRun
+from irstep_viewer.window.state.session import Session
+from irstep_viewer.window.widgets.controls import column as stack
+from irstep_viewer.window.widgets.controls import row
 from irstep_viewer.window.widgets.row_list import plain_tip
+from irstep_viewer.window.widgets.view_switch import MenuButton
+from irstep_viewer.window.worker.tasks import costs_after_passes
 
 _MOST_COLUMNS = 300
+_UNITS = {"Ops after each pass": "", "Estimated FLOPs after each pass": "FLOP", "Result bytes after each pass": "B"}
 
 
 class OpChart(QWidget):
-    def __init__(self, model: Model) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._model = model
+        self._session, self._model = session, session.model
+        self._unit = ""
+        """The unit of the cost that is shown; empty for ops."""
+        self._costs: dict[str, list[int | None]] = {}
+        self._costs_of: tuple[ref[JobRun], bool] | None = None
+        """The run whose costs were asked for, and whether it was complete then."""
+        self._unknown: set[int] = set()
+        self.measures = QActionGroup(self)
+        for title, unit in _UNITS.items():
+            action = self.measures.addAction(QAction(title, self, checkable=True, checked=not unit))
+            action.triggered.connect(partial(self._show_unit, unit))
+        button = MenuButton("What the chart shows", self.measures.actions(), role="label")
+        button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setLayout(stack(row(button, None, margins=(6, 0, 0, 0)), None))
         self._counts: list[int] = []
         """The number of ops in the input, and then after each pass."""
         self._outline = self._area = QPolygonF()
@@ -26,9 +49,43 @@ class OpChart(QWidget):
         run = self._model.run
         assert run is not None
         self._counts = [run.input_ops, *(record.end.ops for record in run.trace.passes if record.end)]
+        self._unknown = set()
+        if self._unit:
+            self._ask_for_costs(run)
+            costs = [*self._costs.get(self._unit, ()), *[None] * len(self._counts)][: len(self._counts)]
+            self._counts = [cost or 0 for cost in costs]
+            self._unknown = {at for at, cost in enumerate(costs) if cost is None}
         self._outline = QPolygonF()
         self.setVisible(len(self._counts) > 3)
         self.update()
+
+    def figure(self, at: int) -> str:
+        """The figure of a column in words. The first is the input's."""
+        if not self._unit:
+            return counted(self._counts[at], "op")
+        from irstep.analysis.layers import with_unit
+
+        return ("unknown" if self._costs else "") if at in self._unknown else with_unit(self._counts[at], self._unit)
+
+    def _show_unit(self, unit: str, checked: bool = True) -> None:
+        self._unit = unit
+        self.recount()
+
+    def _ask_for_costs(self, run: JobRun) -> None:
+        asked = ref(run), run.is_traced
+
+        def show(costs: dict[str, list[int | None]]) -> None:
+            if self._costs_of == asked and self._model.run is asked[0]():
+                self._costs = costs
+                self.recount()
+
+        if asked != self._costs_of:
+            self._costs, self._costs_of = {}, asked
+            QTimer.singleShot(
+                0,
+                self,
+                lambda: self._model.run and self._session.run_task("Estimating costs", costs_after_passes, then=show),
+            )
 
     def resizeEvent(self, event: object) -> None:
         self._outline = QPolygonF()
@@ -56,9 +113,8 @@ class OpChart(QWidget):
             painter.drawEllipse(QPointF(self._x(here + 0.5), self._y(self._counts[here], max(self._counts))), 4, 4)
             painter.setFont(style.fonts()["small"])
             painter.setPen(colors["muted"])
-            words = QRectF(plot.left(), 0, plot.width(), 16)
-            painter.drawText(words, Qt.AlignmentFlag.AlignLeft, "Ops after each pass")
-            painter.drawText(words, Qt.AlignmentFlag.AlignRight, f"{self._counts[here]:,}")
+            words = QRectF(plot.left(), 0, plot.width(), 19)
+            painter.drawText(words, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, self.figure(here))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if column := self._column(event):
@@ -69,7 +125,7 @@ class OpChart(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         column = self._column(event)
         name = self._model.cursor.trace.passes[column - 1].name if column else "Input"
-        QToolTip.showText(event.globalPosition().toPoint(), plain_tip(f"{name}: {self._counts[column]:,} ops"), self)
+        QToolTip.showText(event.globalPosition().toPoint(), plain_tip(f"{name}: {self.figure(column)}"), self)
         if event.buttons():
             self.mousePressEvent(event)
 

@@ -38,7 +38,7 @@ class StepsPanel(Panel):
         self.series.textActivated.connect(self._open_series)
         self.filter = QLineEdit(placeholderText="Filter passes and rules", clearButtonEnabled=True)
         self.filter.textChanged.connect(lambda: self.refresh(Topic.TRACE | Topic.CURSOR))
-        self._chart = OpChart(self.model)
+        self._chart = OpChart(session)
         top = column(self.series, self.filter, spacing=6, margins=(8, 8, 8, 6))
         self.setLayout(column(top, self._chart, self.list))
         self.setFocusProxy(self.list)

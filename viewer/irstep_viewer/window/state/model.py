@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import Flag, auto
 from itertools import chain
 from typing import NamedTuple
@@ -13,10 +13,14 @@ from irstep.trace import Change, Cursor, Finding, PassRecord
 from irstep.trace.history import follow
 from irstep_viewer.picture.content.nesting import DefaultGraph, graph_of
 from irstep_viewer.picture.overlay import Overlay
+from irstep_viewer.picture.overview.choices import Colouring, LayerChoices, LayerKey
 from irstep_viewer.picture.scene import Side
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.breakpoints import Breakpoint, BreakpointMatcher
 from irstep_viewer.window.state.job_run import JobRun
+from irstep_viewer.window.state.view_choice import fits_screen, suited_view
+
+_OPS_COSTED_AT_ONCE = 20_000
 
 
 class Topic(Flag):
@@ -75,6 +79,13 @@ class Model:
         """The graphs that the user went through to reach this one."""
         self.side: Side = "both"
         self.view_kind = ViewKind.FOCUS
+        self.chosen_view: ViewKind | None = None
+        """The view that the user chose for this input. Until then, `view_kind` is the one that suits each step."""
+        self.fits_screen = False
+        """Whether the input is small enough to be stepped through as a whole."""
+        self.layer_choices = LayerChoices()
+        self.layer: LayerKey | None = None
+        """The layer that is selected in the overview."""
         self.annotation: Annotation | None = None
         self.hits: Sequence[int] = ()
         self.breakpoints: dict[Breakpoint, None] = {}
@@ -88,6 +99,11 @@ class Model:
         self._observers.append((topics, observer))
 
     def announce(self, changed: Topic) -> None:
+        if self.run is not None and changed & (Topic.CURSOR | Topic.VIEW | Topic.OVERLAY):
+            kind = self.chosen_view or suited_view(self)
+            if kind is not self.view_kind:
+                self.view_kind, changed = kind, changed | Topic.VIEW
+                self._deselect_layer()
         for topics, observer in self._observers:
             if topics & changed:
                 observer(changed)
@@ -112,11 +128,13 @@ class Model:
     def shown_graph(self) -> Operation:
         if self.graph is not None and self.graph.alive:
             return self.graph
-        module, step = self.cursor.module, self.cursor.step
-        change = self.change
+        return self._default_graph.of(self.step_ops(), lambda op: op.id in self.change.created)
+
+    def step_ops(self) -> Iterator[Operation]:
+        """The ops that the current step names or touches."""
+        module, step, change = self.cursor.module, self.cursor.step, self.change
         ids = chain(*step.matched.values(), change.erased, change.created, change.changed) if step else ()
-        ops = filter(None, (op_of(module.nodes[id]) for id in ids))
-        return self._default_graph.of(ops, lambda op: op.id in change.created)
+        return filter(None, (op_of(module.nodes[id]) for id in ids))
 
     @property
     def can_go_back(self) -> bool:
@@ -125,13 +143,20 @@ class Model:
     def show_run(self, run: JobRun | None, same_text: bool = False) -> None:
         """Show a run, or nothing. With `same_text`, the selection and breakpoints on the input's nodes are kept."""
         known = self.run.input_nodes if self.run and same_text else 0
+        is_other_input = run is None or self.run is None or run.job.path != self.run.job.path
         self.run, self.graph, self.callers, self.annotation, self.hits = run, None, (), None, ()
         self._chosen = self.selection = tuple(id for id in self._chosen if id < known)
         self.breakpoints = {b: None for b in self.breakpoints if not isinstance(b.subject, int) or b.subject < known}
         self._visits.clear()
+        self._deselect_layer()
         if run is not None:
             self._default_graph = DefaultGraph(run.cursor)
         self._note_step()
+        if run is not None and is_other_input:
+            self.chosen_view = None
+            self.fits_screen = not run.expected_passes and fits_screen(self.shown_graph)
+            colouring, has_costs = self.layer_choices.colouring, run.input_ops <= _OPS_COSTED_AT_ONCE
+            self.layer_choices = LayerChoices(colouring=colouring, has_costs=has_costs)
         self.announce(Topic.ALL)
 
     def seek_offset(self, offset: int) -> None:
@@ -167,9 +192,9 @@ class Model:
         self.seek(self.cursor.trace.pass_of(earlier).steps.start if earlier else 0)
 
     def select(self, ids: Iterable[int]) -> None:
-        if (chosen := tuple(ids)) != self.selection:
+        if (chosen := tuple(ids)) != self.selection or self.layer:
             self._chosen = self.selection = chosen
-            self.announce(Topic.SELECTION)
+            self.announce(Topic.SELECTION | self._deselect_layer())
 
     def visit(self, id: int | None, offset: int | None = None, annotation: Annotation | None = None) -> None:
         """Jump to a node, perhaps at another place in the trace. Back returns."""
@@ -182,7 +207,7 @@ class Model:
             if graph is not None and graph.alive and graph is not self.shown_graph:
                 self.graph, self.callers, changed = graph, (), changed | Topic.VIEW
             self._chosen = self.selection = (id,)
-            changed |= Topic.SELECTION | Topic.REVEAL
+            changed |= Topic.SELECTION | Topic.REVEAL | self._deselect_layer()
         self.announce(changed)
 
     def show_finding(self, finding: Finding) -> None:
@@ -213,8 +238,9 @@ class Model:
         path = (*self.callers, self.shown_graph)
         self.callers = path[: path.index(graph)] if graph in path else path if as_callee else ()
         self.graph, self.annotation = graph, None
-        if self.view_kind is ViewKind.FOCUS and self.cursor.step is not None:
-            self.view_kind = ViewKind.WHOLE
+        if self.chosen_view is ViewKind.FOCUS and self.cursor.step is not None:
+            self.chosen_view = ViewKind.WHOLE
+        self._deselect_layer()
         self.announce(Topic.VIEW | Topic.OVERLAY)
 
     def go_back(self) -> None:
@@ -231,9 +257,22 @@ class Model:
             self.announce(Topic.VIEW)
 
     def set_view_kind(self, kind: ViewKind) -> None:
+        """Show a view, and keep to it at other steps."""
+        self.chosen_view = kind
         if kind is not self.view_kind:
-            self.view_kind = kind
             self.announce(Topic.VIEW)
+
+    def flip_overview(self) -> None:
+        """Show the overview; or from there, the ops."""
+        ops = ViewKind.WHOLE if self.cursor.step is None else ViewKind.FOCUS
+        self.set_view_kind(ops if self.view_kind is ViewKind.OVERVIEW else ViewKind.OVERVIEW)
+
+    def set_colouring(self, colouring: Colouring) -> None:
+        self.set_layer_choices(replace(self.layer_choices, colouring=colouring))
+
+    def set_layer_choices(self, choices: LayerChoices) -> None:
+        self.layer_choices = choices
+        self.announce(Topic.VIEW)
 
     def set_annotation(self, annotation: Annotation | None) -> None:
         if annotation != self.annotation:
@@ -279,6 +318,11 @@ class Model:
             self.show_finding(failed[0])
         else:
             self.seek(number)
+
+    def _deselect_layer(self) -> Topic:
+        had_frame, self.layer = self.layer_choices.selected_frame is not None, None
+        self.layer_choices = replace(self.layer_choices, selected_frame=None)
+        return Topic.VIEW if had_frame else Topic(0)
 
     def _navigate(self, move: Callable[[], object]) -> None:
         offset = self.cursor.offset

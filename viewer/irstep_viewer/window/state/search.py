@@ -1,13 +1,18 @@
 """The search behind Find, over the IR at the cursor and over ops elsewhere in the run."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from irstep.ir import Kind, Module, Operation, Value
 from irstep.trace import Cursor
 from irstep.trace.search import Hit, search
+
+if TYPE_CHECKING:
+    from irstep.analysis.layers import Layer
 
 MOST_FOUND = 1_000
 _SOURCE_PLACE = re.compile(r"(\S+\.\w+):(\d+)")
@@ -17,6 +22,8 @@ class Found(NamedTuple):
     id: int
     first: Hit | None = None
     """Where it first appears, if the run's index found it."""
+    layers: Sequence[Layer] = ()
+    """For a layer, the path down to it. `id` is then its first op."""
 
 
 def find(cursor: Cursor, query: str) -> list[Found]:

@@ -111,6 +111,24 @@ def _answer(verdict: Verdict) -> Answer:
     return Answer(title, sentence, verdict.matches, Overlay.of_verdict(verdict), verdict.root.id)
 
 
+def costs_after_passes(replica: Replica) -> dict[str, list[int | None]]:
+    """The entry graph's estimated FLOPs and result bytes: in the input, and after each pass that has ended."""
+    from irstep.analysis.layers import Layer
+    from irstep.analysis.layers.dataflow import Dataflow
+
+    cursor, totals = replica.cursor, list[tuple[int | None, int | None]]()
+    for record in (None, *(record for record in cursor.trace.passes if record.end)):
+        if record is not None and record.changed is False:
+            totals.append(totals[-1])
+            continue
+        replica.report(record.name if record else "the input")
+        cursor.seek_end(record) if record else cursor.seek(0)
+        flow = Dataflow(cursor.module.format.entry(cursor.module))
+        whole = Layer(flow, "", range(len(flow.ops)))
+        totals.append((whole.flops, whole.bytes))
+    return {"FLOP": [flops for flops, _ in totals], "B": [size for _, size in totals]}
+
+
 def write_outcomes(replica: Replica, first: Job, folder: Path) -> tuple[str, str] | None:
     """The files with the result of `first` and with that of the replica's trace; None if their text is equal."""
     cursor = replica.cursor

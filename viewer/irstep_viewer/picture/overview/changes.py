@@ -1,0 +1,94 @@
+"""Where in a graph a step or a pass made its changes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from irstep.analysis.layers import Layer, layers_of
+from irstep.analysis.layers.dataflow import Dataflow
+from irstep.analysis.layers.paths import WrittenNames
+from irstep.ir import Operation
+from irstep.trace import Cursor
+from irstep_viewer.picture.content.marks import Marks
+
+_MOST_VISITED = 200
+
+
+def changes_of_pass(cursor: Cursor) -> dict[Operation, str]:
+    """The ops that the current pass has created, changed or replaced so far."""
+    record, status = cursor.current_pass, dict[int, str]()
+    for number in range(record.steps.start, min(cursor.number + 1, record.steps.stop)) if record else ():
+        change = cursor.trace.step(number).change
+        status.update({id: "changed" for id in change.changed if id not in status})
+        status.update(dict.fromkeys(change.created, "created"))
+        for id in change.erased:
+            if status.pop(id, "") != "created":
+                status[id] = "replaced"
+    return {cursor.module.op(id): word for id, word in status.items()}
+
+
+def changes_of_step(marks: Marks, flow: Dataflow) -> PlacedChanges:
+    users = {op: sorted(marks.users(op.results), key=lambda user: user.id) for op in marks.marked if not op.alive}
+    return PlacedChanges(flow, dict.fromkeys(marks.marked, "matched") | marks.status, users)
+
+
+def lead_op(graph: Operation, marks: Marks) -> Operation | None:
+    """The op that a step is about; if that is erased or in another function, the graph's op that is nearest to it."""
+    marked = [op for op in marks.marked if op.operands] or list(marks.marked)
+    lead = min(marked, key=lambda op: (op not in marks.roles, not op.alive), default=None)
+    flow = layers_of(graph).flow
+    if lead is None or (lead.alive and flow.number_of(lead) is not None):
+        return lead
+    number = changes_of_step(marks, flow).numbers.get(lead)
+    return None if number is None else flow.ops[number]
+
+
+class PlacedChanges:
+    """Changed ops, each at the op of a graph that includes it, calls it or is nearest to where it was."""
+
+    def __init__(self, flow: Dataflow, status: Mapping[Operation, str], users: Mapping[Operation, list[Operation]]):
+        """`users` has the ops that used an erased op."""
+        self._flow, self._users = flow, users
+        self.numbers = {op: number for op in status if (number := self.number_of(op)) is not None}
+        self._at: dict[int, list[str]] = {}
+        for op, number in self.numbers.items():
+            self._at.setdefault(number, []).append(status[op])
+
+    def within(self, layer: Layer) -> Counter[str]:
+        """How many ops of a layer have each status."""
+        return Counter(word for number in self._at.keys() & layer.members for word in self._at[number])
+
+    def number_of(self, op: Operation) -> int | None:
+        near, seen = [op], {op}
+        for other in near:
+            if other.alive and (number := self._flow.number_of(other)) is not None:
+                return self._in_own_layer(op, number)
+            if len(near) < _MOST_VISITED:
+                new = [found for found in dict.fromkeys(self._neighbours(other)) if found not in seen]
+                seen.update(new)
+                near += new
+        return self._in_own_layer(op, None) if not op.alive and op.parent is self._flow.graph else None
+
+    def _neighbours(self, op: Operation) -> Iterable[Operation]:
+        if op.regions and op.meaning.function:
+            return [*op.users, *self._users.get(op, ())]
+        if op.alive or op.parent is not self._flow.graph:
+            return [op.parent] if op.parent else []
+        sources = [value.op for value in op.operands if value.op and value.op.operands]
+        return [*self._users.get(op, ()), *sources]
+
+    def _in_own_layer(self, op: Operation, neighbour: int | None) -> int | None:
+        """For an erased op whose neighbour has another scope, an op that has the same."""
+        names = WrittenNames.of(op.module)
+        if op.alive or not (path := names.of_op(op))[0]:
+            return neighbour
+        if neighbour is not None and names.of_op(self._flow.ops[neighbour]) == path:
+            return neighbour
+        return self._by_path.get(path, neighbour)
+
+    @cached_property
+    def _by_path(self) -> dict[object, int]:
+        names = WrittenNames.of(self._flow.graph.module)
+        return {names.of_op(op): number for number, op in enumerate(self._flow.ops)}

@@ -1,0 +1,159 @@
+"""The tree of layers as the overview and the Layers panel show it, with some layers open."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from irstep.analysis.calls import callees
+from irstep.analysis.layers import Layer, layers_of
+from irstep.analysis.layers.paths import DIRECTIONS
+from irstep.analysis.layers.structure import has_large_body, single_ops
+from irstep.ir import Operation
+from irstep_viewer.picture.overview.choices import LayerChoices, LayerKey
+
+MOST_BOXES = 30
+MOST_ROWS = 9
+"""The rows of boxes that fit a small screen."""
+_DEEPEST = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A layer at its place in the tree. Inside a stack, it is the layer of one repeat."""
+
+    layer: Layer
+    key: LayerKey = ()
+    times: int = 1
+    """How often the stacks around it repeat."""
+
+    @property
+    def op(self) -> Operation | None:
+        """The op, if the entry is just one op that no name covers."""
+        layer = self.layer
+        is_op = self.key and layer.basis == "structure" and len(layer.members) == 1
+        return layer.flow.ops[layer.members[0]] if is_op else None
+
+    @property
+    def body(self) -> Operation | None:
+        """The graph that a call, fusion or loop opens into."""
+        op = self.op
+        if op is None or op.meaning.fusible or len(self.key) > _DEEPEST:
+            return None
+        return next((body for body in (op, *callees(op)) if any(block.first for block in body.blocks)), None)
+
+    @property
+    def is_plain_op(self) -> bool:
+        """Whether it is drawn as in the other views. An op that holds much of the model is drawn as a layer."""
+        return self.op is not None and not has_large_body(self.op)
+
+    @property
+    def can_open(self) -> bool:
+        return self.op is None or self.body is not None
+
+    @property
+    def first_op(self) -> Operation:
+        return self.layer.flow.ops[self.layer.members[0]]
+
+
+def overview_graph(graph: Operation, is_chosen: bool) -> Operation:
+    """The function that the overview shows. A step in a callee is shown in the entry graph, at the call."""
+    return graph if is_chosen or not graph.is_used else graph.module.format.entry(graph.module)
+
+
+class LayerTree:
+    """The entries of one graph. It is valid until the cursor moves."""
+
+    def __init__(self, graph: Operation, choices: LayerChoices, lead: Operation | None = None) -> None:
+        """The layers around `lead`, which is the op that a step is about, are open unless the user closed them."""
+        self.root, self.choices = Entry(layers_of(graph)), choices
+        self._repeats = dict(choices.repeats)
+        self._inner: dict[tuple[LayerKey, int], list[Entry]] = {}
+        self._open = dict.fromkeys(self._open_at_first(), True)
+        for entry in self.around(lead) if lead else ():
+            self._open[entry.key] = True
+        self._repeats |= dict(choices.repeats)
+        self._open |= dict(choices.opened)
+
+    def is_open(self, entry: Entry) -> bool:
+        return self._open.get(entry.key, False) and entry.can_open
+
+    def repeat_of(self, entry: Entry) -> int:
+        """The number of the repeat that an open stack shows."""
+        return min(self._repeats.get(entry.key, 0), entry.layer.repeats - 1)
+
+    def inner(self, entry: Entry) -> list[Entry]:
+        """What is inside an entry: layers, or else ops."""
+        place = entry.key, self.repeat_of(entry)
+        if place not in self._inner:
+            layer = entry.layer.copies[place[1]] if entry.layer.copies else entry.layer
+            layer = layers_of(body) if (body := entry.body) else layer
+            is_graph = body or not entry.key
+            layers = layer.layers if layer.layers and not (is_graph and _is_one_stretch(layer)) else single_ops(layer)
+            layers = [layer] if layer.copies else layers
+            seen: Counter[str] = Counter()
+            entries = self._inner[place] = []
+            for inner in layers:
+                key = *entry.key, (inner.name, seen[inner.name])
+                entries.append(Entry(inner, key, entry.times * entry.layer.repeats))
+                seen[inner.name] += 1
+        return self._inner[place]
+
+    def path(self, key: LayerKey) -> list[Entry]:
+        """The entries from the top down to a key; empty if there is no such layer at this step."""
+        path = [self.root]
+        for depth in range(len(key)):
+            inner = self.inner(path[-1]) if path[-1].can_open else []
+            path += [entry for entry in inner if entry.key[depth] == key[depth]]
+        return path[1:] if path[-1].key == key else []
+
+    def choices_showing(self, op: Operation) -> LayerChoices:
+        """The choices with everything open that hides an op."""
+        choices = self.choices.with_open([entry.key for entry in self.around(op)])
+        for key, number in self._repeats.items():
+            choices = choices.with_repeat(key, number)
+        return choices
+
+    def visible(self) -> Iterator[Entry]:
+        """The entries that no closed layer hides."""
+        pending = self.inner(self.root)[::-1]
+        while pending:
+            yield (entry := pending.pop())
+            pending += self.inner(entry)[::-1] if self.is_open(entry) else ()
+
+    def around(self, op: Operation) -> list[Entry]:
+        """The entries around an op, from the top down. Each stack on the way is set to the repeat that has the op."""
+        entry, path = self.root, list[Entry]()
+        while True:
+            flow = layers_of(body).flow if (body := entry.body) else entry.layer.flow
+            if (number := flow.number_of(op)) is None or not entry.can_open:
+                return path
+            for repeat, copy in enumerate(entry.layer.copies):
+                if number in copy.members:
+                    self._repeats[entry.key] = repeat
+            path += [entry] if entry.key else []
+            entry = next(inner for inner in self.inner(entry) if number in inner.layer.members)
+
+    def _open_at_first(self) -> Iterator[LayerKey]:
+        """Forward and Backward, or else a layer that is most of the graph, as far as they fit on one screen."""
+        top = self.inner(self.root)
+        boxes, rows = len(top), len(top) + 1
+        directions = [entry for entry in top if entry.layer.name in DIRECTIONS]
+        for entry in directions if len(directions) <= 3 else ():
+            count = len(self.inner(entry))
+            if count <= MOST_ROWS and boxes + count <= MOST_BOXES:
+                boxes += count
+                yield entry.key
+        while not directions and top:
+            entry = max(top, key=lambda entry: entry.layer.ops)
+            is_most = 2 * entry.layer.ops > self.root.layer.ops and entry.can_open and not entry.is_plain_op
+            if not is_most or (rows := rows + len(top := self.inner(entry))) > MOST_ROWS + 2:
+                return
+            yield entry.key
+
+
+def _is_one_stretch(graph: Layer) -> bool:
+    """Whether a graph is too small to have layers, so that its one top layer only wraps its ops."""
+    only, *others = graph.layers
+    return not others and only.basis == "structure" and not only.layers and not only.copies

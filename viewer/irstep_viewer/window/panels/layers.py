@@ -1,0 +1,138 @@
+"""The Layers panel: the overview's tree as a sortable table."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, Qt, QTimer
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
+
+from irstep.analysis.layers import Layer, with_unit
+from irstep_viewer.picture.content.labels import op_node
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.overview.boxes import cost_lines, notes
+from irstep_viewer.picture.overview.choices import LayerKey
+from irstep_viewer.picture.overview.tree import Entry, LayerTree
+from irstep_viewer.picture.views import ViewKind
+from irstep_viewer.window import style
+from irstep_viewer.window.panels.base import Panel
+from irstep_viewer.window.state.layers import layer_tree, set_layer_open, show_layer
+from irstep_viewer.window.state.model import Topic
+from irstep_viewer.window.state.session import Session
+from irstep_viewer.window.widgets.controls import column, label, row
+from irstep_viewer.window.widgets.row_list import plain_tip
+
+_FIGURES: dict[str, Callable[[Layer], int | None]] = {
+    "Ops": lambda layer: layer.ops,
+    "FLOPs": lambda layer: layer.flops,
+    "Bytes": lambda layer: layer.bytes,
+}
+_TIPS = ("In running order", "The number of ops", "FLOPs, estimated from shapes", "The total size of the ops' results")
+_SHARE = Qt.ItemDataRole.UserRole
+_NARROW = 240
+
+
+class LayersPanel(Panel):
+    topics = Topic.CURSOR | Topic.VIEW | Topic.SELECTION
+    is_deferred = True
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.table = table = QTreeWidget(indentation=12, uniformRowHeights=True, allColumnsShowFocus=True)
+        self._keys: dict[QTreeWidgetItem, LayerKey] = {}
+        self._sorted_by = 0
+        table.setAccessibleName("Layers")
+        table.setProperty("role", "table")
+        table.setFrameShape(QTreeWidget.Shape.NoFrame)
+        table.setHeaderLabels(["Layer", *_FIGURES])
+        table.setItemDelegate(_BarDelegate(table))
+        header = table.header()
+        header.setStretchLastSection(False)
+        header.setSectionsMovable(False)
+        header.setSectionsClickable(True)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.sectionClicked.connect(self.sort_by)
+        for number, tip in enumerate(_TIPS):
+            table.headerItem().setToolTip(number, f"{tip}. Click to sort.")
+            if number:
+                table.headerItem().setTextAlignment(number, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        table.itemExpanded.connect(partial(self._later, partial(set_layer_open, is_open=True)))
+        table.itemCollapsed.connect(partial(self._later, partial(set_layer_open, is_open=False)))
+        table.itemSelectionChanged.connect(lambda: self._later(show_layer, table.currentItem()))
+        note = label("Costs are estimated from shapes, and blank where unknown.", "status", wrap=True)
+        self.setLayout(column(table, row(note, margins=(12, 4, 8, 6))))
+        self.setFocusProxy(table)
+
+    def sort_by(self, number: int) -> None:
+        """Sort the layers of each level by a column, largest first; by the first column, in running order."""
+        self._sorted_by = number
+        for at, title in enumerate(_FIGURES, 1):
+            self.table.headerItem().setText(at, title + " ▾" * (at == number))
+        self.refresh(Topic.VIEW)
+
+    def resizeEvent(self, event: object) -> None:
+        self.table.setColumnHidden(3, self.width() < _NARROW)
+
+    def refresh(self, changed: Topic) -> None:
+        """Rows are reused, so that the scroll position and a double click survive."""
+        tree, table = layer_tree(self.model), self.table
+        table.blockSignals(True)
+        self._keys = {}
+        self._fill(table.invisibleRootItem(), tree, tree.root, Marks(self.model.cursor))
+        selected = self.model.layer or self._key_of_selected_op(tree)
+        table.clearSelection()
+        for item in (item for item, key in self._keys.items() if key == selected):
+            table.setCurrentItem(item)
+        table.blockSignals(False)
+
+    def _key_of_selected_op(self, tree: LayerTree) -> LayerKey | None:
+        ops = (entry for entry in tree.visible() if entry.op and entry.op.id in self.model.selection)
+        return next((entry.key for entry in ops), None)
+
+    def _fill(self, parent: QTreeWidgetItem, tree: LayerTree, outer: Entry, marks: Marks) -> None:
+        has_costs = self.model.layer_choices.has_costs or self.model.view_kind is not ViewKind.OVERVIEW
+        figures = list(_FIGURES.values())[: None if has_costs else 1]
+        entries: Sequence[Entry] = tree.inner(outer) if not outer.key or tree.is_open(outer) else []
+        if 0 < self._sorted_by <= len(figures):
+            entries = sorted(entries, key=lambda entry: -(figures[self._sorted_by - 1](entry.layer) or 0))
+        while parent.childCount() > len(entries):
+            parent.takeChild(len(entries))
+        policy = QTreeWidgetItem.ChildIndicatorPolicy
+        for number, entry in enumerate(entries):
+            item, layer = parent.child(number) or QTreeWidgetItem(parent), entry.layer
+            self._keys[item] = entry.key
+            title = op_node(entry.op, marks).title if entry.op and entry.is_plain_op else layer.title
+            lines = [title, *([] if entry.op else notes(layer)), *(cost_lines(layer) if has_costs else ())]
+            item.setText(0, title)
+            item.setToolTip(0, plain_tip("\n".join(lines)))
+            item.setFont(0, style.fonts()["plain" if outer.key else "bold"])
+            for at in range(1, len(_FIGURES) + 1):
+                amount = figures[at - 1](layer) if at <= len(figures) else None
+                total = figures[at - 1](tree.root.layer) if amount and at == (self._sorted_by or 2) else None
+                item.setText(at, f"{amount:,}" if at == 1 else with_unit(amount, ""))
+                item.setTextAlignment(at, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+                item.setFont(at, style.fonts()["small"])
+                item.setData(at, _SHARE, min(amount * entry.times / total, 1.0) if amount and total else 0.0)
+            item.setChildIndicatorPolicy(policy.ShowIndicator if entry.can_open else policy.DontShowIndicator)
+            self._fill(item, tree, entry, marks)
+            item.setExpanded(tree.is_open(entry))
+
+    def _later(self, action: Callable[..., object], item: QTreeWidgetItem | None) -> None:
+        """Act on a row once Qt has finished with it, since the action changes the rows."""
+        if item in self._keys:
+            key = self._keys[item]
+            QTimer.singleShot(0, self, lambda: self.model.run and action(self.model, key))
+
+
+class _BarDelegate(QStyledItemDelegate):
+    """Draws a figure's share of the whole graph as a bar under it."""
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        super().paint(painter, option, index)
+        if share := index.data(_SHARE):
+            cell = QRectF(option.rect).adjusted(4, 0, -4, -2)
+            width = max(cell.width() * share, 1.5)
+            painter.fillRect(QRectF(cell.right() - width, cell.bottom() - 3, width, 3), QColor(style.colors()["cost"]))

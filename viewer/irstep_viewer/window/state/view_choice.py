@@ -1,0 +1,40 @@
+"""The rule for which view an input or a step opens in, until the user chooses one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from irstep.ir import Operation
+from irstep_viewer.picture.content.nesting import Folding, visible_ops
+from irstep_viewer.picture.program.index import suits_program
+from irstep_viewer.picture.views import ViewKind
+
+if TYPE_CHECKING:
+    from irstep_viewer.window.state.model import Model
+
+_NODES_ON_A_SCREEN = 14
+_NODES_OF_A_MODEL = 150
+
+
+def suited_view(model: Model) -> ViewKind:
+    """The view that suits the place at which the cursor stands."""
+    graph, step = model.shown_graph, model.cursor.step
+    is_browsing = model.annotation is None and (step is None or model.graph is not None)
+    if suits_program(graph, () if is_browsing else model.step_ops()):
+        return ViewKind.PROGRAM
+    if is_browsing and _has_more(graph, _NODES_OF_A_MODEL):
+        return ViewKind.OVERVIEW
+    return ViewKind.WHOLE if model.fits_screen or (is_browsing and step is not None) else ViewKind.FOCUS
+
+
+def fits_screen(graph: Operation) -> bool:
+    """Whether a graph can be read at once, so that its steps need no Focus."""
+    return not _has_more(graph, _NODES_ON_A_SCREEN)
+
+
+def _has_more(graph: Operation, most: int) -> bool:
+    folding = Folding()
+    nodes: Iterator[Operation] = (op for op in visible_ops(graph, folding) if not folding.is_chip(op))
+    return next(islice(nodes, most, None), None) is not None
