@@ -58,15 +58,17 @@ def difference_events(a: Module, b: Module, name: str = "difference") -> Iterato
     yield PassStart(name, origin="observed", note=forms.note, snapshot=b.file)
     edits = yield from carry_over(delta, {}, as_one=True)
     ops = b.size()
-    yield PassEnd(not forms.are_all, ops, len(delta.created), len(delta.erased), edits, approximate)
+    created, erased = forms.without(delta.created), forms.without(delta.erased)
+    yield PassEnd(not forms.are_all, ops, len(created), len(erased), edits, approximate)
 
 
 def carry_over(delta: Delta, texts: dict[str, str], as_one: bool = False) -> Generator[Step, None, list[Edit]]:
     """Yield the observed steps. Then give the old module the new one's names and text, and return those edits."""
     rewriter = Rewriter(delta.pairing.old.module, delta.pairing.old.top)
-    yield from observed_steps(delta, rewriter, as_one)
+    yield from observed_steps(delta, rewriter, as_one, FormDifferences(delta).ops)
+    reprinting = rewriter.commit()[0]
     settle(delta.pairing, rewriter, texts)
-    return rewriter.commit()[0]
+    return [*reprinting, *rewriter.commit()[0]]
 
 
 def _caveats(delta: Delta) -> list[Caveat]:

@@ -46,12 +46,12 @@ class FormDifferences:
 
     @property
     def note(self) -> str:
-        """A sentence for a pass or a picture whose steps show these differences; empty if there are none."""
+        """A sentence about these differences, for their pass; empty if there are none."""
         if not self.ops:
             return ""
         if self.are_all:
             return "The two texts print some ops in different forms, and show no other difference."
-        return f"The two texts print {counted(len(self.ops), 'op')} in different forms, which are drawn as changed."
+        return f"The two texts print {counted(len(self.ops), 'op')} in different forms, which is not shown as a change."
 
     def without(self, ops: list[Operation]) -> list[Operation]:
         """Those of the added or removed ops that are real changes."""

@@ -1,6 +1,6 @@
 """Turns the old module into the new one, through the journal, a step at a time."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 
 from irstep.compare.apply.copier import Copier
 from irstep.compare.apply.dependencies import NEW_TEXT, Change, Dependencies, defined_by, ops_that_spell_old_types
@@ -18,30 +18,36 @@ _UNTOUCHED_SHARE = 0.25
 """A pass that leaves less of the module as it was has rewritten everything."""
 
 
-def observed_steps(delta: Delta, rewriter: Rewriter, as_one: bool = False) -> Iterator[Step]:
-    """The steps that make the delta's changes, each applied before it is yielded. Afterwards every op has a partner."""
+def observed_steps(
+    delta: Delta, rewriter: Rewriter, as_one: bool = False, reprinted: Collection[Operation] = ()
+) -> Iterator[Step]:
+    """The steps that make the delta's changes, each applied before it is yielded. Afterwards every op has a partner.
+
+    The `reprinted` ops differ only in their printed form. They are in no step that does not need them: their edits come
+    last, and are left in the rewriter.
+    """
     if delta.is_empty:
         return
-    is_one_step = as_one or _rewrites_everything(delta)
-    patch = Patch(delta, rewriter)
-    if is_one_step:
-        yield patch.all_at_once("difference" if as_one else "rewrite_all")
-    else:
+    is_one_step = as_one or _rewrites_everything(delta, len(reprinted))
+    patch = Patch(delta, rewriter, reprinted)
+    if not is_one_step:
         yield from patch.in_steps(group_changes(delta, patch.dependencies.absorbed_by))
+    yield from patch.rest_at_once("difference" if as_one else "rewrite_all" if is_one_step else None)
 
 
-def _rewrites_everything(delta: Delta) -> bool:
+def _rewrites_everything(delta: Delta, reprinted: int) -> bool:
     old, new = delta.pairing.old, delta.pairing.new
-    untouched = len(new.ops) - len(delta.created) - len(delta.updated)
-    changes = len(delta.created) + len(delta.erased) + len(delta.updated)
+    untouched = len(new.ops) - len(delta.created) - len(delta.updated) + reprinted
+    changes = len(delta.created) + len(delta.erased) + len(delta.updated) - reprinted
     return changes > SMALL and untouched < _UNTOUCHED_SHARE * min(len(old.ops), len(new.ops))
 
 
 class Patch:
     """Makes the changes of a delta in the old module."""
 
-    def __init__(self, delta: Delta, rewriter: Rewriter) -> None:
+    def __init__(self, delta: Delta, rewriter: Rewriter, reprinted: Collection[Operation] = ()) -> None:
         self._delta = delta
+        self._reprinted = reprinted
         self._pairing = delta.pairing
         self._rewriter = rewriter
         self._copier = Copier(delta.pairing, rewriter.module)
@@ -60,10 +66,21 @@ class Patch:
         self._new_uses: list[tuple[Operation, Value]] = []
         """Uses that may come before their definitions."""
 
-    def all_at_once(self, rule: str) -> Step:
+    def rest_at_once(self, rule: str | None) -> Iterator[Step]:
+        """One step for all the changes that are left, such as those of ops that only use each other."""
+        changes = list(self._pending)
+        self._make(list(self.dependencies.closure(self._real(changes), set())) if self._reprinted else changes)
+        if self._pending:
+            hoist_definitions(self._new_uses, self._rewriter)
+        elif rule or self._rewriter.has_edits:
+            copy_order(self._pairing, self._rewriter)
+        if self._rewriter.has_edits or (rule and not self._reprinted):
+            yield self._finish(rule)
         self._make(list(self._pending))
-        copy_order(self._pairing, self._rewriter)
-        return self._finish(rule)
+
+    def _real(self, changes: list[Change]) -> list[Change]:
+        """Those of the changes that are more than another printed form."""
+        return [each for each in changes if (each[0] if isinstance(each, tuple) else each) not in self._reprinted]
 
     def in_steps(self, groups: list[Group]) -> Iterator[Step]:
         group_of = {change: group for group in groups for change in group.changes}
@@ -75,10 +92,6 @@ class Patch:
             self._new_uses = hoist_definitions(self._new_uses, self._rewriter)
             if self._rewriter.has_edits and not self._new_uses:  # with a cycle, the next group joins this step
                 yield self._finish()
-        self._make(list(self._pending))  # ops that only use each other
-        if self._rewriter.has_edits:
-            copy_order(self._pairing, self._rewriter)
-            yield self._finish()
 
     def _find_replacements(self) -> dict[Value, Value | None]:
         """For each value that goes, the new value that takes all its surviving uses, if there is just one."""
@@ -97,7 +110,7 @@ class Patch:
         seen: set[Hashable] = set()
         while groups:
             group = groups.pop()
-            wanted, group.changes = group.changes, []
+            wanted, group.changes = self._real(group.changes), []
             for change in self.dependencies.closure(wanted, seen):
                 changes.append(change)
                 if change in group_of:

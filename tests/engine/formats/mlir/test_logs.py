@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+import irstep
 from corpus import CORPUS, corpus_files, corpus_text, needs_corpus
 from damage import damaged
 from irstep.errors import InputError
@@ -497,3 +498,41 @@ def test_a_log_of_one_pass_and_one_side_says_that_others_may_have_run():
         for name in ("cse", "other")
     ]
     assert ["Other passes" in note for note in notes] == [True, False]
+
+
+@needs_mlir_opt
+def test_an_op_that_only_changes_its_form_is_in_no_step():
+    program = """func.func @f(%t: tensor<4xf32>, %x: f32) -> (tensor<4xf32>, f32, f32) {
+      %0 = linalg.map { arith.addf } ins(%t, %t : tensor<4xf32>, tensor<4xf32>) outs(%t : tensor<4xf32>)
+      %1 = math.exp %x : f32
+      %2 = math.exp %x : f32
+      return %0, %1, %2 : tensor<4xf32>, f32, f32
+    }"""
+    before, after = (mlir_opt(program, *flags).stdout.strip() for flags in ([], ["--cse", "--mlir-print-op-generic"]))
+    cursor = irstep.parse(log_of(("Before", "p", before + "\n"), ("After", "p", after + "\n")))
+    assert [step.rule for step in cursor.trace.steps] == ["merge_duplicates"]
+    cursor.seek_end()
+    assert cursor.module.text().strip() == after
+
+
+@needs_mlir_opt
+@pytest.mark.parametrize("scope", [[], ["--mlir-print-ir-module-scope"]])
+def test_a_pass_that_runs_again_inside_the_inliner_starts_no_new_series(scope):
+    program = """func.func @f(%x: f32) -> f32 {
+      %0 = func.call @g(%x) : (f32) -> f32
+      return %0 : f32
+    }
+    func.func private @g(%x: f32) -> f32 {
+      %0 = math.exp %x : f32
+      return %0 : f32
+    }"""
+    flags = ["--mlir-print-ir-before-all", "--mlir-print-ir-after-all", "--mlir-disable-threading", *scope]
+    (series,) = split(mlir_opt(program, "--canonicalize", "--inline", *flags).stderr)
+    assert [dumped.name for dumped in series.passes if dumped.listed] == ["canonicalize", "inline"]
+
+
+@needs_mlir_opt
+def test_a_pass_that_was_not_dumped_starts_no_new_series():
+    flags = ["--mlir-print-ir-before=cse", "--mlir-print-ir-after=cse"]
+    (series,) = split(mlir_opt(PROGRAM, "--cse", "--symbol-dce", "--cse", *flags).stderr)
+    assert [dumped.name for dumped in series.passes] == ["cse", "changes between dumps", "cse"]

@@ -24,7 +24,7 @@ _GUESSED = (
 )
 _MAY_SKIP_PASSES = "Only one side of this pass was dumped. Other passes may have run, and their work would show here."
 _ONLY_PARTS = "The log starts with parts of the module, so the rest is missing at first. --input supplies it."
-_FUNCTION = re.compile(r"\.func (?:\w+ )*(@[\w$.]+)\(")
+_FUNCTION = re.compile(r'(?:\.func (?:\w+ )*@|sym_name = ")([\w$.]+)[("]')
 
 
 def assemble(dumps: list[Dump], name: str, first: TextFile | None) -> list[Series]:
@@ -43,9 +43,13 @@ def assemble(dumps: list[Dump], name: str, first: TextFile | None) -> list[Serie
 def _programs(dumps: list[Dump], nested: set[Dump]) -> Iterator[list[Dump]]:
     """Split the dumps where the pipeline starts again on other IR, as it does for `--split-input-file`."""
     start, previous = 0, None
+    partners, running = pair_sides(dumps), set[Dump]()
     for number, dump in enumerate(dumps):
         is_whole = bool(dump.text) and dump not in nested
-        is_first_pass = (dump.before, dump.name) == (dumps[start].before, dumps[start].name)
+        # The inliner runs other passes inside itself, and may run the first pass again.
+        is_first_pass = not running and (dump.before, dump.name) == (dumps[start].before, dumps[start].name)
+        if dump in partners:
+            running ^= {dump if dump.before else partners[dump]}
         if is_whole and is_first_pass and previous and previous.symbol == dump.symbol and _is_other(previous, dump):
             yield dumps[start:number]
             start = number
@@ -54,9 +58,10 @@ def _programs(dumps: list[Dump], nested: set[Dump]) -> Iterator[list[Dump]]:
 
 
 def _is_other(previous: Dump, dump: Dump) -> bool:
-    """Whether two adjacent dumps of whole modules show different programs."""
-    if dump.before and not previous.before:  # no pass ran between them
-        return dump.text.strip() != previous.text.strip()
+    """Whether two adjacent dumps of whole modules show different programs.
+
+    Different text alone does not show it: passes that were not dumped may have run between the two.
+    """
     old, new = (set(_FUNCTION.findall(each.text)) for each in (previous, dump))
     return bool(old and new) and old.isdisjoint(new)
 
