@@ -21,6 +21,7 @@ class Cursor:
         self.trace = trace
         self.module = module
         self.offset = offset
+        self._defined_to = offset
 
     @property
     def number(self) -> int:
@@ -75,6 +76,14 @@ class Cursor:
             for edit in reversed(entry):
                 edit.revert(module)
         self.offset, module.cursor = offset, self
+
+    def define_nodes(self, offset: int) -> None:
+        """Create the nodes that the journal defines up to an offset, so that their ids can be looked up from here."""
+        for entry in self.trace.journal[max(self._defined_to, self.offset) : offset]:
+            for edit in entry:
+                if type(edit) is edits.Define:
+                    edit.apply(self.module)
+        self._defined_to = max(self._defined_to, offset)
 
     @contextmanager
     def at(self, offset: int) -> Iterator[Module]:

@@ -1,14 +1,16 @@
 """What happened to a node across a whole trace, and which node corresponds to it at another step."""
 
 from collections import defaultdict
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from irstep.ir import Module, Operation, Value
-from irstep.ir.edits import Define, SetInput
+from irstep.ir import Block, Module, Operation, Value
+from irstep.ir.edits import Define, Move, SetInput
 from irstep.ir.forms import operand_label
 from irstep.ir.specs import OpSpec, Spec, ValueSpec
 from irstep.trace.events import Step
 from irstep.trace.trace import Trace
+
+EntryKind: TypeAlias = Literal["created", "changed", "erased", "replaced"]
 
 _NAMED_OTHERS = 3
 
@@ -17,7 +19,7 @@ class Entry(NamedTuple):
     """One step in a node's life."""
 
     step: int
-    kind: Literal["created", "changed", "erased", "replaced"]
+    kind: EntryKind
     """A value that is `replaced` loses its uses and lives on."""
     others: list[int]
     """The nodes that it took the place of when created, or that took its place."""
@@ -59,16 +61,22 @@ def index_steps(trace: Trace) -> None:
         index.add(step)
 
 
+def steps_touching(trace: Trace, module: Module, node: Operation | Value) -> list[tuple[int, EntryKind]]:
+    """The number of each step that made, changed, replaced or erased a node, with which of these it did."""
+    query = _HistoryQuery(trace, module)
+    id = query.node_of(node.id)
+    kinds: dict[int, EntryKind] = {
+        number: "replaced" for value in query.values(id) for number, _ in query.index.replacements.get(value, ())
+    }
+    kinds.update(query.events(id))
+    return sorted(kinds.items())
+
+
 def node_history(trace: Trace, module: Module, node: Operation | Value) -> list[Entry]:
     """The steps that made, changed and removed a node, in order. The module may be at any step."""
     query = _HistoryQuery(trace, module)
     id = query.node_of(node.id)
-    kinds: dict[int, Literal["created", "changed", "erased", "replaced"]] = {
-        number: "replaced" for value in query.values(id) for number, _ in query.index.replacements.get(value, ())
-    }
-    for number, kind in query.events(id):
-        kinds[number] = kind
-    return [query.entry(id, number, kind) for number, kind in sorted(kinds.items())]
+    return [query.entry(id, number, kind) for number, kind in steps_touching(trace, module, node)]
 
 
 def follow(trace: Trace, module: Module, node: Operation | Value, number: int) -> Operation | Value | None:
@@ -121,7 +129,7 @@ class _HistoryQuery:
         found = (other for value in self.values(id) for at, other in pairs.get(value, ()) if at == number)
         return list(dict.fromkeys(map(self.node_of, found)))
 
-    def entry(self, id: int, number: int, kind: Literal["created", "changed", "erased", "replaced"]) -> Entry:
+    def entry(self, id: int, number: int, kind: EntryKind) -> Entry:
         if kind == "changed":
             return Entry(number, kind, [], self._how_changed(id, self.trace.step(number)))
         others = self.others(id, number, kind == "created")
@@ -131,6 +139,11 @@ class _HistoryQuery:
         return Entry(number, kind, others, f"Replaced by {names}" if others else "Removed")
 
     def _how_changed(self, id: int, step: Step) -> str:
+        moves = [edit for edit in step.edits if type(edit) is Move and edit.op == id and edit.block != edit.old_block]
+        for block in (self.module.nodes[move.block] for move in moves[-1:] if move.block < len(self.module.nodes)):
+            if isinstance(block, Block) and block.parent and not block.parent.meaning.function:
+                return f"Moved into {block.parent.name}"
+            return "Moved to another block"
         inputs = [edit for edit in step.edits if type(edit) is SetInput and edit.op == id]
         if len(inputs) != 1 or id in step.touched:
             return f"{len(inputs)} inputs changed" if len(inputs) > 1 and id not in step.touched else "Changed"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import click
 
 from irstep.compare import Caveat, Difference, difference, difference_events
+from irstep.compare.summary import Tally, summarize
 from irstep.inputs import two_irs
 from irstep.ir import Module, Operation
 from irstep.jobs import Job, Plan, plan
@@ -16,6 +17,7 @@ from irstep_viewer.cli.progress import progress
 from irstep_viewer.cli.report import report
 
 _CAVEATS_LISTED = 10
+_TALLIES_LISTED = 8
 
 
 @click.command("diff")
@@ -51,8 +53,11 @@ def command(
         before, after = _whole(first.single_ir() if b else first.source), _whole(second.single_ir())
         found = difference(before, after)
     counts = {"added": len(found.added), "removed": len(found.removed), "changed": len(found.changed)}
-    caveats = {"caveats": list(map(_caveat_json, found.caveats))} if found.caveats else {}
-    lines = list(_lines(found))
+    details: dict[str, object] = {"caveats": list(map(_caveat_json, found.caveats))} if found.caveats else {}
+    sections = _summary(found)
+    tallies = {heading.lower(): [tally._asdict() for tally in listed] for heading, listed in sections}
+    details |= {"summary": tallies} if tallies else {}
+    lines = [*_summary_lines(sections), *_lines(found)]
     if output:
         from irstep_viewer.cli.export import write_picture
 
@@ -61,7 +66,7 @@ def command(
         cursor.seek(len(trace.steps))
         write_picture(cursor, output, inputs=[a, b, first_ir])
     if output != "-":
-        report(as_json, {"same": found.same, **counts, "approximate": found.approximate, **caveats}, lines)
+        report(as_json, {"same": found.same, **counts, "approximate": found.approximate, **details}, lines)
     raise SystemExit(0 if found.same else 1)
 
 
@@ -84,6 +89,19 @@ def _whole(source: Source) -> Module:
 def _caveat_json(caveat: Caveat) -> dict[str, object]:
     op = caveat.op
     return {"file": op.module.file, "line": op.line, "node": op.label, "reason": caveat.reason}
+
+
+def _summary(found: Difference) -> list[tuple[str, list[Tally]]]:
+    old, new = [was for was, _ in found.changed], [now for _, now in found.changed]
+    return summarize([*found.removed, *old], [*found.added, *new]).sections()
+
+
+def _summary_lines(sections: list[tuple[str, list[Tally]]]) -> Iterator[str]:
+    for heading, tallies in sections:
+        listed = [f"{tally.name[:80]} {tally.figure}" for tally in tallies[:_TALLIES_LISTED]]
+        more = [f"and {len(tallies) - len(listed):,} more"] * (len(tallies) > len(listed))
+        yield f"{heading + ':':<11}{', '.join(listed + more)}"
+    yield from [""] * bool(sections)
 
 
 def _lines(found: Difference) -> Iterator[str]:

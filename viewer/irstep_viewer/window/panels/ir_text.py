@@ -18,9 +18,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider
 
 from irstep.ir import Operation
+from irstep_viewer.picture.text.step_text import SIGNS, IrTextModel, TextLine, TextPosition, word_diff
 from irstep_viewer.window import style
 from irstep_viewer.window.panels.base import Panel
-from irstep_viewer.window.state.ir_text_model import IrTextModel, TextLine, TextPosition, word_diff
 from irstep_viewer.window.state.model import Model, Topic, op_of
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import button, column
@@ -29,7 +29,6 @@ _GUTTER = 26
 _LINES_ABOVE = 2
 _BAR_STEPS = 10_000
 _QUICKLY_PRINTED = 400
-_SIGNS = {"created": "+", "erased": "−", "changed": "~"}
 _SYNTAX = re.compile(
     r"(?P<muted>^\s*(?:#\s|//|: \().*|\bloc\(.*|\bmetadata=.*)|(?P<matched_text>\"[^\"]*\")"
     r"|(?P<changed_text>%[\w.#$-]+)|(?P<effect>[@^][^\s(),:]+)"
@@ -124,11 +123,11 @@ class TextView(QAbstractScrollArea):
             changes = self._text_model.changes()
             self._changes = [] if self.wants_whole else changes
             if changes:
-                self._scroll_to(next((line.op for line in changes if line.mark != "matched"), changes[0].op))
+                self._scroll_to(changes[_first_change(changes)].op)
             elif self._top is None or not self._text_model.shows(self._top.piece):
                 self._scroll_to_graph(model.shown_graph)
             if self._changes:
-                self._set_bar(len(self._changes) - self._room(), self._room(), self._first_change())
+                self._set_bar(len(self._changes) - self._room(), self._room(), self._first_shown())
         elif Topic.VIEW in changed and model.graph not in (None, self._graph):
             self._scroll_to_graph(model.shown_graph)
         self._graph = model.graph
@@ -158,10 +157,10 @@ class TextView(QAbstractScrollArea):
                 painter.fillRect(QRect(0, area.top(), _GUTTER - 4, self._height), fill)
                 if chosen:
                     painter.fillRect(QRect(0, area.top(), 4, self._height), colors["text"])
-                if line.mark in _SIGNS:
+                if line.mark in SIGNS:
                     painter.setFont(self._font)
                     painter.setPen(colors[f"{line.mark}_text"])
-                    painter.drawText(QPointF(11, base), _SIGNS[line.mark])
+                    painter.drawText(QPointF(11, base), SIGNS[line.mark])
 
     def resizeEvent(self, event: object) -> None:
         if self._changes:
@@ -196,7 +195,7 @@ class TextView(QAbstractScrollArea):
             self.scroll_lines(lines + pages * self._room())
         elif event.matches(QKeySequence.StandardKey.Copy):
             ops = [op for op in map(op_of, self._model.selected) if op]
-            shown = "\n".join(f"{_SIGNS.get(line.mark, ' ')} {line.text}" for line in self._changes or self.lines)
+            shown = "\n".join(f"{SIGNS.get(line.mark, ' ')} {line.text}" for line in self._changes or self.lines)
             QGuiApplication.clipboard().setText("".join(op.module.format.fill(op) for op in ops) or shown)
         else:
             super().keyPressEvent(event)
@@ -214,9 +213,11 @@ class TextView(QAbstractScrollArea):
     def _room(self) -> int:
         return max((self.viewport().height() - 3) // self._height, 1)
 
-    def _first_change(self) -> int:
-        """The index of the first line that is more than matched, where the view starts if not all lines fit."""
-        return next((index for index, line in enumerate(self._changes) if line.mark != "matched"), 0)
+    def _first_shown(self) -> int:
+        """Where the view starts if not all lines fit: at the first change, or above it if the last still fits."""
+        first = _first_change(self._changes)
+        last = max((index for index, line in enumerate(self._changes) if line.mark), default=0)
+        return min(first, max(last + 1 - self._room(), first - _LINES_ABOVE, 0))
 
     def _scroll_to_graph(self, graph: Operation) -> None:
         """Scroll to just above a graph's first op, since its header alone may fill the panel."""
@@ -273,7 +274,7 @@ class TextView(QAbstractScrollArea):
 
     def _draw_text(self, painter: QPainter, line: TextLine, base: float, width: int) -> None:
         colors, x = style.colors(), float(_GUTTER - self.horizontalScrollBar().value())
-        for text, color in _spans(line):
+        for text, color in _spans(line, is_context=bool(self._changes) and not line.mark):
             text = text.replace("\t", "    ")
             painter.setFont(self._struck if color == "erased" else self._font)
             painter.setPen(colors[color])
@@ -283,10 +284,17 @@ class TextView(QAbstractScrollArea):
                 break
 
 
-def _spans(line: TextLine) -> list[tuple[str, str]]:
+def _first_change(lines: list[TextLine]) -> int:
+    """The index of the first line that is more than matched, or else of the first that is matched."""
+    return min(range(len(lines)), key=lambda index: (not lines[index].mark, lines[index].mark == "matched"))
+
+
+def _spans(line: TextLine, is_context: bool) -> list[tuple[str, str]]:
     """Pieces of the line with the names of their colours."""
     if line.old is not None and line.old != line.text:
         return [(text, mark or "text") for text, mark in word_diff(line.old, line.text)]
+    if is_context:
+        return [(line.text, "muted")]
     if line.mark == "erased":
         return [(line.text, "erased_text")]
     spans, done = [], 0

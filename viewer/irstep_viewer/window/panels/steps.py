@@ -3,7 +3,7 @@
 from functools import partial
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QToolButton
 
 from irstep.textutil import counted
 from irstep.trace import ORIGINS, PassRecord
@@ -14,11 +14,22 @@ from irstep_viewer.window.state.breakpoints import Breakpoint, breakpoint_menu_i
 from irstep_viewer.window.state.captions import outcome, provenance
 from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session
-from irstep_viewer.window.state.step_tree import NodeKey, StepFilter, StepTree, TreeNode, TreeRow, tree_nodes
+from irstep_viewer.window.state.step_runs import StepRun, step_runs, subject_of, title_of
+from irstep_viewer.window.state.step_tree import (
+    NodeKey,
+    StepFilter,
+    StepTree,
+    TreeNode,
+    TreeRow,
+    changed_nothing,
+    tree_nodes,
+)
 from irstep_viewer.window.widgets.controls import chooser, column
+from irstep_viewer.window.widgets.controls import row as side_by_side
 from irstep_viewer.window.widgets.row import MenuItem, Row, Tone
 from irstep_viewer.window.widgets.row_list import RowList, Rows
 
+_MOST_TOTALLED = 5_000
 _PROVENANCE_SIGNS: dict[str, tuple[str, Tone]] = {
     **{origin.label: ("✓", "accent") for origin in ORIGINS.values() if origin.label and origin.has_rule},
     "approximate": ("≈", "matched"),
@@ -39,12 +50,18 @@ class StepsPanel(Panel):
         self.filter = QLineEdit(placeholderText="Filter passes and rules", clearButtonEnabled=True)
         self.filter.textChanged.connect(lambda: self.refresh(Topic.TRACE | Topic.CURSOR))
         self._chart = OpChart(session)
-        top = column(self.series, self.filter, spacing=6, margins=(8, 8, 8, 6))
+        self.changed_only = QToolButton(text="Changed", checkable=True, toolTip="Hide the passes that changed nothing")
+        self.changed_only.toggled.connect(lambda: self.refresh(Topic.TRACE | Topic.CURSOR))
+        top = column(
+            self.series, side_by_side((self.filter, 1), self.changed_only, spacing=6), spacing=6, margins=(8, 8, 8, 6)
+        )
         self.setLayout(column(top, self._chart, self.list))
         self.setFocusProxy(self.list)
         self._nodes: list[TreeNode] = []
         self._expanded: dict[NodeKey, bool] = {}
-        self._tree = StepTree([], {}, None)
+        self._tree = StepTree([], {}, None, 0, self._runs_of)
+        self._runs: dict[PassRecord, list[StepRun]] = {}
+        self._run_totals: dict[tuple[int, int], tuple[int, int]] = {}
         self._step_filter: StepFilter | None = None
         self._current: PassRecord | None = None
         self._failed: set[int] = set()
@@ -54,12 +71,14 @@ class StepsPanel(Panel):
         assert run is not None
         if Topic.RUN in changed:
             self._expanded.clear()
+            self.forget()
             self.series.clear()
             self.series.addItems(run.plan.all_series)
             self.series.setCurrentText(run.plan.series)
             self.series.setVisible(len(run.plan.all_series) > 1)
         if Topic.TRACE in changed:
-            self._nodes = tree_nodes(run.trace)
+            self._nodes = tree_nodes(run.trace, self.changed_only.isChecked())
+            self.changed_only.setVisible(any(changed_nothing(r) and r.start.listed for r in run.trace.passes))
             self._step_filter = StepFilter(run.trace, self.filter.text()) if self.filter.text().strip() else None
             self._failed = {finding.step for finding in run.failed_checks}
             self._chart.recount()
@@ -71,16 +90,32 @@ class StepsPanel(Panel):
             } | self._closed_elsewhere()
             self._chart.update()
             changed |= Topic.TRACE
-        if changed & (Topic.TRACE | Topic.BREAKPOINTS):
+        if changed & (Topic.TRACE | Topic.BREAKPOINTS) or not self._tree.suits(self._step()):
             self._list_rows()
         self.list.mark(self._current_row(), reveal=Topic.CURSOR in changed)
+
+    def forget(self) -> None:
+        super().forget()
+        self._runs, self._run_totals = {}, {}
+
+    def _step(self) -> int:
+        return self.model.cursor.number if self.model.cursor.step else 0
+
+    def _runs_of(self, record: PassRecord) -> list[StepRun]:
+        if record.end is None:  # it is still growing, and would be folded again with each batch of steps
+            return [StepRun(record.steps)]
+        if record not in self._runs:
+            self._runs[record] = step_runs(self.model.cursor, record)
+        return self._runs[record]
 
     def _closed_elsewhere(self) -> dict[NodeKey, bool]:
         """The groups that the user closed, except the one that stepping has just entered."""
         return {node.key: False for node in self._tree.closed_groups() if not node.holds(self._current)}
 
     def _list_rows(self) -> None:
-        self._tree = StepTree(self._nodes, self._expanded, self._current, self._step_filter)
+        self._tree = StepTree(
+            self._nodes, self._expanded, self._current, self._step(), self._runs_of, self._step_filter
+        )
         self._stops = self.model.stops()
         self.list.show_rows(Rows(1 + len(self._tree) + self._has_result(), self._row))
 
@@ -94,7 +129,7 @@ class StepsPanel(Panel):
             return 0
         if self._has_result() and cursor.offset == len(cursor.trace.journal):
             return len(self._tree) + 1
-        line = self._tree.locate(self._current, cursor.number if cursor.step else 0)
+        line = self._tree.locate(self._current, self._step())
         return None if line is None else line + 1
 
     def _row(self, index: int) -> Row:
@@ -111,26 +146,48 @@ class StepsPanel(Panel):
                 "Result", trailing=[(counted(end.ops, "op"), "muted")] if end else (), action=self.model.seek_end
             )
         line = self._tree[index - 1]
+        if line.run is not None:
+            return self._run_row(line, line.run)
         return self._step_row(line) if line.step else self._node_row(line)
+
+    def _run_row(self, line: TreeRow, run: StepRun) -> Row:
+        trace, steps = self.model.cursor.trace, run.steps
+        if (key := (steps[0], len(steps))) not in self._run_totals and len(steps) <= _MOST_TOTALLED:
+            changes = [trace.step(number).change for number in steps]
+            self._run_totals[key] = sum(len(c.created) for c in changes), sum(len(c.erased) for c in changes)
+        trailing = _counts(*self._run_totals.get(key, (0, 0)))
+        if trace.step(steps[0]).kind == "refusal":
+            trailing = [("refused", "matched")]
+        if any(trace.step(number).caveat for number in steps):
+            trailing.insert(0, ("unsure", "changed"))
+        return Row(
+            f"{run.title} × {len(steps):,}",
+            tone="muted" if run.is_minor else "text",
+            trailing=trailing if self._failed.isdisjoint(steps) else [("✗ check", "erased"), *trailing],
+            keeps_end=True,
+            depth=line.depth,
+            is_open=line.is_open,
+            has_breakpoint=bool(self.model.breakpoints) and self._stops.first(steps) is not None,
+            tip=f"{run.title}: {len(steps):,} steps from {steps[0]:,} to {steps[-1]:,}",
+            action=partial(self.model.seek, steps[0]),
+            toggle=partial(self._set_expanded, line.key, not line.is_open),
+            menu=partial(self._step_menu, steps[0]),
+        )
 
     def _step_row(self, line: TreeRow) -> Row:
         trace, number = self.model.cursor.trace, line.step
-        step, title = trace.step(number), trace.rule_of(number).title
+        step, title = trace.step(number), title_of(self.model.cursor, number)
         change = step.change
         trailing = _counts(len(change.created), len(change.erased))
         if step.kind in ("refusal", "error"):
             trailing = [("refused", "matched")] if step.kind == "refusal" else [("error", "erased")]
         elif not trailing and change.changed:
             trailing = [(f"~{len(change.changed):,}", "changed")]
-        nodes, roots = self.model.cursor.module.nodes, step.matched.get("root") or step.matched.get("consumer")
         # In a real run, names hold only within one dump.
-        if self.model.run and self.model.run.job.passes and roots and roots[0] < len(nodes):
-            trailing.insert(0, (self.model.cursor.module.op(roots[0]).label[:14], "muted"))
+        if self.model.run and self.model.run.job.passes and (subject := subject_of(self.model.cursor, number)):
+            trailing.insert(0, (subject.label[:14], "muted"))
         if step.caveat:
             trailing.insert(0, ("unsure", "changed"))
-        subjects = roots or change.erased or change.created or change.changed
-        if not ORIGINS[step.origin].has_rule and subjects and subjects[0] < len(nodes):
-            title = f"{title} · {self.model.cursor.module.op(subjects[0]).name}"
         return Row(
             title,
             sign=str(number),
@@ -145,7 +202,7 @@ class StepsPanel(Panel):
     def _node_row(self, line: TreeRow) -> Row:
         node, record = line.node, line.node.records[0]
         ends = [member.end for member in node.records if member.end]
-        row = Row(node.name, depth=line.depth, is_open=line.is_open, tip=node.name)
+        row = Row(node.name, depth=line.depth, is_open=line.is_open, tip=node.name, keeps_end=node.kind != "unchanged")
         if line.is_open is not None:
             row.toggle = partial(self._set_expanded, node.key, not line.is_open)
         if node.kind != "pass":

@@ -23,6 +23,8 @@ class Row:
     """Small words at the right edge."""
     terse: Sequence[tuple[str, Tone]] = ()
     """A shorter form of `trailing`, used where the text would otherwise be cut."""
+    keeps_end: bool = False
+    """Whether text that is too long loses its start or middle, as suits names that differ at their ends."""
     depth: int = 0
     is_open: bool | None = None
     has_breakpoint: bool = False

@@ -1,5 +1,6 @@
 """Draws one row."""
 
+import re
 from functools import lru_cache
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
@@ -15,6 +16,7 @@ _GAP = 6
 _HEADING_SPACE = 10
 _LONGEST_TEXT = 600
 _KEPT_LAYOUTS = 500
+_WORD_END = re.compile(r"[-_/.:]+|(?<=[a-z])(?=[A-Z])")
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft | Qt.TextFlag.TextSingleLine
 
 
@@ -71,7 +73,10 @@ class RowPainter:
         else:
             text = row.text.upper() if row.style == "heading" else row.text[:_LONGEST_TEXT]
             painter.setFont(self._fonts[row.style])
-            shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, right - left)
+            if row.keeps_end:
+                shown = _with_end(text, metrics, right - left)
+            else:
+                shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, right - left)
             painter.drawText(QRect(left, top, area.width(), height), _LEFT, shown)
 
     def _lead_width(self, row: Row) -> int:
@@ -124,6 +129,15 @@ class RowPainter:
                 line.setPosition(QPointF(0, line.lineNumber() * self._metrics[row.style].lineSpacing()))
             layout.endLayout()
         return self._layouts[key]
+
+
+def _with_end(text: str, metrics: QFontMetrics, room: int) -> str:
+    """Shorten a name by its first words, such as `iree-flow-`, and then in its middle."""
+    name = text.partition(" ")[0]
+    starts = [found.end() for found in _WORD_END.finditer(name)][:-1]
+    forms = [text, *(f"…{text[start:]}" for start in starts)]
+    fitting = next((form for form in forms if metrics.horizontalAdvance(form) <= room), forms[-1])
+    return metrics.elidedText(fitting, Qt.TextElideMode.ElideMiddle, room)
 
 
 def _draw_arrow(painter: QPainter, center: QPointF, is_open: bool, color: QColor) -> None:

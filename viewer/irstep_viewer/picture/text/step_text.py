@@ -1,17 +1,21 @@
 """The IR as lines of text with a step's diff, generated only for the part on screen."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
-from itertools import chain, islice, takewhile
-from operator import eq
+from itertools import chain, islice
 from typing import Literal, NamedTuple, TypeAlias
 
+from irstep.compare.text.listing import Piece
+from irstep.compare.text.words import shared_length
 from irstep.ir import Block, Operation, Region
 from irstep.trace import Change, Cursor
 
-Piece: TypeAlias = Operation | Block | Region
 Mark: TypeAlias = Literal["", "matched", "created", "changed", "erased"]
+
+GAP = "⋮"
+"""The line that stands where lines are left out."""
+SIGNS = {"created": "+", "erased": "−", "changed": "~"}
 
 _MOST_DIFFED = 200
 """How many ops of one step are listed and compared word by word."""
@@ -62,22 +66,58 @@ class IrTextModel:
             self._erased_summaries = {op: self._format.summary(op) for op in erased}
             self._texts.update({op: self._format.fill(op).split("\n") for op in erased})
             self._place_erased(sorted(map(module.op, change.erased), key=Operation.position))
+            self._order = {op: _order_in_parent(op) for op in erased}
+            """Where each erased op stood, for those inside an op that is erased too."""
 
     def changes(self) -> list[TextLine]:
-        """One line for each op that the step touched, in the order of the text."""
-        lines = []
-        for op in sorted(self._listed, key=self._text_order):
-            text, mark = self._erased_summaries.get(op) or self._format.summary(op), self._marks[op.id]
-            old, old_lines = self._old.get(op, (None, []))
-            lines.append(TextLine(text[:_LONGEST_LINE], TextPosition(op), op, mark, old and old[:_LONGEST_LINE]))
-            if old == text:  # the change is in what the summary leaves out
-                pairs = zip(old_lines, self._parts(op), strict=False)
-                for was, now in islice(((was, now) for was, now in pairs if was.strip() != now.strip()), _MOST_DETAILS):
-                    was, now = _around_difference(was.strip(), now.strip())
-                    lines.append(TextLine(f"    {now}", TextPosition(op), op, mark, f"    {was}"))
+        """A line for each op that the step touched, in program order, with its neighbours and the ops around it."""
+        shown = dict.fromkeys(self._listed)
+        for op in self._listed:
+            shown.update(dict.fromkeys(filter(None, self._neighbours(op))))
+            for outer in op.ancestors() if not op.meaning.function else ():
+                shown[outer] = None
+                if outer.meaning.function:
+                    break
+        ops = sorted(
+            (op for op in shown if op.block is not None and (op.text or op.id in self._marks)), key=self._text_order
+        )
+        depths: dict[Operation | None, int] = {}
+        lines: list[TextLine] = []
+        for previous, op in zip([None, *ops], ops, strict=False):
+            depths[op] = depths.get(op.parent, -1) + 1  # an op that has just moved still has its old indentation
+            blanks = "  " * depths[op]
+            if previous is not None and self._has_gap(previous, op, shown):
+                lines.append(TextLine(blanks + GAP, TextPosition(op)))
+            lines += self._op_lines(op, blanks)
         if unlisted := len(self._marks) - len(self._listed):
             lines.append(TextLine(f"… and {unlisted:,} more ops, which the whole text marks", lines[-1].position))
         return lines
+
+    def _op_lines(self, op: Operation, blanks: str) -> Iterator[TextLine]:
+        text, mark = self._erased_summaries.get(op) or self._format.summary(op), self._marks.get(op.id, "")
+        old, old_lines = self._old.get(op, (None, []))
+        yield TextLine(blanks + text[:_LONGEST_LINE], TextPosition(op), op, mark, old and blanks + old[:_LONGEST_LINE])
+        if old == text:  # the change is in what the summary leaves out
+            pairs = zip(old_lines, self._parts(op), strict=False)
+            for was, now in islice(((was, now) for was, now in pairs if was.strip() != now.strip()), _MOST_DETAILS):
+                was, now = _around_difference(was.strip(), now.strip())
+                yield TextLine(f"{blanks}    {now}", TextPosition(op), op, mark, f"{blanks}    {was}")
+
+    def _neighbours(self, op: Operation) -> tuple[Operation | None, Operation | None]:
+        """The live ops on either side of an op in its block."""
+        if op.alive:
+            return (None, None) if op.meaning.function else (op.previous, op.next)
+        place = self._erased_position.get(op)
+        if place is None or op.meaning.function:
+            return None, None
+        return (place.previous, place) if isinstance(place, Operation) else (place.last, None)
+
+    def _has_gap(self, first: Operation, second: Operation, shown: Collection[Operation]) -> bool:
+        """Whether lines are left out between two ops that are listed one after the other."""
+        earlier = self._neighbours(second)[0] if self.shows(second) else None
+        later = self._neighbours(first)[1] if self.shows(first) and first is not second.parent else None
+        hides_inner = first.alive and first is not second.parent and any(block.first for block in first.blocks)
+        return hides_inner or any(op is not None and op not in shown for op in (earlier, later))
 
     def shows(self, piece: Piece) -> bool:
         return not isinstance(piece, Operation) or piece.alive or piece in self._erased_position
@@ -136,13 +176,16 @@ class IrTextModel:
             ops.reverse()
         self._rank = {op: rank for ops in self._erased_before.values() for rank, op in enumerate(ops)}
 
-    def _text_order(self, op: Operation) -> list[tuple[int, float, int]]:
-        order: list[tuple[int, float, int]] = []
+    def _text_order(self, op: Operation) -> list[tuple[float, ...]]:
+        order: list[tuple[float, ...]] = []
         for inner in (op, *op.ancestors()):
-            if inner.block is not None:
-                place = self._erased_position.get(inner, inner)
-                at = place.position() if isinstance(place, Operation) and place.alive else float("inf")
-                order.append((inner.block.id, at, self._rank.get(inner, len(self._rank))))
+            place = self._erased_position.get(inner, inner)
+            if isinstance(place, Block):
+                order.append((*_order_of_block(place), float("inf"), self._rank[inner]))
+            elif place.alive and place.block is not None:
+                order.append((*_order_in_parent(place), self._rank.get(inner, len(self._rank))))
+            else:
+                order.append(self._order.get(inner, ()))
         return order[::-1]
 
     def _following(self, piece: Piece) -> Piece | None:
@@ -203,14 +246,23 @@ def _before_region(region: Region) -> Piece | None:
     return region.owner.regions[index - 1] if index else region.owner
 
 
-def _shared(first: Sequence[str], second: Sequence[str]) -> int:
-    """The length of the common prefix."""
-    return sum(takewhile(bool, map(eq, first, second)))
+def _order_of_block(block: Block) -> tuple[int, int]:
+    """The index of a block's region, and of the block in it. A block that the step removed comes last."""
+    region = block.region
+    regions = region.owner.regions if region and region.owner else ()
+    if region is None or region not in regions:
+        return len(regions), 0
+    return regions.index(region), region.blocks.index(block) if block in region.blocks else len(region.blocks)
+
+
+def _order_in_parent(op: Operation) -> tuple[int, int, int]:
+    assert op.block is not None
+    return *_order_of_block(op.block), op.position()
 
 
 def _around_difference(old: str, new: str) -> tuple[str, str]:
     """Two lines without most of the start that they share."""
-    start = max(_shared(old, new) - _CONTEXT, 0)
+    start = max(shared_length(old, new) - _CONTEXT, 0)
     lead = "…" if start else ""
     return lead + old[start : start + _LONGEST_LINE], lead + new[start : start + _LONGEST_LINE]
 
@@ -218,10 +270,10 @@ def _around_difference(old: str, new: str) -> tuple[str, str]:
 def word_diff(old: str, new: str) -> list[tuple[str, Literal["", "erased", "created"]]]:
     """The spans of a changed line, with each removed part just before the part that replaces it."""
     before, after = _WORD.findall(old), _WORD.findall(new)
-    shared = _shared(before, after)
+    shared = shared_length(before, after)
     spans: list[tuple[str, Literal["", "erased", "created"]]] = [("".join(before[:shared]), "")]
     before, after = before[shared:], after[shared:]
-    shared = _shared(before[::-1], after[::-1])
+    shared = shared_length(before[::-1], after[::-1])
     tail, before, after = after[len(after) - shared :], before[: len(before) - shared], after[: len(after) - shared]
     if max(len(before), len(after)) > _MOST_WORDS:
         before, after = ["…"], ["".join(after)]

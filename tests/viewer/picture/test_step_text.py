@@ -4,7 +4,7 @@ import irstep
 from irstep.ir.printer import pieces
 from irstep.trace import Change
 from irstep_assets import EXAMPLES
-from irstep_viewer.window.state.ir_text_model import IrTextModel, TextPosition, word_diff
+from irstep_viewer.picture.text.step_text import IrTextModel, TextPosition, word_diff
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.file)
