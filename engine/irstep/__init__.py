@@ -36,6 +36,7 @@ from irstep.rewrite import (
 )
 from irstep.runs.validity import IrStatus, ir_status
 from irstep.trace import Cursor, Finding, Step, Trace
+from irstep.trace.fired import RuleCount, what_fired
 
 __all__ = [
     "Analysis",
@@ -62,6 +63,7 @@ __all__ = [
     "Region",
     "Rewriter",
     "Rule",
+    "RuleCount",
     "Series",
     "SourceLine",
     "Splat",
@@ -81,6 +83,7 @@ __all__ = [
     "rule",
     "run",
     "save",
+    "what_fired",
     "worklist",
     "write",
 ]

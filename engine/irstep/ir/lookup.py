@@ -5,6 +5,10 @@ from irstep.ir.module import Module
 from irstep.ir.nodes import Operation, Value
 
 
+class UnknownNodeError(InputError):
+    """No node has the name that a user gave."""
+
+
 def find_node(module: Module, spelling: str) -> Operation | Value:
     """The op or argument called `%12` or `graph:%12`, or the op at line `:57`."""
     graph, _, name = spelling.rpartition(":")
@@ -14,7 +18,7 @@ def find_node(module: Module, spelling: str) -> Operation | Value:
     if graph and not found:
         found = [(node, op) for node, op in _named(module, name) if _bare(_graph(node, op).label) == _bare(graph)]
     if not found:
-        raise InputError(module.file, 1, f"no node is called {spelling}; give a name from the text, or :LINE")
+        raise UnknownNodeError(module.file, 1, f"no node is called {spelling}; give a name from the text, or :LINE")
     if len(found) > 1:
         choices = ", ".join(f"{_bare(_graph(node, op).label)}:{name} (:{op.line})" for node, op in found[:4])
         cause = f"{len(found)} nodes are called {spelling}; say which by graph or line: {choices}"

@@ -38,6 +38,8 @@ class Section(NamedTuple):
     """If given, this replaces `inside` after a line that starts with `}`."""
     shown: bool = False
     """Whether the user sees it too, having asked the compiler for it."""
+    is_dump: bool = True
+    """False for what stays hidden even while the user sees the dumps."""
 
 
 class Diversion(NamedTuple):
@@ -82,7 +84,7 @@ class Sorter:
             self._mid_line = self._section is not None and not ended
             if self._section or self._keep_the_rest:
                 logged.append(line)
-            if self._section is None or self._section.shown or self.show_all:
+            if self._section is None or self._section.shown or (self.show_all and self._section.is_dump):
                 shown.append(line)
         return b"".join(shown), b"".join(logged)
 

@@ -134,6 +134,8 @@ class Refusal(Struct, omit_defaults=True, gc=False):
     """The ids of the ops that it concerns, the root first."""
     step: int
     """How many steps of the trace had been taken by then."""
+    closeness: int = 0
+    """How far the match got, where the compiler's reason shows that. A higher number is a nearer miss."""
 
 
 class PassEnd(Struct, tag="end", omit_defaults=True):

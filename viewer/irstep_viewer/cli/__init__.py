@@ -12,7 +12,7 @@ from irstep.registry import format_titles
 from irstep_viewer.cli.report import say
 from irstep_viewer.collector import tune_for_batch_work
 
-_COMMANDS = ("open", "run", "export", "info", "vars", "diff", "why", "check", "reduce", "record", "passes")
+_COMMANDS = ("open", "run", "export", "info", "vars", "diff", "why", "fired", "check", "reduce", "record", "passes")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 """What a shell reports for SIGINT and SIGPIPE."""
 

@@ -11,6 +11,8 @@ from irstep.passes import find_passes
 from irstep.rewrite import Pass, Pipeline, Verdict, why
 from irstep.rewrite.passes import require_format
 from irstep.rewrite.why import survey
+from irstep.runs.why_not import ask_compiler, is_compiler_run, seek_nodes
+from irstep.trace import Cursor
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import prints_aside, report
 from irstep_viewer.cli.tracing import at_step
@@ -23,12 +25,20 @@ from irstep_viewer.cli.tracing import at_step
 @options.step
 @options.as_json
 def command(job: Job, at: str | None, other: str | None, step: int | None, as_json: bool) -> None:
-    """Say why each rule of a pass matches at a node, or does not. Exits with 1 if none matches."""
+    """Say why each rule of a pass matches at a node, or does not. Exits with 1 if none matches.
+
+    On a real compiler's run and without -p, give the compiler's own answer.
+    """
     if other and not at:
         raise click.UsageError("--with needs --at")
+    if not job.passes and not at:
+        raise click.UsageError("name the pass to ask about with -p, or an op of a real compiler's run with --at")
+    cursor = _cursor_at(job, step)
+    if at and not job.passes and is_compiler_run(cursor.trace):
+        raise SystemExit(0 if _report_compiler(cursor, [at, *filter(None, [other])], as_json) else 1)
     if not job.passes and not other:
-        raise click.UsageError("name the pass to ask about with -p")
-    module = _module_at(job, step)
+        raise click.UsageError("this is no real compiler's run, so name the pass to ask about with -p")
+    module = cursor.module
     module.require_whole()
     with prints_aside():
         passes = find_passes(job.passes, job.rule_files, asked_for=job.path)
@@ -41,12 +51,41 @@ def command(job: Job, at: str | None, other: str | None, step: int | None, as_js
     raise SystemExit(0 if any(answer["matches"] for answer in answers) else 1)
 
 
-def _module_at(job: Job, step: int | None) -> Module:
+def _report_compiler(cursor: Cursor, spellings: list[str], as_json: bool) -> bool:
+    """Print what the compiler said of one node or two. Returns whether a rule matched them."""
+    nodes = seek_nodes(cursor, spellings)
+    trace, found = cursor.trace, ask_compiler(cursor, nodes)
+    place = f"after step {cursor.number}" if cursor.number else "in the input"
+    lines = [f"{' and '.join(node.label for node in nodes)}, {place}", *filter(None, [found.silence])]
+    said = []
+    for answer in found.refusals:
+        refusal, name = answer.refusal, answer.record.name
+        labels = [cursor.module.op(id).label for id in refusal.nodes]
+        said.append(
+            {"pass": name, "rule": refusal.rule, "reason": answer.reason, "nodes": labels, "step": refusal.step}
+        )
+        others = f" at {', '.join(labels)}" * (len(labels) > 1)
+        times = f", {answer.times:,} times" * (answer.times > 1)
+        lines.append(f"{name}: {refusal.rule} failed{others} (step {refusal.step}{times}): {answer.reason}")
+    matches = [{"pass": trace.pass_of(n).name, "rule": trace.step(n).rule, "step": n} for n in found.steps]
+    lines += ["{pass}: {rule} matched (step {step})".format_map(match) for match in matches]
+    data: dict[str, Any] = {"compiler": said, "matches": matches, "step": cursor.number, "note": found.silence}
+    is_match = bool(matches)
+    if len(nodes) == 2:
+        rules, own = _fusion(*nodes)
+        data["rules"] = rules
+        lines += ["irstep's own view, which is not the compiler's:", *(f"  {line}" for line in own)]
+        is_match = is_match or (not said and rules[0]["matches"])
+    report(as_json, data, lines)
+    return is_match
+
+
+def _cursor_at(job: Job, step: int | None) -> Cursor:
     """On a real run, the step is the run's and the passes are only asked about."""
     planned = plan(replace(job, passes=()))
     if step and planned.history is None:
         planned = dataclasses.replace(planned, job=job)
-    return at_step(planned, step).module
+    return at_step(planned, step)
 
 
 def _rules(

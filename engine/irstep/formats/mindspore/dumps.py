@@ -8,7 +8,10 @@ from itertools import pairwise
 from posixpath import commonpath
 
 from irstep.errors import InputError
+from irstep.formats.mindspore.substitutions.log import OptimizerLog, StepName, may_be_log
+from irstep.formats.mindspore.substitutions.replay import SubstitutionReports
 from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.ir.reports import PassReports
 
 _ENTRY = re.compile(r"^# ?IR entry *: @(\S+)", re.M)
 _TOTALS = re.compile(r"^# ?Total (?:subgraphs?|params) *: (\d{1,9})", re.M)
@@ -54,6 +57,7 @@ class _DumpFile:
     """The optimiser or pass manager that ran it."""
     round: str = ""
     after_gap: bool = False
+    reports: PassReports | None = None
 
 
 @dataclass
@@ -84,7 +88,7 @@ def sort_dumps(files: Sequence[TextFile]) -> list[Series]:
     dumps = sorted(filter(None, map(_describe, files)), key=lambda dump: (dump.folder, dump.counter < 0, dump.counter))
     runs: list[_Run] = []
     for folder in dict.fromkeys(dump.folder for dump in dumps):
-        runs += _split_by_graph([dump for dump in dumps if dump.folder == folder])
+        runs += _split_by_graph(_with_reports([dump for dump in dumps if dump.folder == folder], files))
     runs.sort(key=_importance, reverse=True)
     if any(run.dumps[-1].level is _Level.PHASE and run.dumps[-1].name in _BEFORE_INFERENCE for run in runs):
         runs.sort(key=lambda run: run.dumps[0].name != "analyze_fail")  # it says why that compilation stopped
@@ -122,6 +126,21 @@ def _describe(file: TextFile) -> _DumpFile | None:
             return _DumpFile(file, folder, counter, entry, size, level, said["name"], *place)
     name = re.sub(r"^hwopt_|(_kernel)?(_graph)?_?\d+$", "", stem.removesuffix(f"_graph_{entry}"))
     return _DumpFile(file, folder, counter, entry, size, _Level.OTHER, name or stem) if entry else None
+
+
+def _with_reports(dumps: list[_DumpFile], files: Sequence[TextFile]) -> list[_DumpFile]:
+    """Give the dumps of one folder their substitutions, from a log in that folder or else in one above it."""
+    above = [file for file in files if f"/{dumps[0].folder}/".startswith(f"/{file.name}".rpartition("/")[0] + "/")]
+    log = OptimizerLog(sorted(filter(may_be_log, above), key=lambda file: -file.name.count("/")))
+    found = []
+    for dump in dumps:
+        reports = None
+        if log.files and dump.level in (_Level.SUBSTEP, _Level.SUBSTITUTION):
+            step = StepName(dump.owner, dump.round, dump.name)
+            reports = SubstitutionReports(log, step, log.dumps[step])
+            log.dumps[step] += 1
+        found.append(replace(dump, reports=reports) if reports else dump)
+    return found
 
 
 def _split_by_graph(dumps: list[_DumpFile]) -> list[_Run]:
@@ -191,8 +210,9 @@ def _passes(dumps: list[_DumpFile]) -> list[DumpedPass]:
     for dump, in_sequence in zip(reversed(dumps), reversed(follows), strict=True):
         around = {level: outer for level, outer in around.items() if level < dump.level}
         name, groups = _place(dump, around)
-        passes.append(DumpedPass(name, dump.file, groups, before_known=in_sequence or not dump.after_gap))
-        if dump.level <= _Level.SUBSTEP and (in_sequence or not dump.after_gap):
+        before_known = in_sequence or not dump.after_gap
+        passes.append(DumpedPass(name, dump.file, groups, before_known=before_known, reports=dump.reports))
+        if dump.level <= _Level.SUBSTEP and before_known:
             around[dump.level] = dump
     return passes[::-1]
 

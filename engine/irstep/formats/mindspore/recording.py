@@ -1,5 +1,7 @@
 """Records MindSpore."""
 
+import shutil
+
 from irstep.formats.mindspore import recording_hooks
 from irstep.record import Launch, Recorder
 
@@ -14,3 +16,15 @@ class MindSporeRecorder(Recorder):
             launch.set_variable("MS_DEV_TRAVERSE_SUBSTITUTIONS_MODE", "1")
         launch.add_hook(recording_hooks.control_variables)
         launch.add_hook(recording_hooks.set_up, after_import="mindspore")
+        if not launch.options.passes_only:
+            launch.add_hook(recording_hooks.log_substitutions)
+            launch.add_hook(recording_hooks.forget_log_variables, after_import="mindspore")
+
+    def collect(self, launch: Launch, status: int) -> None:
+        """Keep the optimizer's log beside each process's dumps, and drop the rest of MindSpore's log files."""
+        for folder in launch.other_folders():
+            logs = folder / recording_hooks.LOG_FOLDER
+            first = min(logs.rglob("*.INFO.*"), default=None)  # the others are those of forked children
+            if first and b"DoTransform] " in (text := first.read_bytes()):
+                (folder / "optimizer.log").write_bytes(text[text.find(b"\n[") + 1 :])  # the header names the machine
+            shutil.rmtree(logs, ignore_errors=True)

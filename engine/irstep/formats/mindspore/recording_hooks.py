@@ -16,7 +16,10 @@ _LEVEL, _PATH, _FAILURE_PATH = "MS_DEV_SAVE_GRAPHS", "MS_DEV_SAVE_GRAPHS_PATH", 
 _DUMPS = [f"{rank}{files}" for rank in ("", "rank_*/") for files in ("*.ir", "*.dot", "verbose_ir_files/*")]
 _ONLY_AT_LEVEL_3 = r"(?:^|/)opt_substep_|(?:^|/)(?!hwopt_)[^/]+[._]r\d+[._][^/]+_\d{4,}\.ir$|_\d{4,}\.dot$"
 _ADDED_TO_LEVEL = {"1": f"{_ONLY_AT_LEVEL_3}|verbose_ir_files/", "2": _ONLY_AT_LEVEL_3, "True": _ONLY_AT_LEVEL_3}
+LOG_FOLDER = "logs"
 
+_log_variables: dict[str, str] = {}
+"""What native code sees while MindSpore loads. Other libraries that log through glog must not see it."""
 _context: dict[str, Any] = {}
 """What the program has passed to `set_context`."""
 
@@ -74,6 +77,43 @@ def set_up(process: RecordedPython) -> None:
 
     switch_on()
     mindspore.set_context = mindspore.context.set_context = set_context_and_follow
+
+
+def log_substitutions(process: RecordedPython) -> None:
+    """Have the optimizer log to a file. Warnings and errors reach standard error as before."""
+
+    class BeforeImport:
+        def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+            if name == "mindspore" and name not in sys.modules:
+                _set_log_variables(process)
+
+    sys.meta_path.insert(0, BeforeImport())
+
+
+def _set_log_variables(process: RecordedPython) -> None:
+    level = os.environ.get("GLOG_v", "2")  # noqa: SIM112
+    to_files = os.environ.get("GLOG_logtostderr") == "0"  # noqa: SIM112
+    if level in ("0", "1") or to_files or os.environ.get("MS_SUBMODULE_LOG_v"):  # noqa: SIM112
+        process.note("MindSpore's substitutions were not recorded by name, so as to leave your log settings alone")
+        return
+    _log_variables.update(
+        MS_SUBMODULE_LOG_v="{OPTIMIZER:0}",
+        GLOG_logtostderr="0",
+        GLOG_log_dir=str(process.folder / LOG_FOLDER),
+        GLOG_stderrthreshold=level,
+        GLOG_logbufsecs="0",
+        GLOG_max_log_size="4000",
+    )
+    for name, value in _log_variables.items():
+        os.putenv(name, value)
+
+
+def forget_log_variables(process: RecordedPython) -> None:
+    for name in _log_variables:
+        if name in os.environ:
+            os.putenv(name, os.environ[name])
+        else:
+            os.unsetenv(name)
 
 
 def _compile_config() -> Any:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from operator import attrgetter
 
+from irstep.formats.pir.patterns.reports import ReportFinder
 from irstep.formats.pir.syntax import PROGRAM
 from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.ir.reports import PassReports
 
 _LOWERING = "pd_op_to_kernel_pass"
 _HEADER = re.compile(
@@ -35,6 +37,8 @@ class _PrintedProgram:
     following: str
     """The text after the program, up to the next header."""
     last_line: int
+    reports: PassReports | None = None
+    """For the dump before a pass, what the log says of that pass's patterns."""
 
 
 @dataclass
@@ -54,6 +58,10 @@ def split_log(log: TextFile, text: str, first: TextFile | None) -> list[Series]:
     # A pass manager whose printing was switched on twice prints each dump twice.
     repeats = groupby(_dumps(log, text), key=attrgetter("is_before", "name", "target", "text"))
     dumps, nested = _set_nested_apart([list(same)[-1] for _, same in repeats])
+    if "MatchFromOutputToInput" in text:
+        finder = ReportFinder(text)
+        for dump in dumps:
+            dump.reports = finder.take(dump.name, dump.text) if dump.is_before and dump.text else None
     begun = [_ProgramHistory(first, len(text), first.read())] if first and dumps and not dumps[0].is_before else []
     runs = _follow(log, dumps, begun) + _follow(log, nested, [])
     series = [Series(f"program {n}", "pir", run.first, run.passes, run.cut_off) for n, run in enumerate(runs, 1)]
@@ -98,7 +106,8 @@ def _add(
     run = runs[-1]
     if not dump.is_before:
         known = previous.text is not None if paired and previous else not run.passes and run.first is not dump.file
-        run.passes.append(DumpedPass(dump.name, dump.file, before_known=known, target=dump.target))
+        reports = previous.reports if paired and previous else None
+        run.passes.append(DumpedPass(dump.name, dump.file, before_known=known, target=dump.target, reports=reports))
     else:
         if dump.text is not None and dump.text != run.latest:
             lowered = _is_lowered(dump.text) and not _is_lowered(run.latest or dump.text)

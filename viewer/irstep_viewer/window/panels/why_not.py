@@ -1,22 +1,29 @@
-"""The Why not? panel: why rules do not fire at a node, where they come nearest, and why two nodes are not fused."""
+"""The Why not? panel: why rules do not fire at a node, where they come nearest, and why two nodes are not fused.
+
+In a real compiler's run, what the compiler itself said comes first.
+"""
 
 from collections.abc import Callable
 from functools import partial
 
+from irstep.runs.why_not import CompilerAnswer, ask_compiler, is_compiler_run
+from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.window.panels.base import Panel
+from irstep_viewer.window.panels.links import and_more
 from irstep_viewer.window.state.captions import describe_node, sentence
 from irstep_viewer.window.state.model import Annotation, Topic
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import chooser, column, row
-from irstep_viewer.window.widgets.row import Row, heading, remark
+from irstep_viewer.window.widgets.row import Row, heading, link, remark
 from irstep_viewer.window.widgets.row_list import RowList
 from irstep_viewer.window.worker.tasks import Answer, Explanation, explain_fusion, explain_rules
 
 _HINT = "Select a node to ask about it, or a second with Ctrl+click or Shift+↓ to ask why they are not fused."
+_MOST_ANSWERS = 40
 
 
 class WhyNotPanel(Panel):
-    topics = Topic.CURSOR | Topic.SELECTION | Topic.WORK
+    topics = Topic.CURSOR | Topic.SELECTION | Topic.WORK | Topic.TRACE
     is_deferred = True
 
     def __init__(self, session: Session) -> None:
@@ -35,6 +42,10 @@ class WhyNotPanel(Panel):
         """
         self._annotate_first: Callable[[], None] | None = None
         self._annotation: Annotation | None = None
+        self._compiler_rows: list[Row] = []
+        self._was_traced = False
+        self._own_rules_wanted = False
+        """In a real compiler's run, irstep's rules are tried only on request."""
 
     def set_on_screen(self, seen: bool) -> None:
         self._annotates = seen
@@ -46,6 +57,7 @@ class WhyNotPanel(Panel):
     def forget(self) -> None:
         super().forget()
         self._question = self._annotate_first = None
+        self._compiler_rows, self._own_rules_wanted = [], False
 
     def refresh(self, changed: Topic) -> None:
         run, query_runner, selection = self.model.run, self.session.query_runner, self.model.selection
@@ -55,15 +67,22 @@ class WhyNotPanel(Panel):
             self.passes.addItem("The passes of this run" if run.job.passes else "All of irstep's passes")
         names = (self.passes.currentText(),) if self.passes.currentIndex() > 0 else run.job.passes
         question = (run.cursor.offset, selection, names)
-        if question == self._question:
+        was_traced, self._was_traced = self._was_traced, run.is_traced
+        if question == self._question and (was_traced or not run.is_traced):
             if self._waiting and not query_runner.activity and changed == Topic.WORK:
                 self._show_message("The question was cancelled.")
             return
         self._question, self._annotate_first, self._annotates = question, None, Topic.CURSOR not in changed
         if len(selection) != 1:
             self._clear_annotation()
-        self.passes.setVisible(len(selection) < 2)
-        self._show_message("Asking the rules…")
+        is_real = is_compiler_run(run.cursor.trace)
+        self._compiler_rows = self._ask_compiler() if is_real and selection else []
+        asks_own_rules = not is_real or self._own_rules_wanted or len(selection) == 2
+        self.passes.setVisible(asks_own_rules and len(selection) < 2)
+        if not asks_own_rules:
+            self._show_compiler_alone()
+            return
+        self._show_message("Asking irstep's rules…" if is_real else "Asking the rules…")
         then, fail = partial(self._show, question), self._show_message
         if len(selection) == 2:
             query_runner.ask("Looking for what keeps them apart", explain_fusion, selection, then=then, fail=fail)
@@ -72,9 +91,64 @@ class WhyNotPanel(Panel):
             query_runner.ask("Trying the rules", explain_rules, run.job, names, id, then=then, fail=fail)
         self._waiting = True
 
+    def _ask_compiler(self) -> list[Row]:
+        cursor, run = self.model.cursor, self.model.run
+        found = ask_compiler(cursor, self.model.selected)
+        rows = [heading("What the compiler said")]
+        if found.silence:
+            rows.append(
+                remark(found.silence if run and run.is_traced else "Nothing so far. The run is still being read.")
+            )
+        for answer in found.refusals[:_MOST_ANSWERS]:
+            show = partial(self._show_refusal, answer)
+            others = [id for id in answer.refusal.nodes if id not in self.model.selection]
+            at = " and ".join(cursor.module.op(id).label for id in answer.refusal.nodes) if others else ""
+            where = ", ".join(
+                filter(
+                    None,
+                    [f"In {answer.record.name}", at and f"at {at}", f"{answer.times:,} times" * (answer.times > 1)],
+                )
+            )
+            rows.append(Row(answer.refusal.rule, "bold", sign="✗", lead_tone="erased", action=show))
+            rows += [
+                Row(sentence(answer.reason), sign=" ", action=show),
+                Row(where, tone="muted", sign=" ", action=show),
+            ]
+        rows += and_more(_MOST_ANSWERS, len(found.refusals))
+        for number in found.steps[:_MOST_ANSWERS]:
+            go, rule = partial(self.model.seek, number), cursor.trace.step(number).rule
+            rows.append(
+                Row(rule, "bold", sign="✓", lead_tone="created", trailing=[(f"step {number:,}", "muted")], action=go)
+            )
+        return rows
+
+    def _show_refusal(self, answer: CompilerAnswer) -> None:
+        """Draw a failed try here if its ops are here, and otherwise at the step at which it failed."""
+        cursor, refusal = self.model.cursor, answer.refusal
+        roles = (("root", tuple(refusal.nodes[:1])), ("other", tuple(refusal.nodes[1:])))
+        overlay = Overlay(tuple((role, ids) for role, ids in roles if ids))
+        self._annotation = Annotation(overlay, f"Why not: {refusal.rule}", sentence(answer.reason))
+        is_here = all(cursor.module.op(id).alive for id in refusal.nodes)
+        self.model.visit(None, None if is_here else cursor.trace.offsets[refusal.step], self._annotation)
+
+    def _show_compiler_alone(self) -> None:
+        def ask_own_rules() -> None:
+            self._own_rules_wanted, self._question = True, None
+            self.refresh(Topic.SELECTION)
+
+        self._waiting = False
+        self.list.mark(None)
+        rows = self._subject() or [heading("What the compiler said"), remark(_HINT)]
+        self.list.show_rows([*rows, link("Try irstep's own rules too", ask_own_rules)])
+
     def _subject(self) -> list[Row]:
+        """The selected nodes, and what the compiler said of them."""
         nodes = [Row(describe_node(node), "code") for node in self.model.selected]
-        return [heading("Why are these not fused?" if len(nodes) == 2 else "Why not here?"), *nodes] if nodes else []
+        return (
+            [heading("Why are these not fused?" if len(nodes) == 2 else "Why not here?"), *nodes, *self._compiler_rows]
+            if nodes
+            else []
+        )
 
     def _show_message(self, text: str) -> None:
         self._waiting = False
@@ -93,7 +167,8 @@ class WhyNotPanel(Panel):
         self._waiting = False
         rows, first = self._subject(), None
         for title, answers in explanation.sections.items():
-            rows += [heading(title)] if answers else []
+            is_own = self._compiler_rows and len(self.model.selection) == 1
+            rows += [heading(f"irstep's rules: {title.lower()}" if is_own else title)] if answers else []
             for answer in answers:
                 annotate = partial(self._annotate, answer, len(rows))
                 first = first or annotate
@@ -105,7 +180,7 @@ class WhyNotPanel(Panel):
                     lead.trailing = [(f"at {self.model.cursor.module.op(answer.root).label[:20]}", "muted")]
                 rows += [lead, Row(sentence(answer.sentence), sign=" ", action=annotate)]
         self.list.show_rows(rows if self.model.selection else [*rows, remark(_HINT)])
-        self._annotate_first = first if self.model.selection else None
+        self._annotate_first = first if self.model.selection and not self._compiler_rows else None
         if self._annotate_first and self._annotates:
             self._annotate_first()
 

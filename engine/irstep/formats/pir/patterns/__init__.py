@@ -1,0 +1,1 @@
+"""Paddle's declarative (DRR) patterns by name, from its verbose log."""

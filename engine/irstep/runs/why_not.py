@@ -1,0 +1,160 @@
+"""What a real compiler said about an op, or about two: the patterns that it tried there, and why each failed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from irstep.ir import Operation, Value
+from irstep.ir.lookup import UnknownNodeError, find_node
+from irstep.trace import Cursor, PassRecord, Refusal, Trace
+
+
+class CompilerAnswer(NamedTuple):
+    """One reason that a compiler gave. `refusal` is the last time that it did."""
+
+    record: PassRecord
+    refusal: Refusal
+    times: int
+
+    @property
+    def reason(self) -> str:
+        return self.refusal.reason or "the compiler gave no reason"
+
+
+class CompilerAnswers(NamedTuple):
+    refusals: list[CompilerAnswer]
+    """The nearest miss first."""
+    steps: list[int]
+    """The numbers of the recorded steps that matched the ops."""
+    silence: str
+    """If there are no refusals, a sentence that says so."""
+
+
+def is_compiler_run(trace: Trace) -> bool:
+    """Whether the passes of a trace are a real compiler's, and not irstep's own."""
+    return bool(trace.passes) and trace.passes[0].start.origin != "irstep"
+
+
+def ask_compiler(cursor: Cursor, nodes: Sequence[Operation | Value]) -> CompilerAnswers:
+    """What the compiler reported, anywhere in the run, of one op or of two together.
+
+    A fusion answers for the ops inside it. Among equally near misses, those of the cursor's pass come first, and then
+    the latest.
+    """
+    trace = cursor.trace
+    index: _Reports = trace.indexes.get(_Reports) or trace.indexes.setdefault(_Reports, _Reports(trace))
+    index.catch_up()
+    first, *others = members = [index.members(node) for node in nodes]
+    alike: dict[tuple[object, ...], dict[int, tuple[PassRecord, Refusal]]] = defaultdict(dict)
+    for record, refusal in (found for id in first for found in index.refusals.get(id, ())):
+        is_inside = len(refusal.nodes) > 1 and any(ids.issuperset(refusal.nodes) for ids in members)
+        if not is_inside and not any(ids.isdisjoint(refusal.nodes) for ids in others):
+            alike[record.name, refusal.rule, refusal.reason, *refusal.nodes][id(refusal)] = record, refusal
+    answers = [
+        CompilerAnswer(*max(same.values(), key=lambda found: (found[0].index, found[1].step)), len(same))
+        for same in alike.values()
+    ]
+
+    def nearness(answer: CompilerAnswer) -> tuple[int, ...]:
+        refusal, is_here = answer.refusal, answer.record is cursor.current_pass
+        return refusal.closeness, bool(refusal.reason), is_here, answer.record.index, refusal.step
+
+    steps = set.intersection(*({number for id in ids for number in index.steps.get(id, ())} for ids in members))
+    silence = "" if answers else index.silence(len(nodes))
+    return CompilerAnswers(sorted(answers, key=nearness, reverse=True), sorted(steps), silence)
+
+
+def seek_nodes(cursor: Cursor, spellings: Sequence[str]) -> list[Operation | Value]:
+    """Find nodes by name at the cursor, or else move it on to the first dump or step that has them all.
+
+    Where names last through a run, a later op of the same name is taken if only that one has an answer.
+    """
+    start, found, missing = cursor.offset, None, None
+    for _ in _places(cursor, spellings):
+        try:
+            nodes = [find_node(cursor.module, spelling) for spelling in spellings]
+        except UnknownNodeError as error:
+            missing = missing or error
+            continue
+        if not all(map(_has_lasting_name, nodes, spellings)) and found is None:
+            return nodes
+        found = found or (cursor.offset, nodes)
+        if ask_compiler(cursor, nodes).refusals:
+            return nodes
+    cursor.seek_offset(found[0] if found else start)
+    if found is None:
+        assert missing is not None
+        raise missing
+    return found[1]
+
+
+def _places(cursor: Cursor, spellings: Sequence[str]) -> Iterator[None]:
+    """Move the cursor to each later dump that differs, and then to each step that makes a node of such a name."""
+    start, number, trace = cursor.offset, cursor.number, cursor.trace
+    yield
+    for record in trace.passes:
+        if record.end_offset > start and (record.steps or (record.end and record.end.settle)):
+            cursor.seek_end(record)
+            yield
+    names = {spelling.rpartition(":")[2].lstrip("%@") for spelling in spellings}
+    for later in range(number + 1, len(trace.steps) + 1):
+        cursor.seek(later)
+        change = trace.step(later).change
+        if any(cursor.module.op(id).label.lstrip("%@") in names for id in (*change.created, *change.changed)):
+            yield
+
+
+def _has_lasting_name(node: Operation | Value, spelling: str) -> bool:
+    name = node.module.format.stable_name(node) if isinstance(node, Operation) else None
+    return name is not None and name.lstrip("%") == spelling.rpartition(":")[2].lstrip("%") and not name.isdecimal()
+
+
+class _Reports:
+    """The refusals and the recorded steps of a trace's finished passes, by the ids of their ops."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._indexed = 0
+        self._has_refusals = False
+        self._replaced: dict[int, list[int]] = defaultdict(list)
+        self.refusals: dict[int, list[tuple[PassRecord, Refusal]]] = defaultdict(list)
+        self.steps: dict[int, list[int]] = defaultdict(list)
+
+    def catch_up(self) -> None:
+        for record in self._trace.passes[self._indexed :]:
+            if record.end is None:
+                return
+            self._indexed += 1
+            self._has_refusals |= bool(record.end.refusals)
+            for refusal in record.end.refusals:
+                for id in refusal.nodes:
+                    self.refusals[id].append((record, refusal))
+            for number in record.steps:
+                step = self._trace.step(number)
+                for old, new in step.replaced:
+                    self._replaced[new].append(old)
+                for ids in step.matched.values() if step.origin == "recorded" else ():
+                    for id in ids:
+                        self.steps[id].append(number)
+
+    def members(self, node: Operation | Value) -> set[int]:
+        """The ids by which reports may know a node: for a fusion, also those of the ops that went into it."""
+        op = node.op if isinstance(node, Value) else node
+        if op is None:
+            return {node.id}
+        module, ids = op.module, {op.id}
+        if op.group is not None and op.block is not None:
+            ids.update(other.id for other in op.block if other.group == op.group)
+        callees = (link.maker for link in op.links if link.maker and link.maker.meaning.function)
+        if bodies := [body for body in (op, *callees) if body.regions and module.format.semantics.is_kernel(body)]:
+            ids.update(inner.id for body in bodies for inner in body.walk())
+            olds = (module.value(old).op for result in op.results for old in self._replaced.get(result.id, ()))
+            ids.update(old.id for old in olds if old)
+        return ids
+
+    def silence(self, count: int) -> str:
+        if self._has_refusals:
+            return f"The compiler reported no failed try {'at this op' if count == 1 else 'with these two ops'}."
+        if self.steps:
+            return "The compiler said nothing: in this run it reported its rewrites, and no failed tries."
+        return "The compiler said nothing: this run has its dumps alone, without reports of what it tried."

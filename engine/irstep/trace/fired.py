@@ -1,0 +1,66 @@
+"""Counts how often each pattern or rule of a trace rewrote the IR, and how often it failed."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from irstep.trace.events import Refusal
+from irstep.trace.trace import PassRecord, Trace
+
+
+@dataclass
+class RuleCount:
+    """What one pattern or rule did."""
+
+    rule: str
+    rewrites: int = 0
+    steps: list[int] = field(default_factory=list)
+    """The numbers of the steps with its rewrites. One step may hold several."""
+    refusals: list[Refusal] = field(default_factory=list)
+    """Its failed tries, as far as the compiler reports those."""
+    passes: dict[str, None] = field(default_factory=dict)
+    """The names of the passes that ran it, in order."""
+
+    @property
+    def failures(self) -> int:
+        return len(self.refusals)
+
+    def reasons(self) -> list[tuple[Refusal, int]]:
+        """The first failure for each reason, with the number of such failures, the most frequent first."""
+        first = {refusal.reason: refusal for refusal in reversed(self.refusals)}
+        return [(first[reason], count) for reason, count in Counter(one.reason for one in self.refusals).most_common()]
+
+
+def what_fired(trace: Trace, passes: Iterable[PassRecord] | None = None) -> list[RuleCount]:
+    """A row for each pattern or rule of some passes, or of the whole run; those with the most rewrites first.
+
+    Observed steps are left out, since nothing says which pattern made them.
+    """
+    rows: dict[str, RuleCount] = {}
+
+    def row(rule: str, record: PassRecord) -> RuleCount:
+        found = rows.get(rule) or rows.setdefault(rule, RuleCount(rule))
+        found.passes[record.name] = None
+        return found
+
+    for record in trace.passes if passes is None else passes:
+        for number in record.steps:
+            step = trace.step(number)
+            if step.kind == "refusal":
+                nodes = [node for nodes in step.matched.values() for node in nodes]
+                reason = step.note or "it would close a cycle" * bool(step.cycle)
+                row(step.rule, record).refusals.append(Refusal(step.rule, reason, nodes, number))
+            elif step.kind == "rewrite":
+                for rule, count in Counter([step.rule, *step.further_rules]).items():
+                    found = row(rule, record)
+                    found.rewrites += count
+                    found.steps.append(number)
+        for refusal in record.end.refusals if record.end else ():
+            row(refusal.rule, record).refusals.append(refusal)
+    return sorted(rows.values(), key=lambda row: (-row.rewrites, -row.failures, row.rule))
+
+
+def count_observed(trace: Trace, passes: Iterable[PassRecord] | None = None) -> int:
+    """The number of steps that `what_fired` leaves out."""
+    records = trace.passes if passes is None else passes
+    return sum(trace.step(number).kind == "observed" for record in records for number in record.steps)
