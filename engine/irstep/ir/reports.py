@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -63,6 +63,12 @@ class Rewrite:
     """Names for the matched ops, such as `producer` and `consumer`, in place of `root` and `matched`."""
     note: str = ""
     """A sentence on the step, in place of the one that irstep makes from its changes."""
+    remark: str = ""
+    """A further sentence, which follows the one that irstep makes."""
+    amend: Callable[[], Rewrite] | None = None
+    """With `after`: is called once the module is at that IR, and gives the report that describes the step."""
+    only_if_changed: bool = False
+    """With `after`: if the module equals that IR already, there is no step, and the step before is exact."""
     title: str = ""
     """A heading for the rule, if its name is not the best one."""
     source: tuple[str, int] = ("", 0)

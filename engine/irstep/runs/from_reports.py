@@ -148,9 +148,14 @@ class _ReportFollower:
             self._observe(delta, [*earlier, report], references)
             return
         texts = self._texts if self._reports.prints_like_dumps else None
+        is_no_step = report.only_if_changed and delta.is_empty
         step = ReportedPatch(self._tie(earlier, delta, references), self._rewriter).whole(texts)
+        if is_no_step and self.steps:
+            self.steps[-1].edits += step.edits
+            self.steps[-1].is_exact, self.reported = True, self.reported - 1
+            return
         step.is_exact, step.note = True, step.note or "The IR is the same afterwards."
-        self._add(step, [report], references.old)
+        self._add(step, [report.amend() if report.amend else report], references.old)
 
     def _observe(self, delta: Delta, reports: Sequence[Report], references: References) -> None:
         """Make observed steps of changes that go beyond what the reports tell."""
@@ -201,6 +206,7 @@ class _ReportFollower:
             step.note += f" This includes {counted(count, 'later rewrite')} ({names}), with no IR in between."
         elif first.note:
             step.note = first.note
+        step.note = f"{step.note} {first.remark}".strip()
         for report in reports if not first.is_inferred else ():
             file, line = report.source
             self.rules.setdefault(

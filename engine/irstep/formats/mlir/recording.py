@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from irstep.formats.mlir import recording_hooks
+from irstep.formats.mlir.reruns import MlirRerunner
 from irstep.record import Diversion, Launch, Recorder, Section
 
 _HEADERS = ("// -----// IR Dump ", "// -----// SoftwarePipeliner internal IR Dump ")
@@ -30,6 +31,7 @@ class MlirRecorder(Recorder):
     tools = re.compile(
         r"(?:(?!(?:hlo|spirv|wasm|xdsl)-opt)[\w.-]+-opt|iree-compile)(?:-[\d.]+)?(?:\.exe)?", re.IGNORECASE
     )
+    rerunner = MlirRerunner()
 
     def prepare(self, launch: Launch) -> None:
         if launch.tool is None:
@@ -49,6 +51,14 @@ class MlirRecorder(Recorder):
         if flags.get(_TREE):
             users_own = any(map(_CHOOSES_DUMPS.fullmatch, flags)) or "mlir-print-ir-after-failure" in flags
             launch.watch(flags[_TREE], ["**/*.mlir"], added="" if users_own else ".")
+
+    def collect(self, launch: Launch, status: int) -> None:
+        log = launch.folder / mlir_errors().log
+        if launch.tool is not None and not launch.options.passes_only and status in (0, 1) and log.exists():
+            from irstep.formats.mlir.reruns.recording import rerun_recorded_passes
+
+            tool, *arguments = launch.original_command[launch.tool :]
+            rerun_recorded_passes([tool, *_with_response_files(arguments)], log)
 
     def accepts(self, tool: str) -> bool:
         try:

@@ -1,0 +1,118 @@
+"""Reads the logs of `--log-actions-to` and `--profile-actions-to`. They list a pattern's tries, not its successes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from irstep.formats.mlir.pattern_names import short_name
+from irstep.formats.mlir.reruns.printed import location_at_end, operator_in
+
+_ENTRY = re.compile(r"^\[thread [^\]\n]*\] (begins|completed) (?:\([^\n]*?\) Action )?`?", re.M)
+_ITERATION = re.compile(r"GreedyPatternRewriteIteration\((\d+)\)")
+_PATTERN = "apply-pattern pattern: "
+_PROFILED_TRY = re.compile(f'{_PATTERN}([^"]*)')
+_PASS = "pass-execution` running `"
+_ADAPTOR = "mlir::detail::OpToOpPassAdaptor"
+_NAME_TOKEN = re.compile(r" \((?!anonymous namespace\))|[<>]")
+
+
+class Try(Struct, array_like=True):
+    """One try of one pattern on one op."""
+
+    pattern: str
+    operator: str
+    location: str
+    visit: int
+    """Equal for the tries that the driver made on one op in a row."""
+    driver: int
+    """Equal for the tries of one call of a driver, which has one set of patterns."""
+    iteration: int
+    """Counts from 1 in the greedy driver, and is 0 in the others."""
+    is_conversion: bool
+    depth: int
+    """How many tries are under way around this one. A conversion legalizes a pattern's new ops inside its try."""
+
+    @property
+    def name(self) -> str:
+        return short_name(self.pattern) or "unnamed pattern"
+
+
+class LoggedPass(Struct):
+    location: str
+    """That of the op which the pass ran on."""
+    tries: list[Try] = []
+    iterations: int = 0
+
+
+def read_action_log(text: str) -> list[LoggedPass]:
+    """The passes in a log, in the order in which they started."""
+    passes: list[LoggedPass] = []
+    under_way: list[str] = []
+    visits: dict[int, tuple[str, str, int]] = {}
+    """For each depth: the root, the first pattern and the number of the latest visit."""
+    driver = iteration = 0
+    parts = _ENTRY.split(text)
+    for number, (event, entry) in enumerate(zip(parts[1::2], parts[2::2], strict=True)):
+        if event == "completed":
+            del under_way[-1:]
+            continue
+        subject = entry.rpartition(")`")[0]
+        if entry.startswith(_PATTERN) and passes:
+            pattern, root = _name_and_root(subject.removeprefix(_PATTERN))
+            depth = under_way.count("try")
+            last_root, first_pattern, visit = visits.get(depth, ("", "", 0))
+            if root != last_root or pattern == first_pattern:
+                visit = number
+                visits[depth] = root, pattern, visit
+            is_conversion = next((kind for kind in reversed(under_way) if kind != "try"), "") == "conversion"
+            place = operator_in(root), location_at_end(root)
+            passes[-1].tries.append(Try(pattern, *place, visit, driver, iteration, is_conversion, depth))
+            under_way.append("try")
+            continue
+        if "try" not in under_way:
+            found = _ITERATION.match(entry)
+            iteration = int(found[1]) if found else 0
+            driver += iteration <= 1
+            visits.clear()
+            if entry.startswith(_PASS) and not entry.startswith(_PASS + _ADAPTOR):
+                passes.append(LoggedPass(location_at_end(subject)))
+            elif passes:
+                passes[-1].iterations = max(passes[-1].iterations, iteration)
+        under_way.append("conversion" if entry.startswith("apply-conversion") else "other")
+    return passes
+
+
+def read_profile(profile: str) -> list[list[str]]:
+    """The patterns that each pass tried, in order."""
+    return [_PROFILED_TRY.findall(part) for part in profile.split(_PASS)[1:] if not part.startswith(_ADAPTOR)]
+
+
+def visits_of(tries: Sequence[Try]) -> list[list[Try]]:
+    """The tries, grouped by visit, in the order in which the visits started."""
+    visits: dict[int, list[Try]] = defaultdict(list)
+    for one in tries:
+        visits[one.visit].append(one)
+    return list(visits.values())
+
+
+def cut_short(visits: Sequence[Sequence[Try]]) -> Iterator[bool]:
+    """For each visit: whether the driver left out patterns that it tried on another such op. Only success stops it."""
+    longest: dict[tuple[int, str], list[str]] = {}
+    for visit in visits:
+        key = visit[0].driver, visit[0].operator
+        longest[key] = max(longest.get(key, []), [one.pattern for one in visit], key=len)
+    for visit in visits:
+        patterns = longest[visit[0].driver, visit[0].operator]
+        yield len(visit) < len(patterns) and [one.pattern for one in visit] == patterns[: len(visit)]
+
+
+def _name_and_root(text: str) -> tuple[str, str]:
+    """Splits `NAME (ROOT`. A name may have brackets of its own, inside its template arguments."""
+    depth = 0
+    for token in _NAME_TOKEN.finditer(text):
+        depth += (token[0] == "<") - (token[0] == ">")
+        if token[0] == " (" and depth <= 0:
+            return text[: token.start()], text[token.end() :]
+    return text, ""

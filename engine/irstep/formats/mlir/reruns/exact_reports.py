@@ -1,0 +1,121 @@
+"""The reports of a `canonicalize` run whose IR is known after each pattern."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+from irstep.formats.mlir.reruns.action_log import Try
+from irstep.formats.mlir.reruns.folds import FOLD, Folds, Printout
+from irstep.formats.mlir.reruns.formulas import RootBefore
+from irstep.formats.mlir.reruns.printed import follow_ops, is_called, without_locations, written_ops
+from irstep.formats.mlir.reruns.results import Iteration, Result, State
+from irstep.formats.mlir.reruns.tied_reports import NO_REASON
+from irstep.ir import Operation, Rewriter
+from irstep.ir.dumps import TextFile
+from irstep.ir.reports import FailedTry, Report, Rewrite, UnreadableReportsError
+
+_CONSTANTS = (
+    "merge constants",
+    "Merge constants",
+    "Before it tries patterns, the driver merges equal constants and moves them up.",
+)
+_REGIONS = "simplify regions", "Simplify regions", ""
+_FOLDS = FOLD, "Fold", ""
+
+
+def exact_reports(
+    result: Result, rewriter: Rewriter, top: Operation, as_dump: Callable[[str], TextFile]
+) -> Iterator[Report]:
+    """The reports for the op `top`. They follow the module, which takes each step before the next is made."""
+    follower = _Follower(rewriter, top, as_dump, result.before, result.caveat)
+    iterations = result.iterations or []
+    for number, iteration in enumerate(iterations, 1):
+        yield from follower.iteration(iteration, [one for one in result.tries if one.iteration == number])
+    yield from follower.move_to(result.after, *_CONSTANTS)
+    yield from follower.refusals([one for one in result.tries if one.iteration > len(iterations)])
+
+
+class _Follower:
+    def __init__(
+        self, rewriter: Rewriter, top: Operation, as_dump: Callable[[str], TextFile], text: str, caveat: str
+    ) -> None:
+        self._rewriter, self._top, self._as_dump = rewriter, top, as_dump
+        self._caveat = caveat
+        self._refused: set[tuple[str, Operation]] = set()
+        self._arrive(Printout(text))
+
+    def iteration(self, iteration: Iteration, tries: Sequence[Try]) -> Iterator[Report]:
+        states = iteration.states
+        if not states or not all(0 <= old.tries < new.tries <= len(tries) for old, new in pairwise(states)):
+            raise UnreadableReportsError("The tool's log does not fit its output, so any steps are observed.")
+        yield from self.move_to(states[0].text, *_CONSTANTS)
+        last = states[-1]
+        if tries[last.tries :] and self._ends_on_pattern(tries[-1], last, iteration.end):
+            states = [*states, State(iteration.end, iteration.end, len(tries))]
+        for earlier, state in pairwise(states):
+            *failed, applied = tries[earlier.tries : state.tries]
+            yield from self.refusals(failed)
+            is_second_visit = any(one.location == applied.location and one.visit != applied.visit for one in failed)
+            printouts = Printout(earlier.folded), Printout(state.text)
+            yield from self._pattern(applied, is_second_visit, *printouts)
+        yield from self.refusals(tries[states[-1].tries :])
+        end = Printout(iteration.end)
+        yield from Folds(self._rewriter, self._ops, self._now, Printout(states[-1].folded), end).redo()
+        yield from self.move_to(iteration.end, *_FOLDS)
+        yield from self.move_to(iteration.simplified, *_REGIONS)
+
+    def move_to(self, text: str, rule: str, title: str, note: str) -> Iterator[Report]:
+        """A step of the driver's own, if it changed anything."""
+        if text != self._now.text and without_locations(text) != without_locations(self._now.text):
+            yield Rewrite(rule, after=self._as_dump(text), title=title, note=note, only_if_changed=True)
+        self._arrive(Printout(text))
+
+    def refusals(self, tries: Sequence[Try]) -> Iterator[Report]:
+        """Each pattern's first failure on an op."""
+        for one in tries:
+            roots = self._roots(one)
+            if len(roots) == 1 and (key := (one.pattern, self._ops[roots[0]])) not in self._refused:
+                self._refused.add(key)
+                yield FailedTry(one.name, NO_REASON, [key[1]])
+
+    def _pattern(self, applied: Try, is_second_visit: bool, folded: Printout, after: Printout) -> Iterator[Report]:
+        roots = self._roots(applied)
+        if len(roots) > 1:  # ops that one pattern made share a location
+            fate, lines = follow_ops(self._now.ops, after.ops), self._now.ops
+            gone = [index for index in roots if fate.get(index, -1) is None]
+            changed = [
+                index for index in roots if (new := fate.get(index)) and after.ops[new].shape != lines[index].shape
+            ]
+            roots = gone or changed
+        root = self._ops[roots[0]] if len(roots) == 1 else None
+        folds = Folds(self._rewriter, self._ops, self._now, folded, after, root, is_second_visit)
+        yield from folds.redo() if root else ()
+        remark, self._caveat = f"{folds.remark} {self._caveat}".strip(), ""
+        report = Rewrite(applied.name, root, after=self._as_dump(after.text), remark=remark)
+        yield replace(report, amend=partial(_described, report, RootBefore(root))) if root else report
+        self._arrive(after)
+
+    def _ends_on_pattern(self, one: Try, last: State, end: str) -> bool:
+        """Whether the last try of an iteration succeeded: then the end differs from what folds alone give."""
+        folded, ended = Printout(last.folded).ops, Printout(end).ops
+        fate = follow_ops(folded, ended)
+        return any(
+            fate[index] is None or ended[fate[index] or 0].outline != line.outline
+            for index, line in enumerate(folded)
+            if line.location == one.location and line.operator in ("", one.operator) and index in fate
+        )
+
+    def _roots(self, one: Try) -> list[int]:
+        return [index for index in self._at.get(one.location, ()) if is_called(self._ops[index], one.operator)]
+
+    def _arrive(self, printout: Printout) -> None:
+        self._now, self._ops = printout, written_ops(self._top, printout.ops)
+        self._at: dict[str, list[int]] = {}
+        for index, line in enumerate(printout.ops):
+            self._at.setdefault(line.location, []).append(index)
+
+
+def _described(report: Rewrite, root: RootBefore) -> Rewrite:
+    matched, sentence = root.compare()
+    return replace(report, matched=matched, note=sentence)

@@ -1,0 +1,200 @@
+"""Tells the folds and erasures between two patterns from the second pattern's own work.
+
+MLIR cannot be stopped between them. A change counts as a fold if a run without patterns makes it too.
+"""
+
+from collections.abc import Container, Iterator, Sequence
+from functools import cached_property
+
+from irstep.formats.mlir.reruns.formulas import formula
+from irstep.formats.mlir.reruns.printed import follow_ops, printed_ops, without_locations, written_ops
+from irstep.ir import Format, Operation, Rewriter, Value
+from irstep.ir.reports import Rewrite
+from irstep.trace.templates import name_nodes
+
+FOLD = "fold"
+ERASE = "erase unused"
+
+
+class Printout:
+    """The tool's printout of an op, with locations."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.ops = text, printed_ops(text)
+
+
+class _Outcome:
+    """A later printout, and what became of the module's ops in it. It is parsed only if operands are needed."""
+
+    def __init__(self, format: Format, ops: Sequence[Operation], now: Printout, later: Printout) -> None:
+        self._format, self._later = format, later
+        self._index = {ops[old]: new for old, new in follow_ops(now.ops, later.ops).items()}
+        self.gone = {op for op, index in self._index.items() if index is None}
+
+    def outline(self, op: Operation) -> str | None:
+        index = self._index.get(op)
+        return None if index is None else self._later.ops[index].outline
+
+    def counterpart(self, op: Operation) -> Operation | None:
+        index = self._index.get(op)
+        return None if index is None else self._parsed[index]
+
+    def original(self, value: Value) -> Value | None:
+        """The module's value for one of this printout."""
+        if value.op:
+            op = self._originals.get(value.op)
+            return op.results[value.index] if op and len(op.results) == len(value.op.results) else None
+        parent = value.maker
+        op = self._originals.get(parent) if parent else None
+        new = [argument for block in parent.blocks for argument in block.arguments] if parent else []
+        old = [argument for block in op.blocks for argument in block.arguments] if op else []
+        return old[new.index(value)] if len(old) == len(new) and value in new else None
+
+    @cached_property
+    def _parsed(self) -> list[Operation]:
+        module = self._format.read(without_locations(self._later.text) + "\n")
+        top = next(op for op in module.root.walk() if op.text and op.regions and op is not module.root)
+        return written_ops(top, self._later.ops)
+
+    @cached_property
+    def _originals(self) -> dict[Operation, Operation]:
+        return {self._parsed[index]: op for op, index in self._index.items() if index is not None}
+
+
+class Folds:
+    """Redoes with the rewriter the folds and erasures that led from the module towards `after`."""
+
+    def __init__(
+        self,
+        rewriter: Rewriter,
+        ops: Sequence[Operation],
+        now: Printout,
+        folded: Printout,
+        after: Printout,
+        root: Operation | None = None,
+        is_second_visit: bool = False,
+    ) -> None:
+        """`ops` are the module's ops in `now`. `root` is that of the pattern which ends on `after`, if there is one.
+
+        The driver visits an op before the ops inside it, and comes back to it as soon as one of those has changed.
+        """
+        self._rewriter, self._root, format = rewriter, root, rewriter.module.format
+        self._outlines = {op: line.outline for op, line in zip(ops, now.ops, strict=True)}
+        self._folded, self._after = _Outcome(format, ops, now, folded), _Outcome(format, ops, now, after)
+        gone = self._after.gone & self._folded.gone
+        candidates = [op for op in ops if op in gone and op is not root and op.next is not None]
+        outermost = [op for op in candidates if not any(one in gone and one is not root for one in op.ancestors())]
+        not_reached = [op for op in outermost if root in op.ancestors()][is_second_visit:]
+        self._gone = dict.fromkeys(op for op in outermost if op not in not_reached)
+
+    @property
+    def remark(self) -> str:
+        """A sentence on the folds that could not be redone, and so are part of the pattern's step."""
+        left = [op for op in self._gone if op.alive and not op.meaning.constant and self._root not in op.users]
+        return f"This step includes the fold of {name_nodes(left)}, which came just before." if left else ""
+
+    def redo(self) -> Iterator[Rewrite]:
+        if erased := self._erase_unused():
+            note = f"The driver erases {name_nodes(erased)}, which nothing uses."
+            yield Rewrite(ERASE, matched=erased, title="Erase unused ops", note=note)
+        for op, outline in self._outlines.items():
+            if not op.alive:
+                continue
+            if op in self._gone:
+                yield from () if op.meaning.constant else self._replace(op)
+            elif (folded := self._folded.outline(op)) not in (None, outline) and not op.regions:
+                yield from self._update(op) if op is self._root or folded == self._after.outline(op) else ()
+
+    def _erase_unused(self) -> list[Operation]:
+        erased = []
+        for op in reversed(self._gone):
+            if op.alive and not op.is_used:
+                self._rewriter.erase(op)
+                erased.append(op)
+        return erased[::-1]
+
+    def _replace(self, op: Operation) -> Iterator[Rewrite]:
+        sources = [self._successor(value) for value in op.results if value.use_set]
+        if None in sources or not sources:
+            return
+        was = self._formula(op)
+        olds, news = [value for value in op.results if value.use_set], []
+        for old, source in zip(olds, sources, strict=True):
+            assert source is not None
+            news.append(self._constant(source, op) if source.op and source.op.module is not op.module else source)
+            self._rewriter.replace(old, news[-1])
+        matched = [
+            value.op for value in op.operands if value.op and (value.op.meaning.constant or value.op in self._gone)
+        ]
+        unused = [other for other in self._erase_unused() if other is not op]
+        result = " and ".join(str(formula(value, lambda op: False)) for value in news)
+        rest = f" The driver then erases {name_nodes(unused)}, now unused." if unused else ""
+        yield Rewrite(FOLD, op, matched, title="Fold", note=f"{was} folds to {result}.{rest}")
+
+    def _formula(self, op: Operation, also: Container[Operation | None] = ()) -> str:
+        found = (
+            formula(op.results[0], lambda one: one is op or one in self._gone or one in also) if op.results else None
+        )
+        return str(found) if found and found.head else f"{op.name} {op.label}".removesuffix(f" {op.name}")
+
+    def _successor(self, value: Value) -> Value | None:
+        """What a user has in place of a value afterwards: a value of the module, or a constant of a printout."""
+        for outcome in (self._folded, self._after):
+            for user, index in value.uses:
+                if outcome is self._after and user is self._root:
+                    continue
+                if (new := self._operand_in(outcome, user, index)) is not None:
+                    if (found := outcome.original(new)) and found is not value and found.type == value.type:
+                        return found if found.op is None or found.op.alive else None
+                    if new.op and new.op.meaning.constant and new.type == value.type:
+                        return new
+        return None
+
+    def _operand_in(self, outcome: _Outcome, user: Operation, index: int) -> Value | None:
+        """The operand of the user's counterpart, unless the user itself was folded in place."""
+        later, format = outcome.counterpart(user), user.module.format
+        if later is None or index < 0 or len(later.operands) != len(user.operands):
+            return None
+        old, new = user.operands, later.operands
+        if len(old) == 2 and outcome.original(new[index]) is old[1 - index] is not outcome.original(new[1 - index]):
+            return new[1 - index]  # a commutative op has moved the constant to the right
+        return new[index] if user.regions or format.signature(later) == format.signature(user) else None
+
+    def _constant(self, printed: Value, at: Operation) -> Value:
+        """A copy of a printout's constant, in the place of the op that folded to it."""
+        assert printed.op is not None
+        module, indent = at.module, at.text[: len(at.text) - len(at.text.lstrip())]
+        taken = {value.name for op in at.function.walk() for value in op.results}
+        name = f"%{self._rewriter.fresh_number()}" if printed.name in taken else printed.name
+        result = Value(module, name, printed.type)
+        self._rewriter.insert(Operation(module, printed.op.name, [], (result,), indent + printed.op.text.lstrip()), at)
+        return result
+
+    def _update(self, op: Operation) -> Iterator[Rewrite]:
+        """A fold in place, which reorders an op's operands or skips a cast."""
+        later, format = self._folded.counterpart(op), op.module.format
+        if later is None or len(later.operands) != len(op.operands):
+            return
+        operands = [self._same_value(new, op) for new in later.operands]
+        is_respelled = format.signature(later) != format.signature(op)
+        if None in operands or not (is_respelled or (operands != op.operands and set(operands) == set(op.operands))):
+            return
+        was = self._formula(op, {value.op for value in op.operands if value not in operands})
+        for index, operand in enumerate(filter(None, operands)):
+            self._rewriter.set_operand(op, index, operand)
+        if is_respelled:
+            indent = op.text[: len(op.text) - len(op.text.lstrip())]
+            self._rewriter.set_field("text", [(op, indent + later.text.lstrip())])
+            self._rewriter.touched.append(op.id)
+        now = self._formula(op)
+        now = format.summary(op) if now == was else now
+        yield Rewrite(FOLD, op, title="Fold", note=f"{was} folds in place to {now}.")
+
+    def _same_value(self, printed: Value, user: Operation) -> Value | None:
+        """The module's value for an operand in the folded printout. Constants are merged there, so text finds them."""
+        if printed.op and printed.op.meaning.constant:
+            signature = user.module.format.signature
+            same = (value for value in user.operands if value.op and signature(value.op) == signature(printed.op))
+            return next(same, None)
+        found = self._folded.original(printed)
+        return found if found and (found.op is None or found.op.alive) else None

@@ -1,0 +1,66 @@
+"""Turns the result of a rerun into reports about the module's own ops."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from irstep.formats.mlir.op_summary import symbol_of
+from irstep.formats.mlir.reruns.anchors import DumpText, Span
+from irstep.formats.mlir.reruns.exact_reports import exact_reports
+from irstep.formats.mlir.reruns.results import Result
+from irstep.formats.mlir.reruns.tied_reports import tied_reports
+from irstep.ir import Operation, Rewriter
+from irstep.ir.dumps import TextFile
+from irstep.ir.reports import PassReports, Report, UnreadableReportsError
+
+_UNREADABLE = "The stored reports of this pass are damaged, so any steps are observed."
+
+
+class RerunReports(PassReports):
+    def __init__(self, data: str) -> None:
+        self._data = data
+
+    def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
+        module = rewriter.module
+        dump = DumpText(module.format.text(module))
+        try:
+            result = msgspec.json.decode(self._data, type=Result)
+            anchor = dump.spans[result.anchor[0]]
+        except (msgspec.DecodeError, IndexError):
+            raise UnreadableReportsError(_UNREADABLE) from None
+        old = _op_at(before, dump, anchor)
+        if result.iterations is None:
+            if after.block is not None:  # only the function was read
+                return tied_reports(result, old, after)
+            following = DumpText(module.format.text(after.module))
+            if result.anchor[1] >= len(following.spans):
+                raise UnreadableReportsError(_UNREADABLE)
+            return tied_reports(result, old, _op_at(after, following, following.spans[result.anchor[1]]))
+
+        def as_dump(printout: str) -> TextFile:
+            text = dump.with_text(anchor, dump.spelled_like_dump(printout, anchor))
+            return TextFile("", module.file, lambda: text)
+
+        return exact_reports(result, rewriter, old, as_dump)
+
+
+def _op_at(top: Operation, dump: DumpText, span: Span) -> Operation:
+    """The op of a span. `top` is the root of the dump's module, or else that op itself."""
+    if top is not top.module.root:
+        return top
+    op = top
+    starts = (*span.around, span.start)
+    for depth, start in enumerate(starts):
+        siblings = [other for other in dump.spans if other.around == starts[:depth]]
+        wanted = next(other for other in siblings if other.start == start)
+        namesakes = [other for other in siblings if other.symbol == wanted.symbol]
+        found = [inner for block in op.blocks for inner in block if inner.blocks and _symbol(inner) == wanted.symbol]
+        if len(found) != len(namesakes):
+            raise UnreadableReportsError("irstep cannot find the op that this pass ran on, so any steps are observed.")
+        op = found[namesakes.index(wanted)]
+    return op
+
+
+def _symbol(op: Operation) -> str | None:
+    """None for an op that is neither a symbol nor a module."""
+    return symbol_of(op) or ("" if op.module.format.is_module(op) else None)

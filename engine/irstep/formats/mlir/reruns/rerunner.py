@@ -1,0 +1,178 @@
+"""Runs passes again from their dumps, and keeps what the tool reports if it arrives at the next dump."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from irstep.formats.mlir.reruns.anchors import DumpText, Span, possible_anchors
+from irstep.formats.mlir.reruns.canonicalize import NAME, Canonicalization, can_stop_after_each_pattern, collect_states
+from irstep.formats.mlir.reruns.printed import without_locations
+from irstep.formats.mlir.reruns.results import Result
+from irstep.formats.mlir.reruns.tool import ANCHOR, Answer, OutOfTimeError, Request, Tool
+from irstep.ir.reruns import PassToRerun, Rerun
+
+STEP_INTO = "This pass is too large to record with the run. Step into it to record its rewrites."
+_DIFFERS = "Running {tool} on this pass alone does not give this dump, so any steps are observed."
+_FAILS = "{tool} cannot run this pass alone, so any steps are observed."
+_TOO_SLOW = "{tool} took too long to report this pass, so any steps are observed."
+_NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are tied to the dumps by their ops."
+_VARIES = "The order of this pass's rewrites varies from run to run, and this is one of its orders."
+_PASS_NAME = re.compile(r"[a-z][\w.-]*")
+_BYTES_PER_BATCH = 1_000_000
+_NEVER_REACHED = 8
+"""A depth of nesting that no IR has."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How much work is done. It is counted in lines of IR, so that it does not depend on the machine's load."""
+
+    lines_per_pass: int
+    lines: int
+    """For all passes together. A pass costs its lines once for the log, and again for each state."""
+    seconds: float
+    are_final: bool
+    """Whether a pass beyond the limits is not worth another try."""
+
+
+ON_REQUEST = Limits(lines_per_pass=20_000, lines=400_000, seconds=900, are_final=True)
+
+
+@dataclass
+class _Attempt:
+    """One guess at how a pass was run."""
+
+    dumped: PassToRerun
+    anchor: tuple[int, int]
+    before: Request
+    after: Request
+    loader: str
+    lines: int
+
+    @property
+    def request(self) -> Request:
+        options = self.dumped.options and f"{{{self.dumped.options}}}"
+        return self.before._replace(passes=",".join(filter(None, [self.dumped.name + options, self.loader])))
+
+
+class Reruns:
+    """One use of a tool on some passes of a run."""
+
+    def __init__(
+        self, command: Sequence[str], others: Iterable[str], limits: Limits, progress: Callable[[str], None]
+    ) -> None:
+        self._command, self._limits, self._progress = command, limits, progress
+        self._others = [name for name in dict.fromkeys(others) if _PASS_NAME.fullmatch(name) and NAME not in name]
+        self._lines_left = limits.lines
+        self._notes: dict[int, str] = {}
+        self._results: dict[int, Result] = {}
+
+    def run(self, passes: Sequence[PassToRerun]) -> list[Rerun]:
+        """A rerun for each pass. Raises `IrstepError` if the tool cannot be started or rejects the switches."""
+        if not passes:
+            return []
+        tool = Tool(self._command, self._limits.seconds, '"builtin.module"(' in passes[0].before.read())
+        waiting = self._affordable({dumped.number: self._attempts(dumped) for dumped in passes})
+        try:
+            confirmed = list(self._confirm(tool, waiting))
+            self._stop_after_each_pattern(tool, confirmed)
+        except OutOfTimeError:
+            late = _TOO_SLOW if self._limits.are_final else STEP_INTO
+            self._notes.update((number, late) for number in waiting if number not in self._results)
+        name = self._command[0].rpartition("/")[2]
+        return [
+            Rerun(dumped.number, dumped.options, msgspec.json.encode(self._results[dumped.number]).decode())
+            if dumped.number in self._results
+            else Rerun(dumped.number, dumped.options, note=self._notes.get(dumped.number, "").replace("{tool}", name))
+            for dumped in passes
+        ]
+
+    def _attempts(self, dumped: PassToRerun) -> list[_Attempt]:
+        if not _PASS_NAME.fullmatch(dumped.name):
+            return []
+        before, after = DumpText(dumped.before.read()), DumpText(dumped.after.read())
+        # A canonicalizer takes patterns from each dialect that the pipeline loads. Passes that never run load theirs.
+        loader = "any(" * _NEVER_REACHED + ",".join(self._others) + ")" * _NEVER_REACHED
+        attempts = []
+        for old, new in possible_anchors(before, after, dumped.target):
+            places = before.spans.index(old), after.spans.index(new)
+            sides = _request(before, old, ""), _request(after, new, "cse")
+            loaders = [loader, ""] if NAME in dumped.name and self._others else [""]
+            attempts += [_Attempt(dumped, places, *sides, one, sides[0].text.count("\n")) for one in loaders]
+        return attempts
+
+    def _affordable(self, attempts: dict[int, list[_Attempt]]) -> dict[int, list[_Attempt]]:
+        """The passes within the limits, the smallest first."""
+        chosen = {}
+        for number, its_own in sorted((one for one in attempts.items() if one[1]), key=lambda one: one[1][0].lines):
+            lines = its_own[0].lines
+            if lines <= min(self._limits.lines_per_pass, self._lines_left):
+                chosen[number], self._lines_left = its_own, self._lines_left - lines
+            elif self._limits.are_final:
+                self._notes[number] = f"With {lines:,} lines, this pass is too large for MLIR's action log."
+            else:
+                self._notes[number] = STEP_INTO
+        return chosen
+
+    def _confirm(self, tool: Tool, waiting: dict[int, list[_Attempt]]) -> Iterator[tuple[_Attempt, Answer]]:
+        """Run each pass with the action log. The tool prints the next dump too, so that the two can be compared."""
+        queue = [attempts for attempts in waiting.values() if attempts]
+        while queue:
+            batch, size = [], 0
+            while queue and size < _BYTES_PER_BATCH:
+                batch.append(queue.pop(0))
+                size += len(batch[-1][0].before.text)
+            what = batch[0][0].dumped.name if len(waiting) == 1 else f"{len(queue) + len(batch):,} passes"
+            self._progress(f"Running {what} again")
+            answers = iter(tool.log([request for first, *_ in batch for request in (first.request, first.after)]))
+            for attempt, *later in batch:
+                answer, dump, number = next(answers), next(answers), attempt.dumped.number
+                has_run = bool(answer.after and answer.logs and dump.before)
+                if has_run and without_locations(answer.after[-1]) == without_locations(dump.before):
+                    self._notes.pop(number, "")
+                    if can_stop_after_each_pattern(attempt.dumped.name, attempt.dumped.options):
+                        yield attempt, answer
+                    elif answer.logs[0].tries:
+                        self._results[number] = _result(attempt, answer)
+                    else:
+                        self._notes[number] = "This pass uses no patterns that MLIR reports, so its steps are observed."
+                else:
+                    self._notes[number] = _DIFFERS if has_run else self._notes.get(number, _FAILS)
+                    queue += [later] if later else []
+
+    def _stop_after_each_pattern(self, tool: Tool, confirmed: Sequence[tuple[_Attempt, Answer]]) -> None:
+        runs = []
+        for attempt, answer in sorted(confirmed, key=lambda pair: pair[0].lines):
+            located = _with_printed_anchor(attempt.before, answer.before)._replace(passes=attempt.loader)
+            most = self._lines_left // attempt.lines
+            run = Canonicalization(located, attempt.dumped.options, answer.logs[0], answer.after[-1], most)
+            self._lines_left -= 0 if run.is_too_large else run.expected_states * attempt.lines
+            runs.append((attempt, answer, run))
+        collect_states(tool, [run for _, _, run in runs if not run.is_too_large], self._progress)
+        for attempt, answer, run in runs:
+            result = _result(attempt, answer)
+            if run.is_too_large and not self._limits.are_final:
+                self._notes[attempt.dumped.number] = STEP_INTO
+                continue
+            if run.is_too_large:
+                result.caveat = _NOT_STOPPED
+            elif not run.has_failed:
+                result.iterations, result.caveat = run.iterations(), _VARIES * run.order_varies
+            self._results[attempt.dumped.number] = result
+
+
+def _request(dump: DumpText, anchor: Span, passes: str) -> Request:
+    return Request(dump.input_for(anchor, ANCHOR), len(anchor.around), passes)
+
+
+def _result(attempt: _Attempt, answer: Answer) -> Result:
+    return Result(attempt.anchor, answer.before, answer.after[-1], answer.logs[0].tries)
+
+
+def _with_printed_anchor(request: Request, printout: str) -> Request:
+    """The request with the tool's printout as its anchor, so that each later run gives the ops the same locations."""
+    dump = DumpText(request.text)
+    anchor = next(span for span in dump.spans if ANCHOR in dump.lines[span.stop - 1])
+    return request._replace(text=dump.with_text(anchor, printout))
