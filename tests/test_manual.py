@@ -2,12 +2,13 @@
 
 import re
 import runpy
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
-from examples import DOCS, MINDSPORE, irstep_json, manual_blocks
+from examples import DOCS, MINDSPORE, irstep_command, irstep_json, manual_blocks
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +23,18 @@ def test_the_python_page(capsys):
     assert capsys.readouterr().out.startswith("1 ")
     assert irstep_json("run", "updatestate.irstep")["ops_after"] == irstep_json("info", "after.ir")["ops"]
     assert Path("step3.svg").stat().st_size < Path("steps.html").stat().st_size
+
+
+def test_the_readmes_commands_work_as_typed():
+    lines = re.findall(r"(?m)^irstep (.*)", (DOCS.parent / "README.md").read_text(encoding="utf-8"))
+    assert lines
+    for words in (shlex.split(line, comments=True) for line in lines):
+        opens_window = words[0].startswith("example:")
+        irstep_command(*["run"] * opens_window, *words, status=int("--with" in words))
+
+
+def test_an_unknown_example_lists_the_known_ones():
+    assert "example:mlir_cse" in irstep_command("info", "example:", status=2).stderr
 
 
 def test_links_lead_somewhere():

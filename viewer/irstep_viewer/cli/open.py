@@ -6,7 +6,7 @@ from irstep_viewer.cli import options
 
 @click.command("open")
 @options.job(path_required=False)
-@click.argument("other", type=click.Path(readable=False), required=False)
+@click.argument("other", type=options.INPUT, required=False)
 @options.step
 @click.option("--screenshot", type=click.Path(), metavar="F.png", help="Save the window once it is painted, and exit.")
 def command(job: Job | None, other: str | None, step: int | None, screenshot: str | None) -> None:

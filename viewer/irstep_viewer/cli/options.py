@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,6 +11,7 @@ from irstep.errors import InputError
 from irstep.jobs import Job
 from irstep.passes import all_passes
 from irstep.rewrite import Options
+from irstep_assets import EXAMPLES
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 step = click.option("--step", type=click.IntRange(min=0), metavar="N", help="The IR after step N; 0 is the input.")
@@ -18,6 +20,21 @@ rules = click.option(
 )
 series = click.option("--series", metavar="NAME", help="One of a run's series.  [default: its main graph]")
 first_ir = click.option("--input", "first_ir", type=click.Path(), help="The first IR of a log that lacks it.")
+
+
+class _InputPath(click.Path):
+    """A path to read, or `example:NAME` for an example that comes with irstep."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value.startswith("example:") and not Path(value).exists():
+            paths = {f"example:{example.file.partition('.')[0]}": example.path for example in EXAMPLES}
+            if value not in paths:
+                raise InputError(value, 1, f"there is no such example; choose from {', '.join(paths)}")
+            return str(paths[value])
+        return super().convert(value, param, ctx)
+
+
+INPUT = _InputPath(readable=False)
 
 
 def _complete_passes(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -109,6 +126,6 @@ def job(path_required: bool = True) -> Callable[[Callable[..., None]], Callable[
         decorated: Callable[..., None] = with_job
         for option in reversed(_JOB_OPTIONS):
             decorated = option(decorated)
-        return click.argument("path", type=click.Path(readable=False), required=path_required)(decorated)
+        return click.argument("path", type=INPUT, required=path_required)(decorated)
 
     return decorate
