@@ -15,11 +15,12 @@ from irstep.inputs import as_one_pass, open_input, pick_snapshot, two_irs
 from irstep.inputs.streams import copy_pipe, is_pipe
 from irstep.ir import Module
 from irstep.ir.dumps import Series
+from irstep.numerics.options import NumbersOptions
 from irstep.passes import find_passes
 from irstep.registry import read
 from irstep.rewrite import Options
 from irstep.runs import OwnPasses, StepSource, source_of
-from irstep.trace import Cursor, Event, Source, Trace
+from irstep.trace import CheckSummary, Cursor, Event, Finding, Source, Trace
 
 Watcher: TypeAlias = Callable[[Cursor, Event], None]
 """A function that is called for each event, with the cursor just after it."""
@@ -45,6 +46,10 @@ class Job(Struct, frozen=True, kw_only=True):
     rule_files: tuple[str, ...] = ()
     options: Options = Options()
     check: bool = False
+    numbers: NumbersOptions | None = None
+    """Also run the IRs, and find the first step that changes their results."""
+    test_command: tuple[str, ...] = ()
+    """Also find the first step after which this command ends with another status."""
     copies: tuple[tuple[str, str], ...] = ()
     """Each pipe among the paths, with the file that holds what was read from it."""
 
@@ -65,7 +70,8 @@ class Job(Struct, frozen=True, kw_only=True):
     def files(self) -> list[str]:
         """What the job reads, which no output may overwrite. Pasted text has a name, but no file."""
         path = self.path if self.text is None else None
-        return [file for file in (path, self.against, self.first_ir, *self.rule_files) if file]
+        inputs = self.numbers.inputs if self.numbers else None
+        return [file for file in (path, self.against, self.first_ir, inputs, *self.rule_files) if file]
 
 
 @dataclass(frozen=True)
@@ -130,6 +136,19 @@ class Plan:
             if watch:
                 watch(cursor, event)
         return cursor
+
+    def run_irs(self, cursor: Cursor, progress: Callable[[str], None] = lambda _: None) -> list[Finding | CheckSummary]:
+        """The results of the checks that run a finished trace's IRs, as far as the job asks for them."""
+        events: list[Finding | CheckSummary] = []
+        if self.job.numbers:
+            from irstep.numerics.check import check_numbers
+
+            events += check_numbers(cursor, self.job.numbers, progress)
+        if self.job.test_command:
+            from irstep.command_test import check_with_command
+
+            events += check_with_command(cursor, self.job.test_command, progress)
+        return events
 
     def _step_source(self) -> StepSource | None:
         job = self.job

@@ -1,11 +1,7 @@
 """Shrinks a job's input while its finding stays, or while a user's command still fails on it."""
 
-import subprocess
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,19 +9,15 @@ from msgspec.structs import replace
 from irstep.analysis.checks import checked
 from irstep.analysis.checks.compiler_errors import compiler_failures
 from irstep.analysis.reduce import Progress, reduce
+from irstep.command_test import command_test
 from irstep.errors import InputError, IrstepError
 from irstep.ir.dumps import DumpedPass
 from irstep.jobs import Job, Plan, plan
-from irstep.output import write_atomically
 from irstep.passes import find_passes
 from irstep.registry import find_format, read
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
 from irstep.runs.confirming import own_pass_for
 from irstep.trace import Cursor, Finding, Source, Step
-
-_PLACEHOLDER = "{}"
-_SLOWEST_RUN = 10
-"""A command that takes this many times as long as on the input, and as many seconds more, has hung."""
 
 
 class _Symptom(NamedTuple):
@@ -49,34 +41,20 @@ def reduce_job(
     """
     found = plan(replace(job, check=True))
     if test_command:
-        with TemporaryDirectory(prefix="irstep-") as folder:
-            file = Path(folder, "candidate" + find_format(found.source.format).suffix)
-            return reduce(found.source, _command_test(test_command, file, found.source), progress)
+        with command_test(test_command, find_format(found.source.format).suffix) as test:
+            # A candidate must end the command as the input does, so that a crash is not traded for a syntax error.
+            wanted = test.status(found.source.content())
+            if wanted == 0:
+                cause = f"{test_command[0]} succeeds on this input, so there is no failure to keep"
+                raise InputError(found.source.file, 1, cause)
+            return reduce(found.source, lambda candidate: test.status(candidate.content()) == wanted, progress)
     progress("Looking for the first finding")
+    if job.numbers and (finding is None or finding.kind == "numbers"):
+        from irstep.numerics.reduction import reduce_numbers
+
+        own_passes = find_passes(job.passes, job.rule_files) if job.passes else []
+        return reduce_numbers(found.finish(), own_passes, job.options, job.numbers, progress)
     return reduce(*_finding_test(found, finding), progress)
-
-
-def _command_test(command: Sequence[str], file: Path, source: Source) -> Callable[[Source], bool]:
-    """A candidate must end the command as the input does, so that a crash is not traded for a syntax error."""
-    words = [word.replace(_PLACEHOLDER, str(file)) for word in command]
-    words += [str(file)] * (words == list(command))
-
-    def status(candidate: Source, timeout: float | None) -> int | None:
-        write_atomically(file, candidate.content())
-        quiet = subprocess.DEVNULL
-        try:
-            return subprocess.run(words, stdin=quiet, stdout=quiet, stderr=quiet, timeout=timeout).returncode
-        except subprocess.TimeoutExpired:
-            return None
-        except OSError as error:
-            raise IrstepError(f"cannot run {command[0]}: {error.strerror}") from error
-
-    start = time.monotonic()
-    wanted = status(source, None)
-    if wanted == 0:
-        raise InputError(source.file, 1, f"{command[0]} succeeds on this input, so there is no failure to keep")
-    timeout = _SLOWEST_RUN * (time.monotonic() - start + 1)
-    return lambda candidate: status(candidate, timeout) == wanted
 
 
 def _finding_test(found: Plan, finding: Finding | None) -> tuple[Source, Callable[[Source], bool]]:
@@ -99,7 +77,11 @@ def _finding_test(found: Plan, finding: Finding | None) -> tuple[Source, Callabl
     passes = find_passes(found.job.passes, found.job.rule_files)
     test = _symptom_test(_Symptom(finding.kind, trace.step(finding.step).rule), passes, options)
     if not test(source):
-        raise InputError(source.file, finding.line or 1, "the finding needs the steps that are skipped to stay skipped")
+        raise InputError(
+            source.file,
+            finding.line or 1,
+            "this failure only occurs with your skipped rewrites; restore them before reducing",
+        )
     return source, test
 
 

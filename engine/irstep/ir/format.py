@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from irstep.ir.files import BinaryForm, UnreadableFile
     from irstep.ir.module import Module
     from irstep.ir.rewriter import Rewriter
+    from irstep.numerics.runtime import Runtime
     from irstep.record import Recorder
     from irstep.rewrite import Pass, Pipeline
 
@@ -162,6 +163,8 @@ class Format(ABC):
     """The edits with which `reduce` shrinks an input, where removing and bypassing ops is not enough."""
     recorder: type[Recorder] | None = None
     """The switches and hooks with which `irstep record` makes the compiler dump its IR."""
+    runtime: type[Runtime] | None = None
+    """Runs the IR, for `irstep check --numbers`."""
     variables: type[Variables] | None = None
     """The analysis behind `irstep vars`, for a format that has no values."""
 

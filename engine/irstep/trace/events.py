@@ -174,7 +174,20 @@ class Finding(Struct, tag="finding", omit_defaults=True):
     """Further facts that depend on the kind, such as an exit status, or a result's value before and after."""
 
 
-Event: TypeAlias = PassStart | Step | PassEnd | Finding
+class CheckSummary(Struct, tag="summary", omit_defaults=True):
+    """What a check that runs the IRs did, whether or not it found anything. It follows the last pass."""
+
+    kind: Literal["numbers", "test"]
+    sentence: str
+    runs: int
+    """How many IRs gave an answer. With none, nothing was checked."""
+    errors: list[tuple[int, float]] = []
+    """For each step whose IR was run, the relative error of its results against the first IR's."""
+    failed: list[int] = []
+    """The steps whose IRs were run and failed."""
+
+
+Event: TypeAlias = PassStart | Step | PassEnd | Finding | CheckSummary
 
 
 def change_of(edits: Iterable[Edit], touched: Iterable[int] = ()) -> Change:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from irstep.ir.edits import Edit
-from irstep.trace.events import Event, Finding, PassEnd, PassStart, RuleInfo, Source, Step
+from irstep.trace.events import CheckSummary, Event, Finding, PassEnd, PassStart, RuleInfo, Source, Step
 
 
 @dataclass(eq=False)
@@ -47,6 +47,7 @@ class Trace:
         self.passes: list[PassRecord] = []
         self.steps: list[Step] = []
         self.findings: list[Finding] = []
+        self.summaries: list[CheckSummary] = []
         self.journal: list[list[Edit]] = []
         """The edits of each step and of each pass's end, in order."""
         self.indexes: dict[type, Any] = {}
@@ -70,6 +71,8 @@ class Trace:
                 self.journal.append(event.settle)
                 self.passes[-1].end = event
                 self.passes[-1].end_offset = len(self.journal)
+            elif isinstance(event, CheckSummary):
+                self.summaries.append(event)
             else:
                 self.findings.append(event)
         return self

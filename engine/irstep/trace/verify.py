@@ -22,7 +22,7 @@ from irstep.ir.frozen import (
 )
 from irstep.ir.specs import OpSpec, RegionSpec, ids
 from irstep.trace.cursor import Cursor
-from irstep.trace.events import Event, Finding, PassEnd, Source, Step
+from irstep.trace.events import CheckSummary, Event, Finding, PassEnd, Source, Step
 
 _MEMBERS = {"regions": Region, "successors": Block, "blocks": Block}
 _CONTENTS: dict[str, type | tuple[type, ...]] = {"name": str, "text": str, "line": int, "type": (str, type(None))}
@@ -81,6 +81,9 @@ def verified(module: Module, events: Iterable[Event], file: str) -> Iterator[Eve
             elif isinstance(event, Finding):
                 demand(0 <= event.step <= steps, "a finding names a later step")
                 require(module.nodes, event.nodes + event.path, (Operation, Value))
+            elif isinstance(event, CheckSummary):
+                numbers = [*event.failed, *(number for number, _ in event.errors)]
+                demand(all(0 <= number <= steps for number in numbers), "a summary names a later step")
             yield event
     except MemoryError:
         raise

@@ -1,14 +1,19 @@
 """The options that several commands share."""
 
+import os
+import shlex
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from irstep.errors import InputError
 from irstep.jobs import Job
+from irstep.numerics.options import NumbersOptions
+from irstep.output import require_writable
 from irstep.passes import all_passes
 from irstep.rewrite import Options
 from irstep_assets import EXAMPLES
@@ -72,6 +77,56 @@ _JOB_OPTIONS = (
 
 def output(help: str, required: bool = False) -> Callable[[Any], Any]:
     return click.option("-o", "--output", type=click.Path(readable=False), required=required, help=help)
+
+
+def _split_command(context: click.Context, parameter: click.Parameter, typed: str | None) -> tuple[str, ...]:
+    try:
+        words = shlex.split(typed or "", posix=os.name != "nt")
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+    if typed is not None and not words:
+        raise click.BadParameter("it names no command")
+    return tuple(words)
+
+
+def test_command(help: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--test", metavar="CMD", callback=_split_command, help=f"{help} The IR's path replaces {{}}, or is added."
+    )
+
+
+_NUMBERS_OPTIONS = {
+    "inputs": (click.Path(dir_okay=False), "F.npz", "The arguments, in order or by name.  [default: seeded ones]"),
+    "save-inputs": (click.Path(readable=False), "F.npz", "Write the arguments on which the results differ."),
+    "python": (str, "EXE", "A Python that has the runtime.  [default: irstep's own]"),
+    "rtol": (click.FloatRange(min=0), "R", "The relative tolerance.  [default: from the types]"),
+    "atol": (click.FloatRange(min=0), "A", "The absolute tolerance.  [default: from the types]"),
+    "timeout": (click.FloatRange(min=0, min_open=True), "S", "The seconds that one IR may take.  [default: 120]"),
+}
+
+
+def numbers(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds --numbers and its options, and puts them into the command's job. It goes below `job`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_numbers(job: Job | None, numbers: bool, **rest: Any) -> None:
+            values = {name: rest.pop(name) for name in NumbersOptions.__struct_fields__}
+            given = {name: value for name, value in values.items() if value is not None and value is not False}
+            if given and not numbers:
+                raise click.UsageError(f"--{next(iter(given)).replace('_', '-')} needs --numbers")
+            if job and numbers:
+                job = replace(job, numbers=NumbersOptions(**given))
+                if "save_inputs" in given:
+                    require_writable(given["save_inputs"], inputs=job.files)
+            return command(job, **rest)
+
+        decorated = click.option("--every-step", is_flag=True, help="Run every IR, and do not bisect.")(with_numbers)
+        for name, (type, metavar, about) in reversed(_NUMBERS_OPTIONS.items()):
+            decorated = click.option(f"--{name}", type=type, metavar=metavar, help=about)(decorated)
+        return click.option("--numbers", is_flag=True, help=help)(decorated)
+
+    return decorate
 
 
 def require_one_stream(output: str | None, as_json: bool) -> None:

@@ -43,6 +43,7 @@ class Hlo(Format):
     costs = lazy_part("irstep.formats.hlo.costs:COSTS")
     labels = lazy_part("irstep.formats.hlo.labels:LABELS")
     recorder = lazy_part("irstep.formats.hlo.recording:XlaRecorder")
+    runtime = lazy_part("irstep.formats.hlo.runtime:HloRuntime")
     reducer = lazy_part("irstep.formats.hlo.reducer:HloEditor")
 
     def recognizes(self, text: str) -> bool:

@@ -57,6 +57,7 @@ class Mlir(Format):
     labels = lazy_part("irstep.formats.mlir.labels:LABELS")
     forms = lazy_part("irstep.formats.mlir.forms:FORMS")
     recorder = lazy_part("irstep.formats.mlir.recording:MlirRecorder")
+    runtime = lazy_part("irstep.formats.mlir.running.runtime:MlirRuntime")
     reducer = lazy_part("irstep.formats.mlir.reducer:MlirEditor")
     dump_recipe = ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log")
 

@@ -1,0 +1,141 @@
+"""Runs HLO on jaxlib's CPU backend."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from irstep.formats.hlo import syntax, writer
+from irstep.formats.hlo.syntax import bare
+from irstep.ir import Module, Operation, Value
+from irstep.numerics.options import NotRunnableError
+from irstep.numerics.runtime import Arrays, Runtime
+from irstep.textutil import split_outside_brackets
+
+_SCRIPT = Path(__file__).with_name("jaxlib_script.py")
+_INDEXING = ("gather", "scatter", "dynamic-slice", "dynamic-update-slice", "call", "fusion", "while", "conditional")
+_NEEDS_MORE_THAN_ARGUMENTS = {
+    **dict.fromkeys(("rng", "rng-get-and-update-state"), "draws random numbers"),
+    **dict.fromkeys(("infeed", "outfeed", "send", "recv"), "talks to the host"),
+}
+_NOT_MEANING = {"metadata", "origin", "statistics", "sharding", "frontend_attributes", "backend_config", syntax.CONTROL}
+
+
+def run_on_jaxlib(
+    runtime: Runtime, text: str, input_sets: Sequence[Arrays], is_hlo: bool, optimizes: bool = False
+) -> list[Arrays]:
+    """Run the text of an HLO or StableHLO module."""
+    path = runtime.folder / "module.txt"
+    path.write_text(text, encoding="utf-8")
+    elements = [argument.type.element for argument in runtime.arguments]
+    return runtime.python.run(
+        _SCRIPT, "jax", input_sets, path=path, is_hlo=is_hlo, elements=elements, optimizes=optimizes
+    )
+
+
+class HloRuntime(Runtime):
+    title = "jaxlib"
+
+    def parameters(self, entry: Operation) -> Sequence[Value]:
+        ops = [op for op in entry.blocks[0] if op.name == "parameter"]
+        return [op.result for op in sorted(ops, key=lambda op: int(op.attributes["number"]))]
+
+    def uses_as_index(self, op: Operation, value: Value) -> bool:
+        return op.name in _INDEXING
+
+    def run(self, module: Module, input_sets: Sequence[Arrays], watched: Sequence[Value] = ()) -> list[Arrays]:
+        return run_on_jaxlib(self, _plain_module(module, self.entry(module), watched), input_sets, is_hlo=True)
+
+    def run_after_pass(self, module: Module, input_sets: Sequence[Arrays], name: str) -> list[Arrays]:
+        """jaxlib cannot run one pass, so it runs them all."""
+        text = _plain_module(module, self.entry(module), ())
+        return run_on_jaxlib(self, text, input_sets, is_hlo=True, optimizes=True)
+
+
+def _plain_module(module: Module, entry: Operation, watched: Sequence[Value]) -> str:
+    """The module as XLA accepts it for input: with calls for fusions, and without layouts or a schedule."""
+    lines = ["HloModule checked"]
+    for computation in module.body:
+        lines.append(f"{'ENTRY ' * (computation is entry)}%{bare(computation.label)} {{")
+        *instructions, end = computation.blocks[0]
+        root = end.operands[0]
+        for op in instructions:
+            *helpers, last = _plain_instruction(op)
+            lines += [*helpers, "ROOT " * (op.result is root and computation is not entry) + last]
+        if computation is entry:
+            arrays: list[tuple[str, str]] = []
+            for value in (root, *watched):
+                lines += _unpack(_name(value), _shape(module, value), arrays)
+            shapes, names = (", ".join(column) for column in zip(*arrays, strict=True)) if arrays else ("", "")
+            lines.append(f"ROOT %irstep.results = ({shapes}) tuple({names})")
+        lines.append("}")
+    return "\n".join(lines)
+
+
+def _plain_instruction(op: Operation) -> list[str]:
+    if op.name in _NEEDS_MORE_THAN_ARGUMENTS:
+        raise NotRunnableError(f"an {op.name} op {_NEEDS_MORE_THAN_ARGUMENTS[op.name]}")
+    if op.name == "bitcast":
+        return _bitcast(op)
+    inside, attributes = syntax.INSTRUCTION.parts(writer.fill(op)).group(5, 6)
+    if "{...}" in inside:
+        raise NotRunnableError("the dump leaves out a large constant; dump with --xla_dump_large_constants=true")
+    kept = {key: value for key, value, _ in syntax.split_attributes(attributes)}
+    opcode = op.name
+    if opcode == "fusion":
+        opcode, kept = "call", {"to_apply": kept["calls"]}
+    elif opcode == "custom-call":
+        if "callback" in kept.get("custom_call_target", ""):
+            raise NotRunnableError("a custom call goes back into the Python process that made the dump")
+    else:
+        kept = {key: value for key, value in kept.items() if key not in _NOT_MEANING}
+    operands = inside if syntax.holds_literal(opcode) else ", ".join(map(_name, op.operands))
+    written = "".join(f", {key}={value}" for key, value in kept.items())
+    return [f"{_name(op.result)} = {_shape(op.module, op.result)} {opcode}({operands}){written}"]
+
+
+def _bitcast(op: Operation) -> list[str]:
+    """A bitcast keeps the order of the elements in memory: transpose into that order, reshape, and transpose back."""
+    (old_element, old_sizes, old_order), (element, sizes, order) = _layout(op.operands[0]), _layout(op.result)
+    name, operand = _name(op.result), _name(op.operands[0])
+
+    def listed(numbers: Sequence[object]) -> str:
+        return ",".join(map(str, numbers))
+
+    stored, restored = listed([old_sizes[axis] for axis in old_order]), listed([sizes[axis] for axis in order])
+    inverse = [order.index(axis) for axis in range(len(order))]
+    return [
+        f"{name}.stored = {old_element}[{stored}] transpose({operand}), dimensions={{{listed(old_order)}}}",
+        f"{name}.cast = {element}[{stored}] {'copy' if element == old_element else 'bitcast-convert'}({name}.stored)",
+        f"{name}.reshaped = {element}[{restored}] reshape({name}.cast)",
+        f"{name} = {element}[{listed(sizes)}] transpose({name}.reshaped), dimensions={{{listed(inverse)}}}",
+    ]
+
+
+def _layout(value: Value) -> tuple[str, list[str], list[int]]:
+    """The element type, the sizes, and the axes from major to minor."""
+    element, _, rest = (value.type or "").partition("[")
+    listed, _, layout = rest.partition("]")
+    axes, _, tiling = layout.strip("{} ").partition(":")
+    if "T(" in tiling:
+        raise NotRunnableError("a bitcast has a tiled layout, which the CPU backend lacks")
+    sizes = listed.replace(",", " ").split()
+    return element, sizes, [int(axis) for axis in reversed(axes.split(","))] if axes else list(range(len(sizes)))
+
+
+def _unpack(name: str, shape: str, arrays: list[tuple[str, str]]) -> Iterator[str]:
+    """The instructions that take a tuple apart. The shape and name of each array in it are added to `arrays`."""
+    if shape.startswith("("):
+        for index, inner in enumerate(filter(None, split_outside_brackets(shape[1:-1]))):
+            yield f"{name}.item{index} = {inner} get-tuple-element({name}), index={index}"
+            yield from _unpack(f"{name}.item{index}", inner, arrays)
+    elif shape != "token[]":
+        arrays.append((shape, name))
+
+
+def _name(value: Value) -> str:
+    return f"%{bare(value.name)}"
+
+
+def _shape(module: Module, value: Value) -> str:
+    if not value.type:
+        raise NotRunnableError(f"the text does not give the shape of {value.name}")
+    return module.format.short_type(value.type).strip()

@@ -1,0 +1,98 @@
+"""Prepares a function to be run, and picks the runtime by the dialects that the module uses."""
+
+from collections.abc import Sequence
+
+from irstep.formats.hlo.runtime import run_on_jaxlib
+from irstep.formats.mlir.compose import type_of
+from irstep.formats.mlir.running.harness import Signature
+from irstep.formats.mlir.running.mlir_runner import MlirRunner
+from irstep.formats.mlir.signatures import can_change_signature, returns_of, set_returned, write_signature
+from irstep.ir import Module, Operation, Rewriter, Value
+from irstep.numerics.options import NotRunnableError
+from irstep.numerics.runtime import Arrays, ArrayType, Runtime, parse_array_type
+
+_XLA_DIALECTS = ("stablehlo.", "mhlo.", "chlo.")
+_XLA_INDEXING = ("gather", "scatter", "dynamic_slice", "dynamic_update_slice", "while", "case", "call")
+_FUNCTIONS = ("func.func", "llvm.func")
+
+
+class MlirRuntime(Runtime):
+    title = "mlir-runner"
+    _signature: Signature | None = None
+    """The entry's types in the first IR that mlir-runner ran. Lowering changes how later IRs spell them."""
+
+    @classmethod
+    def entries(cls, module: Module) -> list[Operation]:
+        uncalled = [op for op in module.functions() if op.name in _FUNCTIONS and not op.is_used]
+        main = module.format.entry(module)
+        others = (op for op in uncalled if op is not main and op.attributes.get("sym_visibility") != '"private"')
+        return [main, *others] if main.name in _FUNCTIONS else list(others)
+
+    def entry(self, module: Module) -> Operation:
+        found = next((op for op in module.functions() if op.label == self.entry_name), None)
+        if found is None:
+            raise NotRunnableError(f"the function {self.entry_name} is gone")
+        return found
+
+    def array_type(self, module: Module, value: Value) -> ArrayType | None:
+        return parse_array_type(module.format.short_type(value.type).rpartition(" ")[2]) if value.type else None
+
+    def uses_as_index(self, op: Operation, value: Value) -> bool:
+        if op.name.startswith((*_XLA_DIALECTS, "func.")):
+            return op.name.rpartition(".")[2] in _XLA_INDEXING
+        return value.type == "index" and not op.name.startswith(("arith.", "index."))
+
+    def result_names(self, count: int) -> list[str]:
+        others = self._signature.other_outputs(self.arguments) if self._signature else []
+        return [*super().result_names(count - len(others)), *others]
+
+    def can_watch(self, module: Module, value: Value) -> bool:
+        """A buffer cannot be watched, since later ops may overwrite or free it."""
+        entry = self.entry(module) if value.op is None else value.op.function
+        can_return = can_change_signature(entry) and len(entry.blocks) == 1
+        return can_return and not (value.type or "").startswith("memref") and super().can_watch(module, value)
+
+    def run(self, module: Module, input_sets: Sequence[Arrays], watched: Sequence[Value] = ()) -> list[Arrays]:
+        return self._run(module, input_sets, watched, "")
+
+    def run_after_pass(self, module: Module, input_sets: Sequence[Arrays], name: str) -> list[Arrays]:
+        return self._run(module, input_sets, (), name)
+
+    def _run(
+        self, module: Module, input_sets: Sequence[Arrays], watched: Sequence[Value], first_pass: str
+    ) -> list[Arrays]:
+        entry, is_xla = self.entry(module), False
+        for op in module.ops():
+            is_xla = is_xla or op.name.startswith(_XLA_DIALECTS)
+            if op.name in ("stablehlo.rng", "mhlo.rng", "linalg.fill_rng_2d"):
+                raise NotRunnableError(f"a {op.name} op draws random numbers")
+            if op.meaning.constant and module.format.inexact(op):
+                raise NotRunnableError("the printer left out the contents of a constant")
+        if is_xla and first_pass:
+            return super().run_after_pass(module, input_sets, first_pass)
+        if is_xla:
+            self.title = "jaxlib"
+            return run_on_jaxlib(self, _text(module, entry, watched, as_main=True), input_sets, is_hlo=False)
+        signature = self._signature or Signature.of(self, entry)
+        extra = [(type_of(value), self.array_type(module, value)) for value in watched]
+        runner = MlirRunner(self.folder, self.options.timeout)
+        results = runner.run(_text(module, entry, watched), signature.with_results(extra), input_sets, first_pass)
+        self._signature = signature
+        return results
+
+
+def _text(module: Module, entry: Operation, watched: Sequence[Value], as_main: bool = False) -> str:
+    """The module's text, in which the entry also returns the watched values. jaxlib wants it to be called `main`."""
+    rewriter = Rewriter(module)
+    try:
+        if as_main and entry.label != "@main":
+            namesakes = [(op.result, "@irstep_old_main") for op in module.functions() if op.label == "@main"]
+            rewriter.set_field("name", [*namesakes, (entry.result, "@main")])
+        if watched:
+            (end,) = returns_of(entry)
+            set_returned(rewriter, end, [*end.operands, *watched])
+        if watched or (as_main and can_change_signature(entry)):
+            write_signature(rewriter, entry)
+        return module.text()
+    finally:
+        rewriter.rollback()

@@ -1,0 +1,190 @@
+"""`irstep check --numbers`: the first step after which a program computes something else."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from irstep.numerics.arguments import as_npz, read_arguments, seeded_arguments
+from irstep.numerics.first_value import FirstValue, first_differing_value
+from irstep.numerics.options import NotRunnableError, NumbersOptions
+from irstep.numerics.reference import Comparison, Reference, Runtimes, runtimes_for
+from irstep.numerics.runtime import Arrays
+from irstep.numerics.tolerance import Mismatch
+from irstep.output import write_atomically
+from irstep.textutil import counted
+from irstep.trace import CheckSummary, Cursor, Finding
+from irstep.trace.bisection import Bisection, Checkpoint, Verdict, checkpoints
+
+_MOST_ENTRIES = 16
+_MOST_FIRST_IRS = 4
+_FEW_CHECKPOINTS = 16
+_FEW_OPS = 200
+
+
+def check_numbers(
+    cursor: Cursor,
+    options: NumbersOptions,
+    progress: Callable[[str], None] = lambda _: None,
+    recorded_arguments: Sequence[Arrays] = (),
+) -> list[Finding | CheckSummary]:
+    """The findings and a summary for each function that could be called from outside. The cursor stays where it is."""
+    offset, points = cursor.offset, checkpoints(cursor.trace)
+    events: list[Finding | CheckSummary] = []
+    try:
+        with runtimes_for(cursor.module, options) as runtimes:
+            cursor.seek(0)
+            names = [entry.label for entry in runtimes.kind.entries(cursor.module)]
+            most = 1 if options.inputs or recorded_arguments else _MOST_ENTRIES
+            for name in names[:most]:
+                check = _EntryCheck(cursor, runtimes, name, options, progress, recorded_arguments)
+                events += check.events(points, names_entry=len(names) > 1)
+    finally:
+        cursor.seek_offset(offset)
+    if left_out := names[most:]:
+        events.append(_not_checked(f"the numbers of {counted(len(left_out), 'other function')}, from {left_out[0]} on"))
+    return events or [_not_checked("there is no function to run"), CheckSummary("numbers", "Nothing was run.", 0)]
+
+
+class _EntryCheck:
+    def __init__(
+        self,
+        cursor: Cursor,
+        runtimes: Runtimes,
+        name: str,
+        options: NumbersOptions,
+        progress: Callable[[str], None],
+        recorded_arguments: Sequence[Arrays],
+    ) -> None:
+        self._cursor = cursor
+        self._runtimes = runtimes
+        self._name = name
+        self._options = options
+        self._progress = progress
+        self._recorded_arguments = recorded_arguments
+        self._compared: dict[Checkpoint, Comparison] = {}
+
+    def events(self, points: list[Checkpoint], names_entry: bool) -> Iterator[Finding | CheckSummary]:
+        subject = f"The numbers of {self._name}" if names_entry else "The numbers"
+        reference, causes = None, []
+        while reference is None and len(causes) < min(_MOST_FIRST_IRS, len(points)):
+            try:
+                reference = self._reference(points[len(causes)])
+            except NotRunnableError as error:
+                causes.append(str(error))
+        if causes:
+            yield _not_checked(causes[0])
+        if reference is None:
+            yield CheckSummary("numbers", f"{subject} were not checked: no IR could be run.", 0)
+            return
+        points = points[len(causes) :]
+        is_small = len(points) <= _FEW_CHECKPOINTS and self._cursor.module.size() <= _FEW_OPS
+        bisection = Bisection(self._cursor.trace, points, lambda point: self._test(reference, point))
+        failure = bisection.first_failure(in_order=self._options.every_step or is_small)
+        yield from bisection.not_checked()
+        if failure:
+            yield self._finding(reference, *failure, bisection.caveat(*failure))
+        compared = sorted(self._compared.items())
+        yield CheckSummary(
+            "numbers",
+            self._summary(subject, reference, points, has_failed=failure is not None),
+            len(compared) if len(points) > 1 else 1,
+            [(point.step, comparison.mismatch.relative_error) for point, comparison in compared],
+            [point.step for point, comparison in compared if comparison.mismatch.count],
+        )
+
+    def _reference(self, point: Checkpoint) -> Reference:
+        self._progress("Running the first IR")
+        self._cursor.seek_offset(point.offset)
+        module = self._cursor.module
+        entries = self._runtimes.kind.entries(module)
+        entry = next((entry for entry in entries if entry.label == self._name), module.format.entry(module))
+        runtime = self._runtimes.for_entry(entry)
+        if self._options.inputs:
+            return Reference(runtime, module, [read_arguments(self._options.inputs, runtime.arguments)])
+        return Reference(runtime, module, self._recorded_arguments or seeded_arguments(runtime.arguments))
+
+    def _test(self, reference: Reference, point: Checkpoint) -> Verdict:
+        self._progress(f"Running step {point.step:,} of {len(self._cursor.trace.steps):,}")
+        self._cursor.seek_offset(point.offset)
+        try:
+            comparison = reference.compare(reference.runtime.run(self._cursor.module, reference.input_sets))
+        except NotRunnableError as error:
+            return str(error)
+        self._compared[point] = comparison
+        return not comparison.mismatch.count
+
+    def _finding(self, reference: Reference, good: Checkpoint, bad: Checkpoint, caveat: str) -> Finding:
+        self._progress("Looking for the first value that differs")
+        number, result, mismatch = self._compared[bad]
+        arguments = reference.input_sets[number]
+        if self._options.save_inputs:
+            write_atomically(self._options.save_inputs, as_npz(arguments), inputs=[self._cursor.module.file])
+        first = first_differing_value(self._cursor, reference, good, bad, arguments)
+        step = self._step_of(first, good, bad)
+        self._cursor.seek(step)
+        name = reference.runtime.result_names(len(reference.results[0]))[result]
+        message = f"the numbers change: {mismatch.sentence(name)}."
+        details: dict[str, str | int | float | list[str]] = {"result": name, **_details(mismatch, "")}
+        if first:
+            old, new = first.before.label, first.after.label
+            value = new if first.before is first.after or old == new else f"{old} (now {new})"
+            message += f" First to differ: {first.mismatch.sentence(value)}."
+            details |= {"value": new, **_details(first.mismatch, "value_")}
+        if caveat:
+            message += f" {caveat}" + " irstep infers this step from the first value that differs." * bool(first)
+        values = (first.after, first.before) if first else ()
+        ops = [op for op in dict.fromkeys(value.op for value in values) if op]
+        line = next((op.line for op in ops if op.line), 0)
+        return Finding(step, "numbers", message, line, [op.id for op in ops], details=details)
+
+    def _step_of(self, first: FirstValue | None, good: Checkpoint, bad: Checkpoint) -> int:
+        """Among the steps between two checkpoints, the last that made or changed the value, or else an operand's."""
+        trace = self._cursor.trace
+        numbers = range(bad.step, good.step, -1)
+        if first is None or first.after.op is None or len(numbers) == 1:
+            return bad.step
+        self._cursor.seek_offset(bad.offset)
+        op = first.after.op
+        callees = [callee for link in op.links for callee in op.module.format.possible_callees(link)]
+        inside = {inner.id for holder in (op, *callees) for inner in holder.walk()}
+        for number in numbers:
+            step = trace.step(number)
+            if not inside.isdisjoint([*step.change.created, *step.change.changed]):
+                return number
+        return next((n for n in numbers if any(old == first.before.id for old, _ in trace.step(n).replaced)), bad.step)
+
+    def _summary(self, subject: str, reference: Reference, points: list[Checkpoint], has_failed: bool) -> str:
+        if len(points) == 1:
+            return f"{subject} were not compared: no step changes the IR."
+        if not self._compared:
+            return f"{subject} were not checked: only one IR could be run."
+        source = "the given arguments" if self._options.inputs else "the recorded arguments"
+        if not self._options.inputs and not self._recorded_arguments:
+            source = f"{counted(len(reference.input_sets), 'set')} of seeded arguments"
+        error = max(comparison.mismatch.relative_error for comparison in self._compared.values())
+        verdict = "are identical"
+        if error:
+            level = "within the given tolerance" if reference.tolerance.is_given else "at the level of rounding"
+            verdict = f"differ only {level} (relative error up to {error:.2g})"
+        last = max(self._compared)
+        if last != points[-1]:
+            verdict += f" up to step {last.step:,}, after which they are not checked"
+        ran = f"{reference.runtime.title} ran {len(self._compared) + 1:,} of {len(points):,} IRs on {source}"
+        scope = "This compares what the IRs mean, not the kernels that the compiler generates."
+        return f"{subject} {'differ' if has_failed else verdict}: {ran}. {scope}"
+
+
+def _details(mismatch: Mismatch, prefix: str) -> dict[str, str | int | float | list[str]]:
+    facts: dict[str, str | int | float | list[str]] = {
+        "before": mismatch.before,
+        "after": mismatch.after,
+        "index": str(list(mismatch.where)),
+        "differing": mismatch.count,
+        "elements": mismatch.size,
+        "largest_error": mismatch.largest_error,
+        "new_nans": mismatch.new_nans,
+        "new_infinities": mismatch.new_infinities,
+    }
+    return {prefix + key: fact for key, fact in facts.items()}
+
+
+def _not_checked(cause: str) -> Finding:
+    return Finding(0, "not checked", f"not checked: {cause}", checked=False)

@@ -1,0 +1,86 @@
+"""Runs a runtime's Python code in a child process, which may be of another environment, and may crash or hang."""
+
+import json
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy
+
+from irstep.errors import IrstepError
+from irstep.numerics.options import NotRunnableError, NumbersOptions
+from irstep.textutil import shortened
+
+_SERVER = Path(__file__).with_name("child_server.py")
+_LONGEST_CAUSE = 300
+
+
+class ChildPython:
+    """Starts on first use, and again after a crash."""
+
+    def __init__(self, options: NumbersOptions, folder: Path) -> None:
+        self._python = options.python or sys.executable
+        self._timeout = options.timeout
+        self._folder = folder
+        self._process: subprocess.Popen[str] | None = None
+
+    def run(self, script: Path, packages: str, input_sets: Sequence[Sequence[Any]], **request: Any) -> list[Any]:
+        """The results for each set of arguments.
+
+        `script` defines `load(**request)`, which returns a function from a list of arrays to a list of arrays. It
+        imports nothing of irstep. `packages` is what to `pip install` if one of its imports fails.
+        """
+        inputs, results = self._folder / "inputs.npz", self._folder / "results.npz"
+        numpy.savez(inputs, *(array for arrays in input_sets for array in arrays))
+        call = {"script": script, "inputs": inputs, "results": results, "sets": len(input_sets), "request": request}
+        reply = self._ask(json.dumps(call, default=str))
+        if "missing" in reply:
+            advice = f"install it there with `pip install {packages}`, or name another Python with --python"
+            raise IrstepError(f"{self._python} lacks the runtime ({reply['missing']}): {advice}")
+        if "error" in reply:
+            raise NotRunnableError(shortened(" ".join(reply["error"].split()), _LONGEST_CAUSE))
+        with numpy.load(results) as stored:
+            arrays = [stored[f"arr_{index}"] for index in range(len(stored))]
+        count = len(arrays) // len(input_sets)
+        return [arrays[index * count : (index + 1) * count] for index in range(len(input_sets))]
+
+    def close(self) -> None:
+        if self._process:
+            with self._process as process:
+                process.kill()
+            self._process = None
+
+    def _ask(self, line: str) -> dict[str, str]:
+        process = self._process = self._process or self._start()
+        assert process.stdin and process.stdout
+        timer = threading.Timer(self._timeout, process.kill)
+        timer.start()
+        try:
+            print(line, file=process.stdin, flush=True)
+            answer = process.stdout.readline()
+        except BrokenPipeError:
+            answer = ""
+        finally:
+            timed_out = timer.finished.is_set() or not timer.is_alive()
+            timer.cancel()
+        if answer:
+            return dict(json.loads(answer))
+        status = process.wait()
+        process.stdin = None  # closing it would flush into the broken pipe
+        self.close()
+        if timed_out:
+            raise NotRunnableError(f"it took more than {self._timeout:g} s; --timeout allows more")
+        said = (self._folder / "errors.log").read_text(errors="replace").splitlines()
+        cause = next((text for text in said if "Check failed" in text), "".join(said[-1:]))
+        raise NotRunnableError(shortened(f"the runtime ended with status {status}: {cause}", _LONGEST_CAUSE))
+
+    def _start(self) -> subprocess.Popen[str]:
+        pipe = subprocess.PIPE
+        try:
+            with (self._folder / "errors.log").open("w") as errors:
+                return subprocess.Popen([self._python, _SERVER], stdin=pipe, stdout=pipe, stderr=errors, text=True)
+        except OSError as error:
+            raise IrstepError(f"cannot run {self._python}: {error.strerror}") from error

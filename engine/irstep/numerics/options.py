@@ -1,0 +1,28 @@
+"""What a user asks of a check of the numbers. This file imports no NumPy, since every job may hold these options."""
+
+from msgspec import Struct
+
+
+class NumbersOptions(Struct, frozen=True, kw_only=True):
+    inputs: str | None = None
+    """An .npz file with the arguments, in order or by name. Without it, seeded ones are made up."""
+    python: str | None = None
+    """A Python that has the runtime; by default irstep's own."""
+    rtol: float | None = None
+    atol: float | None = None
+    """If either is given, they replace the tolerance that irstep derives from the types."""
+    timeout: float = 120.0
+    """The seconds that one IR may take to compile and run."""
+    every_step: bool = False
+    """Run every IR of a long trace, and not only those that bisection needs."""
+    save_inputs: str | None = None
+    """Where to write the arguments on which the results differ."""
+
+
+class NotRunnableError(Exception):
+    """One IR cannot be run. The message is the cause, in words that follow "not checked:"."""
+
+    def __init__(self, cause: str, may_depend_on_arguments: bool = False) -> None:
+        super().__init__(cause)
+        self.may_depend_on_arguments = may_depend_on_arguments
+        """Whether the IR compiled, and failed only when it ran."""

@@ -1,0 +1,109 @@
+"""`irstep reduce --numbers`: shrinks an input while a pass still changes its results."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from irstep.analysis.reduce import reduce
+from irstep.errors import InputError, IrstepError
+from irstep.ir import Module
+from irstep.numerics.arguments import as_npz, read_arguments, seeded_arguments
+from irstep.numerics.check import check_numbers
+from irstep.numerics.options import NotRunnableError, NumbersOptions
+from irstep.numerics.reference import Reference, Runtimes, runtimes_for
+from irstep.numerics.runtime import Array, Arrays
+from irstep.output import write_atomically
+from irstep.registry import read
+from irstep.rewrite import Options, Pass, Pipeline, run_passes
+from irstep.trace import Cursor, Finding, Source, Step
+
+
+def reduce_numbers(
+    cursor: Cursor,
+    passes: Sequence[Pass | Pipeline],
+    pass_options: Options,
+    options: NumbersOptions,
+    progress: Callable[[str], None],
+) -> str | bytes:
+    """The smallest IR found whose results the guilty pass still changes.
+
+    With irstep's own `passes`, the input is reduced. In a compiler's run it is the dump before the guilty pass, and the
+    runtime applies that pass.
+    """
+    trace = cursor.trace
+    events = check_numbers(cursor, replace(options, save_inputs=None), progress)
+    finding = next((event for event in events if isinstance(event, Finding) and event.checked), None)
+    if finding is None:
+        said = " ".join(f"{event.message}." if isinstance(event, Finding) else event.sentence for event in events)
+        raise InputError(trace.source.file, 1, f"there is no difference to keep. {said}")
+    record = trace.pass_of(finding.step)
+    cursor.seek_offset(trace.passes[record.index - 1].end_offset if record.index and not passes else 0)
+    source = trace.source.holding(cursor.module.content())
+    pass_options = replace(pass_options, release=pass_options.release or cursor.module.format.release(cursor.module))
+    with runtimes_for(cursor.module, options) as runtimes:
+        test = _Difference(runtimes, passes, pass_options, record.name, trace.step(finding.step).rule)
+        if options.inputs:
+            arguments = runtimes.for_entry(runtimes.kind.entries(cursor.module)[0]).arguments
+            test.given = dict(
+                zip((each.name for each in arguments), read_arguments(options.inputs, arguments), strict=True)
+            )
+        if not test.remains(source):
+            cause = test.obstacle or f"{record.name} does not change the results when irstep runs it again"
+            raise InputError(source.file, 1, f"{cause}; give --test a command that runs your compiler and compares")
+        reduced = reduce(source, test.remains, progress)
+    if options.save_inputs:
+        write_atomically(options.save_inputs, as_npz(test.arguments), inputs=[source.file])
+    return reduced
+
+
+class _Difference:
+    """Tests whether a candidate still shows the difference."""
+
+    def __init__(
+        self, runtimes: Runtimes, passes: Sequence[Pass | Pipeline], options: Options, pass_name: str, rule: str
+    ) -> None:
+        self._runtimes = runtimes
+        self._passes = passes
+        self._options = options
+        self._pass_name = pass_name
+        self._rule = rule
+        self.given: dict[str, Array] = {}
+        """The user's arguments by name. A parameter that a cut has made gets seeded values."""
+        self.arguments: Arrays = ()
+        """Those on which the last accepted candidate differs."""
+        self.obstacle = ""
+
+    def remains(self, candidate: Source) -> bool:
+        module = read(candidate)
+        try:
+            rewritten = self._rewritten(candidate) if self._passes else module
+            return rewritten is not None and any(
+                self._differs(module, rewritten, entry.label) for entry in self._runtimes.kind.entries(module)
+            )
+        except NotRunnableError as error:
+            self.obstacle = str(error)
+            return False
+
+    def _rewritten(self, candidate: Source) -> Module | None:
+        """The candidate after the passes; None if the guilty rule no longer fires, which saves running it."""
+        module = read(candidate)
+        try:
+            steps = [event for event in run_passes(module, self._passes, self._options) if isinstance(event, Step)]
+        except IrstepError:
+            return None
+        return module if any(step.rule == self._rule and step.edits for step in steps) else None
+
+    def _differs(self, module: Module, rewritten: Module, name: str) -> bool:
+        runtime = self._runtimes.for_entry(next(op for op in self._runtimes.kind.entries(module) if op.label == name))
+        names = [argument.name for argument in runtime.arguments]
+        seeded = seeded_arguments(runtime.arguments)
+        input_sets = [[self.given.get(*pair) for pair in zip(names, arrays, strict=True)] for arrays in seeded]
+        reference = Reference(runtime, module, input_sets[:1] if self.given.keys() >= set(names) else input_sets)
+        if self._passes:
+            results = runtime.run(rewritten, reference.input_sets)
+        else:
+            results = runtime.run_after_pass(module, reference.input_sets, self._pass_name)
+        comparison = reference.compare(results)
+        if comparison.mismatch.count:
+            self.arguments = reference.input_sets[comparison.input_set]
+        return bool(comparison.mismatch.count)

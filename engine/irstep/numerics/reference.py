@@ -1,0 +1,103 @@
+"""The results of a first IR, against which later ones are judged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import NamedTuple
+
+import numpy
+
+from irstep.errors import InputError
+from irstep.ir import Module, Operation
+from irstep.numerics.arguments import nudged
+from irstep.numerics.child_python import ChildPython
+from irstep.numerics.options import NotRunnableError, NumbersOptions
+from irstep.numerics.runtime import Arrays, Runtime
+from irstep.numerics.tolerance import Mismatch, Tolerance
+
+
+class Runtimes:
+    """Makes the runtimes of one check, which share a child process."""
+
+    def __init__(self, kind: type[Runtime], options: NumbersOptions, folder: Path) -> None:
+        self.kind = kind
+        self.python = ChildPython(options, folder)
+        self._options = options
+        self._folder = folder
+
+    def for_entry(self, entry: Operation) -> Runtime:
+        return self.kind(entry, self._options, Path(mkdtemp(dir=self._folder)), self.python)
+
+
+@contextmanager
+def runtimes_for(module: Module, options: NumbersOptions) -> Iterator[Runtimes]:
+    if module.format.runtime is None:
+        cause = f"irstep has no runtime for {module.format.title}; `check --test CMD` bisects with a command of yours"
+        raise InputError(module.file, 1, cause)
+    with TemporaryDirectory(prefix="irstep-") as folder:
+        runtimes = Runtimes(module.format.runtime, options, Path(folder))
+        with closing(runtimes.python):
+            yield runtimes
+
+
+class Comparison(NamedTuple):
+    """The result that is furthest from the reference."""
+
+    input_set: int
+    result: int
+    mismatch: Mismatch
+
+
+class Reference:
+    """Runs the IR at once. Raises `NotRunnableError` if it gives nothing to compare with."""
+
+    def __init__(self, runtime: Runtime, module: Module, input_sets: Sequence[Arrays]) -> None:
+        self.runtime = runtime
+        values = [*runtime.parameters(runtime.entry(module)), *(value for op in module.ops() for value in op.results)]
+        by_type = {value.type: value for value in values}
+        types = (runtime.array_type(module, value) for value in by_type.values())
+        self.tolerance = Tolerance.for_types(filter(None, types), runtime.options)
+        self.input_sets = list(input_sets)
+        try:
+            self.results, self.nudged = self._run(module, self.input_sets)
+        except NotRunnableError as error:
+            if not error.may_depend_on_arguments or not self._keep_sets_that_run(module):
+                raise
+        if not any(array.size and not numpy.isnan(array).all() for arrays in self.results for array in arrays):
+            what = "only NaN on these arguments; give others with --inputs" if self.results[0] else "nothing"
+            raise NotRunnableError(f"{runtime.entry_name} returns {what}")
+
+    def compare(self, found: Sequence[Arrays]) -> Comparison:
+        """Compare the results of a later IR on `input_sets`."""
+        if len(found[0]) != len(self.results[0]):
+            raise NotRunnableError(f"it has {len(found[0])} results, and the first IR has {len(self.results[0])}")
+        compared = []
+        for number, arrays in enumerate(found):
+            moved = self.nudged[number] if self.nudged else [None] * len(arrays)
+            for index, triple in enumerate(zip(self.results[number], arrays, moved, strict=True)):
+                compared.append(Comparison(number, index, self.tolerance.compare(*triple)))
+        failed = next((each for each in compared if each.mismatch.count), None)
+        return failed or max(compared, key=lambda each: each.mismatch.relative_error)
+
+    def with_nudged(self, input_sets: Sequence[Arrays]) -> list[Arrays]:
+        """The sets, followed by their nudged copies unless the user gave the tolerance."""
+        moved = [] if self.tolerance.is_given else [nudged(arrays, self.tolerance.epsilon) for arrays in input_sets]
+        return [*input_sets, *moved]
+
+    def _run(self, module: Module, input_sets: Sequence[Arrays]) -> tuple[list[Arrays], list[Arrays]]:
+        results = self.runtime.run(module, self.with_nudged(input_sets))
+        return results[: len(input_sets)], results[len(input_sets) :]
+
+    def _keep_sets_that_run(self, module: Module) -> bool:
+        """Drop the arguments on which the program itself fails, such as a zero that it divides by."""
+        candidates, self.input_sets, self.results, self.nudged = self.input_sets, [], [], []
+        for arrays in candidates if len(candidates) > 1 else ():
+            with suppress(NotRunnableError):
+                results, moved = self._run(module, [arrays])
+                self.input_sets.append(arrays)
+                self.results += results
+                self.nudged += moved
+        return bool(self.input_sets)

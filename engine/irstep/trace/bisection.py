@@ -1,0 +1,108 @@
+"""Finds the first place in a trace at which a test fails, in about log2(n) runs of the test."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from irstep.trace.events import Finding
+from irstep.trace.origins import ORIGINS
+from irstep.trace.trace import Trace
+
+_MOST_SKIPPED = 16
+
+Verdict: TypeAlias = bool | str
+"""True if the test passes, False if it fails, or the reason why it cannot be run."""
+
+
+class Checkpoint(NamedTuple):
+    """An IR that may be tested: one that the compiler had, or that one of irstep's own rewrites gave."""
+
+    offset: int
+    """Its place in the journal."""
+    step: int
+    """The number of steps up to it."""
+
+
+def checkpoints(trace: Trace) -> list[Checkpoint]:
+    """The input, and the first such IR after each change. An IR that irstep pieced together is never among them."""
+    found = [Checkpoint(0, 0)]
+    for record in trace.passes:
+        changing = [number for number in record.steps if trace.step(number).edits]
+        for number in changing[:-1]:
+            step = trace.step(number)
+            if step.is_exact or step.origin == "confirmed" or not ORIGINS[step.origin].is_reconstructed:
+                found.append(Checkpoint(trace.offsets[number], number))
+        if changing and record.end:
+            found.append(Checkpoint(record.end_offset, changing[-1]))
+    return found
+
+
+class Bisection:
+    """Tests checkpoints, each at most once, and skips those that cannot be tested."""
+
+    def __init__(self, trace: Trace, points: Sequence[Checkpoint], test: Callable[[Checkpoint], Verdict]) -> None:
+        """The first of `points` is taken to pass."""
+        self.trace = trace
+        self.points = points
+        self.verdicts: dict[int, Verdict] = {0: True}
+        """By position in `points`."""
+        self._test = test
+
+    def first_failure(self, in_order: bool = False) -> tuple[Checkpoint, Checkpoint] | None:
+        """A checkpoint that passes and the next testable one, which fails; None if none is found to fail.
+
+        Unless `in_order` tests them all, nothing is searched if the last one passes.
+        """
+        if in_order:
+            for position in range(1, len(self.points)):
+                self._verdict(position)
+        else:
+            last = self._nearest_testable(len(self.points) - 1, 0, len(self.points))
+            good, bad = 0, last if last is not None and not self.verdicts[last] else 0
+            while (middle := self._nearest_testable((good + bad) // 2, good, bad)) is not None:
+                good, bad = (middle, bad) if self.verdicts[middle] else (good, middle)
+        failures = [position for position, verdict in self.verdicts.items() if verdict is False]
+        if not failures:
+            return None
+        bad = min(failures)
+        good = max(position for position, verdict in self.verdicts.items() if verdict is True and position < bad)
+        return self.points[good], self.points[bad]
+
+    def not_checked(self) -> Iterator[Finding]:
+        """A finding for each cause that kept checkpoints from being tested, at the first of them."""
+        steps: dict[str, list[int]] = {}
+        for position, verdict in sorted(self.verdicts.items()):
+            if isinstance(verdict, str):
+                steps.setdefault(verdict, []).append(self.points[position].step)
+        for cause, numbers in steps.items():
+            others = f", nor {len(numbers) - 1:,} later" if len(numbers) > 1 else ""
+            yield Finding(numbers[0], "not checked", f"not checked{others}: {cause}", checked=False)
+
+    def caveat(self, good: Checkpoint, bad: Checkpoint) -> str:
+        """A sentence on how exactly the failure is placed; empty if one rewrite is known to bring it."""
+        trace = self.trace
+        changing = [number for number in range(good.step + 1, bad.step + 1) if trace.step(number).edits]
+        first, last = trace.pass_of(changing[0]), trace.pass_of(changing[-1])
+        span = f"steps {changing[0]:,} to {changing[-1]:,}"
+        if first is not last:
+            return f"The cause is in {span}, from {first.name} to {last.name}; no IR between them could be tested."
+        if len(changing) > 1:
+            return f"The cause is in {span} of {last.name}; the IRs between them are not known or could not be tested."
+        step = trace.step(changing[0])
+        return f"That step also includes {', '.join(step.further_rules)}." if step.further_rules else ""
+
+    def _nearest_testable(self, wanted: int, low: int, high: int) -> int | None:
+        """The position nearest to `wanted`, strictly between the bounds, that the test gives an answer for.
+
+        Untestable checkpoints come in stretches, so the search goes outwards in growing strides.
+        """
+        between = range(low + 1, high)
+        strides = [0, *(sign * 2**power for power in range(len(between).bit_length()) for sign in (-1, 1))]
+        positions = dict.fromkeys([*(wanted + stride for stride in strides), *between[:_MOST_SKIPPED]])
+        return next((at for at in positions if at in between and not isinstance(self._verdict(at), str)), None)
+
+    def _verdict(self, position: int) -> Verdict:
+        if position not in self.verdicts:
+            self.verdicts[position] = self._test(self.points[position])
+        return self.verdicts[position]
