@@ -64,7 +64,27 @@ def xla() -> Iterator[Row]:
         yield from recording_rows(f"XLA on {name}", [python_with("jax"), *arguments])
 
 
-COMPILERS = [xla]
+def mindspore() -> Iterator[Row]:
+    programs = {
+        "a small net": CORPUS / "recorded" / "mindspore" / "input.py",
+        "a CNN's step": CORPUS / "work" / "mindspore_train.py",
+        "attention with a loop": Path(__file__).with_name("mindspore_blocks.py"),
+    }
+    for name, program in programs.items():
+        yield from recording_rows(f"MindSpore on {name}", [python_with("mindspore"), program])
+
+
+def paddle() -> Iterator[Row]:
+    programs = {
+        "three passes": CORPUS / "recorded" / "paddle" / "input.py",
+        "a CNN's predictor": CORPUS / "work" / "paddle_infer.py",
+        "a ResNet with an encoder": Path(__file__).with_name("paddle_resnet.py"),
+    }
+    for name, program in programs.items():
+        yield from recording_rows(f"Paddle on {name}", [python_with("paddle"), program])
+
+
+COMPILERS = [mindspore, paddle, xla]
 
 
 def rows() -> Iterator[Row]:

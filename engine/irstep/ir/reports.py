@@ -83,6 +83,8 @@ class FailedTry:
     reason: str
     nodes: Sequence[Reference] = ()
     """The root first."""
+    closeness: int = 0
+    """How far the match got, if the reason shows that. "Why not?" lists the highest first."""
 
 
 Report: TypeAlias = Rewrite | FailedTry

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sized
 from dataclasses import replace
 from typing import TypeAlias
 
+from msgspec import structs
+
 from irstep.compare.caveats import find_caveats, suspect_constants
 from irstep.compare.delta import Delta
 from irstep.compare.difference import carry_over
@@ -20,7 +22,7 @@ from irstep.registry import read
 from irstep.runs.confirming import confirm, own_pass_for, scope_of
 from irstep.runs.from_reports import follow_reports
 from irstep.runs.named_steps import NamedSteps
-from irstep.trace import Event, Finding, PassEnd, PassStart, Refusal, Source, Step
+from irstep.trace import Event, Finding, PassEnd, PassStart, Source, Step
 
 _NO_INPUT = "The IR before this pass was not dumped, so these steps may include the work of earlier passes."
 _NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
@@ -132,13 +134,13 @@ class _DumpFollower:
         yield PassEnd(None, self._ops, diagnostic=dumped.diagnostic)
 
     def _compare(self, dumped: DumpedPass, following: IndexedIR | None, steps: int) -> Iterator[Event]:
-        named: NamedSteps | None
-        recorded = self._recorded_steps(dumped, following)
+        named, trust = self._confirmed_steps(dumped, following)
+        # A confirmed step explains itself with a pattern and guards, so it is preferred to a recorded one.
+        recorded = None if named and named.steps else self._recorded_steps(dumped, following)
         if recorded and recorded.steps:
             named, trust = recorded, recorded.note
-        else:
-            named, trust = self._confirmed_steps(dumped, following)
-            trust = recorded.note if recorded and recorded.note and not (named and named.steps) else trust
+        elif recorded:
+            trust = recorded.note or trust
         delta = named.rest if named else self._delta(following) if following else None
         caveat = self._caveat(following or self._now, delta)
         forms = FormDifferences(delta) if delta else None
@@ -155,7 +157,7 @@ class _DumpFollower:
             yield step
         if recorded:
             end.reported = recorded.reported
-            end.refusals = [Refusal(one.rule, one.reason, one.nodes, steps + one.step) for one in recorded.refusals]
+            end.refusals = [structs.replace(one, step=steps + one.step) for one in recorded.refusals]
         if delta and forms:
             _add(end, not forms.are_all, delta.created, delta.erased)
             end.settle = yield from carry_over(delta, self._texts, as_one=forms.are_all)

@@ -215,7 +215,8 @@ class _ReportFollower:
         self.steps.append(step)
 
     def _refuse(self, report: FailedTry, find: _Find) -> None:
-        self.refusals.append(Refusal(report.rule, report.reason, ids(_found(find, report.nodes)), len(self.steps)))
+        nodes = ids(_found(find, report.nodes))
+        self.refusals.append(Refusal(report.rule, report.reason, nodes, len(self.steps), report.closeness))
 
     def _own_op(self, reference: Reference | None) -> Operation | None:
         return reference if isinstance(reference, Operation) and reference.module is self._module else None

@@ -84,9 +84,9 @@ class PatternReports(PassReports):
                 yield redone or Rewrite(attempt.name, root, others, created=attempt.created, erased=attempt.erased)
             elif (key := (attempt.pattern, attempt.failure, root)) not in told:  # the driver goes round again
                 told.add(key)
-                reason, _ = _explain(attempt.failure)
+                reason, closeness = _explain(attempt.failure)
                 rule = names.get(attempt.pattern) or self._only_pattern(attempt)
-                yield FailedTry(rule, reason, [replay.ops.get(root, root) if replay else root])
+                yield FailedTry(rule, reason, [replay.ops.get(root, root) if replay else root], closeness)
 
     def _only_pattern(self, attempt: Attempt) -> str:
         """Paddle does not name a pattern that fails. It is known if no other pattern of the log has those ops."""
