@@ -14,6 +14,14 @@ class LoggedOp:
     is_new: bool
     """Whether the log reports its insertion."""
     is_gone: bool = False
+    text: str = ""
+    """Its generic form, when a conversion first visited it."""
+
+    @property
+    def type(self) -> str | None:
+        """The type of its only result, if the log has printed it."""
+        result = self.text.partition(" = ")[0]
+        return self.text.rpartition(") -> ")[2].strip() if result[:1] == "%" and ":" not in result else None
 
 
 @dataclass(eq=False)

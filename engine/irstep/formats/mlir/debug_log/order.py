@@ -21,17 +21,17 @@ def find_in_input(events: Sequence[Event], top: Operation, merged: Collection[Op
 
 def find_in_output(
     events: Sequence[Event], known: Mapping[LoggedOp, Operation], before: Operation, after: Operation
-) -> dict[LoggedOp, Operation]:
-    """The ops that the pass ended with. `known` has those of `before`, which is the IR before `events`."""
+) -> Mapping[LoggedOp | Operation, Operation]:
+    """The ops of `after`, by their op in the log or else in `before`. `known` has the log's ops in `before`."""
     visits = [event for event in events if isinstance(event, Visit)]
     if visits and not visits[-1].converts:  # the greedy driver ends with a round that changes nothing
         last_round = list(dict.fromkeys(visit.op for visit in reversed(visits) if not visit.op.is_gone))[::-1]
         if found := _find(last_round, _greedy_orders(after), by_name=False):
-            return found
+            return {**found}
     expected = [op for op in _expected_order(events, known, before) if op.name != CAST]
     ops = [op for op in after.walk() if op.name != CAST]
-    pairs = ((expected[here], ops[there]) for here, there in align(*([op.name for op in s] for s in (expected, ops))))
-    return {logged: op for logged, op in pairs if isinstance(logged, LoggedOp)}
+    places = align([op.name for op in expected], [op.name for op in ops])
+    return {expected[here]: ops[there] for here, there in places}
 
 
 def _find(logged: list[LoggedOp], orders: list[list[Operation]], by_name: bool = True) -> dict[LoggedOp, Operation]:

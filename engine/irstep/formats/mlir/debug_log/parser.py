@@ -78,6 +78,8 @@ class _Parser:
         visit = Visit(self._op(address, entry["visited"] or ""), text, converts)
         if not self._open:
             self._events.append(visit)
+        if converts and not visit.op.text:
+            visit.op.text = text
         self._open.append(visit)
 
     def _next_lines(self, position: int) -> str:

@@ -2,11 +2,13 @@
 
 import sys
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 
+from irstep.formats.mlir.debug_log import wording
+from irstep.formats.mlir.debug_log.conversion import CannotRedoError, Conversion
 from irstep.formats.mlir.debug_log.events import Action, Applied, Event, Failed, LoggedOp, Visit
 from irstep.formats.mlir.debug_log.numbering import GenericNumbering
 from irstep.formats.mlir.debug_log.order import CAST, find_in_input, find_in_output
@@ -18,14 +20,6 @@ from irstep.ir import Operation, Rewriter
 from irstep.ir.dumps import FunctionChange, TextFile
 from irstep.ir.printer import print_op
 from irstep.ir.reports import FailedTry, Reference, Report, Rewrite
-from irstep.trace.templates import name_nodes
-
-_TITLES = {
-    Action.FOLD: "Fold",
-    Action.MERGE_CONSTANT: "Fold",
-    Action.ERASE_UNUSED: "Erase an unused op",
-    Action.SIMPLIFY_REGIONS: "Simplify regions",
-}
 
 
 def operator_key(name: str) -> Hashable:
@@ -60,12 +54,14 @@ class Replay:
         self._merges: dict[Event, tuple[Operation, Operation]] = {}
         self._converted: Counter[str] = Counter()
         """The ops that a conversion has replaced. It may erase them only when it ends."""
+        self._last_printed = max((index for index, event in enumerate(events) if event in printed), default=-1)
+        self._conversion: Conversion | None = None
 
     def reports(self) -> Iterator[Report]:
         lagging: list[Event] = []
         for index, event in enumerate(self._events):
             if isinstance(event, Applied) and self._after is self._before:
-                yield _named(event)
+                yield wording.named(event)
             elif isinstance(event, Applied) and (ir := self._ir_after(event)):
                 yield from self._tie(lagging, {}, event)
                 yield replace(self._lit(event), after=ir, may_touch=self._may_touch([*lagging, event]))
@@ -76,6 +72,8 @@ class Replay:
                 self._find(event)
             elif isinstance(event, Failed):
                 yield self._failure(event)
+            elif event.converts and index > self._last_printed:
+                lagging += [] if (yield from self._convert(event, index)) else [event]
             elif redone := self._redo(event, index):
                 yield redone
             else:
@@ -90,7 +88,7 @@ class Replay:
 
     def _find(self, visit: Visit) -> None:
         likely = self._op(visit.op)
-        if likely is None or self._is_exact:
+        if (likely is None and not self._conversion) or self._is_exact:
             self._numbering = self._numbering or GenericNumbering(self._before)
             if op := self._numbering.find(visit, likely):
                 self._ops[visit.op] = op
@@ -98,6 +96,25 @@ class Replay:
     def _failure(self, failed: Failed) -> FailedTry:
         op = self._op(failed.root)
         return FailedTry(failed.rule, failed.reason, [op] if op else [])
+
+    def _convert(self, rewrite: Applied, index: int) -> Generator[Rewrite, None, bool]:
+        """Redo a conversion's rewrite from the dump. Returns whether that was possible."""
+        if self._conversion is None:
+            self._conversion = Conversion(self._events[index:], self._ops, self._rewriter, self._before, self._after)
+        has_begun = False
+        try:
+            for redone in self._conversion.redo(rewrite):
+                has_begun, self._numbering, self._is_exact = True, None, False
+                yield replace(
+                    wording.named(redone.rewrite),
+                    root=redone.root,
+                    further_rules=redone.included,
+                    note=wording.converted(redone),
+                )
+        except CannotRedoError:
+            self._rewriter.rollback()
+            self._last_printed = len(self._events)  # the conversion's state is spoilt
+        return has_begun
 
     def _redo(self, rewrite: Applied, index: int) -> Rewrite | None:
         """Make a rewrite that the log describes in full. None if it does not, or the module does not allow it."""
@@ -110,8 +127,7 @@ class Replay:
             return None
         self._forget(op)
         self._rewriter.erase(op)
-        note = f"Nothing uses {name_nodes([op])}, and it has no side effects, so the driver erases it."
-        return replace(_named(rewrite), root=op, note=note)
+        return replace(wording.named(rewrite), root=op, note=wording.erased(op))
 
     def _merge(self, rewrite: Applied, index: int) -> Rewrite | None:
         """The log names no constant before its first visit, but the merges of one round go in the order of the text."""
@@ -130,8 +146,7 @@ class Replay:
         if first.block is not op.block and first.parent is not first.function and first.function.blocks[0].first:
             self._rewriter.move(first, first.function.blocks[0].first)
         self._rewriter.replace(op, first)
-        note = f"{name_nodes([op])} is the same constant as {name_nodes([first])}, so the driver keeps only the first."
-        return replace(_named(rewrite), root=op, matched=[first], note=note)
+        return replace(wording.named(rewrite), root=op, matched=[first], note=wording.merged(op, first))
 
     def _forget(self, op: Operation) -> None:
         if self._numbering:
@@ -140,7 +155,7 @@ class Replay:
     def _lit(self, rewrite: Applied) -> Rewrite:
         """A report with the rewrite's root, and the other ops that it erased."""
         root = self._op(rewrite.root) or operator_key(rewrite.root.name)
-        return replace(_named(rewrite), root=root, matched=list(filter(None, map(self._op, rewrite.erased))))
+        return replace(wording.named(rewrite), root=root, matched=list(filter(None, map(self._op, rewrite.erased))))
 
     def _may_touch(self, events: Sequence[Event]) -> Counter[str] | None:
         found, rewrites = self._converted.copy(), [event for event in events if isinstance(event, Applied)]
@@ -182,7 +197,7 @@ class Replay:
         return found
 
     def _tie(
-        self, events: Sequence[Event], results: Mapping[LoggedOp, Operation], last: Applied | None = None
+        self, events: Sequence[Event], results: Mapping[LoggedOp | Operation, Operation], last: Applied | None = None
     ) -> Iterator[Report]:
         """Reports that refer to the module and to the next IR. `results` has the ops that are known in that IR."""
         rewrites = [event for event in events if isinstance(event, Applied)]
@@ -205,21 +220,17 @@ class Replay:
             elif isinstance(event, Applied):
                 root = self._op(event.root)
                 if event.action is Action.ERASE_UNUSED and root and not passed.issuperset(root.users):
-                    yield _named(event)  # something that is not in the log took its uses away
+                    yield wording.named(event)  # something that is not in the log took its uses away
                     continue
                 passed.update(map(self._op, (event.root, *event.erased, *event.modified)))
                 is_replaced = event.root in event.erased
                 yield replace(
-                    _named(event),
+                    wording.named(event),
                     root=refer(event.root),
                     created=list(map(refer, event.inserted)),
                     erased=list(map(refer, event.erased)),
                     changed=[] if is_replaced else list(filter(None, map(self._op, event.modified))),
                 )
-
-
-def _named(rewrite: Applied) -> Rewrite:
-    return Rewrite(rewrite.rule, title=_TITLES.get(rewrite.action, ""), further_rules=rewrite.nested_rules())
 
 
 def _is_merge(event: Event) -> bool:

@@ -1,0 +1,241 @@
+"""Redoes a dialect conversion pattern by pattern, with the ops that the dump after it has."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from irstep.compare.apply.copier import Copier
+from irstep.compare.indexed_ir import IndexedIR
+from irstep.compare.match.pairing import Pairing
+from irstep.formats.mlir.debug_log.casts import Casts
+from irstep.formats.mlir.debug_log.events import Applied, Event, LoggedOp
+from irstep.formats.mlir.debug_log.order import CAST, find_in_output
+from irstep.formats.mlir.debug_log.syntax import GENERIC_OP
+from irstep.formats.mlir.lexing import indent_of
+from irstep.ir import Block, Kind, Operation, Rewriter, Value
+
+
+class CannotRedoError(Exception):
+    """The log and the dump do not say enough about a rewrite, such as one that splits a block."""
+
+
+class Redone(NamedTuple):
+    """A rewrite that has just been made."""
+
+    rewrite: Applied
+    root: Operation
+    created: list[Operation]
+    new_type: str
+    """The type of the root's replacement, if that is another one."""
+    has_cast: bool
+    """Whether a cast now gives the root's users the type that they expect."""
+    included: list[str]
+    """The rules of the nested rewrites that it includes."""
+
+
+class Conversion:
+    """Each step copies the ops that one pattern made from the dump, and puts them in place of the pattern's root."""
+
+    def __init__(
+        self,
+        events: Sequence[Event],
+        ops: dict[LoggedOp, Operation],
+        rewriter: Rewriter,
+        before: Operation,
+        after: Operation,
+    ) -> None:
+        self._ops, self._rewriter, self._casts = ops, rewriter, Casts(rewriter)
+        known = {logged: op for logged, op in ops.items() if op.alive}
+        self._results = find_in_output(events, known, before, after)
+        self._pairing = Pairing(IndexedIR(before.module, before), IndexedIR(after.module, after))
+        self._copier, self._old_of = Copier(self._pairing, before.module), self._pairing.old_of
+        self._makers: dict[Operation, Applied] = {}
+        """For an op of the dump, the outermost rewrite that made it."""
+        self._by_root: dict[LoggedOp, Applied] = {}
+        self._stand_ins: dict[Value, Value] = {}
+        """For a value of the dump that a nested rewrite is yet to make, the result of that rewrite's root."""
+        for rewrite in (event for event in events if isinstance(event, Applied)):
+            self._by_root[rewrite.root] = rewrite
+            self._makers |= dict.fromkeys(self._made_by(rewrite), rewrite)
+        for key, new in self._results.items():
+            old = known.get(key) if isinstance(key, LoggedOp) else key
+            if old and old is not before and new not in self._makers:
+                self._pairing.pair_ops(old, new)
+        self._created: list[Operation] = []
+
+    def redo(self, rewrite: Applied) -> Iterator[Redone]:
+        """Make a rewrite, and then those nested in it. Raises `CannotRedoError` with edits that must be rolled back."""
+        root = self._ops.get(rewrite.root)
+        if root is None or not root.alive or root is self._pairing.old.top:
+            raise CannotRedoError
+        self._created, made = [], self._made_by(rewrite)
+        separate = {inner.root: inner for inner in rewrite.nested if self._can_stand_in(inner, rewrite)}
+        later = {op for inner in separate.values() for op in inner.inserted}
+        heir = next((op for op in made if self._takes_regions(op, root, rewrite)), None)
+        for logged in self._parts(rewrite):
+            if logged in separate:
+                self._make_stand_in(separate[logged], root)
+            elif logged not in later and (op := self._results.get(logged)) and (not heir or op.parent is not heir):
+                self._copy(op, root, root if op is heir else None)
+        for op in (op for op in made if heir and op.parent is heir and op not in self._old_of):
+            block = self._own_block(op.block)
+            self._copy(op, (block.first if op.next else None) or block)
+        self._ops.update((one, self._old_of[op]) for one in rewrite.inserted if (op := self._copied(one)))
+        for logged in (rewrite.root, *rewrite.inserted):
+            if logged.type and (op := self._ops.get(logged)) and len(op.results) == 1:
+                self._casts.logged_types[op.result] = logged.type
+        replacements = self._replacements(root, made) if root.is_used or made else []
+        casts = [self._casts.replace(old, new, root) for old, new in zip(root.results, replacements, strict=False)]
+        self._erase([root, *filter(None, map(self._ops.get, rewrite.erased))])
+        nested = (inner for inner in rewrite.nested if inner.root not in separate)
+        included = [rule for inner in nested for rule in (inner.rule, *inner.nested_rules())]
+        types = [self._casts.type_of(value) for value in (*root.results[:1], *replacements[:1])]
+        new_type = (types[-1] or "") if len(set(types)) == 2 and types[0] else ""
+        yield Redone(rewrite, root, self._created, new_type, any(casts), included)
+        for inner in separate.values():
+            yield from self.redo(inner)
+
+    def _parts(self, rewrite: Applied) -> list[LoggedOp]:
+        """A root that was changed in place is made again too."""
+        return [*rewrite.inserted, *([] if rewrite.root in rewrite.erased else [rewrite.root])]
+
+    def _made_by(self, rewrite: Applied) -> list[Operation]:
+        return [op for logged in self._parts(rewrite) if (op := self._results.get(logged))]
+
+    def _copied(self, logged: LoggedOp) -> Operation | None:
+        op = self._results.get(logged)
+        return op if op in self._old_of else None
+
+    def _copy(self, op: Operation, place: Operation | Block, root: Operation | None = None) -> None:
+        """Copy an op of the dump with its contents, or else with the contents of `root`."""
+        pending = [(op, place)]
+        while pending:
+            current, place = pending.pop()
+            copy = self._copy_alone(current, place) if current not in self._old_of else None
+            if copy and root:
+                self._take_regions(root, current)
+            elif copy:
+                pending += [(inner, self._old_of[block]) for block in current.blocks for inner in block][::-1]
+
+    def _copy_alone(self, op: Operation, place: Operation | Block) -> Operation:
+        lent = {value: self._value_for(value, place) for value in op.inputs if value not in self._old_of}
+        if any(block not in self._old_of for block in op.successors):
+            raise CannotRedoError
+        lent = {value: own for value, own in lent.items() if value not in self._old_of}
+        self._old_of.update(lent)
+        copy = self._rewriter.insert(self._copier.op(op), place)
+        for value in lent:
+            del self._old_of[value]
+        self._created.append(copy)
+        return copy
+
+    def _value_for(self, value: Value, place: Operation | Block) -> Value:
+        """What an op uses for a value of the dump that the module does not have yet."""
+        op, maker = value.op, value.op and self._makers.get(value.op)
+        if value.kind is not Kind.RESULT and (value.kind is Kind.SYMBOL or value.owner is None):
+            return Value(self._rewriter.module, value.name, value.type, Kind.EXTERNAL)
+        if op and not maker and not op.regions:
+            return self._copy_alone(op, place).results[value.index]  # the driver makes casts without logging them
+        root = self._ops.get(maker.root) if maker else None
+        own = self._stand_ins.get(value) or (root.result if root and root.alive and len(root.results) == 1 else None)
+        if own is None or isinstance(place, Block) or own.op is place:
+            raise CannotRedoError
+        return self._casts.as_type(own, value.type, place)
+
+    def _outputs(self, made: Sequence[Operation]) -> list[Value]:
+        """The results of a pattern's ops that other ops use; or else those of its last op."""
+        inside = {inner for op in made for inner in (op.walk() if op not in self._old_of else (op,))}
+        outer = [op for op in made if op.parent not in inside]
+        used = [op for op in outer if any(user not in inside for user in op.users)]
+        return [value for op in used or outer[-1:] for value in op.results if value.kind is Kind.RESULT]
+
+    def _replacements(self, root: Operation, made: Sequence[Operation]) -> list[Value]:
+        if any(value.kind is Kind.SYMBOL for value in root.results):
+            return [self._old_of[op].result for op in made if op.label == root.label and op in self._old_of][:1]
+        outputs = self._outputs(made) if root.results else []
+        if len(outputs) > len(root.results):  # later patterns may use its other values too, as they fold away
+            outputs = outputs[-len(root.results) :]
+        found = [self._old_of.get(value) or self._stand_ins.get(value) for value in outputs]
+        if not made and len(root.operands) == len(root.results) == 1:
+            return list(root.operands)
+        if len(found) == len(root.results) and all(found):
+            return list(filter(None, found))
+        if root.is_used:
+            raise CannotRedoError
+        return []
+
+    def _erase(self, ops: Sequence[Operation]) -> None:
+        operands = []
+        for op in dict.fromkeys(ops):
+            if op.alive and not op.is_used and op not in self._created:
+                operands += [value for inner in op.walk() for value in inner.operands]
+                self._rewriter.erase(op)
+        self._casts.erase_unused(operands)
+
+    def _can_stand_in(self, inner: Applied, outer: Applied) -> bool:
+        """Whether the dump tells the operands and result of a nested rewrite's root, which no IR has."""
+        printed, made = GENERIC_OP.match(inner.root.text), self._made_by(inner)
+        if not (printed and made and inner.root in outer.inserted and inner.root in inner.erased):
+            return False
+        operands = printed["operands"].count("%")
+        return bool(inner.root.type) and len(self._outputs(made)) == 1 and len(_inputs(made)) == operands
+
+    def _make_stand_in(self, inner: Applied, before: Operation) -> None:
+        made, text, module = self._made_by(inner), inner.root.text, self._rewriter.module
+        operands = [
+            self._old_of.get(value) or self._stand_ins.get(value) or self._value_for(value, before)
+            for value in _inputs(made)
+        ]
+        result = Value(module, text.partition(" ")[0], inner.root.type)
+        op = Operation(module, inner.root.name, operands, [result], f"{indent_of(before.text)}{text}\n")
+        self._ops[inner.root] = self._rewriter.insert(op, before)
+        self._stand_ins[self._outputs(made)[0]] = result
+        self._created.append(op)
+
+    def _takes_regions(self, new: Operation, root: Operation, rewrite: Applied) -> bool:
+        if not root.blocks or len(new.regions) != len(root.regions):
+            return False
+        erased = set(map(self._ops.get, rewrite.erased))
+        return any(op not in erased for block in root.blocks for op in block)
+
+    def _take_regions(self, root: Operation, new: Operation) -> None:
+        """Move the root's ops into the blocks of its replacement's copy."""
+        logged_as = {op: logged for logged, op in self._ops.items() if op.parent is root} if root.blocks[1:] else {}
+        homes: dict[Block, Block] = {}
+        for region, other in zip(root.regions, new.regions, strict=True):
+            for block in region.blocks:
+                home = other.blocks[0] if block is region.blocks[0] and other.blocks else self._home(block, logged_as)
+                if home.region is not other or len(home.arguments) < len(block.arguments):
+                    raise CannotRedoError
+                homes[block] = self._old_of[home]
+            own = self._old_of[other]
+            self._rewriter.set_list(own, "blocks", list(dict.fromkeys(homes[block] for block in region.blocks)))
+        for block, home in homes.items():
+            for op in list(block):
+                self._rewriter.move(op, home)
+                if op.successors:
+                    self._rewriter.set_list(op, "successors", [homes[target] for target in op.successors])
+            for old, argument in zip(block.arguments, home.arguments, strict=False):
+                self._casts.replace(old, argument, home)
+                if any(user.name == CAST for user in self._pairing.new_of[argument].users):
+                    self._casts.keep(argument)
+
+    def _home(self, block: Block, logged_as: Mapping[Operation, LoggedOp]) -> Block:
+        """The block of the dump that has what became of a block's first ops."""
+        for op in block:
+            logged = logged_as.get(op)
+            rewrite = self._by_root.get(logged) if logged else None
+            for new in self._made_by(rewrite) if rewrite else [self._pairing.new_of.get(op)]:
+                if new and new.block:
+                    return new.block
+        raise CannotRedoError
+
+    def _own_block(self, block: Block | None) -> Block:
+        own: Block | None = self._old_of.get(block)
+        if own is None or own.region is None or own not in own.region.blocks:
+            raise CannotRedoError
+        return own
+
+
+def _inputs(ops: Sequence[Operation]) -> list[Value]:
+    """The values that some ops take from outside, in the order of their first use."""
+    return list(dict.fromkeys(value for op in ops for value in op.operands if value.op not in ops))
