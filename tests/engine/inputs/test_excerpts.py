@@ -283,3 +283,9 @@ def test_a_call_of_an_outer_graph_keeps_its_prefix_and_operator():
     text = MINDSPORE.replace("= PrimFunc_Add", "= $(outer_2):PrimFunc_Add")
     module = module_of(text)
     assert (module.text(), module.format.count(module).by_name) == (text, {"Add": 1, "Return": 1})
+
+
+def test_the_start_of_an_entry_computation_opens_without_its_module():
+    module = irstep.parse("ENTRY main {\n  x = f32[4] parameter(0)\n  y = f32[4] exponential(x)\n").module
+    assert module.size() == 2
+    assert [problem.severity for problem in module.problems] == ["warning"]

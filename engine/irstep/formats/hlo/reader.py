@@ -92,7 +92,7 @@ class Reader(Scanner):
             self._read_instructions(body)
         if closing := syntax.CLOSING.match(text, self._at):
             region.text = self._take(closing.end())
-        elif self._at == len(text) and not (body.is_loose or has_header or self._entry):
+        elif self._at == len(text) and not (body.is_loose or has_header):
             self._add_unmarked_gap(body.block)
         elif not (body.is_loose or ends_in_gap(body.block)):
             raise self._unreadable("an HLO instruction")
