@@ -14,6 +14,9 @@ BACKWARD = "Backward"
 class LayerNames:
     """Names the layers around an op. The defaults use `Format.scope` as it is."""
 
+    repeats_share_scopes = False
+    """Whether ops of later repeats of a layer may carry the first repeat's name, so that edges must tell them apart."""
+
     def path(self, op: Operation) -> tuple[str, ...]:
         """The layers around the op, outermost first. It starts with `FORWARD` or `BACKWARD` where the text says so.
 

@@ -20,6 +20,8 @@ def ordered_groups(
     """
     places = {number: at for at, number in enumerate(members)}
     sources = [[places[source] for source in flow.sources[n] if source in places] for n in members]
+    if flow.graph.module.format.layer_names.repeats_share_scopes:
+        names = _with_repeats_told_apart(names, sources)
     distinct = [name for name in dict.fromkeys(names) if name]
     numbers = {name: number for number, name in enumerate(distinct)}
     groups = [numbers[name] if name else -1 for name in names]
@@ -44,6 +46,33 @@ def ordered_groups(
     for before, part in zip(unnamed, named, strict=False):
         ordered += (None, before), (distinct[groups[part[0]]], sorted(part))
     return [group for group in (*ordered, (None, unnamed[-1])) if group[1]]
+
+
+def _with_repeats_told_apart(names: Sequence[Name | None], sources: Sequence[Sequence[int]]) -> Sequence[Name | None]:
+    """The names, with the ops of `0-Block` that lie within `5-Block` given to that."""
+    places: dict[Name, list[int]] = {}
+    for at, name in enumerate(names):
+        if name:
+            places.setdefault(name, []).append(at)
+    families: dict[str, list[Name]] = {}
+    for name in places:
+        families.setdefault(name.stem, []).append(name)
+    renamed = list(names)
+    for family in (family for family in families.values() if family[2:] and family[0].text[0].isdigit()):
+        family.sort(key=lambda name: (len(name.text), name.text))
+        ranks = {name: rank for rank, name in enumerate(family)}
+        reached = [ranks.get(name, 0) if name else 0 for name in names]
+        # The first repeat runs first in the forward pass, and last in the backward pass.
+        if places[family[1]][-1] > places[family[-1]][-1]:
+            for at in reversed(range(len(names))):
+                for source in sources[at]:
+                    reached[source] = max(reached[source], reached[at])
+        else:
+            for at, own in enumerate(sources):
+                reached[at] = max([reached[at], *(reached[source] for source in own)])
+        for at in places[family[0]]:
+            renamed[at] = family[reached[at]]
+    return renamed
 
 
 def _join_enclosed(groups: list[int], sources: Sequence[Sequence[int]], may_join: Sequence[bool]) -> None:

@@ -1,5 +1,6 @@
 """The path of layer names that each op of a graph has: from its scope, or else from its call stack."""
 
+import re
 from itertools import takewhile
 from typing import NamedTuple, TypeAlias
 
@@ -10,6 +11,7 @@ from irstep.ir import Analysis, Module, Node, Notice, Operation
 from irstep.ir.layers import BACKWARD, FORWARD
 
 DIRECTIONS = (FORWARD, BACKWARD)
+_NUMBERING = re.compile(r"^\d+[-_.]|[-_.]?\d+(?=$|-)")
 _SAMPLED_STACKS = 8
 _MOST_SHARED = 0.45
 
@@ -17,6 +19,11 @@ _MOST_SHARED = 0.45
 class Name(NamedTuple):
     text: str
     basis: Basis
+
+    @property
+    def stem(self) -> str:
+        """The name without its number, which is the same for all repeats."""
+        return _NUMBERING.sub("", self.text) or "layer"
 
 
 Path: TypeAlias = tuple[Name, ...]

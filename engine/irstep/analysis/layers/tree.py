@@ -1,6 +1,5 @@
 """Builds the tree of layers. A layer is divided only when its inner layers are asked for."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -9,7 +8,7 @@ from itertools import pairwise
 from irstep.analysis.layers.dataflow import Dataflow
 from irstep.analysis.layers.grouping import ordered_groups
 from irstep.analysis.layers.layer import Layer
-from irstep.analysis.layers.paths import DIRECTIONS, Path, paths_of
+from irstep.analysis.layers.paths import DIRECTIONS, Name, Path, paths_of
 from irstep.analysis.layers.repeats import as_text, find_repeats
 from irstep.analysis.layers.structure import divide_by_structure, stretches
 from irstep.ir import Analysis, Module, Operation
@@ -19,7 +18,6 @@ MOST_LAYERS = 20
 _RANGES = 8
 _WRAPPER_SHARE = 0.8
 _LEAST_LIKENESS = 0.6
-_NUMBERING = re.compile(r"^\d+[-_.]|[-_.]?\d+(?=$|-)")
 
 
 class _Trees(Analysis):
@@ -82,16 +80,17 @@ def _without_wrappers(paths: Sequence[Path]) -> Sequence[Path]:
 
 
 def _stem(layer: Layer) -> str:
-    """The name without its number, which is the same for all repeats."""
-    return layer.name if layer.basis == "structure" else _NUMBERING.sub("", layer.name) or "layer"
+    return layer.name if layer.basis == "structure" else Name(layer.name, layer.basis).stem
 
 
 def _with_stacks(layers: Sequence[Layer]) -> list[Layer]:
     """The layers, with those that repeat back to back folded into stacks."""
-    kinds: dict[str, list[Layer]] = {}
+    kinds: dict[tuple[str, int], list[Layer]] = {}
+    parts: Counter[str] = Counter()
     tokens = []
     for layer in layers:
-        known = kinds.setdefault("" if layer.basis == "structure" else _stem(layer), [])
+        known = kinds.setdefault(("" if layer.basis == "structure" else _stem(layer), parts[layer.name]), [])
+        parts[layer.name] += _stem(layer) != layer.name  # the parts of one numbered layer are no repeats of it
         like = next((other for other in known[-MOST_LAYERS:] if _are_alike(layer, other)), layer)
         known += [layer] if like is layer else []
         tokens.append(like)

@@ -6,6 +6,8 @@ from irstep.ir.layers import BACKWARD, LayerNames
 
 
 class _MindSporeLayerNames(LayerNames):
+    repeats_share_scopes = True
+
     def path(self, op: Operation) -> tuple[str, ...]:
         """A gradient's scope is `Gradients/`, then that of the forward node, and then `Grad_` with its operator."""
         scope = comments.scope(op.text)

@@ -42,13 +42,15 @@ class OverviewLink(QObject):
         set_layer_open(self._model, fold.key, not fold.is_open)
 
     def _select(self, ids: list[int]) -> None:
-        if self._model.view_kind is not ViewKind.OVERVIEW or len(ids) != 1:
-            return
-        from irstep_viewer.window.state.layers import select_layer
+        """Select the nodes, or the layer whose box was chosen."""
+        nodes = self._canvas.scene().nodes if self._model.view_kind is ViewKind.OVERVIEW else []
+        fold = next((node.fold for node in nodes if [node.key] == ids and "layer" in node.classes), None)
+        if isinstance(fold, LayerFold):
+            from irstep_viewer.window.state.layers import select_layer
 
-        for node in self._canvas.scene().nodes:
-            if node.key == ids[0] and "layer" in node.classes and isinstance(node.fold, LayerFold):
-                select_layer(self._model, node.fold.key)
+            select_layer(self._model, fold.key)
+        else:
+            self._model.select(ids)
 
     def _start_counting(self) -> None:
         """Once a very large graph is on screen, add up its costs a slice at a time."""

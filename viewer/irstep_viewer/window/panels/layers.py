@@ -44,6 +44,7 @@ class LayersPanel(Panel):
         table.setAccessibleName("Layers")
         table.setProperty("role", "table")
         table.setFrameShape(QTreeWidget.Shape.NoFrame)
+        table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         table.setHeaderLabels(["Layer", *_FIGURES])
         table.setItemDelegate(_BarDelegate(table))
         header = table.header()
@@ -106,7 +107,7 @@ class LayersPanel(Panel):
             lines = [title, *([] if entry.op else notes(layer)), *(cost_lines(layer) if has_costs else ())]
             item.setText(0, title)
             item.setToolTip(0, plain_tip("\n".join(lines)))
-            item.setFont(0, style.fonts()["plain" if outer.key else "bold"])
+            item.setFont(0, style.fonts()["plain" if outer.key or layer.basis == "structure" else "bold"])
             for at in range(1, len(_FIGURES) + 1):
                 amount = figures[at - 1](layer) if at <= len(figures) else None
                 total = figures[at - 1](tree.root.layer) if amount and at == (self._sorted_by or 2) else None

@@ -1,0 +1,84 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import irstep
+from compilers import python_with
+from irstep.analysis.layers import layers_of, with_unit
+
+
+def whole(text):
+    module = irstep.parse(text).module
+    return layers_of(module.format.entry(module))
+
+
+def product(left, result):
+    return (
+        f"func.func @main(%a: tensor<{left}xf32>, %b: tensor<3x5xf32>) -> tensor<{result}xf32> {{\n"
+        "  %0 = stablehlo.dot_general %a, %b, contracting_dims = [1] x [0]"
+        f" : (tensor<{left}xf32>, tensor<3x5xf32>) -> tensor<{result}xf32>\n"
+        f"  return %0 : tensor<{result}xf32>\n}}\n"
+    )
+
+
+def test_flops_are_within_a_tenth_of_jax_s_own_count(tmp_path):
+    script = Path(__file__).with_name("jax_training_steps.py")
+    counts = json.loads(subprocess.check_output([python_with("jax"), script, tmp_path]))
+    ours = {name: sum(layer.flops for layer in irstep.layers(irstep.load(tmp_path / name))) for name in counts}
+    assert len(ours) == 4 and ours == pytest.approx(counts, rel=0.1)
+
+
+def test_a_product_costs_two_flops_for_each_term():
+    layer = whole(product("2x3", "2x5"))
+    assert (layer.flops, layer.bytes) == (60, 40)
+
+
+def test_a_dynamic_size_is_unknown():
+    layer = whole(product("?x3", "?x5"))
+    assert (layer.flops, layer.bytes) == (None, None)
+
+
+def test_an_unknown_op_has_bytes_but_no_flops():
+    layer = whole('func.func @main(%a: tensor<4xf16>) {\n%0 = "x.y"(%a) : (tensor<4xf16>) -> tensor<4xf16>\nreturn\n}')
+    assert (layer.flops, layer.bytes) == (None, 8)
+
+
+@pytest.mark.parametrize(("stop", "flops"), [("%c10", 5 * 4), ("%n", None)])
+def test_a_loop_counts_its_body_for_each_trip(stop, flops):
+    layer = whole(f"""func.func @main(%a: tensor<4xf32>, %n: index) -> tensor<4xf32> {{
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %c10 = arith.constant 10 : index
+  %0 = scf.for %i = %c0 to {stop} step %c2 iter_args(%x = %a) -> (tensor<4xf32>) {{
+    %1 = arith.addf %x, %x : tensor<4xf32>
+    scf.yield %1 : tensor<4xf32>
+  }}
+  return %0 : tensor<4xf32>
+}}""")
+    assert layer.flops == flops
+
+
+def test_a_recursive_call_is_unknown():
+    assert (
+        whole("func.func @main(%a: f32) -> f32 {\n%0 = func.call @main(%a) : (f32) -> f32\nreturn %0 : f32\n}").flops
+        is None
+    )
+
+
+def test_padding_is_not_multiplied():
+    layer = whole("""HloModule m
+ENTRY main {
+  x = f32[1,4,1] parameter(0)
+  k = f32[3,1,1] parameter(1)
+  ROOT y = f32[1,4,1] convolution(x, k), window={size=3 pad=1_1}, dim_labels=b0f_0io->b0f
+}""")
+    assert layer.flops == 2 * (2 + 3 + 3 + 2)
+
+
+@pytest.mark.parametrize(
+    ("amount", "text"), [(None, ""), (999, "999 B"), (1_250_000, "1.2 MB"), (999_999, "1.0 MB"), (218_400, "218 kB")]
+)
+def test_figures_have_three_digits_at_most(amount, text):
+    assert with_unit(amount, "B") == text

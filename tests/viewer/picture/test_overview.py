@@ -1,0 +1,97 @@
+import graphlib
+import json
+from dataclasses import replace
+from random import Random
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import irstep
+from corpus import FIXTURES
+from irstep_viewer.cli.export import command as export
+from irstep_viewer.cli.info import command as info
+from irstep_viewer.picture.content.nesting import Folding
+from irstep_viewer.picture.export.dot import render_dot
+from irstep_viewer.picture.export.render import render_scene
+from irstep_viewer.picture.overview.choices import Colouring, LayerChoices
+from irstep_viewer.picture.views import ViewKind
+from pictures import assert_tidy, function, traced
+
+ADAMW = str(FIXTURES / "adamw_8k.mlir.xz")
+
+
+def overview(cursor, choices=None):
+    return render_scene(cursor, ViewKind.OVERVIEW, folding=Folding(layers=choices or LayerChoices()))
+
+
+def assert_edges_are_drawn(scene, module):
+    """Each edge between two boxes is drawn between them or the frames around them, and none makes a cycle."""
+    around = {id: [*(~frame for frame in node.frames), node.key] for node in scene.nodes for id in node.members}
+    drawn = {(edge.source, edge.target) for edge in scene.edges}
+    wanted = set()
+    for id, targets in around.items():
+        for value in module.op(id).operands:
+            if value.op and value.op.operands and value.op.id in around:
+                pairs = (pair for pair in zip(around[value.op.id], targets, strict=False) if pair[0] != pair[1])
+                wanted.update([*pairs][:1])
+    assert wanted <= drawn
+    graphlib.TopologicalSorter({target: [s for s, t in drawn if t == target] for _, target in drawn}).prepare()
+
+
+@settings(max_examples=40)
+@given(st.integers(1, 120), st.integers(1, 25), st.integers())
+def test_any_overview_is_tidy_and_drops_no_edge(size, kinds, seed):
+    random, lines = Random(seed), []
+    for number in range(size):
+        operands = [f"%{random.randrange(max(number - reach, 0), number)}" if number else "%a" for reach in (2, 30)]
+        direction = ["", "jvp(m)/" if 2 * number < size else "transpose(jvp(m))/"][seed % 2]
+        location = f' loc("jit(f)/{direction}{"abcdefghijklmnopqrstuvwxyz"[number * kinds // size]}/op")' * (
+            seed % 3 > 0
+        )
+        lines.append(f'%{number} = "x.op{random.randrange(5)}"({", ".join(operands)}) : (f32, f32) -> f32{location}')
+    cursor, choices = traced(function(*lines, result=f"%{size - 1}")), LayerChoices()
+    assert len(overview(cursor).nodes) <= 30
+    for _ in range(4):
+        scene = overview(cursor, choices)
+        assert_tidy(scene)
+        assert_edges_are_drawn(scene, cursor.module)
+        choices = choices.with_open([node.fold.key for node in scene.nodes if node.fold and random.random() < 0.5])
+
+
+def test_a_model_fits_a_small_screen():
+    cursor = irstep.load(ADAMW)
+    scene = overview(cursor)
+    assert len(scene.nodes) == 10 and scene.width < 750 and scene.height < 490
+    assert max(scene.nodes, key=lambda node: node.heat).title == "layer × 8"
+    assert "lhead=cluster_" in render_dot(scene)
+
+
+def test_a_step_opens_the_layers_around_its_op_and_the_pass_colours_them():
+    lines = [
+        f'%{n} = arith.addf {f"%{n - 1}" if n else "%a"}, %b : f32 loc("jit(f)/block{n // 3}/add")' for n in range(9)
+    ]
+    lines[8:] = [lines[7].replace("%7 =", "%twin ="), '%8 = arith.addf %7, %twin : f32 loc("jit(f)/block2/add")']
+    cursor = traced(function(*lines, result="%8"), "cse", step=1)
+    scene = overview(cursor)
+    assert [frame.title for frame in scene.frames] == ["block × 3: block2"]
+    assert [node.subtitle.split()[0] for node in scene.nodes if "replaced" in node.classes] == ["%twin"]
+    closed = replace(LayerChoices().with_open([scene.frames[0].fold.key], False), colouring=Colouring.CHANGES)
+    stack, end = overview(cursor, closed).nodes
+    assert (stack.badge, stack.heat, end.heat) == ("−1 ~1", 1, 0)
+
+
+@pytest.mark.parametrize("suffix", ["svg", "html"])
+def test_export_writes_the_overview(tmp_path, suffix):
+    out = tmp_path / f"model.{suffix}"
+    assert CliRunner().invoke(export, [ADAMW, "--overview", "-o", str(out)]).exit_code == 0
+    assert out.read_text().count('<g class="node') == 10 and ">layer × 8</text>" in out.read_text()
+
+
+def test_info_lists_the_layers():
+    forward = json.loads(CliRunner().invoke(info, [ADAMW, "--layers", "--json"]).stdout)["layers"][0]
+    stack = forward["layers"][1]
+    assert (forward["name"], stack["name"], stack["repeats"], stack["ops"]) == ("Forward", "layer", 8, 1616)
+    assert all(sum(inner[key] for inner in stack["layers"]) == stack[key] for key in ("ops", "flops", "bytes"))
+    assert "layer × 8" in CliRunner().invoke(info, [ADAMW, "--layers"]).stdout
