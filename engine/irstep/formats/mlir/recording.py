@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from irstep.formats.mlir import recording_hooks
+from irstep.formats.mlir.debug_log import switches
 from irstep.formats.mlir.reruns import MlirRerunner
 from irstep.record import Diversion, Launch, Recorder, Section
 
@@ -19,10 +20,10 @@ _TREE = "mlir-print-ir-tree-dir"
 _HELP_SECONDS = 30
 
 
-def mlir_errors(shown: str = "(?!)") -> Diversion:
-    """The dumps on standard error. The user sees those whose first line matches `shown` too."""
-    dump = Section(_HEADERS, inside=_DUMP_LINE)
-    return Diversion(2, (dump._replace(first_line=shown, shown=True), dump), keep_the_rest=True)
+def mlir_errors(shown: str = "(?!)", hides_debug_log: bool = False) -> Diversion:
+    """The dumps and the debug log on standard error. The user sees the dumps whose first line matches `shown` too."""
+    dump, debug_log = Section(_HEADERS, inside=_DUMP_LINE), switches.debug_section(_DUMP_LINE, not hides_debug_log)
+    return Diversion(2, (dump._replace(first_line=shown, shown=True), dump, debug_log), keep_the_rest=True)
 
 
 class MlirRecorder(Recorder):
@@ -35,26 +36,31 @@ class MlirRecorder(Recorder):
 
     def prepare(self, launch: Launch) -> None:
         if launch.tool is None:
-            hidden, shown = mlir_errors(), mlir_errors("")
-            launch.add_hook(recording_hooks.set_up_triton, "triton.compiler.compiler", hidden=hidden, shown=shown)
+            errors = [[mlir_errors(shown, hides) for hides in (False, True)] for shown in ("(?!)", "")]
+            types = () if launch.options.passes_only else switches.TYPES
+            launch.add_hook(recording_hooks.set_up_triton, "triton.compiler.compiler", errors=errors, debug_types=types)
             return
         start = launch.tool + 1
         flags = _flags(launch.command[start:])
+        logs_rewrites = not switches.is_on(flags) and switches.switch_on(launch)
         if any(map(_CHOOSES_DUMPS.fullmatch, flags)):
-            launch.diversions.append(mlir_errors(""))
+            launch.diversions.append(mlir_errors("", logs_rewrites))
         else:
             # IREE runs thousands of passes on single functions, too many to print the whole module for each.
             is_iree = Path(launch.command[launch.tool]).name.startswith("iree-compile")
             wanted = _FLAGS if is_iree else (*_FLAGS, "mlir-print-ir-module-scope")
             launch.command[start:start] = [f"--{flag}" for flag in wanted if flag not in flags]
-            launch.diversions.append(mlir_errors(".* Failed" if "mlir-print-ir-after-failure" in flags else "(?!)"))
+            shown = ".* Failed" if "mlir-print-ir-after-failure" in flags else "(?!)"
+            launch.diversions.append(mlir_errors(shown, logs_rewrites))
         if flags.get(_TREE):
             users_own = any(map(_CHOOSES_DUMPS.fullmatch, flags)) or "mlir-print-ir-after-failure" in flags
             launch.watch(flags[_TREE], ["**/*.mlir"], added="" if users_own else ".")
 
     def collect(self, launch: Launch, status: int) -> None:
         log = launch.folder / mlir_errors().log
-        if launch.tool is not None and not launch.options.passes_only and status in (0, 1) and log.exists():
+        if launch.tool is None or switches.is_on(_flags(launch.command[launch.tool + 1 :])):
+            return  # the debug log has every rewrite
+        if not launch.options.passes_only and status in (0, 1) and log.exists():
             from irstep.formats.mlir.reruns.recording import rerun_recorded_passes
 
             tool, *arguments = launch.original_command[launch.tool :]

@@ -6,7 +6,8 @@ import os
 import re
 import sys
 from contextlib import ExitStack, closing
-from functools import wraps
+from functools import reduce, wraps
+from operator import mul
 from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, Any
@@ -15,15 +16,23 @@ if TYPE_CHECKING:
     from irstep.record.hooks.process import RecordedPython
 
 _ENABLE, _PATH = "MLIR_ENABLE_DUMP", "MLIR_DUMP_PATH"
+_DEBUG, _DEBUG_ONLY = "TRITON_ENABLE_LLVM_DEBUG", "TRITON_LLVM_DEBUG_ONLY"
+_MOST_ELEMENTS = 150
 _written: set[str] = set()
 
 
-def set_up_triton(process: RecordedPython, hidden: list[Any], shown: list[Any]) -> None:
-    """Give each compilation a log of its own: all of Triton's modules are nameless, so one log would mix them."""
+def set_up_triton(process: RecordedPython, errors: list[list[Any]], debug_types: list[str]) -> None:
+    """Give each compilation a log of its own: all of Triton's modules are nameless, so one log would mix them.
+
+    `errors[a][b]` diverts standard error: `a` says whether the user sees the dumps, `b` whether the debug log is ours.
+    """
     compiler: Any = sys.modules["triton.compiler.compiler"]
     compile_kernel = compiler.compile
     one_at_a_time = RLock()
     os.environ["TRITON_ALWAYS_COMPILE"] = "1"  # what comes from a cache runs no pass
+    logged_types: list[str] = []
+    if debug_types:
+        _switch_debug_log(process, logged_types)
 
     @wraps(compile_kernel)
     def compile_recorded(*arguments: Any, **keywords: Any) -> Any:
@@ -32,17 +41,62 @@ def set_up_triton(process: RecordedPython, hidden: list[Any], shown: list[Any]) 
                 source = arguments[0] if arguments else keywords["src"]
                 name = re.sub(r"\W", "_", getattr(source, "name", "kernel"))[:100]
                 log = process.new_folder() / f"{name}.log"
-                users_own = os.environ.get(_ENABLE, "0").lower() not in ("", "0", "false", "off")
+                users_own = _is_set(_ENABLE)
+                hides_debug_log = not (_is_set(_DEBUG) or _is_set(_DEBUG_ONLY))
                 users_file = os.environ.get(_PATH) if users_own else None
                 if users_file:
                     undo.callback(_copy_log, process, log, users_file)
-                diverted = process.divert(shown if users_own and not users_file else hidden, log)
+                diverted = process.divert(errors[users_own and not users_file][hides_debug_log], log)
                 undo.enter_context(closing(diverted))
                 _set_until(undo, _PATH, None)
                 _set_until(undo, _ENABLE, os.environ[_ENABLE] if users_own else "1")
+                undo.callback(logged_types.__setitem__, slice(None), list(logged_types))
+                logged_types[:] = [] if users_file else debug_types  # the log would end up in that file
             return compile_kernel(*arguments, **keywords)
 
     compiler.compile = compile_recorded
+
+
+def _switch_debug_log(process: RecordedPython, types: list[str]) -> None:
+    """Have each pipeline log the debug types that the list holds at the time, unless the user has chosen some."""
+    manager: Any = sys.modules["triton._C.libtriton"].ir.pass_manager
+    run = manager.run
+
+    def run_logged(self: Any, module: Any, *arguments: Any, **keywords: Any) -> Any:
+        with ExitStack() as undo:
+            if not (_is_set(_DEBUG) or _is_set(_DEBUG_ONLY)):
+                with process.failing_soft("the rewrites of a Triton kernel were not recorded"):
+                    # LLVM keeps the last choice, so an unknown type is what switches the log off.
+                    _set_until(undo, _DEBUG_ONLY, _affordable(types, module, *arguments[:1]) or "nothing")
+            return run(self, module, *arguments, **keywords)
+
+    manager.run = run_logged
+
+
+def _affordable(types: list[str], module: Any, stage: str = "") -> str:
+    """The debug types for one pipeline.
+
+    Lowering to LLVM unrolls each tensor, and the log repeats the whole function after each pattern and fold. So there
+    the patterns print no IR, and the greedy driver, which cannot be kept from printing, logs only small kernels.
+    """
+    if not types or "llir" not in stage:
+        return ",".join(types)
+    greedy, *others = types
+    is_small = _elements_per_thread(str(module)) <= _MOST_ELEMENTS
+    return ",".join([greedy] * is_small + others) + ":1"
+
+
+def _elements_per_thread(text: str) -> float:
+    """About how many elements one thread holds of all the tensors that a module computes."""
+    warps = re.search(r'num-warps" = (\d+)', text)
+    threads, total = 32 * int(warps[1] if warps else 4), 0.0
+    for shape in re.findall(r"(?m)^.* = .*tensor<((?:\d+x)+)", text):
+        total += max(1.0, reduce(mul, map(int, shape.split("x")[:-1])) / threads)
+    return total
+
+
+def _is_set(name: str) -> bool:
+    return os.environ.get(name, "").lower() not in ("", "0", "false", "off")
 
 
 def _copy_log(process: RecordedPython, log: Path, users_file: str) -> None:

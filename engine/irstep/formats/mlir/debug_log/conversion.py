@@ -84,6 +84,8 @@ class Conversion:
             if logged.type and (op := self._ops.get(logged)) and len(op.results) == 1:
                 self._casts.logged_types[op.result] = logged.type
         replacements = self._replacements(root, made) if root.is_used or made else []
+        if rewrite.root.is_new and len(replacements) == 1:  # its users are copies from the dump, with its final type
+            self._casts.logged_types[root.result] = self._casts.type_of(replacements[0])
         casts = [self._casts.replace(old, new, root) for old, new in zip(root.results, replacements, strict=False)]
         self._erase([root, *filter(None, map(self._ops.get, rewrite.erased))])
         nested = (inner for inner in rewrite.nested if inner.root not in separate)

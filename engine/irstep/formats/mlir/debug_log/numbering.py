@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from irstep.formats.mlir.debug_log.events import Visit
 from irstep.formats.mlir.debug_log.syntax import GENERIC_OP
-from irstep.ir import Operation, Value
+from irstep.ir import Kind, Operation, Value
 
 _OPERAND = re.compile(r"%(\d+)|%arg|<<")
 _MOST_CANDIDATES = 200
@@ -15,13 +15,13 @@ _MOST_CANDIDATES = 200
 class GenericNumbering:
     """The numbers of the values inside an op. The log's are greater by the number of values outside it."""
 
-    def __init__(self, top: Operation) -> None:
+    def __init__(self, top: Operation, shift: int = 0) -> None:
         self._numbers: dict[Value, int] = {}
         self._ops: list[Operation | None] = []
         """By number. A block argument has None."""
         self._erased: list[int] = []
         self._named: dict[str, list[Operation]] = defaultdict(list)
-        self._shift = 0
+        self.shift = shift
         regions = list(top.regions)
         while regions:  # the printer takes the last region first
             blocks = regions.pop().blocks
@@ -31,7 +31,7 @@ class GenericNumbering:
                 for op in block:
                     self._named[op.name].append(op)
                     regions += op.regions
-                    if op.results:
+                    if op.results and op.results[0].kind is Kind.RESULT:
                         self._add(list(op.results), op)
 
     def _add(self, values: list[Value], op: Operation | None) -> None:
@@ -51,18 +51,18 @@ class GenericNumbering:
         named = self._named.get(visit.op.name, [])
         if printed is None:
             return likely or (named[0] if len(named) == 1 and named[0].alive else None)
-        place = int(printed["number"][:9] or 0) - self._shift if printed["number"] else -1
+        place = int(printed["number"][:9] or 0) - self.shift if printed["number"] else -1
         at_number = self._ops[place] if 0 <= place < len(self._ops) else None
-        if at_number and self._shift_of(at_number, printed) == self._shift:
+        if at_number and self._shift_of(at_number, printed) == self.shift:
             is_shifted = likely and likely.operands and self._shift_of(likely, printed) is not None
             return likely if is_shifted else at_number
         if likely or len(named) > _MOST_CANDIDATES:
             return likely
         shifts = {op: shift for op in named if op.alive and (shift := self._shift_of(op, printed)) is not None}
-        fitting = [op for op, shift in shifts.items() if shift == self._shift] or list(shifts)
+        fitting = [op for op, shift in shifts.items() if shift == self.shift] or list(shifts)
         if len(fitting) != 1:
             return None
-        self._shift = shifts[fitting[0]] if fitting[0].operands else self._shift
+        self.shift = shifts[fitting[0]] if fitting[0].operands else self.shift
         return fitting[0]
 
     def _shift_of(self, op: Operation, printed: re.Match[str]) -> int | None:
@@ -76,7 +76,7 @@ class GenericNumbering:
             theirs, ours = [*theirs, int(printed["number"][:9])], [*ours, own]
         if len(theirs) != len(ours):
             return None
-        shifts = {one - other for one, other in zip(theirs, ours, strict=True)} or {self._shift}
+        shifts = {one - other for one, other in zip(theirs, ours, strict=True)} or {self.shift}
         return shifts.pop() if len(shifts) == 1 else None
 
     def _number(self, value: Value) -> int | None:
@@ -87,4 +87,6 @@ class GenericNumbering:
 def _has_value(op: Operation, printed: str) -> bool:
     """False for a constant whose value is not the printed one."""
     value = "" if op.operands else op.attributes.get("value", "")
-    return not value or "__elided__" in printed or f"value = {value.partition(' : ')[0]}" in printed
+    number, _, type = value.partition(" : ")
+    spelled = f"value = {number} : {type}" if type.isalnum() else f"value = {number}"  # other types may have aliases
+    return not value or "__elided__" in printed or spelled in printed

@@ -49,6 +49,7 @@ class Replay:
         merged = _repeated_constants(before, {merge.root.name for merge in merges if not merge.root.is_new})
         self._ops = find_in_input(events, before, merged)
         self._numbering: GenericNumbering | None = None
+        self._shift = 0
         self._is_exact = False
         """Whether the module has been taken to an IR of the log, whose numbers it then has."""
         self._merges: dict[Event, tuple[Operation, Operation]] = {}
@@ -89,9 +90,9 @@ class Replay:
     def _find(self, visit: Visit) -> None:
         likely = self._op(visit.op)
         if (likely is None and not self._conversion) or self._is_exact:
-            self._numbering = self._numbering or GenericNumbering(self._before)
+            self._numbering = self._numbering or GenericNumbering(self._before, self._shift)
             if op := self._numbering.find(visit, likely):
-                self._ops[visit.op] = op
+                self._ops[visit.op], self._shift = op, self._numbering.shift
 
     def _failure(self, failed: Failed) -> FailedTry:
         op = self._op(failed.root)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from irstep.record import Launch, Section
 
-_TYPES = ("greedy-rewriter", "dialect-conversion", "pattern-application")
+TYPES = ("greedy-rewriter", "dialect-conversion", "pattern-application")
 _STARTS = (
-    *(f"[{type}" for type in _TYPES),
+    *(f"[{type}" for type in TYPES),
     "//===-------------------------------------------===//",
     "// *** IR Dump After ",
     "** Insert ",
@@ -29,19 +29,21 @@ def debug_section(dump_line: str, shown: bool) -> Section:
     return Section(_STARTS, inside=f"{_UNPREFIXED_LINE}|{dump_line}", shown=shown)
 
 
-def user_has_asked(flags: Mapping[str, str]) -> bool:
-    """Whether a command's own flags switch on the log of a pattern driver."""
-    return "debug" in flags or any(type in flags.get("debug-only", "") for type in _TYPES)
+def is_on(flags: Mapping[str, str]) -> bool:
+    """Whether a command's flags switch on the log of a pattern driver."""
+    return "debug" in flags or any(type in flags.get("debug-only", "") for type in TYPES)
 
 
 def switch_on(launch: Launch) -> bool:
     """Add `--debug-only` to the command of a tool that was built with assertions. Returns whether it did."""
     assert launch.tool is not None
     size = sum(map(_size_if_input, launch.command[launch.tool :], launch.command[launch.tool + 1 :]))
+    if "iree-compile" in Path(launch.command[launch.tool]).name:  # its thousands of passes would take minutes
+        return False
     if launch.options.passes_only or size > _MOST_BYTES or not _has_assertions(launch.command[launch.tool]):
         return False
     # Since LLVM 22, level 1 names the patterns without printing the IR. Earlier versions ignore a type with a level.
-    types = ",".join(_TYPES) + ":1" * (size > _MOST_BYTES_WITH_IR)
+    types = ",".join(TYPES) + ":1" * (size > _MOST_BYTES_WITH_IR)
     launch.command.insert(launch.tool + 1, f"--debug-only={types}")
     return True
 
