@@ -34,9 +34,10 @@ def node_named(scene, label):
 def assert_tidy(scene):
     """No node meets another node, an edge, or the border of a frame."""
     nodes = sorted(scene.nodes, key=lambda node: node.y)
+    inset = -0.5 if is_program(scene) else 0  # its lines lie edge to edge
     for at, node in enumerate(nodes):
         for other in nodes[at + 1 : at + 12]:
-            assert not node.box.intersects(other.box), (node, other)
+            assert not node.box.expanded(inset).intersects(other.box), (node, other)
         assert all(node.box.expanded(9).contains(*chip_box(node, chip)[2:]) for chip in node.chips)
         assert scene.box.contains(*node.box[:2]) and scene.box.contains(*node.box[2:])
     boxes = [node.box.expanded(-1) for node in nodes]
@@ -55,6 +56,9 @@ def assert_tidy(scene):
 
 def assert_honest(scene, module):
     """Each operand and each user of an op that is a node shows, as an edge or as a chip."""
+    if is_program(scene):
+        assert_in_program_order(scene, module)
+        return
     scene = scene.on_side("after")
     keys = {node.key for node in scene.nodes}
     fed, feeds = {}, {}
@@ -80,6 +84,22 @@ def assert_honest(scene, module):
             assert drawn or (source or value).id in chipped or "unresolved" in kinds, (node, value)
         for user in op.users if "users" not in kinds else ():
             assert shown_by(user) in {node.key, *feeds.get(node.key, ())}, (node, user)
+
+
+def is_program(scene):
+    return any("line" in node.classes for node in scene.nodes)
+
+
+def assert_in_program_order(scene, module):
+    """Each op has one line, below that of the op before it, unless it is folded or an empty terminator."""
+    lines = {node.key: node for node in scene.nodes if node.op and node.side != "before"}
+    assert len(lines) == sum(bool(node.op) and node.side != "before" for node in scene.nodes)
+    for op in module.ops():
+        around = lines.get(op.parent.id) if op.parent else None
+        if around and "header" in around.classes and (op.operands or op.results):
+            assert op.id in lines, op
+        if op.id in lines and op.previous and op.previous.id in lines and not op.meaning.function:
+            assert lines[op.previous.id].y < lines[op.id].y, op
 
 
 def _within(inner, outer):

@@ -78,6 +78,10 @@ class Labels:
         """Whether it is the op's job to change a layout, so that pictures always show it."""
         return False
 
+    def source_type(self, op: Operation) -> str:
+        """The type whose layout such an op changes; empty if it is not known."""
+        return (op.operands[0].type or "") if op.operands else ""
+
     def parameter_name(self, value: Value) -> str:
         """The name that the user gave a parameter; empty if the text has none beside the value's own."""
         return ""

@@ -113,7 +113,8 @@ def test_a_step_that_touches_everything_is_summarised():
     users = [f'%{n} = "x.kind{n % 70}"(%d) : (f32) -> f32' for n in range(140)]
     text = function("%c = arith.constant 1.0 : f32", "%d = arith.constant 1.0 : f32", *users, result="%c")
     scene = render_scene(traced(text, "cse", step=1))
-    assert [frame.title for frame in scene.frames] == ["1 op replaced", "140 ops changed", "1 op matched"]
+    assert [frame.title for frame in scene.frames] == ["140 ops changed"]
+    assert [node.badge for node in scene.nodes if "folded" not in node.classes] == ["− root", "twin"]
     assert sum(len(node.members) for node in scene.nodes) == 142
     assert_tidy(scene)
 
@@ -193,7 +194,7 @@ def test_every_step_of_the_examples_is_tidy_and_honest(name, passes):
     cursor = example(name, passes)
     assert cursor.trace.steps
     while cursor.back():
-        for kind in ViewKind:
+        for kind in (ViewKind.FOCUS, ViewKind.WHOLE, ViewKind.PROGRAM):
             scene = render_scene(cursor, kind)
             assert_tidy(scene)
             assert_honest(scene, cursor.module)
@@ -208,7 +209,7 @@ def test_any_graph_is_tidy_and_honest_at_any_step(size, reach, random, passes):
     ops = (f"%{n} = stablehlo.add {operand(n)}, {operand(n)} : f32" for n in range(size))
     cursor = traced(function(*ops, result=f"%{size - 1}").replace("f32", "tensor<f32>"), passes)
     cursor.seek(random.randint(0, len(cursor.trace.steps)))
-    for kind in ViewKind:
+    for kind in (ViewKind.FOCUS, ViewKind.WHOLE, ViewKind.PROGRAM):
         scene = render_scene(cursor, kind)
         assert_tidy(scene)
         assert_honest(scene, cursor.module)

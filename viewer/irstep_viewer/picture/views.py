@@ -21,7 +21,9 @@ from irstep_viewer.picture.content.scopes import Scopes
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.layout.job import Placement
 from irstep_viewer.picture.layout.rows import ViewGraph
+from irstep_viewer.picture.metrics import SMALL
 from irstep_viewer.picture.overlay import Overlay
+from irstep_viewer.picture.program.boxes import BoxBuilder
 from irstep_viewer.picture.program.changes import FlowChanges
 from irstep_viewer.picture.program.flow import FlowLayout
 from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex
@@ -29,6 +31,8 @@ from irstep_viewer.picture.scene import Scene, Side
 
 FEW_BANDS = 3
 """A view with at most this many bands is laid out in full."""
+READABLE_SCALE = 9 / SMALL.size
+"""The zoom at which the smallest text is 9 px high."""
 _LEAST_REACH = 24
 _MOST_LOOKED_UP = 200
 _KEPT_LISTS = 4
@@ -96,6 +100,10 @@ class View(ABC):
     """The function shown. The canvas keeps its zoom and position between views of the same graph."""
     band_index: BandIndex | None = None
     """Where each op is among the bands. A view without one has no minimap, and is fitted to the canvas."""
+    least_scale = 0.5
+    """The smallest zoom that the canvas chooses by itself. A larger picture is shown in part."""
+    context_height = 0
+    """How much of the picture above and below a step's marks should be in view too, if there is room."""
 
     def __init__(self, context: ViewContext, request: ViewRequest, marks: Marks) -> None:
         self.request, self.marks = request, marks
@@ -133,6 +141,8 @@ class View(ABC):
 class FocusView(View):
     """The marked ops and their nearest neighbours."""
 
+    least_scale = READABLE_SCALE
+
     def build(self, band: int) -> Incremental[ViewGraph]:
         yield from ()
         return focus(self.marks, self.request.folding)
@@ -142,6 +152,7 @@ class WholeView(View):
     """Every op of one function, with the step in place."""
 
     band_index: BandIndex
+    least_scale = READABLE_SCALE
 
     def __init__(self, context: ViewContext, request: ViewRequest, marks: Marks) -> None:
         super().__init__(context, request, marks)
@@ -156,6 +167,8 @@ class ProgramView(View):
     """One function as blocks of lines, with the step in place."""
 
     band_index: ProgramIndex
+    least_scale = READABLE_SCALE
+    context_height = 90
 
     def __init__(self, context: ViewContext, request: ViewRequest, marks: Marks) -> None:
         super().__init__(context, request, marks)
@@ -171,9 +184,11 @@ class ProgramView(View):
             self.band_index = ProgramIndex(context.visible_ops(self.graph, folding), marks, context.scopes, self._side)
 
     def build(self, band: int) -> Incremental[Placement]:
+        with self._on_its_side():
+            boxes = BoxBuilder(self.band_index, band, self._changes, self._side)
         yield
         with self._on_its_side():
-            return FlowLayout(self.band_index, band, self._changes, self._side)
+            return FlowLayout(boxes)
 
     @contextmanager
     def _on_its_side(self) -> Iterator[None]:

@@ -25,8 +25,24 @@ _CASE_OF_BLOCK = re.compile(r"[\[,\n]\s*(-?\d\w*|true|false)\s*:\s*\^")
 _CASE_OF_REGION = re.compile(r"\b(case\s+-?\w+|default)\s*\{")
 _VALUES = re.compile(r"(?:dense<|array<\w+:?)([-\w\s,\[\]]*)>")
 _LAYOUT_OPS = (".convert_layout", ".local_alloc", ".local_load", ".set_encoding", ".unset_encoding", ".to_layout")
+_SOURCE_TYPE = re.compile(r" : \(?((?:tensor|memref|!\w+\.memdesc)<.*>)\)? -> ")
 _FUSED = re.compile(r"\.dispatch(?:\.region|\.workgroups)?$|hlo\.fusion$|^linalg\.generic$")
-_IMPERATIVE = ("scf.", "cf.", "affine.", "memref.", "llvm.", "gpu.", "spirv.", "emitc.", "tt.", "ttg.", "stream.cmd.")
+_IMPERATIVE = (
+    "scf.",
+    "cf.",
+    "affine.",
+    "memref.",
+    "llvm.",
+    "gpu.",
+    "spirv.",
+    "emitc.",
+    "tt.",
+    "ttg.",
+    "vm.",
+    "flow.dispatch.",
+    "stream.cmd.",
+    "hal.command_buffer.",
+)
 _ARGUMENT = re.compile(r"[(,]\s*%[\w$.-]+\s*:")
 _ARGUMENT_NAME = re.compile(
     r"(?:\b(?:jax\.arg_info|onnx\.name|ml_program\.identifier|tf_saved_model\.index_path) = \[?|\bloc\()"
@@ -45,6 +61,10 @@ class MlirLabels(Labels):
 
     def changes_layout(self, op: Operation) -> bool:
         return op.name.endswith(_LAYOUT_OPS)
+
+    def source_type(self, op: Operation) -> str:
+        written = _SOURCE_TYPE.search(code_of(op)[1])
+        return written[1] if written else super().source_type(op)
 
     def parameter_name(self, value: Value) -> str:
         function = value.maker if value.kind is Kind.ARGUMENT else None

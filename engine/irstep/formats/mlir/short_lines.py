@@ -14,6 +14,8 @@ _GROUP = re.compile(r"\((~+)\)|\{(~+)\}")
 _SIGNATURE = re.compile(r"\s+(?::|->)\s")
 _REGION_START = re.compile(r"\s*(?:=\s*)?\(?\{\s*$|\s+=$")
 _TYPED_NAME = re.compile(r"(%[\w$.#-]+)\s*:\s*[^,]*")
+_CASES = re.compile(r"((?:\^[^\[]*)?\[[^\]]*\^[^\]]*\])")
+_GROUP_OF_TYPED = re.compile(r"\(([^()]*)\)")
 _LONGEST_ATTRIBUTES = 30
 
 
@@ -51,7 +53,11 @@ def _without_types(text: str) -> str:
             inside = "…"
         parts += text[done : group.start() + 1], inside
         done = group.end() - 1
-    return " ".join("".join([*parts, text[done:end]]).split())
+    line = " ".join("".join([*parts, text[done:end]]).split())
+    if cases := _CASES.search(text, end):
+        return line + " " + _GROUP_OF_TYPED.sub(lambda group: f"({_without_inner_types(group[1])})", cases[1].strip())
+    later = [name for name in dict.fromkeys(_NAME.findall(text, end)) if name not in _NAME.findall(line)]
+    return f"{line} … {', '.join(later)}" if later else line
 
 
 def _without_inner_types(inside: str) -> str:

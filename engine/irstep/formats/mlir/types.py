@@ -137,7 +137,7 @@ def _shown_result_types(operator: str, code: str, flat: str, count: int) -> list
         return [_element(types[0])]
     if operator == "vector.transfer_write":
         return types[1:]
-    if operator == "vector.extract":
+    if operator in ("vector.extract", "tt.addptr"):
         return types[:1]
     if operator in _LAST or operator.startswith(_LAST_DIALECTS):
         return types if len(types) == count else types[-1:] * count

@@ -124,15 +124,20 @@ def test_a_click_selects_and_ctrl_adds_a_second(qtbot, canvas, show):
     assert chosen == [[one], [one, two], [two, three], []]
 
 
-def test_the_keyboard_walks_the_nodes_and_opens_a_callee(qtbot, canvas, show):
+def test_the_keyboard_walks_the_nodes_and_unfolds_a_callee(qtbot, canvas, show, settled):
     module = show(traced(BRANCHING)).module
     canvas.set_selection([op_named(module, "func.return").id])
     with qtbot.waitSignal(canvas.selected) as chosen:
         qtbot.keyClick(canvas, Qt.Key.Key_Up)
     assert chosen.args == [[op_named(module, "%3").id]]
-    with qtbot.waitSignal(canvas.callee_opened) as opened:
+    inside = op_named(module, "@g").blocks[0].last.id
+    assert canvas.box_of(inside) is None
+    with settled():
         qtbot.keyClick(canvas, Qt.Key.Key_Return)
-    assert opened.args == [op_named(module, "@g").id]
+    assert canvas.box_of(inside) is not None
+    with settled():
+        qtbot.keyClick(canvas, Qt.Key.Key_Return)
+    assert canvas.box_of(inside) is None
 
 
 def test_a_large_graph_is_laid_out_around_the_view_and_chips_lead_through_it(qtbot, canvas, show, settled):

@@ -204,7 +204,7 @@ class BandIndex:
             scope = self._open_scopes.get(op, ())
             if op in self._folds:
                 specs += self._scope_specs(self._folds[op])
-            elif op not in marked and folding.is_chip(op):
+            elif folding.stays_chip(op, self._marks) if op in marked else folding.is_chip(op):
                 continue
             elif op in marked or op.group is None or ("group", op.group) not in folding.toggled:
                 specs.append(NodeSpec([op], scope=scope))

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from irstep.ir import Block, Kind, Operation, Value
 from irstep.textutil import counted
 from irstep_viewer.picture.content.chips import name_roles, operand_chips, users_chip
+from irstep_viewer.picture.content.contents import callee_fold, unfoldable_callee
 from irstep_viewer.picture.content.labels import block_node, folded_node, op_node, successor_labels, value_node
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, Scope, side_of
+from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, Scope, side_of, visible_ops
 from irstep_viewer.picture.content.order import ordered_pairs
 from irstep_viewer.picture.content.uses import Use, uses_from_outside, uses_of
 from irstep_viewer.picture.incremental import Incremental
@@ -65,6 +66,7 @@ class _GraphBuilder:
         self.node_of: dict[Operation, Node] = {}
         """The node that shows or hides each op."""
         self.below: list[tuple[int, int]] = []
+        specs = list(self._with_callees(specs, {spec.ops[0].function for spec in specs} if folding.toggled else set()))
         self.specs = [(spec, self._add(spec)) for spec in specs]
         firsts = {spec.ops[0].block: spec.ops[0] for spec in specs}
         self.opened = {outer for op in firsts.values() for outer in op.ancestors()}
@@ -123,10 +125,23 @@ class _GraphBuilder:
         for edge in (edge for _, edges in self.uses[node.key] for edge in edges):
             edge.label = ", ".join(filter(None, map(branches.of_input, edge.indexes)))
 
+    def _with_callees(self, specs: Iterable[NodeSpec], shown: set[Operation]) -> Iterator[NodeSpec]:
+        """The nodes, with the ops of each unfolded callee after its call. No function is shown twice."""
+        folding = self.folding
+        for spec in specs:
+            yield spec
+            call = spec.ops[0]
+            callee = unfoldable_callee(call) if callee_fold(call) in folding.toggled and not spec.ops[1:] else None
+            if callee and callee not in shown:
+                shown.add(callee)
+                self.frames.callers[callee] = call
+                inside = (op for op in visible_ops(callee, folding) if not op.module.format.is_marker(op))
+                yield from self._with_callees((NodeSpec([op]) for op in inside if not folding.is_chip(op)), shown)
+
     def _add(self, spec: NodeSpec) -> Node:
         first, marks = spec.ops[0], self.marks
         node = folded_node(spec.ops, marks, spec.title) if spec.title or spec.ops[1:] else op_node(first, marks)
-        node.fold = spec.fold
+        node.fold = spec.fold or (callee_fold(first) if not spec.ops[1:] and unfoldable_callee(first) else None)
         node.frames = self.frames.around(first, spec.scope, grouped=not spec.title)
         block = first.block
         if block and block.region and len(block.region.blocks) > 1:

@@ -8,7 +8,7 @@ from irstep.ir import Operation, Value
 from irstep.textutil import counted
 from irstep_viewer.picture.content.acyclic import split_acyclic
 from irstep_viewer.picture.content.builder import NodeSpec, build_graph
-from irstep_viewer.picture.content.labels import folded_node
+from irstep_viewer.picture.content.labels import folded_node, op_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, graph_of
 from irstep_viewer.picture.content.order import ProgramOrder
@@ -39,7 +39,9 @@ def has_focus(marks: Marks) -> bool:
 
 def focus(marks: Marks, folding: Folding) -> ViewGraph:
     most = _MOST_NODES if len(marks.marked) < _LARGE_STEP else _MOST_FOLDED_NODES
-    specs = _folded(_marked_ops(marks), marks, folding, most + _UNFOLDED * len(folding.toggled))
+    specs = _folded(
+        _telling(_marked_ops(marks), marks, folding), marks, folding, most + _UNFOLDED * len(folding.toggled)
+    )
     if specs is None:
         return _summary(marks, folding)
     # Neighbours are left out where they would close a cycle through a stack, or make the picture too tall to read.
@@ -73,16 +75,22 @@ def _marked_ops(marks: Marks) -> list[Operation]:
     return list(marks.marked) or _first(marks.users(values), _FEWEST_NODES)
 
 
+def _telling(ops: list[Operation], marks: Marks, folding: Folding) -> list[Operation]:
+    """The ops without the new constants that their users show as chips, unless the step is about those."""
+    return [op for op in ops if not folding.stays_chip(op, marks)] or ops
+
+
 def _folded(seeds: Sequence[Operation], marks: Marks, folding: Folding, most_nodes: int) -> list[NodeSpec] | None:
     """The nodes for the marked ops, with repeats folded into stacks; None if they are too many."""
     if len(seeds) > _FOLD_THRESHOLDS[0][0]:
         seeds = [op for op in seeds if not _goes_with_its_owner(op, marks)]
     middle = dict.fromkeys(marks.path[_PATH_ENDS:-_PATH_ENDS])
+    middle = {op: None for op in middle if op not in marks.subjects}
     middle = middle if len(middle) > 2 else {}
     seeds = [op for op in seeds if op not in middle]
     repeats: dict[Hashable, list[Operation]] = {}
     for op in seeds:
-        apart = op in marks.hops or op in marks.blamed or op in marks.centre
+        apart = op in marks.hops or op in marks.blamed or op in marks.centre or op in marks.subjects
         kind = op.id if apart else (op.name, marks.status.get(op), marks.roles.get(op), op.block, op.group)
         repeats.setdefault(kind, []).append(op)
     least, size = len(seeds) + 1, len(seeds)
@@ -110,7 +118,7 @@ def _goes_with_its_owner(op: Operation, marks: Marks) -> bool:
     """Whether the op is only marked because its whole region was erased or created."""
     status, parent = marks.status.get(op), op.parent
     whole = status in ("replaced", "created") and parent is not None and marks.status.get(parent) == status
-    return whole and op not in marks.roles and op not in marks.blamed and op not in marks.hops
+    return whole and not any(op in named for named in (marks.roles, marks.blamed, marks.hops, marks.subjects))
 
 
 def _neighbours(specs: Sequence[NodeSpec], marks: Marks, folding: Folding) -> list[Operation]:
@@ -151,18 +159,23 @@ def _first(ops: set[Operation], most: int) -> list[Operation]:
 
 
 def _summary(marks: Marks, folding: Folding) -> ViewGraph:
-    """A summary of a step that is too large to draw: its ops by operator, grouped by what happened to them."""
+    """A step that is too large to draw: the ops that it is about, then the rest by operator and by what happened."""
     frames, nodes, below = FrameBuilder(None, marks, folding), list[Node](), list[tuple[int, int]]()
     kinds: dict[str, dict[str, list[Operation]]] = {"replaced": {}, "created": {}, "changed": {}, "matched": {}}
+    for op in marks.subjects:
+        nodes.append(op_node(op, marks))
+        measure(nodes[-1], 0, False)
     for op in marks.marked:
-        kinds[marks.status.get(op, "matched")].setdefault(op.name, []).append(op)
+        if op not in marks.subjects:
+            kinds[marks.status.get(op, "matched")].setdefault(op.name, []).append(op)
     for status, by_name in kinds.items():
         by_size = sorted(by_name.values(), key=len, reverse=True)
         built = [folded_node(ops, marks) for ops in by_size[:_SUMMARY_KINDS]]
         if rest := [op for ops in by_size[_SUMMARY_KINDS:] for op in ops]:
             built.append(folded_node(rest, marks, counted(len(by_size) - _SUMMARY_KINDS, "other kind")))
+        noun = "more op" if any(marks.status.get(op, "matched") == status for op in marks.subjects) else "op"
         for node in built:
-            node.frames = frames.summary(status, f"{counted(sum(map(len, by_size)), 'op')} {status}")
+            node.frames = frames.summary(status, f"{counted(sum(map(len, by_size)), noun)} {status}")
             node.badge = node.badge[:1] if status != "matched" else ""
             node.subtitle = "" if node.op else node.subtitle
             measure(node, 0, False)

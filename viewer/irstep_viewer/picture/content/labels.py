@@ -124,16 +124,15 @@ def layout_text(op: Operation) -> str:
     labels = op.module.format.labels
     if not op.results or not labels.changes_layout(op):
         return ""
-    new, source = labels.layout(op, op.results[0].type or ""), next(iter(op.operands), None)
-    old = labels.layout(op, source.type) if source and source.type else new
+    old, new = (labels.layout(op, type or "") for type in (labels.source_type(op), op.results[0].type))
     return clip(old.change_to(new) if old != new and old.name else new.name, _LAYOUT)
 
 
 def layout_tooltip(op: Operation) -> str:
     """The lines of a tooltip that give the layouts of an op's first operand and result in full."""
-    labels, ends = op.module.format.labels, {"to": op.results[:1]}
-    ends = {"from": op.operands[:1], **ends} if labels.changes_layout(op) else {"layout": op.results[:1]}
-    found = ((word, labels.layout(op, value.type or "")) for word, values in ends.items() for value in values)
+    labels, type = op.module.format.labels, (op.results[0].type or "") if op.results else ""
+    types = {"from": labels.source_type(op), "to": type} if labels.changes_layout(op) else {"layout": type}
+    found = ((word, labels.layout(op, type)) for word, type in types.items())
     return "".join(f"\n{word} {clip(str(layout), _TOOLTIP)}" for word, layout in found if layout.fields)
 
 
@@ -162,34 +161,40 @@ def mark(node: Node, subject: Operation | Value, marks: Marks) -> None:
 
 def _changes(op: Operation, marks: Marks, with_place: bool) -> Iterator[str]:
     format = marks.module.format
+    if was := marks.old_summaries.get(op):
+        yield from dict.fromkeys(_type_changes(op, was))
     for old, new in zip(marks.inputs_before(op), (op.operands, op.links), strict=True):
         if len(old) == len(new):
-            pairs = dict.fromkeys((was, now) for was, now in zip(old, new, strict=True) if was is not now)
+            pairs = dict.fromkeys(pair for pair in zip(old, new, strict=True) if pair[0] is not pair[1])
             names = ([value.label if value.op else leaf_text(value, format) for value in pair] for pair in pairs)
-            yield from (_arrow(was, now) for was, now in names if was != now)
+            yield from (_arrow(*pair) for pair in names if pair[0] != pair[1])
         else:
             yield f"{len(old):,} → {counted(len(new), 'input')}"
     if with_place and (block := marks.old_block.get(op)) and op.block:
         yield "moved" if block is op.block else _arrow(place_name(block), place_name(op.block))
-    if was := marks.old_summaries.get(op):
+    if was:
         now = OpSummary.of(op)
         if was.name != now.name:
             yield _arrow(was.name, now.name)
-        for before, after in zip(was.types, now.types, strict=False):
-            if before != after:
-                short = [format.short_type(type) if type else "?" for type in (before, after)]
-                old_layout, new_layout = (format.labels.layout(op, type or "") for type in (before, after))
-                if short[0] != short[1]:
-                    yield _arrow(*short)
-                elif old_layout != new_layout:
-                    yield clip(old_layout.change_to(new_layout), _LAYOUT)
-                else:
-                    yield _arrow(before or "?", after or "?")
         for key in {**was.attributes, **now.attributes}:
             if was.attributes.get(key) != now.attributes.get(key):
                 yield f"{clip(key, 16)}: " + _arrow(was.attributes.get(key, "none"), now.attributes.get(key, "none"))
         if was.arguments != now.arguments:
             yield f"{was.arguments:,} → {counted(now.arguments, 'argument')}"
+
+
+def _type_changes(op: Operation, was: OpSummary) -> Iterator[str]:
+    format = op.module.format
+    for before, after in zip(was.types, (result.type for result in op.results), strict=False):
+        if before != after:
+            short = [format.short_type(type) if type else "?" for type in (before, after)]
+            old_layout, new_layout = (format.labels.layout(op, type or "") for type in (before, after))
+            if short[0] != short[1]:
+                yield _arrow(*short)
+            elif old_layout != new_layout:
+                yield clip(old_layout.change_to(new_layout), _LAYOUT)
+            else:
+                yield _arrow(before or "?", after or "?")
 
 
 def place_name(block: Block) -> str:

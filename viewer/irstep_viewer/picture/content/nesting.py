@@ -10,6 +10,7 @@ from typing import TypeAlias
 from irstep.ir import Block, Operation
 from irstep.textutil import counted
 from irstep.trace import Cursor
+from irstep_viewer.picture.content.contents import callee_fold
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.metrics import clip
 from irstep_viewer.picture.overview.choices import LayerChoices
@@ -51,6 +52,13 @@ class Folding:
         if self.leaves or len(op.operands) > 1 or op.regions or op.links or op.group is not None or not op.is_used:
             return False
         return constant_behind(op) is not None or (not op.operands and op.meaning.parameter)
+
+    def stays_chip(self, op: Operation, marks: Marks) -> bool:
+        """Whether a marked op is a chip all the same: a new constant whose users the step marks too."""
+        if marks.status.get(op) != "created" or not self.is_chip(op) or constant_behind(op) is None:
+            return False
+        is_named = any(op in named for named in (marks.subjects, marks.roles, marks.blamed, marks.centre))
+        return not is_named and all(user in marks.marked for user in op.users)
 
 
 def constant_behind(op: Operation) -> Operation | None:
@@ -116,6 +124,8 @@ class FrameBuilder:
         self.all: list[Frame] = []
         self.of_owner: dict[Operation, Frame] = {}
         """The frame around each op's regions."""
+        self.callers: dict[Operation, Operation] = {}
+        """For each function that is unfolded in place, the op that calls it."""
         self._made: dict[Hashable, Frame] = {}
         self._of_block: dict[Block | None, tuple[int, ...]] = {None: ()}
 
@@ -141,7 +151,14 @@ class FrameBuilder:
     def _enter(self, path: tuple[int, ...], block: Block) -> tuple[int, ...]:
         owner, region = block.parent, block.region
         assert owner is not None and region is not None
-        if owner is not self.graph and owner.block is not None:
+        if call := self.callers.get(owner):
+            classes = ("region", *({self.marks.status.get(call, "changed")} - {"changed"}))
+            path = self._inside(
+                self.around(call), call, "", classes, side_of(self.marks.status.get(call)), callee_fold(call)
+            )
+            frame = self.of_owner[call] = self.all[path[-1]]
+            frame.members = (call.id,)
+        elif owner is not self.graph and owner.block is not None:
             is_function, status = owner.meaning.function, self.marks.status.get(owner, "changed")
             classes = ("function" if is_function else "region", *([] if status == "changed" else [status]))
             title = owner.label if is_function or owner.label == owner.name else f"{owner.name} {owner.label}"

@@ -108,7 +108,7 @@ class LayoutJob:
         return frames and tuple(frame for frame in frames if spans[frame][0] <= row <= spans[frame][1])
 
     def _lane(self, edge: Edge, row: int, frames: tuple[int, ...]) -> int:
-        number = self._numbers.setdefault((edge.source, edge.classes, row, frames), len(self._cells))
+        number = self._numbers.setdefault((edge.source, edge.classes, edge.label, row, frames), len(self._cells))
         if number == len(self._cells):
             self._cells.append(Cell(row, 2, frames))
         return number

@@ -18,9 +18,8 @@ from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex
 from irstep_viewer.picture.program.lines import block_header, function_header, is_hidden, op_line
 from irstep_viewer.picture.scene import Box, Chip, Frame, Node, Scene, Side
 
-_WIDEST = 640
 _NARROWEST = 150
-_LEAST_ROOM = 420
+_LEAST_ROOM = 400
 _INSET_LEFT = 12
 _INSET_RIGHT = 5
 _GAP = 3
@@ -45,7 +44,16 @@ class LineBox:
         for item in self.items:
             yield from item.lines() if isinstance(item, LineBox) else [item]
 
-    def measure(self, room: float = _WIDEST) -> None:
+    def flatten_empty(self) -> None:
+        """Turn each inner box that holds nothing but its header into a plain line."""
+        for at, item in enumerate(self.items):
+            if isinstance(item, LineBox):
+                item.flatten_empty()
+                if not item.is_continued and not item.items[1:] and isinstance(line := item.items[0], Node):
+                    line.classes = tuple(name for name in line.classes if name != "header")
+                    self.items[at] = line
+
+    def measure(self, room: float) -> None:
         self.width, self.height = _NARROWEST, _GAP
         if self.is_continued:
             self.width, self.height = min(width_of(self.label, LABEL) + 100, room), HEADER_HEIGHT + _GAP
@@ -83,7 +91,7 @@ class BoxBuilder:
     """Builds the boxes of one band from its ops, in order."""
 
     def __init__(self, index: ProgramIndex, band: int, changes: FlowChanges, side: Side) -> None:
-        self._index, self._changes, self._side = index, changes, side
+        self.index, self.band, self.changes, self.side = index, band, changes, side
         self.blocks: dict[Block | None, LineBox] = {}
         """The box of each block of the function itself."""
         self.lines: dict[Operation, Node] = {}
@@ -97,14 +105,16 @@ class BoxBuilder:
             self.blocks[None] = LineBox(graph.label, [function_header(graph, None, changes)])
         for op in ops:
             self._add(op, index.block_of(op))
+        for box in self.blocks.values():
+            box.flatten_empty()
         if side != "before":
             self._note_moves()
 
     def _add(self, op: Operation, block: Block) -> None:
-        if is_hidden(op, self._changes):
+        if is_hidden(op, self.changes):
             return
-        folding, box = self._index.folding, self._box_for(block)
-        line = self.lines[op] = op_line(op, self._changes, self._side)
+        folding, box = self.index.folding, self._box_for(block)
+        line = self.lines[op] = op_line(op, self.changes, self.side)
         callee = unfoldable_callee(op) if callee_fold(op) in folding.toggled else None
         if callee and callee not in self._of_owner:
             self._of_owner[callee] = self._open(box, op, line, callee_fold(op))
@@ -118,9 +128,11 @@ class BoxBuilder:
             self._add_fold_chip(op, line)
 
     def _open(self, outer: LineBox, op: Operation, header: Node, fold: Hashable) -> LineBox:
-        status = self._changes.marks.status.get(op)
+        status = self.changes.marks.status.get(op)
         header.classes += ("header",)
         header.members += tuple(argument.id for block in op.blocks[:1] for argument in block.arguments)
+        if any(len(region.blocks) > 1 for region in op.regions):
+            header.chips.append(Chip("draw its jumps ›", "callee", (op.id,)))
         box = LineBox(header.title, [header], status=None if status == "changed" else status, owner=op, fold=fold)
         outer.items.append(box)
         return box
@@ -135,12 +147,12 @@ class BoxBuilder:
             line.chips.append(Chip(f"▸ {title}", "fold", (op.id,)))
 
     def _is_shallow(self, op: Operation) -> bool:
-        return len(enclosing_blocks(op.block, self._index.graph)) < DEEPEST
+        return len(enclosing_blocks(op.block, self.index.graph)) < DEEPEST
 
     def _box_for(self, block: Block) -> LineBox:
         """The box that holds a block's lines. It is made on first use, with those around it."""
         if block not in self._of_block:
-            around = enclosing_blocks(block, self._index.graph)
+            around = enclosing_blocks(block, self.index.graph)
             for inner in around[::-1][:DEEPEST]:
                 if inner not in self._of_block:
                     self._of_block[inner] = self._enter(inner)
@@ -148,7 +160,7 @@ class BoxBuilder:
         return self._of_block[block]
 
     def _enter(self, block: Block) -> LineBox:
-        owner, graph, changes = block.parent, self._index.graph, self._changes
+        owner, graph, changes = block.parent, self.index.graph, self.changes
         assert owner is not None
         is_continued = block in self._begun
         if owner is graph:
@@ -183,12 +195,12 @@ class BoxBuilder:
 
     def _note_moves(self) -> None:
         """Say where each run of moved ops came from, once, on its first line."""
-        old_block = self._changes.marks.old_block
+        old_block = self.changes.marks.old_block
         listed = (op for op in self.lines if not any(outer in old_block for outer in op.ancestors()))
         for (was, now), run in groupby(listed, lambda op: (old_block.get(op), op.block)):
             if was is not None and now is not None:
                 ops = list(run)
-                is_gone = self._index.block_of(ops[0]) is not now
+                is_gone = self.index.block_of(ops[0]) is not now
                 where = "" if was is now else f" to {place_name(now)}" if is_gone else f" from {place_name(was)}"
                 line = self.lines[ops[0]]
                 line.changes = [

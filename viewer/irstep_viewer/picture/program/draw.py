@@ -31,6 +31,8 @@ def measure_line(line: Node, room: float) -> None:
     line.title = clip(line.title, int((room - _GUTTER) / width_of(" ", CODE)))
     x, y = _GUTTER + width_of(line.title, CODE), _first_row(line)
     spare = int((room - x - _SPACE) / width_of(" ", SMALL))
+    if spare - len(line.subtitle) - 2 < len(line.layout) <= spare:
+        spare = 0  # the layout says more than the type
     line.subtitle = clip(line.subtitle, spare) if spare >= min(len(line.subtitle), _SHORTEST_TYPE) > 0 else ""
     x += _SPACE + width_of(line.subtitle, SMALL) if line.subtitle else 0
     most, widest = int((room - _GUTTER - _SPACE) / width_of(" ", SMALL)), x

@@ -5,6 +5,7 @@ Graphviz places the boxes and the forward edges. What follows a loop goes below 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,22 +14,26 @@ from irstep.ir import Block, Operation
 from irstep.textutil import counted
 from irstep_viewer.picture.content.labels import successor_labels
 from irstep_viewer.picture.content.nesting import side_of
+from irstep_viewer.picture.layout.columns import Grid
 from irstep_viewer.picture.layout.job import LayoutJob
 from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
 from irstep_viewer.picture.metrics import SMALL, width_of
 from irstep_viewer.picture.program.boxes import BoxBuilder
-from irstep_viewer.picture.program.changes import FlowChanges
 from irstep_viewer.picture.program.draw import HEADER_HEIGHT
-from irstep_viewer.picture.program.index import ProgramIndex
+from irstep_viewer.picture.program.jumps import Jumps
 from irstep_viewer.picture.program.lines import is_hidden
 from irstep_viewer.picture.scene import Box, Chip, Edge, Node, Scene, Side, bounding_box
 from irstep_viewer.picture.shapes import Point
 
+_WIDEST = 636
+_WIDEST_OF_SEVERAL = 520
+"""The widest box in a band with several, which leaves room for the edges beside them."""
 _ROW_GAP = 38
 _LANE_GAP = 14
 _CLEARANCE = 9
 _MOST_SEAM_EDGES = 12
 _MOST_JUMP_CHIPS = 4
+_MOST_TARGETS = 40
 _STATUS = {"before": ("replaced",), "after": ("created",), "both": ()}
 
 
@@ -45,9 +50,8 @@ class _Jump(NamedTuple):
 class FlowLayout:
     """The layout of one band. Like a `LayoutJob`, it has a grid for Graphviz and makes a scene from the answer."""
 
-    def __init__(self, index: ProgramIndex, band: int, changes: FlowChanges, side: Side) -> None:
-        self._index, self._band, self._changes, self._side = index, band, changes, side
-        builder = BoxBuilder(index, band, changes, side)
+    def __init__(self, builder: BoxBuilder) -> None:
+        self._index, self._band, self._changes, self._side = builder.index, builder.band, builder.changes, builder.side
         self._boxes = {key: box for key, box in builder.blocks.items() if box.items}
         self._lines = builder.lines
         self._keys = {block: next(box.lines()).key for block, box in self._boxes.items()}
@@ -58,7 +62,7 @@ class FlowLayout:
         edges, below = self._inner_edges()
         edges += self._seam_edges()
         for box in self._boxes.values():
-            box.measure()
+            box.measure(_WIDEST_OF_SEVERAL if len(self._boxes) > 1 else _WIDEST)
         nodes = [
             Node(self._keys[block], (), "", "", width=box.width, height=box.height)
             for block, box in self._boxes.items()
@@ -66,7 +70,7 @@ class FlowLayout:
         self._graph = ViewGraph(nodes, edges, [], below=below, least_gap=_ROW_GAP)
         assign_rows(self._graph)
         self._job = LayoutJob(self._graph)
-        self.grid = self._job.grid
+        self.grid = _with_lanes_on_the_right(self._job.grid, len(nodes)) if self._back else self._job.grid
 
     def scene(self, columns: Sequence[float]) -> Scene:
         placed = self._job.scene(columns)
@@ -140,21 +144,16 @@ class FlowLayout:
             if first and not self._begins_here(jump.target) and jump not in leaving and len(chips) < _MOST_JUMP_CHIPS:
                 arrow = "↑" if (index.position_of(first) or 0) < index.start(band) else "↓"
                 chips.append(Chip(f"{jump.label} {arrow} {jump.target.name}".lstrip(), "users", (first.id,)))
-        if index.count > 1 and len(self._boxes) > 1:
+        if index.count > 1:
             self._note_far_jumps({jump.op for jump in entering})
         return edges
 
     def _note_far_jumps(self, entering: set[Operation]) -> None:
         """Put a chip on each block that is the target of jumps which are not drawn."""
-        far: dict[Block, list[int]] = {}
-        for block in self._index.graph.blocks:
-            if (end := block.last) and block not in self._boxes and end not in entering:
-                for target in end.successors:
-                    if target in self._boxes:
-                        far.setdefault(target, []).append(end.id)
-        for block, ends in far.items():
-            if self._begins_here(block):
-                chip = Chip(f"{counted(len(ends), 'far jump')} here", "far", tuple(ends[:40]))
+        jumps = Jumps.of(self._index.graph.module)
+        for block in filter(self._begins_here, filter(None, self._boxes)):
+            if far := [op.id for op in jumps.into(block) if op not in self._lines and op not in entering]:
+                chip = Chip(f"{counted(len(far), 'jump')} from afar", "far", tuple(far[:_MOST_TARGETS]))
                 next(self._boxes[block].lines()).chips.append(chip)
 
     def _crossing(self, band: int) -> list[_Jump]:
@@ -190,6 +189,14 @@ class FlowLayout:
             room = width_of(jump.label, SMALL) / 2 if jump.label else 0
             obstacles.append(Box(lane - room, top, lane, bottom))
             scene.box = bounding_box([scene.box, scene.box._replace(left=lane - room - _LANE_GAP)])
+
+
+def _with_lanes_on_the_right(grid: Grid, blocks: int) -> Grid:
+    """Keep the forward edges that pass a lone block on its right, where they cross no back edge."""
+    rows = Counter(cell.row for cell in grid.cells[:blocks])
+    lone = {cell.row: number for number, cell in enumerate(grid.cells[:blocks]) if rows[cell.row] == 1}
+    lanes = enumerate(grid.cells[blocks:], blocks)
+    return grid._replace(order=tuple((lone[cell.row], number) for number, cell in lanes if cell.row in lone))
 
 
 def _way_to_lane(

@@ -65,8 +65,9 @@ def block_header(block: Block, changes: FlowChanges) -> Node | None:
         known = owner.module.format.labels.branches(owner).regions
         label = known[number] if number < len(known) else f"region {number}" * bool(number)
         words.append(_REGION_WORDS.get(label, label))
-    shows_arguments = block.arguments and (block.text.strip() or block is not next(iter(region.blocks), None) or words)
-    if shows_arguments or (block.name and region.blocks[1:]) or (block in changes.blocks and block.name):
+    # The arguments of an op's first block are in the op's own line, unless the text gives that block a label.
+    has_arguments = block.arguments and (block.text.strip() or _is_not_first(block, owner))
+    if has_arguments or (block.name and (len(region.blocks) > 1 or block in changes.blocks)):
         words.append(f"{block.name}({listed(block.arguments)})" if block.arguments else block.name)
     if not any(words):
         return None
@@ -76,3 +77,7 @@ def block_header(block: Block, changes: FlowChanges) -> Node | None:
     node.classes = ("line", "header", "block", *([status] if status else []))
     node.tooltip = clip(owner.module.format.fill(block).strip(), _TOOLTIP)
     return node
+
+
+def _is_not_first(block: Block, owner: Operation) -> bool:
+    return not any(block in region.blocks[:1] for region in owner.regions[:1])

@@ -11,9 +11,9 @@ from irstep_viewer.picture.band_stack import PlacedBand
 from irstep_viewer.picture.draw import Detail
 from irstep_viewer.picture.highlights import Highlights, highlight_shapes
 from irstep_viewer.picture.legend import ROW_HEIGHT, Entry, entries, legend_shapes
-from irstep_viewer.picture.metrics import LABEL, SENTENCE, clip_to
+from irstep_viewer.picture.metrics import LABEL, SENTENCE, clip_to, width_of
 from irstep_viewer.picture.scene import Box, Side
-from irstep_viewer.picture.shapes import Point, Shape, Text
+from irstep_viewer.picture.shapes import Point, Rect, Shape, Text
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas import minimap
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
@@ -44,6 +44,8 @@ class SceneWidget(QWidget):
         self._highlights = Highlights()
         self._highlight_shapes: dict[tuple[PlacedBand, Detail], list[Shape]] = {}
         self._legend: list[Entry] = []
+        self._note_box: Box | None = None
+        """Where the note on marks that are out of view was painted."""
         self._pixmap_cache = PixmapCache()
         self._animation: dict[int, Point] = {}
         self._changed_at = 0.0
@@ -119,6 +121,7 @@ class SceneWidget(QWidget):
                 painter.fillRect(QRectF(0, 0, self.width(), 1), QColor(theme.chip.fill))
             painter.fillRect(QRectF(0, top, self.width(), _FOOTER), QColor(theme.background))
             paint(painter, legend_shapes(self._legend, theme, 16, top + 3, float("inf"))[0])
+            paint(painter, self._out_of_view_note(viewport))
         if shifts:
             self._pixmap_cache.invalidate()
             QTimer.singleShot(8, self, self.update)
@@ -130,6 +133,16 @@ class SceneWidget(QWidget):
         if self._painted_pending and not shifts and not self._scheduler.is_behind:
             self._painted_pending = False
             QTimer.singleShot(0, self, self.painted.emit)
+
+    def _out_of_view_note(self, viewport: Viewport) -> list[Shape]:
+        """A note at the end of the legend that the step has marks beyond the edge of the canvas."""
+        count, self._note_box = viewport.count_marks_out_of_view(), None
+        if not count:
+            return []
+        words, tone = f"{count:,} more out of view  ›", self._theme.matched
+        width, top = width_of(words, LABEL) + 16, self.height() - _FOOTER + 4
+        box = self._note_box = Box(self.width() - width - 8, top, self.width() - 8, top + 18)
+        return [Rect(box.left, top, width, 18, 9, tone.fill), Text(box.left + 8, top + 13, words, LABEL, tone.text)]
 
     def _shifts(self) -> dict[int, Point]:
         left = 1 - (perf_counter() - self._changed_at) / _ANIMATION_SECONDS

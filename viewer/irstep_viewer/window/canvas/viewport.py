@@ -9,6 +9,7 @@ from typing import NamedTuple
 from irstep.ir import Operation, Value
 from irstep_viewer.picture.band_stack import BandStack
 from irstep_viewer.picture.content.bands import BandIndex
+from irstep_viewer.picture.content.order import in_program_order
 from irstep_viewer.picture.draw import Detail
 from irstep_viewer.picture.scene import Box, Node, bounding_box
 from irstep_viewer.picture.shapes import Point
@@ -81,11 +82,10 @@ def fitted(box: Box, screen: Box) -> Camera:
 MINIMAP_WIDTH = 56
 
 _LEGIBLE_SCALE = 0.5
-_FITTED_GRAPH_SCALE = 0.62
-_LEAST_OPENING_SCALE = 0.8
 _STEADY_SCALE = 0.88
 _FEWEST_SHARED = 2
 _MARGIN = 14
+_MOST_LOCATED = 50
 _MARK_CLASSES = frozenset({"replaced", "created", "changed", "moved", "matched", "cycle", "blamed"})
 
 
@@ -145,8 +145,9 @@ class Viewport:
         stack, band_index = self.stack, self.view.band_index
         shared = [(self.origins[node.key], box) for node, box in stack.nodes() if node.key in self.origins]
         if scale is not None and band_index is None:
-            best = max(fitting_scale(stack.box, self.screen), _LEGIBLE_SCALE)
-            scale = scale if len(shared) >= _FEWEST_SHARED and _STEADY_SCALE * best <= scale <= best else None
+            best = max(fitting_scale(stack.box, self.screen), self.view.least_scale)
+            least = max(_STEADY_SCALE * best, self.view.least_scale)
+            scale = scale if len(shared) >= _FEWEST_SHARED and least <= scale <= best else None
         elif scale is not None and stack.count == 1 and not target.stay and target.node is None:
             scale = self._scale_for_marks(scale)
         if scale is None:
@@ -172,7 +173,7 @@ class Viewport:
 
     def reveal(self, box: Box) -> None:
         """Centre a box if it is out of view or too small to read."""
-        camera, screen = self.camera, self.screen
+        camera, screen, box = self.camera, self.screen, self._start_of(box, self.camera.scale)
         if camera.scale < _LEGIBLE_SCALE or camera.scrolled_to(box, screen) != camera:
             camera = Camera(camera.scale if camera.scale >= _LEGIBLE_SCALE else 1).with_point_at(
                 box.centre, screen.centre
@@ -199,25 +200,66 @@ class Viewport:
 
     def _set_first_camera(self) -> None:
         """Set the first camera: on the whole picture if that is legible, else on the marked nodes or the start."""
-        screen, stack, is_focus = self.screen, self.stack, self.view.band_index is None
+        screen, stack, least = self.screen, self.stack, self.view.least_scale
         self.camera, self._has_first_camera = fitted(stack.box, screen), True
-        if not stack.is_complete or self.camera.scale < (_LEGIBLE_SCALE if is_focus else _FITTED_GRAPH_SCALE):
-            across = min(max(screen.width / max(stack.box.width, 1), _LEAST_OPENING_SCALE), 1)
-            scale = _LEGIBLE_SCALE if is_focus else across
+        if not stack.is_complete or self.camera.scale < least:
+            across = min(max(screen.width / max(stack.box.width, 1), least), 1)
+            scale = least if self.view.band_index is None else self._scale_for_marks(across)
             camera = Camera(scale).with_point_at(self._marked_box(scale).centre, screen.centre)
             self.camera = camera if stack.bands[0].number else camera.scrolled_to(stack.box, screen)
 
     def _scale_for_marks(self, scale: float) -> float:
         """The scale, lowered if that brings the whole step into view and keeps it legible."""
-        boxes = [box for node, box in self.stack.nodes() if _is_marked(node)]
+        boxes = [box for node, box in self.stack.nodes() if is_marked(node)]
         fitting = fitting_scale(bounding_box(boxes).expanded(_MARGIN), self.screen) if boxes else 1
-        return min(scale, fitting) if _LEGIBLE_SCALE <= fitting < 1 else scale
+        return min(scale, fitting) if self.view.least_scale <= fitting < 1 else scale
 
     def _show_marks(self) -> None:
         if self.view.band_index is None:
             self.camera = self.camera.scrolled_to(self.stack.box, self.screen)
-        if any(_is_marked(node) for node, _ in self.stack.nodes()):
-            self.camera = self.camera.scrolled_to(self._marked_box(self.camera.scale).expanded(_MARGIN), self.screen)
+        if any(self._is_wanted(node) for node, _ in self.stack.nodes()):
+            box, whole = self._marked_box(self.camera.scale).expanded(_MARGIN), self.stack.box
+            if more := min(self.view.context_height, max(self.area.height - box.height, 0) / 2):
+                box = box._replace(top=max(box.top - more, whole.top), bottom=min(box.bottom + more, whole.bottom))
+            self.camera = self.camera.scrolled_to(box, self.screen)
+
+    def count_marks_out_of_view(self) -> int:
+        """How many marked nodes cannot be seen, with the marked ops of the bands that are not laid out."""
+        marks, area, stack = self.view.marks, self.area, self.stack
+        if not marks.marked:
+            return 0
+        count = sum(is_marked(node) and not area.contains(*box.centre) for node, box in stack.nodes())
+        if stack.is_complete:
+            return count
+        placed = {id for node, _ in stack.nodes() for id in node.members}
+        others = [op for op in marks.marked if op.id not in placed]
+        return count + (sum(map(self._is_further_on, others)) if len(others) < _MOST_LOCATED else len(others))
+
+    def next_mark_out_of_view(self) -> int | None:
+        """The id of the first marked op that cannot be seen and comes after those that can, wrapping round."""
+        marks, area = self.view.marks, self.area
+        placed = {id: box for node, box in self.stack.nodes() if is_marked(node) for id in node.members}
+        ops = [op for op in in_program_order(marks.marked, marks.module) if op.id in placed or self._is_further_on(op)]
+        is_seen = [op.id in placed and area.contains(*placed[op.id].centre) for op in ops]
+        start = max((at for at, seen in enumerate(is_seen) if seen), default=0)
+        return next((ops[at].id for at in (*range(start, len(ops)), *range(start)) if not is_seen[at]), None)
+
+    def _is_further_on(self, op: Operation) -> bool:
+        """Whether an op is in a band of this view that is not laid out yet."""
+        index, bands = self.view.band_index, self.stack.bands
+        position = None if index is None or self.stack.is_complete else index.position_of(op)
+        return (
+            index is not None
+            and position is not None
+            and not bands[0].number <= index.band_at(position) <= bands[-1].number
+        )
+
+    def _is_wanted(self, node: Node) -> bool:
+        return is_marked(node) or any(op.id == node.key for op in self.view.marks.subjects)
+
+    def _start_of(self, box: Box, scale: float) -> Box:
+        """As much of a box, from its left, as the screen is wide. A line of text is read from there."""
+        return box._replace(right=min(box.right, box.left + self.screen.width / scale - 2 * _MARGIN - 1))
 
     def _look_at_share(self, band_index: BandIndex, share: float) -> None:
         place = share * band_index.size
@@ -231,8 +273,11 @@ class Viewport:
 
     def _marked_box(self, scale: float) -> Box:
         """The box around the most important marked nodes that fit the screen, or else around the first nodes."""
-        nodes = [found for found in self.stack.nodes() if _is_marked(found[0])] or list(self.stack.nodes())
-        boxes = [box for _, box in sorted(nodes, key=lambda found: (*_mark_rank(found[0]), found[1].top))]
+        nodes = [found for found in self.stack.nodes() if self._is_wanted(found[0])] or list(self.stack.nodes())
+        marks = self.view.marks
+        root = marks.subjects[0].id if marks.subjects and not marks.blamed else None
+        nodes.sort(key=lambda found: (found[0].key != root, *_mark_rank(found[0]), found[1].top))
+        boxes = [self._start_of(box, scale) for _, box in nodes]
         fitting = bounding_box(boxes[:1])
         for box in boxes:
             wider = bounding_box([fitting, box])
@@ -241,7 +286,8 @@ class Viewport:
         return fitting
 
 
-def _is_marked(node: Node) -> bool:
+def is_marked(node: Node) -> bool:
+    """Whether a step or an overlay says anything of the node."""
     return not _MARK_CLASSES.isdisjoint(node.classes)
 
 

@@ -138,6 +138,11 @@ class Canvas(SceneWidget):
                 scheduler.request._replace(centre=node.id) if is_there else scheduler.request, ScrollTarget(node)
             )
 
+    def reveal_next_mark(self) -> None:
+        """Scroll to the next marked node that is out of view."""
+        if (viewport := self._scheduler.viewport) and (id := viewport.next_mark_out_of_view()) is not None:
+            self.reveal(id)
+
     def scene(self) -> Scene:
         """A copy of the scene on screen. Of a large graph, it holds only the visible bands."""
         viewport = self._scheduler.viewport
@@ -171,7 +176,11 @@ class Canvas(SceneWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._press_position is None:
             hit = self._hit(event.position())
-            is_link = hit.chip or (hit.frame and hit.on_header and hit.frame.fold is not None)
+            is_link = (
+                self._is_on_note(event.position())
+                or hit.chip
+                or (hit.frame and hit.on_header and hit.frame.fold is not None)
+            )
             self.setCursor(Qt.CursorShape.PointingHandCursor if is_link else Qt.CursorShape.ArrowCursor)
             return
         moved = event.position() - self._press_position
@@ -190,7 +199,9 @@ class Canvas(SceneWidget):
             return
         node, chip, frame, on_header = self._hit(event.position())
         adding = bool(event.modifiers() & _ADDING)
-        if node and chip and chip.kind != "leaf" and not adding:
+        if self._is_on_note(event.position()):
+            self.reveal_next_mark()
+        elif node and chip and chip.kind != "leaf" and not adding:
             self._follow(node, chip, event.globalPosition().toPoint())
         elif node:
             id = chip.targets[0] if chip and chip.kind == "leaf" else node.key
@@ -245,6 +256,9 @@ class Canvas(SceneWidget):
             return Hit()
         hit = viewport.stack.hit(*viewport.camera.to_picture(at.x(), at.y()), self._side)
         return hit if viewport.camera.detail is Detail.FULL else hit._replace(chip=None)
+
+    def _is_on_note(self, at: QPointF) -> bool:
+        return self._note_box is not None and self._note_box.contains(at.x(), at.y())
 
     def _select(self, ids: list[int], group: tuple[int, ...] = ()) -> None:
         self._selection, self._group = ids, group
