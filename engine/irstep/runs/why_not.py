@@ -7,6 +7,7 @@ from typing import NamedTuple
 from irstep.ir import Operation, Value
 from irstep.ir.lookup import UnknownNodeError, find_node
 from irstep.trace import Cursor, PassRecord, Refusal, Trace
+from irstep.trace.fired import Failure
 
 
 class CompilerAnswer(NamedTuple):
@@ -15,6 +16,9 @@ class CompilerAnswer(NamedTuple):
     record: PassRecord
     refusal: Refusal
     times: int
+
+    def offset(self, trace: Trace) -> int:
+        return Failure(self.record, self.refusal).offset(trace)
 
     @property
     def reason(self) -> str:
@@ -62,6 +66,16 @@ def ask_compiler(cursor: Cursor, nodes: Sequence[Operation | Value]) -> Compiler
     steps = set.intersection(*({number for id in ids for number in index.steps.get(id, ())} for ids in members))
     silence = "" if answers else index.silence(len(nodes))
     return CompilerAnswers(sorted(answers, key=nearness, reverse=True), sorted(steps), silence)
+
+
+def labels_then(cursor: Cursor, answers: Sequence[CompilerAnswer]) -> list[list[str]]:
+    """For each answer, the names that its ops had when the compiler gave it."""
+    start, labels = cursor.offset, {}
+    for offset, index in sorted((answer.offset(cursor.trace), index) for index, answer in enumerate(answers)):
+        cursor.seek_offset(offset)
+        labels[index] = [cursor.module.op(id).label for id in answers[index].refusal.nodes]
+    cursor.seek_offset(start)
+    return [labels[index] for index in range(len(answers))]
 
 
 def seek_nodes(cursor: Cursor, spellings: Sequence[str]) -> list[Operation | Value]:

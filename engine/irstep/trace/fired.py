@@ -3,9 +3,22 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from irstep.trace.events import Refusal
 from irstep.trace.trace import PassRecord, Trace
+
+
+class Failure(NamedTuple):
+    """A failed try, with the pass that made it."""
+
+    record: PassRecord
+    refusal: Refusal
+
+    def offset(self, trace: Trace) -> int:
+        """The place in the trace's journal at which it failed."""
+        pass_start = trace.passes[self.record.index - 1].end_offset if self.record.index else 0
+        return max(trace.offsets[self.refusal.step], pass_start)
 
 
 @dataclass
@@ -16,19 +29,20 @@ class RuleCount:
     rewrites: int = 0
     steps: list[int] = field(default_factory=list)
     """The numbers of the steps with its rewrites. One step may hold several."""
-    refusals: list[Refusal] = field(default_factory=list)
+    failed: list[Failure] = field(default_factory=list)
     """Its failed tries, as far as the compiler reports those."""
     passes: dict[str, None] = field(default_factory=dict)
     """The names of the passes that ran it, in order."""
 
     @property
     def failures(self) -> int:
-        return len(self.refusals)
+        return len(self.failed)
 
-    def reasons(self) -> list[tuple[Refusal, int]]:
+    def reasons(self) -> list[tuple[Failure, int]]:
         """The first failure for each reason, with the number of such failures, the most frequent first."""
-        first = {refusal.reason: refusal for refusal in reversed(self.refusals)}
-        return [(first[reason], count) for reason, count in Counter(one.reason for one in self.refusals).most_common()]
+        first = {one.refusal.reason: one for one in reversed(self.failed)}
+        counts = Counter(one.refusal.reason for one in self.failed)
+        return [(first[reason], count) for reason, count in counts.most_common()]
 
 
 def what_fired(trace: Trace, passes: Iterable[PassRecord] | None = None) -> list[RuleCount]:
@@ -49,14 +63,14 @@ def what_fired(trace: Trace, passes: Iterable[PassRecord] | None = None) -> list
             if step.kind == "refusal":
                 nodes = [node for nodes in step.matched.values() for node in nodes]
                 reason = step.note or "it would close a cycle" * bool(step.cycle)
-                row(step.rule, record).refusals.append(Refusal(step.rule, reason, nodes, number))
+                row(step.rule, record).failed.append(Failure(record, Refusal(step.rule, reason, nodes, number)))
             elif step.kind == "rewrite":
                 for rule, count in Counter([step.rule, *step.further_rules]).items():
                     found = row(rule, record)
                     found.rewrites += count
                     found.steps.append(number)
         for refusal in record.end.refusals if record.end else ():
-            row(refusal.rule, record).refusals.append(refusal)
+            row(refusal.rule, record).failed.append(Failure(record, refusal))
     return sorted(rows.values(), key=lambda row: (-row.rewrites, -row.failures, row.rule))
 
 

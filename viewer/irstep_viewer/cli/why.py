@@ -11,7 +11,7 @@ from irstep.passes import find_passes
 from irstep.rewrite import Pass, Pipeline, Verdict, why
 from irstep.rewrite.passes import require_format
 from irstep.rewrite.why import survey
-from irstep.runs.why_not import ask_compiler, is_compiler_run, seek_nodes
+from irstep.runs.why_not import ask_compiler, is_compiler_run, labels_then, seek_nodes
 from irstep.trace import Cursor
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import prints_aside, report
@@ -58,9 +58,8 @@ def _report_compiler(cursor: Cursor, spellings: list[str], as_json: bool) -> boo
     place = f"after step {cursor.number}" if cursor.number else "in the input"
     lines = [f"{' and '.join(node.label for node in nodes)}, {place}", *filter(None, [found.silence])]
     said = []
-    for answer in found.refusals:
+    for answer, labels in zip(found.refusals, labels_then(cursor, found.refusals), strict=True):
         refusal, name = answer.refusal, answer.record.name
-        labels = [cursor.module.op(id).label for id in refusal.nodes]
         said.append(
             {"pass": name, "rule": refusal.rule, "reason": answer.reason, "nodes": labels, "step": refusal.step}
         )

@@ -84,10 +84,10 @@ class FiredPanel(Panel):
     def _reason_rows(self, count: RuleCount) -> list[Row]:
         """Each leads to the first op at which the pattern failed for that reason."""
         rows, reasons = [], count.reasons()
-        for refusal, times in reasons[:_MOST_REASONS]:
-            text = sentence(refusal.reason or "no reason given")
+        for failure, times in reasons[:_MOST_REASONS]:
+            text = sentence(failure.refusal.reason or "no reason given")
             go = partial(
-                self.model.visit, next(iter(refusal.nodes), None), self.model.cursor.trace.offsets[refusal.step]
+                self.model.visit, next(iter(failure.refusal.nodes), None), failure.offset(self.model.cursor.trace)
             )
             rows.append(
                 Row(text, tone="muted", sign="✗", depth=1, trailing=[(f"{times:,}", "muted")], tip=text, action=go)

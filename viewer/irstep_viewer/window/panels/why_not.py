@@ -129,7 +129,7 @@ class WhyNotPanel(Panel):
         overlay = Overlay(tuple((role, ids) for role, ids in roles if ids))
         self._annotation = Annotation(overlay, f"Why not: {refusal.rule}", sentence(answer.reason))
         is_here = all(cursor.module.op(id).alive for id in refusal.nodes)
-        self.model.visit(None, None if is_here else cursor.trace.offsets[refusal.step], self._annotation)
+        self.model.visit(None, None if is_here else answer.offset(cursor.trace), self._annotation)
 
     def _show_compiler_alone(self) -> None:
         def ask_own_rules() -> None:

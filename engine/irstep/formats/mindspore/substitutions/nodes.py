@@ -72,6 +72,7 @@ class NamedCalls:
     def __init__(self, top: Operation) -> None:
         self.graphs = {graph.result.name: graph.result for graph in top.module.body}
         self._name_of: dict[Operation, str] = {}
+        self._successors: dict[Value, Value] = {}
         self._by_name: dict[str, list[Operation]] = defaultdict(list)
         for op in top.walk():
             if op.results and not op.regions:
@@ -125,4 +126,18 @@ class NamedCalls:
             return name.startswith("param_") and base_name(name[len("param_") :]) == base_name(bare_name(value.name))
         if value.op:
             return not name.startswith("param_") and self.name_of(value.op) in ("", base_name(name))
-        return value.kind is Kind.UNRESOLVED
+        return value.kind is Kind.UNRESOLVED and (not value.candidates or bool(self.meanings(value, name)))
+
+    def meanings(self, reference: Value, name: str) -> list[Value]:
+        """The values of that name which an ambiguous reference may mean, after the replacements so far."""
+        found: dict[Value, None] = {}
+        for value in reference.candidates:
+            while value in self._successors:
+                value = self._successors[value]
+            found[value] = None
+        return [value for value in found if value.kind is not Kind.UNRESOLVED and self.fits(value, name)]
+
+    def note_replacement(self, old: Operation, new: Value) -> None:
+        """The old call stays in the module for as long as an ambiguous reference may mean it."""
+        self._successors[old.result] = new
+        self.add(old, "replaced call")

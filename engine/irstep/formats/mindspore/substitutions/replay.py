@@ -81,6 +81,9 @@ class _Replay:
         rule, old, new = substitution
         root = self._root(substitution)
         self._calls.learn(root, old)
+        for index, (operand, name) in enumerate(zip(root.operands, old.inputs[1:], strict=True)):
+            if operand.kind is Kind.UNRESOLVED and len(meant := self._calls.meanings(operand, name)) == 1:
+                self._rewriter.set_operand(root, index, meant[0])
         callee, note = callee_of(root), ""
         between: Sequence[Operation] = ()
         if rule.startswith("inline") and callee and callee.kind is Kind.SYMBOL and not self._calls_again(callee, new):
@@ -94,6 +97,7 @@ class _Replay:
         matched = [*between, *(op for one in root.inputs if (op := one.op) and op.users == [root] and one is not value)]
         users = root.users
         self._rewriter.replace(root, value)
+        self._calls.note_replacement(root, value)
         for user in users:
             respell_callee(self._rewriter, user)
         return Rewrite(rule, root, matched, note=note)
