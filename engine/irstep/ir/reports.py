@@ -97,6 +97,8 @@ class UnreadableReportsError(Exception):
 class PassReports(ABC):
     """A compiler's reports of one run of one pass. They are read only when that pass is compared."""
 
+    remark = ""
+    """A sentence that is shown with a pass that has steps, such as why its log is of no help."""
     prints_like_dumps = True
     """False if `Rewrite.after` lacks the names or locations that the dumps have. Unchanged ops then keep their text."""
 

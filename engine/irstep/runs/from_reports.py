@@ -47,8 +47,11 @@ def follow_reports(
         return NamedSteps("observed", (), (), cause, None)
     follower.undo()
     rules, steps = tuple(follower.rules.values()), follower.steps
+    note = " ".join(
+        filter(None, [follower.note(rest), reports.remark if rest and (steps or not rest.is_empty) else ""])
+    )
     origin: Origin = "recorded" if any(step.origin == "recorded" for step in steps) else "observed"
-    return NamedSteps(origin, steps, rules, follower.note(rest), rest, follower.refusals, follower.reported)
+    return NamedSteps(origin, steps, rules, note, rest, follower.refusals, follower.reported)
 
 
 class _ReportFollower:
@@ -112,9 +115,9 @@ class _ReportFollower:
             return ""
         if not tied:
             return f"The compiler reported {counted(self.reported, 'rewrite')}, which irstep could not tie to a change."
-        of = f"{tied:,} of " * (tied < self.reported)
+        shown = f", of which irstep could tie {tied:,} to a change" * (tied < self.reported)
         left = "" if rest.is_empty else " The changes that its reports do not explain follow as observed steps."
-        return f"Recorded: {of}{counted(self.reported, 'rewrite')} that the compiler reported.{left}"
+        return f"The compiler reported {counted(self.reported, 'rewrite')}{shown}.{left}"
 
     def _take_edits(self, report: Rewrite) -> None:
         touched = self._rewriter.touched

@@ -25,7 +25,7 @@ ORIGINS: dict[Origin, OriginInfo] = {
     "recorded": OriginInfo(
         "recorded",
         "reported by the compiler",
-        "These steps are the compiler's own rewrites, in its order and under its names.",
+        "These steps are the compiler's own rewrites, in its order.",
         has_rule=True,
     ),
     "confirmed": OriginInfo(

@@ -12,6 +12,7 @@ from irstep.formats.hlo.reports.log import CompilationLog, find_compilations
 from irstep.formats.hlo.reports.replay import XlaReports
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 
+_NOT_IN_LOG = "The log beside the dumps has no passes of this module that irstep can read, so the steps are observed."
 _FILE = re.compile(
     r"(?P<folder>(?:.*/)?)(?:(?P<timestamp>\d+)\.|[^/]*\.)?(?P<number>module_\d+)(?P<title>\.[^/]+?)??\.(?:"
     r"(?P<counter>\d{4,9})\.(?P<pipeline>[^./]+)\.after_(?P<after>[^/]+?)(?:\.before_(?P<before>[^/]+))?"
@@ -35,6 +36,7 @@ class _Compilation:
     input: TextFile | None = None
     snapshots: list[_Snapshot] = field(default_factory=list)
     output: TextFile | None = None
+    folder: str = ""
     number: str = ""
     title: str = ""
     log: CompilationLog | None = None
@@ -44,7 +46,8 @@ def sort_dumps(files: Sequence[TextFile], first: TextFile | None) -> list[Series
     compilations: dict[str, _Compilation] = defaultdict(_Compilation)
     for module, name, file in _by_module(files):
         compilation = compilations[module]
-        compilation.number, compilation.title = name["number"], compilation.title or (name["title"] or "")[1:]
+        compilation.folder, compilation.number = name.group("folder", "number")
+        compilation.title = compilation.title or (name["title"] or "")[1:]
         if name["counter"]:
             snapshot = _Snapshot(int(name["counter"]), name["pipeline"], name["after"], name["before"], file)
             compilation.snapshots.append(snapshot)
@@ -53,9 +56,11 @@ def sort_dumps(files: Sequence[TextFile], first: TextFile | None) -> list[Series
         else:
             compilation.output = file
     names = sorted(compilations)
-    logs = find_compilations(files) if any(one.snapshots for one in compilations.values()) else []
+    logs = find_compilations(files) if any(one.snapshots for one in compilations.values()) else None
     for compilation in map(compilations.__getitem__, names):
-        compilation.log = take_log(logs, compilation.number, compilation.title)
+        if logs is not None:
+            found = take_log(logs, compilation.folder, compilation.number, compilation.title)
+            compilation.log = found or CompilationLog(compilation.title, "")
     if len(names) > 1:
         names.sort(key=lambda name: -_size(compilations[name]))
     if first and names and not compilations[names[0]].input:
@@ -125,8 +130,9 @@ def _passes(snapshots: Sequence[_Snapshot], log: CompilationLog | None) -> Itera
         else:
             follows = previous is not None and previous.counter + 1 == snapshot.counter
             adjacent = previous is not None and previous.before in (snapshot.after, None)
+            reports = XlaReports(since.lines, _NOT_IN_LOG * (log is not None and not log.passes))
             before_known = follows and (every_change_dumped or adjacent)
-            yield DumpedPass(snapshot.after, snapshot.file, groups, before_known, reports=XlaReports(since.lines))
+            yield DumpedPass(snapshot.after, snapshot.file, groups, before_known, reports=reports)
         previous, previous_groups = snapshot, groups
 
 

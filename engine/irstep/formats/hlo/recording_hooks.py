@@ -22,6 +22,7 @@ _LOG_LEVELS = {
     "dump": 1,
     "hlo_computation": 10,
     "instruction_fusion": 5,
+    "algebraic_simplifier": 4,
     "hlo_cse": 4,
     "hlo_constant_folding": 4,
 }
@@ -77,7 +78,11 @@ def log_diversion(process: RecordedProcess) -> tuple[int, list[tuple[Any, ...]],
     asked = set() if hidden else set(_LOG_LEVELS if process.users_value(_VERBOSITY) else _users_log_levels(process))
 
     def section(
-        letters: str, files: str, message: str = "", inside: str = r"\t%", shown: bool = False
+        letters: str,
+        files: str,
+        message: str = "",
+        inside: str = r"\t%|  old (?:broadcast|user): %",
+        shown: bool = False,
     ) -> tuple[Any, ...]:
         """Abseil starts a line with the severity and the date; TensorFlow's older logger, with the year."""
         starts = (*(f"{letter}{tens}" for letter in letters for tens in "01"), "20")

@@ -30,10 +30,11 @@ class LoggedSince(NamedTuple):
     """The earlier passes, which changed nothing."""
 
 
-def take_log(logs: list[CompilationLog], module: str, title: str) -> CompilationLog | None:
+def take_log(logs: list[CompilationLog], folder: str, module: str, title: str) -> CompilationLog | None:
     """Remove and return the log of a module. If the log names no dumps, it is the first one with that title."""
-    log = next((log for log in logs if log.module == module and title in ("", log.title)), None)
-    log = log or next((log for log in logs if not log.module and log.title == title), None)
+    near = sorted((log for log in logs if folder.startswith(log.folder)), key=lambda log: -len(log.folder))
+    log = next((log for log in near if log.module == module and title in ("", log.title)), None)
+    log = log or next((log for log in near if not log.module and log.title == title), None)
     if log:
         logs.remove(log)
     return log

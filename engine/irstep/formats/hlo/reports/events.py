@@ -24,8 +24,10 @@ _CONSIDERING = re.compile(r"Considering fusion of: %(\S++) = ")
 _REFUSED = re.compile(r"not fusing operand %(\S++) = .*? because (.*)")
 _REFUSED_WITH_BOTH = re.compile(r"Not fusing %(\S++) = .*?\| into \|%\S++ = .*?\| as (.*)")
 _UNFUSIBLE = re.compile(r"Operand \(%(\S++) = .*\) is not fusible")
+_OLD_USER = re.compile(f"(?:^|\n  )old user: {_LAST_QUOTED}")
+_NEW_BROADCAST = re.compile(f"new broadcast: {_LAST_QUOTED}")
 _MENTION = re.compile(
-    f"(?:Constant folded: |Removing dead root |Unreachable roots:|\t){_QUOTED}(?: and its unused.*)?$"
+    f"(?:Constant folded: |new user: |Removing dead root |Unreachable roots:|\t){_QUOTED}(?: and its unused.*)?$"
 )
 _NAME = re.compile(r"%([\w.\-]++)")
 END_OF_PASS = 2**62
@@ -65,6 +67,8 @@ class Replacement:
     name: str = ""
     """The name that the new instruction takes over, if it does."""
     is_merge: bool = False
+    keeps_old: bool = False
+    """Whether the old instruction only loses its uses, and is removed later."""
 
 
 @dataclass
@@ -110,6 +114,7 @@ class PassEvents:
         self._time = 0
         self._consumer: Instruction | None = None
         self._folded = ""
+        self._sunk_through: Instruction | None = None
         self._removed_with_event: Instruction | None = None
         for self._time, line in enumerate(lines):
             self._parse(line)
@@ -139,7 +144,11 @@ class PassEvents:
             )
         elif found := _MERGED.match(line):
             self._merge(found[1], self._find(found[2]))
-        elif line.startswith("Multi-output"):
+        elif found := _OLD_USER.search(line):
+            self._sunk_through = self._quoted(found[1])
+        elif found := _NEW_BROADCAST.match(line):
+            self._sink(self._sunk_through, self._quoted(found[1]))
+        elif line.startswith(("Multi-output", "transformed", "Fusing", "Replaced")):
             self.events.append(Unsupported())
         else:
             for found in filter(None, map(_MENTION.match, line.split("\n"))):
@@ -170,6 +179,13 @@ class PassEvents:
             last.fusion = new
         else:
             self.events.append(Replacement(self._time, old, new))
+
+    def _sink(self, user: Instruction | None, broadcast: Instruction | None) -> None:
+        """A broadcast has moved behind its user, of which a copy now works on the smaller operand."""
+        if user and broadcast:
+            broadcast.replaces.append((self._time, user))
+            self.events.append(Replacement(self._time, user, broadcast, keeps_old=True))
+        self._sunk_through = None
 
     def _remove(self, name: str) -> None:
         old, last = self._find(name), self.events[-1] if self.events else None

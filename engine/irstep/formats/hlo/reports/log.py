@@ -10,18 +10,19 @@ from irstep.ir.dumps import TextFile
 # Abseil's prefix has a thread id; TensorFlow's older one has none. Launchers may put their own text in front.
 _LINE = re.compile(
     r"^[^\n]{0,80}?(?:I\d{4} [\d:.]++ ++(\d++) |\d: I )\S*?"
-    r"(?:hlo_(?:pass_pipeline|computation|cse|dce|constant_folding)|instruction_fusion|dump)\.cc:\d++\] ++"
-    r"(.*+(?:\n\t.*+)*+)",
+    r"(?:hlo_(?:pass_pipeline|computation|cse|dce|constant_folding)|algebraic_simplifier|instruction_fusion|dump)"
+    r"\.cc:\d++\] ++(.*+(?:\n(?:\t|  old ).*+)*+)",
     re.MULTILINE,
 )
 _PIPELINE = re.compile(r"Running HLO pass pipeline on module (.*?): (.*)")
 _DUMP = re.compile(r"Dumping (?:[^/ ]*\.)?(module_\d+)\..*?\.(\d{4,9})\.[^./]+\.after_.*\.txt to ")
-_NOT_A_LOG = re.compile(r"module_\d+\.|\.(?:ll|o|pb|ptx|html|dot|json|mlir|hlo)$")
+_LOG_NAME = re.compile(r"(?!.*module_\d+\.)(?:[^.]*|.*\.(?:log|txt|err|out|stderr))")
 _REPORTS = (
     *("transformed %", "Removing ", "Replaced ", "Constant folded", "Unreachable roots:%"),
     *("Considering fusion of", "not fusing operand", "Not fusing %", "Operand (%", "Fusing %", "created new fusion"),
-    "Multi-output fusing %",
+    *("Multi-output fusing %", "Sinking broadcast", "old user: ", "new user: ", "new broadcast: "),
 )
+_SOURCES = ("hlo_pass_pipeline.cc", "hlo_computation.cc", "instruction_fusion.cc")
 END = "pipeline-end"
 
 
@@ -45,11 +46,13 @@ class PassLog:
         )
 
 
-@dataclass
+@dataclass(eq=False)
 class CompilationLog:
     """The passes that one thread ran on one module."""
 
     title: str
+    folder: str
+    """That of the log's file. It tells of the dumps there and below."""
     passes: list[PassLog] = field(default_factory=list)
     module: str = ""
     """Such as `module_0003`, if the log names its dumps."""
@@ -59,23 +62,26 @@ def in_file_name(name: str) -> str:
     return re.sub(r"[/\\\[\] ]", "_", name)
 
 
-def find_compilations(files: Sequence[TextFile]) -> list[CompilationLog]:
-    """The compilations in all logs among the files of a dump directory, in the order in which they started."""
-    return [compilation for text in _logs(files) for compilation in _split(text)]
+def find_compilations(files: Sequence[TextFile]) -> list[CompilationLog] | None:
+    """The compilations in the logs of a dump directory, in the order in which they started. None if it has no log."""
+    logs = list(_logs(files))
+    if not logs:
+        return None
+    return [compilation for name, text in logs for compilation in _split(text, name[: name.rfind("/") + 1])]
 
 
-def _logs(files: Sequence[TextFile]) -> Iterator[str]:
+def _logs(files: Sequence[TextFile]) -> Iterator[tuple[str, str]]:
     for file in files:
-        if not _NOT_A_LOG.search(file.name.rpartition("/")[2]):
+        if _LOG_NAME.fullmatch(file.name.rpartition("/")[2]):
             try:
                 text = file.read()
             except InputError:  # a binary file that lies beside the dumps
                 continue
-            if "hlo_pass_pipeline.cc" in text:
-                yield text
+            if any(source in text for source in _SOURCES):
+                yield file.name, text
 
 
-def _split(text: str) -> list[CompilationLog]:
+def _split(text: str, folder: str) -> list[CompilationLog]:
     found: list[CompilationLog] = []
     running: dict[str, CompilationLog] = {}
     for thread, message in _LINE.findall(text):
@@ -86,7 +92,7 @@ def _split(text: str) -> list[CompilationLog]:
         elif pipeline := _PIPELINE.match(message):
             title, name = map(in_file_name, pipeline.groups())
             if current is None or title != current.title or name == current.passes[0].name:
-                current = running[thread] = CompilationLog(title)
+                current = running[thread] = CompilationLog(title, folder)
                 found.append(current)
             current.passes.append(PassLog(name, pipeline=True))
         elif current and message.startswith("HLO pass "):

@@ -10,10 +10,12 @@ from collections.abc import Iterator
 from irstep.formats.hlo import meanings, syntax, writer
 from irstep.formats.hlo.reports.copying import DumpCopier, callees_in
 from irstep.formats.hlo.reports.events import Instruction, Quote
-from irstep.ir import Operation, Rewriter
+from irstep.ir import Kind, Operation, Rewriter, Value
+from irstep.ir.excerpts import GAP
 
 _DEEPEST_MATCH = 4
 _MOST_NEAR = 64
+_LINES_OF_A_REWRITE = 2
 
 
 class OpMaker:
@@ -80,13 +82,14 @@ class OpMaker:
 
     def _earlier(self, mentioned: Instruction, time: int) -> Instruction:
         """The instruction whose uses will have passed to the mentioned one by `time`; perhaps that one itself."""
-        if not mentioned.replaces:
+        if not mentioned.replaces or time <= self._now:
             return mentioned
         candidates = list(self._predecessors(mentioned, time))
         existing = [one for one in candidates if one.op and one.op.alive and one.op.block is self._root.block]
         if len(existing) > 1:  # a rewrite builds on the ops that it matched
             near = upstream_of(self._root)
-            existing = sorted((one for one in existing if one.op in near), key=lambda one: near[one.op]) or existing  # type: ignore[index]
+            distances = {one: near[one.op] for one in existing if one.op and one.op in near}
+            existing = sorted(distances, key=distances.__getitem__) or existing
             self._had_to_guess |= len(existing) > 1
         return existing[0] if existing else next((one for one in reversed(candidates) if one.op is None), mentioned)
 
@@ -99,7 +102,8 @@ class OpMaker:
 
     def _quote(self, instruction: Instruction) -> Quote | None:
         """The first text from now on, if its callees are known."""
-        quote = next((quote for quote in instruction.quotes if quote.time >= self._now), None)
+        recent = self._now - _LINES_OF_A_REWRITE
+        quote = next((quote for quote in instruction.quotes if quote.time > recent), None)
         quote = quote or next(reversed(instruction.quotes), None)
         return quote if quote and all(map(self._copier.has_computation, callees_in(quote.text))) else None
 
@@ -112,7 +116,9 @@ class OpMaker:
         if quote and is_known:
             op = self._copier.instruction(self._text(instruction, quote), values, self._root, name)
         else:
-            op = self._copier.instruction(_placeholder(instruction, shape), [], self._root, name)
+            text = _placeholder(instruction, shape)
+            gap = [Value(self._root.module, GAP, None, Kind.EXTERNAL)] if f"({GAP})" in text else []
+            op = self._copier.instruction(text, gap, self._root, name)
             self.unknown.append(op)
         if not is_known or self._had_to_guess or (instruction.final is None and op.module.format.inexact(op)):
             self.doubtful.add(op)
@@ -151,5 +157,5 @@ def _placeholder(instruction: Instruction, shape: str | None) -> str:
     stem = re.sub(r"\..*", "", instruction.name)
     opcode = quote.opcode if quote else stem if meanings.is_pure_opcode(stem) else "unknown"
     shape = quote.shape if quote else shape
-    inside = "{...}" if syntax.holds_literal(opcode) else ""
+    inside = "{...}" if syntax.holds_literal(opcode) else GAP
     return f"  %{instruction.name} = {f'{shape} ' if shape else ''}{opcode}({inside})\n"

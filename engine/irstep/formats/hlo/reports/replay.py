@@ -19,6 +19,7 @@ from irstep.formats.hlo.reports.events import (
 from irstep.formats.hlo.reports.from_dumps import infer_steps, locate_fusions
 from irstep.formats.hlo.reports.fusions import find_fused_ops, outline_fusion, tell_fusion
 from irstep.formats.hlo.reports.grouping import FUSE, TITLE, FusionGroups
+from irstep.formats.hlo.reports.inlining import quote_copies
 from irstep.formats.hlo.reports.operands import OpMaker
 from irstep.formats.hlo.reports.sentences import matched_ops, tell_replacement, tell_unknown
 from irstep.ir import Operation, Rewriter
@@ -31,8 +32,12 @@ _UNTIED = Rewrite("")
 class XlaReports(PassReports):
     """The lines of one pass, if there is a log; then the fusions and copies that only the dump shows."""
 
-    def __init__(self, lines: Sequence[str] = ()) -> None:
-        self._lines = lines
+    def __init__(self, lines: Sequence[str] = (), remark: str = "") -> None:
+        self._lines, self.remark = lines, remark
+        if any(line.startswith("transformed") for line in lines) and not any(
+            line.startswith("Fusing") for line in lines
+        ):
+            self.remark = "XLA names no rules, so each title says what the step did."
 
     def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterator[Report]:
         if self._lines:
@@ -86,6 +91,8 @@ class _Replay:
             return fusion
         if new.op and (not new.op.alive or new.op.block is not root.block):
             return _UNTIED
+        if root.name == "call" and root.links:
+            quote_copies(root, new, event.time, maker.instructions)
         maker.start(event.time, root)
         was_changed = maker.catch_up(new)
         op, label = maker.op_for(new, mentioned_at, root.result.type), root.label
@@ -96,8 +103,10 @@ class _Replay:
         self._rewriter.replace(root.result, op)
         for user, index in uses_by_helpers:
             self._rewriter.set_operand(user, index, root)
-        erased = self._erase(root)
+        erased = [] if event.keeps_old else self._erase(root)
         note = tell_replacement(label, root, op, {*made, *matched, *erased}) + tell_unknown(maker.unknown)
+        if event.keeps_old:
+            note += f" The broadcast now comes last, and {label} is left unused."
         if was_changed:
             note = (
                 f"{label} = {root.name}(…) is replaced by {op.label}, which XLA changed in place to {op.result.type}."
