@@ -1,7 +1,8 @@
 """The path of layer names that each op of a graph has: from its scope, or else from its call stack."""
 
 import re
-from itertools import takewhile
+from collections import Counter
+from itertools import dropwhile
 from typing import NamedTuple, TypeAlias
 
 from irstep.analysis.layers.dataflow import Dataflow, feeding
@@ -12,7 +13,8 @@ from irstep.ir.layers import BACKWARD, FORWARD
 
 DIRECTIONS = (FORWARD, BACKWARD)
 _NUMBERING = re.compile(r"^\d+[-_.]|[-_.]?\d+(?=$|-)")
-_SAMPLED_STACKS = 8
+_SAMPLED_STACKS = 40
+_SHARED_BY = 0.9
 _MOST_SHARED = 0.45
 
 
@@ -59,21 +61,29 @@ def paths_of(flow: Dataflow) -> list[Path]:
         return []
     written = list(map(WrittenNames.of(module).of_op, flow.ops))
     distinct = set(written)
-    stacks = [stack for _, stack in distinct if stack]
-    if stacks:  # the functions that the whole graph shares say nothing, and ops with a scope help to find them
-        stacks += filter(None, map(names.call_stack, flow.ops[:: len(flow.ops) // _SAMPLED_STACKS + 1]))
-    shared = len(list(takewhile(lambda frames: len(set(frames)) == 1, zip(*stacks, strict=False))))
+    shared = _shared_frames(flow) if any(stack for _, stack in distinct) else set()
     backward = {path[1:2] for path, _ in distinct if path[:1] == (BACKWARD,)}
     paths = {}
     for path, stack in distinct:
         is_forward = path and path[0] not in DIRECTIONS and (path[:1] in backward or backward == {()})
         scope = (FORWARD, *path) if is_forward else path
-        paths[path, stack] = (*(Name(t, "scope") for t in scope), *(Name(t, "source") for t in stack[shared:]))
+        paths[path, stack] = (
+            *(Name(t, "scope") for t in scope),
+            *(Name(t, "source") for t in dropwhile(shared.__contains__, stack)),
+        )
     if not any(paths.values()):
         return []
     listed = list(map(paths.__getitem__, written))
     _name_preparations(flow, listed)
     return _with_directions(flow, listed) if backward else listed
+
+
+def _shared_frames(flow: Dataflow) -> set[str]:
+    """The source functions that made nearly the whole graph, and so tell no ops apart."""
+    sample = flow.ops[:: len(flow.ops) // _SAMPLED_STACKS + 1]
+    stacks = list(filter(None, map(flow.graph.module.format.layer_names.call_stack, sample)))
+    counts = Counter(frame for stack in stacks for frame in set(stack))
+    return {frame for frame, count in counts.items() if count >= _SHARED_BY * len(stacks)}
 
 
 def _name_preparations(flow: Dataflow, paths: list[Path]) -> None:
@@ -87,7 +97,7 @@ def _name_preparations(flow: Dataflow, paths: list[Path]) -> None:
 
 
 def _with_directions(flow: Dataflow, paths: list[Path]) -> list[Path]:
-    """The paths, with a direction for each op without a scope that one of the two passes needs.
+    """The paths, with a direction for each op that one of the two passes needs, unless its scope goes on afterwards.
 
     An op that both passes need may carry either's name, once the compiler has merged equal ops. It is a forward op,
     unless so much of the backward pass feeds the forward pass that the graph must hold several training steps.
@@ -99,10 +109,14 @@ def _with_directions(flow: Dataflow, paths: list[Path]) -> list[Path]:
     shared = sum(feeds and head == backward for feeds, head in zip(feeds_forward, heads, strict=True))
     if shared > _MOST_SHARED * heads.count(backward):
         return paths
+    needed = [any(feeds) for feeds in zip(feeds_forward, feeds_backward, strict=True)]
+    apart = {
+        head for head, is_needed in zip(heads, needed, strict=True) if head and head.basis == "scope" and not is_needed
+    }
     for number, head in enumerate(heads):
         if head == backward and feeds_forward[number]:
             paths[number] = forward, *paths[number][1:]
-        elif (head is None or head.basis != "scope") and (feeds_forward[number] or feeds_backward[number]):
+        elif needed[number] and head not in (forward, backward) and head not in apart:
             before = {paths[source][:1] for source in flow.sources[number]}
             is_forward = feeds_forward[number] or ((forward,) in before and (backward,) not in before)
             paths[number] = forward if is_forward else backward, *paths[number]

@@ -97,13 +97,19 @@ def _around_large_ops(flow: Dataflow, members: Sequence[int]) -> list[Layer]:
 def name_by_ops(flow: Dataflow, members: Sequence[int]) -> str:
     """The two most telling operators: matrix products first, and then those that are rare in the rest of the graph."""
     ops = [flow.ops[number] for number in members[:_MOST_NAMED_FROM]]
-    if len(ops) == 1 and has_large_body(ops[0]):
-        return " ".join([_bare(ops[0].name), *(callee.label for callee in callees(ops[0])[:1] if not ops[0].regions)])
+    if len(ops) == 1 and has_large_body(ops[0]) and "fusion" not in ops[0].name:
+        called = callees(ops[0])
+        return called[0].label if len(called) == 1 else _bare(ops[0].name)
     names: Counter[str] = Counter()
     is_fused = 4 * sum(bool(op.links) for op in ops) > len(ops)
     for op in ops:
-        called = callees(op) if op.links and (is_fused or len(ops) == 1) and not op.meaning.fusible else ()
-        inside = [inner.name for callee in called for inner in islice(callee.walk(), 1, _LARGE_BODY) if inner.results]
+        called = callees(op) if op.links and (is_fused or len(ops) == 1) and not op.meaning.fusible else []
+        inside = [
+            inner.name
+            for callee in called
+            for inner in islice(callee.walk(), 1, _LARGE_BODY)
+            if inner.results and inner.operands
+        ]
         names.update(inside or [op.name])
     everywhere = flow.name_counts
 

@@ -16,6 +16,7 @@ from irstep.ir import Analysis, Module, Operation
 MOST_LAYERS = 20
 """The most inner layers that a layer has. More are grouped into ranges."""
 _RANGES = 8
+_SPARE_OPS = 4
 _WRAPPER_SHARE = 0.8
 _LEAST_LIKENESS = 0.6
 
@@ -114,12 +115,15 @@ def _with_stacks(layers: Sequence[Layer]) -> list[Layer]:
 
 
 def _are_alike(first: Layer, second: Layer) -> bool:
-    """Whether two layers have much the same ops. Of those that the text names alike, only the operators count."""
+    """Whether two layers may be repeats: named ones use the same operators, and the ops between them are as many."""
+    if first.name == second.name and first.basis != "structure":  # they may be pieces of one layer
+        shared = (first.operators & second.operators).total()
+        return shared >= _LEAST_LIKENESS * max(len(first.members), len(second.members)) and shared > 1
     if first.basis != "structure":
         used, other = first.operators.keys(), second.operators.keys()
-        return len(used & other) >= _LEAST_LIKENESS * (min if first.basis == "scope" else max)(len(used), len(other))
-    shared = (first.operators & second.operators).total()
-    return shared >= _LEAST_LIKENESS * max(len(first.members), len(second.members))
+        return len(used & other) >= _LEAST_LIKENESS * min(len(used), len(other))
+    fewer, more = sorted((len(first.members), len(second.members)))
+    return more <= 2 * fewer + _SPARE_OPS
 
 
 def _holding(name: str, layers: Sequence[Layer]) -> Layer:
@@ -138,9 +142,9 @@ def _with_parts_numbered(layers: list[Layer]) -> list[Layer]:
         if layer.basis != "structure" and not layer.copies:
             same.setdefault(layer.name, []).append(layer)
     for stack in layers:  # a part of a layer may be among the repeats of a stack
-        for copy in stack.copies:
-            if copy.name in same and copy.basis != "structure":
-                same[copy.name].append(copy)
+        for inner in (inner for copy in stack.copies if same for inner in (copy.layers if copy.is_group else [copy])):
+            if inner.name in same and inner.basis != "structure":
+                same[inner.name].append(inner)
     for parts in same.values():
         for number, layer in enumerate(sorted(parts, key=lambda part: part.members[-1]) if parts[1:] else (), 1):
             layer.part = layer.part or (number, len(parts))

@@ -51,11 +51,11 @@ def render_dot(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: st
         attributes = {"color": colour, "penwidth": f"{width:g}", "style": "dashed" if dash else None}
         attributes |= {"class": " ".join(edge.classes) or None, "label": _label(edge.label) or None}
         y, ends = edge.points[0][1], []
-        for key, clipping in ((edge.source, "ltail"), (edge.target, "lhead")):
-            if "layer" in edge.classes and key < 0:  # DOT joins a cluster through one of its nodes
-                top.graph_attr["compound"], attributes[clipping] = "true", f"cluster_{name(~key, y)}"
-                key = next(node.key for node in scene.visible_nodes() if ~key in node.frames)
-            ends.append(name(key, y))
+        for end, clipping in ((edge.source, "ltail"), (edge.target, "lhead")):
+            if "layer" in edge.classes and end < 0:  # DOT joins a cluster through one of its nodes
+                top.graph_attr["compound"], attributes[clipping] = "true", f"cluster_{name(~end, y)}"
+                end = next(node.key for node in scene.visible_nodes() if ~end in node.frames)
+            ends.append(name(end, y))
         top.edge(*ends, **attributes)
     return str(top.source)
 

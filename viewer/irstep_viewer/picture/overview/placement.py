@@ -70,7 +70,7 @@ class _Placement:
         self._stack_rows()
 
     def item(self) -> Item:
-        whole, boxes = Scene(), {}
+        whole, boxes = Scene(), dict[int, Box]()
         for item in self._items:
             top, bottom = self._levels[item.row]
             x, y = self._turned((item.x + self._shifts[item.row // self._column_size], (top + bottom) / 2))

@@ -38,9 +38,12 @@ class LayersPanel(Panel):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.table = table = QTreeWidget(indentation=12, uniformRowHeights=True, allColumnsShowFocus=True)
+        self.table = table = QTreeWidget()
         self._keys: dict[QTreeWidgetItem, LayerKey] = {}
         self._sorted_by = 0
+        table.setIndentation(12)
+        table.setUniformRowHeights(True)
+        table.setAllColumnsShowFocus(True)
         table.setAccessibleName("Layers")
         table.setProperty("role", "table")
         table.setFrameShape(QTreeWidget.Shape.NoFrame)

@@ -3,7 +3,7 @@
 from functools import partial
 from weakref import ref
 
-from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QAction, QActionGroup, QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QToolTip, QWidget
 
@@ -81,11 +81,7 @@ class OpChart(QWidget):
 
         if asked != self._costs_of:
             self._costs, self._costs_of = {}, asked
-            QTimer.singleShot(
-                0,
-                self,
-                lambda: self._model.run and self._session.run_task("Estimating costs", costs_after_passes, then=show),
-            )
+            self._session.run_task("Estimating costs", costs_after_passes, then=show)
 
     def resizeEvent(self, event: object) -> None:
         self._outline = QPolygonF()
