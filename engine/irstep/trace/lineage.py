@@ -41,7 +41,7 @@ class Descent(NamedTuple):
 
 def ancestry(cursor: Cursor, op: Operation) -> list[Link]:
     """The links that lead to an op, the earliest first. The cursor may be anywhere."""
-    lineage, links = _Lineage.of(cursor), []
+    lineage, links = _Lineage.of(cursor), list[Link]()
     pending: dict[int, list[Operation]] = defaultdict(list)
     seen, found = {op}, [op]
     while True:

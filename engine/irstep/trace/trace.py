@@ -7,8 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from irstep.errors import InputError
 from irstep.ir.edits import Edit
 from irstep.trace.events import CheckSummary, Event, Finding, PassEnd, PassStart, RuleInfo, Source, Step
+
+_NAMES_LISTED = 8
 
 
 @dataclass(eq=False)
@@ -85,6 +88,26 @@ class Trace:
     def pass_of(self, number: int) -> PassRecord:
         """The pass that took a step."""
         return self.passes[bisect_left(self.passes, number + 1, key=lambda record: record.steps.stop)]
+
+    def find_pass(self, name: str) -> PassRecord:
+        """The first run of a pass that changed something, or else its first run. `NAME#2` is its second run.
+
+        The name of the dump after a pass finds that pass too. Raises `InputError` if there is none.
+        """
+        stem, _, number = name.rpartition("#")
+        wanted = stem if number.isdecimal() else name
+        runs = [record for record in self.passes if record.name == wanted]
+        runs = runs or [record for record in self.passes if wanted and record.start.snapshot == wanted]
+        if runs and wanted == name:
+            return next((record for record in runs if record.steps), runs[0])
+        if runs and 1 <= int(number) <= len(runs):
+            return runs[int(number) - 1]
+        from difflib import get_close_matches
+
+        names = list(dict.fromkeys(record.name for record in self.passes))
+        near = ", ".join(get_close_matches(wanted, names) or names[:_NAMES_LISTED])
+        hint = f"the last is {wanted}#{len(runs)}" if runs else f"try {near}" if near else "give a run, or -p"
+        raise InputError(self.source.file, 1, f"there is no pass {name}: {hint}")
 
     def span_of(self, record: PassRecord) -> tuple[int, int]:
         """The journal offsets before and after a pass; for one that is still running, as far as it has come."""

@@ -38,10 +38,11 @@ def test_panels_tell_what_a_step_did(user, negations, write_rule):
     assert user.rows("Steps") == ["Input 11 ops", "mine −4", "Result 7 ops"]
     user.click("Steps", "mine")
     assert user.rows("Steps")[2:4] == ["1 Twice %1 −2", "2 Twice %4 −2"]
+    user.press("Right")
     assert user.window.pane.sentence.text() == "Negating %x twice gives it back."
     rule = user.rows("Rule")
     assert {"root %1 = stablehlo.negate(%0)", "✓ only %1 uses %0", "%1 → %x", "mine.py:2"} <= set(rule)
-    lines = user.panel("IR text").text.lines
+    lines = [line for line in user.panel("IR text").text.lines if line.mark]
     assert [(line.mark, line.op.label) for line in lines] == [("erased", "%0"), ("erased", "%1"), ("changed", "%2")]
     assert "tanh %1" in lines[2].old and "tanh %x" in lines[2].text
     user.model.select([user.op("%6").id])

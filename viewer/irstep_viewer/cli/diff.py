@@ -28,6 +28,7 @@ _TALLIES_LISTED = 8
 @options.series
 @options.first_ir
 @options.output("Draw the difference: a .svg, .png, .dot or .html file.")
+@click.option("--text", is_flag=True, help="Draw the two texts side by side, not the graph.")
 @options.as_json
 def command(
     a: str,
@@ -37,6 +38,7 @@ def command(
     series: str | None,
     first_ir: str | None,
     output: str | None,
+    text: bool,
     as_json: bool,
 ) -> None:
     """Compare two IRs by structure: two files, the two IRs of one text, or two snapshots of one run.
@@ -60,11 +62,12 @@ def command(
     lines = [*_summary_lines(sections), *_lines(found)]
     if output:
         from irstep_viewer.cli.export import write_picture
+        from irstep_viewer.picture.views import ViewKind
 
         trace = Trace(first.source).extend(difference_events(before, after))
         cursor = Cursor(trace, before, len(trace.journal))
-        cursor.seek(len(trace.steps))
-        write_picture(cursor, output, inputs=[a, b, first_ir])
+        cursor.seek_offset(cursor.offset if text else len(trace.steps))
+        write_picture(cursor, output, kind=ViewKind.TEXT if text else ViewKind.FOCUS, inputs=[a, b, first_ir])
     if output != "-":
         report(as_json, {"same": found.same, **counts, "approximate": found.approximate, **details}, lines)
     raise SystemExit(0 if found.same else 1)

@@ -25,6 +25,7 @@ def _step_list(context: click.Context, parameter: click.Parameter, text: str | N
 @click.option("--whole", is_flag=True, help="The whole graph, not the step's neighbourhood.  [default without --step]")
 @click.option("--program", is_flag=True, help="The program: blocks of lines in order, with loops nested.")
 @click.option("--overview", is_flag=True, help="The model on one screen: its layers, coloured by estimated FLOPs.")
+@options.whole_pass
 @click.option("--all-steps", is_flag=True, help="Write an SVG for each step into the directory that -o names.")
 @click.option("--steps", callback=_step_list, metavar="1-5,9", help="Only these steps, into a directory or .html page.")
 @click.option("--view", type=click.Choice(["before", "both", "after"]), default="both", show_default=True)
@@ -37,6 +38,7 @@ def command(
     whole: bool,
     program: bool,
     overview: bool,
+    pass_name: str | None,
     all_steps: bool,
     steps: list[range] | None,
     view: Any,
@@ -44,15 +46,22 @@ def command(
     output: str,
     as_json: bool,
 ) -> None:
-    """Write a picture of a step or of the whole graph, or a page that steps."""
+    """Write a picture of a step, of a pass or of the whole graph, or a page that steps."""
     from irstep_viewer.picture.layout.process import start_layout
     from irstep_viewer.picture.theme import DARK, LIGHT
     from irstep_viewer.picture.views import ViewKind
 
-    asked = {ViewKind.WHOLE: whole, ViewKind.PROGRAM: program, ViewKind.OVERVIEW: overview}
+    asked = {
+        ViewKind.WHOLE: whole,
+        ViewKind.PROGRAM: program,
+        ViewKind.OVERVIEW: overview,
+        ViewKind.TEXT: pass_name is not None,
+    }
     kind, *others = [kind for kind, is_asked in asked.items() if is_asked] or [ViewKind.FOCUS]
     if others:
-        raise click.UsageError("choose one of --whole, --program and --overview")
+        raise click.UsageError("choose one of --whole, --program, --overview and --pass")
+    if pass_name is not None and (step is not None or steps or all_steps):
+        raise click.UsageError("--pass shows a whole pass, so it takes no steps")
     options.require_one_stream(output, as_json)
     start_layout()
     cursor = at_step(job, step)
@@ -65,6 +74,8 @@ def command(
     for span in filter(None, steps or ()):
         cursor.seek(span[-1])  # refuses a step that is not there, before the range is spelled out
     cursor.seek(step or 0)
+    if pass_name is not None:
+        cursor.seek_end(cursor.trace.find_pass(pass_name))
     numbers = [number for span in steps for number in span] if steps else None
     write_picture(cursor, output, kind=kind, steps=numbers, view=view, theme=DARK if dark else LIGHT, inputs=job.files)
     report(as_json, {"output": output}, [])

@@ -20,6 +20,12 @@ from irstep_assets import EXAMPLES
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 step = click.option("--step", type=click.IntRange(min=0), metavar="N", help="The IR after step N; 0 is the input.")
+whole_pass = click.option(
+    "--pass",
+    "pass_name",
+    metavar="NAME",
+    help="The IR before and after a pass, side by side. NAME#2 is its second run.",
+)
 rules = click.option(
     "--rules", multiple=True, type=click.Path(), metavar="FILE.py", help="Add the passes of a rules file."
 )

@@ -27,6 +27,7 @@ from irstep_viewer.picture.program.draw import box_shapes, box_title_shapes, lin
 from irstep_viewer.picture.scene import Chip, Edge, Frame, Node, Scene, Side, shows
 from irstep_viewer.picture.shapes import Detail as Detail
 from irstep_viewer.picture.shapes import Font, Path, Point, Rect, Shape, ShapeGroup, Text
+from irstep_viewer.picture.text.cells import cell_group
 from irstep_viewer.picture.theme import Theme, Tone
 
 ARROWED = frozenset({"back", "branch", "call", "cycle", "layer", "many", "order", "sequence"})
@@ -61,6 +62,7 @@ def draw_scene(scene: Scene, theme: Theme) -> Iterator[ShapeGroup]:
             yield ShapeGroup("frame-title", (), shapes)
     for node in scene.visible_nodes():
         yield ShapeGroup("node", node.classes, node_shapes(node, theme, scene.side), node.op, node.tooltip)
+    yield from (cell_group(cell, theme) for cell in scene.cells if shows(scene.side, cell.side))
 
 
 def tone_of(classes: Sequence[str], theme: Theme) -> Tone:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from irstep_viewer.picture.shapes import Point
+from irstep_viewer.picture.text.cells import TextCell
 
 Side: TypeAlias = Literal["before", "both", "after"]
 SIDES: tuple[Side, ...] = ("before", "both", "after")
@@ -177,6 +178,8 @@ class Scene:
     frames: list[Frame] = field(default_factory=list)
     box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
     side: Side = "both"
+    cells: list[TextCell] = field(default_factory=list)
+    """The rows of the text view."""
     other_layouts: dict[Side, Scene] = field(default_factory=dict)
     """The scenes of the sides that have a layout of their own, as in a program."""
 
@@ -206,12 +209,14 @@ class Scene:
         self.nodes += other.nodes
         self.edges += other.edges
         self.frames += other.frames
+        self.cells += other.cells
 
     def move(self, dx: float, dy: float) -> None:
         self.box = self.box.moved(dx, dy)
-        for node in self.nodes:
-            node.x += dx
-            node.y += dy
+        parts: list[Node | TextCell] = [*self.nodes, *self.cells]
+        for part in parts:
+            part.x += dx
+            part.y += dy
         for edge in self.edges:
             edge.points = [(x + dx, y + dy) for x, y in edge.points]
         for frame in self.frames:
@@ -220,4 +225,4 @@ class Scene:
     def copy(self) -> Scene:
         """A copy that can be moved without moving this scene."""
         nodes, edges, frames = list(map(copy, self.nodes)), list(map(copy, self.edges)), list(map(copy, self.frames))
-        return Scene(nodes, edges, frames, self.box, self.side)
+        return Scene(nodes, edges, frames, self.box, self.side, list(map(copy, self.cells)))

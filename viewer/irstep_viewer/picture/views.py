@@ -45,10 +45,11 @@ class ViewKind(Enum):
     WHOLE = "Whole graph"
     PROGRAM = "Program"
     OVERVIEW = "Overview"
+    TEXT = "Text"
 
     def laid_out_side(self, side: Side) -> Side:
-        """The side whose layout shows `side`. Only a program has a layout for each, since its ops change places."""
-        return side if self is ViewKind.PROGRAM else "both"
+        """The side whose layout shows `side`. A program has one for each, since its ops move, and so has text."""
+        return side if self in (ViewKind.PROGRAM, ViewKind.TEXT) else "both"
 
 
 class ViewRequest(NamedTuple):
@@ -206,6 +207,20 @@ def _focus_or_whole(context: ViewContext, request: ViewRequest, marks: Marks) ->
     return (FocusView if is_focused else WholeView)(context, request, marks)
 
 
+class TextView(View):
+    """The IR's text before and after the cursor's pass. The window places only the rows on screen."""
+
+    def __init__(self, context: ViewContext, request: ViewRequest, marks: Marks) -> None:
+        super().__init__(context, request, marks)
+        self._cursor = context.cursor
+
+    def build(self, band: int) -> Incremental[Scene]:
+        from irstep_viewer.picture.text.passes import text_scene
+
+        yield from ()
+        return text_scene(self._cursor, self.request.side)
+
+
 def _overview(context: ViewContext, request: ViewRequest, marks: Marks) -> View:
     from irstep_viewer.picture.overview.view import OverviewView
 
@@ -217,4 +232,5 @@ _VIEWS: dict[ViewKind, Callable[[ViewContext, ViewRequest, Marks], View]] = {
     ViewKind.WHOLE: WholeView,
     ViewKind.PROGRAM: ProgramView,
     ViewKind.OVERVIEW: _overview,
+    ViewKind.TEXT: TextView,
 }

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMainWindow
 from irstep.errors import IrstepError
 from irstep.trace import PassRecord
 from irstep_viewer.picture.export import Caption, caption_of, render_svg
+from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.theme import Theme
 from irstep_viewer.window.canvas import Canvas
 from irstep_viewer.window.canvas.png import render_image
@@ -32,7 +33,9 @@ class Exporter:
 
     def picture(self, canvas: Canvas) -> None:
         model, number = self._model, self._run.cursor.number
-        if out := self._ask("Export the picture", f"step-{number}" if number else "", _PICTURES):
+        record = model.cursor.current_pass
+        part = f"pass-{record.index + 1}" if record and model.is_on_pass else f"step-{number}" if number else ""
+        if out := self._ask("Export the picture", part, _PICTURES):
             choices: dict[str, Any] = {"kind": model.view_kind, "view": model.side, "folding": canvas.folding}
             if model.annotation is not None:
                 choices |= {"overlay": model.annotation.overlay, "caption": self._caption()}
@@ -61,9 +64,9 @@ class Exporter:
                 out, write_trace, plan.series, len(plan.all_series) > 1 and not (plan.job.snapshot or plan.job.passes)
             )
 
-    def copy_picture(self, canvas: Canvas) -> None:
+    def copy_picture(self, scene: Scene) -> None:
         """Copy the picture to the clipboard both as pixels and as SVG, since programs accept one or the other."""
-        picture, data = (canvas.scene(), self._theme, *self._caption()), QMimeData()
+        picture, data = (scene, self._theme, *self._caption()), QMimeData()
         try:
             data.setImageData(render_image(*picture))
         except IrstepError as error:
@@ -75,7 +78,11 @@ class Exporter:
 
     def _caption(self) -> Caption:
         annotation = self._model.annotation
-        return Caption(annotation.title, annotation.sentence) if annotation else caption_of(self._run.cursor)
+        return (
+            Caption(annotation.title, annotation.sentence)
+            if annotation
+            else caption_of(self._run.cursor, self._model.view_kind)
+        )
 
     def _steps(self) -> range:
         """The steps to export: all, or for a long trace as many from the current one as the user asks for."""

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit
 
 from irstep.ir import Operation, Value
 from irstep.textutil import counted
+from irstep.trace.history import steps_touching
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.captions import describe_node, graph_name
 from irstep_viewer.window.state.model import Model, Topic, graph_showing
@@ -111,13 +112,22 @@ class FindBox(QLineEdit):
         text = describe_node(node) if node else " = ".join(filter(None, [first.name, first.operator])) if first else ""
         return Row(text, "code", "text" if node else "muted", trailing=places, action=partial(self._visit, index))
 
+    def _is_in_old_text(self, found: Found) -> bool:
+        """Whether the text view shows an op, although the pass has erased it."""
+        cursor = self._model.cursor
+        record, nodes = cursor.current_pass, cursor.module.nodes
+        if record is None or self._model.view_kind is not ViewKind.TEXT or found.id >= len(nodes):
+            return False
+        touches = steps_touching(cursor.trace, cursor.module, cursor.module.op(found.id))
+        return {kind for number, kind in touches if number in record.steps} & {"created", "erased"} == {"erased"}
+
     def _visit(self, index: int) -> None:
         self._current, found = index, self.found[index]
         if found.layers:
             from irstep_viewer.window.state.layers import visit_layer
 
             visit_layer(self._model, found.layers)
-        elif self._node(found):
+        elif self._node(found) or self._is_in_old_text(found):
             self._model.visit(found.id)
         elif found.first:
             self._model.visit(found.id, found.first.offset)

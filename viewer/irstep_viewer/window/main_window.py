@@ -75,6 +75,8 @@ class MainWindow(QMainWindow):
         self._watcher = FileWatcher(session, self)
         self._on_welcome: bool | None = None
         self.pane.canvas.menu_requested.connect(self._show_node_menu)
+        self.pane.text_menu_requested.connect(self._show_node_menu)
+        self.pane.text_shown.connect(self.docks.make_room)
         self.pane.canvas.selected.connect(self._show_selected)
         self.model.observe(Topic.SELECTION, lambda changed: self._show_selected(self.model.layer or ()))
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
@@ -180,7 +182,7 @@ class MainWindow(QMainWindow):
 
     def _apply_theme(self) -> None:
         style.apply(self.theme)
-        self.pane.canvas.set_theme(self.theme)
+        self.pane.set_theme(self.theme)
         self.toolbar.draw_icons()
 
     def _follow_run(self, changed: Topic) -> None:

@@ -99,7 +99,12 @@ class Menus:
             lambda: window.exporter().picture(window.pane.canvas),
             short="Export",
         )
-        add("copy", "Cop&y the picture", "Ctrl+Shift+C", lambda: window.exporter().copy_picture(window.pane.canvas))
+        add(
+            "copy",
+            "Cop&y the picture",
+            "Ctrl+Shift+C",
+            lambda: window.exporter().copy_picture(window.pane.shown.scene()),
+        )
         add("all_steps", "Export &all steps…", "Ctrl+Shift+E", lambda: window.exporter().all_steps(), _has_steps)
         add("page", "Export a &web page…", "Ctrl+Shift+H", lambda: window.exporter().page(), _has_steps)
         add("save_ir", "&Save the IR at this step…", "Ctrl+S", lambda: window.exporter().ir())
@@ -112,12 +117,21 @@ class Menus:
         add, model, player = partial(self._add, menu), self._model, self._window.player
         add("passes", "&Run passes…", "Ctrl+R", self._window.opener.choose_passes, short="Run passes")
         menu.addSeparator()
-        add("next", "&Next step", "Right", model.forward, _has_ahead)
+        add("next", "&Next step", "Right", model.forward, self._has_ahead)
         add("previous", "&Previous step", "Left", model.back, _has_behind)
-        add("next_pass", "Ne&xt pass", "Shift+Right", model.next_pass, _has_ahead)
+        add("next_pass", "Ne&xt pass", "Shift+Right", model.next_pass, self._has_ahead)
         add("previous_pass", "Pre&vious pass", "Shift+Left", model.previous_pass, _has_behind)
+        add("next_rule", "Next step of &another rule", "N", model.to_other_rule, self._has_ahead)
+        add(
+            "previous_rule",
+            "Previous step of an&other rule",
+            "Shift+N",
+            partial(model.to_other_rule, False),
+            _has_behind,
+        )
+        add("whole_pass", "The &whole pass", "D", model.show_pass, _has_behind)
         add("first", "&Input", "Home", partial(model.seek, 0), _has_behind)
-        add("last", "Resul&t", "End", model.seek_end, _has_ahead)
+        add("last", "Resul&t", "End", model.seek_end, self._has_ahead)
         add("go_to", "&Go to step…", "Ctrl+G", self._ask_for_step, _has_steps)
         menu.addSeparator()
         add("play", "P&lay or pause", "Space", player.toggle, _has_steps)
@@ -128,7 +142,7 @@ class Menus:
         add, model, session = partial(self._add, menu), self._model, self._session
         add("why", "&Why not here?", "Y", partial(self._window.show_panel, "Why not?"))
         menu.addSeparator()
-        add("continue", "&Continue", "F5", model.resume, _has_ahead)
+        add("continue", "&Continue", "F5", model.resume, self._has_ahead)
         add("continue_back", "Continue &backward", "Shift+F5", partial(model.resume, False), _has_behind)
         add("breakpoint", "&Toggle a breakpoint here", "F9", self._toggle_breakpoint)
         points = menu.addMenu("Break&points")
@@ -171,13 +185,20 @@ class Menus:
             return model.side == side
 
         for key, side in enumerate(SIDES, 1):
-            add(side, side.capitalize(), str(key), partial(model.set_side, side), _on_step, partial(showing, side))
+            add(
+                side,
+                side.capitalize(),
+                str(key),
+                partial(model.set_side, side),
+                self._has_sides,
+                partial(showing, side),
+            )
         add(
             "flip",
             "Flip &before and after",
             "B",
             lambda: model.set_side("after" if showing("before") else "before"),
-            _on_step,
+            self._has_sides,
         )
         menu.addSeparator()
         for kind in ViewKind:
@@ -197,10 +218,10 @@ class Menus:
                 colours, colouring.name, colouring.value, "", partial(model.set_colouring, colouring), bool, is_used
             )
         menu.addSeparator()
-        add("fit", "&Fit", "F", lambda: window.pane.canvas.fit())
-        add("zoom_in", "Zoom &in", "Ctrl++ Ctrl+=", lambda: window.pane.canvas.zoom(1.25))
-        add("zoom_out", "Zoom &out", "Ctrl+-", lambda: window.pane.canvas.zoom(0.8))
-        add("actual_size", "&Actual size", "Ctrl+0", lambda: window.pane.canvas.zoom(None))
+        add("fit", "&Fit", "F", lambda: window.pane.shown.fit())
+        add("zoom_in", "Zoom &in", "Ctrl++ Ctrl+=", lambda: window.pane.shown.zoom(1.25))
+        add("zoom_out", "Zoom &out", "Ctrl+-", lambda: window.pane.shown.zoom(0.8))
+        add("actual_size", "&Actual size", "Ctrl+0", lambda: window.pane.shown.zoom(None))
         menu.addSeparator()
         add(
             "leaves",
@@ -213,10 +234,10 @@ class Menus:
             "fold",
             "Fol&d or unfold the selection",
             "X",
-            lambda: window.pane.canvas.toggle_fold(model.selection[-1]),
-            lambda run: model.selection,
+            lambda: window.pane.toggle_fold(),
+            lambda run: model.selection or model.view_kind is ViewKind.TEXT,
         )
-        add("text", "Flip the step's and the whole IR &text", "T", window.flip_text, _on_step)
+        add("flip_text", "Flip the step's and the whole IR &text", "T", window.flip_text, _on_step)
         menu.addSeparator()
         add("find", "Fi&nd…", "Ctrl+F", window.find_box.begin)
         add("find_next", "Next result", "F3", partial(window.find_box.visit_next, 1))
@@ -238,10 +259,16 @@ class Menus:
                 "L" if title == "Layers" else f"Ctrl+{next(numbers)}",
                 partial(window.show_panel, title, True),
             )
-        add("canvas", "Canvas", "Ctrl+9", lambda: window.pane.canvas.setFocus())
+        add("canvas", "Canvas", "Ctrl+9", lambda: window.pane.shown.setFocus())
         menu.addSeparator()
         add("panels", "&Hide or show all panels", "F11", window.docks.flip)
         add("reset", "&Reset the arrangement", "", window.docks.reset)
+
+    def _has_ahead(self, run: JobRun) -> bool:
+        return run.cursor.offset < len(run.trace.journal) or self._model.is_on_pass
+
+    def _has_sides(self, run: JobRun) -> bool:
+        return _on_step(run) or (self._model.view_kind is ViewKind.TEXT and _has_behind(run))
 
     def _fill_recent(self, menu: QMenu) -> None:
         for job in self._window.preferences.recent():
@@ -287,10 +314,6 @@ def _fill_when_shown(menu: QMenu, fill: Callable[[QMenu], None]) -> None:
 
 def _has_steps(run: JobRun) -> bool:
     return bool(run.trace.steps)
-
-
-def _has_ahead(run: JobRun) -> bool:
-    return run.cursor.offset < len(run.trace.journal)
 
 
 def _has_behind(run: JobRun) -> bool:

@@ -11,7 +11,7 @@ _POLL_MS = 5
 _LIGHT_COMPRESSION = 80
 
 
-def save_when_painted(window: MainWindow, file: str, step: int | None) -> int:
+def save_when_painted(window: MainWindow, file: str, step: int | None, pass_name: str | None = None) -> int:
     """Save a screenshot and return the exit status. With passes or a step, it first waits for the whole trace."""
     session, model = window.session, window.model
     job, painted = session.last_job, False
@@ -24,10 +24,10 @@ def save_when_painted(window: MainWindow, file: str, step: int | None) -> int:
         run = model.run
         if session.incoming is not None or run is None:
             return session.incoming is None
-        return bool(run.error) or (painted and not (run.busy and (step or run.job.passes)))
+        return bool(run.error) or (painted and not (run.busy and (step or pass_name or run.job.passes)))
 
     model.observe(Topic.CURSOR | Topic.VIEW | Topic.OVERLAY, lambda changed: note(False))
-    window.pane.canvas.painted.connect(lambda: note(True))
+    window.pane.painted.connect(lambda: note(True))
     loop, timer = QEventLoop(), QTimer(interval=_POLL_MS)
     timer.timeout.connect(lambda: loop.quit() if is_ready() else None)
     timer.start()

@@ -46,13 +46,18 @@ class Toolbar(QToolBar):
 
     def _refresh(self, changed: Topic) -> None:
         run = self._model.run
-        number, total = (run.cursor.number, len(run.trace.steps)) if run else (0, 0)
+        number, total = (self._model.steps_behind, len(run.trace.steps)) if run else (0, 0)
         with QSignalBlocker(self.slider):
             self.slider.setRange(0, total)
             self.slider.setPageStep(max(total // 20, 1))
             self.slider.setValue(number)
         self.slider.setEnabled(total > 0)
         more = "+" if run and run.busy and not run.is_traced else ""
-        self.place.set_text(f"Step {number:,} of {total:,}{more}" if total else "No steps")
-        if Topic.TRACE in changed:
-            self.place.setFixedWidth(self.fontMetrics().horizontalAdvance(f"Step {total:,} of {total:,}+") + 2)
+        place = f"Step {number:,} of {total:,}{more}" if total else "No steps"
+        passes = sum(record.start.listed for record in run.trace.passes) if run and self._model.is_on_pass else 0
+        if run and passes and (record := run.cursor.current_pass):
+            nth = sum(earlier.start.listed for earlier in run.trace.passes[: record.index + 1])
+            place = f"Pass {nth:,} of {passes:,}{more}" if record.start.listed else "Between passes"
+        self.place.set_text(place)
+        widths = map(self.fontMetrics().horizontalAdvance, (place, f"Step {total:,} of {total:,}+"))
+        self.place.setFixedWidth(max(widths) + 2)

@@ -177,9 +177,13 @@ class TextDiff:
     def _align(self, new_headers: dict[Piece, list[str]]) -> None:
         old, new = self.old, self.new
         self._changed: set[Piece] = set(self._touched)
-        inner = (part for op in self._touched if op.regions for part in (*op.regions, *op.blocks))
+        holders = [op for op in self._touched if op.regions]
+        inner: list[Piece] = [
+            *(part for op in holders for part in op.regions),
+            *(b for op in holders for b in op.blocks),
+        ]
         rewritten = (node for node in self._rewritten if isinstance(node, Operation | Block | Region))
-        candidates = {*self._changed, *inner, *rewritten}
+        candidates: set[Piece] = {*self._changed, *inner, *rewritten}
         for listing in (old, new):
             self._changed.update([listing.entry_of[piece] for piece in self._changed & listing.entry_of.keys()])
             candidates.update([listing.entry_of[piece] for piece in candidates & listing.entry_of.keys()])
@@ -220,7 +224,9 @@ class TextDiff:
                 is_touched = op is not None and entry in self._changed and not within
                 mark = "changed" if spans or their_spans or is_touched else ""
         names = [word for word in words if isinstance(word.key, int)]
-        return Line(line + 1, text, mark, op and op.id, printed.operator, printed.function, spans, names, annotations)
+        return Line(
+            line + 1, text, mark, op.id if op else None, printed.operator, printed.function, spans, names, annotations
+        )
 
 
 def _counted(module: Module, touched: Iterable[Operation]) -> list[Operation]:

@@ -161,7 +161,7 @@ def test_the_page_steps_in_a_browser(cursor, tmp_path):
 def test_the_page_holds_one_script_and_asks_for_nothing(hostile, tmp_path):
     export(hostile, tmp_path / "page.html", whole=True)
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert (page.count("<script"), page.count("</template>"), page.count("http")) == (1, 1, 2)
+    assert (page.count("<script"), page.count("</template>"), page.count("http")) == (1, 2, 3)  # a step, a pass
     assert "default-src 'none'" in page
     assert "&lt;script&gt;" in page
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from irstep.textutil import counted
 from irstep.trace import ORIGINS, Cursor
 from irstep.trace.templates import summary_of
+from irstep_viewer.picture.text.passes import pass_caption
+from irstep_viewer.picture.views import ViewKind
 
 
 class Caption(NamedTuple):
@@ -13,9 +15,14 @@ class Caption(NamedTuple):
     subtitle: str = ""
 
 
-def caption_of(cursor: Cursor) -> Caption:
-    """The step's number, rule and sentence; or which IR this is, where there is no step."""
+def caption_of(cursor: Cursor, kind: ViewKind = ViewKind.FOCUS) -> Caption:
+    """The step's number, rule and sentence; or which IR this is, where there is no step. Or the pass, for text."""
     trace, module, record = cursor.trace, cursor.module, cursor.current_pass
+    if record is not None and kind is ViewKind.TEXT:
+        with cursor.at(cursor.offset if record.index else 0):
+            title, sentence = pass_caption(trace, record, 0 if record.index else module.size())
+        phrase = ORIGINS[record.start.origin].phrase
+        return Caption(title, f"The whole pass{', ' * bool(phrase)}{phrase}. {sentence}")
     if cursor.step is None or record is None:
         name = PurePath(trace.source.file).name.replace("<text>", "The input")
         size = counted(module.size(), "op")

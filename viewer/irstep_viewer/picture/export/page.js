@@ -1,17 +1,20 @@
 "use strict";
 const all = (selector) => [...document.querySelectorAll(selector)];
-const slides = all("template");
+const slides = all("template:not([id])");
 const rows = all("nav button");
 const viewButtons = all(".views button");
 const [back, forward, slider, place, fit] = ["back", "forward", "slider", "place", "fit"].map((id) => document.getElementById(id));
 const READABLE_SCALE = 0.4;
+const READABLE_TEXT_SCALE = 0.75;
 let current = -1;
+let shownPass = null;
 let wantsFit = null;
 
 function show(index) {
   index = Math.max(0, Math.min(slides.length - 1, index));
-  if (index === current) return;
-  rows[current]?.removeAttribute("aria-current");
+  if (index === current && !shownPass) return;
+  shownPass = null;
+  document.querySelector("nav [aria-current]")?.removeAttribute("aria-current");
   current = slider.value = index;
   document.querySelector("main").replaceChildren(slides[index].content.cloneNode(true));
   rows[index].setAttribute("aria-current", "step");
@@ -20,8 +23,26 @@ function show(index) {
   back.disabled = index === 0;
   forward.disabled = index === slides.length - 1;
   arrange();
+  document.querySelector(".diff :is(.created, .changed, .erased)")?.scrollIntoView({ block: "nearest" });
+  keepAddress(rows[index].dataset.step);
+}
+
+// A pass comes before its first step, so the next step is that one.
+function showPass(slide) {
+  const link = document.querySelector(`nav a[href="#${slide.id}"]`);
+  show(rows.indexOf(link?.parentElement.nextElementSibling));
+  shownPass = slide;
+  document.querySelector("main").replaceChildren(slide.content.cloneNode(true));
+  rows[current].removeAttribute("aria-current");
+  link?.setAttribute("aria-current", "page");
+  forward.disabled = false;
+  arrange();
+  keepAddress(slide.id);
+}
+
+function keepAddress(place) {
   try {
-    history.replaceState(null, "", `#${rows[index].dataset.step}`);
+    history.replaceState(null, "", `#${place}`);
   } catch {
     // A sandboxed frame has no address to keep the place in.
   }
@@ -31,11 +52,12 @@ function show(index) {
 function arrange() {
   const stage = document.querySelector(".stage");
   const { width, height } = stage.querySelector("svg").viewBox.baseVal;
-  const fitted = wantsFit ?? Math.min(stage.clientWidth / width, stage.clientHeight / height) >= READABLE_SCALE;
+  const scale = Math.min(stage.clientWidth / width, shownPass ? 1 : stage.clientHeight / height);
+  const fitted = wantsFit ?? scale >= (shownPass ? READABLE_TEXT_SCALE : READABLE_SCALE);
   document.body.classList.toggle("fit", fitted);
   fit.setAttribute("aria-pressed", fitted);
   const focus = stage.querySelector(".node:is(.matched, .created, .replaced, .changed, .cycle)") ?? stage.querySelector(".node");
-  if (!fitted) focus?.scrollIntoView({ block: "center", inline: "center" });
+  if (!fitted && !shownPass) focus?.scrollIntoView({ block: "center", inline: "center" });
 }
 
 function toggleFit() {
@@ -49,11 +71,17 @@ function setView(view) {
 }
 
 function followAddress() {
-  show(rows.findIndex((row) => `#${row.dataset.step}` === location.hash));
+  const pass = all("template[id]").find((slide) => (location.hash ? `#${slide.id}` === location.hash : "first" in slide.dataset));
+  if (pass) showPass(pass);
+  else showStep(location.hash.slice(1));
+}
+
+function showStep(number) {
+  show(rows.findIndex((row) => row.dataset.step === number));
 }
 
 const keys = {
-  ArrowRight: () => show(current + 1),
+  ArrowRight: () => show(current + (shownPass ? 0 : 1)),
   ArrowLeft: () => show(current - 1),
   Home: () => show(0),
   End: () => show(slides.length - 1),
@@ -70,6 +98,10 @@ addEventListener("keydown", (event) => {
 addEventListener("hashchange", followAddress);
 rows.forEach((row, index) => row.addEventListener("click", () => show(index)));
 viewButtons.forEach((button) => button.addEventListener("click", () => setView(button.dataset.view)));
+document.querySelector("main").addEventListener("click", (event) => {
+  const line = event.target.closest("[data-leads-to]");
+  if (line) showStep(line.dataset.leadsTo);
+});
 back.addEventListener("click", keys.ArrowLeft);
 forward.addEventListener("click", keys.ArrowRight);
 fit.addEventListener("click", toggleFit);

@@ -4,32 +4,58 @@ from base64 import b64encode
 from collections.abc import Iterable
 from hashlib import sha256
 from importlib.resources import files
-from pathlib import PurePath
+from itertools import chain
+from pathlib import PurePath, PureWindowsPath
 from string import Template
 
-from irstep.trace import ORIGINS, Cursor, PassRecord, Trace
+from irstep.ir import Operation
+from irstep.trace import ORIGINS, Cursor, PassRecord, Step, Trace
 from irstep.trace.templates import fill_sentence, name_nodes, roles_of, summary_of
 from irstep_viewer.picture.draw import draw_scene
 from irstep_viewer.picture.export.caption import Caption, caption_of, step_title
 from irstep_viewer.picture.export.render import captioned
 from irstep_viewer.picture.export.svg import document, escape, group
 from irstep_viewer.picture.scene import SIDES, Scene
+from irstep_viewer.picture.text.cells import cell_group
+from irstep_viewer.picture.text.passes import text_scene
+from irstep_viewer.picture.text.step_text import SIGNS, IrTextModel, word_diff
+from irstep_viewer.picture.text.wrapping import without_source_folders
 from irstep_viewer.picture.theme import Theme
+from irstep_viewer.picture.views import ViewKind
 
 _PAINTING_ORDER = ("frame", "edge", "frame-title", "node")
+_MOST_PASS_ROWS = 300
+_MOST_SOURCE_LINES = 3
+_LONGEST_LINE = 400
 
 
-def render_page(trace: Trace, scenes: Iterable[tuple[Cursor, Scene]], theme: Theme) -> str:
-    """The page's HTML. `scenes` gives the cursor at each step in turn, with its picture."""
-    rows, slides = [], []
+def render_page(
+    trace: Trace, scenes: Iterable[tuple[Cursor, Scene]], theme: Theme, first_pass: PassRecord | None = None
+) -> str:
+    """The page's HTML. `scenes` gives the cursor at each step in turn, with its picture.
+
+    A pass whose steps are all there also gets a slide of its two texts. The page opens on that of `first_pass`.
+    """
+    rows, slides = list[str](), list[str]()
+    headings: dict[PassRecord, int] = {}
+    numbers: set[int] = set()
     listed_pass: PassRecord | None = None
     for cursor, scene in scenes:
         record = cursor.current_pass
         if record is not None and record is not listed_pass:
+            headings[record] = len(rows)
             rows.append(_element("h2", record.name, title=" / ".join([*record.start.groups, record.name])))
         listed_pass = record
         rows.append(_row(cursor))
         slides.append(_slide(cursor, scene, theme))
+        numbers.add(cursor.number)
+    for record in dict.fromkeys(filter(None, [*headings, first_pass])):
+        if numbers.issuperset(record.steps):
+            cursor.seek_end(record)
+            slides.append(_pass_slide(cursor, record, theme, record is first_pass))
+        if numbers.issuperset(record.steps) and record in headings:
+            link = f'<a href="#pass-{record.index + 1}">{escape(record.name)}</a>'
+            rows[headings[record]] = rows[headings[record]].replace(f">{escape(record.name)}<", f">{link}<")
     page, style, script = (_resource(f"page.{suffix}") for suffix in ("html", "css", "js"))
     colours = {
         "background": theme.background,
@@ -42,6 +68,9 @@ def render_page(trace: Trace, scenes: Iterable[tuple[Cursor, Scene]], theme: The
         "good": theme.created.text,
         "bad": theme.replaced.text,
         "role": theme.matched.text,
+        "good-fill": theme.created.fill,
+        "bad-fill": theme.replaced.fill,
+        "role-fill": theme.matched.fill,
     }
     return Template(page).substitute(
         title=escape(trace.name or PurePath(trace.source.file).name),
@@ -74,7 +103,45 @@ def _slide(cursor: Cursor, scene: Scene, theme: Theme) -> str:
         sentence = summary_of(cursor.trace, cursor.module, cursor.number)
     header = f"<header>{_element('h1', title)}{_element('p', sentence)}</header>"
     picture = document(captioned(scene, theme), _in_every_view(scene, theme), Caption(title, sentence))
-    return f'<template>{header}<div class="stage">{picture}</div><aside>{_explanation(cursor)}</aside></template>'
+    stage = f'<div class="stage">{picture}</div>'
+    return f"<template>{header}{stage}{_text_diff(cursor)}<aside>{_explanation(cursor)}</aside></template>"
+
+
+def _pass_slide(cursor: Cursor, record: PassRecord, theme: Theme, is_first: bool) -> str:
+    caption = caption_of(cursor, ViewKind.TEXT)
+    scene = text_scene(cursor, most_rows=None if is_first else _MOST_PASS_ROWS)
+    groups = []
+    for cell in scene.cells:
+        hidden = {"before": ' data-not="after"', "after": ' data-not="before"'}.get(cell.side, "")
+        link = f' data-leads-to="{cell.step}"' if cell.step else ""
+        groups.append(group(cell_group(cell, theme)).replace("<g ", f"<g{hidden}{link} ", 1))
+    header = f"<header>{_element('h1', caption.title)}{_element('p', caption.subtitle)}</header>"
+    stage = f'<div class="stage text">{document(captioned(scene, theme), groups, caption)}</div>'
+    return f'<template id="pass-{record.index + 1}"{" data-first" * is_first}>{header}{stage}</template>'
+
+
+def _text_diff(cursor: Cursor) -> str:
+    """The step's lines of IR, with their context."""
+    lines = []
+    for line in IrTextModel(cursor, cursor.step.change).changes() if cursor.step else ():
+        text, old = (without_source_folders(text or "")[:_LONGEST_LINE] for text in (line.text, line.old))
+        spans = word_diff(old, text) if old else [(text, "")]
+        tags = {"erased": "del", "created": "ins"}
+        words = "".join(_element(tags[mark], span) if mark else escape(span) for span, mark in spans)
+        lines.append(f'<div class="{line.mark or "context"}">{SIGNS.get(line.mark, " ")} {words}</div>')
+    return f'<section class="diff" aria-label="IR text">{"".join(lines)}</section>' if lines else ""
+
+
+def _source_lines(cursor: Cursor, step: Step) -> str:
+    """The lines of the user's program that made the step's first op that has any. Files are named without folders."""
+    change, module = step.change, cursor.module
+    nodes = (module.nodes[id] for id in chain(*step.matched.values(), change.erased, change.changed, change.created))
+    found = (module.format.location(node) for node in nodes if isinstance(node, Operation))
+    lines = next(filter(None, found), [])[:_MOST_SOURCE_LINES]
+    return "".join(
+        _element("p", f"{PureWindowsPath(line.file).name}:{line.line}") + _element("pre", line.code.strip())
+        for line in lines
+    )
 
 
 def _in_every_view(scene: Scene, theme: Theme) -> list[str]:
@@ -105,6 +172,7 @@ def _explanation(cursor: Cursor) -> str:
         "Rule": _element("p", rule.name) + _element("pre", rule.pattern) if origin.has_rule else "",
         "Matched": captures and f"<dl>{captures}</dl>",
         "Guards": _list("guards", guards),
+        "Source": _source_lines(cursor, step),
         "Findings": _list("findings", findings),
         "Traceback": _element("pre", step.note if step.kind == "error" else ""),
     }

@@ -56,10 +56,16 @@ def export(
     cursor = Cursor(trace, cursor.module, cursor.offset)
     if suffix not in (".html", ".htm") and steps is None:
         render = _renderer(out, suffix, png)
+        if kind is ViewKind.TEXT and suffix in (".dot", ".gv"):
+            raise cannot_write(out, "a pass's two texts are no graph; write .svg, .png or .html")
         scene = render_scene(cursor, kind, graph=graph, side=view, overlay=overlay, folding=folding)
-        return write_atomically(out, render(scene, theme, *(caption or caption_of(cursor))), inputs=inputs)
+        return write_atomically(out, render(scene, theme, *(caption or caption_of(cursor, kind))), inputs=inputs)
     if suffix in (".svg", ".png", ".dot"):
         raise cannot_write(out, "several steps need a directory or an .html page")
+    first_pass = None
+    if kind is ViewKind.TEXT and suffix in (".html", ".htm"):  # the page opens on the pass, and steps through it
+        kind, first_pass = ViewKind.FOCUS, cursor.current_pass
+        steps = first_pass.steps if first_pass and steps is None else steps
     numbers = list(range(1, len(trace.steps) + 1) if steps is None else steps) or [0]
 
     def scenes() -> Iterator[tuple[Cursor, Scene]]:
@@ -79,7 +85,7 @@ def export(
         if suffix in (".html", ".htm"):
             from irstep_viewer.picture.export.page import render_page
 
-            return write_atomically(out, render_page(trace, scenes(), theme), inputs=inputs)
+            return write_atomically(out, render_page(trace, scenes(), theme, first_pass), inputs=inputs)
         digits = max(3, len(str(len(trace.steps))))
         files = (
             (f"step-{at.number:0{digits}}.svg", render_svg(scene, theme, *caption_of(at))) for at, scene in scenes()

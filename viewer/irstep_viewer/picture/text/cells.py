@@ -16,7 +16,6 @@ CODE = Font(12, mono=True)
 NUMBER = Font(10, mono=True)
 NOTE = Font(12)
 LINE_HEIGHT = 18
-CELL_KINDS = ("heading", "tally", "fold", "line")
 
 RunStyle: TypeAlias = Literal["code", "changed", "annotation", "number", "sign", "note", "name", "more", "less", "same"]
 
@@ -60,6 +59,8 @@ class TextCell:
     side: Side = "both"
     op: int | None = None
     operator: str = ""
+    step: int | None = None
+    """The step that a changed line leads to."""
     target: Hashable = None
     """A line's row, the rows of a fold, or the section and name of a tally."""
     changed_words: list[Stretch] = field(default_factory=list)

@@ -33,13 +33,38 @@ def headings(trace: Trace, record: PassRecord | None) -> tuple[str, str]:
         return "The input", "The input"
     if record.start.origin == "irstep":
         return f"Before {record.name}", f"After {record.name}"
-    if len(trace.passes) == 1:
+    if _compares_two_files(trace):
         return f"Before: {name}", f"After: {PurePath(record.start.snapshot).name or record.name}"
     dumped = (earlier for earlier in reversed(trace.passes[: record.index]) if earlier.start.snapshot)
     before = next((f"the dump after {earlier.name}" for earlier in dumped if earlier.start.listed), "the input")
-    if record.index and not trace.passes[record.index - 1].start.listed:
+    previous = trace.passes[record.index - 1] if record.index else None
+    if previous and not previous.start.listed and previous.steps:
         before = f"the dump before {record.name}"
     return f"Before: {before}", f"After: the dump after {record.name}"
+
+
+def _compares_two_files(trace: Trace) -> bool:
+    only, *others = trace.passes[:2]
+    return not others and only.start.origin != "irstep" and only.name in ("difference", only.start.snapshot)
+
+
+def pass_caption(trace: Trace, record: PassRecord, input_ops: int) -> tuple[str, str]:
+    """A title and a sentence for a whole pass, with any doubt about its two texts."""
+    title, end = f"{record.name} {record.start.target}".strip(), record.end
+    if _compares_two_files(trace):
+        title = " → ".join(PurePath(file).name for file in (trace.source.file, record.start.snapshot))
+    if end is None:
+        return title, "The pass has not ended."
+    earlier = trace.passes[record.index - 1].end if record.index else None
+    totals = (
+        f"{earlier.ops if earlier else input_ops:,} → {counted(end.ops, 'op')} in {counted(len(record.steps), 'step')}."
+    )
+    if end.diagnostic:
+        totals = "The pass failed."
+    elif not record.steps:
+        totals = "" if end.changed is None else "It has no step of its own." if end.changed else "It changed nothing."
+    doubt = record.start.note if end.changed is None or end.approximate else ""
+    return title, " ".join(filter(None, [totals, doubt, end.caveat]))
 
 
 def text_scene(cursor: Cursor, side: Side = "both", most_rows: int | None = None) -> Scene:

@@ -45,7 +45,7 @@ class Table:
         """A row of tallies for each section; several for a section in `opened`."""
         for section, tallies in summary.sections():
             cells.append(TextCell("heading", MARGIN, y, _SECTION_WIDTH, _TALLY_HEIGHT, [Run(0, 1, section, "note")]))
-            x = left = MARGIN + _SECTION_WIDTH
+            x = left = float(MARGIN + _SECTION_WIDTH)
             rows_left = _MOST_TALLY_ROWS if section in opened else 1
             for number, tally in enumerate(tallies):
                 cell, rest = _tally_cell(section, tally), _more_cell(section, tallies[number:])
@@ -100,7 +100,7 @@ class Table:
     def _fold_cell(self, rows: range, y: float, following: Row | None) -> TextCell:
         line = following and (following[1] or following[0])
         label = f"▸ {fold_label(self.diff, rows)}"
-        label += f"  ·  below: in {clip(line.function, 80)}" if line and line.function else ""
+        label += f"  ·  {clip(line.function, 80)}" if line and line.function else ""
         runs = [Run(self._gutter, 4, clip_to(label, NOTE, self.width - self._gutter), "note")]
         return TextCell("fold", 0, y, self.width, _FOLD_HEIGHT, runs, target=rows)
 
@@ -123,6 +123,7 @@ class Table:
         wrapped = WrappedLine(line, max(int((cell.width - left - 4) / CHARACTER), 8), most_lines, self.keeps_folders)
         cell.height, cell.op, cell.operator = wrapped.height, line.op, line.operator
         cell.classes = _CLASSES.get(line.mark, ())
+        cell.step = self.diff.step_of(line.op, cell.side == "before") if line.op and line.mark else None
         cell.runs = [Run(left - 18 - width_of(number, NUMBER), 0, number, "number"), *wrapped.runs(left)]
         cell.runs += [Run(left - 13, 0, _SIGNS[line.mark], "sign")] if line.mark else []
         cell.changed_words = [at for span in line.changed_words for at in wrapped.stretches(span, left)]

@@ -15,7 +15,12 @@ _HANGING = 4
 _AROUND_CHANGE = 18
 _INK = re.compile(r"\S+(?: \S+)*")
 """Text without runs of blanks, which SVG would collapse."""
-_FOLDERS = re.compile(r"""(?<![\w.)/])(?:[A-Za-z]:\\|/)(?:[^\s"'():/\\][^"'():/\\]*[/\\])+""")
+_FOLDERS = re.compile(r"""(?<![^\s"'(=])(?:[A-Za-z]:\\+|/)(?:[\w.~][^"'():*/\\]*[/\\]+)+(?=[^"'():/\\]*\w)""")
+
+
+def without_source_folders(text: str) -> str:
+    """A line of the IR in which absolute paths are cut to their file names."""
+    return _FOLDERS.sub("…/", text)
 
 
 class WrappedLine:
@@ -28,9 +33,8 @@ class WrappedLine:
         self._hanging = min(self._indent + _HANGING, columns // 2)
         self._parts = [(len(text) - len(text.lstrip()), len(text))]
         """The spans of the line that are shown, with an ellipsis between each two."""
-        for start, stop in () if keeps_folders else line.annotations:
-            for folders in _FOLDERS.finditer(text, start, stop):
-                self._leave_out(folders.start(), folders.end() - 1)
+        for folders in () if keeps_folders else _FOLDERS.finditer(text):
+            self._leave_out(folders.start(), folders.end() - 1)
         self.is_whole = self._break(columns, most_lines)
         if not self.is_whole and line.changed_words:
             self._keep_changes(columns, most_lines)
@@ -51,7 +55,7 @@ class WrappedLine:
         bounds = sorted({bound for spans, _ in styles for span in spans for bound in span})
         for number, (start, stop) in enumerate(self._breaks):
             for low, high in pairwise([start, *(bound for bound in bounds if start < bound < stop), stop]):
-                style = next((style for spans, style in styles if any(a <= low < b for a, b in spans)), "code")
+                style: RunStyle = next((its for spans, its in styles if any(a <= low < b for a, b in spans)), "code")
                 for ink in _INK.finditer(self.text, low, high):
                     yield Run(left + self._x(number, ink.start()), number * LINE_HEIGHT, ink[0], style)
 

@@ -1,15 +1,20 @@
-"""The central pane: the canvas and its header, connected to the model."""
+"""The central pane: the canvas or the text view, and their header, connected to the model."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from irstep.ir import Operation
 from irstep_viewer.picture.overview.choices import Colouring
 from irstep_viewer.picture.scene import SIDES
+from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.canvas import Canvas
 from irstep_viewer.window.canvas.overview import OverviewLink
@@ -18,6 +23,9 @@ from irstep_viewer.window.state.model import Model, Topic
 from irstep_viewer.window.widgets.controls import ElidedLabel, action_button, button, column, row
 from irstep_viewer.window.widgets.view_switch import MenuButton, Switch
 
+if TYPE_CHECKING:
+    from irstep_viewer.window.canvas.text_canvas import TextCanvas
+
 _SHOWN_CALLERS = 3
 _LONGEST_CRUMB = 28
 _ROOM_FOR_TITLE = 280
@@ -25,12 +33,23 @@ _LEAST_WIDTH = 340
 
 
 class CanvasPane(QWidget):
+    painted = Signal()
+    """Emitted when the requested picture is completely on screen."""
+    text_shown = Signal(bool)
+    """Emitted when the text view takes the place of the canvas, or gives it back."""
+    text_menu_requested = Signal(object, QPoint)
+
     def __init__(self, model: Model, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self.setProperty("role", "paper")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._model = model
         self.canvas = Canvas()
+        self.text: TextCanvas | None = None
+        """The text view, once it has been shown."""
+        self._theme = LIGHT
+        self._views = QStackedWidget()
+        self._views.addWidget(self.canvas)
         self.title, self.sentence, self.graph = (
             ElidedLabel("title"),
             ElidedLabel("muted", lines=2),
@@ -48,12 +67,30 @@ class CanvasPane(QWidget):
         top = row(self._back, (self.title, 1), self.sides, self.kinds, spacing=10)
         header = column(self._trail, top, row((self.sentence, 1), self.colours), spacing=2)
         header.setContentsMargins(16, 6, 14, 2)
-        self.setLayout(column(header, (self.canvas, 1)))
+        self.setLayout(column(header, (self._views, 1)))
         self.setFocusProxy(self.canvas)
+        self.canvas.painted.connect(lambda: self.painted.emit() if self.shown is self.canvas else None)
         self.canvas.selected.connect(model.select)
         self.canvas.callee_opened.connect(lambda id: model.open_graph(model.cursor.module.op(id), as_callee=True))
         self.canvas.chip_followed.connect(self._follow_chip)
-        model.observe(Topic.ALL & ~(Topic.WORK | Topic.NOTICE | Topic.BREAKPOINTS) | Topic.REVEAL, self._refresh)
+        model.observe(Topic.ALL & ~(Topic.WORK | Topic.NOTICE) | Topic.REVEAL, self._refresh)
+
+    @property
+    def shown(self) -> Canvas | TextCanvas:
+        """The widget that shows the current view."""
+        return self.text if self.text and self._views.currentWidget() is self.text else self.canvas
+
+    def set_theme(self, theme: Theme) -> None:
+        self._theme = theme
+        for widget in filter(None, (self.canvas, self.text)):
+            widget.set_theme(theme)
+
+    def toggle_fold(self) -> None:
+        """Fold or unfold the selected node; in the text view, the unchanged lines."""
+        if self.text and self.shown is self.text:
+            self.text.toggle_folds()
+        elif self._model.selection:
+            self.canvas.toggle_fold(self._model.selection[-1])
 
     def resizeEvent(self, event: object) -> None:
         """Where the title would be squeezed, the views and then the sides become menus."""
@@ -68,10 +105,54 @@ class CanvasPane(QWidget):
         model, canvas = self._model, self.canvas
         if Topic.RUN in changed:
             canvas.clear()
+            if self.text:
+                self.text.clear()
+        is_text = model.run is not None and model.view_kind is ViewKind.TEXT
+        if is_text != (self.shown is self.text):
+            self._switch_to(self._text_view() if is_text else canvas)
+            changed |= Topic.CURSOR | Topic.SELECTION | Topic.OVERLAY | Topic.HITS
         if model.run is None:
             self._show_callers(())
             self._back.hide()
             return
+        if is_text:
+            self._refresh_text(self._text_view(), changed)
+        else:
+            self._refresh_canvas(changed)
+        self._refresh_header()
+
+    def _text_view(self) -> TextCanvas:
+        if self.text is None:
+            from irstep_viewer.window.canvas.text_canvas import TextCanvas
+
+            self.text = text = TextCanvas()
+            text.set_theme(self._theme)
+            text.selected.connect(self._model.select)
+            text.step_chosen.connect(self._model.show_step)
+            text.menu_requested.connect(self.text_menu_requested)
+            text.painted.connect(self.painted)
+            self._views.addWidget(text)
+        return self.text
+
+    def _switch_to(self, widget: QWidget) -> None:
+        self._views.setCurrentWidget(widget)
+        self.setFocusProxy(widget)
+        self.text_shown.emit(widget is self.text)
+
+    def _refresh_text(self, text: TextCanvas, changed: Topic) -> None:
+        model = self._model
+        if changed & (Topic.CURSOR | Topic.VIEW):
+            text.display(model.cursor, model.side)
+        if Topic.CURSOR in changed:
+            text.show_step(list(chain(*model.change)))
+        if changed & (Topic.CURSOR | Topic.SELECTION):
+            text.set_selection(model.selection)
+        if Topic.REVEAL in changed and model.selection:
+            text.reveal(model.selection[-1])
+        text.set_marks(model.hits, [point.subject for point in model.breakpoints if isinstance(point.subject, int)])
+
+    def _refresh_canvas(self, changed: Topic) -> None:
+        model, canvas = self._model, self.canvas
         if Topic.OVERLAY in changed:
             canvas.set_overlay(model.annotation.overlay if model.annotation else None)
         is_overview = model.view_kind is ViewKind.OVERVIEW
@@ -92,6 +173,10 @@ class CanvasPane(QWidget):
             canvas.reveal(model.selection[-1])
         if Topic.HITS in changed:
             canvas.set_hits(model.hits)
+
+    def _refresh_header(self) -> None:
+        model = self._model
+        is_overview = model.view_kind is ViewKind.OVERVIEW
         title, sentence = caption(model)
         self.title.set_text(title, context(model))
         self.sentence.set_text(
@@ -99,7 +184,7 @@ class CanvasPane(QWidget):
         )
         if model.callers:
             self.graph.set_text(graph_name(model.shown_graph))
-        self.sides.setVisible(model.cursor.step is not None)
+        self.sides.setVisible(model.cursor.step is not None or (self.shown is self.text and model.cursor.offset > 0))
         self.colours.setVisible(is_overview)
         self._back.setVisible(model.can_go_back)
         self._show_callers(model.callers[-_SHOWN_CALLERS:])

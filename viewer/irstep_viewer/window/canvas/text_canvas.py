@@ -73,14 +73,10 @@ class TextCanvas(TextWidget):
     def reveal(self, id: int) -> None:
         """Bring a node's line into view."""
         op = op_of(self.diff.cursor.module.nodes[id]) if self.diff else None
-        for row in self.diff.rows_of(op)[:1] if self.diff and op else ():
+        rows = self.diff.rows_of(op) if self.diff and op else []
+        for row in rows[-1:] if self._side == "before" else rows[:1]:
             self._row = row
             self.reveal_row(row)
-
-    def toggle_fold(self, id: int | None = None) -> None:
-        self.toggle_folds()
-        if id is not None:
-            self.reveal(id)
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
@@ -93,7 +89,7 @@ class TextCanvas(TextWidget):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         cell = self._cell_at(event.position())
-        leads_on = cell and self._name_at(cell, event.position()) is None and self._step_of(cell)
+        leads_on = cell and self._name_at(cell, event.position()) is None and cell.step
         is_link = leads_on or (cell and cell.kind in ("fold", "tally"))
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor if is_link else Qt.CursorShape.ArrowCursor)
         self._hover(cell if leads_on else None)
@@ -109,7 +105,7 @@ class TextCanvas(TextWidget):
             self._follow_tally(self.diff, *cell.target)
         elif cell and isinstance(cell.target, int):
             self._row, name = cell.target, self._name_at(cell, event.position())
-            id, step = cell.op if name is None else name, self._step_of(cell)
+            id, step = cell.op if name is None else name, cell.step
             if id is not None and event.modifiers() & _ADDING:
                 self.selected.emit([*[other for other in self._selection if other != id][-1:], id])
             elif name is None and step:
@@ -133,8 +129,8 @@ class TextCanvas(TextWidget):
         if diff and key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
             self._select_next(diff, 1 if key == Qt.Key.Key_Down else -1)
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            for cell in [cell for cell in chosen if self._step_of(cell)][-1:]:
-                self.step_chosen.emit(self._step_of(cell), cell.op)
+            for cell in [cell for cell in chosen if cell.step][-1:]:
+                self.step_chosen.emit(cell.step, cell.op)
         elif diff and event.matches(QKeySequence.StandardKey.Copy):
             places = [(cell.target, cell.side) for cell in chosen or self.cells if isinstance(cell.target, int)]
             lines = (
@@ -155,7 +151,9 @@ class TextCanvas(TextWidget):
             if cell.op in self._whole or cell.op in self._hits:
                 colour = theme.selection.line if cell.op in self._whole else theme.hit.line
                 shapes.append(Rect(cell.x + 1, cell.y + 0.5, cell.width - 2, cell.height - 1, 3, None, colour, 1.3))
-        if (cell := self._hovered) and self.diff and (step := self._step_of(cell)) and cell in self.cells:
+        for cell in [cell for cell in self.cells if cell is self._hovered and cell.step]:
+            assert self.diff is not None and cell.step is not None
+            step = cell.step
             words = f"Step {step:,}: {clip(self.diff.cursor.trace.rule_of(step).title, 32)} ›"
             x, y = cell.x + cell.width - badge_width(words) / 2 - 4, cell.y + cell.height - LINE_HEIGHT / 2
             shapes += badge(x, y, words, theme.changed.line, theme)
@@ -165,10 +163,6 @@ class TextCanvas(TextWidget):
         if cell is not self._hovered:
             self._hovered = cell
             self.viewport().update()
-
-    def _step_of(self, cell: TextCell) -> int | None:
-        is_changed = cell.op is not None and cell.classes
-        return self.diff.step_of(cell.op, cell.side == "before") if self.diff and cell.op and is_changed else None
 
     def _name_at(self, cell: TextCell, at: QPointF) -> int | None:
         """The node that the word under a point names: a value, or the op whose only result it is."""

@@ -32,6 +32,7 @@ class DockManager:
     def __init__(self, session: Session, window: QMainWindow) -> None:
         self._model, self._window = session.model, window
         self._hidden_state: QByteArray | None = None
+        self._has_made_room = False
         self.by_title = {
             title: Dock(title, panel, session, window) for panels in _PANELS.values() for title, panel in panels.items()
         }
@@ -53,7 +54,7 @@ class DockManager:
         return self._window.saveState() if self._hidden_state is None else self._hidden_state
 
     def reset(self) -> None:
-        window, self._hidden_state = self._window, None
+        window, self._hidden_state, self._has_made_room = self._window, None, False
         for area, panels in _PANELS.items():
             first, *others = docks = [self.by_title[title] for title in panels]
             for dock in docks:
@@ -72,7 +73,20 @@ class DockManager:
         below = min(window.height() * 21 // 100, max(window.height() - _ABOVE_THE_TEXT, _FEW_LINES))
         window.resizeDocks([self.by_title["IR text"]], [below], Qt.Orientation.Vertical)
 
+    def make_room(self, is_wanted: bool) -> None:
+        """For two columns of text, hide the Rule and IR text panels with their tabs; and show them again after."""
+        idle = [dock for dock in (self.by_title["Rule"], self.by_title["IR text"]) if dock.is_on_screen]
+        if is_wanted and self._hidden_state is None and idle:
+            self._hidden_state, self._has_made_room = self._window.saveState(), True
+            for dock in [other for top in idle for other in (top, *self._window.tabifiedDockWidgets(top))]:
+                dock.hide()
+        elif not is_wanted and self._has_made_room:
+            self.set_shown(True)
+
     def set_shown(self, shown: bool) -> None:
+        if self._has_made_room and not shown:
+            self.set_shown(True)
+        self._has_made_room = False
         if shown and self._hidden_state is not None:
             state, self._hidden_state = self._hidden_state, None
             # Qt leaves old tab bars floating over the restored panels. It shows again those that it needs.

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import groupby
 
 from irstep.ir import Operation
+from irstep.trace import Trace
 from irstep.trace.history import node_history
 from irstep.trace.lineage import Descent, Link, ancestry, descent
 from irstep_viewer.window.panels.base import ListPanel
@@ -67,7 +68,8 @@ class HistoryPanel(ListPanel):
     def _descent_rows(self, links: Sequence[Link]) -> list[Row]:
         """What each pass made of the op and of its successors."""
         trace = self.model.cursor.trace
-        by_pass = [list(same) for _, same in groupby(links, key=lambda link: trace.pass_of(link.step))]
+        telling = [link for link in links if _makes_something(link, trace)]
+        by_pass = [list(same) for _, same in groupby(telling, key=lambda link: trace.pass_of(link.step))]
         rows: list[Row] = []
         for same in by_pass[:_MOST_ENTRIES]:
             new = [op for link in same for op in link.new]
@@ -100,6 +102,12 @@ class HistoryPanel(ListPanel):
     def _show_at_end(self, ops: Sequence[Operation]) -> None:
         self.model.visit(ops[0].id, len(self.model.cursor.trace.journal))
         self.model.set_hits([op.id for op in ops[1:]])
+
+
+def _makes_something(link: Link, trace: Trace) -> bool:
+    """Whether a link does more than merge duplicates or respell constants."""
+    created = set(trace.step(link.step).change.created)
+    return any(op.id in created and not op.meaning.constant for op in link.new)
 
 
 def _most_telling(ops: Sequence[Operation]) -> list[Operation]:

@@ -114,7 +114,7 @@ class OpChart(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if column := self._column(event):
-            self._model.seek_end(self._model.cursor.trace.passes[column - 1])
+            self._model.show_pass(self._model.cursor.trace.passes[column - 1])
         else:
             self._model.seek(0)
 

@@ -127,7 +127,7 @@ class StepsPanel(Panel):
         cursor = self.model.cursor
         if self._current is None:
             return 0
-        if self._has_result() and cursor.offset == len(cursor.trace.journal):
+        if self._has_result() and cursor.offset == len(cursor.trace.journal) and not self.model.is_on_pass:
             return len(self._tree) + 1
         line = self._tree.locate(self._current, self._step())
         return None if line is None else line + 1
@@ -226,7 +226,7 @@ class StepsPanel(Panel):
         row.trailing, row.has_breakpoint = trailing, Breakpoint("pass", record.name) in self.model.breakpoints
         told = known and f"{known.word.capitalize()}. {known.sentence}"
         row.tip = "\n".join(filter(None, [row.text, outcome(record), told, record.start.snapshot]))
-        row.action = partial(self.model.seek, record.steps[0]) if record.steps else partial(self.model.seek_end, record)
+        row.action = partial(self.model.show_pass, record)
         row.menu = partial(self._pass_menu, record)
         return row
 

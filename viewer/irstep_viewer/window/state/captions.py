@@ -7,6 +7,8 @@ from irstep.ir import Kind, Operation, Value
 from irstep.textutil import counted
 from irstep.trace import ORIGINS, PassRecord, Step, Trace
 from irstep.trace.templates import name_nodes, summary_of
+from irstep_viewer.picture.text.passes import pass_caption
+from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.job_run import JobRun, Phase
 from irstep_viewer.window.state.model import Model
 
@@ -36,6 +38,10 @@ def caption(model: Model) -> tuple[str, str]:
         doubt = "" if trace.steps else _first_caveat(trace)
         return "Input", f"{counted(run.input_ops, 'op')}. {_next_action_hint(run)}{doubt}"
     assert record.end is not None
+    if model.is_on_pass:
+        leads_on = record.steps and model.view_kind is ViewKind.TEXT
+        title, sentence = pass_caption(trace, record, run.input_ops)
+        return title, sentence + " Click a changed line to go to its step." * bool(leads_on)
     if cursor.offset == len(trace.journal) and run.is_traced and trace.steps:
         totals = f"{counted(len(trace.steps), 'step')} took {run.input_ops:,} ops to {record.end.ops:,}."
         return "Result", totals + _first_caveat(trace)
@@ -52,6 +58,9 @@ def _first_caveat(trace: Trace) -> str:
 def context(model: Model) -> str:
     """The pass of the current step, and how its steps are known."""
     record = model.cursor.current_pass
+    if record and model.is_on_pass and model.annotation is None:
+        known = provenance(record)
+        return f"the whole pass, {known.word}" if known else "the whole pass"
     if record is None or model.cursor.step is None or model.annotation is not None:
         return ""
     known = provenance(record, model.cursor.step)

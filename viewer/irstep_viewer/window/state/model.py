@@ -18,6 +18,7 @@ from irstep_viewer.picture.scene import Side
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.breakpoints import Breakpoint, BreakpointMatcher
 from irstep_viewer.window.state.job_run import JobRun
+from irstep_viewer.window.state.step_runs import other_rule
 from irstep_viewer.window.state.view_choice import fits_screen, suited_view
 
 _OPS_COSTED_AT_ONCE = 20_000
@@ -65,6 +66,7 @@ class _Visit(NamedTuple):
     graph: Operation | None
     selection: tuple[int, ...]
     callers: tuple[Operation, ...]
+    is_on_pass: bool
 
 
 class Model:
@@ -81,6 +83,9 @@ class Model:
         self.view_kind = ViewKind.FOCUS
         self.chosen_view: ViewKind | None = None
         """The view that the user chose for this input. Until then, `view_kind` is the one that suits each step."""
+        self.is_on_pass = False
+        """Whether the user stands on a pass's row. The cursor is then at the end of that pass."""
+        self._pass_view = ViewKind.TEXT
         self.fits_screen = False
         """Whether the input is small enough to be stepped through as a whole."""
         self.layer_choices = LayerChoices()
@@ -100,7 +105,9 @@ class Model:
 
     def announce(self, changed: Topic) -> None:
         if self.run is not None and changed & (Topic.CURSOR | Topic.VIEW | Topic.OVERLAY):
-            kind = self.chosen_view or suited_view(self)
+            kind = self._pass_view if self.is_on_pass else self.chosen_view
+            if kind is None or (kind is ViewKind.TEXT and self.annotation):  # only a graph can show an overlay
+                kind = suited_view(self)
             if kind is not self.view_kind:
                 self.view_kind, changed = kind, changed | Topic.VIEW
                 self._deselect_layer()
@@ -148,12 +155,13 @@ class Model:
         self._chosen = self.selection = tuple(id for id in self._chosen if id < known)
         self.breakpoints = {b: None for b in self.breakpoints if not isinstance(b.subject, int) or b.subject < known}
         self._visits.clear()
+        self.is_on_pass = False
         self._deselect_layer()
         if run is not None:
             self._default_graph = DefaultGraph(run.cursor)
         self._note_step()
         if run is not None and is_other_input:
-            self.chosen_view = None
+            self.chosen_view, self._pass_view = None, ViewKind.TEXT
             self.fits_screen = not run.expected_passes and fits_screen(self.shown_graph)
             colouring, has_costs = self.layer_choices.colouring, run.input_ops <= _OPS_COSTED_AT_ONCE
             self.layer_choices = LayerChoices(colouring=colouring, has_costs=has_costs)
@@ -169,27 +177,61 @@ class Model:
     def seek_end(self, record: PassRecord | None = None) -> None:
         self._navigate(lambda: self.cursor.seek_end(record))
 
+    def show_pass(self, record: PassRecord | None = None) -> None:
+        """Stand on a pass's row, by default on that of the current step."""
+        if record := record or self.cursor.current_pass:
+            self._navigate(lambda: self.cursor.seek_end(record), is_on_pass=record.end is not None)
+
+    def show_step(self, number: int, id: int) -> None:
+        """Go to a step from one of its lines, with the line's op selected. Back returns."""
+        self._remember()
+        changed = self._move(self.cursor.trace.offsets[number])
+        self._chosen = self.selection = (id,)
+        self.announce(changed | Topic.SELECTION | Topic.REVEAL)
+
+    @property
+    def steps_behind(self) -> int:
+        """The number of the last step before the user's place, or at it. A pass's row comes before its steps."""
+        record = self.cursor.current_pass
+        return record.steps.start - 1 if record and self.is_on_pass else self.cursor.number
+
     def forward(self) -> None:
         """Go to the next step, or from the last one to the result."""
-        has_next = self.cursor.number < len(self.cursor.trace.steps)
-        self._navigate(self.cursor.forward if has_next else self.cursor.seek_end)
+        if self.steps_behind < len(self.cursor.trace.steps):
+            self.seek(self.steps_behind + 1)
+        else:
+            self.seek_end()
 
     def back(self) -> None:
-        self._navigate(self.cursor.back)
+        self.seek(self.steps_behind - (self.cursor.step is not None))
+
+    def to_other_rule(self, forward: bool = True) -> None:
+        """Go to the nearest step that is not of the current rule."""
+        if self.cursor.step is None:
+            (self.forward if forward else self.back)()
+        elif (number := other_rule(self.cursor, forward)) or not forward:
+            self.seek(number or 0)
+        else:
+            self.seek_end()
 
     def next_pass(self) -> None:
-        """Go to the first step of the next pass that has one."""
+        """Go to the first step of the next pass that has one; or from a pass's row, to that pass's row."""
         number, trace = self.cursor.number, self.cursor.trace
         following = trace.pass_of(number).steps.stop if number else 1
-        if following <= len(trace.steps):
+        if following <= len(trace.steps) and self.is_on_pass:
+            self.show_pass(trace.pass_of(following))
+        elif following <= len(trace.steps):
             self.seek(following)
         else:
             self.seek_end()
 
     def previous_pass(self) -> None:
         """Go to the first step of this pass, or from there to that of the previous pass."""
-        earlier = self.cursor.number - (self.cursor.step is not None)
-        self.seek(self.cursor.trace.pass_of(earlier).steps.start if earlier else 0)
+        earlier = self.steps_behind - (self.cursor.step is not None)
+        if self.is_on_pass and earlier:
+            self.show_pass(self.cursor.trace.pass_of(earlier))
+        else:
+            self.seek(self.cursor.trace.pass_of(earlier).steps.start if earlier else 0)
 
     def select(self, ids: Iterable[int]) -> None:
         if (chosen := tuple(ids)) != self.selection or self.layer:
@@ -247,7 +289,7 @@ class Model:
         if self._visits:
             visit = self._visits.pop()
             changed = self._move(visit.offset)
-            _, self.graph, self.selection, self.callers = visit
+            _, self.graph, self.selection, self.callers, self.is_on_pass = visit
             self._chosen = self.selection
             self.announce(changed | Topic.VIEW | Topic.SELECTION | Topic.REVEAL)
 
@@ -257,8 +299,11 @@ class Model:
             self.announce(Topic.VIEW)
 
     def set_view_kind(self, kind: ViewKind) -> None:
-        """Show a view, and keep to it at other steps."""
-        self.chosen_view = kind
+        """Show a view, and keep to it at other steps. The rows of passes have a choice of their own."""
+        if self.is_on_pass:
+            self._pass_view = kind
+        else:
+            self.chosen_view = kind
         if kind is not self.view_kind:
             self.announce(Topic.VIEW)
 
@@ -309,8 +354,8 @@ class Model:
     def resume(self, forward: bool = True) -> None:
         """Go to the nearest step that hits a breakpoint; without one, to the end or the start."""
         cursor = self.cursor
-        later = range(cursor.number + 1, len(cursor.trace.steps) + 1)
-        earlier = range(cursor.number - (cursor.step is not None), 0, -1)
+        later = range(self.steps_behind + 1, len(cursor.trace.steps) + 1)
+        earlier = range(self.steps_behind - (cursor.step is not None), 0, -1)
         number = self.stops().first(later if forward else earlier) if self.breakpoints else None
         if number is None:
             self.seek_offset(len(cursor.trace.journal) if forward else 0)
@@ -324,14 +369,15 @@ class Model:
         self.layer_choices = replace(self.layer_choices, selected_frame=None)
         return Topic.VIEW if had_frame else Topic(0)
 
-    def _navigate(self, move: Callable[[], object]) -> None:
-        offset = self.cursor.offset
+    def _navigate(self, move: Callable[[], object], is_on_pass: bool = False) -> None:
+        place, self.is_on_pass = (self.cursor.offset, self.is_on_pass), is_on_pass
         move()
-        if self.cursor.offset != offset:
+        if (self.cursor.offset, is_on_pass) != place:
             self.announce(self._follow_cursor())
 
     def _move(self, offset: int) -> Topic:
         self.cursor.seek_offset(offset)
+        self.is_on_pass = False
         return self._follow_cursor()
 
     def _follow_cursor(self) -> Topic:
@@ -357,7 +403,7 @@ class Model:
         self.change = step.change if step else Change([], [], [])
 
     def _remember(self) -> None:
-        self._visits.append(_Visit(self.cursor.offset, self.graph, self.selection, self.callers))
+        self._visits.append(_Visit(self.cursor.offset, self.graph, self.selection, self.callers, self.is_on_pass))
 
 
 def op_of(node: object) -> Operation | None:
