@@ -48,6 +48,8 @@ class Rewrite:
 
     If that IR shows more, the pass also changed something without a report, and all of it becomes observed steps.
     """
+    erases_unused: bool = False
+    """Whether the root was unused, and this only erased it. If the module still uses it, that change comes first."""
     further_rules: Sequence[str] = ()
     """The rewrites that the compiler made inside this one, on the ops that it created."""
     is_exact: bool = False

@@ -1,13 +1,14 @@
 """Turns a compiler's reports of one pass into recorded steps and refusals."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from irstep.compare.apply.op_order import copy_order, hoist_definitions
 from irstep.compare.apply.patch import observed_steps
 from irstep.compare.apply.reported import ReportedPatch
 from irstep.compare.apply.sentences import StepEffects, explain
+from irstep.compare.apply.unused import users_first, without_erasing
 from irstep.compare.delta import Delta, Update
 from irstep.compare.forms import find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
@@ -27,6 +28,7 @@ ReadIR: TypeAlias = Callable[[TextFile | FunctionChange], tuple[IndexedIR, Index
 """Parses the IR that a report brings. Returns the part of the module to compare with it, and that IR."""
 
 _Find: TypeAlias = Callable[[Reference | None], Operation | None]
+_MIXED = " The observed steps up to here mix the work of {} with changes that were not reported."
 
 
 def follow_reports(
@@ -101,7 +103,15 @@ class _ReportFollower:
         delta = find_delta_across_forms(now, dump)
         if delta.created or delta.changed:  # unused code that is dropped at the end does not count
             self._doubt_redone_steps()
-        return self._tie(waiting, delta, References(self._reports, delta)) if waiting else delta
+        if not waiting:
+            return delta
+        references = References(self._reports, delta)
+        told = next((n for n, one in enumerate(waiting) if _follows_unreported_change(one)), len(waiting))
+        delta = self._tie(waiting[:told], delta, references)
+        if not waiting[told:]:
+            return delta
+        self._observe(delta, waiting[told:], references)
+        return find_delta_across_forms(IndexedIR(self._module, self._start.top).with_callers(dump), dump)
 
     def undo(self) -> None:
         self._rewriter.rollback()
@@ -161,17 +171,33 @@ class _ReportFollower:
         self._add(step, [report.amend() if report.amend else report], references.old)
 
     def _observe(self, delta: Delta, reports: Sequence[Report], references: References) -> None:
-        """Make observed steps of changes that go beyond what the reports tell."""
+        """Make observed steps of changes that go beyond what the reports tell. Unused ops are erased after those."""
         for report in reports:
             if isinstance(report, FailedTry):
                 self._refuse(report, references.old)
         self._doubt_redone_steps()
+        rewrites, first = [one for one in reports if isinstance(one, Rewrite)], len(self.steps)
+        unused = {op: one for one in rewrites if one.erases_unused and (op := self._own_op(one.root)) and op.alive}
+        delta, kept = without_erasing(delta, unused)
         self.steps += observed_steps(delta, self._rewriter)
+        rules = dict.fromkeys(one.rule for one in rewrites if self._own_op(one.root) not in unused)
+        if rules and len(self.steps) > first:
+            self.steps[-1].note += _MIXED.format(", ".join(rules))
+        for op, report in unused.items():
+            for user in users_first(op, kept)[:-1]:
+                self._rewriter.erase(user)
+            if self._rewriter.has_edits:
+                self._take_edits(Rewrite("remove", is_inferred=True))
+            if op.alive and not op.is_used:
+                self._rewriter.erase(op)
+                self._take_edits(report)
+        for op in (op for op in reversed(kept) if op.alive):
+            self._rewriter.remove(op)
+        if self._rewriter.has_edits:
+            self._take_edits(Rewrite("remove", is_inferred=True))
         copy_order(delta.pairing, self._rewriter)
-        last, rules = self.steps[-1], dict.fromkeys(one.rule for one in reports if isinstance(one, Rewrite))
-        last.edits += self._rewriter.commit()[0]
-        last.is_exact = True
-        last.note += f" The steps up to here mix the work of {', '.join(rules)} with changes that were not reported."
+        if len(self.steps) > first:
+            self.steps[-1].edits += self._rewriter.commit()[0]
 
     def _tie(self, reports: Sequence[Report], delta: Delta, references: References) -> Delta:
         """Make a step for each rewrite that has changes of its own in the delta. Returns the other changes."""
@@ -240,12 +266,20 @@ class _ReportFollower:
 def _touched_operators(delta: Delta) -> Counter[str]:
     """For each operator, the fewest ops that a compiler must have reported to make these changes."""
 
-    def outermost(ops: Sequence[Operation]) -> Counter[str]:
+    def outermost(ops: Sequence[Operation], side: IndexedIR) -> Counter[tuple[str, Hashable]]:
         among = set(ops)
-        return Counter(op.name for op in ops if op.parent not in among)
+        return Counter((op.name, op if op.operands else side.signatures[op]) for op in ops if op.parent not in among)
+
+    def operators(ops: Counter[tuple[str, Hashable]]) -> Counter[str]:
+        return Counter(name for name, _ in ops.elements())
 
     updated = Counter(op.name for op, update in delta.updated.items() if Update.SIGNATURE in update)
-    return (outermost(delta.created) | outermost(delta.erased)) + updated
+    created, erased = outermost(delta.created, delta.pairing.new), outermost(delta.erased, delta.pairing.old)
+    return (operators(created - erased) | operators(erased - created)) + updated  # an equal constant has only moved
+
+
+def _follows_unreported_change(report: Report) -> bool:
+    return isinstance(report, Rewrite) and report.erases_unused and report.follows_unreported_change
 
 
 def _is_op(reference: Reference) -> bool:

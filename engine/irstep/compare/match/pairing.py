@@ -28,6 +28,13 @@ class Pairing:
         self.old_of[new] = old
         self.new_of[old] = new
 
+    def unpair(self, old: Operation) -> None:
+        """Take an op of the old IR, and all that is inside it, from their partners."""
+        for op in old.walk():
+            arguments = (value for block in op.blocks for value in block.arguments)
+            for node in (op, *op.results, *op.regions, *op.blocks, *arguments):
+                self.old_of.pop(self.new_of.pop(node, None), None)
+
     def are_free(self, old: Node, new: Node) -> bool:
         return old not in self.new_of and new not in self.old_of
 

@@ -41,6 +41,10 @@ class Casts:
         self._rewriter.replace(old, typed)
         return typed is not new
 
+    def source(self, value: Value) -> Value:
+        """The value that one of these casts converts, or else the value itself."""
+        return value.op.operands[0] if value.op and value.op in self._made else value
+
     def keep(self, value: Value) -> None:
         """Leave the casts of a value in place even when nothing uses them."""
         self._made.difference_update(value.users)

@@ -68,12 +68,13 @@ class Conversion:
         if root is None or not root.alive or root is self._pairing.old.top:
             raise CannotRedoError
         self._created, made = [], self._made_by(rewrite)
-        separate = {inner.root: inner for inner in rewrite.nested if self._can_stand_in(inner, rewrite)}
+        values = self._stand_in_values(rewrite)
+        separate = {inner.root: inner for inner in rewrite.nested if inner.root in values}
         later = {op for inner in separate.values() for op in inner.inserted}
         heir = next((op for op in made if self._takes_regions(op, root, rewrite)), None)
         for logged in self._parts(rewrite):
             if logged in separate:
-                self._make_stand_in(separate[logged], root)
+                self._make_stand_in(logged, *values[logged], root)
             elif logged not in later and (op := self._results.get(logged)) and (not heir or op.parent is not heir):
                 self._copy(op, root, root if op is heir else None)
         for op in (op for op in made if heir and op.parent is heir and op not in self._old_of):
@@ -158,7 +159,7 @@ class Conversion:
             outputs = outputs[-len(root.results) :]
         found = [self._old_of.get(value) or self._stand_ins.get(value) for value in outputs]
         if not made and len(root.operands) == len(root.results) == 1:
-            return list(root.operands)
+            return [self._casts.source(root.operands[0])]
         if len(found) == len(root.results) and all(found):
             return list(filter(None, found))
         if root.is_used:
@@ -173,24 +174,33 @@ class Conversion:
                 self._rewriter.erase(op)
         self._casts.erase_unused(operands)
 
-    def _can_stand_in(self, inner: Applied, outer: Applied) -> bool:
-        """Whether the dump tells the operands and result of a nested rewrite's root, which no IR has."""
-        printed, made = GENERIC_OP.match(inner.root.text), self._made_by(inner)
-        if not (printed and made and inner.root in outer.inserted and inner.root in inner.erased):
-            return False
-        operands = printed["operands"].count("%")
-        return bool(inner.root.type) and len(self._outputs(made)) == 1 and len(_inputs(made)) == operands
+    def _stand_in_values(self, outer: Applied) -> dict[LoggedOp, tuple[list[Value], list[Value]]]:
+        """The operands and result of each nested rewrite's root, as values of the dump, where that tells them."""
+        found: dict[LoggedOp, tuple[list[Value], list[Value]]] = {}
+        previous: list[Value] = []
+        nested = {inner.root: inner for inner in outer.nested if inner.root in inner.erased}
+        inner_ops = {op for inner in outer.nested for op in inner.inserted}
+        for logged in (op for op in outer.inserted if op not in inner_ops):
+            printed, inner = GENERIC_OP.match(logged.text), nested.get(logged)
+            if printed and inner:
+                made, operands = self._made_by(inner), printed["operands"]
+                inputs, outputs = _inputs(made), self._outputs(made) if printed["number"] else []
+                if not inner.inserted and printed["number"] and operands == f"%{int(printed['number'][:9]) - 1}":
+                    inputs = outputs = previous  # it became its operand, which is the op just before it
+                is_whole = len(outputs) == bool(logged.type) == bool(printed["number"])
+                if is_whole and (made or inputs) and len(inputs) == operands.count("%"):
+                    found[logged] = inputs, outputs
+            previous = found[logged][1] if logged in found else []
+        return found
 
-    def _make_stand_in(self, inner: Applied, before: Operation) -> None:
-        made, text, module = self._made_by(inner), inner.root.text, self._rewriter.module
-        operands = [
-            self._old_of.get(value) or self._stand_ins.get(value) or self._value_for(value, before)
-            for value in _inputs(made)
-        ]
-        result = Value(module, text.partition(" ")[0], inner.root.type)
-        op = Operation(module, inner.root.name, operands, [result], f"{indent_of(before.text)}{text}\n")
-        self._ops[inner.root] = self._rewriter.insert(op, before)
-        self._stand_ins[self._outputs(made)[0]] = result
+    def _make_stand_in(self, logged: LoggedOp, inputs: list[Value], outputs: list[Value], before: Operation) -> None:
+        """Make an op that no IR has, because a nested rewrite replaced it at once."""
+        text, module = logged.text, self._rewriter.module
+        operands = [self._old_of.get(one) or self._stand_ins.get(one) or self._value_for(one, before) for one in inputs]
+        results = [Value(module, text.partition(" ")[0], logged.type) for _ in outputs]
+        op = Operation(module, logged.name, operands, results, f"{indent_of(before.text)}{text}\n")
+        self._ops[logged] = self._rewriter.insert(op, before)
+        self._stand_ins.update(zip(outputs, results, strict=True))
         self._created.append(op)
 
     def _takes_regions(self, new: Operation, root: Operation, rewrite: Applied) -> bool:

@@ -27,7 +27,7 @@ def find_in_output(
     if visits and not visits[-1].converts:  # the greedy driver ends with a round that changes nothing
         last_round = list(dict.fromkeys(visit.op for visit in reversed(visits) if not visit.op.is_gone))[::-1]
         if found := _find(last_round, _greedy_orders(after), by_name=False):
-            return {**found}
+            return {logged: found[logged] for logged in last_round if logged in found}
     expected = [op for op in _expected_order(events, known, before) if op.name != CAST]
     ops = [op for op in after.walk() if op.name != CAST]
     places = align([op.name for op in expected], [op.name for op in ops])

@@ -48,7 +48,7 @@ def _without_dumps(format: Format, log: TextFile, text: str, first: TextFile | N
         rewrite, printed = next(iter(_printed_in(reports)), (None, None))
         if rewrite is None or rewrite.ir is None or printed is None:
             return []
-        before.text, before.operator, before.symbol = printed
+        before.text, before.operator, before.symbol = printed.text, printed.operator, printed.symbol
         before.line += text.count("\n", 0, rewrite.ir[0]) + 1
         before.caveat, reports.skipped = _NO_DUMP_BEFORE, rewrite.ir
     before.diagnostic = diagnostics(text)
@@ -87,7 +87,7 @@ def _result(before: Dump, printed: PrintedIR, lines: int) -> Dump:
     """The dump after a pass, from IR that lies so many lines into its debug log."""
     assert isinstance(before.reports, DebugLogReports)
     log = before.reports.log
-    text, operator, symbol = printed
+    text, operator, symbol = printed.text, printed.operator, printed.symbol
     line = log.first_line + lines
     return replace(before, before=False, file=log.file, line=line, text=text, operator=operator, symbol=symbol)
 

@@ -1,6 +1,6 @@
 """The IR that the debug log prints after a pattern or a fold."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from irstep.formats.mlir.debug_log.syntax import PREFIX
 from irstep.formats.mlir.lexing import indent_of
@@ -9,7 +9,8 @@ from irstep.formats.mlir.logs.splicing import ModuleText, identity_of, indented
 from irstep.formats.mlir.reader import MODULE
 
 
-class PrintedIR(NamedTuple):
+@dataclass
+class PrintedIR:
     """A function or a module."""
 
     text: str

@@ -220,14 +220,16 @@ class Replay:
                 yield FailedTry(event.rule, event.reason, [op] if op else [])
             elif isinstance(event, Applied):
                 root = self._op(event.root)
-                if event.action is Action.ERASE_UNUSED and root and not passed.issuperset(root.users):
-                    yield wording.named(event)  # something that is not in the log took its uses away
-                    continue
+                unused = root if event.action is Action.ERASE_UNUSED else None
+                is_unexplained = unused is not None and not passed.issuperset(unused.users)
                 passed.update(map(self._op, (event.root, *event.erased, *event.modified)))
                 is_replaced = event.root in event.erased
                 yield replace(
                     wording.named(event),
                     root=refer(event.root),
+                    erases_unused=unused is not None,
+                    follows_unreported_change=is_unexplained,
+                    note=wording.erased(unused) if unused else "",
                     created=list(map(refer, event.inserted)),
                     erased=list(map(refer, event.erased)),
                     changed=[] if is_replaced else list(filter(None, map(self._op, event.modified))),
