@@ -29,6 +29,7 @@ EXAMPLES = (
     ),
     Example("xla_fusion.hlo", ("fuse",), "XLA HLO", "Elementwise ops merge into fusions"),
     Example("xla_run.tar.xz", (), "JAX and XLA", "A recorded run: XLA's own rewrites and fusions"),
+    Example("mlir_run.tar.xz", (), "mlir-opt", "A recorded run: MLIR's own patterns and folds"),
     Example("paddle_fusion.pir", ("fuse",), "Paddle PIR", "Producers fuse into their consumers"),
     Example("mlir_cse.mlir", ("cse",), "MLIR", "Common subexpressions become one"),
     Example("cinn_capture.cinn", ("outline_parallel",), "CINN", "A parallel loop is outlined with its captures"),

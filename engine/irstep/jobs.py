@@ -52,6 +52,8 @@ class Job(Struct, frozen=True, kw_only=True):
     """Also find the first step after which this command ends with another status."""
     copies: tuple[tuple[str, str], ...] = ()
     """Each pipe among the paths, with the file that holds what was read from it."""
+    rerun_traces: tuple[str, ...] = ()
+    """Trace files that take the place of the series of their name, because some of its passes were run again."""
 
     def with_pipes_copied(self, folder: Callable[[], Path]) -> Job:
         """A job that can be carried out again and again, though a pipe can be read only once."""
@@ -162,6 +164,8 @@ def plan(job: Job) -> Plan:
     found = open_input(job.path, text=job.text, first_ir=job.first_ir, against=job.against, copies=dict(job.copies))
     if job.compares_its_irs and (pair := two_irs(found)):
         found = [as_one_pass(*pair)]
+    rerun = {entry.name: entry for file in job.rerun_traces for entry in open_input(file)}
+    found = [rerun.get(entry.name, entry) for entry in found]
     names = [entry.name for entry in found]
     if job.series is not None and job.series not in names:
         raise InputError(job.path, 1, f"no series is called {job.series}; there are: {', '.join(names)}")

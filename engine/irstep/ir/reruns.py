@@ -31,6 +31,8 @@ class PassToRerun(NamedTuple):
     target: str
     before: TextFile
     after: TextFile
+    is_nested: bool = False
+    """Whether the pass is known to have run on an inner op, even if that has no name."""
 
 
 class Rerun(Struct, frozen=True, omit_defaults=True):
@@ -93,7 +95,7 @@ def changing_passes(series: Series) -> Iterator[PassToRerun]:
             except InputError:
                 differs = False
             if differs:
-                yield PassToRerun(number, dumped.name, dumped.options, dumped.target, before, after)
+                yield PassToRerun(number, dumped.name, dumped.options, dumped.target, before, after, bool(change))
         before, groups = after, dumped.groups
 
 

@@ -221,7 +221,9 @@ class _DumpFollower:
 
 def _start(dumped: DumpedPass, note: str) -> PassStart:
     snapshot = dumped.after.name if dumped.after else ""
-    return PassStart(dumped.name, dumped.groups, "observed", (), note, snapshot, dumped.target, dumped.listed)
+    return PassStart(
+        dumped.name, dumped.groups, "observed", (), note, snapshot, dumped.target, dumped.listed, dumped.options
+    )
 
 
 def _add(end: PassEnd, changed: bool, created: Sized, erased: Sized) -> None:

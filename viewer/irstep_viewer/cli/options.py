@@ -78,6 +78,10 @@ _JOB_OPTIONS = (
     click.option("--from", "snapshot", metavar="NAME", help="Start from this snapshot of a run."),
     series,
     first_ir,
+    click.option(
+        "--tool", metavar="CMD", help="Run a log's passes again with this tool, to get their single rewrites."
+    ),
+    click.option("--into", multiple=True, metavar="PASS[#N]", help="With --tool, run only this pass again."),
 )
 
 
@@ -161,28 +165,34 @@ def job(path_required: bool = True) -> Callable[[Callable[..., None]], Callable[
             snapshot: str | None,
             series: str | None,
             first_ir: str | None,
+            tool: str | None,
+            into: tuple[str, ...],
             **rest: Any,
         ) -> None:
+            if into and tool is None:
+                raise click.UsageError("--into runs a pass again, so it needs --tool")
             if path is None:
-                if passes or rules or snapshot or series or first_ir:
+                if passes or rules or snapshot or series or first_ir or tool:
                     raise click.UsageError("these options need a PATH")
                 return command(None, **rest)
             names = tuple(name.strip() for listed in passes for name in listed.split(",") if name.strip())
             if passes and not names:  # as from a script's unset variable
                 raise click.BadParameter("it names no pass", param_hint="-p")
             options = Options(order=order, release=release)
-            return command(
-                Job(
-                    path=path,
-                    series=series,
-                    first_ir=first_ir,
-                    snapshot=snapshot,
-                    passes=names,
-                    rule_files=rules,
-                    options=options,
-                ),
-                **rest,
+            job = Job(
+                path=path,
+                series=series,
+                first_ir=first_ir,
+                snapshot=snapshot,
+                passes=names,
+                rule_files=rules,
+                options=options,
             )
+            if tool is not None:
+                from irstep_viewer.cli.rerun import with_passes_rerun
+
+                job = with_passes_rerun(job, tool, into)
+            return command(job, **rest)
 
         decorated: Callable[..., None] = with_job
         for option in reversed(_JOB_OPTIONS):

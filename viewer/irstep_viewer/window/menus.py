@@ -26,6 +26,7 @@ from irstep_viewer.window.state.breakpoints import Breakpoint, breakpoint_menu_i
 from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.model import Notice
 from irstep_viewer.window.state.session import example_job, title_of
+from irstep_viewer.window.state.step_into import pass_to_step_into
 from irstep_viewer.window.widgets.row_list import add_plain_action
 
 if TYPE_CHECKING:
@@ -130,6 +131,7 @@ class Menus:
             _has_behind,
         )
         add("whole_pass", "The &whole pass", "D", model.show_pass, _has_behind)
+        add("step_into", "Step int&o the pass…", "I", self._window.opener.step_into, pass_to_step_into)
         add("first", "&Input", "Home", partial(model.seek, 0), _has_behind)
         add("last", "Resul&t", "End", model.seek_end, self._has_ahead)
         add("go_to", "&Go to step…", "Ctrl+G", self._ask_for_step, _has_steps)

@@ -47,6 +47,11 @@ class Opener:
         if self._session.model.run is not None:
             PassDialog(self._session, self._window, new_rules).open()
 
+    def step_into(self) -> None:
+        from irstep_viewer.window.dialogs.tool import ask_and_step_into
+
+        ask_and_step_into(self._session, self._window)
+
     def paste(self) -> None:
         if not self.take(QGuiApplication.clipboard().mimeData()):
             self._session.show_error("The clipboard holds no text. Copy some IR, or a pass log, and paste again.")

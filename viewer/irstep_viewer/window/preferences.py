@@ -43,6 +43,7 @@ class Preferences:
             first_ir=job.first_ir and str(Path(job.first_ir).absolute()),
             rule_files=tuple(str(Path(file).absolute()) for file in job.rule_files),
             options=replace(job.options, disabled=(), skipped=()),
+            rerun_traces=(),
         )
         others = [other for other in self.recent() if (other.path, other.against) != (job.path, job.against)]
         try:

@@ -10,6 +10,7 @@ from irstep_viewer.window.panels.base import ListPanel
 from irstep_viewer.window.panels.links import and_more, code_link, node_row, source_rows
 from irstep_viewer.window.state.captions import describe_call, outcome, provenance
 from irstep_viewer.window.state.model import Topic
+from irstep_viewer.window.state.step_into import pass_to_step_into
 from irstep_viewer.window.widgets.row import Row, Tone, heading, link, remark, section
 
 _MOST_ROWS = 8
@@ -126,12 +127,19 @@ class RulePanel(ListPanel):
             others += listed + and_more(len(listed), len(remaining))
         return rows + section("With it" if replaced else "Changes", others)
 
+    def _step_into(self) -> None:
+        from irstep_viewer.window.dialogs.tool import ask_and_step_into
+
+        ask_and_step_into(self.session, self)
+
     def _about(self, record: PassRecord) -> list[Row]:
         known, rows = provenance(record, self.model.cursor.step), []
         if known is not None:
             rows.append(Row(known.sentence, tone="muted"))
         if record.start.note:
             rows.append(remark(record.start.note))
+        if self.model.run and pass_to_step_into(self.model.run) is record:
+            rows.append(link("Step into the pass, for the compiler's own rewrites (I)", self._step_into))
         if record.start.snapshot:
             rows.append(Row(record.start.snapshot, "code", "muted"))
         rows = section(known.word if known else "Note", rows)

@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory, mkdtemp
 from time import perf_counter
 from typing import Any
 
+from msgspec.structs import replace
+
 from irstep.jobs import Job
 from irstep_assets import Example
 from irstep_viewer.window.state.job_run import JobRun, Phase
@@ -33,6 +35,8 @@ class Session:
         """The job that was opened last, even if it failed."""
         self.reduced_from: dict[str | None, Job] = {}
         """For each reduced text, the job that it was cut from."""
+        self.confirmed_tools: dict[str, list[str]] = {}
+        """For each input, the command that the user has allowed to run its passes again."""
         self.wake: Callable[[], object] = lambda: None
         self.query_runner: TaskRunner | None = None
         """Runs the queries of Why not? on the shown run."""
@@ -82,7 +86,8 @@ class Session:
         if self.last_job is not None:
             number = run.cursor.number if run else 0
             fell_short = run is not None and number == len(run.trace.steps) < self._wanted_step
-            self.open(self.last_job, self._wanted_step if fell_short or self.incoming else number, again=bool(run))
+            job = replace(self.last_job, rerun_traces=())  # they show the input as it was
+            self.open(job, self._wanted_step if fell_short or self.incoming else number, again=bool(run))
 
     def run_task(
         self,

@@ -189,3 +189,17 @@ def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: b
     if has_others:
         traces += plan(job).other_traces(replica.report, watch)
     save(out, traces, inputs=job.files)
+
+
+def write_rerun_trace(replica: Replica, series: str, number: int, tool: list[str], out: str) -> str:
+    """Save the trace with the reported steps of one pass. If the tool reports none, return the reason instead."""
+    from irstep.runs.rerunning import rerun_passes
+    from irstep.trace_file import save
+
+    replica.cursor.trace.name = series
+    trace = rerun_passes(replica.cursor.trace, [number], tool, replica.report)
+    start = trace.passes[number].start
+    if start.origin != "recorded":
+        return start.note or f"{tool[0]} reports no rewrite of {start.name} that irstep can tie to a change."
+    save(out, [trace])
+    return ""

@@ -33,7 +33,7 @@ class DumpText:
 
     @cached_property
     def spans(self) -> list[Span]:
-        """The top op, and the modules and symbols in it, in the order of the text."""
+        """The top op, and the modules, symbols and modules' other members in it, in the order of the text."""
         spans, opened = [], []
         for number, line in enumerate(self.lines):
             code = line.lstrip(" ")
@@ -44,8 +44,8 @@ class DumpText:
                     spans.append(span._replace(stop=number + 1))
             elif code.endswith("{") and indent == 2 * len(opened) and (found := _OPENING.match(code)):
                 symbol = symbol_name(found[1] or f"@{found[2]}") if found[1] or found[2] else ""
-                is_module = code.startswith(("module", '"builtin.module"'))
-                if symbol or is_module:
+                is_module = code.startswith(("module", "builtin.module", '"builtin.module"'))
+                if symbol or is_module or (opened and opened[-1][1].is_module):
                     around = tuple(span.start for _, span in opened)
                     opened.append((indent, Span(number, 0, symbol, is_module, around)))
         return sorted(spans)
@@ -137,18 +137,18 @@ class DumpText:
         return iter(unneeded)
 
 
-def possible_anchors(before: DumpText, after: DumpText, target: str) -> list[tuple[Span, Span]]:
+def possible_anchors(before: DumpText, after: DumpText, target: str, is_nested: bool) -> list[tuple[Span, Span]]:
     """The ops that a pass with this target may have run on, in both dumps, the likeliest first."""
     if not (before.spans and after.spans and before.spans[0].is_module):
         return []
-    old, new = (
-        [span for span in dump.spans[1:] if span.symbol == target and (target or span.is_module)]
-        for dump in (before, after)
-    )
+    old, new = ([span for span in dump.spans[1:] if span.symbol == target] for dump in (before, after))
     changed = [
         pair
         for pair in (zip(old, new, strict=True) if len(old) == len(new) else ())
-        if len(old) == 1
+        if (target and len(old) == 1)
         or before.aliases.expand(before.text_of(pair[0])) != after.aliases.expand(after.text_of(pair[1]))
     ]
-    return changed[::-1] if target else [(before.spans[0], after.spans[0]), *changed[::-1]]
+    top = before.spans[0], after.spans[0]
+    if target or (changed and is_nested):
+        return changed[::-1]
+    return [top, *changed[::-1]]

@@ -79,7 +79,10 @@ class Canonicalization:
 
     @property
     def is_too_large(self) -> bool:
-        return self.expected_states > self._most_states
+        """Whether the guess is past the limit, or the states are far past it. Work that is nearly done goes on."""
+        return (
+            sum(round.expected + 2 for round in self._rounds) > self._most_states or self.states > 2 * self._most_states
+        )
 
     def wanted(self) -> list[tuple[int, int]]:
         """The iterations and limits to run next."""

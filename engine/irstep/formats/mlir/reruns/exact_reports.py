@@ -118,4 +118,5 @@ class _Follower:
 
 def _described(report: Rewrite, root: RootBefore) -> Rewrite:
     matched, sentence = root.compare()
-    return replace(report, matched=matched, note=sentence)
+    remark = report.remark if sentence else f"{root.constant_operands} {report.remark}".strip()
+    return replace(report, matched=matched, note=sentence, remark=remark)

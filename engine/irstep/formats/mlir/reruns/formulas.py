@@ -56,6 +56,11 @@ class RootBefore:
             (user, index, len(user.operands)) for value in results for user, index in value.uses if index >= 0
         ]
         self._producers = [(value.op, list(value.op.operands)) for value in root.operands if value.op]
+        constants = [formula(value, lambda op: False).head for value in root.operands] if root.regions else []
+        shown = ", ".join(filter(None, constants))
+        plural = "s were" if ", " in shown else " was"
+        self.constant_operands = shown and f"The constant operand{plural} {shown}."
+        """For an op with regions, which no formula shows: a sentence on the constants that a pattern may have used."""
 
     def compare(self) -> tuple[list[Operation], str]:
         """The ops that the rewrite has looked through, and a sentence if the change is a plain formula."""

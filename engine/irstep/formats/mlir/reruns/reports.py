@@ -62,5 +62,7 @@ def _op_at(top: Operation, dump: DumpText, span: Span) -> Operation:
 
 
 def _symbol(op: Operation) -> str | None:
-    """None for an op that is neither a symbol nor a module."""
-    return symbol_of(op) or ("" if op.module.format.is_module(op) else None)
+    """The `Span.symbol` of an op with regions; None if it has no span."""
+    is_module = op.module.format.is_module
+    is_member = op.parent is not None and is_module(op.parent) and not op.results
+    return symbol_of(op) or ("" if is_module(op) or is_member else None)

@@ -1,7 +1,9 @@
 """Runs passes again from their dumps, and keeps what the tool reports if it arrives at the next dump."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -13,13 +15,14 @@ from irstep.formats.mlir.reruns.results import Result
 from irstep.formats.mlir.reruns.tool import ANCHOR, Answer, OutOfTimeError, Request, Tool
 from irstep.ir.reruns import PassToRerun, Rerun
 
-STEP_INTO = "This pass is too large to record with the run. Step into it to record its rewrites."
+STEP_INTO = "To keep the recording quick, irstep left this pass for later. Step into it to record its rewrites."
 _DIFFERS = "Running {tool} on this pass alone does not give this dump, so any steps are observed."
 _FAILS = "{tool} cannot run this pass alone, so any steps are observed."
 _TOO_SLOW = "{tool} took too long to report this pass, so any steps are observed."
 _NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are tied to the dumps by their ops."
 _VARIES = "The order of this pass's rewrites varies from run to run, and this is one of its orders."
 _PASS_NAME = re.compile(r"[a-z][\w.-]*")
+_PASSES_AT_ONCE = 10
 _BYTES_PER_BATCH = 1_000_000
 _NEVER_REACHED = 8
 """A depth of nesting that no IR has."""
@@ -27,17 +30,20 @@ _NEVER_REACHED = 8
 
 @dataclass(frozen=True)
 class Limits:
-    """How much work is done. It is counted in lines of IR, so that it does not depend on the machine's load."""
+    """How much work is done. It is counted in lines of IR and in CPU time, which depend little on the load."""
 
     lines_per_pass: int
     lines: int
     """For all passes together. A pass costs its lines once for the log, and again for each state."""
+    cpu_seconds: float
+    """No further passes are started once the tool has used this much."""
     seconds: float
+    """The tool is ended after this time."""
     are_final: bool
     """Whether a pass beyond the limits is not worth another try."""
 
 
-ON_REQUEST = Limits(lines_per_pass=20_000, lines=400_000, seconds=900, are_final=True)
+ON_REQUEST = Limits(lines_per_pass=20_000, lines=400_000, cpu_seconds=3_600, seconds=3_600, are_final=True)
 
 
 @dataclass
@@ -74,13 +80,16 @@ class Reruns:
         if not passes:
             return []
         tool = Tool(self._command, self._limits.seconds, '"builtin.module"(' in passes[0].before.read())
-        waiting = self._affordable({dumped.number: self._attempts(dumped) for dumped in passes})
-        try:
-            confirmed = list(self._confirm(tool, waiting))
-            self._stop_after_each_pattern(tool, confirmed)
-        except OutOfTimeError:
-            late = _TOO_SLOW if self._limits.are_final else STEP_INTO
-            self._notes.update((number, late) for number in waiting if number not in self._results)
+        # canonicalize tells the most for the work, so it comes first.
+        waiting = sorted(passes, key=lambda dumped: dumped.name != NAME)
+        most_seconds = tools_cpu_seconds() + self._limits.cpu_seconds
+        with suppress(OutOfTimeError):
+            while waiting and tools_cpu_seconds() < most_seconds:
+                group = waiting[:_PASSES_AT_ONCE]
+                attempts = self._affordable({dumped.number: self._attempts(dumped) for dumped in group})
+                self._stop_after_each_pattern(tool, list(self._confirm(tool, attempts)))
+                del waiting[:_PASSES_AT_ONCE]
+        self._notes.update((dumped.number, _TOO_SLOW if self._limits.are_final else STEP_INTO) for dumped in waiting)
         name = self._command[0].rpartition("/")[2]
         return [
             Rerun(dumped.number, dumped.options, msgspec.json.encode(self._results[dumped.number]).decode())
@@ -96,7 +105,7 @@ class Reruns:
         # A canonicalizer takes patterns from each dialect that the pipeline loads. Passes that never run load theirs.
         loader = "any(" * _NEVER_REACHED + ",".join(self._others) + ")" * _NEVER_REACHED
         attempts = []
-        for old, new in possible_anchors(before, after, dumped.target):
+        for old, new in possible_anchors(before, after, dumped.target, dumped.is_nested):
             places = before.spans.index(old), after.spans.index(new)
             sides = _request(before, old, ""), _request(after, new, "cse")
             loaders = [loader, ""] if NAME in dumped.name and self._others else [""]
@@ -161,6 +170,12 @@ class Reruns:
             elif not run.has_failed:
                 result.iterations, result.caveat = run.iterations(), _VARIES * run.order_varies
             self._results[attempt.dumped.number] = result
+
+
+def tools_cpu_seconds() -> float:
+    """The CPU time of all programs that this process has run."""
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _request(dump: DumpText, anchor: Span, passes: str) -> Request:

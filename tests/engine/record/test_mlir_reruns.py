@@ -1,0 +1,247 @@
+"""Single rewrites from MLIR's release builds, which come from running each pass again."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+import irstep
+from compilers import program, python_with
+from corpus import CORPUS, require_corpus
+from irstep.errors import IrstepError
+from irstep.formats.mlir.pattern_names import short_name
+from irstep.formats.mlir.reruns.action_log import cut_short, read_action_log, visits_of
+from irstep.formats.mlir.reruns.recording import parse_pipeline
+from irstep.jobs import Job, plan
+from irstep.record import record
+from irstep.runs.rerunning import can_rerun, rerun_passes
+from irstep.trace.templates import roles_of
+from irstep.trace_file import load, save
+from irstep_assets import EXAMPLES
+
+EXAMPLE = next(example for example in EXAMPLES if example.file == "mlir_run.tar.xz")
+DRIVERS_OWN = {"fold", "erase unused", "merge constants", "simplify regions"}
+SUMS = """\
+func.func @NAME(%x: i32) -> i32 {
+  %c2 = arith.constant 2 : i32
+  %c3 = arith.constant 3 : i32
+  %0 = arith.addi %x, %c2 : i32
+  %1 = arith.addi %0, %c3 : i32
+  %2 = arith.muli %1, %c2 : i32
+  %3 = arith.muli %2, %c3 : i32
+  return %3 : i32
+}
+"""
+ONE = SUMS.replace("NAME", "f")
+CALLER = "func.func @main(%x: i32) -> i32 {\n  %0 = call @f(%x) : (i32) -> i32\n  return %0 : i32\n}\n"
+BOTH = ["AddIAddConstant", "MulIMulIConstant"]
+ACTIONS = """\
+[thread t] begins (no breakpoint) Action `pass-execution` running `mlir::detail::OpToOpPassAdaptor` on Operation \
+`builtin.module` (module {...} loc("a":1:1))`
+[thread t] begins (no breakpoint) Action `pass-execution` running `P` on Operation `func.func` (func.func @f() {...} \
+loc("a":2:3))`
+[thread t] begins (no breakpoint) Action GreedyPatternRewriteIteration(1) (Region #0 for op func.func @f() {...})`
+[thread t] begins (no breakpoint) Action `apply-pattern pattern: (anonymous namespace)::A<int (*)(B), 2> \
+(%0 = d.add %a, %b : i32 loc("a":3:5))`
+[thread t] completed `apply-pattern`
+[thread t] begins (no breakpoint) Action `apply-pattern pattern: (anonymous namespace)::A<int (*)(B), 2> \
+(%1:2 = "d.add"(%0) : (i32) -> (i32, i32) loc(fused["a":3:5, "a":4:5]))`
+[thread t] completed `apply-pattern`
+[thread t] begins (no breakpoint) Action `apply-pattern pattern: ns::C \
+(%1:2 = "d.add"(%0) : (i32) -> (i32, i32) loc(fused["a":3:5, "a":4:5]))`
+[thread t] completed `apply-pattern`
+[thread t] completed `GreedyPatternRewriteIteration`
+[thread t] completed `pass-execution`
+[thread t] completed `pass-execution`
+"""
+
+
+def opt():
+    return program("mlir-opt-22", "mlir-opt")
+
+
+def recorded(tmp_path, text, *flags, tool=None, **options):
+    (tmp_path / "in.mlir").write_text(text)
+    command = [tool or opt(), str(tmp_path / "in.mlir"), *flags, "-o", str(tmp_path / "out.mlir")]
+    with record(command, **options) as (status, path):
+        assert status == 0
+        return plan(Job(path=path, check=True)).finish()
+
+
+def patterns(trace, record=None):
+    steps = map(trace.step, record.steps) if record else trace.steps
+    rules = [rule for step in steps if step.origin == "recorded" for rule in (step.rule, *step.further_rules)]
+    return [rule for rule in rules if rule not in DRIVERS_OWN]
+
+
+def text_at(cursor):
+    return cursor.module.format.text(cursor.module).strip()
+
+
+def test_the_example_has_named_steps_and_starts_no_program(monkeypatch):
+    monkeypatch.setattr(subprocess, "Popen", None)
+    cursor = plan(Job(path=str(EXAMPLE.path), check=True)).finish()
+    trace = cursor.trace
+    assert {step.origin for step in trace.steps} == {"recorded"} and not trace.findings
+    assert patterns(trace, trace.passes[0]) == ["AddIAddConstant", "SelectNotCond", "RemoveStaticCondition", BOTH[1]]
+    assert patterns(trace, trace.passes[1]) == ["ConstantOpLowering"] * 2 + ["VectorConvertToLLVMPattern"] * 3
+    first, erasure, fold = trace.steps[:3]
+    assert first.note == "arith.addi(arith.addi(%arg0, 2), 3) becomes arith.addi(%arg0, 5)." and first.is_exact
+    assert (erasure.rule, fold.rule, fold.is_exact) == ("erase unused", "fold", False)
+    cursor.seek(0)
+    roles = {role: [op.label for op in ops] for role, ops in roles_of(cursor.module, first).items()}
+    assert roles == {"root": ["%1"], "matched": ["%0", "%c2_i32", "%c3_i32"]}
+    refusal = trace.passes[0].end.refusals[0]
+    assert (refusal.rule, refusal.step, cursor.module.op(refusal.nodes[0]).label) == ("AddIAddConstant", 0, "%0")
+
+
+def test_the_action_log_gives_names_roots_and_the_visits_that_ended_early():
+    (logged,) = read_action_log(ACTIONS)
+    assert (logged.location, logged.iterations) == ('"a":2:3', 1)
+    assert [(one.name, one.operator, one.location) for one in logged.tries] == [
+        ("A", "d.add", '"a":3:5'),
+        ("A", "d.add", 'fused["a":3:5, "a":4:5]'),
+        ("C", "d.add", 'fused["a":3:5, "a":4:5]'),
+    ]
+    assert list(cut_short(visits_of(logged.tries))) == [True, False]
+
+
+def test_a_printed_pipeline_gives_each_pass_its_options():
+    text = "builtin.module(\n  func.func(\n    a{x={p(q),r} y=1},\n    b\n  ),\n  c{}\n)\n\nmodule {\n}\n"
+    assert list(parse_pipeline(text)) == [(True, "a", "x={p(q),r} y=1"), (True, "b", ""), (False, "c", "")]
+
+
+@pytest.mark.parametrize("case", ["canonicalize_30", "canonicalize_225", "conversion"])
+def test_every_pattern_of_the_listener_appears_in_its_order(tmp_path, case):
+    require_corpus()
+    folder = CORPUS / "recorded" / case
+    truth = json.loads((folder / "truth.json").read_text())
+    cursor = recorded(tmp_path, (folder / "input.mlir").read_text(), *truth["passes"])
+    assert patterns(cursor.trace) == [short_name(one["pattern"]) for one in truth["rewrites"] if "pattern" in one]
+    assert text_at(cursor) == (tmp_path / "out.mlir").read_text().strip() and not cursor.trace.findings
+    assert all(step.matched.get("root") for step in cursor.trace.steps if step.rule not in DRIVERS_OWN)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--canonicalize"], [BOTH]),
+        (["--canonicalize=top-down=false"], [BOTH[::-1]]),
+        (['--canonicalize=disable-patterns="(anonymous namespace)::AddIAddConstant"'], [BOTH[1:]]),
+        (["--canonicalize=max-num-rewrites=1 max-iterations=1", "--canonicalize"], [BOTH[:1], BOTH[1:]]),
+        (["--canonicalize=max-num-rewrites=1"], [BOTH]),
+        (["--canonicalize", "--mlir-print-debuginfo"], [BOTH]),
+        (["--canonicalize", "--mlir-print-op-generic"], [BOTH]),
+    ],
+)
+def test_the_users_options_hold(tmp_path, flags, expected):
+    cursor = recorded(tmp_path, ONE, *flags)
+    assert [patterns(cursor.trace, record) for record in cursor.trace.passes] == expected
+    assert {step.origin for step in cursor.trace.steps} == {"recorded"} and not cursor.trace.findings
+
+
+def test_the_users_locations_stay_on_the_ops_between_the_dumps(tmp_path):
+    cursor = recorded(tmp_path, ONE, "--canonicalize", "--mlir-print-debuginfo")
+    cursor.seek(1)
+    returned = next(op for op in cursor.module.ops() if op.name == "func.return")
+    assert [place.line for place in cursor.module.format.location(returned)] == [8]
+    assert not re.search('"irstep|<stdin>', text_at(cursor))
+
+
+def test_a_nested_pipeline_is_recorded_for_each_function(tmp_path):
+    passes = "canonicalize{max-num-rewrites=1 max-iterations=1},canonicalize"
+    pipeline = f"--pass-pipeline=builtin.module(func.func({passes}))"
+    text = ONE + SUMS.replace("NAME", "g").replace("%x, %c2 :", "%r, %c2 :").replace(
+        "  %0 =", "  %r = call @f(%x) : (i32) -> i32\n  %0 ="
+    )
+    trace = recorded(tmp_path, text, pipeline).trace
+    found = [(record.start.target, patterns(trace, record)) for record in trace.passes]
+    assert found == [("@f", BOTH[:1]), ("@f", BOTH[1:]), ("@g", BOTH[:1]), ("@g", BOTH[1:])]
+
+
+def test_the_inliners_own_canonicalize_is_recorded(tmp_path):
+    assert patterns(recorded(tmp_path, ONE + CALLER, "--inline").trace) == BOTH
+
+
+def test_the_last_try_of_a_pass_counts_if_it_succeeded(tmp_path):
+    text = "func.func @f(%m: memref<2xf32>) {\n  memref.copy %m, %m : memref<2xf32> to memref<2xf32>\n  return\n}\n"
+    assert patterns(recorded(tmp_path, text, "--canonicalize").trace) == ["FoldSelfCopy"]
+
+
+def test_dialect_flags_and_aliases_reach_the_rerun(tmp_path):
+    text = ONE.replace("  return", '  "my.op"() {map = affine_map<(d0) -> (d0 + 1)>} : () -> ()\n  return')
+    cursor = recorded(tmp_path, text, "--allow-unregistered-dialect", "--canonicalize")
+    assert patterns(cursor.trace) == BOTH
+    cursor.seek(1)
+    assert "{map = #map}" in text_at(cursor)
+
+
+def test_standard_input_is_recorded_and_the_output_is_the_commands_own(tmp_path):
+    alone = subprocess.run([opt(), "--canonicalize"], input=ONE, text=True, capture_output=True, check=True)
+    words = [
+        sys.executable,
+        "-m",
+        "irstep_viewer",
+        "record",
+        "-o",
+        tmp_path / "t.irstep",
+        "--",
+        opt(),
+        "--canonicalize",
+    ]
+    done = subprocess.run(words, input=ONE, text=True, capture_output=True, check=True)
+    assert done.stdout == alone.stdout and re.fullmatch(r"saved .*\n", done.stderr)
+    assert patterns(irstep.load(tmp_path / "t.irstep").trace) == BOTH
+
+
+def test_iree_opt_is_recorded(tmp_path):
+    tool = python_with("iree").removesuffix("python") + "iree-opt"
+    assert patterns(recorded(tmp_path, ONE, "--canonicalize", tool=tool).trace) == BOTH
+
+
+def test_a_tool_that_rejects_the_switches_gives_observed_steps_and_a_sentence(tmp_path):
+    tool = tmp_path / "old-opt"
+    rejection = 'case "$*" in *actions*|*help*) echo Unknown argument >&2; exit 1;; esac'
+    tool.write_text(f'#!/bin/sh\n{rejection}\nexec {opt()} "$@"\n')
+    tool.chmod(0o755)
+    trace = recorded(tmp_path, ONE, "--canonicalize", tool=str(tool)).trace
+    assert {step.origin for step in trace.steps} == {"observed"}
+    assert trace.passes[0].start.note == (
+        "old-opt does not take the switches that report rewrites, so any steps are observed."
+    )
+
+
+def test_stepping_into_one_pass_keeps_the_others_and_can_be_saved(tmp_path):
+    flags = "--canonicalize=max-num-rewrites=1 max-iterations=1", "--canonicalize", "--convert-arith-to-llvm"
+    cursor = recorded(tmp_path, ONE, *flags, passes_only=True)
+    trace, result = cursor.trace, text_at(cursor)
+    assert not patterns(trace)
+    for number in (2, 1):
+        assert can_rerun(trace, trace.passes[number])
+        save(tmp_path / "t.irstep", [rerun_passes(trace, [number], [opt()], print)])
+        (trace,) = load(tmp_path / "t.irstep")
+    assert [record.start.origin for record in trace.passes] == ["observed", "recorded", "recorded"]
+    assert patterns(trace)[:2] == ["MulIMulIConstant", "ConstantOpLowering"]
+    cursor = plan(Job(path=str(tmp_path / "t.irstep"), check=True)).finish()
+    assert text_at(cursor) == result and not cursor.trace.findings
+
+
+def test_a_rerun_that_misses_the_dump_names_no_step(tmp_path):
+    """A plain log does not say that the first pass was limited to one rewrite."""
+    trace = recorded(tmp_path, ONE, "--canonicalize=max-num-rewrites=1 max-iterations=1", passes_only=True).trace
+    again = rerun_passes(trace, [0], [opt()], print)
+    assert again.steps == trace.steps and "does not give this dump" in again.passes[0].start.note
+    with pytest.raises(IrstepError, match="cannot run"):
+        rerun_passes(trace, [0], [str(tmp_path / "missing-opt")], print)
+
+
+def test_options_in_a_log_cannot_name_a_file_to_write(tmp_path):
+    written = tmp_path / "written.mlir"
+    header = f"// -----// IR Dump %s X: snapshot-op-locations{{filename={written}}} //----- //\nmodule {{\n%s}}\n\n\n"
+    (tmp_path / "a.log").write_text(header % ("Before", ONE) + header % ("After", ONE.replace("addi", "subi")))
+    trace = plan(Job(path=str(tmp_path / "a.log"))).finish().trace
+    assert "filename" in trace.passes[0].start.options
+    assert rerun_passes(trace, [0], [opt()], print).passes[0].start.origin == "observed"
+    assert not written.exists()
