@@ -1,5 +1,6 @@
 """What must hold of every picture, and inputs to draw."""
 
+from collections import Counter
 from itertools import combinations, pairwise
 
 from irstep.jobs import Job, plan
@@ -11,6 +12,13 @@ def traced(text, *passes, step=0):
     cursor = plan(Job(path="<text>", text=text, passes=passes)).finish()
     cursor.seek(step)
     return cursor
+
+
+def step_between(before, after):
+    """A cursor on the first step of a pass that turns one MLIR text into another."""
+    before, after = (text if "module" in text else f"module {{\n{text}}}\n" for text in (before, after))
+    log = f"// -----// IR Dump Before P (p) //----- //\n{before}\n// -----// IR Dump After P (p) //----- //\n{after}\n"
+    return traced(log, step=1)
 
 
 def function(*lines, result):
@@ -92,13 +100,22 @@ def is_program(scene):
 
 def assert_in_program_order(scene, module):
     """Each op has one line, below that of the op before it, unless it is folded or an empty terminator."""
-    lines = {node.key: node for node in scene.nodes if node.op and node.side != "before"}
-    assert len(lines) == sum(bool(node.op) and node.side != "before" for node in scene.nodes)
+    staying = [node for node in scene.nodes if node.op and node.side != "before"]
+    counts = Counter(node.key for node in staying)
+    # An op that moves to another function is shown in both.
+    assert all(counts[node.key] == 1 or {"moved", "changed"} & set(node.classes) for node in staying)
+    lines = {node.key: node for node in staying}
     for op in module.ops():
         around = lines.get(op.parent.id) if op.parent else None
         if around and "header" in around.classes and (op.operands or op.results):
             assert op.id in lines, op
-        if op.id in lines and op.previous and op.previous.id in lines and not op.meaning.function:
+        if (
+            op.id in lines
+            and op.previous
+            and op.previous.id in lines
+            and not op.meaning.function
+            and counts[op.id] + counts[op.previous.id] == 2
+        ):
             assert lines[op.previous.id].y < lines[op.id].y, op
 
 

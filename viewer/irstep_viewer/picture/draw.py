@@ -17,6 +17,7 @@ from irstep_viewer.picture.metrics import (
     TITLE,
     badge_width,
     clip_to,
+    dialect_width,
     small_lines,
     split_title,
     title_top,
@@ -104,7 +105,7 @@ def node_shapes(node: Node, theme: Theme, side: Side, detail: Detail = Detail.FU
     baseline = y + title_top(node) + 13
     if dialect:
         shapes.append(Text(x + PADDING, baseline, dialect, DIALECT, theme.muted, "start", gone))
-    shapes.append(Text(x + PADDING + width_of(dialect, DIALECT), baseline, title, TITLE, theme.text, "start", gone))
+    shapes.append(Text(x + PADDING + dialect_width(dialect), baseline, title, TITLE, theme.text, "start", gone))
     for number, (dx, dy, line) in enumerate(small_lines(node)):
         is_change = number or not node.subtitle
         colour = theme.muted if not is_change else theme.group.text if line == node.layout else theme.changed.text

@@ -149,7 +149,12 @@ def split_title(title: str) -> tuple[str, str]:
 
 def title_width(title: str) -> float:
     dialect, name = split_title(title)
-    return width_of(dialect, DIALECT) + width_of(name, TITLE)
+    return dialect_width(dialect) + width_of(name, TITLE)
+
+
+def dialect_width(dialect: str) -> float:
+    """The room for a title's light part, with a little to spare so that a wider font does not run into the name."""
+    return width_of(dialect, DIALECT) + 2 * bool(dialect)
 
 
 def title_top(node: Node) -> float:

@@ -16,7 +16,7 @@ from irstep.trace import Cursor
 from irstep_viewer.picture.content.bands import BandIndex, VisibleOps
 from irstep_viewer.picture.content.focus import focus, has_focus
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.content.nesting import DefaultGraph, Folding, graph_of
+from irstep_viewer.picture.content.nesting import DefaultGraph, Folding
 from irstep_viewer.picture.content.scopes import Scopes
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.layout.job import Placement
@@ -26,7 +26,7 @@ from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.program.boxes import BoxBuilder
 from irstep_viewer.picture.program.changes import FlowChanges
 from irstep_viewer.picture.program.flow import FlowLayout
-from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex
+from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex, graph_of_marks
 from irstep_viewer.picture.scene import Scene, Side
 
 FEW_BANDS = 3
@@ -165,7 +165,7 @@ class WholeView(View):
 
 
 class ProgramView(View):
-    """One function as blocks of lines, with the step in place."""
+    """One function as blocks of lines, with the step in place. A step that leaves it is shown in the whole file."""
 
     band_index: ProgramIndex
     least_scale = READABLE_SCALE
@@ -176,10 +176,7 @@ class ProgramView(View):
         cursor = self._cursor = context.cursor
         self._side = request.side if cursor.step else "both"
         self._changes = FlowChanges(marks, cursor.step)
-        self.graph = context.graph_for(request, marks)
-        first = next(iter(marks.subjects or marks.marked), None)
-        if request.graph is None and first and graph_of(first) is not self.graph:
-            self.graph = graph_of(first) or cursor.module.root
+        self.graph = request.graph or graph_of_marks(marks) or context.graph_for(request, marks)
         folding = replace(request.folding, scopes=False, deepest=DEEPEST)
         with self._on_its_side():
             self.band_index = ProgramIndex(context.visible_ops(self.graph, folding), marks, context.scopes, self._side)

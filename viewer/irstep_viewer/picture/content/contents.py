@@ -21,22 +21,27 @@ _WEIGHTS = (
 )
 """How much an operator says about the op that holds it, by the first pattern that fits. Arithmetic weighs 2."""
 _ARITHMETIC = 2
-_HEAVIEST = 4
 
 
 def contents_title(op: Operation) -> str:
     """The most telling operators in a fusion, call or dispatch, such as `add · mul · tanh`; empty for other ops."""
     inside = list(islice(_ops_run_by(op), _MOST_READ + 1))
     weights = dict(_weighed(inner.name) for inner in inside)
-    heaviest = max(weights.values(), default=0)
-    least = heaviest if heaviest == _HEAVIEST else min(heaviest, _ARITHMETIC)
+    least = min(max(weights.values(), default=0), _ARITHMETIC)
     names = sorted((name for name, weight in weights.items() if weight and weight >= least), key=lambda n: -weights[n])
     shown = names[:_MOST_NAMES]
     while shown[1:] and len(" · ".join(shown)) > _LONGEST_TITLE:
         shown.pop()
-    has_more = len(shown) < sum(weight >= min(least, _ARITHMETIC) for weight in weights.values())
-    more = " · …" if shown and (has_more or len(inside) > _MOST_READ) else ""
+    more = " · …" if shown and (shown != names or len(inside) > _MOST_READ) else ""
     return clip(" · ".join(shown), _LONGEST_TITLE) + more
+
+
+def titled_caller(op: Operation) -> Operation | None:
+    """The only fusion or call that runs an op, if the op's operator is in its title."""
+    users = op.function.users
+    if len(users) != 1 or op.module.format.labels.body(users[0]) is not op.function:
+        return None
+    return users[0] if _weighed(op.name)[0] in contents_title(users[0]).split(" · ") else None
 
 
 def unfoldable_callee(op: Operation) -> Operation | None:

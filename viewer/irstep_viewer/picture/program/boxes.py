@@ -11,11 +11,12 @@ from irstep.textutil import counted
 from irstep_viewer.picture.content.contents import callee_fold, contents_title, unfoldable_callee
 from irstep_viewer.picture.content.labels import place_name
 from irstep_viewer.picture.content.nesting import enclosing_blocks, side_of, visible_ops
+from irstep_viewer.picture.content.order import in_program_order
 from irstep_viewer.picture.metrics import LABEL, clip, width_of
 from irstep_viewer.picture.program.changes import FlowChanges
 from irstep_viewer.picture.program.draw import HEADER_HEIGHT, measure_line
 from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex
-from irstep_viewer.picture.program.lines import block_header, function_header, is_hidden, op_line
+from irstep_viewer.picture.program.lines import block_header, function_header, is_hidden, is_later_block, op_line
 from irstep_viewer.picture.scene import Box, Chip, Frame, Node, Scene, Side
 
 _NARROWEST = 150
@@ -24,6 +25,7 @@ _INSET_LEFT = 12
 _INSET_RIGHT = 5
 _GAP = 3
 _MOST_COUNTED = 10_000
+_MOST_IN_EXCERPT = 80
 
 
 @dataclass(eq=False)
@@ -73,7 +75,8 @@ class LineBox:
         members = (self.owner.id,) if self.owner else ()
         frame = Frame(len(scene.frames), title, classes, side_of(self.status), members, self.fold)
         frame.parent, frame.box = around[-1] if around else None, Box(x, y, x + width, y + self.height)
-        frame.label = self.label, counted(sum("block" not in line.classes for line in self.lines()), "line")
+        own = None if self.is_continued else next(self.lines()).key
+        frame.label = self.label, counted(sum(bool(line.op) for line in self.lines() if line.key != own), "op")
         scene.frames.append(frame)
         around, y = (*around, frame.key), y + HEADER_HEIGHT * self.is_continued
         for item in self.items:
@@ -121,11 +124,29 @@ class BoxBuilder:
             for inner in visible_ops(callee, folding):
                 assert inner.block is not None
                 self._add(inner, inner.block)
+        elif marked := self.index.marked_inside.get(op):
+            self._of_owner[op] = self._open(box, op, line, None)
+            line.chips = [Chip("open ›", "callee", (op.id,))]
+            self._add_excerpt(marked)
         elif op.regions and not folding.hides_inside(op) and self._is_shallow(op) and block is op.block:
             self._of_owner[op] = self._open(box, op, line, op.id)
         else:
             box.items.append(line)
             self._add_fold_chip(op, line)
+
+    def _add_excerpt(self, marked: set[Operation]) -> None:
+        """Add the marked lines of a function, with a gap for each stretch of other lines."""
+        module = self.changes.marks.module
+        ops = in_program_order(marked, module)
+        shown = {*ops[:_MOST_IN_EXCERPT], *(marked.intersection(self.changes.marks.subjects))}
+        beside = (other for op in shown for other in (op.alive and op.previous, op.block and op.block.last) if other)
+        gaps = {op for op in beside if op not in shown and not is_hidden(op, self.changes)}
+        for op in in_program_order(shown | gaps, module):
+            assert op.block is not None
+            if op in shown:
+                self._add(op, op.block)
+            elif not _is_gap((items := self._box_for(op.block).items)[-1]):
+                items.append(Node(op.id, (op.id,), "", "⋯", classes=("line", "gap")))
 
     def _open(self, outer: LineBox, op: Operation, header: Node, fold: Hashable) -> LineBox:
         status = self.changes.marks.status.get(op)
@@ -164,12 +185,10 @@ class BoxBuilder:
         assert owner is not None
         is_continued = block in self._begun
         if owner is graph:
-            is_entry = not self.blocks and not self._begun
-            header = (None if is_entry else block_header(block, changes)) or function_header(graph, block, changes)
-            is_function = header.key == graph.id and (is_entry or block is graph.blocks[0])
-            if header.key == graph.id and not is_function:
-                header = Node(block.id, (block.id,), "", block.name or "block", classes=("line", "header", "block"))
-            label = graph.label if is_function else block.name or header.title
+            is_entry = not self.blocks and (not self._begun or not is_later_block(block, graph))
+            header = function_header(graph, block, changes) if is_entry else block_header(block, changes)
+            header = header or Node(block.id, (block.id,), "", "block", classes=("line", "header", "block"))
+            label = graph.label if is_entry else block.name or header.title
             status = changes.blocks.get(block) or changes.marks.status.get(graph, "changed")
             box = LineBox(clip(label, 60), [] if is_continued else [header], is_continued)
             box.status = None if status == "changed" else status
@@ -186,9 +205,10 @@ class BoxBuilder:
     def _reopen(self, owner: Operation) -> LineBox:
         """The box of an op that began in the band above, or that is folded but holds a marked op."""
         assert owner.block is not None
-        outer, line = self._of_block[owner.block], self.lines.get(owner)
+        outer, line = self._box_for(owner.block), self.lines.get(owner)
         if line is not None and outer.items and outer.items[-1] is line:
-            return self._open(outer, owner, outer.items.pop(), None)  # type: ignore[arg-type]
+            outer.items.pop()
+            return self._open(outer, owner, line, None)
         box = LineBox(clip(owner.module.format.labels.line(owner), 60), is_continued=True, owner=owner)
         outer.items.append(box)
         return box
@@ -207,3 +227,7 @@ class BoxBuilder:
                     *line.changes,
                     clip(f"{counted(len(ops), 'op')} " * bool(ops[1:]) + f"moved{where}", 48),
                 ]
+
+
+def _is_gap(item: Node | LineBox) -> bool:
+    return isinstance(item, Node) and "gap" in item.classes

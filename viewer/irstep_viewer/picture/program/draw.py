@@ -83,7 +83,8 @@ def text_shapes(line: Node, theme: Theme) -> list[Shape]:
     elif status := next((name for name in _SIGNS if name in classes), None):
         shapes.append(Text(line.x + 7, baseline, _SIGNS[status], HEADER, getattr(theme, status).text))
     font = HEADER if "header" in classes or "divider" in classes else CODE
-    shapes.append(Text(x, baseline, line.title, font, theme.replaced.text if is_gone else theme.text, struck=is_gone))
+    colour = theme.replaced.text if is_gone else theme.muted if "gap" in classes else theme.text
+    shapes.append(Text(x, baseline, line.title, font, colour, struck=is_gone))
     if line.subtitle:
         shapes.append(Text(x + width_of(line.title, CODE) + _SPACE, baseline, line.subtitle, SMALL, theme.muted))
     for number, (note, (dx, dy)) in enumerate(zip(_notes(line), line.note_places, strict=True)):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import islice
+from functools import partial
+from itertools import chain, islice, takewhile
+from operator import is_not
 
 from irstep.ir import Block, Operation
 from irstep_viewer.picture.content.bands import BandIndex, VisibleOps
@@ -23,11 +25,18 @@ _CUT_BLOCK = 4
 
 
 def suits_program(graph: Operation, step_ops: Iterable[Operation] = ()) -> bool:
-    """Whether a function has loops, branches or memory, and holds all of a step. It looks at the first ops only."""
-    if any(graph_of(op) is not graph for op in islice(step_ops, _MOST_SAMPLED)):
-        return False
-    is_imperative = graph.module.format.labels.is_imperative
-    return any(map(is_imperative, islice(graph.walk(), 1, _MOST_SAMPLED)))
+    """Whether a function or a step has loops, branches or memory. It looks at the first ops of each only."""
+    ops = chain(islice(graph.walk(), 1, _MOST_SAMPLED), islice(step_ops, _MOST_SAMPLED))
+    return any(map(graph.module.format.labels.is_imperative, ops))
+
+
+def graph_of_marks(marks: Marks) -> Operation | None:
+    """The function that holds all marked ops; the whole file if no single one does; None if nothing is marked."""
+    graphs = {graph_of(op) for op in marks.marked}
+    if not graphs:
+        return None
+    only = graphs.pop()
+    return only if only and only.alive and not graphs else marks.module.root
 
 
 class ProgramIndex(BandIndex):
@@ -39,6 +48,14 @@ class ProgramIndex(BandIndex):
     def __init__(self, visible: VisibleOps, marks: Marks, scopes: Scopes, side: Side) -> None:
         """For `before`, the cursor must be before the step while the index is made and its bands are read."""
         super().__init__(visible, marks, scopes)
+        self.marked_inside: dict[Operation, set[Operation]] = {}
+        """For each function that is a line of this program, the marked ops in it and the ops around those."""
+        for op in marks.marked if self.graph is marks.module.root else ():
+            if (op.alive or side == "both") and (function := op.function) is not self.graph:
+                inside = self.marked_inside.setdefault(function, set())
+                inside.update(takewhile(partial(is_not, function), (op, *op.ancestors())))
+        if self.marked_inside and self._anchors:  # they are shown in the function that they moved to
+            self._ops, self._anchors = [op for op in self._ops if op not in self._anchors], {}
         if side != "both" and (self._anchors or not all(op.alive for op in marks.marked)):
             self._ops = [op for op in self._ops if op.alive and op not in self._anchors]
         if side != "both" and not self.graph.alive and self.graph is not marks.module.root:
@@ -50,7 +67,7 @@ class ProgramIndex(BandIndex):
 
     def position_of(self, op: Operation) -> int | None:
         if self._positions is None:
-            return super().position_of(op)
+            return super().position_of(op.function if op.function in self.marked_inside else op)
         return next((self._positions[shown] for shown in (op, *op.ancestors()) if shown in self._positions), None)
 
     def ops_of(self, band: int) -> list[Operation]:

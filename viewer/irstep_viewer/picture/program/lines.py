@@ -34,6 +34,8 @@ def op_line(op: Operation, changes: FlowChanges, side: Side) -> Node:
         node.tooltip += labels.layout_tooltip(op)
         if name := format.labels.parameter_name(value):
             node.subtitle += f" {clip(name, 2 * _LONGEST_TYPE)}"
+    if op.group is not None:
+        node.layout = f"fused group {op.group}"
     if op in marks.marked or op.id in marks.problems:
         labels.mark(node, op, marks)
         node.badge = clip(marks.roles.get(op, ""), 14)
@@ -66,7 +68,7 @@ def block_header(block: Block, changes: FlowChanges) -> Node | None:
         label = known[number] if number < len(known) else f"region {number}" * bool(number)
         words.append(_REGION_WORDS.get(label, label))
     # The arguments of an op's first block are in the op's own line, unless the text gives that block a label.
-    has_arguments = block.arguments and (block.text.strip() or _is_not_first(block, owner))
+    has_arguments = block.arguments and (block.text.strip() or is_later_block(block, owner))
     if has_arguments or (block.name and (len(region.blocks) > 1 or block in changes.blocks)):
         words.append(f"{block.name}({listed(block.arguments)})" if block.arguments else block.name)
     if not any(words):
@@ -79,5 +81,6 @@ def block_header(block: Block, changes: FlowChanges) -> Node | None:
     return node
 
 
-def _is_not_first(block: Block, owner: Operation) -> bool:
+def is_later_block(block: Block, owner: Operation) -> bool:
+    """Whether a block is any but the first of its op."""
     return not any(block in region.blocks[:1] for region in owner.regions[:1])

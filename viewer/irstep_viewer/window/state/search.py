@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from irstep.ir import Kind, Module, Operation, Value
 from irstep.trace import Cursor
 from irstep.trace.search import Hit, search
+from irstep_viewer.picture.content.contents import titled_caller
 
 if TYPE_CHECKING:
     from irstep.analysis.layers import Layer
 
 MOST_FOUND = 1_000
+_MOST_CALLERS = 200
 _SOURCE_PLACE = re.compile(r"(\S+\.\w+):(\d+)")
 
 
@@ -27,13 +29,19 @@ class Found(NamedTuple):
 
 
 def find(cursor: Cursor, query: str) -> list[Found]:
-    """The nodes that match a query: first by name, then by operator, then by their text or source location."""
+    """The nodes that match a query: first by name, then by operator, then by their text or source location.
+
+    A fusion or call that is titled by the operator comes before the ops inside it.
+    """
     query, module = query.strip(), cursor.module
     if not query:
         return []
     found = {id: Found(id) for id in islice(_named(module, query), MOST_FOUND)}
     if not (found and query.startswith("%")):
-        for hit in search(cursor.trace, module, query, MOST_FOUND):
+        hits = list(search(cursor.trace, module, query, MOST_FOUND))
+        named = (op for hit in hits[:_MOST_CALLERS] if (op := module.op(hit.op)).alive and op.name.endswith(query))
+        found |= {caller.id: Found(caller.id) for caller in map(titled_caller, named) if caller}
+        for hit in hits:
             found.setdefault(hit.op, Found(hit.op, hit))
     place = _SOURCE_PLACE.fullmatch(query)
     if not found and (place[1] if place else query) in cursor.trace.source.text:
