@@ -1,5 +1,6 @@
 """Switches the debug log on for a recording, and keeps it out of the terminal."""
 
+import re
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -62,4 +63,4 @@ def _has_assertions(tool: str) -> bool:
         )
     except (OSError, subprocess.TimeoutExpired):
         return False
-    return b"-debug-only=" in done.stdout
+    return re.search(rb"(?m)^ +--?debug-only=", done.stdout) is not None  # other options' texts mention it too

@@ -10,7 +10,7 @@ from irstep.formats.mlir.reruns.tool import Answer, Request, Tool
 
 NAME = "canonicalize"
 _DEFAULT_ITERATIONS = 10
-_BYTES_PER_BATCH = 1_500_000
+_BYTES_PER_BATCH = 4_000_000
 _UNLIMITED = -1
 _COPIES, _MOST_BATCHES = 3, 8
 """Where the order varies: how often a state is asked for in one batch, and in how many batches."""
@@ -36,7 +36,7 @@ class _Round:
 
     def missing(self) -> list[int]:
         have = max(self.states, default=0)
-        stop = min(max(self.expected + 2, have + have // 3 + 3), self.last)
+        stop = min(max(self.expected * 4 // 3 + 2, have + have // 3 + 3), self.last)
         return [limit for limit in range(_UNLIMITED, stop + 1) if limit not in self.states]
 
     def iteration(self, simplified: str) -> Iteration:
@@ -133,7 +133,7 @@ def collect_states(tool: Tool, runs: Sequence[Canonicalization], progress: Calla
     """Run batches until each run has all its states, has failed or is too large."""
     while wanted := [(run, *one) for run in runs for one in run.wanted()]:
         done, expected = sum(run.states for run in runs), sum(run.expected_states for run in runs)
-        progress(f"Recording rewrite {done + 1:,} of about {max(expected, done + 1):,}")
+        progress(f"Recording rewrite {done + 1:,}" + f" of at least {expected:,}" * (expected > done))
         careful = [one for one in wanted if one[0].order_varies]
         for chosen, ask in (([one for one in wanted if not one[0].order_varies], tool.profile), (careful, tool.log)):
             batch, size = [], 0

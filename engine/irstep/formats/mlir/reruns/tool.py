@@ -1,9 +1,12 @@
-"""Runs many pipelines, each on an input of its own, in one process of an `*-opt` tool."""
+"""Runs many pipelines, each on an input of its own, in a few processes of an `*-opt` tool."""
 
+import os
 import re
 import subprocess
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from tempfile import TemporaryFile
 from time import monotonic
 from typing import NamedTuple
 
@@ -19,6 +22,7 @@ _FLAGS += ("mlir-print-local-scope", "mlir-print-ir-after-all")
 _HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*)\n", re.M)
 _LAST_LINE = re.compile(r"^\}.* loc\(.*\)$", re.M)
 _MOST_CRASHES = 8
+_MOST_PROCESSES, _FEWEST_REQUESTS = 4, 12
 _LONGEST_MESSAGE = 200
 
 
@@ -61,7 +65,11 @@ class Tool:
 
     def profile(self, requests: Sequence[Request]) -> list[Answer]:
         """Run with the profile, which does not print ops and so costs little."""
-        return self._run(requests, ["profile-actions-to=-"], None)
+        size = max(-(-len(requests) // min(os.cpu_count() or 1, _MOST_PROCESSES)), _FEWEST_REQUESTS)
+        shares = [requests[start : start + size] for start in range(0, len(requests), size)]
+        with ThreadPoolExecutor(_MOST_PROCESSES) as pool:
+            answers = pool.map(lambda share: self._run(share, ["profile-actions-to=-"], None), shares)
+            return [answer for share in answers for answer in share]
 
     def _run(self, requests: Sequence[Request], flags: list[str], safer_flags: list[str] | None) -> list[Answer]:
         """A crash ends the process, so the requests after it get a new one."""
@@ -83,19 +91,26 @@ class Tool:
         wanted = [*_FLAGS, *flags, *["mlir-print-op-generic"] * self._is_generic]
         added = [f"--{flag}" for flag in wanted if flag not in given]
         text = "// -----\n".join(map(_with_pipeline, requests, range(len(requests))))
-        try:
-            done = subprocess.run(
-                [*self._command, *added],
-                input=text.encode(),
-                capture_output=True,
-                timeout=max(self._deadline - monotonic(), 0.01),
-                check=False,
+        # MLIR writes standard error a few bytes at a time, which a pipe makes slow. Standard output stays a pipe, so
+        # that the tool ends if irstep is cancelled.
+        with TemporaryFile() as file:
+            try:
+                done = subprocess.run(
+                    [*self._command, *added, *["-o", os.devnull] * ("o" not in given)],
+                    input=text.encode(),
+                    stdout=subprocess.PIPE,
+                    stderr=file,
+                    timeout=max(self._deadline - monotonic(), 0.01),
+                    check=False,
+                )
+            except subprocess.TimeoutExpired:
+                raise OutOfTimeError from None
+            except OSError as error:
+                raise IrstepError(f"cannot run {self.name}: {str(error.strerror).lower()}") from error
+            file.seek(0)
+            output, errors = (
+                data.decode(errors="replace").replace("\r\n", "\n") for data in (done.stdout, file.read())
             )
-        except subprocess.TimeoutExpired:
-            raise OutOfTimeError from None
-        except OSError as error:
-            raise IrstepError(f"cannot run {self.name}: {str(error.strerror).lower()}") from error
-        output, errors = (data.decode(errors="replace").replace("\r\n", "\n") for data in (done.stdout, done.stderr))
         if "IR Dump" not in errors and "<stdin>" not in errors and "pipeline" not in errors and done.returncode >= 0:
             said = errors.strip().partition("\n")[0][:_LONGEST_MESSAGE]
             raise IrstepError(f"{self.name} does not take the switches that report rewrites" + (said and f" ({said})"))
