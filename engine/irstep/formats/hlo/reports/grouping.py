@@ -4,15 +4,33 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from irstep.formats.hlo.reports.copying import DumpCopier
-from irstep.formats.hlo.reports.events import Event, Fusion, Instruction
+from irstep.formats.hlo.reports.events import Event, Fusion, Instruction, RefusedFusion
 from irstep.formats.hlo.reports.fusions import find_fused_ops, outline_fusion
 from irstep.formats.hlo.reports.operands import OpMaker
 from irstep.ir import Operation, Rewriter
-from irstep.ir.reports import Rewrite
+from irstep.ir.reports import FailedTry, Rewrite
 from irstep.textutil import counted
 
 FUSE = "fuse"
 TITLE = "Fuse"
+
+
+def refusal(event: RefusedFusion) -> FailedTry:
+    """Its nodes are the consumer and the producer, then the ops inside a fused consumer that use the producer."""
+    consumer, producer = event.consumer.op, event.producer.op
+    inside: list[Operation] = []
+    if consumer and producer and consumer.group is not None:
+        inside = [user for user in producer.users if user.group == consumer.group and user is not consumer]
+    elif (
+        consumer
+        and producer
+        and consumer.name == "fusion"
+        and consumer.links
+        and isinstance(body := consumer.links[0].owner, Operation)
+    ):
+        passed = zip(consumer.operands, consumer.module.format.matching.parameters(body), strict=False)
+        inside = [user for operand, parameter in passed if operand.op is producer for user in parameter.users]
+    return FailedTry(FUSE, event.reason, [op for op in (consumer, producer, *inside) if op])
 
 
 class FusionGroups:

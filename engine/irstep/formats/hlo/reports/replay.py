@@ -18,12 +18,12 @@ from irstep.formats.hlo.reports.events import (
 )
 from irstep.formats.hlo.reports.from_dumps import infer_steps, locate_fusions
 from irstep.formats.hlo.reports.fusions import find_fused_ops, outline_fusion, tell_fusion
-from irstep.formats.hlo.reports.grouping import FUSE, TITLE, FusionGroups
+from irstep.formats.hlo.reports.grouping import FUSE, TITLE, FusionGroups, refusal
 from irstep.formats.hlo.reports.inlining import quote_copies
 from irstep.formats.hlo.reports.operands import OpMaker
 from irstep.formats.hlo.reports.sentences import matched_ops, tell_replacement, tell_unknown
 from irstep.ir import Operation, Rewriter
-from irstep.ir.reports import FailedTry, PassReports, Report, Rewrite
+from irstep.ir.reports import PassReports, Report, Rewrite
 from irstep.textutil import counted
 
 _UNTIED = Rewrite("")
@@ -62,7 +62,7 @@ class _Replay:
         while self._events:
             event = self._events.popleft()
             if isinstance(event, RefusedFusion):
-                yield FailedTry(FUSE, event.reason, [one.op for one in (event.consumer, event.producer) if one.op])
+                yield refusal(event)
             elif isinstance(event, Fusion):
                 yield from map(self._judged, self._groups.fuse(event))
             elif isinstance(event, Replacement):
@@ -106,7 +106,7 @@ class _Replay:
         erased = [] if event.keeps_old else self._erase(root)
         note = tell_replacement(label, root, op, {*made, *matched, *erased}) + tell_unknown(maker.unknown)
         if event.keeps_old:
-            note += f" The broadcast now comes last, and {label} is left unused."
+            note += f" {label} is left unused."
         if was_changed:
             note = (
                 f"{label} = {root.name}(…) is replaced by {op.label}, which XLA changed in place to {op.result.type}."

@@ -1,0 +1,196 @@
+"""XLA's log beside its dumps gives a step for each rewrite, and the dumps stay the judge."""
+
+import random
+import re
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+import irstep
+from compilers import python_with
+from corpus import fixture_root
+from examples import EXAMPLES, irstep_command, irstep_json
+from irstep.record import record
+
+EXAMPLE = EXAMPLES / "xla_run.tar.xz"
+
+
+@pytest.fixture
+def dumps(tmp_path):
+    """A copy of a recording in which a producer is shared, a broadcast sinks and a layout needs a copy."""
+    return shutil.copytree(fixture_root() / "hlo" / "reports" / "shared_producer", tmp_path / "dumps")
+
+
+def steps_of(path, name):
+    return [step for step in irstep_json("run", path)["steps"] if step["pass"] == name]
+
+
+def edit_log(dumps, edit):
+    log = dumps / "xla.log"
+    log.write_text("\n".join(edit(log.read_text().split("\n"))))
+
+
+def ends_on_every_dump(dumps):
+    cursor = irstep.load(dumps)
+    for one in cursor.trace.passes:
+        cursor.seek_offset(one.end_offset)
+        assert cursor.module.text() == (dumps / one.start.snapshot).read_text(), one.name
+        assert not cursor.module.groups
+    return cursor
+
+
+def test_the_example_tells_each_replacement_as_an_expression():
+    assert [(step["kind"], step["rule"], step["summary"]) for step in steps_of(EXAMPLE, "algsimp")] == [
+        ("rewrite", "divide → multiply", "%div.3 = divide(%x.1, 4) becomes multiply(%x.1, 0.25)."),
+        (
+            "rewrite",
+            "multiply → exponential",
+            "%mul.2 = multiply(exponential(%multiply), exponential(%bias.1)) "
+            "becomes exponential(add(%multiply, %bias.1)).",
+        ),
+        (
+            "rewrite",
+            "log → existing value",
+            "%log.1 = log(exponential(%dot_general.1)) is replaced by %dot_general.1, which exists already.",
+        ),
+    ]
+
+
+def test_the_example_names_no_folder():
+    with tarfile.open(EXAMPLE) as archive:
+        texts = [archive.extractfile(member).read().decode() for member in archive if member.isfile()]
+    assert not [text for text in texts if re.search(r'[ "]/\w+/', text)]
+
+
+def test_every_reported_rewrite_is_a_step_and_each_pass_ends_on_its_dump(dumps):
+    trace = ends_on_every_dump(dumps).trace
+    recorded = [step for step in trace.steps if step.origin == "recorded"]
+    assert len(recorded) == sum(one.end.reported for one in trace.passes) == 34
+    assert irstep_json("check", dumps)["ok"]
+
+
+def test_an_op_that_neither_dump_has_comes_and_goes(dumps):
+    steps = steps_of(dumps, "algsimp")
+    (made,) = steps[1]["created"]
+    assert (steps[1]["rule"], steps[2]["rule"]) == ("broadcast → reshape", "reshape → reshape")
+    assert made in steps[2]["erased"]
+
+
+def test_the_ir_after_a_replacement_is_one_that_xla_had_but_not_that_inside_a_fusion(dumps):
+    cursor = irstep.load(dumps)
+    had = {}
+    for number in range(1, len(cursor.trace.steps) + 1):
+        cursor.seek(number)
+        status = irstep.ir_status(cursor)
+        assert not status.problem
+        had.setdefault((cursor.current_pass.name, cursor.step.rule == "fuse"), set()).add(not status.is_reconstructed)
+    assert had["algsimp", False] == had["fusion", False] == {True}
+    assert had["fusion", True] == {False}
+
+
+def test_after_a_missing_report_no_step_of_the_pass_is_exact(dumps):
+    edit_log(dumps, lambda lines: [line for line in lines if "new broadcast: %broadcast.1 " not in line])
+    trace = ends_on_every_dump(dumps).trace
+    steps = [trace.step(number) for one in trace.passes if one.name == "algsimp" for number in one.steps]
+    assert {step.origin for step in steps} == {"recorded", "observed"}
+    assert not any(step.is_exact for step in steps)
+
+
+def test_each_fusion_is_a_step_in_xlas_order(dumps):
+    logged = re.findall(r"\] Fusing %(\S+) = ", (dumps / "xla.log").read_text())
+    fused = [step["matched"] for step in steps_of(dumps, "fusion") if step["rule"] == "fuse"]
+    assert [roles.get("original", roles["producer"]) for roles in fused] == [f"%{name}" for name in logged]
+    assert any("original" in roles for roles in fused)
+
+
+def test_xlas_reasons_for_not_fusing_are_refusals():
+    cursor = irstep.load(EXAMPLE)
+    fusion = next(one for one in cursor.trace.passes if one.name == "fusion")
+    told = set()
+    for refusal in fusion.end.refusals:
+        cursor.seek(refusal.step)
+        told.add((*(cursor.module.op(id).label for id in refusal.nodes[:2]), refusal.reason))
+    assert ("%multiply_add_fusion", "%tanh.1", "expensive producer would be duplicated") in told
+    answer = irstep_json("why", EXAMPLE, "--at", "tanh.1", "--with", "mul.3")["compiler"]
+    assert [entry["reason"] for entry in answer] == ["expensive producer would be duplicated"]
+
+
+def test_dumps_alone_give_a_step_for_each_fusion_and_copy(dumps):
+    (dumps / "xla.log").unlink()
+    ends_on_every_dump(dumps)
+    assert [(step["rule"], step["kind"]) for step in steps_of(dumps, "fusion")] == [("fuse", "observed")] * 3
+    (copy,) = steps_of(dumps, "layout-assignment")
+    assert copy["summary"] == "%copy copies %transpose.1 from layout {0,1} to {1,0}, for %reshape.1."
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda line: "" if "dump.cc" in line else line,
+        lambda line: re.sub(r"^I\d{4} ([\d:.]+) +\d+ ", r"2024-05-01 \1: I external/xla/xla/service/", line),
+        lambda line: f"{line}\r",
+        lambda line: re.sub(r"^I", "[rank0]: I", line),
+    ],
+    ids=["without the dumps' names", "TensorFlow's prefix", "CRLF", "a launcher's prefix"],
+)
+def test_a_users_log_gives_the_same_steps(dumps, edit):
+    expected = irstep_json("run", dumps)["steps"]
+    edit_log(dumps, lambda lines: map(edit, lines))
+    (dumps / "xla.log").rename(dumps.parent / "stderr.txt")
+    assert irstep_json("run", dumps.parent)["steps"] == expected
+
+
+def test_a_log_that_is_not_understood_gives_observed_steps_and_a_sentence(dumps):
+    edit_log(dumps, lambda lines: [line.replace("Running HLO pass pipeline", "Starting") for line in lines])
+    algsimp = next(one for one in ends_on_every_dump(dumps).trace.passes if one.name == "algsimp")
+    assert algsimp.start.origin == "observed"
+    assert "no passes of this module that irstep can read" in algsimp.start.note
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_damaged_log_still_ends_on_the_dumps(dumps, seed):
+    def damage(lines):
+        chance = random.Random(seed)
+        reports = [index for index, line in enumerate(lines) if re.search("transformed|Removing|Fusing", line)]
+        for index in chance.sample(reports, 12):
+            lines[index] = chance.choice(["", lines[index][:90], lines[chance.choice(reports)]])
+        return lines
+
+    edit_log(dumps, damage)
+    ends_on_every_dump(dumps)
+
+
+PROGRAM = """
+import os, sys, jax, numpy
+print("mine", os.environ.get("TF_CPP_VMODULE"), file=sys.stderr)
+print(jax.jit(lambda x: jax.lax.fori_loop(0, 2, lambda _, y: jax.numpy.tanh(y / 4), x))(numpy.zeros(2, "f")))
+"""
+
+
+@pytest.mark.parametrize("passes_only", [False, True])
+def test_onetakes_xlas_log_and_keeps_it_out_of_the_terminal(capfd, passes_only):
+    with record([python_with("jax"), "-c", PROGRAM], passes_only=passes_only) as (status, path):
+        assert (status, tuple(capfd.readouterr())) == (0, ("[0. 0.]\n", "mine None\n"))
+        assert ("divide → multiply" in irstep_command("run", path).stdout) != passes_only
+
+
+def test_the_log_lines_that_the_user_asked_for_still_arrive(capfd, monkeypatch):
+    monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "0")
+    monkeypatch.setenv("TF_CPP_VMODULE", "hlo_pass_pipeline=1")
+    with record([python_with("jax"), "-c", PROGRAM]) as (_, path):
+        shown = capfd.readouterr().err
+        assert "divide → multiply" in irstep_command("run", path).stdout
+    assert "HLO pass algsimp" in shown
+    assert "hlo_computation.cc" not in shown
+
+
+def test_xla_parses_the_ir_after_every_step(dumps, tmp_path):
+    cursor = irstep.load(dumps)
+    for number in range(1, len(cursor.trace.steps) + 1):
+        cursor.seek(number)
+        (tmp_path / f"{number}.hlo").write_text(cursor.module.text())
+    parse = "import sys; from jaxlib.xla_client import hlo\n"
+    parse += "for path in sys.argv[1:]: hlo.hlo_module_from_text(open(path).read())"
+    subprocess.run([python_with("jax"), "-c", parse, *tmp_path.glob("*.hlo")], check=True)
