@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import combinations, pairwise
+from textwrap import indent
 
 from irstep.jobs import Job, plan
 from irstep_viewer.picture.metrics import chip_box
@@ -16,7 +17,7 @@ def traced(text, *passes, step=0):
 
 def step_between(before, after):
     """A cursor on the first step of a pass that turns one MLIR text into another."""
-    before, after = (text if "module" in text else f"module {{\n{text}}}\n" for text in (before, after))
+    before, after = (text if "module" in text else f"module {{\n{indent(text, '  ')}}}\n" for text in (before, after))
     log = f"// -----// IR Dump Before P (p) //----- //\n{before}\n// -----// IR Dump After P (p) //----- //\n{after}\n"
     return traced(log, step=1)
 

@@ -60,13 +60,13 @@ TRITON = """\
 #b1 = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [8, 4], warpsPerCTA = [4, 1], order = [1, 0]}>
 #mma = #ttg.nvidia_mma<{versionMajor = 2, versionMinor = 0, warpsPerCTA = [2, 2], instrShape = [16, 8]}>
 module {
-tt.func @k(%p: tensor<8x8x!tt.ptr<f16>, #b>) {
-  %0 = tt.load %p : tensor<8x8x!tt.ptr<f16>, #b>
-  %1 = ttg.convert_layout %0 : tensor<8x8xf16, #b> -> tensor<8x8xf16, #b1>
-  %2 = ttg.convert_layout %1 : tensor<8x8xf16, #b1> -> tensor<8x8xf16, #ttg.dot_op<{opIdx = 0, parent = #mma}>>
-  %3 = "x.use"(%1) : (tensor<8x8xf16, #b1>) -> tensor<8x8xf16, #b1>
-  tt.return
-}
+  tt.func @k(%p: tensor<8x8x!tt.ptr<f16>, #b>) {
+    %0 = tt.load %p : tensor<8x8x!tt.ptr<f16>, #b>
+    %1 = ttg.convert_layout %0 : tensor<8x8xf16, #b> -> tensor<8x8xf16, #b1>
+    %2 = ttg.convert_layout %1 : tensor<8x8xf16, #b1> -> tensor<8x8xf16, #ttg.dot_op<{opIdx = 0, parent = #mma}>>
+    %3 = "x.use"(%1) : (tensor<8x8xf16, #b1>) -> tensor<8x8xf16, #b1>
+    tt.return
+  }
 }
 """
 

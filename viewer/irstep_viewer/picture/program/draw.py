@@ -14,7 +14,7 @@ HEADER = Font(12, mono=True, bold=True)
 HEADER_HEIGHT = 23
 
 _LINE_HEIGHT = 19
-_NOTE_HEIGHT = 15
+_NOTE_HEIGHT = 17
 _GUTTER = 20
 _MARGIN = 8
 _SPACE = 9
