@@ -56,16 +56,18 @@ def difference_events(a: Module, b: Module, name: str = "difference") -> Iterato
     forms = FormDifferences(delta)
     approximate = bool(_caveats(delta) or forms.caveats)
     yield PassStart(name, origin="observed", note=forms.note, snapshot=b.file)
-    edits = yield from carry_over(delta, {}, as_one=True)
+    edits = yield from carry_over(delta, {}, forms, as_one=True)
     ops = b.size()
     created, erased = forms.without(delta.created), forms.without(delta.erased)
     yield PassEnd(not forms.are_all, ops, len(created), len(erased), edits, approximate)
 
 
-def carry_over(delta: Delta, texts: dict[str, str], as_one: bool = False) -> Generator[Step, None, list[Edit]]:
+def carry_over(
+    delta: Delta, texts: dict[str, str], forms: FormDifferences, as_one: bool = False
+) -> Generator[Step, None, list[Edit]]:
     """Yield the observed steps. Then give the old module the new one's names and text, and return those edits."""
     rewriter = Rewriter(delta.pairing.old.module, delta.pairing.old.top)
-    yield from observed_steps(delta, rewriter, as_one, FormDifferences(delta).ops)
+    yield from observed_steps(delta, rewriter, as_one, forms.ops)
     reprinting = rewriter.commit()[0]
     settle(delta.pairing, rewriter, texts)
     return [*reprinting, *rewriter.commit()[0]]

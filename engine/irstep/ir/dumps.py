@@ -25,8 +25,11 @@ class TextFile:
 
 
 @dataclass(frozen=True)
-class FunctionChange:
-    """The old and new text of the one function or inner module in which a dump may differ from an earlier one."""
+class Excerpt:
+    """The old and new text of the one function or inner module in which a dump may differ from an earlier one.
+
+    This is a part of a whole dump. The incomplete IRs that users paste are in `irstep.ir.excerpts`.
+    """
 
     earlier: TextFile
     operator: str
@@ -55,7 +58,7 @@ class DumpedPass:
     """The function that a nested pass ran on."""
     diagnostic: str = ""
     """The compiler's message, if the pass failed."""
-    function_change: FunctionChange | None = None
+    excerpt: Excerpt | None = None
     caveat: str = ""
     """A sentence on what the log leaves uncertain about this pass. It is shown with the pass."""
     reports: PassReports | None = None

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from irstep.analysis.reduce.editor import Editor
     from irstep.analysis.variables import Variables
     from irstep.ir.attributes import AttributeSyntax, TextEdit
-    from irstep.ir.dumps import FunctionChange, Series, TextFile
+    from irstep.ir.dumps import Excerpt, Series, TextFile
     from irstep.ir.files import BinaryForm, UnreadableFile
     from irstep.ir.module import Module
     from irstep.ir.rewriter import Rewriter
@@ -81,21 +81,21 @@ class Counts(NamedTuple):
     uses: int
 
 
-class ReparsedFunction(NamedTuple):
+class Rereading(NamedTuple):
     """The new text of a function or an inner module, read into a module of its own."""
 
     function: Operation
-    placeholders: Mapping[Node, Node]
+    stand_ins: Mapping[Node, Node]
     """Maps each outer value or symbol that the old or new text refers to onto its placeholder in that module."""
 
 
-class FunctionReader(Protocol):
+class ExcerptReader(Protocol):
     """Reads single changed functions of one module. It is valid until a function is added or removed."""
 
-    def find(self, change: FunctionChange) -> Operation | None:
+    def find(self, change: Excerpt) -> Operation | None:
         """The function that the change is about."""
 
-    def reread(self, function: Operation, change: FunctionChange) -> ReparsedFunction | None:
+    def reread(self, function: Operation, change: Excerpt) -> Rereading | None:
         """The function's new text, parsed. None if the whole dump is needed to understand it or to report an error."""
 
 
@@ -356,8 +356,8 @@ class Format(ABC):
         """The runs in a pass log, the main one first; none if it is not this compiler's. `first` is its input IR."""
         return []
 
-    def function_reader(self, module: Module) -> FunctionReader:
-        """A reader of single functions, for a format whose passes come with a `function_change`."""
+    def excerpt_reader(self, module: Module) -> ExcerptReader:
+        """A reader of single functions, for a format whose passes come with an `excerpt`."""
         raise NotImplementedError
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
-    from irstep.ir.dumps import FunctionChange, TextFile
+    from irstep.ir.dumps import Excerpt, TextFile
     from irstep.ir.nodes import Operation
     from irstep.ir.rewriter import Rewriter
 
@@ -41,7 +41,7 @@ class Rewrite:
     erased: Sequence[Reference] = ()
     changed: Sequence[Reference] = ()
     """Ops that were changed in place."""
-    after: TextFile | FunctionChange | None = None
+    after: TextFile | Excerpt | None = None
     """The whole IR just after the rewrite, or the function that it changed."""
     may_touch: Mapping[str, int] | None = None
     """With `after`: how many ops of each operator the reports since the last IR create, erase or change.

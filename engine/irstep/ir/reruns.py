@@ -86,7 +86,7 @@ def changing_passes(series: Series) -> Iterator[PassToRerun]:
     before: TextFile | None = series.first
     groups: tuple[str, ...] = ()
     for number, dumped in enumerate(series.passes):
-        after, change = dumped.after, dumped.function_change
+        after, change = dumped.after, dumped.excerpt
         runs_others = groups[: len(dumped.groups) + 1] == (*dumped.groups, dumped.name)
         is_a_pass = (dumped.listed or dumped.groups[-1:] not in ((), (dumped.name,))) and not runs_others
         if before and after and is_a_pass and dumped.before_known and not dumped.diagnostic:

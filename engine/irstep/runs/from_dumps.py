@@ -14,8 +14,8 @@ from irstep.compare.forms import FormDifferences, find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.errors import InputError, IrstepError
 from irstep.ir import Module, Operation
-from irstep.ir.dumps import DumpedPass, FunctionChange, Series, TextFile
-from irstep.ir.format import FunctionReader
+from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
+from irstep.ir.format import ExcerptReader
 from irstep.ir.reports import UnreadableReportsError
 from irstep.limits import MAX_STEPS
 from irstep.registry import read
@@ -63,7 +63,7 @@ class _DumpFollower:
         """Its text, if that has been read."""
         self._now = IndexedIR(module)
         """The module, or the function, that the pass is compared in."""
-        self._functions: FunctionReader | None = None
+        self._functions: ExcerptReader | None = None
         self._is_a_run = len(series.passes) > 1
         """Two files alone may come from different compilations."""
         self._ops = module.size()
@@ -85,7 +85,7 @@ class _DumpFollower:
             yield from self._unknown(dumped)
             return
         try:
-            self._now, following = self._read_function(dumped.function_change) or self._read(dumped.after)
+            self._now, following = self._read_function(dumped.excerpt) or self._read(dumped.after)
         except InputError as error:
             yield from self._unknown(dumped)
             yield _unreadable(error, steps)
@@ -93,11 +93,11 @@ class _DumpFollower:
         self._lost_a_dump, self._dump = False, dumped.after
         yield from self._compare(dumped, following, steps)
 
-    def _read_function(self, change: FunctionChange | None) -> _Sides | None:
+    def _read_function(self, change: Excerpt | None) -> _Sides | None:
         """The function or inner module that a pass ran on, before and after. None if the whole dump is needed."""
         if change is None or change.earlier is not self._dump:
             return None
-        self._functions = self._functions or self._module.format.function_reader(self._module)
+        self._functions = self._functions or self._module.format.excerpt_reader(self._module)
         function = self._functions.find(change)
         if function is None:
             return None
@@ -159,8 +159,8 @@ class _DumpFollower:
             end.reported = recorded.reported
             end.refusals = [structs.replace(one, step=steps + one.step) for one in recorded.refusals]
         if delta and forms:
-            _add(end, not forms.are_all, delta.created, delta.erased)
-            end.settle = yield from carry_over(delta, self._texts, as_one=forms.are_all)
+            _add(end, not forms.are_all, forms.without(delta.created), forms.without(delta.erased))
+            end.settle = yield from carry_over(delta, self._texts, forms)
             self._adopt_dump(delta)
         end.ops, end.changed = self._ops, end.changed if dumped.before_known else None
         end.caveat = dumped.caveat if end.changed is not False else ""
@@ -179,12 +179,12 @@ class _DumpFollower:
             return None
         return follow_reports(dumped.reports, self._now, following, self._read_reported, self._texts)
 
-    def _read_reported(self, ir: TextFile | FunctionChange) -> tuple[IndexedIR, IndexedIR]:
+    def _read_reported(self, ir: TextFile | Excerpt) -> tuple[IndexedIR, IndexedIR]:
         """The module or function as it is in the middle of a pass, and the IR that a report has for it."""
         if isinstance(ir, TextFile):
             self._functions = None
             return IndexedIR(self._module), self._parse(ir, ir.read())
-        self._functions = self._functions or self._module.format.function_reader(self._module)
+        self._functions = self._functions or self._module.format.excerpt_reader(self._module)
         function = self._functions.find(ir)
         new = function and self._functions.reread(function, ir)
         if not new:

@@ -14,7 +14,7 @@ from irstep.compare.forms import find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.errors import InputError
 from irstep.ir import Operation, Rewriter, Value, edits
-from irstep.ir.dumps import FunctionChange, TextFile
+from irstep.ir.dumps import Excerpt, TextFile
 from irstep.ir.edits import Insert, SetInput
 from irstep.ir.reports import FailedTry, PassReports, Reference, Report, Rewrite, UnreadableReportsError
 from irstep.ir.specs import ids
@@ -24,7 +24,7 @@ from irstep.textutil import counted
 from irstep.trace import Origin, Refusal, RuleInfo, Step
 from irstep.trace.templates import name_nodes
 
-ReadIR: TypeAlias = Callable[[TextFile | FunctionChange], tuple[IndexedIR, IndexedIR]]
+ReadIR: TypeAlias = Callable[[TextFile | Excerpt], tuple[IndexedIR, IndexedIR]]
 """Parses the IR that a report brings. Returns the part of the module to compare with it, and that IR."""
 
 _Find: TypeAlias = Callable[[Reference | None], Operation | None]

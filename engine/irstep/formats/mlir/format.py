@@ -19,7 +19,7 @@ from irstep.formats.mlir.symbols import named_symbols
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
 from irstep.ir.excerpts import GAP, is_excerpt
-from irstep.ir.format import FunctionReader, lazy_part
+from irstep.ir.format import ExcerptReader, lazy_part
 
 _LOG_HEADER = re.compile(r"(?:-----//|\*\*\*) IR Dump (?:Before|After) ")
 _LOG_SIGNS = (" IR Dump ", "Pipeline failed while", "::runOn", "ing operation : ")
@@ -193,10 +193,10 @@ class Mlir(Format):
 
         return series_in_log(self, log, text, first)
 
-    def function_reader(self, module: Module) -> FunctionReader:
-        from irstep.formats.mlir.logs.function_reader import MlirFunctionReader
+    def excerpt_reader(self, module: Module) -> ExcerptReader:
+        from irstep.formats.mlir.logs.excerpt_reader import MlirExcerptReader
 
-        return MlirFunctionReader(module)
+        return MlirExcerptReader(module)
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
         from irstep.formats.mlir.logs import series_in_folder

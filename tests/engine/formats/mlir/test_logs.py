@@ -206,7 +206,7 @@ def test_a_pass_on_a_function_reads_only_that_and_gives_what_the_whole_module_wo
     run = mlir_opt(program, pipeline, "--mlir-disable-threading", *form, *[f"--mlir-print-ir-{s}-all" for s in sides])
     log, text = run.stderr + run.stdout, mlir_opt(program, *form).stdout if form else program
     (series,) = FORMAT.split_log(TextFile("log", "log", lambda: log), log, TextFile("in", "in", lambda: text))
-    expected = states(replace(series, passes=[replace(each, function_change=None) for each in series.passes]))
+    expected = states(replace(series, passes=[replace(each, excerpt=None) for each in series.passes]))
     read, texts = FORMAT.read, []
     monkeypatch.setattr(FORMAT, "read", lambda text, *place: texts.append(text) or read(text, *place))
     assert states(series) == expected
@@ -511,6 +511,7 @@ def test_an_op_that_only_changes_its_form_is_in_no_step():
     before, after = (mlir_opt(program, *flags).stdout.strip() for flags in ([], ["--cse", "--mlir-print-op-generic"]))
     cursor = irstep.parse(log_of(("Before", "p", before + "\n"), ("After", "p", after + "\n")))
     assert [step.rule for step in cursor.trace.steps] == ["merge_duplicates"]
+    assert cursor.trace.passes[0].end.created == 0
     cursor.seek_end()
     assert cursor.module.text().strip() == after
 

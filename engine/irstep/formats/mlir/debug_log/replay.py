@@ -17,7 +17,7 @@ from irstep.formats.mlir.lexing import indent_of
 from irstep.formats.mlir.logs.splicing import ModuleText, indented
 from irstep.formats.mlir.reader import MODULE
 from irstep.ir import Operation, Rewriter
-from irstep.ir.dumps import FunctionChange, TextFile
+from irstep.ir.dumps import Excerpt, TextFile
 from irstep.ir.printer import print_op
 from irstep.ir.reports import FailedTry, Reference, Report, Rewrite
 
@@ -169,7 +169,7 @@ class Replay:
         only = rewrites[0]
         return None if len(rewrites) == 1 and only.converts and only.erased and not only.inserted else found
 
-    def _ir_after(self, rewrite: Applied) -> TextFile | FunctionChange | None:
+    def _ir_after(self, rewrite: Applied) -> TextFile | Excerpt | None:
         printed, module = self._printed.get(rewrite), self._rewriter.module
         if printed is None or ("__elided__" in printed.text and not self._was_elided):
             return None
@@ -177,7 +177,7 @@ class Replay:
         if function and function.alive:
             old = print_op(function)[function.text.rstrip().rfind("\n") + 1 :]  # without the aliases above it
             new = indented(printed.text, indent_of(old))
-            return FunctionChange(self._log, printed.operator, printed.symbol, 0, old, new)
+            return Excerpt(self._log, printed.operator, printed.symbol, 0, old, new)
         whole = ModuleText(module.text())
         is_all = (whole.root.symbol if whole.root else "") == printed.symbol and printed.operator == MODULE
         if is_all or [(anchor.symbol, anchor.depth) for anchor in whole.anchors] == [(printed.symbol, 0)]:

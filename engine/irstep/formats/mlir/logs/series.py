@@ -15,7 +15,7 @@ from irstep.formats.mlir.logs.structure import (
     pair_sides,
 )
 from irstep.formats.mlir.logs.tracking import ModuleTracker
-from irstep.ir.dumps import DumpedPass, FunctionChange, Series, TextFile
+from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 
 _BETWEEN = "changes between dumps"
 _GUESSED = (
@@ -210,9 +210,9 @@ class _SeriesBuilder:
 
     def _append(self, dump: Dump, dumped: DumpedPass) -> None:
         if dumped.after is not None:
-            module, change = self._tracker.module, self._function_change(dump)
+            module, change = self._tracker.module, self._excerpt(dump)
             self._shown = dumped.after, module, module.version
-            dumped = replace(dumped, function_change=change)
+            dumped = replace(dumped, excerpt=change)
         self._passes.append(replace(dumped, caveat=self._caveat(dump)))
 
     def _caveat(self, dump: Dump) -> str:
@@ -225,13 +225,13 @@ class _SeriesBuilder:
             return _MAY_SKIP_PASSES
         return _ONLY_PARTS if not self._passes and self._tracker.starts_from_parts else ""
 
-    def _function_change(self, dump: Dump) -> FunctionChange | None:
+    def _excerpt(self, dump: Dump) -> Excerpt | None:
         earlier, module, version = self._shown
         if dump in self._nested and module is self._tracker.module:
             anchors = [anchor for anchor in module.find(dump) if anchor.operator == dump.operator]
             anchor = self._tracker.anchor(dump)
             if anchor is not None and anchor in anchors and (texts := module.only_change(anchor, version)):
-                return FunctionChange(earlier, dump.operator, dump.symbol, anchors.index(anchor), *texts)
+                return Excerpt(earlier, dump.operator, dump.symbol, anchors.index(anchor), *texts)
         return None
 
     def _group_names(self) -> tuple[str, ...]:

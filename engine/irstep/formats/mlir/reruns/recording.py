@@ -48,7 +48,7 @@ def rerun_recorded_passes(command: Sequence[str], log: Path) -> None:
         wanted = [[one for one in changing_passes(run) if run.passes[one.number].reports is None] for run in found]
         reruns = []
         for series, passes in zip(found, wanted, strict=True):
-            changes = (series.passes[one.number].function_change or one.after.read() for one in passes)
+            changes = (series.passes[one.number].excerpt or one.after.read() for one in passes)
             lines = sum((change if isinstance(change, str) else change.new).count("\n") for change in changes)
             limits = replace(
                 _LIMITS, lines=_LINES_FOR_FREE // len(found) + lines // 2, cpu_seconds=cpu_seconds / len(found)

@@ -9,13 +9,13 @@ from irstep.formats.mlir.op_summary import OpSummary, code_of, summarize, syntax
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.scopes import Symbols, functions_named
 from irstep.ir import Block, Module, Node, Operation, Value
-from irstep.ir.dumps import FunctionChange
-from irstep.ir.format import ReparsedFunction
+from irstep.ir.dumps import Excerpt
+from irstep.ir.format import Rereading
 from irstep.ir.printer import print_op
 
 
-class MlirFunctionReader:
-    """The `FunctionReader` for MLIR logs."""
+class MlirExcerptReader:
+    """The `ExcerptReader` for MLIR logs."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
@@ -26,14 +26,14 @@ class MlirFunctionReader:
         for op, identity in _anchors(module.ops()):
             self._named.setdefault(identity, []).append(op)
 
-    def find(self, change: FunctionChange) -> Operation | None:
+    def find(self, change: Excerpt) -> Operation | None:
         if self._outdated:
             self._enter_contents(self._outdated)
             self._outdated = None
         named = self._named.get((change.operator, change.symbol), [])
         return named[change.number] if change.number < len(named) else None
 
-    def reread(self, function: Operation, change: FunctionChange) -> ReparsedFunction | None:
+    def reread(self, function: Operation, change: Excerpt) -> Rereading | None:
         printed, new = print_op(function), self._read(change.new, function.line)
         if new is None or _identity(new) != _identity(function) or not printed.endswith(change.old):
             return None
@@ -46,7 +46,7 @@ class MlirFunctionReader:
         if not linker.link_callers():
             return None
         self._drop_contents(function)
-        return ReparsedFunction(new, {block: home, **linker.placeholders})
+        return Rereading(new, {block: home, **linker.placeholders})
 
     def _read(self, text: str, line: int) -> Operation | None:
         try:
