@@ -162,8 +162,8 @@ class _Reports:
         callees = (link.maker for link in op.links if link.maker and link.maker.meaning.function)
         if bodies := [body for body in (op, *callees) if body.regions and module.format.semantics.is_kernel(body)]:
             ids.update(inner.id for body in bodies for inner in body.walk())
-            olds = (module.value(old).op for result in op.results for old in self._replaced.get(result.id, ()))
-            ids.update(old.id for old in olds if old)
+            olds = (old for result in op.results for old in self._replaced.get(result.id, ()) if old < result.id)
+            ids.update(maker.id for old in olds if (maker := module.value(old).op))
         return ids
 
     def silence(self, count: int) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import irstep
 from compilers import program, python_with
 from irstep.inputs import open_input
 from irstep.record import record
@@ -256,3 +257,29 @@ def test_paddle_processes_whose_output_goes_to_files():
         re.sub(r" \[id:\d+\]", "", Path("b.txt").read_text())
         == alone([python_with("paddle"), "p.py", "tanh", "own"])[1]
     )
+
+
+@pytest.mark.parametrize(
+    ("compiler", "text", "rule"),
+    [
+        ("mindspore", MINDSPORE + "mindspore.log.warning('careful')\nsys.exit(3)", "inline"),
+        (
+            "paddle",
+            PADDLE.replace("getattr(paddle, sys.argv[1])(x)", "paddle.sin(paddle.scale(x, 1.0))").replace(
+                "dead_code_elimination_pass", "identity_op_clean_pass"
+            )
+            + "print('\\n ', main)\nprint('careful', file=sys.stderr)\nsys.exit(3)",
+            "RemoveUselessScalePattern",
+        ),
+    ],
+    ids=["mindspore", "paddle"],
+)
+def test_patterns_are_named_and_their_log_stays_out_of_the_output(compiler, text, rule, capfd):
+    Path("named.py").write_text(text)
+    command = [python_with(compiler), "named.py", "2"][: 3 if compiler == "mindspore" else 2]
+    status, output, errors = alone(command)
+    with record(command) as recording:
+        assert rule in [step.rule for step in irstep.load(recording.path).trace.steps if step.origin == "recorded"]
+    shown = capfd.readouterr()
+    assert (recording.status, re.sub(r" \[id:\d+\]", "", shown.out)) == (status, output)
+    assert (status, shown.err.count("careful"), shown.err.count("\n")) == (3, 1, errors.count("\n"))

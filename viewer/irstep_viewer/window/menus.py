@@ -258,7 +258,7 @@ class Menus:
             add(
                 title,
                 title,
-                "L" if title == "Layers" else f"Ctrl+{next(numbers)}",
+                {"Layers": "L", "What fired": "R"}.get(title) or f"Ctrl+{next(numbers)}",
                 partial(window.show_panel, title, True),
             )
         add("canvas", "Canvas", "Ctrl+9", lambda: window.pane.shown.setFocus())

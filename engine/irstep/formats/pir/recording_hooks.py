@@ -36,7 +36,7 @@ def set_up(process: RecordedPython, output: list[Any], log: list[Any] | None) ->
 
     @contextmanager
     def logging_patterns() -> Iterator[None]:
-        """Outside a run the levels are 0, or the user's own prints of a program would gain ids."""
+        """Outside a run the levels are 0, since pass managers that print no dumps would be logged in vain."""
         diverted.flush()
         os.write(1, f"{RUN_STARTS}\n".encode())
         set_levels(_LEVELS_IN_A_RUN)

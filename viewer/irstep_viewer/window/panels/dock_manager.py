@@ -17,6 +17,7 @@ _PANELS = {
         "Steps": "steps:StepsPanel",
         "Layers": "layers:LayersPanel",
         "Graphs": "graphs:GraphsPanel",
+        "What fired": "fired:FiredPanel",
     },
     _Area.RightDockWidgetArea: {
         "Rule": "rule:RulePanel",

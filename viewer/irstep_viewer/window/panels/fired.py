@@ -96,9 +96,10 @@ class FiredPanel(Panel):
 
     def _step_row(self, number: int) -> Row:
         trace = self.model.cursor.trace
-        tip = trace.step(number).note if trace.step(number).origin == "recorded" else ""
+        step, where = trace.step(number), f"In {trace.pass_of(number).name}"
+        note = step.note if step.origin == "recorded" else ""
         go = partial(self.model.seek, number)
-        return Row(trace.pass_of(number).name, badge=str(number), depth=1, tip=tip, action=go)
+        return Row(note or where, badge=str(number), depth=1, tip=f"{where}: {note}" if note else "", action=go)
 
     def _toggle(self, count: RuleCount) -> None:
         self._open_rule = None if count.rule == self._open_rule else count.rule

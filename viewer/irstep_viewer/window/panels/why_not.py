@@ -6,6 +6,7 @@ In a real compiler's run, what the compiler itself said comes first.
 from collections.abc import Callable
 from functools import partial
 
+from irstep.ir import Operation
 from irstep.runs.why_not import CompilerAnswer, ask_compiler, is_compiler_run
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.window.panels.base import Panel
@@ -101,14 +102,9 @@ class WhyNotPanel(Panel):
             )
         for answer in found.refusals[:_MOST_ANSWERS]:
             show = partial(self._show_refusal, answer)
-            others = [id for id in answer.refusal.nodes if id not in self.model.selection]
-            at = " and ".join(cursor.module.op(id).label for id in answer.refusal.nodes) if others else ""
-            where = ", ".join(
-                filter(
-                    None,
-                    [f"In {answer.record.name}", at and f"at {at}", f"{answer.times:,} times" * (answer.times > 1)],
-                )
-            )
+            others = [op.label for op in self._ops_here(answer) if op.id not in self.model.selection]
+            where = f"In {answer.record.name}" + f", with {' and '.join(others)}" * bool(others)
+            where += f", {answer.times:,} times" * (answer.times > 1)
             rows.append(Row(answer.refusal.rule, "bold", sign="✗", lead_tone="erased", action=show))
             rows += [
                 Row(sentence(answer.reason), sign=" ", action=show),
@@ -122,13 +118,18 @@ class WhyNotPanel(Panel):
             )
         return rows
 
+    def _ops_here(self, answer: CompilerAnswer) -> list[Operation]:
+        """The ops of a failed try that exist at this step."""
+        module = self.model.cursor.module
+        return [module.op(id) for id in answer.refusal.nodes if id < len(module.nodes) and module.op(id).alive]
+
     def _show_refusal(self, answer: CompilerAnswer) -> None:
         """Draw a failed try here if its ops are here, and otherwise at the step at which it failed."""
         cursor, refusal = self.model.cursor, answer.refusal
         roles = (("root", tuple(refusal.nodes[:1])), ("other", tuple(refusal.nodes[1:])))
         overlay = Overlay(tuple((role, ids) for role, ids in roles if ids))
         self._annotation = Annotation(overlay, f"Why not: {refusal.rule}", sentence(answer.reason))
-        is_here = all(cursor.module.op(id).alive for id in refusal.nodes)
+        is_here = len(self._ops_here(answer)) == len(refusal.nodes)
         self.model.visit(None, None if is_here else answer.offset(cursor.trace), self._annotation)
 
     def _show_compiler_alone(self) -> None:

@@ -1,0 +1,76 @@
+"""`why` without -p, and `fired`, on recorded runs."""
+
+import re
+
+import pytest
+
+import irstep
+from corpus import fixture_files
+from examples import EXAMPLES, irstep_command, irstep_json
+
+XLA = EXAMPLES / "xla_run.tar.xz"
+
+
+@pytest.fixture
+def paddle():
+    return fixture_files("paddle/recorded/manager.log")[0]
+
+
+def test_why_gives_the_nearest_miss_first(paddle, tmp_path):
+    answer = irstep_json("why", paddle, "--at", "%3")
+    assert [(one["pass"], one["rule"], one["reason"]) for one in answer["compiler"]] == [
+        (
+            "identity_op_clean_pass",
+            "RemoveUselessScalePattern",
+            "the ops fit, but a constraint of the pattern is not satisfied",
+        ),
+        (
+            "identity_op_clean_pass",
+            "RemoveRedundantScalePattern",
+            "the pattern needs pd_op.scale where the IR has pd_op.data",
+        ),
+    ]
+    assert answer["matches"] == [{"pass": "identity_op_clean_pass", "rule": "RemoveRedundantScalePattern", "step": 1}]
+    irstep_command("run", paddle, "--trace", tmp_path / "t.irstep")
+    assert irstep_json("why", tmp_path / "t.irstep", "--at", "%3") == answer
+
+
+def test_why_finds_a_node_that_only_a_step_has(paddle):
+    answer = irstep_json("why", paddle, "--at", "%16", status=1)
+    assert (answer["step"], answer["compiler"][0]["nodes"]) == (1, ["%16"])
+    assert "no node is called %99" in irstep_command("why", paddle, "--at", "%99", status=2).stderr
+
+
+def test_why_gives_xlas_reason_for_each_pair_that_it_refused():
+    cursor = irstep.load(XLA)
+    refusals = [refusal for record in cursor.trace.passes for refusal in record.end.refusals if refusal.nodes[1:]]
+    assert refusals
+    for refusal in refusals[:: len(refusals) // 4 + 1]:
+        cursor.seek(refusal.step)
+        consumer, producer = (cursor.module.op(id).label for id in refusal.nodes)
+        lines = irstep_command("why", XLA, "--at", producer, "--with", consumer, status=1).stdout
+        assert lines.index(refusal.reason) < lines.index("irstep's own view")
+
+
+def test_why_says_when_the_compiler_said_nothing(paddle, tmp_path):
+    assert "no failed try at this op" in irstep_json("why", paddle, "--at", "%0", status=1)["note"]
+    (tmp_path / "dumps.log").write_text(re.sub(r"(?m)^I\d{4} .*\n", "", paddle.read_text()))
+    answer = irstep_json("why", tmp_path / "dumps.log", "--at", "%3", status=1)
+    assert (answer["compiler"], "its dumps alone" in answer["note"]) == ([], True)
+
+
+def test_fired_counts_a_pass_and_the_run(paddle):
+    rows = irstep_json("fired", paddle, "--pass", "identity_op_clean_pass")["patterns"]
+    assert [(row["rule"], row["rewrites"], row["steps"]) for row in rows] == [
+        ("RemoveUselessScalePattern", 1, [2]),
+        ("RemoveRedundantScalePattern", 1, [1]),
+        ("RemoveUselessCastPattern", 1, [3]),
+    ]
+    assert sum(row["failures"] for row in rows) == 5
+    first, *others = irstep.what_fired(irstep.load(paddle).trace)
+    assert (first.rule, first.steps, sum(row.rewrites for row in others)) == (
+        "MatmulOutTransposeFusePattern",
+        [5, 6],
+        4,
+    )
+    assert "no pass called cse" in irstep_command("fired", paddle, "--pass", "cse", status=2).stderr

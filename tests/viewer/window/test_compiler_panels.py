@@ -1,0 +1,34 @@
+"""The Why not? and What fired panels on a recorded run."""
+
+import pytest
+
+from corpus import fixture_files
+
+
+@pytest.fixture
+def user(new_user):
+    user = new_user()
+    user.open(fixture_files("paddle/recorded/manager.log")[0])
+    return user
+
+
+def test_why_not_gives_the_compilers_answer_and_irsteps_on_request(user):
+    user.model.select([user.op("%3").id])
+    rows = user.rows("Why not?")
+    assert rows[2:4] == ["What the compiler said", "✗ RemoveUselessScalePattern"]
+    user.click("Why not?", "needs pd_op.scale")
+    assert user.model.annotation.overlay.roles == (("root", (user.op("%3").id,)),)
+    user.click("Why not?", "own rules")
+    user.settle()
+    assert user.rows("Why not?")[: len(rows) - 1] == rows[:-1]
+    assert any(row.startswith("irstep's rules") for row in user.rows("Why not?"))
+
+
+def test_a_row_of_what_fired_leads_to_its_steps(user):
+    assert user.rows("What fired")[0].startswith("MatmulOutTransposeFusePattern 2 fired")
+    user.click("What fired", "MatmulOutTransposeFusePattern")
+    user.click("What fired", "6 pd_op.matmul")
+    assert user.step == 6
+    user.model.seek(1)
+    user.panel("What fired").scope.setCurrentIndex(1)
+    assert [row[:6] for row in user.rows("What fired")] == ["Remove"] * 3
