@@ -125,22 +125,9 @@ def test_folding_makes_no_cycle_and_loses_no_op(size, kinds, seed):
     marked = tuple(random.sample(ops, len(ops) * 9 // 10))
     context = ViewContext(cursor)
     (stacks,) = graphs_at(context, ViewKind.FOCUS, overlay=Overlay(roles=(("x", marked),)))
-    (scopes,) = graphs_at(context, ViewKind.WHOLE, folding=Folding(scopes=True))
-    for graph, wanted in ((stacks, marked), (scopes, ops)):
-        members = [id for node in graph.nodes for id in node.members]
-        assert len(members) == len(set(members)) and set(wanted) <= set(members)
-        assert upward_edges(graph) == []
-
-
-def test_a_scope_that_must_be_split_says_so():
-    layers = ["a", "a", "b", "b", "a", "a", "c", "c"]
-    lines = [
-        f'%{n} = arith.negf {f"%{n - 1}" if n else "%a"} : f32 loc("jit(f)/{x}/neg")' for n, x in enumerate(layers)
-    ]
-    context = ViewContext(traced(function(*lines, result="%7")))
-    (graph,) = graphs_at(context, ViewKind.WHOLE, folding=Folding(scopes=True))
-    titles = [node.title for node in sorted(graph.nodes, key=lambda node: graph.rows[node.key])]
-    assert titles == ["a (1/2)", "b", "a (2/2)", "c", "func.return"]
+    members = [id for node in stacks.nodes for id in node.members]
+    assert len(members) == len(set(members)) and set(marked) <= set(members)
+    assert upward_edges(stacks) == []
 
 
 def log_of(*dumps):
@@ -171,14 +158,13 @@ def assert_independent_of_the_way(cursor, random, visits, folding):
         )
         fresh = Cursor(cursor.trace, read(cursor.trace.source))
         fresh.seek_offset(cursor.offset)
-        for kind in ViewKind:
+        for kind in (ViewKind.FOCUS, ViewKind.WHOLE, ViewKind.OVERVIEW):
             assert graphs_at(context, kind, folding=folding) == graphs_at(ViewContext(fresh), kind, folding=folding)
 
 
-@pytest.mark.parametrize("scopes", [False, True])
-def test_a_picture_does_not_depend_on_the_way_to_its_step(scopes):
+def test_a_picture_does_not_depend_on_the_way_to_its_step():
     random = Random(1)
-    assert_independent_of_the_way(traced(moving_loops(random)), random, 15, Folding(scopes=scopes))
+    assert_independent_of_the_way(traced(moving_loops(random)), random, 15, Folding())
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.file)

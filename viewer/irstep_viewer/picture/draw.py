@@ -248,7 +248,7 @@ def frame_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> li
         return layer_frame_shapes(frame, theme)
     tone = _frame_tone(frame, theme)
     line = theme.created.line if "created" in classes else theme.replaced.line if "replaced" in classes else tone.line
-    dash = _DASHED if "replaced" in classes else (2.0, 3.0) if "scope" in classes else ()
+    dash = _DASHED if "replaced" in classes else ()
     width = 0 if detail is Detail.BOXES else 1.4 if "group" in classes else 1
     return [Rect(box.left, box.top, box.width, box.height, 10, tone.fill, line, width, dash)]
 

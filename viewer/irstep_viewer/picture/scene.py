@@ -152,12 +152,12 @@ class Edge:
 
 @dataclass(slots=True)
 class Frame:
-    """A box around the nodes of a region, block, function, scope or fused group."""
+    """A box around the nodes of a region, block, function, layer or fused group."""
 
     key: int
     title: str
     classes: tuple[str, ...]
-    """Its kind (`region block function scope group summary`), then `created` or `replaced` if the step did that."""
+    """Its kind (`region block function layer group summary`), then `created` or `replaced` if the step did that."""
     side: Side = "both"
     members: tuple[int, ...] = ()
     """The op that owns the region, or the ops of the group."""

@@ -17,7 +17,6 @@ from irstep_viewer.picture.content.bands import BandIndex, VisibleOps
 from irstep_viewer.picture.content.focus import focus, has_focus
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import DefaultGraph, Folding
-from irstep_viewer.picture.content.scopes import Scopes
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.layout.job import Placement
 from irstep_viewer.picture.layout.rows import ViewGraph
@@ -73,7 +72,6 @@ class ViewContext:
 
     def __init__(self, cursor: Cursor) -> None:
         self.cursor = cursor
-        self.scopes = Scopes()
         self._default_graph = DefaultGraph(cursor)
         self._visible: OrderedDict[tuple[Operation, Folding], VisibleOps] = OrderedDict()
 
@@ -158,7 +156,7 @@ class WholeView(View):
     def __init__(self, context: ViewContext, request: ViewRequest, marks: Marks) -> None:
         super().__init__(context, request, marks)
         self.graph = context.graph_for(request, marks)
-        self.band_index = BandIndex(context.visible_ops(self.graph, request.folding), marks, context.scopes)
+        self.band_index = BandIndex(context.visible_ops(self.graph, request.folding), marks)
 
     def build(self, band: int) -> Incremental[ViewGraph]:
         return self.band_index.build_graph(band)
@@ -177,9 +175,9 @@ class ProgramView(View):
         self._side = request.side if cursor.step else "both"
         self._changes = FlowChanges(marks, cursor.step)
         self.graph = request.graph or graph_of_marks(marks) or context.graph_for(request, marks)
-        folding = replace(request.folding, scopes=False, deepest=DEEPEST)
+        folding = replace(request.folding, deepest=DEEPEST)
         with self._on_its_side():
-            self.band_index = ProgramIndex(context.visible_ops(self.graph, folding), marks, context.scopes, self._side)
+            self.band_index = ProgramIndex(context.visible_ops(self.graph, folding), marks, self._side)
 
     def build(self, band: int) -> Incremental[Placement]:
         with self._on_its_side():

@@ -44,6 +44,7 @@ class OpCosts(Analysis):
         super().__init__(module)
         self._costs = module.format.costs
         self._flops: dict[Operation, int | None] = {}
+        self._free_operators: dict[str, bool] = {}
         self._bytes: dict[Operation, int | None] = {}
 
     def flops(self, op: Operation) -> int | None:
@@ -76,9 +77,13 @@ class OpCosts(Analysis):
         return self._bytes[op]
 
     def _is_free(self, op: Operation) -> bool:
-        meaning = op.meaning
-        is_structure = meaning.terminator or self.module.format.is_marker(op) or (meaning.function and op.blocks)
-        return bool(meaning.constant or meaning.parameter or is_structure)
+        if op.regions:
+            return op.meaning.function and bool(op.blocks)
+        if op.name not in self._free_operators:
+            meaning = op.meaning
+            is_structure = meaning.terminator or self.module.format.is_marker(op)
+            self._free_operators[op.name] = meaning.constant or meaning.parameter or is_structure
+        return self._free_operators[op.name]
 
     def _run_by(self, op: Operation) -> tuple[int | None, list[Operation]]:
         """How often an op runs other ops, and which."""

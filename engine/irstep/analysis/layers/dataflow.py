@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import cast
 
 from irstep.analysis.group_schedule import GroupSchedule
 from irstep.ir import Operation, Value
@@ -34,16 +35,17 @@ class Dataflow:
     def _read(self, ops: Sequence[Operation]) -> bool:
         """Number the ops in the given order, and return whether it is topological."""
         self.ops, self.sources, self.sizes, self.leaves, self.numbers = [], [], [], {}, {}
-        numbers, kinds = self.numbers, _LeafKinds()
+        numbers, kinds, leaves = self.numbers, _LeafKinds(), self.leaves
         unclaimed: dict[object, list[Operation]] = {}
         constants: set[object] = set()
         unknown: set[object] = set()
+        number_of, all_sources, sizes = numbers.get, self.sources, self.sizes  # this loop delays the first picture
         for op in ops:
             values: Sequence[Value] = op.operands
             size = 1
             if op.regions:
-                inside = list(op.walk())
-                values, size = [value for inner in inside for value in (*inner.operands, *inner.links)], len(inside)
+                values = op.inputs
+                size += _add_captures(op, values)
             elif op.links:
                 values = op.inputs
             elif not values:
@@ -52,26 +54,26 @@ class Dataflow:
                     if kind == "constant":
                         constants.add(op)
                     continue
-            elif len(values) == 1 and values[0].owner in constants and kinds.of(op) == "broadcast":
-                unclaimed[op] = [*unclaimed.pop(values[0].owner, ()), op]
+            elif (first := values[0].owner) in constants and len(values) == 1 and kinds.of(op) == "broadcast":
+                unclaimed[op] = [*unclaimed.pop(first, ()), op]
                 continue
-            number, sources = len(numbers), []
+            number, sources = len(sizes), []
             for value in values:
                 owner = value.owner
-                if owner in numbers:
-                    sources.append(numbers[owner])
+                if (source := number_of(owner)) is not None:
+                    sources.append(source)
                 elif owner in unclaimed:
-                    leaves = unclaimed.pop(owner)
-                    self.leaves.setdefault(number, []).extend(leaves)
-                    size += len(leaves)
+                    claimed = unclaimed.pop(owner)
+                    leaves.setdefault(number, []).extend(claimed)
+                    size += len(claimed)
                 elif owner is None:
                     sources += [numbers[other.owner] for other in value.candidates if other.owner in numbers]
                 else:
                     unknown.add(owner)
             numbers[op] = number
-            self.ops.append(op)
-            self.sources.append(sources)
-            self.sizes.append(size)
+            all_sources.append(sources)
+            sizes.append(size)
+        self.ops = cast("list[Operation]", list(numbers))
         is_ordered = numbers.keys().isdisjoint(unknown)
         for *others, op in unclaimed.values():
             self.leaves[len(numbers)] = others
@@ -90,7 +92,7 @@ class Dataflow:
 
     @cached_property
     def name_counts(self) -> Counter[str]:
-        return Counter(op.name for op in self.ops)
+        return Counter([op.name for op in self.ops])
 
     @cached_property
     def _carriers(self) -> dict[Operation, int]:
@@ -112,6 +114,23 @@ def feeding(chosen: Sequence[bool], sources: Sequence[Sequence[int]]) -> list[bo
             for source in sources[at]:
                 feeds[source] = True
     return feeds
+
+
+def _add_captures(op: Operation, values: list[Value]) -> int:
+    """Add the inputs of the ops in an op's regions to a list, and return the number of those ops."""
+    count, pending = 0, [op]
+    for outer in pending:
+        for region in outer.regions:
+            for block in region.blocks:
+                inner = block.first
+                while inner is not None:
+                    count += 1
+                    values += inner.operands
+                    values += inner.links
+                    if inner.regions:
+                        pending.append(inner)
+                    inner = inner.next
+    return count
 
 
 def _owners(op: Operation) -> Iterator[object]:

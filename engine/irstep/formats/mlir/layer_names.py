@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 
 from irstep.formats import jax_names
 from irstep.formats.mlir.aliases import Aliases, aliases_of
@@ -13,22 +14,29 @@ from irstep.ir.layers import LayerNames
 _TOKEN = re.compile(rf"({STRING})(\s*:\s*\d)?|(#[\w$-]++)(?![.<])")
 _NAMED = re.compile(rf"loc\(({STRING})\((#[\w$-]+)\)\)")
 _MOST_TOKENS = 400
+_MOST_SAMPLED = 2_000
+"""MLIR prints a location for every op or for none."""
 
 
 class _MlirLayerNames(LayerNames):
     def path(self, op: Operation) -> tuple[str, ...]:
-        named = _NAMED.fullmatch(aliases_of(op).value(written_location(op)))  # JAX's usual form needs no full reading
-        if named and "/" in named[1]:
-            return jax_names.layer_path(scope_in([unquote(named[1])]))
-        return jax_names.layer_path(op.module.format.scope(op))
+        usual = _usual_form(aliases_of(op), written_location(op))
+        return usual[0] if usual else jax_names.layer_path(op.module.format.scope(op))
 
     def call_stack(self, op: Operation) -> tuple[str, ...]:
         written, aliases = written_location(op), aliases_of(op)
-        named = _NAMED.fullmatch(aliases.value(written))
-        return _call_stack(aliases, named[2] if named and "/" in named[1] else written) if written else ()
+        usual = _usual_form(aliases, written)
+        return _call_stack(aliases, usual[1] if usual else written)
 
     def are_present(self, graph: Operation) -> bool:
-        return any(" loc(" in op.text for block in graph.blocks for op in block)
+        return any(" loc(" in op.text for block in graph.blocks for op in islice(block, _MOST_SAMPLED))
+
+
+@lru_cache(maxsize=4096)
+def _usual_form(aliases: Aliases, written: str) -> tuple[tuple[str, ...], str] | None:
+    """The path and the alias of the call stack, if a location is in JAX's usual form, which needs no full reading."""
+    named = _NAMED.fullmatch(aliases.value(written))
+    return (jax_names.layer_path(scope_in([unquote(named[1])])), named[2]) if named and "/" in named[1] else None
 
 
 @lru_cache(maxsize=4096)

@@ -15,14 +15,12 @@ from irstep_viewer.picture.content.builder import NodeSpec, Seams, build_graph
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, enclosing_blocks, visible_ops
 from irstep_viewer.picture.content.order import ProgramOrder
-from irstep_viewer.picture.content.scopes import Scopes
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.layout.rows import ViewGraph
 
 _ONE_BAND = 100
 _SEAM_REACH = 20
 _MOST_PATCHED_EDITS = 1_000
-_MOST_TAKEN_OUT = 30
 _SAMPLES = 80
 _SAMPLE_SIZE = 32
 
@@ -104,7 +102,7 @@ class BandIndex:
     slack = 16
     """How far a cut may be from an even division."""
 
-    def __init__(self, visible: VisibleOps, marks: Marks, scopes: Scopes) -> None:
+    def __init__(self, visible: VisibleOps, marks: Marks) -> None:
         self.graph, self.folding, self._marks = visible.graph, visible.folding, marks
         self._contains = cache(partial(_is_inside, self.graph))
         self._starts: dict[int, int] = {}
@@ -120,9 +118,6 @@ class BandIndex:
         ops = visible.at_cursor()
         if extra := [op for op in hidden if self._contains(op.block) or op in self._anchors]:
             ops = _merged(ops, extra, self._sort_key())
-        self._folds, self._open_scopes = scopes.fold(ops, self.folding) if self.folding.scopes else ({}, {})
-        if self._folds:
-            ops = [op for op in ops if op not in self._folds or self._folds[op].ops[0] is op]
         self._ops = ops
         is_small = len(ops) < 4 * _ONE_BAND and sum(not self.folding.is_chip(op) for op in ops) <= _ONE_BAND
         self.count = 1 if is_small else max(round(len(ops) / self.band_size), 1)
@@ -135,8 +130,8 @@ class BandIndex:
         """The position of the op, or of the node that hides it; None if it is in another graph."""
         if not (self._contains(op.block) or op in self._anchors):
             return None
-        key, shown = self._sort_key(), self._folds[op].ops[0] if op in self._folds else op
-        return max(bisect_right(self._ops, key(shown), key=key) - 1, 0)
+        key = self._sort_key()
+        return max(bisect_right(self._ops, key(op), key=key) - 1, 0)
 
     def band_at(self, position: int) -> int:
         band = min(position // self.band_size, self.count - 1)
@@ -201,26 +196,16 @@ class BandIndex:
         folding, marked, specs = self.folding, self._marks.marked, list[NodeSpec]()
         groups: dict[int, list[Operation]] = {}
         for op in self._ops[self.start(band) : self.start(band + 1)]:
-            scope = self._open_scopes.get(op, ())
-            if op in self._folds:
-                specs += self._scope_specs(self._folds[op])
-            elif folding.stays_chip(op, self._marks) if op in marked else folding.is_chip(op):
+            if folding.stays_chip(op, self._marks) if op in marked else folding.is_chip(op):
                 continue
-            elif op in marked or op.group is None or ("group", op.group) not in folding.toggled:
-                specs.append(NodeSpec([op], scope=scope))
+            if op in marked or op.group is None or ("group", op.group) not in folding.toggled:
+                specs.append(NodeSpec([op]))
             elif op.group in groups:
                 groups[op.group].append(op)
             else:
                 groups[op.group] = [op]
-                specs.append(NodeSpec(groups[op.group], "fused group", ("group", op.group), scope))
+                specs.append(NodeSpec(groups[op.group], "fused group", ("group", op.group)))
         return specs
-
-    def _scope_specs(self, spec: NodeSpec) -> list[NodeSpec]:
-        """The nodes of a folded scope. The ops of a small step are drawn separately."""
-        marked = self._marks.marked if len(self._marks.marked) <= _MOST_TAKEN_OUT else {}
-        apart = [NodeSpec([op], scope=spec.scope) for op in spec.ops if op in marked]
-        rest = [op for op in spec.ops if op not in marked]
-        return [spec._replace(ops=rest)] * bool(rest) + apart
 
     def _split(self, specs: list[NodeSpec]) -> list[NodeSpec]:
         """The nodes, with each folded one that would lie on a cycle split into numbered parts."""

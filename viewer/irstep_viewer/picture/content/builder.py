@@ -12,7 +12,7 @@ from irstep_viewer.picture.content.chips import name_roles, operand_chips, users
 from irstep_viewer.picture.content.contents import callee_fold, unfoldable_callee
 from irstep_viewer.picture.content.labels import block_node, folded_node, op_node, successor_labels, value_node
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, Scope, side_of, visible_ops
+from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, side_of, visible_ops
 from irstep_viewer.picture.content.order import ordered_pairs
 from irstep_viewer.picture.content.uses import Use, uses_from_outside, uses_of
 from irstep_viewer.picture.incremental import Incremental
@@ -26,10 +26,8 @@ class NodeSpec(NamedTuple):
 
     ops: list[Operation]
     title: str = ""
-    """The title of a folded group or scope."""
+    """The title of a folded group."""
     fold: Hashable = None
-    scope: Scope = ()
-    """The open scopes around it."""
 
 
 class Seams(NamedTuple):
@@ -142,7 +140,7 @@ class _GraphBuilder:
         first, marks = spec.ops[0], self.marks
         node = folded_node(spec.ops, marks, spec.title) if spec.title or spec.ops[1:] else op_node(first, marks)
         node.fold = spec.fold or (callee_fold(first) if not spec.ops[1:] and unfoldable_callee(first) else None)
-        node.frames = self.frames.around(first, spec.scope, grouped=not spec.title)
+        node.frames = self.frames.around(first, grouped=not spec.title)
         block = first.block
         if block and block.region and len(block.region.blocks) > 1:
             if block.id not in self.nodes:

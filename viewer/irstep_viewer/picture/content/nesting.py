@@ -1,11 +1,10 @@
-"""The frames around an op (regions, blocks, scopes, fused groups), and which of them are folded."""
+"""The frames around an op (regions, blocks, fused groups), and which of them are folded."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import TypeAlias
 
 from irstep.ir import Block, Operation
 from irstep.textutil import counted
@@ -15,8 +14,6 @@ from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.metrics import clip
 from irstep_viewer.picture.overview.choices import LayerChoices
 from irstep_viewer.picture.scene import Frame, Side
-
-Scope: TypeAlias = tuple[str, ...]
 
 _MOST_ASKED = 100
 DEEPEST = 8
@@ -31,7 +28,6 @@ class Folding:
     """The folds that the user has switched from their default state."""
     leaves: bool = False
     """Whether parameters and constants are nodes."""
-    scopes: bool = False
     deepest: int = DEEPEST
     layers: LayerChoices = field(default_factory=LayerChoices)
 
@@ -129,12 +125,9 @@ class FrameBuilder:
         self._made: dict[Hashable, Frame] = {}
         self._of_block: dict[Block | None, tuple[int, ...]] = {None: ()}
 
-    def around(self, op: Operation, scope: Scope = (), grouped: bool = True) -> tuple[int, ...]:
-        """The keys of the frames around an op, outermost first. `scope` is the unfolded part of its scope."""
+    def around(self, op: Operation, grouped: bool = True) -> tuple[int, ...]:
+        """The keys of the frames around an op, outermost first."""
         path = () if op.regions and self.graph is None and op.meaning.function else self.around_block(op.block)
-        for depth in range(len(scope) if not path else 0):
-            fold = ("scope", scope[: depth + 1])
-            path = self._inside(path, fold, clip(scope[depth], 60), ("scope",), fold=fold)
         return self._grouped(path, op) if grouped else path
 
     def around_block(self, block: Block | None) -> tuple[int, ...]:

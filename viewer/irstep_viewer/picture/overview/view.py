@@ -18,7 +18,7 @@ from irstep_viewer.picture.overview.choices import Colouring, LayerFold
 from irstep_viewer.picture.overview.placement import Item, place
 from irstep_viewer.picture.overview.tree import MOST_ROWS, Entry, LayerTree, overview_graph
 from irstep_viewer.picture.scene import Box, Edge, Frame, Node, Scene
-from irstep_viewer.picture.views import View, ViewContext, ViewRequest
+from irstep_viewer.picture.views import READABLE_SCALE, View, ViewContext, ViewRequest
 
 _MARGIN = 12
 _PADDING = 10
@@ -32,6 +32,7 @@ class OverviewView(View):
     """The layers of one function. Edges join boxes and frames that lie side by side in the same layer."""
 
     graph: Operation
+    least_scale = READABLE_SCALE
 
     def __init__(self, context: ViewContext, request: ViewRequest, marks: Marks) -> None:
         super().__init__(context, request, marks)

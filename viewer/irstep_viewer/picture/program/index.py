@@ -11,7 +11,6 @@ from irstep.ir import Block, Operation
 from irstep_viewer.picture.content.bands import BandIndex, VisibleOps
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import enclosing_blocks, graph_of
-from irstep_viewer.picture.content.scopes import Scopes
 from irstep_viewer.picture.scene import Side
 
 DEEPEST = 20
@@ -45,9 +44,9 @@ class ProgramIndex(BandIndex):
     band_size = 96
     slack = 32
 
-    def __init__(self, visible: VisibleOps, marks: Marks, scopes: Scopes, side: Side) -> None:
+    def __init__(self, visible: VisibleOps, marks: Marks, side: Side) -> None:
         """For `before`, the cursor must be before the step while the index is made and its bands are read."""
-        super().__init__(visible, marks, scopes)
+        super().__init__(visible, marks)
         self.marked_inside: dict[Operation, set[Operation]] = {}
         """For each function that is a line of this program, the marked ops in it and the ops around those."""
         for op in marks.marked if self.graph is marks.module.root else ():

@@ -70,7 +70,6 @@ class CanvasPane(QWidget):
         self.setLayout(column(header, (self._views, 1)))
         self.setFocusProxy(self.canvas)
         self.canvas.painted.connect(lambda: self.painted.emit() if self.shown is self.canvas else None)
-        self.canvas.selected.connect(model.select)
         self.canvas.callee_opened.connect(lambda id: model.open_graph(model.cursor.module.op(id), as_callee=True))
         self.canvas.chip_followed.connect(self._follow_chip)
         model.observe(Topic.ALL & ~(Topic.WORK | Topic.NOTICE) | Topic.REVEAL, self._refresh)
@@ -156,7 +155,7 @@ class CanvasPane(QWidget):
         if Topic.OVERLAY in changed:
             canvas.set_overlay(model.annotation.overlay if model.annotation else None)
         is_overview = model.view_kind is ViewKind.OVERVIEW
-        if is_overview and Topic.REVEAL in changed and model.selection:
+        if is_overview and Topic.REVEAL in changed and model.selection and model.layer is None:
             self._overview.open_around(model.selection[-1])
         if changed & (Topic.CURSOR | Topic.VIEW | Topic.REVEAL):
             graph = model.graph if model.graph and model.graph.alive else None
@@ -179,9 +178,9 @@ class CanvasPane(QWidget):
         is_overview = model.view_kind is ViewKind.OVERVIEW
         title, sentence = caption(model)
         self.title.set_text(title, context(model))
-        self.sentence.set_text(
-            f"{sentence} Double-click a box to open it." if is_overview and not model.cursor.offset else sentence
-        )
+        if is_overview and not (model.cursor.offset or model.annotation):
+            sentence = sentence.replace(". ", ". Double-click a box to open it. ", 1)
+        self.sentence.set_text(sentence)
         if model.callers:
             self.graph.set_text(graph_name(model.shown_graph))
         self.sides.setVisible(model.cursor.step is not None or (self.shown is self.text and model.cursor.offset > 0))

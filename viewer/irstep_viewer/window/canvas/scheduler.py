@@ -10,7 +10,6 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from irstep.ir import Operation
 from irstep.trace import Cursor
 from irstep_viewer.picture.band_stack import BandStack
-from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.draw import Detail
 from irstep_viewer.picture.scene import Box
 from irstep_viewer.picture.shapes import Point
@@ -125,9 +124,6 @@ class RenderScheduler(QObject):
 
     def _prepare(self, layouts: BandLayoutCache, request: ViewRequest, target: ScrollTarget) -> Iterator[bool]:
         """Lay out a request and make it the viewport. Yields True to pause briefly, and False to wait for Graphviz."""
-        if request.folding.scopes:
-            graph = layouts.context.graph_for(request, Marks(layouts.cursor, request.overlay))
-            yield from (True for _ in layouts.context.scopes.read(graph))
         view = layouts.context.view(request)
         yield True
         old = self.viewport if self.viewport and self.viewport.view.graph is view.graph else None

@@ -21,7 +21,7 @@ from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.step_runs import other_rule
 from irstep_viewer.window.state.view_choice import fits_screen, suited_view
 
-_OPS_COSTED_AT_ONCE = 20_000
+_OPS_COSTED_AT_ONCE = 10_000
 
 
 class Topic(Flag):
