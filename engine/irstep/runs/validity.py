@@ -68,7 +68,9 @@ def _problems(cursor: Cursor) -> dict[str, str]:
         reread.require_whole()
     except InputError as error:
         return {"unreadable": error.cause}
-    found = [(problem.severity, problem.message) for problem in reread.problems if problem.severity == "invalid"]
+    found: list[tuple[str, str]] = [
+        (problem.severity, problem.message) for problem in reread.problems if problem.severity == "invalid"
+    ]
     found += [("gap", "some of its ops are known only by name")] * reread.has_gaps
     findings = [event for source in (reread, module) for event in checked(source, ()) if isinstance(event, Finding)]
     return dict(reversed([*found, *((finding.kind, finding.message) for finding in findings if finding.checked)]))

@@ -121,8 +121,8 @@ def _passes(snapshots: Sequence[_Snapshot], log: CompilationLog | None) -> Itera
     logged = align(snapshots, log) if log else [LoggedSince()] * len(snapshots)
     previous_groups: tuple[str, ...] = ()
     for snapshot, groups, since in zip(snapshots, _nest(snapshots), logged, strict=True):
-        for quiet in since.undumped if every_change_dumped and previous else ():
-            if previous and quiet.has_only_refusals:
+        for quiet in since.undumped:
+            if every_change_dumped and previous and quiet.has_only_refusals:
                 outer = min(groups, previous_groups, key=len)
                 yield DumpedPass(quiet.name, previous.file, outer, reports=XlaReports(quiet.lines))
         if snapshot.after == START:

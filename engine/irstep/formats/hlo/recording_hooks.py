@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import time
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -85,7 +86,7 @@ def log_diversion(process: RecordedProcess) -> tuple[int, list[tuple[Any, ...]],
         shown: bool = False,
     ) -> tuple[Any, ...]:
         """Abseil starts a line with the severity and the date; TensorFlow's older logger, with the year."""
-        starts = (*(f"{letter}{tens}" for letter in letters for tens in "01"), "20")
+        starts = (*(f"{letter}{tens}" for letter in letters for tens in "01"), time.strftime("%Y-"))
         prefix = rf"(?:[{letters}]\d{{4}} [\d:.]+ +\d+ |[\d-]{{10}} [\d:.]+ [{letters}] )"
         return starts, rf"{prefix}(?:\S*/)?(?:{files})\.(?:cc|h):\d+\] {message}", inside, "", shown
 

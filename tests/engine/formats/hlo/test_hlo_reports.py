@@ -113,7 +113,7 @@ def test_xlas_reasons_for_not_fusing_are_refusals():
         cursor.seek(refusal.step)
         told.add((*(cursor.module.op(id).label for id in refusal.nodes[:2]), refusal.reason))
     assert ("%multiply_add_fusion", "%tanh.1", "expensive producer would be duplicated") in told
-    answer = irstep_json("why", EXAMPLE, "--at", "tanh.1", "--with", "mul.3")["compiler"]
+    answer = irstep_json("why", EXAMPLE, "--at", "tanh.1", "--with", "mul.3", status=1)["compiler"]
     assert [entry["reason"] for entry in answer] == ["expensive producer would be duplicated"]
 
 

@@ -44,7 +44,8 @@ class DumpCopier:
             return own
         original = self._dumps[syntax.bare(name)]
         copy = self.empty_computation(original, caller)
-        body, values = copy.blocks[0], {}
+        body = copy.blocks[0]
+        values: dict[Value, Value] = {}
         for op in original.blocks[0]:
             operands = [values[value] for value in op.operands if value in values]
             if op.results:
