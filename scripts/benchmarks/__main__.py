@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import engine_rows, overview_rows, recorded_rows, window_rows
+from benchmarks import engine_rows, overview_rows, pass_rows, recorded_rows, window_rows
 from benchmarks.inputs import CORPUS, ROOT
 
 GROUPS = {
@@ -18,6 +18,7 @@ GROUPS = {
     "run": engine_rows.real_run,
     "recorded": recorded_rows.rows,
     "overview": overview_rows.rows,
+    "pass": pass_rows.rows,
     "shapes": engine_rows.odd_shapes,
     "interfaces": engine_rows.interfaces,
 }

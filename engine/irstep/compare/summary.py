@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from irstep.ir import Kind, Operation
 
 _REPEAT_NUMBER = re.compile(r"[_.]?\d+$")
-_LAYER_DEPTH = 3
+_LAYER_DEPTH = 4
 
 
 class Tally(NamedTuple):
@@ -38,12 +38,17 @@ class ChangeSummary(NamedTuple):
         return [section for section in zip(("Operators", "Types", "Layers"), self, strict=True) if section[1]]
 
 
-def summarize(before: Collection[Operation], after: Collection[Operation]) -> ChangeSummary:
-    """Sum up a change from the old ops that it erased or changed, and the new ops that it made or changed."""
+def summarize(
+    before: Collection[Operation], after: Collection[Operation], unchanged: Mapping[Operation, Operation]
+) -> ChangeSummary:
+    """Sum up a change from the old ops that it erased or changed, and the new ops that it made or changed.
+
+    `unchanged` pairs the other ops, which may still be in different layers.
+    """
     return ChangeSummary(
         tallies(count_operators(before), count_operators(after)),
         net_tallies(count_types(before), count_types(after)),
-        tallies(count_layers(before), count_layers(after)),
+        layer_tallies(*map(count_layers, (before, after, unchanged, unchanged.values()))),
     )
 
 
@@ -54,6 +59,13 @@ def tallies(before: Counter[str], after: Counter[str]) -> list[Tally]:
 
 def net_tallies(before: Counter[str], after: Counter[str]) -> list[Tally]:
     return [tally for tally in tallies(before, after) if tally.before != tally.after]
+
+
+def layer_tallies(
+    before: Counter[str], after: Counter[str], kept_before: Counter[str], kept_after: Counter[str]
+) -> list[Tally]:
+    """The tallies by layer. Of the ops that are kept unchanged, only the surplus of a layer on either side counts."""
+    return tallies(before + (kept_before - kept_after), after + (kept_after - kept_before))
 
 
 def count_operators(ops: Iterable[Operation]) -> Counter[str]:

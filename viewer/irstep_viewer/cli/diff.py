@@ -96,7 +96,8 @@ def _caveat_json(caveat: Caveat) -> dict[str, object]:
 
 def _summary(found: Difference) -> list[tuple[str, list[Tally]]]:
     old, new = [was for was, _ in found.changed], [now for _, now in found.changed]
-    return summarize([*found.removed, *old], [*found.added, *new]).sections()
+    unchanged = {was: now for was, now in found.partners.items() if now not in found.aspects and was.block}
+    return summarize([*found.removed, *old], [*found.added, *new], {} if found.same else unchanged).sections()
 
 
 def _summary_lines(sections: list[tuple[str, list[Tally]]]) -> Iterator[str]:

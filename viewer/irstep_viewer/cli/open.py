@@ -8,11 +8,14 @@ from irstep_viewer.cli import options
 @options.job(path_required=False)
 @click.argument("other", type=options.INPUT, required=False)
 @options.step
+@options.whole_pass
 @click.option("--screenshot", type=click.Path(), metavar="F.png", help="Save the window once it is painted, and exit.")
-def command(job: Job | None, other: str | None, step: int | None, screenshot: str | None) -> None:
+def command(
+    job: Job | None, other: str | None, step: int | None, pass_name: str | None, screenshot: str | None
+) -> None:
     """Open the window: on PATH, on the change from PATH to OTHER, or on the welcome page."""
     from msgspec.structs import replace
 
     from irstep_viewer.window.launch import launch
 
-    raise SystemExit(launch(job and replace(job, against=other), step, screenshot))
+    raise SystemExit(launch(job and replace(job, against=other), step, screenshot, pass_name))

@@ -15,7 +15,9 @@ _SWITCH_SECONDS = 0.0002
 """The interpreter's thread switch interval. It is short because each call into Qt yields to the reading thread."""
 
 
-def launch(job: Job | None, step: int | None = None, screenshot: str | None = None) -> int:
+def launch(
+    job: Job | None, step: int | None = None, screenshot: str | None = None, pass_name: str | None = None
+) -> int:
     """Show the window until it is closed, or until `screenshot` is saved. Gives the exit status."""
     with ExitStack() as cleanup:
         cleanup.callback(sys.setswitchinterval, sys.getswitchinterval())
@@ -28,7 +30,7 @@ def launch(job: Job | None, step: int | None = None, screenshot: str | None = No
             # PySide walks sys.modules as it starts, and aborts if the reading thread imports anything meanwhile.
             import_module("PySide6")
             if job is not None:
-                session.open(job.with_pipes_copied(session.scratch_folder), step or 0)
+                session.open(job.with_pipes_copied(session.scratch_folder), step or 0, pass_name=pass_name)
             from PySide6.QtWidgets import QApplication
         except ImportError as error:
             print(failure_message(str(error)), file=sys.stderr)
@@ -48,4 +50,4 @@ def launch(job: Job | None, step: int | None = None, screenshot: str | None = No
             return application.exec()
         from irstep_viewer.window.screenshot import save_when_painted
 
-        return save_when_painted(window, screenshot, step)
+        return save_when_painted(window, screenshot, step, pass_name)

@@ -1,7 +1,9 @@
 """Puts the lines of two listings of one module into rows. An op has one id in both, so its lines face each other."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 from irstep.compare.order import longest_rising
@@ -9,7 +11,8 @@ from irstep.compare.text.listing import Listing, Piece
 from irstep.compare.text.words import annotations_in
 
 NO_LINE = -1
-_FEW_LINES = 6
+_CONTEXT = 2
+_FEW_LINES = 24
 
 
 class Alignment:
@@ -30,7 +33,7 @@ class Alignment:
         self.reordered: list[int] = []
         """The rows of new lines that only stand elsewhere in the text."""
         self.minor: list[int] = []
-        """The rows outside all ops that differ in comments or locations, or are too many to show."""
+        """The rows outside all ops that differ, but define no alias or are too many to show."""
         self._old, self._new, self._changed = old, new, changed
         common = [entry for entry in new.entries if entry in old.index]
         self.in_place = longest_rising(common, old.index)
@@ -55,6 +58,20 @@ class Alignment:
             old_next, new_next = was + 1, at + 1
         self._add_equal(old_done, old_next, new_done, new_next)
         self._add_gap(range(old_next, len(old.entries)), range(new_next, len(new.entries)))
+
+    @cached_property
+    def code_rows(self) -> Sequence[int]:
+        """The rows that hold more than comments on an op."""
+        if not (self._old.comments or self._new.comments):
+            return range(len(self.old_lines))
+        old_idle, new_idle = self._old.comments | {NO_LINE}, self._new.comments | {NO_LINE}
+        pairs = enumerate(zip(self.old_lines, self.new_lines, strict=True))
+        return [row for row, (old, new) in pairs if old not in old_idle or new not in new_idle]
+
+    def with_context(self, rows: range) -> range:
+        """The indexes in `code_rows` of some rows, and of the few on either side that are shown with them."""
+        start, stop = bisect_left(self.code_rows, rows.start), bisect_left(self.code_rows, rows.stop)
+        return range(max(start - _CONTEXT, 0), min(stop + _CONTEXT, len(self.code_rows)))
 
     def _add(self, old: Sequence[int], new: Sequence[int], is_change: bool = False) -> range:
         rows = range(len(self.old_lines), len(self.old_lines) + max(len(old), len(new)))
@@ -86,10 +103,14 @@ class Alignment:
                 self._add(went.pop()[0] if went else (), came.pop()[0] if came else (), is_change=True)
 
     def _stretches(self, listing: Listing, indexes: range, other: Listing) -> list[tuple[range, bool]]:
-        """The lines of some entries, last first, split where changes give way to entries that only stand elsewhere."""
+        """The lines of some entries, last first, split where changes give way to entries that only stand elsewhere.
+
+        Where ops have lines of comments, each is a stretch, so that ops face ops.
+        """
         changed, others, starts = self._changed, other.index, listing.starts
         flags = [entry not in others or entry in changed for entry in listing.entries[indexes.start : indexes.stop]]
-        cuts = [0, *(at for at in range(1, len(flags)) if flags[at] != flags[at - 1]), len(flags)] if flags else []
+        inner = (at for at in range(1, len(flags)) if flags[at] != flags[at - 1] or listing.comments)
+        cuts = [0, *inner, len(flags)] if flags else []
         first = indexes.start
         return [(range(starts[first + low], starts[first + high]), flags[low]) for low, high in pairwise(cuts)][::-1]
 
@@ -100,10 +121,15 @@ class Alignment:
         for went, came in [*gaps, (range(len(old), len(old)), range(len(new), len(new)))]:
             self._add(range(old_done, old_start + went.start), range(new_done, new_start + came.start))
             lines = old[went.start : went.stop] + new[came.start : came.stop]
-            is_shown = is_changed or (are_few and not any(map(annotations_in, lines)))
+            is_shown = is_changed or (are_few and all(map(_is_definition, lines)))
             old_done, new_done = old_start + went.stop, new_start + came.stop
             rows = self._add(range(old_start + went.start, old_done), range(new_start + came.start, new_done), is_shown)
             self.minor += () if is_shown else rows
+
+
+def _is_definition(line: str) -> bool:
+    """Whether a line outside all ops defines an alias, other than of a location."""
+    return " = " in line and not annotations_in(line)
 
 
 def _differing_stretches(old: list[str], new: list[str]) -> list[tuple[range, range]]:

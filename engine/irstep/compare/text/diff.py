@@ -12,6 +12,7 @@ from irstep.compare.summary import (
     count_layers,
     count_operators,
     count_types,
+    layer_tallies,
     net_tallies,
     tallies,
 )
@@ -22,11 +23,11 @@ from irstep.ir import Block, Module, Operation, Region
 from irstep.ir.edits import SetField, SetList
 from irstep.trace import Cursor
 
-Mark: TypeAlias = Literal["", "erased", "created", "changed", "moved"]
+Mark: TypeAlias = Literal["", "erased", "created", "changed", "moved", "reordered"]
+"""A line that is `reordered` stands elsewhere in the text, which changes nothing."""
 
-CONTEXT = 2
-"""How many unchanged rows stay in view on either side of a change."""
 _FIRST_ROWS = 160
+_AROUND = 2
 
 
 class Line(NamedTuple):
@@ -72,9 +73,7 @@ class TextDiff:
                 self._types = net_tallies(count_types(gone), after[1])
                 self._touched_ops = gone, made
                 self._align(headers)
-                first = (range(max(rows.start - CONTEXT, 0), rows.stop + CONTEXT) for rows in self.alignment.changes)
-                first_rows = islice(chain(chain.from_iterable(first), range(_FIRST_ROWS)), _FIRST_ROWS)
-                for entry in self._entries(row for row in first_rows if row < self.size):
+                for entry in self._entries(self._first_rows()):
                     if entry in self.old.index:
                         self.old.print(entry)
 
@@ -84,9 +83,9 @@ class TextDiff:
         return len(self.alignment.old_lines)
 
     @property
-    def touched_count(self) -> int:
-        """How many ops the steps made, changed or erased."""
-        return len(self._touched)
+    def ops_to_locate(self) -> int:
+        """How many ops the tallies by layer have to look at."""
+        return len(self._touched) + len(self._respelled)
 
     def summary(self, with_layers: bool = True) -> ChangeSummary:
         """The change in figures. Layers take the longest, since each op's location must be read."""
@@ -130,17 +129,22 @@ class TextDiff:
         count = {"Operators": count_operators, "Types": count_types}.get(section, count_layers)
         found: dict[Operation, None] = {}
         for ops, offset in zip(self._touched_ops, self.span, strict=True):
-            with self.cursor.at(offset):
-                found.update((op, None) for op in ops if name in count([op]))
+            with self.cursor.at(offset) as module:
+                nodes = (module.nodes[id] for id in (self._respelled if count is count_layers else ()))
+                kept = [node for node in nodes if isinstance(node, Operation) and node.block and node.alive]
+                found.update((op, None) for op in ops + kept if name in count([op]))
         return list(found)
 
     @cached_property
     def _layers(self) -> list[Tally]:
-        counts = []
+        nodes = (self.cursor.module.nodes[id] for id in dict.fromkeys(self._respelled) if id not in self._last_steps)
+        kept = [node for node in nodes if isinstance(node, Operation) and node.block is not None]
+        touched, untouched = [], []
         for ops, offset in zip(self._touched_ops, self.span, strict=True):
-            with self.cursor.at(offset if ops else self.cursor.offset):
-                counts.append(count_layers(ops))
-        return tallies(*counts)
+            with self.cursor.at(offset if ops or kept else self.cursor.offset):
+                touched.append(count_layers(ops))
+                untouched.append(count_layers(kept))
+        return layer_tallies(*touched, *untouched)
 
     @cached_property
     def _row_of_line(self) -> list[list[int]]:
@@ -161,11 +165,17 @@ class TextDiff:
             if type(edit) is SetField and edit.field == "text"
             for id in edit.nodes
         }
+        self._respelled: list[int] = []
+        """The ids of the nodes whose comments or locations may differ, and so their layers."""
         for edit in trace.journal[stop - 1] if stop > start else ():  # renumbering may swap commutative operands
             if type(edit) is SetList and edit.field == "operands":
                 self._rewritten.add(module.nodes[edit.node])
+            elif type(edit) is SetField and edit.field == "text":
+                self._respelled += edit.nodes
         for op in self._touched:
-            if not op.text:  # a mark such as that of a computation's root shows on its operand's line
+            if not op.operands and op.parent and op.meaning.parameter:  # its function's header lists it
+                self._rewritten.add(op.parent)
+            elif not op.text:  # a mark such as that of a computation's root shows on its operand's line
                 self._rewritten.update(value.owner for value in op.operands if isinstance(value.owner, Operation))
 
     def _headers(self, module: Module) -> Iterator[Piece]:
@@ -190,6 +200,13 @@ class TextDiff:
         self._candidates = candidates
         self._headers_of = {e: (old.print(e).lines, lines) for e, lines in new_headers.items() if e in old.index}
         self.alignment = Alignment(old, new, candidates, self._headers_of)
+
+    def _first_rows(self) -> list[int]:
+        """The rows that a first screen is likely to show. Printing them at once saves crossing the steps again."""
+        rows = self.alignment.code_rows
+        shown = map(self.alignment.with_context, self.alignment.changes)
+        near = chain.from_iterable(range(max(at.start - _AROUND, 0), min(at.stop + _AROUND, len(rows))) for at in shown)
+        return [rows[index] for index in islice(chain(near, range(len(rows))), _FIRST_ROWS)]
 
     def _entries(self, rows: Iterable[int]) -> set[Piece]:
         sides = (self.old, self.alignment.old_lines), (self.new, self.alignment.new_lines)
@@ -219,7 +236,7 @@ class TextDiff:
             elif is_compared and has_partner:
                 their_spans, spans = _changed_words((theirs, partner), (printed, within))
             if not is_in_place:
-                mark = "moved"
+                mark = "moved" if is_compared else "reordered"
             elif has_partner or not is_compared or (op and not outside(words, annotations)):
                 is_touched = op is not None and entry in self._changed and not within
                 mark = "changed" if spans or their_spans or is_touched else ""
@@ -230,9 +247,11 @@ class TextDiff:
 
 
 def _counted(module: Module, touched: Iterable[Operation]) -> list[Operation]:
-    """The ops that are in the module now, without those that only mark something in its text."""
-    is_marker = module.format.is_marker
-    return [op for op in touched if op.alive and op.block is not None and not is_marker(op)]
+    """The ops that are in the module now, and that its compiler would count."""
+    format = module.format
+    ops = [op for op in touched if op.alive and op.block is not None and not format.is_marker(op)]
+    has_functions = any(op.regions and op.meaning.function for op in ops)
+    return list(filter(set(format.counted(module)).__contains__, ops)) if has_functions else ops
 
 
 def _changed_words(old: tuple[Printed, int], new: tuple[Printed, int]) -> tuple[list[Span], list[Span]]:

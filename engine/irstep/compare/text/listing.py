@@ -1,5 +1,6 @@
 """Which op each line of a module's text belongs to. Lines are counted at once, and printed only when asked for."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Hashable
 from itertools import accumulate
@@ -11,6 +12,7 @@ from irstep.ir.printer import pieces
 Piece: TypeAlias = Operation | Block | Region
 
 _LONGEST_LINE = 50_000
+_COMMENT = re.compile(r"\s*(?:#\s|//)")
 
 
 class Printed(NamedTuple):
@@ -40,6 +42,7 @@ class Listing:
         self._followers: dict[Piece, list[Piece]] = {}
         entries, fill = self.entries, module.format.fill
         counts: list[int] = []
+        commented: list[tuple[int, str]] = []
         unfinished: Piece | None = None
         for piece in pieces(module.root):
             text = piece.text
@@ -50,6 +53,8 @@ class Listing:
                     continue
                 count = text.count("\n")
             if unfinished is None:
+                if count > 1 and type(piece) is Operation and not piece.regions:
+                    commented.append((len(entries), text))
                 entries.append(piece)
                 counts.append(count)
                 if text[-1] != "\n":
@@ -64,6 +69,13 @@ class Listing:
         self.starts = [0, *accumulate(counts)]
         """The first line of each entry, counted from 0, and then the number of lines."""
         self.index = dict(zip(entries, range(len(entries)), strict=True))
+        self.comments = {
+            line
+            for index, text in commented
+            for line, found in enumerate(map(_COMMENT.match, text.split("\n")), self.starts[index])
+            if found
+        }
+        """The lines that only hold a comment on an op."""
 
     def entry_at(self, line: int) -> tuple[Piece, int]:
         """The entry that holds a line, and the line's number within it."""
@@ -114,6 +126,10 @@ def _names(piece: Piece) -> list[tuple[str, int]]:
     elif op is not None:
         named += [value for value in op.inputs if value.kind is not Kind.LITERAL]
         named += [*op.successors, *op.results, *(value for region in op.regions for value in _arguments(region))]
+        inner = op.blocks[0] if piece is op and op.meaning.function and op.blocks and not op.blocks[0].arguments else ()
+        named += [
+            result for first in inner if not first.operands and first.meaning.parameter for result in first.results
+        ]
     # Several results may be defined under one name, as `%3#0` and `%3#1` are.
     stems = [(result.name.partition("#")[0], result.id) for result in (op.results[:1] if op else ())]
     return stems + [(node.name, node.id) for node in named]

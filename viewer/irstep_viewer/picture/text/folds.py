@@ -1,11 +1,12 @@
 """Which rows of two texts are shown. The equal stretches between changes are folded."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import TypeAlias
 
 from irstep.compare.text.alignment import NO_LINE
-from irstep.compare.text.diff import CONTEXT, TextDiff
+from irstep.compare.text.diff import TextDiff
 from irstep.textutil import counted
 from irstep_viewer.picture.scene import Side
 
@@ -16,21 +17,25 @@ _FEWEST_FOLDED = 3
 
 
 def shown_items(diff: TextDiff, side: Side = "both", opened: Iterable[range] = ()) -> list[Item]:
-    """The rows and folds in order. Texts that do not differ have no folds."""
-    alignment, size = diff.alignment, diff.size
-    changes = alignment.changes or [range(row, row + 1) for row in alignment.reordered] or [range(size)]
-    wanted = sorted([*((rows.start - CONTEXT, rows.stop + CONTEXT) for rows in changes), *map(_bounds, opened)])
+    """The rows and folds in order. Lines of comments on ops are left out, except in the rows that are `opened`.
+
+    Texts that do not differ have no folds.
+    """
+    alignment, code = diff.alignment, diff.alignment.code_rows
+    changes = alignment.changes or [range(row, row + 1) for row in alignment.reordered] or [range(diff.size)]
+    wanted: list[Sequence[int]] = [code[at.start : at.stop] for at in map(alignment.with_context, changes)]
+    wanted += [range(max(rows.start, 0), min(rows.stop, diff.size)) for rows in opened]
     lines = {"before": alignment.old_lines, "after": alignment.new_lines}.get(side)
     items: list[Item] = []
     done = 0
-    for start, stop in [*wanted, (size, size)]:
-        if start - done >= _FEWEST_FOLDED:
-            items.append(range(done, start))
-            done = start
-        rows = range(done, min(stop, size))
-        items += rows if lines is None else [row for row in rows if lines[row] != NO_LINE]
-        done = max(done, rows.stop)
-    return items
+    for row in [*sorted(set(chain.from_iterable(wanted))), diff.size]:
+        if row > done:
+            between = code[bisect_left(code, done) : bisect_left(code, row)]
+            items += [range(between[0], row)] if len(between) >= _FEWEST_FOLDED else between
+        items.append(row)
+        done = row + 1
+    del items[-1]
+    return items if lines is None else [item for item in items if isinstance(item, range) or lines[item] != NO_LINE]
 
 
 def index_of(items: list[Item], row: int) -> int:
@@ -51,7 +56,3 @@ def fold_label(diff: TextDiff, rows: range) -> str:
     return (
         f"{counted(size, 'line')} with no changed op; {', '.join(notes)}" if notes else counted(size, "unchanged line")
     )
-
-
-def _bounds(rows: range) -> tuple[int, int]:
-    return rows.start, rows.stop

@@ -50,7 +50,7 @@ def _compares_two_files(trace: Trace) -> bool:
 
 def pass_caption(trace: Trace, record: PassRecord, input_ops: int) -> tuple[str, str]:
     """A title and a sentence for a whole pass, with any doubt about its two texts."""
-    title, end = f"{record.name} {record.start.target}".strip(), record.end
+    title, end = record.name, record.end
     if _compares_two_files(trace):
         title = " → ".join(PurePath(file).name for file in (trace.source.file, record.start.snapshot))
     if end is None:
@@ -63,8 +63,9 @@ def pass_caption(trace: Trace, record: PassRecord, input_ops: int) -> tuple[str,
         totals = "The pass failed."
     elif not record.steps:
         totals = "" if end.changed is None else "It has no step of its own." if end.changed else "It changed nothing."
+    where = f"It ran on {record.start.target}." if record.start.target else ""
     doubt = record.start.note if end.changed is None or end.approximate else ""
-    return title, " ".join(filter(None, [totals, doubt, end.caveat]))
+    return title, " ".join(filter(None, [totals, where, doubt, end.caveat]))
 
 
 def text_scene(cursor: Cursor, side: Side = "both", most_rows: int | None = None) -> Scene:

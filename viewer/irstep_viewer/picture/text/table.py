@@ -14,7 +14,7 @@ from irstep_viewer.picture.text.wrapping import CHARACTER, WrappedLine
 
 MARGIN = 16
 
-_SIGNS = {"erased": "−", "created": "+", "changed": "~", "moved": "↕"}
+_SIGNS = {"erased": "−", "created": "+", "changed": "~", "moved": "↕", "reordered": "↕"}
 _CLASSES = {"erased": ("replaced",), "created": ("created",), "changed": ("changed",), "moved": ("changed", "moved")}
 _BETWEEN_COLUMNS = 4
 _FOLD_HEIGHT = 26
@@ -24,6 +24,8 @@ _TALLY_ROW = 24
 _SECTION_WIDTH = 68
 _LONGEST_TALLY = 48
 _MOST_TALLY_ROWS = 5
+_SLACK = 1.05
+"""How much wider than measured a system's font may draw a name."""
 _LONGEST_TIP = 1_000
 
 
@@ -63,9 +65,13 @@ class Table:
             y += _TALLY_ROW
         return y
 
-    def place_headings(self, cells: list[TextCell], y: float, headings: tuple[str, str]) -> float:
+    def place_headings(
+        self, cells: list[TextCell], y: float, headings: tuple[str, str], is_unfolded: bool = False
+    ) -> float:
+        hides_comments = len(self.diff.alignment.code_rows) < self.diff.size and not is_unfolded
         for side, x, width in self._columns():
-            text = clip_to(clip_middle(headings[side == "after"], 160), NOTE, width - self._gutter)
+            words = clip_middle(headings[side == "after"], 160) + ", without comments" * hides_comments
+            text = clip_to(words, NOTE, width - self._gutter)
             runs = [Run(self._gutter, 4, text, "note")]
             cells.append(TextCell("heading", x, y, width, _HEADING_HEIGHT, runs, ("ruled",), side))
         return y + _HEADING_HEIGHT
@@ -106,12 +112,12 @@ class Table:
 
     def _line_cells(self, number: int, row: Row, y: float, whole: Collection[int]) -> list[TextCell]:
         cells = []
+        has_words = any(line.changed_words for line in row if line)
         for side, x, width in self._columns():
             cell = TextCell("line", x, y, width, LINE_HEIGHT, [], ("absent",), side, target=number)
             if line := row[side == "after"]:
-                self._fill(
-                    cell, line, 10 * self.most_lines if line.op in whole else self.most_lines if line.mark else 1
-                )
+                wraps = line.mark in ("erased", "created") or has_words
+                self._fill(cell, line, 10 * self.most_lines if line.op in whole else self.most_lines if wraps else 1)
             cells.append(cell)
         height = max(cell.height for cell in cells)
         for cell in cells:
@@ -123,7 +129,7 @@ class Table:
         wrapped = WrappedLine(line, max(int((cell.width - left - 4) / CHARACTER), 8), most_lines, self.keeps_folders)
         cell.height, cell.op, cell.operator = wrapped.height, line.op, line.operator
         cell.classes = _CLASSES.get(line.mark, ())
-        cell.step = self.diff.step_of(line.op, cell.side == "before") if line.op and line.mark else None
+        cell.step = self.diff.step_of(line.op, cell.side == "before") if line.op and cell.classes else None
         cell.runs = [Run(left - 18 - width_of(number, NUMBER), 0, number, "number"), *wrapped.runs(left)]
         cell.runs += [Run(left - 13, 0, _SIGNS[line.mark], "sign")] if line.mark else []
         cell.changed_words = [at for span in line.changed_words for at in wrapped.stretches(span, left)]
@@ -141,7 +147,7 @@ def rows_needed(diff: TextDiff, items: Sequence[Item]) -> list[int]:
 def _tally_cell(section: str, tally: Tally) -> TextCell:
     name = clip_middle(tally.name, _LONGEST_TALLY)
     style: RunStyle = "more" if tally.after > tally.before else "less" if tally.after < tally.before else "same"
-    x = 9 + round(width_of(name, NOTE)) + 6
+    x = 9 + round(width_of(name, NOTE) * _SLACK) + 5
     runs = [Run(9, 1, name, "name"), Run(x, 1, tally.figure, style)]
     tip = f"{clip(tally.name, 200)}: of the ops that changed, {tally.before:,} before and {tally.after:,} after"
     width = x + round(width_of(tally.figure, NOTE)) + 9

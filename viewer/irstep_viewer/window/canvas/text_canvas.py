@@ -54,8 +54,7 @@ class TextCanvas(TextWidget):
         whole = frozenset(node.id for node in nodes if isinstance(node, Operation))
         if whole != self._whole:
             self._whole = whole
-            self.verticalScrollBar().setMaximum(max(len(self._items) - 1, 0))
-            self._place()
+            self._list_items(self._top_row())
         self.viewport().update()
 
     def set_marks(self, hits: Iterable[int], breakpoints: Iterable[int]) -> None:

@@ -1,6 +1,6 @@
 """The widget of the text view. It scrolls by rows, and places and paints only those on screen."""
 
-from PySide6.QtCore import QPointF, Qt, QTimer, Signal
+from PySide6.QtCore import QPointF, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea
 
@@ -61,8 +61,7 @@ class TextWidget(QAbstractScrollArea):
         if self.diff is None or (self.diff.cursor, self.diff.span) != (cursor, span):
             self.diff, self._side, self._opened = TextDiff(cursor, *span), side, []
             self._headings = headings(cursor.trace, cursor.current_pass)
-            self._with_layers = self.diff.touched_count <= _QUICKLY_TALLIED
-            self._layers_timer.start()
+            self._with_layers = self.diff.ops_to_locate <= _QUICKLY_TALLIED
             self._list_items(0)
         elif side != self._side:
             self._side = side
@@ -71,7 +70,7 @@ class TextWidget(QAbstractScrollArea):
 
     def clear(self) -> None:
         """Show nothing, and drop all references to the cursor."""
-        self.diff, self.cells, self._items = None, [], []
+        self.diff, self.cells, self._items, self._whole = None, [], [], frozenset()
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
@@ -95,7 +94,7 @@ class TextWidget(QAbstractScrollArea):
         if any(cell.target == row and cell.y + cell.height <= self._height() for cell in self.cells):
             return
         index = index_of(self._items, row)
-        if index < len(self._items) and isinstance(self._items[index], range):
+        if row not in self._items[index : index + 1]:
             self._opened.append(range(row - _AROUND_REVEALED, row + _AROUND_REVEALED + 1))
         self._list_items(row, _ROWS_ABOVE)
 
@@ -109,7 +108,7 @@ class TextWidget(QAbstractScrollArea):
         self._place()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._list_items(self._top_row())
+        self._scroll_to(self.verticalScrollBar().value())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
@@ -123,7 +122,9 @@ class TextWidget(QAbstractScrollArea):
             painter.setRenderHints(SMOOTH)
             painter.scale(self._scale, self._scale)
             paint(painter, self._shapes())
-        if self._painted_pending and self._with_layers:
+        if not self._with_layers:
+            self._layers_timer.start()
+        elif self._painted_pending:
             self._painted_pending = False
             QTimer.singleShot(0, self, self.painted.emit)
 
@@ -146,18 +147,28 @@ class TextWidget(QAbstractScrollArea):
     def _add_layers(self) -> None:
         if not self._with_layers and self.isVisible():
             self._with_layers = True
-            self._place()
+            self._scroll_to(self.verticalScrollBar().value())
 
     def _list_items(self, row: int, items_above: int = 0) -> None:
         """List the rows and folds again, and scroll to a row."""
         if self.diff is None:
             return
-        self._items, bar = shown_items(self.diff, self._side, self._opened), self.verticalScrollBar()
-        bar.blockSignals(True)
-        bar.setRange(0, max(len(self._items) - 1, 0))
-        bar.setValue(index_of(self._items, row) - items_above)
-        bar.blockSignals(False)
+        opened = [*self._opened, *self._comment_rows(self.diff)]
+        self._items = shown_items(self.diff, self._side, opened)
+        self._scroll_to(index_of(self._items, row) - items_above)
+
+    def _scroll_to(self, index: int) -> None:
+        """Put an item at the top. How far the bar may go is known only once the last item has been placed."""
+        with QSignalBlocker(bar := self.verticalScrollBar()):
+            bar.setRange(0, max(len(self._items) - 1, 0))
+            bar.setValue(index)
         self._place()
+
+    def _comment_rows(self, diff: TextDiff) -> list[range]:
+        """The rows of the selected ops, where ops have comments that are otherwise left out."""
+        ops = map(diff.cursor.module.op, self._whole if diff.old.comments or diff.new.comments else ())
+        sizes = {op: max(len(diff.old.lines_of(op)), len(diff.new.lines_of(op))) for op in ops}
+        return [range(row, row + size) for op, size in sizes.items() for row in diff.rows_of(op)]
 
     def _place(self) -> None:
         if self.diff is None:
@@ -175,7 +186,7 @@ class TextWidget(QAbstractScrollArea):
         diff, first, height = self.diff, self.verticalScrollBar().value(), self._height()
         table, cells = Table(diff, self._width(), self._side, keeps_folders=keeps_folders), list[TextCell]()
         y = table.place_summary(cells, 2, diff.summary(self._with_layers), self._open_sections)
-        y = self._rows_top = table.place_headings(cells, y, self._headings) + 2
+        y = self._rows_top = table.place_headings(cells, y, self._headings, range(diff.size) in self._opened) + 2
         items = self._items[first : first + int(height / LINE_HEIGHT) + 1]
         if not diff.is_printed(rows_needed(diff, items)):
             diff.print_rows(rows_needed(diff, self._items[max(first - _PRINTED_AHEAD, 0) : first + _PRINTED_AHEAD]))

@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from irstep.errors import InputError
 from irstep.jobs import Job
 from irstep_assets import Example
 from irstep_viewer.window.state.job_run import JobRun, Phase
@@ -44,6 +45,7 @@ class Session:
         self._runners: list[TaskRunner] = []
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._wanted_step = 0
+        self._wanted_pass: str | None = None
         self._again = self._at_failure = False
         self._trace_changed = False
         self._scratch: TemporaryDirectory[str] | None = None
@@ -69,14 +71,18 @@ class Session:
             self.model.announce(Topic.TRACE | Topic.WORK)
         return not self._inbox.empty()
 
-    def open(self, job: Job, step: int = 0, *, again: bool = False, at_failure: bool = False) -> None:
+    def open(
+        self, job: Job, step: int = 0, *, again: bool = False, at_failure: bool = False, pass_name: str | None = None
+    ) -> None:
         """Start a job. The shown run stays until the new one reaches `step`.
 
         With `again`, it also stays if the new run fails. With `at_failure`, the first failed check is shown.
+        With `pass_name`, that pass is shown once the trace is complete.
         """
         if self.incoming is not None:
             self.incoming.discard()
         self.last_job, self._wanted_step, self._again, self._at_failure = job, step, again, at_failure
+        self._wanted_pass = pass_name
         self.incoming = JobRun(job, self.post, self._on_run_changed)
         self.model.announce(Topic.WORK)
 
@@ -161,6 +167,12 @@ class Session:
         if self._at_failure and run is self.model.run and not self.incoming and run.failures:
             self._at_failure = False
             self.model.show_finding(run.failures[0])
+        if self._wanted_pass is not None and run is self.model.run and not self.incoming and run.is_traced:
+            name, self._wanted_pass = self._wanted_pass, None
+            try:
+                self.model.show_pass(run.trace.find_pass(name))
+            except InputError as error:
+                self.show_error(str(error))
         if run.error:
             self.show_error(run.error)
         self.wake()
