@@ -187,6 +187,8 @@ def test_why_not_asks_all_passes_inside_a_confirmed_one(user, tmp_path):
     assert user.model.cursor.current_pass.start.origin == "confirmed"
     user.model.select([next(op.id for op in user.model.cursor.module.ops() if op.name == "UpdateState")])
     user.press("Y")
+    assert any("The compiler said nothing" in row for row in user.rows("Why not?"))
+    user.click("Why not?", "own rules")
     user.settle()
     assert user.panel("Why not?").passes.currentText() == "All of irstep's passes"
     assert any("Between assigns" in row for row in user.rows("Why not?"))

@@ -26,7 +26,7 @@ class PaddleRecorder(Recorder):
         log = None if launch.options.passes_only else Diversion(2, (PATTERN_LINE,), _PATTERN_LOG)
         output = Diversion(1, (PASS_DUMP, lowering, *((PATTERN_GRAPH, END_OF_RUN) if log else ())))
         launch.add_hook(recording_hooks.set_up, after_import="paddle", output=output, log=log)
-        if log and not launch.users_value("GLOG_vmodule"):
+        if log and not launch.users_value("GLOG_vmodule") and (launch.users_value("GLOG_v") or "0") == "0":
             launch.set_variable("GLOG_vmodule", recording_hooks.MODULES)
         # This is for programs that run no hook. They print pass dumps only if the user has asked for those.
         launch.diversions.append(Diversion(1, (PASS_DUMP._replace(shown=True), lowering)))

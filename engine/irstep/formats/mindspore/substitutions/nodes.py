@@ -55,7 +55,9 @@ def nearby_values(root: Operation) -> Iterator[tuple[Value, tuple[Operation, ...
     """The values that a call depends on, nearest first, each with the calls in between."""
     callee = callee_of(root)
     partial = callee.op if callee and callee.op and callee.op.name == "Partial" else None
-    found = [(value, (partial,) if partial else ()) for value in (partial.operands if partial else ())]
+    found: list[tuple[Value, tuple[Operation, ...]]] = (
+        [(one, (partial,)) for one in partial.operands] if partial else []
+    )
     found += [(value, ()) for value in root.inputs]
     seen: set[Value] = set()
     for value, between in found:
@@ -104,7 +106,7 @@ class NamedCalls:
     def learn(self, op: Operation, node: LoggedNode) -> None:
         """Give a call and its inputs the names that the log has for them, if they have none."""
         inputs = [callee_of(op), *op.operands]
-        calls = [op, *(value and value.op for value in inputs)]
+        calls = [op, *(value.op if value else None for value in inputs)]
         for call, name in zip(calls, (node.name, *node.inputs), strict=False):
             if call and not self.name_of(call):
                 self.add(call, name)

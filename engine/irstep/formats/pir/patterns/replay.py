@@ -53,7 +53,8 @@ class Replay:
     ) -> dict[int, Operation] | None:
         rewriter, erased = self._rewriter, [self.ops[number] for number in attempt.erased]
         last = max((self.ops[number] for number in attempt.roots), key=Operation.position)
-        calls, old, created = list(result), dict(tensors), {}
+        calls, old = list(result), dict(tensors)
+        created: dict[int, Operation] = {}
         for number in attempt.created:
             operator = self._log.operators[number]
             # Paddle adds ops of its own for attributes that are operands.
