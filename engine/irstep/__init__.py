@@ -1,6 +1,6 @@
 """irstep: a step debugger for compiler IR rewrites. docs/python.md describes this interface."""
 
-from irstep.api import layers, load, parse, run, save, write
+from irstep.api import check_numbers, layers, load, parse, run, save, write
 from irstep.errors import InputError, IrstepError
 from irstep.ir import (
     Analysis,
@@ -72,6 +72,7 @@ __all__ = [
     "TextFile",
     "Trace",
     "Value",
+    "check_numbers",
     "distinct",
     "ir_status",
     "layers",

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Literal
 
 from irstep.ir import Module, Operation
 from irstep.jobs import Job, Plan, plan
+from irstep.numerics.options import NumbersOptions
 from irstep.output import StrPath, write_atomically
 from irstep.passes import find_passes
 from irstep.rewrite import Options, Pass, Pipeline, Rule
 from irstep.runs import OwnPasses
 from irstep.runs.validity import require_valid
-from irstep.trace import Cursor
+from irstep.trace import Cursor, Finding
 
 if TYPE_CHECKING:
     from irstep.analysis.layers import Layer
@@ -58,6 +59,28 @@ def run(
     chosen = [found for entry in passes for found in _passes(entry, [fspath(file) for file in rules])]
     job = Job(path=source.file, options=Options(order=order, release=release), check=check)
     return Plan(job, source, steps=OwnPasses(chosen, job.options) if chosen else None).finish()
+
+
+def check_numbers(
+    cursor: Cursor,
+    *,
+    inputs: StrPath | None = None,
+    python: StrPath | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    every_step: bool = False,
+) -> list[Finding]:
+    """Run the IRs of the cursor's trace, as `irstep check --numbers` does. Returns the findings.
+
+    Those with `checked` false say what could not be run. They are added to the trace, and so are its `summaries`.
+    """
+    from irstep.numerics import check
+
+    inputs, python = (None if path is None else fspath(path) for path in (inputs, python))
+    options = NumbersOptions(inputs=inputs, python=python, rtol=rtol, atol=atol, every_step=every_step)
+    events = check.check_numbers(cursor, options)
+    cursor.trace.extend(events)
+    return [event for event in events if isinstance(event, Finding)]
 
 
 def write(ir: Cursor | Module, path: StrPath) -> None:

@@ -14,9 +14,10 @@ from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Argument, Array, Arrays, ArrayType
 from irstep.textutil import counted
 
-_OPEN_SIZE = 4
+_OPEN_SIZE = 8
 """The size that a dynamic dimension gets."""
-_FEW_ELEMENTS = 4096
+_FEW_ELEMENTS = 1024
+_MOST_ROUNDS = 16
 _MOST_ELEMENTS = 500_000_000
 _INTEGER_RANGE = 8
 _MIXED, _POSITIVE, _LARGE = range(3)
@@ -29,7 +30,7 @@ def seeded_arguments(arguments: Sequence[Argument]) -> list[Arrays]:
     if elements > _MOST_ELEMENTS:
         raise NotRunnableError(f"its arguments have {elements:,} elements; irstep makes up at most {_MOST_ELEMENTS:,}")
     limit = min((size for shape in shapes for size in shape if size > 1), default=_OPEN_SIZE)
-    count = 1 if not arguments else 12 if elements < _FEW_ELEMENTS else 3
+    count = 3 * min(max(_FEW_ELEMENTS // elements, 1), _MOST_ROUNDS) if elements else 1
     return [[_seeded(argument, number, limit) for argument in arguments] for number in range(count)]
 
 

@@ -63,7 +63,8 @@ class _EntryCheck:
 
     def events(self, points: list[Checkpoint], names_entry: bool) -> Iterator[Finding | CheckSummary]:
         subject = f"The numbers of {self._name}" if names_entry else "The numbers"
-        reference, causes = None, []
+        reference = None
+        causes: list[str] = []
         while reference is None and len(causes) < min(_MOST_FIRST_IRS, len(points)):
             try:
                 reference = self._reference(points[len(causes)])
@@ -136,20 +137,20 @@ class _EntryCheck:
         return Finding(step, "numbers", message, line, [op.id for op in ops], details=details)
 
     def _step_of(self, first: FirstValue | None, good: Checkpoint, bad: Checkpoint) -> int:
-        """Among the steps between two checkpoints, the last that made or changed the value, or else an operand's."""
+        """The step between two checkpoints that replaced the value, or else the last that changed its op."""
         trace = self._cursor.trace
         numbers = range(bad.step, good.step, -1)
-        if first is None or first.after.op is None or len(numbers) == 1:
+        if first is None or len(numbers) == 1:
             return bad.step
-        self._cursor.seek_offset(bad.offset)
-        op = first.after.op
-        callees = [callee for link in op.links for callee in op.module.format.possible_callees(link)]
-        inside = {inner.id for holder in (op, *callees) for inner in holder.walk()}
-        for number in numbers:
-            step = trace.step(number)
-            if not inside.isdisjoint([*step.change.created, *step.change.changed]):
+        for number in reversed(numbers):
+            if any(old == first.before.id for old, _ in trace.step(number).replaced):
                 return number
-        return next((n for n in numbers if any(old == first.before.id for old, _ in trace.step(n).replaced)), bad.step)
+        self._cursor.seek_offset(bad.offset)
+        module, ops = self._cursor.module, [first.after.op] if first.after.op else []
+        callees = [callee for op in ops for link in op.links for callee in module.format.possible_callees(link)]
+        inside = {inner.id for holder in (*ops, *callees) for inner in holder.walk()}
+        changes = ((number, trace.step(number).change) for number in numbers)
+        return next((n for n, change in changes if not inside.isdisjoint(change.created + change.changed)), bad.step)
 
     def _summary(self, subject: str, reference: Reference, points: list[Checkpoint], has_failed: bool) -> str:
         if len(points) == 1:

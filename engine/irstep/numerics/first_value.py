@@ -39,7 +39,7 @@ def first_differing_value(
             return None
         (new,) = runtime.run(module, [arguments], list(pairs))
         cursor.seek_offset(good.offset)
-        old, *nudged = runtime.run(module, reference.with_nudged([arguments]), list(pairs.values()))
+        (old,), nudged = reference.run_with_nudged(module, [arguments], list(pairs.values()))
     except NotRunnableError:
         return None
     cursor.seek_offset(bad.offset)
@@ -49,13 +49,14 @@ def first_differing_value(
             mismatches[after] = reference.tolerance.compare(
                 old[index], new[index], nudged[0][index] if nudged else None
             )
-    after = _earliest_cause(runtime.entry(module), mismatches) if mismatches else None
-    return FirstValue(pairs[after], after, mismatches[after]) if after else None
+    cause = _earliest_cause(runtime.entry(module), mismatches)
+    return FirstValue(pairs[cause], cause, mismatches[cause]) if cause else None
 
 
 def _watchable(runtime: Runtime, module: Module) -> list[Value]:
     body = runtime.entry(module).blocks[0]
-    return [value for op in body for value in op.results if value.use_set and runtime.can_watch(module, value)]
+    values = [*body.arguments, *(value for op in body for value in op.results)]
+    return [value for value in values if value.use_set and runtime.can_watch(module, value)]
 
 
 def _last_replacement(id: int, replaced: dict[int, int]) -> int:
@@ -76,4 +77,5 @@ def _earliest_cause(entry: Operation, mismatches: dict[Value, Mismatch]) -> Valu
         earliest = differing[0] if differing else earliest
         if differing or not op.results or any(value not in mismatches for value in results):
             suspects.update(value for inner in op.walk() for value in inner.operands)
-    return earliest
+    replacing = (value for value in entry.blocks[0].arguments if value in suspects and value in mismatches)
+    return next((value for value in replacing if mismatches[value].count), earliest)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy
 
 from irstep.errors import InputError
-from irstep.ir import Module, Operation
+from irstep.ir import Module, Operation, Value
 from irstep.numerics.arguments import nudged
 from irstep.numerics.child_python import ChildPython
 from irstep.numerics.options import NotRunnableError, NumbersOptions
@@ -62,7 +62,7 @@ class Reference:
         self.tolerance = Tolerance.for_types(filter(None, types), runtime.options)
         self.input_sets = list(input_sets)
         try:
-            self.results, self.nudged = self._run(module, self.input_sets)
+            self.results, self.nudged = self.run_with_nudged(module, self.input_sets)
         except NotRunnableError as error:
             if not error.may_depend_on_arguments or not self._keep_sets_that_run(module):
                 raise
@@ -82,13 +82,12 @@ class Reference:
         failed = next((each for each in compared if each.mismatch.count), None)
         return failed or max(compared, key=lambda each: each.mismatch.relative_error)
 
-    def with_nudged(self, input_sets: Sequence[Arrays]) -> list[Arrays]:
-        """The sets, followed by their nudged copies unless the user gave the tolerance."""
+    def run_with_nudged(
+        self, module: Module, input_sets: Sequence[Arrays], watched: Sequence[Value] = ()
+    ) -> tuple[list[Arrays], list[Arrays]]:
+        """The results on the sets, and on their nudged copies unless the user gave the tolerance."""
         moved = [] if self.tolerance.is_given else [nudged(arrays, self.tolerance.epsilon) for arrays in input_sets]
-        return [*input_sets, *moved]
-
-    def _run(self, module: Module, input_sets: Sequence[Arrays]) -> tuple[list[Arrays], list[Arrays]]:
-        results = self.runtime.run(module, self.with_nudged(input_sets))
+        results = self.runtime.run_reference(module, input_sets, moved, watched)
         return results[: len(input_sets)], results[len(input_sets) :]
 
     def _keep_sets_that_run(self, module: Module) -> bool:
@@ -96,7 +95,7 @@ class Reference:
         candidates, self.input_sets, self.results, self.nudged = self.input_sets, [], [], []
         for arrays in candidates if len(candidates) > 1 else ():
             with suppress(NotRunnableError):
-                results, moved = self._run(module, [arrays])
+                results, moved = self.run_with_nudged(module, [arrays])
                 self.input_sets.append(arrays)
                 self.results += results
                 self.nudged += moved

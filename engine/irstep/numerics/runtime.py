@@ -99,6 +99,15 @@ class Runtime(ABC):
         The IR must run as it is written, with the runtime's own optimizations switched off.
         """
 
+    def run_reference(
+        self, module: Module, input_sets: Sequence[Arrays], nudged_sets: Sequence[Arrays], watched: Sequence[Value] = ()
+    ) -> list[Arrays]:
+        """As `run`, on both lists. A result that changes with the nudged sets is too unstable to be compared closely.
+
+        A runtime may vary for them whatever else the program must not depend on, such as uninitialized memory.
+        """
+        return self.run(module, [*input_sets, *nudged_sets], watched)
+
     def run_after_pass(self, module: Module, input_sets: Sequence[Arrays], name: str) -> list[Arrays]:
         """As `run`, but with the compiler's pass of that name applied first. `reduce --numbers` needs this."""
         raise NotRunnableError(f"{self.title} cannot run the pass {name} on a smaller input")

@@ -58,8 +58,7 @@ class Bisection:
             for position in range(1, len(self.points)):
                 self._verdict(position)
         else:
-            last = self._nearest_testable(len(self.points) - 1, 0, len(self.points))
-            good, bad = 0, last if last is not None and not self.verdicts[last] else 0
+            good, bad = 0, self._last_failure()
             while (middle := self._nearest_testable((good + bad) // 2, good, bad)) is not None:
                 good, bad = (middle, bad) if self.verdicts[middle] else (good, middle)
         failures = [position for position, verdict in self.verdicts.items() if verdict is False]
@@ -91,6 +90,19 @@ class Bisection:
             return f"The cause is in {span} of {last.name}; the IRs between them are not known or could not be tested."
         step = trace.step(changing[0])
         return f"That step also includes {', '.join(step.further_rules)}." if step.further_rules else ""
+
+    def _last_failure(self) -> int:
+        """The position of a checkpoint that fails, if the last testable one does; else 0."""
+        good, beyond = 0, len(self.points)
+        position = self._nearest_testable(beyond - 1, good, beyond) or good
+        while good < position < beyond:
+            verdict = self._verdict(position)
+            if verdict is False:
+                return position
+            good = position if verdict is True else good
+            beyond = min((at for at in self.verdicts if at > good), default=beyond)
+            position = (good + beyond) // 2
+        return 0
 
     def _nearest_testable(self, wanted: int, low: int, high: int) -> int | None:
         """The position nearest to `wanted`, strictly between the bounds, that the test gives an answer for.

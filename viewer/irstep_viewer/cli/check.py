@@ -56,7 +56,7 @@ def command(job: Job, test: tuple[str, ...], all_series: bool, as_json: bool) ->
     for cursor in cursors:
         require_readable(cursor)
     if ran_nothing and not problems:
-        raise InputError(job.path, 1, f"the numbers are {unchecked[-1].finding.message}")
+        raise InputError(job.path, 1, f"the numbers are {cursors[0].trace.findings[-1].message}")
     raise SystemExit(1 if problems else 0)
 
 

@@ -41,8 +41,8 @@ def write_signature(rewriter: Rewriter, function: Operation) -> None:
     else:
         results = function_type([], types).removeprefix("()") if types else ""
         head, label, tail = f"func.func {spell_symbol(function.label)}({arguments}){results} ", "", ""
-    texts = [(function, f"{indent}{head}{{\n"), (body, label), (function.regions[0], f"{indent}}}{tail}\n")]
-    rewriter.set_field("text", texts)
+    opening, closing = f"{indent}{head}{{\n", f"{indent}}}{tail}\n"
+    rewriter.set_field("text", [(function, opening), (body, label), (function.regions[0], closing)])
 
 
 def _is_generic(op: Operation) -> bool:

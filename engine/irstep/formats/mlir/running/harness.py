@@ -23,6 +23,7 @@ from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Argument, Array, Arrays, ArrayType, Runtime
 
 MAIN = "irstep_main"
+MALLOC = "irstep_malloc"
 INPUT_FILE, OUTPUT_FILE = "arguments.bin", "results.bin"
 SEPARATOR = "irstep: end of one call"
 """Printed after each call, so that what the program prints can be told apart by call."""
@@ -34,9 +35,19 @@ _C_FUNCTIONS = {
     "fwrite": f"({_POINTER}, i64, i64, {_POINTER}) -> i64",
     "fclose": f"({_POINTER}) -> i32",
     "puts": f"({_POINTER}) -> i32",
+    "malloc": f"(i64) -> {_POINTER}",
     "aligned_alloc": f"(i64, i64) -> {_POINTER}",
 }
+_MALLOC = f"""llvm.mlir.global private @irstep_filler(0 : i8) : i8
+llvm.func @{MALLOC}(%size: i64) -> {_POINTER} {{
+%memory = llvm.call @malloc(%size) : (i64) -> {_POINTER}
+%place = llvm.mlir.addressof @irstep_filler : {_POINTER}
+%filler = llvm.load %place : {_POINTER} -> i8
+"llvm.intr.memset"(%memory, %filler, %size) <{{isVolatile = false}}> : ({_POINTER}, i8, i64) -> ()
+llvm.return %memory : {_POINTER}
+}}"""
 _ALIGNMENT = 256
+_PADDING = 1 << 18
 _STATIC_LAYOUT = re.compile(r"strided<[^>]*\d|affine_map|#map")
 
 
@@ -135,8 +146,11 @@ class Signature:
         return [*results[:own], *contents, printed, *results[own:]]
 
 
-def harness(signature: Signature, shapes: Sequence[tuple[int, ...]], calls: int, lowered: str) -> str:
-    """The functions to add to a lowered module. `shapes` are those of the arguments, which all calls share."""
+def harness(signature: Signature, shapes: Sequence[tuple[int, ...]], fillers: Sequence[int], lowered: str) -> str:
+    """The functions to add to a lowered module.
+
+    All calls have arguments of the same `shapes`. `fillers` has the byte that `MALLOC` fills memory with in each call.
+    """
     texts = {"input": INPUT_FILE, "output": OUTPUT_FILE, "reading": "rb", "writing": "wb", "separator": SEPARATOR}
     lines = [f'llvm.mlir.global private constant @irstep_{name}("{text}\\00")' for name, text in texts.items()]
     lines += [f"llvm.func @{name}{type}" for name, type in _C_FUNCTIONS.items() if f"llvm.func @{name}(" not in lowered]
@@ -145,12 +159,15 @@ def harness(signature: Signature, shapes: Sequence[tuple[int, ...]], calls: int,
     lines += [f"llvm.func @irstep_call(%input: {_POINTER}, %output: {_POINTER}) {{", *once.lines, "llvm.return", "}"]
     main = _Body()
     files = [
-        main.call("fopen", main.text(name), main.text(mode))
+        main.call("fopen", main.address(name), main.address(mode))
         for name, mode in (("input", "reading"), ("output", "writing"))
     ]
-    main.lines += [f"llvm.call @irstep_call({', '.join(files)}) : ({_POINTER}, {_POINTER}) -> ()"] * calls
+    for filler in fillers:
+        byte = main.emit(f"llvm.mlir.constant({filler} : i8) : i8")
+        main.lines.append(f"llvm.store {byte}, {main.address('filler')} : i8, {_POINTER}")
+        main.lines.append(f"llvm.call @irstep_call({', '.join(files)}) : ({_POINTER}, {_POINTER}) -> ()")
     main.call("fclose", files[1])
-    return "\n".join([*lines, f"llvm.func @{MAIN}() {{", *main.lines, "llvm.return", "}\n"])
+    return "\n".join([*lines, _MALLOC, f"llvm.func @{MAIN}() {{", *main.lines, "llvm.return", "}\n"])
 
 
 class _Body:
@@ -166,11 +183,12 @@ class _Body:
     def constant(self, number: int) -> str:
         return self.emit(f"llvm.mlir.constant({number} : i64) : i64")
 
-    def text(self, name: str) -> str:
+    def address(self, name: str) -> str:
         return self.emit(f"llvm.mlir.addressof @irstep_{name} : {_POINTER}")
 
     def call(self, function: str, *operands: str) -> str:
-        return self.emit(f"llvm.call @{function}({', '.join(operands)}) : {_C_FUNCTIONS[function]}")
+        type = _C_FUNCTIONS[function.removeprefix("irstep_")]
+        return self.emit(f"llvm.call @{function}({', '.join(operands)}) : {type}")
 
     def allocate(self, size: int) -> str:
         padded = (size // _ALIGNMENT + 1) * _ALIGNMENT
@@ -189,8 +207,9 @@ class _Body:
         buffers = []
         for slot, shape in zip(signature.arguments, shapes, strict=True):
             size = slot.stored_as.itemsize * prod(shape)
-            buffers.append((self.allocate(size), size))
-            pointer = buffers[-1][0]
+            # A made-up size may be too small. What the program then reads past the end must not look like a result.
+            pointer = self.call(MALLOC, self.constant(size + _PADDING)) if slot.is_buffer else self.allocate(size)
+            buffers.append((pointer, size))
             self.call("fread", pointer, self.constant(1), self.constant(size), "%input")
             if slot.is_buffer:
                 strides = [prod(shape[axis + 1 :]) for axis in range(len(shape))]
@@ -211,7 +230,7 @@ class _Body:
                 self.write_value(value, slot.llvm_type, slot.stored_as.itemsize * prod(filter(None, slot.type.shape)))
         for index in signature.written:
             self.write(*buffers[index], self.constant(1))
-        self.call("puts", self.text("separator"))
+        self.call("puts", self.address("separator"))
 
     def _write_buffer(self, descriptor: str, slot: Slot) -> None:
         """Write the sizes, the strides, and the stretch of memory from the first element to the last."""
@@ -227,6 +246,6 @@ class _Body:
         span = self.emit(f"llvm.intr.smax({span}, {self.constant(0)}) : (i64, i64) -> i64")
         for number in (*sizes, *strides, span):
             self.write_value(number, "i64", 8)
-        size = slot.stored_as.itemsize
-        first = f"llvm.getelementptr {field('1')}[{field('2')}] : ({_POINTER}, i64) -> {_POINTER}, i{8 * size}"
-        self.write(self.emit(first), size, span)
+        width = slot.stored_as.itemsize
+        first = f"llvm.getelementptr {field('1')}[{field('2')}] : ({_POINTER}, i64) -> {_POINTER}, i{8 * width}"
+        self.write(self.emit(first), width, span)

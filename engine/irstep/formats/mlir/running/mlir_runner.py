@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy
 
 from irstep.errors import IrstepError
-from irstep.formats.mlir.running.harness import INPUT_FILE, MAIN, OUTPUT_FILE, SEPARATOR, Signature, harness
+from irstep.formats.mlir.running.harness import INPUT_FILE, MAIN, MALLOC, OUTPUT_FILE, SEPARATOR, Signature, harness
 from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Arrays
 from irstep.textutil import shortened
@@ -42,7 +42,10 @@ class MlirRunner:
         self._folder = folder
         self._timeout = timeout
 
-    def run(self, text: str, signature: Signature, input_sets: Sequence[Arrays], first_pass: str) -> list[Arrays]:
+    def run(
+        self, text: str, signature: Signature, input_sets: Sequence[Arrays], first_pass: str, zeroed: int
+    ) -> list[Arrays]:
+        """Fresh memory holds NaN or -1, but zeros for the last `zeroed` sets, which shows what depends on it."""
         opt, runner, libraries = _tools()
         if first_pass:
             text = self._output([opt, f"--{first_pass}"], text, f"mlir-opt cannot run {first_pass}")
@@ -51,7 +54,9 @@ class MlirRunner:
         lowered = self._output([opt, pipeline, "--mlir-disable-threading"], text, "mlir-opt cannot lower it")
         # With fast-math flags the backend would fuse and reorder by itself, and hide the rewrite that did so.
         lowered = _FAST_MATH.sub("#llvm.fastmath<none>", lowered)
-        main = harness(signature, [array.shape for array in input_sets[0]], len(input_sets), lowered)
+        lowered = lowered.replace("llvm.call @malloc(", f"llvm.call @{MALLOC}(")
+        fillers = [-1] * (len(input_sets) - zeroed) + [0] * zeroed
+        main = harness(signature, [array.shape for array in input_sets[0]], fillers, lowered)
         program = _MODULE_OPENING.sub(lambda opening: opening[0] + main, lowered, 1)
         encoded = (
             slot.encoded(array)

@@ -48,18 +48,28 @@ class MlirRuntime(Runtime):
 
     def can_watch(self, module: Module, value: Value) -> bool:
         """A buffer cannot be watched, since later ops may overwrite or free it."""
-        entry = self.entry(module) if value.op is None else value.op.function
+        entry = value.op.function if value.op else self.entry(module)
         can_return = can_change_signature(entry) and len(entry.blocks) == 1
         return can_return and not (value.type or "").startswith("memref") and super().can_watch(module, value)
 
     def run(self, module: Module, input_sets: Sequence[Arrays], watched: Sequence[Value] = ()) -> list[Arrays]:
-        return self._run(module, input_sets, watched, "")
+        return self._run(module, input_sets, watched)
+
+    def run_reference(
+        self, module: Module, input_sets: Sequence[Arrays], nudged_sets: Sequence[Arrays], watched: Sequence[Value] = ()
+    ) -> list[Arrays]:
+        return self._run(module, [*input_sets, *nudged_sets], watched, zeroed=len(nudged_sets))
 
     def run_after_pass(self, module: Module, input_sets: Sequence[Arrays], name: str) -> list[Arrays]:
         return self._run(module, input_sets, (), name)
 
     def _run(
-        self, module: Module, input_sets: Sequence[Arrays], watched: Sequence[Value], first_pass: str
+        self,
+        module: Module,
+        input_sets: Sequence[Arrays],
+        watched: Sequence[Value],
+        first_pass: str = "",
+        zeroed: int = 0,
     ) -> list[Arrays]:
         entry, is_xla = self.entry(module), False
         for op in module.ops():
@@ -76,7 +86,9 @@ class MlirRuntime(Runtime):
         signature = self._signature or Signature.of(self, entry)
         extra = [(type_of(value), self.array_type(module, value)) for value in watched]
         runner = MlirRunner(self.folder, self.options.timeout)
-        results = runner.run(_text(module, entry, watched), signature.with_results(extra), input_sets, first_pass)
+        results = runner.run(
+            _text(module, entry, watched), signature.with_results(extra), input_sets, first_pass, zeroed
+        )
         self._signature = signature
         return results
 
