@@ -222,5 +222,5 @@ def test_each_line_is_a_node_group_in_svg_and_the_page_has_each_side(tmp_path):
     groups = [g for g in ElementTree.parse(tmp_path / "a.svg").iter() if g.get("class", "").startswith("node")]
     assert [g.get("data-op") for g in groups].count("memref.store") == 2
     export(cursor, tmp_path / "a.html", kind=ViewKind.PROGRAM, steps=[1])
-    groups = [g for g in (tmp_path / "a.html").read_text().splitlines() if "node line" in g and "arith.mulf" in g]
+    groups = [g for g in (tmp_path / "a.html").read_text().splitlines() if "node line moved" in g and "arith.mulf" in g]
     assert sum("before" in g.partition("class")[0] for g in groups) == len(groups) - 1 >= 1

@@ -109,6 +109,10 @@ class Node:
     """In a line of a program, where its layout and each of its changes stand."""
     heat: float = 0
     """In the overview, how strongly it is coloured, from 0 to 1."""
+    uses: dict[int, str] = field(default_factory=dict)
+    """In a line of a program, the name of each operand, by the value's id."""
+    defines: dict[int, str] = field(default_factory=dict)
+    """Likewise for its results, and for the arguments of the block that it starts."""
     chips: list[Chip] = field(default_factory=list)
     tooltip: str = ""
     fold: Hashable = None

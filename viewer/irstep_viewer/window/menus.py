@@ -212,6 +212,7 @@ class Menus:
             "W",
             lambda: model.set_view_kind(ViewKind.FOCUS if model.view_kind is ViewKind.WHOLE else ViewKind.WHOLE),
         )
+        add("flip_program", "Flip program and &graph", "G", model.flip_program)
         add("flip_overview", "Flip the &overview", "S", model.flip_overview)
         colours = menu.addMenu("&Colour the overview by")
         for colouring in Colouring:
@@ -221,6 +222,7 @@ class Menus:
             )
         menu.addSeparator()
         add("fit", "&Fit", "F", lambda: window.pane.shown.fit())
+        add("next_mark", "Next &mark out of view", "M", lambda: window.pane.canvas.reveal_next_mark(), _on_step)
         add("zoom_in", "Zoom &in", "Ctrl++ Ctrl+=", lambda: window.pane.shown.zoom(1.25))
         add("zoom_out", "Zoom &out", "Ctrl+-", lambda: window.pane.shown.zoom(0.8))
         add("actual_size", "&Actual size", "Ctrl+0", lambda: window.pane.shown.zoom(None))

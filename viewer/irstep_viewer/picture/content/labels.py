@@ -181,6 +181,8 @@ def _changes(op: Operation, marks: Marks, with_place: bool) -> Iterator[str]:
                 yield f"{clip(key, 16)}: " + _arrow(was.attributes.get(key, "none"), now.attributes.get(key, "none"))
         if was.arguments != now.arguments:
             yield f"{was.arguments:,} → {counted(now.arguments, 'argument')}"
+        if was.blocks != now.blocks:
+            yield f"{was.blocks:,} → {counted(now.blocks, 'block')}"
 
 
 def _type_changes(op: Operation, was: OpSummary) -> Iterator[str]:

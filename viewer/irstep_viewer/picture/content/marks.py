@@ -26,11 +26,14 @@ class OpSummary(NamedTuple):
     detail: str
     attributes: dict[str, str]
     arguments: int
+    """Those of the first block of each region."""
+    blocks: int
 
     @staticmethod
     def of(op: Operation) -> OpSummary:
-        types, arguments = [result.type for result in op.results], sum(len(block.arguments) for block in op.blocks)
-        return OpSummary(op.name, types, op.module.format.detail(op), op.attributes, arguments)
+        types, blocks = [result.type for result in op.results], sum(len(region.blocks) for region in op.regions)
+        arguments = sum(len(block.arguments) for region in op.regions for block in region.blocks[:1])
+        return OpSummary(op.name, types, op.module.format.detail(op), op.attributes, arguments, blocks)
 
 
 class Marks:

@@ -1,38 +1,35 @@
 """Lights the selected lines of a program, the lines that define their operands, and those that use their results."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Mapping, Sequence, Set
 
-from irstep.ir import Block, Module, Operation, Value
-from irstep.ir import Node as IrNode
+from irstep.ir import Module, Operation, Value
 from irstep_viewer.picture.draw import chip_shapes, tone_of
 from irstep_viewer.picture.program.draw import ground_shapes, name_boxes, text_shapes
+from irstep_viewer.picture.program.lines import defined_by
 from irstep_viewer.picture.scene import Node
 from irstep_viewer.picture.shapes import Detail, Rect, Shape
 from irstep_viewer.picture.theme import Theme
 
 
 def line_highlights(
-    lines: Iterable[Node], module: Module, selected: Set[int], hits: Set[int], theme: Theme, detail: Detail
+    lines: Sequence[Node], module: Module, selected: Set[int], hits: Set[int], theme: Theme, detail: Detail
 ) -> list[Shape]:
-    chosen = [module.nodes[id] for id in selected if id < len(module.nodes)]
-    operands = {value for node in chosen if isinstance(node, Operation) for value in node.operands}
-    results = {value for node in chosen for value in _defined_by(node)}
+    operands, results = _values_of(selected, lines, module)
     shapes: list[Shape] = []
     rings: list[Shape] = []
     thick = 1 if detail is Detail.FULL else 4
     for line in lines:
-        subject, is_chosen = module.nodes[line.key], not selected.isdisjoint(line.members)
-        used = subject.operands if isinstance(subject, Operation) else ()
-        sources = operands if is_chosen else operands.intersection(_defined_by(subject))
-        sinks = results if is_chosen else results.intersection(used)
+        is_chosen = not selected.isdisjoint(line.members)
+        sources = _names(operands, line.uses if is_chosen else line.defines, module)
+        sinks = _names(results, line.defines if is_chosen else line.uses, module)
         if is_chosen or sources or sinks:
             tone = tone_of(line.classes, theme)
             is_quiet = tone is theme.plain or tone is theme.frame
             quiet = theme.selection.fill if is_chosen or detail is not Detail.FULL else theme.frame.fill
             shapes += ground_shapes(line, quiet if is_quiet else tone.fill)
             if detail is Detail.FULL:
-                shapes += name_boxes(line, _names(sources, module), theme.far.line)
-                shapes += name_boxes(line, _names(sinks, module), theme.hit.fill)
+                shapes += name_boxes(line, sources, theme.far.line)
+                shapes += name_boxes(line, sinks, theme.hit.fill)
                 shapes += text_shapes(line, theme) + chip_shapes(line, theme, "both", tone.fill)
         if not hits.isdisjoint(line.members):
             rings.append(Rect(line.x - 2, line.y, line.width + 4, line.height, 4, None, theme.hit.line, 2 * thick))
@@ -41,15 +38,25 @@ def line_highlights(
     return shapes + rings
 
 
-def _defined_by(node: IrNode) -> list[Value]:
-    """The values that a node's line defines. The header of a function or a loop defines its first block's arguments."""
-    if isinstance(node, Operation):
-        entry = node.regions[0].blocks[:1] if node.regions else ()
-        return [*node.results, *(argument for block in entry for argument in block.arguments)]
-    return list(node.arguments) if isinstance(node, Block) else [node] if isinstance(node, Value) else []
+def _values_of(selected: Set[int], lines: Sequence[Node], module: Module) -> tuple[set[int], set[int]]:
+    """The ids of the values that the selection uses, and of those that it defines.
+
+    A line knows them for its own side of the step, so the IR is asked only about a node in another band.
+    """
+    operands, results = set[int](), set[int]()
+    own = {line.key: line for line in lines if line.key in selected and line.op}
+    for id in selected:
+        if id in own:
+            operands.update(own[id].uses)
+            results.update(own[id].defines)
+        elif id < len(module.nodes):
+            node = module.nodes[id]
+            operands.update(value.id for value in (node.operands if isinstance(node, Operation) else ()))
+            results.update(value.id for value in ([node] if isinstance(node, Value) else defined_by(node)))
+    return operands, results
 
 
-def _names(values: Iterable[Value], module: Module) -> set[str]:
-    """Every spelling of the values in a line. One of several results is defined under the name that they share."""
-    labels = {value.label for value in values}
-    return {name for label in labels for name in (label, label.partition("#")[0], module.format.short_leaf(label))}
+def _names(wanted: Set[int], labels: Mapping[int, str], module: Module) -> set[str]:
+    """Every spelling of the wanted values in a line. One of several results is defined under their shared name."""
+    found = (label for id, label in labels.items() if id in wanted)
+    return {name for label in found for name in (label, label.partition("#")[0], module.format.short_leaf(label))}

@@ -1,6 +1,9 @@
 """The words and marks of a program's lines. Each line is a node of the scene, with the class `line`."""
 
-from irstep.ir import Block, Operation
+from collections.abc import Sequence
+
+from irstep.ir import Block, Operation, Value
+from irstep.ir import Node as IrNode
 from irstep.ir.labels import listed
 from irstep_viewer.picture.content import labels
 from irstep_viewer.picture.metrics import clip
@@ -27,7 +30,11 @@ def is_hidden(op: Operation, changes: FlowChanges) -> bool:
 def op_line(op: Operation, changes: FlowChanges, side: Side) -> Node:
     marks, format = changes.marks, op.module.format
     node = Node(op.id, (op.id,), op.name, clip(format.labels.line(op), _LONGEST), classes=("line",))
-    node.tooltip = clip(format.summary(op), _TOOLTIP)
+    node.tooltip, node.uses, node.defines = (
+        clip(format.summary(op), _TOOLTIP),
+        _named(op.operands),
+        _named(defined_by(op)),
+    )
     if format.has_values and len(op.results) == 1 and (value := op.results[0]).op and value.type:
         node.subtitle = clip(format.short_type(value.type), _LONGEST_TYPE)
         node.layout = labels.layout_text(op)
@@ -77,6 +84,7 @@ def block_header(block: Block, changes: FlowChanges) -> Node | None:
     members = (block.id, *(argument.id for argument in block.arguments))
     node = Node(block.id, members, "", clip(" ".join(words).strip(), _LONGEST))
     node.classes = ("line", "header", "block", *([status] if status else []))
+    node.defines = _named(block.arguments)
     node.tooltip = clip(owner.module.format.fill(block).strip(), _TOOLTIP)
     return node
 
@@ -84,3 +92,15 @@ def block_header(block: Block, changes: FlowChanges) -> Node | None:
 def is_later_block(block: Block, owner: Operation) -> bool:
     """Whether a block is any but the first of its op."""
     return not any(block in region.blocks[:1] for region in owner.regions[:1])
+
+
+def defined_by(node: IrNode) -> list[Value]:
+    """The values that a node's line defines. The header of a function or a loop defines its first block's arguments."""
+    if isinstance(node, Operation):
+        entry = node.regions[0].blocks[:1] if node.regions else ()
+        return [*node.results, *(argument for block in entry for argument in block.arguments)]
+    return list(node.arguments) if isinstance(node, Block) else []
+
+
+def _named(values: Sequence[Value]) -> dict[int, str]:
+    return {value.id: value.label for value in values}

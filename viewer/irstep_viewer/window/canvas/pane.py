@@ -43,7 +43,7 @@ class CanvasPane(QWidget):
         super().__init__()
         self.setProperty("role", "paper")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self._model = model
+        self._model, self._canvas_kind = model, model.view_kind
         self.canvas = Canvas()
         self.text: TextCanvas | None = None
         """The text view, once it has been shown."""
@@ -157,6 +157,9 @@ class CanvasPane(QWidget):
         is_overview = model.view_kind is ViewKind.OVERVIEW
         if is_overview and Topic.REVEAL in changed and model.selection and model.layer is None:
             self._overview.open_around(model.selection[-1])
+        if model.view_kind is not self._canvas_kind and not is_overview and model.cursor.step is None:
+            changed |= Topic.REVEAL  # another view of the same IR opens on the selection
+        self._canvas_kind = model.view_kind
         if changed & (Topic.CURSOR | Topic.VIEW | Topic.REVEAL):
             graph = model.graph if model.graph and model.graph.alive else None
             canvas.display(

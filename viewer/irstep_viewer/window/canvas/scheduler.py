@@ -126,7 +126,8 @@ class RenderScheduler(QObject):
         """Lay out a request and make it the viewport. Yields True to pause briefly, and False to wait for Graphviz."""
         view = layouts.context.view(request)
         yield True
-        old = self.viewport if self.viewport and self.viewport.view.graph is view.graph else None
+        shown = self.viewport.view if self.viewport else None
+        old = self.viewport if shown and type(shown) is type(view) and shown.graph is view.graph else None
         number, origins = _first_band(view, target, old.screen_positions() if old else {})
         if not layouts.has(view, number):
             layouts.cancel_queued()

@@ -312,6 +312,11 @@ class Model:
         ops = ViewKind.WHOLE if self.cursor.step is None else ViewKind.FOCUS
         self.set_view_kind(ops if self.view_kind is ViewKind.OVERVIEW else ViewKind.OVERVIEW)
 
+    def flip_program(self) -> None:
+        """Show the program; or from there, the dataflow graph."""
+        graph = ViewKind.WHOLE if self.cursor.step is None else ViewKind.FOCUS
+        self.set_view_kind(graph if self.view_kind is ViewKind.PROGRAM else ViewKind.PROGRAM)
+
     def set_colouring(self, colouring: Colouring) -> None:
         self.set_layer_choices(replace(self.layer_choices, colouring=colouring))
 

@@ -1,0 +1,96 @@
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+
+from irstep_assets import EXAMPLES
+from irstep_viewer.picture.program.highlights import line_highlights
+from irstep_viewer.picture.shapes import Detail, Text
+from irstep_viewer.picture.theme import LIGHT
+from irstep_viewer.picture.views import ViewKind
+from irstep_viewer.window.state.search import find
+
+LOG = next(example.path for example in EXAMPLES if example.file == "mlir_passes.log")
+
+
+@pytest.fixture
+def lowering(user):
+    """The user, on the step that turns the example's loop into branches."""
+    user.open(LOG)
+    user.model.seek(4)
+    wait_for_line(user, "cf.cond_br")
+    return user
+
+
+def lines(user):
+    return user.window.pane.canvas.scene().visible_nodes()
+
+
+def wait_for_line(user, words):
+    user.wait(lambda: any(words in line.title for line in lines(user)))
+    return next(line for line in lines(user) if words in line.title)
+
+
+def point_on(user, words):
+    box = user.window.pane.canvas.box_of(wait_for_line(user, words).key)
+    return QPoint(int(box.left + 30), int(box.top + 8))
+
+
+def lit(user):
+    shapes = line_highlights(
+        lines(user), user.model.cursor.module, set(user.model.selection), set(), LIGHT, Detail.FULL
+    )
+    return [shape.text for shape in shapes if isinstance(shape, Text) and shape.font.size > 10 and shape.text[1:]]
+
+
+def test_a_run_with_loops_opens_as_a_program_until_the_user_chooses_another_view(lowering):
+    assert lowering.model.view_kind is ViewKind.PROGRAM
+    lowering.press("W", "Left")
+    assert lowering.model.view_kind is ViewKind.WHOLE
+    lowering.press("G", "Left")
+    assert lowering.model.view_kind is ViewKind.PROGRAM
+
+
+def test_a_selected_line_lights_its_operands_and_users_on_each_side(lowering):
+    canvas = lowering.window.pane.canvas
+    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=point_on(lowering, "memref.load"))
+    assert lowering.model.selected[0].name == "memref.load"
+    assert lit(lowering) == ["@scale(%arg0, %arg1)", "^bb1(%2)", "%4 = memref.load %arg0[%2]", "%5 = arith.mulf %4, %1"]
+    lowering.press("1")
+    wait_for_line(lowering, "%2 = memref.load")
+    assert lit(lowering)[1:] == ["for %arg2 = 0 to 16", "%2 = memref.load %arg0[%arg2]", "%3 = arith.mulf %2, %1"]
+
+
+def test_a_double_click_folds_a_loop(user):
+    user.open(LOG)
+    QTest.mouseDClick(user.window.pane.canvas, Qt.MouseButton.LeftButton, pos=point_on(user, "for "))
+    user.wait(lambda: not any("memref.load" in line.title for line in lines(user)))
+    assert [chip.kind for chip in wait_for_line(user, "for ").chips] == ["fold"]
+
+
+def test_a_large_step_stays_readable_and_a_key_goes_to_its_next_mark(user, tmp_path):
+    stores = "  memref.store %a, %m[] : memref<f32>\n" * 600
+    path = tmp_path / "far.mlir"
+    path.write_text(
+        "func.func @f(%m: memref<f32>, %x: f32) -> f32 {\n  %a = arith.negf %x : f32\n  %b = arith.negf %x : f32\n"
+        f"{stores}  return %b : f32\n}}\n"
+    )
+    user.open(path, "cse")
+    user.model.seek(1)
+    canvas = user.window.pane.canvas
+    root = wait_for_line(user, "%b = arith.negf")
+    assert canvas.box_of(root.key).height >= 0.9 * root.height
+    end = user.op("func.return").id
+    assert canvas.box_of(end) is None
+    user.press("M")
+    user.wait(lambda: (box := canvas.box_of(end)) and 0 < box.top < canvas.height())
+
+
+def test_find_lists_the_fusion_that_holds_an_operator_first(user, tmp_path):
+    path = tmp_path / "fused.hlo"
+    path.write_text(
+        "HloModule m\n\nc {\n  a = f32[2] parameter(0)\n  ROOT t = f32[2] tanh(a)\n}\n\n"
+        "ENTRY e {\n  p = f32[2] parameter(0)\n  ROOT f = f32[2] fusion(p), kind=kLoop, calls=c\n}\n"
+    )
+    user.open(path)
+    cursor = user.model.cursor
+    assert [cursor.module.op(found.id).label for found in find(cursor, "tanh")] == ["f", "t"]
