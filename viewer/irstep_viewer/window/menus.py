@@ -130,7 +130,7 @@ class Menus:
             partial(model.to_other_rule, False),
             _has_behind,
         )
-        add("whole_pass", "The &whole pass", "D", model.show_pass, _has_behind)
+        add("whole_pass", "The &whole pass", "D", model.show_pass, lambda run: run.trace.steps or _has_behind(run))
         add("step_into", "Step int&o the pass…", "I", self._window.opener.step_into, pass_to_step_into)
         add("first", "&Input", "Home", partial(model.seek, 0), _has_behind)
         add("last", "Resul&t", "End", model.seek_end, self._has_ahead)

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from irstep.compare.order import longest_rising
 from irstep.compare.text.listing import Listing, Piece
-from irstep.compare.text.words import annotations_in
+from irstep.compare.text.words import alias_length, annotations_in
 
 NO_LINE = -1
 _CONTEXT = 2
@@ -115,7 +115,7 @@ class Alignment:
         return [(range(starts[first + low], starts[first + high]), flags[low]) for low, high in pairwise(cuts)][::-1]
 
     def _add_header(self, old_start: int, new_start: int, old: list[str], new: list[str], is_changed: bool) -> None:
-        gaps = _differing_stretches(old, new)
+        gaps = _differing_stretches(*([line[alias_length(line) :] for line in lines] for lines in (old, new)))
         are_few = sum(max(len(went), len(came)) for went, came in gaps) <= _FEW_LINES
         old_done, new_done = old_start, new_start
         for went, came in [*gaps, (range(len(old), len(old)), range(len(new), len(new)))]:
@@ -129,7 +129,7 @@ class Alignment:
 
 def _is_definition(line: str) -> bool:
     """Whether a line outside all ops defines an alias, other than of a location."""
-    return " = " in line and not annotations_in(line)
+    return bool(alias_length(line)) and not annotations_in(line)
 
 
 def _differing_stretches(old: list[str], new: list[str]) -> list[tuple[range, range]]:

@@ -18,7 +18,7 @@ from irstep.compare.summary import (
 )
 from irstep.compare.text.alignment import NO_LINE, Alignment
 from irstep.compare.text.listing import Listing, Piece, Printed, owner
-from irstep.compare.text.words import Span, Word, annotations_in, differing, outside, words_of
+from irstep.compare.text.words import Span, Word, alias_length, annotations_in, differing, outside, words_of
 from irstep.ir import Block, Module, Operation, Region
 from irstep.ir.edits import SetField, SetList
 from irstep.trace import Cursor
@@ -43,7 +43,7 @@ class Line(NamedTuple):
     function: str
     changed_words: Sequence[Span]
     names: Sequence[Word]
-    """The words that name a value or a block. Their keys are ids, which are the same in both texts."""
+    """The words that name a value or a block. Their keys are the same in both texts; see `Printed.names`."""
     annotations: Sequence[Span]
 
 
@@ -260,6 +260,8 @@ def _changed_words(old: tuple[Printed, int], new: tuple[Printed, int]) -> tuple[
     sides = []
     for printed, within in (old, new):
         text = printed.lines[within]
-        words = outside(words_of(text, printed.names), annotations_in(text) if printed.operator else ())
+        words = outside(
+            words_of(text, printed.names), annotations_in(text) if printed.operator else [(0, alias_length(text))]
+        )
         sides.append([word for word in words if isinstance(word.key, int)] if same_structure else words)
     return differing(*sides)

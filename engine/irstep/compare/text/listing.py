@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Hashable
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
+from zlib import crc32
 
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 from irstep.ir.printer import pieces
@@ -12,6 +13,8 @@ from irstep.ir.printer import pieces
 Piece: TypeAlias = Operation | Block | Region
 
 _LONGEST_LINE = 50_000
+_VARIABLE = re.compile(r"\b[A-Za-z_]\w*+(?!\s*[(\w])", re.ASCII)
+"""A name that is neither called, nor a keyword or type before another word."""
 _COMMENT = re.compile(r"\s*(?:#\s|//)")
 
 
@@ -20,7 +23,7 @@ class Printed(NamedTuple):
 
     lines: list[str]
     names: dict[str, int]
-    """The ids of the values and blocks that the lines may name."""
+    """The ids of the values and blocks that the lines may name. A variable, which is no node, has a negative number."""
     structure: Hashable
     """What the lines say besides names. It is equal for two texts that differ only in spelling."""
     operator: str
@@ -95,12 +98,12 @@ class Listing:
             lines = [_shortened(line).expandtabs(4) for line in text.split("\n")]
             lines += [""] * (len(self.lines_of(entry)) - len(lines))
             op = owner(entry)
-            ops = [part for part in parts if isinstance(part, Operation) and part.block]
+            ops = [part for part in parts if isinstance(part, Operation) and part.block and format.has_values]
             structure = [(format.signature(op), [value.type for value in op.operands]) for op in ops]
             function = op.function if op else None
             self.printed[entry] = Printed(
                 lines,
-                {name: id for part in parts for name, id in _names(part)},
+                {name: id for part in parts for name, id in _names(part)} if format.has_values else _variables(text),
                 repr(structure) if len(ops) == len(parts) and not any(op.regions for op in ops) else None,
                 op.name if op else "",
                 function.label if function and function.block else "",
@@ -116,6 +119,10 @@ def owner(piece: Piece) -> Operation | None:
 
 def _shortened(line: str) -> str:
     return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…"
+
+
+def _variables(text: str) -> dict[str, int]:
+    return {name: ~crc32(name.encode()) for name in _VARIABLE.findall(text)}
 
 
 def _names(piece: Piece) -> list[tuple[str, int]]:

@@ -11,6 +11,7 @@ Span: TypeAlias = tuple[int, int]
 
 _MOST_COMPARED = 300
 _WORD = re.compile(r"[%@^$#!]?\w(?:[\w.#$-]*\w)?|\S")
+_ALIAS = re.compile(r"[#!][\w.$-]+(?= = )")
 _ANNOTATION = re.compile(r"^\s*(?:#\s|//).*|(?<=\s)//.*|\bloc\((?:[^()]|\([^()]*\))*\)?|\bmetadata=\{[^}]*\}?")
 
 
@@ -32,6 +33,11 @@ def words_of(line: str, names: Mapping[str, int]) -> list[Word]:
 def annotations_in(line: str) -> list[Span]:
     """The comments, locations and metadata of a line."""
     return [found.span() for found in _ANNOTATION.finditer(line)]
+
+
+def alias_length(line: str) -> int:
+    """How much of a line outside all ops is the name of the alias that it defines. Aliases are renumbered too."""
+    return found.end() if (found := _ALIAS.match(line)) else 0
 
 
 def outside(words: Sequence[Word], spans: Sequence[Span]) -> list[Word]:

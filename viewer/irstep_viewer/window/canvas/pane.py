@@ -114,11 +114,11 @@ class CanvasPane(QWidget):
             self._show_callers(())
             self._back.hide()
             return
+        self._refresh_header()
         if is_text:
             self._refresh_text(self._text_view(), changed)
         else:
             self._refresh_canvas(changed)
-        self._refresh_header()
 
     def _text_view(self) -> TextCanvas:
         if self.text is None:

@@ -1,7 +1,7 @@
 """The text view's response to the user: selecting, lighting a value, and going from a line to its step."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, groupby
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QHelpEvent, QKeyEvent, QKeySequence, QMouseEvent
@@ -54,7 +54,7 @@ class TextCanvas(TextWidget):
         whole = frozenset(node.id for node in nodes if isinstance(node, Operation))
         if whole != self._whole:
             self._whole = whole
-            self._list_items(self._top_row())
+            self._scroll_to(self.verticalScrollBar().value())
         self.viewport().update()
 
     def set_marks(self, hits: Iterable[int], breakpoints: Iterable[int]) -> None:
@@ -104,7 +104,8 @@ class TextCanvas(TextWidget):
             self._follow_tally(self.diff, *cell.target)
         elif cell and isinstance(cell.target, int):
             self._row, name = cell.target, self._name_at(cell, event.position())
-            id, step = cell.op if name is None else name, cell.step
+            is_variable = name is not None and name < 0
+            id, step = cell.op if name is None or is_variable else name, cell.step
             if id is not None and event.modifiers() & _ADDING:
                 self.selected.emit([*[other for other in self._selection if other != id][-1:], id])
             elif name is None and step:
@@ -112,6 +113,8 @@ class TextCanvas(TextWidget):
                 self.step_chosen.emit(step, id)
             else:
                 self.selected.emit([] if id is None else [id])
+                self._lit = {name} if name is not None and is_variable else self._lit
+                self.viewport().update()
         else:
             self.selected.emit([])
 
@@ -145,11 +148,16 @@ class TextCanvas(TextWidget):
         for cell in self.cells:
             if cell.op in self._step_ops and cell.classes:
                 shapes.append(Rect(cell.x, cell.y, 4, cell.height, 0, theme.matched.line))
-            if cell.op in self._breakpoints:
-                shapes.append(Rect(cell.x + 1, cell.y + 5, 8, 8, 4, theme.replaced.line))
-            if cell.op in self._whole or cell.op in self._hits:
-                colour = theme.selection.line if cell.op in self._whole else theme.hit.line
-                shapes.append(Rect(cell.x + 1, cell.y + 0.5, cell.width - 2, cell.height - 1, 3, None, colour, 1.3))
+        for side in ("before", "after"):
+            lines = (cell for cell in self.cells if cell.side == side or cell.kind == "fold")
+            for op, same in groupby(lines, key=lambda cell: cell.op):
+                cells = list(same)
+                x, y, width, height = cells[0].x, cells[0].y, cells[0].width, sum(cell.height for cell in cells)
+                if op in self._breakpoints:
+                    shapes.append(Rect(x + 3, y + 5, 8, 8, 4, theme.replaced.line))
+                if op in self._whole or op in self._hits:
+                    colour = theme.selection.line if op in self._whole else theme.hit.line
+                    shapes.append(Rect(x + 1, y + 0.5, width - 2, height - 1, 3, None, colour, 1.3))
         for cell in [cell for cell in self.cells if cell is self._hovered and cell.step]:
             assert self.diff is not None and cell.step is not None
             step = cell.step
@@ -164,13 +172,15 @@ class TextCanvas(TextWidget):
             self.viewport().update()
 
     def _name_at(self, cell: TextCell, at: QPointF) -> int | None:
-        """The node that the word under a point names: a value, or the op whose only result it is."""
+        """The node that the word under a point names: a value, or the op whose only result it is. Or a variable."""
         x, y = at.x() / self._scale - cell.x, at.y() / self._scale - cell.y
         id = next((name.id for name in cell.names if name.contains(x, y)), None)
-        node = self.diff.cursor.module.nodes[id] if self.diff and id is not None else None
+        if self.diff is None or id is None or id < 0:
+            return id
+        node = self.diff.cursor.module.nodes[id]
         if isinstance(node, Value) and isinstance(node.owner, Operation) and len(node.owner.results) == 1:
             return node.owner.id
-        return None if node is None or isinstance(node, Block) else node.id
+        return None if isinstance(node, Block) else node.id
 
     def _rows_of(self, ops: Iterable[Operation]) -> list[int]:
         return sorted(chain.from_iterable(map(self.diff.rows_of, ops))) if self.diff else []

@@ -153,8 +153,7 @@ class TextWidget(QAbstractScrollArea):
         """List the rows and folds again, and scroll to a row."""
         if self.diff is None:
             return
-        opened = [*self._opened, *self._comment_rows(self.diff)]
-        self._items = shown_items(self.diff, self._side, opened)
+        self._items = shown_items(self.diff, self._side, self._opened)
         self._scroll_to(index_of(self._items, row) - items_above)
 
     def _scroll_to(self, index: int) -> None:
@@ -163,12 +162,6 @@ class TextWidget(QAbstractScrollArea):
             bar.setRange(0, max(len(self._items) - 1, 0))
             bar.setValue(index)
         self._place()
-
-    def _comment_rows(self, diff: TextDiff) -> list[range]:
-        """The rows of the selected ops, where ops have comments that are otherwise left out."""
-        ops = map(diff.cursor.module.op, self._whole if diff.old.comments or diff.new.comments else ())
-        sizes = {op: max(len(diff.old.lines_of(op)), len(diff.new.lines_of(op))) for op in ops}
-        return [range(row, row + size) for op, size in sizes.items() for row in diff.rows_of(op)]
 
     def _place(self) -> None:
         if self.diff is None:

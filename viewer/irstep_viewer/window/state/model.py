@@ -178,8 +178,9 @@ class Model:
         self._navigate(lambda: self.cursor.seek_end(record))
 
     def show_pass(self, record: PassRecord | None = None) -> None:
-        """Stand on a pass's row, by default on that of the current step."""
-        if record := record or self.cursor.current_pass:
+        """Stand on a pass's row, by default on that of the current step; from the input, on that of the first."""
+        trace = self.cursor.trace
+        if record := record or self.cursor.current_pass or (trace.pass_of(1) if trace.steps else None):
             self._navigate(lambda: self.cursor.seek_end(record), is_on_pass=record.end is not None)
 
     def show_step(self, number: int, id: int) -> None:
