@@ -13,6 +13,7 @@ from compilers import python_with
 from corpus import fixture_root
 from examples import EXAMPLES, irstep_command, irstep_json
 from irstep.record import record
+from irstep_viewer.window.state.step_runs import step_runs, title_of
 
 EXAMPLE = EXAMPLES / "xla_run.tar.xz"
 
@@ -130,10 +131,10 @@ def test_dumps_alone_give_a_step_for_each_fusion_and_copy(dumps):
     [
         lambda line: "" if "dump.cc" in line else line,
         lambda line: re.sub(r"^I\d{4} ([\d:.]+) +\d+ ", r"2024-05-01 \1: I external/xla/xla/service/", line),
-        lambda line: f"{line}\r",
+        lambda line: f"{line}  \r",
         lambda line: re.sub(r"^I", "[rank0]: I", line),
     ],
-    ids=["without the dumps' names", "TensorFlow's prefix", "CRLF", "a launcher's prefix"],
+    ids=["without the dumps' names", "TensorFlow's prefix", "trailing spaces and CRLF", "a launcher's prefix"],
 )
 def test_a_users_log_gives_the_same_steps(dumps, edit):
     expected = irstep_json("run", dumps)["steps"]
@@ -194,3 +195,14 @@ def test_xla_parses_the_ir_after_every_step(dumps, tmp_path):
     parse = "import sys; from jaxlib.xla_client import hlo\n"
     parse += "for path in sys.argv[1:]: hlo.hlo_module_from_text(open(path).read())"
     subprocess.run([python_with("jax"), "-c", parse, *tmp_path.glob("*.hlo")], check=True)
+
+
+def test_the_list_of_steps_keeps_fused_constants_in_their_place():
+    cursor = irstep.load(EXAMPLE)
+    fusion = next(one for one in cursor.trace.passes if one.name == "fusion")
+    assert [number for run in step_runs(cursor, fusion) for number in run.steps] == list(fusion.steps)
+    assert [title_of(cursor, number) for number in fusion.steps[:3]] == [
+        "Fuse · maximum",
+        "Fuse · broadcast",
+        "Fuse · constant",
+    ]

@@ -36,6 +36,15 @@ def subject_of(cursor: Cursor, number: int) -> Operation | None:
 
 
 def title_of(cursor: Cursor, number: int) -> str:
+    """A step's title in a list. A recorded fusion adds the operator of its producer, as all have the same rule."""
+    step, title = cursor.trace.step(number), _title_of_kind(cursor, number)
+    if step.origin == "recorded" and (producers := step.matched.get("producer")):
+        cursor.define_nodes(cursor.trace.offsets[number])
+        return f"{title} · {cursor.module.op(producers[0]).name}"
+    return title
+
+
+def _title_of_kind(cursor: Cursor, number: int) -> str:
     """A step's rule. Where irstep only observed the change, the operator follows its kind."""
     title, operator = cursor.trace.rule_of(number).title, _kind_of(cursor, number)[2]
     return f"{title} · {operator}" if operator else title
@@ -60,7 +69,7 @@ def step_runs(cursor: Cursor, record: PassRecord) -> list[StepRun]:
     major = (number for number in record.steps if number not in minor)
     for numbers in (list(same) for _, same in groupby(major, key=kinds.__getitem__)):
         if len(numbers) >= _SHORTEST_RUN:
-            runs.append(StepRun(numbers, title_of(cursor, numbers[0])))
+            runs.append(StepRun(numbers, _title_of_kind(cursor, numbers[0])))
             continue
         if not runs or runs[-1].title:
             singles: list[int] = []
@@ -82,7 +91,7 @@ def _kind_of(cursor: Cursor, number: int) -> tuple[str, str, str]:
 def _minor_kind(cursor: Cursor, number: int) -> str:
     """What a step is, if it only folds an op, erases unused ops that have no effects, or moves or merges constants."""
     step = cursor.trace.step(number)
-    if step.outcome != "rewrite" or step.further_rules or step.origin == "confirmed":
+    if step.outcome != "rewrite" or step.further_rules or step.origin == "confirmed" or "producer" in step.matched:
         return ""
     if step.rule == "fold":
         return _FOLDS

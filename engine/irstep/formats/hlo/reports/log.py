@@ -15,7 +15,7 @@ _LINE = re.compile(
     re.MULTILINE,
 )
 _PIPELINE = re.compile(r"Running HLO pass pipeline on module (.*?): (.*)")
-_DUMP = re.compile(r"Dumping (?:[^/ ]*\.)?(module_\d+)\..*?\.(\d{4,9})\.[^./]+\.after_.*\.txt to ")
+_DUMP = re.compile(r"Dumping (?:[^/ ]*\.)?(module_\d+)\..*?\.(\d{4,9})\.[^./]+\.after[_ ].*\.txt to ")
 _LOG_NAME = re.compile(r"(?!.*module_\d+\.)(?:[^.]*|.*\.(?:log|txt|err|out|stderr))")
 _REPORTS = (
     *("transformed %", "Removing ", "Replaced ", "Constant folded", "Unreachable roots:%"),
@@ -84,8 +84,8 @@ def _logs(files: Sequence[TextFile]) -> Iterator[tuple[str, str]]:
 def _split(text: str, folder: str) -> list[CompilationLog]:
     found: list[CompilationLog] = []
     running: dict[str, CompilationLog] = {}
-    for thread, message in _LINE.findall(text):
-        current = running.get(thread)
+    for thread, line in _LINE.findall(text):
+        current, message = running.get(thread), line.rstrip()
         if message.startswith(_REPORTS):
             if current:
                 current.passes[-1].lines.append(message)

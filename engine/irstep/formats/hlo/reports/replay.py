@@ -154,7 +154,7 @@ class _Replay:
         for op in fused.members:
             if op.block is not fusion.block and op in instructions and instructions[op] is not new:
                 instructions[op].op = None
-        return Rewrite(FUSE, fusion, fused.members, note=note, title=TITLE)
+        return Rewrite(FUSE, root, fused.members, note=note, title=TITLE)
 
     def _remove(self, event: Removal) -> Iterator[Rewrite]:
         """XLA logs no replacement if a pass moves an op's uses by itself, so the users must tell where they went."""
