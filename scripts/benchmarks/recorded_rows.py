@@ -84,7 +84,18 @@ def paddle() -> Iterator[Row]:
         yield from recording_rows(f"Paddle on {name}", [python_with("paddle"), program])
 
 
-COMPILERS = [mindspore, paddle, xla]
+def triton() -> Iterator[Row]:
+    programs: dict[str, list[object]] = {
+        "an addition": [CORPUS / "recorded" / "triton" / "input.py"],
+        "a matmul": [CORPUS / "work" / "triton_kernel.py"],
+    }
+    for kernel in ("softmax", "norm", "transpose"):
+        programs[f"a {kernel}"] = [Path(__file__).with_name("triton_kernels.py"), kernel]
+    for name, arguments in programs.items():
+        yield from recording_rows(f"Triton on {name}", [python_with("iree"), *arguments])
+
+
+COMPILERS = [mindspore, paddle, triton, xla]
 
 
 def rows() -> Iterator[Row]:

@@ -1,7 +1,7 @@
 """Moves one module through a series of dumps, so that its nodes keep their ids across the whole run."""
 
 import gc
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -22,7 +22,7 @@ from irstep.registry import read
 from irstep.runs.confirming import confirm, own_pass_for, scope_of
 from irstep.runs.from_reports import follow_reports
 from irstep.runs.named_steps import NamedSteps
-from irstep.trace import Event, Finding, PassEnd, PassStart, Source, Step
+from irstep.trace import Event, Finding, PassEnd, PassStart, Refusal, Source, Step
 
 _NO_INPUT = "The IR before this pass was not dumped, so these steps may include the work of earlier passes."
 _NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
@@ -82,7 +82,7 @@ class _DumpFollower:
             dumped = replace(dumped, before_known=False)
         self._lost_a_dump, self.has_parsed = True, False
         if dumped.after is None:
-            yield from self._unknown(dumped)
+            yield from self._unknown(dumped, self._refusals_of_failed(dumped, steps))
             return
         try:
             self._now, following = self._read_function(dumped.excerpt) or self._read(dumped.after)
@@ -129,9 +129,17 @@ class _DumpFollower:
         module.require_whole()
         return IndexedIR(module)
 
-    def _unknown(self, dumped: DumpedPass) -> Iterator[Event]:
+    def _unknown(self, dumped: DumpedPass, refusals: Sequence[Refusal] = ()) -> Iterator[Event]:
         yield _start(dumped, _FAILED if dumped.diagnostic else _NO_OUTPUT)
-        yield PassEnd(None, self._ops, diagnostic=dumped.diagnostic)
+        yield PassEnd(None, self._ops, diagnostic=dumped.diagnostic, refusals=list(refusals))
+
+    def _refusals_of_failed(self, dumped: DumpedPass, steps: int) -> list[Refusal]:
+        """What a pass that left no IR tried in vain, which may be why it failed."""
+        if not (dumped.diagnostic and dumped.reports):
+            return []
+        self._now = IndexedIR(self._module)
+        recorded = self._recorded_steps(dumped, None)
+        return [structs.replace(one, step=steps) for one in recorded.refusals] if recorded else []
 
     def _compare(self, dumped: DumpedPass, following: IndexedIR | None, steps: int) -> Iterator[Event]:
         named, trust = self._confirmed_steps(dumped, following)

@@ -21,10 +21,10 @@ class Casts:
     def as_type(self, value: Value, type: str | None, before: Operation) -> Value:
         """The value itself, or a cast of it just before an op."""
         module, own = self._rewriter.module, self.type_of(value)
-        if not (type and own) or self._is_same(own, type):
+        if not (type and own) or self.is_same(own, type):
             return value
-        result = Value(module, "%cast", type)
-        text = f"{indent_of(before.text)}%cast = {CAST} %0 : {own} to {type}\n"
+        result = Value(module, f"%cast_{len(self._made)}", type)
+        text = f"{indent_of(before.text)}{result.name} = {CAST} %0 : {own} to {type}\n"
         cast = self._rewriter.insert(Operation(module, CAST, [value], [result], text), before)
         self._made.add(cast)
         self._maybe_unused.append(cast)
@@ -33,7 +33,7 @@ class Casts:
     def replace(self, old: Value, new: Value, before: Operation | Block) -> bool:
         """Give the uses of one value to another. Returns whether that took a cast, which goes before `before`."""
         for cast in [user for user in old.users if user in self._made]:
-            if self._is_same(cast.result.type or "", self.type_of(new) or ""):
+            if self.is_same(cast.result.type or "", self.type_of(new) or ""):
                 self._rewriter.replace(cast.result, new)
                 self._rewriter.remove(cast)
         place = before.first if isinstance(before, Block) else before
@@ -45,10 +45,6 @@ class Casts:
         """The value that one of these casts converts, or else the value itself."""
         return value.op.operands[0] if value.op and value.op in self._made else value
 
-    def keep(self, value: Value) -> None:
-        """Leave the casts of a value in place even when nothing uses them."""
-        self._made.difference_update(value.users)
-
     def erase_unused(self, operands: list[Value]) -> None:
         """Erase the casts that are left without a use, after ops with these operands have gone."""
         pending, self._maybe_unused = [*self._maybe_unused, *(value.op for value in operands)], []
@@ -57,5 +53,5 @@ class Casts:
                 self._rewriter.remove(op)
                 pending.append(op.operands[0].op)
 
-    def _is_same(self, one: str, other: str) -> bool:
+    def is_same(self, one: str, other: str) -> bool:
         return self._rewriter.module.format.same_type(one, other)

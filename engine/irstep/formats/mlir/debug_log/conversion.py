@@ -61,6 +61,7 @@ class Conversion:
             if old and old is not before and new not in self._makers:
                 self._pairing.pair_ops(old, new)
         self._created: list[Operation] = []
+        self._named = {op.label: op for op in before.walk() if op.results}
 
     def redo(self, rewrite: Applied) -> Iterator[Redone]:
         """Make a rewrite, and then those nested in it. Raises `CannotRedoError` with edits that must be rolled back."""
@@ -87,7 +88,7 @@ class Conversion:
         replacements = self._replacements(root, made) if root.is_used or made else []
         if rewrite.root.is_new and len(replacements) == 1:  # its users are copies from the dump, with its final type
             self._casts.logged_types[root.result] = self._casts.type_of(replacements[0])
-        casts = [self._casts.replace(old, new, root) for old, new in zip(root.results, replacements, strict=False)]
+        casts = [self._replace(old, new, root) for old, new in zip(root.results, replacements, strict=False)]
         self._erase([root, *filter(None, map(self._ops.get, rewrite.erased))])
         nested = (inner for inner in rewrite.nested if inner.root not in separate)
         included = [rule for inner in nested for rule in (inner.rule, *inner.nested_rules())]
@@ -125,7 +126,12 @@ class Conversion:
             raise CannotRedoError
         lent = {value: own for value, own in lent.items() if value not in self._old_of}
         self._old_of.update(lent)
-        copy = self._rewriter.insert(self._copier.op(op), place)
+        copy = self._copier.op(op)
+        namesake = self._named.get(copy.label)
+        if namesake and namesake.alive and namesake is not place and copy.label.startswith("%"):
+            for result in copy.results:  # each dump numbers its values afresh
+                result.name = f"%new_{result.name[1:]}"
+        self._rewriter.insert(copy, place)
         for value in lent:
             del self._old_of[value]
         self._created.append(copy)
@@ -166,6 +172,18 @@ class Conversion:
             raise CannotRedoError
         return []
 
+    def _replace(self, old: Value, new: Value, before: Operation | Block) -> bool:
+        """As `Casts.replace`, but with the dump's own cast if that has kept one."""
+        original, type = self._pairing.new_of.get(new), self._casts.type_of(old) or ""
+        for user in original.users if original else ():
+            is_free = user.name == CAST and user not in self._old_of and len(user.operands) == len(user.results) == 1
+            if is_free and self._casts.is_same(user.result.type or "", type):
+                place = (before.first or before) if isinstance(before, Block) else before
+                self._casts.replace(old, self._copy_alone(user, place).result, before)
+                self._created.pop()
+                return True
+        return self._casts.replace(old, new, before)
+
     def _erase(self, ops: Sequence[Operation]) -> None:
         operands = []
         for op in dict.fromkeys(ops):
@@ -188,7 +206,7 @@ class Conversion:
                 if not inner.inserted and printed["number"] and operands == f"%{int(printed['number'][:9]) - 1}":
                     inputs = outputs = previous  # it became its operand, which is the op just before it
                 is_whole = len(outputs) == bool(logged.type) == bool(printed["number"])
-                if is_whole and (made or inputs) and len(inputs) == operands.count("%"):
+                if is_whole and (made or inputs) and len(inputs) == len(operands.split(",") if operands else ()):
                     found[logged] = inputs, outputs
             previous = found[logged][1] if logged in found else []
         return found
@@ -227,9 +245,7 @@ class Conversion:
                 if op.successors:
                     self._rewriter.set_list(op, "successors", [homes[target] for target in op.successors])
             for old, argument in zip(block.arguments, home.arguments, strict=False):
-                self._casts.replace(old, argument, home)
-                if any(user.name == CAST for user in self._pairing.new_of[argument].users):
-                    self._casts.keep(argument)
+                self._replace(old, argument, home)
 
     def _home(self, block: Block, logged_as: Mapping[Operation, LoggedOp]) -> Block:
         """The block of the dump that has what became of a block's first ops."""

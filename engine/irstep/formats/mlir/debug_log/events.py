@@ -79,6 +79,8 @@ class Failed:
     rule: str
     reason: str
     root: LoggedOp
+    closeness: int = 0
+    """2 for a pattern that was rolled back, and 1 for one that gave a reason."""
 
 
 Event: TypeAlias = Visit | Applied | Failed

@@ -9,6 +9,7 @@ from irstep.ir import Block, Operation
 
 CAST = "builtin.unrealized_conversion_cast"
 """Dialect conversion makes and removes these without logging it."""
+_MOST_RETRIES = 20
 
 
 def find_in_input(events: Sequence[Event], top: Operation, merged: Collection[Operation]) -> dict[LoggedOp, Operation]:
@@ -38,9 +39,12 @@ def _find(logged: list[LoggedOp], orders: list[list[Operation]], by_name: bool =
     """Pair the ops by the only order that fits. An operator is left out if the log has more such ops than the dump."""
     surplus = Counter(op.name for op in logged) - Counter(op.name for op in orders[0])
     logged = [op for op in logged if op.name not in surplus]
-    fitting = [found for order in orders if (found := _embedded(logged, order)) is not None]
-    if fitting:
-        return {one: op for one, op in fitting[0].items() if all(other.get(one) is op for other in fitting)}
+    # Merging two constants puts their users on the worklist early, which can disturb the order of one operator.
+    for left_out in (None, *(name for name, _ in Counter(op.name for op in logged).most_common(_MOST_RETRIES))):
+        part = [op for op in logged if op.name != left_out]
+        fitting = [found for order in orders if (found := _embedded(part, order)) is not None]
+        if fitting and 2 * len(part) >= len(logged):
+            return {one: op for one, op in fitting[0].items() if all(other.get(one) is op for other in fitting)}
     if not by_name:
         return {}
     groups: dict[str, tuple[list[LoggedOp], list[Operation]]] = defaultdict(lambda: ([], []))
@@ -59,12 +63,11 @@ def _embedded(logged: list[LoggedOp], ops: list[Operation]) -> dict[LoggedOp, Op
 
 
 def _greedy_orders(top: Operation) -> list[list[Operation]]:
-    """Top-down and bottom-up. The second is the reverse of post-order, so an op still comes before its contents."""
-    bottom_up, pending = [], [top]
-    while pending:
-        bottom_up.append(op := pending.pop())
-        pending += [inner for block in op.blocks for inner in block]
-    return [list(top.walk()), bottom_up]
+    """Top-down and bottom-up. For the second, an op joins the worklist right after the first op inside it."""
+    top_down = list(top.walk())
+    leaves = (op for op in top_down if not any(block.first for block in op.blocks))
+    worklist = dict.fromkeys(each for op in leaves for each in (op, *op.ancestors()))
+    return [top_down, list(worklist)[::-1]]
 
 
 def _by_dominance(top: Operation) -> list[Operation]:
@@ -72,12 +75,13 @@ def _by_dominance(top: Operation) -> list[Operation]:
     found, pending = [], [top]
     while pending:
         found.append(op := pending.pop())
-        blocks = [block for region in op.regions for block in _depth_first(region.blocks)]
+        blocks = [block for region in op.regions for block in reachable_blocks(region.blocks)]
         pending += [inner for block in blocks for inner in block][::-1]
     return found
 
 
-def _depth_first(blocks: Sequence[Block]) -> list[Block]:
+def reachable_blocks(blocks: Sequence[Block]) -> list[Block]:
+    """The blocks that branches lead to from the first, depth-first."""
     seen: dict[Block, None] = {}
     pending = list(blocks[:1])
     while pending:

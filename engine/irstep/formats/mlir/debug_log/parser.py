@@ -207,20 +207,21 @@ class _Parser:
                 op.is_gone = True
         if why == "unable to fold":
             return
+        closeness = int(bool(attempt.reasons))
         if why == _NO_MATCH:
             reason = "; ".join(dict.fromkeys(attempt.reasons)) or "It did not match, and gave no reason."
         elif rewrite.inserted or rewrite.erased or rewrite.modified or why.startswith("failed to"):
-            reason = f"It matched, and was rolled back: {_ADDRESS.sub('', why)}."
+            reason, closeness = f"It matched, and was rolled back: {_ADDRESS.sub('', why)}.", 2
         else:
             reason = why
-        self._refuse(rewrite.rule, reason, rewrite.root)
+        self._refuse(rewrite.rule, reason, rewrite.root, closeness)
 
-    def _refuse(self, rule: str, reason: str, op: LoggedOp) -> None:
+    def _refuse(self, rule: str, reason: str, op: LoggedOp, closeness: int = 0) -> None:
         """An op that a pattern under way has made is in no IR, so its failures go to that pattern's root."""
         outer = next((each.rewrite for each in self._open if isinstance(each, _Try)), None)
         if outer and outer.root is not op:
             reason, op = f"On the {op.name} that {outer.rule} made: {reason}", outer.root
-        self._events.append(Failed(rule, reason, op))
+        self._events.append(Failed(rule, reason, op, closeness))
 
     def _op(self, address: str, name: str) -> LoggedOp:
         op = self._ops.get(address)

@@ -11,7 +11,7 @@ from irstep.formats.mlir.debug_log import wording
 from irstep.formats.mlir.debug_log.conversion import CannotRedoError, Conversion
 from irstep.formats.mlir.debug_log.events import Action, Applied, Event, Failed, LoggedOp, Visit
 from irstep.formats.mlir.debug_log.numbering import GenericNumbering
-from irstep.formats.mlir.debug_log.order import CAST, find_in_input, find_in_output
+from irstep.formats.mlir.debug_log.order import CAST, find_in_input, find_in_output, reachable_blocks
 from irstep.formats.mlir.debug_log.printed import PrintedIR
 from irstep.formats.mlir.lexing import indent_of
 from irstep.formats.mlir.logs.splicing import ModuleText, indented
@@ -94,9 +94,9 @@ class Replay:
             if op := self._numbering.find(visit, likely):
                 self._ops[visit.op], self._shift = op, self._numbering.shift
 
-    def _failure(self, failed: Failed) -> FailedTry:
-        op = self._op(failed.root)
-        return FailedTry(failed.rule, failed.reason, [op] if op else [])
+    def _failure(self, failed: Failed, otherwise: Operation | None = None) -> FailedTry:
+        op = self._op(failed.root) or otherwise
+        return FailedTry(failed.rule, failed.reason, [op] if op else [], closeness=failed.closeness)
 
     def _convert(self, rewrite: Applied, index: int) -> Generator[Rewrite, None, bool]:
         """Redo a conversion's rewrite from the dump. Returns whether that was possible."""
@@ -121,12 +121,15 @@ class Replay:
         """Make a rewrite that the log describes in full. None if it does not, or the module does not allow it."""
         if rewrite.action is Action.MERGE_CONSTANT:
             return self._merge(rewrite, index)
+        if rewrite.action is Action.SIMPLIFY_REGIONS:
+            return self._erase_unreachable(rewrite)
         if rewrite.action is not Action.ERASE_UNUSED:
             return None
         op = self._op(rewrite.root)
         if op is None or op.is_used or op is self._before:
             return None
-        self._forget(op)
+        if self._numbering:
+            self._numbering.erase(op)
         self._rewriter.erase(op)
         return replace(wording.named(rewrite), root=op, note=wording.erased(op))
 
@@ -149,14 +152,26 @@ class Replay:
         self._rewriter.replace(op, first)
         return replace(wording.named(rewrite), root=op, matched=[first], note=wording.merged(op, first))
 
-    def _forget(self, op: Operation) -> None:
-        if self._numbering:
-            self._numbering.erase(op)
+    def _erase_unreachable(self, rewrite: Applied) -> Rewrite | None:
+        """The driver never visits the ops of unreachable blocks, so they are told by their names alone."""
+        logged = Counter(op.name for op in rewrite.erased)
+        for region in (region for op in self._before.walk() for region in op.regions if region.blocks[1:]):
+            reachable = reachable_blocks(region.blocks)
+            ops = [inner for block in region.blocks if block not in reachable for op in block for inner in op.walk()]
+            if Counter(op.name for op in ops) == logged:
+                for op in reversed(ops):
+                    self._rewriter.remove(op)
+                self._rewriter.set_list(region, "blocks", [block for block in region.blocks if block in reachable])
+                self._numbering = None
+                return replace(wording.named(rewrite), root=ops[0], matched=ops, note=wording.unreachable(ops))
+        return None
 
     def _lit(self, rewrite: Applied) -> Rewrite:
         """A report with the rewrite's root, and the other ops that it erased."""
         root = self._op(rewrite.root) or operator_key(rewrite.root.name)
-        return replace(wording.named(rewrite), root=root, matched=list(filter(None, map(self._op, rewrite.erased))))
+        matched = list(filter(None, map(self._op, rewrite.erased)))
+        note = wording.converted_in_log(rewrite, self._op(rewrite.root)) if rewrite.converts else ""
+        return replace(wording.named(rewrite), root=root, matched=matched, note=note)
 
     def _may_touch(self, events: Sequence[Event]) -> Counter[str] | None:
         found, rewrites = self._converted.copy(), [event for event in events if isinstance(event, Applied)]
@@ -165,6 +180,8 @@ class Replay:
             if rewrite.converts:
                 self._converted.update(op.name for op in rewrite.erased)
                 found[CAST] = self._converted[CAST] = sys.maxsize
+        if any(rewrite.converts for rewrite in rewrites[:-1]):  # their changes cannot be told from the last one's
+            return Counter()
         # A conversion pattern that builds the root's replacement without the driver's rewriter logs no insertion.
         only = rewrites[0]
         return None if len(rewrites) == 1 and only.converts and only.erased and not only.inserted else found
@@ -216,8 +233,7 @@ class Replay:
 
         for event in events:
             if isinstance(event, Failed):
-                op = self._op(event.root) or results.get(event.root)
-                yield FailedTry(event.rule, event.reason, [op] if op else [])
+                yield self._failure(event, results.get(event.root))
             elif isinstance(event, Applied):
                 root = self._op(event.root)
                 unused = root if event.action is Action.ERASE_UNUSED else None

@@ -1,0 +1,253 @@
+"""The debug log of MLIR's pattern drivers becomes named steps, and the dumps stay the judge."""
+
+import json
+import random
+import re
+import sys
+from collections import Counter
+
+import pytest
+
+import irstep
+from corpus import corpus_text, fixture_files
+from irstep.formats.mlir.pattern_names import short_name
+from irstep.record import record
+
+RULE = "//===-------------------------------------------===//\n"
+PREFIX = re.compile(r"^\[[^\]\n]*\] ?", re.M)
+BEFORE = """func.func @f(%arg0: i32) -> i32 {
+  %c2_i32 = arith.constant 2 : i32
+  %0 = arith.muli %arg0, %c2_i32 : i32
+  %1 = arith.maxsi %0, %0 : i32
+  return %1 : i32
+}
+"""
+HALFWAY = BEFORE.replace("muli %arg0, %c2_i32", "addi %arg0, %arg0")
+AFTER = "func.func @f(%arg0: i32) -> i32 {\n  %0 = arith.addi %arg0, %arg0 : i32\n  return %0 : i32\n}\n"
+
+
+def dump(side, text, name="Simplify (simplify)"):
+    return f"// -----// IR Dump {side} {name} //----- //\n{text}\n"
+
+
+def visit(driver, name, address, *lines):
+    return f"\n{RULE}{driver} operation : '{name}'({address}) {{\n" + "".join(f"{line}\n" for line in lines) + RULE
+
+
+def greedy(ir=False):
+    """A log as LLVM 17 writes it, which logs a fold's changes inside its visit."""
+    return "".join(
+        [
+            visit("Processing", "arith.constant", "0x10", "} -> failure : pattern failed to match"),
+            visit(
+                "Processing",
+                "arith.muli",
+                "0x20",
+                "  * Pattern {anonymous}::MulOfMul : 'arith.muli -> ()' {",
+                "    ** Failure : the operand is no product",
+                "  } -> failure : pattern failed to match",
+                "  * Pattern demo::Double<demo::Op<1>> : 'arith.muli -> (arith.addi)' {",
+                "    ** Insert  : 'arith.addi'(0x50)",
+                "    ** Replace : 'arith.muli'(0x20)",
+                "    ** Erase   : 'arith.muli'(0x20)",
+                "  } -> success : pattern applied successfully",
+                f"// *** IR Dump After Pattern Application ***\n{HALFWAY}" * ir,
+                "} -> success : pattern matched",
+            ),
+            visit(
+                "Processing",
+                "arith.constant",
+                "0x10",
+                "  ** Erase   : 'arith.constant'(0x10)",
+                "} -> success : operation is trivially dead",
+            ),
+            visit("Processing", "arith.addi", "0x50", "} -> failure : pattern failed to match"),
+            visit(
+                "Processing",
+                "arith.maxsi",
+                "0x30",
+                "  ** Replace : 'arith.maxsi'(0x30)",
+                "  ** Erase   : 'arith.maxsi'(0x30)",
+                "} -> success : operation was folded",
+            ),
+            f"// *** IR Dump After Successful Folding ***\n{AFTER}\n" * ir,
+            visit("Processing", "func.return", "0x40", "} -> failure : pattern failed to match"),
+        ]
+    )
+
+
+ROLLED_BACK = visit(
+    "Legalizing",
+    "arith.muli",
+    "0x20",
+    "  * Fold {",
+    "  } -> FAILURE : unable to fold",
+    "  * Pattern : 'arith.muli -> ()' {",
+    'Trying to match "demo::ToShift"',
+    "    ** Insert  : 'arith.shli'(0x6000)",
+    "    ** Replace : 'arith.muli'(0x20)",
+    '"demo::ToShift" result 1',
+    "    Legalizing operation : 'arith.shli'(0x6000) {",
+    "    } -> FAILURE : no matched legalization pattern",
+    "  } -> FAILURE : failed to legalize generated operation 'arith.shli'(0x6000)",
+    "} -> FAILURE : pattern failed to match",
+    "{}",
+)
+TO_ADD = """* Pattern : 'arith.muli -> ()' {
+Trying to match "demo::ToAdd"
+  ** Insert  : 'arith.addi'(0x70)
+  ** Replace : 'arith.muli'(0x20)
+} -> SUCCESS : pattern applied successfully
+} -> SUCCESS"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, **options):
+        (tmp_path / "debug.log").write_text(text)
+        return irstep.load(tmp_path / "debug.log", **options)
+
+    return load
+
+
+@pytest.fixture(scope="module")
+def triton():
+    return fixture_files("triton/add.log")[0].read_text()
+
+
+def rules(cursor):
+    return [step.rule for step in cursor.trace.steps if step.origin == "recorded"]
+
+
+def roots(cursor):
+    steps = [step for step in cursor.trace.steps if step.origin == "recorded"]
+    return [cursor.module.op(step.matched["root"][0]).name for step in steps]
+
+
+def refusals(cursor):
+    found = (refusal for record in cursor.trace.passes for refusal in record.end.refusals)
+    return [(one.rule, one.reason, [cursor.module.op(id).name for id in one.nodes]) for one in found]
+
+
+@pytest.mark.parametrize("ir", [False, True])
+@pytest.mark.parametrize("prefix", ["", "[greedy-rewriter] Driver.cpp:12 ", "[greedy-rewriter:1] "])
+def test_patterns_folds_and_erasures_are_steps(load, ir, prefix):
+    log = "".join(prefix + line for line in greedy(ir).splitlines(keepends=True))
+    cursor = load(dump("Before", BEFORE) + log + dump("After", AFTER))
+    assert [step.rule for step in cursor.trace.steps] == rules(cursor) == ["Double", "erase", "fold"]
+    assert roots(cursor) == ["arith.muli", "arith.constant", "arith.maxsi"]
+    assert refusals(cursor) == [("MulOfMul", "the operand is no product", ["arith.muli"])]
+    cursor.seek(1)
+    assert [op.name for op in cursor.module.ops() if op.name.startswith("arith.")][1:] == ["arith.addi", "arith.maxsi"]
+
+
+def test_a_log_without_dumps_starts_on_the_input_or_its_first_ir(load, tmp_path):
+    (tmp_path / "in.mlir").write_text(BEFORE)
+    assert rules(load(greedy(ir=True), first_ir=tmp_path / "in.mlir")) == ["Double", "erase", "fold"]
+    assert rules(load(greedy(ir=True))) == ["erase", "fold"]
+    output = "module {\n" + "".join(f"  {line}\n" for line in AFTER.splitlines()) + "}\n\n"
+    assert rules(load(greedy() + output, first_ir=tmp_path / "in.mlir")) == ["Double", "erase", "fold"]
+
+
+def test_a_change_that_is_not_logged_gets_no_patterns_name(load):
+    before = BEFORE.replace("  return %1", "  %2 = arith.xori %1, %arg0 : i32\n  return %2")
+    cursor = load(dump("Before", before) + greedy(ir=True) + dump("After", AFTER))
+    assert rules(cursor) == ["erase", "fold"]
+    assert any("Double" in step.note for step in cursor.trace.steps if step.origin == "observed")
+
+
+def test_a_rolled_back_pattern_is_no_rewrite(load):
+    cursor = load(dump("Before", BEFORE) + ROLLED_BACK.replace("{}", TO_ADD) + dump("After", HALFWAY))
+    assert [step.rule for step in cursor.trace.steps] == ["ToAdd"]
+    reason = "It matched, and was rolled back: failed to legalize generated operation 'arith.shli'."
+    assert ("ToShift", reason, ["arith.muli"]) in refusals(cursor)
+
+
+def test_a_failed_conversion_keeps_its_reasons(load):
+    log = ROLLED_BACK.replace("{}", "} -> FAILURE : no matched legalization pattern")
+    error = "in.mlir:3:8: error: failed to legalize operation 'arith.muli'\n"
+    cursor = load(dump("Before", BEFORE) + log + error + dump("After", BEFORE, "Simplify Failed (simplify)"))
+    assert not cursor.trace.steps
+    assert [(rule, nodes) for rule, _, nodes in refusals(cursor)] == [
+        (rule, ["arith.muli"]) for rule in ("legalize", "ToShift", "legalize")
+    ]
+
+
+def test_interleaved_threads_give_observed_steps_and_a_sentence(load):
+    log = "Processing operation : 'arith.muli'(0x20) {\n" + greedy()
+    cursor = load(dump("Before", BEFORE) + log + dump("After", AFTER))
+    assert {step.origin for step in cursor.trace.steps} == {"observed"}
+    assert "not understood at line 12" in cursor.trace.passes[0].start.note
+
+
+def test_tritons_steps_are_the_rewrites_that_a_listener_saw(load, triton):
+    truth = json.loads(corpus_text("recorded/triton/truth.json"))["rewrites"]
+    cursor = load(triton)
+    named = [
+        rule for step in cursor.trace.steps if step.origin == "recorded" for rule in (step.rule, *step.further_rules)
+    ]
+    assert Counter(named) == Counter(short_name(one.get("pattern") or one["kind"]) for one in truth)
+    greedy_roots = [root for rule, root in zip(rules(cursor), roots(cursor), strict=True) if rule in ("fold", "erase")]
+    names = [
+        one["root"].partition(" = ")[2].split()[0].split("(")[0].strip('"') for one in truth if one["kind"] != "pattern"
+    ]
+    assert [name.removeprefix("builtin.") for name in greedy_roots] == names[: len(greedy_roots)]
+
+
+@pytest.mark.parametrize("form", ["as it is", "no prefixes", "no IR"])
+def test_tritons_log_names_nearly_every_rewrite(load, triton, form):
+    if form == "no IR":
+        triton = re.sub(r"(?m)^\[[\w-]+ \w+\.cpp:(?:185|54) .*\n", "", triton)
+    cursor = load(PREFIX.sub("", triton) if form == "no prefixes" else triton)
+    reported = sum(record.end.reported for record in cursor.trace.passes)
+    assert reported == 147
+    assert len(rules(cursor)) >= (0.6 if form == "no IR" else 0.99) * reported
+    assert Counter(rules(cursor))["CanonicalizeConvertFromConvert"] == 7
+
+
+def test_a_converted_op_has_the_source_line_of_its_root(load, triton):
+    cursor, checked = load(triton), 0
+    [record] = [one for one in cursor.trace.passes if one.start.name == "convert-triton-gpu-to-llvm"]
+    for number in record.steps:
+        step = cursor.trace.steps[number - 1]
+        if step.rule.endswith("OpConversion") and step.rule != "FuncOpConversion":
+            cursor.seek(number)
+            format, root = cursor.module.format, cursor.module.op(step.matched["root"][0])
+            made = [op for op in map(cursor.module.op, step.change.created) if not op.name.startswith("builtin.")]
+            assert {line for op in made for line in format.location(op)[:1]} == set(format.location(root)[:1])
+            checked += 1
+    assert checked == 18
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_damaged_log_still_ends_on_its_dumps(load, triton, seed):
+    lines, chance = triton.splitlines(keepends=True), random.Random(seed)
+    logged = [number for number, line in enumerate(lines) if re.match(r"\[.*(?:\*\* |\} -> |operation :|\* Pat)", line)]
+    for number in chance.sample(logged, 6):
+        line, other = lines[number], lines[chance.choice(logged)]
+        lines[number] = chance.choice(["", line * 2, other, line[: chance.randrange(len(line))] + "\n"])
+    damaged, plain = load("".join(lines)), load(re.sub(r"(?m)^\[.*\n", "", triton))
+    for cursor in (damaged, plain):
+        cursor.seek_offset(len(cursor.trace.journal))
+    assert damaged.module.text() == plain.module.text()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the tool is a script")
+@pytest.mark.parametrize("has_assertions", [True, False])
+def test_record_switches_the_log_on_and_hides_it(tmp_path, capfd, has_assertions):
+    tool = tmp_path / "demo-opt"
+    tool.write_text(
+        f"""#!{sys.executable}
+import sys
+if "--help-hidden" in sys.argv:
+    sys.exit(print("  --debug-only=<debug string>" * {has_assertions}))
+logs = any(word.startswith("--debug-only=greedy-rewriter") for word in sys.argv)
+assert {has_assertions} or not logs
+sys.stderr.write({dump("Before", BEFORE)!r} + {greedy(ir=True)!r} * logs)
+sys.stderr.write("warning: mine\\n" + {dump("After", AFTER)!r})
+"""
+    )
+    tool.chmod(0o755)
+    with record([str(tool)]) as (status, path):
+        assert (status, rules(irstep.load(path))) == (0, ["Double", "erase", "fold"] * has_assertions)
+    assert capfd.readouterr().err == "warning: mine\n"
