@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from irstep.errors import InputError
 from irstep.ir import Operation, Value
 from irstep.ir.lookup import UnknownNodeError, find_node
 from irstep.trace import Cursor, PassRecord, Refusal, Trace
@@ -87,7 +88,9 @@ def seek_nodes(cursor: Cursor, spellings: Sequence[str]) -> list[Operation | Val
     for _ in _places(cursor, spellings):
         try:
             nodes = [find_node(cursor.module, spelling) for spelling in spellings]
-        except UnknownNodeError as error:
+        except InputError as error:
+            if found is None and not isinstance(error, UnknownNodeError):
+                raise
             missing = missing or error
             continue
         if not all(map(_has_lasting_name, nodes, spellings)) and found is None:

@@ -103,7 +103,8 @@ class WhyNotPanel(Panel):
         for answer in found.refusals[:_MOST_ANSWERS]:
             show = partial(self._show_refusal, answer)
             others = [op.label for op in self._ops_here(answer) if op.id not in self.model.selection]
-            where = f"In {answer.record.name}" + f", with {' and '.join(others)}" * bool(others)
+            where = f"In {answer.record.name}" + f" after step {answer.refusal.step:,}" * bool(answer.refusal.step)
+            where += f", with {' and '.join(others)}" * bool(others)
             where += f", {answer.times:,} times" * (answer.times > 1)
             rows.append(Row(answer.refusal.rule, "bold", sign="✗", lead_tone="erased", action=show))
             rows += [

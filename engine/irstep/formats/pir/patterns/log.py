@@ -23,8 +23,8 @@ _ENTRIES = (
     r"|rewrite_pattern\.cc:\d+\] (?P<failure>.*(?:Match failed|already exists).*)"
     r"|DRR pattern \((?P<name>.+)\) is (?P<done>matched|rewritten) in program"
 )
-_GRAPH = re.compile(r"The (source|result) pattern graph in \[(.+)\]:\n((?:(?:  .*|.* Tensors:|)\n)*)")
-_CALL = re.compile(r"  (\S+) : inputs\[(.*?)\], outputs\[(.*?)\]\n")
+_GRAPH = re.compile(r"The (source|result) pattern graph in \[(.+)\]:.*\n((?:(?:  .*|.* Tensors:.*|[ \t]?)\n)*)")
+_CALL = re.compile(r"  (\S+) : inputs\[(.*?)\], outputs\[(.*)\]")
 _FARTHEST_OFFSET = 2**14
 """An op's results lie in memory before the op itself, whose address the matcher prints."""
 
