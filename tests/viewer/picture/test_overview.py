@@ -79,7 +79,7 @@ def test_a_step_opens_the_layers_around_its_op_and_the_pass_colours_them():
     assert [node.subtitle.split()[0] for node in scene.nodes if "replaced" in node.classes] == ["%twin"]
     closed = replace(LayerChoices().with_open([scene.frames[0].fold.key], False), colouring=Colouring.CHANGES)
     stack, end = overview(cursor, closed).nodes
-    assert (stack.badge, stack.heat, end.heat) == ("−1 ~1", 1, 0)
+    assert (stack.badge, stack.heat, end.heat) == ("−1", 1, 0)
 
 
 @pytest.mark.parametrize("suffix", ["svg", "html"])
@@ -95,3 +95,25 @@ def test_info_lists_the_layers():
     assert (forward["name"], stack["name"], stack["repeats"], stack["ops"]) == ("Forward", "layer", 8, 1616)
     assert all(sum(inner[key] for inner in stack["layers"]) == stack[key] for key in ("ops", "flops", "bytes"))
     assert "layer × 8" in CliRunner().invoke(info, [ADAMW, "--layers"]).stdout
+
+
+def test_a_cycle_of_the_ir_is_drawn_as_one():
+    text = '"x.graph"() ({\n%0 = "x.a"(%1) : (f32) -> f32\n%1 = "x.b"(%0) : (f32) -> f32\n}) : () -> ()'
+    cursor = traced(text)
+    holder = next(op for op in cursor.module.ops() if op.name == "x.graph")
+    scene = render_scene(cursor, ViewKind.OVERVIEW, graph=holder)
+    assert sorted("back" in edge.classes for edge in scene.edges) == [False, True]
+
+
+def test_a_step_in_a_callee_is_shown_inside_its_call():
+    twins = [f"%{n} = arith.negf %a : f32" for n in range(2)]
+    main = "func.func @main(%x: f32) -> f32 {\n%c = func.call @f(%x, %x) : (f32, f32) -> f32\nreturn %c : f32\n}"
+    scene = overview(traced(function(*twins, "%2 = arith.addf %0, %1 : f32", result="%2") + main, "cse", step=1))
+    assert [frame.title for frame in scene.frames] == ["func.call %c"]
+    assert [node.op for node in scene.nodes if "replaced" in node.classes] == ["arith.negf"]
+
+
+def test_a_few_known_costs_do_not_pass_for_the_largest():
+    unknown = [f'%{n} = "x.op"({f"%{n - 1}" if n else "%a"}) : (f32) -> f32' for n in range(3)]
+    scene = overview(traced(function(*unknown, "%3 = arith.negf %2 : f32", result="%3")))
+    assert len(scene.nodes) == 5 and not any(node.heat for node in scene.nodes)

@@ -88,7 +88,7 @@ def test_the_panel_sorts_and_leads_to_the_box(user):
     top[2].setExpanded(True)
     wait_for(user, "scale_by_adam")
     panel.table.setCurrentItem(children(top[0])[0])
-    user.wait(lambda: "in Backward" in user.rows("Node"))
+    user.wait(lambda: "1,672 ops in Backward" in user.rows("Node"))
 
 
 def test_the_costs_of_a_very_large_graph_follow_its_first_picture(user, monkeypatch):

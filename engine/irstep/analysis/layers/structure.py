@@ -83,7 +83,7 @@ def moves_data(operator: str) -> bool:
 
 def has_large_body(op: Operation) -> bool:
     """Whether an op's regions or callees hold enough ops to deserve a box of its own."""
-    if not (op.links or (op.regions and op.meaning.fusible is None)):
+    if not (op.links or (op.regions and op.meaning.fusible is None)) or "fusion" in op.name:
         return False
     return any(next(islice(body.walk(), _LARGE_BODY, None), None) for body in (op, *callees(op)))
 
@@ -97,11 +97,11 @@ def _around_large_ops(flow: Dataflow, members: Sequence[int]) -> list[Layer]:
 def name_by_ops(flow: Dataflow, members: Sequence[int]) -> str:
     """The two most telling operators: matrix products first, and then those that are rare in the rest of the graph."""
     ops = [flow.ops[number] for number in members[:_MOST_NAMED_FROM]]
-    if len(ops) == 1 and has_large_body(ops[0]) and "fusion" not in ops[0].name:
+    if len(ops) == 1 and has_large_body(ops[0]):
         called = callees(ops[0])
         return called[0].label if len(called) == 1 else _bare(ops[0].name)
     names: Counter[str] = Counter()
-    is_fused = 4 * sum(bool(op.links) for op in ops) > len(ops)
+    is_fused = any("fusion" in op.name for op in ops) or 4 * sum(bool(op.links) for op in ops) > len(ops)
     for op in ops:
         called = callees(op) if op.links and (is_fused or len(ops) == 1) and not op.meaning.fusible else []
         inside = [

@@ -70,7 +70,7 @@ def _without_wrappers(paths: Sequence[Path]) -> Sequence[Path]:
         heads: Counter[Path] = Counter()
         for path, short in shortened.items():
             heads[short[:1]] += counts[path]
-        if not heads or any(head and head[0].text in DIRECTIONS for head in heads):
+        if not heads or {head[0].text for head in heads if head}.issuperset(DIRECTIONS):
             break
         head, size = heads.most_common(1)[0]
         deeper = sum(counts[path] for path, short in shortened.items() if short[:1] == head and short[1:])

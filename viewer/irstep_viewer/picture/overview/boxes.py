@@ -13,9 +13,10 @@ from irstep_viewer.picture.overview.choices import Colouring, LayerChoices, Laye
 from irstep_viewer.picture.overview.tree import Entry
 from irstep_viewer.picture.scene import Node
 
-_LONGEST_NAME = 30
+_LONGEST_NAME = 24
+_LONGEST_TYPE = 20
 _ROOM_FOR_COST = " · 999 MFLOP"
-_SIGNS = {"created": "+", "replaced": "−", "changed": "~"}
+_SIGNS = {"created": "+", "replaced": "−"}
 _BASES = {
     "scope": "Named by the scopes of its ops.",
     "source": "Named by the source function that made its ops.",
@@ -27,42 +28,46 @@ def title_of(layer: Layer) -> str:
     return clip_middle(layer.name, _LONGEST_NAME) + layer.title[len(layer.name) :]
 
 
-def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[str]) -> Node:
+def repeat_name(stack: Layer, number: int) -> str:
+    is_named = stack.copies[0].name != stack.copies[1].name
+    return clip_middle(stack.copies[number].name, 2 * _LONGEST_NAME) if is_named else f"repeat {number + 1:,}"
+
+
+def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[str], is_among_layers: bool) -> Node:
     """The measured node of a closed entry. `changes` counts what the step did inside it."""
     layer, op = entry.layer, entry.op
-    if op is not None and entry.is_plain_op:
-        node, room = op_node(op, marks), 0.0
-        if op.meaning.terminator or (len(entry.key) == 1 and not op.meaning.fusible and len(node.subtitle) > 20):
-            node.subtitle = clip(node.subtitle, 14)
-        node.tooltip = "\n".join([node.tooltip, *(cost_lines(layer) if choices.has_costs else ())])
+    if op is None or not entry.is_plain_op:
+        node = _layer_node(entry, choices)
     else:
-        size = counted(ops_in(entry), "op")
-        node = Node(entry.first_op.id, (), "", title_of(layer), size, classes_of(layer))
-        if choices.has_costs:
-            is_bytes = choices.colouring is Colouring.BYTES
-            cost = with_unit(layer.bytes, "B") if is_bytes else with_unit(layer.flops or None, "FLOP")
-            node.subtitle = " · ".join(filter(None, [size, cost]))
-        node.tooltip = "\n".join(
-            [clip(layer.title, 200), *notes(layer), *(cost_lines(layer) if choices.has_costs else ())]
-        )
-        room = 0 if choices.has_costs else width_of(size + _ROOM_FOR_COST, SMALL) + 2 * PADDING
+        node = op_node(op, marks)
+        if is_among_layers and op.results and not node.earlier:  # its name and details would make the layers look small
+            node.subtitle = clip(op.module.format.short_type(op.results[0].type or ""), _LONGEST_TYPE)
+    node.tooltip = "\n".join([node.tooltip, *(cost_lines(layer) if choices.has_costs else ())])
     ops = layer.operations
     holders = [op for op in ops if op.regions and not op.meaning.fusible]
     node.members = (*[op.id for op in ops], *(inner.id for op in holders for inner in op.walk()))
     node.fold = LayerFold(entry.key, False) if entry.can_open else None
-    if changes and not node.badge:
-        node.classes += ("changed",)
-        node.badge = " ".join(f"{sign}{changes[word]:,}" for word, sign in _SIGNS.items() if changes[word])
-        node.badge = node.badge.replace("~", "~ ", node.badge.startswith("~")) or "●"
+    if changes and entry.can_open and not node.badge:
+        counts = [f"{sign}{changes[word]:,}" for word, sign in _SIGNS.items() if changes[word]]
+        node.badge = " ".join(counts) or (f"~ {changes['changed']:,}" if changes["changed"] else "")
+        node.classes += ("changed" if node.badge else "matched",)
     measure(node, 0, True)
-    node.width = max(node.width, 2 * ceil(room / 2))
+    if not (choices.has_costs or entry.is_plain_op):
+        node.width = max(node.width, 2 * ceil(width_of(node.subtitle + _ROOM_FOR_COST, SMALL) / 2 + PADDING))
     return node
 
 
-def ops_in(entry: Entry) -> int:
-    """The ops of an entry; for a call, those of its callee."""
-    body = entry.body
-    return layers_of(body).ops if body and body is not entry.op and not entry.is_plain_op else entry.layer.ops
+def _layer_node(entry: Entry, choices: LayerChoices) -> Node:
+    layer, body = entry.layer, entry.body
+    is_call = body is not None and body is not entry.op
+    words = [f"calls {counted(layers_of(body).ops, 'op')}" if body and is_call else counted(layer.ops, "op")]
+    if choices.has_costs:
+        is_bytes = choices.colouring is Colouring.BYTES
+        words += filter(None, [with_unit(layer.bytes, "B") if is_bytes else with_unit(layer.flops or None, "FLOP")])
+    operator = entry.op.name if entry.op else layer.name
+    node = Node(entry.first_op.id, (), operator, title_of(layer), " · ".join(words), classes_of(layer))
+    node.tooltip = "\n".join([clip(layer.title, 200), *notes(layer)])
+    return node
 
 
 def classes_of(layer: Layer) -> tuple[str, ...]:
@@ -72,7 +77,7 @@ def classes_of(layer: Layer) -> tuple[str, ...]:
 
 def notes(layer: Layer) -> list[str]:
     """Sentences on how the layer was found."""
-    sentences = [_BASES[layer.basis]]
+    sentences = [] if layer.basis == "structure" and len(layer.members) == 1 else [_BASES[layer.basis]]
     if layer.copies:
         first, *others = (Counter(copy.operators) for copy in layer.copies[:: len(layer.copies) // 200 + 1])
         likeness = "the same" if layer.basis == "structure" or all(other == first for other in others) else "similar"

@@ -35,12 +35,13 @@ def changes_of_step(marks: Marks, flow: Dataflow) -> PlacedChanges:
 
 
 def lead_op(graph: Operation, marks: Marks) -> Operation | None:
-    """The op that a step is about; if that is erased or in another function, the graph's op that is nearest to it."""
-    marked = [op for op in marks.marked if op.operands] or list(marks.marked)
-    lead = min(marked, key=lambda op: (op not in marks.roles, not op.alive), default=None)
-    flow = layers_of(graph).flow
-    if lead is None or (lead.alive and flow.number_of(lead) is not None):
+    """The op that a step is about; if that is erased, the op that is nearest to where it was."""
+    named = marks.subjects or marks.marked
+    lead = min(named, key=lambda op: (not op.operands, not op.alive), default=None)
+    if lead is None or (lead.alive and not lead.meaning.function):
         return lead
+    home = lead.parent if lead.parent and lead.parent.alive and not lead.meaning.function else graph
+    flow = layers_of(home).flow
     number = changes_of_step(marks, flow).numbers.get(lead)
     return None if number is None else flow.ops[number]
 
@@ -69,7 +70,8 @@ class PlacedChanges:
                 new = [found for found in dict.fromkeys(self._neighbours(other)) if found not in seen]
                 seen.update(new)
                 near += new
-        return self._in_own_layer(op, None) if not op.alive and op.parent is self._flow.graph else None
+        is_from_here = not op.alive and op.parent is self._flow.graph and self._flow.ops
+        return self._in_own_layer(op, 0) if is_from_here else None
 
     def _neighbours(self, op: Operation) -> Iterable[Operation]:
         if op.regions and op.meaning.function:
@@ -77,14 +79,14 @@ class PlacedChanges:
         if op.alive or op.parent is not self._flow.graph:
             return [op.parent] if op.parent else []
         sources = [value.op for value in op.operands if value.op and value.op.operands]
-        return [*self._users.get(op, ()), *sources]
+        return [*self._users.get(op, ()), *sources] or filter(None, (op.next, op.previous))
 
-    def _in_own_layer(self, op: Operation, neighbour: int | None) -> int | None:
+    def _in_own_layer(self, op: Operation, neighbour: int) -> int:
         """For an erased op whose neighbour has another scope, an op that has the same."""
         names = WrittenNames.of(op.module)
         if op.alive or not (path := names.of_op(op))[0]:
             return neighbour
-        if neighbour is not None and names.of_op(self._flow.ops[neighbour]) == path:
+        if names.of_op(self._flow.ops[neighbour]) == path:
             return neighbour
         return self._by_path.get(path, neighbour)
 

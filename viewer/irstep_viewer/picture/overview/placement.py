@@ -43,7 +43,25 @@ def place(
 
     Rows run downwards, or from left to right if `across`. More than `most_rows` are wrapped into columns.
     """
-    return _Placement(items, edges, row_size, most_rows, across).item()
+    places = {key: at for at, item in enumerate(items) for key in item.boxes}
+    forward = [edge for edge in edges if places[edge.source] < places[edge.target]]
+    whole = _Placement(items, forward, row_size, most_rows, across).item()
+    for edge in edges:
+        if places[edge.source] >= places[edge.target]:
+            _add_back_edge(whole, edge)
+    return whole
+
+
+def _add_back_edge(whole: Item, edge: Edge) -> None:
+    """Route an edge of a cycle that the IR has up the right side."""
+    source, target, x = whole.boxes[edge.source], whole.boxes[edge.target], whole.scene.box.right + _LANE_GAP
+    start, end = (source.right - _PORT_GAP, source.bottom), (target.right - _PORT_GAP, target.top)
+    edge.points, edge.classes = [start, (x, start[1]), (x, end[1]), end], (*edge.classes, "back")
+    whole.scene.edges.append(edge)
+    reach = edge.box
+    whole.scene.box = bounding_box(
+        [whole.scene.box, reach._replace(top=reach.top - _TURN_ROOM, bottom=reach.bottom + _TURN_ROOM)]
+    )
 
 
 class _Placement:

@@ -17,6 +17,7 @@ MOST_BOXES = 30
 MOST_ROWS = 9
 """The rows of boxes that fit a small screen."""
 _DEEPEST = 24
+_MOST_CALLERS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Entry:
     layer: Layer
     key: LayerKey = ()
     times: int = 1
-    """How often the stacks around it repeat."""
+    """How often the stacks and loops around it repeat."""
 
     @property
     def op(self) -> Operation | None:
@@ -42,6 +43,12 @@ class Entry:
         if op is None or op.meaning.fusible or len(self.key) > _DEEPEST:
             return None
         return next((body for body in (op, *callees(op)) if any(block.first for block in body.blocks)), None)
+
+    @property
+    def runs(self) -> int:
+        """The trip count, for a loop that has a known one; otherwise 1."""
+        op = self.op
+        return (op and self.body and op.module.format.costs.runs(op)) or 1
 
     @property
     def is_plain_op(self) -> bool:
@@ -73,7 +80,7 @@ class LayerTree:
         self._open = dict.fromkeys(self._open_at_first(), True)
         for entry in self.around(lead) if lead else ():
             self._open[entry.key] = True
-        self._repeats |= dict(choices.repeats)
+        self._repeats |= {key: number for key, number in choices.repeats if key == choices.selected_frame}
         self._open |= dict(choices.opened)
 
     def is_open(self, entry: Entry) -> bool:
@@ -96,7 +103,7 @@ class LayerTree:
             entries = self._inner[place] = []
             for inner in layers:
                 key = *entry.key, (inner.name, seen[inner.name])
-                entries.append(Entry(inner, key, entry.times * entry.layer.repeats))
+                entries.append(Entry(inner, key, entry.times * entry.layer.repeats * entry.runs))
                 seen[inner.name] += 1
         return self._inner[place]
 
@@ -124,10 +131,11 @@ class LayerTree:
 
     def around(self, op: Operation) -> list[Entry]:
         """The entries around an op, from the top down. Each stack on the way is set to the repeat that has the op."""
-        entry, path = self.root, list[Entry]()
+        entry, path, callers = self.root, list[Entry](), _with_callers(op)
         while True:
             flow = layers_of(body).flow if (body := entry.body) else entry.layer.flow
-            if (number := flow.number_of(op)) is None or not entry.can_open:
+            number = next((number for number in map(flow.number_of, callers) if number is not None), None)
+            if number is None or not entry.can_open:
                 return path
             for repeat, copy in enumerate(entry.layer.copies):
                 if number in copy.members:
@@ -151,6 +159,15 @@ class LayerTree:
             if not is_most or (rows := rows + len(top := self.inner(entry))) > MOST_ROWS + 2:
                 return
             yield entry.key
+
+
+def _with_callers(op: Operation) -> list[Operation]:
+    """The op, and then the ops that call its function, directly or not."""
+    found = [op]
+    for callee in found:
+        if len(found) < _MOST_CALLERS:
+            found += [user for user in callee.function.users[:_MOST_CALLERS] if user not in found]
+    return found
 
 
 def _is_one_stretch(graph: Layer) -> bool:

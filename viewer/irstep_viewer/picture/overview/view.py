@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache, cached_property, partial
 from itertools import chain, groupby
 
+from irstep.analysis.layers import Estimate, Layer
 from irstep.analysis.layers.layer import edges_between
 from irstep.analysis.layers.paths import DIRECTIONS
 from irstep.ir import Operation
@@ -12,7 +13,7 @@ from irstep_viewer.picture.content.labels import op_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.metrics import TITLE, clip_middle, measure, width_of
-from irstep_viewer.picture.overview.boxes import box_for, classes_of, colour, title_of
+from irstep_viewer.picture.overview.boxes import box_for, classes_of, colour, repeat_name, title_of
 from irstep_viewer.picture.overview.changes import PlacedChanges, changes_of_pass, changes_of_step, lead_op
 from irstep_viewer.picture.overview.choices import Colouring, LayerFold
 from irstep_viewer.picture.overview.placement import Item, place
@@ -24,7 +25,8 @@ _MARGIN = 12
 _PADDING = 10
 _HEADER = 28
 _STACK_DEPTH = 6
-_MOST_ERASED = 8
+_MOST_ADDED = 8
+_MOST_UNKNOWN = 0.05
 _MANY_VALUES = 8
 
 
@@ -62,40 +64,52 @@ class OverviewView(View):
 
     def _contents(self, parent: Entry, frames: tuple[int, ...]) -> Item:
         entries = self.tree.inner(parent)
+        has_layers = not all(entry.is_plain_op for entry in entries)
         items = [
-            self._frame(entry, frames) if self.tree.is_open(entry) else self._box(entry, frames) for entry in entries
+            self._frame(entry, frames) if self.tree.is_open(entry) else self._box(entry, frames, has_layers)
+            for entry in entries
         ]
         keys = [next(iter(item.boxes)) for item in items]
         edges = [
             Edge(keys[source], keys[target], ("layer", *["many"] * (count >= _MANY_VALUES)))
             for (source, target), count in edges_between([entry.layer for entry in entries]).items()
         ]
-        self._add_erased(entries, items, edges, frames)
+        self._add_marked(entries, items, edges, frames)
         if not parent.key and any(entry.layer.name in DIRECTIONS for entry in entries) and len(entries) <= MOST_ROWS:
             return _side_by_side(items, edges)
         _make_equally_wide(items)
         return place(items, edges, 4 if len(frames) < 1 else 3, MOST_ROWS)
 
-    def _box(self, entry: Entry, frames: tuple[int, ...]) -> Item:
+    def _box(self, entry: Entry, frames: tuple[int, ...], is_among_layers: bool) -> Item:
         layer, choices = entry.layer, self._choices
-        node = box_for(entry, self.marks, choices, self._step_changes(layer.flow).within(layer))
+        node = box_for(entry, self.marks, choices, self._step_changes(layer.flow).within(layer), is_among_layers)
         if choices.colouring is Colouring.CHANGES:
             changed = self._pass_changes(layer.flow).within(layer).total()
             node.tooltip += f"\nOps that this pass has created, changed or erased here: {changed:,}"
             self._amounts.append((node, changed))
-        elif choices.has_costs and choices.colouring is not Colouring.NOTHING:
-            cost = layer.flops if choices.colouring is Colouring.FLOPS else layer.bytes
-            self._amounts.append((node, (cost or 0) * entry.times))
+        elif self._is_coloured_by_cost:
+            self._amounts.append((node, (self._cost(layer).total or 0) * entry.times))
         return _node_item(node, frames)
+
+    def _cost(self, layer: Layer) -> Estimate:
+        return layer.flops_estimate if self._choices.colouring is Colouring.FLOPS else layer.bytes_estimate
+
+    @cached_property
+    def _is_coloured_by_cost(self) -> bool:
+        """Not where many costs are unknown, since the few known ones would then pass for the largest."""
+        if not self._choices.has_costs or self._choices.colouring is Colouring.NOTHING:
+            return False
+        whole = self.tree.root.layer
+        return self._cost(whole).unknown_ops <= _MOST_UNKNOWN * len(whole.members)
 
     def _frame(self, entry: Entry, frames: tuple[int, ...]) -> Item:
         layer, key, self._frames = entry.layer, self._frames, self._frames + 1
         inside = self._contents(entry, (*frames, key)).scene
-        title = clip_middle(f"{entry.op.name} {entry.op.label}", 40) if entry.op else title_of(layer)
-        if layer.copies:
-            number = self.tree.repeat_of(entry)
-            name = layer.copies[number].name
-            title += f": {clip_middle(name, 24) if name != layer.name else f'repeat {number + 1:,}'}"
+        title = title_of(layer)
+        if entry.op:
+            title = clip_middle(f"{entry.op.name} {entry.op.label}", 40) + f" × {entry.runs:,}" * (entry.runs > 1)
+        elif layer.copies:
+            title += f": {repeat_name(layer, self.tree.repeat_of(entry))}"
         left, top, right, bottom = inside.box.expanded(_PADDING)
         extra = max(width_of(f"▾ {title}", TITLE) + 2 * _PADDING - (right - left), 0) / 2
         box = Box(round(left - extra), top + _PADDING - _HEADER, round(right + extra), bottom)
@@ -107,27 +121,30 @@ class OverviewView(View):
         scene.add(inside)
         return _item(scene, ~key, box, "stack" in classes)
 
-    def _add_erased(self, entries: list[Entry], items: list[Item], edges: list[Edge], frames: tuple[int, ...]) -> None:
-        """Add the ops that the step erased from beside the ops of this layer, with the edges that they had here."""
+    def _add_marked(self, entries: list[Entry], items: list[Item], edges: list[Edge], frames: tuple[int, ...]) -> None:
+        """Add the step's ops that have no box of their own: erased ones, parameters and constants."""
         flow = entries[0].layer.flow
         beside = {entry.layer.members[0] for entry in entries if entry.op}
-        erased = [
+        extra = [
             op
             for op, number in self._step_changes(flow).numbers.items()
-            if number in beside and not op.alive and op.parent is flow.graph
+            if number in beside and op not in flow.numbers and op.parent is flow.graph
         ]
-        for op in sorted(erased, key=lambda op: op.id)[:_MOST_ERASED]:
+        for op in sorted(extra, key=lambda op: op.id)[:_MOST_ADDED]:
             closed = [(at, item.scene.nodes[0]) for at, item in enumerate(items) if not item.scene.frames]
-            used = {value.op.id for value in self.marks.inputs_before(op).operands if value.op and value.op.operands}
+            used = {value.op.id for value in self.marks.inputs_before(op).operands if value.op}
             users = {user.id for user in self.marks.users(op.results)}
-            sources = [(at, other) for at, other in closed if not used.isdisjoint(other.members)]
+            sources = [(at, other) for at, other in closed if other.key in used]
             at = max((at + 1 for at, _ in sources), default=0)
-            targets = [other for place, other in closed if place >= at and not users.isdisjoint(other.members)]
+            targets = [other for place, other in closed if place >= at and other.key in users]
+            for _, other in closed:
+                other.members = tuple(id for id in other.members if id != op.id)
             node = op_node(op, self.marks)
             measure(node, 0, True)
             items.insert(at, _node_item(node, frames))
+            classes = ("layer", *{"replaced", "created"}.intersection(node.classes))
             pairs = chain(((other, node) for _, other in sources), ((node, other) for other in targets))
-            edges += [Edge(source.key, target.key, ("layer", "replaced"), "before") for source, target in pairs]
+            edges += [Edge(source.key, target.key, classes, node.side) for source, target in pairs]
 
 
 def _node_item(node: Node, frames: tuple[int, ...]) -> Item:

@@ -4,7 +4,8 @@ from functools import partial
 from heapq import nlargest
 
 from irstep.analysis.layers import Layer, OpCosts, with_unit
-from irstep_viewer.picture.overview.boxes import cost_lines, notes
+from irstep.textutil import counted
+from irstep_viewer.picture.overview.boxes import cost_lines, notes, repeat_name
 from irstep_viewer.picture.overview.choices import LayerKey
 from irstep_viewer.window.panels.links import and_more, node_row, source_rows
 from irstep_viewer.window.state.layers import layer_tree, show_repeat
@@ -29,16 +30,12 @@ def layer_rows(model: Model, key: LayerKey) -> list[Row]:
         flops.text += f", {layer.flops / total:.1%} of the graph"
     commonest = layer.operators.most_common(_MOST_OPERATORS)
     operators = [Row(name, "code", trailing=[(f"{count:,}", "muted")]) for name, count in commonest]
-    repeats = [
-        link(
-            copy.name if copy.name != layer.name else f"Repeat {number + 1:,}", partial(show_repeat, model, key, number)
-        )
-        for number, copy in enumerate(layer.copies[:_MOST_REPEATS])
-    ]
+    numbers = range(min(len(layer.copies), _MOST_REPEATS))
+    repeats = [link(repeat_name(layer, number), partial(show_repeat, model, key, number)) for number in numbers]
     return [
         heading("Layer"),
-        Row(layer.title, "bold", trailing=[(f"{layer.ops:,} ops", "muted")]),
-        *([Row("in " + " › ".join(outer.name for outer in around))] if around else []),
+        Row(layer.title, "bold"),
+        Row(counted(layer.ops, "op") + " in " * bool(around) + " › ".join(outer.name for outer in around)),
         remark(" ".join(notes(layer))),
         *section("Cost, estimated from shapes", [flops, size]),
         *section("Costliest ops", _costliest(model, layer)),
