@@ -117,6 +117,10 @@ class PassReports(ABC):
         """The keys by which reports may refer to an op of either dump: its name, id, location or text."""
         return (op.label,)
 
+    def origins(self) -> Mapping[Operation, str]:
+        """After `read`: for ops of both dumps, a location that the dumps lack. It guides their comparison."""
+        return {}
+
 
 class ListedReports(PassReports):
     """Reports that have been parsed already. Subclass this to give other `keys` than the ops' names."""

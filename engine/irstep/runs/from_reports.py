@@ -100,7 +100,7 @@ class _ReportFollower:
                     self._refuse(report, find)
             return None
         now = IndexedIR(self._module, self._start.top).with_callers(dump) if self.steps else self._start
-        delta = find_delta_across_forms(now, dump)
+        delta = self._delta_by_origins(now, dump)
         if delta.created or delta.changed:  # unused code that is dropped at the end does not count
             self._doubt_redone_steps()
         if not waiting:
@@ -112,6 +112,17 @@ class _ReportFollower:
             return delta
         self._observe(delta, waiting[told:], references)
         return find_delta_across_forms(IndexedIR(self._module, self._start.top).with_callers(dump), dump)
+
+    def _delta_by_origins(self, now: IndexedIR, dump: IndexedIR) -> Delta:
+        """The delta, with the reports' locations as the ops' names. Later passes must not see those."""
+        origins = self._reports.origins()
+        named = [(side, op) for side in (now, dump) for op in side.ops if op in origins] if origins else []
+        for side, op in named:
+            side.names[op] = origins[op]
+        delta = find_delta_across_forms(now, dump)
+        for side, op in named:
+            side.names.pop(op, None)
+        return delta
 
     def undo(self) -> None:
         self._rewriter.rollback()

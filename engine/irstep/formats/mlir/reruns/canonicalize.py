@@ -54,7 +54,6 @@ class Canonicalization:
     """
 
     def __init__(self, located: Request, options: str, log: LoggedPass, final: str, most_states: int) -> None:
-        """`located.passes` is added to each pipeline."""
         self._input, self._options, self._final, self._most_states = located, options, final, most_states
         most_rewrites = int(_option(options, "max-num-rewrites") or _UNLIMITED)
         most_iterations = int(_option(options, "max-iterations") or _DEFAULT_ITERATIONS)
@@ -101,7 +100,7 @@ class Canonicalization:
         passes = [self._pass({"max-iterations": index})] * (index > 0) + [self._pass(stopped)]
         if limit != _UNLIMITED:
             passes.append(f"{NAME}{{max-iterations=1 region-simplify={no_regions} enable-patterns=none}}")
-        return self._input._replace(passes=",".join(filter(None, [*passes, self._input.passes])))
+        return self._input._replace(passes=tuple(passes), unprinted=int(index > 0 and limit != _UNLIMITED))
 
     def take(self, index: int, limit: int, answer: Answer) -> None:
         round, skipped = self._rounds[index], int(index > 0)
@@ -112,7 +111,7 @@ class Canonicalization:
             earlier = [one for other in self._rounds[:index] for one in other.tries]
             if _has_followed(answer, [*earlier, *round.tries[: count if limit != _UNLIMITED else None]]):
                 round.states[limit] = State(answer.after[skipped], answer.after[-1], count)
-                round.start = answer.after[0]
+                round.start = answer.after[0] if limit == _UNLIMITED else round.start
                 round.last = min(round.last, limit) if count == len(round.tries) and limit >= 0 else round.last
             elif not self.order_varies:
                 self.order_varies = True

@@ -28,7 +28,7 @@ def exact_reports(
     result: Result, rewriter: Rewriter, top: Operation, as_dump: Callable[[str], TextFile]
 ) -> Iterator[Report]:
     """The reports for the op `top`. They follow the module, which takes each step before the next is made."""
-    follower = _Follower(rewriter, top, as_dump, result.before, result.caveat)
+    follower = _Follower(rewriter, top, as_dump, result.before)
     iterations = result.iterations or []
     for number, iteration in enumerate(iterations, 1):
         yield from follower.iteration(iteration, [one for one in result.tries if one.iteration == number])
@@ -37,11 +37,8 @@ def exact_reports(
 
 
 class _Follower:
-    def __init__(
-        self, rewriter: Rewriter, top: Operation, as_dump: Callable[[str], TextFile], text: str, caveat: str
-    ) -> None:
+    def __init__(self, rewriter: Rewriter, top: Operation, as_dump: Callable[[str], TextFile], text: str) -> None:
         self._rewriter, self._top, self._as_dump = rewriter, top, as_dump
-        self._caveat = caveat
         self._refused: set[tuple[str, Operation]] = set()
         self._arrive(Printout(text))
 
@@ -91,8 +88,7 @@ class _Follower:
         root = self._ops[roots[0]] if len(roots) == 1 else None
         folds = Folds(self._rewriter, self._ops, self._now, folded, after, root, is_second_visit)
         yield from folds.redo() if root else ()
-        remark, self._caveat = f"{folds.remark} {self._caveat}".strip(), ""
-        report = Rewrite(applied.name, root, after=self._as_dump(after.text), remark=remark)
+        report = Rewrite(applied.name, root, after=self._as_dump(after.text), remark=folds.remark)
         yield replace(report, amend=partial(_described, report, RootBefore(root))) if root else report
         self._arrive(after)
 

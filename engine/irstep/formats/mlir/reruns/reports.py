@@ -1,6 +1,6 @@
 """Turns the result of a rerun into reports about the module's own ops."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import msgspec
 
@@ -8,7 +8,7 @@ from irstep.formats.mlir.op_summary import symbol_of
 from irstep.formats.mlir.reruns.anchors import DumpText, Span
 from irstep.formats.mlir.reruns.exact_reports import exact_reports
 from irstep.formats.mlir.reruns.results import Result
-from irstep.formats.mlir.reruns.tied_reports import tied_reports
+from irstep.formats.mlir.reruns.tied_reports import LocatedOps, tied_reports
 from irstep.ir import Operation, Rewriter
 from irstep.ir.dumps import TextFile
 from irstep.ir.reports import PassReports, Report, UnreadableReportsError
@@ -19,6 +19,10 @@ _UNREADABLE = "The stored reports of this pass are damaged, so any steps are obs
 class RerunReports(PassReports):
     def __init__(self, data: str) -> None:
         self._data = data
+        self._origins: dict[Operation, str] = {}
+
+    def origins(self) -> Mapping[Operation, str]:
+        return self._origins
 
     def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
         module = rewriter.module
@@ -29,19 +33,27 @@ class RerunReports(PassReports):
         except (msgspec.DecodeError, IndexError):
             raise UnreadableReportsError(_UNREADABLE) from None
         old = _op_at(before, dump, anchor)
+        self.remark = result.caveat
         if result.iterations is None:
-            if after.block is not None:  # only the function was read
-                return tied_reports(result, old, after)
-            following = DumpText(module.format.text(after.module))
-            if result.anchor[1] >= len(following.spans):
-                raise UnreadableReportsError(_UNREADABLE)
-            return tied_reports(result, old, _op_at(after, following, following.spans[result.anchor[1]]))
+            ops = LocatedOps(result, old, _anchor_after(after, result.anchor[1]))
+            reports = list(tied_reports(result.tries, ops))
+            self._origins = {op: place for op, place in ops.origins.items() if not op.regions or _symbol(op) is None}
+            return reports
 
         def as_dump(printout: str) -> TextFile:
             text = dump.with_text(anchor, dump.spelled_like_dump(printout, anchor))
             return TextFile("", module.file, lambda: text)
 
         return exact_reports(result, rewriter, old, as_dump)
+
+
+def _anchor_after(top: Operation, index: int) -> Operation:
+    if top is not top.module.root:  # only the function was read
+        return top
+    dump = DumpText(top.module.format.text(top.module))
+    if not 0 <= index < len(dump.spans):
+        raise UnreadableReportsError(_UNREADABLE)
+    return _op_at(top, dump, dump.spans[index])
 
 
 def _op_at(top: Operation, dump: DumpText, span: Span) -> Operation:

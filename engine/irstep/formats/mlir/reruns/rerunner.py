@@ -60,7 +60,7 @@ class _Attempt:
     @property
     def request(self) -> Request:
         options = self.dumped.options and f"{{{self.dumped.options}}}"
-        return self.before._replace(passes=",".join(filter(None, [self.dumped.name + options, self.loader])))
+        return self.before._replace(passes=(self.dumped.name + options,), loader=self.loader)
 
 
 class Reruns:
@@ -107,7 +107,7 @@ class Reruns:
         attempts = []
         for old, new in possible_anchors(before, after, dumped.target, dumped.is_nested):
             places = before.spans.index(old), after.spans.index(new)
-            sides = _request(before, old, ""), _request(after, new, "cse")
+            sides = _request(before, old), _request(after, new, "cse")
             loaders = [loader, ""] if NAME in dumped.name and self._others else [""]
             attempts += [_Attempt(dumped, places, *sides, one, sides[0].text.count("\n")) for one in loaders]
         return attempts
@@ -154,7 +154,7 @@ class Reruns:
     def _stop_after_each_pattern(self, tool: Tool, confirmed: Sequence[tuple[_Attempt, Answer]]) -> None:
         runs = []
         for attempt, answer in sorted(confirmed, key=lambda pair: pair[0].lines):
-            located = _with_printed_anchor(attempt.before, answer.before)._replace(passes=attempt.loader)
+            located = _with_printed_anchor(attempt.before, answer.before)._replace(loader=attempt.loader)
             most = self._lines_left // attempt.lines
             run = Canonicalization(located, attempt.dumped.options, answer.logs[0], answer.after[-1], most)
             self._lines_left -= 0 if run.is_too_large else run.expected_states * attempt.lines
@@ -178,7 +178,7 @@ def tools_cpu_seconds() -> float:
     return times.children_user + times.children_system
 
 
-def _request(dump: DumpText, anchor: Span, passes: str) -> Request:
+def _request(dump: DumpText, anchor: Span, *passes: str) -> Request:
     return Request(dump.input_for(anchor, ANCHOR), len(anchor.around), passes)
 
 

@@ -3,6 +3,8 @@
 Each op of the input has a location of its own, which a pattern passes on to the ops that it makes.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -15,10 +17,9 @@ from irstep.ir.reports import FailedTry, Report, Rewrite
 NO_REASON = "The pattern was tried here and did not apply. A release build of MLIR does not say why."
 
 
-def tied_reports(result: Result, before: Operation, after: Operation) -> Iterator[Report]:
+def tied_reports(tries: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
     """A rewrite for each try that must have succeeded, and a failed try for each that cannot have."""
-    ops = _Ops(result, before, after)
-    visits = visits_of(result.tries)
+    visits = visits_of(tries)
     succeeded = _successes(visits, ops)
     owners = ops.owners([visit[0] for visit in visits if visit[0].visit in succeeded])
     rewritten: set[str] = set()
@@ -36,22 +37,24 @@ def tied_reports(result: Result, before: Operation, after: Operation) -> Iterato
             made = [*owners.get(last.visit, ()), *links]
             if root:
                 rewritten.add(last.location)
-                yield Rewrite(last.name, root, created=made, erased=ops.lost_inside(root), remark=result.caveat)
+                yield Rewrite(last.name, root, created=made, erased=ops.lost_inside(root))
             else:  # its root was made by an earlier pattern, and is in neither dump
                 yield Rewrite(last.name, created=made, erased=links)
 
 
-class _Ops:
+class LocatedOps:
     """The ops of both dumps by location."""
 
     def __init__(self, result: Result, before: Operation, after: Operation) -> None:
         old, new = printed_ops(result.before), printed_ops(result.after)
         self._old = {line.location: op for line, op in zip(old, written_ops(before, old), strict=True)}
-        self._location = {op: location for location, op in self._old.items()}
+        self.location = {op: location for location, op in self._old.items()}
         self._new: dict[str, list[Operation]] = defaultdict(list)
         for line, op in zip(new, written_ops(after, new), strict=True):
             self._new[line.location].append(op)
-            self._location[op] = line.location
+            self.location[op] = line.location
+        self.origins = dict(self.location)
+        """Like `location`, but an op with fused locations has that of the root that it came from."""
         self._tried = {one.location for one in result.tries}
 
     def original(self, one: Try) -> Operation | None:
@@ -72,7 +75,7 @@ class _Ops:
         return any(op and self._sources(op) == self._sources(new) for new in same)
 
     def _sources(self, op: Operation) -> list[tuple[str | None, str | None]]:
-        return [(value.maker and self._location.get(value.maker), value.type) for value in op.operands]
+        return [(value.maker and self.location.get(value.maker), value.type) for value in op.operands]
 
     def has_heirs(self, one: Try) -> bool:
         """Whether an op took over the root's location. A constant does not count, since a fold may have made it."""
@@ -80,20 +83,22 @@ class _Ops:
 
     def lost_inside(self, root: Operation) -> list[Operation]:
         """The ops in the root's regions that are gone, though no pattern was tried on them."""
-        places = ((op, self._location.get(op)) for op in list(root.walk())[1:])
+        places = ((op, self.location.get(op)) for op in list(root.walk())[1:])
         return [op for op, place in places if op.parent is root and place not in self._new and place not in self._tried]
 
     def owners(self, successes: Sequence[Try]) -> dict[int, list[Operation]]:
         """The new ops of each visit. Where locations were fused, the op belongs to the last rewrite among them."""
-        latest = {place: one.visit for one in successes for place in PLACE.findall(one.location)}
+        latest = {place: one for one in successes for place in PLACE.findall(one.location)}
         owned: dict[int, list[Operation]] = defaultdict(list)
         for location, ops in self._new.items():
-            if visits := [latest[place] for place in PLACE.findall(location) if place in latest]:
-                owned[max(visits)] += ops
+            if tries := [latest[place] for place in PLACE.findall(location) if place in latest]:
+                last = max(tries, key=lambda one: one.visit)
+                owned[last.visit] += ops
+                self.origins.update(dict.fromkeys(ops, last.location))
         return owned
 
 
-def _successes(visits: Sequence[Sequence[Try]], ops: _Ops) -> set[int]:
+def _successes(visits: Sequence[Sequence[Try]], ops: LocatedOps) -> set[int]:
     """The visits whose last try succeeded."""
     last_visit = {(visit[0].location, visit[0].operator): visit[0].visit for visit in visits}
     later_operators: dict[str, set[str]] = defaultdict(set)

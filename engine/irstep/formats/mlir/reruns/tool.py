@@ -3,10 +3,12 @@
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from tempfile import TemporaryFile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from textwrap import dedent
 from time import monotonic
 from typing import NamedTuple
 
@@ -17,10 +19,12 @@ from irstep.formats.mlir.reruns.printed import location_at_end
 ANCHOR = '"irstep-anchor":0:0'
 """The location of the op whose passes are wanted. In the tool's input, the line is the number of the request."""
 _NUMBERED_ANCHOR = re.compile(r'"irstep-anchor":(\d+):0')
-_FLAGS = ("split-input-file", "run-reproducer", "mlir-disable-threading", "mlir-print-debuginfo")
-_FLAGS += ("mlir-print-local-scope", "mlir-print-ir-after-all")
+_FLAGS = ("split-input-file", "run-reproducer", "mlir-disable-threading")
+_PRINTING = ("mlir-print-debuginfo", "mlir-print-local-scope")
+_LOG, _PROFILE, _DUMPS = "log-actions-to=-", "profile-actions-to=-", "mlir-print-ir-after-all"
 _HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*)\n", re.M)
 _LAST_LINE = re.compile(r"^\}.* loc\(.*\)$", re.M)
+_ANCHORS_LAST_LINE = re.compile(rf"^( *)\}}.* loc\({_NUMBERED_ANCHOR.pattern}\)$", re.M)
 _MOST_CRASHES = 8
 _MOST_PROCESSES, _FEWEST_REQUESTS = 4, 12
 _LONGEST_MESSAGE = 200
@@ -35,7 +39,11 @@ class Request(NamedTuple):
     """A module in which one op has the location `ANCHOR`."""
     depth: int
     """How many ops are around that op."""
-    passes: str
+    passes: tuple[str, ...] = ()
+    loader: str = ""
+    """A nested pipeline that never runs, and is there for the dialects that it loads."""
+    unprinted: int = 0
+    """How many of the first passes need no printout after them."""
 
 
 @dataclass
@@ -51,55 +59,83 @@ class Answer:
     """From `Tool.log`: the tries of each pass, with their roots."""
 
 
+class _Output(NamedTuple):
+    actions: str
+    errors: str
+    """Standard error, which has the dumps."""
+    result: str
+    has_crashed: bool
+
+
 class Tool:
     """The user's tool, with the flags that it needs to read their IR."""
 
     def __init__(self, command: Sequence[str], seconds: float, is_generic: bool) -> None:
         self.name = command[0]
         self._command, self._deadline, self._is_generic = list(command), monotonic() + seconds, is_generic
+        self._need_dumps: set[str] = set()
+        """The inputs in which the passes run on further ops. Only dumps tell which part of a profile is whose."""
 
     def log(self, requests: Sequence[Request]) -> list[Answer]:
-        """Run with the action log. Without verifying before each entry it is 5 times as fast, but may crash."""
-        flags = ["log-actions-to=-", "mlir-print-ir-before-all"]
-        return self._run(requests, [*flags, "mlir-print-assume-verified"], flags)
+        """Run with the action log. It is several times faster if it need not verify the IR, but then it may crash."""
+        flags = [_LOG, "mlir-print-ir-before-all", _DUMPS]
+        return self._with_dumps(requests, [*flags, "mlir-print-assume-verified"], flags)
 
     def profile(self, requests: Sequence[Request]) -> list[Answer]:
         """Run with the profile, which does not print ops and so costs little."""
-        size = max(-(-len(requests) // min(os.cpu_count() or 1, _MOST_PROCESSES)), _FEWEST_REQUESTS)
-        shares = [requests[start : start + size] for start in range(0, len(requests), size)]
-        with ThreadPoolExecutor(_MOST_PROCESSES) as pool:
-            answers = pool.map(lambda share: self._run(share, ["profile-actions-to=-"], None), shares)
-            return [answer for share in answers for answer in share]
+        answers = dict.fromkeys(requests, Answer())
+        plain = [request for request in answers if request.text not in self._need_dumps]
+        answers.update(zip(plain, _in_parallel(self._without_dumps, plain), strict=True))
+        rest = [request for request, answer in answers.items() if not answer.after]
+        self._need_dumps.update(request.text for request in rest)
+        again = _in_parallel(lambda share: self._with_dumps(share, [_PROFILE, _DUMPS], None), rest)
+        answers.update(zip(rest, again, strict=True))
+        return [answers[request] for request in requests]
 
-    def _run(self, requests: Sequence[Request], flags: list[str], safer_flags: list[str] | None) -> list[Answer]:
+    def _without_dumps(self, requests: Sequence[Request]) -> list[Answer]:
+        """MLIR writes dumps a few bytes at a time, so it is faster to run each part of a pipeline to its end."""
+        counts = [range(request.unprinted + 1, len(request.passes) + 1) for request in requests]
+        parts = [one._replace(passes=one.passes[:n]) for one, each in zip(requests, counts, strict=True) for n in each]
+        output = self._run(parts, [_PROFILE])
+        printouts, profiles = _printouts(output.result), output.actions.split("[{")[1:]
+        if output.has_crashed or not len(parts) == len(printouts) == len(profiles):
+            return [Answer() for _ in requests]
+        answers, done = [], 0
+        for request, each in zip(requests, counts, strict=True):
+            after, done = [""] * request.unprinted + printouts[done : done + len(each)], done + len(each)
+            patterns = read_profile(profiles[done - 1])
+            answers.append(Answer("", after, patterns) if len(patterns) == len(after) else Answer())
+        return answers
+
+    def _with_dumps(self, requests: Sequence[Request], flags: list[str], safer_flags: list[str] | None) -> list[Answer]:
         """A crash ends the process, so the requests after it get a new one."""
         answers: list[Answer] = []
         for _ in range(_MOST_CRASHES):
-            if len(answers) == len(requests):
+            if not (waiting := requests[len(answers) :]):
                 break
-            found, crashed = self._run_once(requests[len(answers) :], flags)
-            if crashed:
-                started = [number for number, answer in enumerate(found) if answer.before or answer.after]
-                culprit = min(max(started, default=-1) + bool(not started or found[started[-1]].after), len(found) - 1)
-                again = safer_flags and self._run_once([requests[len(answers) + culprit]], safer_flags)[0]
-                found = found[:culprit] + (again or [Answer()])
+            output = self._run(waiting, flags)
+            found = _answers(len(waiting), output)
+            if output.has_crashed:
+                last = max((number for number, answer in enumerate(found) if answer.before or answer.after), default=0)
+                culprit = min(last + (len(found[last].after) >= len(waiting[last].passes)), len(found) - 1)
+                again = _answers(1, self._run([waiting[culprit]], safer_flags)) if safer_flags else [Answer()]
+                found = found[:culprit] + again
             answers += found
         return answers + [Answer() for _ in requests[len(answers) :]]
 
-    def _run_once(self, requests: Sequence[Request], flags: list[str]) -> tuple[list[Answer], bool]:
+    def _run(self, requests: Sequence[Request], flags: list[str]) -> _Output:
         given = {word.lstrip("-").partition("=")[0] for word in self._command if word.startswith("-")}
-        wanted = [*_FLAGS, *flags, *["mlir-print-op-generic"] * self._is_generic]
+        wanted = [*_FLAGS, *_PRINTING, *flags, *["mlir-print-op-generic"] * self._is_generic]
         added = [f"--{flag}" for flag in wanted if flag not in given]
         text = "// -----\n".join(map(_with_pipeline, requests, range(len(requests))))
-        # MLIR writes standard error a few bytes at a time, which a pipe makes slow. Standard output stays a pipe, so
-        # that the tool ends if irstep is cancelled.
-        with TemporaryFile() as file:
-            try:
+        with TemporaryDirectory(prefix="irstep-") as folder, Path(folder, "errors").open("w+b") as errors:
+            result = Path(folder, "result")
+            try:  # standard output stays a pipe, so that the tool ends if irstep is cancelled
                 done = subprocess.run(
-                    [*self._command, *added, *["-o", os.devnull] * ("o" not in given)],
+                    [*self._command, *added, "-o", os.devnull if _DUMPS in flags else str(result)],
                     input=text.encode(),
                     stdout=subprocess.PIPE,
-                    stderr=file,
+                    stderr=errors,
                     timeout=max(self._deadline - monotonic(), 0.01),
                     check=False,
                 )
@@ -107,33 +143,55 @@ class Tool:
                 raise OutOfTimeError from None
             except OSError as error:
                 raise IrstepError(f"cannot run {self.name}: {str(error.strerror).lower()}") from error
-            file.seek(0)
-            output, errors = (
-                data.decode(errors="replace").replace("\r\n", "\n") for data in (done.stdout, file.read())
+            errors.seek(0)
+            written = done.stdout, errors.read(), result.read_bytes() if result.exists() else b""
+        actions, said, printed = (data.decode(errors="replace").replace("\r\n", "\n") for data in written)
+        if done.returncode >= 0 and not (printed or any(sign in said for sign in ("IR Dump", "<stdin>", "pipeline"))):
+            cause = said.strip().partition("\n")[0][:_LONGEST_MESSAGE]
+            raise IrstepError(
+                f"{self.name} does not take the switches that report rewrites" + (cause and f" ({cause})")
             )
-        if "IR Dump" not in errors and "<stdin>" not in errors and "pipeline" not in errors and done.returncode >= 0:
-            said = errors.strip().partition("\n")[0][:_LONGEST_MESSAGE]
-            raise IrstepError(f"{self.name} does not take the switches that report rewrites" + (said and f" ({said})"))
-        return _answers(len(requests), output, errors), done.returncode not in (0, 1)
+        return _Output(actions, said, printed, done.returncode not in (0, 1))
+
+
+def _in_parallel(run: Callable[[Sequence[Request]], list[Answer]], requests: Sequence[Request]) -> list[Answer]:
+    size = max(-(-len(requests) // min(os.cpu_count() or 1, _MOST_PROCESSES)), _FEWEST_REQUESTS)
+    with ThreadPoolExecutor(_MOST_PROCESSES) as pool:
+        shares = pool.map(run, (requests[start : start + size] for start in range(0, len(requests), size)))
+        return [answer for share in shares for answer in share]
 
 
 def _with_pipeline(request: Request, number: int) -> str:
-    pipeline = f"builtin.module({'any(' * request.depth}{request.passes}{')' * request.depth})"
+    passes = ",".join(filter(None, [*request.passes, request.loader]))
+    pipeline = f"builtin.module({'any(' * request.depth}{passes}{')' * request.depth})"
     quoted = pipeline.replace("\\", "\\\\").replace('"', '\\"')
     settings = f'pipeline: "{quoted}", disable_threading: true, verify_each: false'
     text = request.text.replace(ANCHOR, f'"irstep-anchor":{number}:0')
     return f"{text}{{-# external_resources: {{ mlir_reproducer: {{ {settings} }} }} #-}}\n"
 
 
-def _answers(count: int, output: str, errors: str) -> list[Answer]:
-    """Sorts printouts and logs by the location of the op that each pass ran on."""
+def _printouts(result: str) -> list[str]:
+    """The anchor of each module in the tool's output, as a dump would show it."""
+    printouts = []
+    for part in result.split("\n// -----\n"):
+        if last := _ANCHORS_LAST_LINE.search(part, part.rfind("\n", 0, part.rfind('"irstep-anchor"')) + 1):
+            openings = re.compile(rf"^{last[1]}[^\s}}^]", re.M).finditer(part, 0, last.start())
+            start = max((opening.start() for opening in openings), default=0) if last[1] else 0
+            text = part[start : last.end()]
+            printouts.append(_NUMBERED_ANCHOR.sub(ANCHOR, dedent(text) if last[1] else text.lstrip("\n")))
+    return printouts
+
+
+def _answers(count: int, output: _Output) -> list[Answer]:
+    """Sorts dumps and logs by the location of the op that each pass ran on."""
     answers = [Answer() for _ in range(count)]
 
     def answer_for(location: str) -> Answer:
         found = _NUMBERED_ANCHOR.fullmatch(location)
         return answers[int(found[1])] if found and int(found[1]) < count else Answer()
 
-    parts, profiled = _HEADER.split(errors), iter(read_profile(output) if output.startswith("[{") else ())
+    is_profile = output.actions.startswith("[{")
+    parts, profiled = _HEADER.split(output.errors), iter(read_profile(output.actions) if is_profile else ())
     for side, title, rest in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         last = _LAST_LINE.search(rest)
         answer = answer_for(location_at_end(last[0]) if last else "")
@@ -143,7 +201,7 @@ def _answers(count: int, output: str, errors: str) -> list[Answer]:
         else:
             answer.patterns.append(next(profiled, []))
             answer.after += [] if " Failed" in title else [text]
-    for logged in read_action_log(output) if not output.startswith("[{") else ():
+    for logged in () if is_profile else read_action_log(output.actions):
         answer_for(logged.location).logs.append(logged)
         for one in logged.tries:
             one.location = _NUMBERED_ANCHOR.sub(ANCHOR, one.location)
