@@ -49,11 +49,11 @@ def ask_compiler(cursor: Cursor, nodes: Sequence[Operation | Value]) -> Compiler
     trace = cursor.trace
     index: _Reports = trace.indexes.get(_Reports) or trace.indexes.setdefault(_Reports, _Reports(trace))
     index.catch_up()
-    first, *others = members = [index.members(node) for node in nodes]
+    members = [index.members(node) for node in nodes]
     alike: dict[tuple[object, ...], dict[int, tuple[PassRecord, Refusal]]] = defaultdict(dict)
-    for record, refusal in (found for id in first for found in index.refusals.get(id, ())):
+    for record, refusal in (found for id in members[0] for found in index.refusals.get(id, ())):
         is_inside = len(refusal.nodes) > 1 and any(ids.issuperset(refusal.nodes) for ids in members)
-        if not is_inside and not any(ids.isdisjoint(refusal.nodes) for ids in others):
+        if not is_inside and (len(members) == 1 or _is_between(refusal, *members)):
             alike[record.name, refusal.rule, refusal.reason, *refusal.nodes][id(refusal)] = record, refusal
     answers = [
         CompilerAnswer(*max(same.values(), key=lambda found: (found[0].index, found[1].step)), len(same))
@@ -67,6 +67,12 @@ def ask_compiler(cursor: Cursor, nodes: Sequence[Operation | Value]) -> Compiler
     steps = set.intersection(*({number for id in ids for number in index.steps.get(id, ())} for ids in members))
     silence = "" if answers else index.silence(len(nodes))
     return CompilerAnswers(sorted(answers, key=nearness, reverse=True), sorted(steps), silence)
+
+
+def _is_between(refusal: Refusal, first: set[int], second: set[int]) -> bool:
+    """Whether a try would have joined two ops. Its second node is one side; any after that are fused with its root."""
+    root, other = {*refusal.nodes[:1], *refusal.nodes[2:]}, set(refusal.nodes[1:2])
+    return bool((root & first and other & second) or (root & second and other & first))
 
 
 def labels_then(cursor: Cursor, answers: Sequence[CompilerAnswer]) -> list[list[str]]:

@@ -7,6 +7,7 @@ import pytest
 import irstep
 from corpus import fixture_files
 from examples import EXAMPLES, irstep_command, irstep_json
+from irstep.runs.why_not import ask_compiler
 
 XLA = EXAMPLES / "xla_run.tar.xz"
 
@@ -47,9 +48,17 @@ def test_why_gives_xlas_reason_for_each_pair_that_it_refused():
     assert refusals
     for refusal in refusals[:: len(refusals) // 4 + 1]:
         cursor.seek(refusal.step)
-        consumer, producer = (cursor.module.op(id).label for id in refusal.nodes)
+        consumer, producer = (cursor.module.op(id).label for id in refusal.nodes[:2])
         lines = irstep_command("why", XLA, "--at", producer, "--with", consumer, status=1).stdout
         assert lines.index(refusal.reason) < lines.index("irstep's own view")
+
+
+def test_two_ops_of_one_fusion_do_not_get_the_reason_for_a_third():
+    cursor = irstep.load(XLA)
+    refusal = next(one for record in cursor.trace.passes for one in record.end.refusals if one.nodes[2:])
+    consumer, producer, inside = map(cursor.module.op, refusal.nodes[:3])
+    assert refusal in [answer.refusal for answer in ask_compiler(cursor, [inside, producer]).refusals]
+    assert ask_compiler(cursor, [inside, consumer]).refusals == []
 
 
 def test_why_says_when_the_compiler_said_nothing(paddle, tmp_path):
