@@ -69,6 +69,11 @@ class Job(Struct, frozen=True, kw_only=True):
         return replace(self, copies=tuple(copies.items()), rule_files=tuple(rule_files)) if copies else self
 
     @property
+    def ir_checks(self) -> list[str]:
+        """The kinds of checks that run the IRs, as far as the job asks for them."""
+        return ["numbers"] * bool(self.numbers) + ["test"] * bool(self.test_command)
+
+    @property
     def files(self) -> list[str]:
         """What the job reads, which no output may overwrite. Pasted text has a name, but no file."""
         path = self.path if self.text is None else None
@@ -156,7 +161,7 @@ class Plan:
         job = self.job
         if job.passes:  # users' rule files are run only now, in the process that takes the steps
             return OwnPasses(find_passes(job.passes, job.rule_files, asked_for=job.path), job.options)
-        return None if self.history is None else source_of(self.history, will_be_checked=job.check)
+        return None if self.history is None else source_of(self.history, job.check, job.ir_checks)
 
 
 def plan(job: Job) -> Plan:

@@ -1,17 +1,20 @@
 """`irstep check --numbers`: the first step after which a program computes something else."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, suppress
 
+from irstep.errors import InputError
 from irstep.numerics.arguments import as_npz, read_arguments, seeded_arguments
+from irstep.numerics.child_python import ChildPython
 from irstep.numerics.first_value import FirstValue, first_differing_value
 from irstep.numerics.options import NotRunnableError, NumbersOptions
-from irstep.numerics.reference import Comparison, Reference, Runtimes, runtimes_for
-from irstep.numerics.runtime import Arrays
+from irstep.numerics.reference import Comparison, Reference, Runtimes
+from irstep.numerics.runtime import Arrays, Runtime
 from irstep.numerics.tolerance import Mismatch
 from irstep.output import write_atomically
 from irstep.textutil import counted
 from irstep.trace import CheckSummary, Cursor, Finding
-from irstep.trace.bisection import Bisection, Checkpoint, Verdict, checkpoints
+from irstep.trace.bisection import Bisection, Checkpoint, Verdict, checkpoints, marked
 
 _MOST_ENTRIES = 16
 _MOST_FIRST_IRS = 4
@@ -23,24 +26,30 @@ def check_numbers(
     cursor: Cursor,
     options: NumbersOptions,
     progress: Callable[[str], None] = lambda _: None,
-    recorded_arguments: Sequence[Arrays] = (),
+    python: ChildPython | None = None,
 ) -> list[Finding | CheckSummary]:
-    """The findings and a summary for each function that could be called from outside. The cursor stays where it is."""
+    """The findings and a summary for each function that could be called from outside. The cursor stays where it is.
+
+    Several checks can share one `python`, which saves starting the runtime for each.
+    """
     offset, points = cursor.offset, checkpoints(cursor.trace)
     events: list[Finding | CheckSummary] = []
-    try:
-        with runtimes_for(cursor.module, options) as runtimes:
-            cursor.seek(0)
-            names = [entry.label for entry in runtimes.kind.entries(cursor.module)]
-            most = 1 if options.inputs or recorded_arguments else _MOST_ENTRIES
-            for name in names[:most]:
-                check = _EntryCheck(cursor, runtimes, name, options, progress, recorded_arguments)
-                events += check.events(points, names_entry=len(names) > 1)
-    finally:
-        cursor.seek_offset(offset)
+    with ExitStack() as cleanup:
+        runtimes = Runtimes(cursor.module, options, python or cleanup.enter_context(closing(ChildPython(options))))
+        cleanup.callback(cursor.seek_offset, offset)
+        cursor.seek(0)
+        names = [entry.label for entry in runtimes.kind.entries(cursor.module)]
+        most = 1 if options.inputs else _MOST_ENTRIES
+        for name in names[:most]:
+            events += _EntryCheck(cursor, runtimes, name, options, progress).events(points, names_entry=len(names) > 1)
     if left_out := names[most:]:
         events.append(_not_checked(f"the numbers of {counted(len(left_out), 'other function')}, from {left_out[0]} on"))
-    return events or [_not_checked("there is no function to run"), CheckSummary("numbers", "Nothing was run.", 0)]
+    return [marked(event, "numbers") for event in events] or nothing_run("there is no function to run")
+
+
+def nothing_run(cause: str) -> list[Finding | CheckSummary]:
+    """The outcome of a check that could not start."""
+    return [marked(_not_checked(cause), "numbers"), CheckSummary("numbers", "The numbers were not checked.", 0)]
 
 
 class _EntryCheck:
@@ -51,14 +60,13 @@ class _EntryCheck:
         name: str,
         options: NumbersOptions,
         progress: Callable[[str], None],
-        recorded_arguments: Sequence[Arrays],
     ) -> None:
         self._cursor = cursor
         self._runtimes = runtimes
         self._name = name
         self._options = options
         self._progress = progress
-        self._recorded_arguments = recorded_arguments
+        self._origin = ""
         self._compared: dict[Checkpoint, Comparison] = {}
 
     def events(self, points: list[Checkpoint], names_entry: bool) -> Iterator[Finding | CheckSummary]:
@@ -98,9 +106,18 @@ class _EntryCheck:
         entries = self._runtimes.kind.entries(module)
         entry = next((entry for entry in entries if entry.label == self._name), module.format.entry(module))
         runtime = self._runtimes.for_entry(entry)
+        return Reference(runtime, module, self._input_sets(runtime))
+
+    def _input_sets(self, runtime: Runtime) -> list[Arrays]:
         if self._options.inputs:
-            return Reference(runtime, module, [read_arguments(self._options.inputs, runtime.arguments)])
-        return Reference(runtime, module, self._recorded_arguments or seeded_arguments(runtime.arguments))
+            self._origin = "the given arguments"
+            return [read_arguments(self._options.inputs, runtime.arguments)]
+        for file in self._options.recorded_inputs:
+            with suppress(InputError):
+                self._origin = "the arguments that the program had"
+                return [read_arguments(file, runtime.arguments)]
+        self._origin = "seeded arguments"
+        return seeded_arguments(runtime.arguments)
 
     def _test(self, reference: Reference, point: Checkpoint) -> Verdict:
         self._progress(f"Running step {point.step:,} of {len(self._cursor.trace.steps):,}")
@@ -157,9 +174,6 @@ class _EntryCheck:
             return f"{subject} were not compared: no step changes the IR."
         if not self._compared:
             return f"{subject} were not checked: only one IR could be run."
-        source = "the given arguments" if self._options.inputs else "the recorded arguments"
-        if not self._options.inputs and not self._recorded_arguments:
-            source = f"{counted(len(reference.input_sets), 'set')} of seeded arguments"
         error = max(comparison.mismatch.relative_error for comparison in self._compared.values())
         verdict = "are identical"
         if error:
@@ -168,7 +182,7 @@ class _EntryCheck:
         last = max(self._compared)
         if last != points[-1]:
             verdict += f" up to step {last.step:,}, after which they are not checked"
-        ran = f"{reference.runtime.title} ran {len(self._compared) + 1:,} of {len(points):,} IRs on {source}"
+        ran = f"{reference.runtime.title} ran {len(self._compared) + 1:,} of {len(points):,} IRs on {self._origin}"
         scope = "This compares what the IRs mean, not the kernels that the compiler generates."
         return f"{subject} {'differ' if has_failed else verdict}: {ran}. {scope}"
 

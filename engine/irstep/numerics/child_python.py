@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy
@@ -21,10 +22,11 @@ _LONGEST_CAUSE = 300
 class ChildPython:
     """Starts on first use, and again after a crash."""
 
-    def __init__(self, options: NumbersOptions, folder: Path) -> None:
+    def __init__(self, options: NumbersOptions) -> None:
         self._python = options.python or sys.executable
         self._timeout = options.timeout
-        self._folder = folder
+        self._scratch = TemporaryDirectory(prefix="irstep-")
+        self.folder = Path(self._scratch.name)
         self._process: subprocess.Popen[str] | None = None
 
     def run(self, script: Path, packages: str, input_sets: Sequence[Sequence[Any]], **request: Any) -> list[Any]:
@@ -33,7 +35,7 @@ class ChildPython:
         `script` defines `load(**request)`, which returns a function from a list of arrays to a list of arrays. It
         imports nothing of irstep. `packages` is what to `pip install` if one of its imports fails.
         """
-        inputs, results = self._folder / "inputs.npz", self._folder / "results.npz"
+        inputs, results = self.folder / "inputs.npz", self.folder / "results.npz"
         numpy.savez(inputs, *(array for arrays in input_sets for array in arrays))
         call = {"script": script, "inputs": inputs, "results": results, "sets": len(input_sets), "request": request}
         reply = self._ask(json.dumps(call, default=str))
@@ -48,6 +50,10 @@ class ChildPython:
         return [arrays[index * count : (index + 1) * count] for index in range(len(input_sets))]
 
     def close(self) -> None:
+        self._stop()
+        self._scratch.cleanup()
+
+    def _stop(self) -> None:
         if self._process:
             with self._process as process:
                 process.kill()
@@ -70,17 +76,17 @@ class ChildPython:
             return dict(json.loads(answer))
         status = process.wait()
         process.stdin = None  # closing it would flush into the broken pipe
-        self.close()
+        self._stop()
         if timed_out:
             raise NotRunnableError(f"it took more than {self._timeout:g} s; --timeout allows more")
-        said = (self._folder / "errors.log").read_text(errors="replace").splitlines()
+        said = (self.folder / "errors.log").read_text(errors="replace").splitlines()
         cause = next((text for text in said if "Check failed" in text), "".join(said[-1:]))
         raise NotRunnableError(shortened(f"the runtime ended with status {status}: {cause}", _LONGEST_CAUSE))
 
     def _start(self) -> subprocess.Popen[str]:
         pipe = subprocess.PIPE
         try:
-            with (self._folder / "errors.log").open("w") as errors:
+            with (self.folder / "errors.log").open("w") as errors:
                 return subprocess.Popen([self._python, _SERVER], stdin=pipe, stdout=pipe, stderr=errors, text=True)
         except OSError as error:
             raise IrstepError(f"cannot run {self._python}: {error.strerror}") from error

@@ -6,6 +6,8 @@ from msgspec import Struct
 class NumbersOptions(Struct, frozen=True, kw_only=True):
     inputs: str | None = None
     """An .npz file with the arguments, in order or by name. Without it, seeded ones are made up."""
+    recorded_inputs: tuple[str, ...] = ()
+    """Files with arguments that the program really had. Without `inputs`, the first that fits is used."""
     python: str | None = None
     """A Python that has the runtime; by default irstep's own."""
     rtol: float | None = None

@@ -1,6 +1,7 @@
 """`irstep reduce --numbers`: shrinks an input while a pass still changes its results."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 
 from msgspec.structs import replace
 
@@ -9,8 +10,9 @@ from irstep.errors import InputError, IrstepError
 from irstep.ir import Module
 from irstep.numerics.arguments import as_npz, read_arguments, seeded_arguments
 from irstep.numerics.check import check_numbers
+from irstep.numerics.child_python import ChildPython
 from irstep.numerics.options import NotRunnableError, NumbersOptions
-from irstep.numerics.reference import Reference, Runtimes, runtimes_for
+from irstep.numerics.reference import Reference, Runtimes
 from irstep.numerics.runtime import Array, Arrays
 from irstep.output import write_atomically
 from irstep.registry import read
@@ -40,7 +42,8 @@ def reduce_numbers(
     cursor.seek_offset(trace.passes[record.index - 1].end_offset if record.index and not passes else 0)
     source = trace.source.holding(cursor.module.content())
     pass_options = replace(pass_options, release=pass_options.release or cursor.module.format.release(cursor.module))
-    with runtimes_for(cursor.module, options) as runtimes:
+    with closing(ChildPython(options)) as python:
+        runtimes = Runtimes(cursor.module, options, python)
         test = _Difference(runtimes, passes, pass_options, record.name, trace.step(finding.step).rule)
         if options.inputs:
             arguments = runtimes.for_entry(runtimes.kind.entries(cursor.module)[0]).arguments

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 from typing import NamedTuple
 
 import numpy
@@ -22,25 +22,18 @@ from irstep.numerics.tolerance import Mismatch, Tolerance
 class Runtimes:
     """Makes the runtimes of one check, which share a child process."""
 
-    def __init__(self, kind: type[Runtime], options: NumbersOptions, folder: Path) -> None:
-        self.kind = kind
-        self.python = ChildPython(options, folder)
+    def __init__(self, module: Module, options: NumbersOptions, python: ChildPython) -> None:
+        if module.format.runtime is None:
+            cause = (
+                f"irstep has no runtime for {module.format.title}; `check --test CMD` bisects with a command instead"
+            )
+            raise InputError(module.file, 1, cause)
+        self.kind = module.format.runtime
         self._options = options
-        self._folder = folder
+        self._python = python
 
     def for_entry(self, entry: Operation) -> Runtime:
-        return self.kind(entry, self._options, Path(mkdtemp(dir=self._folder)), self.python)
-
-
-@contextmanager
-def runtimes_for(module: Module, options: NumbersOptions) -> Iterator[Runtimes]:
-    if module.format.runtime is None:
-        cause = f"irstep has no runtime for {module.format.title}; `check --test CMD` bisects with a command of yours"
-        raise InputError(module.file, 1, cause)
-    with TemporaryDirectory(prefix="irstep-") as folder:
-        runtimes = Runtimes(module.format.runtime, options, Path(folder))
-        with closing(runtimes.python):
-            yield runtimes
+        return self.kind(entry, self._options, Path(mkdtemp(dir=self._python.folder)), self._python)
 
 
 class Comparison(NamedTuple):

@@ -20,6 +20,8 @@ class RecordOptions:
     split_substitutions: bool = False
     passes_only: bool = False
     """Whether to take the dumps alone, without the compiler's reports of single rewrites."""
+    numbers: bool = False
+    """Whether the IRs will be run, so that dumps must be whole, and hooks should call `save_arguments`."""
 
 
 class Launch(RecordedProcess):

@@ -35,20 +35,26 @@ class Recording(NamedTuple):
 
 @contextmanager
 def record(
-    command: Sequence[str], *, split_substitutions: bool = False, passes_only: bool = False, keep: StrPath | None = None
+    command: Sequence[str],
+    *,
+    split_substitutions: bool = False,
+    passes_only: bool = False,
+    numbers: bool = False,
+    keep: StrPath | None = None,
 ) -> Iterator[Recording]:
     """Run a command, with no shell, and give its dumps, even if it crashed or was interrupted.
 
     The dumps last as long as the block, unless `keep` names a new or empty directory for them.
     `split_substitutions` makes MindSpore dump after each substitution, which also changes their order.
     `passes_only` takes the dumps alone, without the compiler's reports of single rewrites.
+    `numbers` also saves the arguments that compiled functions are first called with, and whole constants.
     """
     if not command:
         raise IrstepError("there is no command to record")
     with _dump_folder(keep) as root:
         folders.begin(root)
         try:
-            code, errors = run(command, root, RecordOptions(split_substitutions, passes_only), all_recorders())
+            code, errors = run(command, root, RecordOptions(split_substitutions, passes_only, numbers), all_recorders())
         finally:
             notes = folders.finish(root)
         for note in notes:

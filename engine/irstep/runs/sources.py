@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from irstep.ir.dumps import Series
 from irstep.registry import find_format
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
 from irstep.trace import Event, Finding, Source, Trace
+from irstep.trace.bisection import check_of
 from irstep.trace.replay import replay
 
 
@@ -55,20 +56,30 @@ class StoredTrace:
     trace: Trace
     will_be_checked: bool = False
     """If so, the findings that the checks will make again are left out."""
+    will_be_run: Collection[str] = ()
+    """The kinds of checks that will run the IRs again, whose stored results are left out too."""
 
     def first_ir(self) -> Source:
         return self.trace.source
 
     def events(self, module: Module) -> Iterator[Event]:
         for event in replay(module, self.trace):
-            if not (self.will_be_checked and isinstance(event, Finding) and event.kind not in FINDINGS_OF_THE_RUN):
+            if kind := check_of(event):
+                is_redone = kind in self.will_be_run
+            else:
+                is_redone = (
+                    self.will_be_checked and isinstance(event, Finding) and event.kind not in FINDINGS_OF_THE_RUN
+                )
+            if not is_redone:
                 yield event
 
 
-FINDINGS_OF_THE_RUN = ("unreadable", "compiler", "numbers", "test")
-"""The kinds of findings that need the dumps or a runtime, so that checking a stored trace cannot make them again."""
+FINDINGS_OF_THE_RUN = ("unreadable", "compiler")
+"""The kinds of findings that need the dumps, so that checking a stored trace cannot make them again."""
 
 
-def source_of(entry: Series | Trace, will_be_checked: bool = False) -> CompilerRun | StoredTrace:
+def source_of(
+    entry: Series | Trace, will_be_checked: bool = False, will_be_run: Collection[str] = ()
+) -> CompilerRun | StoredTrace:
     """The source of steps for one series of an opened input."""
-    return StoredTrace(entry, will_be_checked) if isinstance(entry, Trace) else CompilerRun(entry)
+    return StoredTrace(entry, will_be_checked, will_be_run) if isinstance(entry, Trace) else CompilerRun(entry)

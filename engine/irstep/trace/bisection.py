@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from irstep.trace.events import Finding
+from msgspec.structs import replace
+
+from irstep.trace.events import CheckSummary, Event, Finding
 from irstep.trace.origins import ORIGINS
 from irstep.trace.trace import Trace
 
@@ -36,6 +38,18 @@ def checkpoints(trace: Trace) -> list[Checkpoint]:
         if changing and record.end:
             found.append(Checkpoint(record.end_offset, changing[-1]))
     return found
+
+
+def marked(event: Finding | CheckSummary, kind: str) -> Finding | CheckSummary:
+    """The event, with the check that it comes from noted on it, since `not checked` does not say that."""
+    return replace(event, details={**event.details, "check": kind}) if isinstance(event, Finding) else event
+
+
+def check_of(event: Event) -> str:
+    """`numbers` or `test` for the results of a check that runs the IRs; empty for any other event."""
+    if isinstance(event, Finding):
+        return event.kind if event.kind in ("numbers", "test") else str(event.details.get("check", ""))
+    return event.kind if isinstance(event, CheckSummary) else ""
 
 
 class Bisection:

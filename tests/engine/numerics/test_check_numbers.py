@@ -191,3 +191,13 @@ func.func @f(%x: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
 }
 """)
     assert on_mlir_runner("empty.mlir", "wrong", status=0)["ok"]
+
+
+def test_record_checks_the_arguments_that_the_program_had_and_stores_the_finding():
+    function = "lambda x, y: jnp.log(jnp.exp(x)) - y * numpy.arange(20, dtype='f')"
+    script = f"import jax, jax.numpy as jnp, numpy; jax.jit({function})(numpy.full(20, 100, 'f'), numpy.ones(20, 'f'))"
+    recorded = irstep_command("record", "--numbers", "-o", "run.irstep", "--", python_with("jax"), "-c", script)
+    assert "the arguments that the program had" in recorded.stderr
+    (problem,) = irstep_json("check", "run.irstep", status=1)["problems"]
+    assert (problem["kind"], problem["pass"], problem["details"]["after"]) == ("numbers", "algsimp", "100.0")
+    assert irstep_json("check", "run.irstep", "--numbers", "--python", python_with("jax"))["ok"]

@@ -7,8 +7,10 @@ from msgspec.structs import replace
 from irstep.analysis.checks.compiler_errors import compiler_failures
 from irstep.errors import InputError
 from irstep.jobs import Job, Plan, plan
+from irstep.numerics.options import NumbersOptions
 from irstep.textutil import counted
 from irstep.trace import CheckSummary, Cursor, Finding, Trace
+from irstep.trace.bisection import check_of
 from irstep.trace.verify import require_readable
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
@@ -28,12 +30,12 @@ class _Entry(NamedTuple):
 @options.test_command("Find the first step after which this command's exit status changes.")
 @click.option("--all-series", is_flag=True, help="Check every series of a run, not only one.")
 @options.as_json
-def command(job: Job, test: tuple[str, ...], all_series: bool, as_json: bool) -> None:
+def command(job: Job, numbers: NumbersOptions | None, test: tuple[str, ...], all_series: bool, as_json: bool) -> None:
     """Check the IR and every step, and name the first bad one. Exits with 1 on a finding or a failed compilation."""
     options.require_rules_in_use(job)
     if all_series and (job.series or job.snapshot):
         raise click.UsageError("--all-series goes with neither --series nor --from")
-    planned = plan(replace(job, check=True, test_command=test))
+    planned = plan(replace(job, check=True, numbers=numbers, test_command=test))
     others = [] if job.series or job.snapshot else [name for name in planned.all_series if name != planned.series]
     rest = (planned.of_series(name) for name in others if all_series)
     cursors = [_checked(planned), *map(_checked, rest)]
@@ -56,7 +58,8 @@ def command(job: Job, test: tuple[str, ...], all_series: bool, as_json: bool) ->
     for cursor in cursors:
         require_readable(cursor)
     if ran_nothing and not problems:
-        raise InputError(job.path, 1, f"the numbers are {cursors[0].trace.findings[-1].message}")
+        cause = next((entry.finding.message for entry in unchecked if check_of(entry.finding)), "not checked")
+        raise InputError(job.path, 1, f"the numbers are {cause}")
     raise SystemExit(1 if problems else 0)
 
 
@@ -69,9 +72,9 @@ def _checked(planned: Plan) -> Cursor:
 
 def _entries(cursor: Cursor, name_series: bool) -> list[_Entry]:
     trace = cursor.trace
-    found = [(finding, _place(trace, finding.step)) for finding in trace.findings if finding.kind != "compiler"]
+    found = [(finding, step_place(trace, finding.step)) for finding in trace.findings if finding.kind != "compiler"]
     for finding, name in compiler_failures(trace, cursor.module):
-        found.append((finding, f"the pass {name} (at step {finding.step})" if name else _place(trace, 0)))
+        found.append((finding, f"the pass {name} (at step {finding.step})" if name else step_place(trace, 0)))
     found += [(finding, "the end of the run") for finding in trace.findings if finding.kind == "compiler"]
     found.sort(key=lambda pair: pair[0].step)
     return [_Entry(finding, place + f" of {trace.name}" * name_series, trace) for finding, place in found]
@@ -85,7 +88,7 @@ def _describe(entry: _Entry) -> dict[str, object]:
     return told | cause | {"place": entry.place, "series": trace.name, "details": finding.details}
 
 
-def _place(trace: Trace, step: int) -> str:
+def step_place(trace: Trace, step: int) -> str:
     return f"step {step} ({trace.pass_of(step).name}, {trace.step(step).rule})" if step else "the input"
 
 

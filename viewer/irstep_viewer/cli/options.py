@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
 from irstep.errors import InputError
 from irstep.jobs import Job
@@ -116,20 +115,21 @@ _NUMBERS_OPTIONS = {
 
 
 def numbers(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Adds --numbers and its options, and puts them into the command's job. It goes below `job`."""
+    """Adds --numbers and its options, which the command gets as one `NumbersOptions`. It goes below `job`."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
-        def with_numbers(job: Job | None, numbers: bool, **rest: Any) -> None:
-            values = {name: rest.pop(name) for name in NumbersOptions.__struct_fields__}
+        def with_numbers(*job: Job, numbers: bool, **rest: Any) -> None:
+            values = {name: rest.pop(name, None) for name in NumbersOptions.__struct_fields__}
             given = {name: value for name, value in values.items() if value is not None and value is not False}
             if given and not numbers:
                 raise click.UsageError(f"--{next(iter(given)).replace('_', '-')} needs --numbers")
-            if job and numbers:
-                job = replace(job, numbers=NumbersOptions(**given))
-                if "save_inputs" in given:
-                    require_writable(given["save_inputs"], inputs=job.files)
-            return command(job, **rest)
+            if "save_inputs" in given:
+                require_writable(
+                    given["save_inputs"],
+                    inputs=[given.get("inputs"), *(file for each in job if each for file in each.files)],
+                )
+            return command(*job, numbers=NumbersOptions(**given) if numbers else None, **rest)
 
         decorated = click.option("--every-step", is_flag=True, help="Run every IR, and do not bisect.")(with_numbers)
         for name, (type, metavar, about) in reversed(_NUMBERS_OPTIONS.items()):

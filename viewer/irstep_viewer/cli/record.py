@@ -1,13 +1,20 @@
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
 from irstep.errors import InputError, IrstepError
 from irstep.jobs import Job, plan
+from irstep.numerics.options import NumbersOptions
 from irstep.output import require_writable
 from irstep.record import record, recorded_compilers
 from irstep.textutil import counted
+from irstep.trace import Trace
+from irstep.trace.bisection import check_of
 from irstep_viewer.cli import options
+from irstep_viewer.cli.check import step_place
+from irstep_viewer.cli.progress import progress
 from irstep_viewer.cli.report import say
 from irstep_viewer.cli.tracing import follow, other_traces
 
@@ -20,21 +27,27 @@ _BAD_INPUT = 2
 @click.option("--passes-only", is_flag=True, help="Take the dump after each pass, and no reports of single rewrites.")
 @click.option("--split-substitutions", is_flag=True, help="Make MindSpore dump after each substitution.")
 @click.option("--keep-dumps", type=click.Path(), metavar="DIR", help="Leave the dumps in a new or empty directory.")
+@options.numbers("Then run the IRs on the arguments that the program had, and find the step that changes the results.")
 def command(
-    words: tuple[str, ...], output: str | None, passes_only: bool, split_substitutions: bool, keep_dumps: str | None
+    words: tuple[str, ...],
+    output: str | None,
+    passes_only: bool,
+    split_substitutions: bool,
+    keep_dumps: str | None,
+    numbers: NumbersOptions | None,
 ) -> None:
     """Run a compiler with its dumps switched on, and open or save the run. The exit status is the command's."""
     if output:
         require_writable(output, inputs=words)
-    with record(words, split_substitutions=split_substitutions, passes_only=passes_only, keep=keep_dumps) as (
-        status,
-        path,
-    ):
+    recording = record(
+        words, split_substitutions=split_substitutions, passes_only=passes_only, numbers=bool(numbers), keep=keep_dumps
+    )
+    with recording as (status, path):
         failure = _BAD_INPUT
         try:
             if path is None:
                 raise InputError(words[0], 1, f"the command left no dumps of {recorded_compilers()}")
-            failure = _save(Job(path=path), output) if output else _open(Job(path=path))
+            failure = _save(Job(path=path), output, numbers) if output else _open(Job(path=path), numbers)
         except IrstepError as error:
             say([str(error)], err=True)
         finally:
@@ -44,17 +57,42 @@ def command(
     raise SystemExit(status or failure)
 
 
-def _save(job: Job, output: str) -> int:
-    from irstep.trace_file import save
-
-    planned = plan(job)
-    traces = [follow(planned).trace, *other_traces(planned)]
-    save(output, traces)
+def _save(job: Job, output: str, numbers: NumbersOptions | None) -> int:
+    traces = _save_traces(job, output, numbers)
     say([f"saved {output}: {counted(len(traces[0].steps), 'step')} in the first of {len(traces)} series"], err=True)
     return 0
 
 
-def _open(job: Job) -> int:
+def _open(job: Job, numbers: NumbersOptions | None) -> int:
     from irstep_viewer.window.launch import launch
 
-    return launch(job)
+    if numbers is None:
+        return launch(job)
+    with TemporaryDirectory(prefix="irstep-") as folder:
+        file = str(Path(folder, "recorded.irstep"))
+        _save_traces(job, file, numbers)
+        return launch(Job(path=file), at_failure=True)
+
+
+def _save_traces(job: Job, output: str, numbers: NumbersOptions | None) -> list[Trace]:
+    from irstep.trace_file import save
+
+    planned = plan(job)
+    traces = [follow(planned).trace, *other_traces(planned)]
+    if numbers:
+        from irstep.record.numbers import check_recording
+
+        with progress("Running the IRs") as doing:
+            check_recording(traces, Path(job.path), numbers, doing)
+        traces.sort(key=lambda trace: not any(finding.kind == "numbers" for finding in trace.findings))
+        say(_numbers_report(traces), err=True)
+    save(output, traces)
+    return traces
+
+
+def _numbers_report(traces: list[Trace]) -> Iterator[str]:
+    """Every series' findings, and the summary of the first."""
+    for trace in traces:
+        for finding in filter(check_of, trace.findings):
+            yield f"{trace.name}, {step_place(trace, finding.step)}: {finding.message}"
+    yield from (f"{traces[0].name}: {summary.sentence}" for summary in traces[0].summaries)

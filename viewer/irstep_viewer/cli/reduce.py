@@ -1,6 +1,8 @@
 import click
+from msgspec.structs import replace
 
 from irstep.jobs import Job
+from irstep.numerics.options import NumbersOptions
 from irstep.output import require_writable, write_atomically
 from irstep.registry import identify, read
 from irstep.textutil import counted
@@ -15,10 +17,11 @@ from irstep_viewer.cli.report import prints_aside, report
 @options.test_command("Keep this command failing.")
 @options.output("Write the reduced IR, in the input's format.", required=True)
 @options.as_json
-def command(job: Job, test: tuple[str, ...], output: str, as_json: bool) -> None:
+def command(job: Job, numbers: NumbersOptions | None, test: tuple[str, ...], output: str, as_json: bool) -> None:
     """Shrink the input while its first finding stays, or while a command still fails."""
     from irstep.reduction import reduce_job
 
+    job = replace(job, numbers=numbers)
     options.require_one_stream(output, as_json)
     require_writable(output, inputs=job.files)
     if test and job.numbers:

@@ -16,7 +16,11 @@ _SWITCH_SECONDS = 0.0002
 
 
 def launch(
-    job: Job | None, step: int | None = None, screenshot: str | None = None, pass_name: str | None = None
+    job: Job | None,
+    step: int | None = None,
+    screenshot: str | None = None,
+    pass_name: str | None = None,
+    at_failure: bool = False,
 ) -> int:
     """Show the window until it is closed, or until `screenshot` is saved. Gives the exit status."""
     with ExitStack() as cleanup:
@@ -30,7 +34,9 @@ def launch(
             # PySide walks sys.modules as it starts, and aborts if the reading thread imports anything meanwhile.
             import_module("PySide6")
             if job is not None:
-                session.open(job.with_pipes_copied(session.scratch_folder), step or 0, pass_name=pass_name)
+                session.open(
+                    job.with_pipes_copied(session.scratch_folder), step or 0, at_failure=at_failure, pass_name=pass_name
+                )
             from PySide6.QtWidgets import QApplication
         except ImportError as error:
             print(failure_message(str(error)), file=sys.stderr)

@@ -176,9 +176,15 @@ class Menus:
         )
         add("restore", "R&estore all rules", "", partial(restore_rules, session), _is_forked)
         menu.addSeparator()
+        add("run_irs", "Find the step that &breaks the program…", "F7", self._ask_how_to_run_irs)
         add("failure", "Go to the &next failed check", "F8", model.next_failure, _has_failure)
         add("reduce", "&Reduce the input", "Ctrl+F8", partial(reduce_input, session), _has_failure)
         add("cancel", "C&ancel the work, or clear the selection", "Esc", self._window.escape, None)
+
+    def _ask_how_to_run_irs(self) -> None:
+        from irstep_viewer.window.dialogs.run_irs import RunIrsDialog
+
+        RunIrsDialog(self._window.session, self._window).open()
 
     def _fill_view(self, menu: QMenu) -> None:
         add, model, window = partial(self._add, menu), self._model, self._window

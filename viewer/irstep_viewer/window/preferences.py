@@ -44,6 +44,8 @@ class Preferences:
             rule_files=tuple(str(Path(file).absolute()) for file in job.rule_files),
             options=replace(job.options, disabled=(), skipped=()),
             rerun_traces=(),
+            numbers=None,  # opening a recent file must run nothing
+            test_command=(),
         )
         others = [other for other in self.recent() if (other.path, other.against) != (job.path, job.against)]
         try:

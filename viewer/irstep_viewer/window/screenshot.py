@@ -24,6 +24,8 @@ def save_when_painted(window: MainWindow, file: str, step: int | None, pass_name
         run = model.run
         if session.incoming is not None or run is None:
             return session.incoming is None
+        if run.job.ir_checks and session.activity:
+            return False
         return bool(run.error) or (painted and not (run.busy and (step or pass_name or run.job.passes)))
 
     model.observe(Topic.CURSOR | Topic.VIEW | Topic.OVERLAY, lambda changed: note(False))

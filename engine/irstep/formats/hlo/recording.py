@@ -10,11 +10,15 @@ class XlaRecorder(Recorder):
     compilers = ("XLA",)
 
     def prepare(self, launch: Launch) -> None:
+        if launch.options.numbers:
+            launch.set_variable(recording_hooks.WHOLE_CONSTANTS, "1")
         # Processes that run no hook share one folder, where a timestamp in each name tells their modules apart.
         recording_hooks.set_flags(launch, own_folder_flags="--xla_dump_include_timestamp")
         launch.set_variable("JAX_ENABLE_COMPILATION_CACHE", "false")  # what comes from a cache runs no pass
         launch.add_hook(recording_hooks.control_flags)
         launch.add_hook(recording_hooks.follow_compiler_options, after_import="jax._src.compiler")
+        if launch.options.numbers:
+            launch.add_hook(recording_hooks.save_arguments, after_import="jax._src.interpreters.pxla")
         if not launch.options.passes_only:
             recording_hooks.set_log_levels(launch)
             launch.add_hook(recording_hooks.control_log_levels)

@@ -9,6 +9,7 @@ import time
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 if TYPE_CHECKING:
     from irstep.record.hooks.process import RecordedProcess, RecordedPython
@@ -29,6 +30,7 @@ _LOG_LEVELS = {
 }
 _SEVERITY, _MODULES = "TF_CPP_MIN_LOG_LEVEL", "TF_CPP_VMODULE"
 _VERBOSITY = "TF_CPP_MAX_VLOG_LEVEL"
+WHOLE_CONSTANTS = "IRSTEP_XLA_WHOLE_CONSTANTS"
 
 
 def set_flags(process: RecordedProcess, own_folder_flags: str = "") -> None:
@@ -40,6 +42,7 @@ def set_flags(process: RecordedProcess, own_folder_flags: str = "") -> None:
         flags = Path(flags).read_text().strip()
     chosen = {name: "".join(value) for name, *value in re.findall(_FLAG, flags)}
     added = ["--xla_dump_hlo_as_text"] + ["--xla_dump_hlo_pass_re=.*"] * (not chosen.get("xla_dump_hlo_pass_re"))
+    added += ["--xla_dump_large_constants=true"] * (WHOLE_CONSTANTS in process.environment)
     if chosen.get("xla_dump_to") == "-":
         process.note("XLA was not recorded, because --xla_dump_to=- sends its dumps to standard output")
         return
@@ -115,6 +118,24 @@ def follow_compiler_options(process: RecordedPython) -> None:
         return get_options(*arguments, **keywords)
 
     compiler.get_compile_options = get_and_watch
+
+
+def save_arguments(process: RecordedPython) -> None:
+    """Keep the arguments with which JAX first calls each executable."""
+    runner: Any = sys.modules["jax._src.interpreters.pxla"].ExecuteReplicated
+    call, called = runner.__call__, WeakSet()  # type: ignore[var-annotated]
+
+    @wraps(call)
+    def save_and_call(self: Any, *arguments: Any) -> Any:
+        with process.failing_soft("the arguments of a function were not saved, so it is checked on seeded ones"):
+            if self not in called:
+                called.add(self)
+                kept = [argument for index, argument in enumerate(arguments) if index in self.kept_var_idx]
+                plain = [getattr(argument, "_base_array", argument) for argument in kept]  # random keys wrap an array
+                process.save_arguments(re.sub(r"[^\w-]", "_", self.name).rstrip("_"), plain)
+        return call(self, *arguments)
+
+    runner.__call__ = save_and_call
 
 
 def _watch(process: RecordedProcess, chosen: dict[str, str]) -> None:

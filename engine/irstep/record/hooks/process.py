@@ -5,11 +5,14 @@ from __future__ import annotations
 import atexit
 import json
 import os
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import folders
+
+ARGUMENTS_FOLDER, PYTHON_FILE = ".arguments", "python"
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator, MutableMapping, Sequence
@@ -130,6 +133,21 @@ class RecordedPython(RecordedProcess):
         diverted = DivertedOutput(self._irsteps_python, diversion, log or self.folder / diversion[2])
         self.at_exit(diverted.flush)
         return diverted
+
+    def save_arguments(self, name: str, arrays: Sequence[Any]) -> None:
+        """Keep the arguments of one call for `record --numbers`, as arrays that NumPy can convert.
+
+        `name` is that of the series, of its folder, or a part of its first dump's file name between two dots.
+        """
+        import numpy
+
+        folder = self.folder / ARGUMENTS_FOLDER
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / PYTHON_FILE).write_text(sys.executable)
+        plain = [
+            array if array.dtype.isbuiltin == 1 else array.astype("float32") for array in map(numpy.asarray, arrays)
+        ]
+        numpy.savez(folder / f"{name}.{len(list(folder.iterdir())):05}.npz", *plain)
 
     def at_exit(self, function: Callable[[], None]) -> None:
         """Call a function when this process ends normally, but not when a forked child does."""

@@ -5,8 +5,9 @@ from functools import partial
 
 from irstep.ir import Problem
 from irstep.textutil import last_line
-from irstep.trace import Finding, PassRecord
+from irstep.trace import CheckSummary, Finding, PassRecord
 from irstep_viewer.window.panels.base import Panel
+from irstep_viewer.window.panels.error_chart import ErrorChart
 from irstep_viewer.window.state.actions import reduce_input
 from irstep_viewer.window.state.captions import check_summary
 from irstep_viewer.window.state.job_run import all_problems
@@ -20,20 +21,25 @@ _SEVERITIES: dict[str, Tone] = {"error": "erased", "warning": "matched", "diagno
 
 
 class ProblemsPanel(Panel):
-    topics = Topic.TRACE
+    topics = Topic.TRACE | Topic.CURSOR
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.list = RowList("Problems")
+        self.chart = ErrorChart(self.model)
         self._summary = ElidedLabel("muted")
         self._reduce = button("Reduce the input", partial(reduce_input, session), "small")
         self._reduce.setToolTip("Shrink the input while the first failed check still fails")
-        self.setLayout(column(row((self._summary, 1), self._reduce, margins=(12, 6, 10, 4)), self.list))
+        self.setLayout(column(row((self._summary, 1), self._reduce, margins=(12, 6, 10, 4)), self.chart, self.list))
         self.setFocusProxy(self.list)
 
     def refresh(self, changed: Topic) -> None:
         run = self.model.run
         assert run is not None
+        self.chart.update()
+        if Topic.TRACE not in changed:
+            return
+        self.chart.show_summaries(run.trace.summaries)
         found = all_problems(run)
         summary = check_summary(run) or "the checks are running"
         self._summary.set_text(f"{summary[:1].upper()}{summary[1:]}.")
@@ -41,7 +47,9 @@ class ProblemsPanel(Panel):
         self.list.show_rows(Rows(len(found), lambda index: _row(self.model, found[index])))
 
 
-def _row(model: Model, problem: Finding | PassRecord | Problem) -> Row:
+def _row(model: Model, problem: Finding | PassRecord | Problem | CheckSummary) -> Row:
+    if isinstance(problem, CheckSummary):
+        return Row(problem.sentence, badge=problem.kind, lead_tone="muted", tip=problem.sentence)
     action: Callable[[], None]
     tone: Tone
     if isinstance(problem, Finding):

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from irstep.jobs import Job
+from irstep.numerics.options import NumbersOptions
 from irstep.rewrite import Options
 from irstep.trace import Cursor
 from irstep_viewer.window.state.model import Notice
@@ -78,6 +79,13 @@ def reduce_input(session: Session) -> None:
     finding = next((failure for failure in failures if failure.step == run.cursor.number), failures[0])
     job = run.job
     passes = job.passes or ((run.trace.pass_of(finding.step).name,) if finding.step else ())
+    numbers = None
+    if finding.kind == "numbers":
+        arguments = str(session.scratch_folder() / "arguments.npz")
+        job = replace(job, numbers=replace(job.numbers or NumbersOptions(), save_inputs=arguments))
+        assert job.numbers is not None
+        passes = job.passes  # irstep cannot step through a compiler's pass on the reduced input
+        numbers = replace(job.numbers, inputs=arguments, save_inputs=None) if passes else None
     off = tuple((rule, 0) for rule, first in job.options.disabled if first <= finding.step)
     release = job.options.release or run.module.format.release(run.module)
     options = replace(job.options, release=release, disabled=off, skipped=())
@@ -85,9 +93,9 @@ def reduce_input(session: Session) -> None:
     name = f"{stem}.reduced{run.module.format.suffix}"
 
     def show(reduced: str | bytes) -> None:
-        smaller = Job(path=name, passes=passes, rule_files=job.rule_files, options=options)
+        smaller = Job(path=name, passes=passes, rule_files=job.rule_files, options=options, numbers=numbers)
         if isinstance(reduced, str):
-            session.reduced_from.setdefault(reduced, session.reduced_from.get(job.text, job))
+            session.reduced_from.setdefault(reduced, session.reduced_from.get(job.text, run.job))
             smaller = replace(smaller, text=reduced)
         else:
             copy = session.scratch_folder() / f"reduced_{hash(reduced):x}"

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from irstep.ir import Module, Problem
 from irstep.jobs import Job, Plan, plan
-from irstep.trace import Cursor, Event, Finding, PassRecord, Trace
+from irstep.trace import CheckSummary, Cursor, Event, Finding, PassRecord, Trace
 from irstep.trace.history import index_steps
 from irstep_viewer.collector import long_lived
 from irstep_viewer.window.worker.client import Worker
@@ -51,6 +51,8 @@ class JobRun:
         self.is_read = False
         self.is_traced = False
         self.error = ""
+        self.has_run_irs = False
+        """Whether the checks that run the IRs were started. They may have been cancelled since."""
         self.encoded: list[bytes] = []
         """The encoded events, from which other workers build their copies of the trace."""
         self._post = post
@@ -91,6 +93,12 @@ class JobRun:
     def failed_checks(self) -> list[Finding]:
         """The failures other than a rule's exception, which its step and its pass report already."""
         return [finding for finding in self.failures if finding.kind != "error"]
+
+    def add_results(self, events: list[Finding | CheckSummary]) -> None:
+        """Take the results of running the IRs, which come after the run is done."""
+        self.trace.extend(events)
+        self.encoded += map(msgpack.encode, events)
+        self._on_change(self)
 
     def cancel(self) -> None:
         """Stop the work, and keep the steps that have come."""
@@ -152,7 +160,7 @@ class JobRun:
         self._on_change(self)
 
 
-def all_problems(run: JobRun) -> list[Finding | PassRecord | Problem]:
+def all_problems(run: JobRun) -> list[Finding | PassRecord | Problem | CheckSummary]:
     """The rows of the Problems panel: failed checks, failed passes, unreadable lines, and what was not checked."""
     findings, problems = run.trace.findings, run.module.problems
     reported = {(problem.line, problem.message) for problem in problems}
@@ -162,4 +170,5 @@ def all_problems(run: JobRun) -> list[Finding | PassRecord | Problem]:
         *run.command_failures,
         *problems,
         *(finding for finding in findings if not finding.checked),
+        *run.trace.summaries,
     ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory, mkdtemp
@@ -13,10 +14,13 @@ from msgspec.structs import replace
 
 from irstep.errors import InputError
 from irstep.jobs import Job
+from irstep.numerics.options import NumbersOptions
+from irstep.trace import CheckSummary, Finding
 from irstep_assets import Example
 from irstep_viewer.window.state.job_run import JobRun, Phase
 from irstep_viewer.window.state.model import Model, Notice, Topic
 from irstep_viewer.window.state.task_runner import TaskRunner
+from irstep_viewer.window.worker.tasks import run_irs
 from irstep_viewer.window.worker.tracing import Task
 
 _PROCESSING_SECONDS = 0.008
@@ -95,6 +99,18 @@ class Session:
             job = replace(self.last_job, rerun_traces=())  # they show the input as it was
             self.open(job, self._wanted_step if fell_short or self.incoming else number, again=bool(run))
 
+    def run_irs(self, numbers: NumbersOptions | None, test_command: tuple[str, ...] = ()) -> None:
+        """Run the IRs of the shown trace and go to the first bad step. Each reload then does so again."""
+        run = self.model.run
+        assert run is not None
+        job = replace(run.job, numbers=numbers, test_command=test_command)
+        if run.phase is Phase.DONE and not run.trace.summaries:
+            run.job = self.last_job = job
+            run.has_run_irs, self._at_failure = False, True
+            self._on_run_changed(run)
+        else:  # the earlier results are part of the trace
+            self.open(job, run.cursor.number, again=True, at_failure=True)
+
     def run_task(
         self,
         activity: str,
@@ -164,6 +180,9 @@ class Session:
                 run.discard()
                 if self.model.run is not None and not self._again:
                     self.last_job = self.model.run.job
+        if run is self.model.run and run.phase is Phase.DONE and run.job.ir_checks and not run.has_run_irs:
+            run.has_run_irs = True
+            self.run_task("Running the IRs", run_irs, run.job, then=partial(self._take_results, run))
         if self._at_failure and run is self.model.run and not self.incoming and run.failures:
             self._at_failure = False
             self.model.show_finding(run.failures[0])
@@ -176,6 +195,14 @@ class Session:
         if run.error:
             self.show_error(run.error)
         self.wake()
+
+    def _take_results(self, run: JobRun, events: list[Finding | CheckSummary]) -> None:
+        run.add_results(events)
+        if run is self.model.run and not run.failures:
+            self._at_failure = False
+            summary = " ".join(event.sentence for event in events if isinstance(event, CheckSummary))
+            causes = [event.message for event in events if isinstance(event, Finding)]
+            self.model.notify(Notice(summary + "".join(f" {cause[0].upper()}{cause[1:]}." for cause in causes[:1])))
 
     def _has_arrived(self, run: JobRun) -> bool:
         if not run.busy or run.is_traced:

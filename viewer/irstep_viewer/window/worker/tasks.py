@@ -12,7 +12,7 @@ from irstep.ir import Operation, Value
 from irstep.jobs import Job, Plan, plan
 from irstep.output import write_atomically
 from irstep.rewrite import Pass, Pipeline, Verdict, nearest_misses, why
-from irstep.trace import Cursor, Event, Finding, PassStart
+from irstep.trace import CheckSummary, Cursor, Event, Finding, PassStart
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.window.worker.tracing import Replica
 
@@ -138,6 +138,10 @@ def write_outcomes(replica: Replica, first: Job, folder: Path) -> tuple[str, str
     for file, content in zip(files, contents, strict=True):
         write_atomically(file, content)
     return None if contents[0] == contents[1] else (files[0], files[1])
+
+
+def run_irs(replica: Replica, job: Job) -> list[Finding | CheckSummary]:
+    return Plan(job, replica.cursor.trace.source).run_irs(replica.cursor, replica.report)
 
 
 def reduced_text(replica: Replica, job: Job, finding: Finding) -> str | bytes:

@@ -10,7 +10,7 @@ from irstep.errors import InputError
 from irstep.ir import Module
 from irstep.jobs import Job, Plan, plan
 from irstep.registry import read
-from irstep.trace import Cursor, Event, Finding, Source, Trace
+from irstep.trace import CheckSummary, Cursor, Event, Finding, Source, Trace
 from irstep_viewer.collector import long_lived
 from irstep_viewer.window.worker.protocol import Send
 
@@ -30,12 +30,12 @@ def stream_trace(send: Send, job: Job, source: Source, has_history: bool) -> Non
     module, trace, encode = read_and_freeze(source), Trace(verified), msgpack.Encoder().encode
     for event in planned.events(module):
         trace.extend([event])
-        if not isinstance(event, Finding):
+        if not isinstance(event, Finding | CheckSummary):
             send(encode(event))
     send(None)
     Cursor(trace, module, len(trace.journal)).seek(0)
     for event in Plan(replace(job, passes=(), check=True), verified, history=trace).events(module):
-        if isinstance(event, Finding):
+        if isinstance(event, Finding | CheckSummary):
             send(encode(event))
 
 
