@@ -13,7 +13,7 @@ from irstep_viewer.picture.overview.choices import Colouring, LayerChoices, Laye
 from irstep_viewer.picture.overview.tree import Entry
 from irstep_viewer.picture.scene import Node
 
-_LONGEST_NAME = 24
+_LONGEST_NAME = 26
 _LONGEST_TYPE = 20
 _ROOM_FOR_COST = " · 999 MFLOP"
 _SIGNS = {"created": "+", "replaced": "−"}
@@ -47,7 +47,7 @@ def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[
     holders = [op for op in ops if op.regions and not op.meaning.fusible]
     node.members = (*[op.id for op in ops], *(inner.id for op in holders for inner in op.walk()))
     node.fold = LayerFold(entry.key, False) if entry.can_open else None
-    if changes and entry.can_open and not node.badge:
+    if changes.total() > changes["sought"] and entry.can_open and not node.badge:
         counts = [f"{sign}{changes[word]:,}" for word, sign in _SIGNS.items() if changes[word]]
         node.badge = " ".join(counts) or (f"~ {changes['changed']:,}" if changes["changed"] else "")
         node.classes += ("changed" if node.badge else "matched",)

@@ -31,12 +31,13 @@ def changes_of_pass(cursor: Cursor) -> dict[Operation, str]:
 
 def changes_of_step(marks: Marks, flow: Dataflow) -> PlacedChanges:
     users = {op: sorted(marks.users(op.results), key=lambda user: user.id) for op in marks.marked if not op.alive}
-    return PlacedChanges(flow, dict.fromkeys(marks.marked, "matched") | marks.status, users)
+    words = {op: "sought" if op in marks.centre else "matched" for op in marks.marked}
+    return PlacedChanges(flow, words | marks.status, users)
 
 
 def lead_op(graph: Operation, marks: Marks) -> Operation | None:
     """The op that a step is about; if that is erased, the op that is nearest to where it was."""
-    named = marks.subjects or marks.marked
+    named = marks.subjects or [op for op in marks.marked if op not in marks.centre]
     lead = min(named, key=lambda op: (not op.operands, not op.alive), default=None)
     if lead is None or (lead.alive and not lead.meaning.function):
         return lead

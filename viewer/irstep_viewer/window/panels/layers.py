@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, Qt, QTimer
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
 
@@ -30,6 +30,7 @@ _FIGURES: dict[str, Callable[[Layer], int | None]] = {
 _TIPS = ("In running order", "The number of ops", "FLOPs, estimated from shapes", "The total size of the ops' results")
 _SHARE = Qt.ItemDataRole.UserRole
 _NARROW = 240
+_ROW_HEIGHT = 24
 
 
 class LayersPanel(Panel):
@@ -131,6 +132,9 @@ class LayersPanel(Panel):
 
 class _BarDelegate(QStyledItemDelegate):
     """Draws a figure's share of the whole graph as a bar under it."""
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return QSize(super().sizeHint(option, index).width(), _ROW_HEIGHT)
 
     def paint(
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
