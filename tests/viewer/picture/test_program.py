@@ -1,3 +1,5 @@
+from itertools import pairwise
+from textwrap import indent
 from xml.etree import ElementTree
 
 import pytest
@@ -224,3 +226,32 @@ def test_each_line_is_a_node_group_in_svg_and_the_page_has_each_side(tmp_path):
     export(cursor, tmp_path / "a.html", kind=ViewKind.PROGRAM, steps=[1])
     groups = [g for g in (tmp_path / "a.html").read_text().splitlines() if "node line moved" in g and "arith.mulf" in g]
     assert sum("before" in g.partition("class")[0] for g in groups) == len(groups) - 1 >= 1
+
+
+def test_erased_lines_keep_the_order_that_they_had():
+    def stores(*numbers):
+        body = "".join(
+            f'  %v{n} = "x.op{n}"({f"%v{m}" if m else "%x"}) : (f32) -> f32\n' for m, n in pairwise([0, *numbers])
+        )
+        return f"module {{\n  func.func @f(%x: f32) {{\n{indent(body, '  ')}    return\n  }}\n}}\n"
+
+    dumps = [stores(1, 3), stores(1, 2, 3), stores()]  # the op in the middle is the youngest
+    titles = ["Before P (p)", "After P (p)", "After Q (q)"]
+    cursor = traced("".join(f"// -----// IR Dump {t} //----- //\n{d}\n" for t, d in zip(titles, dumps, strict=True)))
+    cursor.seek(len(cursor.trace.steps))
+    assert [text.split()[0] for text in outline(program(cursor))[1:-1]] == ["%v1", "%v2", "%v3"]
+
+
+def test_a_jump_that_is_replaced_by_its_like_keeps_one_edge():
+    cursor = step_between(JUMPS, JUMPS.replace("cf.br ^head", "llvm.br ^head"))
+    scene = program(cursor)
+    assert {"replaced", "created"} <= {name for node in scene.nodes for name in node.classes}
+    assert [edge.side for edge in scene.edges] == ["both"] * 6
+
+
+def test_a_large_erased_loop_is_one_line_until_it_is_unfolded():
+    large = NEST.replace(_INVARIANT, _INVARIANT + "    memref.store %y, %m[%i] : memref<64xf32>\n" * 20)
+    cursor = step_between(large, large[: large.index("  scf.for")] + "  return\n}\n")
+    loop = line(program(cursor), "for ")
+    assert "replaced" in loop.classes and not any("store" in text for text in outline(program(cursor)))
+    assert sum("store" in text for text in outline(program(cursor, folding=Folding().toggle(loop.fold)))) == 22

@@ -123,7 +123,10 @@ class View(ABC):
     def marked_position(self) -> int | None:
         """The position in the band index of the most important marked node."""
         marks = self.marks
-        nodes = islice(chain(marks.centre, marks.blamed, marks.subjects, marks.status, marks.marked), _MOST_LOOKED_UP)
+        nodes = islice(
+            chain(marks.centre, marks.blamed, filter(None, [marks.leading_op()]), marks.status, marks.marked),
+            _MOST_LOOKED_UP,
+        )
         return next((position for position in map(self.position_of, nodes) if position is not None), None)
 
     def bands_to_prefetch(self, in_view: int) -> list[int]:

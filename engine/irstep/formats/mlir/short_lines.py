@@ -44,7 +44,7 @@ def _without_types(text: str) -> str:
     except ParseError:  # the text was cut short, or its bracket closes after a region
         return text
     end = found.start() if (found := _SIGNATURE.search(flat)) else len(text)
-    parts, done = [], 0
+    parts, done = list[str](), 0
     for group in _GROUP.finditer(flat, 0, end):
         inside = text[group.start() + 1 : group.end() - 1]
         if group[1]:

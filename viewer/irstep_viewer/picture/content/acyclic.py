@@ -15,7 +15,7 @@ def split_acyclic(groups: Sequence[Sequence[Operation]], marks: Marks) -> list[l
     """
     if all(len(group) == 1 for group in groups):
         return [[list(group)] for group in groups]
-    ops = in_program_order((op for group in groups for op in group), marks.module)
+    ops = in_program_order((op for group in groups for op in group), marks)
     numbers = {op: number for number, op in enumerate(ops)}
     group_of = {numbers[op]: index for index, group in enumerate(groups) for op in group}
     parts = GroupSchedule(_sources(numbers, marks), group_of, len(groups)).parts()

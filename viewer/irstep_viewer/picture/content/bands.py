@@ -182,7 +182,7 @@ class BandIndex:
         return widths
 
     def _sort_key(self) -> Callable[[Operation], tuple[float, ...]]:
-        key, anchors = ProgramOrder.of(self._marks.module).key, self._anchors
+        key, anchors = ProgramOrder.at_step(self._marks).key, self._anchors
         return (lambda op: (*key(anchors[op]), -1, op.id) if op in anchors else key(op)) if anchors else key
 
     def _splits(self, position: int) -> bool:

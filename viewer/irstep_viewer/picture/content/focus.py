@@ -63,7 +63,7 @@ def focus(marks: Marks, folding: Folding) -> ViewGraph:
 def _build_with(
     specs: Sequence[NodeSpec], neighbours: Sequence[Operation], marks: Marks, folding: Folding
 ) -> ViewGraph:
-    key = ProgramOrder.of(marks.module).key
+    key = ProgramOrder.at_step(marks).key
     specs = sorted((*specs, *(NodeSpec([op]) for op in neighbours)), key=lambda spec: key(spec.ops[0]))
     functions = {graph_of(spec.ops[0]) or marks.module.root for spec in specs}
     is_inside = len(functions) == 1 and all(spec.ops[0] not in functions for spec in specs)

@@ -52,6 +52,8 @@ class Marks:
         self.old_group: dict[Operation, int | None] = {}
         self.old_block: dict[Operation, Block] = {}
         self.old_summaries: dict[Operation, OpSummary] = {}
+        self.erased_ranks: dict[Operation, int] = {}
+        """Numbers below 0 that put the erased ops of one block in the order that they had."""
         self.subjects: list[Operation] = []
         """The ops that the step is about, the root first. They are never folded away."""
         step = cursor.step
@@ -62,6 +64,8 @@ class Marks:
             named = self._nodes(step.matched[role][0] for role in roles if _names_one(role, step.matched[role]))
             self.subjects = [op for op in dict.fromkeys(named) if isinstance(op, Operation) and op.block is not None]
             self._mark(step.matched.items() if ORIGINS[step.origin].has_rule or not self.status else (), (), step.cycle)
+            if not ORIGINS[step.origin].has_rule:  # without a rule, only the root is named among the ops in it
+                self.subjects[1:] = [op for op in self.subjects[1:] if self.subjects[0] not in op.ancestors()]
         if overlay is not None:
             self._mark(overlay.roles, overlay.blamed, overlay.path)
         self.hops = {op: hop for hop, op in reversed(list(enumerate(self.path, 1)))}
@@ -73,6 +77,13 @@ class Marks:
 
     def inputs_before(self, op: Operation) -> Inputs:
         return self.old_inputs.get(op) or Inputs(op.operands, op.links)
+
+    def leading_op(self) -> Operation | None:
+        """The op to look at first: the step's root, unless that only changed because ops inside it did."""
+        root = next(iter(self.subjects), None)
+        if root and root.regions and self.status.get(root) == "changed" and root not in self.old_block:
+            return next((op for op in self.status if root in op.ancestors() and not op.meaning.constant), root)
+        return root
 
     def users(self, values: Iterable[Value]) -> set[Operation]:
         """The ops that use any of the values, before or after the step."""
@@ -106,9 +117,13 @@ class Marks:
 
     def _read_summaries(self, cursor: Cursor, step: Step) -> None:
         touched = [op for op in map(self.module.op, step.touched[:_MOST_COMPARED]) if self.status.get(op) == "changed"]
-        if touched:
+        erased = [op for op, status in self.status.items() if status == "replaced"]
+        if touched or erased[1:]:
             with cursor.before():
                 self.old_summaries = {op: OpSummary.of(op) for op in touched}
+                self.erased_ranks = {
+                    op: rank for rank, op in enumerate(sorted(erased, key=Operation.position), -len(erased))
+                }
 
     def _mark(self, roles: Iterable[tuple[str, Sequence[int]]], blamed: Sequence[int], path: Sequence[int]) -> None:
         for role, ids in roles:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from math import inf
 from typing import TypeAlias
@@ -27,6 +27,15 @@ class ProgramOrder(Analysis):
         self._of_block: dict[Block | None, _Key] = {None: ()}
         self._numbers: dict[Region, dict[Block, int]] = {}
         self._of_erased: dict[Operation, tuple[float, float]] = {}
+        self._ranks: Mapping[Operation, int] = {}
+
+    @classmethod
+    def at_step(cls, marks: Marks) -> ProgramOrder:
+        """The order in which ops that a step erased in front of the same op stand as they did before it."""
+        order = cls.of(marks.module)
+        if order._ranks is not marks.erased_ranks and (order._ranks or marks.erased_ranks):
+            order._ranks, order._of_block = marks.erased_ranks, {None: ()}
+        return order
 
     def key(self, op: Operation) -> _Key:
         if op.block not in self._of_block:
@@ -48,7 +57,7 @@ class ProgramOrder(Analysis):
         for other in reversed(erased):
             distance -= 1
             self._of_erased[other] = position, distance
-        return position, distance, op.id
+        return position, self._ranks.get(op, distance) if not op.alive else 0, op.id
 
     def _add_block(self, block: Block | None) -> None:
         new: dict[Block, None] = {}
@@ -66,8 +75,8 @@ class ProgramOrder(Analysis):
             self._of_block[block] = key
 
 
-def in_program_order(ops: Iterable[Operation], module: Module) -> list[Operation]:
-    return sorted(ops, key=ProgramOrder.of(module).key)
+def in_program_order(ops: Iterable[Operation], marks: Marks) -> list[Operation]:
+    return sorted(ops, key=ProgramOrder.at_step(marks).key)
 
 
 class _Effect(IntEnum):
@@ -95,7 +104,7 @@ def ordered_pairs(ops: Iterable[Operation], marks: Marks) -> list[tuple[Operatio
         pure = (op for op in ops if op not in effects)
         effects |= {op: _Effect.READ for op in pure if not written.isdisjoint(_storage_of(storage_use(op).reads))}
     effects |= {op: _Effect.WRITE for op in ops if op.next is None and op.meaning.terminator}
-    ops = in_program_order(effects, marks.module)
+    ops = in_program_order(effects, marks)
     pairs = list(_pairs([op for op in ops if op.alive], effects))
     if not all(op.alive for op in ops):
         before = [op for op in ops if marks.status.get(op) != "created" and op not in marks.old_block]

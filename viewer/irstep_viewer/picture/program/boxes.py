@@ -15,7 +15,7 @@ from irstep_viewer.picture.content.order import in_program_order
 from irstep_viewer.picture.metrics import LABEL, clip, width_of
 from irstep_viewer.picture.program.changes import FlowChanges
 from irstep_viewer.picture.program.draw import HEADER_HEIGHT, measure_line
-from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex
+from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex, erased_fold
 from irstep_viewer.picture.program.lines import block_header, function_header, is_hidden, is_later_block, op_line
 from irstep_viewer.picture.scene import Box, Chip, Frame, Node, Scene, Side
 
@@ -119,7 +119,11 @@ class BoxBuilder:
         folding, box = self.index.folding, self._box_for(block)
         line = self.lines[op] = op_line(op, self.changes, self.side)
         callee = unfoldable_callee(op) if callee_fold(op) in folding.toggled else None
-        if callee and callee not in self._of_owner:
+        if size := self.index.folded_erased.get(op):
+            line.fold = erased_fold(op)
+            line.chips.append(Chip(f"▸ {counted(size, 'op')}", "fold", (op.id,)))
+            box.items.append(line)
+        elif callee and callee not in self._of_owner:
             self._of_owner[callee] = self._open(box, op, line, callee_fold(op))
             for inner in visible_ops(callee, folding):
                 assert inner.block is not None
@@ -136,12 +140,13 @@ class BoxBuilder:
 
     def _add_excerpt(self, marked: set[Operation]) -> None:
         """Add the marked lines of a function, with a gap for each stretch of other lines."""
-        module = self.changes.marks.module
-        ops = in_program_order(marked, module)
-        shown = {*ops[:_MOST_IN_EXCERPT], *(marked.intersection(self.changes.marks.subjects))}
+        marks = self.changes.marks
+        ops = in_program_order(marked, marks)
+        shown = {*ops[:_MOST_IN_EXCERPT], *(marked.intersection(marks.subjects))}
         beside = (other for op in shown for other in (op.alive and op.previous, op.block and op.block.last) if other)
         gaps = {op for op in beside if op not in shown and not is_hidden(op, self.changes)}
-        for op in in_program_order(shown | gaps, module):
+        gaps.update(op for op in ops[_MOST_IN_EXCERPT:][:1] if op not in shown)
+        for op in in_program_order(shown | gaps, marks):
             assert op.block is not None
             if op in shown:
                 self._add(op, op.block)

@@ -87,16 +87,27 @@ class FlowLayout:
         return scene
 
     def _jumps(self, band: int) -> Iterator[_Jump]:
-        """The jumps between the function's own blocks that start in a band."""
-        changes, graph = self._changes, self._index.graph
-        for op in self._index.ops_of(band):
-            if op.successors and op.parent is graph:
-                side, before = side_of(changes.marks.status.get(op)), changes.successors_before(op)
-                for target, label in successor_labels(op).items():
-                    yield _Jump(op, target, label, side if side != "both" or target in before else "after")
-                for target in dict.fromkeys(before if self._side == "both" and side == "both" else ()):
-                    if target not in op.successors:
-                        yield _Jump(op, target, "", "before")
+        """The jumps between the function's own blocks that start in a band.
+
+        Where a step replaces a jump by one to the same block, the edge stays, and is drawn once.
+        """
+        jumps = [jump for op in self._index.ops_of(band) if op.successors for jump in self._jumps_of(op)]
+        before, after = ({(j.op.block, j.target) for j in jumps if j.side == side} for side in ("before", "after"))
+        kept = before & after
+        for jump in jumps:
+            if (jump.op.block, jump.target) not in kept:
+                yield jump
+            elif jump.side == "after":
+                yield jump._replace(side="both")
+
+    def _jumps_of(self, op: Operation) -> Iterator[_Jump]:
+        if op.parent is self._index.graph:
+            side, before = side_of(self._changes.marks.status.get(op)), self._changes.successors_before(op)
+            for target, label in successor_labels(op).items():
+                yield _Jump(op, target, label, side if side != "both" or target in before else "after")
+            for target in dict.fromkeys(before if self._side == "both" and side == "both" else ()):
+                if target not in op.successors:
+                    yield _Jump(op, target, "", "before")
 
     def _inner_edges(self) -> tuple[list[Edge], list[tuple[int, int]]]:
         """The forward edges within the band, and the pairs of blocks that keep a loop's exit below the loop."""
@@ -114,7 +125,8 @@ class FlowLayout:
                 sources[jump.target].append(jump.op.block)
                 edges.append(jump.edge(self._keys[jump.op.block], self._keys[jump.target]))
                 self._jump_of[id(edges[-1])] = jump.op.id
-        below = []
+        # A block that nothing here jumps to follows the one before it in the text.
+        below = [(self._keys[above], self._keys[block]) for above, block in pairwise(self._boxes) if not sources[block]]
         for head in dict.fromkeys(jump.target for jump in self._back):
             latches = [jump.op.block for jump in self._back if jump.target is head]
             loop = _loop_blocks(head, latches, sources)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import partial
 from itertools import chain, islice, takewhile
 from operator import is_not
@@ -19,6 +19,7 @@ _MOST_SAMPLED = 200
 _ONE_BAND = 280
 _MOST_BLOCKS_IN_ONE_BAND = 48
 _SAMPLES = 80
+_MOST_ERASED_SHOWN = 16
 _CUT_BLOCK = 4
 """How many cut jumps are as bad as a cut through a block."""
 
@@ -38,6 +39,11 @@ def graph_of_marks(marks: Marks) -> Operation | None:
     return only if only and only.alive and not graphs else marks.module.root
 
 
+def erased_fold(op: Operation) -> Hashable:
+    """The fold that shows the ops inside a large erased op."""
+    return "erased", op.id
+
+
 class ProgramIndex(BandIndex):
     """The lines of a function on one side of a step, cut into bands between blocks where few jumps cross."""
 
@@ -49,8 +55,13 @@ class ProgramIndex(BandIndex):
         super().__init__(visible, marks)
         self.marked_inside: dict[Operation, set[Operation]] = {}
         """For each function that is a line of this program, the marked ops in it and the ops around those."""
+        self.folded_erased: dict[Operation, int] = {}
+        """The erased ops that are one line each, with the number of erased ops that they hold."""
+        hidden = self._fold_erased() if side == "both" else set()
+        if hidden:
+            self._ops = [op for op in self._ops if op not in hidden]
         for op in marks.marked if self.graph is marks.module.root else ():
-            if (op.alive or side == "both") and (function := op.function) is not self.graph:
+            if (op.alive or side == "both") and op not in hidden and (function := op.function) is not self.graph:
                 inside = self.marked_inside.setdefault(function, set())
                 inside.update(takewhile(partial(is_not, function), (op, *op.ancestors())))
         if self.marked_inside and self._anchors:  # they are shown in the function that they moved to
@@ -63,6 +74,22 @@ class ProgramIndex(BandIndex):
         self.count = 1 if is_small else max(round(len(self._ops) / self.band_size), 1)
         self._positions = {op: at for at, op in enumerate(self._ops)} if side == "before" else None
         """The positions before the step, which cannot be found from the IR after it."""
+
+    def _fold_erased(self) -> set[Operation]:
+        """Fold each large erased op, so that what replaces it is near. Returns the ops that this hides."""
+        marks, inside = self._marks, dict[Operation, list[Operation]]()
+        for op in marks.marked:
+            if not op.alive and (
+                around := [outer for outer in op.ancestors() if marks.status.get(outer) == "replaced"]
+            ):
+                inside.setdefault(around[-1], []).append(op)
+        named = {*marks.subjects, *marks.blamed, *marks.centre, *marks.hops}
+        self.folded_erased = {
+            op: len(ops)
+            for op, ops in inside.items()
+            if len(ops) > _MOST_ERASED_SHOWN and named.isdisjoint(ops) and erased_fold(op) not in self.folding.toggled
+        }
+        return {inner for op in self.folded_erased for inner in inside[op]}
 
     def position_of(self, op: Operation) -> int | None:
         if self._positions is None:

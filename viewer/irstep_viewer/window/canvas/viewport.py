@@ -239,7 +239,7 @@ class Viewport:
         """The id of the first marked op that cannot be seen and comes after those that can, wrapping round."""
         marks, area = self.view.marks, self.area
         placed = {id: box for node, box in self.stack.nodes() if is_marked(node) for id in node.members}
-        ops = [op for op in in_program_order(marks.marked, marks.module) if op.id in placed or self._is_further_on(op)]
+        ops = [op for op in in_program_order(marks.marked, marks) if op.id in placed or self._is_further_on(op)]
         is_seen = [op.id in placed and area.contains(*placed[op.id].centre) for op in ops]
         start = max((at for at, seen in enumerate(is_seen) if seen), default=0)
         return next((ops[at].id for at in (*range(start, len(ops)), *range(start)) if not is_seen[at]), None)
@@ -275,8 +275,10 @@ class Viewport:
         """The box around the most important marked nodes that fit the screen, or else around the first nodes."""
         nodes = [found for found in self.stack.nodes() if self._is_wanted(found[0])] or list(self.stack.nodes())
         marks = self.view.marks
-        root = marks.subjects[0].id if marks.subjects and not marks.blamed else None
-        nodes.sort(key=lambda found: (found[0].key != root, *_mark_rank(found[0]), found[1].top))
+        leading = None if marks.blamed else marks.leading_op()
+        root = next((found for found in nodes if leading and found[0].key == leading.id), None)
+        top = root[1].top if root else self.stack.box.top
+        nodes.sort(key=lambda found: (found is not root, *_mark_rank(found[0]), abs(found[1].top - top)))
         boxes = [self._start_of(box, scale) for _, box in nodes]
         fitting = bounding_box(boxes[:1])
         for box in boxes:
