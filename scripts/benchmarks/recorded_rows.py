@@ -8,9 +8,11 @@ from pathlib import Path
 
 import irstep
 from benchmarks.inputs import CORPUS, ROOT, SCRATCH
-from benchmarks.measure import IRSTEP, Row, met, shown
+from benchmarks.measure import IRSTEP, Row, met, shown, timed, within
 
 _ENVIRONMENTS = Path(os.environ.get("IRSTEP_COMPILERS", ROOT / ".venv" / "compilers"))
+_STENCIL_PASSES = """--inline --canonicalize --cse --lower-affine --arith-expand --canonicalize --convert-scf-to-cf
+--convert-math-to-llvm --finalize-memref-to-llvm --convert-arith-to-llvm --convert-func-to-llvm --convert-cf-to-llvm"""
 _LEAST_NAMED = 0.95
 _MOST_TIMES, _MOST_EXTRA_SECONDS = 1.5, 2.0
 
@@ -95,7 +97,25 @@ def triton() -> Iterator[Row]:
         yield from recording_rows(f"Triton on {name}", [python_with("iree"), *arguments])
 
 
-COMPILERS = [mindspore, paddle, triton, xla]
+def mlir() -> Iterator[Row]:
+    recorded, work, tool = CORPUS / "recorded", CORPUS / "work", "mlir-opt-22"
+    programs: dict[str, list[object]] = {
+        "30 ops": [recorded / "canonicalize_30" / "input.mlir", "--canonicalize"],
+        "225 ops": [recorded / "canonicalize_225" / "input.mlir", "--canonicalize"],
+        "two conversions": [recorded / "conversion" / "input.mlir", "--convert-scf-to-cf", "--convert-arith-to-llvm"],
+        "a matmul's pipeline": [work / "matmul.mlir", *(work / "matmul.pipeline.txt").read_text().split()],
+        "a stencil's pipeline": [Path(__file__).with_name("stencil.mlir"), *_STENCIL_PASSES.split()],
+    }
+    for name, arguments in programs.items():
+        yield from recording_rows(f"mlir-opt on {name}", [tool, *arguments, "-o", os.devnull])
+    dumps = SCRATCH / "dumps_alone.irstep"
+    _record([tool, *programs["225 ops"], "-o", os.devnull], dumps, "--passes-only")
+    setup = "import irstep\nfrom irstep.runs.rerunning import rerun_passes\ntrace = irstep.load(path).trace"
+    seconds = timed(setup, f"rerun_passes(trace, [0], [{tool!r}], len)", dumps)
+    yield within("Step into a canonicalize of 49 patterns", seconds, 1.0)
+
+
+COMPILERS = [mindspore, mlir, paddle, triton, xla]
 
 
 def rows() -> Iterator[Row]:
