@@ -250,8 +250,9 @@ def test_a_jump_that_is_replaced_by_its_like_keeps_one_edge():
 
 
 def test_a_large_erased_loop_is_one_line_until_it_is_unfolded():
-    large = NEST.replace(_INVARIANT, _INVARIANT + "    memref.store %y, %m[%i] : memref<64xf32>\n" * 20)
-    cursor = step_between(large, large[: large.index("  scf.for")] + "  return\n}\n")
+    start, end = NEST[: NEST.index("    %y =")], "  return\n}\n"
+    body = "".join(f"    %v{n} = arith.negf %x : f32\n" for n in range(20))
+    cursor = step_between(f"{start}{body}  }}\n{end}", start[: start.index("  scf.for")] + end)
     loop = line(program(cursor), "for ")
-    assert "replaced" in loop.classes and not any("store" in text for text in outline(program(cursor)))
-    assert sum("store" in text for text in outline(program(cursor, folding=Folding().toggle(loop.fold)))) == 22
+    assert "replaced" in loop.classes and not any("negf" in text for text in outline(program(cursor)))
+    assert sum("negf" in text for text in outline(program(cursor, folding=Folding().toggle(loop.fold)))) == 20
