@@ -34,6 +34,7 @@ EXAMPLES = (
     Example("mlir_cse.mlir", ("cse",), "MLIR", "Common subexpressions become one"),
     Example("cinn_capture.cinn", ("outline_parallel",), "CINN", "A parallel loop is outlined with its captures"),
     Example("mlir_passes.log", (), "mlir-opt", "A real compiler's run, from its pass log"),
+    Example("xla_wrong_result.irstep", (), "XLA", "The rewrite that changed a result"),
     Example("mindspore_switch_call.ir", ("switch_call_monad_eliminate",), "MindSpore", "A switch call loses its monad"),
     Example("mindspore_analyze_fail.ir", (), "MindSpore", "A failed compile opens on the call at fault"),
 )

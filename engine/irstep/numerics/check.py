@@ -139,7 +139,7 @@ class _EntryCheck:
         step = self._step_of(first, good, bad)
         self._cursor.seek(step)
         name = reference.runtime.result_names(len(reference.results[0]))[result]
-        message = f"the numbers change: {mismatch.sentence(name)}."
+        message = mismatch.sentence(name[0].upper() + name[1:]) + "."
         details: dict[str, str | int | float | list[str]] = {"result": name, **_details(mismatch, "")}
         if first:
             old, new = first.before.label, first.after.label

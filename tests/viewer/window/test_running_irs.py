@@ -43,7 +43,7 @@ def test_the_guilty_step_is_shown_and_saving_the_rules_checks_again(user, rules)
     program("mlir-runner-22")
     dialog(user).run_button.click()
     user.wait(lambda: user.model.annotation)
-    assert user.step == 2 and "the numbers change" in user.model.annotation.sentence
+    assert user.step == 2 and "The result was" in user.model.annotation.sentence
     errors = user.panel("Problems").chart.errors
     assert errors[1] == 0 and errors[2] > 0.1
     rules.write_text(RULES.replace("|arith.subf", ""))

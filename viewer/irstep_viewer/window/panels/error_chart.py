@@ -22,7 +22,7 @@ class ErrorChart(QWidget):
         self._model = model
         self._failed: set[int] = set()
         self.errors: dict[int, float] = {}
-        self.setFixedHeight(84)
+        self.setFixedHeight(60)
         self.setMouseTracking(True)
         self.setAccessibleName("Relative error at each step that was run")
 
@@ -69,7 +69,7 @@ class ErrorChart(QWidget):
         return min(self.errors, key=lambda step: abs(self._point(step, 0).x() - event.position().x()))
 
     def _plot(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(52, 26, -16, -9)
+        return QRectF(self.rect()).adjusted(52, 23, -16, -7)
 
     def _point(self, step: int, error: float) -> QPointF:
         plot = self._plot()

@@ -40,7 +40,7 @@ class ProblemsPanel(Panel):
         if Topic.TRACE not in changed:
             return
         self.chart.show_summaries(run.trace.summaries)
-        found = all_problems(run)
+        found: list[Finding | PassRecord | Problem | CheckSummary] = [*all_problems(run), *run.trace.summaries]
         summary = check_summary(run) or "the checks are running"
         self._summary.set_text(f"{summary[:1].upper()}{summary[1:]}.")
         self._reduce.setVisible(bool(run.failures))

@@ -160,7 +160,7 @@ class JobRun:
         self._on_change(self)
 
 
-def all_problems(run: JobRun) -> list[Finding | PassRecord | Problem | CheckSummary]:
+def all_problems(run: JobRun) -> list[Finding | PassRecord | Problem]:
     """The rows of the Problems panel: failed checks, failed passes, unreadable lines, and what was not checked."""
     findings, problems = run.trace.findings, run.module.problems
     reported = {(problem.line, problem.message) for problem in problems}
@@ -170,5 +170,4 @@ def all_problems(run: JobRun) -> list[Finding | PassRecord | Problem | CheckSumm
         *run.command_failures,
         *problems,
         *(finding for finding in findings if not finding.checked),
-        *run.trace.summaries,
     ]

@@ -51,6 +51,8 @@ def _error_notice(session: Session, run: JobRun) -> Notice | None:
     first = failures[0]
     where = f"Step {first.step:,} is the first to fail a check" if first.step else "The input fails a check"
     choices = [("Go there", partial(model.show_finding, first)), ("Reduce", partial(reduce_input, session))]
+    if first.kind == "numbers":  # its long message is shown with the step
+        return Notice(f"The results first change at step {first.step:,}.", True, choices)
     return Notice(f"{where}: {sentence(first.message)}", True, choices)
 
 
