@@ -16,6 +16,7 @@ import pytest
 import compilers
 
 FIXTURES = Path(__file__).resolve().parent / "fixtures"
+MATMUL_LOWERING = FIXTURES / "matmul_lowering.log.xz"
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 CORPUS = SHARED / "corpus"
 

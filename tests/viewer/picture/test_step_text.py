@@ -1,6 +1,7 @@
 import pytest
 
 import irstep
+from corpus import MATMUL_LOWERING
 from irstep.ir.printer import pieces
 from irstep.trace import Change
 from irstep_assets import EXAMPLES
@@ -35,4 +36,19 @@ def test_a_changed_line_shows_what_went_before_what_came():
         (" ", ""),
         ("%2", "created"),
         (")", ""),
+    ]
+
+
+def test_a_step_is_indented_in_program_order_with_context():
+    cursor = irstep.load(MATMUL_LOWERING)
+    cursor.seek(cursor.trace.find_pass("convert-linalg-to-loops").steps[1])
+    lines = IrTextModel(cursor, cursor.step.change).changes()
+    shown = [(line.mark, len(line.text) - len(line.text.lstrip()), line.op and line.op.name) for line in lines]
+    assert shown[:4] == [("", 0, "func.func"), ("", 2, None), ("", 2, "memref.alloc"), ("erased", 2, "linalg.generic")]
+    start = shown.index(("created", 2, "scf.for"))
+    assert shown[start + 1 : start + 5] == [
+        ("created", 4, "scf.for"),
+        ("created", 6, "memref.load"),
+        ("created", 6, "memref.load"),
+        ("changed", 6, "arith.addf"),
     ]

@@ -67,7 +67,7 @@ class TextDiff:
             after = count_operators(made), count_types(made)
             headers = {entry: self.new.print(entry).lines for entry in self._headers(module)}
             with cursor.at(start):
-                self.old = self.new if start == stop else Listing(module)
+                self.old = self.new if start == stop else Listing(module, like=self.new)
                 gone = _counted(module, self._touched)
                 self._operators = tallies(count_operators(gone), after[0])
                 self._types = net_tallies(count_types(gone), after[1])
@@ -242,7 +242,15 @@ class TextDiff:
                 mark = "changed" if spans or their_spans or is_touched else ""
         names = [word for word in words if isinstance(word.key, int)]
         return Line(
-            line + 1, text, mark, op.id if op else None, printed.operator, printed.function, spans, names, annotations
+            listing.number_of(line),
+            text,
+            mark,
+            op.id if op else None,
+            printed.operator,
+            printed.function,
+            spans,
+            names,
+            annotations,
         )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Hashable
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
@@ -36,7 +37,8 @@ class Listing:
     An entry is a piece of text that starts a line, with the pieces that follow it up to the end of a line.
     """
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, like: "Listing | None" = None) -> None:
+        """With `like`, the functions are listed in the order that they have there, so that each can face itself."""
         self._format = module.format
         self.entries: list[Piece] = []
         self.entry_of: dict[Piece, Piece] = {}
@@ -45,19 +47,22 @@ class Listing:
         self._followers: dict[Piece, list[Piece]] = {}
         entries, fill = self.entries, module.format.fill
         counts: list[int] = []
-        commented: list[tuple[int, str]] = []
+        commented: dict[Piece, str] = {}
+        ends: dict[Operation | None, int] = {}
         unfinished: Piece | None = None
         for piece in pieces(module.root):
             text = piece.text
             count = text.count("\n")
+            if type(piece) is Region:
+                ends[piece.owner] = len(entries) + (bool(text) and unfinished is None)
             # Printing may give text to an implicit op, or add lines to a header.
             if not text or (count > 1 and type(piece) is Operation and piece.regions):
                 if not (text := fill(piece)):
                     continue
                 count = text.count("\n")
             if unfinished is None:
-                if count > 1 and type(piece) is Operation and not piece.regions:
-                    commented.append((len(entries), text))
+                if count > 1 and type(piece) is Operation and piece.block:
+                    commented[piece] = text
                 entries.append(piece)
                 counts.append(count)
                 if text[-1] != "\n":
@@ -69,16 +74,33 @@ class Listing:
                 unfinished = None if text[-1] == "\n" else unfinished
         if unfinished is not None:
             counts[-1] += 1
+        self.index = dict(zip(entries, range(len(entries)), strict=True))
+        self._first_lines: list[int] | None = None
+        if like and (order := self._order_like(like, ends)):
+            first_lines = [0, *accumulate(counts)]
+            self._first_lines = [first_lines[index] for index in order]
+            self.entries, counts = [entries[index] for index in order], [counts[index] for index in order]
+            self.index = dict(zip(self.entries, range(len(entries)), strict=True))
         self.starts = [0, *accumulate(counts)]
         """The first line of each entry, counted from 0, and then the number of lines."""
-        self.index = dict(zip(entries, range(len(entries)), strict=True))
         self.comments = {
             line
-            for index, text in commented
-            for line, found in enumerate(map(_COMMENT.match, text.split("\n")), self.starts[index])
+            for op, text in commented.items()
+            for line, found in enumerate(map(_COMMENT.match, text.split("\n")), self.starts[self.index[op]])
             if found
         }
         """The lines that only hold a comment on an op."""
+
+    @property
+    def is_reordered(self) -> bool:
+        return self._first_lines is not None
+
+    def number_of(self, line: int) -> int:
+        """The number that a line has in the text itself, counted from 1."""
+        if self._first_lines is None:
+            return line + 1
+        index = bisect_right(self.starts, line) - 1
+        return self._first_lines[index] + line - self.starts[index] + 1
 
     def entry_at(self, line: int) -> tuple[Piece, int]:
         """The entry that holds a line, and the line's number within it."""
@@ -109,6 +131,30 @@ class Listing:
                 function.label if function and function.block else "",
             )
         return self.printed[entry]
+
+    def _order_like(self, other: "Listing", ends: dict[Operation | None, int]) -> list[int] | None:
+        """The indexes of the entries once the functions of each block have swapped places; None if none need to."""
+        spans: dict[Operation, range] = {}
+        siblings: dict[Block, list[Operation]] = defaultdict(list)
+        done = 0
+        holders = (op for op in ends if op and op.block and op in self.index and op in other.index)
+        for op in sorted(holders, key=self.index.__getitem__):
+            if self.index[op] >= done and op.block and op.meaning.function:
+                spans[op], done = range(self.index[op], ends[op]), ends[op]
+                siblings[op.block].append(op)
+        occupants = {
+            place: op
+            for ops in siblings.values()
+            for place, op in zip(ops, sorted(ops, key=other.index.__getitem__), strict=True)
+        }
+        if all(place is op for place, op in occupants.items()):
+            return None
+        order: list[int] = []
+        done = 0
+        for place, span in spans.items():
+            order += [*range(done, span.start), *spans[occupants[place]]]
+            done = span.stop
+        return [*order, *range(done, len(self.entries))]
 
 
 def owner(piece: Piece) -> Operation | None:

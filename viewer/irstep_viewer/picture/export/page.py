@@ -25,6 +25,8 @@ from irstep_viewer.picture.views import ViewKind
 
 _PAINTING_ORDER = ("frame", "edge", "frame-title", "node")
 _MOST_PASS_ROWS = 300
+_PASS_COLUMN = 62
+"""The characters in each column of a pass, with which both fit a laptop's screen."""
 _MOST_SOURCE_LINES = 3
 _LONGEST_LINE = 400
 
@@ -109,7 +111,7 @@ def _slide(cursor: Cursor, scene: Scene, theme: Theme) -> str:
 
 def _pass_slide(cursor: Cursor, record: PassRecord, theme: Theme, is_first: bool) -> str:
     caption = caption_of(cursor, ViewKind.TEXT)
-    scene = text_scene(cursor, most_rows=None if is_first else _MOST_PASS_ROWS)
+    scene = text_scene(cursor, most_rows=None if is_first else _MOST_PASS_ROWS, most_characters=_PASS_COLUMN)
     groups = []
     for cell in scene.cells:
         hidden = {"before": ' data-not="after"', "after": ' data-not="before"'}.get(cell.side, "")

@@ -11,7 +11,6 @@ from irstep_viewer.picture.text.folds import shown_items
 from irstep_viewer.picture.text.table import MARGIN, Table, rows_needed
 
 _FEWEST_CHARACTERS = 48
-_MOST_CHARACTERS = 90
 
 
 def span_at(cursor: Cursor) -> tuple[int, int]:
@@ -68,14 +67,14 @@ def pass_caption(trace: Trace, record: PassRecord, input_ops: int) -> tuple[str,
     return title, " ".join(filter(None, [totals, where, doubt, end.caveat]))
 
 
-def text_scene(cursor: Cursor, side: Side = "both", most_rows: int | None = None) -> Scene:
+def text_scene(cursor: Cursor, side: Side = "both", most_rows: int | None = None, most_characters: int = 90) -> Scene:
     """The summary and the two texts of the cursor's pass, as wide as their changed lines need."""
     diff, side = TextDiff(cursor, *span_at(cursor)), side_at(cursor, side)
     items = shown_items(diff, side)
     shown = items[:most_rows]
     lines = [line for row in diff.rows(rows_needed(diff, shown)) for line in row if line]
     longest = max((len(line.text) for line in [line for line in lines if line.mark] or lines), default=0)
-    width = Table(diff, 0, side).width_for(min(max(longest, _FEWEST_CHARACTERS), _MOST_CHARACTERS))
+    width = Table(diff, 0, side).width_for(min(max(longest, _FEWEST_CHARACTERS), most_characters))
     table = Table(diff, round(width), side, most_lines=4, keeps_folders=False)
     cells: list[TextCell] = []
     y = table.place_summary(cells, 6, diff.summary())

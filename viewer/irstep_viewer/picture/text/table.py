@@ -26,6 +26,7 @@ _LONGEST_TALLY = 48
 _MOST_TALLY_ROWS = 5
 _SLACK = 1.05
 """How much wider than measured a system's font may draw a name."""
+_LINES_OF_SELECTED = 24
 _LONGEST_TIP = 1_000
 
 
@@ -70,8 +71,11 @@ class Table:
     ) -> float:
         hides_comments = len(self.diff.alignment.code_rows) < self.diff.size and not is_unfolded
         for side, x, width in self._columns():
-            words = clip_middle(headings[side == "after"], 160) + ", without comments" * hides_comments
-            text = clip_to(words, NOTE, width - self._gutter)
+            notes = ["comments hidden"] * hides_comments
+            notes += ["functions reordered"] * (side == "before" and self.diff.old.is_reordered)
+            aside = f" ({', '.join(notes)})" * bool(notes)
+            room = width - self._gutter - width_of(aside, NOTE)
+            text = clip_to(clip_middle(headings[side == "after"], 160), NOTE, room) + aside
             runs = [Run(self._gutter, 4, text, "note")]
             cells.append(TextCell("heading", x, y, width, _HEADING_HEIGHT, runs, ("ruled",), side))
         return y + _HEADING_HEIGHT
@@ -117,7 +121,7 @@ class Table:
             cell = TextCell("line", x, y, width, LINE_HEIGHT, [], ("absent",), side, target=number)
             if line := row[side == "after"]:
                 wraps = line.mark in ("erased", "created") or has_words
-                self._fill(cell, line, 10 * self.most_lines if line.op in whole else self.most_lines if wraps else 1)
+                self._fill(cell, line, _LINES_OF_SELECTED if line.op in whole else self.most_lines if wraps else 1)
             cells.append(cell)
         height = max(cell.height for cell in cells)
         for cell in cells:
@@ -127,6 +131,8 @@ class Table:
     def _fill(self, cell: TextCell, line: Line, most_lines: int) -> None:
         left, number = self._gutter, str(line.number)
         wrapped = WrappedLine(line, max(int((cell.width - left - 4) / CHARACTER), 8), most_lines, self.keeps_folders)
+        if most_lines != _LINES_OF_SELECTED:
+            wrapped.clip_annotation()
         cell.height, cell.op, cell.operator = wrapped.height, line.op, line.operator
         cell.classes = _CLASSES.get(line.mark, ())
         cell.step = self.diff.step_of(line.op, cell.side == "before") if line.op and cell.classes else None

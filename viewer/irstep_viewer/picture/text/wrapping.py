@@ -27,7 +27,7 @@ class WrappedLine:
     """A line broken into at most `most_lines` of `columns` characters."""
 
     def __init__(self, line: Line, columns: int, most_lines: int, keeps_folders: bool = True) -> None:
-        self._line = line
+        self._line, self._columns = line, columns
         text = line.text.rstrip()
         self._indent = min(len(text) - len(text.lstrip()), columns // 2)
         self._hanging = min(self._indent + _HANGING, columns // 2)
@@ -38,10 +38,14 @@ class WrappedLine:
         self.is_whole = self._break(columns, most_lines)
         if not self.is_whole and line.changed_words:
             self._keep_changes(columns, most_lines)
-        elif not self.is_whole and most_lines > 1:  # an op says more than its location does
-            for start, stop in line.annotations:
-                self._leave_out(start + _AROUND_CHANGE, stop)
-            self._break(columns, most_lines)
+
+    def clip_annotation(self) -> None:
+        """Give no further line to a comment or location at the end."""
+        last = self._line.annotations[-1] if self._line.annotations else None
+        if last and last[1] >= len(self._line.text.rstrip()) and (shown := self._shown([last])):
+            needed = max(sum(start < shown[0][0] for start, _ in self._breaks), 1)
+            if needed < len(self._breaks):
+                self.is_whole = self._break(self._columns, needed) and self.is_whole
 
     @property
     def height(self) -> float:

@@ -20,6 +20,7 @@ _QUICKLY_UNDONE = 2_000
 _KEYS = (
     ("→  ←", "Step forward and back"),
     ("Shift+→", "Go to the next pass"),
+    ("D", "See the whole pass"),
     ("Space", "Play"),
     ("B", "Flip before and after"),
     ("W", "Focus or whole graph"),
