@@ -1,6 +1,7 @@
 """What the comments under a call say: its scope, its layout, and its place in the user's program."""
 
 import re
+from functools import lru_cache
 
 from irstep.ir import SourceLine
 
@@ -18,8 +19,12 @@ def scope(text: str) -> tuple[str, ...]:
     found = _SCOPE.search(text)
     if found is None:
         return ()
-    layers = found[2].split("/")[: -1 if found[1] else None]
-    return tuple(layer for layer in layers if layer not in ("Default", ""))
+    return _layers(found[2].rpartition("/")[0] if found[1] else found[2])
+
+
+@lru_cache(maxsize=1024)
+def _layers(path: str) -> tuple[str, ...]:
+    return tuple(layer for layer in path.split("/") if layer not in ("Default", ""))
 
 
 def location(text: str) -> list[SourceLine]:

@@ -1,5 +1,7 @@
 """The layers around a MindSpore node, from its scope."""
 
+from functools import lru_cache
+
 from irstep.formats.mindspore import comments
 from irstep.ir import Operation
 from irstep.ir.layers import BACKWARD, LayerNames
@@ -9,11 +11,14 @@ class _MindSporeLayerNames(LayerNames):
     repeats_share_scopes = True
 
     def path(self, op: Operation) -> tuple[str, ...]:
-        """A gradient's scope is `Gradients/`, then that of the forward node, and then `Grad_` with its operator."""
         scope = comments.scope(op.text)
-        if "Gradients" not in scope:
-            return scope
-        return BACKWARD, *(name for name in scope if name != "Gradients" and not name.startswith("Grad_"))
+        return _gradient_path(scope) if "Gradients" in scope else scope
+
+
+@lru_cache(maxsize=1024)
+def _gradient_path(scope: tuple[str, ...]) -> tuple[str, ...]:
+    """A gradient's scope is `Gradients/`, then that of the forward node, and then `Grad_` with its operator."""
+    return BACKWARD, *(name for name in scope if name != "Gradients" and not name.startswith("Grad_"))
 
 
 LAYER_NAMES = _MindSporeLayerNames()

@@ -43,7 +43,7 @@ def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[
         if is_among_layers and op.results and not node.earlier:  # its name and details would make the layers look small
             node.subtitle = clip(op.module.format.short_type(op.results[0].type or ""), _LONGEST_TYPE)
     node.tooltip = "\n".join([node.tooltip, *(cost_lines(layer) if choices.has_costs else ())])
-    ops = layer.operations
+    ops = layer.operations if choices.has_costs else [entry.first_op]
     holders = [op for op in ops if op.regions and not op.meaning.fusible]
     node.members = (*[op.id for op in ops], *(inner.id for op in holders for inner in op.walk()))
     node.fold = LayerFold(entry.key, False) if entry.can_open else None

@@ -36,7 +36,7 @@ class LayerChoices:
     selected_frame: LayerKey | None = None
     colouring: Colouring = Colouring.FLOPS
     has_costs: bool = True
-    """False while the costs of a very large graph are still being added up."""
+    """False for the first picture of a very large graph, whose boxes have no costs and do not list their ops yet."""
 
     def with_open(self, keys: Iterable[LayerKey], is_open: bool = True) -> LayerChoices:
         return replace(self, opened=frozenset((dict(self.opened) | dict.fromkeys(keys, is_open)).items()))

@@ -5,6 +5,8 @@ from heapq import nlargest
 
 from irstep.analysis.layers import Layer, OpCosts, with_unit
 from irstep.textutil import counted
+from irstep_viewer.picture.content.labels import op_node
+from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.overview.boxes import cost_lines, notes, repeat_name
 from irstep_viewer.picture.overview.choices import LayerKey
 from irstep_viewer.window.panels.links import and_more, node_row, source_rows
@@ -50,6 +52,6 @@ def _costliest(model: Model, layer: Layer) -> list[Row]:
     for op in nlargest(_MOST_COSTLY, map(layer.flow.ops.__getitem__, layer.members), key=lambda op: flops(op) or 0):
         if flops(op):
             rows.append(node_row(model, op))
-            rows[-1].text = f"{op.label} {op.name}"
+            rows[-1].text = f"{op.label} {op_node(op, Marks(model.cursor)).title}"
             rows[-1].trailing = [(with_unit(flops(op), "FLOP"), "muted")]
     return rows
