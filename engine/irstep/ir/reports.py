@@ -68,7 +68,9 @@ class Rewrite:
     remark: str = ""
     """A further sentence, which follows the one that irstep makes."""
     amend: Callable[[], Rewrite] | None = None
-    """With `after`: is called once the module is at that IR, and gives the report that describes the step."""
+    """Is called once the step is taken, and gives the report that describes the step."""
+    is_reconstructed: bool = False
+    """With `after`: whether that IR was made for irstep, so that the compiler may never have had it."""
     only_if_changed: bool = False
     """With `after`: if the module equals that IR already, there is no step, and the step before is exact."""
     title: str = ""

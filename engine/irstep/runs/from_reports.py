@@ -178,8 +178,8 @@ class _ReportFollower:
             self.steps[-1].edits += step.edits
             self.steps[-1].is_exact, self.reported = True, self.reported - 1
             return
-        step.is_exact, step.note = True, step.note or "The IR is the same afterwards."
-        self._add(step, [report.amend() if report.amend else report], references.old)
+        step.is_exact, step.note = not report.is_reconstructed, step.note or "The IR is the same afterwards."
+        self._add(step, [report], references.old)
 
     def _observe(self, delta: Delta, reports: Sequence[Report], references: References) -> None:
         """Make observed steps of changes that go beyond what the reports tell. Unused ops are erased after those."""
@@ -227,7 +227,8 @@ class _ReportFollower:
         return patch.rest() if patch else delta
 
     def _add(self, step: Step, reports: Sequence[Rewrite], find: _Find) -> None:
-        first = reports[0]
+        first = reports[0].amend() if reports[0].amend else reports[0]
+        reports = [first, *reports[1:]]
         roots = _found(find, [first.root])
         others = _found(find, [op for one in reports for op in (one.root, *one.matched, *one.erased)])
         roles = {

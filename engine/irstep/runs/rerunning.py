@@ -23,11 +23,12 @@ def rerunner_of(trace: Trace) -> Rerunner | None:
 
 
 def can_rerun(trace: Trace, record: PassRecord) -> bool:
-    """Whether a compiler's pass has only observed steps, and its format can run it again."""
+    """Whether a compiler's pass has observed or shared steps, and its format can run it again."""
     start = record.start
     is_a_pass = start.listed or start.groups[-1:] not in ((), (start.name,))
-    is_observed = start.origin == "observed" and bool(record.steps and record.changed)
-    return is_observed and is_a_pass and rerunner_of(trace) is not None
+    shares_steps = start.origin == "recorded" and any(trace.step(number).further_rules for number in record.steps)
+    is_coarse = (start.origin == "observed" or shares_steps) and bool(record.steps and record.changed)
+    return is_coarse and is_a_pass and rerunner_of(trace) is not None
 
 
 def split_tool(command: str) -> list[str]:

@@ -120,6 +120,7 @@ def test_every_pattern_of_the_listener_appears_in_its_order(tmp_path, case):
     truth = json.loads((folder / "truth.json").read_text())
     cursor = recorded(tmp_path, (folder / "input.mlir").read_text(), *truth["passes"])
     assert patterns(cursor.trace) == [short_name(one["pattern"]) for one in truth["rewrites"] if "pattern" in one]
+    assert not any(step.further_rules for step in cursor.trace.steps)
     assert text_at(cursor) == (tmp_path / "out.mlir").read_text().strip() and not cursor.trace.findings
     assert all(step.matched.get("root") for step in cursor.trace.steps if step.rule not in DRIVERS_OWN)
 
@@ -194,6 +195,30 @@ def test_standard_input_is_recorded_and_the_output_is_the_commands_own(tmp_path)
     done = subprocess.run(words, input=ONE, text=True, capture_output=True, check=True)
     assert done.stdout == alone.stdout and re.fullmatch(r"saved .*\n", done.stderr)
     assert patterns(irstep.load(tmp_path / "t.irstep").trace) == BOTH
+
+
+def test_nested_loops_are_lowered_in_a_step_each(tmp_path):
+    text = """func.func @f(%n: index, %p: i1, %m: memref<index>) {
+      scf.for %i = %n to %n step %n {
+        scf.if %p {
+          memref.store %i, %m[] : memref<index>
+        }
+      }
+      return
+    }"""
+    cursor = recorded(tmp_path, text, "--pass-pipeline=builtin.module(func.func(convert-scf-to-cf))")
+    assert [(step.rule, step.is_exact) for step in cursor.trace.steps] == [("ForLowering", False), ("IfLowering", True)]
+    cursor.seek(1)
+    assert "scf.if %arg1" in text_at(cursor) and "scf.for" not in text_at(cursor)
+
+
+def test_a_plain_log_gets_its_rewrites_on_the_command_line(tmp_path):
+    log = next(example for example in EXAMPLES if example.file == "mlir_passes.log").path
+    words = [sys.executable, "-m", "irstep_viewer", "run", log, "--json", "--tool", opt(), "--into"]
+    steps = json.loads(subprocess.run([*words, "canonicalize#1"], capture_output=True, check=True).stdout)["steps"]
+    assert {step["origin"] for step in steps if step["pass"] == "canonicalize"} >= {"recorded"}
+    failed = subprocess.run([*words, "absent"], capture_output=True, text=True, check=False)
+    assert failed.returncode == 2 and "no pass called absent" in failed.stderr
 
 
 def test_iree_opt_is_recorded(tmp_path):

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from textwrap import indent
 from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases, definitions
 from irstep.formats.mlir.lexing import SYMBOL, location_spans, symbol_name
 from irstep.formats.mlir.reruns.printed import LOCATION, PLACE
 
+ANCHOR = '"irstep-anchor":0:0'
+"""The location of the op whose passes are wanted. In a tool's input, the line is the number of the request."""
 _OPENING = re.compile(rf'(?:module|"builtin\.module"|"?\w+\.[\w.]+"?)(?:(?: \w+)* ({SYMBOL})|.*?sym_name = ("[^"]*"))?')
 _SYMBOLS = re.compile(SYMBOL)
 _NUMBERED = re.compile(r'"irstep":(\d+):0')
@@ -37,17 +40,17 @@ class DumpText:
         spans, opened = [], []
         for number, line in enumerate(self.lines):
             code = line.lstrip(" ")
-            indent = len(line) - len(code)
+            column = len(line) - len(code)
             if code.startswith("}"):
-                if opened and opened[-1][0] == indent and not code.endswith("{"):
+                if opened and opened[-1][0] == column and not code.endswith("{"):
                     span = opened.pop()[1]
                     spans.append(span._replace(stop=number + 1))
-            elif code.endswith("{") and indent == 2 * len(opened) and (found := _OPENING.match(code)):
+            elif code.endswith("{") and column == 2 * len(opened) and (found := _OPENING.match(code)):
                 symbol = symbol_name(found[1] or f"@{found[2]}") if found[1] or found[2] else ""
                 is_module = code.startswith(("module", "builtin.module", '"builtin.module"'))
                 if symbol or is_module or (opened and opened[-1][1].is_module):
                     around = tuple(span.start for _, span in opened)
-                    opened.append((indent, Span(number, 0, symbol, is_module, around)))
+                    opened.append((column, Span(number, 0, symbol, is_module, around)))
         return sorted(spans)
 
     @cached_property
@@ -61,8 +64,8 @@ class DumpText:
     def text_of(self, span: Span) -> str:
         return "\n".join(self._lines_of(span))
 
-    def input_for(self, anchor: Span, label: str) -> str:
-        """The dump without the symbols that `anchor` does not lead to. The anchor's location is `label`.
+    def input_for(self, anchor: Span) -> str:
+        """The dump without the symbols that `anchor` does not lead to. The anchor's location is `ANCHOR`.
 
         Any other location is replaced by its number, so that no two ops share one.
         """
@@ -70,7 +73,7 @@ class DumpText:
         if self.has_locations:
             for number, (line, start, stop) in reversed(list(enumerate(self._locations))):
                 lines[line] = f'{lines[line][:start]}loc("irstep":{number}:0){lines[line][stop:]}'
-        lines[anchor.stop - 1] = LOCATION.sub("", lines[anchor.stop - 1]) + f" loc({label})"
+        lines[anchor.stop - 1] = LOCATION.sub("", lines[anchor.stop - 1]) + f" loc({ANCHOR})"
         for span in reversed(list(self._unneeded(anchor))):
             del lines[span.start : span.stop]
         return "\n".join(lines) + "\n"
@@ -81,8 +84,7 @@ class DumpText:
         if self.has_locations:
             own = self.lines[anchor.stop - 1]
             lines[-1] = LOCATION.sub("", lines[-1]) + "".join(found[0] for found in LOCATION.finditer(own))
-        indent = "  " * len(anchor.around)
-        text = "\n".join(line and indent + line for line in lines)
+        text = indent("\n".join(lines), "  " * len(anchor.around))
         for value, name in self._alias_of:
             text = text.replace(value, name)
         return text
@@ -135,6 +137,13 @@ class DumpText:
             text = "\n".join(self.text_of(span) for span in unneeded if span.symbol in mentioned)
             unneeded = [span for span in unneeded if span.symbol not in mentioned]
         return iter(unneeded)
+
+
+def with_printed_anchor(text: str, printout: str) -> str:
+    """A tool's input with its printout as the anchor, so that each later run gives the ops the same locations."""
+    dump = DumpText(text)
+    anchor = next(span for span in dump.spans if ANCHOR in dump.lines[span.stop - 1])
+    return dump.with_text(anchor, indent(printout, "  " * len(anchor.around)))
 
 
 def possible_anchors(before: DumpText, after: DumpText, target: str, is_nested: bool) -> list[tuple[Span, Span]]:

@@ -1,13 +1,11 @@
 """The reports of a `canonicalize` run whose IR is known after each pattern."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 
 from irstep.formats.mlir.reruns.action_log import Try
 from irstep.formats.mlir.reruns.folds import FOLD, Folds, Printout
-from irstep.formats.mlir.reruns.formulas import RootBefore
+from irstep.formats.mlir.reruns.formulas import described
 from irstep.formats.mlir.reruns.printed import follow_ops, is_called, without_locations, written_ops
 from irstep.formats.mlir.reruns.results import Iteration, Result, State
 from irstep.formats.mlir.reruns.tied_reports import NO_REASON
@@ -89,7 +87,7 @@ class _Follower:
         folds = Folds(self._rewriter, self._ops, self._now, folded, after, root, is_second_visit)
         yield from folds.redo() if root else ()
         report = Rewrite(applied.name, root, after=self._as_dump(after.text), remark=folds.remark)
-        yield replace(report, amend=partial(_described, report, RootBefore(root))) if root else report
+        yield described(report, root) if root else report
         self._arrive(after)
 
     def _ends_on_pattern(self, one: Try, last: State, end: str) -> bool:
@@ -110,9 +108,3 @@ class _Follower:
         self._at: dict[str, list[int]] = {}
         for index, line in enumerate(printout.ops):
             self._at.setdefault(line.location, []).append(index)
-
-
-def _described(report: Rewrite, root: RootBefore) -> Rewrite:
-    matched, sentence = root.compare()
-    remark = report.remark if sentence else f"{root.constant_operands} {report.remark}".strip()
-    return replace(report, matched=matched, note=sentence, remark=remark)

@@ -1,9 +1,12 @@
 """Describes a rewrite as two nested expressions, such as `addi(addi(%x, 2), 3)` and `addi(%x, 5)`."""
 
+import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from irstep.ir import Operation, Value
+from irstep.ir.reports import Rewrite
 from irstep.trace.templates import name_nodes
 
 _DEEPEST = 3
@@ -44,11 +47,29 @@ def formula(value: Value, is_shown: Callable[[Operation], bool], depth: int = _D
     return Formula(value, f"{op.name} {detail}" if detail.isalpha() else op.name, operands)
 
 
-class RootBefore:
+def described(report: Rewrite, root: Operation) -> Rewrite:
+    """The report of the next step, which gets its sentence and matched ops once the step is taken."""
+    before = _RootBefore(root, len(root.module.nodes))
+
+    def amend() -> Rewrite:
+        matched, sentence = before.compare()
+        remark = report.remark if sentence else f"{before.constant_operands} {report.remark}".strip()
+        return replace(report, matched=matched, note=sentence, remark=remark)
+
+    return replace(report, amend=amend)
+
+
+def described_if_kept(report: Rewrite, root: Operation) -> Rewrite:
+    """The report of a later step. If that only gives the root other operands, the sentence is about the root."""
+    before = _RootBefore(root, sys.maxsize)
+    return replace(report, amend=lambda: replace(report, note=before.compare()[1] if root.alive else ""))
+
+
+class _RootBefore:
     """A pattern's root just before the rewrite, to be compared with what stands in its place afterwards."""
 
-    def __init__(self, root: Operation) -> None:
-        self._root, self._known = root, len(root.module.nodes)
+    def __init__(self, root: Operation, first_new_id: int) -> None:
+        self._root, self._known = root, first_new_id
         results = root.results if len(root.results) == 1 and not root.regions else ()
         self._old = formula(results[0], lambda op: True) if results else None
         self._type = results[0].type if results else None

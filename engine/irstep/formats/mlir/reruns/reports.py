@@ -8,7 +8,7 @@ from irstep.formats.mlir.op_summary import symbol_of
 from irstep.formats.mlir.reruns.anchors import DumpText, Span
 from irstep.formats.mlir.reruns.exact_reports import exact_reports
 from irstep.formats.mlir.reruns.results import Result
-from irstep.formats.mlir.reruns.tied_reports import LocatedOps, tied_reports
+from irstep.formats.mlir.reruns.tied_reports import LocatedOps, stepwise_reports, tied_reports
 from irstep.ir import Operation, Rewriter
 from irstep.ir.dumps import TextFile
 from irstep.ir.reports import PassReports, Report, UnreadableReportsError
@@ -33,16 +33,19 @@ class RerunReports(PassReports):
         except (msgspec.DecodeError, IndexError):
             raise UnreadableReportsError(_UNREADABLE) from None
         old = _op_at(before, dump, anchor)
-        self.remark = result.caveat
-        if result.iterations is None:
-            ops = LocatedOps(result, old, _anchor_after(after, result.anchor[1]))
-            reports = list(tied_reports(result.tries, ops))
-            self._origins = {op: place for op, place in ops.origins.items() if not op.regions or _symbol(op) is None}
-            return reports
 
         def as_dump(printout: str) -> TextFile:
             text = dump.with_text(anchor, dump.spelled_like_dump(printout, anchor))
             return TextFile("", module.file, lambda: text)
+
+        self.remark = result.caveat
+        if result.iterations is None:
+            ops = LocatedOps(result, old, _anchor_after(after, result.anchor[1]))
+            if result.conversion:
+                return stepwise_reports(result, ops, as_dump)
+            reports = list(tied_reports(result.tries, ops))
+            self._origins = {op: place for op, place in ops.origins.items() if not op.regions or _symbol(op) is None}
+            return reports
 
         return exact_reports(result, rewriter, old, as_dump)
 

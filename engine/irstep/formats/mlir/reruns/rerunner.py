@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 import msgspec
 
-from irstep.formats.mlir.reruns.anchors import DumpText, Span, possible_anchors
+from irstep.errors import IrstepError
+from irstep.formats.mlir.reruns.anchors import DumpText, Span, possible_anchors, with_printed_anchor
 from irstep.formats.mlir.reruns.canonicalize import NAME, Canonicalization, can_stop_after_each_pattern, collect_states
+from irstep.formats.mlir.reruns.conversions import conversion_states, roots_to_separate
 from irstep.formats.mlir.reruns.printed import without_locations
 from irstep.formats.mlir.reruns.results import Result
-from irstep.formats.mlir.reruns.tool import ANCHOR, Answer, OutOfTimeError, Request, Tool
+from irstep.formats.mlir.reruns.tool import Answer, OutOfTimeError, Request, Tool
 from irstep.ir.reruns import PassToRerun, Rerun
 
 STEP_INTO = "To keep the recording quick, irstep left this pass for later. Step into it to record its rewrites."
@@ -22,7 +24,7 @@ _TOO_SLOW = "{tool} took too long to report this pass, so any steps are observed
 _NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are tied to the dumps by their ops."
 _VARIES = "The order of this pass's rewrites varies from run to run, and this is one of its orders."
 _PASS_NAME = re.compile(r"[a-z][\w.-]*")
-_PASSES_AT_ONCE = 10
+_PASSES_AT_ONCE, _FEWEST_PASSES = 10, 30
 _BYTES_PER_BATCH = 1_000_000
 _NEVER_REACHED = 8
 """A depth of nesting that no IR has."""
@@ -36,7 +38,7 @@ class Limits:
     lines: int
     """For all passes together. A pass costs its lines once for the log, and again for each state."""
     cpu_seconds: float
-    """No further passes are started once the tool has used this much."""
+    """After the first few passes, no further one is started once the tool has used this much."""
     seconds: float
     """The tool is ended after this time."""
     are_final: bool
@@ -62,6 +64,10 @@ class _Attempt:
         options = self.dumped.options and f"{{{self.dumped.options}}}"
         return self.before._replace(passes=(self.dumped.name + options,), loader=self.loader)
 
+    def located(self, answer: Answer) -> Request:
+        """The request, with the locations that its ops had in the answer."""
+        return self.request._replace(text=with_printed_anchor(self.before.text, answer.before))
+
 
 class Reruns:
     """One use of a tool on some passes of a run."""
@@ -72,6 +78,8 @@ class Reruns:
         self._command, self._limits, self._progress = command, limits, progress
         self._others = [name for name in dict.fromkeys(others) if _PASS_NAME.fullmatch(name) and NAME not in name]
         self._lines_left = limits.lines
+        self._conversions: list[tuple[_Attempt, Answer]] = []
+        """The passes with patterns, other than `canonicalize`."""
         self._notes: dict[int, str] = {}
         self._results: dict[int, Result] = {}
 
@@ -84,11 +92,14 @@ class Reruns:
         waiting = sorted(passes, key=lambda dumped: dumped.name != NAME)
         most_seconds = tools_cpu_seconds() + self._limits.cpu_seconds
         with suppress(OutOfTimeError):
-            while waiting and tools_cpu_seconds() < most_seconds:
+            while waiting and (len(passes) - len(waiting) < _FEWEST_PASSES or tools_cpu_seconds() < most_seconds):
                 group = waiting[:_PASSES_AT_ONCE]
                 attempts = self._affordable({dumped.number: self._attempts(dumped) for dumped in group})
                 self._stop_after_each_pattern(tool, list(self._confirm(tool, attempts)))
                 del waiting[:_PASSES_AT_ONCE]
+            for attempt, answer in sorted(self._conversions, key=lambda pair: pair[0].lines):
+                if not waiting:
+                    self._separate_roots(tool, attempt, answer)
         self._notes.update((dumped.number, _TOO_SLOW if self._limits.are_final else STEP_INTO) for dumped in waiting)
         name = self._command[0].rpartition("/")[2]
         return [
@@ -145,16 +156,26 @@ class Reruns:
                         yield attempt, answer
                     elif answer.logs[0].tries:
                         self._results[number] = _result(attempt, answer)
+                        self._conversions.append((attempt, answer))
                     else:
                         self._notes[number] = "This pass uses no patterns that MLIR reports, so its steps are observed."
                 else:
                     self._notes[number] = _DIFFERS if has_run else self._notes.get(number, _FAILS)
                     queue += [later] if later else []
 
+    def _separate_roots(self, tool: Tool, attempt: _Attempt, answer: Answer) -> None:
+        result = self._results[attempt.dumped.number]
+        roots = roots_to_separate(result.tries, result.before)
+        if roots and len(roots) * attempt.lines <= self._lines_left:
+            self._lines_left -= len(roots) * attempt.lines
+            self._progress(f"Running {attempt.dumped.name} up to each of {len(roots):,} roots")
+            with suppress(IrstepError):  # older tools lack a switch that this needs
+                result.conversion = conversion_states(tool, attempt.located(answer), result.tries, roots)
+
     def _stop_after_each_pattern(self, tool: Tool, confirmed: Sequence[tuple[_Attempt, Answer]]) -> None:
         runs = []
         for attempt, answer in sorted(confirmed, key=lambda pair: pair[0].lines):
-            located = _with_printed_anchor(attempt.before, answer.before)._replace(loader=attempt.loader)
+            located = attempt.located(answer)
             most = self._lines_left // attempt.lines
             run = Canonicalization(located, attempt.dumped.options, answer.logs[0], answer.after[-1], most)
             self._lines_left -= 0 if run.is_too_large else run.expected_states * attempt.lines
@@ -179,15 +200,8 @@ def tools_cpu_seconds() -> float:
 
 
 def _request(dump: DumpText, anchor: Span, *passes: str) -> Request:
-    return Request(dump.input_for(anchor, ANCHOR), len(anchor.around), passes)
+    return Request(dump.input_for(anchor), len(anchor.around), passes)
 
 
 def _result(attempt: _Attempt, answer: Answer) -> Result:
     return Result(attempt.anchor, answer.before, answer.after[-1], answer.logs[0].tries)
-
-
-def _with_printed_anchor(request: Request, printout: str) -> Request:
-    """The request with the tool's printout as its anchor, so that each later run gives the ops the same locations."""
-    dump = DumpText(request.text)
-    anchor = next(span for span in dump.spans if ANCHOR in dump.lines[span.stop - 1])
-    return request._replace(text=dump.with_text(anchor, printout))

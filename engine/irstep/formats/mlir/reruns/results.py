@@ -6,13 +6,13 @@ from irstep.formats.mlir.reruns.action_log import Try
 
 
 class State(Struct):
-    """The IR at one moment of `canonicalize`."""
+    """The IR at one moment of a pass."""
 
     text: str
     folded: str = ""
-    """The same IR after all folds and erasures that need no further pattern."""
+    """For `canonicalize`: the same IR after all folds and erasures that need no further pattern."""
     tries: int = 0
-    """How many tries the iteration had made by then."""
+    """How many tries the iteration, or the conversion, had made by then."""
 
 
 class Iteration(Struct):
@@ -36,4 +36,6 @@ class Result(Struct, omit_defaults=True):
     tries: list[Try]
     iterations: list[Iteration] | None = None
     """For `canonicalize`: the rounds that changed something."""
+    conversion: list[State] = []
+    """For a conversion whose roots were taken one by one: the IR between them."""
     caveat: str = ""

@@ -6,12 +6,14 @@ Each op of the input has a location of its own, which a pattern passes on to the
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from irstep.formats.mlir.reruns.action_log import Try, cut_short, visits_of
+from irstep.formats.mlir.reruns.formulas import described_if_kept
 from irstep.formats.mlir.reruns.printed import PLACE, is_called, printed_ops, written_ops
-from irstep.formats.mlir.reruns.results import Result
+from irstep.formats.mlir.reruns.results import Result, State
 from irstep.ir import Operation
+from irstep.ir.dumps import TextFile
 from irstep.ir.reports import FailedTry, Report, Rewrite
 
 NO_REASON = "The pattern was tried here and did not apply. A release build of MLIR does not say why."
@@ -37,9 +39,29 @@ def tied_reports(tries: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
             made = [*owners.get(last.visit, ()), *links]
             if root:
                 rewritten.add(last.location)
-                yield Rewrite(last.name, root, created=made, erased=ops.lost_inside(root))
+                report = Rewrite(last.name, root, created=made, erased=ops.lost_inside(root))
+                yield report if last.is_conversion else described_if_kept(report, root)
             else:  # its root was made by an earlier pattern, and is in neither dump
                 yield Rewrite(last.name, created=made, erased=links)
+
+
+def stepwise_reports(result: Result, ops: LocatedOps, as_dump: Callable[[str], TextFile]) -> Iterator[Report]:
+    """The reports of a conversion whose IR is known between its roots. They follow the module from step to step."""
+    succeeded = _successes(visits_of(result.tries), ops)
+    done, waiting = 0, []
+    for state in (*result.conversion, State(result.after, tries=len(result.tries))):
+        for visit in visits_of(result.tries[done : state.tries]):
+            root, has_applied = ops.original(visit[0]), visit[0].visit in succeeded
+            failed = visit[: len(visit) - has_applied] if root and root.alive and not visit[0].depth else []
+            yield from (FailedTry(one.name, NO_REASON, [root]) for one in failed)
+            waiting += [(visit[-1].name, root)] * has_applied
+        done = state.tries
+        if waiting:
+            (name, root), *others = waiting
+            further, waiting = [name for name, _ in others], []
+            root = root if root and root.alive else None
+            is_last = state.text is result.after
+            yield Rewrite(name, root, after=as_dump(state.text), further_rules=further, is_reconstructed=not is_last)
 
 
 class LocatedOps:

@@ -14,10 +14,9 @@ from typing import NamedTuple
 
 from irstep.errors import IrstepError
 from irstep.formats.mlir.reruns.action_log import LoggedPass, read_action_log, read_profile
+from irstep.formats.mlir.reruns.anchors import ANCHOR
 from irstep.formats.mlir.reruns.printed import location_at_end
 
-ANCHOR = '"irstep-anchor":0:0'
-"""The location of the op whose passes are wanted. In the tool's input, the line is the number of the request."""
 _NUMBERED_ANCHOR = re.compile(r'"irstep-anchor":(\d+):0')
 _FLAGS = ("split-input-file", "run-reproducer", "mlir-disable-threading")
 _PRINTING = ("mlir-print-debuginfo", "mlir-print-local-scope")
@@ -25,6 +24,7 @@ _LOG, _PROFILE, _DUMPS = "log-actions-to=-", "profile-actions-to=-", "mlir-print
 _HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*)\n", re.M)
 _LAST_LINE = re.compile(r"^\}.* loc\(.*\)$", re.M)
 _ANCHORS_LAST_LINE = re.compile(rf"^( *)\}}.* loc\({_NUMBERED_ANCHOR.pattern}\)$", re.M)
+_PROFILE_START = re.compile(r'\[(?=\{"|\](?:\[|\s*\Z))')
 _MOST_CRASHES = 8
 _MOST_PROCESSES, _FEWEST_REQUESTS = 4, 12
 _LONGEST_MESSAGE = 200
@@ -92,19 +92,26 @@ class Tool:
         answers.update(zip(rest, again, strict=True))
         return [answers[request] for request in requests]
 
+    def output(self, requests: Sequence[Request], flags: Sequence[str]) -> list[Answer]:
+        """The anchor at the end of each pipeline, and the patterns that the passes tried on any op."""
+        if not requests:
+            return []
+        output = self._run(requests, [_PROFILE, *flags])
+        printouts, profiles = _printouts(output.result), _PROFILE_START.split(output.actions)[1:]
+        if output.has_crashed or not len(requests) == len(printouts) == len(profiles):
+            return [Answer() for _ in requests]
+        return [Answer("", [text], read_profile(profile)) for text, profile in zip(printouts, profiles, strict=True)]
+
     def _without_dumps(self, requests: Sequence[Request]) -> list[Answer]:
         """MLIR writes dumps a few bytes at a time, so it is faster to run each part of a pipeline to its end."""
         counts = [range(request.unprinted + 1, len(request.passes) + 1) for request in requests]
         parts = [one._replace(passes=one.passes[:n]) for one, each in zip(requests, counts, strict=True) for n in each]
-        output = self._run(parts, [_PROFILE])
-        printouts, profiles = _printouts(output.result), output.actions.split("[{")[1:]
-        if output.has_crashed or not len(parts) == len(printouts) == len(profiles):
-            return [Answer() for _ in requests]
-        answers, done = [], 0
+        results, answers = iter(self.output(parts, ())), []
         for request, each in zip(requests, counts, strict=True):
-            after, done = [""] * request.unprinted + printouts[done : done + len(each)], done + len(each)
-            patterns = read_profile(profiles[done - 1])
-            answers.append(Answer("", after, patterns) if len(patterns) == len(after) else Answer())
+            own = [next(results) for _ in each]
+            after = [""] * request.unprinted + [text for result in own for text in result.after]
+            is_whole = len(after) == len(own[-1].patterns) == len(request.passes)
+            answers.append(Answer("", after, own[-1].patterns) if is_whole else Answer())
         return answers
 
     def _with_dumps(self, requests: Sequence[Request], flags: list[str], safer_flags: list[str] | None) -> list[Answer]:
@@ -126,7 +133,7 @@ class Tool:
     def _run(self, requests: Sequence[Request], flags: list[str]) -> _Output:
         given = {word.lstrip("-").partition("=")[0] for word in self._command if word.startswith("-")}
         wanted = [*_FLAGS, *_PRINTING, *flags, *["mlir-print-op-generic"] * self._is_generic]
-        added = [f"--{flag}" for flag in wanted if flag not in given]
+        added = [f"--{flag}" for flag in dict.fromkeys(wanted) if flag not in given]
         text = "// -----\n".join(map(_with_pipeline, requests, range(len(requests))))
         with TemporaryDirectory(prefix="irstep-") as folder, Path(folder, "errors").open("w+b") as errors:
             result = Path(folder, "result")

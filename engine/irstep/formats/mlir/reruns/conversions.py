@@ -1,0 +1,70 @@
+"""Gets the IR between the patterns of a conversion, by running it with the later roots hidden from it.
+
+A conversion cannot be stopped, and the changes of patterns that move regions or retype blocks cannot be told apart in
+its result. But it passes over ops that it does not know, so a root is hidden by giving it another name.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+
+from irstep.formats.mlir.reruns.action_log import Try, visits_of
+from irstep.formats.mlir.reruns.anchors import with_printed_anchor
+from irstep.formats.mlir.reruns.printed import location_at_end, printed_ops
+from irstep.formats.mlir.reruns.results import State
+from irstep.formats.mlir.reruns.tool import Request, Tool
+
+_HIDDEN = '"irstep_hidden.'
+_UNVERIFIED = (
+    "allow-unregistered-dialect",
+    "mlir-very-unsafe-disable-verifier-on-parsing",
+    "mlir-print-assume-verified",
+)
+_GENERIC = (*_UNVERIFIED, "mlir-print-op-generic")
+_OP_START = re.compile(r' *(?:%[^"\n]*= )?(?=")')
+
+
+def roots_to_separate(tries: Sequence[Try], printout: str) -> list[Try]:
+    """The first try on each root, if the pass is a conversion in which some root has regions or successors."""
+    roots = [visit[0] for visit in visits_of(tries) if not visit[0].depth]
+    lines = {line.location: line for line in printed_ops(printout)}
+    is_plain = len({one.location for one in roots}) == len(roots) > 1 and all(one.is_conversion for one in tries)
+    if not (is_plain and all(one.location in lines for one in roots)):
+        return []
+    is_branch = re.compile(r"[ \[]\^").search
+    return (
+        roots
+        if any(not lines[one.location].operator or is_branch(lines[one.location].outline) for one in roots)
+        else []
+    )
+
+
+def conversion_states(tool: Tool, located: Request, tries: Sequence[Try], roots: Sequence[Try]) -> list[State]:
+    """The IR after each root but the last. A state is left out if its run did not make the same tries as the pass."""
+    (generic,) = tool.output([located._replace(passes=())], _GENERIC)
+    if not generic.after:
+        return []
+    inputs = (_hide(generic.after[0], {one.location for one in roots[done:]}) for done in range(1, len(roots)))
+    answers = tool.output([located._replace(text=with_printed_anchor(located.text, text)) for text in inputs], _GENERIC)
+    first_tries = {one.visit: index for index, one in reversed(list(enumerate(tries)))}
+    found = {}
+    for following, answer in zip(roots[1:], answers, strict=True):
+        count = first_tries[following.visit]
+        if answer.after and answer.patterns == [[one.pattern for one in tries[:count]]]:
+            found[count] = Request(
+                with_printed_anchor(located.text, answer.after[0].replace(_HIDDEN, '"')), located.depth
+            )
+    printed = tool.output(list(found.values()), _UNVERIFIED)
+    return [State(answer.after[0], tries=count) for count, answer in zip(found, printed, strict=True) if answer.after]
+
+
+def _hide(generic: str, locations: Collection[str]) -> str:
+    """Renames the ops with these locations, in a printout in generic form."""
+    lines, opened = generic.split("\n"), []
+    for number, line in enumerate(lines):
+        if start := _OP_START.match(line):
+            opened.append((number, start.end()))
+        if opened and (location := location_at_end(line)):
+            first, column = opened.pop()
+            if location in locations:
+                lines[first] = lines[first][:column] + _HIDDEN + lines[first][column + 1 :]
+    return "\n".join(lines)
