@@ -145,6 +145,7 @@ def test_a_log_without_dumps_starts_on_the_input_or_its_first_ir(load, tmp_path)
     (tmp_path / "in.mlir").write_text(BEFORE)
     assert rules(load(greedy(ir=True), first_ir=tmp_path / "in.mlir")) == ["Double", "erase", "fold"]
     assert rules(load(greedy(ir=True))) == ["erase", "fold"]
+    assert rules(load(BEFORE + greedy(ir=True))) == ["Double", "erase", "fold"]
     output = "module {\n" + "".join(f"  {line}\n" for line in AFTER.splitlines()) + "}\n\n"
     assert rules(load(greedy() + output, first_ir=tmp_path / "in.mlir")) == ["Double", "erase", "fold"]
 
@@ -171,6 +172,16 @@ def test_a_failed_conversion_keeps_its_reasons(load):
     assert [(rule, nodes) for rule, _, nodes in refusals(cursor)] == [
         (rule, ["arith.muli"]) for rule in ("legalize", "ToShift", "legalize")
     ]
+
+
+def test_a_log_with_no_ir_shows_its_last_ops_and_their_refusals(load):
+    log = ROLLED_BACK.replace("{}", "} -> FAILURE : no matched legalization pattern")
+    with pytest.raises(irstep.InputError, match="no IR to step through"):
+        load(log)
+    cursor = load(log.replace("  * Fold", '  %7 = "arith.muli"(%5, %6) : (i32, i32) -> i32\n  * Fold'))
+    assert [nodes for _, _, nodes in refusals(cursor)] == [["arith.muli"]] * 3
+    assert "only the ops after its last rewrite" in cursor.trace.passes[0].end.caveat
+    assert [op.name for op in load(log + AFTER).module.functions()] == ["func.func"]
 
 
 def test_interleaved_threads_give_observed_steps_and_a_sentence(load):
@@ -201,7 +212,7 @@ def test_tritons_log_names_nearly_every_rewrite(load, triton, form):
     cursor = load(PREFIX.sub("", triton) if form == "no prefixes" else triton)
     reported = sum(record.end.reported for record in cursor.trace.passes)
     assert reported == 147
-    assert len(rules(cursor)) >= (0.6 if form == "no IR" else 0.99) * reported
+    assert len(rules(cursor)) >= (0.95 if form == "no IR" else 0.99) * reported
     assert Counter(rules(cursor))["CanonicalizeConvertFromConvert"] == 7
 
 

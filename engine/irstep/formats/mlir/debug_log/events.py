@@ -79,8 +79,8 @@ class Failed:
     rule: str
     reason: str
     root: LoggedOp
-    closeness: int = 0
-    """2 for a pattern that was rolled back, and 1 for one that gave a reason."""
+    closeness: int
+    """From -1 for a pattern that gave no reason to 3 for one that was rolled back."""
 
 
 Event: TypeAlias = Visit | Applied | Failed

@@ -56,6 +56,8 @@ class GenericNumbering:
         if at_number and self._shift_of(at_number, printed) == self.shift:
             is_shifted = likely and likely.operands and self._shift_of(likely, printed) is not None
             return likely if is_shifted else at_number
+        if likely and likely.operands and (shift := self._shift_of(likely, printed)) is not None:
+            self.shift = shift
         if likely or len(named) > _MOST_CANDIDATES:
             return likely
         shifts = {op: shift for op in named if op.alive and (shift := self._shift_of(op, printed)) is not None}

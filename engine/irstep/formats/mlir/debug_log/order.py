@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import takewhile
 
 from irstep.formats.mlir.debug_log.events import Action, Applied, Event, LoggedOp, Visit
 from irstep.formats.mlir.debug_log.sequences import align, embed
@@ -9,15 +10,26 @@ from irstep.ir import Block, Operation
 
 CAST = "builtin.unrealized_conversion_cast"
 """Dialect conversion makes and removes these without logging it."""
-_MOST_RETRIES = 20
 
 
 def find_in_input(events: Sequence[Event], top: Operation, merged: Collection[Operation]) -> dict[LoggedOp, Operation]:
     """The ops that the pass started with. A driver first visits them in their order, except the `merged` constants."""
     visits = [event for event in events if isinstance(event, Visit) and not event.op.is_new]
-    logged = list(dict.fromkeys(visit.op for visit in visits))
+    first_merges = list(takewhile(lambda event: not isinstance(event, Visit), events))
+    # Merging a constant puts its users on the worklist ahead of their turn.
+    early = {op for merge in first_merges if isinstance(merge, Applied) for op in merge.modified}
+    skipped = {*merged, *(user for op in merged if early for user in op.users)}
+    logged = [op for op in dict.fromkeys(visit.op for visit in visits) if op not in early]
     walks = [_by_dominance(top)] if visits and visits[0].converts else _greedy_orders(top)
-    return _find(logged, [[op for op in walk if op not in merged] for walk in walks])
+    return _find(logged, [[op for op in walk if op not in skipped] for walk in walks])
+
+
+def find_users(merge: Applied, constant: Operation) -> dict[LoggedOp, Operation]:
+    """The users of a merged constant that their operators tell apart."""
+    logged = Counter(op.name for op in set(merge.modified))
+    users = {user.name: user for user in constant.users}
+    counts = Counter(user.name for user in constant.users)
+    return {op: users[op.name] for op in merge.modified if logged[op.name] == counts[op.name] == 1}
 
 
 def find_in_output(
@@ -39,12 +51,9 @@ def _find(logged: list[LoggedOp], orders: list[list[Operation]], by_name: bool =
     """Pair the ops by the only order that fits. An operator is left out if the log has more such ops than the dump."""
     surplus = Counter(op.name for op in logged) - Counter(op.name for op in orders[0])
     logged = [op for op in logged if op.name not in surplus]
-    # Merging two constants puts their users on the worklist early, which can disturb the order of one operator.
-    for left_out in (None, *(name for name, _ in Counter(op.name for op in logged).most_common(_MOST_RETRIES))):
-        part = [op for op in logged if op.name != left_out]
-        fitting = [found for order in orders if (found := _embedded(part, order)) is not None]
-        if fitting and 2 * len(part) >= len(logged):
-            return {one: op for one, op in fitting[0].items() if all(other.get(one) is op for other in fitting)}
+    fitting = [found for order in orders if (found := _embedded(logged, order)) is not None]
+    if fitting:
+        return {one: op for one, op in fitting[0].items() if all(other.get(one) is op for other in fitting)}
     if not by_name:
         return {}
     groups: dict[str, tuple[list[LoggedOp], list[Operation]]] = defaultdict(lambda: ([], []))

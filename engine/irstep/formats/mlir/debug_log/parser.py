@@ -11,6 +11,7 @@ from irstep.ir.reports import UnreadableReportsError
 _NO_MATCH = "pattern failed to match"
 _NO_PATTERN = "no matched legalization pattern"
 _ADDRESS = re.compile(r" ?\((?:0x)?[0-9a-fA-F]{4,}\)")
+_WRONG_OP = re.compile(r"castedOp\d+ is not|no operation that defines")
 _DEEPEST = 500
 _TANGLED = (
     "The debug log is not understood at line {}, so these steps are observed; "
@@ -21,6 +22,13 @@ _TANGLED = (
 def parse(text: str, start: int, stop: int, first_line: int = 1) -> list[Event]:
     """The events in a part of a log, whose first line has the given number. A rewrite that is cut off is left out."""
     return _Parser(text, start, stop, first_line).parse()
+
+
+def _closeness(reason: str) -> int:
+    """How far a match got. A pattern from TableGen checks its ops' kinds first, and its constraints last."""
+    if "failed to satisfy constraint" in reason:
+        return 2
+    return 0 if _WRONG_OP.search(reason) else 1
 
 
 @dataclass
@@ -207,16 +215,16 @@ class _Parser:
                 op.is_gone = True
         if why == "unable to fold":
             return
-        closeness = int(bool(attempt.reasons))
+        closeness = max(map(_closeness, attempt.reasons), default=-1)
         if why == _NO_MATCH:
             reason = "; ".join(dict.fromkeys(attempt.reasons)) or "It did not match, and gave no reason."
         elif rewrite.inserted or rewrite.erased or rewrite.modified or why.startswith("failed to"):
-            reason, closeness = f"It matched, and was rolled back: {_ADDRESS.sub('', why)}.", 2
+            reason, closeness = f"It matched, and was rolled back: {_ADDRESS.sub('', why)}.", 3
         else:
             reason = why
         self._refuse(rewrite.rule, reason, rewrite.root, closeness)
 
-    def _refuse(self, rule: str, reason: str, op: LoggedOp, closeness: int = 0) -> None:
+    def _refuse(self, rule: str, reason: str, op: LoggedOp, closeness: int = -1) -> None:
         """An op that a pattern under way has made is in no IR, so its failures go to that pattern's root."""
         outer = next((each.rewrite for each in self._open if isinstance(each, _Try)), None)
         if outer and outer.root is not op:

@@ -11,7 +11,7 @@ from irstep.formats.mlir.debug_log import wording
 from irstep.formats.mlir.debug_log.conversion import CannotRedoError, Conversion
 from irstep.formats.mlir.debug_log.events import Action, Applied, Event, Failed, LoggedOp, Visit
 from irstep.formats.mlir.debug_log.numbering import GenericNumbering
-from irstep.formats.mlir.debug_log.order import CAST, find_in_input, find_in_output, reachable_blocks
+from irstep.formats.mlir.debug_log.order import CAST, find_in_input, find_in_output, find_users, reachable_blocks
 from irstep.formats.mlir.debug_log.printed import PrintedIR
 from irstep.formats.mlir.lexing import indent_of
 from irstep.formats.mlir.logs.splicing import ModuleText, indented
@@ -49,7 +49,8 @@ class Replay:
         merged = _repeated_constants(before, {merge.root.name for merge in merges if not merge.root.is_new})
         self._ops = find_in_input(events, before, merged)
         self._numbering: GenericNumbering | None = None
-        self._shift = 0
+        self._numbered, self._shift = before, 0
+        """The op whose values are numbered: the function that the log printed last, so that a step costs no more."""
         self._is_exact = False
         """Whether the module has been taken to an IR of the log, whose numbers it then has."""
         self._merges: dict[Event, tuple[Operation, Operation]] = {}
@@ -90,7 +91,7 @@ class Replay:
     def _find(self, visit: Visit) -> None:
         likely = self._op(visit.op)
         if (likely is None and not self._conversion) or self._is_exact:
-            self._numbering = self._numbering or GenericNumbering(self._before, self._shift)
+            self._numbering = self._numbering or GenericNumbering(self._numbered, self._shift)
             if op := self._numbering.find(visit, likely):
                 self._ops[visit.op], self._shift = op, self._numbering.shift
 
@@ -146,6 +147,7 @@ class Replay:
                 return None
             self._merges = dict(zip(run, pairs, strict=True))
         op, first = self._merges[rewrite]
+        self._ops.update(find_users(rewrite, op))
         self._numbering, self._is_exact = None, False
         if first.block is not op.block and first.parent is not first.function and first.function.blocks[0].first:
             self._rewriter.move(first, first.function.blocks[0].first)
@@ -191,6 +193,7 @@ class Replay:
         if printed is None or ("__elided__" in printed.text and not self._was_elided):
             return None
         function = self._functions.get((printed.operator, printed.symbol))
+        self._numbered = function if function and function.alive else self._before
         if function and function.alive:
             old = print_op(function)[function.text.rstrip().rfind("\n") + 1 :]  # without the aliases above it
             new = indented(printed.text, indent_of(old))

@@ -26,8 +26,8 @@ class DebugLogReports(PassReports):
     stop: int
     has_result: bool = True
     """False if the pass's last IR is one from the debug log, and no dump."""
-    skipped: tuple[int, int] | None = None
-    """The IR that the pass starts with, if that is one from the debug log. What led up to it is left out."""
+    skipped: int = 0
+    """How many events came before the IR that the pass starts with, if that is taken from the debug log."""
 
     prints_like_dumps = False
 
@@ -40,13 +40,10 @@ class DebugLogReports(PassReports):
 
     def events(self) -> list[Event]:
         events = parse(self.text, self.start, self.stop, self.log.first_line)
-        if self.skipped is None:
-            return events
-        first = next(n for n, event in enumerate(events) if isinstance(event, Applied) and event.ir == self.skipped)
-        for event in events[: first + 1]:
+        for event in events[: self.skipped]:
             for op in event.inserted if isinstance(event, Applied) else ():
                 op.is_new = False
-        return events[first + 1 :]
+        return events[self.skipped :]
 
     def _usable_ir(self, events: list[Event]) -> dict[Applied, PrintedIR]:
         rewrites = [event for event in events if isinstance(event, Applied)]
