@@ -14,7 +14,7 @@ from irstep_viewer.window.state.breakpoints import Breakpoint, breakpoint_menu_i
 from irstep_viewer.window.state.captions import outcome, provenance
 from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session
-from irstep_viewer.window.state.step_runs import StepRun, step_runs, subject_of, title_of
+from irstep_viewer.window.state.step_runs import FoldedSteps, StepRun, fold_steps, subject_of, title_of
 from irstep_viewer.window.state.step_tree import (
     NodeKey,
     StepFilter,
@@ -59,8 +59,8 @@ class StepsPanel(Panel):
         self.setFocusProxy(self.list)
         self._nodes: list[TreeNode] = []
         self._expanded: dict[NodeKey, bool] = {}
-        self._tree = StepTree([], {}, None, 0, self._runs_of)
-        self._runs: dict[PassRecord, list[StepRun]] = {}
+        self._tree = StepTree([], {}, None, 0, self._folded)
+        self._runs: dict[PassRecord, FoldedSteps] = {}
         self._run_totals: dict[tuple[int, int], tuple[int, int]] = {}
         self._step_filter: StepFilter | None = None
         self._current: PassRecord | None = None
@@ -101,21 +101,18 @@ class StepsPanel(Panel):
     def _step(self) -> int:
         return self.model.cursor.number if self.model.cursor.step else 0
 
-    def _runs_of(self, record: PassRecord) -> list[StepRun]:
-        if record.end is None:  # it is still growing, and would be folded again with each batch of steps
-            return [StepRun(record.steps)]
-        if record not in self._runs:
-            self._runs[record] = step_runs(self.model.cursor, record)
-        return self._runs[record]
+    def _folded(self, record: PassRecord) -> FoldedSteps | None:
+        """The rows of a pass's steps. One that is still running is not folded, or it would be with each batch."""
+        if record.end is not None and record not in self._runs:
+            self._runs[record] = fold_steps(self.model.cursor, record)
+        return self._runs.get(record)
 
     def _closed_elsewhere(self) -> dict[NodeKey, bool]:
         """The groups that the user closed, except the one that stepping has just entered."""
         return {node.key: False for node in self._tree.closed_groups() if not node.holds(self._current)}
 
     def _list_rows(self) -> None:
-        self._tree = StepTree(
-            self._nodes, self._expanded, self._current, self._step(), self._runs_of, self._step_filter
-        )
+        self._tree = StepTree(self._nodes, self._expanded, self._current, self._step(), self._folded, self._step_filter)
         self._stops = self.model.stops()
         self.list.show_rows(Rows(1 + len(self._tree) + self._has_result(), self._row))
 
@@ -158,7 +155,7 @@ class StepsPanel(Panel):
         trailing = _counts(*self._run_totals.get(key, (0, 0)))
         if trace.step(steps[0]).kind == "refusal":
             trailing = [("refused", "matched")]
-        if any(trace.step(number).caveat for number in steps):
+        if any(trace.step(number).caveat for number in steps[:_MOST_TOTALLED]):
             trailing.insert(0, ("unsure", "changed"))
         return Row(
             f"{run.title} × {len(steps):,}",

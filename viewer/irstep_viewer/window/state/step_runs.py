@@ -1,6 +1,6 @@
 """Folds the steps of a pass: runs of one rule, and the folds, dead ops and constants among them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,13 +13,20 @@ _FOLDS, _DEAD_OPS, _CONSTANTS = "folds", "dead ops", "constants"
 
 
 class StepRun(NamedTuple):
-    """Steps that share a row, or a stretch of steps that have a row each."""
+    """Steps that share a row."""
 
     steps: Sequence[int]
-    title: str = ""
-    """What the steps have in common; empty if they share no row."""
+    title: str
     is_minor: bool = False
-    """Whether these are the pass's folds, dead ops and constants, which need not be consecutive."""
+    """Whether these are the pass's folds, dead ops and constants, which lie among its other steps."""
+
+
+class FoldedSteps(NamedTuple):
+    """The rows of a pass's steps while all runs are closed."""
+
+    rows: Sequence[int | StepRun]
+    row_of: Mapping[int, int]
+    """The index of the row that holds each step."""
 
 
 def subject_of(cursor: Cursor, number: int) -> Operation | None:
@@ -58,27 +65,23 @@ def other_rule(cursor: Cursor, forward: bool = True) -> int | None:
     return next((other for other in numbers if other not in own or _kind_of(cursor, other) != kind), None)
 
 
-def step_runs(cursor: Cursor, record: PassRecord) -> list[StepRun]:
+def fold_steps(cursor: Cursor, record: PassRecord) -> FoldedSteps:
     """The rows of a pass's steps. The minor steps of a compiler's pass come last, in one row."""
     kinds = {number: _kind_of(cursor, number) for number in record.steps}
     minor: dict[int, str] = {}
     if record.start.origin != "irstep" and len(set(kinds.values())) > 1:
         minor = {number: kind for number in record.steps if (kind := _minor_kind(cursor, number))}
         minor = minor if len(minor) >= _SHORTEST_RUN else {}
-    runs: list[StepRun] = []
+    rows: list[int | StepRun] = []
     major = (number for number in record.steps if number not in minor)
     for numbers in (list(same) for _, same in groupby(major, key=kinds.__getitem__)):
-        if len(numbers) >= _SHORTEST_RUN:
-            runs.append(StepRun(numbers, _title_of_kind(cursor, numbers[0])))
-            continue
-        if not runs or runs[-1].title:
-            singles: list[int] = []
-            runs.append(StepRun(singles))
-        singles += numbers
+        rows += [StepRun(numbers, title_of(cursor, numbers[0]))] if len(numbers) >= _SHORTEST_RUN else numbers
     if minor:
         *others, last = (kind for kind in (_FOLDS, _DEAD_OPS, _CONSTANTS) if kind in minor.values())
-        runs.append(StepRun(list(minor), " and ".join(filter(None, [", ".join(others), last])).capitalize(), True))
-    return runs
+        title = " and ".join(filter(None, [", ".join(others), last])).capitalize()
+        rows.append(StepRun(list(minor), title, is_minor=bool(rows)))
+    held = (row.steps if isinstance(row, StepRun) else (row,) for row in rows)
+    return FoldedSteps(rows, {number: index for index, numbers in enumerate(held) for number in numbers})
 
 
 def _kind_of(cursor: Cursor, number: int) -> tuple[str, str, str]:

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
 from irstep.trace import PassRecord, Trace
-from irstep_viewer.window.state.step_runs import StepRun
+from irstep_viewer.window.state.step_runs import FoldedSteps, StepRun
 
 NodeKey: TypeAlias = tuple[str, int, int]
 
@@ -47,6 +47,14 @@ class TreeRow(NamedTuple):
         return ("run", self.run.steps[0], 0) if self.run else self.node.key
 
 
+class _Stretch(NamedTuple):
+    """Consecutive rows: one that holds others, if any, and then steps and closed runs, whose rows are like `inner`."""
+
+    head: TreeRow | None
+    inner: TreeRow
+    rows: Sequence[int | StepRun]
+
+
 class StepTree(Sequence[TreeRow]):
     """The visible rows of the tree. Rows for steps are made on demand, since a pass may have a million."""
 
@@ -56,18 +64,17 @@ class StepTree(Sequence[TreeRow]):
         choices: dict[NodeKey, bool],
         current: PassRecord | None,
         step: int,
-        runs_of: Callable[[PassRecord], list[StepRun]],
+        folded: Callable[[PassRecord], FoldedSteps | None],
         step_filter: StepFilter | None = None,
     ) -> None:
         """`choices` holds what the user expanded or collapsed.
 
         By default groups are expanded, and so are the current pass and the run that holds the current `step`.
         """
-        self._heads: list[tuple[TreeRow | None, TreeRow, Sequence[int]]] = []
-        """Stretches of rows: a row that holds others, if any; then steps, whose rows are like the second item."""
+        self._stretches: list[_Stretch] = []
         self._starts = [0]
-        self._open_run: Sequence[int] = ()
-        self._closed_runs: set[int] = set()
+        self._choices, self._step = choices, step
+        self._current_steps: FoldedSteps | None = None
         pending = [(node, 0) for node in reversed(nodes)]
         while pending:
             node, depth = pending.pop()
@@ -77,10 +84,12 @@ class StepTree(Sequence[TreeRow]):
             steps = () if node.kind != "pass" else step_filter.steps(record) if step_filter else record.steps
             by_default = node.kind == "group" or node.holds(current) or step_filter is not None
             is_open = choices.get(node.key, by_default) if steps or node.children else None
-            is_folded = is_open and steps and len(steps) == len(record.steps)
-            self._add(TreeRow(node, depth, is_open), node, depth + 1, steps if is_open and not is_folded else ())
-            if is_folded:
-                self._add_runs(runs_of(record), node, depth + 1, choices, step)
+            head = TreeRow(node, depth, is_open)
+            if is_open and steps and len(steps) == len(record.steps) and (runs := folded(record)):
+                self._current_steps = runs if record is current else self._current_steps
+                self._add_runs(head, runs)
+            else:
+                self._add(head, node, depth + 1, steps if is_open else ())
             if is_open:
                 pending += [(child, depth + 1) for child in reversed(node.children)]
 
@@ -91,55 +100,66 @@ class StepTree(Sequence[TreeRow]):
         if not 0 <= index < len(self):
             raise IndexError(index)
         at = bisect_right(self._starts, index) - 1
-        head, like, steps = self._heads[at]
+        head, inner, rows = self._stretches[at]
         within = index - self._starts[at] - (head is not None)
-        return head if head and within < 0 else like._replace(step=steps[within])
+        if head and within < 0:
+            return head
+        row = rows[within]
+        return inner._replace(is_open=False, run=row) if isinstance(row, StepRun) else inner._replace(step=row)
 
     def closed_groups(self) -> list[TreeNode]:
-        heads = (head for head, _, _ in self._heads if head)
+        heads = (head for head, _, _ in self._stretches if head)
         return [head.node for head in heads if head.is_open is False and head.node.kind == "group"]
 
     def suits(self, step: int) -> bool:
-        """Whether the runs that are expanded by default are the same for another step of the current pass."""
-        return _holds(self._open_run, step) if self._open_run else step not in self._closed_runs
+        """Whether the same runs are expanded for another step of the current pass."""
+        runs = self._current_steps
+        return runs is None or self._opened_for(runs, step) == self._opened_for(runs, self._step)
 
     def locate(self, record: PassRecord, step: int) -> int | None:
-        """The row of a step, or of the innermost visible row that holds it. Step 0 means the pass itself."""
-        found = None
-        for (head, like, steps), start in zip(self._heads, self._starts, strict=False):
-            if not like.node.holds(record):
+        """The row of a step of the current pass, or of the innermost visible row that holds it. 0 means the pass."""
+        runs, found = self._current_steps, None
+        index = runs.row_of.get(step) if runs else None
+        for (head, inner, rows), start in zip(self._stretches, self._starts, strict=False):
+            if not inner.node.holds(record):
                 continue
-            if _holds(steps, step):
-                return start + (head is not None) + bisect_left(steps, step)
-            if head and (head.run is None or _holds(head.run.steps, step)):
-                found = start
+            found = start if head and not head.run else found
+            if runs and index is not None and not (head and head.run):
+                at = bisect_left(rows, index, key=lambda row: runs.row_of[_first_step(row)])
+                is_there = at < len(rows) and rows[at] is runs.rows[index]
+            else:
+                at = bisect_left(rows, step, key=_first_step)
+                is_there = at < len(rows) and rows[at] == step
+            if is_there:
+                return start + (head is not None) + at
         return found
 
-    def _add(self, head: TreeRow | None, node: TreeNode, depth: int, steps: Sequence[int]) -> None:
-        self._heads.append((head, TreeRow(node, depth, None), steps))
-        self._starts.append(self._starts[-1] + (head is not None) + len(steps))
+    def _add(self, head: TreeRow | None, node: TreeNode, depth: int, rows: Sequence[int | StepRun]) -> None:
+        self._stretches.append(_Stretch(head, TreeRow(node, depth, None), rows))
+        self._starts.append(self._starts[-1] + (head is not None) + len(rows))
 
-    def _add_runs(
-        self, runs: list[StepRun], node: TreeNode, depth: int, choices: dict[NodeKey, bool], step: int
-    ) -> None:
-        for run in runs:
-            if not run.title:
-                self._add(None, node, depth, run.steps)
-                continue
-            head = TreeRow(node, depth, None, run=run)
-            # The minor steps lie among the others, so opening their row would make the list jump to and fro.
-            follows_cursor = head.key not in choices and not (run.is_minor and len(runs) > 1)
-            is_open = _holds(run.steps, step) if follows_cursor else choices.get(head.key, False)
-            if follows_cursor and is_open:
-                self._open_run = run.steps
-            elif follows_cursor:
-                self._closed_runs.update(run.steps)
-            self._add(head._replace(is_open=is_open), node, depth + 1, run.steps if is_open else ())
+    def _add_runs(self, head: TreeRow, runs: FoldedSteps) -> None:
+        chosen = (first for (kind, first, _), is_open in self._choices.items() if is_open and kind == "run")
+        opened = {runs.row_of.get(first) for first in chosen} | {self._opened_for(runs, self._step)}
+        node, depth, done = head.node, head.depth + 1, 0
+        self._add(head, node, depth, ())
+        for index in sorted(index for index in opened if index is not None):
+            if isinstance(run := runs.rows[index], StepRun):
+                self._add(None, node, depth, runs.rows[done:index])
+                self._add(TreeRow(node, depth, True, run=run), node, depth + 1, run.steps)
+                done = index + 1
+        self._add(None, node, depth, runs.rows[done:])
+
+    def _opened_for(self, runs: FoldedSteps, step: int) -> int | None:
+        """The run that a step opens. Minor steps lie among the others, so theirs would make the list jump about."""
+        index = runs.row_of.get(step)
+        run = None if index is None else runs.rows[index]
+        opens = isinstance(run, StepRun) and not run.is_minor and ("run", run.steps[0], 0) not in self._choices
+        return index if opens else None
 
 
-def _holds(steps: Sequence[int], step: int) -> bool:
-    at = bisect_left(steps, step)
-    return at < len(steps) and steps[at] == step
+def _first_step(row: int | StepRun) -> int:
+    return row.steps[0] if isinstance(row, StepRun) else row
 
 
 class StepFilter:
