@@ -171,7 +171,7 @@ class _DumpFollower:
             end.settle = yield from carry_over(delta, self._texts, forms)
             self._adopt_dump(delta)
         end.ops, end.changed = self._ops, end.changed if dumped.before_known else None
-        end.caveat = dumped.caveat if end.changed is not False else ""
+        end.caveat = dumped.caveat if end.changed is not False or end.refusals else ""
         if end.changed and not dumped.listed:
             self._changed_groups.update(dumped.groups[: depth + 1] for depth in range(len(dumped.groups)))
         yield end

@@ -69,6 +69,8 @@ class Conversion:
         if root is None or not root.alive or root is self._pairing.old.top:
             raise CannotRedoError
         self._created, made = [], self._made_by(rewrite)
+        if not made and set(rewrite.inserted).difference(rewrite.erased):  # the dump has none of its ops
+            raise CannotRedoError
         values = self._stand_in_values(rewrite)
         separate = {inner.root: inner for inner in rewrite.nested if inner.root in values}
         later = {op for inner in separate.values() for op in inner.inserted}
