@@ -170,7 +170,8 @@ def _in_parallel(run: Callable[[Sequence[Request]], list[Answer]], requests: Seq
 
 def _with_pipeline(request: Request, number: int) -> str:
     passes = ",".join(filter(None, [*request.passes, request.loader]))
-    pipeline = f"builtin.module({'any(' * request.depth}{passes}{')' * request.depth})"
+    depth = request.depth if passes else 0
+    pipeline = f"builtin.module({'any(' * depth}{passes}{')' * depth})"
     quoted = pipeline.replace("\\", "\\\\").replace('"', '\\"')
     settings = f'pipeline: "{quoted}", disable_threading: true, verify_each: false'
     text = request.text.replace(ANCHOR, f'"irstep-anchor":{number}:0')
