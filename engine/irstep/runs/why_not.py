@@ -90,7 +90,8 @@ def seek_nodes(cursor: Cursor, spellings: Sequence[str]) -> list[Operation | Val
 
     Where names last through a run, a later op of the same name is taken if only that one has an answer.
     """
-    start, found, missing = cursor.offset, None, None
+    start, found = cursor.offset, None
+    missing: InputError | None = None
     for _ in _places(cursor, spellings):
         try:
             nodes = [find_node(cursor.module, spelling) for spelling in spellings]

@@ -82,3 +82,16 @@ def test_what_the_log_leaves_out_follows_as_observed_steps(dumps):
     origins = [step.origin for step in steps_of(irstep.load(dumps))]
     assert origins[:17] == ["recorded"] * 17
     assert set(origins[17:]) == {"observed"}
+
+
+def test_a_gradients_inlining_copies_closures_and_ends_on_the_dump():
+    """Two equal blocks share their backward graphs, and have calls with the same names."""
+    (dumps,) = fixture_files("mindspore/recorded/gradient")
+    logged = re.findall(r", by (\w+)$", (dumps / "optimizer.log").read_text(), re.MULTILINE)
+    cursor = irstep.load(dumps)
+    assert [(step.rule, step.origin) for step in steps_of(cursor)] == [(rule, "recorded") for rule in logged]
+    assert len(logged) == 450
+    copying = [number for number in first_pass(cursor).steps if "copied" in cursor.trace.step(number).note]
+    for number in copying[::10]:
+        cursor.seek(number)
+        assert not irstep.ir_status(cursor).problem

@@ -1,12 +1,13 @@
 """The edits that redoing a substitution needs, above all MindSpore's two ways of inlining."""
 
-from collections.abc import Callable
-
 from irstep.formats.mindspore import syntax
 from irstep.formats.mindspore.headers import bare_name
 from irstep.formats.mindspore.index import unused_parameter_number
 from irstep.formats.mindspore.walks import callee_of
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
+
+UNNAMED_COPY = "copy"
+"""Stands in for the number at the end of a copied graph's name, until the log gives that."""
 
 
 class UntiedError(Exception):
@@ -27,9 +28,7 @@ def move_body(rewriter: Rewriter, graph: Operation, call: Operation) -> Value:
     return returned.operands[0]
 
 
-def copy_body(
-    rewriter: Rewriter, graph: Operation, call: Operation, name_of_copy: Callable[[str], str]
-) -> tuple[Value, dict[Operation, Operation]]:
+def copy_body(rewriter: Rewriter, graph: Operation, call: Operation) -> tuple[Value, dict[Operation, Operation]]:
     """Copy a graph's ops in front of a call, and with them the closures that use its values.
 
     Returns the value in place of the one that it returns, and the copy of each op and closure.
@@ -39,7 +38,7 @@ def copy_body(
     copies: dict[Operation, Operation] = {}
     places: dict[Operation, Operation | Block] = dict.fromkeys(body, call)
     for closure in _closures(graph):
-        copy = copies[closure] = _empty_copy(rewriter, closure, name_of_copy(closure.label))
+        copy = copies[closure] = _empty_copy(rewriter, closure)
         values[closure.result] = copy.result
         values.update(zip(closure.blocks[0].arguments, copy.blocks[0].arguments, strict=True))
         places.update(dict.fromkeys(closure.blocks[0], copy.blocks[0]))
@@ -73,7 +72,8 @@ def _closures(graph: Operation) -> list[Operation]:
     return found[1:]
 
 
-def _empty_copy(rewriter: Rewriter, graph: Operation, name: str) -> Operation:
+def _empty_copy(rewriter: Rewriter, graph: Operation) -> Operation:
+    name = f"{graph.label.rpartition('_')[0]}_{UNNAMED_COPY}{rewriter.fresh_number()}"
     module, first = rewriter.module, unused_parameter_number(rewriter.module)
     copy = Operation(module, graph.name, [], [Value(module, name, graph.result.type, Kind.SYMBOL)], graph.text)
     block = copy.add_region(graph.regions[0].text).add_block(Block(module))

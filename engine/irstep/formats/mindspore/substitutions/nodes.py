@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from irstep.formats.mindspore import syntax
 from irstep.formats.mindspore.headers import bare_name
+from irstep.formats.mindspore.substitutions.edits import UNNAMED_COPY
 from irstep.formats.mindspore.substitutions.log import LoggedNode
 from irstep.formats.mindspore.walks import callee_of
 from irstep.ir import Kind, Operation, Value
@@ -74,6 +75,8 @@ class NamedCalls:
     def __init__(self, top: Operation) -> None:
         self.graphs = {graph.result.name: graph.result for graph in top.module.body}
         self._name_of: dict[Operation, str] = {}
+        self._may_be_original: set[Value] = set()
+        """Copies of a graph for calls that cannot be told apart. For one of those, MindSpore kept the graph itself."""
         self._successors: dict[Value, Value] = {}
         self._by_name: dict[str, list[Operation]] = defaultdict(list)
         for op in top.walk():
@@ -84,8 +87,9 @@ class NamedCalls:
         self._name_of[op] = base_name(name)
         self._by_name[base_name(name)].append(op)
 
-    def add_copy(self, original: Operation, copy: Operation) -> None:
+    def add_copy(self, original: Operation, copy: Operation, may_be_original: bool) -> None:
         if copy.regions:
+            self._may_be_original.update(copy.results if may_be_original else ())
             self.graphs[copy.label] = copy.result
         elif copy.results:
             self.add(copy, "" if is_numbered(self.name_of(original)) else self.name_of(original))
@@ -101,7 +105,10 @@ class NamedCalls:
         """The calls that a logged call may be."""
         found = [op for op in self.named(node.name) if self.has_inputs(op, node)]
         found = found or [op for op in self.named("") if self.has_inputs(op, node)]
-        return [op for op in found if op.function.label == f"@{node.graph}"] or found
+        # Unnamed copies of one graph are alike, and the optimizer reaches them in the order in which it made them.
+        copies = [op.function for op in found if self.may_be_copy_called(op.function.result, f"@{node.graph}")]
+        label = min(copies, key=lambda graph: graph.id).label if copies else f"@{node.graph}"
+        return [op for op in found if op.function.label == label] or found
 
     def learn(self, op: Operation, node: LoggedNode) -> None:
         """Give a call and its inputs the names that the log has for them, if they have none."""
@@ -122,13 +129,30 @@ class NamedCalls:
         """Whether a value may be the one of that name. Only integers are spelled reliably enough to compare."""
         if (spelling := constant_spelling(name)) is not None:
             if spelling.startswith(("@", "I64(")):
-                return value.name == spelling or is_same_constant(value, spelling)
+                return (
+                    value.name == spelling
+                    or self.may_be_copy_called(value, spelling)
+                    or is_same_constant(value, spelling)
+                )
             return value.kind is Kind.LITERAL
         if value.kind is Kind.ARGUMENT:
             return name.startswith("param_") and base_name(name[len("param_") :]) == base_name(bare_name(value.name))
         if value.op:
             return not name.startswith("param_") and self.name_of(value.op) in ("", base_name(name))
         return value.kind is Kind.UNRESOLVED and (not value.candidates or bool(self.meanings(value, name)))
+
+    def may_be_copy_called(self, value: Value, name: str) -> bool:
+        """Whether a value is an unnamed copy of a graph, and the name is the original's with a new number."""
+        stem, _, number = value.name.rpartition("_")
+        is_unnamed = value.kind is Kind.SYMBOL and number.startswith(UNNAMED_COPY)
+        return (
+            is_unnamed and name.rpartition("_")[0] == stem and (value in self._may_be_original or not self.graph(name))
+        )
+
+    def graph(self, name: str) -> Value | None:
+        """The live graph of that name."""
+        symbol = self.graphs.get(name)
+        return symbol if symbol and symbol.maker and symbol.maker.alive else None
 
     def meanings(self, reference: Value, name: str) -> list[Value]:
         """The values of that name which an ambiguous reference may mean, after the replacements so far."""

@@ -1,7 +1,7 @@
 """Redoes logged substitutions on a module, since most of the nodes that they make are in neither dump."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from irstep.formats.mindspore import syntax
@@ -52,14 +52,12 @@ class _Replay:
         self._rewriter, self._substitutions = rewriter, substitutions
         self._calls, self._dumped = NamedCalls(before), NamedCalls(after)
         self._remaining = Counter((one.rule, one.old) for one in substitutions)
+        self._alike: set[Operation] = set()
+        """Calls that the log does not tell apart. Its names for what they become may be another's, so are not kept."""
         self._described: dict[str, LoggedNode] = {}
         """The first description that the log gives of each call."""
         self._replaced: dict[str, str] = {}
         """For a call that took another's place, the name of that other."""
-        logged = _graphs_in(node for one in substitutions for node in (one.old, one.new))
-        self._later_graphs = [
-            name for name in dict.fromkeys([*logged, *self._dumped.graphs]) if name not in self._calls.graphs
-        ]
         for _, old, new in reversed(substitutions):
             self._described.update((base_name(node.name), node) for node in (new, old) if node.inputs)
             self._replaced[base_name(new.name)] = old.name
@@ -95,6 +93,10 @@ class _Replay:
         if value.op:
             self._calls.learn(value.op, new)
         matched = [*between, *(op for one in root.inputs if (op := one.op) and op.users == [root] and one is not value)]
+        self._name_copied_graphs(root.function.result, LoggedNode("", f"ValueNode<FuncGraph> {old.graph}"))
+        self._name_copied_graphs(root.result, old)
+        if root not in self._alike:
+            self._name_copied_graphs(value, new)
         users = root.users
         self._rewriter.replace(root, value)
         self._calls.note_replacement(root, value)
@@ -109,6 +111,8 @@ class _Replay:
             found = [op for op in found if self._existing(op, substitution.new)] or found
         if not 0 < len(found) <= self._remaining[substitution.rule, substitution.old]:
             raise UntiedError
+        if len(found) > 1:
+            self._alike.update(found)
         return found[-1]
 
     def _swap_graph(self, substitution: Substitution) -> Rewrite:
@@ -131,26 +135,27 @@ class _Replay:
         graph = symbol.maker
         if graph is None or graph is root.function or len(graph.blocks[0].arguments) != len(root.operands):
             raise UntiedError
-        size, moves = len(list(graph.blocks[0])) - 1, len(symbol.use_set) == 1
+        size, moves = len(list(graph.blocks[0])) - 1, len(symbol.use_set) == 1 and root not in self._alike
         if moves:
             value = move_body(self._rewriter, graph, root)
         else:
-            value, copies = copy_body(self._rewriter, graph, root, lambda name: self._name_of_copy(name, new))
+            value, copies = copy_body(self._rewriter, graph, root)
             for original, copy in copies.items():
-                self._calls.add_copy(original, copy)
+                self._calls.add_copy(original, copy, root in self._alike)
         if not self._is(value, new):
             raise UntiedError
         how = "moved" if moves else "copied"
         brought = f"its {counted(size, 'op')} {'is' if size == 1 else 'are'} {how} here, and " * bool(size)
         return value, f"The call {root.label} of {symbol.name} is inlined: {brought}{value.label} takes its place."
 
-    def _name_of_copy(self, original: str, new: LoggedNode) -> str:
-        """A copy of a graph has the original's name with a new number, which this line or a later one may give."""
-        stem = original.rpartition("_")[0]
-        for name in (*_graphs_in([new]), *self._later_graphs):
-            if name.rpartition("_")[0] == stem and name not in self._calls.graphs:
-                return name
-        return f"{stem}_copy{self._rewriter.fresh_number()}"
+    def _name_copied_graphs(self, value: Value, node: LoggedNode) -> None:
+        """Give the copies among a node and its inputs the names that the log has for them."""
+        inputs = [callee_of(value.op), *value.op.operands] if value.op else []
+        for one, name in zip((value, *inputs), (node.name, *node.inputs), strict=False):
+            spelling = constant_spelling(name) or ""
+            if one and self._calls.may_be_copy_called(one, spelling) and not self._calls.graph(spelling):
+                self._rewriter.set_field("name", [(one, spelling)])
+                self._calls.graphs[spelling] = one
 
     def _is(self, value: Value, node: LoggedNode) -> bool:
         return self._calls.fits(value, node.name) and (not value.op or self._calls.has_inputs(value.op, node))
@@ -196,8 +201,9 @@ class _Replay:
         """An input of a new call. Of several namesakes near the root, it is the first that is not taken yet."""
         spelling = constant_spelling(name)
         if spelling and spelling.startswith("@"):
-            graph = self._calls.graphs.get(spelling)
-            if not (graph and graph.maker and graph.maker.alive):
+            copies = (value for value, _ in nearby_values(root) if self._calls.may_be_copy_called(value, spelling))
+            graph = next(copies, None) or self._calls.graph(spelling)
+            if graph is None:
                 raise UntiedError
             return graph
         nearby = [value for value, _ in nearby_values(root)]
@@ -229,8 +235,3 @@ class _Replay:
         if value.kind is Kind.ARGUMENT:
             return f"param_{value.name.partition('_')[2]}"
         return self._dumped.name_of(value.op) if value.op else f"ValueNode<Value> {value.name}"
-
-
-def _graphs_in(nodes: Iterable[LoggedNode]) -> Iterator[str]:
-    spellings = (constant_spelling(name) for node in nodes for name in (node.name, *node.inputs))
-    return (spelling for spelling in spellings if spelling and spelling.startswith("@"))
