@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from irstep.ir.layers import BACKWARD, FORWARD
+from irstep.ir.layers import BACKWARD, FORWARD, RECOMPUTED
 
 _TRANSFORM = re.compile(r"(jvp|transpose|vmap|pmap|p?jit|remat|checkpoint|shard_map|custom_[jv]+p)\((.*)\)")
 _GRADIENT_SCOPES = ("gradient_tape", "gradients")
@@ -37,7 +37,7 @@ def layer_path(scope: tuple[str, ...]) -> tuple[str, ...]:
     if not is_scoped:  # JAX's own functions are jitted too, and the call stack says more of those
         names.clear()
     if recomputed_at is not None:
-        names.insert(recomputed_at, "Recomputed")
+        names.insert(recomputed_at, RECOMPUTED)
     direction = [BACKWARD] if "transpose" in transforms else [FORWARD] if "jvp" in transforms else []
     return *direction, *names
 

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 FORWARD = "Forward"
 BACKWARD = "Backward"
+RECOMPUTED = "Recomputed"
+"""The layer of the forward ops that the backward pass runs again."""
 
 
 class LayerNames:

@@ -142,3 +142,9 @@ def test_real_graphs_give_sound_trees(path):
     assert root.ops == sum(not module.format.is_marker(op) for op in graph.walk()) - 1
     assert root.flops is None or root.flops == sum(layer.flops for layer in root.layers)
     assert_sound(root)
+
+
+def test_remat_shows_as_recomputed_layers_of_the_backward_pass():
+    forward, backward, optimizer, _ = irstep.layers(irstep.parse(corpus_text("work/transformer_remat.opt.hlo.xz")))
+    inside = [{inner.name for layer in top.layers for inner in layer.layers} for top in (forward, backward)]
+    assert ["Recomputed" in names for names in inside] == [False, True] and optimizer.name == "optax"

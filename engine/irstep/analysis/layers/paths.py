@@ -9,7 +9,7 @@ from irstep.analysis.layers.dataflow import Dataflow, feeding
 from irstep.analysis.layers.layer import Basis
 from irstep.analysis.layers.structure import has_large_body, moves_data
 from irstep.ir import Analysis, Module, Node, Notice, Operation
-from irstep.ir.layers import BACKWARD, FORWARD
+from irstep.ir.layers import BACKWARD, FORWARD, RECOMPUTED
 
 DIRECTIONS = (FORWARD, BACKWARD)
 _NUMBERING = re.compile(r"^\d+[-_.]|[-_.]?\d+(?=$|-)")
@@ -79,11 +79,13 @@ def paths_of(flow: Dataflow) -> list[Path]:
 
 
 def _shared_frames(flow: Dataflow) -> set[str]:
-    """The source functions that made nearly the whole graph, and so tell no ops apart."""
+    """The source functions that tell no ops apart: those that made nearly all, and those that call the model."""
     sample = flow.ops[:: len(flow.ops) // _SAMPLED_STACKS + 1]
-    stacks = list(filter(None, map(flow.graph.module.format.layer_names.call_stack, sample)))
+    names = flow.graph.module.format.layer_names
+    stacks = list(filter(None, map(names.call_stack, sample)))
+    outermost = {stack[0] for op in sample if names.path(op)[1:] and (stack := names.call_stack(op))}
     counts = Counter(frame for stack in stacks for frame in set(stack))
-    return {frame for frame, count in counts.items() if count >= _SHARED_BY * len(stacks)}
+    return outermost | {frame for frame, count in counts.items() if count >= _SHARED_BY * len(stacks)}
 
 
 def _name_preparations(flow: Dataflow, paths: list[Path]) -> None:
@@ -115,7 +117,7 @@ def _with_directions(flow: Dataflow, paths: list[Path]) -> list[Path]:
     }
     for number, head in enumerate(heads):
         if head == backward and feeds_forward[number]:
-            paths[number] = forward, *paths[number][1:]
+            paths[number] = forward, *(name for name in paths[number][1:] if name.text != RECOMPUTED)
         elif needed[number] and head not in (forward, backward) and head not in apart:
             before = {paths[source][:1] for source in flow.sources[number]}
             is_forward = feeds_forward[number] or ((forward,) in before and (backward,) not in before)

@@ -107,7 +107,7 @@ def _with_stacks(layers: Sequence[Layer]) -> list[Layer]:
         named = [layer for layer in periods[0] if layer.basis != "structure"]
         stems = list(dict.fromkeys(map(_stem, sorted(named, key=lambda layer: -layer.ops))))
         name = " · ".join(stems[:2]) + " …" * (len(stems) > 2)
-        copies = [_holding(name, period) for period in periods]
+        copies = [_repeat(name, period) for period in periods]
         members = [number for copy in copies for number in copy.members]
         folded += [*layers[done : repeat.start], Layer(named[0].flow, name, members, named[0].basis, copies=copies)]
         done = repeat.stop
@@ -124,6 +124,20 @@ def _are_alike(first: Layer, second: Layer) -> bool:
         return len(used & other) >= _LEAST_LIKENESS * min(len(used), len(other))
     fewer, more = sorted((len(first.members), len(second.members)))
     return more <= 2 * fewer + _SPARE_OPS
+
+
+def _repeat(name: str, layers: Sequence[Layer]) -> Layer:
+    """One repeat of a stack. If it is one named layer with a few ops around it, it opens straight into that layer."""
+    repeat = _holding(name, layers)
+    main = max(layers, key=lambda layer: (layer.basis != "structure", layer.ops))
+    has_others = any(layer.basis != "structure" for layer in layers if layer is not main)
+    if repeat is main or has_others or main.copies or 2 * main.ops < repeat.ops:
+        return repeat
+
+    def divide() -> list[Layer]:
+        return _in_ranges([inner for layer in layers for inner in (layer is main and main.layers) or [layer]])
+
+    return Layer(main.flow, main.name, repeat.members, main.basis, divide)
 
 
 def _holding(name: str, layers: Sequence[Layer]) -> Layer:

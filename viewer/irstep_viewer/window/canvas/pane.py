@@ -94,6 +94,7 @@ class CanvasPane(QWidget):
     def resizeEvent(self, event: object) -> None:
         """Where the title would be squeezed, the views and then the sides become menus."""
         room = self.width() - _ROOM_FOR_TITLE - self.sides.width_when(False)
+        self.kinds.show_prefix(room > 0)
         self.kinds.set_compact(room < self.kinds.width_when(False))
         self.sides.set_compact(room < self.kinds.width_when(True))
 

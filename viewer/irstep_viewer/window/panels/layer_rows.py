@@ -29,7 +29,7 @@ def layer_rows(model: Model, key: LayerKey) -> list[Row]:
     around = [(outer.copies[tree.repeat_of(entry)] if (outer := entry.layer).copies else outer) for entry in path[:-1]]
     flops, size = map(Row, cost_lines(layer))
     if layer.flops and (total := tree.root.layer.flops):
-        flops.text += f", {layer.flops / total:.1%} of the graph"
+        flops.text += f", {layer.flops / total:.1%} of the graph".replace(" 0.0%", " under 0.1%")
     commonest = layer.operators.most_common(_MOST_OPERATORS)
     operators = [Row(name, "code", trailing=[(f"{count:,}", "muted")]) for name, count in commonest]
     numbers = range(min(len(layer.copies), _MOST_REPEATS))

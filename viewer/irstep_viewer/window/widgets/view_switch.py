@@ -15,6 +15,7 @@ class MenuButton(QToolButton):
     def __init__(self, name: str, actions: Sequence[QAction], prefix: str = "", role: str = "") -> None:
         super().__init__()
         self._actions, self._prefix = actions, prefix
+        self._shows_prefix = True
         self.setAccessibleName(name)
         self.setToolTip(name)
         self.setProperty("role", role)
@@ -26,9 +27,13 @@ class MenuButton(QToolButton):
             action.toggled.connect(self._name_choice)
         self._name_choice()
 
+    def show_prefix(self, is_shown: bool) -> None:
+        self._shows_prefix = is_shown
+        self._name_choice()
+
     def _name_choice(self) -> None:
         chosen = next((action for action in self._actions if action.isChecked()), self._actions[0])
-        self.setText(f"{self._prefix}{chosen.iconText()} ▾")
+        self.setText(f"{self._prefix * self._shows_prefix}{chosen.iconText()} ▾")
 
 
 class Switch(QWidget):
@@ -43,6 +48,9 @@ class Switch(QWidget):
 
     def width_when(self, is_compact: bool) -> int:
         return (self._menu if is_compact else self._buttons).sizeHint().width()
+
+    def show_prefix(self, is_shown: bool) -> None:
+        self._menu.show_prefix(is_shown)
 
     def set_compact(self, is_compact: bool) -> None:
         self._buttons.setHidden(is_compact)
