@@ -84,7 +84,7 @@ class RulePanel(ListPanel):
         failed = self.model.failed_checks_at(self.model.cursor.number)[:_MOST_IN_A_ROLE]
         show = self.model.show_finding
         rows = [Row(f.message, sign="✗", lead_tone="erased", action=partial(show, f)) for f in failed]
-        witness = [link("Show the witness", partial(show, failed[0]))] if failed else []
+        witness = [link("Show it in the picture", partial(show, failed[0]))] if failed else []
         return section("Failed check", rows + witness)
 
     def _matched(self, roles: Roles) -> list[Row]:
