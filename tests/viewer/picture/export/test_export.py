@@ -13,6 +13,7 @@ from examples import EXAMPLES, MINDSPORE
 from irstep.errors import IrstepError
 from irstep.trace.templates import summary_of
 from irstep_viewer.picture.export import export, svg_of
+from irstep_viewer.picture.views import ViewKind
 
 SVG = "{http://www.w3.org/2000/svg}"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
@@ -179,3 +180,24 @@ def test_text_stays_inside_its_node_in_a_wide_font(cursor, tmp_path):
     page.write_text(f"{style}<body>{svg_of(cursor)}<script>{measure}</script>", "utf-8")
     _, overhang, _, nodes = browse(page).split("<body>")[1].split("<")[0].split()
     assert int(nodes) > 5 and float(overhang) < 0
+
+
+PASS_DRIVER = """<iframe src="page.html" width="1200" height="700"></iframe><pre></pre><script>
+onload = () => {
+  const page = frames[0].document, find = (selector) => page.querySelector(selector);
+  const click = (element) => element.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+  const seen = [find("main h1").textContent, find(".line.replaced").dataset.leadsTo];
+  click(find(".line.replaced"));
+  seen.push(find("main h1").textContent.split(" ")[1], page.querySelectorAll(".diff .erased").length > 0);
+  document.querySelector("pre").textContent = seen.join(" ");
+};
+</script>"""
+
+
+def test_the_page_opens_on_a_pass_and_a_line_leads_to_its_step(cursor, tmp_path):
+    record = cursor.current_pass
+    export(cursor, tmp_path / "page.html", kind=ViewKind.TEXT)
+    (tmp_path / "driver.html").write_text(PASS_DRIVER)
+    title, wanted, shown, has_diff = browse(tmp_path / "driver.html").partition("<pre>")[2].partition("<")[0].split()
+    assert (title, shown, has_diff) == (record.name, wanted, "true")
+    assert int(shown) in record.steps

@@ -81,8 +81,9 @@ class CanvasPane(QWidget):
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
-        for widget in filter(None, (self.canvas, self.text)):
-            widget.set_theme(theme)
+        self.canvas.set_theme(theme)
+        if self.text:
+            self.text.set_theme(theme)
 
     def toggle_fold(self) -> None:
         """Fold or unfold the selected node; in the text view, the unchanged lines."""

@@ -50,7 +50,10 @@ class StepsPanel(Panel):
         self.filter = QLineEdit(placeholderText="Filter passes and rules", clearButtonEnabled=True)
         self.filter.textChanged.connect(lambda: self.refresh(Topic.TRACE | Topic.CURSOR))
         self._chart = OpChart(session)
-        self.changed_only = QToolButton(text="Changed", checkable=True, toolTip="Hide the passes that changed nothing")
+        self.changed_only = QToolButton()
+        self.changed_only.setText("Changed")
+        self.changed_only.setCheckable(True)
+        self.changed_only.setToolTip("Hide the passes that changed nothing")
         self.changed_only.toggled.connect(lambda: self.refresh(Topic.TRACE | Topic.CURSOR))
         top = column(
             self.series, side_by_side((self.filter, 1), self.changed_only, spacing=6), spacing=6, margins=(8, 8, 8, 6)
