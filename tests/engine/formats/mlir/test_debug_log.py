@@ -164,6 +164,13 @@ def test_a_rolled_back_pattern_is_no_rewrite(load):
     assert ("ToShift", reason, ["arith.muli"]) in refusals(cursor)
 
 
+def test_a_conversions_op_is_found_between_ops_that_it_did_not_log(load):
+    casts = "  %7 = demo.to %arg0 : i32\n  %8 = arith.addi %7, %7 : i32\n  %0 = demo.from %8 : i32"
+    after = BEFORE.replace("  %0 = arith.muli %arg0, %c2_i32 : i32", casts)
+    cursor = load(dump("Before", BEFORE) + ROLLED_BACK.replace("{}", TO_ADD) + dump("After", after))
+    assert cursor.trace.steps[0].note == "arith.muli %0 is converted to demo.to and arith.addi."
+
+
 def test_a_failed_conversion_keeps_its_reasons(load):
     log = ROLLED_BACK.replace("{}", "} -> FAILURE : no matched legalization pattern")
     error = "in.mlir:3:8: error: failed to legalize operation 'arith.muli'\n"

@@ -28,7 +28,7 @@ def align(left: Sequence[str], right: Sequence[str]) -> Iterator[tuple[int, int]
     """The places of the runs that two similar sequences share.
 
     After a difference it goes on at the nearest three names in common. Unlike `difflib`, that takes linear time on
-    long sequences of few names.
+    long sequences of few names. What it skips is paired too where that leaves no choice.
     """
     places: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for place in range(len(right)):
@@ -47,4 +47,6 @@ def align(left: Sequence[str], right: Sequence[str]) -> Iterator[tuple[int, int]
             nearest = bisect_left(found, there)
             if nearest < len(found) and index - here + found[nearest] - there < skipped:
                 skipped, best = index - here + found[nearest] - there, (index, found[nearest])
+        between = embed(left[here : best[0]], right[there : best[1]]) or {}
+        yield from ((here + index, there + place) for index, place in between.items())
         here, there = best
