@@ -98,6 +98,9 @@ class Renumbering:
 
 def _nodes(module: Module) -> Iterator[Node]:
     for op in module.root.walk():
-        yield from (op, *op.results, *op.inputs, *op.regions)
+        yield op
+        yield from (*op.results, *op.inputs)
+        yield from op.regions
         for block in op.blocks:
-            yield from (block, *block.arguments)
+            yield block
+            yield from block.arguments

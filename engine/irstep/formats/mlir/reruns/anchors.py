@@ -37,7 +37,8 @@ class DumpText:
     @cached_property
     def spans(self) -> list[Span]:
         """The top op, and the modules, symbols and modules' other members in it, in the order of the text."""
-        spans, opened = [], []
+        spans: list[Span] = []
+        opened: list[tuple[int, Span]] = []
         for number, line in enumerate(self.lines):
             code = line.lstrip(" ")
             column = len(line) - len(code)

@@ -12,7 +12,7 @@ NAME = "canonicalize"
 _DEFAULT_ITERATIONS = 10
 _BYTES_PER_BATCH = 4_000_000
 _UNLIMITED = -1
-_COPIES, _MOST_BATCHES = 3, 8
+_COPIES, _MOST_BATCHES = 2, 12
 """Where the order varies: how often a state is asked for in one batch, and in how many batches."""
 _MOST_LOGGED_LINES = 6_000
 

@@ -84,7 +84,7 @@ class Folds:
         gone = self._after.gone & self._folded.gone
         candidates = [op for op in ops if op in gone and op is not root and op.next is not None]
         outermost = [op for op in candidates if not any(one in gone and one is not root for one in op.ancestors())]
-        not_reached = [op for op in outermost if root in op.ancestors()][is_second_visit:]
+        not_reached = [op for op in outermost if root and root in op.ancestors()][is_second_visit:]
         self._gone = dict.fromkeys(op for op in outermost if op not in not_reached)
 
     @property

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from textwrap import dedent
 
 import msgspec
 
@@ -20,12 +21,12 @@ from irstep.ir.reruns import PassToRerun, Rerun
 STEP_INTO = "To keep the recording quick, irstep left this pass for later. Step into it to record its rewrites."
 _DIFFERS = "Running {tool} on this pass alone does not give this dump, so any steps are observed."
 _FAILS = "{tool} cannot run this pass alone, so any steps are observed."
+_NO_PATTERNS = "This pass uses no patterns that MLIR reports, so its steps are observed."
 _TOO_SLOW = "{tool} took too long to report this pass, so any steps are observed."
 _NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are tied to the dumps by their ops."
 _VARIES = "The order of this pass's rewrites varies from run to run, and this is one of its orders."
 _PASS_NAME = re.compile(r"[a-z][\w.-]*")
-_PASSES_AT_ONCE, _FEWEST_PASSES = 10, 30
-_BYTES_PER_BATCH = 1_000_000
+_FIRST_PASSES, _FURTHER_PASSES = 30, 10
 _NEVER_REACHED = 8
 """A depth of nesting that no IR has."""
 
@@ -48,7 +49,7 @@ class Limits:
 ON_REQUEST = Limits(lines_per_pass=20_000, lines=400_000, cpu_seconds=3_600, seconds=3_600, are_final=True)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Attempt:
     """One guess at how a pass was run."""
 
@@ -56,6 +57,8 @@ class _Attempt:
     anchor: tuple[int, int]
     before: Request
     after: Request
+    expected: str
+    """The anchor in the next dump, spelled as the tool is likely to print it."""
     loader: str
     lines: int
 
@@ -92,11 +95,10 @@ class Reruns:
         waiting = sorted(passes, key=lambda dumped: dumped.name != NAME)
         most_seconds = tools_cpu_seconds() + self._limits.cpu_seconds
         with suppress(OutOfTimeError):
-            while waiting and (len(passes) - len(waiting) < _FEWEST_PASSES or tools_cpu_seconds() < most_seconds):
-                group = waiting[:_PASSES_AT_ONCE]
-                attempts = self._affordable({dumped.number: self._attempts(dumped) for dumped in group})
-                self._stop_after_each_pattern(tool, list(self._confirm(tool, attempts)))
-                del waiting[:_PASSES_AT_ONCE]
+            count = _FIRST_PASSES
+            while waiting and (count == _FIRST_PASSES or tools_cpu_seconds() < most_seconds):
+                self._run_group(tool, waiting[:count])
+                waiting, count = waiting[count:], _FURTHER_PASSES
             for attempt, answer in sorted(self._conversions, key=lambda pair: pair[0].lines):
                 if not waiting:
                     self._separate_roots(tool, attempt, answer)
@@ -118,9 +120,10 @@ class Reruns:
         attempts = []
         for old, new in possible_anchors(before, after, dumped.target, dumped.is_nested):
             places = before.spans.index(old), after.spans.index(new)
-            sides = _request(before, old), _request(after, new, "cse")
+            sides = _request(before, old), _request(after, new)
+            expected = dedent(after.aliases.expand(after.text_of(new)))
             loaders = [loader, ""] if NAME in dumped.name and self._others else [""]
-            attempts += [_Attempt(dumped, places, *sides, one, sides[0].text.count("\n")) for one in loaders]
+            attempts += [_Attempt(dumped, places, *sides, expected, one, sides[0].text.count("\n")) for one in loaders]
         return attempts
 
     def _affordable(self, attempts: dict[int, list[_Attempt]]) -> dict[int, list[_Attempt]]:
@@ -137,31 +140,35 @@ class Reruns:
         return chosen
 
     def _confirm(self, tool: Tool, waiting: dict[int, list[_Attempt]]) -> Iterator[tuple[_Attempt, Answer]]:
-        """Run each pass with the action log. The tool prints the next dump too, so that the two can be compared."""
-        queue = [attempts for attempts in waiting.values() if attempts]
+        """Run each pass with the action log, until an attempt gives the next dump. Yields those that do."""
+        queue = list(waiting.values())
         while queue:
-            batch, size = [], 0
-            while queue and size < _BYTES_PER_BATCH:
-                batch.append(queue.pop(0))
-                size += len(batch[-1][0].before.text)
-            what = batch[0][0].dumped.name if len(waiting) == 1 else f"{len(queue) + len(batch):,} passes"
-            self._progress(f"Running {what} again")
-            answers = iter(tool.log([request for first, *_ in batch for request in (first.request, first.after)]))
-            for attempt, *later in batch:
-                answer, dump, number = next(answers), next(answers), attempt.dumped.number
-                has_run = bool(answer.after and answer.logs and dump.before)
-                if has_run and without_locations(answer.after[-1]) == without_locations(dump.before):
-                    self._notes.pop(number, "")
-                    if can_stop_after_each_pattern(attempt.dumped.name, attempt.dumped.options):
-                        yield attempt, answer
-                    elif answer.logs[0].tries:
-                        self._results[number] = _result(attempt, answer)
-                        self._conversions.append((attempt, answer))
-                    else:
-                        self._notes[number] = "This pass uses no patterns that MLIR reports, so its steps are observed."
-                else:
-                    self._notes[number] = _DIFFERS if has_run else self._notes.get(number, _FAILS)
-                    queue += [later] if later else []
+            self._progress(f"Running {queue[0][0].dumped.name if len(queue) == 1 else f'{len(queue)} passes'} again")
+            attempts = [first for first, *_ in queue]
+            answers = dict(zip(attempts, tool.log([attempt.request for attempt in attempts]), strict=True))
+            have_run = {attempt: answer for attempt, answer in answers.items() if answer.after and answer.logs}
+            confirmed = _matching_their_dumps(tool, have_run)
+            for attempt in attempts:
+                number = attempt.dumped.number
+                self._notes[number] = _DIFFERS if attempt in have_run else self._notes.get(number, _FAILS)
+            yield from ((attempt, answers[attempt]) for attempt in confirmed)
+            queue = [later for first, *later in queue if later and first not in confirmed]
+
+    def _run_group(self, tool: Tool, passes: Sequence[PassToRerun]) -> None:
+        stoppable = []
+        for attempt, answer in self._confirm(
+            tool, self._affordable({one.number: self._attempts(one) for one in passes})
+        ):
+            dumped = attempt.dumped
+            self._notes[dumped.number] = _NO_PATTERNS
+            if can_stop_after_each_pattern(dumped.name, dumped.options):
+                self._notes[dumped.number] = ""
+                stoppable.append((attempt, answer))
+            elif answer.logs[0].tries:
+                self._results[dumped.number] = _result(attempt, answer)
+                self._conversions.append((attempt, answer))
+        _drop_needless_loaders(tool, stoppable)
+        self._stop_after_each_pattern(tool, stoppable)
 
     def _separate_roots(self, tool: Tool, attempt: _Attempt, answer: Answer) -> None:
         result = self._results[attempt.dumped.number]
@@ -199,8 +206,29 @@ def tools_cpu_seconds() -> float:
     return times.children_user + times.children_system
 
 
-def _request(dump: DumpText, anchor: Span, *passes: str) -> Request:
-    return Request(dump.input_for(anchor), len(anchor.around), passes)
+def _matching_their_dumps(tool: Tool, answers: dict[_Attempt, Answer]) -> list[_Attempt]:
+    """The attempts that ended on the next dump. Where the texts differ, the tool prints that dump in its own way."""
+    results = {attempt: without_locations(answer.after[-1]) for attempt, answer in answers.items()}
+    unsure = [attempt for attempt, text in results.items() if text != without_locations(attempt.expected)]
+    printed = dict(zip(unsure, tool.output([attempt.after for attempt in unsure], ()), strict=True))
+    return [
+        attempt
+        for attempt, text in results.items()
+        if attempt not in printed or [text] == list(map(without_locations, printed[attempt].after))
+    ]
+
+
+def _drop_needless_loaders(tool: Tool, confirmed: Sequence[tuple[_Attempt, Answer]]) -> None:
+    """Loading dialects takes most of a small run's time, and is of no use if it adds no pattern that gets tried."""
+    loading = [(attempt, answer) for attempt, answer in confirmed if attempt.loader]
+    plain = tool.output([attempt.request._replace(loader="") for attempt, _ in loading], ())
+    for (attempt, answer), other in zip(loading, plain, strict=True):
+        if {one.pattern for one in answer.logs[0].tries} == {name for names in other.patterns for name in names}:
+            attempt.loader = "" if other.after else attempt.loader
+
+
+def _request(dump: DumpText, anchor: Span) -> Request:
+    return Request(dump.input_for(anchor), len(anchor.around))
 
 
 def _result(attempt: _Attempt, answer: Answer) -> Result:

@@ -97,7 +97,7 @@ class LocatedOps:
         return any(op and self._sources(op) == self._sources(new) for new in same)
 
     def _sources(self, op: Operation) -> list[tuple[str | None, str | None]]:
-        return [(value.maker and self.location.get(value.maker), value.type) for value in op.operands]
+        return [(self.location.get(value.maker) if value.maker else None, value.type) for value in op.operands]
 
     def has_heirs(self, one: Try) -> bool:
         """Whether an op took over the root's location. A constant does not count, since a fold may have made it."""

@@ -21,6 +21,7 @@ _NUMBERED_ANCHOR = re.compile(r'"irstep-anchor":(\d+):0')
 _FLAGS = ("split-input-file", "run-reproducer", "mlir-disable-threading")
 _PRINTING = ("mlir-print-debuginfo", "mlir-print-local-scope")
 _LOG, _PROFILE, _DUMPS = "log-actions-to=-", "profile-actions-to=-", "mlir-print-ir-after-all"
+_ASSUME_VERIFIED = "mlir-print-assume-verified"
 _HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*)\n", re.M)
 _LAST_LINE = re.compile(r"^\}.* loc\(.*\)$", re.M)
 _ANCHORS_LAST_LINE = re.compile(rf"^( *)\}}.* loc\({_NUMBERED_ANCHOR.pattern}\)$", re.M)
@@ -79,7 +80,7 @@ class Tool:
     def log(self, requests: Sequence[Request]) -> list[Answer]:
         """Run with the action log. It is several times faster if it need not verify the IR, but then it may crash."""
         flags = [_LOG, "mlir-print-ir-before-all", _DUMPS]
-        return self._with_dumps(requests, [*flags, "mlir-print-assume-verified"], flags)
+        return _in_parallel(lambda share: self._with_dumps(share, [*flags, _ASSUME_VERIFIED], flags), requests)
 
     def profile(self, requests: Sequence[Request]) -> list[Answer]:
         """Run with the profile, which does not print ops and so costs little."""
@@ -98,9 +99,8 @@ class Tool:
             return []
         output = self._run(requests, [_PROFILE, *flags])
         printouts, profiles = _printouts(output.result), _PROFILE_START.split(output.actions)[1:]
-        if output.has_crashed or not len(requests) == len(printouts) == len(profiles):
-            return [Answer() for _ in requests]
-        return [Answer("", [text], read_profile(profile)) for text, profile in zip(printouts, profiles, strict=True)]
+        patterns = list(map(read_profile, profiles)) if len(profiles) == len(requests) else [[]] * len(requests)
+        return [Answer("", [printouts[n]], tried) if n in printouts else Answer() for n, tried in enumerate(patterns)]
 
     def _without_dumps(self, requests: Sequence[Request]) -> list[Answer]:
         """MLIR writes dumps a few bytes at a time, so it is faster to run each part of a pipeline to its end."""
@@ -178,15 +178,15 @@ def _with_pipeline(request: Request, number: int) -> str:
     return f"{text}{{-# external_resources: {{ mlir_reproducer: {{ {settings} }} }} #-}}\n"
 
 
-def _printouts(result: str) -> list[str]:
-    """The anchor of each module in the tool's output, as a dump would show it."""
-    printouts = []
+def _printouts(result: str) -> dict[int, str]:
+    """The anchor of each module in the tool's output, as a dump would show it, by the number of its request."""
+    printouts = {}
     for part in result.split("\n// -----\n"):
         if last := _ANCHORS_LAST_LINE.search(part, part.rfind("\n", 0, part.rfind('"irstep-anchor"')) + 1):
             openings = re.compile(rf"^{last[1]}[^\s}}^]", re.M).finditer(part, 0, last.start())
             start = max((opening.start() for opening in openings), default=0) if last[1] else 0
             text = part[start : last.end()]
-            printouts.append(_NUMBERED_ANCHOR.sub(ANCHOR, dedent(text) if last[1] else text.lstrip("\n")))
+            printouts[int(last[2])] = _NUMBERED_ANCHOR.sub(ANCHOR, dedent(text) if last[1] else text.lstrip("\n"))
     return printouts
 
 
