@@ -116,3 +116,16 @@ def test_the_title_and_slider_survive_a_small_window(user, twins):
     user.settle()
     assert user.window.pane.title.width() >= 90 and user.window.toolbar.slider.width() >= 90
     assert user.window.toolbar.slider.isVisible()
+
+
+def test_keys_open_a_layer_enter_it_and_close_it(user):
+    user.open(ADAMW)
+    QTest.mouseClick(user.window.pane.canvas, Qt.MouseButton.LeftButton, pos=point_at(user, "optax"))
+    user.press("X")
+    user.wait(lambda: "optax" in frames(user))
+    user.press("X")
+    wait_for(user, "optax")
+    user.press("Return")
+    inner = wait_for(user, "scale_by_adam")
+    user.press("Down")
+    assert user.model.selection == (inner.key,)

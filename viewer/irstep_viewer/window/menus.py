@@ -245,7 +245,7 @@ class Menus:
             "Fol&d or unfold the selection",
             "X",
             lambda: window.pane.toggle_fold(),
-            lambda run: model.selection or model.view_kind is ViewKind.TEXT,
+            lambda run: model.selection or model.layer or model.view_kind is ViewKind.TEXT,
         )
         add("flip_text", "Flip the step's and the whole IR &text", "T", window.flip_text, _on_step)
         menu.addSeparator()

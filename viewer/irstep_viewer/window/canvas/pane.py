@@ -12,7 +12,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from irstep.ir import Operation
-from irstep_viewer.picture.overview.choices import Colouring
+from irstep_viewer.picture.overview.choices import Colouring, LayerFold
 from irstep_viewer.picture.scene import SIDES
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.picture.views import ViewKind
@@ -89,6 +89,8 @@ class CanvasPane(QWidget):
         """Fold or unfold the selected node; in the text view, the unchanged lines."""
         if self.text and self.shown is self.text:
             self.text.toggle_folds()
+        elif self._model.view_kind is ViewKind.OVERVIEW and (frame := self._model.layer_choices.selected_frame):
+            self.canvas.layer_toggled.emit(LayerFold(frame, True))
         elif self._model.selection:
             self.canvas.toggle_fold(self._model.selection[-1])
 

@@ -236,7 +236,8 @@ class Canvas(SceneWidget):
             nodes = [(node, box) for node, box in found if shows(self._side, node.side)]
             at = next((at for at, (node, _) in enumerate(nodes) if self._selection[-1:] == [node.key]), None)
             if at is None:
-                area = viewport.area
+                frames = viewport.stack.bands[0].band.scene.frames
+                area = next((frame.box for frame in frames if "selected" in frame.classes), viewport.area)
                 at = next((at for at, (_, box) in enumerate(nodes) if box.intersects(area)), 0)
             elif key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
                 at = max(at + (1 if key == Qt.Key.Key_Down else -1), 0)
