@@ -129,6 +129,12 @@ def test_history_leads_from_the_matmul_to_the_fmul_and_back(user):
     assert rows[rows.index("Comes from") + 1 :][:2] == ["3 linalg.matmul", "transform-interpreter · inferred"]
 
 
+def test_find_goes_to_an_op_that_only_a_later_pass_makes(user):
+    user.window.find_box.setText("fmul")
+    user.window.find_box.visit_next(1)
+    assert [node.name for node in user.model.selected] == ["llvm.fmul"]
+
+
 def test_the_comments_of_ops_show_once_all_is_unfolded(new_user):
     user = new_user()
     user.open(fixture_files("mindspore/runs/small-2.10.0.tar.xz")[0])

@@ -39,7 +39,8 @@ def find(cursor: Cursor, query: str) -> list[Found]:
     found = {id: Found(id) for id in islice(_named(module, query), MOST_FOUND)}
     if not (found and query.startswith("%")):
         hits = list(search(cursor.trace, module, query, MOST_FOUND))
-        named = (op for hit in hits[:_MOST_CALLERS] if (op := module.op(hit.op)).alive and op.name.endswith(query))
+        made = (module.op(hit.op) for hit in hits[:_MOST_CALLERS] if hit.op < len(module.nodes))
+        named = (op for op in made if op.alive and op.name.endswith(query))
         found |= {caller.id: Found(caller.id) for caller in map(titled_caller, named) if caller}
         for hit in hits:
             found.setdefault(hit.op, Found(hit.op, hit))
