@@ -219,14 +219,16 @@ def edge_shapes(edge: Edge, theme: Theme, detail: Detail = Detail.FULL, stroke: 
     elif detail is Detail.FULL:
         shapes.append(_dot((x, y - 1), 1.8 + width / 2, colour))
     if edge.label and detail is Detail.FULL:
-        (x, y), room = _label_centre(edge), width_of(edge.label, SMALL) + 8
+        (x, y), room = label_centre(edge), width_of(edge.label, SMALL) + 8
         shapes.append(Rect(x - room / 2, y - 6.5, room, 13, 6.5, theme.background, colour, 0.8))
         shapes.append(Text(x, y + 3.2, edge.label, SMALL, theme.text, "middle"))
     return shapes
 
 
-def _label_centre(edge: Edge) -> Point:
+def label_centre(edge: Edge) -> Point:
     """The point of an edge that is between two rows, and nearest to the op that branches."""
+    if edge.label_offset:
+        return edge.points[0][0] + edge.label_offset[0], edge.points[0][1] + edge.label_offset[1]
     if "square" in edge.classes:
         x, y = min(edge.points, key=lambda point: (point[0], -point[1]))
         return x, y - _BETWEEN_ROWS + 4

@@ -145,6 +145,8 @@ class Edge:
     indexes: tuple[int, ...] = ()
     """The target's operands that it feeds."""
     label: str = ""
+    label_offset: Point | None = None
+    """Where the label is, from the first point, if its usual place is taken."""
     points: list[Point] = field(default_factory=list)
     """The points that it passes vertically, from source to target."""
 

@@ -135,6 +135,8 @@ class BandIndex:
 
     def band_at(self, position: int) -> int:
         band = min(position // self.band_size, self.count - 1)
+        if self.slack <= position - band * self.band_size < self.band_size - self.slack:
+            return band  # no cut comes this far
         return band - (position < self.start(band)) + (band + 1 < self.count and position >= self.start(band + 1))
 
     def start(self, band: int) -> int:

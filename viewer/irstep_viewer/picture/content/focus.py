@@ -27,7 +27,7 @@ _MOST_NODES = 64
 _LARGE_STEP = 100
 _MOST_FOLDED_NODES = 24
 """A step that marks more than `_LARGE_STEP` ops is summarised, unless it folds to so few nodes."""
-_ROWS_ON_A_SCREEN = 8
+_ROWS_ON_A_SCREEN = 7
 _UNFOLDED = 24
 _PATH_ENDS = 10
 _SUMMARY_KINDS = 9

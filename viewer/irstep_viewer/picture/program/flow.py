@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from irstep.ir import Block, Operation
 from irstep.textutil import counted
 from irstep_viewer.picture.content.labels import successor_labels
 from irstep_viewer.picture.content.nesting import side_of
+from irstep_viewer.picture.draw import label_centre
 from irstep_viewer.picture.layout.columns import Grid
 from irstep_viewer.picture.layout.job import LayoutJob
 from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
@@ -31,6 +32,8 @@ _WIDEST_OF_SEVERAL = 520
 _ROW_GAP = 38
 _LANE_GAP = 14
 _CLEARANCE = 9
+_LABEL_HEIGHT = 16
+_MOST_LABEL_PLACES = 60
 _MOST_SEAM_EDGES = 12
 _MOST_JUMP_CHIPS = 4
 _MOST_TARGETS = 40
@@ -80,6 +83,7 @@ class FlowLayout:
         for edge in scene.edges:
             edge.source = self._jump_of.get(id(edge), edge.source)
         self._route_back_edges(scene, boxes)
+        _separate_labels(scene.edges, list(boxes.values()))
         if self._side != "both":  # this layout holds one side only
             for parts in (scene.nodes, scene.edges, scene.frames):
                 for part in parts:
@@ -221,6 +225,22 @@ def _way_to_lane(
     edge = max(other.bottom for other in (box, *in_the_way)) if way > 0 else box.top
     x, y = box.left + _CLEARANCE, edge + way * (_CLEARANCE + 3 * (way < 0))
     return [(x, border), (x, y), (lane, y)]
+
+
+def _separate_labels(edges: list[Edge], taken: list[Box]) -> None:
+    """Move each label that would cover another, or a block, further along its edge."""
+    for edge in edges:
+        if edge.label:
+            (x0, y0), (x1, y1), reach = edge.points[0], edge.points[-1], width_of(edge.label, SMALL) / 2 + 4
+            runs = _vertical_runs(edge.points[1:])
+            along = ((x, y) for (x, top), (_, bottom) in runs for y in range(int(top), int(bottom), _LABEL_HEIGHT))
+            for x, y in chain([label_centre(edge)], islice(along, _MOST_LABEL_PLACES), [(x1, y1 - _LABEL_HEIGHT)]):
+                box = Box(x - reach, y - 7, x + reach, y + 7)
+                if not any(map(box.intersects, taken)):
+                    edge.label_offset = (x - x0, y - y0) if (x, y) != label_centre(edge) else None
+                    taken.append(box)
+                    break
+    edges.sort(key=lambda edge: (bool(edge.label), not edge.label_offset))  # so that few edges are painted over labels
 
 
 def _vertical_runs(points: Sequence[Point]) -> Iterator[tuple[Point, Point]]:

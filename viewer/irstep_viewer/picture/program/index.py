@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from functools import partial
-from itertools import chain, islice, takewhile
+from functools import cache, partial
+from itertools import accumulate, chain, islice, takewhile
 from operator import is_not
 
 from irstep.ir import Block, Operation
@@ -118,12 +118,18 @@ class ProgramIndex(BandIndex):
         first = max(low - self.band_size, 0)
         near = self._ops[first : high + self.band_size]
         starts = {op.block: at for at, op in reversed(list(enumerate(near, first)))}
-        jumps = [(at, starts[block]) for at, op in enumerate(near, first) for block in op.successors if block in starts]
+        steps = [0] * (len(near) + 1)
+        for at, op in enumerate(near, first):
+            for start in filter(None, map(starts.get, op.successors)):
+                weight = 1 if start > at else 2  # a jump upwards that is cut gets no edge
+                steps[min(at, start) + 1 - first] += weight
+                steps[max(at, start) + 1 - first] -= weight
+        crossing = list(accumulate(steps))
+        depth_of = cache(lambda block: len(enclosing_blocks(block, self.graph)))
 
         def cost(cut: int) -> tuple[int, int]:
-            op = self._ops[cut]
-            depth = len(enclosing_blocks(op.block, self.graph)) - (starts[op.block] == cut and op.parent is self.graph)
-            crossing = sum(1 if start >= cut else 2 for at, start in jumps if (at < cut) != (start < cut))
-            return crossing + _CUT_BLOCK * depth, abs(cut - low - self.slack)
+            block = self._ops[cut].block
+            cut_blocks = depth_of(block) - (starts[block] == cut and depth_of(block) == 1)
+            return crossing[cut - first] + _CUT_BLOCK * cut_blocks, abs(cut - low - self.slack)
 
         return min(range(low, high + 1), key=cost)

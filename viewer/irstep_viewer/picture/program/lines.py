@@ -39,7 +39,7 @@ def op_line(op: Operation, changes: FlowChanges, side: Side) -> Node:
         node.subtitle = clip(format.short_type(value.type), _LONGEST_TYPE)
         node.layout = labels.layout_text(op)
         node.tooltip += labels.layout_tooltip(op)
-        if name := format.labels.parameter_name(value):
+        if (name := format.labels.parameter_name(value)) and not node.title.endswith(name):
             node.subtitle += f" {clip(name, 2 * _LONGEST_TYPE)}"
     if op.group is not None:
         node.layout = f"fused group {op.group}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import inf
+from math import dist, inf
 from statistics import median_low
 from typing import NamedTuple
 
@@ -102,6 +102,7 @@ class Viewport:
     def __init__(self, view: View, stack: BandStack, bounds: Box) -> None:
         self.view, self.stack, self.bounds = view, stack, bounds
         self.camera = Camera()
+        self._subjects = {op.id for op in view.marks.subjects}
         self.origins: dict[int, Point] = {}
         """The screen position that each node had in the previous viewport."""
         self._has_first_camera = False
@@ -211,8 +212,11 @@ class Viewport:
     def _scale_for_marks(self, scale: float) -> float:
         """The scale, lowered if that brings the whole step into view and keeps it legible."""
         boxes = [box for node, box in self.stack.nodes() if is_marked(node)]
-        fitting = fitting_scale(bounding_box(boxes).expanded(_MARGIN), self.screen) if boxes else 1
-        return min(scale, fitting) if self.view.least_scale <= fitting < 1 else scale
+        box, least = bounding_box(boxes).expanded(_MARGIN), self.view.least_scale
+        fitting = fitting_scale(box, self.screen)
+        if fitting < least:  # what cannot be seen whole is at least seen in its full width
+            fitting = max(fitting_scale(box._replace(bottom=box.top), self.screen), least)
+        return min(scale, fitting) if fitting < 1 else scale
 
     def _show_marks(self) -> None:
         if self.view.band_index is None:
@@ -255,7 +259,7 @@ class Viewport:
         )
 
     def _is_wanted(self, node: Node) -> bool:
-        return is_marked(node) or any(op.id == node.key for op in self.view.marks.subjects)
+        return is_marked(node) or node.key in self._subjects
 
     def _start_of(self, box: Box, scale: float) -> Box:
         """As much of a box, from its left, as the screen is wide. A line of text is read from there."""
@@ -277,8 +281,10 @@ class Viewport:
         marks = self.view.marks
         leading = None if marks.blamed else marks.leading_op()
         root = next((found for found in nodes if leading and found[0].key == leading.id), None)
-        top = root[1].top if root else self.stack.box.top
-        nodes.sort(key=lambda found: (found is not root, *_mark_rank(found[0]), abs(found[1].top - top)))
+        if root:
+            nodes.sort(key=lambda found: (found is not root, dist(found[1].centre, root[1].centre)))
+        else:
+            nodes.sort(key=lambda found: (*_mark_rank(found[0]), found[1].top))
         boxes = [self._start_of(box, scale) for _, box in nodes]
         fitting = bounding_box(boxes[:1])
         for box in boxes:
