@@ -75,7 +75,7 @@ def test_a_library_that_does_not_load_is_named_with_its_package(tmp_path):
 def test_pyside_has_started_before_anything_is_read(negations):
     script = (
         "import os, sys; from irstep.jobs import Job; from irstep_viewer.window import launch\n"
-        "launch.Session.open = lambda *_: os._exit(0 if 'shiboken6' in sys.modules else 1)\n"
+        "launch.Session.open = lambda *_, **__: os._exit(0 if 'shiboken6' in sys.modules else 1)\n"
         "launch.launch(Job(path=sys.argv[1]))"
     )
     assert subprocess.run([sys.executable, "-c", script, negations], timeout=120, check=False).returncode == 0

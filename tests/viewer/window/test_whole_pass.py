@@ -133,6 +133,8 @@ def test_find_goes_to_an_op_that_only_a_later_pass_makes(user):
     user.window.find_box.setText("fmul")
     user.window.find_box.visit_next(1)
     assert [node.name for node in user.model.selected] == ["llvm.fmul"]
+    user.press("D")
+    assert "llvm.fmul" in [cell.operator for cell in cells(user)]
 
 
 def test_the_comments_of_ops_show_once_all_is_unfolded(new_user):

@@ -152,6 +152,8 @@ class CanvasPane(QWidget):
             text.set_selection(model.selection)
         if Topic.REVEAL in changed and model.selection:
             text.reveal(model.selection[-1])
+        elif Topic.CURSOR in changed and model.is_on_pass and model.selection:
+            text.reveal(model.selection[-1], only_if_changed=True)
         text.set_marks(model.hits, [point.subject for point in model.breakpoints if isinstance(point.subject, int)])
 
     def _refresh_canvas(self, changed: Topic) -> None:

@@ -69,10 +69,12 @@ class TextCanvas(TextWidget):
             self.reveal_row(rows[0])
         self.viewport().update()
 
-    def reveal(self, id: int) -> None:
+    def reveal(self, id: int, only_if_changed: bool = False) -> None:
         """Bring a node's line into view."""
         op = op_of(self.diff.cursor.module.nodes[id]) if self.diff else None
-        rows = self.diff.rows_of(op) if self.diff and op else []
+        if self.diff is None or op is None or (only_if_changed and not self.diff.step_of(op.id, is_old=False)):
+            return
+        rows = self.diff.rows_of(op)
         for row in rows[-1:] if self._side == "before" else rows[:1]:
             self._row = row
             self.reveal_row(row)
