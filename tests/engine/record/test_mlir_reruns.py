@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -97,6 +98,16 @@ def test_the_example_has_named_steps_and_starts_no_program(monkeypatch):
     assert (refusal.rule, refusal.step, cursor.module.op(refusal.nodes[0]).label) == ("AddIAddConstant", 0, "%0")
 
 
+def test_reports_that_do_not_fit_give_observed_steps(tmp_path):
+    shutil.unpack_archive(EXAMPLE.path, tmp_path)
+    (file,) = tmp_path.glob("*/*/irstep-reruns.json")
+    stored = json.loads(file.read_text())
+    stored["series"][0][0]["data"] = stored["series"][0][0]["data"].replace('"anchor":[0,', '"anchor":[9,')
+    file.write_text(json.dumps(stored))
+    first, second = plan(Job(path=str(tmp_path))).finish().trace.passes
+    assert (first.start.origin, second.start.origin) == ("observed", "recorded") and "do not fit" in first.start.note
+
+
 def test_the_action_log_gives_names_roots_and_the_visits_that_ended_early():
     (logged,) = read_action_log(ACTIONS)
     assert (logged.location, logged.iterations) == ('"a":2:3', 1)
@@ -169,6 +180,14 @@ def test_the_inliners_own_canonicalize_is_recorded(tmp_path):
 def test_the_last_try_of_a_pass_counts_if_it_succeeded(tmp_path):
     text = "func.func @f(%m: memref<2xf32>) {\n  memref.copy %m, %m : memref<2xf32> to memref<2xf32>\n  return\n}\n"
     assert patterns(recorded(tmp_path, text, "--canonicalize").trace) == ["FoldSelfCopy"]
+
+
+def test_an_op_inside_its_parents_line_does_not_stop_the_recording(tmp_path):
+    masked = """func.func @m(%m: vector<2xi1>, %v: vector<2xf32>) -> f32 {
+      %0 = vector.mask %m { vector.reduction <add>, %v : vector<2xf32> into f32 } : vector<2xi1> -> f32
+      return %0 : f32
+    }"""
+    assert patterns(recorded(tmp_path, ONE + masked, "--canonicalize").trace) == BOTH
 
 
 def test_dialect_flags_and_aliases_reach_the_rerun(tmp_path):

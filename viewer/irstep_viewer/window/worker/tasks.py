@@ -3,6 +3,7 @@
 The window imports this file as it starts, so each task imports the heavy modules that it needs.
 """
 
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -200,6 +201,7 @@ def write_rerun_trace(replica: Replica, series: str, number: int, tool: list[str
     from irstep.runs.rerunning import rerun_passes
     from irstep.trace_file import save
 
+    tempfile.tempdir = str(Path(out).parent)  # the window removes that folder, even if it ends this process first
     replica.cursor.trace.name = series
     trace = rerun_passes(replica.cursor.trace, [number], tool, replica.report)
     start = trace.passes[number].start

@@ -57,7 +57,7 @@ def printed_ops(text: str) -> list[PrintedOp]:
 
 def written_ops(top: Operation, printed: Sequence[PrintedOp]) -> list[Operation]:
     """The ops of `top` that a printout of it shows, in the order of `printed_ops`."""
-    ops = [op for op in _inner_first(top) if op.text or op is top]
+    ops = [op for op in _inner_first(top) if op is top or _ends_its_line(op)]
     if len(ops) != len(printed):
         raise UnreadableReportsError(
             "The tool prints this IR in another form than the dump, so any steps are observed."
@@ -99,6 +99,11 @@ def _printed_op(line: str) -> PrintedOp | None:
         return None
     code = without_locations(line).strip()
     return PrintedOp(location, operator_in(code), _VALUE.sub("%", code), _NUMBERING.sub(r"\1\2", code))
+
+
+def _ends_its_line(op: Operation) -> bool:
+    """False for an implicit op, and for one inside its parent's line, as in `vector.mask`. Neither has a location."""
+    return bool(op.text) and "\n" in ((op.regions and op.regions[-1].text) or op.text)
 
 
 def _inner_first(top: Operation) -> Iterator[Operation]:

@@ -13,7 +13,7 @@ from irstep.ir import Operation, Rewriter
 from irstep.ir.dumps import TextFile
 from irstep.ir.reports import PassReports, Report, UnreadableReportsError
 
-_UNREADABLE = "The stored reports of this pass are damaged, so any steps are observed."
+_UNREADABLE = "The tool's reports do not fit this pass's dumps, so any steps are observed."
 
 
 class RerunReports(PassReports):
@@ -25,13 +25,20 @@ class RerunReports(PassReports):
         return self._origins
 
     def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
+        try:
+            yield from self._reports(rewriter, before, after)
+        except (
+            LookupError,
+            ValueError,
+            msgspec.DecodeError,
+        ) as error:  # the data may come from a file, and need not fit the module
+            raise UnreadableReportsError(_UNREADABLE) from error
+
+    def _reports(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
         module = rewriter.module
         dump = DumpText(module.format.text(module))
-        try:
-            result = msgspec.json.decode(self._data, type=Result)
-            anchor = dump.spans[result.anchor[0]]
-        except (msgspec.DecodeError, IndexError):
-            raise UnreadableReportsError(_UNREADABLE) from None
+        result = msgspec.json.decode(self._data, type=Result)
+        anchor = dump.spans[result.anchor[0]]
         old = _op_at(before, dump, anchor)
 
         def as_dump(printout: str) -> TextFile:
@@ -54,8 +61,6 @@ def _anchor_after(top: Operation, index: int) -> Operation:
     if top is not top.module.root:  # only the function was read
         return top
     dump = DumpText(top.module.format.text(top.module))
-    if not 0 <= index < len(dump.spans):
-        raise UnreadableReportsError(_UNREADABLE)
     return _op_at(top, dump, dump.spans[index])
 
 
