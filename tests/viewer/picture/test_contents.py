@@ -134,3 +134,10 @@ def test_the_op_that_a_step_is_about_is_not_folded_with_its_like():
     scene = render_scene(cursor)
     assert any("folded" in node.classes for node in scene.nodes)
     assert (cursor.step.matched["root"][0],) in [node.members for node in scene.nodes]
+
+
+def test_the_argument_of_a_function_that_lost_its_body_has_no_name_of_the_user():
+    cursor = traced(function("%0 = arith.negf %a : f32", result="%0"))
+    (region,) = cursor.module.functions()[0].regions
+    argument, region.blocks = region.blocks[0].arguments[0], []
+    assert cursor.module.format.labels.parameter_name(argument) == ""

@@ -68,7 +68,9 @@ class MlirLabels(Labels):
 
     def parameter_name(self, value: Value) -> str:
         function = value.maker if value.kind is Kind.ARGUMENT else None
-        if function is None or not function.meaning.function or value.owner is not function.regions[0].blocks[0]:
+        if function is None or not (function.regions and function.meaning.function):
+            return ""
+        if value.owner not in function.regions[0].blocks[:1]:
             return ""
         names = _argument_names(aliases_of(function), function.regions[0].blocks[0].text or function.text)
         name = names[value.index] if value.index < len(names) else ""

@@ -16,7 +16,7 @@ _REGION_START = re.compile(r"\s*(?:=\s*)?\(?\{\s*$|\s+=$")
 _TYPED_NAME = re.compile(r"(%[\w$.#-]+)\s*:\s*[^,]*")
 _CASES = re.compile(r"((?:\^[^\[]*)?\[[^\]]*\^[^\]]*\])")
 _GROUP_OF_TYPED = re.compile(r"\(([^()]*)\)")
-_LONGEST_ATTRIBUTES = 30
+_LONGEST_ATTRIBUTES = 40
 
 
 def short_line(op: Operation) -> str:

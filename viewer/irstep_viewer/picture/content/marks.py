@@ -82,7 +82,8 @@ class Marks:
         """The op to look at first: the step's root, unless that only changed because ops inside it did."""
         root = next(iter(self.subjects), None)
         if root and root.regions and self.status.get(root) == "changed" and root not in self.old_block:
-            return next((op for op in self.status if root in op.ancestors() and not op.meaning.constant), root)
+            inside = (op for op in self.status if root in op.ancestors() and not op.meaning.constant)
+            return next((op for op in inside if op.successors or not op.meaning.terminator), root)
         return root
 
     def users(self, values: Iterable[Value]) -> set[Operation]:
