@@ -1,6 +1,6 @@
 """irstep: a step debugger for compiler IR rewrites. docs/python.md describes this interface."""
 
-from irstep.api import check_numbers, layers, load, parse, run, save, write
+from irstep.api import check_numbers, compare_runs, layers, load, parse, run, save, write
 from irstep.errors import InputError, IrstepError
 from irstep.ir import (
     Analysis,
@@ -73,6 +73,7 @@ __all__ = [
     "Trace",
     "Value",
     "check_numbers",
+    "compare_runs",
     "distinct",
     "ir_status",
     "layers",

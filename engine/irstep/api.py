@@ -16,6 +16,7 @@ from irstep.trace import Cursor, Finding
 
 if TYPE_CHECKING:
     from irstep.analysis.layers import Layer
+    from irstep.two_runs import RunComparison
 
 
 def load(
@@ -81,6 +82,23 @@ def check_numbers(
     events = check.check_numbers(cursor, options)
     cursor.trace.extend(events)
     return [event for event in events if isinstance(event, Finding)]
+
+
+def compare_runs(a: StrPath | Cursor, b: StrPath | Cursor, *, series: str | None = None) -> "RunComparison":
+    """Align the passes of two logs, folders, traces or cursors. See its `same`, `first_difference` and `pairs`.
+
+    Of several series, it gives the one that `series` names in `a`, or else the first that differs.
+    """
+    from irstep.two_runs import TwoRuns
+
+    def planned(run: StrPath | Cursor, series: str | None) -> Plan:
+        if not isinstance(run, Cursor):
+            return plan(Job(path=fspath(run), series=series))
+        trace = run.trace
+        return Plan(Job(path=trace.source.file), trace.source, trace.name, [trace], trace)
+
+    runs = TwoRuns(planned(a, series), planned(b, None))
+    return runs.comparison(runs.telling_series())
 
 
 def write(ir: Cursor | Module, path: StrPath) -> None:

@@ -17,6 +17,10 @@ _ZIP_STARTS = (b"PK\3\4", b"PK\5\6")
 _TAR_MARK_AT = 257
 
 
+class SeveralIrsError(InputError):
+    """An input holds a run or several IRs, where a single IR is needed."""
+
+
 def open_input(
     path: str,
     *,
@@ -90,5 +94,5 @@ def _single_ir(path: str, text: str | None, copies: Mapping[str, str]) -> Series
             "this holds several IRs, where a single one is needed; "
             f"save one with `irstep run {'--from' if entry.passes else '--series'} NAME -o FILE`"
         )
-        raise InputError(shown(path), 1, cause)
+        raise SeveralIrsError(shown(path), 1, cause)
     return entry

@@ -1,6 +1,6 @@
-"""`irstep diff`: compares two IRs."""
+"""`irstep diff`: compares two IRs, or two runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import click
 
@@ -29,6 +29,7 @@ _TALLIES_LISTED = 8
 @options.first_ir
 @options.output("Draw the difference: a .svg, .png, .dot or .html file.")
 @click.option("--text", is_flag=True, help="Draw the two texts side by side, not the graph.")
+@click.option("--all", "every_pass", is_flag=True, help="For two runs, list every pair of passes.")
 @options.as_json
 def command(
     a: str,
@@ -39,15 +40,23 @@ def command(
     first_ir: str | None,
     output: str | None,
     text: bool,
+    every_pass: bool,
     as_json: bool,
 ) -> None:
     """Compare two IRs by structure: two files, the two IRs of one text, or two snapshots of one run.
 
-    Exits with 1 if they differ.
+    For two runs, align their passes and name the first that differs. Exits with 1 if they differ.
     """
     options.require_one_stream(output, as_json)
-    with progress("Comparing"):
+    with progress("Comparing") as doing:
         first = plan(Job(path=a, series=series, first_ir=first_ir, snapshot=old))
+        if b and first.history and new is None and (second := plan(Job(path=b, first_ir=first_ir))).history:
+            from irstep.two_runs import TwoRuns
+            from irstep_viewer.cli.diff_runs import report_runs
+
+            runs = TwoRuns(first, second, doing)
+            report_runs(runs, every_pass, output, text, as_json)
+            raise SystemExit(0 if runs.same else 1)
         if b is None and new is None:
             first, second = _two_irs(first)
         else:
@@ -59,18 +68,22 @@ def command(
     sections = _summary(found)
     tallies = {heading.lower(): [tally._asdict() for tally in listed] for heading, listed in sections}
     details |= {"summary": tallies} if tallies else {}
-    lines = [*_summary_lines(sections), *_lines(found)]
+    lines = [*summary_lines(sections), *_lines(found)]
     if output:
-        from irstep_viewer.cli.export import write_picture
-        from irstep_viewer.picture.views import ViewKind
-
         trace = Trace(first.source).extend(difference_events(before, after))
-        cursor = Cursor(trace, before, len(trace.journal))
-        cursor.seek_offset(cursor.offset if text else len(trace.steps))
-        write_picture(cursor, output, kind=ViewKind.TEXT if text else ViewKind.FOCUS, inputs=[a, b, first_ir])
+        draw_difference(Cursor(trace, before, len(trace.journal)), output, text, [a, b, first_ir])
     if output != "-":
         report(as_json, {"same": found.same, **counts, "approximate": found.approximate, **details}, lines)
     raise SystemExit(0 if found.same else 1)
+
+
+def draw_difference(cursor: Cursor, output: str, text: bool, inputs: Sequence[str | None]) -> None:
+    """Write the picture of a trace of `difference_events`."""
+    from irstep_viewer.cli.export import write_picture
+    from irstep_viewer.picture.views import ViewKind
+
+    cursor.seek_offset(cursor.offset if text else len(cursor.trace.steps))
+    write_picture(cursor, output, kind=ViewKind.TEXT if text else ViewKind.FOCUS, inputs=inputs)
 
 
 def _two_irs(opened: Plan) -> tuple[Plan, Plan]:
@@ -100,7 +113,7 @@ def _summary(found: Difference) -> list[tuple[str, list[Tally]]]:
     return summarize([*found.removed, *old], [*found.added, *new], {} if found.same else unchanged).sections()
 
 
-def _summary_lines(sections: list[tuple[str, list[Tally]]]) -> Iterator[str]:
+def summary_lines(sections: list[tuple[str, list[Tally]]]) -> Iterator[str]:
     for heading, tallies in sections:
         listed = [f"{tally.name[:80]} {tally.figure}" for tally in tallies[:_TALLIES_LISTED]]
         more = [f"and {len(tallies) - len(listed):,} more"] * (len(tallies) > len(listed))
