@@ -190,6 +190,15 @@ def test_an_op_inside_its_parents_line_does_not_stop_the_recording(tmp_path):
     assert patterns(recorded(tmp_path, ONE + masked, "--canonicalize").trace) == BOTH
 
 
+def test_an_attribute_that_prints_shorter_than_its_alias_is_no_change(tmp_path):
+    place = 'file = #llvm.di_file<"a.c" in "src">, line = 1, type = #llvm.di_basic_type<name = "long">'
+    variable = f'#llvm.di_global_variable<name = "g", {place}>'
+    held = f"llvm.mlir.global @g() {{dbg_exprs = [#llvm.di_global_variable_expression<var = {variable}>]}} : i64\n"
+    trace = recorded(tmp_path, held + ONE, "--canonicalize").trace
+    assert patterns(trace) == BOTH and {step.origin for step in trace.steps} == {"recorded"}
+    assert not any("llvm.mlir.global" in step.note for step in trace.steps)
+
+
 def test_dialect_flags_and_aliases_reach_the_rerun(tmp_path):
     text = ONE.replace("  return", '  "my.op"() {map = affine_map<(d0) -> (d0 + 1)>} : () -> ()\n  return')
     cursor = recorded(tmp_path, text, "--allow-unregistered-dialect", "--canonicalize")

@@ -1,18 +1,19 @@
 """Finds the op that a pass ran on in a dump's text, and cuts the dump down to what the pass needs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from textwrap import indent
 from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases, definitions
-from irstep.formats.mlir.lexing import SYMBOL, location_spans, symbol_name
-from irstep.formats.mlir.reruns.printed import LOCATION, PLACE
+from irstep.formats.mlir.lexing import SYMBOL, VALUE, location_spans, symbol_name
+from irstep.formats.mlir.reruns.printed import LOCATION, PLACE, location_at_end
 
 ANCHOR = '"irstep-anchor":0:0'
 """The location of the op whose passes are wanted. In a tool's input, the line is the number of the request."""
 _OPENING = re.compile(rf'(?:module|"builtin\.module"|"?\w+\.[\w.]+"?)(?:(?: \w+)* ({SYMBOL})|.*?sym_name = ("[^"]*"))?')
+_VALUE = re.compile(VALUE)
 _SYMBOLS = re.compile(SYMBOL)
 _NUMBERED = re.compile(r'"irstep":(\d+):0')
 
@@ -89,6 +90,34 @@ class DumpText:
         for value, name in self._alias_of:
             text = text.replace(value, name)
         return text
+
+    def respeller(self, printout: str, anchor: Span) -> Callable[[str], str]:
+        """A function like `spelled_like_dump`, which also knows from a printout of the anchor how each op is spelled.
+
+        Some ops print an attribute in a shorter form than its alias has, which no search for that alias finds.
+        """
+
+        def pieces(line: str) -> tuple[str, ...]:
+            return tuple(_VALUE.split(LOCATION.sub("", line).strip()))
+
+        pairs = zip(self.spelled_like_dump(printout, anchor).split("\n"), self._lines_of(anchor), strict=False)
+        differing = ((pieces(printed), pieces(own)) for printed, own in pairs if printed != own)
+        spellings = {printed: own for printed, own in differing if len(printed) == len(own) and printed != own}
+        if printout.count("\n") + 1 != anchor.stop - anchor.start:
+            spellings = {}
+
+        def respell_line(line: str) -> str:
+            if (own := spellings.get(pieces(line))) is None:
+                return line
+            code = "".join(piece + name for piece, name in zip(own, [*_VALUE.findall(line), ""], strict=False))
+            location = location_at_end(line)
+            return line[: len(line) - len(line.lstrip())] + code + (location and f" loc({location})")
+
+        def respell(later: str) -> str:
+            text = self.spelled_like_dump(later, anchor)
+            return "\n".join(map(respell_line, text.split("\n"))) if spellings else text
+
+        return respell
 
     def with_text(self, anchor: Span, text: str) -> str:
         return "\n".join([*self.lines[: anchor.start], text, *self.lines[anchor.stop :]])

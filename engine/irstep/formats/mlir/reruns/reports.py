@@ -39,10 +39,10 @@ class RerunReports(PassReports):
         dump = DumpText(module.format.text(module))
         result = msgspec.json.decode(self._data, type=Result)
         anchor = dump.spans[result.anchor[0]]
-        old = _op_at(before, dump, anchor)
+        old, respell = _op_at(before, dump, anchor), dump.respeller(result.before, anchor)
 
         def as_dump(printout: str) -> TextFile:
-            text = dump.with_text(anchor, dump.spelled_like_dump(printout, anchor))
+            text = dump.with_text(anchor, respell(printout))
             return TextFile("", module.file, lambda: text)
 
         self.remark = result.caveat
