@@ -68,15 +68,16 @@ def test_skipping_a_rewrite_changes_the_outcome(user, negations, write_rule):
     assert len(user.model.cursor.trace.steps) == 1
     assert user.notices() == ["In this run a rewrite is skipped at step 2."]
     user.choose("Compare with the first run")
-    user.wait(
-        lambda: (
-            user.window.child_windows
-            and user.window.child_windows[0].model.run
-            and not user.window.child_windows[0].session.activity
-        )
-    )
-    end = user.window.child_windows[0].model.cursor.trace.passes[0].end
-    assert (end.created, end.erased) == (2, 0)
+    user.settle()
+    page = user.window.comparison_page
+    assert page.summary.text() == "The runs first differ at mine."
+    assert "0 ops only in A (−), 2 only in B (+)" in page.sentence.text()
+    assert [row.spoken for row in page.rewrites.rows()] == ["more in A twice 2 in A, 1 in B Go to the step ›"]
+    page.rewrites.activate(0)
+    user.settle()
+    assert (user.step, user.notices()) == (2, ["These are the steps of A, the first run."])
+    user.press("C", "B")
+    user.settle()
     user.choose("Restore")
     user.settle()
     assert (len(user.model.cursor.trace.steps), user.notices()) == (2, [])

@@ -10,7 +10,6 @@ from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-from irstep.jobs import Job
 from irstep_assets import ICON
 from irstep_viewer.collector import free_unused
 from irstep_viewer.picture.theme import DARK, LIGHT, THEMES, Theme
@@ -34,6 +33,7 @@ from irstep_viewer.window.widgets.row import MenuItem
 from irstep_viewer.window.widgets.row_list import pop_up
 
 if TYPE_CHECKING:
+    from irstep_viewer.window.comparison_page import ComparisonPage
     from irstep_viewer.window.exporter import Exporter
     from irstep_viewer.window.welcome import Welcome
 
@@ -43,6 +43,7 @@ _IDLE_MS = 2_000
 
 class MainWindow(QMainWindow):
     _woken = Signal()
+    _theme_changed = Signal(object)
 
     def __init__(self, session: Session, saves_preferences: bool = True) -> None:
         """Without `saves_preferences`, the window starts in the default layout and stores no settings."""
@@ -51,14 +52,13 @@ class MainWindow(QMainWindow):
         self.setWindowIcon(QIcon(str(ICON)))
         self.session, self.model, self.preferences = session, session.model, Preferences()
         self.theme_choice = self.preferences.theme
-        self.child_windows: list[MainWindow] = []
         self._saves_preferences = saves_preferences
         style.apply(self.theme)
         self.resize(
             self.screen().availableSize().boundedTo(style.WINDOW_SIZE) if saves_preferences else style.WINDOW_SIZE
         )
         self.opener, self.player, self.find_box = Opener(session, self), Player(self.model, self), FindBox(self.model)
-        self.notices, self.status = NoticeBar(session, self.open_child_window), StatusBar(session)
+        self.notices, self.status = NoticeBar(session), StatusBar(session)
         self._pages = QStackedWidget()
         centre = QWidget()
         centre.setLayout(column(self.notices, (self._pages, 1)))
@@ -73,7 +73,7 @@ class MainWindow(QMainWindow):
         if saves_preferences:
             self.preferences.restore_arrangement(self)
         self._watcher = FileWatcher(session, self)
-        self._on_welcome: bool | None = None
+        self._page: QWidget | None = None
         self.pane.canvas.menu_requested.connect(self._show_node_menu)
         self.pane.text_menu_requested.connect(self._show_node_menu)
         self.pane.text_shown.connect(self.docks.make_room)
@@ -105,6 +105,17 @@ class MainWindow(QMainWindow):
 
         page = Welcome(self.menus.actions, self.session.open)
         self._pages.addWidget(page)
+        return page
+
+    @cached_property
+    def comparison_page(self) -> ComparisonPage:
+        from irstep_viewer.window.comparison_page import ComparisonPage
+
+        page = ComparisonPage(self.session)
+        page.text.set_theme(self.theme)
+        self._theme_changed.connect(page.text.set_theme)
+        self._pages.addWidget(page)
+        page.refresh()
         return page
 
     def exporter(self) -> Exporter:
@@ -142,14 +153,6 @@ class MainWindow(QMainWindow):
             self.model.select(())
             self.find_box.clear()
 
-    def open_child_window(self, job: Job) -> None:
-        """Open a job in a second window, which closes with this one."""
-        session = Session()
-        session.open(job, 1)
-        self.child_windows.append(MainWindow(session, saves_preferences=False))
-        self.child_windows[-1].resize(self.size())
-        self.child_windows[-1].show()
-
     def close_soon(self) -> None:
         """Close the window from the event loop. This is safe to call in a signal handler."""
         QTimer.singleShot(0, self.close)
@@ -166,8 +169,6 @@ class MainWindow(QMainWindow):
         if self._saves_preferences:
             self.preferences.save_arrangement(self, self.docks.state)
         self.hide()
-        for window in self.child_windows:
-            window.close()
         self.session.close()
         self.pane.canvas.shutdown()
 
@@ -184,26 +185,39 @@ class MainWindow(QMainWindow):
         style.apply(self.theme)
         self.pane.set_theme(self.theme)
         self.toolbar.draw_icons()
+        self._theme_changed.emit(self.theme)
 
     def _follow_run(self, changed: Topic) -> None:
         run = self.model.run
+        comparison = self.session.comparison if self.session.shows_comparison else None
+        title = comparison.title if comparison else title_of(run.job) if run else ""
+        self.setWindowTitle(f"{title} – irstep" if title else "irstep")
         if Topic.RUN in changed:
-            self.setWindowTitle(f"{title_of(run.job)} – irstep" if run else "irstep")
             self.find_box.setEnabled(run is not None)
             if run is not None and self._saves_preferences:
                 self.preferences.remember(run.job)
-        on_welcome = run is None and self.session.incoming is None
-        if on_welcome != self._on_welcome and not self.session.closed:
-            self._on_welcome = on_welcome
-            self.docks.set_shown(not on_welcome)
-            self.toolbar.setVisible(not on_welcome)
-            page = self.welcome if on_welcome else self.pane
-            self._pages.setCurrentWidget(page)
-            page.setFocus()
-            if on_welcome:
-                self.welcome.show_recent(self.preferences.recent())
+        if not self.session.closed:
+            is_empty = run is None and self.session.incoming is None
+            self._show_page(self.comparison_page if comparison else self.welcome if is_empty else self.pane)
         if Topic.RUN in changed and run is not None:
             self._raise_left_panel(bool(run.job.passes or run.expected_passes or run.trace.steps))
+
+    def _show_page(self, page: QWidget) -> None:
+        if page is self._page:
+            return
+        self._page = page
+        self.docks.set_shown(page is self.pane)
+        self.toolbar.setVisible(page is self.pane)
+        self._pages.setCurrentWidget(page)
+        page.setFocus()
+        if page is self.pane:
+            self.docks.make_room(self.pane.shown is self.pane.text)
+        elif self.session.shows_comparison:
+            self.player.pause()
+            if (job := self.session.last_job) and job.against and self._saves_preferences:
+                self.preferences.remember(job)
+        else:
+            self.welcome.show_recent(self.preferences.recent())
 
     def _raise_left_panel(self, has_steps: bool) -> None:
         """Show the Layers panel for a model that has no steps, and the Steps panel again once there are some."""

@@ -50,9 +50,10 @@ class Menus:
         self._fill_panels(window.menuBar().addMenu("&Panels"))
 
     def refresh(self) -> None:
-        run = self._model.run
+        run = None if self._session.shows_comparison else self._model.run
         for action, condition in self._conditions:
             action.setEnabled(run is not None and bool(condition(run)))
+        self.actions["close"].setEnabled(bool(self._model.run or self._session.comparison))
         for action, is_ticked in self._ticks:
             action.setChecked(is_ticked())
 
@@ -88,7 +89,8 @@ class Menus:
         _fill_when_shown(menu.addMenu("Open &recent"), self._fill_recent)
         _fill_when_shown(menu.addMenu("Open an e&xample"), self._fill_examples)
         menu.addSeparator()
-        add("compare", "&Compare with a file…", "Ctrl+D", opener.choose_other, lambda run: not run.expected_passes)
+        add("compare", "&Compare with a file…", "Ctrl+D", opener.choose_other)
+        add("compare_folder", "Compare with a d&ump folder…", "", opener.choose_other_folder, _is_a_run)
         add("first_ir", "Give the log's &input…", "", opener.choose_first_ir, lambda run: run.expected_passes)
         add("rules", "&Load rules…", "Ctrl+L", opener.choose_rules)
         add("reload", "Reloa&d", "Ctrl+Shift+R", self._session.reload, None)
@@ -111,7 +113,7 @@ class Menus:
         add("save_ir", "&Save the IR at this step…", "Ctrl+S", lambda: window.exporter().ir())
         add("save_trace", "Save the &trace…", "Ctrl+Shift+S", lambda: window.exporter().trace(), _is_traced)
         menu.addSeparator()
-        add("close", "Close, and show the welco&me page", "Ctrl+W", self._session.close_run)
+        add("close", "Close, and show the welco&me page", "Ctrl+W", self._session.close_run, None)
         add("quit", "&Quit", "Ctrl+Q", window.close, None)
 
     def _fill_step(self, menu: QMenu) -> None:
@@ -171,9 +173,10 @@ class Menus:
             "outcome",
             "Co&mpare with the first run",
             "Ctrl+Shift+D",
-            partial(compare_with_first, session, self._window.open_child_window),
+            partial(compare_with_first, session),
             lambda run: _is_forked(run) and run.is_traced,
         )
+        add("both_runs", "Back to b&oth runs", "C", session.show_comparison, lambda run: session.comparison)
         add("restore", "R&estore all rules", "", partial(restore_rules, session), _is_forked)
         menu.addSeparator()
         add("run_irs", "Find the step that &breaks the program…", "F7", self._ask_how_to_run_irs)
@@ -336,6 +339,10 @@ def _on_step(run: JobRun) -> bool:
 
 def _on_own_step(run: JobRun) -> bool:
     return bool(run.job.passes) and _on_step(run)
+
+
+def _is_a_run(run: JobRun) -> bool:
+    return bool(run.expected_passes)
 
 
 def _is_traced(run: JobRun) -> bool:

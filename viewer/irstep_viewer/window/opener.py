@@ -26,9 +26,10 @@ class Opener:
             self._open_paths([folder])
 
     def choose_other(self) -> None:
-        job = self._session.last_job
-        if job and (other := QFileDialog.getOpenFileName(self._window, "Compare with", self._folder())[0]):
-            self._session.open(Job(path=job.path, text=job.text, against=other, copies=job.copies))
+        self._compare_with(QFileDialog.getOpenFileName(self._window, "Compare with", self._folder())[0])
+
+    def choose_other_folder(self) -> None:
+        self._compare_with(QFileDialog.getExistingDirectory(self._window, "Compare with", self._folder()))
 
     def choose_first_ir(self) -> None:
         job = self._session.last_job
@@ -67,6 +68,10 @@ class Opener:
         else:
             return False
         return True
+
+    def _compare_with(self, other: str) -> None:
+        if other and (job := self._session.last_job):
+            self._session.open(Job(path=job.path, text=job.text, against=other, copies=job.copies))
 
     def _open_paths(self, paths: list[str]) -> None:
         if len(paths) > 2:

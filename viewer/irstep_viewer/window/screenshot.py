@@ -22,6 +22,8 @@ def save_when_painted(window: MainWindow, file: str, step: int | None, pass_name
 
     def is_ready() -> bool:
         run = model.run
+        if session.shows_comparison:
+            return not session.activity
         if session.incoming is not None or run is None:
             return session.incoming is None
         if run.job.ir_checks and session.activity:
@@ -40,7 +42,7 @@ def save_when_painted(window: MainWindow, file: str, step: int | None, pass_name
             return 2
         if model.notice is not None and model.notice.is_error:
             raise IrstepError(model.notice.text)
-        if job is not None and step and step != model.cursor.number:
+        if job is not None and step and model.run and step != model.cursor.number:
             last = len(model.cursor.trace.steps)
             raise InputError(job.path, 1, f"there is no step {step}: the steps go from 0 to {last}")
         for dock in window.docks.by_title.values():

@@ -1,12 +1,10 @@
 """The status bar, with the progress of work, and the line for notices and errors."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar, QWidget
 
-from irstep.jobs import Job
 from irstep.textutil import counted
 from irstep_viewer.window.state.captions import check_summary, graph_name
 from irstep_viewer.window.state.job_run import Phase
@@ -56,6 +54,9 @@ class StatusBar(QStatusBar):
 
     def _facts(self) -> str:
         model = self._session.model
+        if self._session.comparison and self._session.shows_comparison:
+            keys = "↑ ↓ pass · ← → difference · A, B steps of that run"
+            return f"{self._session.comparison.title} · {keys}"
         if model.run is None:
             return ""
         run, last = model.run, model.run.trace.passes[-1].end if model.run.trace.passes else None
@@ -77,10 +78,10 @@ class StatusBar(QStatusBar):
 class NoticeBar(QWidget):
     """Shows the model's notice, and the run's persistent notices until they are dismissed."""
 
-    def __init__(self, session: Session, open_child_window: Callable[[Job], object]) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
         self.shown: list[Notice] = []
-        self._session, self._show_beside = session, open_child_window
+        self._session = session
         self._dismissed: set[str] = set()
         self._frames: list[QFrame] = []
         self._layout = column()
@@ -91,7 +92,7 @@ class NoticeBar(QWidget):
         if Topic.RUN in changed:
             self._dismissed.clear()
         latest = self._session.model.notice
-        persistent = [n for n in persistent_notices(self._session, self._show_beside) if n.text not in self._dismissed]
+        persistent = [n for n in persistent_notices(self._session) if n.text not in self._dismissed]
         notices = [latest, *persistent] if latest and not latest.is_brief else persistent
         if Topic.RUN not in changed and [n.text for n in notices] == [n.text for n in self.shown]:
             return

@@ -1,6 +1,5 @@
 """Debugging actions that start another run: skip a rewrite, switch off a rule, reduce the input."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,9 +8,8 @@ from irstep.jobs import Job
 from irstep.numerics.options import NumbersOptions
 from irstep.rewrite import Options
 from irstep.trace import Cursor
-from irstep_viewer.window.state.model import Notice
 from irstep_viewer.window.state.session import Session
-from irstep_viewer.window.worker.tasks import reduced_text, write_outcomes
+from irstep_viewer.window.worker.tasks import reduced_text
 
 
 def skip_rewrite(session: Session, number: int) -> None:
@@ -34,17 +32,10 @@ def is_forked(job: Job) -> bool:
     return bool(job.options.disabled or job.options.skipped)
 
 
-def compare_with_first(session: Session, show: Callable[[Job], object]) -> None:
-    """Compare this run's result with that of the unmodified run. `show` receives the job that does so."""
-
-    def open_both(files: tuple[str, str] | None) -> None:
-        if files is None:
-            session.model.notify(Notice("The outcome is the same as the first run's."))
-        else:
-            show(Job(path=files[0], against=files[1]))
-
-    folder = session.scratch_folder()
-    session.run_task("Running without the changes", write_outcomes, _unmodified(_job(session)), folder, then=open_both)
+def compare_with_first(session: Session) -> None:
+    """Show this run beside the one in which no rewrite is skipped and no rule is off."""
+    job = _job(session)
+    session.compare(_unmodified(job), job, ("the first run", "the changed run"))
 
 
 def snapshot_at(cursor: Cursor) -> str:

@@ -12,6 +12,7 @@ from typing import TypeAlias
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from irstep.inputs.opening import SeveralIrsError
 from irstep.ir import Module, Problem
 from irstep.jobs import Job, Plan, plan
 from irstep.trace import CheckSummary, Cursor, Event, Finding, PassRecord, Trace
@@ -51,6 +52,8 @@ class JobRun:
         self.is_read = False
         self.is_traced = False
         self.error = ""
+        self.has_two_runs = False
+        """Whether it failed because the two inputs of its job are runs, which are compared in another way."""
         self.has_run_irs = False
         """Whether the checks that run the IRs were started. They may have been cancelled since."""
         self.encoded: list[bytes] = []
@@ -119,6 +122,7 @@ class JobRun:
             ops = module.size()
             module.format.entry(module)  # slow the first time, where a function has thousands of arguments
         except Exception as error:
+            self.has_two_runs = self.job.against is not None and isinstance(error, SeveralIrsError)
             self._post(partial(self._finish, Phase.FAILED, error_line(error)))
         else:
             self._post(partial(self._take_module, planned, module, ops))

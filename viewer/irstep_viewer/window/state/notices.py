@@ -1,6 +1,5 @@
 """The notices that stay above the canvas while a run has an error, is a variant of another, or has an unusual input."""
 
-from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
@@ -13,14 +12,14 @@ from irstep_viewer.window.state.actions import compare_with_first, is_forked, re
 from irstep_viewer.window.state.captions import sentence
 from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.model import Notice
-from irstep_viewer.window.state.session import Session
+from irstep_viewer.window.state.session import Session, is_same_run
 
 
-def persistent_notices(session: Session, open_child_window: Callable[[Job], object]) -> list[Notice]:
+def persistent_notices(session: Session) -> list[Notice]:
     run = session.model.run
-    if run is None:
+    if run is None or session.shows_comparison:
         return []
-    about_input = _variant_notice(session, run.job, open_child_window) or _input_notice(session, run)
+    about_input = _variant_notice(session, run.job) or _input_notice(session, run)
     return list(filter(None, [_error_notice(session, run), about_input]))
 
 
@@ -70,13 +69,17 @@ def _failed_command(run: JobRun) -> Notice | None:
     return Notice(failures[0].message[0].upper() + failures[0].message[1:], True) if failures else None
 
 
-def _variant_notice(session: Session, job: Job, open_child_window: Callable[[Job], object]) -> Notice | None:
+def _variant_notice(session: Session, job: Job) -> Notice | None:
     if is_forked(job):
         parts = [f"{rule} is off from step {max(number, 1):,}" for rule, number in job.options.disabled]
         parts += [f"a rewrite is skipped at step {number:,}" for number in job.options.skipped]
-        compare = ("Compare with the first run", partial(compare_with_first, session, open_child_window))
+        compare = ("Compare with the first run", partial(compare_with_first, session))
         restore = ("Restore", partial(restore_rules, session))
         return Notice(f"In this run {', and '.join(parts)}.", choices=[compare, restore])
+    if session.comparison:
+        letter = "A" if is_same_run(job, session.comparison.jobs[0]) else "B"
+        text = f"These are the steps of {letter}, {session.comparison.names[letter == 'B']}."
+        return Notice(text, choices=[("Back to both runs", session.show_comparison)])
     if full := session.reduced_from.get(job.text):
         return Notice("This is the reduced input.", choices=[("Back to the full input", partial(session.open, full))])
     if job.snapshot is not None:

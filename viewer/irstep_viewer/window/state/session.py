@@ -8,7 +8,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory, mkdtemp
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -22,6 +22,9 @@ from irstep_viewer.window.state.model import Model, Notice, Topic
 from irstep_viewer.window.state.task_runner import TaskRunner
 from irstep_viewer.window.worker.tasks import run_irs
 from irstep_viewer.window.worker.tracing import Task
+
+if TYPE_CHECKING:
+    from irstep_viewer.window.state.comparison import Comparison
 
 _PROCESSING_SECONDS = 0.008
 
@@ -45,11 +48,16 @@ class Session:
         self.wake: Callable[[], object] = lambda: None
         self.query_runner: TaskRunner | None = None
         """Runs the queries of Why not? on the shown run."""
+        self.comparison: Comparison | None = None
+        """Two runs that are compared. It is kept while the user looks at the steps of either."""
+        self.shows_comparison = False
         self.closed = False
         self._runners: list[TaskRunner] = []
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._wanted_step = 0
         self._wanted_pass: str | None = None
+        self._wanted_place: tuple[int, int | None] | None = None
+        """The index of a pass to go to, and perhaps of a step within it."""
         self._again = self._at_failure = False
         self._trace_changed = False
         self._scratch: TemporaryDirectory[str] | None = None
@@ -57,6 +65,8 @@ class Session:
     @property
     def activity(self) -> str:
         """What Cancel would stop, in words; empty if nothing is going on."""
+        if self.comparison and self.shows_comparison and self.incoming is None:
+            return self.comparison.activity
         runners = [runner.activity for runner in [*self._runners, self.query_runner] if runner and runner.activity]
         run = self.incoming or self.model.run
         return _activity(run) if run and run.busy else next(iter(runners), "")
@@ -86,14 +96,45 @@ class Session:
         if self.incoming is not None:
             self.incoming.discard()
         self.last_job, self._wanted_step, self._again, self._at_failure = job, step, again, at_failure
-        self._wanted_pass = pass_name
+        self._wanted_pass, self._wanted_place = pass_name, None
         self.incoming = JobRun(job, self.post, self._on_run_changed)
         self.model.announce(Topic.WORK)
+
+    def compare(self, a: Job, b: Job, names: tuple[str, str] | None = None) -> None:
+        """Compare two runs, and show that in place of the run."""
+        from irstep_viewer.window.state.comparison import Comparison
+
+        if self.comparison is not None:
+            self.comparison.close()
+        self.comparison = Comparison((a, b), names, self.post, self._on_comparison_changed, self._on_comparison_failed)
+        self.show_comparison()
+
+    def show_comparison(self) -> None:
+        if self.incoming is not None:
+            self.incoming.discard()
+        self.incoming, self.shows_comparison, self.model.notice = None, True, None
+        self.model.announce(Topic.WORK | Topic.NOTICE)
+
+    def open_compared_run(self, side: int, index: int, step: int | None = None) -> None:
+        """Show run A or B of the comparison: on its input for -1, or on a pass, or on a step within that pass."""
+        assert self.comparison and self.comparison.alignment
+        job, series, run = self.comparison.jobs[side], self.comparison.alignment.series[side], self.model.run
+        if run and run.phase is not Phase.CANCELLED and is_same_run(run.job, job) and run.plan.series == series:
+            self.last_job, self.shows_comparison = run.job, False
+            self.model.announce(Topic.WORK | Topic.NOTICE)
+        else:
+            self.open(replace(job, series=series))
+            run = self.incoming
+        assert run is not None
+        self._wanted_place = index, step
+        self._on_run_changed(run)
 
     def reload(self) -> None:
         """Read the input and the rules anew, and come back to the same step."""
         run = self.model.run
-        if self.last_job is not None:
+        if self.comparison and self.shows_comparison:
+            self.compare(*self.comparison.jobs, self.comparison.names)
+        elif self.last_job is not None:
             number = run.cursor.number if run else 0
             fell_short = run is not None and number == len(run.trace.steps) < self._wanted_step
             job = replace(self.last_job, rerun_traces=())  # they show the input as it was
@@ -143,7 +184,10 @@ class Session:
     def cancel(self) -> None:
         """Stop what `activity` names."""
         run = self.incoming or self.model.run
-        if run is not None and run.busy:
+        if self.comparison and self.shows_comparison and self.incoming is None:
+            self.comparison.stop_judging() if self.comparison.shown else self._close_comparison()
+            self.model.announce(Topic.WORK | Topic.NOTICE)
+        elif run is not None and run.busy:
             run.cancel()
         else:
             self._stop_runners()
@@ -158,6 +202,7 @@ class Session:
         if self.incoming is not None:
             self.incoming.discard()
         self.incoming = self.last_job = self.model.notice = None
+        self._close_comparison()
         self._stop_runners()
         self._show(None)
 
@@ -169,11 +214,16 @@ class Session:
 
     def _on_run_changed(self, run: JobRun) -> None:
         self._trace_changed = True
+        if run is self.incoming and run.has_two_runs:
+            self.compare(*_two_jobs(run.job))
+            return
         if run is self.incoming and self._has_arrived(run):
             self.incoming = None
             if run.is_read and not (self._again and run.phase is Phase.FAILED and not run.trace.steps):
                 run.cursor.seek(min(self._wanted_step, len(run.trace.steps)))
-                self.model.notice = None
+                self.model.notice, self.shows_comparison = None, False
+                if self._wanted_place is None:
+                    self._close_comparison()
                 self._show(run)
                 self._show_diagnostic(run)
             else:
@@ -192,9 +242,41 @@ class Session:
                 self.model.show_pass(run.trace.find_pass(name))
             except InputError as error:
                 self.show_error(str(error))
+        if self._wanted_place and run is self.model.run and not self.incoming and self._has_arrived(run):
+            self._go_to_wanted_place(run)
         if run.error:
             self.show_error(run.error)
         self.wake()
+
+    def _go_to_wanted_place(self, run: JobRun) -> None:
+        assert self._wanted_place is not None
+        (index, step), self._wanted_place = self._wanted_place, None
+        if not 0 <= index < len(run.trace.passes):
+            self.model.seek(0)
+        elif step is not None and (steps := run.trace.passes[index].steps):
+            self.model.seek(steps[min(step, len(steps) - 1)])
+        else:
+            self.model.show_pass(run.trace.passes[index])
+
+    def _on_comparison_changed(self) -> None:
+        comparison = self.comparison
+        if comparison and comparison.alignment and self._wanted_pass is not None and self.shows_comparison:
+            name, self._wanted_pass = self._wanted_pass, None
+            if not comparison.choose_pass(name):
+                self.show_error(f"Neither run has a pass {name}.")
+        self.model.announce(Topic.WORK)
+
+    def _on_comparison_failed(self, error: str) -> None:
+        self._close_comparison()
+        self.model.announce(Topic.WORK)
+        self.show_error(error)
+
+    def _close_comparison(self) -> None:
+        if self.comparison is not None:
+            self.comparison.close()
+        if self.shows_comparison and self.model.run:
+            self.last_job = self.model.run.job
+        self.comparison, self.shows_comparison = None, False
 
     def _take_results(self, run: JobRun, events: list[Finding | CheckSummary]) -> None:
         run.add_results(events)
@@ -207,6 +289,9 @@ class Session:
     def _has_arrived(self, run: JobRun) -> bool:
         if not run.busy or run.is_traced:
             return True
+        if self._wanted_place is not None:
+            index = self._wanted_place[0]
+            return run.is_read and (index < 0 or any(record.end for record in run.trace.passes[index : index + 1]))
         needed = max(self._wanted_step, 1) if self._again else self._wanted_step
         return run.is_read and len(run.trace.steps) >= needed
 
@@ -232,6 +317,18 @@ class Session:
         runners, self._runners = [*self._runners, self.query_runner], []
         for runner in filter(None, runners):
             runner.stop()
+
+
+def is_same_run(a: Job, b: Job) -> bool:
+    """Whether two jobs differ at most in the series that they pick."""
+    return replace(a, series=None) == replace(b, series=None)
+
+
+def _two_jobs(job: Job) -> tuple[Job, Job]:
+    """The jobs of the two inputs that a job compares."""
+    assert job.against is not None
+    first = replace(job, against=None, numbers=None)
+    return first, replace(first, path=job.against, text=None)
 
 
 def example_job(example: Example) -> Job:
