@@ -56,7 +56,7 @@ UNREADABLE = (
         r"^(?:; ModuleID = |source_filename = |target (?:triple|datalayout) = |define [^\n@]*@)", "LLVM IR", _LLVM
     ),
     UnreadableFile(r"^\{ lambda ", "a jaxpr", "save jax.jit(f).lower(*arguments).as_text()"),
-    UnreadableFile(r"^graph\((?:%|\):)|^class GraphModule\(", "a TorchScript or FX graph", _TORCH),
+    UnreadableFile(r"^graph\(%", "a TorchScript graph", _TORCH),
     UnreadableFile(r"^\s*<?\s?ir_version: \d", "an ONNX model as text", _ONNX),
     UnreadableFile(
         r"^node \{\n +name:", "a TensorFlow GraphDef", "convert it with tf.mlir.experimental.convert_graph_def"
