@@ -25,12 +25,13 @@ def test_the_python_page(capsys):
     assert Path("step3.svg").stat().st_size < Path("steps.html").stat().st_size
 
 
-def test_the_readmes_commands_work_as_typed():
-    lines = re.findall(r"(?m)^irstep (.*)", (DOCS.parent / "README.md").read_text(encoding="utf-8"))
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_the_first_commands_work_as_typed(page):
+    lines = re.findall(r"(?m)^irstep (.*)", (DOCS.parent / page).read_text(encoding="utf-8"))
     assert lines
     for words in (shlex.split(line, comments=True) for line in lines):
         opens_window = words[0].startswith("example:")
-        irstep_command(*["run"] * opens_window, *words, status=int("--with" in words))
+        irstep_command(*["info"] * opens_window, *words, status=int("--with" in words))
 
 
 def test_an_unknown_example_lists_the_known_ones():

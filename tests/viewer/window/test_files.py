@@ -36,7 +36,8 @@ def test_each_example_opens_from_the_welcome_page(user):
     for example, card in zip(EXAMPLES, user.window.welcome.cards, strict=True):
         card.click()
         user.settle()
-        assert (user.model.run.job.path, user.notices()) == (str(example.path), [])
+        notices = ["The results first change at step 1."] * (example.file == "xla_wrong_result.irstep")
+        assert (user.model.run.job.path, user.notices()) == (str(example.path), notices)
         assert user.model.cursor.trace.steps or user.model.annotation
         for _ in user.model.cursor.trace.steps[:3]:
             user.press("Right")

@@ -13,7 +13,7 @@ from compilers import python_with
 from corpus import fixture_root
 from examples import EXAMPLES, irstep_command, irstep_json
 from irstep.record import record
-from irstep_viewer.window.state.step_runs import step_runs, title_of
+from irstep_viewer.window.state.step_runs import fold_steps, title_of
 
 EXAMPLE = EXAMPLES / "xla_run.tar.xz"
 
@@ -200,7 +200,8 @@ def test_xla_parses_the_ir_after_every_step(dumps, tmp_path):
 def test_the_list_of_steps_keeps_fused_constants_in_their_place():
     cursor = irstep.load(EXAMPLE)
     fusion = next(one for one in cursor.trace.passes if one.name == "fusion")
-    assert [number for run in step_runs(cursor, fusion) for number in run.steps] == list(fusion.steps)
+    rows = fold_steps(cursor, fusion).rows
+    assert [number for row in rows for number in getattr(row, "steps", [row])] == list(fusion.steps)
     assert [title_of(cursor, number) for number in fusion.steps[:3]] == [
         "Fuse · maximum",
         "Fuse · broadcast",
