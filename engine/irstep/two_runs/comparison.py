@@ -242,7 +242,7 @@ class RunComparison:
     def _effects_differ(self, pair: PassPair) -> bool:
         """Whether passes did different things to IRs that already differed.
 
-        A larger model gives a pass more to do, so amounts count only if the operators at hand were equally many.
+        A larger model gives a pass more to do, so amounts count only if both had equally many ops to work on.
         """
         ours, theirs = map(_effect, self.runs, pair.indices)
         if ours.kind != theirs.kind:
@@ -250,7 +250,8 @@ class RunComparison:
         if ours.net == theirs.net:
             return False
         before, other_before = (run.operators(at - 1) for run, at in self._places(pair))
-        return all(before[name] == other_before[name] for name in ours.net) and any(map(before.get, ours.net))
+        consumed = [name for name, count in ours.net.items() if count < 0]
+        return all(before[name] == other_before[name] for name in ours.net) if consumed else before == other_before
 
 
 def _effect(run: Run, index: int | None) -> _Effect:

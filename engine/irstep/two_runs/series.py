@@ -53,7 +53,7 @@ class TwoRuns:
 def pair_series(ours: Sequence[str], theirs: Sequence[str]) -> list[tuple[str, str]]:
     """Pair series by name, then by name without its numbers. The first of each run are paired if they are left."""
     partners: dict[str, str] = {}
-    keys: list[Callable[[str], str]] = [_without_counter, lambda name: re.sub(r"\d+", "", name)]
+    keys: list[Callable[[str], str]] = [_without_counter, lambda name: re.sub(r"[\W_]*\d+", "", name)]
     for key in keys:
         free: dict[str, list[str]] = {}
         for name in sorted(set(theirs) - set(partners.values()), key=_numbered, reverse=True):
@@ -68,7 +68,7 @@ def pair_series(ours: Sequence[str], theirs: Sequence[str]) -> list[tuple[str, s
 
 def _without_counter(name: str) -> str:
     """A name less the number that counts compilations, which shifts if a run compiles one thing more."""
-    return re.sub(r"^\D*\d+(?=\W)", "", name)
+    return re.sub(r"^(\D*)\d+(?=\.)", r"\1", name)
 
 
 def _numbered(name: str) -> tuple[list[int], str]:
