@@ -298,3 +298,47 @@ def test_options_in_a_log_cannot_name_a_file_to_write(tmp_path):
     assert "filename" in trace.passes[0].start.options
     assert rerun_passes(trace, [0], [opt()], print).passes[0].start.origin == "observed"
     assert not written.exists()
+
+
+def test_a_fold_that_swaps_branches_is_not_part_of_the_next_pattern(tmp_path):
+    text = """\
+func.func @f(%c: i1, %m: memref<i32>, %x: i32) -> i32 {
+  %true = arith.constant true
+  %c2 = arith.constant 2 : i32
+  %not = arith.xori %c, %true : i1
+  scf.if %not {
+    memref.store %x, %m[] : memref<i32>
+  } else {
+    %y = arith.muli %x, %x : i32
+    memref.store %y, %m[] : memref<i32>
+  }
+  %0 = arith.addi %x, %c2 : i32
+  %1 = arith.addi %0, %c2 : i32
+  return %1 : i32
+}
+"""
+    cursor = recorded(tmp_path, text, "--canonicalize")
+    fold, pattern = cursor.trace.steps[:2]
+    assert (fold.rule, pattern.rule) == ("fold", "AddIAddConstant")
+    assert fold.note == "scf.if now tests %arg0 in place of arith.xori(%arg0, true), so its branches change places."
+    assert {cursor.module.op(id).name for id in pattern.change.changed} <= {"arith.addi", "func.return"}
+
+
+def test_a_converted_op_takes_the_place_of_its_root():
+    cursor = irstep.load(EXAMPLE.path)
+    cursor.seek(10)
+    assert cursor.step.rule == "ConstantOpLowering"
+    assert cursor.module.functions()[0].blocks[0].first.name == "llvm.mlir.constant"
+
+
+def test_a_sentence_begins_with_the_op_whose_body_moves(tmp_path):
+    cursor = recorded(tmp_path, ONE, "--convert-func-to-llvm")
+    assert cursor.trace.steps[0].note.startswith(
+        "func.func @f is replaced by llvm.func @f; 6 ops from inside it are kept"
+    )
+
+
+def test_the_inliner_takes_the_body_of_a_function_at_its_last_call(tmp_path):
+    cursor = recorded(tmp_path, ONE.replace("func.func", "func.func private") + CALLER, "--inline")
+    notes = [step.note for step in cursor.trace.steps]
+    assert "func.call %0 is inlined, which takes the body out of func.func @f." in notes

@@ -240,3 +240,19 @@ def test_no_folder_of_this_machine_gets_into_a_trace_or_a_page(tmp_path):
         stored, page = unpack((tmp_path / "t").read_bytes(), "").decode("latin-1"), (tmp_path / "t.html").read_text()
         assert shown in stored
         assert not [folder for folder in (str(tmp_path), sys.base_prefix) if folder in stored + page]
+
+
+def test_mlir_opt_accepts_the_steps_between_a_generic_and_a_custom_dump():
+    declaration = "func.func private @g(i32) -> i32\n"
+    stores = ["memref.store %a, %m[] : memref<i32>"] * 12
+    before = function("%0 = arith.addi %a, %b", *stores, "return %0")
+    after = function("%0 = call @g(%a) : (i32) -> i32", *stores, "return %0")
+    before = mlir_opt(declaration + before, "--mlir-print-op-generic").stdout
+    after = mlir_opt(declaration + after.replace("return", "memref.store %b, %m[] : memref<i32>\n  return")).stdout
+    cursor = observed(before, ("pass", after))
+    texts = [cursor.module.text() for _ in each_step(cursor)]
+    assert any('"func.func"' in text and "func.call @g" in text for text in texts)
+    result = mlir_opt("// -----\n".join(texts), "--split-input-file", "-o", "/dev/null")
+    assert (result.returncode, result.stderr) == (0, "")
+    cursor.seek_end()
+    assert cursor.module.text() == after

@@ -94,3 +94,14 @@ def test_find_lists_the_fusion_that_holds_an_operator_first(user, tmp_path):
     user.open(path)
     cursor = user.model.cursor
     assert [cursor.module.op(found.id).label for found in find(cursor, "tanh")] == ["f", "t"]
+
+
+def test_the_program_stays_in_view_after_its_last_branch_is_gone(user):
+    user.open(next(example.path for example in EXAMPLES if example.file == "mlir_run.tar.xz"))
+    for number in range(1, 13):
+        user.model.seek(number)
+        assert user.model.view_kind is ViewKind.PROGRAM
+    created = wait_for_line(user, "llvm.add")
+    assert not created.changes
+    names = [line.title.partition(" = ")[0] for line in lines(user) if " = " in line.title]
+    assert len(names) == len(set(names)) > 4

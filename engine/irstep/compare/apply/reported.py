@@ -4,12 +4,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from irstep.compare.apply.dependencies import Change
-from irstep.compare.apply.op_order import copy_order, hoist_definitions
+from irstep.compare.apply.op_order import copy_order, ends_block, hoist_definitions
 from irstep.compare.apply.patch import Patch
 from irstep.compare.apply.sync_text import settle
 from irstep.compare.delta import Delta
 from irstep.compare.indexed_ir import IndexedIR
-from irstep.ir import Operation, Rewriter, Value
+from irstep.ir import Block, Operation, Rewriter, Value
 from irstep.trace import Step
 
 
@@ -35,6 +35,8 @@ class ReportedPatch(Patch):
     def __init__(self, delta: Delta, rewriter: Rewriter, claims: Sequence[Claim] = ()) -> None:
         super().__init__(delta, rewriter)
         self._open = dict.fromkeys(claims)
+        self._root: Operation | None = None
+        """The op that is being replaced, while the ops of its replacement are made."""
         self._successors = self._find_successors(claims)
         self._changes = {claim: list(self._changes_of(claim)) for claim in claims}
         self._claimant = {change: claim for claim in reversed(claims) for change in self._changes[claim]}
@@ -127,7 +129,9 @@ class ReportedPatch(Patch):
         for value in replaced:
             self._awaited.pop(self._successors[value], None)
         wanted: list[Change] = [op for value in replaced if (op := self._successors[value].maker) and op not in old_of]
+        self._root = root if root in self._pending else None
         made = self._make_all(wanted + [op for op in claim.new if op not in old_of])
+        self._root = None
         for value in replaced:
             successor = self._successors[value]
             if now := old_of.get(successor) or self._awaited.get(successor):
@@ -135,6 +139,19 @@ class ReportedPatch(Patch):
         made += self._make_all(self._changes[claim])
         others = (self._claimant.get(change) for change in made if not isinstance(change, tuple))
         return [other for other in dict.fromkeys(others) if other in self._open and other]
+
+    def _place_for(self, op: Operation) -> Operation | Block:
+        """A new op goes in front of the root that it replaces, if no op that stays is in between."""
+        place, root = super()._place_for(op), self._root
+        block = place.block if isinstance(place, Operation) else place
+        if root is None or root.block is not block or op in self._delta.updated or ends_block(op):
+            return place
+        following = root.next
+        while following and following is not place and self._pairing.new_of.get(following) not in self._delta.staying:
+            following = following.next
+        sources = (value.op for value in self._pairing.old_of[op].inputs)
+        is_too_early = any(one and one.block is block and one.position() >= root.position() for one in sources)
+        return root if (following or block) is place and not (is_too_early or op.regions) else place
 
     def _make_all(self, changes: list[Change]) -> list[Change]:
         """Make changes and those that they need, with the old values in place of those that are still awaited."""

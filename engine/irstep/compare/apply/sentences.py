@@ -95,7 +95,11 @@ class _Explainer:
 
     def inlining(self) -> Explanation | None:
         """A call goes, and the ops of its callee move to where it was."""
-        moved_from = self._effects.moved_from
+        moved_from, updated = self._effects.moved_from, self._effects.updated
+        bodiless = [op for op in updated if op.meaning.function and not op.blocks and Update.BLOCKS in updated[op]]
+        calls = [op for op in self._erased if any(link.owner in bodiless for link in op.links)]
+        if calls and (self._created or moved_from):
+            return "inline", f"{_ops(calls)} {_is(calls)} inlined, which takes the body out of {_ops(bodiless)}"
         emptied = {parent for parent in moved_from.values() if parent and not parent.alive}
         calls = [op for op in self._erased if any(link.owner in emptied for link in op.links)]
         callers = {op.function for op in calls}
@@ -129,6 +133,8 @@ class _Explainer:
         also = self._also(self._erased, self._created)
         if all(update is Update.REORDERED for update in effects.updated.values()):
             return "reorder", f"{_ops(ops)} {_verb(ops, 'move')} within {_verb(ops, 'their', 'its')} block{also}"
+        if sentence := self._moves_with_parent():
+            return "replace", sentence
         op = min(effects.phrases, key=lambda op: (op.meaning.terminator, op.meaning.constant, not op.regions))
         phrase, subject = effects.phrases[op], "The module" if op.block is None else _ops([op])
         rule = "change_type" if phrase.startswith("changes type") else "change"
@@ -165,6 +171,21 @@ class _Explainer:
         """What went and what came, for a step of any kind."""
         rule = "add" if not self._erased else "remove" if not self._created else "replace"
         return rule, self._went_and_came(self._erased, self._created)
+
+    def _moves_with_parent(self) -> str:
+        """An op with regions is replaced, and the ops inside it survive. Empty if the step is not of that kind."""
+        effects = self._effects
+        former_parents = set(effects.moved_from.values())
+        parents = [op for op in self._erased if op in former_parents]
+        if not (parents and self._created):
+            return ""
+        moved = [op for op, parent in effects.moved_from.items() if parent in parents]
+        created = [op for op in self._created if op.regions] or self._created
+        others = len(effects.updated) - len(moved)
+        rest = f", and {counted(others, 'more op')} {'changes' if others == 1 else 'change'}" * (others > 0)
+        also = self._also(_without(self._erased, parents), _without(self._created, created))
+        kept = f"{counted(len(moved), 'op')} from inside {'it' if len(parents) == 1 else 'them'} {_is(moved)} kept"
+        return f"{self._went_and_came(parents, created)}; {kept}{rest}{also}"
 
     def _rewiring(self) -> Explanation:
         """The values that lose users live on."""

@@ -19,6 +19,8 @@ def describe_update(old: Operation, new: Operation, update: Update, briefly: boo
         return _describe_move(old, new)
     if (dropped := len(old.results) - len(new.results)) > 0:
         return f"drops {counted(dropped, 'result')} that nothing needs any more"
+    if bool(old.blocks) != bool(new.blocks):
+        return "gains a body" if new.blocks else "is left without a body"
     if len(old.blocks) != len(new.blocks):
         return f"now has {counted(len(new.blocks), 'block')} instead of {len(old.blocks)}"
     if Update.SIGNATURE in update:

@@ -9,6 +9,7 @@ from irstep.formats.mlir.builder import result_names
 from irstep.formats.mlir.implicit_ops import APPLIES, has_hidden_reducer, is_abbreviated, is_implied
 from irstep.formats.mlir.lexing import indent_of, quote, spell_symbol, symbol_name
 from irstep.formats.mlir.name_slots import BLOCK_NAME, DEFINES, PieceSyntax, dissect
+from irstep.formats.mlir.op_bounds import BARE_OPERATORS, may_hold_bare_ops
 from irstep.formats.mlir.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, split_path, syntaxes_of
 from irstep.formats.mlir.reader import MODULE, UNREADABLE
 from irstep.formats.mlir.types import function_type
@@ -16,6 +17,7 @@ from irstep.ir import Block, Kind, Operation, Region, Value
 from irstep.ir.excerpts import GAP
 
 _LAST_SYMBOL = re.compile(r'@(?:"(?:[^"\\]|\\.)*"|[^@"]*)$')
+_BARE_IN_FUNCTION = {bare for bare, name in BARE_OPERATORS.items() if name.startswith("func.") and bare != "func"}
 _GROUP_SIZE = re.compile(r"^\s*:\s*\d+")
 
 
@@ -62,6 +64,8 @@ def _fill_op(op: Operation) -> str:
     if syntax.groups:
         _put_results(parts, syntax, op.results)
     text = "".join(parts)
+    if syntax.operator in _BARE_IN_FUNCTION and _needs_dialect(op):
+        text = re.sub(rf"(?m)^([ \t]*(?:%[^=\n]*= *)?)(?={syntax.operator}\b)", r"\1func.", text, count=1)
     if op.successors:
         text = _put_blocks(text, op.successors)
     if op.links or (op.regions and op.results):
@@ -71,6 +75,18 @@ def _fill_op(op: Operation) -> str:
         before, location, after = APPLIES.sub("", text, 1).rstrip().rpartition(" loc(")
         return f"{before if location else after}\n{indent_of(text)} reducer({arguments}) {{\n"
     return text
+
+
+def _needs_dialect(op: Operation) -> bool:
+    """Whether the op stands where MLIR does not imply `func.`: in a generic function, or in a loop or branch."""
+    for outer in op.ancestors():
+        syntax = dissect(outer.text)[1] if outer.text else None
+        if outer.name == "func.func":
+            return syntax is not None and syntax.generic
+        if syntax is None or not syntax.generic:
+            is_old_spelling = dissect(op.function.text)[1].operator != "func.func"
+            return not (is_old_spelling or may_hold_bare_ops(outer.name))
+    return False
 
 
 def _fill_block(block: Block) -> str:

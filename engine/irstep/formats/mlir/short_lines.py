@@ -23,13 +23,11 @@ def short_line(op: Operation) -> str:
     """The op's line. A loop reads `for %i = 0 to 64 step 16`, with its results after an arrow."""
     format = op.module.format
     line = _without_types(format.summary(op))
-    if format.spare_prefix in line:
-        line = _NAME.sub(lambda name: format.dump_name(name[0]), line)
     if not op.regions:
         return line
     if op.name.rpartition(".")[2] in _LOOPS:
         bounds, keyword, rest = line.partition(" iter_args")
-        numbers = {value.label: str(number) for value in op.operands[:24] if type(number := value.constant) is int}
+        numbers = {value.name: str(number) for value in op.operands[:24] if type(number := value.constant) is int}
         line = _NAME.sub(lambda name: numbers.get(name[0], name[0]), bounds).removesuffix(" step 1") + keyword + rest
     if found := _STRUCTURED.match(line):
         return line[found.end() :] + (f" → {found[1]}" if found[1] else "")

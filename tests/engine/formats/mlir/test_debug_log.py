@@ -134,7 +134,7 @@ def refusals(cursor):
 def test_patterns_folds_and_erasures_are_steps(load, ir, prefix):
     log = "".join(prefix + line for line in greedy(ir).splitlines(keepends=True))
     cursor = load(dump("Before", BEFORE) + log + dump("After", AFTER))
-    assert [step.rule for step in cursor.trace.steps] == rules(cursor) == ["Double", "erase", "fold"]
+    assert [step.rule for step in cursor.trace.steps] == rules(cursor) == ["Double", "erase unused", "fold"]
     assert roots(cursor) == ["arith.muli", "arith.constant", "arith.maxsi"]
     assert refusals(cursor) == [("MulOfMul", "the operand is no product", ["arith.muli"])]
     cursor.seek(1)
@@ -143,17 +143,17 @@ def test_patterns_folds_and_erasures_are_steps(load, ir, prefix):
 
 def test_a_log_without_dumps_starts_on_the_input_or_its_first_ir(load, tmp_path):
     (tmp_path / "in.mlir").write_text(BEFORE)
-    assert rules(load(greedy(ir=True), first_ir=tmp_path / "in.mlir")) == ["Double", "erase", "fold"]
-    assert rules(load(greedy(ir=True))) == ["erase", "fold"]
-    assert rules(load(BEFORE + greedy(ir=True))) == ["Double", "erase", "fold"]
+    assert rules(load(greedy(ir=True), first_ir=tmp_path / "in.mlir")) == ["Double", "erase unused", "fold"]
+    assert rules(load(greedy(ir=True))) == ["erase unused", "fold"]
+    assert rules(load(BEFORE + greedy(ir=True))) == ["Double", "erase unused", "fold"]
     output = "module {\n" + "".join(f"  {line}\n" for line in AFTER.splitlines()) + "}\n\n"
-    assert rules(load(greedy() + output, first_ir=tmp_path / "in.mlir")) == ["Double", "erase", "fold"]
+    assert rules(load(greedy() + output, first_ir=tmp_path / "in.mlir")) == ["Double", "erase unused", "fold"]
 
 
 def test_a_change_that_is_not_logged_gets_no_patterns_name(load):
     before = BEFORE.replace("  return %1", "  %2 = arith.xori %1, %arg0 : i32\n  return %2")
     cursor = load(dump("Before", before) + greedy(ir=True) + dump("After", AFTER))
-    assert rules(cursor) == ["erase", "fold"]
+    assert rules(cursor) == ["erase unused", "fold"]
     assert any("Double" in step.note for step in cursor.trace.steps if step.origin == "observed")
 
 
@@ -204,8 +204,12 @@ def test_tritons_steps_are_the_rewrites_that_a_listener_saw(load, triton):
     named = [
         rule for step in cursor.trace.steps if step.origin == "recorded" for rule in (step.rule, *step.further_rules)
     ]
-    assert Counter(named) == Counter(short_name(one.get("pattern") or one["kind"]) for one in truth)
-    greedy_roots = [root for rule, root in zip(rules(cursor), roots(cursor), strict=True) if rule in ("fold", "erase")]
+    assert Counter(named) == Counter(
+        short_name(one.get("pattern") or one["kind"].replace("erase", "erase unused")) for one in truth
+    )
+    greedy_roots = [
+        root for rule, root in zip(rules(cursor), roots(cursor), strict=True) if rule in ("fold", "erase unused")
+    ]
     names = [
         one["root"].partition(" = ")[2].split()[0].split("(")[0].strip('"') for one in truth if one["kind"] != "pattern"
     ]
@@ -267,5 +271,5 @@ sys.stderr.write("warning: mine\\n" + {dump("After", AFTER)!r})
     )
     tool.chmod(0o755)
     with record([str(tool)]) as (status, path):
-        assert (status, rules(irstep.load(path))) == (0, ["Double", "erase", "fold"] * has_assertions)
+        assert (status, rules(irstep.load(path))) == (0, ["Double", "erase unused", "fold"] * has_assertions)
     assert capfd.readouterr().err == "warning: mine\n"

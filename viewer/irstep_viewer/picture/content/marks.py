@@ -114,6 +114,7 @@ class Marks:
                 self.old_group.update(dict.fromkeys(map(module.op, edit.ops), edit.old))
             elif isinstance(edit, Move) and isinstance(block := module.nodes[edit.old_block], Block):
                 self.old_block[module.op(edit.op)] = block
+        self.old_block = {op: block for op, block in self.old_block.items() if self.status.get(op) != "created"}
         self.old_inputs = {module.op(id): Inputs(*inputs) for id, inputs in earlier.items()}
 
     def _read_summaries(self, cursor: Cursor, step: Step) -> None:

@@ -118,6 +118,8 @@ def describe_node(node: Operation | Value) -> str:
     if isinstance(node, Value):
         return describe_node(node.op) if node.op and len(node.op.results) == 1 else name_nodes([node])
     format = node.module.format
+    if node is node.module.root:
+        return "the module"
     if not format.has_values:
         return format.summary(node)
     if node.results and node.results[0].kind is Kind.SYMBOL:

@@ -83,6 +83,9 @@ class Model:
         self.view_kind = ViewKind.FOCUS
         self.chosen_view: ViewKind | None = None
         """The view that the user chose for this input. Until then, `view_kind` is the one that suits each step."""
+        self.step_of_view = 0
+        self.graph_of_view: Operation | None = None
+        """The step and the function for which `view_kind` was last settled."""
         self.is_on_pass = False
         """Whether the user stands on a pass's row. The cursor is then at the end of that pass."""
         self._pass_view = ViewKind.TEXT
@@ -108,6 +111,7 @@ class Model:
             kind = self._pass_view if self.is_on_pass else self.chosen_view
             if kind is None or (kind is ViewKind.TEXT and self.annotation):  # only a graph can show an overlay
                 kind = suited_view(self)
+            self.step_of_view, self.graph_of_view = self.cursor.number, self.shown_graph
             if kind is not self.view_kind:
                 self.view_kind, changed = kind, changed | Topic.VIEW
                 self._deselect_layer()

@@ -88,7 +88,8 @@ def _kind_of(cursor: Cursor, number: int) -> tuple[str, str, str]:
     """A step's rule and outcome, and for one that has no real rule, the operator that it is about."""
     step = cursor.trace.step(number)
     subject = None if ORIGINS[step.origin].has_rule or step.rule in _WHOLE_PASS else subject_of(cursor, number)
-    return step.rule, step.outcome, subject.name if subject else ""
+    operator = "module" if subject is cursor.module.root else subject.name if subject else ""
+    return step.rule, step.outcome, operator
 
 
 def _minor_kind(cursor: Cursor, number: int) -> str:

@@ -22,11 +22,19 @@ def suited_view(model: Model) -> ViewKind:
     """The view that suits the place at which the cursor stands."""
     graph, step = model.shown_graph, model.cursor.step
     is_browsing = model.annotation is None and (step is None or model.graph is not None)
-    if suits_program(graph, () if is_browsing else model.step_ops()):
+    if suits_program(graph, () if is_browsing else model.step_ops()) or _continues_program(model):
         return ViewKind.PROGRAM
     if is_browsing and _has_more(graph, _NODES_OF_A_MODEL):
         return ViewKind.OVERVIEW
     return ViewKind.WHOLE if model.fits_screen or (is_browsing and step is not None) else ViewKind.FOCUS
+
+
+def _continues_program(model: Model) -> bool:
+    """Whether the user steps on through a pass in Program, so that the view stays when the last branch goes."""
+    cursor = model.cursor
+    if model.view_kind is not ViewKind.PROGRAM or cursor.step is None or model.graph is not None:
+        return False
+    return model.step_of_view in cursor.trace.pass_of(cursor.number).steps and model.shown_graph is model.graph_of_view
 
 
 def fits_screen(graph: Operation) -> bool:

@@ -186,7 +186,7 @@ class _Parser:
         elif not visit.converts and why in ("operation was folded", "operation is trivially dead"):
             rewrite = logged or Applied(Action.FOLD, "fold", visit.op)
             if why.endswith("dead"):
-                rewrite.action, rewrite.rule, visit.op.is_gone = Action.ERASE_UNUSED, "erase", True
+                rewrite.action, rewrite.rule, visit.op.is_gone = Action.ERASE_UNUSED, "erase unused", True
             elif not logged:  # LLVM 18 and later make the changes after this line
                 self._unfinished, self._folded = rewrite, None if self._open else visit
             self._succeed(rewrite)

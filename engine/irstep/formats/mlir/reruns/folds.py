@@ -35,6 +35,16 @@ class _Outcome:
         index = self._index.get(op)
         return None if index is None else self._later.ops[index].outline
 
+    def has_swapped_regions(self, op: Operation) -> bool:
+        """Whether the ops of the op's two regions are now printed in the other order."""
+        if len(op.regions) != 2 or self._index.get(op) is None:
+            return False
+        first, second = (
+            next((at for block in region.blocks for one in block if (at := self._index.get(one)) is not None), None)
+            for region in op.regions
+        )
+        return first is not None and second is not None and first > second
+
     def counterpart(self, op: Operation) -> Operation | None:
         index = self._index.get(op)
         return None if index is None else self._parsed[index]
@@ -102,6 +112,8 @@ class Folds:
                 continue
             if op in self._gone:
                 yield from () if op.meaning.constant else self._replace(op)
+            elif self._folded.has_swapped_regions(op):
+                yield from self._swap_regions(op) if op is self._root or self._after.has_swapped_regions(op) else ()
             elif (folded := self._folded.outline(op)) not in (None, outline) and not op.regions:
                 yield from self._update(op) if op is self._root or folded == self._after.outline(op) else ()
 
@@ -189,6 +201,22 @@ class Folds:
         now = self._formula(op)
         now = format.summary(op) if now == was else now
         yield Rewrite(FOLD, op, title="Fold", note=f"{was} folds in place to {now}.")
+
+    def _swap_regions(self, op: Operation) -> Iterator[Rewrite]:
+        """A fold in place that drops the negation of a condition, as that of `scf.if` does."""
+        later = self._folded.counterpart(op)
+        operands = [self._same_value(new, op) for new in later.operands] if later else []
+        if len(operands) != 1 or len(op.operands) != 1 or (new := operands[0]) is None:
+            return
+        old = op.operands[0]
+        was = formula(old, lambda one: one is old.op)
+        self._rewriter.set_operand(op, 0, new)
+        contents = [(block, list(block)) for block in op.blocks]
+        for (_, ops), (block, _) in zip(contents, reversed(contents), strict=True):
+            for inner in ops:
+                self._rewriter.move(inner, block)
+        note = f"{self._formula(op)} now tests {name_nodes([new])} in place of {was}, so its branches change places."
+        yield Rewrite(FOLD, op, [old.op] if old.op else [], title="Fold", note=note)
 
     def _same_value(self, printed: Value, user: Operation) -> Value | None:
         """The module's value for an operand in the folded printout. Constants are merged there, so text finds them."""
