@@ -1,0 +1,107 @@
+"""The events in the log of a graph, which `hooks/graph_log.py` writes.
+
+A reference to a node is its name, after `PATH:` if it is in a subgraph.
+"""
+
+from typing import TypeAlias
+
+import msgspec
+
+from irstep.errors import InputError
+from irstep.ir.dumps import TextFile
+
+
+class Node(msgspec.Struct, array_like=True, tag=True, gc=False):
+    path: str
+    """The subgraph, which is empty for the main graph."""
+    name: str
+    op: str
+    type: str
+    code: str
+    comment: str
+
+
+class Kept(msgspec.Struct, array_like=True, tag=True, gc=False):
+    """A stretch of the nodes that the graph had before."""
+
+    start: int
+    stop: int
+
+
+Nodes: TypeAlias = list[Node | Kept]
+"""All the nodes of the graph and its subgraphs, in order."""
+
+
+class Miss(msgspec.Struct, array_like=True, gc=False):
+    rule: str
+    closeness: int
+    reason: str
+    nodes: list[str]
+
+
+class _Event(msgspec.Struct, tag_field="event", tag=True):
+    pass
+
+
+class Graph(_Event):
+    """The first event."""
+
+    kind: str
+    nodes: Nodes
+
+
+class Start(_Event):
+    name: str
+    phase: str
+    target: str
+
+
+class End(_Event):
+    error: str
+
+
+class Change(_Event):
+    """A change that no pattern made."""
+
+    nodes: Nodes
+
+
+class Applied(_Event):
+    rule: str
+    source: tuple[str, int]
+    matched: list[str]
+    """The root first."""
+    nodes: Nodes
+
+
+class Misses(_Event):
+    misses: list[Miss]
+
+
+class Types(_Event):
+    """The path, name and type of nodes that were logged before they had a type."""
+
+    types: list[tuple[str, str, str]]
+
+
+class Fusions(_Event):
+    ops: dict[str, list[str]]
+    """For each op of the scheduler, the nodes that it computes. The one whose value it stores comes first."""
+    decisions: list[tuple[str, str, str | None]]
+    """Two ops or fusions of ops, and the reason for refusing them; None if they were fused."""
+
+
+Event: TypeAlias = Graph | Start | End | Change | Applied | Misses | Types | Fusions
+_DECODER = msgspec.json.Decoder(Event)
+
+
+def read_events(log: TextFile) -> tuple[list[Event], tuple[str, int, str] | None]:
+    """The events, and the place and cause if the last line is incomplete."""
+    *lines, rest = log.read().split("\n")
+    events: list[Event] = []
+    for number, line in enumerate(lines, 1):
+        try:
+            events.append(_DECODER.decode(line))
+        except msgspec.DecodeError as error:
+            raise InputError(log.file, number, f"this is not an event of a recorded graph: {error}") from error
+    return events, (log.file, len(lines) + 1, "the log ends within an event") if rest.strip() else None

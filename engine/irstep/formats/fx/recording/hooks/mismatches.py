@@ -1,0 +1,70 @@
+"""Puts a `FailedMatch` into a short sentence. Its own text quotes the whole pattern, and is slow to make."""
+
+from __future__ import annotations
+
+import sys
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from .printing import function_name
+
+_LONGEST_VALUE = 60
+_MOST_TARGETS = 3
+
+
+class Mismatch(NamedTuple):
+    reason: str
+    """Ends with the matcher's own word for the failure, such as `(multiple_users)`."""
+    matched: int
+    """How many nodes had matched by then."""
+    nodes: list[Any]
+    """The root, and the node at which the match failed if that is worth a look."""
+
+
+def explain(failure: Any, root: Any) -> Mismatch:
+    while failure.format_string.startswith("list[") and hasattr(failure.args[-1], "format_string"):
+        failure = failure.args[-1]
+    kind = failure.format_string.partition(":")[0].partition(" {")[0]
+    if not hasattr(failure, "_irstep_place"):
+        return Mismatch(kind, 0, [root])
+    context, (pattern, node) = failure._irstep_place
+    node_type = sys.modules["torch.fx"].Node
+    # A pattern enters this table when its match ends, so it has the failed one and those on the way to it too.
+    matched = sum(hasattr(tried, "fns") for tried in context.pattern_to_node) - hasattr(pattern, "fns")
+    if not isinstance(node, node_type):
+        wanted = f"the pattern needs {_targets(tuple(pattern.fns))}" if hasattr(pattern, "fns") else "it does not fit"
+        return Mismatch(f"an operand is {_short(node)}, and {wanted} ({kind})", matched, [root])
+    is_other_op = kind == "function_mismatch" and not (node.op == pattern.op and node.target in pattern.fns_set)
+    reason = f"{node.name} {_predicate(kind, is_other_op, failure, pattern, node)} ({kind})"
+    is_telling = node is not root and node.op != "placeholder" and (matched > 2 or not is_other_op)
+    return Mismatch(reason, matched + (not is_other_op), [root, node] if is_telling else [root])
+
+
+def _predicate(kind: str, is_other_op: bool, failure: Any, pattern: Any, node: Any) -> str:
+    if is_other_op:
+        found = "an input" if node.op == "placeholder" else _targets((node.target,))
+        return f"is {found}, and the pattern needs {_targets(tuple(pattern.fns))}"
+    if kind in ("function_mismatch", "args_structure"):
+        return "has other arguments than the pattern"
+    if kind == "multiple_users":
+        users = ", ".join(user.name for user in list(node.users)[:_MOST_TARGETS])
+        count, more = len(node.users), ", ..." * (len(node.users) > _MOST_TARGETS)
+        return f"has {count} user{'s' * (count != 1)}, and the pattern needs {pattern.users}: {users}{more}"
+    if kind == "constant_args":
+        wanted = failure.kwargs["pattern"] if "pattern" in failure.kwargs else failure.args[-1]
+        return f"has the argument {_short(failure.args[1])}, and the pattern needs {_short(wanted)}"
+    if kind == "repeated pattern differs":
+        return "is not the node that the pattern has matched for this operand elsewhere"
+    return "does not fit the pattern"
+
+
+@lru_cache(maxsize=1024)
+def _targets(targets: tuple[Any, ...]) -> str:
+    names = [target if isinstance(target, str) else function_name(target) for target in targets]
+    listed = " or ".join(name.replace("torch.ops.", "") for name in names[:_MOST_TARGETS])
+    return listed + " or the like" * (len(names) > _MOST_TARGETS)
+
+
+def _short(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."

@@ -1,0 +1,88 @@
+"""Reads the logs of a recording, each as the series of one graph."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+
+from irstep.errors import InputError
+from irstep.formats.fx.recording import events
+from irstep.formats.fx.recording.fusions import FusionReports
+from irstep.formats.fx.recording.hooks.graph_log import SUFFIX
+from irstep.formats.fx.recording.patterns import PatternReports
+from irstep.formats.fx.recording.texts import GraphTexts
+from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.ir.reports import PassReports, Rewrite
+
+_BETWEEN_PASSES = "between passes"
+_UNFINISHED = "The program ended during this pass."
+
+
+def recorded_series(files: Sequence[TextFile]) -> list[Series]:
+    """A series for each graph. The one that patterns changed most often comes first, and else the largest."""
+    readers = [_LogReader(file) for file in files if file.name.endswith(SUFFIX)]
+    readers.sort(key=lambda reader: (-reader.rewrites, reader.kind == "pre_grad", -reader.size))
+    return [reader.series for reader in readers]
+
+
+class _LogReader:
+    def __init__(self, log: TextFile) -> None:
+        found, cut_off = events.read_events(log)
+        if not found or not isinstance(found[0], events.Graph):
+            raise InputError(log.file, 1, "the log does not start with a graph")
+        self._log = log
+        self._name = log.name.rpartition("/")[2].removesuffix(SUFFIX)
+        self._texts = GraphTexts()
+        self._state = self._texts.add(found[0].nodes)
+        self._passes: list[DumpedPass] = []
+        self._remarks: Mapping[str, str] = {}
+        self._dumps = 0
+        self.kind, self.size = found[0].kind, len(found[0].nodes)
+        self.rewrites = sum(isinstance(event, events.Applied) for event in found)
+        self.series = Series(self._name, "fx", self._dump("input"), self._passes, cut_off)
+        for types in (event.types for event in found if isinstance(event, events.Types)):
+            for path, name, type in types:
+                self._texts.late_types.setdefault((path, name), type)
+        self._read(iter(found[1:]))
+
+    def _dump(self, title: str) -> TextFile:
+        name = f"{self._name}.{self._dumps:03}_{title.replace(' ', '_')}.py"
+        self._dumps += 1
+        return self._text(name)
+
+    def _text(self, name: str) -> TextFile:
+        return TextFile(name, f"{self._log.file}/{name}", partial(self._texts.text, self._state, self._remarks))
+
+    def _read(self, remaining: Iterable[events.Event]) -> None:
+        groups: tuple[str, ...] = ()
+        for event in remaining:
+            if isinstance(event, events.Change):
+                self._state = self._texts.add(event.nodes)
+                self._passes.append(DumpedPass(_BETWEEN_PASSES, self._dump(_BETWEEN_PASSES), groups, listed=False))
+            elif isinstance(event, events.Start):
+                groups = (event.phase,) if event.phase else ()
+                reports, error = self._read_pass(remaining)
+                after = None if error else self._dump(event.name)
+                self._passes.append(
+                    DumpedPass(event.name, after, groups, target=event.target, diagnostic=error, reports=reports)
+                )
+
+    def _read_pass(self, remaining: Iterable[events.Event]) -> tuple[PassReports | None, str]:
+        """The reports up to the end of a pass, and its error if it failed."""
+        patterns, fusions, is_ahead = PatternReports(), None, False
+        for event in remaining:
+            if isinstance(event, events.End):
+                return fusions or (patterns if patterns.reports else None), event.error
+            if isinstance(event, events.Change):
+                self._state, is_ahead = self._texts.add(event.nodes), True
+            elif isinstance(event, events.Misses):
+                patterns.reports.append(event)
+            elif isinstance(event, events.Applied):
+                name = f"{self._name}.{event.rule}.py"
+                if is_ahead:
+                    patterns.add_unreported_change(self._text(name))
+                self._state, is_ahead = self._texts.add(event.nodes), False
+                root, *others = event.matched or [None]
+                patterns.reports.append(Rewrite(event.rule, root, others, after=self._text(name), source=event.source))
+            elif isinstance(event, events.Fusions):
+                fusions = FusionReports(event, self._remarks)
+                self._remarks = fusions.remarks()
+        return None, _UNFINISHED

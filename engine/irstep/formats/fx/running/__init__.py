@@ -1,0 +1,1 @@
+"""Runs FX graphs on PyTorch, for `irstep check --numbers`."""
