@@ -134,6 +134,8 @@ class _Flows:
         self.exported += use.exports
         if use.stores_globally:
             self.written += [_INPUTS, *use.stores_globally]
+        if use.loads_globally:
+            self._add([_INPUTS], use.loads_globally)
         for alias, source in use.aliases:
             self._add([source], [alias])
         for value in op.operands:

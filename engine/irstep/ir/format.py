@@ -184,6 +184,10 @@ class Format(ABC):
         """
         return [(0, len(text))] if self.recognizes(text) else []
 
+    def from_object(self, program: object) -> str | bytes | None:
+        """The text or binary file of one of the compiler's own Python objects, for `irstep.parse`; else None."""
+        return None
+
     @abstractmethod
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         """Read text whose lines end in LF. Raises `InputError`, or notes a fault in `Module.problems` and goes on."""

@@ -66,6 +66,14 @@ def listed(values: Sequence[Value]) -> str:
 class Labels:
     """What pictures say about ops beyond `Format.detail`. The defaults suit a dataflow graph."""
 
+    def operator(self, name: str) -> str:
+        """An operator's name as the title of a node, without a prefix that nearly all operators share."""
+        return name
+
+    def bare_operator(self, name: str) -> str:
+        """An operator's name without its dialect, as the title of a fusion lists it."""
+        return name.partition(".")[2] or name
+
     def branches(self, op: Operation) -> BranchLabels:
         """The labels of an op's branches. Give none for an op whose branches are not known."""
         return BranchLabels()

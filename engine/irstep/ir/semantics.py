@@ -27,6 +27,8 @@ class StorageUse(NamedTuple):
     """The operands that become the new storage of a global variable."""
     exports: Sequence[Value] = ()
     """The operands that it hands out under a name, so that no two of them may become one value."""
+    loads_globally: Sequence[Value] = ()
+    """The results that may be the storage of a global variable, which may also be one of the program's inputs."""
 
 
 def all_aliases(aliases: Sequence[Value], sources: Sequence[Value]) -> list[tuple[Value, Value]]:

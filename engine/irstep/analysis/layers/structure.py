@@ -22,7 +22,7 @@ _MOST_NAMED_FROM = 2_000
 _HEAVY = re.compile(r"(?i)dot|matmul|gemm|conv(?!ert)|attention|einsum|linear|addmm|bmm")
 _DULL = re.compile(
     r"(?i)broadcast|reshape|bitcast|transpose|convert|cast|tuple|copy|slice|return|yield|constant|param"
-    "|combine"
+    r"|combine|\bview\b|permute|getitem|squeeze|\baten\.expand|get_attr"
 )
 
 
@@ -97,9 +97,10 @@ def _around_large_ops(flow: Dataflow, members: Sequence[int]) -> list[Layer]:
 def name_by_ops(flow: Dataflow, members: Sequence[int]) -> str:
     """The two most telling operators: matrix products first, and then those that are rare in the rest of the graph."""
     ops = [flow.ops[number] for number in members[:_MOST_NAMED_FROM]]
+    bare = flow.graph.module.format.labels.bare_operator
     if len(ops) == 1 and has_large_body(ops[0]):
         called = callees(ops[0])
-        return called[0].label if len(called) == 1 else _bare(ops[0].name)
+        return called[0].label if len(called) == 1 else bare(ops[0].name)
     names: Counter[str] = Counter()
     is_fused = any("fusion" in op.name for op in ops) or 4 * sum(bool(op.links) for op in ops) > len(ops)
     for op in ops:
@@ -117,11 +118,7 @@ def name_by_ops(flow: Dataflow, members: Sequence[int]) -> str:
         return moves_data(name), not _HEAVY.search(name), -names[name] / (1 if is_fused else everywhere[name] or 1)
 
     first, *others = sorted(names, key=rank)
-    return " · ".join(map(_bare, [first, *(name for name in others[:1] if not moves_data(name))]))
-
-
-def _bare(operator: str) -> str:
-    return operator.partition(".")[2] or operator
+    return " · ".join(map(bare, [first, *(name for name in others[:1] if not moves_data(name))]))
 
 
 def _widths(flow: Dataflow, members: Sequence[int]) -> list[int]:

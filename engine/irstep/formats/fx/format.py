@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal
 
-from irstep.formats.fx import arguments, calls, recognition, syntax, writer
+from irstep.formats.fx import arguments, calls, labels, recognition, semantics, sources, syntax, tensor_types, writer
 from irstep.formats.fx.reader import Reader
-from irstep.ir import Block, Format, Meaning, Module, Operation, Region
+from irstep.formats.fx.schemas import base_name
+from irstep.formats.scanning import Regex
+from irstep.ir import Block, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.excerpts import GAP
+from irstep.ir.format import lazy_part
+
+if TYPE_CHECKING:
+    from irstep.ir.dumps import Series, TextFile
 
 _NOT_COUNTED = frozenset({calls.GRAPH, calls.OUTPUT, calls.PLACEHOLDER, GAP})
+_ADDRESS = Regex(r" at 0x[0-9a-f]++")
+_NOT_SHOWN_IN_FULL = Regex(r"torch\.Tensor\(size=|\btensor\(|FakeTensor\(|<[A-Za-z][^<>]*+>")
 
 
 class Fx(Format):
@@ -17,12 +26,25 @@ class Fx(Format):
     title = "PyTorch FX"
     suffix = ".py"
     spare_prefix = "_old_"
+    has_fixed_operand_types = False
+    dump_recipe = ("torch.compile", "TORCH_TRACE=trace python train.py")
+    semantics = semantics.SEMANTICS
+    labels = labels.LABELS
+    layer_names = sources.LAYER_NAMES
+    attribute_syntax = lazy_part("irstep.formats.fx.typed_attributes:SYNTAX")
+    costs = lazy_part("irstep.formats.fx.costs:COSTS")
+    reducer = lazy_part("irstep.formats.fx.reducer:FxEditor")
 
     def recognizes(self, text: str) -> bool:
-        return recognition.starts_with_graph(text)
+        return recognition.starts_with_graph(text) or recognition.is_log(text)
 
     def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
         return recognition.find_graphs(text)
+
+    def from_object(self, program: object) -> str | None:
+        from irstep.formats.fx.objects import text_of
+
+        return text_of(program)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return Reader(Module(self, file), text, first_line).read()
@@ -31,19 +53,98 @@ class Fx(Format):
         return writer.fill(node)
 
     def meaning(self, op: Operation) -> Meaning:
-        return Meaning(function=op.name == calls.GRAPH, terminator=op.name == calls.OUTPUT)
+        return semantics.meaning(op)
 
     def attributes(self, op: Operation) -> dict[str, str]:
         return arguments.attributes_of(syntax.call_of(op))
 
     def signature(self, op: Operation) -> Hashable:
-        return syntax.call_of(op), *(result.type for result in op.results)
+        call = syntax.call_of(op)
+        if op.name == calls.OUTPUT:  # a printing may wrap the outputs in a list, a tuple or a call
+            return op.name, writer.output_layout(call)
+        if " at 0x" in op.text:
+            call = call._replace(args=tuple(_ADDRESS.compiled.sub("", text) for text in call.args))
+        type = op.results[0].type if op.results else None
+        return call, type and tensor_types.short_type(type)
 
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
         return writer.compose(op, attributes, like)
+
+    def name_results(self, operator: str, number: int, count: int) -> list[str]:
+        name = "fused" if operator == calls.CALL_MODULE else base_name(operator) or "node"
+        return [f"{name}_{number + offset}" for offset in range(count)]
+
+    def summary(self, op: Operation) -> str:
+        statement = syntax.statement_of(op)
+        if statement is None:
+            return op.label if op.regions else op.text.strip().rpartition("\n")[2].strip()
+        text = writer.fill_statement(op, statement)
+        return " ".join(
+            (text.rpartition(";")[0] if text.rstrip().endswith(" = None") and ";" in text else text).split()
+        )
+
+    def detail(self, op: Operation) -> str:
+        return labels.detail(op)
+
+    def short_type(self, type: str) -> str:
+        return tensor_types.short_type(type)
+
+    def short_leaf(self, name: str) -> str:
+        return labels.short_leaf(name)
+
+    def same_type(self, old: str, new: str) -> bool:
+        return tensor_types.same_type(old, new)
+
+    def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
+        return "callee" if op.name == calls.CALL_MODULE else "mention"
+
+    def possible_callees(self, value: Value) -> list[Operation]:
+        named = value.op.links if value.op and value.op.name == calls.GET_ATTR else [value]
+        return [link.owner for link in named if link.kind is Kind.SYMBOL and isinstance(link.owner, Operation)]
+
+    def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
+        """A pure op is pinned too if something may overwrite a tensor that it reads."""
+        from irstep.analysis.storage import Storage
+
+        if (pin := super().pinned(op)) or op.regions:
+            return pin
+        return "writes" if Storage.of(op.module).meaning(op).reads else None
+
+    def inexact(self, op: Operation) -> str | None:
+        call = syntax.call_of(op)
+        is_abbreviated = any(map(_NOT_SHOWN_IN_FULL.search, [*call.args, *dict(call.kwargs).values()]))
+        return "the text does not show one of its arguments in full" if is_abbreviated else None
+
+    def stable_name(self, op: Operation) -> str | None:
+        if op is op.module.body.first:
+            return calls.GRAPH  # its class is renamed from phase to phase
+        return op.results[0].name if op.results else op.name
+
+    def location(self, op: Operation) -> list[SourceLine]:
+        return sources.location(op)
+
+    def scope(self, op: Operation) -> tuple[str, ...]:
+        return sources.scope(op)
 
     def functions(self, module: Module) -> list[Operation]:
         return list(module.body)
 
     def counted(self, module: Module) -> Iterable[Operation]:
         return (op for op in module.ops() if op.name not in _NOT_COUNTED)
+
+    def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
+        from irstep.formats.fx.outline import outline
+
+        return outline(rewriter, ops)
+
+    def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
+        if not recognition.is_log(text):
+            return []
+        from irstep.formats.fx.dumps import split_log
+
+        return split_log(log, text)
+
+    def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
+        from irstep.formats.fx.dumps import sort_dumps
+
+        return sort_dumps(files)

@@ -32,7 +32,8 @@ _EXPORT_TRAILER = Regex(r"\s*+Graph signature:[^\n]*+\n(?:[ \t][^\n]*+\n|\n)*+(?
 _BLANK_END = Regex(rf"{_NOTHING}[ \t]*+(?:#[^\n]*+)?\Z")
 _LEADING = Regex(_NOTHING)
 
-_LOG_LINE = Regex(r"[VDIWE]\d{4} \d\d:\d\d:\d\d\.\d++ ++\d++ \S+:\d++\] (?:\[[^\]\n]*+\] )?(?:\[__\w++\]|\{\")")
+LOG_PREFIX = r"[VDIWE]\d{4} \d\d:\d\d:\d\d\.\d++ ++(?P<process>\d++) \S+:\d++\] (?:\[(?!__)(?P<frame>[^\]\n]*+)\] )?"
+_LOG_LINE = Regex(rf'{LOG_PREFIX}(?:\[__\w++\]|\{{")')
 
 
 def is_log(text: str) -> bool:

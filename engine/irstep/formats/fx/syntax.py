@@ -135,3 +135,8 @@ def _last_source_comment(lead: str) -> str:
 def source_comment(text: str) -> str:
     """The comment above a statement that tells where it came from, without its `#`."""
     return _last_source_comment(LEAD.parts(text)[0]) if "#" in text else ""
+
+
+def is_literal(text: str) -> bool:
+    """Whether the text of an argument is something other than the name of a node."""
+    return _template(text)[0] != HOLE

@@ -14,6 +14,7 @@ from irstep.ir.printer import indentation
 
 _SIGNATURE_OUTPUTS = Regex(r"# outputs\n((?:[ \t]++\w*+: [^\n]*+\n)++)")
 _SIGNATURE_NAME = Regex(r"(?m)^[ \t]++(\w*+):")
+_WRAPPING = Regex(rf"({calls.STRING})|#[^\n]*+|\Apytree\.tree_unflatten\(|, self\._out_spec\)\Z")
 _USERS = Regex(r"(?m)^([ \t]*+%(\w++) : [^\n=]*?users=)\d++")
 
 
@@ -147,6 +148,12 @@ def _fill_signature(region: Region) -> str:
     return splice(text, [(span, value.name) for span, value in zip(spans, output.operands, strict=True)])
 
 
+def output_layout(call: Call) -> str:
+    """What a `return` gives, without the brackets, comments and `pytree` call around the list of its outputs."""
+    text = _WRAPPING.compiled.sub(lambda found: found[1] or "", "".join(call.args))
+    return ",".join(calls.split_items(text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text))
+
+
 def style_of(block: Block | None) -> tuple[bool, str]:
     """Whether the block's graph is a listing, and the indentation of its nodes."""
     graph = block.parent if block else None
@@ -162,17 +169,14 @@ def compose(op: Operation, attributes: Mapping[str, str], like: Operation | None
         raise ValueError("an FX node has exactly one result; take the items of a tuple with operator.getitem")
     text = statement_text(op, call_from(op, attributes), like)
     # A constant is written into the call, as in the text that PyTorch prints.
-    op.operands = [value for value in op.operands if value.kind is not Kind.LITERAL or _is_reference(value.name)]
-    found = syntax.statement_of(op) if op.text == text else syntax.parse(text)
+    op.operands = [
+        value for value in op.operands if value.kind is not Kind.LITERAL or not syntax.is_literal(value.name)
+    ]
+    found = syntax.parse(text)
     if found is None or found.call is None or len(found.references) != len(op.operands):
         raise ValueError(f"`{text.strip().splitlines()[-1].strip()}` is not a node of an FX graph")
     op.name = found.call.operator
     return text
-
-
-def _is_reference(name: str) -> bool:
-    found = syntax.parse(f"return {name}")
-    return found is not None and found.template == HOLE
 
 
 def statement_text(op: Operation, call: Call, like: Operation | None) -> str:
@@ -183,10 +187,7 @@ def statement_text(op: Operation, call: Call, like: Operation | None) -> str:
         return f"{indent}return {filled(call.args[0], names)}\n"
     result = op.results[0]
     if is_listed:
-        marked = [
-            name if value.kind is not Kind.LITERAL else HOLE + name
-            for name, value in zip(names, op.operands, strict=True)
-        ]
+        marked = [HOLE * (value.kind is Kind.LITERAL) + value.name for value in op.operands]  # a literal has no `%`
         code = filled(calls.listed_template(call), marked).replace(f"%{HOLE}", "")
         return f"{indent}%{result.name} : [num_users=0] = {code}\n"
     code, target = filled(calls.python_template(call), names), result.name

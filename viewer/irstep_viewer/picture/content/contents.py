@@ -13,7 +13,7 @@ _MOST_UNFOLDED = 120
 _MOST_NAMES = 3
 _LONGEST_TITLE = 28
 _WEIGHTS = (
-    (r"parameter|(mlir\.)?constant|root|.*(return|yield)|.*tuple.*|empty|index|dim|.*subspan|full.*|combine", 0),
+    (r"parameter|(mlir\.)?constant|root|output|.*(return|yield)|.*tuple.*|empty|index|dim|.*subspan|full.*|combine", 0),
     (r"(.*_)?(dot|matmul|matvec|mmt4d|conv(olution|\dd)?|gemm|attention|einsum|custom.call)(_.*)?", 4),
     (r".*(reduce|softmax|sort|scatter|gather|pool|fft).*", 3),
     (r".*(broadcast|bitcast|reshape|_shape|fill|iota|splat|load|store|depend|updatestate).*", 0.5),
@@ -26,7 +26,7 @@ _ARITHMETIC = 2
 def contents_title(op: Operation) -> str:
     """The most telling operators in a fusion, call or dispatch, such as `add · mul · tanh`; empty for other ops."""
     inside = list(islice(_ops_run_by(op), _MOST_READ + 1))
-    weights = dict(_weighed(inner.name) for inner in inside)
+    weights = dict(_weighed(inner) for inner in inside)
     least = min(max(weights.values(), default=0), _ARITHMETIC)
     names = sorted((name for name, weight in weights.items() if weight and weight >= least), key=lambda n: -weights[n])
     shown = names[:_MOST_NAMES]
@@ -41,7 +41,7 @@ def titled_caller(op: Operation) -> Operation | None:
     users = op.function.users
     if len(users) != 1 or op.module.format.labels.body(users[0]) is not op.function:
         return None
-    return users[0] if _weighed(op.name)[0] in contents_title(users[0]).split(" · ") else None
+    return users[0] if _weighed(op)[0] in contents_title(users[0]).split(" · ") else None
 
 
 def unfoldable_callee(op: Operation) -> Operation | None:
@@ -68,15 +68,18 @@ def _ops_run_by(op: Operation) -> Iterator[Operation]:
                 hidden.add(inner)
             elif (callee := body_of(inner)) is None:
                 yield inner
-                if inner.regions and _weighed(inner.name)[1] > _ARITHMETIC:  # the `add` of a reduction says nothing
+                if inner.regions and _weighed(inner)[1] > _ARITHMETIC:  # the `add` of a reduction says nothing
                     hidden.add(inner)
             elif callee is not inner and callee not in bodies:
                 bodies.append(callee)
 
 
+def _weighed(op: Operation) -> tuple[str, float]:
+    """An op's operator without its dialect, and its weight."""
+    return _weighed_name(op.module.format.labels.bare_operator(op.name))
+
+
 @lru_cache(maxsize=1024)
-def _weighed(operator: str) -> tuple[str, float]:
-    """An operator without its dialect, and its weight."""
-    name = operator.partition(".")[2] or operator
+def _weighed_name(name: str) -> tuple[str, float]:
     weight = next((weight for pattern, weight in _WEIGHTS if re.fullmatch(pattern, name.lower())), _ARITHMETIC)
     return name.rpartition(".")[2], weight

@@ -33,18 +33,22 @@ def op_node(op: Operation, marks: Marks) -> Node:
     if detail and detail in (format.short_leaf(value.name) for value in (*op.links, *op.operands[:1]) if not value.op):
         detail = ""
     subtitle = _subtitle(op, [result.type for result in op.results], detail)
-    node = Node(op.id, (op.id,), op.name, clip_middle(op.name, _TITLE), subtitle)
+    node = Node(op.id, (op.id,), op.name, _title(op.name, format), subtitle)
     node.layout, node.tooltip = layout_text(op), clip(format.summary(op), _TOOLTIP) + layout_tooltip(op)
     if contents := contents_title(op):
-        node.title = f"{clip_middle(op.name, _TITLE)}: {contents}"
+        node.title = f"{node.title}: {contents}"
     if op in marks.marked or op.id in marks.problems:
         mark(node, op, marks)
         if marks.status.get(op) == "changed":
             list_changes(node, op, marks)
         if old := marks.old_summaries.get(op):
-            title = node.title if old.name == op.name else clip_middle(old.name, _TITLE)
+            title = node.title if old.name == op.name else _title(old.name, format)
             node.earlier = title, _subtitle(op, old.types, old.detail)
     return node
+
+
+def _title(operator: str, format: Format) -> str:
+    return clip_middle(format.labels.operator(operator), _TITLE)
 
 
 def list_changes(node: Node, op: Operation, marks: Marks, with_place: bool = True) -> None:
@@ -61,7 +65,7 @@ def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> Node:
     first, ids = ops[0], tuple(op.id for op in ops)
     if not title:
         names = f"{clip_middle(first.label, 14)} … {clip_middle(ops[-1].label, 14)}" if first.results else ""
-        node = Node(first.id, ids, first.name, f"{clip_middle(first.name, _TITLE)} × {len(ops):,}", names)
+        node = Node(first.id, ids, first.name, f"{_title(first.name, first.module.format)} × {len(ops):,}", names)
         mark(node, first, marks)
     else:
         node = Node(first.id, ids, "", clip_middle(title, _TITLE), counted(len(ops), "op"))

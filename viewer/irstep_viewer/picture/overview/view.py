@@ -107,7 +107,9 @@ class OverviewView(View):
         inside = self._contents(entry, (*frames, key)).scene
         title = title_of(layer)
         if entry.op:
-            title = clip_middle(f"{entry.op.name} {entry.op.label}", 40) + f" × {entry.runs:,}" * (entry.runs > 1)
+            title = clip_middle(
+                f"{entry.op.module.format.labels.operator(entry.op.name)} {entry.op.label}", 40
+            ) + f" × {entry.runs:,}" * (entry.runs > 1)
         elif layer.copies:
             title += f": {repeat_name(layer, self.tree.repeat_of(entry))}"
         left, top, right, bottom = inside.box.expanded(_PADDING)
