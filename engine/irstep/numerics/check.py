@@ -1,7 +1,10 @@
 """`irstep check --numbers`: the first step after which a program computes something else."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
+from functools import cache
+from typing import TypeAlias
 
 from irstep.errors import InputError
 from irstep.numerics.arguments import as_npz, read_arguments, seeded_arguments
@@ -15,6 +18,8 @@ from irstep.output import write_atomically
 from irstep.textutil import counted
 from irstep.trace import CheckSummary, Cursor, Finding
 from irstep.trace.bisection import Bisection, Checkpoint, Verdict, checkpoints, marked
+
+_Details: TypeAlias = dict[str, str | int | float | list[str]]
 
 _MOST_ENTRIES = 16
 _MOST_FIRST_IRS = 4
@@ -67,6 +72,8 @@ class _EntryCheck:
         self._options = options
         self._progress = progress
         self._origin = ""
+        self._scope = "This compares what the IRs mean, not the kernels that the compiler generates."
+        self._ran: set[Checkpoint] = set()
         self._compared: dict[Checkpoint, Comparison] = {}
 
     def events(self, points: list[Checkpoint], names_entry: bool) -> Iterator[Finding | CheckSummary]:
@@ -90,10 +97,12 @@ class _EntryCheck:
         yield from bisection.not_checked()
         if failure:
             yield self._finding(reference, *failure, bisection.caveat(*failure))
+        elif fault := self._fault_in_kernels(reference, points):
+            yield fault
         compared = sorted(self._compared.items())
         yield CheckSummary(
             "numbers",
-            self._summary(subject, reference, points, has_failed=failure is not None),
+            self._summary(subject, reference, points, has_failed=any(one.mismatch.count for _, one in compared)),
             len(compared) if len(points) > 1 else 1,
             [(point.step, comparison.mismatch.relative_error) for point, comparison in compared],
             [point.step for point, comparison in compared if comparison.mismatch.count],
@@ -119,28 +128,76 @@ class _EntryCheck:
         self._origin = "seeded arguments"
         return seeded_arguments(runtime.arguments)
 
-    def _test(self, reference: Reference, point: Checkpoint) -> Verdict:
+    def _fault_in_kernels(self, reference: Reference, points: list[Checkpoint]) -> Finding | None:
+        """In a compiler's run whose IRs all mean the same: the step from which the compiler fuses them wrongly."""
+        cursor = self._cursor
+        if all(record.start.origin == "irstep" for record in cursor.trace.passes):
+            return None
+
+        def is_fused(point: Checkpoint) -> bool:
+            cursor.seek_offset(point.offset)
+            return not reference.runtime.precedes_fusion(cursor.module)
+
+        points = points[: bisect_left(points, True, key=is_fused)]
+        if not points:
+            return None
+        fused: dict[Checkpoint, Comparison] = {}
+
+        @cache
+        def test(point: Checkpoint) -> Verdict:
+            return self._test(reference, point, fused)
+
+        if isinstance(verdict := test(points[-1]), str):
+            self._scope += f" The IR could not be run with fusion: {verdict}."
+            return None
+        self._scope = (
+            "This compares what the IRs mean, and the kernels that the runtime fuses from the last unfused one."
+        )
+        if verdict:
+            return None
+        bisection = Bisection(cursor.trace, points, test)
+        failure = None if test(points[0]) is False else bisection.first_failure()
+        bad = failure[1] if failure else points[0]
+        self._compared[bad] = fused[bad]
+        message, details = self._describe(reference, bad)
+        message += f" The IR still means the same, but {reference.runtime.title} fuses it into a wrong kernel"
+        message += f" from this step on. {bisection.caveat(*failure)}" if failure else ", as it does the first IR."
+        cursor.seek(bad.step)
+        change = cursor.step.change if failure and cursor.step else None
+        ops = [*change.created, *change.changed] if change else []
+        return Finding(bad.step, "numbers", message.strip(), nodes=ops, details={**details, "cause": "kernel"})
+
+    def _test(
+        self, reference: Reference, point: Checkpoint, fused: dict[Checkpoint, Comparison] | None = None
+    ) -> Verdict:
+        """With `fused`, the runtime fuses the IR, and the comparison is noted there."""
         self._progress(f"Running step {point.step:,} of {len(self._cursor.trace.steps):,}")
         self._cursor.seek_offset(point.offset)
+        run = reference.runtime.run if fused is None else reference.runtime.run_fused
         try:
-            comparison = reference.compare(reference.runtime.run(self._cursor.module, reference.input_sets))
+            comparison = reference.compare(run(self._cursor.module, reference.input_sets))
         except NotRunnableError as error:
             return str(error)
-        self._compared[point] = comparison
+        self._ran.add(point)
+        (self._compared if fused is None else fused)[point] = comparison
         return not comparison.mismatch.count
 
-    def _finding(self, reference: Reference, good: Checkpoint, bad: Checkpoint, caveat: str) -> Finding:
-        self._progress("Looking for the first value that differs")
+    def _describe(self, reference: Reference, bad: Checkpoint) -> tuple[str, _Details]:
+        """How the results differ at a checkpoint. The arguments are saved, if the user asked for that."""
         number, result, mismatch = self._compared[bad]
         arguments = reference.input_sets[number]
         if self._options.save_inputs:
             write_atomically(self._options.save_inputs, as_npz(arguments), inputs=[self._cursor.module.file])
+        name = reference.runtime.result_names(len(reference.results[0]))[result]
+        return mismatch.sentence(name[0].upper() + name[1:]) + ".", {"result": name, **_details(mismatch, "")}
+
+    def _finding(self, reference: Reference, good: Checkpoint, bad: Checkpoint, caveat: str) -> Finding:
+        self._progress("Looking for the first value that differs")
+        message, details = self._describe(reference, bad)
+        arguments = reference.input_sets[self._compared[bad].input_set]
         first = first_differing_value(self._cursor, reference, good, bad, arguments)
         step = self._step_of(first, good, bad)
         self._cursor.seek(step)
-        name = reference.runtime.result_names(len(reference.results[0]))[result]
-        message = mismatch.sentence(name[0].upper() + name[1:]) + "."
-        details: dict[str, str | int | float | list[str]] = {"result": name, **_details(mismatch, "")}
         if first:
             old, new = first.before.label, first.after.label
             value = new if first.before is first.after or old == new else f"{old} (now {new})"
@@ -182,13 +239,12 @@ class _EntryCheck:
         last = max(self._compared)
         if last != points[-1]:
             verdict += f" up to step {last.step:,}, after which they are not checked"
-        ran = f"{reference.runtime.title} ran {len(self._compared) + 1:,} of {len(points):,} IRs on {self._origin}"
-        scope = "This compares what the IRs mean, not the kernels that the compiler generates."
-        return f"{subject} {'differ' if has_failed else verdict}: {ran}. {scope}"
+        ran = f"{reference.runtime.title} ran {len(self._ran | {points[0]}):,} of {len(points):,} IRs on {self._origin}"
+        return f"{subject} {'differ' if has_failed else verdict}: {ran}. {self._scope}"
 
 
-def _details(mismatch: Mismatch, prefix: str) -> dict[str, str | int | float | list[str]]:
-    facts: dict[str, str | int | float | list[str]] = {
+def _details(mismatch: Mismatch, prefix: str) -> _Details:
+    facts: _Details = {
         "before": mismatch.before,
         "after": mismatch.after,
         "index": str(list(mismatch.where)),

@@ -38,13 +38,13 @@ def reduce_numbers(
     if finding is None:
         said = " ".join(f"{event.message}." if isinstance(event, Finding) else event.sentence for event in events)
         raise InputError(trace.source.file, 1, f"there is no difference to keep. {said}")
-    record = trace.pass_of(finding.step)
+    record = trace.pass_of(finding.step)  # the first pass, if even the input is compiled wrongly
     cursor.seek_offset(trace.passes[record.index - 1].end_offset if record.index and not passes else 0)
     source = trace.source.holding(cursor.module.content())
     pass_options = replace(pass_options, release=pass_options.release or cursor.module.format.release(cursor.module))
     with closing(ChildPython(options)) as python:
         runtimes = Runtimes(cursor.module, options, python)
-        test = _Difference(runtimes, passes, pass_options, record.name, trace.step(finding.step).rule)
+        test = _Difference(runtimes, passes, pass_options, record.name, trace.step(max(finding.step, 1)).rule)
         if options.inputs:
             arguments = runtimes.for_entry(runtimes.kind.entries(cursor.module)[0]).arguments
             test.given = dict(

@@ -112,6 +112,14 @@ class Runtime(ABC):
         """As `run`, but with the compiler's pass of that name applied first. `reduce --numbers` needs this."""
         raise NotRunnableError(f"{self.title} cannot run the pass {name} on a smaller input")
 
+    def precedes_fusion(self, module: Module) -> bool:
+        """Whether the IR comes before the compiler forms its kernels, so that `run_fused` can do that."""
+        return False
+
+    def run_fused(self, module: Module, input_sets: Sequence[Arrays]) -> list[Arrays]:
+        """As `run`, but with the compiler's own fusion, which may give wrong kernels for a right IR."""
+        raise NotImplementedError
+
     def _argument(self, value: Value) -> Argument:
         assert value.maker is not None
         module = value.maker.module

@@ -201,3 +201,17 @@ def test_record_checks_the_arguments_that_the_program_had_and_stores_the_finding
     (problem,) = irstep_json("check", "run.irstep", status=1)["problems"]
     assert (problem["kind"], problem["pass"], problem["details"]["after"]) == ("numbers", "algsimp", "100.0")
     assert irstep_json("check", "run.irstep", "--numbers", "--python", python_with("jax"))["ok"]
+
+
+def test_a_right_ir_that_is_fused_into_a_wrong_kernel_is_traced_to_its_rewrite():
+    """This needs a jaxlib that still has the bug openxla/xla#49176."""
+    function = "lambda x: jax.lax.dynamic_update_slice(y := x + 1, y[:3], (1, 0, 0)).reshape(1, 4, 1)"
+    script = f"import jax, numpy; jax.jit({function})(numpy.arange(4, dtype='i').reshape(4, 1, 1))"
+    irstep_command("record", "--numbers", "-o", "run.irstep", "--", python_with("jax"), "-c", script)
+    (problem,) = irstep_json("check", "run.irstep", status=1)["problems"]
+    assert (problem["pass"], problem["rule"]) == ("algsimp", "reshape → dynamic-update-slice")
+    assert (problem["details"]["cause"], problem["details"]["before"], problem["details"]["after"]) == (
+        "kernel",
+        "3",
+        "1",
+    )

@@ -22,14 +22,15 @@ _OPTIMIZATIONS = (
 """The passes that are switched off, so that the runtime does not repeat the rewrite under test."""
 
 
-def load(path: str, is_hlo: bool, elements: "list[str]", optimizes: bool) -> Any:
+def load(path: str, is_hlo: bool, elements: "list[str]", passes: str) -> Any:
     text = Path(path).read_text(encoding="utf-8")
     if is_hlo:
         proto = xla_client.hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto()
         text = _jax.mlir.hlo_to_stablehlo(proto)
     options = xla_client.CompileOptions()
-    if not optimizes:
-        options.executable_build_options.debug_options.xla_disable_hlo_passes = ",".join(_OPTIMIZATIONS)
+    if passes != "all":
+        off = [name for name in _OPTIMIZATIONS if name != passes]
+        options.executable_build_options.debug_options.xla_disable_hlo_passes = ",".join(off)
         options.executable_build_options.debug_options.xla_backend_optimization_level = 0
     device = jax.devices("cpu")[0]
     executable = device.client.compile_and_load(text, [device], options)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 from irstep.formats.hlo import syntax, writer
 from irstep.formats.hlo.syntax import bare
@@ -9,6 +10,9 @@ from irstep.ir import Module, Operation, Value
 from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Arrays, Runtime
 from irstep.textutil import split_outside_brackets
+
+_Passes: TypeAlias = Literal["none", "fusion", "all"]
+"""Which of XLA's optimizations run."""
 
 _SCRIPT = Path(__file__).with_name("jaxlib_script.py")
 _INDEXING = ("gather", "scatter", "dynamic-slice", "dynamic-update-slice", "call", "fusion", "while", "conditional")
@@ -20,15 +24,13 @@ _NOT_MEANING = {"metadata", "origin", "statistics", "sharding", "frontend_attrib
 
 
 def run_on_jaxlib(
-    runtime: Runtime, text: str, input_sets: Sequence[Arrays], is_hlo: bool, optimizes: bool = False
+    runtime: Runtime, text: str, input_sets: Sequence[Arrays], is_hlo: bool, passes: _Passes = "none"
 ) -> list[Arrays]:
     """Run the text of an HLO or StableHLO module."""
     path = runtime.folder / "module.txt"
     path.write_text(text, encoding="utf-8")
     elements = [argument.type.element for argument in runtime.arguments]
-    return runtime.python.run(
-        _SCRIPT, "jax", input_sets, path=path, is_hlo=is_hlo, elements=elements, optimizes=optimizes
-    )
+    return runtime.python.run(_SCRIPT, "jax", input_sets, path=path, is_hlo=is_hlo, elements=elements, passes=passes)
 
 
 class HloRuntime(Runtime):
@@ -47,7 +49,14 @@ class HloRuntime(Runtime):
     def run_after_pass(self, module: Module, input_sets: Sequence[Arrays], name: str) -> list[Arrays]:
         """jaxlib cannot run one pass, so it runs them all."""
         text = _plain_module(module, self.entry(module), ())
-        return run_on_jaxlib(self, text, input_sets, is_hlo=True, optimizes=True)
+        return run_on_jaxlib(self, text, input_sets, is_hlo=True, passes="all")
+
+    def precedes_fusion(self, module: Module) -> bool:
+        return not any(op.name in ("fusion", "bitcast") for op in module.ops())
+
+    def run_fused(self, module: Module, input_sets: Sequence[Arrays]) -> list[Arrays]:
+        text = _plain_module(module, self.entry(module), ())
+        return run_on_jaxlib(self, text, input_sets, is_hlo=True, passes="fusion")
 
 
 def _plain_module(module: Module, entry: Operation, watched: Sequence[Value]) -> str:
