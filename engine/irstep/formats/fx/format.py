@@ -30,10 +30,12 @@ class Fx(Format):
     dump_recipe = ("torch.compile", "TORCH_TRACE=trace python train.py")
     semantics = semantics.SEMANTICS
     labels = labels.LABELS
-    layer_names = sources.LAYER_NAMES
+    layer_names = lazy_part("irstep.formats.fx.layer_names:LAYER_NAMES")
+    forms = lazy_part("irstep.formats.fx.forms:FORMS")
     attribute_syntax = lazy_part("irstep.formats.fx.typed_attributes:SYNTAX")
     costs = lazy_part("irstep.formats.fx.costs:COSTS")
     reducer = lazy_part("irstep.formats.fx.reducer:FxEditor")
+    binary = lazy_part("irstep.formats.fx.pt2.form:PT2")
 
     def recognizes(self, text: str) -> bool:
         return recognition.starts_with_graph(text) or recognition.is_log(text)

@@ -1,12 +1,10 @@
 """Where a node came from: its source line, and its place among the model's modules."""
 
 from functools import lru_cache
-from pathlib import PurePosixPath
 
 from irstep.formats.fx.syntax import call_of, source_comment
 from irstep.formats.scanning import Regex
 from irstep.ir import Operation, SourceLine
-from irstep.ir.layers import LayerNames
 
 _FILE = Regex(r"File: ([^\n]*?):(\d{1,9})(?: in ([^,\n]*+))?, code: ?([^\n]*+)")
 _MODULE = Regex(r"""['"](?::|,) \((?:'([^']*+)'|"([^"]*+)"), """)
@@ -26,16 +24,16 @@ def scope(op: Operation) -> tuple[str, ...]:
     if "nn_module_stack" in op.text:
         return _scope_in(source_comment(op.text))
     call = call_of(op)
-    return () if op.links else _layers(call.member.rpartition(".")[0] if op.name == "get_attr" else call.member)
+    return () if op.links else module_path(call.member.rpartition(".")[0] if op.name == "get_attr" else call.member)
 
 
 @lru_cache(maxsize=1024)
 def _scope_in(comment: str) -> tuple[str, ...]:
     modules = _MODULE.compiled.findall(comment.partition("File: ")[0])
-    return _layers(_ROOT.compiled.sub("", "".join(modules[-1]))) if modules else ()
+    return module_path(_ROOT.compiled.sub("", "".join(modules[-1]))) if modules else ()
 
 
-def _layers(path: str) -> tuple[str, ...]:
+def module_path(path: str) -> tuple[str, ...]:
     """`encoder.layer.0.output` gives `encoder`, `layer.0` and `output`."""
     names: list[str] = []
     for part in _PART.compiled.findall(path):
@@ -46,15 +44,7 @@ def _layers(path: str) -> tuple[str, ...]:
     return tuple(names)
 
 
-class _FxLayerNames(LayerNames):
-    def call_stack(self, op: Operation) -> tuple[str, ...]:
-        """A comment has only the innermost frame. Every module's function is `forward`, so its file names it."""
-        found = None if op.regions or "nn_module_stack" in op.text else _FILE.search(source_comment(op.text))
-        if found is None or found[1].startswith("<"):
-            return ()
-        function = found[3] or "forward"
-        is_telling = function not in ("forward", "_conv_forward") and function.isidentifier()
-        return (function if is_telling else PurePosixPath(found[1].replace("\\", "/")).stem,)
-
-
-LAYER_NAMES = _FxLayerNames()
+def source_function(op: Operation) -> str:
+    """The function of the node's source line."""
+    found = None if op.regions else _FILE.search(source_comment(op.text))
+    return (found[3] or "") if found else ""

@@ -1,0 +1,60 @@
+"""The layers of a graph that was printed without `nn_module_stack`, from its parameters' names or its source lines."""
+
+from itertools import takewhile
+
+from irstep.formats.fx.labels import short_leaf
+from irstep.formats.fx.sources import module_path, scope, source_function
+from irstep.formats.scanning import Regex
+from irstep.ir import Analysis, Module, Operation, Value
+from irstep.ir.layers import LayerNames
+
+_TARGET = Regex(r"(?m)^\s*+(\w++): PARAMETER target='([^']++)'")
+_Path = tuple[str, ...]
+
+
+class _ByParameters(Analysis):
+    """Each node's module, judged by the parameters that it and its neighbours use.
+
+    A trace lists nodes in the order in which they ran. So a node between two that use parameters is taken to be in the
+    module that holds both.
+    """
+
+    depends_on = ("inserted",)
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._targets = dict(_TARGET.compiled.findall(module.root.regions[0].text))
+        self.paths: dict[Operation, _Path] = {}
+        graph = module.body.first
+        before: _Path = ()
+        between: list[Operation] = []
+        for op in graph.blocks[0] if graph and graph.blocks else ():
+            if path := scope(op) or next(filter(None, map(self._owner, op.operands)), ()):
+                self.paths |= dict.fromkeys(between, _around(before, path)) | {op: path}
+                before, between = path, []
+            else:
+                between.append(op)
+
+    def _owner(self, value: Value) -> _Path:
+        """The module that has this parameter."""
+        return () if value.op else module_path(self._targets.get(value.name, short_leaf(value.name)).rpartition(".")[0])
+
+
+def _around(before: _Path, after: _Path) -> _Path:
+    """The module that holds both. Between two numbered repeats it is the earlier one."""
+    depth = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(before, after, strict=False))))
+    stems = {path[depth].rstrip("0123456789") if path[depth:] else None for path in (before, after)}
+    return before[: depth + (len(stems) == 1)]
+
+
+class _FxLayerNames(LayerNames):
+    def call_stack(self, op: Operation) -> tuple[str, ...]:
+        if "nn_module_stack" in op.text:
+            return ()
+        if paths := _ByParameters.of(op.module).paths:
+            return paths.get(op, ())
+        function = source_function(op)
+        return (function,) if function.isidentifier() and function.strip("_") not in ("forward", "conv_forward") else ()
+
+
+LAYER_NAMES = _FxLayerNames()

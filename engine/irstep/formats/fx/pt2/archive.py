@@ -1,0 +1,117 @@
+"""The zip around an exported program."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from io import SEEK_CUR, SEEK_END, BytesIO, RawIOBase
+from typing import Any
+
+from irstep import limits
+from irstep.errors import InputError
+from irstep.formats.fx import FORMAT
+from irstep.formats.fx.pt2.encoder import encode_program, has_other_signature
+from irstep.formats.fx.pt2.printer import GraphPrinter, print_program
+from irstep.formats.fx.pt2.schema import Json
+from irstep.formats.scanning import Regex
+from irstep.ir import Module
+from irstep.ir.files import Chunks
+
+_GRAPH = Regex(r"(?:[^/]++/)?(?:models/[^/]+|serialized_exported_program)\.json\Z")
+_SAMPLE_INPUTS = Regex(r"sample_inputs/|example_inputs")
+_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, RecursionError, OverflowError)
+
+
+class _ViewReader(RawIOBase):
+    """A file that reads from memory without copying all of it, as `BytesIO` would."""
+
+    def __init__(self, data: memoryview) -> None:
+        self._data, self._at = data, 0
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._at = max(offset + {SEEK_CUR: self._at, SEEK_END: len(self._data)}.get(whence, 0), 0)
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        piece = self._data[self._at : self._at + len(buffer)]
+        buffer[: len(piece)] = piece
+        self._at += len(piece)
+        return len(piece)
+
+
+@contextmanager
+def _opened(data: memoryview, file: str) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(_ViewReader(data)) as archive:
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError) as error:
+        raise InputError(file, 1, f"this .pt2 file is cut off or damaged: {error}") from error
+
+
+def _graph_member(archive: zipfile.ZipFile, file: str) -> zipfile.ZipInfo:
+    members = [member for member in archive.infolist() if _GRAPH.match(member.filename)]
+    if not members:
+        cause = "this .pt2 file has no graph, only compiled code or data; save the program with torch.export.save"
+        raise InputError(file, 1, cause)
+    if members[1:]:
+        raise InputError(file, 1, f"this .pt2 file has {len(members)} programs; save one with torch.export.save")
+    if members[0].file_size > limits.MAX_TEXT_BYTES:
+        raise InputError(file, 1, f"the graph is too large: irstep's limit is {limits.MAX_TEXT_BYTES / 2**30:g} GiB")
+    return members[0]
+
+
+def _decoded(data: memoryview, file: str) -> tuple[Json, str, GraphPrinter]:
+    with _opened(data, file) as archive:
+        member = _graph_member(archive, file)
+        content = archive.read(member)
+    try:
+        model = json.loads(content)
+        return model, *print_program(model)
+    except _DAMAGE as error:
+        cause = f"{member.filename} is not an exported program that irstep can read ({type(error).__name__}: {error})"
+        raise InputError(file, 1, cause[:300]) from error
+
+
+def read(data: memoryview, file: str) -> Module:
+    return FORMAT.read(_decoded(data, file)[1], file)
+
+
+def write(module: Module, original: memoryview) -> Chunks:
+    model, text, printer = _decoded(original, module.file)
+    if module.text() == text:
+        return [original]
+    entry = FORMAT.entry(module)
+    try:
+        graph = json.dumps(encode_program(model, printer, entry)).encode()
+    except _DAMAGE as error:
+        raise InputError(module.file, 1, f"the result cannot be written as a .pt2 file: {error}") from error
+    with _opened(original, module.file) as archive:
+        contents = {name: b"" for name in archive.namelist() if _SAMPLE_INPUTS.search(name)}
+        contents = contents if has_other_signature(printer, entry) else {}  # the samples no longer fit
+        contents[_graph_member(archive, module.file).filename] = graph
+        return _zipped(
+            {name: contents[name] if name in contents else archive.read(name) for name in archive.namelist()}
+        )
+
+
+def without_weights(data: memoryview) -> Chunks:
+    """An archive with the graph alone."""
+    with _opened(data, "") as archive:
+        member = _graph_member(archive, "")
+        return _zipped({member.filename: archive.read(member)})
+
+
+def has_weights(data: memoryview, file: str) -> bool:
+    with _opened(data, file) as archive:
+        return len(archive.infolist()) > 1
+
+
+def _zipped(contents: Mapping[str, bytes]) -> Chunks:
+    with zipfile.ZipFile(packed := BytesIO(), "w") as archive:
+        for name, content in contents.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return [packed.getbuffer()]

@@ -1,0 +1,42 @@
+"""`.pt2` as the format's binary form. Every binary file is shown to it, so it imports the rest only when needed."""
+
+import re
+
+from irstep.ir import Module
+from irstep.ir.files import BinaryForm, Chunks, view
+
+_FIRST_MEMBER = (
+    rb"(?s)PK\x03\x04.{26}(?:[^/\x00]{1,255}/)?"
+    rb"(?:data/(?:weights|constants|sample_inputs|aotinductor)/|models/[\w.]+\.json"
+    rb"|archive_format|serialized_exported_program)"
+)
+
+
+class _Pt2(BinaryForm):
+    def recognizes(self, head: bytes) -> bool:
+        return head.startswith(b"PK") and re.match(_FIRST_MEMBER, head) is not None
+
+    def read(self, data: memoryview, file: str) -> Module:
+        from irstep.formats.fx.pt2.archive import read
+
+        return read(data, file)
+
+    def write(self, module: Module, original: memoryview) -> Chunks:
+        from irstep.formats.fx.pt2.archive import write
+
+        return write(module, original)
+
+    def for_trace(self, data: memoryview) -> Chunks:
+        from irstep.formats.fx.pt2.archive import without_weights
+
+        return without_weights(data)
+
+    def why_incomplete(self, module: Module) -> str | None:
+        from irstep.formats.fx.pt2.archive import has_weights
+
+        if has_weights(view(module.data), module.file):
+            return None
+        return "the trace holds this program without its weights; run the passes on the .pt2 file itself"
+
+
+PT2 = _Pt2()
