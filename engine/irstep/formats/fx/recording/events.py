@@ -11,7 +11,7 @@ from irstep.errors import InputError
 from irstep.ir.dumps import TextFile
 
 
-class Node(msgspec.Struct, array_like=True, tag=True, gc=False):
+class Node(msgspec.Struct, array_like=True, tag_field="piece", gc=False):
     path: str
     """The subgraph, which is empty for the main graph."""
     name: str
@@ -21,7 +21,7 @@ class Node(msgspec.Struct, array_like=True, tag=True, gc=False):
     comment: str
 
 
-class Kept(msgspec.Struct, array_like=True, tag=True, gc=False):
+class Kept(msgspec.Struct, array_like=True, tag_field="piece", gc=False):
     """A stretch of the nodes that the graph had before."""
 
     start: int

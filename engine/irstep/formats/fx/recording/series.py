@@ -10,9 +10,11 @@ from irstep.formats.fx.recording.hooks.graph_log import SUFFIX
 from irstep.formats.fx.recording.patterns import PatternReports
 from irstep.formats.fx.recording.texts import GraphTexts
 from irstep.ir.dumps import DumpedPass, Series, TextFile
-from irstep.ir.reports import PassReports, Rewrite
+from irstep.ir.reports import ListedReports, PassReports, Rewrite
 
 _BETWEEN_PASSES = "between passes"
+_ONE_STEP = {"view_to_reshape": "Each view becomes a reshape, which also works on other strides."}
+"""Passes that make one small change all over the graph. A step for each place would bury the other steps."""
 _UNFINISHED = "The program ended during this pass."
 
 
@@ -58,9 +60,13 @@ class _LogReader:
                 self._state = self._texts.add(event.nodes)
                 self._passes.append(DumpedPass(_BETWEEN_PASSES, self._dump(_BETWEEN_PASSES), groups, listed=False))
             elif isinstance(event, events.Start):
-                groups = (event.phase,) if event.phase else ()
+                groups, state = (event.phase,) if event.phase else (), self._state
                 reports, error = self._read_pass(remaining)
                 after = None if error else self._dump(event.name)
+                if after and self._state != state and event.name in _ONE_STEP:
+                    reports = ListedReports(
+                        [Rewrite("replace", after=after, is_inferred=True, note=_ONE_STEP[event.name])]
+                    )
                 self._passes.append(
                     DumpedPass(event.name, after, groups, target=event.target, diagnostic=error, reports=reports)
                 )
