@@ -35,6 +35,8 @@ class Fx(Format):
     attribute_syntax = lazy_part("irstep.formats.fx.typed_attributes:SYNTAX")
     costs = lazy_part("irstep.formats.fx.costs:COSTS")
     reducer = lazy_part("irstep.formats.fx.reducer:FxEditor")
+    recorder = lazy_part("irstep.formats.fx.recording.recorder:TorchRecorder")
+    runtime = lazy_part("irstep.formats.fx.running.runtime:TorchRuntime")
     binary = lazy_part("irstep.formats.fx.pt2.form:PT2")
 
     def recognizes(self, text: str) -> bool:
@@ -148,5 +150,6 @@ class Fx(Format):
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
         from irstep.formats.fx.dumps import sort_dumps
+        from irstep.formats.fx.recording.series import recorded_series
 
-        return sort_dumps(files)
+        return recorded_series(files) or sort_dumps(files)
