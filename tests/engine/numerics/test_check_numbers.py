@@ -215,3 +215,11 @@ def test_a_right_ir_that_is_fused_into_a_wrong_kernel_is_traced_to_its_rewrite()
         "3",
         "1",
     )
+
+
+def test_a_long_sum_in_bfloat16_and_a_lapack_call_are_checked_and_no_finding():
+    function = "lambda x, a: (jax.lax.reduce_sum(x, (0,)), jnp.linalg.inv(a / 2))"
+    script = f"import jax, jax.numpy as jnp; jax.jit({function})(jnp.full(4096, 1.1, 'bfloat16'), jnp.eye(2))"
+    recorded = irstep_command("record", "--numbers", "-o", "run.irstep", "--", python_with("jax"), "-c", script)
+    assert "not checked" not in recorded.stderr
+    assert irstep_json("check", "run.irstep")["ok"]

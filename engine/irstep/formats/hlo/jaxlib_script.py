@@ -10,7 +10,7 @@ os.environ.pop("XLA_FLAGS", None)  # they may switch on dumps, or the very pass 
 import jax
 import ml_dtypes
 import numpy
-from jax._src.lib import _jax, xla_client
+from jax._src.lib import _jax, lapack, xla_client
 
 jax.config.update("jax_enable_x64", True)
 
@@ -22,14 +22,17 @@ _OPTIMIZATIONS = (
 """The passes that are switched off, so that the runtime does not repeat the rewrite under test."""
 
 
-def load(path: str, is_hlo: bool, elements: "list[str]", passes: str) -> Any:
+def load(path: str, is_hlo: bool, elements: "list[str]", passes: "list[str] | None") -> Any:
+    """`passes` are the optimizations that stay on; None for all."""
     text = Path(path).read_text(encoding="utf-8")
+    if "lapack_" in text:
+        lapack._lapack.initialize()  # JAX does this as it lowers such a call, which would otherwise crash
     if is_hlo:
         proto = xla_client.hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto()
         text = _jax.mlir.hlo_to_stablehlo(proto)
     options = xla_client.CompileOptions()
-    if passes != "all":
-        off = [name for name in _OPTIMIZATIONS if name != passes]
+    if passes is not None:
+        off = [name for name in _OPTIMIZATIONS if name not in passes]
         options.executable_build_options.debug_options.xla_disable_hlo_passes = ",".join(off)
         options.executable_build_options.debug_options.xla_backend_optimization_level = 0
     device = jax.devices("cpu")[0]

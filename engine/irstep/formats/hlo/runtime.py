@@ -1,18 +1,16 @@
 """Runs HLO on jaxlib's CPU backend."""
 
 from collections.abc import Iterator, Sequence
+from math import prod
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 from irstep.formats.hlo import syntax, writer
 from irstep.formats.hlo.syntax import bare
 from irstep.ir import Module, Operation, Value
-from irstep.numerics.options import NotRunnableError
+from irstep.numerics.child_python import ChildPython
+from irstep.numerics.options import NotRunnableError, NumbersOptions
 from irstep.numerics.runtime import Arrays, Runtime
 from irstep.textutil import split_outside_brackets
-
-_Passes: TypeAlias = Literal["none", "fusion", "all"]
-"""Which of XLA's optimizations run."""
 
 _SCRIPT = Path(__file__).with_name("jaxlib_script.py")
 _INDEXING = ("gather", "scatter", "dynamic-slice", "dynamic-update-slice", "call", "fusion", "while", "conditional")
@@ -20,13 +18,15 @@ _NEEDS_MORE_THAN_ARGUMENTS = {
     **dict.fromkeys(("rng", "rng-get-and-update-state"), "draws random numbers"),
     **dict.fromkeys(("infeed", "outfeed", "send", "recv"), "talks to the host"),
 }
+_MOST_TERMS = dict.fromkeys(("float32", "float64", "complex64", "complex128"), 16_384)
+_MOST_NARROW_TERMS = 32
 _NOT_MEANING = {"metadata", "origin", "statistics", "sharding", "frontend_attributes", "backend_config", syntax.CONTROL}
 
 
 def run_on_jaxlib(
-    runtime: Runtime, text: str, input_sets: Sequence[Arrays], is_hlo: bool, passes: _Passes = "none"
+    runtime: Runtime, text: str, input_sets: Sequence[Arrays], is_hlo: bool, passes: Sequence[str] | None = ()
 ) -> list[Arrays]:
-    """Run the text of an HLO or StableHLO module."""
+    """Run the text of an HLO or StableHLO module. `passes` are the optimizations that stay on; None for all."""
     path = runtime.folder / "module.txt"
     path.write_text(text, encoding="utf-8")
     elements = [argument.type.element for argument in runtime.arguments]
@@ -36,6 +36,20 @@ def run_on_jaxlib(
 class HloRuntime(Runtime):
     title = "jaxlib"
 
+    def __init__(self, entry: Operation, options: NumbersOptions, folder: Path, python: ChildPython) -> None:
+        super().__init__(entry, options, folder, python)
+        # HLO leaves the order of a sum open, and adding term by term loses more than the tolerance.
+        self._passes = ["tree_reduction_rewriter"] * any(map(self._is_long_reduction, entry.module.ops()))
+
+    def _is_long_reduction(self, op: Operation) -> bool:
+        if op.name != "reduce":
+            return False
+        operand, result = (self.array_type(op.module, value) for value in (op.operands[0], op.result))
+        if not (operand and result and operand.is_float):
+            return False
+        terms, sums = (prod(size or 1 for size in type.shape) for type in (operand, result))
+        return terms > sums * _MOST_TERMS.get(operand.element, _MOST_NARROW_TERMS)
+
     def parameters(self, entry: Operation) -> Sequence[Value]:
         ops = [op for op in entry.blocks[0] if op.name == "parameter"]
         return [op.result for op in sorted(ops, key=lambda op: int(op.attributes["number"]))]
@@ -44,19 +58,21 @@ class HloRuntime(Runtime):
         return op.name in _INDEXING
 
     def run(self, module: Module, input_sets: Sequence[Arrays], watched: Sequence[Value] = ()) -> list[Arrays]:
-        return run_on_jaxlib(self, _plain_module(module, self.entry(module), watched), input_sets, is_hlo=True)
+        return run_on_jaxlib(
+            self, _plain_module(module, self.entry(module), watched), input_sets, is_hlo=True, passes=self._passes
+        )
 
     def run_after_pass(self, module: Module, input_sets: Sequence[Arrays], name: str) -> list[Arrays]:
         """jaxlib cannot run one pass, so it runs them all."""
         text = _plain_module(module, self.entry(module), ())
-        return run_on_jaxlib(self, text, input_sets, is_hlo=True, passes="all")
+        return run_on_jaxlib(self, text, input_sets, is_hlo=True, passes=None)
 
     def precedes_fusion(self, module: Module) -> bool:
         return not any(op.name in ("fusion", "bitcast") for op in module.ops())
 
     def run_fused(self, module: Module, input_sets: Sequence[Arrays]) -> list[Arrays]:
         text = _plain_module(module, self.entry(module), ())
-        return run_on_jaxlib(self, text, input_sets, is_hlo=True, passes="fusion")
+        return run_on_jaxlib(self, text, input_sets, is_hlo=True, passes=[*self._passes, "fusion"])
 
 
 def _plain_module(module: Module, entry: Operation, watched: Sequence[Value]) -> str:
