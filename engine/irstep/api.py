@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from irstep.ir import Module, Operation
 from irstep.jobs import Job, Plan, plan
 from irstep.numerics.options import NumbersOptions
-from irstep.output import StrPath, write_atomically
+from irstep.output import StrPath, write_module
 from irstep.passes import find_passes
 from irstep.rewrite import Options, Pass, Pipeline, Rule
 from irstep.runs import OwnPasses
@@ -109,14 +109,14 @@ def write(ir: Cursor | Module, path: StrPath) -> None:
     module = ir.module if isinstance(ir, Cursor) else ir
     if isinstance(cursor := module.cursor or ir, Cursor):
         require_valid(cursor, "To get the compiler's dump, call cursor.seek_end(cursor.current_pass) first.")
-    write_atomically(path, module.content(), inputs=[module.file])
+    write_module(path, module, inputs=[module.file])
 
 
-def save(cursor: Cursor, path: StrPath) -> None:
-    """Write the cursor's whole trace as a `.irstep` file."""
+def save(cursor: Cursor, path: StrPath, *, weights: bool = False) -> None:
+    """Write the cursor's whole trace as a `.irstep` file. A binary model's weights go in only with `weights`."""
     from irstep.trace_file import save as save_traces
 
-    save_traces(path, [cursor.trace], inputs=[cursor.module.file])
+    save_traces(path, [cursor.trace], inputs=[cursor.module.file], weights=weights)
 
 
 def layers(ir: Cursor | Module | Operation) -> "list[Layer]":

@@ -9,6 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from irstep.errors import IrstepError
+from irstep.ir import Module
 from irstep.ir.files import Chunks
 
 StrPath = str | os.PathLike[str]
@@ -46,6 +47,22 @@ def write_atomically(path: StrPath, content: str | bytes | Chunks, *, inputs: It
         raise
     except OSError as error:
         raise cannot_write(path, error.strerror or str(error)) from error
+
+
+def write_module(path: StrPath, module: Module, *, inputs: Iterable[StrPath | None] = ()) -> None:
+    """Write an IR in its own format, with any files that belong beside it. A stream or a compressed file gets all."""
+    module.require_writable()
+    target, binary = Path(path), module.format.binary if module.data else None
+    protected = [*inputs, *(binary.input_files(module) if binary else ())]
+    is_stream = _standard_stream(path) is not None or (os.access(target, os.F_OK) and not os.path.isfile(target))
+    if binary is None or is_stream or target.suffix.lower() in _COMPRESSORS:
+        return write_atomically(path, module.content(), inputs=protected)
+    files = binary.files(module, target)
+    for file in files:
+        require_writable(file, inputs=protected)
+    for file, content in files.items():
+        write_atomically(file, content)
+    return None
 
 
 def write_directory(path: StrPath, files: Iterable[tuple[str, str]], *, inputs: Iterable[StrPath | None] = ()) -> None:

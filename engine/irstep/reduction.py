@@ -40,6 +40,8 @@ def reduce_job(
     Without a command it keeps the kind and rule of `finding`, by default the job's first.
     """
     found = plan(replace(job, check=True))
+    if found.source.data:
+        read(found.source).require_writable()
     if test_command:
         with command_test(test_command, find_format(found.source.format).suffix) as test:
             # A candidate must end the command as the input does, so that a crash is not traded for a syntax error.

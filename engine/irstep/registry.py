@@ -6,7 +6,6 @@ from pkgutil import resolve_name
 
 from irstep.errors import InputError, IrstepError
 from irstep.ir import Format, Module
-from irstep.ir.files import view
 from irstep.plugins import installed
 from irstep.trace import Source
 
@@ -55,7 +54,7 @@ def identify(text: str | bytes, file: str = "<text>", first_line: int = 1) -> So
 def read(source: Source) -> Module:
     format = find_format(source.format)
     if source.data and format.binary:
-        module = format.binary.read(view(source.data), source.file)
+        module = format.binary.open(source.data, source.file)
         module.data = source.data
     else:
         module = format.read(source.text, source.file, source.first_line)

@@ -3,7 +3,7 @@
 import struct
 import zlib
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from irstep import limits
 from irstep.errors import InputError
-from irstep.ir.files import view
+from irstep.ir.edits import Define, SetField
 from irstep.ir.frozen import freeze
+from irstep.ir.specs import OpSpec
 from irstep.output import StrPath, cannot_write, write_atomically
 from irstep.registry import find_format, read
 from irstep.trace.events import Event, PassEnd, PassStart, Source, Step
@@ -44,9 +45,14 @@ class _Body(Struct):
     series: list[_Series]
 
 
-def save(path: StrPath, traces: Iterable[Trace], *, inputs: Iterable[StrPath | None] = ()) -> None:
-    """Write the traces, the main one first, to a file that is none of the `inputs`."""
-    body = msgpack.encode(_Body([_stored(trace) for trace in traces]))
+def save(
+    path: StrPath, traces: Iterable[Trace], *, inputs: Iterable[StrPath | None] = (), weights: bool = False
+) -> None:
+    """Write the traces, the main one first, to a file that is none of the `inputs`.
+
+    The weights of a binary IR are left out unless `weights` is set.
+    """
+    body = msgpack.encode(_Body([_stored(trace, weights) for trace in traces]))
     if len(body) > limits.MAX_TEXT_BYTES:
         raise cannot_write(path, f"the trace is past irstep's limit of {limits.MAX_TEXT_BYTES / 2**30:g} GiB")
     write_atomically(path, pack(body), inputs=inputs)
@@ -133,20 +139,31 @@ def _upgrade_version_1(body: bytes) -> bytes:
     return msgpack.encode(decoded)
 
 
-def _stored(trace: Trace) -> _Series:
-    data = _stored_data(trace.source)
+def _stored(trace: Trace, weights: bool) -> _Series:
+    data = _stored_data(trace, weights)
     nodes = trace.source.nodes or freeze(read(replace(trace.source, data=data)))
     trace = without_folders(trace)
     return _Series(trace.name, replace(trace.source, nodes=nodes, stored_in="", data=data), trace.events)
 
 
-def _stored_data(source: Source) -> bytes:
+def _stored_data(trace: Trace, weights: bool) -> bytes:
     """As much of a binary IR as its format wants in a trace."""
+    source = trace.source
     binary = find_format(source.format).binary if source.data else None
-    chunks = list(binary.for_trace(view(source.data))) if binary else []
+    chunks = list(binary.store(read(source), _new_texts(trace), weights)) if binary else []
     if sum(map(len, chunks)) > limits.MAX_TEXT_BYTES:
         raise InputError(source.file, 1, f"this is past a trace's limit of {limits.MAX_TEXT_BYTES / 2**30:g} GiB")
     return b"".join(chunks)
+
+
+def _new_texts(trace: Trace) -> Iterator[str]:
+    """The texts that the trace's edits give to nodes."""
+    for event in trace.events:
+        for edit in event.edits if isinstance(event, Step) else event.settle if isinstance(event, PassEnd) else ():
+            if isinstance(edit, Define):
+                yield from (spec.text for spec in edit.specs if isinstance(spec, OpSpec))
+            elif isinstance(edit, SetField) and edit.field == "text":
+                yield from map(str, edit.new)
 
 
 def _trace(series: _Series, file: str) -> Trace:

@@ -1,4 +1,4 @@
 """One folder for each compiler, with all that irstep knows about it. Each folder exports a `FORMAT`."""
 
-BUILT_IN = ("mindspore", "hlo", "pir", "cinn", "mlir", "fx")
+BUILT_IN = ("mindspore", "hlo", "pir", "cinn", "mlir", "fx", "onnx")
 """The folders, in the order in which they are asked whether they recognise a text."""

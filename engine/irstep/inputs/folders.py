@@ -16,6 +16,7 @@ from irstep.inputs.recordings import series_in_recording
 from irstep.inputs.streams import Content, opened, shown
 from irstep.inputs.texts import binary_series, series_in_text, text_of
 from irstep.ir.dumps import Series, TextFile
+from irstep.ir.files import BinaryData
 from irstep.registry import all_formats, format_titles
 
 _MOST_LOOSE_FILES = 100
@@ -39,7 +40,11 @@ class Member(NamedTuple):
             with self.open() as content:
                 return decode(content.head)
 
-        return TextFile(re.sub(r"\.(gz|xz|zst|bz2)$", "", self.name), self.file, read, head=head)
+        def binary() -> BinaryData:
+            with self.open() as content:
+                return content.binary_data()
+
+        return TextFile(re.sub(r"\.(gz|xz|zst|bz2)$", "", self.name), self.file, read, head=head, binary=binary)
 
     def series(self, first: TextFile | None) -> list[Series]:
         """What the file holds when it is opened by itself."""

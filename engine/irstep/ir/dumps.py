@@ -22,6 +22,8 @@ class TextFile:
     """Gives the first few kilobytes, where that is cheaper than `read`."""
     data: BinaryData = b""
     """The content of a binary IR, for which `read` gives no text."""
+    binary: Callable[[], BinaryData] | None = None
+    """For a file of a directory or an archive: gives its content, for a format that finds it to be a binary IR."""
 
 
 @dataclass(frozen=True)

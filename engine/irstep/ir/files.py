@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -12,6 +12,8 @@ from msgspec import Struct
 from irstep.errors import InputError
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from irstep.ir.module import Module
 
 
@@ -76,3 +78,23 @@ class BinaryForm(ABC):
     def for_trace(self, data: memoryview) -> Chunks:
         """The file as a trace stores it. It may lack weights, as long as reading it gives the same nodes."""
         return [data]
+
+    def open(self, data: BinaryData, file: str) -> Module:
+        """As `read`. Override it to come back to parts of `data` later, as to hash a weight."""
+        return self.read(view(data), file)
+
+    def store(self, module: Module, texts: Iterable[str], with_weights: bool) -> Chunks:
+        """What a trace stores of the module's file. `texts` are those that the trace's steps give to nodes."""
+        return [view(module.data)] if with_weights else self.for_trace(view(module.data))
+
+    def files(self, module: Module, path: Path) -> Mapping[Path, Chunks]:
+        """The files that hold the module when it is saved at `path`, in the order in which to write them."""
+        return {path: list(self.write(module, view(module.data)))}
+
+    def input_files(self, module: Module) -> Sequence[str]:
+        """The further files that the module was read from, which must not be overwritten."""
+        return ()
+
+    def why_incomplete(self, module: Module) -> str | None:
+        """Why a written file would lack something that the compiler needs, such as weights; else None."""
+        return None

@@ -114,6 +114,11 @@ class Module:
         binary = self.format.binary if self.data else None
         return list(binary.write(self, view(self.data))) if binary else self.text()
 
+    def require_writable(self) -> None:
+        """Raise `InputError` if `content` would lack something that the compiler needs, such as weights."""
+        if self.data and self.format.binary and (cause := self.format.binary.why_incomplete(self)):
+            raise InputError(self.file, 1, cause)
+
     def require_whole(self) -> None:
         """Raise `InputError` for the first part of the text that could not be read."""
         for problem in self.problems:

@@ -26,6 +26,7 @@ _BAD_INPUT = 2
 @options.output("Save the run as a .irstep trace, and open no window.")
 @click.option("--passes-only", is_flag=True, help="Take the dump after each pass, and no reports of single rewrites.")
 @click.option("--split-substitutions", is_flag=True, help="Make MindSpore dump after each substitution.")
+@click.option("--weights", is_flag=True, help="Put a binary model's weights in the trace too.")
 @click.option("--keep-dumps", type=click.Path(), metavar="DIR", help="Leave the dumps in a new or empty directory.")
 @options.numbers("Then run the IRs on the arguments that the program had, and find the step that changes the results.")
 def command(
@@ -33,6 +34,7 @@ def command(
     output: str | None,
     passes_only: bool,
     split_substitutions: bool,
+    weights: bool,
     keep_dumps: str | None,
     numbers: NumbersOptions | None,
 ) -> None:
@@ -47,7 +49,9 @@ def command(
         try:
             if path is None:
                 raise InputError(words[0], 1, f"the command left no dumps of {recorded_compilers()}")
-            failure = _save(Job(path=path), output, numbers) if output else _open(Job(path=path), numbers)
+            failure = (
+                _save(Job(path=path), output, numbers, weights) if output else _open(Job(path=path), numbers, weights)
+            )
         except IrstepError as error:
             say([str(error)], err=True)
         finally:
@@ -57,24 +61,24 @@ def command(
     raise SystemExit(status or failure)
 
 
-def _save(job: Job, output: str, numbers: NumbersOptions | None) -> int:
-    traces = _save_traces(job, output, numbers)
+def _save(job: Job, output: str, numbers: NumbersOptions | None, weights: bool) -> int:
+    traces = _save_traces(job, output, numbers, weights)
     say([f"saved {output}: {counted(len(traces[0].steps), 'step')} in the first of {len(traces)} series"], err=True)
     return 0
 
 
-def _open(job: Job, numbers: NumbersOptions | None) -> int:
+def _open(job: Job, numbers: NumbersOptions | None, weights: bool) -> int:
     from irstep_viewer.window.launch import launch
 
     if numbers is None:
         return launch(job)
     with TemporaryDirectory(prefix="irstep-") as folder:
         file = str(Path(folder, "recorded.irstep"))
-        _save_traces(job, file, numbers)
+        _save_traces(job, file, numbers, weights)
         return launch(Job(path=file), at_failure=True)
 
 
-def _save_traces(job: Job, output: str, numbers: NumbersOptions | None) -> list[Trace]:
+def _save_traces(job: Job, output: str, numbers: NumbersOptions | None, weights: bool) -> list[Trace]:
     from irstep.trace_file import save
 
     planned = plan(job)
@@ -86,7 +90,7 @@ def _save_traces(job: Job, output: str, numbers: NumbersOptions | None) -> list[
             check_recording(traces, Path(job.path), numbers, doing)
         traces.sort(key=lambda trace: not any(finding.kind == "numbers" for finding in trace.findings))
         say(_numbers_report(traces), err=True)
-    save(output, traces)
+    save(output, traces, weights=weights)
     return traces
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from irstep.jobs import Job, plan
-from irstep.output import require_writable, write_atomically
+from irstep.output import require_writable, write_module
 from irstep.runs.validity import require_valid
 from irstep.textutil import counted
 from irstep.trace import ORIGINS, Cursor, Trace
@@ -21,8 +21,9 @@ from irstep_viewer.cli.tracing import follow, other_traces
 @options.output("Write the result, in the input's format.")
 @click.option("--trace", type=click.Path(readable=False), metavar="T.irstep", help="Save the steps as a trace file.")
 @click.option("--step", type=click.IntRange(min=0), metavar="N", help="With -o, write the IR after step N.")
+@click.option("--weights", is_flag=True, help="Put a binary model's weights in the trace too.")
 @options.as_json
-def command(job: Job, output: str | None, trace: str | None, step: int | None, as_json: bool) -> None:
+def command(job: Job, output: str | None, trace: str | None, step: int | None, weights: bool, as_json: bool) -> None:
     """Run passes and list their steps; without -p, list the steps of a run or trace."""
     options.require_one_stream(output, as_json)
     options.require_one_stream(trace, as_json)
@@ -39,7 +40,9 @@ def command(job: Job, output: str | None, trace: str | None, step: int | None, a
     ops_after = cursor.module.size()
     if step is not None:
         _go_to_valid_step(cursor, step)
-    result = cursor.module.content() if output else ""
+    written = cursor.offset
+    if output:
+        cursor.module.require_writable()
     cursor.seek(0)
     data = {"ops_before": cursor.module.size(), "ops_after": ops_after, "steps": steps}
     if caveats := _pass_caveats(cursor.trace):
@@ -52,10 +55,11 @@ def command(job: Job, output: str | None, trace: str | None, step: int | None, a
     if trace:
         from irstep.trace_file import save
 
-        save(trace, [cursor.trace, *other_traces(planned)], inputs=job.files)
+        save(trace, [cursor.trace, *other_traces(planned)], inputs=job.files, weights=weights)
     require_no_error(cursor)
     if output:
-        write_atomically(output, result, inputs=job.files)
+        cursor.seek_offset(written)
+        write_module(output, cursor.module, inputs=job.files)
 
 
 def _go_to_valid_step(cursor: Cursor, number: int) -> None:

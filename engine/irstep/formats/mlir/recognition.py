@@ -32,7 +32,6 @@ LANDMARKS = Landmarks(
 )
 
 _LLVM = "convert it to MLIR with `mlir-translate --import-llvm FILE`"
-_ONNX = "convert it to MLIR with `onnx-mlir --EmitONNXIR` or `torch-mlir-import-onnx`"
 _TORCH = "lower the model to MLIR with torch-mlir"
 
 UNREADABLE = (
@@ -48,7 +47,6 @@ UNREADABLE = (
     UnreadableFile(
         rb".{4}TFL3", "a TensorFlow Lite model", "convert it with `flatbuffer_translate --tflite-flatbuffer-to-mlir`"
     ),
-    UnreadableFile(rb"\x08[\x03-\x14][\x12\x22\x28\x32\x3a]", "an ONNX model", _ONNX),
     UnreadableFile(
         rb".{0,3}\0.*?ML\xefR", "a serialized jax.export", "save jax.export.deserialize(data).mlir_module()"
     ),
@@ -57,7 +55,6 @@ UNREADABLE = (
     ),
     UnreadableFile(r"^\{ lambda ", "a jaxpr", "save jax.jit(f).lower(*arguments).as_text()"),
     UnreadableFile(r"^graph\(%", "a TorchScript graph", _TORCH),
-    UnreadableFile(r"^\s*<?\s?ir_version: \d", "an ONNX model as text", _ONNX),
     UnreadableFile(
         r"^node \{\n +name:", "a TensorFlow GraphDef", "convert it with tf.mlir.experimental.convert_graph_def"
     ),

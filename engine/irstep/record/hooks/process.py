@@ -134,6 +134,13 @@ class RecordedPython(RecordedProcess):
         self.at_exit(diverted.flush)
         return diverted
 
+    def offer_python(self) -> Path:
+        """Have `record --numbers` run the IRs in this Python. Returns the folder for the program's arguments."""
+        folder = self.folder / ARGUMENTS_FOLDER
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / PYTHON_FILE).write_text(sys.executable)
+        return folder
+
     def save_arguments(self, name: str, arrays: Sequence[Any]) -> None:
         """Keep the arguments of one call for `record --numbers`, as arrays that NumPy can convert.
 
@@ -141,9 +148,7 @@ class RecordedPython(RecordedProcess):
         """
         import numpy
 
-        folder = self.folder / ARGUMENTS_FOLDER
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / PYTHON_FILE).write_text(sys.executable)
+        folder = self.offer_python()
         plain = [
             array if array.dtype.isbuiltin == 1 else array.astype("float32") for array in map(numpy.asarray, arrays)
         ]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from irstep.errors import IrstepError
 from irstep.ir import Operation, Value
 from irstep.jobs import Job, Plan, plan
-from irstep.output import write_atomically
+from irstep.output import write_atomically, write_module
 from irstep.rewrite import Pass, Pipeline, Verdict, nearest_misses, why
 from irstep.trace import CheckSummary, Cursor, Event, Finding, PassStart
 from irstep_viewer.picture.overlay import Overlay
@@ -176,7 +176,7 @@ def write_ir(replica: Replica, job: Job, out: str, offset: int) -> tuple[bool, s
     replica.cursor.seek_offset(offset)
     status = ir_status(replica.cursor)
     if not status.problem:
-        write_atomically(out, replica.cursor.module.content(), inputs=job.files)
+        write_module(out, replica.cursor.module, inputs=job.files)
     return not status.problem, status.sentence
 
 

@@ -1,0 +1,174 @@
+"""Reads and writes `.onnx` files, with their external data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from irstep.errors import InputError
+from irstep.formats.onnx import schema, tensors, weights, wire
+from irstep.formats.onnx.builder import Builder
+from irstep.formats.onnx.messages import model_message
+from irstep.formats.onnx.payloads import node_tensors
+from irstep.formats.onnx.schema import Proto
+from irstep.formats.onnx.weights import Place, WeightFinder, place_of
+from irstep.ir import Analysis, Format, Module
+from irstep.ir.files import BinaryData, Chunks, MappedFile, view
+from irstep.ir.module import Problem
+
+MAX_MODEL_BYTES = 2**31 - 1
+"""What protobuf allows in one file."""
+_ALIGNMENT = 4096
+_STORED_WEIGHTS = 1000
+
+
+class _Origin(Analysis):
+    """What is known of the file that a module was read from."""
+
+    finder: WeightFinder
+    fingerprint: int
+    is_from_trace: bool
+
+    def update(self, notice: str, node: object) -> None:
+        """No edit changes where the module came from."""
+
+
+def _fingerprint(module: Module) -> int:
+    return hash(
+        tuple(
+            (op.text, *[(value.name, value.type) for value in (*op.operands, *op.results)]) for op in module.root.walk()
+        )
+    )
+
+
+def read(format: Format, data: BinaryData, file: str) -> Module:
+    module, finder = Module(format, file), WeightFinder(data, file)
+    try:
+        model = finder.decode_model()
+        if not model.HasField("graph"):
+            raise ValueError("it has no graph")
+    except ValueError as error:
+        raise InputError(file, 1, f"this ONNX model cannot be read: {error}") from None
+    origin = _Origin.of(module)
+    origin.finder, origin.is_from_trace = finder, bool(model.weights)
+    if not model.opset_import and model.ir_version >= 3:
+        module.problems.append(Problem(1, "the model imports no operator set; the file may be cut off", "invalid"))
+    Builder(module, finder.take).model(model)
+    module.problems += [Problem(1, warning, "warning") for warning in finder.warnings()]
+    origin.fingerprint = _fingerprint(module)
+    return module
+
+
+def all_tensors(model: Proto) -> Iterator[Proto]:
+    graphs = [model.graph, *model.functions]
+    for graph in graphs:
+        yield from getattr(graph, "initializer", ())
+        yield from (part for each in getattr(graph, "sparse_initializer", ()) for part in (each.values, each.indices))
+        for attribute in (
+            *getattr(graph, "attribute_proto", ()),
+            *(each for node in graph.node for each in node.attribute),
+        ):
+            yield from schema.tensors(attribute)
+            graphs += schema.subgraphs(attribute)
+
+
+def _place(module: Module, key: str) -> Place | None:
+    """A module from a trace has only the weights that the trace holds, whatever else this process has opened."""
+    origin = _Origin.of(module) if module.data else None
+    return origin.finder.places.get(key) if origin and origin.is_from_trace else place_of(key)
+
+
+def why_incomplete(module: Module) -> str | None:
+    keys = (tensor.key for op in module.ops() for tensor in node_tensors(op.text))
+    if all(_place(module, key) for key in keys if key):
+        return None
+    if module.data and _Origin.of(module).is_from_trace:
+        return "the trace holds no weights, so it gives no model that runs; make it with --weights, or use the model"
+    return "some weights are not at hand, since their file leaves them out or is no longer open"
+
+
+def write(module: Module, original: memoryview) -> Chunks:
+    """One file with all weights that are at hand, external ones too."""
+    return [original] if _is_its_file(module) else _encoded(module, model_message(module))
+
+
+def _is_its_file(module: Module) -> bool:
+    """Whether the module is unchanged, and a copy of its file would do."""
+    origin = _Origin.of(module)
+    return not (input_files(module) or origin.is_from_trace) and origin.fingerprint == _fingerprint(module)
+
+
+def _encoded(module: Module, model: Proto) -> list[wire.Piece]:
+    places, lacking = {}, {}
+    for tensor in all_tensors(model):
+        if tensor.key and (place := _place(module, tensor.key)):
+            weights.set_inline(tensor)
+            places[tensor.key] = place
+        elif tensor.key:
+            lacking[tensor.key] = weights.digest(tensor)
+    model.weights.extend(schema.new("StoredWeight", key=key, digest=digest) for key, digest in lacking.items())
+    pieces = weights.with_data(model.SerializeToString(), places)
+    if sum(map(len, pieces)) > MAX_MODEL_BYTES:
+        raise InputError(module.file, 1, "this needs the model as one file, which protobuf limits to 2 GiB")
+    return pieces
+
+
+def files(module: Module, path: Path) -> Mapping[Path, Chunks]:
+    return {path: [view(module.data)]} if _is_its_file(module) else model_files(module, model_message(module), path)
+
+
+def model_files(module: Module, model: Proto, path: Path) -> Mapping[Path, Chunks]:
+    """A model that had external data gets `NAME.data` beside it, which is listed first."""
+    data_path = path.with_name(f"{path.name}.data")
+    external = [tensor for tensor in all_tensors(model) if tensor.data_location == tensors.EXTERNAL and tensor.key]
+    data = {data_path: _moved_out(module, external, data_path.name)} if external else {}
+    return {**data, path: _encoded(module, model)}
+
+
+def _moved_out(module: Module, external: Iterable[Proto], location: str) -> Iterator[wire.Piece]:
+    """Point the tensors at a new data file now, and return its pieces, which are read as they are written."""
+    places, offset = [], 0
+    for tensor in external:
+        place = _place(module, tensor.key)
+        if place and place.field == weights.RAW_DATA:
+            length = place.stop - place.start
+            padding = -offset % _ALIGNMENT if length >= _ALIGNMENT else -offset % 16
+            entries = {"location": location, "offset": offset + padding, "length": length}
+            tensor.ClearField("key")
+            tensor.ClearField("external_data")
+            tensor.external_data.extend(
+                schema.new("Entry", key=key, value=str(value)) for key, value in entries.items()
+            )
+            places.append((padding, place))
+            offset += padding + length
+    return (piece for padding, place in places for piece in (bytes(padding), place.content()))
+
+
+def input_files(module: Module) -> list[str]:
+    found = _Origin.of(module).finder.external_files.values()
+    return [file.path for file in found if isinstance(file, MappedFile)]
+
+
+def for_trace(module: Module, texts: Iterable[str], with_weights: bool) -> Chunks:
+    """The model with keys for its weights, and then the digest of each weight that it or a later step has."""
+    finder = WeightFinder(module.data, module.file)
+    model = finder.decode_model()
+    model.ClearField("weights")
+    by_key = {}
+    for tensor in all_tensors(model):
+        finder.take(tensor)
+        by_key[tensor.key] = tensor
+    for text in texts:
+        with suppress(ValueError):
+            by_key |= {tensor.key: tensor for tensor in node_tensors(text)}
+    by_key.pop("", None)
+    pieces: list[wire.Piece] = [model.SerializeToString()]
+    for key, tensor in by_key.items():
+        stored: list[wire.Piece] = [
+            schema.new("StoredWeight", key=key, digest=weights.digest(tensor)).SerializeToString()
+        ]
+        if with_weights and (place := _place(module, key)):
+            stored += [wire.header(3, sum(map(len, place.fields()))), *place.fields()]
+        pieces += [wire.header(_STORED_WEIGHTS, sum(map(len, stored))), *stored]
+    return pieces

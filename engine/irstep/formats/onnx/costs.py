@@ -1,0 +1,57 @@
+"""The FLOPs of ONNX's operators. A compound operator counts as the simple ops that it is usually made of."""
+
+from math import prod
+
+from irstep.formats.onnx.payloads import INITIALIZER, OUTPUT
+from irstep.formats.operator_costs import (
+    TabledCosts,
+    convolution,
+    free,
+    matrix_product,
+    operand_sizes,
+    per_operand,
+    per_result,
+    result_sizes,
+    table,
+)
+from irstep.ir import Operation
+
+
+def _product(op: Operation) -> int:
+    return matrix_product(result_sizes(op), operand_sizes(op), operand_sizes(op, 1))
+
+
+def _bias(op: Operation) -> int:
+    return prod(result_sizes(op)) if len(op.operands) > 2 and op.operands[2].owner else 0
+
+
+class _OnnxCosts(TabledCosts):
+    formulas = table(
+        {
+            f"{INITIALIZER} {OUTPUT} Concat Constant ConstantOfShape DepthToSpace Dropout Flatten Gather "
+            "GatherElements GatherND Identity Pad Range Reshape Shape Size Slice SpaceToDepth Split Squeeze Tile "
+            "Transpose Trilu Unsqueeze": free,
+            "MatMul MatMulInteger FusedMatMul": _product,
+            "Gemm FusedGemm": lambda op: _product(op) + _bias(op),
+            "Conv FusedConv": lambda op: convolution(result_sizes(op), operand_sizes(op, 1)) + _bias(op),
+            "ConvTranspose": lambda op: convolution(operand_sizes(op), operand_sizes(op, 1)) + _bias(op),
+            "AveragePool MaxPool": lambda op: prod(result_sizes(op)) * prod(op.attribute("kernel_shape", [1])),
+            "CumSum": per_result(1),
+            "BatchNormalization DequantizeLinear QuantizeLinear": per_result(2),
+            "LogSoftmax RMSNormalization Softmax": per_result(5),
+            "BiasGelu FastGelu Gelu GroupNormalization InstanceNormalization LayerNormalization "
+            "SkipLayerNormalization": per_operand(8),
+        }
+    )
+
+    def operator(self, op: Operation) -> str:
+        return op.name.removeprefix("com.microsoft.")
+
+    def flops(self, op: Operation) -> int | None:
+        return 0 if op.links else super().flops(op)
+
+    def runs(self, op: Operation) -> int | None:
+        return 1 if op.links else None
+
+
+COSTS = _OnnxCosts()

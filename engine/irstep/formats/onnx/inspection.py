@@ -1,0 +1,100 @@
+"""What an op says: its attributes, its signature, and a few words for pictures."""
+
+from collections.abc import Hashable
+from functools import lru_cache
+
+from irstep.formats.onnx import printer, schema, spelling, tensors, weights
+from irstep.formats.onnx.payloads import (
+    FUNCTION,
+    GRAPH,
+    INITIALIZER,
+    OMITTED,
+    OUTPUT,
+    attribute,
+    is_node,
+    message,
+    node_tensors,
+)
+from irstep.formats.onnx.schema import Proto
+from irstep.ir import Operation
+
+_TELLING = ("perm", "axis", "axes", "kernel_shape", "equation", "mode", "activation")
+_LONGEST_VALUE = 4096
+
+
+def attributes(op: Operation) -> dict[str, str]:
+    if op is op.module.root:
+        return printer.header_fields(message(op.text))
+    if op.name in (GRAPH, OUTPUT):
+        return {}
+    held = message(op.text).attribute_proto if op.name == FUNCTION else message(op.text).attribute
+    return {each.name: spelling.attribute_value(each, with_digest=True) for each in held if not schema.subgraphs(each)}
+
+
+def signature(op: Operation) -> Hashable:
+    """The types of nodes are left out, as a model need not give them. Those of its inputs and outputs count."""
+    if op is op.module.root:
+        opsets = message(op.text).opset_import
+        return tuple(opset.version for opset in opsets if opset.domain in ("", "ai.onnx"))
+    if op.name == GRAPH:
+        return op.name, *(value.type for block in op.blocks for value in block.arguments)
+    if op.name == OUTPUT:
+        is_main = op.parent is not None and op.parent.name == GRAPH
+        return op.name, *(spelling.type_text(info.type) for info in message(op.text).output if is_main)
+    if op.name == FUNCTION:
+        return op.name, *sorted(message(op.text).attribute), *map(_content, message(op.text).attribute_proto)
+    has_weights = op.name in (INITIALIZER, "Constant")  # whose digests may become known later
+    said = _node_signature.__wrapped__(op.text) if has_weights else _node_signature(op.text)
+    return op.name, said, *(value.index for value in op.results if not value.name.endswith(OMITTED))
+
+
+@lru_cache(maxsize=2**15)
+def _node_signature(text: str) -> Hashable:
+    node = message(text)
+    branches = tuple(each.name for each in node.attribute if schema.subgraphs(each))
+    return node.op_type, branches, frozenset(_content(each) for each in node.attribute if each.name not in branches)
+
+
+def _content(held: Proto) -> Hashable:
+    if found := schema.tensors(held):
+        return (
+            held.name,
+            *held.sparse_tensor.dims,
+            *((spelling.tensor_type(each), weights.digest(each)) for each in found),
+        )
+    return held.name, spelling.attribute_value(held)
+
+
+def inexact(op: Operation) -> str | None:
+    unknown = next((tensor for tensor in node_tensors(op.text) if not weights.is_known(tensor)), None)
+    if unknown is None:
+        return None
+    return "its external data is not at hand" if unknown.external_data else "the file leaves its data out"
+
+
+def detail(op: Operation) -> str:
+    if op.name in (INITIALIZER, "Constant"):
+        held = next(iter(message(op.text).attribute), None)
+        if held is None or not held.HasField("t"):
+            return spelling.attribute_value(held)[:_LONGEST_VALUE] if held else ""
+        values = None if tensors.is_weight(held.t) else tensors.python_values(held.t)
+        if values is None:
+            return ""
+        listed = ", ".join(f"{value:.6g}" if isinstance(value, float) else str(value) for value in values)
+        return f"[{listed}]" if held.t.dims else listed
+    if not is_node(op):
+        return ""
+    if op.name == "Cast" and (target := attribute(op, "to")) and not target.ref_attr_name:
+        return f"to {tensors.element_of(target.i).short}"
+    telling = next(filter(None, (attribute(op, name) for name in _TELLING)), None)
+    return f"{telling.name}={spelling.attribute_value(telling)}".replace(", ", ",").replace('"', "") if telling else ""
+
+
+def summary(op: Operation) -> str:
+    if op.name == OUTPUT:
+        text = f"{OUTPUT} ({', '.join(value.name for value in op.operands)})"
+    elif op.name in (GRAPH, FUNCTION):
+        text = f"{op.name} {op.label} ({', '.join(value.name for block in op.blocks for value in block.arguments)})"
+    else:
+        text = "model" if op is op.module.root else printer.line_of(op, with_name=False)
+    return text.replace("\n", " ")

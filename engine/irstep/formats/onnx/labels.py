@@ -1,0 +1,36 @@
+"""The labels of ONNX's subgraphs, and what counts as a minor change of a node."""
+
+from collections.abc import Hashable
+
+from irstep.formats.onnx import schema, spelling
+from irstep.formats.onnx.payloads import is_node, message
+from irstep.ir import Operation
+from irstep.ir.labels import BranchLabels, Labels
+from irstep.ir.matching import MatchingHints
+
+_BRANCHES = {"then_branch": "true", "else_branch": "false"}
+
+
+class _OnnxLabels(Labels):
+    def branches(self, op: Operation) -> BranchLabels:
+        attributes = message(op.text).attribute if op.regions and is_node(op) else ()
+        return BranchLabels(
+            regions=[_BRANCHES.get(each.name, each.name) for each in attributes for _ in schema.subgraphs(each)]
+        )
+
+    def searchable(self, text: str) -> str:
+        node = message(text)
+        if node.DESCRIPTOR.name != "Node":
+            return ""
+        attributes = (spelling.attribute(each) for each in node.attribute if not schema.subgraphs(each))
+        return "\n".join([node.name, *attributes, *(entry.value for entry in node.metadata_props)])
+
+
+class _OnnxMatching(MatchingHints):
+    def metadata(self, op: Operation) -> Hashable:
+        """Shape inference only adds types, which are optional and so are no part of a signature."""
+        return tuple(value.type for value in op.results)
+
+
+LABELS = _OnnxLabels()
+HINTS = _OnnxMatching()

@@ -1,0 +1,43 @@
+"""The layers and source lines that PyTorch's exporters leave on a node."""
+
+import re
+from functools import lru_cache
+
+from irstep.formats.onnx.payloads import is_node, message
+from irstep.ir import Operation, SourceLine
+
+_FRAME = re.compile(r'File "([^"\n]*)", line (\d{1,9}), in [^\n]*(?:\n {2,}(?!File ")([^\n]*))?')
+_OLD_FRAME = re.compile(r"^(\S[^\n(]*)\((\d{1,9})\): ", re.MULTILINE)
+_QUOTED = re.compile(r"'([^']*)'")
+_LIBRARY = re.compile(r"(?:^|[/\\])(?:site-packages[/\\])?torch[/\\]")
+
+
+def _metadata(text: str, key: str) -> str:
+    return next((entry.value for entry in message(text).metadata_props if entry.key == key), "")
+
+
+def location(op: Operation) -> list[SourceLine]:
+    """Innermost first, but PyTorch's own files last."""
+    if not is_node(op):
+        return []
+    frames = _FRAME.findall(_metadata(op.text, "pkg.torch.onnx.stack_trace"))[::-1]
+    frames = frames or [
+        (*found, "") for found in _OLD_FRAME.findall(message(op.text).doc_string.decode(errors="replace"))
+    ]
+    lines = [SourceLine(file, int(line), code.strip()) for file, line, code in frames]
+    return sorted(lines, key=lambda line: bool(_LIBRARY.search(line.file)))
+
+
+def scope(op: Operation) -> tuple[str, ...]:
+    return _scope(op.text) if is_node(op) else ()
+
+
+@lru_cache(maxsize=2**15)
+def _scope(text: str) -> tuple[str, ...]:
+    """The exporter lists each module by its whole path, then the node. The older one names a node `/a/b.0/Add`."""
+    paths = [path for path in _QUOTED.findall(_metadata(text, "pkg.torch.onnx.name_scopes"))[:-1] if path]
+    if paths:
+        pairs = zip(["", *paths], paths, strict=False)
+        return tuple(path.removeprefix(f"{outer}.") for outer, path in pairs if not path.startswith("_empty_nn_module"))
+    name: str = message(text).name
+    return tuple(filter(None, name.split("/")[:-1]))
