@@ -265,15 +265,17 @@ def _has_effects(op: Operation) -> bool:
 
 def _ops(ops: Sequence[Operation]) -> str:
     """A few ops by name, or many by their operators."""
-    names = [op.name if op.label == op.name else f"{op.name} {name_nodes([op])}" for op in ops[: _MOST_NAMED + 1]]
+    names = [op.name if op.label == op.name else f"{_operator(op)} {name_nodes([op])}" for op in ops[: _MOST_NAMED + 1]]
     if len(set(names)) == len(ops) <= _MOST_NAMED:
         return _join(names)
-    return f"{len(ops):,} {ops[0].name} ops" if all(op.name == ops[0].name for op in ops) else _count_operators(ops)
+    return (
+        f"{len(ops):,} {_operator(ops[0])} ops" if all(op.name == ops[0].name for op in ops) else _count_operators(ops)
+    )
 
 
 def _count_operators(ops: Sequence[Operation]) -> str:
     """`memref.store × 2, arith.addi × 5 and 3 more ops`: effects first, constants last."""
-    counts, meanings = Counter(op.name for op in ops), {op.name: op for op in ops}
+    counts, meanings = Counter(map(_operator, ops)), {_operator(op): op for op in ops}
 
     def rank(name: str) -> tuple[bool, bool, int]:
         meaning = meanings[name].meaning
@@ -285,12 +287,16 @@ def _count_operators(ops: Sequence[Operation]) -> str:
     return _join(names + [counted(rest, "more op")] * bool(rest))
 
 
+def _operator(op: Operation) -> str:
+    return op.module.format.labels.operator(op.name)
+
+
 def _join(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _value(value: Value) -> str:
-    return f"{value.op.name} {name_nodes([value])}" if value.op else name_nodes([value])
+    return f"{_operator(value.op)} {name_nodes([value])}" if value.op else name_nodes([value])
 
 
 def _is(subjects: Sequence[object]) -> str:

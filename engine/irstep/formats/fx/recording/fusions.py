@@ -52,6 +52,8 @@ class FusionReports(PassReports):
             unmarked = [(node, remarks.pop(node)) for node in nodes if node in remarks]
             rewriter.set_field("text", [(node, f"{node.text.rstrip()}{remark}\n") for node, remark in unmarked])
             _group(rewriter, [node for node in nodes if owners[node] in ops])
+            if nodes and not rewriter.has_edits:  # its nodes are grouped with other ops, and it still needs a step
+                rewriter.regroup(nodes[:1], nodes[0].group)
             note = f"The scheduler fuses {_described(first, earlier)} with {_described(second, later)}."
             yield Rewrite("fuse", roles={"first": earlier, "second": later}, note=note)
 

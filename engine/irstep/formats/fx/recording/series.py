@@ -13,8 +13,6 @@ from irstep.ir.dumps import DumpedPass, Series, TextFile
 from irstep.ir.reports import ListedReports, PassReports, Rewrite
 
 _BETWEEN_PASSES = "between passes"
-_ONE_STEP = {"view_to_reshape": "Each view becomes a reshape, which also works on other strides."}
-"""Passes that make one small change all over the graph. A step for each place would bury the other steps."""
 _UNFINISHED = "The program ended during this pass."
 
 
@@ -63,13 +61,21 @@ class _LogReader:
                 groups, state = (event.phase,) if event.phase else (), self._state
                 reports, error = self._read_pass(remaining)
                 after = None if error else self._dump(event.name)
-                if after and self._state != state and event.name in _ONE_STEP:
-                    reports = ListedReports(
-                        [Rewrite("replace", after=after, is_inferred=True, note=_ONE_STEP[event.name])]
-                    )
+                if after and self._state != state and reports is None:
+                    reports = self._as_one_step(event.name, state, after)
                 self._passes.append(
                     DumpedPass(event.name, after, groups, target=event.target, diagnostic=error, reports=reports)
                 )
+
+    def _as_one_step(self, name: str, earlier: int, after: TextFile) -> PassReports | None:
+        """One observed step for a pass whose comparison would show nothing, or one small change at very many places."""
+        if self._texts.only_reorders(earlier, self._state):
+            rule, note = "move", "The nodes are put in another order."
+        elif name == "view_to_reshape":
+            rule, note = "replace", "Each view becomes a reshape, which also works on other strides."
+        else:
+            return None
+        return ListedReports([Rewrite(rule, after=after, is_inferred=True, note=note)])
 
     def _read_pass(self, remaining: Iterable[events.Event]) -> tuple[PassReports | None, str]:
         """The reports up to the end of a pass, and its error if it failed."""

@@ -13,6 +13,7 @@ class GraphTexts:
     def __init__(self) -> None:
         self.late_types: dict[tuple[str, str], str] = {}
         self._changes: list[Nodes] = []
+        self._sizes: list[int] = []
         self._made = 0
         self._nodes: list[Node] = []
         self._last: tuple[int, str] = (-1, "")
@@ -20,7 +21,13 @@ class GraphTexts:
     def add(self, nodes: Nodes) -> int:
         """Add a state, and return its number."""
         self._changes.append(nodes)
+        self._sizes.append(sum(piece.stop - piece.start if isinstance(piece, Kept) else 1 for piece in nodes))
         return len(self._changes) - 1
+
+    def only_reorders(self, earlier: int, later: int) -> bool:
+        """Whether the later state has just the same nodes."""
+        pieces = (piece for nodes in self._changes[earlier + 1 : later + 1] for piece in nodes)
+        return self._sizes[earlier] == self._sizes[later] and all(isinstance(piece, Kept) for piece in pieces)
 
     def text(self, state: int, remarks: Mapping[str, str] | None = None) -> str:
         """The graph as `print_readable` gives it. `remarks` are put at the ends of lines, by reference."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from irstep.formats.fx import calls, syntax
 from irstep.formats.fx.recording.hooks.printing import VALUES
+from irstep.formats.fx.tensor_types import tensor_type
 from irstep.formats.fx.writer import filled
 from irstep.ir import Kind, Module, Operation, Value
 from irstep.numerics.child_python import ChildPython
@@ -15,8 +16,6 @@ from irstep.numerics.options import NotRunnableError, NumbersOptions
 from irstep.numerics.runtime import Arrays, ArrayType, Runtime, parse_array_type
 
 _SCRIPT = Path(__file__).with_name("torch_script.py")
-_TENSOR = re.compile(r"(?:\w+\()?(\w+)\[([^\]]*)\](?:\[([^\]]*)\])?")
-_SIZE_SEPARATOR = re.compile(r",(?![^(]*\))")
 _SYMBOL = re.compile(r"Sym\((.*)\)")
 _INDEXING = re.compile("embedding|index|gather|scatter|take|nll_loss|cross_entropy|one_hot|getitem|max_pool|unpool")
 
@@ -39,11 +38,13 @@ class TorchRuntime(Runtime):
     def array_type(self, module: Module, value: Value) -> ArrayType | None:
         if symbol := _SYMBOL.fullmatch(value.type or ""):
             return ArrayType("float64" if symbol[1].startswith("z") else "int64", ())
-        found = _TENSOR.match(value.type or "")
-        type = found and parse_array_type("bool" if found[1] == "b8" else found[1])
+        found = tensor_type(value.type)
+        type = found and parse_array_type("bool" if found.element == "b8" else found.element)
         if not (found and type):
             return None
-        return ArrayType(type.element, tuple(int(size) if size.isdecimal() else None for size in _sizes(found[2])))
+        return ArrayType(
+            type.element, tuple(int(size) if size.isdecimal() else None for size in calls.split_items(found.sizes))
+        )
 
     def uses_as_index(self, op: Operation, value: Value) -> bool:
         return _INDEXING.search(op.name) is not None
@@ -112,14 +113,10 @@ def _variable(value: Value) -> str:
     return f"v{value.id}"
 
 
-def _sizes(text: str) -> list[str]:
-    return [size.strip() for size in _SIZE_SEPARATOR.split(text) if size.strip()]
-
-
 def _described(value: Value) -> dict[str, Any]:
     """What the script needs to turn an array into this input."""
-    if tensor := _TENSOR.match(value.type or ""):
-        return {"sizes": _sizes(tensor[2]), "strides": _sizes(tensor[3] or "")}
+    if tensor := tensor_type(value.type):
+        return {"sizes": calls.split_items(tensor.sizes), "strides": calls.split_items(tensor.strides or "")}
     return {"symbol": (value.type or "").removeprefix("Sym(").removesuffix(")")}
 
 
