@@ -101,7 +101,7 @@ class _ReportFollower:
             return None
         now = IndexedIR(self._module, self._start.top).with_callers(dump) if self.steps else self._start
         delta = self._delta_by_origins(now, dump)
-        if delta.created or delta.changed:  # unused code that is dropped at the end does not count
+        if delta.changed or not _are_unused(delta.created):  # unused code does not count, whether it comes or goes
             self._doubt_redone_steps()
         if not waiting:
             return delta
@@ -288,6 +288,12 @@ def _touched_operators(delta: Delta) -> Counter[str]:
     updated = Counter(op.name for op, update in delta.updated.items() if Update.SIGNATURE in update)
     created, erased = outermost(delta.created, delta.pairing.new), outermost(delta.erased, delta.pairing.old)
     return (operators(created - erased) | operators(erased - created)) + updated  # an equal constant has only moved
+
+
+def _are_unused(ops: Sequence[Operation]) -> bool:
+    """Whether the ops have no effects, and nothing else uses them."""
+    among = set(ops)
+    return all(op.meaning.pure and not op.regions and among.issuperset(op.users) for op in ops)
 
 
 def _follows_unreported_change(report: Report) -> bool:

@@ -28,6 +28,8 @@ _LOG_LEVELS = {
     "hlo_cse": 4,
     "hlo_constant_folding": 4,
 }
+_OPERAND_LEVELS = {"hlo_instruction": 3}
+"""These log changes of single operands, but also each visit of an op, which makes the log four times as large."""
 _SEVERITY, _MODULES = "TF_CPP_MIN_LOG_LEVEL", "TF_CPP_VMODULE"
 _VERBOSITY = "TF_CPP_MAX_VLOG_LEVEL"
 WHOLE_CONSTANTS = "IRSTEP_XLA_WHOLE_CONSTANTS"
@@ -60,7 +62,7 @@ def control_flags(process: RecordedPython) -> None:
 def set_log_levels(process: RecordedProcess) -> None:
     """Have XLA log its rewrites, as well as whatever the user asked for."""
     levels = _users_log_levels(process)
-    for name, level in _LOG_LEVELS.items():
+    for name, level in _own_log_levels(process).items():
         levels[name] = max(level, levels.get(name, 0))
     process.set_variable(_MODULES, ",".join(f"{name}={level}" for name, level in levels.items()))
     process.set_variable(_SEVERITY, "0")
@@ -79,7 +81,8 @@ def log_diversion(process: RecordedProcess) -> tuple[int, list[tuple[Any, ...]],
     """The fields of a `Diversion` that leaves the user those of XLA's messages that they would see without irstep."""
     severity = process.users_value(_SEVERITY) or "0"
     hidden = "IWE"[: int(severity)] if severity.isdecimal() else ""
-    asked = set() if hidden else set(_LOG_LEVELS if process.users_value(_VERBOSITY) else _users_log_levels(process))
+    own = _own_log_levels(process)
+    asked = set() if hidden else set(own if process.users_value(_VERBOSITY) else _users_log_levels(process))
 
     def section(
         letters: str,
@@ -93,11 +96,20 @@ def log_diversion(process: RecordedProcess) -> tuple[int, list[tuple[Any, ...]],
         prefix = rf"(?:[{letters}]\d{{4}} [\d:.]+ +\d+ |[\d-]{{10}} [\d:.]+ [{letters}] )"
         return starts, rf"{prefix}(?:\S*/)?(?:{files})\.(?:cc|h):\d+\] {message}", inside, "", shown
 
-    ours = "|".join(sorted(set(_LOG_LEVELS) - asked))
+    ours = "|".join(sorted(set(own) - asked))
     sections = [section("I", "|".join(sorted(asked)), shown=True)] if asked else []
     if ours:
-        sections += [section("I", ours, "Cloning ", inside=r"\n"), section("I", ours)]
+        sections += [
+            section("I", ours, "Cloning ", inside=r"\n"),
+            section("I", ours, "CloneWithNewOperands:", inside="  %"),
+            section("I", ours),
+        ]
     return 2, sections + ([section(hidden, r"\w+")] if hidden else []), "xla.log"
+
+
+def _own_log_levels(process: RecordedProcess) -> dict[str, int]:
+    """The levels that irstep needs. A check of the numbers needs more of them, as it runs only exact steps."""
+    return {**_LOG_LEVELS, **(_OPERAND_LEVELS if WHOLE_CONSTANTS in process.environment else {})}
 
 
 def _users_log_levels(process: RecordedProcess) -> dict[str, int]:

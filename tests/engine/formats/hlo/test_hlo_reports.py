@@ -13,6 +13,7 @@ from compilers import python_with
 from corpus import fixture_root
 from examples import EXAMPLES, irstep_command, irstep_json
 from irstep.record import record
+from irstep_viewer.picture.text.step_text import IrTextModel
 from irstep_viewer.window.state.step_runs import fold_steps, title_of
 
 EXAMPLE = EXAMPLES / "xla_run.tar.xz"
@@ -207,3 +208,32 @@ def test_the_list_of_steps_keeps_fused_constants_in_their_place():
         "Fuse · broadcast",
         "Fuse · constant",
     ]
+
+
+IN_PLACE = """\
+import jax, jax.numpy as jnp
+def f(x, y):
+    s = jnp.sum(-(jnp.exp(x) * jnp.exp(y)), axis=0)
+    return s / 4.0, jnp.tanh(s), y + jnp.zeros_like(y).at[jnp.array([0, 2])].add(x[:2])
+jax.jit(f)(jnp.ones((4, 8)), jnp.ones((4, 8)))
+"""
+
+
+def test_a_recording_for_the_numbers_has_the_changes_made_in_place(capfd):
+    with record([python_with("jax"), "-c", IN_PLACE], numbers=True) as (status, path):
+        assert (status, tuple(capfd.readouterr())) == (0, ("", ""))
+        trace = irstep.load(path).trace
+    first = next(one for one in trace.passes if one.name == "algsimp")
+    steps = [trace.step(number) for number in first.steps]
+    assert len(steps) == first.end.reported and all(step.origin == "recorded" and step.is_exact for step in steps)
+    (negation,) = (step.note for step in steps if step.rule == "reduce → negate")
+    assert negation.endswith("reduce(negate(%exponential), 0) becomes negate(reduce(%exponential, 0)).")
+    assert any("changed in place to scatter(add(" in step.note for step in steps)
+
+
+def test_a_change_of_the_modules_header_shows_in_the_steps_text():
+    cursor = irstep.load(EXAMPLE)
+    cursor.seek(21)
+    assert title_of(cursor, 21) == "Change attributes · module"
+    (line,) = IrTextModel(cursor, cursor.step.change).changes()
+    assert "is_scheduled=true" in line.text

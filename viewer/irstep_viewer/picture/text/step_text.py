@@ -89,9 +89,19 @@ class IrTextModel:
             if previous is not None and self._has_gap(previous, op, shown):
                 lines.append(TextLine(blanks + GAP, TextPosition(op)))
             lines += self._op_lines(op, blanks)
+        lines[:0] = self._header_changes()
         if unlisted := len(self._marks) - len(self._listed):
             lines.append(TextLine(f"… and {unlisted:,} more ops, which the whole text marks", lines[-1].position))
         return lines
+
+    def _header_changes(self) -> Iterator[TextLine]:
+        """The changed lines in front of the module's first op, such as that of `HloModule`."""
+        root = self._module.root
+        if root in self._old:
+            pairs = zip(self._old[root][1], self._format.fill(root).split("\n"), strict=False)
+            for was, now in islice((pair for pair in pairs if pair[0] != pair[1]), _MOST_DETAILS):
+                was, now = _around_difference(was, now)
+                yield TextLine(now, TextPosition(root), root, "changed", was)
 
     def _op_lines(self, op: Operation, blanks: str) -> Iterator[TextLine]:
         text, mark = self._erased_summaries.get(op) or self._format.summary(op), self._marks.get(op.id, "")

@@ -20,6 +20,8 @@ _TRANSFORMED = re.compile(f"transformed {_QUOTED} to {_LAST_QUOTED}")
 _FUSING = re.compile(f"Fusing {_QUOTED} into {_LAST_QUOTED}")
 _REMOVING = re.compile(r"Removing instruction (?:0x[0-9a-f]++ )?(\S++) from computation")
 _MERGED = re.compile(r"Replaced (\S++) with (\S++)$")
+_NEW_OPERAND = re.compile(r"Replacing operand (\d{1,9}) of (\S++) with ([^\s,]++), was ")
+_NEW_SOURCE = re.compile(r"Replacing uses of (\S++) in (\S++) with (\S++)$")
 _CONSIDERING = re.compile(r"Considering fusion of: %(\S++) = ")
 _REFUSED = re.compile(r"not fusing operand %(\S++) = .*? because (.*)")
 _REFUSED_WITH_BOTH = re.compile(r"Not fusing %(\S++) = .*?\| into \|%\S++ = .*?\| as (.*)")
@@ -72,6 +74,18 @@ class Replacement:
 
 
 @dataclass
+class Rewiring:
+    """An instruction gets another operand, and its users turn to a new instruction that makes up for that."""
+
+    time: int
+    changed: Instruction
+    index: int
+    operand: Instruction
+    new: Instruction
+    users: list[Instruction]
+
+
+@dataclass
 class Removal:
     time: int
     old: Instruction
@@ -99,7 +113,7 @@ class Unsupported:
     """A rewrite that cannot be redone."""
 
 
-Event: TypeAlias = Replacement | Removal | Fusion | RefusedFusion | Unsupported
+Event: TypeAlias = Replacement | Rewiring | Removal | Fusion | RefusedFusion | Unsupported
 
 
 class PassEvents:
@@ -114,6 +128,8 @@ class PassEvents:
         self._time = 0
         self._consumer: Instruction | None = None
         self._folded = ""
+        self._new_operand: tuple[int, str, int, str] | None = None
+        """The latest change of one operand: its time, the instruction, the index and the new operand."""
         self._sunk_through: Instruction | None = None
         self._removed_with_event: Instruction | None = None
         for self._time, line in enumerate(lines):
@@ -144,6 +160,10 @@ class PassEvents:
             )
         elif found := _MERGED.match(line):
             self._merge(found[1], self._find(found[2]))
+        elif found := _NEW_OPERAND.match(line):
+            self._new_operand = self._time, found[2], int(found[1]), found[3]
+        elif found := _NEW_SOURCE.match(line):
+            self._rewire(found[1], self._find(found[2]), self._find(found[3]))
         elif found := _OLD_USER.search(line):
             self._sunk_through = self._quoted(found[1])
         elif found := _NEW_BROADCAST.match(line):
@@ -179,6 +199,16 @@ class PassEvents:
             last.fusion = new
         else:
             self.events.append(Replacement(self._time, old, new))
+
+    def _rewire(self, name: str, user: Instruction, new: Instruction) -> None:
+        """One user turns away from an instruction. That is a rewrite only right after the instruction has changed."""
+        changed, last = self._find(name), self.events[-1] if self.events else None
+        if isinstance(last, Rewiring) and (last.changed, last.new, last.time) == (changed, new, self._time - 1):
+            last.users.append(user)
+            last.time = self._time
+        elif self._new_operand and self._new_operand[:2] == (self._time - 1, name):
+            index, operand = self._new_operand[2:]
+            self.events.append(Rewiring(self._time, changed, index, self._find(operand), new, [user]))
 
     def _sink(self, user: Instruction | None, broadcast: Instruction | None) -> None:
         """A broadcast has moved behind its user, of which a copy now works on the smaller operand."""

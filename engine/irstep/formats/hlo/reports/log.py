@@ -10,8 +10,9 @@ from irstep.ir.dumps import TextFile
 # Abseil's prefix has a thread id; TensorFlow's older one has none. Launchers may put their own text in front.
 _LINE = re.compile(
     r"^[^\n]{0,80}?(?:I\d{4} [\d:.]++ ++(\d++) |\d: I )\S*?"
-    r"(?:hlo_(?:pass_pipeline|computation|cse|dce|constant_folding)|algebraic_simplifier|instruction_fusion|dump)"
-    r"\.cc:\d++\] ++(.*+(?:\n(?:\t|  old ).*+)*+)",
+    r"(?:hlo_(?:pass_pipeline|computation|instruction|cse|dce|constant_folding)"
+    r"|algebraic_simplifier|instruction_fusion|dump)"
+    r"\.cc:\d++\] ++(?!Visiting )(.*+(?:\n(?:\t|  old ).*+)*+)",
     re.MULTILINE,
 )
 _PIPELINE = re.compile(r"Running HLO pass pipeline on module (.*?): (.*)")
@@ -88,6 +89,9 @@ def _split(text: str, folder: str) -> list[CompilationLog]:
         current, message = running.get(thread), line.rstrip()
         if message.startswith(_REPORTS):
             if current:
+                current.passes[-1].lines.append(message)
+        elif message.startswith("Replacing "):
+            if current and current.passes[-1].name == "algsimp":  # elsewhere these are details of a larger change
                 current.passes[-1].lines.append(message)
         elif pipeline := _PIPELINE.match(message):
             title, name = map(in_file_name, pipeline.groups())

@@ -66,7 +66,9 @@ class OpMaker:
     def catch_up(self, instruction: Instruction) -> bool:
         """Give an existing op the shape and operands that the current line shows. Returns whether it had others."""
         op, quote = instruction.op, next((quote for quote in instruction.quotes if quote.time == self._now), None)
-        if op is None or quote is None or op in self.doubtful or op.links or quote.opcode != op.name:
+        if op is None or quote is None or op in self.doubtful or quote.opcode != op.name:
+            return False
+        if op.links and (op.name in ("fusion", "while") or callees_in(quote.text) != callees_in(op.text)):
             return False
         if quote.shape == op.result.type and [one.op for one in quote.operands] == [value.op for value in op.operands]:
             return False

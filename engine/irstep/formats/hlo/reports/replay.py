@@ -15,13 +15,14 @@ from irstep.formats.hlo.reports.events import (
     RefusedFusion,
     Removal,
     Replacement,
+    Rewiring,
 )
 from irstep.formats.hlo.reports.from_dumps import infer_steps, locate_fusions
 from irstep.formats.hlo.reports.fusions import find_fused_ops, outline_fusion, tell_fusion
 from irstep.formats.hlo.reports.grouping import FUSE, TITLE, FusionGroups, refusal
 from irstep.formats.hlo.reports.inlining import quote_copies
 from irstep.formats.hlo.reports.operands import OpMaker
-from irstep.formats.hlo.reports.sentences import matched_ops, tell_replacement, tell_unknown
+from irstep.formats.hlo.reports.sentences import expression, matched_ops, tell_replacement, tell_unknown
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import PassReports, Report, Rewrite
 from irstep.textutil import counted
@@ -67,6 +68,8 @@ class _Replay:
                 yield from map(self._judged, self._groups.fuse(event))
             elif isinstance(event, Replacement):
                 yield self._judged(self._replace(event, event.time))
+            elif isinstance(event, Rewiring):
+                yield self._judged(self._rewire(event))
             elif isinstance(event, Removal):
                 yield from map(self._judged, self._remove(event))
             else:
@@ -94,6 +97,7 @@ class _Replay:
         if root.name == "call" and root.links:
             quote_copies(root, new, event.time, maker.instructions)
         maker.start(event.time, root)
+        former_type = new.op and new.op.result.type
         was_changed = maker.catch_up(new)
         op, label = maker.op_for(new, mentioned_at, root.result.type), root.label
         if op is root or not op.alive:
@@ -108,9 +112,8 @@ class _Replay:
         if event.keeps_old:
             note += f" {label} is left unused."
         if was_changed:
-            note = (
-                f"{label} = {root.name}(…) is replaced by {op.label}, which XLA changed in place to {op.result.type}."
-            )
+            now = op.result.type if op.result.type != former_type else expression(op.result, {op, *made}, True)
+            note = f"{label} = {root.name}(…) is replaced by {op.label}, which XLA changed in place to {now}."
         if event.name and op.result.name != (name := writer.sigil(op) + event.name) and not root.alive:
             note += f" {op.label} takes the name {name}." * (op not in made)
             self._rewriter.set_field("name", [(op.result, name)])
@@ -126,6 +129,25 @@ class _Replay:
             note = f"Its operands are constant, so {note}"
         rule = rule or f"{root.name} → {op.name if op in made else 'existing value'}"
         return Rewrite(rule, root, list(dict.fromkeys([*matched, *erased])), note=note)
+
+    def _rewire(self, event: Rewiring) -> Rewrite:
+        root, operand, maker = event.changed.op, event.operand.op, self._maker
+        users = [user.op for user in event.users if user.op and user.op.alive]
+        if not (root and root.alive and operand and operand.alive and event.index < len(root.operands)):
+            return _UNTIED
+        if len(users) < len(event.users) or any(root.result not in user.operands for user in users):
+            return _UNTIED
+        former = root.operands[event.index]
+        was = expression(root.result, {root, former.op}, True)
+        self._rewriter.set_operand(root, event.index, operand.result)
+        maker.start(event.time, min(users, key=Operation.position))
+        op = maker.op_for(event.new, event.time, root.result.type)
+        for user, index in root.result.uses:
+            if user in users:
+                self._rewriter.set_operand(user, index, op.result)
+        note = f"{root.label} = {was} becomes {expression(op.result, {root, *maker.made}, True)}."
+        matched = [former.op] if former.op else []
+        return Rewrite(f"{root.name} → {op.name}", root, matched, note=note + tell_unknown(maker.unknown))
 
     def _agrees(self, instruction: Instruction, op: Operation, time: int) -> bool:
         """Whether the op is the one that the line shows. Other operands only mean that a change went unreported."""

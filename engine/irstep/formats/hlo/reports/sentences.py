@@ -27,7 +27,7 @@ def matched_ops(root: Operation, new: Operation, made: Collection[Operation]) ->
 
 def tell_replacement(label: str, old: Operation, new: Operation, opened: Container[Operation]) -> str:
     """A sentence on the step. The ops in `opened` are spelled out; the others are named."""
-    before, after = _expression(old.result, opened, True), _expression(new.result, opened, new in opened)
+    before, after = expression(old.result, opened, True), expression(new.result, opened, new in opened)
     if new not in opened:
         return f"{label} = {before} is replaced by {after}, which exists already."
     return f"{label} = {before} becomes {after}{_differences(old, new)}."
@@ -37,7 +37,8 @@ def tell_unknown(unknown: list[Operation]) -> str:
     return f" XLA's log names {name_nodes(unknown)} without printing {'them' if unknown[1:] else 'it'}." * bool(unknown)
 
 
-def _expression(value: Value, opened: Container[Operation], is_root: bool) -> str:
+def expression(value: Value, opened: Container[Operation | None], is_root: bool) -> str:
+    """The value as nested calls, as deep as fits in a sentence."""
     for depth in reversed(range(1, _DEEPEST_EXPRESSION + 1)):
         text = _spell(value, opened, depth, is_root)
         if len(text) <= _LONGEST_EXPRESSION:
@@ -46,7 +47,7 @@ def _expression(value: Value, opened: Container[Operation], is_root: bool) -> st
 
 
 def _spell(
-    value: Value, opened: Container[Operation], depth: int, is_root: bool = False, is_in_arithmetic: bool = False
+    value: Value, opened: Container[Operation | None], depth: int, is_root: bool = False, is_in_arithmetic: bool = False
 ) -> str:
     op = value.op
     if op is None:
