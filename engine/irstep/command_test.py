@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from irstep.errors import IrstepError
 from irstep.ir.files import Chunks
 from irstep.output import write_atomically
+from irstep.processes import kill_process_tree
 from irstep.textutil import counted
 from irstep.trace import CheckSummary, Cursor, Finding
 from irstep.trace.bisection import Bisection, Checkpoint, checkpoints
@@ -31,13 +32,19 @@ class CommandTest:
         write_atomically(self._file, content)
         quiet, start = subprocess.DEVNULL, time.monotonic()
         try:
-            done = subprocess.run(self._words, stdin=quiet, stdout=quiet, stderr=quiet, timeout=self._timeout)
-        except subprocess.TimeoutExpired:
-            return None
+            process = subprocess.Popen(self._words, stdin=quiet, stdout=quiet, stderr=quiet)
         except OSError as error:
             raise IrstepError(f"cannot run {self._words[0]}: {error.strerror}") from error
+        with process:
+            try:
+                status = process.wait(self._timeout)
+            except subprocess.TimeoutExpired:
+                return None
+            finally:
+                if process.poll() is None:
+                    kill_process_tree(process.pid)
         self._timeout = self._timeout or _SLOWEST_RUN * (time.monotonic() - start + 1)
-        return done.returncode
+        return status
 
 
 @contextmanager

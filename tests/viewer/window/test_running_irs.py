@@ -1,6 +1,8 @@
 import shlex
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from compilers import program
@@ -66,3 +68,21 @@ def test_cancel_stops_a_slow_command_and_keeps_the_steps(user, rules):
     user.wait(lambda: "Testing step" in user.session.activity)
     user.press("Esc")
     assert not user.session.activity and not user.model.run.trace.summaries and len(user.model.run.trace.steps) == 3
+
+
+def test_cancel_ends_the_command_and_what_it_started(user, negations, tmp_path):
+    note = tmp_path / "pid"
+    inner = f"import os, time; open({str(note)!r}, 'w').write(str(os.getpid())); time.sleep(100)"
+    outer = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {inner!r}])"
+    user.open(negations, "dce")
+    user.session.run_irs(None, (sys.executable, "-c", outer))
+    user.wait(lambda: note.exists() and note.read_text())
+    grandchild = psutil.Process(int(note.read_text()))
+    user.press("Esc")
+
+    def has_ended():
+        with suppress(psutil.NoSuchProcess):
+            return grandchild.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    user.wait(has_ended)

@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
+from irstep.processes import kill_process_tree
 from irstep_viewer.window.worker.protocol import Ended, WorkerFunction
 
 
@@ -50,8 +51,11 @@ class Worker:
         self._requests.put((ticket, task, arguments))
 
     def end(self) -> None:
-        """End the process now. No more callbacks are made."""
+        """End the process now, and the programs that its task has started. No more callbacks are made."""
+        is_busy = bool(self._listeners)
         self._listeners.clear()
+        if is_busy and self.alive:
+            kill_process_tree(self._process.pid)
         self._process.kill()
 
     def _send(self) -> None:
