@@ -21,6 +21,8 @@ from irstep.ir.dumps import Excerpt, TextFile
 from irstep.ir.printer import print_op
 from irstep.ir.reports import FailedTry, Reference, Report, Rewrite
 
+_MOST_COMPARISONS = 1_000_000
+
 
 def operator_key(name: str) -> Hashable:
     """The reference to whichever ops of one operator changed."""
@@ -217,6 +219,31 @@ class Replay:
             found[key] = None if key in found else function
         return found
 
+    def _find_erased(self, rewrites: Sequence[Applied]) -> None:
+        """Find the ops that the driver erased while the module lagged, among the unused ops of their names.
+
+        If several are unused and all of them go, the last in the text is taken first, as the driver's worklist has it.
+        """
+        erased = [one.root for one in rewrites if one.action is Action.ERASE_UNUSED and not one.root.is_new]
+        names = Counter(op.name for op in erased if not self._op(op))
+        if not names:
+            return
+        known, all_names = (
+            {self._op(op) for one in rewrites for op in (one.root, *one.erased)},
+            {op.name for op in erased},
+        )
+        unclaimed = [op for op in self._before.walk() if op.name in all_names and op.results and op not in known]
+        gone: set[Operation | None] = set()
+        for one in rewrites if len(unclaimed) * len(erased) <= _MOST_COMPARISONS else ():
+            root, name = self._op(one.root), one.root.name
+            is_erasure = one.action is Action.ERASE_UNUSED
+            if is_erasure and not one.root.is_new and not (root and gone.issuperset(root.users)):
+                fitting = [op for op in unclaimed if op.name == name and op not in gone and gone.issuperset(op.users)]
+                if 0 < len(fitting) <= (1 if root else names[name]):  # a root that is in use was taken for its twin
+                    self._ops[one.root] = fitting[-1]
+                names[name] -= root is None
+            gone.update(map(self._op, (*one.erased, *[one.root] * is_erasure)))
+
     def _tie(
         self, events: Sequence[Event], results: Mapping[LoggedOp | Operation, Operation], last: Applied | None = None
     ) -> Iterator[Report]:
@@ -234,6 +261,7 @@ class Replay:
             is_told_by_name = not op.is_gone and makers[op.name] == 1 and not found
             return results.get(op) or (operator_key(op.name) if is_told_by_name else op)
 
+        self._find_erased(rewrites)
         for event in events:
             if isinstance(event, Failed):
                 yield self._failure(event, results.get(event.root))
