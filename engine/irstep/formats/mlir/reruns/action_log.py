@@ -42,6 +42,8 @@ class Try(Struct, array_like=True):
 class LoggedPass(Struct):
     location: str
     """That of the op which the pass ran on."""
+    place: int = 0
+    """How many passes had started before it in its nested pipeline, on this op or on others."""
     tries: list[Try] = []
     iterations: int = 0
 
@@ -52,7 +54,7 @@ def read_action_log(text: str) -> list[LoggedPass]:
     under_way: list[str] = []
     visits: dict[int, tuple[str, str, int]] = {}
     """For each depth: the root, the first pattern and the number of the latest visit."""
-    driver = iteration = 0
+    driver = iteration = first_nested = 0
     parts = _ENTRY.split(text)
     for number, (event, entry) in enumerate(zip(parts[1::2], parts[2::2], strict=True)):
         if event == "completed":
@@ -76,8 +78,9 @@ def read_action_log(text: str) -> list[LoggedPass]:
             iteration = int(found[1]) if found else 0
             driver += iteration <= 1
             visits.clear()
+            first_nested = first_nested if under_way else len(passes)
             if entry.startswith(_PASS) and not entry.startswith(_PASS + _ADAPTOR):
-                passes.append(LoggedPass(location_at_end(subject)))
+                passes.append(LoggedPass(location_at_end(subject), len(passes) - first_nested))
             elif passes:
                 passes[-1].iterations = max(passes[-1].iterations, iteration)
         under_way.append("conversion" if entry.startswith("apply-conversion") else "other")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from irstep.formats.mlir.reruns.action_log import LoggedPass, Try, cut_short, visits_of
 from irstep.formats.mlir.reruns.results import Iteration, State
@@ -10,7 +11,7 @@ from irstep.formats.mlir.reruns.tool import Answer, Request, Tool
 
 NAME = "canonicalize"
 _DEFAULT_ITERATIONS = 10
-_BYTES_PER_BATCH = 4_000_000
+_BYTES_PER_BATCH = 8_000_000
 _UNLIMITED = -1
 _COPIES, _MOST_BATCHES = 2, 12
 """Where the order varies: how often a state is asked for in one batch, and in how many batches."""
@@ -130,11 +131,12 @@ class Canonicalization:
 
 def collect_states(tool: Tool, runs: Sequence[Canonicalization], progress: Callable[[str], None]) -> None:
     """Run batches until each run has all its states, has failed or is too large."""
+    log = partial(tool.log, prints_before=False)
     while wanted := [(run, *one) for run in runs for one in run.wanted()]:
         done, expected = sum(run.states for run in runs), sum(run.expected_states for run in runs)
         progress(f"Recording rewrite {done + 1:,}" + f" of at least {expected:,}" * (expected > done))
         careful = [one for one in wanted if one[0].order_varies]
-        for chosen, ask in (([one for one in wanted if not one[0].order_varies], tool.profile), (careful, tool.log)):
+        for chosen, ask in (([one for one in wanted if not one[0].order_varies], tool.profile), (careful, log)):
             batch, size = [], 0
             for run, index, limit in chosen:
                 batch.append(run.request(index, limit))

@@ -6,6 +6,7 @@ its result. But it passes over ops that it does not know, so a root is hidden by
 
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from irstep.formats.mlir.reruns.action_log import Try, visits_of
 from irstep.formats.mlir.reruns.anchors import with_printed_anchor
@@ -23,6 +24,12 @@ _GENERIC = (*_UNVERIFIED, "mlir-print-op-generic")
 _OP_START = re.compile(r' *(?:%[^"\n]*= )?(?=")')
 
 
+class Conversion(NamedTuple):
+    located: Request
+    tries: Sequence[Try]
+    roots: Sequence[Try]
+
+
 def roots_to_separate(tries: Sequence[Try], printout: str) -> list[Try]:
     """The first try on each root, if the pass is a conversion in which some root has regions or successors."""
     roots = [visit[0] for visit in visits_of(tries) if not visit[0].depth]
@@ -38,23 +45,28 @@ def roots_to_separate(tries: Sequence[Try], printout: str) -> list[Try]:
     )
 
 
-def conversion_states(tool: Tool, located: Request, tries: Sequence[Try], roots: Sequence[Try]) -> list[State]:
-    """The IR after each root but the last. A state is left out if its run did not make the same tries as the pass."""
-    (generic,) = tool.output([located._replace(passes=())], _GENERIC)
-    if not generic.after:
-        return []
-    inputs = (_hide(generic.after[0], {one.location for one in roots[done:]}) for done in range(1, len(roots)))
-    answers = tool.output([located._replace(text=with_printed_anchor(located.text, text)) for text in inputs], _GENERIC)
-    first_tries = {one.visit: index for index, one in reversed(list(enumerate(tries)))}
-    found = {}
-    for following, answer in zip(roots[1:], answers, strict=True):
-        count = first_tries[following.visit]
+def conversion_states(tool: Tool, conversions: Sequence[Conversion]) -> list[list[State]]:
+    """For each conversion, the IR after each root but the last.
+
+    A state is left out if its run did not make the same tries as the pass.
+    """
+    stops, requests = [], []
+    generics = tool.output([one.located._replace(passes=()) for one in conversions], _GENERIC)
+    for number, ((located, tries, roots), generic) in enumerate(zip(conversions, generics, strict=True)):
+        for done in range(1, len(roots)) if generic.after else ():
+            text = _hide(generic.after[0], {one.location for one in roots[done:]})
+            requests.append(located._replace(text=with_printed_anchor(located.text, text)))
+            stops.append((number, tries.index(roots[done])))
+    reached = {}
+    for (number, count), answer in zip(stops, tool.output(requests, _GENERIC), strict=True):
+        located, tries, _ = conversions[number]
         if answer.after and answer.patterns == [[one.pattern for one in tries[:count]]]:
-            found[count] = Request(
-                with_printed_anchor(located.text, answer.after[0].replace(_HIDDEN, '"')), located.depth
-            )
-    printed = tool.output(list(found.values()), _UNVERIFIED)
-    return [State(answer.after[0], tries=count) for count, answer in zip(found, printed, strict=True) if answer.after]
+            text = with_printed_anchor(located.text, answer.after[0].replace(_HIDDEN, '"'))
+            reached[number, count] = Request(text, located.depth)
+    states: list[list[State]] = [[] for _ in conversions]
+    for (number, count), answer in zip(reached, tool.output(list(reached.values()), _UNVERIFIED), strict=True):
+        states[number] += [State(text, tries=count) for text in answer.after]
+    return states
 
 
 def _hide(generic: str, locations: Collection[str]) -> str:

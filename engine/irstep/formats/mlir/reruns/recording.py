@@ -22,6 +22,7 @@ _LINES_FOR_FREE = 16_000
 """About two seconds of work. Beyond that, reruns get a share of what the dumps themselves cost."""
 _LIMITS = Limits(lines_per_pass=1_500, lines=_LINES_FOR_FREE, cpu_seconds=1.2, seconds=60, are_final=False)
 _QUERY_SECONDS = 30
+_LARGEST_SCRIPT = 2_000
 _OPTION = re.compile(r"^  --?(\w[\w.-]*)(\[?[= ]<)?", re.M)
 _NOT_FOR_RERUNS = re.compile(
     r"o$|p$|mlir-print-(?:ir|debug|local|assume|skip|value|stack)|mlir-(?:pretty|timing|pass-|debug|disable-thr|enable-debug)"
@@ -89,7 +90,9 @@ def _opt_tool(name: str) -> str:
     beside = path.with_name(path.name.replace("compile", "opt"))
     if not beside.exists():
         raise IrstepError(f"There is no {beside.name} beside {path.name} to run this pass again")
-    return str(beside)
+    # In IREE's wheel that is a Python script, whose start takes several times as long as that of the program behind it.
+    programs = beside.parent.parent.glob(f"lib/python*/site-packages/iree/compiler/_mlir_libs/{beside.name}")
+    return str(next(programs, beside) if beside.stat().st_size < _LARGEST_SCRIPT else beside)
 
 
 def _ask(command: Sequence[str]) -> str:

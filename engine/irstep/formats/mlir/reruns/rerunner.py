@@ -2,9 +2,12 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from textwrap import dedent
 
 import msgspec
@@ -12,7 +15,7 @@ import msgspec
 from irstep.errors import IrstepError
 from irstep.formats.mlir.reruns.anchors import DumpText, Span, possible_anchors, with_printed_anchor
 from irstep.formats.mlir.reruns.canonicalize import NAME, Canonicalization, can_stop_after_each_pattern, collect_states
-from irstep.formats.mlir.reruns.conversions import conversion_states, roots_to_separate
+from irstep.formats.mlir.reruns.conversions import Conversion, conversion_states, roots_to_separate
 from irstep.formats.mlir.reruns.printed import without_locations
 from irstep.formats.mlir.reruns.results import Result
 from irstep.formats.mlir.reruns.tool import Answer, OutOfTimeError, Request, Tool
@@ -25,8 +28,15 @@ _NO_PATTERNS = "This pass uses no patterns that MLIR reports, so its steps are o
 _TOO_SLOW = "{tool} took too long to report this pass, so any steps are observed."
 _NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are tied to the dumps by their ops."
 _VARIES = "The order of this pass's rewrites varies from run to run, and this is one of its orders."
+_FRUITLESS = _NO_PATTERNS, _FAILS
+"""After one of these, a pass's other runs come last."""
 _PASS_NAME = re.compile(r"[a-z][\w.-]*")
-_FIRST_PASSES, _FURTHER_PASSES = 30, 10
+_PASSES_PER_GROUP = 40
+_TURNS_OF_CANONICALIZE = 6
+_WITHOUT_PATTERNS = frozenset({
+    "control-flow-sink", "cse", "loop-invariant-code-motion", "mem2reg", "reconcile-unrealized-casts", "sccp", "sroa",
+    "strip-debuginfo", "symbol-dce", "symbol-privatize",
+})  # fmt: skip
 _NEVER_REACHED = 8
 """A depth of nesting that no IR has."""
 
@@ -39,7 +49,7 @@ class Limits:
     lines: int
     """For all passes together. A pass costs its lines once for the log, and again for each state."""
     cpu_seconds: float
-    """After the first few passes, no further one is started once the tool has used this much."""
+    """No further group of passes is started once the tool has used this much."""
     seconds: float
     """The tool is ended after this time."""
     are_final: bool
@@ -56,11 +66,22 @@ class _Attempt:
     dumped: PassToRerun
     anchor: tuple[int, int]
     before: Request
-    after: Request
-    expected: str
-    """The anchor in the next dump, spelled as the tool is likely to print it."""
+    next_dump: DumpText
     loader: str
-    lines: int
+
+    @cached_property
+    def lines(self) -> int:
+        return self.before.text.count("\n")
+
+    @property
+    def expected(self) -> str:
+        """The anchor in the next dump, spelled as the tool is likely to print it."""
+        dump = self.next_dump
+        return dedent(dump.aliases.expand(dump.text_of(dump.spans[self.anchor[1]])))
+
+    @property
+    def after(self) -> Request:
+        return _request(self.next_dump, self.next_dump.spans[self.anchor[1]])
 
     @property
     def request(self) -> Request:
@@ -69,7 +90,8 @@ class _Attempt:
 
     def located(self, answer: Answer) -> Request:
         """The request, with the locations that its ops had in the answer."""
-        return self.request._replace(text=with_printed_anchor(self.before.text, answer.before))
+        text = with_printed_anchor(self.before.text, answer.before)
+        return self.request._replace(text=text, place=answer.logs[0].place)
 
 
 class Reruns:
@@ -81,8 +103,7 @@ class Reruns:
         self._command, self._limits, self._progress = command, limits, progress
         self._others = [name for name in dict.fromkeys(others) if _PASS_NAME.fullmatch(name) and NAME not in name]
         self._lines_left = limits.lines
-        self._conversions: list[tuple[_Attempt, Answer]] = []
-        """The passes with patterns, other than `canonicalize`."""
+        self._dump_text = lru_cache(_PASSES_PER_GROUP)(DumpText)
         self._notes: dict[int, str] = {}
         self._results: dict[int, Result] = {}
 
@@ -91,17 +112,14 @@ class Reruns:
         if not passes:
             return []
         tool = Tool(self._command, self._limits.seconds, '"builtin.module"(' in passes[0].before.read())
-        # canonicalize tells the most for the work, so it comes first.
-        waiting = sorted(passes, key=lambda dumped: dumped.name != NAME)
+        self._notes = {dumped.number: _NO_PATTERNS for dumped in passes if dumped.name in _WITHOUT_PATTERNS}
+        waiting = _in_turns([dumped for dumped in passes if dumped.number not in self._notes])
         most_seconds = tools_cpu_seconds() + self._limits.cpu_seconds
         with suppress(OutOfTimeError):
-            count = _FIRST_PASSES
-            while waiting and (count == _FIRST_PASSES or tools_cpu_seconds() < most_seconds):
-                self._run_group(tool, waiting[:count])
-                waiting, count = waiting[count:], _FURTHER_PASSES
-            for attempt, answer in sorted(self._conversions, key=lambda pair: pair[0].lines):
-                if not waiting:
-                    self._separate_roots(tool, attempt, answer)
+            while waiting and tools_cpu_seconds() < most_seconds:
+                self._run_group(tool, waiting[:_PASSES_PER_GROUP])
+                fruitless = {dumped.name for dumped in passes if self._notes.get(dumped.number) in _FRUITLESS}
+                waiting = sorted(waiting[_PASSES_PER_GROUP:], key=lambda dumped: dumped.name in fruitless - {NAME})
         self._notes.update((dumped.number, _TOO_SLOW if self._limits.are_final else STEP_INTO) for dumped in waiting)
         name = self._command[0].rpartition("/")[2]
         return [
@@ -114,16 +132,14 @@ class Reruns:
     def _attempts(self, dumped: PassToRerun) -> list[_Attempt]:
         if not _PASS_NAME.fullmatch(dumped.name):
             return []
-        before, after = DumpText(dumped.before.read()), DumpText(dumped.after.read())
+        before, after = self._dump_text(dumped.before.read()), self._dump_text(dumped.after.read())
         # A canonicalizer takes patterns from each dialect that the pipeline loads. Passes that never run load theirs.
         loader = "any(" * _NEVER_REACHED + ",".join(self._others) + ")" * _NEVER_REACHED
         attempts = []
         for old, new in possible_anchors(before, after, dumped.target, dumped.is_nested):
             places = before.spans.index(old), after.spans.index(new)
-            sides = _request(before, old), _request(after, new)
-            expected = dedent(after.aliases.expand(after.text_of(new)))
-            loaders = [loader, ""] if NAME in dumped.name and self._others else [""]
-            attempts += [_Attempt(dumped, places, *sides, expected, one, sides[0].text.count("\n")) for one in loaders]
+            request, loaders = _request(before, old), [loader, ""] if NAME in dumped.name and self._others else [""]
+            attempts += [_Attempt(dumped, places, request, after, one) for one in loaders]
         return attempts
 
     def _affordable(self, attempts: dict[int, list[_Attempt]]) -> dict[int, list[_Attempt]]:
@@ -155,49 +171,71 @@ class Reruns:
             queue = [later for first, *later in queue if later and first not in confirmed]
 
     def _run_group(self, tool: Tool, passes: Sequence[PassToRerun]) -> None:
-        stoppable = []
+        stoppable, tied = [], []
         for attempt, answer in self._confirm(
             tool, self._affordable({one.number: self._attempts(one) for one in passes})
         ):
             dumped = attempt.dumped
-            self._notes[dumped.number] = _NO_PATTERNS
+            self._notes[dumped.number] = ""
             if can_stop_after_each_pattern(dumped.name, dumped.options):
-                self._notes[dumped.number] = ""
                 stoppable.append((attempt, answer))
             elif answer.logs[0].tries:
                 self._results[dumped.number] = _result(attempt, answer)
-                self._conversions.append((attempt, answer))
+                tied.append((attempt, answer))
+            else:
+                self._notes[dumped.number] = _NO_PATTERNS
         _drop_needless_loaders(tool, stoppable)
-        self._stop_after_each_pattern(tool, stoppable)
+        runs = {attempt: self._canonicalization(attempt, answer) for attempt, answer in stoppable}
+        conversions = self._conversions(tied)
+        with ThreadPoolExecutor(1) as pool:
+            separating = pool.submit(self._separate_roots, tool, conversions)
+            collect_states(tool, [run for run in runs.values() if not run.is_too_large], self._progress)
+            for attempt, answer in stoppable:
+                self._keep_states(attempt.dumped.number, _result(attempt, answer), runs[attempt])
+            separating.result()
 
-    def _separate_roots(self, tool: Tool, attempt: _Attempt, answer: Answer) -> None:
-        result = self._results[attempt.dumped.number]
-        roots = roots_to_separate(result.tries, result.before)
-        if roots and len(roots) * attempt.lines <= self._lines_left:
-            self._lines_left -= len(roots) * attempt.lines
-            self._progress(f"Running {attempt.dumped.name} up to each of {len(roots):,} roots")
-            with suppress(IrstepError):  # older tools lack a switch that this needs
-                result.conversion = conversion_states(tool, attempt.located(answer), result.tries, roots)
+    def _conversions(self, tied: Sequence[tuple[_Attempt, Answer]]) -> dict[int, Conversion]:
+        """The conversions whose roots are to be taken one by one, as far as the limits allow."""
+        found = {}
+        for attempt, answer in tied:
+            tries = answer.logs[0].tries
+            roots = roots_to_separate(tries, answer.before)
+            if roots and len(roots) * attempt.lines <= self._lines_left:
+                self._lines_left -= len(roots) * attempt.lines
+                found[attempt.dumped.number] = Conversion(attempt.located(answer), tries, roots)
+        return found
 
-    def _stop_after_each_pattern(self, tool: Tool, confirmed: Sequence[tuple[_Attempt, Answer]]) -> None:
-        runs = []
-        for attempt, answer in sorted(confirmed, key=lambda pair: pair[0].lines):
-            located = attempt.located(answer)
-            most = self._lines_left // attempt.lines
-            run = Canonicalization(located, attempt.dumped.options, answer.logs[0], answer.after[-1], most)
-            self._lines_left -= 0 if run.is_too_large else run.expected_states * attempt.lines
-            runs.append((attempt, answer, run))
-        collect_states(tool, [run for _, _, run in runs if not run.is_too_large], self._progress)
-        for attempt, answer, run in runs:
-            result = _result(attempt, answer)
-            if run.is_too_large and not self._limits.are_final:
-                self._notes[attempt.dumped.number] = STEP_INTO
-                continue
-            if run.is_too_large:
-                result.caveat = _NOT_STOPPED
-            elif not run.has_failed:
-                result.iterations, result.caveat = run.iterations(), _VARIES * run.order_varies
-            self._results[attempt.dumped.number] = result
+    def _separate_roots(self, tool: Tool, conversions: dict[int, Conversion]) -> None:
+        with suppress(IrstepError):  # older tools lack a switch that this needs
+            for number, states in zip(conversions, conversion_states(tool, list(conversions.values())), strict=True):
+                self._results[number].conversion = states
+
+    def _canonicalization(self, attempt: _Attempt, answer: Answer) -> Canonicalization:
+        most = self._lines_left // attempt.lines
+        run = Canonicalization(attempt.located(answer), attempt.dumped.options, answer.logs[0], answer.after[-1], most)
+        self._lines_left -= 0 if run.is_too_large else run.expected_states * attempt.lines
+        return run
+
+    def _keep_states(self, number: int, result: Result, run: Canonicalization) -> None:
+        if run.is_too_large and not self._limits.are_final:
+            self._notes[number] = STEP_INTO
+            return
+        if run.is_too_large:
+            result.caveat = _NOT_STOPPED
+        elif not run.has_failed:
+            result.iterations, result.caveat = run.iterations(), _VARIES * run.order_varies
+        self._results[number] = result
+
+
+def _in_turns(passes: Sequence[PassToRerun]) -> list[PassToRerun]:
+    """The first run of each pass, then the second, and so on. `canonicalize` tells the most, so it gets more turns."""
+    runs: Counter[str] = Counter()
+
+    def turn(dumped: PassToRerun) -> tuple[int, bool]:
+        runs[dumped.name] += 1
+        return (runs[dumped.name] - 1) // (_TURNS_OF_CANONICALIZE if dumped.name == NAME else 1), dumped.name != NAME
+
+    return sorted(passes, key=turn)
 
 
 def tools_cpu_seconds() -> float:
@@ -210,7 +248,7 @@ def _matching_their_dumps(tool: Tool, answers: dict[_Attempt, Answer]) -> list[_
     """The attempts that ended on the next dump. Where the texts differ, the tool prints that dump in its own way."""
     results = {attempt: without_locations(answer.after[-1]) for attempt, answer in answers.items()}
     unsure = [attempt for attempt, text in results.items() if text != without_locations(attempt.expected)]
-    printed = dict(zip(unsure, tool.output([attempt.after for attempt in unsure], ()), strict=True))
+    printed = dict(zip(unsure, tool.output([attempt.after for attempt in unsure]), strict=True))
     return [
         attempt
         for attempt, text in results.items()
@@ -221,7 +259,7 @@ def _matching_their_dumps(tool: Tool, answers: dict[_Attempt, Answer]) -> list[_
 def _drop_needless_loaders(tool: Tool, confirmed: Sequence[tuple[_Attempt, Answer]]) -> None:
     """Loading dialects takes most of a small run's time, and is of no use if it adds no pattern that gets tried."""
     loading = [(attempt, answer) for attempt, answer in confirmed if attempt.loader]
-    plain = tool.output([attempt.request._replace(loader="") for attempt, _ in loading], ())
+    plain = tool.output([attempt.located(answer)._replace(loader="") for attempt, answer in loading])
     for (attempt, answer), other in zip(loading, plain, strict=True):
         if {one.pattern for one in answer.logs[0].tries} == {name for names in other.patterns for name in names}:
             attempt.loader = "" if other.after else attempt.loader

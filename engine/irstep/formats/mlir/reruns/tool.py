@@ -6,8 +6,9 @@ import subprocess
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from math import ceil
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from textwrap import dedent
 from time import monotonic
 from typing import NamedTuple
@@ -27,7 +28,13 @@ _LAST_LINE = re.compile(r"^\}.* loc\(.*\)$", re.M)
 _ANCHORS_LAST_LINE = re.compile(rf"^( *)\}}.* loc\({_NUMBERED_ANCHOR.pattern}\)$", re.M)
 _PROFILE_START = re.compile(r'\[(?=\{"|\](?:\[|\s*\Z))')
 _MOST_CRASHES = 8
-_MOST_PROCESSES, _FEWEST_REQUESTS = 4, 12
+_MOST_HALVINGS = 3
+_PROCESSES = min(os.cpu_count() or 1, 4)
+_FEWEST_REQUESTS = 8
+"""Starting a process costs about as much as this many small requests."""
+_LINES_PER_REQUEST = 400
+"""An input of this size costs twice as much as an empty one."""
+_LINES_OF_A_SLOW_LOG = 1_500
 _LONGEST_MESSAGE = 200
 
 
@@ -45,6 +52,8 @@ class Request(NamedTuple):
     """A nested pipeline that never runs, and is there for the dialects that it loads."""
     unprinted: int = 0
     """How many of the first passes need no printout after them."""
+    place: int = 0
+    """On how many other ops the passes run before they run on the anchor."""
 
 
 @dataclass
@@ -74,39 +83,20 @@ class Tool:
     def __init__(self, command: Sequence[str], seconds: float, is_generic: bool) -> None:
         self.name = command[0]
         self._command, self._deadline, self._is_generic = list(command), monotonic() + seconds, is_generic
-        self._need_dumps: set[str] = set()
-        """The inputs in which the passes run on further ops. Only dumps tell which part of a profile is whose."""
 
-    def log(self, requests: Sequence[Request]) -> list[Answer]:
+    def log(self, requests: Sequence[Request], prints_before: bool = True) -> list[Answer]:
         """Run with the action log. It is several times faster if it need not verify the IR, but then it may crash."""
-        flags = [_LOG, "mlir-print-ir-before-all", _DUMPS]
-        return _in_parallel(lambda share: self._with_dumps(share, [*flags, _ASSUME_VERIFIED], flags), requests)
+        flags = [_LOG, _DUMPS, *["mlir-print-ir-before-all"] * prints_before]
+        return _in_parallel(lambda share: self._with_dumps(share, flags), requests)
 
     def profile(self, requests: Sequence[Request]) -> list[Answer]:
-        """Run with the profile, which does not print ops and so costs little."""
-        answers = dict.fromkeys(requests, Answer())
-        plain = [request for request in answers if request.text not in self._need_dumps]
-        answers.update(zip(plain, _in_parallel(self._without_dumps, plain), strict=True))
-        rest = [request for request, answer in answers.items() if not answer.after]
-        self._need_dumps.update(request.text for request in rest)
-        again = _in_parallel(lambda share: self._with_dumps(share, [_PROFILE, _DUMPS], None), rest)
-        answers.update(zip(rest, again, strict=True))
-        return [answers[request] for request in requests]
+        """Run with the profile, which does not print ops and so costs little.
 
-    def output(self, requests: Sequence[Request], flags: Sequence[str]) -> list[Answer]:
-        """The anchor at the end of each pipeline, and the patterns that the passes tried on any op."""
-        if not requests:
-            return []
-        output = self._run(requests, [_PROFILE, *flags])
-        printouts, profiles = _printouts(output.result), _PROFILE_START.split(output.actions)[1:]
-        patterns = list(map(read_profile, profiles)) if len(profiles) == len(requests) else [[]] * len(requests)
-        return [Answer("", [printouts[n]], tried) if n in printouts else Answer() for n, tried in enumerate(patterns)]
-
-    def _without_dumps(self, requests: Sequence[Request]) -> list[Answer]:
-        """MLIR writes dumps a few bytes at a time, so it is faster to run each part of a pipeline to its end."""
+        MLIR writes dumps a few bytes at a time, so it is faster to run each part of a pipeline to its end.
+        """
         counts = [range(request.unprinted + 1, len(request.passes) + 1) for request in requests]
         parts = [one._replace(passes=one.passes[:n]) for one, each in zip(requests, counts, strict=True) for n in each]
-        results, answers = iter(self.output(parts, ())), []
+        results, answers = iter(self.output(parts)), []
         for request, each in zip(requests, counts, strict=True):
             own = [next(results) for _ in each]
             after = [""] * request.unprinted + [text for result in own for text in result.after]
@@ -114,19 +104,36 @@ class Tool:
             answers.append(Answer("", after, own[-1].patterns) if is_whole else Answer())
         return answers
 
-    def _with_dumps(self, requests: Sequence[Request], flags: list[str], safer_flags: list[str] | None) -> list[Answer]:
+    def output(self, requests: Sequence[Request], flags: Sequence[str] = ()) -> list[Answer]:
+        """The anchor at the end of each pipeline, and the patterns that the passes tried on it."""
+        return _in_parallel(lambda share: self._without_dumps(share, [_PROFILE, *flags], _MOST_HALVINGS), requests)
+
+    def _without_dumps(self, requests: Sequence[Request], flags: list[str], halvings: int) -> list[Answer]:
+        """A crash loses the whole output, so each half of the requests then gets a process of its own."""
+        output = self._run(requests, flags)
+        if output.has_crashed and halvings and (half := len(requests) // 2):
+            halves = requests[:half], requests[half:]
+            return [answer for part in halves for answer in self._without_dumps(part, flags, halvings - 1)]
+        printouts, profiles = _printouts(output.result), _PROFILE_START.split(output.actions)[1:]
+        answers = []
+        for number, request in enumerate(requests):
+            tried = read_profile(profiles[number]) if len(profiles) == len(requests) else []
+            own = tried[request.place * len(request.passes) :][: len(request.passes)]
+            answers.append(Answer("", [printouts[number]], own) if number in printouts else Answer())
+        return answers
+
+    def _with_dumps(self, requests: Sequence[Request], flags: list[str]) -> list[Answer]:
         """A crash ends the process, so the requests after it get a new one."""
         answers: list[Answer] = []
         for _ in range(_MOST_CRASHES):
             if not (waiting := requests[len(answers) :]):
                 break
-            output = self._run(waiting, flags)
+            output = self._run(waiting, [*flags, _ASSUME_VERIFIED])
             found = _answers(len(waiting), output)
             if output.has_crashed:
                 last = max((number for number, answer in enumerate(found) if answer.before or answer.after), default=0)
                 culprit = min(last + (len(found[last].after) >= len(waiting[last].passes)), len(found) - 1)
-                again = _answers(1, self._run([waiting[culprit]], safer_flags)) if safer_flags else [Answer()]
-                found = found[:culprit] + again
+                found = found[:culprit] + _answers(1, self._run([waiting[culprit]], flags))
             answers += found
         return answers + [Answer() for _ in requests[len(answers) :]]
 
@@ -135,13 +142,15 @@ class Tool:
         wanted = [*_FLAGS, *_PRINTING, *flags, *["mlir-print-op-generic"] * self._is_generic]
         added = [f"--{flag}" for flag in dict.fromkeys(wanted) if flag not in given]
         text = "// -----\n".join(map(_with_pipeline, requests, range(len(requests))))
-        with TemporaryDirectory(prefix="irstep-") as folder, Path(folder, "errors").open("w+b") as errors:
+        # A file takes the many small writes faster. But only a pipe ends a long run when irstep is cancelled.
+        is_slow = _LOG in flags and any(request.text.count("\n") > _LINES_OF_A_SLOW_LOG for request in requests)
+        with TemporaryDirectory(prefix="irstep-") as folder, TemporaryFile() as log, TemporaryFile() as errors:
             result = Path(folder, "result")
-            try:  # standard output stays a pipe, so that the tool ends if irstep is cancelled
+            try:
                 done = subprocess.run(
                     [*self._command, *added, "-o", os.devnull if _DUMPS in flags else str(result)],
                     input=text.encode(),
-                    stdout=subprocess.PIPE,
+                    stdout=subprocess.PIPE if is_slow else log,
                     stderr=errors,
                     timeout=max(self._deadline - monotonic(), 0.01),
                     check=False,
@@ -151,7 +160,8 @@ class Tool:
             except OSError as error:
                 raise IrstepError(f"cannot run {self.name}: {str(error.strerror).lower()}") from error
             errors.seek(0)
-            written = done.stdout, errors.read(), result.read_bytes() if result.exists() else b""
+            log.seek(0)
+            written = done.stdout or log.read(), errors.read(), result.read_bytes() if result.exists() else b""
         actions, said, printed = (data.decode(errors="replace").replace("\r\n", "\n") for data in written)
         if done.returncode >= 0 and not (printed or any(sign in said for sign in ("IR Dump", "<stdin>", "pipeline"))):
             cause = said.strip().partition("\n")[0][:_LONGEST_MESSAGE]
@@ -162,10 +172,14 @@ class Tool:
 
 
 def _in_parallel(run: Callable[[Sequence[Request]], list[Answer]], requests: Sequence[Request]) -> list[Answer]:
-    size = max(-(-len(requests) // min(os.cpu_count() or 1, _MOST_PROCESSES)), _FEWEST_REQUESTS)
-    with ThreadPoolExecutor(_MOST_PROCESSES) as pool:
-        shares = pool.map(run, (requests[start : start + size] for start in range(0, len(requests), size)))
-        return [answer for share in shares for answer in share]
+    """Deals the requests out to some processes. Neighbours cost about the same, so they go in pairs, turn by turn."""
+    work = sum(1 + request.text.count("\n") / _LINES_PER_REQUEST for request in requests)
+    count = min(_PROCESSES, (len(requests) + 1) // 2, ceil(work / _FEWEST_REQUESTS))
+    turns = [number // 2 % count for number in range(len(requests))]
+    shares = [[one for one, turn in zip(requests, turns, strict=True) if turn == own] for own in range(count)]
+    with ThreadPoolExecutor(_PROCESSES) as pool:
+        answers = list(map(iter, pool.map(run, shares)))
+    return [next(answers[turn]) for turn in turns]
 
 
 def _with_pipeline(request: Request, number: int) -> str:
@@ -198,18 +212,16 @@ def _answers(count: int, output: _Output) -> list[Answer]:
         found = _NUMBERED_ANCHOR.fullmatch(location)
         return answers[int(found[1])] if found and int(found[1]) < count else Answer()
 
-    is_profile = output.actions.startswith("[{")
-    parts, profiled = _HEADER.split(output.errors), iter(read_profile(output.actions) if is_profile else ())
+    parts = _HEADER.split(output.errors)
     for side, title, rest in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         last = _LAST_LINE.search(rest)
         answer = answer_for(location_at_end(last[0]) if last else "")
         text = _NUMBERED_ANCHOR.sub(ANCHOR, rest[: last.end() if last else 0])
         if side == "Before":
             answer.before = answer.before or text
-        else:
-            answer.patterns.append(next(profiled, []))
-            answer.after += [] if " Failed" in title else [text]
-    for logged in () if is_profile else read_action_log(output.actions):
+        elif " Failed" not in title:
+            answer.after.append(text)
+    for logged in read_action_log(output.actions):
         answer_for(logged.location).logs.append(logged)
         for one in logged.tries:
             one.location = _NUMBERED_ANCHOR.sub(ANCHOR, one.location)
