@@ -5,11 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Excerpt, TextFile
-    from irstep.ir.nodes import Operation
+    from irstep.ir.nodes import Node, Operation
     from irstep.ir.rewriter import Rewriter
 
 Reference: TypeAlias = Hashable
@@ -17,6 +17,18 @@ Reference: TypeAlias = Hashable
 
 A key that fits no op is fine. If one report creates it and a later one erases it, it links the two.
 """
+
+
+class ParsedIR(NamedTuple):
+    """The IR after a rewrite, which a format has read itself because it knows which ops were kept."""
+
+    old: Operation
+    """The module's root, or the function that changed."""
+    new: Operation
+    stand_ins: Mapping[Node, Node]
+    """As in `Rereading`."""
+    kept: Sequence[tuple[Operation, Operation]]
+    """Ops of the module, each with the new op that it is. An op comes before those inside it."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +53,7 @@ class Rewrite:
     erased: Sequence[Reference] = ()
     changed: Sequence[Reference] = ()
     """Ops that were changed in place."""
-    after: TextFile | Excerpt | None = None
+    after: TextFile | Excerpt | ParsedIR | None = None
     """The whole IR just after the rewrite, or the function that it changed."""
     may_touch: Mapping[str, int] | None = None
     """With `after`: how many ops of each operator the reports since the last IR create, erase or change.
@@ -61,6 +73,8 @@ class Rewrite:
     """Whether the compiler is now seen to have changed something without a report, so no earlier step is exact."""
     is_inferred: bool = False
     """Whether the format worked this out from the dumps. The step is then observed, and `rule` is a kind of change."""
+    is_reported: bool = True
+    """False for a change that the compiler's IR shows it made, though no log names it. It is not counted."""
     roles: Mapping[str, Sequence[Reference]] = field(default_factory=dict)
     """Names for the matched ops, such as `producer` and `consumer`, in place of `root` and `matched`."""
     note: str = ""

@@ -12,11 +12,12 @@ from irstep.compare.apply.unused import users_first, without_erasing
 from irstep.compare.delta import Delta, Update
 from irstep.compare.forms import find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
+from irstep.compare.match.known import pair_known
 from irstep.errors import InputError
 from irstep.ir import Operation, Rewriter, Value, edits
 from irstep.ir.dumps import Excerpt, TextFile
 from irstep.ir.edits import Insert, SetInput
-from irstep.ir.reports import FailedTry, PassReports, Reference, Report, Rewrite, UnreadableReportsError
+from irstep.ir.reports import FailedTry, ParsedIR, PassReports, Reference, Report, Rewrite, UnreadableReportsError
 from irstep.ir.specs import ids
 from irstep.runs.named_steps import NamedSteps
 from irstep.runs.references import OpFinder, References
@@ -66,21 +67,21 @@ class _ReportFollower:
         self.steps: list[Step] = []
         self.refusals: list[Refusal] = []
         self.rules: dict[str, RuleInfo] = {}
-        self.reported = 0
+        self.reported = self._tied = 0
         self._redone: list[Step] = []
 
     def follow(self, dump: IndexedIR | None) -> Delta | None:
         """Take all steps. Returns what still differs from the dump."""
         waiting: list[Report] = []
         for report in self._reports.read(self._rewriter, self._start.top, (dump or self._start).top):
-            if isinstance(report, Rewrite) and not report.is_inferred:
+            if isinstance(report, Rewrite) and report.is_reported and not report.is_inferred:
                 self.reported += 1 + len(report.further_rules)
             if isinstance(report, FailedTry) and not waiting and all(map(_is_op, report.nodes)):
                 self._refuse(report, self._own_op)
             elif isinstance(report, Rewrite) and self._rewriter.has_edits:
                 self._take_edits(report)
             elif isinstance(report, Rewrite) and report.after is not None and dump:
-                self._take_ir(report, waiting, find_delta_across_forms(*self._read(report.after)))
+                self._take_ir(report, waiting, self._delta_to(report.after))
                 waiting = []
             elif (
                 isinstance(report, FailedTry)
@@ -113,6 +114,14 @@ class _ReportFollower:
         self._observe(delta, waiting[told:], references)
         return find_delta_across_forms(IndexedIR(self._module, self._start.top).with_callers(dump), dump)
 
+    def _delta_to(self, ir: TextFile | Excerpt | ParsedIR) -> Delta:
+        if not isinstance(ir, ParsedIR):
+            return find_delta_across_forms(*self._read(ir))
+        new = IndexedIR(ir.new.module, ir.new, ir.stand_ins)
+        old = IndexedIR(self._module, ir.old).with_callers(new)
+        pairing = pair_known(old, new, ir.kept)
+        return Delta(pairing) if pairing else find_delta_across_forms(old, new)
+
     def _delta_by_origins(self, now: IndexedIR, dump: IndexedIR) -> Delta:
         """The delta, with the reports' locations as the ops' names. Later passes must not see those."""
         origins = self._reports.origins()
@@ -131,7 +140,7 @@ class _ReportFollower:
 
     def note(self, rest: Delta | None) -> str:
         """A sentence on how much of the pass the reports explain."""
-        tied = sum(1 + len(step.further_rules) for step in self.steps if step.origin == "recorded")
+        tied = self._tied
         if rest is None or not self.reported:
             return ""
         if not tied:
@@ -176,7 +185,7 @@ class _ReportFollower:
         step = ReportedPatch(self._tie(earlier, delta, references), self._rewriter).whole(texts)
         if is_no_step and self.steps:
             self.steps[-1].edits += step.edits
-            self.steps[-1].is_exact, self.reported = True, self.reported - 1
+            self.steps[-1].is_exact, self.reported = True, self.reported - report.is_reported
             return
         step.is_exact, step.note = not report.is_reconstructed, step.note or "The IR is the same afterwards."
         self._add(step, [report], references.old)
@@ -242,6 +251,8 @@ class _ReportFollower:
         step.origin = "recorded"
         if first.is_inferred:
             step.origin = "observed"
+        elif first.is_reported:
+            self._tied += 1 + len(step.further_rules)
         if step.further_rules:
             names, count = ", ".join(dict.fromkeys(step.further_rules)), len(step.further_rules)
             step.note += f" This includes {counted(count, 'later rewrite')} ({names}), with no IR in between."

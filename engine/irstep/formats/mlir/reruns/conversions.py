@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from irstep.formats.mlir.reruns.action_log import Try, visits_of
 from irstep.formats.mlir.reruns.anchors import with_printed_anchor
-from irstep.formats.mlir.reruns.printed import location_at_end, printed_ops
+from irstep.formats.mlir.reruns.printed import Printout, location_at_end
 from irstep.formats.mlir.reruns.results import State
 from irstep.formats.mlir.reruns.tool import Request, Tool
 
@@ -33,7 +33,7 @@ class Conversion(NamedTuple):
 def roots_to_separate(tries: Sequence[Try], printout: str) -> list[Try]:
     """The first try on each root, if the pass is a conversion in which some root has regions or successors."""
     roots = [visit[0] for visit in visits_of(tries) if not visit[0].depth]
-    lines = {line.location: line for line in printed_ops(printout)}
+    lines = {line.location: line for line in Printout(printout).ops}
     is_plain = len({one.location for one in roots}) == len(roots) > 1 and all(one.is_conversion for one in tries)
     if not (is_plain and all(one.location in lines for one in roots)):
         return []

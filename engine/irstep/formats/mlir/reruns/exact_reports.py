@@ -1,16 +1,16 @@
 """The reports of a `canonicalize` run whose IR is known after each pattern."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from irstep.formats.mlir.reruns.action_log import Try
-from irstep.formats.mlir.reruns.folds import FOLD, Folds, Printout
+from irstep.formats.mlir.reruns.folds import FOLD, Folds
 from irstep.formats.mlir.reruns.formulas import described
-from irstep.formats.mlir.reruns.printed import follow_ops, is_called, without_locations, written_ops
+from irstep.formats.mlir.reruns.later_ir import LaterIR
+from irstep.formats.mlir.reruns.printed import Printout, is_called, without_locations, written_ops
 from irstep.formats.mlir.reruns.results import Iteration, Result, State
 from irstep.formats.mlir.reruns.tied_reports import NO_REASON
 from irstep.ir import Operation, Rewriter
-from irstep.ir.dumps import TextFile
 from irstep.ir.reports import FailedTry, Report, Rewrite, UnreadableReportsError
 
 _CONSTANTS = (
@@ -22,11 +22,9 @@ _REGIONS = "simplify regions", "Simplify regions", ""
 _FOLDS = FOLD, "Fold", ""
 
 
-def exact_reports(
-    result: Result, rewriter: Rewriter, top: Operation, as_dump: Callable[[str], TextFile]
-) -> Iterator[Report]:
+def exact_reports(result: Result, rewriter: Rewriter, top: Operation, later_ir: LaterIR) -> Iterator[Report]:
     """The reports for the op `top`. They follow the module, which takes each step before the next is made."""
-    follower = _Follower(rewriter, top, as_dump, result.before)
+    follower = _Follower(rewriter, top, later_ir, result.before)
     iterations = result.iterations or []
     for number, iteration in enumerate(iterations, 1):
         yield from follower.iteration(iteration, [one for one in result.tries if one.iteration == number])
@@ -35,8 +33,8 @@ def exact_reports(
 
 
 class _Follower:
-    def __init__(self, rewriter: Rewriter, top: Operation, as_dump: Callable[[str], TextFile], text: str) -> None:
-        self._rewriter, self._top, self._as_dump = rewriter, top, as_dump
+    def __init__(self, rewriter: Rewriter, top: Operation, later_ir: LaterIR, text: str) -> None:
+        self._rewriter, self._top, self._later_ir = rewriter, top, later_ir
         self._refused: set[tuple[str, Operation]] = set()
         self._arrive(Printout(text))
 
@@ -52,8 +50,7 @@ class _Follower:
             *failed, applied = tries[earlier.tries : state.tries]
             yield from self.refusals(failed)
             is_second_visit = any(one.location == applied.location and one.visit != applied.visit for one in failed)
-            printouts = Printout(earlier.folded), Printout(state.text)
-            yield from self._pattern(applied, is_second_visit, *printouts)
+            yield from self._pattern(applied, is_second_visit, Printout(earlier.folded), Printout(state.text))
         yield from self.refusals(tries[states[-1].tries :])
         end = Printout(iteration.end)
         yield from Folds(self._rewriter, self._ops, self._now, Printout(states[-1].folded), end).redo()
@@ -62,9 +59,13 @@ class _Follower:
 
     def move_to(self, text: str, rule: str, title: str, note: str) -> Iterator[Report]:
         """A step of the driver's own, if it changed anything."""
-        if text != self._now.text and without_locations(text) != without_locations(self._now.text):
-            yield Rewrite(rule, after=self._as_dump(text), title=title, note=note, only_if_changed=True)
-        self._arrive(Printout(text))
+        if text == self._now.text:
+            return
+        later = Printout(text)
+        if without_locations(text) != without_locations(self._now.text):
+            after = self._later_ir.read(self._now, later, self._ops)
+            yield Rewrite(rule, after=after, title=title, note=note, only_if_changed=True, is_reported=False)
+        self._arrive(later)
 
     def refusals(self, tries: Sequence[Try]) -> Iterator[Report]:
         """Each pattern's first failure on an op."""
@@ -77,7 +78,7 @@ class _Follower:
     def _pattern(self, applied: Try, is_second_visit: bool, folded: Printout, after: Printout) -> Iterator[Report]:
         roots = self._roots(applied)
         if len(roots) > 1:  # ops that one pattern made share a location
-            fate, lines = follow_ops(self._now.ops, after.ops), self._now.ops
+            fate, lines = self._now.fate_in(after), self._now.ops
             gone = [index for index in roots if fate.get(index, -1) is None]
             changed = [
                 index for index in roots if (new := fate.get(index)) and after.ops[new].shape != lines[index].shape
@@ -86,17 +87,19 @@ class _Follower:
         root = self._ops[roots[0]] if len(roots) == 1 else None
         folds = Folds(self._rewriter, self._ops, self._now, folded, after, root, is_second_visit)
         yield from folds.redo() if root else ()
-        report = Rewrite(applied.name, root, after=self._as_dump(after.text), remark=folds.remark)
+        report = Rewrite(
+            applied.name, root, after=self._later_ir.read(self._now, after, self._ops), remark=folds.remark
+        )
         yield described(report, root) if root else report
         self._arrive(after)
 
     def _ends_on_pattern(self, one: Try, last: State, end: str) -> bool:
         """Whether the last try of an iteration succeeded: then the end differs from what folds alone give."""
-        folded, ended = Printout(last.folded).ops, Printout(end).ops
-        fate = follow_ops(folded, ended)
+        folded, ended = Printout(last.folded), Printout(end)
+        fate = folded.fate_in(ended)
         return any(
-            fate[index] is None or ended[fate[index] or 0].outline != line.outline
-            for index, line in enumerate(folded)
+            fate[index] is None or ended.ops[fate[index] or 0].outline != line.outline
+            for index, line in enumerate(folded.ops)
             if line.location == one.location and line.operator in ("", one.operator) and index in fate
         )
 

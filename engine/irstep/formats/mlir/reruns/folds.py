@@ -4,10 +4,12 @@ MLIR cannot be stopped between them. A change counts as a fold if a run without 
 """
 
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
+from irstep.formats.mlir.reruns.anchors import DumpText
 from irstep.formats.mlir.reruns.formulas import formula
-from irstep.formats.mlir.reruns.printed import follow_ops, printed_ops, without_locations, written_ops
+from irstep.formats.mlir.reruns.printed import Printout, without_locations, written_ops
 from irstep.ir import Format, Operation, Rewriter, Value
 from irstep.ir.reports import Rewrite
 from irstep.trace.templates import name_nodes
@@ -16,19 +18,14 @@ FOLD = "fold"
 ERASE = "erase unused"
 
 
-class Printout:
-    """The tool's printout of an op, with locations."""
-
-    def __init__(self, text: str) -> None:
-        self.text, self.ops = text, printed_ops(text)
-
-
 class _Outcome:
-    """A later printout, and what became of the module's ops in it. It is parsed only if operands are needed."""
+    """A later printout, and what became of the module's ops in it. A function is parsed if operands are needed."""
 
     def __init__(self, format: Format, ops: Sequence[Operation], now: Printout, later: Printout) -> None:
         self._format, self._later = format, later
-        self._index = {ops[old]: new for old, new in follow_ops(now.ops, later.ops).items()}
+        self._index = {ops[old]: new for old, new in now.fate_in(later).items()}
+        self._parsed: dict[int, Operation] = {}
+        self._originals: dict[Operation, Operation] = {}
         self.gone = {op for op, index in self._index.items() if index is None}
 
     def outline(self, op: Operation) -> str | None:
@@ -47,6 +44,8 @@ class _Outcome:
 
     def counterpart(self, op: Operation) -> Operation | None:
         index = self._index.get(op)
+        if index is not None and index not in self._parsed:
+            self._parse_around(index)
         return None if index is None else self._parsed[index]
 
     def original(self, value: Value) -> Value | None:
@@ -60,15 +59,21 @@ class _Outcome:
         old = [argument for block in op.blocks for argument in block.arguments] if op else []
         return old[new.index(value)] if len(old) == len(new) and value in new else None
 
-    @cached_property
-    def _parsed(self) -> list[Operation]:
-        module = self._format.read(without_locations(self._later.text) + "\n")
+    def _parse_around(self, index: int) -> None:
+        """Parse the innermost symbol that holds the op with this index, or else everything."""
+        later = self._later
+        holding = (span for span in self._symbols if later.ops_before(span[0]) <= index < later.ops_before(span[1]))
+        start, stop = next(holding, (0, len(later.lines)))
+        module = self._format.read(without_locations("\n".join(later.lines[start:stop])) + "\n")
         top = next(op for op in module.root.walk() if op.text and op.regions and op is not module.root)
-        return written_ops(top, self._later.ops)
+        first = later.ops_before(start)
+        parsed = dict(enumerate(written_ops(top, later.ops[first : later.ops_before(stop)]), first))
+        self._parsed |= parsed
+        self._originals |= {parsed[index]: op for op, index in self._index.items() if index in parsed}
 
     @cached_property
-    def _originals(self) -> dict[Operation, Operation]:
-        return {self._parsed[index]: op for op, index in self._index.items() if index is not None}
+    def _symbols(self) -> list[tuple[int, int]]:
+        return [span[:2] for span in reversed(DumpText(self._later.text).spans) if span.symbol]
 
 
 class Folds:
@@ -104,6 +109,9 @@ class Folds:
         return f"This step includes the fold of {name_nodes(left)}, which came just before." if left else ""
 
     def redo(self) -> Iterator[Rewrite]:
+        return (replace(report, is_reported=False) for report in self._redo())
+
+    def _redo(self) -> Iterator[Rewrite]:
         if erased := self._erase_unused():
             note = f"The driver erases {name_nodes(erased)}, which nothing uses."
             yield Rewrite(ERASE, matched=erased, title="Erase unused ops", note=note)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 import msgspec
 
 from irstep.formats.mlir.op_summary import symbol_of
-from irstep.formats.mlir.reruns.anchors import DumpText, Span
+from irstep.formats.mlir.reruns.anchors import DumpText
 from irstep.formats.mlir.reruns.exact_reports import exact_reports
+from irstep.formats.mlir.reruns.later_ir import LaterIR
 from irstep.formats.mlir.reruns.results import Result
 from irstep.formats.mlir.reruns.tied_reports import LocatedOps, stepwise_reports, tied_reports
 from irstep.ir import Operation, Rewriter
-from irstep.ir.dumps import TextFile
 from irstep.ir.reports import PassReports, Report, UnreadableReportsError
 
 _UNREADABLE = "The tool's reports do not fit this pass's dumps, so any steps are observed."
@@ -27,48 +27,30 @@ class RerunReports(PassReports):
     def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
         try:
             yield from self._reports(rewriter, before, after)
-        except (
-            LookupError,
-            ValueError,
-            msgspec.DecodeError,
-        ) as error:  # the data may come from a file, and need not fit the module
+        except (LookupError, ValueError, msgspec.DecodeError) as error:  # data from a file need not fit the module
             raise UnreadableReportsError(_UNREADABLE) from error
 
     def _reports(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
-        module = rewriter.module
-        dump = DumpText(module.format.text(module))
         result = msgspec.json.decode(self._data, type=Result)
-        anchor = dump.spans[result.anchor[0]]
-        old, respell = _op_at(before, dump, anchor), dump.respeller(result.before, anchor)
-
-        def as_dump(printout: str) -> TextFile:
-            text = dump.with_text(anchor, respell(printout))
-            return TextFile("", module.file, lambda: text)
-
-        self.remark = result.caveat
-        if result.iterations is None:
-            ops = LocatedOps(result, old, _anchor_after(after, result.anchor[1]))
-            if result.conversion:
-                return stepwise_reports(result, ops, as_dump)
-            reports = list(tied_reports(result.tries, ops))
-            self._origins = {op: place for op, place in ops.origins.items() if not op.regions or _symbol(op) is None}
-            return reports
-
-        return exact_reports(result, rewriter, old, as_dump)
+        old, self.remark = _anchor(before, result.anchor[0]), result.caveat
+        if result.iterations is not None:
+            return exact_reports(result, rewriter, old, LaterIR(old, result))
+        ops = LocatedOps(result, old, _anchor(after, result.anchor[1]))
+        if result.conversion:
+            return stepwise_reports(result, ops, LaterIR(old, result))
+        reports = list(tied_reports(result.tries, ops))
+        self._origins = {op: place for op, place in ops.origins.items() if not op.regions or _symbol(op) is None}
+        return reports
 
 
-def _anchor_after(top: Operation, index: int) -> Operation:
-    if top is not top.module.root:  # only the function was read
-        return top
-    dump = DumpText(top.module.format.text(top.module))
-    return _op_at(top, dump, dump.spans[index])
-
-
-def _op_at(top: Operation, dump: DumpText, span: Span) -> Operation:
-    """The op of a span. `top` is the root of the dump's module, or else that op itself."""
+def _anchor(top: Operation, index: int) -> Operation:
+    """The op of a dump's span with this index. `top` is the root of the dump's module, or else that op itself."""
     if top is not top.module.root:
         return top
-    op = top
+    if index == 0 and top.module.body.first:
+        return top.module.body.first
+    dump = DumpText(top.module.text())
+    op, span = top, dump.spans[index]
     starts = (*span.around, span.start)
     for depth, start in enumerate(starts):
         siblings = [other for other in dump.spans if other.around == starts[:depth]]

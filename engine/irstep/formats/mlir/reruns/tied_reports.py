@@ -6,14 +6,14 @@ Each op of the input has a location of its own, which a pattern passes on to the
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from irstep.formats.mlir.reruns.action_log import Try, cut_short, visits_of
 from irstep.formats.mlir.reruns.formulas import described_if_kept
-from irstep.formats.mlir.reruns.printed import PLACE, is_called, printed_ops, written_ops
+from irstep.formats.mlir.reruns.later_ir import LaterIR
+from irstep.formats.mlir.reruns.printed import PLACE, Printout, is_called, written_ops
 from irstep.formats.mlir.reruns.results import Result, State
 from irstep.ir import Operation
-from irstep.ir.dumps import TextFile
 from irstep.ir.reports import FailedTry, Report, Rewrite
 
 NO_REASON = "The pattern was tried here and did not apply. A release build of MLIR does not say why."
@@ -45,10 +45,10 @@ def tied_reports(tries: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
                 yield Rewrite(last.name, created=made, erased=links)
 
 
-def stepwise_reports(result: Result, ops: LocatedOps, as_dump: Callable[[str], TextFile]) -> Iterator[Report]:
+def stepwise_reports(result: Result, ops: LocatedOps, later_ir: LaterIR) -> Iterator[Report]:
     """The reports of a conversion whose IR is known between its roots. They follow the module from step to step."""
     succeeded = _successes(visits_of(result.tries), ops)
-    done, waiting = 0, []
+    done, waiting, now = 0, [], Printout(result.before)
     for state in (*result.conversion, State(result.after, tries=len(result.tries))):
         for visit in visits_of(result.tries[done : state.tries]):
             root, has_applied = ops.original(visit[0]), visit[0].visit in succeeded
@@ -61,14 +61,16 @@ def stepwise_reports(result: Result, ops: LocatedOps, as_dump: Callable[[str], T
             further, waiting = [name for name, _ in others], []
             root = root if root and root.alive else None
             is_last = state.text is result.after
-            yield Rewrite(name, root, after=as_dump(state.text), further_rules=further, is_reconstructed=not is_last)
+            earlier, now = now, Printout(state.text)
+            after = later_ir.read(earlier, now)
+            yield Rewrite(name, root, after=after, further_rules=further, is_reconstructed=not is_last)
 
 
 class LocatedOps:
     """The ops of both dumps by location."""
 
     def __init__(self, result: Result, before: Operation, after: Operation) -> None:
-        old, new = printed_ops(result.before), printed_ops(result.after)
+        old, new = Printout(result.before).ops, Printout(result.after).ops
         self._old = {line.location: op for line, op in zip(old, written_ops(before, old), strict=True)}
         self.location = {op: location for location, op in self._old.items()}
         self._new: dict[str, list[Operation]] = defaultdict(list)
