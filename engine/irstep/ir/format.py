@@ -137,6 +137,8 @@ class Format(ABC):
     """Whether a function may use the values of a function that calls it, without taking them as arguments."""
     has_fixed_operand_types = True
     """Whether an op is invalid once an operand is swapped for a value of another type."""
+    fill_changes_lines = False
+    """Whether `fill` may give an op without regions more or fewer lines than its `text` has."""
     dump_recipe: tuple[str, str] | None = None
     """The compiler's name and a shell command that makes it dump its IR, for the welcome page."""
 

@@ -16,7 +16,7 @@ Piece: TypeAlias = Operation | Block | Region
 _LONGEST_LINE = 50_000
 _VARIABLE = re.compile(r"\b[A-Za-z_]\w*+(?!\s*[(\w])", re.ASCII)
 """A name that is neither called, nor a keyword or type before another word."""
-_COMMENT = re.compile(r"\s*(?:#\s|//)")
+_COMMENT = re.compile(r"\s*(?:#\s|//|\Z)")
 
 
 class Printed(NamedTuple):
@@ -45,7 +45,7 @@ class Listing:
         """The entry of each piece that starts in the middle of a line."""
         self.printed: dict[Piece, Printed] = {}
         self._followers: dict[Piece, list[Piece]] = {}
-        entries, fill = self.entries, module.format.fill
+        entries, fill, lines_vary = self.entries, module.format.fill, module.format.fill_changes_lines
         counts: list[int] = []
         commented: dict[Piece, str] = {}
         ends: dict[Operation | None, int] = {}
@@ -56,7 +56,7 @@ class Listing:
             if type(piece) is Region:
                 ends[piece.owner] = len(entries) + (bool(text) and unfinished is None)
             # Printing may give text to an implicit op, or add lines to a header.
-            if not text or (count > 1 and type(piece) is Operation and piece.regions):
+            if not text or (count > 1 and type(piece) is Operation and (piece.regions or lines_vary)):
                 if not (text := fill(piece)):
                     continue
                 count = text.count("\n")
@@ -86,10 +86,12 @@ class Listing:
         self.comments = {
             line
             for op, text in commented.items()
-            for line, found in enumerate(map(_COMMENT.match, text.split("\n")), self.starts[self.index[op]])
+            for line, found in enumerate(
+                map(_COMMENT.match, text.removesuffix("\n").split("\n")), self.starts[self.index[op]]
+            )
             if found
         }
-        """The lines that only hold a comment on an op."""
+        """The lines that only hold a comment on an op, or set one apart."""
 
     @property
     def is_reordered(self) -> bool:

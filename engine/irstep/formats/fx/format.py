@@ -26,6 +26,7 @@ class Fx(Format):
     title = "PyTorch FX"
     suffix = ".py"
     spare_prefix = "_old_"
+    fill_changes_lines = True
     has_fixed_operand_types = False
     dump_recipe = ("torch.compile", "TORCH_TRACE=trace python train.py")
     semantics = semantics.SEMANTICS

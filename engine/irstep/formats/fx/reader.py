@@ -156,7 +156,7 @@ class Reader(Scanner):
         if (value := self._values.get(name)) is not None:
             if name in self._freed:
                 message = f"{name} is used after line {self._freed[name]} has set it to None"
-                self._module.problems.append(Problem(line, message, "invalid"))
+                self._module.problems.append(Problem(line, message))
             return value
         if self._is_global(name, statement):
             return Value(self._module, name, None, Kind.LITERAL)

@@ -10,7 +10,7 @@ _NOTHING = r"(?:[ \t]*+(?:#[^\n]*+)?\n)*+"
 _CLASS = rf"class [^\s(]++\((?:torch\.)?(?:nn\.)?Module\):[ \t]*+\n{_NOTHING}[ \t]*+def forward\("
 _HEADER = (
     rf"(?:ExportedProgram:\s++)?{_CLASS}"
-    r"|(?:torch\.fx\._symbolic_trace\.wrap\([^\n]*+\s++){0,100}+def forward\(\s*+self\b"
+    r"|(?:torch\.fx\._symbolic_trace\.wrap\([^\n]*+\s++){0,100}+def forward\((?:\s*+self\b|\n)"
     r"|graph\((?!%)[^\n]*:[ \t]*+\n\s*+(?:%\w++ : [^\n]*users=|return\b|\.\.\.)"
 )
 _TYPE = r'"(?:[a-z]++\d\w*+\[|Sym\()'

@@ -43,12 +43,21 @@ def meaning(op: Operation) -> Meaning:
     found = effects_of(call_of(op)).meaning
     if found.fusible and (is_scalar(op.result) or _joins_tuples(op)):
         found = _PURE
+    elif name == calls.GETITEM and _is_fusible_tuple(op.operands[:1]):
+        found = Meaning(pure=True, fusible="elementwise")
     return replace(found, pure=False, reads=True) if found.pure and _ModeSwitches.of(op.module).found else found
 
 
 def is_scalar(value: Value) -> bool:
     """Whether the value is a symbolic number, such as a size."""
     return value.type is not None and value.type.startswith("Sym(")
+
+
+def _is_fusible_tuple(values: list[Value]) -> bool:
+    """Whether the value is the tuple of a reduction such as `var_mean`, whose items belong in its group."""
+    return any(
+        value.op and not value.type and effects_of(call_of(value.op)).meaning.fusible == "reduce" for value in values
+    )
 
 
 def _joins_tuples(op: Operation) -> bool:
@@ -81,8 +90,8 @@ class FxSemantics(Semantics):
             return StorageUse(loads_globally=() if op.links else results)
         found = meaning(op)
         if not found.known:  # a module, a subgraph or a foreign function may also reach parameters and buffers
-            aliases = all_aliases(results, references)
-            return StorageUse(references, references, aliases, stores_globally=references, loads_globally=results)
+            aliases, kept = all_aliases(results, references), [*references, *op.results]
+            return StorageUse(references, references, aliases, stores_globally=kept, loads_globally=results)
         effects = effects_of(call_of(op))
         aliased = references if _joins_tuples(op) else [operands[at] for at in effects.aliased if at < len(operands)]
         written = [operands[at] for at in effects.written if at < len(operands)]

@@ -30,7 +30,8 @@ def scope(op: Operation) -> tuple[str, ...]:
 @lru_cache(maxsize=1024)
 def _scope_in(comment: str) -> tuple[str, ...]:
     modules = _MODULE.compiled.findall(comment.partition("File: ")[0])
-    return module_path(_ROOT.compiled.sub("", "".join(modules[-1]))) if modules else ()
+    path = _ROOT.compiled.sub("", "".join(modules[-1])) if modules else ""
+    return () if path.startswith("_empty_nn_module_stack") else module_path(path)  # export's mark for no module
 
 
 def module_path(path: str) -> tuple[str, ...]:

@@ -47,14 +47,14 @@ def title_of(cursor: Cursor, number: int) -> str:
     step, title = cursor.trace.step(number), _title_of_kind(cursor, number)
     if step.origin == "recorded" and (producers := step.matched.get("producer")):
         cursor.define_nodes(cursor.trace.offsets[number])
-        return f"{title} · {cursor.module.op(producers[0]).name}"
+        return f"{title} · {cursor.module.format.labels.operator(cursor.module.op(producers[0]).name)}"
     return title
 
 
 def _title_of_kind(cursor: Cursor, number: int) -> str:
     """A step's rule. Where irstep only observed the change, the operator follows its kind."""
     title, operator = cursor.trace.rule_of(number).title, _kind_of(cursor, number)[2]
-    return f"{title} · {operator}" if operator else title
+    return f"{title} · {cursor.module.format.labels.operator(operator)}" if operator else title
 
 
 def other_rule(cursor: Cursor, forward: bool = True) -> int | None:
