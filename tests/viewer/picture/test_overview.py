@@ -117,3 +117,15 @@ def test_a_few_known_costs_do_not_pass_for_the_largest():
     unknown = [f'%{n} = "x.op"({f"%{n - 1}" if n else "%a"}) : (f32) -> f32' for n in range(3)]
     scene = overview(traced(function(*unknown, "%3 = arith.negf %2 : f32", result="%3")))
     assert len(scene.nodes) == 5 and not any(node.heat for node in scene.nodes)
+
+
+def test_a_step_opens_the_layers_of_its_erased_root_and_of_the_twin_that_it_keeps():
+    def negations(scope, start, source):
+        operands = [source, *(f"%{n}" for n in range(start, start + 19))]
+        return [f'%{n} = arith.negf {v} : f32 loc("jit(f)/{scope}/neg")' for n, v in enumerate(operands, start)]
+
+    twins = [f'%{name} = arith.mulf %a, %b : f32 loc("jit(f)/{name}/mul")' for name in ("first", "second")]
+    total = '%sum = arith.addf %19, %39 : f32 loc("jit(f)/last/add")'
+    lines = [twins[0], *negations("first", 0, "%first"), twins[1], *negations("second", 20, "%second"), total]
+    scene = overview(traced(function(*lines, result="%sum"), "cse", step=1))
+    assert sorted(node.badge for node in scene.nodes if node.op == "arith.mulf") == ["twin", "− root"]

@@ -13,6 +13,8 @@ from irstep_viewer.picture.content.nesting import Folding
 from irstep_viewer.picture.draw import Detail, node_shapes, title_shapes
 from irstep_viewer.picture.export import export
 from irstep_viewer.picture.export.render import render_scene
+from irstep_viewer.picture.incremental import run_to_end
+from irstep_viewer.picture.layout.columns import columns
 from irstep_viewer.picture.program.index import suits_program
 from irstep_viewer.picture.shapes import Text
 from irstep_viewer.picture.theme import LIGHT
@@ -256,3 +258,18 @@ def test_a_large_erased_loop_is_one_line_until_it_is_unfolded():
     loop = line(program(cursor), "for ")
     assert "replaced" in loop.classes and not any("negf" in text for text in outline(program(cursor)))
     assert sum("negf" in text for text in outline(program(cursor, folding=Folding().toggle(loop.fold)))) == 20
+
+
+def test_a_layout_that_is_finished_at_another_step_draws_the_jumps_of_its_own():
+    split = JUMPS.replace("^body:\n", "^body:\n  cf.br ^latch\n^latch:\n")
+    cursor = step_between(JUMPS, split)
+    cursor.seek_end()
+
+    def edges(moves):
+        cursor.seek_end()
+        job = run_to_end(ViewContext(cursor).view(ViewRequest(cursor.offset, kind=ViewKind.PROGRAM)).build(0))
+        if moves:
+            cursor.seek(0)
+        return [edge.points for edge in job.scene(columns(job.grid)).edges]
+
+    assert edges(moves=True) == edges(moves=False)

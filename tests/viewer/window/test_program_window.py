@@ -67,8 +67,8 @@ def test_a_double_click_folds_a_loop(user):
     assert [chip.kind for chip in wait_for_line(user, "for ").chips] == ["fold"]
 
 
-def test_a_large_step_stays_readable_and_a_key_goes_to_its_next_mark(user, tmp_path):
-    stores = "  memref.store %a, %m[] : memref<f32>\n" * 600
+def open_step_with_far_marks(user, tmp_path, lines_between):
+    stores = "  memref.store %a, %m[] : memref<f32>\n" * lines_between
     path = tmp_path / "far.mlir"
     path.write_text(
         "func.func @f(%m: memref<f32>, %x: f32) -> f32 {\n  %a = arith.negf %x : f32\n  %b = arith.negf %x : f32\n"
@@ -76,6 +76,24 @@ def test_a_large_step_stays_readable_and_a_key_goes_to_its_next_mark(user, tmp_p
     )
     user.open(path, "cse")
     user.model.seek(1)
+
+
+@pytest.mark.parametrize("side", "12")
+def test_the_lines_between_far_marks_are_folded_until_a_click(user, tmp_path, side):
+    open_step_with_far_marks(user, tmp_path, 60)
+    user.press(side)
+    canvas, gap = user.window.pane.canvas, wait_for_line(user, "⋯")
+    assert [chip.text for chip in gap.chips] == ["▸ 56 ops"]
+    assert sum("memref.store" in line.title for line in lines(user)) == 4
+    assert all(0 < canvas.box_of(user.op(name).id).top < canvas.height() for name in ("%a", "func.return"))
+    first = canvas.box_of(user.op("%a").id)
+    at = QPoint(int(first.left + gap.chips[0].x + 8), int(first.top + gap.y - wait_for_line(user, "%a = ").y + 9))
+    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=at)
+    user.wait(lambda: sum("memref.store" in line.title for line in lines(user)) == 60)
+
+
+def test_a_large_step_stays_readable_and_a_key_goes_to_its_next_mark(user, tmp_path):
+    open_step_with_far_marks(user, tmp_path, 5_100)
     canvas = user.window.pane.canvas
     root = wait_for_line(user, "%b = arith.negf")
     assert canvas.box_of(root.key).height >= 0.9 * root.height

@@ -115,16 +115,17 @@ def test_theme_and_arrangement_are_remembered(new_user, negations):
     assert [title for title, dock in second.window.docks.by_title.items() if dock.isHidden()] == ["Graphs"]
 
 
-def test_a_step_too_wide_to_read_whole_keeps_its_root_and_replacement_in_view(user):
+def test_a_step_that_widens_a_small_graph_stays_in_view(user):
+    user.window.pane.setFixedWidth(734)  # what the panels leave of a window of 1366 px
     user.open(EXAMPLES[0].path.with_name("mindspore_switch_call.ir"), "switch_call_monad_eliminate")
     canvas = user.window.pane.canvas
     user.wait(lambda: canvas.scene().nodes)
     user.press("Right")
     change = user.model.change
     user.wait(lambda: canvas.box_of(change.created[0]))
-    calls = [id for id in change.created + change.erased if user.model.cursor.module.op(id).name == "call_indirect"]
-    assert len(calls) == 2
-    assert all(0 <= box.left < box.right <= canvas.width() for box in map(canvas.box_of, calls))
+    boxes = [canvas.box_of(id) for id in change.created + change.erased]
+    assert len(boxes) == 8
+    assert all(0 <= box.left < box.right <= canvas.width() and 0 <= box.top < canvas.height() for box in boxes)
     assert all(canvas.box_of(node.key).width >= 0.9 * node.width - 0.01 for node in canvas.scene().nodes)
 
 

@@ -88,21 +88,23 @@ _MOST_PORTS = 18
 _TOP = 5
 
 
-def measure(node: Node, ports: int, has_edges_out: bool) -> None:
+def measure(node: Node, ports: int, has_edges_out: bool, line_width: float = _LINE_WIDTH) -> None:
     """Size a node that `ports` edges arrive at. Graphs are tall and screens are wide, so nodes are kept flat.
 
-    Operand chips follow the title, as in a call. The other chips hang from the lower border.
+    Operand chips follow the title, as in a call, and wrap at `line_width`. The other chips hang from the lower border.
     """
     title, subtitle = node.earlier or ("", "")
     x = widest = PADDING + max(title_width(node.title), title_width(title))
     x, y = x + 2 * _CHIP_GAP, title_top(node) + 1
     hanging = []
     for chip in node.chips:
+        if line_width < _LINE_WIDTH:
+            chip.text = clip_middle(chip.text, int((line_width - 2 * PADDING - 10) / width_of(" ", SMALL)))
         chip.width = _DOT_WIDTH if chip.kind == "dot" else round(width_of(chip.text, SMALL)) + 10
         if chip.kind in _HANGING:
             hanging.append(chip)
             continue
-        if x + chip.width > _LINE_WIDTH + _DOT_WIDTH * 4 * (chip.kind == "dot"):
+        if x + chip.width > line_width + _DOT_WIDTH * 4 * (chip.kind == "dot"):
             x, y = PADDING, y + CHIP_ROW
         chip.x, chip.y = round(x), y
         widest = max(widest, x + chip.width - 3)

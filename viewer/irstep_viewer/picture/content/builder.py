@@ -20,6 +20,11 @@ from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
 from irstep_viewer.picture.metrics import measure
 from irstep_viewer.picture.scene import Chip, Edge, Node, Side
 
+_MOST_ON_A_SCREEN = 24
+_WIDEST_ROW = 640
+_NARROWER_LINES = (180, 126)
+"""In a picture that may fit a small screen, the nodes of a row that is too wide wrap their chips at these widths."""
+
 
 class NodeSpec(NamedTuple):
     """The ops that one node shows."""
@@ -109,8 +114,15 @@ class _GraphBuilder:
                 node.chips.append(users_chip(far, bool(reached)))
         name_roles((chip for node in built.nodes if node.classes for chip in node.chips), self.marks)
         sources = {edge.source for edge in built.edges}
+        rows: dict[int, list[Node]] = {}
         for node in built.nodes:
             measure(node, arriving[node.key], node.key in sources)
+            rows.setdefault(built.rows[node.key], []).append(node)
+        for row in rows.values() if len(built.nodes) <= _MOST_ON_A_SCREEN else ():
+            for line_width in _NARROWER_LINES:
+                if sum(node.width for node in row) > _WIDEST_ROW:
+                    for node in row:
+                        measure(node, arriving[node.key], node.key in sources, line_width)
 
     def _label_branch_inputs(self, op: Operation, node: Node) -> None:
         """Say on their edges and chips which operands and callees are the op's branches."""

@@ -27,7 +27,10 @@ _MOST_NODES = 64
 _LARGE_STEP = 100
 _MOST_FOLDED_NODES = 24
 """A step that marks more than `_LARGE_STEP` ops is summarised, unless it folds to so few nodes."""
-_ROWS_ON_A_SCREEN = 7
+_SCREEN_HEIGHT = 530
+"""What a 1366×768 window shows at the smallest readable zoom."""
+_ROW_GAP = 34
+_FRAME_END = 18
 _UNFOLDED = 24
 _PATH_ENDS = 10
 _SUMMARY_KINDS = 9
@@ -50,14 +53,24 @@ def focus(marks: Marks, folding: Folding) -> ViewGraph:
     if neighbours and any(parts[1:] for parts in split_acyclic(groups, marks)):
         neighbours = []
     built = _build_with(specs, neighbours, marks, folding)
-    if neighbours and max(built.rows.values()) >= _ROWS_ON_A_SCREEN:
+    while neighbours and _height(built) > _SCREEN_HEIGHT:
         own = [built.rows[spec.ops[0].id] for spec in specs]
-        spare = max(_ROWS_ON_A_SCREEN - 1 - max(own) + min(own), 0)
-        rows = range(min(own) - spare // 2, max(own) + (spare + 1) // 2 + 1)
-        built = _build_with(specs, [op for op in neighbours if built.rows[op.id] in rows], marks, folding)
-    if neighbours and max(built.rows.values()) >= _ROWS_ON_A_SCREEN:
-        built = min(built, _build_with(specs, [], marks, folding), key=lambda one: max(one.rows.values()))
+        rows = {op: built.rows[op.id] for op in neighbours}
+        outermost = max(rows.values(), key=lambda row: (max(min(own) - row, row - max(own)), row))
+        if min(own) <= outermost <= max(own):  # they are all beside the step, where they may still add rows
+            return min(built, _build_with(specs, [], marks, folding), key=_height)
+        neighbours = [op for op in neighbours if rows[op] != outermost]
+        built = _build_with(specs, neighbours, marks, folding)
     return built
+
+
+def _height(graph: ViewGraph) -> float:
+    """About how tall the picture will be."""
+    heights: dict[int, float] = {}
+    for node in graph.nodes:
+        heights[graph.rows[node.key]] = max(heights.get(graph.rows[node.key], 0), node.height)
+    frame_ends = len({first for first, _ in graph.spans.values()}) + len({last for _, last in graph.spans.values()})
+    return sum(heights.values()) + _ROW_GAP * len(heights) + _FRAME_END * frame_ends
 
 
 def _build_with(

@@ -28,6 +28,8 @@ class Folding:
     """The folds that the user has switched from their default state."""
     leaves: bool = False
     """Whether parameters and constants are nodes."""
+    gaps: bool = False
+    """Whether a program folds the lines between marks that are too far apart for a screen."""
     deepest: int = DEEPEST
     layers: LayerChoices = field(default_factory=LayerChoices)
 

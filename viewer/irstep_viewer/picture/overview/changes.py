@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property, partial
+from heapq import nsmallest
+from itertools import islice
 
 from irstep.analysis.layers import Layer, layers_of
 from irstep.analysis.layers.dataflow import Dataflow
@@ -14,6 +16,7 @@ from irstep.trace import Cursor
 from irstep_viewer.picture.content.marks import Marks
 
 _MOST_VISITED = 200
+_MOST_LEADS = 6
 
 
 def changes_of_pass(cursor: Cursor) -> dict[Operation, str]:
@@ -35,16 +38,20 @@ def changes_of_step(marks: Marks, flow: Dataflow) -> PlacedChanges:
     return PlacedChanges(flow, words | marks.status, users)
 
 
-def lead_op(graph: Operation, marks: Marks) -> Operation | None:
-    """The op that a step is about; if that is erased, the op that is nearest to where it was."""
-    named = marks.subjects or [op for op in marks.marked if op not in marks.centre]
-    lead = min(named, key=lambda op: (not op.operands, not op.alive), default=None)
-    if lead is None or (lead.alive and not lead.meaning.function):
-        return lead
-    home = lead.parent if lead.parent and lead.parent.alive and not lead.meaning.function else graph
-    flow = layers_of(home).flow
-    number = changes_of_step(marks, flow).numbers.get(lead)
-    return None if number is None else flow.ops[number]
+def lead_ops(graph: Operation, marks: Marks) -> list[Operation]:
+    """The ops that a step is about, its root first. For one that is erased, the op that is nearest to where it was."""
+    others = (op for op in marks.marked if op not in marks.centre)
+    named = [*filter(None, [marks.leading_op()]), *islice(marks.subjects, _MOST_LEADS)]
+    named = named or nsmallest(1, others, key=lambda op: (not op.operands, not op.alive))
+    changes, leads = cache(partial(changes_of_step, marks)), []
+    for op in dict.fromkeys(named):
+        if op.alive and not op.meaning.function:
+            leads.append(op)
+            continue
+        flow = layers_of(op.parent if op.parent and op.parent.alive and not op.meaning.function else graph).flow
+        if (number := changes(flow).numbers.get(op)) is not None:
+            leads.append(flow.ops[number])
+    return leads
 
 
 class PlacedChanges:

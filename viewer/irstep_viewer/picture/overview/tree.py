@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from irstep.analysis.calls import callees
@@ -72,14 +72,16 @@ def overview_graph(graph: Operation, is_chosen: bool) -> Operation:
 class LayerTree:
     """The entries of one graph. It is valid until the cursor moves."""
 
-    def __init__(self, graph: Operation, choices: LayerChoices, lead: Operation | None = None) -> None:
-        """The layers around `lead`, which is the op that a step is about, are open unless the user closed them."""
+    def __init__(self, graph: Operation, choices: LayerChoices, leads: Sequence[Operation] = ()) -> None:
+        """The layers around the ops that a step is about are open unless the user closed them. The first op of
+        `leads` decides which repeat a stack shows.
+        """
         self.root, self.choices = Entry(layers_of(graph)), choices
         self._repeats = dict(choices.repeats)
         self._inner: dict[tuple[LayerKey, int], list[Entry]] = {}
         self._open = dict.fromkeys(self._open_at_first(), True)
-        for entry in self.around(lead) if lead else ():
-            self._open[entry.key] = True
+        for lead in reversed(leads):
+            self._open |= {entry.key: True for entry in self.around(lead)}
         self._repeats |= {key: number for key, number in choices.repeats if key == choices.selected_frame}
         self._open |= dict(choices.opened)
 

@@ -14,7 +14,7 @@ from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.metrics import TITLE, clip_middle, measure, width_of
 from irstep_viewer.picture.overview.boxes import box_for, classes_of, colour, repeat_name, title_of
-from irstep_viewer.picture.overview.changes import PlacedChanges, changes_of_pass, changes_of_step, lead_op
+from irstep_viewer.picture.overview.changes import PlacedChanges, changes_of_pass, changes_of_step, lead_ops
 from irstep_viewer.picture.overview.choices import Colouring, LayerFold
 from irstep_viewer.picture.overview.placement import Item, place
 from irstep_viewer.picture.overview.tree import MOST_ROWS, Entry, LayerTree, overview_graph
@@ -47,7 +47,7 @@ class OverviewView(View):
 
     @cached_property
     def tree(self) -> LayerTree:
-        return LayerTree(self.graph, self._choices, lead_op(self.graph, self.marks))
+        return LayerTree(self.graph, self._choices, lead_ops(self.graph, self.marks))
 
     def bands_to_prefetch(self, in_view: int) -> list[int]:
         return []  # each step has a tree of its own, which is too much work to do on a guess
@@ -132,7 +132,7 @@ class OverviewView(View):
             for op, number in self._step_changes(flow).numbers.items()
             if number in beside and op not in flow.numbers and op.parent is flow.graph
         ]
-        for op in sorted(extra, key=lambda op: op.id)[:_MOST_ADDED]:
+        for op in sorted(extra, key=lambda op: (op not in self.marks.subjects, op.id))[:_MOST_ADDED]:
             closed = [(at, item.scene.nodes[0]) for at, item in enumerate(items) if not item.scene.frames]
             used = {value.op.id for value in self.marks.inputs_before(op).operands if value.op}
             users = {user.id for user in self.marks.users(op.results)}

@@ -15,6 +15,7 @@ from irstep_viewer.picture.content.order import in_program_order
 from irstep_viewer.picture.metrics import LABEL, clip, width_of
 from irstep_viewer.picture.program.changes import FlowChanges
 from irstep_viewer.picture.program.draw import HEADER_HEIGHT, measure_line
+from irstep_viewer.picture.program.gaps import gap_fold
 from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex, erased_fold
 from irstep_viewer.picture.program.lines import block_header, function_header, is_hidden, is_later_block, op_line
 from irstep_viewer.picture.scene import Box, Chip, Frame, Node, Scene, Side
@@ -107,7 +108,12 @@ class BoxBuilder:
         if not ops and graph.alive:
             self.blocks[None] = LineBox(graph.label, [function_header(graph, None, changes)])
         for op in ops:
-            self._add(op, index.block_of(op))
+            if size := index.gaps.get(op):
+                gap = Node(op.id, (), "", "⋯", classes=("line", "gap"), fold=gap_fold(op))
+                gap.chips.append(Chip(f"▸ {counted(size, 'op')}", "fold", (op.id,)))
+                self._box_for(index.block_of(op)).items.append(gap)
+            else:
+                self._add(op, index.block_of(op))
         for box in self.blocks.values():
             box.flatten_empty()
         if side != "before":

@@ -42,6 +42,7 @@ _STATUS = {"before": ("replaced",), "after": ("created",), "both": ()}
 
 class _Jump(NamedTuple):
     op: Operation
+    source: Block | None
     target: Block
     label: str
     side: Side
@@ -76,6 +77,7 @@ class FlowLayout:
         self.grid = _with_lanes_on_the_right(self._job.grid, len(nodes)) if self._back else self._job.grid
 
     def scene(self, columns: Sequence[float]) -> Scene:
+        """The placed band. It must not read the IR, which may be at another step by the time Graphviz answers."""
         placed = self._job.scene(columns)
         scene, boxes = Scene(edges=list(placed.edges), box=placed.box), dict[Block | None, Box]()
         for (block, box), node in zip(self._boxes.items(), placed.nodes, strict=True):
@@ -96,10 +98,10 @@ class FlowLayout:
         Where a step replaces a jump by one to the same block, the edge stays, and is drawn once.
         """
         jumps = [jump for op in self._index.ops_of(band) if op.successors for jump in self._jumps_of(op)]
-        before, after = ({(j.op.block, j.target) for j in jumps if j.side == side} for side in ("before", "after"))
+        before, after = ({(j.source, j.target) for j in jumps if j.side == side} for side in ("before", "after"))
         kept = before & after
         for jump in jumps:
-            if (jump.op.block, jump.target) not in kept:
+            if (jump.source, jump.target) not in kept:
                 yield jump
             elif jump.side == "after":
                 yield jump._replace(side="both")
@@ -108,10 +110,10 @@ class FlowLayout:
         if op.parent is self._index.graph:
             side, before = side_of(self._changes.marks.status.get(op)), self._changes.successors_before(op)
             for target, label in successor_labels(op).items():
-                yield _Jump(op, target, label, side if side != "both" or target in before else "after")
+                yield _Jump(op, op.block, target, label, side if side != "both" or target in before else "after")
             for target in dict.fromkeys(before if self._side == "both" and side == "both" else ()):
                 if target not in op.successors:
-                    yield _Jump(op, target, "", "before")
+                    yield _Jump(op, op.block, target, "", "before")
 
     def _inner_edges(self) -> tuple[list[Edge], list[tuple[int, int]]]:
         """The forward edges within the band, and the pairs of blocks that keep a loop's exit below the loop."""
@@ -119,20 +121,20 @@ class FlowLayout:
         targets: dict[Block | None, list[Block]] = {block: [] for block in self._boxes}
         sources: dict[Block | None, list[Block | None]] = {block: [] for block in self._boxes}
         for jump in jumps:
-            targets[jump.op.block].append(jump.target)
+            targets[jump.source].append(jump.target)
         back = _back_edges(targets)
         edges = []
         for jump in jumps:
-            if (jump.op.block, jump.target) in back:
+            if (jump.source, jump.target) in back:
                 self._back.append(jump)
             else:
-                sources[jump.target].append(jump.op.block)
-                edges.append(jump.edge(self._keys[jump.op.block], self._keys[jump.target]))
+                sources[jump.target].append(jump.source)
+                edges.append(jump.edge(self._keys[jump.source], self._keys[jump.target]))
                 self._jump_of[id(edges[-1])] = jump.op.id
         # A block that nothing here jumps to follows the one before it in the text.
         below = [(self._keys[above], self._keys[block]) for above, block in pairwise(self._boxes) if not sources[block]]
         for head in dict.fromkeys(jump.target for jump in self._back):
-            latches = [jump.op.block for jump in self._back if jump.target is head]
+            latches = [jump.source for jump in self._back if jump.target is head]
             loop = _loop_blocks(head, latches, sources)
             exits = [to for block in loop for to in targets[block] if to not in loop and (block, to) not in back]
             below += [(self._keys[latch], self._keys[exit]) for latch in latches for exit in exits]
@@ -148,7 +150,7 @@ class FlowLayout:
         for jump in entering:
             edges.append(jump.edge(jump.op.id, self._keys[jump.target]))
         for jump in leaving:
-            edges.append(jump.edge(self._keys[jump.op.block], jump.target.id))
+            edges.append(jump.edge(self._keys[jump.source], jump.target.id))
             self._jump_of[id(edges[-1])] = jump.op.id
         if cut := self._cut_block(band - 1):
             edges.append(Edge(cut[0].id, cut[1].id, ("sequence",)))
@@ -193,8 +195,8 @@ class FlowLayout:
     def _route_back_edges(self, scene: Scene, boxes: dict[Block | None, Box]) -> None:
         """Give each back edge a lane left of all that it passes, the shortest edge innermost."""
         obstacles = [*boxes.values(), *(Box(*a, *b) for edge in scene.edges for a, b in _vertical_runs(edge.points))]
-        for jump in sorted(self._back, key=lambda jump: abs(boxes[jump.op.block].bottom - boxes[jump.target].top)):
-            source, target, line = boxes[jump.op.block], boxes[jump.target], self._lines[jump.op]
+        for jump in sorted(self._back, key=lambda jump: abs(boxes[jump.source].bottom - boxes[jump.target].top)):
+            source, target, line = boxes[jump.source], boxes[jump.target], self._lines[jump.op]
             top, bottom = min(source.top, target.top), max(source.bottom, target.bottom)
             lane = min(box.left for box in obstacles if box.top <= bottom and box.bottom >= top) - _LANE_GAP - 4
             start = _way_to_lane(source, line.box.centre[1], lane, boxes, source.bottom, 1)

@@ -11,6 +11,7 @@ from irstep.ir import Block, Operation
 from irstep_viewer.picture.content.bands import BandIndex, VisibleOps
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import enclosing_blocks, graph_of
+from irstep_viewer.picture.program.gaps import find_gaps, gap_fold
 from irstep_viewer.picture.scene import Side
 
 DEEPEST = 20
@@ -70,6 +71,12 @@ class ProgramIndex(BandIndex):
             self._ops = [op for op in self._ops if op.alive and op not in self._anchors]
         if side != "both" and not self.graph.alive and self.graph is not marks.module.root:
             self._ops = []
+        gaps = find_gaps(self._ops, marks.marked, self.graph) if self.folding.gaps and not self._anchors else []
+        gaps = [gap for gap in gaps if gap_fold(gap[0]) not in self.folding.toggled]
+        self.gaps = {gap[0]: len(gap) for gap in gaps}
+        """The first op of each folded stretch of lines, with the number of its ops."""
+        if hidden := {op for gap in gaps for op in gap[1:]}:
+            self._ops = [op for op in self._ops if op not in hidden]
         is_small = len(self._ops) <= _ONE_BAND and len(self.graph.blocks) <= _MOST_BLOCKS_IN_ONE_BAND
         self.count = 1 if is_small else max(round(len(self._ops) / self.band_size), 1)
         self._positions = {op: at for at, op in enumerate(self._ops)} if side == "before" else None

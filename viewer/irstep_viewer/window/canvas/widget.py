@@ -79,7 +79,7 @@ class Canvas(SceneWidget):
                 kind=kind,
                 overlay=self._overlay,
                 centre=centre,
-                folding=replace(old.folding, layers=layers or LayerChoices()),
+                folding=replace(old.folding, gaps=True, layers=layers or LayerChoices()),
                 side=kind.laid_out_side(side),
             )
         )

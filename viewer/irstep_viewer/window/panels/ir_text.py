@@ -164,7 +164,7 @@ class TextView(QAbstractScrollArea):
 
     def resizeEvent(self, event: object) -> None:
         if self._changes:
-            self._set_bar(len(self._changes) - self._room(), self._room(), self.verticalScrollBar().value())
+            self._set_bar(len(self._changes) - self._room(), self._room(), self._first_shown())
         was_seen = self._shows_selected()
         self._fill()
         if was_seen:
@@ -285,8 +285,16 @@ class TextView(QAbstractScrollArea):
 
 
 def _first_change(lines: list[TextLine]) -> int:
-    """The index of the first line that is more than matched, or else of the first that is matched."""
-    return min(range(len(lines)), key=lambda index: (not lines[index].mark, lines[index].mark == "matched"))
+    """The index of the first line that is more than matched, or else of the first that is matched.
+
+    A function's header comes after the lines inside it, since it changes whenever its blocks do.
+    """
+
+    def rank(index: int) -> tuple[bool, bool, bool]:
+        mark, op = lines[index].mark, lines[index].op
+        return not mark, mark == "matched", mark == "changed" and op is not None and op.meaning.function
+
+    return min(range(len(lines)), key=rank)
 
 
 def _spans(line: TextLine, is_context: bool) -> list[tuple[str, str]]:

@@ -7,7 +7,7 @@ from itertools import islice
 from irstep.analysis.layers import Layer, layers_of
 from irstep.ir import Operation
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.overview.changes import lead_op
+from irstep_viewer.picture.overview.changes import lead_ops
 from irstep_viewer.picture.overview.choices import LayerKey
 from irstep_viewer.picture.overview.tree import LayerTree, overview_graph
 from irstep_viewer.picture.views import ViewKind
@@ -25,7 +25,7 @@ def layer_tree(model: Model) -> LayerTree:
     """The tree that the overview shows at the cursor."""
     graph = layered_graph(model)
     marks = Marks(model.cursor, model.annotation.overlay if model.annotation else None)
-    return LayerTree(graph, model.layer_choices, lead_op(graph, marks))
+    return LayerTree(graph, model.layer_choices, lead_ops(graph, marks))
 
 
 def set_layer_open(model: Model, key: LayerKey, is_open: bool) -> None:
