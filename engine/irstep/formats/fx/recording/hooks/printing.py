@@ -43,7 +43,7 @@ def comment_of(node: Any) -> str:
     if node.op in ("placeholder", "output"):
         return ""
     layers = node.meta.get("nn_module_stack") or {}
-    return _comment(tuple((key, *map(_class_name, layer)) for key, layer in layers.items()), node.stack_trace or "")
+    return _comment(tuple(tuple(map(_class_name, layer)) for layer in layers.values()), node.stack_trace or "")
 
 
 def _class_name(kind: Any) -> str:
@@ -54,7 +54,7 @@ def _class_name(kind: Any) -> str:
 def _comment(layers: tuple[tuple[str, ...], ...], stack_trace: str) -> str:
     frame = sys.modules["torch.fx.graph"]._parse_stack_trace(stack_trace) if stack_trace else None
     source = frame.get_summary_str() if frame else "No stacktrace found for following nodes"
-    stack = {layer[0]: layer[1:] for layer in layers}
+    stack = {layer[0]: layer for layer in layers}  # the keys that torch has are addresses, which differ between runs
     return f"# nn_module_stack: {stack} # {source}" if stack else f"# {source}"
 
 
