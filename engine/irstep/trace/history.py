@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Literal, NamedTuple, TypeAlias
 
 from irstep.ir import Block, Module, Operation, Value
-from irstep.ir.edits import Define, Move, SetInput
+from irstep.ir.edits import Define, Move, Regroup, SetInput
 from irstep.ir.forms import operand_label
 from irstep.ir.specs import OpSpec, Spec, ValueSpec
 from irstep.trace.events import Step
@@ -144,6 +144,8 @@ class _HistoryQuery:
             if isinstance(block, Block) and block.parent and not block.parent.meaning.function:
                 return f"Moved into {block.parent.name}"
             return "Moved to another block"
+        if any(type(edit) is Regroup and edit.new is not None and id in edit.ops for edit in step.edits):
+            return "Joined a fused group"
         inputs = [edit for edit in step.edits if type(edit) is SetInput and edit.op == id]
         if len(inputs) != 1 or id in step.touched:
             return f"{len(inputs)} inputs changed" if len(inputs) > 1 and id not in step.touched else "Changed"

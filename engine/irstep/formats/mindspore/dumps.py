@@ -15,6 +15,7 @@ from irstep.ir.reports import PassReports
 
 _ENTRY = re.compile(r"^# ?IR entry *: @(\S+)", re.M)
 _TOTALS = re.compile(r"^# ?Total (?:subgraphs?|params) *: (\d{1,9})", re.M)
+_NO_GRAPHS = re.compile(r"^# ?Total subgraphs? *: 0\s*$", re.M)
 _COUNTER_LAST = re.compile(r"(?P<stem>.+)_(?P<counter>\d{4,9})")
 _COUNTER_FIRST = re.compile(r"(?P<counter>\d{4,9})_(?P<stem>.+)")
 _KERNEL_GRAPH = re.compile(r"kernel_graph_?\d+")
@@ -114,6 +115,8 @@ def _describe(file: TextFile) -> _DumpFile | None:
         head = (file.head or file.read)()
     except InputError:
         head = ""  # reported in its place, when the run reaches it
+    if _NO_GRAPHS.search(head):  # MindSpore dumps some graphs before it has built them
+        return None
     numbered = _COUNTER_LAST.fullmatch(stem) or _COUNTER_FIRST.fullmatch(stem)
     stem, counter = (numbered["stem"], int(numbered["counter"])) if numbered else (stem, -1)
     found = _ENTRY.search(head)

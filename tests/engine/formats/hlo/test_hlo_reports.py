@@ -13,6 +13,7 @@ from compilers import python_with
 from corpus import fixture_root
 from examples import EXAMPLES, irstep_command, irstep_json
 from irstep.record import record
+from irstep.trace.history import node_history
 from irstep_viewer.picture.text.step_text import IrTextModel
 from irstep_viewer.window.state.step_runs import fold_steps, title_of
 
@@ -237,3 +238,10 @@ def test_a_change_of_the_modules_header_shows_in_the_steps_text():
     assert title_of(cursor, 21) == "Change attributes · module"
     (line,) = IrTextModel(cursor, cursor.step.change).changes()
     assert "is_scheduled=true" in line.text
+
+
+def test_the_history_of_an_op_names_its_fusion():
+    cursor = irstep.load(EXAMPLE)
+    cursor.seek(7)
+    producer = cursor.module.op(cursor.step.matched["producer"][0])
+    assert (7, "changed", [], "Joined a fused group") in node_history(cursor.trace, cursor.module, producer)

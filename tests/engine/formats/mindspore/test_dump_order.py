@@ -85,3 +85,10 @@ def test_one_missing_number_is_a_gap_where_no_dot_files_are_written():
 def test_an_empty_dump_keeps_its_place():
     (series,) = sort(("00_parse_0000.ir", "f_1"), ("01_infer_0002.ir", ""), ("02_inline_0004.ir", "1_f_2"))
     assert timeline(series) == ["infer", "inline"]
+
+
+def test_a_dump_of_a_graph_that_is_not_built_yet_is_no_series():
+    heads = {"00_parse_0001.ir": ("net_4", 1), "func_grad_0002.ir": ("_anonymous__215", 0)}
+    texts = {name: f"# IR entry: @{graph}\n# Total subgraphs: {count}\n" for name, (graph, count) in heads.items()}
+    files = [TextFile(name, name, lambda text=text: text) for name, text in texts.items()]
+    assert [series.name for series in FORMAT.sort_dumps(files, None)] == ["net"]

@@ -13,7 +13,6 @@ from compilers import python_with
 from corpus import CORPUS, corpus_text, fixture_files, require_corpus
 from irstep.formats.mlir.pattern_names import short_name
 from irstep.record import record
-from irstep.record import record as record_command
 
 RULE = "//===-------------------------------------------===//\n"
 PREFIX = re.compile(r"^\[[^\]\n]*\] ?", re.M)
@@ -279,7 +278,7 @@ sys.stderr.write("warning: mine\\n" + {dump("After", AFTER)!r})
 
 def test_the_erasures_before_a_pattern_stay_out_of_its_step():
     require_corpus()
-    with record_command([python_with("iree"), CORPUS / "work" / "triton_kernel.py"]) as (_, path):
+    with record([python_with("iree"), CORPUS / "work" / "triton_kernel.py"]) as (_, path):
         trace = irstep.load(path).trace
     steps = [step for step in trace.steps if step.rule == "CanonicalizeConvertFromConvert"]
     assert len(steps) > 15 and max(len(step.change.erased) for step in steps) == 1
