@@ -35,6 +35,8 @@ EXAMPLES = (
     Example("cinn_capture.cinn", ("outline_parallel",), "CINN", "A parallel loop is outlined with its captures"),
     Example("mlir_passes.log", (), "mlir-opt", "A real compiler's run, from its pass log"),
     Example("xla_wrong_result.irstep", (), "XLA", "The rewrite that changed a result"),
+    Example("onnx_run.irstep", (), "onnxscript", "A recorded run, in which one rule is wrong"),
+    Example("onnx_encoder.onnx", ("fuse",), "ONNX", "Nodes of an exported encoder fuse into functions"),
     Example("mindspore_switch_call.ir", ("switch_call_monad_eliminate",), "MindSpore", "A switch call loses its monad"),
     Example("mindspore_analyze_fail.ir", (), "MindSpore", "A failed compile opens on the call at fault"),
 )

@@ -9,10 +9,11 @@ from irstep.jobs import Job, Plan, plan
 from irstep.numerics.options import NumbersOptions
 from irstep.output import StrPath, write_module
 from irstep.passes import find_passes
+from irstep.registry import all_formats
 from irstep.rewrite import Options, Pass, Pipeline, Rule
 from irstep.runs import OwnPasses
 from irstep.runs.validity import require_valid
-from irstep.trace import Cursor, Finding
+from irstep.trace import Cursor, Finding, Source
 
 if TYPE_CHECKING:
     from irstep.analysis.layers import Layer
@@ -36,7 +37,16 @@ def load(
 
 
 def parse(ir: object) -> Cursor:
-    """As `load`, for the text of an IR or a log; or for a program that gives its text by `as_text()` or `str()`."""
+    """As `load`, for the text of an IR or a log, or for a compiler's own object.
+
+    An object that no format knows must give its text by `as_text()` or `str()`.
+    """
+    for format in () if isinstance(ir, str) else all_formats():
+        content = format.from_object(ir)
+        if isinstance(content, bytes):
+            return Plan(Job(path="<object>"), Source(format.name, "<object>", "", data=content)).finish()
+        if content is not None:
+            return parse(content)
     text = ir.as_text() if hasattr(ir, "as_text") else str(ir)
     return _opened(Job(path="<text>", text=text))
 

@@ -105,6 +105,10 @@ class Labels:
         """Whether the op loops, branches or uses memory, so that its function reads best as a program."""
         return bool(op.successors) or not op.module.format.has_values
 
+    def searchable(self, text: str) -> str:
+        """What Find looks through for a node with this `text`, which a format may hold in an encoded form."""
+        return text
+
     def line(self, op: Operation) -> str:
         """The op as a short line of a program, without its result types. For an op with regions, its header."""
         format = op.module.format

@@ -74,9 +74,11 @@ class _Index:
         for fitting in filter(None, (exact, names - exact)):
             yield from ((0, op.id, op.name) for op in self.inputs if op.name in fitting)
             yield from ((at, id, spec.name) for at, id, spec in made if spec.name in fitting)
-        yield from ((0, op.id, op.name) for op in self.inputs if query in self.first_texts.get(op.id, op.text))
+        shown = module.format.labels.searchable
+        yield from ((0, op.id, op.name) for op in self.inputs if query in shown(self.first_texts.get(op.id, op.text)))
+        yield from ((0, op.id, op.name) for op in self.inputs if any(query in value.name for value in op.results))
         texts = [(at, id, spec.text) for at, id, spec in made] + self.later_texts
-        for at, id in sorted((at, id) for at, id, text in texts if query in text):
+        for at, id in sorted((at, id) for at, id, text in texts if query in shown(text)):
             op = self.made.get(id) or module.nodes[id]
             if isinstance(op, OpSpec | Operation):
                 yield at, id, op.name

@@ -13,6 +13,7 @@ SAMPLES = {
     "pir": "paddle_fusion.pir",
     "cinn": "cinn_capture.cinn",
     "mlir": "mlir_cse.mlir",
+    "onnx": "onnx_encoder.onnx",
 }
 
 

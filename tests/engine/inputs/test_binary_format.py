@@ -186,7 +186,7 @@ def test_a_file_that_changed_after_opening_is_not_written_from(sample):
 
 
 def test_an_installed_format_is_asked_before_a_file_is_called_unsupported(tmp_path, monkeypatch):
-    (tmp_path / "m").write_bytes(b"\x08\x08\x12\x07pytorch\x1a")
-    assert "ONNX" in irstep_command("info", "m", status=2).stderr
+    (tmp_path / "m").write_bytes(b"\x14\0\0\0ORTM\0\0")
+    assert "onnxruntime" in irstep_command("info", "m", status=2).stderr
     monkeypatch.setattr(NET.binary, "recognizes", lambda head: True)
     assert "record at byte 5 is damaged" in irstep_command("info", "m", status=2).stderr

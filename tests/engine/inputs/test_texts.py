@@ -177,7 +177,7 @@ def test_standard_input(monkeypatch):
         (bytes(range(256)) * 9, "binary"),
         (b"ML\xefR\x0dMLIR22.1.8\0\x01", "MLIR bytecode; get text with `mlir-opt"),
         (b"ML\xefR\x0dStableHLO_v1.9.0\0", "StableHLO portable"),
-        (b"\x08\x08\x12\x07pytorch\x1a\x052.1.0:\xa0\x01", "ONNX"),
+        (b"\x14\0\0\0ORTM\0\0", "onnxruntime"),
         (b"\n\x010\x12\tMindSpore\x1a\x062.10.0", "MindIR"),
         (pickle.dumps({"a": 1}), "pickle"),
         (b"; ModuleID = 'a.c'\ndefine i32 @f(i32 %0) {\n  %2 = add i32 %0, 1\n  ret i32 %2\n}\n", "LLVM IR"),

@@ -31,6 +31,10 @@ class Dataflow:
             order = GroupSchedule(self._all_sources(ops), dict.fromkeys(range(len(ops)), 0), 1).parts()[0]
             self._read([ops[number] for part in order for number in part])
             self.sources = [self._sources_of(op) for op in self.ops]
+        if uncounted := format.layer_names.uncounted_operators:
+            for number, op in enumerate(self.ops):
+                inside = (*(op.walk() if op.regions else (op,)), *self.leaves.get(number, ()))
+                self.sizes[number] = sum(each.name not in uncounted for each in inside)
 
     def _read(self, ops: Sequence[Operation]) -> bool:
         """Number the ops in the given order, and return whether it is topological."""

@@ -60,7 +60,10 @@ class Onnx(Format):
     name = "onnx"
     title = "ONNX"
     suffix = ".onnx"
+    has_fixed_operand_types = False
     binary = _ModelFile()
+    checks = lazy_part("irstep.formats.onnx.checks:CHECKS")
+    layer_names = lazy_part("irstep.formats.onnx.labels:LAYER_NAMES")
     unreadable_files = recognition.UNREADABLE
     semantics = lazy_part("irstep.formats.onnx.meanings:SEMANTICS")
     matching = lazy_part("irstep.formats.onnx.labels:HINTS")
@@ -91,6 +94,11 @@ class Onnx(Format):
 
     def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
         return recognition.find_models(text)
+
+    def from_object(self, program: object) -> bytes | None:
+        from irstep.formats.onnx.objects import encoded_model
+
+        return encoded_model(program)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         from irstep.formats.onnx.text_reader import read_text

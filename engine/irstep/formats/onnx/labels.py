@@ -1,11 +1,12 @@
-"""The labels of ONNX's subgraphs, and what counts as a minor change of a node."""
+"""How ONNX's ops appear in pictures, layers and comparisons, beyond their signatures."""
 
 from collections.abc import Hashable
 
 from irstep.formats.onnx import schema, spelling
-from irstep.formats.onnx.payloads import is_node, message
+from irstep.formats.onnx.payloads import STRUCTURE, is_node, message
 from irstep.ir import Operation
 from irstep.ir.labels import BranchLabels, Labels
+from irstep.ir.layers import LayerNames
 from irstep.ir.matching import MatchingHints
 
 _BRANCHES = {"then_branch": "true", "else_branch": "false"}
@@ -26,6 +27,10 @@ class _OnnxLabels(Labels):
         return "\n".join([node.name, *attributes, *(entry.value for entry in node.metadata_props)])
 
 
+class _OnnxLayerNames(LayerNames):
+    uncounted_operators = STRUCTURE
+
+
 class _OnnxMatching(MatchingHints):
     def metadata(self, op: Operation) -> Hashable:
         """Shape inference only adds types, which are optional and so are no part of a signature."""
@@ -33,4 +38,5 @@ class _OnnxMatching(MatchingHints):
 
 
 LABELS = _OnnxLabels()
+LAYER_NAMES = _OnnxLayerNames()
 HINTS = _OnnxMatching()

@@ -76,6 +76,7 @@ def _fill_graph(graph: Proto, block: Block, names: Names) -> None:
 
 
 def _fill_nodes(graph: Proto, block: Block, names: Names) -> list[tuple[str, Value]]:
+    node_names = set()
     for op in block:
         if op.name == INITIALIZER and hasattr(graph, "initializer"):
             attribute, name = message(op.text).attribute[0], names.of(op.result)
@@ -88,6 +89,9 @@ def _fill_nodes(graph: Proto, block: Block, names: Names) -> list[tuple[str, Val
         elif is_node(op):
             node = graph.node.add()
             node.CopyFrom(message(op.text))
+            if node.name and node.name in node_names:  # onnxruntime refuses that
+                node.name += f"_{op.id}"
+            node_names.add(node.name)
             node.input.extend(map(names.of, op.operands))
             node.output.extend(map(names.of, op.results))
             subgraphs = (each for attribute in node.attribute for each in schema.subgraphs(attribute))

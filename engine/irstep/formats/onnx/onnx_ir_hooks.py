@@ -184,7 +184,7 @@ def _current() -> _Model | None:
 
 
 def _run_pass(process: RecordedPython, name: str, is_group: bool, model: Any, run: Callable[[], Any]) -> Any:
-    recorded, outer = None, list(_thread.passes)
+    recorded, outer, _thread.rewrite = None, list(_thread.passes), None
     groups = [group for _, group, _ in outer]
     with process.failing_soft(f"the pass {name} was not recorded"):
         known = _models.get(id(model))

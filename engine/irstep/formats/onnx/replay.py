@@ -59,7 +59,8 @@ class _Replay:
         self._graphs: list[Block] = []
         for top in self._module.body:
             self._number(top.blocks[0])
-        self._names = {value.name for value in (*self._leaves, *(each for op in self._nodes for each in op.results))}
+        values = [*self._leaves, *(value for op in self._nodes for value in op.results)]
+        self._names = {value.name: value for value in values}
 
     def _number(self, block: Block) -> None:
         self._graphs.append(block)
@@ -91,7 +92,8 @@ class _Replay:
         if message(root.text).op_type != report.operator or not root.alive:
             raise ValueError(f"{root.label} is no {report.operator}")
         removed = [self._nodes[at] for at in report.removed]
-        self._names -= {value.name for op in removed for value in op.results}
+        for value in (value for op in removed for value in op.results):
+            self._names.pop(value.name, None)
         after = root.next
         assert after is not None and root.block is not None
         for op in self._new_ops(report):
@@ -136,9 +138,16 @@ class _Replay:
             yield self._named_apart(op)
 
     def _named_apart(self, op: Operation) -> Operation:
+        """The op, with names that no other value has. onnxscript lets a replaced node keep its name for a while."""
         op.line = 0
         for value in (value for value in op.results if value.name != OMITTED):
-            spellings = (f"{value.name}_{number}" if number else value.name for number in count())
-            value.name = next(name for name in spellings if name not in self._names)
-            self._names.add(value.name)
+            holder = self._names.setdefault(value.name, value)
+            if holder is not value:
+                is_replaced = holder.op is not None and is_node(holder.op)
+                renamed, self._names[value.name] = (holder, value) if is_replaced else (value, holder)
+                spare = self._module.format.spare_name(value.name) if is_replaced else value.name
+                spellings = (f"{spare}_{number}" if number else spare for number in count())
+                name = next(name for name in spellings if name not in self._names)
+                self._names[name] = renamed
+                self._rewriter.set_field("name", [(renamed, name)])
         return op

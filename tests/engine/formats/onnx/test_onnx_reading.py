@@ -11,6 +11,7 @@ from irstep.compare import difference
 from irstep.conformance import FormatConformance
 from irstep.formats.onnx import FORMAT
 from irstep.formats.onnx.schema import MAX_DEPTH
+from irstep.trace.search import search
 
 MODELS = [path for path in fixture_files("onnx/*") if path.suffix in (".onnx", ".onnxtxt", ".txt")]
 HEADER = '<ir_version: 10, opset_import: ["" : 20]>\n'
@@ -82,18 +83,18 @@ def test_a_line_number_names_a_node_of_the_text():
         ("  y = Relu <a: int = 1e3> (x)\n}", 3, "expected an integer"),
         ("  y = Relu <a: int = 99999999999999999999> (x)\n}", 3, "not valid"),
         ("  y = Relu (x)\n", 3, "cut off"),
+        ("  y = Relu (z)\n}", 3, "z is not defined"),
     ],
 )
 def test_an_error_has_its_line_and_cause(body, line, cause):
     with pytest.raises(irstep.InputError) as raised:
-        irstep.parse(f"{HEADER}g (float x) => (float y) {{\n{body}")
+        irstep.parse(f"{HEADER}g (float x) => (float y) {{\n{body}").module.require_whole()
     assert (raised.value.line, cause in raised.value.cause) == (line, True)
 
 
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("y = Relu (z)", "z"),
         ("y = Relu (a)\na = Neg (x)", "before its definition"),
         ("y = Neg (x)\ny = Abs (x)", "once"),
     ],
@@ -137,3 +138,15 @@ def test_changed_bytes_give_a_module_or_an_input_error(path, tmp_path):
             irstep.write(cursor, tmp_path / "out")
         except irstep.InputError as error:
             assert error.line >= 1
+
+
+@pytest.mark.parametrize("name", ["control_flow.onnx", "encoder_before.onnx", "mlp.onnx"])
+def test_the_layers_add_up_to_the_nodes(name):
+    layers = irstep_json("info", model(name), "--layers")["layers"]
+    assert sum(layer["ops"] for layer in layers) == irstep_json("info", model(name))["ops"]
+
+
+def test_find_looks_at_names_and_attributes_and_not_at_their_encoding():
+    cursor = irstep.load(model("encoder_after.onnx"))
+    found = {query: search(cursor.trace, cursor.module, query) for query in ("qkv.bias", "[2, 0, 3", "AAA")}
+    assert found["qkv.bias"] and len(found["[2, 0, 3"]) == 1 and not found["AAA"]
