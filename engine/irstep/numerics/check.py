@@ -90,7 +90,7 @@ class _EntryCheck:
         if reference is None:
             yield CheckSummary("numbers", f"{subject} were not checked: no IR could be run.", 0)
             return
-        points = points[len(causes) :]
+        total, points = len(points), points[len(causes) :]
         is_small = len(points) <= _FEW_CHECKPOINTS and self._cursor.module.size() <= _FEW_OPS
         bisection = Bisection(self._cursor.trace, points, lambda point: self._test(reference, point))
         failure = bisection.first_failure(in_order=self._options.every_step or is_small)
@@ -102,8 +102,8 @@ class _EntryCheck:
         compared = sorted(self._compared.items())
         yield CheckSummary(
             "numbers",
-            self._summary(subject, reference, points, has_failed=any(one.mismatch.count for _, one in compared)),
-            len(compared) if len(points) > 1 else 1,
+            self._summary(subject, reference, points, total, has_failed=any(one.mismatch.count for _, one in compared)),
+            len(compared) if total > 1 else 1,
             [(point.step, comparison.mismatch.relative_error) for point, comparison in compared],
             [point.step for point, comparison in compared if comparison.mismatch.count],
         )
@@ -226,8 +226,10 @@ class _EntryCheck:
         changes = ((number, trace.step(number).change) for number in numbers)
         return next((n for n, change in changes if not inside.isdisjoint(change.created + change.changed)), bad.step)
 
-    def _summary(self, subject: str, reference: Reference, points: list[Checkpoint], has_failed: bool) -> str:
-        if len(points) == 1:
+    def _summary(
+        self, subject: str, reference: Reference, points: list[Checkpoint], total: int, has_failed: bool
+    ) -> str:
+        if total == 1:
             return f"{subject} were not compared: no step changes the IR."
         if not self._compared:
             return f"{subject} were not checked: only one IR could be run."
@@ -236,10 +238,12 @@ class _EntryCheck:
         if error:
             level = "within the given tolerance" if reference.tolerance.is_given else "at the level of rounding"
             verdict = f"differ only {level} (relative error up to {error:.2g})"
+        if points[0].step:
+            verdict += f" after step {points[0].step:,} (the steps up to it are not checked)"
         last = max(self._compared)
         if last != points[-1]:
             verdict += f" up to step {last.step:,}, after which they are not checked"
-        ran = f"{reference.runtime.title} ran {len(self._ran | {points[0]}):,} of {len(points):,} IRs on {self._origin}"
+        ran = f"{reference.runtime.title} ran {len(self._ran | {points[0]}):,} of {total:,} IRs on {self._origin}"
         return f"{subject} {'differ' if has_failed else verdict}: {ran}. {self._scope}"
 
 

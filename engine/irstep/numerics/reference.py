@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from irstep.numerics.arguments import nudged
 from irstep.numerics.child_python import ChildPython
 from irstep.numerics.options import NotRunnableError, NumbersOptions
 from irstep.numerics.runtime import Arrays, Runtime
-from irstep.numerics.tolerance import Mismatch, Tolerance
+from irstep.numerics.tolerance import Mismatch, Tolerance, epsilon_of
 
 
 class Runtimes:
@@ -53,6 +54,7 @@ class Reference:
         by_type = {value.type: value for value in values}
         types = (runtime.array_type(module, value) for value in by_type.values())
         self.tolerance = Tolerance.for_types(filter(None, types), runtime.options)
+        self._epsilons = _result_epsilons(runtime, module)
         self.input_sets = list(input_sets)
         try:
             self.results, self.nudged = self.run_with_nudged(module, self.input_sets)
@@ -60,7 +62,8 @@ class Reference:
             if not error.may_depend_on_arguments or not self._keep_sets_that_run(module):
                 raise
         if not any(array.size and not numpy.isnan(array).all() for arrays in self.results for array in arrays):
-            what = "only NaN on these arguments; give others with --inputs" if self.results[0] else "nothing"
+            has_values = any(array.size for array in self.results[0])
+            what = "only NaN on these arguments; give others with --inputs" if has_values else "nothing"
             raise NotRunnableError(f"{runtime.entry_name} returns {what}")
 
     def compare(self, found: Sequence[Arrays]) -> Comparison:
@@ -71,7 +74,7 @@ class Reference:
         for number, arrays in enumerate(found):
             moved = self.nudged[number] if self.nudged else [None] * len(arrays)
             for index, triple in enumerate(zip(self.results[number], arrays, moved, strict=True)):
-                compared.append(Comparison(number, index, self.tolerance.compare(*triple)))
+                compared.append(Comparison(number, index, self.tolerance.compare(*triple, self._epsilons.get(index))))
         failed = next((each for each in compared if each.mismatch.count), None)
         return failed or max(compared, key=lambda each: each.mismatch.relative_error)
 
@@ -93,3 +96,35 @@ class Reference:
                 self.results += results
                 self.nudged += moved
         return bool(self.input_sets)
+
+
+def _result_epsilons(runtime: Runtime, module: Module) -> dict[int, float]:
+    """For each result, one rounding in the narrowest float type that it is computed through, where edges tell that."""
+    entry = runtime.entry(module)
+    results = runtime.returned_values(entry)
+    if not results:
+        return {}
+
+    @cache
+    def of_type(type: str | None) -> float:
+        array = runtime.array_type(module, by_type[type])
+        return epsilon_of(array.element) if array and array.is_float else 0
+
+    def values_in(op: Operation) -> Iterator[Value]:
+        """Those that the op, the ops inside it and its callees use or define."""
+        holders = [op]
+        for holder in holders:
+            for inner in holder.walk():
+                yield from (*inner.operands, *inner.results)
+                callees = (callee for link in inner.links for callee in module.format.possible_callees(link))
+                holders += [callee for callee in callees if callee not in holders]
+
+    by_type: dict[str | None, Value] = {}
+    epsilons: dict[Value, float] = {}
+    for op in entry.blocks[0]:
+        coarsest = 0.0
+        for value in values_in(op):
+            by_type.setdefault(value.type, value)
+            coarsest = max(coarsest, of_type(value.type), epsilons.get(value, 0))
+        epsilons.update(dict.fromkeys(op.results, coarsest))
+    return {index: epsilons[value] for index, value in enumerate(results) if epsilons.get(value)}

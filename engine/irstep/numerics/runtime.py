@@ -88,6 +88,10 @@ class Runtime(ABC):
         """What messages call the arrays that `run` returns."""
         return ["the result"] if count == 1 else [f"result {index}" for index in range(count)]
 
+    def returned_values(self, entry: Operation) -> Sequence[Value]:
+        """The values behind the first arrays that `run` returns. Empty unless only their operands lead to them."""
+        return ()
+
     def can_watch(self, module: Module, value: Value) -> bool:
         """Whether `run` can return this value, which an op in the body of the entry defines."""
         return self.array_type(module, value) is not None

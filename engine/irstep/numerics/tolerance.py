@@ -62,14 +62,19 @@ class Tolerance:
     @classmethod
     def for_types(cls, types: Iterable[ArrayType], options: NumbersOptions) -> "Tolerance":
         elements = {type.element for type in types if type.is_float}
-        return cls(max(map(_epsilon, elements), default=_EPSILONS["float32"]), options)
+        return cls(max(map(epsilon_of, elements), default=_EPSILONS["float32"]), options)
 
     @property
     def is_given(self) -> bool:
         return self.options.rtol is not None or self.options.atol is not None
 
-    def compare(self, reference: Array, found: Array, nudged: Array | None = None) -> Mismatch:
-        """`nudged` is the reference on arguments that are off by one rounding, which shows how sensitive it is."""
+    def compare(
+        self, reference: Array, found: Array, nudged: Array | None = None, epsilon: float | None = None
+    ) -> Mismatch:
+        """`nudged` is the reference on arguments that are off by one rounding, which shows how sensitive it is.
+
+        `epsilon` is the size of a rounding on the way to this array, if that is known to be smaller than the program's.
+        """
         if reference.shape != found.shape:
             return Mismatch(1, 0, before=str(list(reference.shape)), after=str(list(found.shape)))
         if not reference.size or numpy.array_equal(reference, found, equal_nan=True):
@@ -82,7 +87,7 @@ class Tolerance:
             if nudged is not None and nudged.shape != reference.shape:
                 nudged = None
             if reference.dtype.kind in "fc":
-                differs &= ~finite | (error > self._allowed(old, nudged))
+                differs &= ~finite | (error > self._allowed(old, nudged, min(epsilon or self.epsilon, self.epsilon)))
             if nudged is not None:  # where a rounding already changes an integer, or what is finite
                 kept = (
                     numpy.isfinite(nudged) == numpy.isfinite(old)
@@ -106,17 +111,17 @@ class Tolerance:
             int((numpy.isinf(new) & ~numpy.isinf(old)).sum()),
         )
 
-    def _allowed(self, old: Array, nudged: Array | None) -> Array:
+    def _allowed(self, old: Array, nudged: Array | None, epsilon: float) -> Array:
         magnitude = abs(old)
         if self.is_given:
             return numpy.asarray((self.options.atol or 0) + (self.options.rtol or 0) * magnitude)
         # A sum that cancels to nearly zero keeps the rounding of its terms, so small elements get a typical one's room.
         finite = magnitude[numpy.isfinite(magnitude)]
         typical = numpy.quantile(finite, 0.75) if finite.size else 0
-        roundings = _ROUNDINGS if self.epsilon <= _EPSILONS["float32"] else _NARROW_ROUNDINGS
-        allowed = min(roundings * self.epsilon, 0.5) * numpy.maximum(magnitude, typical)
+        roundings = _ROUNDINGS if epsilon <= _EPSILONS["float32"] else _NARROW_ROUNDINGS
+        allowed = min(roundings * epsilon, 0.5) * numpy.maximum(magnitude, typical)
         if nudged is not None:
-            moved = abs(_widened(nudged) - old)
+            moved = abs(_widened(nudged) - old) * (epsilon / self.epsilon)
             allowed = allowed + _SENSITIVITY_MARGIN * moved[numpy.isfinite(moved)].max(initial=0)
         return numpy.asarray(allowed)
 
@@ -125,7 +130,7 @@ def _widened(array: Array) -> Array:
     return array.astype("complex128" if array.dtype.kind == "c" else "float64")
 
 
-def _epsilon(element: str) -> float:
-    """A type that is not listed says its mantissa's bits in its name, as `float8_e4m3fn` does."""
+def epsilon_of(element: str) -> float:
+    """The size of one rounding. A type that is not listed names its mantissa's bits, as `float8_e4m3fn` does."""
     mantissa = re.search(r"e\d+m(\d+)", element)
     return _EPSILONS.get(element, 2.0 ** -int(mantissa[1]) if mantissa else _EPSILONS["float16"])

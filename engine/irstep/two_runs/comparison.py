@@ -62,6 +62,11 @@ class PassPair:
         ours, theirs = self.passes
         return "A" if ours and not theirs else "B" if theirs and not ours else ""
 
+    @property
+    def is_listed(self) -> bool:
+        """False for what happened between two passes, which is worth showing only if it differs."""
+        return not self.number or any(one.is_listed for one in self.passes if one)
+
     def notes(self) -> list[str]:
         """Sentences on how the two passes themselves differ: in their options, or in that one failed."""
         ours, theirs = self.passes

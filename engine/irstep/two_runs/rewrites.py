@@ -14,7 +14,7 @@ class RewriteCount(NamedTuple):
     rule: str
     """For observed steps, what happened and to which operator, such as `replace tensor.empty`."""
     is_observed: bool
-    count: int
+    count: int  # type: ignore[assignment]
     other_count: int
     step: int
     """Where the run with more of them has a step that the other lacks, counted from 0 within the pass."""

@@ -33,6 +33,8 @@ class RunPass(NamedTuple):
     groups: tuple[str, ...]
     options: str
     has_failed: bool
+    is_listed: bool
+    """False for what happened between two passes."""
 
 
 class Run(ABC):
@@ -90,7 +92,7 @@ class DumpedRun(Run):
     """A compiler's dumps. Only the passes whose steps are asked for are traced."""
 
     def __init__(self, series: Series, first: Source) -> None:
-        passes = [RunPass(p.name, p.target, p.groups, p.options, bool(p.diagnostic)) for p in series.passes]
+        passes = [RunPass(p.name, p.target, p.groups, p.options, bool(p.diagnostic), p.listed) for p in series.passes]
         super().__init__(first, passes)
         self._series = series
 
@@ -162,4 +164,5 @@ def same_text(a: Source, b: Source) -> bool:
 
 def _traced_pass(record: PassRecord) -> RunPass:
     start = record.start
-    return RunPass(start.name, start.target, start.groups, start.options, bool(record.end and record.end.diagnostic))
+    has_failed = bool(record.end and record.end.diagnostic)
+    return RunPass(start.name, start.target, start.groups, start.options, has_failed, start.listed)

@@ -223,3 +223,16 @@ def test_a_long_sum_in_bfloat16_and_a_lapack_call_are_checked_and_no_finding():
     recorded = irstep_command("record", "--numbers", "-o", "run.irstep", "--", python_with("jax"), "-c", script)
     assert "not checked" not in recorded.stderr
     assert irstep_json("check", "run.irstep")["ok"]
+
+
+def test_a_narrow_type_elsewhere_does_not_hide_a_small_error():
+    Path("mixed.mlir").write_text("""\
+func.func @f(%x: f64, %y: f64, %h: bf16) -> (f64, bf16) {
+  %small = arith.constant 1.0e-4 : f64
+  %0 = arith.subf %x, %y : f64
+  %1 = arith.mulf %0, %small : f64
+  %2 = math.exp %1 : f64
+  return %2, %h : f64, bf16
+}
+""")
+    assert on_mlir_runner("mixed.mlir", "wrong", status=1)["problems"][0]["rule"] == "swap"

@@ -41,6 +41,19 @@ def test_another_input_replaces_the_comparison(user, negations):
     assert user.window.pane.isVisible() and user.session.comparison is None and user.notices() == []
 
 
+def test_saving_a_rule_compares_again(user, negations, write_rule):
+    user.open(negations, "mine", rule_files=write_rule())
+    press(user, "Right", "Ctrl+K")
+    press(user, "Ctrl+Shift+D")
+    page = user.window.comparison_page
+    assert page.summary.text() == "The runs first differ at mine."
+    write_rule("print('saved')")
+    user.wait(lambda: user.model.run is None)
+    user.settle()
+    press(user, "B")
+    assert user.model.cursor.trace.step(1).output.strip() == "saved"
+
+
 def test_a_run_and_a_single_ir_are_refused(user, negations):
     user.open(MATMUL_LOWERING, against=str(negations))
     assert "this is a single IR" in user.notices()[0]

@@ -15,8 +15,12 @@ def report_runs(runs: TwoRuns, every_pass: bool, output: str | None, text: bool,
     found = runs.comparison(series)
     first = found.first_difference
     rewrites = found.rewrites(first) if first else []
-    listed = found.pairs[1:] if every_pass else []
-    only = [[pair.names[side] for pair in found.pairs[1:] if not pair.passes[1 - side]] for side in (0, 1)]
+    listed = [
+        pair for pair in found.pairs[1:] if every_pass and (pair.is_listed or found.verdict(pair) is Verdict.DIFFERS)
+    ]
+    only = [
+        [pair.names[side] for pair in found.pairs if pair.only_in == "AB"[side] and pair.is_listed] for side in (0, 1)
+    ]
     data: dict[str, object] = {
         "same": runs.same,
         "first_difference": first and {**_pair_json(first), "rewrites": list(map(_rewrite_json, rewrites))},
@@ -33,7 +37,7 @@ def report_runs(runs: TwoRuns, every_pass: bool, output: str | None, text: bool,
     lines = [f"{found.verdict(pair).value:<10}{_only(pair):<8}{pair.title}" for pair in listed] + [""] * every_pass
     for letter, planned, name, run in zip("AB", runs.plans, series, found.runs, strict=True):
         which = f" › {name}" * (len(planned.found) > 1)
-        lines.append(f"{letter}: {planned.job.path}{which}, passes: {len(run.passes):,}")
+        lines.append(f"{letter}: {planned.job.path}{which}, passes: {sum(one.is_listed for one in run.passes):,}")
     for letter, passes, unpaired in zip("AB", only, runs.unpaired, strict=True):
         lines += [f"Passes only in {letter}: {_some(list(map(str, passes)))}"] * bool(passes)
         lines += [f"Series only in {letter}: {_some(unpaired)}"] * bool(unpaired)

@@ -64,7 +64,8 @@ class ComparisonPage(QWidget):
         self.summary = label(wrap=True)
         self.series = chooser("A's series, each of which is compared with its partner in B")
         self.series.textActivated.connect(lambda name: self._comparison.choose_series(name))
-        self.differing_only = QToolButton(checkable=True)
+        self.differing_only = QToolButton()
+        self.differing_only.setCheckable(True)
         self.differing_only.setText("Differences only")
         self.differing_only.toggled.connect(lambda: self.refresh())
         self.passes, self.rewrites, self.text = RowList("The passes of both runs"), RowList("Rewrites"), _TwoTexts()
@@ -145,9 +146,13 @@ class ComparisonPage(QWidget):
             return
         self.series.addItems(alignment.all_series)
         self.series.setCurrentText(alignment.series[0])
-        pairs = alignment.pairs
-        if self.differing_only.isChecked():
-            pairs = [pair for pair in pairs if comparison.verdict(pair.number) is Verdict.DIFFERS]
+        lists_all = not self.differing_only.isChecked()
+        pairs = [
+            pair
+            for pair in alignment.pairs
+            if comparison.verdict(pair.number) is Verdict.DIFFERS
+            or (lists_all and (pair.is_listed or pair.number == alignment.first))
+        ]
         self._numbers = [pair.number for pair in pairs]
         self.passes.show_rows(Rows(len(pairs), lambda index: _pass_row(comparison, pairs[index])))
         self._mark(reveal=False)

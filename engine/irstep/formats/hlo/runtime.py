@@ -54,6 +54,12 @@ class HloRuntime(Runtime):
         ops = [op for op in entry.blocks[0] if op.name == "parameter"]
         return [op.result for op in sorted(ops, key=lambda op: int(op.attributes["number"]))]
 
+    def returned_values(self, entry: Operation) -> Sequence[Value]:
+        *_, end = entry.blocks[0]
+        root = end.operands[0]
+        values = root.op.operands if root.op and root.op.name == "tuple" else [root]
+        return values if all(self.array_type(entry.module, value) for value in values) else ()
+
     def uses_as_index(self, op: Operation, value: Value) -> bool:
         return op.name in _INDEXING
 

@@ -112,7 +112,8 @@ class Session:
     def show_comparison(self) -> None:
         if self.incoming is not None:
             self.incoming.discard()
-        self.incoming, self.shows_comparison, self.model.notice = None, True, None
+        self.incoming = self.model.notice = self._wanted_place = None
+        self.shows_comparison = True
         self.model.announce(Topic.WORK | Topic.NOTICE)
 
     def open_compared_run(self, side: int, index: int, step: int | None = None) -> None:
@@ -134,6 +135,8 @@ class Session:
         run = self.model.run
         if self.comparison and self.shows_comparison:
             self.compare(*self.comparison.jobs, self.comparison.names)
+            self._stop_runners()
+            self._show(None)  # its steps are out of date too
         elif self.last_job is not None:
             number = run.cursor.number if run else 0
             fell_short = run is not None and number == len(run.trace.steps) < self._wanted_step

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from irstep.errors import IrstepError
 from irstep.ir import Operation, Value
 from irstep.jobs import Job, Plan, plan
-from irstep.output import write_atomically, write_module
+from irstep.output import write_module
 from irstep.rewrite import Pass, Pipeline, Verdict, nearest_misses, why
 from irstep.trace import CheckSummary, Cursor, Event, Finding, PassStart
 from irstep_viewer.picture.overlay import Overlay
@@ -128,17 +128,6 @@ def costs_after_passes(replica: Replica) -> dict[str, list[int | None]]:
         whole = Layer(flow, "", range(len(flow.ops)))
         totals.append((whole.flops, whole.bytes))
     return {"FLOP": [flops for flops, _ in totals], "B": [size for _, size in totals]}
-
-
-def write_outcomes(replica: Replica, first: Job, folder: Path) -> tuple[str, str] | None:
-    """The files with the result of `first` and with that of the replica's trace; None if their text is equal."""
-    cursor = replica.cursor
-    cursor.seek_end()
-    contents = Plan(first, cursor.trace.source).finish().module.content(), cursor.module.content()
-    files = [str(folder / f"{name}{cursor.module.format.suffix}") for name in ("first run", "this run")]
-    for file, content in zip(files, contents, strict=True):
-        write_atomically(file, content)
-    return None if contents[0] == contents[1] else (files[0], files[1])
 
 
 def run_irs(replica: Replica, job: Job) -> list[Finding | CheckSummary]:

@@ -42,6 +42,12 @@ class MlirRuntime(Runtime):
             return op.name.rpartition(".")[2] in _XLA_INDEXING
         return value.type == "index" and not op.name.startswith(("arith.", "index."))
 
+    def returned_values(self, entry: Operation) -> Sequence[Value]:
+        types = {value.type or "" for op in entry.module.ops() for value in op.operands}
+        if len(entry.blocks) != 1 or any("memref" in type or "ptr" in type for type in types):
+            return ()
+        return [value for end in returns_of(entry) for value in end.operands]
+
     def result_names(self, count: int) -> list[str]:
         others = self._signature.other_outputs(self.arguments) if self._signature else []
         return [*super().result_names(count - len(others)), *others]
