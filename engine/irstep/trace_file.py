@@ -33,6 +33,8 @@ _HEADER = struct.Struct(">8sHQI")
 _WINDOW_LOG = 27
 """A dump repeats the one before it, megabytes earlier."""
 _SMALL_BYTES = 2**22
+_LARGE_BYTES = 2**26
+"""A body of this size is mostly weights, in which a longer search finds nothing."""
 
 
 class _Series(Struct):
@@ -84,7 +86,7 @@ def pack(body: bytes) -> bytes:
     """The file around a MessagePack body."""
     option = zstd.CompressionParameter
     options: dict[int, int] = {
-        option.compression_level: 15 if len(body) < _SMALL_BYTES else 6,
+        option.compression_level: 15 if len(body) < _SMALL_BYTES else 6 if len(body) < _LARGE_BYTES else 1,
         option.window_log: _WINDOW_LOG,
         option.enable_long_distance_matching: 1,
     }

@@ -58,15 +58,14 @@ class Storage(Analysis):
         self._overwritten: set[Hashable] = set()
         """The values whose contents may change, also by a write through another value."""
         self._meanings: dict[Operation, Meaning] = {}
-        """The meanings that differ from the format's."""
+        """The meaning of each op, where the flows were followed."""
         if self._semantics.has_mutable_values(module):
             flows = _Flows(module)
             self._written = _reachable(flows.written, flows.sources)
             self._overwritten = _reachable(self._written, flows.aliases)
             self._written |= _reachable(flows.exported, flows.sources)
-            for op, (meaning, use) in flows.uses.items() if self._written else ():
-                if (refined := self._refine(op, meaning, use)) is not meaning:
-                    self._meanings[op] = refined
+            for op, (meaning, use) in flows.uses.items():
+                self._meanings[op] = self._refine(op, meaning, use) if self._written else meaning
 
     def meaning(self, op: Operation) -> Meaning:
         """The op's meaning in this module, where a pure op may not be pure after all.

@@ -114,6 +114,8 @@ class Operation:
         "next",
         "operands",
         "order",
+        "parsed",
+        "parsed_text",
         "previous",
         "regions",
         "results",
@@ -133,6 +135,9 @@ class Operation:
         self.results = results
         self.text = text
         """The op as written, up to its first region, with its comments. The format fills in the current names."""
+        self.parsed: Any = None
+        """What the format has worked out from `parsed_text`. It is valid while that is the op's `text`."""
+        self.parsed_text: str | None = None
         self.line = line
         """Where the op starts in its file; 0 for an op that a step made."""
         self.links: Sequence[Value] = ()

@@ -149,7 +149,7 @@ class _DumpFollower:
             named, trust = recorded, recorded.note
         elif recorded:
             trust = recorded.note or trust
-        delta = named.rest if named else self._delta(following) if following else None
+        delta = named.rest if named else self._delta(following, _found_delta(dumped, recorded)) if following else None
         caveat = self._caveat(following or self._now, delta)
         forms = FormDifferences(delta) if delta else None
         notes = [trust, _INSIDE * self._changed_inside, caveat, forms.note if forms else ""]
@@ -212,8 +212,8 @@ class _DumpFollower:
             return None, _NO_INPUT
         return None, f"irstep's {own.name} does not give this dump, so any steps are observed." if own else ""
 
-    def _delta(self, following: IndexedIR) -> Delta:
-        delta = find_delta_across_forms(self._now, following)
+    def _delta(self, following: IndexedIR, found: Delta | None) -> Delta:
+        delta = found or find_delta_across_forms(self._now, following)
         if delta.is_empty and self._is_a_run:
             delta.count_minor_changes()
         return delta
@@ -225,6 +225,13 @@ class _DumpFollower:
         self._now.signatures.update((old_of[op], signature) for op, signature in dump.signatures.items())
         self._now.names.update((old_of[op], name) for op, name in dump.names.items() if op in old_of)
         self._ops = self._ops + len(dump.ops) - len(was.ops) if was.top.block else dump.module.size()
+
+
+def _found_delta(dumped: DumpedPass, recorded: NamedSteps | None) -> Delta | None:
+    """The delta that following the pass's reports has found, if they told nothing that could have affected it."""
+    if not (recorded and dumped.reports) or recorded.reported or recorded.refusals or dumped.reports.origins():
+        return None
+    return recorded.rest
 
 
 def _start(dumped: DumpedPass, note: str) -> PassStart:

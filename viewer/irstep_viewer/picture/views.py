@@ -213,7 +213,7 @@ class TextView(View):
         self._cursor = context.cursor
 
     def build(self, band: int) -> Incremental[Scene]:
-        from irstep_viewer.picture.text.passes import text_scene
+        from irstep_viewer.picture.text.scene import text_scene
 
         yield from ()
         return text_scene(self._cursor, self.request.side)

@@ -261,8 +261,9 @@ def _enclosing_functions(ops: Iterable[Operation]) -> dict[Operation, dict[Opera
 
 def _home_if_free(value: Value, user: Operation) -> Operation | None:
     """The function that defines a value, if that is not the user's. Functions with closures have one block."""
-    block = value.op.block if value.op else value.owner
-    return block.parent if isinstance(block, Block) and block is not user.block else None
+    source = value.op
+    block = source.block if source else value.owner
+    return block.parent if block is not user.block and isinstance(block, Block) else None
 
 
 def ops_that_spell_old_types(delta: Delta) -> Iterator[Operation]:

@@ -16,7 +16,7 @@ from irstep.compare.match.hashing import StructuralHashes
 from irstep.compare.match.names import Key, NameEvidence, name_and_signature, name_in_function
 from irstep.compare.match.pairing import Pairing, buckets, unique_pairs
 from irstep.compare.match.propagation import Confidence, Propagator
-from irstep.compare.match.unchanged import pair_unchanged_functions
+from irstep.compare.match.unchanged import pair_unchanged_ends, pair_unchanged_functions
 from irstep.compare.order import has_effects
 from irstep.ir import Operation
 
@@ -47,7 +47,7 @@ class _Matcher:
     def run(self, use_names: bool) -> Pairing:
         names, pairing = self._names, self._pairing
         if use_names:
-            names.pair_namesakes()
+            names.pair_namesakes(pair_unchanged_ends(pairing))
         pairing.uses_names = names.are_usable
         if not names.are_usable:
             self._seed(_public_function_name)

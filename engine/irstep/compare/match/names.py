@@ -4,6 +4,7 @@ Within one compilation a name stays with its op. Another compilation numbers its
 other ops.
 """
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
@@ -29,17 +30,23 @@ class NameEvidence:
         self.are_reliable = False
         """Whether most ops have a namesake, so that a different name suggests a different op."""
 
-    def pair_namesakes(self) -> None:
+    def pair_namesakes(self, unchanged: dict[Operation, Operation]) -> None:
+        """Pair by name. `unchanged` maps the new ops that are paired already, which have their partners' names."""
         pairing = self._pairing
-        named = self._namesakes()
-        self._find_contradictions(named)
+        found = self._namesakes(unchanged)
+        keys = [name_in_function(pairing.new, op) for op in unchanged]
+        counts = Counter(keys)
+        named = found | {
+            new: unchanged[new] for new, key in zip(unchanged, keys, strict=True) if key and counts[key] == 1
+        }
+        self._find_contradictions(found, named)
         self.are_usable = len(self.contradicted) < max(_MANY_CONTRADICTIONS, len(named) // 8)
         if self.are_usable:
             size = min(len(pairing.old.ops), len(pairing.new.ops))
             self.are_reliable = 2 * len(named) > size > 4 * len(self.contradicted)
             for new in pairing.new.ops:
-                if new in named and named[new] not in self.contradicted:
-                    pairing.pair_ops(named[new], new)
+                if new in found and found[new] not in self.contradicted:
+                    pairing.pair_ops(found[new], new)
 
     def tell_apart(self, old: Operation, new: Operation) -> bool:
         """Whether reliable names say that these are two ops."""
@@ -48,12 +55,14 @@ class NameEvidence:
         names = self._pairing.old.names[old], self._pairing.new.names[new]
         return None not in names and names[0] != names[1]
 
-    def _namesakes(self) -> dict[Operation, Operation]:
+    def _namesakes(self, unchanged: dict[Operation, Operation]) -> dict[Operation, Operation]:
         """Maps new ops to old ones: first within each function, then those that moved to another."""
         old, new = self._pairing.old, self._pairing.new
         for side in (old, new):
             side.names.fill(side.ops)
         olds, news = (list(filter(side.names.__getitem__, side.ops[1:])) for side in (old, new))
+        if unchanged:
+            olds, news = self._pairing.free_old(olds), self._pairing.free_new(news)
         named = self._unique(name_in_function, olds, news)
         taken = set(named.values())
         news = [op for op in news if op not in named]
@@ -65,9 +74,9 @@ class NameEvidence:
         keys = partial(key, self._pairing.old), partial(key, self._pairing.new)
         return {new: old for old, new in unique_pairs(buckets(olds, news, *keys))}
 
-    def _find_contradictions(self, named: dict[Operation, Operation]) -> None:
+    def _find_contradictions(self, doubted: dict[Operation, Operation], named: dict[Operation, Operation]) -> None:
         taken = set(named.values())
-        for new, old in named.items():
+        for new, old in doubted.items():
             olds, news = (old.inputs, new.inputs) if new.links else (old.operands, new.operands)
             if len(olds) == len(news):
                 for was, now in zip(olds, news, strict=True):

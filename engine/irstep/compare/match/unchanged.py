@@ -1,17 +1,74 @@
-"""A shortcut for the functions that a pass left alone: their ops correspond one by one, in text order."""
+"""Shortcuts for the parts that a pass left alone: their ops correspond one by one, in text order."""
 
+from collections.abc import Callable
 from itertools import zip_longest
 from typing import Any
 
 from irstep.compare.indexed_ir import ownerless_key
 from irstep.compare.match.pairing import Pairing
-from irstep.ir import Operation
+from irstep.ir import Operation, Value
+
+_FEWEST_OPS = 256
+"""Smaller IRs are matched quickly enough in full."""
+_MARGIN = 32
+"""So many unchanged ops on each side of a change are left to the matcher, which has more evidence."""
+
+
+def pair_unchanged_ends(pairing: Pairing) -> dict[Operation, Operation]:
+    """Pair the ops around the changes, if those all lie close together. Maps these new ops to the old ones."""
+    olds, news = pairing.old.ops, pairing.new.ops
+    size, shift = min(len(olds), len(news)), len(olds) - len(news)
+    if size < _FEWEST_OPS or 4 * abs(shift) > size:
+        return {}
+    head = 1 + _count_alike(pairing, olds[1:], news[1:], 0, 0)
+    tail = _count_alike(pairing, olds[:0:-1], news[:0:-1], shift, head)
+    # Where the two overlap, as in repeated layers, the text does not tell which of the ops came or went.
+    head, tail = min(head, size - tail) - _MARGIN, min(tail, size - head) - _MARGIN
+    if 4 * (head + tail) < 3 * size:
+        return {}
+    old_of, paired = pairing.old_of, {}
+    for ends in (slice(1, max(head, 1)), slice(-tail, None) if tail > 0 else slice(0)):
+        for was, now in zip(olds[ends], news[ends], strict=True):
+            if old_of.get(now.block) is was.block and now not in old_of and was not in pairing.new_of:
+                pairing.pair_ops(was, now)
+                paired[now] = was
+    return paired
+
+
+def _count_alike(pairing: Pairing, olds: list[Operation], news: list[Operation], shift: int, head: int) -> int:
+    """How many ops, from the first on, are alike and have their inputs from the same places.
+
+    An old place is `shift` more than the new one, except among the first `head` ops of the IR.
+    """
+    old, new = pairing.old, pairing.new
+    old_place: Callable[[Any], int | None] = old.position.get
+    new_place: Callable[[Any], int | None] = new.position.get
+
+    def is_same_input(before: Value, after: Value) -> bool:
+        was, now = old_place(before.maker), new_place(after.maker)
+        if was is None or now is None:
+            is_literal = after.owner is None and before.kind is after.kind
+            return ownerless_key(before) == ownerless_key(after) if is_literal else pairing.old_of.get(after) is before
+        return before.kind is after.kind and (was - now == shift or was == now < head)
+
+    for count, (was, now) in enumerate(zip(olds, news, strict=False)):
+        if old.signatures[was] != new.signatures[now] or old.names[was] != new.names[now]:
+            return count
+        if len(was.operands) != len(now.operands):
+            return count
+        for before, after in zip(was.operands, now.operands, strict=True):
+            if before.index != after.index:
+                return count
+            place = new_place(after.owner)
+            if (place is None or old_place(before.owner) != place + shift) and not is_same_input(before, after):
+                return count
+    return min(len(olds), len(news))
 
 
 def pair_unchanged_functions(pairing: Pairing) -> None:
     """Pair all ops of each paired function that is the same on both sides, op for op."""
-    for new, old in list(pairing.old_of.items()):
-        if type(new) is Operation and new.regions and new in pairing.new.position and new.meaning.function:
+    for new, old in [pair for pair in pairing.old_of.items() if type(pair[0]) is Operation and pair[0].regions]:
+        if new in pairing.new.position and new.meaning.function:
             for was, now in _in_lockstep(pairing, old, new):
                 pairing.pair_ops(was, now)
 

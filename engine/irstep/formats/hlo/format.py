@@ -75,10 +75,7 @@ class Hlo(Format):
             return op.name, meanings.is_marked_entry(op)
         if not op.results:
             return op.name, *self.attributes(op).items()
-        inside, attributes = syntax.INSTRUCTION.parts(op.text).group(5, 6)
-        literal = inside if syntax.holds_literal(op.name) else ""
-        attributes = _USUAL_METADATA.compiled.sub("", attributes)  # so that the cache hits
-        return op.name, _without_comments(op.results[0].type or ""), literal, _structure_in(attributes)
+        return _instruction_signature(op.name, op.results[0].type or "", op.text)
 
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
         return writer.compose(op, attributes, like)
@@ -157,6 +154,15 @@ class Hlo(Format):
         from irstep.formats.hlo.dumps import sort_dumps
 
         return sort_dumps(files, first)
+
+
+@lru_cache(maxsize=16_384)
+def _instruction_signature(operator: str, type: str, text: str) -> Hashable:
+    """Cached, since the dumps of a run repeat most of their lines."""
+    inside, attributes = syntax.INSTRUCTION.parts(text).group(5, 6)
+    literal = inside if syntax.holds_literal(operator) else ""
+    attributes = _USUAL_METADATA.compiled.sub("", attributes)  # so that the cache hits
+    return operator, _without_comments(type), literal, _structure_in(attributes)
 
 
 def _is_instruction(op: Operation) -> bool:

@@ -115,7 +115,7 @@ class MindSporeFormat(Format):
         type = op.results[0].type if op.results else None
         layouts = comments.layouts(statement.comments)
         told = attributes.telling_attributes(statement.attributes)
-        return _operator(op, statement.callee), told, type and types.stable(type), layouts
+        return _operator(op), told, type and types.stable(type), layouts
 
     def summary(self, op: Operation) -> str:
         if op.regions:
@@ -193,7 +193,7 @@ class MindSporeFormat(Format):
 
     def count(self, module: Module) -> Counts:
         calls = list(self.counted(module))
-        by_name = Counter(_operator(op, syntax.parse(op.text).callee) for op in calls)
+        by_name = Counter(map(_operator, calls))
         return Counts(len(calls), dict(sorted(by_name.items())), sum(len(op.operands) for op in calls))
 
     def release(self, module: Module) -> str | None:
@@ -217,10 +217,13 @@ class MindSporeFormat(Format):
         return sort_dumps(files)
 
 
-def _operator(op: Operation, written: str) -> str:
+def _operator(op: Operation) -> str:
     """The operator in full. A meta operator's spelling carries its arguments, which `op.name` leaves out."""
-    if callee := callee_of(op):
+    if op.links and (callee := callee_of(op)):
         return "call" if callee.name.startswith("@") else "call_indirect"
+    if syntax.calls_a_word(op.text):
+        return op.name
+    written = syntax.parse(op.text).callee
     if written.isidentifier() or syntax.operator_of(written) != op.name:
         return op.name
     spelling, _ = syntax.split_callee(written)

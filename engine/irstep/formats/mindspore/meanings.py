@@ -89,7 +89,7 @@ def _effects(op: Operation) -> Meaning | None:
     if op.links and op.name.startswith("call"):
         return UNKNOWN
     declared = _declared_effects(op) if "side_effect_" in op.text else []
-    monads = [monad_of(value) for value in op.operands[1:][-2:]]
+    monads = list(map(monad_of, op.operands[1:][-2:]))
     if any(monads) and _NOT_A_PRIMITIVE.match(op.name):
         monads = []
     writes = "mem" in declared or "U" in monads or (op.name not in _COMPUTING and _WRITERS.match(op.name))
@@ -99,8 +99,12 @@ def _effects(op: Operation) -> Meaning | None:
 
 
 def _declared_effects(op: Operation) -> list[str]:
-    attributes = op.attributes
-    return [kind for kind in ("mem", "io", "hidden") if attributes.get(f"side_effect_{kind}") in _TRUE]
+    if op.parsed_text is not op.text:
+        attributes = op.attributes
+        op.parsed = [kind for kind in ("mem", "io", "hidden") if attributes.get(f"side_effect_{kind}") in _TRUE]
+        op.parsed_text = op.text
+    kinds: list[str] = op.parsed
+    return kinds
 
 
 def _computing(op: Operation) -> Meaning:

@@ -22,6 +22,9 @@ PLAIN = re.compile(
 
 PLAIN_WITH_COMMENTS = re.compile(PLAIN.pattern + _COMMENTS)
 
+calls_a_word = re.compile(_START + r"[A-Za-z_]\w*+\(").match
+"""Whether a statement's callee is one word, as a primitive's is. This is much quicker than `parse`."""
+
 _ANY_START = re.compile(_START)
 _NEXT_STRUCTURE = re.compile(rf"\n(?={_STRUCTURE})|\Z")
 _TYPE_LINE = re.compile(r"[ \t]++: (?:(\([^\n]*>\))[ \t]*+\n|(?=\())")

@@ -35,15 +35,15 @@ _SHORT = {
 
 def monad_of(value: Value) -> str | None:
     """`U` for a memory state, `IO` for an input and output state."""
-    for _ in range(_LONGEST_UNTYPED_CHAIN):
+    for _ in () if value.type else range(_LONGEST_UNTYPED_CHAIN):
         op = None if value.type else value.op
         if op is None or op.name != "UpdateState" or not op.operands:
             break
         value = op.operands[0]
     type = value.type or (MONADS.get(value.name) if value.kind is Kind.LITERAL else None)
-    if type is None:
+    if type is None or not type.startswith(("<UMonad", "<IOMonad")):
         return None
-    return "U" if type.startswith("<UMonad") else "IO" if type.startswith("<IOMonad") else None
+    return "U" if type.startswith("<UMonad") else "IO"
 
 
 @lru_cache(maxsize=4096)

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from irstep.formats.mindspore.index import entry_graph
 from irstep.ir import Kind, Module, Operation, Value
 
+_RESULT, _SYMBOL = Kind.RESULT, Kind.SYMBOL  # looking a member up in an enum is slow
+
 
 def return_of(graph: Operation) -> Operation | None:
     return graph.regions[0].blocks[0].last
@@ -20,11 +22,11 @@ def producers(values: Sequence[Value]) -> list[Operation]:
     found: list[Operation] = []
     for value in values:
         kind, owner = value.kind, value.owner
-        if kind is Kind.RESULT:
+        if kind is _RESULT:
             found.append(owner)  # type: ignore[arg-type]
         elif value.candidates:
             found += producers(value.candidates)
-        elif kind is Kind.SYMBOL and isinstance(owner, Operation) and (last := return_of(owner)):
+        elif kind is _SYMBOL and isinstance(owner, Operation) and (last := return_of(owner)):
             found.append(last)
     return found
 

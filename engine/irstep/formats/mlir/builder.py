@@ -86,7 +86,9 @@ class Builder:
                         continue
                     if (name := parts[1]) not in visible:
                         value = visible[name] = Value(module, name, type)
-                        block.append(Operation(module, operator, operands, (value,), piece, self.line))
+                        op = Operation(module, operator, operands, (value,), piece, self.line)
+                        op.parsed, op.parsed_text = syntax, piece
+                        block.append(op)
                         self.line += 1
                         continue
             self._take(kind, piece, parts, syntax)
@@ -141,6 +143,7 @@ class Builder:
             self._incomplete.append(block)
         else:
             op = Operation(self._module, self._operator(syntax), operands, (), piece, line)
+            op.parsed, op.parsed_text = syntax, piece
         block.append(op)
         if scopes.forward in operands:
             scopes.note_forward_uses(op, names)

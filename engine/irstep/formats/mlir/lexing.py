@@ -4,7 +4,8 @@ import re
 
 from irstep.ir.printer import indentation
 
-STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*"'
+STRING = r'"(?:0x\w{256}[^"]*+(?=">)|[^"\\\n]*+(?:\\.[^"\\\n]*+)*)"'
+"""The first branch is for weights in hex: looking for one character is several times faster than for one of three."""
 COMMENT = r"//[^\n]*+"
 SUFFIX = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
 VALUE = rf"%{SUFFIX}(?:#[0-9]+)?"

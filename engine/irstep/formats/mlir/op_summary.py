@@ -56,8 +56,9 @@ def syntaxes_of(op: Operation) -> list[PieceSyntax]:
 def code_of(op: Operation) -> tuple[PieceSyntax, str]:
     """The syntax of the op's first piece, and all the code after its operator, with `{}` for each region."""
     if not op.regions:
-        syntax = _syntax_of_text(op.text)
-        return syntax, syntax.code
+        if op.parsed_text is not op.text:
+            op.parsed, op.parsed_text = dissect(op.text)[1], op.text
+        return op.parsed, op.parsed.code
     syntaxes = syntaxes_of(op)
     return syntaxes[0], joined_code(syntaxes)
 
@@ -68,12 +69,6 @@ def joined_code(syntaxes: list[PieceSyntax]) -> str:
         return ""
     closer = ("}) : ..." if syntaxes[0].generic else "}") if syntaxes[-1].opens_region else ""
     return "".join([syntax.code for syntax in syntaxes]) + closer
-
-
-@lru_cache(maxsize=256)
-def _syntax_of_text(text: str) -> PieceSyntax:
-    """Cached, since rules and the picture ask several things of one op in a row."""
-    return dissect(text)[1]
 
 
 @lru_cache(maxsize=16_384)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from typing import TypeAlias
 
 from irstep.formats.mlir.lexing import SLOT, ParseError, skip_trivia
 from irstep.formats.mlir.name_slots import PieceSyntax, dissect, skeleton_of, split_names, syntax_of
@@ -34,6 +35,13 @@ class Piece(IntEnum):
 
 
 _NO_SYNTAX = PieceSyntax("")
+
+_Line: TypeAlias = tuple[Piece, PieceSyntax, str | None, str | None]
+"""A whole line's kind and syntax, and the brackets around the regions that it closes and opens."""
+_op_lines: dict[str, _Line] = {}
+"""The lines that start an op, by their skeletons. They are kept between texts, since the dumps of a run share most."""
+_MOST_OP_LINES = 8_192
+_LONGEST_KEPT_LINE = 4_000
 
 
 class _OpenRegions:
@@ -79,7 +87,9 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
     """
     regions = _OpenRegions()
     brackets = regions.brackets
-    known: dict[str, tuple[Piece, PieceSyntax, str | None, str | None]] = {}
+    if len(_op_lines) > _MOST_OP_LINES:
+        _op_lines.clear()
+    known: dict[str, _Line] = {}
     whole_line, plain_op = _WHOLE_LINE.match, Piece.OP
     syntax = _NO_SYNTAX
     while position < end:
@@ -96,7 +106,10 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
         elif line := whole_line(text, position, end):
             piece = line[0]
             parts = split_names(piece)
-            if seen := known.get(SLOT.join(parts[::2])) or known.get(skeleton := skeleton_of(parts)):
+            seen = known.get(SLOT.join(parts[::2])) or known.get(skeleton := skeleton_of(parts))
+            if not seen and (seen := _op_lines.get(skeleton)):
+                known[skeleton] = seen
+            if seen:
                 kind, syntax, closed, opened = seen
                 if kind is plain_op or closed in (None, brackets[-1]):
                     if kind is not plain_op:
@@ -115,6 +128,8 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
             regions.is_indented = is_indented(piece)
         if skeleton and line and stop == line.end() and syntax_of(skeleton) is syntax:
             known[skeleton] = kind, syntax, closed, opened
+            if kind in (Piece.OP, Piece.OPEN) and len(skeleton) < _LONGEST_KEPT_LINE:
+                _op_lines[skeleton] = known[skeleton]
         regions.follow(syntax, closed, opened, position)
         yield kind, piece, parts, syntax
         position = stop

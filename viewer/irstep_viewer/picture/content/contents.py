@@ -26,6 +26,8 @@ _ARITHMETIC = 2
 def contents_title(op: Operation) -> str:
     """The most telling operators in a fusion, call or dispatch, such as `add · mul · tanh`; empty for other ops."""
     inside = list(islice(_ops_run_by(op), _MOST_READ + 1))
+    if not inside:
+        return ""
     weights = dict(_weighed(inner) for inner in inside)
     least = min(max(weights.values(), default=0), _ARITHMETIC)
     names = sorted((name for name, weight in weights.items() if weight and weight >= least), key=lambda n: -weights[n])

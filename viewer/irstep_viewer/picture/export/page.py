@@ -17,7 +17,7 @@ from irstep_viewer.picture.export.render import captioned
 from irstep_viewer.picture.export.svg import document, escape, group
 from irstep_viewer.picture.scene import SIDES, Scene
 from irstep_viewer.picture.text.cells import cell_group
-from irstep_viewer.picture.text.passes import text_scene
+from irstep_viewer.picture.text.scene import text_scene
 from irstep_viewer.picture.text.step_text import SIGNS, IrTextModel, word_diff
 from irstep_viewer.picture.text.wrapping import without_source_folders
 from irstep_viewer.picture.theme import Theme

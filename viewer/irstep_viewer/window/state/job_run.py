@@ -6,7 +6,6 @@ from collections.abc import Callable
 from enum import Enum
 from functools import partial
 from threading import Event as ThreadEvent
-from threading import Thread
 from typing import TypeAlias
 
 from msgspec import msgpack
@@ -18,6 +17,7 @@ from irstep.jobs import Job, Plan, plan
 from irstep.trace import CheckSummary, Cursor, Event, Finding, PassRecord, Trace
 from irstep.trace.history import index_steps
 from irstep_viewer.collector import long_lived
+from irstep_viewer.window.state.stoppable_thread import StoppableThread
 from irstep_viewer.window.worker.client import Worker
 from irstep_viewer.window.worker.protocol import error_line
 from irstep_viewer.window.worker.tracing import read_and_freeze, stream_trace
@@ -62,7 +62,7 @@ class JobRun:
         self._on_change = on_change
         self._worker = Worker()
         self._module_posted = ThreadEvent()
-        Thread(target=self._read, daemon=True).start()
+        self._reader = StoppableThread(self._read)
 
     @property
     def busy(self) -> bool:
@@ -160,7 +160,9 @@ class JobRun:
         if not self.busy:
             return
         self.phase, self.error = phase, error
+        self._reader.stop()
         self._worker.end()
+        self._module_posted.set()
         self._on_change(self)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases
@@ -40,7 +40,7 @@ class _Fingerprint:
         return normalized(self._text, self._aliases)
 
     def is_same(self, other: "_Fingerprint") -> bool:
-        return self.lines == other.lines and self._normalized == other._normalized
+        return self is other or (self.lines.items() == other.lines.items() and self._normalized == other._normalized)
 
     def distance(self, other: "_Fingerprint") -> _Distance:
         """How far this text is from an earlier one."""
@@ -48,6 +48,10 @@ class _Fingerprint:
         # Passes keep or drop lines more often than they write new ones.
         weighted = _NEW_LINE_WEIGHT * (self.lines - other.lines).total() + (other.lines - self.lines).total()
         return _Distance(not self.is_same(other), share_no_symbol, self.header != other.header, weighted)
+
+
+_fingerprint = lru_cache(maxsize=64)(_Fingerprint)
+"""Most passes change nothing, so the same few texts come again and again."""
 
 
 @dataclass
@@ -119,10 +123,10 @@ class AnchorFinder:
 
         Threads and `after-change` upset the order, so a text that is clearly closer wins over it.
         """
-        shown, expected = _Fingerprint(dump.op_text, NO_ALIASES), self._next_in_order(dump, module)
+        shown, expected = _fingerprint(dump.op_text, NO_ALIASES), self._next_in_order(dump, module)
         for anchor in anchors:
             if anchor not in self._fingerprints:
-                self._fingerprints[anchor] = _Fingerprint(module.get(anchor), module.aliases)
+                self._fingerprints[anchor] = _fingerprint(module.get(anchor), module.aliases)
         distances = {anchor: shown.distance(self._fingerprints[anchor]) for anchor in anchors}
 
         named, counts = module.named(dump), self._sequence_of(dump)[0].visits
@@ -159,8 +163,8 @@ class AnchorFinder:
 
 def most_similar(dump: Dump, others: list[Dump]) -> Dump:
     """The first of the others that differs least from the dump. A guess is marked on the dump."""
-    shown = _Fingerprint(dump.op_text, NO_ALIASES)
-    fingerprints = {other: _Fingerprint(other.op_text, NO_ALIASES) for other in others}
+    shown = _fingerprint(dump.op_text, NO_ALIASES)
+    fingerprints = {other: _fingerprint(other.op_text, NO_ALIASES) for other in others}
     chosen = min(others, key=lambda other: shown.distance(fingerprints[other]))
     rivals = [shown.distance(each) for each in fingerprints.values() if not each.is_same(fingerprints[chosen])]
     dump.is_guessed |= not _is_clear(shown.distance(fingerprints[chosen]), rivals, is_in_order=False)
