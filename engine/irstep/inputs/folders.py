@@ -79,7 +79,7 @@ def series_in_files(members: Sequence[Member], folder: str, first: TextFile | No
     """A compiler's dumps in their order; failing that, each IR or log among a few loose files."""
     paired = sorted(((member.text_file(), member) for member in members), key=lambda pair: pair[0].name)
     files = [file for file, _ in paired]
-    if runs := series_in_recording(files, lambda log: series_in_text(log.read(), log.file, first)):
+    if runs := series_in_recording(files, first):
         return runs
     for format in all_formats():
         if runs := format.sort_dumps(files, first):

@@ -1,7 +1,7 @@
 """The directory that `irstep record` fills: a numbered folder for each process and format, and a manifest."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
@@ -9,12 +9,16 @@ from pathlib import Path
 import msgspec
 
 from irstep.errors import InputError
+from irstep.inputs.streams import opened, shown
+from irstep.inputs.texts import series_in_text, text_of
 from irstep.ir.dumps import Series, TextFile
 from irstep.ir.reruns import RERUNS_FILE, StoredReruns
 from irstep.output import write_atomically
 from irstep.registry import all_formats, find_format
 
 MANIFEST = "irstep-recording.json"
+_opened_early: dict[tuple[str, int], list[Series]] = {}
+"""The series of the log that a recorder has opened last, by its file and the hash of its text."""
 
 
 class Manifest(msgspec.Struct):
@@ -28,7 +32,23 @@ def write_manifest(root: Path, manifest: Manifest) -> None:
     write_atomically(root / MANIFEST, msgspec.json.encode(manifest))
 
 
-def series_in_recording(files: Sequence[TextFile], open_log: Callable[[TextFile], list[Series]]) -> list[Series]:
+def open_log_early(log: Path) -> list[Series]:
+    """The series of a log whose recording is not finished. Opening that recording next does not read them again."""
+    with opened(str(log)) as content:
+        text = text_of(content)
+    # The folders are numbered when the recording ends. A command that names a tool has only this one.
+    file = shown(str(log.parent.with_name(f"1-{log.parent.name.rpartition('-')[2]}") / log.name))
+    forget_early_log()
+    found = _opened_early[file, hash(text)] = series_in_text(text, file, None)
+    return found
+
+
+def forget_early_log() -> None:
+    """Free what `open_log_early` keeps, if another process is to open the recording."""
+    _opened_early.clear()
+
+
+def series_in_recording(files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
     """The series of all processes, the largest main series first; none if the files are not a recording."""
     manifest = next((file for file in files if file.name.rpartition("/")[2] == MANIFEST), None)
     if manifest is None:
@@ -42,7 +62,9 @@ def series_in_recording(files: Sequence[TextFile], open_log: Callable[[TextFile]
         try:
             logs = [file for file in members if file.name.endswith(".log")]
             dumps = next(filter(None, (format.sort_dumps(members, None) for format in all_formats())), None)
-            found += [dumps] if dumps else [_named_after(log, _with_reruns(open_log(log), members)) for log in logs]
+            found += (
+                [dumps] if dumps else [_named_after(log, _with_reruns(_open_log(log, first), members)) for log in logs]
+            )
         except InputError as error:
             errors.append(error)
     found = _with_distinct_names(found)
@@ -52,6 +74,12 @@ def series_in_recording(files: Sequence[TextFile], open_log: Callable[[TextFile]
         found.sort(key=lambda runs: -_size(runs[0]))
     main, *others = [series for runs in found for series in runs]
     return [replace(main, failure=failure), *others]
+
+
+def _open_log(log: TextFile, first: TextFile | None) -> list[Series]:
+    text = log.read()
+    early = _opened_early.pop((log.file, hash(text)), None) if _opened_early and not first else None
+    return early or series_in_text(text, log.file, first)
 
 
 def _folders(files: Sequence[TextFile], top: str) -> list[list[TextFile]]:

@@ -182,6 +182,36 @@ def test_the_last_try_of_a_pass_counts_if_it_succeeded(tmp_path):
     assert patterns(recorded(tmp_path, text, "--canonicalize").trace) == ["FoldSelfCopy"]
 
 
+def test_a_last_pattern_that_forwards_a_value_is_told_from_an_erasure(tmp_path):
+    text = """func.func @f(%n: index, %t: tensor<?xf32>) -> index {
+      %c0 = arith.constant 0 : index
+      %e = tensor.empty(%n) : tensor<?xf32>
+      %forwarded = tensor.dim %e, %c0 : tensor<?xf32>
+      return %forwarded : index
+    }"""
+    pipeline = "--pass-pipeline=builtin.module(func.func(resolve-ranked-shaped-type-result-dims))"
+    trace = recorded(tmp_path, text + text.replace("@f", "@g"), pipeline).trace
+    assert [len(patterns(trace, record)) for record in trace.passes] == [1, 1]
+    assert not trace.findings
+
+
+def test_folds_do_not_count_as_reported(tmp_path):
+    trace = recorded(tmp_path, ONE, "--canonicalize").trace
+    assert len(trace.steps) > trace.passes[0].end.reported == 2
+    assert trace.passes[0].start.note == "The compiler reported 2 rewrites."
+
+
+def test_each_step_in_a_module_of_many_functions_has_the_compilers_text(tmp_path):
+    text = CALLER + "".join(SUMS.replace("NAME", name) for name in "fgh")
+    cursor = recorded(tmp_path, text, "--canonicalize")
+    exact = [n for n, step in enumerate(cursor.trace.steps, 1) if step.rule in BOTH]
+    assert patterns(cursor.trace) == BOTH * 3 and not cursor.trace.findings
+    for count, number in enumerate(exact, 1):
+        flag = f"--canonicalize=max-iterations=1 region-simplify=disabled max-num-rewrites={count}"
+        cursor.seek(number)
+        assert text_at(cursor) == subprocess.check_output([opt(), flag], input=text, text=True).strip()
+
+
 def test_an_op_inside_its_parents_line_does_not_stop_the_recording(tmp_path):
     masked = """func.func @m(%m: vector<2xi1>, %v: vector<2xf32>) -> f32 {
       %0 = vector.mask %m { vector.reduction <add>, %v : vector<2xf32> into f32 } : vector<2xi1> -> f32

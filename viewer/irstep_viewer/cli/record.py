@@ -68,9 +68,11 @@ def _save(job: Job, output: str, numbers: NumbersOptions | None, weights: bool) 
 
 
 def _open(job: Job, numbers: NumbersOptions | None, weights: bool) -> int:
+    from irstep.inputs.recordings import forget_early_log
     from irstep_viewer.window.launch import launch
 
     if numbers is None:
+        forget_early_log()
         return launch(job)
     with TemporaryDirectory(prefix="irstep-") as folder:
         file = str(Path(folder, "recorded.irstep"))

@@ -44,6 +44,8 @@ class LoggedPass(Struct):
     """That of the op which the pass ran on."""
     place: int = 0
     """How many passes had started before it in its nested pipeline, on this op or on others."""
+    earlier_tries: int = 0
+    """How many tries those had made."""
     tries: list[Try] = []
     iterations: int = 0
 
@@ -80,7 +82,10 @@ def read_action_log(text: str) -> list[LoggedPass]:
             visits.clear()
             first_nested = first_nested if under_way else len(passes)
             if entry.startswith(_PASS) and not entry.startswith(_PASS + _ADAPTOR):
-                passes.append(LoggedPass(location_at_end(subject), len(passes) - first_nested))
+                earlier = passes[first_nested:]
+                passes.append(
+                    LoggedPass(location_at_end(subject), len(earlier), sum(len(one.tries) for one in earlier))
+                )
             elif passes:
                 passes[-1].iterations = max(passes[-1].iterations, iteration)
         under_way.append("conversion" if entry.startswith("apply-conversion") else "other")

@@ -13,14 +13,16 @@ import msgspec
 
 from irstep.errors import IrstepError
 from irstep.formats.mlir.reruns.rerunner import Limits, Reruns, tools_cpu_seconds
-from irstep.inputs import open_input
+from irstep.inputs.recordings import open_log_early
 from irstep.ir.dumps import Series
 from irstep.ir.reruns import RERUNS_FILE, Rerun, StoredReruns, changing_passes
 from irstep.output import write_atomically
 
 _LINES_FOR_FREE = 16_000
 """About two seconds of work. Beyond that, reruns get a share of what the dumps themselves cost."""
-_LIMITS = Limits(lines_per_pass=1_500, lines=_LINES_FOR_FREE, cpu_seconds=1.2, seconds=60, are_final=False)
+_LIMITS = Limits(
+    lines_per_pass=1_500, lines=_LINES_FOR_FREE, doubtful_tries=8, cpu_seconds=1.5, seconds=60, are_final=False
+)
 _QUERY_SECONDS = 30
 _LARGEST_SCRIPT = 2_000
 _OPTION = re.compile(r"^  --?(\w[\w.-]*)(\[?[= ]<)?", re.M)
@@ -41,8 +43,8 @@ class _Command(NamedTuple):
 
 def rerun_recorded_passes(command: Sequence[str], log: Path) -> None:
     """Store the reruns of a log's passes beside it. `command` starts with the tool, and has no response files."""
-    found = [series for series in open_input(str(log)) if isinstance(series, Series)]
-    cpu_seconds = _LIMITS.cpu_seconds + tools_cpu_seconds() / 4
+    found = open_log_early(log)
+    cpu_seconds = _LIMITS.cpu_seconds + tools_cpu_seconds() * 3 / 4
     try:
         split = _split(command)
         found = [_with_options(series, _pipeline(split)) for series in found]
@@ -51,9 +53,7 @@ def rerun_recorded_passes(command: Sequence[str], log: Path) -> None:
         for series, passes in zip(found, wanted, strict=True):
             changes = (series.passes[one.number].excerpt or one.after.read() for one in passes)
             lines = sum((change if isinstance(change, str) else change.new).count("\n") for change in changes)
-            limits = replace(
-                _LIMITS, lines=_LINES_FOR_FREE // len(found) + lines // 2, cpu_seconds=cpu_seconds / len(found)
-            )
+            limits = replace(_LIMITS, lines=_LINES_FOR_FREE // len(found) + lines, cpu_seconds=cpu_seconds / len(found))
             names = [dumped.name for dumped in series.passes]
             reruns.append(Reruns(split.tool, names, limits, lambda text: None).run(passes))
         stored = StoredReruns(split.tool, reruns)

@@ -38,7 +38,7 @@ class RerunReports(PassReports):
         ops = LocatedOps(result, old, _anchor(after, result.anchor[1]))
         if result.conversion:
             return stepwise_reports(result, ops, LaterIR(old, result))
-        reports = list(tied_reports(result.tries, ops))
+        reports = list(tied_reports(result, ops))
         self._origins = {op: place for op, place in ops.origins.items() if not op.regions or _symbol(op) is None}
         return reports
 

@@ -16,6 +16,7 @@ from irstep.errors import IrstepError
 from irstep.formats.mlir.reruns.anchors import DumpText, Span, possible_anchors, with_printed_anchor
 from irstep.formats.mlir.reruns.canonicalize import NAME, Canonicalization, can_stop_after_each_pattern, collect_states
 from irstep.formats.mlir.reruns.conversions import Conversion, conversion_states, roots_to_separate
+from irstep.formats.mlir.reruns.last_tries import doubtful_tries, has_applied
 from irstep.formats.mlir.reruns.printed import without_locations
 from irstep.formats.mlir.reruns.results import Result
 from irstep.formats.mlir.reruns.tool import Answer, OutOfTimeError, Request, Tool
@@ -48,6 +49,8 @@ class Limits:
     lines_per_pass: int
     lines: int
     """For all passes together. A pass costs its lines once for the log, and again for each state."""
+    doubtful_tries: int
+    """How many tries are looked into, each of which takes one or two processes."""
     cpu_seconds: float
     """No further group of passes is started once the tool has used this much."""
     seconds: float
@@ -56,7 +59,9 @@ class Limits:
     """Whether a pass beyond the limits is not worth another try."""
 
 
-ON_REQUEST = Limits(lines_per_pass=20_000, lines=400_000, cpu_seconds=3_600, seconds=3_600, are_final=True)
+ON_REQUEST = Limits(
+    lines_per_pass=20_000, lines=400_000, doubtful_tries=200, cpu_seconds=3_600, seconds=3_600, are_final=True
+)
 
 
 @dataclass(eq=False)
@@ -102,7 +107,7 @@ class Reruns:
     ) -> None:
         self._command, self._limits, self._progress = command, limits, progress
         self._others = [name for name in dict.fromkeys(others) if _PASS_NAME.fullmatch(name) and NAME not in name]
-        self._lines_left = limits.lines
+        self._lines_left, self._doubts_left = limits.lines, limits.doubtful_tries
         self._dump_text = lru_cache(_PASSES_PER_GROUP)(DumpText)
         self._notes: dict[int, str] = {}
         self._results: dict[int, Result] = {}
@@ -187,12 +192,14 @@ class Reruns:
         _drop_needless_loaders(tool, stoppable)
         runs = {attempt: self._canonicalization(attempt, answer) for attempt, answer in stoppable}
         conversions = self._conversions(tied)
-        with ThreadPoolExecutor(1) as pool:
-            separating = pool.submit(self._separate_roots, tool, conversions)
+        with ThreadPoolExecutor(2) as pool:
+            others = [pool.submit(self._separate_roots, tool, conversions)]
+            others += [pool.submit(self._settle_doubt, tool, *doubt) for doubt in self._doubts(tied)]
             collect_states(tool, [run for run in runs.values() if not run.is_too_large], self._progress)
             for attempt, answer in stoppable:
                 self._keep_states(attempt.dumped.number, _result(attempt, answer), runs[attempt])
-            separating.result()
+            for other in others:
+                other.result()
 
     def _conversions(self, tied: Sequence[tuple[_Attempt, Answer]]) -> dict[int, Conversion]:
         """The conversions whose roots are to be taken one by one, as far as the limits allow."""
@@ -209,6 +216,19 @@ class Reruns:
         with suppress(IrstepError):  # older tools lack a switch that this needs
             for number, states in zip(conversions, conversion_states(tool, list(conversions.values())), strict=True):
                 self._results[number].conversion = states
+
+    def _doubts(self, tied: Sequence[tuple[_Attempt, Answer]]) -> Iterator[tuple[_Attempt, Answer, int]]:
+        """The tries whose success takes further runs to tell, as far as the limits allow."""
+        for attempt, answer in tied:
+            for index in doubtful_tries(answer.logs[0].tries, answer.before, answer.after[-1]):
+                if self._doubts_left:
+                    self._doubts_left -= 1
+                    yield attempt, answer, index
+
+    def _settle_doubt(self, tool: Tool, attempt: _Attempt, answer: Answer, index: int) -> None:
+        with suppress(IrstepError):  # the tool may lack the debug counter
+            if has_applied(tool, attempt.located(answer), answer.logs[0], index):
+                self._results[attempt.dumped.number].applied.append(answer.logs[0].tries[index].visit)
 
     def _canonicalization(self, attempt: _Attempt, answer: Answer) -> Canonicalization:
         most = self._lines_left // attempt.lines

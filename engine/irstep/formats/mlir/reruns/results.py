@@ -38,4 +38,6 @@ class Result(Struct, omit_defaults=True):
     """For `canonicalize`: the rounds that changed something."""
     conversion: list[State] = []
     """For a conversion whose roots were taken one by one: the IR between them."""
+    applied: list[int] = []
+    """The `Try.visit` of each try that further runs have shown to succeed."""
     caveat: str = ""

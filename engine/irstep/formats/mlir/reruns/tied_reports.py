@@ -19,10 +19,10 @@ from irstep.ir.reports import FailedTry, Report, Rewrite
 NO_REASON = "The pattern was tried here and did not apply. A release build of MLIR does not say why."
 
 
-def tied_reports(tries: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
+def tied_reports(result: Result, ops: LocatedOps) -> Iterator[Report]:
     """A rewrite for each try that must have succeeded, and a failed try for each that cannot have."""
-    visits = visits_of(tries)
-    succeeded = _successes(visits, ops)
+    visits = visits_of(result.tries)
+    succeeded = _successes(visits, ops).union(result.applied)
     owners = ops.owners([visit[0] for visit in visits if visit[0].visit in succeeded])
     rewritten: set[str] = set()
     refused: set[tuple[str, Operation]] = set()
