@@ -60,7 +60,8 @@ class _LogReader:
             elif isinstance(event, events.Start):
                 groups, state = (event.phase,) if event.phase else (), self._state
                 reports, error = self._read_pass(remaining)
-                after = None if error else self._dump(event.name)
+                # A pass that failed still shows what it had done by then.
+                after = None if error and self._state == state else self._dump(event.name)
                 if after and self._state != state and reports is None:
                     reports = self._as_one_step(event.name, state, after)
                 self._passes.append(
@@ -79,10 +80,11 @@ class _LogReader:
 
     def _read_pass(self, remaining: Iterable[events.Event]) -> tuple[PassReports | None, str]:
         """The reports up to the end of a pass, and its error if it failed."""
-        patterns, fusions, is_ahead = PatternReports(), None, False
+        patterns, fusions, is_ahead, error = PatternReports(), None, False, _UNFINISHED
         for event in remaining:
             if isinstance(event, events.End):
-                return fusions or (patterns if patterns.reports else None), event.error
+                error = event.error
+                break
             if isinstance(event, events.Change):
                 self._state, is_ahead = self._texts.add(event.nodes), True
             elif isinstance(event, events.Misses):
@@ -97,4 +99,4 @@ class _LogReader:
             elif isinstance(event, events.Fusions):
                 fusions = FusionReports(event, self._remarks)
                 self._remarks = fusions.remarks()
-        return None, _UNFINISHED
+        return fusions or (patterns if patterns.reports else None), error

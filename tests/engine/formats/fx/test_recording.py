@@ -1,0 +1,122 @@
+"""`record`, `check --numbers` and `reduce --numbers` on the real PyTorch."""
+
+import subprocess
+from collections import Counter
+
+import pytest
+
+import irstep
+from compilers import TESTS, python_with
+from examples import irstep_command
+from irstep import trace_file
+from irstep.inputs import open_input
+from irstep.record import record
+from irstep_assets import EXAMPLES
+
+PROGRAMS = TESTS / "fixtures" / "torch"
+CHANGED_FAILURES = """
+import torch
+from torch._inductor import pattern_matcher
+pattern_matcher.FailedMatch.__init__ = lambda self, *args, **kwargs: None
+print(torch.compile(lambda x: (x @ x).t().t() @ x)(torch.ones(2, 2)))
+"""
+GRAPH = """
+class GraphModule(torch.nn.Module):
+    def forward(self, x: "f32[2]"):
+        neg: "f32[2]" = torch.ops.aten.neg.default(x)
+        unused: "f32[2]" = torch.ops.aten.exp.default(x)
+        other = {}
+        return (neg, other)
+"""
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def recorded(program, *arguments):
+    command = [python_with("torch"), PROGRAMS / program, *arguments]
+    irstep_command("record", "--numbers", "-o", "run.irstep", "--", *command)
+    return {trace.name: trace for trace in trace_file.load("run.irstep")}
+
+
+def rewrites(traces):
+    return Counter(step.rule for trace in traces.values() for step in trace.steps if step.origin == "recorded")
+
+
+def guilty(traces):
+    return [trace.step(one.step).rule for trace in traces.values() for one in trace.findings if one.kind == "numbers"]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected", "wrong"),
+    [
+        ("block.py infer", {"_sfdp_pattern_11_inference": 1, "fuse": 6}, []),
+        ("block.py train", {"_sfdp_pattern_11_training": 1, "pointless_permute_pair": 4, "fuse": 13}, []),
+        ("custom_rule.py", {"double_neg": 1, "log_sum_exp": 1}, ["log_sum_exp"]),
+        ("permuted_key.py", {"_sfdp_pattern_28_inference": 1}, ["_sfdp_pattern_28_inference"]),
+        ("fx_passes.py", {"swish": 2}, []),
+    ],
+)
+def test_the_rewrites_are_named_and_so_is_the_guilty_one(command, expected, wrong):
+    traces = recorded(*command.split())
+    assert (rewrites(traces), guilty(traces)) == (expected, wrong)
+    for trace in (trace for trace in traces.values() if trace.steps):
+        assert "on the arguments that the program had" in trace.summaries[0].sentence
+
+
+def test_subgraphs_symbols_freezing_and_a_failing_pass():
+    traces = recorded("hard_cases.py")
+    assert guilty(traces) == []
+    for name in ("inference_0", "inference_1", "inference_2", "pre_grad_4"):
+        assert traces[name].summaries[0].sentence.startswith("The numbers are identical")
+    assert {record.start.target for record in traces["inference_0"].passes} == {"", "true_graph_0", "false_graph_0"}
+    assert "draws random numbers" in traces["inference_3"].findings[0].message
+    assert rewrites({"": traces["frozen_5"]})["folded_op"] == 4
+    assert traces["inference_7"].passes[-1].end.diagnostic == "ValueError: no such node"
+
+
+def test_a_cached_graph_is_recorded_and_the_program_prints_the_same(capfd):
+    command = [python_with("torch"), str(PROGRAMS / "permuted_key.py")]
+    alone = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
+    with record(command, passes_only=True) as (status, path):
+        trace = irstep.load(path).trace
+    assert (status, *capfd.readouterr()) == (0, alone.stdout, alone.stderr)
+    assert trace.pass_of(1).name == "pass_pattern_0"
+    assert {step.origin for step in trace.steps} == {"observed"}
+
+
+def test_a_hook_that_fails_leaves_the_program_and_the_other_hooks_running(capfd):
+    with record([python_with("torch"), "-c", CHANGED_FAILURES]) as (status, path):
+        assert "pointless_permute_pair" in [step.rule for step in irstep.load(path).trace.steps]
+        assert [series.name for series in open_input(path)] == ["inference_0", "pre_grad_0"]
+    out, err = capfd.readouterr()
+    assert (status, out.split()[0], err.count("may not have been recorded")) == (0, "tensor([[4.,", 1)
+    assert "the reasons why patterns did not match may not have been recorded: AttributeError" in err
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "torch.save(x, 'written')",
+        "torch.os.mkdir('written')",
+        "torch.ops.aten.from_file.default('written', True, 4)",
+        "torch.ops.aten.add.Tensor(x, open('written', 'w'))",
+        "operator.methodcaller('numpy')",
+        "x.__class__",
+    ],
+)
+def test_only_tensor_operators_are_run(call, tmp_path):
+    cursor = irstep.run(irstep.parse(GRAPH.format(call)), "dce")
+    (finding,) = irstep.check_numbers(cursor, python=python_with("torch"))
+    assert not finding.checked
+    assert finding.message.startswith("not checked: other: ")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_example_is_checked_again_and_reduced(tmp_path):
+    (example,) = (example.path for example in EXAMPLES if example.file == "torch_wrong_attention.irstep")
+    irstep_command("reduce", example, "--numbers", "--python", python_with("torch"), "-o", "small.py")
+    text = (tmp_path / "small.py").read_text()
+    assert "[0, 2, 3, 1]" in text and "addmm" not in text
