@@ -40,7 +40,7 @@ class ChildPython:
         call = {"script": script, "inputs": inputs, "results": results, "sets": len(input_sets), "request": request}
         reply = self._ask(json.dumps(call, default=str))
         if "missing" in reply:
-            advice = f"install it there with `pip install {packages}`, or name another Python with --python"
+            advice = f"install it there with `pip install {packages}`, or name another Python with --python or F7"
             raise IrstepError(f"{self._python} lacks the runtime ({reply['missing']}): {advice}")
         if "error" in reply:
             raise NotRunnableError(shortened(" ".join(reply["error"].split()), _LONGEST_CAUSE))

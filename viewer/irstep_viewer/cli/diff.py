@@ -21,8 +21,8 @@ _TALLIES_LISTED = 8
 
 
 @click.command("diff")
-@click.argument("a", type=click.Path(readable=False))
-@click.argument("b", type=click.Path(readable=False), required=False)
+@click.argument("a", type=options.INPUT)
+@click.argument("b", type=options.INPUT, required=False)
 @click.option("--from", "old", metavar="NAME", help="The snapshot of A to compare.")
 @click.option("--to", "new", metavar="NAME", help="The snapshot of B, or of A, to compare it with.")
 @options.series
