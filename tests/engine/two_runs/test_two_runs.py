@@ -121,3 +121,9 @@ def test_the_command_names_the_pass_and_draws_it(tmp_path):
 def test_runs_of_two_formats_are_refused():
     other = fixture_files("paddle/logs/pm*.log")[0]
     assert "but" in irstep_command("diff", MATMUL_LOWERING, other, status=2).stderr
+
+
+def test_binary_irs_are_shown_as_text(tmp_path):
+    irstep_command("run", "example:onnx_encoder", "-p", "dce", "--trace", tmp_path / "other.irstep")
+    irstep_command("diff", "example:onnx_run", tmp_path / "other.irstep", "--text", "-o", tmp_path / "d.svg", status=1)
+    assert "opset_import" in (tmp_path / "d.svg").read_text()

@@ -56,7 +56,8 @@ class Listing:
             if type(piece) is Region:
                 ends[piece.owner] = len(entries) + (bool(text) and unfinished is None)
             # Printing may give text to an implicit op, or add lines to a header.
-            if not text or (count > 1 and type(piece) is Operation and (piece.regions or lines_vary)):
+            is_long = count > 1 and type(piece) is Operation and (piece.regions or lines_vary)
+            if not text or is_long or (lines_vary and text[-1] != "\n"):
                 if not (text := fill(piece)):
                     continue
                 count = text.count("\n")

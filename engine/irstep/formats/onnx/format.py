@@ -60,6 +60,7 @@ class Onnx(Format):
     name = "onnx"
     title = "ONNX"
     suffix = ".onnx"
+    fill_changes_lines = True
     has_fixed_operand_types = False
     binary = _ModelFile()
     checks = lazy_part("irstep.formats.onnx.checks:CHECKS")
