@@ -1,53 +1,59 @@
-import os
-import platform
-import re
-from pathlib import Path
+import sys
+import time
+import traceback
 
 import click
 
-from benchmarks import engine_rows, overview_rows, pass_rows, recorded_rows, window_rows
-from benchmarks.inputs import CORPUS, ROOT
+from benchmarks import engine_rows, overview_rows, pass_rows, recorded_rows, run_rows, window_rows
+from benchmarks.inputs import CORPUS
+from benchmarks.page import HEADER, line_of, write_table
 
 GROUPS = {
-    "open": window_rows.opening,
-    "svg": engine_rows.whole_svg,
-    "read": engine_rows.reading,
-    "passes": engine_rows.passes,
-    "step": window_rows.stepping,
-    "pan": window_rows.panning,
-    "run": engine_rows.real_run,
-    "recorded": recorded_rows.rows,
-    "overview": overview_rows.rows,
-    "pass": pass_rows.rows,
-    "shapes": engine_rows.odd_shapes,
-    "interfaces": engine_rows.interfaces,
+    "open": ("Opening", window_rows.opening),
+    "read": ("Reading", engine_rows.reading),
+    "svg": ("Exporting", engine_rows.whole_svg),
+    "passes": ("irstep's passes", engine_rows.passes),
+    "step": ("Stepping", window_rows.stepping),
+    "pan": ("Panning", window_rows.panning),
+    "overview": ("The overview", overview_rows.rows),
+    "pass": ("A whole pass", pass_rows.rows),
+    "run": ("A run of MindSpore", engine_rows.real_run),
+    "long": ("Long runs", run_rows.long_runs),
+    "weights": ("Large weights", run_rows.weights),
+    "interfaces": ("Window, command and Python", engine_rows.interfaces),
+    "shapes": ("Odd shapes", engine_rows.odd_shapes),
+    "recorded": ("Recording", recorded_rows.rows),
 }
+_ON_REQUEST = ("shapes", "recorded")
 
 
 @click.command()
 @click.argument("groups", nargs=-1, type=click.Choice(list(GROUPS)))
-def main(groups: tuple[str, ...]) -> None:
+@click.option("--print-only", is_flag=True, help="Leave docs/performance.md alone.")
+def main(groups: tuple[str, ...], print_only: bool) -> None:
+    """Measure the GROUPS, or all but shapes and recorded, and replace their tables in docs/performance.md.
+
+    A group that fails keeps its old table, and the others still run.
+    """
     if not CORPUS.is_dir():
         raise click.ClickException("the corpus must lie beside the checkout, in ../shared")
-    lines = ["| What | irstep | Against | Ratio | Target | Met |", "|---|---|---|---|---|---|"]
-    print(*lines, sep="\n")
-    for group in groups or GROUPS:
-        for row in GROUPS[group]():
-            lines.append(f"| {' | '.join(row)} |")
-            print(lines[-1], flush=True)
-    if not groups:
-        page = ROOT / "docs" / "performance.md"
-        table = "\n".join([_machine(), "", *lines])
-        marked = r"(?s)(<!-- figures -->\n).*(<!-- end of figures -->)"
-        page.write_text(
-            re.sub(marked, lambda found: f"{found[1]}{table}\n{found[2]}", page.read_text("utf-8")), "utf-8"
-        )
-
-
-def _machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    processor = model[1] if model else platform.machine()
-    return f"Measured on {os.cpu_count()} cores of an {processor}, with Python {platform.python_version()}."
+    failed = []
+    print(HEADER)
+    for group in groups or [group for group in GROUPS if group not in _ON_REQUEST]:
+        (title, measure), rows, start = GROUPS[group], [], time.perf_counter()
+        try:
+            for row in measure():
+                rows.append(row)
+                print(line_of(row), flush=True)
+        except Exception:
+            traceback.print_exc()
+            failed.append(group)
+            continue
+        print(f"{group} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
+        if not print_only:
+            write_table(title, rows, [title for title, _ in GROUPS.values()])
+    if failed:
+        raise click.ClickException(f"these groups failed: {' '.join(failed)}")
 
 
 main()

@@ -8,10 +8,14 @@ from pathlib import Path
 import irstep
 from benchmarks import inputs
 from benchmarks.inputs import CORPUS, SCRATCH, TOOLS, dump_directory, training_step, unpacked
-from benchmarks.measure import IRSTEP, PEERS_PYTHON, Row, at_most_times, faster, met, shown, timed, wall
+from benchmarks.measure import IRSTEP, PEERS_PYTHON, RUNS, Row, at_most_times, faster, met, shown, timed, wall, within
 from benchmarks.window_rows import LAYERS_20K, first_picture
 
-_READ = "import irstep.formats; list(irstep.formats.all_formats())", "cursor = irstep.load(path)"
+_READ = "import irstep.registry; list(irstep.registry.all_formats())", "cursor = irstep.load(path)"
+_INFO = (
+    f"{_READ[0]}; import contextlib, io, irstep_viewer.cli.info; from irstep_viewer.cli import main",
+    "with contextlib.redirect_stdout(io.StringIO()): main(['info', path], standalone_mode=False)",
+)
 _XDSL = """
 from xdsl.context import Context
 from xdsl.dialects import arith, builtin, func
@@ -33,25 +37,27 @@ for file in pathlib.Path(path).rglob("*.ir"):
 
 
 def whole_svg() -> Iterator[Row]:
-    def export(path: Path, runs: int = 3) -> float:
+    def export(path: Path, runs: int = RUNS) -> float:
         return wall(IRSTEP, "export", path, "-o", SCRATCH / "whole.svg", runs=runs)
 
     small, plain = unpacked("train_1k.mlir"), SCRATCH / "plain.dot"
     plain.write_text(_plain_dot(small))
-    yield faster("Whole-graph SVG, 720 ops", export(small), "dot", wall("dot", "-Tsvg", plain, runs=1), 10)
-    large, medium = export(unpacked("train_100k.mlir"), 1), export(unpacked("train_5k.mlir"))
-    yield at_most_times("Whole-graph SVG, 100k ops", large, "at 5k", medium, 20.5)
+    yield faster("Whole-graph SVG, 720 ops", export(small), "dot", wall("dot", "-Tsvg", plain), 7)
+    yield within("Whole-graph SVG, 100k ops", export(unpacked("train_100k.mlir"), 1), 5)
 
 
 def reading() -> Iterator[Row]:
     generic = training_step(LAYERS_20K).with_suffix(".generic.mlir")
     xdsl = timed(_XDSL, "module = parse()", generic, python=PEERS_PYTHON, runs=1)
-    yield faster("Read generic StableHLO, 20k ops", timed(*_READ, generic), "xdsl", xdsl, 70)
+    yield faster("Read generic StableHLO, 20k ops", timed(*_READ, generic, runs=1), "xdsl", xdsl, 70)
     forms = [timed(*_READ, unpacked(f"train_100k{form}.mlir")) for form in ("", ".generic")]
     yield at_most_times("Read custom StableHLO, 100k ops", forms[0], "generic", forms[1], 2)
     dump = unpacked("transformer_44k.before.ir")
     ours = timed(*_READ, dump)
     yield faster("Read MindSpore, 44k ops (47 MB)", ours, "canon.py", timed(_CANON, "g = canon.read(path)", dump), 8)
+    medium = unpacked("transformer_44k.after.ir")
+    info, canon = timed(*_INFO, medium), timed(_CANON, "g = canon.read(path)", medium)
+    yield faster("`irstep info` on MindSpore, 18k ops, less start-up", info, "canon.py", canon, 8)
     for title, path in (("PIR", CORPUS / "paddle/transformer_train_5k.pir"), ("HLO", unpacked("train.after.hlo"))):
         rate = timed(*_READ, path) / _ops(path) * 10_000
         yield at_most_times(f"Read {title}, for each 10k ops", rate, "MindSpore", ours / _ops(dump) * 10_000, 2)
@@ -59,7 +65,7 @@ def reading() -> Iterator[Row]:
 
 def passes() -> Iterator[Row]:
     code = inputs.arithmetic(20_000)
-    xdsl = timed(f"{_XDSL}module = parse()", "cse(module)", code, python=PEERS_PYTHON, runs=2)
+    xdsl = timed(f"{_XDSL}module = parse()", "cse(module)", code, python=PEERS_PYTHON)
     yield faster("`cse`, every step recorded, 20k ops", _run(code, "cse"), "xdsl, unrecorded,", xdsl, 2)
     with (CORPUS / "mindspore/large/large.tsv").open() as table:
         seconds = {row["file"]: row["pass_seconds"] for row in csv.DictReader(table, delimiter="\t")}
@@ -82,7 +88,7 @@ def real_run() -> Iterator[Row]:
     every_series = "main = plan(Job(path=path)); traces = [main.finish().trace, *main.other_traces(sys.exit)]"
     ours, theirs = (
         timed("from irstep.jobs import Job, plan", every_series, run),
-        timed(_CANON, _EVERY_DUMP, run, runs=2),
+        timed(_CANON, _EVERY_DUMP, run),
     )
     yield faster("Compare that run, every series", ours, "canon.py, only reading,", theirs, 2)
     trace = SCRATCH / "run.irstep"
@@ -102,9 +108,9 @@ def real_run() -> Iterator[Row]:
 
 def odd_shapes() -> Iterator[Row]:
     for title, path in inputs.odd_shapes():
-        passes = wall(IRSTEP, "check", path, "-p", "cse,fuse,dce", runs=1)
+        passes = wall(IRSTEP, "check", path, "-p", "cse,fuse,dce")
         yield Row(
-            f"First picture; then `check -p cse,fuse,dce`: {title}", f"{shown(first_picture(path, 1))}; {shown(passes)}"
+            f"First picture; then `check -p cse,fuse,dce`: {title}", f"{shown(first_picture(path))}; {shown(passes)}"
         )
 
 
@@ -113,7 +119,7 @@ def interfaces() -> Iterator[Row]:
     for title, layers in (("200", 1), ("20k", LAYERS_20K)):
         path = training_step(layers)
         times = (
-            first_picture(path, 3, "-p", "cse", "--step", 1),
+            first_picture(path, RUNS, "-p", "cse", "--step", 1),
             wall(IRSTEP, "run", path, "-p", "cse"),
             wall(sys.executable, "-c", "import irstep, sys; irstep.run(sys.argv[1], 'cse')", path),
         )

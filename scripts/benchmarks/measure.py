@@ -1,17 +1,21 @@
 """Clocks, and the rows of the table."""
 
+import json
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from statistics import median
+from typing import Any, NamedTuple
 
 IRSTEP = Path(sys.executable).with_name("irstep")
 PEERS_PYTHON = Path(os.environ["IRSTEP_PEERS"], "bin", "python")
-LIMIT = 80.0
-"""A peer that has not finished by then counts as taking this long."""
-_TIMED_OUT = 124
+RUNS = int(os.environ.get("IRSTEP_BENCH_RUNS", "3"))
+"""How often each side of a row is timed. A row in which a side takes about ten seconds or more has one run for each."""
+PATIENCE = 300
+"""The seconds after which a process counts as hung, and its group fails."""
 
 
 class Row(NamedTuple):
@@ -34,6 +38,13 @@ def faster(what: str, ours: float, peer: str, theirs: float, target: float) -> R
     )
 
 
+def faster_than_limit(what: str, ours: float, peer: str, limit: float, target: float) -> Row:
+    """The row for a peer that had not finished when it was stopped."""
+    ratio = limit / ours
+    figures = shown(ours), f"{peer}, stopped after {shown(limit)}", f"more than {int(ratio)}× faster"
+    return Row(what, *figures, f"{target:g}×", "yes" if ratio >= target else "unknown")
+
+
 def at_most_times(what: str, ours: float, base: str, theirs: float, target: float) -> Row:
     ratio = ours / theirs
     against = f"{base} {shown(theirs)}"
@@ -48,24 +59,28 @@ def met(holds: bool) -> str:
     return "yes" if holds else "**no**"
 
 
-def wall(*command: object, runs: int = 3) -> float:
-    """The best time of a whole process."""
+def wall(*command: object, runs: int = RUNS) -> float:
+    """The median time of a whole process."""
     times = []
     for _ in range(runs):
         start = time.perf_counter()
-        # subprocess's own timeout polls, which would add up to 50 ms.
-        words = ["timeout", str(LIMIT), *map(str, command)]
-        ended = subprocess.run(words, stdout=subprocess.DEVNULL)
-        if ended.returncode == _TIMED_OUT:
-            return LIMIT
-        ended.check_returncode()
+        subprocess.run(_limited(command), stdout=subprocess.DEVNULL, check=True)
         times.append(time.perf_counter() - start)
-    return min(times)
+    return median(times)
 
 
-def timed(setup: str, statement: str, *arguments: object, python: object = sys.executable, runs: int = 3) -> float:
-    """The best time of a statement, each in a fresh process. `path` is the first argument."""
+def answer_of(*command: object) -> Any:
+    """The JSON that a process prints."""
+    return json.loads(subprocess.check_output(_limited(command)))
+
+
+def _limited(command: Iterable[object]) -> list[str]:
+    # subprocess's own timeout polls, which would add up to 50 ms.
+    return ["timeout", "--kill-after=5", str(PATIENCE), *map(str, command)]
+
+
+def timed(setup: str, statement: str, *arguments: object, python: object = sys.executable, runs: int = RUNS) -> float:
+    """The median time of a statement, each in a fresh process. `path` is the first argument."""
     code = f"import sys, time\npath = sys.argv[1]\n{setup}\nstart = time.perf_counter()\n{statement}\n"
     code += "print(time.perf_counter() - start, flush=True)\nimport os\nos._exit(0)"
-    command = [str(python), "-c", code, *map(str, arguments)]
-    return min(float(subprocess.check_output(command)) for _ in range(runs))
+    return median(float(answer_of(python, "-c", code, *arguments)) for _ in range(runs))

@@ -1,13 +1,13 @@
 """The rows for the overview."""
 
 import json
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from statistics import median_low
 
 from benchmarks.inputs import ROOT, SCRATCH, unpacked
-from benchmarks.measure import IRSTEP, PEERS_PYTHON, Row, met, within
+from benchmarks.measure import IRSTEP, PEERS_PYTHON, RUNS, Row, answer_of, met, within
 
 _SMALL_CANVAS = 750, 490
 """What the panels leave of a window of 1366 by 768 pixels."""
@@ -15,15 +15,16 @@ _SMALL_CANVAS = 750, 490
 
 def rows() -> Iterator[Row]:
     for name in ("adamw_8k.mlir", "train_100k.mlir"):
-        found = json.loads(subprocess.check_output([sys.executable, "-m", __name__, unpacked(name)]))
+        runs = [answer_of(sys.executable, "-m", __name__, unpacked(name)) for _ in range(RUNS)]
+        found = {key: median_low(run[key] for run in runs) for key in runs[0]}
         boxes, pixels = found["boxes"], found["pixels"]
         yield Row(f"Boxes in the overview, {name}", str(boxes), target="at most 30", met=met(boxes <= 30))
         yield Row("Its smallest text at 1366×768", f"{pixels:.1f} px", target="9 px", met=met(pixels >= 9))
         yield within("Finding its layers and placing them", found["first"], 0.3)
-        yield within("Opening its slowest layer", found["open"], 0.1)
+        yield within("Opening its slowest layer", max(run["open"] for run in runs), 0.1)
     script = ROOT / "tests" / "engine" / "analysis" / "jax_training_steps.py"
-    for name, theirs in json.loads(subprocess.check_output([PEERS_PYTHON, script, SCRATCH])).items():
-        layers = json.loads(subprocess.check_output([IRSTEP, "info", SCRATCH / name, "--layers", "--json"]))["layers"]
+    for name, theirs in answer_of(PEERS_PYTHON, script, SCRATCH).items():
+        layers = answer_of(IRSTEP, "info", SCRATCH / name, "--layers", "--json")["layers"]
         ours = sum(layer["flops"] for layer in layers)
         error = ours / theirs - 1
         figures = f"{ours:,}", f"JAX {theirs:,.0f}", f"{error:+.1%}"

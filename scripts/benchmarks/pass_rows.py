@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.inputs import SCRATCH
-from benchmarks.measure import Row, within
+from benchmarks.measure import Row, answer_of, within
 
 _LINES = 20_000
 _DUPLICATE_EVERY = (2_000, 20)
@@ -18,7 +18,7 @@ _RUNS = 5
 
 def rows() -> Iterator[Row]:
     for every in _DUPLICATE_EVERY:
-        found = json.loads(subprocess.check_output([sys.executable, "-m", __name__, _log(every)]))
+        found = answer_of(sys.executable, "-m", __name__, _log(every))
         yield within(f"Opening a pass's two dumps of {_LINES:,} lines, {found['steps']:,} steps", found["open"], 0.1)
     yield within("Scrolling them by a page", found["page"], 0.033)
 

@@ -1,4 +1,7 @@
-"""Drives the real window and prints its timings as JSON: probe.py step|pan FILE [PASS]."""
+"""Drives the real window and prints its timings as JSON: probe.py START METHOD FILE [PASS].
+
+START is the caller's `time.perf_counter()`, which on Linux is one clock for all processes.
+"""
 
 import json
 import random
@@ -10,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from PySide6.QtCore import QEventLoop, QObject, QPoint, QPointF, QSettings, Qt, QTimer
 from PySide6.QtGui import QWheelEvent
@@ -17,11 +21,13 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from irstep.jobs import Job
+from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.launch import launch
 from irstep_viewer.window.main_window import MainWindow
+from irstep_viewer.window.panels.steps import StepsPanel
 
 _KEY_REPEAT = 0.033
-_SMALL_STEP = 50
+_PATIENCE = 20
 _WEIGH_EVERY = 0.2
 
 
@@ -33,11 +39,12 @@ class Probe(QObject):
         self.late = 0.0
         """By how long the last pause overran. The next input would have waited so long for work in the background."""
         # Queued, so that the panels' share of the frame and its way to the screen count too.
-        self.canvas.shown.connect(self.note_frame, Qt.ConnectionType.QueuedConnection)
+        window.pane.painted.connect(self.note_frame, Qt.ConnectionType.QueuedConnection)
         window.activateWindow()  # keys go to the active window, and Xvfb has no window manager
-        self.wait(
-            lambda: bool(self.painted_at and self.model.run and not self.model.run.busy and not window.session.activity)
-        )
+        self.wait(lambda: bool(self.painted_at and self.model.run))
+
+    def until_idle(self) -> None:
+        self.wait(lambda: not self.window.session.activity)
 
     def note_frame(self) -> None:
         self.painted_at = time.perf_counter()
@@ -67,7 +74,7 @@ class Probe(QObject):
     def until_painted(self, action: Callable[[], object]) -> float:
         start = time.perf_counter()
         action()
-        self.wait(lambda: self.painted_at > start or time.perf_counter() > start + 3)
+        self.wait(lambda: self.painted_at > start or time.perf_counter() > start + _PATIENCE)
         if self.painted_at < start:
             raise TimeoutError(f"nothing was painted after {action}")
         seconds = self.painted_at - start + self.late
@@ -80,28 +87,53 @@ class Probe(QObject):
         QApplication.processEvents()
         return time.perf_counter() - start
 
-    def step(self) -> dict[str, float]:
-        model, chance = self.model, random.Random(1)
-        found = {"stall": self.stall}
+    def show(self, kind: ViewKind) -> None:
+        if self.model.view_kind is kind:
+            self.model.set_view_kind(kind)  # so that it stays
+        else:
+            self.until_painted(partial(self.model.set_view_kind, kind))
+
+    def press(self, key: Qt.Key) -> float:
+        return self.until_painted(partial(QTest.keyClick, self.window.pane.shown, key))
+
+    def log(self) -> dict[str, float]:
+        """The times from the start to the first picture and to the list of all passes; then that to the last pass."""
+        started, run = float(sys.argv[1]), self.model.run
+        assert run is not None
+        found = {"picture": self.painted_at - started}
+        self.wait(lambda: run.is_traced or any(panel.waiting for panel in self.window.findChildren(StepsPanel)))
+        listed = time.perf_counter()
+        (panel,) = self.window.findChildren(StepsPanel)
+        panel.show_when_compared(panel.waiting[-1][0] if panel.waiting else len(run.trace.passes) - 1)
+        self.wait(lambda: self.model.is_on_pass)
+        asked = time.perf_counter()
+        self.wait(lambda: self.painted_at > asked)
+        return found | {"list": listed - started, "last pass": self.painted_at - listed}
+
+    def step(self) -> dict[str, Any]:
+        """For each view, the 95th percentile and the worst of steps at three places, one around the largest step."""
+        self.until_idle()
+        model, stall, views = self.model, self.stall, {}
         sizes = [sum(map(len, step.change)) for step in model.cursor.trace.steps]
-        for view, action in (("Whole graph", "whole"), ("Focus", "focus")):
-            self.window.menus.actions[action].trigger()
+        before_largest = min(max(1, sizes.index(max(sizes)) - 2), len(sizes) - 15)
+        self.until_painted(partial(model.seek, 1))
+        for kind in ViewKind:
+            self.show(kind)
             times = []
-            for first in (1, len(sizes) // 3, len(sizes) * 2 // 3):
+            for first in (len(sizes) // 3, len(sizes) * 2 // 3, before_largest):
                 self.until_painted(partial(model.seek, first))
-                for key in [Qt.Key.Key_Right] * 40 + [Qt.Key.Key_Left] * 20:
-                    seconds = self.until_painted(partial(QTest.keyClick, self.canvas, key))
-                    times += [seconds] * (sizes[model.cursor.number - 1] <= _SMALL_STEP)
-            found[view] = quantiles(times, n=20)[-1]
-        largest = sizes.index(max(sizes)) + 1
-        self.until_painted(partial(model.seek, largest - 1))
-        onto = self.until_painted(model.forward)
-        self.until_painted(model.forward)
-        found["largest"] = max(onto, self.until_painted(model.back))
-        places = chance.sample(range(1, len(sizes)), 15)
+                times += map(self.press, [Qt.Key.Key_Right] * 14 + [Qt.Key.Key_Left] * 6)
+            views[kind.value] = quantiles(times, n=20)[-1], max(times)
+        return {"stall": stall, "views": views}
+
+    def step_and_seek(self) -> dict[str, Any]:
+        found, model, chance = self.step(), self.model, random.Random(1)
+        steps = len(model.cursor.trace.steps)
+        self.show(ViewKind.FOCUS)
+        places = chance.sample(range(1, steps), 15)
         found["seek"] = median(self.until_painted(partial(model.seek, number)) for number in places)
         self.until_painted(partial(model.seek, 1))
-        found["whole seek"] = max(self.until_painted(partial(model.seek, number)) for number in (len(sizes), 1))
+        found["whole seek"] = max(self.until_painted(partial(model.seek, number)) for number in (steps, 1))
         ops = chance.sample(list(model.cursor.module.ops()), 15)
         found["select"] = median(self.until_handled(partial(model.select, [op.id])) for op in ops)
         start = time.perf_counter()
@@ -111,6 +143,8 @@ class Probe(QObject):
         return found | {"find": time.perf_counter() - start}
 
     def pan(self) -> dict[str, float]:
+        self.until_idle()
+        self.show(ViewKind.WHOLE)
         canvas, frames = self.canvas, []
         centre, none = canvas.rect().center(), Qt.KeyboardModifier.NoModifier
 
@@ -144,7 +178,7 @@ def _peak_megabytes(process: str) -> float:
 def _drive() -> None:
     (window,) = (widget for widget in QApplication.topLevelWidgets() if isinstance(widget, MainWindow))
     try:
-        print(json.dumps(getattr(Probe(window), sys.argv[1])()))
+        print(json.dumps(getattr(Probe(window), sys.argv[2])()))
     finally:
         window.close()
 
@@ -153,4 +187,4 @@ application = QApplication([])
 QTimer.singleShot(0, _drive)
 with TemporaryDirectory() as settings:  # the user's arrangement neither counts nor changes
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
-    launch(Job(path=sys.argv[2], passes=tuple(sys.argv[3:])))
+    launch(Job(path=sys.argv[3], passes=tuple(sys.argv[4:])))

@@ -5,10 +5,11 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import median
 
 import irstep
 from benchmarks.inputs import CORPUS, ROOT, SCRATCH
-from benchmarks.measure import IRSTEP, Row, met, shown, timed, within
+from benchmarks.measure import IRSTEP, RUNS, Row, met, shown, timed, within
 
 _ENVIRONMENTS = Path(os.environ.get("IRSTEP_COMPILERS", ROOT / ".venv" / "compilers"))
 _STENCIL_PASSES = """--inline --canonicalize --cse --lower-affine --arith-expand --canonicalize --convert-scf-to-cf
@@ -22,11 +23,11 @@ def python_with(compiler: str) -> Path:
     return _ENVIRONMENTS / compiler / "bin" / "python"
 
 
-def recording_rows(what: str, command: Sequence[object], runs: int = 2) -> Iterator[Row]:
+def recording_rows(what: str, command: Sequence[object], runs: int = RUNS) -> Iterator[Row]:
     """Record a command with and without its rewrites, and judge its main series."""
     trace = SCRATCH / "recorded.irstep"
-    alone = min(_record(command, trace, "--passes-only") for _ in range(runs))
-    whole = min(_record(command, trace) for _ in range(runs))
+    alone = median(_record(command, trace, "--passes-only") for _ in range(runs))
+    whole = median(_record(command, trace) for _ in range(runs))
     yield from share_rows(what, irstep.load(trace).trace)
     target = f"at most {_MOST_TIMES:g}× + {_MOST_EXTRA_SECONDS:g} s"
     is_met = met(whole <= _MOST_TIMES * alone + _MOST_EXTRA_SECONDS)

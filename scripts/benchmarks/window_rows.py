@@ -1,57 +1,92 @@
 """The rows that are measured in the real window."""
 
-import json
-import subprocess
 import sys
+import time
 from collections.abc import Iterator
+from math import ceil, inf
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from benchmarks.inputs import SCRATCH, TOOLS, training_step, unpacked
-from benchmarks.measure import IRSTEP, LIMIT, PEERS_PYTHON, Row, at_most_times, faster, met, wall, within
+from benchmarks.measure import (
+    IRSTEP,
+    PEERS_PYTHON,
+    RUNS,
+    Row,
+    answer_of,
+    faster,
+    faster_than_limit,
+    met,
+    shown,
+    wall,
+    within,
+)
 
 LAYERS_20K = 100
 _FRAME = 0.016
+_LONGEST_STEP = 0.1
+_PEERS = {"model-explorer": "Model Explorer", "netron": "Netron"}
 
 
-def first_picture(path: Path, runs: int = 3, *options: object) -> float:
+def first_picture(path: Path, runs: int = RUNS, *options: object) -> float:
     return wall(IRSTEP, path, *options, "--screenshot", SCRATCH / "window.png", runs=runs)
 
 
 def opening() -> Iterator[Row]:
+    """Both peers are tried on each graph but the largest, and the faster one has the other runs."""
     graphs = (
-        ("720", unpacked("train_1k.mlir"), 2),
-        ("5k", unpacked("train_5k.mlir"), 3),
-        ("20k", training_step(LAYERS_20K), 6),
-        ("100k", unpacked("train_100k.mlir"), 30),
+        ("720", unpacked("train_1k.mlir"), 5, RUNS),
+        ("5k", unpacked("train_5k.mlir"), 8, RUNS),
+        ("20k", training_step(LAYERS_20K), 16, RUNS),
+        ("100k", unpacked("train_100k.mlir"), 60, 1),
     )
-    for size, path, target in graphs:
-        best, peer = LIMIT, "no peer within"
-        for name, title in (("model-explorer", "Model Explorer"), ("netron", "Netron")):
-            command = [PEERS_PYTHON, TOOLS / "time_peers.py", name, path, "--limit", str(best)]
-            seconds = json.loads(subprocess.check_output(command))["seconds"]
-            if seconds and seconds < best:
-                best, peer = seconds, title
-        yield faster(f"Process start to ops on screen, {size} ops", first_picture(path, 5), peer, best, target)
+    first_picture(graphs[0][1], 1)  # writes the bytecode, which the peers got when they were installed
+    peer = next(iter(_PEERS))
+    for size, path, target, runs in graphs:
+        what, ours = f"Process start to the first picture, {size} ops", first_picture(path, runs)
+        limit = max(30, ceil(ours * target))
+        first = _peer_time(peer, path, limit)
+        for other in set(_PEERS) - {peer} if size != "100k" else ():
+            if (seconds := _peer_time(other, path, min(first, limit))) < first:
+                peer, first = other, seconds
+        theirs = median([first, *(_peer_time(peer, path, limit) for _ in range(runs - 1))])
+        if theirs == inf:
+            yield faster_than_limit(what, ours, _PEERS[peer], limit, target)
+        else:
+            yield faster(what, ours, _PEERS[peer], theirs, target)
+
+
+def _peer_time(peer: str, path: Path, limit: float) -> float:
+    """Infinite if the peer had not drawn the graph by the limit."""
+    return float(answer_of(PEERS_PYTHON, TOOLS / "time_peers.py", peer, path, "--limit", limit)["seconds"] or inf)
 
 
 def stepping() -> Iterator[Row]:
-    small, large = (_best_steps(unpacked(f"transformer_{size}.before.ir")) for size in ("1k", "44k"))
-    for view in ("Focus", "Whole graph"):
-        for size, found in (("1k", small), ("44k", large)):
-            yield within(f"Key press to painted step in {view}, 95%, {size} ops", found[view], _FRAME)
-        yield at_most_times("The same", large[view], "at 1k", small[view], 1.5)
-    yield within("The largest step, folded, 44k ops", large["largest"], 0.2)
-    yield within("Find, 44k ops", large["find"], 0.1)
-    yield within("Select, 44k ops", large["select"], 0.1)
-    yield within("Seek to a random step, median, 44k ops", large["seek"], 0.1)
-    yield within("Seek over the whole trace, 44k ops", large["whole seek"], 0.3)
-    yield within("Longest stall while loading and running passes, 44k ops", large["stall"], 0.1)
+    large = [probe("step_and_seek", unpacked("transformer_44k.before.ir"), "updatestate") for _ in range(RUNS)]
+    real = [probe("step", unpacked("triton.log")) for _ in range(RUNS)]
+    for what, runs in (("`updatestate` on 44k ops", large), ("a log of Triton", real)):
+        for view in runs[0]["views"]:
+            usual, worst = median(run["views"][view][0] for run in runs), max(run["views"][view][1] for run in runs)
+            yield Row(
+                f"Key press to painted step, {view}, {what}: 95%; worst",
+                f"{shown(usual)}; {shown(worst)}",
+                target=f"{shown(_FRAME)}; {shown(_LONGEST_STEP)}",
+                met=f"{met(usual <= _FRAME)}; {met(worst <= _LONGEST_STEP)}",
+            )
+    for what, name, target in (
+        ("Find", "find", 0.1),
+        ("Select", "select", 0.1),
+        ("Seek to a random step", "seek", 0.1),
+        ("Seek over the whole trace", "whole seek", 0.3),
+    ):
+        yield within(f"{what}, 44k ops", median(run[name] for run in large), target)
+    yield within("Longest stall while loading and running passes, 44k ops", max(run["stall"] for run in large), 0.1)
 
 
 def panning() -> Iterator[Row]:
-    found = _probe("pan", unpacked("train_100k.mlir"))
-    yield within("Pan and zoom, 95% of frames, 100k ops", found["frame"], _FRAME)
+    found = probe("pan", unpacked("train_100k.mlir"))
+    yield within("Pan and zoom in Whole graph, 95% of frames, 100k ops", found["frame"], _FRAME)
     yield within("Longest stall while loading and repainting, 100k ops", found["stall"], 0.1)
     megabytes = found["megabytes"]
     yield Row(
@@ -59,10 +94,6 @@ def panning() -> Iterator[Row]:
     )
 
 
-def _best_steps(path: Path, runs: int = 3) -> dict[str, float]:
-    found = [_probe("step", path, "updatestate") for _ in range(runs)]
-    return {name: min(run[name] for run in found) for name in found[0]}
-
-
-def _probe(*arguments: object) -> Any:
-    return json.loads(subprocess.check_output([sys.executable, "-m", "benchmarks.probe", *map(str, arguments)]))
+def probe(*arguments: object) -> Any:
+    """What a method of `probe.Probe` finds in a new window."""
+    return answer_of(sys.executable, "-m", "benchmarks.probe", time.perf_counter(), *arguments)

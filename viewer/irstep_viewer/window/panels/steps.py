@@ -3,8 +3,10 @@
 from functools import partial
 
 from msgspec.structs import replace
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLineEdit, QToolButton
 
+from irstep.ir.dumps import DumpedPass, Series
 from irstep.textutil import counted
 from irstep.trace import ORIGINS, PassRecord
 from irstep_viewer.window.panels.base import Panel
@@ -68,6 +70,9 @@ class StepsPanel(Panel):
         self._step_filter: StepFilter | None = None
         self._current: PassRecord | None = None
         self._failed: set[int] = set()
+        self.waiting: list[tuple[int, DumpedPass]] = []
+        """The passes of a real run that are not compared yet, each with its index."""
+        self._picked: int | None = None
 
     def refresh(self, changed: Topic) -> None:
         run = self.model.run
@@ -79,7 +84,10 @@ class StepsPanel(Panel):
             self.series.addItems(run.plan.all_series)
             self.series.setCurrentText(run.plan.series)
             self.series.setVisible(len(run.plan.all_series) > 1)
+        if Topic.RUN in changed or (Topic.CURSOR in changed and Topic.TRACE not in changed):
+            self._picked = None  # the user has gone elsewhere
         if Topic.TRACE in changed:
+            self._follow_comparing()
             self._nodes = tree_nodes(run.trace, self.changed_only.isChecked())
             self.changed_only.setVisible(any(changed_nothing(r) and r.start.listed for r in run.trace.passes))
             self._step_filter = StepFilter(run.trace, self.filter.text()) if self.filter.text().strip() else None
@@ -96,6 +104,33 @@ class StepsPanel(Panel):
         if changed & (Topic.TRACE | Topic.BREAKPOINTS) or not self._tree.suits(self._step()):
             self._list_rows()
         self.list.mark(self._current_row(), reveal=Topic.CURSOR in changed)
+
+    def show_when_compared(self, index: int) -> None:
+        """Go to a pass as soon as its steps are known."""
+        self._picked = index
+        self.refresh(Topic.TRACE)
+
+    def _follow_comparing(self) -> None:
+        run = self.model.run
+        assert run is not None
+        series, passes = run.plan.history, run.trace.passes
+        dumped = series.passes if isinstance(series, Series) and run.busy and not run.is_traced else []
+        shown = StepFilter(run.trace, self.filter.text()).fits
+        self.waiting = [(n, one) for n, one in enumerate(dumped) if n >= len(passes) and one.listed and shown(one.name)]
+        if self._picked is not None and self._picked < len(passes) and (record := passes[self._picked]).end:
+            self._picked = None
+            QTimer.singleShot(0, self, lambda: self.model.run is run and self.model.show_pass(record))
+
+    def _waiting_row(self, index: int, dumped: DumpedPass) -> Row:
+        name = f"{dumped.name} {dumped.target}".strip()
+        return Row(
+            name,
+            tone="muted",
+            trailing=[("opening…", "accent") if index == self._picked else ("waiting", "muted")],
+            keeps_end=True,
+            tip=f"{name}\nNot compared yet. Click to open it as soon as it is.",
+            action=partial(self.show_when_compared, index),
+        )
 
     def forget(self) -> None:
         super().forget()
@@ -117,7 +152,7 @@ class StepsPanel(Panel):
     def _list_rows(self) -> None:
         self._tree = StepTree(self._nodes, self._expanded, self._current, self._step(), self._folded, self._step_filter)
         self._stops = self.model.stops()
-        self.list.show_rows(Rows(1 + len(self._tree) + self._has_result(), self._row))
+        self.list.show_rows(Rows(1 + len(self._tree) + len(self.waiting) + self._has_result(), self._row))
 
     def _has_result(self) -> bool:
         run = self.model.run
@@ -140,6 +175,8 @@ class StepsPanel(Panel):
             return Row(
                 "Input", trailing=[*size, (counted(run.input_ops, "op"), "muted")], action=partial(self.model.seek, 0)
             )
+        if 0 < index - len(self._tree) <= len(self.waiting):
+            return self._waiting_row(*self.waiting[index - len(self._tree) - 1])
         if index > len(self._tree):
             end = run.trace.passes[-1].end
             return Row(

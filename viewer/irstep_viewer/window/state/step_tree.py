@@ -177,12 +177,15 @@ class StepFilter:
             return record.steps
         if record.index not in self._steps:
             rules = [step.rule for step in self._trace.steps[record.steps.start - 1 : record.steps.stop - 1]]
-            wanted = {rule for rule in set(rules) if self._text in _normalized(rule)}
+            wanted = {rule for rule in set(rules) if self.fits(rule)}
             self._steps[record.index] = [n for n, rule in zip(record.steps, rules, strict=True) if rule in wanted]
         return self._steps[record.index]
 
+    def fits(self, name: str) -> bool:
+        return self._text in _normalized(name)
+
     def _names(self, record: PassRecord) -> bool:
-        return any(self._text in _normalized(name) for name in (record.name, record.start.target, *record.start.groups))
+        return any(map(self.fits, (record.name, record.start.target, *record.start.groups)))
 
 
 def tree_nodes(trace: Trace, hides_unchanged: bool = False) -> list[TreeNode]:
