@@ -208,3 +208,15 @@ def test_an_unknown_op_is_kept_where_lowering_lists_the_branches_in_another_orde
     blocks = "^bb1:", second, "cf.br ^bb3", "^bb2:", first, "cf.br ^bb3", "^bb3:"
     after = function("%p = arith.cmpi eq, %a, %b : i32", "cf.cond_br %p, ^bb2, ^bb1", *blocks)
     assert {op.name for op in compare(before, after).removed} <= {"scf.if", "scf.yield"}
+
+
+@needs_corpus
+def test_of_two_equal_loads_the_one_in_place_survives():
+    before = corpus_text("recorded/canonicalize_225/input.mlir")
+    run = [program("mlir-opt-22", "mlir-opt")]
+    before, after = (
+        subprocess.run([*run, *flags], input=before, text=True, capture_output=True, check=True).stdout
+        for flags in ([], ["--canonicalize"])
+    )
+    loads = lines_of(compare(before, after), "memref.load")
+    assert loads[148] == 52 and 128 not in loads

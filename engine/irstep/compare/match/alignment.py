@@ -4,7 +4,7 @@ The pairs that are already made, and in order, cut each function into gaps. With
 aligned as two sequences: the order-preserving pairing with the highest total similarity wins.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from itertools import starmap
 
 from irstep.compare.indexed_ir import OpCache
@@ -46,12 +46,7 @@ class Aligner:
 
     def moved_effects(self, free: Iterable[Operation]) -> list[_Pair]:
         """Pair the ops of a function that do the same to the same storage, wherever they are."""
-        pairing, similarity = self._pairing, self._similarity
-
-        def old_key(op: Operation) -> Hashable:
-            if not similarity.has_effects[op] or op.regions or op.meaning.allocates:
-                return None
-            return pairing.old.signatures[op], *similarity.storage[op], *op.links
+        pairing, similarity, old_key = self._pairing, self._similarity, self._effect_key
 
         def new_key(op: Operation) -> Hashable:
             return pairing.new.signatures[op], *map(pairing.old_of.get, (*similarity.storage[op], *op.links))
@@ -61,6 +56,32 @@ class Aligner:
             for same in buckets(pairing.free_old(olds), pairing.free_new(news), old_key, new_key):
                 pairs += zip(*same, strict=False)
         return pairs
+
+    def twins_in_place(self) -> list[_Pair]:
+        """Better partners for ops with effects that are paired out of order: an unpaired twin in their place."""
+        pairing, key = self._pairing, self._effect_key
+        pairs: list[_Pair] = []
+        left: dict[Operation, set[Hashable]] = {}
+        for op in pairing.free_old(pairing.old.ops):
+            if op.parent and (found := key(op)) and (function := pairing.new_of.get(op.function)):
+                left.setdefault(function, set()).add(found)
+        for function, keys in left.items():
+            news, old_of = self._bodies[function], pairing.old_of
+            partners = {op: old for op in news if (old := old_of.get(op)) and key(old) in keys}
+            doubted = set(partners.values())
+            for olds, waiting in self._gaps(self._bodies[old_of[function]], news, partners) if partners else ():
+                here = set(olds)
+                misplaced = [op for op in waiting if op in partners and partners[op] not in here]
+                twins = [op for op in olds if op not in doubted]
+                for same in buckets(twins, misplaced, key, lambda op: key(pairing.old_of[op])):
+                    pairs += (pair for pair in zip(*same, strict=False) if not self._names_differ(*pair))
+        return pairs
+
+    def _effect_key(self, old: Operation) -> Hashable:
+        """What an op of the old IR does, and to which storage; None if it has no effects."""
+        if not self._similarity.has_effects[old] or old.regions or old.meaning.allocates:
+            return None
+        return self._pairing.old.signatures[old], *self._similarity.storage[old], *old.links
 
     def all_ops(self, free: Iterable[Operation], by_order_alone: bool) -> list[_Pair]:
         """Pair any ops. Unless `by_order_alone`, a paired neighbour or equal contents must speak for each pair."""
@@ -103,25 +124,31 @@ class Aligner:
                 op = op.next
         return ops
 
-    def _gaps(self, olds: list[Operation], news: list[Operation]) -> Iterator[_Sequences]:
-        """The unpaired ops between each two neighbouring pairs that are in order."""
+    def _gaps(
+        self, olds: list[Operation], news: list[Operation], doubted: Collection[Operation] = ()
+    ) -> Iterator[_Sequences]:
+        """The unpaired ops, and those of `doubted` pairs, between each two neighbouring pairs that are in order."""
         pairing = self._pairing
         old_of = pairing.old_of
         index = {op: number for number, op in enumerate(olds)}
-        rank = {op: index[old] for op in news if (old := old_of.get(op)) in index}
+        rank = {op: index[old] for op in news if (old := old_of.get(op)) in index and op not in doubted}
+
+        def free(ops: list[Operation]) -> list[Operation]:
+            return [op for op in ops if (new := pairing.new_of.get(op)) is None or new in doubted]
+
         in_order = longest_rising(list(rank), rank)
         start = 0
         waiting: list[Operation] = []
         for op in news:
             if op in in_order:
                 if waiting:
-                    yield pairing.free_old(olds[start : rank[op]]), waiting
+                    yield free(olds[start : rank[op]]), waiting
                     waiting = []
                 start = rank[op] + 1
-            elif op not in old_of:
+            elif op not in old_of or op in doubted:
                 waiting.append(op)
         if waiting:
-            yield pairing.free_old(olds[start:]), waiting
+            yield free(olds[start:]), waiting
 
     def _align(
         self, gap: _Sequences, allows: Callable[[Operation, Operation], bool], places: dict[Operation, int]

@@ -76,6 +76,9 @@ class _Matcher:
                 break
         if self._has_work():
             self._accept(self._aligner.moved_effects(self._news))
+        for old, new in self._aligner.twins_in_place() if not names.are_reliable else ():
+            pairing.unpair(pairing.old_of[new])
+            pairing.pair_ops(old, new)
         self._unpair_stray_terminators()
         return pairing
 
