@@ -9,6 +9,7 @@ from corpus import FIXTURES, corpus_files, corpus_text
 from irstep.analysis.layers import layers_of
 from irstep.analysis.layers.layer import edges_between
 from irstep.analysis.layers.tree import MOST_LAYERS
+from irstep.jobs import Job, plan
 from pictures import function
 
 
@@ -70,7 +71,7 @@ def test_a_fusion_belongs_to_the_layer_of_what_it_holds():
     [
         ("mlir/stablehlo/large/train_100k.mlir.xz", [168, 168, 1681, 1681, 1681]),
         ("mindspore/large/transformer_4k.final.ir.xz", [14, 14, 224]),
-        ("paddle/transformer_train_5k.pir", [22, 21, 352]),
+        ("paddle/transformer_train_5k.pir", [22, 22, 352]),
     ],
 )
 def test_the_blocks_of_large_models_are_found(path, wanted):
@@ -148,3 +149,22 @@ def test_remat_shows_as_recomputed_layers_of_the_backward_pass():
     forward, backward, optimizer, _ = irstep.layers(irstep.parse(corpus_text("work/transformer_remat.opt.hlo.xz")))
     inside = [{inner.name for layer in top.layers for inner in layer.layers} for top in (forward, backward)]
     assert ["Recomputed" in names for names in inside] == [False, True] and optimizer.name == "optax"
+
+
+def test_costs_follow_the_steps_in_both_directions():
+    text = """func.func private @g(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = stablehlo.add %x, %x : tensor<8xf32>
+  %1 = stablehlo.add %x, %x : tensor<8xf32>
+  %2 = stablehlo.multiply %0, %1 : tensor<8xf32>
+  return %2 : tensor<8xf32>
+}
+func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = func.call @g(%x) : (tensor<8xf32>) -> tensor<8xf32>
+  return %0 : tensor<8xf32>
+}
+"""
+    cursor, flops = plan(Job(path="<text>", text=text, passes=("cse",))).finish(), []
+    for step in (0, 1, 0):
+        cursor.seek(step)
+        flops.append(sum(layer.flops for layer in irstep.layers(cursor.module)))
+    assert flops == [24, 16, 24]

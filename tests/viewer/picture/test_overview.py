@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import irstep
 from corpus import FIXTURES
+from irstep.analysis.layers import layers_of
 from irstep_viewer.cli.export import command as export
 from irstep_viewer.cli.info import command as info
 from irstep_viewer.picture.content.nesting import Folding
@@ -129,3 +130,17 @@ def test_a_step_opens_the_layers_of_its_erased_root_and_of_the_twin_that_it_keep
     lines = [twins[0], *negations("first", 0, "%first"), twins[1], *negations("second", 20, "%second"), total]
     scene = overview(traced(function(*lines, result="%sum"), "cse", step=1))
     assert sorted(node.badge for node in scene.nodes if node.op == "arith.mulf") == ["twin", "− root"]
+
+
+@pytest.mark.parametrize("kept", [slice(1, None), slice(None, -1)])
+def test_a_repeat_that_lacks_an_op_at_its_outer_end_is_counted_and_unknown_costs_are_named(kept):
+    names = [f"x.op{n}" for _ in range(6) for n in range(12)][kept]
+    sources = [f"%{n - 1}" if n else "%a" for n in range(len(names))]
+    # The last op of a repeat also uses its first, so the fewest values pass between two repeats.
+    skips = [f"%{max(n - 11, 0)}" if name == "x.op11" else "%b" for n, name in enumerate(names)]
+    lines = [f'%{n} = "{name}"({sources[n]}, {skips[n]}) : (f32, f32) -> f32' for n, name in enumerate(names)]
+    cursor = traced(function(*lines, result=f"%{len(names) - 1}"))
+    stack = layers_of(cursor.module.format.entry(cursor.module)).layers[0]
+    assert (stack.repeats, stack.ops) == (6, 71)
+    box = overview(cursor, LayerChoices().with_open([((stack.name, 0),)], False)).nodes[0]
+    assert box.subtitle == "71 ops · cost unknown" and "6 repeats with similar operators" in box.tooltip

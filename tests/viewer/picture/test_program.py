@@ -273,3 +273,9 @@ def test_a_layout_that_is_finished_at_another_step_draws_the_jumps_of_its_own():
         return [edge.points for edge in job.scene(columns(job.grid)).edges]
 
     assert edges(moves=True) == edges(moves=False)
+
+
+def test_the_header_of_a_switch_leaves_its_first_case_to_the_line_below():
+    text = "func.func @f(%i: index) {\n  scf.index_switch %i\n  case 7 {\n    x.a\n  }\n  default {\n    x.b\n  }\n}\n"
+    titles = [node.title for node in program(traced(text)).nodes]
+    assert titles[1:] == ["index_switch %i", "case 7", "x.a", "default", "x.b"]

@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QTabBar
 
 from corpus import FIXTURES
 from irstep_viewer.picture.views import ViewKind
@@ -116,6 +117,27 @@ def test_the_title_and_slider_survive_a_small_window(user, twins):
     user.settle()
     assert user.window.pane.title.width() >= 90 and user.window.toolbar.slider.width() >= 90
     assert user.window.toolbar.slider.isVisible()
+    bars = [bar for bar in user.window.findChildren(QTabBar) if bar.isVisible()]
+    assert len(bars) == 3 and all(bar.elideMode() == Qt.TextElideMode.ElideNone for bar in bars)
+
+
+def test_a_hit_of_find_shows_the_node_panel_where_there_is_no_step(user, twins):
+    user.open(twins)
+    find(user, "mulf")
+    user.wait(lambda: user.window.docks.by_title["Node"].is_on_screen)
+
+
+def test_the_switch_between_views_keeps_its_form_on_a_pass(user, twins):
+    user.window.resize(1366, 768)
+    user.open(twins, "cse")
+    user.window.docks.reset()
+    user.press("Right")
+    user.settle()
+    width = user.window.pane.kinds.width()
+    user.press("D")
+    user.wait(lambda: user.window.pane.width() > 1000)
+    user.settle()
+    assert user.window.pane.kinds.width() <= width
 
 
 def test_keys_open_a_layer_enter_it_and_close_it(user):

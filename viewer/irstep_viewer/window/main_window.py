@@ -78,7 +78,7 @@ class MainWindow(QMainWindow):
         self.pane.text_menu_requested.connect(self._show_node_menu)
         self.pane.text_shown.connect(self.docks.make_room)
         self.pane.canvas.selected.connect(self._show_selected)
-        self.model.observe(Topic.SELECTION, lambda changed: self._show_selected(self.model.layer or ()))
+        self.model.observe(Topic.SELECTION, self._follow_selection)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self._apply_theme()
         self.model.observe(Topic.ALL, lambda changed: self.menus.refresh())
@@ -226,6 +226,9 @@ class MainWindow(QMainWindow):
             layers.raise_()
         elif layers.is_on_screen and not steps.isHidden():
             steps.raise_()
+
+    def _follow_selection(self, changed: Topic) -> None:
+        self._show_selected(self.model.layer or (self.model.selection if Topic.REVEAL in changed else ()))
 
     def _show_selected(self, ids: Sequence[object]) -> None:
         """Show the Node panel in place of the Rule panel, which is empty where there is no step."""

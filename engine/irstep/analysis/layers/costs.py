@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from irstep.analysis.calls import callees
-from irstep.ir import Analysis, Module, Operation
+from irstep.ir import Analysis, Module, Node, Notice, Operation
 
 _PREFIXES = ("", *"kMGTPE")
 
@@ -46,6 +46,18 @@ class OpCosts(Analysis):
         self._flops: dict[Operation, int | None] = {}
         self._free_operators: dict[str, bool] = {}
         self._bytes: dict[Operation, int | None] = {}
+        self._holders: list[Operation] = []
+        """The ops whose FLOPs include those of other ops."""
+
+    def update(self, notice: Notice, node: Node) -> None:
+        """Keep the costs that a step which only adds, erases and rewires ops cannot change."""
+        if not isinstance(node, Operation) or notice not in ("inserted", "removed", "inputs"):
+            self.invalidate()
+            return
+        for op in (node, *self._holders):
+            self._flops.pop(op, None)
+            self._bytes.pop(op, None)
+        self._holders.clear()
 
     def flops(self, op: Operation) -> int | None:
         """The FLOPs of an op with all that it runs; of a function, those of one call."""
@@ -69,6 +81,7 @@ class OpCosts(Analysis):
                 own = 0 if self._is_free(top) else self._costs.flops(top)
                 inside = Estimate.of(map(known.get, inner_ops)).total  # a recursive call is not known yet
                 known[top] = None if own is None or runs is None or inside is None else own + runs * inside
+        self._holders += entered
         return known[op]
 
     def result_bytes(self, op: Operation) -> int | None:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 _ANCHORS = 24
 _PROBES = (1, 4, 16, 64, 256)
 _PERIODS_PER_PROBE = 4
+_NEARLY_WHOLE = 0.85
+_SHORTEST_PART = 8
 
 
 class Repeat(NamedTuple):
@@ -40,6 +42,15 @@ def find_repeats(text: str, is_wanted: Callable[[Repeat], bool], align: Callable
             found.append(best)
             pending += (low, best.start), (best.stop, high)
     return sorted(found)
+
+
+def bounds_of_repeats(text: str, repeat: Repeat, low: int, high: int) -> list[int]:
+    """Where each repeat starts, and the last stops. One at either end may lack a little, within `low` and `high`."""
+    start, period, stop = repeat.start, repeat.period, repeat.stop
+    head = _agreement(text, start, start + period, min(start - low, period), -1)
+    tail = _agreement(text, stop - period, stop, min(high - stop, period), 1)
+    least = max(_NEARLY_WHOLE * period, _SHORTEST_PART)
+    return [*[start - head] * (head >= least), *range(start, stop + 1, period), *[stop + tail] * (tail >= least)]
 
 
 def _candidates(text: str, low: int, high: int) -> Iterator[Repeat]:

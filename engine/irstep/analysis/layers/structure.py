@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, islice, pairwise, zip_longest
 
 from irstep.analysis.calls import callees
 from irstep.analysis.layers.dataflow import Dataflow
 from irstep.analysis.layers.layer import Layer
-from irstep.analysis.layers.repeats import Repeat, as_text, find_repeats
+from irstep.analysis.layers.repeats import Repeat, as_text, bounds_of_repeats, find_repeats
 from irstep.ir import Operation
 
 MOST_OPS = 16
@@ -43,22 +43,23 @@ def stretches(flow: Dataflow, members: Sequence[int], total: int) -> list[Layer]
     """The ops as stacks of repeats and the stretches between. A stack must be a fair share of `total` ops."""
     least = max(_LEAST_REPEATED, total * _LEAST_SHARE)
     ops = flow.ops
+    text = as_text([ops[number].name for number in members]) if len(members) >= least else ""
     repeats = find_repeats(
-        as_text([ops[number].name for number in members]) if len(members) >= least else "",
+        text,
         lambda repeat: repeat.period * repeat.times >= least and (repeat.times > 2 or repeat.period >= _LEAST_REPEATED),
         partial(_narrowest_start, flow, members),
     )
     layers, done = [], 0
-    for repeat in repeats:
-        starts = range(repeat.start, repeat.stop, repeat.period)
-        own = members[repeat.start : repeat.stop]
+    for repeat, following in zip_longest(repeats, repeats[1:]):
+        bounds = bounds_of_repeats(text, repeat, done, following.start if following else len(members))
+        own = members[bounds[0] : bounds[-1]]
         if repeat.period == 1 and not _are_alike([ops[number] for number in own]):
             continue
-        layers += _around_large_ops(flow, members[done : repeat.start])
+        layers += _around_large_ops(flow, members[done : bounds[0]])
         name = name_by_ops(flow, members[repeat.start : repeat.start + repeat.period])
-        copies = [stretch(flow, members[start : start + repeat.period], name) for start in starts]
+        copies = [stretch(flow, members[start:stop], name) for start, stop in pairwise(bounds)]
         layers.append(Layer(flow, name, own, copies=copies))
-        done = repeat.stop
+        done = bounds[-1]
     return layers + _around_large_ops(flow, members[done:])
 
 

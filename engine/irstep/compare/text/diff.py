@@ -65,10 +65,12 @@ class TextDiff:
             self._read_steps(module)
             made = _counted(module, self._touched)
             after = count_operators(made), count_types(made)
+            self._has_layers = _has_layers(module, made)
             headers = {entry: self.new.print(entry).lines for entry in self._headers(module)}
             with cursor.at(start):
                 self.old = self.new if start == stop else Listing(module, like=self.new)
                 gone = _counted(module, self._touched)
+                self._has_layers = self._has_layers or _has_layers(module, gone)
                 self._operators = tallies(count_operators(gone), after[0])
                 self._types = net_tallies(count_types(gone), after[1])
                 self._touched_ops = gone, made
@@ -85,11 +87,11 @@ class TextDiff:
     @property
     def ops_to_locate(self) -> int:
         """How many ops the tallies by layer have to look at."""
-        return len(self._touched) + len(self._respelled)
+        return len(self._touched) + len(self._respelled) if self._has_layers else 0
 
     def summary(self, with_layers: bool = True) -> ChangeSummary:
         """The change in figures. Layers take the longest, since each op's location must be read."""
-        return ChangeSummary(self._operators, self._types, self._layers if with_layers else [])
+        return ChangeSummary(self._operators, self._types, self._layers if with_layers and self._has_layers else [])
 
     def rows(self, numbers: Sequence[int]) -> list[Row]:
         """Some rows, counted from 0. Ask for many at once, since each call may have to cross the steps twice."""
@@ -260,6 +262,12 @@ def _counted(module: Module, touched: Iterable[Operation]) -> list[Operation]:
     ops = [op for op in touched if op.alive and op.block is not None and not format.is_marker(op)]
     has_functions = any(op.regions and op.meaning.function for op in ops)
     return list(filter(set(format.counted(module)).__contains__, ops)) if has_functions else ops
+
+
+def _has_layers(module: Module, touched: Sequence[Operation]) -> bool:
+    """Whether the text names layers, in the entry function or where a change begins."""
+    graphs = {module.format.entry(module), *(op.function for op in touched[:1])}
+    return any(map(module.format.layer_names.are_present, graphs))
 
 
 def _changed_words(old: tuple[Printed, int], new: tuple[Printed, int]) -> tuple[list[Span], list[Span]]:

@@ -8,6 +8,7 @@ from irstep.ir import Operation
 
 _LOOPS = ("for", "parallel", "forall", "do_loop")
 _STRUCTURED = re.compile(r"^(?:(.*?) = )?(?:scf|affine)\.(?=(?:for|forall|parallel|if|while|index_switch)\b)")
+_FIRST_CASE = re.compile(r" (?:case -?\d+|default)$")
 _GENERIC = re.compile(r'^((?:[^"=]* = )?)"([\w.$-]+)"')
 _NAME = re.compile(r"%(?:_old\.)?[\w$.#-]+")
 _GROUP = re.compile(r"\((~+)\)|\{(~+)\}")
@@ -29,6 +30,7 @@ def short_line(op: Operation) -> str:
         bounds, keyword, rest = line.partition(" iter_args")
         numbers = {value.name: str(number) for value in op.operands[:24] if type(number := value.constant) is int}
         line = _NAME.sub(lambda name: numbers.get(name[0], name[0]), bounds).removesuffix(" step 1") + keyword + rest
+    line = _FIRST_CASE.sub("", line)
     if found := _STRUCTURED.match(line):
         return line[found.end() :] + (f" → {found[1]}" if found[1] else "")
     return line

@@ -7,7 +7,7 @@ from enum import IntEnum
 from math import inf
 from typing import TypeAlias
 
-from irstep.ir import Analysis, Block, Kind, Module, Operation, Region, Value
+from irstep.ir import Analysis, Block, Kind, Module, Node, Notice, Operation, Region, Value
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import enclosing_blocks
 
@@ -28,6 +28,13 @@ class ProgramOrder(Analysis):
         self._numbers: dict[Region, dict[Block, int]] = {}
         self._of_erased: dict[Operation, tuple[float, float]] = {}
         self._ranks: Mapping[Operation, int] = {}
+
+    def update(self, notice: Notice, node: Node) -> None:
+        """An op that comes or goes leaves the numbers of the blocks as they are."""
+        if notice == "structure":
+            self.invalidate()
+        else:
+            self._of_block, self._of_erased, self._ranks = {None: ()}, {}, {}
 
     @classmethod
     def at_step(cls, marks: Marks) -> ProgramOrder:

@@ -15,7 +15,7 @@ from irstep_viewer.picture.scene import Node
 
 _LONGEST_NAME = 26
 _LONGEST_TYPE = 20
-_ROOM_FOR_COST = " · 999 MFLOP"
+_ROOM_FOR_COST = " · cost unknown"
 _SIGNS = {"created": "+", "replaced": "−"}
 _BASES = {
     "scope": "Named by the scopes of its ops.",
@@ -62,8 +62,9 @@ def _layer_node(entry: Entry, choices: LayerChoices) -> Node:
     is_call = body is not None and body is not entry.op
     words = [f"calls {counted(layers_of(body).ops, 'op')}" if body and is_call else counted(layer.ops, "op")]
     if choices.has_costs:
-        is_bytes = choices.colouring is Colouring.BYTES
-        words += filter(None, [with_unit(layer.bytes, "B") if is_bytes else with_unit(layer.flops or None, "FLOP")])
+        amount, unit = (layer.bytes, "B") if choices.colouring is Colouring.BYTES else (layer.flops, "FLOP")
+        if amount != 0:
+            words.append(with_unit(amount, unit) or "cost unknown")
     operator = entry.op.name if entry.op else layer.name
     node = Node(entry.first_op.id, (), operator, title_of(layer), " · ".join(words), classes_of(layer))
     node.tooltip = "\n".join([clip(layer.title, 200), *notes(layer)])
@@ -79,8 +80,9 @@ def notes(layer: Layer) -> list[str]:
     """Sentences on how the layer was found."""
     sentences = [] if layer.basis == "structure" and len(layer.members) == 1 else [_BASES[layer.basis]]
     if layer.copies:
-        first, *others = (Counter(copy.operators) for copy in layer.copies[:: len(layer.copies) // 200 + 1])
-        likeness = "the same" if layer.basis == "structure" or all(other == first for other in others) else "similar"
+        sample = (*layer.copies[:: len(layer.copies) // 200 + 1], layer.copies[-1])
+        first, *others = (copy.operators for copy in sample)
+        likeness = "the same" if all(other == first for other in others) else "similar"
         sentences.append(f"{layer.repeats:,} repeats with {likeness} operators.")
     if layer.part:
         sentences.append("Part {} of {}: other ops run in the middle of this layer.".format(*layer.part))

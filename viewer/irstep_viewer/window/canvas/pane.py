@@ -95,10 +95,14 @@ class CanvasPane(QWidget):
             self.canvas.toggle_fold(self._model.selection[-1])
 
     def resizeEvent(self, event: object) -> None:
-        """Where the title would be squeezed, the views and then the sides become menus."""
+        """Where the title would be squeezed, the views and then the sides become menus.
+
+        The room that the text view gains from hidden panels does not count, so the switch keeps its form there.
+        """
         room = self.width() - _ROOM_FOR_TITLE - self.sides.width_when(False)
         self.kinds.show_prefix(room > 0)
-        self.kinds.set_compact(room < self.kinds.width_when(False))
+        if (is_tight := room < self.kinds.width_when(False)) or self.shown is self.canvas:
+            self.kinds.set_compact(is_tight)
         self.sides.set_compact(room < self.kinds.width_when(True))
 
     def minimumSizeHint(self) -> QSize:

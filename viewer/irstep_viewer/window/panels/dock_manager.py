@@ -1,5 +1,7 @@
 """The list of panels, and their arrangement in docks."""
 
+from collections.abc import Iterable
+
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtWidgets import QMainWindow, QTabBar, QTabWidget
 
@@ -47,6 +49,7 @@ class DockManager:
             settled.timeout.connect(dock.fit_title)
             for moved in (dock.visibilityChanged, dock.dockLocationChanged, dock.topLevelChanged):
                 moved.connect(lambda *_: settled.start())
+        settled.timeout.connect(self._keep_tabs_readable)
         session.model.observe(Topic.TRACE, self._count_problems)
 
     @property
@@ -91,7 +94,7 @@ class DockManager:
         if shown and self._hidden_state is not None:
             state, self._hidden_state = self._hidden_state, None
             # Qt leaves old tab bars floating over the restored panels. It shows again those that it needs.
-            for bar in self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            for bar in self._tab_bars():
                 bar.hide()
             self._window.restoreState(state)
         elif not shown and self._hidden_state is None:
@@ -101,6 +104,14 @@ class DockManager:
 
     def flip(self) -> None:
         self.set_shown(self._hidden_state is not None)
+
+    def _tab_bars(self) -> Iterable[QTabBar]:
+        return self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly)
+
+    def _keep_tabs_readable(self) -> None:
+        """Let tabs scroll where a panel is narrow. Qt would cut each title down to a letter."""
+        for bar in self._tab_bars():
+            bar.setElideMode(Qt.TextElideMode.ElideNone)
 
     def _count_problems(self, changed: Topic) -> None:
         found = all_problems(self._model.run) if self._model.run else []
