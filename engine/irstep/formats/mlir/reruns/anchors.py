@@ -86,7 +86,7 @@ class DumpText:
         if self.has_locations:
             own = self.lines[anchor.stop - 1]
             lines[-1] = LOCATION.sub("", lines[-1]) + "".join(found[0] for found in LOCATION.finditer(own))
-        text = indent("\n".join(lines), "  " * len(anchor.around))
+        text = self.in_place_of(anchor, "\n".join(lines))
         for value, name in self._alias_of:
             text = text.replace(value, name)
         return text
@@ -118,6 +118,12 @@ class DumpText:
             return "\n".join(map(respell_line, text.split("\n"))) if spellings else text
 
         return respell
+
+    def in_place_of(self, anchor: Span, printout: str) -> str:
+        """A printout with the anchor's indentation. Inside some ops, a module needs the dialect that it lacks alone."""
+        if printout.startswith("module") and self.lines[anchor.start].lstrip().startswith("builtin."):
+            printout = f"builtin.{printout}"
+        return indent(printout, "  " * len(anchor.around))
 
     def with_text(self, anchor: Span, text: str) -> str:
         return "\n".join([*self.lines[: anchor.start], text, *self.lines[anchor.stop :]])
@@ -173,7 +179,7 @@ def with_printed_anchor(text: str, printout: str) -> str:
     """A tool's input with its printout as the anchor, so that each later run gives the ops the same locations."""
     dump = DumpText(text)
     anchor = next(span for span in dump.spans if ANCHOR in dump.lines[span.stop - 1])
-    return dump.with_text(anchor, indent(printout, "  " * len(anchor.around)))
+    return dump.with_text(anchor, dump.in_place_of(anchor, printout))
 
 
 def possible_anchors(before: DumpText, after: DumpText, target: str, is_nested: bool) -> list[tuple[Span, Span]]:

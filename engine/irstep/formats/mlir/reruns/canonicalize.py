@@ -13,8 +13,8 @@ NAME = "canonicalize"
 _DEFAULT_ITERATIONS = 10
 _BYTES_PER_BATCH = 8_000_000
 _UNLIMITED = -1
-_COPIES, _MOST_BATCHES = 2, 12
-"""Where the order varies: how often a state is asked for in one batch, and in how many batches."""
+_COPIES, _SMALLEST_BATCH, _MOST_BATCHES = 2, 6, 12
+"""Where the order varies: how often a state is at least asked for in one batch, and in how many batches."""
 _MOST_LOGGED_LINES = 6_000
 
 
@@ -91,7 +91,8 @@ class Canonicalization:
             self._careful_batches += 1
             lines = len(wanted) * self._input.text.count("\n")
             self.has_failed |= self._careful_batches > _MOST_BATCHES or lines > _MOST_LOGGED_LINES
-        return [] if self.has_failed or self.is_too_large else wanted * (_COPIES if self.order_varies else 1)
+            wanted *= max(_COPIES, _SMALLEST_BATCH // len(wanted))
+        return [] if self.has_failed or self.is_too_large else wanted
 
     def request(self, index: int, limit: int) -> Request:
         """The earlier iterations, the one that is stopped, and then folds alone."""
@@ -152,7 +153,8 @@ def _has_followed(answer: Answer, tries: Sequence[Try]) -> bool:
     if answer.logs:
         made = [(one.pattern, one.location) for log in answer.logs for one in log.tries]
         return made == [(one.pattern, one.location) for one in tries]
-    return [pattern for patterns in answer.patterns for pattern in patterns] == [one.pattern for one in tries]
+    patterns = [pattern for patterns in answer.patterns for pattern in patterns]
+    return not answer.order_varies and patterns == [one.pattern for one in tries]
 
 
 def _option(options: str, name: str) -> str:

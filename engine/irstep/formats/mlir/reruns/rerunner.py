@@ -29,7 +29,7 @@ _NO_PATTERNS = "This pass uses no patterns that MLIR reports, so its steps are o
 _TOO_SLOW = "{tool} took too long to report this pass, so any steps are observed."
 _NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are tied to the dumps by their ops."
 _VARIES = "The order of this pass's rewrites varies from run to run, and this is one of its orders."
-_FRUITLESS = _NO_PATTERNS, _FAILS
+_FRUITLESS = _NO_PATTERNS, _FAILS, _DIFFERS
 """After one of these, a pass's other runs come last."""
 _PASS_NAME = re.compile(r"[a-z][\w.-]*")
 _PASSES_PER_GROUP = 40
@@ -82,7 +82,7 @@ class _Attempt:
     def expected(self) -> str:
         """The anchor in the next dump, spelled as the tool is likely to print it."""
         dump = self.next_dump
-        return dedent(dump.aliases.expand(dump.text_of(dump.spans[self.anchor[1]])))
+        return dedent(dump.aliases.expand(dump.text_of(dump.spans[self.anchor[1]]))).removeprefix("builtin.")
 
     @property
     def after(self) -> Request:

@@ -67,6 +67,8 @@ class Answer:
     """From `Tool.profile`: the patterns that each pass tried."""
     logs: list[LoggedPass] = field(default_factory=list)
     """From `Tool.log`: the tries of each pass, with their roots."""
+    order_varies: bool = False
+    """From `Tool.profile`: whether the runs that gave the printouts made different tries."""
 
 
 class _Output(NamedTuple):
@@ -100,8 +102,10 @@ class Tool:
         for request, each in zip(requests, counts, strict=True):
             own = [next(results) for _ in each]
             after = [""] * request.unprinted + [text for result in own for text in result.after]
-            is_whole = len(after) == len(own[-1].patterns) == len(request.passes)
-            answers.append(Answer("", after, own[-1].patterns) if is_whole else Answer())
+            patterns = own[0].patterns + [tried for result in own[1:] for tried in result.patterns[-1:]]
+            is_whole = len(after) == len(patterns) == len(request.passes)
+            is_one_order = all(result.patterns == patterns[: len(result.patterns)] for result in own)
+            answers.append(Answer("", after, patterns, order_varies=not is_one_order) if is_whole else Answer())
         return answers
 
     def output(self, requests: Sequence[Request], flags: Sequence[str] = ()) -> list[Answer]:
@@ -205,7 +209,8 @@ def _printouts(result: str) -> dict[int, str]:
             openings = re.compile(rf"^{last[1]}[^\s}}^]", re.M).finditer(part, 0, last.start())
             start = max((opening.start() for opening in openings), default=0) if last[1] else 0
             text = part[start : last.end()]
-            printouts[int(last[2])] = _NUMBERED_ANCHOR.sub(ANCHOR, dedent(text) if last[1] else text.lstrip("\n"))
+            text = dedent(text).removeprefix("builtin.") if last[1] else text.lstrip("\n")
+            printouts[int(last[2])] = _NUMBERED_ANCHOR.sub(ANCHOR, text)
     return printouts
 
 
