@@ -283,3 +283,21 @@ def test_patterns_are_named_and_their_log_stays_out_of_the_output(compiler, text
     shown = capfd.readouterr()
     assert (recording.status, re.sub(r" \[id:\d+\]", "", shown.out)) == (status, output)
     assert (status, shown.err.count("careful"), shown.err.count("\n")) == (3, 1, errors.count("\n"))
+
+
+def test_an_iree_conversion_does_not_show_a_change_of_form_as_its_work():
+    Path("fill.mlir").write_text(
+        "func.func @f(%x: f32, %t: tensor<4xf32>) -> tensor<4xf32> {\n"
+        "  %0 = linalg.fill ins(%x : f32) outs(%t : tensor<4xf32>) -> tensor<4xf32>\n"
+        "  return %0 : tensor<4xf32>\n}\n"
+    )
+    tool = Path(python_with("iree")).with_name("iree-opt")
+    with record([tool, "fill.mlir", "--iree-import-public", "-o", "out.mlir"]) as (_, path):
+        cursor = irstep.load(path)
+    steps = cursor.trace.steps
+    assert [rule for step in steps for rule in (step.rule, *step.further_rules)] == [
+        "FuncFuncOpPattern",
+        "FuncReturnOpPattern",
+    ]
+    cursor.seek_end()
+    assert {cursor.module.op(id).name for step in steps for id in step.change.erased} == {"func.func", "func.return"}

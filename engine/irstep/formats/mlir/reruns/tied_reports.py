@@ -49,7 +49,9 @@ def stepwise_reports(result: Result, ops: LocatedOps, later_ir: LaterIR) -> Iter
     """The reports of a conversion whose IR is known between its roots. They follow the module from step to step."""
     succeeded = _successes(visits_of(result.tries), ops)
     done, waiting, now = 0, [], Printout(result.before)
-    for state in (*result.conversion, State(result.after, tries=len(result.tries))):
+    # Some tools print an invalid IR in generic form only. Next to a custom dump, every op would then look changed.
+    states = [state for state in result.conversion if _is_generic(state.text) == _is_generic(result.after)]
+    for state in (*states, State(result.after, tries=len(result.tries))):
         for visit in visits_of(result.tries[done : state.tries]):
             root, has_applied = ops.original(visit[0]), visit[0].visit in succeeded
             failed = visit[: len(visit) - has_applied] if root and root.alive and not visit[0].depth else []
@@ -64,6 +66,10 @@ def stepwise_reports(result: Result, ops: LocatedOps, later_ir: LaterIR) -> Iter
             earlier, now = now, Printout(state.text)
             after = later_ir.read(earlier, now)
             yield Rewrite(name, root, after=after, further_rules=further, is_reconstructed=not is_last)
+
+
+def _is_generic(printout: str) -> bool:
+    return printout.lstrip().startswith('"')
 
 
 class LocatedOps:
