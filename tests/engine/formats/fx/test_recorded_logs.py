@@ -8,6 +8,7 @@ import pytest
 import irstep
 from compilers import TESTS
 from examples import irstep_command, irstep_json
+from irstep.formats.fx.recording.replay import Replay
 
 RECORDING = TESTS / "fixtures" / "torch" / "recording.tar.xz"
 BLOCK, CUSTOM_RULE = "inference_0", "inference_2"
@@ -75,3 +76,17 @@ def test_a_damaged_log_is_refused_with_its_line(log):
     log.write_text(log.read_text().replace('"Start"', '"Begin"', 1))
     result = irstep_command("run", log.parents[1], status=2)
     assert f"{log.name}:2: this is not an event" in result.stderr
+
+
+@pytest.mark.parametrize("series", [BLOCK, CUSTOM_RULE, "graph"])
+def test_a_redone_rewrite_gives_the_graph_that_was_logged(series, monkeypatch):
+    def graphs():
+        cursor = irstep.load(RECORDING, series=series)
+        for number, step in enumerate(cursor.trace.steps, 1):
+            cursor.seek(number)
+            if step.origin == "recorded" and step.rule != "fuse":
+                yield step.is_exact, [cursor.module.format.summary(op) for op in cursor.module.ops()]
+
+    redone = list(graphs())
+    monkeypatch.setattr(Replay, "redo", lambda *_: False)
+    assert redone == list(graphs()) != []

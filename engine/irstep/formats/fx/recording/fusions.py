@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from irstep.formats.fx.recording.events import Fusions
-from irstep.formats.fx.recording.patterns import reference_to
+from irstep.formats.fx.recording.replay import reference_to
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import FailedTry, PassReports, Report, Rewrite
 

@@ -7,12 +7,13 @@ from irstep.errors import InputError
 from irstep.formats.fx.recording import events
 from irstep.formats.fx.recording.fusions import FusionReports
 from irstep.formats.fx.recording.hooks.graph_log import SUFFIX
-from irstep.formats.fx.recording.patterns import PatternReports
+from irstep.formats.fx.recording.patterns import PatternReports, RewriteTo
 from irstep.formats.fx.recording.texts import GraphTexts
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 from irstep.ir.reports import ListedReports, PassReports, Rewrite
 
 _BETWEEN_PASSES = "between passes"
+_WITHOUT_PATTERN = "The pass changed this without a pattern."
 _UNFINISHED = "The program ended during this pass."
 
 
@@ -80,22 +81,24 @@ class _LogReader:
 
     def _read_pass(self, remaining: Iterable[events.Event]) -> tuple[PassReports | None, str]:
         """The reports up to the end of a pass, and its error if it failed."""
-        patterns, fusions, is_ahead, error = PatternReports(), None, False, _UNFINISHED
+        patterns, fusions, is_ahead, error = PatternReports(self._texts), None, False, _UNFINISHED
         for event in remaining:
             if isinstance(event, events.End):
                 error = event.error
                 break
             if isinstance(event, events.Change):
-                self._state, is_ahead = self._texts.add(event.nodes), True
+                self._state, is_ahead, patterns.explain_all = self._texts.add(event.nodes), True, False
             elif isinstance(event, events.Misses):
                 patterns.reports.append(event)
             elif isinstance(event, events.Applied):
                 name = f"{self._name}.{event.rule}.py"
                 if is_ahead:
-                    patterns.add_unreported_change(self._text(name))
+                    change = Rewrite("change", after=self._text(name), is_inferred=True, remark=_WITHOUT_PATTERN)
+                    patterns.reports.append(RewriteTo(change, self._state))
                 self._state, is_ahead = self._texts.add(event.nodes), False
                 root, *others = event.matched or [None]
-                patterns.reports.append(Rewrite(event.rule, root, others, after=self._text(name), source=event.source))
+                rewrite = Rewrite(event.rule, root, others, after=self._text(name), source=event.source)
+                patterns.reports.append(RewriteTo(rewrite, self._state))
             elif isinstance(event, events.Fusions):
                 fusions = FusionReports(event, self._remarks)
                 self._remarks = fusions.remarks()

@@ -5,6 +5,9 @@ from itertools import groupby
 from operator import attrgetter
 
 from irstep.formats.fx.recording.events import Kept, Node, Nodes
+from irstep.formats.fx.syntax import INHERITED
+
+_BODY = " " * 8
 
 
 class GraphTexts:
@@ -37,7 +40,7 @@ class GraphTexts:
             self._last = state, self._print(state, {})
         return self._last[1]
 
-    def _print(self, state: int, remarks: Mapping[str, str]) -> str:
+    def nodes(self, state: int) -> list[Node]:
         if state + 1 < self._made:
             self._made, self._nodes = 0, []
         for pieces in self._changes[self._made : state + 1]:
@@ -45,28 +48,53 @@ class GraphTexts:
             for piece in pieces:
                 self._nodes += earlier[piece.start : piece.stop] if isinstance(piece, Kept) else [piece]
         self._made = state + 1
-        graphs = groupby(self._nodes, attrgetter("path"))
+        return self._nodes
+
+    def difference(self, state: int, earlier: list[Node]) -> tuple[list[Node], list[Node]]:
+        """The nodes of the state before, which are `earlier`, that this one lacks; and its new nodes."""
+        pieces, gone, done = self._changes[state], [], 0
+        for start, stop in sorted((piece.start, piece.stop) for piece in pieces if isinstance(piece, Kept)):
+            gone += earlier[done:start]
+            done = stop
+        return gone + earlier[done:], [piece for piece in pieces if isinstance(piece, Node)]
+
+    def type_of(self, node: Node) -> str:
+        return node.type or self.late_types.get((node.path, node.name), "")
+
+    def statement(self, node: Node) -> str:
+        """The text of an op for the node, which has its source comment as a copy."""
+        indent = _class_indent(node.path) + _BODY
+        comment = f"{indent}{INHERITED}{node.comment[1:]}\n" if node.comment else ""
+        return f"{comment}{indent}{self._code(node)}\n"
+
+    def _print(self, state: int, remarks: Mapping[str, str]) -> str:
+        graphs = groupby(self.nodes(state), attrgetter("path"))
         return "\n".join("".join(self._graph(path, list(nodes), remarks)) for path, nodes in graphs)
 
     def _graph(self, path: str, nodes: list[Node], remarks: Mapping[str, str]) -> Iterable[str]:
-        outer = "    " * (path.count(".") + 1) if path else ""
-        indent, comment = f"{outer}        ", ""
+        outer = _class_indent(path)
+        indent, comment = outer + _BODY, ""
         inputs = [self._declared(node) for node in nodes if node.op == "placeholder"]
         yield f"{outer}class {path.rpartition('.')[2] or 'GraphModule'}(torch.nn.Module):\n"
         yield f"{outer}    def forward({', '.join(['self', *inputs])}):\n"
         for node in nodes:
-            if node.op == "output":
-                yield f"{indent}return {node.code}\n"
-            elif node.op != "placeholder":
-                if node.comment != comment:
+            if node.op != "placeholder":
+                if node.comment not in (comment, ""):
                     yield "\n" * bool(comment) + f"{indent}{node.comment}\n"
                     comment = node.comment
                 remark = remarks.get(reference(path, node.name), "") if remarks else ""
-                yield f"{indent}{self._declared(node)} = {node.code}{remark}\n"
+                yield f"{indent}{self._code(node)}{remark}\n"
+
+    def _code(self, node: Node) -> str:
+        return f"return {node.code}" if node.op == "output" else f"{self._declared(node)} = {node.code}"
 
     def _declared(self, node: Node) -> str:
-        type = node.type or self.late_types.get((node.path, node.name))
+        type = self.type_of(node)
         return f'{node.name}: "{type}"' if type else node.name
+
+
+def _class_indent(path: str) -> str:
+    return "    " * (path.count(".") + 1) if path else ""
 
 
 def reference(path: str, name: str) -> str:

@@ -71,6 +71,7 @@ class Session:
             self.thread.log = outer
             if outer is not log:
                 self.logs[log.module], log.module = log, None
+                log.snapshots.release()
 
     def log_of(self, graph: Any) -> GraphLog | None:
         """The thread's log, if this is one of its graphs. Inductor also runs passes on the graphs of its patterns."""

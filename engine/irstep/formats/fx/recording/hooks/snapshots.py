@@ -27,6 +27,8 @@ class Snapshots:
         """The path, name and type of nodes that had no type when they were printed."""
         self._whole_constants = whole_constants
         self._printed: dict[Any, _Printed] = {}
+        self._types: dict[tuple[str, str], tuple[str, str]] = {}
+        """By path and name: the type in the node's line, and its last known type."""
         self._places: dict[tuple[str, ...], int] = {}
         self._definitions: list[Any] = []
 
@@ -37,6 +39,8 @@ class Snapshots:
 
     def take(self, module: Any) -> list[Any] | None:
         """The nodes as pieces of `recording.events.Nodes`, or None if they are as in the last snapshot."""
+        if list(self.paths) == [module.graph] and not self.has_changed() and not self._has_other_values():
+            return None
         self.paths, earlier, self._printed = {}, self._printed, {}
         lines: list[tuple[str, ...]] = []
         self._add_graph(module, "", earlier, lines)
@@ -54,6 +58,13 @@ class Snapshots:
                 pieces.append(["Kept", place, place + 1])
         self._places = {line: place for place, line in enumerate(lines)}
         return pieces
+
+    def _has_other_values(self) -> bool:
+        return any(printing.example_value(node) is not printed.value for node, printed in self._printed.items())
+
+    def release(self) -> None:
+        """Let go of the nodes, which would keep their module and its weights alive."""
+        self.paths, self._printed, self._definitions = {}, {}, []
 
     def _current_definitions(self) -> list[Any]:
         return list(chain.from_iterable(map(_definition, chain.from_iterable(graph.nodes for graph in self.paths))))
@@ -80,13 +91,18 @@ class Snapshots:
             code, comment = known.line[4:]
         else:
             code, comment = printing.code_of(node, module, self._whole_constants), printing.comment_of(node)
-        type = printing.type_of(value, with_strides=node.op == "placeholder")
-        if known and not known.line[3] and type:
-            self.late_types.append((path, node.name, type))
-            type = ""
-        elif known and not type:
-            type = known.line[3]
+        type = self._type_to_log(path, node.name, printing.type_of(value, with_strides=node.op == "placeholder"))
         return _Printed(definition, value, (path, node.name, node.op, type, code, comment))
+
+    def _type_to_log(self, path: str, name: str, type: str) -> str:
+        """A node that gains or loses its type has not changed, so its line stays as it is."""
+        logged, known = self._types.get((path, name), (type, type))
+        if type and not known:
+            self.late_types.append((path, name, type))
+        elif type and type != known:
+            logged = type
+        self._types[path, name] = logged, type or known
+        return logged
 
 
 def _in_order_of_use(graph: Any) -> list[Any]:
