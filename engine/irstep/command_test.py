@@ -57,6 +57,7 @@ def check_with_command(
     cursor: Cursor, command: Sequence[str], progress: Callable[[str], None] = lambda _: None, every_step: bool = False
 ) -> list[Finding | CheckSummary]:
     """Bisect to the first step after which the command ends otherwise than on the input. The cursor stays put."""
+    cursor.module.require_writable()
     trace, offset = cursor.trace, cursor.offset
     points, name = checkpoints(trace), Path(command[0]).name
     statuses: dict[Checkpoint, int | None] = {}

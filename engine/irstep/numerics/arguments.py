@@ -42,7 +42,7 @@ def _seeded(argument: Argument, number: int, index_limit: int) -> Array:
         return numpy.asarray(chance.random(shape) < 0.5)
     values: Array
     if argument.is_index:
-        values = chance.integers(0, min(index_limit, _INTEGER_RANGE), shape)
+        values = chance.integers(0, min(argument.index_limit or index_limit, index_limit, _INTEGER_RANGE), shape)
     elif type.is_float:
         values = _floats(chance, shape, kind)
         if "complex" in type.element:

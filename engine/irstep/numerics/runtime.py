@@ -44,6 +44,8 @@ class Argument(NamedTuple):
     type: ArrayType
     is_index: bool = False
     """Whether the program may use it to index an array, so that made-up values must be in range."""
+    index_limit: int | None = None
+    """The size of the smallest array that it is known to index."""
 
 
 class Runtime(ABC):
@@ -83,6 +85,10 @@ class Runtime(ABC):
     def uses_as_index(self, op: Operation, value: Value) -> bool:
         """Whether the op may use an integer operand as a position or a count."""
         return False
+
+    def index_limit(self, module: Module, argument: Value) -> int | None:
+        """A number that an integer argument must stay below, if the IR shows one."""
+        return None
 
     def result_names(self, count: int) -> list[str]:
         """What messages call the arrays that `run` returns."""
@@ -130,7 +136,8 @@ class Runtime(ABC):
         type = self.array_type(module, value)
         if type is None:
             raise NotRunnableError(f"the argument {value.name} has the type {value.type}, which is no array of numbers")
-        return Argument(value.name.lstrip("%"), type, not type.is_float and self._reaches_index(module, value))
+        is_index = not type.is_float and self._reaches_index(module, value)
+        return Argument(value.name.lstrip("%"), type, is_index, self.index_limit(module, value))
 
     def _reaches_index(self, module: Module, argument: Value) -> bool:
         queue, seen = [argument], {argument}

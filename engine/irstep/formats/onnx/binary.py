@@ -155,6 +155,8 @@ def for_trace(module: Module, texts: Iterable[str], with_weights: bool) -> Chunk
     finder = WeightFinder(module.data, module.file)
     model = finder.decode_model()
     model.ClearField("weights")
+    if not with_weights:
+        model.ClearField("training_info")  # its graphs have weights of their own
     by_key = {}
     for tensor in all_tensors(model):
         finder.take(tensor)

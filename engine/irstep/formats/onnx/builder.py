@@ -29,7 +29,7 @@ def constant_type(node: Proto) -> str | None:
             return spelling.array_type(attribute.sparse_tensor.values.data_type, attribute.sparse_tensor.dims)
         if attribute.name in _CONSTANT_TYPES and not attribute.ref_attr_name:
             length = len(attribute.ints or attribute.floats)
-            return _CONSTANT_TYPES[attribute.name] + f"[{length}]" * attribute.name.endswith("s")
+            return _CONSTANT_TYPES[attribute.name] + (f"[{length}]" if attribute.name.endswith("s") else "")
     return None
 
 

@@ -106,17 +106,16 @@ class _Replay:
         operands = dict.fromkeys(value.op for op in removed for value in op.operands)
         for op in sorted(removed, key=Operation.position, reverse=True):
             rewriter.erase(op)
-        for source in operands if report.rule == "fold" else ():  # the folder drops the constants that it has used up
-            if (
-                source
-                and source.alive
-                and source.name == INITIALIZER
-                and source.meaning.constant
-                and not source.is_used
-            ):
+        for source in operands:
+            if source and source.alive and not source.is_used and self._goes_when_unused(source, report):
                 rewriter.erase(source)
         matched = [self._nodes[at] for at in report.matched]
         return Rewrite(report.rule, root, matched, is_exact=True, source=(report.file, report.line))
+
+    def _goes_when_unused(self, op: Operation, report: RecordedReport) -> bool:
+        """A fold drops the initializers that it has used up, and a new initializer drops the old one of its name."""
+        is_initializer = op.name == INITIALIZER and op.meaning.constant
+        return is_initializer and (report.rule == "fold" or op.label != op.result.name)
 
     def _first_node(self, block: Block) -> Operation:
         return next(op for op in block if op.name != INITIALIZER)
@@ -138,12 +137,12 @@ class _Replay:
             yield self._named_apart(op)
 
     def _named_apart(self, op: Operation) -> Operation:
-        """The op, with names that no other value has. onnxscript lets a replaced node keep its name for a while."""
+        """The op, with names that no other value has. onnxscript gives them those of the values that they replace."""
         op.line = 0
         for value in (value for value in op.results if value.name != OMITTED):
             holder = self._names.setdefault(value.name, value)
             if holder is not value:
-                is_replaced = holder.op is not None and is_node(holder.op)
+                is_replaced = holder.op is not None and not holder.op.meaning.parameter
                 renamed, self._names[value.name] = (holder, value) if is_replaced else (value, holder)
                 spare = self._module.format.spare_name(value.name) if is_replaced else value.name
                 spellings = (f"{spare}_{number}" if number else spare for number in count())

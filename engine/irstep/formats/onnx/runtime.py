@@ -15,6 +15,7 @@ from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Arrays, ArrayType, Runtime, parse_array_type
 
 _SCRIPT = Path(__file__).with_name("runtime_script.py")
+_KEEP_VALUES = ("Cast", "Expand", "Flatten", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
 _NOT_ARRAYS = re.compile(r"Sequence|Optional|String|ZipMap|If|Loop")
 
 
@@ -33,6 +34,17 @@ class OnnxRuntime(Runtime):
     def uses_as_index(self, op: Operation, value: Value) -> bool:
         """A model's integer inputs are mostly tokens, masks and lengths, which all need small values."""
         return value.type is None or not value.type.startswith(("int8", "uint8"))
+
+    def index_limit(self, module: Module, argument: Value) -> int | None:
+        """The fewest rows of a table that the argument picks from, such as the two token types of an encoder."""
+        queue, sizes = [argument], []
+        for value in queue:
+            for user, index in value.uses:
+                if user.name in _KEEP_VALUES and index == 0 and user.results and user.results[0] not in queue:
+                    queue.append(user.results[0])
+                elif user.name == "Gather" and index == 1 and (table := self.array_type(module, user.operands[0])):
+                    sizes += [size for axis, size in enumerate(table.shape) if axis == user.attribute("axis", 0)]
+        return min(filter(None, sizes), default=None)
 
     def can_watch(self, module: Module, value: Value) -> bool:
         is_untyped_array = value.type is None and value.op is not None and not _NOT_ARRAYS.search(value.op.name)

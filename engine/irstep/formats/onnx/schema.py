@@ -13,7 +13,7 @@ _GRAPH_SOURCE = "1001 source Source"
 _MESSAGES = {
     "Model": "1 ir_version int64, 2 producer_name string, 3 producer_version string, 4 domain string, "
     "5 model_version int64, 6 doc_string string, 7 graph Graph, 8 opset_import *Opset, 14 metadata_props *Entry, "
-    f"25 functions *Function, 1000 weights *StoredWeight, {_GRAPH_SOURCE}",
+    f"20 training_info *bytes, 25 functions *Function, 1000 weights *StoredWeight, {_GRAPH_SOURCE}",
     "Opset": "1 domain string, 2 version int64",
     "Entry": "1 key string, 2 value string",
     "Graph": "1 node *Node, 2 name string, 5 initializer *Tensor, 11 input *ValueInfo, 12 output *ValueInfo, "

@@ -17,6 +17,8 @@ _REST_OF_LINE = re.compile(r"[ \t]*+(?:#[^\n]*+)?(?:\n|\Z)|")
 _PLAIN_NUMBERS = re.compile(r"\{([-+\w.,\s]*+)\}")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _CONTAINERS = {"seq": "sequence_type", "optional": "optional_type"}
+_HEADER_FIELDS = {"opset_import", "metadata_props", "ir_version", "model_version", "producer_name", "producer_version"}
+_HEADER_FIELDS |= {"domain", "doc_string", "overload"}
 _TYPE_WORDS = {*ELEMENT_NUMBERS, *_CONTAINERS, "map", "sparse_tensor", "opaque"}
 
 
@@ -149,9 +151,7 @@ class TextParser(Tokens):
     def _header(self, message: Proto) -> None:
         def field() -> None:
             key = self.token
-            known = ("opset_import", "metadata_props", "ir_version", "model_version", "producer_name")
-            known += ("producer_version", "domain", "doc_string", "overload")  # type: ignore[assignment]
-            if key not in known or not hasattr(message, key):
+            if key not in _HEADER_FIELDS or not hasattr(message, key):
                 raise self.unexpected("a field such as `opset_import`")
             self.take()
             self.expect(":")
@@ -348,17 +348,23 @@ class TextParser(Tokens):
             raise self.error(f"irstep cannot read this as a value of the type {kind}")
 
         def item() -> None:
-            held = getattr(attribute, field)
             if kind.startswith(("float", "int", "string")):
                 value = self._name().encode() if kind[0] == "s" else self.number(int if kind[0] == "i" else float)
-                return held.append(value) if is_list else setattr(attribute, field, value)  # type: ignore[no-any-return]
-            message = held.add() if is_list else held
+                attribute.MergeFrom(schema.new("Attribute", **{field: [value] if is_list else value}))
+                return
+            message = getattr(attribute, field).add() if is_list else getattr(attribute, field)
             if kind.startswith("graph") and pieces is not None:
                 pieces.append(self._piece())
-                return self.nested(lambda: self._graph(message))
-            return self.type(message) if kind.startswith("type") else self._tensor(message)
+                self.nested(lambda: self._graph(message))
+            elif kind.startswith("type"):
+                self.type(message)
+            else:
+                self._tensor(message)
 
-        self.items(item, "]") if is_list else item()
+        if is_list:
+            self.items(item, "]")
+        else:
+            item()
 
     def _kind_ahead(self, is_list: bool) -> str:
         token = self.token

@@ -163,7 +163,7 @@ class WeightFinder:
     def _external_file(self, location: str) -> MappedFile | str:
         """A model that is a link, as in a download cache, also has the folder in which it really lies."""
         try:
-            folders = [os.path.realpath(self._file.parent), self._file.resolve(strict=True).parent]
+            folders = [self._file.parent.resolve(), self._file.resolve(strict=True).parent]
             real = Path(os.path.realpath(self._file.parent / location))
             leaves = Path(location).is_absolute() or os.path.normpath(location).split(os.sep)[0] == ".."  # noqa: PTH206
             if leaves or not any(map(real.is_relative_to, folders)):

@@ -119,3 +119,10 @@ def test_what_irstep_writes_passes_the_checker_and_runs_the_same(tmp_path):
 def test_check_numbers_names_only_a_wrong_rule(rule, steps):
     findings = irstep.check_numbers(irstep.run(irstep.parse(REDUNDANT), rule), python=python_with("torch"))
     assert [(finding.step, finding.checked) for finding in findings] == [(step, True) for step in steps]
+
+
+def test_made_up_indices_stay_inside_a_small_table():
+    text = """<ir_version: 10, opset_import: ["" : 20]>
+    g (int64[batch,32] kinds) => (float[batch,32] y) <float[2] table = {1, 2}> {
+       a = Gather (table, kinds)  y = Neg (a) }"""
+    assert irstep.check_numbers(irstep.run(irstep.parse(text), multiply), python=python_with("torch")) == []

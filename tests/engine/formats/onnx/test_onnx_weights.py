@@ -77,6 +77,7 @@ def test_a_trace_holds_weights_only_when_asked(count, tmp_path):
     assert SECRET not in trace_file.unpack((tmp_path / "t.irstep").read_bytes(), "")
     assert "--weights" in irstep_command("run", "t.irstep", "-o", "out.onnx", status=2).stderr
     assert "--weights" in irstep_command("reduce", "t.irstep", "--test", "false", "-o", "out.onnx", status=2).stderr
+    assert "--weights" in irstep_command("check", "t.irstep", "--test", "true", status=2).stderr
     assert not (tmp_path / "out.onnx").exists()
     (tmp_path / "m.onnx").unlink()
     irstep_command("run", "whole.irstep", "-o", "out.onnx")
