@@ -195,6 +195,30 @@ def test_a_last_pattern_that_forwards_a_value_is_told_from_an_erasure(tmp_path):
     assert not trace.findings
 
 
+def test_a_failed_try_on_an_op_that_is_folded_later_gets_no_name(tmp_path):
+    """The second dim is tried in vain, and folds once the first has become a constant."""
+    text = """func.func @f(%n: index, %t: tensor<?x4xf32>) -> index {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %e = tensor.empty(%c1) : tensor<?xf32>
+      %one = tensor.dim %e, %c0 : tensor<?xf32>
+      %four = tensor.dim %t, %one : tensor<?x4xf32>
+      return %four : index
+    }"""
+    cursor = recorded(tmp_path, text, "--resolve-ranked-shaped-type-result-dims")
+    cursor.seek(0)
+    named = [step for step in cursor.trace.steps if step.origin == "recorded"]
+    assert [[op.label for op in roles_of(cursor.module, step)["root"]] for step in named] == [["%dim"]]
+
+
+def test_a_module_inside_an_op_of_another_dialect_is_recorded(tmp_path):
+    text = f"gpu.module @kernels {{\nbuiltin.module {{\n{ONE}}}\n}}\n"
+    cursor = recorded(tmp_path, text, "--pass-pipeline=builtin.module(gpu.module(builtin.module(canonicalize)))")
+    assert patterns(cursor.trace) == BOTH and not cursor.trace.findings
+    cursor.seek(1)
+    assert "builtin.module {" in text_at(cursor)
+
+
 def test_folds_do_not_count_as_reported(tmp_path):
     trace = recorded(tmp_path, ONE, "--canonicalize").trace
     assert len(trace.steps) > trace.passes[0].end.reported == 2
