@@ -4,7 +4,7 @@ import traceback
 
 import click
 
-from benchmarks import engine_rows, overview_rows, pass_rows, recorded_rows, run_rows, window_rows
+from benchmarks import engine_rows, onnx_rows, overview_rows, pass_rows, recorded_rows, run_rows, window_rows
 from benchmarks.inputs import CORPUS
 from benchmarks.page import HEADER, line_of, write_table
 
@@ -20,6 +20,7 @@ GROUPS = {
     "run": ("A run of MindSpore", engine_rows.real_run),
     "long": ("Long runs", run_rows.long_runs),
     "weights": ("Large weights", run_rows.weights),
+    "onnx": ("ONNX", onnx_rows.rows),
     "interfaces": ("Window, command and Python", engine_rows.interfaces),
     "shapes": ("Odd shapes", engine_rows.odd_shapes),
     "recorded": ("Recording", recorded_rows.rows),

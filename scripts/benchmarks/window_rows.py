@@ -46,18 +46,18 @@ def opening() -> Iterator[Row]:
     for size, path, target, runs in graphs:
         what, ours = f"Process start to the first picture, {size} ops", first_picture(path, runs)
         limit = max(30, ceil(ours * target))
-        first = _peer_time(peer, path, limit)
+        first = peer_time(peer, path, limit)
         for other in set(_PEERS) - {peer} if size != "100k" else ():
-            if (seconds := _peer_time(other, path, min(first, limit))) < first:
+            if (seconds := peer_time(other, path, min(first, limit))) < first:
                 peer, first = other, seconds
-        theirs = median([first, *(_peer_time(peer, path, limit) for _ in range(runs - 1))])
+        theirs = median([first, *(peer_time(peer, path, limit) for _ in range(runs - 1))])
         if theirs == inf:
             yield faster_than_limit(what, ours, _PEERS[peer], limit, target)
         else:
             yield faster(what, ours, _PEERS[peer], theirs, target)
 
 
-def _peer_time(peer: str, path: Path, limit: float) -> float:
+def peer_time(peer: str, path: Path, limit: float) -> float:
     """Infinite if the peer had not drawn the graph by the limit."""
     return float(answer_of(PEERS_PYTHON, TOOLS / "time_peers.py", peer, path, "--limit", limit)["seconds"] or inf)
 

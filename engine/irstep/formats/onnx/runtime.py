@@ -36,8 +36,9 @@ class OnnxRuntime(Runtime):
         return value.type is None or not value.type.startswith(("int8", "uint8"))
 
     def index_limit(self, module: Module, argument: Value) -> int | None:
-        """The fewest rows of a table that the argument picks from, such as the two token types of an encoder."""
-        queue, sizes = [argument], []
+        """The fewest rows of a table that the argument picks from, as with an encoder's token types; 2 for a mask."""
+        queue = [argument]
+        sizes: list[int | None] = [2] if "mask" in argument.name.lower() else []
         for value in queue:
             for user, index in value.uses:
                 if user.name in _KEEP_VALUES and index == 0 and user.results and user.results[0] not in queue:
