@@ -13,6 +13,7 @@ from irstep.numerics.check import check_numbers
 from irstep.numerics.child_python import ChildPython
 from irstep.numerics.options import NotRunnableError, NumbersOptions
 from irstep.numerics.reference import Reference, Runtimes
+from irstep.numerics.repeated_step import RepeatedStep
 from irstep.numerics.runtime import Array, Arrays
 from irstep.output import write_atomically
 from irstep.registry import read
@@ -30,7 +31,7 @@ def reduce_numbers(
     """The smallest IR found whose results the guilty pass still changes.
 
     With irstep's own `passes`, the input is reduced. In a compiler's run it is the dump before the guilty pass, and the
-    runtime applies that pass.
+    runtime applies that pass. If that shows no difference, the edits of the recorded step are made again instead.
     """
     trace = cursor.trace
     events = check_numbers(cursor, replace(options, save_inputs=None), progress)
@@ -52,7 +53,11 @@ def reduce_numbers(
             )
         if not test.remains(source):
             cause = test.obstacle or f"{record.name} does not change the results when irstep runs it again"
-            raise InputError(source.file, 1, f"{cause}; give --test a command that runs your compiler and compares")
+            if not passes and finding.step and trace.step(finding.step).origin == "recorded":
+                test.repeated = RepeatedStep(cursor, finding.step)
+                source = trace.source.holding(cursor.module.content())
+            if not (test.repeated and test.remains(source)):
+                raise InputError(source.file, 1, f"{cause}; give --test a command that runs your compiler and compares")
         reduced = reduce(source, test.remains, progress)
     if options.save_inputs:
         write_atomically(options.save_inputs, as_npz(test.arguments), inputs=[source.file])
@@ -75,11 +80,13 @@ class _Difference:
         self.arguments: Arrays = ()
         """Those on which the last accepted candidate differs."""
         self.obstacle = ""
+        self.repeated: RepeatedStep | None = None
+        """The step to make on each candidate, in place of a pass."""
 
     def remains(self, candidate: Source) -> bool:
         module = read(candidate)
         try:
-            rewritten = self._rewritten(candidate) if self._passes else module
+            rewritten = self._rewritten(candidate) if self._passes or self.repeated else module
             return rewritten is not None and any(
                 self._differs(module, rewritten, entry.label) for entry in self._runtimes.kind.entries(module)
             )
@@ -90,6 +97,8 @@ class _Difference:
     def _rewritten(self, candidate: Source) -> Module | None:
         """The candidate after the passes; None if the guilty rule no longer fires, which saves running it."""
         module = read(candidate)
+        if self.repeated:
+            return module if self.repeated.apply(module) else None
         try:
             steps = [event for event in run_passes(module, self._passes, self._options) if isinstance(event, Step)]
         except IrstepError:
@@ -102,7 +111,7 @@ class _Difference:
         seeded = seeded_arguments(runtime.arguments)
         input_sets = [[self.given.get(*pair) for pair in zip(names, arrays, strict=True)] for arrays in seeded]
         reference = Reference(runtime, module, input_sets[:1] if self.given.keys() >= set(names) else input_sets)
-        if self._passes:
+        if rewritten is not module:
             results = runtime.run(rewritten, reference.input_sets)
         else:
             results = runtime.run_after_pass(module, reference.input_sets, self._pass_name)

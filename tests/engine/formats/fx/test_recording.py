@@ -115,6 +115,13 @@ def test_only_tensor_operators_are_run(call, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_pattern_of_the_programs_own_is_reduced_by_repeating_its_step(tmp_path):
+    choice = [PROGRAMS / "recording.tar.xz", "--series", "inference_2"]
+    irstep_command("reduce", *choice, "--numbers", "--python", python_with("torch"), "-o", "small.py")
+    operators = [op.name.split(".")[3] for op in irstep.load("small.py").module.ops() if "aten" in op.name]
+    assert operators == ["exp", "exp", "add", "log"]
+
+
 def test_the_example_is_checked_again_and_reduced(tmp_path):
     (example,) = (example.path for example in EXAMPLES if example.file == "torch_wrong_attention.irstep")
     irstep_command("reduce", example, "--numbers", "--python", python_with("torch"), "-o", "small.py")

@@ -96,7 +96,7 @@ class _LogReader:
                     change = Rewrite("change", after=self._text(name), is_inferred=True, remark=_WITHOUT_PATTERN)
                     patterns.reports.append(RewriteTo(change, self._state))
                 self._state, is_ahead = self._texts.add(event.nodes), False
-                root, *others = event.matched or [None]
+                root, *others = event.matched or [""]
                 rewrite = Rewrite(event.rule, root, others, after=self._text(name), source=event.source)
                 patterns.reports.append(RewriteTo(rewrite, self._state))
             elif isinstance(event, events.Fusions):

@@ -19,6 +19,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
+torch.set_grad_enabled(False)
 # Uninitialized memory is then filled, so that it compares equal from run to run.
 torch._C._set_deterministic_algorithms(True, warn_only=True)
 
@@ -158,7 +159,8 @@ class _Interpreter:
         return [*(result for result in results if result is not None), *written, *self._watched.values()]
 
     def _call(self, name: str, *inputs: Any) -> Any:
-        graph, values = self._program["graphs"][name], {}
+        graph = self._program["graphs"][name]
+        values: dict[str, Any] = {}
         for place, variable in enumerate(graph["inputs"]):
             self._define(values, variable, inputs[place])
         for node in graph["nodes"]:
@@ -249,7 +251,6 @@ def load(path: str, optimizes: bool) -> Any:
     function = _Interpreter(program).run
     optimized: list[Any] = []
 
-    @torch.no_grad()
     def run(arrays: list[Any]) -> list[Any]:
         inputs = _as_inputs(arrays, program["inputs"])
         if optimizes and not optimized:

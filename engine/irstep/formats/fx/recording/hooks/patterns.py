@@ -153,7 +153,7 @@ class _PatternHooks:
     def _name(self, entry: Any) -> tuple[str, Any]:
         """The pattern's name, and the function that defines it."""
         if id(entry) not in self._names:
-            function = getattr(entry, "handler", None) or _closure(entry.extra_check).get("search_fn")
+            function: Any = getattr(entry, "handler", None) or _closure(entry.extra_check).get("search_fn")
             while isinstance(function, partial):
                 function = function.func
             name = getattr(entry, "pattern_name", None) or getattr(function, "__name__", type(entry).__name__)
