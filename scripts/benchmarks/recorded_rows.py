@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
@@ -14,6 +14,8 @@ from benchmarks.measure import IRSTEP, RUNS, Row, met, shown, timed, within
 _ENVIRONMENTS = Path(os.environ.get("IRSTEP_COMPILERS", ROOT / ".venv" / "compilers"))
 _STENCIL_PASSES = """--inline --canonicalize --cse --lower-affine --arith-expand --canonicalize --convert-scf-to-cf
 --convert-math-to-llvm --finalize-memref-to-llvm --convert-arith-to-llvm --convert-func-to-llvm --convert-cf-to-llvm"""
+_IREE_FLAGS = "--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=vmvx"
+_MLIR_UNREPORTED = "fold", "erase unused", "merge constants", "simplify regions"
 _LEAST_NAMED = 0.95
 _MOST_TIMES, _MOST_EXTRA_SECONDS = 1.5, 2.0
 
@@ -23,12 +25,14 @@ def python_with(compiler: str) -> Path:
     return _ENVIRONMENTS / compiler / "bin" / "python"
 
 
-def recording_rows(what: str, command: Sequence[object], runs: int = RUNS) -> Iterator[Row]:
+def recording_rows(
+    what: str, command: Sequence[object], runs: int = RUNS, unreported: Container[str] = ()
+) -> Iterator[Row]:
     """Record a command with and without its rewrites, and judge its main series."""
     trace = SCRATCH / "recorded.irstep"
     alone = median(_record(command, trace, "--passes-only") for _ in range(runs))
     whole = median(_record(command, trace) for _ in range(runs))
-    yield from share_rows(what, irstep.load(trace).trace)
+    yield from share_rows(what, irstep.load(trace).trace, unreported)
     target = f"at most {_MOST_TIMES:g}× + {_MOST_EXTRA_SECONDS:g} s"
     is_met = met(whole <= _MOST_TIMES * alone + _MOST_EXTRA_SECONDS)
     yield Row(
@@ -36,10 +40,13 @@ def recording_rows(what: str, command: Sequence[object], runs: int = RUNS) -> It
     )
 
 
-def share_rows(what: str, trace: irstep.Trace) -> Iterator[Row]:
-    """The share of the reported rewrites that have a step of their own, and of the changing passes with named steps."""
+def share_rows(what: str, trace: irstep.Trace, unreported: Container[str] = ()) -> Iterator[Row]:
+    """The share of the reported rewrites that have a step of their own, and of the changing passes with named steps.
+
+    `unreported` are the rules of recorded steps that irstep works out itself.
+    """
     reported = sum(record.end.reported for record in trace.passes if record.end)
-    named = sum(step.origin == "recorded" for step in trace.steps)
+    named = sum(step.origin == "recorded" and step.rule not in unreported for step in trace.steps)
     share = named / max(reported, 1)
     counts = f"{named:,} steps", f"{reported:,} reported"
     yield Row(f"Named rewrites, {what}", *counts, f"{share:.1%}", f"{_LEAST_NAMED:.0%}", met(share >= _LEAST_NAMED))
@@ -111,7 +118,11 @@ def mlir() -> Iterator[Row]:
         "a stencil's pipeline": [Path(__file__).with_name("stencil.mlir"), *_STENCIL_PASSES.split()],
     }
     for name, arguments in programs.items():
-        yield from recording_rows(f"mlir-opt on {name}", [tool, *arguments, "-o", os.devnull])
+        yield from recording_rows(
+            f"mlir-opt on {name}", [tool, *arguments, "-o", os.devnull], unreported=_MLIR_UNREPORTED
+        )
+    iree = [python_with("iree").with_name("iree-compile"), work / "iree_input.mlir", *_IREE_FLAGS, "-o", os.devnull]
+    yield from recording_rows("iree-compile on a small network", iree, runs=1, unreported=_MLIR_UNREPORTED)
     dumps = SCRATCH / "dumps_alone.irstep"
     _record([tool, *programs["225 ops"], "-o", os.devnull], dumps, "--passes-only")
     setup = "import irstep\nfrom irstep.runs.rerunning import rerun_passes\ntrace = irstep.load(path).trace"
