@@ -39,7 +39,8 @@ class Probe(QObject):
         self.late = 0.0
         """By how long the last pause overran. The next input would have waited so long for work in the background."""
         # Queued, so that the panels' share of the frame and its way to the screen count too.
-        window.pane.painted.connect(self.note_frame, Qt.ConnectionType.QueuedConnection)
+        self.canvas.shown.connect(self.note_frame, Qt.ConnectionType.QueuedConnection)
+        window.pane.painted.connect(lambda: None if window.pane.shown is self.canvas else self.note_frame())
         window.activateWindow()  # keys go to the active window, and Xvfb has no window manager
         self.wait(lambda: bool(self.painted_at and self.model.run))
 

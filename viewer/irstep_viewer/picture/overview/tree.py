@@ -78,7 +78,8 @@ class LayerTree:
         """
         self.root, self.choices = Entry(layers_of(graph)), choices
         self._repeats = dict(choices.repeats)
-        self._inner: dict[tuple[LayerKey, int], list[Entry]] = {}
+        self._inner: dict[tuple[LayerKey, int, Layer], list[Entry]] = {}
+        """The layer is a part of the key, since each repeat of a stack has other layers under the same keys."""
         self._open = dict.fromkeys(self._open_at_first(), True)
         for lead in reversed(leads):
             self._open |= {entry.key: True for entry in self.around(lead)}
@@ -94,7 +95,7 @@ class LayerTree:
 
     def inner(self, entry: Entry) -> list[Entry]:
         """What is inside an entry: layers, or else ops."""
-        place = entry.key, self.repeat_of(entry)
+        place = entry.key, self.repeat_of(entry), entry.layer
         if place not in self._inner:
             layer = entry.layer.copies[place[1]] if entry.layer.copies else entry.layer
             layer = layers_of(body) if (body := entry.body) else layer
