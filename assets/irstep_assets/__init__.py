@@ -27,6 +27,7 @@ EXAMPLES = (
     Example(
         "stablehlo_refused_fusion.mlir", ("fuse",), "StableHLO", "A fusion is refused, since it would make a cycle"
     ),
+    Example("torch_fusion.fx", ("fuse",), "PyTorch FX", "The pointwise ops of a transformer block fuse"),
     Example("xla_fusion.hlo", ("fuse",), "XLA HLO", "Elementwise ops merge into fusions"),
     Example("xla_run.tar.xz", (), "JAX and XLA", "A recorded run: XLA's own rewrites and fusions"),
     Example("mlir_run.tar.xz", (), "mlir-opt", "A recorded run: MLIR's own patterns and folds"),

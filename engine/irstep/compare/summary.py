@@ -69,7 +69,7 @@ def layer_tallies(
 
 
 def count_operators(ops: Iterable[Operation]) -> Counter[str]:
-    return Counter([op.name for op in ops])
+    return Counter([op.module.format.labels.operator(op.name) for op in ops])
 
 
 def count_types(ops: Collection[Operation]) -> Counter[str]:

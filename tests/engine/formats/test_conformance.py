@@ -12,6 +12,7 @@ SAMPLES = {
     "hlo": "xla_fusion.hlo",
     "pir": "paddle_fusion.pir",
     "cinn": "cinn_capture.cinn",
+    "fx": "torch_fusion.fx",
     "mlir": "mlir_cse.mlir",
     "onnx": "onnx_encoder.onnx",
 }

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from itertools import count
 
 from irstep.formats.fx import calls
-from irstep.formats.fx.calls import HOLE, STRING, Call
+from irstep.formats.fx.calls import HOLE, SKIPPED_STRING, Call
 from irstep.formats.fx.schemas import parameters_of
 from irstep.formats.scanning import Regex
 from irstep.ir import Operation
@@ -17,7 +17,7 @@ OPERAND = "%"
 TARGET = "target"
 """The attribute that names the member of a `get_attr` or `call_module`."""
 
-_OPERAND = Regex(rf"({STRING})|(?<![^\s(\[])%(?![^,)\]}}])")
+_OPERAND = Regex(rf"({SKIPPED_STRING})|(?<![^\s(\[])%(?![^,)\]}}])")
 
 
 def _name(parameters: tuple[str, ...], place: int) -> str:

@@ -22,6 +22,8 @@ SETITEM = "operator.setitem"
 GETATTR = "builtins.getattr"
 
 STRING = r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\""""
+SKIPPED_STRING = r"""'(?:[^'\\\n]++|\\.)*+'?|"(?:[^"\\\n]++|\\.)*+"?"""
+"""As `STRING`, for a search. One that is never closed takes the rest of its line, which keeps the search linear."""
 
 _ARITHMETIC = {
     **{"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow", "@": "matmul"},
@@ -35,7 +37,7 @@ _SIGNS = {target: sign for sign, target in [*_BINARY.items(), *_UNARY.items()]}
 IN_PLACE_OPERATORS = frozenset({SETITEM, *(f"operator.{name}" for name in _IN_PLACE.values())})
 _BUILTINS = frozenset({"abs", "bool", "divmod", "float", "getattr", "int", "len", "max", "min", "pow", "round", "sum"})
 
-_TOKEN = Regex(rf"{STRING}|#[^\n]*+|[()\[\]{{}},]")
+_TOKEN = Regex(rf"{SKIPPED_STRING}|#[^\n]*+|[()\[\]{{}},]")
 _UNQUOTED_TOKEN = Regex(r"[()\[\]{},]")
 _KEYWORD = Regex(r"(\w++) ?=(?!=) ?")
 _LISTED_KEYWORD = Regex(r"(\w++): ")
@@ -77,7 +79,8 @@ def open_brackets(text: str) -> int:
 
 def _masked(text: str) -> str:
     """The text with underscores for its strings and the insides of its brackets. Empty if those do not pair up."""
-    parts, closers, done = [], [], 0
+    closers: list[str] = []
+    parts, done = [], 0
     for token in _TOKEN.compiled.finditer(text):
         mark = token[0]
         if not closers and mark != ",":

@@ -36,8 +36,8 @@ _CONVERSIONS = _words("float double half bfloat16 long int short char byte bool 
 _QUERIES = _words("size dim numel stride ndimension nelement element_size storage_offset tolist is_contiguous")
 _PYTHON_FUNCTIONS = _words(
     "builtins.abs builtins.bool builtins.float builtins.int builtins.len builtins.round torch.sym_max torch.sym_min "
-    "torch.sym_float torch.sym_int torch.sym_not torch.sym_ite torch.sym_sum torch.tensor "
-    "torch.nn.functional.normalize torch.nn.functional.cross_entropy"
+    "torch.sym_float torch.sym_int torch.sym_not torch.sym_ite torch.sym_sum torch._sym_sqrt torch.tensor "
+    "torch.Size torch.nn.functional.normalize torch.nn.functional.cross_entropy"
 )
 _PYTHON_VIEWS = frozenset({calls.GETITEM, calls.GETATTR, "operator.pos", "torch.nn.functional.interpolate"})
 _ELEMENTWISE_OPERATORS = _words(

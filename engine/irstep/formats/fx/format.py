@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from irstep.formats.fx import arguments, calls, labels, recognition, semantics, sources, syntax, tensor_types, writer
-from irstep.formats.fx.reader import Reader
 from irstep.formats.fx.schemas import base_name
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
@@ -52,6 +51,8 @@ class Fx(Format):
         return text_of(program)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
+        from irstep.formats.fx.reader import Reader
+
         return Reader(Module(self, file), text, first_line).read()
 
     def fill(self, node: Operation | Block | Region) -> str:

@@ -7,7 +7,7 @@ Each graph is a function of the module, in the order of the text. A nested class
 from irstep.formats.fx import calls, syntax
 from irstep.formats.fx.headers import Header, read_header, read_inputs
 from irstep.formats.fx.syntax import INHERITED, LEAD, Statement
-from irstep.formats.scanning import Regex, Scanner, ends_in_gap, report_unresolved
+from irstep.formats.scanning import Regex, Scanner, report_unresolved
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
 from irstep.ir.printer import indentation
 
@@ -71,9 +71,9 @@ class Reader(Scanner):
         self._freed, self._lacks_definitions = {}, header is None
         if header is None:
             self._excerpt.incomplete(body)
-        self._read_body(body, path, is_whole=header is not None)
+        self._read_body(body, path)
 
-    def _read_body(self, body: Block, path: str, is_whole: bool) -> None:
+    def _read_body(self, body: Block, path: str) -> None:
         text, comment = self._text, ""
         while True:
             start = LEAD.parts(text, self._at).end()
@@ -86,7 +86,7 @@ class Reader(Scanner):
                 if self._read_gap_after(body, start):
                     self._lacks_definitions, comment = True, ""
                     continue
-                may_end = body.last is not None and (not is_whole or ends_in_gap(body))
+                may_end = body.last is not None and self._lacks_definitions
                 if may_end and (_TRAILER.match(text, start) or read_header(text, start)):
                     return
                 self._take(start)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from irstep.formats.scanning import GAP_LINE, Regex, Span
 
 _LONGEST_MESSAGE = 2_000
+_SEARCHED_START = 2**16
 _NOTHING = r"(?:[ \t]*+(?:#[^\n]*+)?\n)*+"
 _CLASS = rf"class [^\s(]++\((?:torch\.)?(?:nn\.)?Module\):[ \t]*+\n{_NOTHING}[ \t]*+def forward\("
 _HEADER = (
@@ -43,7 +44,7 @@ def is_log(text: str) -> bool:
 
 def starts_with_graph(text: str) -> bool:
     """Whether the first line that is not blank, a comment or a gap belongs to an FX graph."""
-    return _CLUE.search(text) is not None and _START.match(text) is not None
+    return _CLUE.search(text, 0, _SEARCHED_START) is not None and _START.match(text) is not None
 
 
 def find_graphs(text: str) -> Iterator[Span]:

@@ -1,7 +1,7 @@
 """What PyTorch's operator schemas say, from the table that scripts/torch_operators.py writes."""
 
 from functools import cache, lru_cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 from irstep.formats.fx.calls import METHOD
@@ -37,7 +37,7 @@ class Schema(NamedTuple):
 def _table() -> dict[str, dict[str, str]]:
     """For each `namespace.name`, the rest of the line of each overload."""
     table: dict[str, dict[str, str]] = {}
-    for line in files(__package__).joinpath("operators.txt").read_text(encoding="utf-8").splitlines()[1:]:
+    for line in Path(__file__).with_name("operators.txt").read_text(encoding="utf-8").splitlines()[1:]:
         name, _, rest = line.partition(" ")
         packet, _, overload = name.rpartition(".")
         table.setdefault(packet, {})[overload] = rest
@@ -65,7 +65,7 @@ def schema_of(operator: str) -> Schema | None:
     lines = [line.split() for key, line in overloads.items() if overload in ("", key)]
     if not lines:
         return None
-    parameters = []
+    parameters: list[str] = []
     for place in range(1, max(map(len, lines))):
         names = {line[place].rstrip("!") for line in lines if line[place:]}
         if len(names) > 1:

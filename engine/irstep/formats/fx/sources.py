@@ -6,14 +6,14 @@ from irstep.formats.fx.syntax import call_of, source_comment
 from irstep.formats.scanning import Regex
 from irstep.ir import Operation, SourceLine
 
-_FILE = Regex(r"File: ([^\n]*?):(\d{1,9})(?: in ([^,\n]*+))?, code: ?([^\n]*+)")
+_FILE = Regex(r"\A(?>.*?File: )([^\n]*?):(\d{1,9})(?: in ([^,\n]*+))?, code: ?([^\n]*+)")
 _MODULE = Regex(r"""['"](?::|,) \((?:'([^']*+)'|"([^"]*+)"), """)
 _ROOT = Regex(r"""(?:getattr\()*+[LG]\[['"]\w++['"]\]""")
 _PART = Regex(r"\w++")
 
 
 def location(op: Operation) -> list[SourceLine]:
-    found = None if op.regions else _FILE.search(source_comment(op.text))
+    found = None if op.regions else _FILE.match(source_comment(op.text))
     return [SourceLine(found[1], int(found[2]), found[4].strip())] if found else []
 
 
@@ -47,5 +47,5 @@ def module_path(path: str) -> tuple[str, ...]:
 
 def source_function(op: Operation) -> str:
     """The function of the node's source line."""
-    found = None if op.regions else _FILE.search(source_comment(op.text))
+    found = None if op.regions else _FILE.match(source_comment(op.text))
     return (found[3] or "") if found else ""

@@ -22,7 +22,9 @@ _SOURCE_COMMENT = Regex(r"(?m)^[ \t]*+#\^?((?=[^\n]*(?:File: |No stacktrace foun
 _GLOBALS = "torch|self|None|True|False|inf|nan|Ellipsis|NoneType|pytree|fx_pytree|operator|math|_fn_args"
 _NODE = rf"(?!(?:{_GLOBALS})\b){NAME}"
 _OBJECT = r"<[A-Za-z][^<>\n]*+>"
-_REFERENCE = Regex(rf"{STRING}|{_OBJECT}|#[^\n]*+|(\A{_NODE}(?=\.\w++(?:\(|\Z))|(?<![\w.]){_NODE}(?![.('\"]| ?=(?!=)))")
+_REFERENCE = Regex(
+    rf"{calls.SKIPPED_STRING}|{_OBJECT}|#[^\n]*+|(\A{_NODE}(?=\.\w++(?:\(|\Z))|(?<![\w.]){_NODE}(?![.('\"]| ?=(?!=)))"
+)
 _LISTED_REFERENCE = Regex(
     rf"(?:(?<=[(\[ ]%)|(?<=slice\()|(?<=, )(?=\w++(?:, [\w\-]++)?\))(?P<maybe>))(?P<name>{_NODE})(?=[,)\]}}])"
 )

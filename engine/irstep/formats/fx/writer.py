@@ -14,7 +14,7 @@ from irstep.ir.printer import indentation
 
 _SIGNATURE_OUTPUTS = Regex(r"# outputs\n((?:[ \t]++\w*+: [^\n]*+\n)++)")
 _SIGNATURE_NAME = Regex(r"(?m)^[ \t]++(\w*+):")
-_WRAPPING = Regex(rf"({calls.STRING})|#[^\n]*+|\Apytree\.tree_unflatten\(|, self\._out_spec\)\Z")
+_WRAPPING = Regex(rf"({calls.SKIPPED_STRING})|#[^\n]*+|\Apytree\.tree_unflatten\(|, self\._out_spec\)\Z")
 _USERS = Regex(r"(?m)^([ \t]*+%(\w++) : [^\n=]*?users=)\d++")
 
 
@@ -62,7 +62,7 @@ def fill_statement(op: Operation, statement: Statement) -> str:
             changes.append((parts["users"], str(_count_users(result))))
     if "frees" in parts and op.alive:
         written = statement.part("frees")[1:].split()[:-1:2]
-        dying = {value.name for value in [*op.operands, *op.results] if _dies_at(value, op)}
+        dying = {value.name for value in [*op.operands, *op.results] if value.name in written and _dies_at(value, op)}
         if not dying.issuperset(written):
             kept = [name for name in written if name in dying]
             changes.append((parts["frees"], f";  {' = '.join(kept)} = None" if kept else ""))

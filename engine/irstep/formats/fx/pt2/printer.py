@@ -147,7 +147,8 @@ class GraphPrinter:
     def _add_node(self, node: Json) -> None:
         target = _name(node["target"].removeprefix("#").replace(":", "."))
         target = target.removeprefix("_") if target.startswith("_operator.") else target
-        args, kwargs = [], []
+        args: list[str] = []
+        kwargs: list[tuple[str, str]] = []
         for named in node["inputs"]:
             text = self._argument(named["arg"])
             if kwargs or named.get("kind") == KEYWORD or (not named.get("kind") and _is_keyword(target, named, args)):
