@@ -8,7 +8,7 @@ from irstep_viewer.picture.draw import Detail
 from irstep_viewer.picture.export.render import render_scene
 from irstep_viewer.picture.highlights import Highlights, highlight_shapes
 from irstep_viewer.picture.layout.seams import as_band
-from irstep_viewer.picture.metrics import BADGE
+from irstep_viewer.picture.metrics import BADGE, split_title
 from irstep_viewer.picture.shapes import Text
 from irstep_viewer.picture.theme import LIGHT
 from irstep_viewer.picture.views import ViewKind
@@ -105,3 +105,8 @@ def test_a_transpose_shows_its_layout_and_names_its_dimensions():
     assert node_named(scene, "t").subtitle == "t f32[256,4,32] dimensions={2,0,1}"
     assert node_named(scene, "t").layout == "{2,1,0} → {0,2,1}"
     assert node_named(scene, "n").subtitle == "n f32[256,4,32]"
+
+
+def test_only_a_dialect_is_set_apart_in_a_title():
+    assert split_title("arith.addf") == ("arith.", "addf")
+    assert split_title("GRUCell_0.scan_fn") == ("", "GRUCell_0.scan_fn")

@@ -29,7 +29,7 @@ from irstep_viewer.picture.scene import Chip, Edge, Frame, Node, Scene, Side, sh
 from irstep_viewer.picture.shapes import Detail as Detail
 from irstep_viewer.picture.shapes import Font, Path, Point, Rect, Shape, ShapeGroup, Text
 from irstep_viewer.picture.text.cells import cell_group
-from irstep_viewer.picture.theme import Theme, Tone
+from irstep_viewer.picture.theme import DASHED, Theme, Tone
 
 ARROWED = frozenset({"back", "branch", "call", "cycle", "layer", "many", "order", "sequence"})
 """The edges that end in an arrowhead; the others end in a dot."""
@@ -40,7 +40,6 @@ _U_TURN = 20
 _CORNER = 12
 _BETWEEN_ROWS = 24
 _FAR_WEIGHT = 2
-_DASHED = (5.0, 3.0)
 _DOTTED = (1.5, 3.0)
 _DASH_DOT = (7.0, 3.0, 1.5, 3.0)
 _LARGE_TITLES = [Font(size, bold=True) for size in (22, 19, 16)]
@@ -89,7 +88,7 @@ def node_shapes(node: Node, theme: Theme, side: Side, detail: Detail = Detail.FU
     border = theme.cycle.line if "blamed" in classes else tone.line
     weight = (1 if quiet else 1.6) * (1 if detail is Detail.FULL else _FAR_WEIGHT)
     fill = heat_fill(node.heat, classes, theme) if node.heat and (quiet or "by-changes" in classes) else tone.fill
-    body = Rect(x, y, width, height, _RADIUS, fill, border, weight, _DASHED if gone else ())
+    body = Rect(x, y, width, height, _RADIUS, fill, border, weight, DASHED if gone else ())
     shapes: list[Shape] = [
         body._replace(x=x + step, y=y + step)
         for step in (6, 3)
@@ -182,13 +181,13 @@ def stroke_of(classes: Sequence[str], theme: Theme) -> Stroke:
         dash = _DASH_DOT
         colour = theme.effect if "control" in classes else colour
     elif "order" in classes:
-        colour, dash = theme.effect, _DASHED
+        colour, dash = theme.effect, DASHED
     elif "branch" in classes:
         colour, width = theme.muted, 2
     elif "many" in classes:
         width = 2
     if "replaced" in classes:
-        colour, width, dash = theme.replaced.line, 2.2 if effect else 1.3, _DASHED
+        colour, width, dash = theme.replaced.line, 2.2 if effect else 1.3, DASHED
     elif "created" in classes:
         colour, width = theme.created.line, max(width, 1.4)
     if "cycle" in classes:
@@ -250,7 +249,7 @@ def frame_shapes(frame: Frame, theme: Theme, detail: Detail = Detail.FULL) -> li
         return layer_frame_shapes(frame, theme)
     tone = _frame_tone(frame, theme)
     line = theme.created.line if "created" in classes else theme.replaced.line if "replaced" in classes else tone.line
-    dash = _DASHED if "replaced" in classes else ()
+    dash = DASHED if "replaced" in classes else ()
     width = 0 if detail is Detail.BOXES else 1.4 if "group" in classes else 1
     return [Rect(box.left, box.top, box.width, box.height, 10, tone.fill, line, width, dash)]
 

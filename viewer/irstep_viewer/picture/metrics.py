@@ -82,6 +82,7 @@ _LINE_WIDTH = 232
 _SMALL_ROW = 13
 _HANGING = ("users", "fold")
 _CHIP_GAP = 3
+_CHIP_PADDING = 10
 _DOT_WIDTH = 6
 _PORT_WIDTH = 15
 _MOST_PORTS = 18
@@ -99,8 +100,8 @@ def measure(node: Node, ports: int, has_edges_out: bool, line_width: float = _LI
     hanging = []
     for chip in node.chips:
         if line_width < _LINE_WIDTH:
-            chip.text = clip_middle(chip.text, int((line_width - 2 * PADDING - 10) / width_of(" ", SMALL)))
-        chip.width = _DOT_WIDTH if chip.kind == "dot" else round(width_of(chip.text, SMALL)) + 10
+            chip.text = clip_middle(chip.text, int((line_width - 2 * PADDING - _CHIP_PADDING) / width_of(" ", SMALL)))
+        chip.width = chip_width(chip)
         if chip.kind in _HANGING:
             hanging.append(chip)
             continue
@@ -146,7 +147,7 @@ def split_title(title: str) -> tuple[str, str]:
     if contents:
         return operator + colon, contents
     dialect, dot, name = title.partition(".")
-    return (dialect + dot, name) if name and dialect.isidentifier() else ("", title)
+    return (dialect + dot, name) if name and dialect.isidentifier() and dialect.islower() else ("", title)
 
 
 def title_width(title: str) -> float:
@@ -176,6 +177,10 @@ def departure_range(node: Node) -> tuple[float, float]:
 
 def badge_width(text: str) -> float:
     return max(round(width_of(text, BADGE)) + 12, BADGE_HEIGHT) if text else 0
+
+
+def chip_width(chip: Chip) -> float:
+    return _DOT_WIDTH if chip.kind == "dot" else round(width_of(chip.text, SMALL)) + _CHIP_PADDING
 
 
 def chip_box(node: Node, chip: Chip) -> Box:

@@ -27,6 +27,10 @@ class Font(NamedTuple):
         return MONO if self.mono else SANS
 
 
+CODE = Font(12, mono=True)
+"""The font of a line of IR, in a program and in the text view."""
+
+
 class Rect(NamedTuple):
     x: float
     y: float

@@ -1,7 +1,17 @@
-"""The colours of the picture, light and dark."""
+"""The colours of the picture, light and dark, and the signs and dashes that go with them."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
+
+SIGNS = {"replaced": "−", "erased": "−", "created": "+", "changed": "~"}
+"""The sign for what a step did to an op. A scene's class for an erased op is `replaced`."""
+DASHED = (5.0, 3.0)
+
+
+def blend(colour: str, other: str, share: float) -> str:
+    """A colour with a share of another mixed in."""
+    channels = zip(bytes.fromhex(colour[1:]), bytes.fromhex(other[1:]), strict=True)
+    return "#" + bytes(round(first + (second - first) * share) for first, second in channels).hex()
 
 
 class Tone(NamedTuple):

@@ -10,8 +10,8 @@ from irstep_viewer.picture.content.marks import Marks, OpSummary
 from irstep_viewer.picture.content.nesting import constant_behind, side_of
 from irstep_viewer.picture.metrics import clip, clip_middle
 from irstep_viewer.picture.scene import Node
+from irstep_viewer.picture.theme import SIGNS
 
-_SIGNS = {"replaced": "−", "created": "+", "changed": "~"}
 _WORDS = {"created": "new"}
 _TITLE = 32
 _NAME = 20
@@ -71,7 +71,7 @@ def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> Node:
         node = Node(first.id, ids, "", clip_middle(title, _TITLE), counted(len(ops), "op"))
         if statuses := {marks.status[op] for op in ops if op in marks.status}:
             status = statuses.pop() if len(statuses) == 1 and all(op in marks.status for op in ops) else "changed"
-            node.classes, node.side, node.badge = (status,), side_of(status), _SIGNS[status]
+            node.classes, node.side, node.badge = (status,), side_of(status), SIGNS[status]
     node.classes, node.hop = (*node.classes, "folded"), 0
     commonest = Counter(op.name for op in ops).most_common(8)
     node.tooltip = "\n".join(f"{clip(name, 80)} × {number:,}" for name, number in commonest)
@@ -157,7 +157,7 @@ def mark(node: Node, subject: Operation | Value, marks: Marks) -> None:
     flags = {"matched": role is not None, "cycle": node.hop, "blamed": blamed, "problem": problem}
     node.classes += (*([status] if status else []), *(name for name, flag in flags.items() if flag))
     node.side = side_of(status)
-    words = ["!" if blamed or problem else "", _SIGNS.get(status or ""), role or _WORDS.get(status or "")]
+    words = ["!" if blamed or problem else "", SIGNS.get(status or ""), role or _WORDS.get(status or "")]
     node.badge = clip(" ".join(filter(None, words)), 16)
     if problem:
         node.tooltip += "\n" + clip(problem, _TOOLTIP)

@@ -18,9 +18,9 @@ from irstep_viewer.picture.export.svg import document, escape, group
 from irstep_viewer.picture.scene import SIDES, Scene
 from irstep_viewer.picture.text.cells import cell_group
 from irstep_viewer.picture.text.scene import text_scene
-from irstep_viewer.picture.text.step_text import SIGNS, IrTextModel, word_diff
+from irstep_viewer.picture.text.step_text import IrTextModel, word_diff
 from irstep_viewer.picture.text.wrapping import without_source_folders
-from irstep_viewer.picture.theme import Theme
+from irstep_viewer.picture.theme import SIGNS, Theme
 from irstep_viewer.picture.views import ViewKind
 
 _PAINTING_ORDER = ("frame", "edge", "frame-title", "node")

@@ -12,11 +12,11 @@ from irstep_viewer.picture.metrics import PADDING, SMALL, clip, clip_middle, mea
 from irstep_viewer.picture.overview.choices import Colouring, LayerChoices, LayerFold
 from irstep_viewer.picture.overview.tree import Entry
 from irstep_viewer.picture.scene import Node
+from irstep_viewer.picture.theme import SIGNS
 
 _LONGEST_NAME = 26
 _LONGEST_TYPE = 20
 _ROOM_FOR_COST = " · cost unknown"
-_SIGNS = {"created": "+", "replaced": "−"}
 _BASES = {
     "scope": "Named by the scopes of its ops.",
     "source": "Named by the source function that made its ops.",
@@ -48,7 +48,7 @@ def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[
     node.members = (*[op.id for op in ops], *(inner.id for op in holders for inner in op.walk()))
     node.fold = LayerFold(entry.key, False) if entry.can_open else None
     if changes.total() > changes["sought"] and entry.can_open and not node.badge:
-        counts = [f"{sign}{changes[word]:,}" for word, sign in _SIGNS.items() if changes[word]]
+        counts = [f"{SIGNS[word]}{changes[word]:,}" for word in ("created", "replaced") if changes[word]]
         node.badge = " ".join(counts) or (f"~ {changes['changed']:,}" if changes["changed"] else "")
         node.classes += ("changed" if node.badge else "matched",)
     measure(node, 0, True)

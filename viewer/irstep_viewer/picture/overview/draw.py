@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from irstep_viewer.picture.metrics import TITLE
 from irstep_viewer.picture.scene import Frame
 from irstep_viewer.picture.shapes import Detail, Rect, Shape, Text
-from irstep_viewer.picture.theme import Theme
+from irstep_viewer.picture.theme import Theme, blend
 
 INFERRED_DASH = (2.0, 2.0)
 _CHANGED_SHARE = 0.4
@@ -14,13 +14,8 @@ _CHANGED_SHARE = 0.4
 def heat_fill(heat: float, classes: Sequence[str], theme: Theme) -> str:
     """The fill of a box whose heat is between 0 and 1."""
     if "by-changes" in classes:
-        return _mixed(theme.plain.fill, theme.changed.line, _CHANGED_SHARE * max(heat, 0.2))
-    return _mixed(theme.plain.fill, theme.cost.fill, heat)
-
-
-def _mixed(ground: str, colour: str, share: float) -> str:
-    pairs = zip(bytes.fromhex(ground[1:]), bytes.fromhex(colour[1:]), strict=True)
-    return "#" + bytes(round(low + (high - low) * share) for low, high in pairs).hex()
+        return blend(theme.plain.fill, theme.changed.line, _CHANGED_SHARE * max(heat, 0.2))
+    return blend(theme.plain.fill, theme.cost.fill, heat)
 
 
 def layer_frame_shapes(frame: Frame, theme: Theme) -> list[Shape]:

@@ -109,8 +109,8 @@ class BoxBuilder:
             self.blocks[None] = LineBox(graph.label, [function_header(graph, None, changes)])
         for op in ops:
             if size := index.gaps.get(op):
-                gap = Node(op.id, (), "", "⋯", classes=("line", "gap"), fold=gap_fold(op))
-                gap.chips.append(Chip(f"▸ {counted(size, 'op')}", "fold", (op.id,)))
+                gap = _gap_line(op, members=())
+                _fold(gap, gap_fold(op), counted(size, "op"))
                 self._box_for(index.block_of(op)).items.append(gap)
             else:
                 self._add(op, index.block_of(op))
@@ -126,8 +126,7 @@ class BoxBuilder:
         line = self.lines[op] = op_line(op, self.changes, self.side)
         callee = unfoldable_callee(op) if callee_fold(op) in folding.toggled else None
         if size := self.index.folded_erased.get(op):
-            line.fold = erased_fold(op)
-            line.chips.append(Chip(f"▸ {counted(size, 'op')}", "fold", (op.id,)))
+            _fold(line, erased_fold(op), counted(size, "op"))
             box.items.append(line)
         elif callee and callee not in self._of_owner:
             self._of_owner[callee] = self._open(box, op, line, callee_fold(op))
@@ -157,7 +156,7 @@ class BoxBuilder:
             if op in shown:
                 self._add(op, op.block)
             elif not _is_gap((items := self._box_for(op.block).items)[-1]):
-                items.append(Node(op.id, (op.id,), "", "⋯", classes=("line", "gap")))
+                items.append(_gap_line(op, members=(op.id,)))
 
     def _open(self, outer: LineBox, op: Operation, header: Node, fold: Hashable) -> LineBox:
         status = self.changes.marks.status.get(op)
@@ -172,11 +171,9 @@ class BoxBuilder:
     def _add_fold_chip(self, op: Operation, line: Node) -> None:
         title = contents_title(op)
         if op.regions and (size := sum(1 for _ in islice(op.walk(), 1, _MOST_COUNTED))):
-            line.fold = op.id
-            line.chips.append(Chip(f"▸ {title or counted(size, 'op')}", "fold", (op.id,)))
+            _fold(line, op.id, title or counted(size, "op"))
         elif title:
-            line.fold = callee_fold(op) if unfoldable_callee(op) else None
-            line.chips.append(Chip(f"▸ {title}", "fold", (op.id,)))
+            _fold(line, callee_fold(op) if unfoldable_callee(op) else None, title)
 
     def _is_shallow(self, op: Operation) -> bool:
         return len(enclosing_blocks(op.block, self.index.graph)) < DEEPEST
@@ -238,6 +235,16 @@ class BoxBuilder:
                     *line.changes,
                     clip(f"{counted(len(ops), 'op')} " * bool(ops[1:]) + f"moved{where}", 48),
                 ]
+
+
+def _fold(line: Node, fold: Hashable, contents: str) -> None:
+    """Give a line the chip that says what it hides, and unfolds that."""
+    line.fold = fold
+    line.chips.append(Chip(f"▸ {contents}", "fold", (line.key,)))
+
+
+def _gap_line(first: Operation, members: tuple[int, ...]) -> Node:
+    return Node(first.id, members, "", "⋯", classes=("line", "gap"))
 
 
 def _is_gap(item: Node | LineBox) -> bool:

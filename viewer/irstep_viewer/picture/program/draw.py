@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator, Set
 from math import ceil
 
-from irstep_viewer.picture.metrics import BADGE, LABEL, SMALL, badge_width, clip, clip_to, width_of
+from irstep_viewer.picture.metrics import BADGE, LABEL, SMALL, badge_width, chip_width, clip, clip_to, width_of
 from irstep_viewer.picture.scene import Frame, Node
-from irstep_viewer.picture.shapes import Detail, Font, Rect, Shape, Text
-from irstep_viewer.picture.theme import Theme, Tone
+from irstep_viewer.picture.shapes import CODE, Detail, Font, Rect, Shape, Text
+from irstep_viewer.picture.theme import DASHED, SIGNS, Theme, Tone
 
-CODE = Font(12, mono=True)
 HEADER = Font(12, mono=True, bold=True)
 HEADER_HEIGHT = 23
 
@@ -20,7 +19,6 @@ _MARGIN = 8
 _SPACE = 9
 _RADIUS = 6
 _SHORTEST_TYPE = 8
-_SIGNS = {"replaced": "−", "created": "+", "changed": "~"}
 _FAR_FONTS = {Detail.TITLES: 30, Detail.BOXES: 96}
 _NAME = re.compile(r"[%@]?[\w$.#]+(?:-[\w$.#]+)*")
 
@@ -38,7 +36,7 @@ def measure_line(line: Node, room: float) -> None:
     most, widest = int((room - _GUTTER - _SPACE) / width_of(" ", SMALL)), x
     line.layout, line.changes = clip(line.layout, most), [clip(change, most) for change in line.changes]
     for chip in line.chips:
-        chip.width = round(width_of(chip.text, SMALL)) + 10
+        chip.width = chip_width(chip)
     places = []
     for width in (*(width_of(note, SMALL) for note in _notes(line)), *(chip.width for chip in line.chips)):
         if x + _SPACE + width > room:
@@ -80,8 +78,8 @@ def text_shapes(line: Node, theme: Theme) -> list[Shape]:
     shapes: list[Shape] = []
     if "blamed" in classes or "problem" in classes:
         shapes.append(Text(line.x + 7, baseline, "!", HEADER, theme.cycle.text))
-    elif status := next((name for name in _SIGNS if name in classes), None):
-        shapes.append(Text(line.x + 7, baseline, _SIGNS[status], HEADER, getattr(theme, status).text))
+    elif status := next((name for name in SIGNS if name in classes), None):
+        shapes.append(Text(line.x + 7, baseline, SIGNS[status], HEADER, getattr(theme, status).text))
     font = HEADER if "header" in classes or "divider" in classes else CODE
     colour = theme.replaced.text if is_gone else theme.muted if "gap" in classes else theme.text
     shapes.append(Text(x, baseline, line.title, font, colour, struck=is_gone))
@@ -113,7 +111,7 @@ def box_shapes(frame: Frame, theme: Theme, detail: Detail) -> list[Shape]:
     colour, box = getattr(theme, status).line if status else theme.plain.line, frame.box
     width = 0 if detail is Detail.BOXES else (1.4 if status else 1) * (1 if detail is Detail.FULL else 2)
     fill = theme.plain.fill if detail is Detail.FULL or frame.parent is not None else theme.frame.fill
-    dash = (5.0, 3.0) if status == "replaced" else ()
+    dash = DASHED if status == "replaced" else ()
     return [Rect(box.left, box.top, box.width, box.height, _RADIUS, fill, colour, width, dash)]
 
 

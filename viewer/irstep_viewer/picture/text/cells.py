@@ -6,13 +6,12 @@ from collections.abc import Hashable, Set
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-from irstep_viewer.picture.shapes import Font, Rect, Shape, ShapeGroup, Text
-from irstep_viewer.picture.theme import Theme, Tone
+from irstep_viewer.picture.shapes import CODE, Font, Rect, Shape, ShapeGroup, Text
+from irstep_viewer.picture.theme import Theme, Tone, blend
 
 if TYPE_CHECKING:
     from irstep_viewer.picture.scene import Side
 
-CODE = Font(12, mono=True)
 NUMBER = Font(10, mono=True)
 NOTE = Font(12)
 LINE_HEIGHT = 18
@@ -90,13 +89,13 @@ def cell_shapes(cell: TextCell, theme: Theme, lit: Set[int] = frozenset()) -> li
         shapes.append(Rect(x, y + cell.height - 1, cell.width, 1, 0, theme.chip.line))
     elif tone is not None:
         shapes.append(Rect(x, y, cell.width, cell.height, 0, tone.fill))
-    stronger = _blend(tone.fill, tone.line, 0.27) if tone else theme.chip.fill
+    stronger = blend(tone.fill, tone.line, 0.27) if tone else theme.chip.fill
     shapes += [
         Rect(x + at.x - 1, y + at.y + 1, at.width + 2, LINE_HEIGHT - 2, 3, stronger) for at in cell.changed_words
     ]
     for at in cell.names:
         if at.id in lit:
-            fill = _blend(theme.matched.fill, theme.matched.line, 0.22)
+            fill = blend(theme.matched.fill, theme.matched.line, 0.22)
             shapes.append(Rect(x + at.x - 1, y + at.y + 1, at.width + 2, LINE_HEIGHT - 2, 3, fill, theme.matched.line))
     code = theme.replaced.text if "replaced" in cell.classes else theme.text
     looks: dict[RunStyle, tuple[Font, str]] = {
@@ -117,8 +116,3 @@ def cell_shapes(cell: TextCell, theme: Theme, lit: Set[int] = frozenset()) -> li
 def _tone_of(cell: TextCell, theme: Theme) -> Tone | None:
     tones = {"replaced": theme.replaced, "created": theme.created, "changed": theme.changed, "absent": theme.frame}
     return next((tones[name] for name in cell.classes if name in tones), None)
-
-
-def _blend(colour: str, other: str, share: float) -> str:
-    channels = zip(bytes.fromhex(colour[1:]), bytes.fromhex(other[1:]), strict=True)
-    return "#" + bytes(round(first + (second - first) * share) for first, second in channels).hex()

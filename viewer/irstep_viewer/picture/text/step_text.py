@@ -15,7 +15,6 @@ Mark: TypeAlias = Literal["", "matched", "created", "changed", "erased"]
 
 GAP = "⋮"
 """The line that stands where lines are left out."""
-SIGNS = {"created": "+", "erased": "−", "changed": "~"}
 
 _MOST_DIFFED = 200
 """How many ops of one step are listed and compared word by word."""

@@ -11,10 +11,11 @@ from irstep_viewer.picture.scene import Side
 from irstep_viewer.picture.text.cells import LINE_HEIGHT, NOTE, NUMBER, Run, RunStyle, TextCell
 from irstep_viewer.picture.text.folds import Item, fold_label
 from irstep_viewer.picture.text.wrapping import CHARACTER, WrappedLine
+from irstep_viewer.picture.theme import SIGNS
 
 MARGIN = 16
 
-_SIGNS = {"erased": "−", "created": "+", "changed": "~", "moved": "↕", "reordered": "↕"}
+_SIGNS = SIGNS | {"moved": "↕", "reordered": "↕"}
 _CLASSES = {"erased": ("replaced",), "created": ("created",), "changed": ("changed",), "moved": ("changed", "moved")}
 _BETWEEN_COLUMNS = 4
 _FOLD_HEIGHT = 26

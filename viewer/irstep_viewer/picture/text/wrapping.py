@@ -7,7 +7,8 @@ from itertools import pairwise
 from irstep.compare.text.diff import Line
 from irstep.compare.text.words import Span
 from irstep_viewer.picture.metrics import width_of
-from irstep_viewer.picture.text.cells import CODE, LINE_HEIGHT, Run, RunStyle, Stretch
+from irstep_viewer.picture.shapes import CODE
+from irstep_viewer.picture.text.cells import LINE_HEIGHT, Run, RunStyle, Stretch
 
 CHARACTER = width_of("0", CODE)
 

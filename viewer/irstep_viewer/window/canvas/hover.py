@@ -1,7 +1,9 @@
-"""Tooltips, and the nodes that a selection highlights."""
+"""Tooltips, what a click selects, and the nodes that a selection highlights."""
 
 from collections.abc import Sequence
 from html import escape
+
+from PySide6.QtCore import Qt
 
 from irstep.ir import Kind, Module, Operation, Value
 from irstep_viewer.picture.band_stack import Hit
@@ -10,6 +12,8 @@ from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.highlights import Highlights
 from irstep_viewer.picture.metrics import clip
 
+ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
+"""The keys with which a click adds a second node to the selection."""
 _PREVIEWED = 8
 _PREVIEW_WIDTH = 140
 
@@ -65,3 +69,8 @@ def highlights_for(ids: Sequence[int], group: tuple[int, ...], marks: Marks) -> 
     if group:
         return Highlights(captured=captured, group=group)
     return Highlights({*ids, *(op.id for op in ops)}, {op.id for op in users | sources if op}, captured)
+
+
+def with_added(selection: Sequence[int], id: int) -> list[int]:
+    """A selection of a node and of the one that was chosen before it."""
+    return [*[other for other in selection if other != id][-1:], id]

@@ -14,11 +14,11 @@ from irstep_viewer.picture.metrics import badge_width, clip
 from irstep_viewer.picture.shapes import Rect, Shape
 from irstep_viewer.picture.text.cells import LINE_HEIGHT, TextCell, cell_shapes
 from irstep_viewer.picture.text.folds import index_of
+from irstep_viewer.window.canvas.hover import ADDING, with_added
 from irstep_viewer.window.canvas.text_widget import TextWidget
 from irstep_viewer.window.state.model import op_of
 from irstep_viewer.window.widgets.row_list import plain_tip
 
-_ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 _MOST_LOOKED_UP = 200
 
 
@@ -108,8 +108,8 @@ class TextCanvas(TextWidget):
             self._row, name = cell.target, self._name_at(cell, event.position())
             is_variable = name is not None and name < 0
             id, step = cell.op if name is None or is_variable else name, cell.step
-            if id is not None and event.modifiers() & _ADDING:
-                self.selected.emit([*[other for other in self._selection if other != id][-1:], id])
+            if id is not None and event.modifiers() & ADDING:
+                self.selected.emit(with_added(self._selection, id))
             elif name is None and step:
                 self._hover(None)
                 self.step_chosen.emit(step, id)

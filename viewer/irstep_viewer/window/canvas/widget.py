@@ -19,12 +19,11 @@ from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.overview.choices import LayerChoices, LayerFold
 from irstep_viewer.picture.scene import Box, Chip, Node, Scene, Side, shows
 from irstep_viewer.picture.views import ViewKind
-from irstep_viewer.window.canvas.hover import callee_of, highlights_for, preview, tooltip
+from irstep_viewer.window.canvas.hover import ADDING, callee_of, highlights_for, preview, tooltip, with_added
 from irstep_viewer.window.canvas.scene_widget import SceneWidget
 from irstep_viewer.window.canvas.viewport import ScrollTarget
 
 _PAGE = 0.85
-_ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 
 
 class Canvas(SceneWidget):
@@ -198,14 +197,14 @@ class Canvas(SceneWidget):
         if not is_click:
             return
         node, chip, frame, on_header = self._hit(event.position())
-        adding = bool(event.modifiers() & _ADDING)
+        adding = bool(event.modifiers() & ADDING)
         if self._is_on_note(event.position()):
             self.reveal_next_mark()
         elif node and chip and chip.kind != "leaf" and not adding:
             self._follow(node, chip, event.globalPosition().toPoint())
         elif node:
             id = chip.targets[0] if chip and chip.kind == "leaf" else node.key
-            self._select([*[other for other in self._selection if other != id][-1:], id] if adding else [id])
+            self._select(with_added(self._selection, id) if adding else [id])
         elif frame and on_header and frame.fold is not None:
             self._toggle(frame.fold)
         else:
@@ -246,7 +245,7 @@ class Canvas(SceneWidget):
                 return
             for node, box in nodes[at : at + 1]:
                 self._set_camera(viewport.camera.scrolled_to(box.expanded(40), viewport.screen))
-                first = self._selection[:1] if event.modifiers() & _ADDING else []
+                first = self._selection[:1] if event.modifiers() & ADDING else []
                 self._select(list(dict.fromkeys([*first, node.key])))
         else:
             super().keyPressEvent(event)

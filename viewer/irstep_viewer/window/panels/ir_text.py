@@ -18,7 +18,8 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider
 
 from irstep.ir import Operation
-from irstep_viewer.picture.text.step_text import SIGNS, IrTextModel, TextLine, TextPosition, word_diff
+from irstep_viewer.picture.text.step_text import IrTextModel, TextLine, TextPosition, word_diff
+from irstep_viewer.picture.theme import SIGNS
 from irstep_viewer.window import style
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.state.model import Model, Topic, op_of
