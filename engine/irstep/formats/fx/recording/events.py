@@ -97,11 +97,13 @@ _DECODER = msgspec.json.Decoder(Event)
 
 def read_events(log: TextFile) -> tuple[list[Event], tuple[str, int, str] | None]:
     """The events, and the place and cause if the last line is incomplete."""
-    *lines, rest = log.read().split("\n")
+    lines = log.read().split("\n")
     events: list[Event] = []
     for number, line in enumerate(lines, 1):
         try:
-            events.append(_DECODER.decode(line))
+            events += [_DECODER.decode(line)] if line.strip() else []
         except msgspec.DecodeError as error:
+            if number == len(lines):
+                return events, (log.file, number, "the log ends within an event")
             raise InputError(log.file, number, f"this is not an event of a recorded graph: {error}") from error
-    return events, (log.file, len(lines) + 1, "the log ends within an event") if rest.strip() else None
+    return events, None
