@@ -279,3 +279,19 @@ def test_the_header_of_a_switch_leaves_its_first_case_to_the_line_below():
     text = "func.func @f(%i: index) {\n  scf.index_switch %i\n  case 7 {\n    x.a\n  }\n  default {\n    x.b\n  }\n}\n"
     titles = [node.title for node in program(traced(text)).nodes]
     assert titles[1:] == ["index_switch %i", "case 7", "x.a", "default", "x.b"]
+
+
+def test_blocks_side_by_side_put_their_notes_below_their_lines():
+    def branches(then, otherwise, entry=""):
+        return (
+            f"func.func @f(%c: i1, %operand: f32) -> f32 {{\n{entry}  cf.cond_br %c, ^a, ^b\n"
+            f"^a:\n{then}  return %product : f32\n^b:\n{otherwise}  return %sum : f32\n}}\n"
+        )
+
+    product, total = (
+        "  %product = arith.mulf %operand, %operand : f32\n",
+        "  %sum = arith.addf %operand, %operand : f32\n",
+    )
+    cursor = step_between(branches("", total, product), branches(product, total))
+    moved = next(node for node in program(cursor).nodes if "moved" in node.classes)
+    assert moved.changes == ["moved from @f"] and moved.height > 30 and moved.width < 400

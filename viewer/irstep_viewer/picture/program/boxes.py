@@ -56,17 +56,17 @@ class LineBox:
                     line.classes = tuple(name for name in line.classes if name != "header")
                     self.items[at] = line
 
-    def measure(self, room: float) -> None:
+    def measure(self, room: float, note_room: float) -> None:
         self.width, self.height = _NARROWEST, _GAP
         if self.is_continued:
             self.width, self.height = min(width_of(self.label, LABEL) + 100, room), HEADER_HEIGHT + _GAP
         for item in self.items:
             if isinstance(item, LineBox):
-                item.measure(max(room - _INSET_LEFT - _INSET_RIGHT, _LEAST_ROOM))
+                item.measure(max(room - _INSET_LEFT - _INSET_RIGHT, _LEAST_ROOM), note_room)
                 self.width = max(self.width, item.width + _INSET_LEFT + _INSET_RIGHT)
                 self.height += item.height + 2 * _GAP
             else:
-                measure_line(item, room)
+                measure_line(item, room, note_room)
                 self.width, self.height = max(self.width, item.width), self.height + item.height
 
     def place(self, scene: Scene, x: float, y: float, width: float, around: tuple[int, ...] = ()) -> Frame:

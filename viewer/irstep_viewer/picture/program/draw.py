@@ -23,8 +23,8 @@ _FAR_FONTS = {Detail.TITLES: 30, Detail.BOXES: 96}
 _NAME = re.compile(r"[%@]?[\w$.#]+(?:-[\w$.#]+)*")
 
 
-def measure_line(line: Node, room: float) -> None:
-    """Size a line, and shorten it to fit the room. Notes that do not fit beside it go below it."""
+def measure_line(line: Node, room: float, note_room: float) -> None:
+    """Size a line, and shorten it to fit the room. Notes that would end beyond `note_room` go below it."""
     room -= _MARGIN + _badges_width(line)
     line.title = clip(line.title, int((room - _GUTTER) / width_of(" ", CODE)))
     x, y = _GUTTER + width_of(line.title, CODE), _first_row(line)
@@ -39,7 +39,7 @@ def measure_line(line: Node, room: float) -> None:
         chip.width = chip_width(chip)
     places = []
     for width in (*(width_of(note, SMALL) for note in _notes(line)), *(chip.width for chip in line.chips)):
-        if x + _SPACE + width > room:
+        if x + _SPACE + width > min(room, note_room):
             x, y = _GUTTER, y + _NOTE_HEIGHT
         places.append((x + _SPACE, y))
         x += _SPACE + width

@@ -65,14 +65,13 @@ class FlowLayout:
         self._back: list[_Jump] = []
         edges, below = self._inner_edges()
         edges += self._seam_edges()
-        for box in self._boxes.values():
-            box.measure(_WIDEST_OF_SEVERAL if len(self._boxes) > 1 else _WIDEST)
-        nodes = [
-            Node(self._keys[block], (), "", "", width=box.width, height=box.height)
-            for block, box in self._boxes.items()
-        ]
+        nodes = [Node(key, (), "", "") for key in self._keys.values()]
         self._graph = ViewGraph(nodes, edges, [], below=below, least_gap=_ROW_GAP)
         assign_rows(self._graph)
+        room, in_row = _WIDEST_OF_SEVERAL if nodes[1:] else _WIDEST, Counter(self._graph.rows.values())
+        for node, box in zip(nodes, self._boxes.values(), strict=True):
+            box.measure(room, _WIDEST / in_row[self._graph.rows[node.key]])
+            node.width, node.height = box.width, box.height
         self._job = LayoutJob(self._graph)
         self.grid = _with_lanes_on_the_right(self._job.grid, len(nodes)) if self._back else self._job.grid
 
