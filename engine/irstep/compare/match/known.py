@@ -29,15 +29,18 @@ def pair_known(old: IndexedIR, new: IndexedIR, kept: Iterable[tuple[Operation, O
     ):
         for was, now in zip(olds, news, strict=False):
             pairing.pair_ops(was, now)
-    for now in new.ops:
-        was = old_of.get(now)
-        if now.regions and (was is None or _outline(was) != _outline(now)):
-            return None
-        if was and now.regions and list(was.blocks) != list(map(old_of.get, now.blocks)):
-            return None
-        if was and now is not new.top and None in (was.next, now.next) and old_of.get(now.block) is not was.block:
-            return None  # a terminator stays with its block
-    return pairing
+    return pairing if all(_keeps_blocks(pairing, op) for op in new.ops) else None
+
+
+def _keeps_blocks(pairing: Pairing, now: Operation) -> bool:
+    """Whether a new op has the blocks of its partner and, if it is a terminator, is still in its own."""
+    old_of = pairing.old_of
+    was = old_of.get(now)
+    if was is None:
+        return not now.regions
+    if now.regions and (_outline(was) != _outline(now) or list(was.blocks) != list(map(old_of.get, now.blocks))):
+        return False
+    return now is pairing.new.top or None not in (was.next, now.next) or old_of.get(now.block) is was.block
 
 
 def _outline(op: Operation) -> tuple[int, list[list[int]]]:
