@@ -35,6 +35,7 @@ EXAMPLES = (
     Example("mlir_cse.mlir", ("cse",), "MLIR", "Common subexpressions become one"),
     Example("cinn_capture.cinn", ("outline_parallel",), "CINN", "A parallel loop is outlined with its captures"),
     Example("mlir_passes.log", (), "mlir-opt", "A real compiler's run, from its pass log"),
+    Example("torch_wrong_attention.irstep", (), "torch.compile", "A real bug: the pattern that breaks attention"),
     Example("xla_wrong_result.irstep", (), "XLA", "The rewrite that changed a result"),
     Example("onnx_run.irstep", (), "onnxscript", "A recorded run, in which one rule is wrong"),
     Example("onnx_encoder.onnx", ("fuse",), "ONNX", "Nodes of an exported encoder fuse into functions"),

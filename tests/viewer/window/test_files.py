@@ -36,7 +36,7 @@ def test_each_example_opens_from_the_welcome_page(user):
     for example, card in zip(EXAMPLES, user.window.welcome.cards, strict=True):
         card.click()
         user.settle()
-        notices = ["The results first change at step 1."] * (example.file == "xla_wrong_result.irstep")
+        notices = ["The results first change at step 1."] * ("_wrong_" in example.file)
         assert (user.model.run.job.path, user.notices()) == (str(example.path), notices)
         assert user.model.cursor.trace.steps or user.model.annotation
         for _ in user.model.cursor.trace.steps[:3]:
