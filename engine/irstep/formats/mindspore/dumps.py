@@ -8,6 +8,7 @@ from itertools import pairwise
 from posixpath import commonpath
 
 from irstep.errors import InputError
+from irstep.formats.mindspore.failure import reports_failure
 from irstep.formats.mindspore.substitutions.log import OptimizerLog, StepName, may_be_log
 from irstep.formats.mindspore.substitutions.replay import SubstitutionReports
 from irstep.ir.dumps import DumpedPass, Series, TextFile
@@ -115,7 +116,8 @@ def _describe(file: TextFile) -> _DumpFile | None:
         head = (file.head or file.read)()
     except InputError:
         head = ""  # reported in its place, when the run reaches it
-    if _NO_GRAPHS.search(head):  # MindSpore dumps some graphs before it has built them
+    # MindSpore dumps some graphs before it has built them. A failure report counts none, but has some.
+    if _NO_GRAPHS.search(head) and not reports_failure(head):
         return None
     numbered = _COUNTER_LAST.fullmatch(stem) or _COUNTER_FIRST.fullmatch(stem)
     stem, counter = (numbered["stem"], int(numbered["counter"])) if numbered else (stem, -1)
