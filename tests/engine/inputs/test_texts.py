@@ -245,14 +245,14 @@ class Listing(type(find_format("pir"))):
     find_ir = Format.find_ir
 
     def recognizes(self, text):
-        return text.startswith(("; ModuleID", "graph():"))
+        return text.startswith(("; ModuleID", "graph(%"))
 
 
 @pytest.mark.parametrize(
     "text",
     [
         '; ModuleID = 1\ntarget triple = "x"\n@g = global 0\ndefine void @f() {\n  ret void\n}\ndeclare @p()\n',
-        "graph():\n    %x : [num_users=1] = placeholder[target=x]\n    return x\n",
+        "graph(%x : Tensor):\n  %y : Tensor = aten::relu(%x)\n  return (%y)\n",
     ],
 )
 def test_an_installed_format_gets_every_line_of_its_text(opened, monkeypatch, text):

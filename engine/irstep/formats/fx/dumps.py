@@ -1,6 +1,6 @@
 """The graphs that `torch.compile` prints between its phases, as runs.
 
-They come from `TORCH_LOGS` output, `TORCH_TRACE` logs, tlparse's folders and `TORCH_COMPILE_DEBUG` folders. Each
+They come from `TORCH_LOGS` output, `TORCH_TRACE` logs and `TORCH_COMPILE_DEBUG` folders. Each
 compiled frame is a series, and its backward graph is another.
 """
 
@@ -22,7 +22,6 @@ _RECORD = Regex(
 )
 _RECORD_NAME = Regex(r': \{"name": "(\w++)"')
 _RECORD_ID = Regex(r'"(?:frame_id|frame_compile_id)": (\d++)')
-_TLPARSE_FILE = Regex(r"(?:\A|/)([-\d]++(?:_\d++){2,3})/(\w+?_graph)_(\d++)\.txt\Z")
 _HAS_RETURN = Regex(r"(?m)^[ \t]*+return\b")
 
 _BACKWARD = "aot_backward_graph"
@@ -168,10 +167,7 @@ def _pass(before: str, after: _Dump) -> DumpedPass:
 
 
 def sort_dumps(files: Sequence[TextFile]) -> list[Series]:
-    return _debug_folders(files) or _tlparse_folders(files)
-
-
-def _debug_folders(files: Sequence[TextFile]) -> list[Series]:
+    """A series for each graph's folder in the output of `TORCH_COMPILE_DEBUG`."""
     by_name = {file.name: file for file in files}
     found = []
     for file in files:
@@ -183,13 +179,3 @@ def _debug_folders(files: Sequence[TextFile]) -> list[Series]:
     if len(set(names)) == len(names):
         found = [replace(series, name=name) for series, name in zip(found, names, strict=True)]
     return sorted(found, key=lambda series: "_backward_" in series.name)
-
-
-def _tlparse_folders(files: Sequence[TextFile]) -> list[Series]:
-    named = [(found, file) for file in files if (found := _TLPARSE_FILE.search(file.name))]
-    named.sort(key=lambda pair: int(pair[0][3]))
-    return _series(
-        _Dump("/".join(found[1].split("_")[-3:-1]), "", found[2], file)
-        for found, file in named
-        if starts_with_graph(file.read())
-    )

@@ -37,6 +37,7 @@ class FxEditor(Editor):
             body = body_of(graph)
             if not any(op.name == calls.PLACEHOLDER for op in body):
                 self.rewriter.set_list(body, "arguments", [value for value in body.arguments if value.use_set])
+        self.rewriter.set_field("text", [(self.module.root.regions[0], "")])  # an export's signature no longer fits
         return super().finish()
 
     def _is_free(self, graph: Operation) -> bool:
