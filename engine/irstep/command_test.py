@@ -61,7 +61,7 @@ def check_with_command(
     trace, offset = cursor.trace, cursor.offset
     points, name = checkpoints(trace), Path(command[0]).name
     statuses: dict[Checkpoint, int | None] = {}
-    with command_test(command, cursor.module.format.suffix) as test:
+    with command_test(command, cursor.module.suffix) as test:
 
         def ends_as_on_input(point: Checkpoint) -> bool:
             progress(f"Testing step {point.step:,} of {len(trace.steps):,}, run {len(statuses) + 1}")

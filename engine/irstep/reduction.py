@@ -14,7 +14,7 @@ from irstep.errors import InputError, IrstepError
 from irstep.ir.dumps import DumpedPass
 from irstep.jobs import Job, Plan, plan
 from irstep.passes import find_passes
-from irstep.registry import find_format, read
+from irstep.registry import read
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
 from irstep.runs.confirming import own_pass_for
 from irstep.trace import Cursor, Finding, Source, Step
@@ -43,7 +43,7 @@ def reduce_job(
     if found.source.data:
         read(found.source).require_writable()
     if test_command:
-        with command_test(test_command, find_format(found.source.format).suffix) as test:
+        with command_test(test_command, read(found.source).suffix) as test:
             # A candidate must end the command as the input does, so that a crash is not traded for a syntax error.
             wanted = test.status(found.source.content())
             if wanted == 0:

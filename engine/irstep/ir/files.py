@@ -63,6 +63,9 @@ def view(data: BinaryData) -> memoryview:
 class BinaryForm(ABC):
     """How a format reads and writes binary files. Its ops still have a `text`, which the window shows."""
 
+    suffix = ""
+    """That of binary files, if it is not `Format.suffix`."""
+
     @abstractmethod
     def recognizes(self, head: bytes) -> bool:
         """Whether a file that begins with these few kilobytes is of this format."""

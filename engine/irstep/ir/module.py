@@ -105,6 +105,11 @@ class Module:
             for listener in self.listeners["discarded"]:
                 listener("discarded", node)
 
+    @property
+    def suffix(self) -> str:
+        """The suffix of a file that holds `content`."""
+        return (self.format.binary.suffix if self.data and self.format.binary else "") or self.format.suffix
+
     def text(self) -> str:
         """The IR in its own syntax."""
         return self.format.text(self)

@@ -54,7 +54,8 @@ class Exporter:
     def ir(self) -> None:
         format, number = self._run.module.format, self._run.cursor.number
         part = f"step-{number}" if number else "" if self._run.job.text else "copy"
-        if out := self._ask("Save the IR at this step", part, {f"{format.title} (*{format.suffix})": format.suffix}):
+        suffix = self._run.module.suffix
+        if out := self._ask("Save the IR at this step", part, {f"{format.title} (*{suffix})": suffix}):
             self._write_ir(out, self._run.cursor.offset, self._run.cursor.current_pass)
 
     def trace(self) -> None:
@@ -94,7 +95,7 @@ class Exporter:
         return range(first, first + count * agreed)
 
     def _ask(self, title: str, part: str, kinds: dict[str, str]) -> str:
-        stem = Path(self._run.job.path).absolute().name.removesuffix(self._run.module.format.suffix).strip("-")
+        stem = Path(self._run.job.path).absolute().name.removesuffix(self._run.module.suffix).strip("-")
         name = ".".join(filter(None, [stem or "input", part])) + next(iter(kinds.values()))
         dialog = QFileDialog(self._window, title, name, ";;".join(kinds), acceptMode=QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(next(iter(kinds.values())))

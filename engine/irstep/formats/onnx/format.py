@@ -19,6 +19,8 @@ _PASSES_SUFFIX = ".onnx-passes.jsonl"
 
 
 class _ModelFile(BinaryForm):
+    suffix = ".onnx"
+
     def recognizes(self, head: bytes) -> bool:
         return recognition.is_model(head)
 
@@ -59,7 +61,7 @@ class _ModelFile(BinaryForm):
 class Onnx(Format):
     name = "onnx"
     title = "ONNX"
-    suffix = ".onnx"
+    suffix = ".onnxtxt"
     fill_changes_lines = True
     has_fixed_operand_types = False
     binary = _ModelFile()

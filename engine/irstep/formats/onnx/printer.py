@@ -1,6 +1,7 @@
 """Prints a module in ONNX's text syntax. A piece of a text file is kept for as long as its names are.
 
-The text of a binary file is only for reading: it has a line for each initializer, no weights, and types as comments.
+The text of a binary file is only for reading: it has a line for each initializer, no weights, and a comment
+with each node's types and name.
 """
 
 import re
@@ -79,12 +80,16 @@ def _printed(node: Piece) -> str:
         return _closing(node, indent)
     if node.name == INITIALIZER:
         return f"{indent}{line_of(node)}\n" if node.module.data else ""
-    return indent + line_of(node) + ("" if node.regions else _ending(node))
+    return indent + line_of(node, with_name=not node.module.data) + ("" if node.regions else _ending(node))
 
 
 def _ending(op: Operation) -> str:
-    types = [value.type or "?" for value in op.results] if op.module.data and op.name != "Constant" else []
-    return f"  # {', '.join(types)}\n" if set(types) - {"?"} else "\n"
+    if not op.module.data:
+        return "\n"
+    types = [value.type or "?" for value in op.results if op.name != "Constant"]
+    name = " ".join(message(op.text).name.split())
+    comment = " ".join(filter(None, [", ".join(types) if set(types) - {"?"} else "", name and f"[{name}]"]))
+    return f"  # {comment}\n" if comment else "\n"
 
 
 def line_of(op: Operation, with_name: bool = True) -> str:

@@ -126,3 +126,10 @@ def test_made_up_indices_stay_inside_a_small_table():
     g (int64[batch,32] kinds) => (float[batch,32] y) <float[2] table = {1, 2}> {
        a = Gather (table, kinds)  y = Neg (a) }"""
     assert irstep.check_numbers(irstep.run(irstep.parse(text), multiply), python=python_with("torch")) == []
+
+
+@pytest.mark.parametrize("name", ["functions.onnx", "functions_text.onnxtxt"])
+def test_a_test_command_gets_the_suffix_by_which_onnx_loads_the_file(name, tmp_path):
+    path = fixture_root() / "onnx" / name
+    test = f"{sys.executable} -S -c 'import sys; sys.exit(sys.argv[1].endswith(\"{path.suffix}\"))'"
+    assert "Reduced" in irstep_command("reduce", path, "--test", test, "-o", tmp_path / name).output

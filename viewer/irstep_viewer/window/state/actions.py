@@ -81,7 +81,7 @@ def reduce_input(session: Session) -> None:
     release = job.options.release or run.module.format.release(run.module)
     options = replace(job.options, release=release, disabled=off, skipped=())
     stem = Path(job.path).name.partition(".")[0].strip("-") or "input"
-    name = f"{stem}.reduced{run.module.format.suffix}"
+    name = f"{stem}.reduced{run.module.suffix}"
 
     def show(reduced: str | bytes) -> None:
         smaller = Job(path=name, passes=passes, rule_files=job.rule_files, options=options, numbers=numbers)
