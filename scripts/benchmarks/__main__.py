@@ -25,14 +25,14 @@ GROUPS = {
     "shapes": ("Odd shapes", engine_rows.odd_shapes),
     "recorded": ("Recording", recorded_rows.rows),
 }
-_ON_REQUEST = ("shapes", "recorded")
+_ON_REQUEST = ("shapes", "recorded", "onnx")
 
 
 @click.command()
 @click.argument("groups", nargs=-1, type=click.Choice(list(GROUPS)))
 @click.option("--print-only", is_flag=True, help="Leave docs/performance.md alone.")
 def main(groups: tuple[str, ...], print_only: bool) -> None:
-    """Measure the GROUPS, or all but shapes and recorded, and replace their tables in docs/performance.md.
+    """Measure the GROUPS, or all but shapes, recorded and onnx, and replace their tables in docs/performance.md.
 
     A group that fails keeps its old table, and the others still run.
     """

@@ -4,9 +4,10 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from benchmarks.inputs import CORPUS, SCRATCH, unpacked
-from benchmarks.measure import Row, faster, faster_than_limit, met
+from benchmarks.measure import RUNS, Row, faster, faster_than_limit, met
 from benchmarks.recorded_rows import python_with, recording_rows
 from benchmarks.window_rows import first_picture, peer_time, probe
 from irstep.formats.onnx import schema, wire
@@ -45,7 +46,7 @@ def _two_gigabytes() -> Path:
 def rows() -> Iterator[Row]:
     for model, path, target in (("all-MiniLM-L6-v2", _minilm(), 3), ("5k nodes", unpacked("mlp_large.onnx"), 10)):
         what, ours = f"Process start to the first picture, {model}", first_picture(path)
-        theirs = peer_time("netron", path, _LIMIT)
+        theirs = median(peer_time("netron", path, _LIMIT) for _ in range(RUNS))
         yield (
             faster(what, ours, "Netron", theirs, target)
             if theirs < _LIMIT

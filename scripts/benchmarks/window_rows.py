@@ -26,6 +26,7 @@ from benchmarks.measure import (
 LAYERS_20K = 100
 _FRAME = 0.016
 _LONGEST_STEP = 0.1
+_LONGEST_WAIT = 150
 _PEERS = {"model-explorer": "Model Explorer", "netron": "Netron"}
 
 
@@ -45,7 +46,7 @@ def opening() -> Iterator[Row]:
     peer = next(iter(_PEERS))
     for size, path, target, runs in graphs:
         what, ours = f"Process start to the first picture, {size} ops", first_picture(path, runs)
-        limit = max(30, ceil(ours * target))
+        limit = min(max(30, ceil(ours * target)), _LONGEST_WAIT)
         first = peer_time(peer, path, limit)
         for other in set(_PEERS) - {peer} if size != "100k" else ():
             if (seconds := peer_time(other, path, min(first, limit))) < first:

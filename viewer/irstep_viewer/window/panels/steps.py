@@ -119,7 +119,7 @@ class StepsPanel(Panel):
         self.waiting = [(n, one) for n, one in enumerate(dumped) if n >= len(passes) and one.listed and shown(one.name)]
         if self._picked is not None and self._picked < len(passes) and (record := passes[self._picked]).end:
             self._picked = None
-            QTimer.singleShot(0, self, lambda: self.model.run is run and self.model.show_pass(record))
+            QTimer.singleShot(0, self, lambda: self.model.show_pass(record) if self.model.run is run else None)
 
     def _waiting_row(self, index: int, dumped: DumpedPass) -> Row:
         name = f"{dumped.name} {dumped.target}".strip()
