@@ -261,18 +261,18 @@ def test_a_large_erased_loop_is_one_line_until_it_is_unfolded():
 
 
 def test_a_layout_that_is_finished_at_another_step_draws_the_jumps_of_its_own():
-    split = JUMPS.replace("^body:\n", "^body:\n  cf.br ^latch\n^latch:\n")
-    cursor = step_between(JUMPS, split)
-    cursor.seek_end()
+    cursor = traced(JUMPS)
+    module = cursor.module
+    *_, exit, body = module.format.entry(module).blocks
+    jump = body.last
 
     def edges(moves):
-        cursor.seek_end()
         job = run_to_end(ViewContext(cursor).view(ViewRequest(cursor.offset, kind=ViewKind.PROGRAM)).build(0))
         if moves:
-            cursor.seek(0)
+            jump.block = exit  # as a step that splits or merges blocks would leave it
         return [edge.points for edge in job.scene(columns(job.grid)).edges]
 
-    assert edges(moves=True) == edges(moves=False)
+    assert edges(moves=False) == edges(moves=True)
 
 
 def test_the_header_of_a_switch_leaves_its_first_case_to_the_line_below():
