@@ -117,7 +117,7 @@ def test_a_saved_trace_holds_every_series_and_opens_on_the_one_shown(user, negat
 
 
 def test_a_gap_between_equal_dumps_is_not_on_the_timeline(user, tmp_path):
-    text = EXAMPLES[2].path.read_text()
+    text = EXAMPLES[0].path.with_name("xla_fusion.hlo").read_text()
     (tmp_path / "dumps").mkdir()
     for name in (
         "before_optimizations",

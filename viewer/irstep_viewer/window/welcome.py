@@ -15,7 +15,8 @@ from irstep_viewer.window.widgets.controls import ElidedLabel, button, column, l
 from irstep_viewer.window.widgets.row import Row, remark
 from irstep_viewer.window.widgets.row_list import RowList
 
-_CARD_COLUMNS = 3
+_CARD_COLUMNS = 4
+_CARD_ROW_HEIGHT, _HEIGHT_WITHOUT_CARDS = 78, 420
 _RECORDING = ("Any of them", "irstep record -- python train.py")
 
 
@@ -42,7 +43,7 @@ class Welcome(QScrollArea):
         content = QWidget(maximumWidth=1040)
         examples = column(label("STEP THROUGH AN EXAMPLE", "heading"), grid, spacing=8, margins=(12, 0, 12, 0))
         content.setLayout(column(self._header(actions), examples, (lower, 1), spacing=26))
-        content.setMaximumHeight(700)
+        content.setMaximumHeight(_HEIGHT_WITHOUT_CARDS + _CARD_ROW_HEIGHT * grid.rowCount())
         page = QWidget()
         page.setProperty("role", "paper")
         page.setLayout(row((content, 1), margins=(24, 24, 24, 8)))
