@@ -77,7 +77,9 @@ def test_subgraphs_symbols_freezing_and_a_failing_pass():
     assert traces["inference_7"].passes[-1].end.diagnostic == "ValueError: no such node"
 
 
-def test_a_cached_graph_is_recorded_and_the_program_prints_the_same(capfd):
+def test_a_cached_graph_is_recorded_and_the_program_prints_the_same(capfd, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_FX_GRAPH_CACHE", "1")
+    monkeypatch.setenv("TORCHINDUCTOR_AUTOGRAD_CACHE", "1")
     command = [python_with("torch"), str(PROGRAMS / "permuted_key.py")]
     alone = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
     with record(command, passes_only=True) as (status, path):

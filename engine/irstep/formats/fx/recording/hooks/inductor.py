@@ -55,6 +55,10 @@ def _without_caches(*_: Any, **__: Any) -> Hook:
         for name, settings in _CACHES.items():
             config = sys.modules[name]
             patches.enter_context(config.patch({setting: False for setting in settings if hasattr(config, setting)}))
+            for entry in map(config._config.get, settings):
+                if getattr(entry, "env_value_force", None) is True:  # an environment variable wins over a patch
+                    entry.env_value_force = False
+                    patches.callback(setattr, entry, "env_value_force", True)
         yield
 
 
