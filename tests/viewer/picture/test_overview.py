@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import irstep
-from corpus import FIXTURES
+from corpus import FIXTURES, corpus_text
 from irstep.analysis.layers import layers_of
 from irstep_viewer.cli.export import command as export
 from irstep_viewer.cli.info import command as info
@@ -144,3 +144,9 @@ def test_a_repeat_that_lacks_an_op_at_its_outer_end_is_counted_and_unknown_costs
     assert (stack.repeats, stack.ops) == (6, 71)
     box = overview(cursor, LayerChoices().with_open([((stack.name, 0),)], False)).nodes[0]
     assert box.subtitle == "71 ops · cost unknown" and "6 repeats with similar operators" in box.tooltip
+
+
+def test_a_step_that_takes_the_body_out_of_a_callee_shows_the_caller():
+    cursor = traced(corpus_text("work/triton.log.xz"))
+    cursor.seek(next(n for n in range(1, 60) if cursor.trace.rule_of(n).title == "Inline"))
+    assert any(node.op == "tt.call" and "replaced" in node.classes for node in overview(cursor).nodes)

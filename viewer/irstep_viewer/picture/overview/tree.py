@@ -65,8 +65,9 @@ class Entry:
 
 
 def overview_graph(graph: Operation, is_chosen: bool) -> Operation:
-    """The function that the overview shows. A step in a callee is shown in the entry graph, at the call."""
-    return graph if is_chosen or not graph.is_used else graph.module.format.entry(graph.module)
+    """The function that the overview shows. A step in a callee, or one that empties it, is shown in the entry graph."""
+    is_apart = not graph.is_used and any(block.first for block in graph.blocks)
+    return graph if is_chosen or is_apart else graph.module.format.entry(graph.module)
 
 
 class LayerTree:
