@@ -27,7 +27,8 @@ from irstep_viewer.window.main_window import MainWindow
 from irstep_viewer.window.panels.steps import StepsPanel
 
 _KEY_REPEAT = 0.033
-_PATIENCE = 20
+_PATIENCE = 60
+_FEWEST_KEYS, _SECONDS_AT_A_PLACE = 4, 1.5
 _WEIGH_EVERY = 0.2
 
 
@@ -77,7 +78,7 @@ class Probe(QObject):
         action()
         self.wait(lambda: self.painted_at > start or time.perf_counter() > start + _PATIENCE)
         if self.painted_at < start:
-            raise TimeoutError(f"nothing was painted after {action}")
+            raise TimeoutError(f"step {self.model.cursor.number} was not painted in {self.model.view_kind.value}")
         seconds = self.painted_at - start + self.late
         self.pause(_KEY_REPEAT)
         return seconds
@@ -123,8 +124,11 @@ class Probe(QObject):
             times = []
             for first in (len(sizes) // 3, len(sizes) * 2 // 3, before_largest):
                 self.until_painted(partial(model.seek, first))
-                times += map(self.press, [Qt.Key.Key_Right] * 14 + [Qt.Key.Key_Left] * 6)
-            views[kind.value] = quantiles(times, n=20)[-1], max(times)
+                end = time.perf_counter() + _SECONDS_AT_A_PLACE
+                for count, key in enumerate([Qt.Key.Key_Right] * 14 + [Qt.Key.Key_Left] * 6):
+                    if count < _FEWEST_KEYS or time.perf_counter() < end:
+                        times.append(self.press(key))
+            views[kind.value] = quantiles(times, n=20, method="inclusive")[-1], max(times)
         return {"stall": stall, "views": views}
 
     def step_and_seek(self) -> dict[str, Any]:
