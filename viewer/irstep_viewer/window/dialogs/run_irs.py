@@ -26,7 +26,8 @@ class RunIrsDialog(QDialog):
         self.by_command = QRadioButton("Run a &command on the IRs and compare its exit status")
         self.inputs = _field("Arguments", earlier.inputs, "Seeded ones that suit the types")
         self.python = _field("Python", earlier.python, "irstep's own; name one that has the runtime")
-        self.every_step = QCheckBox("Run &every step, and chart the error", checked=earlier.every_step)
+        self.every_step = QCheckBox("Run &every step, and chart the error")
+        self.every_step.setChecked(earlier.every_step)
         self.command = _field("Command", shlex.join(run.job.test_command), "./my_test.sh {}")
         self.complaint = label("", "muted", wrap=True)
         has_runtime = run.module.format.runtime is not None
