@@ -55,7 +55,7 @@ class _LogReader:
     def _read(self, remaining: Iterable[events.Event]) -> None:
         groups: tuple[str, ...] = ()
         for event in remaining:
-            if isinstance(event, events.Change):
+            if isinstance(event, events.Change | events.Applied):  # the latter if the hook on its pass has failed
                 self._state = self._texts.add(event.nodes)
                 self._passes.append(DumpedPass(_BETWEEN_PASSES, self._dump(_BETWEEN_PASSES), groups, listed=False))
             elif isinstance(event, events.Start):

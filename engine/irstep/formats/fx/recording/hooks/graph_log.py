@@ -24,6 +24,8 @@ class GraphLog:
         self.arguments: dict[str, Any] = {}
         """The values that the program gave to placeholders, while the joint graph waits for its tangents."""
         self._depth = 0
+        self._has_gap = False
+        """Whether a write has failed. The log ends there, since each change builds on the one before."""
         self._misses: dict[tuple[str, str], tuple[int, str, Sequence[str]]] = {}
         self._path = folder / f"{name}{SUFFIX}"
         nodes = self.snapshots.take(module)
@@ -45,6 +47,8 @@ class GraphLog:
 
     def write(self, event: str, **fields: Any) -> None:
         """Add an event at once, so that a crash loses nothing."""
+        if self._has_gap:
+            return
         events = [{"event": event, **fields}]
         if self._misses:
             misses = [[rule, *miss] for (rule, _), miss in self._misses.items()]
@@ -53,8 +57,10 @@ class GraphLog:
         if self.snapshots.late_types:
             events.append({"event": "Types", "types": self.snapshots.late_types})
             self.snapshots.late_types = []
+        self._has_gap = True
         with self._path.open("a", encoding="utf-8") as file:
             file.write("".join(json.dumps(each, separators=(",", ":")) + "\n" for each in events))
+        self._has_gap = False
 
     def catch_up(self) -> None:
         """Log what has changed without a pattern."""
