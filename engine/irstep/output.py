@@ -51,6 +51,8 @@ def write_atomically(path: StrPath, content: str | bytes | Chunks, *, inputs: It
 
 def write_module(path: StrPath, module: Module, *, inputs: Iterable[StrPath | None] = ()) -> None:
     """Write an IR in its own format, with any files that belong beside it. A stream or a compressed file gets all."""
+    if gets_text(path, module):
+        return write_atomically(path, module.text(), inputs=inputs)
     module.require_writable()
     target, binary = Path(path), module.format.binary if module.data else None
     protected = [*inputs, *(binary.input_files(module) if binary else ())]
@@ -63,6 +65,13 @@ def write_module(path: StrPath, module: Module, *, inputs: Iterable[StrPath | No
     for file, content in files.items():
         write_atomically(file, content)
     return None
+
+
+def gets_text(path: StrPath, module: Module) -> bool:
+    """Whether the module was read from a binary file, and the output's name asks for its text."""
+    target = Path("-" if _standard_stream(path) is not None else path)
+    name = target.with_suffix("") if target.suffix.lower() in _COMPRESSORS else target
+    return bool(module.data and module.format.binary and module.format.binary.wants_text(name))
 
 
 def write_directory(path: StrPath, files: Iterable[tuple[str, str]], *, inputs: Iterable[StrPath | None] = ()) -> None:

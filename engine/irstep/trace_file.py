@@ -60,6 +60,17 @@ def save(
     write_atomically(path, pack(body), inputs=inputs)
 
 
+def weights_warning(traces: Iterable[Trace]) -> str:
+    """A sentence for whoever saves these traces, if they hold weights that `save` cannot leave out; else empty."""
+    for source in (trace.source for trace in traces):
+        if source.text and find_format(source.format).text_has_weights(source.text):
+            return (
+                f"The trace holds the weights that are written in the text of {Path(source.file).name}. "
+                "To leave them out, make it from the binary model."
+            )
+    return ""
+
+
 def load(path: StrPath) -> list[Trace]:
     """The traces of a file, the main one first, with every edit verified."""
     try:

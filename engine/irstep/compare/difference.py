@@ -75,7 +75,10 @@ def carry_over(
 
 def _caveats(delta: Delta) -> list[Caveat]:
     pairing = delta.pairing
-    return find_caveats(pairing.old, pairing.new, filter(pairing.old_of.__contains__, pairing.new.ops))
+    old, new = pairing.old, pairing.new
+    survivors = {op: pairing.old_of[op] for op in new.ops if op in pairing.old_of}
+    uncompared = new.module.format.uncompared(old.module, new.module, survivors)
+    return [*(Caveat(op, reason) for op, reason in uncompared.items()), *find_caveats(old, new, survivors)]
 
 
 def _counted(ops: list[Operation], module: Module) -> list[Operation]:

@@ -90,6 +90,10 @@ class BinaryForm(ABC):
         """What a trace stores of the module's file. `texts` are those that the trace's steps give to nodes."""
         return [view(module.data)] if with_weights else self.for_trace(view(module.data))
 
+    def wants_text(self, path: Path) -> bool:
+        """Whether an output of this name, or `-`, gets the module's text instead of a binary file."""
+        return False
+
     def files(self, module: Module, path: Path) -> Mapping[Path, Chunks]:
         """The files that hold the module when it is saved at `path`, in the order in which to write them."""
         return {path: list(self.write(module, view(module.data)))}

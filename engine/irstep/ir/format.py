@@ -301,6 +301,14 @@ class Format(ABC):
         """Why two ops that print like this one may still differ, as with a rounded constant; else None."""
         return None
 
+    def uncompared(self, old: Module, new: Module, old_of: Mapping[Operation, Operation]) -> Mapping[Operation, str]:
+        """The ops of `new` that may differ from their old selves in something that `signature` ignores, with why."""
+        return {}
+
+    def text_has_weights(self, text: str) -> bool:
+        """Whether a text spells out a model's weights, which a trace of it then holds too."""
+        return False
+
     def may_be_output(self, op: Operation) -> bool:
         """Whether the op's results may be read from outside though nothing uses them, so that `dce` must keep it."""
         return False

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from irstep.jobs import Job
 from irstep.numerics.options import NumbersOptions
-from irstep.output import require_writable, write_atomically
+from irstep.output import gets_text, require_writable, write_atomically
 from irstep.registry import identify, read
 from irstep.textutil import counted
 from irstep_viewer.cli import options
@@ -28,6 +28,7 @@ def command(job: Job, numbers: NumbersOptions | None, test: tuple[str, ...], out
         raise click.UsageError("give either --test or --numbers")
     with progress("Reducing") as doing, prints_aside():
         text = reduce_job(job, test, doing)
-    write_atomically(output, text, inputs=job.files)
-    ops = read(identify(text)).size()
+    module = read(identify(text))
+    write_atomically(output, module.text() if gets_text(output, module) else text, inputs=job.files)
+    ops = module.size()
     report(as_json, {"output": output, "ops": ops}, [f"Reduced to {counted(ops, 'op')}"], err=output == "-")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from irstep.jobs import Job, plan
-from irstep.output import require_writable, write_module
+from irstep.output import gets_text, require_writable, write_module
 from irstep.runs.validity import require_valid
 from irstep.textutil import counted
 from irstep.trace import ORIGINS, Cursor, Trace
@@ -41,7 +41,7 @@ def command(job: Job, output: str | None, trace: str | None, step: int | None, w
     if step is not None:
         _go_to_valid_step(cursor, step)
     written = cursor.offset
-    if output:
+    if output and not gets_text(output, cursor.module):
         cursor.module.require_writable()
     cursor.seek(0)
     data = {"ops_before": cursor.module.size(), "ops_after": ops_after, "steps": steps}
@@ -53,9 +53,12 @@ def command(job: Job, output: str | None, trace: str | None, step: int | None, w
         doubts = [f"step {step['index']}: {step['caveat']}" for step in steps if "caveat" in step]
         say([f"unsure: {line}" for line in (*doubts[:1], *_caveat_lines(data))], err=True)
     if trace:
-        from irstep.trace_file import save
+        from irstep.trace_file import save, weights_warning
 
-        save(trace, [cursor.trace, *other_traces(planned)], inputs=job.files, weights=weights)
+        traces = [cursor.trace, *other_traces(planned)]
+        save(trace, traces, inputs=job.files, weights=weights)
+        if not weights and (warning := weights_warning(traces)):
+            say([warning], err=True)
     require_no_error(cursor)
     if output:
         cursor.seek_offset(written)

@@ -20,6 +20,10 @@ _ADDRESS = Regex(r" at 0x[0-9a-f]++")
 _NOT_SHOWN_IN_FULL = Regex(r"torch\.Tensor\(size=|\btensor\(|FakeTensor\(|<[A-Za-z][^<>]*+>")
 
 
+def _defined_values(op: Operation) -> list[Value]:
+    return [*op.results, *(argument for block in op.blocks for argument in block.arguments)]
+
+
 class Fx(Format):
     name = "fx"
     title = "PyTorch FX"
@@ -120,6 +124,19 @@ class Fx(Format):
         call = syntax.call_of(op)
         is_abbreviated = any(map(_NOT_SHOWN_IN_FULL.search, [*call.args, *dict(call.kwargs).values()]))
         return "the text does not show one of its arguments in full" if is_abbreviated else None
+
+    def uncompared(self, old: Module, new: Module, old_of: Mapping[Operation, Operation]) -> Mapping[Operation, str]:
+        found = {}
+        if old.data and new.data:
+            from irstep.formats.fx.pt2.archive import uncompared
+
+            if reason := uncompared(old, new):
+                found[self.entry(new)] = reason
+        for now, was in old_of.items():
+            for before, after in zip(_defined_values(was), _defined_values(now), strict=False):
+                if change := tensor_types.layout_change(before.type, after.type):
+                    found.setdefault(now, f"{after.name} has {change}")
+        return found
 
     def stable_name(self, op: Operation) -> str | None:
         if op is op.module.body.first:

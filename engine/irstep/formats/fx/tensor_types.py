@@ -34,3 +34,15 @@ def same_type(old: str, new: str) -> bool:
     if was and now and was.device and now.device and was.device != now.device:
         return False
     return short_type(old) == short_type(new)
+
+
+def layout_change(old: str | None, new: str | None) -> str | None:
+    """Says how the device or the strides of a tensor differ, if both types show them and the sizes are equal."""
+    was, now = tensor_type(old), tensor_type(new)
+    if not was or not now or was.sizes != now.sizes:
+        return None
+    if was.device and now.device and was.device != now.device:
+        return f"the device {now.device}, not {was.device}"
+    if was.strides and now.strides and was.strides != now.strides:
+        return f"the strides [{now.strides}], not [{was.strides}]"
+    return None

@@ -154,6 +154,9 @@ class Onnx(Format):
     def inexact(self, op: Operation) -> str | None:
         return self._inspection.inexact(op)
 
+    def text_has_weights(self, text: str) -> bool:
+        return any(map(self._inspection.holds_weight, self.read(text).ops()))
+
     def stable_name(self, op: Operation) -> str | None:
         return op.label if op.results else None
 

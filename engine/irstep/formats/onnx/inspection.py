@@ -72,6 +72,11 @@ def inexact(op: Operation) -> str | None:
     return "its external data is not at hand" if unknown.external_data else "the file leaves its data out"
 
 
+def holds_weight(op: Operation) -> bool:
+    """Whether the op's own text has the elements of a weight."""
+    return any(tensors.is_weight(tensor) and tensors.holds_data(tensor) for tensor in node_tensors(op.text))
+
+
 def detail(op: Operation) -> str:
     if op.name in (INITIALIZER, "Constant"):
         held = next(iter(message(op.text).attribute), None)

@@ -119,3 +119,13 @@ def test_a_model_too_large_for_one_file_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("irstep.formats.onnx.binary.MAX_MODEL_BYTES", 5000)
     assert "2 GiB" in irstep_command("run", "m.onnx", "-p", "cse", "-o", "out.onnx.gz", status=2).stderr
     irstep_command("run", "m.onnx", "-p", "cse", "-o", "out.onnx")
+
+
+@pytest.mark.parametrize(("count", "warns"), [(8, False), (9, True)])
+def test_saving_a_trace_of_a_text_says_that_it_holds_the_weights(count, warns, tmp_path):
+    (tmp_path / "a.onnxtxt").write_text(
+        f'<ir_version: 8, opset_import: ["" : 18]>\ng (float[{count}] x) => (float[{count}] y)\n'
+        f"<float[{count}] w = {{{', '.join(['1.5'] * count)}}}> {{\n y = Add (x, w)\n}}\n"
+    )
+    result = irstep_command("run", tmp_path / "a.onnxtxt", "-p", "dce", "--trace", tmp_path / "a.irstep")
+    assert ("The trace holds the weights" in result.stderr) == warns

@@ -16,10 +16,11 @@ from irstep.formats.fx.pt2.printer import GraphPrinter, print_program
 from irstep.formats.fx.pt2.schema import Json
 from irstep.formats.scanning import Regex
 from irstep.ir import Module
-from irstep.ir.files import Chunks
+from irstep.ir.files import Chunks, view
 
 _GRAPH = Regex(r"(?:[^/]++/)?(?:models/[^/]+|serialized_exported_program)\.json\Z")
 _SAMPLE_INPUTS = Regex(r"sample_inputs/|example_inputs")
+_WEIGHTS = Regex(r"data/(?:weights|constants)/|serialized_(?:state_dict|constants)")
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, RecursionError, OverflowError)
 
 
@@ -108,6 +109,25 @@ def without_weights(data: memoryview) -> Chunks:
 def has_weights(data: memoryview, file: str) -> bool:
     with _opened(data, file) as archive:
         return len(archive.infolist()) > 1
+
+
+def uncompared(old: Module, new: Module) -> str | None:
+    """What two `.pt2` files may differ in besides their graphs; None if they are copies of one whole file."""
+    before, after = _weight_checksums(old), _weight_checksums(new)
+    if before and after and before != after:
+        return "the files store different weights or constants; strides and devices are not compared"
+    if before and view(old.data) == view(new.data):
+        return None
+    if before and after:
+        return "the weights have equal checksums; strides and devices are not compared"
+    return "weights, strides and devices are not compared"
+
+
+def _weight_checksums(module: Module) -> list[tuple[str, int, int]]:
+    """The name, size and CRC-32 of each member with weights, from the zip's directory. A trace's copy has none."""
+    with _opened(view(module.data), module.file) as archive:
+        found = ((member, _WEIGHTS.search(member.filename)) for member in archive.infolist())
+        return sorted((member.filename[at.start() :], member.file_size, member.CRC) for member, at in found if at)
 
 
 def _zipped(contents: Mapping[str, bytes]) -> Chunks:

@@ -1,6 +1,7 @@
 """`.pt2` as the format's binary form. Every binary file is shown to it, so it imports the rest only when needed."""
 
 import re
+from pathlib import Path
 
 from irstep.ir import Module
 from irstep.ir.files import BinaryForm, Chunks, view
@@ -13,6 +14,8 @@ _FIRST_MEMBER = (
 
 
 class _Pt2(BinaryForm):
+    suffix = ".pt2"
+
     def recognizes(self, head: bytes) -> bool:
         return head.startswith(b"PK") and re.match(_FIRST_MEMBER, head) is not None
 
@@ -25,6 +28,9 @@ class _Pt2(BinaryForm):
         from irstep.formats.fx.pt2.archive import write
 
         return write(module, original)
+
+    def wants_text(self, path: Path) -> bool:
+        return str(path) == "-" or path.suffix.lower() in (".py", ".txt")
 
     def for_trace(self, data: memoryview) -> Chunks:
         from irstep.formats.fx.pt2.archive import without_weights
