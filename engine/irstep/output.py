@@ -51,9 +51,9 @@ def write_atomically(path: StrPath, content: str | bytes | Chunks, *, inputs: It
 
 def write_module(path: StrPath, module: Module, *, inputs: Iterable[StrPath | None] = ()) -> None:
     """Write an IR in its own format, with any files that belong beside it. A stream or a compressed file gets all."""
+    require_module_fits(path, module)
     if gets_text(path, module):
         return write_atomically(path, module.text(), inputs=inputs)
-    module.require_writable()
     target, binary = Path(path), module.format.binary if module.data else None
     protected = [*inputs, *(binary.input_files(module) if binary else ())]
     is_stream = _standard_stream(path) is not None or (os.access(target, os.F_OK) and not os.path.isfile(target))
@@ -65,6 +65,17 @@ def write_module(path: StrPath, module: Module, *, inputs: Iterable[StrPath | No
     for file, content in files.items():
         write_atomically(file, content)
     return None
+
+
+def require_module_fits(path: StrPath, module: Module) -> None:
+    """Refuse a module that lacks its weights, and a name that says text for a binary file or the reverse."""
+    if gets_text(path, module):
+        return
+    module.require_writable()
+    binary, suffix = module.format.binary, Path(path).suffix.lower()
+    if binary and binary.suffix and suffix in {binary.suffix, module.format.suffix} - {module.suffix}:
+        form = "binary" if module.data else "text"
+        raise cannot_write(path, f"the input is {form}, and so is the result; give it a name ending in {module.suffix}")
 
 
 def gets_text(path: StrPath, module: Module) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from irstep.jobs import Job, plan
-from irstep.output import gets_text, require_writable, write_module
+from irstep.output import require_module_fits, require_writable, write_module
 from irstep.runs.validity import require_valid
 from irstep.textutil import counted
 from irstep.trace import ORIGINS, Cursor, Trace
@@ -41,8 +41,8 @@ def command(job: Job, output: str | None, trace: str | None, step: int | None, w
     if step is not None:
         _go_to_valid_step(cursor, step)
     written = cursor.offset
-    if output and not gets_text(output, cursor.module):
-        cursor.module.require_writable()
+    if output:
+        require_module_fits(output, cursor.module)
     cursor.seek(0)
     data = {"ops_before": cursor.module.size(), "ops_after": ops_after, "steps": steps}
     if caveats := _pass_caveats(cursor.trace):

@@ -129,3 +129,12 @@ def test_saving_a_trace_of_a_text_says_that_it_holds_the_weights(count, warns, t
     )
     result = irstep_command("run", tmp_path / "a.onnxtxt", "-p", "dce", "--trace", tmp_path / "a.irstep")
     assert ("The trace holds the weights" in result.stderr) == warns
+
+
+def test_an_output_is_not_named_as_the_other_form(tmp_path):
+    write_model(tmp_path / "a.onnx")
+    text = irstep.parse('<ir_version: 8, opset_import: ["" : 18]>\ng (float x) => (float y) {\n y = Relu (x)\n}\n')
+    for ir, name, form in ((irstep.load(tmp_path / "a.onnx"), "b.onnxtxt", "binary"), (text, "b.onnx", "text")):
+        with pytest.raises(irstep.IrstepError, match=f"the input is {form}"):
+            irstep.write(ir, tmp_path / name)
+        assert not (tmp_path / name).exists()
