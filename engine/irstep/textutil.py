@@ -1,11 +1,19 @@
 """Small turns of phrase that every layer's messages share."""
 
 import re
+from collections.abc import Hashable, Sequence
+from itertools import takewhile
+from operator import eq
 
 
 def counted(number: int, noun: str) -> str:
     """`1 op`, or `1,200 ops`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def shared_length(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:
+    """The length of the common prefix."""
+    return sum(takewhile(bool, map(eq, first, second)))
 
 
 def shortened(text: str, most: int) -> str:

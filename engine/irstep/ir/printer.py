@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from irstep.ir.nodes import Block, Operation, Region
 
 if TYPE_CHECKING:
     from irstep.ir.rewriter import Rewriter
+
+Piece: TypeAlias = Operation | Block | Region
+"""A node that has text of its own."""
 
 
 def pieces(top: Operation) -> Iterator[Operation | Block | Region]:

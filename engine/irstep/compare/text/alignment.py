@@ -7,8 +7,9 @@ from functools import cached_property
 from itertools import pairwise
 
 from irstep.compare.order import longest_rising
-from irstep.compare.text.listing import Listing, Piece
+from irstep.compare.text.listing import Listing
 from irstep.compare.text.words import alias_length, annotations_in
+from irstep.ir.printer import Piece
 
 NO_LINE = -1
 _CONTEXT = 2

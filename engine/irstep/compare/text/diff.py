@@ -17,10 +17,11 @@ from irstep.compare.summary import (
     tallies,
 )
 from irstep.compare.text.alignment import NO_LINE, Alignment
-from irstep.compare.text.listing import Listing, Piece, Printed, owner
+from irstep.compare.text.listing import Listing, Printed, owner
 from irstep.compare.text.words import Span, Word, alias_length, annotations_in, differing, outside, words_of
 from irstep.ir import Block, Module, Operation, Region
 from irstep.ir.edits import SetField, SetList
+from irstep.ir.printer import Piece
 from irstep.trace import Cursor
 
 Mark: TypeAlias = Literal["", "erased", "created", "changed", "moved", "reordered"]

@@ -5,13 +5,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable
 from itertools import accumulate
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from zlib import crc32
 
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
-from irstep.ir.printer import pieces
-
-Piece: TypeAlias = Operation | Block | Region
+from irstep.ir.printer import Piece, pieces
 
 _LONGEST_LINE = 50_000
 _VARIABLE = re.compile(r"\b[A-Za-z_]\w*+(?!\s*[(\w])", re.ASCII)

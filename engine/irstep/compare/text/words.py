@@ -1,11 +1,12 @@
 """Finds the words in which two lines differ. A value is compared by what it is, not by its name."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
-from itertools import takewhile
 from operator import eq
 from typing import NamedTuple, TypeAlias
+
+from irstep.textutil import shared_length
 
 Span: TypeAlias = tuple[int, int]
 
@@ -63,8 +64,3 @@ def differing(old: Sequence[Word], new: Sequence[Word]) -> tuple[list[Span], lis
         [(old[head + start].start, old[head + stop - 1].stop) for start, stop, _, _ in changes if stop > start],
         [(new[head + start].start, new[head + stop - 1].stop) for _, _, start, stop in changes if stop > start],
     )
-
-
-def shared_length(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:
-    """The length of the common prefix."""
-    return sum(takewhile(bool, map(eq, first, second)))

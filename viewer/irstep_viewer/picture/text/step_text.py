@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 from itertools import chain, islice
 from typing import Literal, NamedTuple, TypeAlias
 
-from irstep.compare.text.listing import Piece
-from irstep.compare.text.words import shared_length
 from irstep.ir import Block, Operation, Region
+from irstep.ir.printer import Piece
+from irstep.textutil import shared_length
 from irstep.trace import Change, Cursor
 
 Mark: TypeAlias = Literal["", "matched", "created", "changed", "erased"]
