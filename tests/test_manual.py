@@ -25,9 +25,9 @@ def test_the_python_page(capsys):
     assert Path("step3.svg").stat().st_size < Path("steps.html").stat().st_size
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize("page", ["../README.md", "tutorial.md"])
 def test_the_first_commands_work_as_typed(page):
-    lines = re.findall(r"(?m)^irstep (.*)", (DOCS.parent / page).read_text(encoding="utf-8"))
+    lines = re.findall(r"(?m)^irstep (.*)", "".join(manual_blocks(page, "sh")))
     assert lines
     for words in (shlex.split(line, comments=True) for line in lines):
         opens_window = words[0].startswith("example:")

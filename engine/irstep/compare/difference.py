@@ -47,7 +47,13 @@ def difference(a: Module, b: Module) -> Difference:
     added, removed = _counted(forms.without(delta.created), b), _counted(forms.without(delta.erased), a)
     caveats = [*_caveats(delta), *forms.caveats]
     aspects = {now: delta.aspects(now) for _, now in changed}
-    return Difference(forms.are_all, added, removed, changed, partners, bool(caveats), caveats, aspects)
+    if other_weights := a.format.has_other_weights(a, b):
+        was, now = a.format.entry(a), b.format.entry(b)
+        changed += [(was, now)] * (now not in aspects)
+        aspects[now] = (*aspects.get(now, ()), "weights")
+    return Difference(
+        forms.are_all and not other_weights, added, removed, changed, partners, bool(caveats), caveats, aspects
+    )
 
 
 def difference_events(a: Module, b: Module, name: str = "difference") -> Iterator[Event]:

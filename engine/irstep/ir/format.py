@@ -305,6 +305,10 @@ class Format(ABC):
         """The ops of `new` that may differ from their old selves in something that `signature` ignores, with why."""
         return {}
 
+    def has_other_weights(self, old: Module, new: Module) -> bool:
+        """Whether two files are known to store different weights, which no op's `signature` covers."""
+        return False
+
     def text_has_weights(self, text: str) -> bool:
         """Whether a text spells out a model's weights, which a trace of it then holds too."""
         return False

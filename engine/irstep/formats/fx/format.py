@@ -138,6 +138,13 @@ class Fx(Format):
                     found.setdefault(now, f"{after.name} has {change}")
         return found
 
+    def has_other_weights(self, old: Module, new: Module) -> bool:
+        if not (old.data and new.data):
+            return False
+        from irstep.formats.fx.pt2.archive import has_other_weights
+
+        return has_other_weights(old, new)
+
     def stable_name(self, op: Operation) -> str | None:
         if op is op.module.body.first:
             return calls.GRAPH  # its class is renamed from phase to phase

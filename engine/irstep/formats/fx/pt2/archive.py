@@ -111,11 +111,16 @@ def has_weights(data: memoryview, file: str) -> bool:
         return len(archive.infolist()) > 1
 
 
+def has_other_weights(old: Module, new: Module) -> bool:
+    before, after = _weight_checksums(old), _weight_checksums(new)
+    return bool(before and after) and before != after
+
+
 def uncompared(old: Module, new: Module) -> str | None:
     """What two `.pt2` files may differ in besides their graphs; None if they are copies of one whole file."""
-    before, after = _weight_checksums(old), _weight_checksums(new)
-    if before and after and before != after:
+    if has_other_weights(old, new):
         return "the files store different weights or constants; strides and devices are not compared"
+    before, after = _weight_checksums(old), _weight_checksums(new)
     if before and view(old.data) == view(new.data):
         return None
     if before and after:
