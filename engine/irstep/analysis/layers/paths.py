@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from typing import NamedTuple, TypeAlias
 
 from irstep.analysis.layers.dataflow import Dataflow, feeding
@@ -13,6 +13,8 @@ from irstep.ir.layers import BACKWARD, FORWARD, RECOMPUTED
 
 DIRECTIONS = (FORWARD, BACKWARD)
 _NUMBERING = re.compile(r"^\d+[-_.]|[-_.]?\d+(?=$|-)")
+_WORD = re.compile(r"[^\W\d_]+")
+_PLAIN_STEM = "layer"
 _SAMPLED_STACKS = 40
 _SHARED_BY = 0.9
 _MOST_SHARED = 0.45
@@ -25,7 +27,7 @@ class Name(NamedTuple):
     @property
     def stem(self) -> str:
         """The name without its number, which is the same for all repeats."""
-        return _NUMBERING.sub("", self.text) or "layer"
+        return _NUMBERING.sub("", self.text) or _PLAIN_STEM
 
 
 Path: TypeAlias = tuple[Name, ...]
@@ -51,6 +53,20 @@ class WrittenNames(Analysis):
 
     def update(self, notice: Notice, node: Node) -> None:
         self._known.pop(node, None)
+
+
+def may_name_a_layer(graph: Operation, text: str) -> bool:
+    """False if no named layer of the graph can have the text in its name, in any case. It does not find the layers.
+
+    Words are looked up one by one, since the name of a stack joins the names of its layers without their numbers.
+    """
+    module = graph.module
+    if not module.format.layer_names.are_present(graph):
+        return False
+    written = set(map(WrittenNames.of(module).of_op, chain.from_iterable(graph.blocks)))
+    names = {_PLAIN_STEM, *DIRECTIONS, *(name for path, stack in written for name in path + stack)}
+    known = " ".join(names).casefold()
+    return all(word in known for word in _WORD.findall(text.casefold()))
 
 
 def paths_of(flow: Dataflow) -> list[Path]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from irstep.analysis.layers import Layer, layers_of
+from irstep.analysis.layers.paths import may_name_a_layer
 from irstep.ir import Operation
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.overview.changes import lead_ops
@@ -66,7 +67,7 @@ def find_layers(model: Model, query: str) -> list[Found]:
     """The layers whose names have the query. Those that irstep inferred count only in the overview."""
     graph, query = layered_graph(model), query.strip()
     is_overview = model.view_kind is ViewKind.OVERVIEW
-    if not query or query[0] == "%" or not (is_overview or graph.module.format.layer_names.are_present(graph)):
+    if not query or query[0] == "%" or not (is_overview or may_name_a_layer(graph, query)):
         return []
     paths = (path for path in _paths_to(graph, query) if is_overview or path[-1].basis != "structure")
     return [Found(path[-1].operations[0].id, layers=path) for path in islice(paths, _MOST_FOUND)]
