@@ -8,6 +8,7 @@ import irstep
 from corpus import FIXTURES, corpus_files, corpus_text
 from irstep.analysis.layers import layers_of
 from irstep.analysis.layers.layer import edges_between
+from irstep.analysis.layers.paths import may_name_a_layer
 from irstep.analysis.layers.tree import MOST_LAYERS
 from irstep.jobs import Job, plan
 from pictures import function
@@ -168,3 +169,15 @@ func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
         cursor.seek(step)
         flops.append(sum(layer.flops for layer in irstep.layers(cursor.module)))
     assert flops == [24, 16, 24]
+
+
+def test_the_quick_look_for_a_name_passes_every_named_layer_and_no_operator():
+    module = irstep.load(FIXTURES / "adamw_8k.mlir.xz").module
+    graph = module.format.entry(module)
+    layers = list(layers_of(graph).layers)
+    for layer in layers:
+        layers += [*layer.copies, *layer.layers]
+    names = {layer.name for layer in layers if layer.basis != "structure"}
+    assert {"Forward", "layer", "layer3", "scale_by_adam"} <= names
+    assert all(may_name_a_layer(graph, name.upper()) for name in names)
+    assert not may_name_a_layer(graph, "stablehlo.add")

@@ -28,8 +28,7 @@ def ordered_groups(
     _join_enclosed(groups, sources, may_join)
     feeds_group = feeding([group >= 0 for group in groups], sources)  # the other ops can all run last
     scheduled = [at for at, feeds in enumerate(feeds_group) if feeds]
-    parts = _split(scheduled, groups, sources, len(distinct))
-    named = [part for part in _in_running_order(parts, sources) if groups[part[0]] >= 0]
+    named = [part for part in _split(scheduled, groups, sources, len(distinct)) if groups[part[0]] >= 0]
     slots = [len(named)] * len(members)
     for slot, part in enumerate(named):
         for at in part:
@@ -95,16 +94,16 @@ def _join_enclosed(groups: list[int], sources: Sequence[Sequence[int]], may_join
 
 
 def _split(ops: Sequence[int], groups: Sequence[int], sources: Sequence[Sequence[int]], count: int) -> list[list[int]]:
-    """The ops in parts that form no cycle. Each op without a group is a part."""
+    """The ops in parts that form no cycle, in running order. Each op without a group is a part."""
     whole: dict[int, list[int]] = {}
     for at in ops:
         whole.setdefault(groups[at] if groups[at] >= 0 else count + at, []).append(at)
-    if len(_in_running_order(list(whole.values()), sources)) == len(whole):
-        return list(whole.values())
+    if len(ordered := _in_running_order(list(whole.values()), sources)) == len(whole):
+        return ordered
     places = {at: place for place, at in enumerate(ops)}
     group_of = {places[at]: group for group, part in enumerate(whole.values()) for at in part}
     schedule = GroupSchedule([{places[s] for s in sources[at] if s < at} for at in ops], group_of, len(whole))
-    return [[ops[place] for place in part] for parts in schedule.parts() for part in parts]
+    return _in_running_order([[ops[place] for place in part] for parts in schedule.parts() for part in parts], sources)
 
 
 def _in_running_order(parts: Sequence[list[int]], sources: Sequence[Sequence[int]]) -> list[list[int]]:

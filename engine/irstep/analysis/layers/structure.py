@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate, islice, pairwise, zip_longest
 
 from irstep.analysis.calls import callees
@@ -77,6 +77,7 @@ def _are_alike(ops: Sequence[Operation]) -> bool:
     return len({tuple(inner.name for callee in callees(op) for inner in callee.walk()) for op in ops if op.links}) < 2
 
 
+@lru_cache(maxsize=1024)
 def moves_data(operator: str) -> bool:
     """Whether an operator's name says that it only moves or repackages data."""
     return _DULL.search(operator) is not None

@@ -32,12 +32,14 @@ def layers_of(graph: Operation) -> Layer:
     trees = _Trees.of(graph.module).by_graph
     if graph not in trees:
         flow = Dataflow(graph)
-        members, paths = range(len(flow.ops)), paths_of(flow)
-        divide = partial(_Divider(flow, paths).divide, members, paths)
-        trees[graph] = Layer(flow, graph.label, members, "scope", divide)
-        if not trees[graph].layers and members:
-            trees[graph].layers = stretches(flow, members, len(members) * len(members))
+        trees[graph] = Layer(flow, graph.label, range(len(flow.ops)), "scope", partial(_top_layers, flow))
     return trees[graph]
+
+
+def _top_layers(flow: Dataflow) -> list[Layer]:
+    members, paths = range(len(flow.ops)), paths_of(flow)
+    layers = _Divider(flow, paths).divide(members, paths)
+    return layers if layers or not members else stretches(flow, members, len(members) * len(members))
 
 
 class _Divider:

@@ -18,12 +18,15 @@ from irstep.trace import CheckSummary, Cursor, Event, Finding, PassRecord, Trace
 from irstep.trace.history import index_steps
 from irstep_viewer.collector import long_lived
 from irstep_viewer.window.state.stoppable_thread import StoppableThread
+from irstep_viewer.window.state.view_choice import prepare_overview
 from irstep_viewer.window.worker.client import Worker
 from irstep_viewer.window.worker.protocol import error_line
 from irstep_viewer.window.worker.tracing import read_and_freeze, stream_trace
 
 Post: TypeAlias = Callable[[Callable[[], None]], None]
 """A function that schedules a call on the window's thread."""
+_OPS_LAYERED_IN_WINDOW = 10_000
+"""The layers of a larger input are found on the reading thread, since finding them would stall the window."""
 
 
 class Phase(Enum):
@@ -46,7 +49,7 @@ class JobRun:
     input_ops: int
     input_nodes: int
 
-    def __init__(self, job: Job, post: Post, on_change: Callable[[JobRun], None]) -> None:
+    def __init__(self, job: Job, post: Post, on_change: Callable[[JobRun], None], opens_on_input: bool) -> None:
         self.job = replace(job, check=False)
         self.phase = Phase.READING
         self.is_read = False
@@ -58,6 +61,7 @@ class JobRun:
         """Whether the checks that run the IRs were started. They may have been cancelled since."""
         self.encoded: list[bytes] = []
         """The encoded events, from which other workers build their copies of the trace."""
+        self._opens_on_input = opens_on_input
         self._post = post
         self._on_change = on_change
         self._worker = Worker()
@@ -120,7 +124,9 @@ class JobRun:
             self._worker.submit(stream_trace, *work, on_replies=self._decode, on_end=self._end)
             module = read_and_freeze(planned.source)
             ops = module.size()
-            module.format.entry(module)  # slow the first time, where a function has thousands of arguments
+            entry = module.format.entry(module)  # slow the first time, where a function has thousands of arguments
+            if self._opens_on_input and ops > _OPS_LAYERED_IN_WINDOW:
+                prepare_overview(entry)
         except Exception as error:
             self.has_two_runs = self.job.against is not None and isinstance(error, SeveralIrsError)
             self._post(partial(self._finish, Phase.FAILED, error_line(error)))

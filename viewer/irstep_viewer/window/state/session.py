@@ -97,7 +97,7 @@ class Session:
             self.incoming.discard()
         self.last_job, self._wanted_step, self._again, self._at_failure = job, step, again, at_failure
         self._wanted_pass, self._wanted_place = pass_name, None
-        self.incoming = JobRun(job, self.post, self._on_run_changed)
+        self.incoming = JobRun(job, self.post, self._on_run_changed, opens_on_input=not step and pass_name is None)
         self.model.announce(Topic.WORK)
 
     def compare(self, a: Job, b: Job, names: tuple[str, str] | None = None) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from irstep.ir import Operation
 from irstep_viewer.picture.content.nesting import Folding, visible_ops
+from irstep_viewer.picture.overview.choices import LayerChoices
 from irstep_viewer.picture.program.index import suits_program
 from irstep_viewer.picture.views import ViewKind
 
@@ -27,6 +28,14 @@ def suited_view(model: Model) -> ViewKind:
     if is_browsing and _has_more(graph, _NODES_OF_A_MODEL):
         return ViewKind.OVERVIEW
     return ViewKind.WHOLE if model.fits_screen or (is_browsing and step is not None) else ViewKind.FOCUS
+
+
+def prepare_overview(graph: Operation) -> None:
+    """Find and cache the layers that an input first shows, if it opens in the overview."""
+    if not suits_program(graph) and _has_more(graph, _NODES_OF_A_MODEL):
+        from irstep_viewer.picture.overview.tree import LayerTree
+
+        list(LayerTree(graph, LayerChoices()).visible())
 
 
 def _continues_program(model: Model) -> bool:
