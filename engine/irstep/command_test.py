@@ -54,7 +54,7 @@ def command_test(command: Sequence[str], suffix: str) -> Iterator[CommandTest]:
 
 
 def check_with_command(
-    cursor: Cursor, command: Sequence[str], progress: Callable[[str], None] = lambda _: None, every_step: bool = False
+    cursor: Cursor, command: Sequence[str], progress: Callable[[str], None] = lambda _: None
 ) -> list[Finding | CheckSummary]:
     """Bisect to the first step after which the command ends otherwise than on the input. The cursor stays put."""
     cursor.module.require_writable()
@@ -72,7 +72,7 @@ def check_with_command(
         try:
             ends_as_on_input(points[0])
             bisection = Bisection(trace, points, ends_as_on_input)
-            failure = bisection.first_failure(in_order=every_step)
+            failure = bisection.first_failure()
         finally:
             cursor.seek_offset(offset)
     first, ran = statuses[points[0]], f"{name} ran on {len(statuses):,} of {counted(len(points), 'IR')}"

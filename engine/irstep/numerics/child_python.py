@@ -78,7 +78,7 @@ class ChildPython:
         process.stdin = None  # closing it would flush into the broken pipe
         self._stop()
         if timed_out:
-            raise NotRunnableError(f"it took more than {self._timeout:g} s; --timeout allows more")
+            raise NotRunnableError.timed_out(self._timeout)
         said = (self.folder / "errors.log").read_text(errors="replace").splitlines()
         cause = next((text for text in said if "Check failed" in text), "".join(said[-1:]))
         raise NotRunnableError(shortened(f"the runtime ended with status {status}: {cause}", _LONGEST_CAUSE))

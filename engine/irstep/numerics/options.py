@@ -28,3 +28,7 @@ class NotRunnableError(Exception):
         super().__init__(cause)
         self.may_depend_on_arguments = may_depend_on_arguments
         """Whether the IR compiled, and failed only when it ran."""
+
+    @classmethod
+    def timed_out(cls, seconds: float) -> "NotRunnableError":
+        return cls(f"it took more than {seconds:g} s; --timeout allows more")

@@ -94,7 +94,7 @@ class MlirRunner:
                 errors="replace",
             )
         except subprocess.TimeoutExpired as error:
-            raise NotRunnableError(f"it took more than {self._timeout:g} s; --timeout allows more") from error
+            raise NotRunnableError.timed_out(self._timeout) from error
         if done.returncode < 0:
             raise NotRunnableError(f"{failure}: {signal.strsignal(-done.returncode)}", may_depend_on_arguments=True)
         if done.returncode:
