@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from irstep.analysis.calls import callees
@@ -83,8 +84,7 @@ class Storage(Analysis):
         allocates = not only_forwards and not self._written.isdisjoint(op.results)
         if not (reads or writes or allocates):
             return meaning
-        reads, writes = reads or meaning.reads, writes or meaning.writes
-        return replace(meaning, pure=False, reads=reads, writes=writes, allocates=allocates or meaning.allocates)
+        return _with_effects(meaning, reads, writes, allocates)
 
     def unordered_read(self, op: Operation) -> Value | None:
         """An operand that may be overwritten, if neither the text nor a token says when the op reads it."""
@@ -138,10 +138,8 @@ class _Flows:
         for alias, source in use.aliases:
             self._add([source], [alias])
         for value in op.operands:
-            if value.kind is Kind.EXTERNAL:
-                self._add([_INPUTS], self._references([value]))
-            elif value.kind is Kind.UNRESOLVED:
-                self._add(value.candidates, [value])
+            if value.owner is None:
+                self._add_undefined(value)
         called = callees(op) if op.links else []
         for callee in called:
             self._add_call(op, callee)
@@ -155,6 +153,12 @@ class _Flows:
             self._add([*op.operands, op.regions[0]], [op])
             self._add([op], [*_arguments(op), *op.results] if _arguments(op) else [])
             self._add([op.regions[0]], op.results)
+
+    def _add_undefined(self, value: Value) -> None:
+        if value.kind is Kind.EXTERNAL:
+            self._add([_INPUTS], self._references([value]))
+        elif value.kind is Kind.UNRESOLVED:
+            self._add(value.candidates, [value])
 
     def _add_call(self, call: Operation, callee: Operation) -> None:
         arguments = _arguments(callee)
@@ -183,6 +187,12 @@ class _Flows:
             self._add(function.regions[:1], [_INDIRECT_RESULTS])
         elif not uses:
             self._add([_INPUTS], [function])
+
+
+@cache
+def _with_effects(meaning: Meaning, reads: bool, writes: bool, allocates: bool) -> Meaning:
+    reads, writes = reads or meaning.reads, writes or meaning.writes
+    return replace(meaning, pure=False, reads=reads, writes=writes, allocates=allocates or meaning.allocates)
 
 
 def _arguments(op: Operation) -> list[Value]:

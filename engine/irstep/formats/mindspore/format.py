@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Literal
 
 from irstep.formats.mindspore import (
@@ -186,7 +187,7 @@ class MindSporeFormat(Format):
 
     def counted(self, module: Module) -> Iterable[Operation]:
         """The calls that the entry graph's result needs. A failure report names its graphs before it links them."""
-        calls = (op for graph in module.body for op in graph.regions[0].blocks[0])
+        calls = chain.from_iterable(graph.regions[0].blocks[0] for graph in module.body)
         if is_excerpt(module) or reports_failure(module.root.text):
             return calls
         return filter(set(results_first(module)).__contains__, calls)

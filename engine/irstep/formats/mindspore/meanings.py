@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from irstep.formats.mindspore import syntax
 from irstep.formats.mindspore.types import monad_of
 from irstep.ir import UNKNOWN, Meaning, Operation
 
@@ -51,7 +52,7 @@ _WRITERS = re.compile(
     r"|Scatter(?:Nd)?(?:Update|Add|Sub|Mul|Div|Max|Min)$"
 )
 _IO_OPERATORS = re.compile(r"Print$|TensorDump$|(?:Scalar|Tensor|Image|Histogram)Summary$")
-_TRUE = ("Bool(1)", "True", "true")
+_DECLARED_EFFECT = re.compile(r"(?:\{|, )side_effect_(mem|io|hidden): ?(?:Bool\(1\)|[Tt]rue)[,}]")
 _NOT_A_PRIMITIVE = re.compile(r"S[-_]Prim|call(?:_indirect)?$|.*(?:FuncGraph|HyperMap|[uU]npack|Gradient_)|\w+_\w+$")
 
 FORWARD_FIRST_OPERAND = frozenset(_FORWARDING.split())
@@ -100,9 +101,7 @@ def _effects(op: Operation) -> Meaning | None:
 
 def _declared_effects(op: Operation) -> list[str]:
     if op.parsed_text is not op.text:
-        attributes = op.attributes
-        op.parsed = [kind for kind in ("mem", "io", "hidden") if attributes.get(f"side_effect_{kind}") in _TRUE]
-        op.parsed_text = op.text
+        op.parsed, op.parsed_text = _DECLARED_EFFECT.findall(syntax.parse(op.text).attributes), op.text
     kinds: list[str] = op.parsed
     return kinds
 

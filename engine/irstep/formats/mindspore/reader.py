@@ -44,6 +44,8 @@ class _Reader:
         self.references = References(module)
         self.graphs: list[Graph] = []
         self.operators: dict[str, str] = {}
+        self.constants: dict[tuple[str, str | None], Value] = {}
+        """The constants that are the same value wherever they stand, by their spelling and type."""
         self.later: list[tuple[Graph, Operation, int, str, str | None]] = []
         """References that wait for the end of the file: the user, the input's index, its spelling and its type."""
         self.mentioning: list[Operation] = []
@@ -219,6 +221,8 @@ class _Reader:
         op.operands = [self._bind(op, index, token, types[index], graph) for index, token in enumerate(tokens)]
 
     def _bind(self, op: Operation, index: int, token: str, type: str | None, graph: Graph) -> Value:
+        if constant := self.constants.get((token, type)):
+            return constant
         is_string = type is not None and type.startswith("<String")
         value = graph.names.get(token)
         if self.references.unmarked_free_variables and value and value.op and known(type) not in (None, value.type):
@@ -235,6 +239,8 @@ class _Reader:
             graph.names[token] = value
         elif "@" in token and not is_string:
             self.mentioning.append(op)
+        elif not is_string and "..." not in token:
+            self.constants[token, type] = value
         return value
 
     def _link(self) -> None:

@@ -10,6 +10,8 @@ from irstep.ir.semantics import Semantics, StorageUse, all_aliases
 
 _WRITES_FIRST_OPERAND = re.compile(r"Assign(?:Add|Sub)?$|Inplace(?!\w*MatmulAdd)")
 _MAY_HOLD_REFERENCE = re.compile(r"Ref\[|<Func|List\[|Dictionary|<null>|<Any")
+_UNTOUCHED = StorageUse()
+_LITERAL = Kind.LITERAL  # looking a member up in an enum is slow
 _FUSED_GRAPH = re.compile(r"@fused_\d+")
 
 
@@ -26,14 +28,13 @@ class MindSporeSemantics(Semantics):
 
     def storage_use(self, op: Operation) -> StorageUse:
         name, operands, results = op.name, op.operands, op.results
-        callee = callee_of(op)
-        if name == "UpdateState" or (callee is not None and callee.kind is Kind.SYMBOL):
-            return StorageUse()
+        if name == "UpdateState" or (op.links and (callee := callee_of(op)) and callee.kind is Kind.SYMBOL):
+            return _UNTOUCHED
         if name in FORWARD_FIRST_OPERAND:
             return StorageUse(aliases=all_aliases(results, operands[:1]))
         if name == "Partial":
             return StorageUse(aliases=all_aliases(results, list(filter(self.is_reference, operands))))
-        tensors = [value for value in operands if value.kind is not Kind.LITERAL and not monad_of(value)]
+        tensors = [value for value in operands if value.kind is not _LITERAL and not monad_of(value)]
         if name in CONTAINERS:  # a list can be changed in place, so two equal ones are not the same
             return StorageUse(tensors if "list" in name.lower() else (), (), all_aliases(results, tensors))
         meaning = op.meaning

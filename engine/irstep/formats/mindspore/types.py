@@ -35,15 +35,18 @@ _SHORT = {
 
 def monad_of(value: Value) -> str | None:
     """`U` for a memory state, `IO` for an input and output state."""
-    for _ in () if value.type else range(_LONGEST_UNTYPED_CHAIN):
+    type = value.type or _type_of_state(value)
+    return ("U" if type[1] == "U" else "IO") if type.startswith(("<UMonad", "<IOMonad")) else None
+
+
+def _type_of_state(value: Value) -> str:
+    """The type of the state that an untyped chain of UpdateStates starts from; empty if that is not known."""
+    for _ in range(_LONGEST_UNTYPED_CHAIN):
         op = None if value.type else value.op
         if op is None or op.name != "UpdateState" or not op.operands:
             break
         value = op.operands[0]
-    type = value.type or (MONADS.get(value.name) if value.kind is Kind.LITERAL else None)
-    if type is None or not type.startswith(("<UMonad", "<IOMonad")):
-        return None
-    return "U" if type.startswith("<UMonad") else "IO"
+    return value.type or (MONADS.get(value.name, "") if value.kind is Kind.LITERAL else "")
 
 
 @lru_cache(maxsize=4096)

@@ -21,12 +21,11 @@ def producers(values: Sequence[Value]) -> list[Operation]:
     """The call behind each value. A graph leads to its Return, and an ambiguous reference to all its candidates."""
     found: list[Operation] = []
     for value in values:
-        kind, owner = value.kind, value.owner
-        if kind is _RESULT:
-            found.append(owner)  # type: ignore[arg-type]
+        if value.kind is _RESULT:
+            found.append(value.owner)  # type: ignore[arg-type]
         elif value.candidates:
             found += producers(value.candidates)
-        elif kind is _SYMBOL and isinstance(owner, Operation) and (last := return_of(owner)):
+        elif value.kind is _SYMBOL and isinstance(value.owner, Operation) and (last := return_of(value.owner)):
             found.append(last)
     return found
 
@@ -64,7 +63,7 @@ def results_first(module: Module) -> list[Operation]:
         op = pending.pop()
         if op not in order:
             order[op] = None
-            pending += sources(op)
+            pending += sources(op) if op.links else producers(op.operands)
     return list(order)
 
 
