@@ -19,7 +19,7 @@ from irstep.numerics.options import NumbersOptions
 from irstep.passes import find_passes
 from irstep.registry import read
 from irstep.rewrite import Options
-from irstep.runs import OwnPasses, StepSource, source_of
+from irstep.runs import CompilerRun, OwnPasses, StepSource, source_of
 from irstep.trace import CheckSummary, Cursor, Event, Finding, Source, Trace
 
 Watcher: TypeAlias = Callable[[Cursor, Event], None]
@@ -112,6 +112,12 @@ class Plan:
     def of_series(self, name: str) -> Plan:
         """The plan for another series of the same input."""
         return _plan_for(self.job, self.found[self.all_series.index(name)], self.found)
+
+    def of_passes(self, indexes: range) -> Plan:
+        """The plan for some consecutive passes of a compiler's run. It starts from the last dump before them."""
+        assert isinstance(self.history, Series)
+        steps = CompilerRun(self.history, indexes)
+        return Plan(self.job, steps.first_ir(), self.series, self.found, self.history, steps)
 
     def other_traces(self, left_out: Callable[[str], None], watch: Watcher | None = None) -> Iterator[Trace]:
         """The rest of a run's series, unless the job picks one snapshot or runs passes.

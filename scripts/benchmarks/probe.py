@@ -106,10 +106,9 @@ class Probe(QObject):
         self.wait(lambda: run.is_traced or any(panel.waiting for panel in self.window.findChildren(StepsPanel)))
         listed = time.perf_counter()
         (panel,) = self.window.findChildren(StepsPanel)
-        panel.show_when_compared(panel.waiting[-1][0] if panel.waiting else len(run.trace.passes) - 1)
-        self.wait(lambda: self.model.is_on_pass)
-        asked = time.perf_counter()
-        self.wait(lambda: self.painted_at > asked)
+        self.window.session.pick_pass(panel.waiting[-1][0] if panel.waiting else len(run.trace.passes) - 1)
+        self.wait(lambda: self.model.is_on_pass and self.window.pane.shown is self.window.pane.text)
+        self.until_painted(self.window.pane.shown.viewport().update)
         return found | {"list": listed - started, "last pass": self.painted_at - listed}
 
     def step(self) -> dict[str, Any]:

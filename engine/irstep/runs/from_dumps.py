@@ -34,9 +34,12 @@ _Sides: TypeAlias = tuple[IndexedIR, IndexedIR | None]
 """What is compared before and after a pass; nothing after it if the text is the same."""
 
 
-def run_events(series: Series, module: Module) -> Iterator[Event]:
-    """The events of a run, for a module read from its first dump. Each is applied before it is yielded."""
-    run = _DumpFollower(module, series)
+def run_events(series: Series, module: Module, is_a_run: bool = False) -> Iterator[Event]:
+    """The events of a run, for a module read from its first dump. Each is applied before it is yielded.
+
+    `is_a_run` is false for two files alone, which may come from different compilations.
+    """
+    run = _DumpFollower(module, series.first, is_a_run)
     steps = 0
     for dumped in series.passes:
         for event in run.take(dumped, steps):
@@ -55,17 +58,16 @@ def run_events(series: Series, module: Module) -> Iterator[Event]:
 class _DumpFollower:
     """Takes one module from each dump of a series to the next."""
 
-    def __init__(self, module: Module, series: Series) -> None:
+    def __init__(self, module: Module, first: TextFile, is_a_run: bool) -> None:
         self._module = module
-        self._dump = series.first
+        self._dump = first
         """The dump that the module equals at present."""
         self._text: str | None = None
         """Its text, if that has been read."""
         self._now = IndexedIR(module)
         """The module, or the function, that the pass is compared in."""
         self._functions: ExcerptReader | None = None
-        self._is_a_run = len(series.passes) > 1
-        """Two files alone may come from different compilations."""
+        self._is_a_run = is_a_run
         self._ops = module.size()
         self._texts: dict[str, str] = {}
         self._lost_a_dump = False

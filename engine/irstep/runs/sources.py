@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from irstep.ir import Module
-from irstep.ir.dumps import Series
+from irstep.ir.dumps import Series, TextFile
 from irstep.registry import find_format
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
 from irstep.trace import Event, Finding, Source, Trace
@@ -39,14 +41,25 @@ class CompilerRun:
     """The passes that a real compiler ran, as its dumps show them."""
 
     series: Series
+    indexes: range | None = None
+    """The passes to take, if not all."""
 
     def first_ir(self) -> Source:
-        return Source.of_dump(find_format(self.series.format).name, self.series.first)
+        dump, name = self._start()
+        return replace(Source.of_dump(find_format(self.series.format).name, dump), after_pass=name)
 
     def events(self, module: Module) -> Iterator[Event]:
         from irstep.runs.from_dumps import run_events
 
-        return run_events(self.series, module)
+        series, indexes = self.series, self.indexes
+        if indexes is not None:
+            series = Series(series.name, series.format, self._start()[0], series.passes[indexes.start : indexes.stop])
+        return run_events(series, module, is_a_run=len(self.series.passes) > 1)
+
+    def _start(self) -> tuple[TextFile, str]:
+        """The last dump before the passes, and the name of the pass that left it."""
+        earlier = reversed(self.series.passes[: self.indexes.start if self.indexes else 0])
+        return next(((dumped.after, dumped.name) for dumped in earlier if dumped.after), (self.series.first, ""))
 
 
 @dataclass(frozen=True)

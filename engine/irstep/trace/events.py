@@ -26,6 +26,8 @@ class Source(Struct, frozen=True, omit_defaults=True):
     stored_in: str = ""
     """The trace file that this came from."""
     data: BinaryData = b""
+    after_pass: str = ""
+    """The pass that led to this IR, for a trace that starts in the middle of a run."""
 
     @classmethod
     def of_dump(cls, format: str, dump: TextFile) -> "Source":

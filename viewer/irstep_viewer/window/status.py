@@ -67,7 +67,7 @@ class StatusBar(QStatusBar):
         return " · ".join(filter(None, [place, run.module.format.title, size, self._checks]))
 
     def _show_work(self) -> None:
-        run = self._session.incoming or self._session.model.run
+        run = self._session.working_run
         total = run.expected_passes if run and run.phase is Phase.TRACING else 0
         self._progress.setRange(0, total)
         self._progress.setValue(len(run.trace.passes) if run and total else 0)

@@ -22,14 +22,15 @@ def side_at(cursor: Cursor, side: Side) -> Side:
 def headings(trace: Trace, record: PassRecord | None) -> tuple[str, str]:
     """What the two texts are."""
     name = PurePath(trace.source.file).name.replace("<text>", "the input")
+    first = f"the dump after {trace.source.after_pass}" if trace.source.after_pass else "the input"
     if record is None:
-        return "The input", "The input"
+        return f"T{first[1:]}", f"T{first[1:]}"
     if record.start.origin == "irstep":
         return f"Before {record.name}", f"After {record.name}"
     if _compares_two_files(trace):
         return f"Before: {name}", f"After: {PurePath(record.start.snapshot).name or record.name}"
     dumped = (earlier for earlier in reversed(trace.passes[: record.index]) if earlier.start.snapshot)
-    before = next((f"the dump after {earlier.name}" for earlier in dumped if earlier.start.listed), "the input")
+    before = next((f"the dump after {earlier.name}" for earlier in dumped if earlier.start.listed), first)
     previous = trace.passes[record.index - 1] if record.index else None
     if previous and not previous.start.listed and previous.steps:
         before = f"the dump before {record.name}"

@@ -40,6 +40,8 @@ class TextWidget(QAbstractScrollArea):
         self._headings = "", ""
         self._items: list[Item] = []
         self._opened: list[range] = []
+        self._left_at: tuple[object, list[range], int] | None = None
+        """What was shown before `clear`, with its unfolded rows and its top row."""
         self._open_sections: set[str] = set()
         self._whole: frozenset[int] = frozenset()
         """The ops whose lines are not shortened."""
@@ -59,17 +61,21 @@ class TextWidget(QAbstractScrollArea):
         span, side = span_at(cursor), side_at(cursor, side)
         self._painted_pending = True
         if self.diff is None or (self.diff.cursor, self.diff.span) != (cursor, span):
-            self.diff, self._side, self._opened = TextDiff(cursor, *span), side, []
+            self.diff, self._side = TextDiff(cursor, *span), side
             self._headings = headings(cursor.trace, cursor.current_pass)
             self._with_layers = self.diff.ops_to_locate <= _QUICKLY_TALLIED
-            self._list_items(0)
+            left, self._left_at = self._left_at, None
+            self._opened, row = left[1:] if left and left[0] == (self._headings, self.diff.size) else ([], 0)
+            self._list_items(row)
         elif side != self._side:
             self._side = side
             self._list_items(self._top_row())
         self.viewport().update()
 
     def clear(self) -> None:
-        """Show nothing, and drop all references to the cursor."""
+        """Show nothing, and drop all references to the cursor. If the same pass is shown next, it keeps its place."""
+        if self.diff is not None:
+            self._left_at = (self._headings, self.diff.size), self._opened, self._top_row()
         self.diff, self.cells, self._items, self._whole = None, [], [], frozenset()
 
     def set_theme(self, theme: Theme) -> None:

@@ -37,7 +37,8 @@ class HistoryPanel(ListPanel):
         rows += section("Comes from", self._ancestry_rows(ancestry(cursor, op)) if op else [])
         rows.append(heading("Across the run"))
         if not entries or entries[0].kind != "created":
-            rows.append(Row("In the input", badge="0", action=partial(self.model.visit, node.id, 0)))
+            first = "There before the pass" if self.model.run and self.model.run.passes_before else "In the input"
+            rows.append(Row(first, badge="0", action=partial(self.model.visit, node.id, 0)))
         for entry in entries[:_MOST_ENTRIES]:
             go = partial(self.model.visit, node.id, trace.offsets[entry.step])
             if entry.step == cursor.number and cursor.step is not None:

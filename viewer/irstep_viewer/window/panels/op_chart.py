@@ -56,7 +56,7 @@ class OpChart(QWidget):
             self._counts = [cost or 0 for cost in costs]
             self._unknown = {at for at, cost in enumerate(costs) if cost is None}
         self._outline = QPolygonF()
-        self.setVisible(len(self._counts) > 3)
+        self.setVisible(len(self._counts) > 3 and not run.passes_before)
         self.update()
 
     def figure(self, at: int) -> str:

@@ -3,7 +3,6 @@
 from functools import partial
 
 from msgspec.structs import replace
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLineEdit, QToolButton
 
 from irstep.ir.dumps import DumpedPass, Series
@@ -72,7 +71,8 @@ class StepsPanel(Panel):
         self._failed: set[int] = set()
         self.waiting: list[tuple[int, DumpedPass]] = []
         """The passes of a real run that are not compared yet, each with its index."""
-        self._picked: int | None = None
+        self._earlier: list[tuple[int, DumpedPass]] = []
+        """While one pass is shown by itself, the passes before it."""
 
     def refresh(self, changed: Topic) -> None:
         run = self.model.run
@@ -84,10 +84,8 @@ class StepsPanel(Panel):
             self.series.addItems(run.plan.all_series)
             self.series.setCurrentText(run.plan.series)
             self.series.setVisible(len(run.plan.all_series) > 1)
-        if Topic.RUN in changed or (Topic.CURSOR in changed and Topic.TRACE not in changed):
-            self._picked = None  # the user has gone elsewhere
         if Topic.TRACE in changed:
-            self._follow_comparing()
+            self._list_other_passes()
             self._nodes = tree_nodes(run.trace, self.changed_only.isChecked())
             self.changed_only.setVisible(any(changed_nothing(r) and r.start.listed for r in run.trace.passes))
             self._step_filter = StepFilter(run.trace, self.filter.text()) if self.filter.text().strip() else None
@@ -105,32 +103,26 @@ class StepsPanel(Panel):
             self._list_rows()
         self.list.mark(self._current_row(), reveal=Topic.CURSOR in changed)
 
-    def show_when_compared(self, index: int) -> None:
-        """Go to a pass as soon as its steps are known."""
-        self._picked = index
-        self.refresh(Topic.TRACE)
-
-    def _follow_comparing(self) -> None:
+    def _list_other_passes(self) -> None:
         run = self.model.run
         assert run is not None
-        series, passes = run.plan.history, run.trace.passes
+        series, first = run.plan.history, run.passes_before
         dumped = series.passes if isinstance(series, Series) and run.busy and not run.is_traced else []
         shown = StepFilter(run.trace, self.filter.text()).fits
-        self.waiting = [(n, one) for n, one in enumerate(dumped) if n >= len(passes) and one.listed and shown(one.name)]
-        if self._picked is not None and self._picked < len(passes) and (record := passes[self._picked]).end:
-            self._picked = None
-            QTimer.singleShot(0, self, lambda: self.model.show_pass(record) if self.model.run is run else None)
+        listed = [(index, one) for index, one in enumerate(dumped) if one.listed and shown(one.name)]
+        self._earlier = [entry for entry in listed if entry[0] < first]
+        self.waiting = [entry for entry in listed if entry[0] >= first + len(run.trace.passes)]
 
-    def _waiting_row(self, index: int, dumped: DumpedPass) -> Row:
-        name = f"{dumped.name} {dumped.target}".strip()
-        return Row(
-            name,
-            tone="muted",
-            trailing=[("opening…", "accent") if index == self._picked else ("waiting", "muted")],
-            keeps_end=True,
-            tip=f"{name}\nNot compared yet. Click to open it as soon as it is.",
-            action=partial(self.show_when_compared, index),
-        )
+    def _other_pass_row(self, index: int, dumped: DumpedPass) -> Row:
+        assert self.model.run is not None
+        name, whole = f"{dumped.name} {dumped.target}".strip(), self.model.run.whole
+        row = Row(name, tone="muted", keeps_end=True, tip=name, action=partial(self.session.pick_pass, index))
+        if whole.has_compared(index) and (end := whole.trace.passes[index].end):
+            row.trailing = _counts(end.created, end.erased)
+        else:
+            row.trailing = [("opening…", "accent") if index == self.session.picked_pass else ("waiting", "muted")]
+            row.tip += "\nNot compared yet. Click to compare it now."
+        return row
 
     def forget(self) -> None:
         super().forget()
@@ -152,7 +144,8 @@ class StepsPanel(Panel):
     def _list_rows(self) -> None:
         self._tree = StepTree(self._nodes, self._expanded, self._current, self._step(), self._folded, self._step_filter)
         self._stops = self.model.stops()
-        self.list.show_rows(Rows(1 + len(self._tree) + len(self.waiting) + self._has_result(), self._row))
+        rows = 1 + len(self._earlier) + len(self._tree) + len(self.waiting) + self._has_result()
+        self.list.show_rows(Rows(rows, self._row))
 
     def _has_result(self) -> bool:
         run = self.model.run
@@ -161,22 +154,24 @@ class StepsPanel(Panel):
     def _current_row(self) -> int | None:
         cursor = self.model.cursor
         if self._current is None:
-            return 0
+            return None if self._earlier else 0
         if self._has_result() and cursor.offset == len(cursor.trace.journal) and not self.model.is_on_pass:
             return len(self._tree) + 1
         line = self._tree.locate(self._current, self._step())
-        return None if line is None else line + 1
+        return None if line is None else len(self._earlier) + line + 1
 
     def _row(self, index: int) -> Row:
         run = self.model.run
         assert run is not None
         if index == 0:
             size: list[tuple[str, Tone]] = [("✗", "erased")] * (0 in self._failed)
-            return Row(
-                "Input", trailing=[*size, (counted(run.input_ops, "op"), "muted")], action=partial(self.model.seek, 0)
-            )
+            size.append((counted(run.whole.input_ops, "op"), "muted"))
+            return Row("Input", trailing=size, action=partial(self.session.pick_pass, -1))
+        if index <= len(self._earlier):
+            return self._other_pass_row(*self._earlier[index - 1])
+        index -= len(self._earlier)
         if 0 < index - len(self._tree) <= len(self.waiting):
-            return self._waiting_row(*self.waiting[index - len(self._tree) - 1])
+            return self._other_pass_row(*self.waiting[index - len(self._tree) - 1])
         if index > len(self._tree):
             end = run.trace.passes[-1].end
             return Row(

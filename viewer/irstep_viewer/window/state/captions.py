@@ -36,7 +36,10 @@ def caption(model: Model) -> tuple[str, str]:
         return title, summary_of(trace, cursor.module, cursor.number)
     if record is None:
         doubt = "" if trace.steps else _first_caveat(trace)
-        return "Input", f"{counted(run.input_ops, 'op')}. {_next_action_hint(run)}{doubt}"
+        return (
+            "Before the pass" if run.passes_before else "Input",
+            f"{counted(run.input_ops, 'op')}. {_next_action_hint(run)}{doubt}",
+        )
     assert record.end is not None
     if model.is_on_pass:
         leads_on = record.steps and model.view_kind is ViewKind.TEXT

@@ -48,6 +48,8 @@ class JobRun:
     cursor: Cursor
     input_ops: int
     input_nodes: int
+    passes_before = 0
+    """How many passes of the input come before those of `trace`. Only a preview leaves some out."""
 
     def __init__(self, job: Job, post: Post, on_change: Callable[[JobRun], None], opens_on_input: bool) -> None:
         self.job = replace(job, check=False)
@@ -64,13 +66,22 @@ class JobRun:
         self._opens_on_input = opens_on_input
         self._post = post
         self._on_change = on_change
-        self._worker = Worker()
+        self._worker = self._start_worker()
         self._module_posted = ThreadEvent()
         self._reader = StoppableThread(self._read)
 
     @property
     def busy(self) -> bool:
         return self.phase in (Phase.READING, Phase.TRACING, Phase.CHECKING)
+
+    @property
+    def whole(self) -> JobRun:
+        """The run of all passes: this one, unless it is the preview of a single pass."""
+        return self
+
+    def has_compared(self, index: int) -> bool:
+        """Whether the trace has the pass of this index, up to its end."""
+        return any(record.end for record in self.trace.passes[index : index + 1])
 
     @property
     def trace(self) -> Trace:
@@ -116,7 +127,11 @@ class JobRun:
         self._on_change = lambda run: None
         self.cancel()
 
+    def _start_worker(self) -> Worker | None:
+        return Worker()
+
     def _read(self) -> None:
+        assert self._worker is not None
         try:
             with long_lived():
                 planned = plan(self.job)
@@ -167,7 +182,8 @@ class JobRun:
             return
         self.phase, self.error = phase, error
         self._reader.stop()
-        self._worker.end()
+        if self._worker is not None:
+            self._worker.end()
         self._module_posted.set()
         self._on_change(self)
 

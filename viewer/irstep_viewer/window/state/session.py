@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory, mkdtemp
@@ -19,6 +20,7 @@ from irstep.trace import CheckSummary, Finding
 from irstep_assets import Example
 from irstep_viewer.window.state.job_run import JobRun, Phase
 from irstep_viewer.window.state.model import Model, Notice, Topic
+from irstep_viewer.window.state.pass_preview import PassPreview
 from irstep_viewer.window.state.task_runner import TaskRunner
 from irstep_viewer.window.worker.tasks import run_irs
 from irstep_viewer.window.worker.tracing import Task
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from irstep_viewer.window.state.comparison import Comparison
 
 _PROCESSING_SECONDS = 0.008
+_PREVIEW = "This pass is shown by itself until the earlier ones are compared. Its steps count from 1 until then."
 
 
 class Session:
@@ -52,6 +55,9 @@ class Session:
         """Two runs that are compared. It is kept while the user looks at the steps of either."""
         self.shows_comparison = False
         self.closed = False
+        self.picked_pass: int | None = None
+        """The index of the pass that the user picked before it was compared, while its preview is being made."""
+        self._preview: PassPreview | None = None
         self._runners: list[TaskRunner] = []
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._wanted_step = 0
@@ -61,6 +67,7 @@ class Session:
         self._again = self._at_failure = False
         self._trace_changed = False
         self._scratch: TemporaryDirectory[str] | None = None
+        self.model.observe(Topic.CURSOR, lambda changed: self._drop_pick())  # the user has gone elsewhere
 
     @property
     def activity(self) -> str:
@@ -68,8 +75,13 @@ class Session:
         if self.comparison and self.shows_comparison and self.incoming is None:
             return self.comparison.activity
         runners = [runner.activity for runner in [*self._runners, self.query_runner] if runner and runner.activity]
-        run = self.incoming or self.model.run
+        run = self.working_run
         return _activity(run) if run and run.busy else next(iter(runners), "")
+
+    @property
+    def working_run(self) -> JobRun | None:
+        """The run whose progress is shown, and which Cancel stops."""
+        return self.incoming or (self.model.run and self.model.run.whole)
 
     def post(self, function: Callable[[], None]) -> None:
         self._inbox.put(function)
@@ -120,7 +132,8 @@ class Session:
         """Show run A or B of the comparison: on its input for -1, or on a pass, or on a step within that pass."""
         assert self.comparison and self.comparison.alignment
         job, series, run = self.comparison.jobs[side], self.comparison.alignment.series[side], self.model.run
-        if run and run.phase is not Phase.CANCELLED and is_same_run(run.job, job) and run.plan.series == series:
+        is_usable = run and run is run.whole and run.phase is not Phase.CANCELLED
+        if run and is_usable and is_same_run(run.job, job) and run.plan.series == series:
             self.last_job, self.shows_comparison = run.job, False
             self.model.announce(Topic.WORK | Topic.NOTICE)
         else:
@@ -130,6 +143,19 @@ class Session:
         self._wanted_place = index, step
         self._on_run_changed(run)
 
+    def pick_pass(self, index: int) -> None:
+        """Go to a pass of the shown run, or to its input for -1. A pass that is not compared yet gets a preview."""
+        assert self.model.run is not None
+        whole = self.model.run.whole
+        self._drop_pick()
+        if index < 0 or whole.has_compared(index):
+            if whole is not self.model.run:
+                self._show_for_preview(whole, whole.trace.passes[index].end_offset if index >= 0 else 0)
+            self.model.show_pass(whole.trace.passes[index]) if index >= 0 else self.model.seek(0)
+        else:
+            self.picked_pass, self._preview = index, PassPreview(whole, index, self.post, self._on_preview_changed)
+            self.model.announce(Topic.TRACE)
+
     def reload(self) -> None:
         """Read the input and the rules anew, and come back to the same step."""
         run = self.model.run
@@ -138,7 +164,7 @@ class Session:
             self._stop_runners()
             self._show(None)  # its steps are out of date too
         elif self.last_job is not None:
-            number = run.cursor.number if run else 0
+            number = run.cursor.number if run and run is run.whole else 0
             fell_short = run is not None and number == len(run.trace.steps) < self._wanted_step
             job = replace(self.last_job, rerun_traces=())  # they show the input as it was
             self.open(job, self._wanted_step if fell_short or self.incoming else number, again=bool(run))
@@ -186,7 +212,7 @@ class Session:
 
     def cancel(self) -> None:
         """Stop what `activity` names."""
-        run = self.incoming or self.model.run
+        run = self.working_run
         if self.comparison and self.shows_comparison and self.incoming is None:
             self.comparison.stop_judging() if self.comparison.shown else self._close_comparison()
             self.model.announce(Topic.WORK | Topic.NOTICE)
@@ -220,6 +246,8 @@ class Session:
         if run is self.incoming and run.has_two_runs:
             self.compare(*_two_jobs(run.job))
             return
+        if self.model.run is not None and run is self.model.run.whole:
+            self._catch_up(run)
         if run is self.incoming and self._has_arrived(run):
             self.incoming = None
             if run.is_read and not (self._again and run.phase is Phase.FAILED and not run.trace.steps):
@@ -250,6 +278,45 @@ class Session:
         if run.error:
             self.show_error(run.error)
         self.wake()
+
+    def _on_preview_changed(self, preview: JobRun) -> None:
+        """Show a preview once it is made. If it has failed, the whole run will say why when it reaches that pass."""
+        if preview is self._preview and preview.is_read:
+            self.picked_pass = self._preview = None
+            self._show_for_preview(preview, preview.cursor.offset)
+            self.model.show_pass(preview.trace.passes[-1])
+        elif preview.error and not preview.whole.busy:
+            self._drop_pick()
+            self.show_error(preview.error)
+
+    def _catch_up(self, whole: JobRun) -> None:
+        """Once the whole run has the pass that the user picked, go there in it: to the same step and selection."""
+        model, preview = self.model, self.model.run
+        if self.picked_pass is not None:
+            if whole.has_compared(self.picked_pass):
+                self.pick_pass(self.picked_pass)
+        elif isinstance(preview, PassPreview) and whole.has_compared(preview.index):
+            offset, is_on_pass = preview.offset_in_whole(), model.is_on_pass
+            if offset is None:
+                self.pick_pass(preview.index)
+                return
+            selected = set(model.selected)
+            places = [op in selected for op in preview.module.ops()] if selected else []
+            self._show_for_preview(whole, offset)
+            if is_on_pass:
+                model.show_pass()
+            model.select(op.id for op in compress(whole.module.ops(), places))
+
+    def _show_for_preview(self, run: JobRun, offset: int) -> None:
+        """Change between the whole run and a preview of one of its passes."""
+        run.cursor.seek_offset(offset)
+        self.model.notice = None if run is run.whole else Notice(_PREVIEW)
+        self._show(run)
+
+    def _drop_pick(self) -> None:
+        if self._preview is not None:
+            self._preview.discard()
+        self.picked_pass = self._preview = None
 
     def _go_to_wanted_place(self, run: JobRun) -> None:
         assert self._wanted_place is not None
@@ -294,7 +361,7 @@ class Session:
             return True
         if self._wanted_place is not None:
             index = self._wanted_place[0]
-            return run.is_read and (index < 0 or any(record.end for record in run.trace.passes[index : index + 1]))
+            return run.is_read and (index < 0 or run.has_compared(index))
         needed = max(self._wanted_step, 1) if self._again else self._wanted_step
         return run.is_read and len(run.trace.steps) >= needed
 
@@ -304,8 +371,8 @@ class Session:
             self.query_runner.stop()
         self.query_runner = self._new_runner(run) if run else None
         self.model.show_run(run, same_text=bool(old and run and old.plan.source == run.plan.source))
-        if old is not None:
-            old.discard()
+        for ended in {old, old.whole} - {run and run.whole} if old else ():
+            ended.discard()
 
     def _show_diagnostic(self, run: JobRun) -> None:
         """Go to the op at fault, if the dump is invalid or the compiler wrote it as it failed."""
