@@ -6,6 +6,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QSlider, QToolBar, QWidget
 
+from irstep.ir.dumps import Series
 from irstep_viewer.window.find import FindBox
 from irstep_viewer.window.player import Player
 from irstep_viewer.window.state.model import Model, Topic
@@ -54,10 +55,13 @@ class Toolbar(QToolBar):
         self.slider.setEnabled(total > 0)
         more = "+" if run and run.busy and not run.is_traced else ""
         place = f"Step {number:,} of {total:,}{more}" if total else "No steps"
-        passes = sum(record.start.listed for record in run.trace.passes) if run and self._model.is_on_pass else 0
-        if run and passes and (record := run.cursor.current_pass):
-            nth = sum(earlier.start.listed for earlier in run.trace.passes[: record.index + 1])
-            place = f"Pass {nth:,} of {passes:,}{more}" if record.start.listed else "Between passes"
+        if run and self._model.is_on_pass and (record := run.cursor.current_pass):
+            if isinstance(series := run.plan.history, Series):  # its passes are known before they are compared
+                listed, more = [dumped.listed for dumped in series.passes], ""
+            else:
+                listed = [each.start.listed for each in run.trace.passes]
+            nth = sum(listed[: run.passes_before + record.index + 1])
+            place = f"Pass {nth:,} of {sum(listed):,}{more}" if record.start.listed else "Between passes"
         self.place.set_text(place)
         widths = map(self.fontMetrics().horizontalAdvance, (place, f"Step {total:,} of {total:,}+"))
         self.place.setFixedWidth(max(widths) + 2)
