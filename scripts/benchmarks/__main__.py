@@ -1,3 +1,4 @@
+import compileall
 import sys
 import time
 import traceback
@@ -5,7 +6,7 @@ import traceback
 import click
 
 from benchmarks import engine_rows, onnx_rows, overview_rows, pass_rows, recorded_rows, run_rows, window_rows
-from benchmarks.inputs import CORPUS
+from benchmarks.inputs import CORPUS, ROOT
 from benchmarks.page import HEADER, line_of, write_table
 
 GROUPS = {
@@ -38,6 +39,8 @@ def main(groups: tuple[str, ...], print_only: bool) -> None:
     """
     if not CORPUS.is_dir():
         raise click.ClickException("the corpus must lie beside the checkout, in ../shared")
+    for package in ("engine", "viewer", "assets"):  # as pip does for a wheel, and did for the peers
+        compileall.compile_dir(ROOT / package, quiet=1)
     failed = []
     print(HEADER)
     for group in groups or [group for group in GROUPS if group not in _ON_REQUEST]:

@@ -8,9 +8,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.inputs import SCRATCH, TOOLS, training_step, unpacked
+from benchmarks.inputs import TOOLS, training_step, unpacked
 from benchmarks.measure import (
-    IRSTEP,
     PEERS_PYTHON,
     RUNS,
     Row,
@@ -19,7 +18,6 @@ from benchmarks.measure import (
     faster_than_limit,
     met,
     shown,
-    wall,
     within,
 )
 
@@ -31,7 +29,9 @@ _PEERS = {"model-explorer": "Model Explorer", "netron": "Netron"}
 
 
 def first_picture(path: Path, runs: int = RUNS, *options: object) -> float:
-    return wall(IRSTEP, path, *options, "--screenshot", SCRATCH / "window.png", runs=runs)
+    """The median time from the start of `irstep PATH` to the first frame with its laid-out graph."""
+    command = (sys.executable, "-m", "benchmarks.first_picture")
+    return median(answer_of(*command, time.perf_counter(), path, *options) for _ in range(runs))
 
 
 def opening() -> Iterator[Row]:
@@ -42,7 +42,6 @@ def opening() -> Iterator[Row]:
         ("20k", training_step(LAYERS_20K), 16, RUNS),
         ("100k", unpacked("train_100k.mlir"), 60, 1),
     )
-    first_picture(graphs[0][1], 1)  # writes the bytecode, which the peers got when they were installed
     peer = next(iter(_PEERS))
     for size, path, target, runs in graphs:
         what, ours = f"Process start to the first picture, {size} ops", first_picture(path, runs)

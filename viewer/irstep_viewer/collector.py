@@ -11,7 +11,7 @@ from contextlib import contextmanager
 _BATCH_THRESHOLD = 2_000_000
 """More objects than a module of 100,000 ops has, so most commands end before their first collection."""
 _WINDOW_THRESHOLD = 20_000
-"""Few enough objects to scan within a frame. At Python's default of 700, imports alone start dozens of scans."""
+"""Few enough objects to scan within a frame."""
 
 
 def tune_for_batch_work() -> None:
@@ -21,7 +21,8 @@ def tune_for_batch_work() -> None:
 
 
 def tune_for_window() -> None:
-    """Collect in short pauses, for the rest of this process."""
+    """Collect in short pauses, for the rest of this process. What start-up has made is never scanned."""
+    gc.freeze()
     gc.set_threshold(_WINDOW_THRESHOLD)
 
 

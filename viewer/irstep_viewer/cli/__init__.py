@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from irstep.errors import IrstepError
-from irstep.registry import format_titles
 from irstep_viewer.cli.report import say
 from irstep_viewer.collector import tune_for_batch_work
 
@@ -27,6 +26,8 @@ class _Commands(click.Group):
         return resolve_name(f"irstep_viewer.cli.{cmd_name}:command") if cmd_name in _COMMANDS else None
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from irstep.registry import format_titles
+
         formatter.write_paragraph()
         formatter.write_text(f"irstep reads {format_titles('and')}.")
 
@@ -35,6 +36,7 @@ class _Commands(click.Group):
         return super().parse_args(ctx, args if names_command or ctx.resilient_parsing else ["open", *args])
 
     def invoke(self, ctx: click.Context) -> Any:
+        tune_for_batch_work()  # before the command's imports, which would start dozens of collections
         try:
             return super().invoke(ctx)
         except IrstepError as error:
@@ -62,6 +64,5 @@ def main() -> None:
 
     Exit status: 0 done, 1 a finding, 2 bad input or usage.
     """
-    tune_for_batch_work()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names hold marks that not every terminal's encoding has

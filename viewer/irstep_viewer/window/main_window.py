@@ -201,6 +201,7 @@ class MainWindow(QMainWindow):
             self._show_page(self.comparison_page if comparison else self.welcome if is_empty else self.pane)
         if Topic.RUN in changed and run is not None:
             self._raise_left_panel(bool(run.job.passes or run.expected_passes or run.trace.steps))
+            self.docks.refresh()
 
     def _show_page(self, page: QWidget) -> None:
         if page is self._page:

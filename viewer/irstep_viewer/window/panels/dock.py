@@ -71,11 +71,9 @@ class Dock(QDockWidget):
             if not changed & (self._panel.topics | Topic.RUN):
                 return
         self._unshown |= changed
-        if not self.is_on_screen:
+        if not self.is_on_screen or Topic.RUN in changed:  # for a new run, the window first picks the panels to show
             return
-        if Topic.RUN in changed:
-            self.refresh()
-        elif Topic.TRACE in changed:
+        if Topic.TRACE in changed:
             if not self._timer.isActive():
                 self._timer.start(_STREAM_MS)
         elif Topic.CURSOR in changed and self.panel.is_deferred:

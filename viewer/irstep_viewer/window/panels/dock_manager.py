@@ -102,6 +102,11 @@ class DockManager:
             for dock in self.by_title.values():
                 dock.hide()
 
+    def refresh(self) -> None:
+        """Bring the panels that are on screen up to date now."""
+        for dock in self.by_title.values():
+            dock.refresh()
+
     def flip(self) -> None:
         self.set_shown(self._hidden_state is not None)
 
