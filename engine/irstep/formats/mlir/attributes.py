@@ -24,6 +24,7 @@ from irstep.formats.mlir.op_summary import GENERIC, code_of
 from irstep.formats.mlir.portable import without_inner_locs
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.resources import Resources
+from irstep.formats.mlir.weights import with_weights, without_weights
 from irstep.ir import Kind, Operation
 from irstep.ir.excerpts import GAP
 from irstep.textutil import shortened, split_outside_brackets
@@ -91,7 +92,7 @@ class _Parsed(NamedTuple):
 
 
 def attributes(op: Operation) -> dict[str, str]:
-    return dict(_parsed(op).attributes)
+    return with_weights(_parsed(op).attributes, [op.text, *[region.text for region in op.regions]])
 
 
 def signature(op: Operation) -> Hashable:
@@ -178,7 +179,7 @@ def _parse(operator: str, generic: bool, code: str, resources: Resources | None)
     entries = [f"{name}={value}" for name, value in sorted(found.items()) if f" {name} = {value}" not in f" {rest}"]
     rest = _SUCCESSOR.sub(lambda successor: successor[1] or "^", without_mnemonics(rest))
     parts = [*filterfalse(_is_default(operator), entries), _ONE_RESULT.sub(r"-> \1", rest)]
-    key = ",".join(map(canonical, parts))
+    key = ",".join([canonical(without_weights(part)) for part in parts])
     elided = operator == GAP or bool(_ELIDED.search(code) or _has_ellipsis(code))
     if resources:
         key, elided = resources.with_digests(key), elided or not resources.has_all(code)

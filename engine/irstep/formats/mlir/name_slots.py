@@ -22,6 +22,7 @@ from irstep.formats.mlir.lexing import (
     without_locations,
 )
 from irstep.formats.mlir.op_bounds import HEAD, skip_preamble
+from irstep.formats.mlir.weights import without_weights
 from irstep.ir.excerpts import GAP
 
 DEFINES = "%"
@@ -129,7 +130,7 @@ def dissect(text: str) -> tuple[list[str], PieceSyntax]:
 
 
 def skeleton_of(parts: list[str]) -> str:
-    skeleton = SLOT.join(parts[::2])
+    skeleton = without_weights(SLOT.join(parts[::2]))
     if " loc(" in skeleton:
         before, _, location = skeleton.rpartition(" loc(")
         if SLOT not in location and _is_whole_location(location) and not before.endswith("="):
