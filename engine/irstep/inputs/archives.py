@@ -12,6 +12,7 @@ from irstep import limits
 from irstep.errors import InputError
 from irstep.inputs.folders import Member, is_hidden, require_count
 from irstep.inputs.streams import HEAD_BYTES, Content, failures_named, require_size, shown
+from irstep.inputs.unsupported import why_unreadable
 from irstep.zstd import zstd
 
 _BUFFER_BYTES = 2**16
@@ -102,11 +103,11 @@ def _read_zip(content: Content, store: _Store) -> None:
 
 
 def _zipped_files(archive: zipfile.ZipFile, file: str) -> Iterator[zipfile.ZipInfo]:
+    if cause := why_unreadable("\n".join(archive.namelist()), in_archive=True):
+        raise InputError(file, 1, cause)
     for member in archive.infolist():
         if member.flag_bits & 1:
             raise InputError(file, 1, "this archive has a password; unpack it and open the directory")
-        if member.filename.endswith("/data.pkl"):
-            raise InputError(file, 1, "this is a PyTorch model, which is a pickle; export its graph as text")
         if not member.is_dir():
             yield member
 

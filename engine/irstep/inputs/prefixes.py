@@ -4,13 +4,16 @@ No list of loggers is needed: the prefix is what stands before the first IR, as 
 """
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
+from operator import ne
 
-from irstep.inputs.passages import first_ir
+from irstep.inputs.passages import find_irs, first_ir
 from irstep.ir import Format
 
 _SAMPLE = 2**12
+_COUNTED = 2**18
 _COMPARED_LINES = 8
 _MOST_PARTS = 60
 _POWERSHELL_RECORD = r"(?m)^\S+ : (.*\n)(At line:\d+ char:\d+\n(?:\+ .*\n){2}(?: +\S.*\n){2,6})"
@@ -20,7 +23,7 @@ def without_prefixes(text: str, formats: Iterable[Format]) -> str:
     """The text with the same lines, each without its prefix."""
     if "NativeCommandError" in text[:_SAMPLE]:  # PowerShell wraps the first line of a redirected standard error
         text = re.sub(_POWERSHELL_RECORD, lambda record: record[1] + "\n" * record[2].count("\n"), text, count=1)
-    if "\n}" in text[-_SAMPLE:]:  # no prefix starts with a closing bracket
+    if re.search(r"\n[)\]}]", text[-_SAMPLE:]):  # no logger starts its prefix with a closing bracket
         return text
     asked = []
     for format in formats:
@@ -31,9 +34,19 @@ def without_prefixes(text: str, formats: Iterable[Format]) -> str:
     if prefix is None:
         return text
     cleaned = re.sub(rf"(?m)^{prefix}", "", text)
-    # Where most blocks end on lines without it, the prefix marks debug messages between the IRs, and must stay.
-    bare = text.count("\n}\n")
-    return cleaned if cleaned.count("\n}\n") - bare >= bare else text
+    # Where most lines of IR lack it, the prefix marks debug messages between the IRs, and must stay.
+    return cleaned if _most_ir_lines_differ(text, cleaned, asked) else text
+
+
+def _most_ir_lines_differ(text: str, cleaned: str, formats: Sequence[Format]) -> bool:
+    """Whether at least half of the lines of IR had the prefix, judged by the start of a long text."""
+    cleaned = cleaned[:_COUNTED]
+    lines = cleaned.split("\n")
+    had_prefix = list(map(ne, lines, text.split("\n", len(lines))))
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+    spans = ((bisect_right(starts, ir.start) - 1, bisect_left(starts, ir.stop)) for ir in find_irs(cleaned, formats))
+    votes = [had_prefix[number] for span in spans for number in range(*span) if lines[number].strip()]
+    return 2 * sum(votes) >= len(votes)
 
 
 def _find_prefix(text: str, formats: Sequence[Format]) -> str | None:

@@ -21,10 +21,13 @@ _COMMON = (
 )
 
 
-def why_unreadable(head: bytes | str) -> str | None:
-    """What a file that starts with these bytes, or this text, is and what to do about it. None if that is not known."""
+def why_unreadable(head: bytes | str, in_archive: bool = False) -> str | None:
+    """What a file that starts with these bytes, or this text, is and what to do about it. None if that is not known.
+
+    With `in_archive`, `head` has the names of a zip archive's members, one on each line.
+    """
     for kind in (*(kind for format in all_formats() for kind in format.unreadable_files), *_COMMON):
-        if _matches(kind.pattern, head):
+        if kind.in_archive == in_archive and _matches(kind.pattern, head):
             return f"this is {kind.what}; {kind.advice or 'irstep reads ' + format_titles('and')}"
     return None
 

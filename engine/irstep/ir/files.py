@@ -24,6 +24,8 @@ class UnreadableFile(NamedTuple):
     """A regular expression: bytes to match at a file's start, or text to find in the first lines."""
     what: str
     advice: str = ""
+    in_archive: bool = False
+    """Whether the file is a zip archive, and `pattern` is text to find in the name of one of its members."""
 
 
 class MappedFile(Struct, frozen=True):

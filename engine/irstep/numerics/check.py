@@ -1,25 +1,20 @@
 """`irstep check --numbers`: the first step after which a program computes something else."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
-from functools import cache
-from typing import TypeAlias
 
 from irstep.errors import InputError
-from irstep.numerics.arguments import as_npz, read_arguments, seeded_arguments
+from irstep.numerics.arguments import read_arguments, seeded_arguments
+from irstep.numerics.checkpoint_runs import CheckpointRuns, mismatch_details
 from irstep.numerics.child_python import ChildPython
 from irstep.numerics.first_value import FirstValue, first_differing_value
+from irstep.numerics.fused_kernels import WITHOUT_KERNELS, check_kernels
 from irstep.numerics.options import NotRunnableError, NumbersOptions
 from irstep.numerics.reference import Comparison, Reference, Runtimes
 from irstep.numerics.runtime import Arrays, Runtime
-from irstep.numerics.tolerance import Mismatch
-from irstep.output import write_atomically
 from irstep.textutil import counted
 from irstep.trace import CheckSummary, Cursor, Finding
-from irstep.trace.bisection import Bisection, Checkpoint, Verdict, checkpoints, marked
-
-_Details: TypeAlias = dict[str, str | int | float | list[str]]
+from irstep.trace.bisection import Bisection, Checkpoint, checkpoints, marked
 
 _MOST_ENTRIES = 16
 _MOST_FIRST_IRS = 4
@@ -72,8 +67,8 @@ class _EntryCheck:
         self._options = options
         self._progress = progress
         self._origin = ""
-        self._scope = "This compares what the IRs mean, not the kernels that the compiler generates."
-        self._ran: set[Checkpoint] = set()
+        self._scope = WITHOUT_KERNELS
+        self._ran_fused: set[Checkpoint] = set()
         self._compared: dict[Checkpoint, Comparison] = {}
 
     def events(self, points: list[Checkpoint], names_entry: bool) -> Iterator[Finding | CheckSummary]:
@@ -92,13 +87,14 @@ class _EntryCheck:
             return
         total, points = len(points), points[len(causes) :]
         is_small = len(points) <= _FEW_CHECKPOINTS and self._cursor.module.size() <= _FEW_OPS
-        bisection = Bisection(self._cursor.trace, points, lambda point: self._test(reference, point))
+        runs = CheckpointRuns(self._cursor, reference, self._progress, compared=self._compared)
+        bisection = Bisection(self._cursor.trace, points, runs.test)
         failure = bisection.first_failure(in_order=self._options.every_step or is_small)
         yield from bisection.not_checked()
         if failure:
-            yield self._finding(reference, *failure, bisection.caveat(*failure))
-        elif fault := self._fault_in_kernels(reference, points):
-            yield fault
+            yield self._finding(runs, *failure, bisection.caveat(*failure))
+        else:
+            yield from self._wrong_kernel(reference, points)
         compared = sorted(self._compared.items())
         yield CheckSummary(
             "numbers",
@@ -128,72 +124,19 @@ class _EntryCheck:
         self._origin = "seeded arguments"
         return seeded_arguments(runtime.arguments)
 
-    def _fault_in_kernels(self, reference: Reference, points: list[Checkpoint]) -> Finding | None:
-        """In a compiler's run whose IRs all mean the same: the step from which the compiler fuses them wrongly."""
-        cursor = self._cursor
-        if all(record.start.origin == "irstep" for record in cursor.trace.passes):
-            return None
+    def _wrong_kernel(self, reference: Reference, points: list[Checkpoint]) -> Iterator[Finding]:
+        fused = CheckpointRuns(self._cursor, reference, self._progress, fused=True)
+        self._scope, wrong = check_kernels(fused, points)
+        self._ran_fused.update(fused.compared)
+        if wrong:
+            bad, finding = wrong
+            self._compared[bad] = fused.compared[bad]
+            yield finding
 
-        def is_fused(point: Checkpoint) -> bool:
-            cursor.seek_offset(point.offset)
-            return not reference.runtime.precedes_fusion(cursor.module)
-
-        points = points[: bisect_left(points, True, key=is_fused)]
-        if not points:
-            return None
-        fused: dict[Checkpoint, Comparison] = {}
-
-        @cache
-        def test(point: Checkpoint) -> Verdict:
-            return self._test(reference, point, fused)
-
-        if isinstance(verdict := test(points[-1]), str):
-            self._scope += f" The IR could not be run with fusion: {verdict}."
-            return None
-        self._scope = (
-            "This compares what the IRs mean, and the kernels that the runtime fuses from the last unfused one."
-        )
-        if verdict:
-            return None
-        bisection = Bisection(cursor.trace, points, test)
-        failure = None if test(points[0]) is False else bisection.first_failure()
-        bad = failure[1] if failure else points[0]
-        self._compared[bad] = fused[bad]
-        message, details = self._describe(reference, bad)
-        message += f" The IR still means the same, but {reference.runtime.title} fuses it into a wrong kernel"
-        message += f" from this step on. {bisection.caveat(*failure)}" if failure else ", as it does the first IR."
-        cursor.seek(bad.step)
-        change = cursor.step.change if failure and cursor.step else None
-        ops = [*change.created, *change.changed] if change else []
-        return Finding(bad.step, "numbers", message.strip(), nodes=ops, details={**details, "cause": "kernel"})
-
-    def _test(
-        self, reference: Reference, point: Checkpoint, fused: dict[Checkpoint, Comparison] | None = None
-    ) -> Verdict:
-        """With `fused`, the runtime fuses the IR, and the comparison is noted there."""
-        self._progress(f"Running step {point.step:,} of {len(self._cursor.trace.steps):,}")
-        self._cursor.seek_offset(point.offset)
-        run = reference.runtime.run if fused is None else reference.runtime.run_fused
-        try:
-            comparison = reference.compare(run(self._cursor.module, reference.input_sets))
-        except NotRunnableError as error:
-            return str(error)
-        self._ran.add(point)
-        (self._compared if fused is None else fused)[point] = comparison
-        return not comparison.mismatch.count
-
-    def _describe(self, reference: Reference, bad: Checkpoint) -> tuple[str, _Details]:
-        """How the results differ at a checkpoint. The arguments are saved, if the user asked for that."""
-        number, result, mismatch = self._compared[bad]
-        arguments = reference.input_sets[number]
-        if self._options.save_inputs:
-            write_atomically(self._options.save_inputs, as_npz(arguments), inputs=[self._cursor.module.file])
-        name = reference.runtime.result_names(len(reference.results[0]))[result]
-        return mismatch.sentence(name[0].upper() + name[1:]) + ".", {"result": name, **_details(mismatch, "")}
-
-    def _finding(self, reference: Reference, good: Checkpoint, bad: Checkpoint, caveat: str) -> Finding:
+    def _finding(self, runs: CheckpointRuns, good: Checkpoint, bad: Checkpoint, caveat: str) -> Finding:
         self._progress("Looking for the first value that differs")
-        message, details = self._describe(reference, bad)
+        message, details = runs.describe(bad)
+        reference = runs.reference
         arguments = reference.input_sets[self._compared[bad].input_set]
         first = first_differing_value(self._cursor, reference, good, bad, arguments)
         step = self._step_of(first, good, bad)
@@ -202,7 +145,7 @@ class _EntryCheck:
             old, new = first.before.label, first.after.label
             value = new if first.before is first.after or old == new else f"{old} (now {new})"
             message += f" First to differ: {first.mismatch.sentence(value)}."
-            details |= {"value": new, **_details(first.mismatch, "value_")}
+            details |= {"value": new, **mismatch_details(first.mismatch, "value_")}
         if caveat:
             message += f" {caveat}" + " irstep infers this step from the first value that differs." * bool(first)
         values = (first.after, first.before) if first else ()
@@ -243,22 +186,9 @@ class _EntryCheck:
         last = max(self._compared)
         if last != points[-1]:
             verdict += f" up to step {last.step:,}, after which they are not checked"
-        ran = f"{reference.runtime.title} ran {len(self._ran | {points[0]}):,} of {total:,} IRs on {self._origin}"
+        count = len({points[0], *self._compared, *self._ran_fused})
+        ran = f"{reference.runtime.title} ran {count:,} of {total:,} IRs on {self._origin}"
         return f"{subject} {'differ' if has_failed else verdict}: {ran}. {self._scope}"
-
-
-def _details(mismatch: Mismatch, prefix: str) -> _Details:
-    facts: _Details = {
-        "before": mismatch.before,
-        "after": mismatch.after,
-        "index": str(list(mismatch.where)),
-        "differing": mismatch.count,
-        "elements": mismatch.size,
-        "largest_error": mismatch.largest_error,
-        "new_nans": mismatch.new_nans,
-        "new_infinities": mismatch.new_infinities,
-    }
-    return {prefix + key: fact for key, fact in facts.items()}
 
 
 def _not_checked(cause: str) -> Finding:

@@ -13,10 +13,8 @@ import numpy
 
 from irstep.errors import IrstepError
 from irstep.numerics.options import NotRunnableError, NumbersOptions
-from irstep.textutil import shortened
 
 _SERVER = Path(__file__).with_name("child_server.py")
-_LONGEST_CAUSE = 300
 
 
 class ChildPython:
@@ -43,7 +41,7 @@ class ChildPython:
             advice = f"install it there with `pip install {packages}`, or name another Python with --python or F7"
             raise IrstepError(f"{self._python} lacks the runtime ({reply['missing']}): {advice}")
         if "error" in reply:
-            raise NotRunnableError(shortened(" ".join(reply["error"].split()), _LONGEST_CAUSE))
+            raise NotRunnableError.from_output(reply["error"])
         with numpy.load(results) as stored:
             arrays = [stored[f"arr_{index}"] for index in range(len(stored))]
         count = len(arrays) // len(input_sets)
@@ -81,7 +79,7 @@ class ChildPython:
             raise NotRunnableError.timed_out(self._timeout)
         said = (self.folder / "errors.log").read_text(errors="replace").splitlines()
         cause = next((text for text in said if "Check failed" in text), "".join(said[-1:]))
-        raise NotRunnableError(shortened(f"the runtime ended with status {status}: {cause}", _LONGEST_CAUSE))
+        raise NotRunnableError.from_output(f"the runtime ended with status {status}: {cause}")
 
     def _start(self) -> subprocess.Popen[str]:
         pipe = subprocess.PIPE

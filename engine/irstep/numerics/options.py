@@ -2,6 +2,10 @@
 
 from msgspec import Struct
 
+from irstep.textutil import shortened
+
+_LONGEST_CAUSE = 300
+
 
 class NumbersOptions(Struct, frozen=True, kw_only=True):
     inputs: str | None = None
@@ -32,3 +36,8 @@ class NotRunnableError(Exception):
     @classmethod
     def timed_out(cls, seconds: float) -> "NotRunnableError":
         return cls(f"it took more than {seconds:g} s; --timeout allows more")
+
+    @classmethod
+    def from_output(cls, cause: str) -> "NotRunnableError":
+        """The error for a cause that quotes a runtime's output, which may be long and have many lines."""
+        return cls(shortened(" ".join(cause.split()), _LONGEST_CAUSE))

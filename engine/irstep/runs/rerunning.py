@@ -1,6 +1,5 @@
 """Gets the single rewrites of some passes of a finished trace, by running those passes again with the user's tool."""
 
-import shlex
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
@@ -29,17 +28,6 @@ def can_rerun(trace: Trace, record: PassRecord) -> bool:
     shares_steps = start.origin == "recorded" and any(trace.step(number).further_rules for number in record.steps)
     is_coarse = (start.origin == "observed" or shares_steps) and bool(record.steps and record.changed)
     return is_coarse and is_a_pass and rerunner_of(trace) is not None
-
-
-def split_tool(command: str) -> list[str]:
-    """The words of a tool's command, as a shell would split them. No shell is started."""
-    try:
-        words = shlex.split(command)
-    except ValueError as error:
-        raise IrstepError(f"cannot read the command {command}: {str(error).lower()}") from error
-    if not words:
-        raise IrstepError("the command is empty; name the tool that ran the passes")
-    return words
 
 
 def rerun_passes(trace: Trace, numbers: Sequence[int], tool: Sequence[str], progress: Callable[[str], None]) -> Trace:

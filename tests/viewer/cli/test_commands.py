@@ -262,7 +262,7 @@ def test_why_without_a_node_lists_matches_first_and_exits_with_0():
 
 def test_an_empty_list_of_passes_is_no_clean_check():
     assert "names no pass" in irstep_command("check", "f.mlir", "-p", "", status=2).stderr
-    assert "names no command" in irstep_command("reduce", "f.mlir", "--test", "", "-o", "r", status=2).stderr
+    assert "command is empty" in irstep_command("reduce", "f.mlir", "--test", "", "-o", "r", status=2).stderr
 
 
 def test_export_and_reduce_print_json():

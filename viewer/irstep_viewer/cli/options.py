@@ -1,7 +1,5 @@
 """The options that several commands share."""
 
-import os
-import shlex
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -9,11 +7,12 @@ from typing import Any
 
 import click
 
-from irstep.errors import InputError
+from irstep.errors import InputError, IrstepError
 from irstep.jobs import Job
 from irstep.numerics.options import NumbersOptions
 from irstep.output import require_writable
 from irstep.passes import all_passes
+from irstep.processes import split_command
 from irstep.rewrite import Options
 from irstep_assets import EXAMPLES
 
@@ -90,12 +89,9 @@ def output(help: str, required: bool = False) -> Callable[[Any], Any]:
 
 def _split_command(context: click.Context, parameter: click.Parameter, typed: str | None) -> tuple[str, ...]:
     try:
-        words = shlex.split(typed or "", posix=os.name != "nt")
-    except ValueError as error:
+        return () if typed is None else split_command(typed)
+    except IrstepError as error:
         raise click.BadParameter(str(error)) from error
-    if typed is not None and not words:
-        raise click.BadParameter("it names no command")
-    return tuple(words)
 
 
 def test_command(help: str) -> Callable[[Any], Any]:

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from irstep.errors import InputError
 from irstep.jobs import Job
-from irstep.runs.rerunning import can_rerun, rerun_passes, split_tool
+from irstep.processes import split_command
+from irstep.runs.rerunning import can_rerun, rerun_passes
 from irstep.trace import Trace
 from irstep.trace_file import save
 from irstep_viewer.cli.progress import progress
@@ -19,7 +20,7 @@ from irstep_viewer.cli.tracing import follow
 
 def with_passes_rerun(job: Job, tool: str, names: Sequence[str]) -> Job:
     """The job, with the steps that the tool reports for the named passes, or for all that have observed steps."""
-    words = split_tool(tool)
+    words = split_command(tool)
     folder = Path(click.get_current_context().with_resource(TemporaryDirectory(prefix="irstep-")))
     job = job.with_pipes_copied(lambda: folder)
     trace = follow(job).trace

@@ -28,6 +28,7 @@ class Fx(Format):
     name = "fx"
     title = "PyTorch FX"
     suffix = ".py"
+    unreadable_files = recognition.UNREADABLE
     spare_prefix = "_old_"
     fill_changes_lines = True
     has_fixed_operand_types = False

@@ -4,6 +4,11 @@ import re
 from collections.abc import Iterator
 
 from irstep.formats.scanning import GAP_LINE, Regex, Span
+from irstep.ir.files import UnreadableFile
+
+UNREADABLE = (
+    UnreadableFile(r"/data\.pkl$", "a PyTorch model, which is a pickle", "export its graph as text", in_archive=True),
+)
 
 _LONGEST_MESSAGE = 2_000
 _SEARCHED_START = 2**16

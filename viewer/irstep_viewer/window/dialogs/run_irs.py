@@ -2,12 +2,13 @@
 
 import os
 import shlex
-import sys
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QGridLayout, QLineEdit, QRadioButton, QWidget
 
+from irstep.errors import IrstepError
 from irstep.numerics.options import NumbersOptions
+from irstep.processes import split_command
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import button, column, label, row
 
@@ -29,7 +30,7 @@ class RunIrsDialog(QDialog):
         self.every_step = QCheckBox("Run &every step, and chart the error")
         self.every_step.setChecked(earlier.every_step)
         self.command = _field("Command", shlex.join(run.job.test_command), "./my_test.sh {}")
-        self.complaint = label("", "muted", wrap=True)
+        self.error = label("", "muted", wrap=True)
         has_runtime = run.module.format.runtime is not None
         self.by_numbers.setEnabled(has_runtime)
         (self.by_numbers if has_runtime and not run.job.test_command else self.by_command).setChecked(True)
@@ -52,7 +53,7 @@ class RunIrsDialog(QDialog):
         numbers = column(self.by_numbers, row(label(scope, "muted"), margins=_INDENT), fields, spacing=6)
         about = label("The path of an IR replaces {}, or is added at the end.", "muted")
         command = column(self.by_command, column(about, self.command, spacing=6, margins=_INDENT), spacing=6)
-        ending = row((self.complaint, 1), button("Cancel", self.reject), self.run_button)
+        ending = row((self.error, 1), button("Cancel", self.reject), self.run_button)
         self.setLayout(column(numbers, command, None, ending, spacing=18, margins=(18, 16, 18, 16)))
         self.run_button.setDefault(True)
         self.resize(640, 0)
@@ -69,12 +70,10 @@ class RunIrsDialog(QDialog):
             self._session.run_irs(NumbersOptions(inputs=inputs, python=python, every_step=self.every_step.isChecked()))
             return self.accept()
         try:
-            words = shlex.split(self.command.text(), posix=sys.platform != "win32")
-        except ValueError as error:
-            return self.complaint.setText(f"{error}.")
-        if not words:
-            return self.complaint.setText("Give the command to run.")
-        self._session.run_irs(None, tuple(words))
+            words = split_command(self.command.text())
+        except IrstepError as error:
+            return self.error.setText(f"{str(error)[0].upper()}{str(error)[1:]}.")
+        self._session.run_irs(None, words)
         return self.accept()
 
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QLabel, QWidget
 
 from irstep.errors import IrstepError
-from irstep.runs.rerunning import split_tool
+from irstep.processes import split_command
 from irstep.textutil import shortened
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.state.step_into import pass_to_step_into, step_into, suggested_tool
@@ -26,7 +26,7 @@ def ask_and_step_into(session: Session, parent: QWidget) -> None:
     def start(command: str) -> None:
         try:
             if session.model.run is run:
-                step_into(session, record, split_tool(command))
+                step_into(session, record, split_command(command))
         except IrstepError as error:
             session.show_error(str(error))
 

@@ -14,7 +14,6 @@ from irstep.errors import IrstepError
 from irstep.formats.mlir.running.harness import INPUT_FILE, MAIN, MALLOC, OUTPUT_FILE, SEPARATOR, Signature, harness
 from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Arrays
-from irstep.textutil import shortened
 
 _VERSIONS = range(40, 19, -1)
 _FIRST_PASSES = {
@@ -34,7 +33,6 @@ _MODULE_OPENING = re.compile(r"^module\b.*\{\n", re.MULTILINE)
 _FAST_MATH = re.compile(r"#llvm\.fastmath<[^>]*>")
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 _NUMBER = re.compile(r"-?(?:\d+\.?\d*(?:e[-+]?\d+)?|\bnan\b|\binf\b)")
-_LONGEST_CAUSE = 300
 
 
 class MlirRunner:
@@ -100,7 +98,7 @@ class MlirRunner:
         if done.returncode:
             lines = done.stderr.splitlines()
             cause = next((line for line in lines if "error" in line.lower()), "".join(lines[:1]))
-            raise NotRunnableError(shortened(f"{failure}: {cause.rpartition('error: ')[2]}", _LONGEST_CAUSE))
+            raise NotRunnableError.from_output(f"{failure}: {cause.rpartition('error: ')[2]}")
         return done.stdout
 
 
