@@ -54,6 +54,16 @@ func.func @in_place(%m: memref<3xf32>, %i: index, %x: f32) {
   return
 }
 """
+GLOBAL = """\
+memref.global @total : memref<2xf32> = dense<0.0>
+func.func @main(%x: f32, %y: f32) -> f32 {
+  %i = arith.constant 1 : index
+  %total = memref.get_global @total : memref<2xf32>
+  %0 = arith.subf %x, %y : f32
+  memref.store %0, %total[%i] : memref<2xf32>
+  return %x : f32
+}
+"""
 RANDOM = """\
 func.func @main(%x: tensor<f32>, %y: tensor<f32>) -> tensor<2xf32> {
   %0 = stablehlo.subtract %x, %y : tensor<f32>
@@ -110,6 +120,12 @@ def test_saved_arguments_repeat_the_finding():
 def test_every_public_function_is_run_and_buffers_are_outputs():
     (problem,) = on_mlir_runner("buffers.mlir", "wrong", status=1)["problems"]
     assert problem["details"]["result"] == "the buffer %m"
+
+
+def test_a_public_global_is_an_output():
+    Path("global.mlir").write_text(GLOBAL)
+    (problem,) = on_mlir_runner("global.mlir", "wrong", status=1)["problems"]
+    assert problem["details"]["result"] == "the global @total"
 
 
 def test_reduce_keeps_the_difference():

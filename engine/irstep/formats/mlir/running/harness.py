@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from math import prod
@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy
 
 from irstep.formats.mlir.compose import type_of
-from irstep.formats.mlir.lexing import spell_symbol
+from irstep.formats.mlir.lexing import spell_symbol, symbol_name
 from irstep.formats.mlir.signatures import returns_of
 from irstep.ir import Operation
 from irstep.numerics.options import NotRunnableError
-from irstep.numerics.runtime import Argument, Array, Arrays, ArrayType, Runtime
+from irstep.numerics.runtime import Argument, Array, Arrays, ArrayType, Runtime, parse_array_type
 
 MAIN = "irstep_main"
 MALLOC = "irstep_malloc"
@@ -71,6 +71,11 @@ class Slot(NamedTuple):
         return self.spelling.startswith(("tensor", "memref"))
 
     @property
+    def shape(self) -> list[int]:
+        """The sizes of a type that has no dynamic ones."""
+        return [size or 0 for size in self.type.shape]
+
+    @property
     def stored_as(self) -> numpy.dtype[numpy.generic]:
         return numpy.dtype("uint16") if self.type.element == "bfloat16" else self.type.dtype
 
@@ -99,6 +104,8 @@ class Signature:
     name: str
     arguments: list[Slot]
     results: list[Slot]
+    globals: list[tuple[str, Slot]]
+    """The symbol of each public `memref.global` that is not constant. Its contents after the call are an output too."""
     watched: int = 0
     """How many of the last results were added to watch a value."""
 
@@ -109,7 +116,7 @@ class Signature:
             [Slot.of(type_of(value), runtime.array_type(function.module, value)) for value in values]
             for values in (function.blocks[0].arguments, ends[0].operands if ends else ())
         )
-        return cls(spell_symbol(function.label), arguments, results)
+        return cls(spell_symbol(function.label), arguments, results, list(_public_globals(function)))
 
     def with_results(self, types: Sequence[tuple[str, ArrayType | None]]) -> Signature:
         return replace(self, results=[*self.results, *(Slot.of(*type) for type in types)], watched=len(types))
@@ -121,10 +128,11 @@ class Signature:
 
     def other_outputs(self, arguments: Sequence[Argument]) -> list[str]:
         """The names of the outputs that follow the function's results."""
-        return [*(f"the buffer %{arguments[index].name}" for index in self.written), "the printed output"]
+        buffers = (f"the buffer %{arguments[index].name}" for index in self.written)
+        return [*buffers, *(f"the global {symbol}" for symbol, _ in self.globals), "the printed output"]
 
     def read_outputs(self, file: io.BufferedReader, arguments: Arrays, printed: Array) -> list[Array]:
-        """One call's outputs: the results, the buffers, the printed numbers, and then the watched values."""
+        """One call's outputs: the results, the buffers and globals, the printed numbers, and then the watched values."""
 
         def take(slot: Slot, elements: int) -> Array:
             return numpy.frombuffer(file.read(elements * slot.stored_as.itemsize), slot.stored_as, elements)
@@ -137,13 +145,21 @@ class Signature:
                 strides = [stride * slot.stored_as.itemsize for stride in fields[rank:]]
                 stored = numpy.ndarray(fields[:rank], slot.stored_as, take(slot, span), strides=strides).copy()
             else:
-                shape = [size or 0 for size in slot.type.shape]
-                stored = take(slot, prod(shape)).reshape(shape)
+                stored = take(slot, prod(slot.shape)).reshape(slot.shape)
             results.append(slot.decoded(stored))
         buffers = [(self.arguments[index], arguments[index]) for index in self.written]
         contents = [slot.decoded(take(slot, array.size).reshape(array.shape)) for slot, array in buffers]
+        contents += [slot.decoded(take(slot, prod(slot.shape)).reshape(slot.shape)) for _, slot in self.globals]
         own = len(results) - self.watched
         return [*results[:own], *contents, printed, *results[own:]]
+
+
+def _public_globals(function: Operation) -> Iterator[tuple[str, Slot]]:
+    for op in function.block or ():
+        attributes = op.attributes if op.name == "memref.global" else {}
+        if attributes and "constant" not in attributes and attributes.get("sym_visibility") != '"private"':
+            type = parse_array_type(op.module.format.short_type(attributes["type"]).rpartition(" ")[2])
+            yield spell_symbol(symbol_name(attributes["sym_name"])), Slot.of(attributes["type"], type)
 
 
 def harness(signature: Signature, shapes: Sequence[tuple[int, ...]], fillers: Sequence[int], lowered: str) -> str:
@@ -230,6 +246,9 @@ class _Body:
                 self.write_value(value, slot.llvm_type, slot.stored_as.itemsize * prod(filter(None, slot.type.shape)))
         for index in signature.written:
             self.write(*buffers[index], self.constant(1))
+        for symbol, slot in signature.globals:
+            address = self.emit(f"llvm.mlir.addressof {symbol} : {_POINTER}")
+            self.write(address, slot.stored_as.itemsize, self.constant(prod(slot.shape)))
         self.call("puts", self.address("separator"))
 
     def _write_buffer(self, descriptor: str, slot: Slot) -> None:
