@@ -193,9 +193,10 @@ class Builder:
         outer = self._frames[-1].op.name if self._frames else GAP
         full = BARE_OPERATORS.get(written)
         if outer != GAP and may_hold_bare_ops(outer) and not (full and full.startswith("builtin.")):
-            return f"{outer.partition('.')[0]}.{written}"
+            return f"{outer.partition('.')[0]}.{written}" if "." in outer else written
         self._before_dialects |= written == "func"
-        if full is None and not self._before_dialects and SLOT in syntax.code and self._is_in_slice():
+        has_operands = SLOT in syntax.code or syntax.code.lstrip().startswith(('"', "<")) or written == "yield"
+        if full is None and not self._before_dialects and has_operands and self._is_in_slice():
             return written  # its dialect is that of an op outside the excerpt, or it is from before dialects
         if full is None and not (self._before_dialects and self._frames):
             self.line += syntax.lines_before

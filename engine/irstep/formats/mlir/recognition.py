@@ -17,13 +17,15 @@ LANDMARKS = Landmarks(
     clue=r"""%[\w$]|\{|" *+\(|@[\w"]|#[\w$.\-]++ *+=|![\w$.\-]++ *+=|\^\w""",
     plain_opening=(
         rf'(?:{_RESULTS})?"{_OPERATOR}" +\([%)]|\{{-#|\^\w++(?:\(%[^\n]*\))?:[ \t]*+(?://|$)|module @'
-        rf"|{_RESULTS}[a-z_]++ %\w[^\n]* : "
+        rf'|{_RESULTS}[a-z_]++ (?:%\w[^\n]* : |"{_OPERATOR}")|{_OPERATOR} [^\n]*+(?<=\{{)\n[ \t]*+{_RESULTS}'
         rf'|{_OPERATOR}(?: +\w++)*+(?: +(?:@[\w"]|[%^]\w|\{{[ \t]*+$|attributes \{{|"[^"\n]*+" +(?:attributes +)?\{{)'
         r"| ?\([^\n]*%\w[^\n]*\{[ \t]*+$| ?[(\[]%\w| ins\(%| \{[^\n]*\} (?:ins|outs)\(%)"
     ),
     line=(
         rf'[%^]|\{{|{_ALIAS}|#-\}}|"{_OPERATOR}"|{_OPERATOR}(?: +[%^@{{(<:"]|[ \t]*+$|[<\[])|module\b(?! [a-z]++ [a-z])'
         r'|"\w++"\(|[a-z_]++ %\w[^\n]* : '  # ops that are written without their dialect
+        r"|[a-z_]++ %\w++(?:(?:, %\w++)*+[ \t]*+$| with [%(\"{]| \{| = %)|yield[ \t]*+$"
+        r'|(?:verbatim|include|call_opaque|apply_native_\w++) [<"]'
         rf"|{_OPERATOR}(?: +loc\(|\([^\n()]*%\w)"
         r'|return(?: +%|[ \t]*+$| loc\()|call @|(?:ins|outs|iter_args)\(|-> |: |["#!a-z_][\w."]*+ ?\Z'
     ),

@@ -169,3 +169,25 @@ def test_typed_names_after_an_equals_sign_are_arguments():
 def test_an_excerpt_is_found_whole_whatever_its_lines_start_with():
     text = "  cf.br ^bb1\n^bb1:\n  irdl.operands(a: %1)\n  gpu.barrier loc(unknown)\n  cf.br ^bb2\n^bb2:\n  a.b %1\n"
     assert list(FORMAT.find_ir(text)) == [(0, len(text))]
+
+
+EMITC = '  %2 = add %0, %1 : (i32, i32) -> i32\n  verbatim "// sum"\n  %4 = load %3 : <i32>\n  yield\n'
+PDL = (
+    '  %0 = operation "a.b"(%x : !pdl.value)\n  rewrite %0 {\n    replace %0 with (%x : !pdl.value)\n  }\n  erase %0\n'
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "ops"),
+    [
+        (EMITC, "add verbatim load yield"),
+        (PDL, "operation rewrite replace erase"),
+        (
+            f"pdl.pattern : benefit(1) {{\n  %x = operand\n{PDL}}}\n",
+            "pdl.pattern pdl.operand pdl.operation pdl.rewrite pdl.replace pdl.erase",
+        ),
+    ],
+)
+def test_no_op_that_leaves_out_its_dialect_is_lost(text, ops):
+    assert list(FORMAT.find_ir(text)) == [(0, len(text))]
+    assert names(whole(text)) == ops.split()

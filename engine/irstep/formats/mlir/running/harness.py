@@ -132,7 +132,7 @@ class Signature:
         return [*buffers, *(f"the global {symbol}" for symbol, _ in self.globals), "the printed output"]
 
     def read_outputs(self, file: io.BufferedReader, arguments: Arrays, printed: Array) -> list[Array]:
-        """One call's outputs: the results, the buffers and globals, the printed numbers, and then the watched values."""
+        """One call's outputs: the results, the buffers and globals, the printed numbers, then the watched values."""
 
         def take(slot: Slot, elements: int) -> Array:
             return numpy.frombuffer(file.read(elements * slot.stored_as.itemsize), slot.stored_as, elements)
