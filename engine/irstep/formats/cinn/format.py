@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from irstep.formats.cinn import recognition, writer
+from irstep.formats.cinn import printer, recognition
 from irstep.formats.cinn.reader import Reader
 from irstep.formats.cinn.statements import BIND, CALL, FUNCTION, LET, SCHEDULE, START, STORE, is_loop
 from irstep.ir import UNKNOWN, Block, Format, Meaning, Module, Operation, Region
@@ -45,7 +45,7 @@ class Cinn(Format):
         return Reader(Module(self, file), text, first_line).read()
 
     def fill(self, node: Operation | Block | Region) -> str:
-        return writer.fill(node) if isinstance(node, Operation) else node.text
+        return printer.fill(node) if isinstance(node, Operation) else node.text
 
     def meaning(self, op: Operation) -> Meaning:
         return _MEANINGS.get(op.name, UNKNOWN)
@@ -54,10 +54,10 @@ class Cinn(Format):
         return {"text": words} if (words := _words(op)) else {}
 
     def signature(self, op: Operation) -> Hashable:
-        return op.name, "" if op.block is None else writer.without_names(op)
+        return op.name, "" if op.block is None else printer.without_names(op)
 
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
-        return writer.compose(op, attributes, like)
+        return printer.compose(op, attributes, like)
 
     def label(self, op: Operation) -> str:
         if op.results:
@@ -77,11 +77,11 @@ class Cinn(Format):
         if op.name == BIND:
             return words.replace(BIND, "")
         if op.name == LET:
-            return words.removeprefix(writer.current(op)[1].type or "").lstrip()
+            return words.removeprefix(printer.current(op)[1].type or "").lstrip()
         return words if op.name in (STORE, CALL) else words.removeprefix(op.name).lstrip()
 
     def stable_name(self, op: Operation) -> str | None:
-        text, statement = writer.current(op)
+        text, statement = printer.current(op)
         if op.name == STORE:
             return statement.uses[0].name if statement.uses else None
         span = statement.symbol or next(iter(statement.defines), None)
@@ -111,5 +111,5 @@ class Cinn(Format):
 
 
 def _words(op: Operation) -> str:
-    text, statement = writer.current(op)
+    text, statement = printer.current(op)
     return text[slice(*statement.head)]

@@ -4,8 +4,8 @@ import re
 
 from irstep.analysis.variables import VariableError
 from irstep.formats.cinn.names import Resolution, resolve
+from irstep.formats.cinn.printer import current
 from irstep.formats.cinn.statements import CALL, FUNCTION, statement_in
-from irstep.formats.cinn.writer import current
 from irstep.ir import Operation
 
 _GPU_BUILT_INS = ("blockIdx.", "threadIdx.", "blockDim.", "gridDim.")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from irstep.analysis.variables import VariableError
 from irstep.formats.cinn.expressions import Use
+from irstep.formats.cinn.printer import current
 from irstep.formats.cinn.statements import BIND, LET, is_loop
-from irstep.formats.cinn.writer import current
 from irstep.ir import Operation
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from irstep.analysis.variables import captures
 from irstep.formats.cinn.kernels import possible_axes
 from irstep.formats.cinn.names import resolve
+from irstep.formats.cinn.printer import INDENT, current
 from irstep.formats.cinn.statements import CALL, FUNCTION, is_parallel
-from irstep.formats.cinn.writer import INDENT, current
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 from irstep.ir.excerpts import is_incomplete
 from irstep.ir.printer import indentation, reindent

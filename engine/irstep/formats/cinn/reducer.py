@@ -2,8 +2,8 @@
 
 from irstep.analysis.reduce.editor import UNWRAP, Cut, Editor
 from irstep.formats.cinn.kernels import undefined_variables
+from irstep.formats.cinn.printer import current
 from irstep.formats.cinn.statements import FUNCTION, statement_in
-from irstep.formats.cinn.writer import current
 from irstep.ir import Kind, Module, Operation, Value
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from irstep.analysis.variables import VariableError, Variables
 from irstep.formats.cinn.names import resolve
-from irstep.formats.cinn.writer import current
+from irstep.formats.cinn.printer import current
 from irstep.ir import Module, Operation, Value
 
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
-from irstep.formats.hlo import meanings, recognition, sources, syntax, writer
+from irstep.formats.hlo import meanings, printer, recognition, sources, syntax
 from irstep.formats.hlo.outline import outline
 from irstep.formats.hlo.reader import Reader
 from irstep.formats.hlo.semantics import SEMANTICS, is_scheduled
@@ -42,8 +42,8 @@ class Hlo(Format):
     layer_names = lazy_part("irstep.formats.hlo.layer_names:LAYER_NAMES")
     costs = lazy_part("irstep.formats.hlo.costs:COSTS")
     labels = lazy_part("irstep.formats.hlo.labels:LABELS")
-    recorder = lazy_part("irstep.formats.hlo.recording:XlaRecorder")
-    runtime = lazy_part("irstep.formats.hlo.runtime:HloRuntime")
+    recorder = lazy_part("irstep.formats.hlo.recording.recorder:XlaRecorder")
+    runtime = lazy_part("irstep.formats.hlo.running.runtime:HloRuntime")
     reducer = lazy_part("irstep.formats.hlo.reducer:HloEditor")
 
     def recognizes(self, text: str) -> bool:
@@ -56,7 +56,7 @@ class Hlo(Format):
         return Reader(Module(self, file), text, first_line).read()
 
     def fill(self, node: Operation | Block | Region) -> str:
-        return writer.fill(node) if isinstance(node, Operation) else node.text
+        return printer.fill(node) if isinstance(node, Operation) else node.text
 
     def meaning(self, op: Operation) -> Meaning:
         return meanings.meaning(op)
@@ -66,8 +66,8 @@ class Hlo(Format):
             return {key: value for key, value, _ in syntax.split_attributes(syntax.PREAMBLE.parts(op.text)[2] or "")}
         if not _is_instruction(op):
             return {}
-        found = syntax.INSTRUCTION.parts(writer.fill(op) if op.links else op.text)
-        literal = {writer.LITERAL_KEYS[op.name]: found[5]} if op.name in writer.LITERAL_KEYS else {}
+        found = syntax.INSTRUCTION.parts(printer.fill(op) if op.links else op.text)
+        literal = {printer.LITERAL_KEYS[op.name]: found[5]} if op.name in printer.LITERAL_KEYS else {}
         return literal | {key: value for key, value, _ in syntax.split_attributes(found[6])}
 
     def signature(self, op: Operation) -> Hashable:
@@ -78,7 +78,7 @@ class Hlo(Format):
         return _instruction_signature(op.name, op.results[0].type or "", op.text)
 
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
-        return writer.compose(op, attributes, like)
+        return printer.compose(op, attributes, like)
 
     def name_results(self, operator: str, number: int, count: int) -> list[str]:
         return [f"{operator}.{number + offset}" for offset in range(count)]
@@ -93,7 +93,7 @@ class Hlo(Format):
     def detail(self, op: Operation) -> str:
         if op.name == syntax.COMPUTATION:
             return "ENTRY" if meanings.is_marked_entry(op) else ""
-        key = writer.LITERAL_KEYS.get(op.name) or _TELLING_KEYS.get(op.name)
+        key = printer.LITERAL_KEYS.get(op.name) or _TELLING_KEYS.get(op.name)
         text = self.attributes(op).get(key, "").strip('"') if key else ""
         return f"{key}={text}" if text and key in ("dimensions", "slice") else text  # or it would read as a layout
 
@@ -109,7 +109,7 @@ class Hlo(Format):
         return value.type == "token[]"
 
     def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
-        return "callee" if writer.is_callee(op, link) else "control"
+        return "callee" if printer.is_callee(op, link) else "control"
 
     def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
         """In a scheduled module the order of the text is the schedule, except inside fusions. Else only edges count."""
@@ -121,7 +121,7 @@ class Hlo(Format):
         return None
 
     def inexact(self, op: Operation) -> str | None:
-        literal = self.attributes(op).get(writer.LITERAL_KEYS["constant"], "") if "{...}" in op.text else ""
+        literal = self.attributes(op).get(printer.LITERAL_KEYS["constant"], "") if "{...}" in op.text else ""
         is_elided = "{...}" in literal
         return "XLA left its literal out of the text" if is_elided else None
 

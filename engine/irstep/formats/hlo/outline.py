@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from irstep.formats.hlo import syntax
-from irstep.formats.hlo.writer import sigil
+from irstep.formats.hlo.printer import sigil
 from irstep.formats.scanning import leaving
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 

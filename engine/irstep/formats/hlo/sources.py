@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from irstep.formats.hlo.writer import attributes_of
+from irstep.formats.hlo.printer import attributes_of
 from irstep.formats.scanning import Regex
 from irstep.formats.user_names import own_lines_first
 from irstep.ir import Operation, SourceLine

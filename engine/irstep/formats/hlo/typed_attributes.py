@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from irstep.formats.hlo import syntax, writer
+from irstep.formats.hlo import printer, syntax
 from irstep.formats.scanning import splice
 from irstep.ir import Operation, Rewriter, Value
 from irstep.ir.attributes import AttributeSyntax, TextEdit, parse_scalar
@@ -105,7 +105,7 @@ class HloAttributes(AttributeSyntax):
         if name in syntax.CALLEE_KEYS or name == syntax.CONTROL or not op.results or op.regions:
             return
         found = syntax.INSTRUCTION.parts(op.text)
-        if writer.LITERAL_KEYS.get(op.name) == name:
+        if printer.LITERAL_KEYS.get(op.name) == name:
             yield op, splice(op.text, [(found.span(5), text or "")])
             return
         end = len(found[6])

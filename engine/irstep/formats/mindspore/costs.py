@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
 
-from irstep.formats.mindspore import types
+from irstep.formats.mindspore.text import types
 from irstep.formats.operator_costs import (
     TabledCosts,
     convolution,

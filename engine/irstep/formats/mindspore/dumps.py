@@ -8,9 +8,9 @@ from itertools import pairwise
 from posixpath import commonpath
 
 from irstep.errors import InputError
-from irstep.formats.mindspore.failure import reports_failure
-from irstep.formats.mindspore.substitutions.log import OptimizerLog, StepName, may_be_log
-from irstep.formats.mindspore.substitutions.replay import SubstitutionReports
+from irstep.formats.mindspore.reports.log import OptimizerLog, StepName, may_be_log
+from irstep.formats.mindspore.reports.replay import SubstitutionReports
+from irstep.formats.mindspore.text.failure import reports_failure
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 from irstep.ir.reports import PassReports
 

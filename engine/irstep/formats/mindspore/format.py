@@ -8,22 +8,13 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Literal
 
-from irstep.formats.mindspore import (
-    attributes,
-    comments,
-    header_printer,
-    headers,
-    printer,
-    reader,
-    recognition,
-    syntax,
-    types,
-)
-from irstep.formats.mindspore.failure import reports_failure
+from irstep.formats.mindspore import printer, reader, recognition
 from irstep.formats.mindspore.index import entry_graph
 from irstep.formats.mindspore.meanings import meaning
 from irstep.formats.mindspore.outline import outline
 from irstep.formats.mindspore.semantics import SEMANTICS
+from irstep.formats.mindspore.text import attributes, comments, headers, syntax, types
+from irstep.formats.mindspore.text.failure import reports_failure
 from irstep.formats.mindspore.walks import callee_of, results_first
 from irstep.ir import (
     Block,
@@ -77,7 +68,7 @@ class MindSporeFormat(Format):
     layer_names = lazy_part("irstep.formats.mindspore.layer_names:LAYER_NAMES")
     costs = lazy_part("irstep.formats.mindspore.costs:COSTS")
     labels = lazy_part("irstep.formats.mindspore.labels:LABELS")
-    recorder = lazy_part("irstep.formats.mindspore.recording:MindSporeRecorder")
+    recorder = lazy_part("irstep.formats.mindspore.recording.recorder:MindSporeRecorder")
     reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeEditor")
 
     def recognizes(self, text: str) -> bool:
@@ -95,8 +86,8 @@ class MindSporeFormat(Format):
         if not isinstance(node, Operation):
             return node.text
         if node is node.module.root:
-            return header_printer.fill_preamble(node.module)
-        return header_printer.fill_graph(node) if node.regions else printer.fill_call(node)
+            return printer.fill_preamble(node.module)
+        return printer.fill_graph(node) if node.regions else printer.fill_call(node)
 
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
         return printer.compose(op, attributes, like)

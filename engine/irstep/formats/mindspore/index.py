@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from irstep.formats.mindspore.headers import ENTRY, split_parameter
-from irstep.formats.mindspore.syntax import debug_name
+from irstep.formats.mindspore.text.headers import ENTRY, split_parameter
+from irstep.formats.mindspore.text.syntax import debug_name
 from irstep.ir import Analysis, Block, Kind, Module, Node, NodeIndex, Notice, Operation, Value
 
 

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from irstep.formats.mindspore import comments
+from irstep.formats.mindspore.text import comments
 from irstep.ir import Operation
 from irstep.ir.layers import BACKWARD, LayerNames
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from irstep.formats.mindspore import syntax
-from irstep.formats.mindspore.types import monad_of
+from irstep.formats.mindspore.text import syntax
+from irstep.formats.mindspore.text.types import monad_of
 from irstep.ir import UNKNOWN, Meaning, Operation
 
 _FORWARDING = "Depend StopGradient stop_gradient TupleGetItem tuple_getitem"

@@ -4,11 +4,11 @@ import re
 from typing import NoReturn
 
 from irstep.errors import InputError
-from irstep.formats.mindspore import headers, syntax
-from irstep.formats.mindspore.failure import FRAME_MARK, diagnostics
-from irstep.formats.mindspore.references import REFERENCE, Graph, References
-from irstep.formats.mindspore.syntax import known, split_types
-from irstep.formats.mindspore.types import MONADS
+from irstep.formats.mindspore.text import headers, syntax
+from irstep.formats.mindspore.text.failure import FRAME_MARK, diagnostics
+from irstep.formats.mindspore.text.references import REFERENCE, Graph, References
+from irstep.formats.mindspore.text.syntax import known, split_types
+from irstep.formats.mindspore.text.types import MONADS
 from irstep.formats.scanning import GAP_LINES
 from irstep.ir import Block, Kind, Module, Operation, Value
 

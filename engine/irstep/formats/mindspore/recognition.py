@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from irstep.formats.locating import Landmarks
-from irstep.formats.mindspore import headers
-from irstep.formats.mindspore.failure import FRAME_MARK
+from irstep.formats.mindspore.text import headers
+from irstep.formats.mindspore.text.failure import FRAME_MARK
 from irstep.formats.scanning import Span
 from irstep.ir.files import UnreadableFile
 

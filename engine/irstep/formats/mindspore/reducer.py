@@ -6,9 +6,9 @@ from itertools import count
 
 from irstep.analysis.reduce.editor import OP_CUTS, Cut, Target, body_of, without
 from irstep.analysis.reduce.entry import PROMOTE, EntryEditor
-from irstep.formats.mindspore import headers
 from irstep.formats.mindspore.index import unused_parameter_number
-from irstep.formats.mindspore.types import MONADS, monad_of, tuple_of
+from irstep.formats.mindspore.text import headers
+from irstep.formats.mindspore.text.types import MONADS, monad_of, tuple_of
 from irstep.ir import Kind, Module, Operation, Value
 
 _TAKE_ANY_TUPLE = ("UpdateState", "Depend", "Return")

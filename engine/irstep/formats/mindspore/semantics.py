@@ -3,7 +3,7 @@
 import re
 
 from irstep.formats.mindspore.meanings import CONTAINERS, FORWARD_FIRST_OPERAND, MAY_BE_VIEWS
-from irstep.formats.mindspore.types import monad_of
+from irstep.formats.mindspore.text.types import monad_of
 from irstep.formats.mindspore.walks import callee_of
 from irstep.ir import Kind, Module, Operation, Value
 from irstep.ir.semantics import Semantics, StorageUse, all_aliases

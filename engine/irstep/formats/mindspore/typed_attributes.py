@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from irstep.formats.mindspore import syntax, types
+from irstep.formats.mindspore.text import syntax, types
 from irstep.ir import Kind, Module, Operation, Rewriter, Value
 from irstep.ir.attributes import AttributeSyntax, TextEdit, list_items, parse_scalar
 from irstep.ir.constants import (

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
-from irstep.formats.pir import outputs, recognition, syntax, writer
+from irstep.formats.pir import outputs, printer, recognition, syntax
 from irstep.formats.pir.floats import why_inexact
-from irstep.formats.pir.operators import meaning_of
+from irstep.formats.pir.meanings import meaning_of
 from irstep.formats.pir.reader import Reader
 from irstep.formats.pir.semantics import SEMANTICS
 from irstep.formats.scanning import Regex
@@ -36,7 +36,7 @@ class Pir(Format):
     layer_names = lazy_part("irstep.formats.pir.layer_names:LAYER_NAMES")
     costs = lazy_part("irstep.formats.pir.costs:COSTS")
     labels = lazy_part("irstep.formats.pir.labels:LABELS")
-    recorder = lazy_part("irstep.formats.pir.recording:PaddleRecorder")
+    recorder = lazy_part("irstep.formats.pir.recording.recorder:PaddleRecorder")
     reducer = lazy_part("irstep.formats.pir.reducer:PirEditor")
 
     def recognizes(self, text: str) -> bool:
@@ -50,22 +50,22 @@ class Pir(Format):
 
     def fill(self, node: Operation | Block | Region) -> str:
         if isinstance(node, Operation):
-            return writer.fill_op(node)
-        return writer.fill_block(node) if isinstance(node, Block) else node.text
+            return printer.fill_op(node)
+        return printer.fill_block(node) if isinstance(node, Block) else node.text
 
     def meaning(self, op: Operation) -> Meaning:
         return meaning_of(op.name)
 
     def attributes(self, op: Operation) -> dict[str, str]:
-        return dict(syntax.split_attributes(writer.attribute_text(op)))
+        return dict(syntax.split_attributes(printer.attribute_text(op)))
 
     def signature(self, op: Operation) -> Hashable:
         types = () if op.name == syntax.WHILE else tuple([result.type for result in op.results])  # not printed
-        attributes = writer.attribute_text(op)
+        attributes = printer.attribute_text(op)
         return op.name, types, attributes and _NOT_STRUCTURE.compiled.sub("", f",{attributes}")
 
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
-        return writer.compose(op, attributes, like)
+        return printer.compose(op, attributes, like)
 
     def label(self, op: Operation) -> str:
         return "program" if op.name == syntax.PROGRAM else super().label(op)
@@ -97,7 +97,7 @@ class Pir(Format):
         return outputs.may_be_output(op)
 
     def stable_name(self, op: Operation) -> str | None:
-        if not writer.is_printed_op(op):
+        if not printer.is_printed_op(op):
             return self.label(op)
         number, attributes = syntax.OPERATION.parts(op.text).group(3, 5)
         found = _STABLE_NAME.compiled.search(f",{attributes}")
@@ -113,7 +113,7 @@ class Pir(Format):
         return (op for op in module.ops() if op.name not in (syntax.PROGRAM, GAP))
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
-        return writer.outline(rewriter, ops)
+        return printer.outline(rewriter, ops)
 
     def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
         if not _is_log(text):

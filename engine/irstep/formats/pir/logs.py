@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from operator import attrgetter
 
-from irstep.formats.pir.patterns.reports import ReportFinder
+from irstep.formats.pir.reports.passes import ReportFinder
 from irstep.formats.pir.syntax import PROGRAM
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 from irstep.ir.reports import PassReports

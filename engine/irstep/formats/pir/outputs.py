@@ -1,7 +1,7 @@
 """Which results the user of a PIR program may fetch."""
 
 from irstep.formats.pir import syntax
-from irstep.formats.pir.operators import OUTPUT_MARKS, meaning_of
+from irstep.formats.pir.meanings import OUTPUT_MARKS, meaning_of
 from irstep.ir import Module, Node, NodeIndex, Operation
 
 

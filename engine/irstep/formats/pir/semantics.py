@@ -1,6 +1,6 @@
 """How PIR's ops use storage. Every value is a tensor, or a list of tensors, that an in-place op may overwrite."""
 
-from irstep.formats.pir import operators, syntax
+from irstep.formats.pir import meanings, syntax
 from irstep.ir import Module, Operation
 from irstep.ir.semantics import Semantics, StorageUse, all_aliases
 
@@ -13,11 +13,11 @@ class PirSemantics(Semantics):
 
     def storage_use(self, op: Operation) -> StorageUse:
         name, operands, results = syntax.unlowered(op.name), op.operands, op.results
-        if operators.writes_in_place(name):
+        if meanings.writes_in_place(name):
             return _in_place(op, name)
-        if name in operators.LISTS:
+        if name in meanings.LISTS:
             return StorageUse(aliases=all_aliases(results, operands))
-        if name.removesuffix("_grad") in operators.VIEWS:
+        if name.removesuffix("_grad") in meanings.VIEWS:
             return StorageUse(operands, (), all_aliases(results, operands if name.endswith("_grad") else operands[:1]))
         if name == "builtin.set_parameter":
             return StorageUse(operands, stores_globally=operands)
@@ -27,14 +27,14 @@ class PirSemantics(Semantics):
             return StorageUse(aliases=all_aliases(results, results))
         if name == "cf.tuple_push":
             return StorageUse(operands, operands[:1], all_aliases(operands[:1], operands[1:]))
-        if name in operators.RANDOM:  # it writes the generator's state, which is no operand
+        if name in meanings.RANDOM:  # it writes the generator's state, which is no operand
             return StorageUse(operands)
         return super().storage_use(op)
 
     def may_trap(self, op: Operation) -> bool:
         """Paddle raises on an index out of range or an integer division by zero."""
         name, meaning = syntax.unlowered(op.name), op.meaning
-        return name in operators.DIVISIONS or not (meaning.fusible or meaning.constant or name in operators.LISTS)
+        return name in meanings.DIVISIONS or not (meaning.fusible or meaning.constant or name in meanings.LISTS)
 
     def may_not_return(self, op: Operation) -> bool:
         return op.meaning.io or not op.meaning.known
@@ -46,9 +46,9 @@ class PirSemantics(Semantics):
 def _in_place(op: Operation, name: str) -> StorageUse:
     if name != op.name:  # a lowered op is named after its kernel, which several operators may share
         name = op.attributes.get("op_name", "").strip('"')
-    places = operators.written_operands(name, len(op.operands))
+    places = meanings.written_operands(name, len(op.operands))
     written = [value for place, value in enumerate(op.operands) if place in places]
-    results = op.results[1:3] if operators.is_batch_norm(name) else op.results
+    results = op.results[1:3] if meanings.is_batch_norm(name) else op.results
     return StorageUse(op.operands, written, all_aliases(results, written))
 
 

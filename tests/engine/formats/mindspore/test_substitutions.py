@@ -8,7 +8,7 @@ import pytest
 
 import irstep
 from corpus import fixture_files
-from irstep.formats.mindspore.syntax import debug_name
+from irstep.formats.mindspore.text.syntax import debug_name
 
 
 @pytest.fixture

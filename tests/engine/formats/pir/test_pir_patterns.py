@@ -5,7 +5,7 @@ import re
 
 import irstep
 from corpus import fixture_files
-from irstep.formats.pir.patterns.replay import id_of
+from irstep.formats.pir.reports.replay import id_of
 
 
 def load(tmp_path, name, edit=str):

@@ -26,7 +26,7 @@ def ask_and_step_into(session: Session, parent: QWidget) -> None:
     def start(command: str) -> None:
         try:
             if session.model.run is run:
-                step_into(session, record, split_command(command))
+                step_into(session, record, list(split_command(command)))
         except IrstepError as error:
             session.show_error(str(error))
 

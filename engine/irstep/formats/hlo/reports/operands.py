@@ -7,7 +7,7 @@ dump, where later rewrites have already replaced some of their operands.
 import re
 from collections.abc import Iterator
 
-from irstep.formats.hlo import meanings, syntax, writer
+from irstep.formats.hlo import meanings, printer, syntax
 from irstep.formats.hlo.reports.copying import DumpCopier, callees_in
 from irstep.formats.hlo.reports.events import Instruction, Quote
 from irstep.ir import Kind, Operation, Rewriter, Value
@@ -112,7 +112,7 @@ class OpMaker:
     def _make(
         self, instruction: Instruction, quote: Quote | None, operands: list[Instruction], shape: str | None
     ) -> None:
-        name = writer.sigil(self._root) + instruction.name
+        name = printer.sigil(self._root) + instruction.name
         values = [operand.op.result for operand in operands if operand.op and operand.op.alive]
         is_known = quote is not None and len(values) == len(operands)
         if quote and is_known:
@@ -133,7 +133,7 @@ class OpMaker:
         shown = quote.opcode, quote.shape, callees_in(quote.text)
         if final and (final.name, final.result.type, callees_in(final.text)) == shown:
             return final.text
-        metadata = [value for key, value, _ in writer.attributes_of(self._root) if key == "metadata"]
+        metadata = [value for key, value, _ in printer.attributes_of(self._root) if key == "metadata"]
         return (
             quote.text
             if "metadata={" in quote.text or not metadata

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from irstep.formats.hlo import syntax, writer
+from irstep.formats.hlo import printer, syntax
 from irstep.formats.hlo.reports.copying import DumpCopier
 from irstep.formats.hlo.reports.events import (
     END_OF_PASS,
@@ -114,7 +114,7 @@ class _Replay:
         if was_changed:
             now = op.result.type if op.result.type != former_type else expression(op.result, {op, *made}, True)
             note = f"{label} = {root.name}(…) is replaced by {op.label}, which XLA changed in place to {now}."
-        if event.name and op.result.name != (name := writer.sigil(op) + event.name) and not root.alive:
+        if event.name and op.result.name != (name := printer.sigil(op) + event.name) and not root.alive:
             note += f" {op.label} takes the name {name}." * (op not in made)
             self._rewriter.set_field("name", [(op.result, name)])
         if event.is_merge:

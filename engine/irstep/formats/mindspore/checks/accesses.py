@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from irstep.formats.mindspore.headers import bare_name
+from irstep.formats.mindspore.text.headers import bare_name
 from irstep.formats.mindspore.walks import callee_of
 from irstep.ir import Block, Kind, Module, Operation, Value
 

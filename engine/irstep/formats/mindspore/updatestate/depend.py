@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from irstep.formats.mindspore.types import monad_of
+from irstep.formats.mindspore.text.types import monad_of
 from irstep.formats.mindspore.updatestate.drivers import listed_states
 from irstep.formats.mindspore.updatestate.states import bypass, copy_call, made_by
 from irstep.ir import Kind, Rewriter

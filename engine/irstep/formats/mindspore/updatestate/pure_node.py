@@ -1,6 +1,6 @@
 """Stops states from waiting for nodes that have no effect."""
 
-from irstep.formats.mindspore.types import monad_of
+from irstep.formats.mindspore.text.types import monad_of
 from irstep.formats.mindspore.updatestate.drivers import substitute
 from irstep.formats.mindspore.updatestate.states import other_kind
 from irstep.formats.mindspore.walks import callee_of

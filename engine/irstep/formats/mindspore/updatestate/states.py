@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from irstep.formats.mindspore.attributes import primitive_attributes
 from irstep.formats.mindspore.index import has_namesake
-from irstep.formats.mindspore.syntax import parse
+from irstep.formats.mindspore.text.attributes import primitive_attributes
+from irstep.formats.mindspore.text.syntax import parse
 from irstep.formats.mindspore.walks import callee_of
 from irstep.ir import Kind, Operation, Rewriter, Value
 from irstep.rewrite import Miss

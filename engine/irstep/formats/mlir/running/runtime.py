@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from irstep.formats.hlo.runtime import run_on_jaxlib
+from irstep.formats.hlo.running.runtime import run_on_jaxlib
 from irstep.formats.mlir.compose import type_of
 from irstep.formats.mlir.running.harness import Signature
 from irstep.formats.mlir.running.mlir_runner import MlirRunner

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from irstep.formats.mindspore.syntax import one_line, split_list
-from irstep.formats.mindspore.types import ADDRESS
+from irstep.formats.mindspore.text.syntax import one_line, split_list
+from irstep.formats.mindspore.text.types import ADDRESS
 
 _GROUP = re.compile(r"(?:^ |(?<=\}) )(?:(\w+)_attrs: )?\{")
 _GRAPH_ATTRIBUTE = re.compile(r"^(\w++) ?: (\S*+)[ \t]*$", re.MULTILINE)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from pathlib import Path
 
-from irstep.formats.hlo import syntax, writer
+from irstep.formats.hlo import printer, syntax
 from irstep.formats.hlo.syntax import bare
 from irstep.ir import Module, Operation, Value
 from irstep.numerics.child_python import ChildPython
@@ -106,7 +106,7 @@ def _plain_instruction(op: Operation) -> list[str]:
         raise NotRunnableError(f"an {op.name} op {_NEEDS_MORE_THAN_ARGUMENTS[op.name]}")
     if op.name == "bitcast":
         return _bitcast(op)
-    inside, attributes = syntax.INSTRUCTION.parts(writer.fill(op)).group(5, 6)
+    inside, attributes = syntax.INSTRUCTION.parts(printer.fill(op)).group(5, 6)
     if "{...}" in inside:
         raise NotRunnableError("the dump leaves out a large constant; dump with --xla_dump_large_constants=true")
     kept = {key: value for key, value, _ in syntax.split_attributes(attributes)}

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from irstep.formats.pir.patterns.log import Attempt, PatternLog
-from irstep.formats.pir.patterns.replay import Replay, id_of
+from irstep.formats.pir.reports.log import Attempt, PatternLog
+from irstep.formats.pir.reports.replay import Replay, id_of
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import FailedTry, PassReports, Report, Rewrite, UnreadableReportsError
 

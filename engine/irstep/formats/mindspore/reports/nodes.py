@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from irstep.formats.mindspore import syntax
-from irstep.formats.mindspore.headers import bare_name
-from irstep.formats.mindspore.substitutions.edits import UNNAMED_COPY
-from irstep.formats.mindspore.substitutions.log import LoggedNode
+from irstep.formats.mindspore.reports.edits import UNNAMED_COPY
+from irstep.formats.mindspore.reports.log import LoggedNode
+from irstep.formats.mindspore.text import syntax
+from irstep.formats.mindspore.text.headers import bare_name
 from irstep.formats.mindspore.walks import callee_of
 from irstep.ir import Kind, Operation, Value
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from irstep.errors import InputError
-from irstep.formats.mindspore.failure import reports_failure
-from irstep.formats.mindspore.headers import bare_name, split_parameter
-from irstep.formats.mindspore.syntax import known, one_line
-from irstep.formats.mindspore.types import MONADS, stable
+from irstep.formats.mindspore.text.failure import reports_failure
+from irstep.formats.mindspore.text.headers import bare_name, split_parameter
+from irstep.formats.mindspore.text.syntax import known, one_line
+from irstep.formats.mindspore.text.types import MONADS, stable
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
 from irstep.ir.excerpts import ExcerptBuilder, is_excerpt
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from irstep.formats.pir import syntax, writer
-from irstep.formats.pir.patterns.log import Attempt, Call, PatternLog, last_calls
+from irstep.formats.pir import printer, syntax
+from irstep.formats.pir.reports.log import Attempt, Call, PatternLog, last_calls
 from irstep.formats.scanning import splice
 from irstep.ir import Operation, Rewriter, Value
 from irstep.ir.reports import Rewrite
@@ -14,7 +14,7 @@ _NO_TENSOR = "_none_tensor@__"
 
 def id_of(op: Operation) -> int | None:
     """The `[id:n]` in an op's text."""
-    id = syntax.OPERATION.parts(op.text)[3] if writer.is_printed_op(op) else None
+    id = syntax.OPERATION.parts(op.text)[3] if printer.is_printed_op(op) else None
     return int(id) if id else None
 
 
@@ -98,7 +98,7 @@ class Replay:
         after_name = text.end(2) + 1
         changes = [((after_name, after_name), f" [id:{number + self._offset}]")]
         if dumped:
-            changes.append((text.span(5), writer.attribute_text(dumped)))
+            changes.append((text.span(5), printer.attribute_text(dumped)))
         rewriter.set_field("text", [(op, splice(op.text, changes))])
         return op
 

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from irstep.formats.mindspore import syntax
 from irstep.formats.mindspore.matching import HINTS
-from irstep.formats.mindspore.substitutions.edits import (
+from irstep.formats.mindspore.reports.edits import (
     UntiedError,
     copy_body,
     hoist_inputs,
@@ -14,8 +13,8 @@ from irstep.formats.mindspore.substitutions.edits import (
     respell_callee,
     set_text,
 )
-from irstep.formats.mindspore.substitutions.log import LoggedNode, OptimizerLog, StepName, Substitution
-from irstep.formats.mindspore.substitutions.nodes import (
+from irstep.formats.mindspore.reports.log import LoggedNode, OptimizerLog, StepName, Substitution
+from irstep.formats.mindspore.reports.nodes import (
     NamedCalls,
     base_name,
     constant_spelling,
@@ -23,6 +22,7 @@ from irstep.formats.mindspore.substitutions.nodes import (
     is_same_constant,
     nearby_values,
 )
+from irstep.formats.mindspore.text import syntax
 from irstep.formats.mindspore.walks import callee_of
 from irstep.ir import Kind, Operation, Rewriter, Value
 from irstep.ir.reports import PassReports, Rewrite

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
 
-from irstep.formats.mindspore.syntax import split_list
+from irstep.formats.mindspore.text.syntax import split_list
 from irstep.ir import Kind, Value
 from irstep.textutil import counted
 

@@ -2,17 +2,17 @@
 
 import shutil
 
-from irstep.formats.pir import recording_hooks
+from irstep.formats.pir.recording import hooks
 from irstep.record import Diversion, Launch, Recorder, Section
 
 PASS_DUMP = Section(("===" + "-" * 40,), inside=r"\s|[{}]\s*$|\^", after_brace=r"\r?\n")
 LOWERING_DUMP = PASS_DUMP._replace(starts=("IR before lowering = ", "IR after lowering = "))
 PATTERN_GRAPH = Section(
-    (recording_hooks.RUN_STARTS, "The source pattern graph in [", "The result pattern graph in ["),
+    (hooks.RUN_STARTS, "The source pattern graph in [", "The result pattern graph in ["),
     inside=r"  |\r?\n|(?:All|Input|Output) Tensors:",
     is_dump=False,
 )
-END_OF_RUN = Section((recording_hooks.RUN_ENDS,), is_dump=False)
+END_OF_RUN = Section((hooks.RUN_ENDS,), is_dump=False)
 PATTERN_LINE = Section(("I0", "I1"), first_line=r"I\d{4} [\d:.]+ +\d+ (?:operation|rewrite_pattern|pass)\.cc:")
 _PATTERN_LOG = "patterns.txt"
 
@@ -25,9 +25,9 @@ class PaddleRecorder(Recorder):
         launch.set_variable("FLAGS_print_ir", "1")
         log = None if launch.options.passes_only else Diversion(2, (PATTERN_LINE,), _PATTERN_LOG)
         output = Diversion(1, (PASS_DUMP, lowering, *((PATTERN_GRAPH, END_OF_RUN) if log else ())))
-        launch.add_hook(recording_hooks.set_up, after_import="paddle", output=output, log=log)
+        launch.add_hook(hooks.set_up, after_import="paddle", output=output, log=log)
         if log and not launch.users_value("GLOG_vmodule") and (launch.users_value("GLOG_v") or "0") == "0":
-            launch.set_variable("GLOG_vmodule", recording_hooks.MODULES)
+            launch.set_variable("GLOG_vmodule", hooks.MODULES)
         # This is for programs that run no hook. They print pass dumps only if the user has asked for those.
         launch.diversions.append(Diversion(1, (PASS_DUMP._replace(shown=True), lowering)))
 

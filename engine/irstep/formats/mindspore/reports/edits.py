@@ -1,8 +1,8 @@
 """The edits that redoing a substitution needs, above all MindSpore's two ways of inlining."""
 
-from irstep.formats.mindspore import syntax
-from irstep.formats.mindspore.headers import bare_name
 from irstep.formats.mindspore.index import unused_parameter_number
+from irstep.formats.mindspore.text import syntax
+from irstep.formats.mindspore.text.headers import bare_name
 from irstep.formats.mindspore.walks import callee_of
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 

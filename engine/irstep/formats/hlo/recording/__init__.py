@@ -1,0 +1,1 @@
+"""`irstep record` for XLA: `recorder` prepares the command, and `hooks` runs inside the user's Python."""

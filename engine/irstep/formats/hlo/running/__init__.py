@@ -1,0 +1,1 @@
+"""Runs HLO on jaxlib, for `irstep check --numbers`."""
