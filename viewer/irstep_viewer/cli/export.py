@@ -1,3 +1,5 @@
+import os
+import sys
 from typing import Any
 
 import click
@@ -9,6 +11,9 @@ from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
 from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import at_step
+
+_MOST_PROCESSES = 4
+"""Each comes to hold much of the IR, and more would gain little, since one process reads it."""
 
 
 def _step_list(context: click.Context, parameter: click.Parameter, text: str | None) -> list[range] | None:
@@ -89,5 +94,7 @@ def write_picture(cursor: Cursor, output: str, **choices: Any) -> None:
         from irstep_viewer.window.canvas.png import render_png
 
         choices["png"] = render_png
+    if sys.platform == "linux":  # macOS forks unsafely, and Windows not at all
+        choices["processes"] = min(len(os.sched_getaffinity(0)), _MOST_PROCESSES)
     with progress("Drawing") as doing:
         export(cursor, output, progress=lambda done, total: doing(f"Drawing step {done + 1:,} of {total:,}"), **choices)

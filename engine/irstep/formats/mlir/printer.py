@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from irstep.formats.mlir.aliases import UNPRINTED, definitions
@@ -80,13 +81,19 @@ def _fill_op(op: Operation) -> str:
 def _needs_dialect(op: Operation) -> bool:
     """Whether the op stands where MLIR does not imply `func.`: in a generic function, or in a loop or branch."""
     for outer in op.ancestors():
-        syntax = dissect(outer.text)[1] if outer.text else None
+        syntax = _syntax_of_header(outer.text) if outer.text else None
         if outer.name == "func.func":
             return syntax is not None and syntax.generic
         if syntax is None or not syntax.generic:
-            is_old_spelling = dissect(op.function.text)[1].operator != "func.func"
+            is_old_spelling = _syntax_of_header(op.function.text).operator != "func.func"
             return not (is_old_spelling or may_hold_bare_ops(outer.name))
     return False
+
+
+@lru_cache(maxsize=64)
+def _syntax_of_header(text: str) -> PieceSyntax:
+    """Cached, since each call asks about its function, whose header may list thousands of arguments."""
+    return dissect(text)[1]
 
 
 def _fill_block(block: Block) -> str:

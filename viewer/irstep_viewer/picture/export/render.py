@@ -1,9 +1,11 @@
 """Lays out a complete picture in one go, and adds its caption and legend, for exports."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from math import ceil
 from textwrap import wrap
 
@@ -13,12 +15,12 @@ from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, side_of, visible_ops
 from irstep_viewer.picture.draw import draw_scene
 from irstep_viewer.picture.incremental import run_to_end
-from irstep_viewer.picture.layout.columns import columns
+from irstep_viewer.picture.layout.columns import cached_columns, columns
 from irstep_viewer.picture.layout.job import LayoutJob, Placement
 from irstep_viewer.picture.layout.process import start_layout
 from irstep_viewer.picture.layout.rows import ViewGraph
-from irstep_viewer.picture.layout.seams import as_band, stacked
-from irstep_viewer.picture.legend import entries, legend_shapes
+from irstep_viewer.picture.layout.seams import Band, as_band, stacked
+from irstep_viewer.picture.legend import Entry, entries, legend_shapes
 from irstep_viewer.picture.metrics import HEADING, LABEL, SENTENCE, clip, width_of
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.scene import SIDES, Box, Frame, Scene, Side, bounding_box
@@ -40,18 +42,38 @@ def render_scene(
     folding: Folding | None = None,
 ) -> Scene:
     """The complete picture at the cursor. Without a `graph`, a view of one function shows all of them, stacked."""
+    return scene_of(views_at(cursor, kind, graph, side, overlay, folding), side)
+
+
+def views_at(
+    cursor: Cursor,
+    kind: ViewKind,
+    graph: Operation | None,
+    side: Side,
+    overlay: Overlay | None,
+    folding: Folding | None,
+) -> list[View]:
+    """The views that make up the picture at the cursor: one, or one for each function."""
     start_layout()
-    context, request = (
-        ViewContext(cursor),
-        ViewRequest(cursor.offset, graph, kind, overlay, folding=folding or Folding(), side=kind.laid_out_side(side)),
+    context = ViewContext(cursor)
+    request = ViewRequest(
+        cursor.offset, graph, kind, overlay, folding=folding or Folding(), side=kind.laid_out_side(side)
     )
     view = context.view(request)
     graphs = [] if graph or view.graph is None or kind is ViewKind.OVERVIEW else _graphs(cursor.module, view.marks)
-    views = (context.view(request._replace(graph=graph), view.marks) for graph in graphs)
-    if len(graphs) > 1:
-        scene = _framed(zip(graphs, map(_laid_out, views), strict=True), view.marks)
-    else:
-        scene = _laid_out(next(views, view))
+    return [context.view(request._replace(graph=graph), view.marks) for graph in graphs] or [view]
+
+
+def scene_of(views: Sequence[View], side: Side) -> Scene:
+    bands = laid_out_bands((view, number) for view in views for number in range(view.band_count))
+    with closing(bands):
+        return assembled(views, (islice(bands, view.band_count) for view in views), side)
+
+
+def assembled(views: Sequence[View], bands: Iterable[Iterable[Band]], side: Side) -> Scene:
+    """One scene of the bands of each view. If there are several views, each gets a frame with its function's name."""
+    scenes = map(stacked, bands)
+    scene = _framed(zip(views, scenes, strict=True)) if len(views) > 1 else next(scenes)
     scene.move(-scene.box.left, -scene.box.top)
     return scene.on_side(side)
 
@@ -78,32 +100,32 @@ def _graphs(module: Module, marks: Marks) -> list[Operation]:
     return [module.root] * has_own + graphs
 
 
-def _laid_out(view: View) -> Scene:
-    return stacked(map(as_band, _band_scenes(view)))
-
-
-def _band_scenes(view: View) -> Iterator[Scene]:
-    """Lay out each band of a view. Graphviz places one band while the next is built."""
+def laid_out_bands(wanted: Iterable[tuple[View, int]]) -> Generator[Band, None, None]:
+    """Lay out bands, each given by its view and its number. Graphviz places one band while the next is built."""
 
     def submit(job: Placement) -> Callable[[], Scene]:
+        if (xs := cached_columns(job.grid)) is not None:
+            return lambda: job.scene(xs)
         answer = pool.submit(columns, job.grid)
         return lambda: job.scene(answer.result())
 
     pending: deque[Callable[[], Scene]] = deque()
     with ThreadPoolExecutor(1) as pool:
-        for band in range(view.band_count):
-            built = run_to_end(view.build(band))
+        for view, number in wanted:
+            built = run_to_end(view.build(number))
             built = LayoutJob(built) if isinstance(built, ViewGraph) else built
             pending.append(built.copy if isinstance(built, Scene) else submit(built))
             if len(pending) > _AHEAD:
-                yield pending.popleft()()
-        yield from (finish() for finish in pending)
+                yield as_band(pending.popleft()())
+        yield from (as_band(finish()) for finish in pending)
 
 
-def _framed(functions: Iterable[tuple[Operation, Scene]], marks: Marks) -> Scene:
+def _framed(functions: Iterable[tuple[View, Scene]]) -> Scene:
     whole, y = Scene(), float(_FUNCTION_GAP // 2)
-    for function, scene in functions:
-        title, status = clip(function.label, 80), marks.status.get(function, "changed")
+    for view, scene in functions:
+        function = view.graph
+        assert function is not None
+        title, status = clip(function.label, 80), view.marks.status.get(function, "changed")
         width = max(scene.width, width_of(title, LABEL) + 20)
         box = Box(-width / 2, y, width / 2, y + scene.height + 14)
         classes = ("function",) if status == "changed" else ("function", status)
@@ -137,7 +159,10 @@ class CaptionedScene:
         return draw_scene(self.scene, self.theme)
 
 
-def captioned(scene: Scene, theme: Theme, title: str = "", subtitle: str = "") -> CaptionedScene:
+def captioned(
+    scene: Scene, theme: Theme, title: str = "", subtitle: str = "", known: Iterable[Entry] = ()
+) -> CaptionedScene:
+    """The scene on its page. The legend also gets the `known` entries."""
     room = max(scene.width, _LEAST_WIDTH)
     caption: list[Shape] = []
     y = float(_MARGIN)
@@ -146,7 +171,7 @@ def captioned(scene: Scene, theme: Theme, title: str = "", subtitle: str = "") -
             caption.append(Text(_MARGIN, y + font.size - 2, line, font, colour))
             y += font.size + 6
     origin = round(_MARGIN + (room - scene.width) / 2 - scene.box.left), round(y - scene.box.top)
-    legend, height = legend_shapes(entries(scene), theme, _MARGIN, y + scene.height + 4, room)
+    legend, height = legend_shapes(entries(scene, known=known), theme, _MARGIN, y + scene.height + 4, room)
     size = ceil(room + 2 * _MARGIN), ceil(y + scene.height + height + _MARGIN)
     return CaptionedScene(
         scene, theme, *size, origin, ShapeGroup("caption", (), caption), ShapeGroup("legend", (), legend)

@@ -8,11 +8,13 @@ from irstep_viewer.picture.export.caption import Caption
 from irstep_viewer.picture.export.render import CaptionedScene, captioned
 from irstep_viewer.picture.metrics import SMALL, is_measured, width_of
 from irstep_viewer.picture.scene import Scene
-from irstep_viewer.picture.shapes import Font, Path, Rect, Shape, ShapeGroup, Text
+from irstep_viewer.picture.shapes import Font, Path, Point, Rect, Shape, ShapeGroup, Text
 from irstep_viewer.picture.theme import LIGHT, Theme
 
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 """What XML forbids, and the marks that would reorder the text around them."""
+_KEPT_SHAPES = 32_768
+"""A model repeats its layers, and the bands that show them have the same shapes at the same coordinates."""
 
 
 def render_svg(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: str = "") -> str:
@@ -28,7 +30,7 @@ def document(page: CaptionedScene, groups: Iterable[str], caption: Caption) -> s
         f"<desc>{escape(caption.subtitle)}</desc>",
         f'<rect {size} fill="{page.theme.background}"/>',
         group(page.caption),
-        f'<g transform="translate({_number(page.origin[0])} {_number(page.origin[1])})">',
+        f"<g {translation(*page.origin)}>",
         *groups,
         "</g>",
         group(page.legend),
@@ -38,10 +40,13 @@ def document(page: CaptionedScene, groups: Iterable[str], caption: Caption) -> s
 
 
 def group(shape_group: ShapeGroup) -> str:
-    op = f' data-op="{escape(shape_group.op)}"' if shape_group.kind == "node" else ""
-    tooltip = f"<title>{escape(shape_group.tooltip)}</title>" if shape_group.tooltip else ""
-    classes = " ".join((shape_group.kind, *shape_group.classes))
-    return f'<g class="{classes}"{op}>{tooltip}{"".join(map(_shape, shape_group.shapes))}</g>'
+    kind, classes, shapes, op, tooltip = shape_group
+    title = f"<title>{escape(tooltip)}</title>" if tooltip else ""
+    return f"{_opening_tag(kind, classes, op)}{title}{''.join([_shape(shape) for shape in shapes])}</g>"
+
+
+def translation(x: float, y: float) -> str:
+    return f'transform="translate({_number(x)} {_number(y)})"'
 
 
 def printable(text: str) -> str:
@@ -53,20 +58,37 @@ def escape(text: str) -> str:
     return printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
 
 
+@lru_cache(maxsize=1024)
+def _opening_tag(kind: str, classes: tuple[str, ...], op: str) -> str:
+    operator = f' data-op="{escape(op)}"' if kind == "node" else ""
+    return f'<g class="{" ".join((kind, *classes))}"{operator}>'
+
+
 def _shape(shape: Shape) -> str:
-    if isinstance(shape, Text):
-        style = _font_attributes(shape.font, shape.fill, shape.anchor, shape.struck)
-        style += "" if shape.font.mono else _fit(shape.text, shape.font)
-        return f'<text x="{_number(shape.x)}" y="{_number(shape.y)}"{style}>{escape(shape.text)}</text>'
+    if isinstance(shape, Path):
+        return (
+            f'<path d="{_outline(*shape.points)}"{_paint(shape.fill, shape.stroke, shape.stroke_width, shape.dash)}/>'
+        )
+    return _text(shape) if isinstance(shape, Text) else _rect(shape)
+
+
+@lru_cache(maxsize=_KEPT_SHAPES)
+def _text(shape: Text) -> str:
+    x, y, text, font, fill, anchor, struck = shape
+    style = _font_attributes(font, fill, anchor, struck) + ("" if font.mono else _fit(text, font))
+    return f'<text x="{_number(x)}" y="{_number(y)}"{style}>{escape(text)}</text>'
+
+
+@lru_cache(maxsize=_KEPT_SHAPES)
+def _rect(shape: Rect) -> str:
+    x, y, width, height, radius = map(_number, shape[:5])
     paint = _paint(shape.fill, shape.stroke, shape.stroke_width, shape.dash)
-    if isinstance(shape, Rect):
-        x, y, width, height, radius = map(_number, shape[:5])
-        return f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="{radius}"{paint}/>'
-    return f'<path d="{_outline(shape)}"{paint}/>'
+    return f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="{radius}"{paint}/>'
 
 
-def _outline(path: Path) -> str:
-    start, *rest = (f"{_number(x)} {_number(y)}" for x, y in path.points)
+@lru_cache(maxsize=_KEPT_SHAPES)
+def _outline(*points: Point) -> str:
+    start, *rest = [f"{_number(x)} {_number(y)}" for x, y in points]
     return f"M{start}C{' '.join(rest)}" if rest else f"M{start}"
 
 

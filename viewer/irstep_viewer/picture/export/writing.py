@@ -12,14 +12,16 @@ from irstep.trace import Cursor
 from irstep.trace.paths import without_folders
 from irstep_viewer.picture.content.nesting import Folding
 from irstep_viewer.picture.export.caption import Caption, caption_of
-from irstep_viewer.picture.export.render import render_all_sides, render_scene
+from irstep_viewer.picture.export.render import render_all_sides, render_scene, scene_of, views_at
 from irstep_viewer.picture.export.svg import render_svg
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.scene import Scene, Side
 from irstep_viewer.picture.theme import LIGHT, Theme
-from irstep_viewer.picture.views import ViewKind
+from irstep_viewer.picture.views import View, ViewKind
 
 SUFFIXES = (".svg", ".png", ".dot", ".html")
+_BANDS_OF_A_SMALL_PICTURE = 48
+"""About 3,000 ops. Up to this size, more processes would not start in time to help."""
 
 Renderer: TypeAlias = Callable[[Scene, Theme, str, str], str | bytes]
 """Takes a scene, a theme, a title and a subtitle."""
@@ -41,13 +43,14 @@ def export(
     png: Renderer | None = None,
     inputs: Sequence[StrPath | None] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
+    processes: int = 1,
 ) -> None:
     """Write a picture, whose file type comes from the suffix of `out`. The cursor ends where it began.
 
     `.svg`, `.dot` and `.png` (drawn by `png`) show what is at the cursor; `-` is SVG on standard output. `.html` steps
     through `steps`, by default all. With `steps`, any other `out` is a directory that gets an SVG for each.
     `whole` is short for `kind=ViewKind.WHOLE`. `progress` is called for each step, and may raise to cancel.
-    None of the `inputs` is ever overwritten.
+    None of the `inputs` is ever overwritten. With several `processes`, this one forks to draw a large SVG.
     """
     protect(out, inputs)
     kind = ViewKind.WHOLE if whole else kind
@@ -58,8 +61,10 @@ def export(
         render = _renderer(out, suffix, png)
         if kind is ViewKind.TEXT and suffix in (".dot", ".gv"):
             raise cannot_write(out, "a pass's two texts are no graph; write .svg, .png or .html")
-        scene = render_scene(cursor, kind, graph=graph, side=view, overlay=overlay, folding=folding)
-        return write_atomically(out, render(scene, theme, *(caption or caption_of(cursor, kind))), inputs=inputs)
+        views, caption = views_at(cursor, kind, graph, view, overlay, folding), caption or caption_of(cursor, kind)
+        if render is render_svg:
+            return write_atomically(out, _svg(views, view, theme, caption, processes), inputs=inputs)
+        return write_atomically(out, render(scene_of(views, view), theme, *caption), inputs=inputs)
     if suffix in (".svg", ".png", ".dot"):
         raise cannot_write(out, "several steps need a directory or an .html page")
     first_pass = None
@@ -97,8 +102,16 @@ def export(
 
 def svg_of(cursor: Cursor, *, whole: bool = False, view: Side = "both", theme: Theme = LIGHT) -> str:
     """What `export` would write to an `.svg` file."""
-    scene = render_scene(cursor, ViewKind.WHOLE if whole else ViewKind.FOCUS, side=view)
-    return render_svg(scene, theme, *caption_of(cursor))
+    views = views_at(cursor, ViewKind.WHOLE if whole else ViewKind.FOCUS, None, view, None, None)
+    return _svg(views, view, theme, caption_of(cursor))
+
+
+def _svg(views: Sequence[View], side: Side, theme: Theme, caption: Caption, processes: int = 1) -> str:
+    if sum(view.band_count for view in views) <= _BANDS_OF_A_SMALL_PICTURE:
+        return render_svg(scene_of(views, side), theme, *caption)
+    from irstep_viewer.picture.export.large_svg import render_large_svg
+
+    return render_large_svg(views, side, theme, caption, processes)
 
 
 def _renderer(out: StrPath, suffix: str, png: Renderer | None) -> Renderer:

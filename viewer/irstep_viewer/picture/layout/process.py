@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import os
 import subprocess
 import sys
 import threading
@@ -18,6 +19,10 @@ class LayoutProcess:
 
     def __init__(self, time_limit: float = _TIME_LIMIT) -> None:
         self.time_limit = time_limit
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the process without ending it. A fork does so, since the process serves the fork's parent."""
         self._child: subprocess.Popen[str] | None = None
         self._stops = 0
         self._process_lock = threading.Lock()
@@ -70,6 +75,8 @@ class LayoutProcess:
 
 PROCESS = LayoutProcess()
 atexit.register(PROCESS.stop)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=PROCESS.reset)
 
 
 def start_layout() -> None:
