@@ -123,10 +123,7 @@ def write(ir: Cursor | Module, path: StrPath) -> None:
 
 
 def save(cursor: Cursor, path: StrPath, *, weights: bool = False) -> None:
-    """Write the cursor's whole trace as a `.irstep` file. A binary model's weights go in only with `weights`.
-
-    A text is stored whole, with any weights that are written in it.
-    """
+    """Write the cursor's whole trace as a `.irstep` file. A model's weights go in only with `weights`."""
     from irstep.trace_file import save as save_traces
 
     save_traces(path, [cursor.trace], inputs=[cursor.module.file], weights=weights)

@@ -9,6 +9,7 @@ from irstep.analysis.reduce import reduce
 from irstep.compare import difference
 from irstep.errors import InputError
 from irstep.ir import Format, Module, Rewriter
+from irstep.ir.redaction import Redactor
 from irstep.registry import read
 
 _DAMAGED_COPIES = 100
@@ -75,10 +76,11 @@ class FormatConformance:
 
     def test_a_saved_trace_opens_again(self, sample: Path, tmp_path: Path) -> None:
         cursor = api.run(sample, "cse", "dce") if self.format.has_values else api.load(sample)
-        api.save(cursor, tmp_path / "saved.irstep")
+        api.save(cursor, tmp_path / "saved.irstep", weights=True)
         stored = api.load(tmp_path / "saved.irstep")
         stored.seek_end()
-        assert stored.module.text() == cursor.module.text(), "the stored trace ends on another text"
+        redactor = (self.format.redactor or Redactor)(keeps_weights=True)
+        assert stored.module.text() == redactor.text(cursor.module.text()), "the stored trace ends on another text"
 
     def test_reduce_removes_ops_and_keeps_the_one_asked_for(self, sample: Path, tmp_path: Path) -> None:
         cursor = api.load(sample)

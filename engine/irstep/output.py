@@ -72,7 +72,7 @@ def require_module_fits(path: StrPath, module: Module) -> None:
     if gets_text(path, module):
         return
     module.require_writable()
-    binary, suffix = module.format.binary, Path(path).suffix.lower()
+    binary, suffix = module.format.binary, _uncompressed(Path(path)).suffix.lower()
     if binary and binary.suffix and suffix in {binary.suffix, module.format.suffix} - {module.suffix}:
         form = "binary" if module.data else "text"
         raise cannot_write(path, f"the input is {form}, and so is the result; give it a name ending in {module.suffix}")
@@ -80,9 +80,12 @@ def require_module_fits(path: StrPath, module: Module) -> None:
 
 def gets_text(path: StrPath, module: Module) -> bool:
     """Whether the module was read from a binary file, and the output's name asks for its text."""
-    target = Path("-" if _standard_stream(path) is not None else path)
-    name = target.with_suffix("") if target.suffix.lower() in _COMPRESSORS else target
+    name = _uncompressed(Path("-" if _standard_stream(path) is not None else path))
     return bool(module.data and module.format.binary and module.format.binary.wants_text(name))
+
+
+def _uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSORS else path
 
 
 def write_directory(path: StrPath, files: Iterable[tuple[str, str]], *, inputs: Iterable[StrPath | None] = ()) -> None:

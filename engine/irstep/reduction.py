@@ -13,8 +13,9 @@ from irstep.command_test import command_test
 from irstep.errors import InputError, IrstepError
 from irstep.ir.dumps import DumpedPass
 from irstep.jobs import Job, Plan, plan
+from irstep.output import require_module_fits
 from irstep.passes import find_passes
-from irstep.registry import read
+from irstep.registry import find_format, read
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
 from irstep.runs.confirming import own_pass_for
 from irstep.trace import Cursor, Finding, Source, Step
@@ -34,14 +35,19 @@ def reduce_job(
     test_command: Sequence[str] | None = None,
     progress: Progress = lambda _: None,
     finding: Finding | None = None,
+    output: str | None = None,
 ) -> str | bytes:
     """The reduced text, or the bytes of a binary IR.
 
     Without a command it keeps the kind and rule of `finding`, by default the job's first.
+    An `output` whose name does not fit the result's form is refused before the work begins.
     """
     found = plan(replace(job, check=True))
-    if found.source.data:
-        read(found.source).require_writable()
+    if find_format(found.source.format).binary:
+        module = read(found.source)
+        module.require_writable()
+        if output:
+            require_module_fits(output, module)
     if test_command:
         with command_test(test_command, read(found.source).suffix) as test:
             # A candidate must end the command as the input does, so that a crash is not traded for a syntax error.

@@ -20,6 +20,7 @@ from irstep.output import StrPath, cannot_write, write_atomically
 from irstep.registry import find_format, read
 from irstep.trace.events import Event, PassEnd, PassStart, Source, Step
 from irstep.trace.paths import without_folders
+from irstep.trace.redaction import redacted
 from irstep.trace.replay import replay
 from irstep.trace.trace import Trace
 from irstep.trace.verify import damaged
@@ -52,23 +53,12 @@ def save(
 ) -> None:
     """Write the traces, the main one first, to a file that is none of the `inputs`.
 
-    The weights of a binary IR are left out unless `weights` is set.
+    A model's weights are left out unless `weights` is set.
     """
     body = msgpack.encode(_Body([_stored(trace, weights) for trace in traces]))
     if len(body) > limits.MAX_TEXT_BYTES:
         raise cannot_write(path, f"the trace is past irstep's limit of {limits.MAX_TEXT_BYTES / 2**30:g} GiB")
     write_atomically(path, pack(body), inputs=inputs)
-
-
-def weights_warning(traces: Iterable[Trace]) -> str:
-    """A sentence for whoever saves these traces, if they hold weights that `save` cannot leave out; else empty."""
-    for source in (trace.source for trace in traces):
-        if source.text and find_format(source.format).text_has_weights(source.text):
-            return (
-                f"The trace holds the weights that are written in the text of {Path(source.file).name}. "
-                "To leave them out, make it from the binary model."
-            )
-    return ""
 
 
 def load(path: StrPath) -> list[Trace]:
@@ -156,7 +146,10 @@ def _stored(trace: Trace, weights: bool) -> _Series:
     data = _stored_data(trace, weights)
     nodes = trace.source.nodes or freeze(read(replace(trace.source, data=data)))
     trace = without_folders(trace)
-    return _Series(trace.name, replace(trace.source, nodes=nodes, stored_in="", data=data), trace.events)
+    source, events = replace(trace.source, nodes=nodes, stored_in="", data=data), trace.events
+    if redactor := find_format(source.format).redactor:
+        source, events = redacted(source, events, redactor(weights))
+    return _Series(trace.name, source, events)
 
 
 def _stored_data(trace: Trace, weights: bool) -> bytes:

@@ -43,12 +43,15 @@ def summarize(
 ) -> ChangeSummary:
     """Sum up a change from the old ops that it erased or changed, and the new ops that it made or changed.
 
-    `unchanged` pairs the other ops, which may still be in different layers.
+    `unchanged` pairs the other ops, which may still be in different layers. Layers are left out if one side
+    names none, as a form without scopes does.
     """
+    old, new, kept_old, kept_new = map(count_layers, (before, after, unchanged, unchanged.values()))
+    is_one_sided = bool(unchanged) and not (old + kept_old and new + kept_new)
     return ChangeSummary(
         tallies(count_operators(before), count_operators(after)),
         net_tallies(count_types(before), count_types(after)),
-        layer_tallies(*map(count_layers, (before, after, unchanged, unchanged.values()))),
+        [] if is_one_sided else layer_tallies(old, new, kept_old, kept_new),
     )
 
 

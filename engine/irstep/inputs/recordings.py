@@ -54,7 +54,7 @@ def series_in_recording(files: Sequence[TextFile], first: TextFile | None) -> li
     if manifest is None:
         return []
     try:
-        failure = msgspec.json.decode(manifest.read(), type=Manifest).failure
+        told = msgspec.json.decode(manifest.read(), type=Manifest)
     except msgspec.DecodeError as error:
         raise InputError(manifest.file, 1, f"this is not the manifest of a recording: {error}") from error
     found, errors = [], []
@@ -72,8 +72,8 @@ def series_in_recording(files: Sequence[TextFile], first: TextFile | None) -> li
         raise errors[0] if errors else InputError(manifest.file, 1, "the recording holds no dumps")
     if found[1:]:
         found.sort(key=lambda runs: -_size(runs[0]))
-    main, *others = [series for runs in found for series in runs]
-    return [replace(main, failure=failure), *others]
+    main, *others = [replace(series, omissions=tuple(told.notes)) for runs in found for series in runs]
+    return [replace(main, failure=told.failure), *others]
 
 
 def _open_log(log: TextFile, first: TextFile | None) -> list[Series]:

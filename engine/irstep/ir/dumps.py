@@ -81,6 +81,8 @@ class Series:
     """File, line and cause, if the last dump is incomplete."""
     failure: str = ""
     """How the recorded command failed, if it did."""
+    omissions: tuple[str, ...] = ()
+    """What the recording lacks, for example because a hook failed."""
     is_quoted: bool = False
     """Whether this is only one op that a message quotes. It is opened by default only if the text has nothing else."""
     tool: tuple[str, ...] = ()

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from irstep.ir.dumps import Excerpt, Series, TextFile
     from irstep.ir.files import BinaryForm, UnreadableFile
     from irstep.ir.module import Module
+    from irstep.ir.redaction import Redactor
     from irstep.ir.rewriter import Rewriter
     from irstep.numerics.runtime import Runtime
     from irstep.record import Recorder
@@ -167,6 +168,8 @@ class Format(ABC):
     """The switches and hooks with which `irstep record` makes the compiler dump its IR."""
     runtime: type[Runtime] | None = None
     """Runs the IR, for `irstep check --numbers`."""
+    redactor: type[Redactor] | None = None
+    """Keeps weights and the user's folders out of a saved trace."""
     variables: type[Variables] | None = None
     """The analysis behind `irstep vars`, for a format that has no values."""
 
@@ -307,10 +310,6 @@ class Format(ABC):
 
     def has_other_weights(self, old: Module, new: Module) -> bool:
         """Whether two files are known to store different weights, which no op's `signature` covers."""
-        return False
-
-    def text_has_weights(self, text: str) -> bool:
-        """Whether a text spells out a model's weights, which a trace of it then holds too."""
         return False
 
     def may_be_output(self, op: Operation) -> bool:

@@ -1,13 +1,13 @@
 """A whole module as plain data. With it a stored trace keeps its ids, however later readers build their nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import Struct, msgpack
 
 from irstep.ir.module import Module, Problem
 from irstep.ir.nodes import Block, Kind, Operation, Region, Value
-from irstep.ir.specs import BlockSpec, OpSpec, RegionSpec, Spec, ValueSpec, build, describe, ids
+from irstep.ir.specs import BlockSpec, OpSpec, RegionSpec, Spec, ValueSpec, build, describe, ids, with_text
 
 
 class _Frozen(Struct):
@@ -22,6 +22,13 @@ def freeze(module: Module) -> bytes:
     """Encode the nodes of a module that has not been edited."""
     blocks = {node.id: ids(node) for node in module.nodes if isinstance(node, Block)}
     return msgpack.encode(_Frozen([describe(node) for node in module.nodes], blocks, module.problems))
+
+
+def with_texts(data: bytes, change: Callable[[str], str]) -> bytes:
+    """The frozen nodes, after the text of each has gone through `change`."""
+    frozen = msgpack.decode(data, type=_Frozen)
+    frozen.specs = [with_text(spec, change) for spec in frozen.specs]
+    return msgpack.encode(frozen)
 
 
 def restore(module: Module, data: bytes) -> None:

@@ -121,7 +121,7 @@ class Module:
 
     def require_writable(self) -> None:
         """Raise `InputError` if `content` would lack something that the compiler needs, such as weights."""
-        if self.data and self.format.binary and (cause := self.format.binary.why_incomplete(self)):
+        if self.format.binary and (cause := self.format.binary.why_incomplete(self)):
             raise InputError(self.file, 1, cause)
 
     def require_whole(self) -> None:

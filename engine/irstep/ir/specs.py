@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from irstep.ir.nodes import Block, Kind, Node, Operation, Region, Value
 
@@ -63,6 +64,11 @@ def describe(node: Node) -> Spec:
     if isinstance(node, Block):
         return BlockSpec(node.name, node.text, node.line, ids(node.arguments))
     return RegionSpec(node.text, ids(node.blocks))
+
+
+def with_text(spec: Spec, change: Callable[[str], str]) -> Spec:
+    """A copy of the spec whose text, if it has one, has gone through `change`."""
+    return spec if isinstance(spec, ValueSpec) else replace(spec, text=change(spec.text))
 
 
 def build(module: Module, first: int, specs: Sequence[Spec]) -> None:

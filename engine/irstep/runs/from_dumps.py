@@ -49,6 +49,7 @@ def run_events(series: Series, module: Module, is_a_run: bool = False) -> Iterat
             gc.collect(1)  # frees the dump's module, which is cyclic, in a process that collects seldom
         if steps > MAX_STEPS:
             raise IrstepError(f"stopped at the limit of {MAX_STEPS:,} steps, in the pass {dumped.name}")
+    yield from (Finding(0, "recording", omission, checked=False) for omission in series.omissions)
     if series.failure:
         yield Finding(steps, "compiler", series.failure)
     if series.cut_off:

@@ -87,7 +87,7 @@ class StoredTrace:
                 yield event
 
 
-FINDINGS_OF_THE_RUN = ("unreadable", "compiler")
+FINDINGS_OF_THE_RUN = ("unreadable", "compiler", "recording")
 """The kinds of findings that need the dumps, so that checking a stored trace cannot make them again."""
 
 

@@ -27,7 +27,7 @@ def _event_without_folders(event: Event) -> Event:
         return replace(event, note=_traceback_without_folders(event.note))
     if isinstance(event, PassEnd) and _TRACEBACK_FILE.search(event.diagnostic):
         return replace(event, diagnostic=_traceback_without_folders(event.diagnostic))
-    if isinstance(event, Finding) and event.kind in ("unreadable", "error"):
+    if isinstance(event, Finding) and event.kind in ("unreadable", "error", "recording"):
         paths = _MESSAGE_FILE if event.kind == "unreadable" else _QUOTED_PATH
         return replace(event, message=_shorten_paths(paths, event.message))
     return event

@@ -80,6 +80,11 @@ class Trace:
                 self.findings.append(event)
         return self
 
+    @property
+    def omissions(self) -> list[str]:
+        """What the recording behind this trace lacks."""
+        return [finding.message for finding in self.findings if finding.kind == "recording"]
+
     def step(self, number: int) -> Step:
         if not 1 <= number <= len(self.steps):
             raise IndexError(f"there is no step {number}: the trace has {len(self.steps)}")

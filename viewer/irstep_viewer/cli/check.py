@@ -72,10 +72,12 @@ def _checked(planned: Plan) -> Cursor:
 
 def _entries(cursor: Cursor, name_series: bool) -> list[_Entry]:
     trace = cursor.trace
-    found = [(finding, step_place(trace, finding.step)) for finding in trace.findings if finding.kind != "compiler"]
+    of_steps = (finding for finding in trace.findings if finding.kind not in ("compiler", "recording"))
+    found = [(finding, step_place(trace, finding.step)) for finding in of_steps]
     for finding, name in compiler_failures(trace, cursor.module):
         found.append((finding, f"the pass {name} (at step {finding.step})" if name else step_place(trace, 0)))
     found += [(finding, "the end of the run") for finding in trace.findings if finding.kind == "compiler"]
+    found += [(finding, "the recording") for finding in trace.findings if finding.kind == "recording"]
     found.sort(key=lambda pair: pair[0].step)
     return [_Entry(finding, place + f" of {trace.name}" * name_series, trace) for finding, place in found]
 

@@ -26,7 +26,7 @@ _BAD_INPUT = 2
 @options.output("Save the run as a .irstep trace, and open no window.")
 @click.option("--passes-only", is_flag=True, help="Take the dump after each pass, and no reports of single rewrites.")
 @click.option("--split-substitutions", is_flag=True, help="Make MindSpore dump after each substitution.")
-@click.option("--weights", is_flag=True, help="Put a binary model's weights in the trace too.")
+@click.option("--weights", is_flag=True, help="Put a model's weights in the trace too.")
 @click.option("--keep-dumps", type=click.Path(), metavar="DIR", help="Leave the dumps in a new or empty directory.")
 @options.numbers("Then run the IRs on the arguments that the program had, and find the step that changes the results.")
 def command(

@@ -27,7 +27,7 @@ def command(job: Job, numbers: NumbersOptions | None, test: tuple[str, ...], out
     if test and job.numbers:
         raise click.UsageError("give either --test or --numbers")
     with progress("Reducing") as doing, prints_aside():
-        text = reduce_job(job, test, doing)
+        text = reduce_job(job, test, doing, output=output)
     module = read(identify(text))
     write_atomically(output, module.text() if gets_text(output, module) else text, inputs=job.files)
     ops = module.size()

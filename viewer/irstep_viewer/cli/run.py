@@ -21,7 +21,7 @@ from irstep_viewer.cli.tracing import follow, other_traces
 @options.output("Write the result, in the input's format.")
 @click.option("--trace", type=click.Path(readable=False), metavar="T.irstep", help="Save the steps as a trace file.")
 @click.option("--step", type=click.IntRange(min=0), metavar="N", help="With -o, write the IR after step N.")
-@click.option("--weights", is_flag=True, help="Put a binary model's weights in the trace too.")
+@click.option("--weights", is_flag=True, help="Put a model's weights in the trace too.")
 @options.as_json
 def command(job: Job, output: str | None, trace: str | None, step: int | None, weights: bool, as_json: bool) -> None:
     """Run passes and list their steps; without -p, list the steps of a run or trace."""
@@ -47,18 +47,17 @@ def command(job: Job, output: str | None, trace: str | None, step: int | None, w
     data = {"ops_before": cursor.module.size(), "ops_after": ops_after, "steps": steps}
     if caveats := _pass_caveats(cursor.trace):
         data["caveats"] = caveats
+    if omissions := cursor.trace.omissions:
+        data["not_recorded"] = omissions
     if "-" not in (output, trace):
         report(as_json, data, _lines(cursor.trace, data, with_output=not job.passes))
     else:
         doubts = [f"step {step['index']}: {step['caveat']}" for step in steps if "caveat" in step]
         say([f"unsure: {line}" for line in (*doubts[:1], *_caveat_lines(data))], err=True)
     if trace:
-        from irstep.trace_file import save, weights_warning
+        from irstep.trace_file import save
 
-        traces = [cursor.trace, *other_traces(planned)]
-        save(trace, traces, inputs=job.files, weights=weights)
-        if not weights and (warning := weights_warning(traces)):
-            say([warning], err=True)
+        save(trace, [cursor.trace, *other_traces(planned)], inputs=job.files, weights=weights)
     require_no_error(cursor)
     if output:
         cursor.seek_offset(written)
@@ -128,4 +127,5 @@ def _lines(trace: Trace, data: dict[str, Any], with_output: bool) -> Iterator[st
                 yield f"        unsure: {step['caveat']}"
             yield from (f"        {line}" for line in step.get("traceback", "").splitlines()[:-1])
     yield from (f"unsure: {line}" for line in _caveat_lines(data))
+    yield from (f"incomplete recording: {line}" for line in trace.omissions)
     yield f"{counted(len(trace.steps), 'step')}; {data['ops_before']:,} ops before, {data['ops_after']:,} after"

@@ -62,11 +62,7 @@ class Exporter:
         if out := self._ask("Save the trace", "", {"irstep trace (*.irstep)": ".irstep"}):
             plan = self._run.plan
             has_others = len(plan.all_series) > 1 and not (plan.job.snapshot or plan.job.passes)
-
-            def report(warning: str) -> None:
-                self._model.notify(Notice(f"Saved {Path(out).name}. {warning}") if warning else _saved(out))
-
-            self._write(out, write_trace, plan.series, has_others, then=report)
+            self._write(out, write_trace, plan.series, has_others)
 
     def copy_picture(self, scene: Scene) -> None:
         """Copy the picture to the clipboard both as pixels and as SVG, since programs accept one or the other."""

@@ -42,6 +42,7 @@ class Fx(Format):
     reducer = lazy_part("irstep.formats.fx.reducer:FxEditor")
     recorder = lazy_part("irstep.formats.fx.recording.recorder:TorchRecorder")
     runtime = lazy_part("irstep.formats.fx.running.runtime:TorchRuntime")
+    redactor = lazy_part("irstep.formats.fx.redaction:FxRedactor")
     binary = lazy_part("irstep.formats.fx.pt2.form:PT2")
 
     def recognizes(self, text: str) -> bool:

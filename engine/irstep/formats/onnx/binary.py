@@ -10,7 +10,7 @@ from irstep.errors import InputError
 from irstep.formats.onnx import schema, tensors, weights, wire
 from irstep.formats.onnx.builder import Builder
 from irstep.formats.onnx.messages import model_message
-from irstep.formats.onnx.payloads import node_tensors
+from irstep.formats.onnx.payloads import attributes_of, node_tensors
 from irstep.formats.onnx.schema import Proto
 from irstep.formats.onnx.weights import Place, WeightFinder, place_of
 from irstep.ir import Analysis, Format, Module
@@ -60,17 +60,21 @@ def read(format: Format, data: BinaryData, file: str) -> Module:
     return module
 
 
-def all_tensors(model: Proto) -> Iterator[Proto]:
+def _graphs(model: Proto) -> Iterator[Proto]:
+    """The main graph, the functions and all subgraphs."""
     graphs = [model.graph, *model.functions]
     for graph in graphs:
+        yield graph
+        holders = (attributes_of(holder) for holder in (graph, *graph.node))
+        graphs += [inner for attributes in holders for each in attributes for inner in schema.subgraphs(each)]
+
+
+def all_tensors(model: Proto) -> Iterator[Proto]:
+    for graph in _graphs(model):
         yield from getattr(graph, "initializer", ())
         yield from (part for each in getattr(graph, "sparse_initializer", ()) for part in (each.values, each.indices))
-        for attribute in (
-            *getattr(graph, "attribute_proto", ()),
-            *(each for node in graph.node for each in node.attribute),
-        ):
-            yield from schema.tensors(attribute)
-            graphs += schema.subgraphs(attribute)
+        for holder in (graph, *graph.node):
+            yield from (tensor for each in attributes_of(holder) for tensor in schema.tensors(each))
 
 
 def _place(module: Module, key: str) -> Place | None:
@@ -79,11 +83,16 @@ def _place(module: Module, key: str) -> Place | None:
     return origin.finder.places.get(key) if origin and origin.is_from_trace else place_of(key)
 
 
+def has_hashed_weights(module: Module) -> bool:
+    """Whether a trace has put hashes in the place of weights that were written in the module's text or nodes."""
+    return any(tensor.key.startswith(weights.HASHED) for op in module.ops() for tensor in node_tensors(op.text))
+
+
 def why_incomplete(module: Module) -> str | None:
     keys = (tensor.key for op in module.ops() for tensor in node_tensors(op.text))
     if all(_place(module, key) for key in keys if key):
         return None
-    if module.data and _Origin.of(module).is_from_trace:
+    if has_hashed_weights(module) or (module.data and _Origin.of(module).is_from_trace):
         return "the trace holds no weights, so it gives no model that runs; make it with --weights, or use the model"
     return "some weights are not at hand, since their file leaves them out or is no longer open"
 
@@ -152,6 +161,8 @@ def input_files(module: Module) -> list[str]:
 
 def for_trace(module: Module, texts: Iterable[str], with_weights: bool) -> Chunks:
     """The model with keys for its weights, and then the digest of each weight that it or a later step has."""
+    from irstep.formats.onnx.redaction import redact_node
+
     finder = WeightFinder(module.data, module.file)
     model = finder.decode_model()
     model.ClearField("weights")
@@ -161,6 +172,9 @@ def for_trace(module: Module, texts: Iterable[str], with_weights: bool) -> Chunk
     for tensor in all_tensors(model):
         finder.take(tensor)
         by_key[tensor.key] = tensor
+    for graph in _graphs(model):
+        for holder in (graph, *graph.node):
+            redact_node(holder, with_weights)
     for text in texts:
         with suppress(ValueError):
             by_key |= {tensor.key: tensor for tensor in node_tensors(text)}

@@ -8,7 +8,7 @@ from irstep.formats.onnx import schema, spelling, tensors
 from irstep.formats.onnx.builder import constant_type
 from irstep.formats.onnx.payloads import FUNCTION, INITIALIZER, attribute, is_node, message, pack
 from irstep.formats.onnx.schema import ATTRIBUTE_KINDS, Proto
-from irstep.formats.onnx.text_parser import parse_attribute, parse_type
+from irstep.formats.onnx.text.values import parse_attribute, parse_type
 from irstep.ir import Operation, Value
 from irstep.ir.attributes import AttributeSyntax, TextEdit, with_attribute
 from irstep.ir.constants import Splat, String, elements_of, shape_of, tensor

@@ -50,7 +50,7 @@ class _ModelFile(BinaryForm):
     def why_incomplete(self, module: Module) -> str | None:
         from irstep.formats.onnx import binary
 
-        return binary.why_incomplete(module)
+        return binary.why_incomplete(module) if module.data or binary.has_hashed_weights(module) else None
 
     def store(self, module: Module, texts: Iterable[str], with_weights: bool) -> Chunks:
         from irstep.formats.onnx import binary
@@ -73,8 +73,9 @@ class Onnx(Format):
     labels = lazy_part("irstep.formats.onnx.labels:LABELS")
     attribute_syntax = lazy_part("irstep.formats.onnx.composing:SYNTAX")
     costs = lazy_part("irstep.formats.onnx.costs:COSTS")
-    recorder = lazy_part("irstep.formats.onnx.recording:OnnxRecorder")
-    runtime = lazy_part("irstep.formats.onnx.runtime:OnnxRuntime")
+    recorder = lazy_part("irstep.formats.onnx.recording.recorder:OnnxRecorder")
+    runtime = lazy_part("irstep.formats.onnx.running.runtime:OnnxRuntime")
+    redactor = lazy_part("irstep.formats.onnx.redaction:OnnxRedactor")
     reducer = lazy_part("irstep.formats.onnx.reducer:OnnxEditor")
 
     if TYPE_CHECKING:
@@ -104,7 +105,7 @@ class Onnx(Format):
         return encoded_model(program)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
-        from irstep.formats.onnx.text_reader import read_text
+        from irstep.formats.onnx.text.reader import read_text
 
         return read_text(Module(self, file), text, first_line)
 
@@ -154,9 +155,6 @@ class Onnx(Format):
     def inexact(self, op: Operation) -> str | None:
         return self._inspection.inexact(op)
 
-    def text_has_weights(self, text: str) -> bool:
-        return any(map(self._inspection.holds_weight, self.read(text).ops()))
-
     def stable_name(self, op: Operation) -> str | None:
         return op.label if op.results else None
 
@@ -192,6 +190,6 @@ class Onnx(Format):
         lists = [file for file in files if file.name.endswith(_PASSES_SUFFIX)]
         if not lists:
             return []
-        from irstep.formats.onnx.dumps import recorded_series
+        from irstep.formats.onnx.recording.series import recorded_series
 
         return recorded_series(lists, files, _PASSES_SUFFIX)

@@ -56,7 +56,8 @@ def _node_signature(text: str) -> Hashable:
 
 
 def _content(held: Proto) -> Hashable:
-    if found := schema.tensors(held):
+    listed = tensors.listed_weight(held)
+    if found := [listed] if listed else schema.tensors(held):
         return (
             held.name,
             *held.sparse_tensor.dims,
@@ -70,11 +71,6 @@ def inexact(op: Operation) -> str | None:
     if unknown is None:
         return None
     return "its external data is not at hand" if unknown.external_data else "the file leaves its data out"
-
-
-def holds_weight(op: Operation) -> bool:
-    """Whether the op's own text has the elements of a weight."""
-    return any(tensors.is_weight(tensor) and tensors.holds_data(tensor) for tensor in node_tensors(op.text))
 
 
 def detail(op: Operation) -> str:

@@ -7,7 +7,7 @@ from irstep.formats.onnx import schema, spelling
 from irstep.formats.onnx.naming import Names
 from irstep.formats.onnx.payloads import FUNCTION, INITIALIZER, header_of, is_node, main_graph, message, outputs_of
 from irstep.formats.onnx.schema import Proto
-from irstep.formats.onnx.text_parser import parse_type
+from irstep.formats.onnx.text.values import parse_type
 from irstep.ir import Block, Module, Operation, Value
 
 _FIRST_VERSION_WITH_FUNCTIONS = 8

@@ -5,6 +5,7 @@ node's protobuf message without its values and subgraphs. Steps and traces carry
 """
 
 from binascii import a2b_base64, b2a_base64
+from collections.abc import Sequence
 from functools import lru_cache
 
 from irstep.formats.onnx import schema
@@ -77,8 +78,12 @@ def attribute(op: Operation, name: str) -> Proto | None:
     return next((found for found in message(op.text).attribute if found.name == name), None)
 
 
+def attributes_of(holder: Proto) -> Sequence[Proto]:
+    """A node's attributes, or the default values of a function's. Other messages have none."""
+    field = {"Node": "attribute", "Function": "attribute_proto"}.get(holder.DESCRIPTOR.name)
+    return getattr(holder, field) if field else ()
+
+
 def node_tensors(text: str) -> list[Proto]:
     """The tensors in the text of any op."""
-    found = message(text)
-    attributes = {"Node": "attribute", "Function": "attribute_proto"}.get(found.DESCRIPTOR.name)
-    return [tensor for each in getattr(found, attributes) for tensor in schema.tensors(each)] if attributes else []
+    return [tensor for each in attributes_of(message(text)) for tensor in schema.tensors(each)]

@@ -6,7 +6,7 @@ from irstep.analysis.reduce.editor import OP_CUTS, Cut, Target, body_of
 from irstep.analysis.reduce.entry import EntryEditor
 from irstep.formats.onnx import schema
 from irstep.formats.onnx.payloads import INITIALIZER, is_node, message, pack
-from irstep.formats.onnx.text_parser import parse_type
+from irstep.formats.onnx.text.values import parse_type
 from irstep.ir import Kind, Operation, Value
 
 

@@ -4,10 +4,12 @@ import re
 from functools import lru_cache
 
 from irstep.formats.onnx.payloads import is_node, message
+from irstep.formats.onnx.schema import Proto
 from irstep.ir import Operation, SourceLine
 
+_STACK_TRACE = "pkg.torch.onnx.stack_trace"
 _FRAME = re.compile(r'File "([^"\n]*)", line (\d{1,9}), in [^\n]*(?:\n {2,}(?!File ")([^\n]*))?')
-_OLD_FRAME = re.compile(r"^(\S[^\n(]*)\((\d{1,9})\): ", re.MULTILINE)
+_OLD_FRAME = re.compile(r"^(\S[^\n]*?)\((\d{1,9})\): ", re.MULTILINE)
 _QUOTED = re.compile(r"'([^']*)'")
 _LIBRARY = re.compile(r"(?:^|[/\\])(?:site-packages[/\\])?torch[/\\]")
 
@@ -20,12 +22,27 @@ def location(op: Operation) -> list[SourceLine]:
     """Innermost first, but PyTorch's own files last."""
     if not is_node(op):
         return []
-    frames = _FRAME.findall(_metadata(op.text, "pkg.torch.onnx.stack_trace"))[::-1]
+    frames = _FRAME.findall(_metadata(op.text, _STACK_TRACE))[::-1]
     frames = frames or [
         (*found, "") for found in _OLD_FRAME.findall(message(op.text).doc_string.decode(errors="replace"))
     ]
     lines = [SourceLine(file, int(line), code.strip()) for file, line, code in frames]
     return sorted(lines, key=lambda line: bool(_LIBRARY.search(line.file)))
+
+
+def shorten_paths(node: Proto) -> None:
+    """Shorten the paths in the stack trace of a node's message, in place."""
+    from irstep.ir.redaction import short_source_path
+
+    def shortened(frame: re.Match[str]) -> str:
+        return frame[0].replace(frame[1], short_source_path(frame[1]), 1)
+
+    for entry in node.metadata_props:
+        if entry.key == _STACK_TRACE:
+            entry.value = _FRAME.sub(shortened, entry.value)
+    if node.doc_string:
+        text = _OLD_FRAME.sub(shortened, node.doc_string.decode(errors="surrogateescape"))
+        node.doc_string = text.encode(errors="surrogateescape")
 
 
 def scope(op: Operation) -> tuple[str, ...]:

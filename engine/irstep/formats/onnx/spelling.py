@@ -99,6 +99,8 @@ def tensor_data(tensor: Proto, with_digest: bool = False) -> str:
     if not tensors.holds_data(tensor):
         if with_digest and (digest := weights.digest(tensor)):
             return f"{{sha256 {digest[:12]}}}"
+        if tensor.key.startswith(weights.HASHED):
+            return f"{{{tensor.key}}}"
         return entries(tensor.external_data) if tensor.external_data and not tensor.key else "{...}"
     code = element_of(tensor.data_type).code
     spell = float32 if code == "f" else repr if code else _string

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any, NamedTuple
 
+from irstep.formats.onnx import schema
 from irstep.formats.onnx.schema import Proto
 
 
@@ -69,6 +70,20 @@ def is_weight(tensor: Proto) -> bool:
     """Whether the tensor is too large to be a part of the program, as a scale, a shape or a list of axes is."""
     is_index = element_of(tensor.data_type).name in ("int64", "int32", "bool")
     return prod(tensor.dims) > (_LARGEST_INDEX_LIST if is_index else _LARGEST_CONSTANT)
+
+
+def listed_weight(attribute: Proto) -> Proto | None:
+    """The tensor for a long list of floats, which is how a tree ensemble or a linear model has its weights."""
+    count = len(attribute.floats)
+    if count <= _LARGEST_CONSTANT:
+        return None
+    return schema.new("Tensor", dims=[count], data_type=ELEMENT_NUMBERS["float"], float_data=attribute.floats)
+
+
+def holds_weight(attribute: Proto) -> bool:
+    """Whether the attribute itself has the elements of a weight."""
+    held = schema.tensors(attribute)
+    return len(attribute.floats) > _LARGEST_CONSTANT or any(is_weight(each) and holds_data(each) for each in held)
 
 
 def holds_data(tensor: Proto) -> bool:

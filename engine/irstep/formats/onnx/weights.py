@@ -18,6 +18,8 @@ from irstep.ir.files import BinaryData, MappedFile, view
 
 ABSENT = "absent"
 """The key of a tensor whose data a text leaves out."""
+HASHED = "sha256 "
+"""Starts the key of a tensor whose data a trace has replaced by its digest, which is the rest of the key."""
 RAW_DATA = 9
 
 _KEY_FIELD = 1000
@@ -60,6 +62,8 @@ def digest(tensor: Proto) -> str | None:
     if tensors.holds_data(tensor):
         return hashlib.sha256(tensors.raw_bytes(tensor)).hexdigest()
     key: str = tensor.key
+    if key.startswith(HASHED):
+        return key.removeprefix(HASHED)
     if key not in _digests and (place := place_of(key)):
         _digests[key] = _hash(place, tensor.data_type)
     return _digests.get(key)
@@ -67,7 +71,23 @@ def digest(tensor: Proto) -> str | None:
 
 def is_known(tensor: Proto) -> bool:
     """Whether `digest` has an answer. This reads no data."""
-    return tensors.holds_data(tensor) or tensor.key in _digests or tensor.key in _places
+    key: str = tensor.key
+    return tensors.holds_data(tensor) or key in _digests or key in _places or key.startswith(HASHED)
+
+
+def leave_out(attribute: Proto) -> bool:
+    """Replace the elements of each weight in the attribute by their digest. Returns whether it had any."""
+    if not tensors.holds_weight(attribute):
+        return False
+    if listed := tensors.listed_weight(attribute):
+        attribute.ClearField("floats")
+        attribute.t.CopyFrom(listed)
+        attribute.type = schema.ATTRIBUTE_TYPES["tensor"]
+    for tensor in filter(tensors.holds_data, filter(tensors.is_weight, schema.tensors(attribute))):
+        tensor.key = f"{HASHED}{digest(tensor)}"
+        for field in tensors.DATA_FIELDS.values():
+            tensor.ClearField(field)
+    return True
 
 
 def _hash(place: Place, data_type: int) -> str:

@@ -93,6 +93,7 @@ def test_a_hook_that_fails_leaves_the_program_and_the_other_hooks_running(capfd)
     with record([python_with("torch"), "-c", CHANGED_FAILURES]) as (status, path):
         assert "pointless_permute_pair" in [step.rule for step in irstep.load(path).trace.steps]
         assert [series.name for series in open_input(path)] == ["inference_0", "pre_grad_0"]
+        assert "why patterns did not match" in irstep.load(path).trace.omissions[0]
     out, err = capfd.readouterr()
     assert (status, out.split()[0], err.count("may not have been recorded")) == (0, "tensor([[4.,", 1)
     assert "the reasons why patterns did not match may not have been recorded: AttributeError" in err

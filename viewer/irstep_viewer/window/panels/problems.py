@@ -56,6 +56,8 @@ def _row(model: Model, problem: Finding | PassRecord | Problem | CheckSummary) -
         text, action = problem.message, partial(model.show_finding, problem)
         badge, tone = (problem.kind, "erased") if problem.checked else ("not checked", "muted")
         place = f"step {problem.step:,}" if problem.step else f"line {problem.line:,}" if problem.line else "input"
+        if problem.kind == "recording":
+            badge, tone, place = "not recorded", "matched", ""
     elif isinstance(problem, PassRecord):
         assert problem.end is not None
         text, badge, tone, place = problem.end.diagnostic, "failed", "erased", problem.name

@@ -109,6 +109,8 @@ def check_summary(run: JobRun) -> str:
     steps = run.trace.steps
     if steps and steps[-1].kind == "error":
         return f"a rule fails at step {len(steps):,}"
+    if run.trace.omissions:
+        return "no check fails, but the recording is incomplete"
     if findings:
         return f"no check fails; {counted(len(findings), 'place')} not checked"
     if len(steps) > 1:

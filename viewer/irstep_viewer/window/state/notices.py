@@ -20,7 +20,7 @@ def persistent_notices(session: Session) -> list[Notice]:
     if run is None or session.shows_comparison:
         return []
     about_input = _variant_notice(session, run.job) or _input_notice(session, run)
-    return list(filter(None, [_error_notice(session, run), about_input]))
+    return list(filter(None, [_error_notice(session, run), _omissions_notice(run), about_input]))
 
 
 def _input_notice(session: Session, run: JobRun) -> Notice | None:
@@ -67,6 +67,13 @@ def _failed_pass(session: Session, run: JobRun) -> Notice | None:
 def _failed_command(run: JobRun) -> Notice | None:
     failures = run.command_failures
     return Notice(failures[0].message[0].upper() + failures[0].message[1:], True) if failures else None
+
+
+def _omissions_notice(run: JobRun) -> Notice | None:
+    if not (omissions := run.trace.omissions):
+        return None
+    more = f" Problems lists {len(omissions) - 1:,} more." if omissions[1:] else ""
+    return Notice(f"The recording is incomplete: {sentence(omissions[0])}{more}")
 
 
 def _variant_notice(session: Session, job: Job) -> Notice | None:

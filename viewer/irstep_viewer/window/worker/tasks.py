@@ -169,9 +169,9 @@ def write_ir(replica: Replica, job: Job, out: str, offset: int) -> tuple[bool, s
     return not status.problem, status.sentence
 
 
-def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: bool) -> str:
-    """Save the trace, and return any warning. The shown series is stored first, so that the file opens on it."""
-    from irstep.trace_file import save, weights_warning
+def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: bool) -> None:
+    """Save the trace. The shown series is stored first, so that the file opens on it."""
+    from irstep.trace_file import save
 
     def watch(cursor: Cursor, event: Event) -> None:
         if isinstance(event, PassStart):
@@ -182,7 +182,6 @@ def write_trace(replica: Replica, job: Job, out: str, series: str, has_others: b
     if has_others:
         traces += plan(job).other_traces(replica.report, watch)
     save(out, traces, inputs=job.files)
-    return weights_warning(traces)
 
 
 def write_rerun_trace(replica: Replica, series: str, number: int, tool: list[str], out: str) -> str:

@@ -14,6 +14,7 @@ from irstep.formats.fx import FORMAT
 from irstep.formats.fx.pt2.encoder import encode_program, has_other_signature
 from irstep.formats.fx.pt2.printer import GraphPrinter, print_program
 from irstep.formats.fx.pt2.schema import Json
+from irstep.formats.fx.redaction import with_short_paths
 from irstep.formats.scanning import Regex
 from irstep.ir import Module
 from irstep.ir.files import Chunks, view
@@ -94,16 +95,29 @@ def write(module: Module, original: memoryview) -> Chunks:
         contents = {name: b"" for name in archive.namelist() if _SAMPLE_INPUTS.search(name)}
         contents = contents if has_other_signature(printer, entry) else {}  # the samples no longer fit
         contents[_graph_member(archive, module.file).filename] = graph
-        return _zipped(
-            {name: contents[name] if name in contents else archive.read(name) for name in archive.namelist()}
-        )
+        return _zipped(_members(archive, module.file) | contents)
 
 
-def without_weights(data: memoryview) -> Chunks:
-    """An archive with the graph alone."""
-    with _opened(data, "") as archive:
-        member = _graph_member(archive, "")
-        return _zipped({member.filename: archive.read(member)})
+def for_trace(module: Module, with_weights: bool) -> Chunks:
+    """An archive whose graph has short source paths. Without weights, the graph is all that it holds."""
+
+    def shortened(entry: Json) -> Json:
+        trace = entry.get("stack_trace")
+        return entry | {"stack_trace": with_short_paths(trace)} if isinstance(trace, str) else entry
+
+    with _opened(view(module.data), module.file) as archive:
+        graph = _graph_member(archive, module.file).filename
+        contents = _members(archive, module.file) if with_weights else {graph: archive.read(graph)}
+    return _zipped(contents | {graph: json.dumps(json.loads(contents[graph], object_hook=shortened)).encode()})
+
+
+def _members(archive: zipfile.ZipFile, file: str) -> dict[str, bytes]:
+    """The content of every member. PyTorch does not compress them, so they may be only so much larger than the file."""
+    members = archive.infolist()
+    if sum(member.file_size for member in members) > archive.start_dir + limits.MAX_TEXT_BYTES:
+        limit = f"{limits.MAX_TEXT_BYTES / 2**30:g} GiB"
+        raise InputError(file, 1, f"unpacking this .pt2 file would add more than irstep's limit of {limit} to its size")
+    return {member.filename: archive.read(member) for member in members}
 
 
 def has_weights(data: memoryview, file: str) -> bool:

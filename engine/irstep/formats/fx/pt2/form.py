@@ -1,6 +1,7 @@
 """`.pt2` as the format's binary form. Every binary file is shown to it, so it imports the rest only when needed."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from irstep.ir import Module
@@ -32,12 +33,14 @@ class _Pt2(BinaryForm):
     def wants_text(self, path: Path) -> bool:
         return str(path) == "-" or path.suffix.lower() in (".py", ".txt")
 
-    def for_trace(self, data: memoryview) -> Chunks:
-        from irstep.formats.fx.pt2.archive import without_weights
+    def store(self, module: Module, texts: Iterable[str], with_weights: bool) -> Chunks:
+        from irstep.formats.fx.pt2.archive import for_trace
 
-        return without_weights(data)
+        return for_trace(module, with_weights)
 
     def why_incomplete(self, module: Module) -> str | None:
+        if not module.data:
+            return None
         from irstep.formats.fx.pt2.archive import has_weights
 
         if has_weights(view(module.data), module.file):

@@ -120,13 +120,18 @@ def _argument(value: Any) -> str:
     return f"<{re.sub(r'[<>#;]', '', type(value).__name__.lstrip('_') + told)}>"
 
 
+def is_part_of_program(name: str, elements: int) -> bool:
+    """Whether an attribute is a small constant that the user's code made, and so is no weight."""
+    return name.startswith("_tensor_constant") and elements <= _FEW_ELEMENTS
+
+
 def _values(name: str, tensor: Any, whole_constants: bool) -> str:
     """A comment with the elements of a constant. Weights get one only under `--numbers`."""
     torch = sys.modules["torch"]
     if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or tensor.layout != torch.strided:
         return ""
-    most = _MOST_ELEMENTS if whole_constants else _FEW_ELEMENTS if name.startswith("_tensor_constant") else -1
-    if tensor.numel() > most or tensor.is_meta or tensor.is_complex() or tensor.is_quantized:
+    is_wanted = tensor.numel() <= _MOST_ELEMENTS if whole_constants else is_part_of_program(name, tensor.numel())
+    if not is_wanted or tensor.is_meta or tensor.is_complex() or tensor.is_quantized:
         return ""
     with torch.utils._python_dispatch._disable_current_modes():
         return f"  {VALUES}{json.dumps(tensor.detach().flatten().tolist())}"

@@ -1,4 +1,4 @@
-"""Records onnxruntime's graph transformers. This runs in the user's Python, without irstep.
+"""Records onnxruntime's graph transformers.
 
 onnxruntime has no hook between transformers. So after the user's session is made, a child process makes it again for
 each transformer that changed the graph, with all later ones switched off, and saves the optimized model.
@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from irstep.record.hooks.process import RecordedPython
 
-PASSES_SUFFIX = ".onnx-passes.jsonl"
+PASSES_SUFFIX = ".onnx-passes.jsonl"  # this file also runs as a script, so it cannot import that of `model_log`
 MOST_SESSIONS = 20
 _APPLIED = re.compile(r"GraphTransformer (\S+) modified: ([01])")
 _CAVEAT = "irstep made the session again with the later transformers switched off, so repeated runs of one are merged."

@@ -9,7 +9,7 @@ from irstep.formats.onnx import binary, tensors
 from irstep.formats.onnx.messages import model_message
 from irstep.formats.onnx.naming import Names
 from irstep.formats.onnx.payloads import outputs_of
-from irstep.formats.onnx.text_parser import parse_type
+from irstep.formats.onnx.text.values import parse_type
 from irstep.ir import Module, Operation, Value
 from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Arrays, ArrayType, Runtime, parse_array_type

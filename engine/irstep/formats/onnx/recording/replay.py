@@ -18,7 +18,7 @@ _GAP = "One rewrite could not be recorded, so it and the later ones are observed
 
 
 class RecordedReport(msgspec.Struct):
-    """As `onnx_ir_hooks` writes it. A value is `[node, output]`, `[leaf]`, or `[]` if it is omitted."""
+    """As `hooks.model_log` writes it. A value is `[node, output]`, `[leaf]`, or `[]` if it is omitted."""
 
     kind: Literal["rewrite", "miss", "inputs", "outputs"]
     rule: str = ""

@@ -9,7 +9,7 @@ from typing import Any
 from irstep.formats.onnx import schema, tensors, weights
 from irstep.formats.onnx.schema import ATTRIBUTE_KINDS, ATTRIBUTE_TYPES, Proto
 from irstep.formats.onnx.tensors import ELEMENT_NUMBERS
-from irstep.formats.onnx.text_parser import Tokens
+from irstep.formats.onnx.text.tokens import Tokens
 
 _PYTHON_STRING = r"""b?(?:"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')"""
 _VALUE = r'%"[^\n]*?"(?=[<{,)\n]| ⬅|\Z)|%anonymous:\d++'

@@ -6,7 +6,7 @@ from dataclasses import replace
 import msgspec
 
 from irstep.errors import InputError
-from irstep.formats.onnx.replay import RecordedReport, RecordedReports
+from irstep.formats.onnx.recording.replay import RecordedReport, RecordedReports
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 
 

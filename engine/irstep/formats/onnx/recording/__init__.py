@@ -1,0 +1,1 @@
+"""Records what onnxscript and onnxruntime do to a model. `hooks` writes the passes, and `series` reads them."""

@@ -1,0 +1,93 @@
+"""Follows onnx-ir's passes, also those inside `torch.onnx.export`."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import TYPE_CHECKING, Any
+
+from .model_log import ModelLog, current_log, logs, thread
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from irstep.record.hooks.process import RecordedPython
+
+
+def _run_pass(process: RecordedPython, name: str, is_group: bool, model: Any, run: Callable[[], Any]) -> Any:
+    recorded, outer, thread.rewrite = None, list(thread.passes), None
+    groups = [group for _, group, _ in outer]
+    with process.failing_soft(f"the pass {name} was not recorded"):
+        known = logs.get(id(model))
+        found = logs[id(model)] = known if known and known.model is model else ModelLog(process, model)
+        if not outer or outer[-1][0] is not found:
+            found.end_pass("changes between passes", [], False, False)
+        elif not outer[-1][2]:
+            found.end_pass(groups[-1], groups[:-1], True, False)
+        recorded = found
+    if recorded is None:
+        return run()
+    lines, error = recorded.lines, "the pass was interrupted"
+    thread.passes.append((recorded, name, is_group))
+    try:
+        result, error = run(), ""
+        recorded.model = getattr(result, "model", model)
+        logs[id(recorded.model)] = recorded
+        return result
+    except Exception as raised:
+        error = f"{type(raised).__name__}: {raised}"
+        raise
+    finally:
+        thread.passes.pop()
+        with process.failing_soft(f"the pass {name} was not recorded"):
+            if not is_group:
+                recorded.end_pass(name, groups, True, recorded.lines == lines, error)
+
+
+def instead_of(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """A decorator for a function that is called in place of the attribute, with the original as its first argument."""
+    original = getattr(owner, name)
+
+    def install(hook: Callable[..., Any]) -> None:
+        setattr(owner, name, functools.wraps(original)(lambda *args, **kwargs: hook(original, *args, **kwargs)))
+
+    return install
+
+
+def follow_passes(process: RecordedPython) -> None:
+    import onnx_ir
+
+    @instead_of(onnx_ir.passes.PassBase, "__call__")
+    def call(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
+        name, model = type(self).__name__, getattr(args[0], "model", args[0]) if args else None
+        is_part_of_pass = name == "NameFixPass" and thread.passes and not thread.passes[-1][2]
+        if thread.is_saving or is_part_of_pass or not isinstance(model, onnx_ir.Model):
+            return original(self, *args, **kwargs)
+        is_group = isinstance(self, onnx_ir.passes.Sequential)
+        return _run_pass(process, name, is_group, model, lambda: original(self, *args, **kwargs))
+
+
+def follow_rule_sets(process: RecordedPython) -> None:
+    """Rules that are applied outside any pass count as a pass."""
+    from onnxscript.rewriter import pattern
+
+    @instead_of(pattern.RewriteRuleSet, "apply_to_model")
+    def apply(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
+        model, current = args[0] if args else kwargs.get("model"), current_log()
+        if current and current.model is model:
+            return original(self, *args, **kwargs)
+        return _run_pass(process, "RewriteRuleSet", False, model, lambda: original(self, *args, **kwargs))
+
+
+def keep_export_arguments(process: RecordedPython) -> None:
+    @instead_of(sys.modules["torch.onnx"], "export")
+    def export(original: Any, *args: Any, **kwargs: Any) -> Any:
+        program = original(*args, **kwargs)
+        with process.failing_soft("the arguments of torch.onnx.export were not recorded"):
+            recorded = logs.get(id(getattr(program, "model", None)))
+            given = (args[1] if args[1:] else kwargs.get("args", ()), kwargs.get("kwargs") or {})
+            leaves = sys.modules["torch.utils._pytree"].tree_leaves(given)
+            arrays = [leaf.detach().cpu() for leaf in leaves if hasattr(leaf, "detach")]
+            if recorded and len(arrays) == len(recorded.model.graph.inputs):
+                process.save_arguments(recorded.name, arrays)
+        return program

@@ -1,0 +1,1 @@
+"""Runs models on onnxruntime, for `irstep check --numbers`."""
