@@ -1,91 +1,24 @@
-"""irstep: a step debugger for compiler IR rewrites. docs/python.md describes this interface."""
+"""irstep: a step debugger for compiler IR rewrites. docs/python.md describes this interface.
 
-from irstep.api import check_numbers, compare_runs, layers, load, parse, run, save, write
-from irstep.errors import InputError, IrstepError
-from irstep.ir import (
-    Analysis,
-    Block,
-    Format,
-    Kind,
-    Meaning,
-    Module,
-    Operand,
-    Operation,
-    Problem,
-    Region,
-    Rewriter,
-    SourceLine,
-    Value,
-)
-from irstep.ir.attributes import AttributeSyntax
-from irstep.ir.constants import Splat, String
-from irstep.ir.dumps import DumpedPass, Series, TextFile
-from irstep.ir.format import lazy_part
-from irstep.rewrite import (
-    Guard,
-    Match,
-    Miss,
-    Pass,
-    Pipeline,
-    Rule,
-    distinct,
-    one_walk,
-    only_used_by,
-    rule,
-    worklist,
-)
-from irstep.runs.validity import IrStatus, ir_status
-from irstep.trace import Cursor, Finding, Step, Trace
-from irstep.trace.fired import RuleCount, what_fired
+Its names are listed in `public.py`, which is imported when the first is used. So the command and the window, which
+import single modules of this package, load only what they need.
+"""
 
-__all__ = [
-    "Analysis",
-    "AttributeSyntax",
-    "Block",
-    "Cursor",
-    "DumpedPass",
-    "Finding",
-    "Format",
-    "Guard",
-    "InputError",
-    "IrStatus",
-    "IrstepError",
-    "Kind",
-    "Match",
-    "Meaning",
-    "Miss",
-    "Module",
-    "Operand",
-    "Operation",
-    "Pass",
-    "Pipeline",
-    "Problem",
-    "Region",
-    "Rewriter",
-    "Rule",
-    "RuleCount",
-    "Series",
-    "SourceLine",
-    "Splat",
-    "Step",
-    "String",
-    "TextFile",
-    "Trace",
-    "Value",
-    "check_numbers",
-    "compare_runs",
-    "distinct",
-    "ir_status",
-    "layers",
-    "lazy_part",
-    "load",
-    "one_walk",
-    "only_used_by",
-    "parse",
-    "rule",
-    "run",
-    "save",
-    "what_fired",
-    "worklist",
-    "write",
-]
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from irstep.public import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        if name.isidentifier() and find_spec(f"irstep.{name}"):
+            return import_module(f"irstep.{name}")
+        if name not in (*__dir__(), "__all__"):
+            raise AttributeError(f"module 'irstep' has no attribute {name!r}")
+        globals()[name] = found = getattr(import_module("irstep.public"), name)
+        return found
+
+    def __dir__() -> list[str]:
+        return import_module("irstep.public").__all__

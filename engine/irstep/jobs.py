@@ -16,9 +16,8 @@ from irstep.inputs.streams import copy_pipe, is_pipe
 from irstep.ir import Module
 from irstep.ir.dumps import Series
 from irstep.numerics.options import NumbersOptions
-from irstep.passes import find_passes
+from irstep.pass_options import Options
 from irstep.registry import read
-from irstep.rewrite import Options
 from irstep.runs import CompilerRun, OwnPasses, StepSource, source_of
 from irstep.trace import CheckSummary, Cursor, Event, Finding, Source, Trace
 
@@ -166,6 +165,8 @@ class Plan:
     def _step_source(self) -> StepSource | None:
         job = self.job
         if job.passes:  # users' rule files are run only now, in the process that takes the steps
+            from irstep.passes import find_passes
+
             return OwnPasses(find_passes(job.passes, job.rule_files, asked_for=job.path), job.options)
         return None if self.history is None else source_of(self.history, job.check, job.ir_checks)
 

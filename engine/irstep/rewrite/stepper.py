@@ -2,32 +2,18 @@
 
 import traceback
 from collections.abc import Iterator, Sequence
-from typing import Literal
-
-from msgspec import Struct
 
 from irstep.errors import USER_CODE_ERRORS, IrstepError
 from irstep.ir import Module, Operation, Rewriter
 from irstep.ir.rewriter import SelfReplacementError
 from irstep.limits import MAX_STEPS
+from irstep.pass_options import Options
 from irstep.rewrite.match import Match, Miss
 from irstep.rewrite.output import PrintedText
 from irstep.rewrite.releases import choose_release
 from irstep.rewrite.rule import PACKAGE_FOLDER, Rule
 from irstep.textutil import counted
 from irstep.trace import Step
-
-
-class Options(Struct, frozen=True, kw_only=True):
-    """The settings of a run of passes."""
-
-    order: Literal["operands-first", "results-first"] = "operands-first"
-    release: str | None = None
-    """The compiler release whose rules apply; by default, the one that the text's syntax points to."""
-    disabled: tuple[tuple[str, int], ...] = ()
-    """Rules that are switched off, each from a step number on."""
-    skipped: tuple[int, ...] = ()
-    """Step numbers at which the rewrite that would be taken is left out."""
 
 
 class RuleError(Exception):

@@ -11,9 +11,8 @@ from irstep.errors import InputError, IrstepError
 from irstep.jobs import Job
 from irstep.numerics.options import NumbersOptions
 from irstep.output import require_writable
-from irstep.passes import all_passes
+from irstep.pass_options import Options
 from irstep.processes import split_command
-from irstep.rewrite import Options
 from irstep_assets import EXAMPLES
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -47,6 +46,8 @@ INPUT = _InputPath(readable=False)
 
 
 def _complete_passes(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from irstep.passes import all_passes
+
     earlier, comma, last = typed.rpartition(",")
     return [earlier + comma + entry.name for entry in all_passes() if entry.name.startswith(last)]
 
@@ -143,6 +144,8 @@ def require_one_stream(output: str | None, as_json: bool) -> None:
 def require_rules_in_use(job: Job) -> None:
     """Or a script would take a run without its rules for a clean one."""
     if job.rule_files and not job.passes:
+        from irstep.passes import all_passes
+
         first = next(all_passes(job.rule_files))
         raise InputError(job.rule_files[0], 1, f"--rules only adds passes; run one with -p, as in -p {first.name}")
 

@@ -47,7 +47,7 @@ def launch(
             print(failure_message(str(error)), file=sys.stderr)
             return 2
         with exit_on_qt_failure():
-            application = QApplication.instance() or QApplication(["irstep"])
+            application = QApplication.instance() or QApplication(["irstep", "-style", "Fusion"])
         cleanup.enter_context(without_platform_warnings())
         QApplication.setDesktopFileName("irstep")
         window = show_window(session, saves_preferences=screenshot is None)
@@ -67,6 +67,7 @@ def show_window(session: Session, saves_preferences: bool) -> MainWindow:
     from irstep_viewer.window.main_window import MainWindow
 
     window = MainWindow(session, saves_preferences)
+    window.show_picture_first()
     window.show()
     session.process_posted()
     return window

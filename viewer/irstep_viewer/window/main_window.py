@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 _IDLE_MS = 2_000
 """How long the user must pause before a closed run is freed, which takes a full garbage collection."""
+_PICTURE_FIRST_MS = 150
 
 
 class MainWindow(QMainWindow):
@@ -126,6 +127,24 @@ class MainWindow(QMainWindow):
     def choose_theme(self, name: str) -> None:
         self.theme_choice = self.preferences.theme = name
         self._apply_theme()
+
+    def show_picture_first(self) -> None:
+        """Fill the panels only after the first picture, or after a short wait for it. They are slow to make."""
+
+        def wait_briefly(changed: Topic) -> None:
+            if is_held and self.model.run is not None:
+                timer.start(_PICTURE_FIRST_MS)
+
+        def release() -> None:
+            nonlocal is_held
+            is_held = False
+            self.docks.hold(False)
+
+        is_held, timer = True, QTimer(self, singleShot=True)
+        timer.timeout.connect(release)
+        self.pane.painted.connect(lambda: timer.start(0), Qt.ConnectionType.SingleShotConnection)
+        self.model.observe(Topic.RUN, wait_briefly)
+        self.docks.hold(True)
 
     def show_panel(self, panel: str, focus: bool = False) -> None:
         self.docks.set_shown(True)

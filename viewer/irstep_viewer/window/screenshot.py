@@ -45,7 +45,7 @@ def save_when_painted(window: MainWindow, file: str, step: int | None, pass_name
         if job is not None and step and model.run and step != model.cursor.number:
             last = len(model.cursor.trace.steps)
             raise InputError(job.path, 1, f"there is no step {step}: the steps go from 0 to {last}")
-        window.docks.refresh()
+        window.docks.hold(False)
         loop.processEvents()
         buffer = QBuffer()
         window.grab().save(buffer, "PNG", _LIGHT_COMPRESSION)

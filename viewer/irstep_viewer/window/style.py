@@ -88,7 +88,6 @@ def apply(theme: Theme) -> None:
     if wanted == _colors:
         return
     if not _colors:
-        application.setStyle("Fusion")
         application.setFont(fonts()["plain"])
     _colors.update(wanted)
     palette = QPalette(wanted["button"], wanted["panel"])

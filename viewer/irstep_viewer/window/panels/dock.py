@@ -27,6 +27,8 @@ class Dock(QDockWidget):
         self._no_title = QWidget(self)
         self.setTitleBarWidget(self._no_title)
         self.is_on_screen = False
+        self.is_held = False
+        """While this is set, the panel is neither made nor refreshed."""
         self._unshown = Topic.ALL
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.refresh)
@@ -42,6 +44,7 @@ class Dock(QDockWidget):
         return self._panel
 
     def show_panel(self, focus: bool = False) -> None:
+        self.is_held = False
         self.show()
         self.raise_()
         self._on_visibility(True)
@@ -76,13 +79,13 @@ class Dock(QDockWidget):
         if Topic.TRACE in changed:
             if not self._timer.isActive():
                 self._timer.start(_STREAM_MS)
-        elif Topic.CURSOR in changed and self.panel.is_deferred:
+        elif Topic.CURSOR in changed and self._panel and self._panel.is_deferred:
             self._timer.start(_PAUSE_MS)
         else:
             self.refresh()
 
     def refresh(self) -> None:
         self._timer.stop()
-        if self.is_on_screen and self._unshown and self._session.model.run is not None:
+        if self.is_on_screen and not self.is_held and self._unshown and self._session.model.run is not None:
             changed, self._unshown = self._unshown, Topic(0)
             self.panel.refresh(changed)

@@ -107,6 +107,12 @@ class DockManager:
         for dock in self.by_title.values():
             dock.refresh()
 
+    def hold(self, is_held: bool) -> None:
+        """Leave the panels as they are for now, or fill them again."""
+        for dock in self.by_title.values():
+            dock.is_held = is_held
+        self.refresh()
+
     def flip(self) -> None:
         self.set_shown(self._hidden_state is not None)
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from irstep.jobs import Job
 from irstep.numerics.options import NumbersOptions
-from irstep.rewrite import Options
+from irstep.pass_options import Options
 from irstep.trace import Cursor
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.worker.tasks import reduced_text
