@@ -13,9 +13,10 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name.isidentifier() and find_spec(f"irstep.{name}"):
+        is_public = name.isidentifier() and not name.startswith("_")  # tools probe modules for names like __wrapped__
+        if is_public and find_spec(f"irstep.{name}"):
             return import_module(f"irstep.{name}")
-        if name not in (*__dir__(), "__all__"):
+        if name != "__all__" and not (is_public and name in __dir__()):
             raise AttributeError(f"module 'irstep' has no attribute {name!r}")
         globals()[name] = found = getattr(import_module("irstep.public"), name)
         return found
