@@ -33,7 +33,7 @@ class Landmarks:
 
     openings: Sequence[str]
     """The starts of modules, functions and ops, the commonest first. A message may precede them on their line."""
-    clue: str
+    prefilter: str
     """Something on the first line of every opening that is quick to search for: a few branches that begin literally."""
     line: str
     """Any other line that belongs to an IR if it is next to one."""
@@ -72,7 +72,7 @@ class _Patterns:
         self.openings = [*map(indented, marks.openings), indented(marks.plain_opening)]
         message = rf"[^\n]{{0,{_LONGEST_MESSAGE}}}?[ \t\r:\]=`'\"(>]"
         self.after_message = Regex(rf"(?m){message}(?P<opening>{'|'.join(marks.openings)})")
-        self.clue = Regex(rf"(?m){marks.clue}")
+        self.prefilter = Regex(rf"(?m){marks.prefilter}")
         self.other_line = indented(rf"{marks.line}|\}}")
         self.header = indented(marks.header)
         self.comment = indented(marks.comment)
@@ -136,8 +136,8 @@ class _Search:
         text, patterns = self._text, self._patterns
         if at and text[at - 1] != "\n":
             at = self._line_end(at)
-        while at < len(text) and (clue := patterns.clue.search(text, at)):
-            line = text.rfind("\n", 0, clue.start()) + 1
+        while at < len(text) and (prefilter := patterns.prefilter.search(text, at)):
+            line = text.rfind("\n", 0, prefilter.start()) + 1
             if self._opening(line):
                 return line
             if not patterns.comment.match(text, line) and (found := patterns.after_message.match(text, line)):

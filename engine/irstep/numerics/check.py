@@ -10,7 +10,7 @@ from irstep.numerics.child_python import ChildPython
 from irstep.numerics.first_value import FirstValue, first_differing_value
 from irstep.numerics.fused_kernels import WITHOUT_KERNELS, check_kernels
 from irstep.numerics.options import NotRunnableError, NumbersOptions
-from irstep.numerics.reference import Comparison, Reference, Runtimes
+from irstep.numerics.reference import Reference, Runtimes, WorstResult
 from irstep.numerics.runtime import Arrays, Runtime
 from irstep.textutil import counted
 from irstep.trace import CheckSummary, Cursor, Finding
@@ -69,7 +69,7 @@ class _EntryCheck:
         self._origin = ""
         self._scope = WITHOUT_KERNELS
         self._ran_fused: set[Checkpoint] = set()
-        self._compared: dict[Checkpoint, Comparison] = {}
+        self._compared: dict[Checkpoint, WorstResult] = {}
 
     def events(self, points: list[Checkpoint], names_entry: bool) -> Iterator[Finding | CheckSummary]:
         subject = f"The numbers of {self._name}" if names_entry else "The numbers"

@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 from irstep.numerics.arguments import as_npz
 from irstep.numerics.options import NotRunnableError
-from irstep.numerics.reference import Comparison, Reference
+from irstep.numerics.reference import Reference, WorstResult
 from irstep.numerics.tolerance import Mismatch
 from irstep.output import write_atomically
 from irstep.trace import Cursor
-from irstep.trace.bisection import Checkpoint, Verdict
+from irstep.trace.bisection import Checkpoint, CheckpointResult
 
 Details: TypeAlias = dict[str, str | int | float | list[str]]
 
@@ -24,9 +24,9 @@ class CheckpointRuns:
     progress: Callable[[str], None]
     fused: bool = False
     """Whether the runtime fuses each IR before it runs it."""
-    compared: dict[Checkpoint, Comparison] = field(default_factory=dict)
+    compared: dict[Checkpoint, WorstResult] = field(default_factory=dict)
 
-    def test(self, point: Checkpoint) -> Verdict:
+    def test(self, point: Checkpoint) -> CheckpointResult:
         """Whether the IR at the checkpoint gives the first IR's results, or why it cannot be run."""
         if point not in self.compared:
             self.progress(f"Running step {point.step:,} of {len(self.cursor.trace.steps):,}")

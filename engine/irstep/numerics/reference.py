@@ -37,7 +37,7 @@ class Runtimes:
         return self.kind(entry, self._options, Path(mkdtemp(dir=self._python.folder)), self._python)
 
 
-class Comparison(NamedTuple):
+class WorstResult(NamedTuple):
     """The result that is furthest from the reference."""
 
     input_set: int
@@ -66,7 +66,7 @@ class Reference:
             what = "only NaN on these arguments; give others with --inputs" if has_values else "nothing"
             raise NotRunnableError(f"{runtime.entry_name} returns {what}")
 
-    def compare(self, found: Sequence[Arrays]) -> Comparison:
+    def compare(self, found: Sequence[Arrays]) -> WorstResult:
         """Compare the results of a later IR on `input_sets`."""
         if len(found[0]) != len(self.results[0]):
             raise NotRunnableError(f"it has {len(found[0])} results, and the first IR has {len(self.results[0])}")
@@ -74,7 +74,7 @@ class Reference:
         for number, arrays in enumerate(found):
             moved = self.nudged[number] if self.nudged else [None] * len(arrays)
             for index, triple in enumerate(zip(self.results[number], arrays, moved, strict=True)):
-                compared.append(Comparison(number, index, self.tolerance.compare(*triple, self._epsilons.get(index))))
+                compared.append(WorstResult(number, index, self.tolerance.compare(*triple, self._epsilons.get(index))))
         failed = next((each for each in compared if each.mismatch.count), None)
         return failed or max(compared, key=lambda each: each.mismatch.relative_error)
 

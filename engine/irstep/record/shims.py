@@ -19,7 +19,7 @@ from irstep.registry import find_format
 
 _NOT_FOUND = 127
 _SHIMS = f"{folders.SCRATCH}/shims"
-_HANDS_OVER = re.compile(rb'^\s*(?:exec [^\n]*"\$@"|sys\.exit\(\w+\(\)\))\s*\Z', re.MULTILINE)
+_WRAPPER_END = re.compile(rb'^\s*(?:exec [^\n]*"\$@"|sys\.exit\(\w+\(\)\))\s*\Z', re.MULTILINE)
 """The last line of a shell script that only wraps a program, or of one that pip installs."""
 
 
@@ -54,7 +54,7 @@ def _is_program(path: str | None) -> bool:
     try:
         with Path(path).open("rb") as file:
             head = file.read(2)
-            return head != b"#!" or _HANDS_OVER.search(file.read()) is not None
+            return head != b"#!" or _WRAPPER_END.search(file.read()) is not None
     except OSError:
         return False
 

@@ -72,7 +72,7 @@ def require_format(module: Module, passes: Sequence[Pass | Pipeline]) -> None:
 def run_passes(module: Module, passes: Sequence[Pass | Pipeline], options: Options | None = None) -> Iterator[Event]:
     """Run the passes on the module, and yield each event just after it happens. A step that fails ends the run."""
     require_format(module, passes)
-    run = _Run(Stepper(module, options or Options()))
+    run = _PassRunner(Stepper(module, options or Options()))
     for entry in passes:
         if isinstance(entry, Pipeline):
             yield from run.pipeline(entry)
@@ -80,7 +80,7 @@ def run_passes(module: Module, passes: Sequence[Pass | Pipeline], options: Optio
             yield from run.single(entry, ())
 
 
-class _Run:
+class _PassRunner:
     def __init__(self, stepper: Stepper) -> None:
         self._stepper = stepper
         self._failed = False

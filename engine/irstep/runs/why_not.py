@@ -8,7 +8,7 @@ from irstep.errors import InputError
 from irstep.ir import Operation, Value
 from irstep.ir.lookup import UnknownNodeError, find_node
 from irstep.trace import Cursor, PassRecord, Refusal, Trace
-from irstep.trace.fired import Failure
+from irstep.trace.fired import RefusalInPass
 
 
 class CompilerAnswer(NamedTuple):
@@ -19,7 +19,7 @@ class CompilerAnswer(NamedTuple):
     times: int
 
     def offset(self, trace: Trace) -> int:
-        return Failure(self.record, self.refusal).offset(trace)
+        return RefusalInPass(self.record, self.refusal).offset(trace)
 
     @property
     def reason(self) -> str:
@@ -100,7 +100,7 @@ def seek_nodes(cursor: Cursor, spellings: Sequence[str]) -> list[Operation | Val
                 raise
             missing = missing or error
             continue
-        if not all(map(_has_lasting_name, nodes, spellings)) and found is None:
+        if not all(map(_has_stable_name, nodes, spellings)) and found is None:
             return nodes
         found = found or (cursor.offset, nodes)
         if ask_compiler(cursor, nodes).refusals:
@@ -128,7 +128,7 @@ def _places(cursor: Cursor, spellings: Sequence[str]) -> Iterator[None]:
             yield
 
 
-def _has_lasting_name(node: Operation | Value, spelling: str) -> bool:
+def _has_stable_name(node: Operation | Value, spelling: str) -> bool:
     name = node.module.format.stable_name(node) if isinstance(node, Operation) else None
     return name is not None and name.lstrip("%") == spelling.rpartition(":")[2].lstrip("%") and not name.isdecimal()
 

@@ -13,7 +13,7 @@ from irstep.trace.trace import Trace
 
 _MOST_SKIPPED = 16
 
-Verdict: TypeAlias = bool | str
+CheckpointResult: TypeAlias = bool | str
 """True if the test passes, False if it fails, or the reason why it cannot be run."""
 
 
@@ -55,11 +55,13 @@ def check_of(event: Event) -> str:
 class Bisection:
     """Tests checkpoints, each at most once, and skips those that cannot be tested."""
 
-    def __init__(self, trace: Trace, points: Sequence[Checkpoint], test: Callable[[Checkpoint], Verdict]) -> None:
+    def __init__(
+        self, trace: Trace, points: Sequence[Checkpoint], test: Callable[[Checkpoint], CheckpointResult]
+    ) -> None:
         """The first of `points` is taken to pass."""
         self.trace = trace
         self.points = points
-        self.verdicts: dict[int, Verdict] = {0: True}
+        self.verdicts: dict[int, CheckpointResult] = {0: True}
         """By position in `points`."""
         self._test = test
 
@@ -128,7 +130,7 @@ class Bisection:
         positions = dict.fromkeys([*(wanted + stride for stride in strides), *between[:_MOST_SKIPPED]])
         return next((at for at in positions if at in between and not isinstance(self._verdict(at), str)), None)
 
-    def _verdict(self, position: int) -> Verdict:
+    def _verdict(self, position: int) -> CheckpointResult:
         if position not in self.verdicts:
             self.verdicts[position] = self._test(self.points[position])
         return self.verdicts[position]

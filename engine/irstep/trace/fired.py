@@ -9,7 +9,7 @@ from irstep.trace.events import Refusal
 from irstep.trace.trace import PassRecord, Trace
 
 
-class Failure(NamedTuple):
+class RefusalInPass(NamedTuple):
     """A failed try, with the pass that made it."""
 
     record: PassRecord
@@ -29,7 +29,7 @@ class RuleCount:
     rewrites: int = 0
     steps: list[int] = field(default_factory=list)
     """The numbers of the steps with its rewrites. One step may hold several."""
-    failed: list[Failure] = field(default_factory=list)
+    failed: list[RefusalInPass] = field(default_factory=list)
     """Its failed tries, as far as the compiler reports those."""
     passes: dict[str, None] = field(default_factory=dict)
     """The names of the passes that ran it, in order."""
@@ -38,7 +38,7 @@ class RuleCount:
     def failures(self) -> int:
         return len(self.failed)
 
-    def reasons(self) -> list[tuple[Failure, int]]:
+    def reasons(self) -> list[tuple[RefusalInPass, int]]:
         """The first failure for each reason, with the number of such failures, the most frequent first."""
         first = {one.refusal.reason: one for one in reversed(self.failed)}
         counts = Counter(one.refusal.reason for one in self.failed)
@@ -63,14 +63,14 @@ def what_fired(trace: Trace, passes: Iterable[PassRecord] | None = None) -> list
             if step.kind == "refusal":
                 nodes = [node for nodes in step.matched.values() for node in nodes]
                 reason = step.note or "it would close a cycle" * bool(step.cycle)
-                row(step.rule, record).failed.append(Failure(record, Refusal(step.rule, reason, nodes, number)))
+                row(step.rule, record).failed.append(RefusalInPass(record, Refusal(step.rule, reason, nodes, number)))
             elif step.kind == "rewrite":
                 for rule, count in Counter([step.rule, *step.further_rules]).items():
                     found = row(rule, record)
                     found.rewrites += count
                     found.steps.append(number)
         for refusal in record.end.refusals if record.end else ():
-            row(refusal.rule, record).failed.append(Failure(record, refusal))
+            row(refusal.rule, record).failed.append(RefusalInPass(record, refusal))
     return sorted(rows.values(), key=lambda row: (-row.rewrites, -row.failures, row.rule))
 
 

@@ -15,7 +15,7 @@ EntryKind: TypeAlias = Literal["created", "changed", "erased", "replaced"]
 _NAMED_OTHERS = 3
 
 
-class Entry(NamedTuple):
+class HistoryEntry(NamedTuple):
     """One step in a node's life."""
 
     step: int
@@ -72,7 +72,7 @@ def steps_touching(trace: Trace, module: Module, node: Operation | Value) -> lis
     return sorted(kinds.items())
 
 
-def node_history(trace: Trace, module: Module, node: Operation | Value) -> list[Entry]:
+def node_history(trace: Trace, module: Module, node: Operation | Value) -> list[HistoryEntry]:
     """The steps that made, changed and removed a node, in order. The module may be at any step."""
     query = _HistoryQuery(trace, module)
     id = query.node_of(node.id)
@@ -129,14 +129,14 @@ class _HistoryQuery:
         found = (other for value in self.values(id) for at, other in pairs.get(value, ()) if at == number)
         return list(dict.fromkeys(map(self.node_of, found)))
 
-    def entry(self, id: int, number: int, kind: EntryKind) -> Entry:
+    def entry(self, id: int, number: int, kind: EntryKind) -> HistoryEntry:
         if kind == "changed":
-            return Entry(number, kind, [], self._how_changed(id, self.trace.step(number)))
+            return HistoryEntry(number, kind, [], self._how_changed(id, self.trace.step(number)))
         others = self.others(id, number, kind == "created")
         names = ", ".join(map(self._name, others[:_NAMED_OTHERS])) + ", …" * (len(others) > _NAMED_OTHERS)
         if kind == "created":
-            return Entry(number, kind, others, f"Made in place of {names}" if others else "Made")
-        return Entry(number, kind, others, f"Replaced by {names}" if others else "Removed")
+            return HistoryEntry(number, kind, others, f"Made in place of {names}" if others else "Made")
+        return HistoryEntry(number, kind, others, f"Replaced by {names}" if others else "Removed")
 
     def _how_changed(self, id: int, step: Step) -> str:
         moves = [edit for edit in step.edits if type(edit) is Move and edit.op == id and edit.block != edit.old_block]

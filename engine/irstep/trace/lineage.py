@@ -164,12 +164,12 @@ class _StepLinks:
             self.certain.update(made for others in self.successors.values() for made in others)
             self.certain.update(self.sources)
         outer = [op for op in self._erased if self._parents.get(op) not in self._erased]
-        telling = [op for op in outer if not (op.meaning.constant or op.meaning.terminator)] or outer
-        if len(telling) > 1:
-            self._link_by_operands([op for op in telling if not self._has_successor(op)])
+        significant = [op for op in outer if not (op.meaning.constant or op.meaning.terminator)] or outer
+        if len(significant) > 1:
+            self._link_by_operands([op for op in significant if not self._has_successor(op)])
         self._spread()
-        for made in self._created if len(telling) == 1 else ():
-            self.sources.setdefault(made, telling)
+        for made in self._created if len(significant) == 1 else ():
+            self.sources.setdefault(made, significant)
         roots = {source for sources in self.sources.values() for source in sources}
         if len(roots) == 1 and ORIGINS[step.origin].has_rule and not step.further_rules:
             self.certain.update(self.sources)
@@ -178,7 +178,7 @@ class _StepLinks:
                 self.successors[source].append(made)
         if step.rule == "combine" and not self._created:
             absorbers = [op for op in map(self._module.op, step.touched) if op.regions or len(step.touched) == 1]
-            self.successors.update({op: absorbers[:1] for op in telling if absorbers and op not in self.successors})
+            self.successors.update({op: absorbers[:1] for op in significant if absorbers and op not in self.successors})
 
     def _read_nesting(self) -> None:
         nodes = self._module.nodes

@@ -10,7 +10,7 @@ from irstep.ir.specs import OpSpec, ValueSpec
 from irstep.trace.trace import PassRecord, Trace
 
 
-class Hit(NamedTuple):
+class SearchHit(NamedTuple):
     """The first place where an op fits a query."""
 
     op: int
@@ -84,7 +84,7 @@ class _Index:
                 yield at, id, op.name
 
 
-def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[Hit]:
+def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[SearchHit]:
     """The ops that ever fit the query, each at its first appearance. The module may be at any step.
 
     Ops with that operator come first, in any case; then those whose operator contains it; then those whose text does.
@@ -97,12 +97,12 @@ def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[
     index: _Index = trace.indexes[_Index]
     for entry in trace.journal[index.indexed :]:
         index.add(entry)
-    hits: dict[int, Hit] = {}
+    hits: dict[int, SearchHit] = {}
     for offset, id, operator in index.candidates(query, module):
         if len(hits) == most:
             break
         if id not in hits:
-            hits[id] = Hit(id, operator, offset, *_place(trace, offset), index.name_of(id, module))
+            hits[id] = SearchHit(id, operator, offset, *_place(trace, offset), index.name_of(id, module))
     return list(hits.values())
 
 

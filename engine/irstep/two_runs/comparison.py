@@ -18,7 +18,7 @@ from irstep.two_runs.rewrites import RewriteCount, differing_rewrites
 from irstep.two_runs.run import INPUT, Run, RunPass, same_text
 
 
-class Verdict(Enum):
+class PassVerdict(Enum):
     """How two runs compare after a pair of passes."""
 
     SAME = "same"
@@ -81,7 +81,7 @@ class PassPair:
         return notes
 
 
-class _Effect(NamedTuple):
+class _PassSummary(NamedTuple):
     """What a pass did, in terms that do not depend on names, shapes and types."""
 
     changed: bool
@@ -109,33 +109,33 @@ class RunComparison:
             self.pairs.append(
                 PassPair(len(self.pairs), passes, (last_i if i is None else i, last_j if j is None else j))
             )
-        self.verdicts: list[Verdict] = []
+        self.verdicts: list[PassVerdict] = []
         """Those of the pairs that have been judged so far."""
         self.is_approximate = False
         """Whether IRs that were judged the same may differ in data that their texts leave out."""
         self._progress = progress
         self._texts_were_equal = self._differed = False
 
-    def verdict(self, pair: PassPair) -> Verdict:
+    def verdict(self, pair: PassPair) -> PassVerdict:
         for earlier in self.pairs[len(self.verdicts) : pair.number + 1]:
             self._progress(earlier.title)
             try:
                 verdict = self._judge(earlier)
             except InputError:
-                verdict, self._texts_were_equal = Verdict.UNKNOWN, False
-            if verdict is not Verdict.UNKNOWN:
-                self._differed = verdict is not Verdict.SAME
+                verdict, self._texts_were_equal = PassVerdict.UNKNOWN, False
+            if verdict is not PassVerdict.UNKNOWN:
+                self._differed = verdict is not PassVerdict.SAME
             self.verdicts.append(verdict)
         return self.verdicts[pair.number]
 
     @property
     def inputs_differ(self) -> bool | None:
         """None if a run lacks its input."""
-        return {Verdict.SAME: False, Verdict.UNKNOWN: None}.get(self.verdict(self.pairs[0]), True)
+        return {PassVerdict.SAME: False, PassVerdict.UNKNOWN: None}.get(self.verdict(self.pairs[0]), True)
 
     def differences(self) -> Iterator[PassPair]:
         """The passes that did different things, in order."""
-        return (pair for pair in self.pairs[1:] if self.verdict(pair) is Verdict.DIFFERS)
+        return (pair for pair in self.pairs[1:] if self.verdict(pair) is PassVerdict.DIFFERS)
 
     @cached_property
     def first_difference(self) -> PassPair | None:
@@ -153,7 +153,7 @@ class RunComparison:
     @property
     def same(self) -> bool:
         """Whether the runs were compared somewhere, and differ nowhere."""
-        return not self.inputs_differ and self.first_difference is None and Verdict.SAME in self.verdicts
+        return not self.inputs_differ and self.first_difference is None and PassVerdict.SAME in self.verdicts
 
     def has_irs(self, pair: PassPair) -> bool:
         return all(run.has_ir(at) for run, at in self._places(pair))
@@ -183,7 +183,7 @@ class RunComparison:
         if first is None and self.inputs_differ:
             return "The inputs differ, but no pass was found to do different things."
         if first is None:
-            unknown = self.verdicts[1:].count(Verdict.UNKNOWN)
+            unknown = self.verdicts[1:].count(PassVerdict.UNKNOWN)
             if not self.same:
                 return "The runs could not be compared, since their IRs are missing."
             caveat = " Data that the dumps leave out was not compared." * self.is_approximate
@@ -193,36 +193,36 @@ class RunComparison:
         where = first.title + f", which only {first.only_in} has" * bool(first.only_in)
         if self.inputs_differ:
             return f"The inputs already differ. The runs first do different things at {where}."
-        if Verdict.SAME not in self.verdicts[: first.number]:
+        if PassVerdict.SAME not in self.verdicts[: first.number]:
             return f"The first IRs that both runs have already differ, after {where}. So may the inputs."
-        if self.verdicts[first.number - 1] is Verdict.UNKNOWN:
+        if self.verdicts[first.number - 1] is PassVerdict.UNKNOWN:
             return f"The runs first differ at {where}, or in the passes just before it, whose IRs are missing."
         return f"The runs first differ at {where}."
 
     def _places(self, pair: PassPair) -> Iterator[tuple[Run, int]]:
         return zip(self.runs, pair.positions, strict=True)
 
-    def _judge(self, pair: PassPair) -> Verdict:
+    def _judge(self, pair: PassPair) -> PassVerdict:
         texts_were_equal, self._texts_were_equal = self._texts_were_equal, False
         if len({bool(one and one.has_failed) for one in pair.passes}) > 1:
-            return Verdict.DIFFERS
+            return PassVerdict.DIFFERS
         if not self.has_irs(pair):
-            return Verdict.UNKNOWN
+            return PassVerdict.UNKNOWN
         (a, at), (b, other_at) = self._places(pair)
         if (texts_were_equal and self._make_same_edit(pair)) or same_text(a.source(at), b.source(other_at)):
             self._texts_were_equal = True
-            return Verdict.SAME
-        follows_known = bool(self.verdicts) and self.verdicts[-1] is not Verdict.UNKNOWN
+            return PassVerdict.SAME
+        follows_known = bool(self.verdicts) and self.verdicts[-1] is not PassVerdict.UNKNOWN
         ran = [(run, index) for run, index in zip(self.runs, pair.indices, strict=True) if index is not None]
         if follows_known and all(run.keeps_text(index) for run, index in ran):
-            return Verdict.INHERITED if self._differed else Verdict.SAME
+            return PassVerdict.INHERITED if self._differed else PassVerdict.SAME
         if self._are_same(pair):
-            return Verdict.SAME
+            return PassVerdict.SAME
         if not self._differed:
-            return Verdict.DIFFERS
+            return PassVerdict.DIFFERS
         if not all(run.has_ir(index - 1) for run, index in ran):
-            return Verdict.UNKNOWN
-        return Verdict.DIFFERS if self._effects_differ(pair) else Verdict.INHERITED
+            return PassVerdict.UNKNOWN
+        return PassVerdict.DIFFERS if self._effects_differ(pair) else PassVerdict.INHERITED
 
     def _make_same_edit(self, pair: PassPair) -> bool:
         """Whether both passes are known to make the same edit to the text, without putting that text together."""
@@ -259,9 +259,9 @@ class RunComparison:
         return all(before[name] == other_before[name] for name in ours.net) if consumed else before == other_before
 
 
-def _effect(run: Run, index: int | None) -> _Effect:
+def _effect(run: Run, index: int | None) -> _PassSummary:
     if index is None or not run.changes_structure(index):
-        return _Effect(False, {})
+        return _PassSummary(False, {})
     net = Counter(run.operators(index))
     net.subtract(run.operators(index - 1))
-    return _Effect(True, {name: count for name, count in net.items() if count})
+    return _PassSummary(True, {name: count for name, count in net.items() if count})

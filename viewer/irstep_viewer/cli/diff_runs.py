@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from irstep.errors import InputError
-from irstep.two_runs import PassPair, RewriteCount, RunComparison, TwoRuns, Verdict
+from irstep.two_runs import PassPair, PassVerdict, RewriteCount, RunComparison, TwoRuns
 from irstep_viewer.cli.report import report
 
 _LISTED = 12
@@ -16,7 +16,9 @@ def report_runs(runs: TwoRuns, every_pass: bool, output: str | None, text: bool,
     first = found.first_difference
     rewrites = found.rewrites(first) if first else []
     listed = [
-        pair for pair in found.pairs[1:] if every_pass and (pair.is_listed or found.verdict(pair) is Verdict.DIFFERS)
+        pair
+        for pair in found.pairs[1:]
+        if every_pass and (pair.is_listed or found.verdict(pair) is PassVerdict.DIFFERS)
     ]
     only = [
         [pair.names[side] for pair in found.pairs if pair.only_in == "AB"[side] and pair.is_listed] for side in (0, 1)
@@ -61,7 +63,7 @@ def _details(found: RunComparison, first: PassPair, rewrites: list[RewriteCount]
     from irstep_viewer.cli.diff import summary_lines
 
     yield from first.notes()
-    if Verdict.SAME not in found.verdicts[: first.number] and found.inputs_differ is None:
+    if PassVerdict.SAME not in found.verdicts[: first.number] and found.inputs_differ is None:
         later = next((pair for pair in found.differences() if pair is not first), None)
         yield from [f"From there, they first do different things at {later.title}."] if later else []
     yield from ["Their last IRs are the same again."] * (found.results_differ is False)

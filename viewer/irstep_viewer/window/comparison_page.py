@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QToolButton, QWidget
 
 from irstep.textutil import counted
-from irstep.two_runs import PassPair, RewriteCount, Verdict
+from irstep.two_runs import PassPair, PassVerdict, RewriteCount
 from irstep_viewer.picture.scene import SIDES, Side
 from irstep_viewer.picture.text.cells import TextCell
 from irstep_viewer.window.canvas.text_canvas import TextCanvas
@@ -21,15 +21,15 @@ from irstep_viewer.window.widgets.row_list import RowList, Rows
 
 _LIST_WIDTH = 310
 _REWRITES_IN_VIEW = 5
-_LOOKS: dict[Verdict | None, tuple[str, Tone, str]] = {
-    Verdict.SAME: ("=", "muted", "The two IRs are the same here."),
-    Verdict.DIFFERS: ("≠", "erased", "The runs do different things here."),
-    Verdict.INHERITED: (
+_LOOKS: dict[PassVerdict | None, tuple[str, Tone, str]] = {
+    PassVerdict.SAME: ("=", "muted", "The two IRs are the same here."),
+    PassVerdict.DIFFERS: ("≠", "erased", "The runs do different things here."),
+    PassVerdict.INHERITED: (
         "·",
         "muted",
         "The IRs differed before. The pass adds and removes the same kinds of ops in both.",
     ),
-    Verdict.UNKNOWN: ("?", "matched", "An IR is missing, so this pass cannot be compared."),
+    PassVerdict.UNKNOWN: ("?", "matched", "An IR is missing, so this pass cannot be compared."),
     None: (" ", "muted", ""),
 }
 
@@ -150,7 +150,7 @@ class ComparisonPage(QWidget):
         pairs = [
             pair
             for pair in alignment.pairs
-            if comparison.verdict(pair.number) is Verdict.DIFFERS
+            if comparison.verdict(pair.number) is PassVerdict.DIFFERS
             or (lists_all and (pair.is_listed or pair.number == alignment.first))
         ]
         self._numbers = [pair.number for pair in pairs]
@@ -192,9 +192,9 @@ class ComparisonPage(QWidget):
         pair, verdict = shown.pair, self._comparison.verdict(shown.pair.number)
         said = _LOOKS[verdict][2]
         if not pair.number:
-            said = "The inputs differ." if verdict is Verdict.DIFFERS else said
+            said = "The inputs differ." if verdict is PassVerdict.DIFFERS else said
         elif pair.only_in:
-            said = f"Only {pair.only_in} has this pass. " + said * (verdict is not Verdict.INHERITED)
+            said = f"Only {pair.only_in} has this pass. " + said * (verdict is not PassVerdict.INHERITED)
         end = shown.cursor.trace.passes[0].end if shown.cursor else None
         counts = (
             f"{counted(end.erased, 'op')} only in A (−), {end.created:,} only in B (+)." if end and end.changed else ""
@@ -227,11 +227,11 @@ class ComparisonPage(QWidget):
 def _pass_row(comparison: Comparison, pair: PassPair) -> Row:
     verdict = comparison.verdict(pair.number)
     sign, tone, sentence = _LOOKS[verdict]
-    differs = verdict is Verdict.DIFFERS
+    differs = verdict is PassVerdict.DIFFERS
     return Row(
         pair.title,
         style="bold" if differs else "plain",
-        tone="muted" if verdict is Verdict.SAME else "text",
+        tone="muted" if verdict is PassVerdict.SAME else "text",
         sign=sign,
         lead_tone=tone,
         trailing=[(f"only {pair.only_in}", "created" if pair.only_in == "B" else "erased")] if pair.only_in else (),

@@ -7,22 +7,22 @@ from irstep.ir import Module
 from irstep.trace import Finding, Trace
 
 
-class Failure(NamedTuple):
+class CompilerFailure(NamedTuple):
     finding: Finding
     """Its step is the last that the compiler reached."""
     pass_name: str = ""
 
 
-def compiler_failures(trace: Trace, module: Module) -> Iterator[Failure]:
+def compiler_failures(trace: Trace, module: Module) -> Iterator[CompilerFailure]:
     """The module may stand at any step."""
     if complaint := next((problem for problem in module.problems if problem.severity == "diagnostic"), None):
-        yield Failure(Finding(0, "compiler", f"the compiler failed: {complaint.message}", complaint.line))
+        yield CompilerFailure(Finding(0, "compiler", f"the compiler failed: {complaint.message}", complaint.line))
     for record in trace.passes:
         if record.start.origin == "irstep" or record.end is None:
             continue
         step = record.steps.stop - 1
         if cause := record.end.diagnostic.strip().partition("\n")[0]:
-            yield Failure(Finding(step, "compiler", f"the compiler failed: {cause}"), record.name)
+            yield CompilerFailure(Finding(step, "compiler", f"the compiler failed: {cause}"), record.name)
         elif record.changed is None and not record.start.snapshot:
             missing = "not checked: the IR after this pass is missing"
-            yield Failure(Finding(step, "not checked", missing, checked=False), record.name)
+            yield CompilerFailure(Finding(step, "not checked", missing, checked=False), record.name)

@@ -21,7 +21,7 @@ def ordered_groups(
     places = {number: at for at, number in enumerate(members)}
     sources = [[places[source] for source in flow.sources[n] if source in places] for n in members]
     if flow.graph.module.format.layer_names.repeats_share_scopes:
-        names = _with_repeats_told_apart(names, sources)
+        names = _with_distinct_repeats(names, sources)
     distinct = [name for name in dict.fromkeys(names) if name]
     numbers = {name: number for number, name in enumerate(distinct)}
     groups = [numbers[name] if name else -1 for name in names]
@@ -47,7 +47,7 @@ def ordered_groups(
     return [group for group in (*ordered, (None, unnamed[-1])) if group[1]]
 
 
-def _with_repeats_told_apart(names: Sequence[Name | None], sources: Sequence[Sequence[int]]) -> Sequence[Name | None]:
+def _with_distinct_repeats(names: Sequence[Name | None], sources: Sequence[Sequence[int]]) -> Sequence[Name | None]:
     """The names, with the ops of `0-Block` that lie within `5-Block` given to that."""
     places: dict[Name, list[int]] = {}
     for at, name in enumerate(names):

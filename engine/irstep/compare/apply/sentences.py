@@ -170,7 +170,7 @@ class _Explainer:
     def exchange(self) -> Explanation:
         """What went and what came, for a step of any kind."""
         rule = "add" if not self._erased else "remove" if not self._created else "replace"
-        return rule, self._went_and_came(self._erased, self._created)
+        return rule, self._erased_and_created(self._erased, self._created)
 
     def _moves_with_parent(self) -> str:
         """An op with regions is replaced, and the ops inside it survive. Empty if the step is not of that kind."""
@@ -185,7 +185,7 @@ class _Explainer:
         rest = f", and {counted(others, 'more op')} {'changes' if others == 1 else 'change'}" * (others > 0)
         also = self._also(_without(self._erased, parents), _without(self._created, created))
         kept = f"{counted(len(moved), 'op')} from inside {'it' if len(parents) == 1 else 'them'} {_is(moved)} kept"
-        return f"{self._went_and_came(parents, created)}; {kept}{rest}{also}"
+        return f"{self._erased_and_created(parents, created)}; {kept}{rest}{also}"
 
     def _rewiring(self) -> Explanation:
         """The values that lose users live on."""
@@ -215,9 +215,9 @@ class _Explainer:
 
     def _also(self, erased: list[Operation], created: list[Operation]) -> str:
         """The clause for the ops that a sentence has not named."""
-        return f"; {self._went_and_came(erased, created)}" if erased or created else ""
+        return f"; {self._erased_and_created(erased, created)}" if erased or created else ""
 
-    def _went_and_came(self, erased: list[Operation], created: list[Operation]) -> str:
+    def _erased_and_created(self, erased: list[Operation], created: list[Operation]) -> str:
         before, after = _ops(erased), _ops(created)
         if not erased:
             return f"{after} {_is(created)} added"

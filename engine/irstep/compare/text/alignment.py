@@ -16,7 +16,7 @@ _CONTEXT = 2
 _FEW_LINES = 24
 
 
-class Alignment:
+class LineAlignment:
     """Rows of an old line and a new one. Lines count from 0."""
 
     def __init__(

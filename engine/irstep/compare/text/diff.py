@@ -16,7 +16,7 @@ from irstep.compare.summary import (
     net_tallies,
     tallies,
 )
-from irstep.compare.text.alignment import NO_LINE, Alignment
+from irstep.compare.text.alignment import NO_LINE, LineAlignment
 from irstep.compare.text.listing import Listing, Printed, owner
 from irstep.compare.text.words import Span, Word, alias_length, annotations_in, differing, outside, words_of
 from irstep.ir import Block, Module, Operation, Region
@@ -202,7 +202,7 @@ class TextDiff:
             candidates.update([listing.entry_of[piece] for piece in candidates & listing.entry_of.keys()])
         self._candidates = candidates
         self._headers_of = {e: (old.print(e).lines, lines) for e, lines in new_headers.items() if e in old.index}
-        self.alignment = Alignment(old, new, candidates, self._headers_of)
+        self.alignment = LineAlignment(old, new, candidates, self._headers_of)
 
     def _first_rows(self) -> list[int]:
         """The rows that a first screen is likely to show. Printing them at once saves crossing the steps again."""

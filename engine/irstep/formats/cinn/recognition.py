@@ -9,7 +9,7 @@ LANDMARKS = Landmarks(
         r"Module [^\s{]++ \{\s*+(?:function |//)|function [^\s(]++ \([\w.@, ]*+\)(?:\s*+\{|\n[ \t]*+cinn_)",
         rf"(?:Expr \d++ )?(?:\{{\s*+){{0,9}}+(?:{LOOP} \({NAME}, |Schedule(?:Block)? ?\([^()\n]*+\)\s*+[{{\w])",
     ),
-    clue=r"\{[ \t]*+$|for \(|function |Schedule|axis\.bind",
+    prefilter=r"\{[ \t]*+$|for \(|function |Schedule|axis\.bind",
     plain_opening=rf"\A{START.source}|[\w, ]++= axis\.bind\(",
     line=(
         rf"\{{|else\b|if \(|function |Module |Expr \d|{NAME}\[[^\n]*\] = |alloc\(|free\(|cinn_\w++\(|attrs\("

@@ -61,7 +61,7 @@ class _Dump(NamedTuple):
 
 
 @dataclass
-class _Run:
+class _FrameDumps:
     frame: str
     process: str
     is_backward: bool
@@ -127,7 +127,7 @@ def _inputs(dump: _Dump) -> list[str]:
 
 
 def _series(dumps: Iterable[_Dump]) -> list[Series]:
-    frames: dict[tuple[str, str], list[_Run]] = {}
+    frames: dict[tuple[str, str], list[_FrameDumps]] = {}
     for dump in dumps:
         runs = frames.setdefault((dump.process, dump.frame), [])
         is_backward = dump.stage == _BACKWARD
@@ -138,7 +138,7 @@ def _series(dumps: Iterable[_Dump]) -> list[Series]:
             )
         run = next((run for run in reversed(runs) if run.is_backward == is_backward), None)
         if run is None or run.has(dump.stage):
-            runs.append(run := _Run(dump.frame, dump.process, is_backward))
+            runs.append(run := _FrameDumps(dump.frame, dump.process, is_backward))
         run.dumps.append(dump)
     ordered = [run for runs in frames.values() for run in runs]
     main = max(ordered, key=lambda run: (not run.is_backward, len(run.dumps[0].file.read())), default=None)
@@ -146,7 +146,7 @@ def _series(dumps: Iterable[_Dump]) -> list[Series]:
     return [_one_series(run, with_process) for run in sorted(ordered, key=lambda run: run is not main)]
 
 
-def _one_series(run: _Run, with_process: bool) -> Series:
+def _one_series(run: _FrameDumps, with_process: bool) -> Series:
     name = " ".join(filter(None, [run.frame, "backward" if run.is_backward else "forward"]))
     name += f" (process {run.process})" * with_process
     dumps, cut_off = run.dumps, None

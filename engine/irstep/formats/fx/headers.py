@@ -22,7 +22,7 @@ _LINE = Regex(r"[ \t]*+([^\n]*+)\n?")
 _ANNOTATIONS = Regex(rf'(?:{NAME} ?: (?:"[^"\n]*+"|[\w.\[\], ]++);? *+)++(?:#[^\n]*+)?\Z')
 _UNPACKING = Regex(rf"((?:{NAME}, ?)++(?:{NAME} )?)= ")
 _NEXT_ARGUMENT = Regex(rf'({NAME})(?: ?: (?:"([^"]*+)"|[^=]+?))? = next\(args_iter\)')
-_PLUMBING = Regex(r"args_iter = iter\(|args_list\.clear\(\)|_fn_args = |pass\Z")
+_BOILERPLATE = Regex(r"args_iter = iter\(|args_list\.clear\(\)|_fn_args = |pass\Z")
 
 
 class Input(NamedTuple):
@@ -80,7 +80,7 @@ def read_inputs(text: str, at: int, inputs: list[Input]) -> tuple[tuple[Input, .
         elif boxed := _NEXT_ARGUMENT.match(code):
             places[boxed[1]] = len(inputs)
             inputs.append(Input(boxed[1], boxed[2]))
-        elif _PLUMBING.match(code):
+        elif _BOILERPLATE.match(code):
             inputs, places = ([], {}) if code.startswith("args_iter") else (inputs, places)
         elif (statement := syntax.parse(line[0])) is None or statement.call:
             break

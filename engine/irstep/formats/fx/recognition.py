@@ -21,11 +21,11 @@ _HEADER = (
 )
 _TYPE = r'"(?:[a-z]++\d\w*+\[|Sym\()'
 _LISTED = r"%\w++ : [^\n=]*?\[(?:num_|#)users=\d++\] = "
-_TELLING = rf"{_LISTED}|\w++: {_TYPE}[^\n\"]*+\" = |\w++ = torch\.ops\.\w++\.|\w++ = [^\n;]*+;  (?:\w++ = )++None"
+_NODE_START = rf"{_LISTED}|\w++: {_TYPE}[^\n\"]*+\" = |\w++ = torch\.ops\.\w++\.|\w++ = [^\n;]*+;  (?:\w++ = )++None"
 
-_CLUE = Regex(r'def forward\(|users=\d|torch\.ops\.|;  \w|: "\w++[\[(]')
-_OPENING = Regex(rf"(?<![\w.%])(?:(?P<header>{_HEADER})|{_TELLING})")
-_START = Regex(rf"(?:{_NOTHING}{GAP_LINE})?{_NOTHING}[ \t]*+(?:{_HEADER}|{_TELLING})")
+_PREFILTER = Regex(r'def forward\(|users=\d|torch\.ops\.|;  \w|: "\w++[\[(]')
+_OPENING = Regex(rf"(?<![\w.%])(?:(?P<header>{_HEADER})|{_NODE_START})")
+_START = Regex(rf"(?:{_NOTHING}{GAP_LINE})?{_NOTHING}[ \t]*+(?:{_HEADER}|{_NODE_START})")
 _EVIDENCE = Regex(rf";  \w++ = |torch\.ops\.|: {_TYPE}|# File: |# No stacktrace|users=\d")
 _LINE = rf"[ \t]*+(?:%\w++ : |\w++(?:: \"[^\n\"]*+\")? = |\w[^\n;]*+;  \w)[^\n]*+(?:\n|\Z)|{GAP_LINE}"
 _LOOSE_LINES = Regex(rf"(?:{_NOTHING}(?:{_LINE}))*+")
@@ -49,15 +49,15 @@ def is_log(text: str) -> bool:
 
 def starts_with_graph(text: str) -> bool:
     """Whether the first line that is not blank, a comment or a gap belongs to an FX graph."""
-    return _CLUE.search(text, 0, _SEARCHED_START) is not None and _START.match(text) is not None
+    return _PREFILTER.search(text, 0, _SEARCHED_START) is not None and _START.match(text) is not None
 
 
 def find_graphs(text: str) -> Iterator[Span]:
     """The start and end of each graph, with its subgraphs, and of each run of loose nodes."""
     at = done = 0
-    while clue := _CLUE.search(text, at):
-        line = max(done, text.rfind("\n", 0, clue.start()) + 1)
-        at = _line_end(text, clue.start())
+    while prefilter := _PREFILTER.search(text, at):
+        line = max(done, text.rfind("\n", 0, prefilter.start()) + 1)
+        at = _line_end(text, prefilter.start())
         opening = _opening_near(text, line, at, done)
         if opening is None:
             continue

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _NOT_STRUCTURE = frozenset({"metadata", "origin", "statistics", syntax.CONTROL})
 _USUAL_METADATA = Regex(r', metadata=\{op_name="[^"\\]*+"[^"{}]*+\}')
-_TELLING_KEYS = {
+_DETAIL_KEYS = {
     "compare": "direction",
     "custom-call": "custom_call_target",
     "fusion": "kind",
@@ -93,7 +93,7 @@ class Hlo(Format):
     def detail(self, op: Operation) -> str:
         if op.name == syntax.COMPUTATION:
             return "ENTRY" if meanings.is_marked_entry(op) else ""
-        key = printer.LITERAL_KEYS.get(op.name) or _TELLING_KEYS.get(op.name)
+        key = printer.LITERAL_KEYS.get(op.name) or _DETAIL_KEYS.get(op.name)
         text = self.attributes(op).get(key, "").strip('"') if key else ""
         return f"{key}={text}" if text and key in ("dimensions", "slice") else text  # or it would read as a layout
 

@@ -16,7 +16,7 @@ _COMPUTATION = (
 
 LANDMARKS = Landmarks(
     openings=(_HEADER, _COMPUTATION, _INSTRUCTION, _WITHOUT_SHAPE),
-    clue=r"HloModule|\{(?:\s*+$| \.\.\.| *+//)|= ++(?:[\w\-]++[(\[]|\()",
+    prefilter=r"HloModule|\{(?:\s*+$| \.\.\.| *+//)|= ++(?:[\w\-]++[(\[]|\()",
     line=(
         rf"ENTRY\b|ROOT |%[\w.\-]|/\*|,|{_NAME}\s*+\{{|{_NAME} \([^\n]*\) *->|{_NAME} = [(\w][^\n]*\w\([^\n]*\), \w++="
         r'|(?:FileNames|FunctionNames|FileLocations|StackFrames)$|\d++ [{"]|[a-z_E][\w.\-]*+ ?\Z'

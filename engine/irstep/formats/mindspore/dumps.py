@@ -63,7 +63,7 @@ class _DumpFile:
 
 
 @dataclass
-class _Run:
+class _GraphDumps:
     """The dumps of one graph."""
 
     dumps: list[_DumpFile] = field(default_factory=list)
@@ -88,7 +88,7 @@ class _Run:
 def sort_dumps(files: Sequence[TextFile]) -> list[Series]:
     """A series for each graph that the compiler worked on, the main one first."""
     dumps = sorted(filter(None, map(_describe, files)), key=lambda dump: (dump.folder, dump.counter < 0, dump.counter))
-    runs: list[_Run] = []
+    runs: list[_GraphDumps] = []
     for folder in dict.fromkeys(dump.folder for dump in dumps):
         runs += _split_by_graph(_with_reports([dump for dump in dumps if dump.folder == folder], files))
     runs.sort(key=_importance, reverse=True)
@@ -148,9 +148,9 @@ def _with_reports(dumps: list[_DumpFile], files: Sequence[TextFile]) -> list[_Du
     return found
 
 
-def _split_by_graph(dumps: list[_DumpFile]) -> list[_Run]:
-    runs: list[_Run] = []
-    by_entry: dict[str, _Run] = {}
+def _split_by_graph(dumps: list[_DumpFile]) -> list[_GraphDumps]:
+    runs: list[_GraphDumps] = []
+    by_entry: dict[str, _GraphDumps] = {}
     main = latest = None
     previous = 0
     front = [dump.counter for dump in dumps if dump.level <= _Level.SUBSTITUTION]
@@ -166,9 +166,9 @@ def _split_by_graph(dumps: list[_DumpFile]) -> list[_Run]:
             run = by_entry.get(dump.entry)
             run = run if run and run.phase is None else None
         else:
-            run = by_entry.get(dump.entry) or _heir(dump, main, latest)
+            run = by_entry.get(dump.entry) or _continuation(dump, main, latest)
         if run is None:
-            runs.append(run := _Run())
+            runs.append(run := _GraphDumps())
         allowed = stride if dump.level <= _Level.SUBSTITUTION else _NUMBERS_PER_DUMP
         run.add(replace(dump, after_gap=dump.counter - previous > allowed))
         by_entry[dump.entry] = latest = run
@@ -178,7 +178,7 @@ def _split_by_graph(dumps: list[_DumpFile]) -> list[_Run]:
     return runs
 
 
-def _heir(dump: _DumpFile, main: _Run | None, latest: _Run | None) -> _Run | None:
+def _continuation(dump: _DumpFile, main: _GraphDumps | None, latest: _GraphDumps | None) -> _GraphDumps | None:
     """The run that goes on under a new graph name."""
     if main and dump.level is _Level.PHASE and main.phase is not None:
         return main if dump.index > main.phase else None
@@ -197,7 +197,7 @@ def _title(dump: _DumpFile, common_folder: str) -> str:
     return f"{dump.folder.removeprefix(common_folder)}/{graph}".lstrip("/")
 
 
-def _importance(run: _Run) -> tuple[bool, bool, int]:
+def _importance(run: _GraphDumps) -> tuple[bool, bool, int]:
     """Whole compilations come first, the largest of them in front; then kernel graphs; the rest keep their order."""
     if run.phase is not None:
         return True, True, max(dump.size for dump in run.dumps)

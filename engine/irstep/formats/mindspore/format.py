@@ -106,8 +106,8 @@ class MindSporeFormat(Format):
         statement = syntax.parse(op.text)
         type = op.results[0].type if op.results else None
         layouts = comments.layouts(statement.comments)
-        told = attributes.telling_attributes(statement.attributes)
-        return _operator(op), told, type and types.stable(type), layouts
+        semantic = attributes.semantic_attributes(statement.attributes)
+        return _operator(op), semantic, type and types.stable(type), layouts
 
     def summary(self, op: Operation) -> str:
         if op.regions:
@@ -154,7 +154,7 @@ class MindSporeFormat(Format):
                 return f"the dump does not say which node {value.name} is"
         constants = [value.name for value in op.operands if value.kind is Kind.LITERAL]
         if not op.regions:
-            constants += [value for _, value in attributes.telling_attributes(syntax.parse(op.text).attributes)]
+            constants += [value for _, value in attributes.semantic_attributes(syntax.parse(op.text).attributes)]
         if any("..." in constant for constant in constants):
             return "the dump leaves out part of a constant"
         if any(map(_ROUNDED.search, constants)):

@@ -20,7 +20,7 @@ def _has_all_graphs(text: str) -> bool:
 
 LANDMARKS = Landmarks(
     openings=(_HEADER, r"subgraph @\S[^\n]*+(?<=\) \{)", _CALL),
-    clue=r"IR entry|subgraph |%\d",
+    prefilter=r"IR entry|subgraph |%\d",
     plain_opening=r"subgraph attr:",
     line=rf"subgraph |%|: \(|[Rr]eturn\(|No more function graphs|{_GRAPH_ATTRIBUTE}",
     header=_HEADER,

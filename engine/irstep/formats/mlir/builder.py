@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from irstep.formats.mlir.aliases import Aliases
 from irstep.formats.mlir.implicit_ops import APPLIES, add_reducer, add_terminator, set_results, yield_masked
 from irstep.formats.mlir.lexing import SLOT, ParseError
-from irstep.formats.mlir.name_slots import DEFINES, PieceSyntax, dissect
+from irstep.formats.mlir.name_slots import DEFINES, PieceSyntax, split_at_names
 from irstep.formats.mlir.op_bounds import BARE_OPERATORS, may_hold_bare_ops
 from irstep.formats.mlir.op_summary import joined_code, summarize
 from irstep.formats.mlir.pieces import CUT_OFF, Piece, cut_pieces, is_indented
@@ -225,7 +225,7 @@ class Builder:
         for index in new.values():
             marked[index] = DEFINES + parts[index]
         piece = "".join(marked)
-        return piece, *dissect(piece)
+        return piece, *split_at_names(piece)
 
     def _open_region(self, parts: list[str], syntax: PieceSyntax) -> None:
         frame = self._frames[-1]

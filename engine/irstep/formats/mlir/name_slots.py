@@ -116,7 +116,7 @@ class PieceSyntax:
         """The names that are operands, in the order of the operands."""
 
 
-def dissect(text: str) -> tuple[list[str], PieceSyntax]:
+def split_at_names(text: str) -> tuple[list[str], PieceSyntax]:
     """The piece split around its names, and its layout."""
     parts = split_names(text)
     syntax = syntax_of(skeleton_of(parts))

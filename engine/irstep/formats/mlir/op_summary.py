@@ -15,7 +15,7 @@ from irstep.formats.mlir.lexing import (
     symbol_name,
     symbols_in,
 )
-from irstep.formats.mlir.name_slots import FUNCTION_HEADER, PieceSyntax, dissect, is_function_header
+from irstep.formats.mlir.name_slots import FUNCTION_HEADER, PieceSyntax, is_function_header, split_at_names
 from irstep.formats.mlir.op_bounds import may_hold_bare_ops
 from irstep.formats.mlir.types import custom_result_types, type_list
 from irstep.ir import Operation
@@ -50,14 +50,14 @@ class OpSummary(NamedTuple):
 
 
 def syntaxes_of(op: Operation) -> list[PieceSyntax]:
-    return [dissect(op.text)[1], *[dissect(region.text)[1] for region in op.regions if region.text]]
+    return [split_at_names(op.text)[1], *[split_at_names(region.text)[1] for region in op.regions if region.text]]
 
 
 def code_of(op: Operation) -> tuple[PieceSyntax, str]:
     """The syntax of the op's first piece, and all the code after its operator, with `{}` for each region."""
     if not op.regions:
         if op.parsed_text is not op.text:
-            op.parsed, op.parsed_text = dissect(op.text)[1], op.text
+            op.parsed, op.parsed_text = split_at_names(op.text)[1], op.text
         return op.parsed, op.parsed.code
     syntaxes = syntaxes_of(op)
     return syntaxes[0], joined_code(syntaxes)

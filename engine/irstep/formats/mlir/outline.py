@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from irstep.formats.mlir.compose import indent_in, location_suffix, type_of
 from irstep.formats.mlir.lexing import indent_of
-from irstep.formats.mlir.name_slots import dissect
+from irstep.formats.mlir.name_slots import split_at_names
 from irstep.formats.mlir.printer import generic_text, result_list
 from irstep.formats.mlir.semantics import MODULES
 from irstep.formats.mlir.types import function_type
@@ -66,7 +66,7 @@ def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
     outputs = [value for op in ops for value in op.results if any(user not in inside for user, _ in value.use_set)]
     input_types, output_types = list(map(type_of, inputs)), list(map(type_of, outputs))
     home, generic = _setting_of(last, _Settings.of(module).inside)
-    generic, location = dissect(last.text)[1].generic if generic is None else generic, location_suffix(last)
+    generic, location = split_at_names(last.text)[1].generic if generic is None else generic, location_suffix(last)
     indent, call_indent = indent_in(home), indent_of(last.text)
 
     taken = {value.name for value in defined}
@@ -118,7 +118,7 @@ def _setting_of(op: Operation, inside: dict[Operation, _Setting]) -> _Setting:
         if outer.name in MODULES:
             setting = setting._replace(home=outer.blocks[0])
         if outer.meaning.function:
-            setting = setting._replace(generic=dissect(outer.text)[1].generic)
+            setting = setting._replace(generic=split_at_names(outer.text)[1].generic)
         inside[outer] = setting
     return setting
 

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import TypeAlias
 
 from irstep.formats.mlir.lexing import SLOT, ParseError, skip_trivia
-from irstep.formats.mlir.name_slots import PieceSyntax, dissect, skeleton_of, split_names, syntax_of
+from irstep.formats.mlir.name_slots import PieceSyntax, skeleton_of, split_at_names, split_names, syntax_of
 from irstep.formats.mlir.op_bounds import GENERIC_REGIONS, HEAD, end_of_gap, may_hold_bare_ops, scan, skip_preamble
 from irstep.ir.excerpts import GAP
 from irstep.limits import MAX_NESTING
@@ -123,7 +123,7 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
         piece = text[position:stop]
         if stop == end and kind is not Piece.CLOSE and regions.must_close and end_of_gap(piece) is None:
             break
-        parts, syntax = dissect(piece)
+        parts, syntax = split_at_names(piece)
         if not brackets:
             regions.is_indented = is_indented(piece)
         if skeleton and line and stop == line.end() and syntax_of(skeleton) is syntax:

@@ -27,7 +27,7 @@ def with_standard_locations(text: str) -> str:
     """The text with `loc(...)` for each pretty location. Any other text is returned as it is."""
     if not _is_pretty(text):
         return text
-    return _STATEMENT.sub(_Rewriter(text).statement, text)
+    return _STATEMENT.sub(_LocationConverter(text).statement, text)
 
 
 def _is_pretty(text: str) -> bool:
@@ -36,7 +36,7 @@ def _is_pretty(text: str) -> bool:
     return any(_PRETTY_LINE.match(line) for line in lines if "loc(" not in line and "//" not in line)
 
 
-class _Rewriter:
+class _LocationConverter:
     def __init__(self, text: str) -> None:
         # A file name with a blank can be told from the code before it only where it also stands alone.
         spaced = sorted({name for name in _FILE_NAME.findall(text) if " " in name}, key=len, reverse=True)

@@ -9,7 +9,7 @@ from irstep.formats.mlir.aliases import UNPRINTED, definitions
 from irstep.formats.mlir.builder import result_names
 from irstep.formats.mlir.implicit_ops import APPLIES, has_hidden_reducer, is_abbreviated, is_implied
 from irstep.formats.mlir.lexing import indent_of, quote, spell_symbol, symbol_name
-from irstep.formats.mlir.name_slots import BLOCK_NAME, DEFINES, PieceSyntax, dissect
+from irstep.formats.mlir.name_slots import BLOCK_NAME, DEFINES, PieceSyntax, split_at_names
 from irstep.formats.mlir.op_bounds import BARE_OPERATORS, may_hold_bare_ops
 from irstep.formats.mlir.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, split_path, syntaxes_of
 from irstep.formats.mlir.reader import MODULE, UNREADABLE
@@ -58,7 +58,7 @@ def _fill_op(op: Operation) -> str:
             return ""
         indent = indent_of(op.parent.text) + "  " if op.parent else ""
         return f"{indent}{implied_text(op)}\n"
-    parts, syntax = dissect(text)
+    parts, syntax = split_at_names(text)
     _put(parts, syntax.uses, op.operands)
     if syntax.arguments:
         _put_arguments(parts, syntax, op.regions[:1])
@@ -93,7 +93,7 @@ def _needs_dialect(op: Operation) -> bool:
 @lru_cache(maxsize=64)
 def _syntax_of_header(text: str) -> PieceSyntax:
     """Cached, since each call asks about its function, whose header may list thousands of arguments."""
-    return dissect(text)[1]
+    return split_at_names(text)[1]
 
 
 def _fill_block(block: Block) -> str:
@@ -102,7 +102,7 @@ def _fill_block(block: Block) -> str:
     if block.text.startswith(UNPRINTED):
         printed = {name for op in block for name, _ in definitions(op.text)}
         return "".join(f"{name} ={value}" for name, value in definitions(block.text[1:]) if name not in printed)
-    parts, syntax = dissect(block.text)
+    parts, syntax = split_at_names(block.text)
     _put(parts, syntax.arguments, block.arguments)
     text = "".join(parts)
     return text if syntax.label == block.name else _put_blocks(text, [block])
@@ -116,7 +116,7 @@ def _fill_region(region: Region) -> str:
         _, location, rest = op.text.rstrip().rpartition(" loc(")
         return f"{indent_of(op.text)}}}{location}{rest if location else ''}\n"
     if "%" in text:
-        parts, syntax = dissect(text)
+        parts, syntax = split_at_names(text)
         number = next((number for number, each in enumerate(op.regions) if each is region), 0)
         taken = sum(len(earlier.uses) for earlier in syntaxes_of(op)[: number + 1])
         _put(parts, syntax.uses, op.operands[taken:])
@@ -167,7 +167,7 @@ def _put_symbols(text: str, op: Operation) -> str:
     """The text with the current names of the op's links. Symbols that name no function have no link, and stay."""
     names = [link.name for link in op.links]
     if op.results and op.results[0].kind is Kind.SYMBOL:
-        if dissect(op.text)[1].generic:
+        if split_at_names(op.text)[1].generic:
             text = _put_own_symbol(text, op)
         else:
             names.insert(0, op.results[0].name)

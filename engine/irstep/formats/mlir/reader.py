@@ -54,7 +54,7 @@ def _read_part(module: Module, text: str, start: int, end: int, line: int) -> No
     if part is None or part is not body.last or part.name != MODULE or not part.regions:
         part = _wrap(module, part, line)
     builder.mark_excerpt(part)
-    _keep_surroundings(part, builder.around, previous, is_last=end == len(text))
+    _attach_outer_text(part, builder.around, previous, is_last=end == len(text))
     if undefined := first_undefined(text, start, end, builder.aliases):
         at = line + text.count("\n", start, undefined.start())
         module.problems.append(Problem(at, f"the alias {undefined[0]} is not defined", "warning"))
@@ -68,7 +68,7 @@ def _wrap(module: Module, first: Operation | None, line: int) -> Operation:
     return wrapper
 
 
-def _keep_surroundings(
+def _attach_outer_text(
     part: Operation, around: list[tuple[Operation | None, str]], previous: Operation | None, is_last: bool
 ) -> None:
     """Give the text around the top-level ops to the nodes that will print it."""

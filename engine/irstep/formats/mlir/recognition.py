@@ -14,7 +14,7 @@ LANDMARKS = Landmarks(
         r"(?:\w++\.)?func +(?:p[a-z]++ +)?@\S[^\n(]*+\(",
         rf'{_RESULTS}(?:{_OPERATOR}(?=[\s(<]|$)|call @|"{_OPERATOR}"\([%)<])|"{_OPERATOR}"\([%)<]',
     ),
-    clue=r"""%[\w$]|\{|" *+\(|@[\w"]|#[\w$.\-]++ *+=|![\w$.\-]++ *+=|\^\w""",
+    prefilter=r"""%[\w$]|\{|" *+\(|@[\w"]|#[\w$.\-]++ *+=|![\w$.\-]++ *+=|\^\w""",
     plain_opening=(
         rf'(?:{_RESULTS})?"{_OPERATOR}" +\([%)]|\{{-#|\^\w++(?:\(%[^\n]*\))?:[ \t]*+(?://|$)|module @'
         rf'|{_RESULTS}[a-z_]++ (?:%\w[^\n]* : |"{_OPERATOR}")|{_OPERATOR} [^\n]*+(?<=\{{)\n[ \t]*+{_RESULTS}'

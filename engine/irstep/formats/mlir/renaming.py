@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from irstep.formats.mlir.implicit_ops import is_implied
-from irstep.formats.mlir.name_slots import dissect
+from irstep.formats.mlir.name_slots import split_at_names
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 from irstep.ir.printer import pieces, print_op
 
@@ -103,7 +103,7 @@ def _may_be_isolated(op: Operation) -> bool:
     """Whether names around the op may be defined again inside it, as the custom form of an isolated op allows."""
     if op is op.module.root or not op.text:
         return True
-    if dissect(op.text)[1].generic:
+    if split_at_names(op.text)[1].generic:
         return False
     meaning = op.meaning
     if meaning.function or op.name.endswith("module"):
@@ -126,6 +126,6 @@ def _named_together(value: Value) -> Sequence[Value]:
         base = value.name.partition("#")[0]
         return [result for result in owner.results if result.name.partition("#")[0] == base]
     loop = owner.parent if owner else None
-    if loop is not None and loop.name.endswith("hlo.while") and not dissect(loop.text)[1].generic:
+    if loop is not None and loop.name.endswith("hlo.while") and not split_at_names(loop.text)[1].generic:
         return [block.arguments[value.index] for block in loop.blocks]
     return [value]

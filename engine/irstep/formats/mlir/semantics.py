@@ -27,7 +27,7 @@ _CONTROL_FLOW = named(
         "acc": "parallel",
     }
 )
-_TIED_TO_THEIR_PLACE = named({"memref": "alloca", "llvm": "alloca", "linalg": "index"})
+_IMMOVABLE = named({"memref": "alloca", "llvm": "alloca", "linalg": "index"})
 _FUSED_FUNCTION = re.compile(r"@fused_\d+")
 
 
@@ -63,7 +63,7 @@ class MlirSemantics(Semantics):
         return op.name not in _CONTROL_FLOW and op.name not in MODULES
 
     def why_not_outlined(self, op: Operation) -> str | None:
-        if op.name in _TIED_TO_THEIR_PLACE:
+        if op.name in _IMMOVABLE:
             return f"{op.name} means something else in another function"
         if op.parent and (barrier := _CallBarriers.of(op.module).around(op.parent)):
             return f"a call inside {barrier.name} may not find a function outside it"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from irstep.formats.mlir.compose import location_suffix, type_of
 from irstep.formats.mlir.lexing import indent_of, quote, spell_symbol
-from irstep.formats.mlir.name_slots import dissect
+from irstep.formats.mlir.name_slots import split_at_names
 from irstep.formats.mlir.printer import generic_text
 from irstep.formats.mlir.types import function_type
 from irstep.ir import Operation, Rewriter, Value
@@ -46,4 +46,4 @@ def write_signature(rewriter: Rewriter, function: Operation) -> None:
 
 
 def _is_generic(op: Operation) -> bool:
-    return dissect(op.text)[1].generic
+    return split_at_names(op.text)[1].generic

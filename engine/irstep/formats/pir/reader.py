@@ -140,7 +140,7 @@ class Reader(Scanner):
         if used_types is not None:
             types = syntax.split_types(used_types)
             if len(types) != len(operands):
-                raise self._miscount(line, "operands", len(operands), len(types))
+                raise self._count_mismatch(line, "operands", len(operands), len(types))
             self._learn_types(operands, types)
         made = None if made_types is None else syntax.split_types(made_types)
         results = self._define_results(self._names(names, line), made, line)
@@ -157,7 +157,7 @@ class Reader(Scanner):
             raise self._error(line, f"{quote(text)} is not a list of values")
         return names
 
-    def _miscount(self, line: int, what: str, count: int, types: int) -> InputError:
+    def _count_mismatch(self, line: int, what: str, count: int, types: int) -> InputError:
         return self._error(line, f"the op's {what} and their types differ in number: {count}, {types}")
 
     def _redefinition(self, name: str, line: int) -> InputError:
@@ -181,7 +181,7 @@ class Reader(Scanner):
 
     def _define_results(self, names: list[str], types: tuple[str, ...] | None, line: int) -> list[Value]:
         if types is not None and len(types) != len(names):
-            raise self._miscount(line, "results", len(names), len(types))
+            raise self._count_mismatch(line, "results", len(names), len(types))
         return [self._define(name, types[at] if types else None, Kind.RESULT, line) for at, name in enumerate(names)]
 
     def _learn_types(self, operands: list[Value], types: tuple[str, ...]) -> None:

@@ -9,7 +9,7 @@ _PROGRAM = rf"\{{[ \t]*+\n(?:[ \t]*+(?://[^\n]*+)?\n|{GAP_LINE})*+[ \t]*+(?:\^kw
 
 LANDMARKS = Landmarks(
     openings=(_PROGRAM, _OPERATION),
-    clue=r'\) = ["a-z]|\{[ \t]*+$',
+    prefilter=r'\) = ["a-z]|\{[ \t]*+$',
     plain_opening=r"\A\{[ \t]*+\n\s*+\}\s*+\Z",
     line=r"\(%|\(\) =|\^|\{[ \t]*+$",
     header=_PROGRAM,

@@ -21,7 +21,7 @@ RunStyle: TypeAlias = Literal["code", "changed", "annotation", "number", "sign",
 _BASELINE = 13
 
 
-class Run(NamedTuple):
+class StyledText(NamedTuple):
     """Text in one style, on the line whose top is at `y` within the cell."""
 
     x: float
@@ -30,7 +30,7 @@ class Run(NamedTuple):
     style: RunStyle
 
 
-class Stretch(NamedTuple):
+class CellSpan(NamedTuple):
     """A part of one of a cell's lines."""
 
     x: float
@@ -52,7 +52,7 @@ class TextCell:
     y: float
     width: float
     height: float
-    runs: list[Run]
+    runs: list[StyledText]
     classes: tuple[str, ...] = ()
     """For a line, one of `replaced created changed moved`; `absent` where the other text has a line and this none."""
     side: Side = "both"
@@ -62,8 +62,8 @@ class TextCell:
     """The step that a changed line leads to."""
     target: Hashable = None
     """A line's row, the rows of a fold, or the section and name of a tally."""
-    changed_words: list[Stretch] = field(default_factory=list)
-    names: list[Stretch] = field(default_factory=list)
+    changed_words: list[CellSpan] = field(default_factory=list)
+    names: list[CellSpan] = field(default_factory=list)
     tooltip: str = ""
 
     def contains(self, x: float, y: float) -> bool:

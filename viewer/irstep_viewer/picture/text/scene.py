@@ -4,7 +4,7 @@ from irstep.compare.text.diff import TextDiff
 from irstep.textutil import counted
 from irstep.trace import Cursor
 from irstep_viewer.picture.scene import Box, Scene, Side
-from irstep_viewer.picture.text.cells import LINE_HEIGHT, Run, TextCell
+from irstep_viewer.picture.text.cells import LINE_HEIGHT, StyledText, TextCell
 from irstep_viewer.picture.text.folds import shown_items
 from irstep_viewer.picture.text.passes import headings, side_at, span_at
 from irstep_viewer.picture.text.table import MARGIN, Table, rows_needed
@@ -27,6 +27,6 @@ def text_scene(cursor: Cursor, side: Side = "both", most_rows: int | None = None
     y = table.place_items(cells, y + 2, shown)
     if left_out := len(items) - len(shown):
         words = f"… and {counted(left_out, 'more row')}, which irstep export --pass shows"
-        cells.append(TextCell("heading", 0, y + 4, table.width, LINE_HEIGHT, [Run(MARGIN, 0, words, "note")]))
+        cells.append(TextCell("heading", 0, y + 4, table.width, LINE_HEIGHT, [StyledText(MARGIN, 0, words, "note")]))
         y += LINE_HEIGHT + 4
     return Scene(cells=cells, box=Box(0, 0, table.width, y + 6))

@@ -8,7 +8,7 @@ from irstep.compare.summary import ChangeSummary, Tally
 from irstep.compare.text.diff import Line, Row, TextDiff
 from irstep_viewer.picture.metrics import clip, clip_middle, clip_to, width_of
 from irstep_viewer.picture.scene import Side
-from irstep_viewer.picture.text.cells import LINE_HEIGHT, NOTE, NUMBER, Run, RunStyle, TextCell
+from irstep_viewer.picture.text.cells import LINE_HEIGHT, NOTE, NUMBER, RunStyle, StyledText, TextCell
 from irstep_viewer.picture.text.folds import Item, fold_label
 from irstep_viewer.picture.text.wrapping import CHARACTER, WrappedLine
 from irstep_viewer.picture.theme import SIGNS
@@ -48,7 +48,9 @@ class Table:
     ) -> float:
         """A row of tallies for each section; several for a section in `opened`."""
         for section, tallies in summary.sections():
-            cells.append(TextCell("heading", MARGIN, y, _SECTION_WIDTH, _TALLY_HEIGHT, [Run(0, 1, section, "note")]))
+            cells.append(
+                TextCell("heading", MARGIN, y, _SECTION_WIDTH, _TALLY_HEIGHT, [StyledText(0, 1, section, "note")])
+            )
             x = left = float(MARGIN + _SECTION_WIDTH)
             rows_left = _MOST_TALLY_ROWS if section in opened else 1
             for number, tally in enumerate(tallies):
@@ -77,7 +79,7 @@ class Table:
             aside = f" ({', '.join(notes)})" * bool(notes)
             room = width - self._gutter - width_of(aside, NOTE)
             text = clip_to(clip_middle(headings[side == "after"], 160), NOTE, room) + aside
-            runs = [Run(self._gutter, 4, text, "note")]
+            runs = [StyledText(self._gutter, 4, text, "note")]
             cells.append(TextCell("heading", x, y, width, _HEADING_HEIGHT, runs, ("ruled",), side))
         return y + _HEADING_HEIGHT
 
@@ -112,7 +114,7 @@ class Table:
         line = following and (following[1] or following[0])
         label = f"▸ {fold_label(self.diff, rows)}"
         label += f"  ·  {clip(line.function, 80)}" if line and line.function else ""
-        runs = [Run(self._gutter, 4, clip_to(label, NOTE, self.width - self._gutter), "note")]
+        runs = [StyledText(self._gutter, 4, clip_to(label, NOTE, self.width - self._gutter), "note")]
         return TextCell("fold", 0, y, self.width, _FOLD_HEIGHT, runs, target=rows)
 
     def _line_cells(self, number: int, row: Row, y: float, whole: Collection[int]) -> list[TextCell]:
@@ -137,8 +139,8 @@ class Table:
         cell.height, cell.op, cell.operator = wrapped.height, line.op, line.operator
         cell.classes = _CLASSES.get(line.mark, ())
         cell.step = self.diff.step_of(line.op, cell.side == "before") if line.op and cell.classes else None
-        cell.runs = [Run(left - 18 - width_of(number, NUMBER), 0, number, "number"), *wrapped.runs(left)]
-        cell.runs += [Run(left - 13, 0, _SIGNS[line.mark], "sign")] if line.mark else []
+        cell.runs = [StyledText(left - 18 - width_of(number, NUMBER), 0, number, "number"), *wrapped.runs(left)]
+        cell.runs += [StyledText(left - 13, 0, _SIGNS[line.mark], "sign")] if line.mark else []
         cell.changed_words = [at for span in line.changed_words for at in wrapped.stretches(span, left)]
         cell.names = [at for word in line.names for at in wrapped.stretches(word[:2], left, int(word.key))]
         if not wrapped.is_whole:
@@ -155,7 +157,7 @@ def _tally_cell(section: str, tally: Tally) -> TextCell:
     name = clip_middle(tally.name, _LONGEST_TALLY)
     style: RunStyle = "more" if tally.after > tally.before else "less" if tally.after < tally.before else "same"
     x = 9 + round(width_of(name, NOTE) * _SLACK) + 5
-    runs = [Run(9, 1, name, "name"), Run(x, 1, tally.figure, style)]
+    runs = [StyledText(9, 1, name, "name"), StyledText(x, 1, tally.figure, style)]
     tip = f"{clip(tally.name, 200)}: of the ops that changed, {tally.before:,} before and {tally.after:,} after"
     width = x + round(width_of(tally.figure, NOTE)) + 9
     return TextCell("tally", 0, 0, width, _TALLY_HEIGHT, runs, target=(section, tally.name), tooltip=tip)
@@ -165,4 +167,6 @@ def _more_cell(section: str, rest: Sequence[Tally]) -> TextCell:
     text = f"{len(rest):,} more"
     tip = ", ".join(f"{clip(tally.name, 80)} {tally.figure}" for tally in rest[:20])
     width = round(width_of(text, NOTE)) + 18
-    return TextCell("tally", 0, 0, width, _TALLY_HEIGHT, [Run(9, 1, text, "note")], target=(section, None), tooltip=tip)
+    return TextCell(
+        "tally", 0, 0, width, _TALLY_HEIGHT, [StyledText(9, 1, text, "note")], target=(section, None), tooltip=tip
+    )

@@ -8,7 +8,7 @@ from irstep.compare.text.diff import Line
 from irstep.compare.text.words import Span
 from irstep_viewer.picture.metrics import width_of
 from irstep_viewer.picture.shapes import CODE
-from irstep_viewer.picture.text.cells import LINE_HEIGHT, Run, RunStyle, Stretch
+from irstep_viewer.picture.text.cells import LINE_HEIGHT, CellSpan, RunStyle, StyledText
 
 CHARACTER = width_of("0", CODE)
 
@@ -52,7 +52,7 @@ class WrappedLine:
     def height(self) -> float:
         return max(len(self._breaks), 1) * LINE_HEIGHT
 
-    def runs(self, left: float) -> Iterator[Run]:
+    def runs(self, left: float) -> Iterator[StyledText]:
         styles: list[tuple[Sequence[Span], RunStyle]] = [
             (self._shown(self._line.changed_words), "changed"),
             (self._shown(self._line.annotations), "annotation"),
@@ -62,15 +62,15 @@ class WrappedLine:
             for low, high in pairwise([start, *(bound for bound in bounds if start < bound < stop), stop]):
                 style: RunStyle = next((its for spans, its in styles if any(a <= low < b for a, b in spans)), "code")
                 for ink in _INK.finditer(self.text, low, high):
-                    yield Run(left + self._x(number, ink.start()), number * LINE_HEIGHT, ink[0], style)
+                    yield StyledText(left + self._x(number, ink.start()), number * LINE_HEIGHT, ink[0], style)
 
-    def stretches(self, span: Span, left: float, id: int = -1) -> Iterator[Stretch]:
+    def stretches(self, span: Span, left: float, id: int = -1) -> Iterator[CellSpan]:
         """Where a span of the line is drawn."""
         for start, stop in self._shown([span]):
             for number, (low, high) in enumerate(self._breaks):
                 if max(start, low) < min(stop, high):
                     x = self._x(number, max(start, low))
-                    yield Stretch(left + x, number * LINE_HEIGHT, self._x(number, min(stop, high)) - x, id)
+                    yield CellSpan(left + x, number * LINE_HEIGHT, self._x(number, min(stop, high)) - x, id)
 
     def _x(self, number: int, offset: int) -> float:
         before = self.text[self._breaks[number][0] : offset]

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from irstep_viewer.window.canvas.text_canvas import TextCanvas
 
 _SHOWN_CALLERS = 3
-_LONGEST_CRUMB = 28
+_LONGEST_BREADCRUMB = 28
 _ROOM_FOR_TITLE = 280
 _LEAST_WIDTH = 340
 
@@ -215,5 +215,5 @@ class CanvasPane(QWidget):
             crumb.deleteLater()
         for graph in callers:
             name = graph_name(graph)
-            short = name if len(name) <= _LONGEST_CRUMB else f"{name[:_LONGEST_CRUMB]}…"
+            short = name if len(name) <= _LONGEST_BREADCRUMB else f"{name[:_LONGEST_BREADCRUMB]}…"
             self._crumbs.addWidget(button(f"{short}  ›", partial(self._model.open_graph, graph), "link"))

@@ -16,7 +16,7 @@ from irstep_viewer.picture.theme import Theme
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
 from irstep_viewer.window.canvas.viewport import Camera
 
-_AFFORDABLE = 0.008
+_MOST_DIRECT_SECONDS = 0.008
 
 
 class PixmapCache:
@@ -53,7 +53,7 @@ class PixmapCache:
         if self._pixels.size() != bounds.size():
             self._pixels, self._camera = QPixmap(bounds.size()), None
         old, whole = self._camera, Box(0, 0, bounds.width(), bounds.height())
-        self.is_sharp = old is None or old.scale == now.scale or self._cost < _AFFORDABLE
+        self.is_sharp = old is None or old.scale == now.scale or self._cost < _MOST_DIRECT_SECONDS
         if self.is_sharp:
             dirty = QRegion(bounds)
             if old is not None and old.scale == now.scale:

@@ -69,12 +69,12 @@ class HistoryPanel(ListPanel):
     def _descent_rows(self, links: Sequence[Link]) -> list[Row]:
         """What each pass made of the op and of its successors."""
         trace = self.model.cursor.trace
-        telling = [link for link in links if _makes_something(link, trace)]
-        by_pass = [list(same) for _, same in groupby(telling, key=lambda link: trace.pass_of(link.step))]
+        productive = [link for link in links if _makes_something(link, trace)]
+        by_pass = [list(same) for _, same in groupby(productive, key=lambda link: trace.pass_of(link.step))]
         rows: list[Row] = []
         for same in by_pass[:_MOST_ENTRIES]:
             new = [op for link in same for op in link.new]
-            rows += self._link_rows(same, _operators(new), _most_telling(same[0].new)[0])
+            rows += self._link_rows(same, _operators(new), _rarest_first(same[0].new)[0])
         return rows + and_more(_MOST_ENTRIES, len(by_pass))
 
     def _link_rows(self, links: Sequence[Link], words: str, op: Operation) -> list[Row]:
@@ -90,7 +90,7 @@ class HistoryPanel(ListPanel):
 
     def _survivor_rows(self, later: Descent) -> list[Row]:
         by_operator: dict[str, list[Operation]] = defaultdict(list)
-        for op in _most_telling(later.survivors):
+        for op in _rarest_first(later.survivors):
             by_operator[op.name].append(op)
         rows = [
             Row(_operators(ops), "code", "accent", action=partial(self._show_at_end, ops))
@@ -111,13 +111,13 @@ def _makes_something(link: Link, trace: Trace) -> bool:
     return any(op.id in created and not op.meaning.constant for op in link.new)
 
 
-def _most_telling(ops: Sequence[Operation]) -> list[Operation]:
+def _rarest_first(ops: Sequence[Operation]) -> list[Operation]:
     """The ops with those of the rarest operators first, and constants and terminators last."""
     counts = Counter(op.name for op in ops)
     return sorted(ops, key=lambda op: (op.meaning.constant or op.meaning.terminator, counts[op.name]))
 
 
 def _operators(ops: Sequence[Operation]) -> str:
-    counts = Counter(op.name for op in _most_telling(ops))
+    counts = Counter(op.name for op in _rarest_first(ops))
     named = [f"{name} × {count:,}" if count > 1 else name for name, count in list(counts.items())[:_NAMED_OPERATORS]]
     return ", ".join(named) + ", …" * (len(counts) > _NAMED_OPERATORS)

@@ -47,7 +47,7 @@ class TextPanel(Panel):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.text = TextView(self.model)
+        self.text = IrTextWidget(self.model)
         self._switch = button("", self.toggle_whole, "small")
         self._switch.setParent(self.text)
         self.setLayout(column(self.text))
@@ -83,7 +83,7 @@ class TextPanel(Panel):
         self._switch.move(self.width() - self._switch.width() - 16, self.height() - self._switch.height() - 14)
 
 
-class TextView(QAbstractScrollArea):
+class IrTextWidget(QAbstractScrollArea):
     """A scrolling view of the IR text. Its position is an op rather than a line number, so it never counts lines."""
 
     def __init__(self, model: Model) -> None:

@@ -41,9 +41,9 @@ class BreakpointMatcher:
         )
         on_check = Breakpoint("check") in breakpoints
         self._failed = {finding.step for finding in trace.findings if finding.checked and on_check}
-        self._coming: dict[int, str] = {}
+        self._future_operators: dict[int, str] = {}
         """The operators of ops that later steps create, by id."""
-        self._coming_known_to = 0
+        self._future_known_to = 0
 
     def first(self, numbers: Iterable[int]) -> int | None:
         return next(filter(self.hit, numbers), None)
@@ -67,13 +67,13 @@ class BreakpointMatcher:
         if id < len(self._module.nodes):
             node = self._module.nodes[id]
             return node.name if isinstance(node, Operation) else None
-        for entry in self._trace.journal[self._coming_known_to : self._trace.offsets[number]]:
+        for entry in self._trace.journal[self._future_known_to : self._trace.offsets[number]]:
             for edit in entry:
                 if isinstance(edit, Define):
                     specs = enumerate(edit.specs, edit.first)
-                    self._coming.update({made: spec.name for made, spec in specs if isinstance(spec, OpSpec)})
-        self._coming_known_to = max(self._coming_known_to, self._trace.offsets[number])
-        return self._coming.get(id)
+                    self._future_operators.update({made: spec.name for made, spec in specs if isinstance(spec, OpSpec)})
+        self._future_known_to = max(self._future_known_to, self._trace.offsets[number])
+        return self._future_operators.get(id)
 
 
 def _touched(step: Step) -> set[int]:

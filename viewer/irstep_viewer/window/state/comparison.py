@@ -12,10 +12,10 @@ from msgspec import msgpack
 from irstep.jobs import Job
 from irstep.registry import read
 from irstep.trace import Cursor, Event, Trace
-from irstep.two_runs import PassPair, RewriteCount, Verdict
+from irstep.two_runs import PassPair, PassVerdict, RewriteCount
 from irstep_viewer.window.state.job_run import Post
 from irstep_viewer.window.worker.client import Worker
-from irstep_viewer.window.worker.comparing import Alignment, PairDetails, align_runs, describe_pair, judge_more
+from irstep_viewer.window.worker.comparing import AlignedPasses, PairDetails, align_runs, describe_pair, judge_more
 from irstep_viewer.window.worker.protocol import WorkerFunction
 from irstep_viewer.window.worker.tracing import Progress
 
@@ -42,8 +42,8 @@ class Comparison:
         """`names` are what the window calls the runs; by default, the ends of their paths."""
         self.jobs = jobs
         self.names = names or _short_names(jobs[0].path, jobs[1].path)
-        self.alignment: Alignment | None = None
-        self.verdicts: list[Verdict] = []
+        self.alignment: AlignedPasses | None = None
+        self.verdicts: list[PassVerdict] = []
         self.number = 0
         """The pair that the user chose. `shown` follows once its IRs are read."""
         self.shown: ShownPair | None = None
@@ -72,7 +72,7 @@ class Comparison:
     def choose_difference(self, by: int) -> None:
         """Go to the next pass that did different things, or with -1 to the previous one."""
         ahead = range(self.number + by, len(self.verdicts) if by > 0 else -1, by)
-        differing = (number for number in ahead if self.verdict(number) is Verdict.DIFFERS)
+        differing = (number for number in ahead if self.verdict(number) is PassVerdict.DIFFERS)
         self.choose(next(differing, self.number))
 
     def choose_pass(self, name: str) -> bool:
@@ -88,7 +88,7 @@ class Comparison:
         self._wanted_series, self._is_aligning, self._is_judging = name, True, True
         self._resume()
 
-    def verdict(self, number: int) -> Verdict | None:
+    def verdict(self, number: int) -> PassVerdict | None:
         return self.verdicts[number] if number < len(self.verdicts) else None
 
     def stop_judging(self) -> None:
@@ -144,7 +144,7 @@ class Comparison:
             self.activity = activity
             self._on_change()
 
-    def _take_alignment(self, series: str | None, alignment: Alignment) -> None:
+    def _take_alignment(self, series: str | None, alignment: AlignedPasses) -> None:
         self.alignment, self.verdicts, self.number, self.shown = alignment, alignment.verdicts, alignment.first, None
         self._is_aligning = series != self._wanted_series
 
@@ -152,7 +152,7 @@ class Comparison:
         details, cursor = answer
         self.shown = ShownPair(pair, cursor, details.rewrites, details.problem)
 
-    def _take_verdicts(self, verdicts: list[Verdict]) -> None:
+    def _take_verdicts(self, verdicts: list[PassVerdict]) -> None:
         self.verdicts = verdicts
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from irstep.ir import Kind, Module, Operation, Value
 from irstep.trace import Cursor
-from irstep.trace.search import Hit, search
+from irstep.trace.search import SearchHit, search
 from irstep_viewer.picture.content.contents import titled_caller
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _SOURCE_PLACE = re.compile(r"(\S+\.\w+):(\d+)")
 
 class Found(NamedTuple):
     id: int
-    first: Hit | None = None
+    first: SearchHit | None = None
     """Where it first appears, if the run's index found it."""
     layers: Sequence[Layer] = ()
     """For a layer, the path down to it. `id` is then its first op."""

@@ -47,7 +47,7 @@ class TreeRow(NamedTuple):
         return ("run", self.run.steps[0], 0) if self.run else self.node.key
 
 
-class _Stretch(NamedTuple):
+class _RowRange(NamedTuple):
     """Consecutive rows: one that holds others, if any, and then steps and closed runs, whose rows are like `inner`."""
 
     head: TreeRow | None
@@ -71,7 +71,7 @@ class StepTree(Sequence[TreeRow]):
 
         By default groups are expanded, and so are the current pass and the run that holds the current `step`.
         """
-        self._stretches: list[_Stretch] = []
+        self._ranges: list[_RowRange] = []
         self._starts = [0]
         self._choices, self._step = choices, step
         self._current_steps: FoldedSteps | None = None
@@ -100,7 +100,7 @@ class StepTree(Sequence[TreeRow]):
         if not 0 <= index < len(self):
             raise IndexError(index)
         at = bisect_right(self._starts, index) - 1
-        head, inner, rows = self._stretches[at]
+        head, inner, rows = self._ranges[at]
         within = index - self._starts[at] - (head is not None)
         if head and within < 0:
             return head
@@ -108,7 +108,7 @@ class StepTree(Sequence[TreeRow]):
         return inner._replace(is_open=False, run=row) if isinstance(row, StepRun) else inner._replace(step=row)
 
     def closed_groups(self) -> list[TreeNode]:
-        heads = (head for head, _, _ in self._stretches if head)
+        heads = (head for head, _, _ in self._ranges if head)
         return [head.node for head in heads if head.is_open is False and head.node.kind == "group"]
 
     def suits(self, step: int) -> bool:
@@ -120,7 +120,7 @@ class StepTree(Sequence[TreeRow]):
         """The row of a step of the current pass, or of the innermost visible row that holds it. 0 means the pass."""
         runs, found = self._current_steps, None
         index = runs.row_of.get(step) if runs else None
-        for (head, inner, rows), start in zip(self._stretches, self._starts, strict=False):
+        for (head, inner, rows), start in zip(self._ranges, self._starts, strict=False):
             if not inner.node.holds(record):
                 continue
             found = start if head and not head.run else found
@@ -135,7 +135,7 @@ class StepTree(Sequence[TreeRow]):
         return found
 
     def _add(self, head: TreeRow | None, node: TreeNode, depth: int, rows: Sequence[int | StepRun]) -> None:
-        self._stretches.append(_Stretch(head, TreeRow(node, depth, None), rows))
+        self._ranges.append(_RowRange(head, TreeRow(node, depth, None), rows))
         self._starts.append(self._starts[-1] + (head is not None) + len(rows))
 
     def _add_runs(self, head: TreeRow, runs: FoldedSteps) -> None:

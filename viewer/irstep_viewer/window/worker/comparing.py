@@ -8,21 +8,21 @@ from msgspec import msgpack
 from irstep.errors import InputError
 from irstep.jobs import Job
 from irstep.trace import Source
-from irstep.two_runs import PassPair, RewriteCount, RunComparison, TwoRuns, Verdict
+from irstep.two_runs import PassPair, PassVerdict, RewriteCount, RunComparison, TwoRuns
 from irstep_viewer.window.worker.protocol import Send
 from irstep_viewer.window.worker.tracing import Progress
 
 _JUDGING_SECONDS = 0.15
 
 
-class Alignment(NamedTuple):
+class AlignedPasses(NamedTuple):
     """The passes of two runs, once their first difference is known."""
 
     series: tuple[str, str]
     all_series: list[str]
     """The series of A that have a partner."""
     pairs: list[PassPair]
-    verdicts: list[Verdict]
+    verdicts: list[PassVerdict]
     first: int
     """The number of the pair to show first."""
     sentence: str
@@ -42,7 +42,7 @@ _compared: list[RunComparison] = []
 
 
 def align_runs(send: Send, a: Job, b: Job, series: str | None) -> None:
-    """Send the `Alignment` of one of A's series with its partner; by default, of the first that differs."""
+    """Send the `AlignedPasses` of one of A's series with its partner; by default, of the first that differs."""
     if not _opened:
         _opened.append(TwoRuns.open(a, b, lambda title: send(Progress(title))))
     (runs,) = _opened
@@ -56,7 +56,7 @@ def align_runs(send: Send, a: Job, b: Job, series: str | None) -> None:
     for letter, unpaired in zip("AB", runs.unpaired, strict=True):
         sentences += [f"Series only in {letter}: {', '.join(unpaired)[:120]}."] * bool(unpaired)
     all_series = [ours for ours, _ in runs.series]
-    send(Alignment(names, all_series, found.pairs, list(found.verdicts), first.number, " ".join(sentences)))
+    send(AlignedPasses(names, all_series, found.pairs, list(found.verdicts), first.number, " ".join(sentences)))
 
 
 def judge_more(send: Send) -> None:

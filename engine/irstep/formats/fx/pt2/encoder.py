@@ -154,14 +154,14 @@ class _GraphEncoder:
 
     def _items(self, value: Value | None, outputs: list[Json], stem: str = "") -> list[Json]:
         """The outputs, each named after the `getitem` that takes it. Further ones of that item share the name."""
-        takers: dict[str, list[Value]] = {}
+        consumers: dict[str, list[Value]] = {}
         for user in value.users if value else ():
             if user.name != calls.GETITEM:
                 raise ValueError(f"{user.label} uses a whole tuple")
-            takers.setdefault(call_of(user).args[1], []).append(user.result)
+            consumers.setdefault(call_of(user).args[1], []).append(user.result)
         written = []
         for index, output in enumerate(outputs):
-            results = takers.get(str(index), [])
+            results = consumers.get(str(index), [])
             unused = f"{value.name if value else stem}_unused_{index}"
             written.append(self._item(results[0] if results else None, output, unused))
             self._written |= dict.fromkeys(results, written[-1])

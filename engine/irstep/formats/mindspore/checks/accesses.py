@@ -22,7 +22,7 @@ _DEEPEST_CALLER = 8
 _MOST_GRAPH_HOLDERS = 1_000
 
 
-class Storage(NamedTuple):
+class Variable(NamedTuple):
     name: str
     local: int = 0
     """The id of the value that identifies the storage; 0 if its name does so across graphs and dumps."""
@@ -32,17 +32,17 @@ class Storage(NamedTuple):
         return not self.local
 
 
-OUTPUT = Storage("")
+OUTPUT = Variable("")
 """What a print writes."""
 
 
-class Accesses(NamedTuple):
-    reads: frozenset[Storage]
-    writes: frozenset[Storage]
+class VariableAccesses(NamedTuple):
+    reads: frozenset[Variable]
+    writes: frozenset[Variable]
     through_call: bool = False
     """They are those of the graphs that the op may call."""
 
-    def verb(self, storage: Storage) -> str:
+    def verb(self, storage: Variable) -> str:
         if storage == OUTPUT:
             return "prints"
         return f"{'writes' if storage in self.writes else 'reads'} {storage.name}"
@@ -51,11 +51,11 @@ class Accesses(NamedTuple):
 class Storages:
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._aliases: dict[Block, dict[Value, Storage]] = {}
-        self._own: dict[Operation, tuple[list[Accesses], list[Operation]]] = {}
-        self._whole: dict[Operation, list[Accesses]] = {}
+        self._aliases: dict[Block, dict[Value, Variable]] = {}
+        self._own: dict[Operation, tuple[list[VariableAccesses], list[Operation]]] = {}
+        self._whole: dict[Operation, list[VariableAccesses]] = {}
 
-    def accesses(self, op: Operation) -> Accesses | None:
+    def accesses(self, op: Operation) -> VariableAccesses | None:
         if callee := callee_of(op):
             return self._of_call(op, callee)
         # Before the compiler has added monads, nothing in the graph orders effects.
@@ -71,59 +71,59 @@ class Storages:
                 writes.add(self._storage(value))
             elif meaning.reads and (op.name == "Load" or (value.type or "").startswith("<Ref")):
                 reads.add(self._storage(value))
-        return Accesses(frozenset(reads - writes), frozenset(writes)) if reads or writes else None
+        return VariableAccesses(frozenset(reads - writes), frozenset(writes)) if reads or writes else None
 
-    def _storage(self, value: Value, depth: int = 0) -> Storage:
+    def _storage(self, value: Value, depth: int = 0) -> Variable:
         while True:
             op, key = value.op, _REF_KEY.match(value.type or "")
             if key and not key[1].startswith("0x"):  # an address names a temporary
-                return Storage(key[1])
+                return Variable(key[1])
             if op is None or op.name not in _SAME_STORAGE or not op.operands or _points_back(op):
                 break
             value = op.operands[0]
         block = value.owner
         if not isinstance(block, Block):
-            return Storage(value.name, value.id)
+            return Variable(value.name, value.id)
         if block.parent is self._module.format.entry(self._module):
-            return Storage(bare_name(value.name))
+            return Variable(bare_name(value.name))
         if block not in self._aliases and depth < _DEEPEST_CALLER:
             self._aliases[block] = {}
             self._aliases[block] = self._bind_parameters(block, depth)
-        return self._aliases.get(block, {}).get(value) or Storage(value.name, value.id)
+        return self._aliases.get(block, {}).get(value) or Variable(value.name, value.id)
 
-    def _bind_parameters(self, block: Block, depth: int) -> dict[Value, Storage]:
+    def _bind_parameters(self, block: Block, depth: int) -> dict[Value, Variable]:
         """A parameter is what all callers give it. Two that one caller gives the same variable are one storage."""
         assert block.parent is not None
         symbol, parameters = block.parent.result, block.arguments
         calls = [_arguments(user, symbol) for user in symbol.users]
         given = [[self._storage(value, depth + 1) for value in call[: len(parameters)]] for call in calls]
-        bound: dict[Value, Storage] = {}
+        bound: dict[Value, Variable] = {}
         for index, parameter in enumerate(parameters):
             choices = {call[index] if index < len(call) else None for call in given}
-            bound[parameter] = (len(choices) == 1 and choices.pop()) or Storage(parameter.name, parameter.id)
+            bound[parameter] = (len(choices) == 1 and choices.pop()) or Variable(parameter.name, parameter.id)
         for call in given:
-            first: dict[Storage, Value] = {}
+            first: dict[Variable, Value] = {}
             for parameter, storage in zip(parameters, call, strict=False):
                 bound[parameter] = bound[first.setdefault(storage, parameter)]
         return bound
 
-    def _of_call(self, op: Operation, callee: Value) -> Accesses | None:
+    def _of_call(self, op: Operation, callee: Value) -> VariableAccesses | None:
         """What the callees do to variables that the caller can name."""
-        reads: set[Storage] = set()
-        writes: set[Storage] = set()
+        reads: set[Variable] = set()
+        writes: set[Variable] = set()
         for graph in graphs_in(callee):
             passed = zip(graph.blocks[0].arguments, op.operands if callee.owner is graph else (), strict=False)
             outside = {self._storage(parameter): self._storage(value) for parameter, value in passed}
             for accesses in self._inside(graph):
                 for found, storages in ((reads, accesses.reads), (writes, accesses.writes)):
                     found.update(s if s.is_global else outside[s] for s in storages if s.is_global or s in outside)
-        return Accesses(frozenset(reads - writes), frozenset(writes), True) if reads or writes else None
+        return VariableAccesses(frozenset(reads - writes), frozenset(writes), True) if reads or writes else None
 
-    def _inside(self, graph: Operation) -> list[Accesses]:
+    def _inside(self, graph: Operation) -> list[VariableAccesses]:
         """The accesses of a graph and of all that it calls."""
         if graph not in self._whole:
             queue, seen = [graph], {graph}
-            found: dict[Accesses, None] = {}
+            found: dict[VariableAccesses, None] = {}
             for inner in queue:
                 own, callees = (self._whole[inner], []) if inner in self._whole else self._scan(inner)
                 found.update(dict.fromkeys(own))
@@ -132,7 +132,7 @@ class Storages:
             self._whole[graph] = list(found)
         return self._whole[graph]
 
-    def _scan(self, graph: Operation) -> tuple[list[Accesses], list[Operation]]:
+    def _scan(self, graph: Operation) -> tuple[list[VariableAccesses], list[Operation]]:
         if graph not in self._own:
             ops = list(graph.blocks[0])
             own = [accesses for op in ops if not callee_of(op) and (accesses := self.accesses(op))]

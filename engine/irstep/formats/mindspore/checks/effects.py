@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
-from irstep.formats.mindspore.checks.accesses import Accesses, Storage
+from irstep.formats.mindspore.checks.accesses import Variable, VariableAccesses
 from irstep.ir import Operation, Value
 
 MOST_EFFECTS = 50_000
@@ -20,7 +20,7 @@ _PART = 48
 
 class Effect(NamedTuple):
     number: int
-    accesses: Accesses
+    accesses: VariableAccesses
     operator: str
     name: str | None
     graph: Operation | None
@@ -43,13 +43,13 @@ class EffectTable:
         self.effects: dict[Operation, Effect] = {}
         self._by_number: list[Operation] = []
         self._live = 0
-        self._writers: dict[Storage, int] = {}
-        self._readers: dict[Storage, int] = {}
+        self._writers: dict[Variable, int] = {}
+        self._readers: dict[Variable, int] = {}
         self._leading_to: dict[Operation | None, int] = {}
         self._parts: dict[Operation, dict[int, int]] = {}
         """For an op with very many operands, the set of each batch of them that has not changed."""
 
-    def add(self, op: Operation, accesses: Accesses, past: Past | None = None) -> None:
+    def add(self, op: Operation, accesses: VariableAccesses, past: Past | None = None) -> None:
         if len(self.effects) < MOST_EFFECTS:
             number = past.effect.number if past else len(self._by_number)
             self._by_number[number : number + 1] = [op]
@@ -142,7 +142,7 @@ class EffectTable:
             for storage in storages:
                 masks[storage] = masks.get(storage, 0) ^ bit
 
-    def _conflicts(self, accesses: Accesses) -> int:
+    def _conflicts(self, accesses: VariableAccesses) -> int:
         mask = 0
         for storage in accesses.writes:
             mask |= self._writers.get(storage, 0) | self._readers.get(storage, 0)

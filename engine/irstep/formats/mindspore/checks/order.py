@@ -8,7 +8,7 @@ from itertools import islice, product
 from irstep.analysis.checks.check import Check, Fault, not_checked
 from irstep.analysis.checks.edit_batch import EditBatch, Touched
 from irstep.analysis.checks.paths import find_path
-from irstep.formats.mindspore.checks.accesses import OUTPUT, Accesses, Storages
+from irstep.formats.mindspore.checks.accesses import OUTPUT, Storages, VariableAccesses
 from irstep.formats.mindspore.checks.effects import MOST_EFFECTS, EffectTable, Past
 from irstep.ir import Module, Operation
 from irstep.trace import Step
@@ -94,14 +94,14 @@ class _EffectOrder:
         plain = (past for past in erased if not past.effect.accesses.through_call)
         yield from _vanished(plain, new.values(), named_only=True)
 
-    def _with_effects(self, ops: list[Operation]) -> dict[Operation, Accesses]:
+    def _with_effects(self, ops: list[Operation]) -> dict[Operation, VariableAccesses]:
         return {op: accesses for op in ops if (accesses := self._storages.accesses(op))}
 
-    def _has_changed(self, op: Operation, accesses: Accesses | None) -> bool:
+    def _has_changed(self, op: Operation, accesses: VariableAccesses | None) -> bool:
         effect = self._table.effects.get(op)
         return effect is not None and (effect.accesses != accesses or not effect.describes(op))
 
-    def _add(self, new: dict[Operation, Accesses], replaced: dict[Operation, Past]) -> None:
+    def _add(self, new: dict[Operation, VariableAccesses], replaced: dict[Operation, Past]) -> None:
         for op, accesses in new.items():
             self._table.add(op, accesses, replaced.get(op))
 
@@ -119,12 +119,12 @@ class _EffectOrder:
                 yield Fault("effect order", sentence, roles, partial(_are_apart, *ends), (), partial(_path, *ends))
 
 
-def _describe(first: Accesses, second: Accesses) -> str:
+def _describe(first: VariableAccesses, second: VariableAccesses) -> str:
     shared = min(first.writes & (second.reads | second.writes) | first.reads & second.writes)
     return f"{{earlier}}, which {first.verb(shared)}, no longer comes before {{later}}, which {second.verb(shared)}"
 
 
-def _vanished(gone: Iterable[Past], new: Iterable[Accesses], named_only: bool) -> Iterator[Fault]:
+def _vanished(gone: Iterable[Past], new: Iterable[VariableAccesses], named_only: bool) -> Iterator[Fault]:
     """The writes and prints that were lost. If a whole graph was removed, only the call of it counts."""
     rewritten = {storage for accesses in new for storage in accesses.writes}
     for op, effect, _ in gone:

@@ -10,7 +10,7 @@ UNNAMED_COPY = "copy"
 """Stands in for the number at the end of a copied graph's name, until the log gives that."""
 
 
-class UntiedError(Exception):
+class CannotReplayError(Exception):
     """The log does not say enough to redo a substitution."""
 
 
@@ -109,4 +109,4 @@ def hoist_inputs(rewriter: Rewriter, op: Operation) -> None:
             if source and source.alive and source.block is user.block and source.position() > user.position():
                 rewriter.move(source, user)
                 pending.append(source)
-    raise UntiedError
+    raise CannotReplayError

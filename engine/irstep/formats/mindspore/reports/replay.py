@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from irstep.formats.mindspore.matching import HINTS
 from irstep.formats.mindspore.reports.edits import (
-    UntiedError,
+    CannotReplayError,
     copy_body,
     hoist_inputs,
     move_body,
@@ -67,7 +67,7 @@ class _Replay:
             try:
                 report = self._redo(substitution) if substitution.old.inputs else self._swap_graph(substitution)
                 self._rewriter.sweep()
-            except UntiedError:
+            except CannotReplayError:
                 self._rewriter.rollback()
                 roots = self._calls.fitting(substitution.old) if substitution is self._substitutions[-1] else []
                 # The last one can still be tied by its root, since the next dump shows what it left.
@@ -89,7 +89,7 @@ class _Replay:
         else:
             value, between = self._existing(root, new) or (self._create(root, new, 0), ())
         if value is root.result:
-            raise UntiedError
+            raise CannotReplayError
         if value.op:
             self._calls.learn(value.op, new)
         matched = [*between, *(op for one in root.inputs if (op := one.op) and op.users == [root] and one is not value)]
@@ -110,7 +110,7 @@ class _Replay:
         if len(found) > 1:
             found = [op for op in found if self._existing(op, substitution.new)] or found
         if not 0 < len(found) <= self._remaining[substitution.rule, substitution.old]:
-            raise UntiedError
+            raise CannotReplayError
         if len(found) > 1:
             self._alike.update(found)
         return found[-1]
@@ -119,7 +119,7 @@ class _Replay:
         """Each mention of a graph is a node of its own, and has its own line in the log."""
         rule, old = substitution.rule, self._calls.graphs.get(constant_spelling(substitution.old.name) or "")
         if not (old and old.use_set and constant_spelling(substitution.new.name)):
-            raise UntiedError
+            raise CannotReplayError
         new = self._input(old.users[0], substitution.new.name, [], 0)
         uses = old.uses if self._remaining[rule, substitution.old] == 1 else old.uses[:1]
         for user, index in uses:
@@ -134,7 +134,7 @@ class _Replay:
     def _inline(self, root: Operation, symbol: Value, new: LoggedNode) -> tuple[Value, str]:
         graph = symbol.maker
         if graph is None or graph is root.function or len(graph.blocks[0].arguments) != len(root.operands):
-            raise UntiedError
+            raise CannotReplayError
         size, moves = len(list(graph.blocks[0])) - 1, len(symbol.use_set) == 1 and root not in self._alike
         if moves:
             value = move_body(self._rewriter, graph, root)
@@ -143,7 +143,7 @@ class _Replay:
             for original, copy in copies.items():
                 self._calls.add_copy(original, copy, root in self._alike)
         if not self._is(value, new):
-            raise UntiedError
+            raise CannotReplayError
         how = "moved" if moves else "copied"
         brought = f"its {counted(size, 'op')} {'is' if size == 1 else 'are'} {how} here, and " * bool(size)
         return value, f"The call {root.label} of {symbol.name} is inlined: {brought}{value.label} takes its place."
@@ -179,7 +179,7 @@ class _Replay:
         if not node.inputs:
             return self._input(root, node.name, [], depth)
         if depth > _DEEPEST_NEW_CALL:
-            raise UntiedError
+            raise CannotReplayError
         inputs: list[Value] = []
         for name in node.inputs:
             inputs.append(self._input(root, name, inputs, depth))
@@ -204,7 +204,7 @@ class _Replay:
             copies = (value for value, _ in nearby_values(root) if self._calls.may_be_copy_called(value, spelling))
             graph = next(copies, None) or self._calls.graph(spelling)
             if graph is None:
-                raise UntiedError
+                raise CannotReplayError
             return graph
         nearby = [value for value, _ in nearby_values(root)]
         if spelling:
@@ -226,7 +226,7 @@ class _Replay:
             return node
         dumped = self._dumped.named(name)
         if len(dumped) != 1:
-            raise UntiedError
+            raise CannotReplayError
         op, callee = dumped[0], callee_of(dumped[0])
         first = self._logged_name(callee) if callee else f"ValueNode<Primitive> {syntax.parse(op.text).callee}"
         return LoggedNode("", name, (first, *map(self._logged_name, op.operands)))

@@ -30,13 +30,13 @@ def primitive_attributes(text: str) -> dict[str, str]:
     return {name: value for group, name, value in _entries(text) if group == "primitive"}
 
 
-def telling_attributes(text: str) -> tuple[tuple[str, str], ...]:
+def semantic_attributes(text: str) -> tuple[tuple[str, str], ...]:
     """Those that say what the call does, sorted: the compiler prints them in no fixed order."""
-    return _telling(text.partition(_COUNTERS)[0])
+    return _semantic(text.partition(_COUNTERS)[0])
 
 
 @lru_cache(maxsize=4096)
-def _telling(text: str) -> tuple[tuple[str, str], ...]:
+def _semantic(text: str) -> tuple[tuple[str, str], ...]:
     entries = _entries(ADDRESS.sub("", text))
     return tuple(sorted((name, value) for _, name, value in entries if name not in _NAMES_ONLY))
 

@@ -74,13 +74,17 @@ class Conversion:
         values = self._stand_in_values(rewrite)
         separate = {inner.root: inner for inner in rewrite.nested if inner.root in values}
         later = {op for inner in separate.values() for op in inner.inserted}
-        heir = next((op for op in made if self._takes_regions(op, root, rewrite)), None)
+        region_owner = next((op for op in made if self._takes_regions(op, root, rewrite)), None)
         for logged in self._parts(rewrite):
             if logged in separate:
                 self._make_stand_in(logged, *values[logged], root)
-            elif logged not in later and (op := self._results.get(logged)) and (not heir or op.parent is not heir):
-                self._copy(op, root, root if op is heir else None)
-        for op in (op for op in made if heir and op.parent is heir and op not in self._old_of):
+            elif (
+                logged not in later
+                and (op := self._results.get(logged))
+                and (not region_owner or op.parent is not region_owner)
+            ):
+                self._copy(op, root, root if op is region_owner else None)
+        for op in (op for op in made if region_owner and op.parent is region_owner and op not in self._old_of):
             block = self._own_block(op.block)
             self._copy(op, (block.first if op.next else None) or block)
         self._ops.update((one, self._old_of[op]) for one in rewrite.inserted if (op := self._copied(one)))

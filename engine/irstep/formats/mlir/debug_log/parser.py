@@ -13,7 +13,7 @@ _NO_PATTERN = "no matched legalization pattern"
 _ADDRESS = re.compile(r" ?\((?:0x)?[0-9a-fA-F]{4,}\)")
 _WRONG_OP = re.compile(r"castedOp\d+ is not|no operation that defines")
 _DEEPEST = 500
-_TANGLED = (
+_INTERLEAVED = (
     "The debug log is not understood at line {}, so these steps are observed; "
     "if threads wrote into each other's lines, --mlir-disable-threading prevents that."
 )
@@ -242,4 +242,4 @@ class _Parser:
 
     def _not_understood(self, entry: re.Match[str]) -> UnreadableReportsError:
         line = self._first_line + self._text.count("\n", self._start, entry.start())
-        return UnreadableReportsError(_TANGLED.format(f"{line:,}"))
+        return UnreadableReportsError(_INTERLEAVED.format(f"{line:,}"))

@@ -247,7 +247,7 @@ def module_from_parts(nested_run: list[Dump], next_whole: Dump | None) -> Module
     for rounds in same_named_runs(nested_run, set(nested_run)):
         if rounds[0] not in texts or len(whole.named(rounds[0])) == 1:
             continue
-        if len(whole.named(rounds[0])) == len(rounds) or _start_afresh(rounds, nested_run, numbers):
+        if len(whole.named(rounds[0])) == len(rounds) or _starts_with_other_text(rounds, nested_run, numbers):
             texts[rounds[0]] = [f"module {{\n{indented(dump.op_text, '  ')}}}\n" for dump in rounds]
         if len(whole.named(rounds[0])) != len(rounds):
             for dump in rounds[1:]:
@@ -255,7 +255,7 @@ def module_from_parts(nested_run: list[Dump], next_whole: Dump | None) -> Module
     return _empty_like(whole).add([text for each in texts.values() for text in each])
 
 
-def _start_afresh(rounds: list[Dump], nested_run: list[Dump], numbers: dict[Dump, int]) -> bool:
+def _starts_with_other_text(rounds: list[Dump], nested_run: list[Dump], numbers: dict[Dump, int]) -> bool:
     """Whether a round begins with another text than the last one ended with, so that it must be another op's."""
     for dump in rounds[1:]:
         earlier = (nested_run[at] for at in reversed(range(numbers[dump])))

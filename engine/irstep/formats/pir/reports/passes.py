@@ -34,7 +34,7 @@ class ReportFinder:
         offsets = (self._offset, *range(min(operators) + 1)) if operators else ()
         offset = next((offset for offset in offsets if self._fits(operators, offset)), None)
         if offset is None:
-            return _Untied() if any(attempt.name for attempt in runs.popleft()) else None
+            return _ReportsWithoutIds() if any(attempt.name for attempt in runs.popleft()) else None
         self._offset = offset
         for index, attempts in enumerate(runs):  # a pass manager that prints no dumps is logged too
             roots = [root for attempt in attempts for root in attempt.roots]
@@ -52,7 +52,7 @@ class ReportFinder:
         )
 
 
-class _Untied(PassReports):
+class _ReportsWithoutIds(PassReports):
     def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
         raise UnreadableReportsError("Paddle's log names patterns, but the dumps lack the ids that tie them to ops.")
 

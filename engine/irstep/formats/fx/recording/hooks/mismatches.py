@@ -36,8 +36,8 @@ def explain(failure: Any, root: Any) -> Mismatch:
         return Mismatch(f"an operand is {_short(node)}, and {wanted} ({kind})", matched, [root])
     is_other_op = kind == "function_mismatch" and not (node.op == pattern.op and node.target in pattern.fns_set)
     reason = f"{node.name} {_predicate(kind, is_other_op, failure, pattern, node)} ({kind})"
-    is_telling = node is not root and node.op != "placeholder" and (matched > 2 or not is_other_op)
-    return Mismatch(reason, matched + (not is_other_op), [root, node] if is_telling else [root])
+    is_informative = node is not root and node.op != "placeholder" and (matched > 2 or not is_other_op)
+    return Mismatch(reason, matched + (not is_other_op), [root, node] if is_informative else [root])
 
 
 def _predicate(kind: str, is_other_op: bool, failure: Any, pattern: Any, node: Any) -> str:

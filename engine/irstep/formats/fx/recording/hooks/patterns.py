@@ -48,7 +48,7 @@ def hook_patterns(session: Session, matcher: Any) -> None:
     session.replace(matcher, "MatchContext.match", _MISSES, hooks.locating_failures)
     for kind in ("PatternExpr", "MultiOutputPattern", "RepeatedExpr"):
         if "match" in vars(getattr(matcher, kind, object)) or kind == "PatternExpr":
-            session.replace(matcher, f"{kind}.match", _MISSES, hooks.noting_tries)
+            session.replace(matcher, f"{kind}.match", _MISSES, hooks.recording_tries)
 
 
 class _PatternHooks:
@@ -102,7 +102,7 @@ class _PatternHooks:
 
         return match
 
-    def noting_tries(self, original: Any) -> Any:
+    def recording_tries(self, original: Any) -> Any:
         def match(pattern: Any, *args: Any, **kwargs: Any) -> Any:
             found = original(pattern, *args, **kwargs)
             try:

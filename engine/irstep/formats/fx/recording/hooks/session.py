@@ -46,7 +46,7 @@ class Session:
         self.unwatch_calls: Callable[[], None] | None = None
         self.uses_dynamo = False
         self._names: set[str] = set()
-        self._said: set[str] = set()
+        self._reported: set[str] = set()
 
     def new_log(self, module: Any, kind: str, compilation: str = "") -> GraphLog:
         """Start a series, such as `backward_0`, with the module's graph."""
@@ -80,8 +80,8 @@ class Session:
 
     def fail(self, what: str, error: Exception) -> None:
         """Tell the user once that something is missing from the recording."""
-        if what not in self._said:
-            self._said.add(what)
+        if what not in self._reported:
+            self._reported.add(what)
             self.process.note(f"{what} may not have been recorded: {type(error).__name__}: {error}")
 
     def replace(self, owner: Any, name: str, what: str, wrap: Callable[[Any], Any]) -> None:
