@@ -1,6 +1,7 @@
 """The FLOPs of ONNX's operators. A compound operator counts as the simple ops that it is usually made of."""
 
 from math import prod
+from typing import TYPE_CHECKING
 
 from irstep.formats.onnx.payloads import INITIALIZER, OUTPUT
 from irstep.formats.operator_costs import (
@@ -14,7 +15,8 @@ from irstep.formats.operator_costs import (
     result_sizes,
     table,
 )
-from irstep.ir import Operation
+from irstep.ir import Operation, Value
+from irstep.ir.format import lazy_part
 
 
 def _product(op: Operation) -> int:
@@ -26,6 +28,11 @@ def _bias(op: Operation) -> int:
 
 
 class _OnnxCosts(TabledCosts):
+    if TYPE_CHECKING:
+        from irstep.formats.onnx.shapes import inference as _inference
+    else:
+        _inference = lazy_part("irstep.formats.onnx.shapes.inference")
+
     formulas = table(
         {
             f"{INITIALIZER} {OUTPUT} Concat Constant ConstantOfShape DepthToSpace Dropout Flatten Gather "
@@ -46,6 +53,9 @@ class _OnnxCosts(TabledCosts):
 
     def operator(self, op: Operation) -> str:
         return op.name.removeprefix("com.microsoft.")
+
+    def inferred_type(self, value: Value) -> str | None:
+        return self._inference.inferred_type(value)
 
     def flops(self, op: Operation) -> int | None:
         return 0 if op.links else super().flops(op)

@@ -72,6 +72,7 @@ class Onnx(Format):
     matching = lazy_part("irstep.formats.onnx.labels:HINTS")
     labels = lazy_part("irstep.formats.onnx.labels:LABELS")
     attribute_syntax = lazy_part("irstep.formats.onnx.composing:SYNTAX")
+    forms = lazy_part("irstep.formats.onnx.forms:FORMS")
     costs = lazy_part("irstep.formats.onnx.costs:COSTS")
     recorder = lazy_part("irstep.formats.onnx.recording.recorder:OnnxRecorder")
     runtime = lazy_part("irstep.formats.onnx.running.runtime:OnnxRuntime")

@@ -42,7 +42,7 @@ class NodePanel(ListPanel):
             self._input(value, operand_label(op, index)) for index, value in enumerate(op.operands[:_MOST_ROWS])
         ]
         links = [self._input(value, format.link_role(op, index)) for index, value in enumerate(op.links[:_MOST_ROWS])]
-        results = [Row(f"{value.label}: {value.type or 'unknown type'}", "code") for value in op.results[:_MOST_ROWS]]
+        results = [Row(f"{value.label}: {_type_of(value, op)}", "code") for value in op.results[:_MOST_ROWS]]
         attributes = op.attributes
         named = [
             Row(f"{name} = {text}" if text else name, "code") for name, text in islice(attributes.items(), _MOST_ROWS)
@@ -109,3 +109,8 @@ class NodePanel(ListPanel):
             for name, value, definition in found[:_MOST_ROWS]
         ]
         return rows + and_more(len(rows), len(found)) or [remark("Nothing")]
+
+
+def _type_of(result: Value, op: Operation) -> str:
+    inferred = None if result.type else op.module.format.costs.inferred_type(result)
+    return f"{inferred} (inferred)" if inferred else result.type or "unknown type"

@@ -1,0 +1,130 @@
+"""Follows types through a model, on demand, and keeps them while steps leave them as they are."""
+
+from functools import lru_cache
+
+from irstep.analysis.layers.costs import OpCosts
+from irstep.formats.onnx import spelling, tensors
+from irstep.formats.onnx.payloads import message
+from irstep.formats.onnx.shapes.rules import infer
+from irstep.formats.onnx.shapes.sizes import MOST_ITEMS, UNKNOWN, Size, Sizes, Tensor
+from irstep.formats.onnx.text.values import parse_type
+from irstep.ir import Analysis, Kind, Module, Node, Notice, Operation, Value
+from irstep.ir.constants import elements_of
+
+_FIRST_OPSET = 7
+"""Earlier ones broadcast by other rules."""
+_LARGEST_SIZE = 2**63
+_NO_NAMES = ("", "?", "None", "-1")
+"""Exporters call any unknown size so, whether or not two of them are equal."""
+
+
+def inferred_type(value: Value) -> str | None:
+    """The type of a result that the model does not declare; None if not even its element type follows."""
+    op = value.op
+    return _type_text(_Inference.of(op.module).tensor(value)[:2]) if op else None
+
+
+@lru_cache(maxsize=4096)
+def _type_text(tensor: tuple[int, Sizes | None]) -> str | None:
+    element, sizes = tensor
+    if not element:
+        return None
+    if sizes is None:
+        return f"{tensors.element_of(element).name}[]"
+    spelled = (spelling.name(size) if isinstance(size, str) else "?" if size is None else size for size in sizes)
+    return spelling.array_type(element, spelled)
+
+
+@lru_cache(maxsize=4096)
+def _declared(text: str) -> Tensor:
+    try:
+        type = parse_type(text).tensor_type
+    except ValueError:
+        return UNKNOWN
+    sizes = (dim.dim_value if dim.HasField("dim_value") else dim.dim_param for dim in type.shape.dim)
+    return _plausible(Tensor(type.elem_type, tuple(sizes) if type.HasField("shape") else None))
+
+
+@lru_cache(maxsize=4096)
+def _plausible(tensor: Tensor) -> Tensor:
+    """The tensor without any size that no tensor can have."""
+
+    def checked(size: Size) -> Size:
+        is_size = (
+            0 <= size < _LARGEST_SIZE if isinstance(size, int) else isinstance(size, str) and size not in _NO_NAMES
+        )
+        return size if is_size else None
+
+    sizes = tensor.sizes
+    return tensor._replace(sizes=None if sizes is None or len(sizes) > MOST_ITEMS else tuple(map(checked, sizes)))
+
+
+class _Inference(Analysis):
+    depends_on = ("inserted", "inputs", "structure", "type", "text", "discarded")
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._results: dict[Operation, list[Tensor]] = {}
+        self._changed: set[Operation] = set()
+        opsets = message(module.root.text).opset_import
+        self._has_rules = all(each.version >= _FIRST_OPSET for each in opsets if each.domain in ("", "ai.onnx"))
+
+    def update(self, notice: Notice, node: Node) -> None:
+        op = node.op if isinstance(node, Value) else node
+        if notice == "discarded" or op is None or op is self.module.root:
+            self.invalidate()
+        elif isinstance(op, Operation) and op in self._results:
+            self._changed.add(op)
+
+    def tensor(self, value: Value) -> Tensor:
+        while self._changed:
+            op = self._changed.pop()
+            if self._results.pop(op) != self._of_op(op):
+                self._results.clear()
+                self._changed.clear()
+                OpCosts.of(self.module).invalidate()
+        if value.op:
+            self._of_op(value.op)
+        return self._known(value)
+
+    def _of_op(self, wanted: Operation) -> list[Tensor]:
+        results = self._results
+        pending = [(wanted, False)]
+        while pending:
+            op, is_ready = pending.pop()
+            if is_ready:
+                results[op] = self._inferred(op)
+            elif op not in results:
+                results[op] = []  # which ends a cycle
+                pending.append((op, True))
+                pending += [(source, False) for value in op.operands if (source := value.op) and source not in results]
+        return results[wanted]
+
+    def _known(self, value: Value) -> Tensor:
+        if op := value.op:
+            found = self._results[op]
+            return found[value.index] if value.index < len(found) else UNKNOWN
+        return _declared(value.type) if value.type else UNKNOWN
+
+    def _inferred(self, op: Operation) -> list[Tensor]:
+        """What is known of each result. A declared type comes before an inferred one."""
+        declared = [_declared(value.type) if value.type else UNKNOWN for value in op.results]
+        if not op.operands:
+            return [_with_items(value, tensor) for value, tensor in zip(op.results, declared, strict=True)]
+        if op.links or not self._has_rules:
+            return declared
+        operands = [None if value.kind is Kind.LITERAL else self._known(value) for value in op.operands]
+        for index, tensor in enumerate(infer(op, operands)[: len(declared)]):
+            if declared[index].sizes in (None, tensor.sizes) and declared[index].element in (0, tensor.element):
+                declared[index] = _plausible(tensor)
+        return declared
+
+
+def _with_items(value: Value, tensor: Tensor) -> Tensor:
+    is_list = tensor.sizes is not None and len(tensor.sizes) < 2
+    if not (is_list and tensors.element_of(tensor.element).name in ("int64", "int32")):
+        return tensor
+    constant = value.constant
+    items = [None] if constant is None else list(elements_of(constant))
+    is_known = len(items) <= MOST_ITEMS and all(type(item) is int for item in items)
+    return tensor._replace(items=tuple(items)) if is_known else tensor
