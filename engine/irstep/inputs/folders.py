@@ -12,7 +12,6 @@ from typing import NamedTuple
 from irstep import limits
 from irstep.errors import InputError
 from irstep.inputs.decoding import decode
-from irstep.inputs.recordings import series_in_recording
 from irstep.inputs.streams import Content, opened, shown
 from irstep.inputs.texts import binary_series, series_in_text, text_of
 from irstep.ir.dumps import Series, TextFile
@@ -77,6 +76,8 @@ def require_count(count: int, folder: str) -> None:
 
 def series_in_files(members: Sequence[Member], folder: str, first: TextFile | None) -> list[Series]:
     """A compiler's dumps in their order; failing that, each IR or log among a few loose files."""
+    from irstep.inputs.recordings import series_in_recording
+
     paired = sorted(((member.text_file(), member) for member in members), key=lambda pair: pair[0].name)
     files = [file for file, _ in paired]
     if runs := series_in_recording(files, first):

@@ -1,10 +1,15 @@
 """The texts that a real compiler leaves behind, and their order."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from irstep.ir.files import BinaryData
-from irstep.ir.reports import PassReports
+
+if TYPE_CHECKING:
+    from irstep.ir.reports import PassReports
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import replace
 
 from irstep.ir import Module
 from irstep.ir.dumps import Series, TextFile
+from irstep.pass_options import Options
 from irstep.registry import find_format
-from irstep.rewrite import Options, Pass, Pipeline, run_passes
 from irstep.trace import Event, Finding, Source, Trace
 from irstep.trace.bisection import check_of
 from irstep.trace.replay import replay
+
+if TYPE_CHECKING:
+    from irstep.rewrite import Pass, Pipeline
 
 
 class StepSource(Protocol):
@@ -32,6 +35,8 @@ class OwnPasses:
     options: Options
 
     def events(self, module: Module) -> Iterator[Event]:
+        from irstep.rewrite import run_passes
+
         module.require_whole()
         return run_passes(module, self.passes, self.options)
 

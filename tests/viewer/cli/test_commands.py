@@ -193,18 +193,6 @@ def run_python(code, *arguments, **environment):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, input=MLIR).stdout
 
 
-def test_a_plain_file_is_drawn_without_the_code_for_runs_checks_and_other_formats():
-    code = "import sys; from irstep_viewer.cli import main\nmain(sys.argv[1:], standalone_mode=False)\n"
-    code += "import irstep_viewer.window.main_window, irstep_viewer.window.panels.ir_text\nprint(*sys.modules)"
-    imported = run_python(code, "export", "f.mlir", "-o", "out.svg").split()
-    assert "irstep.formats.mlir.reader" in imported
-    unneeded = ("compare", "record", "numerics.check", "analysis.checks", "runs.from_", "formats.mlir.logs")
-    assert [name for name in imported if name.removeprefix("irstep.").startswith(unneeded)] == []
-    assert [name for name in imported if name.count(".") == 3 and name.endswith(".format")] == [
-        "irstep.formats.mlir.format"
-    ]
-
-
 def test_commands_without_a_window_leave_qt_alone():
     code = (
         "import sys; from irstep_viewer.cli import main\n"

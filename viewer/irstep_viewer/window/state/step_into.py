@@ -5,7 +5,6 @@ import shlex
 from msgspec.structs import replace
 
 from irstep.ir.dumps import Series
-from irstep.runs.rerunning import can_rerun, rerunner_of
 from irstep.trace import PassRecord
 from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.model import Notice
@@ -17,11 +16,17 @@ def pass_to_step_into(run: JobRun) -> PassRecord | None:
     """The pass at the cursor, or on the input the first with steps, if its tool may know more than the dumps."""
     trace, record = run.trace, run.cursor.current_pass
     record = record or (trace.pass_of(1) if trace.steps else None)
-    return record if record and run.is_traced and can_rerun(trace, record) else None
+    if record is None or not run.is_traced:
+        return None
+    from irstep.runs.rerunning import can_rerun
+
+    return record if can_rerun(trace, record) else None
 
 
 def suggested_tool(run: JobRun) -> str:
     """The command to offer. It may come from the opened file, so the user must confirm it."""
+    from irstep.runs.rerunning import rerunner_of
+
     history, rerunner = run.plan.history, rerunner_of(run.trace)
     named = history.tool if isinstance(history, Series) else ()
     return shlex.join(named) or (rerunner.example_tool if rerunner else "")

@@ -5,18 +5,16 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import count, groupby
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any
+from typing import Any, NamedTuple
 
 from irstep.processes import kill_process_tree
 from irstep_viewer.window.worker.protocol import Ended, WorkerFunction
 
 
-@dataclass(frozen=True)
-class _Listener:
+class _Listener(NamedTuple):
     on_replies: Callable[[list[Any]], None]
     on_end: Callable[[str | None], None]
 

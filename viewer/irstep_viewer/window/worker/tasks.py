@@ -3,19 +3,23 @@
 The window imports this file as it starts, so each task imports the heavy modules that it needs.
 """
 
+from __future__ import annotations
+
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from irstep.errors import IrstepError
 from irstep.ir import Operation, Value
 from irstep.jobs import Job, Plan, plan
 from irstep.output import write_module
-from irstep.rewrite import Pass, Pipeline, Verdict, nearest_misses, why
 from irstep.trace import CheckSummary, Cursor, Event, Finding, PassStart
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.window.worker.tracing import Replica
+
+if TYPE_CHECKING:
+    from irstep.rewrite import Pass, Pipeline, Verdict
 
 _MOST_MISSES = 30
 
@@ -53,6 +57,8 @@ def list_passes(replica: Replica, rule_files: Sequence[str]) -> list[PassEntry]:
 
 def explain_rules(replica: Replica, job: Job, names: Sequence[str], id: int | None) -> Explanation:
     """Explain why the rules of the named passes, or of all, do not match a node; without a node, list near misses."""
+    from irstep.rewrite import nearest_misses, why
+
     cursor = replica.cursor
     module, release, fitting = cursor.module, job.options.release, _fitting(cursor, job.rule_files)
     asked = [entry for entry in fitting if not {entry.name, *entry.aliases}.isdisjoint(names)] or fitting
