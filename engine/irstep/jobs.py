@@ -157,7 +157,7 @@ class Plan:
 
             events += check_numbers(cursor, self.job.numbers, progress)
         if self.job.test_command:
-            from irstep.command_test import check_with_command
+            from irstep.user_command import check_with_command
 
             events += check_with_command(cursor, self.job.test_command, progress)
         return events

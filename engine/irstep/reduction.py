@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from irstep.analysis.checks import checked
 from irstep.analysis.checks.compiler_errors import compiler_failures
 from irstep.analysis.reduce import Progress, reduce
-from irstep.command_test import command_test
 from irstep.errors import InputError, IrstepError
 from irstep.ir.dumps import DumpedPass
 from irstep.jobs import Job, Plan, plan
@@ -19,6 +18,7 @@ from irstep.registry import find_format, read
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
 from irstep.runs.confirming import own_pass_for
 from irstep.trace import Cursor, Finding, Source, Step
+from irstep.user_command import command_test
 
 
 class _Symptom(NamedTuple):

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,8 @@ from irstep.registry import all_formats
 class RecordOptions:
     """The user's choices for one recording. A recorder ignores those that do not concern its compiler."""
 
-    split_substitutions: bool = False
+    flags: frozenset[str] = frozenset()
+    """Those of the recorders' own `flags` that the user has set."""
     passes_only: bool = False
     """Whether to take the dumps alone, without the compiler's reports of single rewrites."""
     numbers: bool = False
@@ -73,6 +74,8 @@ class Recorder:
 
     compilers: Sequence[str] = ()
     """What this records, as messages list it."""
+    flags: Mapping[str, str] = {}
+    """This compiler's own options, each with its help. `dump_more` is `irstep record --dump-more`."""
     tools: re.Pattern[str] | None = None
     """Matches the names of programs that need flags, whether the command names them or a script finds them on PATH."""
     rerunner: Rerunner | None = None
@@ -92,6 +95,11 @@ class Recorder:
 def all_recorders() -> dict[str, Recorder]:
     """A new recorder for each format that has one, by the format's name."""
     return {format.name: format.recorder() for format in all_formats() if format.recorder}
+
+
+def all_flags() -> dict[str, str]:
+    """The `flags` of every recorder."""
+    return {name: help for recorder in all_recorders().values() for name, help in recorder.flags.items()}
 
 
 def recorded_compilers() -> str:

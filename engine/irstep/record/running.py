@@ -20,7 +20,7 @@ from irstep.output import StrPath, cannot_write
 from irstep.record import hooks, shims
 from irstep.record.failure import describe_failure
 from irstep.record.hooks import folders
-from irstep.record.recorder import Launch, Recorder, RecordOptions, all_recorders
+from irstep.record.recorder import Launch, Recorder, RecordOptions, all_flags, all_recorders
 from irstep.record.relay import Log, Relay
 
 _INTERPRETER = re.compile(r"(?:python[\d.]*|(?:ba|da|z)?sh)(?:\.exe)?")
@@ -37,24 +37,27 @@ class Recording(NamedTuple):
 def record(
     command: Sequence[str],
     *,
-    split_substitutions: bool = False,
     passes_only: bool = False,
     numbers: bool = False,
     keep: StrPath | None = None,
+    **flags: bool,
 ) -> Iterator[Recording]:
     """Run a command, with no shell, and give its dumps, even if it crashed or was interrupted.
 
     The dumps last as long as the block, unless `keep` names a new or empty directory for them.
-    `split_substitutions` makes MindSpore dump after each substitution, which also changes their order.
+    `flags` are the options of single compilers, as `Recorder.flags` names them.
     `passes_only` takes the dumps alone, without the compiler's reports of single rewrites.
     `numbers` also saves the arguments that compiled functions are first called with, and whole constants.
     """
     if not command:
         raise IrstepError("there is no command to record")
+    if unknown := flags.keys() - all_flags().keys():
+        raise TypeError(f"record() got an unexpected keyword argument {min(unknown)!r}")
+    chosen = frozenset(name for name, is_set in flags.items() if is_set)
     with _dump_folder(keep) as root:
         folders.begin(root)
         try:
-            code, errors = run(command, root, RecordOptions(split_substitutions, passes_only, numbers), all_recorders())
+            code, errors = run(command, root, RecordOptions(chosen, passes_only, numbers), all_recorders())
         finally:
             notes = folders.finish(root)
         for note in notes:

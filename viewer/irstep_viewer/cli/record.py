@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,6 +10,7 @@ from irstep.jobs import Job, plan
 from irstep.numerics.options import NumbersOptions
 from irstep.output import require_writable
 from irstep.record import record, recorded_compilers
+from irstep.record.recorder import all_flags
 from irstep.textutil import counted
 from irstep.trace import Trace
 from irstep.trace.bisection import check_of
@@ -21,11 +23,23 @@ from irstep_viewer.cli.tracing import follow, other_traces
 _BAD_INPUT = 2
 
 
-@click.command("record", context_settings={"allow_interspersed_args": False})
+class _WithCompilerFlags(click.Command):
+    """Adds the recorders' own options when they are first needed, since `irstep --help` should import no format."""
+
+    @cached_property
+    def _flags(self) -> list[click.Parameter]:
+        named = all_flags().items()
+        return [click.Option([f"--{name.replace('_', '-')}"], is_flag=True, help=help) for name, help in named]
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        *own, help = super().get_params(ctx)
+        return [*own, *self._flags, help]
+
+
+@click.command("record", cls=_WithCompilerFlags, context_settings={"allow_interspersed_args": False})
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 @options.output("Save the run as a .irstep trace, and open no window.")
 @click.option("--passes-only", is_flag=True, help="Take the dump after each pass, and no reports of single rewrites.")
-@click.option("--split-substitutions", is_flag=True, help="Make MindSpore dump after each substitution.")
 @click.option("--weights", is_flag=True, help="Put a model's weights in the trace too.")
 @click.option("--keep-dumps", type=click.Path(), metavar="DIR", help="Leave the dumps in a new or empty directory.")
 @options.numbers("Then run the IRs on the arguments that the program had, and find the step that changes the results.")
@@ -33,17 +47,15 @@ def command(
     words: tuple[str, ...],
     output: str | None,
     passes_only: bool,
-    split_substitutions: bool,
     weights: bool,
     keep_dumps: str | None,
     numbers: NumbersOptions | None,
+    **flags: bool,
 ) -> None:
     """Run a compiler with its dumps switched on, and open or save the run. The exit status is the command's."""
     if output:
         require_writable(output, inputs=words)
-    recording = record(
-        words, split_substitutions=split_substitutions, passes_only=passes_only, numbers=bool(numbers), keep=keep_dumps
-    )
+    recording = record(words, passes_only=passes_only, numbers=bool(numbers), keep=keep_dumps, **flags)
     with recording as (status, path):
         failure = _BAD_INPUT
         try:

@@ -8,11 +8,12 @@ from irstep.record import Launch, Recorder
 
 class MindSporeRecorder(Recorder):
     compilers = ("MindSpore",)
+    flags = {"split_substitutions": "Make MindSpore dump after each substitution."}  # noqa: RUF012
 
     def prepare(self, launch: Launch) -> None:
         hooks.set_variables(launch, {})
         launch.set_variable("MS_COMPILER_CACHE_ENABLE", "0")  # what comes from a cache runs no pass
-        if launch.options.split_substitutions:
+        if "split_substitutions" in launch.options.flags:
             launch.set_variable("MS_DEV_TRAVERSE_SUBSTITUTIONS_MODE", "1")
         launch.add_hook(hooks.control_variables)
         launch.add_hook(hooks.set_up, after_import="mindspore")
