@@ -38,7 +38,7 @@ def suspect_constants(delta: Delta) -> list[Operation]:
     pairing = delta.pairing
     old_of, old_names, new_names = pairing.old_of, pairing.old.names, pairing.new.names
     with_new_users = {op.input(index).owner for op, indexes in delta.rewired.items() for index in indexes}
-    leaves = (op for op in pairing.new.ops if not op.operands and op in old_of)
+    leaves = [op for op in pairing.new.ops if not op.operands and op in old_of]
     return [
         op for op in leaves if (op in with_new_users or old_names[old_of[op]] != new_names[op]) and op.meaning.constant
     ]

@@ -49,7 +49,7 @@ class Delta:
         """For an op with as many inputs as before, the indexes of those that are other values now."""
         self.staying: set[Operation] = set()
         """The ops that keep their order, between which the others are placed."""
-        for op in pairing.new.ops:
+        for op in pairing.to_compare:
             if (old := pairing.old_of.get(op)) is not None:
                 self._compare(old, op)
 

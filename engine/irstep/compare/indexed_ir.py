@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from itertools import filterfalse
+from itertools import count, filterfalse
 from typing import Generic, TypeVar
 
 from irstep.ir import Kind, Module, Node, Operation, Value
@@ -38,7 +38,7 @@ class IndexedIR:
         self.stand_ins = stand_ins
         """For a function that was parsed alone: maps the other side's outer nodes to their placeholders here."""
         self.ops = list(self.top.walk())
-        self.position = {op: position for position, op in enumerate(self.ops)}
+        self.position = dict(zip(self.ops, count()))
         self.signatures = OpCache(lambda op: hash((op.name, format.signature(op))))
         self.contents = _ContentHashes(self.signatures)
         """For an op with regions, a hash of the ops inside it that ignores their names and order."""
@@ -69,7 +69,9 @@ class IndexedIR:
     def with_unresolved_inputs(self) -> list[Operation]:
         """The ops that use a reference which fits several nodes, or none."""
         unresolved = Kind.UNRESOLVED
-        return [op for op in self.ops for value in op.inputs if value.kind is unresolved]
+        ops = [op for op in self.ops for value in op.operands if value.kind is unresolved]
+        ops += [op for op in self.ops if op.links for value in op.links if value.kind is unresolved]
+        return sorted(ops, key=self.position.__getitem__)
 
 
 def ownerless_key(value: Value) -> str | None:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from operator import lt
 from typing import TypeVar
 
 from irstep.ir import Operation
@@ -20,8 +20,8 @@ def has_effects(op: Operation) -> bool:
 
 def longest_rising(ops: Sequence[_Item], rank: Mapping[_Item, int]) -> set[_Item]:
     """The longest subsequence of the ops whose ranks increase."""
-    ranks = [rank[op] for op in ops]
-    if all(first < second for first, second in pairwise(ranks)):
+    ranks = list(map(rank.__getitem__, ops))
+    if all(map(lt, ranks, ranks[1:])):
         return set(ops)
     tails: list[int] = []
     lengths = []

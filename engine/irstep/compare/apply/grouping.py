@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 from irstep.compare.apply.dependencies import Change
@@ -77,7 +77,7 @@ class _Grouper:
         self._format = delta.pairing.new.module.format
         self._passing = {*delta.erased, *delta.created}
         self._unions = _Unions()
-        self._places = dict(self._find_places())
+        self._places = self._find_places()
         self._counterparts: dict[Operation, None] = {}
         """Ops that come or go with an op that has effects, though something uses them or holds them."""
 
@@ -114,16 +114,19 @@ class _Grouper:
                 group_at(op, self._places[op]).changes.append(op)
         return sorted(groups.values(), key=lambda group: group.position)
 
-    def _find_places(self) -> Iterator[tuple[Operation, int]]:
+    def _find_places(self) -> dict[Operation, int]:
         """For each erased or created op, where the next op that does not move is in the new text."""
-        new_of, position = self._pairing.new_of, self._pairing.new.position
-        for side in (self._pairing.old, self._pairing.new):
-            place = len(position)
-            for op in reversed(side.ops):
-                if op in self._passing:
-                    yield op, place
-                elif (new := new_of.get(op, op)) in self._delta.staying:
-                    place = position[new]
+        delta, new_of, position = self._delta, self._pairing.new_of, self._pairing.new.position
+        places: dict[Operation, int] = {}
+        for side, passing in ((self._pairing.old, delta.erased), (self._pairing.new, delta.created)):
+            place, stop = len(position), len(side.ops)
+            for start in sorted(map(side.position.__getitem__, passing), reverse=True):
+                for at in range(start + 1, stop):
+                    if (new := new_of.get(side.ops[at], side.ops[at])) in delta.staying:
+                        place = position[new]
+                        break
+                places[side.ops[start]], stop = place, start
+        return places
 
     def _changing(self, op: Operation | None) -> Operation | None:
         """The item for an op of either module, if that op changes in more than its operands."""

@@ -28,8 +28,8 @@ def hoist_definitions(uses: Iterable[tuple[Operation, Value]], rewriter: Rewrite
 def copy_order(pairing: Pairing, rewriter: Rewriter) -> None:
     """Put all ops in the order of their partners, with the fewest moves."""
     old_of = pairing.old_of
-    for block in (block for op in pairing.new.ops if op.regions for block in op.blocks):
-        ops, target = [old_of[op] for op in block], old_of[block]
+    for block in (block for op in pairing.to_compare if op.regions for block in op.blocks):
+        ops, target = list(map(old_of.__getitem__, block)), old_of[block]
         if ops != (present := list(target)):
             staying = longest_rising(ops, {op: rank for rank, op in enumerate(present)})
             place: Operation | Block = target

@@ -34,6 +34,7 @@ class ReportedPatch(Patch):
 
     def __init__(self, delta: Delta, rewriter: Rewriter, claims: Sequence[Claim] = ()) -> None:
         super().__init__(delta, rewriter)
+        delta.pairing.unchanged.clear()  # the pairing is compared again once the old module has been edited
         self._open = dict.fromkeys(claims)
         self._root: Operation | None = None
         """The op that is being replaced, while the ops of its replacement are made."""

@@ -14,7 +14,8 @@ def settle(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> None:
     `texts` lets equal texts share one string.
     """
     copier, old_of = Copier(pairing, rewriter.module), pairing.old_of
-    for op in pairing.new.ops:
+    to_compare = pairing.to_compare
+    for op in to_compare:
         old = old_of[op]
         if list(map(old_of.get, op.operands)) != old.operands:
             rewriter.set_list(old, "operands", copier.values(op.operands))
@@ -28,10 +29,10 @@ def settle(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> None:
     values = [(old, new) for new, old in old_of.items() if type(new) is Value]
     blocks = [(old, new) for new, old in old_of.items() if type(new) is Block]
     ops = [(old_of[op], op) for op in pairing.new.ops]
-    rewriter.set_field("name", ((old, new.name) for old, new in values + blocks))
-    rewriter.set_field("type", ((old, new.type) for old, new in values))
-    rewriter.set_field("line", ((old, new.line) for old, new in ops + blocks))
-    regions = [(old_of[region], region) for _, op in ops for region in op.regions]
+    rewriter.set_field("name", [(old, new.name) for old, new in values + blocks if old.name != new.name])
+    rewriter.set_field("type", [(old, new.type) for old, new in values if old.type != new.type])
+    rewriter.set_field("line", [(old, new.line) for old, new in ops + blocks if old.line != new.line])
+    regions = [(old_of[region], region) for op in to_compare for region in op.regions]
     kept = _copy_texts([*ops, *blocks, *regions], rewriter, texts)
     _copy_texts([pair for pair in kept if _depends_on_other_blocks(pair[0])], rewriter, texts)
 

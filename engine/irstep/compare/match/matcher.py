@@ -154,8 +154,10 @@ class _Matcher:
     def _find_hashes(self) -> StructuralHashes:
         pairing = self._pairing
         if self._hashes is None or len(self._anchors) != 2 * len(pairing.old_of):
-            for new, old in islice(pairing.old_of.items(), len(self._anchors) // 2, None):
-                self._anchors[new] = self._anchors[old] = old.id
+            known = len(self._anchors) // 2
+            news, olds = (list(islice(nodes, known, None)) for nodes in (pairing.old_of, pairing.old_of.values()))
+            numbers = [old.id for old in olds]
+            self._anchors.update(zip(news + olds, numbers * 2, strict=True))
             self._hashes = StructuralHashes(self._edges, self._anchors)
             self._hashes.add(pairing.old, self._olds)
             self._hashes.add(pairing.new, self._news)

@@ -7,6 +7,7 @@ other ops.
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from itertools import compress
 
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.compare.match.pairing import Pairing, buckets, unique_pairs
@@ -33,19 +34,15 @@ class NameEvidence:
     def pair_namesakes(self, unchanged: dict[Operation, Operation]) -> None:
         """Pair by name. `unchanged` maps the new ops that are paired already, which have their partners' names."""
         pairing = self._pairing
-        found = self._namesakes(unchanged)
-        keys = [name_in_function(pairing.new, op) for op in unchanged]
-        counts = Counter(keys)
-        named = found | {
-            new: unchanged[new] for new, key in zip(unchanged, keys, strict=True) if key and counts[key] == 1
-        }
+        found = self._namesakes(skips_paired=bool(unchanged))
+        named = found | self._named_uniquely(unchanged)
         self._find_contradictions(found, named)
         self.are_usable = len(self.contradicted) < max(_MANY_CONTRADICTIONS, len(named) // 8)
         if self.are_usable:
             size = min(len(pairing.old.ops), len(pairing.new.ops))
             self.are_reliable = 2 * len(named) > size > 4 * len(self.contradicted)
-            for new in pairing.new.ops:
-                if new in found and found[new] not in self.contradicted:
+            for new in sorted(found, key=pairing.new.position.__getitem__):
+                if found[new] not in self.contradicted:
                     pairing.pair_ops(found[new], new)
 
     def tell_apart(self, old: Operation, new: Operation) -> bool:
@@ -55,14 +52,26 @@ class NameEvidence:
         names = self._pairing.old.names[old], self._pairing.new.names[new]
         return None not in names and names[0] != names[1]
 
-    def _namesakes(self, unchanged: dict[Operation, Operation]) -> dict[Operation, Operation]:
+    def _named_uniquely(self, pairs: dict[Operation, Operation]) -> dict[Operation, Operation]:
+        """Those of the pairs whose name no other of them has in the same function."""
+        side = self._pairing.new
+        names = list(map(side.names.__getitem__, pairs))
+        named = dict(compress(pairs.items(), names))
+        if len(set(filter(None, names))) == len(named):
+            return named
+        keys = [name_in_function(side, op) for op in named]
+        counts = Counter(keys)
+        return {new: named[new] for new, key in zip(named, keys, strict=True) if counts[key] == 1}
+
+    def _namesakes(self, skips_paired: bool) -> dict[Operation, Operation]:
         """Maps new ops to old ones: first within each function, then those that moved to another."""
         old, new = self._pairing.old, self._pairing.new
-        for side in (old, new):
-            side.names.fill(side.ops)
-        olds, news = (list(filter(side.names.__getitem__, side.ops[1:])) for side in (old, new))
-        if unchanged:
+        olds, news = old.ops[1:], new.ops[1:]
+        if skips_paired:
             olds, news = self._pairing.free_old(olds), self._pairing.free_new(news)
+        old.names.fill(olds)
+        new.names.fill(news)
+        olds, news = list(filter(old.names.__getitem__, olds)), list(filter(new.names.__getitem__, news))
         named = self._unique(name_in_function, olds, news)
         taken = set(named.values())
         news = [op for op in news if op not in named]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import filterfalse
 from typing import Any, TypeVar
 
 from irstep.compare.indexed_ir import IndexedIR
@@ -20,6 +21,8 @@ class Pairing:
         """Whether the ops' names were taken as evidence."""
         self.old_of: dict[Any, Any] = {}
         self.new_of: dict[Any, Any] = {}
+        self.unchanged: dict[Operation, Operation] = {}
+        """Maps the new ops that are known to equal their partners, in signature, block and operands, to those."""
         for outside, stand_in in new.stand_ins.items():
             self.pair(outside, stand_in)
         self.pair_ops(old.top, new.top)
@@ -30,6 +33,7 @@ class Pairing:
 
     def unpair(self, old: Operation) -> None:
         """Take an op of the old IR, and all that is inside it, from their partners."""
+        self.unchanged.clear()  # its users may be among them
         for op in old.walk():
             arguments = (value for block in op.blocks for value in block.arguments)
             for node in (op, *op.results, *op.regions, *op.blocks, *arguments):
@@ -56,6 +60,35 @@ class Pairing:
             for old_block, new_block in zip(old.successors, new.successors, strict=True):
                 self.pair_blocks(old_block, new_block)
 
+    def pair_alike(self, pairs: Iterable[tuple[Operation, Operation]]) -> dict[Operation, Operation]:
+        """Pair free ops of equal signature in text order, where their blocks are paired. Maps the new to the old ones.
+
+        Most ops of a large IR come through here, and those that are found `unchanged` are not looked at again.
+        """
+        old_of, new_of, unchanged, paired = self.old_of, self.new_of, self.unchanged, {}
+        partner = old_of.get
+        for old, new in pairs:
+            if partner(new.block) is not old.block or new in old_of or old in new_of:
+                continue
+            paired[new], olds, news = old, old.results, new.results
+            if new.regions or new.links or new.successors or old.regions or old.links or old.successors:
+                self.pair_ops(old, new)
+                continue
+            if len(olds) == len(news) == 1 and olds[0].kind is news[0].kind:
+                old_of[new], new_of[old], old_of[news[0]], new_of[olds[0]] = old, new, olds[0], news[0]
+            else:
+                self.pair_ops(old, new)
+                if olds or news:
+                    continue
+            if [*map(partner, new.operands)] == old.operands:
+                unchanged[new] = old
+        return paired
+
+    @property
+    def to_compare(self) -> list[Operation]:
+        """The new ops that are not known to be unchanged, in text order."""
+        return list(filterfalse(self.unchanged.__contains__, self.new.ops)) if self.unchanged else self.new.ops
+
     def pair_blocks(self, old: Block, new: Block) -> None:
         if self.are_free(old, new) and self.old_of.get(new.region) is old.region:
             self.pair(old, new)
@@ -73,12 +106,10 @@ class Pairing:
                     self.pair(old, new)
 
     def free_old(self, nodes: Iterable[_Node]) -> list[_Node]:
-        new_of = self.new_of
-        return [node for node in nodes if node not in new_of]
+        return list(filterfalse(self.new_of.__contains__, nodes))
 
     def free_new(self, nodes: Iterable[_Node]) -> list[_Node]:
-        old_of = self.old_of
-        return [node for node in nodes if node not in old_of]
+        return list(filterfalse(self.old_of.__contains__, nodes))
 
 
 def buckets(

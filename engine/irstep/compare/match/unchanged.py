@@ -1,7 +1,7 @@
 """Shortcuts for the parts that a pass left alone: their ops correspond one by one, in text order."""
 
 from collections.abc import Callable
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 from irstep.compare.indexed_ir import ownerless_key
@@ -26,13 +26,8 @@ def pair_unchanged_ends(pairing: Pairing) -> dict[Operation, Operation]:
     head, tail = min(head, size - tail) - _MARGIN, min(tail, size - head) - _MARGIN
     if 4 * (head + tail) < 3 * size:
         return {}
-    old_of, paired = pairing.old_of, {}
-    for ends in (slice(1, max(head, 1)), slice(-tail, None) if tail > 0 else slice(0)):
-        for was, now in zip(olds[ends], news[ends], strict=True):
-            if old_of.get(now.block) is was.block and now not in old_of and was not in pairing.new_of:
-                pairing.pair_ops(was, now)
-                paired[now] = was
-    return paired
+    ends = slice(1, max(head, 1)), slice(-tail, None) if tail > 0 else slice(0)
+    return pairing.pair_alike(chain.from_iterable(zip(olds[end], news[end], strict=True) for end in ends))
 
 
 def _count_alike(pairing: Pairing, olds: list[Operation], news: list[Operation], shift: int, head: int) -> int:
@@ -69,8 +64,11 @@ def pair_unchanged_functions(pairing: Pairing) -> None:
     """Pair all ops of each paired function that is the same on both sides, op for op."""
     for new, old in [pair for pair in pairing.old_of.items() if type(pair[0]) is Operation and pair[0].regions]:
         if new in pairing.new.position and new.meaning.function:
-            for was, now in _in_lockstep(pairing, old, new):
-                pairing.pair_ops(was, now)
+            pairs = _in_lockstep(pairing, old, new)
+            paired = pairing.pair_alike(pairs)
+            for was, now in pairs if len(paired) < len(pairs) else ():  # those of a block that no branch leads to
+                if now not in paired:
+                    pairing.pair_ops(was, now)
 
 
 def _in_lockstep(pairing: Pairing, old: Operation, new: Operation) -> list[tuple[Operation, Operation]]:
