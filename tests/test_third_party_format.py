@@ -48,3 +48,11 @@ def test_the_suite_fails_a_format_that_loses_text():
 def test_messages_list_it_among_the_formats():
     Path("prose.txt").write_text("Nothing to see here.\n")
     assert "three-address code" in irstep_command("info", "prose.txt", status=2).stderr
+
+
+def test_the_log_of_the_page_opens_as_a_run():
+    source = Path("irstep_tac.py")
+    source.write_text(source.read_text() + manual_blocks("formats.md", "python")[2])
+    Path("passes.log").write_text(manual_blocks("formats.md", "text")[1])
+    (step,) = irstep_json("run", "passes.log")["steps"]
+    assert (step["pass"], step["kind"], len(step["erased"])) == ("simplify", "observed", 1)

@@ -104,6 +104,9 @@ class FormatConformance:
                 _structure(_load(damaged))
             except InputError as error:
                 assert error.line >= 1, f"the error has no line: {error}"
+            except Exception as error:
+                error.add_note(f"The format must raise InputError, or go on, for the damaged file {damaged}")
+                raise
 
 
 def _load(path: Path) -> Module:
