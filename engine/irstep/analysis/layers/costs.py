@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
 
 from irstep.analysis.calls import callees
-from irstep.ir import Analysis, Module, Node, Notice, Operation
+from irstep.ir import Analysis, Block, Module, Node, Notice, Operation, Value
 
 _PREFIXES = ("", *"kMGTPE")
 
@@ -37,8 +38,24 @@ def with_unit(amount: int | None, unit: str) -> str:
     return f"{scaled:.{int(power > 0 and scaled < 9.95)}f} {_PREFIXES[power]}{unit}".strip()
 
 
+@dataclass
+class _BlockSum:
+    """The FLOPs of a block's ops that run no others, so that a step only has to add and subtract its own."""
+
+    uncounted: dict[Operation, None]
+    known: int = 0
+    unknown_ops: int = 0
+    holders: dict[Operation, None] = field(default_factory=dict)
+
+    def add(self, flops: int | None, sign: int) -> None:
+        self.known += sign * (flops or 0)
+        self.unknown_ops += sign * (flops is None)
+
+
 class OpCosts(Analysis):
     """The cost of each op, cached. None means that a shape, an operator or a trip count is unknown."""
+
+    depends_on = ("inserted", "removed", "inputs", "structure", "name", "type", "text", "discarded")
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
@@ -48,13 +65,28 @@ class OpCosts(Analysis):
         self._bytes: dict[Operation, int | None] = {}
         self._holders: list[Operation] = []
         """The ops whose FLOPs include those of other ops."""
+        self._sums: dict[Block, _BlockSum] = {}
+        self._counted_in: dict[Operation, tuple[_BlockSum, int | None]] = {}
+        self.loops: dict[Operation, None] = {}
+        """The ops that have been found to run others several times, or an unknown number of times."""
 
     def update(self, notice: Notice, node: Node) -> None:
-        """Keep the costs that a step which only adds, erases and rewires ops cannot change."""
-        if not isinstance(node, Operation) or notice not in ("inserted", "removed", "inputs"):
+        """Forget the costs of a changed op, of those that hold or call any op, and of those that use a changed type."""
+        if notice == "discarded":
             self.invalidate()
-            return
-        for op in (node, *self._holders):
+        if isinstance(node, Value):
+            if notice != "type":
+                return
+            ops = [*filter(None, [node.maker]), *(user for user, _ in node.use_set)]
+        else:
+            ops = [node] if isinstance(node, Operation) else []
+        for op in ops:
+            if op in self._counted_in:
+                counted, flops = self._counted_in.pop(op)
+                counted.add(flops, -1)
+            if op.block in self._sums:
+                self._sums[op.block].uncounted[op] = None
+        for op in (*ops, *self._holders):
             self._flops.pop(op, None)
             self._bytes.pop(op, None)
         self._holders.clear()
@@ -67,19 +99,19 @@ class OpCosts(Analysis):
         if not (op.regions or op.links):
             known[op] = flops = 0 if self._is_free(op) else self._costs.flops(op)
             return flops
-        entered: dict[Operation, tuple[int | None, list[Operation]]] = {}
+        entered: dict[Operation, tuple[int | None, list[int | None], list[Operation]]] = {}
         pending = [op]
         while pending:
             top = pending[-1]
             if top in known:
                 pending.pop()
             elif top not in entered:
-                _, inner_ops = entered[top] = self._run_by(top)
+                _, _, inner_ops = entered[top] = self._run_by(top)
                 pending += [inner for inner in inner_ops if inner not in entered]
             else:
-                runs, inner_ops = entered[pending.pop()]
+                runs, sums, inner_ops = entered[pending.pop()]
                 own = 0 if self._is_free(top) else self._costs.flops(top)
-                inside = Estimate.of(map(known.get, inner_ops)).total  # a recursive call is not known yet
+                inside = Estimate.of([*sums, *map(known.get, inner_ops)]).total  # a recursive call is not known yet
                 known[top] = None if own is None or runs is None or inside is None else own + runs * inside
         self._holders += entered
         return known[op]
@@ -98,12 +130,32 @@ class OpCosts(Analysis):
             self._free_operators[op.name] = meaning.constant or meaning.parameter or is_structure
         return self._free_operators[op.name]
 
-    def _run_by(self, op: Operation) -> tuple[int | None, list[Operation]]:
-        """How often an op runs other ops, and which."""
+    def _run_by(self, op: Operation) -> tuple[int | None, list[int | None], list[Operation]]:
+        """How often an op runs other ops; the FLOPs of the plain ones in each block; and those that run yet others."""
         called = callees(op)
         if not (op.regions or called):
-            return 0, []
+            return 0, [], []
         if op.meaning.function and op.blocks[1:]:  # it is not known how often each block runs
-            return None, []
+            return None, [], []
         runs = 1 if op.meaning.function else self._costs.runs(op)
-        return runs, [*(inner for block in op.blocks for inner in block), *called] if runs else []
+        if runs not in (0, 1):
+            self.loops[op] = None
+        sums = [self._sum_of(block) for block in op.blocks if runs]
+        totals = [Estimate(block.known, block.unknown_ops).total for block in sums]
+        return runs, totals, [*(inner for block in sums for inner in block.holders), *called] if runs else []
+
+    def _sum_of(self, block: Block) -> _BlockSum:
+        if block not in self._sums:
+            self._sums[block] = _BlockSum(dict.fromkeys(block))
+        found = self._sums[block]
+        for op in found.uncounted:
+            found.holders.pop(op, None)
+            if not op.alive or op.block is not block:
+                continue
+            if op.regions or op.links:
+                found.holders[op] = None
+            else:
+                found.add(flops := self.flops(op), 1)
+                self._counted_in[op] = found, flops
+        found.uncounted = {}
+        return found

@@ -1,11 +1,12 @@
 """A graph's ops as numbers in topological order, with the edges between them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import cast
 
 from irstep.analysis.group_schedule import GroupSchedule
+from irstep.analysis.layers.costs import OpCosts
 from irstep.ir import Operation, Value
 
 
@@ -13,6 +14,7 @@ class Dataflow:
     """The ops directly in a graph. Each one includes the ops in its regions, and the leaves that it uses first.
 
     A leaf is a parameter, a constant or a broadcast of a constant. As in the other pictures, it has no edges.
+    Once `FlowEdit` has changed it, the numbers are in no order, and some belong to ops that are gone.
     """
 
     def __init__(self, graph: Operation) -> None:
@@ -25,21 +27,30 @@ class Dataflow:
         self.leaves: dict[int, list[Operation]] = {}
         self.numbers: dict[object, int] = {}
         """The number of each op but the leaves."""
-        format = graph.module.format
-        ops = [op for block in graph.blocks for op in block if op.results or not format.is_marker(op)]
+        self.unused_leaves: set[int] = set()
+        """The numbers of the leaves that no op uses, and so includes."""
+        self.blocks = {block: at for at, block in enumerate(graph.blocks)}
+        self.written: list[Hashable] = []
+        """What each op's text says of its layer, once the layers are found; empty if none has a name."""
+        self.former: dict[Operation, int] = {}
+        """The numbers of the ops that are gone."""
+        self.origins: dict[int, int] = {}
+        """For each op that came later, the first op whose layers it has joined."""
+        self.has_cycle = False
+        self._format, self._kinds = graph.module.format, _LeafKinds()
+        ops = [op for block in self.blocks for op in block if op.results or not self._format.is_marker(op)]
         if not self._read(ops):
-            order = GroupSchedule(self._all_sources(ops), dict.fromkeys(range(len(ops)), 0), 1).parts()[0]
-            self._read([ops[number] for part in order for number in part])
-            self.sources = [self._sources_of(op) for op in self.ops]
-        if uncounted := format.layer_names.uncounted_operators:
-            for number, op in enumerate(self.ops):
-                inside = (*(op.walk() if op.regions else (op,)), *self.leaves.get(number, ()))
-                self.sizes[number] = sum(each.name not in uncounted for each in inside)
+            self._read([ops[number] for number in _topological(self._all_sources(ops))])
+            self.sources = [self.sources_of(op) for op in self.ops]
+            self.has_cycle = not _is_topological(self.sources)
+        self.names = [op.name for op in self.ops]
+        if self._format.layer_names.uncounted_operators:
+            self.sizes = list(map(self.size_of, range(len(self.ops))))
 
     def _read(self, ops: Sequence[Operation]) -> bool:
         """Number the ops in the given order, and return whether it is topological."""
         self.ops, self.sources, self.sizes, self.leaves, self.numbers = [], [], [], {}, {}
-        numbers, kinds, leaves = self.numbers, _LeafKinds(), self.leaves
+        numbers, kinds, leaves = self.numbers, self._kinds, self.leaves
         unclaimed: dict[object, list[Operation]] = {}
         constants: set[object] = set()
         unknown: set[object] = set()
@@ -79,6 +90,7 @@ class Dataflow:
             sizes.append(size)
         self.ops = cast("list[Operation]", list(numbers))
         is_ordered = numbers.keys().isdisjoint(unknown)
+        self.unused_leaves = set(range(len(numbers), len(numbers) + len(unclaimed)))
         for *others, op in unclaimed.values():
             self.leaves[len(numbers)] = others
             numbers[op] = len(numbers)
@@ -89,25 +101,108 @@ class Dataflow:
 
     def _all_sources(self, ops: Sequence[Operation]) -> list[set[int]]:
         numbers: dict[object, int] = {op: number for number, op in enumerate(ops)}
-        return [{numbers[owner] for owner in _owners(op) if owner in numbers} for op in ops]
+        return [{numbers[owner] for owner in owners_used_by(op) if owner in numbers} for op in ops]
 
-    def _sources_of(self, op: Operation) -> list[int]:
-        return [self.numbers[owner] for owner in _owners(op) if owner in self.numbers]
+    def sources_of(self, op: Operation) -> list[int]:
+        return [self.numbers[owner] for owner in owners_used_by(op) if owner in self.numbers]
+
+    def size_of(self, number: int) -> int:
+        op, uncounted = self.ops[number], self._format.layer_names.uncounted_operators
+        inside = (*(op.walk() if op.regions else (op,)), *self.leaves.get(number, ()))
+        return sum(each.name not in uncounted for each in inside) if uncounted else len(inside)
 
     @cached_property
     def name_counts(self) -> Counter[str]:
-        return Counter([op.name for op in self.ops])
+        return Counter(self.names)
 
     @cached_property
-    def _carriers(self) -> dict[Operation, int]:
+    def carriers(self) -> dict[Operation, int]:
+        """The number of the op that includes each leaf."""
         return {leaf: number for number, leaves in self.leaves.items() for leaf in leaves}
+
+    @cached_property
+    def flops(self) -> list[int | None]:
+        return self._each(OpCosts.of(self.graph.module).flops)
+
+    @cached_property
+    def bytes(self) -> list[int | None]:
+        return self._each(OpCosts.of(self.graph.module).result_bytes)
+
+    def _each(self, cost: Callable[[Operation], int | None]) -> list[int | None]:
+        return [cost(op) if op in self.numbers else None for op in self.ops]
 
     def number_of(self, op: Operation) -> int | None:
         """The number of the op that is or includes this one; None if it is not in the graph."""
-        for outer in (op, *op.ancestors()):
-            if outer.parent is self.graph:
-                return self.numbers[outer] if outer in self.numbers else self._carriers.get(outer)
-        return None
+        if (outer := self.outermost(op)) is None:
+            return None
+        return self.numbers[outer] if outer in self.numbers else self.carriers.get(outer)
+
+    def last_written_as(self, written: Hashable) -> int | None:
+        """The number of an op whose text says this of its layer."""
+        return next((number for number in reversed(self.by_written.get(written, ())) if self.is_live(number)), None)
+
+    @cached_property
+    def by_written(self) -> dict[Hashable, list[int]]:
+        found: dict[Hashable, list[int]] = {}
+        for number, written in enumerate(self.written):
+            found.setdefault(written, []).append(number)
+        return found
+
+    def outermost(self, op: Operation) -> Operation | None:
+        """The op directly in the graph that is or holds this one."""
+        return op if op.block in self.blocks else next((o for o in op.ancestors() if o.block in self.blocks), None)
+
+    def has(self, op: Operation) -> bool:
+        """Whether an op is directly in the graph now, and counts."""
+        return op.alive and op.block in self.blocks and (bool(op.results) or not self._format.is_marker(op))
+
+    def is_live(self, number: int) -> bool:
+        return self.numbers.get(self.ops[number]) == number
+
+    def is_leaf(self, op: Operation) -> bool:
+        if op.regions or op.links or op.operands[1:]:
+            return False
+        if not op.operands:
+            return self._kinds.of(op) in ("constant", "parameter")
+        source = op.operands[0].op
+        is_constant = source and self.has(source) and not source.operands and self._kinds.of(source) == "constant"
+        return bool(source and is_constant and self.is_leaf(source)) and self._kinds.of(op) == "broadcast"
+
+    def rank(self, op: Operation) -> tuple[int, int]:
+        """A key that sorts the ops directly in the graph as its text does."""
+        assert op.block is not None
+        return self.blocks[op.block], op.position()
+
+    def in_running_order(self, members: Sequence[int]) -> list[int]:
+        """Some numbers in topological order, and otherwise in that of the text."""
+        listed = sorted(members, key=lambda number: (number in self.unused_leaves, self.rank(self.ops[number])))
+        places = {number: at for at, number in enumerate(listed)}
+        sources = [{places[source] for source in self.sources[number] if source in places} for number in listed]
+        if _is_topological(sources):
+            return listed
+        order = _topological(sources)
+        ranks = {at: rank for rank, at in enumerate(order)}
+        self.has_cycle |= not _is_topological([[ranks[source] for source in sources[at]] for at in order])
+        return [listed[at] for at in order]
+
+    def append(self, op: Operation) -> int:
+        """Make room for an op whose facts are still to be read, and return its number."""
+        self.ops.append(op)
+        self.names.append(op.name)
+        self.sizes.append(0)
+        self.sources.append([])
+        for costs in filter(None, map(vars(self).get, ("flops", "bytes"))):
+            costs.append(None)
+        return len(self.ops) - 1
+
+
+def _is_topological(sources: Sequence[Iterable[int]]) -> bool:
+    return all(source < at for at, own in enumerate(sources) for source in own)
+
+
+def _topological(sources: list[set[int]]) -> list[int]:
+    parts = GroupSchedule(sources, dict.fromkeys(range(len(sources)), 0), 1).parts()[0]
+    return [number for part in parts for number in part]
 
 
 def feeding(chosen: Sequence[bool], sources: Sequence[Sequence[int]]) -> list[bool]:
@@ -137,8 +232,12 @@ def _add_captures(op: Operation, values: list[Value]) -> int:
     return count
 
 
-def _owners(op: Operation) -> Iterator[object]:
-    return (value.owner for inner in op.walk() for value in inner.inputs if value.owner is not op)
+def owners_used_by(op: Operation) -> list[object]:
+    """The ops and blocks that define what an op, or one inside it, uses."""
+    values = op.inputs
+    _add_captures(op, values)
+    owners: list[object] = [value.owner for value in values if value.owner is not op]
+    return owners + [other.owner for value in values if value.owner is None for other in value.candidates]
 
 
 class _LeafKinds:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import chain, filterfalse
 from typing import Any, Literal, TypeAlias
 
-from irstep.analysis.layers.costs import Estimate, OpCosts
+from irstep.analysis.layers.costs import Estimate
 from irstep.analysis.layers.dataflow import Dataflow
 from irstep.ir import Operation
 
@@ -24,19 +25,30 @@ class Layer:
         name: str,
         members: Sequence[int],
         basis: Basis = "structure",
-        divide: Callable[[], list[Layer]] = list,
+        divide: Callable[[Layer], list[Layer]] = lambda layer: [],
         copies: Sequence[Layer] = (),
+        parts: Sequence[Layer] = (),
+        naming: Callable[[Layer], str] | None = None,
     ) -> None:
         self.flow, self.name, self.basis = flow, name, basis
         self.members = members
         """The numbers of its ops in `flow`."""
+        self.found_size, self.is_sorted = len(members), True
         self.copies = copies
         """Each repeat, if the layer is a stack of them."""
+        self.parts = copies or parts
+        """The layers that it was put together from, in running order."""
+        self.naming = naming
+        """Finds its name again, if that follows from its ops."""
         self.repeats = len(copies) or 1
         self.part: tuple[int, int] | None = None
         """Its number and the count of parts, if the layer is split because other ops run in the middle of it."""
         self.is_group = False
         """Whether irstep made it to hold consecutive layers, which may have names."""
+        self.division: list[Layer] | None = None
+        """The inner layers once they are found, with those that have lost all their ops since."""
+        self.fed_by: dict[Layer, int] = {}
+        """How many ops of other layers feed it, as far as that was asked."""
         self._divide = divide
 
     @property
@@ -45,10 +57,43 @@ class Layer:
         part = " ({}/{})".format(*self.part) if self.part else ""
         return self.name + (f" × {self.repeats:,}" if self.repeats > 1 else "") + part
 
-    @cached_property
+    @property
     def layers(self) -> list[Layer]:
         """The inner layers in running order, which hold all its ops. A small layer has none."""
-        return _merged(self.copies) if self.copies else self._divide()
+        if self.division is None:
+            if not (self.is_sorted or self.parts):
+                self.members, self.is_sorted = self.flow.in_running_order(self.members), True
+            self.division = _merged(self.copies) if self.copies else self._divide(self)
+        return [layer for layer in self.division if layer.members]
+
+    def forget_division(self) -> None:
+        self.division = None
+        vars(self).pop("places", None)
+
+    @cached_property
+    def places(self) -> dict[int, int]:
+        """For each op, the index of its layer in `division`."""
+        return _places(self.division or ())
+
+    @cached_property
+    def places_in_parts(self) -> dict[int, int]:
+        return _places(self.parts)
+
+    @cached_property
+    def member_set(self) -> set[int]:
+        return set(self.members)
+
+    @cached_property
+    def inputs(self) -> Counter[int]:
+        """How often the layer uses each op outside it."""
+        used = chain.from_iterable(map(self.flow.sources.__getitem__, self.members))
+        return Counter(filterfalse(self.member_set.__contains__, used))
+
+    @cached_property
+    def ids(self) -> tuple[int, ...]:
+        """The ids of its ops, with those in regions that are no part of a single operator."""
+        holders = [op for op in self.operations if op.regions and not op.meaning.fusible]
+        return *[op.id for op in self.operations], *(inner.id for op in holders for inner in op.walk())
 
     @cached_property
     def ops(self) -> int:
@@ -64,18 +109,15 @@ class Layer:
     @cached_property
     def operators(self) -> Counter[str]:
         """How often each operator occurs, apart from parameters and constants."""
-        ops = self.flow.ops
-        return Counter([ops[number].name for number in self.members])
+        return Counter(map(self.flow.names.__getitem__, self.members))
 
     @cached_property
     def flops_estimate(self) -> Estimate:
-        flops, ops = OpCosts.of(self.flow.graph.module).flops, self.flow.ops
-        return Estimate.of([flops(ops[number]) for number in self.members])
+        return Estimate.of(map(self.flow.flops.__getitem__, self.members))
 
     @cached_property
     def bytes_estimate(self) -> Estimate:
-        size, ops = OpCosts.of(self.flow.graph.module).result_bytes, self.flow.ops
-        return Estimate.of([size(ops[number]) for number in self.members])
+        return Estimate.of(map(self.flow.bytes.__getitem__, self.members))
 
     @property
     def flops(self) -> int | None:
@@ -106,17 +148,18 @@ class Layer:
 
 def edges_between(layers: Sequence[Layer]) -> dict[tuple[int, int], int]:
     """For each pair of places in a list of sibling layers, how many ops of the first feed the second."""
-    if not layers:
-        return {}
-    sources = layers[0].flow.sources
-    own = [set(layer.members) for layer in layers]
     edges = {}
     for target, layer in enumerate(layers):
-        used = set[int]().union(*map(sources.__getitem__, layer.members)) - own[target]
-        for source, members in enumerate(own):
-            if count := len(used & members):
-                edges[source, target] = count
+        for source, other in enumerate(layers if layer.inputs else ()):
+            if other not in layer.fed_by:
+                layer.fed_by[other] = len(layer.inputs.keys() & other.member_set)
+            if layer.fed_by[other]:
+                edges[source, target] = layer.fed_by[other]
     return edges
+
+
+def _places(layers: Sequence[Layer]) -> dict[int, int]:
+    return {number: at for at, layer in enumerate(layers) for number in layer.members}
 
 
 def _merged(copies: Sequence[Layer]) -> list[Layer]:
@@ -137,7 +180,7 @@ class _Joined(Layer):
 
     def __init__(self, layers: Sequence[Layer]) -> None:
         first = layers[0]
-        super().__init__(first.flow, first.name, first.members, first.basis, lambda: _merged(layers))
+        super().__init__(first.flow, first.name, first.members, first.basis, lambda _: _merged(layers))
         self.repeats, self.part = first.repeats, first.part
         self.ops = sum(layer.ops for layer in layers)
         self._joined = layers

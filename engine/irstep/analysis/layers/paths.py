@@ -77,6 +77,7 @@ def paths_of(flow: Dataflow) -> list[Path]:
         return []
     written = list(map(WrittenNames.of(module).of_op, flow.ops))
     distinct = set(written)
+    flow.written = list(written)
     shared = _shared_frames(flow) if any(stack for _, stack in distinct) else set()
     backward = {path[1:2] for path, _ in distinct if path[:1] == (BACKWARD,)}
     paths = {}

@@ -43,7 +43,7 @@ def stretches(flow: Dataflow, members: Sequence[int], total: int) -> list[Layer]
     """The ops as stacks of repeats and the stretches between. A stack must be a fair share of `total` ops."""
     least = max(_LEAST_REPEATED, total * _LEAST_SHARE)
     ops = flow.ops
-    text = as_text([ops[number].name for number in members]) if len(members) >= least else ""
+    text = as_text(map(flow.names.__getitem__, members)) if len(members) >= least else ""
     repeats = find_repeats(
         text,
         lambda repeat: repeat.period * repeat.times >= least and (repeat.times > 2 or repeat.period >= _LEAST_REPEATED),
@@ -58,13 +58,21 @@ def stretches(flow: Dataflow, members: Sequence[int], total: int) -> list[Layer]
         layers += _around_large_ops(flow, members[done : bounds[0]])
         name = name_by_ops(flow, members[repeat.start : repeat.start + repeat.period])
         copies = [stretch(flow, members[start:stop], name) for start, stop in pairwise(bounds)]
-        layers.append(Layer(flow, name, own, copies=copies))
+        layers.append(Layer(flow, name, own, copies=copies, naming=lambda stack: _name_of(stack.copies[0])))
         done = bounds[-1]
     return layers + _around_large_ops(flow, members[done:])
 
 
 def stretch(flow: Dataflow, members: Sequence[int], name: str = "") -> Layer:
-    return Layer(flow, name or name_by_ops(flow, members), members, divide=partial(divide_by_structure, flow, members))
+    return Layer(flow, name or name_by_ops(flow, members), members, divide=_divide, naming=None if name else _name_of)
+
+
+def _divide(layer: Layer) -> list[Layer]:
+    return divide_by_structure(layer.flow, layer.members)
+
+
+def _name_of(layer: Layer) -> str:
+    return name_by_ops(layer.flow, layer.members)
 
 
 def single_ops(layer: Layer) -> list[Layer]:
@@ -100,27 +108,28 @@ def name_by_ops(flow: Dataflow, members: Sequence[int]) -> str:
     """The two most telling operators: matrix products first, and then those that are rare in the rest of the graph."""
     ops = [flow.ops[number] for number in members[:_MOST_NAMED_FROM]]
     bare = flow.graph.module.format.labels.bare_operator
+    if len(ops) == 1 and not (ops[0].links or ops[0].regions):
+        return bare(ops[0].name)
     if len(ops) == 1 and has_large_body(ops[0]):
         called = callees(ops[0])
         return called[0].label if len(called) == 1 else bare(ops[0].name)
-    names: Counter[str] = Counter()
+    listed: list[str] = []
     is_fused = any("fusion" in op.name for op in ops) or 4 * sum(bool(op.links) for op in ops) > len(ops)
     for op in ops:
         called = callees(op) if op.links and (is_fused or len(ops) == 1) and not op.meaning.fusible else []
-        inside = [
-            inner.name
-            for callee in called
-            for inner in islice(callee.walk(), 1, _LARGE_BODY)
-            if inner.results and inner.operands
-        ]
-        names.update(inside or [op.name])
-    everywhere = flow.name_counts
+        listed += (called and _operators_in(called)) or (op.name,)
+    names, everywhere = Counter(listed), flow.name_counts
 
     def rank(name: str) -> tuple[bool, bool, float]:
         return moves_data(name), not _HEAVY.search(name), -names[name] / (1 if is_fused else everywhere[name] or 1)
 
     first, *others = sorted(names, key=rank)
     return " · ".join(map(bare, [first, *(name for name in others[:1] if not moves_data(name))]))
+
+
+def _operators_in(functions: Sequence[Operation]) -> list[str]:
+    ops = (op for function in functions for op in islice(function.walk(), 1, _LARGE_BODY))
+    return [op.name for op in ops if op.results and op.operands]
 
 
 def _widths(flow: Dataflow, members: Sequence[int]) -> list[int]:

@@ -1,7 +1,7 @@
 """Builds the tree of layers. A layer is divided only when its inner layers are asked for."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -31,43 +31,54 @@ def layers_of(graph: Operation) -> Layer:
     """The layer that is a whole graph: a function, or an op with regions. Its `layers` are the top layers."""
     trees = _Trees.of(graph.module).by_graph
     if graph not in trees:
-        flow = Dataflow(graph)
-        trees[graph] = Layer(flow, graph.label, range(len(flow.ops)), "scope", partial(_top_layers, flow))
+        trees[graph] = find_layers(graph)
     return trees[graph]
 
 
-def _top_layers(flow: Dataflow) -> list[Layer]:
-    members, paths = range(len(flow.ops)), paths_of(flow)
-    layers = _Divider(flow, paths).divide(members, paths)
+def find_layers(graph: Operation) -> Layer:
+    """The same as `layers_of`, without a cache."""
+    flow = Dataflow(graph)
+    return Layer(flow, graph.label, range(len(flow.ops)), "scope", _top_layers)
+
+
+def _top_layers(root: Layer) -> list[Layer]:
+    flow, members, paths = root.flow, root.members, paths_of(root.flow)
+    layers = _Divider(flow, paths).divide(None, root)
     return layers if layers or not members else stretches(flow, members, len(members) * len(members))
 
 
 class _Divider:
     def __init__(self, flow: Dataflow, paths: Sequence[Path]) -> None:
-        self._flow, self._paths = flow, paths
+        self._flow = flow
+        self._distinct = list(dict.fromkeys(paths))
+        """The paths of the graph's ops, each once. Their numbers are much quicker to look up than they are."""
+        numbers = {path: number for number, path in enumerate(self._distinct)}
+        self._path_numbers = list(map(numbers.__getitem__, paths))
 
-    def divide(self, members: Sequence[int], paths: Sequence[Path]) -> list[Layer]:
-        """The inner layers of some ops. `paths` holds what is left of each op's path below their layer."""
-        flow, paths = self._flow, _without_wrappers(paths)
-        if not any(paths):
+    def divide(self, rests: Mapping[int, Path] | None, layer: Layer) -> list[Layer]:
+        """A layer's inner layers. `rests` has what is left of each numbered path below it; None at the top."""
+        flow, members = self._flow, layer.members
+        found = map(flow.origins.get, members, members) if flow.origins else members
+        paths = list(map(self._path_numbers.__getitem__, found)) if self._distinct else []
+        rests = _without_wrappers(dict(enumerate(self._distinct)) if rests is None else rests, Counter(paths))
+        if not any(rests.values()):
             return _in_ranges(divide_by_structure(flow, members))
-        names = [path[0] if path else None for path in paths]
-        may_join = [not self._paths[number] for number in members]
+        names = [rest[0] if (rest := rests[path]) else None for path in paths]
+        may_join = [not self._distinct[path] for path in paths]
         layers = []
         for name, places in ordered_groups(flow, members, names, may_join):
             own = [members[at] for at in places]
             if name is None:
                 layers += stretches(flow, own, len(members))
             else:
-                inner = partial(self.divide, own, [paths[at][1:] for at in places])
+                inner = partial(self.divide, {path: rests[path][1:] for path in {paths[at] for at in places}})
                 layers.append(Layer(flow, name.text, own, name.basis, inner))
         return _in_ranges(_with_parts_numbered(_with_stacks(layers)))
 
 
-def _without_wrappers(paths: Sequence[Path]) -> Sequence[Path]:
+def _without_wrappers(paths: Mapping[int, Path], counts: Counter[int]) -> dict[int, Path]:
     """The paths without the names of layers that only wrap nearly everything, such as the model's own name."""
-    counts = Counter(paths)
-    shortened = {path: path for path in counts}
+    total, shortened = counts.total(), {path: paths[path] for path in counts}
     while True:
         heads: Counter[Path] = Counter()
         for path, short in shortened.items():
@@ -76,10 +87,10 @@ def _without_wrappers(paths: Sequence[Path]) -> Sequence[Path]:
             break
         head, size = heads.most_common(1)[0]
         deeper = sum(counts[path] for path, short in shortened.items() if short[:1] == head and short[1:])
-        if not head or (size < len(paths) and (size < _WRAPPER_SHARE * len(paths) or 2 * deeper < size)):
+        if not head or (size < total and (size < _WRAPPER_SHARE * total or 2 * deeper < size)):
             break
         shortened = {path: short[1:] if short[:1] == head else short for path, short in shortened.items()}
-    return list(map(shortened.__getitem__, paths))
+    return shortened
 
 
 def _stem(layer: Layer) -> str:
@@ -136,10 +147,10 @@ def _repeat(name: str, layers: Sequence[Layer]) -> Layer:
     if repeat is main or has_others or main.copies or 2 * main.ops < repeat.ops:
         return repeat
 
-    def divide() -> list[Layer]:
-        return _in_ranges([inner for layer in layers for inner in (layer is main and main.layers) or [layer]])
+    def divide(_: Layer) -> list[Layer]:
+        return _in_ranges([inner for part in _filled(layers) for inner in (part is main and main.layers) or [part]])
 
-    return Layer(main.flow, main.name, repeat.members, main.basis, divide)
+    return Layer(main.flow, main.name, repeat.members, main.basis, divide, parts=layers)
 
 
 def _holding(name: str, layers: Sequence[Layer]) -> Layer:
@@ -147,9 +158,17 @@ def _holding(name: str, layers: Sequence[Layer]) -> Layer:
     if len(layers) == 1:
         return layers[0]
     members = [number for layer in layers for number in layer.members]
-    group = Layer(layers[0].flow, name, members, divide=lambda: _in_ranges(_with_parts_numbered(_with_stacks(layers))))
+    group = Layer(layers[0].flow, name, members, divide=_divide_group, parts=layers)
     group.is_group = True
     return group
+
+
+def _divide_group(group: Layer) -> list[Layer]:
+    return _in_ranges(_with_parts_numbered(_with_stacks(_filled(group.parts))))
+
+
+def _filled(layers: Sequence[Layer]) -> list[Layer]:
+    return [layer for layer in layers if layer.members]
 
 
 def _with_parts_numbered(layers: list[Layer]) -> list[Layer]:
@@ -175,8 +194,14 @@ def _in_ranges(layers: list[Layer]) -> list[Layer]:
     large = [at for at, layer in enumerate(layers) if layer.ops * (_RANGES - 2) > total]
     even = (len(layers) * number // _RANGES for number in range(_RANGES + 1))
     cuts = sorted({*even, *large, *(at + 1 for at in large)})
-    ranges = (layers[start:stop] for start, stop in pairwise(cuts))
-    return [_holding(_range_name(own), own) for own in ranges]
+    return [_range(layers[start:stop]) for start, stop in pairwise(cuts)]
+
+
+def _range(layers: Sequence[Layer]) -> Layer:
+    group = _holding(_range_name(layers), layers)
+    if layers[1:]:
+        group.naming = lambda _: _range_name(_filled(layers))
+    return group
 
 
 def _range_name(layers: Sequence[Layer]) -> str:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from math import ceil
 
-from irstep.analysis.layers import Estimate, Layer, layers_of, with_unit
+from irstep.analysis.layers import Estimate, Layer, with_unit
+from irstep.analysis.layers.following import followed_layers
 from irstep.textutil import counted
 from irstep_viewer.picture.content.labels import op_node
 from irstep_viewer.picture.content.marks import Marks
@@ -43,9 +44,7 @@ def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[
         if is_among_layers and op.results and not node.earlier:  # its name and details would make the layers look small
             node.subtitle = clip(op.module.format.short_type(op.results[0].type or ""), _LONGEST_TYPE)
     node.tooltip = "\n".join([node.tooltip, *(cost_lines(layer) if choices.has_costs else ())])
-    ops = layer.operations if choices.has_costs else [entry.first_op]
-    holders = [op for op in ops if op.regions and not op.meaning.fusible]
-    node.members = (*[op.id for op in ops], *(inner.id for op in holders for inner in op.walk()))
+    node.members = layer.ids if choices.has_costs else (entry.first_op.id,)
     node.fold = LayerFold(entry.key, False) if entry.can_open else None
     if changes.total() > changes["sought"] and entry.can_open and not node.badge:
         counts = [f"{SIGNS[word]}{changes[word]:,}" for word in ("created", "replaced") if changes[word]]
@@ -60,7 +59,7 @@ def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[
 def _layer_node(entry: Entry, choices: LayerChoices) -> Node:
     layer, body = entry.layer, entry.body
     is_call = body is not None and body is not entry.op
-    words = [f"calls {counted(layers_of(body).ops, 'op')}" if body and is_call else counted(layer.ops, "op")]
+    words = [f"calls {counted(followed_layers(body).ops, 'op')}" if body and is_call else counted(layer.ops, "op")]
     if choices.has_costs:
         amount, unit = (layer.bytes, "B") if choices.colouring is Colouring.BYTES else (layer.flops, "FLOP")
         if amount != 0:
@@ -82,7 +81,7 @@ def notes(layer: Layer) -> list[str]:
     if layer.copies:
         sample = (*layer.copies[:: len(layer.copies) // 200 + 1], layer.copies[-1])
         first, *others = (copy.operators for copy in sample)
-        likeness = "the same" if all(other == first for other in others) else "similar"
+        likeness = "the same" if all(other.items() == first.items() for other in others) else "similar"
         sentences.append(f"{layer.repeats:,} repeats with {likeness} operators.")
     if layer.part:
         sentences.append("Part {} of {}: other ops run in the middle of this layer.".format(*layer.part))

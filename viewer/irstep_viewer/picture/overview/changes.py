@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from heapq import nsmallest
 from itertools import islice
 
-from irstep.analysis.layers import Layer, layers_of
+from irstep.analysis.layers import Layer
 from irstep.analysis.layers.dataflow import Dataflow
+from irstep.analysis.layers.following import followed_layers
 from irstep.analysis.layers.paths import WrittenNames
 from irstep.ir import Operation
 from irstep.trace import Cursor
@@ -48,7 +49,7 @@ def lead_ops(graph: Operation, marks: Marks) -> list[Operation]:
         if op.alive and not op.meaning.function:
             leads.append(op)
             continue
-        flow = layers_of(op.parent if op.parent and op.parent.alive and not op.meaning.function else graph).flow
+        flow = followed_layers(op.parent if op.parent and op.parent.alive and not op.meaning.function else graph).flow
         if (number := changes(flow).numbers.get(op)) is not None:
             leads.append(flow.ops[number])
     return leads
@@ -67,7 +68,7 @@ class PlacedChanges:
 
     def within(self, layer: Layer) -> Counter[str]:
         """How many ops of a layer have each status."""
-        return Counter(word for number in self._at.keys() & layer.members for word in self._at[number])
+        return Counter(word for number in layer.member_set.intersection(self._at) for word in self._at[number])
 
     def number_of(self, op: Operation) -> int | None:
         near, seen = [op], {op}
@@ -78,8 +79,8 @@ class PlacedChanges:
                 new = [found for found in dict.fromkeys(self._neighbours(other)) if found not in seen]
                 seen.update(new)
                 near += new
-        is_from_here = not op.alive and op.parent is self._flow.graph and self._flow.ops
-        return self._in_own_layer(op, 0) if is_from_here else None
+        is_from_here = not op.alive and op.parent is self._flow.graph and self._flow.numbers
+        return self._in_own_layer(op, next(iter(self._flow.numbers.values()))) if is_from_here else None
 
     def _neighbours(self, op: Operation) -> Iterable[Operation]:
         if op.regions and op.meaning.function:
@@ -96,9 +97,5 @@ class PlacedChanges:
             return neighbour
         if names.of_op(self._flow.ops[neighbour]) == path:
             return neighbour
-        return self._by_path.get(path, neighbour)
-
-    @cached_property
-    def _by_path(self) -> dict[object, int]:
-        names = WrittenNames.of(self._flow.graph.module)
-        return {names.of_op(op): number for number, op in enumerate(self._flow.ops)}
+        found = self._flow.last_written_as(path)
+        return neighbour if found is None else found

@@ -8,7 +8,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import count
 from statistics import fmean
+from typing import NamedTuple
 
 from irstep_viewer.picture.layout.job import straightened
 from irstep_viewer.picture.scene import Box, Edge, Scene, bounding_box
@@ -36,6 +39,13 @@ class Item:
     users: list[Item] = field(default_factory=list)
 
 
+class _Geometry(NamedTuple):
+    shifts: list[Point]
+    """How far each item moves."""
+    edges: list[Edge]
+    box: Box
+
+
 def place(
     items: Sequence[Item], edges: Sequence[Edge], row_size: int, most_rows: int = 0, across: bool = False
 ) -> Item:
@@ -43,13 +53,42 @@ def place(
 
     Rows run downwards, or from left to right if `across`. More than `most_rows` are wrapped into columns.
     """
+    numbers = {key: number for number, key in enumerate(key for item in items for key in item.boxes)}
+    outlines = tuple((item.scene.box, *item.boxes.values()) for item in items)
+    pairs = tuple((numbers[edge.source], numbers[edge.target]) for edge in edges)
+    geometry, whole = _geometry(outlines, pairs, row_size, most_rows, across), Item(Scene(), {})
+    for item, shift in zip(items, geometry.shifts, strict=True):
+        item.scene.move(*shift)
+        whole.boxes |= {key: box.moved(*shift) for key, box in item.boxes.items()}
+        whole.scene.add(item.scene)
+    for edge, routed in zip(edges, geometry.edges, strict=True):
+        edge.points, edge.classes = routed.points, edge.classes + routed.classes
+    whole.scene.edges += sorted(edges, key=lambda edge: "back" in edge.classes)
+    whole.scene.box = geometry.box
+    return whole
+
+
+@lru_cache(maxsize=256)
+def _geometry(
+    outlines: tuple[tuple[Box, ...], ...],
+    pairs: tuple[tuple[int, int], ...],
+    row_size: int,
+    most_rows: int,
+    across: bool,
+) -> _Geometry:
+    """Place bare outlines: for each item its own, then those of its boxes. A step changes few layers' outlines."""
+    numbers = count()
+    items = [Item(Scene(box=own), {next(numbers): box for box in boxes}) for own, *boxes in outlines]
+    edges = [Edge(source, target, ()) for source, target in pairs]
     places = {key: at for at, item in enumerate(items) for key in item.boxes}
     forward = [edge for edge in edges if places[edge.source] < places[edge.target]]
     whole = _Placement(items, forward, row_size, most_rows, across).item()
     for edge in edges:
         if places[edge.source] >= places[edge.target]:
             _add_back_edge(whole, edge)
-    return whole
+    moves = zip((item.scene.box for item in items), (own for own, *_ in outlines), strict=True)
+    shifts: list[Point] = [(round(new.left - old.left), round(new.top - old.top)) for new, old in moves]
+    return _Geometry(shifts, edges, whole.scene.box)
 
 
 def _add_back_edge(whole: Item, edge: Edge) -> None:
@@ -71,6 +110,7 @@ class _Placement:
         self._items, self._across = items, across
         self._item_of = {key: item for item in items for key in item.boxes}
         self._edges = edges
+        self._sizes = {item: self._turned((item.scene.width, item.scene.height)) for item in items}
         for edge in edges:
             source, target = self._ends(edge)
             source.users.append(target)
@@ -109,9 +149,6 @@ class _Placement:
     def _turned(self, point: Sequence[float]) -> Point:
         return (point[1], point[0]) if self._across else (point[0], point[1])
 
-    def _size(self, item: Item) -> Point:
-        return self._turned((item.scene.width, item.scene.height))
-
     def _assign_rows(self, row_size: int) -> list[list[Item]]:
         """Each item goes as high as it can, and then those that use nothing sink to their first user."""
         load: Counter[int] = Counter()
@@ -139,14 +176,14 @@ class _Placement:
                 near = {item: item.sources if is_downwards else item.users for item in row}
                 wishes = {item: fmean(other.x for other in near[item] or [item]) for item in row}
                 row.sort(key=wishes.__getitem__)
-                x = -(sum(self._size(item)[0] + _BOX_GAP for item in row) - _BOX_GAP) / 2
+                x = -(sum(self._sizes[item][0] + _BOX_GAP for item in row) - _BOX_GAP) / 2
                 for item in row:
-                    item.x = x + self._size(item)[0] / 2
-                    x += self._size(item)[0] + _BOX_GAP
+                    item.x = x + self._sizes[item][0] / 2
+                    x += self._sizes[item][0] + _BOX_GAP
 
     def _assign_lanes(self) -> dict[Item, float]:
         """The x of the lane that the long edges of each item share. Short lanes are nearest to the rows."""
-        reach = [row[-1].x + self._size(row[-1])[0] / 2 for row in self._rows]
+        reach = [row[-1].x + self._sizes[row[-1]][0] / 2 for row in self._rows]
         self._reach = {-1: reach, 1: reach.copy()}
         spans = {item: range(item.row + 1, max((user.row for user in item.users), default=0)) for item in self._items}
         lanes = {}
@@ -166,7 +203,7 @@ class _Placement:
                 swings[source.row] = max(swings[source.row], abs(source.x - target.x))
             else:
                 for row, end in ((source.row, source), (target.row - 1, target)):
-                    swings[row] = max(swings[row], abs(self._lanes[source] - end.x) - self._size(end)[0] / 2)
+                    swings[row] = max(swings[row], abs(self._lanes[source] - end.x) - self._sizes[end][0] / 2)
         x = 0.0
         for first in range(0, len(self._rows), self._column_size):
             rows, y = range(first, min(first + self._column_size, len(self._rows))), 0.0
@@ -174,7 +211,7 @@ class _Placement:
             self._shifts.append(x)
             x += max(self._reach[1][row] for row in rows) + _BOX_GAP
             for row in rows:
-                self._levels.append((y, y := y + max(self._size(item)[1] for item in self._rows[row])))
+                self._levels.append((y, y := y + max(self._sizes[item][1] for item in self._rows[row])))
                 y += round(min((_GAP_ACROSS if self._across else _ROW_GAP) + swings[row] * 0.08, _MOST_GAP))
             for item in self._items:
                 if item.row < rows.stop and any(user.row >= rows.stop for user in item.users):

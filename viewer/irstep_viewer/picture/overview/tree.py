@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from irstep.analysis.calls import callees
-from irstep.analysis.layers import Layer, layers_of
+from irstep.analysis.layers import Layer
+from irstep.analysis.layers.following import followed_layers
 from irstep.analysis.layers.paths import DIRECTIONS
 from irstep.analysis.layers.structure import has_large_body, single_ops
 from irstep.ir import Operation
@@ -77,7 +78,7 @@ class LayerTree:
         """The layers around the ops that a step is about are open unless the user closed them. The first op of
         `leads` decides which repeat a stack shows.
         """
-        self.root, self.choices = Entry(layers_of(graph)), choices
+        self.root, self.choices = Entry(followed_layers(graph)), choices
         self._repeats = dict(choices.repeats)
         self._inner: dict[tuple[LayerKey, int, Layer], list[Entry]] = {}
         """The layer is a part of the key, since each repeat of a stack has other layers under the same keys."""
@@ -99,7 +100,7 @@ class LayerTree:
         place = entry.key, self.repeat_of(entry), entry.layer
         if place not in self._inner:
             layer = entry.layer.copies[place[1]] if entry.layer.copies else entry.layer
-            layer = layers_of(body) if (body := entry.body) else layer
+            layer = followed_layers(body) if (body := entry.body) else layer
             is_graph = body or not entry.key
             layers = layer.layers if layer.layers and not (is_graph and _is_one_stretch(layer)) else single_ops(layer)
             layers = [layer] if layer.copies else layers
@@ -137,15 +138,15 @@ class LayerTree:
         """The entries around an op, from the top down. Each stack on the way is set to the repeat that has the op."""
         entry, path, callers = self.root, list[Entry](), _with_callers(op)
         while True:
-            flow = layers_of(body).flow if (body := entry.body) else entry.layer.flow
+            flow = followed_layers(body).flow if (body := entry.body) else entry.layer.flow
             number = next((number for number in map(flow.number_of, callers) if number is not None), None)
             if number is None or not entry.can_open:
                 return path
             for repeat, copy in enumerate(entry.layer.copies):
-                if number in copy.members:
+                if number in copy.member_set:
                     self._repeats[entry.key] = repeat
             path += [entry] if entry.key else []
-            entry = next(inner for inner in self.inner(entry) if number in inner.layer.members)
+            entry = next(inner for inner in self.inner(entry) if number in inner.layer.member_set)
 
     def _open_at_first(self) -> Iterator[LayerKey]:
         """Forward and Backward, or else a layer that is most of the graph, as far as they fit on one screen."""

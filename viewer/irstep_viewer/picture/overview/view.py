@@ -50,7 +50,7 @@ class OverviewView(View):
         return LayerTree(self.graph, self._choices, lead_ops(self.graph, self.marks))
 
     def bands_to_prefetch(self, in_view: int) -> list[int]:
-        return []  # each step has a tree of its own, which is too much work to do on a guess
+        return []  # the layers follow the cursor, and must stay those of the picture on screen
 
     def build(self, band: int) -> Incremental[Scene]:
         yield from ()

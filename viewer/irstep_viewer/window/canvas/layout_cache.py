@@ -26,7 +26,7 @@ _MOST_BANDS_AHEAD = 4
 
 
 class _Key(NamedTuple):
-    view_type: type[View]
+    view: type[View] | View
     request: ViewRequest
     number: int
 
@@ -148,11 +148,17 @@ class BandLayoutCache(QObject):
                     self._keep(key, job.scene(future.result()))
 
     def _keep(self, key: _Key, scene: Scene) -> None:
+        if isinstance(key.view, View):
+            self._bands = OrderedDict(kept for kept in self._bands.items() if not isinstance(kept[0].view, View))
         self._bands[key] = as_band(scene)
         if len(self._bands) > _KEPT_BANDS:
             self._bands.popitem(last=False)
 
 
 def _key(view: View, number: int) -> _Key:
-    """Requests that come to the same view, as Focus and Whole graph do where there is no step, share their bands."""
-    return _Key(type(view), view.request._replace(graph=view.graph, kind=ViewKind.FOCUS), number)
+    """Requests that come to the same view, as Focus and Whole graph do where there is no step, share their bands.
+
+    An overview shares none, since its layers depend on the way to the step.
+    """
+    shared_by = view if view.request.kind is ViewKind.OVERVIEW else type(view)
+    return _Key(shared_by, view.request._replace(graph=view.graph, kind=ViewKind.FOCUS), number)

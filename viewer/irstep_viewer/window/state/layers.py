@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from irstep.analysis.layers import Layer, layers_of
+from irstep.analysis.layers import Layer
+from irstep.analysis.layers.following import followed_layers
 from irstep.analysis.layers.paths import may_name_a_layer
 from irstep.ir import Operation
 from irstep_viewer.picture.content.marks import Marks
@@ -76,7 +77,7 @@ def find_layers(model: Model, query: str) -> list[Found]:
 def _paths_to(graph: Operation, query: str) -> Iterator[list[Layer]]:
     """The path down to each layer whose name has the query. A stack is searched through its first repeat."""
     wanted = query.casefold()
-    pending = [[layer] for layer in reversed(layers_of(graph).layers)]
+    pending = [[layer] for layer in reversed(followed_layers(graph).layers)]
     while pending:
         layer = (path := pending.pop())[-1]
         is_named = layer.basis != "structure"

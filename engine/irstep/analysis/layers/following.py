@@ -1,0 +1,219 @@
+"""Keeps the layers of a large graph from step to step, instead of finding them again.
+
+Each op stays in its layers, and a new op joins those of a near op with the same scope. All figures and edges are exact.
+A layer is divided anew where an edge would run backwards or a stack has lost its likeness. So the division is always
+true, but it may differ from the one that `layers_of` finds at the same step.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from irstep.analysis.layers.costs import Estimate, OpCosts
+from irstep.analysis.layers.dataflow import Dataflow
+from irstep.analysis.layers.flow_edits import FlowEdit, NoHostError, OpChange
+from irstep.analysis.layers.layer import Layer
+from irstep.analysis.layers.tree import find_layers
+from irstep.ir import Analysis, Block, Module, Node, Notice, Operation, Region, Value
+
+_FEWEST_FOLLOWED = 200
+"""The layers of a smaller graph are found again, which takes a few milliseconds."""
+_MOST_TOUCHED_SHARE = 1 / 4
+_MOST_NOTICES = 30_000
+_FEW_MEMBERS = 8
+_Key = TypeVar("_Key")
+
+
+def followed_layers(graph: Operation) -> Layer:
+    """The layer that is a whole graph. Ask again after the cursor has moved, which may change it in place."""
+    return _Followed.of(graph.module).layers_of(graph)
+
+
+class _Followed(Analysis):
+    depends_on = ("inserted", "removed", "inputs", "structure", "name", "type", "text", "discarded")
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._roots: dict[Operation, Layer] = {}
+        self._touched: dict[Operation, dict[Operation, None]] = {}
+        """For each graph that has changed, the ops to read again."""
+        self._noticed: dict[Node, None] = {}
+        self._retyped: dict[Value, None] = {}
+        self._left: dict[tuple[Operation, Operation | None], None] = {}
+        """The ops that were taken out of a block, each with the op that held it."""
+        self._reshaped: set[Operation | None] = set()
+        """The ops that have had other blocks since their layers were asked for."""
+        self._place = self._cursor_place()
+
+    def update(self, notice: Notice, node: Node) -> None:
+        if notice == "discarded":
+            self.invalidate()
+        elif type(node) is Value:
+            if notice == "type":
+                self._retyped[node] = None
+        elif len(self._noticed) <= _MOST_NOTICES:
+            self._noticed[node] = None
+            if notice == "removed" and type(node) is Operation:
+                self._left[node, node.parent] = None
+            elif notice == "structure" and (owner := _owner(node)) in self._roots:
+                self._reshaped.add(owner)
+
+    def layers_of(self, graph: Operation) -> Layer:
+        place, self._place = self._place, self._cursor_place()
+        if self._noticed or self._retyped:
+            if place is None or place != self._place:  # otherwise the cursor has only been away and come back
+                self._sort_notices()
+            self._noticed, self._retyped, self._left = {}, {}, {}
+        touched = self._touched.pop(graph, {})
+        if graph in self._reshaped and graph in self._roots:
+            touched.update(dict.fromkeys(_read_blocks(self._roots[graph].flow)))
+        self._reshaped.discard(graph)
+        if touched and not _follow(self._roots[graph], touched):
+            del self._roots[graph]
+        if graph not in self._roots:
+            self._roots[graph] = find_layers(graph)
+        return self._roots[graph]
+
+    def _cursor_place(self) -> object:
+        cursor = self.module.cursor
+        return cursor and (id(cursor.trace), cursor.offset)
+
+    def _sort_notices(self) -> None:
+        """Note each changed op in its graph, and so the ops that hold or call it."""
+        if len(self._noticed) > _MOST_NOTICES:
+            self._roots, self._touched = {}, {}
+            return
+        changed = [node.parent if isinstance(node, Block) else _owner(node) for node in self._noticed]
+        changed += [
+            op for op in OpCosts.of(self.module).loops if op.alive
+        ]  # a trip count may follow from any op before the loop
+        changed += [op for value in self._retyped for op in (value.maker, *value.users)]
+        pending = [*self._left, *((op, op.parent) for op in changed if op)]
+        seen = set(pending)
+        for op, graph in pending:
+            if graph in self._roots:
+                self._touched.setdefault(graph, {})[op] = None
+            callers = op.users if op.regions and op.meaning.function else ()
+            for outer in filter(None, (graph, *callers)):
+                if (found := (outer, outer.parent)) not in seen:
+                    seen.add(found)
+                    pending.append(found)
+
+
+def _owner(node: Node) -> Operation | None:
+    return node.owner if isinstance(node, Region) else node if isinstance(node, Operation) else None
+
+
+def _read_blocks(flow: Dataflow) -> list[Operation]:
+    """Note a graph's blocks, and return the ops that have come or gone with one."""
+    flow.blocks = {block: at for at, block in enumerate(flow.graph.blocks)}
+    present = {op for block in flow.blocks for op in block if flow.has(op)}
+    return sorted(present ^ {*map(flow.ops.__getitem__, flow.numbers.values()), *flow.carriers}, key=lambda op: op.id)
+
+
+def _follow(root: Layer, touched: dict[Operation, None]) -> bool:
+    """Bring a graph's layers up to date. False if they have to be found again."""
+    flow = root.flow
+    count = len(root.members)
+    if count < _FEWEST_FOLLOWED or len(touched) > _MOST_TOUCHED_SHARE * count or root.division is None:
+        return False
+    if flow.has_cycle:  # its backward edge would outlast it
+        return False
+    name_counts = flow.name_counts
+    try:
+        changes = FlowEdit(flow).apply(touched)
+    except NoHostError:
+        return False
+    _recount(name_counts, _names(changes))
+    return _absorb(root, changes, {}) and root.division is not None
+
+
+def _absorb(layer: Layer, changes: Sequence[OpChange], done: dict[Layer, bool]) -> bool:
+    """Apply the changes of its ops to a layer and those in it. False if the layer around it must be divided anew."""
+    if layer not in done:
+        has_other_operators = _refigure(layer, changes)
+        division = None if layer.copies else layer.division
+        places = layer.places if division else {}  # before the parts change, which the division may share
+        done[layer] = _pass_on(layer.parts, layer.places_in_parts, changes, done) if layer.parts else True
+        if not (division and _pass_on(division, places, changes, done)):
+            layer.forget_division()
+        has_calls = any(layer.flow.ops[change.number].links for change in changes)  # callees give names too
+        done[layer] &= _keeps_its_title(layer)
+        if layer.naming and layer.members and done[layer] and (has_other_operators or has_calls or layer.is_group):
+            layer.name = layer.naming(layer)
+    return done[layer]
+
+
+def _pass_on(
+    layers: Sequence[Layer], places: dict[int, int], changes: Sequence[OpChange], done: dict[Layer, bool]
+) -> bool:
+    """Apply changes to the layers that share their ops. False if that is no longer a true division."""
+    shares: dict[int, list[OpChange]] = {}
+    for change in changes:
+        if change.host not in places:
+            return False
+        shares.setdefault(places.setdefault(change.number, places[change.host]), []).append(change)
+    holds = True
+    for at, own in shares.items():
+        holds &= _absorb(layers[at], own, done)
+        sources = (source for change in own for source, more in change.uses.items() if more > 0)
+        holds &= all(places.get(source, at) <= at for source in sources)
+    return holds
+
+
+def _keeps_its_title(layer: Layer) -> bool:
+    """Whether a numbered part still exists, and each repeat of a stack is still about as large as it was found."""
+    sizes = ((len(copy.members), copy.found_size) for copy in layer.copies)
+    return (bool(layer.members) or not layer.part) and all(was <= 2 * now <= 4 * was for now, was in sizes)
+
+
+def _refigure(layer: Layer, changes: Sequence[OpChange]) -> bool:
+    """Correct a layer's members and the figures that it has cached. Returns whether it has other operators now."""
+    members, known = layer.member_set, vars(layer)
+    old, new = [change.old for change in changes if change.old], [change.new for change in changes if change.new]
+    if "operators" not in known:  # the dataflow has the new names already
+        layer.operators = Counter(map(layer.flow.names.__getitem__, members - {change.number for change in changes}))
+        layer.operators.update(facts.name for facts in old)
+    has_other_operators = _recount(layer.operators, _names(changes))
+    gone = {change.number for change in changes if change.old and not change.new}
+    came = dict.fromkeys(change.number for change in changes if change.new and not change.old)
+    kept = list(layer.members) if len(gone) <= _FEW_MEMBERS else [n for n in layer.members if n not in gone]
+    for number in gone if len(gone) <= _FEW_MEMBERS else ():
+        kept.remove(number)
+    layer.members, layer.is_sorted = [*kept, *came], False
+    if "inputs" in known:
+        uses = (use for change in changes for use in change.uses.items())
+        if _recount(layer.inputs, (use for use in uses if use[0] not in members and use[0] not in came)):
+            layer.fed_by.clear()
+    members -= gone
+    members.update(came)
+    if "ops" in known:
+        layer.ops += sum(facts.size for facts in new) - sum(facts.size for facts in old)
+    for figure in ("flops", "bytes"):
+        if (name := f"{figure}_estimate") in known:
+            went, added = (Estimate.of(getattr(facts, figure) for facts in side) for side in (old, new))
+            known[name] = Estimate(
+                *(now - less + more for now, less, more in zip(known[name], went, added, strict=True))
+            )
+    for name in ("operations", "ids"):
+        known.pop(name, None)
+    return has_other_operators
+
+
+def _names(changes: Sequence[OpChange]) -> Iterator[tuple[str, int]]:
+    return ((facts.name, more) for change in changes for facts, more in ((change.old, -1), (change.new, 1)) if facts)
+
+
+def _recount(counts: Counter[_Key], additions: Iterable[tuple[_Key, int]]) -> bool:
+    """Add to some counts or subtract from them, and return whether a key has come or gone."""
+    net: dict[_Key, int] = {}
+    for key, more in additions:
+        net[key] = net.get(key, 0) + more
+    has_other_keys = False
+    for key, more in net.items():
+        if more:
+            has_other_keys |= key not in counts or counts[key] == -more
+            counts[key] += more
+            if not counts[key]:
+                del counts[key]
+    return has_other_keys

@@ -1,0 +1,114 @@
+"""The layers that follow a cursor must have the figures and edges of a fresh count, however the cursor moved."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import programs
+from irstep.analysis.layers import Estimate, OpCosts, following
+from irstep.analysis.layers.dataflow import Dataflow
+from irstep.analysis.layers.following import followed_layers
+from irstep.analysis.layers.layer import edges_between
+from pictures import function, step_between, traced
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_graphs_are_followed():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(following, "_FEWEST_FOLLOWED", 1)
+        patch.setattr(following, "_MOST_TOUCHED_SHARE", 1)
+        yield
+
+
+def assert_true(graph, rng):
+    """Check the graph's layer, and some of those in it, against a new reading of the IR."""
+    root, fresh, costs = followed_layers(graph), Dataflow(graph), OpCosts(graph.module)
+    assert Counter(root.flow.ops[number] for number in root.members) == Counter(fresh.ops)
+    assert Counter(root.operations) == Counter([*fresh.ops, *fresh.carriers])
+    assert root.ops == sum(fresh.sizes)
+    pending = [root]
+    for layer in pending:
+        ops = [layer.flow.ops[number] for number in layer.members]
+        assert layer.operators == Counter(op.name for op in ops)
+        assert layer.flops_estimate == Estimate.of(map(costs.flops, ops))
+        assert layer.bytes_estimate == Estimate.of(map(costs.result_bytes, ops))
+        assert set(layer.ids) >= {op.id for op in layer.operations}
+        if inner := layer.copies or layer.layers:
+            assert Counter(op for part in inner for op in part.operations) == Counter(layer.operations)
+            assert sum(part.ops for part in inner) == layer.ops
+            place = {fresh.numbers[part.flow.ops[n]]: at for at, part in enumerate(inner) for n in part.members}
+            uses = {
+                (source, at) for n, at in place.items() for source in fresh.sources[n] if place.get(source, at) != at
+            }
+            edges = Counter((place[source], at) for source, at in uses)
+            assert len(inner) > 30 or edges_between(inner) == edges
+            assert fresh.has_cycle or all(source < target for source, target in edges)
+            pending += [part for part in inner if rng.random() < 0.7]
+
+
+def wander(cursor, rng, moves):
+    for _ in range(moves):
+        for graph in [op for op in cursor.module.ops() if op.regions][:6]:
+            assert_true(graph, rng)
+        cursor.seek_offset(min(max(cursor.offset + rng.choice([1, 1, 1, 1, 3, -1, -2]), 0), len(cursor.trace.journal)))
+
+
+@given(st.integers(0, 10**6))
+@settings(max_examples=25, deadline=None)
+def test_random_changes_to_loops_calls_and_constants(seed):
+    before = programs.program(seed, 70)
+    after = programs.changed(before, seed, 25)
+    wander(step_between(programs.text(before), programs.text(after)), Random(seed), 25)
+
+
+def scoped_model(rng, blocks=6):
+    """Blocks of named layers, with duplicates, dead ops, constants and their broadcasts."""
+    lines, type = [], "tensor<4xf32>"
+
+    def add(text, scope):
+        lines.append(f'%{len(lines)} = stablehlo.{text} loc("jit(f)/{scope}/op")')
+        return f"%{len(lines) - 1}"
+
+    names = [add(f"iota dim = 0 : {type}", "Embed")]
+    for scope in (f"Block_{number}/{part}" for number in range(blocks) for part in ("Attention", "Mlp")):
+        for _ in range(6):
+            if rng.random() < 0.3:
+                constant = add(f"constant dense<{rng.randrange(2)}.0> : tensor<f32>", scope)
+                names.append(add(f"broadcast_in_dim {constant}, dims = [] : (tensor<f32>) -> {type}", scope))
+            text = f"{rng.choice(['add', 'multiply'])} {names[-1]}, {rng.choice(names[-4:])} : {type}"
+            names += [add(text, scope) for _ in range(rng.choice([1, 1, 2]))]
+    return f"func.func @main() -> {type} {{\n" + "\n".join(lines) + f"\nreturn {names[-1]} : {type}\n}}\n"
+
+
+@given(st.integers(0, 10**6))
+@settings(max_examples=10, deadline=None)
+def test_passes_on_named_layers(seed):
+    wander(traced(scoped_model(Random(seed)), "cse", "dce"), Random(seed), 40)
+
+
+def chain(*ops):
+    lines = [
+        f'%{n} = "x.{name}"({f"%{n - 1}" if n else "%a"}) : (f32) -> f32 loc("jit(f)/{scope}/op")'
+        for n, (scope, name) in enumerate(ops)
+    ]
+    return function(*lines, result=f"%{len(lines) - 1}")
+
+
+@pytest.mark.parametrize(
+    ("scope", "sizes", "is_kept"),
+    [("Head", {"Embed": 3, "Head": 4}, True), ("Norm", {"Embed": 3, "Norm": 1, "Head": 3}, False)],
+)
+def test_a_new_op_is_counted_in_its_own_scope(scope, sizes, is_kept):
+    embed, head = [("Embed", name) for name in "abc"], [("Head", name) for name in "def"]
+    cursor = step_between(chain(*embed, *head), chain(*embed, (scope, "new"), *head))
+    cursor.seek(0)
+    graph = cursor.module.format.entry(cursor.module)
+    before = followed_layers(graph)
+    assert [layer.ops for layer in before.layers[:2]] == [3, 3]
+    cursor.seek(1)
+    after = followed_layers(graph)
+    assert {layer.name: layer.ops for layer in after.layers if layer.basis == "scope"} == sizes
+    assert (after is before) == is_kept
