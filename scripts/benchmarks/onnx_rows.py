@@ -8,7 +8,7 @@ from statistics import median
 
 from benchmarks.inputs import CORPUS, SCRATCH, unpacked
 from benchmarks.measure import RUNS, Row, faster, faster_than_limit, met
-from benchmarks.recorded_rows import python_with, recording_rows
+from benchmarks.recorded_rows import python_with, recording_row
 from benchmarks.window_rows import first_picture, peer_time, probe
 from irstep.formats.onnx import schema, wire
 
@@ -57,4 +57,4 @@ def rows() -> Iterator[Row]:
     what, is_met = "Peak memory, window and workers, a 2 GB model", met(megabytes <= _MOST_MEGABYTES)
     yield Row(what, f"{megabytes:.0f} MB", "", "", f"{_MOST_MEGABYTES} MB", is_met)
     driver = CORPUS / "onnx" / "drivers" / "export_block.py"
-    yield from recording_rows("onnxscript on an export", [python_with("torch"), driver], runs=1)
+    yield recording_row("onnxscript on an export", [python_with("torch"), driver])

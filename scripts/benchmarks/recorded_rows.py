@@ -3,13 +3,14 @@
 import os
 import subprocess
 import time
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
 import irstep
 from benchmarks.inputs import CORPUS, ROOT, SCRATCH
 from benchmarks.measure import IRSTEP, RUNS, Row, met, shown, timed, within
+from irstep.textutil import counted
 
 _ENVIRONMENTS = Path(os.environ.get("IRSTEP_COMPILERS", ROOT / ".venv" / "compilers"))
 _STENCIL_PASSES = """--inline --canonicalize --cse --lower-affine --arith-expand --canonicalize --convert-scf-to-cf
@@ -18,6 +19,9 @@ _IREE_FLAGS = "--iree-hal-target-device=local", "--iree-hal-local-target-device-
 _MLIR_UNREPORTED = "fold", "erase unused", "merge constants", "simplify regions"
 _LEAST_NAMED = 0.95
 _MOST_TIMES, _MOST_EXTRA_SECONDS = 1.5, 2.0
+_MOST_SECONDS_TO_REPEAT = 4.0
+"""A program whose two sides take longer than this together is run once for each."""
+_TRACE, _DUMPS_ALONE = SCRATCH / "recorded.irstep", SCRATCH / "dumps_alone.irstep"
 
 
 def python_with(compiler: str) -> Path:
@@ -25,35 +29,46 @@ def python_with(compiler: str) -> Path:
     return _ENVIRONMENTS / compiler / "bin" / "python"
 
 
-def recording_rows(
-    what: str, command: Sequence[object], runs: int = RUNS, unreported: Container[str] = ()
-) -> Iterator[Row]:
+def recording_row(what: str, command: Sequence[object], unreported: Container[str] = ()) -> Row:
     """Record a command with and without its rewrites, and judge its main series."""
-    trace = SCRATCH / "recorded.irstep"
-    alone = median(_record(command, trace, "--passes-only") for _ in range(runs))
-    whole = median(_record(command, trace) for _ in range(runs))
-    yield from share_rows(what, irstep.load(trace).trace, unreported)
-    target = f"at most {_MOST_TIMES:g}× + {_MOST_EXTRA_SECONDS:g} s"
-    is_met = met(whole <= _MOST_TIMES * alone + _MOST_EXTRA_SECONDS)
-    yield Row(
-        f"Record {what}", shown(whole), f"dumps alone {shown(alone)}", f"{whole / alone:.2f}× as long", target, is_met
+    whole, alone = _in_turns(lambda: _record(command, _TRACE), lambda: _record(command, _DUMPS_ALONE, "--passes-only"))
+    cost = Row(
+        what,
+        shown(whole),
+        f"dumps alone {shown(alone)}",
+        f"{whole / alone:.2f}×",
+        f"{_MOST_TIMES:g}× + {_MOST_EXTRA_SECONDS:g} s",
+        met(whole <= _MOST_TIMES * alone + _MOST_EXTRA_SECONDS),
     )
+    return _with_share(cost, unreported)
 
 
-def share_rows(what: str, trace: irstep.Trace, unreported: Container[str] = ()) -> Iterator[Row]:
-    """The share of the reported rewrites that have a step of their own, and of the changing passes with named steps.
+def _in_turns(ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[float, float]:
+    """The median times of two sides, which have equally many runs. Ours is first, so a cold disk counts against it."""
+    times = [(ours(), theirs())]
+    if sum(times[0]) <= _MOST_SECONDS_TO_REPEAT:
+        times += [(ours(), theirs()) for _ in range(RUNS - 1)]
+    return median(one for one, _ in times), median(other for _, other in times)
+
+
+def _with_share(cost: Row, unreported: Container[str] = ()) -> Row:
+    """Adds how many of the last recording's reported rewrites have a step, and how many changing passes are recorded.
 
     `unreported` are the rules of recorded steps that irstep works out itself.
     """
+    trace = irstep.load(_TRACE).trace
     reported = sum(record.end.reported for record in trace.passes if record.end)
     named = sum(step.origin == "recorded" and step.rule not in unreported for step in trace.steps)
     share = named / max(reported, 1)
-    counts = f"{named:,} steps", f"{reported:,} reported"
-    yield Row(f"Named rewrites, {what}", *counts, f"{share:.1%}", f"{_LEAST_NAMED:.0%}", met(share >= _LEAST_NAMED))
     changing = [record.start for record in trace.passes if record.steps and record.start.listed]
     known = sum(start.origin in ("recorded", "confirmed") for start in changing)
-    counts = f"{known} passes", f"{len(changing)} that change the IR"
-    yield Row(f"Recorded or confirmed, {what}", *counts, f"{known / max(len(changing), 1):.0%}")
+    passes = f"{known} of {len(changing)} pass{'es' * (len(changing) != 1)}"
+    return cost._replace(
+        irstep=f"{named:,} of {counted(reported, 'rewrite')}, {passes}; {cost.irstep}",
+        ratio=f"{share:.1%}; {cost.ratio}",
+        target=f"{_LEAST_NAMED:.0%}; {cost.target}",
+        met=f"{met(share >= _LEAST_NAMED)}; {cost.met}",
+    )
 
 
 def _record(command: Sequence[object], trace: Path, *options: str) -> float:
@@ -74,7 +89,7 @@ def xla() -> Iterator[Row]:
         "a gradient with loops": [Path(__file__).with_name("control_flow.py")],
     }
     for name, arguments in programs.items():
-        yield from recording_rows(f"XLA on {name}", [python_with("jax"), *arguments])
+        yield recording_row(f"XLA on {name}", [python_with("jax"), *arguments])
 
 
 def mindspore() -> Iterator[Row]:
@@ -84,7 +99,7 @@ def mindspore() -> Iterator[Row]:
         "attention with a loop": Path(__file__).with_name("mindspore_blocks.py"),
     }
     for name, program in programs.items():
-        yield from recording_rows(f"MindSpore on {name}", [python_with("mindspore"), program])
+        yield recording_row(f"MindSpore on {name}", [python_with("mindspore"), program])
 
 
 def paddle() -> Iterator[Row]:
@@ -94,7 +109,7 @@ def paddle() -> Iterator[Row]:
         "a ResNet with an encoder": Path(__file__).with_name("paddle_resnet.py"),
     }
     for name, program in programs.items():
-        yield from recording_rows(f"Paddle on {name}", [python_with("paddle"), program])
+        yield recording_row(f"Paddle on {name}", [python_with("paddle"), program])
 
 
 def triton() -> Iterator[Row]:
@@ -102,10 +117,10 @@ def triton() -> Iterator[Row]:
         "an addition": [CORPUS / "recorded" / "triton" / "input.py"],
         "a matmul": [CORPUS / "work" / "triton_kernel.py"],
     }
-    for kernel in ("softmax", "norm", "transpose"):
-        programs[f"a {kernel}"] = [Path(__file__).with_name("triton_kernels.py"), kernel]
+    for name in ("a softmax", "a norm", "a transpose", "an attention"):
+        programs[name] = [Path(__file__).with_name("triton_kernels.py"), name.split()[1]]
     for name, arguments in programs.items():
-        yield from recording_rows(f"Triton on {name}", [python_with("iree"), *arguments])
+        yield recording_row(f"Triton on {name}", [python_with("iree"), *arguments])
 
 
 def mlir() -> Iterator[Row]:
@@ -118,28 +133,23 @@ def mlir() -> Iterator[Row]:
         "a stencil's pipeline": [Path(__file__).with_name("stencil.mlir"), *_STENCIL_PASSES.split()],
     }
     for name, arguments in programs.items():
-        yield from recording_rows(
-            f"mlir-opt on {name}", [tool, *arguments, "-o", os.devnull], unreported=_MLIR_UNREPORTED
-        )
+        yield recording_row(f"mlir-opt on {name}", [tool, *arguments, "-o", os.devnull], unreported=_MLIR_UNREPORTED)
     iree = [python_with("iree").with_name("iree-compile"), work / "iree_input.mlir", *_IREE_FLAGS, "-o", os.devnull]
-    yield from recording_rows("iree-compile on a small network", iree, runs=1, unreported=_MLIR_UNREPORTED)
-    dumps = SCRATCH / "dumps_alone.irstep"
-    _record([tool, *programs["225 ops"], "-o", os.devnull], dumps, "--passes-only")
+    yield recording_row("iree-compile on a small network", iree, unreported=_MLIR_UNREPORTED)
+    _record([tool, *programs["225 ops"], "-o", os.devnull], _DUMPS_ALONE, "--passes-only")
     setup = "import irstep\nfrom irstep.runs.rerunning import rerun_passes\ntrace = irstep.load(path).trace"
-    seconds = timed(setup, f"rerun_passes(trace, [0], [{tool!r}], len)", dumps)
+    seconds = timed(setup, f"rerun_passes(trace, [0], [{tool!r}], len)", _DUMPS_ALONE)
     yield within("Step into a canonicalize of 49 patterns", seconds, 1.0)
 
 
 def pytorch() -> Iterator[Row]:
     """Twelve transformer blocks, against the same script alone. Both find their kernels in Inductor's cache."""
     command = [python_with("torch"), ROOT / "tests" / "fixtures" / "torch" / "block.py", "infer", 12]
-    trace, what = SCRATCH / "recorded.irstep", "Inductor on 1,000 nodes"
     without_cache = ["env", "TORCHINDUCTOR_FX_GRAPH_CACHE=0", *command]
-    times = [(_seconds(without_cache), _record(command, trace)) for _ in range(3)]
-    plain, whole = map(min, zip(*times, strict=True))
-    yield from share_rows(what, irstep.load(trace).trace)
-    ratio = f"{whole / plain:.2f}× as long"
-    yield Row(f"Record {what}", shown(whole), f"plain {shown(plain)}", ratio, "at most 1.3×", met(whole <= 1.3 * plain))
+    _seconds(without_cache)  # this builds the kernels
+    whole, plain = _in_turns(lambda: _record(command, _TRACE), lambda: _seconds(without_cache))
+    figures = shown(whole), f"plain {shown(plain)}", f"{whole / plain:.2f}×", "1.3×", met(whole <= 1.3 * plain)
+    yield _with_share(Row("Inductor on 1,000 nodes", *figures))
 
 
 COMPILERS = [mindspore, mlir, paddle, pytorch, triton, xla]

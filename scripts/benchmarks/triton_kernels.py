@@ -36,5 +36,19 @@ def transpose(source, target, size, BLOCK: tl.constexpr):
     tl.store(target + rows * size + columns, tl.trans(tile))
 
 
+@triton.jit
+def attention(source, target, size, BLOCK: tl.constexpr):
+    rows = tl.arange(0, BLOCK // 8)
+    tile = rows[:, None] * size + rows[None, :]
+    queries = tl.load(source + tile).to(tl.float16)
+    total, result = tl.zeros([BLOCK // 8], tl.float32), tl.zeros([BLOCK // 8, BLOCK // 8], tl.float32)
+    for first in range(0, size, BLOCK // 8):
+        keys = tl.load(source + first * size + tile).to(tl.float16)
+        scores = tl.exp(tl.dot(queries, tl.trans(keys)))
+        total += tl.sum(scores, 1)
+        result = tl.dot(scores.to(tl.float16), keys, result)
+    tl.store(target + tile, result / total[:, None])
+
+
 signature = {"source": "*fp32", "target": "*fp32", "size": "i32", "BLOCK": "constexpr"}
 triton.compile(ASTSource(globals()[sys.argv[1]], signature, {"BLOCK": 128}), target=GPUTarget("cuda", 80, 32))

@@ -74,6 +74,34 @@ def test_every_reported_rewrite_is_a_step_and_each_pass_ends_on_its_dump(dumps):
     assert irstep_json("check", dumps)["ok"]
 
 
+def test_the_rewrites_of_a_loop_are_steps_on_the_ops_that_xla_made_without_a_report():
+    loop = fixture_root() / "hlo" / "reports" / "loop"
+    cursor = ends_on_every_dump(loop)
+    for one in cursor.trace.passes:
+        assert sum(cursor.trace.step(number).origin == "recorded" for number in one.steps) == one.end.reported
+    for name, count in [("while-loop-invariant-code-motion", 21), ("adding_copies_to_resolve_interference", 15)]:
+        (one,) = (one for one in cursor.trace.passes if one.name == name and one.steps)
+        assert one.end.reported == count
+        for number in one.steps[:-1]:
+            cursor.seek(number)
+            status = irstep.ir_status(cursor)
+            assert status.is_reconstructed and not status.problem
+    steps = steps_of(loop, "while-loop-invariant-code-motion")
+    assert [step["matched"]["root"] for step in steps if step["rule"] == "hoist"] == ["%exp.3", "%add.5"]
+    assert {step["kind"] for step in steps if step["rule"] == "prepare"} == {"observed"}
+
+
+def test_two_elements_of_a_loops_state_with_one_value_keep_their_own_copies():
+    cursor = irstep.load(fixture_root() / "hlo" / "reports" / "loop")
+    cursor.seek(next(one for one in cursor.trace.passes if one.name.startswith("adding_copies")).steps[0])
+    copies = [op for op in cursor.module.format.entry(cursor.module).walk() if op.name == "copy"]
+    assert {op.label: op.operands[0].op.attributes["index"] for op in copies} == {
+        "%copy": "0",
+        "%copy.1": "1",
+        "%copy.2": "2",
+    }
+
+
 def test_an_op_that_neither_dump_has_comes_and_goes(dumps):
     steps = steps_of(dumps, "algsimp")
     (made,) = steps[1]["created"]

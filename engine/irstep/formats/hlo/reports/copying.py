@@ -19,9 +19,12 @@ class DumpCopier:
     def is_in_dump(self, computation: Operation) -> bool:
         return syntax.bare(computation.result.name) in self._dumps
 
+    def final_computation(self, name: str) -> Operation | None:
+        return self._dumps.get(syntax.bare(name))
+
     def final_root(self, computation: Operation) -> Operation | None:
         """The root of the dump's computation of the same name."""
-        final = self._dumps.get(syntax.bare(computation.result.name))
+        final = self.final_computation(computation.result.name)
         marker = final and final.blocks[0].last
         return marker.operands[0].op if marker and marker.name == syntax.ROOT else None
 

@@ -18,7 +18,7 @@ _QUOTED = r"(%[\w.\-]++ = .*?)"
 _LAST_QUOTED = r"(%[\w.\-]++ = .*)"
 _TRANSFORMED = re.compile(f"transformed {_QUOTED} to {_LAST_QUOTED}")
 _FUSING = re.compile(f"Fusing {_QUOTED} into {_LAST_QUOTED}")
-_REMOVING = re.compile(r"Removing instruction (?:0x[0-9a-f]++ )?(\S++) from computation")
+_REMOVING = re.compile(r"Removing instruction (?:0x[0-9a-f]++ )?(\S++) from computation ?(\S*+)")
 _MERGED = re.compile(r"Replaced (\S++) with (\S++)$")
 _NEW_OPERAND = re.compile(r"Replacing operand (\d{1,9}) of (\S++) with ([^\s,]++), was ")
 _NEW_SOURCE = re.compile(r"Replacing uses of (\S++) in (\S++) with (\S++)$")
@@ -44,6 +44,8 @@ class Quote(NamedTuple):
     opcode: str
     shape: str | None
     operands: Sequence[Instruction]
+    is_inferred: bool = False
+    """Whether XLA never printed it."""
 
 
 @dataclass(eq=False)
@@ -59,6 +61,12 @@ class Instruction:
     quotes: list[Quote] = field(default_factory=list)
     replaces: list[tuple[int, Instruction]] = field(default_factory=list)
     """The instructions whose uses it takes, and when."""
+    computation: str = ""
+    """The name of the computation from which the log removes it, if it does."""
+
+    def quote_from(self, time: int) -> Quote | None:
+        """Its first text at that time or later."""
+        return next((quote for quote in self.quotes if quote.time >= time), None)
 
 
 @dataclass
@@ -144,7 +152,7 @@ class PassEvents:
 
     def _parse(self, line: str) -> None:
         if found := _REMOVING.match(line):
-            self._remove(found[1])
+            self._remove(found[1], found[2])
         elif found := _CONSIDERING.match(line):
             self._consumer = self._find(found[1])
         elif found := _REFUSED.match(line) or _REFUSED_WITH_BOTH.match(line):
@@ -217,9 +225,10 @@ class PassEvents:
             self.events.append(Replacement(self._time, user, broadcast, keeps_old=True))
         self._sunk_through = None
 
-    def _remove(self, name: str) -> None:
+    def _remove(self, name: str, computation: str) -> None:
         old, last = self._find(name), self.events[-1] if self.events else None
         del self._named[name]
+        old.computation = computation
         if old is not self._removed_with_event:
             self.events.append(Removal(self._time, old, is_fold=name == self._folded))
         elif isinstance(last, Replacement) and self._last_mentions.get(name, 0) > self._time:

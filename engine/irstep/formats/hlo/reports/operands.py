@@ -6,6 +6,7 @@ dump, where later rewrites have already replaced some of their operands.
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from irstep.formats.hlo import meanings, printer, syntax
 from irstep.formats.hlo.reports.copying import DumpCopier, callees_in
@@ -18,6 +19,14 @@ _MOST_NEAR = 64
 _LINES_OF_A_REWRITE = 2
 
 
+class _Guess(NamedTuple):
+    """An operand that was chosen among several ops, which later rewrites merge."""
+
+    op: Operation
+    until: int
+    """The time of the last of those rewrites, after which the choice no longer matters."""
+
+
 class OpMaker:
     """Finds or makes the ops of instructions for one rewrite after another."""
 
@@ -27,13 +36,15 @@ class OpMaker:
         """The instruction of each op that has been in the module."""
         self.doubtful: set[Operation] = set()
         """The ops that may differ from XLA's, because its log does not say enough."""
+        self._guesses: dict[Operation, list[_Guess]] = {}
+        """The ops that are doubtful only in which of several equal values they use."""
         self.made: list[Operation] = []
         """The ops made for the current rewrite."""
         self.unknown: list[Operation] = []
         """Those of them of which only the name is known."""
         self._now = 0
         self._root: Operation
-        self._had_to_guess = False
+        self._new_guesses: list[_Guess] = []
 
     def start(self, time: int, root: Operation) -> None:
         """Begin a rewrite of `root`, in front of which new ops go."""
@@ -41,14 +52,14 @@ class OpMaker:
 
     def op_for(self, mentioned: Instruction, time: int, shape: str | None = None) -> Operation:
         """The op that is now where an instruction is mentioned at `time`. It is made, with its helpers, if need be."""
-        self._had_to_guess = False
+        self._new_guesses = []
         wanted = self._earlier(mentioned, time)
-        is_guess = self._had_to_guess
+        is_guess = bool(self._new_guesses)
         pending, entered = [wanted], set()
         while pending:
             instruction = pending[-1]
             quote = None if instruction.op else self._quote(instruction)
-            self._had_to_guess = False
+            self._new_guesses = []
             operands = [self._earlier(operand, quote.time) for operand in quote.operands] if quote else []
             missing = [operand for operand in operands if operand.op is None]
             if missing and instruction not in entered:
@@ -66,7 +77,7 @@ class OpMaker:
     def catch_up(self, instruction: Instruction) -> bool:
         """Give an existing op the shape and operands that the current line shows. Returns whether it had others."""
         op, quote = instruction.op, next((quote for quote in instruction.quotes if quote.time == self._now), None)
-        if op is None or quote is None or op in self.doubtful or quote.opcode != op.name:
+        if op is None or quote is None or self.is_doubtful(op) or quote.opcode != op.name:
             return False
         if op.links and (op.name in ("fusion", "while") or callees_in(quote.text) != callees_in(op.text)):
             return False
@@ -78,6 +89,23 @@ class OpMaker:
         self._rewriter.set_field("text", [(op, quote.text)])
         self._rewriter.touched.append(op.id)
         return True
+
+    def is_certain(self, time: int) -> bool:
+        """Whether, after the rewrite at that time, each op that was made here is known to be as XLA had it.
+
+        XLA removes an op with its last use, so one that outlasts all its other users must be the guessed operand.
+        """
+        self.doubtful = {op for op in self.doubtful if op.alive}
+        for op, guesses in list(self._guesses.items()):
+            guesses[:] = [
+                guess for guess in guesses if guess.until > time and not (op in self.made and guess.op.users == [op])
+            ]
+            if not (guesses and op.alive):
+                del self._guesses[op]
+        return not (self.doubtful or self._guesses)
+
+    def is_doubtful(self, op: Operation) -> bool:
+        return op in self.doubtful or op in self._guesses
 
     def adopt(self, instruction: Instruction, op: Operation) -> None:
         instruction.op, self.instructions[op] = op, instruction
@@ -92,7 +120,9 @@ class OpMaker:
             near = upstream_of(self._root)
             distances = {one: near[one.op] for one in existing if one.op and one.op in near}
             existing = sorted(distances, key=distances.__getitem__) or existing
-            self._had_to_guess |= len(existing) > 1
+            if len(existing) > 1 and existing[0].op:
+                merges = (when for one in candidates for when, _ in one.replaces if when < time)
+                self._new_guesses.append(_Guess(existing[0].op, max(merges)))
         return existing[0] if existing else next((one for one in reversed(candidates) if one.op is None), mentioned)
 
     def _predecessors(self, mentioned: Instruction, time: int) -> Iterator[Instruction]:
@@ -104,9 +134,7 @@ class OpMaker:
 
     def _quote(self, instruction: Instruction) -> Quote | None:
         """The first text from now on, if its callees are known."""
-        recent = self._now - _LINES_OF_A_REWRITE
-        quote = next((quote for quote in instruction.quotes if quote.time > recent), None)
-        quote = quote or next(reversed(instruction.quotes), None)
+        quote = instruction.quote_from(self._now - _LINES_OF_A_REWRITE + 1) or next(reversed(instruction.quotes), None)
         return quote if quote and all(map(self._copier.has_computation, callees_in(quote.text))) else None
 
     def _make(
@@ -122,8 +150,10 @@ class OpMaker:
             gap = [Value(self._root.module, GAP, None, Kind.EXTERNAL)] if f"({GAP})" in text else []
             op = self._copier.instruction(text, gap, self._root, name)
             self.unknown.append(op)
-        if not is_known or self._had_to_guess or (instruction.final is None and op.module.format.inexact(op)):
+        if not is_known or (instruction.final is None and op.module.format.inexact(op)):
             self.doubtful.add(op)
+        elif self._new_guesses:
+            self._guesses[op] = self._new_guesses
         self.adopt(instruction, op)
         self.made.append(op)
 

@@ -1,11 +1,13 @@
 """Redoes the rewrites that XLA logged during a pass, one after another, on the module."""
 
+import re
 from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from irstep.formats.hlo import printer, syntax
+from irstep.formats.hlo.reports.catching_up import UnloggedOps
 from irstep.formats.hlo.reports.copying import DumpCopier
 from irstep.formats.hlo.reports.events import (
     END_OF_PASS,
@@ -22,12 +24,15 @@ from irstep.formats.hlo.reports.fusions import find_fused_ops, outline_fusion, t
 from irstep.formats.hlo.reports.grouping import FUSE, TITLE, FusionGroups, refusal
 from irstep.formats.hlo.reports.inlining import quote_copies
 from irstep.formats.hlo.reports.operands import OpMaker
-from irstep.formats.hlo.reports.sentences import expression, matched_ops, tell_replacement, tell_unknown
+from irstep.formats.hlo.reports.rewinding import ELEMENT
+from irstep.formats.hlo.reports.sentences import expression, matched_ops, tell_hoisting, tell_replacement, tell_unknown
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import PassReports, Report, Rewrite
 from irstep.textutil import counted
 
 _UNTIED = Rewrite("")
+_HOISTED = re.compile(r"\.in\.\d+")
+"""XLA names the read of a value that it passes into a loop `BODY.in.N`."""
 
 
 class XlaReports(PassReports):
@@ -55,13 +60,19 @@ class _Replay:
         self._copier = DumpCopier(rewriter, after)
         self._maker = OpMaker(rewriter, self._copier, parsed.initial)
         self._groups = FusionGroups(parsed.events, rewriter, self._copier, self._maker)
+        self._unlogged = UnloggedOps(parsed, rewriter, self._copier, self._maker)
         self._overdue: set[Operation] = set()
         """The ops that XLA has removed, and that something in the module still uses."""
         self._missed_a_change = False
+        self._time = 0
 
     def reports(self) -> Iterator[Report]:
         while self._events:
             event = self._events.popleft()
+            if isinstance(event, Replacement | Removal):
+                self._time = event.time
+                for added in self._unlogged.make_before(event):
+                    yield replace(added, follows_unreported_change=True)
             if isinstance(event, RefusedFusion):
                 yield refusal(event)
             elif isinstance(event, Fusion):
@@ -81,8 +92,8 @@ class _Replay:
         if not self._rewriter.has_edits:
             self._missed_a_change = True
             return rewrite
-        doubtful = self._maker.doubtful = {op for op in self._maker.doubtful if op.alive}
-        is_exact = not (doubtful or self._overdue or self._rewriter.module.groups)
+        is_certain = self._maker.is_certain(self._time)
+        is_exact = is_certain and not (self._overdue or self._rewriter.module.groups or self._unlogged.caught_up)
         missed, self._missed_a_change = self._missed_a_change, False
         return replace(rewrite, is_exact=is_exact, follows_unreported_change=missed)
 
@@ -115,7 +126,8 @@ class _Replay:
             now = op.result.type if op.result.type != former_type else expression(op.result, {op, *made}, True)
             note = f"{label} = {root.name}(…) is replaced by {op.label}, which XLA changed in place to {now}."
         if event.name and op.result.name != (name := printer.sigil(op) + event.name) and not root.alive:
-            note += f" {op.label} takes the name {name}." * (op not in made)
+            subject = "That" if note.endswith(f" {op.label}.") else op.label
+            note += f" {subject} takes the name {name}." * (op not in made)
             self._rewriter.set_field("name", [(op.result, name)])
         if event.is_merge:
             rule, matched = f"{root.name} → equal {op.name}", [op]
@@ -125,6 +137,8 @@ class _Replay:
             note = f"The call {label} is replaced by a copy of the body of {root.links[0].label}." + tell_unknown(
                 maker.unknown
             )
+        elif op.name == ELEMENT and _HOISTED.search(new.name) and op in made:
+            rule, note = "hoist", tell_hoisting(label, root, op, {*matched, *erased})
         elif rule == "fold":
             note = f"Its operands are constant, so {note}"
         rule = rule or f"{root.name} → {op.name if op in made else 'existing value'}"
@@ -152,7 +166,7 @@ class _Replay:
     def _agrees(self, instruction: Instruction, op: Operation, time: int) -> bool:
         """Whether the op is the one that the line shows. Other operands only mean that a change went unreported."""
         quote = next((quote for quote in instruction.quotes if quote.time == time), None)
-        if quote is None or op in self._maker.doubtful:
+        if quote is None or self._maker.is_doubtful(op):
             return True
         if [one.op for one in quote.operands] != [value.op for value in op.operands] or quote.shape != op.result.type:
             self._missed_a_change = True
@@ -261,7 +275,7 @@ class _Replay:
         op = event.old.op
         if op is None:
             return True
-        may_be_hidden_operand = any(one in self._maker.doubtful for one in erased)
+        may_be_hidden_operand = any(map(self._maker.is_doubtful, erased))
         return all(user in self._overdue for user in op.users) and (op in freed or may_be_hidden_operand)
 
 

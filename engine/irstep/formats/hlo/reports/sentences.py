@@ -4,6 +4,7 @@ from collections.abc import Collection, Container
 
 from irstep.formats.hlo import syntax
 from irstep.formats.hlo.reports.operands import upstream_of
+from irstep.formats.hlo.reports.rewinding import ELEMENT
 from irstep.ir import Operation, Value
 from irstep.ir.constants import repeated_value
 from irstep.textutil import shortened
@@ -29,8 +30,20 @@ def tell_replacement(label: str, old: Operation, new: Operation, opened: Contain
     """A sentence on the step. The ops in `opened` are spelled out; the others are named."""
     before, after = expression(old.result, opened, True), expression(new.result, opened, new in opened)
     if new not in opened:
-        return f"{label} = {before} is replaced by {after}, which exists already."
+        kept = new.label if after == new.label else f"{new.label} = {after}"
+        source = old.operands[0].op if old.name == ELEMENT and old.operands else None
+        if source and source.name == "tuple" and new.result in source.operands:
+            element = f"element {old.attributes.get('index')} of {source.label}"
+            return f"{label} reads {element}, so it is replaced by that element, {kept}."
+        return f"{label} = {before} is replaced by {kept}, which exists already."
     return f"{label} = {before} becomes {after}{_differences(old, new)}."
+
+
+def tell_hoisting(label: str, old: Operation, read: Operation, opened: Container[Operation]) -> str:
+    return (
+        f"{label} = {expression(old.result, opened, True)} is the same in every iteration. "
+        f"It is now computed before the loop, and read from element {read.attributes.get('index')} of the loop's state."
+    )
 
 
 def tell_unknown(unknown: list[Operation]) -> str:
