@@ -158,6 +158,9 @@ def is_function_header(operator: str, code: str) -> bool:
 
 def statement(text: str) -> str:
     """The piece without the comments, aliases and resources around it."""
+    line = text.strip()
+    if line.startswith("%") and "\n" not in line and "//" not in line:
+        return line
     return _statement(text)[1].strip()
 
 
