@@ -151,8 +151,7 @@ def test_a_step_in_two_functions_shows_the_marked_lines_of_both():
     cursor = step_between(CALLS, changed.replace("@g(%x) : (f32)", "@g(%x, %x) : (f32, f32)"))
     view = ViewContext(cursor).view(ViewRequest(cursor.offset, kind=ViewKind.PROGRAM))
     lines = [text.strip() for text in outline(program(cursor, graph=view.graph))]
-    assert {"%p = arith.mulf %a, %b", "%0 = func.call @g(%x, %x)", "⋯"} <= set(lines)
-    assert "%q = math.tanh %p" not in lines
+    assert {"%p = arith.mulf %a, %b", "%0 = func.call @g(%x, %x)"} <= set(lines)
 
 
 @pytest.mark.parametrize("kind", [ViewKind.PROGRAM, ViewKind.WHOLE])

@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
+from corpus import FIXTURES
 from irstep_assets import EXAMPLES
 from irstep_viewer.picture.program.highlights import line_highlights
 from irstep_viewer.picture.shapes import Detail, Text
@@ -83,8 +84,8 @@ def test_the_lines_between_far_marks_are_folded_until_a_click(user, tmp_path, si
     open_step_with_far_marks(user, tmp_path, 60)
     user.press(side)
     canvas, gap = user.window.pane.canvas, wait_for_line(user, "⋯")
-    assert [chip.text for chip in gap.chips] == ["▸ 56 ops"]
-    assert sum("memref.store" in line.title for line in lines(user)) == 4
+    assert [chip.text for chip in gap.chips] == ["▸ 54 ops"]
+    assert sum("memref.store" in line.title for line in lines(user)) == 6
     assert all(0 < canvas.box_of(user.op(name).id).top < canvas.height() for name in ("%a", "func.return"))
     first = canvas.box_of(user.op("%a").id)
     at = QPoint(int(first.left + gap.chips[0].x + 8), int(first.top + gap.y - wait_for_line(user, "%a = ").y + 9))
@@ -92,15 +93,26 @@ def test_the_lines_between_far_marks_are_folded_until_a_click(user, tmp_path, si
     user.wait(lambda: sum("memref.store" in line.title for line in lines(user)) == 60)
 
 
-def test_a_large_step_stays_readable_and_a_key_goes_to_its_next_mark(user, tmp_path):
+def test_marks_that_are_thousands_of_lines_apart_are_in_one_view(user, tmp_path):
     open_step_with_far_marks(user, tmp_path, 5_100)
     canvas = user.window.pane.canvas
-    root = wait_for_line(user, "%b = arith.negf")
-    assert canvas.box_of(root.key).height >= 0.9 * root.height
-    end = user.op("func.return").id
-    assert canvas.box_of(end) is None
+    assert [chip.text for chip in wait_for_line(user, "⋯").chips] == ["▸ 5,094 ops"]
+    assert all(0 < canvas.box_of(user.op(name).id).top < canvas.height() for name in ("%a", "func.return"))
+
+
+def test_a_step_that_makes_many_blocks_keeps_its_jumps_and_a_key_goes_to_its_next_mark(user):
+    user.open(FIXTURES / "matmul_lowering.log.xz")
+    user.model.seek(next(record for record in user.model.cursor.trace.passes if "scf-to-cf" in record.name).steps[0])
+    canvas = user.window.pane.canvas
+    user.wait(lambda: any("back" in edge.classes for edge in canvas.scene().edges))
+
+    def below():
+        return canvas._scheduler.viewport.marks_out_of_view()["below"].total()
+
+    at_first = below()
+    assert at_first > 20
     user.press("M")
-    user.wait(lambda: (box := canvas.box_of(end)) and 0 < box.top < canvas.height())
+    user.wait(lambda: below() < at_first)
 
 
 def test_find_lists_the_fusion_that_holds_an_operator_first(user, tmp_path):

@@ -1,12 +1,14 @@
 """The legend, which explains the colours and line styles of a picture."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from irstep.textutil import counted
 from irstep_viewer.picture.draw import ARROWED, polyline, stroke_of, tone_of
 from irstep_viewer.picture.metrics import LABEL, width_of
 from irstep_viewer.picture.overview.draw import INFERRED_DASH, heat_fill
-from irstep_viewer.picture.scene import Scene
+from irstep_viewer.picture.scene import STATUS_WORDS, Scene
 from irstep_viewer.picture.shapes import Path, Rect, Shape, Text
 from irstep_viewer.picture.theme import Theme
 
@@ -88,3 +90,12 @@ def legend_shapes(
         shapes.append(Text(x + _SAMPLE + 5, y + 4, label, LABEL, theme.muted))
         x += width + _GAP
     return shapes, y + ROW_HEIGHT / 2 - top if shapes else 0
+
+
+def out_of_view_note(places: Mapping[str, Counter[str]]) -> str:
+    """Words for the marks beyond the edges of the canvas, such as `Out of view: 3 erased above, 12 new below`."""
+    parts = []
+    for place, kinds in sorted(places.items()):
+        word = STATUS_WORDS.get(next(iter(kinds))) if len(kinds) == 1 else None
+        parts.append(f"{kinds.total():,} {word} {place}" if word else f"{counted(kinds.total(), 'mark')} {place}")
+    return f"Out of view: {', '.join(parts)}"

@@ -6,7 +6,7 @@ from unicodedata import east_asian_width
 
 from irstep.textutil import shortened
 from irstep_viewer.picture.scene import Box, Chip, Node
-from irstep_viewer.picture.shapes import Font
+from irstep_viewer.picture.shapes import Font, Point
 
 TITLE = Font(13, bold=True)
 SMALL = Font(10, mono=True)
@@ -93,6 +93,7 @@ def measure(node: Node, ports: int, has_edges_out: bool, line_width: float = _LI
     """Size a node that `ports` edges arrive at. Graphs are tall and screens are wide, so nodes are kept flat.
 
     Operand chips follow the title, as in a call, and wrap at `line_width`. The other chips hang from the lower border.
+    On a line that is wider than usual, the small texts follow the chips instead of standing below them.
     """
     title, subtitle = node.earlier or ("", "")
     x = widest = PADDING + max(title_width(node.title), title_width(title))
@@ -110,8 +111,10 @@ def measure(node: Node, ports: int, has_edges_out: bool, line_width: float = _LI
         chip.x, chip.y = round(x), y
         widest = max(widest, x + chip.width - 3)
         x += chip.width + _CHIP_GAP
+    node.note_places = _run_on(node, x + 2, y + 12, line_width) if line_width > _LINE_WIDTH else ()
     lines = small_lines(node)
-    widest = max(widest, PADDING + width_of(subtitle, SMALL), *(x + width_of(text, SMALL) for x, _, text in lines))
+    start = lines[0][0] if lines else PADDING
+    widest = max(widest, start + width_of(subtitle, SMALL), *(x + width_of(text, SMALL) for x, _, text in lines))
     hanging_width = sum(chip.width + _CHIP_GAP for chip in hanging) - _CHIP_GAP
     landing = min(ports, _MOST_PORTS) * _PORT_WIDTH + badge_width(node.badge) + (16 if node.hop else 0)
     needed = max(_LEAST_WIDTH, widest + PADDING, landing + PADDING, hanging_width + 18 + 20 * has_edges_out)
@@ -125,6 +128,8 @@ def measure(node: Node, ports: int, has_edges_out: bool, line_width: float = _LI
 
 def small_lines(node: Node) -> list[tuple[float, float, str]]:
     """The subtitle, if any, and then the layout and each change, with its x and baseline in the node."""
+    if node.note_places:
+        return [(x, y, text) for (x, y), text in zip(node.note_places, _small_texts(node), strict=True)]
     top = max((chip.y for chip in node.chips if chip.kind not in _HANGING), default=title_top(node) + 1)
     y = top + CHIP_HEIGHT + _SMALL_ROW - 1
     lines: list[tuple[float, float, str]] = [(PADDING, y, node.subtitle)] if node.subtitle else []
@@ -136,6 +141,23 @@ def small_lines(node: Node) -> list[tuple[float, float, str]]:
             y += _SMALL_ROW * bool(lines)
             lines.append((PADDING, y, change))
     return lines
+
+
+def _small_texts(node: Node) -> list[str]:
+    return list(filter(None, [node.subtitle, node.layout, *node.changes]))
+
+
+def _run_on(node: Node, x: float, y: float, line_width: float) -> list[Point]:
+    """The places of a node's small texts, if they follow its chips from a point on."""
+    places = []
+    for number, text in enumerate(_small_texts(node)):
+        earlier = node.earlier[1:] if node.earlier and not number else ()
+        width = max(width_of(shown, SMALL) for shown in (text, *earlier))
+        if x + width > line_width:
+            x, y = PADDING, y + _SMALL_ROW + 2
+        places.append((x, y))
+        x += width + 10
+    return places
 
 
 def split_title(title: str) -> tuple[str, str]:

@@ -17,12 +17,20 @@ from irstep_viewer.picture.text.cells import TextCell
 Side: TypeAlias = Literal["before", "both", "after"]
 SIDES: tuple[Side, ...] = ("before", "both", "after")
 
+STATUS_WORDS = {"created": "new", "replaced": "erased", "changed": "changed", "moved": "moved", "matched": "matched"}
+"""How a count of nodes with one of these classes is worded."""
+
 ChipKind: TypeAlias = Literal["leaf", "far", "callee", "unresolved", "dot", "more", "users", "fold"]
 
 
 def shows(shown: Side, side: Side) -> bool:
     """Whether something that exists on `side` of the step is visible when `shown` is chosen."""
     return shown == "both" or side in ("both", shown)
+
+
+class Size(NamedTuple):
+    width: float
+    height: float
 
 
 class Box(NamedTuple):
@@ -92,8 +100,9 @@ class Node:
     classes: tuple[str, ...] = ()
     """Any of `matched replaced created changed cycle blamed problem folded block`.
 
-    A line of a program has `line`, and may have `header`, `divider` or `moved`. A box of the overview has
-    `layer`, and may have `stack`, `inferred`, and `by-flops`, `by-bytes` or `by-changes`.
+    A line of a program has `line`, and may have `header`, `divider`, `moved` or `gap`; a gap that holds marks of
+    several kinds has `mixed`. A box of the overview has `layer`,
+    and may have `stack`, `inferred`, and `by-flops`, `by-bytes` or `by-changes`.
     """
     side: Side = "both"
     badge: str = ""
@@ -106,7 +115,7 @@ class Node:
     layout: str = ""
     """The layout that the op changes, from what to what."""
     note_places: Sequence[Point] = ()
-    """In a line of a program, where its layout and each of its changes stand."""
+    """In a line of a program, where its layout and each of its changes stand; in a flat node, its subtitle too."""
     heat: float = 0
     """In the overview, how strongly it is coloured, from 0 to 1."""
     uses: dict[int, str] = field(default_factory=dict)

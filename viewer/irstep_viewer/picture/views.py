@@ -8,16 +8,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import Enum
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
 from irstep.ir import Operation, Value
 from irstep.trace import Cursor
 from irstep_viewer.picture.content.bands import BandIndex, VisibleOps
+from irstep_viewer.picture.content.fitting import marks_fit
 from irstep_viewer.picture.content.focus import focus, has_focus
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import DefaultGraph, Folding
-from irstep_viewer.picture.incremental import Incremental
+from irstep_viewer.picture.incremental import Incremental, run_to_end
 from irstep_viewer.picture.layout.job import Placement
 from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.metrics import SMALL
@@ -101,6 +103,8 @@ class View(ABC):
     """Where each op is among the bands. A view without one has no minimap, and is fitted to the canvas."""
     least_scale = 0.5
     """The smallest zoom that the canvas chooses by itself. A larger picture is shown in part."""
+    is_excerpt = False
+    """Whether the picture was cut down to fit the screen, so that the canvas shows all of it."""
     context_height = 0
     """How much of the picture above and below a step's marks should be in view too, if there is room."""
 
@@ -164,6 +168,10 @@ class WholeView(View):
     def build(self, band: int) -> Incremental[ViewGraph]:
         return self.band_index.build_graph(band)
 
+    def shows_step_at_once(self) -> bool:
+        """Whether the marks of a small graph are close enough together for a small screen."""
+        return self.band_count == 1 and marks_fit(run_to_end(self.build(0)), {op.id for op in self.marks.marked})
+
 
 class ProgramView(View):
     """One function as blocks of lines, with the step in place. A step that leaves it is shown in the whole file."""
@@ -180,7 +188,10 @@ class ProgramView(View):
         self.graph = request.graph or graph_of_marks(marks) or context.graph_for(request, marks)
         folding = replace(request.folding, deepest=DEEPEST)
         with self._on_its_side():
-            self.band_index = ProgramIndex(context.visible_ops(self.graph, folding), marks, self._side)
+            self.band_index = ProgramIndex(
+                partial(context.visible_ops, folding=folding), self.graph, self._changes, self._side
+            )
+        self.is_excerpt = self.band_index.is_listing
 
     def build(self, band: int) -> Incremental[Placement]:
         with self._on_its_side():

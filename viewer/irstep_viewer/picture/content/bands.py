@@ -126,6 +126,10 @@ class BandIndex:
     def size(self) -> int:
         return len(self._ops)
 
+    def own_ops(self) -> list[Operation]:
+        """The ops, without those that the step moved to another graph."""
+        return [op for op in self._ops if op not in self._anchors] if self._anchors else self._ops
+
     def position_of(self, op: Operation) -> int | None:
         """The position of the op, or of the node that hides it; None if it is in another graph."""
         if not (self._contains(op.block) or op in self._anchors):

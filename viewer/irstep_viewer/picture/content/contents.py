@@ -1,7 +1,7 @@
 """What a fusion, call or dispatch holds: a title made of its ops, and whether it is unfolded in place."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
@@ -26,15 +26,18 @@ _ARITHMETIC = 2
 def contents_title(op: Operation) -> str:
     """The most telling operators in a fusion, call or dispatch, such as `add · mul · tanh`; empty for other ops."""
     inside = list(islice(_ops_run_by(op), _MOST_READ + 1))
-    if not inside:
-        return ""
-    weights = dict(_weighed(inner) for inner in inside)
-    least = min(max(weights.values(), default=0), _ARITHMETIC)
-    names = sorted((name for name, weight in weights.items() if weight and weight >= least), key=lambda n: -weights[n])
+    return operators_title(inside, least_weight=0.1) if inside else ""
+
+
+def operators_title(ops: Sequence[Operation], least_weight: float = 0) -> str:
+    """The most telling of some ops' operators. Those that say less than `least_weight` are never named."""
+    weights = dict(_weighed(inner) for inner in ops)
+    least = max(min(max(weights.values()), _ARITHMETIC), least_weight)
+    names = sorted((name for name, weight in weights.items() if weight >= least), key=lambda n: -weights[n])
     shown = names[:_MOST_NAMES]
     while shown[1:] and len(" · ".join(shown)) > _LONGEST_TITLE:
         shown.pop()
-    more = " · …" if shown and (shown != names or len(inside) > _MOST_READ) else ""
+    more = " · …" if shown and (shown != names or len(ops) > _MOST_READ) else ""
     return clip(" · ".join(shown), _LONGEST_TITLE) + more
 
 

@@ -1,6 +1,6 @@
 """Chooses what Focus shows: the marked ops, with repeats folded, and their nearest neighbours."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from heapq import nsmallest
 from itertools import chain, islice
 
@@ -8,14 +8,16 @@ from irstep.ir import Operation, Value
 from irstep.textutil import counted
 from irstep_viewer.picture.content.acyclic import split_acyclic
 from irstep_viewer.picture.content.builder import NodeSpec, build_graph
+from irstep_viewer.picture.content.contents import callee_fold
+from irstep_viewer.picture.content.fitting import SMALL_SCREEN, fit, rows_to_fold, usual_height
 from irstep_viewer.picture.content.labels import folded_node, op_node
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, graph_of
+from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, graph_of, step_fold
 from irstep_viewer.picture.content.order import ProgramOrder
 from irstep_viewer.picture.incremental import run_to_end
 from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
 from irstep_viewer.picture.metrics import measure
-from irstep_viewer.picture.scene import Node
+from irstep_viewer.picture.scene import Node, Size
 
 _FEWEST_NODES = 8
 _NEIGHBOURS = 4
@@ -27,13 +29,11 @@ _MOST_NODES = 64
 _LARGE_STEP = 100
 _MOST_FOLDED_NODES = 24
 """A step that marks more than `_LARGE_STEP` ops is summarised, unless it folds to so few nodes."""
-_SCREEN_HEIGHT = 530
-"""What a 1366×768 window shows at the smallest readable zoom."""
-_ROW_GAP = 34
-_FRAME_END = 18
+_SPARE_ROWS = (0, 2)
+"""How many rows more than seems needed are folded in each attempt to fit a step, before all are."""
 _UNFOLDED = 24
 _PATH_ENDS = 10
-_SUMMARY_KINDS = 9
+_SUMMARY_KINDS = (9, 5, 2)
 
 
 def has_focus(marks: Marks) -> bool:
@@ -41,36 +41,79 @@ def has_focus(marks: Marks) -> bool:
 
 
 def focus(marks: Marks, folding: Folding) -> ViewGraph:
+    """The graph of a step. To fit the screen it loses its neighbours, gets flat nodes, and is folded, in that order."""
     most = _MOST_NODES if len(marks.marked) < _LARGE_STEP else _MOST_FOLDED_NODES
     specs = _folded(
         _telling(_marked_ops(marks), marks, folding), marks, folding, most + _UNFOLDED * len(folding.toggled)
     )
+    room = folding.room or SMALL_SCREEN
     if specs is None:
-        return _summary(marks, folding)
+        return _fitted_summary(marks, folding, room)
+    built = _with_neighbours(specs, marks, folding, room)
+    if fit(built, room):
+        return built
+    if len(built.nodes) > len(specs) and fit(built := _build_with(specs, [], marks, folding), room):
+        return built
+    if folding.room_for(marks) is None or any(_is_unfolded(spec, folding) for spec in specs):
+        return _build_with(specs, [], marks, folding)
+    kept = {spec.ops[0].id for spec in specs if _stands_alone(spec.ops[0], marks) or spec.ops[0].id in built.heads}
+    attempts = [rows_to_fold(built, room, kept, spare) for spare in _SPARE_ROWS]
+    for runs in filter(None, [*attempts, [list(built.rows.values())]]):
+        run_of = {row: number for number, run in enumerate(runs) for row in run}
+        foldable = {key: run_of[row] for key, row in built.rows.items() if row in run_of and key not in kept}
+        if fit(folded := _build_with(_merged(specs, foldable, marks), [], marks, folding), room):
+            return folded
+    return _fitted_summary(marks, folding, room, step_fold(marks))
+
+
+def _stands_alone(op: Operation, marks: Marks) -> bool:
+    return op in marks.blamed or op in marks.centre or op in marks.subjects
+
+
+def _is_unfolded(spec: NodeSpec, folding: Folding) -> bool:
+    """Whether the user has unfolded a node, and so wants to see more than fits."""
+    return not folding.toggled.isdisjoint([("repeats", spec.ops[0].id), callee_fold(spec.ops[0])])
+
+
+def _merged(specs: Sequence[NodeSpec], runs: Mapping[int, int], marks: Marks) -> list[NodeSpec]:
+    """The nodes, with those in one run of rows folded into one for each thing that the step did to them."""
+    alike: dict[Hashable, list[NodeSpec]] = {}
+    for spec in specs:
+        op = spec.ops[0]
+        place = None if op in marks.hops else (op.group, marks.old_group.get(op))
+        kind = (runs[op.id], marks.status.get(op), op in marks.roles, op.block, place) if op.id in runs else op.id
+        alike.setdefault(kind, []).append(spec)
+    groups = [[op for spec in same for op in spec.ops] for same in alike.values()]
+    merged = []
+    for same, parts in zip(alike.values(), split_acyclic(groups, marks), strict=True):
+        is_same = not same[1:] and not parts[1:]
+        merged += same if is_same else [_stack(ops, marks) if ops[1:] else NodeSpec(ops) for ops in parts]
+    return merged
+
+
+def _stack(ops: list[Operation], marks: Marks) -> NodeSpec:
+    """The node for several ops, titled by their hops if they are on a path."""
+    if hops := sorted(marks.hops[op] for op in ops if op in marks.hops):
+        return NodeSpec(ops, f"hops {hops[0]:,} to {hops[-1]:,}", step_fold(marks))
+    return NodeSpec(ops, fold=step_fold(marks))
+
+
+def _with_neighbours(specs: Sequence[NodeSpec], marks: Marks, folding: Folding, room: Size) -> ViewGraph:
     # Neighbours are left out where they would close a cycle through a stack, or make the picture too tall to read.
     neighbours = _neighbours(specs, marks, folding) if len(marks.marked) < _LARGE_STEP else []
     groups = [spec.ops for spec in specs] + [[op] for op in neighbours]
     if neighbours and any(parts[1:] for parts in split_acyclic(groups, marks)):
         neighbours = []
     built = _build_with(specs, neighbours, marks, folding)
-    while neighbours and _height(built) > _SCREEN_HEIGHT:
+    while neighbours and usual_height(built) > min(room.height, SMALL_SCREEN.height):
         own = [built.rows[spec.ops[0].id] for spec in specs]
         rows = {op: built.rows[op.id] for op in neighbours}
         outermost = max(rows.values(), key=lambda row: (max(min(own) - row, row - max(own)), row))
         if min(own) <= outermost <= max(own):  # they are all beside the step, where they may still add rows
-            return min(built, _build_with(specs, [], marks, folding), key=_height)
+            return min(built, _build_with(specs, [], marks, folding), key=usual_height)
         neighbours = [op for op in neighbours if rows[op] != outermost]
         built = _build_with(specs, neighbours, marks, folding)
     return built
-
-
-def _height(graph: ViewGraph) -> float:
-    """About how tall the picture will be."""
-    heights: dict[int, float] = {}
-    for node in graph.nodes:
-        heights[graph.rows[node.key]] = max(heights.get(graph.rows[node.key], 0), node.height)
-    frame_ends = len({first for first, _ in graph.spans.values()}) + len({last for _, last in graph.spans.values()})
-    return sum(heights.values()) + _ROW_GAP * len(heights) + _FRAME_END * frame_ends
 
 
 def _build_with(
@@ -103,7 +146,7 @@ def _folded(seeds: Sequence[Operation], marks: Marks, folding: Folding, most_nod
     seeds = [op for op in seeds if op not in middle]
     repeats: dict[Hashable, list[Operation]] = {}
     for op in seeds:
-        apart = op in marks.hops or op in marks.blamed or op in marks.centre or op in marks.subjects
+        apart = op in marks.hops or _stands_alone(op, marks)
         kind = op.id if apart else (op.name, marks.status.get(op), marks.roles.get(op), op.block, op.group)
         repeats.setdefault(kind, []).append(op)
     least, size = len(seeds) + 1, len(seeds)
@@ -171,7 +214,15 @@ def _first(ops: set[Operation], most: int) -> list[Operation]:
     return nsmallest(most, ops, key=lambda op: op.id)
 
 
-def _summary(marks: Marks, folding: Folding) -> ViewGraph:
+def _fitted_summary(marks: Marks, folding: Folding, room: Size, fold: Hashable = None) -> ViewGraph:
+    """The summary with as many kinds of op as fit. `fold` is what opening one of them unfolds."""
+    for kinds in _SUMMARY_KINDS:
+        if fit(summary := _summary(marks, folding, kinds, fold), room) or not folding.room:
+            break
+    return summary
+
+
+def _summary(marks: Marks, folding: Folding, most_kinds: int, fold: Hashable) -> ViewGraph:
     """A step that is too large to draw: the ops that it is about, then the rest by operator and by what happened."""
     frames, nodes, below = FrameBuilder(None, marks, folding), list[Node](), list[tuple[int, int]]()
     kinds: dict[str, dict[str, list[Operation]]] = {"replaced": {}, "created": {}, "changed": {}, "matched": {}}
@@ -183,13 +234,14 @@ def _summary(marks: Marks, folding: Folding) -> ViewGraph:
             kinds[marks.status.get(op, "matched")].setdefault(op.name, []).append(op)
     for status, by_name in kinds.items():
         by_size = sorted(by_name.values(), key=len, reverse=True)
-        built = [folded_node(ops, marks) for ops in by_size[:_SUMMARY_KINDS]]
-        if rest := [op for ops in by_size[_SUMMARY_KINDS:] for op in ops]:
-            built.append(folded_node(rest, marks, counted(len(by_size) - _SUMMARY_KINDS, "other kind")))
+        built = [folded_node(ops, marks) for ops in by_size[:most_kinds]]
+        if rest := [op for ops in by_size[most_kinds:] for op in ops]:
+            built.append(folded_node(rest, marks, counted(len(by_size) - most_kinds, "other kind")))
         noun = "more op" if any(marks.status.get(op, "matched") == status for op in marks.subjects) else "op"
         for node in built:
             node.frames = frames.summary(status, f"{counted(sum(map(len, by_size)), noun)} {status}")
             node.badge = node.badge[:1] if status != "matched" else ""
+            node.fold = fold
             node.subtitle = "" if node.op else node.subtitle
             measure(node, 0, False)
         below += [(upper.key, lower.key) for upper in nodes for lower in built]

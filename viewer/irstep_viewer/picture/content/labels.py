@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from irstep.ir import Block, Format, Kind, Operation, Value
 from irstep.textutil import counted
-from irstep_viewer.picture.content.contents import contents_title
+from irstep_viewer.picture.content.contents import contents_title, operators_title
 from irstep_viewer.picture.content.marks import Marks, OpSummary
 from irstep_viewer.picture.content.nesting import constant_behind, side_of
 from irstep_viewer.picture.metrics import clip, clip_middle
@@ -61,9 +61,13 @@ def list_changes(node: Node, op: Operation, marks: Marks, with_place: bool = Tru
 
 
 def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> Node:
-    """One node for several ops. Without a title, they are repeats of one operator."""
+    """One node for several ops. Without a title, it is named after their operators."""
     first, ids = ops[0], tuple(op.id for op in ops)
-    if not title:
+    commonest = Counter(op.name for op in ops).most_common(8)
+    if not title and commonest[1:]:
+        node = Node(first.id, ids, "", operators_title(ops), counted(len(ops), "op"))
+        mark(node, first, marks)
+    elif not title:
         names = f"{clip_middle(first.label, 14)} … {clip_middle(ops[-1].label, 14)}" if first.results else ""
         node = Node(first.id, ids, first.name, f"{_title(first.name, first.module.format)} × {len(ops):,}", names)
         mark(node, first, marks)
@@ -72,8 +76,9 @@ def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> Node:
         if statuses := {marks.status[op] for op in ops if op in marks.status}:
             status = statuses.pop() if len(statuses) == 1 and all(op in marks.status for op in ops) else "changed"
             node.classes, node.side, node.badge = (status,), side_of(status), SIGNS[status]
+        elif first in marks.hops:
+            node.classes = ("cycle",)
     node.classes, node.hop = (*node.classes, "folded"), 0
-    commonest = Counter(op.name for op in ops).most_common(8)
     node.tooltip = "\n".join(f"{clip(name, 80)} × {number:,}" for name, number in commonest)
     return node
 
@@ -174,7 +179,8 @@ def _changes(op: Operation, marks: Marks, with_place: bool) -> Iterator[str]:
             yield from (_arrow(*pair) for pair in names if pair[0] != pair[1])
         else:
             yield f"{len(old):,} → {counted(len(new), 'input')}"
-    if with_place and (block := marks.old_block.get(op)) and op.block:
+    is_outlined = marks.old_group.get(op) is not None and op.group is None  # its frames say where it went
+    if with_place and not is_outlined and (block := marks.old_block.get(op)) and op.block:
         yield "moved" if block is op.block else _arrow(place_name(block), place_name(op.block))
     if was:
         now = OpSummary.of(op)

@@ -42,6 +42,7 @@ class Marks:
     def __init__(self, cursor: Cursor, overlay: Overlay | None = None, centre: int | None = None) -> None:
         """`centre` is the id of a node that must be shown, marked or not."""
         self.module: Module = cursor.module
+        self.offset = cursor.offset
         self.status: dict[Operation, str] = {}
         """`replaced`, `created` or `changed`."""
         self.roles: dict[Operation | Value, str] = {}

@@ -13,7 +13,7 @@ from irstep_viewer.picture.content.contents import callee_fold
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.metrics import clip
 from irstep_viewer.picture.overview.choices import LayerChoices
-from irstep_viewer.picture.scene import Frame, Side
+from irstep_viewer.picture.scene import Frame, Side, Size
 
 _MOST_ASKED = 100
 DEEPEST = 8
@@ -28,8 +28,8 @@ class Folding:
     """The folds that the user has switched from their default state."""
     leaves: bool = False
     """Whether parameters and constants are nodes."""
-    gaps: bool = False
-    """Whether a program folds the lines between marks that are too far apart for a screen."""
+    room: Size | None = None
+    """The size of picture that the canvas shows at a readable zoom. A larger step is folded until it fits."""
     deepest: int = DEEPEST
     layers: LayerChoices = field(default_factory=LayerChoices)
 
@@ -39,6 +39,10 @@ class Folding:
     def reset(self) -> Folding:
         """The same choices without the toggled folds, which belong to one module."""
         return replace(self, toggled=frozenset())
+
+    def room_for(self, marks: Marks) -> Size | None:
+        """The room into which a step is folded; None if the user has unfolded it."""
+        return None if step_fold(marks) in self.toggled else self.room
 
     def hides_inside(self, op: Operation) -> bool:
         """Whether the op's regions are folded. Functions always are, and the bodies of reductions by default."""
@@ -57,6 +61,11 @@ class Folding:
             return False
         is_named = any(op in named for named in (marks.subjects, marks.roles, marks.blamed, marks.centre))
         return not is_named and all(user in marks.marked for user in op.users)
+
+
+def step_fold(marks: Marks) -> Hashable:
+    """The fold that shows all that was folded to make a step fit the screen."""
+    return "step", marks.offset
 
 
 def constant_behind(op: Operation) -> Operation | None:

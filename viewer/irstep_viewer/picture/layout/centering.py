@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from irstep_viewer.picture.layout.columns import Grid
+from irstep_viewer.picture.layout.columns import Cell, Grid
 
 _LOOK_AHEAD = 8
 _TOLERANCE = 90
 _LANE_TOLERANCE = 200
 _MOST_SHIFT = 70
+_CELL_GAP = 8
 
 
 def center_rows(grid: Grid, xs: Sequence[float], nodes: int) -> list[int]:
@@ -38,3 +39,19 @@ def center_rows(grid: Grid, xs: Sequence[float], nodes: int) -> list[int]:
         else:
             shifts[row] = shifts[row - 1] + min(max(off, -_MOST_SHIFT), _MOST_SHIFT)
     return [round(x) + round(shifts[min(max(cell.row, 0), last)]) for cell, x in zip(cells, xs, strict=True)]
+
+
+def narrowed(cells: Sequence[Cell], xs: Sequence[int], width: float) -> list[int]:
+    """The x of each cell, with those that lie beyond a width around x = 0 pushed inwards as far as their row allows."""
+    xs, rows = list(xs), dict[int, list[int]]()
+    for number in sorted(range(len(xs)), key=xs.__getitem__):
+        rows.setdefault(cells[number].row, []).append(number)
+    for numbers in rows.values():
+        half = max(width, sum(cells[number].width + _CELL_GAP for number in numbers)) / 2
+        for way in (1, -1):
+            border = -half
+            for number in numbers[::way]:
+                reach = (cells[number].width + _CELL_GAP) / 2
+                x = max(way * xs[number], int(border + reach))
+                xs[number], border = way * x, x + reach
+    return xs

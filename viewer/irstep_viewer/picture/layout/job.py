@@ -1,22 +1,27 @@
 """Lays out a `ViewGraph`: makes the grid for Graphviz, and turns its answer into a scene."""
 
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import Protocol
 
-from irstep_viewer.picture.layout.centering import center_rows
+from irstep_viewer.picture.layout.centering import center_rows, narrowed
 from irstep_viewer.picture.layout.columns import Cell, Grid
 from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.metrics import FRAME_PADDING, LABEL, arrival_range, departure_range, width_of
-from irstep_viewer.picture.scene import Box, Edge, Frame, Node, Scene, bounding_box
+from irstep_viewer.picture.scene import Box, Edge, Node, Scene, Size, bounding_box
 from irstep_viewer.picture.shapes import Point
 
 _NODE_MARGIN = 12
+_NODE_ROOM = 22
+_LANES_IN_A_FRAME = 16
 _PORT_GAP = 14
 _MARGIN = 20
 _LEAN = 0.35
 _CLEAR_OF_BADGES = 7
 _LEAST_GAP = 22
+_TIGHTEST_GAP = 18
+_TIGHTEST_MARGIN = 6
 _MOST_GAP = 72
 _TITLED_HEADER = 24
 _WIDEST_TITLE = 170
@@ -125,7 +130,9 @@ class LayoutJob:
             return Scene()
         xs = center_rows(self.grid, columns, len(graph.nodes))
         frames = [frame for frame in graph.frames if frame.key in graph.spans]
-        above, below = self._paddings(frames)
+        if graph.room and not frames:
+            xs = narrowed(self._cells, xs, graph.room.width - 2 * _MARGIN)
+        above, below = _paddings(graph)
         levels = self._levels(xs, above, below)
         for node, x in zip(graph.nodes, xs, strict=False):
             node.x, node.y = x - node.width / 2, levels[graph.rows[node.key]][1]
@@ -149,40 +156,28 @@ class LayoutJob:
         box = Box(box.left - _MARGIN, 0, box.right + _MARGIN, levels[self._last_row + 1][3])
         return Scene(graph.nodes, graph.edges, frames, box)
 
-    def _paddings(self, frames: Sequence[Frame]) -> tuple[dict[int, float], dict[int, float]]:
-        """How far each frame reaches over its first row and under its last."""
-        spans = self.graph.spans
-        above, below = dict.fromkeys(spans, 0.0), dict.fromkeys(spans, 0.0)
-        for frame in reversed(frames):
-            key, parent = frame.key, frame.parent
-            above[key] += _TITLED_HEADER if frame.title or frame.fold is not None else FRAME_PADDING
-            below[key] += FRAME_PADDING
-            if parent is not None and spans[parent][0] == spans[key][0]:
-                above[parent] = max(above[parent], above[key])
-            if parent is not None and spans[parent][1] == spans[key][1]:
-                below[parent] = max(below[parent], below[key])
-        return above, below
-
     def _levels(self, xs: Sequence[float], above: dict[int, float], below: dict[int, float]) -> dict[int, list[float]]:
         """For each row, the y at which edges stop bending, nodes start, nodes end, and edges bend again."""
-        graph = self.graph
-        rows = range(-1, self._last_row + 2)
-        heights, headers, footers, swings = (dict.fromkeys(rows, 0.0) for _ in range(4))
-        for node in graph.nodes:
-            row = graph.rows[node.key]
-            heights[row] = max(heights[row], node.height)
-            headers[row] = max(headers[row], _CLEAR_OF_BADGES if node.badge or node.hop else 0)
-        for frame, (first, last) in graph.spans.items():
-            headers[first], footers[last] = max(headers[first], above[frame]), max(footers[last], below[frame])
+        graph, last = self.graph, self._last_row
+        extents = _row_extents(graph, above, below)
+        swings = dict.fromkeys(extents, 0.0)
         for upper, lower in self._links:
             row = self._cells[upper].row
             swings[row] = max(swings[row], abs(xs[upper] - xs[lower]))
+        gaps = {
+            row: max(gap_for(swing), graph.least_gap) if 0 <= row < last or swing else _MARGIN
+            for row, swing in swings.items()
+            if row <= last
+        }
+        if graph.room:
+            least = _tightest_gaps(graph)
+            spare = graph.room.height - sum(map(sum, extents.values())) - sum(least.values())
+            share = min(max(spare / (sum(gaps.values()) - sum(least.values())), 0), 1)
+            gaps = {row: least[row] + int((gap - least[row]) * share) for row, gap in gaps.items()}
         levels, y = {}, 0.0
-        for row in rows:
-            top = y + headers[row]
-            levels[row] = [y, top, top + heights[row], top + heights[row] + footers[row]]
-            gap = max(gap_for(swings[row]), graph.least_gap)
-            y = levels[row][3] + (gap if 0 <= row < self._last_row or swings[row] else _MARGIN)
+        for row, (header, height, footer) in extents.items():
+            levels[row] = [y, y + header, y + header + height, y + header + height + footer]
+            y = levels[row][3] + gaps.get(row, 0)
         return levels
 
     def _route(self, xs: Sequence[float], levels: dict[int, list[float]]) -> None:
@@ -213,6 +208,54 @@ class LayoutJob:
                 x = entries[chain[-1]][id(edge)]
                 points += (x, levels[graph.rows[target.key]][0]), (x, target.y)
             edge.points = straightened(points)
+
+
+def least_size(graph: ViewGraph) -> Size:
+    """The size of a graph with its rows as close as they may be. Edges that pass a row may make it wider."""
+    extents = _row_extents(graph, *_paddings(graph))
+    widths: dict[int | None, Counter[int]] = defaultdict(Counter)
+    for node in graph.nodes:
+        widths[node.frames[-1] if node.frames else None][graph.rows[node.key]] += round(node.width) + _NODE_ROOM
+    for frame in reversed(graph.frames):
+        if frame.key in graph.spans:
+            first, last = graph.spans[frame.key]
+            width = max(widths[frame.key].values()) + 2 * FRAME_PADDING + _LANES_IN_A_FRAME
+            widths[frame.parent].update(dict.fromkeys(range(first, last + 1), width))
+    height = sum(map(sum, extents.values())) + sum(_tightest_gaps(graph).values())
+    return Size(max(widths[None].values(), default=0) + _MARGIN, height)
+
+
+def _paddings(graph: ViewGraph) -> tuple[dict[int, float], dict[int, float]]:
+    """How far each frame reaches over its first row and under its last."""
+    spans = graph.spans
+    above, below = dict.fromkeys(spans, 0.0), dict.fromkeys(spans, 0.0)
+    for frame in (frame for frame in reversed(graph.frames) if frame.key in spans):
+        key, parent = frame.key, frame.parent
+        above[key] += _TITLED_HEADER if frame.title or frame.fold is not None else FRAME_PADDING
+        below[key] += FRAME_PADDING
+        if parent is not None and spans[parent][0] == spans[key][0]:
+            above[parent] = max(above[parent], above[key])
+        if parent is not None and spans[parent][1] == spans[key][1]:
+            below[parent] = max(below[parent], below[key])
+    return above, below
+
+
+def _row_extents(graph: ViewGraph, above: dict[int, float], below: dict[int, float]) -> dict[int, list[float]]:
+    """For each row, the heights of what is above its nodes, of the nodes, and of what is below them."""
+    extents = {row: [0.0, 0.0, 0.0] for row in range(-1, max(graph.rows.values(), default=0) + 2)}
+    for node in graph.nodes:
+        extent = extents[graph.rows[node.key]]
+        extent[:2] = max(extent[0], _CLEAR_OF_BADGES if node.badge or node.hop else 0), max(extent[1], node.height)
+    for frame, (first, last) in graph.spans.items():
+        extents[first][0], extents[last][2] = max(extents[first][0], above[frame]), max(extents[last][2], below[frame])
+    return extents
+
+
+def _tightest_gaps(graph: ViewGraph) -> dict[int, float]:
+    """The least height below each row, and above the first. The arrow to a callee turns above its row."""
+    last = max(graph.rows.values(), default=0)
+    top = _TIGHTEST_GAP if any("call" in edge.classes for edge in graph.edges) else _TIGHTEST_MARGIN
+    return {-1: top, **dict.fromkeys(range(last), _TIGHTEST_GAP), last: _TIGHTEST_MARGIN + 2}
 
 
 def _loop(box: Box) -> list[Point]:

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 
-from irstep_viewer.picture.scene import Edge, Frame, Node
+from irstep_viewer.picture.scene import Edge, Frame, Node, Size
 
 _ROW_SIZE = 5
 _LONGEST_EDGE = 14
@@ -28,6 +28,8 @@ class ViewGraph:
     """Pairs of nodes that no edge joins, of which the second must be lower."""
     least_gap: float = 0
     """The least height between two rows, where the usual one is too little."""
+    room: Size | None = None
+    """The size into which the picture is squeezed, as far as its rows and nodes can be moved closer together."""
     rows: dict[int, int] = field(default_factory=dict)
     spans: dict[int, tuple[int, int]] = field(default_factory=dict)
     """The first and last row of each frame."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, islice
@@ -10,23 +11,21 @@ from irstep.ir import Block, Operation
 from irstep.textutil import counted
 from irstep_viewer.picture.content.contents import callee_fold, contents_title, unfoldable_callee
 from irstep_viewer.picture.content.labels import place_name
-from irstep_viewer.picture.content.nesting import enclosing_blocks, side_of, visible_ops
-from irstep_viewer.picture.content.order import in_program_order
+from irstep_viewer.picture.content.nesting import enclosing_blocks, side_of, step_fold, visible_ops
 from irstep_viewer.picture.metrics import LABEL, clip, width_of
 from irstep_viewer.picture.program.changes import FlowChanges
-from irstep_viewer.picture.program.draw import HEADER_HEIGHT, measure_line
-from irstep_viewer.picture.program.gaps import gap_fold
-from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex, erased_fold
+from irstep_viewer.picture.program.draw import BOX_GAP, HEADER_HEIGHT, measure_line
+from irstep_viewer.picture.program.gaps import Gap
+from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex
 from irstep_viewer.picture.program.lines import block_header, function_header, is_hidden, is_later_block, op_line
-from irstep_viewer.picture.scene import Box, Chip, Frame, Node, Scene, Side
+from irstep_viewer.picture.scene import STATUS_WORDS, Box, Chip, Frame, Node, Scene, Side
 
 _NARROWEST = 150
 _LEAST_ROOM = 400
 _INSET_LEFT = 12
 _INSET_RIGHT = 5
-_GAP = 3
 _MOST_COUNTED = 10_000
-_MOST_IN_EXCERPT = 80
+_LONGEST_GAP = 58
 
 
 @dataclass(eq=False)
@@ -57,14 +56,14 @@ class LineBox:
                     self.items[at] = line
 
     def measure(self, room: float, note_room: float) -> None:
-        self.width, self.height = _NARROWEST, _GAP
+        self.width, self.height = _NARROWEST, BOX_GAP
         if self.is_continued:
-            self.width, self.height = min(width_of(self.label, LABEL) + 100, room), HEADER_HEIGHT + _GAP
+            self.width, self.height = min(width_of(self.label, LABEL) + 100, room), HEADER_HEIGHT + BOX_GAP
         for item in self.items:
             if isinstance(item, LineBox):
                 item.measure(max(room - _INSET_LEFT - _INSET_RIGHT, _LEAST_ROOM), note_room)
                 self.width = max(self.width, item.width + _INSET_LEFT + _INSET_RIGHT)
-                self.height += item.height + 2 * _GAP
+                self.height += item.height + 2 * BOX_GAP
             else:
                 measure_line(item, room, note_room)
                 self.width, self.height = max(self.width, item.width), self.height + item.height
@@ -82,8 +81,8 @@ class LineBox:
         around, y = (*around, frame.key), y + HEADER_HEIGHT * self.is_continued
         for item in self.items:
             if isinstance(item, LineBox):
-                item.place(scene, x + _INSET_LEFT, y + _GAP, width - _INSET_LEFT - _INSET_RIGHT, around)
-                y += item.height + 2 * _GAP
+                item.place(scene, x + _INSET_LEFT, y + BOX_GAP, width - _INSET_LEFT - _INSET_RIGHT, around)
+                y += item.height + 2 * BOX_GAP
             else:
                 item.x, item.y, item.width, item.frames = x, y, width, around
                 scene.nodes.append(item)
@@ -108,14 +107,19 @@ class BoxBuilder:
         if not ops and graph.alive:
             self.blocks[None] = LineBox(graph.label, [function_header(graph, None, changes)])
         for op in ops:
-            if size := index.gaps.get(op):
-                gap = _gap_line(op, members=())
-                _fold(gap, gap_fold(op), counted(size, "op"))
-                self._box_for(index.block_of(op)).items.append(gap)
+            if (gap := index.gaps.get(op)) and gap.block:
+                self._box_for(gap.block).items.append(_gap_line(gap, changes))
             else:
                 self._add(op, index.block_of(op))
         for box in self.blocks.values():
             box.flatten_empty()
+        if index.is_listing and not index.opened:
+            for box in self.blocks.values():
+                _fold(
+                    next(box.lines()),
+                    step_fold(changes.marks),
+                    "all lines and jumps" if graph.blocks[1:] else "all lines",
+                )
         if side != "before":
             self._note_moves()
 
@@ -125,38 +129,23 @@ class BoxBuilder:
         folding, box = self.index.folding, self._box_for(block)
         line = self.lines[op] = op_line(op, self.changes, self.side)
         callee = unfoldable_callee(op) if callee_fold(op) in folding.toggled else None
-        if size := self.index.folded_erased.get(op):
-            _fold(line, erased_fold(op), counted(size, "op"))
+        if gap := self.index.gaps.get(op):
+            line.members += tuple(inner.id for inner in gap.ops if inner in self.changes.marks.marked)
+            _fold(line, gap.fold, counted(len(gap.ops), "op"))
             box.items.append(line)
         elif callee and callee not in self._of_owner:
             self._of_owner[callee] = self._open(box, op, line, callee_fold(op))
             for inner in visible_ops(callee, folding):
                 assert inner.block is not None
                 self._add(inner, inner.block)
-        elif marked := self.index.marked_inside.get(op):
+        elif op in self.index.opened:
             self._of_owner[op] = self._open(box, op, line, None)
             line.chips = [Chip("open ›", "callee", (op.id,))]
-            self._add_excerpt(marked)
         elif op.regions and not folding.hides_inside(op) and self._is_shallow(op) and block is op.block:
             self._of_owner[op] = self._open(box, op, line, op.id)
         else:
             box.items.append(line)
             self._add_fold_chip(op, line)
-
-    def _add_excerpt(self, marked: set[Operation]) -> None:
-        """Add the marked lines of a function, with a gap for each stretch of other lines."""
-        marks = self.changes.marks
-        ops = in_program_order(marked, marks)
-        shown = {*ops[:_MOST_IN_EXCERPT], *(marked.intersection(marks.subjects))}
-        beside = (other for op in shown for other in (op.alive and op.previous, op.block and op.block.last) if other)
-        gaps = {op for op in beside if op not in shown and not is_hidden(op, self.changes)}
-        gaps.update(op for op in ops[_MOST_IN_EXCERPT:][:1] if op not in shown)
-        for op in in_program_order(shown | gaps, marks):
-            assert op.block is not None
-            if op in shown:
-                self._add(op, op.block)
-            elif not _is_gap((items := self._box_for(op.block).items)[-1]):
-                items.append(_gap_line(op, members=(op.id,)))
 
     def _open(self, outer: LineBox, op: Operation, header: Node, fold: Hashable) -> LineBox:
         status = self.changes.marks.status.get(op)
@@ -192,7 +181,7 @@ class BoxBuilder:
         owner, graph, changes = block.parent, self.index.graph, self.changes
         assert owner is not None
         is_continued = block in self._begun
-        if owner is graph:
+        if owner is graph and graph not in self._of_owner:
             is_entry = not self.blocks and (not self._begun or not is_later_block(block, graph))
             header = function_header(graph, block, changes) if is_entry else block_header(block, changes)
             header = header or Node(block.id, (block.id,), "", "block", classes=("line", "header", "block"))
@@ -201,6 +190,8 @@ class BoxBuilder:
             box = LineBox(clip(label, 60), [] if is_continued else [header], is_continued)
             box.status = None if status == "changed" else status
             self.blocks[block] = box
+            if self.index.is_listing:
+                self._of_owner[graph] = box
             return box
         if owner not in self._of_owner:
             self._of_owner[owner] = self._reopen(owner)
@@ -243,9 +234,19 @@ def _fold(line: Node, fold: Hashable, contents: str) -> None:
     line.chips.append(Chip(f"▸ {contents}", "fold", (line.key,)))
 
 
-def _gap_line(first: Operation, members: tuple[int, ...]) -> Node:
-    return Node(first.id, members, "", "⋯", classes=("line", "gap"))
-
-
-def _is_gap(item: Node | LineBox) -> bool:
-    return isinstance(item, Node) and "gap" in item.classes
+def _gap_line(gap: Gap, changes: FlowChanges) -> Node:
+    """The line of a gap. If the step marks ops in it, it says what became of them and which operators they have."""
+    marks = changes.marks
+    marked = list(filter(marks.marked.__contains__, gap.ops))
+    line = Node(gap.ops[0].id, tuple(op.id for op in marked), "", "⋯", classes=("line", "gap"))
+    _fold(line, gap.fold, counted(len(gap.ops), "op"))
+    if marked:
+        statuses = Counter("moved" if op in changes.moved else marks.status.get(op, "matched") for op in marked)
+        operators = [
+            name + f" × {count:,}" * (count > 1) for name, count in Counter(op.name for op in marked).most_common(8)
+        ]
+        what = ", ".join(f"{count:,} {STATUS_WORDS[status]}" for status, count in statuses.items())
+        line.title = clip(f"⋯ {what}: {', '.join(operators)}", _LONGEST_GAP)
+        line.tooltip = "\n".join(clip(text, 80) for text in operators)
+        line.classes += ("folded", "mixed" if len(statuses) > 1 else next(iter(statuses)))
+    return line

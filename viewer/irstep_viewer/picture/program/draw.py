@@ -11,8 +11,13 @@ from irstep_viewer.picture.theme import DASHED, SIGNS, Theme, Tone
 
 HEADER = Font(12, mono=True, bold=True)
 HEADER_HEIGHT = 23
+LINE_HEIGHT = 19
+BOX_GAP = 3
+BLOCK_GAP = 38
+WIDEST = 636
+WIDEST_OF_SEVERAL = 520
+"""The widest box in a band with several, which leaves room for the edges beside them."""
 
-_LINE_HEIGHT = 19
 _NOTE_HEIGHT = 17
 _GUTTER = 20
 _MARGIN = 8
@@ -57,7 +62,7 @@ def line_shapes(line: Node, tone: Tone, theme: Theme, detail: Detail) -> list[Sh
     if detail is not Detail.FULL:
         mark = bar._replace(width=_GUTTER if detail is Detail.TITLES else 3 * _GUTTER)
         return [mark._replace(fill=tone.line)] if not is_quiet else [mark] if "moved" in classes else []
-    has_ground = "header" in classes or "divider" in classes
+    has_ground = "header" in classes or "divider" in classes or "mixed" in classes
     shapes = ground_shapes(line, tone.fill if not is_quiet else theme.chip.fill) if has_ground or not is_quiet else []
     return shapes + [bar] * ("moved" in classes) + text_shapes(line, theme)
 
@@ -74,7 +79,7 @@ def ground_shapes(line: Node, fill: str) -> list[Shape]:
 def text_shapes(line: Node, theme: Theme) -> list[Shape]:
     classes, x = line.classes, line.x + _GUTTER
     raised = 5.5 + 1.5 * ("header" in classes)
-    baseline, is_gone = line.y + _first_row(line) - raised, "replaced" in classes
+    baseline, is_gone = line.y + _first_row(line) - raised, "replaced" in classes and "gap" not in classes
     shapes: list[Shape] = []
     if "blamed" in classes or "problem" in classes:
         shapes.append(Text(line.x + 7, baseline, "!", HEADER, theme.cycle.text))
@@ -126,7 +131,7 @@ def box_title_shapes(frame: Frame, theme: Theme, detail: Detail) -> list[Shape]:
         title = clip_to(label[:60], font, box.width - 2 * _GUTTER)
         return [Text(box.left + 26, box.top + 21, title, font, theme.muted)] if detail is Detail.TITLES else []
     text = f"{label} · {size}"
-    is_tall = box.height > 8 * _LINE_HEIGHT and detail is Detail.TITLES
+    is_tall = box.height > 8 * LINE_HEIGHT and detail is Detail.TITLES
     largest = min(25 if is_tall else _FAR_FONTS[detail], box.height * 0.7)
     font = Font(max(int(min(largest, (box.width - 16) / width_of(text, Font(1, bold=True)))), 12), bold=True)
     y = box.top + 22 if is_tall else min(box.centre[1], box.top + 2 * font.size) + 0.35 * font.size
@@ -138,7 +143,7 @@ def _notes(line: Node) -> list[str]:
 
 
 def _first_row(line: Node) -> float:
-    return HEADER_HEIGHT if "header" in line.classes else _LINE_HEIGHT
+    return HEADER_HEIGHT if "header" in line.classes else LINE_HEIGHT
 
 
 def _badges_width(line: Node) -> float:

@@ -20,16 +20,12 @@ from irstep_viewer.picture.layout.job import LayoutJob
 from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
 from irstep_viewer.picture.metrics import SMALL, width_of
 from irstep_viewer.picture.program.boxes import BoxBuilder
-from irstep_viewer.picture.program.draw import HEADER_HEIGHT
+from irstep_viewer.picture.program.draw import BLOCK_GAP, HEADER_HEIGHT, WIDEST, WIDEST_OF_SEVERAL
 from irstep_viewer.picture.program.jumps import Jumps
 from irstep_viewer.picture.program.lines import is_hidden
 from irstep_viewer.picture.scene import Box, Chip, Edge, Node, Scene, Side, bounding_box
 from irstep_viewer.picture.shapes import Point
 
-_WIDEST = 636
-_WIDEST_OF_SEVERAL = 520
-"""The widest box in a band with several, which leaves room for the edges beside them."""
-_ROW_GAP = 38
 _LANE_GAP = 14
 _CLEARANCE = 9
 _LABEL_HEIGHT = 16
@@ -66,11 +62,11 @@ class FlowLayout:
         edges, below = self._inner_edges()
         edges += self._seam_edges()
         nodes = [Node(key, (), "", "") for key in self._keys.values()]
-        self._graph = ViewGraph(nodes, edges, [], below=below, least_gap=_ROW_GAP)
+        self._graph = ViewGraph(nodes, edges, [], below=below, least_gap=BLOCK_GAP)
         assign_rows(self._graph)
-        room, in_row = _WIDEST_OF_SEVERAL if nodes[1:] else _WIDEST, Counter(self._graph.rows.values())
+        room, in_row = WIDEST_OF_SEVERAL if nodes[1:] else WIDEST, Counter(self._graph.rows.values())
         for node, box in zip(nodes, self._boxes.values(), strict=True):
-            box.measure(room, _WIDEST / in_row[self._graph.rows[node.key]])
+            box.measure(room, WIDEST / in_row[self._graph.rows[node.key]])
             node.width, node.height = box.width, box.height
         self._job = LayoutJob(self._graph)
         self.grid = _with_lanes_on_the_right(self._job.grid, len(nodes)) if self._back else self._job.grid
@@ -96,7 +92,8 @@ class FlowLayout:
 
         Where a step replaces a jump by one to the same block, the edge stays, and is drawn once.
         """
-        jumps = [jump for op in self._index.ops_of(band) if op.successors for jump in self._jumps_of(op)]
+        ops = () if self._index.is_listing else self._index.ops_of(band)
+        jumps = [jump for op in ops if op.successors for jump in self._jumps_of(op)]
         before, after = ({(j.source, j.target) for j in jumps if j.side == side} for side in ("before", "after"))
         kept = before & after
         for jump in jumps:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
-from functools import cache, partial
-from itertools import accumulate, chain, islice, takewhile
-from operator import is_not
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import accumulate, chain, compress, islice
 
 from irstep.ir import Block, Operation
 from irstep_viewer.picture.content.bands import BandIndex, VisibleOps
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import enclosing_blocks, graph_of
-from irstep_viewer.picture.program.gaps import find_gaps, gap_fold
+from irstep_viewer.picture.program.changes import FlowChanges
+from irstep_viewer.picture.program.draw import BLOCK_GAP, HEADER_HEIGHT
+from irstep_viewer.picture.program.gaps import Gap, GapFinder
 from irstep_viewer.picture.scene import Side
 
 DEEPEST = 20
@@ -21,6 +22,13 @@ _ONE_BAND = 280
 _MOST_BLOCKS_IN_ONE_BAND = 48
 _SAMPLES = 80
 _MOST_ERASED_SHOWN = 16
+_MARGINS = 36
+_TALLEST_LISTING = 4_000
+"""The height of the lines that show a step across functions, where no screen limits it."""
+_MOST_IN_PLACE = 2
+"""The most blocks that a step may span, if its lines are to be folded where they are."""
+_OPS_PER_LOOK_UP = 400
+"""Finding an op by its sort key takes as long as passing so many ops."""
 _CUT_BLOCK = 4
 """How many cut jumps are as bad as a cut through a block."""
 
@@ -40,47 +48,86 @@ def graph_of_marks(marks: Marks) -> Operation | None:
     return only if only and only.alive and not graphs else marks.module.root
 
 
-def erased_fold(op: Operation) -> Hashable:
-    """The fold that shows the ops inside a large erased op."""
-    return "erased", op.id
-
-
 class ProgramIndex(BandIndex):
     """The lines of a function on one side of a step, cut into bands between blocks where few jumps cross."""
 
     band_size = 96
     slack = 32
 
-    def __init__(self, visible: VisibleOps, marks: Marks, side: Side) -> None:
+    def __init__(
+        self, visible_in: Callable[[Operation], VisibleOps], graph: Operation, changes: FlowChanges, side: Side
+    ) -> None:
         """For `before`, the cursor must be before the step while the index is made and its bands are read."""
-        super().__init__(visible, marks)
-        self.marked_inside: dict[Operation, set[Operation]] = {}
-        """For each function that is a line of this program, the marked ops in it and the ops around those."""
-        self.folded_erased: dict[Operation, int] = {}
-        """The erased ops that are one line each, with the number of erased ops that they hold."""
+        marks = changes.marks
+        super().__init__(visible_in(graph), marks)
+        self.opened: set[Operation] = set()
+        """The functions among the lines of a whole file whose ops are listed, because the step marks some."""
+        self.gaps: dict[Operation, Gap] = {}
+        """The folded ops, by the op whose line shows them."""
+        self.is_listing = False
+        """Whether the blocks follow each other in one box, without edges, so that the step fits."""
+        self._positions: dict[Operation, int] | None = None
+        """The positions before the step, which cannot be found from the IR after it."""
         hidden = self._fold_erased() if side == "both" else set()
+        if graph is marks.module.root:
+            shown = {op.block: op for op in marks.marked if (op.alive or side == "both") and op not in hidden}
+            self._open({op.function for op in shown.values()} - {graph}, visible_in)
         if hidden:
             self._ops = [op for op in self._ops if op not in hidden]
-        for op in marks.marked if self.graph is marks.module.root else ():
-            if (op.alive or side == "both") and op not in hidden and (function := op.function) is not self.graph:
-                inside = self.marked_inside.setdefault(function, set())
-                inside.update(takewhile(partial(is_not, function), (op, *op.ancestors())))
-        if self.marked_inside and self._anchors:  # they are shown in the function that they moved to
-            self._ops, self._anchors = [op for op in self._ops if op not in self._anchors], {}
         if side != "both" and (self._anchors or not all(op.alive for op in marks.marked)):
             self._ops = [op for op in self._ops if op.alive and op not in self._anchors]
-        if side != "both" and not self.graph.alive and self.graph is not marks.module.root:
+        if side != "both" and not graph.alive and graph is not marks.module.root:
             self._ops = []
-        gaps = find_gaps(self._ops, marks.marked, self.graph) if self.folding.gaps and not self._anchors else []
-        gaps = [gap for gap in gaps if gap_fold(gap[0]) not in self.folding.toggled]
-        self.gaps = {gap[0]: len(gap) for gap in gaps}
-        """The first op of each folded stretch of lines, with the number of its ops."""
-        if hidden := {op for gap in gaps for op in gap[1:]}:
-            self._ops = [op for op in self._ops if op not in hidden]
-        is_small = len(self._ops) <= _ONE_BAND and len(self.graph.blocks) <= _MOST_BLOCKS_IN_ONE_BAND
-        self.count = 1 if is_small else max(round(len(self._ops) / self.band_size), 1)
-        self._positions = {op: at for at, op in enumerate(self._ops)} if side == "before" else None
-        """The positions before the step, which cannot be found from the IR after it."""
+        if self.opened or (self.folding.room_for(marks) and len(marks.marked) > 1 and not self._anchors):
+            self._fit(changes, side)
+        self.count = 1 if self.is_listing or self._is_one_band() else max(round(len(self._ops) / self.band_size), 1)
+        if side == "before":
+            self._positions = {op: at for at, op in enumerate(self._ops)}
+
+    def _is_one_band(self) -> bool:
+        return len(self._ops) <= _ONE_BAND and len(self.graph.blocks) <= _MOST_BLOCKS_IN_ONE_BAND
+
+    def _open(self, functions: set[Operation], visible_in: Callable[[Operation], VisibleOps]) -> None:
+        """List the ops of some functions below their lines."""
+        if not functions:
+            return
+        ops = []
+        for op in self.own_ops():
+            ops.append(op)
+            if op in functions:
+                self.opened.add(op)
+                ops += BandIndex(visible_in(op), self._marks).own_ops()
+        self._ops, self._anchors = ops, {}
+
+    def _fit(self, changes: FlowChanges, side: Side) -> None:
+        """Fold lines until the step fits. One that makes blocks keeps its edges, even if it does not fit."""
+        size = self.folding.room_for(self._marks)
+        room = size.height - _MARGINS if size else _TALLEST_LISTING
+        finder = GapFinder(self._ops, self._marked_places(side), self.graph, changes, side, self.folding.toggled)
+        in_place_room = room - (0 if self._is_one_band() else BLOCK_GAP + 2 * HEADER_HEIGHT)
+        if not self.opened and finder.fits(in_place_room):
+            return
+        makes_blocks = bool(self.graph.blocks[1:]) and any(
+            block.parent is self.graph for block, status in changes.blocks.items() if status == "created"
+        )
+        most_blocks = int(room // (BLOCK_GAP + HEADER_HEIGHT)) if makes_blocks else _MOST_IN_PLACE
+        is_near = not self.opened and finder.spans_at_most(most_blocks)
+        excerpt = finder.in_place(in_place_room, folds_marks=makes_blocks) if is_near else None
+        if excerpt is None and not makes_blocks:
+            excerpt, self.is_listing = finder.listing(room), True
+        if excerpt is not None:
+            self._ops = excerpt.lines
+            self.gaps |= excerpt.gaps
+
+    def _marked_places(self, side: Side) -> dict[Operation, int]:
+        """The positions of the marked ops and of the ops around them, in ascending order."""
+        marked, ops = self._marks.marked, self._ops
+        wanted = {*marked, *(outer for op in {op.block: op for op in marked}.values() for outer in op.ancestors())}
+        if len(wanted) * _OPS_PER_LOOK_UP < len(ops) and side != "before" and not self.opened:
+            places: Iterable[int] = sorted({self.position_of(op) or 0 for op in wanted})
+        else:
+            places = compress(range(len(ops)), map(wanted.__contains__, ops))
+        return {ops[at]: at for at in places if ops[at] in wanted}
 
     def _fold_erased(self) -> set[Operation]:
         """Fold each large erased op, so that what replaces it is near. Returns the ops that this hides."""
@@ -91,16 +138,14 @@ class ProgramIndex(BandIndex):
             ):
                 inside.setdefault(around[-1], []).append(op)
         named = {*marks.subjects, *marks.blamed, *marks.centre, *marks.hops}
-        self.folded_erased = {
-            op: len(ops)
-            for op, ops in inside.items()
-            if len(ops) > _MOST_ERASED_SHOWN and named.isdisjoint(ops) and erased_fold(op) not in self.folding.toggled
-        }
-        return {inner for op in self.folded_erased for inner in inside[op]}
+        for op, ops in inside.items():
+            if len(ops) > _MOST_ERASED_SHOWN and named.isdisjoint(ops) and Gap(ops).fold not in self.folding.toggled:
+                self.gaps[op] = Gap(ops)
+        return {inner for gap in self.gaps.values() for inner in gap.ops}
 
     def position_of(self, op: Operation) -> int | None:
         if self._positions is None:
-            return super().position_of(op.function if op.function in self.marked_inside else op)
+            return super().position_of(op.function if self.opened and op.function in self.opened else op)
         return next((self._positions[shown] for shown in (op, *op.ancestors()) if shown in self._positions), None)
 
     def ops_of(self, band: int) -> list[Operation]:

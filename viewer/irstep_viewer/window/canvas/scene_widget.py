@@ -10,7 +10,7 @@ from irstep.ir import Operation
 from irstep_viewer.picture.band_stack import PlacedBand
 from irstep_viewer.picture.draw import Detail
 from irstep_viewer.picture.highlights import Highlights, highlight_shapes
-from irstep_viewer.picture.legend import ROW_HEIGHT, Entry, entries, legend_shapes
+from irstep_viewer.picture.legend import ROW_HEIGHT, Entry, entries, legend_shapes, out_of_view_note
 from irstep_viewer.picture.metrics import LABEL, SENTENCE, clip_to, width_of
 from irstep_viewer.picture.scene import Box, Side
 from irstep_viewer.picture.shapes import Point, Rect, Shape, Text
@@ -63,6 +63,10 @@ class SceneWidget(QWidget):
         self._theme = self._minimap.theme = theme
         self._repaint()
 
+    @property
+    def _screen(self) -> Box:
+        return Box(0, 0, self.width(), self.height() - _FOOTER)
+
     def fit(self) -> None:
         """Zoom to fit the picture, or as much of a very long one as stays recognisable."""
         if (viewport := self._scheduler.viewport) is not None:
@@ -99,7 +103,7 @@ class SceneWidget(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._minimap.setGeometry(self.width() - MINIMAP_WIDTH, 0, MINIMAP_WIDTH, self.height() - _FOOTER)
-        self._scheduler.resize(Box(0, 0, self.width(), self.height() - _FOOTER))
+        self._scheduler.resize(self._screen)
         self._animation = {}
         self._present_minimap()
 
@@ -136,10 +140,10 @@ class SceneWidget(QWidget):
 
     def _out_of_view_note(self, viewport: Viewport) -> list[Shape]:
         """A note at the end of the legend that the step has marks beyond the edge of the canvas."""
-        count, self._note_box = viewport.count_marks_out_of_view(), None
-        if not count:
+        places, self._note_box = viewport.marks_out_of_view(), None
+        if not places:
             return []
-        words, tone = f"{count:,} more out of view  ›", self._theme.matched
+        words, tone = f"{out_of_view_note(places)}  ›", self._theme.matched
         width, top = width_of(words, LABEL) + 16, self.height() - _FOOTER + 4
         box = self._note_box = Box(self.width() - width - 8, top, self.width() - 8, top + 18)
         return [Rect(box.left, top, width, 18, 9, tone.fill), Text(box.left + 8, top + 13, words, LABEL, tone.text)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from math import dist, inf
 from statistics import median_low
 from typing import NamedTuple
@@ -11,14 +12,16 @@ from irstep_viewer.picture.band_stack import BandStack
 from irstep_viewer.picture.content.bands import BandIndex
 from irstep_viewer.picture.content.order import in_program_order
 from irstep_viewer.picture.draw import Detail
-from irstep_viewer.picture.scene import Box, Node, bounding_box
+from irstep_viewer.picture.scene import Box, Node, Size, bounding_box
 from irstep_viewer.picture.shapes import Point
-from irstep_viewer.picture.views import FEW_BANDS, View
+from irstep_viewer.picture.views import FEW_BANDS, READABLE_SCALE, View
 
 _LEAST_SCALE = 0.04
 _MOST_SCALE = 4.0
 _FULL_DETAIL = 0.48
 _TITLES = 0.2
+_ROOM_STEP = 10
+_LEAST_ROOM = Size(720, 470)
 
 
 class Camera(NamedTuple):
@@ -79,6 +82,12 @@ def fitted(box: Box, screen: Box) -> Camera:
     return Camera(fitting_scale(box, screen)).with_point_at(box.centre, screen.centre)
 
 
+def room_on(screen: Box) -> Size:
+    """The size of picture that a step is folded into. It changes in steps, and not below a small laptop's."""
+    width, height = (size / READABLE_SCALE // _ROOM_STEP * _ROOM_STEP for size in (screen.width, screen.height))
+    return Size(max(width, _LEAST_ROOM.width), max(height, _LEAST_ROOM.height))
+
+
 MINIMAP_WIDTH = 56
 
 _LEGIBLE_SCALE = 0.5
@@ -86,7 +95,7 @@ _STEADY_SCALE = 0.88
 _FEWEST_SHARED = 2
 _MARGIN = 14
 _MOST_LOCATED = 50
-_MARK_CLASSES = frozenset({"replaced", "created", "changed", "moved", "matched", "cycle", "blamed"})
+_MARK_CLASSES = frozenset({"replaced", "created", "changed", "moved", "mixed", "matched", "cycle", "blamed"})
 
 
 class ScrollTarget(NamedTuple):
@@ -145,11 +154,18 @@ class Viewport:
         """
         stack, band_index = self.stack, self.view.band_index
         shared = [(self.origins[node.key], box) for node, box in stack.nodes() if node.key in self.origins]
-        if scale is not None and band_index is None:
+        if self.view.is_excerpt and not target.stay:
+            scale = None
+        elif scale is not None and band_index is None:
             best = max(fitting_scale(stack.box, self.screen), self.view.least_scale)
             least = max(_STEADY_SCALE * best, self.view.least_scale)
             scale = scale if len(shared) >= _FEWEST_SHARED and least <= scale <= best else None
-        elif scale is not None and stack.count == 1 and not target.stay and target.node is None:
+        elif (
+            scale is not None
+            and (stack.count == 1 or READABLE_SCALE < scale <= 1)
+            and not target.stay
+            and target.node is None
+        ):
             scale = self._scale_for_marks(scale)
         if scale is None:
             self._set_first_camera()
@@ -162,7 +178,7 @@ class Viewport:
             self._look_at_share(band_index, target.share)
         elif target.node is not None and (box := stack.find(target.node.id)):
             self.reveal(box)
-        elif not target.stay:
+        elif not (target.stay or (self.view.is_excerpt and self.area.height >= stack.box.height - 1)):
             self._show_marks()
             for frame in stack.bands[0].band.scene.frames:
                 if "selected" in frame.classes:
@@ -227,36 +243,38 @@ class Viewport:
                 box = box._replace(top=max(box.top - more, whole.top), bottom=min(box.bottom + more, whole.bottom))
             self.camera = self.camera.scrolled_to(box, self.screen)
 
-    def count_marks_out_of_view(self) -> int:
-        """How many marked nodes cannot be seen, with the marked ops of the bands that are not laid out."""
+    def marks_out_of_view(self) -> dict[str, Counter[str]]:
+        """Where the marks lie that cannot be seen, such as `above`, and how many of each class are there."""
         marks, area, stack = self.view.marks, self.area, self.stack
-        if not marks.marked:
-            return 0
-        count = sum(is_marked(node) and not area.contains(*box.centre) for node, box in stack.nodes())
-        if stack.is_complete:
-            return count
-        placed = {id for node, _ in stack.nodes() for id in node.members}
-        others = [op for op in marks.marked if op.id not in placed]
-        return count + (sum(map(self._is_further_on, others)) if len(others) < _MOST_LOCATED else len(others))
+        found: dict[str, Counter[str]] = defaultdict(Counter)
+        for node, box in stack.nodes() if marks.marked else ():
+            if is_marked(node) and not area.contains(*(x_y := box.centre)):
+                place = "above" if x_y[1] < area.top else "below" if x_y[1] > area.bottom else "to the side"
+                found[place][next(name for name in node.classes if name in _MARK_CLASSES)] += 1
+        if marks.marked and not stack.is_complete:
+            placed = {id for node, _ in stack.nodes() for id in node.members}
+            others = [op for op in marks.marked if op.id not in placed]
+            for op in others:
+                if place := self._place_beyond_bands(op) if len(others) < _MOST_LOCATED else "further off":
+                    found[place][marks.status.get(op, "matched")] += 1
+        return found
 
     def next_mark_out_of_view(self) -> int | None:
         """The id of the first marked op that cannot be seen and comes after those that can, wrapping round."""
         marks, area = self.view.marks, self.area
         placed = {id: box for node, box in self.stack.nodes() if is_marked(node) for id in node.members}
-        ops = [op for op in in_program_order(marks.marked, marks) if op.id in placed or self._is_further_on(op)]
+        ops = [op for op in in_program_order(marks.marked, marks) if op.id in placed or self._place_beyond_bands(op)]
         is_seen = [op.id in placed and area.contains(*placed[op.id].centre) for op in ops]
         start = max((at for at, seen in enumerate(is_seen) if seen), default=0)
         return next((ops[at].id for at in (*range(start, len(ops)), *range(start)) if not is_seen[at]), None)
 
-    def _is_further_on(self, op: Operation) -> bool:
-        """Whether an op is in a band of this view that is not laid out yet."""
+    def _place_beyond_bands(self, op: Operation) -> str:
+        """`above` or `below` for an op in a band of this view that is not laid out yet; empty for any other."""
         index, bands = self.view.band_index, self.stack.bands
-        position = None if index is None or self.stack.is_complete else index.position_of(op)
-        return (
-            index is not None
-            and position is not None
-            and not bands[0].number <= index.band_at(position) <= bands[-1].number
-        )
+        if index is None or self.stack.is_complete or (position := index.position_of(op)) is None:
+            return ""
+        band = index.band_at(position)
+        return "above" if band < bands[0].number else "below" if band > bands[-1].number else ""
 
     def _is_wanted(self, node: Node) -> bool:
         return is_marked(node) or node.key in self._subjects

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeyEvent, QMouseEvent
+from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 
 from irstep.ir import Operation, Value
@@ -21,7 +21,7 @@ from irstep_viewer.picture.scene import Box, Chip, Node, Scene, Side, shows
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.canvas.hover import ADDING, callee_of, highlights_for, preview, tooltip, with_added
 from irstep_viewer.window.canvas.scene_widget import SceneWidget
-from irstep_viewer.window.canvas.viewport import ScrollTarget
+from irstep_viewer.window.canvas.viewport import ScrollTarget, room_on
 
 _PAGE = 0.85
 
@@ -78,7 +78,7 @@ class Canvas(SceneWidget):
                 kind=kind,
                 overlay=self._overlay,
                 centre=centre,
-                folding=replace(old.folding, gaps=True, layers=layers or LayerChoices()),
+                folding=replace(old.folding, room=room_on(self._screen), layers=layers or LayerChoices()),
                 side=kind.laid_out_side(side),
             )
         )
@@ -128,7 +128,9 @@ class Canvas(SceneWidget):
         node = scheduler.layouts.module.nodes[id]
         node = node.owner if isinstance(node, Value) and isinstance(node.owner, Operation) else node
         viewport = scheduler.viewport
-        if viewport and not scheduler.is_changing and (box := viewport.stack.find(node.id)):
+        nodes = viewport.stack.nodes() if viewport else ()
+        is_folded = any("folded" in shown.classes and shown.fold and node.id in shown.members for shown, _ in nodes)
+        if viewport and not (scheduler.is_changing or is_folded) and (box := viewport.stack.find(node.id)):
             viewport.reveal(box)
             self._moved()
         elif isinstance(node, Operation | Value):
@@ -167,6 +169,12 @@ class Canvas(SceneWidget):
             QToolTip.showText(event.globalPos(), tooltip(self._hit(event.pos()), self._scheduler.layouts.module), self)
             return True
         return super().event(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        layouts = self._scheduler.layouts
+        if layouts and layouts.cursor.step and self._scheduler.request.kind in (ViewKind.FOCUS, ViewKind.PROGRAM):
+            self._refold(replace(self.folding, room=room_on(self._screen)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() != Qt.MouseButton.RightButton:

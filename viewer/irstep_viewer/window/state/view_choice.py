@@ -7,10 +7,11 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from irstep.ir import Operation
+from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, visible_ops
 from irstep_viewer.picture.overview.choices import LayerChoices
 from irstep_viewer.picture.program.index import suits_program
-from irstep_viewer.picture.views import ViewKind
+from irstep_viewer.picture.views import ViewContext, ViewKind, ViewRequest, WholeView
 
 if TYPE_CHECKING:
     from irstep_viewer.window.state.model import Model
@@ -27,7 +28,15 @@ def suited_view(model: Model) -> ViewKind:
         return ViewKind.PROGRAM
     if is_browsing and _has_more(graph, _NODES_OF_A_MODEL):
         return ViewKind.OVERVIEW
-    return ViewKind.WHOLE if model.fits_screen or (is_browsing and step is not None) else ViewKind.FOCUS
+    if is_browsing:
+        return ViewKind.WHOLE if model.fits_screen or step is not None else ViewKind.FOCUS
+    return ViewKind.WHOLE if model.fits_screen and _shows_step_at_once(model) else ViewKind.FOCUS
+
+
+def _shows_step_at_once(model: Model) -> bool:
+    """Whether the whole graph of a small input has room for the step. Focus can fold one that is too tall."""
+    request = ViewRequest(model.cursor.offset, overlay=model.annotation and model.annotation.overlay)
+    return WholeView(ViewContext(model.cursor), request, Marks(model.cursor, request.overlay)).shows_step_at_once()
 
 
 def prepare_overview(graph: Operation) -> None:
