@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 
 from irstep.errors import InputError
@@ -27,19 +28,15 @@ class _Origin(Analysis):
     """What is known of the file that a module was read from."""
 
     finder: WeightFinder
-    fingerprint: int
     is_from_trace: bool
 
     def update(self, notice: str, node: object) -> None:
         """No edit changes where the module came from."""
 
 
-def _fingerprint(module: Module) -> int:
-    return hash(
-        tuple(
-            (op.text, *[(value.name, value.type) for value in (*op.operands, *op.results)]) for op in module.root.walk()
-        )
-    )
+def _content(module: Module) -> Iterator[object]:
+    for op in module.root.walk():
+        yield op.text, [(value.name, value.type) for value in (*op.operands, *op.results)]
 
 
 def read(format: Format, data: BinaryData, file: str) -> Module:
@@ -56,7 +53,6 @@ def read(format: Format, data: BinaryData, file: str) -> Module:
         module.problems.append(Problem(1, "the model imports no operator set; the file may be cut off", "invalid"))
     Builder(module, finder.take).model(model)
     module.problems += [Problem(1, warning, "warning") for warning in finder.warnings()]
-    origin.fingerprint = _fingerprint(module)
     return module
 
 
@@ -104,8 +100,10 @@ def write(module: Module, original: memoryview) -> Chunks:
 
 def _is_its_file(module: Module) -> bool:
     """Whether the module is unchanged, and a copy of its file would do."""
-    origin = _Origin.of(module)
-    return not (input_files(module) or origin.is_from_trace) and origin.fingerprint == _fingerprint(module)
+    if input_files(module) or _Origin.of(module).is_from_trace:
+        return False
+    original = read(module.format, module.data, module.file)
+    return all(now == then for now, then in zip_longest(_content(module), _content(original)))
 
 
 def _encoded(module: Module, model: Proto) -> list[wire.Piece]:

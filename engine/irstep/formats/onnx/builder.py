@@ -22,7 +22,7 @@ def function_key(domain: str, name: str, overload: str) -> str:
 
 def constant_type(node: Proto) -> str | None:
     """The type of a `Constant` node or an initializer."""
-    for attribute in node.attribute:
+    for attribute in node.attribute[:]:
         if attribute.HasField("t"):
             return spelling.tensor_type(attribute.t)
         if attribute.HasField("sparse_tensor"):
@@ -34,7 +34,10 @@ def constant_type(node: Proto) -> str | None:
 
 
 class Builder:
-    """Takes the messages apart as it goes. `take_tensor` is called with each tensor before it is stored."""
+    """Takes the messages apart as it goes. `take_tensor` is called with each tensor before it is stored.
+
+    A repeated field is sliced before a loop over it, since protobuf's own iteration is several times slower.
+    """
 
     def __init__(self, module: Module, take_tensor: Callable[[Proto], None] | None = None) -> None:
         self._module = module
@@ -97,12 +100,14 @@ class Builder:
             op.line = op.line or line
             self._define(scope, op.result, op.line)
             block.append(op)
-        ops = [self.node(node, types) for node in graph.node]
+        nodes, names = graph.node[:], scope.maps[0]
+        ops = [self.node(node, types) for node in nodes]
         for op in ops:
             for result in op.results:
-                self._define(scope, result, op.line or line)
-        for op, node in zip(ops, graph.node, strict=True):
-            op.line = self._next_line(node.source.line)
+                if names.setdefault(result.name, result) is not result:
+                    self._define(scope, result, op.line or line)
+        for op, node in zip(ops, nodes, strict=True):
+            op.line = self._next_line(op.line)
             self.complete(op, node, scope)
             block.append(op)
         returned = schema.new("Graph", output=[] if is_function else graph.output)
@@ -117,7 +122,7 @@ class Builder:
         self, graph: Proto, types: dict[str, str], inputs: Sequence[str], outer: Scope
     ) -> list[tuple[str, Proto]]:
         """The initializers by name, each as the attribute that a `Constant` node would have."""
-        dense = list(graph.initializer)
+        dense = graph.initializer[:]
         if not self._take_tensor:  # a text without weights has only the types of its initializers
             defined = {
                 *inputs,
@@ -146,25 +151,29 @@ class Builder:
         if attribute.HasField("t"):
             attribute.t.ClearField("line")
             attribute.t.ClearField("name")
-        node = schema.new("Node", attribute=[attribute], op_type=OVERRIDABLE * is_overridable)
-        return Operation(
-            self._module, INITIALIZER, [], [Value(self._module, name, constant_type(node))], pack(node), line
-        )
+        node = schema.new("Node", op_type=OVERRIDABLE * is_overridable)
+        node.attribute.append(attribute)
+        result = Value(self._module, name, constant_type(node))
+        return Operation(self._module, INITIALIZER, [], [result], pack(node), line)
 
     def node(self, node: Proto, types: dict[str, str]) -> Operation:
         """An op with its results. `complete` adds the rest, once all names of the graph are known."""
         name = operator_name(node.domain, node.op_type) or "?"
         known = constant_type(node) if name == "Constant" else None
-        results = [Value(self._module, output or OMITTED, known or types.get(output)) for output in node.output]
-        return Operation(self._module, name, [], results, "", node.source.line)
+        results = [Value(self._module, output or OMITTED, known or types.get(output)) for output in node.output[:]]
+        return Operation(self._module, name, [], results, "", 0 if self._take_tensor else node.source.line)
 
     def complete(self, op: Operation, node: Proto, scope: Scope) -> None:
-        op.operands = [self._use(name, scope, op) for name in node.input]
+        own = scope.maps[0]
+        op.operands = [own.get(name) or self._use(name, scope, op) for name in node.input[:]]
         if self.functions and (callee := self.functions.get(function_key(node.domain, node.op_type, node.overload))):
             op.links = [callee]
-        self._note(op, node.source.text)
-        self._take_tensors(node.attribute)
-        for attribute in node.attribute:
+        if not self._take_tensor:
+            self._note(op, node.source.text)
+            node.ClearField("source")
+        if attributes := node.attribute[:]:
+            self._take_tensors(attributes)
+        for attribute in attributes:
             for graph in schema.subgraphs(attribute):
                 region = op.add_region()
                 block = region.add_block(Block(self._module, line=graph.source.line or self._line))
@@ -174,7 +183,9 @@ class Builder:
                 block.text = self._graph(block, graph, scope, op.line)
                 graph.Clear()
                 graph.SetInParent()
-        op.text = _packed(node, "input", "output")
+        node.ClearField("input")
+        node.ClearField("output")
+        op.text = pack(node)
 
     def _take_tensors(self, attributes: Sequence[Proto]) -> None:
         for attribute in attributes:
@@ -194,7 +205,7 @@ class Builder:
     def _use(self, name: str, scope: Scope, user: Operation) -> Value:
         if not name:
             return Value(self._module, OMITTED, None, Kind.LITERAL)
-        value = scope.maps[0].get(name) or scope.get(name)
+        value = scope.get(name)
         if value is None:
             self._module.problems.append(Problem(user.line, f"{name} is not defined", "error", user.id))
         return value or Value(self._module, name, None, Kind.UNRESOLVED)

@@ -7,7 +7,6 @@ from irstep.formats.onnx import schema, spelling
 from irstep.formats.onnx.naming import Names
 from irstep.formats.onnx.payloads import FUNCTION, INITIALIZER, header_of, is_node, main_graph, message, outputs_of
 from irstep.formats.onnx.schema import Proto
-from irstep.formats.onnx.text.values import parse_type
 from irstep.ir import Block, Module, Operation, Value
 
 _FIRST_VERSION_WITH_FUNCTIONS = 8
@@ -114,6 +113,8 @@ def _infos(values: Iterable[tuple[str, Value]], saved: Iterable[Proto]) -> Itera
 
 
 def _info(name: str, value: Value) -> Proto:
+    from irstep.formats.onnx.text.values import parse_type  # showing a binary model needs no text parser
+
     try:
         return schema.new("ValueInfo", name=name, type=parse_type(value.type) if value.type else None)
     except ValueError as error:

@@ -75,7 +75,7 @@ def outputs_of(block: Block) -> list[Value]:
 
 
 def attribute(op: Operation, name: str) -> Proto | None:
-    return next((found for found in message(op.text).attribute if found.name == name), None)
+    return next((found for found in message(op.text).attribute[:] if found.name == name), None)
 
 
 def attributes_of(holder: Proto) -> Sequence[Proto]:

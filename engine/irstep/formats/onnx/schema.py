@@ -4,7 +4,7 @@ A field that is not listed is kept as it is. Fields from 1000 on are irstep's ow
 """
 
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 Proto: TypeAlias = Any
 """A message. Its class is made at run time."""
@@ -63,12 +63,16 @@ def new(kind: str, **fields: object) -> Proto:
 
 def decode(kind: str, data: bytes) -> Proto:
     """Raises `ValueError` if the bytes are no such message."""
-    from google.protobuf.message import DecodeError
-
     try:
         return _classes()[kind].FromString(data)
-    except DecodeError as error:
+    except _decode_error() as error:
         raise ValueError("its protobuf encoding is not valid, or is nested too deeply") from error
+
+
+def _decode_error() -> type[Exception]:
+    from google.protobuf.message import DecodeError
+
+    return cast("type[Exception]", DecodeError)
 
 
 def copy(message: Proto) -> Proto:
@@ -78,7 +82,7 @@ def copy(message: Proto) -> Proto:
 
 
 def subgraphs(attribute: Proto) -> list[Proto]:
-    return [attribute.g] if attribute.HasField("g") else list(attribute.graphs)
+    return [attribute.g] if attribute.HasField("g") else attribute.graphs[:]
 
 
 def tensors(attribute: Proto) -> list[Proto]:

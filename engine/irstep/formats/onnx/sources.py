@@ -15,7 +15,7 @@ _LIBRARY = re.compile(r"(?:^|[/\\])(?:site-packages[/\\])?torch[/\\]")
 
 
 def _metadata(text: str, key: str) -> str:
-    return next((entry.value for entry in message(text).metadata_props if entry.key == key), "")
+    return next((entry.value for entry in message(text).metadata_props[:] if entry.key == key), "")
 
 
 def location(op: Operation) -> list[SourceLine]:
@@ -52,9 +52,14 @@ def scope(op: Operation) -> tuple[str, ...]:
 @lru_cache(maxsize=2**15)
 def _scope(text: str) -> tuple[str, ...]:
     """The exporter lists each module by its whole path, then the node. The older one names a node `/a/b.0/Add`."""
-    paths = [path for path in _QUOTED.findall(_metadata(text, "pkg.torch.onnx.name_scopes"))[:-1] if path]
-    if paths:
+    node = message(text)
+    listed = _metadata(text, "pkg.torch.onnx.name_scopes") if node.metadata_props else ""
+    if paths := listed and [path for path in _QUOTED.findall(listed)[:-1] if path]:
         pairs = zip(["", *paths], paths, strict=False)
         return tuple(path.removeprefix(f"{outer}.") for outer, path in pairs if not path.startswith("_empty_nn_module"))
-    name: str = message(text).name
-    return tuple(filter(None, name.split("/")[:-1]))
+    return _split(node.name.rpartition("/")[0])
+
+
+@lru_cache(maxsize=1024)
+def _split(path: str) -> tuple[str, ...]:
+    return tuple(filter(None, path.split("/")))

@@ -87,7 +87,12 @@ def may_be_same_type(old: str, new: str) -> bool:
 
 
 def tensor_type(tensor: Proto) -> str:
-    return array_type(tensor.data_type, tensor.dims)
+    return _sized_type(tensor.data_type, *tensor.dims[:])
+
+
+@lru_cache(maxsize=4096)
+def _sized_type(element: int, *sizes: int) -> str:
+    return array_type(element, sizes)
 
 
 def entries(pairs: Iterable[Proto]) -> str:

@@ -58,6 +58,7 @@ EXTERNAL = 1
 
 _LARGEST_CONSTANT = 8
 _LARGEST_INDEX_LIST = 64
+_INDICES = ("int64", "int32", "bool")
 _PLAIN = {"float", "double", "bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
 
 
@@ -68,8 +69,10 @@ def element_of(number: int) -> Element:
 
 def is_weight(tensor: Proto) -> bool:
     """Whether the tensor is too large to be a part of the program, as a scale, a shape or a list of axes is."""
-    is_index = element_of(tensor.data_type).name in ("int64", "int32", "bool")
-    return prod(tensor.dims) > (_LARGEST_INDEX_LIST if is_index else _LARGEST_CONSTANT)
+    count = prod(tensor.dims[:])
+    return count > _LARGEST_INDEX_LIST or (
+        count > _LARGEST_CONSTANT and element_of(tensor.data_type).name not in _INDICES
+    )
 
 
 def listed_weight(attribute: Proto) -> Proto | None:

@@ -28,9 +28,15 @@ class Field(NamedTuple):
     is_delimited: bool
 
 
-def fields(data: Piece, at: int, stop: int) -> Iterator[Field]:
-    """The fields of one message. Raises `ValueError` if it is damaged."""
+def fields(data: Piece, at: int, stop: int, skips_short: bool = False) -> Iterator[Field]:
+    """The fields of one message. Raises `ValueError` if it is damaged.
+
+    With `skips_short`, messages of under 128 bytes, which most nodes are, may be left out.
+    """
     while at < stop:
+        if skips_short and at + 130 < stop and data[at] & 0x87 == _DELIMITED and data[at + 1] < 0x80:
+            at += 2 + data[at + 1]
+            continue
         tag, content = _varint(data, at, stop)
         if tag & 7 == _DELIMITED:
             length, content = _varint(data, content, stop)
@@ -61,7 +67,7 @@ def replace_tensors(data: Piece, least_size: int, replace: Callable[[int, int], 
         if depth > 3 * MAX_DEPTH + 6:
             raise ValueError(f"its subgraphs are nested deeper than irstep's limit of {MAX_DEPTH}")
         inner, pieces = _LEADS_TO_TENSORS.get(kind, {}), []
-        for number, begin, content, end, is_delimited in fields(data, start, stop):
+        for number, begin, content, end, is_delimited in fields(data, start, stop, least_size >= 0x80):
             if end - content >= least_size and number in inner and is_delimited:
                 new = visit(inner[number], content, end, depth + 1)
                 pieces += [data[start:begin], header(number, sum(map(len, new))), *new]
