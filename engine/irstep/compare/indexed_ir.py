@@ -1,10 +1,10 @@
 """One side of a comparison: a module's ops in order, with the facts that matching asks for repeatedly."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count, filterfalse
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from irstep.ir import Kind, Module, Node, Operation, Value
 
@@ -28,22 +28,40 @@ class OpCache(dict[Operation, _Fact], Generic[_Fact]):
         self.update(zip(missing, map(self._compute, missing), strict=True))
 
 
+class Revision(NamedTuple):
+    """Says that a dump has the text of an earlier IR, names apart, in its first `head` and its last `tail` ops."""
+
+    earlier: "IndexedIR"
+    head: int
+    tail: int
+    users: Sequence[Operation]
+    """Those of these ops that use a value of the ops between them."""
+
+
 class IndexedIR:
     """The ops of a module, or of one function or inner module (`top`). The next edit makes it stale."""
 
-    def __init__(self, module: Module, top: Operation | None = None, stand_ins: Mapping[Node, Node] = {}) -> None:
+    def __init__(
+        self,
+        module: Module,
+        top: Operation | None = None,
+        stand_ins: Mapping[Node, Node] = {},
+        ops: list[Operation] | None = None,
+    ) -> None:
+        """`ops` spares the walk, if the caller has its result."""
         format = module.format
         self.module = module
         self.top = top or module.root
         self.stand_ins = stand_ins
         """For a function that was parsed alone: maps the other side's outer nodes to their placeholders here."""
-        self.ops = list(self.top.walk())
+        self.ops = ops or list(self.top.walk())
         self.position = dict(zip(self.ops, count()))
         self.signatures = OpCache(lambda op: hash((op.name, format.signature(op))))
         self.contents = _ContentHashes(self.signatures)
         """For an op with regions, a hash of the ops inside it that ignores their names and order."""
         self.names = OpCache(format.stable_name)
         self.names[module.root] = None
+        self.revision: Revision | None = None
 
     def with_callers(self, dump: "IndexedIR") -> "IndexedIR":
         """Add to both sides the outer ops that the dump has placeholders for, since their callees may change."""

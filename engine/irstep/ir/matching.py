@@ -1,12 +1,28 @@
 """The optional part of a format that helps to compare two of its IRs."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
 
 from irstep.ir.nodes import Operation, Value
 
 
+class OpLines(NamedTuple):
+    """Says that an op on one line can be read in an excerpt, between two lines `...`, just as in the whole text."""
+
+    marks_of_context: tuple[str, ...]
+    """A line that holds one of these needs more than the names of its inputs, as a branch needs its target."""
+    split_names: Callable[[str], list[str] | None] | None = None
+    """For a compiler that numbers its values afresh in each dump: splits a text so that the odd parts are the names.
+
+    It returns None where it cannot tell the names from other text.
+    """
+
+
 class MatchingHints:
     """Lets the matcher follow a value into a function that a pass outlined, or out of one that it inlined."""
+
+    op_lines: OpLines | None = None
+    """With this, a run reads only the changed lines of a dump that differs from the last in a few ops."""
 
     def is_direct_call(self, op: Operation) -> bool:
         """Whether an op with a callee runs it exactly once, on its own operands, and returns its results."""

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator, Sequence, Sized
 from dataclasses import replace
+from itertools import chain
 from typing import TypeAlias
 
 from msgspec import structs
@@ -21,6 +22,7 @@ from irstep.limits import MAX_STEPS
 from irstep.registry import read
 from irstep.runs.confirming import confirm, own_pass_for, scope_of
 from irstep.runs.from_reports import follow_reports
+from irstep.runs.last_dump import LastDump
 from irstep.runs.named_steps import NamedSteps
 from irstep.trace import Event, Finding, PassEnd, PassStart, Refusal, Source, Step
 
@@ -45,8 +47,6 @@ def run_events(series: Series, module: Module, is_a_run: bool = False) -> Iterat
         for event in run.take(dumped, steps):
             steps += isinstance(event, Step)
             yield event
-        if run.has_parsed:
-            gc.collect(1)  # frees the dump's module, which is cyclic, in a process that collects seldom
         if steps > MAX_STEPS:
             raise IrstepError(f"stopped at the limit of {MAX_STEPS:,} steps, in the pass {dumped.name}")
     yield from (Finding(0, "recording", omission, checked=False) for omission in series.omissions)
@@ -75,7 +75,7 @@ class _DumpFollower:
         self._changed_groups: set[tuple[str, ...]] = set()
         """The passes under way in which an inner pass, which is not listed itself, has changed something."""
         self._changed_inside = False
-        self.has_parsed = False
+        self._last_dump: LastDump | None = None
 
     def take(self, dumped: DumpedPass, steps: int) -> Iterator[Event]:
         inside = (*dumped.groups, dumped.name)
@@ -83,7 +83,7 @@ class _DumpFollower:
         self._changed_groups.discard(inside)
         if self._lost_a_dump:
             dumped = replace(dumped, before_known=False)
-        self._lost_a_dump, self.has_parsed = True, False
+        self._lost_a_dump = True
         if dumped.after is None:
             yield from self._unknown(dumped, self._refusals_of_failed(dumped, steps))
             return
@@ -106,10 +106,11 @@ class _DumpFollower:
             return None
         if change.new == change.old:
             return self._snapshot(function), None
+        self._free_dumps()
         new = self._functions.reread(function, change)
         if new is None:
             return None
-        self._text, self.has_parsed = None, True
+        self._text = None
         dump = IndexedIR(new.function.module, *new)
         return self._snapshot(function).with_callers(dump), dump
 
@@ -117,9 +118,25 @@ class _DumpFollower:
         """The whole module, before and after. A dump that repeats the one before is not parsed."""
         text = dump.read()
         is_repeat = dump.data == self._dump.data and text == (self._text or self._dump.read())
-        following = None if is_repeat else self._parse(dump, text)
+        now = self._snapshot(self._module.root)
+        following = None if is_repeat else self._read_changes(dump, text, now)
         self._text, self._functions = text, None if following else self._functions
-        return self._snapshot(self._module.root), following
+        return now, following
+
+    def _read_changes(self, dump: TextFile, text: str, now: IndexedIR) -> IndexedIR:
+        """The dump's own module, made from that of the last dump if only a few lines differ."""
+        gc.collect(0)  # frees the last comparison, and leaves the last dump where `_free_dumps` finds it
+        if revised := self._last_dump and self._last_dump.revise(text, dump.first_line, now):
+            return revised
+        self._free_dumps()
+        following = self._parse(dump, text)
+        self._last_dump = LastDump.keep(following, text, dump.first_line)
+        return following
+
+    def _free_dumps(self) -> None:
+        """Free the modules of earlier dumps, which are cyclic, in a process that collects seldom."""
+        self._last_dump = None
+        gc.collect(1)
 
     def _snapshot(self, top: Operation) -> IndexedIR:
         return self._now if self._now.top is top else IndexedIR(self._module, top)
@@ -127,7 +144,6 @@ class _DumpFollower:
     def _parse(self, dump: TextFile, text: str) -> IndexedIR:
         if not (dump.data or text.strip()):
             raise InputError(dump.file, dump.first_line, "the dump is empty")
-        self.has_parsed = True
         module = read(Source(self._module.format.name, dump.file, text, dump.first_line, data=dump.data))
         module.require_whole()
         return IndexedIR(module)
@@ -225,8 +241,16 @@ class _DumpFollower:
         """Keep what was worked out about the dump, which the module now equals."""
         dump, old_of = delta.pairing.new, delta.pairing.old_of
         was, self._now = self._now, IndexedIR(self._module, self._now.top)
-        self._now.signatures.update((old_of[op], signature) for op, signature in dump.signatures.items())
-        self._now.names.update((old_of[op], name) for op, name in dump.names.items() if op in old_of)
+        signatures, names, ops = self._now.signatures, self._now.names, dump.ops
+        if delta.pairing.old is was and delta.pairing.unchanged:
+            signatures.update(was.signatures)
+            names.update(was.names)
+            ops = delta.pairing.to_compare
+            for op in chain(delta.erased, map(old_of.__getitem__, ops)):
+                signatures.pop(op, None)
+                names.pop(op, None)
+        signatures.update((old_of[op], dump.signatures[op]) for op in ops if op in dump.signatures)
+        names.update((old_of[op], dump.names[op]) for op in ops if op in dump.names)
         self._ops = self._ops + len(dump.ops) - len(was.ops) if was.top.block else dump.module.size()
 
 

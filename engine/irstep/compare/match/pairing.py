@@ -23,6 +23,8 @@ class Pairing:
         self.new_of: dict[Any, Any] = {}
         self.unchanged: dict[Operation, Operation] = {}
         """Maps the new ops that are known to equal their partners, in signature, block and operands, to those."""
+        self.same_text: set[Operation] = set()
+        """Those of them that are also known to have their partners' texts, names apart."""
         for outside, stand_in in new.stand_ins.items():
             self.pair(outside, stand_in)
         self.pair_ops(old.top, new.top)

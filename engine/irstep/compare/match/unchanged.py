@@ -1,10 +1,10 @@
 """Shortcuts for the parts that a pass left alone: their ops correspond one by one, in text order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain, zip_longest
 from typing import Any
 
-from irstep.compare.indexed_ir import ownerless_key
+from irstep.compare.indexed_ir import Revision, ownerless_key
 from irstep.compare.match.pairing import Pairing
 from irstep.ir import Operation, Value
 
@@ -20,18 +20,28 @@ def pair_unchanged_ends(pairing: Pairing) -> dict[Operation, Operation]:
     size, shift = min(len(olds), len(news)), len(olds) - len(news)
     if size < _FEWEST_OPS or 4 * abs(shift) > size:
         return {}
-    head = 1 + _count_alike(pairing, olds[1:], news[1:], 0, 0)
-    tail = _count_alike(pairing, olds[:0:-1], news[:0:-1], shift, head)
+    known = pairing.new.revision
+    if known is None or known.earlier is not pairing.old:
+        known = Revision(pairing.old, 1, 0, ())
+    users = sorted(map(pairing.new.position.__getitem__, known.users))
+    forwards = chain((at for at in users if at < known.head), range(known.head, size))
+    head = _first_unlike(pairing, forwards, 0, 0) or size
+    last_unknown = len(news) - known.tail - 1
+    backwards = chain((at for at in users[::-1] if at > last_unknown), range(last_unknown, len(news) - size, -1))
+    tail = len(news) - 1 - (_first_unlike(pairing, backwards, shift, head) or len(news) - size)
     # Where the two overlap, as in repeated layers, the text does not tell which of the ops came or went.
     head, tail = min(head, size - tail) - _MARGIN, min(tail, size - head) - _MARGIN
     if 4 * (head + tail) < 3 * size:
         return {}
     ends = slice(1, max(head, 1)), slice(-tail, None) if tail > 0 else slice(0)
-    return pairing.pair_alike(chain.from_iterable(zip(olds[end], news[end], strict=True) for end in ends))
+    paired = pairing.pair_alike(chain.from_iterable(zip(olds[end], news[end], strict=True) for end in ends))
+    same_text = *news[: max(0, min(head, known.head))], *news[len(news) - max(0, min(tail, known.tail)) :]
+    pairing.same_text = pairing.unchanged.keys() & same_text
+    return paired
 
 
-def _count_alike(pairing: Pairing, olds: list[Operation], news: list[Operation], shift: int, head: int) -> int:
-    """How many ops, from the first on, are alike and have their inputs from the same places.
+def _first_unlike(pairing: Pairing, places: Iterable[int], shift: int, head: int) -> int | None:
+    """The first of the places at which the new op is unlike the old one, or has an input from another place.
 
     An old place is `shift` more than the new one, except among the first `head` ops of the IR.
     """
@@ -46,18 +56,20 @@ def _count_alike(pairing: Pairing, olds: list[Operation], news: list[Operation],
             return ownerless_key(before) == ownerless_key(after) if is_literal else pairing.old_of.get(after) is before
         return before.kind is after.kind and (was - now == shift or was == now < head)
 
-    for count, (was, now) in enumerate(zip(olds, news, strict=False)):
+    olds, news = old.ops, new.ops
+    for at in places:
+        was, now = olds[at + shift], news[at]
         if old.signatures[was] != new.signatures[now] or old.names[was] != new.names[now]:
-            return count
+            return at
         if len(was.operands) != len(now.operands):
-            return count
+            return at
         for before, after in zip(was.operands, now.operands, strict=True):
             if before.index != after.index:
-                return count
+                return at
             place = new_place(after.owner)
             if (place is None or old_place(before.owner) != place + shift) and not is_same_input(before, after):
-                return count
-    return min(len(olds), len(news))
+                return at
+    return None
 
 
 def pair_unchanged_functions(pairing: Pairing) -> None:

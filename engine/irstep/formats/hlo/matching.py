@@ -4,10 +4,12 @@ from collections.abc import Hashable, Sequence
 
 from irstep.formats.hlo import sources
 from irstep.ir import Operation, Value
-from irstep.ir.matching import MatchingHints
+from irstep.ir.matching import MatchingHints, OpLines
 
 
 class HloMatching(MatchingHints):
+    op_lines = OpLines(("ROOT ", "parameter"))
+
     def is_direct_call(self, op: Operation) -> bool:
         return op.name in ("call", "fusion")
 

@@ -55,6 +55,7 @@ class Mlir(Format):
     layer_names = lazy_part("irstep.formats.mlir.layer_names:LAYER_NAMES")
     costs = lazy_part("irstep.formats.mlir.costs:COSTS")
     labels = lazy_part("irstep.formats.mlir.labels:LABELS")
+    matching = lazy_part("irstep.formats.mlir.matching:HINTS")
     forms = lazy_part("irstep.formats.mlir.forms:FORMS")
     recorder = lazy_part("irstep.formats.mlir.recording:MlirRecorder")
     runtime = lazy_part("irstep.formats.mlir.running.runtime:MlirRuntime")
