@@ -108,7 +108,7 @@ def compare_runs(a: StrPath | Cursor, b: StrPath | Cursor, *, series: str | None
         return Plan(Job(path=trace.source.file), trace.source, trace.name, [trace], trace)
 
     runs = TwoRuns(planned(a, series), planned(b, None))
-    return runs.comparison(runs.telling_series())
+    return runs.comparison(runs.first_differing_series())
 
 
 def write(ir: Cursor | Module, path: StrPath) -> None:

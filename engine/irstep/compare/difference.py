@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 
 from irstep.compare.apply.patch import observed_steps
-from irstep.compare.apply.sync_text import settle
+from irstep.compare.apply.sync_text import sync_text
 from irstep.compare.caveats import Caveat, find_caveats
 from irstep.compare.delta import Delta
 from irstep.compare.forms import FormDifferences, find_delta_across_forms
@@ -75,7 +75,7 @@ def carry_over(
     rewriter = Rewriter(delta.pairing.old.module, delta.pairing.old.top)
     yield from observed_steps(delta, rewriter, as_one, forms.ops)
     reprinting = rewriter.commit()[0]
-    settle(delta.pairing, rewriter, texts)
+    sync_text(delta.pairing, rewriter, texts)
     return [*reprinting, *rewriter.commit()[0]]
 
 

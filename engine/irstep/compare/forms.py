@@ -8,7 +8,7 @@ from irstep.compare.delta import Delta, Update, find_delta, have_same_type
 from irstep.compare.indexed_ir import IndexedIR, ownerless_key
 from irstep.compare.match.pairing import Pairing
 from irstep.ir import Block, Operation, Value
-from irstep.ir.forms import Alignment, PrintedForms
+from irstep.ir.forms import FormPairing, PrintedForms
 from irstep.textutil import counted
 
 
@@ -57,7 +57,7 @@ class FormDifferences:
         """Those of the added or removed ops that are real changes."""
         return [op for op in ops if op not in self.ops]
 
-    def _is_same(self, old: Operation, new: Operation, alignment: Alignment) -> bool:
+    def _is_same(self, old: Operation, new: Operation, alignment: FormPairing) -> bool:
         old_of = self._delta.pairing.old_of
         if self._delta.updated.get(new, Update(0)) & (Update.MOVED | Update.REORDERED):
             return False

@@ -8,7 +8,7 @@ from irstep.ir.nodes import Operation, Value
 UNKNOWN_ORDER = "An index with ? is only the place in the text. The generic form shows the true one."
 
 
-class Alignment(NamedTuple):
+class FormPairing(NamedTuple):
     """How to compare two ops that are printed differently, and in which nothing but the operands is left to compare."""
 
     old_operands: Sequence[Value]
@@ -32,7 +32,7 @@ class PrintedForms:
         """Whether the op has a body that its text leaves out, so that irstep does not count the ops in it."""
         return False
 
-    def align(self, old: Operation, new: Operation) -> Alignment | None:
+    def align(self, old: Operation, new: Operation) -> FormPairing | None:
         """How to compare two ops that may differ only in how they are printed; None for any others."""
         return None
 

@@ -41,13 +41,13 @@ class TwoRuns:
             self._comparisons[series] = RunComparison(a, b, self._progress)
         return self._comparisons[series]
 
-    def telling_series(self) -> tuple[str, str]:
+    def first_differing_series(self) -> tuple[str, str]:
         """The first pair of series that differs, or else the main pair."""
         return next((series for series in self.series if not self.comparison(series).same), self.series[0])
 
     @property
     def same(self) -> bool:
-        return not any(self.unpaired) and self.comparison(self.telling_series()).same
+        return not any(self.unpaired) and self.comparison(self.first_differing_series()).same
 
 
 def pair_series(ours: Sequence[str], theirs: Sequence[str]) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ _LISTED = 12
 
 def report_runs(runs: TwoRuns, every_pass: bool, output: str | None, text: bool, as_json: bool) -> None:
     """Say where two runs first differ, and draw the two IRs there."""
-    series = runs.telling_series()
+    series = runs.first_differing_series()
     found = runs.comparison(series)
     first = found.first_difference
     rewrites = found.rewrites(first) if first else []

@@ -20,7 +20,7 @@ _LEAST_SHARE = 1 / 16
 _LARGE_BODY = 60
 _MOST_NAMED_FROM = 2_000
 _HEAVY = re.compile(r"(?i)dot|matmul|gemm|conv(?!ert)|attention|einsum|linear|addmm|bmm")
-_DULL = re.compile(
+_INSIGNIFICANT = re.compile(
     r"(?i)broadcast|reshape|bitcast|transpose|convert|cast|tuple|copy|slice|return|yield|constant|param"
     r"|combine|\bview\b|permute|getitem|squeeze|\baten\.expand|get_attr"
 )
@@ -88,7 +88,7 @@ def _are_alike(ops: Sequence[Operation]) -> bool:
 @lru_cache(maxsize=1024)
 def moves_data(operator: str) -> bool:
     """Whether an operator's name says that it only moves or repackages data."""
-    return _DULL.search(operator) is not None
+    return _INSIGNIFICANT.search(operator) is not None
 
 
 def has_large_body(op: Operation) -> bool:

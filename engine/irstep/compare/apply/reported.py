@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from irstep.compare.apply.dependencies import Change
 from irstep.compare.apply.op_order import copy_order, ends_block, hoist_definitions
 from irstep.compare.apply.patch import Patch
-from irstep.compare.apply.sync_text import settle
+from irstep.compare.apply.sync_text import sync_text
 from irstep.compare.delta import Delta
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.ir import Block, Operation, Rewriter, Value
@@ -56,7 +56,7 @@ class ReportedPatch(Patch):
         copy_order(self._pairing, self._rewriter)
         if texts is not None:
             self._to_name = []
-            settle(self._pairing, self._rewriter, texts)
+            sync_text(self._pairing, self._rewriter, texts)
         return self._finish() if not self._delta.is_empty else Step("", {}, self._rewriter.commit()[0])
 
     def take(self, claim: Claim) -> tuple[Step, list[Claim]] | None:

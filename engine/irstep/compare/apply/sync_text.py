@@ -8,7 +8,7 @@ from irstep.compare.match.pairing import Pairing
 from irstep.ir import Block, Operation, Region, Rewriter, Value
 
 
-def settle(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> None:
+def sync_text(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> None:
     """Give the old module the names, lines and texts of the new one. All their nodes must be paired.
 
     `texts` lets equal texts share one string.

@@ -3,7 +3,7 @@
 from irstep.formats.fx.syntax import statement_of
 from irstep.formats.fx.tensor_types import same_type
 from irstep.ir import Operation
-from irstep.ir.forms import Alignment, PrintedForms
+from irstep.ir.forms import FormPairing, PrintedForms
 
 _PLAIN = str.maketrans("()", "[]", "'\" ")
 
@@ -18,7 +18,7 @@ def _arguments(op: Operation, is_listed: bool) -> str | None:
 
 
 class _FxForms(PrintedForms):
-    def align(self, old: Operation, new: Operation) -> Alignment | None:
+    def align(self, old: Operation, new: Operation) -> FormPairing | None:
         statements = [found for found in map(statement_of, (old, new)) if found]
         if old.name != new.name or len(statements) < 2 or not (old.results and new.results):
             return None
@@ -26,7 +26,7 @@ class _FxForms(PrintedForms):
         was, now = old.result.type, new.result.type
         if _arguments(old, is_listed) != _arguments(new, is_listed) or (was and now and not same_type(was, now)):
             return None
-        return Alignment(old.operands, new.operands, True, (), "")
+        return FormPairing(old.operands, new.operands, True, (), "")
 
 
 FORMS = _FxForms()

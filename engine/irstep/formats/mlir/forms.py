@@ -11,7 +11,7 @@ from irstep.formats.mlir.op_summary import code_of
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.types import named
 from irstep.ir import Operation, Value
-from irstep.ir.forms import Alignment, PrintedForms
+from irstep.ir.forms import FormPairing, PrintedForms
 
 _UNTRANSLATED = "it is in custom form on one side and generic on the other, and irstep cannot translate all of it"
 _MAYBE_DEFAULT = "its generic form has attributes that look like defaults, which the custom form would leave out"
@@ -44,11 +44,11 @@ class MlirForms(PrintedForms):
         is_structured = op.name.startswith("linalg.") and op.name not in _NO_BODY and "winograd" not in op.name
         return is_structured and not op.regions
 
-    def align(self, old: Operation, new: Operation) -> Alignment | None:
+    def align(self, old: Operation, new: Operation) -> FormPairing | None:
         if old.name != new.name or old.name == UNREADABLE or len(old.results) != len(new.results):
             return None
         if _is_generic(old) == _is_generic(new):
-            return Alignment(old.operands, new.operands, True, (), _NO_BLOB) if _lacks_one_blob(old, new) else None
+            return FormPairing(old.operands, new.operands, True, (), _NO_BLOB) if _lacks_one_blob(old, new) else None
         types = [(was.type, now.type) for was, now in zip(old.results, new.results, strict=True)]
         if not all(was is None or now is None or old.module.format.same_type(was, now) for was, now in types):
             return None
@@ -65,7 +65,7 @@ class MlirForms(PrintedForms):
         else:
             return None
         lists = {custom: custom.operands, generic: generic.operands if operands is None else operands}
-        return Alignment(lists[old], lists[new], operands is not None, self._implied(custom, generic), caveat)
+        return FormPairing(lists[old], lists[new], operands is not None, self._implied(custom, generic), caveat)
 
     def _generic_operands_as_written(self, custom: Operation, generic: Operation) -> list[Value] | None:
         """The generic op's operands in the order that the custom form has them; None if that is unknown."""

@@ -3,20 +3,20 @@
 from irstep.formats.onnx import spelling, weights
 from irstep.formats.onnx.payloads import INITIALIZER, message, node_tensors
 from irstep.ir import Operation
-from irstep.ir.forms import Alignment, PrintedForms
+from irstep.ir.forms import FormPairing, PrintedForms
 
 _ONE_SIDED = "only one of the two files has its data"
 
 
 class _OnnxForms(PrintedForms):
-    def align(self, old: Operation, new: Operation) -> Alignment | None:
+    def align(self, old: Operation, new: Operation) -> FormPairing | None:
         if old.name != new.name or old.name not in (INITIALIZER, "Constant"):
             return None
         before, after = node_tensors(old.text), node_tensors(new.text)
         if len(before) != 1 or len(after) != 1 or weights.is_known(before[0]) == weights.is_known(after[0]):
             return None
         was, now = ((message(op.text).op_type, spelling.tensor_type(*node_tensors(op.text))) for op in (old, new))
-        return Alignment((), (), True, (), _ONE_SIDED) if was == now else None
+        return FormPairing((), (), True, (), _ONE_SIDED) if was == now else None
 
 
 FORMS = _OnnxForms()

@@ -18,7 +18,7 @@ from irstep.formats.onnx.payloads import (
 from irstep.formats.onnx.schema import Proto
 from irstep.ir import Operation
 
-_TELLING = ("perm", "axis", "axes", "kernel_shape", "equation", "mode", "activation")
+_DETAIL_ATTRIBUTES = ("perm", "axis", "axes", "kernel_shape", "equation", "mode", "activation")
 _LONGEST_VALUE = 4096
 
 
@@ -87,8 +87,8 @@ def detail(op: Operation) -> str:
         return ""
     if op.name == "Cast" and (target := attribute(op, "to")) and not target.ref_attr_name:
         return f"to {tensors.element_of(target.i).short}"
-    telling = next(filter(None, (attribute(op, name) for name in _TELLING)), None)
-    return f"{telling.name}={spelling.attribute_value(telling)}".replace(", ", ",").replace('"', "") if telling else ""
+    shown = next(filter(None, (attribute(op, name) for name in _DETAIL_ATTRIBUTES)), None)
+    return f"{shown.name}={spelling.attribute_value(shown)}".replace(", ", ",").replace('"', "") if shown else ""
 
 
 def summary(op: Operation) -> str:

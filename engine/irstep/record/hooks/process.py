@@ -7,6 +7,7 @@ import json
 import os
 import sys
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -133,6 +134,15 @@ class RecordedPython(RecordedProcess):
         diverted = DivertedOutput(self._irsteps_python, diversion, log or self.folder / diversion[2])
         self.at_exit(diverted.flush)
         return diverted
+
+    def instead_of(self, owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+        """A decorator that replaces a function of the compiler. The new one gets the original as its first argument."""
+        original = getattr(owner, name)
+
+        def install(hook: Callable[..., Any]) -> None:
+            setattr(owner, name, wraps(original)(lambda *args, **kwargs: hook(original, *args, **kwargs)))
+
+        return install
 
     def offer_python(self) -> Path:
         """Have `record --numbers` run the IRs in this Python. Returns the folder for the program's arguments."""

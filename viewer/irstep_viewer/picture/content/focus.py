@@ -22,7 +22,7 @@ from irstep_viewer.picture.scene import Node, Size
 _FEWEST_NODES = 8
 _NEIGHBOURS = 4
 _NEIGHBOURS_EACH = 3
-_GROUP_MATES = 6
+_GROUP_MEMBERS = 6
 _FOLD_THRESHOLDS = ((14, 5), (36, 2))
 """Pairs (nodes, repeats): with more than so many nodes, ops that repeat so many times are folded."""
 _MOST_NODES = 64
@@ -44,7 +44,10 @@ def focus(marks: Marks, folding: Folding) -> ViewGraph:
     """The graph of a step. To fit the screen it loses its neighbours, gets flat nodes, and is folded, in that order."""
     most = _MOST_NODES if len(marks.marked) < _LARGE_STEP else _MOST_FOLDED_NODES
     specs = _folded(
-        _telling(_marked_ops(marks), marks, folding), marks, folding, most + _UNFOLDED * len(folding.toggled)
+        _without_chip_constants(_marked_ops(marks), marks, folding),
+        marks,
+        folding,
+        most + _UNFOLDED * len(folding.toggled),
     )
     room = folding.room or SMALL_SCREEN
     if specs is None:
@@ -131,7 +134,7 @@ def _marked_ops(marks: Marks) -> list[Operation]:
     return list(marks.marked) or _first(marks.users(values), _FEWEST_NODES)
 
 
-def _telling(ops: list[Operation], marks: Marks, folding: Folding) -> list[Operation]:
+def _without_chip_constants(ops: list[Operation], marks: Marks, folding: Folding) -> list[Operation]:
     """The ops without the new constants that their users show as chips, unless the step is about those."""
     return [op for op in ops if not folding.stays_chip(op, marks)] or ops
 
@@ -182,8 +185,8 @@ def _neighbours(specs: Sequence[NodeSpec], marks: Marks, folding: Folding) -> li
     seen = {op for spec in specs for op in spec.ops}
     groups = dict.fromkeys(op.group for op in ring if op.group is not None)
     mates = (mate for group in groups for mate in marks.module.groups[group] if mate not in seen)
-    found = sorted(islice(mates, _GROUP_MATES + 1), key=lambda op: op.id)
-    if len(found) > _GROUP_MATES:  # a part of a large group would be an arbitrary one
+    found = sorted(islice(mates, _GROUP_MEMBERS + 1), key=lambda op: op.id)
+    if len(found) > _GROUP_MEMBERS:  # a part of a large group would be an arbitrary one
         found = []
     seen.update(found)
     most = len(found) + max(_NEIGHBOURS, _FEWEST_NODES - len(specs))

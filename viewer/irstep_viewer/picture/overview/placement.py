@@ -220,7 +220,7 @@ class _Placement:
             x += _BOX_GAP - _LANE_GAP
 
     def _route(self, boxes: dict[int, Box]) -> None:
-        courses = [self._course(edge) for edge in self._edges]
+        courses = [self._inner_points(edge) for edge in self._edges]
         leaving: dict[int, dict[float, float]] = {}
         arriving: dict[int, dict[float, float]] = {}
         for edge, course in zip(self._edges, courses, strict=True):
@@ -240,7 +240,7 @@ class _Placement:
             edge.points = list(map(self._turned, straightened([*before, *course, *after])))
             edge.classes += ("across",) * self._across
 
-    def _course(self, edge: Edge) -> list[Point]:
+    def _inner_points(self, edge: Edge) -> list[Point]:
         """The points of an edge between the rows of its ends."""
         source, target = self._ends(edge)
         points: list[Point] = []

@@ -46,7 +46,7 @@ def align_runs(send: Send, a: Job, b: Job, series: str | None) -> None:
     if not _opened:
         _opened.append(TwoRuns.open(a, b, lambda title: send(Progress(title))))
     (runs,) = _opened
-    names = next((pair for pair in runs.series if pair[0] == series), None) or runs.telling_series()
+    names = next((pair for pair in runs.series if pair[0] == series), None) or runs.first_differing_series()
     found = runs.comparison(names)
     _compared[:] = [found]
     first = found.first_difference or found.pairs[0 if found.inputs_differ else -1]

@@ -6,7 +6,6 @@ import os
 import re
 import sys
 import time
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
@@ -118,27 +117,22 @@ def _users_log_levels(process: RecordedProcess) -> dict[str, int]:
 
 def follow_compiler_options(process: RecordedPython) -> None:
     """Find the dumps of `jax.jit(..., compiler_options={"xla_dump_to": ...})`, which overrides the variable."""
-    compiler: Any = sys.modules["jax._src.compiler"]
-    get_options = compiler.get_compile_options
 
-    @wraps(get_options)
-    def get_and_watch(*arguments: Any, **keywords: Any) -> Any:
+    @process.instead_of(sys.modules["jax._src.compiler"], "get_compile_options")
+    def get_and_watch(get_options: Any, *arguments: Any, **keywords: Any) -> Any:
         with process.failing_soft("the dumps in the folder that compiler_options names were not recorded"):
             chosen = {name: str(value) for name, value in (keywords.get("env_options_overrides") or {}).items()}
             if chosen.get("xla_dump_to", "-") != "-":
                 _watch(process, chosen)
         return get_options(*arguments, **keywords)
 
-    compiler.get_compile_options = get_and_watch
-
 
 def save_arguments(process: RecordedPython) -> None:
     """Keep the arguments with which JAX first calls each executable."""
-    runner: Any = sys.modules["jax._src.interpreters.pxla"].ExecuteReplicated
-    call, called = runner.__call__, WeakSet()  # type: ignore[var-annotated]
+    called: WeakSet[Any] = WeakSet()
 
-    @wraps(call)
-    def save_and_call(self: Any, *arguments: Any) -> Any:
+    @process.instead_of(sys.modules["jax._src.interpreters.pxla"].ExecuteReplicated, "__call__")
+    def save_and_call(call: Any, self: Any, *arguments: Any) -> Any:
         with process.failing_soft("the arguments of a function were not saved, so it is checked on seeded ones"):
             if self not in called:
                 called.add(self)
@@ -146,8 +140,6 @@ def save_arguments(process: RecordedPython) -> None:
                 plain = [getattr(argument, "_base_array", argument) for argument in kept]  # random keys wrap an array
                 process.save_arguments(re.sub(r"[^\w-]", "_", self.name).rstrip("_"), plain)
         return call(self, *arguments)
-
-    runner.__call__ = save_and_call
 
 
 def _watch(process: RecordedProcess, chosen: dict[str, str]) -> None:

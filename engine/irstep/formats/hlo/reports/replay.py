@@ -61,7 +61,7 @@ class _Replay:
         self._maker = OpMaker(rewriter, self._copier, parsed.initial)
         self._groups = FusionGroups(parsed.events, rewriter, self._copier, self._maker)
         self._unlogged = UnloggedOps(parsed, rewriter, self._copier, self._maker)
-        self._overdue: set[Operation] = set()
+        self._removed_but_used: set[Operation] = set()
         """The ops that XLA has removed, and that something in the module still uses."""
         self._missed_a_change = False
         self._time = 0
@@ -93,7 +93,9 @@ class _Replay:
             self._missed_a_change = True
             return rewrite
         is_certain = self._maker.is_certain(self._time)
-        is_exact = is_certain and not (self._overdue or self._rewriter.module.groups or self._unlogged.caught_up)
+        is_exact = is_certain and not (
+            self._removed_but_used or self._rewriter.module.groups or self._unlogged.caught_up
+        )
         missed, self._missed_a_change = self._missed_a_change, False
         return replace(rewrite, is_exact=is_exact, follows_unreported_change=missed)
 
@@ -197,7 +199,7 @@ class _Replay:
         op = event.old.op
         if op is None or not op.alive or op.group is not None or op.name == "parameter":
             return
-        if all(user in self._overdue for user in op.users):
+        if all(user in self._removed_but_used for user in op.users):
             erased = self._erase(op)
             along = f", with {counted(len(erased) - 1, 'op')} that only it needed" * (len(erased) > 1)
             if erased:
@@ -218,7 +220,7 @@ class _Replay:
                 self._maker.doubtful.update(new.op.users)
             yield rewrite
         else:
-            self._overdue.add(op)
+            self._removed_but_used.add(op)
             yield _UNTIED
 
     def _successor(self, op: Operation, now: int) -> tuple[Instruction, int] | None:
@@ -236,7 +238,9 @@ class _Replay:
             return min(found, key=lambda entry: entry[1])
         if op in self._fusions:
             return self._finals[self._fusions[op]], END_OF_PASS
-        equal = None if op.operands or op.module.format.inexact(op) else self._lasting_leaves.get(_leaf_key(op))
+        equal = (
+            None if op.operands or op.module.format.inexact(op) else self._constants_in_both_dumps.get(_leaf_key(op))
+        )
         return (equal, now) if equal else None
 
     @cached_property
@@ -244,7 +248,7 @@ class _Replay:
         return locate_fusions(self._rewriter.module.root, self._after, self._copier)
 
     @cached_property
-    def _lasting_leaves(self) -> dict[Hashable, Instruction]:
+    def _constants_in_both_dumps(self) -> dict[Hashable, Instruction]:
         """The constants and iotas that both dumps have, into which XLA may have merged equal ones."""
         instructions = self._maker.instructions.items()
         return {_leaf_key(op): one for op, one in instructions if one.final and op.name in ("constant", "iota")}
@@ -260,12 +264,12 @@ class _Replay:
                 continue
             freed.update(value.op for value in op.operands)
             if op.is_used:
-                self._overdue.add(op)
+                self._removed_but_used.add(op)
                 continue
             self._copier.erase(op)
-            self._overdue.discard(op)
+            self._removed_but_used.discard(op)
             erased.append(op)
-            due += [value.op for value in op.operands if value.op and value.op in self._overdue]
+            due += [value.op for value in op.operands if value.op and value.op in self._removed_but_used]
         return erased
 
     def _is_freed_next(self, freed: set[Operation | None], erased: list[Operation]) -> bool:
@@ -276,7 +280,7 @@ class _Replay:
         if op is None:
             return True
         may_be_hidden_operand = any(map(self._maker.is_doubtful, erased))
-        return all(user in self._overdue for user in op.users) and (op in freed or may_be_hidden_operand)
+        return all(user in self._removed_but_used for user in op.users) and (op in freed or may_be_hidden_operand)
 
 
 def _leaf_key(op: Operation) -> Hashable:

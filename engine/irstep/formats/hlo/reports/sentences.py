@@ -13,7 +13,9 @@ from irstep.trace.templates import name_nodes
 _LONGEST_EXPRESSION = 90
 _DEEPEST_EXPRESSION = 4
 _MOST_OPERANDS = 4
-_UNTOLD = frozenset({"metadata", "origin", "frontend_attributes", "backend_config", "value", *syntax.CALLEE_KEYS})
+_NOT_DESCRIBED = frozenset(
+    {"metadata", "origin", "frontend_attributes", "backend_config", "value", *syntax.CALLEE_KEYS}
+)
 
 
 def matched_ops(root: Operation, new: Operation, made: Collection[Operation]) -> list[Operation]:
@@ -88,5 +90,5 @@ def _number(op: Operation) -> str | None:
 def _differences(old: Operation, new: Operation) -> str:
     """What tells two ops of one opcode apart, besides their operands."""
     was, now = old.attributes, new.attributes
-    changed = [f"{key}={value}" for key, value in now.items() if key not in _UNTOLD and was.get(key) != value]
+    changed = [f"{key}={value}" for key, value in now.items() if key not in _NOT_DESCRIBED and was.get(key) != value]
     return f", now with {shortened(', '.join(changed), 60)}" if changed and old.name == new.name else ""

@@ -107,12 +107,12 @@ class _Replay:
         for op in sorted(removed, key=Operation.position, reverse=True):
             rewriter.erase(op)
         for source in operands:
-            if source and source.alive and not source.is_used and self._goes_when_unused(source, report):
+            if source and source.alive and not source.is_used and self._is_dropped_when_unused(source, report):
                 rewriter.erase(source)
         matched = [self._nodes[at] for at in report.matched]
         return Rewrite(report.rule, root, matched, is_exact=True, source=(report.file, report.line))
 
-    def _goes_when_unused(self, op: Operation, report: RecordedReport) -> bool:
+    def _is_dropped_when_unused(self, op: Operation, report: RecordedReport) -> bool:
         """A fold drops the initializers that it has used up, and a new initializer drops the old one of its name."""
         is_initializer = op.name == INITIALIZER and op.meaning.constant
         return is_initializer and (report.rule == "fold" or op.label != op.result.name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -44,20 +43,10 @@ def _run_pass(process: RecordedPython, name: str, is_group: bool, model: Any, ru
                 recorded.end_pass(name, groups, True, recorded.lines == lines, error)
 
 
-def instead_of(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """A decorator for a function that is called in place of the attribute, with the original as its first argument."""
-    original = getattr(owner, name)
-
-    def install(hook: Callable[..., Any]) -> None:
-        setattr(owner, name, functools.wraps(original)(lambda *args, **kwargs: hook(original, *args, **kwargs)))
-
-    return install
-
-
 def follow_passes(process: RecordedPython) -> None:
     import onnx_ir
 
-    @instead_of(onnx_ir.passes.PassBase, "__call__")
+    @process.instead_of(onnx_ir.passes.PassBase, "__call__")
     def call(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
         name, model = type(self).__name__, getattr(args[0], "model", args[0]) if args else None
         is_part_of_pass = name == "NameFixPass" and thread.passes and not thread.passes[-1][2]
@@ -71,7 +60,7 @@ def follow_rule_sets(process: RecordedPython) -> None:
     """Rules that are applied outside any pass count as a pass."""
     from onnxscript.rewriter import pattern
 
-    @instead_of(pattern.RewriteRuleSet, "apply_to_model")
+    @process.instead_of(pattern.RewriteRuleSet, "apply_to_model")
     def apply(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
         model, current = args[0] if args else kwargs.get("model"), current_log()
         if current and current.model is model:
@@ -80,7 +69,7 @@ def follow_rule_sets(process: RecordedPython) -> None:
 
 
 def keep_export_arguments(process: RecordedPython) -> None:
-    @instead_of(sys.modules["torch.onnx"], "export")
+    @process.instead_of(sys.modules["torch.onnx"], "export")
     def export(original: Any, *args: Any, **kwargs: Any) -> Any:
         program = original(*args, **kwargs)
         with process.failing_soft("the arguments of torch.onnx.export were not recorded"):

@@ -6,7 +6,6 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from .model_log import current_log, thread
-from .passes import instead_of
 
 if TYPE_CHECKING:
     from irstep.record.hooks.process import RecordedPython
@@ -47,7 +46,7 @@ class _MissLog:
 def follow_rules(process: RecordedPython) -> None:
     from onnxscript.rewriter import _rewrite_rule
 
-    @instead_of(_rewrite_rule.RewriteRule, "try_rewrite")
+    @process.instead_of(_rewrite_rule.RewriteRule, "try_rewrite")
     def try_rewrite(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
         thread.rewrite = None
         delta = original(self, *args, **kwargs)
@@ -56,19 +55,19 @@ def follow_rules(process: RecordedPython) -> None:
                 thread.rewrite = _describe_rule(self, args[2]), list(delta.match.nodes)
         return delta
 
-    _follow_replacements(_rewrite_rule.convenience)
+    _follow_replacements(process, _rewrite_rule.convenience)
     with process.failing_soft("the reasons why rules did not match were not recorded"):
         takes_tracer = "tracer" in _rewrite_rule.Pattern.match.__code__.co_varnames
 
-        @instead_of(_rewrite_rule.Pattern, "match")
+        @process.instead_of(_rewrite_rule.Pattern, "match")
         def match(original: Any, *args: Any, **kwargs: Any) -> Any:
             if takes_tracer and kwargs.get("tracer") is None and current_log():
                 kwargs["tracer"] = _MissLog()
             return original(*args, **kwargs)
 
 
-def _follow_replacements(convenience: Any) -> None:
-    @instead_of(convenience, "replace_nodes_and_values")
+def _follow_replacements(process: RecordedPython, convenience: Any) -> None:
+    @process.instead_of(convenience, "replace_nodes_and_values")
     def replace(original: Any, *args: Any, **kwargs: Any) -> Any:
         recorded, rewrite, thread.rewrite = current_log(), thread.rewrite, None
         result = original(*args, **kwargs)
@@ -82,21 +81,21 @@ def follow_folds(process: RecordedPython) -> None:
     from onnxscript.optimizer import _constant_folding
 
     folder = _constant_folding.FoldConstantsPass
-    _follow_replacements(_constant_folding.ir.convenience)
+    _follow_replacements(process, _constant_folding.ir.convenience)
 
-    @instead_of(folder, "replace_node")
+    @process.instead_of(folder, "replace_node")
     def replace_node(original: Any, *args: Any, **kwargs: Any) -> Any:
         thread.rewrite = {"rule": "fold"}, []
         return original(*args, **kwargs)
 
-    _follow_forwarding(folder, "process_node", "inputs")
-    _follow_forwarding(folder, "visit_graph", "outputs")
+    _follow_forwarding(process, folder, "process_node", "inputs")
+    _follow_forwarding(process, folder, "visit_graph", "outputs")
 
 
-def _follow_forwarding(folder: Any, method: str, field: str) -> None:
+def _follow_forwarding(process: RecordedPython, folder: Any, method: str, field: str) -> None:
     """The folder also skips values that only pass another on, in a node's inputs and in a graph's outputs."""
 
-    @instead_of(folder, method)
+    @process.instead_of(folder, method)
     def forward(original: Any, *args: Any, **kwargs: Any) -> Any:
         recorded, holder = current_log(), args[1] if args[1:] else None
         before = list(getattr(holder, field, ()))

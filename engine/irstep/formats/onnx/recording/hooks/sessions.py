@@ -6,7 +6,6 @@ each transformer that changed the graph, with all later ones switched off, and s
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import json
 import mmap
@@ -30,7 +29,6 @@ _CAVEAT = "irstep made the session again with the later transformers switched of
 
 def follow_sessions(process: RecordedPython, numbers: bool) -> None:
     session_class = sys.modules["onnxruntime"].InferenceSession
-    create, run = session_class.__init__, session_class.run
     names: dict[str, str] = {}
     without_arguments: dict[int, str] = {}
 
@@ -59,15 +57,14 @@ def follow_sessions(process: RecordedPython, numbers: bool) -> None:
         if done.returncode:
             raise RuntimeError("".join(done.stderr.decode(errors="replace").splitlines()[-1:]))
 
-    @functools.wraps(create)
-    def created(self: Any, *args: Any, **kwargs: Any) -> None:
+    @process.instead_of(session_class, "__init__")
+    def created(create: Any, self: Any, *args: Any, **kwargs: Any) -> None:
         create(self, *args, **kwargs)
         without_arguments.pop(id(self), None)
         with process.failing_soft("the transformers of an onnxruntime session were not recorded"):
             record(self, *args, **kwargs)
 
-    @functools.wraps(run)
-    def ran(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def ran(run: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
         name = without_arguments.pop(id(self), None)
         if name:
             with process.failing_soft("the arguments of an onnxruntime session were not recorded"):
@@ -75,9 +72,8 @@ def follow_sessions(process: RecordedPython, numbers: bool) -> None:
                 process.save_arguments(name, [feed[each.name] for each in self.get_inputs()])
         return run(self, *args, **kwargs)
 
-    session_class.__init__ = created
     if numbers:
-        session_class.run = ran
+        process.instead_of(session_class, "run")(ran)
 
 
 def _replay(model: str, stem: str, level: int, providers: list[str], disabled: list[str]) -> None:
