@@ -47,7 +47,7 @@ def difference(a: Module, b: Module) -> Difference:
     added, removed = _counted(forms.without(delta.created), b), _counted(forms.without(delta.erased), a)
     caveats = [*_caveats(delta), *forms.caveats]
     aspects = {now: delta.aspects(now) for _, now in changed}
-    if other_weights := a.format.has_other_weights(a, b):
+    if other_weights := a.format.matching.has_other_weights(a, b):
         was, now = a.format.entry(a), b.format.entry(b)
         changed += [(was, now)] * (now not in aspects)
         aspects[now] = (*aspects.get(now, ()), "weights")
@@ -83,7 +83,7 @@ def _caveats(delta: Delta) -> list[Caveat]:
     pairing = delta.pairing
     old, new = pairing.old, pairing.new
     survivors = {op: pairing.old_of[op] for op in new.ops if op in pairing.old_of}
-    uncompared = new.module.format.uncompared(old.module, new.module, survivors)
+    uncompared = new.module.format.matching.uncompared(old.module, new.module, survivors)
     return [*(Caveat(op, reason) for op, reason in uncompared.items()), *find_caveats(old, new, survivors)]
 
 

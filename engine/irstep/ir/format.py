@@ -16,15 +16,16 @@ from irstep.ir.forms import PrintedForms
 from irstep.ir.labels import Labels
 from irstep.ir.layers import LayerNames
 from irstep.ir.matching import MatchingHints
-from irstep.ir.nodes import Block, Kind, Node, Operation, Region, Value
+from irstep.ir.nodes import Block, Node, Operation, Region, Value
 from irstep.ir.printer import print_op
 from irstep.ir.semantics import Semantics
+from irstep.ir.text_constraints import TextConstraints
 
 if TYPE_CHECKING:
     from irstep.analysis.checks.check import Check
-    from irstep.analysis.reduce.editor import Editor
+    from irstep.analysis.reduce.reducer import Reducer
     from irstep.analysis.variables import Variables
-    from irstep.ir.attributes import AttributeSyntax, TextEdit
+    from irstep.ir.attributes import AttributeSyntax
     from irstep.ir.dumps import Excerpt, Series, TextFile
     from irstep.ir.files import BinaryForm, UnreadableFile
     from irstep.ir.module import Module
@@ -63,7 +64,6 @@ class Meaning:
 
 
 UNKNOWN = Meaning()
-_SIGILS = "%^@"
 
 
 class SourceLine(NamedTuple):
@@ -118,7 +118,10 @@ def lazy_part(path: str) -> Any:
 
 
 class Format(ABC):
-    """One compiler's syntax and the meaning of its ops. An instance holds no state of any module."""
+    """One compiler's syntax and the meaning of its ops. An instance holds no state of any module.
+
+    A subclass sets `name`, `title` and `suffix`, and writes the seven required methods. All else has a default.
+    """
 
     name: str
     """As `irstep info --json` gives it."""
@@ -128,18 +131,8 @@ class Format(ABC):
     """Whether an op ceases to exist when its last use goes."""
     releases: Sequence[str] = ()
     """The compiler releases whose rules irstep tells apart."""
-    spare_prefix = "_old."
-    """What `spare_name` puts in front of a name. The format's reader must accept the result."""
-    callees_come_first = False
-    """Whether the text must define a function before the functions that call it."""
     has_values = True
     """False if ops share variables by name instead of passing values."""
-    has_closures = False
-    """Whether a function may use the values of a function that calls it, without taking them as arguments."""
-    has_fixed_operand_types = True
-    """Whether an op is invalid once an operand is swapped for a value of another type."""
-    fill_changes_lines = False
-    """Whether `fill` may give an op without regions more or fewer lines than its `text` has."""
     dump_recipe: tuple[str, str] | None = None
     """The compiler's name and a shell command that makes it dump its IR, for the welcome page."""
 
@@ -156,13 +149,15 @@ class Format(ABC):
     """How values pass through calls and tuples, so that a comparison follows an op into a function or out of one."""
     forms: PrintedForms = PrintedForms()
     """What depends on how an op is printed, for a format that has several forms of one op."""
+    text_constraints: TextConstraints = TextConstraints()
+    """What keeps the text valid between two dumps, and after a rule's edit."""
     passes: Sequence[Pass | Pipeline] = ()
     """The passes that only this format has."""
     checks: Sequence[Callable[[Module], Check]] = ()
     """The checks that only this format has. They run after the generic checks of structure."""
     attribute_syntax: AttributeSyntax = lazy_part("irstep.ir.attributes:DEFAULT_SYNTAX")
     """Converts attributes and constants to Python values and back. The default knows numbers, strings and lists."""
-    reducer: type[Editor] | None = None
+    reducer: type[Reducer] | None = None
     """The edits with which `reduce` shrinks an input, where removing and bypassing ops is not enough."""
     recorder: type[Recorder] | None = None
     """The switches and hooks with which `irstep record` makes the compiler dump its IR."""
@@ -178,20 +173,11 @@ class Format(ABC):
     unreadable_files: Sequence[UnreadableFile] = ()
     """The compiler's files that irstep cannot read, each with the way to get one that it can."""
 
+    # Required.
+
     @abstractmethod
     def recognizes(self, text: str) -> bool:
         """Whether the text is one IR of this format, judged quickly."""
-
-    def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
-        """The start and end of each IR in a text that may hold prose, logging or other formats too.
-
-        By default it is the whole text if the format recognises it, so no line is lost.
-        """
-        return [(0, len(text))] if self.recognizes(text) else []
-
-    def from_object(self, program: object) -> str | bytes | None:
-        """The text or binary file of one of the compiler's own Python objects, for `irstep.parse`; else None."""
-        return None
 
     @abstractmethod
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
@@ -220,25 +206,40 @@ class Format(ABC):
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
         """The text of a new op, with the scope and location of `like`. It may complete the op's links and types."""
 
-    def name_results(self, operator: str, number: int, count: int) -> list[str]:
-        """Names for a new op's results. No name in the module holds a number from `number` on."""
-        return [f"%{number + offset}" for offset in range(count)]
+    # Finding the IR and the compiler's dumps.
 
-    def spare_name(self, name: str) -> str:
-        """Another spelling for a name of an earlier dump, for the steps in which a new value has that name too."""
-        bare = name.lstrip(_SIGILS)
-        return name.removesuffix(bare) + self.spare_prefix + bare
+    def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
+        """The start and end of each IR in a text that may hold prose, logging or other formats too.
 
-    def dump_name(self, name: str) -> str:
-        """The name as its dump spells it: the inverse of `spare_name`."""
-        if self.spare_prefix in name:
-            sigil, _, bare = name.partition(self.spare_prefix)
-            return sigil + bare if bare and not sigil.strip(_SIGILS) else name
-        return name
+        By default it is the whole text if the format recognises it, so no line is lost.
+        """
+        return [(0, len(text))] if self.recognizes(text) else []
 
-    def named_symbols(self, op: Operation) -> tuple[str, Sequence[str]]:
-        """The symbol that the op defines, if any, and those that its text refers to without a link."""
-        return "", ()
+    def from_object(self, program: object) -> str | bytes | None:
+        """The text or binary file of one of the compiler's own Python objects, for `irstep.parse`; else None."""
+        return None
+
+    def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
+        """The runs in a pass log, the main one first; none if it is not this compiler's. `first` is its input IR."""
+        return []
+
+    def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
+        """The runs in a dump directory, the main one first; none if it is not this compiler's."""
+        return []
+
+    def excerpt_reader(self, module: Module) -> ExcerptReader:
+        """A reader of single changed functions, for a format that sets `DumpedPass.excerpt`."""
+        raise NotImplementedError
+
+    def release(self, module: Module) -> str | None:
+        """The compiler release whose rules fit the module's syntax."""
+        return None
+
+    def possible_releases(self, module: Module) -> Sequence[str]:
+        """The releases that may have written the module, where its syntax does not prove that it is `release`."""
+        return ()
+
+    # Writing.
 
     def text(self, module: Module) -> str:
         """The whole module, as a file that the compiler can read."""
@@ -248,85 +249,15 @@ class Format(ABC):
         """The node's `text`, spelled so that it means the same when it is copied into another dump."""
         return node.text
 
-    def label(self, op: Operation) -> str:
-        """The name by which messages and pictures call the op."""
-        return op.results[0].name if op.results else op.name
+    def name_results(self, operator: str, number: int, count: int) -> list[str]:
+        """Names for a new op's results. No name in the module holds a number from `number` on."""
+        return [f"%{number + offset}" for offset in range(count)]
 
-    def summary(self, op: Operation) -> str:
-        """The op on one line, without comments."""
-        return self.fill(op).strip().split("\n", 1)[0]
+    def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
+        """Move adjacent ops of one block into a fused computation, and return the op that replaces them."""
+        raise IrstepError(f"{self.title} has no form for a fused group")
 
-    def detail(self, op: Operation) -> str:
-        """A few words to show beside the operator: a constant's value, a comparison's direction."""
-        return ""
-
-    def short_type(self, type: str) -> str:
-        """The type as a node shows it, such as `f32[64,10]`."""
-        return type
-
-    def short_leaf(self, name: str) -> str:
-        """A parameter's name or a literal, shortened for its label in a picture."""
-        return name
-
-    def same_type(self, old: str, new: str) -> bool:
-        """Whether a value of type `new` may replace one of type `old`."""
-        return old == new
-
-    def is_effect(self, value: Value) -> bool:
-        """Whether the value only orders side effects, as a token does."""
-        return False
-
-    def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
-        """Whether the op's link is a function that it calls, one that it only names, or a control edge."""
-        return "callee"
-
-    def possible_callees(self, value: Value) -> list[Operation]:
-        """The functions that a call of this value may run."""
-        return [value.owner] if value.kind is Kind.SYMBOL and isinstance(value.owner, Operation) else []
-
-    def allows_cycles(self, region: Region) -> bool:
-        """Whether ops of this region may use values that are defined after them."""
-        return False
-
-    def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
-        """How far the op may be reordered within its block.
-
-        "all": it may not pass any op with effects. "writes": it may not pass writes. None: only its operands bind it.
-        """
-        if self.unused_ops_die or self.meaning(op).function:
-            return None  # where unused ops die, edges alone order the effects
-        meanings = [self.meaning(inner) for inner in op.walk()]
-        if any(meaning.writes or meaning.io or not meaning.known for meaning in meanings):
-            return "all"
-        return "writes" if any(meaning.reads for meaning in meanings) else None
-
-    def inexact(self, op: Operation) -> str | None:
-        """Why two ops that print like this one may still differ, as with a rounded constant; else None."""
-        return None
-
-    def uncompared(self, old: Module, new: Module, old_of: Mapping[Operation, Operation]) -> Mapping[Operation, str]:
-        """The ops of `new` that may differ from their old selves in something that `signature` ignores, with why."""
-        return {}
-
-    def has_other_weights(self, old: Module, new: Module) -> bool:
-        """Whether two files are known to store different weights, which no op's `signature` covers."""
-        return False
-
-    def may_be_output(self, op: Operation) -> bool:
-        """Whether the op's results may be read from outside though nothing uses them, so that `dce` must keep it."""
-        return False
-
-    def stable_name(self, op: Operation) -> str | None:
-        """A name that tends to survive from one dump to the next. It need not be unique."""
-        return None
-
-    def location(self, op: Operation) -> list[SourceLine]:
-        """The lines of the user's program that made the op, the most relevant first."""
-        return []
-
-    def scope(self, op: Operation) -> tuple[str, ...]:
-        """The model's layers around the op, outermost first."""
-        return ()
+    # The structure of a module.
 
     def functions(self, module: Module) -> list[Operation]:
         """The graphs that can be shown by themselves, in text order."""
@@ -353,30 +284,81 @@ class Format(ABC):
         by_name = Counter(op.name for op in ops)
         return Counts(len(ops), dict(sorted(by_name.items())), sum(len(op.operands) for op in ops))
 
-    def release(self, module: Module) -> str | None:
-        """The compiler release whose rules fit the module's syntax."""
+    # What passes and checks may assume.
+
+    def same_type(self, old: str, new: str) -> bool:
+        """Whether a value of type `new` may replace one of type `old`."""
+        return old == new
+
+    def is_effect(self, value: Value) -> bool:
+        """Whether the value only orders side effects, as a token does."""
+        return False
+
+    def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
+        """Whether the op's link is a function that it calls, one that it only names, or a control edge."""
+        return "callee"
+
+    def allows_cycles(self, region: Region) -> bool:
+        """Whether ops of this region may use values that are defined after them."""
+        return False
+
+    def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
+        """How far the op may be reordered within its block.
+
+        "all": it may not pass any op with effects. "writes": it may not pass writes. None: only its operands bind it.
+        """
+        if self.unused_ops_die or self.meaning(op).function:
+            return None  # where unused ops die, edges alone order the effects
+        meanings = [self.meaning(inner) for inner in op.walk()]
+        if any(meaning.writes or meaning.io or not meaning.known for meaning in meanings):
+            return "all"
+        return "writes" if any(meaning.reads for meaning in meanings) else None
+
+    def inexact(self, op: Operation) -> str | None:
+        """Why two ops that print like this one may still differ, as with a rounded constant; else None."""
         return None
 
-    def possible_releases(self, module: Module) -> Sequence[str]:
-        """The releases that may have written the module, where its syntax does not settle that it is `release`."""
+    def may_be_output(self, op: Operation) -> bool:
+        """Whether the op's results may be read from outside though nothing uses them, so that `dce` must keep it."""
+        return False
+
+    # How an op is shown and found again.
+
+    def label(self, op: Operation) -> str:
+        """The name by which messages and pictures call the op."""
+        return op.results[0].name if op.results else op.name
+
+    def summary(self, op: Operation) -> str:
+        """The op on one line, without comments."""
+        return self.fill(op).strip().split("\n", 1)[0]
+
+    def detail(self, op: Operation) -> str:
+        """A few words to show beside the operator: a constant's value, a comparison's direction."""
+        return ""
+
+    def short_type(self, type: str) -> str:
+        """The type as a node shows it, such as `f32[64,10]`."""
+        return type
+
+    def short_leaf(self, name: str) -> str:
+        """A parameter's name or a literal, shortened for its label in a picture."""
+        return name
+
+    def stable_name(self, op: Operation) -> str | None:
+        """A name that tends to survive from one dump to the next. It need not be unique."""
+        return None
+
+    def location(self, op: Operation) -> list[SourceLine]:
+        """The lines of the user's program that made the op, the most relevant first."""
+        return []
+
+    def scope(self, op: Operation) -> tuple[str, ...]:
+        """The model's layers around the op, outermost first."""
         return ()
 
-    def with_operand_type(self, op: Operation, index: int) -> TextEdit | None:
-        """The new text after a rule gave the op an operand of another type, if `fill` does not update such types."""
-        return None
+    def possible_callees(self, value: Value) -> list[Operation]:
+        return self.semantics.possible_callees(value)
 
-    def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
-        """Move adjacent ops of one block into a fused computation, and return the op that replaces them."""
-        raise IrstepError(f"{self.title} has no form for a fused group")
-
-    def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
-        """The runs in a pass log, the main one first; none if it is not this compiler's. `first` is its input IR."""
-        return []
-
-    def excerpt_reader(self, module: Module) -> ExcerptReader:
-        """A reader of single functions, for a format whose passes come with an `excerpt`."""
-        raise NotImplementedError
-
-    def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
-        """The runs in a dump directory, the main one first; none if it is not this compiler's."""
-        return []
+    @property
+    def fill_changes_lines(self) -> bool:
+        return self.text_constraints.fill_changes_lines

@@ -1,9 +1,13 @@
 """The optional part of a format that helps to compare two of its IRs."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from __future__ import annotations
 
-from irstep.ir.nodes import Operation, Value
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from irstep.ir.module import Module
+    from irstep.ir.nodes import Operation, Value
 
 
 class OpLines(NamedTuple):
@@ -19,7 +23,7 @@ class OpLines(NamedTuple):
 
 
 class MatchingHints:
-    """Lets the matcher follow a value into a function that a pass outlined, or out of one that it inlined."""
+    """Lets a comparison follow values through calls and tuples, and see differences that signatures leave out."""
 
     op_lines: OpLines | None = None
     """With this, a run reads only the changed lines of a dump that differs from the last in a few ops."""
@@ -39,3 +43,11 @@ class MatchingHints:
     def metadata(self, op: Operation) -> Hashable:
         """What the signature leaves out, but counts as a change when a pass of a run changes nothing else."""
         return None
+
+    def uncompared(self, old: Module, new: Module, old_of: Mapping[Operation, Operation]) -> Mapping[Operation, str]:
+        """The ops of `new` that may differ from their old selves in something that `signature` ignores, with why."""
+        return {}
+
+    def has_other_weights(self, old: Module, new: Module) -> bool:
+        """Whether two files are known to store different weights, which no op's `signature` covers."""
+        return False

@@ -87,7 +87,7 @@ class Value:
     def label(self) -> str:
         """What a sentence or a picture calls this value: its name in the dump that it comes from."""
         maker = self.maker
-        return maker.module.format.dump_name(self.name) if maker else self.name
+        return maker.module.format.text_constraints.dump_name(self.name) if maker else self.name
 
     @property
     def constant(self) -> Any:
@@ -193,7 +193,7 @@ class Operation:
     def label(self) -> str:
         """The op's name in messages: `%3`, or its operator if it has no result."""
         format = self.module.format
-        return format.dump_name(format.label(self))
+        return format.text_constraints.dump_name(format.label(self))
 
     @property
     def meaning(self) -> Meaning:

@@ -126,7 +126,7 @@ class Rewriter:
             is_retyped = (
                 self.anchor is not None and index >= 0 and old.type != new.type
             )  # others set the text themselves
-            if is_retyped and (edit := self.module.format.with_operand_type(op, index)):
+            if is_retyped and (edit := self.module.format.text_constraints.with_operand_type(op, index)):
                 self.set_field("text", [edit])
 
     def erase(self, op: Operation) -> None:

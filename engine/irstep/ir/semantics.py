@@ -1,4 +1,4 @@
-"""The part of a format that tells passes how its ops use storage, and where they may be moved."""
+"""The part of a format that says how its ops use storage, what they call, and where they may move."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
+from irstep.ir.nodes import Kind, Operation, Value
+
 if TYPE_CHECKING:
     from irstep.ir.module import Module
-    from irstep.ir.nodes import Operation, Value
 
 
 class StorageUse(NamedTuple):
@@ -41,6 +42,10 @@ class Semantics:
 
     runs_in_text_order = True
     """False if only the edges of the graph order its ops, so that the text does not say when an op runs."""
+    has_closures = False
+    """Whether a function may use the values of a function that calls it, without taking them as arguments."""
+    has_fixed_operand_types = True
+    """Whether an op is invalid once an operand is swapped for a value of another type."""
 
     def has_mutable_values(self, module: Module) -> bool:
         """Whether in-place ops can overwrite the values that pure ops read and return, as with PyTorch's tensors."""
@@ -57,6 +62,10 @@ class Semantics:
         if meaning.writes or not meaning.known:
             return StorageUse(references, references, all_aliases(op.results, references))
         return StorageUse(references if meaning.reads or self.has_mutable_values(op.module) else ())
+
+    def possible_callees(self, value: Value) -> list[Operation]:
+        """The functions that a call of this value may run."""
+        return [value.owner] if value.kind is Kind.SYMBOL and isinstance(value.owner, Operation) else []
 
     def may_trap(self, op: Operation) -> bool:
         """Whether some operands make a pure op crash or raise, as a zero divisor does."""

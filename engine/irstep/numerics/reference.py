@@ -116,7 +116,7 @@ def _result_epsilons(runtime: Runtime, module: Module) -> dict[int, float]:
         for holder in holders:
             for inner in holder.walk():
                 yield from (*inner.operands, *inner.results)
-                callees = (callee for link in inner.links for callee in module.format.possible_callees(link))
+                callees = (callee for link in inner.links for callee in module.format.semantics.possible_callees(link))
                 holders += [callee for callee in callees if callee not in holders]
 
     by_type: dict[str | None, Value] = {}

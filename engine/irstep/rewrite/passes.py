@@ -6,9 +6,10 @@ from dataclasses import KW_ONLY, dataclass
 from irstep.errors import InputError
 from irstep.ir import Format, Module
 from irstep.ir.edits import Insert, Remove
+from irstep.pass_options import Options
 from irstep.rewrite.drivers import Driver, worklist
 from irstep.rewrite.rule import Rule
-from irstep.rewrite.stepper import Options, RuleError, Stepper
+from irstep.rewrite.stepper import RuleError, Stepper
 from irstep.trace import Event, PassEnd, PassStart
 
 _MOST_ROUNDS = 1_000

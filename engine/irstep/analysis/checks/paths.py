@@ -19,7 +19,10 @@ def find_path(start: Operation, goal: Operation) -> list[Operation]:
             following.append(op.parent)
         if crosses and not op.regions:
             callees = (
-                graph for value in op.inputs for graph in op.module.format.possible_callees(value) if graph.blocks
+                graph
+                for value in op.inputs
+                for graph in op.module.format.semantics.possible_callees(value)
+                if graph.blocks
             )
             following += [user for graph in callees for value in graph.blocks[0].arguments for user in value.users]
         for user in following:

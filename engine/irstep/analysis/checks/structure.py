@@ -61,7 +61,7 @@ class StructureCheck(Check):
         """Check types and terminators. A compiler's pass is exempt, since it may lower types as it goes."""
         module = self.module
         replaced = {(module.value(old), module.value(new)): None for old, new in step.replaced}
-        if module.format.has_fixed_operand_types:
+        if module.format.semantics.has_fixed_operand_types:
             for (op, index), old in touched.rewired.items():
                 if index >= 0 and (op.id not in touched.text_changed or _still_needs_type(op, old)):
                     replaced[old, op.operands[index]] = None
@@ -146,7 +146,7 @@ class StructureCheck(Check):
 
         A dump of an inner function may also list an outer one that nothing in it calls. That counts as enclosing.
         """
-        if not self.module.format.has_closures or home.parent is None:
+        if not self.module.format.semantics.has_closures or home.parent is None:
             return False
         inner, outer = pair = user.function, home.parent
         if pair not in self._enclosing:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from irstep.analysis.reduce.editor import Cut, Editor, Target, reachable
+from irstep.analysis.reduce.reducer import Reducer, Strategy, Target, reachable
 from irstep.ir import Module, Operation
 
 
-class EntryEditor(Editor):
+class EntryReducer(Reducer):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self.entry = module.format.entry(module)
@@ -38,4 +38,4 @@ class EntryEditor(Editor):
         return dropped
 
 
-PROMOTE = Cut(EntryEditor.callees, EntryEditor.promote, singly=True)
+PROMOTE = Strategy(EntryReducer.callees, EntryReducer.promote, singly=True)

@@ -1,11 +1,11 @@
-"""Tries each kind of cut on ever smaller runs of its targets, until no cut is left that keeps the fault."""
+"""Tries each strategy on ever smaller runs of its targets, until no strategy is left that keeps the fault."""
 
 import gc
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from irstep.analysis.checks import checked
-from irstep.analysis.reduce.editor import Cut, Editor
+from irstep.analysis.reduce.reducer import Reducer, Strategy
 from irstep.errors import IrstepError
 from irstep.ir import Module
 from irstep.ir.excerpts import lacks_ops
@@ -24,8 +24,8 @@ def reduce(source: Source, still_fails: Callable[[Source], bool], progress: Prog
     search = _Search(source, still_fails, progress)
     while True:
         before = search.best
-        for cut in search.editor.cuts:
-            search.try_cut(cut)
+        for strategy in search.reducer.strategies:
+            search.try_strategy(strategy)
         if search.best is before:
             return bytes(view(before.data)) if before.data else before.text
 
@@ -36,31 +36,31 @@ class _Search:
         self._still_fails = still_fails
         self._progress = progress
         self._module = read(source)
-        # A format's own cuts rewrite signatures and results, which an excerpt may not show.
-        self.editor = (not lacks_ops(self._module) and self._module.format.reducer) or Editor
+        # A format's own strategies rewrite signatures and results, which an excerpt may not show.
+        self.reducer = (not lacks_ops(self._module) and self._module.format.reducer) or Reducer
         self._size = self._first_size = _size(self._module, source)
         self._allowed_faults = _faults(self._module)
         self._tried: set[int] = {_fingerprint(source)}
         self._tests = 0
 
-    def try_cut(self, cut: Cut) -> None:
-        targets = cut.targets(self.editor(self._module))
-        length = 1 if cut.singly else len(targets)
+    def try_strategy(self, strategy: Strategy) -> None:
+        targets = strategy.targets(self.reducer(self._module))
+        length = 1 if strategy.singly else len(targets)
         while length and targets:
             stop = len(targets)
             while stop > 0:
                 start = max(stop - length, 0)
-                if self._accept(self._candidate(cut, targets[start:stop])):
-                    targets = cut.targets(self.editor(self._module))
+                if self._accept(self._candidate(strategy, targets[start:stop])):
+                    targets = strategy.targets(self.reducer(self._module))
                 stop = min(start, len(targets))
             length = (min(length, len(targets)) + 1) // 2 if length > 1 else 0
 
-    def _candidate(self, cut: Cut, targets: Sequence[tuple[int, int]]) -> Source:
+    def _candidate(self, strategy: Strategy, targets: Sequence[tuple[int, int]]) -> Source:
         gc.collect(1)  # frees the last candidate's modules, which are cyclic, in a process that collects seldom
-        editor = self.editor(read(self.best))
-        cut.apply(editor, targets)
-        text = editor.finish()
-        return self.best.holding(editor.module.content() if self.best.data else text)
+        reducer = self.reducer(read(self.best))
+        strategy.apply(reducer, targets)
+        text = reducer.finish()
+        return self.best.holding(reducer.module.content() if self.best.data else text)
 
     def _accept(self, candidate: Source) -> bool:
         if _fingerprint(candidate) in self._tried:

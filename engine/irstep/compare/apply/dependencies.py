@@ -47,7 +47,7 @@ class Dependencies:
         self._ties: dict[Change, list[_Tie]] = defaultdict(list)
         self._tie_regions()
         self._tie_symbols()
-        if delta.pairing.new.module.format.has_closures:
+        if delta.pairing.new.module.format.semantics.has_closures:
             self._tie_closures()
         for op, absorbed in combined.items():
             uses = (self._change_of_use(*use) for old in absorbed for value in old.results for use in value.uses)
@@ -222,7 +222,7 @@ class Dependencies:
         defined: dict[str, None] = {}
         for op in (*self._delta.erased, *self._delta.created, *self._delta.updated):
             for side in (op, self._old_of[op]) if op in self._delta.updated else (op,):
-                own, others = format.named_symbols(side)
+                own, others = format.text_constraints.named_symbols(side)
                 defined[own] = None
                 for name in (own, *others):
                     users[name].append(op)

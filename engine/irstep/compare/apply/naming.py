@@ -40,7 +40,7 @@ class Names:
                 continue
             self._index(scopes[-1])
             later = self._new_of.get(node)
-            name = renamed[node] = later.name if later else self._format.spare_name(node.name)
+            name = renamed[node] = later.name if later else self._format.text_constraints.spare_name(node.name)
             for holder in self._holders(node, name, scopes):
                 owner = holder.owner if isinstance(holder, Value) else None
                 pending += owner.results if isinstance(owner, Operation) else [holder]  # results are named together

@@ -78,4 +78,4 @@ def _late_inputs(op: Operation, user: Operation) -> Iterator[Operation]:
 
 
 def _must_come_first(value: Value, source: Operation) -> bool:
-    return value.kind is Kind.RESULT or source.module.format.callees_come_first
+    return value.kind is Kind.RESULT or source.module.format.text_constraints.callees_come_first

@@ -32,7 +32,7 @@ class Cinn(Format):
     checks = lazy_part("irstep.formats.cinn.checks:CHECKS")
     attribute_syntax = lazy_part("irstep.formats.cinn.typed_attributes:SYNTAX")
     labels = lazy_part("irstep.formats.cinn.labels:LABELS")
-    reducer = lazy_part("irstep.formats.cinn.reducer:CinnEditor")
+    reducer = lazy_part("irstep.formats.cinn.reducer:CinnReducer")
     variables = lazy_part("irstep.formats.cinn.variables:CinnVariables")
 
     def recognizes(self, text: str) -> bool:

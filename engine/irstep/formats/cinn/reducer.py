@@ -1,20 +1,20 @@
-"""Cuts in CINN. A name that loses its definition becomes an argument of its function."""
+"""Shrinks CINN. A name that loses its definition becomes an argument of its function."""
 
-from irstep.analysis.reduce.editor import UNWRAP, Cut, Editor
+from irstep.analysis.reduce.reducer import UNWRAP, Reducer, Strategy
 from irstep.formats.cinn.kernels import undefined_variables
 from irstep.formats.cinn.printer import current
 from irstep.formats.cinn.statements import FUNCTION, statement_in
 from irstep.ir import Kind, Module, Operation, Value
 
 
-class CinnEditor(Editor):
-    cuts = (Cut(Editor.removable, Editor.cut_off), UNWRAP)
+class CinnReducer(Reducer):
+    strategies = (Strategy(Reducer.removable, Reducer.make_parameters), UNWRAP)
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self._undefined = {error.variable for function in module.body for error in undefined_variables(function)}
 
-    def stand_in(self, op: Operation, value: Value, bypass: bool) -> Value:
+    def replacement(self, op: Operation, value: Value, bypass: bool) -> Value:
         return Value(self.module, value.name, None, Kind.LITERAL)
 
     def finish(self) -> str:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Literal
 from irstep.formats.fx import arguments, calls, labels, recognition, semantics, sources, syntax, tensor_types, writer
 from irstep.formats.fx.schemas import base_name
 from irstep.formats.scanning import Regex
-from irstep.ir import Block, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
+from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine
 from irstep.ir.excerpts import GAP
 from irstep.ir.format import lazy_part
+from irstep.ir.text_constraints import TextConstraints
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
@@ -20,26 +21,21 @@ _ADDRESS = Regex(r" at 0x[0-9a-f]++")
 _NOT_SHOWN_IN_FULL = Regex(r"torch\.Tensor\(size=|\btensor\(|FakeTensor\(|<[A-Za-z][^<>]*+>")
 
 
-def _defined_values(op: Operation) -> list[Value]:
-    return [*op.results, *(argument for block in op.blocks for argument in block.arguments)]
-
-
 class Fx(Format):
     name = "fx"
     title = "PyTorch FX"
     suffix = ".py"
     unreadable_files = recognition.UNREADABLE
-    spare_prefix = "_old_"
-    fill_changes_lines = True
-    has_fixed_operand_types = False
+    text_constraints = TextConstraints(spare_prefix="_old_", fill_changes_lines=True)
     dump_recipe = ("torch.compile", "TORCH_TRACE=trace python train.py")
     semantics = semantics.SEMANTICS
     labels = labels.LABELS
     layer_names = lazy_part("irstep.formats.fx.layer_names:LAYER_NAMES")
+    matching = lazy_part("irstep.formats.fx.matching:HINTS")
     forms = lazy_part("irstep.formats.fx.forms:FORMS")
     attribute_syntax = lazy_part("irstep.formats.fx.typed_attributes:SYNTAX")
     costs = lazy_part("irstep.formats.fx.costs:COSTS")
-    reducer = lazy_part("irstep.formats.fx.reducer:FxEditor")
+    reducer = lazy_part("irstep.formats.fx.reducer:FxReducer")
     recorder = lazy_part("irstep.formats.fx.recording.recorder:TorchRecorder")
     runtime = lazy_part("irstep.formats.fx.running.runtime:TorchRuntime")
     redactor = lazy_part("irstep.formats.fx.redaction:FxRedactor")
@@ -110,10 +106,6 @@ class Fx(Format):
     def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
         return "callee" if op.name == calls.CALL_MODULE else "mention"
 
-    def possible_callees(self, value: Value) -> list[Operation]:
-        named = value.op.links if value.op and value.op.name == calls.GET_ATTR else [value]
-        return [link.owner for link in named if link.kind is Kind.SYMBOL and isinstance(link.owner, Operation)]
-
     def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
         """A pure op is pinned too if something may overwrite a tensor that it reads."""
         from irstep.analysis.storage import Storage
@@ -126,26 +118,6 @@ class Fx(Format):
         call = syntax.call_of(op)
         is_abbreviated = any(map(_NOT_SHOWN_IN_FULL.search, [*call.args, *dict(call.kwargs).values()]))
         return "the text does not show one of its arguments in full" if is_abbreviated else None
-
-    def uncompared(self, old: Module, new: Module, old_of: Mapping[Operation, Operation]) -> Mapping[Operation, str]:
-        found = {}
-        if old.data and new.data:
-            from irstep.formats.fx.pt2.archive import uncompared
-
-            if reason := uncompared(old, new):
-                found[self.entry(new)] = reason
-        for now, was in old_of.items():
-            for before, after in zip(_defined_values(was), _defined_values(now), strict=False):
-                if change := tensor_types.layout_change(before.type, after.type):
-                    found.setdefault(now, f"{after.name} has {change}")
-        return found
-
-    def has_other_weights(self, old: Module, new: Module) -> bool:
-        if not (old.data and new.data):
-            return False
-        from irstep.formats.fx.pt2.archive import has_other_weights
-
-        return has_other_weights(old, new)
 
     def stable_name(self, op: Operation) -> str | None:
         if op is op.module.body.first:

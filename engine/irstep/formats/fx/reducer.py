@@ -1,14 +1,14 @@
-"""Cuts in an FX graph, which may gain and lose inputs and outputs freely."""
+"""Shrinks an FX graph, which may gain and lose inputs and outputs freely."""
 
 from collections.abc import Sequence
 
-from irstep.analysis.reduce.editor import OP_CUTS, Cut, Editor, Target, body_of, without
+from irstep.analysis.reduce.reducer import REMOVE_OPS, Reducer, Strategy, Target, body_of, without
 from irstep.formats.fx import calls
 from irstep.formats.fx.headers import header_of
 from irstep.ir import Kind, Operation, Value
 
 
-class FxEditor(Editor):
+class FxReducer(Reducer):
     def new_parameter(self, like: Value, user: Operation) -> Value | None:
         """Only a tensor or a size becomes an input, unless the text gives no types at all."""
         graph = user.function
@@ -45,4 +45,4 @@ class FxEditor(Editor):
         return not graph.is_used and header_of(graph.text) is not None
 
 
-FxEditor.cuts = (Cut(FxEditor.outputs, FxEditor.drop_outputs), *OP_CUTS)
+FxReducer.strategies = (Strategy(FxReducer.outputs, FxReducer.drop_outputs), *REMOVE_OPS)

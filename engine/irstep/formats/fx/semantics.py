@@ -75,11 +75,17 @@ def _calls_pure_graph(op: Operation) -> bool:
 
 
 class FxSemantics(Semantics):
+    has_fixed_operand_types = False
+
     def has_mutable_values(self, module: Module) -> bool:
         return True
 
     def is_reference(self, value: Value) -> bool:
         return value.kind is not Kind.LITERAL and not is_scalar(value)
+
+    def possible_callees(self, value: Value) -> list[Operation]:
+        named = value.op.links if value.op and value.op.name == calls.GET_ATTR else [value]
+        return [link.owner for link in named if link.kind is Kind.SYMBOL and isinstance(link.owner, Operation)]
 
     def storage_use(self, op: Operation) -> StorageUse:
         operands = op.operands

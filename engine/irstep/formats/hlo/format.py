@@ -13,6 +13,7 @@ from irstep.formats.hlo.semantics import SEMANTICS, is_scheduled
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.format import lazy_part
+from irstep.ir.text_constraints import TextConstraints
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
@@ -33,7 +34,7 @@ class Hlo(Format):
     name = "hlo"
     title = "XLA HLO"
     suffix = ".hlo"
-    callees_come_first = True
+    text_constraints = TextConstraints(callees_come_first=True)
     unreadable_files = recognition.UNREADABLE
     dump_recipe = ("JAX and XLA", 'XLA_FLAGS="--xla_dump_to=dumps --xla_dump_hlo_pass_re=.*" python train.py')
     semantics = SEMANTICS
@@ -44,7 +45,7 @@ class Hlo(Format):
     labels = lazy_part("irstep.formats.hlo.labels:LABELS")
     recorder = lazy_part("irstep.formats.hlo.recording.recorder:XlaRecorder")
     runtime = lazy_part("irstep.formats.hlo.running.runtime:HloRuntime")
-    reducer = lazy_part("irstep.formats.hlo.reducer:HloEditor")
+    reducer = lazy_part("irstep.formats.hlo.reducer:HloReducer")
 
     def recognizes(self, text: str) -> bool:
         return recognition.LANDMARKS.starts(text)

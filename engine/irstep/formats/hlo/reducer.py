@@ -1,10 +1,10 @@
-"""Cuts in an HLO module. Only the entry computation changes its signature."""
+"""Shrinks an HLO module. Only the entry computation changes its signature."""
 
 from collections.abc import Sequence
 from itertools import count
 
-from irstep.analysis.reduce.editor import OP_CUTS, Cut, Target, body_of
-from irstep.analysis.reduce.entry import PROMOTE, EntryEditor
+from irstep.analysis.reduce.entry import PROMOTE, EntryReducer
+from irstep.analysis.reduce.reducer import REMOVE_OPS, Strategy, Target, body_of
 from irstep.formats.hlo import syntax
 from irstep.formats.scanning import splice
 from irstep.ir import Module, Operation, Value
@@ -12,7 +12,7 @@ from irstep.ir import Module, Operation, Value
 _SIGNATURE_FREE_KEYS = ("is_scheduled", "num_partitions", "replica_count")
 
 
-class HloEditor(EntryEditor):
+class HloReducer(EntryReducer):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self._signature = self._entry_signature()
@@ -70,4 +70,4 @@ class HloEditor(EntryEditor):
             )
             root.text = splice(root.text, [(header.span(2), "".join(kept))])
 
-    cuts = (*OP_CUTS, Cut(results, return_only, singly=True), PROMOTE)
+    strategies = (*REMOVE_OPS, Strategy(results, return_only, singly=True), PROMOTE)

@@ -31,6 +31,7 @@ from irstep.ir import (
 )
 from irstep.ir.excerpts import is_excerpt
 from irstep.ir.format import lazy_part
+from irstep.ir.text_constraints import TextConstraints
 from irstep.textutil import shortened
 
 if TYPE_CHECKING:
@@ -55,10 +56,8 @@ class MindSporeFormat(Format):
     suffix = ".ir"
     unreadable_files = recognition.UNREADABLE
     unused_ops_die = True
-    spare_prefix = "00"  # a node's name must be a number
+    text_constraints = TextConstraints(spare_prefix="00")  # a node's name must be a number
     releases = ("2.0", "2.7", "2.10")
-    has_closures = True
-    has_fixed_operand_types = False
     dump_recipe = ("MindSpore", "MS_DEV_SAVE_GRAPHS=3 MS_DEV_SAVE_GRAPHS_PATH=dumps python train.py")
     passes = lazy_part("irstep.formats.mindspore.updatestate:PASSES")
     checks = lazy_part("irstep.formats.mindspore.checks.order:CHECKS")
@@ -69,7 +68,7 @@ class MindSporeFormat(Format):
     costs = lazy_part("irstep.formats.mindspore.costs:COSTS")
     labels = lazy_part("irstep.formats.mindspore.labels:LABELS")
     recorder = lazy_part("irstep.formats.mindspore.recording.recorder:MindSporeRecorder")
-    reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeEditor")
+    reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeReducer")
 
     def recognizes(self, text: str) -> bool:
         return bool(_OPENING.search(text, 0, _HEAD)) or recognition.LANDMARKS.starts(text)
@@ -142,11 +141,6 @@ class MindSporeFormat(Format):
 
     def link_role(self, op: Operation, link: int) -> Literal["callee", "mention", "control"]:
         return "callee" if link == 0 and callee_of(op) else "mention"
-
-    def possible_callees(self, value: Value) -> list[Operation]:
-        from irstep.formats.mindspore.checks.accesses import graphs_in
-
-        return graphs_in(value)
 
     def inexact(self, op: Operation) -> str | None:
         for value in op.inputs:

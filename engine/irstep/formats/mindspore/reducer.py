@@ -1,11 +1,11 @@
-"""Cuts in a MindSpore dump, where a call lasts only while its graph's result needs it."""
+"""Shrinks a MindSpore dump, where a call lasts only while its graph's result needs it."""
 
 import re
 from collections.abc import Sequence
 from itertools import count
 
-from irstep.analysis.reduce.editor import OP_CUTS, Cut, Target, body_of, without
-from irstep.analysis.reduce.entry import PROMOTE, EntryEditor
+from irstep.analysis.reduce.entry import PROMOTE, EntryReducer
+from irstep.analysis.reduce.reducer import REMOVE_OPS, Strategy, Target, body_of, without
 from irstep.formats.mindspore.index import unused_parameter_number
 from irstep.formats.mindspore.text import headers
 from irstep.formats.mindspore.text.types import MONADS, monad_of, tuple_of
@@ -15,7 +15,7 @@ _TAKE_ANY_TUPLE = ("UpdateState", "Depend", "Return")
 _ORDER_LIST = re.compile(r"^# [Oo]rder:\n(?:#.*\n)*", re.MULTILINE)
 
 
-class MindSporeEditor(EntryEditor):
+class MindSporeReducer(EntryReducer):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self._numbers = count(unused_parameter_number(module))
@@ -115,9 +115,9 @@ class MindSporeEditor(EntryEditor):
         if not headers.TOP_PARAMETER.search(root.text):
             root.text += "".join(f"{value.name}: {value.type or '<null>'}\n" for value in body.arguments) + "\n"
 
-    cuts = (
-        *OP_CUTS,
-        Cut(tuple_items, shorten_tuples),
-        Cut(EntryEditor.removable, drop_with_producers),
+    strategies = (
+        *REMOVE_OPS,
+        Strategy(tuple_items, shorten_tuples),
+        Strategy(EntryReducer.removable, drop_with_producers),
         PROMOTE,
     )

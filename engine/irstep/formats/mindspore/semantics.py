@@ -17,6 +17,8 @@ _FUSED_GRAPH = re.compile(r"@fused_\d+")
 
 class MindSporeSemantics(Semantics):
     runs_in_text_order = False
+    has_closures = True
+    has_fixed_operand_types = False
 
     def has_mutable_values(self, module: Module) -> bool:
         return True
@@ -25,6 +27,11 @@ class MindSporeSemantics(Semantics):
         if value.kind in (Kind.LITERAL, Kind.SYMBOL) or monad_of(value):
             return False
         return value.type is None or _MAY_HOLD_REFERENCE.search(value.type) is not None
+
+    def possible_callees(self, value: Value) -> list[Operation]:
+        from irstep.formats.mindspore.checks.accesses import graphs_in
+
+        return graphs_in(value)
 
     def storage_use(self, op: Operation) -> StorageUse:
         name, operands, results = op.name, op.operands, op.results

@@ -20,6 +20,7 @@ from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewrite
 from irstep.ir.dumps import Series, TextFile
 from irstep.ir.excerpts import GAP, is_excerpt
 from irstep.ir.format import ExcerptReader, lazy_part
+from irstep.ir.text_constraints import TextConstraints
 
 _LOG_HEADER = re.compile(r"(?:-----//|\*\*\*) IR Dump (?:Before|After) ")
 _LOG_SIGNS = (" IR Dump ", "Pipeline failed while", "::runOn", "ing operation : ")
@@ -45,11 +46,22 @@ _ORDERED_DIALECTS = (
 _LONGEST_SUMMARY = 2_000
 
 
+class _MlirText(TextConstraints):
+    def named_symbols(self, op: Operation) -> tuple[str, Sequence[str]]:
+        return named_symbols(op)
+
+    def with_operand_type(self, op: Operation, index: int) -> tuple[Operation | Region, str] | None:
+        from irstep.formats.mlir.editing import with_operand_type
+
+        return with_operand_type(op, index)
+
+
 class Mlir(Format):
     name = "mlir"
     title = "MLIR"
     suffix = ".mlir"
     unreadable_files = recognition.UNREADABLE
+    text_constraints = _MlirText()
     semantics = SEMANTICS
     attribute_syntax = lazy_part("irstep.formats.mlir.typed_attributes:SYNTAX")
     layer_names = lazy_part("irstep.formats.mlir.layer_names:LAYER_NAMES")
@@ -59,7 +71,7 @@ class Mlir(Format):
     forms = lazy_part("irstep.formats.mlir.forms:FORMS")
     recorder = lazy_part("irstep.formats.mlir.recording:MlirRecorder")
     runtime = lazy_part("irstep.formats.mlir.running.runtime:MlirRuntime")
-    reducer = lazy_part("irstep.formats.mlir.reducer:MlirEditor")
+    reducer = lazy_part("irstep.formats.mlir.reducer:MlirReducer")
     dump_recipe = ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log")
 
     def recognizes(self, text: str) -> bool:
@@ -94,9 +106,6 @@ class Mlir(Format):
 
     def name_results(self, operator: str, number: int, count: int) -> list[str]:
         return [f"%{number}"] if count == 1 else [f"%{number}#{index}" for index in range(count)]
-
-    def named_symbols(self, op: Operation) -> tuple[str, Sequence[str]]:
-        return named_symbols(op)
 
     def label(self, op: Operation) -> str:
         return (op.results and op.results[0].name.partition("#")[0]) or op.name
@@ -178,11 +187,6 @@ class Mlir(Format):
         if is_excerpt(module) or any(part.name == UNREADABLE for part in module.body):
             return (op for op in module.ops() if op.name not in (UNREADABLE, GAP))
         return module.ops()
-
-    def with_operand_type(self, op: Operation, index: int) -> tuple[Operation | Region, str] | None:
-        from irstep.formats.mlir.editing import with_operand_type
-
-        return with_operand_type(op, index)
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
         return outline(rewriter, ops)

@@ -1,10 +1,10 @@
-"""Cuts in MLIR. A `func.func` changes its signature only once nothing calls it."""
+"""Shrinks MLIR. A `func.func` changes its signature only once nothing calls it."""
 
 import re
 from collections.abc import Sequence
 from itertools import count
 
-from irstep.analysis.reduce.editor import OP_CUTS, UNWRAP, Cut, Editor, Target, body_of, without
+from irstep.analysis.reduce.reducer import REMOVE_OPS, UNWRAP, Reducer, Strategy, Target, body_of, without
 from irstep.errors import IrstepError
 from irstep.formats.mlir.compose import type_of
 from irstep.formats.mlir.signatures import can_change_signature, returns_of, set_returned, write_signature
@@ -15,7 +15,7 @@ _ALIAS = re.compile(r"^([#!][\w$.-]+) = .*\n", re.MULTILINE)
 _ALIAS_USE = re.compile(r"[#!][\w$.-]+")
 
 
-class MlirEditor(Editor):
+class MlirReducer(Reducer):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         taken = {node.name for node in module.nodes if isinstance(node, Value)}
@@ -70,7 +70,12 @@ class MlirEditor(Editor):
                 write_signature(self.rewriter, function)
         return _without_unused_aliases(super().finish())
 
-    cuts = (*OP_CUTS, Cut(returned, shorten_returns), Cut(with_unused_arguments, drop_arguments), UNWRAP)
+    strategies = (
+        *REMOVE_OPS,
+        Strategy(returned, shorten_returns),
+        Strategy(with_unused_arguments, drop_arguments),
+        UNWRAP,
+    )
 
 
 def _without_unused_aliases(text: str) -> str:

@@ -11,6 +11,7 @@ from irstep.formats.onnx import recognition
 from irstep.ir import Block, Format, Kind, Meaning, Module, Operation, Region, Rewriter, SourceLine
 from irstep.ir.files import BinaryData, BinaryForm, Chunks
 from irstep.ir.format import Counts, lazy_part
+from irstep.ir.text_constraints import TextConstraints
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
@@ -62,8 +63,7 @@ class Onnx(Format):
     name = "onnx"
     title = "ONNX"
     suffix = ".onnxtxt"
-    fill_changes_lines = True
-    has_fixed_operand_types = False
+    text_constraints = TextConstraints(fill_changes_lines=True)
     binary = _ModelFile()
     checks = lazy_part("irstep.formats.onnx.checks:CHECKS")
     layer_names = lazy_part("irstep.formats.onnx.labels:LAYER_NAMES")
@@ -77,7 +77,7 @@ class Onnx(Format):
     recorder = lazy_part("irstep.formats.onnx.recording.recorder:OnnxRecorder")
     runtime = lazy_part("irstep.formats.onnx.running.runtime:OnnxRuntime")
     redactor = lazy_part("irstep.formats.onnx.redaction:OnnxRedactor")
-    reducer = lazy_part("irstep.formats.onnx.reducer:OnnxEditor")
+    reducer = lazy_part("irstep.formats.onnx.reducer:OnnxReducer")
 
     if TYPE_CHECKING:
         from irstep.formats.onnx import inspection as _inspection

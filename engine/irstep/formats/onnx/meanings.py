@@ -93,6 +93,8 @@ class _Calls(Analysis):
 class _OnnxSemantics(Semantics):
     """Values never change, and only edges order the nodes."""
 
+    has_fixed_operand_types = False
+
     def storage_use(self, op: Operation) -> StorageUse:
         return StorageUse(exports=op.operands if op.name == OUTPUT else ())
 

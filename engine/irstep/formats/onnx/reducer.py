@@ -1,16 +1,16 @@
-"""Cuts in an ONNX model. Only the main graph gains and loses inputs and outputs."""
+"""Shrinks an ONNX model. Only the main graph gains and loses inputs and outputs."""
 
 from collections.abc import Sequence
 
-from irstep.analysis.reduce.editor import OP_CUTS, Cut, Target, body_of
-from irstep.analysis.reduce.entry import EntryEditor
+from irstep.analysis.reduce.entry import EntryReducer
+from irstep.analysis.reduce.reducer import REMOVE_OPS, Strategy, Target, body_of
 from irstep.formats.onnx import schema
 from irstep.formats.onnx.payloads import INITIALIZER, is_node, message, pack
 from irstep.formats.onnx.text.values import parse_type
 from irstep.ir import Kind, Operation, Value
 
 
-class OnnxEditor(EntryEditor):
+class OnnxReducer(EntryReducer):
     def new_parameter(self, like: Value, user: Operation) -> Value | None:
         """An input needs a rank. One in place of a constant, such as a shape, would not run on made-up numbers."""
         if user.function is not self.entry or not _can_declare(like) or user.meaning.constant:
@@ -20,9 +20,9 @@ class OnnxEditor(EntryEditor):
             name += "_"
         return body_of(self.entry).add_argument(Value(self.module, name, like.type, Kind.ARGUMENT))
 
-    def stand_in(self, op: Operation, value: Value, bypass: bool) -> Value | None:
+    def replacement(self, op: Operation, value: Value, bypass: bool) -> Value | None:
         """Many models give no types, but an elementwise op mostly has that of its first computed operand."""
-        if found := super().stand_in(op, value, bypass):
+        if found := super().replacement(op, value, bypass):
             return found
         is_like_operand = bypass and op.meaning.fusible == "elementwise" and op.name not in _OTHER_RESULT_TYPE
         computed = (each for each in op.operands if each.owner and not (each.op and each.op.meaning.constant))
@@ -51,7 +51,7 @@ class OnnxEditor(EntryEditor):
         body.arguments = [value for value in body.arguments if value.use_set]
         return super().finish()
 
-    cuts = (*OP_CUTS, Cut(results, return_only, singly=True))
+    strategies = (*REMOVE_OPS, Strategy(results, return_only, singly=True))
 
 
 _OTHER_RESULT_TYPE = frozenset(

@@ -37,7 +37,7 @@ class Pir(Format):
     costs = lazy_part("irstep.formats.pir.costs:COSTS")
     labels = lazy_part("irstep.formats.pir.labels:LABELS")
     recorder = lazy_part("irstep.formats.pir.recording.recorder:PaddleRecorder")
-    reducer = lazy_part("irstep.formats.pir.reducer:PirEditor")
+    reducer = lazy_part("irstep.formats.pir.reducer:PirReducer")
 
     def recognizes(self, text: str) -> bool:
         return recognition.LANDMARKS.starts(text) and not _is_log(text)

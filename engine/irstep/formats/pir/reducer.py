@@ -1,8 +1,8 @@
-"""Cuts in a PIR program, whose inputs are `pd_op.data` ops."""
+"""Shrinks a PIR program, whose inputs are `pd_op.data` ops."""
 
 import re
 
-from irstep.analysis.reduce.editor import OP_CUTS, UNWRAP, Editor, body_of
+from irstep.analysis.reduce.reducer import REMOVE_OPS, UNWRAP, Reducer, body_of
 from irstep.ir import Operation, Value
 
 _TENSOR = re.compile(r"(?:builtin\.)?tensor<((?:-?\d+x)*)(\w+)>")
@@ -13,8 +13,8 @@ _DTYPES = {
 }
 
 
-class PirEditor(Editor):
-    cuts = (*OP_CUTS, UNWRAP)
+class PirReducer(Reducer):
+    strategies = (*REMOVE_OPS, UNWRAP)
 
     def new_parameter(self, like: Value, user: Operation) -> Value | None:
         tensor = _TENSOR.fullmatch(like.type or "")

@@ -144,7 +144,7 @@ class _Replay:
             if holder is not value:
                 is_replaced = holder.op is not None and not holder.op.meaning.parameter
                 renamed, self._names[value.name] = (holder, value) if is_replaced else (value, holder)
-                spare = self._module.format.spare_name(value.name) if is_replaced else value.name
+                spare = self._module.format.text_constraints.spare_name(value.name) if is_replaced else value.name
                 spellings = (f"{spare}_{number}" if number else spare for number in count())
                 name = next(name for name in spellings if name not in self._names)
                 self._names[name] = renamed

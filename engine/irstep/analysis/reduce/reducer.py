@@ -1,4 +1,4 @@
-"""The cuts that work on any format. A subclass says how its format gains and loses parameters and results."""
+"""The strategies that work on any format. A subclass says how its format gains and loses parameters and results."""
 
 from __future__ import annotations
 
@@ -13,24 +13,26 @@ Target: TypeAlias = tuple[int, int]
 """The id of an op, and a place in it."""
 
 
-class Cut(NamedTuple):
+class Strategy(NamedTuple):
+    """One way to shrink a module: the places where it applies, and the edit that applies it to some of them."""
+
     targets: Callable[[Any], list[Target]]
     apply: Callable[[Any, Sequence[Target]], None]
     singly: bool = False
     """Whether targets exclude each other."""
 
 
-class Editor:
+class Reducer:
     """Makes one candidate out of a freshly read module."""
 
-    cuts: ClassVar[Sequence[Cut]]
+    strategies: ClassVar[Sequence[Strategy]]
 
     def __init__(self, module: Module) -> None:
         self.module = module
         self.rewriter = Rewriter(module)
 
     def new_parameter(self, like: Value, user: Operation) -> Value | None:
-        """An input of that type, in scope where the op stands; None if there can be none."""
+        """An input of that type, in scope at the op; None if there can be none."""
         return None
 
     def may_remove(self, op: Operation) -> bool:
@@ -47,13 +49,13 @@ class Editor:
         for op in reversed(self.ops_of(targets)):
             self.remove(op, bypass=True)
 
-    def cut_off(self, targets: Sequence[Target]) -> None:
+    def make_parameters(self, targets: Sequence[Target]) -> None:
         """Remove ops, and make parameters of their results."""
         for op in reversed(self.ops_of(targets)):
             self.remove(op, bypass=False)
 
     def remove(self, op: Operation, bypass: bool) -> None:
-        """The op stays if one of its results has no stand-in."""
+        """Remove the op, unless one of its used results has no replacement."""
         if not op.alive or _is_used_from_outside(op):
             return
         inside = set(op.walk())
@@ -61,10 +63,10 @@ class Editor:
         if any(value.kind is Kind.SYMBOL and not inside.issuperset(value.users) for value in op.results):
             return
         for value in used if not op.meaning.function else ():
-            stand_in = self.stand_in(op, value, bypass)
-            if stand_in is None:
+            replacement = self.replacement(op, value, bypass)
+            if replacement is None:
                 return
-            self.rewriter.replace(value, stand_in)
+            self.rewriter.replace(value, replacement)
         for user in (user for user in op.users if user not in inside):  # what is left are control edges
             self.rewriter.set_list(user, "links", [link for link in user.links if link.op is not op])
         self.rewriter.erase(op)
@@ -99,12 +101,13 @@ class Editor:
         return index >= 0 or self.module.format.link_role(user, ~index) != "control"
 
     def _replace_argument(self, op: Operation, argument: Value) -> bool:
-        stand_in = self.stand_in(op, argument, bypass=True)
-        if stand_in is not None:
-            self.rewriter.replace(argument, stand_in)
-        return stand_in is not None
+        replacement = self.replacement(op, argument, bypass=True)
+        if replacement is not None:
+            self.rewriter.replace(argument, replacement)
+        return replacement is not None
 
-    def stand_in(self, op: Operation, value: Value, bypass: bool) -> Value | None:
+    def replacement(self, op: Operation, value: Value, bypass: bool) -> Value | None:
+        """The value that takes over the uses of a result or block argument of an op that is being removed."""
         if (bypass or self.module.format.is_effect(value)) and (operand := self._same_type(value, op.operands)):
             return operand
         return self.new_parameter(value, op) or self._same_type(value, chain(op.operands, _parameters_before(op)))
@@ -115,9 +118,9 @@ class Editor:
         return next((other for other in fitting if other is not value), None)
 
 
-OP_CUTS = (Cut(Editor.removable, Editor.bypass), Cut(Editor.removable, Editor.cut_off))
-UNWRAP = Cut(Editor.nested, Editor.unwrap, singly=True)
-Editor.cuts = OP_CUTS
+REMOVE_OPS = (Strategy(Reducer.removable, Reducer.bypass), Strategy(Reducer.removable, Reducer.make_parameters))
+UNWRAP = Strategy(Reducer.nested, Reducer.unwrap, singly=True)
+Reducer.strategies = REMOVE_OPS
 
 
 def body_of(function: Operation) -> Block:
