@@ -101,18 +101,22 @@ class TextDiff:
         self._rows.update((number, self._row(number)) for number in missing)
         return [self._rows[number] for number in numbers]
 
-    def print_rows(self, numbers: Iterable[int]) -> None:
-        """Print the text of some rows, so that asking for them later does not move the cursor."""
+    def print_rows(self, numbers: Iterable[int], is_old: bool | None = None) -> None:
+        """Print some rows of both texts, or of one, so that asking for them later does not move the cursor."""
         entries = self._entries(numbers)
-        for listing, offset in zip((self.old, self.new), self.span, strict=True):
-            if unprinted := [entry for entry in entries if entry in listing.index and entry not in listing.printed]:
-                with self.cursor.at(offset):
+        for side in (True, False) if is_old is None else (is_old,):
+            if unprinted := self._unprinted(entries, side):
+                with self.cursor.at(self.span[not side]):
                     for entry in unprinted:
-                        listing.print(entry)
+                        (self.old if side else self.new).print(entry)
 
-    def is_printed(self, numbers: Iterable[int]) -> bool:
-        """Whether the old text of some rows has been printed."""
-        return all(entry in self.old.printed or entry not in self.old.index for entry in self._entries(numbers))
+    def is_printed(self, numbers: Iterable[int], is_old: bool) -> bool:
+        return not self._unprinted(self._entries(numbers), is_old)
+
+    def edits_to(self, is_old: bool) -> int:
+        """How many edits lie between the cursor and one of the two texts."""
+        low, high = sorted((self.cursor.offset, self.span[not is_old]))
+        return sum(map(len, self.cursor.trace.journal[low:high]))
 
     def rows_of(self, op: Operation) -> list[int]:
         """The first row of an op in the new text, and then in the old one, as far as it is in them."""
@@ -214,6 +218,10 @@ class TextDiff:
     def _entries(self, rows: Iterable[int]) -> set[Piece]:
         sides = (self.old, self.alignment.old_lines), (self.new, self.alignment.new_lines)
         return {side.entry_at(lines[row])[0] for row in rows for side, lines in sides if lines[row] != NO_LINE}
+
+    def _unprinted(self, entries: Iterable[Piece], is_old: bool) -> list[Piece]:
+        listing = self.old if is_old else self.new
+        return [entry for entry in entries if entry in listing.index and entry not in listing.printed]
 
     def _row(self, number: int) -> Row:
         old, new = self.alignment.old_lines[number], self.alignment.new_lines[number]

@@ -49,9 +49,6 @@ class OverviewView(View):
     def tree(self) -> LayerTree:
         return LayerTree(self.graph, self._choices, lead_ops(self.graph, self.marks))
 
-    def bands_to_prefetch(self, in_view: int) -> list[int]:
-        return []  # the layers follow the cursor, and must stay those of the picture on screen
-
     def build(self, band: int) -> Incremental[Scene]:
         yield from ()
         if not self.tree.root.layer.members:

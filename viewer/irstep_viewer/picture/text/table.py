@@ -10,6 +10,7 @@ from irstep_viewer.picture.metrics import clip, clip_middle, clip_to, width_of
 from irstep_viewer.picture.scene import Side
 from irstep_viewer.picture.text.cells import LINE_HEIGHT, NOTE, NUMBER, RunStyle, StyledText, TextCell
 from irstep_viewer.picture.text.folds import Item, fold_label
+from irstep_viewer.picture.text.printing import rows_needed
 from irstep_viewer.picture.text.wrapping import CHARACTER, WrappedLine
 from irstep_viewer.picture.theme import SIGNS
 
@@ -145,12 +146,6 @@ class Table:
         cell.names = [at for word in line.names for at in wrapped.stretches(word[:2], left, int(word.key))]
         if not wrapped.is_whole:
             cell.tooltip = WrappedLine(line, _LONGEST_TIP, 1, self.keeps_folders).text
-
-
-def rows_needed(diff: TextDiff, items: Sequence[Item]) -> list[int]:
-    """The rows that placing some items prints. A fold names the function of the row that follows it."""
-    rows = (item.stop if isinstance(item, range) else item for item in items)
-    return [row for row in rows if row < diff.size]
 
 
 def _tally_cell(section: str, tally: Tally) -> TextCell:

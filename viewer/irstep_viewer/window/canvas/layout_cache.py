@@ -19,6 +19,7 @@ from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.views import View, ViewContext, ViewKind, ViewRequest
 
 _KEPT_BANDS = 160
+_KEPT_VIEWS = 10
 _STEPS_AHEAD = (1, 2, -1, 3, -2)
 """The steps to prefetch, relative to the current one and in the direction of the last move."""
 _MOST_EDITS_AHEAD = 600
@@ -50,6 +51,7 @@ class BandLayoutCache(QObject):
         self.context = ViewContext(cursor)
         self._bands: OrderedDict[_Key, Band] = OrderedDict()
         self._pending: dict[_Key, tuple[Placement, Future[list[float]]]] = {}
+        self._views: OrderedDict[ViewRequest, View] = OrderedDict()
         self._pool = ThreadPoolExecutor(1, "layout")
         _NOTIFIER.finished_layout.connect(self.ready, Qt.ConnectionType.QueuedConnection)
 
@@ -60,6 +62,15 @@ class BandLayoutCache(QObject):
         self.blockSignals(True)
         self._pool.shutdown(wait=False, cancel_futures=True)
         self.deleteLater()
+
+    def view(self, request: ViewRequest) -> View:
+        """The view for a request, which prefetching may have made already. The cursor must be at its offset."""
+        view = self._views.pop(request, None) or self.context.view(request)
+        if request.kind is not ViewKind.OVERVIEW:
+            self._views[request] = view
+            if len(self._views) > _KEPT_VIEWS:
+                self._views.popitem(last=False)
+        return view
 
     def has(self, view: View, number: int) -> bool:
         return _key(view, number) in self._bands
@@ -86,6 +97,8 @@ class BandLayoutCache(QObject):
         of the module instead would double the window's memory.
         """
         cursor, number = self.cursor, self.cursor.number
+        if request.kind is ViewKind.OVERVIEW:  # its layers follow the cursor, and must stay those on screen
+            return
         for ahead in (-steps if is_backward else steps for steps in _STEPS_AHEAD):
             if not 0 <= number + ahead < len(self.trace.offsets):
                 continue
@@ -107,7 +120,7 @@ class BandLayoutCache(QObject):
                     yield
 
     def _begin_all(self, request: ViewRequest, in_view: int) -> Incremental[None]:
-        view = self.context.view(request)
+        view = self.view(request)
         for number in view.bands_to_prefetch(in_view)[:_MOST_BANDS_AHEAD]:
             yield from self._begin(view, number)
 

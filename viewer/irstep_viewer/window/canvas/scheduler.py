@@ -124,7 +124,7 @@ class RenderScheduler(QObject):
 
     def _prepare(self, layouts: BandLayoutCache, request: ViewRequest, target: ScrollTarget) -> Iterator[bool]:
         """Lay out a request and make it the viewport. Yields True to pause briefly, and False to wait for Graphviz."""
-        view = layouts.context.view(request)
+        view = layouts.view(request)
         yield True
         shown = self.viewport.view if self.viewport else None
         old = self.viewport if shown and type(shown) is type(view) and shown.graph is view.graph else None

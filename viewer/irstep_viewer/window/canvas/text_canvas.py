@@ -1,7 +1,7 @@
 """The text view's response to the user: selecting, lighting a value, and going from a line to its step."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, groupby
+from itertools import groupby
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QHelpEvent, QKeyEvent, QKeySequence, QMouseEvent
@@ -12,14 +12,12 @@ from irstep.ir import Block, Operation, Value
 from irstep_viewer.picture.draw import badge
 from irstep_viewer.picture.metrics import badge_width, clip
 from irstep_viewer.picture.shapes import Rect, Shape
-from irstep_viewer.picture.text.cells import LINE_HEIGHT, TextCell, cell_shapes
+from irstep_viewer.picture.text.cells import LINE_HEIGHT, TextCell
 from irstep_viewer.picture.text.folds import index_of
 from irstep_viewer.window.canvas.hover import ADDING, with_added
 from irstep_viewer.window.canvas.text_widget import TextWidget
 from irstep_viewer.window.state.model import op_of
 from irstep_viewer.window.widgets.row_list import plain_tip
-
-_MOST_LOOKED_UP = 200
 
 
 class TextCanvas(TextWidget):
@@ -35,7 +33,6 @@ class TextCanvas(TextWidget):
         self.viewport().setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._selection: list[int] = []
-        self._lit: set[int] = set()
         self._hits: frozenset[int] = frozenset()
         self._step_ops: frozenset[int] = frozenset()
         self._breakpoints: frozenset[int] = frozenset()
@@ -65,8 +62,7 @@ class TextCanvas(TextWidget):
     def show_step(self, ops: Sequence[int]) -> None:
         """Mark the lines of a step's ops, and bring the first into view."""
         self._step_ops, self._row = frozenset(ops), None
-        if self.diff is not None and (rows := self._rows_of(map(self.diff.cursor.module.op, ops[:_MOST_LOOKED_UP]))):
-            self.reveal_row(rows[0])
+        self.reveal_step(ops)
         self.viewport().update()
 
     def reveal(self, id: int, only_if_changed: bool = False) -> None:
@@ -144,9 +140,8 @@ class TextCanvas(TextWidget):
         else:
             super().keyPressEvent(event)
 
-    def _shapes(self) -> list[Shape]:
-        theme = self._theme
-        shapes = [shape for cell in self.cells for shape in cell_shapes(cell, theme, self._lit)]
+    def _marks(self) -> list[Shape]:
+        theme, shapes = self._theme, list[Shape]()
         for cell in self.cells:
             if cell.op in self._step_ops and cell.classes:
                 shapes.append(Rect(cell.x, cell.y, 4, cell.height, 0, theme.matched.line))
@@ -183,9 +178,6 @@ class TextCanvas(TextWidget):
         if isinstance(node, Value) and isinstance(node.owner, Operation) and len(node.owner.results) == 1:
             return node.owner.id
         return None if isinstance(node, Block) else node.id
-
-    def _rows_of(self, ops: Iterable[Operation]) -> list[int]:
-        return sorted(chain.from_iterable(map(self.diff.rows_of, ops))) if self.diff else []
 
     def _follow_tally(self, diff: TextDiff, section: str, name: str | None) -> None:
         """Select the next op that a tally counts. The last cell of a section shows more of its tallies, or fewer."""

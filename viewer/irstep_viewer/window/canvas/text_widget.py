@@ -1,24 +1,36 @@
 """The widget of the text view. It scrolls by rows, and places and paints only those on screen."""
 
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
 from PySide6.QtCore import QPointF, QSignalBlocker, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea
 
 from irstep.compare.text.diff import TextDiff
 from irstep.trace import Cursor
 from irstep_viewer.picture.scene import Box, Scene, Side
 from irstep_viewer.picture.shapes import Shape
-from irstep_viewer.picture.text.cells import LINE_HEIGHT, TextCell
+from irstep_viewer.picture.text.cells import LINE_HEIGHT, TextCell, cell_shapes
 from irstep_viewer.picture.text.folds import Item, index_of, shown_items
 from irstep_viewer.picture.text.passes import headings, side_at, span_at
-from irstep_viewer.picture.text.table import Table, rows_needed
+from irstep_viewer.picture.text.printing import (
+    ROWS_ABOVE,
+    first_row_of_step,
+    print_screen,
+    rows_needed,
+    screens_around,
+    screens_of_steps,
+)
+from irstep_viewer.picture.text.table import Table
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
 
-_PRINTED_AHEAD = 200
+_REST_MS = 4
+_KEPT_ROWS = 400
 _QUICKLY_TALLIED = 500
 _LAYERS_DELAY_MS = 150
-_ROWS_ABOVE = 3
 _AROUND_REVEALED = 5
 _SCALES = (0.75, 2.5)
 
@@ -45,6 +57,18 @@ class TextWidget(QAbstractScrollArea):
         self._open_sections: set[str] = set()
         self._whole: frozenset[int] = frozenset()
         """The ops whose lines are not shortened."""
+        self._lit: set[int] = set()
+        """The ids of the values whose names are highlighted."""
+        self._placed_items: dict[Hashable, list[TextCell]] = {}
+        self._pixels, self._painted_for = QPixmap(), tuple[object, ...]()
+        """The cells as last painted, and all that this depends on. Most steps only move the marks above them."""
+        self._number = self._first = 0
+        self._direction = 1
+        """Whether the user last went forward or back, by a step or by scrolling."""
+        self._is_stepping = False
+        self._preparing: Iterator[None] = iter(())
+        self._idle_timer = QTimer(self, singleShot=True)
+        self._idle_timer.timeout.connect(self._prepare)
         self._with_layers = self._painted_pending = False
         self._rows_top = 0.0
         self._layers_timer = QTimer(self, singleShot=True, interval=_LAYERS_DELAY_MS)
@@ -59,9 +83,11 @@ class TextWidget(QAbstractScrollArea):
 
     def display(self, cursor: Cursor, side: Side) -> None:
         span, side = span_at(cursor), side_at(cursor, side)
-        self._painted_pending = True
+        self._painted_pending, self._preparing = True, iter(())
+        self._direction, self._number = 1 if cursor.number >= self._number else -1, cursor.number
         if self.diff is None or (self.diff.cursor, self.diff.span) != (cursor, span):
             self.diff, self._side = TextDiff(cursor, *span), side
+            self._placed_items = {}
             self._headings = headings(cursor.trace, cursor.current_pass)
             self._with_layers = self.diff.ops_to_locate <= _QUICKLY_TALLIED
             left, self._left_at = self._left_at, None
@@ -77,6 +103,7 @@ class TextWidget(QAbstractScrollArea):
         if self.diff is not None:
             self._left_at = (self._headings, self.diff.size), self._opened, self._top_row()
         self.diff, self.cells, self._items, self._whole = None, [], [], frozenset()
+        self._placed_items, self._painted_for, self._preparing = {}, (), iter(())
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
@@ -102,7 +129,17 @@ class TextWidget(QAbstractScrollArea):
         index = index_of(self._items, row)
         if row not in self._items[index : index + 1]:
             self._opened.append(range(row - _AROUND_REVEALED, row + _AROUND_REVEALED + 1))
-        self._list_items(row, _ROWS_ABOVE)
+            self._list_items(row, ROWS_ABOVE)
+        else:
+            self._scroll_to(index - ROWS_ABOVE)
+
+    def reveal_step(self, ops: Sequence[int]) -> None:
+        """Bring the first line of a step's ops into view, and get ready for the next step."""
+        if self.diff is not None and (row := first_row_of_step(self.diff, ops)) is not None:
+            self._is_stepping = True
+            self.reveal_row(row)
+            self._is_stepping = False
+        self._preparing = self._prepare_next_step()
 
     def scene(self) -> Scene:
         """The rows on screen, as a picture to pass on."""
@@ -123,19 +160,67 @@ class TextWidget(QAbstractScrollArea):
             super().wheelEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        size, ratio = self.viewport().size(), self.devicePixelRatio()
+        if (look := (self.cells, set(self._lit), self._theme, self._scale, size, ratio)) != self._painted_for:
+            self._painted_for = look
+            if self._pixels.size() != size * ratio:
+                self._pixels = QPixmap(size * ratio)
+            self._pixels.setDevicePixelRatio(ratio)
+            self._pixels.fill(QColor(self._theme.background))
+            with QPainter(self._pixels) as painter:
+                self._paint(
+                    painter, [shape for cell in self.cells for shape in cell_shapes(cell, self._theme, self._lit)]
+                )
         with QPainter(self.viewport()) as painter:
-            painter.fillRect(event.rect(), QColor(self._theme.background))
-            painter.setRenderHints(SMOOTH)
-            painter.scale(self._scale, self._scale)
-            paint(painter, self._shapes())
+            painter.drawPixmap(0, 0, self._pixels)
+            self._paint(painter, self._marks())
+        self._idle_timer.start(_REST_MS)
         if not self._with_layers:
             self._layers_timer.start()
         elif self._painted_pending:
             self._painted_pending = False
             QTimer.singleShot(0, self, self.painted.emit)
 
-    def _shapes(self) -> list[Shape]:
+    def _paint(self, painter: QPainter, shapes: list[Shape]) -> None:
+        painter.setRenderHints(SMOOTH)
+        painter.scale(self._scale, self._scale)
+        paint(painter, shapes)
+
+    def _marks(self) -> list[Shape]:
+        """What is painted over the cells."""
         raise NotImplementedError
+
+    def _prepare(self) -> None:
+        for _ in self._preparing if self.isVisible() else ():
+            self._idle_timer.start(0)
+            return
+
+    def _prepare_next_step(self) -> Iterator[None]:
+        """Print and place the rows that the next step would scroll to, in slices."""
+        if (diff := self.diff) is None:
+            return
+        for _ in range(2):
+            screens = screens_of_steps(diff, self._items, self._screen_size(), self._direction)
+            if (screen := next(screens, None)) is None:
+                return
+            print_screen(diff, self._items, screen, screens, most_trips=1)
+            yield
+        for item in self._items[screen.start : screen.stop] if screen else ():
+            self._cells_of(item, Table(diff, self._width(), self._side))
+            yield
+
+    def _screen_size(self) -> int:
+        """The most items that fit the screen."""
+        return int(self._height() / LINE_HEIGHT) + 1
+
+    def _cells_of(self, item: Item, table: Table) -> list[TextCell]:
+        """The cells of an item, placed at the top."""
+        key = item, table, self._whole
+        if key not in self._placed_items:
+            if len(self._placed_items) > _KEPT_ROWS:
+                del self._placed_items[next(iter(self._placed_items))]
+            table.place_items(self._placed_items.setdefault(key, []), 0, [item], self._whole)
+        return self._placed_items[key]
 
     def _cell_at(self, at: QPointF) -> TextCell | None:
         return next((cell for cell in self.cells if cell.contains(at.x() / self._scale, at.y() / self._scale)), None)
@@ -186,21 +271,24 @@ class TextWidget(QAbstractScrollArea):
         table, cells = Table(diff, self._width(), self._side, keeps_folders=keeps_folders), list[TextCell]()
         y = table.place_summary(cells, 2, diff.summary(self._with_layers), self._open_sections)
         y = self._rows_top = table.place_headings(cells, y, self._headings, range(diff.size) in self._opened) + 2
-        items = self._items[first : first + int(height / LINE_HEIGHT) + 1]
-        if not diff.is_printed(rows_needed(diff, items)):
-            diff.print_rows(rows_needed(diff, self._items[max(first - _PRINTED_AHEAD, 0) : first + _PRINTED_AHEAD]))
-        diff.print_rows(rows_needed(diff, items))
-        count = 0
-        while count < len(items) and y < height:
-            y = table.place_items(cells, y, items[count : count + 1], self._whole)
-            count += 1
+        screen = range(first, first + self._screen_size())
+        if self._is_stepping:
+            later = chain(screens_of_steps(diff, self._items, len(screen), self._direction), screens_around(screen, 1))
+        else:
+            later = chain(screens_around(screen, 1 if first >= self._first else -1))
+        print_screen(diff, self._items, screen, later)
+        self._first, count = first, 0
+        for item in self._items[first : screen.stop]:
+            if y < height:
+                cells += [replace(cell, y=y) for cell in self._cells_of(item, table)]
+                y, count = y + cells[-1].height, count + 1
         return cells, count
 
     def _last_top(self) -> int:
         """The first item on screen once the last one is fully in view."""
         assert self.diff is not None
         table, y, top = Table(self.diff, self._width(), self._side), self._rows_top, len(self._items)
-        self.diff.print_rows(rows_needed(self.diff, self._items[-int(self._height() / LINE_HEIGHT) - 1 :]))
-        while top and (y := table.place_items([], y, self._items[top - 1 : top], self._whole)) <= self._height():
+        self.diff.print_rows(rows_needed(self.diff, self._items[-self._screen_size() :]))
+        while top and (y := y + self._cells_of(self._items[top - 1], table)[-1].height) <= self._height():
             top -= 1
         return max(min(top, len(self._items) - 1), 0)
