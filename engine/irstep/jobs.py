@@ -15,6 +15,7 @@ from irstep.inputs import as_one_pass, open_input, pick_snapshot, two_irs
 from irstep.inputs.streams import copy_pipe, is_pipe
 from irstep.ir import Module
 from irstep.ir.dumps import Series
+from irstep.ir.frozen import freeze
 from irstep.numerics.options import NumbersOptions
 from irstep.pass_options import Options
 from irstep.registry import read
@@ -93,6 +94,8 @@ class Plan:
     """The compiler's run or the stored trace that the input holds, unless it is a single IR."""
     steps: StepSource | None = None
     """A source of steps that the caller has made. It takes the place of `history` and of the job's passes."""
+    will_be_saved: bool = False
+    """If so, the trace keeps the nodes of its first IR, which saving would otherwise have to read again."""
 
     @property
     def all_series(self) -> list[str]:
@@ -142,7 +145,10 @@ class Plan:
 
     def finish(self, watch: Watcher | None = None) -> Cursor:
         """Carry the job out, and return a cursor at the end of its trace."""
-        cursor = Cursor(Trace(self.source, self.series), read(self.source))
+        source, module = self.source, read(self.source)
+        if self.will_be_saved and not (source.nodes or source.data):
+            source = replace(source, nodes=freeze(module, source.text))
+        cursor = Cursor(Trace(source, self.series), module)
         for event in self.events(cursor.module):
             cursor.offset = len(cursor.trace.extend([event]).journal)
             if watch:

@@ -144,7 +144,7 @@ def _upgrade_version_1(body: bytes) -> bytes:
 
 def _stored(trace: Trace, weights: bool) -> _Series:
     data = _stored_data(trace, weights)
-    nodes = trace.source.nodes or freeze(read(replace(trace.source, data=data)))
+    nodes = trace.source.nodes or freeze(read(replace(trace.source, data=data)), trace.source.text)
     trace = without_folders(trace)
     source, events = replace(trace.source, nodes=nodes, stored_in="", data=data), trace.events
     if redactor := find_format(source.format).redactor:

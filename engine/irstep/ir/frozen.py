@@ -9,33 +9,63 @@ from irstep.ir.module import Module, Problem
 from irstep.ir.nodes import Block, Kind, Operation, Region, Value
 from irstep.ir.specs import BlockSpec, OpSpec, RegionSpec, Spec, ValueSpec, build, describe, ids, with_text
 
+_LONG_TEXT = 4_096
+"""A node with a longer text mostly holds weights, which are not stored a second time."""
 
-class _Frozen(Struct):
+
+class _Frozen(Struct, omit_defaults=True):
     specs: list[Spec]
     """Every node by id. The first is the root op."""
     blocks: dict[int, list[int]]
     """The ops of each block."""
     problems: list[Problem]
+    spans: dict[int, tuple[int, int]] = {}
+    """For the nodes whose `text` is left out: where it starts and stops in the text of the IR."""
 
 
-def freeze(module: Module) -> bytes:
-    """Encode the nodes of a module that has not been edited."""
+def freeze(module: Module, text: str) -> bytes:
+    """Encode the nodes of a module that was read from this text, and has not been edited."""
     blocks = {node.id: ids(node) for node in module.nodes if isinstance(node, Block)}
-    return msgpack.encode(_Frozen([describe(node) for node in module.nodes], blocks, module.problems))
+    return _encode(_Frozen([describe(node) for node in module.nodes], blocks, module.problems), text)
 
 
-def with_texts(data: bytes, change: Callable[[str], str]) -> bytes:
-    """The frozen nodes, after the text of each has gone through `change`."""
-    frozen = msgpack.decode(data, type=_Frozen)
+def with_texts(data: bytes, change: Callable[[str], str], old_text: str, new_text: str) -> bytes:
+    """The frozen nodes of `old_text` as those of `new_text`, after the text of each has gone through `change`."""
+    frozen = _decode(data, old_text)
     frozen.specs = [with_text(spec, change) for spec in frozen.specs]
+    return _encode(frozen, new_text)
+
+
+def _encode(frozen: _Frozen, text: str) -> bytes:
+    position, room = 0, len(text)
+    for id, spec in enumerate(frozen.specs):
+        if isinstance(spec, ValueSpec) or len(spec.text) <= _LONG_TEXT:
+            continue
+        # The text that closes a region comes later than its id says, and must not lead the search past the ops.
+        is_closing = isinstance(spec, RegionSpec)
+        start = text.rfind(spec.text[:_LONG_TEXT]) if is_closing else text.find(spec.text[:_LONG_TEXT], position)
+        if start >= 0 and len(spec.text) <= room and text.startswith(spec.text, start):
+            frozen.spans[id], room, spec.text = (start, start + len(spec.text)), room - len(spec.text), ""
+            position = position if is_closing else frozen.spans[id][1]
     return msgpack.encode(frozen)
 
 
-def restore(module: Module, data: bytes) -> None:
-    """Replace the nodes of a freshly read module with the frozen ones, if they differ."""
-    if freeze(module) == data:
-        return
+def _decode(data: bytes, text: str) -> _Frozen:
     frozen = msgpack.decode(data, type=_Frozen)
+    spans, frozen.spans = frozen.spans, {}
+    demand(sum(len(range(len(text))[slice(*span)]) for span in spans.values()) <= len(text), "its texts overlap")
+    for id, span in spans.items():
+        spec = frozen.specs[id]
+        if not isinstance(spec, ValueSpec):
+            spec.text = text[slice(*span)]
+    return frozen
+
+
+def restore(module: Module, data: bytes, text: str) -> None:
+    """Replace the nodes of a freshly read module with the frozen ones, if they differ."""
+    if freeze(module, text) == data:
+        return
+    frozen = _decode(data, text)
     nodes: Sequence[Any] = module.nodes
     module.discard_nodes(0)
     build(module, 0, frozen.specs)

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from pkgutil import resolve_name
 
 from irstep.errors import InputError, IrstepError
+from irstep.ir import Format
 from irstep.passes.user_rules import load_rules
 from irstep.plugins import installed
 from irstep.registry import all_formats
@@ -13,15 +14,18 @@ from irstep.rewrite import Pass, Pipeline
 _GENERIC = {"fuse": "irstep.passes.fusion:PASSES", "dce": "irstep.passes.dce:PASSES", "cse": "irstep.passes.cse:PASSES"}
 
 
-def all_passes(rule_files: Sequence[str] = (), likely: Sequence[str] = ()) -> Iterator[Pass | Pipeline]:
+def all_passes(
+    rule_files: Sequence[str] = (), likely: Sequence[str] = (), only_for: Format | None = None
+) -> Iterator[Pass | Pipeline]:
     """The passes of the user's files, then the built-in ones, then those of installed packages.
 
-    Each is imported when it is reached, so the generic passes named in `likely` come early.
+    Each is imported when it is reached, so the generic passes named in `likely` come early. With `only_for`,
+    the passes of the other formats are left out.
     """
     for file in rule_files:
         yield from load_rules(file)
     yield from (found for name, path in _GENERIC.items() if name in likely for found in resolve_name(path))
-    for format in all_formats():
+    for format in [only_for] if only_for else all_formats():
         yield from format.passes
     yield from (found for name, path in _GENERIC.items() if name not in likely for found in resolve_name(path))
     yield from installed("irstep.passes")

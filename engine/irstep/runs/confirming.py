@@ -4,7 +4,7 @@ from functools import cache
 
 from irstep.compare.delta import Delta, find_delta
 from irstep.compare.indexed_ir import IndexedIR
-from irstep.ir import Module, Operation, edits
+from irstep.ir import Format, Module, Operation, edits
 from irstep.ir.dumps import DumpedPass
 from irstep.passes import all_passes
 from irstep.rewrite import Options, Pass, Stepper
@@ -15,7 +15,7 @@ from irstep.trace import Step
 
 def own_pass_for(dumped: DumpedPass, module: Module) -> Pass | None:
     """irstep's pass of the same name as a compiler's, if it has one that can run here."""
-    own = _passes_by_name().get(dumped.name)
+    own = _passes_by_name(module.format).get(dumped.name)
     fits = own is not None and own.supports(module.format)
     return own if fits and not dumped.diagnostic else None
 
@@ -81,6 +81,6 @@ def _remainder(before: IndexedIR, steps: list[Step], known: int, dump: IndexedIR
 
 
 @cache
-def _passes_by_name() -> dict[str, Pass]:
-    passes = [own for own in all_passes() if isinstance(own, Pass) and own.can_be_confirmed]
+def _passes_by_name(format: Format) -> dict[str, Pass]:
+    passes = [own for own in all_passes(only_for=format) if isinstance(own, Pass) and own.can_be_confirmed]
     return {name: own for own in reversed(passes) for name in (own.name, *own.aliases)}

@@ -49,6 +49,7 @@ def run_events(series: Series, module: Module, is_a_run: bool = False) -> Iterat
             yield event
         if steps > MAX_STEPS:
             raise IrstepError(f"stopped at the limit of {MAX_STEPS:,} steps, in the pass {dumped.name}")
+    run.free_dumps()
     yield from (Finding(0, "recording", omission, checked=False) for omission in series.omissions)
     if series.failure:
         yield Finding(steps, "compiler", series.failure)
@@ -106,7 +107,7 @@ class _DumpFollower:
             return None
         if change.new == change.old:
             return self._snapshot(function), None
-        self._free_dumps()
+        self.free_dumps()
         new = self._functions.reread(function, change)
         if new is None:
             return None
@@ -125,15 +126,15 @@ class _DumpFollower:
 
     def _read_changes(self, dump: TextFile, text: str, now: IndexedIR) -> IndexedIR:
         """The dump's own module, made from that of the last dump if only a few lines differ."""
-        gc.collect(0)  # frees the last comparison, and leaves the last dump where `_free_dumps` finds it
+        gc.collect(0)  # frees the last comparison, and leaves the last dump where `free_dumps` finds it
         if revised := self._last_dump and self._last_dump.revise(text, dump.first_line, now):
             return revised
-        self._free_dumps()
+        self.free_dumps()
         following = self._parse(dump, text)
         self._last_dump = LastDump.keep(following, text, dump.first_line)
         return following
 
-    def _free_dumps(self) -> None:
+    def free_dumps(self) -> None:
         """Free the modules of earlier dumps, which are cyclic, in a process that collects seldom."""
         self._last_dump = None
         gc.collect(1)

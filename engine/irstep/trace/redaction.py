@@ -15,7 +15,7 @@ from irstep.trace.events import Event, PassEnd, Source, Step
 def redacted(source: Source, events: list[Event], redactor: Redactor) -> tuple[Source, list[Event]]:
     """Copies of a trace's source, which must have its `nodes`, and of its events."""
     text, redact = source.text and redactor.text(source.text), cache(redactor.node_text)
-    source = replace(source, text=text, nodes=with_texts(source.nodes, redact))
+    source = replace(source, text=text, nodes=with_texts(source.nodes, redact, source.text, text))
     return source, [_redacted_event(event, redact, redactor) for event in events]
 
 

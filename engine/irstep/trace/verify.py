@@ -55,7 +55,7 @@ def damaged(file: str, detail: str) -> InputError:
 def restore_nodes(module: Module, source: Source) -> None:
     """Make a module, just read from a stored source, agree with the ids of its trace."""
     try:
-        restore(module, source.nodes)
+        restore(module, source.nodes, source.text)
     except MemoryError:
         raise
     except Exception as error:

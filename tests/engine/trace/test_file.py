@@ -2,6 +2,7 @@ import copy
 import random
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from msgspec import msgpack
@@ -218,3 +219,22 @@ def test_a_whole_run_takes_under_half_a_percent_of_its_dumps(tmp_path):
     irstep_command("run", CORPUS / "mindspore/runs/training-2.10.0.tar.xz", "--trace", tmp_path / "t")
     assert (tmp_path / "t").stat().st_size < 0.005 * 74_000_000
     assert "kernel_graph0" in [trace.name for trace in load(tmp_path / "t")]
+
+
+@pytest.mark.parametrize("spelling", ['arith.constant dense<"0x{}">', '"arith.constant"() <{{value = dense<"0x{}">'])
+def test_weights_are_stored_once_and_compared_whole(tmp_path, spelling):
+    kind, start = "tensor<4096xi8>", "AB" * 4_000
+    ending = f" : {kind}" + f"}}> : () -> {kind}" * spelling.startswith('"')
+    digits = [start + end * 96 for end in ("01", "02", "01")]
+    lines = [f"  %{n} = {spelling.format(each)}{ending}\n" for n, each in enumerate(digits)]
+    text = (
+        f'func.func @f() {{\n{"".join(lines)}  "test.use"(%0, %1, %2) : ({kind}, {kind}, {kind}) -> ()\n  return\n}}\n'
+    )
+    cursor = plan(Job(path="weights.mlir", text=text, passes=("cse",))).finish()
+    constants = [op for op in cursor.module.ops() if op.name == "arith.constant"]
+    assert [op.attributes["value"] for op in constants] == [f'dense<"0x{each}"> : {kind}' for each in digits[:2]]
+    save(tmp_path / "t.irstep", [cursor.trace])
+    assert unpack((tmp_path / "t.irstep").read_bytes(), "").count(start.encode()) == 3
+    (trace,) = load(tmp_path / "t.irstep")
+    with patch("irstep.ir.frozen.freeze", return_value=b""):  # as if a later reader made other nodes
+        assert read(trace.source).text() == text

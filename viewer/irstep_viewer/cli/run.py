@@ -1,5 +1,6 @@
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -34,7 +35,7 @@ def command(job: Job, output: str | None, trace: str | None, step: int | None, w
         raise click.UsageError("--step picks the IR that -o writes, so it needs -o")
     for path in filter(None, (output, trace)):
         require_writable(path, inputs=job.files)
-    planned = plan(job)
+    planned = replace(plan(job), will_be_saved=bool(trace))
     steps: list[dict[str, Any]] = []
     cursor = follow(planned, lambda cursor: steps.append(_describe(cursor)))
     ops_after = cursor.module.size()

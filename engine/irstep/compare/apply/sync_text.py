@@ -1,5 +1,6 @@
 """The edits that change no structure, after which one module's text is the other's."""
 
+from itertools import filterfalse
 from typing import Any
 
 from irstep.compare.apply.copier import Copier
@@ -33,6 +34,8 @@ def sync_text(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> No
     rewriter.set_field("type", [(old, new.type) for old, new in values if old.type != new.type])
     rewriter.set_field("line", [(old, new.line) for old, new in ops + blocks if old.line != new.line])
     regions = [(old_of[region], region) for op in to_compare for region in op.regions]
+    if pairing.unchanged and pairing.same_text:
+        ops = [(old_of[op], op) for op in filterfalse(pairing.same_text.__contains__, pairing.new.ops)]
     kept = _copy_texts([*ops, *blocks, *regions], rewriter, texts)
     _copy_texts([pair for pair in kept if _depends_on_other_blocks(pair[0])], rewriter, texts)
 
