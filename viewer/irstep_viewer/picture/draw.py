@@ -66,6 +66,8 @@ def draw_scene(scene: Scene, theme: Theme) -> Iterator[ShapeGroup]:
 
 
 def tone_of(classes: Sequence[str], theme: Theme) -> Tone:
+    if not classes:
+        return theme.plain
     for name in ("replaced", "created", "matched", "changed"):
         if name in classes:
             tone: Tone = getattr(theme, name)
@@ -89,11 +91,8 @@ def node_shapes(node: Node, theme: Theme, side: Side, detail: Detail = Detail.FU
     weight = (1 if quiet else 1.6) * (1 if detail is Detail.FULL else _FAR_WEIGHT)
     fill = heat_fill(node.heat, classes, theme) if node.heat and (quiet or "by-changes" in classes) else tone.fill
     body = Rect(x, y, width, height, _RADIUS, fill, border, weight, DASHED if gone else ())
-    shapes: list[Shape] = [
-        body._replace(x=x + step, y=y + step)
-        for step in (6, 3)
-        if ("folded" in classes and node.members[1:]) or "stack" in classes
-    ]
+    is_stack = ("folded" in classes and node.members[1:]) or "stack" in classes
+    shapes: list[Shape] = [body._replace(x=x + step, y=y + step) for step in (6, 3)] if is_stack else []
     shapes.append(body._replace(stroke=theme.edge, dash=INFERRED_DASH) if "inferred" in classes and quiet else body)
     title, subtitle = node.earlier if node.earlier and side == "before" else (node.title, node.subtitle)
     dialect, title = split_title(title)
@@ -113,8 +112,11 @@ def node_shapes(node: Node, theme: Theme, side: Side, detail: Detail = Detail.FU
 
 
 def chip_shapes(node: Node, theme: Theme, side: Side, ground: str) -> list[Shape]:
-    shown = (chip for chip in node.chips if shows(side, chip.side))
-    return [shape for chip in shown for shape in _chip_shapes(chip, node.x + chip.x, node.y + chip.y, theme, ground)]
+    shapes: list[Shape] = []
+    for chip in node.chips:
+        if shows(side, chip.side):
+            shapes += _chip_shapes(chip, node.x + chip.x, node.y + chip.y, theme, ground)
+    return shapes
 
 
 def _badges(node: Node, theme: Theme) -> list[Shape]:

@@ -50,6 +50,8 @@ def is_measured(text: str) -> bool:
 
 def clip(text: str, most: int) -> str:
     """One printable line of at most `most` characters."""
+    if len(text) <= most and text.isprintable():
+        return text
     text = text[: 4 * most]
     if not text.isprintable():
         text = "".join(character if character.isprintable() else "\ufffd" for character in " ".join(text.split()))
@@ -114,8 +116,9 @@ def measure(node: Node, ports: int, has_edges_out: bool, line_width: float = _LI
     node.note_places = _run_on(node, x + 2, y + 12, line_width) if line_width > _LINE_WIDTH else ()
     lines = small_lines(node)
     start = lines[0][0] if lines else PADDING
-    widest = max(widest, start + width_of(subtitle, SMALL), *(x + width_of(text, SMALL) for x, _, text in lines))
-    hanging_width = sum(chip.width + _CHIP_GAP for chip in hanging) - _CHIP_GAP
+    for x, _, text in [*lines, (start, 0, subtitle)] if subtitle else lines:
+        widest = max(widest, x + width_of(text, SMALL))
+    hanging_width = sum([chip.width + _CHIP_GAP for chip in hanging]) - _CHIP_GAP
     landing = min(ports, _MOST_PORTS) * _PORT_WIDTH + badge_width(node.badge) + (16 if node.hop else 0)
     needed = max(_LEAST_WIDTH, widest + PADDING, landing + PADDING, hanging_width + 18 + 20 * has_edges_out)
     node.width = 2 * ceil(needed / 2)
@@ -130,9 +133,11 @@ def small_lines(node: Node) -> list[tuple[float, float, str]]:
     """The subtitle, if any, and then the layout and each change, with its x and baseline in the node."""
     if node.note_places:
         return [(x, y, text) for (x, y), text in zip(node.note_places, _small_texts(node), strict=True)]
-    top = max((chip.y for chip in node.chips if chip.kind not in _HANGING), default=title_top(node) + 1)
-    y = top + CHIP_HEIGHT + _SMALL_ROW - 1
+    tops = [chip.y for chip in node.chips if chip.kind not in _HANGING]
+    y = (max(tops) if tops else title_top(node) + 1) + CHIP_HEIGHT + _SMALL_ROW - 1
     lines: list[tuple[float, float, str]] = [(PADDING, y, node.subtitle)] if node.subtitle else []
+    if not (node.layout or node.changes):
+        return lines
     end = PADDING + max(width_of(text, SMALL) for text in (node.subtitle, *(node.earlier or ())[1:])) + 10
     for number, change in enumerate([node.layout, *node.changes] if node.layout else node.changes):
         if lines and not number and end + width_of(change, SMALL) < _LINE_WIDTH:
@@ -160,6 +165,7 @@ def _run_on(node: Node, x: float, y: float, line_width: float) -> list[Point]:
     return places
 
 
+@lru_cache(maxsize=1024)
 def split_title(title: str) -> tuple[str, str]:
     """Split `stablehlo.add` into `stablehlo.` and `add`. The dialect is drawn in a lighter font.
 
@@ -172,11 +178,13 @@ def split_title(title: str) -> tuple[str, str]:
     return (dialect + dot, name) if name and dialect.isidentifier() and dialect.islower() else ("", title)
 
 
+@lru_cache(maxsize=1024)
 def title_width(title: str) -> float:
     dialect, name = split_title(title)
     return dialect_width(dialect) + width_of(name, TITLE)
 
 
+@lru_cache(maxsize=1024)
 def dialect_width(dialect: str) -> float:
     """The room for a title's light part, with a little to spare so that a wider font does not run into the name."""
     return width_of(dialect, DIALECT) + 2 * bool(dialect)

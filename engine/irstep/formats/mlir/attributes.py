@@ -124,24 +124,27 @@ def detail(op: Operation) -> str:
     found = _parsed(op).attributes
     if op.meaning.function:
         return ""
-    name = next((name for name in (*_DETAIL_ATTRIBUTES, *_DIMENSIONS) if name in found), None)
+    name = next(filter(found.__contains__, (*_DETAIL_ATTRIBUTES, *_DIMENSIONS)), None) if found else None
     if name is None:
         return op.links[0].name if op.links else ""
-    text = _brief(op, name, found[name][: 4 * _LONGEST_DETAIL])
+    value = found[name][: 4 * _LONGEST_DETAIL]
+    names_link = name == "callee" and op.links and value.startswith(("@", '"'))
+    text = op.links[0].name if names_link else _brief(op.name, name, value)
     if op.name.endswith("hlo.reduce") and (body := next(iter(op.blocks), None)) and body.first:
         text = f"{body.first.name.partition('.')[2]} over {text}" if body.first.next is body.last else f"over {text}"
     text = " ".join(text.split())
     return shortened(text, _LONGEST_DETAIL)
 
 
-def _brief(op: Operation, name: str, value: str) -> str:
+@lru_cache(maxsize=1024)
+def _brief(operator: str, name: str, value: str) -> str:
     if value.startswith("array<"):
         return f"[{value.partition(':')[2].rstrip('>').strip()}]"
     if value.startswith(("@", '"')):
-        return op.links[0].name if name == "callee" and op.links else value
+        return value
     value = value.rpartition(" : ")[0] or value
     if name == "predicate" and value.isdecimal():
-        return dict(enumerate(PREDICATES.get(op.name, ()))).get(int(value), value)
+        return dict(enumerate(PREDICATES.get(operator, ()))).get(int(value), value)
     if inner := _DENSE.fullmatch(value) or _ENUM.fullmatch(value):
         value = inner[1]
     return f"{float(value):.7g}" if re.fullmatch(r"-?\d\.\d+[eE][-+]\d+", value) else value

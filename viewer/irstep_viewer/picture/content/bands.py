@@ -106,6 +106,8 @@ class BandIndex:
         self.graph, self.folding, self._marks = visible.graph, visible.folding, marks
         self._contains = cache(partial(_is_inside, self.graph))
         self._starts: dict[int, int] = {}
+        self._specs: dict[int, list[NodeSpec]] = {}
+        """The nodes of the band that was built last and of its neighbours, which the next band mostly needs too."""
         is_visible = cache(visible.shows)
         hidden = [op for op in marks.marked if not (op.alive and is_visible(op.block))]
         marked_in = {op.block: op for op in marks.marked}
@@ -166,11 +168,9 @@ class BandIndex:
         return low + min(range(len(cuts)), key=lambda at: (cuts[at] + 4 * self._splits(low + at), abs(at - self.slack)))
 
     def build_graph(self, band: int) -> Incremental[ViewGraph]:
-        specs = self._node_specs(band)
-        above, own, below = (
-            [spec.ops[0] for spec in found if not spec.title]
-            for found in (self._node_specs(band - 1), specs, self._node_specs(band + 1))
-        )
+        self._specs = {near: self._specs.get(near) or self._node_specs(near) for near in (band - 1, band, band + 1)}
+        specs = self._specs[band]
+        above, own, below = ([spec.ops[0] for spec in found if not spec.title] for found in self._specs.values())
         seams = Seams(set(above[-_SEAM_REACH:]), set(own[:_SEAM_REACH]), set(own[-_SEAM_REACH:]), below[:_SEAM_REACH])
         yield
         return (yield from build_graph(self._split(specs), self.graph, self._marks, self.folding, seams))

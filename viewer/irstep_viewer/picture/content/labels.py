@@ -140,8 +140,12 @@ def layout_text(op: Operation) -> str:
 def layout_tooltip(op: Operation) -> str:
     """The lines of a tooltip that give the layouts of an op's first operand and result in full."""
     labels, type = op.module.format.labels, (op.results[0].type or "") if op.results else ""
-    types = {"from": labels.source_type(op), "to": type} if labels.changes_layout(op) else {"layout": type}
-    found = ((word, labels.layout(op, type)) for word, type in types.items())
+    if labels.changes_layout(op):
+        found = [("from", labels.layout(op, labels.source_type(op))), ("to", labels.layout(op, type))]
+    elif (layout := labels.layout(op, type)).fields:
+        found = [("layout", layout)]
+    else:
+        return ""
     return "".join(f"\n{word} {clip(str(layout), _TOOLTIP)}" for word, layout in found if layout.fields)
 
 

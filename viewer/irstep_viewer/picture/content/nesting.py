@@ -51,9 +51,9 @@ class Folding:
 
     def is_chip(self, op: Operation) -> bool:
         """Whether the op is drawn inside its users: a parameter, a constant, or a broadcast of a constant."""
-        if self.leaves or len(op.operands) > 1 or op.regions or op.links or op.group is not None or not op.is_used:
+        if self.leaves or len(op.operands) > 1 or op.regions or op.links or op.group is not None:
             return False
-        return constant_behind(op) is not None or (not op.operands and op.meaning.parameter)
+        return (constant_behind(op) is not None or (not op.operands and op.meaning.parameter)) and op.is_used
 
     def stays_chip(self, op: Operation, marks: Marks) -> bool:
         """Whether a marked op is a chip all the same: a new constant whose users the step marks too."""

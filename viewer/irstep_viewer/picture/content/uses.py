@@ -31,7 +31,9 @@ class Use(NamedTuple):
     @property
     def sources(self) -> list[Operation]:
         """The op that defines the value, or the candidates if the reference is ambiguous."""
-        values = self.value.candidates if self.value.kind is Kind.UNRESOLVED else [self.value]
+        if isinstance(owner := self.value.owner, Operation):
+            return [owner]
+        values = self.value.candidates if self.value.kind is Kind.UNRESOLVED else []
         return [value.owner for value in values if isinstance(value.owner, Operation)]
 
 
@@ -42,6 +44,10 @@ def uses_of(op: Operation, marks: Marks, near: Container[object] | None = None) 
     """
     format, side = marks.module.format, side_of(marks.status.get(op))
     old = marks.inputs_before(op)
+    if not (op.links or old.links) and old.operands == op.operands and len(op.operands) <= _MOST_FAR:  # as most ops
+        for index, value in enumerate(op.operands):
+            yield Use(value, index, side, _kind(value, marks))
+        return
     for are_links, before, after in ((True, old.links, op.links), (False, old.operands, op.operands)):
         if side != "both":
             before = after = before if side == "before" else after

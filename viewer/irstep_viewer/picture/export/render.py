@@ -1,10 +1,11 @@
 """Lays out a complete picture in one go, and adds its caption and legend, for exports."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from math import ceil
 from textwrap import wrap
@@ -15,9 +16,10 @@ from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, side_of, visible_ops
 from irstep_viewer.picture.draw import draw_scene
 from irstep_viewer.picture.incremental import run_to_end
-from irstep_viewer.picture.layout.columns import cached_columns, columns
+from irstep_viewer.picture.layout.columns import columns
 from irstep_viewer.picture.layout.job import LayoutJob, Placement
 from irstep_viewer.picture.layout.process import start_layout
+from irstep_viewer.picture.layout.repeats import form_of, placed_like
 from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.layout.seams import Band, as_band, stacked
 from irstep_viewer.picture.legend import Entry, entries, legend_shapes
@@ -29,6 +31,7 @@ from irstep_viewer.picture.theme import Theme
 from irstep_viewer.picture.views import View, ViewContext, ViewKind, ViewRequest
 
 _AHEAD = 8
+_KEPT_FORMS = 256
 _FUNCTION_GAP = 24
 
 
@@ -100,21 +103,33 @@ def _graphs(module: Module, marks: Marks) -> list[Operation]:
     return [module.root] * has_own + graphs
 
 
-def laid_out_bands(wanted: Iterable[tuple[View, int]]) -> Generator[Band, None, None]:
-    """Lay out bands, each given by its view and its number. Graphviz places one band while the next is built."""
+def laid_out_bands(wanted: Iterable[tuple[View, int]], reuse: bool = False) -> Generator[Band, None, None]:
+    """Lay out bands, each given by its view and its number. Graphviz places one band while the next is built.
+
+    With `reuse`, bands of the same form share one layout, so the caller must not move their scenes.
+    """
 
     def submit(job: Placement) -> Callable[[], Scene]:
-        if (xs := cached_columns(job.grid)) is not None:
-            return lambda: job.scene(xs)
         answer = pool.submit(columns, job.grid)
         return lambda: job.scene(answer.result())
 
+    def begin(built: ViewGraph | Placement | Scene) -> Callable[[], Scene]:
+        if not isinstance(built, ViewGraph):
+            return built.copy if isinstance(built, Scene) else submit(built)
+        if not reuse or (form := form_of(built)) is None:
+            return submit(LayoutJob(built))
+        if earlier := by_form.get(form):
+            return lambda: placed_like(built, earlier())
+        if len(by_form) >= _KEPT_FORMS:
+            del by_form[next(iter(by_form))]
+        by_form[form] = finish = cache(submit(LayoutJob(built)))
+        return finish
+
+    by_form: dict[Hashable, Callable[[], Scene]] = {}
     pending: deque[Callable[[], Scene]] = deque()
     with ThreadPoolExecutor(1) as pool:
         for view, number in wanted:
-            built = run_to_end(view.build(number))
-            built = LayoutJob(built) if isinstance(built, ViewGraph) else built
-            pending.append(built.copy if isinstance(built, Scene) else submit(built))
+            pending.append(begin(run_to_end(view.build(number))))
             if len(pending) > _AHEAD:
                 yield as_band(pending.popleft()())
         yield from (as_band(finish()) for finish in pending)

@@ -23,6 +23,12 @@ def render_svg(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: st
 
 
 def document(page: CaptionedScene, groups: Iterable[str], caption: Caption) -> str:
+    opening, closing = around_scene(page, caption)
+    return "\n".join([opening, *groups, closing])
+
+
+def around_scene(page: CaptionedScene, caption: Caption) -> tuple[str, str]:
+    """The lines of a document before and after the groups of its scene."""
     size = f'width="{page.width}" height="{page.height}"'
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {page.width} {page.height}" role="img"'
@@ -31,12 +37,8 @@ def document(page: CaptionedScene, groups: Iterable[str], caption: Caption) -> s
         f'<rect {size} fill="{page.theme.background}"/>',
         group(page.caption),
         f"<g {translation(*page.origin)}>",
-        *groups,
-        "</g>",
-        group(page.legend),
-        "</svg>\n",
     ]
-    return "\n".join(lines)
+    return "\n".join(lines), f"</g>\n{group(page.legend)}\n</svg>\n"
 
 
 def group(shape_group: ShapeGroup) -> str:
@@ -66,9 +68,7 @@ def _opening_tag(kind: str, classes: tuple[str, ...], op: str) -> str:
 
 def _shape(shape: Shape) -> str:
     if isinstance(shape, Path):
-        return (
-            f'<path d="{_outline(*shape.points)}"{_paint(shape.fill, shape.stroke, shape.stroke_width, shape.dash)}/>'
-        )
+        return f'<path d="{_outline(shape.points)}"{_paint(shape.fill, shape.stroke, shape.stroke_width, shape.dash)}/>'
     return _text(shape) if isinstance(shape, Text) else _rect(shape)
 
 
@@ -86,8 +86,7 @@ def _rect(shape: Rect) -> str:
     return f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="{radius}"{paint}/>'
 
 
-@lru_cache(maxsize=_KEPT_SHAPES)
-def _outline(*points: Point) -> str:
+def _outline(points: list[Point]) -> str:
     start, *rest = [f"{_number(x)} {_number(y)}" for x, y in points]
     return f"M{start}C{' '.join(rest)}" if rest else f"M{start}"
 

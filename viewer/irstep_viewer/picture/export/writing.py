@@ -103,12 +103,12 @@ def export(
 def svg_of(cursor: Cursor, *, whole: bool = False, view: Side = "both", theme: Theme = LIGHT) -> str:
     """What `export` would write to an `.svg` file."""
     views = views_at(cursor, ViewKind.WHOLE if whole else ViewKind.FOCUS, None, view, None, None)
-    return _svg(views, view, theme, caption_of(cursor))
+    return b"".join(_svg(views, view, theme, caption_of(cursor))).decode()
 
 
-def _svg(views: Sequence[View], side: Side, theme: Theme, caption: Caption, processes: int = 1) -> str:
+def _svg(views: Sequence[View], side: Side, theme: Theme, caption: Caption, processes: int = 1) -> list[bytes]:
     if sum(view.band_count for view in views) <= _BANDS_OF_A_SMALL_PICTURE:
-        return render_svg(scene_of(views, side), theme, *caption)
+        return [render_svg(scene_of(views, side), theme, *caption).encode()]
     from irstep_viewer.picture.export.large_svg import render_large_svg
 
     return render_large_svg(views, side, theme, caption, processes)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
 from heapq import heapify, heappop, heappush
+from itertools import compress
 
-from irstep_viewer.picture.scene import Edge, Frame, Node, Size
+from irstep_viewer.picture.scene import Edge, Frame, Node, Side, Size
 
 _ROW_SIZE = 5
 _LONGEST_EDGE = 14
@@ -40,6 +42,43 @@ class ViewGraph:
 
 def assign_rows(graph: ViewGraph) -> None:
     """Fill in the graph's rows. Unconnected parts go side by side, and wrap when a row is full."""
+    if graph.frames:
+        return _assign_rows(graph)
+    numbers = {node.key: number for number, node in enumerate(graph.nodes)}
+    nodes = tuple([node.classes for node in graph.nodes])
+    edges = [
+        (
+            numbers.setdefault(edge.source, len(numbers)),
+            numbers.setdefault(edge.target, len(numbers)),
+            edge.classes,
+            edge.side,
+        )
+        for edge in graph.edges
+    ]
+    below = tuple([(numbers[upper], numbers[lower]) for upper, lower in graph.below])
+    rows, drawn = _rows_of_form(nodes, tuple(edges), below)
+    graph.rows = {node.key: row for node, row in zip(graph.nodes, rows, strict=True)}
+    graph.edges = list(compress(graph.edges, drawn))
+    return None
+
+
+@lru_cache(maxsize=256)
+def _rows_of_form(
+    nodes: tuple[tuple[str, ...], ...],
+    edges: tuple[tuple[int, int, tuple[str, ...], Side], ...],
+    below: tuple[tuple[int, int], ...],
+) -> tuple[list[int], list[bool]]:
+    """The row of each numbered node, and whether each edge is drawn. It is cached, since a model repeats its layers."""
+    made = [Edge(*edge) for edge in edges]
+    graph = ViewGraph(
+        [Node(key, (), "", "", classes=classes) for key, classes in enumerate(nodes)], made, [], below=list(below)
+    )
+    _assign_rows(graph)
+    drawn = set(map(id, graph.edges))
+    return list(graph.rows.values()), [id(edge) in drawn for edge in made]
+
+
+def _assign_rows(graph: ViewGraph) -> None:
     constraints = _Constraints(graph)
     rows: dict[int, int] = {}
     top = bottom = taken = 0
