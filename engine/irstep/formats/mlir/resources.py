@@ -4,11 +4,11 @@ import re
 from functools import lru_cache
 
 from irstep.formats.mlir.lexing import STRING, unquote
+from irstep.formats.mlir.weights import digest_of
 
 _NAME = rf"({STRING}|[\w$.-]++)"
 _USE = re.compile(rf"{STRING}|\bdense_resource<\s*{_NAME}\s*>")
 _ENTRY = re.compile(rf'{_NAME}\s*+:\s*+"(?=0x)')
-_HASHED_AT_ONCE = 1 << 20
 
 
 class Resources:
@@ -38,12 +38,7 @@ class Resources:
         if name not in self._spans:
             return use[0]
         if name not in self._digests:
-            from hashlib import sha256
-
-            digest, (start, stop) = sha256(), self._spans[name]
-            for at in range(start, stop, _HASHED_AT_ONCE):
-                digest.update(self._text[at : min(stop, at + _HASHED_AT_ONCE)].encode(errors="replace").upper())
-            self._digests[name] = digest.hexdigest()
+            self._digests[name] = digest_of(self._text, *self._spans[name], ignores_case=True)
         return f"dense_resource<#{self._digests[name]}>"
 
 

@@ -1,36 +1,60 @@
 """Keeps a model's weights out of what is worked out from an op's text, so that only the text itself holds them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 _FEWEST_DIGITS = 4_096
 _KEPT_DIGITS = 256
-_WEIGHTS = re.compile(rf'"0x[0-9A-Fa-f]{{{_KEPT_DIGITS}}}[^"]{{{_FEWEST_DIGITS - _KEPT_DIGITS},}}+(?<!\\)"(?=>)')
-_SHORTENED = re.compile(rf'"0x[0-9A-Fa-f]{{{_KEPT_DIGITS}}}_[0-9a-f]{{64}}"')
+_HASHED_AT_ONCE = 1 << 16
+_START = re.compile(rf'"0x[0-9A-Fa-f]{{{_KEPT_DIGITS}}}')
+_SHORTENED = re.compile(rf'{_START.pattern}_[0-9a-f]{{64}}"')
 
 
 def without_weights(code: str) -> str:
     """The code with each long hex string cut down to its first digits and a digest of all."""
-    return _WEIGHTS.sub(lambda found: _shortened(found[0]), code) if len(code) > _FEWEST_DIGITS else code
+    if len(code) <= _FEWEST_DIGITS:
+        return code
+    parts, done = [], 0
+    for start, stop in _spans(code):
+        parts += [code[done:start], _shortened(code, start, stop)]
+        done = stop
+    return "".join([*parts, code[done:]])
 
 
 def with_weights(attributes: dict[str, str], texts: Iterable[str]) -> dict[str, str]:
     """A copy of the attributes, with the strings that `without_weights` has cut down taken from the op's texts."""
-    long = [text for text in texts if len(text) > _FEWEST_DIGITS]
-    if not long:
+    strings = [(text, *span) for text in texts if len(text) > _FEWEST_DIGITS for span in _spans(text)]
+    if not strings:
         return dict(attributes)
-    strings = [string for text in long for string in _WEIGHTS.findall(text)]
 
     def whole(short: re.Match[str]) -> str:
-        fits = [string for string in strings if string.startswith(short[0][:_KEPT_DIGITS])]
-        return next((string for string in fits if len(fits) == 1 or _shortened(string) == short[0]), short[0])
+        fits = [string for string in strings if string[0].startswith(short[0][:_KEPT_DIGITS], string[1])]
+        fits = [string for string in fits if len(fits) == 1 or _shortened(*string) == short[0]]
+        return next((text[start:stop] for text, start, stop in fits), short[0])
 
     return {name: _SHORTENED.sub(whole, value) for name, value in attributes.items()}
 
 
-def _shortened(string: str) -> str:
+def _spans(code: str) -> Iterator[tuple[int, int]]:
+    """Where the long hex strings are, with their quotes. One that holds a name or is never closed is left out."""
+    stop = 0
+    while (found := _START.search(code, stop)) and (stop := code.find('"', found.end()) + 1):
+        start = found.start()
+        is_plain = all(code.find(mark, start, stop) < 0 for mark in "\n\0\\")
+        if stop - start > _FEWEST_DIGITS and is_plain and code.startswith(">", stop):
+            yield start, stop
+
+
+def _shortened(code: str, start: int, stop: int) -> str:
+    return f'{code[start : start + _KEPT_DIGITS + 3]}_{digest_of(code, start, stop)}"'
+
+
+def digest_of(text: str, start: int, stop: int, ignores_case: bool = False) -> str:
+    """A hash of some hex digits of a text, which are never copied all at once."""
     from hashlib import sha256
 
-    if "\n" in string or "\0" in string:  # a string that is never closed, or holds a name
-        return string
-    return f'{string[: _KEPT_DIGITS + 3]}_{sha256(string.encode(errors="replace")).hexdigest()}"'
+    digest = sha256()
+    for at in range(start, stop, _HASHED_AT_ONCE):
+        digits = text[at : min(stop, at + _HASHED_AT_ONCE)].encode(errors="replace")
+        digest.update(digits.upper() if ignores_case else digits)
+    return digest.hexdigest()
