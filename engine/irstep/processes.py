@@ -1,10 +1,48 @@
-"""Child processes: the words of a command that a user typed, and ending a process with all that it started."""
+"""Child processes: a user's command, a server that answers line by line, and ending all that a process started."""
 
 import os
 import shlex
+import subprocess
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from irstep.errors import IrstepError
+
+
+class LineServer:
+    """A child process that answers each line with one line. It starts when first needed, and again after `end`."""
+
+    def __init__(self, launch: Callable[..., subprocess.Popen[str]]) -> None:
+        """`launch` starts the process, and passes its keyword arguments on to `Popen`."""
+        self._launch = launch
+        self._child: subprocess.Popen[str] | None = None
+        self._lock = threading.Lock()
+
+    def start(self) -> subprocess.Popen[str]:
+        with self._lock:
+            if self._child is None:
+                pipe, flags = subprocess.PIPE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
+                self._child = self._launch(stdin=pipe, stdout=pipe, encoding="ascii", creationflags=flags)
+            return self._child
+
+    def ask(self, line: str) -> str | None:
+        """The answer to a line; None if the process has died, in which case the caller must call `end`."""
+        child = self.start()
+        assert child.stdin and child.stdout
+        with suppress(OSError, ValueError):
+            print(line, file=child.stdin, flush=True)
+            if (answer := child.stdout.readline()).endswith("\n"):
+                return answer
+        return None
+
+    def end(self) -> None:
+        """Kill the process. Any thread may call this."""
+        with self._lock:
+            child, self._child = self._child, None
+        if child is not None:
+            with suppress(OSError), child:
+                child.kill()
 
 
 def split_command(typed: str) -> tuple[str, ...]:

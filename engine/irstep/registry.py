@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 from irstep.errors import InputError, IrstepError
 from irstep.ir import Format, Module
 from irstep.plugins import installed
+from irstep.textutil import joined
 from irstep.trace import Source
 
 
@@ -31,8 +32,7 @@ def find_format(name: str) -> Format:
 
 def format_titles(conjunction: str = "or") -> str:
     """The titles of all formats as a list for a message: `A, B or C`."""
-    *others, last = [format.title for format in all_formats()]
-    return f"{', '.join(others)} {conjunction} {last}"
+    return joined([format.title for format in all_formats()], conjunction)
 
 
 def _built_in() -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Small turns of phrase that every layer's messages share."""
+"""Helpers for wording messages and splitting text, which every layer shares."""
 
 import re
 from collections.abc import Hashable, Sequence
@@ -9,6 +9,21 @@ from operator import eq
 def counted(number: int, noun: str) -> str:
     """`1 op`, or `1,200 ops`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def capitalized(text: str) -> str:
+    """The text with a capital first letter. Unlike `str.capitalize`, it leaves the other letters alone."""
+    return text[:1].upper() + text[1:]
+
+
+def joined(words: Sequence[str], conjunction: str = "and") -> str:
+    """`A`, `A and B`, or `A, B and C`."""
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """`a, b`, or `a, b and 5 more`."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def shared_length(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:

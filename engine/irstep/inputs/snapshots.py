@@ -9,6 +9,7 @@ from typing import NamedTuple
 from irstep.errors import InputError
 from irstep.ir.dumps import Series, TextFile
 from irstep.registry import read
+from irstep.textutil import first_few
 from irstep.trace import Cursor, PassRecord, Source, Trace
 from irstep.trace.replay import replay
 
@@ -90,4 +91,4 @@ def _of_trace(trace: Trace) -> list[_Snapshot]:
 
 
 def _listing(names: Sequence[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if names[_LISTED:] else "")
+    return first_few(names, _LISTED)

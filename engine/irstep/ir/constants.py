@@ -84,6 +84,13 @@ def shape_of(value: Any) -> tuple[int, ...]:
     return (len(value), *next(iter(inner), ()))
 
 
+def require_shape(value: Any, sizes: Sequence[int], type: str | None) -> None:
+    """Raise `ValueError` unless the value is one number, or has the sizes of that type."""
+    listed = tuple(sizes[: sizes.index(0) + 1] if 0 in sizes else sizes)  # nested lists end at an empty one
+    if not isinstance(value, int | float) and shape_of(value) not in (listed, tuple(sizes)):
+        raise ValueError(f"its shape is {list(shape_of(value))}, and the type is {type}")
+
+
 def normalized(value: Any) -> Any:
     """The value with lists in place of tuples, ranges and NumPy arrays."""
     if isinstance(value, Splat | str):

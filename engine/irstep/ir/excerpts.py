@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from irstep.ir.module import Module, Problem
 from irstep.ir.nodes import Block, Kind, Operation, Value
-from irstep.textutil import shortened
+from irstep.textutil import first_few, shortened
 
 GAP = "..."
 """The name of the op that holds a line like `...`. Its meaning is unknown, and the compiler would not count it."""
@@ -58,9 +58,8 @@ class ExcerptBuilder:
         facts = ["some lines are left out"] * self._module.has_gaps
         if self._external:
             names = [shortened(name, _LONGEST_NAME) for name in self._external]
-            listed = ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if names[_LISTED:] else "")
             verbs = "come from outside it and are shown as inputs", "comes from outside it and is shown as an input"
-            facts.append(f"{listed} {verbs[len(names) == 1]}")
+            facts.append(f"{first_few(names, _LISTED)} {verbs[len(names) == 1]}")
         message = f"{_WARNING_START}{'; '.join(facts) or 'the rest of the program is not in the text'}"
         self._module.problems.append(Problem(line, message, "warning"))
 

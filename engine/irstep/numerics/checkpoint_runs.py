@@ -9,6 +9,7 @@ from irstep.numerics.options import NotRunnableError
 from irstep.numerics.reference import Reference, WorstResult
 from irstep.numerics.tolerance import Mismatch
 from irstep.output import write_atomically
+from irstep.textutil import capitalized
 from irstep.trace import Cursor
 from irstep.trace.bisection import Checkpoint, CheckpointResult
 
@@ -46,7 +47,7 @@ class CheckpointRuns:
         if file := reference.runtime.options.save_inputs:
             write_atomically(file, as_npz(reference.input_sets[number]), inputs=[self.cursor.module.file])
         name = reference.runtime.result_names(len(reference.results[0]))[result]
-        return mismatch.sentence(name[0].upper() + name[1:]) + ".", {"result": name, **mismatch_details(mismatch, "")}
+        return mismatch.sentence(capitalized(name)) + ".", {"result": name, **mismatch_details(mismatch, "")}
 
 
 def mismatch_details(mismatch: Mismatch, prefix: str) -> Details:

@@ -13,19 +13,20 @@ import numpy
 
 from irstep.errors import IrstepError
 from irstep.numerics.options import NotRunnableError, NumbersOptions
+from irstep.processes import LineServer
 
 _SERVER = Path(__file__).with_name("child_server.py")
 
 
 class ChildPython:
-    """Starts on first use, and again after a crash."""
+    """The Python that runs a runtime's scripts. It starts on first use, and again after a crash."""
 
     def __init__(self, options: NumbersOptions) -> None:
         self._python = options.python or sys.executable
         self._timeout = options.timeout
         self._scratch = TemporaryDirectory(prefix="irstep-")
         self.folder = Path(self._scratch.name)
-        self._process: subprocess.Popen[str] | None = None
+        self._server = LineServer(self._launch)
 
     def run(self, script: Path, packages: str, input_sets: Sequence[Sequence[Any]], **request: Any) -> list[Any]:
         """The results for each set of arguments.
@@ -48,43 +49,31 @@ class ChildPython:
         return [arrays[index * count : (index + 1) * count] for index in range(len(input_sets))]
 
     def close(self) -> None:
-        self._stop()
+        self._server.end()
         self._scratch.cleanup()
 
-    def _stop(self) -> None:
-        if self._process:
-            with self._process as process:
-                process.kill()
-            self._process = None
-
     def _ask(self, line: str) -> dict[str, str]:
-        process = self._process = self._process or self._start()
-        assert process.stdin and process.stdout
+        process = self._server.start()
         timer = threading.Timer(self._timeout, process.kill)
         timer.start()
         try:
-            print(line, file=process.stdin, flush=True)
-            answer = process.stdout.readline()
-        except BrokenPipeError:
-            answer = ""
+            answer = self._server.ask(line)
         finally:
             timed_out = timer.finished.is_set() or not timer.is_alive()
             timer.cancel()
         if answer:
             return dict(json.loads(answer))
         status = process.wait()
-        process.stdin = None  # closing it would flush into the broken pipe
-        self._stop()
+        self._server.end()
         if timed_out:
             raise NotRunnableError.timed_out(self._timeout)
         said = (self.folder / "errors.log").read_text(errors="replace").splitlines()
         cause = next((text for text in said if "Check failed" in text), "".join(said[-1:]))
         raise NotRunnableError.from_output(f"the runtime ended with status {status}: {cause}")
 
-    def _start(self) -> subprocess.Popen[str]:
-        pipe = subprocess.PIPE
+    def _launch(self, **pipes: Any) -> subprocess.Popen[str]:
         try:
             with (self.folder / "errors.log").open("w") as errors:
-                return subprocess.Popen([self._python, _SERVER], stdin=pipe, stdout=pipe, stderr=errors, text=True)
+                return subprocess.Popen([self._python, _SERVER], stderr=errors, **pipes)
         except OSError as error:
             raise IrstepError(f"cannot run {self._python}: {error.strerror}") from error

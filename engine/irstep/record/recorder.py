@@ -11,6 +11,7 @@ from irstep.ir.reruns import Rerunner
 from irstep.record.hooks.process import RecordedProcess
 from irstep.record.relay import Diversion
 from irstep.registry import all_formats
+from irstep.textutil import joined
 
 
 @dataclass(frozen=True)
@@ -104,5 +105,4 @@ def all_flags() -> dict[str, str]:
 
 def recorded_compilers() -> str:
     """All that can be recorded, as a list for a message: `A, B or C`."""
-    *others, last = [name for recorder in all_recorders().values() for name in recorder.compilers]
-    return f"{', '.join(others)} or {last}"
+    return joined([name for recorder in all_recorders().values() for name in recorder.compilers], "or")

@@ -12,6 +12,7 @@ from irstep.ir import Rewriter
 from irstep.rewrite.guards import Guard
 from irstep.rewrite.match import Match, Miss
 from irstep.rewrite.pattern import Pattern
+from irstep.textutil import capitalized
 from irstep.trace import RuleInfo
 
 PACKAGE_FOLDER = f"{Path(__file__).parent.parent}{os.sep}"
@@ -56,9 +57,8 @@ class Rule:
     def info(self) -> RuleInfo:
         """The description of the rule that a trace stores."""
         code = self.replacement.__code__
-        title = self.name.replace("_", " ")
+        title = capitalized(self.name.replace("_", " "))
         sentences = tuple(guard.sentence for guard in self.guards)
-        title = title[:1].upper() + title[1:]
         return RuleInfo(
             self.name, title, self.summary, sentences, self.pattern.text, code.co_filename, code.co_firstlineno
         )

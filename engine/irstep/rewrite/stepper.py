@@ -12,7 +12,7 @@ from irstep.rewrite.match import Match, Miss
 from irstep.rewrite.output import PrintedText
 from irstep.rewrite.releases import choose_release
 from irstep.rewrite.rule import PACKAGE_FOLDER, Rule
-from irstep.textutil import counted
+from irstep.textutil import capitalized, counted
 from irstep.trace import Step
 
 
@@ -157,7 +157,7 @@ class Stepper:
 
 def _as_sentence(miss: Miss, match: Match) -> str:
     reason = miss.explain(match).removeprefix("unknown: ")
-    return f"{reason[:1].upper()}{reason[1:]}."
+    return f"{capitalized(reason)}."
 
 
 def _ids(match: Match) -> dict[str, list[int]]:

@@ -11,6 +11,7 @@ from irstep.ir import Module, Operation, Value
 from irstep.rewrite.match import Match, Miss
 from irstep.rewrite.releases import Release, choose_release
 from irstep.rewrite.rule import Rule
+from irstep.textutil import capitalized
 from irstep.trace.templates import fill_sentence
 
 _MOST_ROOTS = 200
@@ -39,7 +40,7 @@ class Verdict:
     @property
     def sentence(self) -> str:
         """The reason as a sentence of its own."""
-        return self.reason[:1].upper() + self.reason[1:] if self.starts_with_word else self.reason
+        return capitalized(self.reason) if self.starts_with_word else self.reason
 
     @property
     def nearness(self) -> tuple[bool, bool, int, int]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from irstep.errors import InputError
+from irstep.textutil import first_few
 from irstep.two_runs import PassPair, PassVerdict, RewriteCount, RunComparison, TwoRuns
 from irstep_viewer.cli.report import report
 
@@ -94,5 +95,4 @@ def _only(pair: PassPair) -> str:
 
 
 def _some(names: list[str]) -> str:
-    names = list(dict.fromkeys(names))
-    return ", ".join(names[:_LISTED]) + f" and {len(names) - _LISTED:,} more" * (len(names) > _LISTED)
+    return first_few(list(dict.fromkeys(names)), _LISTED)

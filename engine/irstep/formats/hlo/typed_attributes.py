@@ -15,6 +15,7 @@ from irstep.ir.constants import (
     as_int,
     as_list,
     repeated_value,
+    require_shape,
     shape_of,
     splat,
     tensor,
@@ -141,10 +142,9 @@ def _spell_literal(value: Any, type: str | None) -> str:
     element, sizes, repeated = array[1], _sizes(array), repeated_value(value)
     if repeated is not None and math.prod(sizes) > _LONGEST_EXPANDED:
         raise ValueError("HLO would list every element; rewriter.constant broadcasts a scalar instead")
+    require_shape(value, sizes, type)
     if isinstance(value, int | float):
         value = splat(value, sizes)
-    elif shape_of(value) != sizes:
-        raise ValueError(f"its shape is {list(shape_of(value))}, and the type is {type}")
 
     def nested(part: Any) -> str:
         if shape_of(part):

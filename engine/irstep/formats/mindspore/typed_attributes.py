@@ -16,6 +16,7 @@ from irstep.ir.constants import (
     as_int,
     as_list,
     repeated_value,
+    require_shape,
     shape_of,
     splat,
     tensor,
@@ -149,8 +150,7 @@ def _spell_tensor(value: Any, dtype: str, shape: str) -> str:
     if not re.fullmatch(r"\([\d, ]*\)", shape):
         raise ValueError(f"a tensor constant needs a static shape, not {shape}")
     sizes, tag = tuple(map(int, re.findall(r"\d+", shape))), _tag(dtype)
-    if shape_of(value) not in ((), sizes):
-        raise ValueError(f"the constant's shape is {list(shape_of(value))}, and its type's is {shape}")
+    require_shape(value, sizes, shape)
     repeated = repeated_value(value)
 
     def nested(part: Any) -> str:

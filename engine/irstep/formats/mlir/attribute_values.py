@@ -15,6 +15,7 @@ from irstep.ir.constants import (
     as_int,
     as_list,
     repeated_value,
+    require_shape,
     shape_of,
     splat,
     tensor,
@@ -173,8 +174,7 @@ def spell_typed(value: Any, type: str) -> str:
     if "<" not in type:
         return _spell_element(value, type) + ("" if type == "i1" else f" : {type}")
     shape, element = _shape_and_element(type)
-    if not isinstance(value, int | float) and shape_of(value) != shape[: shape.index(0) + 1 if 0 in shape else None]:
-        raise ValueError(f"its shape is {list(shape_of(value))}, and the type is {type}")
+    require_shape(value, shape, type)
 
     def nested(part: Any) -> str:
         return _spell_element(part, element) if not shape_of(part) else f"[{', '.join(map(nested, part))}]"

@@ -3,14 +3,10 @@
 import re
 
 from irstep.analysis.reduce.reducer import REMOVE_OPS, UNWRAP, Reducer, body_of
+from irstep.formats.pir.syntax import DTYPES
 from irstep.ir import Operation, Value
 
 _TENSOR = re.compile(r"(?:builtin\.)?tensor<((?:-?\d+x)*)(\w+)>")
-_DTYPES = {
-    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
-    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
-    **{"bf16": "bfloat16", "b": "bool", "u8": "uint8", "c64": "complex64", "c128": "complex128"},
-}
 
 
 class PirReducer(Reducer):
@@ -18,10 +14,10 @@ class PirReducer(Reducer):
 
     def new_parameter(self, like: Value, user: Operation) -> Value | None:
         tensor = _TENSOR.fullmatch(like.type or "")
-        if tensor is None or tensor[2] not in _DTYPES or (like.op is user and not user.operands and not user.regions):
+        if tensor is None or tensor[2] not in DTYPES or (like.op is user and not user.operands and not user.regions):
             return None
         attributes = {
-            "dtype": _DTYPES[tensor[2]],
+            "dtype": DTYPES[tensor[2]],
             "name": f'"cut_{self.rewriter.fresh_number()}"',
             "place": "Place(undefined:0)",
             "shape": f"[{tensor[1][:-1].replace('x', ',')}]",

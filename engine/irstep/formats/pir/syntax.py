@@ -9,6 +9,12 @@ PROGRAM = "builtin.module"
 WHILE = "pd_op.while"
 NULL_VALUE = "<<NULL VALUE>>"
 NULL_TYPE = "<<NULL TYPE>>"
+DTYPES = {
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{"bf16": "bfloat16", "b": "bool", "u8": "uint8", "c64": "complex64", "c128": "complex128"},
+}
+"""The `dtype` attribute for each element type."""
 
 _STRING = r'"[^"\\]*+(?>(?:\\[\s\S][^"\\]*+)*)"'  # Paddle prints a string's line breaks as they are.
 _IN_BRACES = between("{", 6, string=_STRING)

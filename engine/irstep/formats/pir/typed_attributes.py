@@ -9,16 +9,13 @@ from irstep.formats.pir import syntax
 from irstep.formats.scanning import splice
 from irstep.ir import Operation, Rewriter, Value
 from irstep.ir.attributes import AttributeSyntax, TextEdit, with_attribute
-from irstep.ir.constants import as_float, as_int, as_list, repeated_value, shape_of, splat, tensor
+from irstep.ir.constants import as_float, as_int, as_list, repeated_value, require_shape, splat, tensor
 from irstep.ir.rewriter import Place
 
 _KIND = re.compile(r"\([\w.]+\)")
 """What releases before 3.0 print in front of a value, as in `(Float)1` and `(pd_op.IntArray)[2,3]`."""
 _TENSOR = re.compile(r"(?:\w+\.)?\w*tensor<((?:\d+x)*)(\w+)>")
-_DTYPES = {
-    **{"b": "bool", "f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64", "u8": "uint8"},
-    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
-}
+_REAL_DTYPES = syntax.DTYPES.keys() - {"c64", "c128"}
 _EXAMPLES = {"name": '""', "data_format": '""', "equation": '""', "perm": "[0]", "stop_gradient": "[true]"}
 _INTEGERS = ("perm", "shape", "axis", "axes", "strides", "paddings", "dilations", "groups", "index", "col")
 
@@ -50,7 +47,7 @@ class PirAttributes(AttributeSyntax):
     def constant(self, value: Value) -> Any:
         op, type = value.op, _TENSOR.fullmatch(value.type or "")
         operator = op and syntax.unlowered(op.name)
-        if op is None or type is None or type[2] not in _DTYPES or not op.meaning.constant:
+        if op is None or type is None or type[2] not in _REAL_DTYPES or not op.meaning.constant:
             return None
         if not Storage.of(op.module).meaning(op).pure:  # the tensor is overwritten in place
             return None
@@ -66,12 +63,11 @@ class PirAttributes(AttributeSyntax):
 
     def make_constant(self, rewriter: Rewriter, value: Any, type: str | None, at: Place | None) -> Value:
         found = _TENSOR.fullmatch(type or "")
-        if found is None or found[2] not in _DTYPES or not found[0].startswith(("tensor", "builtin.tensor")):
+        if found is None or found[2] not in _REAL_DTYPES or not found[0].startswith(("tensor", "builtin.tensor")):
             raise ValueError(f"a PIR constant needs a static type that is not lowered, like tensor<2xf32>, not {type}")
         sizes, repeated, is_integer = _sizes(found), repeated_value(value), found[2][0] in "iu"
-        if shape_of(value) not in ((), sizes):
-            raise ValueError(f"the constant's shape is {list(shape_of(value))}, and its type is {type}")
-        shared = {"dtype": _DTYPES[found[2]], "stop_gradient": [True]}
+        require_shape(value, sizes, type)
+        shared = {"dtype": syntax.DTYPES[found[2]], "stop_gradient": [True]}
         own: dict[str, object]
         if repeated is not None:
             number = as_int(repeated) if is_integer else float(repeated)

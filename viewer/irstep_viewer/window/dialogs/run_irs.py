@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QGridLayout, QLin
 from irstep.errors import IrstepError
 from irstep.numerics.options import NumbersOptions
 from irstep.processes import split_command
+from irstep.textutil import capitalized
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import button, column, label, row
 
@@ -72,7 +73,7 @@ class RunIrsDialog(QDialog):
         try:
             words = split_command(self.command.text())
         except IrstepError as error:
-            return self.error.setText(f"{str(error)[0].upper()}{str(error)[1:]}.")
+            return self.error.setText(f"{capitalized(str(error))}.")
         self._session.run_irs(None, words)
         return self.accept()
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from irstep.ir import Problem
-from irstep.textutil import last_line
+from irstep.textutil import capitalized, last_line
 from irstep.trace import CheckSummary, Finding, PassRecord
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.panels.error_chart import ErrorChart
@@ -42,7 +42,7 @@ class ProblemsPanel(Panel):
         self.chart.show_summaries(run.trace.summaries)
         found: list[Finding | PassRecord | Problem | CheckSummary] = [*all_problems(run), *run.trace.summaries]
         summary = check_summary(run) or "the checks are running"
-        self._summary.set_text(f"{summary[:1].upper()}{summary[1:]}.")
+        self._summary.set_text(f"{capitalized(summary)}.")
         self._reduce.setVisible(bool(run.failures))
         self.list.show_rows(Rows(len(found), lambda index: _row(self.model, found[index])))
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from irstep.inputs import two_irs
 from irstep.ir.excerpts import excerpt_warning
 from irstep.jobs import Job
-from irstep.textutil import last_line
+from irstep.textutil import capitalized, last_line
 from irstep_viewer.window.state.actions import compare_with_first, is_forked, reduce_input, restore_rules
 from irstep_viewer.window.state.captions import sentence
 from irstep_viewer.window.state.job_run import JobRun
@@ -26,7 +26,7 @@ def persistent_notices(session: Session) -> list[Notice]:
 def _input_notice(session: Session, run: JobRun) -> Notice | None:
     """Say that the input is an excerpt, or that it holds two IRs which can be compared."""
     job, warning = run.job, excerpt_warning(run.module)
-    texts, choices = [sentence(warning.message[0].upper() + warning.message[1:])] if warning else [], []
+    texts, choices = [sentence(capitalized(warning.message))] if warning else [], []
     if job.compares_its_irs:
         texts.insert(0, "The steps lead from the first IR of the input to the second.")
         choices.append(("Show each alone", partial(session.open, replace(job, compares_its_irs=False))))
@@ -66,7 +66,7 @@ def _failed_pass(session: Session, run: JobRun) -> Notice | None:
 
 def _failed_command(run: JobRun) -> Notice | None:
     failures = run.command_failures
-    return Notice(failures[0].message[0].upper() + failures[0].message[1:], True) if failures else None
+    return Notice(capitalized(failures[0].message), True) if failures else None
 
 
 def _omissions_notice(run: JobRun) -> Notice | None:

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from irstep.errors import InputError
 from irstep.jobs import Job
 from irstep.numerics.options import NumbersOptions
+from irstep.textutil import capitalized
 from irstep.trace import CheckSummary, Finding
 from irstep_assets import Example
 from irstep_viewer.window.state.job_run import JobRun, Phase
@@ -354,7 +355,7 @@ class Session:
             self._at_failure = False
             summary = " ".join(event.sentence for event in events if isinstance(event, CheckSummary))
             causes = [event.message for event in events if isinstance(event, Finding)]
-            self.model.notify(Notice(summary + "".join(f" {cause[0].upper()}{cause[1:]}." for cause in causes[:1])))
+            self.model.notify(Notice(summary + "".join(f" {capitalized(cause)}." for cause in causes[:1])))
 
     def _has_arrived(self, run: JobRun) -> bool:
         if not run.busy or run.is_traced:

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from irstep.ir import Operation
+from irstep.textutil import joined
 from irstep.trace import ORIGINS, Cursor, PassRecord
 
 _SHORTEST_RUN = 3
@@ -77,8 +78,7 @@ def fold_steps(cursor: Cursor, record: PassRecord) -> FoldedSteps:
     for numbers in (list(same) for _, same in groupby(major, key=kinds.__getitem__)):
         rows += [StepRun(numbers, title_of(cursor, numbers[0]))] if len(numbers) >= _SHORTEST_RUN else numbers
     if minor:
-        *others, last = (kind for kind in (_FOLDS, _DEAD_OPS, _CONSTANTS) if kind in minor.values())
-        title = " and ".join(filter(None, [", ".join(others), last])).capitalize()
+        title = joined([kind for kind in (_FOLDS, _DEAD_OPS, _CONSTANTS) if kind in minor.values()]).capitalize()
         rows.append(StepRun(list(minor), title, is_minor=bool(rows)))
     held = (row.steps if isinstance(row, StepRun) else (row,) for row in rows)
     return FoldedSteps(rows, {number: index for index, numbers in enumerate(held) for number in numbers})

@@ -51,8 +51,7 @@ class HloRuntime(Runtime):
         return terms > sums * _MOST_TERMS.get(operand.element, _MOST_NARROW_TERMS)
 
     def parameters(self, entry: Operation) -> Sequence[Value]:
-        ops = [op for op in entry.blocks[0] if op.name == "parameter"]
-        return [op.result for op in sorted(ops, key=lambda op: int(op.attributes["number"]))]
+        return entry.module.format.matching.parameters(entry)
 
     def returned_values(self, entry: Operation) -> Sequence[Value]:
         *_, end = entry.blocks[0]
