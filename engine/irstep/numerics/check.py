@@ -148,6 +148,7 @@ class _EntryCheck:
             details |= {"value": new, **mismatch_details(first.mismatch, "value_")}
         if caveat:
             message += f" {caveat}" + " irstep infers this step from the first value that differs." * bool(first)
+        message = f"{message} {reference.runtime.caveat}".rstrip()
         values = (first.after, first.before) if first else ()
         ops = [op for op in dict.fromkeys(value.op for value in values) if op]
         line = next((op.line for op in ops if op.line), 0)
@@ -188,7 +189,9 @@ class _EntryCheck:
             verdict += f" up to step {last.step:,}, after which they are not checked"
         count = len({points[0], *self._compared, *self._ran_fused})
         ran = f"{reference.runtime.title} ran {count:,} of {total:,} IRs on {self._origin}"
-        return f"{subject} {'differ' if has_failed else verdict}: {ran}. {self._scope}"
+        return (
+            f"{subject} {'differ' if has_failed else verdict}: {ran}. {self._scope} {reference.runtime.caveat}".rstrip()
+        )
 
 
 def _not_checked(cause: str) -> Finding:

@@ -56,6 +56,8 @@ class Runtime(ABC):
 
     title: str
     """What runs the IR, for messages."""
+    caveat = ""
+    """A sentence on any part of the program that is not really run. Findings and summaries end with it."""
 
     def __init__(self, entry: Operation, options: NumbersOptions, folder: Path, python: ChildPython) -> None:
         self.entry_name = entry.label

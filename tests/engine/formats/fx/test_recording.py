@@ -77,6 +77,27 @@ def test_subgraphs_symbols_freezing_and_a_failing_pass():
     assert traces["inference_7"].passes[-1].end.diagnostic == "ValueError: no such node"
 
 
+def test_the_rewrites_around_a_call_that_cannot_be_run_are_checked():
+    traces = recorded("opaque_calls.py")
+    blamed = {name: guilty({name: trace}) for name, trace in traces.items() if trace.steps}
+    wrong = {"inference_1": ["tanh_as_sigmoid"], "inference_2": ["tanh_as_sigmoid"], "graph": ["replace_pattern"]}
+    assert blamed == {"inference_0": [], "inference_3": [], **wrong}
+    assert "The input of halves" in traces["inference_1"].findings[0].message
+    assert "cannot run torch.ops.demo.halves.default" in traces["inference_0"].summaries[0].sentence
+    assert not traces["inference_3"].findings
+
+
+def test_a_step_that_changes_such_a_call_is_not_checked():
+    @irstep.rule("root = torch.ops.demo.scale.default(x)")
+    def rescale(match, rewriter):
+        if match.root.attribute("arg1") == 2:
+            rewriter.set_attribute(match.root, "arg1", 3)
+
+    graph = GRAPH.replace("other = {}", 'other: "f32[2]" = torch.ops.demo.scale.default(x, 2)')
+    (finding,) = irstep.check_numbers(irstep.run(irstep.parse(graph), rescale), python=python_with("torch"))
+    assert not finding.checked and "other is not as in the first IR" in finding.message
+
+
 def test_a_cached_graph_is_recorded_and_the_program_prints_the_same(capfd, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_FX_GRAPH_CACHE", "1")
     monkeypatch.setenv("TORCHINDUCTOR_AUTOGRAD_CACHE", "1")

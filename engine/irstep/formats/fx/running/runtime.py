@@ -8,6 +8,7 @@ from typing import Any
 
 from irstep.formats.fx import calls, syntax
 from irstep.formats.fx.recording.hooks.printing import VALUES
+from irstep.formats.fx.running import stand_ins
 from irstep.formats.fx.tensor_types import tensor_type
 from irstep.formats.fx.writer import filled
 from irstep.ir import Kind, Module, Operation, Value
@@ -31,6 +32,11 @@ class TorchRuntime(Runtime):
         super().__init__(entry, options, folder, python)
         self._inputs = [_described(value) for value in self.parameters(entry)]
         self._written = [place for place, value in enumerate(body.arguments) if _is_written(value)]
+        self._stand_ins = stand_ins.calls_in(entry)
+        if self._stand_ins:
+            callees = sorted({stand_ins.callee(op) for op in body if stand_ins.needs_stand_in(op)})
+            listed = ", ".join(callees[:3]) + f" and {len(callees) - 3:,} more" * (len(callees) > 3)
+            self.caveat = f"irstep cannot run {listed}: it compared each call's operands, and made up its results."
 
     def parameters(self, entry: Operation) -> Sequence[Value]:
         return [*entry.blocks[0].arguments, *_weights(entry).values()]
@@ -51,7 +57,8 @@ class TorchRuntime(Runtime):
 
     def result_names(self, count: int) -> list[str]:
         written = [f"the input {self.arguments[place].name}" for place in self._written]
-        return super().result_names(count - len(written)) + written
+        operands = [f"the input of {label}" for label in self._stand_ins]
+        return super().result_names(count - len(written) - len(operands)) + written + operands
 
     def run(self, module: Module, input_sets: Sequence[Arrays], watched: Sequence[Value] = ()) -> list[Arrays]:
         return self._run(module, input_sets, watched, optimizes=False)
@@ -67,6 +74,11 @@ class TorchRuntime(Runtime):
         count, expected = len(entry.blocks[0].arguments), len(self.arguments) - len(self._weights)
         if count != expected:
             raise NotRunnableError(f"it has {count} inputs, and the first IR has {expected}")
+        if (found := stand_ins.calls_in(entry)) != self._stand_ins:
+            label = min(label for label in {*found, *self._stand_ins} if found.get(label) != self._stand_ins.get(label))
+            raise NotRunnableError(
+                f"{label} is not as in the first IR, and irstep does not have the code that it calls"
+            )
         program = {
             "graphs": {_variable(graph.result): self._graph(graph, graph is entry) for graph in module.body},
             "entry": _variable(entry.result),
@@ -75,6 +87,7 @@ class TorchRuntime(Runtime):
                 for described, argument in zip(self._inputs, self.arguments, strict=True)
             ],
             "written": self._written,
+            "stand_ins": list(self._stand_ins),
             "watched": list(map(_variable, watched)),
         }
         path = self.folder / "program.json"
@@ -91,8 +104,10 @@ class TorchRuntime(Runtime):
         node: dict[str, Any] = {"label": op.label, "result": _variable(op.result) if op.results else ""}
         if op.links:
             node["graph"] = _variable(op.links[0])
-        elif call.operator == calls.CALL_MODULE:
-            raise NotRunnableError(f"{op.label} calls the module {call.member}, whose code the text does not have")
+        elif stand_ins.needs_stand_in(op):
+            if not is_in_entry:
+                raise NotRunnableError(f"{op.label} calls {stand_ins.callee(op)}, whose code the text does not have")
+            node["stand_in"] = stand_ins.results_of(op)
         elif call.operator == calls.GET_ATTR and (values := _values(op)):
             type = self.array_type(op.module, op.result)
             if type is None:

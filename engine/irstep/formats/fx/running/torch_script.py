@@ -12,10 +12,12 @@ import json
 import math
 import operator
 import re
+import zlib
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy
 import torch
 from torch.utils._pytree import tree_leaves
 
@@ -67,6 +69,7 @@ _INTERPRETED = {
     "builtins.getattr": _property,
     "torch.ops.higher_order.cond": _cond,
     "torch.ops.higher_order.while_loop": _while_loop,
+    "torch._inductor.fx_passes.post_grad.mm_plus_mm": lambda mat1, mat2, mat3, mat4: mat1 @ mat2 + mat3 @ mat4,
     # A view fails on strides that a kernel of Inductor would have had and eager PyTorch has not.
     **dict.fromkeys(_VIEWS, torch.ops.aten.reshape.default),
     **_ON_NUMBERS,
@@ -90,6 +93,8 @@ def _operator(name: str) -> Any:
         found = getattr(importlib.import_module(owner), last, None)
     elif name.startswith("torch.ops."):
         found = _registered(*name.split(".")[2:5])
+    if name.startswith("torch._inductor."):
+        raise ValueError(f"{name} is code of Inductor that can be compiled, but not run")
     if not callable(found):
         raise ValueError(f"{name} is no tensor operator of PyTorch")
     return found
@@ -150,12 +155,15 @@ class _Interpreter:
         self._program = program
         self._inputs: list[Any] = []
         self._watched: dict[str, Any] = dict.fromkeys(program["watched"])
+        self._given: dict[str, Any] = {}
+        """The operands of each call that has a stand-in."""
 
     def run(self, *inputs: Any) -> list[Any]:
-        """The results, the inputs that the graph has written to, and the watched values."""
+        """The results, the inputs that the graph has written to, what stand-ins were given, and the watched values."""
         self._inputs = list(inputs)
         results = tree_leaves(self._call(self._program["entry"], *inputs))
         written = [inputs[place] for place in self._program["written"]]
+        written += [self._given[label] for label in self._program["stand_ins"]]
         return [*(result for result in results if result is not None), *written, *self._watched.values()]
 
     def _call(self, name: str, *inputs: Any) -> Any:
@@ -187,11 +195,29 @@ class _Interpreter:
         if "graph" in node:
             subgraph = partial(self._call, node["graph"])
             return subgraph if node["operator"] == "get_attr" else subgraph(*args)
+        if "stand_in" in node:
+            self._given[node["label"]] = _joined(tree_leaves((args, kwargs)))
+            return _made_up(node["stand_in"], node["label"])
         if "input" in node:
             return self._inputs[node["input"]]
         if "values" in node:
             return torch.tensor(json.loads(f"[{node['values']}]"), dtype=_dtype(node)).reshape(node["shape"])
         return _operator(node["operator"])(*args, **kwargs)
+
+
+def _joined(leaves: list[Any]) -> Any:
+    """The elements of all tensors as one vector, in their common type."""
+    return torch.cat([leaf.flatten() for leaf in leaves if isinstance(leaf, torch.Tensor)] or [torch.zeros(0)])
+
+
+def _made_up(described: Any, seed: str) -> Any:
+    """A tensor or a tuple that depends only on its type and the seed. Integers are 0 or 1, as they may be indexes."""
+    if described is None:
+        return None
+    if "items" in described:
+        return {int(index): _made_up(item, f"{seed}.{index}") for index, item in described["items"].items()}
+    values = numpy.random.default_rng(zlib.crc32(seed.encode())).standard_normal(described["shape"])
+    return torch.tensor(values if "float" in described["element"] else values > 0).to(_dtype(described))
 
 
 def _dtype(described: dict[str, Any]) -> Any:

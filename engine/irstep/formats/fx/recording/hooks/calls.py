@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from .printing import type_of
@@ -43,10 +44,27 @@ def watch_calls(session: Session) -> None:
             log.write("Types", types=[("", name, type_of(inputs[at], True)) for at, name in enumerate(log.inputs)])
             if session.numbers:
                 session.process.save_arguments(log.name, _arrays(inputs))
-            yield
+                yield from _note_submodule_types(log, module)
 
     session.unwatch_calls = lambda: setattr(caller, "__call__", original)
     session.around(caller, "__call__", _WHAT, call)
+
+
+def _note_submodule_types(log: GraphLog, module: Any) -> Hook:
+    """Log what each submodule returns during one call of the graph, so that the check can make up such results."""
+    names: dict[Any, list[str]] = {}
+    for node in module.graph.nodes:
+        if node.op == "call_module":
+            names.setdefault(module.get_submodule(node.target), []).append(node.name)
+    seen: dict[Any, list[str]] = {member: [] for member in names}
+    with ExitStack() as hooks:
+        for member in names:
+            hooks.enter_context(member.register_forward_hook(lambda one, _, result: seen[one].append(type_of(result))))
+        yield
+    counted = (
+        member for member in names if len(seen[member]) == len(names[member])
+    )  # else another module calls it too
+    log.write("Types", types=[("", name, seen[one][at]) for one in counted for at, name in enumerate(names[one])])
 
 
 def hook_dynamo(session: Session, eval_frame: Any) -> None:
