@@ -132,16 +132,11 @@ class MainWindow(QMainWindow):
         """Fill the panels only after the first picture, or after a short wait for it. They are slow to make."""
 
         def wait_briefly(changed: Topic) -> None:
-            if is_held and self.model.run is not None:
+            if self.model.run is not None:
                 timer.start(_PICTURE_FIRST_MS)
 
-        def release() -> None:
-            nonlocal is_held
-            is_held = False
-            self.docks.hold(False)
-
-        is_held, timer = True, QTimer(self, singleShot=True)
-        timer.timeout.connect(release)
+        timer = QTimer(self, singleShot=True)
+        timer.timeout.connect(lambda: self.docks.hold(False), Qt.ConnectionType.SingleShotConnection)
         self.pane.painted.connect(lambda: timer.start(0), Qt.ConnectionType.SingleShotConnection)
         self.model.observe(Topic.RUN, wait_briefly)
         self.docks.hold(True)

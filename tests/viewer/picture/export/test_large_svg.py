@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import re
 import sys
@@ -68,16 +69,32 @@ def test_a_large_svg_is_the_same_from_any_number_of_processes(cursor, tmp_path):
     assert (tmp_path / "1.svg").read_bytes() == (tmp_path / "3.svg").read_bytes()
 
 
-@forks
-def test_each_share_has_its_own_process():
-    shares, processes = zip(*map_in_forks(lambda share: (share, os.getpid()), "abc"), strict=True)
-    assert shares == ("a", "b", "c")
-    assert processes[0] == os.getpid() and len(set(processes)) == 3
+def once_both_have_a_task(then):
+    """Work whose two processes each take a task before either goes on."""
+    barrier, waited = multiprocessing.get_context("fork").Barrier(2), []
+
+    def work(tasks):
+        results = []
+        for task in tasks:
+            if not waited:
+                waited.append(barrier.wait(60))
+            results.append(then(task))
+        return results
+
+    return work
 
 
 @forks
-def test_the_share_of_a_fork_that_dies_or_raises_is_done_again():
+def test_results_come_in_the_order_of_their_tasks_from_several_processes():
+    results = map_in_forks(once_both_have_a_task(lambda task: (task, os.getpid())), range(50), 2)
+    assert [task for task, _ in results] == list(range(50))
+    assert len({process for _, process in results}) == 2
+
+
+@forks
+def test_the_tasks_of_a_fork_that_dies_or_raises_are_done_again():
     parent = os.getpid()
-    assert map_in_forks(lambda share: share if os.getpid() == parent else os._exit(1), [1, 2]) == [1, 2]
+    dying = once_both_have_a_task(lambda task: task if os.getpid() == parent else os._exit(1))
+    assert map_in_forks(dying, [1, 2], 2) == [1, 2]
     with pytest.raises(ZeroDivisionError):
-        map_in_forks(lambda share: 1 / share, [1, 0])
+        map_in_forks(once_both_have_a_task(lambda task: 1 / task), [1, 0], 2)

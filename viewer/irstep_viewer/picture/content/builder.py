@@ -102,14 +102,17 @@ class _GraphBuilder:
             targets.setdefault(value, set()).add(user)
             arriving[edge.target] = arriving.get(edge.target, 0) + 1
         for spec, node in self.specs:
-            uses = [(use, any(id(edge) in drawn for edge in edges)) for use, edges in self.uses[node.key]]
+            uses = [(use, not drawn.isdisjoint(map(id, edges))) for use, edges in self.uses[node.key]]
             node.chips[:0] = operand_chips(uses, node.side, self.marks, self.folding)
             if "folded" not in node.classes:
                 self._label_branch_inputs(spec.ops[0], node)
             reached = targets.get(node.key, set())
-            users = self.marks.users(result for op in spec.ops for result in op.results)
-            user_nodes = ((user, self.node_of.get(user)) for user in users)
-            far = [user for user, at in user_nodes if at is not node and (at.key if at else user.id) not in reached]
+            users = self.marks.users([result for op in spec.ops for result in op.results])
+            far = [
+                user
+                for user in users
+                if (at := self.node_of.get(user)) is not node and (at.key if at else user.id) not in reached
+            ]
             if far:
                 node.chips.append(users_chip(far, bool(reached)))
         name_roles((chip for node in built.nodes if node.classes for chip in node.chips), self.marks)
@@ -228,7 +231,7 @@ class _GraphBuilder:
             if op.next is None and op.alive and (op.successors or not op.operands) and op.meaning.terminator:
                 self.below += [(sibling.key, node.key) for sibling in siblings]
             siblings.append(node)
-            for block, label in successor_labels(op).items():
+            for block, label in successor_labels(op).items() if op.successors else ():
                 if block.id in self.nodes:
                     self._edge(node.key, block.id, ("branch",), node.side).label = label
                 elif block.first:

@@ -25,6 +25,8 @@ _ARITHMETIC = 2
 
 def contents_title(op: Operation) -> str:
     """The most telling operators in a fusion, call or dispatch, such as `add · mul · tanh`; empty for other ops."""
+    if op.module.format.labels.body(op) is None:
+        return ""
     inside = list(islice(_ops_run_by(op), _MOST_READ + 1))
     return operators_title(inside, least_weight=0.1) if inside else ""
 

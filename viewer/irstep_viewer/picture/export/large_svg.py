@@ -21,8 +21,6 @@ from irstep_viewer.picture.shapes import Point, ShapeGroup
 from irstep_viewer.picture.theme import Theme
 from irstep_viewer.picture.views import View
 
-_BANDS_IN_A_TURN = 16
-"""The processes take turns at this many bands, since the parts of a model differ in cost."""
 _KEPT_EDGES = 32_768
 
 
@@ -39,10 +37,7 @@ class _DrawnBand(NamedTuple):
 def render_large_svg(views: Sequence[View], side: Side, theme: Theme, caption: Caption, processes: int) -> list[bytes]:
     """The SVG of the views, one below the other, in pieces. It is the same for any number of processes."""
     wanted = [(view, number) for view in views for number in range(view.band_count)]
-    owners = [index // _BANDS_IN_A_TURN % processes for index in range(len(wanted))]
-    shares = [[band for band, owner in zip(wanted, owners, strict=True) if owner == own] for own in sorted(set(owners))]
-    results = [iter(result) for result in map_in_forks(partial(_draw, side=side, theme=theme), shares)]
-    drawn = [next(results[owner]) for owner in owners]
+    drawn = map_in_forks(partial(_draw, side=side, theme=theme), wanted, processes)
 
     outlines = (band.outline for band in drawn)
     scene = assembled(views, (islice(outlines, view.band_count) for view in views), side)
@@ -59,7 +54,7 @@ def render_large_svg(views: Sequence[View], side: Side, theme: Theme, caption: C
     ]
 
 
-def _draw(wanted: Sequence[tuple[View, int]], side: Side, theme: Theme) -> list[_DrawnBand]:
+def _draw(wanted: Iterable[tuple[View, int]], side: Side, theme: Theme) -> list[_DrawnBand]:
     @lru_cache(maxsize=_KEPT_EDGES)
     def edge_svg(classes: tuple[str, ...], label: str, label_offset: Point | None, *points: Point) -> str:
         edge = Edge(0, 0, classes, label=label, label_offset=label_offset, points=list(points))
