@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Excerpt, TextFile
-    from irstep.ir.nodes import Node, Operation
+    from irstep.ir.nodes import Block, Node, Operation, Value
     from irstep.ir.rewriter import Rewriter
 
 Reference: TypeAlias = Hashable
@@ -27,8 +27,8 @@ class ParsedIR(NamedTuple):
     new: Operation
     stand_ins: Mapping[Node, Node]
     """As in `Rereading`."""
-    kept: Sequence[tuple[Operation, Operation]]
-    """Ops of the module, each with the new op that it is. An op comes before those inside it."""
+    kept: Sequence[tuple[Operation, Operation]] | None
+    """Ops of the module, each with the new op that it is, the outermost first. With None, irstep matches them."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,10 @@ class Rewrite:
     """
 
     rule: str
-    """The compiler's name for the pattern, without namespaces or template arguments; or `fold`, or `fuse`."""
+    """The compiler's name for the pattern, without namespaces or template arguments; or `fold`, or `fuse`.
+
+    It is empty for changes that no pattern made. They become observed steps up to `after`, each with the `remark`.
+    """
     root: Reference | None = None
     matched: Sequence[Reference] = ()
     """The other ops that the pattern matched. They are lit, and need not change."""
@@ -135,6 +138,13 @@ class PassReports(ABC):
 
     def origins(self) -> Mapping[Operation, str]:
         """After `read`: for ops of both dumps, a location that the dumps lack. It guides their comparison."""
+        return {}
+
+    def names(self, ops: Sequence[Operation], old_of: Mapping[Node, Node]) -> Mapping[Value | Block, str]:
+        """The names that the steps give the values and blocks of a later IR, where those are not the IR's own.
+
+        `old_of` has the module's node for each that is kept. The module gets the dump's names at the end of the pass.
+        """
         return {}
 
 

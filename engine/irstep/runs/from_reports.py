@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeAlias
 
 from irstep.compare.apply.op_order import copy_order, hoist_definitions
@@ -81,7 +82,8 @@ class _ReportFollower:
             elif isinstance(report, Rewrite) and self._rewriter.has_edits:
                 self._take_edits(report)
             elif isinstance(report, Rewrite) and report.after is not None and dump:
-                self._take_ir(report, waiting, self._delta_to(report.after))
+                with self._named(self._delta_to(report.after)) as delta:
+                    self._take_ir(report, waiting, delta)
                 waiting = []
             elif (
                 isinstance(report, FailedTry)
@@ -108,18 +110,30 @@ class _ReportFollower:
             return delta
         references = References(self._reports, delta)
         told = next((n for n, one in enumerate(waiting) if _follows_unreported_change(one)), len(waiting))
-        delta = self._tie(waiting[:told], delta, references)
+        with self._named(delta):
+            delta = self._tie(waiting[:told], delta, references)
         if not waiting[told:]:
             return delta
         self._observe(delta, waiting[told:], references)
         return find_delta_across_forms(IndexedIR(self._module, self._start.top).with_callers(dump), dump)
+
+    @contextmanager
+    def _named(self, delta: Delta) -> Iterator[Delta]:
+        """Meanwhile the later IR has the names that the reports choose for their steps."""
+        names = self._reports.names(delta.pairing.new.ops, delta.pairing.old_of)
+        own = [(node, node.name) for node in names]
+        for node, name in names.items():
+            node.name = name
+        yield delta
+        for node, name in own:
+            node.name = name
 
     def _delta_to(self, ir: TextFile | Excerpt | ParsedIR) -> Delta:
         if not isinstance(ir, ParsedIR):
             return find_delta_across_forms(*self._read(ir))
         new = IndexedIR(ir.new.module, ir.new, ir.stand_ins)
         old = IndexedIR(self._module, ir.old).with_callers(new)
-        pairing = pair_known(old, new, ir.kept)
+        pairing = None if ir.kept is None else pair_known(old, new, ir.kept)
         return Delta(pairing) if pairing else find_delta_across_forms(old, new)
 
     def _delta_by_origins(self, now: IndexedIR, dump: IndexedIR) -> Delta:
@@ -177,6 +191,13 @@ class _ReportFollower:
     def _take_ir(self, report: Rewrite, earlier: Sequence[Report], delta: Delta) -> None:
         """Tie the reports that came without IR to their part of the delta. The rest is the step of `report`."""
         references = References(self._reports, delta)
+        if not report.rule:
+            first = len(self.steps)
+            self._observe(delta, earlier, references)
+            for observed in self.steps[first:]:
+                observed.note = f"{observed.note} {report.remark}".strip()
+            self._rewriter.rollback()
+            return
         if report.may_touch is not None and _touched_operators(delta) - Counter(report.may_touch):
             self._observe(delta, [*earlier, report], references)
             return

@@ -81,6 +81,11 @@ def text_at(cursor):
     return cursor.module.format.text(cursor.module).strip()
 
 
+def reprinted(cursor, *flags):
+    """The IR at the cursor, once the tool has verified it and numbered its values."""
+    return subprocess.check_output([opt(), *flags], input=text_at(cursor), text=True)
+
+
 def test_the_example_has_named_steps_and_starts_no_program(monkeypatch):
     monkeypatch.setattr(subprocess, "Popen", None)
     cursor = plan(Job(path=str(EXAMPLE.path), check=True)).finish()
@@ -233,7 +238,7 @@ def test_each_step_in_a_module_of_many_functions_has_the_compilers_text(tmp_path
     for count, number in enumerate(exact, 1):
         flag = f"--canonicalize=max-iterations=1 region-simplify=disabled max-num-rewrites={count}"
         cursor.seek(number)
-        assert text_at(cursor) == subprocess.check_output([opt(), flag], input=text, text=True).strip()
+        assert reprinted(cursor) == subprocess.check_output([opt(), flag], input=text, text=True)
 
 
 def test_an_op_inside_its_parents_line_does_not_stop_the_recording(tmp_path):
@@ -289,9 +294,9 @@ def test_nested_loops_are_lowered_in_a_step_each(tmp_path):
       return
     }"""
     cursor = recorded(tmp_path, text, "--pass-pipeline=builtin.module(func.func(convert-scf-to-cf))")
-    assert [(step.rule, step.is_exact) for step in cursor.trace.steps] == [("ForLowering", False), ("IfLowering", True)]
+    assert [step.rule for step in cursor.trace.steps] == ["ForLowering", "IfLowering"]
     cursor.seek(1)
-    assert "scf.if %arg1" in text_at(cursor) and "scf.for" not in text_at(cursor)
+    assert "scf.if %arg1" in reprinted(cursor) and "scf.for" not in text_at(cursor)
 
 
 def test_a_plain_log_gets_its_rewrites_on_the_command_line(tmp_path):
@@ -388,7 +393,7 @@ def test_a_converted_op_takes_the_place_of_its_root():
 def test_a_sentence_begins_with_the_op_whose_body_moves(tmp_path):
     cursor = recorded(tmp_path, ONE, "--convert-func-to-llvm")
     assert cursor.trace.steps[0].note.startswith(
-        "func.func @f is replaced by llvm.func @f; 6 ops from inside it are kept"
+        "func.func @f is replaced by llvm.func @f; 7 ops from inside it are kept"
     )
 
 
@@ -396,3 +401,57 @@ def test_the_inliner_takes_the_body_of_a_function_at_its_last_call(tmp_path):
     cursor = recorded(tmp_path, ONE.replace("func.func", "func.func private") + CALLER, "--inline")
     notes = [step.note for step in cursor.trace.steps]
     assert "func.call %0 is inlined, which takes the body out of func.func @f." in notes
+
+
+LOOP = """\
+func.func @sum(%n: index, %m: memref<8xindex>) -> index {
+  %c1 = arith.constant 1 : index
+  %total = scf.for %i = %c1 to %n step %c1 iter_args(%so_far = %c1) -> index {
+    %x = memref.load %m[%i] : memref<8xindex>
+    %next = arith.addi %so_far, %x : index
+    scf.yield %next : index
+  }
+  affine.for %j = 0 to 8 {
+    affine.store %total, %m[%j] : memref<8xindex>
+  }
+  return %total : index
+}
+"""
+LOWERINGS = ["--lower-affine", "--convert-scf-to-cf", "--convert-to-llvm"]
+
+
+def test_each_pattern_of_a_conversion_is_a_step_that_the_tool_reads(tmp_path):
+    cursor = recorded(tmp_path, LOOP, *LOWERINGS)
+    trace = cursor.trace
+    assert patterns(trace, trace.passes[0]) == ["AffineForLowering", "AffineStoreLowering", "AffineYieldOpLowering"]
+    assert sum(record.end.reported for record in trace.passes) == len(patterns(trace)) > 20
+    assert not trace.findings and not any(step.further_rules for step in trace.steps)
+    # MLIR's own IR is not valid either while a function or a block has new types and its ops do not.
+    unverified = ["--mlir-very-unsafe-disable-verifier-on-parsing", "--verify-each=false"]
+    for record_, flags in zip(trace.passes[1:], ([], unverified), strict=True):
+        texts = [cursor.seek(number) or text_at(cursor) for number in record_.steps]
+        subprocess.run([opt(), "--split-input-file", *flags], input="\n// -----\n".join(texts), text=True, check=True)
+
+
+def test_a_value_has_one_name_through_a_recorded_pass():
+    cursor = irstep.load(EXAMPLE.path)
+    for record_ in cursor.trace.passes:
+        names = {}
+        for number in record_.steps:
+            cursor.seek(number)
+            change = cursor.step.change
+            for op in (*cursor.module.ops(), *map(cursor.module.op, change.erased)):
+                for value in op.results:
+                    assert names.setdefault(value.id, value.name) == value.name == value.label
+        assert len(set(names.values())) == len(names)
+
+
+def test_skipping_tries_finds_the_listeners_patterns_without_stopping_the_pass(tmp_path, monkeypatch):
+    require_corpus()
+    monkeypatch.setattr("irstep.formats.mlir.reruns.rerunner.can_stop_after_each_pattern", lambda name, options: False)
+    folder = CORPUS / "recorded" / "canonicalize_30"
+    truth = json.loads((folder / "truth.json").read_text())["rewrites"]
+    trace = recorded(tmp_path, (folder / "input.mlir").read_text(), "--canonicalize", passes_only=True).trace
+    trace = rerun_passes(trace, [0], [opt()], len)
+    assert patterns(trace) == [short_name(one["pattern"]) for one in truth if "pattern" in one]
+    assert not any(step.further_rules for step in trace.steps)

@@ -67,7 +67,9 @@ def read_action_log(text: str) -> list[LoggedPass]:
             pattern, root = _name_and_root(subject.removeprefix(_PATTERN))
             depth = under_way.count("try")
             last_root, first_pattern, visit = visits.get(depth, ("", "", 0))
-            if root != last_root or pattern == first_pattern:
+            # A pattern may be in the set twice. Only a root's regions can change while its text stays the same.
+            is_repeat = bool(passes[-1].tries) and passes[-1].tries[-1].pattern == pattern and "{...}" not in root
+            if root != last_root or (pattern == first_pattern and not is_repeat):
                 visit = number
                 visits[depth] = root, pattern, visit
             is_conversion = next((kind for kind in reversed(under_way) if kind != "try"), "") == "conversion"

@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 from irstep.formats.mlir.aliases import Aliases, definitions
 from irstep.formats.mlir.lexing import SYMBOL, VALUE, location_spans, symbol_name
+from irstep.formats.mlir.op_summary import symbol_of
 from irstep.formats.mlir.reruns.printed import LOCATION, PLACE, location_at_end
+from irstep.ir import Operation
+from irstep.ir.reports import UnreadableReportsError
 
 ANCHOR = '"irstep-anchor":0:0'
 """The location of the op whose passes are wanted. In a tool's input, the line is the number of the request."""
@@ -197,3 +200,32 @@ def possible_anchors(before: DumpText, after: DumpText, target: str, is_nested: 
     if target or (changed and is_nested):
         return changed[::-1]
     return [top, *changed[::-1]]
+
+
+def anchor_in(top: Operation, index: int) -> Operation:
+    """The op of a dump's span with this index. `top` is the root of the dump's module, or else that op itself."""
+    if top is not top.module.root:
+        return top
+    if index == 0 and top.module.body.first:
+        return top.module.body.first
+    dump = DumpText(top.module.text())
+    op, span = top, dump.spans[index]
+    starts = (*span.around, span.start)
+    for depth, start in enumerate(starts):
+        siblings = [other for other in dump.spans if other.around == starts[:depth]]
+        wanted = next(other for other in siblings if other.start == start)
+        namesakes = [other for other in siblings if other.symbol == wanted.symbol]
+        found = [
+            inner for block in op.blocks for inner in block if inner.blocks and span_symbol(inner) == wanted.symbol
+        ]
+        if len(found) != len(namesakes):
+            raise UnreadableReportsError("irstep cannot find the op that this pass ran on, so any steps are observed.")
+        op = found[namesakes.index(wanted)]
+    return op
+
+
+def span_symbol(op: Operation) -> str | None:
+    """The `Span.symbol` of an op with regions; None if it has no span."""
+    is_module = op.module.format.is_module
+    is_member = op.parent is not None and is_module(op.parent) and not op.results
+    return symbol_of(op) or ("" if is_module(op) or is_member else None)

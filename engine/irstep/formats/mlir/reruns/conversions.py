@@ -1,82 +1,415 @@
-"""Gets the IR between the patterns of a conversion, by running it with the later roots hidden from it.
+"""Redoes a dialect conversion root by root, with the ops that have each root's location in its result.
 
-A conversion cannot be stopped, and the changes of patterns that move regions or retype blocks cannot be told apart in
-its result. But it passes over ops that it does not know, so a root is hidden by giving it another name.
+MLIR cannot be stopped inside a conversion, and has no valid IR there. As in its driver, casts stand between the
+converted ops and the others.
 """
 
 import re
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
-from irstep.formats.mlir.reruns.action_log import Try, visits_of
-from irstep.formats.mlir.reruns.anchors import with_printed_anchor
-from irstep.formats.mlir.reruns.printed import Printout, location_at_end
-from irstep.formats.mlir.reruns.results import State
-from irstep.formats.mlir.reruns.tool import Request, Tool
+from irstep.compare.apply.copier import Copier
+from irstep.compare.apply.dependencies import defined_by
+from irstep.compare.apply.sentences import StepEffects, explain
+from irstep.compare.apply.update_phrases import describe_update
+from irstep.compare.delta import Update, have_same_type
+from irstep.compare.indexed_ir import IndexedIR
+from irstep.compare.match.pairing import Pairing
+from irstep.formats.mlir.debug_log.casts import Casts
+from irstep.formats.mlir.debug_log.order import CAST
+from irstep.formats.mlir.lexing import indent_of
+from irstep.formats.mlir.reruns.layout import Layout
+from irstep.formats.mlir.reruns.names import StableNames, scope_of
+from irstep.ir import Block, Kind, Operation, Region, Rewriter, Value
+from irstep.ir.edits import Insert, Move, SetInput
+from irstep.ir.reports import UnreadableReportsError
 
-_HIDDEN = '"irstep_hidden.'
-_UNVERIFIED = (
-    "allow-unregistered-dialect",
-    "mlir-very-unsafe-disable-verifier-on-parsing",
-    "mlir-print-assume-verified",
-)
-_GENERIC = (*_UNVERIFIED, "mlir-print-op-generic")
-_OP_START = re.compile(r' *(?:%[^"\n]*= )?(?=")')
-
-
-class Conversion(NamedTuple):
-    located: Request
-    tries: Sequence[Try]
-    roots: Sequence[Try]
-
-
-def roots_to_separate(tries: Sequence[Try], printout: str) -> list[Try]:
-    """The first try on each root, if the pass is a conversion in which some root has regions or successors."""
-    roots = [visit[0] for visit in visits_of(tries) if not visit[0].depth]
-    lines = {line.location: line for line in Printout(printout).ops}
-    is_plain = len({one.location for one in roots}) == len(roots) > 1 and all(one.is_conversion for one in tries)
-    if not (is_plain and all(one.location in lines for one in roots)):
-        return []
-    is_branch = re.compile(r"[ \[]\^").search
-    return (
-        roots
-        if any(not lines[one.location].operator or is_branch(lines[one.location].outline) for one in roots)
-        else []
-    )
+_PREDECESSORS = re.compile(r" *// (?:\d+ )?preds?: .*")
+_CASTS = " Casts connect it to the ops that are not converted yet."
+_GONE = "{root} is converted to ops that are gone by the end of the pass. A cast stands in for them."
+_DOES_NOT_FIT = "irstep could not redo this conversion pattern by pattern, so its steps are observed."
 
 
-def conversion_states(tool: Tool, conversions: Sequence[Conversion]) -> list[list[State]]:
-    """For each conversion, the IR after each root but the last.
+class Conversion:
+    """Each step copies the ops that one pattern made, and puts them in place of its root."""
 
-    A state is left out if its run did not make the same tries as the pass.
-    """
-    stops, requests = [], []
-    generics = tool.output([one.located._replace(passes=()) for one in conversions], _GENERIC)
-    for number, ((located, tries, roots), generic) in enumerate(zip(conversions, generics, strict=True)):
-        for done in range(1, len(roots)) if generic.after else ():
-            text = _hide(generic.after[0], {one.location for one in roots[done:]})
-            requests.append(located._replace(text=with_printed_anchor(located.text, text)))
-            stops.append((number, tries.index(roots[done])))
-    reached = {}
-    for (number, count), answer in zip(stops, tool.output(requests, _GENERIC), strict=True):
-        located, tries, _ = conversions[number]
-        if answer.after and answer.patterns == [[one.pattern for one in tries[:count]]]:
-            text = with_printed_anchor(located.text, answer.after[0].replace(_HIDDEN, '"'))
-            reached[number, count] = Request(text, located.depth)
-    states: list[list[State]] = [[] for _ in conversions]
-    for (number, count), answer in zip(reached, tool.output(list(reached.values()), _UNVERIFIED), strict=True):
-        states[number] += [State(text, tries=count) for text in answer.after]
-    return states
+    def __init__(
+        self,
+        kept: Mapping[Operation, Operation],
+        made: Mapping[Operation, Sequence[Operation]],
+        rewriter: Rewriter,
+        names: StableNames,
+    ) -> None:
+        """`kept` has the ops that are in the result too, the outermost first. `made` has the new ops of each root."""
+        (before, after), self._module = next(iter(kept.items())), rewriter.module
+        self._rewriter, self._names, self._made = rewriter, names, made
+        self._pairing = Pairing(IndexedIR(before.module, before), IndexedIR(after.module, after))
+        self._old_of, self._new_of = self._pairing.old_of, self._pairing.new_of
+        self._old_of.clear()  # it pairs the two tops' arguments whatever their types
+        self._new_of.clear()
+        self._copier, self._casts = Copier(self._pairing, before.module), Casts(rewriter)
+        self._maker = {new: root for root, ops in made.items() for new in ops}
+        self._entered_by = {block: root for new, root in reversed(self._maker.items()) for block in new.successors}
+        self._waiting, self._updated, self._own_casts = set(made), set[Operation](), set[Operation]()
+        self._layout = Layout(self._pairing, rewriter, lambda op: [kept[op]] if op in kept else made.get(op, ()))
+        for old, new in kept.items():
+            self._keep(old, new)
+        self._outer = {value.name: value for op in before.walk() for value in op.links}
+        self._lent: dict[Value, list[tuple[Operation, int]]] = {}
+        """For a value of the result that a later root makes: the uses that have that root's value meanwhile."""
+        self._effects, self._scope = StepEffects(), ""
+
+    def changed_beforehand(self) -> list[Operation]:
+        """The ops outside all roots that take other arguments in the result, which the pass's own code has done."""
+        inner = self._with_other_arguments(self._pairing.old.top)
+        top = self._pairing.old.top
+        return [op for op in inner if self._waiting.isdisjoint(set(op.ancestors()) - {top})]
+
+    def redo(self, root: Operation) -> str:
+        """Make one root's changes with the rewriter. Returns a sentence on them."""
+        self._effects, self._scope = StepEffects(), scope_of(root)
+        self._waiting.discard(root)
+        for op in (root, *self._with_other_arguments(root)):
+            self._convert(op)
+        self._casts.erase_unused([value for op in self._effects.erased for value in op.operands])
+        self._require_sound()
+        return self._sentence(root)
+
+    def _convert(self, root: Operation) -> None:
+        own = self._new_of.get(root)
+        ops = self._with_needs([op for op in self._made.get(root, ()) if op not in self._old_of], own)
+        inside, sources = self._staying_inside(root), [value.op for value in root.operands]
+        borrowed = self._borrow([*ops, *filter(None, [own])])
+        self._copy(ops, root, [*(own.successors if own else ()), *self._homes(root, own).values()])
+        retyped: list[tuple[Value, Value | None]] = list(self._update(root, own)) if own else []
+        self._return(borrowed)
+        self._move_out(inside, root)
+        for block in [*(own.blocks if own else ()), *(one for op in (*ops, own or root) for one in op.successors)]:
+            retyped += self._retype_arguments(block) if block in self._layout.present else ()
+        for old, new in retyped:
+            self._replace(old, new)
+        if own is None:
+            self._erase(root, self._with_outputs(root, ops))
+        self._erase_unused(sources)
+
+    def _with_other_arguments(self, outer: Operation) -> list[Operation]:
+        """The kept ops in an op that are no roots, and whose regions take other arguments in the result."""
+        return [
+            op
+            for op in outer.walk()
+            if op.regions and op in self._new_of and op not in self._made and op not in self._updated
+            if any(
+                list(map(self._old_of.get, block.arguments)) != self._old_of[block].arguments
+                for region in self._new_of[op].regions
+                for block in region.blocks[:1]
+                if block in self._old_of
+            )
+        ]
+
+    def _require_sound(self) -> None:
+        """Locations can mislead, and a step must not leave an op with an input that is defined nowhere."""
+        changed = (edit.op for edit in self._rewriter.uncommitted if isinstance(edit, Insert | SetInput | Move))
+        users = (user for op in self._effects.erased for value in defined_by(op) for user in value.users)
+        for op in (*map(self._module.op, changed), *users, *self._effects.updated):
+            if op.alive and not all(value.kind is Kind.EXTERNAL or _is_defined(value) for value in op.inputs):
+                raise UnreadableReportsError(_DOES_NOT_FIT)
+
+    def _keep(self, old: Operation, new: Operation) -> None:
+        pair, format = self._pairing.pair, self._module.format
+
+        def pair_values(olds: Sequence[Value], news: Sequence[Value]) -> None:
+            if len(olds) == len(news) and all(have_same_type(*two, format) for two in zip(olds, news, strict=True)):
+                for two in zip(olds, news, strict=True):
+                    pair(*two)
+
+        pair(old, new)
+        pair_values(old.results, new.results)
+        for region, other in zip(old.regions, new.regions, strict=False):
+            pair(region, other)
+            for block in region.blocks if other.blocks else ():
+                home = other.blocks[0] if block is region.blocks[0] else self._home(block)
+                if home and home.region is other and home not in self._old_of:
+                    pair(block, home)
+                    pair_values(block.arguments, home.arguments)
+                    self._layout.present.add(home)
+
+    def _home(self, block: Block) -> Block | None:
+        """The block of the result that has the place of a block's first op."""
+        target = self._layout.target.get(block.first) if block.first else None
+        return target.block if target else None
+
+    def _homes(self, root: Operation, own: Operation | None) -> dict[Block, Block]:
+        """The blocks of the result for those of a root that its own branches lead to."""
+        later = [block for region in root.regions for block in region.blocks[1:] if not own]
+        return {block: home for block in later if (home := self._home(block))}
+
+    def _with_needs(self, ops: Iterable[Operation], own: Operation | None = None) -> list[Operation]:
+        """The ops of the result, and those around them, inside them and used by them that no other root makes."""
+        rank, found = self._layout.rank, set(ops)
+        pending = [*found, *filter(None, [own])]
+        while pending:
+            op = pending.pop()
+            contents = [inner for block in op.blocks for inner in block if op is not own]
+            for other in (op.parent, *contents, *(value.maker for value in op.inputs)):
+                is_missing = other in rank and other not in self._old_of and other not in found
+                if other and is_missing and self._maker.get(other) not in self._waiting:
+                    found.add(other)
+                    pending.append(other)
+        return sorted(found, key=rank.__getitem__)
+
+    def _borrow(self, ops: Sequence[Operation]) -> list[Value]:
+        """Let the inputs that do not exist yet stand for values of the module. Returns those inputs."""
+        borrowed, among, blocks = [], set(ops), {block for op in ops for block in op.successors}
+        for value in (value for op in ops for value in op.inputs if value not in self._old_of):
+            maker = value.maker
+            if maker not in self._layout.rank:
+                self._old_of[value] = self._outer.get(value.name) or self._external(value)
+            elif maker not in among and not self._comes_with(value, blocks):
+                self._old_of[value] = self._stand_in(value) or self._external(value)
+                borrowed.append(value)
+        return borrowed
+
+    def _comes_with(self, value: Value, blocks: Container[Block]) -> bool:
+        """Whether a value is an argument of a block that the module has, or gets in this step."""
+        return isinstance(value.owner, Block) and (value.owner in self._layout.present or value.owner in blocks)
+
+    def _stand_in(self, value: Value) -> Value | None:
+        """The result of the later root that makes a value, or the block that takes it as an argument."""
+        owner = value.owner
+        if isinstance(owner, Block):
+            root, index = self._entered_by.get(owner), value.index - len(owner.arguments)
+        else:
+            root, index = self._old_of.get(owner) or self._maker.get(owner or self._pairing.new.top), value.index
+        found = root.results[index] if root and root.alive and -len(root.results) <= index < len(root.results) else None
+        return found if found and (found.kind is Kind.SYMBOL) == (value.kind is Kind.SYMBOL) else None
+
+    def _return(self, borrowed: Sequence[Value]) -> None:
+        """Note the uses of the stand-ins, and mend those of earlier steps whose values now exist."""
+        for value in borrowed:
+            del self._old_of[value]
+            uses = [(self._old_of[user], index) for user, index in value.uses if user in self._old_of]
+            self._lent[value] = [(user, index) for user, index in uses if user not in self._waiting]
+        for value in [value for value in self._lent if value in self._old_of]:
+            for user, index in self._lent.pop(value):
+                if user.alive and -len(user.links) <= index < len(user.operands):
+                    self._rewriter.set_operand(user, index, self._old_of[value])
+
+    def _external(self, value: Value) -> Value:
+        return Value(self._module, value.name, value.type, Kind.EXTERNAL)
+
+    def _copy(self, ops: Sequence[Operation], root: Operation, blocks: Sequence[Block] = ()) -> None:
+        layout, copies = self._layout, list(map(self._copier.op, ops))
+        for op, copy in zip(ops, copies, strict=True):
+            self._name([value for value in copy.results if value.kind is Kind.RESULT])
+            layout.start_regions(op)
+            layout.target[copy] = op
+        entries = [region.blocks[0] for op in ops for region in op.regions if region.blocks]
+        for block in (*entries, *layout.add_blocks([*blocks, *(block for op in ops for block in op.successors)])):
+            copy_of_block = self._old_of[block]
+            self._rewriter.set_field("text", [(copy_of_block, _PREDECESSORS.sub("", copy_of_block.text))])
+            for node in (copy_of_block, *copy_of_block.arguments):
+                self._name([node])
+        for copy in copies:
+            self._rewriter.insert(copy, layout.place(copy, root) or root)
+        self._effects.created += copies
+
+    def _name(self, nodes: Sequence[Value | Block]) -> None:
+        self._rewriter.set_field("name", zip(nodes, self._names.fresh(nodes, self._scope), strict=True))
+
+    def _update(self, old: Operation, new: Operation) -> list[tuple[Value, Value]]:
+        """Change a root in place. Returns each result that has another type now, with the new one."""
+        rewriter, copier, signature = self._rewriter, self._copier, self._module.format.signature
+        update = Update.INPUTS if signature(old) == signature(new) else Update.SIGNATURE
+        self._effects.updated[old], self._effects.phrases[old] = update, describe_update(old, new, update)
+        olds, results = list(old.results), copier.values(new.results)
+        rewriter.set_field("name", ((value, was.name) for value, was in zip(results, olds, strict=False)))
+        rewriter.set_list(old, "operands", copier.values(new.operands))
+        rewriter.set_list(old, "links", copier.values(new.links))
+        rewriter.set_list(old, "successors", copier.blocks(new.successors))
+        rewriter.set_list(old, "results", results)
+        texts: list[tuple[Operation | Region, Operation | Region]] = [(old, new)]
+        texts += zip(old.regions, new.regions, strict=False)
+        rewriter.set_field("text", ((part, copier.text(other)) for part, other in texts))
+        rewriter.touched.append(old.id)
+        self._updated.add(old)
+        if new is not self._pairing.new.top and self._layout.block_for(new) not in (None, old.block):
+            self._layout.target[old] = new
+            rewriter.move(old, self._layout.place(old, None) or old)
+        return [(was, value) for was, value in zip(olds, new.results, strict=False) if was not in results]
+
+    def _retype_arguments(self, block: Block) -> list[tuple[Value, Value | None]]:
+        """Give the module's block the arguments of a block of the result. Returns the old ones and their successors."""
+        own = self._old_of[block]
+        olds, arguments = list(own.arguments), self._copier.values(block.arguments)
+        if olds == arguments:
+            return []
+        successors = [self._successor(old, block.arguments, len(olds)) for old in olds]
+        self._rewriter.set_list(own, "arguments", arguments)
+        self._rewriter.set_field("text", [(own, _PREDECESSORS.sub("", self._copier.text(block)))])
+        for argument in arguments:
+            self._name([argument])
+        self._pass_on_names(olds, successors)
+        return list(zip(olds, successors, strict=True))
+
+    def _pass_on_names(self, olds: Sequence[Value], successors: Sequence[Value | None]) -> None:
+        """An argument that only changes its type or its block keeps its name."""
+        heirs = {new: old for old, new in zip(olds, successors, strict=True) if new and new.kind is Kind.ARGUMENT}
+        self._rewriter.set_field("name", ((self._old_of[new], old.name) for new, old in heirs.items() if old.name))
+
+    def _staying_inside(self, root: Operation) -> list[Operation]:
+        """The ops in a root's regions that outlive it. An unused one without a pattern of its own goes with it."""
+
+        def stays(op: Operation) -> bool:
+            return op in self._new_of or op in self._waiting
+
+        def staying(outer: Operation) -> Iterator[Operation]:
+            for op in (op for block in outer.blocks for op in block):
+                if stays(op) or (op.is_used and op.text and not op.regions):
+                    yield op
+                else:
+                    yield from staying(op)
+
+        return list(staying(root)) if any(map(stays, list(root.walk())[1:])) else []
+
+    def _move_out(self, ops: Sequence[Operation], root: Operation) -> None:
+        layout, own = self._layout, self._new_of.get(root)
+        homes = {block: self._old_of.get(home, block) for block, home in self._homes(root, own).items()}
+        for op in ops:
+            if not own or layout.block_for(layout.target.get(op)) not in (None, op.block):
+                self._rewriter.move(op, layout.place(op, root) or root)
+                self._rewriter.set_list(op, "successors", [homes.get(block, block) for block in op.successors])
+                self._layout.respell(op)
+                self._effects.updated[op], self._effects.moved_from[op] = Update.MOVED, root
+                self._effects.phrases.setdefault(op, f"moves out of {root.name}")
+
+    def _with_outputs(self, root: Operation, ops: Sequence[Operation]) -> list[tuple[Sequence[Value], Sequence[Value]]]:
+        """The root's results and each block's arguments, with the values of the result that may stand for them."""
+        among = set(ops)
+        outer = [op for op in ops if op.parent not in among and op.results and op in self._made.get(root, ())]
+        used = [op for op in outer if not among.issuperset(op.users)] or outer
+        fitting = [op for op in used if len(op.results) == len(root.results)][-1:] or used
+        found = [(root.results, [value for op in fitting for value in op.results])]
+        is_new = set(self._effects.created).__contains__
+        heir = next((op for op in ops if len(op.blocks) == len(root.blocks) and op.parent not in among), None)
+        entered = [block for op in ops for block in op.successors if block.arguments]
+        for index, block in enumerate(root.blocks):
+            home = self._home(block) or (heir.blocks[index] if heir else None)
+            has_own = home and (is_new(self._old_of.get(home.parent)) or home in entered)
+            found.append(
+                (block.arguments, home.arguments if home and has_own else entered[0].arguments if entered else [])
+            )
+        inner = list(root.walk())[1:]
+        return [
+            *found,
+            *((op.results, []) for op in inner),
+            *((one.arguments, []) for op in inner for one in op.blocks),
+        ]
+
+    def _erase(self, root: Operation, outputs: Sequence[tuple[Sequence[Value], Sequence[Value]]]) -> None:
+        erased = list(root.walk())
+        for op in reversed(erased):
+            self._rewriter.remove(op)
+        self._effects.erased += reversed(erased)
+        for olds, news in outputs:
+            successors = [self._successor(old, news, len(olds)) for old in olds]
+            if olds and olds[0].kind is Kind.ARGUMENT:
+                self._pass_on_names(olds, [new if new in news and new in self._old_of else None for new in successors])
+            for old, new in zip(olds, successors, strict=True):
+                self._replace(old, new, [self._old_of[value] for value in news if value in self._old_of])
+        self._erase_unused(value.op for op in erased for value in op.operands)
+
+    def _successor(self, old: Value, outputs: Sequence[Value], count: int) -> Value | None:
+        """The value of the result that takes an old value's uses. `outputs` stand for it and its `count` siblings."""
+        if len(outputs) == count and outputs[old.index].kind is old.kind:
+            return outputs[old.index]
+        for user, index in old.uses:
+            later = self._new_of.get(user) or next(reversed(self._made.get(user, ())), None)
+            if later and len(later.operands) == len(user.operands) and index >= 0:
+                new = later.operands[index]
+                if user in self._new_of and user not in self._waiting:
+                    return new
+                if new in outputs or (not outputs and new in self._old_of):
+                    return new
+        if not outputs and old.op and len(old.op.operands) == 1 and not self._made.get(old.op):
+            return self._new_of.get(self._casts.source(old.op.operands[0]))
+        return None
+
+    def _replace(self, old: Value, new: Value | None, parts: Sequence[Value] = ()) -> None:
+        """Give the uses of a value to its successor, or else to a cast of the values that it was split into."""
+        for user, index in old.uses:
+            later = self._new_of.get(user)
+            if later and user not in self._waiting and index >= 0 and len(later.operands) == len(user.operands):
+                self._swap(user, index, later.operands[index])
+            elif not later and user.name == CAST and user.is_used and len(user.operands) == len(user.results) == 1:
+                self._bypass(user)
+        now = self._old_of.get(new)
+        if not old.use_set:
+            return
+        if now is None:
+            now = self._external(old) if old.kind is Kind.SYMBOL else self._cast_of(parts, old)
+        self._effects.swaps.setdefault((old, now), []).extend(old.users)
+        place = now.op.next if now.op else now.owner if isinstance(now.owner, Block) else None
+        if place is None or old.kind is Kind.SYMBOL:
+            self._rewriter.replace(old, now)
+        else:
+            self._casts.replace(old, now, place)
+
+    def _swap(self, user: Operation, index: int, new: Value) -> None:
+        """Give an op that stays the operand that it has in the result, if that exists or no later root makes it."""
+        if new not in self._old_of and new.op and self._maker.get(new.op) not in self._waiting:
+            ops = self._with_needs([new.op]) if new.op not in self._old_of else []
+            borrowed = self._borrow(ops)
+            self._copy(ops, user)
+            self._return(borrowed)
+        if now := self._old_of.get(new):
+            self._effects.swaps.setdefault((user.operands[index], now), []).append(user)
+            self._rewriter.set_operand(user, index, now)
+
+    def _bypass(self, cast: Operation) -> None:
+        """The driver removes a cast of an earlier conversion once both its sides are converted."""
+        for user, index in cast.result.uses if cast not in self._layout.rank and cast in self._layout.target else ():
+            later = self._new_of.get(user)
+            if later and user not in self._waiting and len(later.operands) == len(user.operands):
+                self._swap(user, index, later.operands[index])
+        self._erase_unused([cast])
+
+    def _cast_of(self, parts: Sequence[Value], old: Value) -> Value:
+        parts = [part for part in parts if part.type and part.kind is not Kind.SYMBOL]
+        result, user = Value(self._module, "%cast", old.type), min(old.users, key=self._place_in_text)
+        operands = f"{', '.join('%0' for _ in parts)} : {', '.join(str(part.type) for part in parts)} " * bool(parts)
+        text = f"{indent_of(user.text)}%cast = {CAST} {operands}to {old.type or 'none'}\n"
+        place = old.op.next if old.op and old.op.next and old.op.next.alive else user
+        self._own_casts.add(self._rewriter.insert(Operation(self._module, CAST, list(parts), [result], text), place))
+        return result
+
+    def _place_in_text(self, op: Operation) -> int:
+        return self._layout.rank.get(self._layout.target.get(op, op), 0)
+
+    def _erase_unused(self, ops: Iterable[Operation | None]) -> None:
+        """Erase the ops that are unused now, are not in the result, and have no pattern of their own."""
+        pending = list(ops)
+        while pending:
+            op = pending.pop()
+            is_gone = op in self._layout.target and op not in self._new_of and op not in self._waiting
+            if op and (is_gone or op in self._own_casts) and op.alive and not op.is_used and not op.regions:
+                self._rewriter.remove(op)
+                self._effects.erased.append(op)
+                pending += [value.op for value in op.operands]
+
+    def _sentence(self, root: Operation) -> str:
+        """The casts of this step get their names here, and only a mention."""
+        inserted = (self._module.op(edit.op) for edit in list(self._rewriter.uncommitted) if isinstance(edit, Insert))
+        casts = [op for op in inserted if op not in self._new_of]
+        for cast in casts:
+            self._name(cast.results)
+        effects = self._effects
+        if not (effects.created or effects.updated) and not self._own_casts.isdisjoint(casts):
+            return _GONE.format(root=f"{root.name} {root.label}")
+        effects.created = [op for op in effects.created if op.name != CAST] or effects.created
+        effects.erased = [op for op in effects.erased if op.name != CAST] or effects.erased
+        return explain(effects)[1] + _CASTS * any(cast.alive for cast in casts)
 
 
-def _hide(generic: str, locations: Collection[str]) -> str:
-    """Renames the ops with these locations, in a printout in generic form."""
-    lines, opened = generic.split("\n"), []
-    for number, line in enumerate(lines):
-        if start := _OP_START.match(line):
-            opened.append((number, start.end()))
-        if opened and (location := location_at_end(line)):
-            first, column = opened.pop()
-            if location in locations:
-                lines[first] = lines[first][:column] + _HIDDEN + lines[first][column + 1 :]
-    return "\n".join(lines)
+def _is_defined(value: Value) -> bool:
+    owner, maker = value.owner, value.maker
+    is_listed = value in (owner.arguments if isinstance(owner, Block) else owner.results if owner else ())
+    return is_listed and maker is not None and maker.alive

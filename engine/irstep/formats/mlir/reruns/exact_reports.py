@@ -1,12 +1,13 @@
-"""The reports of a `canonicalize` run whose IR is known after each pattern."""
+"""The reports of a pass whose IR is known after each pattern."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from irstep.formats.mlir.reruns.action_log import Try
+from irstep.formats.mlir.reruns.action_log import Try, cut_short, visits_of
 from irstep.formats.mlir.reruns.folds import FOLD, Folds
 from irstep.formats.mlir.reruns.formulas import described
 from irstep.formats.mlir.reruns.later_ir import LaterIR
+from irstep.formats.mlir.reruns.names import StableNames
 from irstep.formats.mlir.reruns.printed import Printout, is_called, without_locations, written_ops
 from irstep.formats.mlir.reruns.results import Iteration, Result, State
 from irstep.formats.mlir.reruns.tied_reports import NO_REASON
@@ -20,11 +21,14 @@ _CONSTANTS = (
 )
 _REGIONS = "simplify regions", "Simplify regions", ""
 _FOLDS = FOLD, "Fold", ""
+_WITHOUT_PATTERNS = "The pass does this even if all its patterns are skipped."
 
 
-def exact_reports(result: Result, rewriter: Rewriter, top: Operation, later_ir: LaterIR) -> Iterator[Report]:
-    """The reports for the op `top`. They follow the module, which takes each step before the next is made."""
-    follower = _Follower(rewriter, top, later_ir, result.before)
+def exact_reports(
+    result: Result, rewriter: Rewriter, top: Operation, later_ir: LaterIR, names: StableNames
+) -> Iterator[Report]:
+    """The reports of `canonicalize` on the op `top`. They follow the module from step to step."""
+    follower = _Follower(rewriter, top, later_ir, names, result.before)
     iterations = result.iterations or []
     for number, iteration in enumerate(iterations, 1):
         yield from follower.iteration(iteration, [one for one in result.tries if one.iteration == number])
@@ -32,8 +36,33 @@ def exact_reports(result: Result, rewriter: Rewriter, top: Operation, later_ir: 
     yield from follower.refusals([one for one in result.tries if one.iteration > len(iterations)])
 
 
+def reports_of_states(
+    result: Result, rewriter: Rewriter, top: Operation, later_ir: LaterIR, names: StableNames
+) -> Iterator[Report]:
+    """The reports of the tries that were skipped one by one. What the pass does without them comes first."""
+    first = result.states[0]
+    if without_locations(first.text) != without_locations(result.before):
+        remark = "" if first.tries else _WITHOUT_PATTERNS
+        yield Rewrite("", after=later_ir.whole(first.text), is_reported=False, remark=remark)
+    follower = _Follower(rewriter, top, later_ir, names, first.text)
+    states, done = {state.tries: state for state in result.states[1:]}, first.tries
+    visits = visits_of(result.tries[done:])
+    starts = [index for index, one in enumerate(result.tries) if index >= done and not one.depth]
+    ends = dict(zip((result.tries[index].visit for index in starts), [*starts[1:], len(result.tries)], strict=True))
+    for visit, is_cut_short in zip(visits, cut_short(visits), strict=True):
+        if visit[0].depth:
+            continue
+        state = states.get(ends[visit[0].visit])
+        yield from follower.refusals(visit[: len(visit) - bool(state or is_cut_short)])
+        if state:
+            yield from follower.pattern_and_folds(visit[-1], Printout(state.text))
+        elif is_cut_short:  # it applied, but the pass gets the same result without it
+            yield Rewrite(visit[-1].name)
+
+
 class _Follower:
-    def __init__(self, rewriter: Rewriter, top: Operation, later_ir: LaterIR, text: str) -> None:
+    def __init__(self, rewriter: Rewriter, top: Operation, later_ir: LaterIR, names: StableNames, text: str) -> None:
+        self._names = names
         self._rewriter, self._top, self._later_ir = rewriter, top, later_ir
         self._refused: set[tuple[str, Operation]] = set()
         self._arrive(Printout(text))
@@ -53,7 +82,7 @@ class _Follower:
             yield from self._pattern(applied, is_second_visit, Printout(earlier.folded), Printout(state.text))
         yield from self.refusals(tries[states[-1].tries :])
         end = Printout(iteration.end)
-        yield from Folds(self._rewriter, self._ops, self._now, Printout(states[-1].folded), end).redo()
+        yield from Folds(self._rewriter, self._names, self._ops, self._now, Printout(states[-1].folded), end).redo()
         yield from self.move_to(iteration.end, *_FOLDS)
         yield from self.move_to(iteration.simplified, *_REGIONS)
 
@@ -75,7 +104,15 @@ class _Follower:
                 self._refused.add(key)
                 yield FailedTry(one.name, NO_REASON, [key[1]])
 
-    def _pattern(self, applied: Try, is_second_visit: bool, folded: Printout, after: Printout) -> Iterator[Report]:
+    def pattern_and_folds(self, applied: Try, after: Printout) -> Iterator[Report]:
+        root = self._root(applied, after)
+        report = Rewrite(
+            applied.name, root, after=self._later_ir.read(self._now, after, self._ops), is_reconstructed=True
+        )
+        yield described(report, root) if root else report
+        self._arrive(after)
+
+    def _root(self, applied: Try, after: Printout) -> Operation | None:
         roots = self._roots(applied)
         if len(roots) > 1:  # ops that one pattern made share a location
             fate, lines = self._now.fate_in(after), self._now.ops
@@ -84,8 +121,11 @@ class _Follower:
                 index for index in roots if (new := fate.get(index)) and after.ops[new].shape != lines[index].shape
             ]
             roots = gone or changed
-        root = self._ops[roots[0]] if len(roots) == 1 else None
-        folds = Folds(self._rewriter, self._ops, self._now, folded, after, root, is_second_visit)
+        return self._ops[roots[0]] if len(roots) == 1 else None
+
+    def _pattern(self, applied: Try, is_second_visit: bool, folded: Printout, after: Printout) -> Iterator[Report]:
+        root = self._root(applied, after)
+        folds = Folds(self._rewriter, self._names, self._ops, self._now, folded, after, root, is_second_visit)
         yield from folds.redo() if root else ()
         report = Rewrite(
             applied.name, root, after=self._later_ir.read(self._now, after, self._ops), remark=folds.remark

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from irstep.formats.mlir.reruns.anchors import DumpText
 from irstep.formats.mlir.reruns.formulas import formula
+from irstep.formats.mlir.reruns.names import StableNames, scope_of
 from irstep.formats.mlir.reruns.printed import Printout, without_locations, written_ops
 from irstep.ir import Format, Operation, Rewriter, Value
 from irstep.ir.reports import Rewrite
@@ -82,6 +83,7 @@ class Folds:
     def __init__(
         self,
         rewriter: Rewriter,
+        names: StableNames,
         ops: Sequence[Operation],
         now: Printout,
         folded: Printout,
@@ -94,6 +96,7 @@ class Folds:
         The driver visits an op before the ops inside it, and comes back to it as soon as one of those has changed.
         """
         self._rewriter, self._root, format = rewriter, root, rewriter.module.format
+        self._names = names
         self._outlines = {op: line.outline for op, line in zip(ops, now.ops, strict=True)}
         self._folded, self._after = _Outcome(format, ops, now, folded), _Outcome(format, ops, now, after)
         gone = self._after.gone & self._folded.gone
@@ -184,9 +187,7 @@ class Folds:
         """A copy of a printout's constant, in the place of the op that folded to it."""
         assert printed.op is not None
         module, indent = at.module, at.text[: len(at.text) - len(at.text.lstrip())]
-        taken = {value.name for op in at.function.walk() for value in op.results}
-        name = f"%{self._rewriter.fresh_number()}" if printed.name in taken else printed.name
-        result = Value(module, name, printed.type)
+        result = Value(module, self._names.fresh([printed], scope_of(at))[0], printed.type)
         self._rewriter.insert(Operation(module, printed.op.name, [], (result,), indent + printed.op.text.lstrip()), at)
         return result
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from irstep.errors import InputError
-from irstep.formats.mlir.reruns.anchors import DumpText
+from irstep.formats.mlir.reruns.anchors import DumpText, anchor_in
 from irstep.formats.mlir.reruns.printed import Printout, written_ops
 from irstep.formats.mlir.reruns.results import Result
 from irstep.ir import Operation
 from irstep.ir.dumps import Excerpt, TextFile
+from irstep.ir.format import Rereading
 from irstep.ir.printer import print_op
 from irstep.ir.reports import ParsedIR, UnreadableReportsError
 
@@ -18,7 +19,8 @@ class LaterIR:
 
     def __init__(self, top: Operation, result: Result) -> None:
         self._top, self._module, self._dump = top, top.module, DumpText(top.module.text())
-        self._anchor = self._dump.spans[result.anchor[0]]
+        self._index = result.anchor[0]
+        self._anchor = self._dump.spans[self._index]
         self._respell = self._dump.respeller(result.before, self._anchor)
 
     def read(self, now: Printout, later: Printout, ops: Sequence[Operation] = ()) -> ParsedIR | TextFile:
@@ -30,6 +32,24 @@ class LaterIR:
             return self._changed_function(ops, now, later, text, whole) or self._module_of(ops, now, later, whole)
         return whole
 
+    def whole(self, printout: str) -> ParsedIR | TextFile:
+        """The IR of a printout, whose ops are left for irstep to match with the module's."""
+        text = self._respell(printout)
+        whole = TextFile("", self._module.file, lambda: self._dump.with_text(self._anchor, text))
+        found = self._reread(self._top, f"{text}\n", whole) if self._anchor.around else None
+        return ParsedIR(self._top, *found, None) if found else whole
+
+    def parsed(self, printout: str) -> Operation:
+        """The op that the pass ran on, as a printout has it."""
+        found = self.whole(printout)
+        if isinstance(found, ParsedIR):
+            return found.new
+        return anchor_in(self._module.format.read(found.read(), found.file).root, self._index)
+
+    def _reread(self, function: Operation, text: str, whole: TextFile) -> Rereading | None:
+        old = print_op(function)[function.text.rstrip().rfind("\n") + 1 :]  # without the aliases above it
+        return self._module.format.excerpt_reader(self._module).reread(function, Excerpt(whole, "", "", 0, old, text))
+
     def _changed_function(
         self, ops: Sequence[Operation], now: Printout, later: Printout, text: str, whole: TextFile
     ) -> ParsedIR | None:
@@ -38,9 +58,7 @@ class LaterIR:
             return None
         first, last = later.ops_before(start), later.ops_before(stop) - 1
         function = ops[last - len(later.ops)]
-        old = print_op(function)[function.text.rstrip().rfind("\n") + 1 :]  # without the aliases above it
-        new = "\n".join(text.split("\n")[start:stop]) + "\n"
-        found = self._module.format.excerpt_reader(self._module).reread(function, Excerpt(whole, "", "", 0, old, new))
+        found = self._reread(function, "\n".join(text.split("\n")[start:stop]) + "\n", whole)
         if found is None:
             return None
         parsed = written_ops(found.function, later.ops[first : last + 1])

@@ -4,7 +4,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -15,10 +14,9 @@ import msgspec
 from irstep.errors import IrstepError
 from irstep.formats.mlir.reruns.anchors import DumpText, Span, possible_anchors, with_printed_anchor
 from irstep.formats.mlir.reruns.canonicalize import NAME, Canonicalization, can_stop_after_each_pattern, collect_states
-from irstep.formats.mlir.reruns.conversions import Conversion, conversion_states, roots_to_separate
-from irstep.formats.mlir.reruns.last_tries import doubtful_tries, has_applied
 from irstep.formats.mlir.reruns.printed import without_locations
 from irstep.formats.mlir.reruns.results import Result
+from irstep.formats.mlir.reruns.skipped_tries import first_skippable, needs_states, states_between_tries
 from irstep.formats.mlir.reruns.tool import Answer, OutOfTimeError, Request, Tool
 from irstep.ir.reruns import PassToRerun, Rerun
 
@@ -29,6 +27,7 @@ _NO_PATTERNS = "This pass uses no patterns that MLIR reports, so its steps are o
 _TOO_SLOW = "{tool} took too long to report this pass, so any steps are observed."
 _NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are tied to the dumps by their ops."
 _VARIES = "The order of this pass's rewrites varies from run to run, and this is one of its orders."
+_SKIPPED = "Each step shows what one more pattern adds to the result of the pass, with the folds that follow from it."
 _FRUITLESS = _NO_PATTERNS, _FAILS, _DIFFERS
 """After one of these, a pass's other runs come last."""
 _PASS_NAME = re.compile(r"[a-z][\w.-]*")
@@ -49,19 +48,15 @@ class Limits:
     lines_per_pass: int
     lines: int
     """For all passes together. A pass costs its lines once for the log, and again for each state."""
-    doubtful_tries: int
-    """How many tries are looked into, each of which takes one or two processes."""
     cpu_seconds: float
-    """No further group of passes is started once the tool has used this much."""
+    """No further group of passes, or run with skipped tries, is started once the tool has used this much."""
     seconds: float
     """The tool is ended after this time."""
     are_final: bool
     """Whether a pass beyond the limits is not worth another try."""
 
 
-ON_REQUEST = Limits(
-    lines_per_pass=20_000, lines=400_000, doubtful_tries=200, cpu_seconds=3_600, seconds=3_600, are_final=True
-)
+ON_REQUEST = Limits(lines_per_pass=20_000, lines=400_000, cpu_seconds=3_600, seconds=3_600, are_final=True)
 
 
 @dataclass(eq=False)
@@ -107,10 +102,12 @@ class Reruns:
     ) -> None:
         self._command, self._limits, self._progress = command, limits, progress
         self._others = [name for name in dict.fromkeys(others) if _PASS_NAME.fullmatch(name) and NAME not in name]
-        self._lines_left, self._doubts_left = limits.lines, limits.doubtful_tries
+        self._lines_left, self._most_seconds = limits.lines, tools_cpu_seconds() + limits.cpu_seconds
         self._dump_text = lru_cache(_PASSES_PER_GROUP)(DumpText)
         self._notes: dict[int, str] = {}
         self._results: dict[int, Result] = {}
+        self._to_separate: list[tuple[_Attempt, Answer]] = []
+        """The passes that are to be run with fewer and fewer tries."""
 
     def run(self, passes: Sequence[PassToRerun]) -> list[Rerun]:
         """A rerun for each pass. Raises `IrstepError` if the tool cannot be started or rejects the switches."""
@@ -119,12 +116,13 @@ class Reruns:
         tool = Tool(self._command, self._limits.seconds, '"builtin.module"(' in passes[0].before.read())
         self._notes = {dumped.number: _NO_PATTERNS for dumped in passes if dumped.name in _WITHOUT_PATTERNS}
         waiting = _in_turns([dumped for dumped in passes if dumped.number not in self._notes])
-        most_seconds = tools_cpu_seconds() + self._limits.cpu_seconds
         with suppress(OutOfTimeError):
-            while waiting and tools_cpu_seconds() < most_seconds:
+            while waiting and tools_cpu_seconds() < self._most_seconds:
                 self._run_group(tool, waiting[:_PASSES_PER_GROUP])
                 fruitless = {dumped.name for dumped in passes if self._notes.get(dumped.number) in _FRUITLESS}
                 waiting = sorted(waiting[_PASSES_PER_GROUP:], key=lambda dumped: dumped.name in fruitless - {NAME})
+            for attempt, answer in sorted(self._to_separate, key=lambda one: len(one[1].logs[0].tries)):
+                self._skip_tries(tool, attempt, answer)
         self._notes.update((dumped.number, _TOO_SLOW if self._limits.are_final else STEP_INTO) for dumped in waiting)
         name = self._command[0].rpartition("/")[2]
         return [
@@ -176,7 +174,7 @@ class Reruns:
             queue = [later for first, *later in queue if later and first not in confirmed]
 
     def _run_group(self, tool: Tool, passes: Sequence[PassToRerun]) -> None:
-        stoppable, tied = [], []
+        stoppable = []
         for attempt, answer in self._confirm(
             tool, self._affordable({one.number: self._attempts(one) for one in passes})
         ):
@@ -185,50 +183,43 @@ class Reruns:
             if can_stop_after_each_pattern(dumped.name, dumped.options):
                 stoppable.append((attempt, answer))
             elif answer.logs[0].tries:
-                self._results[dumped.number] = _result(attempt, answer)
-                tied.append((attempt, answer))
+                self._keep_tries(attempt, answer)
             else:
                 self._notes[dumped.number] = _NO_PATTERNS
         _drop_needless_loaders(tool, stoppable)
         runs = {attempt: self._canonicalization(attempt, answer) for attempt, answer in stoppable}
-        conversions = self._conversions(tied)
-        with ThreadPoolExecutor(2) as pool:
-            others = [pool.submit(self._separate_roots, tool, conversions)]
-            others += [pool.submit(self._settle_doubt, tool, *doubt) for doubt in self._doubts(tied)]
-            collect_states(tool, [run for run in runs.values() if not run.is_too_large], self._progress)
-            for attempt, answer in stoppable:
-                self._keep_states(attempt.dumped.number, _result(attempt, answer), runs[attempt])
-            for other in others:
-                other.result()
+        collect_states(tool, [run for run in runs.values() if not run.is_too_large], self._progress)
+        for attempt, answer in stoppable:
+            self._keep_states(attempt.dumped.number, _result(attempt, answer), runs[attempt])
 
-    def _conversions(self, tied: Sequence[tuple[_Attempt, Answer]]) -> dict[int, Conversion]:
-        """The conversions whose roots are to be taken one by one, as far as the limits allow."""
-        found = {}
-        for attempt, answer in tied:
-            tries = answer.logs[0].tries
-            roots = roots_to_separate(tries, answer.before)
-            if roots and len(roots) * attempt.lines <= self._lines_left:
-                self._lines_left -= len(roots) * attempt.lines
-                found[attempt.dumped.number] = Conversion(attempt.located(answer), tries, roots)
-        return found
+    def _keep_tries(self, attempt: _Attempt, answer: Answer) -> None:
+        """Keep a pass's log. If its dumps cannot tell its patterns apart, that may have to wait for further runs."""
+        number, result = attempt.dumped.number, _result(attempt, answer)
+        first, is_needed = first_skippable(result.tries), needs_states(result.tries, result.before, result.after)
+        if is_needed or (self._limits.are_final and first < len(result.tries)):
+            self._to_separate.append((attempt, answer))
+        if is_needed and not first and not self._limits.are_final:
+            self._notes[number] = STEP_INTO
+        else:
+            self._results[number] = result
 
-    def _separate_roots(self, tool: Tool, conversions: dict[int, Conversion]) -> None:
-        with suppress(IrstepError):  # older tools lack a switch that this needs
-            for number, states in zip(conversions, conversion_states(tool, list(conversions.values())), strict=True):
-                self._results[number].conversion = states
+    def _skip_tries(self, tool: Tool, attempt: _Attempt, answer: Answer) -> None:
+        """Get the IR between a pass's patterns, as far as the limits allow."""
+        result, runs = _result(attempt, answer), 0
 
-    def _doubts(self, tied: Sequence[tuple[_Attempt, Answer]]) -> Iterator[tuple[_Attempt, Answer, int]]:
-        """The tries whose success takes further runs to tell, as far as the limits allow."""
-        for attempt, answer in tied:
-            for index in doubtful_tries(answer.logs[0].tries, answer.before, answer.after[-1]):
-                if self._doubts_left:
-                    self._doubts_left -= 1
-                    yield attempt, answer, index
+        def may_run(count: int) -> bool:
+            nonlocal runs
+            runs += count
+            self._progress(f"Running {attempt.dumped.name} with fewer patterns, {runs:,} times so far")
+            return runs * attempt.lines <= self._limits.lines and tools_cpu_seconds() < self._most_seconds
 
-    def _settle_doubt(self, tool: Tool, attempt: _Attempt, answer: Answer, index: int) -> None:
-        with suppress(IrstepError):  # the tool may lack the debug counter
-            if has_applied(tool, attempt.located(answer), answer.logs[0], index):
-                self._results[attempt.dumped.number].applied.append(answer.logs[0].tries[index].visit)
+        try:
+            states = states_between_tries(tool, attempt.located(answer), answer.logs[0], result.after, may_run)
+        except IrstepError:  # the tool may lack the debug counter
+            states = []
+        if states is not None:
+            result.states, result.caveat = states, _SKIPPED * (len(states) > 1)
+            self._results[attempt.dumped.number] = result
 
     def _canonicalization(self, attempt: _Attempt, answer: Answer) -> Canonicalization:
         most = self._lines_left // attempt.lines

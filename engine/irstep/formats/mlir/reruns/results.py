@@ -12,7 +12,7 @@ class State(Struct):
     folded: str = ""
     """For `canonicalize`: the same IR after all folds and erasures that need no further pattern."""
     tries: int = 0
-    """How many tries the iteration, or the conversion, had made by then."""
+    """How many tries the iteration, or the pass, had made by then."""
 
 
 class Iteration(Struct):
@@ -36,8 +36,6 @@ class Result(Struct, omit_defaults=True):
     tries: list[Try]
     iterations: list[Iteration] | None = None
     """For `canonicalize`: the rounds that changed something."""
-    conversion: list[State] = []
-    """For a conversion whose roots were taken one by one: the IR between them."""
-    applied: list[int] = []
-    """The `Try.visit` of each try that further runs have shown to succeed."""
+    states: list[State] = []
+    """For other passes: the result with no patterns but those of conversions, and then with each one that applied."""
     caveat: str = ""

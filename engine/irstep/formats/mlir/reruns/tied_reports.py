@@ -6,23 +6,24 @@ Each op of the input has a location of its own, which a pattern passes on to the
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from irstep.formats.mlir.reruns.action_log import Try, cut_short, visits_of
+from irstep.formats.mlir.reruns.conversions import Conversion
 from irstep.formats.mlir.reruns.formulas import described_if_kept
-from irstep.formats.mlir.reruns.later_ir import LaterIR
+from irstep.formats.mlir.reruns.names import StableNames
 from irstep.formats.mlir.reruns.printed import PLACE, Printout, is_called, written_ops
-from irstep.formats.mlir.reruns.results import Result, State
-from irstep.ir import Operation
+from irstep.formats.mlir.reruns.results import Result
+from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import FailedTry, Report, Rewrite
 
 NO_REASON = "The pattern was tried here and did not apply. A release build of MLIR does not say why."
 
 
-def tied_reports(result: Result, ops: LocatedOps) -> Iterator[Report]:
+def tied_reports(tries: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
     """A rewrite for each try that must have succeeded, and a failed try for each that cannot have."""
-    visits = visits_of(result.tries)
-    succeeded = _successes(visits, ops).union(result.applied)
+    visits = visits_of(tries)
+    succeeded = _successes(visits, ops)
     owners = ops.owners([visit[0] for visit in visits if visit[0].visit in succeeded])
     rewritten: set[str] = set()
     refused: set[tuple[str, Operation]] = set()
@@ -40,43 +41,60 @@ def tied_reports(result: Result, ops: LocatedOps) -> Iterator[Report]:
             if root:
                 rewritten.add(last.location)
                 report = Rewrite(last.name, root, created=made, erased=ops.lost_inside(root))
-                yield report if last.is_conversion else described_if_kept(report, root)
+                yield described_if_kept(report, root)
             else:  # its root was made by an earlier pattern, and is in neither dump
                 yield Rewrite(last.name, created=made, erased=links)
 
 
-def stepwise_reports(result: Result, ops: LocatedOps, later_ir: LaterIR) -> Iterator[Report]:
-    """The reports of a conversion whose IR is known between its roots. They follow the module from step to step."""
-    succeeded = _successes(visits_of(result.tries), ops)
-    done, waiting, now = 0, [], Printout(result.before)
-    # Some tools print an invalid IR in generic form only. Next to a custom dump, every op would then look changed.
-    states = [state for state in result.conversion if _is_generic(state.text) == _is_generic(result.after)]
-    for state in (*states, State(result.after, tries=len(result.tries))):
-        for visit in visits_of(result.tries[done : state.tries]):
-            root, has_applied = ops.original(visit[0]), visit[0].visit in succeeded
-            failed = visit[: len(visit) - has_applied] if root and root.alive and not visit[0].depth else []
-            yield from (FailedTry(one.name, NO_REASON, [root]) for one in failed)
-            waiting += [(visit[-1].name, root)] * has_applied
-        done = state.tries
-        if waiting:
-            (name, root), *others = waiting
-            further, waiting = [name for name, _ in others], []
-            root = root if root and root.alive else None
-            is_last = state.text is result.after
-            earlier, now = now, Printout(state.text)
-            after = later_ir.read(earlier, now)
-            yield Rewrite(name, root, after=after, further_rules=further, is_reconstructed=not is_last)
+def conversion_reports(
+    tries: Sequence[Try], ops: LocatedOps, rewriter: Rewriter, names: StableNames
+) -> Iterator[Report]:
+    """The reports of a conversion, each of which is redone with the rewriter.
+
+    A pattern whose root is in neither dump shares the step of the pattern that made that op.
+    """
+    visits = visits_of(tries)
+    succeeded = _successes(visits, ops)
+    applied: dict[Operation, list[Try]] = {}
+    outer: Operation | None = None
+    for one in (one for one in _not_rolled_back(tries) if one.visit in succeeded):
+        if not one.depth:
+            at_location = ops.at_location(one)
+            outer = ops.root(one, applied) or (at_location if at_location in applied else None)
+        if outer:
+            applied.setdefault(outer, []).append(one)
+        else:
+            yield Rewrite(one.name)
+    conversion = Conversion(*ops.fates({root: own[0] for root, own in applied.items()}), rewriter, names)
+    for op in conversion.changed_beforehand():
+        yield Rewrite("change", op, is_inferred=True, note=conversion.redo(op))
+    roots = {own[0].visit: root for root, own in applied.items()}
+    for visit in (visit for visit in visits if not visit[0].depth):
+        root = roots.get(visit[0].visit) or ops.original(visit[0])
+        failed = visit[: len(visit) - (visit[0].visit in succeeded)]
+        yield from (FailedTry(one.name, NO_REASON, [root]) for one in failed if root and root.alive)
+        if root and visit[0].visit in roots:
+            further, note = [one.name for one in applied[root][1:]], conversion.redo(root) if root.alive else ""
+            yield Rewrite(visit[-1].name, root if note else None, further_rules=further, note=note)
 
 
-def _is_generic(printout: str) -> bool:
-    return printout.lstrip().startswith('"')
+def _not_rolled_back(tries: Sequence[Try]) -> list[Try]:
+    """The last try of each visit, without the visits inside a try that failed."""
+    found: list[Try] = []
+    places: dict[int, int] = {}
+    for one in tries:
+        del found[places.setdefault(one.visit, len(found)) :]
+        found.append(one)
+    return found
 
 
 class LocatedOps:
     """The ops of both dumps by location."""
 
-    def __init__(self, result: Result, before: Operation, after: Operation) -> None:
-        old, new = Printout(result.before).ops, Printout(result.after).ops
+    def __init__(self, result: Result, before: Operation, after: Operation, later: str = "") -> None:
+        """`later` is the printout of `after`, if that is not the result of the whole pass."""
+        old, new = Printout(result.before).ops, Printout(later or result.after).ops
+        self._before, self._after = before, after
         self._old = {line.location: op for line, op in zip(old, written_ops(before, old), strict=True)}
         self.location = {op: location for location, op in self._old.items()}
         self._new: dict[str, list[Operation]] = defaultdict(list)
@@ -92,11 +110,59 @@ class LocatedOps:
         op = self._old.get(one.location)
         return op if op and is_called(op, one.operator) else None
 
+    def at_location(self, one: Try) -> Operation | None:
+        return self._old.get(one.location)
+
+    def root(self, one: Try, taken: Container[Operation]) -> Operation | None:
+        """Like `original`, but not one of the taken ops. An implicit terminator has its parent's location."""
+        op = self._old.get(one.location)
+        implicit = (
+            [block.last for block in op.blocks if block.last and not block.last.text] if op in taken and op else []
+        )
+        found = (other for other in (op, *implicit) if other and other not in taken)
+        return next((other for other in found if is_called(other, one.operator)), None)
+
+    def fates(self, roots: dict[Operation, Try]) -> tuple[dict[Operation, Operation], dict[Operation, list[Operation]]]:
+        """The ops of the input that are in the result too, outermost first, and the new ops of each root."""
+        owned = self.owners([one for root, one in roots.items() if root.text])
+        made = {root: _without_later_folds(root, owned.get(one.visit, [])) for root, one in roots.items()}
+        kept = {self._before: self._after}
+        # Equal constants lose their locations when they are merged.
+        constants = (op for op in self._new.get("unknown", ()) if op.meaning.constant)
+        merged = {(op.parent, op.module.format.signature(op)): [op] for op in constants}
+        for op in list(self._before.walk())[1:]:
+            if op in self.location:
+                alike = [new for new in self._new.get(self.location[op], ()) if _has_same_parts(op, new)]
+                if not any(outer in roots for outer in op.ancestors() if outer is not self._before):
+                    alike = [new for new in alike if kept.get(op.parent or op) in list(new.ancestors())]
+                if not alike and op.meaning.constant and op not in roots:
+                    alike = merged.pop((kept.get(op.parent or op), op.module.format.signature(op)), [])
+                same = [new for new in alike if op not in roots and _looks_same(op, new)]
+                if alike:
+                    kept[op] = (same or alike[::-1])[0]
+                elif op.parent in roots and op.parent and op not in roots and (op.regions or not op.next):
+                    made[op.parent] += self._new.get(self.location[op], ())  # the root's pattern rewrote it too
+            elif op.parent and op.block and not op.next:
+                parent = op.parent
+                heirs = [kept[parent]] if parent in kept else made.get(parent, [])
+                heir = next((new for new in reversed(heirs) if len(new.blocks) == len(parent.blocks)), None)
+                last = heir.blocks[parent.blocks.index(op.block)].last if heir else None
+                if last and op in roots:
+                    made[op], made[parent] = [last], [new for new in made.get(parent, []) if new is not last]
+                elif last and parent in kept and _has_same_parts(op, last):
+                    kept[op] = last
+        return kept, made
+
     def is_kept(self, one: Try) -> bool:
         """Whether the root of a try is still there, with its attributes and types."""
         op = self.original(one)
         alike = [new for new in self._new.get(one.location, ()) if is_called(new, one.operator)]
         return any(_looks_same(op, new) for new in alike) if op else bool(alike)
+
+    def has_other_operand_types(self, one: Try) -> bool:
+        op = self.original(one)
+        types = [[value.type for value in new.operands] for new in self._new.get(one.location, ())]
+        return op is not None and [value.type for value in op.operands] not in types
 
     def is_untouched(self, one: Try) -> bool:
         """Whether the root of a try is kept, and its operands come from where they did."""
@@ -140,7 +206,7 @@ def _successes(visits: Sequence[Sequence[Try]], ops: LocatedOps) -> set[int]:
         key = one.location, one.operator
         if is_cut_short and not one.is_conversion:
             succeeded = not ops.is_untouched(one)
-        elif ops.is_kept(one):
+        elif ops.is_kept(one) and not (one.is_conversion and ops.has_other_operand_types(one)):
             succeeded = False
         elif one.is_conversion:  # a conversion visits an op once, and erases no unused ops
             succeeded = one.depth > 0 or last_visit[key] == one.visit
@@ -150,6 +216,15 @@ def _successes(visits: Sequence[Sequence[Try]], ops: LocatedOps) -> set[int]:
         later_operators[one.location].add(one.operator)
         found |= {one.visit} if succeeded else set()
     return found
+
+
+def _without_later_folds(root: Operation, ops: list[Operation]) -> list[Operation]:
+    """The ops with a root's location. A later pattern that folds a constant gives its result that location too."""
+    return ops[:1] if root.meaning.constant and all(op.meaning.constant for op in ops) else ops
+
+
+def _has_same_parts(old: Operation, new: Operation) -> bool:
+    return old.name == new.name and (len(old.results), len(old.regions)) == (len(new.results), len(new.regions))
 
 
 def _looks_same(old: Operation, new: Operation) -> bool:

@@ -112,10 +112,20 @@ class Tool:
         """The anchor at the end of each pipeline, and the patterns that the passes tried on it."""
         return _in_parallel(lambda share: self._without_dumps(share, [_PROFILE, *flags], _MOST_HALVINGS), requests)
 
-    def with_tries_limited(self, request: Request, count: int) -> str:
-        """The anchor after a pipeline that skips all tries but the first few; empty if it fails."""
-        output = self._run([request], [f"mlir-debug-counter=apply-pattern-skip=0,apply-pattern-count={count}"])
-        return _printouts(output.result).get(0, "")
+    def with_tries_limited(self, request: Request, counts: Sequence[int], may_fail: bool) -> list[str]:
+        """For each count, the anchor after a pipeline that skips all tries but that many.
+
+        If the pass fails, that is the anchor as the pass leaves it with `may_fail`, and otherwise empty.
+        """
+
+        def run(count: int) -> str:
+            flags = [f"mlir-debug-counter=apply-pattern-skip=0,apply-pattern-count={count}"]
+            output = self._run([request], flags + ["mlir-print-ir-after-failure"] * may_fail)
+            printouts = _printouts(output.result or _HEADER.split(output.errors)[-1])
+            return printouts.get(0, "")
+
+        with ThreadPoolExecutor(_PROCESSES) as pool:
+            return list(pool.map(run, counts))
 
     def _without_dumps(self, requests: Sequence[Request], flags: list[str], halvings: int) -> list[Answer]:
         """A crash loses the whole output, so each half of the requests then gets a process of its own."""
