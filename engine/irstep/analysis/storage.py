@@ -182,7 +182,7 @@ class _Flows:
         self._add([function], arguments)
         uses = [use for symbol in function.results for use in symbol.use_set]
         is_value = any(index >= 0 or module.format.link_role(user, ~index) != "callee" for user, index in uses)
-        if is_value or any(map(module.open_references, function.results)):
+        if is_value or any(map(module.ambiguous_references, function.results)):
             self.written.append(function)  # its callers are not known, so its arguments may be anything
             self._add(function.regions[:1], [_INDIRECT_RESULTS])
         elif not uses:

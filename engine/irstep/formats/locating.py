@@ -198,7 +198,7 @@ class _Search:
         return bool(is_first) or self._opens_block(start, stop)
 
     def _end_of_wrapped(self, start: int) -> int:
-        """The end of a line, or of one of the next few if that closes the parentheses which it leaves open."""
+        """The end of a line, or of one of the next few if that closes the parentheses which it opens."""
         text, stop = self._text, start
         for _ in range(_MOST_WRAPS):
             stop = self._line_end(stop)

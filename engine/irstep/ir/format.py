@@ -358,7 +358,3 @@ class Format(ABC):
 
     def possible_callees(self, value: Value) -> list[Operation]:
         return self.semantics.possible_callees(value)
-
-    @property
-    def fill_changes_lines(self) -> bool:
-        return self.text_constraints.fill_changes_lines

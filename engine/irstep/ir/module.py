@@ -80,7 +80,7 @@ class Module:
         """The graphs that can be shown by themselves, in text order; the root if there is no other."""
         return self.format.functions(self) or [self.root]
 
-    def open_references(self, value: Value) -> list[Value]:
+    def ambiguous_references(self, value: Value) -> list[Value]:
         """The ambiguous references that may mean this value. They are not among its uses."""
         found = _AmbiguousReferences.of(self).by_candidate.get(value)
         return [reference for reference in found if reference.use_set] if found else []

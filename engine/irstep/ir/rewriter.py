@@ -200,7 +200,7 @@ class Rewriter:
                 pending += value.candidates
             if value.use_set or not isinstance(op, Operation) or not op.alive or op.is_used:
                 continue
-            if self.module.open_references(value):
+            if self.module.ambiguous_references(value):
                 continue
             if value.kind is not Kind.SYMBOL or op is not format.entry(self.module):
                 self.erase(op)
@@ -233,7 +233,7 @@ class Rewriter:
         self.commit()
 
     def _may_be_named(self, op: Operation) -> bool:
-        return self.module.format.unused_ops_die and any(map(self.module.open_references, op.results))
+        return self.module.format.unused_ops_die and any(map(self.module.ambiguous_references, op.results))
 
     def _do(self, edit: Edit) -> None:
         if len(self.module.nodes) > self._defined:

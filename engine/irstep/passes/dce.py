@@ -57,7 +57,7 @@ def has_known_uses(match: Match) -> bool | Miss:
     for result in match.root.results:
         if may_be_used_outside(result):
             return Miss("this is an excerpt, so ops that it leaves out may use {root}", [match.root])
-        if references := match.root.module.open_references(result):
+        if references := match.root.module.ambiguous_references(result):
             return unknown(references[0])
     return True
 

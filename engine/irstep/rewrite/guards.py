@@ -43,7 +43,7 @@ def only_used_by(role: str, *users: str) -> Guard:
         if absent := [user for user in allowed if user not in found]:
             return Miss(f"{{blame}} does not use {{{role}}}", absent)
         for value in values:
-            if references := match.root.module.open_references(value):
+            if references := match.root.module.ambiguous_references(value):
                 return unknown(references[0])
         return len(found) == len(users) or Miss(
             f"{{blame}} uses {{{role}}} more than once", [max(found, key=found.count)]

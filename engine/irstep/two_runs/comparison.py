@@ -130,7 +130,7 @@ class RunComparison:
 
     @property
     def inputs_differ(self) -> bool | None:
-        """None if a run lacks its input."""
+        """Whether the two runs start from different IRs; None if a run lacks its input."""
         return {PassVerdict.SAME: False, PassVerdict.UNKNOWN: None}.get(self.verdict(self.pairs[0]), True)
 
     def differences(self) -> Iterator[PassPair]:

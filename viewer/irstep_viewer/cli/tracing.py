@@ -9,7 +9,7 @@ from irstep_viewer.cli.report import prints_aside, say
 
 
 def follow(job: Job | Plan, on_step: Callable[[Cursor], None] | None = None) -> Cursor:
-    """Stand at the end of the job's trace. `on_step` sees the IR just after each step."""
+    """Run the job, and return a cursor at the end of its trace. `on_step` sees the IR just after each step."""
     with progress("Reading") as doing, prints_aside():
         return (plan(job) if isinstance(job, Job) else job).finish(_watcher(doing, on_step))
 

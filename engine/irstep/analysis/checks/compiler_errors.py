@@ -14,9 +14,9 @@ class CompilerFailure(NamedTuple):
 
 
 def compiler_failures(trace: Trace, module: Module) -> Iterator[CompilerFailure]:
-    """The module may stand at any step."""
-    if complaint := next((problem for problem in module.problems if problem.severity == "diagnostic"), None):
-        yield CompilerFailure(Finding(0, "compiler", f"the compiler failed: {complaint.message}", complaint.line))
+    """The failures that the compiler reported. The module may be at any step."""
+    if diagnostic := next((problem for problem in module.problems if problem.severity == "diagnostic"), None):
+        yield CompilerFailure(Finding(0, "compiler", f"the compiler failed: {diagnostic.message}", diagnostic.line))
     for record in trace.passes:
         if record.start.origin == "irstep" or record.end is None:
             continue

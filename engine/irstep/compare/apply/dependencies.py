@@ -28,7 +28,9 @@ class _Tie(NamedTuple):
 
 
 class Dependencies:
-    """Both dumps are valid, so a state between them is too if no op in its old form meets one in its new form.
+    """Which changes must be made together, or in some order, for the IR to stay valid between two dumps.
+
+    Both dumps are valid, so a state between them is too if no op in its old form meets one in its new form.
 
     They could meet through a value, a branch, a region's results or a symbol.
     """

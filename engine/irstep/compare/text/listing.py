@@ -43,7 +43,7 @@ class Listing:
         """The entry of each piece that starts in the middle of a line."""
         self.printed: dict[Piece, Printed] = {}
         self._followers: dict[Piece, list[Piece]] = {}
-        entries, fill, lines_vary = self.entries, module.format.fill, module.format.fill_changes_lines
+        entries, fill, lines_vary = self.entries, module.format.fill, module.format.text_constraints.fill_changes_lines
         counts: list[int] = []
         commented: dict[Piece, str] = {}
         ends: dict[Operation | None, int] = {}

@@ -10,7 +10,7 @@ from irstep.ir import Kind, Operation, Value
 
 class FxReducer(Reducer):
     def new_parameter(self, like: Value, user: Operation) -> Value | None:
-        """Only a tensor or a size becomes an input, unless the text gives no types at all."""
+        """A new input of the graph. It must be a tensor or a size, unless the text gives no types at all."""
         graph = user.function
         body = body_of(graph)
         may_be_tuple = like.type is None and any(value.type for value in body.arguments)

@@ -25,7 +25,7 @@ class HloMatching(MatchingHints):
         return producer.operands[int(index)] if is_valid else None
 
     def metadata(self, op: Operation) -> Hashable:
-        """Some of XLA's passes only set `metadata`."""
+        """The op's scope and source lines, which are all that some of XLA's passes change."""
         has_metadata = "metadata=" in op.text and "metadata" in op.attributes
         return (sources.scope(op), *sources.location(op)) if has_metadata else None
 

@@ -92,7 +92,7 @@ def _list_of(links: Sequence[Value]) -> str:
 
 
 def attributes_of(op: Operation) -> tuple[syntax.Attribute, ...]:
-    """As the text has them, so the names of callees may be out of date."""
+    """The op's attributes as the text has them, so the names of callees may be out of date."""
     if not op.results or op.name == syntax.COMPUTATION:
         return ()
     return syntax.split_attributes(syntax.INSTRUCTION.parts(op.text)[6])

@@ -1,4 +1,4 @@
-"""MindSpore's side of the `Format` contract."""
+"""MindSpore's IR, as the rest of irstep sees it."""
 
 from __future__ import annotations
 

@@ -90,7 +90,7 @@ def _debug_name(op: Operation, written: str | None) -> str | None:
     """Other graphs refer to a call by its debug name. Once a rewrite makes one do so, that name must be unique."""
     if not op.results or all(user.block is op.block for user, _ in op.result.use_set):
         return written
-    if written and (op.module.open_references(op.result) or not has_namesake(op)):
+    if written and (op.module.ambiguous_references(op.result) or not has_namesake(op)):
         return written
     return f"{written or 'node'}_at_{op.label.lstrip('%')}"
 

@@ -20,7 +20,7 @@ class MindSporeReducer(EntryReducer):
         super().__init__(module)
         self._numbers = count(unused_parameter_number(module))
         self._keep_unused_calls = True
-        # An open reference is no use, but what it may name has to stay.
+        # An ambiguous reference is not a use, but what it may name has to stay.
         self._open = {named for op in module.ops() for value in op.inputs for named in value.candidates}
 
     def new_parameter(self, like: Value, user: Operation) -> Value:

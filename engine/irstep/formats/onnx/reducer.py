@@ -12,7 +12,7 @@ from irstep.ir import Kind, Operation, Value
 
 class OnnxReducer(EntryReducer):
     def new_parameter(self, like: Value, user: Operation) -> Value | None:
-        """An input needs a rank. One in place of a constant, such as a shape, would not run on made-up numbers."""
+        """A new input, which needs a rank. A constant, such as a shape, gets none: made-up numbers would not run."""
         if user.function is not self.entry or not _can_declare(like) or user.meaning.constant:
             return None
         name = f"input_{self.rewriter.fresh_number()}_{len(body_of(self.entry).arguments)}"
@@ -21,7 +21,7 @@ class OnnxReducer(EntryReducer):
         return body_of(self.entry).add_argument(Value(self.module, name, like.type, Kind.ARGUMENT))
 
     def replacement(self, op: Operation, value: Value, bypass: bool) -> Value | None:
-        """Many models give no types, but an elementwise op mostly has that of its first computed operand."""
+        """The usual replacement or, for an elementwise op without types, its first computed operand."""
         if found := super().replacement(op, value, bypass):
             return found
         is_like_operand = bypass and op.meaning.fusible == "elementwise" and op.name not in _OTHER_RESULT_TYPE

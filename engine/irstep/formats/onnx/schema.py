@@ -62,7 +62,7 @@ def new(kind: str, **fields: object) -> Proto:
 
 
 def decode(kind: str, data: bytes) -> Proto:
-    """Raises `ValueError` if the bytes are no such message."""
+    """The message in the bytes. Raises `ValueError` if they are no such message."""
     try:
         return _classes()[kind].FromString(data)
     except _decode_error() as error:

@@ -31,7 +31,7 @@ def float32(value: float) -> str:
 
 
 def type_text(type: Proto) -> str | None:
-    """None for a type that says nothing."""
+    """The type in ONNX's text syntax; None for a type that says nothing."""
     return _type_text(type.SerializeToString()) or None
 
 

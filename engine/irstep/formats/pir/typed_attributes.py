@@ -35,7 +35,7 @@ class PirAttributes(AttributeSyntax):
         return text if _kind(text) else kind + text
 
     def spell_number(self, value: object, model: float | None) -> str:
-        """Paddle prints the float 1.0 as `1`, so an example that looks like an integer may take a float."""
+        """The number's text. Paddle prints 1.0 as `1`, so an example that looks like an integer may take a float."""
         if isinstance(value, int):
             return str(as_int(value))
         short = f"{as_float(value):g}"

@@ -109,7 +109,7 @@ def _rows_of(order: list[int], constraints: _Constraints, graph: ViewGraph) -> d
             row += 1
         rows[vertex] = row
         load[row] += vertex >= 0
-        held = [up for up in constraints.feeders[vertex] if anchors.get(up, 1) or constraints.fan_out[up] > 1]
+        held = [up for up in constraints.producers[vertex] if anchors.get(up, 1) or constraints.fan_out[up] > 1]
         anchors[vertex] = len(held) + constraints.entries[vertex]
     bottom, settled = max(rows.values()), set[int]()
     for vertex in reversed(order):
@@ -155,19 +155,19 @@ class _Constraints:
         self.vertices = [node.key for node in graph.nodes] + [~frame for frame in graph.heads.values()]
         self.ups: dict[int, list[tuple[int, int]]] = {vertex: [] for vertex in self.vertices}
         self.downs: dict[int, list[tuple[int, int]]] = {vertex: [] for vertex in self.vertices}
-        self.feeders: dict[int, dict[int, None]] = {vertex: {} for vertex in self.vertices}
+        self.producers: dict[int, dict[int, None]] = {vertex: {} for vertex in self.vertices}
         self.fan_out: Counter[int] = Counter()
         self.entries: Counter[int] = Counter()
         self._places = {vertex: float(place) for place, vertex in enumerate(self.vertices)}
         self._exits = {edge.source for edge in graph.edges if edge.target not in self.ups}
-        self._mates: dict[int, list[int]] = {}
+        self._frame_neighbours: dict[int, list[int]] = {}
         """Joins the nodes of one frame."""
         firsts: dict[int, int] = {}
         for node in graph.nodes:
             for frame in node.frames[-1:]:
                 first = firsts.setdefault(frame, node.key)
-                self._mates.setdefault(first, []).append(node.key)
-                self._mates.setdefault(node.key, []).append(first)
+                self._frame_neighbours.setdefault(first, []).append(node.key)
+                self._frame_neighbours.setdefault(node.key, []).append(first)
         head_of = {frame: key for key, frame in graph.heads.items()}
         foot_of = {key: ~frame for key, frame in graph.heads.items()}
         for node in graph.nodes:
@@ -187,7 +187,7 @@ class _Constraints:
                 self.fan_out[source] += 1
                 if target in self.ups:
                     self._add(foot_of.get(source, source), target, 1)
-                    self.feeders[target][source] = None
+                    self.producers[target][source] = None
 
     def _add(self, upper: int, lower: int, gap: int) -> None:
         self.ups[lower].append((upper, gap))
@@ -203,7 +203,7 @@ class _Constraints:
                 if (vertex := pending.pop()) not in part_of:
                     part_of[vertex] = start
                     pending += [other for other, _ in (*self.ups[vertex], *self.downs[vertex])]
-                    pending += self._mates.get(vertex, ())
+                    pending += self._frame_neighbours.get(vertex, ())
         parts: dict[int, list[int]] = {}
         for vertex in order:
             parts.setdefault(part_of[vertex], []).append(vertex)

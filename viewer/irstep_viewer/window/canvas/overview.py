@@ -16,7 +16,7 @@ _OPS_PER_SLICE = 1_500
 
 
 class OverviewLink(QObject):
-    """It imports the analysis of layers only when an overview is shown, which keeps start-up short."""
+    """Connects the canvas to the overview. It imports the analysis of layers only when one is shown."""
 
     def __init__(self, model: Model, canvas: Canvas) -> None:
         super().__init__(canvas)

@@ -27,7 +27,7 @@ class ErrorChart(QWidget):
         self.setAccessibleName("Relative error at each step that was run")
 
     def show_summaries(self, summaries: list[CheckSummary]) -> None:
-        """With several functions, a step shows the largest of their errors."""
+        """Plot the error at each checked step. With several functions, that is the largest of their errors."""
         self.errors = dict(sorted(pair for summary in summaries for pair in summary.errors))
         self._failed = {step for summary in summaries for step in summary.failed}
         self.setVisible(len(self.errors) > 1)

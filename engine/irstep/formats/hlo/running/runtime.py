@@ -38,7 +38,7 @@ class HloRuntime(Runtime):
 
     def __init__(self, entry: Operation, options: NumbersOptions, folder: Path, python: ChildPython) -> None:
         super().__init__(entry, options, folder, python)
-        # HLO leaves the order of a sum open, and adding term by term loses more than the tolerance.
+        # HLO does not fix the order of a sum, and adding term by term loses more than the tolerance.
         self._passes = ["tree_reduction_rewriter"] * any(map(self._is_long_reduction, entry.module.ops()))
 
     def _is_long_reduction(self, op: Operation) -> bool:

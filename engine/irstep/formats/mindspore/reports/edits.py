@@ -7,7 +7,7 @@ from irstep.formats.mindspore.walks import callee_of
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 
 UNNAMED_COPY = "copy"
-"""Stands in for the number at the end of a copied graph's name, until the log gives that."""
+"""A placeholder for the number at the end of a copied graph's name, until the log gives that."""
 
 
 class CannotReplayError(Exception):

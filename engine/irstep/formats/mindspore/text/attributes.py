@@ -31,7 +31,7 @@ def primitive_attributes(text: str) -> dict[str, str]:
 
 
 def semantic_attributes(text: str) -> tuple[tuple[str, str], ...]:
-    """Those that say what the call does, sorted: the compiler prints them in no fixed order."""
+    """The attributes that say what the call does, sorted: the compiler prints them in no fixed order."""
     return _semantic(text.partition(_COUNTERS)[0])
 
 

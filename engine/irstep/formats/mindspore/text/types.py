@@ -63,7 +63,7 @@ def kind_and_shape(type: str) -> tuple[str, str]:
 
 
 def interchangeable(old: str, new: str) -> bool:
-    """A variable may stand for its value, and a shape that is not known yet for any other."""
+    """Whether one type may replace the other: a variable its value, and an unknown shape any other."""
     (old_kind, old_shape), (new_kind, new_shape) = kind_and_shape(old), kind_and_shape(new)
     if "null" in (old_kind, new_kind) or "unknown" in (old_kind, new_kind):
         return True

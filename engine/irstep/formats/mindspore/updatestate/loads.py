@@ -45,7 +45,7 @@ def _loads_of(state: Operation) -> list[Operation] | Miss:
             return Miss("{blame} reads from another state than the one that its tuple is attached to", [load])
         loads.append(load)
     if not has_one_use(attach, state):
-        if references := state.module.open_references(attach):
+        if references := state.module.ambiguous_references(attach):
             return unknown(references[0])
         return Miss("the tuple of Loads is also used by {blame}", [op for op in attach.users if op is not state])
     return loads

@@ -19,7 +19,9 @@ def made_by(value: Value, operator: str, operands: int | None = None) -> Operati
 
 def has_one_use(value: Value, user: Operation) -> bool:
     """Whether `user` is the value's only use. An ambiguous reference that may mean the value counts as another."""
-    return len(value.use_set) == 1 and next(iter(value.use_set))[0] is user and not user.module.open_references(value)
+    return (
+        len(value.use_set) == 1 and next(iter(value.use_set))[0] is user and not user.module.ambiguous_references(value)
+    )
 
 
 def close_with(rewriter: Rewriter, old: Operation, state: Value, attach: Value | Operation) -> None:
@@ -31,7 +33,7 @@ def bypass(rewriter: Rewriter, depend: Operation) -> None:
     """Replace a Depend with its value. An ambiguous reference that fitted both now means the value."""
     old, new = depend.result, depend.operands[0]
     narrowed = []
-    for reference in depend.module.open_references(old):
+    for reference in depend.module.ambiguous_references(old):
         if new in reference.candidates:
             narrowed.append(narrower := Value(depend.module, reference.name, reference.type, Kind.UNRESOLVED))
             narrower.candidates = [value for value in reference.candidates if value is not old]

@@ -115,7 +115,7 @@ class _Follower:
     def _root(self, applied: Try, after: Printout) -> Operation | None:
         roots = self._roots(applied)
         if len(roots) > 1:  # ops that one pattern made share a location
-            fate, lines = self._now.fate_in(after), self._now.ops
+            fate, lines = self._now.indexes_in(after), self._now.ops
             gone = [index for index in roots if fate.get(index, -1) is None]
             changed = [
                 index for index in roots if (new := fate.get(index)) and after.ops[new].shape != lines[index].shape
@@ -136,7 +136,7 @@ class _Follower:
     def _ends_on_pattern(self, one: Try, last: State, end: str) -> bool:
         """Whether the last try of an iteration succeeded: then the end differs from what folds alone give."""
         folded, ended = Printout(last.folded), Printout(end)
-        fate = folded.fate_in(ended)
+        fate = folded.indexes_in(ended)
         return any(
             fate[index] is None or ended.ops[fate[index] or 0].outline != line.outline
             for index, line in enumerate(folded.ops)

@@ -24,7 +24,7 @@ class _Outcome:
 
     def __init__(self, format: Format, ops: Sequence[Operation], now: Printout, later: Printout) -> None:
         self._format, self._later = format, later
-        self._index = {ops[old]: new for old, new in now.fate_in(later).items()}
+        self._index = {ops[old]: new for old, new in now.indexes_in(later).items()}
         self._parsed: dict[int, Operation] = {}
         self._originals: dict[Operation, Operation] = {}
         self.gone = {op for op, index in self._index.items() if index is None}

@@ -78,7 +78,7 @@ class LaterIR:
 def _kept(
     ops: Sequence[Operation], now: Printout, later: Printout, parsed: dict[int, Operation]
 ) -> list[tuple[Operation, Operation]]:
-    fate = now.fate_in(later)
+    fate = now.indexes_in(later)
     return [(ops[old], parsed[new]) for old in reversed(range(len(ops))) if (new := fate.get(old)) in parsed]
 
 

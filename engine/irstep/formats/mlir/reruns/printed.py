@@ -53,7 +53,7 @@ class Printout:
         """How many ops end before that line."""
         return line - self._op_of_line[:line].count(None)
 
-    def fate_in(self, later: "Printout") -> dict[int, int | None]:
+    def indexes_in(self, later: "Printout") -> dict[int, int | None]:
         """The index of each op among the later ones, or None if it is gone. Ops that look alike may have no entry."""
         if later.text not in self._fates:
             self._fates[later.text] = _follow_ops(self.ops, later.ops)

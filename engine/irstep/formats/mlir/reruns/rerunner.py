@@ -28,7 +28,7 @@ _TOO_SLOW = "{tool} took too long to report this pass, so any steps are observed
 _NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are tied to the dumps by their ops."
 _VARIES = "The order of this pass's rewrites varies from run to run, and this is one of its orders."
 _SKIPPED = "Each step shows what one more pattern adds to the result of the pass, with the folds that follow from it."
-_FRUITLESS = _NO_PATTERNS, _FAILS, _DIFFERS
+_UNPRODUCTIVE = _NO_PATTERNS, _FAILS, _DIFFERS
 """After one of these, a pass's other runs come last."""
 _PASS_NAME = re.compile(r"[a-z][\w.-]*")
 _PASSES_PER_GROUP = 40
@@ -119,7 +119,7 @@ class Reruns:
         with suppress(OutOfTimeError):
             while waiting and tools_cpu_seconds() < self._most_seconds:
                 self._run_group(tool, waiting[:_PASSES_PER_GROUP])
-                fruitless = {dumped.name for dumped in passes if self._notes.get(dumped.number) in _FRUITLESS}
+                fruitless = {dumped.name for dumped in passes if self._notes.get(dumped.number) in _UNPRODUCTIVE}
                 waiting = sorted(waiting[_PASSES_PER_GROUP:], key=lambda dumped: dumped.name in fruitless - {NAME})
             for attempt, answer in sorted(self._to_separate, key=lambda one: len(one[1].logs[0].tries)):
                 self._skip_tries(tool, attempt, answer)
@@ -145,7 +145,7 @@ class Reruns:
             attempts += [_Attempt(dumped, places, request, after, one) for one in loaders]
         return attempts
 
-    def _affordable(self, attempts: dict[int, list[_Attempt]]) -> dict[int, list[_Attempt]]:
+    def _within_limits(self, attempts: dict[int, list[_Attempt]]) -> dict[int, list[_Attempt]]:
         """The passes within the limits, the smallest first."""
         chosen = {}
         for number, its_own in sorted((one for one in attempts.items() if one[1]), key=lambda one: one[1][0].lines):
@@ -176,7 +176,7 @@ class Reruns:
     def _run_group(self, tool: Tool, passes: Sequence[PassToRerun]) -> None:
         stoppable = []
         for attempt, answer in self._confirm(
-            tool, self._affordable({one.number: self._attempts(one) for one in passes})
+            tool, self._within_limits({one.number: self._attempts(one) for one in passes})
         ):
             dumped = attempt.dumped
             self._notes[dumped.number] = ""
