@@ -9,7 +9,7 @@ from typing import Any
 
 from irstep.errors import InputError
 from irstep.ir.edits import Edit
-from irstep.trace.events import CheckSummary, Event, Finding, PassEnd, PassStart, RuleInfo, Source, Step
+from irstep.trace.events import Change, CheckSummary, Event, Finding, PassEnd, PassStart, RuleInfo, Source, Step
 
 _NAMES_LISTED = 8
 
@@ -57,6 +57,7 @@ class Trace:
         """Search and history indexes by class. A trace only grows, so they catch up and are never stale."""
         self.offsets = [0]
         """For each step number, the number of journal entries up to and including that step."""
+        self._changes: dict[int, Change] = {}
 
     def extend(self, events: Iterable[Event]) -> Trace:
         for event in events:
@@ -89,6 +90,12 @@ class Trace:
         if not 1 <= number <= len(self.steps):
             raise IndexError(f"there is no step {number}: the trace has {len(self.steps)}")
         return self.steps[number - 1]
+
+    def change(self, number: int) -> Change:
+        """The `change` of a step, cached, since many parts of a window ask for it. Do not edit its lists."""
+        if number not in self._changes:
+            self._changes[number] = self.step(number).change
+        return self._changes[number]
 
     def pass_of(self, number: int) -> PassRecord:
         """The pass that took a step."""

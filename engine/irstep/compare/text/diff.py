@@ -162,7 +162,7 @@ class TextDiff:
         """Note which steps touched each op, and which other pieces of text they rewrote."""
         trace, (start, stop) = self.cursor.trace, self.span
         numbers = range(bisect_right(trace.offsets, start), bisect_right(trace.offsets, stop))
-        touches = [(op, number) for number in numbers for ops in trace.step(number).change for op in ops]
+        touches = [(op, number) for number in numbers for ops in trace.change(number) for op in ops]
         self._last_steps, self._first_steps = dict(touches), dict(reversed(touches))
         self._touched = [module.op(id) for id in self._last_steps]
         self._rewritten = {

@@ -24,7 +24,7 @@ def changes_of_pass(cursor: Cursor) -> dict[Operation, str]:
     """The ops that the current pass has created, changed or replaced so far."""
     record, status = cursor.current_pass, dict[int, str]()
     for number in range(record.steps.start, min(cursor.number + 1, record.steps.stop)) if record else ():
-        change = cursor.trace.step(number).change
+        change = cursor.trace.change(number)
         status.update({id: "changed" for id in change.changed if id not in status})
         status.update(dict.fromkeys(change.created, "created"))
         for id in change.erased:

@@ -33,7 +33,7 @@ def screens_of_steps(diff: TextDiff, items: list[Item], size: int, direction: in
     """For each step of the pass after the cursor's, or before it, the indexes of the items that it would show."""
     trace, record, number = diff.cursor.trace, diff.cursor.current_pass, diff.cursor.number + direction
     while record and number in record.steps:
-        if (row := first_row_of_step(diff, list(chain(*trace.step(number).change)))) is not None:
+        if (row := first_row_of_step(diff, list(chain(*trace.change(number))))) is not None:
             top = max(index_of(items, row) - ROWS_ABOVE, 0)
             yield range(top, top + size)
         number += direction

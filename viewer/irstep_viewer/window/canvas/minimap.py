@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Set
 from math import log
 from statistics import fmean
@@ -13,6 +14,8 @@ from PySide6.QtWidgets import QWidget
 from irstep.ir import Operation, Value
 from irstep.trace import Trace
 from irstep_viewer.picture.content.bands import BandIndex
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.content.order import ProgramOrder
 from irstep_viewer.picture.draw import tone_of
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.picture.views import FEW_BANDS
@@ -20,7 +23,9 @@ from irstep_viewer.window.canvas.viewport import MINIMAP_WIDTH, Viewport
 
 _MARGIN = 6
 _LANE = 7
-_MOST_MARKS = 600
+_MOST_MARKS = 300
+_MOST_PLACED_EXACTLY = 24
+_SAMPLES = 250
 _MOST_MARKED_OPS = 100
 _WIDEST = 7
 
@@ -141,13 +146,24 @@ class Minimap(QWidget):
             nodes = viewport.view.marks.module.nodes
             known = (nodes[id] for id in ids if id < len(nodes))
             ops = (node.op if isinstance(node, Value) else node for node in known)
-            places = (band_index.position_of(op) for op in ops if isinstance(op, Operation))
-            shares = {place / max(band_index.size, 1) for place in places if place is not None}
+            shares = _shares_of([op for op in ops if isinstance(op, Operation)], band_index, viewport.view.marks)
+        ink = QColor(colour)
         for y in {round(self._y(share)) for share in shares}:
-            painter.fillRect(QRectF(x, y - 1, width, 2), QColor(colour))
+            painter.fillRect(QRectF(x, y - 1, width, 2), ink)
 
     def _y(self, share: float) -> float:
         return _MARGIN + share * (self.height() - 2 * _MARGIN)
+
+
+def _shares_of(ops: list[Operation], band_index: BandIndex, marks: Marks) -> set[float]:
+    """Where ops are in a large graph, from 0 to 1. Many are placed among evenly spaced samples, which is quicker."""
+    if len(ops) <= _MOST_PLACED_EXACTLY:
+        places = map(band_index.position_of, ops)
+        return {place / max(band_index.size, 1) for place in places if place is not None}
+    listed, key = band_index.own_ops(), ProgramOrder.at_step(marks).key
+    samples = [key(op) for op in listed[:: len(listed) // _SAMPLES + 1]]
+    is_shown = {block: band_index.position_of(op) is not None for block, op in {op.block: op for op in ops}.items()}
+    return {max(bisect_right(samples, key(op)) - 1, 0) / max(len(samples), 1) for op in ops if is_shown[op.block]}
 
 
 def is_miniature(viewport: Viewport) -> bool:

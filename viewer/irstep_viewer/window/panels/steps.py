@@ -1,5 +1,6 @@
 """The Steps panel: the run's passes and their steps, with counts, breakpoints and a filter."""
 
+from collections.abc import Hashable
 from functools import partial
 
 from msgspec.structs import replace
@@ -31,6 +32,7 @@ from irstep_viewer.window.widgets.row import MenuItem, Row, Tone
 from irstep_viewer.window.widgets.row_list import RowList, Rows
 
 _MOST_TOTALLED = 5_000
+_KEPT_ROWS = 1_000
 _PROVENANCE_SIGNS: dict[str, tuple[str, Tone]] = {
     **{origin.label: ("✓", "accent") for origin in ORIGINS.values() if origin.label and origin.has_rule},
     "approximate": ("≈", "matched"),
@@ -66,6 +68,8 @@ class StepsPanel(Panel):
         self._tree = StepTree([], {}, None, 0, self._folded)
         self._runs: dict[PassRecord, FoldedSteps] = {}
         self._run_totals: dict[tuple[int, int], tuple[int, int]] = {}
+        self._rows: dict[Hashable, Row] = {}
+        """The rows that were made since the trace or the breakpoints changed."""
         self._step_filter: StepFilter | None = None
         self._current: PassRecord | None = None
         self._failed: set[int] = set()
@@ -91,6 +95,8 @@ class StepsPanel(Panel):
             self._step_filter = StepFilter(run.trace, self.filter.text()) if self.filter.text().strip() else None
             self._failed = {finding.step for finding in run.failed_checks}
             self._chart.recount()
+        if changed & (Topic.TRACE | Topic.BREAKPOINTS) or len(self._rows) > _KEPT_ROWS:
+            self._rows = {}
         record = run.cursor.current_pass
         if record is not self._current:
             self._current = record
@@ -126,7 +132,7 @@ class StepsPanel(Panel):
 
     def forget(self) -> None:
         super().forget()
-        self._runs, self._run_totals = {}, {}
+        self._runs, self._run_totals, self._rows = {}, {}, {}
 
     def _step(self) -> int:
         return self.model.cursor.number if self.model.cursor.step else 0
@@ -178,6 +184,12 @@ class StepsPanel(Panel):
                 "Result", trailing=[(counted(end.ops, "op"), "muted")] if end else (), action=self.model.seek_end
             )
         line = self._tree[index - 1]
+        key = line.key, line.step, line.depth, line.is_open
+        if key not in self._rows:
+            self._rows[key] = self._tree_row(line)
+        return self._rows[key]
+
+    def _tree_row(self, line: TreeRow) -> Row:
         if line.run is not None:
             return self._run_row(line, line.run)
         return self._step_row(line) if line.step else self._node_row(line)
@@ -185,7 +197,7 @@ class StepsPanel(Panel):
     def _run_row(self, line: TreeRow, run: StepRun) -> Row:
         trace, steps = self.model.cursor.trace, run.steps
         if (key := (steps[0], len(steps))) not in self._run_totals and len(steps) <= _MOST_TOTALLED:
-            changes = [trace.step(number).change for number in steps]
+            changes = [trace.change(number) for number in steps]
             self._run_totals[key] = sum(len(c.created) for c in changes), sum(len(c.erased) for c in changes)
         trailing = _counts(*self._run_totals.get(key, (0, 0)))
         if trace.step(steps[0]).kind == "refusal":
@@ -209,7 +221,7 @@ class StepsPanel(Panel):
     def _step_row(self, line: TreeRow) -> Row:
         trace, number = self.model.cursor.trace, line.step
         step, title = trace.step(number), title_of(self.model.cursor, number)
-        change = step.change
+        change = trace.change(number)
         trailing = _counts(len(change.created), len(change.erased))
         if step.kind in ("refusal", "error"):
             trailing = [("refused", "matched")] if step.kind == "refusal" else [("error", "erased")]

@@ -410,7 +410,7 @@ class Model:
 
     def _note_step(self) -> None:
         step = self.run.cursor.step if self.run else None
-        self.change = step.change if step else Change([], [], [])
+        self.change = self.cursor.trace.change(self.cursor.number) if step else Change([], [], [])
 
     def _remember(self) -> None:
         self._visits.append(_Visit(self.cursor.offset, self.graph, self.selection, self.callers, self.is_on_pass))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QPoint, Qt
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QPoint, QSize, Qt
 from PySide6.QtGui import (
     QContextMenuEvent,
     QFocusEvent,
@@ -16,10 +16,10 @@ from PySide6.QtGui import (
     QPaintEvent,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QHeaderView, QMenu, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
+from PySide6.QtWidgets import QHeaderView, QMenu, QTableView, QWidget
 
 from irstep_viewer.window.widgets.row import Row
-from irstep_viewer.window.widgets.row_painter import RowPainter
+from irstep_viewer.window.widgets.row_painter import RowPainter, RowState
 
 _Index = QModelIndex | QPersistentModelIndex
 _LONGEST_TIP = 1_000
@@ -63,15 +63,6 @@ class _Model(QAbstractListModel):
         return None
 
 
-class _Delegate(QStyledItemDelegate):
-    def __init__(self, view: "RowList") -> None:
-        super().__init__(view)
-        self._view = view
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
-        self._view.paint_row(painter, option, index.row())
-
-
 class RowList(QTableView):
     """A list of rows. A click or Enter runs a row's action. With `wrap`, long rows take several lines."""
 
@@ -83,7 +74,6 @@ class RowList(QTableView):
         self._marked = self._hovered = -1
         self.setAccessibleName(name)
         self.setModel(self._model)
-        self.setItemDelegate(_Delegate(self))
         self.setShowGrid(False)
         # Qt then scrolls by moving pixels, and paints nothing behind the list.
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -140,16 +130,18 @@ class RowList(QTableView):
             if action := row.action or row.toggle:
                 action()
 
-    def paint_row(self, painter: QPainter, option: QStyleOptionViewItem, index: int) -> None:
-        row = self._model.row(index)
-        hovered = index == self._hovered and bool(row.action or row.toggle)
-        focused = self.hasFocus() and index == self.currentIndex().row()
-        self._painter.paint(painter, option.rect, row, index == self._marked, hovered, focused)
-
     def paintEvent(self, event: QPaintEvent) -> None:
+        area, width, ground = event.rect(), self.viewport().width(), self.palette().base().color()
+        index, focus = self.rowAt(area.top()), self.currentIndex().row() if self.hasFocus() else -1
+        top = area.top() if index < 0 else self.rowViewportPosition(index)
         with QPainter(self.viewport()) as painter:
-            painter.fillRect(event.rect(), self.palette().base())
-        super().paintEvent(event)
+            while 0 <= index < self._model.rows.count and top <= area.bottom():
+                row, size = self._model.row(index), QSize(width, self.rowHeight(index))
+                is_hovered = index == self._hovered and bool(row.action or row.toggle)
+                state = RowState(index == self._marked, is_hovered, index == focus)
+                painter.drawPixmap(0, top, self._painter.pixels(row, size, self.devicePixelRatio(), ground, state))
+                index, top = index + 1, top + size.height()
+            painter.fillRect(0, top, width, max(area.bottom() + 1 - top, 0), ground)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -2,9 +2,10 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen, QTextLayout, QTextOption
+from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen, QPixmap, QPixmapCache, QTextLayout, QTextOption
 
 from irstep_viewer.window import style
 from irstep_viewer.window.widgets.row import Row, Tone
@@ -18,6 +19,12 @@ _LONGEST_TEXT = 600
 _KEPT_LAYOUTS = 500
 _WORD_END = re.compile(r"[-_/.:]+|(?<=[a-z])(?=[A-Z])")
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft | Qt.TextFlag.TextSingleLine
+
+
+class RowState(NamedTuple):
+    is_marked: bool
+    is_hovered: bool
+    is_focused: bool
 
 
 class RowPainter:
@@ -39,7 +46,21 @@ class RowPainter:
         extra_lines = self._layout(row, width).lineCount() - 1
         return self.row_height + extra_lines * self._metrics[row.style].lineSpacing()
 
-    def paint(self, painter: QPainter, area: QRect, row: Row, marked: bool, hovered: bool, focused: bool) -> None:
+    def pixels(self, row: Row, size: QSize, ratio: float, ground: QColor, state: RowState) -> QPixmap:
+        """A painted row. It is cached by its looks, since a step mostly moves rows or brings the same ones again."""
+        lead = row.badge, row.sign, row.lead_tone, row.depth, row.is_open, row.has_breakpoint
+        body = row.text[: _LONGEST_TEXT + 1], row.style, row.tone, row.keeps_end, row.trailing, row.terse
+        key = repr((self._wrap, lead, body, state, size.width(), size.height(), ratio, ground.rgb()))
+        if not QPixmapCache.find(key, pixels := QPixmap()):
+            pixels = QPixmap(size * ratio)
+            pixels.setDevicePixelRatio(ratio)
+            pixels.fill(ground)
+            with QPainter(pixels) as painter:
+                self._paint(painter, QRect(0, 0, size.width(), size.height()), row, *state)
+            QPixmapCache.insert(key, pixels)
+        return pixels
+
+    def _paint(self, painter: QPainter, area: QRect, row: Row, marked: bool, hovered: bool, focused: bool) -> None:
         colors = style.colors()
         strong = marked and not self._wrap
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
