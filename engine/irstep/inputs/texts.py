@@ -1,5 +1,6 @@
 """Turns one file's content into series: a binary IR, or the IRs and pass logs in its text."""
 
+import codecs
 from collections import Counter
 from dataclasses import replace
 from pathlib import PurePath
@@ -26,7 +27,8 @@ def binary_series(content: Content) -> list[Series]:
 
 def may_be_binary(head: bytes) -> bool:
     """A quick test that spares plain text the questions about binary files."""
-    is_plain = head.isascii() and head.translate(None, b"\n\r\t\x1b").decode().isprintable()
+    # An undecodable byte becomes a surrogate, which is not printable. The last character may be cut in two.
+    is_plain = codecs.utf_8_decode(head.translate(None, b"\n\r\t\x1b"), "surrogateescape", False)[0].isprintable()
     return not is_plain or head.startswith(b"%PDF")
 
 

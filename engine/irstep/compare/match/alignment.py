@@ -61,6 +61,8 @@ class Aligner:
         """Better partners for ops with effects that are paired out of order: an unpaired twin in their place."""
         pairing, key = self._pairing, self._effect_key
         pairs: list[_Pair] = []
+        if self._keeps_order():
+            return pairs
         left: dict[Operation, set[Hashable]] = {}
         for op in pairing.free_old(pairing.old.ops):
             if op.parent and (found := key(op)) and (function := pairing.new_of.get(op.function)):
@@ -76,6 +78,14 @@ class Aligner:
                 for same in buckets(twins, misplaced, key, lambda op: key(pairing.old_of[op])):
                     pairs += (pair for pair in zip(*same, strict=False) if not self._names_differ(*pair))
         return pairs
+
+    def _keeps_order(self) -> bool:
+        """Whether all paired ops are in the same blocks and in the same order on both sides."""
+        pairing, old_of = self._pairing, self._pairing.old_of
+        news = list(filter(old_of.__contains__, pairing.new.ops))
+        olds = list(map(old_of.__getitem__, news))
+        in_order = olds == list(filter(pairing.new_of.__contains__, pairing.old.ops))
+        return in_order and [old_of.get(op.block) for op in news] == [op.block for op in olds]
 
     def _effect_key(self, old: Operation) -> Hashable:
         """What an op of the old IR does, and to which storage; None if it has no effects."""

@@ -44,7 +44,7 @@ _PARENTHESIS = re.compile(rf"{STRING}|[()]")
 _BLANKS = re.compile(rf"({STRING})|(?<=\w)(\s)\s*+(?=\w)|\s++")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
 _ESCAPED = {b"n": b"\n", b"t": b"\t"}
-_MNEMONIC = re.compile(r"(?<=\w\()#hal\.(?:pipeline\.layout|executable\.target)(?=<)")
+_MNEMONIC = re.compile(r"#hal\.(?<=\w\(#hal\.)(?:pipeline\.layout|executable\.target)(?=<)")
 _BARE_SYMBOL = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
 
 

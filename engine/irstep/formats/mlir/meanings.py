@@ -1,6 +1,7 @@
 """What the ops of the common dialects do. An op that is not listed here is unknown, and is left alone."""
 
 import re
+from functools import lru_cache
 
 from irstep.formats.mlir.aliases import aliases_of, may_use_alias
 from irstep.formats.mlir.lexing import STRING
@@ -149,6 +150,8 @@ _PURE_FAMILY = re.compile(
 _TERMINATOR_NAME = re.compile(r"[._](?:return|yield|terminator)$|\.Return(?:Value)?$")
 _ORDERED_ACCESS = re.compile(r"\bvolatile|\bisVolatile\s*=\s*true|\batomic\b|\bordering\s*=\s*[1-9]")
 _STRING = re.compile(STRING)
+_is_terminator = lru_cache(maxsize=4_096)(_TERMINATOR_NAME.search)
+_is_of_pure_family = lru_cache(maxsize=4_096)(_PURE_FAMILY.match)
 
 
 def meaning(op: Operation) -> Meaning:
@@ -159,13 +162,13 @@ def _by_form(op: Operation) -> Meaning:
     name = op.name
     if op.results and op.results[0].kind is Kind.SYMBOL:
         return _FUNCTION
-    if op.successors or _TERMINATOR_NAME.search(name):
+    if op.successors or _is_terminator(name):
         return _TERMINATOR
     if name in _ON_TENSORS_OR_BUFFERS or name.startswith(_LINALG_FAMILIES):
         return _PURE if op.results and not _may_touch_buffer(op) else _UPDATES
     if name in _READS_BUFFERS:
         return _READS if _may_touch_buffer(op) else _PURE
-    if _PURE_FAMILY.match(name):
+    if _is_of_pure_family(name):
         return _PURE
     if name in ("llvm.load", "tt.load"):
         return _UPDATES if _ORDERED_ACCESS.search(_code(op)) else _READS

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 from irstep.errors import InputError
 from irstep.formats.mlir.logs.splicing import anchor_identity
+from irstep.formats.mlir.name_slots import DEFINES
 from irstep.formats.mlir.op_summary import OpSummary, code_of, summarize, syntaxes_of
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.scopes import Symbols, functions_named
 from irstep.ir import Block, Module, Node, Operation, Value
 from irstep.ir.dumps import Excerpt
 from irstep.ir.format import Rereading
-from irstep.ir.printer import print_op
+from irstep.ir.printer import pieces, print_op
 
 
 class MlirExcerptReader:
@@ -23,6 +24,8 @@ class MlirExcerptReader:
         self._named: dict[tuple[str, str], list[Operation]] = {}
         self._outdated: Operation | None = None
         """The op that was last reread. What is inside it is left out of the tables until they are needed."""
+        self._last_read: tuple[Operation, str, str] | None = None
+        """That op, its new text and what stands in front of it. The next pass mostly starts from these."""
         for op, identity in _anchors(module.ops()):
             self._named.setdefault(identity, []).append(op)
 
@@ -34,7 +37,9 @@ class MlirExcerptReader:
         return named[change.number] if change.number < len(named) else None
 
     def reread(self, function: Operation, change: Excerpt) -> Rereading | None:
-        printed, new = print_op(function), self._read(change.new, function.line)
+        is_known = self._last_read is not None and self._last_read[:2] == (function, change.old)
+        printed = self._last_read[2] + change.old if is_known and self._last_read else print_op(function)
+        new = self._read(change.new, function.line)
         if new is None or _identity(new) != _identity(function) or not printed.endswith(change.old):
             return None
         new.text = printed.removesuffix(change.old) + new.text  # comments and aliases between top-level functions
@@ -46,6 +51,7 @@ class MlirExcerptReader:
         if not linker.link_callers():
             return None
         self._drop_contents(function)
+        self._last_read = function, change.new, printed.removesuffix(change.old)
         return Rereading(new, {block: home, **linker.placeholders})
 
     def _read(self, text: str, line: int) -> Operation | None:
@@ -54,7 +60,7 @@ class MlirExcerptReader:
         except InputError:
             return None
         op = next((op for part in module.body for block in part.blocks for op in block), None)
-        if op is None or module.problems or print_op(op) != text:
+        if op is None or module.problems or _written(op) != text.replace(DEFINES * 2, DEFINES):
             return None
         module.root.regions[0].text = self._module.root.regions[0].text  # the resources, which no nested dump has
         return op
@@ -132,6 +138,11 @@ class _Linker:
         found = self.placeholders[value]
         assert isinstance(found, Value)
         return found
+
+
+def _written(op: Operation) -> str:
+    """The text from which an op was just read, which is quicker to get than its printed text."""
+    return "".join([piece.text for piece in pieces(op)]).replace(DEFINES * 2, DEFINES)
 
 
 def _symbols_of(ops: Iterable[Operation]) -> Symbols:

@@ -30,6 +30,7 @@ class _Fingerprint:
     def __init__(self, text: str, aliases: Aliases) -> None:
         self._text, self._aliases = text, aliases
         code = without_mnemonics(aliases.expand(without_locations(without_comments(text)))).strip()
+        self._code = [line.lstrip() for line in code.split("\n")]
         lines = "".join(split_names(code)[::2]).replace(" ", "").split("\n")
         self.header = lines[0]
         self.symbols = frozenset(symbols_in(code)).difference(symbols_in(code.partition("\n")[0]))
@@ -40,7 +41,9 @@ class _Fingerprint:
         return normalized(self._text, self._aliases)
 
     def is_same(self, other: "_Fingerprint") -> bool:
-        return self is other or (self.lines.items() == other.lines.items() and self._normalized == other._normalized)
+        if self._code == other._code:
+            return True
+        return self.lines.items() == other.lines.items() and self._normalized == other._normalized
 
     def distance(self, other: "_Fingerprint") -> _Distance:
         """How far this text is from an earlier one."""

@@ -28,6 +28,10 @@ from irstep.formats.mlir.op_summary import written_symbol
 from irstep.formats.mlir.pieces import Piece, cut_pieces
 
 _OPERATOR = re.compile(r'"?([\w.]+)')
+_FUNCTION_BODY = re.compile(
+    r"(?m)^(?P<header>(?P<indent> *+)\w++\.func .*\{\n)(?P<body>(?:(?P=indent)[ ^].*+\n)++)(?=(?P=indent)\})"
+)
+_NAMED_REGION = re.compile(r"@.*\{$", re.M)
 _ORDER = attrgetter("order")
 NO_ALIASES = Aliases()
 
@@ -186,7 +190,7 @@ def _outermost_anchors(text: str, anchor: Anchor | None = None) -> list[Anchor]:
     opened: list[tuple[int, PieceSyntax, int]] = []
     position = 0
     with suppress(ParseError):
-        for kind, piece, _, syntax in cut_pieces(text, 0, len(text)):
+        for kind, piece, _, syntax in cut_pieces(_FUNCTION_BODY.sub(_blanked, text), 0, len(text)):
             start, position = position, position + len(piece)
             if kind is Piece.OPEN:
                 opened.append((start, syntax, len(found)))
@@ -200,6 +204,14 @@ def _outermost_anchors(text: str, anchor: Anchor | None = None) -> list[Anchor]:
                     for child in own.children:
                         child.parent = found[-1]
     return found
+
+
+def _blanked(function: re.Match[str]) -> str:
+    """The function with blanks for its body, unless that may hold an anchor. Most of a module is then skipped."""
+    body = function["body"]
+    if any(sign in body for sign in ("module", "sym_name", "initializer", "func ")) or _NAMED_REGION.search(body):
+        return function[0]
+    return f"{function['header']}{' ' * (len(body) - 1)}\n"
 
 
 def _declares_function(syntax: PieceSyntax) -> bool:
