@@ -355,6 +355,3 @@ class Format(ABC):
     def scope(self, op: Operation) -> tuple[str, ...]:
         """The model's layers around the op, outermost first."""
         return ()
-
-    def possible_callees(self, value: Value) -> list[Operation]:
-        return self.semantics.possible_callees(value)

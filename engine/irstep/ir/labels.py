@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from irstep.ir.nodes import Operation, Value
@@ -63,6 +64,18 @@ def listed(values: Sequence[Value]) -> str:
     return ", ".join(map(format.short_leaf, names) if format else names) + ", …" * (len(values) > _MOST_LISTED)
 
 
+class Importance(IntEnum):
+    """How much an operator says about the fusion or layer that holds it. Titles name the most important ones."""
+
+    NONE = 0
+    """A parameter, constant, tuple or terminator."""
+    RESHAPING = 1
+    DATA_MOVEMENT = 2
+    ARITHMETIC = 3
+    REDUCTION = 4
+    MATRIX_PRODUCT = 5
+
+
 class Labels:
     """What pictures say about ops beyond `Format.detail`. The defaults suit a dataflow graph."""
 
@@ -73,6 +86,14 @@ class Labels:
     def bare_operator(self, name: str) -> str:
         """An operator's name without its dialect, as the title of a fusion lists it."""
         return name.partition(".")[2] or name
+
+    def importance(self, name: str) -> Importance:
+        """How much the operator of this name says about the group of ops that holds it."""
+        return Importance.ARITHMETIC
+
+    def is_fusion(self, name: str) -> bool:
+        """Whether the operator of this name is one fused kernel, which the overview does not divide into layers."""
+        return False
 
     def branches(self, op: Operation) -> BranchLabels:
         """The labels of an op's branches. Give none for an op whose branches are not known."""

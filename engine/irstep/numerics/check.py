@@ -165,7 +165,9 @@ class _EntryCheck:
                 return number
         self._cursor.seek_offset(bad.offset)
         module, ops = self._cursor.module, [first.after.op] if first.after.op else []
-        callees = [callee for op in ops for link in op.links for callee in module.format.possible_callees(link)]
+        callees = [
+            callee for op in ops for link in op.links for callee in module.format.semantics.possible_callees(link)
+        ]
         inside = {inner.id for holder in (*ops, *callees) for inner in holder.walk()}
         changes = ((number, trace.step(number).change) for number in numbers)
         return next((n for n, change in changes if not inside.isdisjoint(change.created + change.changed)), bad.step)

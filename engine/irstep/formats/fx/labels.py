@@ -4,9 +4,10 @@ from irstep.formats.fx import calls
 from irstep.formats.fx.arguments import attributes_of
 from irstep.formats.fx.schemas import base_name
 from irstep.formats.fx.syntax import call_of
+from irstep.formats.operator_names import TensorLabels
 from irstep.formats.scanning import Regex
 from irstep.ir import Operation
-from irstep.ir.labels import LOOP, TRUE_FALSE, BranchLabels, Labels
+from irstep.ir.labels import LOOP, TRUE_FALSE, BranchLabels
 
 _MODULE = Regex(r"torch\.(?:ops(?:\.higher_order)?|(?:nn\.)?functional|_C\._\w++)\.|operator\.|builtins\.")
 _DYNAMO_PART = Regex(r"_(?:modules|parameters|buffers)_")
@@ -28,7 +29,7 @@ def short_leaf(name: str) -> str:
     return ".".join(path).removesuffix("_") if path and first[:2] in ("l_", "L_") else name
 
 
-class _FxLabels(Labels):
+class _FxLabels(TensorLabels):
     def operator(self, name: str) -> str:
         found = _MODULE.match(name)
         return name[found.end() if found else 0 :].removesuffix(".default").replace(calls.METHOD, ".")

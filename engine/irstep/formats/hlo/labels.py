@@ -4,9 +4,10 @@ import re
 
 from irstep.formats.hlo.sources import op_name
 from irstep.formats.hlo.syntax import CALLEE_KEYS, CONTROL
+from irstep.formats.operator_names import TensorLabels
 from irstep.formats.user_names import dotted_path
 from irstep.ir import Operation, Value
-from irstep.ir.labels import NO_LAYOUT, TRUE_FALSE, BranchLabels, Labels, Layout, numbered_cases
+from irstep.ir.labels import NO_LAYOUT, TRUE_FALSE, BranchLabels, Layout, numbered_cases
 
 _BRANCH_KEYS = {"true_computation": "true", "false_computation": "false", "condition": "condition", "body": "body"}
 _LAYOUT_OPS = frozenset({"transpose", "copy", "bitcast", "reshape"})
@@ -14,7 +15,7 @@ _CALLS = frozenset({"fusion", "call", "async-start"})
 _LAYOUT = re.compile(r"\w+\[[^\]]*\](\{[^{}]+\})")
 
 
-class HloLabels(Labels):
+class HloLabels(TensorLabels):
     def branches(self, op: Operation) -> BranchLabels:
         if op.name not in ("conditional", "while"):
             return BranchLabels()

@@ -9,9 +9,10 @@ from irstep.formats.mlir.lexing import STRING, unquote
 from irstep.formats.mlir.op_summary import code_of, symbol_of
 from irstep.formats.mlir.short_lines import short_line
 from irstep.formats.mlir.symbols import named_symbols
+from irstep.formats.operator_names import TensorLabels
 from irstep.formats.user_names import dotted_path
 from irstep.ir import Kind, Operation, Value
-from irstep.ir.labels import LOOP, NO_LAYOUT, TRUE_FALSE, BranchLabels, Labels, Layout, numbered_cases
+from irstep.ir.labels import LOOP, NO_LAYOUT, TRUE_FALSE, BranchLabels, Layout, numbered_cases
 
 _CONDITIONAL_BRANCHES = frozenset({"cond_br", "BranchConditional", "brcond"})
 _IFS = frozenset(
@@ -50,7 +51,7 @@ _ARGUMENT_NAME = re.compile(
 )
 
 
-class MlirLabels(Labels):
+class MlirLabels(TensorLabels):
     def branches(self, op: Operation) -> BranchLabels:
         if op.successors:
             return BranchLabels(successors=_successor_labels(op))

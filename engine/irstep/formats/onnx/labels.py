@@ -4,15 +4,16 @@ from collections.abc import Hashable
 
 from irstep.formats.onnx import schema, spelling
 from irstep.formats.onnx.payloads import STRUCTURE, is_node, message
+from irstep.formats.operator_names import TensorLabels
 from irstep.ir import Operation
-from irstep.ir.labels import BranchLabels, Labels
+from irstep.ir.labels import BranchLabels
 from irstep.ir.layers import LayerNames
 from irstep.ir.matching import MatchingHints
 
 _BRANCHES = {"then_branch": "true", "else_branch": "false"}
 
 
-class _OnnxLabels(Labels):
+class _OnnxLabels(TensorLabels):
     def branches(self, op: Operation) -> BranchLabels:
         attributes = message(op.text).attribute if op.regions and is_node(op) else ()
         return BranchLabels(

@@ -1,10 +1,11 @@
 """The labels of Paddle's branches, parameters and fused groups."""
 
+from irstep.formats.operator_names import TensorLabels
 from irstep.ir import Operation, Value
-from irstep.ir.labels import TRUE_FALSE, BranchLabels, Labels
+from irstep.ir.labels import TRUE_FALSE, BranchLabels
 
 
-class PirLabels(Labels):
+class PirLabels(TensorLabels):
     def branches(self, op: Operation) -> BranchLabels:
         return BranchLabels(regions=TRUE_FALSE if op.name == "pd_op.if" else ())
 
