@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from heapq import heappop, heappush
+from math import inf
 
 
 class GroupSchedule:
@@ -27,13 +28,14 @@ class GroupSchedule:
                     self._blockers[group_of[op]][group_of[source]] += 1
         self._unblocked = [group for group in range(groups) if not self._blockers[group]]
 
-    def parts(self) -> list[list[list[int]]]:
-        """The parts of each group, in the order in which they run."""
+    def parts(self, most: float = inf) -> list[list[list[int]]]:
+        """The parts of each group, in the order in which they run. It stops early once there are over `most` in all."""
         parts = [list[list[int]]() for _ in self._ready]
-        while self._left:
+        while self._left and most >= 0:
             group = self._unblocked.pop() if self._unblocked else self._group_to_split()
             if part := self._take_ready(group):
                 parts[group].append(part)
+                most -= 1
         return parts
 
     def _group_to_split(self) -> int:

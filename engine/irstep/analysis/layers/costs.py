@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from irstep.analysis.calls import callees
 from irstep.ir import Analysis, Block, Module, Node, Notice, Operation, Value
@@ -65,31 +65,43 @@ class OpCosts(Analysis):
         self._bytes: dict[Operation, int | None] = {}
         self._holders: list[Operation] = []
         """The ops whose FLOPs include those of other ops."""
+        self._changed: dict[tuple[Operation, Block | None], None] = {}
         self._sums: dict[Block, _BlockSum] = {}
         self._counted_in: dict[Operation, tuple[_BlockSum, int | None]] = {}
         self.loops: dict[Operation, None] = {}
         """The ops that have been found to run others several times, or an unknown number of times."""
 
+    @classmethod
+    def of(cls, module: Module) -> Self:
+        costs = super().of(module)
+        if costs._changed:
+            costs._forget_changed()
+        return costs
+
     def update(self, notice: Notice, node: Node) -> None:
-        """Forget the costs of a changed op, of those that hold or call any op, and of those that use a changed type."""
+        """Only note the node, since a cursor crosses many steps for each at which costs are asked for."""
         if notice == "discarded":
             self.invalidate()
-        if isinstance(node, Value):
-            if notice != "type":
-                return
-            ops = [*filter(None, [node.maker]), *(user for user, _ in node.use_set)]
-        else:
-            ops = [node] if isinstance(node, Operation) else []
-        for op in ops:
+        elif type(node) is Operation:
+            self._changed[node, node.block] = None
+        elif type(node) is not Value:
+            self._changed[self.module.root, None] = None
+        elif notice == "type":
+            for op in filter(None, (node.maker, *node.users)):
+                self._changed[op, op.block] = None
+
+    def _forget_changed(self) -> None:
+        """Forget the costs of the changed ops, and of all that hold or call others."""
+        for op, block in self._changed:
             if op in self._counted_in:
                 counted, flops = self._counted_in.pop(op)
                 counted.add(flops, -1)
-            if op.block in self._sums:
-                self._sums[op.block].uncounted[op] = None
-        for op in (*ops, *self._holders):
+            if block in self._sums:
+                self._sums[block].uncounted[op] = None
+        for op in (*(op for op, _ in self._changed), *self._holders):
             self._flops.pop(op, None)
             self._bytes.pop(op, None)
-        self._holders.clear()
+        self._changed, self._holders = {}, []
 
     def flops(self, op: Operation) -> int | None:
         """The FLOPs of an op with all that it runs; of a function, those of one call."""

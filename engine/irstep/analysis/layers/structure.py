@@ -58,7 +58,7 @@ def stretches(flow: Dataflow, members: Sequence[int], total: int) -> list[Layer]
         layers += _around_large_ops(flow, members[done : bounds[0]])
         name = name_by_ops(flow, members[repeat.start : repeat.start + repeat.period])
         copies = [stretch(flow, members[start:stop], name) for start, stop in pairwise(bounds)]
-        layers.append(Layer(flow, name, own, copies=copies, naming=lambda stack: _name_of(stack.copies[0])))
+        layers.append(Layer(flow, name, own, copies=copies, naming=_name_of))
         done = bounds[-1]
     return layers + _around_large_ops(flow, members[done:])
 
@@ -72,7 +72,10 @@ def _divide(layer: Layer) -> list[Layer]:
 
 
 def _name_of(layer: Layer) -> str:
-    return name_by_ops(layer.flow, layer.members)
+    """A changed layer's name. It stays while the layer has the operators in it, so that its box is recognised."""
+    present = set(map(layer.flow.graph.module.format.labels.bare_operator, layer.operators))
+    holds = len(layer.members) > 1 and present.issuperset(layer.name.split(" · "))
+    return layer.name if holds else name_by_ops(layer.flow, (layer.copies or [layer])[0].members)
 
 
 def single_ops(layer: Layer) -> list[Layer]:

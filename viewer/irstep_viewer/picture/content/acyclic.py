@@ -1,6 +1,7 @@
 """Splits the groups of ops that are folded into one node, so that folding draws no cycle that the IR lacks."""
 
 from collections.abc import Collection, Mapping, Sequence
+from math import inf
 
 from irstep.analysis.group_schedule import GroupSchedule
 from irstep.ir import Kind, Operation
@@ -8,17 +9,20 @@ from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.order import in_program_order, ordered_pairs
 
 
-def split_acyclic(groups: Sequence[Sequence[Operation]], marks: Marks) -> list[list[list[Operation]]]:
+def split_acyclic(
+    groups: Sequence[Sequence[Operation]], marks: Marks, most: float = inf
+) -> list[list[list[Operation]]]:
     """The parts of each group, such that no path leads out of a part and back into it.
 
     A group on no such path stays whole. The ops of a part are in topological order, so it may be cut anywhere.
+    With more than `most` parts in all, some are left out.
     """
     if all(len(group) == 1 for group in groups):
         return [[list(group)] for group in groups]
     ops = in_program_order((op for group in groups for op in group), marks)
     numbers = {op: number for number, op in enumerate(ops)}
     group_of = {numbers[op]: index for index, group in enumerate(groups) for op in group}
-    parts = GroupSchedule(_sources(numbers, marks), group_of, len(groups)).parts()
+    parts = GroupSchedule(_sources(numbers, marks), group_of, len(groups)).parts(most)
     return [[[ops[number] for number in part] for part in own] for own in parts]
 
 

@@ -21,6 +21,7 @@ from irstep_viewer.picture.layout.rows import ViewGraph
 _ONE_BAND = 100
 _SEAM_REACH = 20
 _MOST_PATCHED_EDITS = 1_000
+_NEAR = 3
 _SAMPLES = 80
 _SAMPLE_SIZE = 32
 
@@ -85,7 +86,9 @@ def _merged(
     """A sorted list with other ops put in their places. It computes few keys if there are few others."""
     merged, done = list[Operation](), 0
     for op in sorted(others, key=key):
-        at = bisect_left(ops, key(op), done, key=key)
+        own, near = key(op), min(done + _NEAR, len(ops))
+        is_near = merged and near < len(ops) and own <= key(ops[near])  # as most ops of a large step are
+        at = bisect_left(ops, own, done, near if is_near else len(ops), key=key)
         merged += ops[done:at]
         merged.append(op)
         done = at

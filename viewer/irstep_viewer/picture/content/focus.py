@@ -161,7 +161,7 @@ def _folded(seeds: Sequence[Operation], marks: Marks, folding: Folding, most_nod
     if len(groups) > most_nodes:
         return None
     specs = []
-    for ops in chain.from_iterable(split_acyclic(groups, marks)):
+    for ops in chain.from_iterable(split_acyclic(groups, marks, most_nodes)):
         if ops[0] in middle and ops[1:]:
             hops = sorted(marks.hops[op] for op in ops)
             specs.append(NodeSpec(ops, f"hops {hops[0]:,} to {hops[-1]:,}"))

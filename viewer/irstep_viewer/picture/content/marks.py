@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from math import inf
 from typing import NamedTuple
 
 from irstep.ir import Block, Kind, Module, Operation, Value
-from irstep.ir.edits import Move, Regroup, SetInput, SetList
-from irstep.trace import ORIGINS, Cursor, Step
+from irstep.ir.edits import END, Move, Regroup, Remove, SetInput, SetList
+from irstep.trace import ORIGINS, Change, Cursor, Step
 from irstep_viewer.picture.overlay import Overlay
 
 _MOST_COMPARED = 400
@@ -59,7 +60,7 @@ class Marks:
         """The ops that the step is about, the root first. They are never folded away."""
         step = cursor.step
         if step is not None and (overlay is None or overlay.with_step):
-            self._read_edits(step)
+            self._read_edits(step, cursor.trace.change(cursor.number))
             self._read_summaries(cursor, step)
             roles = sorted(step.matched, key=lambda role: role != "root")
             named = self._nodes(step.matched[role][0] for role in roles if _names_one(role, step.matched[role]))
@@ -95,8 +96,8 @@ class Marks:
             users.update(user for value in values for user in self.old_users.get(value, ()))
         return users
 
-    def _read_edits(self, step: Step) -> None:
-        module, change = self.module, step.change
+    def _read_edits(self, step: Step, change: Change) -> None:
+        module = self.module
         for status, ids in (("replaced", change.erased), ("created", change.created), ("changed", change.changed)):
             self.status.update(dict.fromkeys(map(module.op, ids), status))
         earlier: dict[int, tuple[list[Value], list[Value]]] = {}
@@ -121,12 +122,13 @@ class Marks:
     def _read_summaries(self, cursor: Cursor, step: Step) -> None:
         touched = [op for op in map(self.module.op, step.touched[:_MOST_COMPARED]) if self.status.get(op) == "changed"]
         erased = [op for op, status in self.status.items() if status == "replaced"]
-        if touched or erased[1:]:
+        ordered = erased if touched or not erased[1:] else _in_former_order(self.module, step, erased)
+        if touched or ordered is None:
             with cursor.before():
                 self.old_summaries = {op: OpSummary.of(op) for op in touched}
-                self.erased_ranks = {
-                    op: rank for rank, op in enumerate(sorted(erased, key=Operation.position), -len(erased))
-                }
+                ordered = sorted(erased, key=Operation.position)
+        if touched or erased[1:]:
+            self.erased_ranks = {op: rank for rank, op in enumerate(ordered, -len(erased))}
 
     def _mark(self, roles: Iterable[tuple[str, Sequence[int]]], blamed: Sequence[int], path: Sequence[int]) -> None:
         for role, ids in roles:
@@ -153,6 +155,27 @@ class Marks:
                     for value in values:
                         self.old_users.setdefault(value, []).append(op)
         return marked
+
+
+def _in_former_order(module: Module, step: Step, erased: list[Operation]) -> list[Operation] | None:
+    """The ops that a step erased, in the order that they had in their blocks; None if only undoing it can tell."""
+    ahead: dict[int, list[int]] = {}
+    """The ops that were erased just in front of each op, or at the end of each block."""
+    removed = set()
+    for edit in step.edits:
+        if type(edit) is Move or (type(edit) is Remove and (edit.op in removed or module.op(edit.op).alive)):
+            return None
+        if type(edit) is Remove:
+            removed.add(edit.op)
+            ahead.setdefault(edit.block if edit.before == END else edit.before, []).append(edit.op)
+    places = (module.nodes[id] for id in ahead.keys() - removed)
+    kept = sorted((place.position() if isinstance(place, Operation) else inf, place.id) for place in places)
+    backwards, pending = [], [id for _, id in kept]
+    while pending:
+        backwards.append(id := pending.pop())
+        pending += reversed(ahead.get(id, ()))
+    by_id = {op.id: op for op in erased}
+    return [by_id[id] for id in reversed(backwards) if id in by_id]
 
 
 def _names_one(role: str, ids: Sequence[int]) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cache, partial
 from heapq import nsmallest
 from itertools import islice
 
@@ -34,9 +33,8 @@ def changes_of_pass(cursor: Cursor) -> dict[Operation, str]:
 
 
 def changes_of_step(marks: Marks, flow: Dataflow) -> PlacedChanges:
-    users = {op: sorted(marks.users(op.results), key=lambda user: user.id) for op in marks.marked if not op.alive}
     words = {op: "sought" if op in marks.centre else "matched" for op in marks.marked}
-    return PlacedChanges(flow, words | marks.status, users)
+    return PlacedChanges(flow, words | marks.status, marks)
 
 
 def lead_ops(graph: Operation, marks: Marks) -> list[Operation]:
@@ -44,13 +42,13 @@ def lead_ops(graph: Operation, marks: Marks) -> list[Operation]:
     others = (op for op in marks.marked if op not in marks.centre)
     named = [*filter(None, [marks.leading_op()]), *islice(marks.subjects, _MOST_LEADS)]
     named = named or nsmallest(1, others, key=lambda op: (not op.operands, not op.alive))
-    changes, leads = cache(partial(changes_of_step, marks)), []
+    leads = []
     for op in dict.fromkeys(named):
         if op.alive and not op.meaning.function:
             leads.append(op)
             continue
         flow = followed_layers(op.parent if op.parent and op.parent.alive and not op.meaning.function else graph).flow
-        if (number := changes(flow).numbers.get(op)) is not None:
+        if (number := PlacedChanges(flow, {}, marks).number_of(op)) is not None:
             leads.append(flow.ops[number])
     return leads
 
@@ -58,9 +56,12 @@ def lead_ops(graph: Operation, marks: Marks) -> list[Operation]:
 class PlacedChanges:
     """Changed ops, each at the op of a graph that includes it, calls it or is nearest to where it was."""
 
-    def __init__(self, flow: Dataflow, status: Mapping[Operation, str], users: Mapping[Operation, list[Operation]]):
-        """`users` has the ops that used an erased op."""
-        self._flow, self._users = flow, users
+    def __init__(self, flow: Dataflow, status: Mapping[Operation, str], marks: Marks | None = None):
+        """`marks` knows the ops that used an erased op."""
+        self._flow, self._marks = flow, marks
+        self._names = WrittenNames.of(flow.graph.module)
+        self._through: dict[Operation, int | None] = {}
+        """For each op that holds changed ones in another graph, where they all go."""
         self.numbers = {op: number for op in status if (number := self.number_of(op)) is not None}
         self._at: dict[int, list[str]] = {}
         for op, number in self.numbers.items():
@@ -68,9 +69,19 @@ class PlacedChanges:
 
     def within(self, layer: Layer) -> Counter[str]:
         """How many ops of a layer have each status."""
-        return Counter(word for number in layer.member_set.intersection(self._at) for word in self._at[number])
+        return Counter([word for number in self._at.keys() & layer.member_set for word in self._at[number]])
 
     def number_of(self, op: Operation) -> int | None:
+        if (number := self._flow.numbers.get(op)) is not None:
+            return number
+        holder = op.parent
+        if holder is None or holder is self._flow.graph or op.regions:
+            return self._nearest(op)
+        if holder not in self._through:
+            self._through[holder] = self._nearest(holder)
+        return None if (number := self._through[holder]) is None else self._in_own_layer(op, number)
+
+    def _nearest(self, op: Operation) -> int | None:
         near, seen = [op], {op}
         for other in near:
             if other.alive and (number := self._flow.number_of(other)) is not None:
@@ -84,15 +95,19 @@ class PlacedChanges:
 
     def _neighbours(self, op: Operation) -> Iterable[Operation]:
         if op.regions and op.meaning.function:
-            return [*op.users, *self._users.get(op, ())]
+            return [*op.users, *self._former_users(op)]
         if op.alive or op.parent is not self._flow.graph:
             return [op.parent] if op.parent else []
         sources = [value.op for value in op.operands if value.op and value.op.operands]
-        return [*self._users.get(op, ()), *sources] or filter(None, (op.next, op.previous))
+        return [*self._former_users(op), *sources] or filter(None, (op.next, op.previous))
+
+    def _former_users(self, op: Operation) -> list[Operation]:
+        is_known = self._marks and not op.alive and op in self._marks.marked
+        return sorted(self._marks.users(op.results), key=lambda user: user.id) if self._marks and is_known else []
 
     def _in_own_layer(self, op: Operation, neighbour: int) -> int:
         """For an erased op whose neighbour has another scope, an op that has the same."""
-        names = WrittenNames.of(op.module)
+        names = self._names
         if op.alive or not (path := names.of_op(op))[0]:
             return neighbour
         if names.of_op(self._flow.ops[neighbour]) == path:

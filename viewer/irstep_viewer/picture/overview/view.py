@@ -43,7 +43,7 @@ class OverviewView(View):
         self._amounts: list[tuple[Node, float]] = []
         self._frames = 0
         self._step_changes = cache(partial(changes_of_step, marks))
-        self._pass_changes = cache(lambda flow: PlacedChanges(flow, changes_of_pass(self._cursor), {}))
+        self._pass_changes = cache(lambda flow: PlacedChanges(flow, changes_of_pass(self._cursor)))
 
     @cached_property
     def tree(self) -> LayerTree:

@@ -41,7 +41,7 @@ def suits_program(graph: Operation, step_ops: Iterable[Operation] = ()) -> bool:
 
 def graph_of_marks(marks: Marks) -> Operation | None:
     """The function that holds all marked ops; the whole file if no single one does; None if nothing is marked."""
-    graphs = {graph_of(op) for op in marks.marked}
+    graphs = {graph_of(op) for op in {op if op.regions else op.block: op for op in marks.marked}.values()}
     if not graphs:
         return None
     only = graphs.pop()

@@ -1,7 +1,7 @@
 """The IR as lines of text with a step's diff, generated only for the part on screen."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import chain, islice
 from typing import Literal, NamedTuple, TypeAlias
@@ -39,6 +39,8 @@ class TextLine(NamedTuple):
     mark: Mark = ""
     old: str | None = None
     """What a changed line said before the step."""
+    is_blank: bool = False
+    """Whether `text` is only the indentation so far; see `IrTextModel.outline`."""
 
 
 class IrTextModel:
@@ -46,7 +48,8 @@ class IrTextModel:
 
     def __init__(self, cursor: Cursor, change: Change) -> None:
         self._module = module = cursor.module
-        self._format = module.format
+        self._format, self._cursor = module.format, cursor
+        self._summaries: dict[Operation, str] = {}
         step = cursor.step
         matched = chain(*step.matched.values(), step.cycle) if step else ()
         self._marks: dict[int, Mark] = {id: "matched" for id in matched if isinstance(module.nodes[id], Operation)}
@@ -61,15 +64,31 @@ class IrTextModel:
         with cursor.before():
             changed = [op for op in self._listed if self._marks[op.id] == "changed"]
             self._old = {op: (self._format.summary(op), self._format.fill(op).split("\n")) for op in changed}
-            erased = [op for op in self._listed if self._marks[op.id] == "erased"]
-            self._erased_summaries = {op: self._format.summary(op) for op in erased}
-            self._texts.update({op: self._format.fill(op).split("\n") for op in erased})
+            erased = self._erased = [op for op in self._listed if self._marks[op.id] == "erased"]
             self._place_erased(sorted(map(module.op, change.erased), key=Operation.position))
             self._order = {op: _order_in_parent(op) for op in erased}
             """Where each erased op stood, for those inside an op that is erased too."""
 
     def changes(self) -> list[TextLine]:
         """A line for each op that the step touched, in program order, with its neighbours and the ops around it."""
+        return self.filled(self.outline())
+
+    def filled(self, lines: Sequence[TextLine]) -> list[TextLine]:
+        """Some lines of the outline, with their text."""
+        ops = [line.op for line in lines if line.op and line.is_blank and line.op not in self._summaries]
+        self._summaries.update((op, self._format.summary(op)) for op in ops if op not in self._erased)
+        if erased := [op for op in ops if op not in self._summaries]:
+            with self._cursor.before():
+                self._summaries.update((op, self._format.summary(op)) for op in erased)
+        return [
+            line._replace(text=line.text + self._summaries[line.op][:_LONGEST_LINE], is_blank=False)
+            if line.op and line.is_blank
+            else line
+            for line in lines
+        ]
+
+    def outline(self) -> list[TextLine]:
+        """The lines of `changes`, most of them still blank, since a panel shows only a few."""
         shown = dict.fromkeys(self._listed)
         for op in self._listed:
             shown.update(dict.fromkeys(filter(None, self._neighbours(op))))
@@ -103,8 +122,11 @@ class IrTextModel:
                 yield TextLine(now, TextPosition(root), root, "changed", was)
 
     def _op_lines(self, op: Operation, blanks: str) -> Iterator[TextLine]:
-        text, mark = self._erased_summaries.get(op) or self._format.summary(op), self._marks.get(op.id, "")
-        old, old_lines = self._old.get(op, (None, []))
+        mark = self._marks.get(op.id, "")
+        if op not in self._old:
+            yield TextLine(blanks, TextPosition(op), op, mark, is_blank=True)
+            return
+        text, (old, old_lines) = self._format.summary(op), self._old[op]
         yield TextLine(blanks + text[:_LONGEST_LINE], TextPosition(op), op, mark, old and blanks + old[:_LONGEST_LINE])
         if old == text:  # the change is in what the summary leaves out
             pairs = zip(old_lines, self._parts(op), strict=False)
@@ -168,6 +190,9 @@ class IrTextModel:
         return TextLine(text, TextPosition(piece, number), piece, self._marks.get(piece.id, ""), was)
 
     def _parts(self, piece: Piece) -> list[str]:
+        if piece not in self._texts and piece in self._erased:
+            with self._cursor.before():
+                self._texts.update({op: self._format.fill(op).split("\n") for op in self._erased})
         if piece not in self._texts:
             self._texts[piece] = self._format.fill(piece).split("\n")
         return self._texts[piece]

@@ -26,6 +26,9 @@ class Panel(QWidget):
     def refresh(self, changed: Topic) -> None:
         raise NotImplementedError
 
+    def on_deferred(self) -> None:
+        """Called in place of `refresh` for a step that has to wait."""
+
     def set_on_screen(self, seen: bool) -> None:
         """Called when the panel becomes visible or hidden."""
 

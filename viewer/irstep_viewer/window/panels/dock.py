@@ -80,6 +80,7 @@ class Dock(QDockWidget):
             if not self._timer.isActive():
                 self._timer.start(_STREAM_MS)
         elif Topic.CURSOR in changed and self._panel and self._panel.is_deferred:
+            self._panel.on_deferred()
             self._timer.start(_PAUSE_MS)
         else:
             self.refresh()

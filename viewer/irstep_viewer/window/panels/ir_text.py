@@ -59,6 +59,10 @@ class TextPanel(Panel):
         change, module = self.model.change, self.model.cursor.module
         return sum(map(len, change)) + sum(len(module.op(id).operands) for id in change.changed) > _QUICKLY_PRINTED
 
+    def on_deferred(self) -> None:
+        self.forget()  # or the last step's lines would pass for this one's
+        self.text.viewport().update()
+
     def toggle_whole(self) -> None:
         self.text.wants_whole = not self.text.wants_whole
         self.refresh(Topic.CURSOR | Topic.SELECTION)
@@ -121,7 +125,7 @@ class IrTextWidget(QAbstractScrollArea):
         model = self._model
         if Topic.CURSOR in changed or self._text_model is None:
             self._text_model, self._ops = IrTextModel(model.cursor, model.change), []
-            changes = self._text_model.changes()
+            changes = self._text_model.outline()
             self._changes = [] if self.wants_whole else changes
             if changes:
                 self._scroll_to(changes[_first_change(changes)].op)
@@ -192,11 +196,12 @@ class IrTextWidget(QAbstractScrollArea):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in _SCROLL_KEYS:
-            lines, pages = _SCROLL_KEYS[Qt.Key(event.key())]
-            self.scroll_lines(lines + pages * self._room())
+            count, pages = _SCROLL_KEYS[Qt.Key(event.key())]
+            self.scroll_lines(count + pages * self._room())
         elif event.matches(QKeySequence.StandardKey.Copy):
             ops = [op for op in map(op_of, self._model.selected) if op]
-            shown = "\n".join(f"{SIGNS.get(line.mark, ' ')} {line.text}" for line in self._changes or self.lines)
+            lines = self._text_model.filled(self._changes) if self._changes and self._text_model else self.lines
+            shown = "\n".join(f"{SIGNS.get(line.mark, ' ')} {line.text}" for line in lines)
             QGuiApplication.clipboard().setText("".join(op.module.format.fill(op) for op in ops) or shown)
         else:
             super().keyPressEvent(event)
@@ -233,9 +238,9 @@ class IrTextWidget(QAbstractScrollArea):
 
     def _fill(self) -> None:
         most = self._room() + 1
-        if self._changes:
+        if self._changes and self._text_model:
             first = self.verticalScrollBar().value()
-            self.lines = self._changes[first : first + most]
+            self.lines = self._text_model.filled(self._changes[first : first + most])
         elif self._text_model and self._top:
             self.lines = list(islice(self._text_model.lines_from(self._top), most))
             self._place_bar()

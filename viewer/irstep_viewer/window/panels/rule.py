@@ -40,6 +40,9 @@ class RulePanel(ListPanel):
         step = self.model.cursor.step
         return step is not None and len(step.edits) > _QUICKLY_UNDONE
 
+    def on_deferred(self) -> None:
+        self.forget()  # or the last step's match would pass for this one's
+
     def rows(self) -> list[Row]:
         cursor = self.model.cursor
         step, record = cursor.step, cursor.current_pass
