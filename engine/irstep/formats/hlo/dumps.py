@@ -13,6 +13,7 @@ from irstep.formats.hlo.reports.replay import XlaReports
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 
 _NOT_IN_LOG = "The log beside the dumps has no passes of this module that irstep can read, so the steps are observed."
+_SCHEDULED = "XLA has scheduled the module: from here on, instructions run in the order in which they are listed."
 _FILE = re.compile(
     r"(?P<folder>(?:.*/)?)(?:(?P<timestamp>\d+)\.|[^/]*\.)?(?P<number>module_\d+)(?P<title>\.[^/]+?)??\.(?:"
     r"(?P<counter>\d{4,9})\.(?P<pipeline>[^./]+)\.after_(?P<after>[^/]+?)(?:\.before_(?P<before>[^/]+))?"
@@ -126,7 +127,8 @@ def _passes(snapshots: Sequence[_Snapshot], log: CompilationLog | None) -> Itera
                 outer = min(groups, previous_groups, key=len)
                 yield DumpedPass(quiet.name, previous.file, outer, reports=XlaReports(quiet.lines))
         if snapshot.after == START:
-            yield DumpedPass(f"before {snapshot.pipeline}", snapshot.file, groups, listed=False)
+            scheduling = XlaReports(remark=_SCHEDULED) if snapshot.pipeline.endswith("after_scheduling") else None
+            yield DumpedPass(f"before {snapshot.pipeline}", snapshot.file, groups, listed=False, reports=scheduling)
         else:
             follows = previous is not None and previous.counter + 1 == snapshot.counter
             adjacent = previous is not None and previous.before in (snapshot.after, None)

@@ -37,7 +37,7 @@ class MlirRecorder(Recorder):
     def prepare(self, launch: Launch) -> None:
         if launch.tool is None:
             errors = [[mlir_errors(shown, hides) for hides in (False, True)] for shown in ("(?!)", "")]
-            types = () if launch.options.passes_only else switches.TYPES
+            types = () if launch.options.passes_only else (*switches.TYPES, *switches.TRITON_TYPES)
             launch.add_hook(recording_hooks.set_up_triton, "triton.compiler.compiler", errors=errors, debug_types=types)
             return
         start = launch.tool + 1

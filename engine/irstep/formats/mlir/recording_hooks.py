@@ -80,8 +80,8 @@ def _affordable(types: list[str], module: Any, stage: str = "") -> str:
     the patterns print no IR, and the greedy driver, which cannot be kept from printing, logs only small kernels.
     """
     if not types or "llir" not in stage:
-        return ",".join(types)
-    greedy, *others = types
+        return ",".join(types[::-1])  # of more than three types, Triton loses a short one unless it comes last
+    greedy, *others = (type for type in types if not type.startswith("triton"))
     is_small = _elements_per_thread(str(module)) <= _MOST_ELEMENTS
     return ",".join([greedy] * is_small + others) + ":1"
 

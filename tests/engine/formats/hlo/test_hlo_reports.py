@@ -55,7 +55,7 @@ def test_the_example_tells_each_replacement_as_an_expression():
         ),
         (
             "rewrite",
-            "log → existing value",
+            "log(exponential) → existing value",
             "%log.1 = log(exponential(%dot_general.1)) is replaced by %dot_general.1, which exists already.",
         ),
     ]
@@ -105,7 +105,7 @@ def test_two_elements_of_a_loops_state_with_one_value_keep_their_own_copies():
 def test_an_op_that_neither_dump_has_comes_and_goes(dumps):
     steps = steps_of(dumps, "algsimp")
     (made,) = steps[1]["created"]
-    assert (steps[1]["rule"], steps[2]["rule"]) == ("broadcast → reshape", "reshape → reshape")
+    assert (steps[1]["rule"], steps[2]["rule"]) == ("broadcast → reshape", "reshape(reshape) → reshape")
     assert made in steps[2]["erased"]
 
 

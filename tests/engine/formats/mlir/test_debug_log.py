@@ -4,6 +4,7 @@ import json
 import random
 import re
 import sys
+import textwrap
 from collections import Counter
 
 import pytest
@@ -192,6 +193,59 @@ def test_a_log_with_no_ir_shows_its_last_ops_and_their_refusals(load):
     assert [op.name for op in load(log + AFTER).module.functions()] == ["func.func"]
 
 
+def test_the_module_that_a_pass_prints_sets_its_own_edits_apart_from_its_first_pattern(load):
+    unedited, heading = (
+        BEFORE.replace("muli %arg0, %c2_i32", "shli %arg0, %arg0"),
+        "[simplify]: Module after editing:\n",
+    )
+
+    def in_module(function):
+        return "module {\n" + textwrap.indent(function, "  ") + "}\n"
+
+    def steps(printed):
+        log = dump("Before", in_module(unedited)) + printed + greedy(ir=True) + dump("After", in_module(AFTER))
+        cursor = load(log)
+        return [step.rule if step.origin == "recorded" else step.origin for step in cursor.trace.steps]
+
+    assert "Double" not in steps("")
+    assert steps(heading + in_module(BEFORE)) == ["observed", "Double", "erase unused", "fold"]
+
+
+def test_folds_without_ir_are_redone_from_the_next_visits(load):
+    def function(*lines):
+        return "func.func @f(%arg0: i64) -> i64 {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+    def processing(name, address, text, *changes, result="failure : pattern failed to match"):
+        return visit("Processing", name, address, f"  {text}", *changes, f"}} -> {result}")
+
+    folded, dead = "success : operation was folded", "success : operation is trivially dead"
+    product = '%2 = "arith.muli"({}) : (i64, i64) -> i64'
+    before = (
+        "%c2_i32 = arith.constant 2 : i32",
+        "%0 = arith.extsi %c2_i32 : i32 to i64",
+        "%1 = arith.muli %0, %arg0 : i64",
+    )
+    changes = (
+        "** Insert  : 'arith.constant'(0x50)",
+        "** Replace : 'arith.extsi'(0x20)",
+        "** Erase   : 'arith.extsi'(0x20)",
+    )
+    log = [
+        processing("arith.extsi", "0x20", '%1 = "arith.extsi"(%0) : (i32) -> i64', *changes, result=folded),
+        processing("arith.constant", "0x50", '%1 = "arith.constant"() <{value = 2 : i64}> : () -> i64'),
+        processing("arith.muli", "0x30", product.format("%1, %arg0"), "** Modified: 'arith.muli'(0x30)", result=folded),
+        processing("arith.muli", "0x30", product.format("%arg0, %1"), result=dead),
+        processing("arith.constant", "0x50", "", result=dead),
+        processing("arith.constant", "0x10", "", result=dead),
+    ]
+    end = "return %arg0 : i64"
+    cursor = load(dump("Before", function(*before, end)) + "".join(log) + dump("After", function(end)))
+    assert rules(cursor) == ["fold"] * 2 + ["erase unused"] * 3
+    assert cursor.trace.step(1).note == "arith.extsi %0 folds to the constant 2 : i64."
+    cursor.seek(2)
+    assert "arith.muli %arg0, %folded_0 : i64" in cursor.module.text()
+
+
 def test_interleaved_threads_give_observed_steps_and_a_sentence(load):
     log = "Processing operation : 'arith.muli'(0x20) {\n" + greedy()
     cursor = load(dump("Before", BEFORE) + log + dump("After", AFTER))
@@ -205,9 +259,12 @@ def test_tritons_steps_are_the_rewrites_that_a_listener_saw(load, triton):
     named = [
         rule for step in cursor.trace.steps if step.origin == "recorded" for rule in (step.rule, *step.further_rules)
     ]
-    assert Counter(named) == Counter(
-        short_name(one.get("pattern") or one["kind"].replace("erase", "erase unused")) for one in truth
-    )
+    ended = [short_name(one.get("pattern") or one["kind"].replace("erase", "erase unused")) for one in truth]
+    # The listener hears of a pattern only after those that legalize its new ops. Its step must come before theirs.
+    for outer, nested in [("MakeRangeOpConversion", 3), ("StoreOpConversion", 2)]:
+        place = ended.index(outer)
+        ended.insert(place - nested, ended.pop(place))
+    assert named == ended
     greedy_roots = [
         root for rule, root in zip(rules(cursor), roots(cursor), strict=True) if rule in ("fold", "erase unused")
     ]
@@ -281,4 +338,6 @@ def test_the_erasures_before_a_pattern_stay_out_of_its_step():
     with record([python_with("iree"), CORPUS / "work" / "triton_kernel.py"]) as (_, path):
         trace = irstep.load(path).trace
     steps = [step for step in trace.steps if step.rule == "CanonicalizeConvertFromConvert"]
+    reported = sum(record.end.reported for record in trace.passes)
+    assert sum(step.origin == "recorded" for step in trace.steps) >= 0.95 * reported
     assert len(steps) > 15 and max(len(step.change.erased) for step in steps) == 1

@@ -179,7 +179,7 @@ class WhyNotPanel(Panel):
                 if answer.holds is not None:
                     lead.lead_tone = "created" if answer.holds else "erased"
                 if answer.root is not None and answer.root not in self.model.selection:
-                    lead.trailing = [(f"at {self.model.cursor.module.op(answer.root).label[:20]}", "muted")]
+                    lead.text += f" at {self.model.cursor.module.op(answer.root).label}"
                 rows += [lead, Row(sentence(answer.sentence), sign=" ", action=annotate)]
         self.list.show_rows(rows if self.model.selection else [*rows, remark(_HINT)])
         self._annotate_first = first if self.model.selection and not self._compiler_rows else None

@@ -8,6 +8,12 @@ from irstep.formats.hlo.reports.copying import DumpCopier
 from irstep.ir import Block, Operation, Rewriter, Value
 
 _MOST_NAMED = 3
+_KINDS = {
+    "kLoop": "it is compiled to one loop",
+    "kInput": "it is compiled to one kernel that loops over its input",
+    "kOutput": "it is compiled to one kernel that writes the finished result",
+    "kCustom": "it is handed to a library or a special code generator",
+}
 
 
 @dataclass
@@ -88,7 +94,15 @@ def tell_fusion(fused: FusedOps) -> str:
         subject = f"{named[-1]} and {len(members) - 1} ops that feed it"
     else:
         subject = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
-    return f"{subject} {'go' if members[1:] else 'goes'} into the new fusion {fused.final.label}."
+    return (
+        f"{subject} {'go' if members[1:] else 'goes'} into the new fusion {fused.final.label}.{tell_kind(fused.final)}"
+    )
+
+
+def tell_kind(fusion: Operation) -> str:
+    """A further sentence on what a fusion of this kind is for; empty for an unknown kind."""
+    kind = fusion.attributes.get("kind", "")
+    return f" As a {kind} fusion, {_KINDS[kind]}." if kind in _KINDS else ""
 
 
 def _move(op: Operation, inner: Operation, operands: list[Value], rewriter: Rewriter, body: Block) -> Value:

@@ -5,7 +5,7 @@ from itertools import count
 
 from irstep.formats.hlo.reports.copying import DumpCopier
 from irstep.formats.hlo.reports.events import Event, Fusion, Instruction, RefusedFusion
-from irstep.formats.hlo.reports.fusions import find_fused_ops, outline_fusion
+from irstep.formats.hlo.reports.fusions import find_fused_ops, outline_fusion, tell_kind
 from irstep.formats.hlo.reports.operands import OpMaker
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import FailedTry, Rewrite
@@ -61,7 +61,7 @@ class FusionGroups:
         self._maker.adopt(event.fusion, root)
         name = f"%{event.fusion.name}"
         where = (
-            f"its consumer {root.label}, which starts {name}"
+            f"its consumer {root.label}, so that one kernel computes both. This starts {name}"
             if len(members) == 1
             else f"{name}, where {users[0].label} uses it"
         )
@@ -119,5 +119,6 @@ class FusionGroups:
         if fused and set(fused.members) == set(members):
             fusion = outline_fusion(fused, self._rewriter, self._copier)
             self._maker.adopt(instruction, fusion)
-            note = f"The group is complete: its {len(members)} ops are the body of the fusion {fusion.label}."
+            note = f"The group is complete. Its {len(members)} ops move into a computation that {fusion.label} calls."
+            note += tell_kind(fusion)
             yield Rewrite("outline", fusion, is_inferred=True, note=note)

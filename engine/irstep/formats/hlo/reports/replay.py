@@ -25,11 +25,19 @@ from irstep.formats.hlo.reports.grouping import FUSE, TITLE, FusionGroups, refus
 from irstep.formats.hlo.reports.inlining import quote_copies
 from irstep.formats.hlo.reports.operands import OpMaker
 from irstep.formats.hlo.reports.rewinding import ELEMENT
-from irstep.formats.hlo.reports.sentences import expression, matched_ops, tell_hoisting, tell_replacement, tell_unknown
+from irstep.formats.hlo.reports.sentences import (
+    expression,
+    matched_ops,
+    name_replacement,
+    tell_hoisting,
+    tell_replacement,
+    tell_unknown,
+)
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import PassReports, Report, Rewrite
 from irstep.textutil import counted
 
+_TITLES = {"hoist": "Hoist out of a loop", "fold": "Fold"}
 _UNTIED = Rewrite("")
 _HOISTED = re.compile(r"\.in\.\d+")
 """XLA names the read of a value that it passes into a loop `BODY.in.N`."""
@@ -140,11 +148,11 @@ class _Replay:
                 maker.unknown
             )
         elif op.name == ELEMENT and _HOISTED.search(new.name) and op in made:
-            rule, note = "hoist", tell_hoisting(label, root, op, {*matched, *erased})
+            rule, matched, note = "hoist", [], tell_hoisting(label, root, op, erased)
         elif rule == "fold":
             note = f"Its operands are constant, so {note}"
-        rule = rule or f"{root.name} → {op.name if op in made else 'existing value'}"
-        return Rewrite(rule, root, list(dict.fromkeys([*matched, *erased])), note=note)
+        rule = rule or name_replacement(root, op if op in made else None, matched)
+        return Rewrite(rule, root, list(dict.fromkeys([*matched, *erased])), note=note, title=_TITLES.get(rule, ""))
 
     def _rewire(self, event: Rewiring) -> Rewrite:
         root, operand, maker = event.changed.op, event.operand.op, self._maker

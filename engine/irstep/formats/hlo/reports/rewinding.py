@@ -76,9 +76,9 @@ class _Rewinder:
                 del self._uses[event.new][user, index]
                 self._uses[event.old][user, index] = None
                 self._operands[user][index] = event.old
-        for number, event in enumerate(self._events):
-            if isinstance(event, Removal) and self._is_unprinted(event.old) and event.old in self._reads:
-                self._fill_in_tuple(event.old, self._events[number + 1 :])
+        for number, removal in enumerate(self._events):
+            if isinstance(removal, Removal) and self._is_unprinted(removal.old) and removal.old in self._reads:
+                self._fill_in_tuple(removal.old, self._events[number + 1 :])
         quotes = {
             one: quote._replace(time=self._now, operands=self._operands[one]) for one, quote in self._quotes.items()
         }
@@ -89,7 +89,7 @@ class _Rewinder:
         quote, op = instruction.quote_from(self._now), instruction.op
         if quote or op is None:
             return quote
-        operands = [self._own[value.op] for value in op.operands if value.op in self._own]
+        operands = [self._own[value.op] for value in op.operands if value.op and value.op in self._own]
         return Quote(self._now, op.text, op.name, op.result.type, operands, is_inferred=True)
 
     def _add(self, instruction: Instruction, quote: Quote) -> None:

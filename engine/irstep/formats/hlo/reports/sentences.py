@@ -28,6 +28,16 @@ def matched_ops(root: Operation, new: Operation, made: Collection[Operation]) ->
     return list(leads_there)
 
 
+def name_replacement(old: Operation, new: Operation | None, matched: Container[Operation | None]) -> str:
+    """The rule of a step, such as `divide → multiply`. `new` is None for a value that was there already.
+
+    If the two opcodes do not say what changed, the operands that the rewrite looked through do: `dot(transpose) → dot`.
+    """
+    inner = sorted({value.op.name for value in old.operands if value.op and value.op in matched})
+    looked_through = f"({', '.join(inner)})" if inner and (new is None or new.name == old.name) else ""
+    return f"{old.name}{looked_through} → {new.name if new else 'existing value'}"
+
+
 def tell_replacement(label: str, old: Operation, new: Operation, opened: Container[Operation]) -> str:
     """A sentence on the step. The ops in `opened` are spelled out; the others are named."""
     before, after = expression(old.result, opened, True), expression(new.result, opened, new in opened)

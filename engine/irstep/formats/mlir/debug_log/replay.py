@@ -10,6 +10,7 @@ from itertools import takewhile
 from irstep.formats.mlir.debug_log import wording
 from irstep.formats.mlir.debug_log.conversion import CannotRedoError, Conversion
 from irstep.formats.mlir.debug_log.events import Action, Applied, Event, Failed, LoggedOp, Visit
+from irstep.formats.mlir.debug_log.folds import redo_fold
 from irstep.formats.mlir.debug_log.numbering import GenericNumbering
 from irstep.formats.mlir.debug_log.order import CAST, find_in_input, find_in_output, find_users, reachable_blocks
 from irstep.formats.mlir.debug_log.printed import PrintedIR
@@ -61,12 +62,13 @@ class Replay:
         self._last_printed = max((index for index, event in enumerate(events) if event in printed), default=-1)
         self._conversion: Conversion | None = None
 
-    def reports(self) -> Iterator[Report]:
+    def reports(self, end: PrintedIR | None = None) -> Iterator[Report]:
+        """`end` is the IR that the pass prints after these events, if they are not its last."""
         lagging: list[Event] = []
         for index, event in enumerate(self._events):
             if isinstance(event, Applied) and self._after is self._before:
                 yield wording.named(event)
-            elif isinstance(event, Applied) and (ir := self._ir_after(event)):
+            elif isinstance(event, Applied) and (ir := self._readable(self._printed.get(event))):
                 yield from self._tie(lagging, {}, event)
                 yield replace(self._lit(event), after=ir, may_touch=self._may_touch([*lagging, event]))
                 lagging, self._numbering, self._is_exact = [], None, True
@@ -82,7 +84,10 @@ class Replay:
                 yield redone
             else:
                 lagging.append(event)
-        if lagging:
+        if ir := self._readable(end):
+            yield from self._tie(lagging, {})
+            yield Rewrite("", after=ir, is_inferred=True)
+        elif lagging:
             known = {logged: op for logged, op in self._ops.items() if op.alive}
             yield from self._tie(lagging, find_in_output(lagging, known, self._before, self._after))
 
@@ -126,15 +131,24 @@ class Replay:
             return self._merge(rewrite, index)
         if rewrite.action is Action.SIMPLIFY_REGIONS:
             return self._erase_unreachable(rewrite)
-        if rewrite.action is not Action.ERASE_UNUSED:
-            return None
         op = self._op(rewrite.root)
-        if op is None or op.is_used or op is self._before:
+        if op and rewrite.action is Action.FOLD and not rewrite.converts:
+            return self._fold(rewrite, index, op)
+        if rewrite.action is not Action.ERASE_UNUSED or op is None or op.is_used or op is self._before:
             return None
         if self._numbering:
             self._numbering.erase(op)
         self._rewriter.erase(op)
         return replace(wording.named(rewrite), root=op, note=wording.erased(op))
+
+    def _fold(self, rewrite: Applied, index: int, op: Operation) -> Rewrite | None:
+        if not redo_fold(self._events, index, op, self._ops, self._rewriter):
+            return None
+        if rewrite.inserted:
+            self._numbering, self._is_exact = None, False
+        return replace(
+            wording.named(rewrite), root=op, note=wording.folded(op, [self._ops[one] for one in rewrite.inserted])
+        )
 
     def _merge(self, rewrite: Applied, index: int) -> Rewrite | None:
         """The log names no constant before its first visit, but the merges of one round go in the order of the text."""
@@ -162,7 +176,11 @@ class Replay:
         for region in (region for op in self._before.walk() for region in op.regions if region.blocks[1:]):
             reachable = reachable_blocks(region.blocks)
             ops = [inner for block in region.blocks if block not in reachable for op in block for inner in op.walk()]
-            if Counter(op.name for op in ops) == logged:
+            hoisted = [op for op in ops if op.name not in logged and op.results and not (op.operands or op.regions)]
+            ops = [op for op in ops if op not in hoisted]
+            if ops and Counter(op.name for op in ops) == logged:
+                for op in hoisted:  # the driver has moved constants to the top, without logging it
+                    self._rewriter.move(op, region.blocks[0].first or region.blocks[0])
                 for op in reversed(ops):
                     self._rewriter.remove(op)
                 self._rewriter.set_list(region, "blocks", [block for block in region.blocks if block in reachable])
@@ -190,8 +208,8 @@ class Replay:
         only = rewrites[0]
         return None if len(rewrites) == 1 and only.converts and only.erased and not only.inserted else found
 
-    def _ir_after(self, rewrite: Applied) -> TextFile | Excerpt | None:
-        printed, module = self._printed.get(rewrite), self._rewriter.module
+    def _readable(self, printed: PrintedIR | None) -> TextFile | Excerpt | None:
+        module = self._rewriter.module
         if printed is None or ("__elided__" in printed.text and not self._was_elided):
             return None
         function = self._functions.get((printed.operator, printed.symbol))

@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from irstep.formats.mlir.debug_log.events import Applied, Event
 from irstep.formats.mlir.debug_log.parser import parse
 from irstep.formats.mlir.debug_log.printed import PrintedIR, printed_ir
 from irstep.formats.mlir.debug_log.replay import Replay, operator_key
+from irstep.formats.mlir.debug_log.syntax import OWN_PRINT
 from irstep.ir import Operation, Rewriter
 from irstep.ir.dumps import TextFile
 from irstep.ir.reports import PassReports, Report
@@ -32,8 +34,10 @@ class DebugLogReports(PassReports):
     prints_like_dumps = False
 
     def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
-        events = self.events()
-        return Replay(events, self._usable_ir(events), self.log, rewriter, before, after).reports()
+        stages = self._stages() if after is not before else [(self.events(), None)]
+        printed = self._usable_ir([event for events, _ in stages for event in events])
+        for events, end in stages:
+            yield from Replay(events, printed, self.log, rewriter, before, after).reports(end)
 
     def keys(self, op: Operation) -> Iterable[Hashable]:
         return (operator_key(op.name),)
@@ -44,6 +48,24 @@ class DebugLogReports(PassReports):
             for op in event.inserted if isinstance(event, Applied) else ():
                 op.is_new = False
         return events[self.skipped :]
+
+    def _stages(self) -> list[tuple[list[Event], PrintedIR | None]]:
+        """The events, divided where the pass prints the module and then rewrites it, with the IR after each part."""
+        prints = [found.end() for found in OWN_PRINT.finditer(self.text, self.start, self.stop)]
+        if not prints or self.skipped or self.text.find("Legalizing operation", self.start, self.stop) >= 0:
+            return [(self.events(), None)]
+        stages: list[tuple[list[Event], PrintedIR | None]] = []
+        events: list[Event] = []
+        line = self.log.first_line
+        for start, stop in pairwise([self.start, *prints, self.stop]):
+            following = parse(self.text, start, stop, line)
+            line += self.text.count("\n", start, stop)
+            is_needed = start != self.start and any(isinstance(event, Applied) for event in following)
+            if is_needed and (ir := printed_ir(self.text, (start, stop))):
+                stages.append((events, ir))
+                events = []
+            events += following
+        return [*stages, (events, None)]
 
     def _usable_ir(self, events: list[Event]) -> dict[Applied, PrintedIR]:
         rewrites = [event for event in events if isinstance(event, Applied)]

@@ -8,8 +8,10 @@ from pathlib import Path
 from irstep.record import Launch, Section
 
 TYPES = ("greedy-rewriter", "dialect-conversion", "pattern-application")
+TRITON_TYPES = ("tritongpu-remove-layout-conversions",)
+"""The passes that print the module before they run a driver on it, so that their own edits are known."""
 _STARTS = (
-    *(f"[{type}" for type in TYPES),
+    *(f"[{type}" for type in (*TYPES, *TRITON_TYPES)),
     "//===-------------------------------------------===//",
     "// *** IR Dump After ",
     "** Insert ",

@@ -25,6 +25,9 @@ ENTRY = re.compile(
 )
 """One entry. `lastgroup` says which kind."""
 
+OWN_PRINT = re.compile(r"(?:Module after |internal IR Dump After: ).*\n(?=#\w+ = |module\b)")
+"""The heading under which a pass prints the module between two of its stages, as Triton's do."""
+
 GENERIC_OP = re.compile(r'(?:%(?P<number>\d+)(?::\d+)? = )?"(?P<name>[^"\n]+)"\((?P<operands>[^()\n]*)\)(?P<rest>.*)')
 
 

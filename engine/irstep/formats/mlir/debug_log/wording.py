@@ -7,7 +7,7 @@ from irstep.formats.mlir.debug_log.conversion import Redone
 from irstep.formats.mlir.debug_log.events import Action, Applied
 from irstep.ir import Operation
 from irstep.ir.reports import Rewrite
-from irstep.textutil import counted
+from irstep.textutil import counted, shortened
 
 _TITLES = {
     Action.FOLD: "Fold",
@@ -31,6 +31,13 @@ def erased(op: Operation) -> str:
 
 def unreachable(ops: list[Operation]) -> str:
     return f"No branch leads to the block of {_subject(ops[0])}, so it is erased, with {counted(len(ops), 'op')}."
+
+
+def folded(op: Operation, constants: list[Operation]) -> str:
+    if not constants:
+        return f"{_subject(op)} swaps its commutative operands."
+    value = shortened(constants[0].attributes.get("value", constants[0].label), _LONGEST_TYPE)
+    return f"{_subject(op)} folds to the constant {value}."
 
 
 def merged(op: Operation, first: Operation) -> str:
