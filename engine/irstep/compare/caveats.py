@@ -21,7 +21,8 @@ class Caveat(NamedTuple):
 
 def find_caveats(old: IndexedIR, new: IndexedIR, survivors: Iterable[Operation]) -> list[Caveat]:
     """The ops with an unresolved reference, and those of `survivors` (in `new`) whose data is hidden or rounded."""
-    unresolved = dict.fromkeys(new.with_unresolved_inputs or old.with_unresolved_inputs)
+    are_resolved = new.revision and new.revision.earlier is old  # only a dump without problems is revised
+    unresolved = dict.fromkeys(() if are_resolved else new.with_unresolved_inputs or old.with_unresolved_inputs)
     hidden = _hidden_data(new, (op for op in survivors if op not in unresolved))
     return [*hidden, *(Caveat(op, _UNRESOLVED) for op in unresolved), *(_gaps(new) or _gaps(old))]
 

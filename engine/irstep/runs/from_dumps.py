@@ -252,7 +252,8 @@ class _DumpFollower:
                 names.pop(op, None)
         signatures.update((old_of[op], dump.signatures[op]) for op in ops if op in dump.signatures)
         names.update((old_of[op], dump.names[op]) for op in ops if op in dump.names)
-        self._ops = self._ops + len(dump.ops) - len(was.ops) if was.top.block else dump.module.size()
+        is_part = was.top.block or dump.revision
+        self._ops = self._ops + len(dump.ops) - len(was.ops) if is_part else dump.module.size()
 
 
 def _found_delta(dumped: DumpedPass, recorded: NamedSteps | None) -> Delta | None:

@@ -62,8 +62,10 @@ def _is_other(previous: Dump, dump: Dump) -> bool:
 
     Different text alone does not show it: passes that were not dumped may have run between the two.
     """
-    old, new = (set(_FUNCTION.findall(each.text)) for each in (previous, dump))
-    return bool(old and new) and old.isdisjoint(new)
+    old, new = (_FUNCTION.search(each.text) for each in (previous, dump))
+    if not (old and new) or old[1] == new[1]:
+        return False
+    return set(_FUNCTION.findall(previous.text)).isdisjoint(_FUNCTION.findall(dump.text))
 
 
 def _series_of_program(dumps: list[Dump], nested: set[Dump], name: str, first: TextFile | None) -> list[Series]:
