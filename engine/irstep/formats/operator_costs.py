@@ -24,8 +24,11 @@ class TabledCosts(Costs):
         """The op's key in the table."""
         return op.name
 
+    def formula(self, op: Operation) -> Formula | None:
+        return self.formulas.get(self.operator(op)) or _BY_MEANING.get(op.meaning.fusible)
+
     def flops(self, op: Operation) -> int | None:
-        formula = self.formulas.get(self.operator(op)) or _BY_MEANING.get(op.meaning.fusible)
+        formula = self.formula(op)
         try:
             return formula(op) if formula else None
         except (LookupError, ValueError, ZeroDivisionError):

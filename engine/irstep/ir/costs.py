@@ -9,6 +9,7 @@ from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from irstep.ir.module import Module
     from irstep.ir.nodes import Operation, Value
 
 _ARRAY = re.compile(r"([A-Za-z]\w*)(?:\[([^\[\]]*)\])?")
@@ -56,6 +57,10 @@ class Costs:
     def inferred_type(self, value: Value) -> str | None:
         """The type of a value that has none in the IR, if it follows from others. It is always shown as inferred."""
         return None
+
+    def are_per_sample(self, module: Module) -> bool:
+        """Whether the module's batch size is dynamic, and `shapes` are those for a batch of 1."""
+        return False
 
     def shape(self, op: Operation, value: Value) -> Shape | None:
         """The shape of an operand or result that is one array."""

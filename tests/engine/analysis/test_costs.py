@@ -82,3 +82,29 @@ ENTRY main {
 )
 def test_figures_have_three_digits_at_most(amount, text):
     assert with_unit(amount, "B") == text
+
+
+def paddle(*ops):
+    """A program of ops given as their operator, operands and result type. Each result is numbered by its place."""
+    lines = []
+    for number, (operator, operands, type) in enumerate(ops):
+        names, types = ", ".join(f"%{at}" for at in operands), ", ".join(f"tensor<{ops[at][2]}>" for at in operands)
+        lines.append(f'    (%{number}) = "pd_op.{operator}" ({names}) {{}} : ({types}) -> tensor<{type}>\n')
+    return whole("{\n" + "".join(lines) + "}\n")
+
+
+def test_a_dynamic_batch_gives_paddles_costs_for_one_sample_also_where_rows_are_merged_into_it():
+    layer = paddle(("data", [], "-1x8x4xf32"), ("reshape", [0], "-1x4xf32"), ("relu", [1], "-1x4xf32"))
+    assert (layer.flops, layer.bytes, layer.is_per_sample) == (32, 256, True)
+    assert layer.as_dict()["per_sample"] is True
+    assert not paddle(("data", [], "2x4xf32"), ("relu", [0], "2x4xf32")).is_per_sample
+
+
+@pytest.mark.parametrize(
+    ("input", "operator"),
+    [("-1x4xf32", "masked_select"), ("-1x4xf32", "slice"), ("-1x-1xf32", "reshape"), ("4x-1xf32", "transpose")],
+)
+def test_a_dynamic_size_that_does_not_follow_from_the_batch_stays_unknown(input, operator):
+    ops = ("data", [], input), (operator, [0], "-1x4xf32"), ("relu", [1], "-1x4xf32"), ("data", [], "-1x4xf32")
+    layer = paddle(*ops)
+    assert layer.flops is None and layer.flops_estimate.known == 0

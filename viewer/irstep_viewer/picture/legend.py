@@ -36,6 +36,7 @@ ENTRIES = (
     Entry("node", "by-flops", "more FLOPs (estimated)"),
     Entry("node", "by-bytes", "more result bytes"),
     Entry("node", "by-changes", "more changed by this pass"),
+    Entry("node", "per-sample", "costs per sample (batch of 1)"),
     Entry("node", "inferred", "inferred from structure"),
     Entry("edge", "cycle", "numbered path"),
     Entry("edge", "effect", "effect order"),
@@ -70,7 +71,8 @@ def legend_shapes(
     shapes: list[Shape] = []
     x, y = left, top + ROW_HEIGHT / 2
     for kind, name, label in shown:
-        width = _SAMPLE + 5 + width_of(label, LABEL)
+        indent = 0 if name == "per-sample" else _SAMPLE + 5
+        width = indent + width_of(label, LABEL)
         if x > left and x + width > left + room:
             x, y = left, y + ROW_HEIGHT
         if name == "moved":
@@ -79,15 +81,15 @@ def legend_shapes(
             shapes.append(Rect(x, y - 5.5, _SAMPLE, 11, 3, heat_fill(1, [name], theme), theme.plain.line))
         elif name == "inferred":
             shapes.append(Rect(x, y - 5.5, _SAMPLE, 11, 3, theme.plain.fill, theme.edge, 1, INFERRED_DASH))
-        elif kind == "node":
+        elif kind == "node" and indent:
             tone, dash = tone_of([name], theme), (3.0, 2.0) if name == "replaced" else ()
             shapes.append(Rect(x, y - 5.5, _SAMPLE, 11, 3, tone.fill, tone.line, 1.3, dash))
-        else:
+        elif kind == "edge":
             stroke, end = stroke_of([name], theme), x + _SAMPLE
             shapes.append(Path(polyline([(x, y), (end - 3 * (name in ARROWED), y)]), *stroke))
             if name in ARROWED:
                 shapes.append(Path(polyline([(end, y), (end - 6, y - 4), (end - 6, y + 4)]), None, fill=stroke.colour))
-        shapes.append(Text(x + _SAMPLE + 5, y + 4, label, LABEL, theme.muted))
+        shapes.append(Text(x + indent, y + 4, label, LABEL, theme.muted))
         x += width + _GAP
     return shapes, y + ROW_HEIGHT / 2 - top if shapes else 0
 

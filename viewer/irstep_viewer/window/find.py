@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from irstep.ir import Operation, Value
 from irstep.textutil import counted
 from irstep.trace.history import steps_touching
+from irstep_viewer.picture.metrics import clip_middle
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.captions import describe_node, graph_name
 from irstep_viewer.window.state.model import Model, Topic, graph_showing
@@ -18,10 +19,15 @@ from irstep_viewer.window.widgets.row import Row, Tone
 from irstep_viewer.window.widgets.row_list import RowList, Rows
 
 _TYPING_MS = 120
+_WIDTH = 660
 _SHOWN_ROWS = 10
+_LONGEST_PASS = 36
 
 
 class FindBox(QLineEdit):
+    accepted = Signal()
+    """Emitted when Enter has chosen a result, so that the keys go to the picture again."""
+
     def __init__(self, model: Model) -> None:
         super().__init__(placeholderText="Find op, layer or source…", clearButtonEnabled=True)
         self.setAccessibleName("Find")
@@ -55,7 +61,7 @@ class FindBox(QLineEdit):
             if self._timer.isActive() or self._current < 0:
                 self.visit_next(1)
             if self.found:
-                self.clearFocus()
+                self.accepted.emit()
         else:
             super().keyPressEvent(event)
 
@@ -86,7 +92,10 @@ class FindBox(QLineEdit):
         popup.list.scrollToTop()
         total = counted(len(self.found), "result")
         popup.summary.set_text(f"The first {total}" if len(self.found) == MOST_FOUND else total)
-        popup.resize(560, 34 + min(len(self.found), _SHOWN_ROWS) * popup.list.verticalHeader().defaultSectionSize())
+        popup.resize(
+            min(_WIDTH, self.mapTo(self.window(), self.rect().topRight()).x() - 8),
+            34 + min(len(self.found), _SHOWN_ROWS) * popup.list.verticalHeader().defaultSectionSize(),
+        )
         popup.move(self.mapTo(self.window(), QPoint(self.width() - popup.width(), self.height() + 4)))
         popup.setVisible(bool(self.text().strip()) and self.window().focusWidget() is self)
         popup.raise_()
@@ -104,7 +113,7 @@ class FindBox(QLineEdit):
         node, first = self._node(self.found[index]), self.found[index].first
         places: list[tuple[str, Tone]] = []
         if first and first.during:
-            places.append((f"first in {first.during.name[:32]}, step {first.step:,}", "accent"))
+            places.append((f"first in {clip_middle(first.during.name, _LONGEST_PASS)}, step {first.step:,}", "accent"))
         elif node is None:
             places.append(("in the input", "accent"))
         elif graph := graph_showing(node):

@@ -129,6 +129,12 @@ class Layer:
         """The total size of the ops' results, without parameters and constants; None if any is unknown."""
         return self.bytes_estimate.total
 
+    @property
+    def is_per_sample(self) -> bool:
+        """Whether the batch size is dynamic, so that the costs are those for a batch of 1."""
+        module = self.flow.graph.module
+        return module.format.costs.are_per_sample(module)
+
     def as_dict(self) -> dict[str, Any]:
         """The layer and those inside it, as `irstep info --layers --json` prints them."""
         return {
@@ -137,6 +143,7 @@ class Layer:
             "ops": self.ops,
             "flops": self.flops,
             "bytes": self.bytes,
+            **({"per_sample": True} if self.is_per_sample else {}),
             "basis": self.basis,
             **({"part": list(self.part)} if self.part else {}),
             "layers": [layer.as_dict() for layer in self.layers],

@@ -2,9 +2,15 @@
 
 from functools import lru_cache
 
+from irstep.analysis.calls import callees
 from irstep.formats.mindspore.text import comments
 from irstep.ir import Operation
-from irstep.ir.layers import BACKWARD, LayerNames
+from irstep.ir.layers import BACKWARD, FORWARD, LayerNames
+
+_USES_OF_J = frozenset({"J", "call", "call_indirect", "TupleGetItem", "EnvironGet"})
+_WAITED_FOR = {"UpdateState": -1, "Depend": 0}
+"""The operand whose node each of these operators belongs with."""
+_LONGEST_CHAIN = 6
 
 
 class _MindSporeLayerNames(LayerNames):
@@ -12,7 +18,40 @@ class _MindSporeLayerNames(LayerNames):
 
     def path(self, op: Operation) -> tuple[str, ...]:
         scope = comments.scope(op.text)
-        return _gradient_path(scope) if "Gradients" in scope else scope
+        if "Gradients" in scope:
+            return _gradient_path(scope)
+        if scope and op.name in _WAITED_FOR:
+            # It has the scope of some outer cell, which would cut the cell of the node that it waits for into pieces.
+            inner = comments.scope(_waited_for(op).text)
+            return inner if inner[: len(scope)] == scope else scope
+        return _path_before_differentiation(op) or scope
+
+
+def _waited_for(op: Operation) -> Operation:
+    """The node that a short chain of `UpdateState` and `Depend` nodes follows."""
+    for _ in range(_LONGEST_CHAIN):
+        if op.name in _WAITED_FOR and op.operands:
+            op = op.operands[_WAITED_FOR[op.name]].op or op
+    return op
+
+
+def _path_before_differentiation(op: Operation) -> tuple[str, ...]:
+    """The path of a node that uses `J(f)`, which the compiler later replaces by the gradient of `f`, or calls that `f`.
+
+    Calling `J(f)` gives the result of `f` and its backward function, which in turn gives the gradients.
+    """
+    if op.name not in _USES_OF_J:
+        return ()
+    if op.name == "call":
+        return (FORWARD,) if any(user.name == "J" for callee in callees(op) for user in callee.users) else ()
+    source: Operation | None = op
+    for _ in range(_LONGEST_CHAIN):
+        if source is None or source.name not in _USES_OF_J:
+            return ()
+        if source.name == "J":
+            return (BACKWARD,) if op.name == "EnvironGet" else (BACKWARD, "J")
+        source = next((value.op for value in (*source.links, *source.operands)), None)
+    return ()
 
 
 @lru_cache(maxsize=1024)

@@ -15,7 +15,8 @@ from irstep.formats.operator_costs import (
     table,
 )
 from irstep.formats.pir import syntax
-from irstep.ir import Operation, Value
+from irstep.formats.pir.batch import BatchSizes, arrays_of, bare_operator
+from irstep.ir import Module, Operation, Value
 from irstep.ir.costs import Shape, parse_shapes
 
 
@@ -56,16 +57,17 @@ class _PirCosts(TabledCosts):
     )
 
     def operator(self, op: Operation) -> str:
-        return op.name.rpartition(".")[2].rstrip("_")
+        return bare_operator(op)
 
     def runs(self, op: Operation) -> int | None:
         return 1 if self.operator(op) in ("group", "fusion") else None
 
     def shapes(self, op: Operation, value: Value) -> Sequence[Shape] | None:
-        if value.type is None:
-            return None
-        short = op.module.format.short_type(value.type)
-        return () if short == "none" else parse_shapes(short[4:-1] if short.startswith("vec[") else short)
+        text = arrays_of(op, value)
+        return BatchSizes.of(op.module).shapes(op, value) if "?" in text else parse_shapes(text)
+
+    def are_per_sample(self, module: Module) -> bool:
+        return BatchSizes.of(module).has_batch
 
 
 COSTS = _PirCosts()

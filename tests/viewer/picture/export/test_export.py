@@ -201,3 +201,30 @@ def test_the_page_opens_on_a_pass_and_a_line_leads_to_its_step(cursor, tmp_path)
     title, wanted, shown, has_diff = browse(tmp_path / "driver.html").partition("<pre>")[2].partition("<")[0].split()
     assert (title, shown, has_diff) == (record.name, wanted, "true")
     assert int(shown) in record.steps
+
+
+LIGHT_DRIVER = """<iframe src="page.html" width="1200" height="700"></iframe><pre></pre><script>
+onload = () => {
+  const page = frames[0].document, all = (selector) => [...page.querySelectorAll(selector)];
+  const isShown = (element) => element.getBoundingClientRect().width > 0;
+  const litIn = (look) => all(`.lit.${look}`).filter(isShown).map((box) => box.parentElement.dataset.op).sort();
+  const click = (element, at) => element.dispatchEvent(new MouseEvent("click", { bubbles: true, ...at }));
+  click(all('[data-op="arith.muli"]').find(isShown));
+  const seen = [litIn("operand"), litIn("result")];
+  page.location.hash = "pass-1";
+  frames[0].dispatchEvent(new Event("hashchange"));
+  const line = all('[data-op="func.return"][data-names]')[0], [, x, y] = line.dataset.names.split(",").map(Number);
+  const point = new DOMPoint(x + 4, y + 8).matrixTransform(line.getScreenCTM());
+  click(line, { clientX: point.x, clientY: point.y });
+  document.querySelector("pre").textContent = [...seen, litIn("value")].join(" ");
+};
+</script>"""
+
+
+def test_a_click_on_the_page_lights_a_lines_values_and_a_name_on_both_sides(hostile, tmp_path):
+    export(hostile, tmp_path / "page.html", kind=ViewKind.PROGRAM)
+    (tmp_path / "driver.html").write_text(LIGHT_DRIVER)
+    operands, results, value = browse(tmp_path / "driver.html").partition("<pre>")[2].partition("<")[0].split()
+    assert operands == "arith.addi,arith.muli,arith.muli"
+    assert results == "arith.muli,func.return"
+    assert value == "arith.muli,arith.muli,func.return,func.return"

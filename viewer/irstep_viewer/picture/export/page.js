@@ -4,8 +4,7 @@ const slides = all("template:not([id])");
 const rows = all("nav button");
 const viewButtons = all(".views button");
 const [back, forward, slider, place, fit] = ["back", "forward", "slider", "place", "fit"].map((id) => document.getElementById(id));
-const READABLE_SCALE = 0.4;
-const READABLE_TEXT_SCALE = 0.75;
+const READABLE_SCALE = 0.75;
 let current = -1;
 let shownPass = null;
 let wantsFit = null;
@@ -53,11 +52,49 @@ function arrange() {
   const stage = document.querySelector(".stage");
   const { width, height } = stage.querySelector("svg").viewBox.baseVal;
   const scale = Math.min(stage.clientWidth / width, shownPass ? 1 : stage.clientHeight / height);
-  const fitted = wantsFit ?? scale >= (shownPass ? READABLE_TEXT_SCALE : READABLE_SCALE);
+  const fitted = wantsFit ?? scale >= READABLE_SCALE;
   document.body.classList.toggle("fit", fitted);
   fit.setAttribute("aria-pressed", fitted);
   const focus = stage.querySelector(".node:is(.matched, .created, .replaced, .changed, .cycle)") ?? stage.querySelector(".node");
   if (!fitted && !shownPass) focus?.scrollIntoView({ block: "center", inline: "center" });
+}
+
+// The values that a line names in one role: each one's id, and the place of its name.
+function namesOf(line, role) {
+  return (line.dataset[role]?.split(" ") ?? []).map((name) => name.split(",").map(Number));
+}
+
+function light(lines, role, ids, look) {
+  for (const line of lines) {
+    for (const [id, x, y, width] of namesOf(line, role)) {
+      if (!ids.includes(id)) continue;
+      const box = document.createElementNS(line.namespaceURI, "rect");
+      for (const [name, value] of Object.entries({ x, y, width, height: 16, rx: 4, class: `lit ${look}` })) box.setAttribute(name, value);
+      line.querySelector("text").before(box);
+    }
+  }
+}
+
+// In a program, a line lights its operands and results, there and in the lines that define or use them.
+function selectLine(line) {
+  const [operands, results] = ["uses", "defines"].map((role) => namesOf(line, role).map(([id]) => id));
+  const others = all(".stage .line").filter((other) => other !== line);
+  light([line], "uses", operands, "operand");
+  light(others, "defines", operands, "operand");
+  light([line], "defines", results, "result");
+  light(others, "uses", results, "result");
+}
+
+// In a pass's text, a value's name lights up on both sides, and the rest of a changed line leads to its step.
+function followClick(event) {
+  for (const box of all(".lit")) box.remove();
+  const line = event.target.closest(".stage g:is(.line, [data-leads-to])");
+  if (!line) return;
+  const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(line.getScreenCTM().inverse());
+  const name = namesOf(line, "names").find(([, x, y, width]) => at.x >= x && at.x <= x + width && at.y >= y && at.y <= y + 16);
+  if (name) light(all(".stage [data-names]"), "names", [name[0]], "value");
+  else if (line.dataset.leadsTo) showStep(line.dataset.leadsTo);
+  else selectLine(line);
 }
 
 function toggleFit() {
@@ -98,10 +135,7 @@ addEventListener("keydown", (event) => {
 addEventListener("hashchange", followAddress);
 rows.forEach((row, index) => row.addEventListener("click", () => show(index)));
 viewButtons.forEach((button) => button.addEventListener("click", () => setView(button.dataset.view)));
-document.querySelector("main").addEventListener("click", (event) => {
-  const line = event.target.closest("[data-leads-to]");
-  if (line) showStep(line.dataset.leadsTo);
-});
+document.querySelector("main").addEventListener("click", followClick);
 back.addEventListener("click", keys.ArrowLeft);
 forward.addEventListener("click", keys.ArrowRight);
 fit.addEventListener("click", toggleFit);

@@ -8,13 +8,14 @@ from itertools import chain
 from pathlib import PurePath, PureWindowsPath
 from string import Template
 
-from irstep.ir import Operation
+from irstep.ir import Module, Operation
 from irstep.trace import ORIGINS, Cursor, PassRecord, Step, Trace
 from irstep.trace.templates import fill_sentence, name_nodes, roles_of, summary_of
 from irstep_viewer.picture.draw import draw_scene
 from irstep_viewer.picture.export.caption import Caption, caption_of, step_title
 from irstep_viewer.picture.export.render import captioned
 from irstep_viewer.picture.export.svg import document, escape, group
+from irstep_viewer.picture.program.highlights import value_boxes
 from irstep_viewer.picture.scene import SIDES, Scene
 from irstep_viewer.picture.text.cells import cell_group
 from irstep_viewer.picture.text.scene import text_scene
@@ -72,6 +73,8 @@ def render_page(
         "role": theme.matched.text,
         "good-fill": theme.created.fill,
         "bad-fill": theme.replaced.fill,
+        "operand": theme.far.line,
+        "result": theme.hit.fill,
         "role-fill": theme.matched.fill,
     }
     return Template(page).substitute(
@@ -104,7 +107,7 @@ def _slide(cursor: Cursor, scene: Scene, theme: Theme) -> str:
     if cursor.step is not None:
         sentence = summary_of(cursor.trace, cursor.module, cursor.number)
     header = f"<header>{_element('h1', title)}{_element('p', sentence)}</header>"
-    picture = document(captioned(scene, theme), _in_every_view(scene, theme), Caption(title, sentence))
+    picture = document(captioned(scene, theme), _in_every_view(scene, theme, cursor.module), Caption(title, sentence))
     stage = f'<div class="stage">{picture}</div>'
     return f"<template>{header}{stage}{_text_diff(cursor)}<aside>{_explanation(cursor)}</aside></template>"
 
@@ -116,7 +119,9 @@ def _pass_slide(cursor: Cursor, record: PassRecord, theme: Theme, is_first: bool
     for cell in scene.cells:
         hidden = {"before": ' data-not="after"', "after": ' data-not="before"'}.get(cell.side, "")
         link = f' data-leads-to="{cell.step}"' if cell.step else ""
-        groups.append(group(cell_group(cell, theme)).replace("<g ", f"<g{hidden}{link} ", 1))
+        places = ((name.id, cell.x + name.x - 1, cell.y + name.y + 1, name.width + 2) for name in cell.names)
+        markup = _with_names(group(cell_group(cell, theme)), "names", places)
+        groups.append(markup.replace("<g ", f"<g{hidden}{link} ", 1))
     header = f"<header>{_element('h1', caption.title)}{_element('p', caption.subtitle)}</header>"
     stage = f'<div class="stage text">{document(captioned(scene, theme), groups, caption)}</div>'
     return f'<template id="pass-{record.index + 1}"{" data-first" * is_first}>{header}{stage}</template>'
@@ -146,17 +151,30 @@ def _source_lines(cursor: Cursor, step: Step) -> str:
     )
 
 
-def _in_every_view(scene: Scene, theme: Theme) -> list[str]:
+def _in_every_view(scene: Scene, theme: Theme, module: Module) -> list[str]:
     """The SVG groups for Before, Both and After. Each is written once, and lists the sides that hide it."""
     seen: dict[tuple[int, str], list[str]] = {}
     for side in ("both", "before", "after"):
-        for shape_group in draw_scene(scene.on_side(side), theme):
-            seen.setdefault((_PAINTING_ORDER.index(shape_group.kind), group(shape_group)), []).append(side)
+        shown = scene.on_side(side)
+        nodes = iter(shown.visible_nodes())
+        for shape_group in draw_scene(shown, theme):
+            markup = group(shape_group)
+            if shape_group.kind == "node" and "line" in (line := next(nodes)).classes:
+                for role, labels in (("uses", line.uses), ("defines", line.defines)):
+                    places = ((id, box.x, box.y, box.width) for id, box in value_boxes(line, labels, module))
+                    markup = _with_names(markup, role, places)
+            seen.setdefault((_PAINTING_ORDER.index(shape_group.kind), markup), []).append(side)
     groups = []
     for (_, markup), views in sorted(seen.items(), key=lambda item: item[0][0]):
         hidden = " ".join(side for side in SIDES if side not in views)
         groups.append(markup.replace("<g ", f'<g data-not="{hidden}" ', 1) if hidden else markup)
     return groups
+
+
+def _with_names(markup: str, role: str, places: Iterable[tuple[int, float, float, float]]) -> str:
+    """A line's group, with the id, x, y and width of each value that it names, so that the page can light them."""
+    listed = " ".join(f"{id},{x:.0f},{y:.0f},{width:.0f}" for id, x, y, width in places)
+    return markup.replace("<g ", f'<g data-{role}="{listed}" ', 1) if listed else markup
 
 
 def _explanation(cursor: Cursor) -> str:

@@ -44,6 +44,7 @@ def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[
         if is_among_layers and op.results and not node.earlier:  # its name and details would make the layers look small
             node.subtitle = clip(op.module.format.short_type(op.results[0].type or ""), _LONGEST_TYPE)
     node.tooltip = "\n".join([node.tooltip, *(cost_lines(layer) if choices.has_costs else ())])
+    node.classes += ("per-sample",) * (choices.has_costs and layer.is_per_sample)
     node.members = layer.ids if choices.has_costs else (entry.first_op.id,)
     node.fold = LayerFold(entry.key, False) if entry.can_open else None
     if changes.total() > changes["sought"] and entry.can_open and not node.badge:
@@ -89,7 +90,8 @@ def notes(layer: Layer) -> list[str]:
 
 
 def cost_lines(layer: Layer) -> list[str]:
-    return [describe_cost(layer.flops_estimate, "FLOP", ""), describe_cost(layer.bytes_estimate, "B", " of results")]
+    lines = [describe_cost(layer.flops_estimate, "FLOP", ""), describe_cost(layer.bytes_estimate, "B", " of results")]
+    return [f"{line} for a batch of 1" for line in lines] if layer.is_per_sample else lines
 
 
 def describe_cost(estimate: Estimate, unit: str, what: str) -> str:

@@ -158,6 +158,11 @@ class LayerTree:
             if count <= MOST_ROWS and boxes + count <= MOST_BOXES:
                 boxes += count
                 yield entry.key
+                for call in (inner for inner in self.inner(entry) if inner.body and not inner.is_plain_op):
+                    if count + len(self.inner(call)) <= MOST_ROWS:
+                        count += len(self.inner(call))
+                        boxes += len(self.inner(call))
+                        yield call.key
         while not directions and top:
             entry = max(top, key=lambda entry: entry.layer.ops)
             is_most = 2 * entry.layer.ops > self.root.layer.ops and entry.can_open and not entry.is_plain_op

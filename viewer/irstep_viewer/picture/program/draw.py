@@ -102,7 +102,7 @@ def text_shapes(line: Node, theme: Theme) -> list[Shape]:
     return shapes
 
 
-def name_boxes(line: Node, names: Set[str], fill: str) -> Iterator[Shape]:
+def name_boxes(line: Node, names: Set[str], fill: str) -> Iterator[Rect]:
     """A background for each of the names, wherever the line has it."""
     top = line.y + (_first_row(line) - 16) / 2
     for found in _NAME.finditer(line.title):

@@ -16,6 +16,7 @@ from irstep_viewer.picture.program.draw import (
     BOX_GAP,
     HEADER_HEIGHT,
     LINE_HEIGHT,
+    WIDEST,
     WIDEST_OF_SEVERAL,
     measure_line,
 )
@@ -27,6 +28,8 @@ _CONTEXT = 3
 _MOST_RANKED = 2_000
 _MOST_BLAMED = 8
 _UNFOLDED = 100
+_PER_LEVEL = 17
+"""How much narrower a box is than the one around it."""
 _TALLEST_LINE = 4 * LINE_HEIGHT
 
 
@@ -93,7 +96,7 @@ class GapFinder:
         shown = [] if folds_marks else [self._places[op] for op in self._marked if op not in self._changes.moved]
         if len(shown) * LINE_HEIGHT > room:
             return None
-        ends = [at for at in span[:-1] if ops[at].parent is self._graph and ops[at] is _last_beside(ops[at])]
+        ends = [at for at in span[:-1] if ops[at].parent is self._graph and ops[at].alive and ops[at].next is None]
         kept = self._closed([span[0], span[-1], *shown, *ends, *self._named()])
         if self._height(self._excerpt(kept, span), False) > room:
             return None
@@ -141,7 +144,7 @@ class GapFinder:
             kind = op.name, status.get(op)
             goes_with_owner = op.parent is not None and "changed" != status.get(op.parent, "changed") == kind[1]
             is_minor = op in self._changes.moved or op.meaning.constant
-            ranks[self._places[op]] = goes_with_owner, is_minor, seen[kind]
+            ranks[self._places[op]] = is_minor, goes_with_owner and not op.regions, seen[kind]
             seen[kind] += 1
         yield from sorted(ranks, key=ranks.__getitem__)
         ops = self._ops
@@ -186,7 +189,7 @@ class GapFinder:
             stop = bisect_left(ops, True, start, below, key=lambda op: _is_within(op, lower.block))
         if start < stop:
             gaps.append(Gap(ops[start:stop], block or ops[start].block))
-        gaps.append(Gap(ops[stop:below], lower and lower.block))
+        gaps.append(Gap(ops[stop:below], lower.block if lower else None))
         return [gap for gap in gaps if gap.ops]
 
     def _height(self, excerpt: Excerpt, is_listing: bool) -> float:
@@ -212,15 +215,13 @@ class GapFinder:
         if op not in self._marks.marked and not (op.regions or op.links or op.module.format.labels.changes_layout(op)):
             return LINE_HEIGHT
         line = op_line(op, self._changes, self._side)
-        if has_chip or op.regions or op.links or op in self._marks.old_block:
+        if has_chip or op.links or op in self._marks.old_block or (op.regions and op.meaning.function):
             line.changes = [*line.changes, " " * 20]  # the room for its chip, or for the note on its move
-        measure_line(line, WIDEST_OF_SEVERAL, WIDEST_OF_SEVERAL)
+        is_alone = not self._graph.blocks[1:]
+        room = WIDEST - _PER_LEVEL * sum(1 for _ in op.ancestors()) if is_alone else WIDEST_OF_SEVERAL
+        measure_line(line, room, room)
         return line.height
 
 
 def _is_within(op: Operation, block: Block | None) -> bool:
     return any(outer.block is block for outer in chain([op], op.ancestors()))
-
-
-def _last_beside(op: Operation) -> Operation | None:
-    return op.block and op.block.last

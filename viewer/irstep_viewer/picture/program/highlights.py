@@ -38,6 +38,11 @@ def line_highlights(
     return shapes + rings
 
 
+def value_boxes(line: Node, labels: Mapping[int, str], module: Module) -> list[tuple[int, Rect]]:
+    """Each place where a line names one of the values in `labels`, with the value's id."""
+    return [(id, box) for id in labels for box in name_boxes(line, _names({id}, {id: labels[id]}, module), "")]
+
+
 def _values_of(selected: Set[int], lines: Sequence[Node], module: Module) -> tuple[set[int], set[int]]:
     """The ids of the values that the selection uses, and of those that it defines.
 

@@ -27,6 +27,7 @@ _ANIMATION_SECONDS = 0.16
 _SHARPEN_MS = 70
 _WHEEL_ZOOM = 1.0016
 _LEAST_LABEL_GAP = 26
+_WIDER_FONT = 1.06
 
 
 class SceneWidget(QWidget):
@@ -144,9 +145,13 @@ class SceneWidget(QWidget):
         if not places:
             return []
         words, tone = f"{out_of_view_note(places)}  ›", self._theme.matched
-        width, top = width_of(words, LABEL) + 16, self.height() - _FOOTER + 4
+        width, top = width_of(words, LABEL) * _WIDER_FONT + 16, self.height() - _FOOTER + 4
         box = self._note_box = Box(self.width() - width - 8, top, self.width() - 8, top + 18)
-        return [Rect(box.left, top, width, 18, 9, tone.fill), Text(box.left + 8, top + 13, words, LABEL, tone.text)]
+        return [
+            Rect(box.left - 8, top, width + 16, 18, 0, self._theme.background),
+            Rect(box.left, top, width, 18, 9, tone.fill),
+            Text(box.centre[0], top + 13, words, LABEL, tone.text, "middle"),
+        ]
 
     def _shifts(self) -> dict[int, Point]:
         left = 1 - (perf_counter() - self._changed_at) / _ANIMATION_SECONDS

@@ -1,17 +1,19 @@
 """The Layers panel: the overview's tree as a sortable table."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt, QTimer
+from PySide6.QtCore import QLocale, QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
 
 from irstep.analysis.layers import Layer, with_unit
 from irstep_viewer.picture.content.labels import op_node
 from irstep_viewer.picture.content.marks import Marks
-from irstep_viewer.picture.overview.boxes import cost_lines, notes
-from irstep_viewer.picture.overview.choices import LayerKey
+from irstep_viewer.picture.metrics import split_title
+from irstep_viewer.picture.overview.boxes import cost_lines, notes, title_of
+from irstep_viewer.picture.overview.choices import Colouring, LayerKey
 from irstep_viewer.picture.overview.tree import Entry, LayerTree
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window import style
@@ -29,8 +31,16 @@ _FIGURES: dict[str, Callable[[Layer], int | None]] = {
 }
 _TIPS = ("In running order", "The number of ops", "FLOPs, estimated from shapes", "The total size of the ops' results")
 _SHARE = Qt.ItemDataRole.UserRole
+_NOTE = "Costs are estimated from shapes, and blank where unknown."
+_PER_SAMPLE = " They are per sample, since the batch size is dynamic."
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[_.])(?=[A-Za-z])")
+_BYTES = 3
+_INDENT = 12
 _NARROW = 240
+_PER_LEVEL = 40
+"""How much wider the panel must be, for each level of deep names, to keep the column of bytes."""
 _ROW_HEIGHT = 24
+_TEXT_MARGINS = 8
 
 
 class LayersPanel(Panel):
@@ -42,8 +52,8 @@ class LayersPanel(Panel):
         self.table = table = QTreeWidget()
         self._keys: dict[QTreeWidgetItem, LayerKey] = {}
         self._sorted_by = 0
-        table.setIndentation(12)
-        table.setUniformRowHeights(True)
+        table.setIndentation(_INDENT)
+        table.setWordWrap(True)
         table.setAllColumnsShowFocus(True)
         table.setAccessibleName("Layers")
         table.setProperty("role", "table")
@@ -65,8 +75,9 @@ class LayersPanel(Panel):
         table.itemExpanded.connect(partial(self._later, partial(set_layer_open, is_open=True)))
         table.itemCollapsed.connect(partial(self._later, partial(set_layer_open, is_open=False)))
         table.itemSelectionChanged.connect(lambda: self._later(show_layer, table.currentItem()))
-        note = label("Costs are estimated from shapes, and blank where unknown.", "status", wrap=True)
-        self.setLayout(column(table, row(note, margins=(12, 4, 8, 6))))
+        header.sectionResized.connect(lambda: table.scheduleDelayedItemsLayout())
+        self._note = label(_NOTE, "status", wrap=True)
+        self.setLayout(column(table, row(self._note, margins=(12, 4, 8, 6))))
         self.setFocusProxy(table)
 
     def sort_by(self, number: int) -> None:
@@ -77,7 +88,13 @@ class LayersPanel(Panel):
         self.refresh(Topic.VIEW)
 
     def resizeEvent(self, event: object) -> None:
-        self.table.setColumnHidden(3, self.width() < _NARROW)
+        self._make_room_for_names()
+
+    def _make_room_for_names(self) -> None:
+        """Hide the column of bytes where names are indented too far to leave room for it, unless it is in use."""
+        depth = max(map(len, self._keys.values()), default=0)
+        is_used = self._sorted_by == _BYTES or self.model.layer_choices.colouring is Colouring.BYTES
+        self.table.setColumnHidden(_BYTES, self.width() < _NARROW + max(depth - 2, 0) * _PER_LEVEL * (not is_used))
 
     def refresh(self, changed: Topic) -> None:
         """Rows are reused, so that the scroll position and a double click survive."""
@@ -85,6 +102,8 @@ class LayersPanel(Panel):
         table.blockSignals(True)
         self._keys = {}
         self._fill(table.invisibleRootItem(), tree, tree.root, Marks(self.model.cursor))
+        self._make_room_for_names()
+        self._note.setText(_NOTE + _PER_SAMPLE * tree.root.layer.is_per_sample)
         selected = self.model.layer or self._key_of_selected_op(tree)
         table.clearSelection()
         for item in (item for item, key in self._keys.items() if key == selected):
@@ -109,7 +128,7 @@ class LayersPanel(Panel):
             self._keys[item] = entry.key
             title = op_node(entry.op, marks).title if entry.op and entry.is_plain_op else layer.title
             lines = [title, *([] if entry.op else notes(layer)), *(cost_lines(layer) if has_costs else ())]
-            item.setText(0, title)
+            item.setText(0, split_title(title)[1] if entry.is_plain_op else title_of(layer))
             item.setToolTip(0, plain_tip("\n".join(lines)))
             item.setFont(0, style.fonts()["plain" if outer.key or layer.basis == "structure" else "bold"])
             for at in range(1, len(_FIGURES) + 1):
@@ -131,10 +150,26 @@ class LayersPanel(Panel):
 
 
 class _BarDelegate(QStyledItemDelegate):
-    """Draws a figure's share of the whole graph as a bar under it."""
+    """Draws a figure's share of the whole graph as a bar under it, and wraps a name that is too long for its row."""
+
+    def __init__(self, table: QTreeWidget) -> None:
+        super().__init__(table)
+        self._table = table
+
+    def displayText(self, value: object, locale: QLocale | QLocale.Language) -> str:
+        """The text, with places to wrap between the words of a name such as `MultiHeadAttention`."""
+        return _WORD_START.sub("\u200b", str(value)).replace(" ·", "\xa0·").replace("× ", "×\xa0")
 
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
-        return QSize(super().sizeHint(option, index).width(), _ROW_HEIGHT)
+        if index.column():
+            return QSize(super().sizeHint(option, index).width(), _ROW_HEIGHT)
+        depth, parent = 1, index.parent()
+        while parent.isValid():
+            depth, parent = depth + 1, parent.parent()
+        self.initStyleOption(option, index)
+        room = max(self._table.columnWidth(0) - depth * _INDENT - _TEXT_MARGINS, 1)
+        height = option.fontMetrics.boundingRect(0, 0, room, 0, Qt.TextFlag.TextWordWrap, option.text).height()
+        return QSize(room, _ROW_HEIGHT + height - option.fontMetrics.height())
 
     def paint(
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex

@@ -65,7 +65,10 @@ class OpChart(QWidget):
             return counted(self._counts[at], "op")
         from irstep.analysis.layers import with_unit
 
-        return ("unknown" if self._costs else "") if at in self._unknown else with_unit(self._counts[at], self._unit)
+        if at in self._unknown:
+            return "unknown" if self._costs else ""
+        module = self._model.cursor.module
+        return with_unit(self._counts[at], self._unit) + " per sample" * module.format.costs.are_per_sample(module)
 
     def _show_unit(self, unit: str, checked: bool = True) -> None:
         self._unit = unit

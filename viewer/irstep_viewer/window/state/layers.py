@@ -11,7 +11,7 @@ from irstep.ir import Operation
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.overview.changes import lead_ops
 from irstep_viewer.picture.overview.choices import LayerKey
-from irstep_viewer.picture.overview.tree import LayerTree, overview_graph
+from irstep_viewer.picture.overview.tree import Entry, LayerTree, overview_graph
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.model import Model, Topic
 from irstep_viewer.window.state.search import Found
@@ -75,8 +75,8 @@ def find_layers(model: Model, query: str) -> list[Found]:
 
 
 def _paths_to(graph: Operation, query: str) -> Iterator[list[Layer]]:
-    """The path down to each layer whose name has the query. A stack is searched through its first repeat."""
-    wanted = query.casefold()
+    """The path down to each layer whose name has the query. It searches large callees, and a stack's first repeat."""
+    wanted, searched = query.casefold(), {graph}
     pending = [[layer] for layer in reversed(followed_layers(graph).layers)]
     while pending:
         layer = (path := pending.pop())[-1]
@@ -85,7 +85,11 @@ def _paths_to(graph: Operation, query: str) -> Iterator[list[Layer]]:
             yield path
         else:
             yield from ([*path, copy] for copy in layer.copies if wanted in copy.name.casefold())
-        if is_named or layer.is_group:
+        entry = Entry(layer, tuple((outer.name, 0) for outer in path))
+        if not entry.is_plain_op and (body := entry.body) and body not in searched:
+            searched.add(body)
+            pending += [[*path, inner] for inner in reversed(followed_layers(body).layers)]
+        elif is_named or layer.is_group:
             pending += [[*path, inner] for inner in reversed((layer.copies[0] if layer.copies else layer).layers)]
 
 

@@ -42,12 +42,28 @@ def find(cursor: Cursor, query: str) -> list[Found]:
         made = (module.op(hit.op) for hit in hits[:_MOST_CALLERS] if hit.op < len(module.nodes))
         named = (op for op in made if op.alive and op.name.endswith(query))
         found |= {caller.id: Found(caller.id) for caller in map(titled_caller, named) if caller}
-        for hit in hits:
+        for hit in _likeliest_first(hits, query):
             found.setdefault(hit.op, Found(hit.op, hit))
     place = _SOURCE_PLACE.fullmatch(query)
     if not found and (place[1] if place else query) in cursor.trace.source.text:
         found = {op.id: Found(op.id) for op in islice(_by_source(module, query), MOST_FOUND)}
     return list(found.values())[:MOST_FOUND]
+
+
+def _likeliest_first(hits: Sequence[SearchHit], query: str) -> list[SearchHit]:
+    """The hits, ordered so that a few letters list all that they may mean, the likeliest first.
+
+    `for` means `scf.for` before `transform.yield`, and the first op of each operator comes before any second.
+    """
+    wanted = query.casefold()
+    firsts = {hit.operator: hit for hit in reversed(hits) if wanted in hit.operator.casefold()}
+
+    def rank(hit: SearchHit) -> tuple[bool, ...]:
+        operator = hit.operator.casefold()
+        is_exact, starts_a_part = f".{operator}".endswith(f".{wanted}"), f".{wanted}" in f".{operator}"
+        return operator != wanted, not is_exact, firsts.get(hit.operator) is not hit, not starts_a_part
+
+    return sorted(hits, key=rank)
 
 
 def _named(module: Module, query: str) -> Iterator[int]:
