@@ -15,7 +15,7 @@ from irstep.registry import find_format
         ("onnx", "ConvTranspose", Importance.MATRIX_PRODUCT),
         ("onnx", "DequantizeLinear", Importance.ARITHMETIC),
         ("mindspore", "BatchMatMulExt", Importance.MATRIX_PRODUCT),
-        ("fx", "aten.addmm.default", Importance.MATRIX_PRODUCT),
+        ("fx", "torch.ops.aten.addmm.default", Importance.MATRIX_PRODUCT),
         ("pir", "pd_op.softmax", Importance.REDUCTION),
     ],
 )

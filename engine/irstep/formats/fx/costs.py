@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from math import prod
 
-from irstep.formats.fx import calls
 from irstep.formats.fx.schemas import base_name
 from irstep.formats.fx.semantics import is_scalar
-from irstep.formats.fx.syntax import call_of
+from irstep.formats.fx.text import calls
+from irstep.formats.fx.text.syntax import call_of
 from irstep.formats.operator_costs import (
     Formula,
     TabledCosts,

@@ -10,8 +10,8 @@ from itertools import groupby, pairwise
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from irstep.formats.fx.headers import read_header
 from irstep.formats.fx.recognition import LOG_PREFIX, find_graphs, starts_with_graph
+from irstep.formats.fx.text.headers import read_header
 from irstep.formats.scanning import Regex
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 

@@ -3,9 +3,10 @@
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from irstep.formats.fx import calls, schemas
-from irstep.formats.fx.calls import HOLE, Call
+from irstep.formats.fx import schemas
 from irstep.formats.fx.schemas import Schema, base_name, schema_of
+from irstep.formats.fx.text import calls
+from irstep.formats.fx.text.calls import HOLE, Call
 from irstep.ir import Meaning
 
 

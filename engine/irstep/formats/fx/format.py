@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from irstep.formats.fx import arguments, calls, labels, recognition, semantics, sources, syntax, tensor_types, writer
+from irstep.formats.fx import labels, printer, recognition, semantics
 from irstep.formats.fx.schemas import base_name
+from irstep.formats.fx.text import arguments, calls, sources, syntax, tensor_types
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine
 from irstep.ir.excerpts import GAP
@@ -58,7 +59,7 @@ class Fx(Format):
         return Reader(Module(self, file), text, first_line).read()
 
     def fill(self, node: Operation | Block | Region) -> str:
-        return writer.fill(node)
+        return printer.fill(node)
 
     def meaning(self, op: Operation) -> Meaning:
         return semantics.meaning(op)
@@ -69,14 +70,14 @@ class Fx(Format):
     def signature(self, op: Operation) -> Hashable:
         call = syntax.call_of(op)
         if op.name == calls.OUTPUT:  # a printing may wrap the outputs in a list, a tuple or a call
-            return op.name, writer.output_layout(call)
+            return op.name, printer.output_layout(call)
         if " at 0x" in op.text:
             call = call._replace(args=tuple(_ADDRESS.compiled.sub("", text) for text in call.args))
         type = op.results[0].type if op.results else None
         return call, type and tensor_types.short_type(type)
 
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
-        return writer.compose(op, attributes, like)
+        return printer.compose(op, attributes, like)
 
     def name_results(self, operator: str, number: int, count: int) -> list[str]:
         name = "fused" if operator == calls.CALL_MODULE else base_name(operator) or "node"
@@ -86,7 +87,7 @@ class Fx(Format):
         statement = syntax.statement_of(op)
         if statement is None:
             return op.label if op.regions else op.text.strip().rpartition("\n")[2].strip()
-        text = writer.fill_statement(op, statement)
+        text = printer.fill_statement(op, statement)
         return " ".join(
             (text.rpartition(";")[0] if text.rstrip().endswith(" = None") and ";" in text else text).split()
         )

@@ -1,7 +1,7 @@
 """One node as different printings show it: a listing has no types and no quotes, and a `.pt2` file has no tuples."""
 
-from irstep.formats.fx.syntax import statement_of
-from irstep.formats.fx.tensor_types import same_type
+from irstep.formats.fx.text.syntax import statement_of
+from irstep.formats.fx.text.tensor_types import same_type
 from irstep.ir import Operation
 from irstep.ir.forms import FormPairing, PrintedForms
 

@@ -1,9 +1,9 @@
 """What pictures say of FX nodes."""
 
-from irstep.formats.fx import calls
-from irstep.formats.fx.arguments import attributes_of
 from irstep.formats.fx.schemas import base_name
-from irstep.formats.fx.syntax import call_of
+from irstep.formats.fx.text import calls
+from irstep.formats.fx.text.arguments import attributes_of
+from irstep.formats.fx.text.syntax import call_of
 from irstep.formats.operator_names import TensorLabels
 from irstep.formats.scanning import Regex
 from irstep.ir import Operation

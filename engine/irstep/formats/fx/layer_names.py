@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from irstep.formats.fx.labels import short_leaf
-from irstep.formats.fx.sources import module_path, scope, source_function
+from irstep.formats.fx.text.sources import module_path, scope, source_function
 from irstep.formats.scanning import Regex
 from irstep.ir import Analysis, Module, Operation, Value
 from irstep.ir.layers import LayerNames

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from irstep.formats.fx import tensor_types
+from irstep.formats.fx.text import tensor_types
 from irstep.ir import Module, Operation, Value
 from irstep.ir.matching import MatchingHints
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from irstep.formats.fx import calls, writer
-from irstep.formats.fx.arguments import TARGET
-from irstep.formats.fx.headers import Header, header_of
+from irstep.formats.fx import printer
 from irstep.formats.fx.semantics import FUSED
-from irstep.formats.fx.syntax import LEAD
+from irstep.formats.fx.text import calls
+from irstep.formats.fx.text.arguments import TARGET
+from irstep.formats.fx.text.headers import Header, header_of
+from irstep.formats.fx.text.syntax import LEAD
 from irstep.formats.scanning import leaving
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 from irstep.ir.printer import indentation
@@ -37,14 +38,14 @@ def _add_graph(rewriter: Rewriter, caller: Operation, name: str, inputs: Sequenc
     """A class inside the caller's. Where the text has no classes, a further function after the caller."""
     module, outer = rewriter.module, header_of(caller.text)
     indent = outer.indent if outer else ""
-    header = Header(name, -1, indent, writer.style_of(caller.blocks[0])[0], (), 0, 0, 0)
+    header = Header(name, -1, indent, printer.style_of(caller.blocks[0])[0], (), 0, 0, 0)
     text = "\n"
     if outer and outer.depth >= 0:
         text += f"{indent}class {name}(torch.nn.Module):\n"
         header = header._replace(depth=len(indent), indent=f"{indent}    ")
     typed = [(value.name, None if header.is_listed else value.type) for value in inputs]
     path = name if caller is module.body.first else f"{caller.result.name}.{name}"
-    text += writer.signature(header, typed)
+    text += printer.signature(header, typed)
     graph = Operation(module, calls.GRAPH, [], [Value(module, path, None, Kind.SYMBOL)], text)
     body = graph.add_region().add_block(Block(module))
     for input, type in typed:
@@ -55,7 +56,7 @@ def _add_graph(rewriter: Rewriter, caller: Operation, name: str, inputs: Sequenc
 def _fill_body(
     rewriter: Rewriter, body: Block, ops: Sequence[Operation], inputs: Sequence[Value], outputs: Sequence[Value]
 ) -> None:
-    arguments, indent = dict(zip(inputs, body.arguments, strict=True)), writer.style_of(body)[1]
+    arguments, indent = dict(zip(inputs, body.arguments, strict=True)), printer.style_of(body)[1]
     for op in ops:
         rewriter.move(op, body)
         for index, value in enumerate(list(op.operands)):

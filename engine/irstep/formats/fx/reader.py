@@ -4,9 +4,9 @@ Each graph is a function of the module, in the order of the text. A nested class
 `true_graph_0.false_graph_0`, and the nodes that name it link to it.
 """
 
-from irstep.formats.fx import calls, syntax
-from irstep.formats.fx.headers import Header, read_header, read_inputs
-from irstep.formats.fx.syntax import INHERITED, LEAD, Statement
+from irstep.formats.fx.text import calls, syntax
+from irstep.formats.fx.text.headers import Header, read_header, read_inputs
+from irstep.formats.fx.text.syntax import INHERITED, LEAD, Statement
 from irstep.formats.scanning import Regex, Scanner, report_unresolved
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
 from irstep.ir.printer import indentation

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from irstep.analysis.reduce.reducer import REMOVE_OPS, Reducer, Strategy, Target, body_of, without
-from irstep.formats.fx import calls
-from irstep.formats.fx.headers import header_of
+from irstep.formats.fx.text import calls
+from irstep.formats.fx.text.headers import header_of
 from irstep.ir import Kind, Operation, Value
 
 

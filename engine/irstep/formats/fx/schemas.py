@@ -4,7 +4,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from irstep.formats.fx.calls import METHOD
+from irstep.formats.fx.text.calls import METHOD
 
 FUNCTIONAL = "torch.nn.functional."
 _OPS = "torch.ops."

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from irstep.formats.fx import calls
 from irstep.formats.fx.effects import effects_of
 from irstep.formats.fx.schemas import base_name
-from irstep.formats.fx.syntax import call_of
+from irstep.formats.fx.text import calls
+from irstep.formats.fx.text.syntax import call_of
 from irstep.formats.scanning import Regex
 from irstep.ir import Kind, Meaning, Module, Node, Operation, Value
 from irstep.ir.format import UNKNOWN

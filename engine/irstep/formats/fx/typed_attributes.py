@@ -6,10 +6,11 @@ from ast import literal_eval
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from irstep.formats.fx import calls, syntax, writer
-from irstep.formats.fx.arguments import TARGET, call_from
+from irstep.formats.fx import printer
 from irstep.formats.fx.schemas import base_name
-from irstep.formats.fx.tensor_types import tensor_type
+from irstep.formats.fx.text import calls, syntax
+from irstep.formats.fx.text.arguments import TARGET, call_from
+from irstep.formats.fx.text.tensor_types import tensor_type
 from irstep.formats.scanning import Regex
 from irstep.ir import Kind, Operation, Value
 from irstep.ir.attributes import AttributeSyntax, TextEdit, parse_scalar, with_attribute
@@ -51,7 +52,7 @@ class _FxSyntax(AttributeSyntax):
             return calls.as_tuple(items) if example and example.startswith("(") else f"[{', '.join(items)}]"
         if isinstance(value, str):
             is_word = _WORD.match(value) and name != TARGET and not syntax.is_literal(value)
-            is_listed = writer.style_of(op.block)[0]
+            is_listed = printer.style_of(op.block)[0]
             return repr(str(value)) if (isinstance(value, String) or is_word) and not is_listed else value
         if value is not None and not isinstance(value, int | float | complex):
             raise ValueError("it takes a number, a string or a list")
@@ -87,7 +88,7 @@ class _FxSyntax(AttributeSyntax):
 
     def edits(self, op: Operation, name: str, text: str | None) -> Iterator[TextEdit]:
         if statement := syntax.statement_of(op):
-            written = writer.statement_text(op, call_from(op, with_attribute(op.attributes, name, text)), None)
+            written = printer.statement_text(op, call_from(op, with_attribute(op.attributes, name, text)), None)
             yield op, statement.lead + written
 
 

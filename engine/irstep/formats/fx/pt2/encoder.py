@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from math import isfinite, prod
 from typing import Any
 
-from irstep.formats.fx import calls
-from irstep.formats.fx.calls import HOLE
 from irstep.formats.fx.pt2.printer import GraphPrinter
 from irstep.formats.fx.pt2.schema import ELEMENTS, ENUMERATIONS, KEYWORD, VALUE_TABLES, Json, variant
 from irstep.formats.fx.schemas import parameters_of
-from irstep.formats.fx.syntax import call_of
-from irstep.formats.fx.tensor_types import tensor_type
+from irstep.formats.fx.text import calls
+from irstep.formats.fx.text.calls import HOLE
+from irstep.formats.fx.text.syntax import call_of
+from irstep.formats.fx.text.tensor_types import tensor_type
 from irstep.formats.fx.typed_attributes import SYNTAX
 from irstep.ir import Operation, Value
 from irstep.ir.constants import String

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from irstep.formats.fx import calls
-from irstep.formats.fx.calls import Call
 from irstep.formats.fx.pt2.schema import ELEMENTS, ENUMERATIONS, KEYWORD, VALUE_TABLES, Json, symbolic, variant
 from irstep.formats.fx.schemas import parameters_of
+from irstep.formats.fx.text import calls
+from irstep.formats.fx.text.calls import Call
 from irstep.formats.scanning import Regex
 
 _INDENT = "    "

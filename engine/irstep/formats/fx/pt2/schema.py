@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from irstep.formats.fx.calls import split_items
+from irstep.formats.fx.text.calls import split_items
 from irstep.formats.fx.typed_attributes import DTYPES
 
 Json: TypeAlias = dict[str, Any]

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from irstep.formats.fx import calls, syntax
 from irstep.formats.fx.recording.events import Node
 from irstep.formats.fx.recording.texts import GraphTexts, reference
+from irstep.formats.fx.text import calls, syntax
 from irstep.ir import Operation, Rewriter, Value
 
 

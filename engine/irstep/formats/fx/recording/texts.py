@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from irstep.formats.fx.recording.events import Kept, Node, Nodes
-from irstep.formats.fx.syntax import INHERITED
+from irstep.formats.fx.text.syntax import INHERITED
 
 _BODY = " " * 8
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from irstep.formats.fx import calls, syntax
+from irstep.formats.fx.printer import filled
 from irstep.formats.fx.recording.hooks.printing import VALUES
 from irstep.formats.fx.running import stand_ins
-from irstep.formats.fx.tensor_types import tensor_type
-from irstep.formats.fx.writer import filled
+from irstep.formats.fx.text import calls, syntax
+from irstep.formats.fx.text.tensor_types import tensor_type
 from irstep.ir import Kind, Module, Operation, Value
 from irstep.numerics.child_python import ChildPython
 from irstep.numerics.options import NotRunnableError, NumbersOptions

@@ -7,8 +7,8 @@ rewrites around it, for as long as none changes the call itself.
 import re
 from typing import Any
 
-from irstep.formats.fx import calls, syntax
-from irstep.formats.fx.tensor_types import tensor_type
+from irstep.formats.fx.text import calls, syntax
+from irstep.formats.fx.text.tensor_types import tensor_type
 from irstep.ir import Kind, Operation, Value
 from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import parse_array_type

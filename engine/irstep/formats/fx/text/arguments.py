@@ -7,9 +7,9 @@ parameter if the operator is known, and else `arg0`, `arg1` and so on. In an att
 from collections.abc import Mapping
 from itertools import count
 
-from irstep.formats.fx import calls
-from irstep.formats.fx.calls import HOLE, SKIPPED_STRING, Call
 from irstep.formats.fx.schemas import parameters_of
+from irstep.formats.fx.text import calls
+from irstep.formats.fx.text.calls import HOLE, SKIPPED_STRING, Call
 from irstep.formats.scanning import Regex
 from irstep.ir import Operation
 

@@ -7,8 +7,8 @@ below the first. Each of those keeps a copy that starts with `INHERITED`, which 
 from functools import lru_cache
 from typing import NamedTuple
 
-from irstep.formats.fx import calls
-from irstep.formats.fx.calls import HOLE, STRING, Call
+from irstep.formats.fx.text import calls
+from irstep.formats.fx.text.calls import HOLE, STRING, Call
 from irstep.formats.scanning import Regex
 from irstep.ir import Operation
 

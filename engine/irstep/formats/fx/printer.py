@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from irstep.formats.fx import calls, syntax
-from irstep.formats.fx.arguments import call_from
-from irstep.formats.fx.calls import HOLE, Call
-from irstep.formats.fx.headers import Header, header_of
-from irstep.formats.fx.syntax import INHERITED, LISTED, Statement
+from irstep.formats.fx.text import calls, syntax
+from irstep.formats.fx.text.arguments import call_from
+from irstep.formats.fx.text.calls import HOLE, Call
+from irstep.formats.fx.text.headers import Header, header_of
+from irstep.formats.fx.text.syntax import INHERITED, LISTED, Statement
 from irstep.formats.scanning import Regex, Span, splice
 from irstep.ir import Block, Kind, Operation, Region, Value
 from irstep.ir.excerpts import is_excerpt

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from irstep.formats.fx.syntax import call_of, source_comment
+from irstep.formats.fx.text.syntax import call_of, source_comment
 from irstep.formats.scanning import Regex
 from irstep.ir import Operation, SourceLine
 

@@ -3,9 +3,9 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from irstep.formats.fx import calls, syntax
-from irstep.formats.fx.calls import STRING
-from irstep.formats.fx.syntax import LEAD, NAME
+from irstep.formats.fx.text import calls, syntax
+from irstep.formats.fx.text.calls import STRING
+from irstep.formats.fx.text.syntax import LEAD, NAME
 from irstep.formats.scanning import Regex
 
 CLASS = r"class (?P<class>[^\s(]++)\((?:torch\.)?(?:nn\.)?Module\):[ \t]*+\n"
