@@ -5,6 +5,8 @@ from itertools import pairwise
 from math import copysign, dist
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from irstep_viewer.picture.metrics import (
     BADGE,
     BADGE_HEIGHT,
@@ -92,8 +94,8 @@ def node_shapes(node: Node, theme: Theme, side: Side, detail: Detail = Detail.FU
     fill = heat_fill(node.heat, classes, theme) if node.heat and (quiet or "by-changes" in classes) else tone.fill
     body = Rect(x, y, width, height, _RADIUS, fill, border, weight, DASHED if gone else ())
     is_stack = ("folded" in classes and node.members[1:]) or "stack" in classes
-    shapes: list[Shape] = [body._replace(x=x + step, y=y + step) for step in (6, 3)] if is_stack else []
-    shapes.append(body._replace(stroke=theme.edge, dash=INFERRED_DASH) if "inferred" in classes and quiet else body)
+    shapes: list[Shape] = [replace(body, x=x + step, y=y + step) for step in (6, 3)] if is_stack else []
+    shapes.append(replace(body, stroke=theme.edge, dash=INFERRED_DASH) if "inferred" in classes and quiet else body)
     title, subtitle = node.earlier if node.earlier and side == "before" else (node.title, node.subtitle)
     dialect, title = split_title(title)
     if detail is Detail.TITLES:

@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import Literal, NamedTuple, TypeAlias
 
+from msgspec import Struct
+
 Point: TypeAlias = tuple[float, float]
 
 SANS = ("Helvetica", "Arial", "Liberation Sans", "sans-serif")
@@ -31,7 +33,7 @@ CODE = Font(12, mono=True)
 """The font of a line of IR, in a program and in the text view."""
 
 
-class Rect(NamedTuple):
+class Rect(Struct, frozen=True):
     x: float
     y: float
     width: float
@@ -44,7 +46,7 @@ class Rect(NamedTuple):
     """Lengths of dash and gap, in pixels."""
 
 
-class Text(NamedTuple):
+class Text(Struct, frozen=True):
     """One line of plain text; `y` is its baseline."""
 
     x: float
@@ -56,7 +58,7 @@ class Text(NamedTuple):
     struck: bool = False
 
 
-class Path(NamedTuple):
+class Path(Struct, frozen=True):
     """Cubic Bézier curves: a start, then two control points and an end for each."""
 
     points: list[Point]

@@ -1,10 +1,13 @@
-"""The Find box, and its list of results."""
+"""The Find box."""
+
+from __future__ import annotations
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent
-from PySide6.QtWidgets import QFrame, QLineEdit
+from PySide6.QtWidgets import QLineEdit
 
 from irstep.ir import Operation, Value
 from irstep.textutil import counted
@@ -14,9 +17,10 @@ from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.captions import describe_node, graph_name
 from irstep_viewer.window.state.model import Model, Topic, graph_showing
 from irstep_viewer.window.state.search import MOST_FOUND, Found, find
-from irstep_viewer.window.widgets.controls import ElidedLabel, column, row
 from irstep_viewer.window.widgets.row import Row, Tone
-from irstep_viewer.window.widgets.row_list import RowList, Rows
+
+if TYPE_CHECKING:
+    from irstep_viewer.window.find_results import FindResults
 
 _TYPING_MS = 120
 _WIDTH = 660
@@ -34,7 +38,7 @@ class FindBox(QLineEdit):
         self.found: list[Found] = []
         self._model = model
         self._current = -1
-        self._popup: _Results | None = None
+        self._popup: FindResults | None = None
         self._timer = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self._timer.timeout.connect(self._search)
         self.textChanged.connect(lambda: self._timer.start())
@@ -80,14 +84,15 @@ class FindBox(QLineEdit):
         self._timer.stop()
         if self._model.run is None:
             return
+        from irstep_viewer.window.find_results import FindResults
         from irstep_viewer.window.state.layers import find_layers
 
         layers, nodes = find_layers(self._model, self.text()), find(self._model.cursor, self.text())
         is_overview = self._model.view_kind is ViewKind.OVERVIEW
         self.found, self._current = (layers + nodes if is_overview else nodes + layers)[:MOST_FOUND], -1
         self._model.set_hits([found.id for found in self.found])
-        popup = self._popup = self._popup or _Results(self)
-        popup.list.show_rows(Rows(len(self.found), self._row))
+        popup = self._popup = self._popup or FindResults(self.window())
+        popup.show_rows(len(self.found), self._row)
         popup.list.mark(None)
         popup.list.scrollToTop()
         total = counted(len(self.found), "result")
@@ -141,17 +146,6 @@ class FindBox(QLineEdit):
         elif found.first:
             self._model.visit(found.id, found.first.offset)
         if self._popup is not None:
-            self._popup.list.show_rows(Rows(len(self.found), self._row))
+            self._popup.show_rows(len(self.found), self._row)
             self._popup.list.mark(index)
             self._popup.raise_()
-
-
-class _Results(QFrame):
-    def __init__(self, box: FindBox) -> None:
-        super().__init__(box.window())
-        self.setProperty("role", "popup")
-        self.list = RowList("Results")
-        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.list.setMinimumHeight(1)
-        self.summary = ElidedLabel("status")
-        self.setLayout(column((self.list, 1), row(self.summary, margins=(12, 4, 12, 4)), margins=(1, 4, 1, 2)))

@@ -29,8 +29,8 @@ from irstep_viewer.window.state.session import Session, title_of
 from irstep_viewer.window.status import NoticeBar, StatusBar
 from irstep_viewer.window.toolbar import Toolbar
 from irstep_viewer.window.widgets.controls import column
+from irstep_viewer.window.widgets.plain_text import pop_up
 from irstep_viewer.window.widgets.row import MenuItem
-from irstep_viewer.window.widgets.row_list import pop_up
 
 if TYPE_CHECKING:
     from irstep_viewer.window.comparison_page import ComparisonPage

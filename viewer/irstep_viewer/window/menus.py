@@ -27,7 +27,7 @@ from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.model import Notice
 from irstep_viewer.window.state.session import example_job, title_of
 from irstep_viewer.window.state.step_into import pass_to_step_into
-from irstep_viewer.window.widgets.row_list import add_plain_action
+from irstep_viewer.window.widgets.plain_text import add_plain_action
 
 if TYPE_CHECKING:
     from irstep_viewer.window.main_window import MainWindow

@@ -74,14 +74,14 @@ def _shape(shape: Shape) -> str:
 
 @lru_cache(maxsize=_KEPT_SHAPES)
 def _text(shape: Text) -> str:
-    x, y, text, font, fill, anchor, struck = shape
-    style = _font_attributes(font, fill, anchor, struck) + ("" if font.mono else _fit(text, font))
-    return f'<text x="{_number(x)}" y="{_number(y)}"{style}>{escape(text)}</text>'
+    text, font = shape.text, shape.font
+    style = _font_attributes(font, shape.fill, shape.anchor, shape.struck) + ("" if font.mono else _fit(text, font))
+    return f'<text x="{_number(shape.x)}" y="{_number(shape.y)}"{style}>{escape(text)}</text>'
 
 
 @lru_cache(maxsize=_KEPT_SHAPES)
 def _rect(shape: Rect) -> str:
-    x, y, width, height, radius = map(_number, shape[:5])
+    x, y, width, height, radius = map(_number, (shape.x, shape.y, shape.width, shape.height, shape.radius))
     paint = _paint(shape.fill, shape.stroke, shape.stroke_width, shape.dash)
     return f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="{radius}"{paint}/>'
 

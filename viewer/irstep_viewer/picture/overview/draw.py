@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from irstep_viewer.picture.metrics import TITLE
 from irstep_viewer.picture.scene import Frame
 from irstep_viewer.picture.shapes import Detail, Rect, Shape, Text
@@ -22,10 +24,10 @@ def layer_frame_shapes(frame: Frame, theme: Theme) -> list[Shape]:
     box, classes = frame.box, frame.classes
     fill = theme.background if "inset" in classes else theme.frame.fill
     sheet = Rect(box.left, box.top, box.width, box.height, 10, fill, theme.frame.line)
-    lower = [sheet._replace(x=box.left + step, y=box.top + step) for step in (6, 3) if "stack" in classes]
+    lower = [replace(sheet, x=box.left + step, y=box.top + step) for step in (6, 3) if "stack" in classes]
     if "selected" in classes:
-        return [*lower, sheet._replace(stroke=theme.selection.line, stroke_width=1.6)]
-    return [*lower, sheet._replace(dash=INFERRED_DASH if "inferred" in classes else ())]
+        return [*lower, replace(sheet, stroke=theme.selection.line, stroke_width=1.6)]
+    return [*lower, replace(sheet, dash=INFERRED_DASH if "inferred" in classes else ())]
 
 
 def layer_title_shapes(frame: Frame, theme: Theme, detail: Detail) -> list[Shape]:

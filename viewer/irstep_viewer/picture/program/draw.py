@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Set
 from math import ceil
 
+from msgspec.structs import replace
+
 from irstep_viewer.picture.metrics import BADGE, LABEL, SMALL, badge_width, chip_width, clip, clip_to, width_of
 from irstep_viewer.picture.scene import Frame, Node
 from irstep_viewer.picture.shapes import CODE, Detail, Font, Rect, Shape, Text
@@ -60,8 +62,8 @@ def line_shapes(line: Node, tone: Tone, theme: Theme, detail: Detail) -> list[Sh
     classes, is_quiet = line.classes, tone is theme.plain or tone is theme.frame
     bar = Rect(line.x + 1, line.y, 3, line.height, 0, theme.changed.line)
     if detail is not Detail.FULL:
-        mark = bar._replace(width=_GUTTER if detail is Detail.TITLES else 3 * _GUTTER)
-        return [mark._replace(fill=tone.line)] if not is_quiet else [mark] if "moved" in classes else []
+        mark = replace(bar, width=_GUTTER if detail is Detail.TITLES else 3 * _GUTTER)
+        return [replace(mark, fill=tone.line)] if not is_quiet else [mark] if "moved" in classes else []
     has_ground = "header" in classes or "divider" in classes or "mixed" in classes
     shapes = ground_shapes(line, tone.fill if not is_quiet else theme.chip.fill) if has_ground or not is_quiet else []
     return shapes + [bar] * ("moved" in classes) + text_shapes(line, theme)
@@ -72,8 +74,8 @@ def ground_shapes(line: Node, fill: str) -> list[Shape]:
     ground = Rect(line.x + 1, line.y, line.width - 2, line.height, 0, fill)
     if "header" not in line.classes:
         return [ground]
-    top = ground._replace(y=line.y + 1, height=line.height - 1, radius=_RADIUS - 1)
-    return [top, ground._replace(y=line.y + _RADIUS, height=line.height - _RADIUS)]
+    top = replace(ground, y=line.y + 1, height=line.height - 1, radius=_RADIUS - 1)
+    return [top, replace(ground, y=line.y + _RADIUS, height=line.height - _RADIUS)]
 
 
 def text_shapes(line: Node, theme: Theme) -> list[Shape]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
+from msgspec.structs import astuple
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPainterPath, QPen
 
@@ -16,7 +17,7 @@ _WIDTH_TOLERANCE = 1.06
 def paint(painter: QPainter, shapes: Iterable[Shape]) -> None:
     for shape in shapes:
         if isinstance(shape, Text):
-            x, y, text, font, fill, anchor, struck = shape
+            x, y, text, font, fill, anchor, struck = astuple(shape)
             face, width = _fitted(text, font, struck)
             painter.setFont(face)
             painter.setPen(_pen(fill, 1, ()))
@@ -25,7 +26,7 @@ def paint(painter: QPainter, shapes: Iterable[Shape]) -> None:
         painter.setPen(_pen(shape.stroke, shape.stroke_width, shape.dash))
         painter.setBrush(_brush(shape.fill))
         if isinstance(shape, Rect):
-            painter.drawRoundedRect(QRectF(*shape[:4]), shape.radius, shape.radius)
+            painter.drawRoundedRect(QRectF(shape.x, shape.y, shape.width, shape.height), shape.radius, shape.radius)
         else:
             points = shape.points
             path = QPainterPath(QPointF(*points[0]))

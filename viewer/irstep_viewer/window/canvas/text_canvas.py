@@ -17,7 +17,7 @@ from irstep_viewer.picture.text.folds import index_of
 from irstep_viewer.window.canvas.hover import ADDING, with_added
 from irstep_viewer.window.canvas.text_widget import TextWidget
 from irstep_viewer.window.state.model import op_of
-from irstep_viewer.window.widgets.row_list import plain_tip
+from irstep_viewer.window.widgets.plain_text import plain_tip
 
 
 class TextCanvas(TextWidget):

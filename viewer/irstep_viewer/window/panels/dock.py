@@ -1,14 +1,19 @@
 """A dock that makes its panel when it is first seen, and refreshes it only while it is seen."""
 
+from __future__ import annotations
+
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
-from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import column
+
+if TYPE_CHECKING:
+    from irstep_viewer.window.panels.base import Panel
 
 _PAUSE_MS = 200
 _STREAM_MS = 100

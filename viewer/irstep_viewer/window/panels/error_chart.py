@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 from irstep.trace import CheckSummary
 from irstep_viewer.window import style
 from irstep_viewer.window.state.model import Model
-from irstep_viewer.window.widgets.row_list import plain_tip
+from irstep_viewer.window.widgets.plain_text import plain_tip
 
 _DECADES = 10
 """The axis goes from 1 down to this many powers of ten; below it lies the row for no error at all."""

@@ -22,7 +22,7 @@ from irstep_viewer.window.state.layers import layer_tree, set_layer_open, show_l
 from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import column, label, row
-from irstep_viewer.window.widgets.row_list import plain_tip
+from irstep_viewer.window.widgets.plain_text import plain_tip
 
 _FIGURES: dict[str, Callable[[Layer], int | None]] = {
     "Ops": lambda layer: layer.ops,

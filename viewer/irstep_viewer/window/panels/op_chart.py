@@ -13,7 +13,7 @@ from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import column as stack
 from irstep_viewer.window.widgets.controls import row
-from irstep_viewer.window.widgets.row_list import plain_tip
+from irstep_viewer.window.widgets.plain_text import plain_tip
 from irstep_viewer.window.widgets.view_switch import MenuButton
 from irstep_viewer.window.worker.tasks import costs_after_passes
 

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from irstep_viewer.window import style
-from irstep_viewer.window.widgets.row_list import plain_tip
+from irstep_viewer.window.widgets.plain_text import plain_tip
 
 _LONGEST_LINE = 1_000
 

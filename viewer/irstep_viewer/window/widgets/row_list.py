@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from html import escape
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QPoint, QSize, Qt
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import (
     QContextMenuEvent,
     QFocusEvent,
@@ -16,18 +15,13 @@ from PySide6.QtGui import (
     QPaintEvent,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QHeaderView, QMenu, QTableView, QWidget
+from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
+from irstep_viewer.window.widgets.plain_text import plain_tip, pop_up
 from irstep_viewer.window.widgets.row import Row
 from irstep_viewer.window.widgets.row_painter import RowPainter, RowState
 
 _Index = QModelIndex | QPersistentModelIndex
-_LONGEST_TIP = 1_000
-
-
-def plain_tip(text: str) -> str:
-    """A tooltip that shows the text literally, even if it looks like markup."""
-    return f"<p style='white-space: pre-wrap'>{escape(text[:_LONGEST_TIP])}</p>"
 
 
 @dataclass(frozen=True)
@@ -212,16 +206,3 @@ class RowList(QTableView):
             width = self.viewport().width()
             for index in range(self._model.rows.count):
                 self.setRowHeight(index, self._painter.height(self._model.row(index), width))
-
-
-def add_plain_action(menu: QMenu, text: str, action: Callable[[], object]) -> None:
-    """Add a menu item with literal text, in which `&` marks no mnemonic."""
-    menu.addAction(text.replace("&", "&&").replace("\t", " ")[:120], lambda: action())
-
-
-def pop_up(parent: QWidget, choices: Sequence[tuple[str, Callable[[], object]]], at: QPoint) -> None:
-    menu = QMenu(parent)
-    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    for text, action in choices:
-        add_plain_action(menu, text, action)
-    menu.popup(at)
