@@ -106,7 +106,7 @@ class Probe(QObject):
         self.wait(lambda: run.is_traced or any(panel.waiting for panel in self.window.findChildren(StepsPanel)))
         listed = time.perf_counter()
         (panel,) = self.window.findChildren(StepsPanel)
-        self.window.session.pick_pass(panel.waiting[-1][0] if panel.waiting else len(run.trace.passes) - 1)
+        self.window.session.pass_picker.pick(panel.waiting[-1][0] if panel.waiting else len(run.trace.passes) - 1)
         self.wait(lambda: self.model.is_on_pass and self.window.pane.shown is self.window.pane.text)
         self.until_painted(self.window.pane.shown.viewport().update)
         return found | {"list": listed - started, "last pass": self.painted_at - listed}

@@ -6,7 +6,8 @@ from PySide6.QtTest import QTest
 from irstep.jobs import Job
 from irstep_assets import EXAMPLES
 from irstep_viewer.window.main_window import MainWindow
-from irstep_viewer.window.state.session import Session, example_job
+from irstep_viewer.window.state.jobs import example_job
+from irstep_viewer.window.state.session import Session
 
 
 class User:

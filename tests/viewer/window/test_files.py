@@ -12,6 +12,7 @@ from irstep.trace_file import save
 from irstep_assets import EXAMPLES
 from irstep_viewer.window.dialogs.code import show_code
 from irstep_viewer.window.state.captions import check_summary
+from irstep_viewer.window.state.navigation import show_problem
 
 
 @pytest.fixture
@@ -83,7 +84,7 @@ def test_a_failed_analysis_opens_on_the_failing_call(user):
     assert user.window.pane.sentence.text() == problem.message
     user.window.resize(1280, 1000)
     user.model.select(())
-    user.model.show_problem(problem)
+    show_problem(user.model, problem)
     user.window.resize(1280, 600)
     user.wait(lambda: user.window.height() == 600)
     assert any(line.op and line.op.id == problem.op for line in user.panel("IR text").text.lines[:-1])

@@ -24,8 +24,9 @@ from irstep_viewer.window.panels.dock_manager import DockManager
 from irstep_viewer.window.player import Player
 from irstep_viewer.window.preferences import Preferences
 from irstep_viewer.window.state.breakpoints import breakpoint_menu_item, node_breakpoints
+from irstep_viewer.window.state.jobs import title_of
 from irstep_viewer.window.state.model import Topic, op_of
-from irstep_viewer.window.state.session import Session, title_of
+from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.status import NoticeBar, StatusBar
 from irstep_viewer.window.toolbar import Toolbar
 from irstep_viewer.window.widgets.controls import column

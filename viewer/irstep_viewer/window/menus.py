@@ -24,9 +24,11 @@ from irstep_viewer.window.state.actions import (
 )
 from irstep_viewer.window.state.breakpoints import Breakpoint, breakpoint_menu_item, breakpoints_here
 from irstep_viewer.window.state.job_run import JobRun
+from irstep_viewer.window.state.jobs import example_job, title_of
 from irstep_viewer.window.state.model import Notice
-from irstep_viewer.window.state.session import example_job, title_of
+from irstep_viewer.window.state.navigation import next_failure, next_pass, previous_pass, resume, to_other_rule
 from irstep_viewer.window.state.step_into import pass_to_step_into
+from irstep_viewer.window.state.view_choice import flip_overview, flip_program
 from irstep_viewer.window.widgets.plain_text import add_plain_action
 
 if TYPE_CHECKING:
@@ -122,14 +124,14 @@ class Menus:
         menu.addSeparator()
         add("next", "&Next step", "Right", model.forward, self._has_ahead)
         add("previous", "&Previous step", "Left", model.back, _has_behind)
-        add("next_pass", "Ne&xt pass", "Shift+Right", model.next_pass, self._has_ahead)
-        add("previous_pass", "Pre&vious pass", "Shift+Left", model.previous_pass, _has_behind)
-        add("next_rule", "Next step of &another rule", "N", model.to_other_rule, self._has_ahead)
+        add("next_pass", "Ne&xt pass", "Shift+Right", partial(next_pass, model), self._has_ahead)
+        add("previous_pass", "Pre&vious pass", "Shift+Left", partial(previous_pass, model), _has_behind)
+        add("next_rule", "Next step of &another rule", "N", partial(to_other_rule, model), self._has_ahead)
         add(
             "previous_rule",
             "Previous step of an&other rule",
             "Shift+N",
-            partial(model.to_other_rule, False),
+            partial(to_other_rule, model, False),
             _has_behind,
         )
         add("whole_pass", "The &whole pass", "D", model.show_pass, lambda run: run.trace.steps or _has_behind(run))
@@ -146,8 +148,8 @@ class Menus:
         add, model, session = partial(self._add, menu), self._model, self._session
         add("why", "&Why not here?", "Y", partial(self._window.show_panel, "Why not?"))
         menu.addSeparator()
-        add("continue", "&Continue", "F5", model.resume, self._has_ahead)
-        add("continue_back", "Continue &backward", "Shift+F5", partial(model.resume, False), _has_behind)
+        add("continue", "&Continue", "F5", partial(resume, model), self._has_ahead)
+        add("continue_back", "Continue &backward", "Shift+F5", partial(resume, model, False), _has_behind)
         add("breakpoint", "&Toggle a breakpoint here", "F9", self._toggle_breakpoint)
         points = menu.addMenu("Break&points")
         _fill_when_shown(points, self._fill_breakpoints)
@@ -180,7 +182,7 @@ class Menus:
         add("restore", "R&estore all rules", "", partial(restore_rules, session), _is_forked)
         menu.addSeparator()
         add("run_irs", "Find the step that &breaks the program…", "F7", self._ask_how_to_run_irs)
-        add("failure", "Go to the &next failed check", "F8", model.next_failure, _has_failure)
+        add("failure", "Go to the &next failed check", "F8", partial(next_failure, model), _has_failure)
         add("reduce", "&Reduce the input", "Ctrl+F8", partial(reduce_input, session), _has_failure)
         add("cancel", "C&ancel the work, or clear the selection", "Esc", self._window.escape, None)
 
@@ -221,8 +223,8 @@ class Menus:
             "W",
             lambda: model.set_view_kind(ViewKind.FOCUS if model.view_kind is ViewKind.WHOLE else ViewKind.WHOLE),
         )
-        add("flip_program", "Flip program and &graph", "G", model.flip_program)
-        add("flip_overview", "Flip the &overview", "S", model.flip_overview)
+        add("flip_program", "Flip program and &graph", "G", partial(flip_program, model))
+        add("flip_overview", "Flip the &overview", "S", partial(flip_overview, model))
         colours = menu.addMenu("&Colour the overview by")
         for colouring in Colouring:
             is_used = partial(lambda colouring: model.layer_choices.colouring is colouring, colouring)

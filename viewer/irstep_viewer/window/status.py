@@ -8,9 +8,10 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar, QWidget
 from irstep.textutil import counted
 from irstep_viewer.window.state.captions import check_summary, graph_name
 from irstep_viewer.window.state.job_run import Phase
+from irstep_viewer.window.state.jobs import title_of
 from irstep_viewer.window.state.model import Notice, Topic
 from irstep_viewer.window.state.notices import persistent_notices
-from irstep_viewer.window.state.session import Session, title_of
+from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import ElidedLabel, button, column, label, row
 
 _QUIET_MS = 150

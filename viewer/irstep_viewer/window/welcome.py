@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QLayout, QPushButton, QScrollArea, QW
 from irstep.jobs import Job
 from irstep.registry import all_formats
 from irstep_assets import EXAMPLES, ICON, Example
-from irstep_viewer.window.state.session import example_job, title_of
+from irstep_viewer.window.state.jobs import example_job, title_of
 from irstep_viewer.window.widgets.controls import ElidedLabel, button, column, label, row
 from irstep_viewer.window.widgets.row import Row, remark
 from irstep_viewer.window.widgets.row_list import RowList

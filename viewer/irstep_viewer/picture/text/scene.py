@@ -7,7 +7,8 @@ from irstep_viewer.picture.scene import Box, Scene, Side
 from irstep_viewer.picture.text.cells import LINE_HEIGHT, StyledText, TextCell
 from irstep_viewer.picture.text.folds import shown_items
 from irstep_viewer.picture.text.passes import headings, side_at, span_at
-from irstep_viewer.picture.text.table import MARGIN, Table, rows_needed
+from irstep_viewer.picture.text.printing import rows_needed
+from irstep_viewer.picture.text.table import MARGIN, Table
 
 _FEWEST_CHARACTERS = 48
 

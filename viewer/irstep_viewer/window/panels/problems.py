@@ -12,6 +12,7 @@ from irstep_viewer.window.state.actions import reduce_input
 from irstep_viewer.window.state.captions import check_summary
 from irstep_viewer.window.state.job_run import all_problems
 from irstep_viewer.window.state.model import Model, Topic
+from irstep_viewer.window.state.navigation import show_problem
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import ElidedLabel, button, column, row
 from irstep_viewer.window.widgets.row import Row, Tone
@@ -72,6 +73,6 @@ def _row(model: Model, problem: Finding | PassRecord | Problem | CheckSummary) -
             _SEVERITIES[problem.severity],
             f"line {problem.line:,}",
         )
-        action = partial(model.show_problem, problem)
+        action = partial(show_problem, model, problem)
     line = " ".join(text.split())
     return Row(line, badge=badge, lead_tone=tone, trailing=[(place, "muted")], tip=text, action=action)

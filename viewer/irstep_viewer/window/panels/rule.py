@@ -10,6 +10,7 @@ from irstep_viewer.window.panels.base import ListPanel
 from irstep_viewer.window.panels.links import and_more, code_link, node_row, source_rows
 from irstep_viewer.window.state.captions import describe_call, outcome, provenance
 from irstep_viewer.window.state.model import Topic
+from irstep_viewer.window.state.navigation import show_problem
 from irstep_viewer.window.state.step_into import pass_to_step_into
 from irstep_viewer.window.widgets.row import Row, Tone, heading, link, remark, section
 
@@ -74,7 +75,7 @@ class RulePanel(ListPanel):
     def _on_input(self) -> list[Row]:
         module = self.model.cursor.module
         if diagnostics := [problem for problem in module.problems if problem.severity == "diagnostic"]:
-            show, ops = self.model.show_problem, [module.op(p.op) for p in diagnostics if p.op is not None]
+            show, ops = partial(show_problem, self.model), [module.op(p.op) for p in diagnostics if p.op is not None]
             rows = [
                 Row(p.message, sign="✗", lead_tone="erased", action=partial(show, p)) for p in diagnostics[:_MOST_ROWS]
             ]

@@ -122,11 +122,13 @@ class StepsPanel(Panel):
     def _other_pass_row(self, index: int, dumped: DumpedPass) -> Row:
         assert self.model.run is not None
         name, whole = f"{dumped.name} {dumped.target}".strip(), self.model.run.whole
-        row = Row(name, tone="muted", keeps_end=True, tip=name, action=partial(self.session.pick_pass, index))
+        row = Row(name, tone="muted", keeps_end=True, tip=name, action=partial(self.session.pass_picker.pick, index))
         if whole.has_compared(index) and (end := whole.trace.passes[index].end):
             row.trailing = _counts(end.created, end.erased)
         else:
-            row.trailing = [("opening…", "accent") if index == self.session.picked_pass else ("waiting", "muted")]
+            row.trailing = [
+                ("opening…", "accent") if index == self.session.pass_picker.picked else ("waiting", "muted")
+            ]
             row.tip += "\nNot compared yet. Click to compare it now."
         return row
 
@@ -172,7 +174,7 @@ class StepsPanel(Panel):
         if index == 0:
             size: list[tuple[str, Tone]] = [("✗", "erased")] * (0 in self._failed)
             size.append((counted(run.whole.input_ops, "op"), "muted"))
-            return Row("Input", trailing=size, action=partial(self.session.pick_pass, -1))
+            return Row("Input", trailing=size, action=partial(self.session.pass_picker.pick, -1))
         if index <= len(self._earlier):
             return self._other_pass_row(*self._earlier[index - 1])
         index -= len(self._earlier)

@@ -8,7 +8,7 @@ from enum import Flag, auto
 from itertools import chain
 from typing import NamedTuple
 
-from irstep.ir import Block, Operation, Problem, Value
+from irstep.ir import Block, Operation, Value
 from irstep.trace import Change, Cursor, Finding, PassRecord
 from irstep.trace.history import follow
 from irstep_viewer.picture.content.nesting import DefaultGraph, graph_of
@@ -18,7 +18,6 @@ from irstep_viewer.picture.scene import Side
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.breakpoints import Breakpoint, BreakpointMatcher
 from irstep_viewer.window.state.job_run import JobRun
-from irstep_viewer.window.state.step_runs import other_rule
 from irstep_viewer.window.state.view_choice import fits_screen, suited_view
 
 _OPS_COSTED_AT_ONCE = 10_000
@@ -210,34 +209,6 @@ class Model:
     def back(self) -> None:
         self.seek(self.steps_behind - (self.cursor.step is not None))
 
-    def to_other_rule(self, forward: bool = True) -> None:
-        """Go to the nearest step that is not of the current rule."""
-        if self.cursor.step is None:
-            (self.forward if forward else self.back)()
-        elif (number := other_rule(self.cursor, forward)) or not forward:
-            self.seek(number or 0)
-        else:
-            self.seek_end()
-
-    def next_pass(self) -> None:
-        """Go to the first step of the next pass that has one; or from a pass's row, to that pass's row."""
-        number, trace = self.cursor.number, self.cursor.trace
-        following = trace.pass_of(number).steps.stop if number else 1
-        if following <= len(trace.steps) and self.is_on_pass:
-            self.show_pass(trace.pass_of(following))
-        elif following <= len(trace.steps):
-            self.seek(following)
-        else:
-            self.seek_end()
-
-    def previous_pass(self) -> None:
-        """Go to the first step of this pass, or from there to that of the previous pass."""
-        earlier = self.steps_behind - (self.cursor.step is not None)
-        if self.is_on_pass and earlier:
-            self.show_pass(self.cursor.trace.pass_of(earlier))
-        else:
-            self.seek(self.cursor.trace.pass_of(earlier).steps.start if earlier else 0)
-
     def select(self, ids: Iterable[int]) -> None:
         if (chosen := tuple(ids)) != self.selection or self.layer:
             self._chosen = self.selection = chosen
@@ -261,24 +232,6 @@ class Model:
         title = f"Failed check: {finding.kind}" if finding.checked else "Not checked"
         annotation = Annotation(Overlay.of_finding(finding), title, finding.message) if finding.checked else None
         self.visit(None, self.cursor.trace.offsets[finding.step], annotation)
-
-    def next_failure(self) -> None:
-        """Show the next failed check, wrapping round to the first."""
-        assert self.run is not None
-        failures, is_shown = self.run.failures, self.annotation is not None
-        self.show_finding(
-            next((found for found in failures if found.step >= self.cursor.number + is_shown), failures[0])
-        )
-
-    def show_problem(self, problem: Problem) -> None:
-        """Go to the op at which the reader met a problem, or to the nearest one above its line."""
-        self.seek(0)
-        id = problem.op
-        if id is None:
-            above = (op for op in self.cursor.module.ops() if 0 < op.line <= problem.line)
-            id = max(above, key=lambda op: op.line, default=self.shown_graph).id
-        title = "The compiler's error" if problem.severity == "diagnostic" else f"Line {problem.line:,}"
-        self.visit(id, annotation=Annotation(Overlay(blamed=(id,)), title, problem.message))
 
     def open_graph(self, graph: Operation, as_callee: bool = False) -> None:
         self._remember()
@@ -311,16 +264,6 @@ class Model:
             self.chosen_view = kind
         if kind is not self.view_kind:
             self.announce(Topic.VIEW)
-
-    def flip_overview(self) -> None:
-        """Show the overview; or from there, the ops."""
-        ops = ViewKind.WHOLE if self.cursor.step is None else ViewKind.FOCUS
-        self.set_view_kind(ops if self.view_kind is ViewKind.OVERVIEW else ViewKind.OVERVIEW)
-
-    def flip_program(self) -> None:
-        """Show the program; or from there, the dataflow graph."""
-        graph = ViewKind.WHOLE if self.cursor.step is None else ViewKind.FOCUS
-        self.set_view_kind(graph if self.view_kind is ViewKind.PROGRAM else ViewKind.PROGRAM)
 
     def set_colouring(self, colouring: Colouring) -> None:
         self.set_layer_choices(replace(self.layer_choices, colouring=colouring))
@@ -360,19 +303,6 @@ class Model:
 
     def stops(self) -> BreakpointMatcher:
         return BreakpointMatcher(self.breakpoints, self.cursor.trace, self.cursor.module)
-
-    def resume(self, forward: bool = True) -> None:
-        """Go to the nearest step that hits a breakpoint; without one, to the end or the start."""
-        cursor = self.cursor
-        later = range(self.steps_behind + 1, len(cursor.trace.steps) + 1)
-        earlier = range(self.steps_behind - (cursor.step is not None), 0, -1)
-        number = self.stops().first(later if forward else earlier) if self.breakpoints else None
-        if number is None:
-            self.seek_offset(len(cursor.trace.journal) if forward else 0)
-        elif Breakpoint("check") in self.breakpoints and (failed := self.failed_checks_at(number)):
-            self.show_finding(failed[0])
-        else:
-            self.seek(number)
 
     def _deselect_layer(self) -> Topic:
         had_frame, self.layer = self.layer_choices.selected_frame is not None, None

@@ -11,8 +11,10 @@ from irstep.textutil import capitalized, last_line
 from irstep_viewer.window.state.actions import compare_with_first, is_forked, reduce_input, restore_rules
 from irstep_viewer.window.state.captions import sentence
 from irstep_viewer.window.state.job_run import JobRun
+from irstep_viewer.window.state.jobs import is_same_run
 from irstep_viewer.window.state.model import Notice
-from irstep_viewer.window.state.session import Session, is_same_run
+from irstep_viewer.window.state.navigation import show_problem
+from irstep_viewer.window.state.session import Session
 
 
 def persistent_notices(session: Session) -> list[Notice]:
@@ -40,7 +42,7 @@ def _error_notice(session: Session, run: JobRun) -> Notice | None:
     model, steps = session.model, run.trace.steps
     if unread := next((problem for problem in run.module.problems if problem.severity == "error"), None):
         text = f"Part of the file is not shown. Line {unread.line:,}: {sentence(unread.message)}"
-        return Notice(text, True, [("Go there", partial(model.show_problem, unread))])
+        return Notice(text, True, [("Go there", partial(show_problem, model, unread))])
     if steps and steps[-1].kind == "error":
         cause = last_line(steps[-1].note)
         text = f"The rule {steps[-1].rule} failed at step {len(steps):,}: {cause}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from itertools import compress
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory, mkdtemp
@@ -18,10 +17,11 @@ from irstep.jobs import Job
 from irstep.numerics.options import NumbersOptions
 from irstep.textutil import capitalized
 from irstep.trace import CheckSummary, Finding
-from irstep_assets import Example
 from irstep_viewer.window.state.job_run import JobRun, Phase
+from irstep_viewer.window.state.jobs import activity_of, is_same_run, two_jobs
 from irstep_viewer.window.state.model import Model, Notice, Topic
-from irstep_viewer.window.state.pass_preview import PassPreview
+from irstep_viewer.window.state.navigation import show_problem
+from irstep_viewer.window.state.pass_picker import PassPicker
 from irstep_viewer.window.state.task_runner import TaskRunner
 from irstep_viewer.window.worker.tasks import run_irs
 from irstep_viewer.window.worker.tracing import Task
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from irstep_viewer.window.state.comparison import Comparison
 
 _PROCESSING_SECONDS = 0.008
-_PREVIEW = "This pass is shown by itself until the earlier ones are compared. Its steps count from 1 until then."
 
 
 class Session:
@@ -56,9 +55,7 @@ class Session:
         """Two runs that are compared. It is kept while the user looks at the steps of either."""
         self.shows_comparison = False
         self.closed = False
-        self.picked_pass: int | None = None
-        """The index of the pass that the user picked before it was compared, while its preview is being made."""
-        self._preview: PassPreview | None = None
+        self.pass_picker = PassPicker(self.model, self.post, self._show)
         self._runners: list[TaskRunner] = []
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._wanted_step = 0
@@ -68,7 +65,6 @@ class Session:
         self._again = self._at_failure = False
         self._trace_changed = False
         self._scratch: TemporaryDirectory[str] | None = None
-        self.model.observe(Topic.CURSOR, lambda changed: self._drop_pick())  # the user has gone elsewhere
 
     @property
     def activity(self) -> str:
@@ -77,7 +73,7 @@ class Session:
             return self.comparison.activity
         runners = [runner.activity for runner in [*self._runners, self.query_runner] if runner and runner.activity]
         run = self.working_run
-        return _activity(run) if run and run.busy else next(iter(runners), "")
+        return activity_of(run) if run and run.busy else next(iter(runners), "")
 
     @property
     def working_run(self) -> JobRun | None:
@@ -143,19 +139,6 @@ class Session:
         assert run is not None
         self._wanted_place = index, step
         self._on_run_changed(run)
-
-    def pick_pass(self, index: int) -> None:
-        """Go to a pass of the shown run, or to its input for -1. A pass that is not compared yet gets a preview."""
-        assert self.model.run is not None
-        whole = self.model.run.whole
-        self._drop_pick()
-        if index < 0 or whole.has_compared(index):
-            if whole is not self.model.run:
-                self._show_for_preview(whole, whole.trace.passes[index].end_offset if index >= 0 else 0)
-            self.model.show_pass(whole.trace.passes[index]) if index >= 0 else self.model.seek(0)
-        else:
-            self.picked_pass, self._preview = index, PassPreview(whole, index, self.post, self._on_preview_changed)
-            self.model.announce(Topic.TRACE)
 
     def reload(self) -> None:
         """Read the input and the rules anew, and come back to the same step."""
@@ -245,10 +228,10 @@ class Session:
     def _on_run_changed(self, run: JobRun) -> None:
         self._trace_changed = True
         if run is self.incoming and run.has_two_runs:
-            self.compare(*_two_jobs(run.job))
+            self.compare(*two_jobs(run.job))
             return
         if self.model.run is not None and run is self.model.run.whole:
-            self._catch_up(run)
+            self.pass_picker.catch_up(run)
         if run is self.incoming and self._has_arrived(run):
             self.incoming = None
             if run.is_read and not (self._again and run.phase is Phase.FAILED and not run.trace.steps):
@@ -279,45 +262,6 @@ class Session:
         if run.error:
             self.show_error(run.error)
         self.wake()
-
-    def _on_preview_changed(self, preview: JobRun) -> None:
-        """Show a preview once it is made. If it has failed, the whole run will say why when it reaches that pass."""
-        if preview is self._preview and preview.is_read:
-            self.picked_pass = self._preview = None
-            self._show_for_preview(preview, preview.cursor.offset)
-            self.model.show_pass(preview.trace.passes[-1])
-        elif preview.error and not preview.whole.busy:
-            self._drop_pick()
-            self.show_error(preview.error)
-
-    def _catch_up(self, whole: JobRun) -> None:
-        """Once the whole run has the pass that the user picked, go there in it: to the same step and selection."""
-        model, preview = self.model, self.model.run
-        if self.picked_pass is not None:
-            if whole.has_compared(self.picked_pass):
-                self.pick_pass(self.picked_pass)
-        elif isinstance(preview, PassPreview) and whole.has_compared(preview.index):
-            offset, is_on_pass = preview.offset_in_whole(), model.is_on_pass
-            if offset is None:
-                self.pick_pass(preview.index)
-                return
-            selected = set(model.selected)
-            places = [op in selected for op in preview.module.ops()] if selected else []
-            self._show_for_preview(whole, offset)
-            if is_on_pass:
-                model.show_pass()
-            model.select(op.id for op in compress(whole.module.ops(), places))
-
-    def _show_for_preview(self, run: JobRun, offset: int) -> None:
-        """Change between the whole run and a preview of one of its passes."""
-        run.cursor.seek_offset(offset)
-        self.model.notice = None if run is run.whole else Notice(_PREVIEW)
-        self._show(run)
-
-    def _drop_pick(self) -> None:
-        if self._preview is not None:
-            self._preview.discard()
-        self.picked_pass = self._preview = None
 
     def _go_to_wanted_place(self, run: JobRun) -> None:
         assert self._wanted_place is not None
@@ -379,7 +323,7 @@ class Session:
         """Go to the op at fault, if the dump is invalid or the compiler wrote it as it failed."""
         diagnostic = next((found for found in run.module.problems if found.severity in ("diagnostic", "invalid")), None)
         if diagnostic is not None and not run.cursor.offset:
-            self.model.show_problem(diagnostic)
+            show_problem(self.model, diagnostic)
 
     def _new_runner(self, run: JobRun) -> TaskRunner:
         return TaskRunner(run, self.post, lambda: self.model.announce(Topic.WORK))
@@ -388,38 +332,3 @@ class Session:
         runners, self._runners = [*self._runners, self.query_runner], []
         for runner in filter(None, runners):
             runner.stop()
-
-
-def is_same_run(a: Job, b: Job) -> bool:
-    """Whether two jobs differ at most in the series that they pick."""
-    return replace(a, series=None) == replace(b, series=None)
-
-
-def _two_jobs(job: Job) -> tuple[Job, Job]:
-    """The jobs of the two inputs that a job compares."""
-    assert job.against is not None
-    first = replace(job, against=None, numbers=None)
-    return first, replace(first, path=job.against, text=None)
-
-
-def example_job(example: Example) -> Job:
-    return Job(path=str(example.path), passes=example.passes)
-
-
-def title_of(job: Job) -> str:
-    """The name of a job's input, for titles and menus."""
-    name = "standard input" if job.path == "-" else Path(job.path).absolute().name
-    if job.against is not None:
-        return f"{name} → {Path(job.against).name}"
-    return f"{name} › {Path(job.snapshot).name}" if job.snapshot else name
-
-
-def _activity(run: JobRun) -> str:
-    if not run.is_read:
-        return f"Reading {title_of(run.job)}"
-    passes, steps = run.trace.passes, len(run.trace.steps)
-    if run.phase is Phase.CHECKING or not (run.expected_passes or run.job.passes):
-        return "Checking"
-    if run.expected_passes:
-        return f"Comparing pass {len(passes):,} of {run.expected_passes:,}"
-    return f"Running {passes[-1].name}, {steps:,} steps so far" if passes else "Starting the passes"

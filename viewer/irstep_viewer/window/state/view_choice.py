@@ -1,4 +1,4 @@
-"""The rule for which view an input or a step opens in, until the user chooses one."""
+"""Which view an input or a step opens in until the user chooses one, and which views the flip keys go between."""
 
 from __future__ import annotations
 
@@ -37,6 +37,18 @@ def _shows_step_at_once(model: Model) -> bool:
     """Whether the whole graph of a small input has room for the step. Focus can fold one that is too tall."""
     request = ViewRequest(model.cursor.offset, overlay=model.annotation and model.annotation.overlay)
     return WholeView(ViewContext(model.cursor), request, Marks(model.cursor, request.overlay)).shows_step_at_once()
+
+
+def flip_overview(model: Model) -> None:
+    """Show the overview; or from there, the ops."""
+    ops = ViewKind.WHOLE if model.cursor.step is None else ViewKind.FOCUS
+    model.set_view_kind(ops if model.view_kind is ViewKind.OVERVIEW else ViewKind.OVERVIEW)
+
+
+def flip_program(model: Model) -> None:
+    """Show the program; or from there, the dataflow graph."""
+    graph = ViewKind.WHOLE if model.cursor.step is None else ViewKind.FOCUS
+    model.set_view_kind(graph if model.view_kind is ViewKind.PROGRAM else ViewKind.PROGRAM)
 
 
 def prepare_overview(graph: Operation) -> None:
