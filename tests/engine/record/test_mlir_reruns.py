@@ -309,7 +309,7 @@ def test_a_plain_log_gets_its_rewrites_on_the_command_line(tmp_path):
 
 
 def test_iree_opt_is_recorded(tmp_path):
-    tool = python_with("iree").removesuffix("python") + "iree-opt"
+    tool = iree_tool("iree-opt")
     assert patterns(recorded(tmp_path, ONE, "--canonicalize", tool=tool).trace) == BOTH
 
 
@@ -455,3 +455,41 @@ def test_skipping_tries_finds_the_listeners_patterns_without_stopping_the_pass(t
     trace = rerun_passes(trace, [0], [opt()], len)
     assert patterns(trace) == [short_name(one["pattern"]) for one in truth if "pattern" in one]
     assert not any(step.further_rules for step in trace.steps)
+
+
+def iree_tool(name):
+    return python_with("iree").removesuffix("python") + name
+
+
+def test_a_pattern_on_a_constant_that_another_pattern_made_gets_its_own_step(tmp_path):
+    text = """util.func public @f(%device: !hal.device) -> !hal.fence {
+      %fence = hal.fence.create device(%device : !hal.device) flags("None") : !hal.fence
+      util.return %fence : !hal.fence
+    }"""
+    cursor = recorded(tmp_path, text, "--iree-vm-conversion", tool=iree_tool("iree-opt"))
+    steps = cursor.trace.steps
+    number = next(n for n, step in enumerate(steps) if step.rule == "VMImportOpConversion")
+    made = [[cursor.module.op(id).name for id in step.change.created] for step in steps[number : number + 2]]
+    assert "arith.constant" in made[0] and "vm.call" in made[0] and made[1] == ["vm.const.i64.zero"]
+    assert steps[number + 1].rule == "ConstantOpConversion" and not cursor.trace.findings
+
+
+def test_a_pattern_that_is_in_the_set_twice_does_not_end_a_visit():
+    def tried(pattern, root):
+        entry = f"begins (no breakpoint) Action `apply-pattern pattern: {pattern} ({root})`"
+        return f"[thread t] {entry}\n[thread t] completed `apply-pattern`\n"
+
+    start = "".join(ACTIONS.splitlines(keepends=True)[:3])
+    (logged,) = read_action_log(start + "".join(tried(name, 'd.br ^bb1 loc("a":3:5)') for name in "AAB"))
+    assert list(cut_short(visits_of(logged.tries))) == [False]
+
+
+def test_a_tool_without_the_profile_or_named_levels_of_simplification_is_recorded(tmp_path):
+    """MLIR 17 has neither."""
+    tool = tmp_path / "old-opt"
+    rejection = 'case "$*" in *profile-actions*) echo Unknown argument >&2; exit 1;; esac'
+    respell = "sed 's/region-simplify=disabled/unknown=1/; s/region-simplify=false/region-simplify=disabled/g'"
+    tool.write_text(f'#!/bin/sh\n{rejection}\n{respell} | {opt()} "$@"\n')
+    tool.chmod(0o755)
+    trace = rerun_passes(recorded(tmp_path, ONE, "--canonicalize", passes_only=True).trace, [0], [str(tool)], len)
+    assert patterns(trace) == BOTH and "erase unused" in [step.rule for step in trace.steps]

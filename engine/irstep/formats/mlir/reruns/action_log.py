@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from msgspec import Struct
 
 from irstep.formats.mlir.pattern_names import short_name
-from irstep.formats.mlir.reruns.printed import location_at_end, operator_in
+from irstep.formats.mlir.reruns.printed import location_at_end, operator_in, without_locations
 
 _ENTRY = re.compile(r"^\[thread [^\]\n]*\] (begins|completed) (?:\([^\n]*?\) Action )?`?", re.M)
 _ITERATION = re.compile(r"GreedyPatternRewriteIteration\((\d+)\)")
@@ -15,6 +16,8 @@ _PATTERN = "apply-pattern pattern: "
 _PROFILED_TRY = re.compile(f'{_PATTERN}([^"]*)')
 _PASS = "pass-execution` running `"
 _ADAPTOR = "mlir::detail::OpToOpPassAdaptor"
+_WITHOUT_OPERANDS = re.compile(r"%[^=\n]* = [^%\n]*")
+_VALUE = re.compile(r"%[\w$.-]+")
 _NAME_TOKEN = re.compile(r" \((?!anonymous namespace\))|[<>]")
 
 
@@ -33,6 +36,8 @@ class Try(Struct, array_like=True):
     is_conversion: bool
     depth: int
     """How many tries are under way around this one. A conversion legalizes a pattern's new ops inside its try."""
+    text: str = ""
+    """For such a new op, if it has results and no operands or regions: its text, without names and location."""
 
     @property
     def name(self) -> str:
@@ -50,14 +55,14 @@ class LoggedPass(Struct):
     iterations: int = 0
 
 
-def read_action_log(text: str) -> list[LoggedPass]:
+def read_action_log(log: str) -> list[LoggedPass]:
     """The passes in a log, in the order in which they started."""
     passes: list[LoggedPass] = []
     under_way: list[str] = []
     visits: dict[int, tuple[str, str, int]] = {}
     """For each depth: the root, the first pattern and the number of the latest visit."""
     driver = iteration = first_nested = 0
-    parts = _ENTRY.split(text)
+    parts = _ENTRY.split(log)
     for number, (event, entry) in enumerate(zip(parts[1::2], parts[2::2], strict=True)):
         if event == "completed":
             del under_way[-1:]
@@ -74,7 +79,9 @@ def read_action_log(text: str) -> list[LoggedPass]:
                 visits[depth] = root, pattern, visit
             is_conversion = next((kind for kind in reversed(under_way) if kind != "try"), "") == "conversion"
             place = operator_in(root), location_at_end(root)
-            passes[-1].tries.append(Try(pattern, *place, visit, driver, iteration, is_conversion, depth))
+            is_whole = depth and _WITHOUT_OPERANDS.fullmatch(root) and not any(mark in root for mark in ("{...}", "<<"))
+            text = _VALUE.sub("%v", without_locations(root)) if is_whole else ""
+            passes[-1].tries.append(Try(pattern, *place, visit, driver, iteration, is_conversion, depth, text))
             under_way.append("try")
             continue
         if "try" not in under_way:
@@ -110,12 +117,13 @@ def visits_of(tries: Sequence[Try]) -> list[list[Try]]:
 def cut_short(visits: Sequence[Sequence[Try]]) -> Iterator[bool]:
     """For each visit: whether the driver left out patterns that it tried on another such op. Only success stops it."""
     longest: dict[tuple[int, str], list[str]] = {}
-    for visit in visits:
+    tried = [[pattern for pattern, _ in groupby(one.pattern for one in visit)] for visit in visits]
+    for visit, patterns in zip(visits, tried, strict=True):
         key = visit[0].driver, visit[0].operator
-        longest[key] = max(longest.get(key, []), [one.pattern for one in visit], key=len)
-    for visit in visits:
-        patterns = longest[visit[0].driver, visit[0].operator]
-        yield len(visit) < len(patterns) and [one.pattern for one in visit] == patterns[: len(visit)]
+        longest[key] = max(longest.get(key, []), patterns, key=len)
+    for visit, patterns in zip(visits, tried, strict=True):
+        most = longest[visit[0].driver, visit[0].operator]
+        yield len(patterns) < len(most) and patterns == most[: len(patterns)]
 
 
 def _name_and_root(text: str) -> tuple[str, str]:

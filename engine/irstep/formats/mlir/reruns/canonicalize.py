@@ -68,6 +68,9 @@ class Canonicalization:
             self._rounds.append(_Round(tries, expected, last if index < self._changing else _UNLIMITED))
         self.has_failed = self.order_varies = False
         self._careful_batches = 0
+        spelled = _option(options, "region-simplify")
+        self._no_regions = ["false"] if spelled in ("true", "false") else ["disabled", "false"][: 1 + (not spelled)]
+        """The values that may switch that option off. It was a flag before MLIR 19."""
 
     @property
     def expected_states(self) -> int:
@@ -86,6 +89,8 @@ class Canonicalization:
 
     def wanted(self) -> list[tuple[int, int]]:
         """The iterations and limits to run next."""
+        if self.has_failed and not self.states and self._no_regions[1:]:
+            self.has_failed, self._no_regions = False, self._no_regions[1:]
         wanted = [(index, limit) for index, round in enumerate(self._rounds) for limit in round.missing()]
         if self.order_varies and wanted:
             self._careful_batches += 1
@@ -96,7 +101,7 @@ class Canonicalization:
 
     def request(self, index: int, limit: int) -> Request:
         """The earlier iterations, the one that is stopped, and then folds alone."""
-        no_regions = "false" if _option(self._options, "region-simplify") in ("true", "false") else "disabled"
+        no_regions = self._no_regions[0]
         once: dict[str, object] = {"max-iterations": 1, "region-simplify": no_regions}
         stopped = once if limit == _UNLIMITED else {**once, "max-num-rewrites": limit}
         passes = [self._pass({"max-iterations": index})] * (index > 0) + [self._pass(stopped)]

@@ -41,7 +41,7 @@ class Conversion:
     ) -> None:
         """`kept` has the ops that are in the result too, the outermost first. `made` has the new ops of each root."""
         (before, after), self._module = next(iter(kept.items())), rewriter.module
-        self._rewriter, self._names, self._made = rewriter, names, made
+        self._rewriter, self._names, self._made = rewriter, names, dict(made)
         self._pairing = Pairing(IndexedIR(before.module, before), IndexedIR(after.module, after))
         self._old_of, self._new_of = self._pairing.old_of, self._pairing.new_of
         self._old_of.clear()  # it pairs the two tops' arguments whatever their types
@@ -56,6 +56,9 @@ class Conversion:
         self._outer = {value.name: value for op in before.walk() for value in op.links}
         self._lent: dict[Value, list[tuple[Operation, int]]] = {}
         """For a value of the result that a later root makes: the uses that have that root's value meanwhile."""
+        self._interim: dict[Value, Value] = {}
+        """For a value of the result, that of an op which is in neither dump and will be converted to it."""
+        self._interim_ops: list[Operation] = []
         self._effects, self._scope = StepEffects(), ""
 
     def changed_beforehand(self) -> list[Operation]:
@@ -64,9 +67,38 @@ class Conversion:
         top = self._pairing.old.top
         return [op for op in inner if self._waiting.isdisjoint(set(op.ancestors()) - {top})]
 
+    def made_by(self, root: Operation) -> Sequence[Operation]:
+        return self._made[root]
+
+    def make_root(self, text: str, ops: Sequence[Operation], outer: Operation) -> Operation | None:
+        """Make an op that the pattern of `outer` makes, and that a nested pattern turns into `ops`.
+
+        None if it is not clear which of their values its results become.
+        """
+        parsed = list(self._module.format.read(f"module {{\n{text}\n}}\n").root.walk())[-1]
+        outputs = [value for op in ops for value in op.results if not set(ops).issuperset(value.users)]
+        types = [value.type for value in parsed.results]
+        if len(outputs) != len(types):
+            return None
+        if len(types) > 1:  # only their types tell several results apart
+            types = [value.type for value in outputs]
+            if len(set(types)) < len(types) or not text.endswith(", ".join(map(str, types))):
+                return None
+        results = [Value(self._module, "%0", type) for type in types]
+        self._interim.update(zip(outputs, results, strict=True))
+        spelled = f"{indent_of(ops[0].text)}{', '.join('%0' for _ in results)} = {text.partition(' = ')[2]}\n"
+        op, self._scope = Operation(self._module, parsed.name, [], results, spelled), scope_of(outer)
+        self._layout.target[op], self._made[op] = ops[-1], ops
+        self._maker.update(dict.fromkeys(ops, op))
+        self._waiting.add(op)
+        for result in results:
+            self._name([result])
+        self._interim_ops.append(self._rewriter.insert(op, self._layout.place(op, outer) or outer))
+        return op
+
     def redo(self, root: Operation) -> str:
         """Make one root's changes with the rewriter. Returns a sentence on them."""
-        self._effects, self._scope = StepEffects(), scope_of(root)
+        self._effects, self._scope, self._interim_ops = StepEffects(self._interim_ops), scope_of(root), []
         self._waiting.discard(root)
         for op in (root, *self._with_other_arguments(root)):
             self._convert(op)
@@ -76,7 +108,9 @@ class Conversion:
 
     def _convert(self, root: Operation) -> None:
         own = self._new_of.get(root)
-        ops = self._with_needs([op for op in self._made.get(root, ()) if op not in self._old_of], own)
+        made = [op for op in self._made.get(root, ()) if op not in self._old_of]
+        later = [op for op in made if self._maker[op] in self._waiting]
+        ops = self._with_needs(set(made).difference(later), own)
         inside, sources = self._staying_inside(root), [value.op for value in root.operands]
         borrowed = self._borrow([*ops, *filter(None, [own])])
         self._copy(ops, root, [*(own.successors if own else ()), *self._homes(root, own).values()])
@@ -88,7 +122,7 @@ class Conversion:
         for old, new in retyped:
             self._replace(old, new)
         if own is None:
-            self._erase(root, self._with_outputs(root, ops))
+            self._erase(root, self._with_outputs(root, sorted([*ops, *later], key=self._layout.rank.__getitem__)))
         self._erase_unused(sources)
 
     def _with_other_arguments(self, outer: Operation) -> list[Operation]:
@@ -175,6 +209,8 @@ class Conversion:
     def _stand_in(self, value: Value) -> Value | None:
         """The result of the later root that makes a value, or the block that takes it as an argument."""
         owner = value.owner
+        if value in self._interim:
+            return self._interim[value]
         if isinstance(owner, Block):
             root, index = self._entered_by.get(owner), value.index - len(owner.arguments)
         else:
@@ -188,6 +224,8 @@ class Conversion:
             del self._old_of[value]
             uses = [(self._old_of[user], index) for user, index in value.uses if user in self._old_of]
             self._lent[value] = [(user, index) for user, index in uses if user not in self._waiting]
+            for user, index in self._lent[value] if value in self._interim else ():
+                self._rewriter.set_operand(user, index, self._casts.as_type(self._interim[value], value.type, user))
         for value in [value for value in self._lent if value in self._old_of]:
             for user, index in self._lent.pop(value):
                 if user.alive and -len(user.links) <= index < len(user.operands):
@@ -341,7 +379,7 @@ class Conversion:
                 self._swap(user, index, later.operands[index])
             elif not later and user.name == CAST and user.is_used and len(user.operands) == len(user.results) == 1:
                 self._bypass(user)
-        now = self._old_of.get(new)
+        now = self._old_of.get(new) or (self._interim.get(new) if new else None)
         if not old.use_set:
             return
         if now is None:
@@ -398,7 +436,7 @@ class Conversion:
     def _sentence(self, root: Operation) -> str:
         """The casts of this step get their names here, and only a mention."""
         inserted = (self._module.op(edit.op) for edit in list(self._rewriter.uncommitted) if isinstance(edit, Insert))
-        casts = [op for op in inserted if op not in self._new_of]
+        casts = [op for op in inserted if op not in self._new_of and op not in self._made]
         for cast in casts:
             self._name(cast.results)
         effects = self._effects

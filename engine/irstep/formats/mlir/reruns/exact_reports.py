@@ -17,7 +17,7 @@ from irstep.ir.reports import FailedTry, Report, Rewrite, UnreadableReportsError
 _CONSTANTS = (
     "merge constants",
     "Merge constants",
-    "Before it tries patterns, the driver merges equal constants and moves them up.",
+    "Before it tries patterns, MLIR merges equal constants and moves them up.",
 )
 _REGIONS = "simplify regions", "Simplify regions", ""
 _FOLDS = FOLD, "Fold", ""
@@ -42,8 +42,11 @@ def reports_of_states(
     """The reports of the tries that were skipped one by one. What the pass does without them comes first."""
     first = result.states[0]
     if without_locations(first.text) != without_locations(result.before):
-        remark = "" if first.tries else _WITHOUT_PATTERNS
-        yield Rewrite("", after=later_ir.whole(first.text), is_reported=False, remark=remark)
+        if first.tries:  # a conversion has been redone since the first printout
+            yield Rewrite("", after=later_ir.whole(first.text), is_reported=False)
+        else:
+            after = later_ir.read(Printout(result.before), Printout(first.text))
+            yield Rewrite("", after=after, is_reported=False, remark=_WITHOUT_PATTERNS)
     follower = _Follower(rewriter, top, later_ir, names, first.text)
     states, done = {state.tries: state for state in result.states[1:]}, first.tries
     visits = visits_of(result.tries[done:])

@@ -116,7 +116,7 @@ class Folds:
 
     def _redo(self) -> Iterator[Rewrite]:
         if erased := self._erase_unused():
-            note = f"The driver erases {name_nodes(erased)}, which nothing uses."
+            note = f"MLIR erases {name_nodes(erased)}, which nothing uses."
             yield Rewrite(ERASE, matched=erased, title="Erase unused ops", note=note)
         for op, outline in self._outlines.items():
             if not op.alive:
@@ -151,7 +151,7 @@ class Folds:
         ]
         unused = [other for other in self._erase_unused() if other is not op]
         result = " and ".join(str(formula(value, lambda op: False)) for value in news)
-        rest = f" The driver then erases {name_nodes(unused)}, now unused." if unused else ""
+        rest = f" MLIR then erases {name_nodes(unused)}, now unused." if unused else ""
         yield Rewrite(FOLD, op, matched, title="Fold", note=f"{was} folds to {result}.{rest}")
 
     def _formula(self, op: Operation, also: Container[Operation | None] = ()) -> str:

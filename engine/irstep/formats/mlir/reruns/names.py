@@ -26,14 +26,20 @@ class StableNames:
         names: dict[Value | Block, str] = {}
         new: list[tuple[Sequence[Value | Block], Operation]] = []
         for op in ops:
-            inner: list[Sequence[Value | Block]] = [[node] for node in _named_inside(op)] if op.regions else []
+            old = old_of.get(op)
+            has_moved = not isinstance(old, Operation) or old_of.get(op.block or op) is not old.block
+            if not (has_moved or op.regions) and len(op.results) == 1:  # nearly all ops, so this is kept short
+                (value,) = op.results
+                if isinstance(kept := old_of.get(value), Value) and kept.kind is Kind.RESULT and "#" not in kept.name:
+                    names[value] = kept.name
+                    continue
+            inner: list[Sequence[Value | Block]] = [[node] for node in _named_inside(op)]
             for group in filter(None, (_results(op), *inner)):
-                olds = [old for node in group if isinstance(old := old_of.get(node), Value | Block)]
+                olds = [one for node in group if isinstance(one := old_of.get(node), Value | Block)]
                 if len(olds) == len(group) and all(map(_fits, olds, group)):
-                    names.update(zip(group, (old.name for old in olds), strict=True))
-                    if op.block and old_of.get(op.block) is not getattr(old_of.get(op), "block", None):
-                        for old in olds:  # it may have moved into another function
-                            self._take(old.name, scope_of(op))
+                    names.update(zip(group, (one.name for one in olds), strict=True))
+                    for one in olds if has_moved else ():  # it may be in another function now
+                        self._take(one.name, scope_of(op))
                 else:
                     new.append((group, op))
         for group, op in new:

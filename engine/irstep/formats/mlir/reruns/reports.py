@@ -1,6 +1,6 @@
 """Turns the result of a rerun into reports about the module's own ops."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -23,6 +23,9 @@ class RerunReports(PassReports):
         self._names: StableNames | None = None
         self._data = data
         self._origins: dict[Operation, str] = {}
+
+    def keys(self, op: Operation) -> Iterable[Hashable]:
+        return ()  # the reports name the ops themselves
 
     def origins(self) -> Mapping[Operation, str]:
         return self._origins

@@ -14,6 +14,7 @@ import msgspec
 from irstep.errors import IrstepError
 from irstep.formats.mlir.reruns.anchors import DumpText, Span, possible_anchors, with_printed_anchor
 from irstep.formats.mlir.reruns.canonicalize import NAME, Canonicalization, can_stop_after_each_pattern, collect_states
+from irstep.formats.mlir.reruns.nested import what_roots_become
 from irstep.formats.mlir.reruns.printed import without_locations
 from irstep.formats.mlir.reruns.results import Result
 from irstep.formats.mlir.reruns.skipped_tries import first_skippable, needs_states, states_between_tries
@@ -183,19 +184,24 @@ class Reruns:
             if can_stop_after_each_pattern(dumped.name, dumped.options):
                 stoppable.append((attempt, answer))
             elif answer.logs[0].tries:
-                self._keep_tries(attempt, answer)
+                self._keep_tries(tool, attempt, answer)
             else:
                 self._notes[dumped.number] = _NO_PATTERNS
         _drop_needless_loaders(tool, stoppable)
         runs = {attempt: self._canonicalization(attempt, answer) for attempt, answer in stoppable}
         collect_states(tool, [run for run in runs.values() if not run.is_too_large], self._progress)
         for attempt, answer in stoppable:
-            self._keep_states(attempt.dumped.number, _result(attempt, answer), runs[attempt])
+            if runs[attempt].has_failed:
+                self._keep_tries(tool, attempt, answer)
+            else:
+                self._keep_states(attempt.dumped.number, _result(attempt, answer), runs[attempt])
 
-    def _keep_tries(self, attempt: _Attempt, answer: Answer) -> None:
+    def _keep_tries(self, tool: Tool, attempt: _Attempt, answer: Answer) -> None:
         """Keep a pass's log. If its dumps cannot tell its patterns apart, that may have to wait for further runs."""
         number, result = attempt.dumped.number, _result(attempt, answer)
         first, is_needed = first_skippable(result.tries), needs_states(result.tries, result.before, result.after)
+        if any(one.text for one in result.tries):
+            result.nested = what_roots_become(tool, attempt.located(answer), result.tries)
         if is_needed or (self._limits.are_final and first < len(result.tries)):
             self._to_separate.append((attempt, answer))
         if is_needed and not first and not self._limits.are_final:
@@ -205,7 +211,7 @@ class Reruns:
 
     def _skip_tries(self, tool: Tool, attempt: _Attempt, answer: Answer) -> None:
         """Get the IR between a pass's patterns, as far as the limits allow."""
-        result, runs = _result(attempt, answer), 0
+        result, runs = self._results.get(attempt.dumped.number) or _result(attempt, answer), 0
 
         def may_run(count: int) -> bool:
             nonlocal runs
@@ -233,7 +239,7 @@ class Reruns:
             return
         if run.is_too_large:
             result.caveat = _NOT_STOPPED
-        elif not run.has_failed:
+        else:
             result.iterations, result.caveat = run.iterations(), _VARIES * run.order_varies
         self._results[number] = result
 

@@ -38,4 +38,6 @@ class Result(Struct, omit_defaults=True):
     """For `canonicalize`: the rounds that changed something."""
     states: list[State] = []
     """For other passes: the result with no patterns but those of conversions, and then with each one that applied."""
+    nested: dict[str, list[str]] = {}
+    """For a conversion: what the ops that its patterns made turn into, as `what_roots_become` gives it."""
     caveat: str = ""

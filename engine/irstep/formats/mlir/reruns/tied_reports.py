@@ -12,6 +12,7 @@ from irstep.formats.mlir.reruns.action_log import Try, cut_short, visits_of
 from irstep.formats.mlir.reruns.conversions import Conversion
 from irstep.formats.mlir.reruns.formulas import described_if_kept
 from irstep.formats.mlir.reruns.names import StableNames
+from irstep.formats.mlir.reruns.nested import separate
 from irstep.formats.mlir.reruns.printed import PLACE, Printout, is_called, written_ops
 from irstep.formats.mlir.reruns.results import Result
 from irstep.ir import Operation, Rewriter
@@ -51,31 +52,48 @@ def conversion_reports(
 ) -> Iterator[Report]:
     """The reports of a conversion, each of which is redone with the rewriter.
 
-    A pattern whose root is in neither dump shares the step of the pattern that made that op.
+    A pattern whose root is in neither dump shares the step of the one that made it, unless its own ops are known.
     """
     visits = visits_of(tries)
     succeeded = _successes(visits, ops)
     applied: dict[Operation, list[Try]] = {}
-    outer: Operation | None = None
+    around: list[Operation | None] = []
+    """The root whose step has the try at each depth."""
     for one in (one for one in _not_rolled_back(tries) if one.visit in succeeded):
-        if not one.depth:
-            at_location = ops.at_location(one)
-            outer = ops.root(one, applied) or (at_location if at_location in applied else None)
-        if outer:
-            applied.setdefault(outer, []).append(one)
+        del around[one.depth :]
+        root, outer = ops.root(one, applied), next(filter(None, reversed(around)), None)
+        if outer is None:
+            root = root or (ops.at_location(one) if ops.at_location(one) in applied else None)
+        elif not (root and root.text and outer in list(root.ancestors())):  # else the pattern has copied its regions
+            root = outer
+        around.append(root)
+        if root:
+            applied.setdefault(root, []).append(one)
         else:
             yield Rewrite(one.name)
     conversion = Conversion(*ops.fates({root: own[0] for root, own in applied.items()}), rewriter, names)
     for op in conversion.changed_beforehand():
         yield Rewrite("change", op, is_inferred=True, note=conversion.redo(op))
     roots = {own[0].visit: root for root, own in applied.items()}
-    for visit in (visit for visit in visits if not visit[0].depth):
+    for visit in (visit for visit in visits if not visit[0].depth or visit[0].visit in roots):
         root = roots.get(visit[0].visit) or ops.original(visit[0])
         failed = visit[: len(visit) - (visit[0].visit in succeeded)]
         yield from (FailedTry(one.name, NO_REASON, [root]) for one in failed if root and root.alive)
         if root and visit[0].visit in roots:
-            further, note = [one.name for one in applied[root][1:]], conversion.redo(root) if root.alive else ""
-            yield Rewrite(visit[-1].name, root if note else None, further_rules=further, note=note)
+            yield from _redo(conversion, root, applied[root], ops)
+
+
+def _redo(conversion: Conversion, root: Operation, applied: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
+    """The step of a root's pattern, which is the first of `applied`, and those of the patterns nested in it."""
+    if not root.alive:
+        yield Rewrite(applied[0].name, further_rules=[one.name for one in applied[1:]])
+        return
+    nested, others = separate(applied[1:], conversion.made_by(root), ops.shape, ops.nested)
+    roots = [conversion.make_root(one.applied.text, one.ops, root) for one in nested]
+    others += [each for one, made in zip(nested, roots, strict=True) if not made for each in (one.applied, *one.inner)]
+    yield Rewrite(applied[0].name, root, further_rules=[one.name for one in others], note=conversion.redo(root))
+    for one, made in zip(nested, roots, strict=True):
+        yield from _redo(conversion, made, [one.applied, *one.inner], ops) if made else ()
 
 
 def _not_rolled_back(tries: Sequence[Try]) -> list[Try]:
@@ -94,13 +112,14 @@ class LocatedOps:
     def __init__(self, result: Result, before: Operation, after: Operation, later: str = "") -> None:
         """`later` is the printout of `after`, if that is not the result of the whole pass."""
         old, new = Printout(result.before).ops, Printout(later or result.after).ops
-        self._before, self._after = before, after
+        self._before, self._after, self.nested = before, after, result.nested
+        self.shape: dict[Operation, str] = {}
         self._old = {line.location: op for line, op in zip(old, written_ops(before, old), strict=True)}
         self.location = {op: location for location, op in self._old.items()}
         self._new: dict[str, list[Operation]] = defaultdict(list)
         for line, op in zip(new, written_ops(after, new), strict=True):
             self._new[line.location].append(op)
-            self.location[op] = line.location
+            self.location[op], self.shape[op] = line.location, line.shape
         self.origins = dict(self.location)
         """Like `location`, but an op with fused locations has that of the root that it came from."""
         self._tried = {one.location for one in result.tries}

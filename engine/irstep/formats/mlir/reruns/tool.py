@@ -27,6 +27,7 @@ _HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*)\n", re.M)
 _LAST_LINE = re.compile(r"^\}.* loc\(.*\)$", re.M)
 _ANCHORS_LAST_LINE = re.compile(rf"^( *)\}}.* loc\({_NUMBERED_ANCHOR.pattern}\)$", re.M)
 _PROFILE_START = re.compile(r'\[(?=\{"|\](?:\[|\s*\Z))')
+_HAS_RUN = re.compile("IR Dump|<stdin>|[pP]ipeline")
 _MOST_CRASHES = 8
 _MOST_HALVINGS = 3
 _PROCESSES = min(os.cpu_count() or 1, 4)
@@ -83,7 +84,7 @@ class Tool:
     """The user's tool, with the flags that it needs to read their IR."""
 
     def __init__(self, command: Sequence[str], seconds: float, is_generic: bool) -> None:
-        self.name = command[0]
+        self.name, self._has_profile = Path(command[0]).name, True
         self._command, self._deadline, self._is_generic = list(command), monotonic() + seconds, is_generic
 
     def log(self, requests: Sequence[Request], prints_before: bool = True) -> list[Answer]:
@@ -108,9 +109,16 @@ class Tool:
             answers.append(Answer("", after, patterns, order_varies=not is_one_order) if is_whole else Answer())
         return answers
 
-    def output(self, requests: Sequence[Request], flags: Sequence[str] = ()) -> list[Answer]:
+    def output(self, requests: Sequence[Request]) -> list[Answer]:
         """The anchor at the end of each pipeline, and the patterns that the passes tried on it."""
-        return _in_parallel(lambda share: self._without_dumps(share, [_PROFILE, *flags], _MOST_HALVINGS), requests)
+        flags = [_PROFILE if self._has_profile else _LOG]
+        try:
+            return _in_parallel(lambda share: self._without_dumps(share, flags, _MOST_HALVINGS), requests)
+        except IrstepError:
+            if not self._has_profile:
+                raise
+            self._has_profile = False  # MLIR 17 has only the log
+            return self.output(requests)
 
     def with_tries_limited(self, request: Request, counts: Sequence[int], may_fail: bool) -> list[str]:
         """For each count, the anchor after a pipeline that skips all tries but that many.
@@ -134,10 +142,11 @@ class Tool:
             halves = requests[:half], requests[half:]
             return [answer for part in halves for answer in self._without_dumps(part, flags, halvings - 1)]
         printouts, profiles = _printouts(output.result), _PROFILE_START.split(output.actions)[1:]
-        answers = []
+        answers, logged = [], _answers(len(requests), output) if _LOG in flags else []
         for number, request in enumerate(requests):
             tried = read_profile(profiles[number]) if len(profiles) == len(requests) else []
             own = tried[request.place * len(request.passes) :][: len(request.passes)]
+            own = [[one.pattern for one in log.tries] for log in logged[number].logs] if logged else own
             answers.append(Answer("", [printouts[number]], own) if number in printouts else Answer())
         return answers
 
@@ -177,12 +186,12 @@ class Tool:
             except subprocess.TimeoutExpired:
                 raise OutOfTimeError from None
             except OSError as error:
-                raise IrstepError(f"cannot run {self.name}: {str(error.strerror).lower()}") from error
+                raise IrstepError(f"cannot run {self._command[0]}: {str(error.strerror).lower()}") from error
             errors.seek(0)
             log.seek(0)
             written = done.stdout or log.read(), errors.read(), result.read_bytes() if result.exists() else b""
         actions, said, printed = (data.decode(errors="replace").replace("\r\n", "\n") for data in written)
-        if done.returncode >= 0 and not (printed or any(sign in said for sign in ("IR Dump", "<stdin>", "pipeline"))):
+        if done.returncode >= 0 and not (printed or _HAS_RUN.search(said)):
             cause = said.strip().partition("\n")[0][:_LONGEST_MESSAGE]
             raise IrstepError(
                 f"{self.name} does not take the switches that report rewrites" + (cause and f" ({cause})")
