@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeAlias
 
 from irstep.analysis.layers.dataflow import Dataflow, feeding
 from irstep.analysis.layers.layer import Basis
-from irstep.analysis.layers.structure import has_large_body, moves_data
+from irstep.analysis.layers.structure import has_large_body
 from irstep.ir import Analysis, Module, Node, Notice, Operation
+from irstep.ir.labels import Importance
 from irstep.ir.layers import BACKWARD, FORWARD, RECOMPUTED
 
 DIRECTIONS = (FORWARD, BACKWARD)
@@ -111,8 +112,13 @@ def _name_preparations(flow: Dataflow, paths: list[Path]) -> None:
     for number in reversed(range(len(paths))):
         if not paths[number] and number in first_users:
             op = flow.ops[number]
-            if moves_data(op.name) or not (flow.sources[number] or has_large_body(op)):
+            if _only_moves_data(op) or not (flow.sources[number] or has_large_body(op)):
                 paths[number] = paths[first_users[number]]
+
+
+def _only_moves_data(op: Operation) -> bool:
+    format = op.module.format
+    return format.labels.importance(op.name) < Importance.ARITHMETIC and not any(map(format.is_effect, op.results))
 
 
 def _with_directions(flow: Dataflow, paths: list[Path]) -> list[Path]:

@@ -1,9 +1,8 @@
 """Layers for ops that nothing names: repeated stretches, and the stretches between them."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import accumulate, islice, pairwise, zip_longest
 
 from irstep.analysis.calls import callees
@@ -11,6 +10,7 @@ from irstep.analysis.layers.dataflow import Dataflow
 from irstep.analysis.layers.layer import Layer
 from irstep.analysis.layers.repeats import Repeat, as_text, bounds_of_repeats, find_repeats
 from irstep.ir import Operation
+from irstep.ir.labels import Importance
 
 MOST_OPS = 16
 """A layer with no more ops than this, apart from parameters and constants, is not divided by structure."""
@@ -19,11 +19,6 @@ _LEAST_REPEATED = 8
 _LEAST_SHARE = 1 / 16
 _LARGE_BODY = 60
 _MOST_NAMED_FROM = 2_000
-_HEAVY = re.compile(r"(?i)dot|matmul|gemm|conv(?!ert)|attention|einsum|linear|addmm|bmm")
-_INSIGNIFICANT = re.compile(
-    r"(?i)broadcast|reshape|bitcast|transpose|convert|cast|tuple|copy|slice|return|yield|constant|param"
-    r"|combine|\bview\b|permute|getitem|squeeze|\baten\.expand|get_attr"
-)
 
 
 def divide_by_structure(flow: Dataflow, members: Sequence[int]) -> list[Layer]:
@@ -88,15 +83,9 @@ def _are_alike(ops: Sequence[Operation]) -> bool:
     return len({tuple(inner.name for callee in callees(op) for inner in callee.walk()) for op in ops if op.links}) < 2
 
 
-@lru_cache(maxsize=1024)
-def moves_data(operator: str) -> bool:
-    """Whether an operator's name says that it only moves or repackages data."""
-    return _INSIGNIFICANT.search(operator) is not None
-
-
 def has_large_body(op: Operation) -> bool:
     """Whether an op's regions or callees hold enough ops to deserve a box of its own."""
-    if not (op.links or (op.regions and op.meaning.fusible is None)) or "fusion" in op.name:
+    if not (op.links or (op.regions and op.meaning.fusible is None)) or op.module.format.labels.is_fusion(op.name):
         return False
     return any(next(islice(body.walk(), _LARGE_BODY, None), None) for body in (op, *callees(op)))
 
@@ -108,26 +97,28 @@ def _around_large_ops(flow: Dataflow, members: Sequence[int]) -> list[Layer]:
 
 
 def name_by_ops(flow: Dataflow, members: Sequence[int]) -> str:
-    """The two most telling operators: matrix products first, and then those that are rare in the rest of the graph."""
+    """The two most important operators: matrix products first, then those that are rare in the rest of the graph."""
     ops = [flow.ops[number] for number in members[:_MOST_NAMED_FROM]]
-    bare = flow.graph.module.format.labels.bare_operator
+    labels = flow.graph.module.format.labels
+    bare = labels.bare_operator
     if len(ops) == 1 and not (ops[0].links or ops[0].regions):
         return bare(ops[0].name)
     if len(ops) == 1 and has_large_body(ops[0]):
         called = callees(ops[0])
         return called[0].label if len(called) == 1 else bare(ops[0].name)
     listed: list[str] = []
-    is_fused = any("fusion" in op.name for op in ops) or 4 * sum(bool(op.links) for op in ops) > len(ops)
+    is_fused = any(labels.is_fusion(op.name) for op in ops) or 4 * sum(bool(op.links) for op in ops) > len(ops)
     for op in ops:
         called = callees(op) if op.links and (is_fused or len(ops) == 1) and not op.meaning.fusible else []
         listed += (called and _operators_in(called)) or (op.name,)
     names, everywhere = Counter(listed), flow.name_counts
 
-    def rank(name: str) -> tuple[bool, bool, float]:
-        return moves_data(name), not _HEAVY.search(name), -names[name] / (1 if is_fused else everywhere[name] or 1)
+    def rank(name: str) -> tuple[int, bool, float]:
+        kind, rarity = labels.importance(name), names[name] / (1 if is_fused else everywhere[name] or 1)
+        return max(Importance.ARITHMETIC - kind, 0), kind is not Importance.MATRIX_PRODUCT, -rarity
 
     first, *others = sorted(names, key=rank)
-    return " · ".join(map(bare, [first, *(name for name in others[:1] if not moves_data(name))]))
+    return " · ".join(map(bare, [first, *(name for name in others[:1] if not rank(name)[0])]))
 
 
 def _operators_in(functions: Sequence[Operation]) -> list[str]:
