@@ -27,7 +27,7 @@ _HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*)\n", re.M)
 _LAST_LINE = re.compile(r"^\}.* loc\(.*\)$", re.M)
 _ANCHORS_LAST_LINE = re.compile(rf"^( *)\}}.* loc\({_NUMBERED_ANCHOR.pattern}\)$", re.M)
 _PROFILE_START = re.compile(r'\[(?=\{"|\](?:\[|\s*\Z))')
-_HAS_RUN = re.compile("IR Dump|<stdin>|[pP]ipeline")
+_HAS_RUN = re.compile("IR Dump|<stdin>|[pP]ipeline|failed to add")
 _MOST_CRASHES = 8
 _MOST_HALVINGS = 3
 _PROCESSES = min(os.cpu_count() or 1, 4)
