@@ -14,3 +14,6 @@ MAX_NESTING = 2_000
 
 MAX_STEPS = 2_000_000
 """Steps of one trace."""
+
+MAX_RANK = 64
+"""Dimensions of a tensor whose elements irstep counts."""

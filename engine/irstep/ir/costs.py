@@ -8,6 +8,8 @@ from functools import lru_cache
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
+from irstep.limits import MAX_RANK
+
 if TYPE_CHECKING:
     from irstep.ir.module import Module
     from irstep.ir.nodes import Operation, Value
@@ -88,7 +90,7 @@ def parse_shapes(text: str) -> tuple[Shape, ...] | None:
         sized = _ELEMENT.fullmatch(element)
         bits = _BITS.get(element, int(sized[1]) if sized else None)
         sizes = listed.replace(",", " ").split()
-        if bits is None or not all(size.isdecimal() and len(size) < 19 for size in sizes):
+        if bits is None or len(sizes) > MAX_RANK or not all(size.isdecimal() and len(size) < 19 for size in sizes):
             return None
         shapes.append(Shape(tuple(map(int, sizes)), bits))
     return tuple(shapes)

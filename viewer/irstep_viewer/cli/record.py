@@ -109,8 +109,11 @@ def _save_traces(job: Job, output: str, numbers: NumbersOptions | None, weights:
 
 
 def _numbers_report(traces: list[Trace]) -> Iterator[str]:
-    """Every series' findings, and the summary of the first."""
+    """Every series' findings, the summary of the first, and how many of the others were compared."""
     for trace in traces:
         for finding in filter(check_of, trace.findings):
             yield f"{trace.name}, {step_place(trace, finding.step)}: {finding.message}"
     yield from (f"{traces[0].name}: {summary.sentence}" for summary in traces[0].summaries)
+    if others := [trace for trace in traces[1:] if trace.steps]:
+        compared = sum(any(summary.runs for summary in trace.summaries) for trace in others)
+        yield f"{compared:,} of the {len(others):,} other series with steps had their numbers compared too."

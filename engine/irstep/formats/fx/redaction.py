@@ -5,7 +5,7 @@ import re
 from irstep.formats.fx.recording.hooks.printing import VALUES, is_part_of_program
 from irstep.ir.redaction import Redactor, short_source_path
 
-_SOURCE_FILE = re.compile(r"(?<=File: )[^\n]{1,4096}?(?=:\d++(?: in |, code:))")
+_SOURCE_FILE = re.compile(r"(?<=File: )(?:[^\n:]|:(?![\d ]))++(?=:\d++(?: in |, code:))")
 _FRAME_FILE = re.compile(r'(?<=File ")[^"\n]++(?=", line \d)')
 _CONSTANT = re.compile(rf"\b(\w++)(\"?\)?)  {VALUES}\[([^\]\n]*+)\]")
 

@@ -10,8 +10,10 @@ from irstep.formats.onnx.payloads import FUNCTION, GRAPH, INITIALIZER, OMITTED, 
 from irstep.formats.onnx.schema import ATTRIBUTE_KINDS, ATTRIBUTE_TYPES, MAX_DEPTH, Proto
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 from irstep.ir.module import Problem
+from irstep.limits import MAX_RANK
 
 Scope: TypeAlias = ChainMap[str, Value]
+_WITH_TENSORS = {number for number, (kind, _) in ATTRIBUTE_KINDS.items() if "tensor" in kind}
 _CONSTANT_TYPES = {"value_float": "float", "value_int": "int64", "value_floats": "float", "value_ints": "int64"}
 
 
@@ -60,7 +62,7 @@ class Builder:
         self._line = 1
         self._top_level(GRAPH, Value(module, model.graph.name or GRAPH, None, Kind.SYMBOL), model.graph)
         for symbol, function in zip(symbols, model.functions, strict=True):
-            self._take_tensors(function.attribute_proto)
+            self._take_tensors(function.attribute_proto, function.source.line or self._line)
             self._line += 1
             self._top_level(FUNCTION, symbol, function)
         module.root.text = _packed(model, "graph", "functions", "weights")
@@ -147,7 +149,7 @@ class Builder:
     def initializer(self, name: str, attribute: Proto, is_overridable: bool = False) -> Operation:
         attribute.type = ATTRIBUTE_TYPES["tensor" if attribute.HasField("t") else "sparse_tensor"]
         line = self._next_line(attribute.t.line)
-        self._take_tensors([attribute])
+        self._take_tensors([attribute], line or 1)
         if attribute.HasField("t"):
             attribute.t.ClearField("line")
             attribute.t.ClearField("name")
@@ -172,7 +174,7 @@ class Builder:
             self._note(op, node.source.text)
             node.ClearField("source")
         if attributes := node.attribute[:]:
-            self._take_tensors(attributes)
+            self._take_tensors(attributes, op.line or 1)
         for attribute in attributes:
             for graph in schema.subgraphs(attribute):
                 region = op.add_region()
@@ -187,13 +189,16 @@ class Builder:
         node.ClearField("output")
         op.text = pack(node)
 
-    def _take_tensors(self, attributes: Sequence[Proto]) -> None:
+    def _take_tensors(self, attributes: Sequence[Proto], line: int) -> None:
         for attribute in attributes:
             if not attribute.type:  # the oldest files do not give it
                 present = {field.name for field, _ in attribute.ListFields()}
                 attribute.type = next((type for type, kind in ATTRIBUTE_KINDS.items() if kind[1] in present), 0)
-            if self._take_tensor and "tensor" in ATTRIBUTE_KINDS.get(attribute.type, ("",))[0]:
-                for tensor in schema.tensors(attribute):
+            for tensor in schema.tensors(attribute) if attribute.type in _WITH_TENSORS else ():
+                if len(tensor.dims) > MAX_RANK:
+                    cause = f"a tensor has more dimensions than irstep's limit of {MAX_RANK}"
+                    raise InputError(self._module.file, line, cause)
+                if self._take_tensor:
                     self._take_tensor(tensor)
 
     def _define(self, scope: Scope, value: Value, line: int) -> None:

@@ -4,7 +4,7 @@ import pytest
 
 import irstep
 from corpus import fixture_root
-from examples import irstep_json
+from examples import irstep_command, irstep_json
 from irstep.formats.onnx import schema, spelling
 from irstep.ir import Rewriter
 
@@ -92,3 +92,20 @@ def test_a_weight_that_only_one_file_has_is_no_change():
     files = (fixture_root() / f"onnx/encoder_after{end}" for end in (".onnx", "_noweights.onnxtxt"))
     found = irstep_json("diff", *files)
     assert found["same"] and found["approximate"]
+
+
+def test_a_constant_with_too_many_dimensions_is_refused():
+    with pytest.raises(irstep.IrstepError, match=":3: a tensor has more dimensions than irstep's limit of 64"):
+        model("", f"y = Constant <value = float[{'9,' * 64}9] {{1}}> ()")
+
+
+def test_sizes_that_double_at_each_node_become_unknown():
+    doubling = "".join(f"a{at + 1} = Concat <axis = 0> (a{at}, a{at}); " for at in range(99))
+    assert inferred(model("float[9,9] x", f"a0 = Shape (x); {doubling} y = Identity (a99)")) == "int64[?]"
+
+
+def test_a_picture_marks_an_inferred_type(tmp_path):
+    (tmp_path / "m.onnxtxt").write_text(model("float[2,8] a", "y = Transpose (a)").text())
+    irstep_command("export", tmp_path / "m.onnxtxt", "-o", tmp_path / "m.svg")
+    picture = (tmp_path / "m.svg").read_text(encoding="utf-8")
+    assert "≈f32[8,2]" in picture and "≈f32[2,8]" not in picture

@@ -26,15 +26,19 @@ _TOOLTIP = 600
 _MOST_CHANGES = 3
 
 
-def op_node(op: Operation, marks: Marks) -> Node:
+def op_node(op: Operation, marks: Marks, may_infer: bool = True) -> Node:
+    """`may_infer` allows a type that the IR does not give, which may take a pass over all ops before this one."""
     format = marks.module.format
     name = format.labels.parameter_name(op.results[0]) if op.results and not op.operands else ""
     detail = clip_middle(name, _DETAIL) or format.detail(op)
     if detail and detail in (format.short_leaf(value.name) for value in (*op.links, *op.operands[:1]) if not value.op):
         detail = ""
-    subtitle = _subtitle(op, [result.type for result in op.results], detail)
+    inferred = inferred_type(op) if may_infer else ""
+    subtitle = _subtitle(op, [result.type for result in op.results], detail, inferred)
     node = Node(op.id, (op.id,), op.name, _title(op.name, format), subtitle)
     node.layout, node.tooltip = layout_text(op), clip(format.summary(op), _TOOLTIP) + layout_tooltip(op)
+    if inferred:
+        node.tooltip += f"\n{clip(inferred, _TOOLTIP)} is inferred; the IR does not give this type"
     if contents := contents_title(op):
         node.title = f"{node.title}: {contents}"
     if op in marks.marked or op.id in marks.problems:
@@ -45,6 +49,13 @@ def op_node(op: Operation, marks: Marks) -> Node:
             title = node.title if old.name == op.name else _title(old.name, format)
             node.earlier = title, _subtitle(op, old.types, old.detail)
     return node
+
+
+def inferred_type(op: Operation) -> str:
+    """The inferred type of the op's first result, marked as such; empty if it has its own, or none follows."""
+    format, results = op.module.format, op.results
+    type = format.costs.inferred_type(results[0]) if results and not results[0].type else None
+    return f"≈{format.short_type(type)}" if type else ""
 
 
 def _title(operator: str, format: Format) -> str:
@@ -149,10 +160,10 @@ def layout_tooltip(op: Operation) -> str:
     return "".join(f"\n{word} {clip(str(layout), _TOOLTIP)}" for word, layout in found if layout.fields)
 
 
-def _subtitle(op: Operation, types: Sequence[str | None], detail: str) -> str:
+def _subtitle(op: Operation, types: Sequence[str | None], detail: str, inferred: str = "") -> str:
     if not types or not op.module.format.has_values:
         return clip(detail, _STATEMENT)
-    shown = clip(op.module.format.short_type(types[0]), _TYPE) if types[0] else ""
+    shown = clip(op.module.format.short_type(types[0]) if types[0] else inferred, _TYPE)
     more = f"+{len(types) - 1}" if len(types) > 1 else ""
     return " ".join(filter(None, [clip_middle(op.label, _NAME), shown, more, clip(detail, _DETAIL)]))
 

@@ -22,6 +22,8 @@ from irstep.ir.files import Chunks, view
 _GRAPH = Regex(r"(?:[^/]++/)?(?:models/[^/]+|serialized_exported_program)\.json\Z")
 _SAMPLE_INPUTS = Regex(r"sample_inputs/|example_inputs")
 _WEIGHTS = Regex(r"data/(?:weights|constants)/|serialized_(?:state_dict|constants)")
+_MOST_INFLATED = 2**26
+"""The size of a compressed graph, unpacked. Decoded JSON may take 25 times as much memory."""
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, RecursionError, OverflowError)
 
 
@@ -63,13 +65,26 @@ def _graph_member(archive: zipfile.ZipFile, file: str) -> zipfile.ZipInfo:
         raise InputError(file, 1, f"this .pt2 file has {len(members)} programs; save one with torch.export.save")
     if members[0].file_size > limits.MAX_TEXT_BYTES:
         raise InputError(file, 1, f"the graph is too large: irstep's limit is {limits.MAX_TEXT_BYTES / 2**30:g} GiB")
+    if members[0].compress_type != zipfile.ZIP_STORED and members[0].file_size > _MOST_INFLATED:
+        cause = (
+            f"the graph unpacks to more than irstep's limit of {_MOST_INFLATED >> 20} MiB; zip it without compression"
+        )
+        raise InputError(file, 1, cause)
     return members[0]
+
+
+def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """A member's bytes. No more is unpacked than the zip's directory declares, which only these methods allow."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(f"{member.filename} is compressed in a way that PyTorch does not read")
+    with archive.open(member) as stream:
+        return stream.read(member.file_size)
 
 
 def _decoded(data: memoryview, file: str) -> tuple[Json, str, GraphPrinter]:
     with _opened(data, file) as archive:
         member = _graph_member(archive, file)
-        content = archive.read(member)
+        content = _content(archive, member)
     try:
         model = json.loads(content)
         return model, *print_program(model)
@@ -106,8 +121,9 @@ def for_trace(module: Module, with_weights: bool) -> Chunks:
         return entry | {"stack_trace": with_short_paths(trace)} if isinstance(trace, str) else entry
 
     with _opened(view(module.data), module.file) as archive:
-        graph = _graph_member(archive, module.file).filename
-        contents = _members(archive, module.file) if with_weights else {graph: archive.read(graph)}
+        member = _graph_member(archive, module.file)
+        graph = member.filename
+        contents = _members(archive, module.file) if with_weights else {graph: _content(archive, member)}
     return _zipped(contents | {graph: json.dumps(json.loads(contents[graph], object_hook=shortened)).encode()})
 
 
@@ -117,7 +133,7 @@ def _members(archive: zipfile.ZipFile, file: str) -> dict[str, bytes]:
     if sum(member.file_size for member in members) > archive.start_dir + limits.MAX_TEXT_BYTES:
         limit = f"{limits.MAX_TEXT_BYTES / 2**30:g} GiB"
         raise InputError(file, 1, f"unpacking this .pt2 file would add more than irstep's limit of {limit} to its size")
-    return {member.filename: archive.read(member) for member in members}
+    return {member.filename: _content(archive, member) for member in members}
 
 
 def has_weights(data: memoryview, file: str) -> bool:

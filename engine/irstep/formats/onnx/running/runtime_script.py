@@ -10,7 +10,10 @@ def load(path: str, inputs: "list[str]", outputs: "list[str]") -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    try:
+        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # its message starts with a status code and irstep's temporary file
+        raise ValueError(str(error).rpartition(f"{path} failed:")[2]) from error
     distinct = list(dict.fromkeys(outputs))
 
     def run(arrays: "list[Any]") -> "list[Any]":

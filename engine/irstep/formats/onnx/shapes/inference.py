@@ -10,6 +10,7 @@ from irstep.formats.onnx.shapes.sizes import MOST_ITEMS, UNKNOWN, Size, Sizes, T
 from irstep.formats.onnx.text.values import parse_type
 from irstep.ir import Analysis, Kind, Module, Node, Notice, Operation, Value
 from irstep.ir.constants import elements_of
+from irstep.limits import MAX_RANK
 
 _FIRST_OPSET = 7
 """Earlier ones broadcast by other rules."""
@@ -56,7 +57,7 @@ def _plausible(tensor: Tensor) -> Tensor:
         return size if is_size else None
 
     sizes = tensor.sizes
-    return tensor._replace(sizes=None if sizes is None or len(sizes) > MOST_ITEMS else tuple(map(checked, sizes)))
+    return tensor._replace(sizes=None if sizes is None or len(sizes) > MAX_RANK else tuple(map(checked, sizes)))
 
 
 class _Inference(Analysis):
