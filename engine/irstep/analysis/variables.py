@@ -87,7 +87,7 @@ def scopes(module: Module) -> list[Scope]:
             groups.remove(op.group)
             members = sorted(module.groups[op.group], key=Operation.position)
             found.append(Scope("region", f"group of {op.label}", op.line, [c.name for c in captures(members)], op))
-        if op.regions and (op.meaning.function or not module.format.is_module(op)):
+        if op.regions and (op.meaning.function or not module.format.semantics.is_module(op)):
             name = op.label.lstrip("%@") if op.meaning.function else variables.scope_name(op)
             found.append(Scope(_kind(op), name, op.line, undefined[op], op))
     return found

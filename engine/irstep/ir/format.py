@@ -267,10 +267,6 @@ class Format(ABC):
         """The graph to show first."""
         return module.functions()[0]
 
-    def is_module(self, op: Operation) -> bool:
-        """Whether the op only holds functions and declarations, and computes nothing."""
-        return False
-
     def is_marker(self, op: Operation) -> bool:
         """Whether irstep made this op up for a mark in the text, such as a keyword that names the result."""
         return False

@@ -63,6 +63,10 @@ class Semantics:
             return StorageUse(references, references, all_aliases(op.results, references))
         return StorageUse(references if meaning.reads or self.has_mutable_values(op.module) else ())
 
+    def is_module(self, op: Operation) -> bool:
+        """Whether the op only holds functions and declarations, and computes nothing."""
+        return False
+
     def possible_callees(self, value: Value) -> list[Operation]:
         """The functions that a call of this value may run."""
         return [value.owner] if value.kind is Kind.SYMBOL and isinstance(value.owner, Operation) else []

@@ -12,7 +12,7 @@ import irstep
 from compilers import program, python_with
 from corpus import CORPUS, require_corpus
 from irstep.errors import IrstepError
-from irstep.formats.mlir.pattern_names import short_name
+from irstep.formats.mlir.debug_log.syntax import short_name
 from irstep.formats.mlir.reruns.action_log import cut_short, read_action_log, visits_of
 from irstep.formats.mlir.reruns.recording import parse_pipeline
 from irstep.jobs import Job, plan

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irstep.errors import IrstepError
-from irstep.formats.mlir.recording import mlir_errors
+from irstep.formats.mlir.recording.recorder import mlir_errors
 from irstep.formats.pir.recording.recorder import LOWERING_DUMP
 from irstep.inputs import open_input
 from irstep.record import Diversion, Recorder, record, recorded_compilers

@@ -13,7 +13,7 @@ import irstep
 from compilers import python_with
 from examples import EXAMPLES
 from irstep import Rewriter, Splat, String, rule
-from irstep.formats.mlir import attribute_values
+from irstep.formats.mlir.text import attribute_values
 from irstep.ir import edits
 from mlir_tools import first, mlir_opt
 from third_party import tac_installed  # noqa: F401

@@ -4,18 +4,18 @@ import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Literal
 
-from irstep.formats.mlir import attributes, meanings, printer, recognition, types
-from irstep.formats.mlir.compose import compose
+from irstep.formats.mlir import meanings, printer, recognition, types
+from irstep.formats.mlir.editing.compose import compose
+from irstep.formats.mlir.editing.renaming import print_module
 from irstep.formats.mlir.lexing import without_locations
-from irstep.formats.mlir.locations import location_of
-from irstep.formats.mlir.name_slots import statement
-from irstep.formats.mlir.op_summary import symbol_of
 from irstep.formats.mlir.outline import outline
-from irstep.formats.mlir.portable import portable_text
-from irstep.formats.mlir.reader import MODULE, UNREADABLE, read_module
-from irstep.formats.mlir.renaming import print_module
+from irstep.formats.mlir.parsing.name_slots import statement
+from irstep.formats.mlir.reader import UNREADABLE, read_module
 from irstep.formats.mlir.semantics import SEMANTICS
-from irstep.formats.mlir.symbols import named_symbols
+from irstep.formats.mlir.text import attributes
+from irstep.formats.mlir.text.aliases import portable_text
+from irstep.formats.mlir.text.locations import location_of
+from irstep.formats.mlir.text.op_summary import named_symbols, symbol_of
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
 from irstep.ir.excerpts import GAP, is_excerpt
@@ -51,7 +51,7 @@ class _MlirText(TextConstraints):
         return named_symbols(op)
 
     def with_operand_type(self, op: Operation, index: int) -> tuple[Operation | Region, str] | None:
-        from irstep.formats.mlir.editing import with_operand_type
+        from irstep.formats.mlir.editing.op_edits import with_operand_type
 
         return with_operand_type(op, index)
 
@@ -69,7 +69,7 @@ class Mlir(Format):
     labels = lazy_part("irstep.formats.mlir.labels:LABELS")
     matching = lazy_part("irstep.formats.mlir.matching:HINTS")
     forms = lazy_part("irstep.formats.mlir.forms:FORMS")
-    recorder = lazy_part("irstep.formats.mlir.recording:MlirRecorder")
+    recorder = lazy_part("irstep.formats.mlir.recording.recorder:MlirRecorder")
     runtime = lazy_part("irstep.formats.mlir.running.runtime:MlirRuntime")
     reducer = lazy_part("irstep.formats.mlir.reducer:MlirReducer")
     dump_recipe = ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log")
@@ -180,9 +180,6 @@ class Mlir(Format):
         candidates = [op for op in functions if op.label == "@main"] or functions
         return candidates[0] if len(candidates) == 1 else min(candidates, key=rank)
 
-    def is_module(self, op: Operation) -> bool:
-        return op.name == MODULE
-
     def counted(self, module: Module) -> Iterable[Operation]:
         if is_excerpt(module) or any(part.name == UNREADABLE for part in module.body):
             return (op for op in module.ops() if op.name not in (UNREADABLE, GAP))
@@ -199,9 +196,9 @@ class Mlir(Format):
         return series_in_log(self, log, text, first)
 
     def excerpt_reader(self, module: Module) -> ExcerptReader:
-        from irstep.formats.mlir.logs.excerpt_reader import MlirExcerptReader
+        from irstep.formats.mlir.logs.changed_functions import ChangedFunctionReader
 
-        return MlirExcerptReader(module)
+        return ChangedFunctionReader(module)
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
         from irstep.formats.mlir.logs import series_in_folder

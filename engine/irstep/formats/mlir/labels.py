@@ -3,12 +3,11 @@
 import re
 from functools import lru_cache
 
-from irstep.formats.mlir.aliases import Aliases, aliases_of
-from irstep.formats.mlir.layouts import layout_in
 from irstep.formats.mlir.lexing import STRING, unquote
-from irstep.formats.mlir.op_summary import code_of, symbol_of
-from irstep.formats.mlir.short_lines import short_line
-from irstep.formats.mlir.symbols import named_symbols
+from irstep.formats.mlir.text.aliases import Aliases, aliases_of
+from irstep.formats.mlir.text.layouts import layout_in
+from irstep.formats.mlir.text.op_summary import code_of, named_symbols, symbol_of
+from irstep.formats.mlir.text.short_lines import short_line
 from irstep.formats.operator_names import TensorLabels
 from irstep.formats.user_names import dotted_path
 from irstep.ir import Kind, Operation, Value

@@ -6,8 +6,8 @@ from itertools import count
 
 from irstep.analysis.reduce.reducer import REMOVE_OPS, UNWRAP, Reducer, Strategy, Target, body_of, without
 from irstep.errors import IrstepError
-from irstep.formats.mlir.compose import type_of
-from irstep.formats.mlir.signatures import can_change_signature, returns_of, set_returned, write_signature
+from irstep.formats.mlir.editing.compose import type_of
+from irstep.formats.mlir.editing.signatures import can_change_signature, returns_of, set_returned, write_signature
 from irstep.ir import Kind, Module, Operation, Value
 
 _OWN_SYMBOL = re.compile(r'sym_name = "([^"]+)"|@([\w$.-]+)')

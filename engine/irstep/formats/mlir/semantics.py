@@ -3,7 +3,7 @@
 import re
 
 from irstep.errors import IrstepError
-from irstep.formats.mlir.compose import type_of
+from irstep.formats.mlir.editing.compose import type_of
 from irstep.formats.mlir.types import named
 from irstep.ir import Analysis, Module, Node, Notice, Operation, Value
 from irstep.ir.semantics import Semantics, StorageUse, all_aliases
@@ -34,6 +34,9 @@ _FUSED_FUNCTION = re.compile(r"@fused_\d+")
 class MlirSemantics(Semantics):
     def is_reference(self, value: Value) -> bool:
         return value.type is None or _REFERENCE_TYPE.search(value.type) is not None
+
+    def is_module(self, op: Operation) -> bool:
+        return op.name == "builtin.module"
 
     def storage_use(self, op: Operation) -> StorageUse:
         meaning, buffers = op.meaning, list(filter(self.is_reference, op.operands))

@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from irstep.formats.mlir.debug_log.events import Action, Applied, Event, Failed, LoggedOp, Visit
-from irstep.formats.mlir.debug_log.syntax import ENTRY, GENERIC_OP
-from irstep.formats.mlir.pattern_names import short_name
+from irstep.formats.mlir.debug_log.syntax import ENTRY, GENERIC_OP, short_name
 from irstep.ir.reports import UnreadableReportsError
 
 _NO_MATCH = "pattern failed to match"

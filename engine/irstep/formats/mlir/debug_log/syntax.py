@@ -1,4 +1,4 @@
-"""The lines of the debug log, in the forms of LLVM 17 and later. Nothing here depends on their prefixes."""
+"""The debug log's lines and pattern names, as in LLVM 17 and later. Nothing here depends on the lines' prefixes."""
 
 import re
 
@@ -29,9 +29,18 @@ OWN_PRINT = re.compile(r"(?:Module after |internal IR Dump After: ).*\n(?=#\w+ =
 """The heading under which a pass prints the module between two of its stages, as Triton's do."""
 
 GENERIC_OP = re.compile(r'(?:%(?P<number>\d+)(?::\d+)? = )?"(?P<name>[^"\n]+)"\((?P<operands>[^()\n]*)\)(?P<rest>.*)')
+_INNERMOST_ARGUMENTS = re.compile(r"<[^<>]*>")
 
 
 def end_of_entries(text: str, start: int, stop: int) -> int:
     """Where the text that follows a debug log begins, such as the compiler's output. `start` if there is no log."""
     rule = text.rfind("//===---", start, stop)
     return start if rule < 0 or not VISIT.search(text, start, stop) else text.find("\n", rule, stop) + 1 or stop
+
+
+def short_name(debug_name: str) -> str:
+    """A pattern's C++ name without namespaces and template arguments, as Clang, GCC or MSVC spell those."""
+    name, count = debug_name, 1
+    while count:
+        name, count = _INNERMOST_ARGUMENTS.subn("", name)
+    return name.rpartition("::")[2].strip().removeprefix("struct ").removeprefix("class ")

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from irstep.formats.mlir.pattern_names import short_name
+from irstep.formats.mlir.debug_log.syntax import short_name
 from irstep.formats.mlir.reruns.printed import location_at_end, operator_in, without_locations
 
 _ENTRY = re.compile(r"^\[thread [^\]\n]*\] (begins|completed) (?:\([^\n]*?\) Action )?`?", re.M)

@@ -6,10 +6,10 @@ from functools import cached_property
 from textwrap import indent
 from typing import NamedTuple
 
-from irstep.formats.mlir.aliases import Aliases, definitions
 from irstep.formats.mlir.lexing import SYMBOL, VALUE, location_spans, symbol_name
-from irstep.formats.mlir.op_summary import symbol_of
 from irstep.formats.mlir.reruns.printed import LOCATION, PLACE, location_at_end
+from irstep.formats.mlir.text.aliases import Aliases, definitions
+from irstep.formats.mlir.text.op_summary import symbol_of
 from irstep.ir import Operation
 from irstep.ir.reports import UnreadableReportsError
 
@@ -226,6 +226,6 @@ def anchor_in(top: Operation, index: int) -> Operation:
 
 def span_symbol(op: Operation) -> str | None:
     """The `Span.symbol` of an op with regions; None if it has no span."""
-    is_module = op.module.format.is_module
+    is_module = op.module.format.semantics.is_module
     is_member = op.parent is not None and is_module(op.parent) and not op.results
     return symbol_of(op) or ("" if is_module(op) or is_member else None)

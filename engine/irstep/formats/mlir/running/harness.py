@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy
 
-from irstep.formats.mlir.compose import type_of
+from irstep.formats.mlir.editing.compose import type_of
+from irstep.formats.mlir.editing.signatures import returns_of
 from irstep.formats.mlir.lexing import spell_symbol, symbol_name
-from irstep.formats.mlir.signatures import returns_of
 from irstep.ir import Operation
 from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Argument, Array, Arrays, ArrayType, Runtime, parse_array_type

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from irstep.formats.hlo.running.runtime import run_on_jaxlib
-from irstep.formats.mlir.compose import type_of
+from irstep.formats.mlir.editing.compose import type_of
+from irstep.formats.mlir.editing.signatures import can_change_signature, returns_of, set_returned, write_signature
 from irstep.formats.mlir.running.harness import Signature
 from irstep.formats.mlir.running.mlir_runner import MlirRunner
-from irstep.formats.mlir.signatures import can_change_signature, returns_of, set_returned, write_signature
 from irstep.ir import Module, Operation, Rewriter, Value
 from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Arrays, ArrayType, Runtime, parse_array_type

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from irstep.formats.mlir import recording_hooks
 from irstep.formats.mlir.debug_log import switches
+from irstep.formats.mlir.recording import hooks
 from irstep.formats.mlir.reruns import MlirRerunner
 from irstep.record import Diversion, Launch, Recorder, Section
 
@@ -38,7 +38,7 @@ class MlirRecorder(Recorder):
         if launch.tool is None:
             errors = [[mlir_errors(shown, hides) for hides in (False, True)] for shown in ("(?!)", "")]
             types = () if launch.options.passes_only else (*switches.TYPES, *switches.TRITON_TYPES)
-            launch.add_hook(recording_hooks.set_up_triton, "triton.compiler.compiler", errors=errors, debug_types=types)
+            launch.add_hook(hooks.set_up_triton, "triton.compiler.compiler", errors=errors, debug_types=types)
             return
         start = launch.tool + 1
         flags = _flags(launch.command[start:])

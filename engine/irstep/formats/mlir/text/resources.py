@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from irstep.formats.mlir.lexing import STRING, unquote
-from irstep.formats.mlir.weights import digest_of
+from irstep.formats.mlir.text.weights import digest_of
 
 _NAME = rf"({STRING}|[\w$.-]++)"
 _USE = re.compile(rf"{STRING}|\bdense_resource<\s*{_NAME}\s*>")

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from contextlib import ExitStack, closing
-from functools import reduce, wraps
+from functools import reduce
 from operator import mul
 from pathlib import Path
 from threading import RLock
@@ -26,16 +26,14 @@ def set_up_triton(process: RecordedPython, errors: list[list[Any]], debug_types:
 
     `errors[a][b]` diverts standard error: `a` says whether the user sees the dumps, `b` whether the debug log is ours.
     """
-    compiler: Any = sys.modules["triton.compiler.compiler"]
-    compile_kernel = compiler.compile
     one_at_a_time = RLock()
     os.environ["TRITON_ALWAYS_COMPILE"] = "1"  # what comes from a cache runs no pass
     logged_types: list[str] = []
     if debug_types:
         _switch_debug_log(process, logged_types)
 
-    @wraps(compile_kernel)
-    def compile_recorded(*arguments: Any, **keywords: Any) -> Any:
+    @process.instead_of(sys.modules["triton.compiler.compiler"], "compile")
+    def compile_recorded(compile_kernel: Any, *arguments: Any, **keywords: Any) -> Any:
         with one_at_a_time, ExitStack() as undo:
             with process.failing_soft("a Triton kernel was not recorded"):
                 source = arguments[0] if arguments else keywords["src"]
@@ -54,26 +52,21 @@ def set_up_triton(process: RecordedPython, errors: list[list[Any]], debug_types:
                 logged_types[:] = [] if users_file else debug_types  # the log would end up in that file
             return compile_kernel(*arguments, **keywords)
 
-    compiler.compile = compile_recorded
-
 
 def _switch_debug_log(process: RecordedPython, types: list[str]) -> None:
     """Have each pipeline log the debug types that the list holds at the time, unless the user has chosen some."""
-    manager: Any = sys.modules["triton._C.libtriton"].ir.pass_manager
-    run = manager.run
 
-    def run_logged(self: Any, module: Any, *arguments: Any, **keywords: Any) -> Any:
+    @process.instead_of(sys.modules["triton._C.libtriton"].ir.pass_manager, "run")
+    def run_logged(run: Any, self: Any, module: Any, *arguments: Any, **keywords: Any) -> Any:
         with ExitStack() as undo:
             if not (_is_set(_DEBUG) or _is_set(_DEBUG_ONLY)):
                 with process.failing_soft("the rewrites of a Triton kernel were not recorded"):
                     # LLVM keeps the last choice, so an unknown type is what switches the log off.
-                    _set_until(undo, _DEBUG_ONLY, _affordable(types, module, *arguments[:1]) or "nothing")
+                    _set_until(undo, _DEBUG_ONLY, _debug_types_for(types, module, *arguments[:1]) or "nothing")
             return run(self, module, *arguments, **keywords)
 
-    manager.run = run_logged
 
-
-def _affordable(types: list[str], module: Any, stage: str = "") -> str:
+def _debug_types_for(types: list[str], module: Any, stage: str = "") -> str:
     """The debug types for one pipeline.
 
     Lowering to LLVM unrolls each tensor, and the log repeats the whole function after each pattern and fold. So there

@@ -21,8 +21,8 @@ from irstep.formats.mlir.lexing import (
     without_comments,
     without_locations,
 )
-from irstep.formats.mlir.op_bounds import HEAD, skip_preamble
-from irstep.formats.mlir.weights import without_weights
+from irstep.formats.mlir.parsing.op_bounds import HEAD, skip_preamble
+from irstep.formats.mlir.text.weights import without_weights
 from irstep.ir.excerpts import GAP
 
 DEFINES = "%"

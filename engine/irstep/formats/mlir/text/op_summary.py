@@ -15,8 +15,8 @@ from irstep.formats.mlir.lexing import (
     symbol_name,
     symbols_in,
 )
-from irstep.formats.mlir.name_slots import FUNCTION_HEADER, PieceSyntax, is_function_header, split_at_names
-from irstep.formats.mlir.op_bounds import may_hold_bare_ops
+from irstep.formats.mlir.parsing.name_slots import FUNCTION_HEADER, PieceSyntax, is_function_header, split_at_names
+from irstep.formats.mlir.parsing.op_bounds import may_hold_bare_ops
 from irstep.formats.mlir.types import custom_result_types, type_list
 from irstep.ir import Operation
 from irstep.textutil import split_outside_brackets
@@ -133,3 +133,13 @@ def _generic_result_types(operator: str, code: str, flat: str, results: int) -> 
     if results and len(outputs) != results:
         raise ParseError(f"this {operator} has {results} results, but types for {len(outputs)}")
     return tuple(outputs)
+
+
+def named_symbols(op: Operation) -> tuple[str, list[str]]:
+    text = op.text + (op.regions[-1].text if op.regions else "")
+    if op.block is None or not ("@" in text or "sym_name" in text):
+        return "", []
+    may_define = op.meaning.function or (not op.operands and op.function is op.module.root)
+    linked = {link.name for link in op.links}
+    names = [name for path in SYMBOL_PATH.findall(text) if path for name in split_path(path) if name not in linked]
+    return symbol_of(op) if may_define else "", names

@@ -7,8 +7,8 @@ printed under another name. The module keeps the name that the steps know it by.
 from collections.abc import Sequence
 from itertools import count
 
-from irstep.formats.mlir.implicit_ops import is_implied
-from irstep.formats.mlir.name_slots import split_at_names
+from irstep.formats.mlir.parsing.implicit_ops import is_implied
+from irstep.formats.mlir.parsing.name_slots import split_at_names
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 from irstep.ir.printer import pieces, print_op
 

@@ -1,11 +1,11 @@
-"""The `#attribute` and `!type` aliases around a module."""
+"""The `#attribute` and `!type` aliases around a module, and text with them written out."""
 
 import re
 from functools import lru_cache
 
 from irstep.formats.mlir.lexing import COMMENT, STRING, without_comments
-from irstep.formats.mlir.resources import Resources, resources_in
-from irstep.ir import Operation
+from irstep.formats.mlir.text.resources import Resources, resources_in
+from irstep.ir import Block, Operation, Region
 
 UNPRINTED = "\0"
 """Starts the text of an implicit module's block: a copy of the aliases that stand between the module's ops."""
@@ -16,6 +16,7 @@ _NAME = r"[A-Za-z_][\w$-]*+(?![.<@])"
 _USE = re.compile(rf"{STRING}|{COMMENT}|([#!]{_NAME})")
 _POSSIBLE_USES = re.compile(f"#{_NAME}"), re.compile(f"!{_NAME}")
 _LONGEST_EXPANSION = 1 << 16
+_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"|\bloc\(|[()]')
 
 
 class Aliases:
@@ -115,3 +116,27 @@ def aliases_of(op: Operation) -> Aliases:
 
 
 aliases_in = lru_cache(maxsize=16)(Aliases)
+
+
+def portable_text(node: Operation | Block | Region) -> str:
+    """The node's text with its aliases written out, since MLIR numbers `#map1` and `#loc7` anew in each dump."""
+    op = node if isinstance(node, Operation) else node.parent if isinstance(node, Block) else node.owner
+    if op is None or not may_use_alias(node.text) or definitions(node.text):
+        return node.text
+    return without_inner_locs(aliases_of(op).expand(node.text))
+
+
+def without_inner_locs(text: str) -> str:
+    """The text without each `loc(` that an expanded alias has put inside another, where MLIR allows none."""
+    open_brackets: list[str] = []
+
+    def respell(found: re.Match[str]) -> str:
+        token = found[0]
+        if token == ")":
+            return ")" if not open_brackets or open_brackets.pop() else ""
+        if token[0] != '"':
+            token = "" if token == "loc(" and "loc(" in open_brackets else token
+            open_brackets.append(token)
+        return token
+
+    return _BRACKET.sub(respell, text)

@@ -6,8 +6,15 @@ from enum import IntEnum
 from typing import TypeAlias
 
 from irstep.formats.mlir.lexing import SLOT, ParseError, skip_trivia
-from irstep.formats.mlir.name_slots import PieceSyntax, skeleton_of, split_at_names, split_names, syntax_of
-from irstep.formats.mlir.op_bounds import GENERIC_REGIONS, HEAD, end_of_gap, may_hold_bare_ops, scan, skip_preamble
+from irstep.formats.mlir.parsing.name_slots import PieceSyntax, skeleton_of, split_at_names, split_names, syntax_of
+from irstep.formats.mlir.parsing.op_bounds import (
+    GENERIC_REGIONS,
+    HEAD,
+    end_of_gap,
+    may_hold_bare_ops,
+    scan,
+    skip_preamble,
+)
 from irstep.ir.excerpts import GAP
 from irstep.limits import MAX_NESTING
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 
 from irstep.errors import IrstepError
-from irstep.formats.mlir.attributes import UNIT
 from irstep.formats.mlir.lexing import WORD, flatten, indent_of, quote, spell_symbol, symbol_name
-from irstep.formats.mlir.locations import written_location
-from irstep.formats.mlir.op_summary import GENERIC, code_of
 from irstep.formats.mlir.printer import generic_text
+from irstep.formats.mlir.text.attributes import UNIT
+from irstep.formats.mlir.text.locations import written_location
+from irstep.formats.mlir.text.op_summary import GENERIC, code_of
 from irstep.formats.mlir.types import shown_operand_types
 from irstep.ir import Block, Operation, Value
 from irstep.textutil import split_outside_brackets

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 
 from irstep.errors import InputError
 from irstep.formats.mlir.logs.splicing import anchor_identity
-from irstep.formats.mlir.name_slots import DEFINES
-from irstep.formats.mlir.op_summary import OpSummary, code_of, summarize, syntaxes_of
+from irstep.formats.mlir.parsing.name_slots import DEFINES
+from irstep.formats.mlir.parsing.scopes import Symbols, functions_named
 from irstep.formats.mlir.reader import UNREADABLE
-from irstep.formats.mlir.scopes import Symbols, functions_named
+from irstep.formats.mlir.text.op_summary import OpSummary, code_of, summarize, syntaxes_of
 from irstep.ir import Block, Module, Node, Operation, Value
 from irstep.ir.dumps import Excerpt
 from irstep.ir.format import Rereading
 from irstep.ir.printer import pieces, print_op
 
 
-class MlirExcerptReader:
+class ChangedFunctionReader:
     """The `ExcerptReader` for MLIR logs."""
 
     def __init__(self, module: Module) -> None:

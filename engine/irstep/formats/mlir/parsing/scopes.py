@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from irstep.formats.mlir.op_summary import OpSummary, code_of
+from irstep.formats.mlir.text.op_summary import OpSummary, code_of
 from irstep.formats.mlir.types import shown_operand_types
 from irstep.ir import Block, Kind, Module, Operation, Problem, Region, Value
 from irstep.ir.excerpts import ExcerptBuilder

@@ -7,9 +7,6 @@ from functools import lru_cache
 from itertools import filterfalse
 from typing import NamedTuple
 
-from irstep.formats.mlir.aliases import Aliases, aliases_of, may_use_alias
-from irstep.formats.mlir.assembly_formats import PREDICATES, table_attributes
-from irstep.formats.mlir.keywords import keyword_attributes
 from irstep.formats.mlir.lexing import (
     SLOT,
     STRING,
@@ -19,12 +16,14 @@ from irstep.formats.mlir.lexing import (
     unquote,
     without_mnemonics,
 )
-from irstep.formats.mlir.name_slots import DEFINES
-from irstep.formats.mlir.op_summary import GENERIC, code_of
-from irstep.formats.mlir.portable import without_inner_locs
+from irstep.formats.mlir.parsing.name_slots import DEFINES
 from irstep.formats.mlir.reader import UNREADABLE
-from irstep.formats.mlir.resources import Resources
-from irstep.formats.mlir.weights import with_weights, without_weights
+from irstep.formats.mlir.text.aliases import Aliases, aliases_of, may_use_alias, without_inner_locs
+from irstep.formats.mlir.text.assembly_formats import PREDICATES, table_attributes
+from irstep.formats.mlir.text.keywords import keyword_attributes
+from irstep.formats.mlir.text.op_summary import GENERIC, code_of
+from irstep.formats.mlir.text.resources import Resources
+from irstep.formats.mlir.text.weights import with_weights, without_weights
 from irstep.ir import Kind, Operation
 from irstep.ir.excerpts import GAP
 from irstep.textutil import shortened, split_outside_brackets

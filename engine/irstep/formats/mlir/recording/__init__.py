@@ -1,0 +1,1 @@
+"""`irstep record` for MLIR's tools, IREE and Triton."""

@@ -1,0 +1,1 @@
+"""What an op's text says: its tokens, types, attributes, aliases and locations."""
