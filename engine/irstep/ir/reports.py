@@ -52,7 +52,7 @@ class Rewrite:
     replacement: Reference | None = None
     """The op whose results took the root's uses."""
     created: Sequence[Reference] = ()
-    """A key here stands for all new ops that have it, so a source location will do."""
+    """A key here names all new ops that have it, so a source location will do."""
     erased: Sequence[Reference] = ()
     changed: Sequence[Reference] = ()
     """Ops that were changed in place."""

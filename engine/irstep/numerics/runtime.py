@@ -26,7 +26,7 @@ class ArrayType(NamedTuple):
     element: str
     """As NumPy and ml_dtypes spell it: `float32`, `bfloat16`, `bool`."""
     shape: tuple[int | None, ...]
-    """None for a size that the type leaves open."""
+    """None for a size that is dynamic."""
 
     @property
     def is_float(self) -> bool:

@@ -17,7 +17,7 @@ _SAMPLE = 16
 _GAP = 14
 
 
-class Entry(NamedTuple):
+class LegendEntry(NamedTuple):
     kind: Literal["node", "edge"]
     name: str
     """The class that it explains; empty for a plain edge."""
@@ -25,34 +25,34 @@ class Entry(NamedTuple):
 
 
 ENTRIES = (
-    Entry("node", "matched", "matched"),
-    Entry("node", "replaced", "− replaced"),
-    Entry("node", "created", "+ created"),
-    Entry("node", "changed", "~ changed"),
-    Entry("node", "moved", "moved"),
-    Entry("node", "blamed", "! to blame"),
-    Entry("node", "problem", "! problem"),
-    Entry("node", "group", "fused group"),
-    Entry("node", "by-flops", "more FLOPs (estimated)"),
-    Entry("node", "by-bytes", "more result bytes"),
-    Entry("node", "by-changes", "more changed by this pass"),
-    Entry("node", "per-sample", "costs per sample (batch of 1)"),
-    Entry("node", "inferred", "inferred from structure"),
-    Entry("edge", "cycle", "numbered path"),
-    Entry("edge", "effect", "effect order"),
-    Entry("edge", "order", "runs before"),
-    Entry("edge", "control", "control"),
-    Entry("edge", "callee", "callee"),
-    Entry("edge", "branch", "branch"),
-    Entry("edge", "sequence", "then"),
-    Entry("edge", "unresolved", "may refer to"),
-    Entry("edge", "", "data"),
-    Entry("edge", "layer", "data"),
-    Entry("edge", "many", "many values"),
+    LegendEntry("node", "matched", "matched"),
+    LegendEntry("node", "replaced", "− replaced"),
+    LegendEntry("node", "created", "+ created"),
+    LegendEntry("node", "changed", "~ changed"),
+    LegendEntry("node", "moved", "moved"),
+    LegendEntry("node", "blamed", "! to blame"),
+    LegendEntry("node", "problem", "! problem"),
+    LegendEntry("node", "group", "fused group"),
+    LegendEntry("node", "by-flops", "more FLOPs (estimated)"),
+    LegendEntry("node", "by-bytes", "more result bytes"),
+    LegendEntry("node", "by-changes", "more changed by this pass"),
+    LegendEntry("node", "per-sample", "costs per sample (batch of 1)"),
+    LegendEntry("node", "inferred", "inferred from structure"),
+    LegendEntry("edge", "cycle", "numbered path"),
+    LegendEntry("edge", "effect", "effect order"),
+    LegendEntry("edge", "order", "runs before"),
+    LegendEntry("edge", "control", "control"),
+    LegendEntry("edge", "callee", "callee"),
+    LegendEntry("edge", "branch", "branch"),
+    LegendEntry("edge", "sequence", "then"),
+    LegendEntry("edge", "unresolved", "may refer to"),
+    LegendEntry("edge", "", "data"),
+    LegendEntry("edge", "layer", "data"),
+    LegendEntry("edge", "many", "many values"),
 )
 
 
-def entries(*scenes: Scene, known: Iterable[Entry] = ()) -> list[Entry]:
+def entries(*scenes: Scene, known: Iterable[LegendEntry] = ()) -> list[LegendEntry]:
     """The legend entries for the marks in the scenes. They are the same for Before, Both and After."""
     nodes = {item.classes for scene in scenes for items in (scene.nodes, scene.frames) for item in items}
     edges = {edge.classes for scene in scenes for edge in scene.edges}
@@ -65,7 +65,7 @@ def entries(*scenes: Scene, known: Iterable[Entry] = ()) -> list[Entry]:
 
 
 def legend_shapes(
-    shown: Iterable[Entry], theme: Theme, left: float, top: float, room: float
+    shown: Iterable[LegendEntry], theme: Theme, left: float, top: float, room: float
 ) -> tuple[list[Shape], float]:
     """The entries in rows no wider than `room`, and their height."""
     shapes: list[Shape] = []

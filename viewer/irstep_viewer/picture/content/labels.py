@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from irstep.ir import Block, Format, Kind, Operation, Value
 from irstep.textutil import counted
 from irstep_viewer.picture.content.contents import contents_title, operators_title
-from irstep_viewer.picture.content.marks import Marks, OpSummary
+from irstep_viewer.picture.content.marks import Marks, OpState
 from irstep_viewer.picture.content.nesting import constant_behind, side_of
 from irstep_viewer.picture.metrics import clip, clip_middle
 from irstep_viewer.picture.scene import Node
@@ -198,7 +198,7 @@ def _changes(op: Operation, marks: Marks, with_place: bool) -> Iterator[str]:
     if with_place and not is_outlined and (block := marks.old_block.get(op)) and op.block:
         yield "moved" if block is op.block else _arrow(place_name(block), place_name(op.block))
     if was:
-        now = OpSummary.of(op)
+        now = OpState.of(op)
         if was.name != now.name:
             yield _arrow(was.name, now.name)
         for key in {**was.attributes, **now.attributes}:
@@ -210,7 +210,7 @@ def _changes(op: Operation, marks: Marks, with_place: bool) -> Iterator[str]:
             yield f"{was.blocks:,} → {counted(now.blocks, 'block')}"
 
 
-def _type_changes(op: Operation, was: OpSummary) -> Iterator[str]:
+def _type_changes(op: Operation, was: OpState) -> Iterator[str]:
     format = op.module.format
     for before, after in zip(was.types, (result.type for result in op.results), strict=False):
         if before != after:

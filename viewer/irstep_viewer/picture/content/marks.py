@@ -19,7 +19,7 @@ class Inputs(NamedTuple):
     links: Sequence[Value]
 
 
-class OpSummary(NamedTuple):
+class OpState(NamedTuple):
     """The parts of an op that are compared to show how a step changed it."""
 
     name: str
@@ -31,10 +31,10 @@ class OpSummary(NamedTuple):
     blocks: int
 
     @staticmethod
-    def of(op: Operation) -> OpSummary:
+    def of(op: Operation) -> OpState:
         types, blocks = [result.type for result in op.results], sum(len(region.blocks) for region in op.regions)
         arguments = sum(len(block.arguments) for region in op.regions for block in region.blocks[:1])
-        return OpSummary(op.name, types, op.module.format.detail(op), op.attributes, arguments, blocks)
+        return OpState(op.name, types, op.module.format.detail(op), op.attributes, arguments, blocks)
 
 
 class Marks:
@@ -53,7 +53,7 @@ class Marks:
         self.old_users: dict[Value, list[Operation]] = {}
         self.old_group: dict[Operation, int | None] = {}
         self.old_block: dict[Operation, Block] = {}
-        self.old_summaries: dict[Operation, OpSummary] = {}
+        self.old_summaries: dict[Operation, OpState] = {}
         self.erased_ranks: dict[Operation, int] = {}
         """Numbers below 0 that put the erased ops of one block in the order that they had."""
         self.subjects: list[Operation] = []
@@ -125,7 +125,7 @@ class Marks:
         ordered = erased if touched or not erased[1:] else _in_former_order(self.module, step, erased)
         if touched or ordered is None:
             with cursor.before():
-                self.old_summaries = {op: OpSummary.of(op) for op in touched}
+                self.old_summaries = {op: OpState.of(op) for op in touched}
                 ordered = sorted(erased, key=Operation.position)
         if touched or erased[1:]:
             self.erased_ranks = {op: rank for rank, op in enumerate(ordered, -len(erased))}

@@ -15,7 +15,7 @@ from irstep_viewer.picture.export.forks import map_in_forks
 from irstep_viewer.picture.export.render import assembled, captioned, laid_out_bands
 from irstep_viewer.picture.export.svg import around_scene, group, translation
 from irstep_viewer.picture.layout.seams import Band
-from irstep_viewer.picture.legend import Entry, entries
+from irstep_viewer.picture.legend import LegendEntry, entries
 from irstep_viewer.picture.scene import Edge, Frame, Scene, Side
 from irstep_viewer.picture.shapes import Point, ShapeGroup
 from irstep_viewer.picture.theme import Theme
@@ -31,7 +31,7 @@ class _DrawnBand(NamedTuple):
     """A frame at the band's origin. It is never drawn, and only shows where stacking has moved the band."""
     frames: bytes
     content: bytes
-    legend: list[Entry]
+    legend: list[LegendEntry]
 
 
 def render_large_svg(views: Sequence[View], side: Side, theme: Theme, caption: Caption, processes: int) -> list[bytes]:

@@ -22,7 +22,7 @@ from irstep_viewer.picture.layout.process import start_layout
 from irstep_viewer.picture.layout.repeats import form_of, placed_like
 from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.layout.seams import Band, as_band, stacked
-from irstep_viewer.picture.legend import Entry, entries, legend_shapes
+from irstep_viewer.picture.legend import LegendEntry, entries, legend_shapes
 from irstep_viewer.picture.metrics import HEADING, LABEL, SENTENCE, clip, width_of
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.scene import SIDES, Box, Frame, Scene, Side, bounding_box
@@ -175,7 +175,7 @@ class CaptionedScene:
 
 
 def captioned(
-    scene: Scene, theme: Theme, title: str = "", subtitle: str = "", known: Iterable[Entry] = ()
+    scene: Scene, theme: Theme, title: str = "", subtitle: str = "", known: Iterable[LegendEntry] = ()
 ) -> CaptionedScene:
     """The scene on its page. The legend also gets the `known` entries."""
     room = max(scene.width, _LEAST_WIDTH)

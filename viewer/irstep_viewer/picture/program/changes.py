@@ -3,7 +3,7 @@
 from irstep.ir import Block, Operation
 from irstep.ir.edits import SetList
 from irstep.trace import Step
-from irstep_viewer.picture.content.marks import Marks, OpSummary
+from irstep_viewer.picture.content.marks import Marks, OpState
 
 
 class FlowChanges:
@@ -32,5 +32,5 @@ class FlowChanges:
     def _is_same(self, op: Operation) -> bool:
         marks = self.marks
         same_inputs = all(map(list.__eq__, map(list, marks.inputs_before(op)), (list(op.operands), list(op.links))))
-        same_text = op not in marks.old_summaries or marks.old_summaries[op] == OpSummary.of(op)
+        same_text = op not in marks.old_summaries or marks.old_summaries[op] == OpState.of(op)
         return same_inputs and same_text and self.successors_before(op) == list(op.successors)

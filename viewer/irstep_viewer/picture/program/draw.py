@@ -65,11 +65,13 @@ def line_shapes(line: Node, tone: Tone, theme: Theme, detail: Detail) -> list[Sh
         mark = replace(bar, width=_GUTTER if detail is Detail.TITLES else 3 * _GUTTER)
         return [replace(mark, fill=tone.line)] if not is_quiet else [mark] if "moved" in classes else []
     has_ground = "header" in classes or "divider" in classes or "mixed" in classes
-    shapes = ground_shapes(line, tone.fill if not is_quiet else theme.chip.fill) if has_ground or not is_quiet else []
+    shapes = (
+        background_shapes(line, tone.fill if not is_quiet else theme.chip.fill) if has_ground or not is_quiet else []
+    )
     return shapes + [bar] * ("moved" in classes) + text_shapes(line, theme)
 
 
-def ground_shapes(line: Node, fill: str) -> list[Shape]:
+def background_shapes(line: Node, fill: str) -> list[Shape]:
     """The background of a line, inside the border of its box."""
     ground = Rect(line.x + 1, line.y, line.width - 2, line.height, 0, fill)
     if "header" not in line.classes:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 
 from irstep.ir import Module, Operation, Value
 from irstep_viewer.picture.draw import chip_shapes, tone_of
-from irstep_viewer.picture.program.draw import ground_shapes, name_boxes, text_shapes
+from irstep_viewer.picture.program.draw import background_shapes, name_boxes, text_shapes
 from irstep_viewer.picture.program.lines import defined_by
 from irstep_viewer.picture.scene import Node
 from irstep_viewer.picture.shapes import Detail, Rect, Shape
@@ -26,7 +26,7 @@ def line_highlights(
             tone = tone_of(line.classes, theme)
             is_quiet = tone is theme.plain or tone is theme.frame
             quiet = theme.selection.fill if is_chosen or detail is not Detail.FULL else theme.frame.fill
-            shapes += ground_shapes(line, quiet if is_quiet else tone.fill)
+            shapes += background_shapes(line, quiet if is_quiet else tone.fill)
             if detail is Detail.FULL:
                 shapes += name_boxes(line, sources, theme.far.line)
                 shapes += name_boxes(line, sinks, theme.hit.fill)

@@ -10,7 +10,7 @@ from irstep.ir import Operation
 from irstep_viewer.picture.band_stack import PlacedBand
 from irstep_viewer.picture.draw import Detail
 from irstep_viewer.picture.highlights import Highlights, highlight_shapes
-from irstep_viewer.picture.legend import ROW_HEIGHT, Entry, entries, legend_shapes, out_of_view_note
+from irstep_viewer.picture.legend import ROW_HEIGHT, LegendEntry, entries, legend_shapes, out_of_view_note
 from irstep_viewer.picture.metrics import LABEL, SENTENCE, clip_to, width_of
 from irstep_viewer.picture.scene import Box, Side
 from irstep_viewer.picture.shapes import Point, Rect, Shape, Text
@@ -44,7 +44,7 @@ class SceneWidget(QWidget):
         self._side: Side = "both"
         self._highlights = Highlights()
         self._highlight_shapes: dict[tuple[PlacedBand, Detail], list[Shape]] = {}
-        self._legend: list[Entry] = []
+        self._legend: list[LegendEntry] = []
         self._note_box: Box | None = None
         """Where the note on marks that are out of view was painted."""
         self._pixmap_cache = PixmapCache()

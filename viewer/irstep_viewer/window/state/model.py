@@ -86,7 +86,7 @@ class Model:
         self.graph_of_view: Operation | None = None
         """The step and the function for which `view_kind` was last settled."""
         self.is_on_pass = False
-        """Whether the user stands on a pass's row. The cursor is then at the end of that pass."""
+        """Whether a pass's row is selected. The cursor is then at the end of that pass."""
         self._pass_view = ViewKind.TEXT
         self.fits_screen = False
         """Whether the input is small enough to be stepped through as a whole."""
@@ -181,7 +181,7 @@ class Model:
         self._navigate(lambda: self.cursor.seek_end(record))
 
     def show_pass(self, record: PassRecord | None = None) -> None:
-        """Stand on a pass's row, by default on that of the current step; from the input, on that of the first."""
+        """Select a pass's row: by default that of the current step or, at the input, that of the first step."""
         trace = self.cursor.trace
         if record := record or self.cursor.current_pass or (trace.pass_of(1) if trace.steps else None):
             self._navigate(lambda: self.cursor.seek_end(record), is_on_pass=record.end is not None)

@@ -46,7 +46,7 @@ class Printout:
 
     @cached_property
     def ops(self) -> list[PrintedOp]:
-        """Each comes after the ops inside it."""
+        """The ops, each after the ops inside it."""
         return list(filter(None, self._op_of_line))
 
     def ops_before(self, line: int) -> int:
