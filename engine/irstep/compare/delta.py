@@ -180,7 +180,24 @@ def _may_be_the_same(delta: Delta) -> bool:
         return Counter((side.signatures[op], op.parent and op.parent.name, len(op.operands)) for op in ops)
 
     olds = [*delta.erased, *map(pairing.old_of.__getitem__, delta.changed)]
-    return looks(pairing.old, olds) == looks(pairing.new, [*delta.created, *delta.changed])
+    news = [*delta.created, *delta.changed]
+    if looks(pairing.old, olds) != looks(pairing.new, news):
+        return False
+    # Only the sources of these ops can have gained or lost uses, and no pairing hides that.
+    old_sources, new_sources = ({value.op for op in ops for value in op.inputs} for ops in (olds, news))
+    old_near = {*olds, *old_sources, *map(pairing.old_of.get, new_sources)}
+    new_near = {*news, *new_sources, *map(pairing.new_of.get, old_sources)}
+    return _use_counts(pairing.old, old_near) == _use_counts(pairing.new, new_near)
+
+
+def _use_counts(side: IndexedIR, ops: set[Operation | None]) -> Counter[Hashable]:
+    """How many of the ops have each signature and number of uses."""
+    inside = side.position.__contains__
+    return Counter(
+        (side.signatures[op], sum(inside(user) for value in op.results for user, _ in value.use_set))
+        for op in ops
+        if op and inside(op)
+    )
 
 
 def _names_seem_shifted(delta: Delta) -> bool:

@@ -126,8 +126,8 @@ class _DumpFollower:
 
     def _read_changes(self, dump: TextFile, text: str, now: IndexedIR) -> IndexedIR:
         """The dump's own module, made from that of the last dump if only a few lines differ."""
-        gc.collect(0)  # frees the last comparison, and leaves the last dump where `free_dumps` finds it
         if revised := self._last_dump and self._last_dump.revise(text, dump.first_line, now):
+            gc.collect(0)  # frees the last comparison, and leaves the last dump where `free_dumps` finds it
             return revised
         self.free_dumps()
         following = self._parse(dump, text)

@@ -35,3 +35,9 @@ def test_a_use_of_another_op_far_from_the_change_is_found_too():
     after[550] = "%v551 = arith.muli %v550, %v20"
     found = difference(module(chain(), f"%v{SIZE}"), module(after, f"%v{SIZE}"))
     assert {"%v102", "%v551"} <= {new.label for _, new in found.changed}
+
+
+def test_two_equal_ops_that_swap_their_users_are_no_change():
+    twins = ["%a = arith.addi %v0, %v0", "%b = arith.addi %v0, %v0"]
+    before, after = (module([*chain(), *twins, f"%c = arith.subi {uses}"], "%c") for uses in ("%a, %b", "%b, %a"))
+    assert difference(before, after).same

@@ -130,7 +130,7 @@ def test_open_references_make_a_comparison_approximate():
     assert [record.end.approximate for record in trace.passes] == [False, True]
 
 
-def test_dumps_are_read_only_when_reached_and_not_kept(monkeypatch):
+def test_dumps_are_read_only_when_reached_and_only_the_last_is_kept(monkeypatch):
     module = read(identify(TWICE))
     parsed, real = [], type(module.format).read
 
@@ -147,7 +147,7 @@ def test_dumps_are_read_only_when_reached_and_not_kept(monkeypatch):
 
         ends = [next(event for event in events if isinstance(event, PassEnd)) for _ in range(4)]
         assert [end.changed for end in ends] == [True, False, True, False]
-        assert [scratch() for scratch in parsed] == [None, None]
+        assert [scratch() is None for scratch in parsed] == [True, False]
 
 
 def test_the_dump_decides_whether_rounded_constants_were_equal():

@@ -79,6 +79,11 @@ def custom_result_types(operator: str, code: str, flat: str, count: int) -> tupl
 
 def shown_operand_types(operator: str, code: str, count: int) -> list[str]:
     """The operand types that an op's code shows; none if it does not show them all."""
+    return list(_shown_operand_types(operator, code, count))
+
+
+@lru_cache(maxsize=64)  # a reader asks once for each operand that comes from outside
+def _shown_operand_types(operator: str, code: str, count: int) -> Sequence[str]:
     flat = flatten(code)
     colon = flat.rfind(":") + 1
     if inputs := _FUNCTION_INPUTS.match(flat, colon):

@@ -13,6 +13,8 @@ from irstep.trace.templates import name_nodes
 
 def infer_steps(rewriter: Rewriter, after: Operation) -> Iterator[Rewrite]:
     """Make these changes, as far as the ops around them have kept their names."""
+    if {"fusion", "copy"}.isdisjoint([op.name for op in after.walk()]):
+        return
     own, theirs = instructions_by_name(rewriter.module.root), instructions_by_name(after)
     new = {op for name, op in theirs.items() if name not in own}
     partners = {op: own[name] for name, op in theirs.items() if name in own and own[name].name == op.name}
