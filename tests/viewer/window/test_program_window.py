@@ -16,6 +16,7 @@ LOG = next(example.path for example in EXAMPLES if example.file == "mlir_passes.
 @pytest.fixture
 def lowering(user):
     """The user, on the step that turns the example's loop into branches."""
+    user.window.resize(1366, 768)
     user.open(LOG)
     user.model.seek(4)
     wait_for_line(user, "cf.cond_br")

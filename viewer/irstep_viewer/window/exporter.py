@@ -14,6 +14,7 @@ from irstep.trace import PassRecord
 from irstep_viewer.picture.export import Caption, caption_of, render_svg
 from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.theme import Theme
+from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.canvas import Canvas
 from irstep_viewer.window.canvas.png import render_image
 from irstep_viewer.window.state.model import Notice
@@ -39,17 +40,18 @@ class Exporter:
             choices: dict[str, Any] = {"kind": model.view_kind, "view": model.side, "folding": canvas.folding}
             if model.annotation is not None:
                 choices |= {"overlay": model.annotation.overlay, "caption": self._caption()}
-            self._draw(out, model.shown_graph.id, choices)
+            graph = canvas.graph if model.view_kind is ViewKind.PROGRAM else None
+            self._draw(out, (graph or model.shown_graph).id, choices)
 
     def all_steps(self) -> None:
         steps = self._steps()
         if steps and (folder := QFileDialog.getExistingDirectory(self._window, "Export an SVG for each step into")):
-            self._draw(folder, None, {"steps": steps, "view": self._model.side})
+            self._draw(folder, None, {"steps": steps, "kind": self._stepping_view(), "view": self._model.side})
 
     def page(self) -> None:
         steps = self._steps()
         if steps and (out := self._ask("Export a page that steps", "", {"Web page (*.html)": ".html"})):
-            self._draw(out, None, {"steps": steps})
+            self._draw(out, None, {"steps": steps, "kind": self._stepping_view()})
 
     def ir(self) -> None:
         format, number = self._run.module.format, self._run.cursor.number
@@ -83,6 +85,13 @@ class Exporter:
             if annotation
             else caption_of(self._run.cursor, self._model.view_kind)
         )
+
+    def _stepping_view(self) -> ViewKind:
+        """The view for an export of many steps: the one that the user chose, or else Program if that is shown."""
+        model = self._model
+        if model.chosen_view and model.chosen_view is not ViewKind.TEXT:
+            return model.chosen_view
+        return ViewKind.PROGRAM if model.view_kind is ViewKind.PROGRAM else ViewKind.FOCUS
 
     def _steps(self) -> range:
         """The steps to export: all, or for a long trace as many from the current one as the user asks for."""

@@ -66,7 +66,8 @@ def focus(marks: Marks, folding: Folding) -> ViewGraph:
         foldable = {key: run_of[row] for key, row in built.rows.items() if row in run_of and key not in kept}
         if fit(folded := _build_with(_merged(specs, foldable, marks), [], marks, folding), room):
             return folded
-    return _fitted_summary(marks, folding, room, step_fold(marks))
+    is_small = len(specs) <= _FOLD_THRESHOLDS[0][0]  # its summary would say less than the part of it that is in view
+    return built if is_small else _fitted_summary(marks, folding, room, step_fold(marks))
 
 
 def _stands_alone(op: Operation, marks: Marks) -> bool:

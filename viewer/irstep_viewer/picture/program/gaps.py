@@ -161,10 +161,10 @@ class GapFinder:
         lines, gaps = list[Operation](), dict[Operation, Gap]()
         for above, below in pairwise([span.start - 1, *sorted(at for at in kept if at in span), span.stop]):
             for gap in self._between(above, below) if below > above + 1 else ():
-                if gap.block is None:
+                if all(is_hidden(op, self._changes) for op in islice(gap.ops, gap.block is not None, None)):
+                    lines += gap.ops  # folding would save no line
+                elif gap.block is None:
                     gaps[lines[-1]] = gap
-                elif all(is_hidden(op, self._changes) for op in islice(gap.ops, 1, None)):
-                    lines += gap.ops
                 else:
                     lines.append(gap.ops[0])
                     gaps[gap.ops[0]] = gap
@@ -212,10 +212,12 @@ class GapFinder:
     def _measure(self, op: Operation, has_chip: bool) -> float:
         if is_hidden(op, self._changes):
             return 0
-        if op not in self._marks.marked and not (op.regions or op.links or op.module.format.labels.changes_layout(op)):
+        labels = op.module.format.labels
+        has_chip = has_chip or bool(op.regions and op.meaning.function) or (not op.regions and bool(labels.body(op)))
+        if op not in self._marks.marked and not (has_chip or labels.changes_layout(op)):
             return LINE_HEIGHT
         line = op_line(op, self._changes, self._side)
-        if has_chip or op.links or op in self._marks.old_block or (op.regions and op.meaning.function):
+        if has_chip or op in self._marks.old_block:
             line.changes = [*line.changes, " " * 20]  # the room for its chip, or for the note on its move
         is_alone = not self._graph.blocks[1:]
         room = WIDEST - _PER_LEVEL * sum(1 for _ in op.ancestors()) if is_alone else WIDEST_OF_SEVERAL

@@ -104,7 +104,7 @@ class ProgramIndex(BandIndex):
         size = self.folding.room_for(self._marks)
         room = size.height - _MARGINS if size else _TALLEST_LISTING
         finder = GapFinder(self._ops, self._marked_places(side), self.graph, changes, side, self.folding.toggled)
-        in_place_room = room - (0 if self._is_one_band() else BLOCK_GAP + 2 * HEADER_HEIGHT)
+        in_place_room = room - HEADER_HEIGHT - (0 if self._is_one_band() else BLOCK_GAP + HEADER_HEIGHT)
         if not self.opened and finder.fits(in_place_room):
             return
         makes_blocks = bool(self.graph.blocks[1:]) and any(

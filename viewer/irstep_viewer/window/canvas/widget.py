@@ -88,6 +88,11 @@ class Canvas(SceneWidget):
     def folding(self) -> Folding:
         return self._scheduler.request.folding
 
+    @property
+    def graph(self) -> Operation | None:
+        """The function that is shown, or the whole file; None in Focus."""
+        return self._scheduler.viewport.view.graph if self._scheduler.viewport else None
+
     def clear(self) -> None:
         """Show nothing, and drop all references to the cursor."""
         self._selection, self._group, self._hits, self._overlay = [], (), frozenset(), None
@@ -300,7 +305,9 @@ class Canvas(SceneWidget):
             if op.meaning.function or is_deep or band_index is None:
                 self.callee_opened.emit(op.id)
                 return
-        if node.fold is not None:
+        if node.fold is not None and isinstance(op, Operation) and not {"gap", "folded"}.isdisjoint(node.classes):
+            self._refold(self.folding.toggle(node.fold), ScrollTarget(op))
+        elif node.fold is not None:
             self._toggle(node.fold)
         elif "header" in node.classes:
             self.toggle_fold(node.key)
@@ -313,8 +320,8 @@ class Canvas(SceneWidget):
         elif fold is not None:
             self._refold(self.folding.toggle(fold))
 
-    def _refold(self, folding: Folding) -> None:
-        self._scheduler.show_request(self._scheduler.request._replace(folding=folding))
+    def _refold(self, folding: Folding, target: ScrollTarget | None = None) -> None:
+        self._scheduler.show_request(self._scheduler.request._replace(folding=folding), target)
 
     def _update_highlights(self) -> None:
         viewport = self._scheduler.viewport
