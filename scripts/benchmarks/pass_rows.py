@@ -20,11 +20,13 @@ def rows() -> Iterator[Row]:
     for every in _DUPLICATE_EVERY:
         found = answer_of(sys.executable, "-m", __name__, _log(every))
         yield within(f"Opening a pass's two dumps of {_LINES:,} lines, {found['steps']:,} steps", found["open"], 0.1)
+    found = answer_of(sys.executable, "-m", __name__, _log(_LINES, "convert-arith-to-llvm"))
+    yield within(f"Opening a pass's two dumps of {_LINES:,} lines, all rewritten", found["open"], 0.1)
     yield within("Scrolling them by a page", found["page"], 0.033)
 
 
-def _log(every: int) -> Path:
-    """The log of mlir-opt's cse on a chain in which some ops repeat. It renumbers all lines after the first of them."""
+def _log(every: int, name: str = "cse") -> Path:
+    """The log of a pass on a chain in which some ops repeat. cse renumbers all lines after the first of them."""
     lines = ["func.func @f(%v0: i32) -> i32 {"]
     for n in range(1, _LINES):
         if n % every == 2:
@@ -33,8 +35,8 @@ def _log(every: int) -> Path:
             other = n - 2 if n % every == 3 else 0
             lines.append(f"%v{n} = arith.muli %v{n - 1}, %v{other} : i32")
     SCRATCH.mkdir(parents=True, exist_ok=True)
-    log = SCRATCH / f"cse_{every}.log"
-    command = ["mlir-opt-22", "-cse", "--mlir-print-ir-before-all", "--mlir-print-ir-after-all", "-o", "/dev/null"]
+    log = SCRATCH / f"{name}_{every}.log"
+    command = ["mlir-opt-22", f"-{name}", "--mlir-print-ir-before-all", "--mlir-print-ir-after-all", "-o", "/dev/null"]
     text = "\n".join([*lines, f"return %v{_LINES - 1} : i32", "}\n"])
     log.write_text(subprocess.run(command, input=text, capture_output=True, text=True, check=True).stderr)
     return log

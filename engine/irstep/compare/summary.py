@@ -72,7 +72,10 @@ def layer_tallies(
 
 
 def count_operators(ops: Iterable[Operation]) -> Counter[str]:
-    return Counter([op.module.format.labels.operator(op.name) for op in ops])
+    listed, counts = list(ops), Counter[str]()
+    for name, count in Counter([op.name for op in listed]).items():
+        counts[listed[0].module.format.labels.operator(name)] += count
+    return counts
 
 
 def count_types(ops: Collection[Operation]) -> Counter[str]:

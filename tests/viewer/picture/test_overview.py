@@ -16,6 +16,7 @@ from irstep_viewer.cli.info import command as info
 from irstep_viewer.picture.content.nesting import Folding
 from irstep_viewer.picture.export.dot import render_dot
 from irstep_viewer.picture.export.render import render_scene
+from irstep_viewer.picture.overview import boxes, placement
 from irstep_viewer.picture.overview.choices import Colouring, LayerChoices
 from irstep_viewer.picture.views import ViewKind
 from pictures import assert_tidy, function, traced
@@ -150,3 +151,13 @@ def test_a_step_that_takes_the_body_out_of_a_callee_shows_the_caller():
     cursor = traced(corpus_text("work/triton.log.xz"))
     cursor.seek(next(n for n in range(1, 60) if cursor.trace.rule_of(n).title == "Inline"))
     assert any(node.op == "tt.call" and "replaced" in node.classes for node in overview(cursor).nodes)
+
+
+def test_stepping_shows_the_boxes_that_it_would_make_anew():
+    cursor = traced(corpus_text(ADAMW), "cse")
+    for number in (*range(40, 52), 50, 49):
+        cursor.seek(number)
+        scene = overview(cursor)
+        boxes._QuietBoxes.of(cursor.module).invalidate()
+        placement._geometry.cache_clear()
+        assert scene == overview(cursor)

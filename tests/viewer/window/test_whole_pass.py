@@ -1,9 +1,12 @@
+from itertools import chain
+
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from corpus import MATMUL_LOWERING, fixture_files
 from irstep_viewer.picture.views import ViewKind
+from irstep_viewer.window.panels import ir_text
 
 
 @pytest.fixture
@@ -144,3 +147,28 @@ def test_the_comments_of_ops_show_once_all_is_unfolded(new_user):
     assert not [cell for cell in cells(user) if cell.op and "# " in text_of(cell)]
     user.press("X")
     assert [cell for cell in cells(user) if cell.op and "# " in text_of(cell)]
+
+
+def test_stepping_through_the_text_shows_each_step_as_a_new_view_would(user, qtbot):
+    trace = user.model.cursor.trace
+    steps = max((record.steps for record in trace.passes), key=len)
+    user.model.set_view_kind(ViewKind.TEXT)
+    for number in (*steps[:25], *steps[-25:], *steps[10:0:-1]):
+        user.model.seek(number)
+        qtbot.wait(12)  # the next step is prepared meanwhile
+        text = user.window.pane.text
+        assert {cell.op for cell in cells(user)} & set(chain(*user.model.change))
+        stepped = text.viewport().grab().toImage()
+        text._placed_items, text._painted_for = {}, ()
+        text.diff._rows.clear()
+        text._place()
+        assert text.viewport().grab().toImage() == stepped
+
+
+def test_panels_that_wait_for_a_large_step_do_not_show_the_step_before(user, monkeypatch):
+    user.model.seek(1)
+    panel = user.window.findChild(ir_text.TextPanel)
+    assert panel.text.lines
+    monkeypatch.setattr(ir_text, "_QUICKLY_PRINTED", 0)
+    user.model.seek(2)
+    assert not panel.text.lines

@@ -170,6 +170,7 @@ def _keeps_its_title(layer: Layer) -> bool:
 def _refigure(layer: Layer, changes: Sequence[OpChange]) -> bool:
     """Correct a layer's members and the figures that it has cached. Returns whether it has other operators now."""
     members, known = layer.member_set, vars(layer)
+    layer.revision += 1
     old, new = [change.old for change in changes if change.old], [change.new for change in changes if change.new]
     if "operators" not in known:  # the dataflow has the new names already
         layer.operators = Counter(map(layer.flow.names.__getitem__, members - {change.number for change in changes}))

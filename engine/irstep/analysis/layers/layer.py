@@ -47,6 +47,8 @@ class Layer:
         """Whether irstep made it to hold consecutive layers, which may have names."""
         self.division: list[Layer] | None = None
         """The inner layers once they are found, with those that have lost all their ops since."""
+        self.revision = 0
+        """How often steps have changed it in place."""
         self.fed_by: dict[Layer, int] = {}
         """How many ops of other layers feed it, as far as that was asked."""
         self._divide = divide

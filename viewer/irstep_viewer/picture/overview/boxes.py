@@ -1,11 +1,15 @@
 """The text, marks and colour of the overview's boxes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, MutableMapping, Sequence
+from copy import copy
 from math import ceil
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from irstep.analysis.layers import Estimate, Layer, with_unit
 from irstep.analysis.layers.following import followed_layers
+from irstep.ir import Analysis, Module, Notice
 from irstep.textutil import counted
 from irstep_viewer.picture.content.labels import op_node
 from irstep_viewer.picture.content.marks import Marks
@@ -34,8 +38,42 @@ def repeat_name(stack: Layer, number: int) -> str:
     return clip_middle(stack.copies[number].name, 2 * _LONGEST_NAME) if is_named else f"repeat {number + 1:,}"
 
 
+class _QuietBoxes(Analysis):
+    """The boxes that a step says nothing of, most of which the step before showed too."""
+
+    depends_on = ("inputs", "structure", "name", "type", "text", "discarded")
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.of_layers: WeakKeyDictionary[Layer, tuple[Hashable, Node]] = WeakKeyDictionary()
+        self.of_ops: dict[object, tuple[Hashable, Node]] = {}
+
+    def update(self, notice: Notice, node: object) -> None:
+        if notice == "inputs":
+            self.of_ops.pop(node, None)
+        else:
+            self.of_ops.clear()  # an op's box may quote its operands
+
+
 def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[str], is_among_layers: bool) -> Node:
     """The measured node of a closed entry. `changes` counts what the step did inside it."""
+    layer, op = entry.layer, entry.op
+    if changes or (op and (op.links or op.regions or op in marks.marked)):
+        node = _new_box(entry, marks, choices, changes, is_among_layers)
+    else:
+        quiet = _QuietBoxes.of(marks.module)
+        known: MutableMapping[Any, tuple[Hashable, Node]] = quiet.of_ops if op else quiet.of_layers
+        look = layer.revision, layer.part, choices.has_costs, choices.colouring, is_among_layers
+        if (found := known.get(op or layer)) is None or found[0] != look:
+            found = known[op or layer] = look, _new_box(entry, marks, choices, changes, is_among_layers)
+        node = copy(found[1])
+        node.key = entry.first_op.id
+    node.members = layer.ids if choices.has_costs else (entry.first_op.id,)
+    node.fold = LayerFold(entry.key, False) if entry.can_open else None
+    return node
+
+
+def _new_box(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[str], is_among_layers: bool) -> Node:
     layer, op = entry.layer, entry.op
     if op is None or not entry.is_plain_op:
         node = _layer_node(entry, choices)
@@ -45,8 +83,6 @@ def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[
             node.subtitle = clip(op.module.format.short_type(op.results[0].type or ""), _LONGEST_TYPE)
     node.tooltip = "\n".join([node.tooltip, *(cost_lines(layer) if choices.has_costs else ())])
     node.classes += ("per-sample",) * (choices.has_costs and layer.is_per_sample)
-    node.members = layer.ids if choices.has_costs else (entry.first_op.id,)
-    node.fold = LayerFold(entry.key, False) if entry.can_open else None
     if changes.total() > changes["sought"] and entry.can_open and not node.badge:
         counts = [f"{SIGNS[word]}{changes[word]:,}" for word in ("created", "replaced") if changes[word]]
         node.badge = " ".join(counts) or (f"~ {changes['changed']:,}" if changes["changed"] else "")

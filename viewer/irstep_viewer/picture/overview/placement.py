@@ -174,7 +174,7 @@ class _Placement:
         for rows, is_downwards in ((self._rows, True), (self._rows[::-1], False), (self._rows, True)):
             for row in rows:
                 near = {item: item.sources if is_downwards else item.users for item in row}
-                wishes = {item: fmean(other.x for other in near[item] or [item]) for item in row}
+                wishes = {item: fmean([other.x for other in near[item]] or [item.x]) for item in row}
                 row.sort(key=wishes.__getitem__)
                 x = -(sum(self._sizes[item][0] + _BOX_GAP for item in row) - _BOX_GAP) / 2
                 for item in row:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from irstep.analysis.calls import callees
 from irstep.analysis.layers import Layer
@@ -30,14 +31,14 @@ class Entry:
     times: int = 1
     """How often the stacks and loops around it repeat."""
 
-    @property
+    @cached_property
     def op(self) -> Operation | None:
         """The op, if the entry is just one op that no name covers."""
         layer = self.layer
         is_op = self.key and layer.basis == "structure" and len(layer.members) == 1
         return layer.flow.ops[layer.members[0]] if is_op else None
 
-    @property
+    @cached_property
     def body(self) -> Operation | None:
         """The graph that a call, fusion or loop opens into."""
         op = self.op
@@ -51,7 +52,7 @@ class Entry:
         op = self.op
         return (op and self.body and op.module.format.costs.runs(op)) or 1
 
-    @property
+    @cached_property
     def is_plain_op(self) -> bool:
         """Whether it is drawn as in the other views. An op that holds much of the model is drawn as a layer."""
         return self.op is not None and not has_large_body(self.op)
