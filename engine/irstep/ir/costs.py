@@ -53,8 +53,7 @@ class Costs:
 
     def shapes(self, op: Operation, value: Value) -> Sequence[Shape] | None:
         """The arrays in an operand or result of the op: one, or those of a tuple."""
-        type = value.type or self.inferred_type(value)
-        return parse_shapes(op.module.format.short_type(type)) if type else None
+        return parse_shapes(op.module.format.short_type(value.type)) if value.type else None
 
     def inferred_type(self, value: Value) -> str | None:
         """The type of a value that has none in the IR, if it follows from others. It is always shown as inferred."""

@@ -1,9 +1,11 @@
 """The FLOPs of ONNX's operators. A compound operator counts as the simple ops that it is usually made of."""
 
+from collections.abc import Sequence
 from math import prod
 from typing import TYPE_CHECKING
 
 from irstep.formats.onnx.payloads import INITIALIZER, OUTPUT
+from irstep.formats.onnx.spelling import short_type
 from irstep.formats.operator_costs import (
     TabledCosts,
     convolution,
@@ -15,7 +17,8 @@ from irstep.formats.operator_costs import (
     result_sizes,
     table,
 )
-from irstep.ir import Operation, Value
+from irstep.ir import Module, Operation, Value
+from irstep.ir.costs import Shape, parse_shapes
 from irstep.ir.format import lazy_part
 
 
@@ -56,6 +59,15 @@ class _OnnxCosts(TabledCosts):
 
     def inferred_type(self, value: Value) -> str | None:
         return self._inference.inferred_type(value)
+
+    def are_per_sample(self, module: Module) -> bool:
+        return self._inference.has_dynamic_batch(module)
+
+    def shapes(self, op: Operation, value: Value) -> Sequence[Shape] | None:
+        if value.type and (declared := parse_shapes(short_type(value.type))):
+            return declared
+        type = self._inference.type_for_costs(value, op.module)
+        return parse_shapes(short_type(type)) if type else None
 
     def flops(self, op: Operation) -> int | None:
         return 0 if op.links else super().flops(op)

@@ -109,3 +109,11 @@ def test_a_picture_marks_an_inferred_type(tmp_path):
     irstep_command("export", tmp_path / "m.onnxtxt", "-o", tmp_path / "m.svg")
     picture = (tmp_path / "m.svg").read_text(encoding="utf-8")
     assert "≈f32[8,2]" in picture and "≈f32[2,8]" not in picture
+
+
+@pytest.mark.parametrize(("sizes", "flops"), [("n,2,8", 96), ("?,2,8", 96), ("n,s,8", None), ("2,s,8", None)])
+def test_costs_are_per_sample_if_only_the_batch_is_dynamic(sizes, flops):
+    module = model(f"float[{sizes}] a, float[8,3] w", "r = Relu (a); y = MatMul (r, w)")
+    costs = module.format.costs
+    assert (costs.flops(list(module.ops())[2]), costs.are_per_sample(module)) == (flops, flops is not None)
+    assert inferred(module) == f"float[{sizes[:-1]}3]"

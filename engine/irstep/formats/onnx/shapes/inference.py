@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from irstep.analysis.layers.costs import OpCosts
 from irstep.formats.onnx import spelling, tensors
-from irstep.formats.onnx.payloads import message
+from irstep.formats.onnx.payloads import main_graph, message
 from irstep.formats.onnx.shapes.rules import infer
 from irstep.formats.onnx.shapes.sizes import MOST_ITEMS, UNKNOWN, Size, Sizes, Tensor
 from irstep.formats.onnx.text.values import parse_type
@@ -25,6 +25,17 @@ def inferred_type(value: Value) -> str | None:
     return _type_text(_Inference.of(op.module).tensor(value)[:2]) if op else None
 
 
+def has_dynamic_batch(module: Module) -> bool:
+    """Whether the only size that the model's inputs leave open is the first, under one name."""
+    return bool(_ForOneSample.of(module).batched)
+
+
+def type_for_costs(value: Value, module: Module) -> str | None:
+    """All that is declared or inferred of a value's type. A dynamic batch size counts as 1."""
+    inference: _Inference = _ForOneSample.of(module) if has_dynamic_batch(module) else _Inference.of(module)
+    return _type_text(inference.tensor(value)[:2])
+
+
 @lru_cache(maxsize=4096)
 def _type_text(tensor: tuple[int, Sizes | None]) -> str | None:
     element, sizes = tensor
@@ -37,7 +48,7 @@ def _type_text(tensor: tuple[int, Sizes | None]) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def _declared(text: str) -> Tensor:
+def _parsed(text: str) -> Tensor:
     try:
         type = parse_type(text).tensor_type
     except ValueError:
@@ -105,20 +116,56 @@ class _Inference(Analysis):
         if op := value.op:
             found = self._results[op]
             return found[value.index] if value.index < len(found) else UNKNOWN
-        return _declared(value.type) if value.type else UNKNOWN
+        return self._declared(value)
+
+    def _declared(self, value: Value) -> Tensor:
+        return _parsed(value.type) if value.type else UNKNOWN
 
     def _inferred(self, op: Operation) -> list[Tensor]:
         """What is known of each result. A declared type comes before an inferred one."""
-        declared = [_declared(value.type) if value.type else UNKNOWN for value in op.results]
+        declared = list(map(self._declared, op.results))
         if not op.operands:
             return [_with_items(value, tensor) for value, tensor in zip(op.results, declared, strict=True)]
         if op.links or not self._has_rules:
             return declared
         operands = [None if value.kind is Kind.LITERAL else self._known(value) for value in op.operands]
         for index, tensor in enumerate(infer(op, operands)[: len(declared)]):
-            if declared[index].sizes in (None, tensor.sizes) and declared[index].element in (0, tensor.element):
-                declared[index] = _plausible(tensor)
+            declared[index] = _merged(declared[index], _plausible(tensor))
         return declared
+
+
+class _ForOneSample(_Inference):
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        inputs = [value for block in main_graph(module).blocks[:1] for value in block.arguments]
+        shapes = {value: _parsed(value.type or "").sizes for value in inputs}
+        dynamic = {value: sizes for value, sizes in shapes.items() if sizes and not isinstance(sizes[0], int)}
+        names = {sizes[0] for sizes in dynamic.values()}
+        others = (size for sizes in shapes.values() for size in ((None,) if sizes is None else sizes[1:]))
+        is_batch = len(names) == 1 and all(isinstance(size, int) for size in others)
+        self.batched = set(dynamic) if is_batch else set()
+        """The inputs whose first size is the batch."""
+        self._name = names.pop() if is_batch else None
+
+    def _declared(self, value: Value) -> Tensor:
+        element, sizes, _ = tensor = super()._declared(value)
+        if not sizes:
+            return tensor
+        sizes = (1, *sizes[1:]) if value in self.batched else sizes
+        return Tensor(element, tuple(1 if size and size == self._name else size for size in sizes))
+
+
+def _merged(declared: Tensor, inferred: Tensor) -> Tensor:
+    """The declared type, with the inferred numbers for the sizes that it leaves open."""
+    if declared.element not in (0, inferred.element):
+        return declared
+    if declared.sizes is None:
+        return inferred
+    if inferred.sizes is None or len(inferred.sizes) != len(declared.sizes):
+        return declared
+    pairs = zip(declared.sizes, inferred.sizes, strict=True)
+    sizes = tuple(new if old is None or (isinstance(old, str) and isinstance(new, int)) else old for old, new in pairs)
+    return inferred if sizes == inferred.sizes else Tensor(declared.element, sizes)
 
 
 def _with_items(value: Value, tensor: Tensor) -> Tensor:
