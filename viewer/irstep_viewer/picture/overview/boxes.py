@@ -11,7 +11,7 @@ from irstep.analysis.layers import Estimate, Layer, with_unit
 from irstep.analysis.layers.following import followed_layers
 from irstep.ir import Analysis, Module, Notice
 from irstep.textutil import counted
-from irstep_viewer.picture.content.labels import op_node
+from irstep_viewer.picture.content.labels import inferred_type, op_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.metrics import PADDING, SMALL, clip, clip_middle, measure, width_of
 from irstep_viewer.picture.overview.choices import Colouring, LayerChoices, LayerFold
@@ -78,9 +78,10 @@ def _new_box(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter
     if op is None or not entry.is_plain_op:
         node = _layer_node(entry, choices)
     else:
-        node = op_node(op, marks)
+        node = op_node(op, marks, may_infer=choices.has_costs)
         if is_among_layers and op.results and not node.earlier:  # its name and details would make the layers look small
-            node.subtitle = clip(op.module.format.short_type(op.results[0].type or ""), _LONGEST_TYPE)
+            inferred = inferred_type(op) if choices.has_costs else ""
+            node.subtitle = clip(inferred or op.module.format.short_type(op.results[0].type or ""), _LONGEST_TYPE)
     node.tooltip = "\n".join([node.tooltip, *(cost_lines(layer) if choices.has_costs else ())])
     node.classes += ("per-sample",) * (choices.has_costs and layer.is_per_sample)
     if changes.total() > changes["sought"] and entry.can_open and not node.badge:
