@@ -21,11 +21,9 @@ _COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ\x00", b"\x28\xb5\x2f\xfd")
 class Content:
     """A stream whose start can be looked at before it is read. Any failure to read it is an `InputError`."""
 
-    def __init__(
-        self, stream: IO[bytes], file: str, size: int | None = None, on_disk: MappedFile | None = None
-    ) -> None:
-        """`size` is given for a stream that can seek, and `on_disk` if it is an ordinary file."""
-        self._on_disk = on_disk
+    def __init__(self, stream: IO[bytes], file: str, size: int | None = None, path: str | None = None) -> None:
+        """`size` is given for a stream that can seek, and `path` if it may be an ordinary file."""
+        self._path = path
         self.file = file
         self._stream = stream
         self._size = size
@@ -49,7 +47,9 @@ class Content:
 
     def binary_data(self) -> BinaryData:
         """All of the content, left on disk if it is there. Then it has no size limit."""
-        return self._on_disk or self.whole()
+        if self._path and self._size and shown(real := os.path.realpath(self._path)) == real and Path(real).is_file():
+            return MappedFile(real, self._size, os.fstat(self._stream.fileno()).st_mtime_ns)
+        return self.whole()
 
     def whole(self) -> bytes:
         """All of the content, if it is within the size limit."""
@@ -104,11 +104,8 @@ def opened(path: str, copy: str | None = None) -> Iterator[Content]:
     with failures_named(file):
         stream = Path(path).open("rb")  # noqa: SIM115 (errors of the caller's block are not failures to read)
     with stream:
-        status = os.fstat(stream.fileno())
-        size = status.st_size if stream.seekable() else 0
-        is_mappable = size and shown(real := os.path.realpath(path)) == real and Path(real).is_file()
-        on_disk = MappedFile(real, size, status.st_mtime_ns) if is_mappable else None
-        yield Content(stream, file, size or None, on_disk).decompressed()
+        size = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
+        yield Content(stream, file, size or None, path).decompressed()
 
 
 def is_pipe(path: str) -> bool:

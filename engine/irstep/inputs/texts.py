@@ -14,6 +14,8 @@ from irstep.ir import Format
 from irstep.ir.dumps import Series, TextFile
 from irstep.registry import all_formats, format_titles, identify
 
+_CONTROL_BYTES = bytes({*range(32), 127}.difference(b"\n\r\t\x1b"))
+
 
 def binary_series(content: Content) -> list[Series]:
     """The one series of a file that a format takes for its binary form; none for any other file."""
@@ -27,9 +29,11 @@ def binary_series(content: Content) -> list[Series]:
 
 def may_be_binary(head: bytes) -> bool:
     """A quick test that spares plain text the questions about binary files."""
-    # An undecodable byte becomes a surrogate, which is not printable. The last character may be cut in two.
-    is_plain = codecs.utf_8_decode(head.translate(None, b"\n\r\t\x1b"), "surrogateescape", False)[0].isprintable()
-    return not is_plain or head.startswith(b"%PDF")
+    try:
+        codecs.utf_8_decode(head, "strict", False)  # the last character may be cut in two
+    except UnicodeDecodeError:
+        return True
+    return len(head.translate(None, _CONTROL_BYTES)) < len(head) or head.startswith(b"%PDF")
 
 
 def text_of(content: Content) -> str:

@@ -263,8 +263,9 @@ def _enclosing_functions(ops: Iterable[Operation]) -> dict[Operation, dict[Opera
 
 def _home_if_free(value: Value, user: Operation) -> Operation | None:
     """The function that defines a value, if that is not the user's. Functions with closures have one block."""
-    source = value.op
-    block = source.block if source else value.owner
+    block = value.owner
+    if type(block) is Operation and value.kind is Kind.RESULT:
+        block = block.block
     return block.parent if block is not user.block and isinstance(block, Block) else None
 
 

@@ -14,9 +14,11 @@ from irstep.formats.mindspore.text.failure import reports_failure
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 from irstep.ir.reports import PassReports
 
-_ENTRY = re.compile(r"^# ?IR entry *: @(\S+)", re.M)
-_TOTALS = re.compile(r"^# ?Total (?:subgraphs?|params) *: (\d{1,9})", re.M)
-_NO_GRAPHS = re.compile(r"^# ?Total subgraphs? *: 0\s*$", re.M)
+_COMMENT = r"#(?<![^\n]#) ?"
+"""The start of a comment line. A search finds it far sooner in this form than with `^`."""
+_ENTRY = re.compile(rf"{_COMMENT}IR entry *: @(\S+)", re.M)
+_TOTALS = re.compile(rf"{_COMMENT}Total (?:subgraphs?|params) *: (\d{{1,9}})", re.M)
+_NO_GRAPHS = re.compile(rf"{_COMMENT}Total subgraphs? *: 0\s*$", re.M)
 _COUNTER_LAST = re.compile(r"(?P<stem>.+)_(?P<counter>\d{4,9})")
 _COUNTER_FIRST = re.compile(r"(?P<counter>\d{4,9})_(?P<stem>.+)")
 _KERNEL_GRAPH = re.compile(r"kernel_graph_?\d+")
