@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from irstep.analysis.calls import callees
 from irstep.ir import Analysis, Kind, Meaning, Module, Operation, Value
-from irstep.ir.excerpts import is_excerpt, may_be_used_outside
 from irstep.ir.semantics import StorageUse
+from irstep.ir.snippets import is_snippet, may_be_used_outside
 
 _INPUTS = "the storage that the program is given, where any two inputs may be the same"
 _INDIRECT_RESULTS = "all that a function returns when it is called through a value"
@@ -107,7 +107,7 @@ class _Flows:
         self.written: list[Hashable] = []
         self.exported: list[Hashable] = []
         self.uses: dict[Operation, tuple[Meaning, StorageUse]] = {}
-        meaning_of, excerpt = module.format.meaning, is_excerpt(module)
+        meaning_of, snippet = module.format.meaning, is_snippet(module)
         for op in module.ops():
             meaning = meaning_of(op)
             if meaning.function:
@@ -115,7 +115,7 @@ class _Flows:
                 continue
             self.uses[op] = meaning, semantics.storage_use(op)
             self._add_op(op, *self.uses[op])
-            if excerpt:  # the lines that are left out may write whatever they can name
+            if snippet:  # the lines that are left out may write whatever they can name
                 self.written += [_INPUTS, *filter(may_be_used_outside, op.results)]
 
     def _add(self, sources: Iterable[Hashable], aliases: Sequence[Hashable]) -> None:

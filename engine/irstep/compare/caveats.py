@@ -6,9 +6,9 @@ from typing import NamedTuple
 from irstep.compare.delta import Delta
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.ir import Operation
-from irstep.ir.excerpts import GAP
+from irstep.ir.snippets import GAP
 
-_LEFT_OUT = "the excerpt leaves out some lines"
+_LEFT_OUT = "the snippet leaves out some lines"
 _UNRESOLVED = "the text does not say which node it uses"
 
 
@@ -28,7 +28,7 @@ def find_caveats(old: IndexedIR, new: IndexedIR, survivors: Iterable[Operation])
 
 
 def _gaps(side: IndexedIR) -> list[Caveat]:
-    """The lines like `...` of an excerpt. A format that keeps them as comments has no op for them."""
+    """The lines like `...` of a snippet. A format that keeps them as comments has no op for them."""
     module = side.module
     ops = ([op for op in side.ops if op.name == GAP] or [module.format.entry(module)]) if module.has_gaps else []
     return [Caveat(op, _LEFT_OUT) for op in ops]

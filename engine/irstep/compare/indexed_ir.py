@@ -95,7 +95,7 @@ class IndexedIR:
 def ownerless_key(value: Value) -> str | None:
     """What a value that no op or block defines is compared by; None for any other value.
 
-    That is a literal's text, or the name of a value from outside an excerpt. Unresolved references all count as equal.
+    That is a literal's text, or the name of a value from outside a snippet. Unresolved references all count as equal.
     """
     if value.kind is Kind.LITERAL:
         name = value.name

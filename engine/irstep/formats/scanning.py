@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from irstep.errors import InputError
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
-from irstep.ir.excerpts import GAP, ExcerptBuilder
+from irstep.ir.snippets import GAP, SnippetBuilder
 from irstep.limits import MAX_NESTING
 
 Span: TypeAlias = tuple[int, int]
@@ -89,14 +89,14 @@ class Scanner:
         self._text = text
         self._at = 0
         self._line = first_line
-        self._excerpt = ExcerptBuilder(module)
+        self._snippet = SnippetBuilder(module)
 
     def _read_gap(self, block: Block) -> bool:
         """Read a line like `...` into the block, if one comes next."""
         found, line = GAP_LINES.match(self._text, self._at), self._line
         if found:
-            block.append(self._excerpt.gap(self._take(found.end()), line))
-            self._excerpt.incomplete(block)
+            block.append(self._snippet.gap(self._take(found.end()), line))
+            self._snippet.incomplete(block)
         return found is not None
 
     def _has_gap_comment(self) -> bool:

@@ -35,7 +35,7 @@ class TextFile:
 class Excerpt:
     """The old and new text of the one function or inner module in which a dump may differ from an earlier one.
 
-    This is a part of a whole dump. The incomplete IRs that users paste are in `irstep.ir.excerpts`.
+    With it, a run reads and compares only that function.
     """
 
     earlier: TextFile

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class OpLines(NamedTuple):
-    """Says that an op on one line can be read in an excerpt, between two lines `...`, just as in the whole text."""
+    """Says that an op on one line can be read in a snippet, between two lines `...`, just as in the whole text."""
 
     marks_of_context: tuple[str, ...]
     """A line that holds one of these needs more than the names of its inputs, as a branch needs its target."""

@@ -46,7 +46,7 @@ class Module:
         self.has_gaps = False
         """Whether the text marks some of itself as left out, as with a line `...`."""
         self.incomplete_blocks: set[int] = set()
-        """In an excerpt, the ids of the blocks that have more ops than the text shows."""
+        """In a snippet, the ids of the blocks that have more ops than the text shows."""
         self.listeners: dict[Notice, tuple[Listener, ...]] = dict.fromkeys(NOTICES, ())
         self.analyses: dict[type[Analysis], Analysis] = {}
         """The cache behind `Analysis.of`."""

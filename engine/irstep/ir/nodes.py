@@ -30,7 +30,7 @@ class Kind(IntEnum):
     UNRESOLVED = 4
     """A reference that fits several `candidates`, or none. It has no owner."""
     EXTERNAL = 5
-    """A value or callee that an excerpt uses but does not define. It has no owner, and its name identifies it."""
+    """A value or callee that a snippet uses but does not define. It has no owner, and its name identifies it."""
 
 
 class Operand(NamedTuple):

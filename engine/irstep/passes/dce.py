@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from irstep.analysis.calls import callees, callees_first
 from irstep.ir import Format, Meaning, Operation, Rewriter
-from irstep.ir.excerpts import is_incomplete, may_be_used_outside
+from irstep.ir.snippets import is_incomplete, may_be_used_outside
 from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
 from irstep.rewrite.drivers import ops_in_order
 from irstep.rewrite.pattern import unknown
@@ -31,7 +31,7 @@ def effect_in(op: Operation) -> Miss | None:
         role = "ends its block" if meaning.terminator else "is a function" if meaning.function else "is a parameter"
         return Miss(f"{{root}} {role}", [op])
     if op.regions and is_incomplete(op):
-        return Miss("the excerpt leaves out some of the ops inside {root}", [op])
+        return Miss("the snippet leaves out some of the ops inside {root}", [op])
     for inner in op.walk() if op.regions else (op,):
         meaning = meaning if inner is op else inner.meaning
         if may_write(meaning):
@@ -56,7 +56,7 @@ def has_known_uses(match: Match) -> bool | Miss:
     """Whether the text shows every use of the root's results."""
     for result in match.root.results:
         if may_be_used_outside(result):
-            return Miss("this is an excerpt, so ops that it leaves out may use {root}", [match.root])
+            return Miss("this is a snippet, so ops that it leaves out may use {root}", [match.root])
         if references := match.root.module.ambiguous_references(result):
             return unknown(references[0])
     return True

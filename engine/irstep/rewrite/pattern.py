@@ -20,7 +20,7 @@ _NOT_AN_OP = {
     Kind.ARGUMENT: "a parameter",
     Kind.LITERAL: "a constant",
     Kind.SYMBOL: "a graph",
-    Kind.EXTERNAL: "defined outside the excerpt",
+    Kind.EXTERNAL: "defined outside the snippet",
 }
 
 

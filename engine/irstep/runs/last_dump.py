@@ -6,8 +6,8 @@ from itertools import chain, takewhile
 from irstep.compare.indexed_ir import IndexedIR, Revision
 from irstep.errors import InputError
 from irstep.ir import Block, Kind, Node, Operation, Region, Value
-from irstep.ir.excerpts import GAP
 from irstep.ir.matching import OpLines
+from irstep.ir.snippets import GAP
 from irstep.runs.changed_lines import ChangedLines, differing_in_more_than_names, differing_lines
 
 _FEWEST_OPS = 256
@@ -113,7 +113,7 @@ class LastDump:
         return not (has_parts or any(mark in op.text for mark in self._syntax.marks_of_context))
 
     def _read(self, lines: list[str], removed: list[Operation]) -> list[Operation]:
-        """The ops of the new lines, read as an excerpt that has only the ops around them."""
+        """The ops of the new lines, read as a snippet that has only the ops around them."""
         module, last = self._dump.module, removed[-1]
         opening, closing = "", ""
         for inner in (last, *last.ancestors()):
@@ -122,9 +122,9 @@ class LastDump:
                 pieces: list[Operation | Region | Block] = [outer, *outer.regions[:number], inner.block]
                 opening = "".join(map(module.format.fill, pieces)) + opening
                 closing += "".join(map(module.format.fill, outer.regions[number:])) if outer.block else ""
-        excerpt = module.format.read(f"{opening}{GAP}\n{''.join(lines)}{GAP}\n{closing}", module.file)
-        _require(all(problem.severity == "warning" for problem in excerpt.problems))
-        gaps = [op for op in excerpt.ops() if op.name == GAP]
+        snippet = module.format.read(f"{opening}{GAP}\n{''.join(lines)}{GAP}\n{closing}", module.file)
+        _require(all(problem.severity == "warning" for problem in snippet.problems))
+        gaps = [op for op in snippet.ops() if op.name == GAP]
         _require(len(gaps) == 2 and gaps[0].block is gaps[1].block)
         added = [op for op in gaps[0].block or () if op.name != GAP and op.text]
         _require([op.text for op in added] == lines and all(map(self._stands_alone, added)))

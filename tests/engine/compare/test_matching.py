@@ -157,10 +157,10 @@ def test_rings_that_look_alike_from_every_node_are_told_apart(seed):
     assert not compare(rings([3, 3, 6], seed), rings([6, 6], ~seed)).same
 
 
-def test_values_from_outside_an_excerpt_are_told_apart():
-    excerpt = "%0 = arith.subi %a, %b : i32\n"
-    assert compare(excerpt, excerpt.replace("%0", "%7")).same
-    assert counts(compare(excerpt, excerpt.replace("%a, %b", "%b, %a"))) == (0, 0, 1)
+def test_values_from_outside_a_snippet_are_told_apart():
+    snippet = "%0 = arith.subi %a, %b : i32\n"
+    assert compare(snippet, snippet.replace("%0", "%7")).same
+    assert counts(compare(snippet, snippet.replace("%a, %b", "%b, %a"))) == (0, 0, 1)
 
 
 @needs_corpus
@@ -179,9 +179,9 @@ def test_a_module_whose_numbers_are_permuted_is_the_same(path):
     assert compare(text, permuted).same
 
 
-def test_another_type_of_a_value_from_outside_an_excerpt_is_a_change():
-    excerpt = '%0 = "test.op"(%a) : (f32) -> i1\n'
-    assert counts(compare(excerpt, excerpt.replace("f32", "f64"))) == (0, 0, 1)
+def test_another_type_of_a_value_from_outside_a_snippet_is_a_change():
+    snippet = '%0 = "test.op"(%a) : (f32) -> i1\n'
+    assert counts(compare(snippet, snippet.replace("f32", "f64"))) == (0, 0, 1)
 
 
 @needs_corpus

@@ -199,7 +199,7 @@ def test_mlir_groups_are_outlined_only_where_the_call_verifies(body, fused):
     assert (groups(mlir(body)), len(refusals(mlir(body)))) == (fused, not fused)
 
 
-def test_an_excerpt_keeps_the_values_that_the_rest_may_use():
+def test_a_snippet_keeps_the_values_that_the_rest_may_use():
     text = "%a = arith.addi %x, %x : i32\n%b = arith.addi %x, %x : i32\n%c = arith.muli %a, %b : i32\n"
     assert not any(step.edits for step in steps(text, "cse,dce,fuse"))
 

@@ -1,12 +1,12 @@
-"""The window says when its input is an excerpt, and compares the two IRs of one text."""
+"""The window says when its input is a snippet, and compares the two IRs of one text."""
 
 from samples import HLO
 
 
-def test_an_excerpt_is_announced(user, tmp_path):
+def test_a_snippet_is_announced(user, tmp_path):
     (tmp_path / "report.txt").write_text("%b = f32[] negate(%a)\n")
     user.open(tmp_path / "report.txt")
-    assert user.notices() == ["This is an excerpt: %a comes from outside it and is shown as an input."]
+    assert user.notices() == ["This is a snippet: %a comes from outside it and is shown as an input."]
 
 
 def test_the_two_irs_of_a_text_are_compared(user, tmp_path):

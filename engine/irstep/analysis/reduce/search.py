@@ -8,8 +8,8 @@ from irstep.analysis.checks import checked
 from irstep.analysis.reduce.reducer import Reducer, Strategy
 from irstep.errors import IrstepError
 from irstep.ir import Module
-from irstep.ir.excerpts import lacks_ops
 from irstep.ir.files import view
+from irstep.ir.snippets import lacks_ops
 from irstep.registry import read
 from irstep.trace import Finding, Source
 
@@ -36,7 +36,7 @@ class _Search:
         self._still_fails = still_fails
         self._progress = progress
         self._module = read(source)
-        # A format's own strategies rewrite signatures and results, which an excerpt may not show.
+        # A format's own strategies rewrite signatures and results, which a snippet may not show.
         self.reducer = (not lacks_ops(self._module) and self._module.format.reducer) or Reducer
         self._size = self._first_size = _size(self._module, source)
         self._allowed_faults = _faults(self._module)

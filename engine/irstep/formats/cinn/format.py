@@ -9,8 +9,8 @@ from irstep.formats.cinn import printer, recognition
 from irstep.formats.cinn.reader import Reader
 from irstep.formats.cinn.statements import BIND, CALL, FUNCTION, LET, SCHEDULE, START, STORE, is_loop
 from irstep.ir import UNKNOWN, Block, Format, Meaning, Module, Operation, Region
-from irstep.ir.excerpts import GAP
 from irstep.ir.format import lazy_part
+from irstep.ir.snippets import GAP
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile

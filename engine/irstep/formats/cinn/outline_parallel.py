@@ -8,8 +8,8 @@ from irstep.formats.cinn.names import resolve
 from irstep.formats.cinn.printer import INDENT, current
 from irstep.formats.cinn.statements import CALL, FUNCTION, is_parallel
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
-from irstep.ir.excerpts import is_incomplete
 from irstep.ir.printer import indentation, reindent
+from irstep.ir.snippets import is_incomplete
 from irstep.rewrite import Guard, Match, Miss, Pass, Stepper, rule
 from irstep.rewrite.drivers import ops_in_order
 from irstep.trace import Step
@@ -35,7 +35,7 @@ def _find_captures(match: Match) -> bool | Miss:
 
 def _has_no_error(match: Match) -> bool | Miss:
     if is_incomplete(match.root.function):
-        return Miss("the excerpt leaves out statements that may define or use the variables of {root}", [match.root])
+        return Miss("the snippet leaves out statements that may define or use the variables of {root}", [match.root])
     errors = match._resolution.errors
     return not errors or Miss(f"CINN stops at {{root}}, where {errors[0].message}", [error.op for error in errors])
 

@@ -7,8 +7,8 @@ from irstep.formats.cinn.names import resolve
 from irstep.formats.cinn.statements import BIND, BLOCK, CALL, FUNCTION, Statement
 from irstep.formats.scanning import Regex, Scanner
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
-from irstep.ir.excerpts import GAP
 from irstep.ir.printer import indentation
+from irstep.ir.snippets import GAP
 
 _MARGIN = Regex(r"(?<=\n)[ \t]*+(?=[^\s}])")
 
@@ -52,17 +52,17 @@ class Reader(Scanner):
             if callee in functions:
                 call.links = [functions[callee]]
                 call.add_uses()
-        self._excerpt.finish(first_line)
+        self._snippet.finish(first_line)
         for function in module.body:
             for error in resolve(function).errors:
                 module.problems.append(Problem(error.line, error.message, "invalid", error.op.id))
         return module
 
     def _read_outer_closing(self, block: Block, stop: int) -> None:
-        """Read a `}` after loose statements, which ends a body that began before the excerpt."""
+        """Read a `}` after loose statements, which ends a body that began before the snippet."""
         line = self._line
-        block.append(self._excerpt.gap(self._take(stop), line))
-        self._excerpt.incomplete(block)
+        block.append(self._snippet.gap(self._take(stop), line))
+        self._snippet.incomplete(block)
 
     def _next(self) -> Statement:
         statement = statements.parse(self._text, self._at)
@@ -90,7 +90,7 @@ class Reader(Scanner):
             if body.braced and (closing := statements.CLOSING.match(self._text, self._at)):
                 self._close_bodies(self._take(closing.end()))
             elif self._at == len(self._text) and self._module.has_gaps:
-                self._excerpt.incomplete(body.block)
+                self._snippet.incomplete(body.block)
                 self._close_bodies("")
             else:
                 self._read_statement(body)
@@ -105,7 +105,7 @@ class Reader(Scanner):
         op = Operation(module, statement.operator, operands, results, self._take(statement.end), line)
         body.block.append(op)
         if op.name == GAP:
-            self._excerpt.left_out(body.block)
+            self._snippet.left_out(body.block)
         for result in results:
             if op.name == BIND:
                 body.hidden.setdefault(result.name, self._variables.get(result.name))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from irstep.formats.cinn.expressions import NAME, Use, scan
 from irstep.formats.scanning import GAP_LINE, Regex, Span, quote
-from irstep.ir import Operation, excerpts
+from irstep.ir import Operation, snippets
 
 FUNCTION = "function"
 LET = "let"
@@ -16,7 +16,7 @@ BIND = "axis.bind"
 BLOCK = "block"
 SCHEDULE = "schedule block"
 
-_OPERATORS = {"schedule": SCHEDULE, "bind": BIND, "gap": excerpts.GAP}
+_OPERATORS = {"schedule": SCHEDULE, "bind": BIND, "gap": snippets.GAP}
 
 LOOP = r"(?:(?:serial|parallel|unroll|default|vectorize_\d++|\w++\[[^\]\n]*+\]) )?(?:poly_)?for"
 _NAMES = rf"{NAME}(?:, *+{NAME})*+"
@@ -139,8 +139,8 @@ def _scan_list(text: str, at: int, uses: list[Use], wanted: int | None, *, range
 @lru_cache(maxsize=4096)
 def statement_in(text: str) -> Statement:
     """The statement that an op's text holds. Statements outside any function have one with no text around them."""
-    if CLOSING.match(text):  # in an excerpt, the end of a body whose start is left out
-        return Statement(excerpts.GAP, [], [], (0, 0), len(text))
+    if CLOSING.match(text):  # in a snippet, the end of a body whose start is left out
+        return Statement(snippets.GAP, [], [], (0, 0), len(text))
     found = parse(text, 0) if text.strip() else Statement(BLOCK, [], [], (0, 0), 0, False)
     if found is None or text[found.end :].strip():
         raise ValueError(f"{quote(text)} is not a CINN statement")

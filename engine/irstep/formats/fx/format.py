@@ -10,8 +10,8 @@ from irstep.formats.fx.schemas import base_name
 from irstep.formats.fx.text import arguments, calls, sources, syntax, tensor_types
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine
-from irstep.ir.excerpts import GAP
 from irstep.ir.format import lazy_part
+from irstep.ir.snippets import GAP
 from irstep.ir.text_constraints import TextConstraints
 
 if TYPE_CHECKING:

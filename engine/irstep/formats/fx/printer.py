@@ -9,8 +9,8 @@ from irstep.formats.fx.text.headers import Header, header_of
 from irstep.formats.fx.text.syntax import INHERITED, LISTED, Statement
 from irstep.formats.scanning import Regex, Span, splice
 from irstep.ir import Block, Kind, Operation, Region, Value
-from irstep.ir.excerpts import is_excerpt
 from irstep.ir.printer import indentation
+from irstep.ir.snippets import is_snippet
 
 _SIGNATURE_OUTPUTS = Regex(r"# outputs\n((?:[ \t]++\w*+: [^\n]*+\n)++)")
 _SIGNATURE_NAME = Regex(r"(?m)^[ \t]++(\w*+):")
@@ -58,7 +58,7 @@ def fill_statement(op: Operation, statement: Statement) -> str:
             changes.append((parts["type"], result.type))
         if "again" in parts and names:
             changes.append((parts["again"], names[0]))
-        if "users" in parts and op.alive and not is_excerpt(op.module):
+        if "users" in parts and op.alive and not is_snippet(op.module):
             changes.append((parts["users"], str(_count_users(result))))
     if "frees" in parts and op.alive:
         written = statement.part("frees")[1:].split()[:-1:2]
@@ -100,7 +100,7 @@ def _dies_at(value: Value, op: Operation) -> bool:
 
 def _with_users(text: str, body: Block | None) -> str:
     """The text with the current number of users on each line that lists a placeholder."""
-    if body is None or body.parent is None or "users=" not in text or is_excerpt(body.parent.module):
+    if body is None or body.parent is None or "users=" not in text or is_snippet(body.parent.module):
         return text
     users = {value.name: _count_users(value) for value in body.arguments}
     return _USERS.compiled.sub(lambda line: f"{line[1]}{users[line[2]]}" if line[2] in users else line[0], text)

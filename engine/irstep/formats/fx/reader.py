@@ -54,13 +54,13 @@ class Reader(Scanner):
                 op.drop_uses()
                 op.links = [self._graphs[path]]
                 op.add_uses()
-        self._excerpt.finish(first_line)
+        self._snippet.finish(first_line)
         return module
 
     def _read_graph(self, header: Header | None, path: str) -> None:
         module, start = self._module, self._at
         inputs, end = (header.inputs, header.end) if header else read_inputs(self._text, start, [])
-        symbol = Value(module, path[:-1] or (header.name if header else "excerpt"), None, Kind.SYMBOL)
+        symbol = Value(module, path[:-1] or (header.name if header else "snippet"), None, Kind.SYMBOL)
         line = self._line + LEAD.parts(self._text, start)[0].count("\n")
         graph = Operation(module, calls.GRAPH, [], [symbol], self._take(end), line)
         body = graph.add_region().add_block(Block(module))
@@ -70,7 +70,7 @@ class Reader(Scanner):
         self._values = {name: body.add_argument(Value(module, name, type, Kind.ARGUMENT)) for name, type in inputs}
         self._freed, self._lacks_definitions = {}, header is None
         if header is None:
-            self._excerpt.incomplete(body)
+            self._snippet.incomplete(body)
         self._read_body(body, path)
 
     def _read_body(self, body: Block, path: str) -> None:
@@ -80,7 +80,7 @@ class Reader(Scanner):
             lead = text[self._at : start]
             if "..." in lead and _GAP_COMMENT.search(lead) and "code: " not in lead:
                 self._lacks_definitions = True
-                self._excerpt.left_out(body)
+                self._snippet.left_out(body)
             stop, statement = self._statement_at(start)
             if statement is None:
                 if self._read_gap_after(body, start):
@@ -161,7 +161,7 @@ class Reader(Scanner):
         if self._is_global(name, statement):
             return Value(self._module, name, None, Kind.LITERAL)
         if self._lacks_definitions:
-            return self._excerpt.external(name)
+            return self._snippet.external(name)
         return Value(self._module, name, None, Kind.UNRESOLVED)
 
     def _is_global(self, name: str, statement: Statement) -> bool:

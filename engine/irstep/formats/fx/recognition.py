@@ -118,7 +118,7 @@ def _end_of_graphs(text: str, start: int, depth: int) -> int:
         found = _RETURN_OR_HEADER.search(text, body - 1)
         if found and found["return"]:
             stop = _RETURN.parts(text, found.start() + 1).end()
-        else:  # an excerpt ends with its gap; anything else is cut off, which the reader reports
+        else:  # a snippet ends with its gap; anything else is cut off, which the reader reports
             stop = found.start() + 1 if found else len(text)
             loose = _LOOSE_LINES.parts(text, body).end()
             stop = loose if "..." in text[text.rfind("\n", 0, loose - 1) + 1 : loose] and loose > body else stop

@@ -6,10 +6,10 @@ from itertools import count
 from irstep.formats.hlo import syntax
 from irstep.formats.scanning import GAP_LINES, Scanner, ends_in_gap, quote, report_unresolved, splice
 from irstep.ir import Block, Kind, Module, Operation, Value
-from irstep.ir.excerpts import GAP
 from irstep.ir.printer import indentation
+from irstep.ir.snippets import GAP
 
-_LOOSE = "excerpt"
+_LOOSE = "snippet"
 """The name of the computation that holds instructions pasted without one."""
 
 
@@ -53,7 +53,7 @@ class Reader(Scanner):
             if gap := GAP_LINES.match(text, self._at):
                 before = module.body.last.regions[0] if module.body.last else module.root
                 before.text += self._take(gap.end())
-                self._excerpt.left_out(module.body)
+                self._snippet.left_out(module.body)
             else:
                 self._read_computation(has_header=bool(preamble[1]))
         # XLA marks the entry whenever it prints the layout, so text without the mark has lost its end.
@@ -61,8 +61,8 @@ class Reader(Scanner):
             raise self._cut_off("it has no ENTRY computation")
         self._resolve_late(has_header=bool(preamble[1]))
         if not (preamble[1] or self._entry):
-            self._excerpt.incomplete(module.body)
-        self._excerpt.finish(first_line)
+            self._snippet.incomplete(module.body)
+        self._snippet.finish(first_line)
         return module
 
     def _read_computation(self, has_header: bool) -> None:
@@ -86,7 +86,7 @@ class Reader(Scanner):
         region = computation.add_region()
         body = _Body(region.add_block(Block(module)), is_loose=opening is None)
         if body.is_loose:
-            self._excerpt.incomplete(body.block)
+            self._snippet.incomplete(body.block)
         self._read_instructions(body)
         while self._read_gap(body.block):
             self._read_instructions(body)
@@ -101,14 +101,14 @@ class Reader(Scanner):
 
     def _add_unmarked_gap(self, block: Block) -> None:
         """Note that a computation lacks instructions, so that nothing that calls it is taken for pure."""
-        block.append(self._excerpt.gap("", self._line))
-        self._excerpt.incomplete(block)
+        block.append(self._snippet.gap("", self._line))
+        self._snippet.incomplete(block)
 
     def _name_loose(self) -> str:
         return f"{_LOOSE}.{next(self._numbers)}" if _LOOSE in self._computations else _LOOSE
 
     def _end_body(self, body: _Body, computation: Operation, is_checked: bool) -> None:
-        """Check the computation, and add the op that uses its root. An excerpt may not show which that is."""
+        """Check the computation, and add the op that uses its root. A snippet may not show which that is."""
         block, numbers, name, line = body.block, body.parameter_numbers, computation.result.name, computation.line
         is_numbered = set(numbers) == set(map(str, range(len(numbers))))
         if not is_numbered and len(set(numbers)) == len(numbers) and (not is_checked or self._has_gap_comment()):
@@ -209,10 +209,10 @@ class Reader(Scanner):
         return _look_up(name, known) or Value(self._module, name, None, Kind.UNRESOLVED)
 
     def _resolve_late(self, has_header: bool) -> None:
-        """In an excerpt, take the undefined names from outside. In a whole module they are errors."""
+        """In a snippet, take the undefined names from outside. In a whole module they are errors."""
         module = self._module
         if has_comment := bool(self._unresolved) and self._has_gap_comment():
-            self._excerpt.left_out(module.body)
+            self._snippet.left_out(module.body)
         lacks_computations = not has_header or bool(module.incomplete_blocks)
         for op, body in self._unresolved:
             assert body.block.parent is not None
@@ -227,10 +227,10 @@ class Reader(Scanner):
                     continue
                 if 0 <= ~index < callees:
                     if lacks_computations:
-                        op.set_input(index, _look_up(name, self._computations) or self._excerpt.external(name))
+                        op.set_input(index, _look_up(name, self._computations) or self._snippet.external(name))
                 elif (lacks_values or name == GAP) and not _look_up(name, body.values):
-                    op.set_input(index, self._excerpt.external(name, shapes[index] if index >= 0 else None))
-                    self._excerpt.incomplete(body.block)
+                    op.set_input(index, self._snippet.external(name, shapes[index] if index >= 0 else None))
+                    self._snippet.incomplete(body.block)
             report_unresolved(op)
 
 

@@ -29,8 +29,8 @@ from irstep.ir import (
     SourceLine,
     Value,
 )
-from irstep.ir.excerpts import is_excerpt
 from irstep.ir.format import lazy_part
+from irstep.ir.snippets import is_snippet
 from irstep.ir.text_constraints import TextConstraints
 from irstep.textutil import shortened
 
@@ -173,7 +173,7 @@ class MindSporeFormat(Format):
     def counted(self, module: Module) -> Iterable[Operation]:
         """The calls that the entry graph's result needs. A failure report names its graphs before it links them."""
         calls = chain.from_iterable(graph.regions[0].blocks[0] for graph in module.body)
-        if is_excerpt(module) or reports_failure(module.root.text):
+        if is_snippet(module) or reports_failure(module.root.text):
             return calls
         return filter(set(results_first(module)).__contains__, calls)
 

@@ -16,7 +16,7 @@ _NEXT_HEADER = re.compile(r"^subgraph @", re.MULTILINE)
 _STRAY_CALL = re.compile(r"^[ \t]++(?:%\d+(?:\(| = )|Return\(%)", re.MULTILINE)
 _LOOSE_CALL = re.compile(r"^[ \t]*+(?:%\d+(?:\(| = )|Return\(%)", re.MULTILINE)
 _GRAPH_TYPE = "<Func, NoShape>"
-_LOOSE = "@excerpt"
+_LOOSE = "@snippet"
 """The name of the graph that holds calls pasted without one."""
 _CLOSING = re.compile(r"\}[ \t]*+(?:\n|\Z)(?:[ \t]*+\n|#(?! In file| Parameters)[^\n]*+\n)*+")
 _NO_CLOSING = re.compile(r"\Z|subgraph ")
@@ -55,9 +55,9 @@ class _Reader:
         """The placeholder for those references until then."""
 
     def read(self, has_header: bool) -> None:
-        first_line, excerpt = self.line, self.references.excerpt
+        first_line, snippet = self.line, self.references.snippet
         if not has_header:
-            excerpt.incomplete(self.module.body)
+            snippet.incomplete(self.module.body)
         preamble = self.module.root.text if not has_header and self._read_loose_calls() else self._preamble()
         entry = headers.ENTRY.search(preamble)
         if entry is None and headers.TOP_PARAMETER.search(preamble):
@@ -80,7 +80,7 @@ class _Reader:
         self.graphs[-1].op.regions[0].text += self.text[self.position :]
         self.references.lacks_graphs = headers.totals(preamble).get("subgraph", 0) > len(self.graphs)
         self._link()
-        excerpt.finish(first_line)
+        snippet.finish(first_line)
         if self.frames:
             marked = [graph.calls[index] for graph, index in self.frames if index < len(graph.calls)]
             self.module.problems[:0] = diagnostics(preamble, marked)
@@ -94,7 +94,7 @@ class _Reader:
         module.root.text = self._take(first.start())
         op = Operation(module, "subgraph", [], [Value(module, _LOOSE, _GRAPH_TYPE, Kind.SYMBOL)], "", self.line)
         graph = Graph(op, op.add_region().add_block(Block(module)))
-        self.references.excerpt.incomplete(graph.block)
+        self.references.snippet.incomplete(graph.block)
         self.graphs.append(graph)
         self._read_graph(graph)
         return True
@@ -102,7 +102,7 @@ class _Reader:
     def _find_gap_before(self, end: int) -> None:
         """Look between two graphs for a line like `...`."""
         if "\n..." in self.text[max(self.position - 1, 0) : end]:
-            self.references.excerpt.left_out(self.module.body)
+            self.references.snippet.left_out(self.module.body)
 
     def _preamble(self) -> str:
         first = _NEXT_HEADER.search(self.text)
@@ -134,12 +134,12 @@ class _Reader:
                 self._read_plain_calls(graph)
             if closing := _CLOSING.match(self.text, self.position):
                 break
-            if self.position == len(self.text) and incomplete and graph.calls:  # an excerpt may end anywhere
-                self.references.excerpt.incomplete(graph.block)
+            if self.position == len(self.text) and incomplete and graph.calls:  # a snippet may end anywhere
+                self.references.snippet.incomplete(graph.block)
             if graph.block.id in incomplete and _NO_CLOSING.match(self.text, self.position):
                 break
             if gap := GAP_LINES.match(self.text, self.position):
-                self.references.excerpt.left_out(graph.block)
+                self.references.snippet.left_out(graph.block)
             if aside := gap or _ASIDE.match(self.text, self.position):
                 if FRAME_MARK in aside[0]:
                     self.frames.append((graph, len(graph.calls)))

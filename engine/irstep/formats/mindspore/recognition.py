@@ -30,7 +30,7 @@ LANDMARKS = Landmarks(
 
 
 def find_ir(text: str) -> Iterator[Span]:
-    """The dumps and excerpts in a text. In a report of a failure, the prose before the dump is the error message."""
+    """The dumps and snippets in a text. In a report of a failure, the prose before the dump is the error message."""
     for number, (start, stop) in enumerate(LANDMARKS.find(text)):
         is_report = number == 0 and start and text.find(f"\n#{FRAME_MARK}", start, stop) >= 0
         yield 0 if is_report else start, stop

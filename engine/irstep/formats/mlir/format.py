@@ -18,8 +18,8 @@ from irstep.formats.mlir.text.locations import location_of
 from irstep.formats.mlir.text.op_summary import named_symbols, symbol_of
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
-from irstep.ir.excerpts import GAP, is_excerpt
 from irstep.ir.format import ExcerptReader, lazy_part
+from irstep.ir.snippets import GAP, is_snippet
 from irstep.ir.text_constraints import TextConstraints
 
 _LOG_HEADER = re.compile(r"(?:-----//|\*\*\*) IR Dump (?:Before|After) ")
@@ -181,7 +181,7 @@ class Mlir(Format):
         return candidates[0] if len(candidates) == 1 else min(candidates, key=rank)
 
     def counted(self, module: Module) -> Iterable[Operation]:
-        if is_excerpt(module) or any(part.name == UNREADABLE for part in module.body):
+        if is_snippet(module) or any(part.name == UNREADABLE for part in module.body):
             return (op for op in module.ops() if op.name not in (UNREADABLE, GAP))
         return module.ops()
 

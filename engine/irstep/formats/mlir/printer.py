@@ -15,7 +15,7 @@ from irstep.formats.mlir.text.aliases import UNPRINTED, definitions
 from irstep.formats.mlir.text.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, split_path, syntaxes_of
 from irstep.formats.mlir.types import function_type
 from irstep.ir import Block, Kind, Operation, Region, Value
-from irstep.ir.excerpts import GAP
+from irstep.ir.snippets import GAP
 
 _LAST_SYMBOL = re.compile(r'@(?:"(?:[^"\\]|\\.)*"|[^@"]*)$')
 _BARE_IN_FUNCTION = {bare for bare, name in BARE_OPERATORS.items() if name.startswith("func.") and bare != "func"}

@@ -53,7 +53,7 @@ def _read_part(module: Module, text: str, start: int, end: int, line: int) -> No
     part = previous.next if previous else body.first
     if part is None or part is not body.last or part.name != MODULE or not part.regions:
         part = _wrap(module, part, line)
-    builder.mark_excerpt(part)
+    builder.mark_snippet(part)
     _attach_outer_text(part, builder.around, previous, is_last=end == len(text))
     if undefined := first_undefined(text, start, end, builder.aliases):
         at = line + text.count("\n", start, undefined.start())

@@ -13,8 +13,8 @@ from irstep.formats.pir.reader import Reader
 from irstep.formats.pir.semantics import SEMANTICS
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter
-from irstep.ir.excerpts import GAP
 from irstep.ir.format import lazy_part
+from irstep.ir.snippets import GAP
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from irstep.formats.pir import syntax
 from irstep.formats.scanning import leaving, splice
 from irstep.ir import Block, Operation, Rewriter, Value
-from irstep.ir.excerpts import GAP
 from irstep.ir.printer import indentation, reindent
+from irstep.ir.snippets import GAP
 
 GROUP = "cinn_op.group"
 _INDENT = "    "

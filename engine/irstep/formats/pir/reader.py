@@ -46,7 +46,7 @@ class Reader(Scanner):
             self._open_region(program)
             if is_loose:
                 self._loose = program.blocks[0]
-                self._excerpt.incomplete(self._loose)
+                self._snippet.incomplete(self._loose)
             while self._open:
                 self._read_ops(self._open[-1][0])
         for loop in self._loops:
@@ -54,24 +54,24 @@ class Reader(Scanner):
                 for value, initial in zip(values, loop.operands[1:], strict=False):
                     value.type = value.type or initial.type
         self._resolve_late()
-        self._excerpt.finish(first_line)
+        self._snippet.finish(first_line)
         return module
 
     def _at_gap(self) -> bool:
         return GAP_LINES.match(self._text, self._at) is not None
 
     def _resolve_late(self) -> None:
-        """In an excerpt, take the undefined names from outside. In a whole program they are errors."""
+        """In a snippet, take the undefined names from outside. In a whole program they are errors."""
         module = self._module
         if self._unresolved and self._has_gap_comment():
             for op, _ in self._unresolved:
-                self._excerpt.left_out(op.block or module.body)
+                self._snippet.left_out(op.block or module.body)
         if self._unresolved and module.incomplete_blocks:
             defined = {result.name for op in module.ops() for result in op.results}
             for op, types in self._unresolved:
                 for index, value in enumerate(op.operands):
                     if value.kind is Kind.UNRESOLVED and value.name not in defined:
-                        op.set_input(index, self._excerpt.external(value.name, types[index] if types else None))
+                        op.set_input(index, self._snippet.external(value.name, types[index] if types else None))
         for op, _ in self._unresolved:
             report_unresolved(op)
 
@@ -82,14 +82,14 @@ class Reader(Scanner):
         if found := syntax.OPERATION.match(text, self._at):
             self._read_op(block, found)
         elif closing := syntax.CLOSING.match(text, self._at):
-            if block is self._loose:  # the end of a region that began before the excerpt
+            if block is self._loose:  # the end of a region that began before the snippet
                 line = self._line
-                block.append(self._excerpt.gap(self._take(closing.end()), line))
+                block.append(self._snippet.gap(self._take(closing.end()), line))
             else:
                 self._close_region(closing)
         elif self._at == len(text) and (self._loose or self._ends_in_gap):
             self._open.pop()
-            self._excerpt.incomplete(block)
+            self._snippet.incomplete(block)
         elif self._read_gap(block):
             self._ends_in_gap = self._at == len(text)
         elif block.last and (opening := syntax.OPENING.match(text, self._at)):  # the form of ops with no own printer

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from irstep.analysis.storage import Storage
 from irstep.ir import Analysis, Module, Operation
-from irstep.ir.excerpts import may_be_used_outside
+from irstep.ir.snippets import may_be_used_outside
 from irstep.rewrite import Miss
 
 
@@ -25,7 +25,7 @@ def is_safe_to_fuse(producer: Operation, consumer: Operation) -> bool | Miss:
 
 def _why_fixed(op: Operation) -> str | None:
     if any(map(may_be_used_outside, op.results)):
-        return "ops that the excerpt leaves out may use it"
+        return "ops that the snippet leaves out may use it"
     if operand := Storage.of(op.module).unordered_read(op):
         return f"{operand.label} may be overwritten, and the graph does not say when it is read here"
     return op.module.format.semantics.why_not_outlined(op)

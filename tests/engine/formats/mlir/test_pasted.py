@@ -1,11 +1,11 @@
-"""MLIR as people paste it: excerpts, unusual dialects and unusual printing options."""
+"""MLIR as people paste it: snippets, unusual dialects and unusual printing options."""
 
 import pytest
 
 from irstep.errors import InputError
 from irstep.formats.mlir import FORMAT
 from irstep.ir import Kind, SourceLine
-from irstep.ir.excerpts import GAP, is_excerpt
+from irstep.ir.snippets import GAP, is_snippet
 from mlir_tools import first, mlir_opt, structure, whole
 
 
@@ -41,10 +41,10 @@ def inputs(module):
         ("sv.always posedge %clk {\n  sv.if %on {\n    sv.fatal 1\n  }\n}\n", "sv.always sv.if sv.fatal", "%clk %on"),
     ],
 )
-def test_an_excerpt_opens_with_its_outside_values_as_inputs(text, ops, outside):
+def test_a_snippet_opens_with_its_outside_values_as_inputs(text, ops, outside):
     module = whole(text)
     assert (names(module), inputs(module)) == (ops.split(), outside.split())
-    assert is_excerpt(module)
+    assert is_snippet(module)
     assert [problem.severity for problem in module.problems] == ["warning"]
     assert module.text() == text
     for op in module.ops():
@@ -166,7 +166,7 @@ def test_typed_names_after_an_equals_sign_are_arguments():
     assert first(module, "flow.use").operands == first(module, "flow.work").blocks[0].arguments
 
 
-def test_an_excerpt_is_found_whole_whatever_its_lines_start_with():
+def test_a_snippet_is_found_whole_whatever_its_lines_start_with():
     text = "  cf.br ^bb1\n^bb1:\n  irdl.operands(a: %1)\n  gpu.barrier loc(unknown)\n  cf.br ^bb2\n^bb2:\n  a.b %1\n"
     assert list(FORMAT.find_ir(text)) == [(0, len(text))]
 

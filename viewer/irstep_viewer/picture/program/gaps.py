@@ -45,7 +45,7 @@ class Gap(NamedTuple):
         return "gap", self.ops[0].id
 
 
-class Excerpt(NamedTuple):
+class LineSelection(NamedTuple):
     """A program with gaps."""
 
     lines: list[Operation]
@@ -88,9 +88,9 @@ class GapFinder:
         span = self._span()
         if len(span) * _TALLEST_LINE <= room and self.spans_at_most(1):
             return True
-        return len(span) * LINE_HEIGHT < 2 * room and self._height(self._excerpt(set(span), span), False) <= room
+        return len(span) * LINE_HEIGHT < 2 * room and self._height(self._selection(set(span), span), False) <= room
 
-    def in_place(self, room: float, folds_marks: bool) -> Excerpt | None:
+    def in_place(self, room: float, folds_marks: bool) -> LineSelection | None:
         """The program with gaps between its marks and within its blocks; None if the step does not fit that way."""
         span, ops = self._span(), self._ops
         shown = [] if folds_marks else [self._places[op] for op in self._marked if op not in self._changes.moved]
@@ -98,12 +98,12 @@ class GapFinder:
             return None
         ends = [at for at in span[:-1] if ops[at].parent is self._graph and ops[at].alive and ops[at].next is None]
         kept = self._closed([span[0], span[-1], *shown, *ends, *self._named()])
-        if self._height(self._excerpt(kept, span), False) > room:
+        if self._height(self._selection(kept, span), False) > room:
             return None
         lines, gaps = self._filled(kept, span, room, False)
-        return Excerpt([*ops[: span.start], *lines, *ops[span.stop :]], gaps)
+        return LineSelection([*ops[: span.start], *lines, *ops[span.stop :]], gaps)
 
-    def listing(self, room: float) -> Excerpt:
+    def listing(self, room: float) -> LineSelection:
         """As much of the step as fits one box, in which blocks follow each other and a gap may span several."""
         return self._filled(self._closed(self._named()), range(len(self._ops)), room, True)
 
@@ -120,21 +120,21 @@ class GapFinder:
         named = (*marks.subjects, marks.leading_op(), *marks.centre, *islice(marks.blamed, _MOST_BLAMED))
         return [self._places[op] for op in named if isinstance(op, Operation) and op in self._places]
 
-    def _filled(self, kept: set[int], span: range, room: float, is_listing: bool) -> Excerpt:
-        """The excerpt with the kept lines, as many others as fit, and those of the gaps that the user unfolded."""
+    def _filled(self, kept: set[int], span: range, room: float, is_listing: bool) -> LineSelection:
+        """The kept lines, as many others as fit, and those of the gaps that the user unfolded."""
         wanted = (at for at in dict.fromkeys(self._by_importance()) if at in span and at not in kept)
         more = list(islice(wanted, int(room / LINE_HEIGHT)))
 
         def is_too_tall(count: int) -> bool:
-            return self._height(self._excerpt(kept | self._closed(more[:count]), span), is_listing) > room
+            return self._height(self._selection(kept | self._closed(more[:count]), span), is_listing) > room
 
         count = bisect_left(range(1, len(more) + 1), True, key=is_too_tall) if is_too_tall(len(more)) else len(more)
         kept = kept | self._closed(more[:count])
         while True:
-            excerpt = self._excerpt(kept, span)
-            opened = {op for gap in excerpt.gaps.values() if gap.fold in self._toggled for op in gap.ops[:_UNFOLDED]}
+            selection = self._selection(kept, span)
+            opened = {op for gap in selection.gaps.values() if gap.fold in self._toggled for op in gap.ops[:_UNFOLDED]}
             if not opened:
-                return excerpt
+                return selection
             kept.update(at for at in span if self._ops[at] in opened)
 
     def _by_importance(self) -> Iterator[int]:
@@ -157,7 +157,7 @@ class GapFinder:
         around = (outer for at in positions for outer in self._ops[at].ancestors())
         return {*positions, *(self._places[outer] for outer in around if outer in self._places)}
 
-    def _excerpt(self, kept: set[int], span: range) -> Excerpt:
+    def _selection(self, kept: set[int], span: range) -> LineSelection:
         lines, gaps = list[Operation](), dict[Operation, Gap]()
         for above, below in pairwise([span.start - 1, *sorted(at for at in kept if at in span), span.stop]):
             for gap in self._between(above, below) if below > above + 1 else ():
@@ -170,7 +170,7 @@ class GapFinder:
                     gaps[gap.ops[0]] = gap
             if below in span:
                 lines.append(self._ops[below])
-        return Excerpt(lines, gaps)
+        return LineSelection(lines, gaps)
 
     def _gaps_between(self, above: int, below: int) -> list[Gap]:
         """The gaps between two kept lines: in each op that ends there, then before and in the lower line's block."""
@@ -192,13 +192,13 @@ class GapFinder:
         gaps.append(Gap(ops[stop:below], lower.block if lower else None))
         return [gap for gap in gaps if gap.ops]
 
-    def _height(self, excerpt: Excerpt, is_listing: bool) -> float:
+    def _height(self, selection: LineSelection, is_listing: bool) -> float:
         height, blocks = 0.0, dict[Block | None, None]()
         if is_listing or self._graph in self._marks.status:
             is_file = self._graph.block is None
             height = HEADER_HEIGHT if is_file else self._line_height(self._graph, True) + HEADER_HEIGHT - LINE_HEIGHT
-        for op in excerpt.lines:
-            gap = excerpt.gaps.get(op)
+        for op in selection.lines:
+            gap = selection.gaps.get(op)
             height += LINE_HEIGHT if gap and gap.block else self._line_height(op, gap is not None)
             blocks[gap.block if gap and gap.block else op.block] = None
         for block in filter(None, islice(blocks, 1, None)):

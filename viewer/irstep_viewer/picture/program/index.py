@@ -112,12 +112,12 @@ class ProgramIndex(BandIndex):
         )
         most_blocks = int(room // (BLOCK_GAP + HEADER_HEIGHT)) if makes_blocks else _MOST_IN_PLACE
         is_near = not self.opened and finder.spans_at_most(most_blocks)
-        excerpt = finder.in_place(in_place_room, folds_marks=makes_blocks) if is_near else None
-        if excerpt is None and not makes_blocks:
-            excerpt, self.is_listing = finder.listing(room), True
-        if excerpt is not None:
-            self._ops = excerpt.lines
-            self.gaps |= excerpt.gaps
+        selection = finder.in_place(in_place_room, folds_marks=makes_blocks) if is_near else None
+        if selection is None and not makes_blocks:
+            selection, self.is_listing = finder.listing(room), True
+        if selection is not None:
+            self._ops = selection.lines
+            self.gaps |= selection.gaps
 
     def _marked_places(self, side: Side) -> dict[Operation, int]:
         """The positions of the marked ops and of the ops around them, in ascending order."""

@@ -154,7 +154,7 @@ class Viewport:
         """
         stack, band_index = self.stack, self.view.band_index
         shared = [(self.origins[node.key], box) for node, box in stack.nodes() if node.key in self.origins]
-        if self.view.is_excerpt and not target.stay:
+        if self.view.is_snippet and not target.stay:
             scale = None
         elif scale is not None and band_index is None:
             best = max(fitting_scale(stack.box, self.screen), self.view.least_scale)
@@ -178,7 +178,7 @@ class Viewport:
             self._look_at_share(band_index, target.share)
         elif target.node is not None and (box := stack.find(target.node.id)):
             self.reveal(box)
-        elif not (target.stay or (self.view.is_excerpt and self.area.height >= stack.box.height - 1)):
+        elif not (target.stay or (self.view.is_snippet and self.area.height >= stack.box.height - 1)):
             self._show_marks()
             for frame in stack.bands[0].band.scene.frames:
                 if "selected" in frame.classes:

@@ -17,7 +17,7 @@ _KINDS = {
     Kind.ARGUMENT: "Parameter",
     Kind.LITERAL: "Constant",
     Kind.UNRESOLVED: "Unresolved reference",
-    Kind.EXTERNAL: "Defined outside the excerpt",
+    Kind.EXTERNAL: "Defined outside the snippet",
 }
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from irstep.inputs import two_irs
-from irstep.ir.excerpts import excerpt_warning
+from irstep.ir.snippets import snippet_warning
 from irstep.jobs import Job
 from irstep.textutil import capitalized, last_line
 from irstep_viewer.window.state.actions import compare_with_first, is_forked, reduce_input, restore_rules
@@ -26,8 +26,8 @@ def persistent_notices(session: Session) -> list[Notice]:
 
 
 def _input_notice(session: Session, run: JobRun) -> Notice | None:
-    """Say that the input is an excerpt, or that it holds two IRs which can be compared."""
-    job, warning = run.job, excerpt_warning(run.module)
+    """Say that the input is a snippet, or that it holds two IRs which can be compared."""
+    job, warning = run.job, snippet_warning(run.module)
     texts, choices = [sentence(capitalized(warning.message))] if warning else [], []
     if job.compares_its_irs:
         texts.insert(0, "The steps lead from the first IR of the input to the second.")

@@ -62,7 +62,7 @@ def read_header(text: str, start: int) -> Header | None:
 
 @lru_cache(maxsize=256)
 def header_of(text: str) -> Header | None:
-    """The parts of a graph's own text; None for an excerpt that has no head."""
+    """The parts of a graph's own text; None for a snippet that has no head."""
     return read_header(text, 0)
 
 

@@ -12,7 +12,7 @@ from irstep.formats.hlo import meanings, printer, syntax
 from irstep.formats.hlo.reports.copying import DumpCopier, callees_in
 from irstep.formats.hlo.reports.events import Instruction, Quote
 from irstep.ir import Kind, Operation, Rewriter, Value
-from irstep.ir.excerpts import GAP
+from irstep.ir.snippets import GAP
 
 _DEEPEST_MATCH = 4
 _MOST_NEAR = 64

@@ -11,7 +11,7 @@ from irstep.formats.mindspore.text.headers import bare_name, split_parameter
 from irstep.formats.mindspore.text.syntax import known, one_line
 from irstep.formats.mindspore.text.types import MONADS, stable
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
-from irstep.ir.excerpts import ExcerptBuilder, is_excerpt
+from irstep.ir.snippets import SnippetBuilder, is_snippet
 
 FREE_VARIABLE = re.compile(r"\$\(@?(.+):([^:]+)\)")
 REFERENCE = re.compile(r"%\d+$|%para\d*(?:_|$)|\$\(|@\S")
@@ -46,7 +46,7 @@ class References:
 
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.excerpt = ExcerptBuilder(module)
+        self.snippet = SnippetBuilder(module)
         self.lacks_graphs = False
         """The preamble counts more graphs than the file holds."""
         self.unmarked_free_variables = False
@@ -97,7 +97,7 @@ class References:
             if len(found) == 1 and not token[1:].isdecimal():
                 return found[0]
             if not found and self._is_external(token, graph):
-                return self.excerpt.external(token, known(type))
+                return self.snippet.external(token, known(type))
             if not found:
                 self._refuse_damage(token, user)
             value = Value(self.module, token, known(type), Kind.UNRESOLVED)
@@ -111,7 +111,7 @@ class References:
         """Whether a name that the text does not define may be defined in the lines that it leaves out."""
         if token[1:].isdecimal():
             return graph.block.id in self.module.incomplete_blocks and token not in graph.names
-        return is_excerpt(self.module)
+        return is_snippet(self.module)
 
     def _refuse_damage(self, token: str, user: Operation) -> None:
         """Raise `InputError` for a missing call of the same graph, or a missing graph that the preamble counts.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from irstep.errors import InputError
 from irstep.formats.mindspore.walks import BreadthFirst, operands_first, results_first
 from irstep.ir import Module, Operation
-from irstep.ir.excerpts import lacks_ops
+from irstep.ir.snippets import lacks_ops
 from irstep.rewrite import Stepper
 from irstep.trace import Step
 
@@ -14,7 +14,7 @@ _FEW_USES = 64
 
 def _require_all_uses(module: Module) -> None:
     if lacks_ops(module):
-        cause = "the eliminators depend on every use of a node, and this excerpt leaves some out; open the whole dump"
+        cause = "the eliminators depend on every use of a node, and this snippet leaves some out; open the whole dump"
         raise InputError(module.file, 1, cause)
 
 

@@ -12,7 +12,7 @@ from irstep.formats.mlir.parsing.scopes import Scopes
 from irstep.formats.mlir.text.aliases import Aliases
 from irstep.formats.mlir.text.op_summary import joined_code, summarize
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
-from irstep.ir.excerpts import GAP
+from irstep.ir.snippets import GAP
 
 # In these dialects the syntax alone shows every argument that a header defines, and no op but func's drops its dialect.
 _KNOWN_DIALECTS = (
@@ -100,16 +100,16 @@ class Builder:
         while self._frames:
             self._close_at_end()
         scopes.finish()
-        if is_cut_off and not scopes.is_excerpt:
+        if is_cut_off and not scopes.is_snippet:
             raise ParseError(CUT_OFF, end - 1)
 
-    def mark_excerpt(self, part: Operation) -> None:
-        """If the part is an excerpt, record that in the module. `part` is the module op around its ops."""
+    def mark_snippet(self, part: Operation) -> None:
+        """If the part is a snippet, record that in the module. `part` is the module op around its ops."""
         scopes = self._scopes
-        if scopes.is_excerpt or scopes.has_gaps:
+        if scopes.is_snippet or scopes.has_gaps:
             for block in (*self._incomplete, *part.blocks):
-                scopes.excerpt.incomplete(block)
-            scopes.excerpt.finish(part.line)
+                scopes.snippet.incomplete(block)
+            scopes.snippet.finish(part.line)
 
     def _take(self, kind: Piece, piece: str, parts: list[str], syntax: PieceSyntax) -> None:
         if DEFINES + SLOT in syntax.code:
@@ -139,7 +139,7 @@ class Builder:
         operands = list(map(scopes.find, names))
         block, line = self._block or self._add_block(), self.line + syntax.lines_before
         if syntax.operator == GAP:
-            op, scopes.has_gaps = scopes.excerpt.gap(piece, line), True
+            op, scopes.has_gaps = scopes.snippet.gap(piece, line), True
             self._incomplete.append(block)
         else:
             op = Operation(self._module, self._operator(syntax), operands, (), piece, line)
@@ -197,7 +197,7 @@ class Builder:
         self._before_dialects |= written == "func"
         has_operands = SLOT in syntax.code or syntax.code.lstrip().startswith(('"', "<")) or written == "yield"
         if full is None and not self._before_dialects and has_operands and self._is_in_slice():
-            return written  # its dialect is that of an op outside the excerpt, or it is from before dialects
+            return written  # its dialect is that of an op outside the snippet, or it is from before dialects
         if full is None and not (self._before_dialects and self._frames):
             self.line += syntax.lines_before
             raise ParseError(f"expected an op, but found {written[:40]!r}")
@@ -288,7 +288,7 @@ class Builder:
         body.append(outer)
 
     def _close_at_end(self) -> None:
-        """Close a region in which the excerpt stops."""
+        """Close a region in which the snippet stops."""
         self._incomplete.append(self._block or self._add_block())
         self._scopes.leave()
         frame = self._frames.pop()

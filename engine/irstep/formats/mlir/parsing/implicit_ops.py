@@ -3,7 +3,7 @@
 import re
 
 from irstep.ir import Block, Kind, Operation, Value
-from irstep.ir.excerpts import GAP
+from irstep.ir.snippets import GAP
 
 APPLIES = re.compile(r"\s*\bapplies\s+([\w.]+)")
 

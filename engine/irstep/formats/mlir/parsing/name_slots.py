@@ -23,7 +23,7 @@ from irstep.formats.mlir.lexing import (
 )
 from irstep.formats.mlir.parsing.op_bounds import HEAD, skip_preamble
 from irstep.formats.mlir.text.weights import without_weights
-from irstep.ir.excerpts import GAP
+from irstep.ir.snippets import GAP
 
 DEFINES = "%"
 """Marks a name in an op's header as a block argument, where the syntax alone does not show it. It is never printed."""

@@ -15,7 +15,7 @@ from irstep.formats.mlir.parsing.op_bounds import (
     scan,
     skip_preamble,
 )
-from irstep.ir.excerpts import GAP
+from irstep.ir.snippets import GAP
 from irstep.limits import MAX_NESTING
 
 CUT_OFF = "the text is cut off inside a region"
@@ -82,7 +82,7 @@ class _OpenRegions:
 
     @property
     def must_close(self) -> bool:
-        """Whether a whole program is open. An excerpt may stop inside a loop, or inside a function of a larger text."""
+        """Whether a whole program is open. A snippet may stop inside a loop, or inside a function of a larger text."""
         whole = ("module",) if self.is_indented else ("func", "module")
         return any(owner.operator.endswith(whole) for owner in self.owners)
 
@@ -90,7 +90,7 @@ class _OpenRegions:
 def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str, list[str], PieceSyntax]]:
     """Yield each piece's kind, its text, that text split around its names, and its syntax.
 
-    Joined, the pieces give the text back. An excerpt may close regions that it did not open, or leave some open.
+    Joined, the pieces give the text back. A snippet may close regions that it did not open, or leave some open.
     """
     regions = _OpenRegions()
     brackets = regions.brackets
@@ -157,7 +157,7 @@ def _next_piece(text: str, position: int, end: int, regions: _OpenRegions) -> tu
     if text[start] == "}":
         closed = brackets[-1] if brackets else ""
         if not (brackets and regions.owners[-1].operator) and text.startswith((")", ","), start + 1):
-            closed = GENERIC_REGIONS  # of an op that starts before the excerpt
+            closed = GENERIC_REGIONS  # of an op that starts before the snippet
         outer = regions.owners[-2:-1]
         bare_ops = bool(outer) and (may_hold_bare_ops(outer[0].operator) or regions.owners[0].operator == "func")
         stop, opened = scan(text, start + 1, end, closed, bare_ops=bare_ops)

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from irstep.formats.mlir.text.op_summary import OpSummary, code_of
 from irstep.formats.mlir.types import shown_operand_types
 from irstep.ir import Block, Kind, Module, Operation, Problem, Region, Value
-from irstep.ir.excerpts import ExcerptBuilder
+from irstep.ir.snippets import SnippetBuilder
 
 Symbols: TypeAlias = dict[tuple[Operation | None, str], Operation]
 """The op that defines a symbol, by its parent and the symbol."""
@@ -36,10 +36,10 @@ class Scopes:
         """The placeholder for an operand that is not defined yet. It is replaced when the region ends."""
         self._open = [_Scope(None, {}, 0)]
         self._symbols: Symbols = {}
-        self.excerpt = ExcerptBuilder(module)
+        self.snippet = SnippetBuilder(module)
         self.has_gaps = False
         """Whether parts of the text are left out, so that any name may be defined in those."""
-        self.is_excerpt = False
+        self.is_snippet = False
         self._missing_blocks: list[tuple[Operation, str]] = []
         self._referrers: list[tuple[Operation, OpSummary]] = []
 
@@ -49,7 +49,7 @@ class Scopes:
             self.visible = {}
 
     def enter_late(self, region: Region) -> None:
-        """Enter a region that holds all that was read so far, since it began before the excerpt."""
+        """Enter a region that holds all that was read so far, since it began before the snippet."""
         self._open[0].region = region
         self._open[0].outer = self.visible
         self._open.insert(0, _Scope(None, {}, 0))
@@ -108,20 +108,20 @@ class Scopes:
         for op, index, name in self._resolve(self._open[0].early_uses):
             op.set_input(index, self._undefined(op, index, name))
         for op, name in [*self._missing_blocks, *((op, names[0]) for op, names in self._open[0].branches)]:
-            if not (self.has_gaps or (self.is_excerpt and _is_loose(op))):
+            if not (self.has_gaps or (self.is_snippet and _is_loose(op))):
                 self._report(op.line, f"the block {name} is not defined", op)
         for op, summary in self._referrers:
             op.links = functions_named(summary.references, op, self._symbols) or self._outside_callee(op, summary)
             op.add_uses()
 
     def _undefined(self, op: Operation, index: int, name: str) -> Value:
-        """The value for a name that nothing defines: an input of an excerpt, or else an error."""
+        """The value for a name that nothing defines: an input of a snippet, or else an error."""
         is_lost = name.startswith("<<")
         if self.has_gaps or _is_loose(op):
-            self.is_excerpt = True
+            self.is_snippet = True
             if is_lost:  # each may be another value
                 return Value(self._module, name, _shown_type(op, index), Kind.EXTERNAL)
-            return self.excerpt.external(name.removesuffix("#0"), _shown_type(op, index))
+            return self.snippet.external(name.removesuffix("#0"), _shown_type(op, index))
         if is_lost:
             cause = f"MLIR printed {name} in this {op.name}: it uses a value that is erased or out of reach"
             self._report(op.line, cause, op, "invalid" if _is_printed_unverified(op) else "error")
@@ -134,8 +134,8 @@ class Scopes:
         in_module = any(outer.name.endswith("module") for outer in op.ancestors())
         if not op.name.endswith(".call") or (in_module and not self.has_gaps):
             return ()
-        self.is_excerpt = True
-        return [self.excerpt.external(summary.references[0][-1])]
+        self.is_snippet = True
+        return [self.snippet.external(summary.references[0][-1])]
 
     def _resolve(self, uses: list[tuple[Operation, int, str]]) -> list[tuple[Operation, int, str]]:
         for op, index, name in uses:
@@ -158,7 +158,7 @@ class Scopes:
 
 
 def _is_loose(op: Operation) -> bool:
-    """Whether the op is in no function or module, as the ops of an excerpt are."""
+    """Whether the op is in no function or module, as the ops of a snippet are."""
     return not any(outer.name.endswith("module") or outer.meaning.function for outer in op.ancestors())
 
 

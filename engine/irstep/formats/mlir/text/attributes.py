@@ -25,7 +25,7 @@ from irstep.formats.mlir.text.op_summary import GENERIC, code_of
 from irstep.formats.mlir.text.resources import Resources
 from irstep.formats.mlir.text.weights import with_weights, without_weights
 from irstep.ir import Kind, Operation
-from irstep.ir.excerpts import GAP
+from irstep.ir.snippets import GAP
 from irstep.textutil import shortened, split_outside_brackets
 
 UNIT = "unit"

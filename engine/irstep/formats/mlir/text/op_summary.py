@@ -64,7 +64,7 @@ def code_of(op: Operation) -> tuple[PieceSyntax, str]:
 
 
 def joined_code(syntaxes: list[PieceSyntax]) -> str:
-    """The code of an op's pieces. Where an excerpt stops inside its region, that is closed."""
+    """The code of an op's pieces. Where a snippet stops inside its region, that is closed."""
     if not syntaxes[0].operator:
         return ""
     closer = ("}) : ..." if syntaxes[0].generic else "}") if syntaxes[-1].opens_region else ""

@@ -1,4 +1,4 @@
-"""Excerpts, and texts that hold several IRs, as people paste them into reports."""
+"""Snippets, and texts that hold several IRs, as people paste them into reports."""
 
 import json
 
@@ -99,13 +99,13 @@ def test_an_op_whose_body_is_cut_short_is_not_taken_for_pure(text):
     assert not irstep.run(irstep.parse(text), "dce").trace.steps
 
 
-def test_the_eliminators_refuse_an_excerpt_that_lacks_lines():
+def test_the_eliminators_refuse_a_snippet_that_lacks_lines():
     with pytest.raises(InputError, match="open the whole dump"):
         irstep.run(irstep.parse(LOOSE["mindspore"]), "updatestate")
 
 
 @pytest.mark.parametrize("format", LOOSE)
-def test_an_excerpt_can_be_reduced(format):
+def test_a_snippet_can_be_reduced(format):
     def has_exponential(source):
         return any("exp" in op.name.lower() for op in read(source).ops())
 
@@ -167,7 +167,7 @@ def test_a_callee_is_linked_if_it_is_pasted_later_and_outside_if_not():
 
 @pytest.mark.parametrize("format", LOOSE)
 @pytest.mark.parametrize("prefix", ["> ", "E   ", "[rank0]: ", "2027-01-02T10:00:00.123Z "])
-def test_an_excerpt_loses_the_prefix_of_its_lines(format, prefix):
+def test_a_snippet_loses_the_prefix_of_its_lines(format, prefix):
     module = module_of("".join(prefix + line for line in LOOSE[format].splitlines(keepends=True)))
     assert difference(module, module_of(LOOSE[format])).same
 
@@ -211,7 +211,7 @@ def test_a_second_header_starts_a_second_ir(text):
 
 
 @pytest.mark.parametrize("op", ["cf.br ^bb1", "irdl.operands(a: %7)", "gpu.barrier loc(#l)", "assign %7 : f32", "a.b"])
-def test_an_op_without_results_does_not_end_an_excerpt(op):
+def test_an_op_without_results_does_not_end_a_snippet(op):
     text = f"{LOOSE['mlir']}    {op}\n{LOOSE['mlir'].replace('%', '%n')}    {op}\n"
     assert texts_in(f"I get:\n{text}i.e. too much.\n") == [("mlir", text)]
 
@@ -250,12 +250,12 @@ def test_an_ir_ends_where_its_string_literal_does(text, opening, closing):
         ("    i0 = axis.bind(i)\n    B[i0] = A[i0]\n  }\n}\n", 2),
     ],
 )
-def test_other_ways_of_cutting_an_excerpt(text, ops):
+def test_other_ways_of_cutting_a_snippet(text, ops):
     (series,) = open_input("report", text=text)
     module = module_of(series.first.read())
     module.require_whole()
     assert module.size() == ops
-    assert "excerpt" in module.problems[-1].message
+    assert "snippet" in module.problems[-1].message
 
 
 @pytest.mark.parametrize("header", ["", "--- a/f.mlir\n+++ b/f.mlir\n"])

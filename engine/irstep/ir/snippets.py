@@ -1,4 +1,4 @@
-"""Excerpts: texts that hold only part of a program, such as a few ops or a function with lines left out."""
+"""Snippets: texts that hold only part of a program, such as a few ops or a function with lines left out."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ from irstep.textutil import first_few, shortened
 GAP = "..."
 """The name of the op that holds a line like `...`. Its meaning is unknown, and the compiler would not count it."""
 
-_WARNING_START = "this is an excerpt: "
+_WARNING_START = "this is a snippet: "
 _LISTED = 4
 _LONGEST_NAME = 40
 
 
-class ExcerptBuilder:
-    """Records, for a reader, what an excerpt lacks."""
+class SnippetBuilder:
+    """Records, for a reader, what a snippet lacks."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
         self._external: dict[str, Value] = {}
 
     def external(self, name: str, type: str | None = None) -> Value:
-        """The value or callee of that name, which the excerpt uses but does not define."""
+        """The value or callee of that name, which the snippet uses but does not define."""
         self._module.has_gaps |= name == GAP  # written in place of operands
         value = self._external.get(name)
         if value is None:
@@ -50,10 +50,10 @@ class ExcerptBuilder:
         return Operation(self._module, GAP, [], (), text, line)
 
     def finish(self, line: int) -> None:
-        """Add the one warning that tells the user that this is an excerpt, if it is one."""
+        """Add the one warning that tells the user that this is a snippet, if it is one."""
         if self._external:
             self.incomplete(self._module.body)
-        if not is_excerpt(self._module):
+        if not is_snippet(self._module):
             return
         facts = ["some lines are left out"] * self._module.has_gaps
         if self._external:
@@ -64,28 +64,28 @@ class ExcerptBuilder:
         self._module.problems.append(Problem(line, message, "warning"))
 
 
-def is_excerpt(module: Module) -> bool:
+def is_snippet(module: Module) -> bool:
     """Whether the text holds only part of a program."""
     return bool(module.incomplete_blocks)
 
 
 def lacks_ops(module: Module) -> bool:
-    """Whether an excerpt is more than a choice of whole functions: it has gaps, loose ops or a cut body."""
+    """Whether a snippet is more than a choice of whole functions: it has gaps, loose ops or a cut body."""
     return module.has_gaps or len(module.incomplete_blocks) > 1
 
 
 def is_incomplete(op: Operation) -> bool:
-    """Whether the excerpt leaves out some of the ops inside this one, which may do anything."""
+    """Whether the snippet leaves out some of the ops inside this one, which may do anything."""
     return any(block.id in op.module.incomplete_blocks for block in op.blocks)
 
 
-def excerpt_warning(module: Module) -> Problem | None:
-    """The warning that says what an excerpt lacks."""
-    problems = reversed(module.problems) if is_excerpt(module) else ()
+def snippet_warning(module: Module) -> Problem | None:
+    """The warning that says what a snippet lacks."""
+    problems = reversed(module.problems) if is_snippet(module) else ()
     return next((problem for problem in problems if problem.message.startswith(_WARNING_START)), None)
 
 
 def may_be_used_outside(value: Value) -> bool:
-    """Whether ops that the excerpt leaves out may use this result, so that a pass must keep it."""
+    """Whether ops that the snippet leaves out may use this result, so that a pass must keep it."""
     op = value.owner
     return isinstance(op, Operation) and op.block is not None and op.block.id in op.module.incomplete_blocks
