@@ -4,97 +4,33 @@ MLIR cannot be stopped inside a conversion, and has no valid IR there. As in its
 converted ops and the others.
 """
 
-import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from irstep.compare.apply.copier import Copier
 from irstep.compare.apply.dependencies import defined_by
 from irstep.compare.apply.sentences import StepEffects, explain
 from irstep.compare.apply.update_phrases import describe_update
-from irstep.compare.delta import Update, have_same_type
-from irstep.compare.indexed_ir import IndexedIR
-from irstep.compare.match.pairing import Pairing
-from irstep.formats.mlir.debug_log.casts import Casts
+from irstep.compare.delta import Update
 from irstep.formats.mlir.debug_log.order import CAST
 from irstep.formats.mlir.lexing import indent_of
-from irstep.formats.mlir.reruns.layout import Layout
-from irstep.formats.mlir.reruns.names import StableNames, scope_of
-from irstep.ir import Block, Kind, Operation, Region, Rewriter, Value
+from irstep.formats.mlir.reruns.names import scope_of
+from irstep.formats.mlir.reruns.partly_converted import PREDECESSORS, PartlyConverted
+from irstep.ir import Block, Kind, Operation, Region, Value
 from irstep.ir.edits import Insert, Move, SetInput
 from irstep.ir.reports import UnreadableReportsError
 
-_PREDECESSORS = re.compile(r" *// (?:\d+ )?preds?: .*")
 _CASTS = " Casts connect it to the ops that are not converted yet."
 _GONE = "{root} is converted to ops that are gone by the end of the pass. A cast stands in for them."
 _DOES_NOT_FIT = "irstep could not redo this conversion pattern by pattern, so its steps are observed."
 
 
-class Conversion:
+class Conversion(PartlyConverted):
     """Each step copies the ops that one pattern made, and puts them in place of its root."""
-
-    def __init__(
-        self,
-        kept: Mapping[Operation, Operation],
-        made: Mapping[Operation, Sequence[Operation]],
-        rewriter: Rewriter,
-        names: StableNames,
-    ) -> None:
-        """`kept` has the ops that are in the result too, the outermost first. `made` has the new ops of each root."""
-        (before, after), self._module = next(iter(kept.items())), rewriter.module
-        self._rewriter, self._names, self._made = rewriter, names, dict(made)
-        self._pairing = Pairing(IndexedIR(before.module, before), IndexedIR(after.module, after))
-        self._old_of, self._new_of = self._pairing.old_of, self._pairing.new_of
-        self._old_of.clear()  # it pairs the two tops' arguments whatever their types
-        self._new_of.clear()
-        self._copier, self._casts = Copier(self._pairing, before.module), Casts(rewriter)
-        self._maker = {new: root for root, ops in made.items() for new in ops}
-        self._entered_by = {block: root for new, root in reversed(self._maker.items()) for block in new.successors}
-        self._waiting, self._updated, self._own_casts = set(made), set[Operation](), set[Operation]()
-        self._layout = Layout(self._pairing, rewriter, lambda op: [kept[op]] if op in kept else made.get(op, ()))
-        for old, new in kept.items():
-            self._keep(old, new)
-        self._outer = {value.name: value for op in before.walk() for value in op.links}
-        self._lent: dict[Value, list[tuple[Operation, int]]] = {}
-        """For a value of the result that a later root makes: the uses that have that root's value meanwhile."""
-        self._interim: dict[Value, Value] = {}
-        """For a value of the result, that of an op which is in neither dump and will be converted to it."""
-        self._interim_ops: list[Operation] = []
-        self._effects, self._scope = StepEffects(), ""
 
     def changed_beforehand(self) -> list[Operation]:
         """The ops outside all roots that take other arguments in the result, which the pass's own code has done."""
-        inner = self._with_other_arguments(self._pairing.old.top)
         top = self._pairing.old.top
+        inner = self._with_other_arguments(top)
         return [op for op in inner if self._waiting.isdisjoint(set(op.ancestors()) - {top})]
-
-    def made_by(self, root: Operation) -> Sequence[Operation]:
-        return self._made[root]
-
-    def make_root(self, text: str, ops: Sequence[Operation], outer: Operation) -> Operation | None:
-        """Make an op that the pattern of `outer` makes, and that a nested pattern turns into `ops`.
-
-        None if it is not clear which of their values its results become.
-        """
-        parsed = list(self._module.format.read(f"module {{\n{text}\n}}\n").root.walk())[-1]
-        outputs = [value for op in ops for value in op.results if not set(ops).issuperset(value.users)]
-        types = [value.type for value in parsed.results]
-        if len(outputs) != len(types):
-            return None
-        if len(types) > 1:  # only their types tell several results apart
-            types = [value.type for value in outputs]
-            if len(set(types)) < len(types) or not text.endswith(", ".join(map(str, types))):
-                return None
-        results = [Value(self._module, "%0", type) for type in types]
-        self._interim.update(zip(outputs, results, strict=True))
-        spelled = f"{indent_of(ops[0].text)}{', '.join('%0' for _ in results)} = {text.partition(' = ')[2]}\n"
-        op, self._scope = Operation(self._module, parsed.name, [], results, spelled), scope_of(outer)
-        self._layout.target[op], self._made[op] = ops[-1], ops
-        self._maker.update(dict.fromkeys(ops, op))
-        self._waiting.add(op)
-        for result in results:
-            self._name([result])
-        self._interim_ops.append(self._rewriter.insert(op, self._layout.place(op, outer) or outer))
-        return op
 
     def redo(self, root: Operation) -> str:
         """Make one root's changes with the rewriter. Returns a sentence on them."""
@@ -147,111 +83,10 @@ class Conversion:
             if op.alive and not all(value.kind is Kind.EXTERNAL or _is_defined(value) for value in op.inputs):
                 raise UnreadableReportsError(_DOES_NOT_FIT)
 
-    def _keep(self, old: Operation, new: Operation) -> None:
-        pair, format = self._pairing.pair, self._module.format
-
-        def pair_values(olds: Sequence[Value], news: Sequence[Value]) -> None:
-            if len(olds) == len(news) and all(have_same_type(*two, format) for two in zip(olds, news, strict=True)):
-                for two in zip(olds, news, strict=True):
-                    pair(*two)
-
-        pair(old, new)
-        pair_values(old.results, new.results)
-        for region, other in zip(old.regions, new.regions, strict=False):
-            pair(region, other)
-            for block in region.blocks if other.blocks else ():
-                home = other.blocks[0] if block is region.blocks[0] else self._home(block)
-                if home and home.region is other and home not in self._old_of:
-                    pair(block, home)
-                    pair_values(block.arguments, home.arguments)
-                    self._layout.present.add(home)
-
-    def _home(self, block: Block) -> Block | None:
-        """The block of the result that has the place of a block's first op."""
-        target = self._layout.target.get(block.first) if block.first else None
-        return target.block if target else None
-
     def _homes(self, root: Operation, own: Operation | None) -> dict[Block, Block]:
         """The blocks of the result for those of a root that its own branches lead to."""
         later = [block for region in root.regions for block in region.blocks[1:] if not own]
         return {block: home for block in later if (home := self._home(block))}
-
-    def _with_needs(self, ops: Iterable[Operation], own: Operation | None = None) -> list[Operation]:
-        """The ops of the result, and those around them, inside them and used by them that no other root makes."""
-        rank, found = self._layout.rank, set(ops)
-        pending = [*found, *filter(None, [own])]
-        while pending:
-            op = pending.pop()
-            contents = [inner for block in op.blocks for inner in block if op is not own]
-            for other in (op.parent, *contents, *(value.maker for value in op.inputs)):
-                is_missing = other in rank and other not in self._old_of and other not in found
-                if other and is_missing and self._maker.get(other) not in self._waiting:
-                    found.add(other)
-                    pending.append(other)
-        return sorted(found, key=rank.__getitem__)
-
-    def _borrow(self, ops: Sequence[Operation]) -> list[Value]:
-        """Let the inputs that do not exist yet stand for values of the module. Returns those inputs."""
-        borrowed, among, blocks = [], set(ops), {block for op in ops for block in op.successors}
-        for value in (value for op in ops for value in op.inputs if value not in self._old_of):
-            maker = value.maker
-            if maker not in self._layout.rank:
-                self._old_of[value] = self._outer.get(value.name) or self._external(value)
-            elif maker not in among and not self._comes_with(value, blocks):
-                self._old_of[value] = self._stand_in(value) or self._external(value)
-                borrowed.append(value)
-        return borrowed
-
-    def _comes_with(self, value: Value, blocks: Container[Block]) -> bool:
-        """Whether a value is an argument of a block that the module has, or gets in this step."""
-        return isinstance(value.owner, Block) and (value.owner in self._layout.present or value.owner in blocks)
-
-    def _stand_in(self, value: Value) -> Value | None:
-        """The result of the later root that makes a value, or the block that takes it as an argument."""
-        owner = value.owner
-        if value in self._interim:
-            return self._interim[value]
-        if isinstance(owner, Block):
-            root, index = self._entered_by.get(owner), value.index - len(owner.arguments)
-        else:
-            root, index = self._old_of.get(owner) or self._maker.get(owner or self._pairing.new.top), value.index
-        found = root.results[index] if root and root.alive and -len(root.results) <= index < len(root.results) else None
-        return found if found and (found.kind is Kind.SYMBOL) == (value.kind is Kind.SYMBOL) else None
-
-    def _return(self, borrowed: Sequence[Value]) -> None:
-        """Note the uses of the stand-ins, and mend those of earlier steps whose values now exist."""
-        for value in borrowed:
-            del self._old_of[value]
-            uses = [(self._old_of[user], index) for user, index in value.uses if user in self._old_of]
-            self._lent[value] = [(user, index) for user, index in uses if user not in self._waiting]
-            for user, index in self._lent[value] if value in self._interim else ():
-                self._rewriter.set_operand(user, index, self._casts.as_type(self._interim[value], value.type, user))
-        for value in [value for value in self._lent if value in self._old_of]:
-            for user, index in self._lent.pop(value):
-                if user.alive and -len(user.links) <= index < len(user.operands):
-                    self._rewriter.set_operand(user, index, self._old_of[value])
-
-    def _external(self, value: Value) -> Value:
-        return Value(self._module, value.name, value.type, Kind.EXTERNAL)
-
-    def _copy(self, ops: Sequence[Operation], root: Operation, blocks: Sequence[Block] = ()) -> None:
-        layout, copies = self._layout, list(map(self._copier.op, ops))
-        for op, copy in zip(ops, copies, strict=True):
-            self._name([value for value in copy.results if value.kind is Kind.RESULT])
-            layout.start_regions(op)
-            layout.target[copy] = op
-        entries = [region.blocks[0] for op in ops for region in op.regions if region.blocks]
-        for block in (*entries, *layout.add_blocks([*blocks, *(block for op in ops for block in op.successors)])):
-            copy_of_block = self._old_of[block]
-            self._rewriter.set_field("text", [(copy_of_block, _PREDECESSORS.sub("", copy_of_block.text))])
-            for node in (copy_of_block, *copy_of_block.arguments):
-                self._name([node])
-        for copy in copies:
-            self._rewriter.insert(copy, layout.place(copy, root) or root)
-        self._effects.created += copies
-
-    def _name(self, nodes: Sequence[Value | Block]) -> None:
-        self._rewriter.set_field("name", zip(nodes, self._names.fresh(nodes, self._scope), strict=True))
 
     def _update(self, old: Operation, new: Operation) -> list[tuple[Value, Value]]:
         """Change a root in place. Returns each result that has another type now, with the new one."""
@@ -282,7 +117,7 @@ class Conversion:
             return []
         successors = [self._successor(old, block.arguments, len(olds)) for old in olds]
         self._rewriter.set_list(own, "arguments", arguments)
-        self._rewriter.set_field("text", [(own, _PREDECESSORS.sub("", self._copier.text(block)))])
+        self._rewriter.set_field("text", [(own, PREDECESSORS.sub("", self._copier.text(block)))])
         for argument in arguments:
             self._name([argument])
         self._pass_on_names(olds, successors)

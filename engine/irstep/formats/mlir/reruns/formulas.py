@@ -79,8 +79,8 @@ class _RootBefore:
         self._producers = [(value.op, list(value.op.operands)) for value in root.operands if value.op]
         constants = [formula(value, lambda op: False).head for value in root.operands] if root.regions else []
         shown = ", ".join(filter(None, constants))
-        subject = "operands were the constants" if ", " in shown else "operand was the constant"
-        self.constant_operands = shown and f"Its {subject} {shown}."
+        noun, verb = ("operands", "were the constants") if ", " in shown else ("operand", "was the constant")
+        self.constant_operands = shown and f"The {noun} of {root.name} {verb} {shown}."
         """For an op with regions, which no formula shows: a sentence on the constants that a pattern may have used."""
 
     def compare(self) -> tuple[list[Operation], str]:

@@ -53,6 +53,8 @@ class LaterIR:
     def _changed_function(
         self, ops: Sequence[Operation], now: Printout, later: Printout, text: str, whole: TextFile
     ) -> ParsedIR | None:
+        if len(self._dump.spans) <= 2 and not self._anchor.around:  # a single function is most of its module
+            return None
         start, stop = _around_changes(now, later)
         if not self._anchor.around and 2 * (stop - start) > len(later.lines):
             return None

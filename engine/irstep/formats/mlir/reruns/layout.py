@@ -83,7 +83,9 @@ class Layout:
     def respell(self, op: Operation) -> None:
         """Indent an op that has moved, and spell out its dialect, which its new parent may not imply."""
         old, new = indent_of(op.text), indent_of(self.target.get(op, op).text)
-        parts = [part for inner in op.walk() for part in (inner, *inner.regions, *inner.blocks)] if old != new else []
+        parts: list[Operation | Region | Block] = []
+        for inner in op.walk() if old != new else ():
+            parts += inner, *inner.regions, *inner.blocks
         indented = re.compile(rf"^(?:{old}|{old[2:]}(?=\^))", re.M)
         texts = [(part, indented.sub(lambda found: new[len(old) - len(found[0]) :], part.text)) for part in parts]
         self._rewriter.set_field("text", texts if op.text and new else [])

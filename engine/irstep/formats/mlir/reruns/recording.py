@@ -42,7 +42,7 @@ class _Command(NamedTuple):
 def rerun_recorded_passes(command: Sequence[str], log: Path) -> None:
     """Store the reruns of a log's passes beside it. `command` starts with the tool, and has no response files."""
     found = open_log_early(log)
-    cpu_seconds = _LIMITS.cpu_seconds + tools_cpu_seconds() * 3 / 4
+    cpu_seconds = _LIMITS.cpu_seconds + tools_cpu_seconds() / 2
     try:
         split = _split(command)
         found = [_with_options(series, _pipeline(split)) for series in found]

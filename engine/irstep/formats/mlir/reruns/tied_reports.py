@@ -215,7 +215,7 @@ class LocatedOps:
 
 def _successes(visits: Sequence[Sequence[Try]], ops: LocatedOps) -> set[int]:
     """The visits whose last try succeeded."""
-    last_visit = {(visit[0].location, visit[0].operator): visit[0].visit for visit in visits}
+    last_visit = {(visit[0].location, visit[0].operator): visit[0].visit for visit in visits if not visit[0].depth}
     later_operators: dict[str, set[str]] = defaultdict(set)
     short = list(cut_short(visits))
     has_success = {(visit[0].location, visit[0].operator) for visit, cut in zip(visits, short, strict=True) if cut}
@@ -231,7 +231,9 @@ def _successes(visits: Sequence[Sequence[Try]], ops: LocatedOps) -> set[int]:
             succeeded = one.depth > 0 or last_visit[key] == one.visit
         else:  # otherwise a fold or another op's pattern may have removed the root after its tries failed
             left_ops = ops.has_heirs(one) or bool(later_operators[one.location] - {one.operator})
-            succeeded = left_ops and bool(ops.original(one)) and last_visit[key] == one.visit and key not in has_success
+            succeeded = (
+                left_ops and bool(ops.original(one)) and last_visit.get(key) == one.visit and key not in has_success
+            )
         later_operators[one.location].add(one.operator)
         found |= {one.visit} if succeeded else set()
     return found
@@ -239,7 +241,7 @@ def _successes(visits: Sequence[Sequence[Try]], ops: LocatedOps) -> set[int]:
 
 def _without_later_folds(root: Operation, ops: list[Operation]) -> list[Operation]:
     """The ops with a root's location. A later pattern that folds a constant gives its result that location too."""
-    return ops[:1] if root.meaning.constant and all(op.meaning.constant for op in ops) else ops
+    return ops[:1] if root.meaning.constant and all(op.results and not op.inputs for op in ops) else ops
 
 
 def _has_same_parts(old: Operation, new: Operation) -> bool:
