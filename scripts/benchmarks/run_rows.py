@@ -26,17 +26,15 @@ for before, after in itertools.pairwise(map(str.splitlines, dumps)):
 
 
 def long_runs() -> Iterator[Row]:
-    def against_difflib(command: str, what: str, path: Path, target: float, runs: int) -> Row:
-        theirs = wall(sys.executable, "-c", _DIFFLIB, path, runs=runs)
-        return at_most_times(
-            f"`{command}` on {what}", wall(IRSTEP, command, path, runs=runs), "difflib", theirs, target
-        )
+    def against_difflib(command: str, what: str, path: Path, target: float) -> Row:
+        theirs = wall(sys.executable, "-c", _DIFFLIB, path)
+        return at_most_times(f"`{command}` on {what}", wall(IRSTEP, command, path), "difflib", theirs, target)
 
     iree = unpacked("iree.log")
-    yield against_difflib("run", "IREE's log of 1,313 dumps", iree, 6, RUNS)
+    yield against_difflib("run", "IREE's log of 1,313 dumps", iree, 6)
     for what, path in (("an MLIR log", mlir_log()), ("an XLA folder", xla_folder())):
         for command in ("run", "info"):
-            yield against_difflib(command, f"{what}: 600 dumps of 2,000 ops", path, 3, runs=1)
+            yield against_difflib(command, f"{what}: 600 dumps of 2,000 ops", path, 3)
     found = [probe("log", iree) for _ in range(RUNS)]
     picture, listed, last = (median(run[name] for run in found) for name in ("picture", "list", "last pass"))
     yield at_most_times("The window on IREE's log: its list of passes", listed, "first picture", picture, 1.5)
