@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from irstep.analysis.calls import callees
 from irstep.ir import Analysis, Kind, Meaning, Module, Operation, Value
@@ -208,3 +208,9 @@ def _reachable(starts: Iterable[Hashable], edges: Mapping[Hashable, Sequence[Has
                 found.add(other)
                 pending.append(other)
     return found
+
+
+def pinned_by_storage(op: Operation) -> Literal["writes"] | None:
+    """For `Format.pinned`: even a pure op may not pass writes if something may overwrite a value that it reads."""
+    meanings = () if op.meaning.function else map(Storage.of(op.module).meaning, op.walk())
+    return "writes" if any(meaning.reads for meaning in meanings) else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from math import prod
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from irstep.ir import Operation
 from irstep.ir.costs import Costs
@@ -35,7 +35,7 @@ class TabledCosts(Costs):
             return None
 
 
-def table(formulas: Mapping[str, Formula]) -> dict[str, Formula]:
+def table(formulas: Mapping[str, Callable[..., Any]]) -> dict[str, Any]:
     """A table from one whose keys list several operators, separated by blanks."""
     return {name: formula for names, formula in formulas.items() for name in names.split()}
 
@@ -80,6 +80,11 @@ def matrix_product(result: Sequence[int], left: Sequence[int], right: Sequence[i
     if len(left) == 1 or len(right) == 1:
         return 2 * prod(result) * min(left, right, key=len)[0]
     return 2 * prod(result[:-1]) * prod(right[-2:])
+
+
+def matmul(op: Operation) -> int:
+    """The FLOPs of an op that multiplies its first two operands."""
+    return matrix_product(result_sizes(op), operand_sizes(op), operand_sizes(op, 1))
 
 
 def convolution(result: Sequence[int], kernel: Sequence[int]) -> int:

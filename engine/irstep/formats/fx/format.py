@@ -108,12 +108,9 @@ class Fx(Format):
         return "callee" if op.name == calls.CALL_MODULE else "mention"
 
     def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
-        """A pure op is pinned too if something may overwrite a tensor that it reads."""
-        from irstep.analysis.storage import Storage
+        from irstep.analysis.storage import pinned_by_storage
 
-        if (pin := super().pinned(op)) or op.regions:
-            return pin
-        return "writes" if Storage.of(op.module).meaning(op).reads else None
+        return super().pinned(op) or pinned_by_storage(op)
 
     def inexact(self, op: Operation) -> str | None:
         call = syntax.call_of(op)

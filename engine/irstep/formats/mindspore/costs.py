@@ -10,7 +10,7 @@ from irstep.formats.operator_costs import (
     TabledCosts,
     convolution,
     free,
-    matrix_product,
+    matmul,
     operand_sizes,
     per_operand,
     per_result,
@@ -23,10 +23,6 @@ from irstep.ir.costs import Shape, parse_shapes
 
 _PASS_VALUES_ON = "Depend Load MakeTuple MakeList Return TupleGetItem ListGetItem UpdateState"
 _SIZES = re.compile(r"\(([-\d, ]*)\)|NoShape")
-
-
-def _product(op: Operation) -> int:
-    return matrix_product(result_sizes(op), operand_sizes(op), operand_sizes(op, 1))
 
 
 def _add_n(op: Operation) -> int:
@@ -53,7 +49,7 @@ class _MindSporeCosts(TabledCosts):
             f"{_PASS_VALUES_ON} call Assign BroadcastTo Concat EnvironGet EnvironSet ExpandDims FillV2 Flatten Gather "
             "OnesLike Partial RefToEmbed Reshape Shape Slice Split Squeeze Stack StopGradient StridedSlice Switch "
             "TensorMove Tile Transpose TransposeView ZerosLike": free,
-            "MatMul MatMulExt BatchMatMul BatchMatMulExt Dense": _product,
+            "MatMul MatMulExt BatchMatMul BatchMatMulExt Dense": matmul,
             "Conv2D Conv2DExt Conv3D Convolution": lambda op: convolution(result_sizes(op), operand_sizes(op, 1)),
             "Conv2DBackpropInput": lambda op: convolution(operand_sizes(op), operand_sizes(op, 1)),
             "Conv2DBackpropFilter": lambda op: convolution(operand_sizes(op), result_sizes(op)),

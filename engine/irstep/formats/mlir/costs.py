@@ -11,6 +11,7 @@ from irstep.formats.operator_costs import (
     convolution,
     free,
     integers,
+    matmul,
     matrix_product,
     operand_sizes,
     per_operand,
@@ -56,10 +57,6 @@ def _linalg_product(op: Operation) -> int:
     return matrix_product(operand_sizes(op, -1), operand_sizes(op), operand_sizes(op, 1))
 
 
-def _product(op: Operation) -> int:
-    return matrix_product(result_sizes(op), operand_sizes(op), operand_sizes(op, 1))
-
-
 def _iterations(op: Operation) -> int:
     """The size of a `linalg.generic`'s iteration space."""
     extents: dict[str, int] = {}
@@ -99,7 +96,7 @@ class _MlirCosts(TabledCosts):
         {
             "convolution": _convolution,
             "dot_general": _dot_general,
-            "dot tosa.matmul tt.dot": _product,
+            "dot tosa.matmul tt.dot": matmul,
             "reduce_window select_and_scatter": _windowed,
             "linalg.matmul linalg.batch_matmul linalg.matvec linalg.vecmat linalg.matmul_transpose_b": _linalg_product,
             "linalg.conv_2d_nchw_fchw linalg.conv_2d_nhwc_fhwc": lambda op: convolution(

@@ -10,7 +10,7 @@ from irstep.formats.operator_costs import (
     TabledCosts,
     convolution,
     free,
-    matrix_product,
+    matmul,
     operand_sizes,
     per_operand,
     per_result,
@@ -20,10 +20,6 @@ from irstep.formats.operator_costs import (
 from irstep.ir import Module, Operation, Value
 from irstep.ir.costs import Shape, parse_shapes
 from irstep.ir.format import lazy_part
-
-
-def _product(op: Operation) -> int:
-    return matrix_product(result_sizes(op), operand_sizes(op), operand_sizes(op, 1))
 
 
 def _bias(op: Operation) -> int:
@@ -41,8 +37,8 @@ class _OnnxCosts(TabledCosts):
             f"{INITIALIZER} {OUTPUT} Concat Constant ConstantOfShape DepthToSpace Dropout Flatten Gather "
             "GatherElements GatherND Identity Pad Range Reshape Shape Size Slice SpaceToDepth Split Squeeze Tile "
             "Transpose Trilu Unsqueeze": free,
-            "MatMul MatMulInteger FusedMatMul": _product,
-            "Gemm FusedGemm": lambda op: _product(op) + _bias(op),
+            "MatMul MatMulInteger FusedMatMul": matmul,
+            "Gemm FusedGemm": lambda op: matmul(op) + _bias(op),
             "Conv FusedConv": lambda op: convolution(result_sizes(op), operand_sizes(op, 1)) + _bias(op),
             "ConvTranspose": lambda op: convolution(operand_sizes(op), operand_sizes(op, 1)) + _bias(op),
             "AveragePool MaxPool": lambda op: prod(result_sizes(op)) * prod(op.attribute("kernel_shape", [1])),

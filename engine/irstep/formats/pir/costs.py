@@ -7,6 +7,7 @@ from irstep.formats.operator_costs import (
     TabledCosts,
     convolution,
     free,
+    matmul,
     matrix_product,
     operand_sizes,
     per_operand,
@@ -39,7 +40,7 @@ class _PirCosts(TabledCosts):
             "assign combine concat concat_grad data embedding expand fetch flatten flatten_grad full full_int_array "
             "full_like gather group fusion parameter reshape reshape_grad shadow_output shape shape64 slice slice_grad "
             "split split_with_num squeeze squeeze_grad stack transpose transpose_grad unsqueeze unsqueeze_grad": free,
-            "matmul": lambda op: matrix_product(result_sizes(op), operand_sizes(op), operand_sizes(op, 1)),
+            "matmul": matmul,
             "matmul_grad": _matmul_grad,
             "conv2d conv3d depthwise_conv2d": lambda op: convolution(result_sizes(op), operand_sizes(op, 1)),
             "conv2d_grad conv3d_grad depthwise_conv2d_grad": lambda op: (

@@ -82,13 +82,9 @@ class Pir(Format):
         return _short_type(type)
 
     def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
-        """A pure op is pinned too if something may overwrite a tensor that it reads."""
-        from irstep.analysis.storage import Storage
+        from irstep.analysis.storage import pinned_by_storage
 
-        if (pin := super().pinned(op)) or op.name == syntax.PROGRAM:
-            return pin
-        meanings = map(Storage.of(op.module).meaning, op.walk())
-        return "writes" if any(meaning.reads for meaning in meanings) else None
+        return super().pinned(op) or pinned_by_storage(op)
 
     def inexact(self, op: Operation) -> str | None:
         return why_inexact(syntax.unlowered(op.name), self.attributes(op))

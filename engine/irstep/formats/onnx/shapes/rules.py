@@ -23,6 +23,7 @@ from irstep.formats.onnx.shapes.sizes import (
     with_size,
 )
 from irstep.formats.onnx.tensors import ELEMENT_NUMBERS
+from irstep.formats.operator_costs import table
 from irstep.ir import Operation
 
 _BOOL, _FLOAT, _INT64 = (ELEMENT_NUMBERS[name] for name in ("bool", "float", "int64"))
@@ -214,11 +215,7 @@ def _dimensions(node: Node) -> Sizes:
     return node[0].shape[node.get("start", 0) : node.get("end")]
 
 
-def _table(rules: dict[str, Any]) -> dict[str, Any]:
-    return {name: rule for names, rule in rules.items() for name in names.split()}
-
-
-_SIZES: dict[str, Rule] = _table(
+_SIZES: dict[str, Rule] = table(
     {
         "BatchNormalization CastLike Clip CumSum DequantizeLinear Dropout DynamicQuantizeLinear GroupNormalization "
         "Hardmax InstanceNormalization LRN LayerNormalization LogSoftmax LpNormalization MeanVarianceNormalization "
@@ -249,7 +246,7 @@ _SIZES: dict[str, Rule] = _table(
     }
 )
 _SIZES_BY_MEANING: dict[str | None, Rule] = {"elementwise": _elementwise, "reduce": _reduce}
-_ELEMENTS: dict[str, Callable[[Node], int]] = _table(
+_ELEMENTS: dict[str, Callable[[Node], int]] = table(
     {
         "And Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual Not Or Xor": lambda node: _BOOL,
         "ArgMax ArgMin NonZero Shape Size": lambda node: _INT64,
@@ -281,7 +278,7 @@ def _arithmetic(node: Node) -> Sizes:
     return tuple(map(combined, left * len(right) if len(left) == 1 else left, right * len(left)))
 
 
-_ITEMS: dict[str, Callable[[Node], Sizes | None]] = _table(
+_ITEMS: dict[str, Callable[[Node], Sizes | None]] = table(
     {
         "Cast Identity Reshape Squeeze Unsqueeze": lambda node: node[0].items,
         "Add Div Mul Sub": _arithmetic,
