@@ -178,7 +178,7 @@ class BandIndex:
         yield
         return (yield from build_graph(self._split(specs), self.graph, self._marks, self.folding, seams))
 
-    def silhouette(self) -> list[float]:
+    def minimap_profile(self) -> list[float]:
         """The graph's width in ops at even intervals, for the minimap. It is estimated from samples."""
         widths = []
         for sample in range(_SAMPLES):

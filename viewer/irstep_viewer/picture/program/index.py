@@ -161,7 +161,7 @@ class ProgramIndex(BandIndex):
         """The block of the function itself that holds an op, at any depth."""
         return enclosing_blocks(self.block_of(op), self.graph)[-1]
 
-    def silhouette(self) -> list[float]:
+    def minimap_profile(self) -> list[float]:
         """The depth of nesting at even intervals, for the minimap."""
         ops = self._ops[:: max(len(self._ops) // _SAMPLES, 1)]
         return [1.0 + len(enclosing_blocks(op.block, self.graph)) for op in ops] + [2.0, 2.0]

@@ -111,7 +111,7 @@ class Minimap(QWidget):
                     bar = QRectF(left, top, max(box.width * across, 1), max((bottom - top) * 0.8, 1))
                     painter.fillRect(bar, QColor(tone_of(node.classes, theme).line))
             else:
-                widths = band_index.silhouette()
+                widths = band_index.minimap_profile()
                 smooth = [fmean(widths[max(at - 1, 0) : at + 2]) for at in range(len(widths))]
                 side = [
                     (room / 2 * min(width / _WIDEST, 1), self._y(at / (len(smooth) - 1)))
