@@ -28,7 +28,6 @@ from irstep_viewer.window.panels.steps import StepsPanel
 
 _KEY_REPEAT = 0.033
 _PATIENCE = 60
-_FEWEST_KEYS, _SECONDS_AT_A_PLACE = 4, 1.5
 _WEIGH_EVERY = 0.2
 
 
@@ -120,13 +119,10 @@ class Probe(QObject):
         self.until_painted(partial(model.seek, 1))
         for kind in ViewKind:
             self.show(kind)
-            times = []
+            times: list[float] = []
             for first in (len(sizes) // 3, len(sizes) * 2 // 3, before_largest):
                 self.until_painted(partial(model.seek, first))
-                end = time.perf_counter() + _SECONDS_AT_A_PLACE
-                for count, key in enumerate([Qt.Key.Key_Right] * 14 + [Qt.Key.Key_Left] * 6):
-                    if count < _FEWEST_KEYS or time.perf_counter() < end:
-                        times.append(self.press(key))
+                times += map(self.press, [Qt.Key.Key_Right] * 14 + [Qt.Key.Key_Left] * 6)
             views[kind.value] = quantiles(times, n=20, method="inclusive")[-1], max(times)
         return {"stall": stall, "views": views}
 

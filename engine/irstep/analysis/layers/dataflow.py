@@ -128,6 +128,18 @@ class Dataflow:
     def bytes(self) -> list[int | None]:
         return self._each(OpCosts.of(self.graph.module).result_bytes)
 
+    @cached_property
+    def ids(self) -> list[tuple[int, ...]]:
+        return list(map(self.ids_of, range(len(self.ops))))
+
+    def ids_of(self, number: int) -> tuple[int, ...]:
+        """The ids of an op, its leaves, and the ops in its regions unless they are a part of its operator."""
+        op = self.ops[number]
+        if not op.regions and number not in self.leaves:
+            return (op.id,)
+        inside = op.walk() if op.regions and not op.meaning.fusible else (op,)
+        return tuple([each.id for each in (*inside, *self.leaves.get(number, ()))])
+
     def _each(self, cost: Callable[[Operation], int | None]) -> list[int | None]:
         return [cost(op) if op in self.numbers else None for op in self.ops]
 
@@ -191,8 +203,8 @@ class Dataflow:
         self.names.append(op.name)
         self.sizes.append(0)
         self.sources.append([])
-        for costs in filter(None, map(vars(self).get, ("flops", "bytes"))):
-            costs.append(None)
+        for counted in filter(None, map(vars(self).get, ("flops", "bytes", "ids"))):
+            counted.append(None)
         return len(self.ops) - 1
 
 

@@ -217,6 +217,8 @@ class FlowEdit:
             flow.flops[number] = OpCosts.of(op.module).flops(op)
         if "bytes" in counted:
             flow.bytes[number] = OpCosts.of(op.module).result_bytes(op)
+        if "ids" in counted:
+            flow.ids[number] = flow.ids_of(number)
         return self._facts(number)
 
 

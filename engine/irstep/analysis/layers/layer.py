@@ -94,8 +94,7 @@ class Layer:
     @cached_property
     def ids(self) -> tuple[int, ...]:
         """The ids of its ops, with those in regions that are no part of a single operator."""
-        holders = [op for op in self.operations if op.regions and not op.meaning.fusible]
-        return *[op.id for op in self.operations], *(inner.id for op in holders for inner in op.walk())
+        return tuple(chain.from_iterable(map(self.flow.ids.__getitem__, self.members)))
 
     @cached_property
     def ops(self) -> int:

@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
+from operator import or_
 
 from irstep.compare.order import longest_rising
 from irstep.compare.text.listing import Listing
@@ -63,11 +64,15 @@ class LineAlignment:
     @cached_property
     def code_rows(self) -> Sequence[int]:
         """The rows that hold more than comments on an op."""
-        if not (self._old.comments or self._new.comments):
-            return range(len(self.old_lines))
-        old_idle, new_idle = self._old.comments | {NO_LINE}, self._new.comments | {NO_LINE}
-        pairs = enumerate(zip(self.old_lines, self.new_lines, strict=True))
-        return [row for row, (old, new) in pairs if old not in old_idle or new not in new_idle]
+        rows = range(len(self.old_lines))
+        if not (self._old.is_code or self._new.is_code):
+            return rows
+        # NO_LINE looks up the last flag.
+        old, new = ((side.is_code or b"\1" * side.starts[-1]) + b"\0" for side in (self._old, self._new))
+        sides = (
+            bytes(map(flags.__getitem__, lines)) for flags, lines in ((old, self.old_lines), (new, self.new_lines))
+        )
+        return list(compress(rows, map(or_, *sides)))
 
     def with_context(self, rows: range) -> range:
         """The indexes in `code_rows` of some rows, and of the few on either side that are shown with them."""
@@ -110,7 +115,7 @@ class LineAlignment:
         """
         changed, others, starts = self._changed, other.index, listing.starts
         flags = [entry not in others or entry in changed for entry in listing.entries[indexes.start : indexes.stop]]
-        inner = (at for at in range(1, len(flags)) if flags[at] != flags[at - 1] or listing.comments)
+        inner = (at for at in range(1, len(flags)) if flags[at] != flags[at - 1] or listing.is_code)
         cuts = [0, *inner, len(flags)] if flags else []
         first = indexes.start
         return [(range(starts[first + low], starts[first + high]), flags[low]) for low, high in pairwise(cuts)][::-1]

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, compress, count, islice
 from typing import Literal, NamedTuple, TypeAlias
 
 from irstep.compare.summary import (
@@ -133,13 +133,13 @@ class TextDiff:
 
     def touched_by_tally(self, section: str, name: str) -> list[Operation]:
         """The ops that a tally of the summary counts."""
-        count = {"Operators": count_operators, "Types": count_types}.get(section, count_layers)
+        counter = {"Operators": count_operators, "Types": count_types}.get(section, count_layers)
         found: dict[Operation, None] = {}
         for ops, offset in zip(self._touched_ops, self.span, strict=True):
             with self.cursor.at(offset) as module:
-                nodes = (module.nodes[id] for id in (self._respelled if count is count_layers else ()))
+                nodes = (module.nodes[id] for id in (self._respelled if counter is count_layers else ()))
                 kept = [node for node in nodes if isinstance(node, Operation) and node.block and node.alive]
-                found.update((op, None) for op in ops + kept if name in count([op]))
+                found.update((op, None) for op in ops + kept if name in counter([op]))
         return list(found)
 
     @cached_property
@@ -156,7 +156,7 @@ class TextDiff:
     @cached_property
     def _row_of_line(self) -> list[list[int]]:
         sides = self.alignment.old_lines, self.alignment.new_lines
-        return [[row for row, line in enumerate(lines) if line != NO_LINE] for lines in sides]
+        return [list(compress(count(), map(NO_LINE.__ne__, lines))) for lines in sides]
 
     def _read_steps(self, module: Module) -> None:
         """Note which steps touched each op, and which other pieces of text they rewrote."""

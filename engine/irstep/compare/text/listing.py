@@ -5,10 +5,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable
 from itertools import accumulate
+from operator import not_
 from typing import NamedTuple
 from zlib import crc32
 
-from irstep.ir import Block, Kind, Module, Operation, Region, Value
+from irstep.ir import Analysis, Block, Kind, Module, Node, Notice, Operation, Region, Value
 from irstep.ir.printer import Piece, pieces
 
 _LONGEST_LINE = 50_000
@@ -29,6 +30,19 @@ class Printed(NamedTuple):
     function: str
 
 
+class _LongTexts(Analysis):
+    """Which lines of an op are code, with the text that this was found for. Most ops keep theirs from pass to pass."""
+
+    depends_on = ("structure", "discarded")
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.by_op: dict[Node, tuple[str, bytes]] = {}
+
+    def update(self, notice: Notice, node: Node) -> None:
+        self.by_op.pop(node, None)
+
+
 class Listing:
     """The layout of a module's text at one moment.
 
@@ -45,11 +59,17 @@ class Listing:
         self._followers: dict[Piece, list[Piece]] = {}
         entries, fill, lines_vary = self.entries, module.format.fill, module.format.text_constraints.fill_changes_lines
         counts: list[int] = []
-        commented: dict[Piece, str] = {}
+        commented: dict[Piece, bytes] = {}
+        known = _LongTexts.of(module).by_op
         ends: dict[Operation | None, int] = {}
         unfinished: Piece | None = None
         for piece in pieces(module.root):
             text = piece.text
+            if unfinished is None and (seen := known.get(piece)) and seen[0] is text:
+                entries.append(piece)
+                counts.append(len(seen[1]))
+                commented[piece] = seen[1]
+                continue
             count = text.count("\n")
             if type(piece) is Region:
                 ends[piece.owner] = len(entries) + (bool(text) and unfinished is None)
@@ -61,7 +81,10 @@ class Listing:
                 count = text.count("\n")
             if unfinished is None:
                 if count > 1 and type(piece) is Operation and piece.block:
-                    commented[piece] = text
+                    lines = text.removesuffix("\n").split("\n")
+                    commented[piece] = bytes(map(not_, map(_COMMENT.match, lines)))
+                    if not (piece.regions or lines_vary) and text[-1] == "\n":
+                        known[piece] = text, commented[piece]
                 entries.append(piece)
                 counts.append(count)
                 if text[-1] != "\n":
@@ -82,15 +105,14 @@ class Listing:
             self.index = dict(zip(self.entries, range(len(entries)), strict=True))
         self.starts = [0, *accumulate(counts)]
         """The first line of each entry, counted from 0, and then the number of lines."""
-        self.comments = {
-            line
-            for op, text in commented.items()
-            for line, found in enumerate(
-                map(_COMMENT.match, text.removesuffix("\n").split("\n")), self.starts[self.index[op]]
-            )
-            if found
-        }
-        """The lines that only hold a comment on an op, or set one apart."""
+        self.is_code = b""
+        """For each line, 0 if it only holds a comment on an op or sets one apart; empty if no line does."""
+        if commented:
+            flags = bytearray(b"\1") * self.starts[-1]
+            for op, own in commented.items():
+                start = self.starts[self.index[op]]
+                flags[start : start + len(own)] = own
+            self.is_code = bytes(flags) if 0 in flags else b""
 
     @property
     def is_reordered(self) -> bool:

@@ -143,9 +143,8 @@ class LayerTree:
             number = next((number for number in map(flow.number_of, callers) if number is not None), None)
             if number is None or not entry.can_open:
                 return path
-            for repeat, copy in enumerate(entry.layer.copies):
-                if number in copy.member_set:
-                    self._repeats[entry.key] = repeat
+            if entry.layer.copies:
+                self._repeats[entry.key] = entry.layer.places_in_parts[number]
             path += [entry] if entry.key else []
             entry = next(inner for inner in self.inner(entry) if number in inner.layer.member_set)
 

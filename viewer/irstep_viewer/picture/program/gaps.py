@@ -75,13 +75,9 @@ class GapFinder:
 
     def spans_at_most(self, blocks: int) -> bool:
         """Whether at most so many of the function's own blocks hold a mark or lie between two."""
-        found = set()
-        for op in map(self._ops.__getitem__, self._span()):
-            if op.parent is self._graph:
-                found.add(op.block)
-                if len(found) > blocks:
-                    return False
-        return True
+        span = self._span()
+        found = {op.block for op in self._ops[span.start : span.stop]}
+        return sum(block is not None and block.parent is self._graph for block in found) <= blocks
 
     def fits(self, room: float) -> bool:
         """Whether the marks fit as they are. A node that is only sought does not count."""
@@ -96,7 +92,7 @@ class GapFinder:
         shown = [] if folds_marks else [self._places[op] for op in self._marked if op not in self._changes.moved]
         if len(shown) * LINE_HEIGHT > room:
             return None
-        ends = [at for at in span[:-1] if ops[at].parent is self._graph and ops[at].alive and ops[at].next is None]
+        ends = [at for at in span[:-1] if ops[at].next is None and ops[at].alive and ops[at].parent is self._graph]
         kept = self._closed([span[0], span[-1], *shown, *ends, *self._named()])
         if self._height(self._selection(kept, span), False) > room:
             return None

@@ -46,6 +46,8 @@ class TextWidget(QAbstractScrollArea):
         self.diff: TextDiff | None = None
         self.cells: list[TextCell] = []
         """What is on screen."""
+        self._former: TextDiff | None = None
+        """The texts of the pass that was shown before, to which the user often steps back."""
         self._theme: Theme = LIGHT
         self._side: Side = "both"
         self._scale = 1.0
@@ -86,7 +88,9 @@ class TextWidget(QAbstractScrollArea):
         self._painted_pending, self._preparing = True, iter(())
         self._direction, self._number = 1 if cursor.number >= self._number else -1, cursor.number
         if self.diff is None or (self.diff.cursor, self.diff.span) != (cursor, span):
-            self.diff, self._side = TextDiff(cursor, *span), side
+            kept, self._former = self._former, self.diff
+            is_kept = kept is not None and (kept.cursor, kept.span) == (cursor, span)
+            self.diff, self._side = kept if kept and is_kept else TextDiff(cursor, *span), side
             self._placed_items = {}
             self._headings = headings(cursor.trace, cursor.current_pass)
             self._with_layers = self.diff.ops_to_locate <= _QUICKLY_TALLIED
@@ -103,7 +107,7 @@ class TextWidget(QAbstractScrollArea):
         if self.diff is not None:
             self._left_at = (self._headings, self.diff.size), self._opened, self._top_row()
         self.diff, self.cells, self._items, self._whole = None, [], [], frozenset()
-        self._placed_items, self._painted_for, self._preparing = {}, (), iter(())
+        self._former, self._placed_items, self._painted_for, self._preparing = None, {}, (), iter(())
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
