@@ -66,13 +66,13 @@ def test_a_program_cut_down_to_a_step_fits_and_counts_every_op(side):
     for marks in steps_of(cursor):
         request = ViewRequest(cursor.offset, kind=ViewKind.PROGRAM, folding=FITTING, side=side)
         view = ViewContext(cursor).view(request)
-        if view.is_snippet:
+        if view.is_listing:
             listings += 1
             scene = render_scene(cursor, ViewKind.PROGRAM, graph=view.graph, side=side, folding=FITTING)
             assert scene.height <= SMALL_SCREEN.height + 12, cursor.number
             if not view.band_index.opened:
                 whole = ViewContext(cursor).view(request._replace(folding=FITTING.toggle(step_fold(marks))))
-                assert not whole.is_snippet and listed(view.band_index) == listed(whole.band_index)
+                assert not whole.is_listing and listed(view.band_index) == listed(whole.band_index)
     assert listings > 10
 
 

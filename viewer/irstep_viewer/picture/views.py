@@ -103,7 +103,7 @@ class View(ABC):
     """Where each op is among the bands. A view without one has no minimap, and is fitted to the canvas."""
     least_scale = 0.5
     """The smallest zoom that the canvas chooses by itself. A larger picture is shown in part."""
-    is_snippet = False
+    is_listing = False
     """Whether the picture was cut down to fit the screen, so that the canvas shows all of it."""
     context_height = 0
     """How much of the picture above and below a step's marks should be in view too, if there is room."""
@@ -191,7 +191,7 @@ class ProgramView(View):
             self.band_index = ProgramIndex(
                 partial(context.visible_ops, folding=folding), self.graph, self._changes, self._side
             )
-        self.is_snippet = self.band_index.is_listing
+        self.is_listing = self.band_index.is_listing
 
     def build(self, band: int) -> Incremental[Placement]:
         with self._on_its_side():

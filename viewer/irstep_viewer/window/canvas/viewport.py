@@ -154,7 +154,7 @@ class Viewport:
         """
         stack, band_index = self.stack, self.view.band_index
         shared = [(self.origins[node.key], box) for node, box in stack.nodes() if node.key in self.origins]
-        if self.view.is_snippet and not target.stay:
+        if self.view.is_listing and not target.stay:
             scale = None
         elif scale is not None and band_index is None:
             best = max(fitting_scale(stack.box, self.screen), self.view.least_scale)
@@ -178,7 +178,7 @@ class Viewport:
             self._look_at_share(band_index, target.share)
         elif target.node is not None and (box := stack.find(target.node.id)):
             self.reveal(box)
-        elif not (target.stay or (self.view.is_snippet and self.area.height >= stack.box.height - 1)):
+        elif not (target.stay or (self.view.is_listing and self.area.height >= stack.box.height - 1)):
             self._show_marks()
             for frame in stack.bands[0].band.scene.frames:
                 if "selected" in frame.classes:
@@ -227,7 +227,7 @@ class Viewport:
 
     def _scale_for_marks(self, scale: float) -> float:
         """The scale, lowered if that brings the whole step into view and keeps it legible."""
-        boxes = [box for node, box in self.stack.nodes() if is_marked(node)]
+        boxes = [box for node, box in self.stack.nodes() if self._is_wanted(node)]
         box, least = bounding_box(boxes).expanded(_MARGIN), self.view.least_scale
         fitting = fitting_scale(box, self.screen)
         if fitting < least:  # what cannot be seen whole is at least seen in its full width
