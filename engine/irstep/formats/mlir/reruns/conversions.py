@@ -279,7 +279,15 @@ class Conversion(PartlyConverted):
             return _GONE.format(root=f"{root.name} {root.label}")
         effects.created = [op for op in effects.created if op.name != CAST] or effects.created
         effects.erased = [op for op in effects.erased if op.name != CAST] or effects.erased
-        return explain(effects)[1] + _CASTS * any(cast.alive for cast in casts)
+        # An op that only names the new function would make the step read as the outlining of a call.
+        naming = [
+            op
+            for op in effects.created
+            if root.meaning.function and any(link.maker in effects.created for link in op.links)
+        ]
+        effects.created = [op for op in effects.created if op not in naming]
+        added = f" {explain(StepEffects(naming))[1]}" if naming else ""
+        return explain(effects)[1] + added + _CASTS * any(cast.alive for cast in casts)
 
 
 def _is_defined(value: Value) -> bool:

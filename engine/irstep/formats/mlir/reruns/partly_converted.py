@@ -116,6 +116,9 @@ class PartlyConverted:
         while pending:
             op = pending.pop()
             contents = [inner for block in op.blocks for inner in block if op is not own]
+            if any(inner in self._old_of or self._maker.get(inner) in self._waiting for inner in op.walk() if contents):
+                # The op takes over a body, in which the ops of unknown origin wait until something uses them.
+                contents = [inner for inner in contents if inner.next is None and not inner.regions]
             for other in (op.parent, *contents, *(value.maker for value in op.inputs)):
                 is_missing = other in rank and other not in self._old_of and other not in found
                 if other and is_missing and self._maker.get(other) not in self._waiting:
