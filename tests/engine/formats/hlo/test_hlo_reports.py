@@ -260,6 +260,29 @@ def test_a_recording_for_the_numbers_has_the_changes_made_in_place(capfd):
     assert any("changed in place to scatter(add(" in step.note for step in steps)
 
 
+GRADIENT = """\
+import jax, jax.numpy as jnp
+def f(x):
+    scaled = x / jnp.sqrt(x.var(0) + 1)
+    return -jax.nn.log_softmax(scaled)[:, 0].mean()
+jax.jit(jax.grad(f))(jnp.arange(16.0).reshape(2, 8))
+"""
+
+
+def test_the_steps_of_a_gradient_are_exact_where_xla_reshapes_an_operand_or_merges_two():
+    with record([python_with("jax"), "-c", GRADIENT], numbers=True) as (_, path):
+        cursor = irstep.load(path)
+    first = next(one for one in cursor.trace.passes if one.name == "algsimp")
+    steps = {number: cursor.trace.step(number) for number in first.steps}
+    assert len(steps) == first.end.reported
+    (padding,) = (number for number, step in steps.items() if step.rule == "pad → broadcast")
+    assert steps[padding].is_exact
+    cursor.seek(padding)
+    (pad,) = (op for op in map(cursor.module.op, steps[padding].change.created) if op.name == "pad")
+    assert pad.operands[0].type == "f32[1]{0}"
+    assert any(step.is_exact for step in steps.values() if "broadcast(divide(1, " in step.note)
+
+
 def test_a_change_of_the_modules_header_shows_in_the_steps_text():
     cursor = irstep.load(EXAMPLE)
     cursor.seek(21)

@@ -5,7 +5,7 @@ dump, where later rewrites have already replaced some of their operands.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from irstep.formats.hlo import meanings, printer, syntax
@@ -85,10 +85,23 @@ class OpMaker:
             return False
         operands = [self.op_for(operand, self._now).result for operand in quote.operands]
         self._rewriter.set_list(op, "operands", operands)
+        self._take_text(op, quote)
+        return True
+
+    def reshape_handed_over(self, operands: Iterable[Value]) -> None:
+        """XLA may give an operand of the root another shape as it hands it to a new op. Its next text shows that."""
+        for op in dict.fromkeys(value.op for value in operands):
+            instruction = self.instructions.get(op) if op and op.alive and op.is_used else None
+            quote = instruction and instruction.quote_from(self._now + 1)
+            if op and quote and quote.opcode == op.name and not op.links and set(op.users) <= set(self.made):
+                shapes = {op.module.format.short_type(shape or "") for shape in (quote.shape, op.result.type)}
+                if len(shapes) == 2 and [one.op for one in quote.operands] == [value.op for value in op.operands]:
+                    self._take_text(op, quote)
+
+    def _take_text(self, op: Operation, quote: Quote) -> None:
         self._rewriter.set_field("type", [(op.result, quote.shape)])
         self._rewriter.set_field("text", [(op, quote.text)])
         self._rewriter.touched.append(op.id)
-        return True
 
     def is_certain(self, time: int) -> bool:
         """Whether, after the rewrite at that time, each op that was made here is known to be as XLA had it.

@@ -130,6 +130,7 @@ class _Replay:
             self._rewriter.set_operand(user, index, root)
         erased = [] if event.keeps_old else self._erase(root)
         note = tell_replacement(label, root, op, {*made, *matched, *erased}) + tell_unknown(maker.unknown)
+        maker.reshape_handed_over(root.operands)
         if event.keeps_old:
             note += f" {label} is left unused."
         if was_changed:

@@ -51,7 +51,10 @@ class DebugLogReports(PassReports):
 
     def _stages(self) -> list[tuple[list[Event], PrintedIR | None]]:
         """The events, divided where the pass prints the module and then rewrites it, with the IR after each part."""
-        prints = [found.end() for found in OWN_PRINT.finditer(self.text, self.start, self.stop)]
+        is_affordable = self.stop - self.start <= _MOST_PRINTED_IR
+        prints = (
+            [found.end() for found in OWN_PRINT.finditer(self.text, self.start, self.stop)] if is_affordable else []
+        )
         if not prints or self.skipped or self.text.find("Legalizing operation", self.start, self.stop) >= 0:
             return [(self.events(), None)]
         stages: list[tuple[list[Event], PrintedIR | None]] = []
