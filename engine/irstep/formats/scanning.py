@@ -150,3 +150,15 @@ def leaving(ops: Sequence[Operation]) -> list[Value]:
             if not any(readers) or not inside.issuperset(users):
                 handed.append(result)
     return handed
+
+
+def name_splitter(name: str) -> Callable[[str], list[str] | None]:
+    """A `split_names` for `OpLines`, for names that start with `%` and a syntax with strings and `//` comments."""
+    split, unclear_comment = re.compile(f"({name})").split, re.compile(r'//[^\n"%]*+["%]')
+
+    def split_names(text: str) -> list[str] | None:
+        if '"' in text and ('\\"' in text or "%" in "".join(text.split('"')[1::2])):
+            return None
+        return None if "/" in text and unclear_comment.search(text) else split(text)
+
+    return split_names

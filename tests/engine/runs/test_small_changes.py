@@ -106,6 +106,16 @@ def hlo(ops):
     return f"HloModule m\n\n{other}\n\nENTRY %main (x: f32[]) -> f32[] {{\n  {body}\n}}\n"
 
 
+def pir(ops):
+    names = {ARGUMENT: "%0"} | {op.number: f"%{n}" for n, op in enumerate(ops, 1)}
+    types = "(tensor<1xf32>, tensor<1xf32>) -> tensor<1xf32>"
+    lines = [
+        f'    ({names[op.number]}) = "pd_op.{op.kind}" ({", ".join(map(names.get, op.operands))}) {{}} : {types}\n'
+        for op in ops
+    ]
+    return "".join(['{\n    (%0) = "pd_op.data" () {name:"x"} : () -> tensor<1xf32>\n', *lines, "}\n"])
+
+
 def events_of(name, texts):
     """The events of a run, the text after each pass, and how many of the dumps were read whole."""
     format, dumps = find_format(name), [TextFile(f"{n}", "log", t.__str__, 1 + 1000 * n) for n, t in enumerate(texts)]
@@ -137,7 +147,7 @@ EDITS = st.tuples(
 
 @pytest.mark.parametrize(
     ("write", "kinds"),
-    [(mlir, ["add"]), (mlir, ["region", "store", "pair", "call"]), (mlir, ["note"]), (hlo, ["call"])],
+    [(mlir, ["add"]), (mlir, ["region", "store", "pair", "call"]), (mlir, ["note"]), (hlo, ["call"]), (pir, ["add"])],
 )
 @settings(max_examples=8, deadline=None, derandomize=True)
 @given(seed=st.integers(0, 1_000), edits=st.lists(EDITS, min_size=5, max_size=8))
@@ -148,7 +158,7 @@ def test_the_steps_are_those_of_whole_dumps(write, kinds, seed, edits):
     assert events == events_read_whole(write.__name__, texts)
 
 
-@pytest.mark.parametrize("write", [mlir, hlo])
+@pytest.mark.parametrize("write", [mlir, hlo, pir])
 def test_only_the_first_changed_dump_is_read_whole(write):
     edits = [("bypass", 20), ("bypass", 50), ("insert", 100), ("operator", 200), ("unused", 10), ("bypass", 280)]
     events, _, read_whole = events_of(write.__name__, dumps_of(write, program(random.Random(1), ["add"]), edits))

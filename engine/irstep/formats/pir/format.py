@@ -35,6 +35,7 @@ class Pir(Format):
     attribute_syntax = lazy_part("irstep.formats.pir.typed_attributes:SYNTAX")
     layer_names = lazy_part("irstep.formats.pir.layer_names:LAYER_NAMES")
     costs = lazy_part("irstep.formats.pir.costs:COSTS")
+    matching = lazy_part("irstep.formats.pir.matching:HINTS")
     labels = lazy_part("irstep.formats.pir.labels:LABELS")
     recorder = lazy_part("irstep.formats.pir.recording.recorder:PaddleRecorder")
     reducer = lazy_part("irstep.formats.pir.reducer:PirReducer")
