@@ -8,6 +8,11 @@ from pathlib import Path
 import pytest
 from PySide6.QtGui import QImage
 
+from irstep.jobs import Job
+from irstep_viewer.window.launch import show_window
+from irstep_viewer.window.panels.base import Panel
+from irstep_viewer.window.state.session import Session
+
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it is about X11 and /proc")
 
 
@@ -79,3 +84,12 @@ def test_pyside_has_started_before_anything_is_read(negations):
         "launch.launch(Job(path=sys.argv[1]))"
     )
     assert subprocess.run([sys.executable, "-c", script, negations], timeout=120, check=False).returncode == 0
+
+
+def test_the_panels_fill_by_themselves_after_the_first_picture(qtbot, negations):
+    session = Session()
+    session.open(Job(path=str(negations)))
+    window = show_window(session, saves_preferences=False)
+    qtbot.addWidget(window)
+    assert window.findChildren(Panel) == []
+    qtbot.waitUntil(lambda: len(window.findChildren(Panel)) == 3, timeout=60_000)
