@@ -105,7 +105,8 @@ def test_what_runs_in_the_users_python_suits_an_old_one_without_irstep():
     files = [
         *engine.glob("record/hooks/*.py"),
         *engine.glob("record/startup/*.py"),
-        *engine.glob("formats/*/*_hooks.py"),
+        *engine.glob("formats/*/recording/hooks.py"),
+        *engine.glob("formats/*/recording/hooks/*.py"),
     ]
     assert len(files) > 5
     for file in files:

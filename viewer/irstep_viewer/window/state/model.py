@@ -21,6 +21,7 @@ from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.view_choice import fits_screen, suited_view
 
 _OPS_COSTED_AT_ONCE = 10_000
+_OPS_INFERRED_AT_ONCE = 500
 
 
 class Topic(Flag):
@@ -166,7 +167,8 @@ class Model:
         if run is not None and is_other_input:
             self.chosen_view, self._pass_view = None, ViewKind.TEXT
             self.fits_screen = not run.expected_passes and fits_screen(self.shown_graph)
-            colouring, has_costs = self.layer_choices.colouring, run.input_ops <= _OPS_COSTED_AT_ONCE
+            most = _OPS_INFERRED_AT_ONCE if run.module.format.costs.infers_types else _OPS_COSTED_AT_ONCE
+            colouring, has_costs = self.layer_choices.colouring, run.input_ops <= most
             self.layer_choices = LayerChoices(colouring=colouring, has_costs=has_costs)
         self.announce(Topic.ALL)
 
