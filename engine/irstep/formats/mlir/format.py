@@ -4,16 +4,16 @@ import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Literal
 
-from irstep.formats.mlir import meanings, printer, recognition, types
+from irstep.formats.mlir import meanings, printer, recognition
 from irstep.formats.mlir.editing.compose import compose
 from irstep.formats.mlir.editing.renaming import print_module
-from irstep.formats.mlir.lexing import without_locations
 from irstep.formats.mlir.outline import outline
 from irstep.formats.mlir.parsing.name_slots import statement
 from irstep.formats.mlir.reader import UNREADABLE, read_module
 from irstep.formats.mlir.semantics import SEMANTICS
-from irstep.formats.mlir.text import attributes
+from irstep.formats.mlir.text import attributes, types
 from irstep.formats.mlir.text.aliases import portable_text
+from irstep.formats.mlir.text.lexing import without_locations
 from irstep.formats.mlir.text.locations import location_of
 from irstep.formats.mlir.text.op_summary import named_symbols, symbol_of
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value

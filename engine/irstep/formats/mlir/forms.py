@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from irstep.formats.mlir.lexing import SLOT
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.text.aliases import aliases_of
 from irstep.formats.mlir.text.assembly_formats import SUBSCRIPT, map_of_subscripts
 from irstep.formats.mlir.text.attributes import attribute_key, attributes, canonical, is_understood
+from irstep.formats.mlir.text.lexing import SLOT
 from irstep.formats.mlir.text.op_summary import code_of
-from irstep.formats.mlir.types import named
+from irstep.formats.mlir.text.types import named
 from irstep.ir import Operation, Value
 from irstep.ir.forms import FormPairing, PrintedForms
 

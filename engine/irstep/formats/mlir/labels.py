@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-from irstep.formats.mlir.lexing import STRING, unquote
 from irstep.formats.mlir.text.aliases import Aliases, aliases_of
 from irstep.formats.mlir.text.layouts import layout_in
+from irstep.formats.mlir.text.lexing import STRING, unquote
 from irstep.formats.mlir.text.op_summary import code_of, named_symbols, symbol_of
 from irstep.formats.mlir.text.short_lines import short_line
 from irstep.formats.operator_names import TensorLabels

@@ -5,8 +5,8 @@ from functools import lru_cache
 from itertools import islice
 
 from irstep.formats import jax_names
-from irstep.formats.mlir.lexing import STRING, unquote
 from irstep.formats.mlir.text.aliases import Aliases, aliases_of
+from irstep.formats.mlir.text.lexing import STRING, unquote
 from irstep.formats.mlir.text.locations import scope_in, written_location
 from irstep.ir import Operation
 from irstep.ir.layers import LayerNames

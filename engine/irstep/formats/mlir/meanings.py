@@ -3,10 +3,10 @@
 import re
 from functools import lru_cache
 
-from irstep.formats.mlir.lexing import STRING
 from irstep.formats.mlir.text.aliases import aliases_of, may_use_alias
+from irstep.formats.mlir.text.lexing import STRING
 from irstep.formats.mlir.text.op_summary import code_of
-from irstep.formats.mlir.types import named
+from irstep.formats.mlir.text.types import named
 from irstep.ir import UNKNOWN, Kind, Meaning, Operation
 
 _PURE = Meaning(pure=True)

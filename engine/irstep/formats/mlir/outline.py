@@ -6,11 +6,11 @@ from itertools import count
 from typing import NamedTuple
 
 from irstep.formats.mlir.editing.compose import indent_in, location_suffix, type_of
-from irstep.formats.mlir.lexing import indent_of
 from irstep.formats.mlir.parsing.name_slots import split_at_names
 from irstep.formats.mlir.printer import generic_text, result_list
 from irstep.formats.mlir.semantics import MODULES
-from irstep.formats.mlir.types import function_type
+from irstep.formats.mlir.text.lexing import indent_of
+from irstep.formats.mlir.text.types import function_type
 from irstep.ir import Analysis, Block, Kind, Module, Node, NodeIndex, Notice, Operation, Rewriter, Value
 from irstep.ir.printer import reindent
 

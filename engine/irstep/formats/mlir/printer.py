@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import groupby
 
-from irstep.formats.mlir.lexing import indent_of, quote, spell_symbol, symbol_name
 from irstep.formats.mlir.parsing.builder import result_names
 from irstep.formats.mlir.parsing.implicit_ops import APPLIES, has_hidden_reducer, is_abbreviated, is_implied
 from irstep.formats.mlir.parsing.name_slots import BLOCK_NAME, DEFINES, PieceSyntax, split_at_names
 from irstep.formats.mlir.parsing.op_bounds import BARE_OPERATORS, may_hold_bare_ops
 from irstep.formats.mlir.reader import MODULE, UNREADABLE
 from irstep.formats.mlir.text.aliases import UNPRINTED, definitions
+from irstep.formats.mlir.text.lexing import indent_of, quote, spell_symbol, symbol_name
 from irstep.formats.mlir.text.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, split_path, syntaxes_of
-from irstep.formats.mlir.types import function_type
+from irstep.formats.mlir.text.types import function_type
 from irstep.ir import Block, Kind, Operation, Region, Value
 from irstep.ir.snippets import GAP
 

@@ -1,10 +1,10 @@
 """Reads an MLIR file: a module op for each of its parts."""
 
 from irstep.errors import InputError
-from irstep.formats.mlir.lexing import PART_MARKER, ParseError
 from irstep.formats.mlir.parsing.builder import Builder, move_ops
 from irstep.formats.mlir.parsing.pretty_locations import with_standard_locations
 from irstep.formats.mlir.text.aliases import UNPRINTED, definitions, first_undefined
+from irstep.formats.mlir.text.lexing import PART_MARKER, ParseError
 from irstep.ir import Block, Format, Module, Operation, Problem
 
 MODULE = "builtin.module"

@@ -4,7 +4,7 @@ import re
 
 from irstep.errors import IrstepError
 from irstep.formats.mlir.editing.compose import type_of
-from irstep.formats.mlir.types import named
+from irstep.formats.mlir.text.types import named
 from irstep.ir import Analysis, Module, Node, Notice, Operation, Value
 from irstep.ir.semantics import Semantics, StorageUse, all_aliases
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from irstep.formats.mlir.editing.op_edits import dictionary_edits, in_generic_form, survives_generic_form
-from irstep.formats.mlir.lexing import flatten
 from irstep.formats.mlir.text import attribute_values as values
 from irstep.formats.mlir.text.assembly_formats import PREDICATES
 from irstep.formats.mlir.text.attributes import UNIT
+from irstep.formats.mlir.text.lexing import flatten
 from irstep.formats.mlir.text.op_summary import code_of
 from irstep.ir import Operation, Rewriter, Value
 from irstep.ir.attributes import AttributeSyntax, TextEdit, replacements, with_attribute

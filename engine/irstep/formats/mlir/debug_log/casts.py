@@ -1,7 +1,7 @@
 """The casts that stand between converted and unconverted ops, as in MLIR's dialect conversion."""
 
 from irstep.formats.mlir.debug_log.order import CAST
-from irstep.formats.mlir.lexing import indent_of
+from irstep.formats.mlir.text.lexing import indent_of
 from irstep.ir import Block, Operation, Rewriter, Value
 
 

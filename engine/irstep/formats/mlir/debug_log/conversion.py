@@ -10,7 +10,7 @@ from irstep.formats.mlir.debug_log.casts import Casts
 from irstep.formats.mlir.debug_log.events import Applied, Event, LoggedOp
 from irstep.formats.mlir.debug_log.order import CAST, find_in_output
 from irstep.formats.mlir.debug_log.syntax import GENERIC_OP
-from irstep.formats.mlir.lexing import indent_of
+from irstep.formats.mlir.text.lexing import indent_of
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 
 

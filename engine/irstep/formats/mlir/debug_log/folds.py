@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from irstep.formats.mlir.debug_log.events import Applied, Event, LoggedOp, Visit
 from irstep.formats.mlir.debug_log.syntax import GENERIC_OP
-from irstep.formats.mlir.lexing import indent_of
+from irstep.formats.mlir.text.lexing import indent_of
 from irstep.ir import Operation, Rewriter, Value
 
 _MOST_EVENTS = 100

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from irstep.formats.mlir.debug_log.syntax import PREFIX
-from irstep.formats.mlir.lexing import indent_of
 from irstep.formats.mlir.logs.dumps import find_body
 from irstep.formats.mlir.logs.splicing import ModuleText, identity_of, indented
 from irstep.formats.mlir.reader import MODULE
+from irstep.formats.mlir.text.lexing import indent_of
 
 
 @dataclass

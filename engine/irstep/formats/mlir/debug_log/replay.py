@@ -14,9 +14,9 @@ from irstep.formats.mlir.debug_log.folds import redo_fold
 from irstep.formats.mlir.debug_log.numbering import GenericNumbering
 from irstep.formats.mlir.debug_log.order import CAST, find_in_input, find_in_output, find_users, reachable_blocks
 from irstep.formats.mlir.debug_log.printed import PrintedIR
-from irstep.formats.mlir.lexing import indent_of
 from irstep.formats.mlir.logs.splicing import ModuleText, indented
 from irstep.formats.mlir.reader import MODULE
+from irstep.formats.mlir.text.lexing import indent_of
 from irstep.ir import Operation, Rewriter
 from irstep.ir.dumps import Excerpt, TextFile
 from irstep.ir.printer import print_op

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 
 from irstep.errors import IrstepError
-from irstep.formats.mlir.lexing import WORD, flatten, indent_of, quote, spell_symbol, symbol_name
 from irstep.formats.mlir.printer import generic_text
 from irstep.formats.mlir.text.attributes import UNIT
+from irstep.formats.mlir.text.lexing import WORD, flatten, indent_of, quote, spell_symbol, symbol_name
 from irstep.formats.mlir.text.locations import written_location
 from irstep.formats.mlir.text.op_summary import GENERIC, code_of
-from irstep.formats.mlir.types import shown_operand_types
+from irstep.formats.mlir.text.types import shown_operand_types
 from irstep.ir import Block, Operation, Value
 from irstep.textutil import split_outside_brackets
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from irstep.errors import IrstepError
 from irstep.formats.mlir.editing.compose import compose, spell_entry
-from irstep.formats.mlir.lexing import ParseError, skip_trivia
+from irstep.formats.mlir.text.lexing import ParseError, skip_trivia
 from irstep.formats.mlir.text.op_summary import code_of
-from irstep.formats.mlir.types import shown_operand_types
+from irstep.formats.mlir.text.types import shown_operand_types
 from irstep.ir import Operation
 from irstep.ir.attributes import TextEdit, list_items, replacements, trial
 

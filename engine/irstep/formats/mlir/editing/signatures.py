@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from irstep.formats.mlir.editing.compose import location_suffix, type_of
-from irstep.formats.mlir.lexing import indent_of, quote, spell_symbol
 from irstep.formats.mlir.parsing.name_slots import split_at_names
 from irstep.formats.mlir.printer import generic_text
-from irstep.formats.mlir.types import function_type
+from irstep.formats.mlir.text.lexing import indent_of, quote, spell_symbol
+from irstep.formats.mlir.text.types import function_type
 from irstep.ir import Operation, Rewriter, Value
 
 

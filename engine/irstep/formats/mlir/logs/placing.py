@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from irstep.formats.mlir.lexing import symbols_in, without_comments, without_locations, without_mnemonics
 from irstep.formats.mlir.logs.dumps import Dump
 from irstep.formats.mlir.logs.splicing import NO_ALIASES, Anchor, ModuleText, anchor_key, normalized
 from irstep.formats.mlir.parsing.name_slots import split_names
 from irstep.formats.mlir.text.aliases import Aliases
+from irstep.formats.mlir.text.lexing import symbols_in, without_comments, without_locations, without_mnemonics
 
 _NEW_LINE_WEIGHT = 4
 

@@ -12,7 +12,11 @@ from itertools import count
 from operator import attrgetter
 from typing import NamedTuple, Protocol
 
-from irstep.formats.mlir.lexing import (
+from irstep.formats.mlir.parsing.name_slots import PieceSyntax, split_names
+from irstep.formats.mlir.parsing.op_bounds import BARE_OPERATORS, skip_preamble
+from irstep.formats.mlir.parsing.pieces import Piece, cut_pieces
+from irstep.formats.mlir.text.aliases import Aliases
+from irstep.formats.mlir.text.lexing import (
     ParseError,
     indent_of,
     skip_trivia,
@@ -21,10 +25,6 @@ from irstep.formats.mlir.lexing import (
     without_locations,
     without_mnemonics,
 )
-from irstep.formats.mlir.parsing.name_slots import PieceSyntax, split_names
-from irstep.formats.mlir.parsing.op_bounds import BARE_OPERATORS, skip_preamble
-from irstep.formats.mlir.parsing.pieces import Piece, cut_pieces
-from irstep.formats.mlir.text.aliases import Aliases
 from irstep.formats.mlir.text.op_summary import written_symbol
 
 _OPERATOR = re.compile(r'"?([\w.]+)')

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import chain, pairwise, takewhile
 from typing import NamedTuple
 
-from irstep.formats.mlir.lexing import symbols_in
 from irstep.formats.mlir.logs.dumps import Dump
 from irstep.formats.mlir.logs.placing import most_similar
 from irstep.formats.mlir.reader import MODULE
+from irstep.formats.mlir.text.lexing import symbols_in
 from irstep.ir.dumps import TextFile
 
 _MODULE_LINE = re.compile(r'^"?(?:builtin\.)?module\b.*', re.M)

@@ -4,11 +4,11 @@ from bisect import bisect_left
 from collections.abc import Callable, Hashable
 from itertools import takewhile
 
-from irstep.formats.mlir.lexing import without_locations
 from irstep.formats.mlir.logs.dumps import Dump
 from irstep.formats.mlir.logs.placing import AnchorFinder, same_named_runs
 from irstep.formats.mlir.logs.splicing import NO_ALIASES, Anchor, ModuleText, anchor_key, indented, normalized
 from irstep.formats.mlir.text.aliases import Aliases
+from irstep.formats.mlir.text.lexing import without_locations
 from irstep.ir.dumps import TextFile
 
 

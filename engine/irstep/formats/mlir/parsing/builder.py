@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 
-from irstep.formats.mlir.lexing import SLOT, ParseError
 from irstep.formats.mlir.parsing.implicit_ops import APPLIES, add_reducer, add_terminator, set_results, yield_masked
 from irstep.formats.mlir.parsing.name_slots import DEFINES, PieceSyntax, split_at_names
 from irstep.formats.mlir.parsing.op_bounds import BARE_OPERATORS, may_hold_bare_ops
 from irstep.formats.mlir.parsing.pieces import CUT_OFF, Piece, cut_pieces, is_indented
 from irstep.formats.mlir.parsing.scopes import Scopes
 from irstep.formats.mlir.text.aliases import Aliases
+from irstep.formats.mlir.text.lexing import SLOT, ParseError
 from irstep.formats.mlir.text.op_summary import joined_code, summarize
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 from irstep.ir.snippets import GAP

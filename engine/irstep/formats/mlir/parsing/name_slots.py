@@ -7,7 +7,8 @@ names and location share one `PieceSyntax`, so a large module needs only a few h
 import re
 from functools import lru_cache
 
-from irstep.formats.mlir.lexing import (
+from irstep.formats.mlir.parsing.op_bounds import HEAD, skip_preamble
+from irstep.formats.mlir.text.lexing import (
     ALIAS_START,
     COMMENT,
     LOST_VALUE,
@@ -21,7 +22,6 @@ from irstep.formats.mlir.lexing import (
     without_comments,
     without_locations,
 )
-from irstep.formats.mlir.parsing.op_bounds import HEAD, skip_preamble
 from irstep.formats.mlir.text.weights import without_weights
 from irstep.ir.snippets import GAP
 

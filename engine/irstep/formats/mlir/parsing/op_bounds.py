@@ -2,7 +2,7 @@
 
 import re
 
-from irstep.formats.mlir.lexing import (
+from irstep.formats.mlir.text.lexing import (
     ALIAS_START,
     ARROW,
     CLOSERS,

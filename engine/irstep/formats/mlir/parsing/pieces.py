@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import TypeAlias
 
-from irstep.formats.mlir.lexing import SLOT, ParseError, skip_trivia
 from irstep.formats.mlir.parsing.name_slots import PieceSyntax, skeleton_of, split_at_names, split_names, syntax_of
 from irstep.formats.mlir.parsing.op_bounds import (
     GENERIC_REGIONS,
@@ -15,6 +14,7 @@ from irstep.formats.mlir.parsing.op_bounds import (
     scan,
     skip_preamble,
 )
+from irstep.formats.mlir.text.lexing import SLOT, ParseError, skip_trivia
 from irstep.ir.snippets import GAP
 from irstep.limits import MAX_NESTING
 

@@ -6,7 +6,7 @@ rewritten text keeps its line numbers, and MLIR can read it.
 
 import re
 
-from irstep.formats.mlir.lexing import STRING, SUFFIX, quote
+from irstep.formats.mlir.text.lexing import STRING, SUFFIX, quote
 from irstep.formats.scanning import Regex, between
 
 _POSITION = r":\d++:\d++(?: to \d*+:\d++)?"

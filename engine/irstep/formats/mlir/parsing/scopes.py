@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from irstep.formats.mlir.text.op_summary import OpSummary, code_of
-from irstep.formats.mlir.types import shown_operand_types
+from irstep.formats.mlir.text.types import shown_operand_types
 from irstep.ir import Block, Kind, Module, Operation, Problem, Region, Value
 from irstep.ir.snippets import SnippetBuilder
 

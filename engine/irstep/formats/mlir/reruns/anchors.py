@@ -6,9 +6,9 @@ from functools import cached_property
 from textwrap import indent
 from typing import NamedTuple
 
-from irstep.formats.mlir.lexing import SYMBOL, VALUE, location_spans, symbol_name
 from irstep.formats.mlir.reruns.printed import LOCATION, PLACE, location_at_end
 from irstep.formats.mlir.text.aliases import Aliases, definitions
+from irstep.formats.mlir.text.lexing import SYMBOL, VALUE, location_spans, symbol_name
 from irstep.formats.mlir.text.op_summary import symbol_of
 from irstep.ir import Operation
 from irstep.ir.reports import UnreadableReportsError

@@ -11,9 +11,9 @@ from irstep.compare.apply.sentences import StepEffects, explain
 from irstep.compare.apply.update_phrases import describe_update
 from irstep.compare.delta import Update
 from irstep.formats.mlir.debug_log.order import CAST
-from irstep.formats.mlir.lexing import indent_of
 from irstep.formats.mlir.reruns.names import scope_of
 from irstep.formats.mlir.reruns.partly_converted import PREDECESSORS, PartlyConverted
+from irstep.formats.mlir.text.lexing import indent_of
 from irstep.ir import Block, Kind, Operation, Region, Value
 from irstep.ir.edits import Insert, Move, SetInput
 from irstep.ir.reports import UnreadableReportsError

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from irstep.compare.apply.copier import Copier
 from irstep.compare.match.pairing import Pairing
 from irstep.compare.order import longest_rising
-from irstep.formats.mlir.lexing import indent_of
 from irstep.formats.mlir.reruns.printed import operator_in
+from irstep.formats.mlir.text.lexing import indent_of
 from irstep.ir import Block, Operation, Region, Rewriter
 
 

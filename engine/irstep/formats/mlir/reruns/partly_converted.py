@@ -9,10 +9,10 @@ from irstep.compare.delta import have_same_type
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.compare.match.pairing import Pairing
 from irstep.formats.mlir.debug_log.casts import Casts
-from irstep.formats.mlir.lexing import indent_of
 from irstep.formats.mlir.reruns.layout import Layout
 from irstep.formats.mlir.reruns.names import StableNames, scope_of
 from irstep.formats.mlir.reruns.printed import without_locations
+from irstep.formats.mlir.text.lexing import indent_of
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 
 PREDECESSORS = re.compile(r" *// (?:\d+ )?preds?: .*")

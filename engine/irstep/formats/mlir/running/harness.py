@@ -17,7 +17,7 @@ import numpy
 
 from irstep.formats.mlir.editing.compose import type_of
 from irstep.formats.mlir.editing.signatures import returns_of
-from irstep.formats.mlir.lexing import spell_symbol, symbol_name
+from irstep.formats.mlir.text.lexing import spell_symbol, symbol_name
 from irstep.ir import Operation
 from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Argument, Array, Arrays, ArrayType, Runtime, parse_array_type

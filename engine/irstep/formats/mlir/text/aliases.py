@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from irstep.formats.mlir.lexing import COMMENT, STRING, without_comments
+from irstep.formats.mlir.text.lexing import COMMENT, STRING, without_comments
 from irstep.formats.mlir.text.resources import Resources, resources_in
 from irstep.ir import Block, Operation, Region
 

@@ -19,8 +19,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from irstep.formats.mlir.lexing import SLOT, STRING, SYMBOL, quote, symbol_name
-from irstep.formats.mlir.types import named
+from irstep.formats.mlir.text.lexing import SLOT, STRING, SYMBOL, quote, symbol_name
+from irstep.formats.mlir.text.types import named
 from irstep.textutil import split_outside_brackets
 
 _DYNAMIC = str(-(2**63))

@@ -5,8 +5,8 @@ import re
 import struct
 from typing import Any
 
-from irstep.formats.mlir.lexing import STRING, ParseError, flatten, unquote
 from irstep.formats.mlir.text.attributes import UNIT
+from irstep.formats.mlir.text.lexing import STRING, ParseError, flatten, unquote
 from irstep.ir.attributes import list_items, parse_scalar
 from irstep.ir.constants import (
     String,

@@ -7,7 +7,12 @@ from functools import lru_cache
 from itertools import filterfalse
 from typing import NamedTuple
 
-from irstep.formats.mlir.lexing import (
+from irstep.formats.mlir.parsing.name_slots import DEFINES
+from irstep.formats.mlir.reader import UNREADABLE
+from irstep.formats.mlir.text.aliases import Aliases, aliases_of, may_use_alias, without_inner_locs
+from irstep.formats.mlir.text.assembly_formats import PREDICATES, table_attributes
+from irstep.formats.mlir.text.keywords import keyword_attributes
+from irstep.formats.mlir.text.lexing import (
     SLOT,
     STRING,
     ParseError,
@@ -16,11 +21,6 @@ from irstep.formats.mlir.lexing import (
     unquote,
     without_mnemonics,
 )
-from irstep.formats.mlir.parsing.name_slots import DEFINES
-from irstep.formats.mlir.reader import UNREADABLE
-from irstep.formats.mlir.text.aliases import Aliases, aliases_of, may_use_alias, without_inner_locs
-from irstep.formats.mlir.text.assembly_formats import PREDICATES, table_attributes
-from irstep.formats.mlir.text.keywords import keyword_attributes
 from irstep.formats.mlir.text.op_summary import GENERIC, code_of
 from irstep.formats.mlir.text.resources import Resources
 from irstep.formats.mlir.text.weights import with_weights, without_weights

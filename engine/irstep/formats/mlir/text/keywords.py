@@ -6,9 +6,9 @@ A rule thus sees the same attributes in both forms, and can hand them to a new o
 import re
 from collections.abc import Callable
 
-from irstep.formats.mlir.lexing import SLOT, SYMBOL, quote, symbol_name
 from irstep.formats.mlir.text.assembly_formats import PREDICATES, array
-from irstep.formats.mlir.types import function_type
+from irstep.formats.mlir.text.lexing import SLOT, SYMBOL, quote, symbol_name
+from irstep.formats.mlir.text.types import function_type
 from irstep.textutil import split_outside_brackets
 
 _Found = dict[str, str] | None

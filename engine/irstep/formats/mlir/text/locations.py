@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from irstep.formats.mlir.lexing import STRING, unquote
 from irstep.formats.mlir.parsing.name_slots import trailing_location
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.text.aliases import Aliases, aliases_of
+from irstep.formats.mlir.text.lexing import STRING, unquote
 from irstep.formats.user_names import own_lines_first
 from irstep.ir import Operation, SourceLine
 

@@ -4,7 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from irstep.formats.mlir.lexing import (
+from irstep.formats.mlir.parsing.name_slots import FUNCTION_HEADER, PieceSyntax, is_function_header, split_at_names
+from irstep.formats.mlir.parsing.op_bounds import may_hold_bare_ops
+from irstep.formats.mlir.text.lexing import (
     ELLIPSIS,
     SLOT,
     STRING,
@@ -15,9 +17,7 @@ from irstep.formats.mlir.lexing import (
     symbol_name,
     symbols_in,
 )
-from irstep.formats.mlir.parsing.name_slots import FUNCTION_HEADER, PieceSyntax, is_function_header, split_at_names
-from irstep.formats.mlir.parsing.op_bounds import may_hold_bare_ops
-from irstep.formats.mlir.types import custom_result_types, type_list
+from irstep.formats.mlir.text.types import custom_result_types, type_list
 from irstep.ir import Operation
 from irstep.textutil import split_outside_brackets
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from irstep.formats.mlir.lexing import STRING, unquote
+from irstep.formats.mlir.text.lexing import STRING, unquote
 from irstep.formats.mlir.text.weights import digest_of
 
 _NAME = rf"({STRING}|[\w$.-]++)"

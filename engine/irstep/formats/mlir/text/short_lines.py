@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from irstep.formats.mlir.lexing import ParseError, flatten
+from irstep.formats.mlir.text.lexing import ParseError, flatten
 from irstep.ir import Operation
 
 _LOOPS = ("for", "parallel", "forall", "do_loop")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from irstep.formats.mlir.lexing import SLOT, TYPE, flatten
+from irstep.formats.mlir.text.lexing import SLOT, TYPE, flatten
 from irstep.textutil import split_outside_brackets
 
 _TYPES = rf"{TYPE}(?:\s*,\s*{TYPE})*"
