@@ -10,8 +10,8 @@ from contextlib import contextmanager
 
 _BATCH_THRESHOLD = 2_000_000
 """More objects than a module of 100,000 ops has, so most commands end before their first collection."""
-_WINDOW_THRESHOLD = 20_000
-"""Few enough objects to scan within a frame."""
+_WINDOW_THRESHOLD = 7_000
+"""Few enough objects to scan in a tenth of a frame."""
 
 
 def tune_for_batch_work() -> None:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import programs
 from irstep.analysis.layers import Estimate, OpCosts, following
 from irstep.analysis.layers.dataflow import Dataflow
-from irstep.analysis.layers.following import followed_layers
+from irstep.analysis.layers.following import followed_layers, layers_version
 from irstep.analysis.layers.layer import edges_between
 from pictures import function, step_between, traced
 
@@ -87,6 +87,25 @@ def scoped_model(rng, blocks=6):
 @settings(max_examples=10, deadline=None)
 def test_passes_on_named_layers(seed):
     wander(traced(scoped_model(Random(seed)), "cse", "dce"), Random(seed), 40)
+
+
+def outline(layer):
+    ops = sorted(layer.flow.ops[number].id for number in layer.members)
+    return layer.title, ops, [outline(inner) for inner in layer.copies or layer.layers]
+
+
+@given(st.integers(0, 10**6))
+@settings(max_examples=20, deadline=None)
+def test_a_step_has_the_same_layers_while_their_version_stays(seed):
+    rng, before = Random(seed), programs.program(seed, 90)
+    changed = programs.text(before), programs.text(programs.changed(before, seed, 12))
+    cursor, seen = traced(scoped_model(rng), "cse", "dce") if seed % 2 else step_between(*changed), {}
+    for _ in range(40):
+        cursor.seek(min(max(cursor.number + rng.choice([1, 1, -1, 2, -2]), 0), len(cursor.trace.steps)))
+        graph = cursor.module.format.entry(cursor.module)
+        place = cursor.offset, layers_version(cursor.module)
+        layers = outline(followed_layers(graph))
+        assert seen.setdefault(place, layers) == layers
 
 
 def chain(*ops):

@@ -7,12 +7,14 @@ true, but it may differ from the one that `layers_of` finds at the same step.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from irstep.analysis.layers.costs import Estimate, OpCosts
 from irstep.analysis.layers.dataflow import Dataflow
 from irstep.analysis.layers.flow_edits import FlowEdit, NoHostError, OpChange
 from irstep.analysis.layers.layer import Layer
+from irstep.analysis.layers.structure import MOST_OPS, has_large_body
 from irstep.analysis.layers.tree import find_layers
 from irstep.ir import Analysis, Block, Module, Node, Notice, Operation, Region, Value
 
@@ -29,21 +31,28 @@ def followed_layers(graph: Operation) -> Layer:
     return _Followed.of(graph.module).layers_of(graph)
 
 
+def layers_version(module: Module) -> int:
+    """A number that changes when a followed layer is renamed or divided anew. Until then, a step's layers are the same
+    on every visit."""
+    followed = _Followed.of(module)
+    followed.catch_up()
+    return followed.version
+
+
 class _Followed(Analysis):
     depends_on = ("inserted", "removed", "inputs", "structure", "name", "type", "text", "discarded")
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self._roots: dict[Operation, Layer] = {}
-        self._touched: dict[Operation, dict[Operation, None]] = {}
-        """For each graph that has changed, the ops to read again."""
         self._noticed: dict[Node, None] = {}
         self._retyped: dict[Value, None] = {}
         self._left: dict[tuple[Operation, Operation | None], None] = {}
         """The ops that were taken out of a block, each with the op that held it."""
-        self._reshaped: set[Operation | None] = set()
+        self._reshaped: set[Operation] = set()
         """The ops that have had other blocks since their layers were asked for."""
         self._place = self._cursor_place()
+        self.version = 0
 
     def update(self, notice: Notice, node: Node) -> None:
         if notice == "discarded":
@@ -55,34 +64,43 @@ class _Followed(Analysis):
             self._noticed[node] = None
             if notice == "removed" and type(node) is Operation:
                 self._left[node, node.parent] = None
-            elif notice == "structure" and (owner := _owner(node)) in self._roots:
+            elif notice == "structure" and (owner := _owner(node)) and owner in self._roots:
                 self._reshaped.add(owner)
 
     def layers_of(self, graph: Operation) -> Layer:
-        place, self._place = self._place, self._cursor_place()
-        if self._noticed or self._retyped:
-            if place is None or place != self._place:  # otherwise the cursor has only been away and come back
-                self._sort_notices()
-            self._noticed, self._retyped, self._left = {}, {}, {}
-        touched = self._touched.pop(graph, {})
-        if graph in self._reshaped and graph in self._roots:
-            touched.update(dict.fromkeys(_read_blocks(self._roots[graph].flow)))
-        self._reshaped.discard(graph)
-        if touched and not _follow(self._roots[graph], touched):
-            del self._roots[graph]
+        self.catch_up()
         if graph not in self._roots:
             self._roots[graph] = find_layers(graph)
         return self._roots[graph]
+
+    def catch_up(self) -> None:
+        """Bring the layers of each graph up to date, or forget them."""
+        place, self._place = self._place, self._cursor_place()
+        if not (self._noticed or self._retyped):
+            return
+        touched = self._touched_ops() if place is None or place != self._place else {}  # or it was only away and back
+        for graph in self._reshaped & self._roots.keys():
+            touched.setdefault(graph, {}).update(dict.fromkeys(_read_blocks(self._roots[graph].flow)))
+        self._noticed, self._retyped, self._left, self._reshaped = {}, {}, {}, set()
+        for graph, ops in touched.items():
+            root, outcome = self._roots[graph], _Outcome()
+            if root.found_size < _FEWEST_FOLLOWED:
+                del self._roots[graph]
+            elif ops and not ((graph.alive or graph is self.module.root) and _follow(root, ops, outcome)):
+                del self._roots[graph]
+                self.version += 1
+            self.version += outcome.has_other_layers
 
     def _cursor_place(self) -> object:
         cursor = self.module.cursor
         return cursor and (id(cursor.trace), cursor.offset)
 
-    def _sort_notices(self) -> None:
-        """Note each changed op in its graph, and so the ops that hold or call it."""
+    def _touched_ops(self) -> dict[Operation, dict[Operation, None]]:
+        """For each graph with layers, its changed ops and those that hold or call one."""
+        touched: dict[Operation, dict[Operation, None]] = {}
         if len(self._noticed) > _MOST_NOTICES:
-            self._roots, self._touched = {}, {}
-            return
+            self._roots, self.version = {}, self.version + 1
+            return touched
         changed = [node.parent if isinstance(node, Block) else _owner(node) for node in self._noticed]
         changed += [
             op for op in OpCosts.of(self.module).loops if op.alive
@@ -92,12 +110,22 @@ class _Followed(Analysis):
         seen = set(pending)
         for op, graph in pending:
             if graph in self._roots:
-                self._touched.setdefault(graph, {})[op] = None
+                touched.setdefault(graph, {})[op] = None
             callers = op.users if op.regions and op.meaning.function else ()
             for outer in filter(None, (graph, *callers)):
                 if (found := (outer, outer.parent)) not in seen:
                     seen.add(found)
                     pending.append(found)
+        return touched
+
+
+@dataclass
+class _Outcome:
+    """What applying one set of changes has done so far."""
+
+    holds: dict[Layer, bool] = field(default_factory=dict)
+    """For each layer that has them, whether the layer around it can keep its division."""
+    has_other_layers: bool = False
 
 
 def _owner(node: Node) -> Operation | None:
@@ -111,11 +139,11 @@ def _read_blocks(flow: Dataflow) -> list[Operation]:
     return sorted(present ^ {*map(flow.ops.__getitem__, flow.numbers.values()), *flow.carriers}, key=lambda op: op.id)
 
 
-def _follow(root: Layer, touched: dict[Operation, None]) -> bool:
+def _follow(root: Layer, touched: dict[Operation, None], outcome: _Outcome) -> bool:
     """Bring a graph's layers up to date. False if they have to be found again."""
     flow = root.flow
     count = len(root.members)
-    if count < _FEWEST_FOLLOWED or len(touched) > _MOST_TOUCHED_SHARE * count or root.division is None:
+    if len(touched) > _MOST_TOUCHED_SHARE * count or root.division is None:
         return False
     if flow.has_cycle:  # its backward edge would outlast it
         return False
@@ -125,28 +153,32 @@ def _follow(root: Layer, touched: dict[Operation, None]) -> bool:
     except NoHostError:
         return False
     _recount(name_counts, _names(changes))
-    return _absorb(root, changes, {}) and root.division is not None
+    return _absorb(root, changes, outcome) and root.division is not None
 
 
-def _absorb(layer: Layer, changes: Sequence[OpChange], done: dict[Layer, bool]) -> bool:
+def _absorb(layer: Layer, changes: Sequence[OpChange], outcome: _Outcome) -> bool:
     """Apply the changes of its ops to a layer and those in it. False if the layer around it must be divided anew."""
+    done = outcome.holds
     if layer not in done:
         has_other_operators = _refigure(layer, changes)
         division = None if layer.copies else layer.division
         places = layer.places if division else {}  # before the parts change, which the division may share
-        done[layer] = _pass_on(layer.parts, layer.places_in_parts, changes, done) if layer.parts else True
-        if not (division and _pass_on(division, places, changes, done)):
+        done[layer] = _pass_on(layer.parts, layer.places_in_parts, changes, outcome) if layer.parts else True
+        if not (division and _pass_on(division, places, changes, outcome)):
+            may_be_divided = len(layer.members) > MOST_OPS or any(
+                has_large_body(layer.flow.ops[c.number]) for c in changes
+            )
+            outcome.has_other_layers |= bool(division) or (division is not None and may_be_divided)
             layer.forget_division()
         has_calls = any(layer.flow.ops[change.number].links for change in changes)  # callees give names too
         done[layer] &= _keeps_its_title(layer)
         if layer.naming and layer.members and done[layer] and (has_other_operators or has_calls or layer.is_group):
-            layer.name = layer.naming(layer)
+            former, layer.name = layer.name, layer.naming(layer)
+            outcome.has_other_layers |= layer.name != former
     return done[layer]
 
 
-def _pass_on(
-    layers: Sequence[Layer], places: dict[int, int], changes: Sequence[OpChange], done: dict[Layer, bool]
-) -> bool:
+def _pass_on(layers: Sequence[Layer], places: dict[int, int], changes: Sequence[OpChange], outcome: _Outcome) -> bool:
     """Apply changes to the layers that share their ops. False if that is no longer a true division."""
     shares: dict[int, list[OpChange]] = {}
     for change in changes:
@@ -155,7 +187,7 @@ def _pass_on(
         shares.setdefault(places.setdefault(change.number, places[change.host]), []).append(change)
     holds = True
     for at, own in shares.items():
-        holds &= _absorb(layers[at], own, done)
+        holds &= _absorb(layers[at], own, outcome)
         sources = (source for change in own for source, more in change.uses.items() if more > 0)
         holds &= all(places.get(source, at) <= at for source in sources)
     return holds
@@ -181,7 +213,8 @@ def _refigure(layer: Layer, changes: Sequence[OpChange]) -> bool:
     kept = list(layer.members) if len(gone) <= _FEW_MEMBERS else [n for n in layer.members if n not in gone]
     for number in gone if len(gone) <= _FEW_MEMBERS else ():
         kept.remove(number)
-    layer.members, layer.is_sorted = [*kept, *came], False
+    is_first = kept and min(came, default=kept[0]) < kept[0]  # an op that returns names its box again
+    layer.members, layer.is_sorted = [*sorted(came), *kept] if is_first else [*kept, *came], False
     if "inputs" in known:
         uses = (use for change in changes for use in change.uses.items())
         if _recount(layer.inputs, (use for use in uses if use[0] not in members and use[0] not in came)):

@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 from itertools import chain, groupby
 
 from irstep.analysis.layers import Estimate, Layer
+from irstep.analysis.layers.following import layers_version
 from irstep.analysis.layers.layer import edges_between
 from irstep.analysis.layers.paths import DIRECTIONS
 from irstep.ir import Operation
@@ -40,10 +41,15 @@ class OverviewView(View):
         super().__init__(context, request, marks)
         self.graph = overview_graph(context.graph_for(request, marks), request.graph is not None)
         self._cursor, self._choices = context.cursor, request.folding.layers
+        self.version = layers_version(marks.module)
         self._amounts: list[tuple[Node, float]] = []
         self._frames = 0
         self._step_changes = cache(partial(changes_of_step, marks))
         self._pass_changes = cache(lambda flow: PlacedChanges(flow, changes_of_pass(self._cursor)))
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.version != layers_version(self.marks.module)
 
     @cached_property
     def tree(self) -> LayerTree:

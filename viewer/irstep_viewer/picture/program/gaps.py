@@ -26,6 +26,8 @@ from irstep_viewer.picture.scene import Side
 _CONTEXT = 3
 """The most lines that are kept on each side of a mark."""
 _MOST_RANKED = 2_000
+_LONGEST_SPAN = 2_000
+"""Marks that are further apart than so many lines are never shown in place."""
 _MOST_BLAMED = 8
 _UNFOLDED = 100
 _PER_LEVEL = 17
@@ -76,6 +78,8 @@ class GapFinder:
     def spans_at_most(self, blocks: int) -> bool:
         """Whether at most so many of the function's own blocks hold a mark or lie between two."""
         span = self._span()
+        if len(span) > _LONGEST_SPAN:
+            return False
         found = {op.block for op in self._ops[span.start : span.stop]}
         return sum(block is not None and block.parent is self._graph for block in found) <= blocks
 

@@ -27,7 +27,8 @@ _MOST_BANDS_AHEAD = 4
 
 
 class _Key(NamedTuple):
-    view: type[View] | View
+    view_type: type[View]
+    version: int | None
     request: ViewRequest
     number: int
 
@@ -66,7 +67,7 @@ class BandLayoutCache(QObject):
     def view(self, request: ViewRequest) -> View:
         """The view for a request, which prefetching may have made already. The cursor must be at its offset."""
         view = self._views.pop(request, None) or self.context.view(request)
-        if request.kind is not ViewKind.OVERVIEW:
+        if view.version is None:
             self._views[request] = view
             if len(self._views) > _KEPT_VIEWS:
                 self._views.popitem(last=False)
@@ -97,9 +98,10 @@ class BandLayoutCache(QObject):
         of the module instead would double the window's memory.
         """
         cursor, number = self.cursor, self.cursor.number
-        if request.kind is ViewKind.OVERVIEW:  # its layers follow the cursor, and must stay those on screen
-            return
-        for ahead in (-steps if is_backward else steps for steps in _STEPS_AHEAD):
+        # An overview's layers follow the cursor, so going to and fro would change them.
+        for ahead in (
+            -n if is_backward else n for n in _STEPS_AHEAD[: 1 if request.kind is ViewKind.OVERVIEW else None]
+        ):
             if not 0 <= number + ahead < len(self.trace.offsets):
                 continue
             offset = self.trace.offsets[number + ahead]
@@ -161,17 +163,11 @@ class BandLayoutCache(QObject):
                     self._keep(key, job.scene(future.result()))
 
     def _keep(self, key: _Key, scene: Scene) -> None:
-        if isinstance(key.view, View):
-            self._bands = OrderedDict(kept for kept in self._bands.items() if not isinstance(kept[0].view, View))
         self._bands[key] = as_band(scene)
         if len(self._bands) > _KEPT_BANDS:
             self._bands.popitem(last=False)
 
 
 def _key(view: View, number: int) -> _Key:
-    """Requests that come to the same view, as Focus and Whole graph do where there is no step, share their bands.
-
-    An overview shares none, since its layers depend on the way to the step.
-    """
-    shared_by = view if view.request.kind is ViewKind.OVERVIEW else type(view)
-    return _Key(shared_by, view.request._replace(graph=view.graph, kind=ViewKind.FOCUS), number)
+    """Requests that come to the same view, as Focus and Whole graph do where there is no step, share their bands."""
+    return _Key(type(view), view.version, view.request._replace(graph=view.graph, kind=ViewKind.FOCUS), number)

@@ -54,6 +54,8 @@ class SceneWidget(QWidget):
         self._scheduler = RenderScheduler(self)
         self._scheduler.viewport_changed.connect(self._on_viewport_changed)
         self._scheduler.bands_added.connect(self._on_bands_added)
+        # Queued, so that the panels are painted first too.
+        self.shown.connect(self._scheduler.note_painted, Qt.ConnectionType.QueuedConnection)
         self._minimap = minimap.Minimap(self)
         self._minimap.hide()
         self._minimap.jumped.connect(self._jump)

@@ -20,6 +20,8 @@ from irstep_viewer.window.canvas.viewport import ScrollTarget, Viewport
 _WAIT_SECONDS = 0.008
 _SLICE = 0.006
 _REST_MS = 8
+_UNPAINTED_MS = 60
+"""How long idle work waits for a new viewport to be painted. A hidden canvas never is."""
 _SCREENS_AHEAD = 0.75
 _PAUSE = 0.12
 _MOST_LOOKED_UP = 40
@@ -85,6 +87,11 @@ class RenderScheduler(QObject):
         if not self._timer.isActive():
             self._timer.start(0)
 
+    def note_painted(self) -> None:
+        """Start the idle work, which must not delay the first frame of a viewport."""
+        if self._preparing is None:
+            self._timer.start(1)
+
     def _work(self) -> None:
         layouts = self.layouts
         if layouts is None or layouts.cursor.offset != self.request.offset:
@@ -104,7 +111,7 @@ class RenderScheduler(QObject):
                 return
         self._preparing = None
         self._changed_at = perf_counter()
-        self._timer.start(_REST_MS)
+        self._timer.start(_UNPAINTED_MS)
         self.viewport_changed.emit()
 
     def _do_idle_work(self, layouts: BandLayoutCache, viewport: Viewport) -> None:
@@ -116,6 +123,9 @@ class RenderScheduler(QObject):
                 return
             if perf_counter() < self._changed_at + _PAUSE:  # while a key is held, those bands would be made for nothing
                 self._timer.start(_REST_MS)
+                return
+            if viewport.view.is_outdated:
+                self.show_request(self.request, ScrollTarget(stay=True))
                 return
             number = viewport.missing_band(_SCREENS_AHEAD)
         if number is not None and (band := layouts.band(viewport.view, number)):
@@ -145,7 +155,12 @@ class RenderScheduler(QObject):
             viewport.bounds = self._bounds
             viewport.place_camera(target, scale)
         is_backward = self.viewport is not None and 0 < request.offset < self.viewport.view.request.offset
-        self._prefetching = layouts.prefetch(request, viewport.span(), is_backward)
+        # Prefetching may outdate a picture that depends on the way to its step, so that takes a held key.
+        is_held = (
+            old is not None and old.view.request.offset != request.offset and perf_counter() < self._changed_at + _PAUSE
+        )
+        is_worth_it = view.version is None or is_held
+        self._prefetching = layouts.prefetch(request, viewport.span(), is_backward) if is_worth_it else iter(())
         self.viewport = viewport
 
 
