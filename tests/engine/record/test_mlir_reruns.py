@@ -493,3 +493,15 @@ def test_a_tool_without_the_profile_or_named_levels_of_simplification_is_recorde
     tool.chmod(0o755)
     trace = rerun_passes(recorded(tmp_path, ONE, "--canonicalize", passes_only=True).trace, [0], [str(tool)], len)
     assert patterns(trace) == BOTH and "erase unused" in [step.rule for step in trace.steps]
+
+
+def test_an_op_in_the_body_of_a_roots_replacement_is_not_taken_for_the_root(tmp_path):
+    text = """func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %0 = arith.mulf %x, %x : tensor<4xf32>
+      %1 = math.tanh %0 : tensor<4xf32>
+      return %1 : tensor<4xf32>
+    }"""
+    cursor = recorded(tmp_path, text, "--convert-elementwise-to-linalg")
+    assert cursor.trace.steps[0].note == "arith.mulf %0 is replaced by linalg.generic %2."
+    cursor.seek(1)
+    assert reprinted(cursor).count("linalg.generic") == 1

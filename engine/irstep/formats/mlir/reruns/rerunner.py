@@ -29,6 +29,7 @@ _TOO_SLOW = "{tool} took too long to report this pass, so any steps are observed
 _NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are tied to the dumps by their ops."
 _VARIES = "The order of this pass's rewrites varies from run to run, and this is one of its orders."
 _SKIPPED = "Each step shows what one more pattern adds to the result of the pass, with the folds that follow from it."
+_NO_EFFECT = "None of the patterns that this pass tried changed its result, so its steps are observed."
 _UNPRODUCTIVE = _NO_PATTERNS, _FAILS, _DIFFERS
 """After one of these, a pass's other runs come last."""
 _PASS_NAME = re.compile(r"[a-z][\w.-]*")
@@ -224,7 +225,8 @@ class Reruns:
         except IrstepError:  # the tool may lack the debug counter
             states = []
         if states is not None:
-            result.states, result.caveat = states, _SKIPPED * (len(states) > 1)
+            is_without_effect = len(states) == 1 and not states[0].tries
+            result.states, result.caveat = states, _SKIPPED if states[1:] else _NO_EFFECT * is_without_effect
             self._results[attempt.dumped.number] = result
 
     def _canonicalization(self, attempt: _Attempt, answer: Answer) -> Canonicalization:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from irstep.formats.mlir.reruns.action_log import LoggedPass, Try, cut_short, visits_of
-from irstep.formats.mlir.reruns.printed import Printout
+from irstep.formats.mlir.reruns.printed import Printout, without_locations
 from irstep.formats.mlir.reruns.results import State
 from irstep.formats.mlir.reruns.tool import Request, Tool
 
@@ -60,6 +60,7 @@ def states_between_tries(
     short = (starts.get(visit[0].visit) for visit, is_cut in zip(visits, cut_short(visits), strict=True) if is_cut)
     likely = {places[start] + side for start in short if start in places for side in (0, 1)}
     is_greedy = all(one.iteration for one in log.tries[first:])  # a conversion that fails undoes all its patterns
+    final = without_locations(final)  # those that are not printed depend on the place of an input in its batch
     texts: dict[int, str] = {}
     wanted = sorted({0, len(counts) - 1})
     while wanted:
@@ -68,7 +69,7 @@ def states_between_tries(
         limits = [log.earlier_tries + counts[place] for place in wanted]
         texts.update(zip(wanted, tool.with_tries_limited(located, limits, is_greedy), strict=True))
         # An IR that does not verify is printed in generic form, in which every op would look changed.
-        if any(text[:1] != final[:1] for text in texts.values()) or texts[len(counts) - 1] != final:
+        if any(text[:1] != final[:1] for text in texts.values()) or without_locations(texts[len(counts) - 1]) != final:
             return []
         gaps = [(low, high) for low, high in pairwise(sorted(texts)) if texts[low] != texts[high] and high > low + 1]
         wanted = sorted(likely - texts.keys()) if gaps else []

@@ -152,6 +152,8 @@ class LocatedOps:
         for op in list(self._before.walk())[1:]:
             if op in self.location:
                 alike = [new for new in self._new.get(self.location[op], ()) if _has_same_parts(op, new)]
+                if op in roots:  # an op of its kind in the body of its replacement is not the root itself
+                    alike = [new for new in alike if new.parent is self._after or new.parent not in made[op]]
                 if not any(outer in roots for outer in op.ancestors() if outer is not self._before):
                     alike = [new for new in alike if kept.get(op.parent or op) in list(new.ancestors())]
                 if not alike and op.meaning.constant and op not in roots:
