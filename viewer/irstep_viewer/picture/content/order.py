@@ -33,7 +33,7 @@ class ProgramOrder(Analysis):
         """An op that comes or goes leaves the numbers of the blocks as they are."""
         if notice == "structure":
             self.invalidate()
-        else:
+        elif self._of_erased or self._ranks or len(self._of_block) > 1:
             self._of_block, self._of_erased, self._ranks = {None: ()}, {}, {}
 
     @classmethod

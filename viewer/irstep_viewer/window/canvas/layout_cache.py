@@ -91,11 +91,11 @@ class BandLayoutCache(QObject):
         """Drop the layouts that have not begun, so that the next one is served at once."""
         self._pending = {key: job for key, job in self._pending.items() if not job[1].cancel()}
 
-    def prefetch(self, request: ViewRequest, in_view: int, is_backward: bool) -> Iterator[None]:
+    def prefetch(self, request: ViewRequest, in_view: int, is_backward: bool) -> Iterator[bool]:
         """Lay out the steps around a request, a slice at a time. `in_view` is the number of ops on screen.
 
-        A slice moves the cursor and moves it back before it yields, so no other code sees that. Laying out from a copy
-        of the module instead would double the window's memory.
+        It yields False to wait for `ready`. A slice moves the cursor and moves it back before it yields, so no other
+        code sees that. Laying out from a copy of the module instead would double the window's memory.
         """
         cursor, number = self.cursor, self.cursor.number
         # An overview's layers follow the cursor, so going to and fro would change them.
@@ -116,10 +116,11 @@ class BandLayoutCache(QObject):
                     is_done = next(work, True) is True
                 finally:
                     cursor.seek_offset(request.offset)
-                yield
-                if any(future.done() for _, future in self._pending.values()):
-                    self._collect()
-                    yield
+                yield True
+            while self._pending:  # the next step takes its order of nodes from this one
+                is_done = any(future.done() for _, future in self._pending.values())
+                self._collect()
+                yield is_done or not self._pending
 
     def _begin_all(self, request: ViewRequest, in_view: int) -> Incremental[None]:
         view = self.view(request)

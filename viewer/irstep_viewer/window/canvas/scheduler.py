@@ -42,7 +42,7 @@ class RenderScheduler(QObject):
         self.viewport: Viewport | None = None
         self._bounds = Box(0, 0, 640, 480)
         self._preparing: Iterator[bool] | None = None
-        self._prefetching: Iterator[None] = iter(())
+        self._prefetching: Iterator[bool] = iter(())
         self._changed_at = 0.0
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._work)
@@ -118,8 +118,9 @@ class RenderScheduler(QObject):
         """Do one unit of idle layout. Visible bands come first, then neighbouring steps, then off-screen bands."""
         number = viewport.missing_band()
         if number is None:
-            for _ in self._prefetching:
-                self._timer.start(0)
+            for is_ready in self._prefetching:
+                if is_ready:
+                    self._timer.start(0)
                 return
             if perf_counter() < self._changed_at + _PAUSE:  # while a key is held, those bands would be made for nothing
                 self._timer.start(_REST_MS)
