@@ -20,6 +20,8 @@ class OpLines(NamedTuple):
 
     It returns None where it cannot tell the names from other text.
     """
+    has_untyped_regions: bool = False
+    """Whether an op with regions leaves the types of its results to be printed by their users."""
 
 
 class MatchingHints:

@@ -68,6 +68,7 @@ class LastDump:
             shift = change.new_stop - change.old_stop
             self._rename([op for op in after if op.line in renamed_lines], change.renames, lines, shift)
         users = _replace_ops(removed, added, change.renames)
+        _require(not (self._syntax.has_untyped_regions and any(map(_uses_region_result, removed + added))))
         self._move_lines(chain(before, after), change, first_line)
         for line, op in enumerate(added, first_line + change.start):
             op.line = line
@@ -162,6 +163,10 @@ class LastDump:
                         block.line += later_shift if block.line >= stop else shift
 
 
+def _uses_region_result(op: Operation) -> bool:
+    return any(value.op and value.op.regions for value in op.operands)
+
+
 def _renamed(name: str, renames: dict[str, str]) -> str:
     """The new name of a value. Several results may share one name, as `%3#0` and `%3#1` do."""
     stem, mark, number = name.partition("#")
@@ -184,6 +189,7 @@ def _replace_ops(removed: list[Operation], added: list[Operation], renames: dict
         found = list(filter(None, inputs))
         _require(len(found) == len(inputs))
         op.module, op.operands, op.links = module, found[: len(op.operands)], found[len(op.operands) :] or ()
+        _require(tuple(value for value in found if value.kind is Kind.SYMBOL) == tuple(op.links))
         for value in op.results:
             _require(value.name not in visible and value.name not in later)
             visible[value.name], value.use_set = value, {}
@@ -203,7 +209,7 @@ def _replace_ops(removed: list[Operation], added: list[Operation], renames: dict
 
 
 def _names_around(first: Operation, following: Operation | None) -> tuple[dict[str, Value], set[str]]:
-    """The values that are in scope at an op, and the names that its block defines from `following` on."""
+    """The values that are in scope at an op, and the names that are defined in or by the ops from `following` on."""
     visible: dict[str, Value] = {}
     in_function = {first, *takewhile(lambda op: not op.meaning.function, first.ancestors())}
     for inner in reversed([first, *first.ancestors()]):
@@ -214,7 +220,10 @@ def _names_around(first: Operation, following: Operation | None) -> tuple[dict[s
             is_inside = inner in in_function
             visible |= {value.name: value for value in values if is_inside or value.kind is Kind.SYMBOL}
     ops = list(first.block or ())
-    return visible, {value.name for op in ops[ops.index(following) :] for value in op.results} if following else set()
+    ops = ops[ops.index(following) :] if following else []
+    nested = [inner for op in ops if op.regions for inner in op.walk()]
+    arguments = {value.name for op in nested for block in op.blocks for value in block.arguments}
+    return visible, arguments | {value.name for op in chain(ops, nested) for value in op.results}
 
 
 def _put_in_text_order(removed: list[Operation], added: list[Operation]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -106,20 +106,9 @@ class Trace:
 
         The name of the dump after a pass finds that pass too. Raises `InputError` if there is none.
         """
-        stem, _, number = name.rpartition("#")
-        wanted = stem if number.isdecimal() else name
-        runs = [record for record in self.passes if record.name == wanted]
-        runs = runs or [record for record in self.passes if wanted and record.start.snapshot == wanted]
-        if runs and wanted == name:
-            return next((record for record in runs if record.steps), runs[0])
-        if runs and 1 <= int(number) <= len(runs):
-            return runs[int(number) - 1]
-        from difflib import get_close_matches
-
-        names = list(dict.fromkeys(record.name for record in self.passes))
-        near = ", ".join(get_close_matches(wanted, names) or names[:_NAMES_LISTED])
-        hint = f"the last is {wanted}#{len(runs)}" if runs else f"try {near}" if near else "give a run, or -p"
-        raise InputError(self.source.file, 1, f"there is no pass {name}: {hint}")
+        names = [(record.name, record.start.snapshot) for record in self.passes]
+        runs = [self.passes[index] for index in passes_named(name, names, self.source.file)]
+        return next((record for record in runs if record.steps), runs[0])
 
     def span_of(self, record: PassRecord) -> tuple[int, int]:
         """The journal offsets before and after a pass; for one that is still running, as far as it has come."""
@@ -131,3 +120,21 @@ class Trace:
         name = self.step(number).rule
         known = (rule for rule in self.pass_of(number).start.rules if rule.name == name)
         return next(known, None) or RuleInfo(name, name.replace("_", " ").capitalize(), "")
+
+
+def passes_named(name: str, passes: Sequence[tuple[str, str]], file: str) -> list[int]:
+    """The indexes of the passes that `Trace.find_pass` chooses from. Each is given by its name and its dump's."""
+    stem, _, number = name.rpartition("#")
+    wanted = stem if number.isdecimal() else name
+    runs = [index for index, (own, _) in enumerate(passes) if own == wanted]
+    runs = runs or [index for index, (_, dump) in enumerate(passes) if wanted and dump == wanted]
+    if runs and wanted == name:
+        return runs
+    if runs and 1 <= int(number) <= len(runs):
+        return [runs[int(number) - 1]]
+    from difflib import get_close_matches
+
+    names = list(dict.fromkeys(own for own, _ in passes))
+    near = ", ".join(get_close_matches(wanted, names) or names[:_NAMES_LISTED])
+    hint = f"the last is {wanted}#{len(runs)}" if runs else f"try {near}" if near else "give a run, or -p"
+    raise InputError(file, 1, f"there is no pass {name}: {hint}")

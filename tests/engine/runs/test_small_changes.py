@@ -172,6 +172,8 @@ def test_only_the_first_changed_dump_is_read_whole(write):
         (mlir, "%100 = arith.addf", "%250 = arith.addf"),
         (mlir, "%100 = arith.addf", "%lost = arith.addf"),
         (mlir, "%100 = arith.addf", "%100 = arith.addf ("),
+        (hlo, "add(%add.99, %x)", "call(%add.99, %x), to_apply=%add.98"),
+        (hlo, "add(%add.99, %x)", "add(%add.99, %other)"),
         (hlo, "%add.100 = f32[] add(", "%add.100 = f32[] add(%lost, "),
         (hlo, "  %add.100 = ", "  %add.250 = f32[] negate(%x)\n  %add.100 = "),
         (hlo, "  %add.100 = ", "  ROOT %add.100 = "),
@@ -185,3 +187,20 @@ def test_a_fault_in_the_changed_lines_is_reported_as_in_a_whole_dump(write, old,
     assert [event.kind for event in events if isinstance(event, Finding)] == ["unreadable"]
     assert results[-1] == texts[-1]
     assert events == events_read_whole(write.__name__, texts)
+
+
+def pir_op(number, name, operand, size=1):
+    return f'    (%{number}) = "pd_op.{name}" (%{operand}) {{}} : (tensor<{size}xf32>) -> tensor<1xf32>\n'
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("", pir_op(302, "relu", 300, size=-1)), (pir_op(301, "abs", 1), pir_op(302, "relu", 300))],
+    ids=["the user prints another type for its result", "a name inside it is defined earlier too"],
+)
+def test_a_change_beside_a_loop_gives_the_steps_of_whole_dumps(before, after):
+    start = pir([Op(number, "add", (number - 1, ARGUMENT)) for number in range(1, SIZE)]).removesuffix("}\n")
+    loop = f'    (%300) = "pd_op.while" (cond=%1, inputs=%2) {{\n    ^%arg_0 {{}}\n{pir_op(301, "exp", 1)}    }}\n'
+    ends = [loop + pir_op(302, "abs", 300), loop + pir_op(302, "relu", 300), before + loop + after]
+    texts = [f"{start}{end}}}\n" for end in ends]
+    assert events_of("pir", texts)[0] == events_read_whole("pir", texts)

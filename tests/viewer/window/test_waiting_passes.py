@@ -20,16 +20,46 @@ module {{
 
 
 @pytest.fixture
-def catch_up(user, tmp_path, monkeypatch):
-    """Opens a run whose passes stay uncompared until the returned function is called."""
+def deliver(user, monkeypatch):
+    """Keeps the passes of a run uncompared until the returned function is called."""
     may_deliver, decode = Event(), JobRun._decode
     monkeypatch.setattr(JobRun, "_decode", lambda run, replies: may_deliver.wait(60) and decode(run, replies))
+    yield lambda: (may_deliver.set(), user.settle())
+    may_deliver.set()
+
+
+@pytest.fixture
+def catch_up(user, tmp_path, deliver):
+    """Opens a run whose passes stay uncompared until the returned function is called."""
     log = tmp_path / "passes.log"
     log.write_text("".join(map(DUMP.format, range(4))))
     user.session.open(Job(path=str(log)))
     user.wait(lambda: user.model.run)
-    yield lambda: (may_deliver.set(), user.settle())
-    may_deliver.set()
+    return deliver
+
+
+def open_on(user, tmp_path, name):
+    """The second run of `cse` is the first with steps, and no run of `idle` has any."""
+    passes = [("start", 0), ("cse", 0), ("idle", 0), ("cse", 1), ("idle", 1), ("cse", 2)]
+    log = tmp_path / "passes.log"
+    log.write_text("".join(DUMP.format(number).replace(f"pass-{number}", name) for name, number in passes))
+    user.session.open(Job(path=str(log)), pass_name=name)
+
+
+@pytest.mark.parametrize(("name", "index"), [("cse", 3), ("cse#1", 1), ("cse#3", 5), ("idle", 2)])
+def test_a_pass_that_is_named_opens_before_the_earlier_ones_are_compared(user, tmp_path, deliver, name, index):
+    open_on(user, tmp_path, name)
+    user.wait(lambda: user.model.run and user.model.is_on_pass)
+    assert user.model.run.passes_before + user.model.cursor.current_pass.index == index
+    deliver()
+    assert user.model.is_on_pass
+    assert user.model.cursor.current_pass.index == user.model.cursor.trace.find_pass(name).index == index
+
+
+def test_an_unknown_name_is_refused_before_the_passes_are_compared(user, tmp_path, deliver):
+    open_on(user, tmp_path, "cse#4")
+    user.wait(lambda: user.model.notice)
+    assert "the last is cse#3" in user.model.notice.text
 
 
 def pick(user, name):

@@ -21,7 +21,7 @@ def save_when_painted(window: MainWindow, file: str, step: int | None, pass_name
         painted = is_painted
 
     def is_ready() -> bool:
-        run = model.run
+        run = model.run and model.run.whole
         if session.shows_comparison:
             return not session.activity
         if session.incoming is not None or run is None:

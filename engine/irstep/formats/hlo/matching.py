@@ -8,7 +8,7 @@ from irstep.ir.matching import MatchingHints, OpLines
 
 
 class HloMatching(MatchingHints):
-    op_lines = OpLines(("ROOT ", "parameter"))
+    op_lines = OpLines(("ROOT ", "parameter", "control-predecessors"))
 
     def is_direct_call(self, op: Operation) -> bool:
         return op.name in ("call", "fusion")

@@ -5,7 +5,8 @@ from irstep.ir.matching import MatchingHints, OpLines
 
 
 class PirMatching(MatchingHints):
-    op_lines = OpLines(("%arg", "%kwarg"), name_splitter(r"%\w++"))  # only its users print an argument's type
+    # Only its users print the type of an argument, or of a loop's result.
+    op_lines = OpLines(("%arg", "%kwarg"), name_splitter(r"%\w++"), has_untyped_regions=True)
 
 
 HINTS = PirMatching()

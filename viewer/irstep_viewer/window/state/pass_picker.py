@@ -1,8 +1,11 @@
 """Goes to a pass that the user picks. One that is not compared yet is shown by itself until the run has it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import compress
 
+from irstep.errors import InputError
+from irstep.ir.dumps import Series
+from irstep.trace.trace import passes_named
 from irstep_viewer.window.state.job_run import JobRun, Post
 from irstep_viewer.window.state.model import Model, Notice, Topic
 from irstep_viewer.window.state.pass_preview import PassPreview
@@ -16,14 +19,38 @@ class PassPicker:
         self._model, self._post, self._show = model, post, show
         self.picked: int | None = None
         """The index of the pass that the user picked before it was compared, while its preview is being made."""
+        self._otherwise: Sequence[int] = ()
         self._preview: PassPreview | None = None
         model.observe(Topic.CURSOR, lambda changed: self._drop_pick())  # the user has gone elsewhere
 
-    def pick(self, index: int) -> None:
-        """Go to a pass of the shown run, or to its input for -1. A pass that is not compared yet gets a preview."""
+    def pick_named(self, name: str) -> bool:
+        """Go to the pass that `Trace.find_pass` finds in the end. False if the run does not know its passes yet."""
+        assert self._model.run is not None
+        whole = self._model.run.whole
+        try:
+            if whole.is_traced:
+                self.pick(whole.trace.find_pass(name).index)
+            elif whole.busy and isinstance(series := whole.plan.history, Series):
+                names = [(dumped.name, dumped.after.name if dumped.after else "") for dumped in series.passes]
+                first, *later = passes_named(name, names, whole.trace.source.file)
+                self.pick(first, [*later, first] if later else ())
+            else:
+                return False
+        except InputError as error:
+            self._model.notify(Notice(str(error), is_error=True))
+        return True
+
+    def pick(self, index: int, otherwise: Sequence[int] = ()) -> None:
+        """Go to a pass of the shown run, or to its input for -1. A pass that is not compared yet gets a preview.
+
+        If the pass turns out to have no steps, those in `otherwise` are tried in turn.
+        """
         assert self._model.run is not None
         whole = self._model.run.whole
         self._drop_pick()
+        while otherwise and whole.has_compared(index) and not whole.trace.passes[index].steps:
+            index, *otherwise = otherwise
+        self._otherwise = otherwise
         if index < 0 or whole.has_compared(index):
             if whole is not self._model.run:
                 self._show_for_preview(whole, whole.trace.passes[index].end_offset if index >= 0 else 0)
@@ -34,7 +61,10 @@ class PassPicker:
 
     def _on_preview_changed(self, preview: JobRun) -> None:
         """Show a preview once it is made. If it has failed, the whole run will say why when it reaches that pass."""
-        if preview is self._preview and preview.is_read:
+        is_made = preview is self._preview and preview.is_read
+        if is_made and self._otherwise and not preview.trace.passes[-1].steps:
+            self.pick(self._otherwise[0], self._otherwise[1:])
+        elif is_made:
             self.picked = self._preview = None
             self._show_for_preview(preview, preview.cursor.offset)
             self._model.show_pass(preview.trace.passes[-1])
@@ -47,7 +77,7 @@ class PassPicker:
         model, preview = self._model, self._model.run
         if self.picked is not None:
             if whole.has_compared(self.picked):
-                self.pick(self.picked)
+                self.pick(self.picked, self._otherwise)
         elif isinstance(preview, PassPreview) and whole.has_compared(preview.index):
             offset, is_on_pass = preview.offset_in_whole(), model.is_on_pass
             if offset is None:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from irstep.errors import InputError
 from irstep.jobs import Job
 from irstep.numerics.options import NumbersOptions
 from irstep.textutil import capitalized
@@ -100,7 +99,7 @@ class Session:
         """Start a job. The shown run stays until the new one reaches `step`.
 
         With `again`, it also stays if the new run fails. With `at_failure`, the first failed check is shown.
-        With `pass_name`, that pass is shown once the trace is complete.
+        With `pass_name`, that pass is shown, in a compiler's run without waiting for the passes before it.
         """
         if self.incoming is not None:
             self.incoming.discard()
@@ -251,12 +250,8 @@ class Session:
         if self._at_failure and run is self.model.run and not self.incoming and run.failures:
             self._at_failure = False
             self.model.show_finding(run.failures[0])
-        if self._wanted_pass is not None and run is self.model.run and not self.incoming and run.is_traced:
-            name, self._wanted_pass = self._wanted_pass, None
-            try:
-                self.model.show_pass(run.trace.find_pass(name))
-            except InputError as error:
-                self.show_error(str(error))
+        if self._wanted_pass is not None and run is self.model.run and not self.incoming:
+            self._wanted_pass = None if self.pass_picker.pick_named(self._wanted_pass) else self._wanted_pass
         if self._wanted_place and run is self.model.run and not self.incoming and self._has_arrived(run):
             self._go_to_wanted_place(run)
         if run.error:
