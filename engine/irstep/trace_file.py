@@ -38,14 +38,14 @@ _LARGE_BYTES = 2**26
 """A body of this size is mostly weights, in which a longer search finds nothing."""
 
 
-class _Series(Struct):
+class _StoredSeries(Struct):
     name: str
     source: Source
     events: list[Event]
 
 
-class _Body(Struct):
-    series: list[_Series]
+class _FileBody(Struct):
+    series: list[_StoredSeries]
 
 
 def save(
@@ -55,7 +55,7 @@ def save(
 
     A model's weights are left out unless `weights` is set.
     """
-    body = msgpack.encode(_Body([_stored(trace, weights) for trace in traces]))
+    body = msgpack.encode(_FileBody([_stored(trace, weights) for trace in traces]))
     if len(body) > limits.MAX_TEXT_BYTES:
         raise cannot_write(path, f"the trace is past irstep's limit of {limits.MAX_TEXT_BYTES / 2**30:g} GiB")
     write_atomically(path, pack(body), inputs=inputs)
@@ -75,7 +75,7 @@ def load(path: StrPath) -> list[Trace]:
 def decode(data: bytes, file: str) -> list[Trace]:
     """The traces in a file's bytes. Their edits must first be applied through `replay`."""
     try:
-        series = msgpack.decode(_current_body(data, file), type=_Body).series
+        series = msgpack.decode(_current_body(data, file), type=_FileBody).series
         if not series:
             raise damaged(file, "it holds no series")
         return [_trace(entry, file) for entry in series]
@@ -142,14 +142,14 @@ def _upgrade_version_1(body: bytes) -> bytes:
     return msgpack.encode(decoded)
 
 
-def _stored(trace: Trace, weights: bool) -> _Series:
+def _stored(trace: Trace, weights: bool) -> _StoredSeries:
     data = _stored_data(trace, weights)
     nodes = trace.source.nodes or freeze(read(replace(trace.source, data=data)), trace.source.text)
     trace = without_folders(trace)
     source, events = replace(trace.source, nodes=nodes, stored_in="", data=data), trace.events
     if redactor := find_format(source.format).redactor:
         source, events = redacted(source, events, redactor(weights))
-    return _Series(trace.name, source, events)
+    return _StoredSeries(trace.name, source, events)
 
 
 def _stored_data(trace: Trace, weights: bool) -> bytes:
@@ -172,7 +172,7 @@ def _new_texts(trace: Trace) -> Iterator[str]:
                 yield from map(str, edit.new)
 
 
-def _trace(series: _Series, file: str) -> Trace:
+def _trace(series: _StoredSeries, file: str) -> Trace:
     if not isinstance(series.source.data, bytes):
         raise damaged(file, "it refers to another file")
     in_pass = False

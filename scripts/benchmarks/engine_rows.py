@@ -8,7 +8,19 @@ from pathlib import Path
 import irstep
 from benchmarks import inputs
 from benchmarks.inputs import CORPUS, SCRATCH, TOOLS, dump_directory, training_step, unpacked
-from benchmarks.measure import IRSTEP, PEERS_PYTHON, RUNS, Row, at_most_times, faster, met, shown, timed, wall, within
+from benchmarks.measure import (
+    IRSTEP,
+    PEERS_PYTHON,
+    RUNS,
+    BenchmarkRow,
+    at_most_times,
+    faster,
+    met,
+    shown,
+    timed,
+    wall,
+    within,
+)
 from benchmarks.window_rows import LAYERS_20K, first_picture
 
 _READ = "import irstep.registry; list(irstep.registry.all_formats())", "cursor = irstep.load(path)"
@@ -36,7 +48,7 @@ for file in pathlib.Path(path).rglob("*.ir"):
 """
 
 
-def whole_svg() -> Iterator[Row]:
+def whole_svg() -> Iterator[BenchmarkRow]:
     def export(path: Path, runs: int = RUNS) -> float:
         return wall(IRSTEP, "export", path, "-o", SCRATCH / "whole.svg", runs=runs)
 
@@ -46,7 +58,7 @@ def whole_svg() -> Iterator[Row]:
     yield within("Whole-graph SVG, 100k ops", export(unpacked("train_100k.mlir"), 1), 5)
 
 
-def reading() -> Iterator[Row]:
+def reading() -> Iterator[BenchmarkRow]:
     generic = training_step(LAYERS_20K).with_suffix(".generic.mlir")
     xdsl = timed(_XDSL, "module = parse()", generic, python=PEERS_PYTHON, runs=1)
     yield faster("Read generic StableHLO, 20k ops", timed(*_READ, generic, runs=1), "xdsl", xdsl, 70)
@@ -63,7 +75,7 @@ def reading() -> Iterator[Row]:
         yield at_most_times(f"Read {title}, for each 10k ops", rate, "MindSpore", ours / _ops(dump) * 10_000, 2)
 
 
-def passes() -> Iterator[Row]:
+def passes() -> Iterator[BenchmarkRow]:
     code = inputs.arithmetic(20_000)
     xdsl = timed(f"{_XDSL}module = parse()", "cse(module)", code, python=PEERS_PYTHON)
     yield faster("`cse`, every step recorded, 20k ops", _run(code, "cse"), "xdsl, unrecorded,", xdsl, 2)
@@ -80,7 +92,7 @@ def passes() -> Iterator[Row]:
     yield at_most_times("`updatestate`, 44k ops", large, "at 4.4k", small, 12)
 
 
-def real_run() -> Iterator[Row]:
+def real_run() -> Iterator[BenchmarkRow]:
     run = dump_directory("training-2.10.0")
     sizes = {file: file.stat().st_size for file in run.rglob("*.ir")}
     largest = first_picture(max(sizes, key=sizes.__getitem__))
@@ -95,7 +107,7 @@ def real_run() -> Iterator[Row]:
     wall(IRSTEP, "run", run, "--trace", trace, runs=1)
     share = trace.stat().st_size / sum(sizes.values())
     size = f"{trace.stat().st_size / 1000:.0f} kB"
-    yield Row(
+    yield BenchmarkRow(
         "Its trace file", size, f"dumps {sum(sizes.values()) / 1e6:.0f} MB", f"{share:.2%}", "0.5%", met(share < 0.005)
     )
     pair = [unpacked(f"transformer_44k.{side}.ir") for side in ("before", "after")]
@@ -106,15 +118,15 @@ def real_run() -> Iterator[Row]:
     )
 
 
-def odd_shapes() -> Iterator[Row]:
+def odd_shapes() -> Iterator[BenchmarkRow]:
     for title, path in inputs.odd_shapes():
         passes = wall(IRSTEP, "check", path, "-p", "cse,fuse,dce")
-        yield Row(
+        yield BenchmarkRow(
             f"First picture; then `check -p cse,fuse,dce`: {title}", f"{shown(first_picture(path))}; {shown(passes)}"
         )
 
 
-def interfaces() -> Iterator[Row]:
+def interfaces() -> Iterator[BenchmarkRow]:
     """One job through the window, the command line and Python."""
     for title, layers in (("200", 1), ("20k", LAYERS_20K)):
         path = training_step(layers)
@@ -123,7 +135,9 @@ def interfaces() -> Iterator[Row]:
             wall(IRSTEP, "run", path, "-p", "cse"),
             wall(sys.executable, "-c", "import irstep, sys; irstep.run(sys.argv[1], 'cse')", path),
         )
-        yield Row(f"`cse` on {title} ops, whole process: window; command; Python", "; ".join(map(shown, times)))
+        yield BenchmarkRow(
+            f"`cse` on {title} ops, whole process: window; command; Python", "; ".join(map(shown, times))
+        )
 
 
 def _run(path: Path, name: str, *earlier: str) -> float:

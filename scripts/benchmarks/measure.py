@@ -18,7 +18,7 @@ PATIENCE = 300
 """The seconds after which a process counts as hung, and its group fails."""
 
 
-class Row(NamedTuple):
+class BenchmarkRow(NamedTuple):
     what: str
     irstep: str
     against: str = ""
@@ -31,28 +31,30 @@ def shown(seconds: float) -> str:
     return f"{seconds * 1000:.3g} ms" if seconds < 0.1 else f"{seconds:.3g} s"
 
 
-def faster(what: str, ours: float, peer: str, theirs: float, target: float) -> Row:
+def faster(what: str, ours: float, peer: str, theirs: float, target: float) -> BenchmarkRow:
     ratio = theirs / ours
-    return Row(
+    return BenchmarkRow(
         what, shown(ours), f"{peer} {shown(theirs)}", f"{ratio:.1f}× faster", f"{target:g}×", met(ratio >= target)
     )
 
 
-def faster_than_limit(what: str, ours: float, peer: str, limit: float, target: float) -> Row:
+def faster_than_limit(what: str, ours: float, peer: str, limit: float, target: float) -> BenchmarkRow:
     """The row for a peer that had not finished when it was stopped."""
     ratio = limit / ours
     figures = shown(ours), f"{peer}, stopped after {shown(limit)}", f"more than {int(ratio)}× faster"
-    return Row(what, *figures, f"{target:g}×", "yes" if ratio >= target else "unknown")
+    return BenchmarkRow(what, *figures, f"{target:g}×", "yes" if ratio >= target else "unknown")
 
 
-def at_most_times(what: str, ours: float, base: str, theirs: float, target: float) -> Row:
+def at_most_times(what: str, ours: float, base: str, theirs: float, target: float) -> BenchmarkRow:
     ratio = ours / theirs
     against = f"{base} {shown(theirs)}"
-    return Row(what, shown(ours), against, f"{ratio:.2f}× as long", f"at most {target:g}×", met(ratio <= target))
+    return BenchmarkRow(
+        what, shown(ours), against, f"{ratio:.2f}× as long", f"at most {target:g}×", met(ratio <= target)
+    )
 
 
-def within(what: str, ours: float, target: float) -> Row:
-    return Row(what, shown(ours), target=shown(target), met=met(ours <= target))
+def within(what: str, ours: float, target: float) -> BenchmarkRow:
+    return BenchmarkRow(what, shown(ours), target=shown(target), met=met(ours <= target))
 
 
 def met(holds: bool) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.inputs import CORPUS, SCRATCH, unpacked
-from benchmarks.measure import RUNS, Row, faster, faster_than_limit, met
+from benchmarks.measure import RUNS, BenchmarkRow, faster, faster_than_limit, met
 from benchmarks.recorded_rows import python_with, recording_row
 from benchmarks.window_rows import first_picture, peer_time, probe
 from irstep.formats.onnx import schema, wire
@@ -43,7 +43,7 @@ def _two_gigabytes() -> Path:
     return path
 
 
-def rows() -> Iterator[Row]:
+def rows() -> Iterator[BenchmarkRow]:
     for model, path, target in (("all-MiniLM-L6-v2", _minilm(), 3), ("5k nodes", unpacked("mlp_large.onnx"), 10)):
         what, ours = f"Process start to the first picture, {model}", first_picture(path)
         theirs = median(peer_time("netron", path, _LIMIT) for _ in range(RUNS))
@@ -55,6 +55,6 @@ def rows() -> Iterator[Row]:
     megabytes = probe("pan", large := _two_gigabytes())["megabytes"]
     large.unlink()
     what, is_met = "Peak memory, window and workers, a 2 GB model", met(megabytes <= _MOST_MEGABYTES)
-    yield Row(what, f"{megabytes:.0f} MB", "", "", f"{_MOST_MEGABYTES} MB", is_met)
+    yield BenchmarkRow(what, f"{megabytes:.0f} MB", "", "", f"{_MOST_MEGABYTES} MB", is_met)
     driver = CORPUS / "onnx" / "drivers" / "export_block.py"
     yield recording_row("onnxscript on an export", [python_with("torch"), driver])

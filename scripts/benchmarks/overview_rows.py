@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from statistics import median_low
 
 from benchmarks.inputs import ROOT, SCRATCH, unpacked
-from benchmarks.measure import IRSTEP, PEERS_PYTHON, RUNS, Row, answer_of, met, within
+from benchmarks.measure import IRSTEP, PEERS_PYTHON, RUNS, BenchmarkRow, answer_of, met, within
 
 _SMALL_CANVAS = 750, 490
 """What the panels leave of a window of 1366 by 768 pixels."""
 
 
-def rows() -> Iterator[Row]:
+def rows() -> Iterator[BenchmarkRow]:
     for name in ("adamw_8k.mlir", "train_100k.mlir"):
         runs = [answer_of(sys.executable, "-m", __name__, unpacked(name)) for _ in range(RUNS)]
         found = {key: median_low(run[key] for run in runs) for key in runs[0]}
         boxes, pixels = found["boxes"], found["pixels"]
-        yield Row(f"Boxes in the overview, {name}", str(boxes), target="at most 30", met=met(boxes <= 30))
-        yield Row("Its smallest text at 1366×768", f"{pixels:.1f} px", target="9 px", met=met(pixels >= 9))
+        yield BenchmarkRow(f"Boxes in the overview, {name}", str(boxes), target="at most 30", met=met(boxes <= 30))
+        yield BenchmarkRow("Its smallest text at 1366×768", f"{pixels:.1f} px", target="9 px", met=met(pixels >= 9))
         yield within("Finding its layers and placing them", found["first"], 0.3)
         yield within("Opening its slowest layer", max(run["open"] for run in runs), 0.1)
     script = ROOT / "tests" / "engine" / "analysis" / "jax_training_steps.py"
@@ -28,7 +28,7 @@ def rows() -> Iterator[Row]:
         ours = sum(layer["flops"] for layer in layers)
         error = ours / theirs - 1
         figures = f"{ours:,}", f"JAX {theirs:,.0f}", f"{error:+.1%}"
-        yield Row(f"FLOPs of a training step, {name}", *figures, "within 10%", met(abs(error) <= 0.1))
+        yield BenchmarkRow(f"FLOPs of a training step, {name}", *figures, "within 10%", met(abs(error) <= 0.1))
 
 
 def _probe(path: str) -> dict[str, float]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.inputs import ROOT
-from benchmarks.measure import Row
+from benchmarks.measure import BenchmarkRow
 
 _PAGE = ROOT / "docs" / "performance.md"
 _FIGURES = re.compile(r"(?s)(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)")
@@ -15,11 +15,11 @@ _TABLE = re.compile(r"(?m)^### (.*)\n\n((?:\|.*\n)+)")
 HEADER = "| What | irstep | Against | Ratio | Target | Met |\n|---|---|---|---|---|---|"
 
 
-def line_of(row: Row) -> str:
+def line_of(row: BenchmarkRow) -> str:
     return f"| {' | '.join(row)} |"
 
 
-def write_table(title: str, rows: Iterable[Row], titles: Iterable[str]) -> None:
+def write_table(title: str, rows: Iterable[BenchmarkRow], titles: Iterable[str]) -> None:
     """Replace one table, and put all in the order of `titles`. Those from another machine are dropped."""
     text, machine = _PAGE.read_text("utf-8"), _machine()
     (figures,) = _FIGURES.findall(text)

@@ -9,14 +9,14 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.inputs import SCRATCH
-from benchmarks.measure import Row, answer_of, within
+from benchmarks.measure import BenchmarkRow, answer_of, within
 
 _LINES = 20_000
 _DUPLICATE_EVERY = (2_000, 20)
 _RUNS = 5
 
 
-def rows() -> Iterator[Row]:
+def rows() -> Iterator[BenchmarkRow]:
     for every in _DUPLICATE_EVERY:
         found = answer_of(sys.executable, "-m", __name__, _log(every))
         yield within(f"Opening a pass's two dumps of {_LINES:,} lines, {found['steps']:,} steps", found["open"], 0.1)

@@ -9,7 +9,7 @@ from statistics import median
 
 import irstep
 from benchmarks.inputs import CORPUS, ROOT, SCRATCH
-from benchmarks.measure import IRSTEP, RUNS, Row, met, shown, timed, within
+from benchmarks.measure import IRSTEP, RUNS, BenchmarkRow, met, shown, timed, within
 from irstep.textutil import counted
 
 _ENVIRONMENTS = Path(os.environ.get("IRSTEP_COMPILERS", ROOT / ".venv" / "compilers"))
@@ -29,10 +29,10 @@ def python_with(compiler: str) -> Path:
     return _ENVIRONMENTS / compiler / "bin" / "python"
 
 
-def recording_row(what: str, command: Sequence[object], unreported: Container[str] = ()) -> Row:
+def recording_row(what: str, command: Sequence[object], unreported: Container[str] = ()) -> BenchmarkRow:
     """Record a command with and without its rewrites, and judge its main series."""
     whole, alone = _in_turns(lambda: _record(command, _TRACE), lambda: _record(command, _DUMPS_ALONE, "--passes-only"))
-    cost = Row(
+    cost = BenchmarkRow(
         what,
         shown(whole),
         f"dumps alone {shown(alone)}",
@@ -51,7 +51,7 @@ def _in_turns(ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[f
     return median(one for one, _ in times), median(other for _, other in times)
 
 
-def _with_share(cost: Row, unreported: Container[str] = ()) -> Row:
+def _with_share(cost: BenchmarkRow, unreported: Container[str] = ()) -> BenchmarkRow:
     """Adds how many of the last recording's reported rewrites have a step, and how many changing passes are recorded.
 
     `unreported` are the rules of recorded steps that irstep works out itself.
@@ -81,7 +81,7 @@ def _seconds(words: Sequence[object]) -> float:
     return time.perf_counter() - start
 
 
-def xla() -> Iterator[Row]:
+def xla() -> Iterator[BenchmarkRow]:
     programs = {
         "an expression": [CORPUS / "recorded" / "xla" / "input.py"],
         "an MLP's step": [CORPUS / "work" / "jax_mlp.py"],
@@ -92,7 +92,7 @@ def xla() -> Iterator[Row]:
         yield recording_row(f"XLA on {name}", [python_with("jax"), *arguments])
 
 
-def mindspore() -> Iterator[Row]:
+def mindspore() -> Iterator[BenchmarkRow]:
     programs = {
         "a small net": CORPUS / "recorded" / "mindspore" / "input.py",
         "a CNN's step": CORPUS / "work" / "mindspore_train.py",
@@ -102,7 +102,7 @@ def mindspore() -> Iterator[Row]:
         yield recording_row(f"MindSpore on {name}", [python_with("mindspore"), program])
 
 
-def paddle() -> Iterator[Row]:
+def paddle() -> Iterator[BenchmarkRow]:
     programs = {
         "three passes": CORPUS / "recorded" / "paddle" / "input.py",
         "a CNN's predictor": CORPUS / "work" / "paddle_infer.py",
@@ -112,7 +112,7 @@ def paddle() -> Iterator[Row]:
         yield recording_row(f"Paddle on {name}", [python_with("paddle"), program])
 
 
-def triton() -> Iterator[Row]:
+def triton() -> Iterator[BenchmarkRow]:
     programs: dict[str, list[object]] = {
         "an addition": [CORPUS / "recorded" / "triton" / "input.py"],
         "a matmul": [CORPUS / "work" / "triton_kernel.py"],
@@ -123,7 +123,7 @@ def triton() -> Iterator[Row]:
         yield recording_row(f"Triton on {name}", [python_with("iree"), *arguments])
 
 
-def mlir() -> Iterator[Row]:
+def mlir() -> Iterator[BenchmarkRow]:
     recorded, work, tool = CORPUS / "recorded", CORPUS / "work", "mlir-opt-22"
     programs: dict[str, list[object]] = {
         "30 ops": [recorded / "canonicalize_30" / "input.mlir", "--canonicalize"],
@@ -142,19 +142,19 @@ def mlir() -> Iterator[Row]:
     yield within("Step into a canonicalize of 49 patterns", seconds, 1.0)
 
 
-def pytorch() -> Iterator[Row]:
+def pytorch() -> Iterator[BenchmarkRow]:
     """Twelve transformer blocks, against the same script alone. Both find their kernels in Inductor's cache."""
     command = [python_with("torch"), ROOT / "tests" / "fixtures" / "torch" / "block.py", "infer", 12]
     without_cache = ["env", "TORCHINDUCTOR_FX_GRAPH_CACHE=0", *command]
     _seconds(without_cache)  # this builds the kernels
     whole, plain = _in_turns(lambda: _record(command, _TRACE), lambda: _seconds(without_cache))
     figures = shown(whole), f"plain {shown(plain)}", f"{whole / plain:.2f}×", "1.3×", met(whole <= 1.3 * plain)
-    yield _with_share(Row("Inductor on 1,000 nodes", *figures))
+    yield _with_share(BenchmarkRow("Inductor on 1,000 nodes", *figures))
 
 
 COMPILERS = [mindspore, mlir, paddle, pytorch, triton, xla]
 
 
-def rows() -> Iterator[Row]:
+def rows() -> Iterator[BenchmarkRow]:
     for compiler in COMPILERS:
         yield from compiler()

@@ -10,7 +10,7 @@ from statistics import median
 
 from benchmarks.inputs import SCRATCH, unpacked
 from benchmarks.long_runs import log_with_weights, mlir_log, xla_folder
-from benchmarks.measure import IRSTEP, RUNS, Row, at_most_times, met, wall, within
+from benchmarks.measure import IRSTEP, RUNS, BenchmarkRow, at_most_times, met, wall, within
 from benchmarks.window_rows import probe
 
 _DIFFLIB = r"""
@@ -25,8 +25,8 @@ for before, after in itertools.pairwise(map(str.splitlines, dumps)):
 """
 
 
-def long_runs() -> Iterator[Row]:
-    def against_difflib(command: str, what: str, path: Path, target: float) -> Row:
+def long_runs() -> Iterator[BenchmarkRow]:
+    def against_difflib(command: str, what: str, path: Path, target: float) -> BenchmarkRow:
         theirs = wall(sys.executable, "-c", _DIFFLIB, path)
         return at_most_times(f"`{command}` on {what}", wall(IRSTEP, command, path), "difflib", theirs, target)
 
@@ -41,14 +41,14 @@ def long_runs() -> Iterator[Row]:
     yield within("Its last pass, picked at once", last, 0.5)
 
 
-def weights() -> Iterator[Row]:
+def weights() -> Iterator[BenchmarkRow]:
     log, trace = log_with_weights(), SCRATCH / "weights.irstep"
     seconds, peaks = zip(*(_time_and_peak(IRSTEP, "run", log, "--trace", trace) for _ in range(RUNS)), strict=True)
     yield within("`run --trace` with 300 MB of hex weights", median(seconds), 5)
     size = log.stat().st_size
     for what, used, most in (("Its peak memory", max(peaks), 3), ("Its trace file", trace.stat().st_size, 0.55)):
         figures = f"{used / 1e6:,.0f} MB", f"the log {size / 1e6:.0f} MB", f"{used / size:.2f}× as much"
-        yield Row(what, *figures, f"at most {most:g}×", met(used <= most * size))
+        yield BenchmarkRow(what, *figures, f"at most {most:g}×", met(used <= most * size))
     log.unlink()
     trace.unlink()
 

@@ -12,7 +12,7 @@ from benchmarks.inputs import TOOLS, training_step, unpacked
 from benchmarks.measure import (
     PEERS_PYTHON,
     RUNS,
-    Row,
+    BenchmarkRow,
     answer_of,
     faster,
     faster_than_limit,
@@ -34,7 +34,7 @@ def first_picture(path: Path, runs: int = RUNS, *options: object) -> float:
     return median(answer_of(*command, time.perf_counter(), path, *options) for _ in range(runs))
 
 
-def opening() -> Iterator[Row]:
+def opening() -> Iterator[BenchmarkRow]:
     """Both peers are tried on each graph but the largest, and the faster one has the other runs."""
     graphs = (
         ("720", unpacked("train_1k.mlir"), 5, RUNS),
@@ -62,13 +62,13 @@ def peer_time(peer: str, path: Path, limit: float) -> float:
     return float(answer_of(PEERS_PYTHON, TOOLS / "time_peers.py", peer, path, "--limit", limit)["seconds"] or inf)
 
 
-def stepping() -> Iterator[Row]:
+def stepping() -> Iterator[BenchmarkRow]:
     large = [probe("step_and_seek", unpacked("transformer_44k.before.ir"), "updatestate") for _ in range(RUNS)]
     real = [probe("step", unpacked("triton.log")) for _ in range(RUNS)]
     for what, runs in (("`updatestate` on 44k ops", large), ("a log of Triton", real)):
         for view in runs[0]["views"]:
             usual, worst = median(run["views"][view][0] for run in runs), max(run["views"][view][1] for run in runs)
-            yield Row(
+            yield BenchmarkRow(
                 f"Key press to painted step, {view}, {what}: 95%; worst",
                 f"{shown(usual)}; {shown(worst)}",
                 target=f"{shown(_FRAME)}; {shown(_LONGEST_STEP)}",
@@ -84,12 +84,12 @@ def stepping() -> Iterator[Row]:
     yield within("Longest stall while loading and running passes, 44k ops", max(run["stall"] for run in large), 0.1)
 
 
-def panning() -> Iterator[Row]:
+def panning() -> Iterator[BenchmarkRow]:
     found = probe("pan", unpacked("train_100k.mlir"))
     yield within("Pan and zoom in Whole graph, 95% of frames, 100k ops", found["frame"], _FRAME)
     yield within("Longest stall while loading and repainting, 100k ops", found["stall"], 0.1)
     megabytes = found["megabytes"]
-    yield Row(
+    yield BenchmarkRow(
         "Peak memory, window and workers, 100k ops", f"{megabytes:.0f} MB", "", "", "600 MB", met(megabytes <= 600)
     )
 

@@ -10,7 +10,7 @@ from irstep.analysis.ranking import Ranking
 _Edges: TypeAlias = dict[int, dict[int, tuple[int, int]]]
 
 
-class _Search(NamedTuple):
+class _PathSearch(NamedTuple):
     path: list[int] | None
     reached: list[int]
     """If there is no path, the nodes between the two ends that one of them reaches, in order."""
@@ -129,7 +129,7 @@ class CycleDetector:
     def _degree(self, node: int) -> int:
         return len(self._out[node]) + len(self._in[node])
 
-    def _search(self, first: int, last: int) -> _Search:
+    def _search(self, first: int, last: int) -> _PathSearch:
         """Look for a path with a node between its ends, one edge from each end in turn."""
         rank = self._order.rank
         low, high = rank[first], rank[last]
@@ -143,11 +143,11 @@ class CycleDetector:
             for edges, queue, own, opposite in sides:
                 edge = next(edges, None)
                 if edge is None:
-                    return _Search(None, sorted(queue[1:], key=rank.__getitem__), own is ahead)
+                    return _PathSearch(None, sorted(queue[1:], key=rank.__getitem__), own is ahead)
                 node, other = edge
                 if other in opposite and (node != queue[0] or low < rank[other] < high):
                     tail, head = (node, other) if own is ahead else (other, node)
-                    return _Search(_trail(ahead, tail)[::-1] + _trail(behind, head), [], True)
+                    return _PathSearch(_trail(ahead, tail)[::-1] + _trail(behind, head), [], True)
                 if low < rank[other] < high and other not in own:
                     own[other] = node
                     queue.append(other)

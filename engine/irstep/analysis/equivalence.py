@@ -10,7 +10,7 @@ _FEW_USES = 32
 
 
 def inputs_key(op: Operation, meaning: Meaning) -> tuple[Hashable, ...]:
-    """A cheap key of the operator and its inputs, which tells most ops apart. Pure callees are left to `Contents`."""
+    """A cheap key of the operator and inputs, which tells most ops apart. Pure callees are left to `ContentKeys`."""
     inputs: list[Hashable] = [value.id if value.owner else _ownerless_key(value) for value in op.operands]
     if meaning.commutative and len(inputs) == 2:
         inputs = [frozenset(inputs)]
@@ -20,7 +20,7 @@ def inputs_key(op: Operation, meaning: Meaning) -> tuple[Hashable, ...]:
     return op.name, *inputs
 
 
-class Contents(Analysis):
+class ContentKeys(Analysis):
     """Compares what `inputs_key` leaves out: signatures, regions, and the bodies of pure callees.
 
     Equal callees get one number, callees first, so each body is read once however deep the calls go. A number stays

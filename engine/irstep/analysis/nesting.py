@@ -3,7 +3,7 @@
 from irstep.ir import Operation, Region
 
 
-class Holders:
+class AncestorIndex:
     """Maps nested ops to their ancestors in one region, with a cache. It is valid until an op with regions moves."""
 
     def __init__(self, region: Region | None) -> None:

@@ -18,7 +18,7 @@ def has_effects(op: Operation) -> bool:
     return not (meaning.pure or meaning.terminator or meaning.function or meaning.parameter)
 
 
-def longest_rising(ops: Sequence[_Item], rank: Mapping[_Item, int]) -> set[_Item]:
+def longest_increasing(ops: Sequence[_Item], rank: Mapping[_Item, int]) -> set[_Item]:
     """The longest subsequence of the ops whose ranks increase."""
     ranks = list(map(rank.__getitem__, ops))
     if all(map(lt, ranks, ranks[1:])):
@@ -36,7 +36,7 @@ def longest_rising(ops: Sequence[_Item], rank: Mapping[_Item, int]) -> set[_Item
     return kept
 
 
-def heaviest_rising(points: Sequence[tuple[int, int, float]]) -> list[int]:
+def heaviest_increasing(points: Sequence[tuple[int, int, float]]) -> list[int]:
     """Of points (x, y, weight), the indexes of the heaviest chain in which x and y both increase.
 
     Among equally heavy chains, the one that ends at the lowest x wins.
@@ -66,12 +66,12 @@ def split_by_order(ops: Sequence[Operation], rank: Mapping[Operation, int]) -> t
 
     `ops` is in the new order, and `rank` gives the old one. Reads may pass each other, and pure ops may pass anything.
     """
-    staying = longest_rising(ops, rank)
+    staying = longest_increasing(ops, rank)
     if len(staying) == len(ops):
         return staying, []
     format = ops[0].module.format
     pinned = {op: pin for op in ops if (pin := format.pinned(op))}
-    barriers = longest_rising([op for op, pin in pinned.items() if pin == "all"], rank)
+    barriers = longest_increasing([op for op, pin in pinned.items() if pin == "all"], rank)
     if not barriers:
         return staying, []
     old_barriers = sorted(rank[op] for op in barriers)
@@ -82,4 +82,4 @@ def split_by_order(ops: Sequence[Operation], rank: Mapping[Operation, int]) -> t
         elif op in pinned:
             reordered.append(op)
         passed += op in barriers
-    return longest_rising(between, rank), reordered
+    return longest_increasing(between, rank), reordered

@@ -1,6 +1,6 @@
 """Finds a format's IRs in a text that also holds prose, logging or error messages.
 
-A format describes its lines with `Landmarks`. An IR begins at an opening, and goes on over braced blocks and over
+A format describes its lines with `LinePatterns`. An IR begins at an opening, and goes on over braced blocks and over
 lines that may be IR, even damaged IR, which the reader must judge. Any other line outside braces ends it.
 """
 
@@ -28,7 +28,7 @@ _END_OF_LITERAL = Regex(r"""[ \t]*+\}[^\n]*?(?=\"{3}|'{3}|(?<=\})\)\w*+")""")
 
 
 @dataclass(frozen=True)
-class Landmarks:
+class LinePatterns:
     """Regular expressions for the lines of a format. They are matched after a line's indentation."""
 
     openings: Sequence[str]
@@ -51,11 +51,11 @@ class Landmarks:
 
     def starts(self, text: str) -> bool:
         """Whether the first line that is not blank, a comment or a gap is an opening."""
-        return _Search(self, text).first_opening() is not None
+        return _TextSearch(self, text).first_opening() is not None
 
     def find(self, text: str) -> Iterator[Span]:
         """The start and end of each IR in the text."""
-        return _Search(self, text).spans()
+        return _TextSearch(self, text).spans()
 
     @cached_property
     def _patterns(self) -> "_Patterns":
@@ -65,7 +65,7 @@ class Landmarks:
 class _Patterns:
     """Each is compiled at its first use, and a clean file needs only a few small ones."""
 
-    def __init__(self, marks: Landmarks) -> None:
+    def __init__(self, marks: LinePatterns) -> None:
         def indented(pattern: str) -> Regex:
             return Regex(rf"(?m)[ \t]*+(?:{pattern})")
 
@@ -87,10 +87,10 @@ class _Patterns:
         self.quoted = Regex(marks.quoted)
 
 
-class _Search:
+class _TextSearch:
     """One pass over a text."""
 
-    def __init__(self, marks: Landmarks, text: str) -> None:
+    def __init__(self, marks: LinePatterns, text: str) -> None:
         self._marks = marks
         self._patterns = marks._patterns
         self._text = text

@@ -140,7 +140,7 @@ def report_unresolved(op: Operation) -> None:
             op.module.problems.append(Problem(op.line, f"{value.name} is not defined before this use", op=op.id))
 
 
-def leaving(ops: Sequence[Operation]) -> list[Value]:
+def escaping_values(ops: Sequence[Operation]) -> list[Value]:
     """The results that a group hands on: those read outside it, and those of members that nothing reads."""
     inside = {inner for op in ops for inner in op.walk()}
     handed = []

@@ -65,7 +65,9 @@ def archive_files(content: Content) -> list[Member]:
 
 def _read_tar(content: Content, store: _Store) -> None:
     stream = cast(IO[bytes], content)
-    with tarfile.open(fileobj=stream, mode="r|", bufsize=_BUFFER_BYTES, encoding="utf-8", tarinfo=_Header) as archive:
+    with tarfile.open(
+        fileobj=stream, mode="r|", bufsize=_BUFFER_BYTES, encoding="utf-8", tarinfo=_StrictTarInfo
+    ) as archive:
         for member in archive:
             store.admit(member.name, member.size)
             if member.isfile() and (reader := archive.extractfile(member)):
@@ -75,11 +77,11 @@ def _read_tar(content: Content, store: _Store) -> None:
     content.read(_BUFFER_BYTES)  # reaching the end makes the decompressor verify its checksum
 
 
-class _Header(tarfile.TarInfo):
+class _StrictTarInfo(tarfile.TarInfo):
     """Raises where tarfile would take a damaged header for the archive's end, or read a name of any length."""
 
     @classmethod
-    def fromtarfile(cls, archive: tarfile.TarFile) -> "_Header":
+    def fromtarfile(cls, archive: tarfile.TarFile) -> "_StrictTarInfo":
         try:
             return super().fromtarfile(archive)
         except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
@@ -87,10 +89,10 @@ class _Header(tarfile.TarInfo):
         except tarfile.HeaderError as error:
             raise tarfile.ReadError(error) from error
 
-    def _proc_member(self, archive: tarfile.TarFile) -> "_Header":
+    def _proc_member(self, archive: tarfile.TarFile) -> "_StrictTarInfo":
         if self.type in (b"L", b"K", b"x", b"X", b"g") and self.size > 16 * HEAD_BYTES:
             raise tarfile.ReadError("oversized header")
-        return cast(_Header, super()._proc_member(archive))  # type: ignore[misc]
+        return cast(_StrictTarInfo, super()._proc_member(archive))  # type: ignore[misc]
 
 
 def _read_zip(content: Content, store: _Store) -> None:

@@ -39,7 +39,7 @@ class Define(_Edit, tag=0):
         pass
 
 
-class _Placement(_Edit):
+class _PlacementEdit(_Edit):
     """The place of an op: in `block`, before the op `before`."""
 
     op: int
@@ -66,16 +66,16 @@ class _Placement(_Edit):
             listener("removed", op)
 
 
-class Insert(_Placement, tag=1):
+class Insert(_PlacementEdit, tag=1):
     """Puts an op into a block."""
 
-    apply, revert = _Placement._insert, _Placement._remove
+    apply, revert = _PlacementEdit._insert, _PlacementEdit._remove
 
 
-class Remove(_Placement, tag=2):
+class Remove(_PlacementEdit, tag=2):
     """Takes an op out of its block."""
 
-    apply, revert = _Placement._remove, _Placement._insert
+    apply, revert = _PlacementEdit._remove, _PlacementEdit._insert
 
 
 class Move(_Edit, tag=3):

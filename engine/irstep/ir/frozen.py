@@ -53,7 +53,7 @@ def _encode(frozen: _Frozen, text: str) -> bytes:
 def _decode(data: bytes, text: str) -> _Frozen:
     frozen = msgpack.decode(data, type=_Frozen)
     spans, frozen.spans = frozen.spans, {}
-    demand(sum(len(range(len(text))[slice(*span)]) for span in spans.values()) <= len(text), "its texts overlap")
+    require_that(sum(len(range(len(text))[slice(*span)]) for span in spans.values()) <= len(text), "its texts overlap")
     for id, span in spans.items():
         spec = frozen.specs[id]
         if not isinstance(spec, ValueSpec):
@@ -78,17 +78,17 @@ def restore(module: Module, data: bytes, text: str) -> None:
     for block, ops in frozen.blocks.items():
         require(nodes, ops, Operation)
         for op in map(module.op, ops):
-            demand(not op.alive, "an op is in two places")
+            require_that(not op.alive, "an op is in two places")
             nodes[block].append(op)
     placed = [op for op in nodes if isinstance(op, Operation) and op.alive]
     for op in placed:
         require_own_children(op)
-    demand(sum(1 for _ in root.walk()) == len(placed), "an op is outside the module")
+    require_that(sum(1 for _ in root.walk()) == len(placed), "an op is outside the module")
     for op in placed:
-        require_legible(op)
+        require_parsable(op)
 
 
-def demand(holds: bool, fault: str) -> None:
+def require_that(holds: bool, fault: str) -> None:
     if not holds:
         raise ValueError(fault)
 
@@ -98,10 +98,10 @@ def require_own_children(op: Operation) -> None:
     if op.regions:
         owned = all(region.owner is op and all(b.region is region for b in region.blocks) for region in op.regions)
         children = [*op.regions, *op.blocks]
-        demand(owned and len(set(children)) == len(children), "a region is in two places")
+        require_that(owned and len(set(children)) == len(children), "a region is in two places")
 
 
-def require_legible(op: Operation) -> None:
+def require_parsable(op: Operation) -> None:
     """Check that the format can parse the op's text, which it otherwise assumes that its reader has checked."""
     format = op.module.format
     pieces: list[Operation | Region | Block] = [op, *op.regions, *op.blocks]
@@ -111,18 +111,18 @@ def require_legible(op: Operation) -> None:
         for parse in (format.signature, format.detail, format.stable_name):
             parse(op)
     for value in (*op.inputs, *op.results):
-        require_home(value)
+        require_owner(value)
 
 
-def require_home(value: Value) -> None:
+def require_owner(value: Value) -> None:
     """Check that the value has the owner that its kind needs."""
     owner = value.owner
     if value.kind is Kind.RESULT or (value.kind is Kind.SYMBOL and owner is not None):
-        demand(isinstance(owner, Operation) and owner.block is not None, "a result belongs to no op")
+        require_that(isinstance(owner, Operation) and owner.block is not None, "a result belongs to no op")
     elif value.kind is Kind.ARGUMENT:
-        demand(isinstance(owner, Block) and owner.parent is not None, "an argument belongs to no block")
+        require_that(isinstance(owner, Block) and owner.parent is not None, "an argument belongs to no block")
     else:
-        demand(owner is None, "a constant belongs to another node")
+        require_that(owner is None, "a constant belongs to another node")
 
 
 def require(nodes: Sequence[Any], ids: Sequence[int], kind: type | tuple[type, ...]) -> None:

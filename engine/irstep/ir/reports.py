@@ -37,7 +37,7 @@ class Rewrite:
 
     - With `after`, it is exactly one step, which ends on that IR.
     - If `PassReports.read` has just changed the module through its rewriter, those edits are the step.
-    - Otherwise its references tie it to changes between the IRs around it. Rewrites whose changes cannot be told
+    - Otherwise its references map it to changes between the IRs around it. Rewrites whose changes cannot be told
       apart share a step, and one that fits no change gets none.
     """
 
@@ -128,8 +128,8 @@ class PassReports(ABC):
         """The reports, in the compiler's order. May raise `UnreadableReportsError`, which undoes all of them.
 
         `before` is the root of `rewriter.module`, or the function that the pass ran on. `after` is the same op in the
-        next dump, or `before` itself if nothing changed. A generator may redo a rewrite with the rewriter and then
-        yield its report; it must not commit. Such a rewrite cannot follow a tied one before the next IR.
+        next dump, or `before` itself if nothing changed. A generator may replay a rewrite with the rewriter and then
+        yield its report; it must not commit. Such a rewrite cannot follow a mapped one before the next IR.
         """
 
     def keys(self, op: Operation) -> Iterable[Hashable]:

@@ -68,7 +68,7 @@ def _shape(type: ArrayType) -> tuple[int, ...]:
     return tuple(_OPEN_SIZE if size is None else size for size in type.shape)
 
 
-def nudged(arrays: Arrays, epsilon: float) -> Arrays:
+def perturbed(arrays: Arrays, epsilon: float) -> Arrays:
     """The arguments with each float moved by about one rounding. Round numbers such as 99.5 are exact, and stay."""
     chance = default_rng(0)
 

@@ -10,11 +10,11 @@ from irstep.numerics.child_python import ChildPython
 from irstep.numerics.first_value import FirstValue, first_differing_value
 from irstep.numerics.fused_kernels import WITHOUT_KERNELS, check_kernels
 from irstep.numerics.options import NotRunnableError, NumbersOptions
-from irstep.numerics.reference import Reference, Runtimes, WorstResult
+from irstep.numerics.reference import ReferenceRun, Runtimes, WorstResult
 from irstep.numerics.runtime import Arrays, Runtime
 from irstep.textutil import counted
 from irstep.trace import CheckSummary, Cursor, Finding
-from irstep.trace.bisection import Bisection, Checkpoint, checkpoints, marked
+from irstep.trace.bisection import Bisection, Checkpoint, checkpoints, tagged_with_check
 
 _MOST_ENTRIES = 16
 _MOST_FIRST_IRS = 4
@@ -44,12 +44,15 @@ def check_numbers(
             events += _EntryCheck(cursor, runtimes, name, options, progress).events(points, names_entry=len(names) > 1)
     if left_out := names[most:]:
         events.append(_not_checked(f"the numbers of {counted(len(left_out), 'other function')}, from {left_out[0]} on"))
-    return [marked(event, "numbers") for event in events] or nothing_run("there is no function to run")
+    return [tagged_with_check(event, "numbers") for event in events] or nothing_run("there is no function to run")
 
 
 def nothing_run(cause: str) -> list[Finding | CheckSummary]:
     """The outcome of a check that could not start."""
-    return [marked(_not_checked(cause), "numbers"), CheckSummary("numbers", "The numbers were not checked.", 0)]
+    return [
+        tagged_with_check(_not_checked(cause), "numbers"),
+        CheckSummary("numbers", "The numbers were not checked.", 0),
+    ]
 
 
 class _EntryCheck:
@@ -104,14 +107,14 @@ class _EntryCheck:
             [point.step for point, comparison in compared if comparison.mismatch.count],
         )
 
-    def _reference(self, point: Checkpoint) -> Reference:
+    def _reference(self, point: Checkpoint) -> ReferenceRun:
         self._progress("Running the first IR")
         self._cursor.seek_offset(point.offset)
         module = self._cursor.module
         entries = self._runtimes.kind.entries(module)
         entry = next((entry for entry in entries if entry.label == self._name), module.format.entry(module))
         runtime = self._runtimes.for_entry(entry)
-        return Reference(runtime, module, self._input_sets(runtime))
+        return ReferenceRun(runtime, module, self._input_sets(runtime))
 
     def _input_sets(self, runtime: Runtime) -> list[Arrays]:
         if self._options.inputs:
@@ -124,7 +127,7 @@ class _EntryCheck:
         self._origin = "seeded arguments"
         return seeded_arguments(runtime.arguments)
 
-    def _wrong_kernel(self, reference: Reference, points: list[Checkpoint]) -> Iterator[Finding]:
+    def _wrong_kernel(self, reference: ReferenceRun, points: list[Checkpoint]) -> Iterator[Finding]:
         fused = CheckpointRuns(self._cursor, reference, self._progress, fused=True)
         self._scope, wrong = check_kernels(fused, points)
         self._ran_fused.update(fused.compared)
@@ -173,7 +176,7 @@ class _EntryCheck:
         return next((n for n, change in changes if not inside.isdisjoint(change.created + change.changed)), bad.step)
 
     def _summary(
-        self, subject: str, reference: Reference, points: list[Checkpoint], total: int, has_failed: bool
+        self, subject: str, reference: ReferenceRun, points: list[Checkpoint], total: int, has_failed: bool
     ) -> str:
         if total == 1:
             return f"{subject} were not compared: no step changes the IR."

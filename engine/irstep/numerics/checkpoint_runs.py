@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from irstep.numerics.arguments import as_npz
 from irstep.numerics.options import NotRunnableError
-from irstep.numerics.reference import Reference, WorstResult
+from irstep.numerics.reference import ReferenceRun, WorstResult
 from irstep.numerics.tolerance import Mismatch
 from irstep.output import write_atomically
 from irstep.textutil import capitalized
@@ -21,7 +21,7 @@ class CheckpointRuns:
     """The test that a bisection of the numbers calls, and the comparisons that it has made."""
 
     cursor: Cursor
-    reference: Reference
+    reference: ReferenceRun
     progress: Callable[[str], None]
     fused: bool = False
     """Whether the runtime fuses each IR before it runs it."""

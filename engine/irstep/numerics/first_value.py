@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from irstep.ir import Module, Operation, Value
 from irstep.numerics.options import NotRunnableError
-from irstep.numerics.reference import Reference
+from irstep.numerics.reference import ReferenceRun
 from irstep.numerics.runtime import Arrays, Runtime
 from irstep.numerics.tolerance import Mismatch
 from irstep.trace import Cursor
@@ -19,7 +19,7 @@ class FirstValue(NamedTuple):
 
 
 def first_differing_value(
-    cursor: Cursor, reference: Reference, good: Checkpoint, bad: Checkpoint, arguments: Arrays
+    cursor: Cursor, reference: ReferenceRun, good: Checkpoint, bad: Checkpoint, arguments: Arrays
 ) -> FirstValue | None:
     """The earliest value of the entry function that differs, and leads to the result through values that differ.
 
@@ -39,7 +39,7 @@ def first_differing_value(
             return None
         (new,) = runtime.run(module, [arguments], list(pairs))
         cursor.seek_offset(good.offset)
-        (old,), nudged = reference.run_with_nudged(module, [arguments], list(pairs.values()))
+        (old,), perturbed = reference.run_with_perturbed(module, [arguments], list(pairs.values()))
     except NotRunnableError:
         return None
     cursor.seek_offset(bad.offset)
@@ -47,7 +47,7 @@ def first_differing_value(
     for index, after in enumerate(pairs, -len(pairs)):
         if old[index].shape == new[index].shape:  # a rewrite may give a value another shape, and its users too
             mismatches[after] = reference.tolerance.compare(
-                old[index], new[index], nudged[0][index] if nudged else None
+                old[index], new[index], perturbed[0][index] if perturbed else None
             )
     cause = _earliest_cause(runtime.entry(module), mismatches)
     return FirstValue(pairs[cause], cause, mismatches[cause]) if cause else None

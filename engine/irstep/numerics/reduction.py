@@ -12,7 +12,7 @@ from irstep.numerics.arguments import as_npz, read_arguments, seeded_arguments
 from irstep.numerics.check import check_numbers
 from irstep.numerics.child_python import ChildPython
 from irstep.numerics.options import NotRunnableError, NumbersOptions
-from irstep.numerics.reference import Reference, Runtimes
+from irstep.numerics.reference import ReferenceRun, Runtimes
 from irstep.numerics.repeated_step import RepeatedStep
 from irstep.numerics.runtime import Array, Arrays
 from irstep.output import write_atomically
@@ -28,9 +28,9 @@ def reduce_numbers(
     options: NumbersOptions,
     progress: Callable[[str], None],
 ) -> str | bytes:
-    """The smallest IR found whose results the guilty pass still changes.
+    """The smallest IR found whose results the faulty pass still changes.
 
-    With irstep's own `passes`, the input is reduced. In a compiler's run it is the dump before the guilty pass, and the
+    With irstep's own `passes`, the input is reduced. In a compiler's run it is the dump before the faulty pass, and the
     runtime applies that pass. If that shows no difference, the edits of the recorded step are made again instead.
     """
     trace = cursor.trace
@@ -45,7 +45,7 @@ def reduce_numbers(
     pass_options = replace(pass_options, release=pass_options.release or cursor.module.format.release(cursor.module))
     with closing(ChildPython(options)) as python:
         runtimes = Runtimes(cursor.module, options, python)
-        test = _Difference(runtimes, passes, pass_options, record.name, trace.step(max(finding.step, 1)).rule)
+        test = _DifferenceTest(runtimes, passes, pass_options, record.name, trace.step(max(finding.step, 1)).rule)
         if options.inputs:
             arguments = runtimes.for_entry(runtimes.kind.entries(cursor.module)[0]).arguments
             test.given = dict(
@@ -64,7 +64,7 @@ def reduce_numbers(
     return reduced
 
 
-class _Difference:
+class _DifferenceTest:
     """Tests whether a candidate still shows the difference."""
 
     def __init__(
@@ -95,7 +95,7 @@ class _Difference:
             return False
 
     def _rewritten(self, candidate: Source) -> Module | None:
-        """The candidate after the passes; None if the guilty rule no longer fires, which saves running it."""
+        """The candidate after the passes; None if the faulty rule no longer fires, which saves running it."""
         module = read(candidate)
         if self.repeated:
             return module if self.repeated.apply(module) else None
@@ -110,7 +110,7 @@ class _Difference:
         names = [argument.name for argument in runtime.arguments]
         seeded = seeded_arguments(runtime.arguments)
         input_sets = [[self.given.get(*pair) for pair in zip(names, arrays, strict=True)] for arrays in seeded]
-        reference = Reference(runtime, module, input_sets[:1] if self.given.keys() >= set(names) else input_sets)
+        reference = ReferenceRun(runtime, module, input_sets[:1] if self.given.keys() >= set(names) else input_sets)
         if rewritten is not module:
             results = runtime.run(rewritten, reference.input_sets)
         else:

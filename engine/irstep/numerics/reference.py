@@ -13,7 +13,7 @@ import numpy
 
 from irstep.errors import InputError
 from irstep.ir import Module, Operation, Value
-from irstep.numerics.arguments import nudged
+from irstep.numerics.arguments import perturbed
 from irstep.numerics.child_python import ChildPython
 from irstep.numerics.options import NotRunnableError, NumbersOptions
 from irstep.numerics.runtime import Arrays, Runtime
@@ -45,7 +45,7 @@ class WorstResult(NamedTuple):
     mismatch: Mismatch
 
 
-class Reference:
+class ReferenceRun:
     """Runs the IR at once. Raises `NotRunnableError` if it gives nothing to compare with."""
 
     def __init__(self, runtime: Runtime, module: Module, input_sets: Sequence[Arrays]) -> None:
@@ -57,7 +57,7 @@ class Reference:
         self._epsilons = _result_epsilons(runtime, module)
         self.input_sets = list(input_sets)
         try:
-            self.results, self.nudged = self.run_with_nudged(module, self.input_sets)
+            self.results, self.perturbed = self.run_with_perturbed(module, self.input_sets)
         except NotRunnableError as error:
             if not error.may_depend_on_arguments or not self._keep_sets_that_run(module):
                 raise
@@ -72,29 +72,29 @@ class Reference:
             raise NotRunnableError(f"it has {len(found[0])} results, and the first IR has {len(self.results[0])}")
         compared = []
         for number, arrays in enumerate(found):
-            moved = self.nudged[number] if self.nudged else [None] * len(arrays)
+            moved = self.perturbed[number] if self.perturbed else [None] * len(arrays)
             for index, triple in enumerate(zip(self.results[number], arrays, moved, strict=True)):
                 compared.append(WorstResult(number, index, self.tolerance.compare(*triple, self._epsilons.get(index))))
         failed = next((each for each in compared if each.mismatch.count), None)
         return failed or max(compared, key=lambda each: each.mismatch.relative_error)
 
-    def run_with_nudged(
+    def run_with_perturbed(
         self, module: Module, input_sets: Sequence[Arrays], watched: Sequence[Value] = ()
     ) -> tuple[list[Arrays], list[Arrays]]:
-        """The results on the sets, and on their nudged copies unless the user gave the tolerance."""
-        moved = [] if self.tolerance.is_given else [nudged(arrays, self.tolerance.epsilon) for arrays in input_sets]
+        """The results on the sets, and on their perturbed copies unless the user gave the tolerance."""
+        moved = [] if self.tolerance.is_given else [perturbed(arrays, self.tolerance.epsilon) for arrays in input_sets]
         results = self.runtime.run_reference(module, input_sets, moved, watched)
         return results[: len(input_sets)], results[len(input_sets) :]
 
     def _keep_sets_that_run(self, module: Module) -> bool:
         """Drop the arguments on which the program itself fails, such as a zero that it divides by."""
-        candidates, self.input_sets, self.results, self.nudged = self.input_sets, [], [], []
+        candidates, self.input_sets, self.results, self.perturbed = self.input_sets, [], [], []
         for arrays in candidates if len(candidates) > 1 else ():
             with suppress(NotRunnableError):
-                results, moved = self.run_with_nudged(module, [arrays])
+                results, moved = self.run_with_perturbed(module, [arrays])
                 self.input_sets.append(arrays)
                 self.results += results
-                self.nudged += moved
+                self.perturbed += moved
         return bool(self.input_sets)
 
 

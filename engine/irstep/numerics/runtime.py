@@ -112,13 +112,17 @@ class Runtime(ABC):
         """
 
     def run_reference(
-        self, module: Module, input_sets: Sequence[Arrays], nudged_sets: Sequence[Arrays], watched: Sequence[Value] = ()
+        self,
+        module: Module,
+        input_sets: Sequence[Arrays],
+        perturbed_sets: Sequence[Arrays],
+        watched: Sequence[Value] = (),
     ) -> list[Arrays]:
-        """As `run`, on both lists. A result that changes with the nudged sets is too unstable to be compared closely.
+        """As `run`, on both lists. A result that the perturbed sets change is too unstable to be compared closely.
 
         A runtime may vary for them whatever else the program must not depend on, such as uninitialized memory.
         """
-        return self.run(module, [*input_sets, *nudged_sets], watched)
+        return self.run(module, [*input_sets, *perturbed_sets], watched)
 
     def run_after_pass(self, module: Module, input_sets: Sequence[Arrays], name: str) -> list[Arrays]:
         """As `run`, but with the compiler's pass of that name applied first. `reduce --numbers` needs this."""

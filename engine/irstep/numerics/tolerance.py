@@ -69,9 +69,9 @@ class Tolerance:
         return self.options.rtol is not None or self.options.atol is not None
 
     def compare(
-        self, reference: Array, found: Array, nudged: Array | None = None, epsilon: float | None = None
+        self, reference: Array, found: Array, perturbed: Array | None = None, epsilon: float | None = None
     ) -> Mismatch:
-        """`nudged` is the reference on arguments that are off by one rounding, which shows how sensitive it is.
+        """`perturbed` is the reference on arguments that are off by one rounding, which shows how sensitive it is.
 
         `epsilon` is the size of a rounding on the way to this array, if that is known to be smaller than the program's.
         """
@@ -84,15 +84,15 @@ class Tolerance:
             finite = numpy.isfinite(old) & numpy.isfinite(new)
             error = numpy.where(finite, abs(new - old), 0)
             differs = (reference != found) & ~(numpy.isnan(old) & numpy.isnan(new))
-            if nudged is not None and nudged.shape != reference.shape:
-                nudged = None
+            if perturbed is not None and perturbed.shape != reference.shape:
+                perturbed = None
             if reference.dtype.kind in "fc":
-                differs &= ~finite | (error > self._allowed(old, nudged, min(epsilon or self.epsilon, self.epsilon)))
-            if nudged is not None:  # where a rounding already changes an integer, or what is finite
+                differs &= ~finite | (error > self._allowed(old, perturbed, min(epsilon or self.epsilon, self.epsilon)))
+            if perturbed is not None:  # where a rounding already changes an integer, or what is finite
                 kept = (
-                    numpy.isfinite(nudged) == numpy.isfinite(old)
+                    numpy.isfinite(perturbed) == numpy.isfinite(old)
                     if reference.dtype.kind in "fc"
-                    else nudged == reference
+                    else perturbed == reference
                 )
                 differs &= kept
             worst = numpy.unravel_index(
@@ -111,7 +111,7 @@ class Tolerance:
             int((numpy.isinf(new) & ~numpy.isinf(old)).sum()),
         )
 
-    def _allowed(self, old: Array, nudged: Array | None, epsilon: float) -> Array:
+    def _allowed(self, old: Array, perturbed: Array | None, epsilon: float) -> Array:
         magnitude = abs(old)
         if self.is_given:
             return numpy.asarray((self.options.atol or 0) + (self.options.rtol or 0) * magnitude)
@@ -120,8 +120,8 @@ class Tolerance:
         typical = numpy.quantile(finite, 0.75) if finite.size else 0
         roundings = _ROUNDINGS if epsilon <= _EPSILONS["float32"] else _NARROW_ROUNDINGS
         allowed = min(roundings * epsilon, 0.5) * numpy.maximum(magnitude, typical)
-        if nudged is not None:
-            moved = abs(_widened(nudged) - old) * (epsilon / self.epsilon)
+        if perturbed is not None:
+            moved = abs(_widened(perturbed) - old) * (epsilon / self.epsilon)
             allowed = allowed + _SENSITIVITY_MARGIN * moved[numpy.isfinite(moved)].max(initial=0)
         return numpy.asarray(allowed)
 

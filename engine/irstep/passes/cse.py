@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from typing import TypeAlias
 
 from irstep.analysis.dominance import dominator_tree
-from irstep.analysis.equivalence import Contents, dominates, inputs_key, may_be_isolated, ops_with_same_inputs
+from irstep.analysis.equivalence import ContentKeys, dominates, inputs_key, may_be_isolated, ops_with_same_inputs
 from irstep.analysis.storage import Storage
 from irstep.ir import Block, Meaning, Operation, Rewriter
 from irstep.passes.dce import ANY_OP, effect_in, erase_unused, has_known_uses, may_write, needs_values
@@ -43,7 +43,7 @@ def _needs_own_storage(op: Operation) -> Miss | None:
 
 
 def _has_twin(match: Match) -> bool | Miss:
-    root, contents = match.root, Contents.of(match.root.module)
+    root, contents = match.root, ContentKeys.of(match.root.module)
     content, reads = contents.key(root), _reads(root)
     different: list[Operation] = []
     overwritten: list[Operation] = []
@@ -89,8 +89,8 @@ def _nothing_writes_between(match: Match) -> bool | Miss:
     return True
 
 
-def _is_shown_in_full(match: Match, contents: Contents | None = None) -> bool | Miss:
-    root, contents = match.root, contents or Contents.of(match.root.module)
+def _is_shown_in_full(match: Match, contents: ContentKeys | None = None) -> bool | Miss:
+    root, contents = match.root, contents or ContentKeys.of(match.root.module)
     if op := contents.inexact_op(root, in_callees=list(root.links) != list(match.twin.links)):
         return Miss(f"{{root}} and {{twin}} look equal, but may not be: {root.module.format.inexact(op)}", [op])
     return True
@@ -118,14 +118,14 @@ def _uses(user: Operation, op: Operation) -> bool:
     return any(value.owner is op for value in user.operands)
 
 
-class _Walk:
+class _CseWalk:
     """Finds the matches of `merge_duplicate` in linear time, with a table of the ops that dominate the current one."""
 
     def __init__(self, stepper: Stepper) -> None:
         self._stepper = stepper
         self._table: dict[Hashable, Operation] = {}
         self._storage = Storage.of(stepper.module)
-        self._contents = Contents(stepper.module)
+        self._contents = ContentKeys(stepper.module)
         self._content_keys: dict[Operation, Hashable] = {}
         self._writes = self._reads = self._unique = 0
         """How many of the ops so far may write, may read, or have results that cannot be shared."""
@@ -212,7 +212,7 @@ PASSES = [
         "cse",
         [merge_duplicate, erase_unused],
         summary="Merges ops that compute the same, and erases those that are already unused.",
-        driver=lambda stepper: _Walk(stepper).steps(),
+        driver=lambda stepper: _CseWalk(stepper).steps(),
         why_unsupported=needs_values,
         aliases=("common_subexpression_elimination_pass",),
     )

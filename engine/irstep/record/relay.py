@@ -52,7 +52,7 @@ class Diversion(NamedTuple):
     """Whether the other output is copied to the log too, as a compiler's diagnostics should be."""
 
 
-class Sorter:
+class OutputSplitter:
     """Sorts output, in chunks of any size, into what the user sees and what the log gets."""
 
     def __init__(self, diversion: Diversion) -> None:
@@ -109,7 +109,7 @@ class Log:
     """The file that one diversion fills. It is made when the first section comes."""
 
     def __init__(self, diversion: Diversion, path: Path) -> None:
-        self.sorter = Sorter(diversion)
+        self.sorter = OutputSplitter(diversion)
         self.path = path
         self.failure: OSError | None = None
         self._unwritten = b""

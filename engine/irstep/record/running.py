@@ -83,7 +83,7 @@ def run(
     _install_hooks(root, environment, launches)
     code, errors = _run_relayed(words, environment, launches)
     for launch in launches:
-        with launch.failing_soft("the recording may be incomplete"):
+        with launch.errors_as_notes("the recording may be incomplete"):
             recorders[launch.format].collect(launch, code)
     return code, errors
 

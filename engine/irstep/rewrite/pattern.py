@@ -24,7 +24,7 @@ _NOT_AN_OP = {
 }
 
 
-class _Line(NamedTuple):
+class _PatternLine(NamedTuple):
     operators: tuple[str, ...]
     """Empty for any operator."""
     operands: tuple[str, ...]
@@ -68,7 +68,7 @@ class Pattern:
         return miss
 
     def _bind_operands(
-        self, op: Operation, line: _Line, captures: dict[str, object], pending: list[str]
+        self, op: Operation, line: _PatternLine, captures: dict[str, object], pending: list[str]
     ) -> Miss | None:
         names, values, star = line.operands, op.operands, line.star
         if star is not None and len(values) >= len(names) - 1:
@@ -111,7 +111,7 @@ class Pattern:
         return miss
 
     @staticmethod
-    def _check_operator(op: Operation, line: _Line) -> Miss | None:
+    def _check_operator(op: Operation, line: _PatternLine) -> Miss | None:
         if line.operators and op.name not in line.operators:
             return Miss(f"{{blame}} is {op.name}, not {_wanted(line)}", [op])
         return None
@@ -123,11 +123,11 @@ def unknown(value: Value, operators: Sequence[str] = ()) -> Miss:
     return Miss("unknown: the text does not say which node {blame} is", [value], not value.candidates or any(fitting))
 
 
-def _wanted(line: _Line) -> str:
+def _wanted(line: _PatternLine) -> str:
     return " or ".join(line.operators) or "an op"
 
 
-def _parse_line(text: str) -> tuple[str, _Line]:
+def _parse_line(text: str) -> tuple[str, _PatternLine]:
     parts = _LINE.fullmatch(text)
     if parts is None:
         raise ValueError(f"cannot read the pattern line {text!r}; write it as `name = operator(a, b)`")
@@ -136,4 +136,4 @@ def _parse_line(text: str) -> tuple[str, _Line]:
     if len(stars) > 1:
         raise ValueError(f"the pattern line {text!r} has more than one starred name")
     operators = () if parts[2] == "*" else tuple(parts[2].split("|"))
-    return parts[1], _Line(operators, operands, stars[0] if stars else None)
+    return parts[1], _PatternLine(operators, operands, stars[0] if stars else None)

@@ -21,7 +21,7 @@ from irstep.ir.edits import Insert, SetInput
 from irstep.ir.reports import FailedTry, ParsedIR, PassReports, Reference, Report, Rewrite, UnreadableReportsError
 from irstep.ir.specs import ids
 from irstep.runs.named_steps import NamedSteps
-from irstep.runs.references import OpFinder, References
+from irstep.runs.references import OpFinder, ReferenceResolver
 from irstep.textutil import counted
 from irstep.trace import Origin, Refusal, RuleInfo, Step
 from irstep.trace.templates import name_nodes
@@ -68,8 +68,8 @@ class _ReportFollower:
         self.steps: list[Step] = []
         self.refusals: list[Refusal] = []
         self.rules: dict[str, RuleInfo] = {}
-        self.reported = self._tied = 0
-        self._redone: list[Step] = []
+        self.reported = self._mapped = 0
+        self._replayed: list[Step] = []
 
     def follow(self, dump: IndexedIR | None) -> Delta | None:
         """Take all steps. Returns what still differs from the dump."""
@@ -105,13 +105,13 @@ class _ReportFollower:
         now = IndexedIR(self._module, self._start.top).with_callers(dump) if self.steps else self._start
         delta = self._delta_by_origins(now, dump)
         if delta.changed or not _are_unused(delta.created):  # unused code does not count, whether it comes or goes
-            self._doubt_redone_steps()
+            self._mark_replayed_steps_inexact()
         if not waiting:
             return delta
-        references = References(self._reports, delta)
+        references = ReferenceResolver(self._reports, delta)
         told = next((n for n, one in enumerate(waiting) if _follows_unreported_change(one)), len(waiting))
         with self._named(delta):
-            delta = self._tie(waiting[:told], delta, references)
+            delta = self._map_to_changes(waiting[:told], delta, references)
         if not waiting[told:]:
             return delta
         self._observe(delta, waiting[told:], references)
@@ -154,12 +154,12 @@ class _ReportFollower:
 
     def note(self, rest: Delta | None) -> str:
         """A sentence on how much of the pass the reports explain."""
-        tied = self._tied
+        mapped = self._mapped
         if rest is None or not self.reported:
             return ""
-        if not tied:
-            return f"The compiler reported {counted(self.reported, 'rewrite')}, which irstep could not tie to a change."
-        shown = f", of which irstep could tie {tied:,} to a change" * (tied < self.reported)
+        if not mapped:
+            return f"The compiler reported {counted(self.reported, 'rewrite')}, which irstep could not map to a change."
+        shown = f", of which irstep could map {mapped:,} to a change" * (mapped < self.reported)
         left = "" if rest.is_empty else " The changes that its reports do not explain follow as observed steps."
         return f"The compiler reported {counted(self.reported, 'rewrite')}{shown}.{left}"
 
@@ -169,8 +169,8 @@ class _ReportFollower:
         made, replaced = self._rewriter.commit()
         step = Step("", {}, made, replaced, touched=touched, origin="recorded", is_exact=report.is_exact)
         if report.follows_unreported_change:
-            self._doubt_redone_steps()
-        self._redone.append(step)
+            self._mark_replayed_steps_inexact()
+        self._replayed.append(step)
         step.note = report.note or self._sentence(step)
         self._add(step, [report], self._own_op)
 
@@ -183,14 +183,14 @@ class _ReportFollower:
                 op = self._module.op(edit.op)
                 yield from ((op, value) for value in op.inputs)
 
-    def _doubt_redone_steps(self) -> None:
-        """A change that no report tells may have come before any of the steps that were redone from reports."""
-        while self._redone:
-            self._redone.pop().is_exact = False
+    def _mark_replayed_steps_inexact(self) -> None:
+        """A change that no report tells may have come before any of the steps that were replayed from reports."""
+        while self._replayed:
+            self._replayed.pop().is_exact = False
 
     def _take_ir(self, report: Rewrite, earlier: Sequence[Report], delta: Delta) -> None:
-        """Tie the reports that came without IR to their part of the delta. The rest is the step of `report`."""
-        references = References(self._reports, delta)
+        """Map the reports that came without IR to their part of the delta. The rest is the step of `report`."""
+        references = ReferenceResolver(self._reports, delta)
         if not report.rule:
             first = len(self.steps)
             self._observe(delta, earlier, references)
@@ -203,7 +203,7 @@ class _ReportFollower:
             return
         texts = self._texts if self._reports.prints_like_dumps else None
         is_no_step = report.only_if_changed and delta.is_empty
-        step = ReportedPatch(self._tie(earlier, delta, references), self._rewriter).whole(texts)
+        step = ReportedPatch(self._map_to_changes(earlier, delta, references), self._rewriter).whole(texts)
         if is_no_step and self.steps:
             self.steps[-1].edits += step.edits
             self.steps[-1].is_exact, self.reported = True, self.reported - report.is_reported
@@ -211,12 +211,12 @@ class _ReportFollower:
         step.is_exact, step.note = not report.is_reconstructed, step.note or "The IR is the same afterwards."
         self._add(step, [report], references.old)
 
-    def _observe(self, delta: Delta, reports: Sequence[Report], references: References) -> None:
+    def _observe(self, delta: Delta, reports: Sequence[Report], references: ReferenceResolver) -> None:
         """Make observed steps of changes that go beyond what the reports tell. Unused ops are erased after those."""
         for report in reports:
             if isinstance(report, FailedTry):
                 self._refuse(report, references.old)
-        self._doubt_redone_steps()
+        self._mark_replayed_steps_inexact()
         rewrites, first = [one for one in reports if isinstance(one, Rewrite)], len(self.steps)
         unused = {op: one for one in rewrites if one.erases_unused and (op := self._own_op(one.root)) and op.alive}
         delta, kept = without_erasing(delta, unused)
@@ -240,7 +240,7 @@ class _ReportFollower:
         if len(self.steps) > first:
             self.steps[-1].edits += self._rewriter.commit()[0]
 
-    def _tie(self, reports: Sequence[Report], delta: Delta, references: References) -> Delta:
+    def _map_to_changes(self, reports: Sequence[Report], delta: Delta, references: ReferenceResolver) -> Delta:
         """Make a step for each rewrite that has changes of its own in the delta. Returns the other changes."""
         rewrites = [report for report in reports if isinstance(report, Rewrite)]
         claims = references.claims(rewrites)
@@ -273,7 +273,7 @@ class _ReportFollower:
         if first.is_inferred:
             step.origin = "observed"
         elif first.is_reported:
-            self._tied += 1 + len(step.further_rules)
+            self._mapped += 1 + len(step.further_rules)
         if step.further_rules:
             names, count = ", ".join(dict.fromkeys(step.further_rules)), len(step.further_rules)
             step.note += f" This includes {counted(count, 'later rewrite')} ({names}), with no IR in between."

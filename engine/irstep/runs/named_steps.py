@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from irstep.compare.apply.naming import Names
+from irstep.compare.apply.naming import IntermediateNames
 from irstep.compare.delta import Delta
 from irstep.ir import Module, Rewriter, edits
 from irstep.trace import Origin, Refusal, RuleInfo, Step
@@ -28,7 +28,7 @@ class NamedSteps:
     def take(self, module: Module) -> Iterator[Step]:
         """Apply and yield each step. The ops that irstep's rules made get their names from the next dump."""
         rewriter = Rewriter(module)
-        names = Names(self.rest.pairing, rewriter) if self.rest and self.origin == "confirmed" else None
+        names = IntermediateNames(self.rest.pairing, rewriter) if self.rest and self.origin == "confirmed" else None
         for step in self.steps:
             edits.apply(module, step.edits)
             if names:

@@ -38,7 +38,7 @@ class OpFinder:
         return found
 
 
-class References:
+class ReferenceResolver:
     """Looks up references on both sides of a delta. Make it before the old module changes."""
 
     def __init__(self, reports: PassReports, delta: Delta) -> None:

@@ -83,12 +83,12 @@ class StoredTrace:
     def events(self, module: Module) -> Iterator[Event]:
         for event in replay(module, self.trace):
             if kind := check_of(event):
-                is_redone = kind in self.will_be_run
+                is_recomputed = kind in self.will_be_run
             else:
-                is_redone = (
+                is_recomputed = (
                     self.will_be_checked and isinstance(event, Finding) and event.kind not in FINDINGS_OF_THE_RUN
                 )
-            if not is_redone:
+            if not is_recomputed:
                 yield event
 
 

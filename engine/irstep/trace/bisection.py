@@ -40,7 +40,7 @@ def checkpoints(trace: Trace) -> list[Checkpoint]:
     return found
 
 
-def marked(event: Finding | CheckSummary, kind: str) -> Finding | CheckSummary:
+def tagged_with_check(event: Finding | CheckSummary, kind: str) -> Finding | CheckSummary:
     """The event, with the check that it comes from noted on it, since `not checked` does not say that."""
     return replace(event, details={**event.details, "check": kind}) if isinstance(event, Finding) else event
 

@@ -157,7 +157,7 @@ class PassEnd(Struct, tag="end", omit_defaults=True):
     caveat: str = ""
     """Why the compiler's result may differ from that of irstep's pass, apart from the steps' own caveats."""
     reported: int = 0
-    """How many rewrites the compiler reported, whether or not they could be tied to steps."""
+    """How many rewrites the compiler reported, whether or not they could be mapped to steps."""
 
 
 class Finding(Struct, tag="finding", omit_defaults=True):

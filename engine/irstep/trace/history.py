@@ -26,7 +26,7 @@ class HistoryEntry(NamedTuple):
     sentence: str
 
 
-class _Index:
+class _StepIndex:
     """The steps that touched each node. It holds ids, since a module lacks the nodes of steps it has not reached."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class _Index:
 
 def index_steps(trace: Trace) -> None:
     """Index the steps that are new. Calling it while a trace grows spreads the cost, which the first query has."""
-    index = trace.indexes.setdefault(_Index, _Index())
+    index = trace.indexes.setdefault(_StepIndex, _StepIndex())
     for step in trace.steps[index.indexed :]:
         index.add(step)
 
@@ -105,7 +105,7 @@ class _HistoryQuery:
     def __init__(self, trace: Trace, module: Module) -> None:
         index_steps(trace)
         self.trace, self.module = trace, module
-        self.index: _Index = trace.indexes[_Index]
+        self.index: _StepIndex = trace.indexes[_StepIndex]
 
     def events(self, id: int) -> list[tuple[int, Literal["created", "changed", "erased"]]]:
         kinds: tuple[Literal["created", "changed", "erased"], ...] = ("created", "changed", "erased")

@@ -25,7 +25,7 @@ class SearchHit(NamedTuple):
     """The name of its first result; empty if it has none."""
 
 
-class _Index:
+class _TextIndex:
     """Each text that each op has had, with the journal offset from which it held.
 
     The text of an input op is read from the module until an edit changes it, so a first search copies nothing.
@@ -92,9 +92,9 @@ def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[
     """
     if not (query := query.strip()):
         return []
-    if _Index not in trace.indexes:
-        trace.indexes[_Index] = _Index(trace, module)
-    index: _Index = trace.indexes[_Index]
+    if _TextIndex not in trace.indexes:
+        trace.indexes[_TextIndex] = _TextIndex(trace, module)
+    index: _TextIndex = trace.indexes[_TextIndex]
     for entry in trace.journal[index.indexed :]:
         index.add(entry)
     hits: dict[int, SearchHit] = {}

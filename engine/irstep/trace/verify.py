@@ -12,12 +12,12 @@ from irstep.errors import InputError, IrstepError
 from irstep.ir import Block, Module, Node, Operation, Region, Value
 from irstep.ir.edits import END, Define, Edit, Insert, Move, Regroup, Remove, SetField, SetInput, SetList
 from irstep.ir.frozen import (
-    demand,
     require,
-    require_home,
     require_kinds,
-    require_legible,
     require_own_children,
+    require_owner,
+    require_parsable,
+    require_that,
     restore,
 )
 from irstep.ir.specs import OpSpec, RegionSpec, ids
@@ -76,14 +76,14 @@ def verified(module: Module, events: Iterable[Event], file: str) -> Iterator[Eve
             elif isinstance(event, PassEnd):
                 _apply(module, event.settle)
                 for refusal in event.refusals:
-                    demand(0 <= refusal.step <= steps, "a refusal names a later step")
+                    require_that(0 <= refusal.step <= steps, "a refusal names a later step")
                     require(module.nodes, refusal.nodes, Operation)
             elif isinstance(event, Finding):
-                demand(0 <= event.step <= steps, "a finding names a later step")
+                require_that(0 <= event.step <= steps, "a finding names a later step")
                 require(module.nodes, event.nodes + event.path, (Operation, Value))
             elif isinstance(event, CheckSummary):
                 numbers = [*event.failed, *(number for number, _ in event.errors)]
-                demand(all(0 <= number <= steps for number in numbers), "a summary names a later step")
+                require_that(all(0 <= number <= steps for number in numbers), "a summary names a later step")
             yield event
     except MemoryError:
         raise
@@ -99,14 +99,14 @@ def _apply(module: Module, edits: Sequence[Edit]) -> None:
         if isinstance(edit, Define):
             require_kinds(module.nodes, edit.specs)
     for value in {module.value(edit.new) for edit in edits if isinstance(edit, SetInput)}:
-        require_home(value)
+        require_owner(value)
     ops = {op for node in reshaped if (op := _op_around(node))}
     for block in {op.block for op in ops}:
         _require_finite_depth(block)
     for op in ops:
         if op.alive:
             require_own_children(op)
-            require_legible(op)
+            require_parsable(op)
 
 
 def _check(module: Module, edit: Edit) -> Iterable[Node | None]:
@@ -115,9 +115,9 @@ def _check(module: Module, edit: Edit) -> Iterable[Node | None]:
     match edit:
         case SetInput():
             require(nodes, [edit.new], Value)
-            demand(_op(nodes, edit.op).input(edit.index).id == edit.old, "an operand is not the one recorded")
+            require_that(_op(nodes, edit.op).input(edit.index).id == edit.old, "an operand is not the one recorded")
         case Insert():
-            demand(not _op(nodes, edit.op).alive, "an op is inserted twice")
+            require_that(not _op(nodes, edit.op).alive, "an op is inserted twice")
             _require_place(nodes, edit.block, edit.before)
             return [nodes[edit.op]]
         case Remove():
@@ -125,25 +125,27 @@ def _check(module: Module, edit: Edit) -> Iterable[Node | None]:
         case Move():
             _require_at(_op(nodes, edit.op), edit.old_block, edit.old_before)
             _require_place(nodes, edit.block, edit.before)
-            demand(edit.before != edit.op, "an op moves before itself")
+            require_that(edit.before != edit.op, "an op moves before itself")
             return [nodes[edit.op]]
         case Define():
-            demand(edit.first == len(nodes), "new nodes are numbered wrongly")
+            require_that(edit.first == len(nodes), "new nodes are numbered wrongly")
             lists = [spec.regions if isinstance(spec, OpSpec) else spec.blocks for spec in _parents(edit)]
             return [_op_around(nodes[id]) for members in lists for id in members if id < edit.first]
         case SetField():
             require(nodes, edit.nodes, object)
-            demand([getattr(nodes[id], edit.field) for id in edit.nodes] == edit.old, "a text is not the one recorded")
-            demand(all(isinstance(new, _CONTENTS[edit.field]) for new in edit.new), "a text is of the wrong kind")
+            require_that(
+                [getattr(nodes[id], edit.field) for id in edit.nodes] == edit.old, "a text is not the one recorded"
+            )
+            require_that(all(isinstance(new, _CONTENTS[edit.field]) for new in edit.new), "a text is of the wrong kind")
             return [nodes[id] for id in edit.nodes] if edit.field == "text" else ()
         case SetList():
             require(nodes, [edit.node], object)
             require(nodes, edit.new, _MEMBERS.get(edit.field, Value))
-            demand(ids(getattr(nodes[edit.node], edit.field)) == edit.old, "a list is not the one recorded")
+            require_that(ids(getattr(nodes[edit.node], edit.field)) == edit.old, "a list is not the one recorded")
             adopted = edit.new if edit.field in ("regions", "blocks") else ()
             return [nodes[edit.node], *(_op_around(nodes[id]) for id in adopted)]
         case Regroup():
-            demand(all(_op(nodes, id).group == edit.old for id in edit.ops), "a group is not the one recorded")
+            require_that(all(_op(nodes, id).group == edit.old for id in edit.ops), "a group is not the one recorded")
     return ()
 
 
@@ -153,7 +155,7 @@ def _parents(edit: Define) -> list[OpSpec | RegionSpec]:
 
 def _op(nodes: Sequence[Any], id: int) -> Operation:
     op = nodes[id]
-    demand(id > 0 and isinstance(op, Operation), "a node is of the wrong kind")
+    require_that(id > 0 and isinstance(op, Operation), "a node is of the wrong kind")
     return op  # type: ignore[no-any-return]
 
 
@@ -165,13 +167,13 @@ def _op_around(node: Node | None) -> Operation | None:
 
 def _require_at(op: Operation, block: int, before: int) -> None:
     here = op.alive and op.block is not None and op.block.id == block and (op.next.id if op.next else END) == before
-    demand(here, "an op is not at its recorded place")
+    require_that(here, "an op is not at its recorded place")
 
 
 def _require_place(nodes: Sequence[Any], block: int, before: int) -> None:
     require(nodes, [block], Block)
     if before != END:
-        demand(_op(nodes, before).alive and nodes[before].block is nodes[block], "a place is not in its block")
+        require_that(_op(nodes, before).alive and nodes[before].block is nodes[block], "a place is not in its block")
 
 
 def _require_finite_depth(block: Block | None) -> None:

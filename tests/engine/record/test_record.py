@@ -18,7 +18,7 @@ from irstep.formats.mlir.recording.recorder import mlir_errors
 from irstep.formats.pir.recording.recorder import LOWERING_DUMP
 from irstep.inputs import open_input
 from irstep.record import Diversion, Recorder, record, recorded_compilers
-from irstep.record.relay import Sorter
+from irstep.record.relay import OutputSplitter
 from irstep.registry import find_format
 from samples import HLO, MINDSPORE, MLIR_LOG, PIR
 
@@ -258,7 +258,7 @@ def test_splitting_substitutions_reaches_mindspores_configuration(tmp_path, monk
 def test_dumps_are_kept_from_the_user_however_the_output_is_cut(stream, dump, other, cuts):
     output = f"start\n{dump}{other}".encode()
     places = sorted({0, len(output), *(cut % len(output) for cut in cuts)})
-    sorter = Sorter(stream)
+    sorter = OutputSplitter(stream)
     chunks = [output[start:stop] for start, stop in zip(places, [*places[1:], len(output)], strict=True)]
     shown, logged = map(b"".join, zip(*map(sorter.sort, chunks), strict=True))
     assert shown.decode() == f"start\n{other}"

@@ -70,7 +70,7 @@ def test_a_root_alone_ties_a_report():
 def test_what_no_report_explains_is_observed():
     cursor = recorded(CHAIN, BOTH, [FIRST, Rewrite("Elsewhere", "%nothing")])
     assert rules(cursor) == [("AddToOr", "recorded"), ("replace", "observed")]
-    assert "2 rewrites, of which irstep could tie 1" in cursor.trace.passes[0].start.note
+    assert "2 rewrites, of which irstep could map 1" in cursor.trace.passes[0].start.note
 
 
 def test_a_report_with_ir_is_one_step_that_the_compiler_had():

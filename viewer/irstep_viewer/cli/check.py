@@ -18,7 +18,7 @@ from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import follow
 
 
-class _Entry(NamedTuple):
+class _PlacedFinding(NamedTuple):
     finding: Finding
     place: str
     trace: Trace
@@ -70,7 +70,7 @@ def _checked(planned: Plan) -> Cursor:
     return cursor
 
 
-def _entries(cursor: Cursor, name_series: bool) -> list[_Entry]:
+def _entries(cursor: Cursor, name_series: bool) -> list[_PlacedFinding]:
     trace = cursor.trace
     of_steps = (finding for finding in trace.findings if finding.kind not in ("compiler", "recording"))
     found = [(finding, step_place(trace, finding.step)) for finding in of_steps]
@@ -79,10 +79,10 @@ def _entries(cursor: Cursor, name_series: bool) -> list[_Entry]:
     found += [(finding, "the end of the run") for finding in trace.findings if finding.kind == "compiler"]
     found += [(finding, "the recording") for finding in trace.findings if finding.kind == "recording"]
     found.sort(key=lambda pair: pair[0].step)
-    return [_Entry(finding, place + f" of {trace.name}" * name_series, trace) for finding, place in found]
+    return [_PlacedFinding(finding, place + f" of {trace.name}" * name_series, trace) for finding, place in found]
 
 
-def _describe(entry: _Entry) -> dict[str, object]:
+def _describe(entry: _PlacedFinding) -> dict[str, object]:
     finding = entry.finding
     told = {"step": finding.step, "line": finding.line, "kind": finding.kind, "message": finding.message}
     trace, step = entry.trace, finding.step
@@ -95,7 +95,11 @@ def step_place(trace: Trace, step: int) -> str:
 
 
 def _lines(
-    steps: int, problems: list[_Entry], unchecked: list[_Entry], left_out: list[str], summaries: list[CheckSummary]
+    steps: int,
+    problems: list[_PlacedFinding],
+    unchecked: list[_PlacedFinding],
+    left_out: list[str],
+    summaries: list[CheckSummary],
 ) -> Iterator[str]:
     for finding, place, _ in unchecked + problems:
         line = f", line {finding.line}" if finding.line else ""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from irstep_viewer.picture.layout.seams import Band, offset, seam, stacked
 from irstep_viewer.picture.metrics import chip_box
-from irstep_viewer.picture.scene import Box, Chip, Edge, Frame, Node, Scene, Side, bounding_box, shows
+from irstep_viewer.picture.scene import Box, Chip, Edge, Frame, Scene, SceneNode, Side, bounding_box, shows
 
 _MOST_BANDS = 80
 _OVERHANG = 12
@@ -26,11 +26,11 @@ class PlacedBand:
         self.edges = [(edge.box.expanded(2 * _OVERHANG), edge) for edge in band.scene.edges]
 
     @cached_property
-    def nodes(self) -> list[tuple[Box, Node]]:
+    def nodes(self) -> list[tuple[Box, SceneNode]]:
         return [(node.box.expanded(_OVERHANG), node) for node in self.band.scene.nodes]
 
     @cached_property
-    def nodes_in_stack(self) -> list[tuple[Node, Box]]:
+    def nodes_in_stack(self) -> list[tuple[SceneNode, Box]]:
         return [(node, node.box.moved(self.x, self.y)) for node in self.band.scene.nodes]
 
     def join(self, lower: PlacedBand) -> None:
@@ -42,7 +42,7 @@ class PlacedBand:
 class Hit(NamedTuple):
     """What lies under a point."""
 
-    node: Node | None = None
+    node: SceneNode | None = None
     chip: Chip | None = None
     frame: Frame | None = None
     on_header: bool = False
@@ -88,7 +88,7 @@ class BandStack:
     def within(self, area: Box) -> list[PlacedBand]:
         return [placed for placed in self.bands if placed.reach.intersects(area)]
 
-    def nodes(self, area: Box | None = None) -> Iterator[tuple[Node, Box]]:
+    def nodes(self, area: Box | None = None) -> Iterator[tuple[SceneNode, Box]]:
         """Each node with its box in the stack's coordinates."""
         for placed in self.within(area) if area else self.bands:
             yield from (found for found in placed.nodes_in_stack if area is None or found[1].intersects(area))

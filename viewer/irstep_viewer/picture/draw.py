@@ -27,7 +27,7 @@ from irstep_viewer.picture.metrics import (
 )
 from irstep_viewer.picture.overview.draw import INFERRED_DASH, heat_fill, layer_frame_shapes, layer_title_shapes
 from irstep_viewer.picture.program.draw import box_shapes, box_title_shapes, line_shapes
-from irstep_viewer.picture.scene import Chip, Edge, Frame, Node, Scene, Side, shows
+from irstep_viewer.picture.scene import Chip, Edge, Frame, Scene, SceneNode, Side, shows
 from irstep_viewer.picture.shapes import Detail as Detail
 from irstep_viewer.picture.shapes import Font, Path, Point, Rect, Shape, ShapeGroup, Text
 from irstep_viewer.picture.text.cells import cell_group
@@ -79,7 +79,7 @@ def tone_of(classes: Sequence[str], theme: Theme) -> Tone:
     return theme.group if "group" in classes else theme.frame if "block" in classes else theme.plain
 
 
-def node_shapes(node: Node, theme: Theme, side: Side, detail: Detail = Detail.FULL) -> list[Shape]:
+def node_shapes(node: SceneNode, theme: Theme, side: Side, detail: Detail = Detail.FULL) -> list[Shape]:
     x, y, width, height, classes = node.x, node.y, node.width, node.height, node.classes
     tone = tone_of(classes, theme)
     if "line" in classes:
@@ -113,7 +113,7 @@ def node_shapes(node: Node, theme: Theme, side: Side, detail: Detail = Detail.FU
     return shapes + chip_shapes(node, theme, side, tone.fill) + _badges(node, theme)
 
 
-def chip_shapes(node: Node, theme: Theme, side: Side, ground: str) -> list[Shape]:
+def chip_shapes(node: SceneNode, theme: Theme, side: Side, ground: str) -> list[Shape]:
     shapes: list[Shape] = []
     for chip in node.chips:
         if shows(side, chip.side):
@@ -121,7 +121,7 @@ def chip_shapes(node: Node, theme: Theme, side: Side, ground: str) -> list[Shape
     return shapes
 
 
-def _badges(node: Node, theme: Theme) -> list[Shape]:
+def _badges(node: SceneNode, theme: Theme) -> list[Shape]:
     shapes: list[Shape] = []
     if node.badge:
         classes = node.classes

@@ -9,7 +9,7 @@ from irstep_viewer.picture.band_stack import PlacedBand, edges_of
 from irstep_viewer.picture.draw import Detail, Stroke, badge, edge_shapes, node_shapes, stroke_of
 from irstep_viewer.picture.metrics import CHIP_ROW, chip_box
 from irstep_viewer.picture.program.highlights import line_highlights
-from irstep_viewer.picture.scene import Box, Edge, Node, Side, shows
+from irstep_viewer.picture.scene import Box, Edge, SceneNode, Side, shows
 from irstep_viewer.picture.shapes import Rect, Shape
 from irstep_viewer.picture.theme import Theme
 
@@ -74,7 +74,7 @@ def highlight_shapes(
 
 
 def _chip_highlights(
-    node: Node, module: Module, is_chosen: bool, highlights: Highlights, theme: Theme, side: Side
+    node: SceneNode, module: Module, is_chosen: bool, highlights: Highlights, theme: Theme, side: Side
 ) -> list[Shape]:
     shapes: list[Shape] = []
     for chip in node.chips:

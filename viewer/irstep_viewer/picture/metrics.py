@@ -5,7 +5,7 @@ from math import ceil
 from unicodedata import east_asian_width
 
 from irstep.textutil import shortened
-from irstep_viewer.picture.scene import Box, Chip, Node
+from irstep_viewer.picture.scene import Box, Chip, SceneNode
 from irstep_viewer.picture.shapes import Font, Point
 
 TITLE = Font(13, bold=True)
@@ -91,7 +91,7 @@ _MOST_PORTS = 18
 _TOP = 5
 
 
-def measure(node: Node, ports: int, has_edges_out: bool, line_width: float = _LINE_WIDTH) -> None:
+def measure(node: SceneNode, ports: int, has_edges_out: bool, line_width: float = _LINE_WIDTH) -> None:
     """Size a node that `ports` edges arrive at. Graphs are tall and screens are wide, so nodes are kept flat.
 
     Operand chips follow the title, as in a call, and wrap at `line_width`. The other chips hang from the lower border.
@@ -129,7 +129,7 @@ def measure(node: Node, ports: int, has_edges_out: bool, line_width: float = _LI
         x += chip.width + _CHIP_GAP
 
 
-def small_lines(node: Node) -> list[tuple[float, float, str]]:
+def small_lines(node: SceneNode) -> list[tuple[float, float, str]]:
     """The subtitle, if any, and then the layout and each change, with its x and baseline in the node."""
     if node.note_places:
         return [(x, y, text) for (x, y), text in zip(node.note_places, _small_texts(node), strict=True)]
@@ -148,11 +148,11 @@ def small_lines(node: Node) -> list[tuple[float, float, str]]:
     return lines
 
 
-def _small_texts(node: Node) -> list[str]:
+def _small_texts(node: SceneNode) -> list[str]:
     return list(filter(None, [node.subtitle, node.layout, *node.changes]))
 
 
-def _run_on(node: Node, x: float, y: float, line_width: float) -> list[Point]:
+def _run_on(node: SceneNode, x: float, y: float, line_width: float) -> list[Point]:
     """The places of a node's small texts, if they follow its chips from a point on."""
     places = []
     for number, text in enumerate(_small_texts(node)):
@@ -190,17 +190,17 @@ def dialect_width(dialect: str) -> float:
     return width_of(dialect, DIALECT) + 2 * bool(dialect)
 
 
-def title_top(node: Node) -> float:
+def title_top(node: SceneNode) -> float:
     return _TOP + (3 if node.badge or node.hop else 0)
 
 
-def arrival_range(node: Node) -> tuple[float, float]:
+def arrival_range(node: SceneNode) -> tuple[float, float]:
     """Where edges may meet the top of a node, clear of its badges."""
     low = node.x + (16 if node.hop else 10)
     return low, max(low, node.x + node.width - max(badge_width(node.badge) - BADGE_OVERHANG + 6, 10))
 
 
-def departure_range(node: Node) -> tuple[float, float]:
+def departure_range(node: SceneNode) -> tuple[float, float]:
     hanging = [chip.x for chip in node.chips if chip.kind in _HANGING]
     return node.x + 10, node.x + max(min(hanging, default=node.width - 4) - 6, 10)
 
@@ -213,5 +213,5 @@ def chip_width(chip: Chip) -> float:
     return _DOT_WIDTH if chip.kind == "dot" else round(width_of(chip.text, SMALL)) + _CHIP_PADDING
 
 
-def chip_box(node: Node, chip: Chip) -> Box:
+def chip_box(node: SceneNode, chip: Chip) -> Box:
     return Box(node.x + chip.x, node.y + chip.y, node.x + chip.x + chip.width, node.y + chip.y + CHIP_HEIGHT)

@@ -88,7 +88,7 @@ class Chip:
 
 
 @dataclass(slots=True)
-class Node:
+class SceneNode:
     """An op, a block's label, an argument, or several ops folded into one."""
 
     key: int
@@ -188,7 +188,7 @@ class Frame:
 class Scene:
     """A laid-out picture. Its frames are listed outermost first."""
 
-    nodes: list[Node] = field(default_factory=list)
+    nodes: list[SceneNode] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     frames: list[Frame] = field(default_factory=list)
     box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
@@ -210,7 +210,7 @@ class Scene:
         """The scene that shows another side of the step."""
         return replace(self.other_layouts.get(side, self), side=side)
 
-    def visible_nodes(self) -> list[Node]:
+    def visible_nodes(self) -> list[SceneNode]:
         return [node for node in self.nodes if shows(self.side, node.side)]
 
     def visible_edges(self) -> list[Edge]:
@@ -228,7 +228,7 @@ class Scene:
 
     def move(self, dx: float, dy: float) -> None:
         self.box = self.box.moved(dx, dy)
-        parts: list[Node | TextCell] = [*self.nodes, *self.cells]
+        parts: list[SceneNode | TextCell] = [*self.nodes, *self.cells]
         for part in parts:
             part.x += dx
             part.y += dy

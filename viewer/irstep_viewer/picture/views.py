@@ -20,7 +20,7 @@ from irstep_viewer.picture.content.focus import focus, has_focus
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import DefaultGraph, Folding
 from irstep_viewer.picture.incremental import Incremental, run_to_end
-from irstep_viewer.picture.layout.job import Placement
+from irstep_viewer.picture.layout.job import PendingLayout
 from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.metrics import SMALL
 from irstep_viewer.picture.overlay import Overlay
@@ -124,8 +124,8 @@ class View(ABC):
         return self.band_index.count if self.band_index else 1
 
     @abstractmethod
-    def build(self, band: int) -> Incremental[ViewGraph | Placement | Scene]:
-        """Build a band: a `ViewGraph` or `Placement` for Graphviz, or a `Scene` that the view has placed itself."""
+    def build(self, band: int) -> Incremental[ViewGraph | PendingLayout | Scene]:
+        """Build a band: a `ViewGraph` or `PendingLayout` for Graphviz, or a `Scene` that the view has placed itself."""
 
     def position_of(self, node: Operation | Value) -> int | None:
         """The position in the band index of an op, or of a value's first user."""
@@ -201,7 +201,7 @@ class ProgramView(View):
             )
         self.is_listing = self.band_index.is_listing
 
-    def build(self, band: int) -> Incremental[Placement]:
+    def build(self, band: int) -> Incremental[PendingLayout]:
         with self._on_its_side():
             boxes = BoxBuilder(self.band_index, band, self._changes, self._side)
         yield

@@ -16,17 +16,23 @@ from irstep_viewer.picture.scene import SIDES
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.actions import (
     compare_with_first,
-    is_forked,
     reduce_input,
     restore_rules,
     skip_rewrite,
+    skips_rewrites,
     switch_off_rule,
 )
 from irstep_viewer.window.state.breakpoints import Breakpoint, breakpoint_menu_item, breakpoints_here
 from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.jobs import example_job, title_of
 from irstep_viewer.window.state.model import Notice
-from irstep_viewer.window.state.navigation import next_failure, next_pass, previous_pass, resume, to_other_rule
+from irstep_viewer.window.state.navigation import (
+    continue_to_breakpoint,
+    next_failure,
+    next_pass,
+    previous_pass,
+    to_other_rule,
+)
 from irstep_viewer.window.state.step_into import pass_to_step_into
 from irstep_viewer.window.state.view_choice import flip_overview, flip_program
 from irstep_viewer.window.widgets.plain_text import add_plain_action
@@ -148,8 +154,14 @@ class Menus:
         add, model, session = partial(self._add, menu), self._model, self._session
         add("why", "&Why not here?", "Y", partial(self._window.show_panel, "Why not?"))
         menu.addSeparator()
-        add("continue", "&Continue", "F5", partial(resume, model), self._has_ahead)
-        add("continue_back", "Continue &backward", "Shift+F5", partial(resume, model, False), _has_behind)
+        add("continue", "&Continue", "F5", partial(continue_to_breakpoint, model), self._has_ahead)
+        add(
+            "continue_back",
+            "Continue &backward",
+            "Shift+F5",
+            partial(continue_to_breakpoint, model, False),
+            _has_behind,
+        )
         add("breakpoint", "&Toggle a breakpoint here", "F9", self._toggle_breakpoint)
         points = menu.addMenu("Break&points")
         _fill_when_shown(points, self._fill_breakpoints)
@@ -352,7 +364,7 @@ def _is_traced(run: JobRun) -> bool:
 
 
 def _is_forked(run: JobRun) -> bool:
-    return is_forked(run.job)
+    return skips_rewrites(run.job)
 
 
 def _has_failure(run: JobRun) -> bool:

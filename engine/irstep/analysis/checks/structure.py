@@ -7,7 +7,7 @@ from irstep.analysis.checks.check import Check, Fault, not_checked
 from irstep.analysis.checks.edit_batch import EditBatch, Touched
 from irstep.analysis.checks.paths import find_path
 from irstep.analysis.dominance import Dominance
-from irstep.analysis.nesting import Holders
+from irstep.analysis.nesting import AncestorIndex
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 from irstep.trace import Step
 
@@ -20,7 +20,7 @@ class StructureCheck(Check):
         self._reported: set[Hashable] = set()
         self._unreadable = {problem.op for problem in module.problems if problem.severity == "error"}
         self._dominance: dict[Region, Dominance] = {}
-        self._holders: dict[Region, Holders] = {}
+        self._holders: dict[Region, AncestorIndex] = {}
         self._enclosing: dict[tuple[Operation, Operation], bool] = {}
 
     def check_input(self) -> Iterator[Fault]:
@@ -124,7 +124,7 @@ class StructureCheck(Check):
         holder = user
         if user.block is not home:
             if home.region not in self._holders:
-                self._holders[home.region] = Holders(home.region)
+                self._holders[home.region] = AncestorIndex(home.region)
             holder = self._holders[home.region].of(user)
             if holder.block is None or holder.block.region is not home.region or _isolates(holder, user):
                 return None if self._is_free_variable(user, home) else ("scope", "{value} is out of scope at {user}")

@@ -217,7 +217,7 @@ def _topological(sources: list[set[int]]) -> list[int]:
     return [number for part in parts for number in part]
 
 
-def feeding(chosen: Sequence[bool], sources: Sequence[Sequence[int]]) -> list[bool]:
+def with_dependencies(chosen: Sequence[bool], sources: Sequence[Sequence[int]]) -> list[bool]:
     """For each op in topological order, whether it is chosen or a chosen op depends on it."""
     feeds = list(chosen)
     for at in reversed(range(len(feeds))):

@@ -34,7 +34,7 @@ class OpChange(NamedTuple):
     """How many more times it uses each op now, where that has changed."""
 
 
-class NoHostError(Exception):
+class UnknownLayerError(Exception):
     """A new op has a scope that no op near it has, so its layer is not known."""
 
 
@@ -50,7 +50,7 @@ class FlowEdit:
         """The leaves that need an op to include them, each with the one that did."""
 
     def apply(self, touched: Iterable[Operation]) -> list[OpChange]:
-        """Read ops again that are, or were, directly in the graph. After `NoHostError` the dataflow is unusable."""
+        """Reread ops that are, or were, directly in the graph. After `UnknownLayerError` the dataflow is unusable."""
         flow = self._flow
         entering = self._take_out(touched)
         for op in entering:
@@ -170,7 +170,7 @@ class FlowEdit:
                     self._join(flow.numbers[op], host)
             left = [op for op in reversed(waiting) if flow.numbers[op] not in self._hosts]
             if len(left) == len(waiting):
-                raise NoHostError
+                raise UnknownLayerError
             waiting = left
 
     def _has_layers(self, number: int) -> bool:
@@ -205,7 +205,7 @@ class FlowEdit:
         if number not in self._hosts:
             near = chain([self._loose[leaf]], self._near(leaf))
             if (host := next((n for n in near if n is not None and self._has_layers(n)), None)) is None:
-                raise NoHostError
+                raise UnknownLayerError
             self._join(number, host)
 
     def _read(self, number: int) -> OpFacts:

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from irstep.analysis.layers.costs import Estimate, OpCosts
 from irstep.analysis.layers.dataflow import Dataflow
-from irstep.analysis.layers.flow_edits import FlowEdit, NoHostError, OpChange
+from irstep.analysis.layers.flow_edits import FlowEdit, OpChange, UnknownLayerError
 from irstep.analysis.layers.layer import Layer
 from irstep.analysis.layers.structure import MOST_OPS, has_large_body
 from irstep.analysis.layers.tree import find_layers
@@ -150,7 +150,7 @@ def _follow(root: Layer, touched: dict[Operation, None], outcome: _Outcome) -> b
     name_counts = flow.name_counts
     try:
         changes = FlowEdit(flow).apply(touched)
-    except NoHostError:
+    except UnknownLayerError:
         return False
     _recount(name_counts, _names(changes))
     return _absorb(root, changes, outcome) and root.division is not None
@@ -160,7 +160,7 @@ def _absorb(layer: Layer, changes: Sequence[OpChange], outcome: _Outcome) -> boo
     """Apply the changes of its ops to a layer and those in it. False if the layer around it must be divided anew."""
     done = outcome.holds
     if layer not in done:
-        has_other_operators = _refigure(layer, changes)
+        has_other_operators = _update_figures(layer, changes)
         division = None if layer.copies else layer.division
         places = layer.places if division else {}  # before the parts change, which the division may share
         done[layer] = _pass_on(layer.parts, layer.places_in_parts, changes, outcome) if layer.parts else True
@@ -199,7 +199,7 @@ def _keeps_its_title(layer: Layer) -> bool:
     return (bool(layer.members) or not layer.part) and all(was <= 2 * now <= 4 * was for now, was in sizes)
 
 
-def _refigure(layer: Layer, changes: Sequence[OpChange]) -> bool:
+def _update_figures(layer: Layer, changes: Sequence[OpChange]) -> bool:
     """Correct a layer's members and the figures that it has cached. Returns whether it has other operators now."""
     members, known = layer.member_set, vars(layer)
     layer.revision += 1

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from heapq import heapify, heappop, heappush
 
 from irstep.analysis.group_schedule import GroupSchedule
-from irstep.analysis.layers.dataflow import Dataflow, feeding
+from irstep.analysis.layers.dataflow import Dataflow, with_dependencies
 from irstep.analysis.layers.paths import Name
 
 Group = tuple[Name | None, list[int]]
@@ -26,7 +26,7 @@ def ordered_groups(
     numbers = {name: number for number, name in enumerate(distinct)}
     groups = [numbers[name] if name else -1 for name in names]
     _join_enclosed(groups, sources, may_join)
-    feeds_group = feeding([group >= 0 for group in groups], sources)  # the other ops can all run last
+    feeds_group = with_dependencies([group >= 0 for group in groups], sources)  # the other ops can all run last
     scheduled = [at for at, feeds in enumerate(feeds_group) if feeds]
     named = [part for part in _split(scheduled, groups, sources, len(distinct)) if groups[part[0]] >= 0]
     slots = [len(named)] * len(members)

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import chain, dropwhile
 from typing import NamedTuple, TypeAlias
 
-from irstep.analysis.layers.dataflow import Dataflow, feeding
+from irstep.analysis.layers.dataflow import Dataflow, with_dependencies
 from irstep.analysis.layers.layer import Basis
 from irstep.analysis.layers.structure import has_large_body
 from irstep.ir import Analysis, Module, Node, Notice, Operation
@@ -129,8 +129,8 @@ def _with_directions(flow: Dataflow, paths: list[Path]) -> list[Path]:
     """
     forward, backward = (Name(direction, "scope") for direction in DIRECTIONS)
     heads = [path[0] if path else None for path in paths]
-    feeds_forward = feeding([head == forward for head in heads], flow.sources)
-    feeds_backward = feeding([head == backward for head in heads], flow.sources)
+    feeds_forward = with_dependencies([head == forward for head in heads], flow.sources)
+    feeds_backward = with_dependencies([head == backward for head in heads], flow.sources)
     shared = sum(feeds and head == backward for feeds, head in zip(feeds_forward, heads, strict=True))
     if shared > _MOST_SHARED * heads.count(backward):
         return paths

@@ -21,7 +21,7 @@ def reduce(source: Source, still_fails: Callable[[Source], bool], progress: Prog
 
     A candidate is offered only if it reads back, and has no kind of structural fault that `source` lacks.
     """
-    search = _Search(source, still_fails, progress)
+    search = _ReductionSearch(source, still_fails, progress)
     while True:
         before = search.best
         for strategy in search.reducer.strategies:
@@ -30,7 +30,7 @@ def reduce(source: Source, still_fails: Callable[[Source], bool], progress: Prog
             return bytes(view(before.data)) if before.data else before.text
 
 
-class _Search:
+class _ReductionSearch:
     def __init__(self, source: Source, still_fails: Callable[[Source], bool], progress: Progress) -> None:
         self.best = source
         self._still_fails = still_fails

@@ -13,21 +13,21 @@ from irstep.ir import Block, Kind, Operation, Region, Value
 Rewire: TypeAlias = tuple[Operation, int]
 """An op of the new module, and the index of an input that becomes another value."""
 
-Change: TypeAlias = Operation | Rewire
+DeltaChange: TypeAlias = Operation | Rewire
 """An old op to erase, a new op to create or to update its partner from, or a rewire of an op that is otherwise kept."""
 
 NEW_TEXT = Update.SIGNATURE | Update.INPUTS | Update.BLOCKS
 """The updates that give an op the text of its partner."""
 
 
-class _Tie(NamedTuple):
+class _AtomicSet(NamedTuple):
     """Names a set of changes that are valid only all together."""
 
     reason: str
     subject: Hashable
 
 
-class Dependencies:
+class ChangeDependencies:
     """Which changes must be made together, or in some order, for the IR to stay valid between two dumps.
 
     Both dumps are valid, so a state between them is too if no op in its old form meets one in its new form.
@@ -40,27 +40,27 @@ class Dependencies:
         self._old_of, self._new_of = delta.pairing.old_of, delta.pairing.new_of
         self._erased = set(delta.erased)
         rewires = [(op, index) for op, indexes in delta.rewired.items() if op not in delta.updated for index in indexes]
-        self.pending: dict[Change, None] = dict.fromkeys((*delta.erased, *delta.created, *delta.updated, *rewires))
+        self.pending: dict[DeltaChange, None] = dict.fromkeys((*delta.erased, *delta.created, *delta.updated, *rewires))
         """The changes that have not been made. The caller removes those that it makes."""
         combined = find_combined(delta)
         self.absorbed_by = {old: op for op, absorbed in combined.items() for old in absorbed}
         """For an erased op, the op of the new module that took over its work."""
-        self._members: dict[_Tie, list[Change]] = defaultdict(list)
-        self._ties: dict[Change, list[_Tie]] = defaultdict(list)
-        self._tie_regions()
-        self._tie_symbols()
+        self._members: dict[_AtomicSet, list[DeltaChange]] = defaultdict(list)
+        self._sets_of: dict[DeltaChange, list[_AtomicSet]] = defaultdict(list)
+        self._add_sets_for_regions()
+        self._add_sets_for_symbols()
         if delta.pairing.new.module.format.semantics.has_closures:
-            self._tie_closures()
+            self._add_sets_for_closures()
         for op, absorbed in combined.items():
             uses = (self._change_of_use(*use) for old in absorbed for value in old.results for use in value.uses)
-            self._tie(_Tie("combined", op), [*absorbed, *uses, *self._changes_within(op)])
+            self._add_to_set(_AtomicSet("combined", op), [*absorbed, *uses, *self._changes_within(op)])
 
-    def is_erasure(self, change: Change) -> bool:
+    def is_erasure(self, change: DeltaChange) -> bool:
         return change in self._erased
 
     def erasures_with(self, op: Operation) -> list[Operation]:
         """An unused op and the others that must be erased with it; none if it takes changes of another kind."""
-        if not op.regions and op.block in self._new_of and op not in self._ties:
+        if not op.regions and op.block in self._new_of and op not in self._sets_of:
             return [op]
         erasures = []
         for change in self.closure([op], set()):
@@ -69,16 +69,16 @@ class Dependencies:
             erasures.append(change)
         return erasures
 
-    def closure(self, changes: Iterable[Change], seen: set[Hashable]) -> Iterator[Change]:
+    def closure(self, changes: Iterable[DeltaChange], seen: set[Hashable]) -> Iterator[DeltaChange]:
         """The given changes and all that they need, as far as they are pending and not in `seen`, which grows."""
-        stack: list[Iterator[Change | _Tie | None]] = [iter(changes)]
+        stack: list[Iterator[DeltaChange | _AtomicSet | None]] = [iter(changes)]
         while stack:
             for item in stack[-1]:
                 if item is None or item in seen:
                     continue
-                if isinstance(item, _Tie):
+                if isinstance(item, _AtomicSet):
                     seen.add(item)
-                    stack.append(self._tied(item))
+                    stack.append(self._changes_in(item))
                     break
                 if item in self.pending:
                     seen.add(item)
@@ -88,17 +88,17 @@ class Dependencies:
             else:
                 stack.pop()
 
-    def _tied(self, tie: _Tie) -> Iterator[Change | _Tie | None]:
-        members = self._members.get(tie)
+    def _changes_in(self, key: _AtomicSet) -> Iterator[DeltaChange | _AtomicSet | None]:
+        members = self._members.get(key)
         if members and members[0] in self.pending:
             yield from members
-            if tie.reason == "body" and tie.subject in self._old_of:
-                for value in self._old_of[tie.subject].results:
+            if key.reason == "body" and key.subject in self._old_of:
+                for value in self._old_of[key.subject].results:
                     yield from self._releases(value) if value.kind is Kind.SYMBOL else ()
 
-    def _needs(self, change: Change) -> Iterator[Change | _Tie | None]:
+    def _needs(self, change: DeltaChange) -> Iterator[DeltaChange | _AtomicSet | None]:
         """The changes that must be made before this one, or in the same step."""
-        yield from self._ties.get(change, ())
+        yield from self._sets_of.get(change, ())
         if isinstance(change, tuple):
             yield self._provider(change[0].input(change[1]))
         elif change in self._erased:
@@ -113,7 +113,7 @@ class Dependencies:
             if change in self._delta.updated:
                 yield from self._needs_to_update(self._old_of[change], change)
 
-    def _needs_to_leave(self, old: Operation) -> Iterator[Change | None]:
+    def _needs_to_leave(self, old: Operation) -> Iterator[DeltaChange | None]:
         """A block that goes is emptied in the step that removes it."""
         if old.block not in self._new_of:
             yield self._new_of.get(old.parent, old.parent)
@@ -121,7 +121,7 @@ class Dependencies:
             if block not in self._new_of:
                 yield from (self._new_of.get(inner, inner) for inner in block)
 
-    def _needs_to_update(self, old: Operation, new: Operation) -> Iterator[Change | _Tie | None]:
+    def _needs_to_update(self, old: Operation, new: Operation) -> Iterator[DeltaChange | _AtomicSet | None]:
         yield from self._needs_to_leave(old)
         moves = self._moves(new)
         if moves and new.regions:
@@ -131,18 +131,18 @@ class Dependencies:
             if leaves_scope or value not in self._new_of or self._may_change_type(self._new_of[value]):
                 yield from self._releases(value)
 
-    def _provider(self, value: Value) -> Change | _Tie | None:
+    def _provider(self, value: Value) -> DeltaChange | _AtomicSet | None:
         """The change that must come before an op can use this value of the new module."""
         op = value.maker
         if op in self.pending and (value not in self._old_of or self._moves(op) or self._may_change_type(value)):
             return op
-        return _Tie("body", op) if value.kind is Kind.SYMBOL else None
+        return _AtomicSet("body", op) if value.kind is Kind.SYMBOL else None
 
-    def _releases(self, value: Value) -> Iterator[Change | None]:
+    def _releases(self, value: Value) -> Iterator[DeltaChange | None]:
         """The changes after which no op in its old form uses this value of the old module."""
         return (self._change_of_use(user, index) for user, index in value.uses)
 
-    def _change_of_use(self, user: Operation, index: int) -> Change | None:
+    def _change_of_use(self, user: Operation, index: int) -> DeltaChange | None:
         new: Operation = self._new_of.get(user, user)
         if new in self.pending:
             return new
@@ -161,26 +161,26 @@ class Dependencies:
     def _moves(self, op: Operation | None) -> bool:
         return Update.MOVED in self._update_of(op)
 
-    def _tie(self, tie: _Tie, changes: Iterable[Change | None]) -> None:
+    def _add_to_set(self, key: _AtomicSet, changes: Iterable[DeltaChange | None]) -> None:
         for change in changes:
             if change is not None and change in self.pending:
-                self._members[tie].append(change)
-                self._ties[change].append(tie)
+                self._members[key].append(change)
+                self._sets_of[change].append(key)
 
-    def _changes_within(self, new: Operation) -> Iterator[Change]:
+    def _changes_within(self, new: Operation) -> Iterator[DeltaChange]:
         """Every change that a surviving op, or an op inside it before or after the pass, may have."""
         for op in (*(self._new_of.get(old, old) for old in self._old_of[new].walk()), *new.walk()):
             yield op
             yield from ((op, index) for index in self._delta.rewired.get(op, ()))
 
-    def _tie_regions(self) -> None:
+    def _add_sets_for_regions(self) -> None:
         """An op with regions agrees with their terminators and parameters, and a branch with its targets."""
         new_branches: dict[Region, None] = {}
         for op in (*self._delta.erased, *self._delta.created, *self._delta.updated):
             if op.regions and self._moves(op):
-                self._tie(_Tie("moved", op), self._changes_within(op))
+                self._add_to_set(_AtomicSet("moved", op), self._changes_within(op))
             if op.regions and self._update_of(op) & NEW_TEXT:
-                self._tie(_Tie("body", op), [op])
+                self._add_to_set(_AtomicSet("body", op), [op])
             for side in (op, self._old_of[op]) if op in self._delta.updated else (op,):
                 block = self._new_of.get(side.block, side.block)
                 if block is None or block.region is None or block.parent is None:
@@ -189,23 +189,23 @@ class Dependencies:
                     if side.successors and self._new_of.get(side.parent, side.parent) in self._old_of:
                         new_branches[self._new_of.get(block.region, block.region)] = None
                 elif ends_block(side):
-                    self._tie(_Tie("terminator", block), [op])
+                    self._add_to_set(_AtomicSet("terminator", block), [op])
                     branches_change = self._has_other_successors(block)
                     if branches_change:
                         new_branches[block.region] = None
                     if branches_change or op in self._delta.updated or self._update_of(block.parent) & NEW_TEXT:
-                        self._tie(_Tie("body", block.parent), [op])
+                        self._add_to_set(_AtomicSet("body", block.parent), [op])
                 elif side.meaning.parameter and block.parent.results:
-                    self._tie(_Tie("body", block.parent), [op])
+                    self._add_to_set(_AtomicSet("body", block.parent), [op])
         for region in new_branches:
             if region in self._old_of:
-                self._tie(_Tie("body", region.owner), self._changes_across_blocks(region))
+                self._add_to_set(_AtomicSet("body", region.owner), self._changes_across_blocks(region))
 
     def _has_other_successors(self, block: Block) -> bool:
         old, new = (list(side.last.successors) if side.last else [] for side in (self._old_of[block], block))
         return old != [self._old_of.get(target) for target in new]
 
-    def _changes_across_blocks(self, region: Region) -> Iterator[Change]:
+    def _changes_across_blocks(self, region: Region) -> Iterator[DeltaChange]:
         """With other branches, other blocks dominate. That concerns the values that one block takes from another."""
         for side in (self._old_of[region], region):
             later_blocks = set(side.blocks[1:])
@@ -217,10 +217,10 @@ class Dependencies:
                         yield new
                         yield from ((new, index) for index in self._delta.rewired.get(new, ()))
 
-    def _tie_symbols(self) -> None:
+    def _add_sets_for_symbols(self) -> None:
         """An op that defines a symbol changes together with the ops that refer to it by name alone."""
         format = self._delta.pairing.new.module.format
-        users: dict[str, list[Change]] = defaultdict(list)
+        users: dict[str, list[DeltaChange]] = defaultdict(list)
         defined: dict[str, None] = {}
         for op in (*self._delta.erased, *self._delta.created, *self._delta.updated):
             for side in (op, self._old_of[op]) if op in self._delta.updated else (op,):
@@ -229,24 +229,24 @@ class Dependencies:
                 for name in (own, *others):
                     users[name].append(op)
         for name in filter(None, defined):
-            self._tie(_Tie("symbol", name), users[name])
+            self._add_to_set(_AtomicSet("symbol", name), users[name])
 
-    def _tie_closures(self) -> None:
+    def _add_sets_for_closures(self) -> None:
         """A closure may be mentioned only where its free variables are in scope, so both change together."""
         new_of, sides = self._new_of, (self._delta.pairing.old, self._delta.pairing.new)
-        ties: dict[Hashable, list[_Tie]] = {}  # by the new op, since a function may be a closure in one dump only
+        sets: dict[Hashable, list[_AtomicSet]] = {}  # by the new op, since a function may be a closure in one dump only
         for side in sides:
             for closure, homes in _enclosing_functions(side.ops).items():
-                found = [_Tie("closure", new_of.get(function, function)) for function in (closure, *homes)]
-                ties.setdefault(new_of.get(closure, closure), []).extend(found)
-        for op in (op for side in sides for op in side.ops) if ties else ():
+                found = [_AtomicSet("closure", new_of.get(function, function)) for function in (closure, *homes)]
+                sets.setdefault(new_of.get(closure, closure), []).extend(found)
+        for op in (op for side in sides for op in side.ops) if sets else ():
             new = new_of.get(op, op)
             if new in self.pending or new in self._delta.rewired:
                 changes = [new, *((new, index) for index in self._delta.rewired.get(new, ()))]
                 functions = [value.maker for value in op.inputs if value.kind is Kind.SYMBOL]
                 functions += [op.function for value in op.operands if _home_if_free(value, op)]
-                for tie in (tie for function in functions for tie in ties.get(new_of.get(function, function), ())):
-                    self._tie(tie, changes)
+                for key in (key for function in functions for key in sets.get(new_of.get(function, function), ())):
+                    self._add_to_set(key, changes)
 
 
 def _enclosing_functions(ops: Iterable[Operation]) -> dict[Operation, dict[Operation, None]]:

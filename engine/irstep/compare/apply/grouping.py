@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
-from irstep.compare.apply.dependencies import Change
+from irstep.compare.apply.dependencies import DeltaChange
 from irstep.compare.apply.update_phrases import describe_update
 from irstep.compare.delta import Delta, Update
 from irstep.ir import Kind, Operation, Value
@@ -17,16 +17,16 @@ _BULK = 8
 
 
 @dataclass(eq=False)
-class Group:
+class ChangeGroup:
     """The changes that one step starts from. It also makes those that they need, and erases what becomes unused."""
 
-    changes: list[Change] = field(default_factory=list)
+    changes: list[DeltaChange] = field(default_factory=list)
     """Rewires, updates, and the erasure or creation of ops that nothing uses."""
     position: float = float("inf")
     """Where it first shows in the new text."""
 
 
-class _Unions:
+class _UnionFind:
     """Disjoint sets. A loose join is made last, and only if the set stays small."""
 
     def __init__(self) -> None:
@@ -63,7 +63,7 @@ class _Unions:
             self._size[first] = size
 
 
-def group_changes(delta: Delta, absorbed_by: Mapping[Operation, Operation]) -> list[Group]:
+def group_changes(delta: Delta, absorbed_by: Mapping[Operation, Operation]) -> list[ChangeGroup]:
     """The groups, in the order of the new text. An op and those that it absorbed make a group by themselves."""
     return _Grouper(delta).groups(absorbed_by)
 
@@ -76,12 +76,12 @@ class _Grouper:
         self._pairing = delta.pairing
         self._format = delta.pairing.new.module.format
         self._passing = {*delta.erased, *delta.created}
-        self._unions = _Unions()
+        self._unions = _UnionFind()
         self._places = self._find_places()
         self._counterparts: dict[Operation, None] = {}
         """Ops that come or go with an op that has effects, though something uses them or holds them."""
 
-    def groups(self, absorbed_by: Mapping[Operation, Operation]) -> list[Group]:
+    def groups(self, absorbed_by: Mapping[Operation, Operation]) -> list[ChangeGroup]:
         delta, unions, position = self._delta, self._unions, self._pairing.new.position
         rewires = [
             (op, index, self._join_rewire(op, index)) for op, indexes in delta.rewired.items() for index in indexes
@@ -95,9 +95,9 @@ class _Grouper:
             unions.join(op, absorber)
             unions.close(op)
         unions.join_loose_ones()
-        groups: dict[Hashable, Group] = defaultdict(Group)
+        groups: dict[Hashable, ChangeGroup] = defaultdict(ChangeGroup)
 
-        def group_at(item: Hashable, place: float) -> Group:
+        def group_at(item: Hashable, place: float) -> ChangeGroup:
             group = groups[unions.find(item)]
             group.position = min(group.position, place)
             return group
@@ -178,9 +178,11 @@ class _Grouper:
                 if value.kind is Kind.ARGUMENT and self._survives(value) and source not in self._delta.updated:
                     continue
                 is_shared_leaf = not source.operands and len(value.use_set) > 1
-                is_tied = value.kind is Kind.ARGUMENT or self._format.is_effect(value) or self._moves(source)
-                if tightly or is_tied or not is_shared_leaf:
-                    unions.join(item, source, tightly or (is_tied and (source in self._passing or self._moves(source))))
+                is_inseparable = value.kind is Kind.ARGUMENT or self._format.is_effect(value) or self._moves(source)
+                if tightly or is_inseparable or not is_shared_leaf:
+                    unions.join(
+                        item, source, tightly or (is_inseparable and (source in self._passing or self._moves(source)))
+                    )
         if op in self._passing and op.next is None and op.block is not None and op.meaning.terminator:
             unions.join(op, ("end of", self._pairing.new_of.get(op.block, op.block)))
             parent = self._changing(op.parent)

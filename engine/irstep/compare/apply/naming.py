@@ -10,7 +10,7 @@ from irstep.ir import Block, Operation, Region, Rewriter, Value
 _Named: TypeAlias = Value | Block
 
 
-class Names:
+class IntermediateNames:
     """A new node has its name from the later dump. The node that had that name then takes its own from that dump.
 
     If that node is still to be erased, it has none there. It gets the format's spare spelling of its old name, which

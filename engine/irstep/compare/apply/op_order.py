@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from irstep.compare.match.pairing import Pairing
-from irstep.compare.order import longest_rising
+from irstep.compare.order import longest_increasing
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 
 
@@ -31,7 +31,7 @@ def copy_order(pairing: Pairing, rewriter: Rewriter) -> None:
     for block in (block for op in pairing.to_compare if op.regions for block in op.blocks):
         ops, target = list(map(old_of.__getitem__, block)), old_of[block]
         if ops != (present := list(target)):
-            staying = longest_rising(ops, {op: rank for rank, op in enumerate(present)})
+            staying = longest_increasing(ops, {op: rank for rank, op in enumerate(present)})
             place: Operation | Block = target
             for op in reversed(ops):
                 if op not in staying:

@@ -3,11 +3,17 @@
 from collections.abc import Collection, Hashable, Iterable, Iterator
 
 from irstep.compare.apply.copier import Copier
-from irstep.compare.apply.dependencies import NEW_TEXT, Change, Dependencies, defined_by, ops_that_spell_old_types
-from irstep.compare.apply.grouping import SMALL, Group, group_changes
-from irstep.compare.apply.naming import Names
+from irstep.compare.apply.dependencies import (
+    NEW_TEXT,
+    ChangeDependencies,
+    DeltaChange,
+    defined_by,
+    ops_that_spell_old_types,
+)
+from irstep.compare.apply.grouping import SMALL, ChangeGroup, group_changes
+from irstep.compare.apply.naming import IntermediateNames
 from irstep.compare.apply.op_order import copy_order, ends_block, hoist_definitions
-from irstep.compare.apply.sentences import StepEffects, explain, subject_of, summarise
+from irstep.compare.apply.sentences import StepEffects, describe_counts, explain, subject_of
 from irstep.compare.apply.update_phrases import describe_update
 from irstep.compare.delta import Delta, Update
 from irstep.ir import Block, Kind, Operation, Region, Rewriter, Value
@@ -51,12 +57,12 @@ class Patch:
         self._pairing = delta.pairing
         self._rewriter = rewriter
         self._copier = Copier(delta.pairing, rewriter.module)
-        self._names = Names(delta.pairing, rewriter)
+        self._names = IntermediateNames(delta.pairing, rewriter)
         self._respelled = {op: delta.updated.get(op) for op in ops_that_spell_old_types(delta)}
         """Ops whose text must follow their operands' types, with the update that they have apart from that."""
         for op in self._respelled:
             delta.updated[op] = delta.updated.get(op, Update.INPUTS) | Update.INPUTS
-        self.dependencies = Dependencies(delta)
+        self.dependencies = ChangeDependencies(delta)
         self._pending = self.dependencies.pending
         self._replacements = self._find_replacements()
         self._next_staying: dict[Operation, Operation | None] = {}
@@ -78,11 +84,11 @@ class Patch:
             yield self._finish(rule)
         self._make(list(self._pending))
 
-    def _real(self, changes: list[Change]) -> list[Change]:
+    def _real(self, changes: list[DeltaChange]) -> list[DeltaChange]:
         """Those of the changes that are more than another printed form."""
         return [each for each in changes if (each[0] if isinstance(each, tuple) else each) not in self._reprinted]
 
-    def in_steps(self, groups: list[Group]) -> Iterator[Step]:
+    def in_steps(self, groups: list[ChangeGroup]) -> Iterator[Step]:
         group_of = {change: group for group in groups for change in group.changes}
         for group in groups:
             due = [group]
@@ -104,9 +110,11 @@ class Patch:
                     found[was] = now if found.get(was, now) is now else None
         return found
 
-    def _with_dependencies(self, groups: list[Group], group_of: dict[Change, Group]) -> list[Change]:
+    def _with_dependencies(
+        self, groups: list[ChangeGroup], group_of: dict[DeltaChange, ChangeGroup]
+    ) -> list[DeltaChange]:
         """The groups' changes and all that they need. Where that is part of another group, all of that group comes."""
-        changes: list[Change] = []
+        changes: list[DeltaChange] = []
         seen: set[Hashable] = set()
         while groups:
             group = groups.pop()
@@ -126,7 +134,7 @@ class Patch:
                 self._erase(dependencies.erasures_with(op))
         return self._effects.erased[before:]
 
-    def _make(self, changes: list[Change]) -> None:
+    def _make(self, changes: list[DeltaChange]) -> None:
         if not changes:
             return
         old_of, updated, is_erasure = self._pairing.old_of, self._delta.updated, self.dependencies.is_erasure
@@ -240,7 +248,7 @@ class Patch:
             if absorber := self.dependencies.absorbed_by.get(op):
                 effects.combined.setdefault(self._pairing.old_of[absorber], []).append(op)
         only_updates = not (effects.created or effects.erased or effects.swaps)
-        name, note = (rule, summarise(effects)) if rule and not only_updates else explain(effects)
+        name, note = (rule, describe_counts(effects)) if rule and not only_updates else explain(effects)
         edits, _ = self._rewriter.commit()
         matched = {} if rule else _roles(effects, name)
         return Step(name, matched, edits, replaced, note=note, touched=ids(effects.updated), origin="observed")

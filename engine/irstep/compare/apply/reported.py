@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from irstep.compare.apply.dependencies import Change
+from irstep.compare.apply.dependencies import DeltaChange
 from irstep.compare.apply.op_order import copy_order, ends_block, hoist_definitions
 from irstep.compare.apply.patch import Patch
 from irstep.compare.apply.sync_text import sync_text
@@ -100,7 +100,7 @@ class ReportedPatch(Patch):
                         pairs.append(pair)
         return found
 
-    def _changes_of(self, claim: Claim) -> Iterator[Change]:
+    def _changes_of(self, claim: Claim) -> Iterator[DeltaChange]:
         new_of, rewired = self._pairing.new_of, self._delta.rewired
         for op in filter(None, (claim.root, *claim.old)):
             new = new_of.get(op, op)
@@ -116,7 +116,7 @@ class ReportedPatch(Patch):
         source = op.input(index).op
         return source in self._pending and any(other.root is source for other in self._open if other is not claim)
 
-    def _rewired_uses(self, values: Iterable[Value]) -> Iterator[Change]:
+    def _rewired_uses(self, values: Iterable[Value]) -> Iterator[DeltaChange]:
         for user, index in (use for value in values for use in value.uses):
             if (rewire := (self._pairing.new_of.get(user), index)) in self._pending:
                 yield rewire
@@ -129,7 +129,9 @@ class ReportedPatch(Patch):
         )
         for value in replaced:
             self._awaited.pop(self._successors[value], None)
-        wanted: list[Change] = [op for value in replaced if (op := self._successors[value].maker) and op not in old_of]
+        wanted: list[DeltaChange] = [
+            op for value in replaced if (op := self._successors[value].maker) and op not in old_of
+        ]
         self._root = root if root in self._pending else None
         made = self._make_all(wanted + [op for op in claim.new if op not in old_of])
         self._root = None
@@ -154,7 +156,7 @@ class ReportedPatch(Patch):
         is_too_early = any(one and one.block is block and one.position() >= root.position() for one in sources)
         return root if (following or block) is place and not (is_too_early or op.regions) else place
 
-    def _make_all(self, changes: list[Change]) -> list[Change]:
+    def _make_all(self, changes: list[DeltaChange]) -> list[DeltaChange]:
         """Make changes and those that they need, with the old values in place of those that are still awaited."""
         old_of = self._pairing.old_of
         later = _Except(lambda op: any(value in self._awaited for value in op.results) and op not in changes)
@@ -206,5 +208,5 @@ class _Except(set[Hashable]):
         return super().__contains__(item) or (isinstance(item, Operation) and self._test(item))
 
 
-def _inputs(change: Change) -> Sequence[Value]:
+def _inputs(change: DeltaChange) -> Sequence[Value]:
     return [change[0].input(change[1])] if isinstance(change, tuple) else change.inputs

@@ -36,7 +36,7 @@ class StepEffects:
     """Surviving ops, with the erased ops whose work they took over."""
 
 
-def summarise(effects: StepEffects) -> str:
+def describe_counts(effects: StepEffects) -> str:
     """Counts, for a step that is too large to explain."""
     changed = len({*effects.updated, *(user for users in effects.swaps.values() for user in users)})
     parts = [

@@ -10,7 +10,7 @@ from itertools import starmap
 from irstep.compare.indexed_ir import OpCache
 from irstep.compare.match.pairing import Pairing, buckets
 from irstep.compare.match.similarity import Similarity
-from irstep.compare.order import heaviest_rising, longest_rising
+from irstep.compare.order import heaviest_increasing, longest_increasing
 from irstep.ir import Operation
 
 _CANDIDATES_PER_GAP = 2_000
@@ -57,7 +57,7 @@ class Aligner:
                 pairs += zip(*same, strict=False)
         return pairs
 
-    def twins_in_place(self) -> list[_Pair]:
+    def equal_effects_in_place(self) -> list[_Pair]:
         """Better partners for ops with effects that are paired out of order: an unpaired twin in their place."""
         pairing, key = self._pairing, self._effect_key
         pairs: list[_Pair] = []
@@ -146,7 +146,7 @@ class Aligner:
         def free(ops: list[Operation]) -> list[Operation]:
             return [op for op in ops if (new := pairing.new_of.get(op)) is None or new in doubted]
 
-        in_order = longest_rising(list(rank), rank)
+        in_order = longest_increasing(list(rank), rank)
         start = 0
         waiting: list[Operation] = []
         for op in news:
@@ -177,7 +177,7 @@ class Aligner:
             return old_position[old], new_position[new], self._similarity.score(old, new) + _SAME_PLACE_BONUS * alike
 
         pairs = [pair for pair in _candidates(olds, news) if allows(*pair)]
-        return [pairs[index] for index in heaviest_rising(list(starmap(point, pairs)))]
+        return [pairs[index] for index in heaviest_increasing(list(starmap(point, pairs)))]
 
 
 def _candidates(olds: list[Operation], news: list[Operation]) -> Iterator[_Pair]:

@@ -22,12 +22,12 @@ _Node = Operation | Block
 def find_isomorphism(guess: Pairing) -> Pairing | None:
     """A pairing of all ops and blocks that keeps signatures, edges and the order of effects. It prefers `guess`."""
     pairing = Pairing(guess.old, guess.new)
-    graph = _Graph(pairing)
+    graph = _ColouredGraph(pairing)
     partition = _Partition(graph)
     if not partition.refine(set(range(len(partition.classes)))):
         return None
     for new in graph.nodes[1]:
-        if not partition.single_out(new, guess.old_of.get(new)):
+        if not partition.individualize(new, guess.old_of.get(new)):
             return None
     for new in graph.nodes[1]:
         old = next(iter(partition.classes[partition.class_of[new]][0]))
@@ -38,7 +38,7 @@ def find_isomorphism(guess: Pairing) -> Pairing | None:
     return pairing
 
 
-class _Graph:
+class _ColouredGraph:
     """The ops and blocks of both sides, with a colour for what each is by itself, and labelled edges."""
 
     def __init__(self, pairing: Pairing) -> None:
@@ -93,7 +93,7 @@ def _nodes(side: IndexedIR) -> Iterator[_Node]:
 class _Partition:
     """Classes of nodes that cannot be told apart so far. Each class lists its old nodes and its new ones."""
 
-    def __init__(self, graph: _Graph) -> None:
+    def __init__(self, graph: _ColouredGraph) -> None:
         self._edges = graph.edges
         self._side_of = {node: side for side, nodes in enumerate(graph.nodes) for node in nodes}
         by_colour: dict[Hashable, tuple[dict[_Node, None], dict[_Node, None]]] = defaultdict(lambda: ({}, {}))
@@ -119,7 +119,7 @@ class _Partition:
                 return False
         return True
 
-    def single_out(self, new: _Node, preferred: _Node | None) -> bool:
+    def individualize(self, new: _Node, preferred: _Node | None) -> bool:
         """Give a new node a class of its own with one old node. False if none of those tried fits."""
         number = self.class_of[new]
         olds = self.classes[number][0]

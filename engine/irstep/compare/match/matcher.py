@@ -47,7 +47,7 @@ class _Matcher:
     def run(self, use_names: bool) -> Pairing:
         names, pairing = self._names, self._pairing
         if use_names:
-            names.pair_namesakes(pair_unchanged_ends(pairing))
+            names.pair_by_name(pair_unchanged_ends(pairing))
         pairing.uses_names = names.are_usable
         if not names.are_usable:
             self._seed(_public_function_name)
@@ -76,7 +76,7 @@ class _Matcher:
                 break
         if self._has_work():
             self._accept(self._aligner.moved_effects(self._news))
-        for old, new in self._aligner.twins_in_place() if not names.are_reliable else ():
+        for old, new in self._aligner.equal_effects_in_place() if not names.are_reliable else ():
             pairing.unpair(pairing.old_of[new])
             pairing.pair_ops(old, new)
         self._unpair_stray_terminators()

@@ -31,7 +31,7 @@ class NameEvidence:
         self.are_reliable = False
         """Whether most ops have a namesake, so that a different name suggests a different op."""
 
-    def pair_namesakes(self, unchanged: dict[Operation, Operation]) -> None:
+    def pair_by_name(self, unchanged: dict[Operation, Operation]) -> None:
         """Pair by name. `unchanged` maps the new ops that are paired already, which have their partners' names."""
         pairing = self._pairing
         found = self._namesakes(skips_paired=bool(unchanged))

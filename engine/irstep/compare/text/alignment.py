@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import compress, pairwise
 from operator import or_
 
-from irstep.compare.order import longest_rising
+from irstep.compare.order import longest_increasing
 from irstep.compare.text.listing import Listing
 from irstep.compare.text.words import alias_length, annotations_in
 from irstep.ir.printer import Piece
@@ -38,7 +38,7 @@ class LineAlignment:
         """The rows outside all ops that differ, but define no alias or are too many to show."""
         self._old, self._new, self._changed = old, new, changed
         common = [entry for entry in new.entries if entry in old.index]
-        self.in_place = longest_rising(common, old.index)
+        self.in_place = longest_increasing(common, old.index)
         """The entries whose old and new lines share rows."""
         old_index, old_starts, new_starts, in_place = old.index, old.starts, new.starts, self.in_place
         old_done = new_done = old_next = new_next = 0  # entries from `done` up to `next` are equal, and not yet added
@@ -143,7 +143,7 @@ def _differing_stretches(old: list[str], new: list[str]) -> list[tuple[range, ra
     old_counts, new_counts = Counter(old), Counter(new)
     old_at, new_at = ({line: at for at, line in enumerate(lines)} for lines in (old, new))
     unique = [line for line in new if old_counts[line] == new_counts[line] == 1]
-    anchors = sorted((old_at[line], new_at[line]) for line in longest_rising(unique, old_at))
+    anchors = sorted((old_at[line], new_at[line]) for line in longest_increasing(unique, old_at))
     gaps = []
     for (old_low, new_low), (old_high, new_high) in pairwise([(-1, -1), *anchors, (len(old), len(new))]):
         went, came = range(old_low + 1, old_high), range(new_low + 1, new_high)

@@ -17,7 +17,7 @@ from irstep.compare.summary import (
     tallies,
 )
 from irstep.compare.text.alignment import NO_LINE, LineAlignment
-from irstep.compare.text.listing import Listing, Printed, owner
+from irstep.compare.text.listing import Listing, PrintedEntry, owner
 from irstep.compare.text.words import Span, Word, alias_length, annotations_in, differing, outside, words_of
 from irstep.ir import Block, Module, Operation, Region
 from irstep.ir.edits import SetField, SetList
@@ -31,7 +31,7 @@ _FIRST_ROWS = 160
 _AROUND = 2
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     """One line of one of the two texts."""
 
     number: int
@@ -44,11 +44,11 @@ class Line(NamedTuple):
     function: str
     changed_words: Sequence[Span]
     names: Sequence[Word]
-    """The words that name a value or a block. Their keys are the same in both texts; see `Printed.names`."""
+    """The words that name a value or a block. Their keys are the same in both texts; see `PrintedEntry.names`."""
     annotations: Sequence[Span]
 
 
-Row: TypeAlias = tuple[Line | None, Line | None]
+Row: TypeAlias = tuple[DiffLine | None, DiffLine | None]
 
 
 class TextDiff:
@@ -227,7 +227,7 @@ class TextDiff:
         old, new = self.alignment.old_lines[number], self.alignment.new_lines[number]
         return self._line(self.old, old, self.new, new), self._line(self.new, new, self.old, old)
 
-    def _line(self, listing: Listing, line: int, other: Listing, facing: int) -> Line | None:
+    def _line(self, listing: Listing, line: int, other: Listing, facing: int) -> DiffLine | None:
         if line == NO_LINE:
             return None
         entry, within = listing.entry_at(line)
@@ -252,7 +252,7 @@ class TextDiff:
                 is_touched = op is not None and entry in self._changed and not within
                 mark = "changed" if spans or their_spans or is_touched else ""
         names = [word for word in words if isinstance(word.key, int)]
-        return Line(
+        return DiffLine(
             listing.number_of(line),
             text,
             mark,
@@ -279,7 +279,7 @@ def _has_layers(module: Module, touched: Sequence[Operation]) -> bool:
     return any(map(module.format.layer_names.are_present, graphs))
 
 
-def _changed_words(old: tuple[Printed, int], new: tuple[Printed, int]) -> tuple[list[Span], list[Span]]:
+def _changed_words(old: tuple[PrintedEntry, int], new: tuple[PrintedEntry, int]) -> tuple[list[Span], list[Span]]:
     """The spans that differ between a line of each. Of an op, comments and locations do not count."""
     same_structure = old[0].structure is not None and old[0].structure == new[0].structure
     sides = []

@@ -18,7 +18,7 @@ _VARIABLE = re.compile(r"\b[A-Za-z_]\w*+(?!\s*[(\w])", re.ASCII)
 _COMMENT = re.compile(r"\s*(?:#\s|//|\Z)")
 
 
-class Printed(NamedTuple):
+class PrintedEntry(NamedTuple):
     """The lines of one entry of a listing, with what is needed to compare them once the module has moved on."""
 
     lines: list[str]
@@ -55,7 +55,7 @@ class Listing:
         self.entries: list[Piece] = []
         self.entry_of: dict[Piece, Piece] = {}
         """The entry of each piece that starts in the middle of a line."""
-        self.printed: dict[Piece, Printed] = {}
+        self.printed: dict[Piece, PrintedEntry] = {}
         self._followers: dict[Piece, list[Piece]] = {}
         entries, fill, lines_vary = self.entries, module.format.fill, module.format.text_constraints.fill_changes_lines
         counts: list[int] = []
@@ -135,7 +135,7 @@ class Listing:
         index = self.index.get(self.entry_of.get(piece, piece))
         return range(0) if index is None else range(self.starts[index], self.starts[index + 1])
 
-    def print(self, entry: Piece) -> Printed:
+    def print(self, entry: Piece) -> PrintedEntry:
         """An entry's lines. Unless it has been printed before, the module must be as it was for this listing."""
         if entry not in self.printed:
             format, parts = self._format, [entry, *self._followers.get(entry, ())]
@@ -146,7 +146,7 @@ class Listing:
             ops = [part for part in parts if isinstance(part, Operation) and part.block and format.has_values]
             structure = [(format.signature(op), [value.type for value in op.operands]) for op in ops]
             function = op.function if op else None
-            self.printed[entry] = Printed(
+            self.printed[entry] = PrintedEntry(
                 lines,
                 {name: id for part in parts for name, id in _names(part)} if format.has_values else _variables(text),
                 repr(structure) if len(ops) == len(parts) and not any(op.regions for op in ops) else None,

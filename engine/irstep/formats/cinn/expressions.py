@@ -31,7 +31,7 @@ _CLOSERS = {
 }
 
 
-class Use(NamedTuple):
+class VariableUse(NamedTuple):
     name: str
     span: Span
     is_tensor: bool = False
@@ -47,7 +47,7 @@ class _Bracket:
     """The first use after its last comma."""
 
 
-def scan(text: str, at: int, uses: list[Use], *, ranges: bool = False) -> int | None:
+def scan(text: str, at: int, uses: list[VariableUse], *, ranges: bool = False) -> int | None:
     """Add the uses of the expression that starts at `at`, and give its end; None if it is malformed.
 
     With `ranges`, it is a list of buffer ranges such as `_A[i(0:n)]`, where only the bounds are uses.
@@ -67,7 +67,7 @@ def scan(text: str, at: int, uses: list[Use], *, ranges: bool = False) -> int | 
         if found is None or (kind == "separator" and not brackets):
             return None if wants_operand or brackets else at
         if kind == "variable" or (kind == "tensor" and not ranges):
-            uses.append(Use(found[kind], found.span(kind), kind == "tensor"))
+            uses.append(VariableUse(found[kind], found.span(kind), kind == "tensor"))
         if kind == "separator":
             brackets[-1].last_part = len(uses)
         elif kind in _CLOSERS:

@@ -39,7 +39,7 @@ class Cinn(Format):
         return START.match(text) is not None
 
     def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
-        return recognition.LANDMARKS.find(text)
+        return recognition.LINE_PATTERNS.find(text)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return Reader(Module(self, file), text, first_line).read()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from irstep.analysis.variables import VariableError
-from irstep.formats.cinn.expressions import Use
+from irstep.formats.cinn.expressions import VariableUse
 from irstep.formats.cinn.printer import current
 from irstep.formats.cinn.statements import BIND, LET, is_loop
 from irstep.ir import Operation
@@ -17,7 +17,7 @@ from irstep.ir import Operation
 class Resolution:
     undefined: dict[Operation, dict[str, None]] = field(default_factory=dict)
     """For each op with a body, the names that it uses without defining, in the order of their first use."""
-    free_uses: list[tuple[Use, Operation]] = field(default_factory=list)
+    free_uses: list[tuple[VariableUse, Operation]] = field(default_factory=list)
     """Each use that has no definition in the whole piece."""
     errors: list[VariableError] = field(default_factory=list)
     """What CINN would stop at. All are listed, where CINN gives up at the first."""
@@ -28,7 +28,7 @@ class _Definition(NamedTuple):
     op: Operation
 
 
-class _Scope(NamedTuple):
+class _NameScope(NamedTuple):
     op: Operation
     start: int
     hidden: dict[str, _Definition | None]
@@ -36,15 +36,15 @@ class _Scope(NamedTuple):
 
 def resolve(top: Operation) -> Resolution:
     """Walk the op once, and answer for it and for each op with a body inside it."""
-    return _Walk().run(top)
+    return _NameWalk().run(top)
 
 
-class _Walk:
+class _NameWalk:
     def __init__(self) -> None:
         self._found = Resolution()
         self._defined: dict[str, _Definition] = {}
         self._used: dict[str, Operation] = {}
-        self._open: list[_Scope] = []
+        self._open: list[_NameScope] = []
 
     def run(self, top: Operation) -> Resolution:
         for time, op in enumerate(top.walk()):
@@ -52,7 +52,7 @@ class _Walk:
                 self._leave(self._open.pop())
             if op.regions:
                 self._found.undefined[op] = {}
-                self._open.append(_Scope(op, time, {}))
+                self._open.append(_NameScope(op, time, {}))
             self._visit(op, time)
         return self._found
 
@@ -82,7 +82,7 @@ class _Walk:
             self._open[-1].hidden.setdefault(name, self._defined.get(name))
         self._defined[name] = _Definition(time, op)
 
-    def _use(self, use: Use, op: Operation) -> None:
+    def _use(self, use: VariableUse, op: Operation) -> None:
         definition = self._defined.get(use.name)
         if definition is None:
             self._used.setdefault(use.name, op)
@@ -93,7 +93,7 @@ class _Walk:
                 break
             names[use.name] = None
 
-    def _leave(self, scope: _Scope) -> None:
+    def _leave(self, scope: _NameScope) -> None:
         for name, earlier in scope.hidden.items():
             if is_loop(scope.op):
                 self._used.pop(name, None)

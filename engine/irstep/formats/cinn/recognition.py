@@ -2,9 +2,9 @@
 
 from irstep.formats.cinn.expressions import NAME
 from irstep.formats.cinn.statements import LOOP, START
-from irstep.formats.locating import Landmarks
+from irstep.formats.locating import LinePatterns
 
-LANDMARKS = Landmarks(
+LINE_PATTERNS = LinePatterns(
     openings=(
         r"Module [^\s{]++ \{\s*+(?:function |//)|function [^\s(]++ \([\w.@, ]*+\)(?:\s*+\{|\n[ \t]*+cinn_)",
         rf"(?:Expr \d++ )?(?:\{{\s*+){{0,9}}+(?:{LOOP} \({NAME}, |Schedule(?:Block)? ?\([^()\n]*+\)\s*+[{{\w])",

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from irstep.formats.cinn.expressions import NAME, Use, scan
+from irstep.formats.cinn.expressions import NAME, VariableUse, scan
 from irstep.formats.scanning import GAP_LINE, Regex, Span, quote
 from irstep.ir import Operation, snippets
 
@@ -64,7 +64,7 @@ class Statement(NamedTuple):
     """One statement up to its body. Spans count from the start of the text that was parsed."""
 
     operator: str
-    uses: list[Use]
+    uses: list[VariableUse]
     defines: list[Span]
     """A Let's variable, the axes of a binding, a loop's counter or a function's arguments."""
     head: Span
@@ -90,7 +90,7 @@ def parse(text: str, at: int) -> Statement | None:
     found = _HEAD.match(text, at)
     if found is None:
         return None
-    form, uses = found.lastgroup or "", list[Use]()
+    form, uses = found.lastgroup or "", list[VariableUse]()
     stop = _scan_rest(form, found, uses)
     has_body = form in ("loop", "if", "schedule", "function", "block")
     end = None if stop is None else (_BODY if has_body else _LINE_END).match(text, stop)
@@ -112,7 +112,7 @@ def parse(text: str, at: int) -> Statement | None:
     )
 
 
-def _scan_rest(form: str, head: re.Match[str], uses: list[Use]) -> int | None:
+def _scan_rest(form: str, head: re.Match[str], uses: list[VariableUse]) -> int | None:
     text, at = head.string, head.end()
     if form in ("loop", "if", "ranges", "memory", "bind"):
         fixed = {"loop": 3 if "poly_" in head[0] else 2, "if": 1, "bind": head[0].count(",") + 1}
@@ -124,7 +124,7 @@ def _scan_rest(form: str, head: re.Match[str], uses: list[Use]) -> int | None:
     return scan(text, at, uses) if form == "call" or head["equals"] else at
 
 
-def _scan_list(text: str, at: int, uses: list[Use], wanted: int | None, *, ranges: bool) -> int | None:
+def _scan_list(text: str, at: int, uses: list[VariableUse], wanted: int | None, *, ranges: bool) -> int | None:
     """Expressions up to a closing parenthesis."""
     if wanted is None and text.startswith(")", at):
         return at + 1

@@ -52,7 +52,7 @@ _PASSES = {
 _INCLUDES = "The log has no graph from just before this phase, so its changes include those of the phases before."
 
 
-class _Dump(NamedTuple):
+class _GraphDump(NamedTuple):
     frame: str
     """The compile id, such as `0/1`."""
     process: str
@@ -65,7 +65,7 @@ class _FrameDumps:
     frame: str
     process: str
     is_backward: bool
-    dumps: list[_Dump] = field(default_factory=list)
+    dumps: list[_GraphDump] = field(default_factory=list)
 
     def has(self, stage: str) -> bool:
         return any(dump.stage == stage for dump in self.dumps)
@@ -76,11 +76,11 @@ def split_log(log: TextFile, text: str) -> list[Series]:
     return _series(sorted(found, key=lambda dump: dump.file.first_line))
 
 
-def _dump(log: TextFile, frame: str, process: str, stage: str, text: str, line: int) -> _Dump:
-    return _Dump(frame, process, stage, TextFile(stage, log.file, lambda: text, line))
+def _dump(log: TextFile, frame: str, process: str, stage: str, text: str, line: int) -> _GraphDump:
+    return _GraphDump(frame, process, stage, TextFile(stage, log.file, lambda: text, line))
 
 
-def _logged_graphs(log: TextFile, text: str) -> Iterator[_Dump]:
+def _logged_graphs(log: TextFile, text: str) -> Iterator[_GraphDump]:
     """The lines of each process are put together first, since several may write to one log."""
     lines: dict[str, list[tuple[str, str, int, str]]] = {}
     line, counted = log.first_line, 0
@@ -107,7 +107,7 @@ def _aligned(graph: str) -> str:
     return graph.replace("\n ", "\n") if "\n     def forward(" in graph[:1000] and graph.startswith("class") else graph
 
 
-def _traced_graphs(log: TextFile, text: str) -> Iterator[_Dump]:
+def _traced_graphs(log: TextFile, text: str) -> Iterator[_GraphDump]:
     line, counted = log.first_line, 0
     for found in _RECORD.compiled.finditer(text) if '"has_payload"' in text else ():
         if found["payload"].lstrip()[:4] not in ("clas", "def "):
@@ -121,12 +121,12 @@ def _traced_graphs(log: TextFile, text: str) -> Iterator[_Dump]:
             yield _dump(log, frame, found["process"], named[1] if named else found["kind"], payload, line)
 
 
-def _inputs(dump: _Dump) -> list[str]:
+def _inputs(dump: _GraphDump) -> list[str]:
     header = read_header(dump.file.read(), 0)
     return [name for name, _ in header.inputs] if header else []
 
 
-def _series(dumps: Iterable[_Dump]) -> list[Series]:
+def _series(dumps: Iterable[_GraphDump]) -> list[Series]:
     frames: dict[tuple[str, str], list[_FrameDumps]] = {}
     for dump in dumps:
         runs = frames.setdefault((dump.process, dump.frame), [])
@@ -158,7 +158,7 @@ def _one_series(run: _FrameDumps, with_process: bool) -> Series:
     return Series(name, "fx", dumps[0].file, passes, cut_off)
 
 
-def _pass(before: str, after: _Dump) -> DumpedPass:
+def _pass(before: str, after: _GraphDump) -> DumpedPass:
     name = _PASSES.get(after.stage, after.stage)
     if (before, after.stage) == ("aot_joint_graph", "aot_forward_graph"):
         return DumpedPass("partition", after.file, caveat="This includes the passes on the joint graph.")

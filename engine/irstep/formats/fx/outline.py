@@ -6,9 +6,9 @@ from irstep.formats.fx import printer
 from irstep.formats.fx.semantics import FUSED
 from irstep.formats.fx.text import calls
 from irstep.formats.fx.text.arguments import TARGET
-from irstep.formats.fx.text.headers import Header, header_of
+from irstep.formats.fx.text.headers import GraphHeader, header_of
 from irstep.formats.fx.text.syntax import LEAD
-from irstep.formats.scanning import leaving
+from irstep.formats.scanning import escaping_values
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 from irstep.ir.printer import indentation
 
@@ -16,7 +16,7 @@ from irstep.ir.printer import indentation
 def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
     members, last = set(ops), ops[-1]
     used = (value for op in ops for value in op.operands if value.op not in members and value.kind is not Kind.LITERAL)
-    inputs, outputs = list(dict.fromkeys(used)), leaving(ops)
+    inputs, outputs = list(dict.fromkeys(used)), escaping_values(ops)
     name = f"{FUSED}{rewriter.fresh_number()}"
     graph = _add_graph(rewriter, last.function, name, inputs)
     types = [outputs[0].type if len(outputs) == 1 else None]
@@ -38,7 +38,7 @@ def _add_graph(rewriter: Rewriter, caller: Operation, name: str, inputs: Sequenc
     """A class inside the caller's. Where the text has no classes, a further function after the caller."""
     module, outer = rewriter.module, header_of(caller.text)
     indent = outer.indent if outer else ""
-    header = Header(name, -1, indent, printer.style_of(caller.blocks[0])[0], (), 0, 0, 0)
+    header = GraphHeader(name, -1, indent, printer.style_of(caller.blocks[0])[0], (), 0, 0, 0)
     text = "\n"
     if outer and outer.depth >= 0:
         text += f"{indent}class {name}(torch.nn.Module):\n"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from irstep.formats.fx.text import calls, syntax
 from irstep.formats.fx.text.arguments import call_from
 from irstep.formats.fx.text.calls import HOLE, Call
-from irstep.formats.fx.text.headers import Header, header_of
+from irstep.formats.fx.text.headers import GraphHeader, header_of
 from irstep.formats.fx.text.syntax import INHERITED, LISTED, Statement
 from irstep.formats.scanning import Regex, Span, splice
 from irstep.ir import Block, Kind, Operation, Region, Value
@@ -122,7 +122,7 @@ def _fill_header(graph: Operation) -> str:
     return _with_users(text, body)
 
 
-def signature(header: Header, inputs: Sequence[tuple[str, str | None]]) -> str:
+def signature(header: GraphHeader, inputs: Sequence[tuple[str, str | None]]) -> str:
     """The line with `def` or `graph` for these inputs, with a listing's placeholders."""
     indent = header.indent
     if header.is_listed:

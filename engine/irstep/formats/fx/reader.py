@@ -5,7 +5,7 @@ Each graph is a function of the module, in the order of the text. A nested class
 """
 
 from irstep.formats.fx.text import calls, syntax
-from irstep.formats.fx.text.headers import Header, read_header, read_inputs
+from irstep.formats.fx.text.headers import GraphHeader, read_header, read_inputs
 from irstep.formats.fx.text.syntax import INHERITED, LEAD, Statement
 from irstep.formats.scanning import Regex, Scanner, report_unresolved
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
@@ -57,7 +57,7 @@ class Reader(Scanner):
         self._snippet.finish(first_line)
         return module
 
-    def _read_graph(self, header: Header | None, path: str) -> None:
+    def _read_graph(self, header: GraphHeader | None, path: str) -> None:
         module, start = self._module, self._at
         inputs, end = (header.inputs, header.end) if header else read_inputs(self._text, start, [])
         symbol = Value(module, path[:-1] or (header.name if header else "snippet"), None, Kind.SYMBOL)

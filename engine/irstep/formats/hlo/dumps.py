@@ -23,7 +23,7 @@ _FILE = re.compile(
 )
 
 
-class _Snapshot(NamedTuple):
+class _DumpFile(NamedTuple):
     counter: int
     pipeline: str
     after: str
@@ -35,7 +35,7 @@ class _Snapshot(NamedTuple):
 @dataclass
 class _Compilation:
     input: TextFile | None = None
-    snapshots: list[_Snapshot] = field(default_factory=list)
+    snapshots: list[_DumpFile] = field(default_factory=list)
     output: TextFile | None = None
     folder: str = ""
     number: str = ""
@@ -50,7 +50,7 @@ def sort_dumps(files: Sequence[TextFile], first: TextFile | None) -> list[Series
         compilation.folder, compilation.number = name.group("folder", "number")
         compilation.title = compilation.title or (name["title"] or "")[1:]
         if name["counter"]:
-            snapshot = _Snapshot(int(name["counter"]), name["pipeline"], name["after"], name["before"], file)
+            snapshot = _DumpFile(int(name["counter"]), name["pipeline"], name["after"], name["before"], file)
             compilation.snapshots.append(snapshot)
         elif name["input"]:
             compilation.input = file
@@ -116,7 +116,7 @@ def _series(name: str, compilation: _Compilation) -> Series:
     return Series(name, "hlo", start, passes, (last.file, text.count("\n") + 1, "the last dump is cut off"))
 
 
-def _passes(snapshots: Sequence[_Snapshot], log: CompilationLog | None) -> Iterator[DumpedPass]:
+def _passes(snapshots: Sequence[_DumpFile], log: CompilationLog | None) -> Iterator[DumpedPass]:
     every_change_dumped = _is_unfiltered(snapshots)
     previous = None
     logged = align(snapshots, log) if log else [LoggedSince()] * len(snapshots)
@@ -138,7 +138,7 @@ def _passes(snapshots: Sequence[_Snapshot], log: CompilationLog | None) -> Itera
         previous, previous_groups = snapshot, groups
 
 
-def _is_unfiltered(snapshots: Sequence[_Snapshot]) -> bool:
+def _is_unfiltered(snapshots: Sequence[_DumpFile]) -> bool:
     """With `.*`, XLA dumps each pipeline's start and each change. With another pattern, it dumps the two sides of
     each pass that fits, so a start is always followed by its first pass."""
     started = {snapshot.pipeline for snapshot in snapshots if snapshot.after == START}
@@ -148,7 +148,7 @@ def _is_unfiltered(snapshots: Sequence[_Snapshot]) -> bool:
     )
 
 
-def _nest(snapshots: Sequence[_Snapshot]) -> Iterator[tuple[str, ...]]:
+def _nest(snapshots: Sequence[_DumpFile]) -> Iterator[tuple[str, ...]]:
     """The pipelines around each snapshot. The names say only that one which resumes later was still running."""
     resumes: set[int] = set()
     latest: dict[str, int] = {}

@@ -48,10 +48,10 @@ class Hlo(Format):
     reducer = lazy_part("irstep.formats.hlo.reducer:HloReducer")
 
     def recognizes(self, text: str) -> bool:
-        return recognition.LANDMARKS.starts(text)
+        return recognition.LINE_PATTERNS.starts(text)
 
     def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
-        return recognition.LANDMARKS.find(text)
+        return recognition.LINE_PATTERNS.find(text)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return Reader(Module(self, file), text, first_line).read()

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from irstep.formats.hlo import syntax
 from irstep.formats.hlo.printer import sigil
-from irstep.formats.scanning import leaving
+from irstep.formats.scanning import escaping_values
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 
 
 def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
     members, last = set(ops), ops[-1]
     inputs = list(dict.fromkeys(value for op in ops for value in op.operands if value.op not in members))
-    outputs = leaving(ops)
+    outputs = escaping_values(ops)
     shape = outputs[0].type if len(outputs) == 1 else _tuple_of(outputs)
     computation = _add_computation(rewriter, last, inputs, shape)
     kind = "kInput" if any(op.name == "reduce" for op in ops) else "kLoop"

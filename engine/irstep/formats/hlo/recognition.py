@@ -1,7 +1,7 @@
 """How HLO is told from other text, and which of XLA's files irstep cannot read."""
 
 from irstep.formats.hlo import syntax
-from irstep.formats.locating import Landmarks
+from irstep.formats.locating import LinePatterns
 from irstep.ir.files import UnreadableFile
 
 _NAME = r"%?[\w.\-]++"
@@ -14,7 +14,7 @@ _COMPUTATION = (
     rf"|\{{\s*+(?://[^\n]*+\s*+)*+(?:\.\.\.[^\n]*+\s*+)?{_INSTRUCTION})"
 )
 
-LANDMARKS = Landmarks(
+LINE_PATTERNS = LinePatterns(
     openings=(_HEADER, _COMPUTATION, _INSTRUCTION, _WITHOUT_SHAPE),
     prefilter=r"HloModule|\{(?:\s*+$| \.\.\.| *+//)|= ++(?:[\w\-]++[(\[]|\()",
     line=(

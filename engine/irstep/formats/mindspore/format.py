@@ -71,7 +71,7 @@ class MindSporeFormat(Format):
     reducer = lazy_part("irstep.formats.mindspore.reducer:MindSporeReducer")
 
     def recognizes(self, text: str) -> bool:
-        return bool(_OPENING.search(text, 0, _HEAD)) or recognition.LANDMARKS.starts(text)
+        return bool(_OPENING.search(text, 0, _HEAD)) or recognition.LINE_PATTERNS.starts(text)
 
     def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
         return recognition.find_ir(text)

@@ -7,14 +7,14 @@ from irstep.formats.mindspore.text.syntax import debug_name
 from irstep.ir import Analysis, Block, Kind, Module, Node, NodeIndex, Notice, Operation, Value
 
 
-class _Entry(Analysis):
+class _EntryGraphCache(Analysis):
     """Where the entry graph was last found."""
 
     depends_on = ("discarded",)
     graph: Operation | None = None
 
 
-class _Names(NodeIndex):
+class _CallsByName(NodeIndex):
     """The calls by name. It lists candidates, alive or not, so each answer is checked against the op as it is now."""
 
     depends_on = ("text", "discarded")
@@ -46,7 +46,7 @@ def entry_graph(module: Module) -> Operation:
     named, first = ENTRY.search(module.root.text), module.body.first or module.root
     if named is None:
         return first
-    entry, label = _Entry.of(module), "@" + named[1]
+    entry, label = _EntryGraphCache.of(module), "@" + named[1]
     graph = entry.graph if entry.graph and entry.graph.alive and entry.graph.block is module.body else first
     if graph.label != label:
         graph = next((other for other in module.body if other.label == label), graph)
@@ -54,11 +54,11 @@ def entry_graph(module: Module) -> Operation:
     return graph
 
 
-def has_namesake(op: Operation) -> bool:
+def shares_debug_name(op: Operation) -> bool:
     """Whether another live call of the op's graph has the same debug name."""
     name = debug_name(op.text)
     assert op.block is not None
-    others = _Names.of(op.module).by_debug_name.get((op.block, name), ())
+    others = _CallsByName.of(op.module).by_debug_name.get((op.block, name), ())
     return any(
         other is not op and other.alive and other.block is op.block and debug_name(other.text) == name
         for other in others
@@ -67,10 +67,10 @@ def has_namesake(op: Operation) -> bool:
 
 def any_call_of(module: Module, operator: str) -> Operation | None:
     """A live call of the operator, if there is one."""
-    calls = _Names.of(module).by_operator.get(operator, ())
+    calls = _CallsByName.of(module).by_operator.get(operator, ())
     return next((op for op in calls if op.alive and op.name == operator), None)
 
 
 def unused_parameter_number(module: Module) -> int:
     """A number higher than that of any parameter."""
-    return _Names.of(module).last_parameter + 1
+    return _CallsByName.of(module).last_parameter + 1

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from irstep.formats.mindspore.index import entry_graph, has_namesake
+from irstep.formats.mindspore.index import entry_graph, shares_debug_name
 from irstep.formats.mindspore.text import headers, syntax
 from irstep.formats.mindspore.text.headers import bare_name, split_parameter
 from irstep.formats.mindspore.text.references import FREE_VARIABLE
@@ -90,7 +90,7 @@ def _debug_name(op: Operation, written: str | None) -> str | None:
     """Other graphs refer to a call by its debug name. Once a rewrite makes one do so, that name must be unique."""
     if not op.results or all(user.block is op.block for user, _ in op.result.use_set):
         return written
-    if written and (op.module.ambiguous_references(op.result) or not has_namesake(op)):
+    if written and (op.module.ambiguous_references(op.result) or not shares_debug_name(op)):
         return written
     return f"{written or 'node'}_at_{op.label.lstrip('%')}"
 

@@ -6,7 +6,7 @@ from typing import NoReturn
 from irstep.errors import InputError
 from irstep.formats.mindspore.text import headers, syntax
 from irstep.formats.mindspore.text.failure import FRAME_MARK, diagnostics
-from irstep.formats.mindspore.text.references import REFERENCE, Graph, References
+from irstep.formats.mindspore.text.references import REFERENCE, GraphScope, NameResolver
 from irstep.formats.mindspore.text.syntax import known, split_types
 from irstep.formats.mindspore.text.types import MONADS
 from irstep.formats.scanning import GAP_LINES
@@ -41,15 +41,15 @@ class _Reader:
         self.text = text
         self.position = 0
         self.line = first_line
-        self.references = References(module)
-        self.graphs: list[Graph] = []
+        self.references = NameResolver(module)
+        self.graphs: list[GraphScope] = []
         self.operators: dict[str, str] = {}
         self.constants: dict[tuple[str, str | None], Value] = {}
         """The constants that are the same value wherever they stand, by their spelling and type."""
-        self.later: list[tuple[Graph, Operation, int, str, str | None]] = []
+        self.later: list[tuple[GraphScope, Operation, int, str, str | None]] = []
         """References that wait for the end of the file: the user, the input's index, its spelling and its type."""
         self.mentioning: list[Operation] = []
-        self.frames: list[tuple[Graph, int]] = []
+        self.frames: list[tuple[GraphScope, int]] = []
         """The marked calls of a failure report."""
         self.waiting = Value(module, "", None, Kind.LITERAL)
         """The placeholder for those references until then."""
@@ -93,7 +93,7 @@ class _Reader:
             return False
         module.root.text = self._take(first.start())
         op = Operation(module, "subgraph", [], [Value(module, _LOOSE, _GRAPH_TYPE, Kind.SYMBOL)], "", self.line)
-        graph = Graph(op, op.add_region().add_block(Block(module)))
+        graph = GraphScope(op, op.add_region().add_block(Block(module)))
         self.references.snippet.incomplete(graph.block)
         self.graphs.append(graph)
         self._read_graph(graph)
@@ -113,11 +113,11 @@ class _Reader:
         self.references.unmarked_free_variables = "#IR entry" in preamble and "$(" not in self.text
         return preamble
 
-    def _open_graph(self, header: re.Match[str], preamble: str) -> Graph:
+    def _open_graph(self, header: re.Match[str], preamble: str) -> GraphScope:
         module, line = self.module, self.line
         symbol = Value(module, header["name"], _GRAPH_TYPE, Kind.SYMBOL)
         op = Operation(module, "subgraph", [], [symbol], self._take(header.end()), line)
-        graph = Graph(op, op.add_region().add_block(Block(module)))
+        graph = GraphScope(op, op.add_region().add_block(Block(module)))
         names = headers.header_parameters(header["parameters"])
         listed = headers.PARAMETER_TYPES.search(op.text)
         types = split_types(listed[1]).operands if listed else []
@@ -127,7 +127,7 @@ class _Reader:
         self.graphs.append(graph)
         return graph
 
-    def _read_graph(self, graph: Graph) -> None:
+    def _read_graph(self, graph: GraphScope) -> None:
         incomplete = self.module.incomplete_blocks
         while True:
             if not self.references.unmarked_free_variables:
@@ -154,7 +154,7 @@ class _Reader:
         graph.op.regions[0].text = self._take(closing.end()) if closing else ""
         self.references.add(graph)
 
-    def _read_plain_calls(self, graph: Graph) -> None:
+    def _read_plain_calls(self, graph: GraphScope) -> None:
         """The reader's inner loop: calls of known primitives, for as long as they last."""
         module, text, names, operators = self.module, self.text, graph.names, self.operators
         match, lookup, calls, debug_names = syntax.PLAIN_WITH_COMMENTS.match, names.get, graph.calls, graph.debug_names
@@ -181,7 +181,7 @@ class _Reader:
             position += len(written)
         self.position, self.line = position, line
 
-    def _read_any_call(self, graph: Graph) -> None:
+    def _read_any_call(self, graph: GraphScope) -> None:
         try:
             statement, end = syntax.scan(self.text, self.position)
         except syntax.UnreadableError as error:
@@ -200,7 +200,7 @@ class _Reader:
         graph.calls.append(op)
         graph.debug_names.append(statement.debug_name)
 
-    def _bind_callee(self, op: Operation, spelling: str, graph: Graph) -> None:
+    def _bind_callee(self, op: Operation, spelling: str, graph: GraphScope) -> None:
         callee, _ = syntax.split_callee(spelling)
         if callee.startswith("call @"):
             op.name, op.links = "call", [self._bind(op, ~0, callee.removeprefix("call "), None, graph)]
@@ -211,7 +211,7 @@ class _Reader:
         else:
             op.name = self.operators[spelling] = syntax.operator_of(callee)
 
-    def _bind_operands(self, op: Operation, statement: syntax.Statement, graph: Graph) -> None:
+    def _bind_operands(self, op: Operation, statement: syntax.Statement, graph: GraphScope) -> None:
         tokens = statement.tokens()
         types: list[str | None] = [*split_types(statement.types).operands] if statement.types else []
         if len(types) != len(tokens):
@@ -220,7 +220,7 @@ class _Reader:
             types = [None] * len(tokens)
         op.operands = [self._bind(op, index, token, types[index], graph) for index, token in enumerate(tokens)]
 
-    def _bind(self, op: Operation, index: int, token: str, type: str | None, graph: Graph) -> Value:
+    def _bind(self, op: Operation, index: int, token: str, type: str | None, graph: GraphScope) -> Value:
         if constant := self.constants.get((token, type)):
             return constant
         is_string = type is not None and type.startswith("<String")

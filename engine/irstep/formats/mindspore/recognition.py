@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from irstep.formats.locating import Landmarks
+from irstep.formats.locating import LinePatterns
 from irstep.formats.mindspore.text import headers
 from irstep.formats.mindspore.text.failure import FRAME_MARK
 from irstep.formats.scanning import Span
@@ -18,7 +18,7 @@ def _has_all_graphs(text: str) -> bool:
     return first_graph >= 0 and text.count("\nsubgraph @") >= headers.totals(text[:first_graph]).get("subgraph", 0)
 
 
-LANDMARKS = Landmarks(
+LINE_PATTERNS = LinePatterns(
     openings=(_HEADER, r"subgraph @\S[^\n]*+(?<=\) \{)", _CALL),
     prefilter=r"IR entry|subgraph |%\d",
     plain_opening=r"subgraph attr:",
@@ -31,7 +31,7 @@ LANDMARKS = Landmarks(
 
 def find_ir(text: str) -> Iterator[Span]:
     """The dumps and snippets in a text. In a report of a failure, the prose before the dump is the error message."""
-    for number, (start, stop) in enumerate(LANDMARKS.find(text)):
+    for number, (start, stop) in enumerate(LINE_PATTERNS.find(text)):
         is_report = number == 0 and start and text.find(f"\n#{FRAME_MARK}", start, stop) >= 0
         yield 0 if is_report else start, stop
 

@@ -75,10 +75,10 @@ class Mlir(Format):
     dump_recipe = ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log")
 
     def recognizes(self, text: str) -> bool:
-        return recognition.LANDMARKS.starts(text) and not (" IR Dump " in text and _LOG_HEADER.search(text))
+        return recognition.LINE_PATTERNS.starts(text) and not (" IR Dump " in text and _LOG_HEADER.search(text))
 
     def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
-        return recognition.LANDMARKS.find(text)
+        return recognition.LINE_PATTERNS.find(text)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return read_module(self, text, file, first_line)

@@ -1,13 +1,13 @@
 """How MLIR is told from other text, and which files must be converted to MLIR text before irstep can read them."""
 
-from irstep.formats.locating import Landmarks
+from irstep.formats.locating import LinePatterns
 from irstep.ir.files import UnreadableFile
 
 _OPERATOR = r"[a-z_]\w*+\.[\w.]++"
 _RESULTS = r"%[\w$.\-]++(?::\d++)?(?:, *+%[\w$.\-]++(?::\d++)?){0,999}+ *+= *+"
 _ALIAS = r"[#!][\w$.\-]++ *+= *+"
 
-LANDMARKS = Landmarks(
+LINE_PATTERNS = LinePatterns(
     openings=(
         r"(?:builtin\.)?module *+(?:@\S++ *+)?(?:attributes *+\{|\{[ \t]*+$|\{\s*+(?:[a-z_]\w*+\.|\}|func ))",
         rf'{_ALIAS}(?:[#!\["({{]|[\w.+\-]++(?:[<(]| *+:|[ \t]*+$))',

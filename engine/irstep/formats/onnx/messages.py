@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from irstep.errors import InputError
 from irstep.formats.onnx import schema, spelling
-from irstep.formats.onnx.naming import Names
+from irstep.formats.onnx.naming import ModelNames
 from irstep.formats.onnx.payloads import FUNCTION, INITIALIZER, header_of, is_node, main_graph, message, outputs_of
 from irstep.formats.onnx.schema import Proto
 from irstep.ir import Block, Module, Operation, Value
@@ -30,7 +30,7 @@ def import_domains(header: Proto, graph: Operation) -> None:
 
 
 def model_message(module: Module) -> Proto:
-    model, names = model_header(module), Names(module)
+    model, names = model_header(module), ModelNames(module)
     _fill_graph(model.graph, main_graph(module).blocks[0], names)
     for op in module.body:
         if op.name == FUNCTION:
@@ -58,7 +58,7 @@ def graph_inputs(block: Block) -> list[Value]:
     return sorted(inputs, key=lambda value: order.get(value.name, len(order))) if listed else inputs
 
 
-def _fill_graph(graph: Proto, block: Block, names: Names) -> None:
+def _fill_graph(graph: Proto, block: Block, names: ModelNames) -> None:
     header = header_of(block)
     graph.CopyFrom(header)
     graph.ClearField("input")
@@ -74,7 +74,7 @@ def _fill_graph(graph: Proto, block: Block, names: Names) -> None:
     )
 
 
-def _fill_nodes(graph: Proto, block: Block, names: Names) -> list[tuple[str, Value]]:
+def _fill_nodes(graph: Proto, block: Block, names: ModelNames) -> list[tuple[str, Value]]:
     node_names = set()
     for op in block:
         if op.name == INITIALIZER and hasattr(graph, "initializer"):

@@ -11,7 +11,7 @@ def _declared(text: str) -> dict[str, int]:
     return {info.name: index for index, info in reversed(list(enumerate(message(text).output)))}
 
 
-class Names:
+class ModelNames:
     """Callers know the model's outputs by name, so those names stay, whichever values a rewrite has put there."""
 
     def __init__(self, module: Module) -> None:

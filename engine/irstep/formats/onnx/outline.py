@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from irstep.formats.onnx import schema
 from irstep.formats.onnx.builder import function_key
 from irstep.formats.onnx.payloads import FUNCTION, FUSED_DOMAIN, OUTPUT, message, pack
-from irstep.formats.scanning import leaving
+from irstep.formats.scanning import escaping_values
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 
 
@@ -13,7 +13,7 @@ def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
     module, members, caller = rewriter.module, set(ops), ops[0].function
     outside = (value for op in ops for value in op.operands if value.op not in members)
     inputs = list(dict.fromkeys(value for value in outside if value.kind is not Kind.LITERAL))
-    outputs = leaving(ops)
+    outputs = escaping_values(ops)
     opsets = message((caller if caller.name == FUNCTION else module.root).text).opset_import
     number = rewriter.fresh_number()
     header = schema.new("Function", name=f"Fused_{number}", domain=FUSED_DOMAIN, opset_import=opsets)

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from irstep.formats.onnx import schema, spelling, weights
 from irstep.formats.onnx.messages import graph_inputs, import_domains, model_header, typed_results
-from irstep.formats.onnx.naming import Names
+from irstep.formats.onnx.naming import ModelNames
 from irstep.formats.onnx.payloads import (
     FUNCTION,
     GRAPH,
@@ -94,7 +94,7 @@ def _ending(op: Operation) -> str:
 
 def line_of(op: Operation, with_name: bool = True) -> str:
     """An initializer, or a node up to its first subgraph."""
-    names, node = Names(op.module), message(op.text)
+    names, node = ModelNames(op.module), message(op.text)
     if op.name == INITIALIZER:
         value = node.attribute[0]
         data = spelling.tensor_data(value.t) if value.HasField("t") else spelling.attribute_value(value)
@@ -126,7 +126,7 @@ def _declaration(type: str | None, name: str) -> str:
 def _signature(block: Block) -> str:
     assert block.parent is not None
     module, header, is_function = block.parent.module, header_of(block), block.parent.name == FUNCTION
-    names = Names(module)
+    names = ModelNames(module)
 
     def declared(value: Value) -> str:
         op = value.op
@@ -167,7 +167,7 @@ def _is_absent(initializer: Operation) -> bool:
 
 
 def _closing(end: Operation, indent: str) -> str:
-    names = Names(end.module)
+    names = ModelNames(end.module)
     returned = dict(names.returned(end.block, end.operands)) if end.block else {}
     copies = (
         f"{indent}{spelled(name)} = Identity ({spelled(names.of(value))})\n"

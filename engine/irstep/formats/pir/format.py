@@ -41,10 +41,10 @@ class Pir(Format):
     reducer = lazy_part("irstep.formats.pir.reducer:PirReducer")
 
     def recognizes(self, text: str) -> bool:
-        return recognition.LANDMARKS.starts(text) and not _is_log(text)
+        return recognition.LINE_PATTERNS.starts(text) and not _is_log(text)
 
     def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
-        return recognition.LANDMARKS.find(text)
+        return recognition.LINE_PATTERNS.find(text)
 
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return Reader(Module(self, file), text, first_line).read()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from irstep.formats.pir import syntax
-from irstep.formats.scanning import leaving, splice
+from irstep.formats.scanning import escaping_values, splice
 from irstep.ir import Block, Operation, Rewriter, Value
 from irstep.ir.printer import indentation, reindent
 from irstep.ir.snippets import GAP
@@ -72,7 +72,7 @@ def compose(op: Operation, attributes: Mapping[str, str], like: Operation | None
 
 def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
     """The op that CINN's own passes make. Its region reads outer values directly."""
-    module, indent, outputs = rewriter.module, indentation(ops[0].text), leaving(ops)
+    module, indent, outputs = rewriter.module, indentation(ops[0].text), escaping_values(ops)
     names = module.format.name_results(GROUP, rewriter.fresh_number(len(outputs)), len(outputs))
     results = [Value(module, name, output.type) for name, output in zip(names, outputs, strict=True)]
     group = Operation(

@@ -1,13 +1,13 @@
 """How PIR is told from other text, and which of Paddle's files irstep cannot read."""
 
-from irstep.formats.locating import Landmarks
+from irstep.formats.locating import LinePatterns
 from irstep.formats.scanning import GAP_LINE
 from irstep.ir.files import UnreadableFile
 
 _OPERATION = r'\((?:%[^()\n]*+)?\) = (?:"[\w.]|[a-z_]++\.\w)'
 _PROGRAM = rf"\{{[ \t]*+\n(?:[ \t]*+(?://[^\n]*+)?\n|{GAP_LINE})*+[ \t]*+(?:\^kw:|{_OPERATION})"
 
-LANDMARKS = Landmarks(
+LINE_PATTERNS = LinePatterns(
     openings=(_PROGRAM, _OPERATION),
     prefilter=r'\) = ["a-z]|\{[ \t]*+$',
     plain_opening=r"\A\{[ \t]*+\n\s*+\}\s*+\Z",

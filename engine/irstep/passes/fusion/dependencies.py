@@ -6,12 +6,12 @@ from functools import reduce
 from itertools import chain
 from operator import or_
 
-from irstep.analysis.nesting import Holders
+from irstep.analysis.nesting import AncestorIndex
 from irstep.analysis.storage import Storage
 from irstep.ir import Block, Kind, Module, Operation, Value
 
 
-class Effect(IntFlag):
+class OrderingEffect(IntFlag):
     """What keeps an op in order with other ops, though no value passes between them."""
 
     NONE = 0
@@ -22,14 +22,14 @@ class Effect(IntFlag):
     MAY_NOT_RETURN = 8
 
 
-class Dependencies:
+class OpDependencies:
     """Finds the edges between ops. The module must not change meanwhile, except for its fused groups."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
         self._semantics = module.format.semantics
         self._storage = Storage.of(module)
-        self._effects: dict[Operation, Effect] = {}
+        self._effects: dict[Operation, OrderingEffect] = {}
         self._possible_users: dict[Value, list[Operation]] = {}
         for op in (module.op(problem.op) for problem in module.problems if problem.op is not None):
             for candidate in chain.from_iterable(value.candidates for value in op.inputs if op.alive):
@@ -43,7 +43,7 @@ class Dependencies:
         """The edges from some adjacent ops to the ops of their block that must come after them."""
         block = ops[0].block
         assert block is not None
-        holders = Holders(block.region)
+        holders = AncestorIndex(block.region)
         for op in ops:
             for value in op.results:
                 if value.kind is not Kind.SYMBOL:
@@ -51,7 +51,7 @@ class Dependencies:
         if self._semantics.runs_in_text_order:
             yield from self._effect_order(ops)
 
-    def effect(self, op: Operation) -> Effect:
+    def effect(self, op: Operation) -> OrderingEffect:
         """The effects of the op and of the ops inside it."""
         if not op.regions:
             return self._own_effect(op)
@@ -59,20 +59,22 @@ class Dependencies:
             for outer in reversed([inner for inner in op.walk() if inner.regions]):
                 inside = (self.effect(inner) for block in outer.blocks for inner in block)
                 is_function = outer.meaning.function
-                self._effects[outer] = Effect.NONE if is_function else reduce(or_, inside, self._own_effect(outer))
+                self._effects[outer] = (
+                    OrderingEffect.NONE if is_function else reduce(or_, inside, self._own_effect(outer))
+                )
         return self._effects[op]
 
-    def _own_effect(self, op: Operation) -> Effect:
+    def _own_effect(self, op: Operation) -> OrderingEffect:
         meaning, semantics = self._storage.meaning(op), self._semantics
         if semantics.may_not_return(op):
-            return Effect.WRITES | Effect.MAY_NOT_RETURN
+            return OrderingEffect.WRITES | OrderingEffect.MAY_NOT_RETURN
         if meaning.writes or meaning.io or not meaning.known:
-            return Effect.WRITES
+            return OrderingEffect.WRITES
         if meaning.reads:
-            return Effect.READS
-        return Effect.MAY_TRAP if semantics.may_trap(op) else Effect.NONE
+            return OrderingEffect.READS
+        return OrderingEffect.MAY_TRAP if semantics.may_trap(op) else OrderingEffect.NONE
 
-    def _readers(self, value: Value, block: Block, holders: Holders) -> Iterator[Operation]:
+    def _readers(self, value: Value, block: Block, holders: AncestorIndex) -> Iterator[Operation]:
         """The ops of the block that use the value: themselves, in a region, or in a graph that they mention."""
         users = [*value.users, *self._possible_users.get(value, ())]
         seen = {block.parent}
@@ -91,15 +93,15 @@ class Dependencies:
         readers: list[Operation] = []
         for op in ops:
             effect = self.effect(op)
-            if effect is Effect.NONE:
+            if effect is OrderingEffect.NONE:
                 continue
-            if earlier := guard if effect is Effect.MAY_TRAP else writer:
+            if earlier := guard if effect is OrderingEffect.MAY_TRAP else writer:
                 yield earlier, op
-            if Effect.WRITES in effect:
+            if OrderingEffect.WRITES in effect:
                 yield from ((reader, op) for reader in readers)
                 writer, readers = op, []
-                guard = op if Effect.MAY_NOT_RETURN in effect else guard
-            elif Effect.READS in effect:
+                guard = op if OrderingEffect.MAY_NOT_RETURN in effect else guard
+            elif OrderingEffect.READS in effect:
                 readers.append(op)
 
 
@@ -113,6 +115,6 @@ def describe_edge(first: Operation, second: Operation) -> str | None:
         return f"{second.label} reads {first.label} inside a region"
     if not first.module.format.semantics.runs_in_text_order:
         return f"{second.label} mentions a graph that reads {first.label} as a free variable"
-    if Dependencies(first.module).effect(second) is Effect.MAY_TRAP:
+    if OpDependencies(first.module).effect(second) is OrderingEffect.MAY_TRAP:
         return f"{second.label} may trap, so it stays after {first.label}, which may not return"
     return f"the order of effects keeps {second.label} after {first.label}"

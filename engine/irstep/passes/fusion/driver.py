@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from irstep.errors import USER_CODE_ERRORS
 from irstep.ir import Block, Format, Operation, Value
 from irstep.passes.dce import needs_values
-from irstep.passes.fusion.dependencies import Dependencies
+from irstep.passes.fusion.dependencies import OpDependencies
 from irstep.passes.fusion.graph import BlockGraph, describe_path, members, together
 from irstep.passes.fusion.policy import REACH, Policy, default_policy
 from irstep.passes.fusion.rules import merge_rule, movable, neighbours, outline_group, reorder_block
@@ -26,7 +26,7 @@ def fuse_pass(name: str, policy: Policy = default_policy, *, reach: int | None =
         name,
         [merge, reorder_block, outline_group],
         summary="Fuses elementwise, broadcast and reduce ops" if own else "Fuses ops by a policy of your own",
-        driver=lambda stepper: _Fusion(stepper, merge, policy, reach).steps(),
+        driver=lambda stepper: _FusionPass(stepper, merge, policy, reach).steps(),
         why_unsupported=_why_unsupported,
         note=f"Which ops to fuse is {whose} policy, not the compiler's.",
         can_be_confirmed=False,
@@ -47,13 +47,13 @@ class _Pair(Match):
         return {"producer": [self.producer], "consumer": [self.consumer]}
 
 
-class _Fusion:
+class _FusionPass:
     def __init__(self, stepper: Stepper, merge: Rule, policy: Policy, reach: int | None) -> None:
         self._stepper = stepper
         self._merge = merge
         self._policy = policy
         self._reach = reach
-        self._dependencies = Dependencies(stepper.module)
+        self._dependencies = OpDependencies(stepper.module)
         self._reported: set[str] = set()
         self._downstream = stepper.options.order == "results-first"
 

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 from irstep.analysis.cycles import CycleDetector
 from irstep.ir import Analysis, Block, Module, Operation
-from irstep.passes.fusion.dependencies import Dependencies, describe_edge
+from irstep.passes.fusion.dependencies import OpDependencies, describe_edge
 
 _LONGEST_WALK_IN_GROUP = 64
 _NAMED_HOPS = 6
@@ -27,7 +27,7 @@ def together(a: Operation, b: Operation) -> bool:
 class BlockGraph:
     """The dependency graph of some ops of a block. Ops on a cycle, which a graph region allows, share one node."""
 
-    def __init__(self, ops: Sequence[Operation], dependencies: Dependencies) -> None:
+    def __init__(self, ops: Sequence[Operation], dependencies: OpDependencies) -> None:
         self._ops = ops
         self.index = index = {op: number for number, op in enumerate(ops)}
         edges = [(index[first], index[second]) for first, second in dependencies.edges(ops) if second in index]
@@ -112,12 +112,12 @@ def graph_between(a: Operation, b: Operation) -> BlockGraph:
     if module.groups:
         return _WholeBlockGraphs.of(module).graph(block)
     if module.format.allows_cycles(block.region):
-        return BlockGraph(list(block), Dependencies(module))
+        return BlockGraph(list(block), OpDependencies(module))
     first, last = sorted((a, b), key=Operation.position)
     stretch = [first]
     while stretch[-1] is not last and stretch[-1].next is not None:
         stretch.append(stretch[-1].next)
-    return BlockGraph(stretch, Dependencies(module))
+    return BlockGraph(stretch, OpDependencies(module))
 
 
 def describe_path(path: Sequence[Operation]) -> str:
@@ -146,7 +146,7 @@ class _WholeBlockGraphs(Analysis):
 
     def graph(self, block: Block) -> BlockGraph:
         if block not in self._graphs:
-            self._graphs[block] = BlockGraph(list(block), Dependencies(self.module))
+            self._graphs[block] = BlockGraph(list(block), OpDependencies(self.module))
         return self._graphs[block]
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from irstep.analysis.storage import Storage
 from irstep.ir import Operation, Value
-from irstep.passes.fusion.dependencies import Dependencies, Effect, describe_edge
+from irstep.passes.fusion.dependencies import OpDependencies, OrderingEffect, describe_edge
 from irstep.passes.fusion.graph import describe_path, graph_between, together
 from irstep.passes.fusion.policy import REACH, Policy, default_policy
 from irstep.passes.fusion.rules import movable, within_reach
@@ -105,7 +105,7 @@ def _other_users(producer: Operation, consumer: Operation) -> Iterator[Reason]:
 
 
 def _effects(*ops: Operation) -> Iterator[Reason]:
-    dependencies = Dependencies(ops[0].module)
+    dependencies = OpDependencies(ops[0].module)
     for op in ops:
         meaning = op.meaning
         kinds = {"reads memory": meaning.reads, "writes memory": meaning.writes, "does input or output": meaning.io}
@@ -115,7 +115,7 @@ def _effects(*ops: Operation) -> Iterator[Reason]:
             yield Reason("effects", f"irstep does not know whether {op.label} ({op.name}) has effects", [op])
         elif Storage.of(op.module).meaning(op).reads:
             yield Reason("effects", f"{op.label} ({op.name}) reads a value that may be overwritten in place", [op])
-        elif op.regions and dependencies.effect(op) & (Effect.READS | Effect.WRITES):
+        elif op.regions and dependencies.effect(op) & (OrderingEffect.READS | OrderingEffect.WRITES):
             yield Reason("effects", f"{op.label} ({op.name}) holds ops that may have effects", [op])
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from irstep.ir import Operation, Rewriter
 from irstep.passes.dce import ANY_OP
-from irstep.passes.fusion.dependencies import Dependencies
+from irstep.passes.fusion.dependencies import OpDependencies
 from irstep.passes.fusion.graph import BlockGraph, describe_path, graph_between, members, together
 from irstep.passes.fusion.policy import Policy
 from irstep.passes.fusion.safety import is_safe_to_fuse
@@ -113,7 +113,7 @@ def reorder_block(match: Match, rewriter: Rewriter) -> None:
     """The block is reordered, so that the ops of each group stand together and after all that they use."""
     block = match.root.block
     assert block is not None
-    graph = vars(match).get("_graph") or BlockGraph(list(block), Dependencies(rewriter.module))
+    graph = vars(match).get("_graph") or BlockGraph(list(block), OpDependencies(rewriter.module))
     for op, following in _from_the_end(graph.schedule()):
         rewriter.move(op, following or block)
 

@@ -38,7 +38,7 @@ def install() -> None:
 
 
 def _call(hook: dict[str, Any], process: RecordedPython) -> None:
-    with process.failing_soft(f"some dumps of {hook['after_import'] or hook['format']} were not recorded"):
+    with process.errors_as_notes(f"some dumps of {hook['after_import'] or hook['format']} were not recorded"):
         getattr(_load(hook["file"], hook["format"]), hook["function"])(process, **hook["settings"])
 
 

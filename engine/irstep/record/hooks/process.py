@@ -62,7 +62,7 @@ class RecordedProcess:
         folders.add_note(self._root, text)
 
     @contextmanager
-    def failing_soft(self, consequence: str) -> Iterator[None]:
+    def errors_as_notes(self, consequence: str) -> Iterator[None]:
         """Turn an exception into a note, so that the user's program runs on."""
         try:
             yield
@@ -94,7 +94,7 @@ class RecordedPython(RecordedProcess):
         self._controlled.update(names)
 
         def set_softly() -> None:
-            with self.failing_soft(f"the program's change to {' or '.join(names)} was not followed"):
+            with self.errors_as_notes(f"the program's change to {' or '.join(names)} was not followed"):
                 set_them()
 
         def follow(method: Callable[..., None]) -> Callable[..., None]:
@@ -169,7 +169,7 @@ class RecordedPython(RecordedProcess):
 
         def call(owner: int) -> None:
             if os.getpid() == owner:
-                with self.failing_soft("the last dumps may be missing"):
+                with self.errors_as_notes("the last dumps may be missing"):
                     function()
 
         atexit.register(call, os.getpid())

@@ -79,7 +79,7 @@ def test_a_damaged_log_is_refused_with_its_line(log):
 
 
 @pytest.mark.parametrize("series", [BLOCK, CUSTOM_RULE, "graph"])
-def test_a_redone_rewrite_gives_the_graph_that_was_logged(series, monkeypatch):
+def test_a_replayed_rewrite_gives_the_graph_that_was_logged(series, monkeypatch):
     def graphs():
         cursor = irstep.load(RECORDING, series=series)
         for number, step in enumerate(cursor.trace.steps, 1):
@@ -87,6 +87,6 @@ def test_a_redone_rewrite_gives_the_graph_that_was_logged(series, monkeypatch):
             if step.origin == "recorded" and step.rule != "fuse":
                 yield step.is_exact, [cursor.module.format.summary(op) for op in cursor.module.ops()]
 
-    redone = list(graphs())
-    monkeypatch.setattr(Replay, "redo", lambda *_: False)
-    assert redone == list(graphs()) != []
+    replayed = list(graphs())
+    monkeypatch.setattr(Replay, "apply", lambda *_: False)
+    assert replayed == list(graphs()) != []

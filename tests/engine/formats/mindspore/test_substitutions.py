@@ -67,7 +67,7 @@ def test_a_log_as_a_user_saves_it(dumps):
     [
         (lambda log: log.replace("} with ", "} => "), "in a form that irstep cannot read"),
         (lambda log: log * 2, "do not come from the same whole run"),
-        (lambda log: re.sub(r"_(\d+)\b(?=[{,}$])", r"_9\1", log), "could not tie"),
+        (lambda log: re.sub(r"_(\d+)\b(?=[{,}$])", r"_9\1", log), "could not map"),
     ],
 )
 def test_a_log_that_does_not_fit_gives_observed_steps_and_a_sentence(dumps, edit, sentence):

@@ -211,7 +211,7 @@ def test_the_module_that_a_pass_prints_sets_its_own_edits_apart_from_its_first_p
     assert steps(heading + in_module(BEFORE)) == ["observed", "Double", "erase unused", "fold"]
 
 
-def test_folds_without_ir_are_redone_from_the_next_visits(load):
+def test_folds_without_ir_are_replayed_from_the_next_visits(load):
     def function(*lines):
         return "func.func @f(%arg0: i64) -> i64 {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 

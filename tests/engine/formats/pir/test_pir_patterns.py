@@ -35,7 +35,7 @@ def test_two_like_rewrites_of_a_predictor_are_two_steps(tmp_path):
     assert [step.rule for step in trace.steps].count("Conv1reluFusePattern") == 2
 
 
-def test_without_the_definitions_rewrites_are_tied_by_their_ops(tmp_path):
+def test_without_the_definitions_rewrites_are_mapped_by_their_ops(tmp_path):
     trace = load(tmp_path, "predictor", lambda log: log.replace("pattern graph in", "")).trace
     assert [step.rule for step in trace.steps].count("MatmulAddPattern") == 2
 

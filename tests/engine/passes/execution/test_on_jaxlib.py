@@ -8,7 +8,7 @@ import pytest
 
 from compilers import python_with
 from execution import PIPELINES, assert_same_results, child_process, wrong_results
-from irstep.analysis.equivalence import Contents
+from irstep.analysis.equivalence import ContentKeys
 from irstep.formats.hlo import meanings
 from irstep.ir import Meaning
 
@@ -101,7 +101,7 @@ def test_the_results_stay_the_same(passes, format, jaxlib):
 
 
 def test_results_change_if_callees_are_not_compared(jaxlib, monkeypatch):
-    monkeypatch.setattr(Contents, "key", lambda self, op: op.module.format.signature(op))
+    monkeypatch.setattr(ContentKeys, "key", lambda self, op: op.module.format.signature(op))
     assert wrong_results(HLO, "cse", *jaxlib[1:])
 
 

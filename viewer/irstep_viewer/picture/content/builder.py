@@ -14,11 +14,11 @@ from irstep_viewer.picture.content.labels import block_node, folded_node, op_nod
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, side_of, visible_ops
 from irstep_viewer.picture.content.order import ordered_pairs
-from irstep_viewer.picture.content.uses import Use, uses_from_outside, uses_of
+from irstep_viewer.picture.content.uses import OperandUse, uses_from_outside, uses_of
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
 from irstep_viewer.picture.metrics import measure
-from irstep_viewer.picture.scene import Chip, Edge, Node, Side
+from irstep_viewer.picture.scene import Chip, Edge, SceneNode, Side
 
 _MOST_ON_A_SCREEN = 24
 _WIDEST_ROW = 640
@@ -64,9 +64,9 @@ class _GraphBuilder:
     ) -> None:
         self.marks, self.folding, self.seams = marks, folding, seams
         self.frames = FrameBuilder(graph, marks, folding)
-        self.nodes: dict[int, Node] = {}
+        self.nodes: dict[int, SceneNode] = {}
         self.edges: dict[Hashable, Edge] = {}
-        self.node_of: dict[Operation, Node] = {}
+        self.node_of: dict[Operation, SceneNode] = {}
         """The node that shows or hides each op."""
         self.below: list[tuple[int, int]] = []
         specs = list(self._with_callees(specs, {spec.ops[0].function for spec in specs} if folding.toggled else set()))
@@ -76,7 +76,7 @@ class _GraphBuilder:
         """The ops whose regions hold a node."""
         self.near = {*self.node_of, *seams.above}
         """The ops from which an edge can be drawn."""
-        self.uses: dict[int, list[tuple[Use, list[Edge]]]] = {}
+        self.uses: dict[int, list[tuple[OperandUse, list[Edge]]]] = {}
 
     def add_edges(self) -> ViewGraph:
         heads = {node.key: self._move_into_frame(spec.ops[0], node) for spec, node in self.specs if len(spec.ops) == 1}
@@ -117,7 +117,7 @@ class _GraphBuilder:
                 node.chips.append(users_chip(far, bool(reached)))
         name_roles((chip for node in built.nodes if node.classes for chip in node.chips), self.marks)
         sources = {edge.source for edge in built.edges}
-        rows: dict[int, list[Node]] = {}
+        rows: dict[int, list[SceneNode]] = {}
         for node in built.nodes:
             measure(node, arriving[node.key], node.key in sources)
             rows.setdefault(built.rows[node.key], []).append(node)
@@ -127,7 +127,7 @@ class _GraphBuilder:
                     for node in row:
                         measure(node, arriving[node.key], node.key in sources, line_width)
 
-    def _label_branch_inputs(self, op: Operation, node: Node) -> None:
+    def _label_branch_inputs(self, op: Operation, node: SceneNode) -> None:
         """Say on their edges and chips which operands and callees are the op's branches."""
         branches = op.module.format.labels.branches(op)
         if not (branches.operands or branches.links):
@@ -151,7 +151,7 @@ class _GraphBuilder:
                 inside = (op for op in visible_ops(callee, folding) if not op.module.format.is_marker(op))
                 yield from self._with_callees((NodeSpec([op]) for op in inside if not folding.is_chip(op)), shown)
 
-    def _add(self, spec: NodeSpec) -> Node:
+    def _add(self, spec: NodeSpec) -> SceneNode:
         first, marks = spec.ops[0], self.marks
         node = folded_node(spec.ops, marks, spec.title) if spec.title or spec.ops[1:] else op_node(first, marks)
         node.fold = spec.fold or (callee_fold(first) if not spec.ops[1:] and unfoldable_callee(first) else None)
@@ -166,7 +166,7 @@ class _GraphBuilder:
         self.node_of.update(dict.fromkeys(spec.ops, node))
         return node
 
-    def _move_into_frame(self, op: Operation, node: Node) -> int | None:
+    def _move_into_frame(self, op: Operation, node: SceneNode) -> int | None:
         """Put an op at the head of the frame around its regions, if any op in them is shown."""
         frame = self.frames.of_owner.get(op)
         if frame is None:
@@ -177,7 +177,7 @@ class _GraphBuilder:
         node.frames = tuple(reversed(path))
         return frame.key
 
-    def _uses(self, spec: NodeSpec, node: Node) -> list[Use]:
+    def _uses(self, spec: NodeSpec, node: SceneNode) -> list[OperandUse]:
         first, marks = spec.ops[0], self.marks
         if "folded" in node.classes:
             return list(uses_from_outside(spec.ops, set(spec.ops), marks))
@@ -194,11 +194,13 @@ class _GraphBuilder:
 
             known = {use.value for use in uses}
             uses += [
-                Use(found.value, None, node.side, "capture") for found in captures([first]) if found.value not in known
+                OperandUse(found.value, None, node.side, "capture")
+                for found in captures([first])
+                if found.value not in known
             ]
         return uses
 
-    def _edges_for_use(self, use: Use, node: Node) -> list[Edge]:
+    def _edges_for_use(self, use: OperandUse, node: SceneNode) -> list[Edge]:
         """The edges for a use: one, or one for each candidate of an ambiguous reference."""
         value, edges = use.value, []
         if self.folding.leaves and value.kind in (Kind.ARGUMENT, Kind.LITERAL) and use.operand is not None:
@@ -224,7 +226,7 @@ class _GraphBuilder:
                         self._edge(source.id, user.id, use.classes, use.side, use.operand)
 
     def _add_control_flow(self) -> None:
-        seams, in_block = self.seams, dict[Block | None, list[Node]]()
+        seams, in_block = self.seams, dict[Block | None, list[SceneNode]]()
         for spec, node in self.specs:
             op = spec.ops[0]
             siblings = in_block.setdefault(op.block, [])
@@ -297,14 +299,14 @@ class _GraphBuilder:
             edge.indexes += (index,)
         return edge
 
-    def _value_node(self, value: Value, user: Node) -> Node:
+    def _value_node(self, value: Value, user: SceneNode) -> SceneNode:
         if value.id not in self.nodes:
             node = self.nodes[value.id] = value_node(value, self.marks)
             own = self.frames.around_block(value.owner) if isinstance(value.owner, Block) else user.frames
             node.frames = own if own == user.frames[: len(own)] else ()
         return self.nodes[value.id]
 
-    def _op(self, node: Node) -> Operation:
+    def _op(self, node: SceneNode) -> Operation:
         return self.marks.module.op(node.key)
 
 

@@ -7,7 +7,7 @@ from irstep.ir import Kind, Operation, Value
 from irstep_viewer.picture.content.labels import leaf_text, short_name
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding
-from irstep_viewer.picture.content.uses import Use
+from irstep_viewer.picture.content.uses import OperandUse
 from irstep_viewer.picture.metrics import clip
 from irstep_viewer.picture.scene import Chip, Side
 
@@ -17,7 +17,7 @@ _MOST_CAPTURES = 16
 _MOST_TARGETS = 40
 
 
-def operand_chips(uses: Sequence[tuple[Use, bool]], side: Side, marks: Marks, folding: Folding) -> list[Chip]:
+def operand_chips(uses: Sequence[tuple[OperandUse, bool]], side: Side, marks: Marks, folding: Folding) -> list[Chip]:
     """The chips for a node's operands. `uses` pairs each use with whether its edge is drawn.
 
     A drawn operand becomes a dot, so that the chips stay in operand order.
@@ -57,11 +57,11 @@ def users_chip(users: Collection[Operation], has_edges: bool) -> Chip:
     return Chip(f"↓ {text}", "users", tuple(user.id for user in first))
 
 
-def _keeps_place(use: Use, side: Side) -> bool:
+def _keeps_place(use: OperandUse, side: Side) -> bool:
     return use.operand is not None and use.operand >= 0 and (use.side != "before" or side == "before")
 
 
-def _chip(use: Use, node_side: Side, marks: Marks, folding: Folding) -> Chip:
+def _chip(use: OperandUse, node_side: Side, marks: Marks, folding: Folding) -> Chip:
     value = use.value
     chip = Chip("", "leaf", (_target(value),), use.operand, "both" if use.side == node_side else use.side)
     if value.kind is Kind.UNRESOLVED:

@@ -17,7 +17,7 @@ from irstep_viewer.picture.content.order import ProgramOrder
 from irstep_viewer.picture.incremental import run_to_end
 from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
 from irstep_viewer.picture.metrics import measure
-from irstep_viewer.picture.scene import Node, Size
+from irstep_viewer.picture.scene import SceneNode, Size
 
 _FEWEST_NODES = 8
 _NEIGHBOURS = 4
@@ -228,7 +228,7 @@ def _fitted_summary(marks: Marks, folding: Folding, room: Size, fold: Hashable =
 
 def _summary(marks: Marks, folding: Folding, most_kinds: int, fold: Hashable) -> ViewGraph:
     """A step that is too large to draw: the ops that it is about, then the rest by operator and by what happened."""
-    frames, nodes, below = FrameBuilder(None, marks, folding), list[Node](), list[tuple[int, int]]()
+    frames, nodes, below = FrameBuilder(None, marks, folding), list[SceneNode](), list[tuple[int, int]]()
     kinds: dict[str, dict[str, list[Operation]]] = {"replaced": {}, "created": {}, "changed": {}, "matched": {}}
     for op in marks.subjects:
         nodes.append(op_node(op, marks))

@@ -9,7 +9,7 @@ from irstep_viewer.picture.content.contents import contents_title, operators_tit
 from irstep_viewer.picture.content.marks import Marks, OpState
 from irstep_viewer.picture.content.nesting import constant_behind, side_of
 from irstep_viewer.picture.metrics import clip, clip_middle
-from irstep_viewer.picture.scene import Node
+from irstep_viewer.picture.scene import SceneNode
 from irstep_viewer.picture.theme import SIGNS
 
 _WORDS = {"created": "new"}
@@ -26,7 +26,7 @@ _TOOLTIP = 600
 _MOST_CHANGES = 3
 
 
-def op_node(op: Operation, marks: Marks, may_infer: bool = True) -> Node:
+def op_node(op: Operation, marks: Marks, may_infer: bool = True) -> SceneNode:
     """`may_infer` allows a type that the IR does not give, which may take a pass over all ops before this one."""
     format = marks.module.format
     name = format.labels.parameter_name(op.results[0]) if op.results and not op.operands else ""
@@ -35,7 +35,7 @@ def op_node(op: Operation, marks: Marks, may_infer: bool = True) -> Node:
         detail = ""
     inferred = inferred_type(op) if may_infer else ""
     subtitle = _subtitle(op, [result.type for result in op.results], detail, inferred)
-    node = Node(op.id, (op.id,), op.name, _title(op.name, format), subtitle)
+    node = SceneNode(op.id, (op.id,), op.name, _title(op.name, format), subtitle)
     node.layout, node.tooltip = layout_text(op), clip(format.summary(op), _TOOLTIP) + layout_tooltip(op)
     if inferred:
         node.tooltip += f"\n{clip(inferred, _TOOLTIP)} is inferred; the IR does not give this type"
@@ -62,7 +62,7 @@ def _title(operator: str, format: Format) -> str:
     return clip_middle(format.labels.operator(operator), _TITLE)
 
 
-def list_changes(node: Node, op: Operation, marks: Marks, with_place: bool = True) -> None:
+def list_changes(node: SceneNode, op: Operation, marks: Marks, with_place: bool = True) -> None:
     """Give a node the lines that say how the step changed its op. The tooltip gets those that do not fit."""
     changes = list(_changes(op, marks, with_place))
     if len(changes) > _MOST_CHANGES:
@@ -71,19 +71,19 @@ def list_changes(node: Node, op: Operation, marks: Marks, with_place: bool = Tru
     node.changes = changes
 
 
-def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> Node:
+def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> SceneNode:
     """One node for several ops. Without a title, it is named after their operators."""
     first, ids = ops[0], tuple(op.id for op in ops)
     commonest = Counter(op.name for op in ops).most_common(8)
     if not title and commonest[1:]:
-        node = Node(first.id, ids, "", operators_title(ops), counted(len(ops), "op"))
+        node = SceneNode(first.id, ids, "", operators_title(ops), counted(len(ops), "op"))
         mark(node, first, marks)
     elif not title:
         names = f"{clip_middle(first.label, 14)} … {clip_middle(ops[-1].label, 14)}" if first.results else ""
-        node = Node(first.id, ids, first.name, f"{_title(first.name, first.module.format)} × {len(ops):,}", names)
+        node = SceneNode(first.id, ids, first.name, f"{_title(first.name, first.module.format)} × {len(ops):,}", names)
         mark(node, first, marks)
     else:
-        node = Node(first.id, ids, "", clip_middle(title, _TITLE), counted(len(ops), "op"))
+        node = SceneNode(first.id, ids, "", clip_middle(title, _TITLE), counted(len(ops), "op"))
         if statuses := {marks.status[op] for op in ops if op in marks.status}:
             status = statuses.pop() if len(statuses) == 1 and all(op in marks.status for op in ops) else "changed"
             node.classes, node.side, node.badge = (status,), side_of(status), SIGNS[status]
@@ -94,16 +94,18 @@ def folded_node(ops: list[Operation], marks: Marks, title: str = "") -> Node:
     return node
 
 
-def block_node(block: Block) -> Node:
+def block_node(block: Block) -> SceneNode:
     arguments = clip(", ".join(argument.label for argument in block.arguments), _LINE)
     title = clip(block.name or "entry", _TITLE)
-    return Node(block.id, (block.id,), "", title, arguments, ("block",), tooltip=clip(block.text.strip(), _TOOLTIP))
+    return SceneNode(
+        block.id, (block.id,), "", title, arguments, ("block",), tooltip=clip(block.text.strip(), _TOOLTIP)
+    )
 
 
-def value_node(value: Value, marks: Marks) -> Node:
+def value_node(value: Value, marks: Marks) -> SceneNode:
     type = clip(marks.module.format.short_type(value.type), _LINE) if value.type else ""
     name = marks.module.format.labels.parameter_name(value) or value.label
-    node = Node(value.id, (value.id,), "", clip_middle(name, _TITLE), type, ("argument",))
+    node = SceneNode(value.id, (value.id,), "", clip_middle(name, _TITLE), type, ("argument",))
     node.tooltip = describe_value(value)
     mark(node, value, marks)
     return node
@@ -168,7 +170,7 @@ def _subtitle(op: Operation, types: Sequence[str | None], detail: str, inferred:
     return " ".join(filter(None, [clip_middle(op.label, _NAME), shown, more, clip(detail, _DETAIL)]))
 
 
-def mark(node: Node, subject: Operation | Value, marks: Marks) -> None:
+def mark(node: SceneNode, subject: Operation | Value, marks: Marks) -> None:
     """Give a node the classes, side and badge for what the step or the overlay says of its subject."""
     status = marks.status.get(subject) if isinstance(subject, Operation) else None
     role, problem = marks.roles.get(subject), marks.problems.get(subject.id)

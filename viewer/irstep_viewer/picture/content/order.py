@@ -86,7 +86,7 @@ def in_program_order(ops: Iterable[Operation], marks: Marks) -> list[Operation]:
     return sorted(ops, key=ProgramOrder.at_step(marks).key)
 
 
-class _Effect(IntEnum):
+class _EffectLevel(IntEnum):
     NONE = 0
     READ = 1
     """It keeps its order with writes."""
@@ -101,7 +101,7 @@ def ordered_pairs(ops: Iterable[Operation], marks: Marks) -> list[tuple[Operatio
     """
     if not marks.module.format.semantics.runs_in_text_order:
         return []
-    ops, callees = list(ops), dict[Operation, _Effect]()
+    ops, callees = list(ops), dict[Operation, _EffectLevel]()
     effects = {op: effect for op in ops if (effect := _effect_of(op, callees))}
     if not effects:
         return []
@@ -109,8 +109,8 @@ def ordered_pairs(ops: Iterable[Operation], marks: Marks) -> list[tuple[Operatio
     storage_use = marks.module.format.semantics.storage_use
     if written := _storage_of(value for op in effects for value in storage_use(op).writes):
         pure = (op for op in ops if op not in effects)
-        effects |= {op: _Effect.READ for op in pure if not written.isdisjoint(_storage_of(storage_use(op).reads))}
-    effects |= {op: _Effect.WRITE for op in ops if op.next is None and op.meaning.terminator}
+        effects |= {op: _EffectLevel.READ for op in pure if not written.isdisjoint(_storage_of(storage_use(op).reads))}
+    effects |= {op: _EffectLevel.WRITE for op in ops if op.next is None and op.meaning.terminator}
     ops = in_program_order(effects, marks)
     pairs = list(_pairs([op for op in ops if op.alive], effects))
     if not all(op.alive for op in ops):
@@ -119,7 +119,7 @@ def ordered_pairs(ops: Iterable[Operation], marks: Marks) -> list[tuple[Operatio
     return pairs
 
 
-def _pairs(ops: Sequence[Operation], effects: dict[Operation, _Effect]) -> Iterator[tuple[Operation, Operation]]:
+def _pairs(ops: Sequence[Operation], effects: dict[Operation, _EffectLevel]) -> Iterator[tuple[Operation, Operation]]:
     """Chain ops that are in program order. The regions of one op, and the blocks of one region, are independent."""
     # The writes and the reads that the next op of a block must follow; and those at the start of an op's regions.
     latest: dict[Block | Operation | None, tuple[dict[Operation, None], dict[Operation, None]]] = {None: ({}, {})}
@@ -133,7 +133,7 @@ def _pairs(ops: Sequence[Operation], effects: dict[Operation, _Effect]) -> Itera
                     latest[scope] = dict(latest[source][0]), dict(latest[source][1])
             outer = block
         writes, reads = latest[op.block if blocks else None]
-        is_write = effects[op] is _Effect.WRITE
+        is_write = effects[op] is _EffectLevel.WRITE
         earlier = [*writes, *reads] if is_write else list(writes)
         yield from ((other, op) for other in earlier)
         for writes, reads in map(latest.__getitem__, blocks):
@@ -143,11 +143,11 @@ def _pairs(ops: Sequence[Operation], effects: dict[Operation, _Effect]) -> Itera
             (writes if is_write else reads)[op] = None
 
 
-def _effect_of(op: Operation, callees: dict[Operation, _Effect]) -> _Effect:
+def _effect_of(op: Operation, callees: dict[Operation, _EffectLevel]) -> _EffectLevel:
     """The strongest effect of an op, of the ops in its regions, and of the functions that it calls."""
     meaning = op.meaning
     if meaning.function or meaning.terminator or (meaning.pure and not op.regions):
-        return _Effect.NONE
+        return _EffectLevel.NONE
     if op.regions or len(op.links) != 1 or meaning.known or not (called := _called_by(op)):
         return _strongest_effect(op)
     if called[0] not in callees:
@@ -168,23 +168,23 @@ def _storage_of(values: Iterable[Value]) -> set[Value]:
     return found
 
 
-def _strongest_effect(root: Operation) -> _Effect:
-    effect, pending, seen, inspected = _Effect.NONE, [root], {root}, 0
+def _strongest_effect(root: Operation) -> _EffectLevel:
+    effect, pending, seen, inspected = _EffectLevel.NONE, [root], {root}, 0
     while pending:
         for op in pending.pop().walk():
             meaning, inspected = op.meaning, inspected + 1
             if meaning.writes or meaning.io or inspected > _MOST_INSPECTED:
-                return _Effect.WRITE
+                return _EffectLevel.WRITE
             if meaning.known:
-                effect = max(effect, _Effect(meaning.reads))
+                effect = max(effect, _EffectLevel(meaning.reads))
             elif called := _called_by(op):
                 pending += [function for function in called if function not in seen]
                 seen.update(called)
             elif op.results and not op.links:
                 # Most unknown ops only compute their results. Chaining them all would hide the dataflow.
-                effect = _Effect.READ
+                effect = _EffectLevel.READ
             elif op.links or not (op.block and op.block.region and op.module.format.allows_cycles(op.block.region)):
-                return _Effect.WRITE
+                return _EffectLevel.WRITE
     return effect
 
 

@@ -14,7 +14,7 @@ _MOST_FAR = 48
 """How many distant operands are listed one by one, which is more than chips and their menu can show."""
 
 
-class Use(NamedTuple):
+class OperandUse(NamedTuple):
     value: Value
     operand: int | None
     """The operand's index; None if the node holds several ops."""
@@ -37,7 +37,7 @@ class Use(NamedTuple):
         return [value.owner for value in values if isinstance(value.owner, Operation)]
 
 
-def uses_of(op: Operation, marks: Marks, near: Container[object] | None = None) -> Iterator[Use]:
+def uses_of(op: Operation, marks: Marks, near: Container[object] | None = None) -> Iterator[OperandUse]:
     """An op's links, then its operands. An operand that the step changed gives its old value and then its new one.
 
     For an op with very many operands, the unchanged ones that are not defined in `near` are summarised in one last use.
@@ -46,7 +46,7 @@ def uses_of(op: Operation, marks: Marks, near: Container[object] | None = None) 
     old = marks.inputs_before(op)
     if not (op.links or old.links) and old.operands == op.operands and len(op.operands) <= _MOST_FAR:  # as most ops
         for index, value in enumerate(op.operands):
-            yield Use(value, index, side, _kind(value, marks))
+            yield OperandUse(value, index, side, _kind(value, marks))
         return
     for are_links, before, after in ((True, old.links, op.links), (False, old.operands, op.operands)):
         if side != "both":
@@ -66,12 +66,12 @@ def uses_of(op: Operation, marks: Marks, near: Container[object] | None = None) 
             for value, value_side in sides:
                 is_control = are_links and index < len(op.links) and format.link_role(op, index) == "control"
                 kind = "control" if is_control else _kind(value, marks)
-                yield Use(value, ~index if are_links else index, value_side, kind)
+                yield OperandUse(value, ~index if are_links else index, value_side, kind)
         if len(far) > _MOST_FAR:
-            yield Use(after[far[-1]], far[-1], side, "", len(far) - _MOST_FAR)
+            yield OperandUse(after[far[-1]], far[-1], side, "", len(far) - _MOST_FAR)
 
 
-def uses_from_outside(ops: Collection[Operation], inside: Collection[Operation], marks: Marks) -> Iterator[Use]:
+def uses_from_outside(ops: Collection[Operation], inside: Collection[Operation], marks: Marks) -> Iterator[OperandUse]:
     """Each value that some of the ops use and that is defined outside, once."""
     steady = [op for op in ops if op not in marks.status] if marks.status else ops
     moving = [op for op in ops if op in marks.status] if marks.status else []
@@ -82,7 +82,9 @@ def uses_from_outside(ops: Collection[Operation], inside: Collection[Operation],
     for value in kept | before | after:
         if value.owner not in inside:
             stays = value in kept or (value in before and value in after)
-            yield Use(value, None, "both" if stays else "before" if value in before else "after", _kind(value, marks))
+            yield OperandUse(
+                value, None, "both" if stays else "before" if value in before else "after", _kind(value, marks)
+            )
 
 
 def _is_ordinary(value: Value, marks: Marks) -> bool:

@@ -9,7 +9,7 @@ import graphviz
 from irstep_viewer.picture.draw import stroke_of, tone_of
 from irstep_viewer.picture.export.svg import printable
 from irstep_viewer.picture.metrics import clip
-from irstep_viewer.picture.scene import Frame, Node, Scene, shows
+from irstep_viewer.picture.scene import Frame, Scene, SceneNode, shows
 from irstep_viewer.picture.theme import LIGHT, Theme
 
 _LONGEST_LINE = 300
@@ -68,7 +68,7 @@ def _cluster(frame: Frame, name: str, theme: Theme) -> graphviz.Digraph:
     return cluster
 
 
-def _node_attributes(node: Node, scene: Scene, theme: Theme) -> dict[str, str | None]:
+def _node_attributes(node: SceneNode, scene: Scene, theme: Theme) -> dict[str, str | None]:
     tone = tone_of(node.classes, theme)
     chips = [chip for chip in node.chips if chip.kind != "dot" and shows(scene.side, chip.side)][:_MOST_CHIPS]
     above = "  ".join(chip.text for chip in chips if chip.kind not in ("users", "fold"))

@@ -17,7 +17,7 @@ from irstep_viewer.picture.content.nesting import Folding, side_of, visible_ops
 from irstep_viewer.picture.draw import draw_scene
 from irstep_viewer.picture.incremental import run_to_end
 from irstep_viewer.picture.layout.columns import columns
-from irstep_viewer.picture.layout.job import LayoutJob, Placement
+from irstep_viewer.picture.layout.job import LayoutJob, PendingLayout
 from irstep_viewer.picture.layout.process import start_layout
 from irstep_viewer.picture.layout.repeats import form_of, placed_like
 from irstep_viewer.picture.layout.rows import ViewGraph
@@ -109,11 +109,11 @@ def laid_out_bands(wanted: Iterable[tuple[View, int]], reuse: bool = False) -> G
     With `reuse`, bands of the same form share one layout, so the caller must not move their scenes.
     """
 
-    def submit(job: Placement) -> Callable[[], Scene]:
+    def submit(job: PendingLayout) -> Callable[[], Scene]:
         answer = pool.submit(columns, job.grid)
         return lambda: job.scene(answer.result())
 
-    def begin(built: ViewGraph | Placement | Scene) -> Callable[[], Scene]:
+    def begin(built: ViewGraph | PendingLayout | Scene) -> Callable[[], Scene]:
         if not isinstance(built, ViewGraph):
             return built.copy if isinstance(built, Scene) else submit(built)
         if not reuse or (form := form_of(built)) is None:

@@ -9,7 +9,7 @@ from irstep_viewer.picture.layout.centering import center_rows, narrowed
 from irstep_viewer.picture.layout.columns import Cell, Grid
 from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.metrics import FRAME_PADDING, LABEL, arrival_range, departure_range, width_of
-from irstep_viewer.picture.scene import Box, Edge, Node, Scene, Size, bounding_box
+from irstep_viewer.picture.scene import Box, Edge, Scene, SceneNode, Size, bounding_box
 from irstep_viewer.picture.shapes import Point
 
 _NODE_MARGIN = 12
@@ -27,7 +27,7 @@ _TITLED_HEADER = 24
 _WIDEST_TITLE = 170
 
 
-class Placement(Protocol):
+class PendingLayout(Protocol):
     """A picture that waits for Graphviz: the grid to ask about, and the way from the answer to a scene."""
 
     grid: Grid
@@ -64,7 +64,7 @@ class LayoutJob:
                 rows.setdefault((row, frames), []).append(number)
         return tuple(pair for numbers in rows.values() for pair in pairwise(numbers))
 
-    def _room(self, node: Node) -> float:
+    def _room(self, node: SceneNode) -> float:
         """The width that a node takes in its row, which must also fit the title of its frame."""
         title = self.graph.frames[node.frames[-1]].title if node.frames else ""
         return max(node.width, min(width_of(title, LABEL) + 4, _WIDEST_TITLE)) if title else node.width
@@ -101,7 +101,7 @@ class LayoutJob:
             if graph.rows[lower] == graph.rows[upper] + 1:
                 self._links.setdefault((numbers[upper], numbers[lower]), 1)
 
-    def _foot(self, source: Node) -> int:
+    def _foot(self, source: SceneNode) -> int:
         frame = self.graph.heads.get(source.key)
         if frame is None:
             return self._numbers[source.key]

@@ -8,7 +8,7 @@ from functools import lru_cache
 from heapq import heapify, heappop, heappush
 from itertools import compress
 
-from irstep_viewer.picture.scene import Edge, Frame, Node, Side, Size
+from irstep_viewer.picture.scene import Edge, Frame, SceneNode, Side, Size
 
 _ROW_SIZE = 5
 _LONGEST_EDGE = 14
@@ -21,7 +21,7 @@ _ALWAYS_DRAWN = frozenset({"cycle", "branch", "call", "sequence", "unresolved"})
 class ViewGraph:
     """A picture before layout. An edge with only one end among the nodes continues in the adjacent band."""
 
-    nodes: list[Node]
+    nodes: list[SceneNode]
     edges: list[Edge]
     frames: list[Frame]
     heads: dict[int, int] = field(default_factory=dict)
@@ -71,7 +71,7 @@ def _rows_of_form(
     """The row of each numbered node, and whether each edge is drawn. It is cached, since a model repeats its layers."""
     made = [Edge(*edge) for edge in edges]
     graph = ViewGraph(
-        [Node(key, (), "", "", classes=classes) for key, classes in enumerate(nodes)], made, [], below=list(below)
+        [SceneNode(key, (), "", "", classes=classes) for key, classes in enumerate(nodes)], made, [], below=list(below)
     )
     _assign_rows(graph)
     drawn = set(map(id, graph.edges))

@@ -15,8 +15,8 @@ from irstep_viewer.picture.content.labels import inferred_type, op_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.metrics import PADDING, SMALL, clip, clip_middle, measure, width_of
 from irstep_viewer.picture.overview.choices import Colouring, LayerChoices, LayerFold
-from irstep_viewer.picture.overview.tree import Entry
-from irstep_viewer.picture.scene import Node
+from irstep_viewer.picture.overview.tree import LayerEntry
+from irstep_viewer.picture.scene import SceneNode
 from irstep_viewer.picture.theme import SIGNS
 
 _LONGEST_NAME = 26
@@ -38,15 +38,15 @@ def repeat_name(stack: Layer, number: int) -> str:
     return clip_middle(stack.copies[number].name, 2 * _LONGEST_NAME) if is_named else f"repeat {number + 1:,}"
 
 
-class _QuietBoxes(Analysis):
+class _UnmarkedBoxes(Analysis):
     """The boxes that a step says nothing of, most of which the step before showed too."""
 
     depends_on = ("inputs", "structure", "name", "type", "text", "discarded")
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
-        self.of_layers: WeakKeyDictionary[Layer, tuple[Hashable, Node]] = WeakKeyDictionary()
-        self.of_ops: dict[object, tuple[Hashable, Node]] = {}
+        self.of_layers: WeakKeyDictionary[Layer, tuple[Hashable, SceneNode]] = WeakKeyDictionary()
+        self.of_ops: dict[object, tuple[Hashable, SceneNode]] = {}
 
     def update(self, notice: Notice, node: object) -> None:
         if notice == "inputs":
@@ -55,14 +55,16 @@ class _QuietBoxes(Analysis):
             self.of_ops.clear()  # an op's box may quote its operands
 
 
-def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[str], is_among_layers: bool) -> Node:
+def box_for(
+    entry: LayerEntry, marks: Marks, choices: LayerChoices, changes: Counter[str], is_among_layers: bool
+) -> SceneNode:
     """The measured node of a closed entry. `changes` counts what the step did inside it."""
     layer, op = entry.layer, entry.op
     if changes or (op and (op.links or op.regions or op in marks.marked)):
         node = _new_box(entry, marks, choices, changes, is_among_layers)
     else:
-        quiet = _QuietBoxes.of(marks.module)
-        known: MutableMapping[Any, tuple[Hashable, Node]] = quiet.of_ops if op else quiet.of_layers
+        quiet = _UnmarkedBoxes.of(marks.module)
+        known: MutableMapping[Any, tuple[Hashable, SceneNode]] = quiet.of_ops if op else quiet.of_layers
         look = layer.revision, layer.part, choices.has_costs, choices.colouring, is_among_layers
         if (found := known.get(op or layer)) is None or found[0] != look:
             found = known[op or layer] = look, _new_box(entry, marks, choices, changes, is_among_layers)
@@ -73,7 +75,9 @@ def box_for(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[
     return node
 
 
-def _new_box(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter[str], is_among_layers: bool) -> Node:
+def _new_box(
+    entry: LayerEntry, marks: Marks, choices: LayerChoices, changes: Counter[str], is_among_layers: bool
+) -> SceneNode:
     layer, op = entry.layer, entry.op
     if op is None or not entry.is_plain_op:
         node = _layer_node(entry, choices)
@@ -94,7 +98,7 @@ def _new_box(entry: Entry, marks: Marks, choices: LayerChoices, changes: Counter
     return node
 
 
-def _layer_node(entry: Entry, choices: LayerChoices) -> Node:
+def _layer_node(entry: LayerEntry, choices: LayerChoices) -> SceneNode:
     layer, body = entry.layer, entry.body
     is_call = body is not None and body is not entry.op
     words = [f"calls {counted(followed_layers(body).ops, 'op')}" if body and is_call else counted(layer.ops, "op")]
@@ -103,7 +107,7 @@ def _layer_node(entry: Entry, choices: LayerChoices) -> Node:
         if amount != 0:
             words.append(with_unit(amount, unit) or "cost unknown")
     operator = entry.op.name if entry.op else layer.name
-    node = Node(entry.first_op.id, (), operator, title_of(layer), " · ".join(words), classes_of(layer))
+    node = SceneNode(entry.first_op.id, (), operator, title_of(layer), " · ".join(words), classes_of(layer))
     node.tooltip = "\n".join([clip(layer.title, 200), *notes(layer)])
     return node
 
@@ -138,7 +142,7 @@ def describe_cost(estimate: Estimate, unit: str, what: str) -> str:
     return f"{unknown}; the others have {with_unit(estimate.known, unit)}" if estimate.known else unknown
 
 
-def colour(boxes: Sequence[tuple[Node, float]], colouring: Colouring) -> None:
+def colour(boxes: Sequence[tuple[SceneNode, float]], colouring: Colouring) -> None:
     """Colour each node by its amount, relative to the largest."""
     largest = max((amount for _, amount in boxes), default=0)
     for node, amount in boxes:

@@ -82,7 +82,7 @@ def _geometry(
     edges = [Edge(source, target, ()) for source, target in pairs]
     places = {key: at for at, item in enumerate(items) for key in item.boxes}
     forward = [edge for edge in edges if places[edge.source] < places[edge.target]]
-    whole = _Placement(items, forward, row_size, most_rows, across).item()
+    whole = _RowPlacer(items, forward, row_size, most_rows, across).item()
     for edge in edges:
         if places[edge.source] >= places[edge.target]:
             _add_back_edge(whole, edge)
@@ -103,7 +103,7 @@ def _add_back_edge(whole: Item, edge: Edge) -> None:
     )
 
 
-class _Placement:
+class _RowPlacer:
     """It works as if rows ran downwards, and swaps x and y at the end if they run across."""
 
     def __init__(self, items: Sequence[Item], edges: Sequence[Edge], row_size: int, most_rows: int, across: bool):

@@ -23,7 +23,7 @@ _MOST_CALLERS = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class LayerEntry:
     """A layer at its place in the tree. Inside a stack, it is the layer of one repeat."""
 
     layer: Layer
@@ -79,9 +79,9 @@ class LayerTree:
         """The layers around the ops that a step is about are open unless the user closed them. The first op of
         `leads` decides which repeat a stack shows.
         """
-        self.root, self.choices = Entry(followed_layers(graph)), choices
+        self.root, self.choices = LayerEntry(followed_layers(graph)), choices
         self._repeats = dict(choices.repeats)
-        self._inner: dict[tuple[LayerKey, int, Layer], list[Entry]] = {}
+        self._inner: dict[tuple[LayerKey, int, Layer], list[LayerEntry]] = {}
         """The layer is a part of the key, since each repeat of a stack has other layers under the same keys."""
         self._open = dict.fromkeys(self._open_at_first(), True)
         for lead in reversed(leads):
@@ -89,14 +89,14 @@ class LayerTree:
         self._repeats |= {key: number for key, number in choices.repeats if key == choices.selected_frame}
         self._open |= dict(choices.opened)
 
-    def is_open(self, entry: Entry) -> bool:
+    def is_open(self, entry: LayerEntry) -> bool:
         return self._open.get(entry.key, False) and entry.can_open
 
-    def repeat_of(self, entry: Entry) -> int:
+    def repeat_of(self, entry: LayerEntry) -> int:
         """The number of the repeat that an open stack shows."""
         return min(self._repeats.get(entry.key, 0), entry.layer.repeats - 1)
 
-    def inner(self, entry: Entry) -> list[Entry]:
+    def inner(self, entry: LayerEntry) -> list[LayerEntry]:
         """What is inside an entry: layers, or else ops."""
         place = entry.key, self.repeat_of(entry), entry.layer
         if place not in self._inner:
@@ -109,11 +109,11 @@ class LayerTree:
             entries = self._inner[place] = []
             for inner in layers:
                 key = *entry.key, (inner.name, seen[inner.name])
-                entries.append(Entry(inner, key, entry.times * entry.layer.repeats * entry.runs))
+                entries.append(LayerEntry(inner, key, entry.times * entry.layer.repeats * entry.runs))
                 seen[inner.name] += 1
         return self._inner[place]
 
-    def path(self, key: LayerKey) -> list[Entry]:
+    def path(self, key: LayerKey) -> list[LayerEntry]:
         """The entries from the top down to a key; empty if there is no such layer at this step."""
         path = [self.root]
         for depth in range(len(key)):
@@ -128,16 +128,16 @@ class LayerTree:
             choices = choices.with_repeat(key, number)
         return choices
 
-    def visible(self) -> Iterator[Entry]:
+    def visible(self) -> Iterator[LayerEntry]:
         """The entries that no closed layer hides."""
         pending = self.inner(self.root)[::-1]
         while pending:
             yield (entry := pending.pop())
             pending += self.inner(entry)[::-1] if self.is_open(entry) else ()
 
-    def around(self, op: Operation) -> list[Entry]:
+    def around(self, op: Operation) -> list[LayerEntry]:
         """The entries around an op, from the top down. Each stack on the way is set to the repeat that has the op."""
-        entry, path, callers = self.root, list[Entry](), _with_callers(op)
+        entry, path, callers = self.root, list[LayerEntry](), _with_callers(op)
         while True:
             flow = followed_layers(body).flow if (body := entry.body) else entry.layer.flow
             number = next((number for number in map(flow.number_of, callers) if number is not None), None)

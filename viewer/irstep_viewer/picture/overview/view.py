@@ -18,8 +18,8 @@ from irstep_viewer.picture.overview.boxes import box_for, classes_of, colour, re
 from irstep_viewer.picture.overview.changes import PlacedChanges, changes_of_pass, changes_of_step, lead_ops
 from irstep_viewer.picture.overview.choices import Colouring, LayerFold
 from irstep_viewer.picture.overview.placement import Item, place
-from irstep_viewer.picture.overview.tree import MOST_ROWS, Entry, LayerTree, overview_graph
-from irstep_viewer.picture.scene import Box, Edge, Frame, Node, Scene
+from irstep_viewer.picture.overview.tree import MOST_ROWS, LayerEntry, LayerTree, overview_graph
+from irstep_viewer.picture.scene import Box, Edge, Frame, Scene, SceneNode
 from irstep_viewer.picture.views import READABLE_SCALE, View, ViewContext, ViewRequest
 
 _MARGIN = 12
@@ -42,7 +42,7 @@ class OverviewView(View):
         self.graph = overview_graph(context.graph_for(request, marks), request.graph is not None)
         self._cursor, self._choices = context.cursor, request.folding.layers
         self.version = layers_version(marks.module)
-        self._amounts: list[tuple[Node, float]] = []
+        self._amounts: list[tuple[SceneNode, float]] = []
         self._frames = 0
         self._step_changes = cache(partial(changes_of_step, marks))
         self._pass_changes = cache(lambda flow: PlacedChanges(flow, changes_of_pass(self._cursor)))
@@ -65,7 +65,7 @@ class OverviewView(View):
         scene.move(-round(scene.box.centre[0]), -scene.box.top)
         return scene
 
-    def _contents(self, parent: Entry, frames: tuple[int, ...]) -> Item:
+    def _contents(self, parent: LayerEntry, frames: tuple[int, ...]) -> Item:
         entries = self.tree.inner(parent)
         has_layers = not all(entry.is_plain_op for entry in entries)
         items = [
@@ -83,7 +83,7 @@ class OverviewView(View):
         _make_equally_wide(items)
         return place(items, edges, 4 if len(frames) < 1 else 3, MOST_ROWS)
 
-    def _box(self, entry: Entry, frames: tuple[int, ...], is_among_layers: bool) -> Item:
+    def _box(self, entry: LayerEntry, frames: tuple[int, ...], is_among_layers: bool) -> Item:
         layer, choices = entry.layer, self._choices
         node = box_for(entry, self.marks, choices, self._step_changes(layer.flow).within(layer), is_among_layers)
         if choices.colouring is Colouring.CHANGES:
@@ -105,7 +105,7 @@ class OverviewView(View):
         whole = self.tree.root.layer
         return self._cost(whole).unknown_ops <= _MOST_UNKNOWN * len(whole.members)
 
-    def _frame(self, entry: Entry, frames: tuple[int, ...]) -> Item:
+    def _frame(self, entry: LayerEntry, frames: tuple[int, ...]) -> Item:
         layer, key, self._frames = entry.layer, self._frames, self._frames + 1
         inside = self._contents(entry, (*frames, key)).scene
         title = title_of(layer)
@@ -126,7 +126,9 @@ class OverviewView(View):
         scene.add(inside)
         return _item(scene, ~key, box, "stack" in classes)
 
-    def _add_marked(self, entries: list[Entry], items: list[Item], edges: list[Edge], frames: tuple[int, ...]) -> None:
+    def _add_marked(
+        self, entries: list[LayerEntry], items: list[Item], edges: list[Edge], frames: tuple[int, ...]
+    ) -> None:
         """Add the step's ops that have no box of their own: erased ones, parameters and constants."""
         flow = entries[0].layer.flow
         beside = {entry.layer.members[0] for entry in entries if entry.op}
@@ -152,7 +154,7 @@ class OverviewView(View):
             edges += [Edge(source.key, target.key, classes, node.side) for source, target in pairs]
 
 
-def _node_item(node: Node, frames: tuple[int, ...]) -> Item:
+def _node_item(node: SceneNode, frames: tuple[int, ...]) -> Item:
     node.frames = frames
     return _item(Scene([node]), node.key, node.box, "stack" in node.classes)
 

@@ -18,7 +18,7 @@ from irstep_viewer.picture.program.draw import BOX_GAP, HEADER_HEIGHT, measure_l
 from irstep_viewer.picture.program.gaps import Gap
 from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex
 from irstep_viewer.picture.program.lines import block_header, function_header, is_hidden, is_later_block, op_line
-from irstep_viewer.picture.scene import STATUS_WORDS, Box, Chip, Frame, Node, Scene, Side
+from irstep_viewer.picture.scene import STATUS_WORDS, Box, Chip, Frame, Scene, SceneNode, Side
 
 _NARROWEST = 150
 _LEAST_ROOM = 400
@@ -33,7 +33,7 @@ class LineBox:
     """A block of the function, or an op with its regions. Its first item is its header, unless it is continued."""
 
     label: str
-    items: list[Node | LineBox] = field(default_factory=list)
+    items: list[SceneNode | LineBox] = field(default_factory=list)
     is_continued: bool = False
     """Whether it began in the band above."""
     status: str | None = None
@@ -42,7 +42,7 @@ class LineBox:
     width: float = 0
     height: float = 0
 
-    def lines(self) -> Iterator[Node]:
+    def lines(self) -> Iterator[SceneNode]:
         for item in self.items:
             yield from item.lines() if isinstance(item, LineBox) else [item]
 
@@ -51,7 +51,7 @@ class LineBox:
         for at, item in enumerate(self.items):
             if isinstance(item, LineBox):
                 item.flatten_empty()
-                if not item.is_continued and not item.items[1:] and isinstance(line := item.items[0], Node):
+                if not item.is_continued and not item.items[1:] and isinstance(line := item.items[0], SceneNode):
                     line.classes = tuple(name for name in line.classes if name != "header")
                     self.items[at] = line
 
@@ -97,7 +97,7 @@ class BoxBuilder:
         self.index, self.band, self.changes, self.side = index, band, changes, side
         self.blocks: dict[Block | None, LineBox] = {}
         """The box of each block of the function itself."""
-        self.lines: dict[Operation, Node] = {}
+        self.lines: dict[Operation, SceneNode] = {}
         self._of_block: dict[Block, LineBox] = {}
         self._of_owner: dict[Operation, LineBox] = {}
         above = index.ops_of(band - 1)[-1:]
@@ -147,7 +147,7 @@ class BoxBuilder:
             box.items.append(line)
             self._add_fold_chip(op, line)
 
-    def _open(self, outer: LineBox, op: Operation, header: Node, fold: Hashable) -> LineBox:
+    def _open(self, outer: LineBox, op: Operation, header: SceneNode, fold: Hashable) -> LineBox:
         status = self.changes.marks.status.get(op)
         header.classes += ("header",)
         header.members += tuple(argument.id for block in op.blocks[:1] for argument in block.arguments)
@@ -157,7 +157,7 @@ class BoxBuilder:
         outer.items.append(box)
         return box
 
-    def _add_fold_chip(self, op: Operation, line: Node) -> None:
+    def _add_fold_chip(self, op: Operation, line: SceneNode) -> None:
         title = contents_title(op)
         if op.regions and (size := sum(1 for _ in islice(op.walk(), 1, _MOST_COUNTED))):
             _fold(line, op.id, title or counted(size, "op"))
@@ -184,7 +184,7 @@ class BoxBuilder:
         if owner is graph and graph not in self._of_owner:
             is_entry = not self.blocks and (not self._begun or not is_later_block(block, graph))
             header = function_header(graph, block, changes) if is_entry else block_header(block, changes)
-            header = header or Node(block.id, (block.id,), "", "block", classes=("line", "header", "block"))
+            header = header or SceneNode(block.id, (block.id,), "", "block", classes=("line", "header", "block"))
             label = graph.label if is_entry else block.name or header.title
             status = changes.blocks.get(block) or changes.marks.status.get(graph, "changed")
             box = LineBox(clip(label, 60), [] if is_continued else [header], is_continued)
@@ -228,17 +228,17 @@ class BoxBuilder:
                 ]
 
 
-def _fold(line: Node, fold: Hashable, contents: str) -> None:
+def _fold(line: SceneNode, fold: Hashable, contents: str) -> None:
     """Give a line the chip that says what it hides, and unfolds that."""
     line.fold = fold
     line.chips.append(Chip(f"▸ {contents}", "fold", (line.key,)))
 
 
-def _gap_line(gap: Gap, changes: FlowChanges) -> Node:
+def _gap_line(gap: Gap, changes: FlowChanges) -> SceneNode:
     """The line of a gap. If the step marks ops in it, it says what became of them and which operators they have."""
     marks = changes.marks
     marked = list(filter(marks.marked.__contains__, gap.ops))
-    line = Node(gap.ops[0].id, tuple(op.id for op in marked), "", "⋯", classes=("line", "gap"))
+    line = SceneNode(gap.ops[0].id, tuple(op.id for op in marked), "", "⋯", classes=("line", "gap"))
     _fold(line, gap.fold, counted(len(gap.ops), "op"))
     if marked:
         statuses = Counter("moved" if op in changes.moved else marks.status.get(op, "matched") for op in marked)

@@ -7,7 +7,7 @@ from math import ceil
 from msgspec.structs import replace
 
 from irstep_viewer.picture.metrics import BADGE, LABEL, SMALL, badge_width, chip_width, clip, clip_to, width_of
-from irstep_viewer.picture.scene import Frame, Node
+from irstep_viewer.picture.scene import Frame, SceneNode
 from irstep_viewer.picture.shapes import CODE, Detail, Font, Rect, Shape, Text
 from irstep_viewer.picture.theme import DASHED, SIGNS, Theme, Tone
 
@@ -30,7 +30,7 @@ _FAR_FONTS = {Detail.TITLES: 30, Detail.BOXES: 96}
 _NAME = re.compile(r"[%@]?[\w$.#]+(?:-[\w$.#]+)*")
 
 
-def measure_line(line: Node, room: float, note_room: float) -> None:
+def measure_line(line: SceneNode, room: float, note_room: float) -> None:
     """Size a line, and shorten it to fit the room. Notes that would end beyond `note_room` go below it."""
     room -= _MARGIN + _badges_width(line)
     line.title = clip(line.title, int((room - _GUTTER) / width_of(" ", CODE)))
@@ -57,7 +57,7 @@ def measure_line(line: Node, room: float, note_room: float) -> None:
     line.width, line.height = 2 * ceil((widest + _MARGIN + _badges_width(line)) / 2), y
 
 
-def line_shapes(line: Node, tone: Tone, theme: Theme, detail: Detail) -> list[Shape]:
+def line_shapes(line: SceneNode, tone: Tone, theme: Theme, detail: Detail) -> list[Shape]:
     """A line on the colour of its mark. From afar, only the mark is left."""
     classes, is_quiet = line.classes, tone is theme.plain or tone is theme.frame
     bar = Rect(line.x + 1, line.y, 3, line.height, 0, theme.changed.line)
@@ -71,7 +71,7 @@ def line_shapes(line: Node, tone: Tone, theme: Theme, detail: Detail) -> list[Sh
     return shapes + [bar] * ("moved" in classes) + text_shapes(line, theme)
 
 
-def background_shapes(line: Node, fill: str) -> list[Shape]:
+def background_shapes(line: SceneNode, fill: str) -> list[Shape]:
     """The background of a line, inside the border of its box."""
     ground = Rect(line.x + 1, line.y, line.width - 2, line.height, 0, fill)
     if "header" not in line.classes:
@@ -80,7 +80,7 @@ def background_shapes(line: Node, fill: str) -> list[Shape]:
     return [top, replace(ground, y=line.y + _RADIUS, height=line.height - _RADIUS)]
 
 
-def text_shapes(line: Node, theme: Theme) -> list[Shape]:
+def text_shapes(line: SceneNode, theme: Theme) -> list[Shape]:
     classes, x = line.classes, line.x + _GUTTER
     raised = 5.5 + 1.5 * ("header" in classes)
     baseline, is_gone = line.y + _first_row(line) - raised, "replaced" in classes and "gap" not in classes
@@ -106,7 +106,7 @@ def text_shapes(line: Node, theme: Theme) -> list[Shape]:
     return shapes
 
 
-def name_boxes(line: Node, names: Set[str], fill: str) -> Iterator[Rect]:
+def name_boxes(line: SceneNode, names: Set[str], fill: str) -> Iterator[Rect]:
     """A background for each of the names, wherever the line has it."""
     top = line.y + (_first_row(line) - 16) / 2
     for found in _NAME.finditer(line.title):
@@ -142,13 +142,13 @@ def box_title_shapes(frame: Frame, theme: Theme, detail: Detail) -> list[Shape]:
     return [Text(box.centre[0], y, clip_to(text, font, box.width - 8), font, theme.text, "middle")]
 
 
-def _notes(line: Node) -> list[str]:
+def _notes(line: SceneNode) -> list[str]:
     return [*([line.layout] if line.layout else []), *line.changes]
 
 
-def _first_row(line: Node) -> float:
+def _first_row(line: SceneNode) -> float:
     return HEADER_HEIGHT if "header" in line.classes else LINE_HEIGHT
 
 
-def _badges_width(line: Node) -> float:
+def _badges_width(line: SceneNode) -> float:
     return badge_width(line.badge) + badge_width(str(line.hop or ""))

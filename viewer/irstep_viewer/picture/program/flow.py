@@ -23,7 +23,7 @@ from irstep_viewer.picture.program.boxes import BoxBuilder
 from irstep_viewer.picture.program.draw import BLOCK_GAP, HEADER_HEIGHT, WIDEST, WIDEST_OF_SEVERAL
 from irstep_viewer.picture.program.jumps import Jumps
 from irstep_viewer.picture.program.lines import is_hidden
-from irstep_viewer.picture.scene import Box, Chip, Edge, Node, Scene, Side, bounding_box
+from irstep_viewer.picture.scene import Box, Chip, Edge, Scene, SceneNode, Side, bounding_box
 from irstep_viewer.picture.shapes import Point
 
 _LANE_GAP = 14
@@ -61,7 +61,7 @@ class FlowLayout:
         self._back: list[_Jump] = []
         edges, below = self._inner_edges()
         edges += self._seam_edges()
-        nodes = [Node(key, (), "", "") for key in self._keys.values()]
+        nodes = [SceneNode(key, (), "", "") for key in self._keys.values()]
         self._graph = ViewGraph(nodes, edges, [], below=below, least_gap=BLOCK_GAP)
         assign_rows(self._graph)
         room, in_row = WIDEST_OF_SEVERAL if nodes[1:] else WIDEST, Counter(self._graph.rows.values())

@@ -6,13 +6,13 @@ from irstep.ir import Module, Operation, Value
 from irstep_viewer.picture.draw import chip_shapes, tone_of
 from irstep_viewer.picture.program.draw import background_shapes, name_boxes, text_shapes
 from irstep_viewer.picture.program.lines import defined_by
-from irstep_viewer.picture.scene import Node
+from irstep_viewer.picture.scene import SceneNode
 from irstep_viewer.picture.shapes import Detail, Rect, Shape
 from irstep_viewer.picture.theme import Theme
 
 
 def line_highlights(
-    lines: Sequence[Node], module: Module, selected: Set[int], hits: Set[int], theme: Theme, detail: Detail
+    lines: Sequence[SceneNode], module: Module, selected: Set[int], hits: Set[int], theme: Theme, detail: Detail
 ) -> list[Shape]:
     operands, results = _values_of(selected, lines, module)
     shapes: list[Shape] = []
@@ -38,12 +38,12 @@ def line_highlights(
     return shapes + rings
 
 
-def value_boxes(line: Node, labels: Mapping[int, str], module: Module) -> list[tuple[int, Rect]]:
+def value_boxes(line: SceneNode, labels: Mapping[int, str], module: Module) -> list[tuple[int, Rect]]:
     """Each place where a line names one of the values in `labels`, with the value's id."""
     return [(id, box) for id in labels for box in name_boxes(line, _names({id}, {id: labels[id]}, module), "")]
 
 
-def _values_of(selected: Set[int], lines: Sequence[Node], module: Module) -> tuple[set[int], set[int]]:
+def _values_of(selected: Set[int], lines: Sequence[SceneNode], module: Module) -> tuple[set[int], set[int]]:
     """The ids of the values that the selection uses, and of those that it defines.
 
     A line knows them for its own side of the step, so the IR is asked only about a node in another band.

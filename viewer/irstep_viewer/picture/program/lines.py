@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from irstep.ir import Block, Operation, Value
-from irstep.ir import Node as IrNode
+from irstep.ir import Block, Node, Operation, Value
 from irstep.ir.labels import listed
 from irstep_viewer.picture.content import labels
 from irstep_viewer.picture.metrics import clip
 from irstep_viewer.picture.program.changes import FlowChanges
-from irstep_viewer.picture.scene import Node, Side
+from irstep_viewer.picture.scene import SceneNode, Side
 
 _LONGEST = 200
 _LONGEST_TYPE = 30
@@ -27,9 +26,9 @@ def is_hidden(op: Operation, changes: FlowChanges) -> bool:
     return op not in marks.status or len(marks.status) > 1
 
 
-def op_line(op: Operation, changes: FlowChanges, side: Side) -> Node:
+def op_line(op: Operation, changes: FlowChanges, side: Side) -> SceneNode:
     marks, format = changes.marks, op.module.format
-    node = Node(op.id, (op.id,), op.name, clip(format.labels.line(op), _LONGEST), classes=("line",))
+    node = SceneNode(op.id, (op.id,), op.name, clip(format.labels.line(op), _LONGEST), classes=("line",))
     node.tooltip, node.uses, node.defines = (
         clip(format.summary(op), _TOOLTIP),
         _named(op.operands),
@@ -53,18 +52,20 @@ def op_line(op: Operation, changes: FlowChanges, side: Side) -> Node:
     return node
 
 
-def function_header(graph: Operation, entry: Block | None, changes: FlowChanges) -> Node:
+def function_header(graph: Operation, entry: Block | None, changes: FlowChanges) -> SceneNode:
     """The first line of a function, or of an op that is opened as one."""
     module = graph.module
     node = (
-        Node(graph.id, (graph.id,), graph.name, "module") if graph is module.root else op_line(graph, changes, "both")
+        SceneNode(graph.id, (graph.id,), graph.name, "module")
+        if graph is module.root
+        else op_line(graph, changes, "both")
     )
     node.classes = ("line", "header", *(name for name in node.classes if name != "line"))
     node.members += tuple(argument.id for argument in entry.arguments) if entry else ()
     return node
 
 
-def block_header(block: Block, changes: FlowChanges) -> Node | None:
+def block_header(block: Block, changes: FlowChanges) -> SceneNode | None:
     """The line that starts a block, such as `^bb1(%i)` or `else`; None if the op's own line says it all."""
     region, owner = block.region, block.parent
     assert region is not None and owner is not None
@@ -82,7 +83,7 @@ def block_header(block: Block, changes: FlowChanges) -> Node | None:
         return None
     status = changes.blocks.get(block)
     members = (block.id, *(argument.id for argument in block.arguments))
-    node = Node(block.id, members, "", clip(" ".join(words).strip(), _LONGEST))
+    node = SceneNode(block.id, members, "", clip(" ".join(words).strip(), _LONGEST))
     node.classes = ("line", "header", "block", *([status] if status else []))
     node.defines = _named(block.arguments)
     node.tooltip = clip(owner.module.format.fill(block).strip(), _TOOLTIP)
@@ -94,7 +95,7 @@ def is_later_block(block: Block, owner: Operation) -> bool:
     return not any(block in region.blocks[:1] for region in owner.regions[:1])
 
 
-def defined_by(node: IrNode) -> list[Value]:
+def defined_by(node: Node) -> list[Value]:
     """The values that a node's line defines. The header of a function or a loop defines its first block's arguments."""
     if isinstance(node, Operation):
         entry = node.regions[0].blocks[:1] if node.regions else ()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from irstep.compare.summary import ChangeSummary, Tally
-from irstep.compare.text.diff import Line, Row, TextDiff
+from irstep.compare.text.diff import DiffLine, Row, TextDiff
 from irstep_viewer.picture.metrics import clip, clip_middle, clip_to, width_of
 from irstep_viewer.picture.scene import Side
 from irstep_viewer.picture.text.cells import LINE_HEIGHT, NOTE, NUMBER, RunStyle, StyledText, TextCell
@@ -132,7 +132,7 @@ class Table:
             cell.height = height
         return cells
 
-    def _fill(self, cell: TextCell, line: Line, most_lines: int) -> None:
+    def _fill(self, cell: TextCell, line: DiffLine, most_lines: int) -> None:
         left, number = self._gutter, str(line.number)
         wrapped = WrappedLine(line, max(int((cell.width - left - 4) / CHARACTER), 8), most_lines, self.keeps_folders)
         if most_lines != _LINES_OF_SELECTED:

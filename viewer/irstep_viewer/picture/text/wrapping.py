@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from irstep.compare.text.diff import Line
+from irstep.compare.text.diff import DiffLine
 from irstep.compare.text.words import Span
 from irstep_viewer.picture.metrics import width_of
 from irstep_viewer.picture.shapes import CODE
@@ -27,7 +27,7 @@ def without_source_folders(text: str) -> str:
 class WrappedLine:
     """A line broken into at most `most_lines` of `columns` characters."""
 
-    def __init__(self, line: Line, columns: int, most_lines: int, keeps_folders: bool = True) -> None:
+    def __init__(self, line: DiffLine, columns: int, most_lines: int, keeps_folders: bool = True) -> None:
         self._line, self._columns = line, columns
         text = line.text.rstrip()
         self._indent = min(len(text) - len(text.lstrip()), columns // 2)

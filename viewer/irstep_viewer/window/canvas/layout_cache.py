@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from irstep.trace import Cursor
 from irstep_viewer.picture.incremental import Incremental, run_to_end
 from irstep_viewer.picture.layout.columns import cached_columns, columns
-from irstep_viewer.picture.layout.job import LayoutJob, Placement
+from irstep_viewer.picture.layout.job import LayoutJob, PendingLayout
 from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.layout.seams import Band, as_band
 from irstep_viewer.picture.scene import Scene
@@ -51,7 +51,7 @@ class BandLayoutCache(QObject):
         self.cursor, self.trace, self.module = cursor, cursor.trace, cursor.module
         self.context = ViewContext(cursor)
         self._bands: OrderedDict[_Key, Band] = OrderedDict()
-        self._pending: dict[_Key, tuple[Placement, Future[list[float]]]] = {}
+        self._pending: dict[_Key, tuple[PendingLayout, Future[list[float]]]] = {}
         self._views: OrderedDict[ViewRequest, View] = OrderedDict()
         self._pool = ThreadPoolExecutor(1, "layout")
         _NOTIFIER.finished_layout.connect(self.ready, Qt.ConnectionType.QueuedConnection)

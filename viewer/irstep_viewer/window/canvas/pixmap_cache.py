@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QPainter, QPixmap, QRegion
 
 from irstep_viewer.picture.band_stack import BandStack
 from irstep_viewer.picture.draw import Detail, edge_shapes, frame_shapes, node_shapes, title_shapes
-from irstep_viewer.picture.scene import Box, Edge, Node, Side, shows
+from irstep_viewer.picture.scene import Box, Edge, SceneNode, Side, shows
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.theme import Theme
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
@@ -118,7 +118,7 @@ def look_at(painter: QPainter, camera: Camera, x: float, y: float) -> None:
     painter.scale(camera.scale, camera.scale)
 
 
-def _shifted_node(node: Node, shifts: Mapping[int, Point]) -> Node:
+def _shifted_node(node: SceneNode, shifts: Mapping[int, Point]) -> SceneNode:
     shift = shifts.get(node.key)
     return replace(node, x=node.x + shift[0], y=node.y + shift[1]) if shift else node
 

@@ -12,7 +12,7 @@ from irstep_viewer.picture.band_stack import BandStack
 from irstep_viewer.picture.content.bands import BandIndex
 from irstep_viewer.picture.content.order import in_program_order
 from irstep_viewer.picture.draw import Detail
-from irstep_viewer.picture.scene import Box, Node, Size, bounding_box
+from irstep_viewer.picture.scene import Box, SceneNode, Size, bounding_box
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.views import FEW_BANDS, READABLE_SCALE, View
 
@@ -276,7 +276,7 @@ class Viewport:
         band = index.band_at(position)
         return "above" if band < bands[0].number else "below" if band > bands[-1].number else ""
 
-    def _is_wanted(self, node: Node) -> bool:
+    def _is_wanted(self, node: SceneNode) -> bool:
         return is_marked(node) or node.key in self._subjects
 
     def _start_of(self, box: Box, scale: float) -> Box:
@@ -312,10 +312,10 @@ class Viewport:
         return fitting
 
 
-def is_marked(node: Node) -> bool:
+def is_marked(node: SceneNode) -> bool:
     """Whether a step or an overlay says anything of the node."""
     return not _MARK_CLASSES.isdisjoint(node.classes)
 
 
-def _mark_rank(node: Node) -> tuple[bool, bool]:
+def _mark_rank(node: SceneNode) -> tuple[bool, bool]:
     return node.side == "both" and "blamed" not in node.classes, "matched" not in node.classes

@@ -17,7 +17,7 @@ from irstep_viewer.picture.highlights import Highlights
 from irstep_viewer.picture.layout.process import PROCESS
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.overview.choices import LayerChoices, LayerFold
-from irstep_viewer.picture.scene import Box, Chip, Node, Scene, Side, shows
+from irstep_viewer.picture.scene import Box, Chip, Scene, SceneNode, Side, shows
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.canvas.hover import ADDING, callee_of, highlights_for, preview, tooltip, with_added
 from irstep_viewer.window.canvas.scene_widget import SceneWidget
@@ -278,7 +278,7 @@ class Canvas(SceneWidget):
         self._update_highlights()
         self.selected.emit(ids)
 
-    def _follow(self, node: Node, chip: Chip, at: QPoint) -> None:
+    def _follow(self, node: SceneNode, chip: Chip, at: QPoint) -> None:
         if chip.kind == "fold":
             self._open(node)
         elif chip.kind == "callee":
@@ -294,7 +294,7 @@ class Canvas(SceneWidget):
                 )
             menu.popup(at)
 
-    def _open(self, node: Node) -> None:
+    def _open(self, node: SceneNode) -> None:
         """Unfold a node, or open the graph that it defines or calls."""
         if (viewport := self._scheduler.viewport) is None:
             return

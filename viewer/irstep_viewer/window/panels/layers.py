@@ -14,7 +14,7 @@ from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.metrics import split_title
 from irstep_viewer.picture.overview.boxes import cost_lines, notes, title_of
 from irstep_viewer.picture.overview.choices import Colouring, LayerKey
-from irstep_viewer.picture.overview.tree import Entry, LayerTree
+from irstep_viewer.picture.overview.tree import LayerEntry, LayerTree
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window import style
 from irstep_viewer.window.panels.base import Panel
@@ -114,10 +114,10 @@ class LayersPanel(Panel):
         ops = (entry for entry in tree.visible() if entry.op and entry.op.id in self.model.selection)
         return next((entry.key for entry in ops), None)
 
-    def _fill(self, parent: QTreeWidgetItem, tree: LayerTree, outer: Entry, marks: Marks) -> None:
+    def _fill(self, parent: QTreeWidgetItem, tree: LayerTree, outer: LayerEntry, marks: Marks) -> None:
         has_costs = self.model.layer_choices.has_costs or self.model.view_kind is not ViewKind.OVERVIEW
         figures = list(_FIGURES.values())[: None if has_costs else 1]
-        entries: Sequence[Entry] = tree.inner(outer) if not outer.key or tree.is_open(outer) else []
+        entries: Sequence[LayerEntry] = tree.inner(outer) if not outer.key or tree.is_open(outer) else []
         if 0 < self._sorted_by <= len(figures):
             entries = sorted(entries, key=lambda entry: -(figures[self._sorted_by - 1](entry.layer) or 0))
         while parent.childCount() > len(entries):

@@ -8,7 +8,7 @@ from irstep.trace import ORIGINS, PassRecord, Step
 from irstep.trace.templates import fill_sentence, name_nodes, roles_of
 from irstep_viewer.window.panels.base import ListPanel
 from irstep_viewer.window.panels.links import and_more, code_link, node_row, source_rows
-from irstep_viewer.window.state.captions import describe_call, outcome, provenance
+from irstep_viewer.window.state.captions import describe_call, origin_label, outcome
 from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.navigation import show_problem
 from irstep_viewer.window.state.step_into import pass_to_step_into
@@ -138,7 +138,7 @@ class RulePanel(ListPanel):
         ask_and_step_into(self.session, self)
 
     def _about(self, record: PassRecord) -> list[Row]:
-        known, rows = provenance(record, self.model.cursor.step), []
+        known, rows = origin_label(record, self.model.cursor.step), []
         if known is not None:
             rows.append(Row(known.sentence, tone="muted"))
         if record.start.note:

@@ -13,7 +13,7 @@ from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.panels.op_chart import OpChart
 from irstep_viewer.window.state.actions import skip_rewrite, switch_off_rule
 from irstep_viewer.window.state.breakpoints import Breakpoint, breakpoint_menu_item
-from irstep_viewer.window.state.captions import outcome, provenance
+from irstep_viewer.window.state.captions import origin_label, outcome
 from irstep_viewer.window.state.model import Topic
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.state.step_runs import FoldedSteps, StepRun, fold_steps, subject_of, title_of
@@ -255,7 +255,7 @@ class StepsPanel(Panel):
             row.tone = "muted"
             row.trailing = () if line.is_open else _counts(sum(e.created for e in ends), sum(e.erased for e in ends))
             return row
-        known = provenance(record)
+        known = origin_label(record)
         trailing = _counts(ends[0].created, ends[0].erased) if ends else []
         if not trailing and record.steps:
             trailing = [(counted(len(record.steps), "step"), "muted")]

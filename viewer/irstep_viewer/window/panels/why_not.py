@@ -17,7 +17,7 @@ from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import chooser, column, row
 from irstep_viewer.window.widgets.row import Row, heading, link, remark
 from irstep_viewer.window.widgets.row_list import RowList
-from irstep_viewer.window.worker.tasks import Answer, Explanation, explain_fusion, explain_rules
+from irstep_viewer.window.worker.tasks import Explanation, WhyNotAnswer, explain_fusion, explain_rules
 
 _HINT = "Select a node to ask about it, or a second with Ctrl+click or Shift+↓ to ask why they are not fused."
 _MOST_ANSWERS = 40
@@ -190,7 +190,7 @@ class WhyNotPanel(Panel):
         if self._annotation is not None and self.model.annotation == self._annotation:
             self.model.set_annotation(None)
 
-    def _annotate(self, answer: Answer, index: int) -> None:
+    def _annotate(self, answer: WhyNotAnswer, index: int) -> None:
         self.list.mark(index, reveal=False)
         title = f"{answer.title} would match" if answer.holds else f"Why not: {answer.title}"
         if answer.root is None:

@@ -28,7 +28,7 @@ def restore_rules(session: Session) -> None:
     _rerun(session, session.model.cursor.number, _unmodified(_job(session)).options)
 
 
-def is_forked(job: Job) -> bool:
+def skips_rewrites(job: Job) -> bool:
     return bool(job.options.disabled or job.options.skipped)
 
 

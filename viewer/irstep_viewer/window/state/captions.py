@@ -15,7 +15,7 @@ from irstep_viewer.window.state.model import Model
 _MOST_OPERANDS = 8
 
 
-class Provenance(NamedTuple):
+class OriginLabel(NamedTuple):
     """How a pass's steps came to be known."""
 
     word: str
@@ -62,11 +62,11 @@ def context(model: Model) -> str:
     """The pass of the current step, and how its steps are known."""
     record = model.cursor.current_pass
     if record and model.is_on_pass and model.annotation is None:
-        known = provenance(record)
+        known = origin_label(record)
         return f"the whole pass, {known.word}" if known else "the whole pass"
     if record is None or model.cursor.step is None or model.annotation is not None:
         return ""
-    known = provenance(record, model.cursor.step)
+    known = origin_label(record, model.cursor.step)
     return f"{known.word} in {record.name}" if known else record.name
 
 
@@ -87,15 +87,15 @@ def outcome(record: PassRecord) -> str:
     )
 
 
-def provenance(record: PassRecord, step: Step | None = None) -> Provenance | None:
+def origin_label(record: PassRecord, step: Step | None = None) -> OriginLabel | None:
     """How a step of a pass is known, or without one how the pass is; None if irstep ran the pass itself."""
     end, origin = record.end, ORIGINS[(step or record.start).origin]
     if not origin.label:
         return None
     if end is not None and end.changed is None:
-        return Provenance("unknown", "A dump before or after this pass is missing.")
+        return OriginLabel("unknown", "A dump before or after this pass is missing.")
     is_approximate = end is not None and end.approximate and not origin.has_rule
-    return Provenance("approximate" if is_approximate else origin.label, origin.explanation)
+    return OriginLabel("approximate" if is_approximate else origin.label, origin.explanation)
 
 
 def check_summary(run: JobRun) -> str:

@@ -11,7 +11,7 @@ from irstep.ir import Operation
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.overview.changes import lead_ops
 from irstep_viewer.picture.overview.choices import LayerKey
-from irstep_viewer.picture.overview.tree import Entry, LayerTree, overview_graph
+from irstep_viewer.picture.overview.tree import LayerEntry, LayerTree, overview_graph
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.model import Model, Topic
 from irstep_viewer.window.state.search import Found
@@ -85,7 +85,7 @@ def _paths_to(graph: Operation, query: str) -> Iterator[list[Layer]]:
             yield path
         else:
             yield from ([*path, copy] for copy in layer.copies if wanted in copy.name.casefold())
-        entry = Entry(layer, tuple((outer.name, 0) for outer in path))
+        entry = LayerEntry(layer, tuple((outer.name, 0) for outer in path))
         if not entry.is_plain_op and (body := entry.body) and body not in searched:
             searched.add(body)
             pending += [[*path, inner] for inner in reversed(followed_layers(body).layers)]

@@ -61,7 +61,7 @@ class Annotation(NamedTuple):
     sentence: str
 
 
-class _Visit(NamedTuple):
+class _BackEntry(NamedTuple):
     offset: int
     graph: Operation | None
     selection: tuple[int, ...]
@@ -100,7 +100,7 @@ class Model:
         self.notice: Notice | None = None
         self._chosen: tuple[int, ...] = ()
         """The ids that the user selected. `selection` holds them, or their replacements at the current step."""
-        self._visits: list[_Visit] = []
+        self._visits: list[_BackEntry] = []
         self._observers: list[tuple[Topic, Callable[[Topic], object]]] = []
 
     def observe(self, topics: Topic, observer: Callable[[Topic], object]) -> None:
@@ -345,7 +345,7 @@ class Model:
         self.change = self.cursor.trace.change(self.cursor.number) if step else Change([], [], [])
 
     def _remember(self) -> None:
-        self._visits.append(_Visit(self.cursor.offset, self.graph, self.selection, self.callers, self.is_on_pass))
+        self._visits.append(_BackEntry(self.cursor.offset, self.graph, self.selection, self.callers, self.is_on_pass))
 
 
 def op_of(node: object) -> Operation | None:

@@ -38,7 +38,7 @@ def previous_pass(model: Model) -> None:
         model.seek(model.cursor.trace.pass_of(earlier).steps.start if earlier else 0)
 
 
-def resume(model: Model, forward: bool = True) -> None:
+def continue_to_breakpoint(model: Model, forward: bool = True) -> None:
     """Go to the nearest step that hits a breakpoint; without one, to the end or the start."""
     cursor = model.cursor
     later = range(model.steps_behind + 1, len(cursor.trace.steps) + 1)

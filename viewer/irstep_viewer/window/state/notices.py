@@ -8,7 +8,7 @@ from irstep.inputs import two_irs
 from irstep.ir.snippets import snippet_warning
 from irstep.jobs import Job
 from irstep.textutil import capitalized, last_line
-from irstep_viewer.window.state.actions import compare_with_first, is_forked, reduce_input, restore_rules
+from irstep_viewer.window.state.actions import compare_with_first, reduce_input, restore_rules, skips_rewrites
 from irstep_viewer.window.state.captions import sentence
 from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.jobs import is_same_run
@@ -79,7 +79,7 @@ def _omissions_notice(run: JobRun) -> Notice | None:
 
 
 def _variant_notice(session: Session, job: Job) -> Notice | None:
-    if is_forked(job):
+    if skips_rewrites(job):
         parts = [f"{rule} is off from step {max(number, 1):,}" for rule, number in job.options.disabled]
         parts += [f"a rewrite is skipped at step {number:,}" for number in job.options.skipped]
         compare = ("Compare with the first run", partial(compare_with_first, session))

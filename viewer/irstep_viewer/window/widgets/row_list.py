@@ -35,7 +35,7 @@ class Rows:
 _LEADING_ROWS = 10
 
 
-class _Model(QAbstractListModel):
+class _RowListModel(QAbstractListModel):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.rows = Rows(0, lambda index: Row(""))
@@ -64,7 +64,7 @@ class RowList(QTableView):
         super().__init__()
         self._wrap = wrap
         self._painter = RowPainter(wrap)
-        self._model = _Model(self)
+        self._model = _RowListModel(self)
         self._marked = self._hovered = -1
         self.setAccessibleName(name)
         self.setModel(self._model)

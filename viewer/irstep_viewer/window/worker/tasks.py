@@ -32,7 +32,7 @@ class PassEntry(NamedTuple):
     """The files that define its rules."""
 
 
-class Answer(NamedTuple):
+class WhyNotAnswer(NamedTuple):
     title: str
     sentence: str
     holds: bool | None
@@ -42,7 +42,7 @@ class Answer(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    sections: dict[str, list[Answer]]
+    sections: dict[str, list[WhyNotAnswer]]
     passes: Sequence[str] = ()
     """The names of all passes that apply to the module."""
 
@@ -82,12 +82,12 @@ def explain_fusion(replica: Replica, ids: Sequence[int]) -> Explanation:
     obstacles = why_not_fused(_node(replica.cursor, ids[0]), _node(replica.cursor, ids[1]))
     path = [op.id for op in obstacles.path]
 
-    def answer(reason: Reason, holds: bool | None) -> Answer:
+    def answer(reason: Reason, holds: bool | None) -> WhyNotAnswer:
         if path and reason.kind == "path":
             overlay = Overlay.of_path(path, (path[0], path[-1]))
         else:
             overlay = Overlay.of_path((), ids, [node.id for node in reason.nodes if node.id not in ids])
-        return Answer(reason.kind.capitalize(), reason.sentence, holds, overlay)
+        return WhyNotAnswer(reason.kind.capitalize(), reason.sentence, holds, overlay)
 
     facts = [answer(reason, None) for reason in obstacles.facts]
     policy = [answer(reason, obstacles.fusible) for reason in obstacles.policy]
@@ -112,10 +112,10 @@ def _node(cursor: Cursor, id: int) -> Operation | Value:
     return node
 
 
-def _answer(verdict: Verdict) -> Answer:
+def _answer(verdict: Verdict) -> WhyNotAnswer:
     title = verdict.rule.info().title
     sentence = f"{verdict.sentence.rstrip('.')}. {verdict.caveat}" if verdict.caveat else verdict.sentence
-    return Answer(title, sentence, verdict.matches, Overlay.of_verdict(verdict), verdict.root.id)
+    return WhyNotAnswer(title, sentence, verdict.matches, Overlay.of_verdict(verdict), verdict.root.id)
 
 
 def costs_after_passes(replica: Replica) -> dict[str, list[int | None]]:
@@ -200,6 +200,6 @@ def write_rerun_trace(replica: Replica, series: str, number: int, tool: list[str
     trace = rerun_passes(replica.cursor.trace, [number], tool, replica.report)
     start = trace.passes[number].start
     if start.origin != "recorded":
-        return start.note or f"{tool[0]} reports no rewrite of {start.name} that irstep can tie to a change."
+        return start.note or f"{tool[0]} reports no rewrite of {start.name} that irstep can map to a change."
     save(out, [trace])
     return ""

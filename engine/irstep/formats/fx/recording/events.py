@@ -11,7 +11,7 @@ from irstep.errors import InputError
 from irstep.ir.dumps import TextFile
 
 
-class Node(msgspec.Struct, array_like=True, tag_field="piece", gc=False):
+class LoggedNode(msgspec.Struct, array_like=True, tag_field="piece", tag="Node", gc=False):
     path: str
     """The subgraph, which is empty for the main graph."""
     name: str
@@ -28,45 +28,45 @@ class Kept(msgspec.Struct, array_like=True, tag_field="piece", gc=False):
     stop: int
 
 
-Nodes: TypeAlias = list[Node | Kept]
+Nodes: TypeAlias = list[LoggedNode | Kept]
 """All the nodes of the graph and its subgraphs, in order."""
 
 
-class Miss(msgspec.Struct, array_like=True, gc=False):
+class LoggedMiss(msgspec.Struct, array_like=True, gc=False):
     rule: str
     closeness: int
     reason: str
     nodes: list[str]
 
 
-class _Event(msgspec.Struct, tag_field="event", tag=True):
+class _Event(msgspec.Struct, tag_field="event", tag=lambda name: name.removesuffix("Event")):
     pass
 
 
-class Graph(_Event):
+class GraphEvent(_Event):
     """The first event."""
 
     kind: str
     nodes: Nodes
 
 
-class Start(_Event):
+class StartEvent(_Event):
     name: str
     phase: str
     target: str
 
 
-class End(_Event):
+class EndEvent(_Event):
     error: str
 
 
-class Change(_Event):
+class ChangeEvent(_Event):
     """A change that no pattern made."""
 
     nodes: Nodes
 
 
-class Applied(_Event):
+class AppliedEvent(_Event):
     rule: str
     source: tuple[str, int]
     matched: list[str]
@@ -74,24 +74,26 @@ class Applied(_Event):
     nodes: Nodes
 
 
-class Misses(_Event):
-    misses: list[Miss]
+class MissesEvent(_Event):
+    misses: list[LoggedMiss]
 
 
-class Types(_Event):
+class TypesEvent(_Event):
     """The path, name and type of nodes that were logged before they had a type."""
 
     types: list[tuple[str, str, str]]
 
 
-class Fusions(_Event):
+class FusionsEvent(_Event):
     ops: dict[str, list[str]]
     """For each op of the scheduler, the nodes that it computes. The one whose value it stores comes first."""
     decisions: list[tuple[str, str, str | None]]
     """Two ops or fusions of ops, and the reason for refusing them; None if they were fused."""
 
 
-Event: TypeAlias = Graph | Start | End | Change | Applied | Misses | Types | Fusions
+Event: TypeAlias = (
+    GraphEvent | StartEvent | EndEvent | ChangeEvent | AppliedEvent | MissesEvent | TypesEvent | FusionsEvent
+)
 _DECODER = msgspec.json.Decoder(Event)
 
 

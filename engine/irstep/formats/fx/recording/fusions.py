@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from irstep.formats.fx.recording.events import Fusions
+from irstep.formats.fx.recording.events import FusionsEvent
 from irstep.formats.fx.recording.replay import reference_to
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import FailedTry, PassReports, Report, Rewrite
@@ -18,7 +18,7 @@ _MOST_NAMED = 4
 
 
 class FusionReports(PassReports):
-    def __init__(self, fusions: Fusions, earlier_remarks: Mapping[str, str]) -> None:
+    def __init__(self, fusions: FusionsEvent, earlier_remarks: Mapping[str, str]) -> None:
         self._fusions = fusions
         self._earlier_remarks = earlier_remarks
 

@@ -1,8 +1,8 @@
-"""Redoes a recorded rewrite on the module, which is much quicker than reading and comparing the graph after it."""
+"""Replays a recorded rewrite on the module, which is much quicker than reading and comparing the graph after it."""
 
 from collections.abc import Sequence
 
-from irstep.formats.fx.recording.events import Node
+from irstep.formats.fx.recording.events import LoggedNode
 from irstep.formats.fx.recording.texts import GraphTexts, reference
 from irstep.formats.fx.text import calls, syntax
 from irstep.ir import Operation, Rewriter, Value
@@ -29,7 +29,7 @@ class Replay:
             reference(_path(graph), value.name): value for graph in graphs for value in graph.blocks[0].arguments
         }
 
-    def redo(self, state: int) -> bool:
+    def apply(self, state: int) -> bool:
         """Make the edits that lead to a state. False, with no edits, if it is more than a change of plain nodes."""
         earlier, later = self._texts.nodes(state - 1), self._texts.nodes(state)
         gone, fresh = self._texts.difference(state, earlier)
@@ -54,7 +54,7 @@ class Replay:
     def _is_plain(self, name: str) -> bool:
         return name in self.ops and not self.ops[name].links
 
-    def _are_readable(self, fresh: Sequence[Node], erased: Sequence[str]) -> bool:
+    def _are_readable(self, fresh: Sequence[LoggedNode], erased: Sequence[str]) -> bool:
         """Whether each node is a call whose operands are there by then."""
         made: set[str] = set()
         for node in fresh:
@@ -69,7 +69,7 @@ class Replay:
             made.add(_reference(node))
         return True
 
-    def _put(self, node: Node, place: Operation, swaps: dict[Value, Value]) -> None:
+    def _put(self, node: LoggedNode, place: Operation, swaps: dict[Value, Value]) -> None:
         """Add a node before `place`, or make the op of its name equal to it."""
         rewriter, text, type = self._rewriter, self._texts.statement(node), self._texts.type_of(node) or None
         statement = syntax.parse(text)
@@ -100,9 +100,9 @@ class Replay:
                 self._rewriter.remove(op)
 
 
-def _reference(node: Node) -> str:
+def _reference(node: LoggedNode) -> str:
     return reference(node.path, calls.OUTPUT if node.op == "output" else node.name)
 
 
-def _order(nodes: Sequence[Node], left_out: set[str]) -> list[str]:
+def _order(nodes: Sequence[LoggedNode], left_out: set[str]) -> list[str]:
     return [node.name for node in nodes if node.name not in left_out]

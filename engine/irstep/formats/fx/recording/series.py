@@ -27,7 +27,7 @@ def recorded_series(files: Sequence[TextFile]) -> list[Series]:
 class _LogReader:
     def __init__(self, log: TextFile) -> None:
         found, cut_off = events.read_events(log)
-        if not found or not isinstance(found[0], events.Graph):
+        if not found or not isinstance(found[0], events.GraphEvent):
             raise InputError(log.file, 1, "the log does not start with a graph")
         self._log = log
         self._name = log.name.rpartition("/")[2].removesuffix(SUFFIX)
@@ -37,9 +37,9 @@ class _LogReader:
         self._remarks: Mapping[str, str] = {}
         self._dumps = 0
         self.kind, self.size = found[0].kind, len(found[0].nodes)
-        self.rewrites = sum(isinstance(event, events.Applied) for event in found)
+        self.rewrites = sum(isinstance(event, events.AppliedEvent) for event in found)
         self.series = Series(self._name, "fx", self._dump("input"), self._passes, cut_off)
-        for types in (event.types for event in found if isinstance(event, events.Types)):
+        for types in (event.types for event in found if isinstance(event, events.TypesEvent)):
             for path, name, type in types:
                 self._texts.late_types.setdefault((path, name), type)
         self._read(iter(found[1:]))
@@ -55,10 +55,12 @@ class _LogReader:
     def _read(self, remaining: Iterable[events.Event]) -> None:
         groups: tuple[str, ...] = ()
         for event in remaining:
-            if isinstance(event, events.Change | events.Applied):  # the latter if the hook on its pass has failed
+            if isinstance(
+                event, events.ChangeEvent | events.AppliedEvent
+            ):  # the latter if the hook on its pass has failed
                 self._state = self._texts.add(event.nodes)
                 self._passes.append(DumpedPass(_BETWEEN_PASSES, self._dump(_BETWEEN_PASSES), groups, listed=False))
-            elif isinstance(event, events.Start):
+            elif isinstance(event, events.StartEvent):
                 groups, state = (event.phase,) if event.phase else (), self._state
                 reports, error = self._read_pass(remaining)
                 # A pass that failed still shows what it had done by then.
@@ -83,14 +85,14 @@ class _LogReader:
         """The reports up to the end of a pass, and its error if it failed."""
         patterns, fusions, is_ahead, error = PatternReports(self._texts), None, False, _UNFINISHED
         for event in remaining:
-            if isinstance(event, events.End):
+            if isinstance(event, events.EndEvent):
                 error = event.error
                 break
-            if isinstance(event, events.Change):
+            if isinstance(event, events.ChangeEvent):
                 self._state, is_ahead, patterns.explain_all = self._texts.add(event.nodes), True, False
-            elif isinstance(event, events.Misses):
+            elif isinstance(event, events.MissesEvent):
                 patterns.reports.append(event)
-            elif isinstance(event, events.Applied):
+            elif isinstance(event, events.AppliedEvent):
                 name = f"{self._name}.{event.rule}.py"
                 if is_ahead:
                     change = Rewrite("change", after=self._text(name), is_inferred=True, remark=_WITHOUT_PATTERN)
@@ -99,7 +101,7 @@ class _LogReader:
                 root, *others = event.matched or [""]
                 rewrite = Rewrite(event.rule, root, others, after=self._text(name), source=event.source)
                 patterns.reports.append(RewriteTo(rewrite, self._state))
-            elif isinstance(event, events.Fusions):
+            elif isinstance(event, events.FusionsEvent):
                 fusions = FusionReports(event, self._remarks)
                 self._remarks = fusions.remarks()
         return fusions or (patterns if patterns.reports else None), error

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from operator import attrgetter
 
-from irstep.formats.fx.recording.events import Kept, Node, Nodes
+from irstep.formats.fx.recording.events import Kept, LoggedNode, Nodes
 from irstep.formats.fx.text.syntax import INHERITED
 
 _BODY = " " * 8
@@ -18,7 +18,7 @@ class GraphTexts:
         self._changes: list[Nodes] = []
         self._sizes: list[int] = []
         self._made = 0
-        self._nodes: list[Node] = []
+        self._nodes: list[LoggedNode] = []
         self._last: tuple[int, str] = (-1, "")
 
     def add(self, nodes: Nodes) -> int:
@@ -40,7 +40,7 @@ class GraphTexts:
             self._last = state, self._print(state, {})
         return self._last[1]
 
-    def nodes(self, state: int) -> list[Node]:
+    def nodes(self, state: int) -> list[LoggedNode]:
         if state + 1 < self._made:
             self._made, self._nodes = 0, []
         for pieces in self._changes[self._made : state + 1]:
@@ -50,18 +50,18 @@ class GraphTexts:
         self._made = state + 1
         return self._nodes
 
-    def difference(self, state: int, earlier: list[Node]) -> tuple[list[Node], list[Node]]:
+    def difference(self, state: int, earlier: list[LoggedNode]) -> tuple[list[LoggedNode], list[LoggedNode]]:
         """The nodes of the state before, which are `earlier`, that this one lacks; and its new nodes."""
         pieces, gone, done = self._changes[state], [], 0
         for start, stop in sorted((piece.start, piece.stop) for piece in pieces if isinstance(piece, Kept)):
             gone += earlier[done:start]
             done = stop
-        return gone + earlier[done:], [piece for piece in pieces if isinstance(piece, Node)]
+        return gone + earlier[done:], [piece for piece in pieces if isinstance(piece, LoggedNode)]
 
-    def type_of(self, node: Node) -> str:
+    def type_of(self, node: LoggedNode) -> str:
         return node.type or self.late_types.get((node.path, node.name), "")
 
-    def statement(self, node: Node) -> str:
+    def statement(self, node: LoggedNode) -> str:
         """The text of an op for the node, which has its source comment as a copy."""
         indent = _class_indent(node.path) + _BODY
         comment = f"{indent}{INHERITED}{node.comment[1:]}\n" if node.comment else ""
@@ -71,7 +71,7 @@ class GraphTexts:
         graphs = groupby(self.nodes(state), attrgetter("path"))
         return "\n".join("".join(self._graph(path, list(nodes), remarks)) for path, nodes in graphs)
 
-    def _graph(self, path: str, nodes: list[Node], remarks: Mapping[str, str]) -> Iterable[str]:
+    def _graph(self, path: str, nodes: list[LoggedNode], remarks: Mapping[str, str]) -> Iterable[str]:
         outer = _class_indent(path)
         indent, comment = outer + _BODY, ""
         inputs = [self._declared(node) for node in nodes if node.op == "placeholder"]
@@ -85,10 +85,10 @@ class GraphTexts:
                 remark = remarks.get(reference(path, node.name), "") if remarks else ""
                 yield f"{indent}{self._code(node)}{remark}\n"
 
-    def _code(self, node: Node) -> str:
+    def _code(self, node: LoggedNode) -> str:
         return f"return {node.code}" if node.op == "output" else f"{self._declared(node)} = {node.code}"
 
-    def _declared(self, node: Node) -> str:
+    def _declared(self, node: LoggedNode) -> str:
         type = self.type_of(node)
         return f'{node.name}: "{type}"' if type else node.name
 

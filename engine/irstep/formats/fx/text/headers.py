@@ -30,7 +30,7 @@ class Input(NamedTuple):
     type: str | None
 
 
-class Header(NamedTuple):
+class GraphHeader(NamedTuple):
     """The head of a graph in parts. Positions are in the text that it was read from."""
 
     name: str
@@ -48,7 +48,7 @@ class Header(NamedTuple):
     end: int
 
 
-def read_header(text: str, start: int) -> Header | None:
+def read_header(text: str, start: int) -> GraphHeader | None:
     """The head that starts here, after any comments."""
     found = _OPENING.match(text, LEAD.parts(text, start).end())
     if found is None:
@@ -57,11 +57,11 @@ def read_header(text: str, start: int) -> Header | None:
     inputs, end = read_inputs(text, found.end(), [item for item in _declared(listed) if item.name != "self"])
     name = found["class"] or found["def"] or found["listed"] or calls.GRAPH
     depth = len(found["outer"]) if found["class"] else -1
-    return Header(name, depth, found["indent"], not found["def"], inputs, found.start("indent"), found.end(), end)
+    return GraphHeader(name, depth, found["indent"], not found["def"], inputs, found.start("indent"), found.end(), end)
 
 
 @lru_cache(maxsize=256)
-def header_of(text: str) -> Header | None:
+def header_of(text: str) -> GraphHeader | None:
     """The parts of a graph's own text; None for a snippet that has no head."""
     return read_header(text, 0)
 

@@ -120,7 +120,7 @@ def follow_compiler_options(process: RecordedPython) -> None:
 
     @process.instead_of(sys.modules["jax._src.compiler"], "get_compile_options")
     def get_and_watch(get_options: Any, *arguments: Any, **keywords: Any) -> Any:
-        with process.failing_soft("the dumps in the folder that compiler_options names were not recorded"):
+        with process.errors_as_notes("the dumps in the folder that compiler_options names were not recorded"):
             chosen = {name: str(value) for name, value in (keywords.get("env_options_overrides") or {}).items()}
             if chosen.get("xla_dump_to", "-") != "-":
                 _watch(process, chosen)
@@ -133,7 +133,7 @@ def save_arguments(process: RecordedPython) -> None:
 
     @process.instead_of(sys.modules["jax._src.interpreters.pxla"].ExecuteReplicated, "__call__")
     def save_and_call(call: Any, self: Any, *arguments: Any) -> Any:
-        with process.failing_soft("the arguments of a function were not saved, so it is checked on seeded ones"):
+        with process.errors_as_notes("the arguments of a function were not saved, so it is checked on seeded ones"):
             if self not in called:
                 called.add(self)
                 kept = [argument for index, argument in enumerate(arguments) if index in self.kept_var_idx]

@@ -1,1 +1,1 @@
-"""XLA's own reports of its rewrites: its log is parsed, and each rewrite is redone on the module."""
+"""XLA's own reports of its rewrites: its log is parsed, and each rewrite is replayed on the module."""

@@ -8,7 +8,7 @@ from irstep.formats.hlo.reports.log import END, CompilationLog, PassLog
 START = "pipeline-start"
 
 
-class Snapshot(Protocol):
+class DumpName(Protocol):
     """What a dump's file name says."""
 
     @property
@@ -40,7 +40,7 @@ def take_log(logs: list[CompilationLog], folder: str, module: str, title: str) -
     return log
 
 
-def align(snapshots: Sequence[Snapshot], log: CompilationLog) -> Iterator[LoggedSince]:
+def align(snapshots: Sequence[DumpName], log: CompilationLog) -> Iterator[LoggedSince]:
     """One entry for each snapshot; an empty one if the log does not have its pass."""
     passes, start = log.passes, 0
     for snapshot in snapshots:
@@ -53,7 +53,7 @@ def align(snapshots: Sequence[Snapshot], log: CompilationLog) -> Iterator[Logged
             start = index + 1
 
 
-def _precedes(passes: Sequence[PassLog], index: int, snapshot: Snapshot, names_dumps: bool) -> bool:
+def _precedes(passes: Sequence[PassLog], index: int, snapshot: DumpName, names_dumps: bool) -> bool:
     logged = passes[index]
     if names_dumps:
         return logged.dump == snapshot.counter

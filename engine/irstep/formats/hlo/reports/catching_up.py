@@ -9,7 +9,7 @@ from irstep.formats.hlo.reports.copying import DumpCopier, callees_in
 from irstep.formats.hlo.reports.events import Instruction, PassEvents, Quote, Removal, Replacement
 from irstep.formats.hlo.reports.operands import OpMaker
 from irstep.formats.hlo.reports.rewinding import ELEMENT, rewind, tuple_read_by
-from irstep.formats.hlo.reports.sentences import tell_unknown
+from irstep.formats.hlo.reports.sentences import describe_unknown
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import Rewrite
 from irstep.textutil import counted
@@ -79,7 +79,7 @@ class UnloggedOps:
         for op in maker.made:
             self._copy_control_edges(op)
         if self._rewriter.has_edits:
-            note = _tell_additions(computation, maker.made, is_new=own is None) + tell_unknown(maker.unknown)
+            note = _describe_additions(computation, maker.made, is_new=own is None) + describe_unknown(maker.unknown)
             yield Rewrite("prepare", maker.made[-1] if maker.made else computation, is_inferred=True, note=note)
 
     def _set_operand(self, op: Operation, index: int, operand: Instruction, now: int) -> None:
@@ -138,7 +138,7 @@ def _reached_from(root: Instruction, quotes: dict[Instruction, Quote]) -> list[I
     return [one for one in found if one in quotes]
 
 
-def _tell_additions(computation: Operation, made: list[Operation], is_new: bool) -> str:
+def _describe_additions(computation: Operation, made: list[Operation], is_new: bool) -> str:
     kinds: dict[str, list[Operation]] = defaultdict(list)
     for op in made:
         kinds[op.name if op.name in ("while", "call", "copy") else "tuple" if "tuple" in op.name else ""].append(op)

@@ -118,7 +118,7 @@ class RefusedFusion:
 
 @dataclass
 class Unsupported:
-    """A rewrite that cannot be redone."""
+    """A rewrite that cannot be replayed."""
 
 
 Event: TypeAlias = Replacement | Rewiring | Removal | Fusion | RefusedFusion | Unsupported

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from irstep.formats.hlo import syntax
 from irstep.formats.hlo.reports.copying import DumpCopier, instructions_by_name
-from irstep.formats.hlo.reports.fusions import find_fused_ops, outline_fusion, tell_fusion
+from irstep.formats.hlo.reports.fusions import describe_fusion, find_fused_ops, outline_fusion
 from irstep.ir import Operation, Rewriter, Value
 from irstep.ir.reports import Rewrite
 from irstep.textutil import counted
@@ -51,7 +51,7 @@ def _fusions(rewriter: Rewriter, after: Operation, kept: set[Operation]) -> Iter
     located = locate_fusions(rewriter.module.root, after, copier)
     for root in sorted(located, key=lambda root: (root.function.id, -root.position())):
         if root.alive and root not in kept and (fused := find_fused_ops(located[root], root)):
-            note = tell_fusion(fused)
+            note = describe_fusion(fused)
             yield Rewrite("fuse", outline_fusion(fused, rewriter, copier, kept), is_inferred=True, note=note)
 
 

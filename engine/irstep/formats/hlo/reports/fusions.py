@@ -86,7 +86,7 @@ def outline_fusion(
     return fusion
 
 
-def tell_fusion(fused: FusedOps) -> str:
+def describe_fusion(fused: FusedOps) -> str:
     """A sentence on the step that outlines these ops."""
     members = sorted(fused.members, key=Operation.position)
     named = [f"{op.name} {op.label}" for op in members]
@@ -94,12 +94,11 @@ def tell_fusion(fused: FusedOps) -> str:
         subject = f"{named[-1]} and {len(members) - 1} ops that feed it"
     else:
         subject = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
-    return (
-        f"{subject} {'go' if members[1:] else 'goes'} into the new fusion {fused.final.label}.{tell_kind(fused.final)}"
-    )
+    verb, fusion = "go" if members[1:] else "goes", fused.final
+    return f"{subject} {verb} into the new fusion {fusion.label}.{describe_kind(fusion)}"
 
 
-def tell_kind(fusion: Operation) -> str:
+def describe_kind(fusion: Operation) -> str:
     """A further sentence on what a fusion of this kind is for; empty for an unknown kind."""
     kind = fusion.attributes.get("kind", "")
     return f" As a {kind} fusion, {_KINDS[kind]}." if kind in _KINDS else ""

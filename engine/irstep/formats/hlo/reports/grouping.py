@@ -1,11 +1,11 @@
-"""Redoes XLA's instruction fusion as fused groups, each of which grows by one producer at a time."""
+"""Replays XLA's instruction fusion as fused groups, each of which grows by one producer at a time."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
 
 from irstep.formats.hlo.reports.copying import DumpCopier
 from irstep.formats.hlo.reports.events import Event, Fusion, Instruction, RefusedFusion
-from irstep.formats.hlo.reports.fusions import find_fused_ops, outline_fusion, tell_kind
+from irstep.formats.hlo.reports.fusions import describe_kind, find_fused_ops, outline_fusion
 from irstep.formats.hlo.reports.operands import OpMaker
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import FailedTry, Rewrite
@@ -120,5 +120,5 @@ class FusionGroups:
             fusion = outline_fusion(fused, self._rewriter, self._copier)
             self._maker.adopt(instruction, fusion)
             note = f"The group is complete. Its {len(members)} ops move into a computation that {fusion.label} calls."
-            note += tell_kind(fusion)
+            note += describe_kind(fusion)
             yield Rewrite("outline", fusion, is_inferred=True, note=note)

@@ -1,4 +1,4 @@
-"""Redoes the rewrites that XLA logged during a pass, one after another, on the module."""
+"""Replays the rewrites that XLA logged during a pass, one after another, on the module."""
 
 import re
 from collections import deque
@@ -20,18 +20,18 @@ from irstep.formats.hlo.reports.events import (
     Rewiring,
 )
 from irstep.formats.hlo.reports.from_dumps import infer_steps, locate_fusions
-from irstep.formats.hlo.reports.fusions import find_fused_ops, outline_fusion, tell_fusion
+from irstep.formats.hlo.reports.fusions import describe_fusion, find_fused_ops, outline_fusion
 from irstep.formats.hlo.reports.grouping import FUSE, TITLE, FusionGroups, refusal
 from irstep.formats.hlo.reports.inlining import quote_copies
 from irstep.formats.hlo.reports.operands import OpMaker
 from irstep.formats.hlo.reports.rewinding import ELEMENT
 from irstep.formats.hlo.reports.sentences import (
+    describe_hoisting,
+    describe_replacement,
+    describe_unknown,
     expression,
     matched_ops,
     name_replacement,
-    tell_hoisting,
-    tell_replacement,
-    tell_unknown,
 )
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import PassReports, Report, Rewrite
@@ -129,7 +129,7 @@ class _Replay:
         for user, index in uses_by_helpers:
             self._rewriter.set_operand(user, index, root)
         erased = [] if event.keeps_old else self._erase(root)
-        note = tell_replacement(label, root, op, {*made, *matched, *erased}) + tell_unknown(maker.unknown)
+        note = describe_replacement(label, root, op, {*made, *matched, *erased}) + describe_unknown(maker.unknown)
         maker.reshape_handed_over(root.operands)
         if event.keeps_old:
             note += f" {label} is left unused."
@@ -145,11 +145,11 @@ class _Replay:
             note = f"{label} computes the same as {op.label}, which takes over its uses."
         elif root.name == "call" and root.links:
             rule, matched = "call → its body", []
-            note = f"The call {label} is replaced by a copy of the body of {root.links[0].label}." + tell_unknown(
+            note = f"The call {label} is replaced by a copy of the body of {root.links[0].label}." + describe_unknown(
                 maker.unknown
             )
         elif op.name == ELEMENT and _HOISTED.search(new.name) and op in made:
-            rule, matched, note = "hoist", [], tell_hoisting(label, root, op, erased)
+            rule, matched, note = "hoist", [], describe_hoisting(label, root, op, erased)
         elif rule == "fold":
             note = f"Its operands are constant, so {note}"
         rule = rule or name_replacement(root, op if op in made else None, matched)
@@ -172,7 +172,7 @@ class _Replay:
                 self._rewriter.set_operand(user, index, op.result)
         note = f"{root.label} = {was} becomes {expression(op.result, {root, *maker.made}, True)}."
         matched = [former.op] if former.op else []
-        return Rewrite(f"{root.name} → {op.name}", root, matched, note=note + tell_unknown(maker.unknown))
+        return Rewrite(f"{root.name} → {op.name}", root, matched, note=note + describe_unknown(maker.unknown))
 
     def _agrees(self, instruction: Instruction, op: Operation, time: int) -> bool:
         """Whether the op is the one that the line shows. Other operands only mean that a change went unreported."""
@@ -193,7 +193,7 @@ class _Replay:
         fused = find_fused_ops(new.final, root)
         if fused is None:
             return None
-        instructions, note = self._maker.instructions, tell_fusion(fused)
+        instructions, note = self._maker.instructions, describe_fusion(fused)
         kept = {op for op in fused.members if op in instructions and instructions[op].final and op is not root}
         kept = {op for op in kept if op.group is None}
         fusion = outline_fusion(fused, self._rewriter, self._copier, kept)

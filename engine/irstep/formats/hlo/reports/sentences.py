@@ -38,7 +38,7 @@ def name_replacement(old: Operation, new: Operation | None, matched: Container[O
     return f"{old.name}{looked_through} → {new.name if new else 'existing value'}"
 
 
-def tell_replacement(label: str, old: Operation, new: Operation, opened: Container[Operation]) -> str:
+def describe_replacement(label: str, old: Operation, new: Operation, opened: Container[Operation]) -> str:
     """A sentence on the step. The ops in `opened` are spelled out; the others are named."""
     before, after = expression(old.result, opened, True), expression(new.result, opened, new in opened)
     if new not in opened:
@@ -51,14 +51,14 @@ def tell_replacement(label: str, old: Operation, new: Operation, opened: Contain
     return f"{label} = {before} becomes {after}{_differences(old, new)}."
 
 
-def tell_hoisting(label: str, old: Operation, read: Operation, opened: Container[Operation]) -> str:
+def describe_hoisting(label: str, old: Operation, read: Operation, opened: Container[Operation]) -> str:
     return (
         f"{label} = {expression(old.result, opened, True)} is the same in every iteration. "
         f"It is now computed before the loop, and read from element {read.attributes.get('index')} of the loop's state."
     )
 
 
-def tell_unknown(unknown: list[Operation]) -> str:
+def describe_unknown(unknown: list[Operation]) -> str:
     return f" XLA's log names {name_nodes(unknown)} without printing {'them' if unknown[1:] else 'it'}." * bool(unknown)
 
 

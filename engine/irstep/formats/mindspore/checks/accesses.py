@@ -48,7 +48,7 @@ class VariableAccesses(NamedTuple):
         return f"{'writes' if storage in self.writes else 'reads'} {storage.name}"
 
 
-class Storages:
+class AccessFinder:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._aliases: dict[Block, dict[Value, Variable]] = {}

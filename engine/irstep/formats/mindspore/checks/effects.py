@@ -18,7 +18,7 @@ _DEEPEST_CLOSURE = 1_000
 _PART = 48
 
 
-class Effect(NamedTuple):
+class TrackedEffect(NamedTuple):
     number: int
     accesses: VariableAccesses
     operator: str
@@ -30,17 +30,17 @@ class Effect(NamedTuple):
         return op.alive and self[2:] == _identity(op)
 
 
-class Past(NamedTuple):
+class EarlierEffect(NamedTuple):
     """What was known of an effect, which the op that takes its place is held to."""
 
     op: Operation
-    effect: Effect
+    effect: TrackedEffect
     leading: int
 
 
 class EffectTable:
     def __init__(self) -> None:
-        self.effects: dict[Operation, Effect] = {}
+        self.effects: dict[Operation, TrackedEffect] = {}
         self._by_number: list[Operation] = []
         self._live = 0
         self._writers: dict[Variable, int] = {}
@@ -49,20 +49,20 @@ class EffectTable:
         self._parts: dict[Operation, dict[int, int]] = {}
         """For an op with very many operands, the set of each batch of them that has not changed."""
 
-    def add(self, op: Operation, accesses: VariableAccesses, past: Past | None = None) -> None:
+    def add(self, op: Operation, accesses: VariableAccesses, past: EarlierEffect | None = None) -> None:
         if len(self.effects) < MOST_EFFECTS:
             number = past.effect.number if past else len(self._by_number)
             self._by_number[number : number + 1] = [op]
             self._leading_to[op] = past.leading if past else 0
-            self.effects[op] = effect = Effect(number, accesses, *_identity(op))
+            self.effects[op] = effect = TrackedEffect(number, accesses, *_identity(op))
             self._toggle(effect)
 
-    def remove(self, op: Operation) -> Past | None:
+    def remove(self, op: Operation) -> EarlierEffect | None:
         leading, effect = self._leading_to.pop(op, 0), self.effects.pop(op, None)
         if effect is None:
             return None
         self._toggle(effect)
-        return Past(op, effect, leading)
+        return EarlierEffect(op, effect, leading)
 
     def latest_first(self, bits: int) -> Iterable[Operation]:
         while bits:
@@ -135,7 +135,7 @@ class EffectTable:
             if user in self._parts:
                 self._parts[user].pop(index // _PART, None)
 
-    def _toggle(self, effect: Effect) -> None:
+    def _toggle(self, effect: TrackedEffect) -> None:
         bit = 1 << effect.number
         self._live ^= bit
         for masks, storages in ((self._writers, effect.accesses.writes), (self._readers, effect.accesses.reads)):

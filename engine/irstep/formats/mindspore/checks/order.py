@@ -8,8 +8,8 @@ from itertools import islice, product
 from irstep.analysis.checks.check import Check, Fault, not_checked
 from irstep.analysis.checks.edit_batch import EditBatch, Touched
 from irstep.analysis.checks.paths import find_path
-from irstep.formats.mindspore.checks.accesses import OUTPUT, Storages, VariableAccesses
-from irstep.formats.mindspore.checks.effects import MOST_EFFECTS, EffectTable, Past
+from irstep.formats.mindspore.checks.accesses import OUTPUT, AccessFinder, VariableAccesses
+from irstep.formats.mindspore.checks.effects import MOST_EFFECTS, EarlierEffect, EffectTable
 from irstep.ir import Module, Operation
 from irstep.trace import Step
 
@@ -38,7 +38,7 @@ class _EffectOrder:
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._storages = Storages(module)
+        self._storages = AccessFinder(module)
         self._table = EffectTable()
         ops = list(module.ops())
         self._add(self._with_effects(ops), {})
@@ -70,7 +70,7 @@ class _EffectOrder:
     def check_observed(self, touched: Touched) -> Iterator[Fault]:
         """Check a whole pass of the compiler. An op is followed if it keeps its name, or no other op is like it."""
         table, ops = self._table, list(self._module.ops())
-        self._storages = Storages(self._module)
+        self._storages = AccessFinder(self._module)
         known, now = len(table.effects), self._with_effects(ops)
         recreated = [op for op in table.effects if self._has_changed(op, now.get(op))]
         gone = [past for op in recreated if (past := table.remove(op))]
@@ -101,11 +101,13 @@ class _EffectOrder:
         effect = self._table.effects.get(op)
         return effect is not None and (effect.accesses != accesses or not effect.describes(op))
 
-    def _add(self, new: dict[Operation, VariableAccesses], replaced: dict[Operation, Past]) -> None:
+    def _add(self, new: dict[Operation, VariableAccesses], replaced: dict[Operation, EarlierEffect]) -> None:
         for op, accesses in new.items():
             self._table.add(op, accesses, replaced.get(op))
 
-    def _lost_orders(self, losses: list[tuple[Operation, int]], replaced: dict[Operation, Past]) -> Iterator[Fault]:
+    def _lost_orders(
+        self, losses: list[tuple[Operation, int]], replaced: dict[Operation, EarlierEffect]
+    ) -> Iterator[Fault]:
         table = self._table
         if len(table.effects) >= MOST_EFFECTS:
             yield not_checked(f"only the first {MOST_EFFECTS:,} effects are followed")
@@ -124,7 +126,7 @@ def _describe(first: VariableAccesses, second: VariableAccesses) -> str:
     return f"{{earlier}}, which {first.verb(shared)}, no longer comes before {{later}}, which {second.verb(shared)}"
 
 
-def _vanished(gone: Iterable[Past], new: Iterable[VariableAccesses], named_only: bool) -> Iterator[Fault]:
+def _vanished(gone: Iterable[EarlierEffect], new: Iterable[VariableAccesses], named_only: bool) -> Iterator[Fault]:
     """The writes and prints that were lost. If a whole graph was removed, only the call of it counts."""
     rewritten = {storage for accesses in new for storage in accesses.writes}
     for op, effect, _ in gone:

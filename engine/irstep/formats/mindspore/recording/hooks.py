@@ -72,7 +72,7 @@ def set_up(process: RecordedPython) -> None:
         set_context(**settings)
         if any(name.startswith("save_graphs") for name in settings):
             _context.update(settings)
-            with process.failing_soft("the dumps that set_context asks for were not recorded"):
+            with process.errors_as_notes("the dumps that set_context asks for were not recorded"):
                 switch_on()
 
     switch_on()

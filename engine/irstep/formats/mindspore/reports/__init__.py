@@ -1,1 +1,1 @@
-"""MindSpore's substitutions by name: its optimizer's log, redone on the dumps."""
+"""MindSpore's substitutions by name: its optimizer's log, replayed on the dumps."""

@@ -1,4 +1,4 @@
-"""The edits that redoing a substitution needs, above all MindSpore's two ways of inlining."""
+"""The edits that replaying a substitution needs, above all MindSpore's two ways of inlining."""
 
 from irstep.formats.mindspore.index import unused_parameter_number
 from irstep.formats.mindspore.text import syntax
@@ -11,7 +11,7 @@ UNNAMED_COPY = "copy"
 
 
 class CannotReplayError(Exception):
-    """The log does not say enough to redo a substitution."""
+    """The log does not say enough to replay a substitution."""
 
 
 def move_body(rewriter: Rewriter, graph: Operation, call: Operation) -> Value:
@@ -101,7 +101,7 @@ def respell_callee(rewriter: Rewriter, op: Operation) -> None:
 def hoist_inputs(rewriter: Rewriter, op: Operation) -> None:
     """Move the calls that an op uses in front of it. Those of an outer graph may have come later in the text."""
     pending = [op]
-    for _ in range(len(op.module.nodes)):  # ambiguous names could tie a cycle
+    for _ in range(len(op.module.nodes)):  # ambiguous names could form a cycle
         if not pending:
             return
         user = pending.pop()

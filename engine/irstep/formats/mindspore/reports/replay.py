@@ -1,4 +1,4 @@
-"""Redoes logged substitutions on a module, since most of the nodes that they make are in neither dump."""
+"""Replays logged substitutions on a module, since most of the nodes that they make are in neither dump."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -65,17 +65,17 @@ class _Replay:
     def run(self) -> Iterator[Rewrite]:
         for substitution in self._substitutions:
             try:
-                report = self._redo(substitution) if substitution.old.inputs else self._swap_graph(substitution)
+                report = self._replay_one(substitution) if substitution.old.inputs else self._swap_graph(substitution)
                 self._rewriter.sweep()
             except CannotReplayError:
                 self._rewriter.rollback()
                 roots = self._calls.fitting(substitution.old) if substitution is self._substitutions[-1] else []
-                # The last one can still be tied by its root, since the next dump shows what it left.
+                # The last one can still be mapped to a change by its root, since the next dump shows what it left.
                 report = Rewrite(substitution.rule, roots[0] if len(roots) == 1 else None)
             self._remaining[substitution.rule, substitution.old] -= 1
             yield report
 
-    def _redo(self, substitution: Substitution) -> Rewrite:
+    def _replay_one(self, substitution: Substitution) -> Rewrite:
         rule, old, new = substitution
         root = self._root(substitution)
         self._calls.learn(root, old)

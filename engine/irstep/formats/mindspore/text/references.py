@@ -18,7 +18,7 @@ REFERENCE = re.compile(r"%\d+$|%para\d*(?:_|$)|\$\(|@\S")
 MENTION = re.compile(r"@[^,()\s\[\]{}]+")
 
 
-class Graph:
+class GraphScope:
     """A graph being read."""
 
     def __init__(self, op: Operation, block: Block) -> None:
@@ -41,7 +41,7 @@ class Graph:
         return {bare_name(parameter.name): parameter for parameter in reversed(self.block.arguments)}
 
 
-class References:
+class NameResolver:
     """Resolves names against everything that the file defines."""
 
     def __init__(self, module: Module) -> None:
@@ -51,14 +51,14 @@ class References:
         """The preamble counts more graphs than the file holds."""
         self.unmarked_free_variables = False
         """MindSpore 1.0 writes a node of another graph by its plain name, without `$(graph:…)`."""
-        self._graphs: dict[str, list[Graph]] = defaultdict(list)
+        self._graphs: dict[str, list[GraphScope]] = defaultdict(list)
         self._numbered: dict[str, Value] = {}
         self._elsewhere: dict[str, list[Value]] = defaultdict(list)
         self._literals: dict[tuple[str, str | None], Value] = {}
-        self._unresolved: dict[tuple[Graph, str, str | None], tuple[Value, str]] = {}
+        self._unresolved: dict[tuple[GraphScope, str, str | None], tuple[Value, str]] = {}
         """Each ambiguous reference, with the warning about it."""
 
-    def add(self, graph: Graph) -> None:
+    def add(self, graph: GraphScope) -> None:
         """Register a graph whose calls have all been read."""
         name = graph.op.result.name
         if self._graphs[name] and not reports_failure(self.module.root.text):
@@ -90,7 +90,7 @@ class References:
         """The graphs inside a constant, such as a tuple of branches."""
         return [graph.op.result for name in MENTION.findall(constant) for graph in self._graphs.get(name, ())]
 
-    def resolve(self, token: str, type: str | None, user: Operation, graph: Graph) -> Value:
+    def resolve(self, token: str, type: str | None, user: Operation, graph: GraphScope) -> Value:
         """The value of a reference that is not in `graph.names`. All graphs have been added."""
         if (graph, token, type) not in self._unresolved:
             found = self._fitting(token, user, graph)
@@ -107,7 +107,7 @@ class References:
         self.warn(user, warning)
         return value
 
-    def _is_external(self, token: str, graph: Graph) -> bool:
+    def _is_external(self, token: str, graph: GraphScope) -> bool:
         """Whether a name that the text does not define may be defined in the lines that it leaves out."""
         if token[1:].isdecimal():
             return graph.block.id in self.module.incomplete_blocks and token not in graph.names
@@ -125,7 +125,7 @@ class References:
         if graph.startswith("@") and graph not in self._graphs and self.lacks_graphs:
             raise InputError(self.module.file, user.line, f"the file is cut off: it lacks the graph {graph[:120]}")
 
-    def _fitting(self, token: str, user: Operation, graph: Graph) -> Sequence[Value]:
+    def _fitting(self, token: str, user: Operation, graph: GraphScope) -> Sequence[Value]:
         if token.startswith("@"):
             return [named.op.result for named in self._graphs.get(token, ())]
         if token.startswith("%"):
@@ -140,7 +140,7 @@ class References:
         blocks = [owner.block for owner in owners]
         return [value for value in self._parameters(free[2], owners) if value.owner in blocks] or calls
 
-    def _parameters(self, spelling: str, owners: Sequence[Graph]) -> list[Value]:
+    def _parameters(self, spelling: str, owners: Sequence[GraphScope]) -> list[Value]:
         parts = split_parameter(spelling)
         if parts is None:
             return []

@@ -43,7 +43,7 @@ class UnreadableError(Exception):
     """Says what is wrong with a statement."""
 
 
-class Types(NamedTuple):
+class TypeLine(NamedTuple):
     operands: list[str]
     result: str | None
 
@@ -125,9 +125,9 @@ def split_list(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def split_types(line: str) -> Types:
+def split_types(line: str) -> TypeLine:
     operands, arrow, result = line[1:-1].partition(") -> (")
-    return Types(operands.replace(">, <", ">\0<").split("\0") if operands else [], result if arrow else None)
+    return TypeLine(operands.replace(">, <", ">\0<").split("\0") if operands else [], result if arrow else None)
 
 
 def known(type: str | None) -> str | None:

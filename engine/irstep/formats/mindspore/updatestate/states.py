@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from irstep.formats.mindspore.index import has_namesake
+from irstep.formats.mindspore.index import shares_debug_name
 from irstep.formats.mindspore.text.attributes import primitive_attributes
 from irstep.formats.mindspore.text.syntax import parse
 from irstep.formats.mindspore.walks import callee_of
@@ -39,7 +39,7 @@ def bypass(rewriter: Rewriter, depend: Operation) -> None:
             narrower.candidates = [value for value in reference.candidates if value is not old]
             rewriter.replace(reference, narrower)
     rewriter.replace(depend, new)
-    if narrowed and new.op and not has_namesake(new.op):
+    if narrowed and new.op and not shares_debug_name(new.op):
         for reference in narrowed:
             rewriter.replace(reference, new)
 

@@ -1,4 +1,4 @@
-"""Redoes a dialect conversion pattern by pattern, with the ops that the dump after it has."""
+"""Replays a dialect conversion pattern by pattern, with the ops that the dump after it has."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -7,21 +7,21 @@ from irstep.compare.apply.copier import Copier
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.compare.match.pairing import Pairing
 from irstep.formats.mlir.debug_log.casts import Casts
-from irstep.formats.mlir.debug_log.events import Applied, Event, LoggedOp
+from irstep.formats.mlir.debug_log.events import AppliedRewrite, Event, LoggedOp
 from irstep.formats.mlir.debug_log.order import CAST, find_in_output
 from irstep.formats.mlir.debug_log.syntax import GENERIC_OP
 from irstep.formats.mlir.text.lexing import indent_of
 from irstep.ir import Block, Kind, Operation, Rewriter, Value
 
 
-class CannotRedoError(Exception):
+class CannotReplayError(Exception):
     """The log and the dump do not say enough about a rewrite, such as one that splits a block."""
 
 
-class Redone(NamedTuple):
+class ReplayedRewrite(NamedTuple):
     """A rewrite that has just been made."""
 
-    rewrite: Applied
+    rewrite: AppliedRewrite
     root: Operation
     created: list[Operation]
     new_type: str
@@ -32,7 +32,7 @@ class Redone(NamedTuple):
     """The rules of the nested rewrites that it includes."""
 
 
-class Conversion:
+class LogConversionReplay:
     """Each step copies the ops that one pattern made from the dump, and puts them in place of the pattern's root."""
 
     def __init__(
@@ -48,12 +48,12 @@ class Conversion:
         self._results = find_in_output(events, known, before, after)
         self._pairing = Pairing(IndexedIR(before.module, before), IndexedIR(after.module, after))
         self._copier, self._old_of = Copier(self._pairing, before.module), self._pairing.old_of
-        self._makers: dict[Operation, Applied] = {}
+        self._makers: dict[Operation, AppliedRewrite] = {}
         """For an op of the dump, the outermost rewrite that made it."""
-        self._by_root: dict[LoggedOp, Applied] = {}
+        self._by_root: dict[LoggedOp, AppliedRewrite] = {}
         self._stand_ins: dict[Value, Value] = {}
         """For a value of the dump that a nested rewrite is yet to make, the result of that rewrite's root."""
-        for rewrite in (event for event in events if isinstance(event, Applied)):
+        for rewrite in (event for event in events if isinstance(event, AppliedRewrite)):
             self._by_root[rewrite.root] = rewrite
             self._makers |= dict.fromkeys(self._made_by(rewrite), rewrite)
         for key, new in self._results.items():
@@ -63,14 +63,14 @@ class Conversion:
         self._created: list[Operation] = []
         self._named = {op.label: op for op in before.walk() if op.results}
 
-    def redo(self, rewrite: Applied) -> Iterator[Redone]:
-        """Make a rewrite, and then those nested in it. Raises `CannotRedoError` with edits that must be rolled back."""
+    def replay(self, rewrite: AppliedRewrite) -> Iterator[ReplayedRewrite]:
+        """Replay a rewrite, and then those nested in it. After `CannotReplayError`, roll the edits back."""
         root = self._ops.get(rewrite.root)
         if root is None or not root.alive or root is self._pairing.old.top:
-            raise CannotRedoError
+            raise CannotReplayError
         self._created, made = [], self._made_by(rewrite)
         if not made and set(rewrite.inserted).difference(rewrite.erased):  # the dump has none of its ops
-            raise CannotRedoError
+            raise CannotReplayError
         values = self._stand_in_values(rewrite)
         separate = {inner.root: inner for inner in rewrite.nested if inner.root in values}
         later = {op for inner in separate.values() for op in inner.inserted}
@@ -100,15 +100,15 @@ class Conversion:
         included = [rule for inner in nested for rule in (inner.rule, *inner.nested_rules())]
         types = [self._casts.type_of(value) for value in (*root.results[:1], *replacements[:1])]
         new_type = (types[-1] or "") if len(set(types)) == 2 and types[0] else ""
-        yield Redone(rewrite, root, self._created, new_type, any(casts), included)
+        yield ReplayedRewrite(rewrite, root, self._created, new_type, any(casts), included)
         for inner in separate.values():
-            yield from self.redo(inner)
+            yield from self.replay(inner)
 
-    def _parts(self, rewrite: Applied) -> list[LoggedOp]:
+    def _parts(self, rewrite: AppliedRewrite) -> list[LoggedOp]:
         """A root that was changed in place is made again too."""
         return [*rewrite.inserted, *([] if rewrite.root in rewrite.erased else [rewrite.root])]
 
-    def _made_by(self, rewrite: Applied) -> list[Operation]:
+    def _made_by(self, rewrite: AppliedRewrite) -> list[Operation]:
         return [op for logged in self._parts(rewrite) if (op := self._results.get(logged))]
 
     def _copied(self, logged: LoggedOp) -> Operation | None:
@@ -129,7 +129,7 @@ class Conversion:
     def _copy_alone(self, op: Operation, place: Operation | Block) -> Operation:
         lent = {value: self._value_for(value, place) for value in op.inputs if value not in self._old_of}
         if any(block not in self._old_of for block in op.successors):
-            raise CannotRedoError
+            raise CannotReplayError
         lent = {value: own for value, own in lent.items() if value not in self._old_of}
         self._old_of.update(lent)
         copy = self._copier.op(op)
@@ -153,7 +153,7 @@ class Conversion:
         root = self._ops.get(maker.root) if maker else None
         own = self._stand_ins.get(value) or (root.result if root and root.alive and len(root.results) == 1 else None)
         if own is None or isinstance(place, Block) or own.op is place:
-            raise CannotRedoError
+            raise CannotReplayError
         return self._casts.as_type(own, value.type, place)
 
     def _outputs(self, made: Sequence[Operation]) -> list[Value]:
@@ -175,7 +175,7 @@ class Conversion:
         if len(found) == len(root.results) and all(found):
             return list(filter(None, found))
         if root.is_used:
-            raise CannotRedoError
+            raise CannotReplayError
         return []
 
     def _replace(self, old: Value, new: Value, before: Operation | Block) -> bool:
@@ -198,7 +198,7 @@ class Conversion:
                 self._rewriter.erase(op)
         self._casts.erase_unused(operands)
 
-    def _stand_in_values(self, outer: Applied) -> dict[LoggedOp, tuple[list[Value], list[Value]]]:
+    def _stand_in_values(self, outer: AppliedRewrite) -> dict[LoggedOp, tuple[list[Value], list[Value]]]:
         """The operands and result of each nested rewrite's root, as values of the dump, where that tells them."""
         found: dict[LoggedOp, tuple[list[Value], list[Value]]] = {}
         previous: list[Value] = []
@@ -227,7 +227,7 @@ class Conversion:
         self._stand_ins.update(zip(outputs, results, strict=True))
         self._created.append(op)
 
-    def _takes_regions(self, new: Operation, root: Operation, rewrite: Applied) -> bool:
+    def _takes_regions(self, new: Operation, root: Operation, rewrite: AppliedRewrite) -> bool:
         if not root.blocks or len(new.regions) != len(root.regions):
             return False
         erased = set(map(self._ops.get, rewrite.erased))
@@ -241,7 +241,7 @@ class Conversion:
             for block in region.blocks:
                 home = other.blocks[0] if block is region.blocks[0] and other.blocks else self._home(block, logged_as)
                 if home.region is not other or len(home.arguments) < len(block.arguments):
-                    raise CannotRedoError
+                    raise CannotReplayError
                 homes[block] = self._old_of[home]
             own = self._old_of[other]
             self._rewriter.set_list(own, "blocks", list(dict.fromkeys(homes[block] for block in region.blocks)))
@@ -261,12 +261,12 @@ class Conversion:
             for new in self._made_by(rewrite) if rewrite else [self._pairing.new_of.get(op)]:
                 if new and new.block:
                     return new.block
-        raise CannotRedoError
+        raise CannotReplayError
 
     def _own_block(self, block: Block | None) -> Block:
         own: Block | None = self._old_of.get(block)
         if own is None or own.region is None or own not in own.region.blocks:
-            raise CannotRedoError
+            raise CannotReplayError
         return own
 
 

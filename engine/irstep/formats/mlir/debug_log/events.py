@@ -1,4 +1,4 @@
-"""What the debug log of MLIR's pattern drivers says, before it is tied to any IR."""
+"""What the debug log of MLIR's pattern drivers says, before it is mapped to any IR."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -44,7 +44,7 @@ class Action(Enum):
 
 
 @dataclass(eq=False)
-class Applied:
+class AppliedRewrite:
     """A rewrite that took effect. Its lists include the work of the rewrites nested in it."""
 
     action: Action
@@ -54,7 +54,7 @@ class Applied:
     inserted: list[LoggedOp] = field(default_factory=list)
     erased: list[LoggedOp] = field(default_factory=list)
     modified: list[LoggedOp] = field(default_factory=list)
-    nested: list["Applied"] = field(default_factory=list)
+    nested: list["AppliedRewrite"] = field(default_factory=list)
     """The rewrites that legalized its new ops."""
     ir: tuple[int, int] | None = None
     """The part of the log that prints the IR after it."""
@@ -73,7 +73,7 @@ class Applied:
 
 
 @dataclass(eq=False)
-class Failed:
+class FailedPattern:
     """A pattern that did not match, or was rolled back."""
 
     rule: str
@@ -83,4 +83,4 @@ class Failed:
     """From -1 for a pattern that gave no reason to 3 for one that was rolled back."""
 
 
-Event: TypeAlias = Visit | Applied | Failed
+Event: TypeAlias = Visit | AppliedRewrite | FailedPattern

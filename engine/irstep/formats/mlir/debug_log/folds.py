@@ -1,9 +1,9 @@
-"""Redoes the folds that the greedy driver's next visits describe, since in a loop the log has no usable IR."""
+"""Replays the folds that the greedy driver's next visits describe, since in a loop the log has no usable IR."""
 
 from collections.abc import Sequence
 from itertools import takewhile
 
-from irstep.formats.mlir.debug_log.events import Applied, Event, LoggedOp, Visit
+from irstep.formats.mlir.debug_log.events import AppliedRewrite, Event, LoggedOp, Visit
 from irstep.formats.mlir.debug_log.syntax import GENERIC_OP
 from irstep.formats.mlir.text.lexing import indent_of
 from irstep.ir import Operation, Rewriter, Value
@@ -12,15 +12,17 @@ _MOST_EVENTS = 100
 """The driver puts the ops that a fold touches on top of its worklist, so it visits them soon."""
 
 
-def redo_fold(
+def replay_fold(
     events: Sequence[Event], index: int, op: Operation, ops: dict[LoggedOp, Operation], rewriter: Rewriter
 ) -> bool:
     """Make the fold at `index` on its root `op`. Returns False, with no edits, unless the log tells all of it."""
     fold, visit, later = events[index], events[index - 1], events[index + 1 : index + _MOST_EVENTS]
-    if not (isinstance(fold, Applied) and isinstance(visit, Visit) and visit.op is fold.root and len(op.results) == 1):
+    if not (
+        isinstance(fold, AppliedRewrite) and isinstance(visit, Visit) and visit.op is fold.root and len(op.results) == 1
+    ):
         return False
     if not (fold.inserted or fold.erased) and len(op.operands) == 2:
-        unchanged_since = takewhile(lambda event: not isinstance(event, Applied), later)
+        unchanged_since = takewhile(lambda event: not isinstance(event, AppliedRewrite), later)
         if _is_swapped(visit.text, _next_text(fold.root, list(unchanged_since))):
             first, second = op.operands
             rewriter.set_operand(op, 0, second)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import takewhile
 
-from irstep.formats.mlir.debug_log.events import Action, Applied, Event, LoggedOp, Visit
+from irstep.formats.mlir.debug_log.events import Action, AppliedRewrite, Event, LoggedOp, Visit
 from irstep.formats.mlir.debug_log.sequences import align, embed
 from irstep.ir import Block, Operation
 
@@ -17,14 +17,14 @@ def find_in_input(events: Sequence[Event], top: Operation, merged: Collection[Op
     visits = [event for event in events if isinstance(event, Visit) and not event.op.is_new]
     first_merges = list(takewhile(lambda event: not isinstance(event, Visit), events))
     # Merging a constant puts its users on the worklist ahead of their turn.
-    early = {op for merge in first_merges if isinstance(merge, Applied) for op in merge.modified}
+    early = {op for merge in first_merges if isinstance(merge, AppliedRewrite) for op in merge.modified}
     skipped = {*merged, *(user for op in merged if early for user in op.users)}
     logged = [op for op in dict.fromkeys(visit.op for visit in visits) if op not in early]
     walks = [_by_dominance(top)] if visits and visits[0].converts else _greedy_orders(top)
     return _find(logged, [[op for op in walk if op not in skipped] for walk in walks])
 
 
-def find_users(merge: Applied, constant: Operation) -> dict[LoggedOp, Operation]:
+def find_users(merge: AppliedRewrite, constant: Operation) -> dict[LoggedOp, Operation]:
     """The users of a merged constant that their operators tell apart."""
     logged = Counter(op.name for op in set(merge.modified))
     users = {user.name: user for user in constant.users}
@@ -106,7 +106,7 @@ def _expected_order(
     """The ops after all rewrites, if each rewrite put its new ops just before its root."""
     made: dict[LoggedOp, list[LoggedOp]] = defaultdict(list)
     for event in events:
-        if isinstance(event, Applied) and event.action in (Action.PATTERN, Action.FOLD):
+        if isinstance(event, AppliedRewrite) and event.action in (Action.PATTERN, Action.FOLD):
             made[event.root] += event.inserted
     logged_as = {op: logged for logged, op in known.items()}
     pending: list[LoggedOp | Operation] = [logged_as.get(op, op) for op in before.walk()][::-1]

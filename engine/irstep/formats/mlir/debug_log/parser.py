@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from irstep.formats.mlir.debug_log.events import Action, Applied, Event, Failed, LoggedOp, Visit
+from irstep.formats.mlir.debug_log.events import Action, AppliedRewrite, Event, FailedPattern, LoggedOp, Visit
 from irstep.formats.mlir.debug_log.syntax import ENTRY, GENERIC_OP, short_name
 from irstep.ir.reports import UnreadableReportsError
 
@@ -31,10 +31,10 @@ def _closeness(reason: str) -> int:
 
 
 @dataclass
-class _Try:
+class _OpenTry:
     """A pattern or fold whose result the log has not given yet."""
 
-    rewrite: Applied
+    rewrite: AppliedRewrite
     reasons: list[str] = field(default_factory=list)
 
 
@@ -43,18 +43,18 @@ class _Parser:
         self._text, self._start, self._stop, self._first_line = text, start, stop, first_line
         self._events: list[Event] = []
         self._ops: dict[str, LoggedOp] = {}
-        self._open: list[Visit | _Try] = []
-        self._unfinished: Applied | None = None
+        self._open: list[Visit | _OpenTry] = []
+        self._unfinished: AppliedRewrite | None = None
         """A rewrite whose changes are logged outside any braces."""
-        self._inside: Applied | None = None
+        self._inside: AppliedRewrite | None = None
         """The changes that are logged in the open visit, outside any pattern."""
-        self._latest: Applied | None = None
+        self._latest: AppliedRewrite | None = None
         """The rewrite that the next IR belongs to."""
         self._folded: Visit | None = None
         """The visit that has just ended in a fold. It goes on if the fold's constant cannot be made."""
 
     def parse(self) -> list[Event]:
-        printed: tuple[Applied, int] | None = None
+        printed: tuple[AppliedRewrite, int] | None = None
         for entry in ENTRY.finditer(self._text, self._start, self._stop):
             if printed:
                 printed[0].ir, printed = (printed[1], entry.start()), None
@@ -107,20 +107,22 @@ class _Parser:
 
     def _begin(self, entry: re.Match[str], action: Action, rule: str) -> None:
         visit, self._unfinished, self._latest, self._folded = self._top(), None, None, None
-        if isinstance(visit, _Try):
+        if isinstance(visit, _OpenTry):
             raise self._not_understood(entry)
         if visit:  # a pasted log may start in the middle of a visit
-            self._open.append(_Try(Applied(action, rule or f"pattern for {visit.op.name}", visit.op, visit.converts)))
+            self._open.append(
+                _OpenTry(AppliedRewrite(action, rule or f"pattern for {visit.op.name}", visit.op, visit.converts))
+            )
 
     def _trying(self, entry: re.Match[str]) -> None:
         top = self._top()
-        if not isinstance(top, _Try):
+        if not isinstance(top, _OpenTry):
             self._latest = None  # another driver's pattern, whose IR may follow
         elif top.rewrite.converts and top.rewrite.rule.startswith("pattern for "):
             top.rewrite.rule = short_name(entry["tried"]) or top.rewrite.rule
 
     def _reason(self, entry: re.Match[str]) -> None:
-        if isinstance(top := self._top(), _Try):
+        if isinstance(top := self._top(), _OpenTry):
             top.reasons.append(entry["message"].strip())
 
     def _change(self, entry: re.Match[str]) -> None:
@@ -148,27 +150,27 @@ class _Parser:
         top = self._open[-1]
         return top.converts if isinstance(top, Visit) else top.rewrite.converts
 
-    def _rewrite_for(self, verb: str, op: LoggedOp) -> Applied | None:
+    def _rewrite_for(self, verb: str, op: LoggedOp) -> AppliedRewrite | None:
         """The rewrite that a change belongs to."""
         top, current = self._top(), self._unfinished
-        if isinstance(top, _Try):
+        if isinstance(top, _OpenTry):
             return top.rewrite
         if top:  # the visit's last line says whether this is a fold or an erasure
-            self._inside = self._inside or Applied(Action.FOLD, "fold", top.op, top.converts)
+            self._inside = self._inside or AppliedRewrite(Action.FOLD, "fold", top.op, top.converts)
             return self._inside
         if current and not (verb == "Replace" and current.action is Action.SIMPLIFY_REGIONS):
             return current
         if verb not in ("Replace", "Erase"):
             return None
         action = Action.MERGE_CONSTANT if verb == "Replace" else Action.SIMPLIFY_REGIONS
-        self._unfinished = Applied(action, "fold" if verb == "Replace" else "simplify regions", op)
+        self._unfinished = AppliedRewrite(action, "fold" if verb == "Replace" else "simplify regions", op)
         self._events.append(self._unfinished)
         self._latest = self._folded = None
         return self._unfinished
 
     def _close(self, entry: re.Match[str]) -> None:
         top, why, succeeded = self._top(), (entry["why"] or "").strip(), entry["result"].lower() == "success"
-        if isinstance(top, _Try):
+        if isinstance(top, _OpenTry):
             self._open.pop()
             if succeeded:
                 self._succeed(top.rewrite)
@@ -183,15 +185,15 @@ class _Parser:
         if why == _NO_PATTERN:
             self._refuse("legalize", "The op is not legal for the target, and no pattern converted it.", visit.op)
         elif not visit.converts and why in ("operation was folded", "operation is trivially dead"):
-            rewrite = logged or Applied(Action.FOLD, "fold", visit.op)
+            rewrite = logged or AppliedRewrite(Action.FOLD, "fold", visit.op)
             if why.endswith("dead"):
                 rewrite.action, rewrite.rule, visit.op.is_gone = Action.ERASE_UNUSED, "erase unused", True
             elif not logged:  # LLVM 18 and later make the changes after this line
                 self._unfinished, self._folded = rewrite, None if self._open else visit
             self._succeed(rewrite)
 
-    def _succeed(self, rewrite: Applied) -> None:
-        outer = next((each.rewrite for each in reversed(self._open) if isinstance(each, _Try)), None)
+    def _succeed(self, rewrite: AppliedRewrite) -> None:
+        outer = next((each.rewrite for each in reversed(self._open) if isinstance(each, _OpenTry)), None)
         self._latest = None if outer else rewrite
         if outer is None:
             self._events.append(rewrite)
@@ -205,7 +207,7 @@ class _Parser:
         outer.erased += rewrite.erased
         outer.modified += rewrite.modified
 
-    def _fail(self, attempt: _Try, why: str) -> None:
+    def _fail(self, attempt: _OpenTry, why: str) -> None:
         rewrite = attempt.rewrite
         if rewrite.converts:  # the driver undoes all that the pattern did
             for op in rewrite.erased:
@@ -225,10 +227,10 @@ class _Parser:
 
     def _refuse(self, rule: str, reason: str, op: LoggedOp, closeness: int = -1) -> None:
         """An op that a pattern under way has made is in no IR, so its failures go to that pattern's root."""
-        outer = next((each.rewrite for each in self._open if isinstance(each, _Try)), None)
+        outer = next((each.rewrite for each in self._open if isinstance(each, _OpenTry)), None)
         if outer and outer.root is not op:
             reason, op = f"On the {op.name} that {outer.rule} made: {reason}", outer.root
-        self._events.append(Failed(rule, reason, op, closeness))
+        self._events.append(FailedPattern(rule, reason, op, closeness))
 
     def _op(self, address: str, name: str) -> LoggedOp:
         op = self._ops.get(address)
@@ -236,7 +238,7 @@ class _Parser:
             op = self._ops[address] = LoggedOp(name, False)
         return op
 
-    def _top(self) -> Visit | _Try | None:
+    def _top(self) -> Visit | _OpenTry | None:
         return self._open[-1] if self._open else None
 
     def _not_understood(self, entry: re.Match[str]) -> UnreadableReportsError:

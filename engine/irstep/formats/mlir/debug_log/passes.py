@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from irstep.errors import InputError
-from irstep.formats.mlir.debug_log.events import Applied, Event, Visit
+from irstep.formats.mlir.debug_log.events import AppliedRewrite, Event, Visit
 from irstep.formats.mlir.debug_log.printed import PrintedIR, printed_ir
 from irstep.formats.mlir.debug_log.reports import DebugLogReports
 from irstep.formats.mlir.debug_log.syntax import VISIT, end_of_entries
@@ -66,7 +66,7 @@ def _without_dumps(format: Format, log: TextFile, text: str, first: TextFile | N
 def _start_on_first_ir(before: Dump, reports: DebugLogReports) -> bool:
     """Give the dump the first IR that the debug log prints. False if it prints none."""
     for number, event in enumerate(_readable_events(reports), 1):
-        if isinstance(event, Applied) and event.ir and (printed := printed_ir(reports.text, event.ir)):
+        if isinstance(event, AppliedRewrite) and event.ir and (printed := printed_ir(reports.text, event.ir)):
             before.text, before.operator, before.symbol = printed.text, printed.operator, printed.symbol
             before.line += reports.text.count("\n", 0, event.ir[0]) + 1
             before.caveat, reports.skipped = _NO_DUMP_BEFORE, number
@@ -77,7 +77,9 @@ def _start_on_first_ir(before: Dump, reports: DebugLogReports) -> bool:
 def _last_visited_ops(before: Dump, reports: DebugLogReports) -> list[Dump]:
     """A pass that changes nothing, on the ops that the log prints after its last rewrite. Their numbers agree."""
     events = _readable_events(reports)
-    reports.skipped = max((number for number, event in enumerate(events, 1) if isinstance(event, Applied)), default=0)
+    reports.skipped = max(
+        (number for number, event in enumerate(events, 1) if isinstance(event, AppliedRewrite)), default=0
+    )
     lines = {event.op: event.text for event in events[reports.skipped :] if isinstance(event, Visit) and event.text}
     names = [line.partition(" = ")[0] for line in lines.values() if line.startswith("%")]
     if not lines or len(set(names)) < len(names):  # with a name twice, the lines come from different states
@@ -126,6 +128,6 @@ def _result(before: Dump, printed: PrintedIR, lines: int) -> Dump:
     return replace(before, before=False, file=log.file, line=line, text=text, operator=operator, symbol=symbol)
 
 
-def _printed_in(reports: DebugLogReports) -> list[tuple[Applied, PrintedIR]]:
-    rewrites = (event for event in _readable_events(reports) if isinstance(event, Applied))
+def _printed_in(reports: DebugLogReports) -> list[tuple[AppliedRewrite, PrintedIR]]:
+    rewrites = (event for event in _readable_events(reports) if isinstance(event, AppliedRewrite))
     return [(one, printed) for one in rewrites if one.ir and (printed := printed_ir(reports.text, one.ir))]

@@ -1,4 +1,4 @@
-"""Ties the events of a debug log to the ops of a pass's IR."""
+"""Maps the events of a debug log to the ops of a pass's IR."""
 
 import sys
 from collections import Counter
@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import takewhile
 
 from irstep.formats.mlir.debug_log import wording
-from irstep.formats.mlir.debug_log.conversion import CannotRedoError, Conversion
-from irstep.formats.mlir.debug_log.events import Action, Applied, Event, Failed, LoggedOp, Visit
-from irstep.formats.mlir.debug_log.folds import redo_fold
+from irstep.formats.mlir.debug_log.conversion import CannotReplayError, LogConversionReplay
+from irstep.formats.mlir.debug_log.events import Action, AppliedRewrite, Event, FailedPattern, LoggedOp, Visit
+from irstep.formats.mlir.debug_log.folds import replay_fold
 from irstep.formats.mlir.debug_log.numbering import GenericNumbering
 from irstep.formats.mlir.debug_log.order import CAST, find_in_input, find_in_output, find_users, reachable_blocks
 from irstep.formats.mlir.debug_log.printed import PrintedIR
@@ -33,14 +33,14 @@ def operator_key(name: str) -> Hashable:
 class Replay:
     """Follows the log with the module for as long as it can, and otherwise refers to the next IR.
 
-    Erasures and merged constants are redone on the module. A rewrite with printed IR takes the module there. After any
-    other rewrite the module lags behind the log, so all events up to the next IR are tied to their changes at once.
+    Erasures and merged constants are replayed on the module. A rewrite with printed IR takes it there. After any
+    other rewrite the module lags behind the log, so all events up to the next IR are mapped to their changes at once.
     """
 
     def __init__(
         self,
         events: Sequence[Event],
-        printed: Mapping[Applied, PrintedIR],
+        printed: Mapping[AppliedRewrite, PrintedIR],
         log: TextFile,
         rewriter: Rewriter,
         before: Operation,
@@ -48,7 +48,7 @@ class Replay:
     ) -> None:
         self._events, self._printed, self._log, self._rewriter = events, printed, log, rewriter
         self._before, self._after = before, after
-        merges = [event for event in events if _is_merge(event) and isinstance(event, Applied)]
+        merges = [event for event in events if _is_merge(event) and isinstance(event, AppliedRewrite)]
         merged = _repeated_constants(before, {merge.root.name for merge in merges if not merge.root.is_new})
         self._ops = find_in_input(events, before, merged)
         self._numbering: GenericNumbering | None = None
@@ -60,36 +60,36 @@ class Replay:
         self._converted: Counter[str] = Counter()
         """The ops that a conversion has replaced. It may erase them only when it ends."""
         self._last_printed = max((index for index, event in enumerate(events) if event in printed), default=-1)
-        self._conversion: Conversion | None = None
+        self._conversion: LogConversionReplay | None = None
 
     def reports(self, end: PrintedIR | None = None) -> Iterator[Report]:
         """`end` is the IR that the pass prints after these events, if they are not its last."""
         lagging: list[Event] = []
         for index, event in enumerate(self._events):
-            if isinstance(event, Applied) and self._after is self._before:
+            if isinstance(event, AppliedRewrite) and self._after is self._before:
                 yield wording.named(event)
-            elif isinstance(event, Applied) and (ir := self._readable(self._printed.get(event))):
-                yield from self._tie(lagging, {}, event)
-                yield replace(self._lit(event), after=ir, may_touch=self._may_touch([*lagging, event]))
+            elif isinstance(event, AppliedRewrite) and (ir := self._readable(self._printed.get(event))):
+                yield from self._map_to_changes(lagging, {}, event)
+                yield replace(self._with_matched_ops(event), after=ir, may_touch=self._may_touch([*lagging, event]))
                 lagging, self._numbering, self._is_exact = [], None, True
             elif lagging:
                 lagging.append(event)
             elif isinstance(event, Visit):
                 self._find(event)
-            elif isinstance(event, Failed):
+            elif isinstance(event, FailedPattern):
                 yield self._failure(event)
             elif event.converts and index > self._last_printed:
                 lagging += [] if (yield from self._convert(event, index)) else [event]
-            elif redone := self._redo(event, index):
-                yield redone
+            elif replayed := self._replay_one(event, index):
+                yield replayed
             else:
                 lagging.append(event)
         if ir := self._readable(end):
-            yield from self._tie(lagging, {})
+            yield from self._map_to_changes(lagging, {})
             yield Rewrite("", after=ir, is_inferred=True)
         elif lagging:
             known = {logged: op for logged, op in self._ops.items() if op.alive}
-            yield from self._tie(lagging, find_in_output(lagging, known, self._before, self._after))
+            yield from self._map_to_changes(lagging, find_in_output(lagging, known, self._before, self._after))
 
     def _op(self, logged: LoggedOp) -> Operation | None:
         op = self._ops.get(logged)
@@ -102,30 +102,32 @@ class Replay:
             if op := self._numbering.find(visit, likely):
                 self._ops[visit.op], self._shift = op, self._numbering.shift
 
-    def _failure(self, failed: Failed, otherwise: Operation | None = None) -> FailedTry:
+    def _failure(self, failed: FailedPattern, otherwise: Operation | None = None) -> FailedTry:
         op = self._op(failed.root) or otherwise
         return FailedTry(failed.rule, failed.reason, [op] if op else [], closeness=failed.closeness)
 
-    def _convert(self, rewrite: Applied, index: int) -> Generator[Rewrite, None, bool]:
-        """Redo a conversion's rewrite from the dump. Returns whether that was possible."""
+    def _convert(self, rewrite: AppliedRewrite, index: int) -> Generator[Rewrite, None, bool]:
+        """Replay a conversion's rewrite from the dump. Returns whether that was possible."""
         if self._conversion is None:
-            self._conversion = Conversion(self._events[index:], self._ops, self._rewriter, self._before, self._after)
+            self._conversion = LogConversionReplay(
+                self._events[index:], self._ops, self._rewriter, self._before, self._after
+            )
         has_begun = False
         try:
-            for redone in self._conversion.redo(rewrite):
+            for replayed in self._conversion.replay(rewrite):
                 has_begun, self._numbering, self._is_exact = True, None, False
                 yield replace(
-                    wording.named(redone.rewrite),
-                    root=redone.root,
-                    further_rules=redone.included,
-                    note=wording.converted(redone),
+                    wording.named(replayed.rewrite),
+                    root=replayed.root,
+                    further_rules=replayed.included,
+                    note=wording.converted(replayed),
                 )
-        except CannotRedoError:
+        except CannotReplayError:
             self._rewriter.rollback()
             self._last_printed = len(self._events)  # the conversion's state is spoilt
         return has_begun
 
-    def _redo(self, rewrite: Applied, index: int) -> Rewrite | None:
+    def _replay_one(self, rewrite: AppliedRewrite, index: int) -> Rewrite | None:
         """Make a rewrite that the log describes in full. None if it does not, or the module does not allow it."""
         if rewrite.action is Action.MERGE_CONSTANT:
             return self._merge(rewrite, index)
@@ -141,8 +143,8 @@ class Replay:
         self._rewriter.erase(op)
         return replace(wording.named(rewrite), root=op, note=wording.erased(op))
 
-    def _fold(self, rewrite: Applied, index: int, op: Operation) -> Rewrite | None:
-        if not redo_fold(self._events, index, op, self._ops, self._rewriter):
+    def _fold(self, rewrite: AppliedRewrite, index: int, op: Operation) -> Rewrite | None:
+        if not replay_fold(self._events, index, op, self._ops, self._rewriter):
             return None
         if rewrite.inserted:
             self._numbering, self._is_exact = None, False
@@ -150,11 +152,11 @@ class Replay:
             wording.named(rewrite), root=op, note=wording.folded(op, [self._ops[one] for one in rewrite.inserted])
         )
 
-    def _merge(self, rewrite: Applied, index: int) -> Rewrite | None:
+    def _merge(self, rewrite: AppliedRewrite, index: int) -> Rewrite | None:
         """The log names no constant before its first visit, but the merges of one round go in the order of the text."""
         if rewrite not in self._merges:
             following = (self._events[later] for later in range(index, len(self._events)))
-            run = [event for event in takewhile(_is_merge, following) if isinstance(event, Applied)]
+            run = [event for event in takewhile(_is_merge, following) if isinstance(event, AppliedRewrite)]
             names = [merge.root.name for merge in run]
             pairs = list(_repeated_constants(self._before, set(names)).items())
             if [op.name for op, _ in pairs] != names:
@@ -170,7 +172,7 @@ class Replay:
         self._rewriter.replace(op, first)
         return replace(wording.named(rewrite), root=op, matched=[first], note=wording.merged(op, first))
 
-    def _erase_unreachable(self, rewrite: Applied) -> Rewrite | None:
+    def _erase_unreachable(self, rewrite: AppliedRewrite) -> Rewrite | None:
         """The driver never visits the ops of unreachable blocks, so they are told by their names alone."""
         logged = Counter(op.name for op in rewrite.erased)
         for region in (region for op in self._before.walk() for region in op.regions if region.blocks[1:]):
@@ -188,7 +190,7 @@ class Replay:
                 return replace(wording.named(rewrite), root=ops[0], matched=ops, note=wording.unreachable(ops))
         return None
 
-    def _lit(self, rewrite: Applied) -> Rewrite:
+    def _with_matched_ops(self, rewrite: AppliedRewrite) -> Rewrite:
         """A report with the rewrite's root, and the other ops that it erased."""
         root = self._op(rewrite.root) or operator_key(rewrite.root.name)
         matched = list(filter(None, map(self._op, rewrite.erased)))
@@ -196,7 +198,7 @@ class Replay:
         return replace(wording.named(rewrite), root=root, matched=matched, note=note)
 
     def _may_touch(self, events: Sequence[Event]) -> Counter[str] | None:
-        found, rewrites = self._converted.copy(), [event for event in events if isinstance(event, Applied)]
+        found, rewrites = self._converted.copy(), [event for event in events if isinstance(event, AppliedRewrite)]
         for rewrite in rewrites:
             found += rewrite.mentions()
             if rewrite.converts:
@@ -237,7 +239,7 @@ class Replay:
             found[key] = None if key in found else function
         return found
 
-    def _find_erased(self, rewrites: Sequence[Applied]) -> None:
+    def _find_erased(self, rewrites: Sequence[AppliedRewrite]) -> None:
         """Find the ops that the driver erased while the module lagged, among the unused ops of their names.
 
         If several are unused and all of them go, the last in the text is taken first, as the driver's worklist has it.
@@ -262,11 +264,14 @@ class Replay:
                 names[name] -= root is None
             gone.update(map(self._op, (*one.erased, *[one.root] * is_erasure)))
 
-    def _tie(
-        self, events: Sequence[Event], results: Mapping[LoggedOp | Operation, Operation], last: Applied | None = None
+    def _map_to_changes(
+        self,
+        events: Sequence[Event],
+        results: Mapping[LoggedOp | Operation, Operation],
+        last: AppliedRewrite | None = None,
     ) -> Iterator[Report]:
         """Reports that refer to the module and to the next IR. `results` has the ops that are known in that IR."""
-        rewrites = [event for event in events if isinstance(event, Applied)]
+        rewrites = [event for event in events if isinstance(event, AppliedRewrite)]
         makers = Counter(name for one in filter(None, (*rewrites, last)) for name in {op.name for op in one.inserted})
         made = {op for rewrite in rewrites for op in rewrite.inserted}
         found = set(results.values())
@@ -281,9 +286,9 @@ class Replay:
 
         self._find_erased(rewrites)
         for event in events:
-            if isinstance(event, Failed):
+            if isinstance(event, FailedPattern):
                 yield self._failure(event, results.get(event.root))
-            elif isinstance(event, Applied):
+            elif isinstance(event, AppliedRewrite):
                 root = self._op(event.root)
                 unused = root if event.action is Action.ERASE_UNUSED else None
                 is_unexplained = unused is not None and not passed.issuperset(unused.users)
@@ -302,7 +307,7 @@ class Replay:
 
 
 def _is_merge(event: Event) -> bool:
-    return isinstance(event, Applied) and event.action is Action.MERGE_CONSTANT
+    return isinstance(event, AppliedRewrite) and event.action is Action.MERGE_CONSTANT
 
 
 def _repeated_constants(top: Operation, operators: set[str]) -> dict[Operation, Operation]:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from irstep.formats.mlir.debug_log.events import Applied, Event
+from irstep.formats.mlir.debug_log.events import AppliedRewrite, Event
 from irstep.formats.mlir.debug_log.parser import parse
 from irstep.formats.mlir.debug_log.printed import PrintedIR, printed_ir
 from irstep.formats.mlir.debug_log.replay import Replay, operator_key
@@ -45,7 +45,7 @@ class DebugLogReports(PassReports):
     def events(self) -> list[Event]:
         events = parse(self.text, self.start, self.stop, self.log.first_line)
         for event in events[: self.skipped]:
-            for op in event.inserted if isinstance(event, Applied) else ():
+            for op in event.inserted if isinstance(event, AppliedRewrite) else ():
                 op.is_new = False
         return events[self.skipped :]
 
@@ -63,15 +63,15 @@ class DebugLogReports(PassReports):
         for start, stop in pairwise([self.start, *prints, self.stop]):
             following = parse(self.text, start, stop, line)
             line += self.text.count("\n", start, stop)
-            is_needed = start != self.start and any(isinstance(event, Applied) for event in following)
+            is_needed = start != self.start and any(isinstance(event, AppliedRewrite) for event in following)
             if is_needed and (ir := printed_ir(self.text, (start, stop))):
                 stages.append((events, ir))
                 events = []
             events += following
         return [*stages, (events, None)]
 
-    def _usable_ir(self, events: list[Event]) -> dict[Applied, PrintedIR]:
-        rewrites = [event for event in events if isinstance(event, Applied)]
+    def _usable_ir(self, events: list[Event]) -> dict[AppliedRewrite, PrintedIR]:
+        rewrites = [event for event in events if isinstance(event, AppliedRewrite)]
         # In the middle of a conversion the IR has casts, and often the replaced ops too. Its dump tells it better.
         while self.has_result and rewrites and rewrites[-1].converts:
             rewrites.pop()

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from irstep.formats.mlir.debug_log.conversion import Redone
-from irstep.formats.mlir.debug_log.events import Action, Applied
+from irstep.formats.mlir.debug_log.conversion import ReplayedRewrite
+from irstep.formats.mlir.debug_log.events import Action, AppliedRewrite
 from irstep.ir import Operation
 from irstep.ir.reports import Rewrite
 from irstep.textutil import counted, shortened
@@ -20,7 +20,7 @@ _LONGEST_TYPE = 60
 _PARAMETERS = re.compile(r"<\{.*\}>")
 
 
-def named(rewrite: Applied) -> Rewrite:
+def named(rewrite: AppliedRewrite) -> Rewrite:
     """A report that has the rewrite's names, and refers to no op."""
     return Rewrite(rewrite.rule, title=_TITLES.get(rewrite.action, ""), further_rules=rewrite.nested_rules())
 
@@ -44,20 +44,20 @@ def merged(op: Operation, first: Operation) -> str:
     return f"{_subject(op)} is the same constant as {first.label}, which takes over its uses."
 
 
-def converted(redone: Redone) -> str:
-    root, counts = redone.root, Counter(op.name for op in redone.created)
+def converted(replayed: ReplayedRewrite) -> str:
+    root, counts = replayed.root, Counter(op.name for op in replayed.created)
     if not counts:
         return f"{_subject(root)} is {'replaced by its operand' if root.results and root.operands else 'erased'}."
-    type = _PARAMETERS.sub("<…>", redone.new_type)
+    type = _PARAMETERS.sub("<…>", replayed.new_type)
     type = type if len(type) <= _LONGEST_TYPE else f"{type.partition('<')[0]}<…>"
-    cast = " A cast serves its users until they are converted too." * redone.has_cast
+    cast = " A cast serves its users until they are converted too." * replayed.has_cast
     if counts[root.name] == 1 and (len(counts) == 1 or root.regions):
         change = f"the type {type}" if type else "converted operands and types"
         return f"{_subject(root)} is made again with {change}.{cast}"
     return f"{_subject(root)} is converted to {_listed(counts)}{f', with the type {type}' if type else ''}.{cast}"
 
 
-def converted_in_log(rewrite: Applied, root: Operation | None) -> str:
+def converted_in_log(rewrite: AppliedRewrite, root: Operation | None) -> str:
     """For a conversion's rewrite that ends on an IR of the log, in which the driver has not cleaned up yet."""
     counts = Counter(op.name for op in rewrite.inserted if op not in rewrite.erased)
     subject, made = _subject(root) if root else rewrite.root.name, f" to {_listed(counts)}" if counts else ""

@@ -48,7 +48,7 @@ def anchor_key(op: NamedOp) -> tuple[str, bool]:
     return op.symbol, op.operator.endswith("module")
 
 
-class _Text(NamedTuple):
+class _AnchoredText(NamedTuple):
     """A part of `source`, with the anchors directly inside it."""
 
     source: str
@@ -66,7 +66,7 @@ class Anchor:
     depth: int
     order: tuple[int, ...]
     """Sorts anchors as the whole text has them."""
-    first: _Text
+    first: _AnchoredText
     """Its text as it was found."""
     parent: Anchor | None = None
 
@@ -76,8 +76,8 @@ class ModuleText:
 
     def __init__(self, text: str) -> None:
         self.base = text
-        self._history: list[tuple[Anchor, _Text]] = []
-        self._current: dict[Anchor, _Text] = {}
+        self._history: list[tuple[Anchor, _AnchoredText]] = []
+        self._current: dict[Anchor, _AnchoredText] = {}
         self._overwritten = ""
         """What the last change replaced."""
 
@@ -87,8 +87,8 @@ class ModuleText:
         return list(self._inside(self._whole))
 
     @cached_property
-    def _whole(self) -> _Text:
-        return _Text(self.base, 0, len(self.base), _outermost_anchors(self.base))
+    def _whole(self) -> _AnchoredText:
+        return _AnchoredText(self.base, 0, len(self.base), _outermost_anchors(self.base))
 
     @cached_property
     def root(self) -> Anchor | None:
@@ -143,7 +143,7 @@ class ModuleText:
             child.parent = anchor
         anchor.operator = identity_of(text)[0] or anchor.operator
         by_name, self._overwritten = self._by_name, old
-        self._current[anchor] = new = _Text(text, 0, len(text), children)
+        self._current[anchor] = new = _AnchoredText(text, 0, len(text), children)
         self._history.append((anchor, new))
         for inner in self.contents(anchor):
             named = by_name.setdefault(anchor_key(inner), [])
@@ -173,7 +173,7 @@ class ModuleText:
         base, history, length = self.base, self._history, len(self._history)
         return lambda: _render(self._whole, dict(history[:length])) if length else base
 
-    def _inside(self, text: _Text) -> Iterator[Anchor]:
+    def _inside(self, text: _AnchoredText) -> Iterator[Anchor]:
         pending = text.children[::-1]
         while pending:
             anchor = pending.pop()
@@ -199,7 +199,7 @@ def _outermost_anchors(text: str, anchor: Anchor | None = None) -> list[Anchor]:
             ):
                 start, head, before = opened.pop() if kind is Piece.CLOSE else (start, syntax, len(found))
                 if identity := anchor_identity(head, syntax):
-                    own = _Text(text, start, position, found[before:])
+                    own = _AnchoredText(text, start, position, found[before:])
                     found[before:] = [Anchor(*identity, depth + len(opened), (*order, start), own)]
                     for child in own.children:
                         child.parent = found[-1]
@@ -218,9 +218,9 @@ def _declares_function(syntax: PieceSyntax) -> bool:
     return "@" in syntax.code and syntax.defines_function
 
 
-def _render(text: _Text, current: Mapping[Anchor, _Text]) -> str:
+def _render(text: _AnchoredText, current: Mapping[Anchor, _AnchoredText]) -> str:
     parts: list[str] = []
-    pending: list[_Text | str] = [text]
+    pending: list[_AnchoredText | str] = [text]
     while pending:
         item = pending.pop()
         if isinstance(item, str):

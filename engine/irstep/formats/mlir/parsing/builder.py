@@ -37,7 +37,7 @@ _CLEAR_USE = re.compile(
 
 
 @dataclass(slots=True)
-class _Frame:
+class _OpenOp:
     """An op whose regions are being read."""
 
     op: Operation
@@ -56,7 +56,7 @@ class Builder:
         """Each stretch of comments and aliases at the top level, with the op before it."""
         self._module = module
         self._scopes = Scopes(module)
-        self._frames: list[_Frame] = []
+        self._frames: list[_OpenOp] = []
         self._block: Block | None = module.body
         self.aliases = Aliases()
         self._plain: dict[PieceSyntax, tuple[str, bool, str | None]] = {}
@@ -123,7 +123,7 @@ class Builder:
             piece, parts, syntax = self._mark_arguments(piece, parts, syntax)
             op = self._start_op(piece, parts, syntax)
             assert op.block is not None
-            self._frames.append(_Frame(op, parts, [syntax], op.block))
+            self._frames.append(_OpenOp(op, parts, [syntax], op.block))
             self._open_region(parts, syntax)
         elif kind is Piece.LABEL:
             self._start_block(piece, parts, syntax)
@@ -280,7 +280,7 @@ class Builder:
             self.line += syntax.lines_before
             raise ParseError(f"expected an op, but found {syntax.label or '}'!r}")
         outer = Operation(module, GAP, [], (), "", first.line if first else self.line)
-        self._frames.append(_Frame(outer, [], [PieceSyntax("")], body))
+        self._frames.append(_OpenOp(outer, [], [PieceSyntax("")], body))
         self._scopes.enter_late(outer.add_region())
         self._scopes.has_gaps = True
         self._incomplete.append(self._add_block())

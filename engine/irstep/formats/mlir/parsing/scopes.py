@@ -16,7 +16,7 @@ _Severity: TypeAlias = Literal["error", "warning", "invalid"]
 
 
 @dataclass(slots=True)
-class _Scope:
+class _NameScope:
     region: Region | None
     outer: dict[str, Value]
     size: int
@@ -34,7 +34,7 @@ class Scopes:
         self.visible: dict[str, Value] = {}
         self.forward = Value(Module(module.format), "", None, Kind.UNRESOLVED)
         """The placeholder for an operand that is not defined yet. It is replaced when the region ends."""
-        self._open = [_Scope(None, {}, 0)]
+        self._open = [_NameScope(None, {}, 0)]
         self._symbols: Symbols = {}
         self.snippet = SnippetBuilder(module)
         self.has_gaps = False
@@ -44,7 +44,7 @@ class Scopes:
         self._referrers: list[tuple[Operation, OpSummary]] = []
 
     def enter(self, region: Region, isolated: bool) -> None:
-        self._open.append(_Scope(region, self.visible, len(self.visible)))
+        self._open.append(_NameScope(region, self.visible, len(self.visible)))
         if isolated:
             self.visible = {}
 
@@ -52,7 +52,7 @@ class Scopes:
         """Enter a region that holds all that was read so far, since it began before the snippet."""
         self._open[0].region = region
         self._open[0].outer = self.visible
-        self._open.insert(0, _Scope(None, {}, 0))
+        self._open.insert(0, _NameScope(None, {}, 0))
 
     def leave(self) -> None:
         scope = self._open.pop()

@@ -35,7 +35,7 @@ def set_up_triton(process: RecordedPython, errors: list[list[Any]], debug_types:
     @process.instead_of(sys.modules["triton.compiler.compiler"], "compile")
     def compile_recorded(compile_kernel: Any, *arguments: Any, **keywords: Any) -> Any:
         with one_at_a_time, ExitStack() as undo:
-            with process.failing_soft("a Triton kernel was not recorded"):
+            with process.errors_as_notes("a Triton kernel was not recorded"):
                 source = arguments[0] if arguments else keywords["src"]
                 name = re.sub(r"\W", "_", getattr(source, "name", "kernel"))[:100]
                 log = process.new_folder() / f"{name}.log"
@@ -60,7 +60,7 @@ def _switch_debug_log(process: RecordedPython, types: list[str]) -> None:
     def run_logged(run: Any, self: Any, module: Any, *arguments: Any, **keywords: Any) -> Any:
         with ExitStack() as undo:
             if not (_is_set(_DEBUG) or _is_set(_DEBUG_ONLY)):
-                with process.failing_soft("the rewrites of a Triton kernel were not recorded"):
+                with process.errors_as_notes("the rewrites of a Triton kernel were not recorded"):
                     # LLVM keeps the last choice, so an unknown type is what switches the log off.
                     _set_until(undo, _DEBUG_ONLY, _debug_types_for(types, module, *arguments[:1]) or "nothing")
             return run(self, module, *arguments, **keywords)
@@ -94,7 +94,7 @@ def _is_set(name: str) -> bool:
 
 def _copy_log(process: RecordedPython, log: Path, users_file: str) -> None:
     """Add a kernel's dumps to the file that the user named. Like Triton, empty that file first."""
-    with process.failing_soft(f"the dumps were not written to {users_file}"):
+    with process.errors_as_notes(f"the dumps were not written to {users_file}"):
         if log.exists():
             with Path(users_file).open("ab" if users_file in _written else "wb") as file:
                 file.write(b"".join(log.read_bytes().partition(b"// -----// IR Dump ")[1:]))

@@ -7,7 +7,7 @@ from functools import partial
 
 from irstep.formats.mlir.reruns.action_log import LoggedPass, Try, cut_short, visits_of
 from irstep.formats.mlir.reruns.results import Iteration, State
-from irstep.formats.mlir.reruns.tool import Answer, Request, Tool
+from irstep.formats.mlir.reruns.tool import Tool, ToolRequest, ToolResponse
 
 NAME = "canonicalize"
 _DEFAULT_ITERATIONS = 10
@@ -54,7 +54,7 @@ class Canonicalization:
     gets the full log, and counts only if it has followed the first one.
     """
 
-    def __init__(self, located: Request, options: str, log: LoggedPass, final: str, most_states: int) -> None:
+    def __init__(self, located: ToolRequest, options: str, log: LoggedPass, final: str, most_states: int) -> None:
         self._input, self._options, self._final, self._most_states = located, options, final, most_states
         most_rewrites = int(_option(options, "max-num-rewrites") or _UNLIMITED)
         most_iterations = int(_option(options, "max-iterations") or _DEFAULT_ITERATIONS)
@@ -99,7 +99,7 @@ class Canonicalization:
             wanted *= max(_COPIES, _SMALLEST_BATCH // len(wanted))
         return [] if self.has_failed or self.is_too_large else wanted
 
-    def request(self, index: int, limit: int) -> Request:
+    def request(self, index: int, limit: int) -> ToolRequest:
         """The earlier iterations, the one that is stopped, and then folds alone."""
         no_regions = self._no_regions[0]
         once: dict[str, object] = {"max-iterations": 1, "region-simplify": no_regions}
@@ -109,7 +109,7 @@ class Canonicalization:
             passes.append(f"{NAME}{{max-iterations=1 region-simplify={no_regions} enable-patterns=none}}")
         return self._input._replace(passes=tuple(passes), unprinted=int(index > 0 and limit != _UNLIMITED))
 
-    def take(self, index: int, limit: int, answer: Answer) -> None:
+    def take(self, index: int, limit: int, answer: ToolResponse) -> None:
         round, skipped = self._rounds[index], int(index > 0)
         if len(answer.after) != skipped + 1 + (limit != _UNLIMITED) or len(answer.logs) not in (0, len(answer.after)):
             self.has_failed = True
@@ -153,7 +153,7 @@ def collect_states(tool: Tool, runs: Sequence[Canonicalization], progress: Calla
                 run.take(index, limit, answer)
 
 
-def _has_followed(answer: Answer, tries: Sequence[Try]) -> bool:
+def _has_followed(answer: ToolResponse, tries: Sequence[Try]) -> bool:
     """Whether a run made exactly these tries."""
     if answer.logs:
         made = [(one.pattern, one.location) for log in answer.logs for one in log.tries]

@@ -1,4 +1,4 @@
-"""Redoes a dialect conversion root by root, with the ops that have each root's location in its result.
+"""Replays a dialect conversion root by root, with the ops that have each root's location in its result.
 
 MLIR cannot be stopped inside a conversion, and has no valid IR there. As in its driver, casts stand between the
 converted ops and the others.
@@ -20,10 +20,10 @@ from irstep.ir.reports import UnreadableReportsError
 
 _CASTS = " Casts connect it to the ops that are not converted yet."
 _GONE = "{root} is converted to ops that are gone by the end of the pass. A cast stands in for them."
-_DOES_NOT_FIT = "irstep could not redo this conversion pattern by pattern, so its steps are observed."
+_DOES_NOT_FIT = "irstep could not replay this conversion pattern by pattern, so its steps are observed."
 
 
-class Conversion(PartlyConverted):
+class RerunConversionReplay(PartlyConverted):
     """Each step copies the ops that one pattern made, and puts them in place of its root."""
 
     def changed_beforehand(self) -> list[Operation]:
@@ -32,7 +32,7 @@ class Conversion(PartlyConverted):
         inner = self._with_other_arguments(top)
         return [op for op in inner if self._waiting.isdisjoint(set(op.ancestors()) - {top})]
 
-    def redo(self, root: Operation) -> str:
+    def replay(self, root: Operation) -> str:
         """Make one root's changes with the rewriter. Returns a sentence on them."""
         self._effects, self._scope, self._interim_ops = StepEffects(self._interim_ops), scope_of(root), []
         self._waiting.discard(root)

@@ -42,7 +42,7 @@ def reports_of_states(
     """The reports of the tries that were skipped one by one. What the pass does without them comes first."""
     first = result.states[0]
     if without_locations(first.text) != without_locations(result.before):
-        if first.tries:  # a conversion has been redone since the first printout
+        if first.tries:  # a conversion has been replayed since the first printout
             yield Rewrite("", after=later_ir.whole(first.text), is_reported=False)
         else:
             after = later_ir.read(Printout(result.before), Printout(first.text))
@@ -85,7 +85,7 @@ class _Follower:
             yield from self._pattern(applied, is_second_visit, Printout(earlier.folded), Printout(state.text))
         yield from self.refusals(tries[states[-1].tries :])
         end = Printout(iteration.end)
-        yield from Folds(self._rewriter, self._names, self._ops, self._now, Printout(states[-1].folded), end).redo()
+        yield from Folds(self._rewriter, self._names, self._ops, self._now, Printout(states[-1].folded), end).replay()
         yield from self.move_to(iteration.end, *_FOLDS)
         yield from self.move_to(iteration.simplified, *_REGIONS)
 
@@ -118,10 +118,12 @@ class _Follower:
     def _root(self, applied: Try, after: Printout) -> Operation | None:
         roots = self._roots(applied)
         if len(roots) > 1:  # ops that one pattern made share a location
-            fate, lines = self._now.indexes_in(after), self._now.ops
-            gone = [index for index in roots if fate.get(index, -1) is None]
+            later_index, lines = self._now.indexes_in(after), self._now.ops
+            gone = [index for index in roots if later_index.get(index, -1) is None]
             changed = [
-                index for index in roots if (new := fate.get(index)) and after.ops[new].shape != lines[index].shape
+                index
+                for index in roots
+                if (new := later_index.get(index)) and after.ops[new].shape != lines[index].shape
             ]
             roots = gone or changed
         return self._ops[roots[0]] if len(roots) == 1 else None
@@ -129,7 +131,7 @@ class _Follower:
     def _pattern(self, applied: Try, is_second_visit: bool, folded: Printout, after: Printout) -> Iterator[Report]:
         root = self._root(applied, after)
         folds = Folds(self._rewriter, self._names, self._ops, self._now, folded, after, root, is_second_visit)
-        yield from folds.redo() if root else ()
+        yield from folds.replay() if root else ()
         report = Rewrite(
             applied.name, root, after=self._later_ir.read(self._now, after, self._ops), remark=folds.remark
         )
@@ -139,11 +141,11 @@ class _Follower:
     def _ends_on_pattern(self, one: Try, last: State, end: str) -> bool:
         """Whether the last try of an iteration succeeded: then the end differs from what folds alone give."""
         folded, ended = Printout(last.folded), Printout(end)
-        fate = folded.indexes_in(ended)
+        later_index = folded.indexes_in(ended)
         return any(
-            fate[index] is None or ended.ops[fate[index] or 0].outline != line.outline
+            later_index[index] is None or ended.ops[later_index[index] or 0].outline != line.outline
             for index, line in enumerate(folded.ops)
-            if line.location == one.location and line.operator in ("", one.operator) and index in fate
+            if line.location == one.location and line.operator in ("", one.operator) and index in later_index
         )
 
     def _roots(self, one: Try) -> list[int]:

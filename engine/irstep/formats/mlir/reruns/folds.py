@@ -19,7 +19,7 @@ FOLD = "fold"
 ERASE = "erase unused"
 
 
-class _Outcome:
+class _LaterPrintout:
     """A later printout, and what became of the module's ops in it. A function is parsed if operands are needed."""
 
     def __init__(self, format: Format, ops: Sequence[Operation], now: Printout, later: Printout) -> None:
@@ -78,7 +78,7 @@ class _Outcome:
 
 
 class Folds:
-    """Redoes with the rewriter the folds and erasures that led from the module towards `after`."""
+    """Replays with the rewriter the folds and erasures that led from the module towards `after`."""
 
     def __init__(
         self,
@@ -98,7 +98,7 @@ class Folds:
         self._rewriter, self._root, format = rewriter, root, rewriter.module.format
         self._names = names
         self._outlines = {op: line.outline for op, line in zip(ops, now.ops, strict=True)}
-        self._folded, self._after = _Outcome(format, ops, now, folded), _Outcome(format, ops, now, after)
+        self._folded, self._after = _LaterPrintout(format, ops, now, folded), _LaterPrintout(format, ops, now, after)
         gone = self._after.gone & self._folded.gone
         candidates = [op for op in ops if op in gone and op is not root and op.next is not None]
         outermost = [op for op in candidates if not any(one in gone and one is not root for one in op.ancestors())]
@@ -107,14 +107,14 @@ class Folds:
 
     @property
     def remark(self) -> str:
-        """A sentence on the folds that could not be redone, and so are part of the pattern's step."""
+        """A sentence on the folds that could not be replayed, and so are part of the pattern's step."""
         left = [op for op in self._gone if op.alive and not op.meaning.constant and self._root not in op.users]
         return f"This step includes the fold of {name_nodes(left)}, which came just before." if left else ""
 
-    def redo(self) -> Iterator[Rewrite]:
-        return (replace(report, is_reported=False) for report in self._redo())
+    def replay(self) -> Iterator[Rewrite]:
+        return (replace(report, is_reported=False) for report in self._replay_all())
 
-    def _redo(self) -> Iterator[Rewrite]:
+    def _replay_all(self) -> Iterator[Rewrite]:
         if erased := self._erase_unused():
             note = f"MLIR erases {name_nodes(erased)}, which nothing uses."
             yield Rewrite(ERASE, matched=erased, title="Erase unused ops", note=note)
@@ -173,7 +173,7 @@ class Folds:
                         return new
         return None
 
-    def _operand_in(self, outcome: _Outcome, user: Operation, index: int) -> Value | None:
+    def _operand_in(self, outcome: _LaterPrintout, user: Operation, index: int) -> Value | None:
         """The operand of the user's counterpart, unless the user itself was folded in place."""
         later, format = outcome.counterpart(user), user.module.format
         if later is None or index < 0 or len(later.operands) != len(user.operands):

@@ -81,10 +81,10 @@ def _kept(
     ops: Sequence[Operation], now: Printout, later: Printout, parsed: dict[int, Operation]
 ) -> list[tuple[Operation, Operation]] | None:
     """The ops that `later` keeps, each with its parsed counterpart. None if ops that look alike share a location."""
-    fate = now.indexes_in(later)
-    if any(old not in fate and not op.meaning.constant for old, op in enumerate(ops)):
+    later_index = now.indexes_in(later)
+    if any(old not in later_index and not op.meaning.constant for old, op in enumerate(ops)):
         return None
-    return [(ops[old], parsed[new]) for old in reversed(range(len(ops))) if (new := fate.get(old)) in parsed]
+    return [(ops[old], parsed[new]) for old in reversed(range(len(ops))) if (new := later_index.get(old)) in parsed]
 
 
 def _around_changes(now: Printout, later: Printout) -> tuple[int, int]:

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 from irstep.compare.apply.copier import Copier
 from irstep.compare.match.pairing import Pairing
-from irstep.compare.order import longest_rising
+from irstep.compare.order import longest_increasing
 from irstep.formats.mlir.reruns.printed import operator_in
 from irstep.formats.mlir.text.lexing import indent_of
 from irstep.ir import Block, Operation, Region, Rewriter
 
 
-class Layout:
+class ConversionOrder:
     """Keeps the module's ops in the order of the result. An op that is yet to be converted has its replacement's place.
 
     A block of the result comes into being when a branch first leads to it. Until then its ops are in the block before.
@@ -122,7 +122,7 @@ class Layout:
                 among = set(news)
                 outermost = sorted((new for new in news if new.parent not in among), key=self.rank.__getitem__)
                 found[op] = outermost[0 if op.regions else -1]
-        in_order = longest_rising(list(found), {op: self.rank[new] for op, new in found.items()})
+        in_order = longest_increasing(list(found), {op: self.rank[new] for op, new in found.items()})
         target = next((found[op] for op in reversed(ops) if op in in_order), None)
         for op in reversed(ops) if target else ():
             self.target[op] = target = found[op] if op in in_order or target is None else target

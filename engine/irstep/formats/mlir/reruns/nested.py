@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from irstep.formats.mlir.reruns.action_log import Try, visits_of
 from irstep.formats.mlir.reruns.printed import Printout, location_at_end
-from irstep.formats.mlir.reruns.tool import Request, Tool
+from irstep.formats.mlir.reruns.tool import Tool, ToolRequest
 from irstep.ir import Operation
 
 
@@ -24,7 +24,7 @@ class Nested(NamedTuple):
     """The rewrites that are nested in it."""
 
 
-def what_roots_become(tool: Tool, located: Request, tries: Sequence[Try]) -> dict[str, list[str]]:
+def what_roots_become(tool: Tool, located: ToolRequest, tries: Sequence[Try]) -> dict[str, list[str]]:
     """For the `Try.text` of each nested root, the `PrintedOp.shape` of the ops that the same pattern makes of it."""
     patterns = {one.text: one.pattern for one in tries if one.text}
     outer = {one.location for one in tries if one.text}

@@ -9,7 +9,7 @@ from irstep.compare.delta import have_same_type
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.compare.match.pairing import Pairing
 from irstep.formats.mlir.debug_log.casts import Casts
-from irstep.formats.mlir.reruns.layout import Layout
+from irstep.formats.mlir.reruns.layout import ConversionOrder
 from irstep.formats.mlir.reruns.names import StableNames, scope_of
 from irstep.formats.mlir.reruns.printed import without_locations
 from irstep.formats.mlir.text.lexing import indent_of
@@ -39,7 +39,9 @@ class PartlyConverted:
         self._maker = {new: root for root, ops in made.items() for new in ops}
         self._entered_by = {block: root for new, root in reversed(self._maker.items()) for block in new.successors}
         self._waiting, self._updated, self._own_casts = set(made), set[Operation](), set[Operation]()
-        self._layout = Layout(self._pairing, rewriter, lambda op: [kept[op]] if op in kept else made.get(op, ()))
+        self._layout = ConversionOrder(
+            self._pairing, rewriter, lambda op: [kept[op]] if op in kept else made.get(op, ())
+        )
         for old, new in kept.items():
             self._keep(old, new)
         self._outer = {value.name: value for op in before.walk() for value in op.links}

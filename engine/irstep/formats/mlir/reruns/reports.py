@@ -9,7 +9,7 @@ from irstep.formats.mlir.reruns.exact_reports import exact_reports, reports_of_s
 from irstep.formats.mlir.reruns.later_ir import LaterIR
 from irstep.formats.mlir.reruns.names import StableNames
 from irstep.formats.mlir.reruns.results import Result
-from irstep.formats.mlir.reruns.tied_reports import LocatedOps, conversion_reports, tied_reports
+from irstep.formats.mlir.reruns.tied_reports import LocatedOps, conversion_reports, mapped_reports
 from irstep.ir import Block, Node, Operation, Rewriter, Value
 from irstep.ir.reports import PassReports, Report, UnreadableReportsError
 
@@ -57,5 +57,5 @@ class RerunReports(PassReports):
             if any(one.is_conversion for one in result.tries) or not any(one.iteration for one in result.tries):
                 yield from conversion_reports(result.tries, ops, rewriter, names)
             else:
-                yield from list(tied_reports(result.tries, ops))
+                yield from list(mapped_reports(result.tries, ops))
                 self._origins = {op: at for op, at in ops.origins.items() if not op.regions or span_symbol(op) is None}

@@ -18,7 +18,7 @@ from irstep.formats.mlir.reruns.nested import what_roots_become
 from irstep.formats.mlir.reruns.printed import without_locations
 from irstep.formats.mlir.reruns.results import Result
 from irstep.formats.mlir.reruns.skipped_tries import first_skippable, needs_states, states_between_tries
-from irstep.formats.mlir.reruns.tool import Answer, OutOfTimeError, Request, Tool
+from irstep.formats.mlir.reruns.tool import OutOfTimeError, Tool, ToolRequest, ToolResponse
 from irstep.ir.reruns import PassToRerun, Rerun
 
 STEP_INTO = "To keep the recording quick, irstep left this pass for later. Step into it to record its rewrites."
@@ -26,7 +26,7 @@ _DIFFERS = "Running {tool} on this pass alone does not give this dump, so any st
 _FAILS = "{tool} cannot run this pass alone, so any steps are observed."
 _NO_PATTERNS = "This pass uses no patterns that MLIR reports, so its steps are observed."
 _TOO_SLOW = "{tool} took too long to report this pass, so any steps are observed."
-_NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are tied to the dumps by their ops."
+_NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are mapped to the dumps by their ops."
 _VARIES = "The order of this pass's rewrites varies from run to run, and this is one of its orders."
 _SKIPPED = "Each step shows what one more pattern adds to the result of the pass, with the folds that follow from it."
 _NO_EFFECT = "None of the patterns that this pass tried changed its result, so its steps are observed."
@@ -62,12 +62,12 @@ ON_REQUEST = Limits(lines_per_pass=20_000, lines=400_000, cpu_seconds=3_600, sec
 
 
 @dataclass(eq=False)
-class _Attempt:
+class _Invocation:
     """One guess at how a pass was run."""
 
     dumped: PassToRerun
     anchor: tuple[int, int]
-    before: Request
+    before: ToolRequest
     next_dump: DumpText
     loader: str
 
@@ -82,15 +82,15 @@ class _Attempt:
         return dedent(dump.aliases.expand(dump.text_of(dump.spans[self.anchor[1]]))).removeprefix("builtin.")
 
     @property
-    def after(self) -> Request:
+    def after(self) -> ToolRequest:
         return _request(self.next_dump, self.next_dump.spans[self.anchor[1]])
 
     @property
-    def request(self) -> Request:
+    def request(self) -> ToolRequest:
         options = self.dumped.options and f"{{{self.dumped.options}}}"
         return self.before._replace(passes=(self.dumped.name + options,), loader=self.loader)
 
-    def located(self, answer: Answer) -> Request:
+    def located(self, answer: ToolResponse) -> ToolRequest:
         """The request, with the locations that its ops had in the answer."""
         text = with_printed_anchor(self.before.text, answer.before)
         return self.request._replace(text=text, place=answer.logs[0].place)
@@ -108,7 +108,7 @@ class Reruns:
         self._dump_text = lru_cache(_PASSES_PER_GROUP)(DumpText)
         self._notes: dict[int, str] = {}
         self._results: dict[int, Result] = {}
-        self._to_separate: list[tuple[_Attempt, Answer]] = []
+        self._to_separate: list[tuple[_Invocation, ToolResponse]] = []
         """The passes that are to be run with fewer and fewer tries."""
 
     def run(self, passes: Sequence[PassToRerun]) -> list[Rerun]:
@@ -134,7 +134,7 @@ class Reruns:
             for dumped in passes
         ]
 
-    def _attempts(self, dumped: PassToRerun) -> list[_Attempt]:
+    def _attempts(self, dumped: PassToRerun) -> list[_Invocation]:
         if not _PASS_NAME.fullmatch(dumped.name):
             return []
         before, after = self._dump_text(dumped.before.read()), self._dump_text(dumped.after.read())
@@ -144,10 +144,10 @@ class Reruns:
         for old, new in possible_anchors(before, after, dumped.target, dumped.is_nested):
             places = before.spans.index(old), after.spans.index(new)
             request, loaders = _request(before, old), [loader, ""] if NAME in dumped.name and self._others else [""]
-            attempts += [_Attempt(dumped, places, request, after, one) for one in loaders]
+            attempts += [_Invocation(dumped, places, request, after, one) for one in loaders]
         return attempts
 
-    def _within_limits(self, attempts: dict[int, list[_Attempt]]) -> dict[int, list[_Attempt]]:
+    def _within_limits(self, attempts: dict[int, list[_Invocation]]) -> dict[int, list[_Invocation]]:
         """The passes within the limits, the smallest first."""
         chosen = {}
         for number, its_own in sorted((one for one in attempts.items() if one[1]), key=lambda one: one[1][0].lines):
@@ -160,7 +160,7 @@ class Reruns:
                 self._notes[number] = STEP_INTO
         return chosen
 
-    def _confirm(self, tool: Tool, waiting: dict[int, list[_Attempt]]) -> Iterator[tuple[_Attempt, Answer]]:
+    def _confirm(self, tool: Tool, waiting: dict[int, list[_Invocation]]) -> Iterator[tuple[_Invocation, ToolResponse]]:
         """Run each pass with the action log, until an attempt gives the next dump. Yields those that do."""
         queue = list(waiting.values())
         while queue:
@@ -197,7 +197,7 @@ class Reruns:
             else:
                 self._keep_states(attempt.dumped.number, _result(attempt, answer), runs[attempt])
 
-    def _keep_tries(self, tool: Tool, attempt: _Attempt, answer: Answer) -> None:
+    def _keep_tries(self, tool: Tool, attempt: _Invocation, answer: ToolResponse) -> None:
         """Keep a pass's log. If its dumps cannot tell its patterns apart, that may have to wait for further runs."""
         number, result = attempt.dumped.number, _result(attempt, answer)
         first, is_needed = first_skippable(result.tries), needs_states(result.tries, result.before, result.after)
@@ -210,7 +210,7 @@ class Reruns:
         else:
             self._results[number] = result
 
-    def _skip_tries(self, tool: Tool, attempt: _Attempt, answer: Answer) -> None:
+    def _skip_tries(self, tool: Tool, attempt: _Invocation, answer: ToolResponse) -> None:
         """Get the IR between a pass's patterns, as far as the limits allow."""
         result, runs = self._results.get(attempt.dumped.number) or _result(attempt, answer), 0
 
@@ -229,7 +229,7 @@ class Reruns:
             result.states, result.caveat = states, _SKIPPED if states[1:] else _NO_EFFECT * is_without_effect
             self._results[attempt.dumped.number] = result
 
-    def _canonicalization(self, attempt: _Attempt, answer: Answer) -> Canonicalization:
+    def _canonicalization(self, attempt: _Invocation, answer: ToolResponse) -> Canonicalization:
         most = self._lines_left // attempt.lines
         run = Canonicalization(attempt.located(answer), attempt.dumped.options, answer.logs[0], answer.after[-1], most)
         self._lines_left -= 0 if run.is_too_large else run.expected_states * attempt.lines
@@ -263,7 +263,7 @@ def tools_cpu_seconds() -> float:
     return times.children_user + times.children_system
 
 
-def _matching_their_dumps(tool: Tool, answers: dict[_Attempt, Answer]) -> list[_Attempt]:
+def _matching_their_dumps(tool: Tool, answers: dict[_Invocation, ToolResponse]) -> list[_Invocation]:
     """The attempts that ended on the next dump. Where the texts differ, the tool prints that dump in its own way."""
     results = {attempt: without_locations(answer.after[-1]) for attempt, answer in answers.items()}
     unsure = [attempt for attempt, text in results.items() if text != without_locations(attempt.expected)]
@@ -275,7 +275,7 @@ def _matching_their_dumps(tool: Tool, answers: dict[_Attempt, Answer]) -> list[_
     ]
 
 
-def _drop_needless_loaders(tool: Tool, confirmed: Sequence[tuple[_Attempt, Answer]]) -> None:
+def _drop_needless_loaders(tool: Tool, confirmed: Sequence[tuple[_Invocation, ToolResponse]]) -> None:
     """Loading dialects takes most of a small run's time, and is of no use if it adds no pattern that gets tried."""
     loading = [(attempt, answer) for attempt, answer in confirmed if attempt.loader]
     plain = tool.output([attempt.located(answer)._replace(loader="") for attempt, answer in loading])
@@ -284,9 +284,9 @@ def _drop_needless_loaders(tool: Tool, confirmed: Sequence[tuple[_Attempt, Answe
             attempt.loader = "" if other.after else attempt.loader
 
 
-def _request(dump: DumpText, anchor: Span) -> Request:
-    return Request(dump.input_for(anchor), len(anchor.around))
+def _request(dump: DumpText, anchor: Span) -> ToolRequest:
+    return ToolRequest(dump.input_for(anchor), len(anchor.around))
 
 
-def _result(attempt: _Attempt, answer: Answer) -> Result:
+def _result(attempt: _Invocation, answer: ToolResponse) -> Result:
     return Result(attempt.anchor, answer.before, answer.after[-1], answer.logs[0].tries)

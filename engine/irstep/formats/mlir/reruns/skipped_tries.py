@@ -10,7 +10,7 @@ from itertools import pairwise
 from irstep.formats.mlir.reruns.action_log import LoggedPass, Try, cut_short, visits_of
 from irstep.formats.mlir.reruns.printed import Printout, without_locations
 from irstep.formats.mlir.reruns.results import State
-from irstep.formats.mlir.reruns.tool import Request, Tool
+from irstep.formats.mlir.reruns.tool import Tool, ToolRequest
 
 
 def first_skippable(tries: Sequence[Try]) -> int:
@@ -47,7 +47,7 @@ def needs_states(tries: Sequence[Try], before: str, after: str) -> bool:
 
 
 def states_between_tries(
-    tool: Tool, located: Request, log: LoggedPass, final: str, may_run: Callable[[int], bool]
+    tool: Tool, located: ToolRequest, log: LoggedPass, final: str, may_run: Callable[[int], bool]
 ) -> list[State] | None:
     """The IR before the first try that can be skipped, and after each visit that changed it.
 

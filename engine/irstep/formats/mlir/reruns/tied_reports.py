@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 
 from irstep.formats.mlir.reruns.action_log import Try, cut_short, visits_of
-from irstep.formats.mlir.reruns.conversions import Conversion
+from irstep.formats.mlir.reruns.conversions import RerunConversionReplay
 from irstep.formats.mlir.reruns.formulas import described_if_kept
 from irstep.formats.mlir.reruns.names import StableNames
 from irstep.formats.mlir.reruns.nested import separate
@@ -21,7 +21,7 @@ from irstep.ir.reports import FailedTry, Report, Rewrite
 NO_REASON = "The pattern was tried here and did not apply. A release build of MLIR does not say why."
 
 
-def tied_reports(tries: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
+def mapped_reports(tries: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
     """A rewrite for each try that must have succeeded, and a failed try for each that cannot have."""
     visits = visits_of(tries)
     succeeded = _successes(visits, ops)
@@ -50,7 +50,7 @@ def tied_reports(tries: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
 def conversion_reports(
     tries: Sequence[Try], ops: LocatedOps, rewriter: Rewriter, names: StableNames
 ) -> Iterator[Report]:
-    """The reports of a conversion, each of which is redone with the rewriter.
+    """The reports of a conversion, each of which is replayed with the rewriter.
 
     A pattern whose root is in neither dump shares the step of the one that made it, unless its own ops are known.
     """
@@ -71,19 +71,23 @@ def conversion_reports(
             applied.setdefault(root, []).append(one)
         else:
             yield Rewrite(one.name)
-    conversion = Conversion(*ops.fates({root: own[0] for root, own in applied.items()}), rewriter, names)
+    conversion = RerunConversionReplay(
+        *ops.kept_and_created({root: own[0] for root, own in applied.items()}), rewriter, names
+    )
     for op in conversion.changed_beforehand():
-        yield Rewrite("change", op, is_inferred=True, note=conversion.redo(op))
+        yield Rewrite("change", op, is_inferred=True, note=conversion.replay(op))
     roots = {own[0].visit: root for root, own in applied.items()}
     for visit in (visit for visit in visits if not visit[0].depth or visit[0].visit in roots):
         root = roots.get(visit[0].visit) or ops.original(visit[0])
         failed = visit[: len(visit) - (visit[0].visit in succeeded)]
         yield from (FailedTry(one.name, NO_REASON, [root]) for one in failed if root and root.alive)
         if root and visit[0].visit in roots:
-            yield from _redo(conversion, root, applied[root], ops)
+            yield from _replay_root(conversion, root, applied[root], ops)
 
 
-def _redo(conversion: Conversion, root: Operation, applied: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
+def _replay_root(
+    conversion: RerunConversionReplay, root: Operation, applied: Sequence[Try], ops: LocatedOps
+) -> Iterator[Report]:
     """The step of a root's pattern, which is the first of `applied`, and those of the patterns nested in it."""
     if not root.alive:
         yield Rewrite(applied[0].name, further_rules=[one.name for one in applied[1:]])
@@ -91,9 +95,9 @@ def _redo(conversion: Conversion, root: Operation, applied: Sequence[Try], ops: 
     nested, others = separate(applied[1:], conversion.made_by(root), ops.shape, ops.nested)
     roots = [conversion.make_root(one.applied.text, one.ops, root) for one in nested]
     others += [each for one, made in zip(nested, roots, strict=True) if not made for each in (one.applied, *one.inner)]
-    yield Rewrite(applied[0].name, root, further_rules=[one.name for one in others], note=conversion.redo(root))
+    yield Rewrite(applied[0].name, root, further_rules=[one.name for one in others], note=conversion.replay(root))
     for one, made in zip(nested, roots, strict=True):
-        yield from _redo(conversion, made, [one.applied, *one.inner], ops) if made else ()
+        yield from _replay_root(conversion, made, [one.applied, *one.inner], ops) if made else ()
 
 
 def _not_rolled_back(tries: Sequence[Try]) -> list[Try]:
@@ -141,7 +145,9 @@ class LocatedOps:
         found = (other for other in (op, *implicit) if other and other not in taken)
         return next((other for other in found if is_called(other, one.operator)), None)
 
-    def fates(self, roots: dict[Operation, Try]) -> tuple[dict[Operation, Operation], dict[Operation, list[Operation]]]:
+    def kept_and_created(
+        self, roots: dict[Operation, Try]
+    ) -> tuple[dict[Operation, Operation], dict[Operation, list[Operation]]]:
         """The ops of the input that are in the result too, outermost first, and the new ops of each root."""
         owned = self.owners([one for root, one in roots.items() if root.text])
         made = {root: _without_later_folds(root, owned.get(one.visit, [])) for root, one in roots.items()}
@@ -194,7 +200,7 @@ class LocatedOps:
     def _sources(self, op: Operation) -> list[tuple[str | None, str | None]]:
         return [(self.location.get(value.maker) if value.maker else None, value.type) for value in op.operands]
 
-    def has_heirs(self, one: Try) -> bool:
+    def has_replacement(self, one: Try) -> bool:
         """Whether an op took over the root's location. A constant does not count, since a fold may have made it."""
         return any(not new.meaning.constant for new in self._new.get(one.location, ()))
 
@@ -232,7 +238,7 @@ def _successes(visits: Sequence[Sequence[Try]], ops: LocatedOps) -> set[int]:
         elif one.is_conversion:  # a conversion visits an op once, and erases no unused ops
             succeeded = one.depth > 0 or last_visit[key] == one.visit
         else:  # otherwise a fold or another op's pattern may have removed the root after its tries failed
-            left_ops = ops.has_heirs(one) or bool(later_operators[one.location] - {one.operator})
+            left_ops = ops.has_replacement(one) or bool(later_operators[one.location] - {one.operator})
             succeeded = (
                 left_ops and bool(ops.original(one)) and last_visit.get(key) == one.visit and key not in has_success
             )

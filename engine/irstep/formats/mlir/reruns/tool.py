@@ -43,7 +43,7 @@ class OutOfTimeError(Exception):
     """The time for all runs of the tool is up."""
 
 
-class Request(NamedTuple):
+class ToolRequest(NamedTuple):
     text: str
     """A module in which one op has the location `ANCHOR`."""
     depth: int
@@ -58,7 +58,7 @@ class Request(NamedTuple):
 
 
 @dataclass
-class Answer:
+class ToolResponse:
     """What the passes of a request did on its anchor. It is incomplete if one failed."""
 
     before: str = ""
@@ -87,12 +87,12 @@ class Tool:
         self.name, self._has_profile = Path(command[0]).name, True
         self._command, self._deadline, self._is_generic = list(command), monotonic() + seconds, is_generic
 
-    def log(self, requests: Sequence[Request], prints_before: bool = True) -> list[Answer]:
+    def log(self, requests: Sequence[ToolRequest], prints_before: bool = True) -> list[ToolResponse]:
         """Run with the action log. It is several times faster if it need not verify the IR, but then it may crash."""
         flags = [_LOG, _DUMPS, *["mlir-print-ir-before-all"] * prints_before]
         return _in_parallel(lambda share: self._with_dumps(share, flags), requests)
 
-    def profile(self, requests: Sequence[Request]) -> list[Answer]:
+    def profile(self, requests: Sequence[ToolRequest]) -> list[ToolResponse]:
         """Run with the profile, which does not print ops and so costs little.
 
         MLIR writes dumps a few bytes at a time, so it is faster to run each part of a pipeline to its end.
@@ -106,10 +106,12 @@ class Tool:
             patterns = own[0].patterns + [tried for result in own[1:] for tried in result.patterns[-1:]]
             is_whole = len(after) == len(patterns) == len(request.passes)
             is_one_order = all(result.patterns == patterns[: len(result.patterns)] for result in own)
-            answers.append(Answer("", after, patterns, order_varies=not is_one_order) if is_whole else Answer())
+            answers.append(
+                ToolResponse("", after, patterns, order_varies=not is_one_order) if is_whole else ToolResponse()
+            )
         return answers
 
-    def output(self, requests: Sequence[Request]) -> list[Answer]:
+    def output(self, requests: Sequence[ToolRequest]) -> list[ToolResponse]:
         """The anchor at the end of each pipeline, and the patterns that the passes tried on it."""
         flags = [_PROFILE if self._has_profile else _LOG]
         try:
@@ -120,7 +122,7 @@ class Tool:
             self._has_profile = False  # MLIR 17 has only the log
             return self.output(requests)
 
-    def with_tries_limited(self, request: Request, counts: Sequence[int], may_fail: bool) -> list[str]:
+    def with_tries_limited(self, request: ToolRequest, counts: Sequence[int], may_fail: bool) -> list[str]:
         """For each count, the anchor after a pipeline that skips all tries but that many.
 
         If the pass fails, that is the anchor as the pass leaves it with `may_fail`, and otherwise empty.
@@ -135,7 +137,7 @@ class Tool:
         with ThreadPoolExecutor(_PROCESSES) as pool:
             return list(pool.map(run, counts))
 
-    def _without_dumps(self, requests: Sequence[Request], flags: list[str], halvings: int) -> list[Answer]:
+    def _without_dumps(self, requests: Sequence[ToolRequest], flags: list[str], halvings: int) -> list[ToolResponse]:
         """A crash loses the whole output, so each half of the requests then gets a process of its own."""
         output = self._run(requests, flags)
         if output.has_crashed and halvings and (half := len(requests) // 2):
@@ -147,12 +149,12 @@ class Tool:
             tried = read_profile(profiles[number]) if len(profiles) == len(requests) else []
             own = tried[request.place * len(request.passes) :][: len(request.passes)]
             own = [[one.pattern for one in log.tries] for log in logged[number].logs] if logged else own
-            answers.append(Answer("", [printouts[number]], own) if number in printouts else Answer())
+            answers.append(ToolResponse("", [printouts[number]], own) if number in printouts else ToolResponse())
         return answers
 
-    def _with_dumps(self, requests: Sequence[Request], flags: list[str]) -> list[Answer]:
+    def _with_dumps(self, requests: Sequence[ToolRequest], flags: list[str]) -> list[ToolResponse]:
         """A crash ends the process, so the requests after it get a new one."""
-        answers: list[Answer] = []
+        answers: list[ToolResponse] = []
         for _ in range(_MOST_CRASHES):
             if not (waiting := requests[len(answers) :]):
                 break
@@ -163,9 +165,9 @@ class Tool:
                 culprit = min(last + (len(found[last].after) >= len(waiting[last].passes)), len(found) - 1)
                 found = found[:culprit] + _answers(1, self._run([waiting[culprit]], flags))
             answers += found
-        return answers + [Answer() for _ in requests[len(answers) :]]
+        return answers + [ToolResponse() for _ in requests[len(answers) :]]
 
-    def _run(self, requests: Sequence[Request], flags: list[str]) -> _Output:
+    def _run(self, requests: Sequence[ToolRequest], flags: list[str]) -> _Output:
         given = {word.lstrip("-").partition("=")[0] for word in self._command if word.startswith("-")}
         wanted = [*_FLAGS, *_PRINTING, *flags, *["mlir-print-op-generic"] * self._is_generic]
         added = [f"--{flag}" for flag in dict.fromkeys(wanted) if flag not in given]
@@ -199,7 +201,9 @@ class Tool:
         return _Output(actions, said, printed, done.returncode not in (0, 1))
 
 
-def _in_parallel(run: Callable[[Sequence[Request]], list[Answer]], requests: Sequence[Request]) -> list[Answer]:
+def _in_parallel(
+    run: Callable[[Sequence[ToolRequest]], list[ToolResponse]], requests: Sequence[ToolRequest]
+) -> list[ToolResponse]:
     """Deals the requests out to some processes. Neighbours cost about the same, so they go in pairs, turn by turn."""
     work = sum(1 + request.text.count("\n") / _LINES_PER_REQUEST for request in requests)
     count = min(_PROCESSES, (len(requests) + 1) // 2, ceil(work / _FEWEST_REQUESTS))
@@ -210,7 +214,7 @@ def _in_parallel(run: Callable[[Sequence[Request]], list[Answer]], requests: Seq
     return [next(answers[turn]) for turn in turns]
 
 
-def _with_pipeline(request: Request, number: int) -> str:
+def _with_pipeline(request: ToolRequest, number: int) -> str:
     passes = ",".join(filter(None, [*request.passes, request.loader]))
     depth = request.depth if passes else 0
     pipeline = f"builtin.module({'any(' * depth}{passes}{')' * depth})"
@@ -233,13 +237,13 @@ def _printouts(result: str) -> dict[int, str]:
     return printouts
 
 
-def _answers(count: int, output: _Output) -> list[Answer]:
+def _answers(count: int, output: _Output) -> list[ToolResponse]:
     """Sorts dumps and logs by the location of the op that each pass ran on."""
-    answers = [Answer() for _ in range(count)]
+    answers = [ToolResponse() for _ in range(count)]
 
-    def answer_for(location: str) -> Answer:
+    def answer_for(location: str) -> ToolResponse:
         found = _NUMBERED_ANCHOR.fullmatch(location)
-        return answers[int(found[1])] if found and int(found[1]) < count else Answer()
+        return answers[int(found[1])] if found and int(found[1]) < count else ToolResponse()
 
     parts = _HEADER.split(output.errors)
     for side, title, rest in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):

@@ -170,10 +170,10 @@ def harness(signature: Signature, shapes: Sequence[tuple[int, ...]], fillers: Se
     texts = {"input": INPUT_FILE, "output": OUTPUT_FILE, "reading": "rb", "writing": "wb", "separator": SEPARATOR}
     lines = [f'llvm.mlir.global private constant @irstep_{name}("{text}\\00")' for name, text in texts.items()]
     lines += [f"llvm.func @{name}{type}" for name, type in _C_FUNCTIONS.items() if f"llvm.func @{name}(" not in lowered]
-    once = _Body()
+    once = _FunctionWriter()
     once.call_function(signature, shapes)
     lines += [f"llvm.func @irstep_call(%input: {_POINTER}, %output: {_POINTER}) {{", *once.lines, "llvm.return", "}"]
-    main = _Body()
+    main = _FunctionWriter()
     files = [
         main.call("fopen", main.address(name), main.address(mode))
         for name, mode in (("input", "reading"), ("output", "writing"))
@@ -186,7 +186,7 @@ def harness(signature: Signature, shapes: Sequence[tuple[int, ...]], fillers: Se
     return "\n".join([*lines, _MALLOC, f"llvm.func @{MAIN}() {{", *main.lines, "llvm.return", "}\n"])
 
 
-class _Body:
+class _FunctionWriter:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self._numbers = count()

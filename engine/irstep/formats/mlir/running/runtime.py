@@ -62,9 +62,13 @@ class MlirRuntime(Runtime):
         return self._run(module, input_sets, watched)
 
     def run_reference(
-        self, module: Module, input_sets: Sequence[Arrays], nudged_sets: Sequence[Arrays], watched: Sequence[Value] = ()
+        self,
+        module: Module,
+        input_sets: Sequence[Arrays],
+        perturbed_sets: Sequence[Arrays],
+        watched: Sequence[Value] = (),
     ) -> list[Arrays]:
-        return self._run(module, [*input_sets, *nudged_sets], watched, zeroed=len(nudged_sets))
+        return self._run(module, [*input_sets, *perturbed_sets], watched, zeroed=len(perturbed_sets))
 
     def run_after_pass(self, module: Module, input_sets: Sequence[Arrays], name: str) -> list[Arrays]:
         return self._run(module, input_sets, (), name)

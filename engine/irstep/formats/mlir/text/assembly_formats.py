@@ -164,7 +164,7 @@ _REGION = re.compile(rf"({STRING})|(?<![=\[<,]) *\{{\}}(?![]>])|\s+")
 SUBSCRIPT = re.compile(r"symbol\(\0\)|\0")
 
 
-class _Kind(NamedTuple):
+class _AttributeKind(NamedTuple):
     """How an attribute is written in custom form, and the function that gives its generic spelling."""
 
     pattern: str
@@ -178,8 +178,8 @@ def array(items: str, element: str = "i64") -> str:
     return f"array<{element}: {items}>" if items else f"array<{element}>"
 
 
-def _enum(words: list[str], type: str) -> _Kind:
-    return _Kind("|".join(map(re.escape, filter(None, words))), lambda word: f"{words.index(word)} : {type}")
+def _enum(words: list[str], type: str) -> _AttributeKind:
+    return _AttributeKind("|".join(map(re.escape, filter(None, words))), lambda word: f"{words.index(word)} : {type}")
 
 
 def map_of_subscripts(text: str) -> str:
@@ -204,45 +204,47 @@ def _loop_bound(text: str) -> str:
 
 _MIXED_LIST = r"(?:(?:\0|-?\d+)(?: ?, ?(?:\0|-?\d+))*)?"
 _KINDS = {
-    "string": _Kind(STRING),
-    "symbol": _Kind(SYMBOL),
-    "name": _Kind(SYMBOL, lambda symbol: quote(symbol_name(symbol)[1:])),
-    "text": _Kind(r"[^\0]+?"),
-    "contents": _Kind(r"[^\0]+", lambda text: "unit" if text == "uninitialized" else text),
-    "attribute": _Kind(r"affine_\w+<[^\0]*>"),
-    "list": _Kind(r"\[[^\0]*?\](?= ?(?:[:o]|ins|\Z))"),
-    "index": _Kind(r"-?\d+", "{} : index".format),
-    "i64": _Kind(r"-?\d+", "{} : i64".format),
-    "i32": _Kind(r"-?\d+", "{} : i32".format),
-    "mixed": _Kind(_MIXED_LIST, lambda items: array(items.replace(SLOT, _DYNAMIC)), True),
-    "indices": _Kind(_MIXED_LIST, lambda items: array(items.replace(SLOT, str(-(2**31))), "i32"), True),
-    "cases": _Kind(r"(?:case -?\d+ ?)*", lambda text: array(", ".join(re.findall(r"-?\d+", text)))),
-    "subscripts": _Kind(r"[^][]*", map_of_subscripts, True),
-    "bound": _Kind(rf"-?\d+|\0|affine_map<[^\0]*?> ?\({_OPERAND_LIST}\)(?: ?\[{_OPERAND_LIST}\])?", _loop_bound, True),
-    "fastmath": _Kind(r"<[\w, ]*>", "#arith.fastmath{}".format),
-    "llvm_fastmath": _Kind(r"<[\w, ]*>", "#llvm.fastmath{}".format),
-    "combiner": _Kind(r"<\w+>", "#vector.kind{}".format),
-    "comparison": _Kind(r"\w+", "#index<cmp_predicate {}>".format),
-    "axis": _Kind("[xyz]", "#gpu<dim {}>".format),
-    "mesh": _Kind("<.*>", "#sdy.mesh{}".format),
-    "sharding": _Kind(r"<.*?>(?= :)", "#sdy.sharding{}".format),
-    "predicate": _Kind(r'"\w+"'),
+    "string": _AttributeKind(STRING),
+    "symbol": _AttributeKind(SYMBOL),
+    "name": _AttributeKind(SYMBOL, lambda symbol: quote(symbol_name(symbol)[1:])),
+    "text": _AttributeKind(r"[^\0]+?"),
+    "contents": _AttributeKind(r"[^\0]+", lambda text: "unit" if text == "uninitialized" else text),
+    "attribute": _AttributeKind(r"affine_\w+<[^\0]*>"),
+    "list": _AttributeKind(r"\[[^\0]*?\](?= ?(?:[:o]|ins|\Z))"),
+    "index": _AttributeKind(r"-?\d+", "{} : index".format),
+    "i64": _AttributeKind(r"-?\d+", "{} : i64".format),
+    "i32": _AttributeKind(r"-?\d+", "{} : i32".format),
+    "mixed": _AttributeKind(_MIXED_LIST, lambda items: array(items.replace(SLOT, _DYNAMIC)), True),
+    "indices": _AttributeKind(_MIXED_LIST, lambda items: array(items.replace(SLOT, str(-(2**31))), "i32"), True),
+    "cases": _AttributeKind(r"(?:case -?\d+ ?)*", lambda text: array(", ".join(re.findall(r"-?\d+", text)))),
+    "subscripts": _AttributeKind(r"[^][]*", map_of_subscripts, True),
+    "bound": _AttributeKind(
+        rf"-?\d+|\0|affine_map<[^\0]*?> ?\({_OPERAND_LIST}\)(?: ?\[{_OPERAND_LIST}\])?", _loop_bound, True
+    ),
+    "fastmath": _AttributeKind(r"<[\w, ]*>", "#arith.fastmath{}".format),
+    "llvm_fastmath": _AttributeKind(r"<[\w, ]*>", "#llvm.fastmath{}".format),
+    "combiner": _AttributeKind(r"<\w+>", "#vector.kind{}".format),
+    "comparison": _AttributeKind(r"\w+", "#index<cmp_predicate {}>".format),
+    "axis": _AttributeKind("[xyz]", "#gpu<dim {}>".format),
+    "mesh": _AttributeKind("<.*>", "#sdy.mesh{}".format),
+    "sharding": _AttributeKind(r"<.*?>(?= :)", "#sdy.sharding{}".format),
+    "predicate": _AttributeKind(r'"\w+"'),
     "rounding": _enum(_ROUNDING, "i32"),
     "overflow": _enum(_OVERFLOW, "i32"),
     "wrap": _enum(["", "", "nusw", "inbounds", "nuw", "", "nusw|nuw", "inbounds|nuw"], "i32"),
 }
 
 
-class _Group(NamedTuple):
+class _SyntaxGroup(NamedTuple):
     """A part of the syntax that gives an attribute, operands, or both."""
 
     attribute: str
-    kind: _Kind
+    kind: _AttributeKind
 
 
 class _Syntax(NamedTuple):
     pattern: re.Pattern[str]
-    groups: list[_Group]
+    groups: list[_SyntaxGroup]
     has_segments: bool
 
 
@@ -285,11 +287,11 @@ def _compile(entry: str) -> _Syntax:
     for token in entry.removeprefix("+").split():
         group = None
         if token in _OPERAND_GROUPS:
-            group = _Group("", _Kind(_OPERAND_GROUPS[token], has_operands=True))
+            group = _SyntaxGroup("", _AttributeKind(_OPERAND_GROUPS[token], has_operands=True))
         elif attribute := re.fullmatch(r"(\w+)=(\w+)", token):
-            group = _Group(attribute[1], _KINDS[attribute[2]])
+            group = _SyntaxGroup(attribute[1], _KINDS[attribute[2]])
         elif keyword := re.fullmatch(r"(\w+)>(\w+)", token):
-            group = _Group(keyword[2], _Kind(keyword[1], lambda _: "unit"))
+            group = _SyntaxGroup(keyword[2], _AttributeKind(keyword[1], lambda _: "unit"))
         groups += [group] if group else []
         part = f"({group.kind.pattern})" if group else _TOKENS.get(token) or re.escape(token)
         parts.append(part if token in ("(?", ")?") else f" ?{part}")

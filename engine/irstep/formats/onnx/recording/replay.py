@@ -1,4 +1,4 @@
-"""Redoes the rewrites and folds that onnxscript made in one pass, so that each is a step with a whole IR."""
+"""Replays the rewrites and folds that onnxscript made in one pass, so that each is a step with a whole IR."""
 
 from collections import ChainMap
 from collections.abc import Iterable, Iterator

@@ -7,7 +7,7 @@ from pathlib import Path
 from irstep.errors import InputError
 from irstep.formats.onnx import binary, tensors
 from irstep.formats.onnx.messages import model_message
-from irstep.formats.onnx.naming import Names
+from irstep.formats.onnx.naming import ModelNames
 from irstep.formats.onnx.payloads import outputs_of
 from irstep.formats.onnx.text.values import parse_type
 from irstep.ir import Module, Operation, Value
@@ -49,14 +49,14 @@ class OnnxRuntime(Runtime):
 
     def can_watch(self, module: Module, value: Value) -> bool:
         is_untyped_array = value.type is None and value.op is not None and not _NOT_ARRAYS.search(value.op.name)
-        return bool(Names(module).of(value)) and (is_untyped_array or super().can_watch(module, value))
+        return bool(ModelNames(module).of(value)) and (is_untyped_array or super().can_watch(module, value))
 
     def run(self, module: Module, input_sets: Sequence[Arrays], watched: Sequence[Value] = ()) -> list[Arrays]:
         if cause := binary.why_incomplete(module):
             raise NotRunnableError(cause)
         if drawing := next(filter(_draws_random_numbers, module.ops()), None):
             raise NotRunnableError(f"a {drawing.name} node draws random numbers")
-        body, names, path = self.entry(module).blocks[0], Names(module), self.folder / "model.onnx"
+        body, names, path = self.entry(module).blocks[0], ModelNames(module), self.folder / "model.onnx"
         try:
             model = model_message(module)
             wanted = [*(name for name, _ in names.returned(body, outputs_of(body))), *map(names.of, watched)]

@@ -31,7 +31,7 @@ _TO_THE_END = 2**63 - 1
 _ARITHMETIC = {"Add": operator.add, "Sub": operator.sub, "Mul": operator.mul}
 
 
-class Node:
+class TypedOp:
     """An op with what is known of its operands. An omitted operand is None."""
 
     def __init__(self, op: Operation, operands: Sequence[Tensor | None]) -> None:
@@ -56,27 +56,27 @@ class Node:
         return None if listed is None else numbers(listed)
 
 
-Rule: TypeAlias = Callable[[Node], Sizes | list[Sizes]]
+Rule: TypeAlias = Callable[[TypedOp], Sizes | list[Sizes]]
 """Gives the sizes of the first result, or a list with those of several."""
 
 
-def _elementwise(node: Node) -> Sizes:
+def _elementwise(node: TypedOp) -> Sizes:
     shapes = {each.shape for each in node.operands if each is not None} - {()}
     return shapes.pop() if len(shapes) == 1 else broadcast(*shapes)
 
 
-def _matmul(node: Node) -> Sizes:
+def _matmul(node: TypedOp) -> Sizes:
     left, right = node[0].shape, node[1].shape
     batch = broadcast(left[:-2], right[:-2]) if right[:-2] else left[:-2]
     return (*batch, *left[-2:-1], *(right[-1:] if len(right) > 1 else ()))
 
 
-def _gemm(node: Node) -> Sizes:
+def _gemm(node: TypedOp) -> Sizes:
     (rows, columns), (right_rows, right_columns) = node[0].shape, node[1].shape
     return columns if node.get("transA", 0) else rows, right_rows if node.get("transB", 0) else right_columns
 
 
-def _windows(node: Node, kernel: Sequence[Size], is_transposed: bool = False) -> Sizes:
+def _windows(node: TypedOp, kernel: Sequence[Size], is_transposed: bool = False) -> Sizes:
     """The spatial sizes after a convolution or pooling."""
     spatial = node[0].shape[2:]
     rank, padding = len(spatial), node.get("auto_pad", b"NOTSET")
@@ -96,13 +96,13 @@ def _windows(node: Node, kernel: Sequence[Size], is_transposed: bool = False) ->
     return tuple(size_at(axis, width) for axis, width in enumerate(numbers(kernel)))
 
 
-def _conv_transpose(node: Node) -> Sizes:
+def _conv_transpose(node: TypedOp) -> Sizes:
     kernel = node[1].shape
     spatial = node.get("output_shape") or _windows(node, kernel[2:], is_transposed=True)
     return node[0].shape[0], quotient([kernel[1], node.get("group", 1)]), *spatial[2 - len(kernel) :]
 
 
-def _reduce(node: Node) -> Sizes:
+def _reduce(node: TypedOp) -> Sizes:
     sizes = node[0].shape
     axes = [node.get("axis", 0)] if node.op.name.startswith("Arg") else node.integers("axes", 1)
     if not axes and node.get("noop_with_empty_axes", 0):
@@ -112,7 +112,7 @@ def _reduce(node: Node) -> Sizes:
     return tuple(1 if at in reduced else size for at, size in enumerate(sizes) if keeps or at not in reduced)
 
 
-def _reshape(node: Node) -> Sizes:
+def _reshape(node: TypedOp) -> Sizes:
     old, copies_zeros = node[0].sizes, not node.get("allowzero", 0)
     sizes = [
         (old[at] if old else None) if size == 0 and copies_zeros else size for at, size in enumerate(node[1].listed)
@@ -121,12 +121,12 @@ def _reshape(node: Node) -> Sizes:
     return tuple(rest if size == -1 else size for size in sizes)
 
 
-def _flatten(node: Node) -> Sizes:
+def _flatten(node: TypedOp) -> Sizes:
     sizes, axis = node[0].shape, node.get("axis", 1)
     return quotient(sizes[:axis]), quotient(sizes[axis:])
 
 
-def _squeeze(node: Node) -> Sizes:
+def _squeeze(node: TypedOp) -> Sizes:
     sizes, axes = node[0].shape, node.integers("axes", 1)
     if not axes:
         return tuple(size for size in numbers(sizes) if size != 1)
@@ -134,27 +134,27 @@ def _squeeze(node: Node) -> Sizes:
     return tuple(size for at, size in enumerate(sizes) if at not in dropped)
 
 
-def _unsqueeze(node: Node) -> Sizes:
+def _unsqueeze(node: TypedOp) -> Sizes:
     sizes, axes = list(node[0].shape), node.integers("axes", 1) or []
     for at in sorted([position(axis, len(sizes) + len(axes)) for axis in axes]):
         sizes.insert(at, 1)
     return tuple(sizes)
 
 
-def _concat(node: Node) -> Sizes:
+def _concat(node: TypedOp) -> Sizes:
     axis, shapes = node.get("axis", 1), [node[index].shape for index in range(len(node.operands))]
     columns = zip(*shapes, strict=True)
     best = tuple(min(column, key=lambda size: (size is None, isinstance(size, str))) for column in columns)
     return with_size(best, axis, total([shape[axis] for shape in shapes]))
 
 
-def _split(node: Node) -> list[Sizes]:
+def _split(node: TypedOp) -> list[Sizes]:
     sizes, axis, count = node[0].shape, node.get("axis", 0), len(node.op.results)
     parts = node[1].listed if node.has(1) else node.get("split") or [quotient([sizes[axis]], [count])] * count
     return [with_size(sizes, axis, part) for part in parts]
 
 
-def _slices(node: Node) -> dict[int, tuple[Size, Size, Size]]:
+def _slices(node: TypedOp) -> dict[int, tuple[Size, Size, Size]]:
     """The start, end and step for each axis."""
     starts, ends = (node[at].listed if node.has(at) else node.get(name) for at, name in ((1, "starts"), (2, "ends")))
     steps = node[4].listed if node.has(4) else [1] * len(starts)
@@ -175,23 +175,23 @@ def _indexes(size: int, bounds: Sequence[Size]) -> range:
     return range(size)[max(start, -size) : end : step]  # unlike Python, ONNX keeps the first element going backwards
 
 
-def _slice(node: Node) -> Sizes:
+def _slice(node: TypedOp) -> Sizes:
     slices = _slices(node)
     return tuple(_sliced(size, slices[at]) if at in slices else size for at, size in enumerate(node[0].shape))
 
 
-def _gather(node: Node) -> Sizes:
+def _gather(node: TypedOp) -> Sizes:
     sizes = node[0].shape
     at = position(node.get("axis", 0), len(sizes))
     return *sizes[:at], *node[1].shape, *sizes[at + 1 :]
 
 
-def _gather_nd(node: Node) -> Sizes:
+def _gather_nd(node: TypedOp) -> Sizes:
     indices = node[1].shape
     return *indices[:-1], *node[0].shape[node.get("batch_dims", 0) + numbers(indices[-1:])[0] :]
 
 
-def _pad(node: Node) -> Sizes:
+def _pad(node: TypedOp) -> Sizes:
     sizes = list(node[0].shape)
     axes, pads = node.integers("axes", 3) or range(len(sizes)), node.get("pads") or node[1].items
     for at, axis in enumerate(axes):
@@ -199,19 +199,19 @@ def _pad(node: Node) -> Sizes:
     return tuple(sizes)
 
 
-def _range(node: Node) -> Sizes:
+def _range(node: TypedOp) -> Sizes:
     bounds = [(node[index].items or (None,))[0] for index in range(3)]
     if bounds[0] == 0 and bounds[2] == 1 and not isinstance(bounds[1], int):
         return (bounds[1],)
     return (len(range(*numbers(bounds))) if all(isinstance(each, int) for each in bounds) else None,)
 
 
-def _resize(node: Node) -> Sizes:
+def _resize(node: TypedOp) -> Sizes:
     is_plain = node.has(3) and not node.get("axes") and node.get("keep_aspect_ratio_policy", b"stretch") == b"stretch"
     return node[3].listed if is_plain else (None,) * len(node[0].shape)
 
 
-def _dimensions(node: Node) -> Sizes:
+def _dimensions(node: TypedOp) -> Sizes:
     return node[0].shape[node.get("start", 0) : node.get("end")]
 
 
@@ -246,7 +246,7 @@ _SIZES: dict[str, Rule] = table(
     }
 )
 _SIZES_BY_MEANING: dict[str | None, Rule] = {"elementwise": _elementwise, "reduce": _reduce}
-_ELEMENTS: dict[str, Callable[[Node], int]] = table(
+_ELEMENTS: dict[str, Callable[[TypedOp], int]] = table(
     {
         "And Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual Not Or Xor": lambda node: _BOOL,
         "ArgMax ArgMin NonZero Shape Size": lambda node: _INT64,
@@ -265,7 +265,7 @@ _ELEMENTS: dict[str, Callable[[Node], int]] = table(
 """The element type of the other operators' results is that of their first operand."""
 
 
-def _arithmetic(node: Node) -> Sizes:
+def _arithmetic(node: TypedOp) -> Sizes:
     def combined(left: Size, right: Size) -> Size:
         if node.op.name == "Div":
             return quotient([left], [right])
@@ -278,7 +278,7 @@ def _arithmetic(node: Node) -> Sizes:
     return tuple(map(combined, left * len(right) if len(left) == 1 else left, right * len(left)))
 
 
-_ITEMS: dict[str, Callable[[Node], Sizes | None]] = table(
+_ITEMS: dict[str, Callable[[TypedOp], Sizes | None]] = table(
     {
         "Cast Identity Reshape Squeeze Unsqueeze": lambda node: node[0].items,
         "Add Div Mul Sub": _arithmetic,
@@ -296,7 +296,7 @@ def infer(op: Operation, operands: Sequence[Tensor | None]) -> list[Tensor]:
     rule = _SIZES.get(op.name) or _SIZES_BY_MEANING.get(op.meaning.fusible)
     if rule is None:
         return []
-    node, element = Node(op, operands), 0
+    node, element = TypedOp(op, operands), 0
     try:
         element = int(_ELEMENTS[op.name](node)) if op.name in _ELEMENTS else node[0].element
         sizes = rule(node)
@@ -307,7 +307,7 @@ def infer(op: Operation, operands: Sequence[Tensor | None]) -> list[Tensor]:
     return [Tensor(element, sizes, _items(node, sizes) if element == _INT64 and len(sizes) < 2 else None)]
 
 
-def _items(node: Node, sizes: Sizes) -> Sizes | None:
+def _items(node: TypedOp, sizes: Sizes) -> Sizes | None:
     try:
         items = _ITEMS[node.op.name](node)
     except _NOT_KNOWN:

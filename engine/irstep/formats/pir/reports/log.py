@@ -29,7 +29,7 @@ _FARTHEST_OFFSET = 2**14
 """An op's results lie in memory before the op itself, whose address the matcher prints."""
 
 
-class Call(NamedTuple):
+class PatternOp(NamedTuple):
     """An op of a pattern, with the names of its operands and results."""
 
     operator: str
@@ -37,13 +37,13 @@ class Call(NamedTuple):
     outputs: list[str]
 
 
-class Pattern(NamedTuple):
-    source: list[Call]
-    result: list[Call]
+class DrrPattern(NamedTuple):
+    source: list[PatternOp]
+    result: list[PatternOp]
 
 
 @dataclass
-class Attempt:
+class PatternTry:
     """One try of a pattern. Ops are given by their numbers."""
 
     pattern: str = ""
@@ -62,21 +62,21 @@ class PatternLog:
     def __init__(self, text: str) -> None:
         self.operators: list[str] = []
         """The operator of each op, by its number."""
-        self.runs: dict[str, list[list[Attempt]]] = defaultdict(list)
+        self.runs: dict[str, list[list[PatternTry]]] = defaultdict(list)
         self.patterns = _read_patterns(text)
         self._names_with: dict[tuple[str, str], list[str]] = {}
         self._alive: dict[int, int] = {}
         pass_start = next((start for start in _PASS_STARTS if re.search(start, text)), _PASS_STARTS[0])
-        attempts: list[Attempt] = []
-        attempt = Attempt()
+        attempts: list[PatternTry] = []
+        attempt = PatternTry()
         for entry in re.finditer(f"{pass_start}|{_ENTRIES}", text):
             if entry["action"]:
-                self._note_op(entry, attempt if attempt.name else Attempt())
+                self._note_op(entry, attempt if attempt.name else PatternTry())
             elif entry["pass"]:
                 self.runs[entry["pass"]].append(attempts := [])
-                attempt = Attempt()
+                attempt = PatternTry()
             elif entry["start"]:
-                attempts.append(attempt := Attempt())
+                attempts.append(attempt := PatternTry())
             elif entry["op"]:
                 attempt.pattern = min(filter(None, (attempt.pattern, entry["pattern"])))
                 attempt.roots += self._number_at(int(entry["op"], 16))
@@ -85,7 +85,7 @@ class PatternLog:
             elif entry["done"] == "matched":
                 attempt.name = entry["name"]
             else:
-                attempt = Attempt()
+                attempt = PatternTry()
 
     def names_with(self, root: str, other: str) -> list[str]:
         """The names of the patterns that end in one operator and contain another."""
@@ -94,11 +94,11 @@ class PatternLog:
                 name
                 for name, patterns in self.patterns.items()
                 if any({root, other} <= {call.operator for call in one.source} for one in patterns)
-                and any(call.operator == root for one in patterns for call in last_calls(one.source))
+                and any(call.operator == root for one in patterns for call in root_ops(one.source))
             ]
         return self._names_with[root, other]
 
-    def _note_op(self, entry: re.Match[str], attempt: Attempt) -> None:
+    def _note_op(self, entry: re.Match[str], attempt: PatternTry) -> None:
         address = int(entry["address"], 16)
         if entry["action"] == "Create":
             attempt.created.append(number := len(self.operators))
@@ -112,19 +112,19 @@ class PatternLog:
         return next(([self._alive[start]] for start in starts if start in self._alive), [])
 
 
-def last_calls(source: Sequence[Call]) -> list[Call]:
+def root_ops(source: Sequence[PatternOp]) -> list[PatternOp]:
     """The ops of a pattern whose results it does not use itself. Matching starts from them."""
     used = {name for call in source for name in call.inputs}
     return [call for call in source if used.isdisjoint(call.outputs)]
 
 
-def _read_patterns(text: str) -> dict[str, list[Pattern]]:
+def _read_patterns(text: str) -> dict[str, list[DrrPattern]]:
     """The patterns of each name. A family of patterns may share one."""
-    found: dict[str, list[Pattern]] = defaultdict(list)
+    found: dict[str, list[DrrPattern]] = defaultdict(list)
     for graph in _GRAPH.finditer(text):
-        calls = [Call(operator, used.split(), made.split()) for operator, used, made in _CALL.findall(graph[3])]
+        calls = [PatternOp(operator, used.split(), made.split()) for operator, used, made in _CALL.findall(graph[3])]
         if graph[1] == "source":
-            found[graph[2]].append(Pattern(calls, []))
+            found[graph[2]].append(DrrPattern(calls, []))
         elif found[graph[2]]:
             found[graph[2]][-1].result.extend(calls)
     return found

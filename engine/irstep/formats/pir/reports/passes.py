@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from irstep.formats.pir.reports.log import Attempt, PatternLog
+from irstep.formats.pir.reports.log import PatternLog, PatternTry
 from irstep.formats.pir.reports.replay import Replay, id_of
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import FailedTry, PassReports, Report, Rewrite, UnreadableReportsError
@@ -54,7 +54,7 @@ class ReportFinder:
 
 class _ReportsWithoutIds(PassReports):
     def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterable[Report]:
-        raise UnreadableReportsError("Paddle's log names patterns, but the dumps lack the ids that tie them to ops.")
+        raise UnreadableReportsError("Paddle's log names patterns, but the dumps lack the ids that map them to ops.")
 
 
 @dataclass
@@ -62,7 +62,7 @@ class PatternReports(PassReports):
     """The tries of one run of a pass. Reports refer to ops by their numbers in the log."""
 
     log: PatternLog
-    attempts: Sequence[Attempt]
+    attempts: Sequence[PatternTry]
     offset: int
     """An op's id less its number."""
 
@@ -70,7 +70,7 @@ class PatternReports(PassReports):
         return () if (id := id_of(op)) is None else (id - self.offset,)
 
     def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterator[Report]:
-        """Rewrites are redone for as long as their definitions fit. The rest are tied to the dumps by their ops."""
+        """Rewrites are replayed for as long as their definitions fit. The rest are mapped to the dumps by their ops."""
         replay: Replay | None = Replay(self.log, self.offset, rewriter, before, after)
         names = {attempt.pattern: attempt.name for attempt in self.attempts if attempt.name}
         told: set[tuple[str, str, int]] = set()
@@ -79,16 +79,16 @@ class PatternReports(PassReports):
                 continue
             root, *others = attempt.roots
             if attempt.name:
-                redone = replay and replay.redo(attempt)
-                replay = replay if redone else None
-                yield redone or Rewrite(attempt.name, root, others, created=attempt.created, erased=attempt.erased)
+                replayed = replay and replay.apply(attempt)
+                replay = replay if replayed else None
+                yield replayed or Rewrite(attempt.name, root, others, created=attempt.created, erased=attempt.erased)
             elif (key := (attempt.pattern, attempt.failure, root)) not in told:  # the driver goes round again
                 told.add(key)
                 reason, closeness = _explain(attempt.failure)
                 rule = names.get(attempt.pattern) or self._only_pattern(attempt)
                 yield FailedTry(rule, reason, [replay.ops.get(root, root) if replay else root], closeness)
 
-    def _only_pattern(self, attempt: Attempt) -> str:
+    def _only_pattern(self, attempt: PatternTry) -> str:
         """Paddle does not name a pattern that fails. It is known if no other pattern of the log has those ops."""
         root = self.log.operators[attempt.roots[0]]
         wanted = _OTHER_OP.search(attempt.failure) or _OTHER_USES.search(attempt.failure)

@@ -1,9 +1,9 @@
-"""Redoes a logged pattern on a module. A later pattern may erase the ops that it makes, so no dump need have them."""
+"""Replays a logged pattern on a module. A later pattern may erase the ops that it makes, so no dump need have them."""
 
 from collections.abc import Sequence
 
 from irstep.formats.pir import printer, syntax
-from irstep.formats.pir.reports.log import Attempt, Call, PatternLog, last_calls
+from irstep.formats.pir.reports.log import PatternLog, PatternOp, PatternTry, root_ops
 from irstep.formats.scanning import splice
 from irstep.ir import Operation, Rewriter, Value
 from irstep.ir.reports import Rewrite
@@ -27,7 +27,7 @@ class Replay:
             {id - offset: op for op in top.walk() if (id := id_of(op)) is not None} for top in (before, after)
         )
 
-    def redo(self, attempt: Attempt) -> Rewrite | None:
+    def apply(self, attempt: PatternTry) -> Rewrite | None:
         """Make a rewrite's edits and return its report. None, with no edits, unless a definition fits the log."""
         if not all(number in self.ops for number in (*attempt.roots, *attempt.erased)):
             return None
@@ -39,7 +39,7 @@ class Replay:
             self._rewriter.rollback()
         return None
 
-    def _report(self, attempt: Attempt, root: Operation, created: dict[int, Operation]) -> Rewrite:
+    def _report(self, attempt: PatternTry, root: Operation, created: dict[int, Operation]) -> Rewrite:
         self.ops.update(created)
         erased = [self.ops[number] for number in attempt.erased]
         note = ""
@@ -49,7 +49,7 @@ class Replay:
         return Rewrite(attempt.name, root, erased, note=note)
 
     def _rewrite(
-        self, attempt: Attempt, source: Sequence[Call], result: Sequence[Call], tensors: dict[str, Value]
+        self, attempt: PatternTry, source: Sequence[PatternOp], result: Sequence[PatternOp], tensors: dict[str, Value]
     ) -> dict[int, Operation] | None:
         rewriter, erased = self._rewriter, [self.ops[number] for number in attempt.erased]
         last = max((self.ops[number] for number in attempt.roots), key=Operation.position)
@@ -58,7 +58,7 @@ class Replay:
         for number in attempt.created:
             operator = self._log.operators[number]
             # Paddle adds ops of its own for attributes that are operands.
-            call = calls.pop(0) if calls and calls[0].operator == operator else Call(operator, [], [])
+            call = calls.pop(0) if calls and calls[0].operator == operator else PatternOp(operator, [], [])
             op = self._create(number, call, tensors, created, last)
             if op is None:
                 return None
@@ -82,7 +82,7 @@ class Replay:
         return created if is_in_order and not calls else None
 
     def _create(
-        self, number: int, call: Call, tensors: dict[str, Value], created: dict[int, Operation], at: Operation
+        self, number: int, call: PatternOp, tensors: dict[str, Value], created: dict[int, Operation], at: Operation
     ) -> Operation | None:
         rewriter, dumped = self._rewriter, self._dumped.get(number)
         null = rewriter.literal(syntax.NULL_VALUE, syntax.NULL_TYPE)
@@ -103,10 +103,10 @@ class Replay:
         return op
 
 
-def _bind(source: Sequence[Call], roots: Sequence[Operation]) -> dict[str, Value] | None:
+def _bind(source: Sequence[PatternOp], roots: Sequence[Operation]) -> dict[str, Value] | None:
     """The value of each tensor of a pattern, going back from its last ops. None if the ops are others."""
     makers = {name: call for call in source for name in call.outputs if not name.endswith(_NO_TENSOR)}
-    last = last_calls(source)
+    last = root_ops(source)
     by_operator = {op.name: op for op in roots}
     if not len(last) == len(roots) == len(by_operator):
         return None
@@ -123,7 +123,7 @@ def _bind(source: Sequence[Call], roots: Sequence[Operation]) -> dict[str, Value
     return tensors
 
 
-def _only_input(source: Sequence[Call], tensors: dict[str, Value], old: Value) -> Value | None:
+def _only_input(source: Sequence[PatternOp], tensors: dict[str, Value], old: Value) -> Value | None:
     """The input that replaces a result, if no new op does. The log omits that, so it must be the only choice."""
     inputs = {name for call in source for name in call.inputs} - {name for call in source for name in call.outputs}
     found = {tensors[name] for name in inputs if tensors[name].type == old.type}

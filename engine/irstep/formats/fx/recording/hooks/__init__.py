@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from . import calls, fx_passes, inductor, patterns, scheduler
-from .session import Session
+from .session import RecordingSession
 
 if TYPE_CHECKING:
     from irstep.record.hooks.process import RecordedPython
@@ -25,11 +25,11 @@ HOOKED_MODULES = (
 )
 """Each module of torch, the function that hooks it, and whether that only serves to record single rewrites."""
 
-_sessions: dict[RecordedPython, Session] = {}
+_sessions: dict[RecordedPython, RecordingSession] = {}
 
 
 def install(process: RecordedPython, module: str, numbers: bool, passes_only: bool) -> None:
     """Hook a module of torch that has just been imported."""
-    session = _sessions.setdefault(process, Session(process, numbers, passes_only))
+    session = _sessions.setdefault(process, RecordingSession(process, numbers, passes_only))
     hook = next(hook for name, hook, _ in HOOKED_MODULES if name == module)
     hook(session, sys.modules[module])

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from .graph_log import GraphLog
-    from .session import Hook, Session
+    from .session import Hook, RecordingSession
 
 _WHAT = "the arguments of graphs"
 
 
-def hook_compiled_calls(session: Session, output_code: Any) -> None:
+def hook_compiled_calls(session: RecordingSession, output_code: Any) -> None:
     def call(compiled: Any, inputs: Sequence[Any]) -> Hook:
         if id(compiled) in session.compiled:
             _save_compiled_call(session, session.compiled.pop(id(compiled))[1], inputs)
@@ -27,7 +27,7 @@ def hook_compiled_calls(session: Session, output_code: Any) -> None:
         session.around(output_code, "CompiledFxGraph.__call__", _WHAT, call)
 
 
-def watch_calls(session: Session) -> None:
+def watch_calls(session: RecordingSession) -> None:
     """Wait for calls of graphs that the program transforms itself. Only a call tells the types of their inputs."""
     if session.unwatch_calls or session.uses_dynamo:
         return
@@ -67,7 +67,7 @@ def _note_submodule_types(log: GraphLog, module: Any) -> Hook:
     log.write("Types", types=[("", name, seen[one][at]) for one in counted for at, name in enumerate(names[one])])
 
 
-def hook_dynamo(session: Session, eval_frame: Any) -> None:
+def hook_dynamo(session: RecordingSession, eval_frame: Any) -> None:
     """Dynamo would trace the wrapper that `watch_calls` adds, so that goes as soon as anything is to be compiled."""
 
     def start(*_: Any, **__: Any) -> Hook:
@@ -79,7 +79,7 @@ def hook_dynamo(session: Session, eval_frame: Any) -> None:
     session.around(eval_frame, "OptimizeContext.__init__", _WHAT, start)
 
 
-def _save_compiled_call(session: Session, log: GraphLog, inputs: Sequence[Any]) -> None:
+def _save_compiled_call(session: RecordingSession, log: GraphLog, inputs: Sequence[Any]) -> None:
     """The graphs that came before the compiled one are never called, and get their arguments from it."""
     arrays = _arrays(inputs)
     session.process.save_arguments(log.name, arrays)

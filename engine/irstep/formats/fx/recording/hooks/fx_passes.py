@@ -13,18 +13,18 @@ from . import calls
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from .session import Hook, Outcome, Session
+    from .session import CallOutcome, Hook, RecordingSession
 
 _PASSES = "the passes of a PassManager"
 
 
 @contextmanager
-def own_pass(session: Session, module: Any, name: str) -> Iterator[Callable[[Outcome], None]]:
+def own_pass(session: RecordingSession, module: Any, name: str) -> Iterator[Callable[[CallOutcome], None]]:
     """Log a pass that Inductor may know nothing of. Gives the function to call with the pass's outcome."""
     log = session.log_of(module.graph) or session.logs.get(module) or session.new_log(module, "graph")
     is_outermost = session.thread.log is not log
 
-    def end(outcome: Outcome) -> None:
+    def end(outcome: CallOutcome) -> None:
         result = getattr(outcome.result, "graph_module", outcome.result)
         if _is_graph_module(result) and module is log.module:
             log.module = result
@@ -37,7 +37,7 @@ def own_pass(session: Session, module: Any, name: str) -> Iterator[Callable[[Out
         calls.watch_calls(session)
 
 
-def hook_replace_pattern(session: Session, rewriter: Any) -> None:
+def hook_replace_pattern(session: RecordingSession, rewriter: Any) -> None:
     snapshots: dict[Any, list[Any]] = {}
 
     def replace_pattern(gm: Any, pattern: Any, *_: Any, **__: Any) -> Hook:
@@ -74,7 +74,7 @@ def hook_replace_pattern(session: Session, rewriter: Any) -> None:
     session.around(rewriter, "Graph.graph_copy", "the single matches of fx.replace_pattern", graph_copy)
 
 
-def hook_pass_manager(session: Session, managers: Any) -> None:
+def hook_pass_manager(session: RecordingSession, managers: Any) -> None:
     def recorded(function: Any) -> Any:
         """The pass as a function, with the name that the manager's messages give it."""
         name = function.__name__ if inspect.isfunction(function) else type(function).__name__

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .graph_log import GraphLog
-    from .session import Hook, Session
+    from .session import Hook, RecordingSession
 
 _CACHES = {
     "torch._inductor.config": ("fx_graph_cache", "fx_graph_remote_cache"),
@@ -17,7 +17,7 @@ _CACHES = {
 }
 
 
-def hook_compilation(session: Session, compile_fx: Any) -> None:
+def hook_compilation(session: RecordingSession, compile_fx: Any) -> None:
     for name in ("compile_fx", "_compile_fx_inner"):
         session.around(compile_fx, name, "graphs that Inductor has cached", _without_caches)
     for phase in ("pre_grad", "joint_graph", "post_grad"):
@@ -27,11 +27,11 @@ def hook_compilation(session: Session, compile_fx: Any) -> None:
     session.around(compile_fx, "view_to_reshape", "the pass view_to_reshape", partial(_view_to_reshape, session))
 
 
-def hook_freezing(session: Session, freezing: Any) -> None:
+def hook_freezing(session: RecordingSession, freezing: Any) -> None:
     session.around(freezing, "freezing_passes", "Inductor's freezing_passes", partial(_phase, session, "freezing"))
 
 
-def hook_passes(session: Session, observers: Any) -> None:
+def hook_passes(session: RecordingSession, observers: Any) -> None:
     def enter(observer: Any) -> Hook:
         log = session.log_of(observer.gm.graph)
         if log:
@@ -62,7 +62,7 @@ def _without_caches(*_: Any, **__: Any) -> Hook:
         yield
 
 
-def _phase(session: Session, phase: str, gm: Any, *_: Any, **__: Any) -> Hook:
+def _phase(session: RecordingSession, phase: str, gm: Any, *_: Any, **__: Any) -> Hook:
     outer = session.log_of(gm.graph)
     if outer and outer.phase:  # a subgraph
         return
@@ -80,7 +80,7 @@ def _phase(session: Session, phase: str, gm: Any, *_: Any, **__: Any) -> Hook:
             log.phase = ""
 
 
-def _lowering(session: Session, gm: Any, *_: Any, **options: Any) -> Hook:
+def _lowering(session: RecordingSession, gm: Any, *_: Any, **options: Any) -> Hook:
     """Covers the post-grad passes and the scheduler. An inference graph goes on in the series that it has."""
     log: GraphLog | None = session.logs.get(gm)
     if log is None or log.kind not in ("inference", "frozen"):
@@ -92,7 +92,7 @@ def _lowering(session: Session, gm: Any, *_: Any, **options: Any) -> Hook:
         session.compiled[id(outcome.result)] = outcome.result, log
 
 
-def _view_to_reshape(session: Session, gm: Any, *_: Any, **__: Any) -> Hook:
+def _view_to_reshape(session: RecordingSession, gm: Any, *_: Any, **__: Any) -> Hook:
     log = session.log_of(gm.graph)
     if log:
         log.start_pass("view_to_reshape", gm.graph)

@@ -12,7 +12,7 @@ _LONGEST_VALUE = 60
 _MOST_TARGETS = 3
 
 
-class Mismatch(NamedTuple):
+class MatchFailure(NamedTuple):
     reason: str
     """Ends with the matcher's own word for the failure, such as `(multiple_users)`."""
     matched: int
@@ -21,23 +21,23 @@ class Mismatch(NamedTuple):
     """The root, and the node at which the match failed if that is worth a look."""
 
 
-def explain(failure: Any, root: Any) -> Mismatch:
+def explain(failure: Any, root: Any) -> MatchFailure:
     while failure.format_string.startswith("list[") and hasattr(failure.args[-1], "format_string"):
         failure = failure.args[-1]
     kind = failure.format_string.partition(":")[0].partition(" {")[0]
     if not hasattr(failure, "_irstep_place"):
-        return Mismatch(kind, 0, [root])
+        return MatchFailure(kind, 0, [root])
     context, (pattern, node) = failure._irstep_place
     node_type = sys.modules["torch.fx"].Node
     # A pattern enters this table when its match ends, so it has the failed one and those on the way to it too.
     matched = sum(hasattr(tried, "fns") for tried in context.pattern_to_node) - hasattr(pattern, "fns")
     if not isinstance(node, node_type):
         wanted = f"the pattern needs {_targets(tuple(pattern.fns))}" if hasattr(pattern, "fns") else "it does not fit"
-        return Mismatch(f"an operand is {_short(node)}, and {wanted} ({kind})", matched, [root])
+        return MatchFailure(f"an operand is {_short(node)}, and {wanted} ({kind})", matched, [root])
     is_other_op = kind == "function_mismatch" and not (node.op == pattern.op and node.target in pattern.fns_set)
     reason = f"{node.name} {_predicate(kind, is_other_op, failure, pattern, node)} ({kind})"
     is_informative = node is not root and node.op != "placeholder" and (matched > 2 or not is_other_op)
-    return Mismatch(reason, matched + (not is_other_op), [root, node] if is_informative else [root])
+    return MatchFailure(reason, matched + (not is_other_op), [root, node] if is_informative else [root])
 
 
 def _predicate(kind: str, is_other_op: bool, failure: Any, pattern: Any, node: Any) -> str:

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .fx_passes import own_pass
 from .graph_log import source_of
-from .mismatches import Mismatch, explain
+from .mismatches import MatchFailure, explain
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from .graph_log import GraphLog
-    from .session import Hook, Session
+    from .session import Hook, RecordingSession
 
 _REWRITES, _MISSES = "Inductor's patterns", "the reasons why patterns did not match"
 
@@ -33,12 +33,12 @@ class _Candidate(NamedTuple):
 
 class _Matching(threading.local):
     candidate: _Candidate | None = None
-    recheck: Mismatch | None = None
+    recheck: MatchFailure | None = None
     """Why the candidate failed when its pattern was traced again with the real shapes."""
     is_applying = False
 
 
-def hook_patterns(session: Session, matcher: Any) -> None:
+def hook_patterns(session: RecordingSession, matcher: Any) -> None:
     hooks = _PatternHooks(session, matcher)
     session.around(matcher, "PatternMatcherPass.apply", _REWRITES, hooks.around_pass)
     if session.passes_only:
@@ -52,7 +52,7 @@ def hook_patterns(session: Session, matcher: Any) -> None:
 
 
 class _PatternHooks:
-    def __init__(self, session: Session, matcher: Any) -> None:
+    def __init__(self, session: RecordingSession, matcher: Any) -> None:
         self._session = session
         self._torch_folder = str(Path(matcher.__file__).parents[1])
         self._state = _Matching()

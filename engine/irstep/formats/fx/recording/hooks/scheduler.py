@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .graph_log import GraphLog
-    from .session import Hook, Session
+    from .session import Hook, RecordingSession
 
 _WHAT = "the scheduler's fusions"
 _REFUSAL = re.compile(r"cannot fuse (\S+) with (\S+): ?(.*)", re.DOTALL)
@@ -20,7 +20,7 @@ class _Fusing(threading.local):
     """The two scheduler nodes, and the reason unless they were fused. Each round repeats most refusals."""
 
 
-def hook_fusion(session: Session, scheduler: Any) -> None:
+def hook_fusion(session: RecordingSession, scheduler: Any) -> None:
     state = _Fusing()
 
     def fuse_nodes(_: Any, nodes: Any, *__: Any, **___: Any) -> Hook:

@@ -15,28 +15,28 @@ if TYPE_CHECKING:
 
     from irstep.record.hooks.process import RecordedPython
 
-    Hook = Generator[None, "Outcome", None]
+    Hook = Generator[None, "CallOutcome", None]
     """Runs up to its `yield` before a call of torch, and on from there after it. It may return without yielding."""
 
 
-class Outcome(NamedTuple):
+class CallOutcome(NamedTuple):
     """How a wrapped call ended."""
 
     result: Any = None
     error: BaseException | None = None
 
 
-class _Thread(threading.local):
+class _ThreadState(threading.local):
     log: GraphLog | None = None
     """The log of the graph that is being transformed."""
 
 
-class Session:
+class RecordingSession:
     def __init__(self, process: RecordedPython, numbers: bool, passes_only: bool) -> None:
         self.process = process
         self.numbers = numbers
         self.passes_only = passes_only
-        self.thread = _Thread()
+        self.thread = _ThreadState()
         self.logs: WeakKeyDictionary[Any, GraphLog] = WeakKeyDictionary()
         """By the `GraphModule` that a log has followed so far."""
         self.compiled: dict[int, tuple[Any, GraphLog]] = {}
@@ -119,9 +119,9 @@ class Session:
                 try:
                     result = original(*args, **kwargs)
                 except BaseException as error:
-                    resume(running, Outcome(error=error))
+                    resume(running, CallOutcome(error=error))
                     raise
-                resume(running, Outcome(result))
+                resume(running, CallOutcome(result))
                 return result
 
             return hooked

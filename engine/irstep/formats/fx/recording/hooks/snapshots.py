@@ -12,11 +12,11 @@ _definition = attrgetter("_args", "_kwargs", "target", "name")
 """FX makes new containers whenever it changes a node's arguments, so these are compared by identity."""
 
 
-class _Printed(NamedTuple):
+class _PrintedNode(NamedTuple):
     definition: tuple[Any, ...]
     value: Any
     line: tuple[str, ...]
-    """The fields of `recording.events.Node`."""
+    """The fields of `recording.events.LoggedNode`."""
 
 
 class Snapshots:
@@ -26,7 +26,7 @@ class Snapshots:
         self.late_types: list[tuple[str, str, str]] = []
         """The path, name and type of nodes that had no type when they were printed."""
         self._whole_constants = whole_constants
-        self._printed: dict[Any, _Printed] = {}
+        self._printed: dict[Any, _PrintedNode] = {}
         self._types: dict[tuple[str, str], tuple[str, str]] = {}
         """By path and name: the type in the node's line, and its last known type."""
         self._places: dict[tuple[str, ...], int] = {}
@@ -69,7 +69,9 @@ class Snapshots:
     def _current_definitions(self) -> list[Any]:
         return list(chain.from_iterable(map(_definition, chain.from_iterable(graph.nodes for graph in self.paths))))
 
-    def _add_graph(self, module: Any, path: str, earlier: dict[Any, _Printed], lines: list[tuple[str, ...]]) -> None:
+    def _add_graph(
+        self, module: Any, path: str, earlier: dict[Any, _PrintedNode], lines: list[tuple[str, ...]]
+    ) -> None:
         self.paths[module.graph] = path
         subgraphs = {}
         for node in _in_order_of_use(module.graph):
@@ -83,7 +85,7 @@ class Snapshots:
             if subgraph.graph not in self.paths:
                 self._add_graph(subgraph, f"{path}.{name}" if path else name, earlier, lines)
 
-    def _print(self, node: Any, module: Any, path: str, known: _Printed | None) -> _Printed:
+    def _print(self, node: Any, module: Any, path: str, known: _PrintedNode | None) -> _PrintedNode:
         definition, value = _definition(node), printing.example_value(node)
         if known and all(map(is_, definition, known.definition)):
             if value is known.value:
@@ -92,7 +94,7 @@ class Snapshots:
         else:
             code, comment = printing.code_of(node, module, self._whole_constants), printing.comment_of(node)
         type = self._type_to_log(path, node.name, printing.type_of(value, with_strides=node.op == "placeholder"))
-        return _Printed(definition, value, (path, node.name, node.op, type, code, comment))
+        return _PrintedNode(definition, value, (path, node.name, node.op, type, code, comment))
 
     def _type_to_log(self, path: str, name: str, type: str) -> str:
         """A node that gains or loses its type has not changed, so its line stays as it is."""

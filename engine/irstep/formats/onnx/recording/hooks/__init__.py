@@ -15,12 +15,12 @@ def follow_onnx_ir(process: RecordedPython) -> None:
 
 
 def follow_onnxscript(process: RecordedPython, passes_only: bool) -> None:
-    with process.failing_soft("the rules that onnxscript applied outside a pass were not recorded"):
+    with process.errors_as_notes("the rules that onnxscript applied outside a pass were not recorded"):
         passes.follow_rule_sets(process)
     if not passes_only:
-        with process.failing_soft("onnxscript's rules were not recorded"):
+        with process.errors_as_notes("onnxscript's rules were not recorded"):
             rules.follow_rules(process)
-        with process.failing_soft("onnxscript's constant folds were not recorded"):
+        with process.errors_as_notes("onnxscript's constant folds were not recorded"):
             rules.follow_folds(process)
 
 

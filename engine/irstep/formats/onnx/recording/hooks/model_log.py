@@ -22,7 +22,7 @@ PASSES_SUFFIX = ".onnx-passes.jsonl"
 _LARGEST_INLINE = 1024
 
 
-class _Thread(threading.local):
+class _ThreadState(threading.local):
     def __init__(self) -> None:
         self.passes: list[tuple[ModelLog, str, bool]] = []
         """The passes under way: each one's model, its name, and whether it only runs other passes."""
@@ -31,7 +31,7 @@ class _Thread(threading.local):
         """The rule that has just matched, and its nodes."""
 
 
-thread = _Thread()
+thread = _ThreadState()
 logs: dict[int, ModelLog] = {}
 
 
@@ -58,7 +58,7 @@ class ModelLog:
         """Take a snapshot, and add a line for what has happened since the last one."""
         before, after = self._file, None
         if not error:
-            with self.process.failing_soft(f"the model after {name} was not recorded"):
+            with self.process.errors_as_notes(f"the model after {name} was not recorded"):
                 after = self._snapshot()
         if after != before or even_if_same:
             line = {"name": name, "groups": groups, "listed": is_listed, "after": after, "error": error}
@@ -121,7 +121,7 @@ class ModelLog:
                     return onnx_ir.serde.deserialize_tensor(onnx_ir.serde.serialize_tensor(tensor))
         if id(tensor) not in self._tensors:
             location = "weights/missing"
-            with self.process.failing_soft("some weights were not recorded"):
+            with self.process.errors_as_notes("some weights were not recorded"):
                 data = tensor.tobytes()
                 location = f"weights/{hashlib.sha256(data).hexdigest()}"
                 (self.folder / "weights").mkdir(parents=True, exist_ok=True)
@@ -141,7 +141,7 @@ class ModelLog:
     def report(self, describe: Callable[[], dict[str, Any]]) -> None:
         if not self.has_gap:
             self.has_gap = True
-            with self.process.failing_soft("some rewrites of onnxscript are shown only as their pass's changes"):
+            with self.process.errors_as_notes("some rewrites of onnxscript are shown only as their pass's changes"):
                 self.reports.append(describe())
                 self.has_gap = False
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def _run_pass(process: RecordedPython, name: str, is_group: bool, model: Any, run: Callable[[], Any]) -> Any:
     recorded, outer, thread.rewrite = None, list(thread.passes), None
     groups = [group for _, group, _ in outer]
-    with process.failing_soft(f"the pass {name} was not recorded"):
+    with process.errors_as_notes(f"the pass {name} was not recorded"):
         known = logs.get(id(model))
         found = logs[id(model)] = known if known and known.model is model else ModelLog(process, model)
         if not outer or outer[-1][0] is not found:
@@ -38,7 +38,7 @@ def _run_pass(process: RecordedPython, name: str, is_group: bool, model: Any, ru
         raise
     finally:
         thread.passes.pop()
-        with process.failing_soft(f"the pass {name} was not recorded"):
+        with process.errors_as_notes(f"the pass {name} was not recorded"):
             if not is_group:
                 recorded.end_pass(name, groups, True, recorded.lines == lines, error)
 
@@ -72,7 +72,7 @@ def keep_export_arguments(process: RecordedPython) -> None:
     @process.instead_of(sys.modules["torch.onnx"], "export")
     def export(original: Any, *args: Any, **kwargs: Any) -> Any:
         program = original(*args, **kwargs)
-        with process.failing_soft("the arguments of torch.onnx.export were not recorded"):
+        with process.errors_as_notes("the arguments of torch.onnx.export were not recorded"):
             recorded = logs.get(id(getattr(program, "model", None)))
             given = (args[1] if args[1:] else kwargs.get("args", ()), kwargs.get("kwargs") or {})
             leaves = sys.modules["torch.utils._pytree"].tree_leaves(given)

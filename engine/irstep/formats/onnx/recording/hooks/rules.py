@@ -30,7 +30,7 @@ class _MissLog:
         recorded = current_log()
         if recorded is None:
             return
-        with recorded.process.failing_soft("some reasons why rules did not match were not recorded"):
+        with recorded.process.errors_as_notes("some reasons why rules did not match were not recorded"):
             if status.name == "SUCCESS" or not match.nodes or recorded.has_gap:
                 return
             recorded.misses += 1
@@ -51,12 +51,12 @@ def follow_rules(process: RecordedPython) -> None:
         thread.rewrite = None
         delta = original(self, *args, **kwargs)
         if delta is not None:
-            with process.failing_soft("the name of a rule was not recorded"):
+            with process.errors_as_notes("the name of a rule was not recorded"):
                 thread.rewrite = _describe_rule(self, args[2]), list(delta.match.nodes)
         return delta
 
     _follow_replacements(process, _rewrite_rule.convenience)
-    with process.failing_soft("the reasons why rules did not match were not recorded"):
+    with process.errors_as_notes("the reasons why rules did not match were not recorded"):
         takes_tracer = "tracer" in _rewrite_rule.Pattern.match.__code__.co_varnames
 
         @process.instead_of(_rewrite_rule.Pattern, "match")

@@ -61,13 +61,13 @@ def follow_sessions(process: RecordedPython, numbers: bool) -> None:
     def created(create: Any, self: Any, *args: Any, **kwargs: Any) -> None:
         create(self, *args, **kwargs)
         without_arguments.pop(id(self), None)
-        with process.failing_soft("the transformers of an onnxruntime session were not recorded"):
+        with process.errors_as_notes("the transformers of an onnxruntime session were not recorded"):
             record(self, *args, **kwargs)
 
     def ran(run: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
         name = without_arguments.pop(id(self), None)
         if name:
-            with process.failing_soft("the arguments of an onnxruntime session were not recorded"):
+            with process.errors_as_notes("the arguments of an onnxruntime session were not recorded"):
                 feed = args[1] if args[1:] else kwargs["input_feed"]
                 process.save_arguments(name, [feed[each.name] for each in self.get_inputs()])
         return run(self, *args, **kwargs)
