@@ -12,9 +12,9 @@ import irstep
 from compilers import program, python_with
 from corpus import CORPUS, require_corpus
 from irstep.errors import IrstepError
-from irstep.formats.mlir.debug_log.syntax import short_name
-from irstep.formats.mlir.reruns.action_log import cut_short, read_action_log, visits_of
-from irstep.formats.mlir.reruns.recording import parse_pipeline
+from irstep.formats.mlir.reports.debug_log.syntax import short_name
+from irstep.formats.mlir.reports.reruns.action_log import cut_short, read_action_log, visits_of
+from irstep.formats.mlir.reports.reruns.recording import parse_pipeline
 from irstep.jobs import Job, plan
 from irstep.record import record
 from irstep.runs.rerunning import can_rerun, rerun_passes
@@ -448,7 +448,9 @@ def test_a_value_has_one_name_through_a_recorded_pass():
 
 def test_skipping_tries_finds_the_listeners_patterns_without_stopping_the_pass(tmp_path, monkeypatch):
     require_corpus()
-    monkeypatch.setattr("irstep.formats.mlir.reruns.rerunner.can_stop_after_each_pattern", lambda name, options: False)
+    monkeypatch.setattr(
+        "irstep.formats.mlir.reports.reruns.rerunner.can_stop_after_each_pattern", lambda name, options: False
+    )
     folder = CORPUS / "recorded" / "canonicalize_30"
     truth = json.loads((folder / "truth.json").read_text())["rewrites"]
     trace = recorded(tmp_path, (folder / "input.mlir").read_text(), "--canonicalize", passes_only=True).trace

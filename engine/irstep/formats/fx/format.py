@@ -148,6 +148,6 @@ class Fx(Format):
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
         from irstep.formats.fx.dumps import sort_dumps
-        from irstep.formats.fx.recording.series import recorded_series
+        from irstep.formats.fx.reports.series import recorded_series
 
         return recorded_series(files) or sort_dumps(files)

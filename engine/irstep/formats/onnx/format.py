@@ -191,6 +191,6 @@ class Onnx(Format):
         lists = [file for file in files if file.name.endswith(_PASSES_SUFFIX)]
         if not lists:
             return []
-        from irstep.formats.onnx.recording.series import recorded_series
+        from irstep.formats.onnx.reports.series import recorded_series
 
         return recorded_series(lists, files, _PASSES_SUFFIX)

@@ -8,7 +8,7 @@ import pytest
 import irstep
 from compilers import TESTS
 from examples import irstep_command, irstep_json
-from irstep.formats.fx.recording.replay import Replay
+from irstep.formats.fx.reports.replay import Replay
 
 RECORDING = TESTS / "fixtures" / "torch" / "recording.tar.xz"
 BLOCK, CUSTOM_RULE = "inference_0", "inference_2"

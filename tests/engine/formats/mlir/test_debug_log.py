@@ -12,7 +12,7 @@ import pytest
 import irstep
 from compilers import python_with
 from corpus import CORPUS, corpus_text, fixture_files, require_corpus
-from irstep.formats.mlir.debug_log.syntax import short_name
+from irstep.formats.mlir.reports.debug_log.syntax import short_name
 from irstep.record import record
 
 RULE = "//===-------------------------------------------===//\n"

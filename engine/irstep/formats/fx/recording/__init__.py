@@ -1,1 +1,1 @@
-"""Records what PyTorch does to FX graphs. `hooks` writes a log for each graph, and `series` reads it."""
+"""`irstep record` for PyTorch: `recorder` prepares the command, and `hooks` runs inside the user's Python."""

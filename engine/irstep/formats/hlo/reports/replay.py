@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cached_property
 
 from irstep.formats.hlo import printer, syntax
-from irstep.formats.hlo.reports.catching_up import UnloggedOps
 from irstep.formats.hlo.reports.copying import DumpCopier
 from irstep.formats.hlo.reports.events import (
     END_OF_PASS,
@@ -33,6 +32,7 @@ from irstep.formats.hlo.reports.sentences import (
     matched_ops,
     name_replacement,
 )
+from irstep.formats.hlo.reports.unlogged_ops import UnloggedOps
 from irstep.ir import Operation, Rewriter
 from irstep.ir.reports import PassReports, Report, Rewrite
 from irstep.textutil import counted

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from irstep.formats.mlir.debug_log.syntax import VISIT
 from irstep.formats.mlir.logs.dumps import cut_log
 from irstep.formats.mlir.logs.failures import Failure, find_failure
 from irstep.formats.mlir.logs.folders import sort_phases, sort_tree
 from irstep.formats.mlir.logs.series import assemble
+from irstep.formats.mlir.reports.debug_log.syntax import VISIT
 from irstep.ir import Format
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 
@@ -15,7 +15,7 @@ def series_in_log(format: Format, log: TextFile, text: str, first: TextFile | No
     """The runs in a pass log, the main one first. `first` is the compiler's input, if the user gave it."""
     dumps = cut_log(format, text, log.file, log.first_line)
     if VISIT.search(text):
-        from irstep.formats.mlir.debug_log.passes import with_debug_log
+        from irstep.formats.mlir.reports.debug_log.passes import with_debug_log
 
         dumps = with_debug_log(format, dumps, log, text, first)
     if dumps:

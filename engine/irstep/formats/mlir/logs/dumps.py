@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from irstep.errors import InputError
-from irstep.formats.mlir.debug_log.syntax import end_of_entries
 from irstep.formats.mlir.logs.failures import Failure, diagnostics, find_failure
 from irstep.formats.mlir.logs.splicing import identity_of
 from irstep.formats.mlir.parsing.pretty_locations import with_standard_locations
 from irstep.formats.mlir.reader import MODULE
+from irstep.formats.mlir.reports.debug_log.syntax import end_of_entries
 from irstep.formats.mlir.text.aliases import Aliases
 from irstep.formats.mlir.text.lexing import ALIAS_START, SYMBOL, symbol_name
 from irstep.ir import Format

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from irstep.formats.mlir.debug_log import switches
 from irstep.formats.mlir.recording import hooks
-from irstep.formats.mlir.reruns import MlirRerunner
+from irstep.formats.mlir.reports.debug_log import switches
+from irstep.formats.mlir.reports.reruns import MlirRerunner
 from irstep.record import Diversion, Launch, Recorder, Section
 
 _HEADERS = ("// -----// IR Dump ", "// -----// SoftwarePipeliner internal IR Dump ")
@@ -61,7 +61,7 @@ class MlirRecorder(Recorder):
         if launch.tool is None or switches.is_on(_flags(launch.command[launch.tool + 1 :])):
             return  # the debug log has every rewrite
         if not launch.options.passes_only and status in (0, 1) and log.exists():
-            from irstep.formats.mlir.reruns.recording import rerun_recorded_passes
+            from irstep.formats.mlir.reports.reruns.recording import rerun_recorded_passes
 
             tool, *arguments = launch.original_command[launch.tool :]
             rerun_recorded_passes([tool, *_with_response_files(arguments)], log)

@@ -1,1 +1,1 @@
-"""Records what onnxscript and onnxruntime do to a model. `hooks` writes the passes, and `series` reads them."""
+"""`irstep record` for ONNX's optimizers: `recorder` prepares the command, and `hooks` runs in the user's Python."""

@@ -1,4 +1,4 @@
-"""The log of one graph: a file with a JSON object on each line. `recording/events.py` describes them."""
+"""The log of one graph: a file with a JSON object on each line. `reports/events.py` describes them."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ class _PrintedNode(NamedTuple):
     definition: tuple[Any, ...]
     value: Any
     line: tuple[str, ...]
-    """The fields of `recording.events.LoggedNode`."""
+    """The fields of `reports.events.LoggedNode`."""
 
 
 class Snapshots:
@@ -38,7 +38,7 @@ class Snapshots:
         return len(now) != len(self._definitions) or not all(map(is_, now, self._definitions))
 
     def take(self, module: Any) -> list[Any] | None:
-        """The nodes as pieces of `recording.events.Nodes`, or None if they are as in the last snapshot."""
+        """The nodes as pieces of `reports.events.Nodes`, or None if they are as in the last snapshot."""
         if list(self.paths) == [module.graph] and not self.has_changed() and not self._has_other_values():
             return None
         self.paths, earlier, self._printed = {}, self._printed, {}

@@ -1,0 +1,1 @@
+"""Reads the passes that `recording/hooks` writes, and replays onnxscript's rewrites from them."""
