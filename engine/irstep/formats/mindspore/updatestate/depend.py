@@ -1,4 +1,8 @@
-"""Removes the pairs of Depend and UpdateState that inlining leaves behind."""
+"""Removes the pairs of Depend and UpdateState that inlining leaves behind.
+
+When two UpdateStates attach one Depend, MindSpore's source of 2022 treats whatever replaced that Depend as a Depend
+too. Releases 2.0, 2.7 and 2.10 do not, and neither do these rules.
+"""
 
 from collections.abc import Iterator
 

@@ -67,6 +67,7 @@ class MlirRecorder(Recorder):
             rerun_recorded_passes([tool, *_with_response_files(arguments)], log)
 
     def accepts(self, tool: str) -> bool:
+        """Whether the tool's `--help` lists the flags."""
         try:
             done = subprocess.run(
                 [tool, "--help"], stdin=subprocess.DEVNULL, capture_output=True, timeout=_HELP_SECONDS, check=False
