@@ -109,7 +109,7 @@ def write_directory(path: StrPath, files: Iterable[tuple[str, str]], *, inputs: 
 
 
 def require_writable(path: StrPath, *, inputs: Iterable[StrPath | None] = ()) -> None:
-    """Refuse now what `write_atomically` would refuse only after long work."""
+    """Raise at once if `write_atomically` would refuse this path, so that no long work is wasted."""
     protect(path, inputs)
     target = Path(os.path.realpath(path))
     if os.path.isdir(target):

@@ -22,6 +22,8 @@ from irstep.user_command import command_test
 
 
 class _Symptom(NamedTuple):
+    """What identifies a finding while the input shrinks: its kind, and the rule that caused it."""
+
     kind: str
     rule: str | None
     """None where any rule will do."""

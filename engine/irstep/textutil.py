@@ -7,7 +7,7 @@ from operator import eq
 
 
 def counted(number: int, noun: str) -> str:
-    """`1 op`, or `1,200 ops`."""
+    """A number with its noun, such as `1 op` or `1,200 ops`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
@@ -17,12 +17,12 @@ def capitalized(text: str) -> str:
 
 
 def joined(words: Sequence[str], conjunction: str = "and") -> str:
-    """`A`, `A and B`, or `A, B and C`."""
+    """The items as a list in a sentence: `A`, `A and B`, or `A, B and C`."""
     return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def first_few(names: Sequence[str], most: int) -> str:
-    """`a, b`, or `a, b and 5 more`."""
+    """The first items of a list, and how many are left out: `a, b`, or `a, b and 5 more`."""
     return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 

@@ -39,12 +39,16 @@ _LARGE_BYTES = 2**26
 
 
 class _StoredSeries(Struct):
+    """One series as the file stores it."""
+
     name: str
     source: Source
     events: list[Event]
 
 
 class _FileBody(Struct):
+    """The content of the file after its header."""
+
     series: list[_StoredSeries]
 
 

@@ -21,6 +21,8 @@ _SLOWEST_RUN = 10
 
 
 class CommandTest:
+    """A user's command, which is run on each IR after that has been written to a file."""
+
     def __init__(self, command: Sequence[str], file: Path) -> None:
         self._file = file
         self._words = [word.replace(_PLACEHOLDER, str(file)) for word in command]

@@ -23,6 +23,8 @@ _METADATA = re.compile(r', metadata=\{(?:[^"}]|"[^"]*")*\}')
 
 
 class Case(NamedTuple):
+    """The IR before and after a real compiler's pass."""
+
     group: str
     name: str
     plain: tuple[str, str]

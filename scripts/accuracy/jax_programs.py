@@ -42,7 +42,10 @@ def statements(seed):
 
 
 def compile_program(program, scopes):
-    """Operands are found by the scopes of the first program, so that an edit changes one place only."""
+    """Compile one program.
+
+    Operands are found by the scopes of the first program, so that an edit changes one place only.
+    """
 
     def function(x, weights):
         values, last = {}, x

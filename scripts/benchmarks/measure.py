@@ -19,6 +19,8 @@ PATIENCE = 300
 
 
 class BenchmarkRow(NamedTuple):
+    """One row of a table in docs/performance.md."""
+
     what: str
     irstep: str
     against: str = ""

@@ -32,6 +32,8 @@ _WEIGH_EVERY = 0.2
 
 
 class Probe(QObject):
+    """Drives the window, and times its frames."""
+
     def __init__(self, window: MainWindow) -> None:
         super().__init__()
         self.window, self.model, self.canvas = window, window.model, window.pane.canvas

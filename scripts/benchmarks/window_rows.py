@@ -35,7 +35,10 @@ def first_picture(path: Path, runs: int = RUNS, *options: object) -> float:
 
 
 def opening() -> Iterator[BenchmarkRow]:
-    """Both peers are tried on each graph but the largest, and the faster one has the other runs."""
+    """The rows for the time to the first picture.
+
+    Both peers are tried on each graph but the largest, and the faster one has the other runs.
+    """
     graphs = (
         ("720", unpacked("train_1k.mlir"), 5, RUNS),
         ("5k", unpacked("train_5k.mlir"), 8, RUNS),
@@ -58,7 +61,7 @@ def opening() -> Iterator[BenchmarkRow]:
 
 
 def peer_time(peer: str, path: Path, limit: float) -> float:
-    """Infinite if the peer had not drawn the graph by the limit."""
+    """The seconds that a peer takes to draw a graph; infinite if it has not done so by the limit."""
     return float(answer_of(PEERS_PYTHON, TOOLS / "time_peers.py", peer, path, "--limit", limit)["seconds"] or inf)
 
 

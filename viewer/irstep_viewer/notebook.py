@@ -16,6 +16,8 @@ from irstep_viewer.picture.theme import DARK, LIGHT
 
 @dataclass(frozen=True)
 class Picture:
+    """An SVG picture that a notebook shows inline."""
+
     svg: str = field(repr=False)
 
     def _repr_svg_(self) -> str:

@@ -11,6 +11,8 @@ _Edges: TypeAlias = dict[int, dict[int, tuple[int, int]]]
 
 
 class _PathSearch(NamedTuple):
+    """The result of a search for a path between two nodes."""
+
     path: list[int] | None
     reached: list[int]
     """If there is no path, the nodes between the two ends that one of them reaches, in order."""
@@ -97,7 +99,7 @@ class CycleDetector:
         return [x] if x == y else self.detour(x, y)
 
     def detour(self, a: int, b: int) -> list[int] | None:
-        """A path from a to b through at least one other node: what forbids merging the two."""
+        """A path from a to b through at least one other node. If there is one, merging the two would make a cycle."""
         self._require(a, b)
         return self._search(a, b).path if self.rank(a) < self.rank(b) else None
 

@@ -17,6 +17,8 @@ _LONGEST_VIEW_CHAIN = 64
 
 
 class Accesses(NamedTuple):
+    """The buffers that an op reads, and those that it writes."""
+
     reads: list[Value]
     writes: list[Value]
 
@@ -211,6 +213,9 @@ def _reachable(starts: Iterable[Hashable], edges: Mapping[Hashable, Sequence[Has
 
 
 def pinned_by_storage(op: Operation) -> Literal["writes"] | None:
-    """For `Format.pinned`: even a pure op may not pass writes if something may overwrite a value that it reads."""
+    """`Format.pinned` for a format with in-place ops.
+
+    Even a pure op may not move past writes if it reads a value that may be overwritten.
+    """
     meanings = () if op.meaning.function else map(Storage.of(op.module).meaning, op.walk())
     return "writes" if any(meaning.reads for meaning in meanings) else None

@@ -12,6 +12,8 @@ _LOOP_WORDS = frozenset({"for", "poly_for", "while"})
 
 
 class Scope(NamedTuple):
+    """A function, op with regions or fused group, with the names that it uses without defining."""
+
     kind: ScopeKind
     name: str
     line: int
@@ -22,6 +24,8 @@ class Scope(NamedTuple):
 
 
 class Capture(NamedTuple):
+    """A value that some ops use and do not define."""
+
     name: str
     """As its user spells it."""
     value: Value
@@ -30,6 +34,8 @@ class Capture(NamedTuple):
 
 
 class VariableError(NamedTuple):
+    """An invalid use or definition of a variable."""
+
     line: int
     variable: str
     message: str

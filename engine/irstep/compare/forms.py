@@ -34,7 +34,7 @@ class FormDifferences:
 
     @property
     def are_all(self) -> bool:
-        """Whether the modules differ in nothing else."""
+        """Whether the two modules differ only in form."""
         delta = self._delta
         return all(map(self.ops.issuperset, (delta.created, delta.erased, delta.updated, delta.rewired)))
 
@@ -95,7 +95,10 @@ class FormDifferences:
 
 
 def find_delta_across_forms(old: IndexedIR, new: IndexedIR) -> Delta:
-    """As `find_delta`. The matcher goes by what the ops say, so across forms the order of the text may pair better."""
+    """Like `find_delta`, for IRs that may print their ops in different forms.
+
+    Pairing in text order is tried too, since the matcher relies on what the ops' texts say.
+    """
     pairing = _pair_in_text_order(old, new)
     if pairing is None:
         return find_delta(old, new)

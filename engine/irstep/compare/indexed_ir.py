@@ -29,7 +29,10 @@ class OpCache(dict[Operation, _Fact], Generic[_Fact]):
 
 
 class Revision(NamedTuple):
-    """Says that a dump has the text of an earlier IR, names apart, in its first `head` and its last `tail` ops."""
+    """How a dump relates to an earlier IR.
+
+    Its first `head` and last `tail` ops have the same text, apart from names.
+    """
 
     earlier: "IndexedIR"
     head: int

@@ -63,7 +63,7 @@ class LinePatterns:
 
 
 class _Patterns:
-    """Each is compiled at its first use, and a clean file needs only a few small ones."""
+    """The compiled `LinePatterns`. Each is compiled at its first use, and a clean file needs only a few small ones."""
 
     def __init__(self, marks: LinePatterns) -> None:
         def indented(pattern: str) -> Regex:

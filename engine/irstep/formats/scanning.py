@@ -35,7 +35,10 @@ class Regex:
         return self.compiled.search
 
     def parts(self, text: str, start: int = 0) -> re.Match[str]:
-        """The match where there must be one, such as in a node's text that a reader has matched before."""
+        """The match of a text that is known to fit, such as one that a reader has accepted.
+
+        Raises `ValueError` otherwise.
+        """
         found = self.match(text, start)
         if found is None:
             raise ValueError(f"cannot read {quote(text)}")
@@ -141,7 +144,7 @@ def report_unresolved(op: Operation) -> None:
 
 
 def escaping_values(ops: Sequence[Operation]) -> list[Value]:
-    """The results that a group hands on: those read outside it, and those of members that nothing reads."""
+    """The results that a group of ops must return: those used outside it, and those of members that nothing uses."""
     inside = {inner for op in ops for inner in op.walk()}
     handed = []
     for op in ops:

@@ -51,7 +51,10 @@ def windowed(op: Operation, window: Sequence[int]) -> int:
 
 
 def convolution(op: Operation, labels: Sequence[Sequence[str]], window: Sequence[WindowAxis]) -> int:
-    """`labels` names the dimensions of the input, kernel and result. Products with padding or holes do not count."""
+    """The FLOPs of a convolution.
+
+    `labels` names the dimensions of the input, kernel and result. Products with padding or holes do not count.
+    """
     shapes = operand_sizes(op), operand_sizes(op, 1), result_sizes(op)
     image, kernel, result = (dict(zip(*pair, strict=True)) for pair in zip(labels, shapes, strict=True))
     flops = 2 * result["b"] * result["f"] * kernel["i"]

@@ -96,7 +96,7 @@ def _find_all(text: str, offset: int, formats: Sequence[Format]) -> Iterator[Fou
 
 
 def _source_lines(text: str) -> Iterator[tuple[int, int]]:
-    """The lines that stand between a compiler's message and its caret."""
+    """The lines between a compiler's message and its caret."""
     for caret in re.finditer(_CARET_LINE, text):
         start = text.rfind("\n", 0, caret.start()) + 1
         message = text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start]

@@ -1,6 +1,6 @@
 """Removes what a logger, a CI service or a mail program put in front of each line.
 
-No list of loggers is needed: the prefix is what stands before the first IR, as far as the lines after it repeat it.
+No list of loggers is needed: the prefix is what comes before the first IR, as far as the lines after it repeat it.
 """
 
 import re

@@ -22,6 +22,8 @@ _opened_early: dict[tuple[str, int], list[Series]] = {}
 
 
 class Manifest(msgspec.Struct):
+    """What `irstep record` notes about a recording as a whole."""
+
     failure: str = ""
     """How the command failed, if it did."""
     notes: list[str] = []

@@ -192,7 +192,7 @@ def with_attribute(attributes: Mapping[str, str], name: str, text: str | None) -
 
 @contextmanager
 def trial(node: Operation | Region, text: str) -> Iterator[None]:
-    """Give a node another text for the length of the block, to see how it reads. No listener hears of it."""
+    """Give a node another text for the length of the block, to see how it reads. No listener is notified."""
     old, node.text = node.text, text
     try:
         yield

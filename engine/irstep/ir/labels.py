@@ -1,4 +1,4 @@
-"""The part of a format that words its ops for pictures: branches, layouts, parameters and lines of a program."""
+"""The part of a format that labels its ops in pictures: branches, layouts, parameters and lines of a program."""
 
 from __future__ import annotations
 

@@ -88,7 +88,7 @@ class Module:
     def add_listener(self, listener: Listener, *notices: Notice) -> None:
         """Call `listener(notice, node)` after each change of these kinds, or of any kind if none is given.
 
-        It hears every rewriter of this module, and also undo, redo and the moves of a cursor.
+        It is called for every rewriter of this module, and also for undo, redo and the moves of a cursor.
         """
         for notice in notices or NOTICES:
             self.listeners[notice] += (listener,)

@@ -1,4 +1,4 @@
-"""What a compiler reports of its single rewrites, as a format hands it over in `DumpedPass.reports`."""
+"""A compiler's reports of its single rewrites, in the form in which a format supplies them as `DumpedPass.reports`."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Rewrite:
     """
     root: Reference | None = None
     matched: Sequence[Reference] = ()
-    """The other ops that the pattern matched. They are lit, and need not change."""
+    """The other ops that the pattern matched. They are highlighted, and need not change."""
     replacement: Reference | None = None
     """The op whose results took the root's uses."""
     created: Sequence[Reference] = ()

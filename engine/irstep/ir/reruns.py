@@ -48,6 +48,8 @@ class Rerun(Struct, frozen=True, omit_defaults=True):
 
 
 class StoredReruns(Struct):
+    """The results of all reruns of one log, as a recording stores them."""
+
     tool: list[str]
     """The command that ran the passes. irstep offers it to the user, and never starts it unasked."""
     series: list[list[Rerun]]

@@ -191,7 +191,7 @@ class Rewriter:
         return self._next_number - max(count, 1)
 
     def sweep(self) -> None:
-        """Erase the ops that lost their last use, in a format where those die."""
+        """Erase the ops that lost their last use, if the format has `unused_ops_die` set."""
         format, pending = self.module.format, self._maybe_unused
         while format.unused_ops_die and pending:
             value = pending.pop()

@@ -19,6 +19,8 @@ class _Spec(Struct, array_like=True, gc=False, tag_field="tag"):
 
 
 class ValueSpec(_Spec, tag=0):
+    """A new value as plain data."""
+
     name: str
     type: str | None
     kind: Kind
@@ -26,6 +28,8 @@ class ValueSpec(_Spec, tag=0):
 
 
 class OpSpec(_Spec, tag=1):
+    """A new op as plain data."""
+
     name: str
     text: str
     line: int
@@ -37,6 +41,8 @@ class OpSpec(_Spec, tag=1):
 
 
 class BlockSpec(_Spec, tag=2):
+    """A new block as plain data."""
+
     name: str
     text: str
     line: int
@@ -44,6 +50,8 @@ class BlockSpec(_Spec, tag=2):
 
 
 class RegionSpec(_Spec, tag=3):
+    """A new region as plain data."""
+
     text: str
     blocks: list[int]
 

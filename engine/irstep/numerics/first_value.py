@@ -12,6 +12,8 @@ from irstep.trace.bisection import Checkpoint
 
 
 class FirstValue(NamedTuple):
+    """The first value that differs between two IRs, and how it differs."""
+
     before: Value
     after: Value
     """The same value, or the one that replaced it."""

@@ -8,6 +8,8 @@ _LONGEST_CAUSE = 300
 
 
 class NumbersOptions(Struct, frozen=True, kw_only=True):
+    """The options of `check --numbers`."""
+
     inputs: str | None = None
     """An .npz file with the arguments, in order or by name. Without it, seeded ones are made up."""
     recorded_inputs: tuple[str, ...] = ()

@@ -46,7 +46,10 @@ class WorstResult(NamedTuple):
 
 
 class ReferenceRun:
-    """Runs the IR at once. Raises `NotRunnableError` if it gives nothing to compare with."""
+    """The results of the first IR, which is run at once.
+
+    Raises `NotRunnableError` if it gives nothing to compare with.
+    """
 
     def __init__(self, runtime: Runtime, module: Module, input_sets: Sequence[Arrays]) -> None:
         self.runtime = runtime

@@ -23,6 +23,8 @@ _FAMILIES = {"bf": "bfloat", "f": "float", "c": "complex", "u": "uint", "ui": "u
 
 
 class ArrayType(NamedTuple):
+    """The element type and shape of an array."""
+
     element: str
     """As NumPy and ml_dtypes spell it: `float32`, `bfloat16`, `bool`."""
     shape: tuple[int | None, ...]
@@ -40,6 +42,8 @@ class ArrayType(NamedTuple):
 
 
 class Argument(NamedTuple):
+    """One argument of the function to run."""
+
     name: str
     type: ArrayType
     is_index: bool = False

@@ -55,6 +55,8 @@ class Mismatch(NamedTuple):
 
 @dataclass(frozen=True)
 class Tolerance:
+    """How far a result may be from its reference before that counts as a difference."""
+
     epsilon: float
     """The size of one rounding in the narrowest float type of the program."""
     options: NumbersOptions
@@ -71,7 +73,9 @@ class Tolerance:
     def compare(
         self, reference: Array, found: Array, perturbed: Array | None = None, epsilon: float | None = None
     ) -> Mismatch:
-        """`perturbed` is the reference on arguments that are off by one rounding, which shows how sensitive it is.
+        """How `found` differs from the reference.
+
+        `perturbed` is the reference on arguments that are off by one rounding, which shows how sensitive it is.
 
         `epsilon` is the size of a rounding on the way to this array, if that is known to be smaller than the program's.
         """

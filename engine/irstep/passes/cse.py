@@ -72,7 +72,7 @@ def _has_twin(match: Match) -> bool | Miss:
 def _twin_dominates(match: Match) -> bool | Miss:
     if _uses(match.twin, match.root):
         return Miss("{twin} itself uses {root}", [match.twin])
-    return dominates(match.twin, match.root) or Miss("{twin} does not come first on every way to {root}", [match.twin])
+    return dominates(match.twin, match.root) or Miss("{twin} does not come first on every path to {root}", [match.twin])
 
 
 def _nothing_writes_between(match: Match) -> bool | Miss:
@@ -100,7 +100,7 @@ def _is_shown_in_full(match: Match, contents: ContentKeys | None = None) -> bool
     ANY_OP,
     Guard("{root} only computes or reads", _only_computes),
     Guard("{twin} has the same operator, inputs and attributes", _has_twin),
-    Guard("{twin} comes first on every way to {root}", _twin_dominates),
+    Guard("{twin} comes first on every path to {root}", _twin_dominates),
     Guard("nothing overwrites what they read in between", _nothing_writes_between),
     Guard("their constants are known to be equal", _is_shown_in_full),
 )

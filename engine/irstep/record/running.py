@@ -27,6 +27,8 @@ _INTERPRETER = re.compile(r"(?:python[\d.]*|(?:ba|da|z)?sh)(?:\.exe)?")
 
 
 class Recording(NamedTuple):
+    """The outcome of recording a command."""
+
     status: int
     """The command's exit status; 128 plus the number of a signal that ended it."""
     path: str | None

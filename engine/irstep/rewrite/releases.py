@@ -1,4 +1,4 @@
-"""Chooses the compiler release whose rules apply, and words what depends on that choice."""
+"""Chooses the compiler release whose rules apply, and explains what depends on that choice."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -257,7 +257,7 @@ class _DumpFollower:
 
 
 def _found_delta(dumped: DumpedPass, recorded: NamedSteps | None) -> Delta | None:
-    """The delta that following the pass's reports has found, if they told nothing that could have affected it."""
+    """The delta that following the pass's reports has found, if they said nothing that could have affected it."""
     if not (recorded and dumped.reports) or recorded.reported or recorded.refusals or dumped.reports.origins():
         return None
     return recorded.rest

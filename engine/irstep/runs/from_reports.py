@@ -119,7 +119,7 @@ class _ReportFollower:
 
     @contextmanager
     def _named(self, delta: Delta) -> Iterator[Delta]:
-        """Meanwhile the later IR has the names that the reports choose for their steps."""
+        """A context in which the later IR has the names that the reports choose for their steps."""
         names = self._reports.names(delta.pairing.new.ops, delta.pairing.old_of)
         own = [(node, node.name) for node in names]
         for node, name in names.items():
@@ -184,7 +184,7 @@ class _ReportFollower:
                 yield from ((op, value) for value in op.inputs)
 
     def _mark_replayed_steps_inexact(self) -> None:
-        """A change that no report tells may have come before any of the steps that were replayed from reports."""
+        """Mark all replayed steps as inexact, since an unreported change may have come before any of them."""
         while self._replayed:
             self._replayed.pop().is_exact = False
 
@@ -212,7 +212,7 @@ class _ReportFollower:
         self._add(step, [report], references.old)
 
     def _observe(self, delta: Delta, reports: Sequence[Report], references: ReferenceResolver) -> None:
-        """Make observed steps of changes that go beyond what the reports tell. Unused ops are erased after those."""
+        """Make observed steps of the changes that the reports do not explain. Unused ops are erased after those."""
         for report in reports:
             if isinstance(report, FailedTry):
                 self._refuse(report, references.old)
@@ -295,7 +295,7 @@ class _ReportFollower:
         return reference if isinstance(reference, Operation) and reference.module is self._module else None
 
     def _sentence(self, step: Step) -> str:
-        """Tells a step from its edits."""
+        """A sentence that describes a step, made from its edits."""
         module, change = self._module, step.change
         effects = StepEffects(list(map(module.op, change.created)), list(map(module.op, change.erased)))
         for edit in step.edits:

@@ -39,7 +39,10 @@ class LastDump:
 
     @classmethod
     def keep(cls, dump: IndexedIR, text: str, first_line: int) -> "LastDump | None":
-        """None for a dump that is small, is no whole and sound module, or whose format has no `op_lines`."""
+        """Keep a dump for the next one.
+
+        None if it is small, incomplete or faulty, or if its format has no `op_lines`.
+        """
         module, syntax = dump.module, dump.module.format.matching.op_lines
         if syntax is None or len(dump.ops) < _FEWEST_OPS or module.problems or module.incomplete_blocks:
             return None

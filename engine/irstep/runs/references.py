@@ -56,7 +56,10 @@ class ReferenceResolver:
         return op
 
     def claims(self, rewrites: Sequence[Rewrite]) -> list[Claim]:
-        """A claim for each rewrite. Those that pass on an op which the old module lacks are linked."""
+        """A claim for each rewrite.
+
+        Two are linked if one makes an op that the other changes, and the old module lacks it.
+        """
         claims = [self._claim(rewrite) for rewrite in rewrites]
         makers: dict[Reference, Claim] = {}
         replaced: dict[Reference, list[Claim]] = defaultdict(list)

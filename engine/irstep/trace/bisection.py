@@ -95,7 +95,7 @@ class Bisection:
             yield Finding(numbers[0], "not checked", f"not checked{others}: {cause}", checked=False)
 
     def caveat(self, good: Checkpoint, bad: Checkpoint) -> str:
-        """A sentence on how exactly the failure is placed; empty if one rewrite is known to bring it."""
+        """A sentence on how exactly the failure is placed; empty if one rewrite is known to cause it."""
         trace = self.trace
         changing = [number for number in range(good.step + 1, bad.step + 1) if trace.step(number).edits]
         first, last = trace.pass_of(changing[0]), trace.pass_of(changing[-1])

@@ -23,7 +23,7 @@ _ALIKE = 0.7
 
 
 class Link(NamedTuple):
-    """In one step, some ops gave way to others."""
+    """The ops that one step replaced, and those that replaced them."""
 
     step: int
     old: list[Operation]

@@ -13,7 +13,7 @@ _LONGEST_NAME = 48
 
 
 def name_nodes(nodes: Sequence[Operation | Value]) -> str:
-    """`%1`, `%1 and %2`, or `%1, %2, %3 and 177 more`."""
+    """The names of nodes as a list in a sentence: `%1`, `%1 and %2`, or `%1, %2, %3 and 177 more`."""
     shown = nodes if len(nodes) <= _SHOWN_NAMES else nodes[: _SHOWN_NAMES - 1]
     names = [_shorten(node.label) for node in shown]
     if len(shown) < len(nodes):

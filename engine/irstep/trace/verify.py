@@ -1,4 +1,4 @@
-"""Raises an error for a trace that failed, or that is stored with edits that make no sense for its IR.
+"""Raises errors for a trace that failed, and for a stored trace whose edits do not fit its IR.
 
 A file can hold anything. Edits that pass here keep the IR a tree with exact use lists, and can be undone.
 """

@@ -61,7 +61,7 @@ def bypass_the_rewriter(rewriter, op, ops):
         ("arith.andi", lambda rw, op, ops: rw.remove(op), "undefined", "%end still uses %free, which is erased"),
         ("arith.muli", lambda rw, op, ops: rw.move(op, ops["late"]), "dominance", "%inner uses %early before"),
         ("func.return", lambda rw, op, ops: rw.erase(op), "terminator", "nothing ends its block"),
-        ("arith.ori", lambda rw, op, ops: rw.move(op, op.block), "terminator", "%left stands after cf.br"),
+        ("arith.ori", lambda rw, op, ops: rw.move(op, op.block), "terminator", "%left comes after cf.br"),
         ("arith.divsi", bypass_the_rewriter, "use list", "%late was changed without the rewriter"),
         ("arith.ori", lambda rw, op, ops: 1 / 0, "error", "the rule planted failed: ZeroDivisionError"),
     ],

@@ -110,7 +110,7 @@ def test_effects_and_unknown_ops_stay():
         ),
         (
             ["scf.if %c {", "%a = math.exp %x : f32", keep("%a"), "}", "%b = math.exp %x : f32"],
-            "%a does not come first on every way to %b",
+            "%a does not come first on every path to %b",
         ),
         (
             ["%a = math.exp %x fastmath<fast> : f32", "%b = math.exp %x : f32"],

@@ -142,7 +142,7 @@ def require_one_stream(output: str | None, as_json: bool) -> None:
 
 
 def require_rules_in_use(job: Job) -> None:
-    """Or a script would take a run without its rules for a clean one."""
+    """Raise if `--rules` is given without a pass to run, since a script would take that run for a clean one."""
     if job.rule_files and not job.passes:
         from irstep.passes import all_passes
 

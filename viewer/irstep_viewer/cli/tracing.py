@@ -23,7 +23,7 @@ def other_traces(planned: Plan) -> list[Trace]:
 
 
 def at_step(job: Job | Plan, number: int | None) -> Cursor:
-    """Stand just after a step, or on the input."""
+    """Move the cursor to just after a step, or to the input."""
     cursor = follow(job)
     cursor.seek(number or 0)
     return cursor

@@ -48,6 +48,8 @@ _LARGE_TITLES = [Font(size, bold=True) for size in (22, 19, 16)]
 
 
 class Stroke(NamedTuple):
+    """The colour, width and dashes of a line."""
+
     colour: str
     width: float
     dash: tuple[float, ...]

@@ -18,6 +18,8 @@ _GAP = 14
 
 
 class LegendEntry(NamedTuple):
+    """One sample in the legend, with its label."""
+
     kind: Literal["node", "edge"]
     name: str
     """The class that it explains; empty for a plain edge."""

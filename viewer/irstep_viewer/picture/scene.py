@@ -34,6 +34,8 @@ class Size(NamedTuple):
 
 
 class Box(NamedTuple):
+    """A rectangle in the picture's coordinates."""
+
     left: float
     top: float
     right: float

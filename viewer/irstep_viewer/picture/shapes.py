@@ -34,6 +34,8 @@ CODE = Font(12, mono=True)
 
 
 class Rect(Struct, frozen=True):
+    """A rectangle, which may have rounded corners."""
+
     x: float
     y: float
     width: float

@@ -24,6 +24,8 @@ class Tone(NamedTuple):
 
 @dataclass(frozen=True)
 class Theme:
+    """One set of colours for the picture."""
+
     name: str
     background: str
     text: str

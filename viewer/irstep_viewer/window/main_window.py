@@ -94,7 +94,7 @@ class MainWindow(QMainWindow):
         self._posted_timer.timeout.connect(self._process_posted)
         self._woken.connect(self._posted_timer.start, Qt.ConnectionType.QueuedConnection)
         session.wake = self._woken.emit
-        self.model.announce(Topic.ALL)
+        self.model.emit_changed(Topic.ALL)
         self._posted_timer.start()
 
     @property

@@ -19,7 +19,7 @@ class Preferences:
 
     @property
     def theme(self) -> str:
-        """`annotate`, `dark` or `system`."""
+        """The chosen theme: `light`, `dark` or `system`."""
         return str(self._settings.value("theme", "system"))
 
     @theme.setter

@@ -25,7 +25,7 @@ class Check:
         return ()
 
     def check_edits(self, batch: EditBatch, rewrite: Step | None) -> Iterable[Fault]:
-        """The faults that a batch of edits has just brought.
+        """The faults that a batch of edits has just caused.
 
         `rewrite` is the step if the batch is one rule's rewrite, and None if it is a whole pass of a real compiler.
         """

@@ -8,6 +8,8 @@ from irstep.trace import Finding, Trace
 
 
 class CompilerFailure(NamedTuple):
+    """A failure that the compiler reported, with the name of its pass if that is known."""
+
     finding: Finding
     """Its step is the last that the compiler reached."""
     pass_name: str = ""

@@ -29,6 +29,8 @@ def checked(module: Module, events: Iterable[Event]) -> Iterator[Event]:
 
 
 class _Driver:
+    """Runs all checks on one module, and turns their faults into findings."""
+
     def __init__(self, module: Module) -> None:
         self._module = module
         self._checks: list[Check] = [StructureCheck(module)] if module.format.has_values else []

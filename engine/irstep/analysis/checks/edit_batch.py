@@ -67,7 +67,7 @@ def _exists(op: Operation, index: int) -> bool:
 
 
 class EditBatch:
-    """Edits that are checked together. The module is at their end, and returns there after each look back."""
+    """Edits that are checked together. The module is at their end; a query that undoes some applies them again."""
 
     def __init__(self, module: Module, first_step: int, steps: list[list[Edit]], settle: Sequence[Edit] = ()) -> None:
         self._module = module
@@ -86,7 +86,7 @@ class EditBatch:
             self._seek(len(self._entries))
 
     def find_step(self, fault: Fault) -> Finding:
-        """The fault as a finding at a step that brings it: absent before that step, and present after."""
+        """The fault as a finding at the step that causes it, which is found by bisection."""
         good, bad = 0, len(self._entries)
         while bad - good > 1:
             self._seek((good + bad) // 2)

@@ -32,7 +32,7 @@ class StructureCheck(Check):
             yield from self._unreported(self._check_rewrite(rewrite, batch.touched))
 
     def _unreported(self, faults: Iterable[Fault]) -> Iterator[Fault]:
-        """Report a fault at the step that brings it, and not again when later steps touch the same op."""
+        """Report a fault at the step that causes it, and not again when later steps touch the same op."""
         for fault in faults:
             if fault.identity not in self._reported:
                 self._reported.add(fault.identity)
@@ -78,7 +78,7 @@ class StructureCheck(Check):
         for op in (*touched.rebuilt, *touched.moved):
             if op.previous and op.previous.meaning.terminator and not op.meaning.terminator:
                 yield Fault(
-                    "terminator", "{op} stands after {end}, which ends the block", {"op": op, "end": op.previous}
+                    "terminator", "{op} comes after {end}, which ends the block", {"op": op, "end": op.previous}
                 )
         matched = (module.nodes[id] for ids in step.matched.values() for id in ids)
         for op in (node for node in matched if isinstance(node, Operation) and node.alive):

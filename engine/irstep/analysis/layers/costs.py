@@ -79,7 +79,7 @@ class OpCosts(Analysis):
         return costs
 
     def update(self, notice: Notice, node: Node) -> None:
-        """Only note the node, since a cursor crosses many steps for each at which costs are asked for."""
+        """Mark the node as changed. Costs are computed again only when they are next asked for."""
         if notice == "discarded":
             self.invalidate()
         elif type(node) is Operation:

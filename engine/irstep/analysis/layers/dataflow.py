@@ -117,7 +117,7 @@ class Dataflow:
 
     @cached_property
     def carriers(self) -> dict[Operation, int]:
-        """The number of the op that includes each leaf."""
+        """For each leaf (a parameter or constant), the number of the op that includes it."""
         return {leaf: number for number, leaves in self.leaves.items() for leaf in leaves}
 
     @cached_property
@@ -150,7 +150,7 @@ class Dataflow:
         return self.numbers[outer] if outer in self.numbers else self.carriers.get(outer)
 
     def last_written_as(self, written: Hashable) -> int | None:
-        """The number of an op whose text says this of its layer."""
+        """The number of the last live op whose text names its layer in this way; None if there is none."""
         return next((number for number in reversed(self.by_written.get(written, ())) if self.is_live(number)), None)
 
     @cached_property
@@ -165,7 +165,7 @@ class Dataflow:
         return op if op.block in self.blocks else next((o for o in op.ancestors() if o.block in self.blocks), None)
 
     def has(self, op: Operation) -> bool:
-        """Whether an op is directly in the graph now, and counts."""
+        """Whether the op is alive, is directly in the graph, and is more than a marker."""
         return op.alive and op.block in self.blocks and (bool(op.results) or not self._format.is_marker(op))
 
     def is_live(self, number: int) -> bool:

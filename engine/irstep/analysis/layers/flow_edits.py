@@ -25,6 +25,8 @@ class OpFacts(NamedTuple):
 
 
 class OpChange(NamedTuple):
+    """How a step changed one op of a dataflow. `old` is None for a new op, and `new` for an erased one."""
+
     number: int
     host: int
     """The op whose layers a new op joins. An op that returns joins its own."""

@@ -40,6 +40,8 @@ def layers_version(module: Module) -> int:
 
 
 class _Followed(Analysis):
+    """The layers of each graph that was asked for, which are updated as the module changes."""
+
     depends_on = ("inserted", "removed", "inputs", "structure", "name", "type", "text", "discarded")
 
     def __init__(self, module: Module) -> None:

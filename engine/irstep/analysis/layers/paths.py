@@ -22,6 +22,8 @@ _MOST_SHARED = 0.45
 
 
 class Name(NamedTuple):
+    """The name of a layer, and what it is based on."""
+
     text: str
     basis: Basis
 
@@ -35,7 +37,7 @@ Path: TypeAlias = tuple[Name, ...]
 
 
 class WrittenNames(Analysis):
-    """What the text says of each op's layer. It is kept from step to step, since reading it is slow."""
+    """A cache of the layer names that the text gives each op. It is kept from step to step, as reading them is slow."""
 
     depends_on = ("text", "discarded")
 

@@ -11,6 +11,8 @@ _SHORTEST_PART = 8
 
 
 class Repeat(NamedTuple):
+    """A part of a sequence in which `period` items occur `times` times in a row."""
+
     start: int
     period: int
     times: int
@@ -45,7 +47,10 @@ def find_repeats(text: str, is_wanted: Callable[[Repeat], bool], align: Callable
 
 
 def bounds_of_repeats(text: str, repeat: Repeat, low: int, high: int) -> list[int]:
-    """Where each repeat starts, and the last stops. One at either end may lack a little, within `low` and `high`."""
+    """The start of each repeat, and the end of the last.
+
+    The first and last may be incomplete, but lie within `low` and `high`.
+    """
     start, period, stop = repeat.start, repeat.period, repeat.stop
     head = _agreement(text, start, start + period, min(start - low, period), -1)
     tail = _agreement(text, stop - period, stop, min(high - stop, period), 1)

@@ -22,6 +22,8 @@ _LEAST_LIKENESS = 0.6
 
 
 class _Trees(Analysis):
+    """The cached layers of each graph."""
+
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self.by_graph: dict[Operation, Layer] = {}
@@ -48,6 +50,8 @@ def _top_layers(root: Layer) -> list[Layer]:
 
 
 class _Divider:
+    """Divides the layers of one graph into inner layers."""
+
     def __init__(self, flow: Dataflow, paths: Sequence[Path]) -> None:
         self._flow = flow
         self._distinct = list(dict.fromkeys(paths))

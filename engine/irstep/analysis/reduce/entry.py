@@ -7,6 +7,8 @@ from irstep.ir import Module, Operation
 
 
 class EntryReducer(Reducer):
+    """A reducer for formats whose files have one entry function, which needs only the functions that it reaches."""
+
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self.entry = module.format.entry(module)

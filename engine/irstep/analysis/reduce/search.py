@@ -31,6 +31,8 @@ def reduce(source: Source, still_fails: Callable[[Source], bool], progress: Prog
 
 
 class _ReductionSearch:
+    """One reduction in progress, with the smallest failing IR so far."""
+
     def __init__(self, source: Source, still_fails: Callable[[Source], bool], progress: Progress) -> None:
         self.best = source
         self._still_fails = still_fails

@@ -21,7 +21,7 @@ NEW_TEXT = Update.SIGNATURE | Update.INPUTS | Update.BLOCKS
 
 
 class _AtomicSet(NamedTuple):
-    """Names a set of changes that are valid only all together."""
+    """The key of a set of changes that must all be made in one step."""
 
     reason: str
     subject: Hashable

@@ -1,4 +1,4 @@
-"""Keeps names apart while a module has ops of two dumps, which both number their values from zero."""
+"""Keeps names unique while a module has ops of two dumps, which both number their values from zero."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +11,9 @@ _Named: TypeAlias = Value | Block
 
 
 class IntermediateNames:
-    """A new node has its name from the later dump. The node that had that name then takes its own from that dump.
+    """Chooses the names of values in the steps between two dumps.
+
+    A new node has its name from the later dump. The node that had that name then takes its own from that dump.
 
     If that node is still to be erased, it has none there. It gets the format's spare spelling of its old name, which
     shows in the IR's text but not in labels.

@@ -1,4 +1,4 @@
-"""Makes the changes between two IRs in the portions that a compiler's reports name."""
+"""Applies the changes between two IRs as one step for each rewrite that a compiler reported."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field

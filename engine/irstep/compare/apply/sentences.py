@@ -1,6 +1,6 @@
 """Names and explains an observed step.
 
-A sentence tells the whole of a step: what went beside what came, and effects first. Half of a change reads as a bug.
+A sentence describes the whole step: what was erased and what was made, effects first. Half of a change reads as a bug.
 """
 
 from collections import Counter
@@ -37,7 +37,7 @@ class StepEffects:
 
 
 def describe_counts(effects: StepEffects) -> str:
-    """Counts, for a step that is too large to explain."""
+    """A sentence with counts of ops, for a step that is too large to explain."""
     changed = len({*effects.updated, *(user for users in effects.swaps.values() for user in users)})
     parts = [
         f"{counted(len(ops), 'op')} {verb} ({_count_operators(ops)})"
@@ -48,7 +48,7 @@ def describe_counts(effects: StepEffects) -> str:
 
 
 def explain(effects: StepEffects) -> Explanation:
-    """The kind of a step, and the sentence that tells it."""
+    """The kind of a step, and the sentence that describes it."""
     step = _Explainer(effects)
     rule, sentence = (
         step.outlining() or step.inlining() or step.combining() or step.update() or step.swaps() or step.exchange()
@@ -126,7 +126,7 @@ class _Explainer:
         return None
 
     def update(self) -> Explanation | None:
-        """Ops change in place. Where an op is replaced as well, that is told first."""
+        """Ops change in place. Where an op is replaced as well, that is described first."""
         effects, ops = self._effects, list(self._effects.updated)
         if not ops:
             return None

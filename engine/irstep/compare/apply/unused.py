@@ -7,7 +7,7 @@ from irstep.ir import Operation
 
 
 def without_erasing(delta: Delta, unused: Iterable[Operation]) -> tuple[Delta, dict[Operation, None]]:
-    """A delta that leaves these old ops in place, though not their uses; and all the ops that it so fails to erase.
+    """A delta that does not erase these unused ops, and all the old ops that remain as a result.
 
     An op that looks like one of them in the new IR is a copy, since they are known to have gone.
     """

@@ -58,7 +58,7 @@ class Aligner:
         return pairs
 
     def equal_effects_in_place(self) -> list[_Pair]:
-        """Better partners for ops with effects that are paired out of order: an unpaired twin in their place."""
+        """Better partners for ops with effects that are paired out of order: equal, unpaired ops in their place."""
         pairing, key = self._pairing, self._effect_key
         pairs: list[_Pair] = []
         if self._keeps_order():
@@ -94,7 +94,7 @@ class Aligner:
         return self._pairing.old.signatures[old], *self._similarity.storage[old], *old.links
 
     def all_ops(self, free: Iterable[Operation], by_order_alone: bool) -> list[_Pair]:
-        """Pair any ops. Unless `by_order_alone`, a paired neighbour or equal contents must speak for each pair."""
+        """Pair any ops. Unless `by_order_alone`, a paired neighbour or equal contents must support each pair."""
         similarity = self._similarity
 
         def allows(old: Operation, new: Operation) -> bool:

@@ -1,4 +1,4 @@
-"""Pairs two IRs without searching, when a compiler has told which ops it kept."""
+"""Pairs two IRs without searching, when a compiler has reported which ops it kept."""
 
 from collections.abc import Iterable
 

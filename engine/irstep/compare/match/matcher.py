@@ -30,6 +30,8 @@ def match(old: IndexedIR, new: IndexedIR, use_names: bool = True) -> Pairing:
 
 
 class _Matcher:
+    """One run of the matcher, which tries its methods from the most reliable to the least."""
+
     def __init__(self, old: IndexedIR, new: IndexedIR) -> None:
         self._pairing = Pairing(old, new)
         self._names = NameEvidence(self._pairing)

@@ -1,4 +1,4 @@
-"""Pairs ops by their stable names, as far as the edges bear the names out.
+"""Pairs ops by their stable names, as far as the edges confirm those names.
 
 Within one compilation a name stays with its op. Another compilation numbers its ops anew, and gives the same names to
 other ops.
@@ -25,16 +25,16 @@ class NameEvidence:
     def __init__(self, pairing: Pairing) -> None:
         self._pairing = pairing
         self.contradicted: set[Operation] = set()
-        """Old ops whose namesakes are connected differently."""
+        """Old ops that are connected differently from the new op of their name."""
         self.are_usable = False
         """False if the names are ignored, or so many are contradicted that they come from two compilations."""
         self.are_reliable = False
-        """Whether most ops have a namesake, so that a different name suggests a different op."""
+        """Whether most names occur on both sides, so that a different name suggests a different op."""
 
     def pair_by_name(self, unchanged: dict[Operation, Operation]) -> None:
         """Pair by name. `unchanged` maps the new ops that are paired already, which have their partners' names."""
         pairing = self._pairing
-        found = self._namesakes(skips_paired=bool(unchanged))
+        found = self._pairs_by_name(skips_paired=bool(unchanged))
         named = found | self._named_uniquely(unchanged)
         self._find_contradictions(found, named)
         self.are_usable = len(self.contradicted) < max(_MANY_CONTRADICTIONS, len(named) // 8)
@@ -63,7 +63,7 @@ class NameEvidence:
         counts = Counter(keys)
         return {new: named[new] for new, key in zip(named, keys, strict=True) if counts[key] == 1}
 
-    def _namesakes(self, skips_paired: bool) -> dict[Operation, Operation]:
+    def _pairs_by_name(self, skips_paired: bool) -> dict[Operation, Operation]:
         """Maps new ops to old ones: first within each function, then those that moved to another."""
         old, new = self._pairing.old, self._pairing.new
         olds, news = old.ops[1:], new.ops[1:]

@@ -28,14 +28,14 @@ class _Grade(IntEnum):
 
 
 class Confidence(IntEnum):
-    """How much speaks for a pair, from most to least."""
+    """How strong the evidence for a pair is, from strongest to weakest."""
 
     CERTAIN = 0
     """Ops whose inputs all agree."""
     LIKELY = 1
     """The only neighbour that fits, though some of its inputs differ."""
     INDIRECT = 2
-    """Ops that only their contents speak for."""
+    """Ops for which equal contents are the only evidence."""
     GUESS = 3
     """One of several neighbours that fit equally well."""
 

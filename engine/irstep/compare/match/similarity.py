@@ -39,7 +39,7 @@ class Similarity:
         )
 
     def is_supported(self, old: Operation, new: Operation) -> bool:
-        """Whether a paired input, a paired user or equal contents speak for the two."""
+        """Whether a paired input, a paired user or equal contents suggest that the two are one op."""
         return _share_input(self._pairing, old, new) or self._users(old, new) == 1 or self._have_one_content(old, new)
 
     def is_rebuilt(self, old: Operation, new: Operation) -> bool:

@@ -17,6 +17,8 @@ _ANNOTATION = re.compile(r"^\s*(?:#\s|//).*|(?<=\s)//.*|\bloc\((?:[^()]|\([^()]*
 
 
 class Word(NamedTuple):
+    """A word of a line: its span, and the key by which it is compared."""
+
     start: int
     stop: int
     key: str | int

@@ -32,6 +32,8 @@ _CLOSERS = {
 
 
 class VariableUse(NamedTuple):
+    """One mention of a variable in an expression."""
+
     name: str
     span: Span
     is_tensor: bool = False

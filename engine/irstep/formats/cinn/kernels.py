@@ -24,7 +24,10 @@ def possible_axes(resolution: Resolution) -> dict[str, Operation]:
 
 
 def bad_definitions(function: Operation) -> list[VariableError]:
-    """A GPU index exists throughout a kernel, whichever loops are bound to it."""
+    """The errors in a function's definitions.
+
+    Those about GPU indices are left out, as these exist throughout a kernel.
+    """
     return [error for error in resolve(function).errors if not error.variable.startswith(_GPU_BUILT_INS)]
 
 

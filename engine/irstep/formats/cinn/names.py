@@ -15,6 +15,8 @@ from irstep.ir import Operation
 
 @dataclass
 class Resolution:
+    """The undefined variables and the errors in a piece of CINN."""
+
     undefined: dict[Operation, dict[str, None]] = field(default_factory=dict)
     """For each op with a body, the names that it uses without defining, in the order of their first use."""
     free_uses: list[tuple[VariableUse, Operation]] = field(default_factory=list)

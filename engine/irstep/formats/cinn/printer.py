@@ -51,7 +51,10 @@ def without_names(op: Operation) -> str:
 
 
 def compose(op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
-    """A statement is given as its `text`. Its variables are the given operands, or else those of `like`."""
+    """The text of a new statement, from its attribute `text`.
+
+    Its variables are its operands, or else those of `like`.
+    """
     if "text" in attributes:
         words = attributes["text"]
     elif op.name == CALL and op.links:

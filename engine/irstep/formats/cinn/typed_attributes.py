@@ -17,7 +17,7 @@ class CinnAttributes(AttributeSyntax):
         return value
 
     def edits(self, op: Operation, name: str, text: str | None) -> Iterator[TextEdit]:
-        """None: another text is another statement."""
+        """No edits, since a statement with another text is another statement."""
         return iter(())
 
 

@@ -52,7 +52,10 @@ _FILLS = _words("full scalar_tensor zeros ones")
 
 
 class Effects(NamedTuple):
-    """`written` and `aliased` give operands by their index."""
+    """What a call does, and which operands it overwrites or aliases.
+
+    `written` and `aliased` give operands by their index.
+    """
 
     meaning: Meaning
     written: tuple[int, ...] = ()

@@ -26,6 +26,8 @@ NO_RESULT = "0"
 
 
 class Schema(NamedTuple):
+    """What an operator's schema says of its parameters and effects."""
+
     traits: frozenset[str]
     parameters: tuple[str, ...]
     """The positional ones. For a function with several overloads, as far as those agree."""

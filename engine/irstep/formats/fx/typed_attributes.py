@@ -46,7 +46,7 @@ class _FxSyntax(AttributeSyntax):
         return None if text == "None" else parse_scalar(text)
 
     def spell(self, op: Operation, name: str, value: Any, example: str | None) -> str | None:
-        """Python takes a value of any type anywhere, so only the brackets follow the example."""
+        """The value as Python text. Of the example, only the kind of brackets matters."""
         if isinstance(value, list):
             items = [self.spell(op, name, item, None) or "None" for item in value]
             return calls.as_tuple(items) if example and example.startswith("(") else f"[{', '.join(items)}]"

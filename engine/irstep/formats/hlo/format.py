@@ -113,7 +113,7 @@ class Hlo(Format):
         return "callee" if printer.is_callee(op, link) else "control"
 
     def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
-        """`all` in a scheduled module, whose text is the schedule, except inside fusions. Else only edges count."""
+        """`all` in a scheduled module, where the text is the schedule, except inside fusions; otherwise None."""
         computation = op.parent
         if computation and computation.results and is_scheduled(op.module):
             caller = next(iter(computation.results[0].use_set), None)

@@ -47,11 +47,11 @@ class HloSemantics(Semantics):
         return StorageUse(operands, written, all_aliases(op.results, written))
 
     def may_trap(self, op: Operation) -> bool:
-        """XLA defines a result for a division by zero, and clamps indices."""
+        """Always False: XLA defines a result for a division by zero, and clamps indices."""
         return False
 
     def may_not_return(self, op: Operation) -> bool:
-        """Only edges order HLO's loops, so no instruction can rely on one to guard it."""
+        """Always False: only edges order HLO's loops, so no instruction can rely on a loop to guard it."""
         return False
 
     def is_kernel(self, op: Operation) -> bool:

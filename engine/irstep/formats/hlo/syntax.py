@@ -77,6 +77,8 @@ _ATTRIBUTE = Regex(rf"{_SPACE},{_SPACE}([\w\-]++) ?=\s*+({_VALUE})")
 
 
 class Attribute(NamedTuple):
+    """One `key=value` after an instruction's operands, with its span."""
+
     key: str
     value: str
     span: Span

@@ -79,7 +79,10 @@ class _GraphDumps:
             self.phase = dump.index
 
     def becomes(self, entry: str) -> bool:
-        """Renormalizing puts a number in front of a graph's name, and renews the one behind."""
+        """Whether `entry` is a later name of this graph.
+
+        Renormalizing adds a number in front, and changes the one at the end.
+        """
         lineage = _lineage(entry)
         prefix = lineage.removesuffix(self.lineage)
         if not lineage.endswith(self.lineage):

@@ -189,7 +189,10 @@ class MindSporeFormat(Format):
         return "2.0" if any(map(_OLD_SYNTAX.search, texts)) else "2.10"
 
     def possible_releases(self, module: Module) -> Sequence[str]:
-        """2.7 and 2.10 write the same syntax, and only 1.x writes `#IR entry` without a blank."""
+        """The releases that fit the syntax.
+
+        2.7 and 2.10 write the same syntax, and only 1.x writes `#IR entry` without a blank.
+        """
         if self.release(module) != "2.0":
             return ("2.7", "2.10")
         return ("1.x",) if "#IR entry" in module.root.text[:_HEAD] else ()

@@ -7,7 +7,10 @@ from irstep.ir import Block, Kind, Operation, Rewriter, Value
 
 
 def outline(rewriter: Rewriter, ops: Sequence[Operation], old_syntax: bool) -> Operation:
-    """Several results leave the sub-graph as a tuple, which is taken apart after the call."""
+    """Move the calls into a new sub-graph, and call that in their place.
+
+    Several results leave the sub-graph as a tuple, which is taken apart after the call.
+    """
     members, last, after = set(ops), ops[-1], ops[-1].next
     assert after is not None
     read = (value for op in ops for value in op.operands if value.kind not in (Kind.LITERAL, Kind.SYMBOL))

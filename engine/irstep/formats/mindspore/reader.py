@@ -267,7 +267,7 @@ class _Reader:
 
     def _refuse_calls_before(self, end: int) -> None:
         if stray := _STRAY_CALL.search(self.text, self.position, end):
-            self._fail("this call stands outside any graph", stray.start())
+            self._fail("this call is outside any graph", stray.start())
 
     def _fail(self, cause: str, position: int) -> NoReturn:
         raise InputError(self.module.file, self.line + self.text.count("\n", self.position, position), cause)

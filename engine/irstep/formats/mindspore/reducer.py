@@ -24,7 +24,7 @@ class MindSporeReducer(EntryReducer):
         self._open = {named for op in module.ops() for value in op.inputs for named in value.candidates}
 
     def new_parameter(self, like: Value, user: Operation) -> Value:
-        """A parameter of the entry, which every graph may read. A state starts afresh instead."""
+        """A new parameter of the entry graph, which every graph may read. A monad gets a new initial state instead."""
         if kind := monad_of(like):
             old_syntax = self.module.format.release(self.module) == "2.0"
             return self.rewriter.literal(kind if old_syntax else f"{kind}Monad[{kind}]", MONADS[kind])

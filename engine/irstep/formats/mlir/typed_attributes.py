@@ -138,7 +138,10 @@ class MlirAttributes(AttributeSyntax):
             ) from None
 
     def edits(self, op: Operation, name: str, text: str | None) -> Iterator[TextEdit]:
-        """First within the text as it is written, so that an op in custom form keeps that form if it can."""
+        """The ways to change the attribute.
+
+        Those within the text as it is written come first, so that a custom form is kept.
+        """
         yield from dictionary_edits(op, name, text)
         if text is not None and (old := op.attributes.get(name)) is not None:
             for before, after in zip(

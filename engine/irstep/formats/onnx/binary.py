@@ -90,11 +90,11 @@ def why_incomplete(module: Module) -> str | None:
         return None
     if has_hashed_weights(module) or (module.data and _Origin.of(module).is_from_trace):
         return "the trace holds no weights, so it gives no model that runs; make it with --weights, or use the model"
-    return "some weights are not at hand, since their file leaves them out or is no longer open"
+    return "some weights are not available, since their file leaves them out or is no longer open"
 
 
 def write(module: Module, original: memoryview) -> Chunks:
-    """One file with all weights that are at hand, external ones too."""
+    """One file with all weights that are available, external ones too."""
     return [original] if _is_its_file(module) else _encoded(module, model_message(module))
 
 
@@ -126,7 +126,10 @@ def files(module: Module, path: Path) -> Mapping[Path, Chunks]:
 
 
 def model_files(module: Module, model: Proto, path: Path) -> Mapping[Path, Chunks]:
-    """A model that had external data gets `NAME.data` beside it, which is listed first."""
+    """The files that hold the model, by path.
+
+    A model that had external data gets `NAME.data` beside it, which is listed first.
+    """
     data_path = path.with_name(f"{path.name}.data")
     external = [tensor for tensor in all_tensors(model) if tensor.data_location == tensors.EXTERNAL and tensor.key]
     data = {data_path: _moved_out(module, external, data_path.name)} if external else {}

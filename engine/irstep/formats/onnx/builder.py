@@ -36,7 +36,9 @@ def constant_type(node: Proto) -> str | None:
 
 
 class Builder:
-    """Takes the messages apart as it goes. `take_tensor` is called with each tensor before it is stored.
+    """Turns a model's messages into ops, and takes them apart as it goes.
+
+    `take_tensor` is called with each tensor before it is stored.
 
     A repeated field is sliced before a loop over it, since protobuf's own iteration is several times slower.
     """

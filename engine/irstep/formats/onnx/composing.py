@@ -134,7 +134,7 @@ class _OnnxSyntax(AttributeSyntax):
             yield op, compose(op, with_attribute(op.attributes, name, text), op)
 
     def edit_for(self, op: Operation, name: str, text: str | None) -> TextEdit:
-        """A message needs no trial of how it reads back, and it rounds a float to 32 bits."""
+        """The first of `edits`. It is not read back: a message is always valid, and rounds a float to 32 bits."""
         return next(self.edits(op, name, text), None) or super().edit_for(op, name, text)
 
 

@@ -150,7 +150,7 @@ class Onnx(Format):
         return self._spelling.may_be_same_type(old, new)
 
     def pinned(self, op: Operation) -> Literal["all", "writes"] | None:
-        """Only edges order a model's nodes."""
+        """Always None: only edges order a model's nodes."""
         return None
 
     def inexact(self, op: Operation) -> str | None:

@@ -70,7 +70,7 @@ def meaning(op: Operation) -> Meaning:
 
 
 class _Calls(Analysis):
-    """A call does what the ops do that it can reach."""
+    """The meaning of each function, which is that of all the ops that it can reach."""
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
@@ -91,7 +91,7 @@ class _Calls(Analysis):
 
 
 class _OnnxSemantics(Semantics):
-    """Values never change, and only edges order the nodes."""
+    """How ONNX's ops use storage. Values never change, and only edges order the nodes."""
 
     has_fixed_operand_types = False
 

@@ -12,7 +12,10 @@ def _declared(text: str) -> dict[str, int]:
 
 
 class ModelNames:
-    """Callers know the model's outputs by name, so those names stay, whichever values a rewrite has put there."""
+    """The name of each value in a written model.
+
+    Outputs keep theirs whichever values they hold, since callers use them.
+    """
 
     def __init__(self, module: Module) -> None:
         graph = main_graph(module)

@@ -10,6 +10,8 @@ from irstep.formats.onnx.schema import Proto
 
 
 class Element(NamedTuple):
+    """One of ONNX's element types, and how a tensor stores it."""
+
     name: str
     short: str
     code: str
@@ -114,7 +116,7 @@ def raw_bytes(tensor: Proto) -> bytes:
 
 
 def python_values(tensor: Proto) -> Sequence[Any] | None:
-    """The elements as Python numbers; None if they are not at hand, or of a type that Python lacks."""
+    """The elements as Python numbers; None if they are not available, or of a type that Python lacks."""
     name = element_of(tensor.data_type).name
     numbers = stored_numbers(tensor)
     if not holds_data(tensor) or len(numbers) != prod(tensor.dims) or min(tensor.dims, default=0) < 0:

@@ -58,7 +58,7 @@ def place_of(key: str) -> Place | None:
 
 
 def digest(tensor: Proto) -> str | None:
-    """A hash of the tensor's elements, however they are stored; None if they are not at hand."""
+    """A hash of the tensor's elements, however they are stored; None if they are not available."""
     if tensors.holds_data(tensor):
         return hashlib.sha256(tensors.raw_bytes(tensor)).hexdigest()
     key: str = tensor.key

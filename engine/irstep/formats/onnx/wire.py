@@ -20,6 +20,8 @@ _FIXED_SIZES = {1: 8, 5: 4}
 
 
 class Field(NamedTuple):
+    """The number of one field in an encoded message, and where its bytes are."""
+
     number: int
     start: int
     content: int

@@ -20,7 +20,10 @@ _SHORT_FLOATS = {"float16": (11, -24), "bfloat16": (8, -133)}
 
 
 def why_inexact(operator: str, attributes: Mapping[str, str]) -> str | None:
-    """`full` holds a float whatever its `dtype`: 0.9999999 prints as 1, and gives the integer 0."""
+    """Why a number in the attributes may be rounded; None if none may be.
+
+    `full` holds a float whatever its `dtype`: 0.9999999 prints as 1, and gives the integer 0.
+    """
     dtype = attributes.get("dtype", "").rpartition(")")[2]
     whole = operator == "pd_op.full_int_array"
     for key, value in attributes.items():

@@ -9,7 +9,7 @@ from irstep.ir import Block, Kind, Module, Operation, Value
 
 
 class _TypesIn(dict[str, tuple[tuple[str, ...], tuple[str, ...]] | None]):
-    """The operand and result types in the rest of a line; None if it is unusual. Most stand many times in a program."""
+    """The operand and result types in the rest of a line; None if it is unusual. Most occur many times in a program."""
 
     def __missing__(self, rest: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
         found = syntax.USUAL_REST.match(rest)

@@ -32,7 +32,7 @@ class PirSemantics(Semantics):
         return super().storage_use(op)
 
     def may_trap(self, op: Operation) -> bool:
-        """Paddle raises on an index out of range or an integer division by zero."""
+        """Whether the op may raise, as Paddle does on an index out of range or an integer division by zero."""
         name, meaning = syntax.unlowered(op.name), op.meaning
         return name in meanings.DIVISIONS or not (meaning.fusible or meaning.constant or name in meanings.LISTS)
 

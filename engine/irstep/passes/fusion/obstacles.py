@@ -16,6 +16,8 @@ from irstep.trace.templates import fill_sentence, name_nodes
 
 
 class Reason(NamedTuple):
+    """One reason why two ops are not fused."""
+
     kind: Literal["place", "path", "users", "effects", "policy"]
     sentence: str
     nodes: Sequence[Operation | Value]
@@ -24,6 +26,8 @@ class Reason(NamedTuple):
 
 @dataclass(frozen=True)
 class Obstacles:
+    """All that is known about why two ops are not fused."""
+
     fusible: bool
     """Whether irstep's `fuse` could merge the two as they are now, or has done so."""
     facts: list[Reason]

@@ -1,4 +1,4 @@
-"""Which producers should merge into which consumers. Whether they can is the cycle detector's question."""
+"""Which producers should merge into which consumers. The cycle detector decides whether they can."""
 
 from collections.abc import Callable
 from typing import TypeAlias

@@ -107,10 +107,10 @@ _GROUPED = Guard("{root} is in a fused group", _find_members, "{root} is in no f
 @rule(
     ANY_OP,
     _GROUPED,
-    Guard("other ops stand between {group}", lambda match: not _adjacent(match), "{group} stand together already"),
+    Guard("other ops lie between {group}", lambda match: not _adjacent(match), "{group} are adjacent already"),
 )
 def reorder_block(match: Match, rewriter: Rewriter) -> None:
-    """The block is reordered, so that the ops of each group stand together and after all that they use."""
+    """The block is reordered, so that the ops of each group are adjacent and after all that they use."""
     block = match.root.block
     assert block is not None
     graph = vars(match).get("_graph") or BlockGraph(list(block), OpDependencies(rewriter.module))
@@ -122,7 +122,7 @@ def _from_the_end(ops: list[Operation]) -> Iterator[tuple[Operation, Operation |
     return zip(reversed(ops), [None, *reversed(ops)], strict=False)
 
 
-@rule(ANY_OP, _GROUPED, Guard("{group} stand together", _adjacent, "other ops stand between {group}"))
+@rule(ANY_OP, _GROUPED, Guard("{group} are adjacent", _adjacent, "other ops lie between {group}"))
 def outline_group(match: Match, rewriter: Rewriter) -> None:
     """{group} become one fused computation."""
     rewriter.regroup(match.group, None)

@@ -15,6 +15,8 @@ _MOST_COMPARED = 400
 
 
 class Inputs(NamedTuple):
+    """The operands and links of an op at one moment."""
+
     operands: Sequence[Value]
     links: Sequence[Value]
 

@@ -15,6 +15,8 @@ _MOST_FAR = 48
 
 
 class OperandUse(NamedTuple):
+    """One use of a value by a node, which is drawn as an edge or a chip."""
+
     value: Value
     operand: int | None
     """The operand's index; None if the node holds several ops."""

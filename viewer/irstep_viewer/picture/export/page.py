@@ -172,7 +172,7 @@ def _in_every_view(scene: Scene, theme: Theme, module: Module) -> list[str]:
 
 
 def _with_names(markup: str, role: str, places: Iterable[tuple[int, float, float, float]]) -> str:
-    """A line's group, with the id, x, y and width of each value that it names, so that the page can light them."""
+    """A line's group, with the id, x, y and width of each value that it names, so the page can highlight them."""
     listed = " ".join(f"{id},{x:.0f},{y:.0f},{width:.0f}" for id, x, y, width in places)
     return markup.replace("<g ", f'<g data-{role}="{listed}" ', 1) if listed else markup
 

@@ -1,4 +1,4 @@
-"""Asks Graphviz for the order and spacing within rows. It is told numbers and sizes, and no text of the IR."""
+"""Asks Graphviz for the order and spacing within rows. It gets only numbers and sizes, and no text of the IR."""
 
 from collections import OrderedDict
 from collections.abc import Sequence

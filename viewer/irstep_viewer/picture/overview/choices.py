@@ -29,6 +29,8 @@ class Colouring(Enum):
 
 @dataclass(frozen=True)
 class LayerChoices:
+    """Which layers are open, which repeat each stack shows, and what the colours mean."""
+
     opened: frozenset[tuple[LayerKey, bool]] = frozenset()
     """The layers that the user has opened or closed."""
     repeats: frozenset[tuple[LayerKey, int]] = frozenset()

@@ -104,7 +104,7 @@ def _add_back_edge(whole: Item, edge: Edge) -> None:
 
 
 class _RowPlacer:
-    """It works as if rows ran downwards, and swaps x and y at the end if they run across."""
+    """Places items in rows. It works as if rows ran downwards, and swaps x and y at the end if they run across."""
 
     def __init__(self, items: Sequence[Item], edges: Sequence[Edge], row_size: int, most_rows: int, across: bool):
         self._items, self._across = items, across

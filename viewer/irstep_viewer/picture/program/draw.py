@@ -58,7 +58,7 @@ def measure_line(line: SceneNode, room: float, note_room: float) -> None:
 
 
 def line_shapes(line: SceneNode, tone: Tone, theme: Theme, detail: Detail) -> list[Shape]:
-    """A line on the colour of its mark. From afar, only the mark is left."""
+    """The shapes of a line, on the colour of its mark. Zoomed out, only the mark is drawn."""
     classes, is_quiet = line.classes, tone is theme.plain or tone is theme.frame
     bar = Rect(line.x + 1, line.y, 3, line.height, 0, theme.changed.line)
     if detail is not Detail.FULL:
@@ -125,7 +125,10 @@ def box_shapes(frame: Frame, theme: Theme, detail: Detail) -> list[Shape]:
 
 
 def box_title_shapes(frame: Frame, theme: Theme, detail: Detail) -> list[Shape]:
-    """Close up, the note on a box that is continued. From afar, a block's label and size, and a loop's header."""
+    """The shapes of a box's title.
+
+    Zoomed in, that is a note if the box is continued. Zoomed out, it is a block's label and size, or a loop's header.
+    """
     box, (label, size) = frame.box, frame.label
     if detail is Detail.FULL:
         title = clip_to(frame.title, LABEL, box.width - 2 * _GUTTER)

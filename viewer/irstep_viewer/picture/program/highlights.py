@@ -1,4 +1,4 @@
-"""Lights the selected lines of a program, the lines that define their operands, and those that use their results."""
+"""Highlights the selected lines of a program, the definitions of their operands, and the uses of their results."""
 
 from collections.abc import Mapping, Sequence, Set
 

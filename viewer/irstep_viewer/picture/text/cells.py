@@ -77,8 +77,8 @@ def cell_group(cell: TextCell, theme: Theme) -> ShapeGroup:
     return ShapeGroup("node", ("line", *cell.classes), cell_shapes(cell, theme), cell.operator, cell.tooltip)
 
 
-def cell_shapes(cell: TextCell, theme: Theme, lit: Set[int] = frozenset()) -> list[Shape]:
-    """The shapes of a cell. The names of the values in `lit` are highlighted."""
+def cell_shapes(cell: TextCell, theme: Theme, highlighted: Set[int] = frozenset()) -> list[Shape]:
+    """The shapes of a cell. `highlighted` holds the ids of the values whose names get a background."""
     x, y, tone = cell.x, cell.y, _tone_of(cell, theme)
     shapes: list[Shape] = []
     if cell.kind == "tally":
@@ -94,7 +94,7 @@ def cell_shapes(cell: TextCell, theme: Theme, lit: Set[int] = frozenset()) -> li
         Rect(x + at.x - 1, y + at.y + 1, at.width + 2, LINE_HEIGHT - 2, 3, stronger) for at in cell.changed_words
     ]
     for at in cell.names:
-        if at.id in lit:
+        if at.id in highlighted:
             fill = blend(theme.matched.fill, theme.matched.line, 0.22)
             shapes.append(Rect(x + at.x - 1, y + at.y + 1, at.width + 2, LINE_HEIGHT - 2, 3, fill, theme.matched.line))
     code = theme.replaced.text if "replaced" in cell.classes else theme.text

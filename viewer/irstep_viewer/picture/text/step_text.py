@@ -33,6 +33,8 @@ class TextPosition(NamedTuple):
 
 
 class TextLine(NamedTuple):
+    """One line of the IR's text, with its op and what the step did to it."""
+
     text: str
     position: TextPosition
     op: Operation | None = None

@@ -1,4 +1,4 @@
-"""The text view's response to the user: selecting, lighting a value, and going from a line to its step."""
+"""The text view's response to the user: selecting, highlighting a value, and going from a line to its step."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby

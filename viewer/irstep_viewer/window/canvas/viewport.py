@@ -108,6 +108,8 @@ class ScrollTarget(NamedTuple):
 
 
 class Viewport:
+    """A view with its laid-out bands and its camera."""
+
     def __init__(self, view: View, stack: BandStack, bounds: Box) -> None:
         self.view, self.stack, self.bounds = view, stack, bounds
         self.camera = Camera()

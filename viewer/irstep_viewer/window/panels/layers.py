@@ -97,7 +97,7 @@ class LayersPanel(Panel):
         self.table.setColumnHidden(_BYTES, self.width() < _NARROW + max(depth - 2, 0) * _PER_LEVEL * (not is_used))
 
     def refresh(self, changed: Topic) -> None:
-        """Rows are reused, so that the scroll position and a double click survive."""
+        """Fill the table. Rows are reused, so that the scroll position and a double click survive."""
         tree, table = layer_tree(self.model), self.table
         table.blockSignals(True)
         self._keys = {}

@@ -32,7 +32,7 @@ class Breakpoint:
 
 
 class BreakpointMatcher:
-    """Tells which steps of a trace hit some breakpoints."""
+    """Finds which steps of a trace hit some breakpoints."""
 
     def __init__(self, breakpoints: Collection[Breakpoint], trace: Trace, module: Module) -> None:
         self._trace, self._module = trace, module

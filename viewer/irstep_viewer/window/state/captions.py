@@ -16,7 +16,7 @@ _MOST_OPERANDS = 8
 
 
 class OriginLabel(NamedTuple):
-    """How a pass's steps came to be known."""
+    """The word and the sentence that say how a pass's steps are known."""
 
     word: str
     sentence: str

@@ -21,6 +21,8 @@ from irstep_viewer.window.worker.tracing import Progress
 
 
 class ShownPair(NamedTuple):
+    """The pair of passes that the comparison page shows."""
+
     pair: PassPair
     cursor: Cursor | None
     """At the end of a trace that leads from A's IR to B's; None if one is missing."""

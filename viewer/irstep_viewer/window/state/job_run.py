@@ -30,6 +30,8 @@ _OPS_LAYERED_IN_WINDOW = 10_000
 
 
 class Phase(Enum):
+    """What a job is doing, or how it ended."""
+
     READING = "reading"
     TRACING = "tracing"
     CHECKING = "checking"

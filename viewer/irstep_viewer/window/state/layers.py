@@ -57,7 +57,7 @@ def select_layer(model: Model, key: LayerKey) -> None:
         model.select([] if is_open and not entry.op else [entry.first_op.id])
         model.layer = None if entry.is_plain_op else key
         model.layer_choices = replace(model.layer_choices, selected_frame=key if is_open else None)
-    model.announce(
+    model.emit_changed(
         Topic.VIEW
         | Topic.SELECTION
         | (Topic.REVEAL if model.layer and not model.layer_choices.selected_frame else Topic(0))

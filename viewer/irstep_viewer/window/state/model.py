@@ -62,6 +62,8 @@ class Annotation(NamedTuple):
 
 
 class _BackEntry(NamedTuple):
+    """A place that Back returns to."""
+
     offset: int
     graph: Operation | None
     selection: tuple[int, ...]
@@ -70,6 +72,8 @@ class _BackEntry(NamedTuple):
 
 
 class Model:
+    """The state that the window shows. Each change notifies the observers of its `Topic`."""
+
     def __init__(self) -> None:
         self.run: JobRun | None = None
         self.change = Change([], [], [])
@@ -106,7 +110,7 @@ class Model:
     def observe(self, topics: Topic, observer: Callable[[Topic], object]) -> None:
         self._observers.append((topics, observer))
 
-    def announce(self, changed: Topic) -> None:
+    def emit_changed(self, changed: Topic) -> None:
         if self.run is not None and changed & (Topic.CURSOR | Topic.VIEW | Topic.OVERLAY):
             kind = self._pass_view if self.is_on_pass else self.chosen_view
             if kind is None or (kind is ViewKind.TEXT and self.annotation):  # only a graph can show an overlay
@@ -170,7 +174,7 @@ class Model:
             most = _OPS_INFERRED_AT_ONCE if run.module.format.costs.infers_types else _OPS_COSTED_AT_ONCE
             colouring, has_costs = self.layer_choices.colouring, run.input_ops <= most
             self.layer_choices = LayerChoices(colouring=colouring, has_costs=has_costs)
-        self.announce(Topic.ALL)
+        self.emit_changed(Topic.ALL)
 
     def seek_offset(self, offset: int) -> None:
         self._navigate(lambda: self.cursor.seek_offset(offset))
@@ -193,7 +197,7 @@ class Model:
         self._remember()
         changed = self._move(self.cursor.trace.offsets[number])
         self._chosen = self.selection = (id,)
-        self.announce(changed | Topic.SELECTION | Topic.REVEAL)
+        self.emit_changed(changed | Topic.SELECTION | Topic.REVEAL)
 
     @property
     def steps_behind(self) -> int:
@@ -214,7 +218,7 @@ class Model:
     def select(self, ids: Iterable[int]) -> None:
         if (chosen := tuple(ids)) != self.selection or self.layer:
             self._chosen = self.selection = chosen
-            self.announce(Topic.SELECTION | self._deselect_layer())
+            self.emit_changed(Topic.SELECTION | self._deselect_layer())
 
     def visit(self, id: int | None, offset: int | None = None, annotation: Annotation | None = None) -> None:
         """Jump to a node, perhaps at another place in the trace. Back returns."""
@@ -228,7 +232,7 @@ class Model:
                 self.graph, self.callers, changed = graph, (), changed | Topic.VIEW
             self._chosen = self.selection = (id,)
             changed |= Topic.SELECTION | Topic.REVEAL | self._deselect_layer()
-        self.announce(changed)
+        self.emit_changed(changed)
 
     def show_finding(self, finding: Finding) -> None:
         title = f"Failed check: {finding.kind}" if finding.checked else "Not checked"
@@ -243,7 +247,7 @@ class Model:
         if self.chosen_view is ViewKind.FOCUS and self.cursor.step is not None:
             self.chosen_view = ViewKind.WHOLE
         self._deselect_layer()
-        self.announce(Topic.VIEW | Topic.OVERLAY)
+        self.emit_changed(Topic.VIEW | Topic.OVERLAY)
 
     def go_back(self) -> None:
         if self._visits:
@@ -251,12 +255,12 @@ class Model:
             changed = self._move(visit.offset)
             _, self.graph, self.selection, self.callers, self.is_on_pass = visit
             self._chosen = self.selection
-            self.announce(changed | Topic.VIEW | Topic.SELECTION | Topic.REVEAL)
+            self.emit_changed(changed | Topic.VIEW | Topic.SELECTION | Topic.REVEAL)
 
     def set_side(self, side: Side) -> None:
         if side != self.side:
             self.side = side
-            self.announce(Topic.VIEW)
+            self.emit_changed(Topic.VIEW)
 
     def set_view_kind(self, kind: ViewKind) -> None:
         """Show a view, and keep to it at other steps. The rows of passes have a choice of their own."""
@@ -265,40 +269,40 @@ class Model:
         else:
             self.chosen_view = kind
         if kind is not self.view_kind:
-            self.announce(Topic.VIEW)
+            self.emit_changed(Topic.VIEW)
 
     def set_colouring(self, colouring: Colouring) -> None:
         self.set_layer_choices(replace(self.layer_choices, colouring=colouring))
 
     def set_layer_choices(self, choices: LayerChoices) -> None:
         self.layer_choices = choices
-        self.announce(Topic.VIEW)
+        self.emit_changed(Topic.VIEW)
 
     def set_annotation(self, annotation: Annotation | None) -> None:
         if annotation != self.annotation:
             self.annotation = annotation
-            self.announce(Topic.OVERLAY)
+            self.emit_changed(Topic.OVERLAY)
 
     def set_hits(self, ids: Sequence[int]) -> None:
         if ids != self.hits:
             self.hits = ids
-            self.announce(Topic.HITS)
+            self.emit_changed(Topic.HITS)
 
     def notify(self, notice: Notice | None) -> None:
         if notice is not self.notice:
             self.notice = notice
-            self.announce(Topic.NOTICE)
+            self.emit_changed(Topic.NOTICE)
 
     def toggle_breakpoint(self, point: Breakpoint) -> None:
         if point in self.breakpoints:
             del self.breakpoints[point]
         else:
             self.breakpoints[point] = None
-        self.announce(Topic.BREAKPOINTS)
+        self.emit_changed(Topic.BREAKPOINTS)
 
     def clear_breakpoints(self) -> None:
         self.breakpoints.clear()
-        self.announce(Topic.BREAKPOINTS)
+        self.emit_changed(Topic.BREAKPOINTS)
 
     def failed_checks_at(self, number: int) -> list[Finding]:
         return [finding for finding in self.run.failed_checks if finding.step == number] if self.run else []
@@ -315,7 +319,7 @@ class Model:
         place, self.is_on_pass = (self.cursor.offset, self.is_on_pass), is_on_pass
         move()
         if (self.cursor.offset, is_on_pass) != place:
-            self.announce(self._follow_cursor())
+            self.emit_changed(self._follow_cursor())
 
     def _move(self, offset: int) -> Topic:
         self.cursor.seek_offset(offset)

@@ -57,7 +57,7 @@ class PassPicker:
             self._model.show_pass(whole.trace.passes[index]) if index >= 0 else self._model.seek(0)
         else:
             self.picked, self._preview = index, PassPreview(whole, index, self._post, self._on_preview_changed)
-            self._model.announce(Topic.TRACE)
+            self._model.emit_changed(Topic.TRACE)
 
     def _on_preview_changed(self, preview: JobRun) -> None:
         """Show a preview once it is made. If it has failed, the whole run will say why when it reaches that pass."""

@@ -21,6 +21,8 @@ _SOURCE_PLACE = re.compile(r"(\S+\.\w+):(\d+)")
 
 
 class Found(NamedTuple):
+    """One result of Find: a node or a layer."""
+
     id: int
     first: SearchHit | None = None
     """Where it first appears, if the run's index found it."""

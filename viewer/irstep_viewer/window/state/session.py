@@ -90,7 +90,7 @@ class Session:
             self._inbox.get()()
         if self._trace_changed:
             self._trace_changed = False
-            self.model.announce(Topic.TRACE | Topic.WORK)
+            self.model.emit_changed(Topic.TRACE | Topic.WORK)
         return not self._inbox.empty()
 
     def open(
@@ -106,7 +106,7 @@ class Session:
         self.last_job, self._wanted_step, self._again, self._at_failure = job, step, again, at_failure
         self._wanted_pass, self._wanted_place = pass_name, None
         self.incoming = JobRun(job, self.post, self._on_run_changed, opens_on_input=not step and pass_name is None)
-        self.model.announce(Topic.WORK)
+        self.model.emit_changed(Topic.WORK)
 
     def compare(self, a: Job, b: Job, names: tuple[str, str] | None = None) -> None:
         """Compare two runs, and show that in place of the run."""
@@ -122,7 +122,7 @@ class Session:
             self.incoming.discard()
         self.incoming = self.model.notice = self._wanted_place = None
         self.shows_comparison = True
-        self.model.announce(Topic.WORK | Topic.NOTICE)
+        self.model.emit_changed(Topic.WORK | Topic.NOTICE)
 
     def open_compared_run(self, side: int, index: int, step: int | None = None) -> None:
         """Show run A or B of the comparison: on its input for -1, or on a pass, or on a step within that pass."""
@@ -131,7 +131,7 @@ class Session:
         is_usable = run and run is run.whole and run.phase is not Phase.CANCELLED
         if run and is_usable and is_same_run(run.job, job) and run.plan.series == series:
             self.last_job, self.shows_comparison = run.job, False
-            self.model.announce(Topic.WORK | Topic.NOTICE)
+            self.model.emit_changed(Topic.WORK | Topic.NOTICE)
         else:
             self.open(replace(job, series=series))
             run = self.incoming
@@ -198,7 +198,7 @@ class Session:
         run = self.working_run
         if self.comparison and self.shows_comparison and self.incoming is None:
             self.comparison.stop_judging() if self.comparison.shown else self._close_comparison()
-            self.model.announce(Topic.WORK | Topic.NOTICE)
+            self.model.emit_changed(Topic.WORK | Topic.NOTICE)
         elif run is not None and run.busy:
             run.cancel()
         else:
@@ -274,11 +274,11 @@ class Session:
             name, self._wanted_pass = self._wanted_pass, None
             if not comparison.choose_pass(name):
                 self.show_error(f"Neither run has a pass {name}.")
-        self.model.announce(Topic.WORK)
+        self.model.emit_changed(Topic.WORK)
 
     def _on_comparison_failed(self, error: str) -> None:
         self._close_comparison()
-        self.model.announce(Topic.WORK)
+        self.model.emit_changed(Topic.WORK)
         self.show_error(error)
 
     def _close_comparison(self) -> None:
@@ -321,7 +321,7 @@ class Session:
             show_problem(self.model, diagnostic)
 
     def _new_runner(self, run: JobRun) -> TaskRunner:
-        return TaskRunner(run, self.post, lambda: self.model.announce(Topic.WORK))
+        return TaskRunner(run, self.post, lambda: self.model.emit_changed(Topic.WORK))
 
     def _stop_runners(self) -> None:
         runners, self._runners = [*self._runners, self.query_runner], []

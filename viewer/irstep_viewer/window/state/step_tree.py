@@ -16,6 +16,8 @@ NodeKey: TypeAlias = tuple[str, int, int]
 
 @dataclass(eq=False)
 class TreeNode:
+    """A pass, a group of passes, or consecutive passes that changed nothing."""
+
     kind: Literal["group", "unchanged", "pass"]
     name: str
     records: list[PassRecord]
@@ -33,6 +35,8 @@ class TreeNode:
 
 
 class TreeRow(NamedTuple):
+    """One visible row of the tree."""
+
     node: TreeNode
     depth: int
     is_open: bool | None
@@ -112,7 +116,7 @@ class StepTree(Sequence[TreeRow]):
         return [head.node for head in heads if head.is_open is False and head.node.kind == "group"]
 
     def suits(self, step: int) -> bool:
-        """Whether the same runs are expanded for another step of the current pass."""
+        """Whether these rows are still right at another step of the current pass, which may expand other runs."""
         runs = self._current_steps
         return runs is None or self._opened_for(runs, step) == self._opened_for(runs, self._step)
 

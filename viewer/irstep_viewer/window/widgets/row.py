@@ -10,6 +10,8 @@ MenuItem: TypeAlias = tuple[str, Callable[[], object]]
 
 @dataclass(slots=True)
 class Row:
+    """The text, style and action of one row."""
+
     text: str
     style: Literal["plain", "bold", "code", "heading"] = "plain"
     tone: Tone = "text"

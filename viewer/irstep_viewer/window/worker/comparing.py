@@ -29,6 +29,8 @@ class AlignedPasses(NamedTuple):
 
 
 class PairDetails(NamedTuple):
+    """What the window needs in order to show one pair of passes."""
+
     source: Source | None
     """A's IR after the pair; None if either IR is missing."""
     events: bytes

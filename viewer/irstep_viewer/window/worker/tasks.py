@@ -25,6 +25,8 @@ _MOST_MISSES = 30
 
 
 class PassEntry(NamedTuple):
+    """A pass as the Run passes dialog lists it."""
+
     name: str
     summary: str
     rules: int
@@ -33,6 +35,8 @@ class PassEntry(NamedTuple):
 
 
 class WhyNotAnswer(NamedTuple):
+    """One entry of the Why not? panel."""
+
     title: str
     sentence: str
     holds: bool | None
@@ -42,6 +46,8 @@ class WhyNotAnswer(NamedTuple):
 
 
 class Explanation(NamedTuple):
+    """The content of the Why not? panel, by section."""
+
     sections: dict[str, list[WhyNotAnswer]]
     passes: Sequence[str] = ()
     """The names of all passes that apply to the module."""

@@ -46,6 +46,8 @@ class Progress(NamedTuple):
 
 
 class Replica(NamedTuple):
+    """A worker's copy of the trace, with the function through which a task reports its progress."""
+
     cursor: Cursor
     report: Callable[[str], None]
 

@@ -12,6 +12,8 @@ from irstep.ir.dumps import TextFile
 
 
 class LoggedNode(msgspec.Struct, array_like=True, tag_field="piece", tag="Node", gc=False):
+    """One FX node, as the log has it."""
+
     path: str
     """The subgraph, which is empty for the main graph."""
     name: str
@@ -33,6 +35,8 @@ Nodes: TypeAlias = list[LoggedNode | Kept]
 
 
 class LoggedMiss(msgspec.Struct, array_like=True, gc=False):
+    """A pattern that was tried and did not apply."""
+
     rule: str
     closeness: int
     reason: str
@@ -40,23 +44,27 @@ class LoggedMiss(msgspec.Struct, array_like=True, gc=False):
 
 
 class _Event(msgspec.Struct, tag_field="event", tag=lambda name: name.removesuffix("Event")):
-    pass
+    """One line of the log. Its `event` field is the name of its class without `Event`."""
 
 
 class GraphEvent(_Event):
-    """The first event."""
+    """The graph as it is at the start. This is the first event."""
 
     kind: str
     nodes: Nodes
 
 
 class StartEvent(_Event):
+    """The start of a pass."""
+
     name: str
     phase: str
     target: str
 
 
 class EndEvent(_Event):
+    """The end of a pass, with its error if it failed."""
+
     error: str
 
 
@@ -67,6 +75,8 @@ class ChangeEvent(_Event):
 
 
 class AppliedEvent(_Event):
+    """A pattern that changed the graph."""
+
     rule: str
     source: tuple[str, int]
     matched: list[str]
@@ -75,6 +85,8 @@ class AppliedEvent(_Event):
 
 
 class MissesEvent(_Event):
+    """The patterns that did not apply."""
+
     misses: list[LoggedMiss]
 
 
@@ -85,6 +97,8 @@ class TypesEvent(_Event):
 
 
 class FusionsEvent(_Event):
+    """The fusions that Inductor's scheduler made or refused."""
+
     ops: dict[str, list[str]]
     """For each op of the scheduler, the nodes that it computes. The one whose value it stores comes first."""
     decisions: list[tuple[str, str, str | None]]

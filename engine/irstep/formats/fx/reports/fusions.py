@@ -18,6 +18,8 @@ _MOST_NAMED = 4
 
 
 class FusionReports(PassReports):
+    """The reports of the fusions that Inductor's scheduler made or refused."""
+
     def __init__(self, fusions: FusionsEvent, earlier_remarks: Mapping[str, str]) -> None:
         self._fusions = fusions
         self._earlier_remarks = earlier_remarks

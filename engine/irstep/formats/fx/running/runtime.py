@@ -64,7 +64,7 @@ class TorchRuntime(Runtime):
         return self._run(module, input_sets, watched, optimizes=False)
 
     def run_after_pass(self, module: Module, input_sets: Sequence[Arrays], name: str) -> list[Arrays]:
-        """Inductor's passes depend on each other, so this runs them all."""
+        """Run the graph after all of Inductor's passes. They depend on each other, so one cannot run alone."""
         return self._run(module, input_sets, (), optimizes=True)
 
     def _run(

@@ -26,6 +26,8 @@ _BOILERPLATE = Regex(r"args_iter = iter\(|args_list\.clear\(\)|_fn_args = |pass\
 
 
 class Input(NamedTuple):
+    """One input of a graph."""
+
     name: str
     type: str | None
 

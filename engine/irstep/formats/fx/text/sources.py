@@ -35,7 +35,7 @@ def _scope_in(comment: str) -> tuple[str, ...]:
 
 
 def module_path(path: str) -> tuple[str, ...]:
-    """`encoder.layer.0.output` gives `encoder`, `layer.0` and `output`."""
+    """The modules in a dotted path: `encoder.layer.0.output` gives `encoder`, `layer.0` and `output`."""
     names: list[str] = []
     for part in _PART.compiled.findall(path):
         if part.isdecimal() and names and not names[-1].rpartition(".")[2].isdecimal():

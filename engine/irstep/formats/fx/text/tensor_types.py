@@ -9,6 +9,8 @@ _TENSOR = Regex(r"(\w++)\[([^\[\]]*+)\](?:\[([^\[\]]*+)\])?([\w:]*+)\Z")
 
 
 class TensorType(NamedTuple):
+    """The parts of a tensor's type annotation."""
+
     element: str
     sizes: str
     strides: str | None
@@ -29,7 +31,10 @@ def short_type(type: str) -> str:
 
 
 def same_type(old: str, new: str) -> bool:
-    """Strides do not count: PyTorch's own rewrites change them."""
+    """Whether two types have the same element type, sizes and device.
+
+    Strides do not count: PyTorch's own rewrites change them.
+    """
     was, now = tensor_type(old), tensor_type(new)
     if was and now and was.device and now.device and was.device != now.device:
         return False

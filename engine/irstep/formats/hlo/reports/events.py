@@ -71,6 +71,8 @@ class Instruction:
 
 @dataclass
 class Replacement:
+    """An instruction's uses go to another instruction."""
+
     time: int
     old: Instruction
     new: Instruction
@@ -95,6 +97,8 @@ class Rewiring:
 
 @dataclass
 class Removal:
+    """An instruction is removed."""
+
     time: int
     old: Instruction
     is_fold: bool = False
@@ -102,6 +106,8 @@ class Removal:
 
 @dataclass
 class Fusion:
+    """A producer is fused into its consumer."""
+
     time: int
     producer: Instruction
     consumer: Instruction
@@ -111,6 +117,8 @@ class Fusion:
 
 @dataclass
 class RefusedFusion:
+    """XLA considered fusing a producer into its consumer, and did not."""
+
     producer: Instruction
     consumer: Instruction
     reason: str

@@ -16,7 +16,10 @@ TITLE = "Fuse"
 
 
 def refusal(event: RefusedFusion) -> FailedTry:
-    """Its nodes are the consumer and the producer, then the ops inside a fused consumer that use the producer."""
+    """The report of a refused fusion.
+
+    Its nodes are the consumer and the producer, then the ops inside a fused consumer that use the producer.
+    """
     consumer, producer = event.consumer.op, event.producer.op
     inside: list[Operation] = []
     if consumer and producer and consumer.group is not None:

@@ -53,7 +53,7 @@ class CompilationLog:
 
     title: str
     folder: str
-    """That of the log's file. It tells of the dumps there and below."""
+    """The folder of the log's file. The log covers the dumps in it and below it."""
     passes: list[PassLog] = field(default_factory=list)
     module: str = ""
     """Such as `module_0003`, if the log names its dumps."""

@@ -1,4 +1,4 @@
-"""Gives the instructions that a rewrite refers to their ops, as they were at that time.
+"""Finds or makes the op for each instruction that a rewrite refers to, as it was at that time.
 
 XLA logs only the last instruction that a rewrite makes. The helpers below it are known from later lines or the next
 dump, where later rewrites have already replaced some of their operands.
@@ -89,7 +89,10 @@ class OpMaker:
         return True
 
     def reshape_handed_over(self, operands: Iterable[Value]) -> None:
-        """XLA may give an operand of the root another shape as it hands it to a new op. Its next text shows that."""
+        """Update the shape of each operand that XLA changed while it moved from the root to a new op.
+
+        Its next text shows that.
+        """
         for op in dict.fromkeys(value.op for value in operands):
             instruction = self.instructions.get(op) if op and op.alive and op.is_used else None
             quote = instruction and instruction.quote_from(self._now + 1)

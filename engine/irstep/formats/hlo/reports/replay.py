@@ -44,7 +44,7 @@ _HOISTED = re.compile(r"\.in\.\d+")
 
 
 class XlaReports(PassReports):
-    """The lines of one pass, if there is a log; then the fusions and copies that only the dump shows."""
+    """The reports of one XLA pass: those in its log, then the fusions and copies that only the dump shows."""
 
     def __init__(self, lines: Sequence[str] = (), remark: str = "") -> None:
         self._lines, self.remark = lines, remark

@@ -1,4 +1,4 @@
-"""Tells a replacement as two expressions, such as `log(exponential(%x))` becomes `%x`."""
+"""Describes a replacement as two expressions, such as `log(exponential(%x))` becomes `%x`."""
 
 from collections.abc import Collection, Container
 

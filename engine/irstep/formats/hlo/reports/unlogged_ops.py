@@ -1,4 +1,4 @@
-"""Makes the ops that XLA added to a computation without a report, once its log turns to them."""
+"""Makes the ops that XLA added to a computation without a report, when its log first mentions them."""
 
 from bisect import insort_left
 from collections import defaultdict

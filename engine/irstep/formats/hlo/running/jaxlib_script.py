@@ -23,7 +23,7 @@ _OPTIMIZATIONS = (
 
 
 def load(path: str, is_hlo: bool, elements: "list[str]", passes: "list[str] | None") -> Any:
-    """`passes` are the optimizations that stay on; None for all."""
+    """Compile the module in a file. `passes` are the optimizations that stay on; None for all."""
     text = Path(path).read_text(encoding="utf-8")
     if "lapack_" in text:
         lapack._lapack.initialize()  # JAX does this as it lowers such a call, which would otherwise crash

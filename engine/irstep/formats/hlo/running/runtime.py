@@ -16,7 +16,7 @@ _SCRIPT = Path(__file__).with_name("jaxlib_script.py")
 _INDEXING = ("gather", "scatter", "dynamic-slice", "dynamic-update-slice", "call", "fusion", "while", "conditional")
 _NEEDS_MORE_THAN_ARGUMENTS = {
     **dict.fromkeys(("rng", "rng-get-and-update-state"), "draws random numbers"),
-    **dict.fromkeys(("infeed", "outfeed", "send", "recv"), "talks to the host"),
+    **dict.fromkeys(("infeed", "outfeed", "send", "recv"), "communicates with the host"),
 }
 _MOST_TERMS = dict.fromkeys(("float32", "float64", "complex64", "complex128"), 16_384)
 _MOST_NARROW_TERMS = 32
@@ -68,7 +68,7 @@ class HloRuntime(Runtime):
         )
 
     def run_after_pass(self, module: Module, input_sets: Sequence[Arrays], name: str) -> list[Arrays]:
-        """jaxlib cannot run one pass, so it runs them all."""
+        """Run the module after all of XLA's passes, since jaxlib cannot run a single one."""
         text = _plain_module(module, self.entry(module), ())
         return run_on_jaxlib(self, text, input_sets, is_hlo=True, passes=None)
 

@@ -23,6 +23,8 @@ _MOST_GRAPH_HOLDERS = 1_000
 
 
 class Variable(NamedTuple):
+    """A piece of storage that ops read and write."""
+
     name: str
     local: int = 0
     """The id of the value that identifies the storage; 0 if its name does so across graphs and dumps."""
@@ -37,6 +39,8 @@ OUTPUT = Variable("")
 
 
 class VariableAccesses(NamedTuple):
+    """The variables that an op reads, and those that it writes."""
+
     reads: frozenset[Variable]
     writes: frozenset[Variable]
     through_call: bool = False
@@ -49,6 +53,8 @@ class VariableAccesses(NamedTuple):
 
 
 class AccessFinder:
+    """Finds the variables that each op accesses, itself or through the graphs that it calls."""
+
     def __init__(self, module: Module) -> None:
         self._module = module
         self._aliases: dict[Block, dict[Value, Variable]] = {}

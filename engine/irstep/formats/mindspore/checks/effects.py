@@ -1,4 +1,4 @@
-"""Which effects lead to each op, kept up to date at a cost that follows the change.
+"""Tracks which ops with side effects must run before each op. An update costs time in proportion to the change.
 
 Each op has a bit set. An update recomputes the sets of the ops that were touched, and goes on to their users only
 while a set differs, which for a sound rewrite ends at the next state or two.
@@ -19,6 +19,8 @@ _PART = 48
 
 
 class TrackedEffect(NamedTuple):
+    """An op with side effects: its number in the table, what it accesses, and what identifies it."""
+
     number: int
     accesses: VariableAccesses
     operator: str
@@ -31,7 +33,7 @@ class TrackedEffect(NamedTuple):
 
 
 class EarlierEffect(NamedTuple):
-    """What was known of an effect, which the op that takes its place is held to."""
+    """An effect as it was before a rewrite. The op that replaces it must keep its order."""
 
     op: Operation
     effect: TrackedEffect
@@ -39,6 +41,8 @@ class EarlierEffect(NamedTuple):
 
 
 class EffectTable:
+    """The ops with side effects, and for each op the set of those that must run before it."""
+
     def __init__(self) -> None:
         self.effects: dict[Operation, TrackedEffect] = {}
         self._by_number: list[Operation] = []
@@ -73,7 +77,7 @@ class EffectTable:
     def update(
         self, rebuilt: Collection[Operation], rewired: Collection[tuple[Operation, int]] = ()
     ) -> list[tuple[Operation, int]]:
-        """Gives each effect that conflicting ones no longer lead to, with the set of those."""
+        """Update the table. Returns each effect that no longer comes after conflicting ones, with the set of those."""
         for op in rebuilt:
             self._parts.pop(op, None)
         self._forget_parts(rewired)

@@ -88,7 +88,7 @@ def set_text(rewriter: Rewriter, op: Operation, text: str, debug_name: str | Non
 
 
 def respell_callee(rewriter: Rewriter, op: Operation) -> None:
-    """A call whose callee has become a graph or a primitive is no longer an indirect one."""
+    """Make an indirect call a direct one, if its callee has become a graph or a primitive."""
     callee = callee_of(op)
     if callee and callee.kind is Kind.SYMBOL:
         rewriter.set_field("name", [(op, "call")])

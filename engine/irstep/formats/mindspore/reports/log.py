@@ -33,6 +33,8 @@ class LoggedNode(NamedTuple):
 
 
 class Substitution(NamedTuple):
+    """One logged replacement of a node, with the name of its rule."""
+
     rule: str
     old: LoggedNode
     new: LoggedNode

@@ -164,6 +164,6 @@ class NamedCalls:
         return [value for value in found if value.kind is not Kind.UNRESOLVED and self.fits(value, name)]
 
     def note_replacement(self, old: Operation, new: Value) -> None:
-        """The old call stays in the module for as long as an ambiguous reference may mean it."""
+        """Record what replaced a call. The old call stays in the module while an ambiguous reference may mean it."""
         self._successors[old.result] = new
         self.add(old, "replaced call")

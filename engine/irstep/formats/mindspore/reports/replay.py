@@ -198,7 +198,7 @@ class _Replay:
         return op.result
 
     def _input(self, root: Operation, name: str, taken: Sequence[Value], depth: int) -> Value:
-        """An input of a new call. Of several namesakes near the root, it is the first that is not taken yet."""
+        """An input of a new call. Of several with that name near the root, it is the first not yet taken."""
         spelling = constant_spelling(name)
         if spelling and spelling.startswith("@"):
             copies = (value for value, _ in nearby_values(root) if self._calls.may_be_copy_called(value, spelling))

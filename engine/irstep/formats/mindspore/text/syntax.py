@@ -44,11 +44,15 @@ class UnreadableError(Exception):
 
 
 class TypeLine(NamedTuple):
+    """The operand types and the result type on the line under a call."""
+
     operands: list[str]
     result: str | None
 
 
 class Statement(NamedTuple):
+    """The parts of a call's text."""
+
     indent: str
     result: str | None
     debug_name: str | None
@@ -107,7 +111,7 @@ def scan(text: str, position: int) -> tuple[Statement, int]:
 
 
 def split_list(text: str) -> list[str]:
-    """The items between the commas that stand outside brackets and strings."""
+    """The items between the commas that are outside brackets and strings."""
     items = _FLAT_ITEM.findall(text)
     if ", ".join(items) == text:
         return items

@@ -146,7 +146,9 @@ def consecutive_loads(match: Match, rewriter: Rewriter) -> None:
 
 
 class _Tuple:
-    """The compiler lists a merge's Loads from the last state back, reverses that, and leaves out repeated variables.
+    """The Loads of a merged tuple, in the compiler's order.
+
+    The compiler lists a merge's Loads from the last state back, reverses that, and leaves out repeated variables.
 
     So the earlier items flip at each merge. Here only the direction of reading does.
     """

@@ -37,7 +37,7 @@ NO_ALIASES = Aliases()
 
 
 class NamedOp(Protocol):
-    """A dump or an anchor."""
+    """An op's operator and symbol, which both a dump and an anchor have."""
 
     operator: str
     symbol: str

@@ -101,6 +101,8 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Signature:
+    """The arguments and outputs of the function to run."""
+
     name: str
     arguments: list[Slot]
     results: list[Slot]
@@ -187,6 +189,8 @@ def harness(signature: Signature, shapes: Sequence[tuple[int, ...]], fillers: Se
 
 
 class _FunctionWriter:
+    """Writes the body of a function in the LLVM dialect, line by line."""
+
     def __init__(self) -> None:
         self.lines: list[str] = []
         self._numbers = count()

@@ -43,7 +43,10 @@ class MlirRunner:
     def run(
         self, text: str, signature: Signature, input_sets: Sequence[Arrays], first_pass: str, zeroed: int
     ) -> list[Arrays]:
-        """Fresh memory holds NaN or -1, but zeros for the last `zeroed` sets, which shows what depends on it."""
+        """The outputs for each set of arguments.
+
+        Fresh memory holds NaN or -1, but zeros for the last `zeroed` sets, which shows what depends on it.
+        """
         opt, runner, libraries = _tools()
         if first_pass:
             text = self._output([opt, f"--{first_pass}"], text, f"mlir-opt cannot run {first_pass}")

@@ -53,7 +53,10 @@ class MlirRuntime(Runtime):
         return [*super().result_names(count - len(others)), *others]
 
     def can_watch(self, module: Module, value: Value) -> bool:
-        """A buffer cannot be watched, since later ops may overwrite or free it."""
+        """Whether the entry can be made to return the value.
+
+        A buffer never qualifies, as later ops may overwrite or free it.
+        """
         entry = value.op.function if value.op else self.entry(module)
         can_return = can_change_signature(entry) and len(entry.blocks) == 1
         return can_return and not (value.type or "").startswith("memref") and super().can_watch(module, value)

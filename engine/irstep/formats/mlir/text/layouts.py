@@ -1,4 +1,4 @@
-"""Reads the layout of a memref or the encoding of a tensor, and words Triton's encodings for people."""
+"""Reads the layout of a memref or the encoding of a tensor, and describes Triton's encodings in words."""
 
 import re
 from functools import lru_cache

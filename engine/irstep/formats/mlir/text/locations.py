@@ -18,6 +18,8 @@ _MOST_FRAMES = 64
 
 
 class Location(NamedTuple):
+    """The source lines and the scope in a `loc(...)`."""
+
     lines: list[SourceLine]
     scope: tuple[str, ...]
     name: str | None

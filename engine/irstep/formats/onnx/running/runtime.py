@@ -32,7 +32,10 @@ class OnnxRuntime(Runtime):
         return element._replace(shape=tuple(sizes)) if element else None
 
     def uses_as_index(self, op: Operation, value: Value) -> bool:
-        """A model's integer inputs are mostly tokens, masks and lengths, which all need small values."""
+        """True except for 8-bit integers.
+
+        Most integer inputs are tokens, masks and lengths, which need small values.
+        """
         return value.type is None or not value.type.startswith(("int8", "uint8"))
 
     def index_limit(self, module: Module, argument: Value) -> int | None:

@@ -26,7 +26,7 @@ def inferred_type(value: Value) -> str | None:
 
 
 def has_dynamic_batch(module: Module) -> bool:
-    """Whether the only size that the model's inputs leave open is the first, under one name."""
+    """Whether the only dynamic size of the model's inputs is the first, under one name."""
     return bool(_ForOneSample.of(module).batched)
 
 
@@ -156,7 +156,7 @@ class _ForOneSample(_Inference):
 
 
 def _merged(declared: Tensor, inferred: Tensor) -> Tensor:
-    """The declared type, with the inferred numbers for the sizes that it leaves open."""
+    """The declared type, with the inferred numbers for the sizes that it does not fix."""
     if declared.element not in (0, inferred.element):
         return declared
     if declared.sizes is None:

@@ -12,6 +12,8 @@ Sizes: TypeAlias = tuple[Size, ...]
 
 
 class Tensor(NamedTuple):
+    """What is known of a tensor's type, and of its elements if it is a shape."""
+
     element: int = 0
     """ONNX's number for the element type; 0 if it is not known."""
     sizes: Sizes | None = None
@@ -42,7 +44,7 @@ MOST_ITEMS = 64
 
 
 def numbers(sizes: Iterable[Size]) -> list[int]:
-    """Raises `LookupError` unless each is a number."""
+    """The sizes as integers. Raises `LookupError` if any is named or unknown."""
     listed = list(sizes)
     found = [size for size in listed if isinstance(size, int)]
     if len(found) < len(listed):
@@ -51,7 +53,10 @@ def numbers(sizes: Iterable[Size]) -> list[int]:
 
 
 def broadcast(*shapes: Sizes) -> Sizes:
-    """Two different names give an unknown size, since either may be 1. Raises `ValueError` if the sizes clash."""
+    """The shape to which these broadcast.
+
+    Two different names give an unknown size, since either may be 1. Raises `ValueError` if the sizes clash.
+    """
     sizes = []
     for column in zip_longest(*map(reversed, shapes), fillvalue=1):
         others = {*column} - {1}

@@ -38,6 +38,8 @@ class PatternOp(NamedTuple):
 
 
 class DrrPattern(NamedTuple):
+    """The definition of a pattern: the ops that it matches, and those that it makes."""
+
     source: list[PatternOp]
     result: list[PatternOp]
 

@@ -70,7 +70,7 @@ class PatternReports(PassReports):
         return () if (id := id_of(op)) is None else (id - self.offset,)
 
     def read(self, rewriter: Rewriter, before: Operation, after: Operation) -> Iterator[Report]:
-        """Rewrites are replayed for as long as their definitions fit. The rest are mapped to the dumps by their ops."""
+        """The reports. Rewrites are replayed while their definitions fit, and the rest are mapped to the dumps."""
         replay: Replay | None = Replay(self.log, self.offset, rewriter, before, after)
         names = {attempt.pattern: attempt.name for attempt in self.attempts if attempt.name}
         told: set[tuple[str, str, int]] = set()

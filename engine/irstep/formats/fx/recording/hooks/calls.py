@@ -68,7 +68,7 @@ def _note_submodule_types(log: GraphLog, module: Any) -> Hook:
 
 
 def hook_dynamo(session: RecordingSession, eval_frame: Any) -> None:
-    """Dynamo would trace the wrapper that `watch_calls` adds, so that goes as soon as anything is to be compiled."""
+    """Remove the wrapper of `watch_calls` as soon as anything is to be compiled, since Dynamo would trace it."""
 
     def start(*_: Any, **__: Any) -> Hook:
         session.uses_dynamo = True

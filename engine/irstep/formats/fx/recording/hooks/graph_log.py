@@ -16,6 +16,8 @@ _LONGEST_ERROR = 2000
 
 
 class GraphLog:
+    """Writes the events of one graph to its file."""
+
     def __init__(self, folder: Path, name: str, kind: str, compilation: str, module: Any, numbers: bool) -> None:
         self.name, self.kind, self.compilation = name, kind, compilation
         self.module = module
@@ -69,7 +71,7 @@ class GraphLog:
             self.write("Change", nodes=nodes)
 
     def start_pass(self, name: str, graph: Any) -> None:
-        """A pass inside another is part of the outer one."""
+        """Log the start of a pass. A pass inside another is part of the outer one."""
         self._depth += 1
         self.catch_up()
         if self._depth == 1:

@@ -13,6 +13,8 @@ _MOST_TARGETS = 3
 
 
 class MatchFailure(NamedTuple):
+    """Why a pattern did not match, and how far it got."""
+
     reason: str
     """Ends with the matcher's own word for the failure, such as `(multiple_users)`."""
     matched: int

@@ -92,7 +92,7 @@ class _PatternHooks:
             log.miss(name, _closeness(match), "the pattern matched, and its handler left the graph as it was", [node])
 
     def locating_failures(self, original: Any) -> Any:
-        """A failure does not say at which node it arose, so the innermost call that returns it adds that."""
+        """Wrap a match function so that a failure gets the node at which it arose, which PyTorch does not record."""
 
         def match(context: Any, *args: Any, **kwargs: Any) -> Any:
             found = original(context, *args, **kwargs)

@@ -1,4 +1,4 @@
-"""Records the fusions of Inductor's scheduler and its reasons for refusing, which it tells to a logger."""
+"""Records the fusions of Inductor's scheduler and its reasons for refusing, which it sends to a logger."""
 
 from __future__ import annotations
 

@@ -32,6 +32,8 @@ class _ThreadState(threading.local):
 
 
 class RecordingSession:
+    """The state that the hooks of one process share, such as the log of each graph."""
+
     def __init__(self, process: RecordedPython, numbers: bool, passes_only: bool) -> None:
         self.process = process
         self.numbers = numbers

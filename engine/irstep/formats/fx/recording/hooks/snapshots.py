@@ -1,4 +1,4 @@
-"""Tells how a graph and its subgraphs have changed. Only new and changed nodes are printed, which keeps this cheap."""
+"""Finds how a graph and its subgraphs have changed. Only new and changed nodes are printed, which keeps this cheap."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ class _PrintedNode(NamedTuple):
 
 
 class Snapshots:
+    """The last printed state of a graph's nodes, with which the next one is compared."""
+
     def __init__(self, whole_constants: bool) -> None:
         self.paths: dict[Any, str] = {}
         """The path of each `Graph` from the module, which is empty for its own."""

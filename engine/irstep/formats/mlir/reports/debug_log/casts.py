@@ -1,4 +1,4 @@
-"""The casts that stand between converted and unconverted ops, as in MLIR's dialect conversion."""
+"""The casts between converted and unconverted ops, as in MLIR's dialect conversion."""
 
 from irstep.formats.mlir.reports.debug_log.order import CAST
 from irstep.formats.mlir.text.lexing import indent_of

@@ -33,7 +33,10 @@ class ReplayedRewrite(NamedTuple):
 
 
 class LogConversionReplay:
-    """Each step copies the ops that one pattern made from the dump, and puts them in place of the pattern's root."""
+    """Replays the patterns of a dialect conversion from its debug log.
+
+    Each step copies the ops that one pattern made from the dump, and puts them in place of the pattern's root.
+    """
 
     def __init__(
         self,

@@ -36,6 +36,8 @@ class Visit:
 
 
 class Action(Enum):
+    """The kinds of rewrite that a driver logs."""
+
     PATTERN = auto()
     FOLD = auto()
     ERASE_UNUSED = auto()

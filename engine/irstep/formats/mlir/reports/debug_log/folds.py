@@ -15,7 +15,7 @@ _MOST_EVENTS = 100
 def replay_fold(
     events: Sequence[Event], index: int, op: Operation, ops: dict[LoggedOp, Operation], rewriter: Rewriter
 ) -> bool:
-    """Make the fold at `index` on its root `op`. Returns False, with no edits, unless the log tells all of it."""
+    """Make the fold at `index` on its root `op`. Returns False, with no edits, unless the log describes it fully."""
     fold, visit, later = events[index], events[index - 1], events[index + 1 : index + _MOST_EVENTS]
     if not (
         isinstance(fold, AppliedRewrite) and isinstance(visit, Visit) and visit.op is fold.root and len(op.results) == 1

@@ -46,7 +46,7 @@ class GenericNumbering:
                 insort(self._erased, self._numbers[value])
 
     def find(self, visit: Visit, likely: Operation | None) -> Operation | None:
-        """The visited op. `likely` is the op that had its address, and wins unless the numbers speak against it."""
+        """The visited op. `likely` is the op that had its address, and wins unless the numbers contradict that."""
         printed = GENERIC_OP.match(visit.text)
         named = self._named.get(visit.op.name, [])
         if printed is None:

@@ -69,7 +69,7 @@ class Replay:
         self._conversion: LogConversionReplay | None = None
 
     def reports(self, end: PrintedIR | None = None) -> Iterator[Report]:
-        """`end` is the IR that the pass prints after these events, if they are not its last."""
+        """The reports of the events. `end` is the IR that the pass prints after them, if they are not its last."""
         lagging: list[Event] = []
         for index, event in enumerate(self._events):
             if isinstance(event, AppliedRewrite) and self._after is self._before:
@@ -179,7 +179,7 @@ class Replay:
         return replace(wording.named(rewrite), root=op, matched=[first], note=wording.merged(op, first))
 
     def _erase_unreachable(self, rewrite: AppliedRewrite) -> Rewrite | None:
-        """The driver never visits the ops of unreachable blocks, so they are told by their names alone."""
+        """The driver never visits the ops of unreachable blocks, so they are found by their names alone."""
         logged = Counter(op.name for op in rewrite.erased)
         for region in (region for op in self._before.walk() for region in op.regions if region.blocks[1:]):
             reachable = reachable_blocks(region.blocks)
@@ -265,7 +265,9 @@ class Replay:
             is_erasure = one.action is Action.ERASE_UNUSED
             if is_erasure and not one.root.is_new and not (root and gone.issuperset(root.users)):
                 fitting = [op for op in unclaimed if op.name == name and op not in gone and gone.issuperset(op.users)]
-                if 0 < len(fitting) <= (1 if root else names[name]):  # a root that is in use was taken for its twin
+                if (
+                    0 < len(fitting) <= (1 if root else names[name])
+                ):  # a root that is in use was mistaken for an equal op
                     self._ops[one.root] = fitting[-1]
                 names[name] -= root is None
             gone.update(map(self._op, (*one.erased, *[one.root] * is_erasure)))

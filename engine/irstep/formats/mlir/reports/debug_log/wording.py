@@ -58,7 +58,10 @@ def converted(replayed: ReplayedRewrite) -> str:
 
 
 def converted_in_log(rewrite: AppliedRewrite, root: Operation | None) -> str:
-    """For a conversion's rewrite that ends on an IR of the log, in which the driver has not cleaned up yet."""
+    """The sentence for a rewrite of a conversion that ends on an IR from the log.
+
+    The driver has not cleaned that IR up yet.
+    """
     counts = Counter(op.name for op in rewrite.inserted if op not in rewrite.erased)
     subject, made = _subject(root) if root else rewrite.root.name, f" to {_listed(counts)}" if counts else ""
     stays = " It may stay beside its replacement until the conversion ends." * (rewrite.root in rewrite.erased)

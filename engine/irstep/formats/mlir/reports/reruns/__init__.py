@@ -10,6 +10,8 @@ _NAMES_A_FILE = re.compile(r"(?<!\S)[\w-]*(?:file|path|dir|output|dump|librar)[\
 
 
 class MlirRerunner(Rerunner):
+    """Runs passes again with an `*-opt` tool."""
+
     example_tool = "mlir-opt"
 
     def rerun(

@@ -45,6 +45,8 @@ class Try(Struct, array_like=True):
 
 
 class LoggedPass(Struct):
+    """One run of a pass in the log, with the patterns that it tried."""
+
     location: str
     """That of the op which the pass ran on."""
     place: int = 0
@@ -115,7 +117,10 @@ def visits_of(tries: Sequence[Try]) -> list[list[Try]]:
 
 
 def cut_short(visits: Sequence[Sequence[Try]]) -> Iterator[bool]:
-    """For each visit: whether the driver left out patterns that it tried on another such op. Only success stops it."""
+    """For each visit, whether the driver skipped patterns that it tried on another such op.
+
+    It does so only after a success.
+    """
     longest: dict[tuple[int, str], list[str]] = {}
     tried = [[pattern for pattern, _ in groupby(one.pattern for one in visit)] for visit in visits]
     for visit, patterns in zip(visits, tried, strict=True):

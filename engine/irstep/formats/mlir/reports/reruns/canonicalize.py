@@ -100,7 +100,7 @@ class Canonicalization:
         return [] if self.has_failed or self.is_too_large else wanted
 
     def request(self, index: int, limit: int) -> ToolRequest:
-        """The earlier iterations, the one that is stopped, and then folds alone."""
+        """The request that runs the earlier iterations, then this one up to `limit` rewrites, and then only folds."""
         no_regions = self._no_regions[0]
         once: dict[str, object] = {"max-iterations": 1, "region-simplify": no_regions}
         stopped = once if limit == _UNLIMITED else {**once, "max-num-rewrites": limit}

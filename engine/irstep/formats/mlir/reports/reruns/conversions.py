@@ -19,12 +19,15 @@ from irstep.ir.edits import Insert, Move, SetInput
 from irstep.ir.reports import UnreadableReportsError
 
 _CASTS = " Casts connect it to the ops that are not converted yet."
-_GONE = "{root} is converted to ops that are gone by the end of the pass. A cast stands in for them."
+_GONE = "{root} is converted to ops that are gone by the end of the pass. A cast takes their place."
 _DOES_NOT_FIT = "irstep could not replay this conversion pattern by pattern, so its steps are observed."
 
 
 class RerunConversionReplay(PartlyConverted):
-    """Each step copies the ops that one pattern made, and puts them in place of its root."""
+    """Replays the patterns of a dialect conversion from its action log and its result.
+
+    Each step copies the ops that one pattern made, and puts them in place of its root.
+    """
 
     def changed_beforehand(self) -> list[Operation]:
         """The ops outside all roots that take other arguments in the result, which the pass's own code has done."""

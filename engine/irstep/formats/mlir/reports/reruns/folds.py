@@ -1,4 +1,4 @@
-"""Tells the folds and erasures between two patterns from the second pattern's own work.
+"""Separates the folds and erasures between two patterns from the second pattern's own work.
 
 MLIR cannot be stopped between them. A change counts as a fold if a run without patterns makes it too.
 """

@@ -15,7 +15,7 @@ from irstep.ir.reports import ParsedIR, UnreadableReportsError
 
 
 class LaterIR:
-    """For one pass, which ran on the op `top`. It is made before the module changes."""
+    """Reads the IRs in the middle of one pass, which ran on the op `top`. Create it before the module changes."""
 
     def __init__(self, top: Operation, result: Result) -> None:
         self._top, self._module, self._dump = top, top.module, DumpText(top.module.text())

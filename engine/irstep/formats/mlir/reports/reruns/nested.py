@@ -1,4 +1,4 @@
-"""Tells the work of a conversion's nested patterns from that of the pattern which made their roots.
+"""Separates the work of a conversion's nested patterns from that of the pattern which made their roots.
 
 Such a root is in neither dump, and what it becomes has the outer root's location. But the log prints it. If it has no
 operands, the pass can be run on a copy with a location of its own, which shows the ops that it turns into.
@@ -52,7 +52,7 @@ def what_roots_become(tool: Tool, located: ToolRequest, tries: Sequence[Try]) ->
 def separate(
     tries: Sequence[Try], ops: Sequence[Operation], shape_of: Mapping[Operation, str], become: Mapping[str, list[str]]
 ) -> tuple[list[Nested], list[Try]]:
-    """Of the rewrites inside a pattern that made `ops`: those whose own ops are beyond doubt, and the others."""
+    """Of the rewrites inside a pattern that made `ops`: those whose own ops are known for certain, and the others."""
     groups: list[list[Try]] = []
     for one in tries:
         if groups and one.depth > groups[-1][0].depth > 0:

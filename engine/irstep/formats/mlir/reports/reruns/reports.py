@@ -17,6 +17,8 @@ _UNREADABLE = "The tool's reports do not fit this pass's dumps, so any steps are
 
 
 class RerunReports(PassReports):
+    """The reports of one pass, made from the stored result of its rerun."""
+
     prints_like_dumps = False
 
     def __init__(self, data: str) -> None:

@@ -44,6 +44,8 @@ class OutOfTimeError(Exception):
 
 
 class ToolRequest(NamedTuple):
+    """One input for the tool, with the passes to run on it."""
+
     text: str
     """A module in which one op has the location `ANCHOR`."""
     depth: int

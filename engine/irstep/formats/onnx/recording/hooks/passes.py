@@ -57,7 +57,7 @@ def follow_passes(process: RecordedPython) -> None:
 
 
 def follow_rule_sets(process: RecordedPython) -> None:
-    """Rules that are applied outside any pass count as a pass."""
+    """Record a set of rules that is applied outside any pass as a pass of its own."""
     from onnxscript.rewriter import pattern
 
     @process.instead_of(pattern.RewriteRuleSet, "apply_to_model")

@@ -24,7 +24,7 @@ def _describe_rule(rule: Any, root: Any) -> dict[str, Any]:
 
 
 class _MissLog:
-    """Hears why a rule did not match. Rules that fail at their root's operator are too many to keep."""
+    """Records why a rule did not match. Rules that fail at their root's operator are too many to keep."""
 
     def log(self, rule: Any, graph: Any, node: Any, match: Any, status: Any) -> None:
         recorded = current_log()
