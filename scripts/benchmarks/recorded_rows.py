@@ -137,7 +137,12 @@ def mlir() -> Iterator[BenchmarkRow]:
     iree = [python_with("iree").with_name("iree-compile"), work / "iree_input.mlir", *_IREE_FLAGS, "-o", os.devnull]
     yield recording_row("iree-compile on a small network", iree, unreported=_MLIR_UNREPORTED)
     _record([tool, *programs["225 ops"], "-o", os.devnull], _DUMPS_ALONE, "--passes-only")
-    setup = "import irstep\nfrom irstep.runs.rerunning import rerun_passes\ntrace = irstep.load(path).trace"
+    setup = (
+        "import irstep\nfrom irstep.runs.rerunning import rerun_passes\n"
+        "from irstep_viewer.collector import tune_for_batch_work\n"
+        "tune_for_batch_work()  # as the window's worker and the command do\n"
+        "trace = irstep.load(path).trace"
+    )
     seconds = timed(setup, f"rerun_passes(trace, [0], [{tool!r}], len)", _DUMPS_ALONE)
     yield within("Step into a canonicalize of 49 patterns", seconds, 1.0)
 
