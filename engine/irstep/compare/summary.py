@@ -9,6 +9,7 @@ from irstep.ir import Kind, Operation
 
 _REPEAT_NUMBER = re.compile(r"[_.]?\d+$")
 _LAYER_DEPTH = 4
+_NO_TYPE = "(none given)"
 
 
 class Tally(NamedTuple):
@@ -43,16 +44,23 @@ def summarize(
 ) -> ChangeSummary:
     """Sum up a change from the old ops that it erased or changed, and the new ops that it made or changed.
 
-    `unchanged` pairs the other ops, which may still be in different layers. Layers are left out if one side
-    names none, as a form without scopes does.
+    `unchanged` pairs the other ops, which may still be in different layers. One that only loses or gains its scope has
+    not moved. Layers are left out if one side names none, as a form without scopes does.
     """
-    old, new, kept_old, kept_new = map(count_layers, (before, after, unchanged, unchanged.values()))
-    is_one_sided = bool(unchanged) and not (old + kept_old and new + kept_new)
+    named = {was: now for was, now in unchanged.items() if _layer_path(was) and _layer_path(now)}
+    old, new, kept_old, kept_new = map(count_layers, (before, after, named, named.values()))
+    is_one_sided = bool(unchanged) and not all(
+        touched or any(map(_layer_path, kept)) for touched, kept in ((old, unchanged), (new, unchanged.values()))
+    )
     return ChangeSummary(
         tallies(count_operators(before), count_operators(after)),
-        net_tallies(count_types(before), count_types(after)),
+        type_tallies(count_types(before), count_types(after)),
         [] if is_one_sided else layer_tallies(old, new, kept_old, kept_new),
     )
+
+
+def _layer_path(op: Operation) -> tuple[str, ...]:
+    return op.module.format.layer_names.path(op)
 
 
 def tallies(before: Counter[str], after: Counter[str]) -> list[Tally]:
@@ -60,8 +68,11 @@ def tallies(before: Counter[str], after: Counter[str]) -> list[Tally]:
     return sorted(found, key=lambda tally: (-abs(tally.after - tally.before), -tally.after, tally.name))
 
 
-def net_tallies(before: Counter[str], after: Counter[str]) -> list[Tally]:
-    return [tally for tally in tallies(before, after) if tally.before != tally.after]
+def type_tallies(before: Counter[str], after: Counter[str]) -> list[Tally]:
+    """The types of which there are more or fewer. Results without one are listed where they may make up for those."""
+    net = [tally for tally in tallies(before, after) if tally.before != tally.after]
+    signs = {tally.after > tally.before for tally in net if tally.name != _NO_TYPE}
+    return [tally for tally in net if tally.name != _NO_TYPE or (tally.after < tally.before) in signs]
 
 
 def layer_tallies(
@@ -84,14 +95,13 @@ def count_types(ops: Collection[Operation]) -> Counter[str]:
         short_type = next(iter(ops)).module.format.short_type
         types = Counter([result.type for op in ops for result in op.results if result.kind is not Kind.SYMBOL])
         for type, count in types.items():
-            if type:
-                counts[short_type(type)] += count
+            counts[short_type(type) if type else _NO_TYPE] += count
     return counts
 
 
 def count_layers(ops: Iterable[Operation]) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for path, count in Counter([op.module.format.layer_names.path(op) for op in ops]).items():
+    for path, count in Counter(map(_layer_path, ops)).items():
         if path:
             counts[layer_name(path)] += count
     return counts

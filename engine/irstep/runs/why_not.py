@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from irstep.errors import InputError
 from irstep.ir import Operation, Value
 from irstep.ir.lookup import UnknownNodeError, find_node
 from irstep.trace import Cursor, PassRecord, Refusal, Trace
-from irstep.trace.fired import RefusalInPass
+from irstep.trace.fired import RefusalInPass, what_fired
 
 
 class CompilerAnswer(NamedTuple):
@@ -43,8 +44,8 @@ def is_compiler_run(trace: Trace) -> bool:
 def ask_compiler(cursor: Cursor, nodes: Sequence[Operation | Value]) -> CompilerAnswers:
     """What the compiler reported, anywhere in the run, of one op or of two together.
 
-    A fusion answers for the ops inside it. Among equally near misses, those of the cursor's pass come first, and then
-    the latest.
+    A fusion answers for the ops inside it, after the tries at the ops themselves. Among equally near misses, those of
+    the cursor's pass come first, and then the latest.
     """
     trace = cursor.trace
     index: _Reports = trace.indexes.get(_Reports) or trace.indexes.setdefault(_Reports, _Reports(trace))
@@ -60,13 +61,28 @@ def ask_compiler(cursor: Cursor, nodes: Sequence[Operation | Value]) -> Compiler
         for same in alike.values()
     ]
 
+    ops = [(node.op or node) if isinstance(node, Value) else node for node in nodes]
+
     def nearness(answer: CompilerAnswer) -> tuple[int, ...]:
         refusal, is_here = answer.refusal, answer.record is cursor.current_pass
-        return refusal.closeness, bool(refusal.reason), is_here, answer.record.index, refusal.step
+        is_own = all(node.id in refusal.nodes for node in ops)
+        return is_own, refusal.closeness, bool(refusal.reason), is_here, answer.record.index, refusal.step
 
     steps = set.intersection(*({number for id in ids for number in index.steps.get(id, ())} for ids in members))
     silence = "" if answers else index.silence(len(nodes))
     return CompilerAnswers(sorted(answers, key=nearness, reverse=True), sorted(steps), silence)
+
+
+def ask_about_pattern(trace: Trace, name: str) -> CompilerAnswers:
+    """What the compiler reported of one pattern: the nearest miss for each reason, and its steps."""
+    counts = {count.rule: count for count in what_fired(trace)}
+    if name not in counts:
+        alike = get_close_matches(name, counts, n=3)
+        hint = f" Similar names: {', '.join(alike)}." * bool(alike)
+        silence = f"The compiler reported no rewrite and no failed try of {name}. It may not be registered in a pass"
+        return CompilerAnswers([], [], f"{silence} of this series, or no op may have the operator of its root.{hint}")
+    answers = [CompilerAnswer(*failure, times) for failure, times in counts[name].reasons()]
+    return CompilerAnswers(answers, counts[name].steps, "" if answers else "The compiler reported no failed try of it.")
 
 
 def _is_between(refusal: Refusal, first: set[int], second: set[int]) -> bool:

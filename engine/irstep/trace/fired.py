@@ -39,10 +39,12 @@ class RuleCount:
         return len(self.failed)
 
     def reasons(self) -> list[tuple[RefusalInPass, int]]:
-        """The first failure for each reason, with the number of such failures, the most frequent first."""
-        first = {one.refusal.reason: one for one in reversed(self.failed)}
+        """A failure for each reason, with how many had it: the nearest miss first, then the most frequent."""
         counts = Counter(one.refusal.reason for one in self.failed)
-        return [(first[reason], count) for reason, count in counts.most_common()]
+        first: dict[str, RefusalInPass] = {}
+        for one in sorted(self.failed, key=lambda one: (-one.refusal.closeness, -counts[one.refusal.reason])):
+            first.setdefault(one.refusal.reason, one)
+        return [(one, counts[reason]) for reason, one in first.items()]
 
 
 def what_fired(trace: Trace, passes: Iterable[PassRecord] | None = None) -> list[RuleCount]:

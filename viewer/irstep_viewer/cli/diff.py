@@ -1,6 +1,8 @@
 """`irstep diff`: compares two IRs, or two runs."""
 
+import re
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 
 import click
 
@@ -10,7 +12,7 @@ from irstep.inputs import two_irs
 from irstep.ir import Module, Operation
 from irstep.jobs import Job, Plan, plan
 from irstep.registry import read
-from irstep.textutil import counted
+from irstep.textutil import counted, shortened
 from irstep.trace import Cursor, Source, Trace
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
@@ -18,6 +20,10 @@ from irstep_viewer.cli.report import report
 
 _CAVEATS_LISTED = 10
 _TALLIES_LISTED = 8
+_LONGEST_LINE = 200
+_LONGEST_COMPARED = 2_000
+_CONTEXT = 32
+_WORD = re.compile(r"\s*\S+")
 
 
 @click.command("diff")
@@ -125,8 +131,9 @@ def _lines(found: Difference) -> Iterator[str]:
     yield from (_line("-", op) for op in found.removed)
     yield from (_line("+", op) for op in found.added)
     for was, now in found.changed:
-        yield _line("~", was)
-        yield f"{_line('→', now)}  [{', '.join(found.aspects[now])}]"
+        before, after = (op.module.format.summary(op) for op in (was, now))
+        yield _line("~", was, _around_difference(before, after))
+        yield f"{_line('→', now, _around_difference(after, before))}  [{', '.join(found.aspects[now])}]"
     yield from (f"{_line('≈', op)}  [{reason}]" for op, reason in found.caveats[:_CAVEATS_LISTED])
     if len(found.caveats) > _CAVEATS_LISTED:
         yield f"≈ and {len(found.caveats) - _CAVEATS_LISTED:,} more, which --json lists"
@@ -135,5 +142,18 @@ def _lines(found: Difference) -> Iterator[str]:
     yield ("The same, by structure" if found.same else counts) + caveat
 
 
-def _line(mark: str, op: Operation) -> str:
-    return f"{mark} {op.line:>6}  {op.module.format.summary(op)[:200]}"
+def _line(mark: str, op: Operation, text: str | None = None) -> str:
+    return f"{mark} {op.line:>6}  {text or shortened(op.module.format.summary(op), _LONGEST_LINE)}"
+
+
+def _around_difference(text: str, other: str) -> str:
+    """The text of a changed op. A long one loses the stretches that the other shares, and not its differences."""
+    if max(len(text), len(other)) <= _LONGEST_LINE:
+        return text
+    words, others = (_WORD.findall(side[:_LONGEST_COMPARED]) for side in (text, other))
+    pieces = []
+    for kind, start, stop, _, _ in SequenceMatcher(None, words, others).get_opcodes():
+        piece = "".join(words[start:stop])
+        is_long = kind == "equal" and len(piece) > 3 * _CONTEXT
+        pieces.append(f"{piece[:_CONTEXT]}…{piece[-_CONTEXT:]}" if is_long else shortened(piece, _LONGEST_LINE))
+    return shortened("".join(pieces) + "…" * (len(text) > _LONGEST_COMPARED), 2 * _LONGEST_LINE)

@@ -11,29 +11,44 @@ from irstep.passes import find_passes
 from irstep.rewrite import Pass, Pipeline, Verdict, why
 from irstep.rewrite.passes import require_format
 from irstep.rewrite.why import survey
-from irstep.runs.why_not import ask_compiler, is_compiler_run, labels_then, seek_nodes
+from irstep.runs.why_not import (
+    CompilerAnswers,
+    ask_about_pattern,
+    ask_compiler,
+    is_compiler_run,
+    labels_then,
+    seek_nodes,
+)
+from irstep.textutil import counted
 from irstep.trace import Cursor
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import prints_aside, report
 from irstep_viewer.cli.tracing import at_step
+
+_MOST_MISSES = 20
 
 
 @click.command("why")
 @options.job()
 @click.option("--at", metavar="NODE", help="A name from the text or :LINE. Without it, list matches and near misses.")
 @click.option("--with", "other", metavar="NODE", help="Ask why the two nodes are not fused.")
+@click.option("--pattern", metavar="NAME", help="Ask where a real compiler's pattern came nearest to matching.")
 @options.step
 @options.as_json
-def command(job: Job, at: str | None, other: str | None, step: int | None, as_json: bool) -> None:
+def command(job: Job, at: str | None, other: str | None, pattern: str | None, step: int | None, as_json: bool) -> None:
     """Say why each rule of a pass matches at a node, or does not. Exits with 1 if none matches.
 
     On a real compiler's run and without -p, give the compiler's own answer.
     """
     if other and not at:
         raise click.UsageError("--with needs --at")
-    if not job.passes and not at:
-        raise click.UsageError("name the pass to ask about with -p, or an op of a real compiler's run with --at")
+    if pattern and (at or job.passes):
+        raise click.UsageError("--pattern goes with neither --at nor -p")
+    if not (job.passes or at or pattern):
+        raise click.UsageError("name a pass with -p; or in a real compiler's run, an op with --at or a --pattern")
     cursor = _cursor_at(job, step)
+    if pattern and is_compiler_run(cursor.trace):
+        raise SystemExit(0 if _report_pattern(cursor, pattern, as_json) else 1)
     if at and not job.passes and is_compiler_run(cursor.trace):
         raise SystemExit(0 if _report_compiler(cursor, [at, *filter(None, [other])], as_json) else 1)
     if not job.passes and not other:
@@ -51,32 +66,47 @@ def command(job: Job, at: str | None, other: str | None, step: int | None, as_js
     raise SystemExit(0 if any(answer["matches"] for answer in answers) else 1)
 
 
+def _report_pattern(cursor: Cursor, pattern: str, as_json: bool) -> bool:
+    """Print a pattern's nearest misses in the whole run. Returns whether it matched anywhere."""
+    found = ask_about_pattern(cursor.trace, pattern)
+    nearest = found._replace(refusals=found.refusals[:_MOST_MISSES])
+    data, lines = _answers(cursor, found if as_json else nearest, names_root=True)
+    if more := len(found.refusals) - len(nearest.refusals):
+        lines.insert(_MOST_MISSES, f"and {counted(more, 'further reason')}, which --json lists")
+    report(as_json, data, lines)
+    return bool(found.steps)
+
+
 def _report_compiler(cursor: Cursor, spellings: list[str], as_json: bool) -> bool:
     """Print what the compiler said of one node or two. Returns whether a rule matched them."""
     nodes = seek_nodes(cursor, spellings)
-    trace, found = cursor.trace, ask_compiler(cursor, nodes)
+    data, answers = _answers(cursor, ask_compiler(cursor, nodes), names_root=False)
     place = f"after step {cursor.number}" if cursor.number else "in the input"
-    lines = [f"{' and '.join(node.label for node in nodes)}, {place}", *filter(None, [found.silence])]
-    said = []
+    lines = [f"{' and '.join(node.label for node in nodes)}, {place}", *answers]
+    is_match = bool(data["matches"])
+    if len(nodes) == 2:
+        rules, own = _fusion(*nodes)
+        data["rules"] = rules
+        lines += ["irstep's own view, which is not the compiler's:", *(f"  {line}" for line in own)]
+        is_match = is_match or (not data["compiler"] and rules[0]["matches"])
+    report(as_json, data, lines)
+    return is_match
+
+
+def _answers(cursor: Cursor, found: CompilerAnswers, names_root: bool) -> tuple[dict[str, Any], list[str]]:
+    """The compiler's answers, as JSON and as lines."""
+    trace, said, lines = cursor.trace, [], [*filter(None, [found.silence])]
     for answer, labels in zip(found.refusals, labels_then(cursor, found.refusals), strict=True):
         refusal, name = answer.refusal, answer.record.name
         said.append(
             {"pass": name, "rule": refusal.rule, "reason": answer.reason, "nodes": labels, "step": refusal.step}
         )
-        others = f" at {', '.join(labels)}" * (len(labels) > 1)
+        others = f" at {', '.join(labels)}" * (len(labels) > (not names_root))
         times = f", {answer.times:,} times" * (answer.times > 1)
         lines.append(f"{name}: {refusal.rule} failed{others} (step {refusal.step}{times}): {answer.reason}")
     matches = [{"pass": trace.pass_of(n).name, "rule": trace.step(n).rule, "step": n} for n in found.steps]
     lines += ["{pass}: {rule} matched (step {step})".format_map(match) for match in matches]
-    data: dict[str, Any] = {"compiler": said, "matches": matches, "step": cursor.number, "note": found.silence}
-    is_match = bool(matches)
-    if len(nodes) == 2:
-        rules, own = _fusion(*nodes)
-        data["rules"] = rules
-        lines += ["irstep's own view, which is not the compiler's:", *(f"  {line}" for line in own)]
-        is_match = is_match or (not said and rules[0]["matches"])
-    report(as_json, data, lines)
-    return is_match
+    return {"compiler": said, "matches": matches, "step": cursor.number, "note": found.silence}, lines
 
 
 def _cursor_at(job: Job, step: int | None) -> Cursor:

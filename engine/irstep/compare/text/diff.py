@@ -13,8 +13,8 @@ from irstep.compare.summary import (
     count_operators,
     count_types,
     layer_tallies,
-    net_tallies,
     tallies,
+    type_tallies,
 )
 from irstep.compare.text.alignment import NO_LINE, LineAlignment
 from irstep.compare.text.listing import Listing, PrintedEntry, owner
@@ -73,7 +73,7 @@ class TextDiff:
                 gone = _counted(module, self._touched)
                 self._has_layers = self._has_layers or _has_layers(module, gone)
                 self._operators = tallies(count_operators(gone), after[0])
-                self._types = net_tallies(count_types(gone), after[1])
+                self._types = type_tallies(count_types(gone), after[1])
                 self._touched_ops = gone, made
                 self._align(headers)
                 for entry in self._entries(self._first_rows()):

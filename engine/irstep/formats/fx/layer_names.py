@@ -26,9 +26,11 @@ class _ByParameters(Analysis):
         self._targets = dict(_TARGET.compiled.findall(module.root.regions[0].text))
         self.paths: dict[Operation, _Path] = {}
         graph = module.body.first
+        self.has_stacks = any("nn_module_stack" in op.text for op in module.ops())
+        """If so, nothing is guessed: a node without one, as a pattern makes it, joins the layer that it lies within."""
         before: _Path = ()
         between: list[Operation] = []
-        for op in graph.blocks[0] if graph and graph.blocks else ():
+        for op in graph.blocks[0] if graph and graph.blocks and not self.has_stacks else ():
             if path := scope(op) or next(filter(None, map(self._owner, op.operands)), ()):
                 self.paths |= dict.fromkeys(between, _around(before, path)) | {op: path}
                 before, between = path, []
@@ -49,10 +51,10 @@ def _around(before: _Path, after: _Path) -> _Path:
 
 class _FxLayerNames(LayerNames):
     def call_stack(self, op: Operation) -> tuple[str, ...]:
-        if "nn_module_stack" in op.text:
+        if "nn_module_stack" in op.text or (guessed := _ByParameters.of(op.module)).has_stacks:
             return ()
-        if paths := _ByParameters.of(op.module).paths:
-            return paths.get(op, ())
+        if guessed.paths:
+            return guessed.paths.get(op, ())
         function = source_function(op)
         return (function,) if function.isidentifier() and function.strip("_") not in ("forward", "conv_forward") else ()
 

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from functools import lru_cache
 
 from irstep.formats.onnx import printer, schema, spelling, tensors, weights
+from irstep.formats.onnx.defaults import is_default
 from irstep.formats.onnx.payloads import (
     FUNCTION,
     GRAPH,
@@ -52,7 +53,8 @@ def signature(op: Operation) -> Hashable:
 def _node_signature(text: str) -> Hashable:
     node = message(text)
     branches = tuple(each.name for each in node.attribute if schema.subgraphs(each))
-    return node.op_type, branches, frozenset(_content(each) for each in node.attribute if each.name not in branches)
+    said = (each for each in node.attribute if each.name not in branches and not is_default(node, each))
+    return node.op_type, branches, frozenset(map(_content, said))
 
 
 def _content(held: Proto) -> Hashable:

@@ -34,8 +34,8 @@ class _OnnxLayerNames(LayerNames):
 
 class _OnnxMatching(MatchingHints):
     def metadata(self, op: Operation) -> Hashable:
-        """Shape inference only adds types, which are optional and so are no part of a signature."""
-        return tuple(value.type for value in op.results)
+        """A pass may only add types or default attributes, which are optional and so are no part of a signature."""
+        return len(message(op.text).attribute) if is_node(op) else 0, *(value.type for value in op.results)
 
 
 LABELS = _OnnxLabels()

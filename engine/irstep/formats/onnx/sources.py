@@ -11,6 +11,8 @@ _STACK_TRACE = "pkg.torch.onnx.stack_trace"
 _FRAME = re.compile(r'File "([^"\n]*)", line (\d{1,9}), in [^\n]*(?:\n {2,}(?!File ")([^\n]*))?')
 _OLD_FRAME = re.compile(r"^(\S[^\n]*?)\((\d{1,9})\): ", re.MULTILINE)
 _QUOTED = re.compile(r"'([^']*)'")
+_ADDED_BY_ONNXRUNTIME = re.compile(r"/(?:[A-Z]\w*Fusion(?:/|(?:_token_\d+)?$)|duplicated(?:_token_\d+)?$).*")
+"""What a graph transformer appends to the name of the node that it replaces, such as `/QuickGeluFusion/`."""
 _LIBRARY = re.compile(r"(?:^|[/\\])(?:site-packages[/\\])?torch[/\\]")
 
 
@@ -57,7 +59,13 @@ def _scope(text: str) -> tuple[str, ...]:
     if paths := listed and [path for path in _QUOTED.findall(listed)[:-1] if path]:
         pairs = zip(["", *paths], paths, strict=False)
         return tuple(path.removeprefix(f"{outer}.") for outer, path in pairs if not path.startswith("_empty_nn_module"))
-    return _split(node.name.rpartition("/")[0])
+    name = _ADDED_BY_ONNXRUNTIME.sub("", node.name) if _is_renamed(node) else node.name
+    return _split(name.rpartition("/")[0])
+
+
+def _is_renamed(node: Proto) -> bool:
+    """False for an exporter's name, which ends with the operator. A module in it may be called a fusion too."""
+    return not node.name.rpartition("/")[2].startswith(node.op_type) or node.name.endswith("Fusion")
 
 
 @lru_cache(maxsize=1024)

@@ -9,6 +9,7 @@ import irstep
 from compilers import TESTS
 from examples import irstep_command, irstep_json
 from irstep.formats.fx.reports.replay import Replay
+from irstep.runs.why_not import ask_compiler
 
 RECORDING = TESTS / "fixtures" / "torch" / "recording.tar.xz"
 BLOCK, CUSTOM_RULE = "inference_0", "inference_2"
@@ -90,3 +91,23 @@ def test_a_replayed_rewrite_gives_the_graph_that_was_logged(series, monkeypatch)
     replayed = list(graphs())
     monkeypatch.setattr(Replay, "apply", lambda *_: False)
     assert replayed == list(graphs()) != []
+
+
+def test_why_finds_the_nearest_miss_of_a_pattern_by_its_name():
+    found = irstep_json("why", RECORDING, "--series", CUSTOM_RULE, "--pattern", "double_neg")
+    assert found["compiler"][0]["nodes"] == ["neg_3", "neg"]
+    assert [match["rule"] for match in found["matches"]] == ["double_neg"]
+    unknown = irstep_json("why", RECORDING, "--series", CUSTOM_RULE, "--pattern", "doubleneg", status=1)
+    assert unknown["compiler"] == [] and "Similar names: double_neg" in unknown["note"]
+
+
+def test_the_tries_at_a_fused_node_come_before_those_at_the_rest_of_its_group():
+    cursor = irstep.load(RECORDING, series=BLOCK)
+    cursor.seek_end()
+    kinds = [
+        [op.id in answer.refusal.nodes for answer in ask_compiler(cursor, [op]).refusals]
+        for op in cursor.module.ops()
+        if op.group is not None
+    ]
+    assert any(len(set(own)) == 2 for own in kinds)
+    assert all(own == sorted(own, reverse=True) for own in kinds)

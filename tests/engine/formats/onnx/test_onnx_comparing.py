@@ -1,0 +1,73 @@
+"""`diff` on ONNX models as different tools write them."""
+
+import pytest
+
+import irstep
+from examples import irstep_command, irstep_json
+from irstep.compare import difference
+
+
+def model(*nodes, declared=""):
+    head = '<ir_version: 10, opset_import: ["" : 20, "own" : 1]>\ng (float[1,1,4,4] x, float[1,1,3,3] w) => (float[] y)'
+    return "\n".join([head, declared, "{", *nodes, "}", ""])
+
+
+def files(folder, *texts):
+    paths = [folder / f"{number}.onnxtxt" for number in range(len(texts))]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_text(text)
+    return paths
+
+
+@pytest.mark.parametrize(
+    ("operator", "attributes", "same"),
+    [
+        ("Conv", 'group = 1, auto_pad = "NOTSET", strides = [1, 1], dilations = [1, 1], pads = [0, 0, 0, 0]', True),
+        ("Gemm", "alpha = 1.0, transA = 0", True),
+        ("LeakyRelu", "alpha = 0.01", True),
+        ("Conv", "strides = [1, 2]", False),
+        ("Conv", "pads = [1, 1, 1, 1]", False),
+        ("Gemm", "transA = 1", False),
+        ("Softmax", "axis = 1", False),  # the default only before opset 13
+        ("own.Gemm", "transA = 0", False),
+    ],
+)
+def test_an_attribute_that_spells_out_its_default_is_no_change(operator, attributes, same):
+    bare, full = (irstep.parse(model(f"y = {operator} {said} (x, w)")).module for said in ("", f"<{attributes}>"))
+    assert difference(bare, full).same is same
+
+
+def test_a_type_that_is_not_declared_is_not_reported_as_just_gone(tmp_path):
+    before = model("a = Sigmoid (x)", "y = Mul (x, a)", declared="<float[1,1,4,4] a>")
+    after = model("b = HardSigmoid (x)", "y = Mul (x, b)")
+    types = irstep_json("diff", *files(tmp_path, before, after), status=1)["summary"]["types"]
+    assert {each["name"]: each["after"] - each["before"] for each in types} == {"f32[1,1,4,4]": -1, "(none given)": 1}
+
+
+def test_ops_that_only_lose_their_scope_have_not_left_their_layer(tmp_path):
+    before = model('["/a/Neg"] n = Neg (x)', '["/b/Exp"] e = Exp (n)', '["/b/Abs"] y = Abs (e)')
+    after = model("n = Neg (x)", '["/b/Exp"] e = Exp (n)', '["/b/Sin"] y = Sin (e)')
+    layers = irstep_json("diff", *files(tmp_path, before, after), status=1)["summary"]["layers"]
+    assert layers == [{"name": "b", "before": 1, "after": 1}]
+
+
+@pytest.mark.parametrize(
+    ("name", "scope"),
+    [
+        ("node_matmul/MatmulTransposeFusion//MatMulScaleFusion/", ()),
+        ("/mlp/act/Mul/QuickGeluFusion/", ("mlp", "act")),
+        ("/block/Gather/GatherSliceToSplitFusion", ("block",)),
+        ("/Relu_output_0_DequantizeLinear/duplicated", ()),
+        ("/neck/FeatureFusion/Neg_1", ("neck", "FeatureFusion")),
+    ],
+)
+def test_what_onnxruntime_appends_to_a_name_is_no_layer(name, scope):
+    module = irstep.parse(model(f'["{name}"] y = Neg (x)')).module
+    assert [module.format.scope(op) for op in module.format.counted(module)] == [scope]
+
+
+def test_a_long_line_keeps_its_difference(tmp_path):
+    shared = ", ".join(f"setting_{number} = {number}" for number in range(20))
+    paths = files(tmp_path, *(model(f"y = own.Op <{shared}, last = {value}> (x)") for value in (111, 222)))
+    listed = irstep_command("diff", *paths, status=1).stdout
+    assert "last: int = 111" in listed and "last: int = 222" in listed and "setting_10" not in listed
