@@ -24,6 +24,33 @@ def align(a: Run, b: Run) -> list[Indices]:
     return list(_align(a, b, range(len(a.passes)), range(len(b.passes)), _KEYS))
 
 
+def out_of_step(a: Run, b: Run, pairs: Sequence[Indices]) -> Iterator[bool]:
+    """For each pair: whether one run is then ahead on a function, by passes that the other runs on it later.
+
+    Threads take functions in any order, so the two IRs cannot be compared there.
+    """
+    turns = _turns(a), _turns(b)
+    shared, ahead = set(turns[0].values()).intersection(turns[1].values()), set[Hashable]()
+    for pair in pairs:
+        for own, index in zip(turns, pair, strict=True):
+            if index in own and own[index] in shared:
+                ahead ^= {own[index]}
+        yield bool(ahead)
+
+
+def _turns(run: Run) -> dict[int | None, Hashable]:
+    """For each pass on one function: a key of that function, and of its passes since the last pass on the module."""
+    turns: dict[int | None, Hashable] = {}
+    latest: dict[str, int] = {}
+    module_passes = 0
+    for index, one in enumerate(run.passes):
+        if one.target:
+            turns[index] = latest[one.target] = hash((module_passes, one.target, one.name, latest.get(one.target, 0)))
+        elif one.is_listed:
+            module_passes, latest = module_passes + 1, {}
+    return turns
+
+
 def _align(
     a: Run, b: Run, left: range, right: range, keys: Sequence[Callable[[RunPass], Hashable]]
 ) -> Iterator[Indices]:

@@ -13,7 +13,7 @@ from irstep.compare import difference, difference_events
 from irstep.errors import InputError
 from irstep.registry import find_format, read
 from irstep.trace import Cursor, Trace
-from irstep.two_runs.alignment import align
+from irstep.two_runs.alignment import align, out_of_step
 from irstep.two_runs.rewrites import RewriteCount, differing_rewrites
 from irstep.two_runs.run import INPUT, Run, RunPass, same_text
 
@@ -28,7 +28,7 @@ class PassVerdict(Enum):
     INHERITED = "inherited"
     """The IRs differed before it and still do, but the passes had the same effect on the numbers of ops."""
     UNKNOWN = "unknown"
-    """An IR is missing or cannot be read."""
+    """An IR is missing or cannot be read, or the runs take their functions in different orders here."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,9 @@ class RunComparison:
         self.runs = a, b
         self.pairs = [PassPair(0, (None, None), (INPUT, INPUT))]
         """The inputs, and then the passes."""
-        for i, j in align(a, b):
+        aligned = align(a, b)
+        self._out_of_step = [False, *out_of_step(a, b, aligned)]
+        for i, j in aligned:
             last_i, last_j = self.pairs[-1].positions
             passes = None if i is None else a.passes[i], None if j is None else b.passes[j]
             self.pairs.append(
@@ -190,6 +192,11 @@ class RunComparison:
             if unknown:
                 return f"The runs are the same, except that {unknown:,} of the passes could not be compared.{caveat}"
             return f"The runs are the same after every pass.{caveat}"
+        if self._out_of_step[first.number - 1]:
+            return (
+                f"The runs first differ at {first.title}, or in the passes just before it, "
+                "where they take their functions in different orders."
+            )
         where = first.title + f", which only {first.only_in} has" * bool(first.only_in)
         if self.inputs_differ:
             return f"The inputs already differ. The runs first do different things at {where}."
@@ -206,7 +213,7 @@ class RunComparison:
         texts_were_equal, self._texts_were_equal = self._texts_were_equal, False
         if len({bool(one and one.has_failed) for one in pair.passes}) > 1:
             return PassVerdict.DIFFERS
-        if not self.has_irs(pair):
+        if not self.has_irs(pair) or self._out_of_step[pair.number]:
             return PassVerdict.UNKNOWN
         (a, at), (b, other_at) = self._places(pair)
         if (texts_were_equal and self._make_same_edit(pair)) or same_text(a.source(at), b.source(other_at)):

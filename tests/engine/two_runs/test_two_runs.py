@@ -1,3 +1,5 @@
+from textwrap import indent
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -127,3 +129,41 @@ def test_binary_irs_are_shown_as_text(tmp_path):
     irstep_command("run", "example:onnx_encoder", "-p", "dce", "--trace", tmp_path / "other.irstep")
     irstep_command("diff", "example:onnx_run", tmp_path / "other.irstep", "--text", "-o", tmp_path / "d.svg", status=1)
     assert "opset_import" in (tmp_path / "d.svg").read_text()
+
+
+def threaded_log(path, order, last_of_g="subi", with_module=True):
+    """A log of the passes `x` and `y` on @f and @g, whose dumps come in that order."""
+    results = {"f": ["muli", "ori"], "g": ["xori", last_of_g]}
+
+    def body(name, operator):
+        return f"func.func @{name}(%a: i32) -> i32 {{\n  %0 = arith.{operator} %a, %a : i32\n  return %0 : i32\n}}\n"
+
+    def dump(name, text):
+        return f"// -----// IR Dump After {name.upper()} ({name}) //----- //\n{text}\n\n"
+
+    def module(f, g):
+        return f"module {{\n{indent(body('f', f) + body('g', g), '  ')}}}\n"
+
+    dumps = [dump("start", module("addi", "addi"))] * with_module
+    for at, name in enumerate(order):
+        turn = order[:at].count(name)
+        dumps.append(dump("xy"[turn], body(name, results[name][turn])))
+    path.write_text("".join([*dumps, dump("end", module("ori", last_of_g))] if with_module else dumps))
+    return str(path)
+
+
+@pytest.mark.parametrize("order", ["fgfg", "ggff", "gffg", "fggf"])
+def test_the_order_in_which_threads_dumped_functions_is_no_difference(tmp_path, order):
+    a = threaded_log(tmp_path / "a.log", "ffgg")
+    alike = irstep.compare_runs(a, threaded_log(tmp_path / "b.log", order))
+    assert alike.sentence() == "The runs are the same after every pass."
+    unlike = irstep.compare_runs(a, threaded_log(tmp_path / "c.log", order, "andi"))
+    assert unlike.sentence() == "The runs first differ at y @g."
+
+
+def test_runs_are_not_judged_while_they_take_functions_in_different_orders(tmp_path):
+    a = threaded_log(tmp_path / "a.log", "ffgg", with_module=False)
+    alike = irstep.compare_runs(a, threaded_log(tmp_path / "b.log", "ggff", with_module=False))
+    assert (alike.same, alike.results_differ) == (True, False)
+    unlike = irstep.compare_runs(a, threaded_log(tmp_path / "c.log", "ggff", "andi", with_module=False))
+    assert unlike.sentence().endswith("where they take their functions in different orders.")

@@ -29,7 +29,11 @@ _LOOKS: dict[PassVerdict | None, tuple[str, Tone, str]] = {
         "muted",
         "The IRs differed before. The pass adds and removes the same kinds of ops in both.",
     ),
-    PassVerdict.UNKNOWN: ("?", "matched", "An IR is missing, so this pass cannot be compared."),
+    PassVerdict.UNKNOWN: (
+        "?",
+        "matched",
+        "An IR is missing, or the functions come in another order, so the runs cannot be compared here.",
+    ),
     None: (" ", "muted", ""),
 }
 

@@ -1,6 +1,5 @@
 """Turns dumps into passes, each with the whole module after it."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,10 +9,12 @@ from irstep.formats.mlir.logs.structure import (
     INLINER,
     Inlining,
     find_inlinings,
+    function_names,
     has_other_callees,
     nested_dumps,
     pair_sides,
 )
+from irstep.formats.mlir.logs.threads import in_one_thread
 from irstep.formats.mlir.logs.tracking import ModuleTracker
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 
@@ -24,7 +25,6 @@ _GUESSED = (
 )
 _MAY_SKIP_PASSES = "Only one side of this pass was dumped. Other passes may have run, and their work would show here."
 _ONLY_PARTS = "The log starts with parts of the module, so the rest is missing at first. --input supplies it."
-_FUNCTION = re.compile(r'(?:\.func (?:\w+ )*@|sym_name = ")([\w$.]+)[("]')
 
 
 def assemble(dumps: list[Dump], name: str, first: TextFile | None) -> list[Series]:
@@ -33,7 +33,7 @@ def assemble(dumps: list[Dump], name: str, first: TextFile | None) -> list[Serie
         raise InputError(dumps[-1].file, dumps[-1].line, _cut_off(dumps[-1]))
     nested = nested_dumps(dumps, first)
     found: dict[str, Series] = {}
-    for number, program in enumerate(_programs(dumps, nested), 1):
+    for number, program in enumerate(_programs(in_one_thread(dumps, nested, first), nested), 1):
         for series in _series_of_program(program, nested, name, first if number == 1 else None):
             unique = f"{series.name}#{number}" if series.name in found else series.name
             found[unique] = replace(series, name=unique)
@@ -62,10 +62,10 @@ def _is_other(previous: Dump, dump: Dump) -> bool:
 
     Different text alone does not show it: passes that were not dumped may have run between the two.
     """
-    old, new = (_FUNCTION.search(each.text) for each in (previous, dump))
-    if not (old and new) or old[1] == new[1]:
+    old, new = (next(function_names(each.text), None) for each in (previous, dump))
+    if not (old and new) or old == new:
         return False
-    return set(_FUNCTION.findall(previous.text)).isdisjoint(_FUNCTION.findall(dump.text))
+    return set(function_names(previous.text)).isdisjoint(function_names(dump.text))
 
 
 def _series_of_program(dumps: list[Dump], nested: set[Dump], name: str, first: TextFile | None) -> list[Series]:

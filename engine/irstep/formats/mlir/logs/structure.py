@@ -13,6 +13,12 @@ from irstep.ir.dumps import TextFile
 
 _MODULE_LINE = re.compile(r'^"?(?:builtin\.)?module\b.*', re.M)
 _INNER_MODULE = re.compile(r'\n[ \t]+"?(?:builtin\.)?module\b')
+_FUNCTION = re.compile(r'(?:\.func (?:\w+ )*@|sym_name = ")([\w$.]+)[("]')
+
+
+def function_names(text: str) -> Iterator[str]:
+    """The names of a module's functions, in order and without `@`."""
+    return (found[1] for found in _FUNCTION.finditer(text))
 
 
 def nested_dumps(dumps: list[Dump], first: TextFile | None) -> set[Dump]:
