@@ -163,7 +163,10 @@ def cannot_write(path: StrPath, cause: str) -> IrstepError:
 
 
 def _standard_stream(path: StrPath) -> int | None:
-    """Opening these by name would empty a file that the shell appends to."""
+    """The descriptor if the path names standard output or standard error.
+
+    Opening these by name would empty a file that the shell appends to.
+    """
     return {"-": 1, "/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}.get(os.fspath(path))
 
 

@@ -132,7 +132,10 @@ def _current_body(data: bytes, file: str) -> bytes:
 
 
 def _upgrade_version_1(body: bytes) -> bytes:
-    """Version 1 kept a step's outcome and origin in one key, `kind`, and left the rest of its origin to the pass."""
+    """A body of version 1 in the current layout.
+
+    Version 1 kept a step's outcome and origin in one key, `kind`, and left the rest of its origin to the pass.
+    """
     decoded = msgpack.decode(body, type=dict[str, list[dict[str, Any]]])
     for series in decoded.get("series", ()):
         origin = "irstep"

@@ -119,7 +119,10 @@ def dominates(earlier: Operation, op: Operation) -> bool:
 
 
 def _ownerless_key(value: Value) -> Hashable:
-    """A literal is keyed by its text, and a snippet's input by its id. An ambiguous reference equals nothing."""
+    """The key of a value that no op defines.
+
+    A literal is keyed by its text, and a snippet's input by its id. An ambiguous reference equals nothing.
+    """
     if value.kind is Kind.LITERAL:
         return value.name, value.type
     return value.id if value.kind is Kind.EXTERNAL else object()

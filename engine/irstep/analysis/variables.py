@@ -106,7 +106,7 @@ def errors(module: Module) -> list[VariableError]:
 def captures(ops: Iterable[Operation]) -> list[Capture]:
     """What the ops use, themselves or in their regions, and do not define. The cost follows their size.
 
-    A single SSA op with regions captures only what its regions read, since its own operands are no captures.
+    A single SSA op with regions captures only what its regions read, since its own operands are not captures.
     """
     tops = list(ops)
     inside = dict.fromkeys(inner for op in tops for inner in op.walk())

@@ -71,7 +71,10 @@ def difference_events(a: Module, b: Module, name: str = "difference") -> Iterato
 def carry_over(
     delta: Delta, texts: dict[str, str], forms: FormDifferences, as_one: bool = False
 ) -> Generator[Step, None, list[Edit]]:
-    """Yield the observed steps. Then give the old module the new one's names and text, and return those edits."""
+    """Turn the old module into the new one, and yield the observed steps.
+
+    Returns the last edits, which only copy names and text.
+    """
     rewriter = Rewriter(delta.pairing.old.module, delta.pairing.old.top)
     yield from observed_steps(delta, rewriter, as_one, forms.ops)
     reprinting = rewriter.commit()[0]

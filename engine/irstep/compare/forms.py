@@ -13,7 +13,7 @@ from irstep.textutil import counted
 
 
 class FormDifferences:
-    """The part of a delta that is no change to the program. The delta still turns one text into the other."""
+    """The part of a delta that is not a change to the program. The delta still turns one text into the other."""
 
     def __init__(self, delta: Delta) -> None:
         self._delta = delta
@@ -109,7 +109,10 @@ def find_delta_across_forms(old: IndexedIR, new: IndexedIR) -> Delta:
 
 
 def _pair_in_text_order(old: IndexedIR, new: IndexedIR) -> Pairing | None:
-    """None unless both sides have the same operators in the same order, and some op is in different forms."""
+    """Pair the ops by their places in the text.
+
+    None unless both sides have the same operators in the same order, and some op is in different forms.
+    """
     forms = new.module.format.forms
     if type(forms) is PrintedForms or old.top.block is not None:
         return None

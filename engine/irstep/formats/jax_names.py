@@ -17,7 +17,7 @@ _PACKAGE = re.compile(r"[/\\](?:site|dist)-packages[/\\](\w+)")
 def layer_path(scope: tuple[str, ...]) -> tuple[str, ...]:
     """`transpose(jvp(Model))/block` gives Backward, Model, block.
 
-    What `remat` runs again is in Recomputed. The formula of an `einsum` is no layer.
+    What `remat` runs again is in Recomputed. The formula of an `einsum` is not a layer.
     """
     transforms, names = set(), list[str]()
     recomputed_at = None

@@ -90,7 +90,7 @@ class AttributeSyntax:
         return op.attributes.get(name)
 
     def constant(self, value: Value) -> Any:
-        """The Python value of a constant; None if the value is no constant, or the text does not show it in full."""
+        """The Python value of a constant; None if the value is not a constant, or the text does not show it in full."""
         op, found = value.op, None
         if value.kind is Kind.LITERAL:
             found = parse_scalar(value.name)

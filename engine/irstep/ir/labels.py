@@ -16,7 +16,7 @@ _MOST_LISTED = 12
 class BranchLabels(NamedTuple):
     """When control takes each way out of an op, such as `true` or `case 3`.
 
-    Each field follows the op's list of the same name. It may be shorter, and an empty string is no label.
+    Each field follows the op's list of the same name. It may be shorter, and an empty string is not a label.
     """
 
     successors: Sequence[str] = ()

@@ -98,7 +98,7 @@ class Rewrite:
 
 @dataclass(frozen=True)
 class FailedTry:
-    """A rewrite that a compiler considered and did not make. It becomes a `Refusal`, which is no step."""
+    """A rewrite that a compiler considered and did not make. It becomes a `Refusal`, which is not a step."""
 
     rule: str
     reason: str

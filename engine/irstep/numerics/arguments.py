@@ -35,7 +35,10 @@ def seeded_arguments(arguments: Sequence[Argument]) -> list[Arrays]:
 
 
 def _seeded(argument: Argument, number: int, index_limit: int) -> Array:
-    """Seeded by name, so that an argument keeps its values while `reduce` removes others."""
+    """Random values for an argument.
+
+    Seeded by name, so that an argument keeps its values while `reduce` removes others.
+    """
     chance, kind = default_rng([number, zlib.crc32(argument.name.encode())]), number % 3
     type, shape = argument.type, _shape(argument.type)
     if type.element == "bool":
@@ -57,7 +60,7 @@ def _seeded(argument: Argument, number: int, index_limit: int) -> Array:
 
 
 def _floats(chance: Generator, shape: tuple[int, ...], kind: int) -> Array:
-    """A large matrix is scaled as weights are, so that a deep model neither overflows nor saturates."""
+    """Random floats. A large matrix is scaled as weights are, so that a deep model neither overflows nor saturates."""
     scale = 1 / sqrt(max(shape)) if len(shape) > 1 and max(shape) > _INTEGER_RANGE else 1
     if kind == _POSITIVE:
         return numpy.asarray(chance.uniform(0.1, 2, shape) * scale)

@@ -85,7 +85,7 @@ class Runtime(ABC):
         return entry.blocks[0].arguments
 
     def array_type(self, module: Module, value: Value) -> ArrayType | None:
-        """The value's type, or None if it is no array of numbers."""
+        """The value's type, or None if it is not an array of numbers."""
         return parse_array_type(module.format.short_type(value.type)) if value.type else None
 
     def uses_as_index(self, op: Operation, value: Value) -> bool:
@@ -145,7 +145,9 @@ class Runtime(ABC):
         module = value.maker.module
         type = self.array_type(module, value)
         if type is None:
-            raise NotRunnableError(f"the argument {value.name} has the type {value.type}, which is no array of numbers")
+            raise NotRunnableError(
+                f"the argument {value.name} has the type {value.type}, which is not an array of numbers"
+            )
         is_index = not type.is_float and self._reaches_index(module, value)
         return Argument(value.name.lstrip("%"), type, is_index, self.index_limit(module, value))
 

@@ -25,7 +25,7 @@ class Guard:
         outcome = self.test(match)
         if outcome:
             return None
-        return outcome if isinstance(outcome, Miss) else Miss(self.otherwise or f"it is not so that {self.sentence}")
+        return outcome if isinstance(outcome, Miss) else Miss(self.otherwise or f"this does not hold: {self.sentence}")
 
 
 def only_used_by(role: str, *users: str) -> Guard:

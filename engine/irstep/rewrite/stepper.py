@@ -109,7 +109,7 @@ class Stepper:
         return not self._skipped or (rule, op) not in self._skipped
 
     def apply(self, rule: Rule, match: Match) -> Step | None:
-        """Run the replacement on a match. One that edits nothing is no step."""
+        """Run the replacement on a match. One that edits nothing is not a step."""
         rewriter = self.rewriter
         rewriter.anchor = match.root
         try:

@@ -154,7 +154,7 @@ class _DumpFollower:
         yield PassEnd(None, self._ops, diagnostic=dumped.diagnostic, refusals=list(refusals))
 
     def _refusals_of_failed(self, dumped: DumpedPass, steps: int) -> list[Refusal]:
-        """What a pass that left no IR tried in vain, which may be why it failed."""
+        """The failed tries of a pass that left no IR, which may explain its failure."""
         if not (dumped.diagnostic and dumped.reports):
             return []
         self._now = IndexedIR(self._module)

@@ -68,10 +68,10 @@ class ReferenceResolver:
                 if reference in makers and not self._old.all(reference):
                     makers[reference].linked.append(claim)
                     claim.linked.append(makers[reference])
-            heirs = [*replaced.pop(rewrite.root, ()), claim] if rewrite.replacement is not None else []
-            for earlier in heirs:
+            chain = [*replaced.pop(rewrite.root, ()), claim] if rewrite.replacement is not None else []
+            for earlier in chain:
                 earlier.replacement = claim.replacement
-            replaced[rewrite.replacement] += heirs
+            replaced[rewrite.replacement] += chain
             makers.update((made, claim) for made in (*rewrite.created, rewrite.replacement) if made is not None)
         return claims
 

@@ -28,6 +28,8 @@ class CompilerAnswer(NamedTuple):
 
 
 class CompilerAnswers(NamedTuple):
+    """All that a compiler reported about some ops."""
+
     refusals: list[CompilerAnswer]
     """The nearest miss first."""
     steps: list[int]

@@ -128,7 +128,7 @@ class Step(Struct, tag="step", omit_defaults=True, gc=False):
 
 
 class Refusal(Struct, omit_defaults=True, gc=False):
-    """A rewrite that the compiler considered and did not make. It answers "why not?" and is no step."""
+    """A rewrite that the compiler considered and did not make. It answers "why not?" and is not a step."""
 
     rule: str
     reason: str

@@ -50,7 +50,7 @@ def verdict(declared, name):
         ("root = arith.addf|arith.subf(a)", [], "%5", "%5 has 2 operands, not 1"),
         ("root = *(a, b)", [distinct("they differ", ("a", "b"))], "%5", "the captures a and b are both %4"),
         ("root = *(*all)", [Guard("never", lambda m: Miss("{all} and {blame}", [m.root]))], "%0", "%x and %0"),
-        ("root = *(a)", [Guard("{a} is zero", lambda m: False)], "%0", "it is not so that %x is zero"),
+        ("root = *(a)", [Guard("{a} is zero", lambda m: False)], "%0", "this does not hold: %x is zero"),
     ],
 )
 def test_a_miss_is_explained_with_real_names(pattern, guards, at, reason):

@@ -52,7 +52,7 @@ def command(job: Job, at: str | None, other: str | None, pattern: str | None, st
     if at and not job.passes and is_compiler_run(cursor.trace):
         raise SystemExit(0 if _report_compiler(cursor, [at, *filter(None, [other])], as_json) else 1)
     if not job.passes and not other:
-        raise click.UsageError("this is no real compiler's run, so name the pass to ask about with -p")
+        raise click.UsageError("this is not a real compiler's run, so name the pass to ask about with -p")
     module = cursor.module
     module.require_whole()
     with prints_aside():

@@ -219,7 +219,7 @@ class ProgramView(View):
 
 
 def _focus_or_whole(context: ViewContext, request: ViewRequest, marks: Marks) -> View:
-    """Focus needs a step or an overlay to focus on; without one it shows the whole graph."""
+    """The Focus view, or the whole graph if there is no step or overlay to focus on."""
     is_focused = (context.cursor.step or request.overlay) and has_focus(marks)
     return (FocusView if is_focused else WholeView)(context, request, marks)
 

@@ -169,7 +169,7 @@ def _still_needs_type(op: Operation, old: Value) -> bool:
 
 
 def _may_be_misused(value: Value) -> bool:
-    """A function can be called from anywhere, as long as it exists."""
+    """Whether uses of the value need checking. A function can be called from anywhere, as long as it exists."""
     return value.kind is not Kind.SYMBOL or not (isinstance(value.owner, Operation) and value.owner.alive)
 
 

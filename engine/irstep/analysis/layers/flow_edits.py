@@ -127,10 +127,10 @@ class FlowEdit:
     def _loosen(self, leaf: Operation, carrier: int | None) -> None:
         if self._flow.has(leaf) and self._flow.is_leaf(leaf):
             self._loose.setdefault(leaf, carrier)
-            self._wake(owners_used_by(leaf))
+            self._unnumber_used_leaves(owners_used_by(leaf))
 
-    def _wake(self, used: Iterable[object]) -> None:
-        """Take the numbers from leaves that had no user."""
+    def _unnumber_used_leaves(self, used: Iterable[object]) -> None:
+        """Remove the numbers of leaves that had no user, and now have one."""
         flow = self._flow
         for number in sorted(flow.unused_leaves.intersection(map(flow.numbers.get, used))):
             if number in flow.unused_leaves:
@@ -142,7 +142,7 @@ class FlowEdit:
         flow = self._flow
         leaves = flow.leaves.get(number, ())
         used = dict.fromkeys(owners_used_by(flow.ops[number]) if leaves or flow.unused_leaves else ())
-        self._wake(used)
+        self._unnumber_used_leaves(used)
         broadcast = {value.owner for leaf in leaves if leaf in used for value in leaf.operands}
         for leaf in [leaf for leaf in leaves if leaf not in used and leaf not in broadcast]:
             self._release(leaf)

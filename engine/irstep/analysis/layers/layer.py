@@ -93,7 +93,7 @@ class Layer:
 
     @cached_property
     def ids(self) -> tuple[int, ...]:
-        """The ids of its ops, with those in regions that are no part of a single operator."""
+        """The ids of its ops, with those in regions that are not part of a single operator."""
         return tuple(chain.from_iterable(map(self.flow.ids.__getitem__, self.members)))
 
     @cached_property

@@ -108,7 +108,7 @@ def _with_stacks(layers: Sequence[Layer]) -> list[Layer]:
     tokens = []
     for layer in layers:
         known = kinds.setdefault(("" if layer.basis == "structure" else _stem(layer), parts[layer.name]), [])
-        parts[layer.name] += _stem(layer) != layer.name  # the parts of one numbered layer are no repeats of it
+        parts[layer.name] += _stem(layer) != layer.name  # the parts of one numbered layer are not repeats of it
         like = next((other for other in known[-MOST_LAYERS:] if _are_alike(layer, other)), layer)
         known += [layer] if like is layer else []
         tokens.append(like)

@@ -114,7 +114,7 @@ class ChangeDependencies:
                 yield from self._needs_to_update(self._old_of[change], change)
 
     def _needs_to_leave(self, old: Operation) -> Iterator[DeltaChange | None]:
-        """A block that goes is emptied in the step that removes it."""
+        """The changes that an op's removal needs. A block that goes is emptied in the step that removes it."""
         if old.block not in self._new_of:
             yield self._new_of.get(old.parent, old.parent)
         for block in old.blocks:
@@ -174,7 +174,10 @@ class ChangeDependencies:
             yield from ((op, index) for index in self._delta.rewired.get(op, ()))
 
     def _add_sets_for_regions(self) -> None:
-        """An op with regions agrees with their terminators and parameters, and a branch with its targets."""
+        """Add the sets that keep regions valid.
+
+        An op with regions agrees with their terminators and parameters, and a branch with its targets.
+        """
         new_branches: dict[Region, None] = {}
         for op in (*self._delta.erased, *self._delta.created, *self._delta.updated):
             if op.regions and self._moves(op):
@@ -206,7 +209,7 @@ class ChangeDependencies:
         return old != [self._old_of.get(target) for target in new]
 
     def _changes_across_blocks(self, region: Region) -> Iterator[DeltaChange]:
-        """With other branches, other blocks dominate. That concerns the values that one block takes from another."""
+        """The changes to uses that cross blocks. They depend on dominance, which other branches change."""
         for side in (self._old_of[region], region):
             later_blocks = set(side.blocks[1:])
             for block in side.blocks:

@@ -190,7 +190,10 @@ class _Grouper:
                 unions.join(op, parent)
 
     def _join_effects(self) -> None:
-        """No edge joins an effect to what it was lowered to, but they lie between the same survivors."""
+        """Join erased and created effects.
+
+        No edge joins an effect to what it was lowered to, but they lie between the same survivors.
+        """
         gaps: dict[Hashable, tuple[list[Operation], list[Operation]]] = defaultdict(lambda: ([], []))
         for side, ops in enumerate((self._delta.erased, self._delta.created)):
             for op in ops:

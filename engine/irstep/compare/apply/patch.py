@@ -176,7 +176,7 @@ class Patch:
         self._new_uses.append((user, now))
 
     def _redirect_users_to_erase(self) -> None:
-        """Ops that a later step erases also turn to a value's replacement, as they did in the compiler."""
+        """Give a value's replacement also to the users that a later step erases, as the compiler did."""
         for (was, now), survivors in self._effects.swaps.items():
             if not was.use_set or self._pairing.old_of.get(self._replacements.get(was)) is not now:
                 continue

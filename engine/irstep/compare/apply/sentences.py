@@ -173,7 +173,7 @@ class _Explainer:
         return rule, self._erased_and_created(self._erased, self._created)
 
     def _moves_with_parent(self) -> str:
-        """An op with regions is replaced, and the ops inside it survive. Empty if the step is not of that kind."""
+        """The sentence for a step that replaces an op with regions and keeps the ops inside; else empty."""
         effects = self._effects
         former_parents = set(effects.moved_from.values())
         parents = [op for op in self._erased if op in former_parents]
@@ -188,7 +188,7 @@ class _Explainer:
         return f"{self._erased_and_created(parents, created)}; {kept}{rest}{also}"
 
     def _rewiring(self) -> Explanation:
-        """The values that lose users live on."""
+        """The explanation of a step that moves uses to other values, and erases none of the old values."""
         swaps, is_new = self._effects.swaps, set(self._effects.created).__contains__
         if all(set(users) == set(swaps.get((new, old), ())) for (old, new), users in swaps.items()):
             users = list({user: None for users in swaps.values() for user in users})

@@ -87,7 +87,7 @@ class Edges:
             self.transparent_ops.update((container, end, call), (value.op for value in parameters if value.op))
 
     def _open_tuples(self, side: IndexedIR) -> None:
-        """A function may return several results as one tuple, which its caller takes apart."""
+        """Look through each tuple that is packed and then taken apart, as a function's results may be."""
         tuple_element = side.module.format.matching.tuple_element
         for op in side.ops:
             if len(op.results) == 1 and op.operands and op.operands[0] in self._sources:

@@ -167,7 +167,10 @@ class _Matcher:
         return self._hashes
 
     def _hash_in_block(self, hashes: dict[Operation, int], side: IndexedIR, op: Operation) -> Hashable:
-        """In an unpaired block, a constant, a terminator or an op with effects has no key: it could be any other."""
+        """The key of an op: its block and its hash.
+
+        In an unpaired block, a constant, a terminator or an op with effects has no key: it could be any other.
+        """
         block = 0 if self._edges.transparent_ops else self._anchors.get(op.block)
         if block is None and not (op.regions or (op.operands and not op.meaning.terminator and not has_effects(op))):
             return None
@@ -181,7 +184,10 @@ class _Matcher:
         return None
 
     def _pair_by_location(self) -> None:
-        """A copy keeps its original's location. With reliable names, it counts only if a function came or went."""
+        """Pair ops by signature and source location.
+
+        A copy keeps its original's location. With reliable names, it counts only if a function came or went.
+        """
         if not self._has_work():
             return
         old_of, new_of = self._pairing.old_of, self._pairing.new_of
@@ -227,7 +233,7 @@ class _Matcher:
                             pairing.pair_values(pairing.old_of[block].arguments, block.arguments, by_type=True)
 
     def _unpair_stray_terminators(self) -> None:
-        """A terminator cannot move to another function or loop, since its own would be left without an end."""
+        """Unpair terminators that would move to another function or loop, and leave their own block without one."""
         pairing = self._pairing
         for block in (block for op in pairing.new.ops if op.regions for block in op.blocks):
             new, old = block.last, pairing.old_of.get(block.last)
@@ -261,7 +267,7 @@ class _Matcher:
 
 
 def _public_function_name(side: IndexedIR, op: Operation) -> Hashable:
-    """The name of a function that callers outside the module may know is no number that could shift."""
+    """The name of a function that outside callers may use, which is therefore stable; else None."""
     return name_in_function(side, op) if op.regions and op.meaning.function and not op.meaning.pure else None
 
 

@@ -120,7 +120,7 @@ def buckets(
     old_key: Callable[[_Node], Hashable],
     new_key: Callable[[_Node], Hashable],
 ) -> Iterator[tuple[list[_Node], list[_Node]]]:
-    """For each key that both sides have, the old and the new nodes with that key. None is no key."""
+    """For each key that both sides have, the old and the new nodes with that key. None is not a key."""
     found: dict[Hashable, tuple[list[_Node], list[_Node]]] = {}
     for node in news:
         key = new_key(node)

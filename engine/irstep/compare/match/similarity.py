@@ -28,7 +28,7 @@ class Similarity:
         effects = self.has_effects[old] or self.has_effects[new]
         if not (same or effects or new.operands or old.operands or new.regions):
             return False  # a constant with another value is another constant
-        if new.regions and new.meaning.function:  # their order only tells apart namesakes in several modules
+        if new.regions and new.meaning.function:  # their order only tells apart those of one name in several modules
             return not new.meaning.pure and self._pairing.old.names[old] == self._pairing.new.names[new]
         if not new.results and new.next is None and self._has_left(old.parent, new.parent) and new.meaning.terminator:
             return False

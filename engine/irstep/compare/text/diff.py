@@ -124,7 +124,10 @@ class TextDiff:
         return list(dict.fromkeys(row_of[lines[0]] for lines, row_of in sides if lines))
 
     def step_of(self, op: int, is_old: bool) -> int | None:
-        """The step that an op's old line leads to, the last that touched it; for its new line, the first."""
+        """The step that a line leads to.
+
+        For an old line it is the last that touched the op, and for a new line the first.
+        """
         inner = self.cursor.module.op(op)
         steps = self._last_steps if is_old else self._first_steps
         is_in_both = self.old.lines_of(inner) and self.new.lines_of(inner)

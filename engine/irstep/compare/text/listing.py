@@ -23,7 +23,7 @@ class PrintedEntry(NamedTuple):
 
     lines: list[str]
     names: dict[str, int]
-    """The ids of the values and blocks that the lines may name. A variable, which is no node, has a negative number."""
+    """The ids of the values and blocks that the lines may name. A variable has no id, so it gets a negative number."""
     structure: Hashable
     """What the lines say besides names. It is equal for two texts that differ only in spelling."""
     operator: str

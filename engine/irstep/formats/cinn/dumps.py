@@ -61,7 +61,10 @@ def split_log(log: TextFile, text: str) -> list[Series]:
 
 
 def _passes(run: list[_LoggedIR]) -> Iterator[DumpedPass]:
-    """CINN does not print after every pass, so a change belongs to one only if that pass printed its input too."""
+    """The passes between the logged IRs.
+
+    CINN does not print after every pass, so a change belongs to one only if that pass printed its input too.
+    """
     for previous, dump in pairwise(run):
         is_same = bool(previous.file and dump.file and previous.file.read() == dump.file.read())
         if not dump.is_before:
@@ -91,7 +94,7 @@ def _dumps(log: TextFile, text: str) -> Iterator[_LoggedIR]:
 
 
 def _whole_ir(text: str) -> str | None:
-    """Up to the last brace in the first column, if that closes all. A launcher of a kernel has no braces."""
+    """The IR in a message, up to its last unindented brace; None if that leaves braces open. A launcher has none."""
     if "{" not in text:
         return "".join(text.splitlines(keepends=True)[:2])
     ir = text[: text.rfind("\n}") + 2]

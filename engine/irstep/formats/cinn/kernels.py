@@ -13,7 +13,7 @@ _LAUNCH = re.compile(r"\s*cinn_call_\w+_kernel\(([\w.]+)")
 
 
 def possible_axes(resolution: Resolution) -> dict[str, Operation]:
-    """The free names in the body of a `Reduce` that are no tensor and mean nothing outside, each with its statement."""
+    """The free names in the body of a `Reduce` that are not tensors and mean nothing outside, with their statements."""
     axes: dict[str, Operation] = {}
     for use, op in resolution.free_uses:
         if use.in_reduce and not use.is_tensor and not use.name.startswith(_GPU_BUILT_INS):
@@ -32,7 +32,7 @@ def bad_definitions(function: Operation) -> list[VariableError]:
 
 
 def undefined_variables(function: Operation) -> list[VariableError]:
-    """The first use of each name without a definition that is no argument, buffer, GPU index, kernel or reduce axis.
+    """The first use of each undefined name that is not an argument, buffer, GPU index, kernel or reduce axis.
 
     A bare block has no list of arguments, so any of its names may be one.
     """

@@ -26,7 +26,7 @@ def _is_pending(op: Operation) -> bool:
 
 def _find_captures(match: Match) -> bool | Miss:
     if not _is_pending(match.root):
-        return Miss("{root} is outlined already" if is_parallel(match.root) else "{root} is no parallel loop")
+        return Miss("{root} is outlined already" if is_parallel(match.root) else "{root} is not a parallel loop")
     match._resolution = resolve(match.root)
     match._captures = captures([match.root])
     match.captures = [capture.definition or capture.value for capture in match._captures]
@@ -93,7 +93,7 @@ def _add_function(rewriter: Rewriter, loop: Operation, arguments: list[str]) -> 
 
 
 def _next_name(caller: Operation) -> str:
-    """A function's lambdas are named after it, and stand just before it in the order of their numbers."""
+    """The name for a function's next lambda. Its lambdas come just before it, in the order of their numbers."""
     stem = f"{caller.label}{_LAMBDA}_"
     latest = caller.previous.label.removeprefix(stem) if caller.previous else ""
     return f"{stem}{int(latest[:18]) + 1 if latest.isdecimal() else 0}"

@@ -122,11 +122,11 @@ class Reader(Scanner):
         return len(found[0]) if found else 0
 
     def _is_over(self, body: _Body) -> bool:
-        """After a statement. CINN prints a lone statement without braces, and does not indent it."""
+        """Whether a body ends after this statement. CINN prints a lone statement without braces or indentation."""
         return not body.braced and not 0 < body.margin <= self._margin()
 
     def _find(self, name: str) -> Value:
-        """The tensor `A` lives in the argument `_A`."""
+        """The value of a name. The tensor `A` is the argument `_A`."""
         found = self._variables.get(name) or self._variables.get(f"_{name}")
         return found or Value(self._module, name, None, Kind.LITERAL)
 

@@ -100,7 +100,7 @@ def effects_of(call: Call) -> Effects:
         return Effects(Meaning(io=True))
     aliased = operands if _may_alias(name, schema) else ()
     if schemas.RANDOM in schema.traits and not _is_randomness_off(call, schema):
-        return Effects(_WRITES, (), aliased)  # it advances the generator, which is no operand
+        return Effects(_WRITES, (), aliased)  # it advances the generator, which is not an operand
     if name in _UNINITIALISED or dict(call.kwargs).get("requires_grad", "False") != "False":
         return Effects(Meaning(allocates=True))
     is_commutative = name in _COMMUTATIVE and texts == [HOLE, HOLE] and operator.startswith("torch.ops.")

@@ -24,7 +24,10 @@ def detail(op: Operation) -> str:
 
 
 def short_leaf(name: str) -> str:
-    """`l_self_modules_attn_parameters_weight_`, as Dynamo names a parameter, gives `attn.weight`."""
+    """The dotted path of a parameter that Dynamo named.
+
+    `l_self_modules_attn_parameters_weight_` gives `attn.weight`.
+    """
     first, *path = _DYNAMO_PART.compiled.split(name)
     return ".".join(path).removesuffix("_") if path and first[:2].lower() in ("l_", "g_") else name
 

@@ -139,8 +139,11 @@ def _passes(snapshots: Sequence[_DumpFile], log: CompilationLog | None) -> Itera
 
 
 def _is_unfiltered(snapshots: Sequence[_DumpFile]) -> bool:
-    """With `.*`, XLA dumps each pipeline's start and each change. With another pattern, it dumps the two sides of
-    each pass that fits, so a start is always followed by its first pass."""
+    """Whether XLA was asked to dump all passes.
+
+    With `.*`, XLA dumps each pipeline's start and each change. With another pattern, it dumps the two sides of each
+    pass that fits, so a start is always followed by its first pass.
+    """
     started = {snapshot.pipeline for snapshot in snapshots if snapshot.after == START}
     return all(snapshot.pipeline in started for snapshot in snapshots if snapshot.before) and any(
         one.after == START and one.before not in (following.after, following.pipeline)

@@ -159,7 +159,7 @@ class Hlo(Format):
 
 @lru_cache(maxsize=16_384)
 def _instruction_signature(operator: str, type: str, text: str) -> Hashable:
-    """Cached, since the dumps of a run repeat most of their lines."""
+    """The signature of an instruction. It is cached, since the dumps of a run repeat most of their lines."""
     inside, attributes = syntax.INSTRUCTION.parts(text).group(5, 6)
     literal = inside if syntax.holds_literal(operator) else ""
     attributes = _USUAL_METADATA.compiled.sub("", attributes)  # so that the cache hits

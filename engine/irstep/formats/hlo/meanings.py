@@ -110,6 +110,6 @@ class _CalleeEffects(Analysis):
         return self._cached_behind(caller)
 
     def _cached_behind(self, caller: Operation) -> set[Meaning]:
-        """A callee that the text lacks is unknown, and so is one that calls itself."""
+        """The cached meanings of an op's callees. A callee that is missing or recursive is unknown."""
         called = (link.owner for link in caller.links if link.kind is not Kind.RESULT)
         return set().union(*(self._effects.get(callee, {UNKNOWN}) for callee in called))  # type: ignore[arg-type]

@@ -68,7 +68,10 @@ def _fill_operands(inside: str, operands: Sequence[Value]) -> str:
 
 
 def _link_changes(text: str, links: Sequence[Value]) -> Iterator[tuple[Span, str]]:
-    """The links are the callees in the order of the text, then the control predecessors."""
+    """The spans to respell for the op's links.
+
+    The links are the callees in the order of the text, then the control predecessors.
+    """
     taken = 0
     control = syntax.Attribute(syntax.CONTROL, "", (len(text), len(text)))
     for attribute in syntax.split_attributes(text):

@@ -58,7 +58,7 @@ class HloReducer(EntryReducer):
         return [self.entry, body.last.operands[0].type, *((op, op.text) for op in body if op.name == "parameter")]
 
     def _forget_signature(self) -> None:
-        """XLA works out the entry's signature and layout where the text leaves them out."""
+        """Remove the entry's signature and layout from the text, so that XLA works them out again."""
         root = self.module.root
         self.entry.text = f"ENTRY {self.entry.label} {{\n"
         header = syntax.PREAMBLE.parts(root.text)

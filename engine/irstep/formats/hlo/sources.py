@@ -47,7 +47,7 @@ def scope(op: Operation) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def _scope_in(op_name: str) -> tuple[str, ...]:
-    """`jit(f)/layer/mul` gives `layer`: the whole program and the primitive are no layers."""
+    """`jit(f)/layer/mul` gives `layer`: the whole program and the primitive are not layers."""
     path = split_outside_brackets(op_name.partition(";")[0], "/")[:-1]
     if path and path[0].startswith(("jit(", "pjit(", "pmap(")):
         del path[0]
@@ -68,7 +68,7 @@ def _number(fields: dict[str, str], key: str) -> int:
 
 
 def _unescape(text: str) -> str:
-    """XLA writes the bytes of non-ASCII characters in octal."""
+    """The text without escapes. XLA writes the bytes of non-ASCII characters in octal."""
 
     def character(found: re.Match[str]) -> str:
         return found[1] or bytes(int(code, 8) for code in found[0].split("\\")[1:]).decode(errors="replace")

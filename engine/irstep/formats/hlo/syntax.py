@@ -95,7 +95,7 @@ def holds_literal(opcode: str) -> bool:
 
 
 def operand_slots(inside: str) -> list[tuple[Span, Span]] | None:
-    """Where each operand's shape (-1 if it has none) and name are. None if this is no operand list."""
+    """Where each operand's shape (-1 if it has none) and name are. None if this is not an operand list."""
     slots, done, stop = [], 0, len(inside.rstrip())
     while done < stop:
         found = _OPERAND.match(inside, done)

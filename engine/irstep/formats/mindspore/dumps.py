@@ -203,7 +203,10 @@ def _title(dump: _DumpFile, common_folder: str) -> str:
 
 
 def _importance(run: _GraphDumps) -> tuple[bool, bool, int]:
-    """Whole compilations come first, the largest of them in front; then kernel graphs; the rest keep their order."""
+    """The sort key of a series.
+
+    Whole compilations come first, the largest of them in front; then kernel graphs; the rest keep their order.
+    """
     if run.phase is not None:
         return True, True, max(dump.size for dump in run.dumps)
     if _KERNEL_GRAPH.match(run.lineage):
@@ -213,7 +216,10 @@ def _importance(run: _GraphDumps) -> tuple[bool, bool, int]:
 
 
 def _passes(dumps: list[_DumpFile]) -> list[DumpedPass]:
-    """A step is dumped after all that it contains, so the steps around a dump are found by going backwards."""
+    """The passes of one graph's dumps.
+
+    A step is dumped after all that it contains, so the steps around a dump are found by going backwards.
+    """
     follows = list(_follows_its_neighbour(dumps))
     passes = []
     around: dict[_Level, _DumpFile] = {}

@@ -56,7 +56,10 @@ def _path_before_differentiation(op: Operation) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1024)
 def _gradient_path(scope: tuple[str, ...]) -> tuple[str, ...]:
-    """A gradient's scope is `Gradients/`, then that of the forward node, and then `Grad_` with its operator."""
+    """The layers of a gradient node.
+
+    A gradient's scope is `Gradients/`, then that of the forward node, and then `Grad_` with its operator.
+    """
     return BACKWARD, *(name for name in scope if name != "Gradients" and not name.startswith("Grad_"))
 
 

@@ -87,7 +87,10 @@ def _respell(token: str | None, value: Value, user: Operation) -> str:
 
 
 def _debug_name(op: Operation, written: str | None) -> str | None:
-    """Other graphs refer to a call by its debug name. Once a rewrite makes one do so, that name must be unique."""
+    """The debug name to print for a call.
+
+    Other graphs refer to a call by its debug name. Once a rewrite makes one do so, that name must be unique.
+    """
     if not op.results or all(user.block is op.block for user, _ in op.result.use_set):
         return written
     if written and (op.module.ambiguous_references(op.result) or not shares_debug_name(op)):
@@ -184,6 +187,9 @@ def _is_edited(module: Module) -> bool:
 
 
 def _totals(module: Module) -> dict[str, int | str]:
-    """The compiler's nodes include constants and primitives, and the text does not say which equal ones are shared."""
+    """The counts for the preamble.
+
+    The compiler's nodes include constants and primitives, and the text does not say which equal ones are shared.
+    """
     calls = sum(1 for graph in module.body for _ in graph.regions[0].blocks[0])
     return {"subgraph": len(list(module.body)), "cnode": calls, "node": "unknown"}

@@ -132,7 +132,10 @@ def _lacks_one_blob(old: Operation, new: Operation) -> bool:
 
 
 def _subscript_indexes(op: Operation) -> list[int]:
-    """MLIR makes one operand of each value in the subscripts: first the dimensions, then the symbols."""
+    """The true index of each operand of an affine access.
+
+    MLIR makes one operand of each value in the subscripts: first the dimensions, then the symbols.
+    """
     inputs = SUBSCRIPT.findall(code_of(op)[1].partition("[")[2])
     fixed = len(op.operands) - len(inputs)
     keys = [(written != SLOT, value) for written, value in zip(inputs, op.operands[fixed:], strict=True)]

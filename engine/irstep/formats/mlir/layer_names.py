@@ -41,7 +41,10 @@ def _usual_form(aliases: Aliases, written: str) -> tuple[tuple[str, ...], str] |
 
 @lru_cache(maxsize=4096)
 def _call_stack(aliases: Aliases, written: str) -> tuple[str, ...]:
-    """A frame is a name around a place in a file, and call sites nest callee first."""
+    """The layer names from a location's call stack.
+
+    A frame is a name around a place in a file, and call sites nest callee first.
+    """
     frames, function = [], ""
     pending = _TOKEN.findall(written)[::-1]
     for _ in range(_MOST_TOKENS):

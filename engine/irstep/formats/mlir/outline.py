@@ -106,7 +106,10 @@ def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
 
 
 def _setting_of(op: Operation, inside: dict[Operation, _Setting]) -> _Setting:
-    """Each op around a group is looked at once in a run: a header may be long, and the nesting deep."""
+    """Where the function for this op's group goes.
+
+    Each op around a group is looked at once in a run: a header may be long, and the nesting deep.
+    """
     unseen = []
     setting = _Setting(op.module.body, None)
     for outer in op.ancestors():

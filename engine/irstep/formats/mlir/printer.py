@@ -92,7 +92,10 @@ def _needs_dialect(op: Operation) -> bool:
 
 @lru_cache(maxsize=64)
 def _syntax_of_header(text: str) -> PieceSyntax:
-    """Cached, since each call asks about its function, whose header may list thousands of arguments."""
+    """The syntax of a function's header.
+
+    Cached, since each call asks about its function, whose header may list thousands of arguments.
+    """
     return split_at_names(text)[1]
 
 

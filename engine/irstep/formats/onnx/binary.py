@@ -74,7 +74,10 @@ def all_tensors(model: Proto) -> Iterator[Proto]:
 
 
 def _place(module: Module, key: str) -> Place | None:
-    """A module from a trace has only the weights that the trace holds, whatever else this process has opened."""
+    """Where a weight's data lies.
+
+    A module from a trace has only the weights that the trace holds, whatever else this process has opened.
+    """
     origin = _Origin.of(module) if module.data else None
     return origin.finder.places.get(key) if origin and origin.is_from_trace else place_of(key)
 

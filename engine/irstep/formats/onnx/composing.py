@@ -52,7 +52,10 @@ def compose(op: Operation, attributes: Mapping[str, str], like: Operation | None
 
 
 def _attribute(name: str, text: str, old: Proto) -> Proto:
-    """An attribute that is unchanged is copied, since its text may lack its type or its data."""
+    """The message for an attribute's text.
+
+    An attribute that is unchanged is copied, since its text may lack its type or its data.
+    """
     same = (each for each in old.attribute if each.name == name and not schema.subgraphs(each))
     return next((each for each in same if spelling.attribute_value(each, True) == text), None) or parse_attribute(
         name, text
@@ -78,7 +81,10 @@ def python_value(held: Proto) -> Any:
 
 
 def _tensor_text(value: Any, type: str | None) -> str:
-    """A single number fills the type's shape if that is known. Otherwise it is a scalar, which ONNX broadcasts."""
+    """The text of a constant tensor.
+
+    A single number fills the type's shape if that is known. Otherwise it is a scalar, which ONNX broadcasts.
+    """
     declared = parse_type(type).tensor_type if type else None
     items, sizes = list(elements_of(value)), shape_of(value)
     if declared is None or not declared.elem_type:

@@ -33,7 +33,10 @@ def attributes(op: Operation) -> dict[str, str]:
 
 
 def signature(op: Operation) -> Hashable:
-    """The types of nodes are left out, as a model need not give them. Those of its inputs and outputs count."""
+    """All that the op says besides its inputs.
+
+    The types of nodes are left out, as a model need not give them. Those of its inputs and outputs count.
+    """
     if op is op.module.root:
         opsets = message(op.text).opset_import
         return tuple(opset.version for opset in opsets if opset.domain in ("", "ai.onnx"))
@@ -72,7 +75,7 @@ def inexact(op: Operation) -> str | None:
     unknown = next((tensor for tensor in node_tensors(op.text) if not weights.is_known(tensor)), None)
     if unknown is None:
         return None
-    return "its external data is not at hand" if unknown.external_data else "the file leaves its data out"
+    return "its external data is not available" if unknown.external_data else "the file leaves its data out"
 
 
 def detail(op: Operation) -> str:

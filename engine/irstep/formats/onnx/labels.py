@@ -34,7 +34,10 @@ class _OnnxLayerNames(LayerNames):
 
 class _OnnxMatching(MatchingHints):
     def metadata(self, op: Operation) -> Hashable:
-        """A pass may only add types or default attributes, which are optional and so are no part of a signature."""
+        """The result types.
+
+        They are optional and so are not part of a signature, but shape inference changes nothing else.
+        """
         return len(message(op.text).attribute) if is_node(op) else 0, *(value.type for value in op.results)
 
 

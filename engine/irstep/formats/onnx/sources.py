@@ -21,7 +21,7 @@ def _metadata(text: str, key: str) -> str:
 
 
 def location(op: Operation) -> list[SourceLine]:
-    """Innermost first, but PyTorch's own files last."""
+    """The op's source lines: innermost first, but those in PyTorch's own files last."""
     if not is_node(op):
         return []
     frames = _FRAME.findall(_metadata(op.text, _STACK_TRACE))[::-1]
@@ -53,7 +53,10 @@ def scope(op: Operation) -> tuple[str, ...]:
 
 @lru_cache(maxsize=2**15)
 def _scope(text: str) -> tuple[str, ...]:
-    """The exporter lists each module by its whole path, then the node. The older one names a node `/a/b.0/Add`."""
+    """The layers around a node.
+
+    The exporter lists each module by its whole path, then the node. The older one names a node `/a/b.0/Add`.
+    """
     node = message(text)
     listed = _metadata(text, "pkg.torch.onnx.name_scopes") if node.metadata_props else ""
     if paths := listed and [path for path in _QUOTED.findall(listed)[:-1] if path]:

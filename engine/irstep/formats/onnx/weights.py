@@ -181,7 +181,10 @@ class WeightFinder:
         return None
 
     def _external_file(self, location: str) -> MappedFile | str:
-        """A model that is a link, as in a download cache, also has the folder in which it really lies."""
+        """The file with external data, or why it cannot be read.
+
+        A model that is a link, as in a download cache, also has the folder in which it really lies.
+        """
         try:
             folders = [self._file.parent.resolve(), self._file.resolve(strict=True).parent]
             real = Path(os.path.realpath(self._file.parent / location))
@@ -189,7 +192,7 @@ class WeightFinder:
             if leaves or not any(map(real.is_relative_to, folders)):
                 return "is outside the model's folder, so irstep does not read it"
             status = real.stat()
-            return MappedFile(str(real), status.st_size, status.st_mtime_ns) if real.is_file() else "is no file"
+            return MappedFile(str(real), status.st_size, status.st_mtime_ns) if real.is_file() else "is not a file"
         except (OSError, ValueError):
             return "is missing"
 

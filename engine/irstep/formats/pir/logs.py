@@ -69,7 +69,10 @@ def split_log(log: TextFile, text: str, first: TextFile | None) -> list[Series]:
 
 
 def _set_nested_apart(dumps: list[_PrintedProgram]) -> tuple[list[_PrintedProgram], list[_PrintedProgram]]:
-    """Constant folding lowers and runs small programs of its own, between the two dumps of its pass."""
+    """The dumps of the user's programs, and those of nested ones.
+
+    Constant folding lowers and runs small programs of its own, between the two dumps of its pass.
+    """
     outer: list[_PrintedProgram] = []
     nested: list[_PrintedProgram] = []
     opened = 0
@@ -161,7 +164,10 @@ def _dumps(log: TextFile, text: str) -> Iterator[_PrintedProgram]:
 
 
 def _without_noise(program: str) -> str:
-    """Standard error is not buffered, so its lines land anywhere. A whole one leaves a blank, to keep the count."""
+    """The program without log lines.
+
+    Standard error is not buffered, so its lines land anywhere. A whole one leaves a blank, to keep the count.
+    """
     if not _HAS_NOISE.search(program):
         return program
     return _NOISE.sub(lambda noise: "\n" * (program[noise.start() - 1] == "\n"), program)

@@ -27,7 +27,7 @@ class PirSemantics(Semantics):
             return StorageUse(aliases=all_aliases(results, results))
         if name == "cf.tuple_push":
             return StorageUse(operands, operands[:1], all_aliases(operands[:1], operands[1:]))
-        if name in meanings.RANDOM:  # it writes the generator's state, which is no operand
+        if name in meanings.RANDOM:  # it writes the generator's state, which is not an operand
             return StorageUse(operands)
         return super().storage_use(op)
 

@@ -87,7 +87,10 @@ class OpDependencies:
                 users += holder.users
 
     def _effect_order(self, ops: Sequence[Operation]) -> Iterator[tuple[Operation, Operation]]:
-        """Writes keep their order with all reads and writes. An op that may trap stays after one that may guard it."""
+        """The pairs of ops that effects keep in order.
+
+        Writes keep their order with all reads and writes. An op that may trap stays after one that may guard it.
+        """
         writer: Operation | None = None
         guard: Operation | None = None
         readers: list[Operation] = []

@@ -94,7 +94,7 @@ class RecordedPython(RecordedProcess):
         self._controlled.update(names)
 
         def set_softly() -> None:
-            with self.errors_as_notes(f"the program's change to {' or '.join(names)} was not followed"):
+            with self.errors_as_notes(f"the program's change to {' or '.join(names)} could not be handled"):
                 set_them()
 
         def follow(method: Callable[..., None]) -> Callable[..., None]:

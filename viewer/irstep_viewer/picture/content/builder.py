@@ -270,7 +270,7 @@ class _GraphBuilder:
                 self._edge(upper, lower, ("order",), min(self.nodes[upper].side, self.nodes[lower].side, moved))
 
     def _mark_path(self) -> None:
-        """Mark the hops of a path. A hop that is no edge, as through a group or a region, is dotted.
+        """Mark the hops of a path. A hop that is not an edge, as through a group or a region, is dotted.
 
         The edge between the two candidates of a fusion is marked as matched.
         """

@@ -60,7 +60,7 @@ def export(
     if suffix not in (".html", ".htm") and steps is None:
         render = _renderer(out, suffix, png)
         if kind is ViewKind.TEXT and suffix in (".dot", ".gv"):
-            raise cannot_write(out, "a pass's two texts are no graph; write .svg, .png or .html")
+            raise cannot_write(out, "a pass's two texts are not a graph; write .svg, .png or .html")
         views, caption = views_at(cursor, kind, graph, view, overlay, folding), caption or caption_of(cursor, kind)
         if render is render_svg:
             return write_atomically(out, _svg(views, view, theme, caption, processes), inputs=inputs)

@@ -99,7 +99,7 @@ class OverviewView(View):
 
     @cached_property
     def _is_coloured_by_cost(self) -> bool:
-        """Not where many costs are unknown, since the few known ones would then pass for the largest."""
+        """Whether to colour by cost. Not if many costs are unknown, since the few known ones would look largest."""
         if not self._choices.has_costs or self._choices.colouring is Colouring.NOTHING:
             return False
         whole = self.tree.root.layer
@@ -160,7 +160,10 @@ def _node_item(node: SceneNode, frames: tuple[int, ...]) -> Item:
 
 
 def _item(scene: Scene, key: int, box: Box, is_stack: bool) -> Item:
-    """The room for a stack's lower sheets is added on both sides, so that its top sheet stays centred."""
+    """The item for one box.
+
+    The room for a stack's lower sheets is added on both sides, so that its top sheet stays centred.
+    """
     depth = _STACK_DEPTH * is_stack
     scene.box = Box(box.left - depth, box.top, box.right + depth, box.bottom + depth)
     return Item(scene, {key: box._replace(bottom=box.bottom + depth)})

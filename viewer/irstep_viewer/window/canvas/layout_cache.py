@@ -170,5 +170,8 @@ class BandLayoutCache(QObject):
 
 
 def _key(view: View, number: int) -> _Key:
-    """Requests that come to the same view, as Focus and Whole graph do where there is no step, share their bands."""
+    """The cache key of a band.
+
+    Requests that come to the same view, as Focus and Whole graph do where there is no step, share their bands.
+    """
     return _Key(type(view), view.version, view.request._replace(graph=view.graph, kind=ViewKind.FOCUS), number)

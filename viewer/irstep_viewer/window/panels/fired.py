@@ -82,7 +82,10 @@ class FiredPanel(Panel):
         )
 
     def _reason_rows(self, count: RuleCount) -> list[Row]:
-        """Each leads to the first op at which the pattern failed for that reason."""
+        """A row for each reason why a pattern failed.
+
+        Each leads to the first op at which the pattern failed for that reason.
+        """
         rows, reasons = [], count.reasons()
         for failure, times in reasons[:_MOST_REASONS]:
             text = sentence(failure.refusal.reason or "no reason given")

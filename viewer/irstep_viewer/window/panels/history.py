@@ -37,7 +37,7 @@ class HistoryPanel(ListPanel):
         rows += section("Comes from", self._ancestry_rows(ancestry(cursor, op)) if op else [])
         rows.append(heading("Across the run"))
         if not entries or entries[0].kind != "created":
-            first = "There before the pass" if self.model.run and self.model.run.passes_before else "In the input"
+            first = "Existed before the pass" if self.model.run and self.model.run.passes_before else "In the input"
             rows.append(Row(first, badge="0", action=partial(self.model.visit, node.id, 0)))
         for entry in entries[:_MOST_ENTRIES]:
             go = partial(self.model.visit, node.id, trace.offsets[entry.step])
@@ -60,7 +60,7 @@ class HistoryPanel(ListPanel):
         return rows
 
     def _ancestry_rows(self, links: Sequence[Link]) -> list[Row]:
-        """The op's forerunners, the earliest first. Each leads to the step in which it gave way."""
+        """Rows for the ops that this one replaced, the earliest first. Each leads to the step that replaced it."""
         rows: list[Row] = []
         for link in links[:_MOST_ENTRIES]:
             rows += self._link_rows([link], _operators(link.old), link.old[0])

@@ -65,7 +65,7 @@ class RulePanel(ListPanel):
             *section("Matched", matched),
             *section("Because", guards if step.kind == "rewrite" else []),
             *section("Refused", [Row(step.note, sign="✗", lead_tone="erased")] if step.kind == "refusal" else []),
-            *section("The path in the way", self._path(step.cycle)),
+            *section("The path that prevents it", self._path(step.cycle)),
             *self._effects(step),
             *section("Source", source_rows(ops, 1)),
             *section("Rule", [code_link(rule.file, rule.line)] if rule.file else []),
@@ -149,7 +149,7 @@ class RulePanel(ListPanel):
             rows.append(Row(record.start.snapshot, "code", "muted"))
         rows = section(known.word if known else "Note", rows)
         if record.end:
-            rows = _unsure(record.end.caveat, "Unsure in this pass") + rows
+            rows = _unsure(record.end.caveat, "Uncertain in this pass") + rows
         if record.end and record.end.diagnostic and record.start.origin != "irstep":
             rows += section("The compiler's message", _text_rows(record.end.diagnostic))
         return rows

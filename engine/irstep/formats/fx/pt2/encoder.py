@@ -191,7 +191,7 @@ class _GraphEncoder:
             if value.op and value.op.name == calls.GET_ATTR and value.op.links:
                 return self._subgraph(value.op)
             if value not in self._written:
-                raise ValueError(f"{op.label} uses {value.label}, which is no tensor or number of the program")
+                raise ValueError(f"{op.label} uses {value.label}, which is not a tensor or number of the program")
             return self._written[value]
         if known := self._printer.literals.get(text) or _ENUMERATED.get(text):
             return known

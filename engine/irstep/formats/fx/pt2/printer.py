@@ -218,7 +218,7 @@ class GraphPrinter:
 
 
 def _is_keyword(target: str, named: Json, args: list[str]) -> bool:
-    """For old files, which do not say how an argument was passed."""
+    """Whether an argument was passed by keyword, for old files that do not say so."""
     parameters = parameters_of(target)
     return bool(parameters) and parameters[len(args) : len(args) + 1] != (named["name"],)
 

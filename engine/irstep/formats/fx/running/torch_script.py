@@ -96,7 +96,7 @@ def _operator(name: str) -> Any:
     if name.startswith("torch._inductor."):
         raise ValueError(f"{name} is code of Inductor that can be compiled, but not run")
     if not callable(found):
-        raise ValueError(f"{name} is no tensor operator of PyTorch")
+        raise ValueError(f"{name} is not a tensor operator of PyTorch")
     return found
 
 
@@ -136,7 +136,7 @@ def _evaluate(node: ast.expr, values: dict[str, Any]) -> Any:
         return torch.device("cpu")
     if isinstance(node, ast.Call) and ast.unparse(node.func) == "torch.Size":
         return torch.Size(*map(inner, node.args))
-    raise ValueError(f"the argument {ast.unparse(node)} is no literal")
+    raise ValueError(f"the argument {ast.unparse(node)} is not a literal")
 
 
 @cache
@@ -146,7 +146,7 @@ def _parsed(arguments: str) -> Any:
     except SyntaxError:
         call = None
     if not isinstance(call, ast.Call):
-        raise ValueError("it has an argument that is no literal")
+        raise ValueError("it has an argument that is not a literal")
     return call
 
 

@@ -73,7 +73,10 @@ def _template(code: str) -> tuple[str, tuple[str, ...]]:
 
 
 def _listed_template(code: str) -> tuple[str, tuple[str, ...]]:
-    """A reference has a `%`, except inside a slice."""
+    """The code with a hole for each reference, and the names in the holes.
+
+    A reference has a `%`, except inside a slice.
+    """
     pieces, names, done = [], [], 0
     for found in _LISTED_REFERENCE.compiled.finditer(code):
         start = found.start()
@@ -86,7 +89,7 @@ def _listed_template(code: str) -> tuple[str, tuple[str, ...]]:
 
 @lru_cache(maxsize=2**15)
 def parse(text: str) -> Statement | None:
-    """The parts of an op's text, or None if it is no statement of FX."""
+    """The parts of an op's text, or None if it is not a statement of FX."""
     start = LEAD.parts(text).end()
     lead, text = text[:start], text[start:]
     if HOLE in text:
@@ -123,7 +126,7 @@ def statement_of(op: Operation) -> Statement | None:
 
 
 def call_of(op: Operation) -> Call:
-    """What the op calls. An op that is no node has only its name."""
+    """What the op calls. An op that is not a node has only its name."""
     found = None if op.regions else parse(op.text)
     return found.call if found and found.call else Call(op.name)
 

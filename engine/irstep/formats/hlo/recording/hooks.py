@@ -143,7 +143,10 @@ def save_arguments(process: RecordedPython) -> None:
 
 
 def _watch(process: RecordedProcess, chosen: dict[str, str]) -> None:
-    """XLA has one dump folder, so it writes to the user's, and irstep takes out what the user did not ask for."""
+    """Collect dumps from the user's own folder.
+
+    XLA has one dump folder, so it writes to the user's, and irstep takes out what the user did not ask for.
+    """
     switched_on = {name for name, value in chosen.items() if value.lower() not in ("false", "0")}
     forms = {form for form in ("text", *_OTHER_FORMS) if f"xla_dump_hlo_as_{form}" in switched_on}
     added = [_PASS_DUMP] * (not chosen.get("xla_dump_hlo_pass_re")) + [_TEXT_DUMP] * bool(forms and "text" not in forms)

@@ -217,7 +217,7 @@ class PassEvents:
             self.events.append(Replacement(self._time, old, new))
 
     def _rewire(self, name: str, user: Instruction, new: Instruction) -> None:
-        """One user turns away from an instruction. That is a rewrite only right after the instruction has changed."""
+        """Record that one user gets another operand. That is a rewrite only right after the old operand has changed."""
         changed, last = self._find(name), self.events[-1] if self.events else None
         if isinstance(last, Rewiring) and (last.changed, last.new, last.time) == (changed, new, self._time - 1):
             last.users.append(user)
@@ -227,7 +227,7 @@ class PassEvents:
             self.events.append(Rewiring(self._time, changed, index, self._find(operand), new, [user]))
 
     def _sink(self, user: Instruction | None, broadcast: Instruction | None) -> None:
-        """A broadcast has moved behind its user, of which a copy now works on the smaller operand."""
+        """Record that a broadcast has moved behind its user, of which a copy now works on the smaller operand."""
         if user and broadcast:
             broadcast.replaces.append((self._time, user))
             self.events.append(Replacement(self._time, user, broadcast, keeps_old=True))
@@ -244,7 +244,10 @@ class PassEvents:
             self._named[name], last.name = last.new, name
 
     def _merge(self, name: str, kept: Instruction) -> None:
-        """The line on a merged duplicate comes after those on its removal and that of its unused operands."""
+        """Record a merge of duplicates.
+
+        The line on a merged duplicate comes after those on its removal and that of its unused operands.
+        """
         for index in reversed(range(len(self.events))):
             event = self.events[index]
             if not isinstance(event, Removal):
@@ -256,7 +259,10 @@ class PassEvents:
         self.events.append(Unsupported())
 
     def _refuse(self, name: str, reason: str) -> None:
-        """With fusion visualization on, XLA logs a refusal twice; the second time also for multi-output fusion."""
+        """Record a refused fusion.
+
+        With fusion visualization on, XLA logs a refusal twice; the second time also for multi-output fusion.
+        """
         producer, last = self._find(name), self.events[-1] if self.events else None
         if self._consumer:
             self.events.append(RefusedFusion(producer, self._consumer, reason))

@@ -34,9 +34,9 @@ def locate_fusions(module: Operation, after: Operation, copier: DumpCopier) -> d
     for computation in (op for op in after.blocks[0] if op.regions and copier.own_computation(op.result.name)):
         replaced: dict[Operation | None, Value] = {}
         for op in reversed(list(computation.blocks[0])):
-            namesake = own.get(syntax.bare(op.results[0].name)) if op.results else _partner(op, {}, copier)
-            operands = namesake.operands if namesake else []
-            root = replaced[op].op if op in replaced and not namesake else None
+            same_named = own.get(syntax.bare(op.results[0].name)) if op.results else _partner(op, {}, copier)
+            operands = same_named.operands if same_named else []
+            root = replaced[op].op if op in replaced and not same_named else None
             if root and (fused := find_fused_ops(op, root)):
                 found.setdefault(root, op)
                 operands = [value for _, value in sorted(fused.operands.items())]
@@ -46,7 +46,10 @@ def locate_fusions(module: Operation, after: Operation, copier: DumpCopier) -> d
 
 
 def _fusions(rewriter: Rewriter, after: Operation, kept: set[Operation]) -> Iterator[Rewrite]:
-    """Consumers come first, as in XLA, since they may need copies of the ops that become other fusions."""
+    """Make the new fusions.
+
+    Consumers come first, as in XLA, since they may need copies of the ops that become other fusions.
+    """
     copier = DumpCopier(rewriter, after)
     located = locate_fusions(rewriter.module.root, after, copier)
     for root in sorted(located, key=lambda root: (root.function.id, -root.position())):

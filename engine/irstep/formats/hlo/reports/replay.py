@@ -38,7 +38,7 @@ from irstep.ir.reports import PassReports, Report, Rewrite
 from irstep.textutil import counted
 
 _TITLES = {"hoist": "Hoist out of a loop", "fold": "Fold"}
-_UNTIED = Rewrite("")
+_UNMAPPED = Rewrite("")
 _HOISTED = re.compile(r"\.in\.\d+")
 """XLA names the read of a value that it passes into a loop `BODY.in.N`."""
 
@@ -92,7 +92,7 @@ class _Replay:
             elif isinstance(event, Removal):
                 yield from map(self._judged, self._remove(event))
             else:
-                yield self._judged(_UNTIED)
+                yield self._judged(_UNMAPPED)
         yield from self._groups.dissolve()
 
     def _judged(self, rewrite: Rewrite) -> Rewrite:
@@ -110,11 +110,11 @@ class _Replay:
     def _replace(self, event: Replacement, mentioned_at: int, rule: str = "") -> Rewrite:
         root, new, maker = event.old.op, event.new, self._maker
         if root is None or not root.alive or not self._agrees(event.old, root, event.time):
-            return _UNTIED
+            return _UNMAPPED
         if fusion := self._fuse(root, new, event.time):
             return fusion
         if new.op and (not new.op.alive or new.op.block is not root.block):
-            return _UNTIED
+            return _UNMAPPED
         if root.name == "call" and root.links:
             quote_copies(root, new, event.time, maker.instructions)
         maker.start(event.time, root)
@@ -122,7 +122,7 @@ class _Replay:
         was_changed = maker.catch_up(new)
         op, label = maker.op_for(new, mentioned_at, root.result.type), root.label
         if op is root or not op.alive:
-            return _UNTIED
+            return _UNMAPPED
         made, matched = maker.made, matched_ops(root, op, maker.made)
         uses_by_helpers = [use for use in root.result.uses if use.owner in made]
         self._rewriter.replace(root.result, op)
@@ -159,9 +159,9 @@ class _Replay:
         root, operand, maker = event.changed.op, event.operand.op, self._maker
         users = [user.op for user in event.users if user.op and user.op.alive]
         if not (root and root.alive and operand and operand.alive and event.index < len(root.operands)):
-            return _UNTIED
+            return _UNMAPPED
         if len(users) < len(event.users) or any(root.result not in user.operands for user in users):
-            return _UNTIED
+            return _UNMAPPED
         former = root.operands[event.index]
         was = expression(root.result, {root, former.op}, True)
         self._rewriter.set_operand(root, event.index, operand.result)
@@ -204,7 +204,7 @@ class _Replay:
         return Rewrite(FUSE, root, fused.members, note=note, title=TITLE)
 
     def _remove(self, event: Removal) -> Iterator[Rewrite]:
-        """XLA logs no replacement if a pass moves an op's uses by itself, so the users must tell where they went."""
+        """Replay a removal. If the pass moved the op's uses without logging that, its users show where they went."""
         op = event.old.op
         if op is None or not op.alive or op.group is not None or op.name == "parameter":
             return
@@ -230,7 +230,7 @@ class _Replay:
             yield rewrite
         else:
             self._removed_but_used.add(op)
-            yield _UNTIED
+            yield _UNMAPPED
 
     def _successor(self, op: Operation, now: int) -> tuple[Instruction, int] | None:
         """The instruction that a user has in the op's place when it is next seen, and when that is."""

@@ -85,7 +85,7 @@ class _Rewinder:
         return quotes.pop(self._root).operands[0], quotes
 
     def _first_quote(self, instruction: Instruction) -> Quote | None:
-        """An op that is never printed again is taken to stay as it is."""
+        """The instruction's next text. An op that is never printed again is taken to stay as it is."""
         quote, op = instruction.quote_from(self._now), instruction.op
         if quote or op is None:
             return quote

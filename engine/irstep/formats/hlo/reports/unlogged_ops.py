@@ -54,7 +54,10 @@ class UnloggedOps:
         return op is None or bool(read and read[0].op is None)
 
     def _catch_up(self, name: str, now: int, needed: Instruction | None = None) -> Iterator[Rewrite]:
-        """There is no step if the operands of `needed` remain unknown."""
+        """Yield the step that makes a computation's unlogged ops.
+
+        There is no step if the operands of `needed` remain unknown.
+        """
         self._seen.add(name)
         own = self._copier.own_computation(name)
         final, rewound = self._copier.final_computation(name), self._rewind(name, now)
@@ -123,7 +126,10 @@ def _parameters(computation: Operation) -> list[Operation]:
 
 
 def _can_be_undone(event: Replacement | Removal) -> bool:
-    """Other rewrites make ops of their own, which could not be told from those made without a report."""
+    """Whether the event can be rewound.
+
+    Other rewrites make ops of their own, which could not be told from those made without a report.
+    """
     quotes = (one.quote_from(event.time) for one in (event.old, event.new)) if isinstance(event, Replacement) else None
     return quotes is None or any(quote and quote.opcode in _UNLOGGED_OPCODES for quote in quotes)
 

@@ -98,7 +98,10 @@ class AccessFinder:
         return self._aliases.get(block, {}).get(value) or Variable(value.name, value.id)
 
     def _bind_parameters(self, block: Block, depth: int) -> dict[Value, Variable]:
-        """A parameter is what all callers give it. Two that one caller gives the same variable are one storage."""
+        """The variable behind each parameter.
+
+        A parameter is what all callers give it. Two that one caller gives the same variable are one storage.
+        """
         assert block.parent is not None
         symbol, parameters = block.parent.result, block.arguments
         calls = [_arguments(user, symbol) for user in symbol.users]

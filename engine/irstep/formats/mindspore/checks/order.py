@@ -110,7 +110,7 @@ class _EffectOrder:
     ) -> Iterator[Fault]:
         table = self._table
         if len(table.effects) >= MOST_EFFECTS:
-            yield not_checked(f"only the first {MOST_EFFECTS:,} effects are followed")
+            yield not_checked(f"only the first {MOST_EFFECTS:,} effects are checked")
         for later, lost in islice(losses, _MOST_SUSPECTS):
             # The sets do not follow calls, so each suspect is confirmed by a search that does.
             suspects = islice(table.latest_first(lost), _MOST_SUSPECTS)

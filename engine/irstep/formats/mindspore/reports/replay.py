@@ -116,7 +116,10 @@ class _Replay:
         return found[-1]
 
     def _swap_graph(self, substitution: Substitution) -> Rewrite:
-        """Each mention of a graph is a node of its own, and has its own line in the log."""
+        """Replay the replacement of one mention of a graph.
+
+        Each mention of a graph is a node of its own, and has its own line in the log.
+        """
         rule, old = substitution.rule, self._calls.graphs.get(constant_spelling(substitution.old.name) or "")
         if not (old and old.use_set and constant_spelling(substitution.new.name)):
             raise CannotReplayError

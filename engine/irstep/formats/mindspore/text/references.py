@@ -154,16 +154,18 @@ class NameResolver:
         self.module.problems.append(Problem(op.line, message, "warning", op.id))
 
 
-def _of_type(namesakes: Sequence[Value], type: str | None) -> Sequence[Value]:
+def _of_type(same_named: Sequence[Value], type: str | None) -> Sequence[Value]:
     """The candidates whose type fits the one on the user's type line; all of them if none does."""
-    fitting = [value for value in namesakes if type is None or value.type is None or stable(value.type) == stable(type)]
-    return fitting or namesakes
+    fitting = [
+        value for value in same_named if type is None or value.type is None or stable(value.type) == stable(type)
+    ]
+    return fitting or same_named
 
 
-def _why_unresolved(reference: Value, namesakes: int) -> str:
+def _why_unresolved(reference: Value, same_named: int) -> str:
     token, fits = reference.name, len(reference.candidates)
     if token[1:].isdecimal():
         return f"{token} is a call of another graph, and the text does not say which"
     if not fits:
         return f"{token} names nothing in this file"
-    return f"{token} fits {namesakes} nodes" + f" by name, and {fits} of them by type" * (fits < namesakes)
+    return f"{token} fits {same_named} nodes" + f" by name, and {fits} of them by type" * (fits < same_named)

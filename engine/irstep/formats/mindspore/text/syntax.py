@@ -181,7 +181,10 @@ def _split_call(head: str, types: str) -> tuple[str, str, str]:
 
 
 def _rejoin_strings(tokens: list[str], types: list[str]) -> list[str]:
-    """A string may hold commas and brackets, and 2.0 does not quote it. The type line gives the true count."""
+    """The operands, with strings that were split joined again.
+
+    A string may hold commas and brackets, and 2.0 does not quote it. The type line gives the true count.
+    """
     if len(tokens) < len(types) or any(_HIDDEN_REFERENCE.search(token) for token in tokens if token[:1] != '"'):
         tokens = ", ".join(tokens).split(", ")
     joined, at = [], 0

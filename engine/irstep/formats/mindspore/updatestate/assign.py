@@ -12,7 +12,10 @@ from irstep.trace import Step
 
 
 def _independent(earlier: tuple[str, ...], later: tuple[str, ...]) -> Guard:
-    """Like the compiler, this compares nodes and not the storage behind them."""
+    """The guard that two groups of Assigns do not conflict.
+
+    Like the compiler, this compares nodes and not the storage behind them.
+    """
 
     def test(match: Match) -> bool | Miss:
         for first, second in product(earlier, later):

@@ -52,7 +52,10 @@ def _loads_of(state: Operation) -> list[Operation] | Miss:
 
 
 def _state_before(state: Operation) -> Value:
-    """As in the compiler, a single Load's own state counts, whichever state its UpdateState continues."""
+    """The state before this one.
+
+    As in the compiler, a single Load's own state counts, whichever state its UpdateState continues.
+    """
     load = made_by(state.operands[1], "Load", 2)
     return load.operands[1] if load else state.operands[0]
 
@@ -77,7 +80,10 @@ def _run_before(state: Operation) -> Iterator[tuple[Operation, list[Operation]]]
 
 
 def _follows_loads(match: Match) -> bool | Miss:
-    """Looks no further back than it must: the replacement gathers the whole run."""
+    """Whether the run holds at least two Loads.
+
+    It stops as soon as it knows, since the replacement gathers them all.
+    """
     count = len(match.loads)
     for _, loads in _run_before(match.root):
         count += len(loads)
@@ -171,12 +177,15 @@ class _Tuple:
 
 
 def _user_order(module: Module) -> _UserOrder:
-    """The compiler records each node's users as it goes from the Return upwards. Few runs need this, so it is lazy."""
+    """A function that gives the compiler's order of users.
+
+    The compiler records each node's users as it goes from the Return upwards. Few runs need this, so it is lazy.
+    """
     return cache(lambda: {op: place for place, op in enumerate(results_first(module))})
 
 
 def _remove_depends(match: Match, state: Operation, rewriter: Rewriter, user_order: _UserOrder) -> list[Operation]:
-    """The Depends that wait on the state go. If nothing else uses it, the first that the compiler recorded stays."""
+    """Remove the Depends that wait on the state. If nothing else uses it, the first in the compiler's order stays."""
     uses = state.result.use_set
     depends = [user for user, index in uses if index == 1 and user.name == "Depend"]
     depends.sort(key=lambda op: op.id)

@@ -109,7 +109,10 @@ def _environ_set(value: Value, user: Operation) -> Operation | None:
 
 
 def _holds_environ_sets(match: Match) -> bool | Miss:
-    """The compiler also leaves out parameters, constants, states and the value of each chain's innermost EnvironSet."""
+    """Whether the tuple holds chains of EnvironSets.
+
+    The compiler also leaves out parameters, constants, states and the value of each chain's innermost EnvironSet.
+    """
     chains = [op for item in match.tuple.operands if (op := _environ_set(item, match.tuple))]
     if not chains:
         return Miss("{blame} holds no EnvironSet that only it uses", [match.tuple])

@@ -20,10 +20,12 @@ from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
 
 _BETWEEN = "changes between dumps"
 _GUESSED = (
-    "There may be several ops called {}, and irstep is unsure which one this dump shows. "
+    "There may be several ops called {}, and irstep cannot tell which one this dump shows. "
     "--mlir-print-ir-module-scope leaves no doubt."
 )
-_MAY_SKIP_PASSES = "Only one side of this pass was dumped. Other passes may have run, and their work would show here."
+_MAY_SKIP_PASSES = (
+    "The IR was dumped only before or only after this pass. Other passes may have run, and their work would show here."
+)
 _ONLY_PARTS = "The log starts with parts of the module, so the rest is missing at first. --input supplies it."
 
 

@@ -166,7 +166,7 @@ def _line_end(text: str, position: int, end: int) -> int:
 
 
 def _starts_new_op(text: str, start: int, code_end: int, following: int, bare_ops: bool) -> bool:
-    """Whether the code at `following`, on a later line, is no part of the op that was read up to `code_end`."""
+    """Whether the code at `following`, on a later line, is not part of the op that was read up to `code_end`."""
     if _CLEARLY_NEW.match(text, following):
         return True
     before = text[max(start, code_end - _LOOK_BACK) : code_end].rstrip()

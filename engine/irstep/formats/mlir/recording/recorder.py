@@ -89,7 +89,7 @@ def _flags(arguments: Sequence[str]) -> dict[str, str]:
 
 
 def _with_response_files(arguments: Sequence[str]) -> Iterator[str]:
-    """LLVM's tools read further arguments from `@FILE`."""
+    """The arguments, with the further ones that LLVM's tools read from each `@FILE`."""
     for word in arguments:
         yield word
         if word.startswith("@") and Path(word[1:]).is_file():

@@ -111,8 +111,8 @@ def _text(module: Module, entry: Operation, watched: Sequence[Value], as_main: b
     rewriter = Rewriter(module)
     try:
         if as_main and entry.label != "@main":
-            namesakes = [(op.result, "@irstep_old_main") for op in module.functions() if op.label == "@main"]
-            rewriter.set_field("name", [*namesakes, (entry.result, "@main")])
+            same_named = [(op.result, "@irstep_old_main") for op in module.functions() if op.label == "@main"]
+            rewriter.set_field("name", [*same_named, (entry.result, "@main")])
         if watched:
             (end,) = returns_of(entry)
             set_returned(rewriter, end, [*end.operands, *watched])

@@ -67,7 +67,10 @@ def _parse(text: str) -> Any:
 
 
 def _unescaped(content: str) -> str:
-    """`unquote` leaves control characters escaped, since it is meant for showing names."""
+    """The string with all escapes decoded.
+
+    `unquote` leaves control characters escaped, since it is meant for showing names.
+    """
     if "\\" not in content:
         return content
     named = {b"n": b"\n", b"t": b"\t"}
@@ -95,7 +98,7 @@ def _element(text: str, type: str | None) -> Any:
         return _decode(int(text, 16).to_bytes(_size(type), "little"), type)[0] if type and is_float else int(text, 16)
     value = parse_scalar(text)
     if isinstance(value, str):
-        raise ValueError(f"{text} is no number")
+        raise ValueError(f"{text} is not a number")
     return float(value) if is_float else bool(value) if type == "i1" else value
 
 

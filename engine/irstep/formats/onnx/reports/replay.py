@@ -113,7 +113,10 @@ class _Replay:
         return Rewrite(report.rule, root, matched, is_exact=True, source=(report.file, report.line))
 
     def _is_dropped_when_unused(self, op: Operation, report: RecordedReport) -> bool:
-        """A fold drops the initializers that it has used up, and a new initializer drops the old one of its name."""
+        """Whether onnxscript erases the op once it is unused.
+
+        A fold drops the initializers that it has used up, and a new initializer drops the old one of its name.
+        """
         is_initializer = op.name == INITIALIZER and op.meaning.constant
         return is_initializer and (report.rule == "fold" or op.label != op.result.name)
 
@@ -121,7 +124,10 @@ class _Replay:
         return next(op for op in block if op.name != INITIALIZER)
 
     def _new_ops(self, report: RecordedReport) -> Iterator[Operation]:
-        """Each op is whole before the next is made, since the rewriter records nodes as it finds them."""
+        """Make the ops of a report.
+
+        Each op is whole before the next is made, since the rewriter records nodes as it finds them.
+        """
         graph = schema.decode("Graph", report.graph)
         types = {info.name: type for info in graph.value_info if (type := spelling.type_text(info.type))}
         for tensor in graph.initializer:

@@ -165,7 +165,7 @@ def parse_type(text: str) -> Proto:
 
 
 def parse_attribute(name: str, text: str, type: int = 0) -> Proto:
-    """The attribute that a text spells. Raises `ValueError` if it is no value of that type."""
+    """The attribute that a text spells. Raises `ValueError` if it is not a value of that type."""
     attribute = schema.new("Attribute", name=name, type=type)
     _parse_all(text, lambda parser: parser.attribute_value(attribute))
     return attribute

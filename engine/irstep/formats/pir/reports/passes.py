@@ -89,7 +89,10 @@ class PatternReports(PassReports):
                 yield FailedTry(rule, reason, [replay.ops.get(root, root) if replay else root], closeness)
 
     def _only_pattern(self, attempt: PatternTry) -> str:
-        """Paddle does not name a pattern that fails. It is known if no other pattern of the log has those ops."""
+        """The name of the pattern that failed.
+
+        Paddle does not name a pattern that fails. It is known if no other pattern of the log has those ops.
+        """
         root = self.log.operators[attempt.roots[0]]
         wanted = _OTHER_OP.search(attempt.failure) or _OTHER_USES.search(attempt.failure)
         names = self.log.names_with(root, wanted[1] if wanted else root)

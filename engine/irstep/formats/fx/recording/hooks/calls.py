@@ -80,7 +80,10 @@ def hook_dynamo(session: RecordingSession, eval_frame: Any) -> None:
 
 
 def _save_compiled_call(session: RecordingSession, log: GraphLog, inputs: Sequence[Any]) -> None:
-    """The graphs that came before the compiled one are never called, and get their arguments from it."""
+    """Save the arguments of a compiled graph's call.
+
+    The graphs that came before the compiled one are never called, and get their arguments from it.
+    """
     arrays = _arrays(inputs)
     session.process.save_arguments(log.name, arrays)
     pre_grad, joint = (session.related.get((log.compilation, kind)) for kind in ("pre_grad", "joint"))

@@ -50,7 +50,7 @@ def hook_passes(session: RecordingSession, observers: Any) -> None:
 
 
 def _without_caches(*_: Any, **__: Any) -> Hook:
-    """A graph that comes from a cache runs no pass. The cache of compiled kernels stays on."""
+    """Switch off the caches of graphs, since a cached graph runs no pass. That of compiled kernels stays on."""
     with ExitStack() as patches:
         for name, settings in _CACHES.items():
             config = sys.modules[name]

@@ -121,7 +121,7 @@ def _argument(value: Any) -> str:
 
 
 def is_part_of_program(name: str, elements: int) -> bool:
-    """Whether an attribute is a small constant that the user's code made, and so is no weight."""
+    """Whether an attribute is a small constant that the user's code made, and so is not a weight."""
     return name.startswith("_tensor_constant") and elements <= _FEW_ELEMENTS
 
 

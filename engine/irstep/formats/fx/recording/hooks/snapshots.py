@@ -99,7 +99,10 @@ class Snapshots:
         return _PrintedNode(definition, value, (path, node.name, node.op, type, code, comment))
 
     def _type_to_log(self, path: str, name: str, type: str) -> str:
-        """A node that gains or loses its type has not changed, so its line stays as it is."""
+        """The type to log for a node.
+
+        A node that gains or loses its type has not changed, so its line stays as it is.
+        """
         logged, known = self._types.get((path, name), (type, type))
         if type and not known:
             self.late_types.append((path, name, type))

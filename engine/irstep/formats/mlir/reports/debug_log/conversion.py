@@ -108,7 +108,7 @@ class LogConversionReplay:
             yield from self.replay(inner)
 
     def _parts(self, rewrite: AppliedRewrite) -> list[LoggedOp]:
-        """A root that was changed in place is made again too."""
+        """The ops that a rewrite makes: its new ones, and its root if that was changed in place."""
         return [*rewrite.inserted, *([] if rewrite.root in rewrite.erased else [rewrite.root])]
 
     def _made_by(self, rewrite: AppliedRewrite) -> list[Operation]:
@@ -136,8 +136,8 @@ class LogConversionReplay:
         lent = {value: own for value, own in lent.items() if value not in self._old_of}
         self._old_of.update(lent)
         copy = self._copier.op(op)
-        namesake = self._named.get(copy.label)
-        if namesake and namesake.alive and namesake is not place and copy.label.startswith("%"):
+        same_named = self._named.get(copy.label)
+        if same_named and same_named.alive and same_named is not place and copy.label.startswith("%"):
             for result in copy.results:  # each dump numbers its values afresh
                 result.name = f"%new_{result.name[1:]}"
         self._rewriter.insert(copy, place)

@@ -61,7 +61,7 @@ def _find(logged: list[LoggedOp], orders: list[list[Operation]], by_name: bool =
         groups[one.name][0].append(one)
     for op in orders[0]:
         groups[op.name][1].append(op)
-    # Several runs of one driver share the pass. Without the direction, only an op that has no namesake is certain.
+    # Several runs of one driver share the pass. Without the direction, only an op with a unique name is certain.
     certain = (group for group in groups.values() if len(orders) == 1 or len(group[1]) == 1)
     return {one: op for group in certain for one, op in (_embedded(*group) or {}).items()}
 

@@ -226,7 +226,10 @@ class _Parser:
         self._refuse(rewrite.rule, reason, rewrite.root, closeness)
 
     def _refuse(self, rule: str, reason: str, op: LoggedOp, closeness: int = -1) -> None:
-        """An op that a pattern under way has made is in no IR, so its failures go to that pattern's root."""
+        """Record a failed pattern.
+
+        An op that a pattern under way has made is in no IR, so its failures go to that pattern's root.
+        """
         outer = next((each.rewrite for each in self._open if isinstance(each, _OpenTry)), None)
         if outer and outer.root is not op:
             reason, op = f"On the {op.name} that {outer.rule} made: {reason}", outer.root

@@ -159,7 +159,10 @@ class Replay:
         )
 
     def _merge(self, rewrite: AppliedRewrite, index: int) -> Rewrite | None:
-        """The log names no constant before its first visit, but the merges of one round go in the order of the text."""
+        """Replay a merge of equal constants.
+
+        The log names no constant before its first visit, but the merges of one round go in the order of the text.
+        """
         if rewrite not in self._merges:
             following = (self._events[later] for later in range(index, len(self._events)))
             run = [event for event in takewhile(_is_merge, following) if isinstance(event, AppliedRewrite)]
@@ -179,7 +182,10 @@ class Replay:
         return replace(wording.named(rewrite), root=op, matched=[first], note=wording.merged(op, first))
 
     def _erase_unreachable(self, rewrite: AppliedRewrite) -> Rewrite | None:
-        """The driver never visits the ops of unreachable blocks, so they are found by their names alone."""
+        """Replay the erasure of unreachable blocks.
+
+        The driver never visits the ops of unreachable blocks, so they are found by their names alone.
+        """
         logged = Counter(op.name for op in rewrite.erased)
         for region in (region for op in self._before.walk() for region in op.regions if region.blocks[1:]):
             reachable = reachable_blocks(region.blocks)

@@ -8,7 +8,7 @@ _ANCHOR_LENGTH = 3
 
 
 def embed(part: Sequence[str], whole: Sequence[str]) -> dict[int, int] | None:
-    """For a subsequence, the places in the whole that leave no choice. None if it is no subsequence."""
+    """For a subsequence, the places in the whole that leave no choice. None if it is not a subsequence."""
     earliest = _earliest(part, whole)
     if len(earliest) < len(part):
         return None

@@ -28,7 +28,10 @@ class MlirRerunner(Rerunner):
 
 
 def _with_safe_options(dumped: PassToRerun) -> PassToRerun:
-    """Options come from the opened file, which must not be able to name a file to write, or to add a pass."""
+    """The pass without unsafe options.
+
+    Options come from the opened file, which must not be able to name a file to write, or to add a pass.
+    """
     depth = 0
     for character in dumped.options:
         depth += (character == "{") - (character == "}")

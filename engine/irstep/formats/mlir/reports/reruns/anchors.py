@@ -214,13 +214,13 @@ def anchor_in(top: Operation, index: int) -> Operation:
     for depth, start in enumerate(starts):
         siblings = [other for other in dump.spans if other.around == starts[:depth]]
         wanted = next(other for other in siblings if other.start == start)
-        namesakes = [other for other in siblings if other.symbol == wanted.symbol]
+        same_named = [other for other in siblings if other.symbol == wanted.symbol]
         found = [
             inner for block in op.blocks for inner in block if inner.blocks and span_symbol(inner) == wanted.symbol
         ]
-        if len(found) != len(namesakes):
+        if len(found) != len(same_named):
             raise UnreadableReportsError("irstep cannot find the op that this pass ran on, so any steps are observed.")
-        op = found[namesakes.index(wanted)]
+        op = found[same_named.index(wanted)]
     return op
 
 

@@ -65,7 +65,7 @@ class RerunConversionReplay(PartlyConverted):
         self._erase_unused(sources)
 
     def _with_other_arguments(self, outer: Operation) -> list[Operation]:
-        """The kept ops in an op that are no roots, and whose regions take other arguments in the result."""
+        """The kept ops in an op that are not roots, and whose regions take other arguments in the result."""
         return [
             op
             for op in outer.walk()
@@ -79,7 +79,7 @@ class RerunConversionReplay(PartlyConverted):
         ]
 
     def _require_sound(self) -> None:
-        """Locations can mislead, and a step must not leave an op with an input that is defined nowhere."""
+        """Raise if the step leaves an op with an undefined input, which misleading locations can cause."""
         changed = (edit.op for edit in self._rewriter.uncommitted if isinstance(edit, Insert | SetInput | Move))
         users = (user for op in self._effects.erased for value in defined_by(op) for user in value.users)
         for op in (*map(self._module.op, changed), *users, *self._effects.updated):
@@ -127,9 +127,9 @@ class RerunConversionReplay(PartlyConverted):
         return list(zip(olds, successors, strict=True))
 
     def _pass_on_names(self, olds: Sequence[Value], successors: Sequence[Value | None]) -> None:
-        """An argument that only changes its type or its block keeps its name."""
-        heirs = {new: old for old, new in zip(olds, successors, strict=True) if new and new.kind is Kind.ARGUMENT}
-        self._rewriter.set_field("name", ((self._old_of[new], old.name) for new, old in heirs.items() if old.name))
+        """Keep the name of each argument that only changes its type or its block."""
+        old_of_new = {new: old for old, new in zip(olds, successors, strict=True) if new and new.kind is Kind.ARGUMENT}
+        self._rewriter.set_field("name", ((self._old_of[new], old.name) for new, old in old_of_new.items() if old.name))
 
     def _staying_inside(self, root: Operation) -> list[Operation]:
         """The ops in a root's regions that outlive it. An unused one without a pattern of its own goes with it."""
@@ -165,10 +165,10 @@ class RerunConversionReplay(PartlyConverted):
         fitting = [op for op in used if len(op.results) == len(root.results)][-1:] or used
         found = [(root.results, [value for op in fitting for value in op.results])]
         is_new = set(self._effects.created).__contains__
-        heir = next((op for op in ops if len(op.blocks) == len(root.blocks) and op.parent not in among), None)
+        new_parent = next((op for op in ops if len(op.blocks) == len(root.blocks) and op.parent not in among), None)
         entered = [block for op in ops for block in op.successors if block.arguments]
         for index, block in enumerate(root.blocks):
-            home = self._home(block) or (heir.blocks[index] if heir else None)
+            home = self._home(block) or (new_parent.blocks[index] if new_parent else None)
             has_own = home and (is_new(self._old_of.get(home.parent)) or home in entered)
             found.append(
                 (block.arguments, home.arguments if home and has_own else entered[0].arguments if entered else [])
@@ -241,7 +241,7 @@ class RerunConversionReplay(PartlyConverted):
             self._rewriter.set_operand(user, index, now)
 
     def _bypass(self, cast: Operation) -> None:
-        """The driver removes a cast of an earlier conversion once both its sides are converted."""
+        """Remove a cast of an earlier conversion once both its sides are converted, as the driver does."""
         for user, index in cast.result.uses if cast not in self._layout.rank and cast in self._layout.target else ():
             later = self._new_of.get(user)
             if later and user not in self._waiting and len(later.operands) == len(user.operands):
@@ -272,7 +272,7 @@ class RerunConversionReplay(PartlyConverted):
                 pending += [value.op for value in op.operands]
 
     def _sentence(self, root: Operation) -> str:
-        """The casts of this step get their names here, and only a mention."""
+        """The sentence for the step. This also names the step's casts, which the sentence only mentions."""
         inserted = (self._module.op(edit.op) for edit in list(self._rewriter.uncommitted) if isinstance(edit, Insert))
         casts = [op for op in inserted if op not in self._new_of and op not in self._made]
         for cast in casts:

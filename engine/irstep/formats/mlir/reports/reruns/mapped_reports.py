@@ -171,9 +171,9 @@ class LocatedOps:
                     made[op.parent] += self._new.get(self.location[op], ())  # the root's pattern rewrote it too
             elif op.parent and op.block and not op.next:
                 parent = op.parent
-                heirs = [kept[parent]] if parent in kept else made.get(parent, [])
-                heir = next((new for new in reversed(heirs) if len(new.blocks) == len(parent.blocks)), None)
-                last = heir.blocks[parent.blocks.index(op.block)].last if heir else None
+                new_parents = [kept[parent]] if parent in kept else made.get(parent, [])
+                new_parent = next((new for new in reversed(new_parents) if len(new.blocks) == len(parent.blocks)), None)
+                last = new_parent.blocks[parent.blocks.index(op.block)].last if new_parent else None
                 if last and op in roots:
                     made[op], made[parent] = [last], [new for new in made.get(parent, []) if new is not last]
                 elif last and parent in kept and _has_same_parts(op, last):

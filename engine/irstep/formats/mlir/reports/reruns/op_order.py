@@ -115,7 +115,10 @@ class ConversionOrder:
         return self.rank[self.target[op]] if op in self.target else default
 
     def _find_targets(self, ops: Sequence[Operation], became: Callable[[Operation], Sequence[Operation]]) -> None:
-        """An op that leaves nothing in its place goes with the next one, or else with the one before."""
+        """Find each op's place in the result.
+
+        An op that leaves nothing in its place goes with the next one, or else with the one before.
+        """
         found = {}
         for op in ops:
             if news := became(op):

@@ -148,7 +148,10 @@ def _printed_op(line: str) -> PrintedOp | None:
 
 
 def _written_inside(top: Operation) -> Iterator[Operation]:
-    """An implicit op has no location, nor has one inside its parent's line, as in `vector.mask`."""
+    """The ops inside `top` that are printed with a location.
+
+    An implicit op has no location, nor has one inside its parent's line, as in `vector.mask`.
+    """
     waiting = [op for block in top.blocks for op in block]
     ops = []
     while waiting:

@@ -281,7 +281,7 @@ def _matching_their_dumps(tool: Tool, answers: dict[_Invocation, ToolResponse]) 
 
 
 def _drop_needless_loaders(tool: Tool, confirmed: Sequence[tuple[_Invocation, ToolResponse]]) -> None:
-    """Loading dialects takes most of a small run's time, and is of no use if it adds no pattern that gets tried."""
+    """Stop loading dialects that add no pattern which gets tried, since that takes most of a small run's time."""
     loading = [(attempt, answer) for attempt, answer in confirmed if attempt.loader]
     plain = tool.output([attempt.located(answer)._replace(loader="") for attempt, answer in loading])
     for (attempt, answer), other in zip(loading, plain, strict=True):

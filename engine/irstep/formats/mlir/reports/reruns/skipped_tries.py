@@ -30,16 +30,18 @@ def needs_states(tries: Sequence[Try], before: str, after: str) -> bool:
     old, new = Printout(before).ops, Printout(after).ops
     originals = {op.location: op for op in old}
     tried = {one.location for one in tries}
-    heirs = {op.location for op in new if not op.operator.endswith("constant")}
+    reused_locations = {op.location for op in new if not op.operator.endswith("constant")}
     changed = [
-        op for op in new if op.location in heirs and op.shape != getattr(originals.get(op.location), "shape", "")
+        op
+        for op in new
+        if op.location in reused_locations and op.shape != getattr(originals.get(op.location), "shape", "")
     ]
     if any(op.location not in tried or "" != op.operator == originals.get(op.location, op).operator for op in changed):
         return True
     visits, seen = visits_of(tries), set()
     for (one, *_), is_cut_short in zip(visits, cut_short(visits), strict=True):
         is_original = one.location in originals and originals[one.location].operator in ("", one.operator)
-        is_gone = one.location not in heirs and not one.operator.endswith("constant")
+        is_gone = one.location not in reused_locations and not one.operator.endswith("constant")
         if (is_cut_short and (one.location in seen or not is_original)) or is_gone:
             return True
         seen.add(one.location)

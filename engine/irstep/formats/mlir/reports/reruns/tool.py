@@ -140,7 +140,10 @@ class Tool:
             return list(pool.map(run, counts))
 
     def _without_dumps(self, requests: Sequence[ToolRequest], flags: list[str], halvings: int) -> list[ToolResponse]:
-        """A crash loses the whole output, so each half of the requests then gets a process of its own."""
+        """Run requests that need only their final IR.
+
+        A crash loses the whole output, so each half of the requests then gets a process of its own.
+        """
         output = self._run(requests, flags)
         if output.has_crashed and halvings and (half := len(requests) // 2):
             halves = requests[:half], requests[half:]
@@ -155,7 +158,10 @@ class Tool:
         return answers
 
     def _with_dumps(self, requests: Sequence[ToolRequest], flags: list[str]) -> list[ToolResponse]:
-        """A crash ends the process, so the requests after it get a new one."""
+        """Run requests that need the IR after each pass.
+
+        A crash ends the process, so the requests after it get a new one.
+        """
         answers: list[ToolResponse] = []
         for _ in range(_MOST_CRASHES):
             if not (waiting := requests[len(answers) :]):
