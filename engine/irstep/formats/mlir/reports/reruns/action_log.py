@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from msgspec import Struct
 
@@ -38,6 +38,8 @@ class Try(Struct, array_like=True):
     """How many tries are under way around this one. A conversion legalizes a pattern's new ops inside its try."""
     text: str = ""
     """For such a new op, if it has results and no operands or regions: its text, without names and location."""
+    values: int = 0
+    """How many values the root's text names, as results or operands."""
 
     @property
     def name(self) -> str:
@@ -83,7 +85,8 @@ def read_action_log(log: str) -> list[LoggedPass]:
             place = operator_in(root), location_at_end(root)
             is_whole = depth and _WITHOUT_OPERANDS.fullmatch(root) and not any(mark in root for mark in ("{...}", "<<"))
             text = _VALUE.sub("%v", without_locations(root)) if is_whole else ""
-            passes[-1].tries.append(Try(pattern, *place, visit, driver, iteration, is_conversion, depth, text))
+            values = len(_VALUE.findall(root))
+            passes[-1].tries.append(Try(pattern, *place, visit, driver, iteration, is_conversion, depth, text, values))
             under_way.append("try")
             continue
         if "try" not in under_way:
@@ -129,6 +132,21 @@ def cut_short(visits: Sequence[Sequence[Try]]) -> Iterator[bool]:
     for visit, patterns in zip(visits, tried, strict=True):
         most = longest[visit[0].driver, visit[0].operator]
         yield len(patterns) < len(most) and patterns == most[: len(patterns)]
+
+
+def gave_root_operands(visits: Sequence[Sequence[Try]]) -> Iterator[int]:
+    """The greedy visits after which the driver at once saw the same op with more operands, which no fold can add.
+
+    Only an op's first change counts, since the ops that a pattern makes share its root's location.
+    """
+    first: dict[str, tuple[str, int] | None] = {}
+    for (one, *_), (following, *_) in pairwise(visits):
+        if first.setdefault(one.location, (one.operator, one.values)) != (one.operator, one.values):
+            first[one.location] = None
+        elif one.iteration and following.values > one.values:
+            here, there = ((each.location, each.operator, each.driver, each.iteration) for each in (one, following))
+            if here == there:
+                yield one.visit
 
 
 def _name_and_root(text: str) -> tuple[str, str]:

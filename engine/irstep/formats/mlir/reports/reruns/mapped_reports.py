@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 
-from irstep.formats.mlir.reports.reruns.action_log import Try, cut_short, visits_of
+from irstep.formats.mlir.reports.reruns.action_log import Try, cut_short, gave_root_operands, visits_of
 from irstep.formats.mlir.reports.reruns.conversions import RerunConversionReplay
 from irstep.formats.mlir.reports.reruns.formulas import described_if_kept
 from irstep.formats.mlir.reports.reruns.names import StableNames
@@ -79,7 +79,9 @@ def conversion_reports(
     roots = {own[0].visit: root for root, own in applied.items()}
     for visit in (visit for visit in visits if not visit[0].depth or visit[0].visit in roots):
         root = roots.get(visit[0].visit) or ops.original(visit[0])
-        failed = visit[: len(visit) - (visit[0].visit in succeeded)]
+        # A greedy driver may have changed the op in place, before another pattern replaced it.
+        has_failed = visit[0].visit not in succeeded and (not visit[0].iteration or ops.is_untouched(visit[0]))
+        failed = visit if has_failed else visit[:-1]
         yield from (FailedTry(one.name, NO_REASON, [root]) for one in failed if root and root.alive)
         if root and visit[0].visit in roots:
             yield from _replay_root(conversion, root, applied[root], ops)
@@ -227,7 +229,7 @@ def _successes(visits: Sequence[Sequence[Try]], ops: LocatedOps) -> set[int]:
     later_operators: dict[str, set[str]] = defaultdict(set)
     short = list(cut_short(visits))
     has_success = {(visit[0].location, visit[0].operator) for visit, cut in zip(visits, short, strict=True) if cut}
-    found = set()
+    found = set(gave_root_operands(visits))
     for visit, is_cut_short in zip(reversed(visits), reversed(short), strict=True):
         one = visit[-1]
         key = one.location, one.operator
