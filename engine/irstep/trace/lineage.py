@@ -156,7 +156,7 @@ class _StepLinks:
         self.released: dict[Operation, list[Operation]] = defaultdict(list)
         """The ops that were inside each erased op, and live on."""
         self.certain: set[Operation] = set()
-        """The new ops whose links a rule vouches for."""
+        """The new ops whose links are known from a rule."""
         self._parents: dict[Operation, Operation | None] = {}
         self._read_nesting()
         self._link_replacements()

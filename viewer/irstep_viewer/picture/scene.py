@@ -117,7 +117,7 @@ class SceneNode:
     layout: str = ""
     """The layout that the op changes, from what to what."""
     note_places: Sequence[Point] = ()
-    """In a line of a program, where its layout and each of its changes stand; in a flat node, its subtitle too."""
+    """In a line of a program, where its layout and each of its changes go; in a flat node, its subtitle too."""
     heat: float = 0
     """In the overview, how strongly it is coloured, from 0 to 1."""
     uses: dict[int, str] = field(default_factory=dict)
@@ -183,7 +183,7 @@ class Frame:
     parent: int | None = None
     box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
     label: tuple[str, str] = ("", "")
-    """The name and size that a `box` of a program shows from afar."""
+    """The name and size that a `box` of a program shows when zoomed out."""
 
 
 @dataclass

@@ -42,7 +42,7 @@ class Fault:
     roles: Mapping[str, Operation | Value]
     """The nodes at fault, the most relevant first."""
     present: Callable[[], bool] = lambda: True
-    """Whether the module has this fault as it stands now."""
+    """Whether the module has this fault as it is now."""
     path: Sequence[Operation] = ()
     lost_path: Callable[[], Sequence[Operation]] | None = None
     """Returns the path that the step removed. It is called on the module as it was before the step."""

@@ -33,7 +33,7 @@ class LineAlignment:
         self.changes: list[range] = []
         """The stretches of rows that show a change, in order."""
         self.reordered: list[int] = []
-        """The rows of new lines that only stand elsewhere in the text."""
+        """The rows of new lines that have only moved within the text."""
         self.minor: list[int] = []
         """The rows outside all ops that differ, but define no alias or are too many to show."""
         self._old, self._new, self._changed = old, new, changed
@@ -109,7 +109,7 @@ class LineAlignment:
                 self._add(went.pop()[0] if went else (), came.pop()[0] if came else (), is_change=True)
 
     def _stretches(self, listing: Listing, indexes: range, other: Listing) -> list[tuple[range, bool]]:
-        """The lines of some entries, last first, split where changes give way to entries that only stand elsewhere.
+        """The lines of some entries, last first, split where changes give way to entries that have only moved.
 
         Where ops have lines of comments, each is a stretch, so that ops face ops.
         """

@@ -25,7 +25,7 @@ from irstep.ir.printer import Piece
 from irstep.trace import Cursor
 
 Mark: TypeAlias = Literal["", "erased", "created", "changed", "moved", "reordered"]
-"""A line that is `reordered` stands elsewhere in the text, which changes nothing."""
+"""A line that is `reordered` has moved within the text, which changes nothing."""
 
 _FIRST_ROWS = 160
 _AROUND = 2

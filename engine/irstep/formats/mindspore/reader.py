@@ -45,7 +45,7 @@ class _Reader:
         self.graphs: list[GraphScope] = []
         self.operators: dict[str, str] = {}
         self.constants: dict[tuple[str, str | None], Value] = {}
-        """The constants that are the same value wherever they stand, by their spelling and type."""
+        """The constants that are the same value wherever they occur, by their spelling and type."""
         self.later: list[tuple[GraphScope, Operation, int, str, str | None]] = []
         """References that wait for the end of the file: the user, the input's index, its spelling and its type."""
         self.mentioning: list[Operation] = []

@@ -14,7 +14,7 @@ from irstep.trace import Change, Cursor
 Mark: TypeAlias = Literal["", "matched", "created", "changed", "erased"]
 
 GAP = "⋮"
-"""The line that stands where lines are left out."""
+"""The line that is shown where lines are left out."""
 
 _MOST_DIFFED = 200
 """How many ops of one step are listed and compared word by word."""
@@ -69,7 +69,7 @@ class IrTextModel:
             erased = self._erased = [op for op in self._listed if self._marks[op.id] == "erased"]
             self._place_erased(sorted(map(module.op, change.erased), key=Operation.position))
             self._order = {op: _order_in_parent(op) for op in erased}
-            """Where each erased op stood, for those inside an op that is erased too."""
+            """Where each erased op used to be, for those inside an op that is erased too."""
 
     def changes(self) -> list[TextLine]:
         """A line for each op that the step touched, in program order, with its neighbours and the ops around it."""
@@ -200,7 +200,7 @@ class IrTextModel:
         return self._texts[piece]
 
     def _place_erased(self, erased: list[Operation]) -> None:
-        """Record where erased ops stood. The step must be undone, and `erased` in block order."""
+        """Record where erased ops used to be. The step must be undone, and `erased` in block order."""
         gone = set(erased)
         for op in reversed(erased):
             assert op.block is not None

@@ -47,7 +47,10 @@ class TextCanvas(TextWidget):
     def set_selection(self, ids: Sequence[int]) -> None:
         self._selection = list(ids)
         nodes = [self.diff.cursor.module.nodes[id] for id in ids] if self.diff else []
-        self._lit = {*ids, *(result.id for node in nodes if isinstance(node, Operation) for result in node.results)}
+        self._highlighted_values = {
+            *ids,
+            *(result.id for node in nodes if isinstance(node, Operation) for result in node.results),
+        }
         whole = frozenset(node.id for node in nodes if isinstance(node, Operation))
         if whole != self._whole:
             self._whole = whole
@@ -111,7 +114,7 @@ class TextCanvas(TextWidget):
                 self.step_chosen.emit(step, id)
             else:
                 self.selected.emit([] if id is None else [id])
-                self._lit = {name} if name is not None and is_variable else self._lit
+                self._highlighted_values = {name} if name is not None and is_variable else self._highlighted_values
                 self.viewport().update()
         else:
             self.selected.emit([])

@@ -59,7 +59,7 @@ class TextWidget(QAbstractScrollArea):
         self._open_sections: set[str] = set()
         self._whole: frozenset[int] = frozenset()
         """The ops whose lines are not shortened."""
-        self._lit: set[int] = set()
+        self._highlighted_values: set[int] = set()
         """The ids of the values whose names are highlighted."""
         self._placed_items: dict[Hashable, list[TextCell]] = {}
         self._pixels, self._painted_for = QPixmap(), tuple[object, ...]()
@@ -165,7 +165,9 @@ class TextWidget(QAbstractScrollArea):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         size, ratio = self.viewport().size(), self.devicePixelRatio()
-        if (look := (self.cells, set(self._lit), self._theme, self._scale, size, ratio)) != self._painted_for:
+        if (
+            look := (self.cells, set(self._highlighted_values), self._theme, self._scale, size, ratio)
+        ) != self._painted_for:
             self._painted_for = look
             if self._pixels.size() != size * ratio:
                 self._pixels = QPixmap(size * ratio)
@@ -173,7 +175,12 @@ class TextWidget(QAbstractScrollArea):
             self._pixels.fill(QColor(self._theme.background))
             with QPainter(self._pixels) as painter:
                 self._paint(
-                    painter, [shape for cell in self.cells for shape in cell_shapes(cell, self._theme, self._lit)]
+                    painter,
+                    [
+                        shape
+                        for cell in self.cells
+                        for shape in cell_shapes(cell, self._theme, self._highlighted_values)
+                    ],
                 )
         with QPainter(self.viewport()) as painter:
             painter.drawPixmap(0, 0, self._pixels)

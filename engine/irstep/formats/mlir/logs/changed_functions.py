@@ -25,7 +25,7 @@ class ChangedFunctionReader:
         self._outdated: Operation | None = None
         """The op that was last reread. What is inside it is left out of the tables until they are needed."""
         self._last_read: tuple[Operation, str, str] | None = None
-        """That op, its new text and what stands in front of it. The next pass mostly starts from these."""
+        """That op, its new text and the text in front of it. The next pass mostly starts from these."""
         for op, identity in _anchors(module.ops()):
             self._named.setdefault(identity, []).append(op)
 

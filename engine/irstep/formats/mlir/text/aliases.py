@@ -8,7 +8,7 @@ from irstep.formats.mlir.text.resources import Resources, resources_in
 from irstep.ir import Block, Operation, Region
 
 UNPRINTED = "\0"
-"""Starts the text of an implicit module's block: a copy of the aliases that stand between the module's ops."""
+"""Starts the text of an implicit module's block: a copy of the aliases between the module's ops."""
 
 _DEFINITION = re.compile(r"^[ \t]*([#!][\w$.-]+)\s*=", re.M)
 _END = re.compile(r"^[ \t]*(?:\{-#|module\b|\"?builtin\.module)", re.M)

@@ -158,7 +158,7 @@ class RerunConversionReplay(PartlyConverted):
                 self._effects.phrases.setdefault(op, f"moves out of {root.name}")
 
     def _with_outputs(self, root: Operation, ops: Sequence[Operation]) -> list[tuple[Sequence[Value], Sequence[Value]]]:
-        """The root's results and each block's arguments, with the values of the result that may stand for them."""
+        """The root's results and each block's arguments, with the values of the result that may replace them."""
         among = set(ops)
         outer = [op for op in ops if op.parent not in among and op.results and op in self._made.get(root, ())]
         used = [op for op in outer if not among.issuperset(op.users)] or outer

@@ -45,7 +45,7 @@ class PartlyConverted:
         for old, new in kept.items():
             self._keep(old, new)
         self._outer = {value.name: value for op in before.walk() for value in op.links}
-        self._lent: dict[Value, list[tuple[Operation, int]]] = {}
+        self._placeholder_uses: dict[Value, list[tuple[Operation, int]]] = {}
         """For a value of the result that a later root makes: the uses that have that root's value meanwhile."""
         self._interim: dict[Value, Value] = {}
         """For a value of the result, that of an op which is in neither dump and will be converted to it."""
@@ -128,8 +128,8 @@ class PartlyConverted:
                     pending.append(other)
         return sorted(found, key=rank.__getitem__)
 
-    def _borrow(self, ops: Sequence[Operation]) -> list[Value]:
-        """Let the inputs that do not exist yet stand for values of the module. Returns those inputs."""
+    def _use_placeholders(self, ops: Sequence[Operation]) -> list[Value]:
+        """Use values of the module as placeholders for inputs that do not exist yet. Returns those inputs."""
         borrowed, among, blocks = [], set(ops), {block for op in ops for block in op.successors}
         for value in (value for op in ops for value in op.inputs if value not in self._old_of):
             maker = value.maker
@@ -156,16 +156,16 @@ class PartlyConverted:
         found = root.results[index] if root and root.alive and -len(root.results) <= index < len(root.results) else None
         return found if found and (found.kind is Kind.SYMBOL) == (value.kind is Kind.SYMBOL) else None
 
-    def _return(self, borrowed: Sequence[Value]) -> None:
+    def _resolve_placeholders(self, borrowed: Sequence[Value]) -> None:
         """Note the uses of the stand-ins, and mend those of earlier steps whose values now exist."""
         for value in borrowed:
             del self._old_of[value]
             uses = [(self._old_of[user], index) for user, index in value.uses if user in self._old_of]
-            self._lent[value] = [(user, index) for user, index in uses if user not in self._waiting]
-            for user, index in self._lent[value] if value in self._interim else ():
+            self._placeholder_uses[value] = [(user, index) for user, index in uses if user not in self._waiting]
+            for user, index in self._placeholder_uses[value] if value in self._interim else ():
                 self._rewriter.set_operand(user, index, self._casts.as_type(self._interim[value], value.type, user))
-        for value in [value for value in self._lent if value in self._old_of]:
-            for user, index in self._lent.pop(value):
+        for value in [value for value in self._placeholder_uses if value in self._old_of]:
+            for user, index in self._placeholder_uses.pop(value):
                 if user.alive and -len(user.links) <= index < len(user.operands):
                     self._rewriter.set_operand(user, index, self._old_of[value])
 
