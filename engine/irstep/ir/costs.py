@@ -62,6 +62,10 @@ class Costs:
         """The type of a value that has none in the IR, if it follows from others. It is always shown as inferred."""
         return None
 
+    def inferences(self, module: Module) -> Sequence[object]:
+        """The `Inference` objects that `shapes` asks. When one of them is replaced, all costs are estimated again."""
+        return ()
+
     def are_per_sample(self, module: Module) -> bool:
         """Whether the module's batch size is dynamic, and `shapes` are those for a batch of 1."""
         return False

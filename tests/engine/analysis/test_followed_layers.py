@@ -12,6 +12,7 @@ from irstep.analysis.layers import Estimate, OpCosts, following
 from irstep.analysis.layers.dataflow import Dataflow
 from irstep.analysis.layers.following import followed_layers, layers_version
 from irstep.analysis.layers.layer import edges_between
+from irstep.jobs import Job, plan
 from pictures import function, step_between, traced
 
 
@@ -131,3 +132,42 @@ def test_a_new_op_is_counted_in_its_own_scope(scope, sizes, is_kept):
     after = followed_layers(graph)
     assert {layer.name: layer.ops for layer in after.layers if layer.basis == "scope"} == sizes
     assert (after is before) == is_kept
+
+
+def onnx_model(batch, first):
+    body = "\n".join(f"v{n} = Relu(v{n - 1})" for n in range(1, 30))
+    head = f'<ir_version: 8, opset_import: ["" : 17]>\ng (float[{batch},4] x, float[9,4] w) => (float[] y)'
+    return f"{head} {{\nv0 = {first}\n{body}\ny = Relu(v29)\n}}\n"
+
+
+def paddle_model(batch, rows):
+    """Its later types do not tell how many rows a sample has."""
+    given, flat = f"tensor<{batch}x{rows}x4xf32>", "tensor<-1x4xf32>"
+    lines = [
+        f'(%0) = "pd_op.data" () {{name:"x"}} : () -> {given}',
+        f'(%1) = "pd_op.reshape" (%0) {{}} : ({given}) -> {flat}',
+        *(f'(%{n}) = "pd_op.relu" (%{n - 1}) {{}} : ({flat}) -> {flat}' for n in range(2, 32)),
+    ]
+    return "{\n" + "".join(f"    {line}\n" for line in lines) + "}\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "flops"),
+    [
+        (onnx_model(2, "Relu(x)"), onnx_model(3, "Relu(x)"), [31 * 8, 31 * 12]),
+        (onnx_model(2, "Relu(x)"), onnx_model("N", "Relu(x)"), [31 * 8, 31 * 4]),
+        (onnx_model(2, "Relu(x)"), onnx_model(2, "Relu(w)"), [31 * 8, 31 * 36]),
+        (paddle_model(-1, 8), paddle_model(-1, 2), [30 * 32, 30 * 8]),
+        (paddle_model(1, 8), paddle_model(-1, 8), [None, 30 * 32]),
+    ],
+    ids=["another batch", "a dynamic batch", "another operand", "other rows", "Paddle's dynamic batch"],
+)
+def test_costs_follow_a_shape_that_is_inferred_far_from_the_change(tmp_path, before, after, flops):
+    (tmp_path / "a").write_text(before)
+    (tmp_path / "b").write_text(after)
+    cursor = plan(Job(path=str(tmp_path / "a"), against=str(tmp_path / "b"))).finish()
+    graph, found = cursor.module.format.entry(cursor.module), []
+    for offset in (0, len(cursor.trace.journal), 0):
+        cursor.seek_offset(offset)
+        found.append(followed_layers(graph).flops)
+    assert found == [*flops, flops[0]]

@@ -60,6 +60,7 @@ class OpCosts(Analysis):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self._costs = module.format.costs
+        self._inferences = self._costs.inferences(module)
         self._flops: dict[Operation, int | None] = {}
         self._free_operators: dict[str, bool] = {}
         self._bytes: dict[Operation, int | None] = {}
@@ -75,6 +76,9 @@ class OpCosts(Analysis):
     def of(cls, module: Module) -> Self:
         costs = super().of(module)
         if costs._changed:
+            if costs._costs.inferences(module) != costs._inferences:
+                costs.invalidate()
+                return super().of(module)
             costs._forget_changed()
         return costs
 

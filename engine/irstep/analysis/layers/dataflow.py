@@ -19,6 +19,7 @@ class Dataflow:
 
     def __init__(self, graph: Operation) -> None:
         self.graph = graph
+        self._costs: OpCosts | None = None
         self.ops: list[Operation] = []
         self.sources: list[list[int]] = []
         """For each op, the ops whose results it uses."""
@@ -122,11 +123,11 @@ class Dataflow:
 
     @cached_property
     def flops(self) -> list[int | None]:
-        return self._each(OpCosts.of(self.graph.module).flops)
+        return self._each(self._count().flops)
 
     @cached_property
     def bytes(self) -> list[int | None]:
-        return self._each(OpCosts.of(self.graph.module).result_bytes)
+        return self._each(self._count().result_bytes)
 
     @cached_property
     def ids(self) -> list[tuple[int, ...]]:
@@ -139,6 +140,15 @@ class Dataflow:
             return (op.id,)
         inside = op.walk() if op.regions and not op.meaning.fusible else (op,)
         return tuple([each.id for each in (*inside, *self.leaves.get(number, ()))])
+
+    @property
+    def has_outdated_costs(self) -> bool:
+        """Whether a change has reached the costs of ops that it did not touch, through their inferred shapes."""
+        return self._costs is not None and self._costs is not OpCosts.of(self.graph.module)
+
+    def _count(self) -> OpCosts:
+        self._costs = OpCosts.of(self.graph.module)
+        return self._costs
 
     def _each(self, cost: Callable[[Operation], int | None]) -> list[int | None]:
         return [cost(op) if op in self.numbers else None for op in self.ops]

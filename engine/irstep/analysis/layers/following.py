@@ -80,6 +80,9 @@ class _Followed(Analysis):
         place, self._place = self._place, self._cursor_place()
         if not (self._noticed or self._retyped):
             return
+        for graph in [graph for graph, root in self._roots.items() if root.flow.has_outdated_costs]:
+            del self._roots[graph]
+            self.version += 1
         touched = self._touched_ops() if place is None or place != self._place else {}  # or it was only away and back
         for graph in self._reshaped & self._roots.keys():
             touched.setdefault(graph, {}).update(dict.fromkeys(_read_blocks(self._roots[graph].flow)))

@@ -57,6 +57,9 @@ class _OnnxCosts(TabledCosts):
     def inferred_type(self, value: Value) -> str | None:
         return self._inference.inferred_type(value)
 
+    def inferences(self, module: Module) -> Sequence[object]:
+        return self._inference.inferences(module)
+
     def are_per_sample(self, module: Module) -> bool:
         return self._inference.has_dynamic_batch(module)
 

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from math import prod
 
 from irstep.formats.operator_costs import TabledCosts
-from irstep.ir import Analysis, Module, Node, Notice, Operation, Value
+from irstep.ir import Module, Node, Notice, Operation, Value
 from irstep.ir.costs import Shape, parse_shapes
+from irstep.ir.inference import Inference
 
+_INPUTS = "data", "feed"
 _RESHAPES = {"reshape": 0, "flatten": 0, "reshape_grad": -1, "flatten_grad": -1}
 """The operators that keep the number of elements, with the operand that has as many as the result."""
 _ALONG_ONE_AXIS = frozenset({"concat", "split", "split_with_num"})
@@ -25,32 +27,32 @@ def arrays_of(op: Operation, value: Value) -> str:
 
 def is_batch_input(op: Operation) -> bool:
     """Whether an op is an input of the program whose first size, and no other, is dynamic."""
-    is_input = bare_operator(op) in ("data", "feed") and op.results
+    is_input = bare_operator(op) in _INPUTS and op.results
     return bool(is_input and (text := arrays_of(op, op.results[0])).count("?") == 1 and "[?" in text)
 
 
-class BatchSizes(Analysis):
+class BatchSizes(Inference[int | None]):
     """The dynamic size of each op's results for one sample: 1 in an input, 8 once `[?,8,32]` becomes `[?,32]`."""
-
-    depends_on = ("type", "discarded")
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
-        self._sizes: dict[Operation, int | None] = {}
         self.has_batch = any(is_batch_input(op) for op in module.ops() if not op.operands)
 
     def update(self, notice: Notice, node: Node) -> None:
-        self._sizes.clear()
+        op = node.op if isinstance(node, Value) else node
+        is_input = isinstance(op, Operation) and bare_operator(op) in _INPUTS
+        may_change_batch = is_input and notice in ("inserted", "removed", "type")
+        self.invalidate() if may_change_batch else super().update(notice, node)
 
     def shapes(self, op: Operation, value: Value) -> Sequence[Shape] | None:
         """The arrays in an operand or result for one sample; None if a size does not follow from the batch."""
         text = arrays_of(op, value)
         if not (self.has_batch and value.op) or any(array.count("?") > 1 for array in text.split("]")):
             return None
-        return parse_shapes(text.replace("?", str(size))) if (size := self._size(value.op)) else None
+        return parse_shapes(text.replace("?", str(size))) if (size := self.fact_of(value.op)) else None
 
-    def _size(self, op: Operation) -> int | None:
-        sizes, pending, entered = self._sizes, [op], set[Operation]()
+    def fact_of(self, op: Operation) -> int | None:
+        sizes, pending, entered = self.facts, [op], set[Operation]()
         while pending:
             top = pending[-1]
             if top in sizes:
@@ -66,10 +68,10 @@ class BatchSizes(Analysis):
         if is_batch_input(op):
             return 1
         operator = bare_operator(op)
-        given = {self._sizes.get(value.op) if value.op else None for value in _dynamic_inputs(op)}
+        given = {self.facts.get(value.op) if value.op else None for value in _dynamic_inputs(op)}
         if operator in _RESHAPES:
             source = op.operands[_RESHAPES[operator]]
-            size = self._sizes.get(source.op) if source.op else None
+            size = self.facts.get(source.op) if source.op else None
             total, known = (size or 0) * _static_elements(op, source), _static_elements(op, op.results[0])
             return total // known if total and known and not total % known else None
         if operator in _ALONG_ONE_AXIS and _static_elements(op, op.operands[0]) == _static_elements(op, op.results[0]):

@@ -67,6 +67,9 @@ class _PirCosts(TabledCosts):
         text = arrays_of(op, value)
         return BatchSizes.of(op.module).shapes(op, value) if "?" in text else parse_shapes(text)
 
+    def inferences(self, module: Module) -> Sequence[object]:
+        return (BatchSizes.of(module),)
+
     def are_per_sample(self, module: Module) -> bool:
         return BatchSizes.of(module).has_batch
 

@@ -98,3 +98,15 @@ def test_the_tasks_of_a_fork_that_dies_or_raises_are_done_again():
     assert map_in_forks(dying, [1, 2], 2) == [1, 2]
     with pytest.raises(ZeroDivisionError):
         map_in_forks(once_both_have_a_task(lambda task: 1 / task), [1, 0], 2)
+
+
+@forks
+def test_a_fork_takes_no_more_tasks_once_its_parent_is_gone(monkeypatch):
+    monkeypatch.setattr(os, "getppid", lambda: -1)
+
+    def work(tasks):
+        for fork in multiprocessing.active_children():  # so that the fork could take them all
+            fork.join(60)
+        return [os.getpid() for _ in tasks]
+
+    assert map_in_forks(work, range(5), 2) == [os.getpid()] * 5

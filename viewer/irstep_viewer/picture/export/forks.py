@@ -1,5 +1,6 @@
 """Shares work among forks of this process, which have the IR without reading or receiving it."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import chain
@@ -18,11 +19,14 @@ def map_in_forks(work: Callable[[Iterable[Task]], list[Result]], tasks: Sequence
     Each starts on a stretch of its own, since neighbouring tasks share cached work, and then helps from the far end.
     This process does again what a failed fork took, so an error is raised here with its own traceback.
     """
+    parent = os.getpid()
 
     def take_part(process: int) -> dict[int, Result]:
         def untaken() -> Iterator[Task]:
             own = range(process * len(tasks) // processes, (process + 1) * len(tasks) // processes)
             for index in chain(own, reversed(range(len(tasks)))):
+                if process and os.getppid() != parent:
+                    raise ProcessLookupError  # the parent has been killed, so nobody wants the rest
                 if not is_taken[index]:  # there is no lock, since a task that two take is only done twice
                     is_taken[index] = True
                     indexes.append(index)

@@ -7,7 +7,7 @@ from math import ceil
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from irstep.analysis.layers import Estimate, Layer, with_unit
+from irstep.analysis.layers import Estimate, Layer, OpCosts, with_unit
 from irstep.analysis.layers.following import followed_layers
 from irstep.ir import Analysis, Module, Notice
 from irstep.textutil import counted
@@ -65,7 +65,8 @@ def box_for(
     else:
         quiet = _UnmarkedBoxes.of(marks.module)
         known: MutableMapping[Any, tuple[Hashable, SceneNode]] = quiet.of_ops if op else quiet.of_layers
-        look = layer.revision, layer.part, choices.has_costs, choices.colouring, is_among_layers
+        costs = choices.has_costs and OpCosts.of(marks.module)  # another object once inferred shapes have changed
+        look = layer.revision, layer.part, costs, choices.colouring, is_among_layers
         if (found := known.get(op or layer)) is None or found[0] != look:
             found = known[op or layer] = look, _new_box(entry, marks, choices, changes, is_among_layers)
         node = copy(found[1])

@@ -2,14 +2,14 @@
 
 from functools import lru_cache
 
-from irstep.analysis.layers.costs import OpCosts
 from irstep.formats.onnx import spelling, tensors
 from irstep.formats.onnx.payloads import main_graph, message
 from irstep.formats.onnx.shapes.rules import infer
 from irstep.formats.onnx.shapes.sizes import MOST_ITEMS, UNKNOWN, Size, Sizes, Tensor
 from irstep.formats.onnx.text.values import parse_type
-from irstep.ir import Analysis, Kind, Module, Node, Notice, Operation, Value
+from irstep.ir import Block, Kind, Module, Node, Notice, Operation, Value
 from irstep.ir.constants import elements_of
+from irstep.ir.inference import Inference
 from irstep.limits import MAX_RANK
 
 _FIRST_OPSET = 7
@@ -28,6 +28,10 @@ def inferred_type(value: Value) -> str | None:
 def has_dynamic_batch(module: Module) -> bool:
     """Whether the only dynamic size of the model's inputs is the first, under one name."""
     return bool(_ForOneSample.of(module).batched)
+
+
+def inferences(module: Module) -> tuple[object, ...]:
+    return _Inference.of(module), _ForOneSample.of(module)
 
 
 def type_for_costs(value: Value, module: Module) -> str | None:
@@ -71,36 +75,19 @@ def _plausible(tensor: Tensor) -> Tensor:
     return tensor._replace(sizes=None if sizes is None or len(sizes) > MAX_RANK else tuple(map(checked, sizes)))
 
 
-class _Inference(Analysis):
-    depends_on = ("inserted", "inputs", "structure", "type", "text", "discarded")
-
+class _Inference(Inference[list[Tensor]]):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
-        self._results: dict[Operation, list[Tensor]] = {}
-        self._changed: set[Operation] = set()
         opsets = message(module.root.text).opset_import
         self._has_rules = all(each.version >= _FIRST_OPSET for each in opsets if each.domain in ("", "ai.onnx"))
 
-    def update(self, notice: Notice, node: Node) -> None:
-        op = node.op if isinstance(node, Value) else node
-        if notice == "discarded" or op is None or op is self.module.root:
-            self.invalidate()
-        elif isinstance(op, Operation) and op in self._results:
-            self._changed.add(op)
-
     def tensor(self, value: Value) -> Tensor:
-        while self._changed:
-            op = self._changed.pop()
-            if self._results.pop(op) != self._of_op(op):
-                self._results.clear()
-                self._changed.clear()
-                OpCosts.of(self.module).invalidate()
         if value.op:
-            self._of_op(value.op)
+            self.fact_of(value.op)
         return self._known(value)
 
-    def _of_op(self, wanted: Operation) -> list[Tensor]:
-        results = self._results
+    def fact_of(self, wanted: Operation) -> list[Tensor]:
+        results = self.facts
         pending = [(wanted, False)]
         while pending:
             op, is_ready = pending.pop()
@@ -114,7 +101,7 @@ class _Inference(Analysis):
 
     def _known(self, value: Value) -> Tensor:
         if op := value.op:
-            found = self._results[op]
+            found = self.facts[op]
             return found[value.index] if value.index < len(found) else UNKNOWN
         return self._declared(value)
 
@@ -146,6 +133,10 @@ class _ForOneSample(_Inference):
         self.batched = set(dynamic) if is_batch else set()
         """The inputs whose first size is the batch."""
         self._name = names.pop() if is_batch else None
+
+    def update(self, notice: Notice, node: Node) -> None:
+        has_other_inputs = notice == "structure" and isinstance(node, Block)
+        self.invalidate() if has_other_inputs else super().update(notice, node)
 
     def _declared(self, value: Value) -> Tensor:
         element, sizes, _ = tensor = super()._declared(value)
