@@ -22,6 +22,8 @@ from irstep.registry import read
 from irstep.runs import CompilerRun, OwnPasses, StepSource, source_of
 from irstep.trace import CheckSummary, Cursor, Event, Finding, Source, Trace
 
+_FOUND_EARLIER = "Found by an earlier check, and not by this one: "
+
 Watcher: TypeAlias = Callable[[Cursor, Event], None]
 """A function that is called for each event, with the cursor just after it."""
 
@@ -162,11 +164,27 @@ class Plan:
             from irstep.numerics.check import check_numbers
 
             events += check_numbers(cursor, self.job.numbers, progress)
+            if not any(isinstance(event, Finding) and event.checked for event in events):
+                events += self._earlier_differences(self.job.numbers)
         if self.job.test_command:
             from irstep.user_command import check_with_command
 
             events += check_with_command(cursor, self.job.test_command, progress)
         return events
+
+    def _earlier_differences(self, options: NumbersOptions) -> list[Finding]:
+        """A trace's stored findings on numbers, which a check on seeded arguments cannot disprove.
+
+        Arguments or a tolerance of the user's own ask another question, so those replace them.
+        """
+        asks_anew = options.inputs or options.rtol is not None or options.atol is not None
+        if asks_anew or self.job.passes or not isinstance(self.history, Trace):
+            return []
+        stored = (finding for finding in self.history.findings if finding.kind == "numbers" and finding.checked)
+        return [
+            replace(finding, message=_FOUND_EARLIER + finding.message.removeprefix(_FOUND_EARLIER))
+            for finding in stored
+        ]
 
     def _step_source(self) -> StepSource | None:
         job = self.job

@@ -20,6 +20,8 @@ from irstep.registry import read
 from irstep.rewrite import Options, Pass, Pipeline, run_passes
 from irstep.trace import Cursor, Finding, Source, Step
 
+_NEEDS_ARGUMENTS = " If it needs your own arguments, record with --save-inputs F.npz, and give --inputs F.npz here."
+
 
 def reduce_numbers(
     cursor: Cursor,
@@ -38,7 +40,8 @@ def reduce_numbers(
     finding = next((event for event in events if isinstance(event, Finding) and event.checked), None)
     if finding is None:
         said = " ".join(f"{event.message}." if isinstance(event, Finding) else event.sentence for event in events)
-        raise InputError(trace.source.file, 1, f"there is no difference to keep. {said}")
+        hint = _NEEDS_ARGUMENTS * (not options.inputs)
+        raise InputError(trace.source.file, 1, f"there is no difference to keep. {said}{hint}")
     record = trace.pass_of(finding.step)  # the first pass, if even the input is compiled wrongly
     cursor.seek_offset(trace.passes[record.index - 1].end_offset if record.index and not passes else 0)
     source = trace.source.holding(cursor.module.content())

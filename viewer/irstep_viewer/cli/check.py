@@ -9,7 +9,7 @@ from irstep.errors import InputError
 from irstep.jobs import Job, Plan, plan
 from irstep.numerics.options import NumbersOptions
 from irstep.textutil import counted
-from irstep.trace import CheckSummary, Cursor, Finding, Trace
+from irstep.trace import Cursor, Finding, Trace
 from irstep.trace.bisection import check_of
 from irstep.trace.verify import require_readable
 from irstep_viewer.cli import options
@@ -54,7 +54,12 @@ def command(job: Job, numbers: NumbersOptions | None, test: tuple[str, ...], all
         "summaries": [summary.sentence for summary in summaries],
     }
     steps = sum(len(cursor.trace.steps) for cursor in cursors)
-    report(as_json, data, _lines(steps, problems, unchecked, left_out, summaries))
+    verdicts = [
+        f"{cursor.trace.name}: " * (len(cursors) > 1) + summary.sentence
+        for cursor in cursors
+        for summary in cursor.trace.summaries
+    ]
+    report(as_json, data, _lines(steps, problems, unchecked, left_out, verdicts, ran_nothing))
     for cursor in cursors:
         require_readable(cursor)
     if ran_nothing and not problems:
@@ -99,16 +104,17 @@ def _lines(
     problems: list[_PlacedFinding],
     unchecked: list[_PlacedFinding],
     left_out: list[str],
-    summaries: list[CheckSummary],
+    verdicts: list[str],
+    ran_nothing: bool,
 ) -> Iterator[str]:
     for finding, place, _ in unchecked + problems:
         line = f", line {finding.line}" if finding.line else ""
         yield f"{place}{line}: {finding.message}"
-    yield from (summary.sentence for summary in summaries)
+    yield from verdicts
     if left_out:
         yield f"{len(left_out):,} other series not checked; --all-series checks them too"
     if problems:
         yield f"{counted(len(problems), 'finding')}; the first is at {problems[0].place}"
-    elif not summaries or any(summary.runs for summary in summaries):
+    elif not ran_nothing:
         scope = f" and {counted(steps, 'step')}" if steps else ""
         yield f"No finding in the input{scope}" + (f"; {len(unchecked):,} not checked" if unchecked else "")

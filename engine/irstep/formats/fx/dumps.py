@@ -15,7 +15,8 @@ from irstep.formats.fx.text.headers import read_header
 from irstep.formats.scanning import Regex
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 
-_LOG_LINE = Regex(rf"(?m)^[^\n]{{0,200}}?{LOG_PREFIX}\[__(?P<artifact>\w++)\] ?(?P<text>[^\n]*+)")
+_RANK = r"(?:\[rank(?P<rank>\d++)\]: ?)?"
+_LOG_LINE = Regex(rf"(?m)^[^\n]{{0,200}}?{_RANK}{LOG_PREFIX}\[__(?P<artifact>\w++)\] ?(?P<text>[^\n]*+)")
 _TITLE = Regex(r"===== (.*?) =====")
 _RECORD = Regex(
     rf'(?m)^[^\n\t]{{0,200}}?{LOG_PREFIX}\{{"(?P<kind>\w++)"(?P<json>[^\n]*+)\n(?P<payload>(?:\t[^\n]*+\n?)++)'
@@ -49,6 +50,7 @@ _PASSES = {
     "after_post_grad_graph": "post_grad_passes",
 }
 """The part of the compiler that leads to each graph."""
+_PARTITION = "This includes the passes on the joint graph. The ops that it removes may be in the backward graph."
 _INCLUDES = "The log has no graph from just before this phase, so its changes include those of the phases before."
 
 
@@ -87,7 +89,9 @@ def _logged_graphs(log: TextFile, text: str) -> Iterator[_GraphDump]:
     for found in _LOG_LINE.compiled.finditer(text) if "] [__" in text else ():
         line, counted = line + text.count("\n", counted, found.start()), found.start()
         frame = (found["frame"] or "").partition("_")[0]
-        lines.setdefault(found["process"], []).append((frame, found["artifact"], line, found["text"]))
+        # Ranks in different containers may have the same process id.
+        process = f"rank {found['rank']}, " * bool(found["rank"]) + f"process {found['process']}"
+        lines.setdefault(process, []).append((frame, found["artifact"], line, found["text"]))
     for process, own in lines.items():
         for (frame, artifact), group in groupby(own, key=lambda entry: entry[:2]):
             entries = list(group)
@@ -118,7 +122,7 @@ def _traced_graphs(log: TextFile, text: str) -> Iterator[_GraphDump]:
         if starts_with_graph(payload):
             named = _RECORD_NAME.match(found["json"])
             frame = "/".join(_RECORD_ID.compiled.findall(found["json"]))
-            yield _dump(log, frame, found["process"], named[1] if named else found["kind"], payload, line)
+            yield _dump(log, frame, f"process {found['process']}", named[1] if named else found["kind"], payload, line)
 
 
 def _inputs(dump: _GraphDump) -> list[str]:
@@ -148,7 +152,7 @@ def _series(dumps: Iterable[_GraphDump]) -> list[Series]:
 
 def _one_series(run: _FrameDumps, with_process: bool) -> Series:
     name = " ".join(filter(None, [run.frame, "backward" if run.is_backward else "forward"]))
-    name += f" (process {run.process})" * with_process
+    name += f" ({run.process})" * with_process
     dumps, cut_off = run.dumps, None
     last = dumps[-1].file
     if dumps[1:] and not _HAS_RETURN.search(last.read()):
@@ -161,7 +165,7 @@ def _one_series(run: _FrameDumps, with_process: bool) -> Series:
 def _pass(before: str, after: _GraphDump) -> DumpedPass:
     name = _PASSES.get(after.stage, after.stage)
     if (before, after.stage) == ("aot_joint_graph", "aot_forward_graph"):
-        return DumpedPass("partition", after.file, caveat="This includes the passes on the joint graph.")
+        return DumpedPass("partition", after.file, caveat=_PARTITION)
     follows_others = name == "post_grad_passes" and before not in ("before_post_grad_graph", _BACKWARD)
     return DumpedPass(name, after.file, caveat=_INCLUDES * follows_others)
 

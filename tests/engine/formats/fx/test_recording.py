@@ -151,3 +151,14 @@ def test_the_example_is_checked_again_and_reduced(tmp_path):
     irstep_command("reduce", example, "--numbers", "--python", python_with("torch"), "-o", "small.py")
     text = (tmp_path / "small.py").read_text()
     assert "[0, 2, 3, 1]" in text and "addmm" not in text
+
+
+def test_a_pattern_with_swapped_operands_and_one_that_needs_the_programs_arguments():
+    assert guilty(recorded("own_patterns.py")) == ["norm"]
+    nearest = irstep_command("why", "run.irstep", "--pattern", "gate", status=1).stdout.splitlines()[0]
+    assert "the other operand of mul_1 is one, so try the pattern with the two swapped" in nearest
+    assert "\ninference_0: The numbers differ" in irstep_command("check", "run.irstep", "--all-series", status=1).stdout
+    again = irstep_command("check", "run.irstep", "--numbers", "--python", python_with("torch"), status=1).stdout
+    assert "identical" in again and "Found by an earlier check" in again
+    refused = irstep_command("reduce", "run.irstep", "--numbers", "--python", python_with("torch"), "-o", "x", status=2)
+    assert "record with --save-inputs" in refused.stderr

@@ -107,3 +107,23 @@ for model in onnx.load(sys.argv[1]), onnx_ir.load(sys.argv[1]):
     command = [python_with("torch"), "-c", script, fixture_root() / "onnx/mlp_external.onnx", *paths]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.stdout == "52 [] True\n" * 2, done.stderr
+
+
+SWAPPED = '''
+import onnx.parser
+from onnxscript.rewriter import pattern, rewrite
+model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 20]>
+g (float[2,2] x, float[2] bias) => (float[2,2] z) { m = MatMul (x, x)  y = Add (m, bias)  z = Add (x, y) }""")
+target = lambda op, x, w, b: op.Add(b, op.MatMul(x, w))
+rewrite(model, [pattern.RewriteRule(target, lambda op, x, w, b: op.Gemm(x, w, b), name="gemm")])
+'''
+
+
+def test_why_names_the_input_that_has_another_producer(tmp_path):
+    record(tmp_path, SWAPPED)
+    answers = irstep_json("why", tmp_path / "t.irstep", "--pattern", "gemm", status=1)["compiler"]
+    assert {answer["reason"] for answer in answers} == {
+        "bias is an initializer or an input, and the pattern needs MatMul as input 1 of Add; "
+        "its other input is one, so try the other order, or commute=True",
+        "y is made by Add, and the pattern needs MatMul as input 1 of Add",
+    }

@@ -4,7 +4,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from irstep.ir import Kind, Operation, Value
-from irstep.textutil import counted
+from irstep.textutil import counted, shortened
 from irstep.trace import ORIGINS, PassRecord, Step, Trace
 from irstep.trace.templates import name_nodes, summary_of
 from irstep_viewer.picture.text.passes import pass_caption
@@ -12,6 +12,7 @@ from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.state.job_run import JobRun, Phase
 from irstep_viewer.window.state.model import Model
 
+_LONGEST_DETAIL = 40
 _MOST_OPERANDS = 8
 
 
@@ -133,10 +134,15 @@ def describe_node(node: Operation | Value) -> str:
 
 
 def describe_call(op: Operation) -> str:
+    """The operator and its operands, followed by what its picture adds, such as a scalar argument."""
     operands = [name_nodes([value]) for value in op.operands[:_MOST_OPERANDS]]
     if len(op.operands) > _MOST_OPERANDS:
         operands.append(f"… {len(op.operands) - _MOST_OPERANDS:,} more")
-    return f"{op.name}({', '.join(operands) or op.module.format.detail(op)})"
+    format = op.module.format
+    name, detail = format.labels.operator(op.name), format.detail(op)
+    if not operands:
+        return f"{name}({detail})"
+    return f"{name}({', '.join(operands)}) {shortened(detail, _LONGEST_DETAIL)}".rstrip()
 
 
 def _next_action_hint(run: JobRun) -> str:

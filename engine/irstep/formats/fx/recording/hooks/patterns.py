@@ -92,12 +92,15 @@ class _PatternHooks:
             log.miss(name, _closeness(match), "the pattern matched, and its handler left the graph as it was", [node])
 
     def locating_failures(self, original: Any) -> Any:
-        """Wrap a match function so that a failure gets the node at which it arose, which PyTorch does not record."""
+        """Wrap a match function so that a failure gets the node at which it arose, which PyTorch does not record.
+
+        The call around that one adds the node whose operand it is.
+        """
 
         def match(context: Any, *args: Any, **kwargs: Any) -> Any:
             found = original(context, *args, **kwargs)
-            if isinstance(found, Exception) and not hasattr(found, "_irstep_place"):
-                vars(found)["_irstep_place"] = context, args
+            if isinstance(found, Exception) and not hasattr(found, "_irstep_user"):
+                vars(found)["_irstep_user" if hasattr(found, "_irstep_place") else "_irstep_place"] = context, args
             return found
 
         return match

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _MOST_MISSES = 5000
 _LONGEST_REASON = 300
+_WRONG_PRODUCER = re.compile("OpType mismatch|uncomputed IR value")
 _ELEMENTS = re.compile(r"\{\w*Tensor\b[^{}]*\}")
 """What onnx-ir prints of a constant's elements, after its name and type."""
 
@@ -21,6 +22,29 @@ def _describe_rule(rule: Any, root: Any) -> dict[str, Any]:
     code = getattr(function, "__code__", None)
     name = getattr(rule, "name", None) or f"anonymous:{getattr(function, '__name__', 'rule')}:{root.op_type}"
     return {"rule": name, "file": code.co_filename if code else "", "line": code.co_firstlineno if code else 0}
+
+
+def _wrong_producer(match: Any) -> str:
+    """A sentence for an input that the expected operator does not compute, as onnxscript names neither of the two."""
+    bindings = getattr(getattr(match, "_current_match", None), "node_bindings", None)
+    if not bindings or not _WRONG_PRODUCER.search(str(match.reason)):
+        return ""
+    for pattern, node in reversed(bindings.items()):  # the innermost first
+        for index, value in enumerate(node.inputs[: len(pattern.inputs)]):
+            needed = None if pattern.inputs[index] is None else pattern.inputs[index].producer()
+            if needed is None or value is None or _computes(needed, value):
+                continue
+            producer = value.producer()
+            found = f"made by {producer.op_type}" if producer else "an initializer or an input"
+            reason = f"{value.name} is {found}, and the pattern needs {needed.op} as input {index} of {node.op_type}"
+            is_swapped = node.op_type in ("Add", "Mul") and _computes(needed, node.inputs[1 - index])
+            return reason + "; its other input is one, so try the other order, or commute=True" * is_swapped
+    return ""
+
+
+def _computes(pattern: Any, value: Any) -> bool:
+    producer = value.producer()
+    return producer is not None and bool(pattern.op.matches(producer.op_type))
 
 
 class _MissLog:
@@ -36,7 +60,8 @@ class _MissLog:
             recorded.misses += 1
             if recorded.misses <= _MOST_MISSES:
                 nodes = [recorded.nodes[each] for each in dict.fromkeys([node, *match.nodes])]
-                reason = " ".join(_ELEMENTS.sub("", str(match.reason)).split())[:_LONGEST_REASON]
+                said = _wrong_producer(match) or _ELEMENTS.sub("", str(match.reason))
+                reason = " ".join(said.split())[:_LONGEST_REASON]
                 miss = {"reason": reason, "matched": nodes, "closeness": len(nodes) + 100 * int(status)}
                 recorded.report(lambda: {**_describe_rule(rule, node), **miss, "kind": "miss"})
             elif recorded.misses == _MOST_MISSES + 1:
