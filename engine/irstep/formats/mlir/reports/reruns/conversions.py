@@ -51,10 +51,10 @@ class RerunConversionReplay(PartlyConverted):
         later = [op for op in made if self._maker[op] in self._waiting]
         ops = self._with_needs(set(made).difference(later), own)
         inside, sources = self._staying_inside(root), [value.op for value in root.operands]
-        borrowed = self._borrow([*ops, *filter(None, [own])])
+        borrowed = self._use_placeholders([*ops, *filter(None, [own])])
         self._copy(ops, root, [*(own.successors if own else ()), *self._homes(root, own).values()])
         retyped: list[tuple[Value, Value | None]] = list(self._update(root, own)) if own else []
-        self._return(borrowed)
+        self._resolve_placeholders(borrowed)
         self._move_out(inside, root)
         for block in [*(own.blocks if own else ()), *(one for op in (*ops, own or root) for one in op.successors)]:
             retyped += self._retype_arguments(block) if block in self._layout.present else ()
@@ -233,9 +233,9 @@ class RerunConversionReplay(PartlyConverted):
         """Give an op that stays the operand that it has in the result, if that exists or no later root makes it."""
         if new not in self._old_of and new.op and self._maker.get(new.op) not in self._waiting:
             ops = self._with_needs([new.op]) if new.op not in self._old_of else []
-            borrowed = self._borrow(ops)
+            borrowed = self._use_placeholders(ops)
             self._copy(ops, user)
-            self._return(borrowed)
+            self._resolve_placeholders(borrowed)
         if now := self._old_of.get(new):
             self._effects.swaps.setdefault((user.operands[index], now), []).append(user)
             self._rewriter.set_operand(user, index, now)
