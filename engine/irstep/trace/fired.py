@@ -73,7 +73,13 @@ def what_fired(trace: Trace, passes: Iterable[PassRecord] | None = None) -> list
                     found.steps.append(number)
         for refusal in record.end.refusals if record.end else ():
             row(refusal.rule, record).failed.append(RefusalInPass(record, refusal))
-    return sorted(rows.values(), key=lambda row: (-row.rewrites, -row.failures, row.rule))
+    return sorted(rows.values(), key=_rank)
+
+
+def _rank(row: RuleCount) -> tuple[int, int, int, str]:
+    """The most rewrites first. Of the patterns without any, the one that came nearest to matching."""
+    nearest = 0 if row.rewrites else max((one.refusal.closeness for one in row.failed), default=0)
+    return -row.rewrites, -nearest, -row.failures, row.rule
 
 
 def count_observed(trace: Trace, passes: Iterable[PassRecord] | None = None) -> int:

@@ -111,3 +111,9 @@ def test_the_tries_at_a_fused_node_come_before_those_at_the_rest_of_its_group():
     ]
     assert any(len(set(own)) == 2 for own in kinds)
     assert all(own == sorted(own, reverse=True) for own in kinds)
+
+
+def test_patterns_that_never_fired_are_listed_nearest_first():
+    rows = [row for row in irstep.what_fired(irstep.load(RECORDING, series=BLOCK).trace) if not row.rewrites]
+    nearest = [row.reasons()[0][0].refusal.closeness for row in rows]
+    assert nearest == sorted(nearest, reverse=True) and nearest[0] > nearest[-1]
