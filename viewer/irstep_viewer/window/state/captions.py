@@ -151,7 +151,7 @@ def _next_action_hint(run: JobRun) -> str:
     if not (run.job.passes or run.expected_passes):
         return "Choose Run passes to step through rewrites."
     if not run.is_traced:
-        return "Steps are on their way." if run.busy else "No step was taken."
+        return "Steps are still being computed." if run.busy else "No step was taken."
     return "No rule matched: Why not? lists the nearest misses." if run.job.passes else "No pass changed the IR."
 
 
