@@ -22,7 +22,7 @@ _NO_NAMES = ("", "?", "None", "-1")
 def inferred_type(value: Value) -> str | None:
     """The type of a result that the model does not declare; None if not even its element type follows."""
     op = value.op
-    return _type_text(_Inference.of(op.module).tensor(value)[:2]) if op else None
+    return _type_text(_ShapeInference.of(op.module).tensor(value)[:2]) if op else None
 
 
 def has_dynamic_batch(module: Module) -> bool:
@@ -31,12 +31,12 @@ def has_dynamic_batch(module: Module) -> bool:
 
 
 def inferences(module: Module) -> tuple[object, ...]:
-    return _Inference.of(module), _ForOneSample.of(module)
+    return _ShapeInference.of(module), _ForOneSample.of(module)
 
 
 def type_for_costs(value: Value, module: Module) -> str | None:
     """All that is declared or inferred of a value's type. A dynamic batch size counts as 1."""
-    inference: _Inference = _ForOneSample.of(module) if has_dynamic_batch(module) else _Inference.of(module)
+    inference: _ShapeInference = _ForOneSample.of(module) if has_dynamic_batch(module) else _ShapeInference.of(module)
     return _type_text(inference.tensor(value)[:2])
 
 
@@ -75,7 +75,7 @@ def _plausible(tensor: Tensor) -> Tensor:
     return tensor._replace(sizes=None if sizes is None or len(sizes) > MAX_RANK else tuple(map(checked, sizes)))
 
 
-class _Inference(Inference[list[Tensor]]):
+class _ShapeInference(Inference[list[Tensor]]):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         opsets = message(module.root.text).opset_import
@@ -121,7 +121,7 @@ class _Inference(Inference[list[Tensor]]):
         return declared
 
 
-class _ForOneSample(_Inference):
+class _ForOneSample(_ShapeInference):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         inputs = [value for block in main_graph(module).blocks[:1] for value in block.arguments]
