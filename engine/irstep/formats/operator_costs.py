@@ -55,6 +55,13 @@ def integers(text: str) -> list[int]:
     return list(map(int, _INTEGER.findall(text)))
 
 
+def trip_count(start: object, stop: object, step: object) -> int | None:
+    """How often a loop runs that counts from `start` to below `stop`; None unless all three are integers."""
+    if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int) and step > 0:
+        return max(-((start - stop) // step), 0)
+    return None
+
+
 def free(op: Operation) -> int:
     return 0
 

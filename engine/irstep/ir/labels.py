@@ -126,6 +126,10 @@ class Labels:
         """Whether the op loops, branches or uses memory, so that its function reads best as a program."""
         return bool(op.successors) or not op.module.format.has_values
 
+    def loop_variable(self, op: Operation) -> Value | None:
+        """The counter of a loop, by which a sentence tells the loop from others."""
+        return None
+
     def searchable(self, text: str) -> str:
         """What Find looks through for a node with this `text`, which a format may hold in an encoded form."""
         return text

@@ -49,9 +49,7 @@ def ask_compiler(cursor: Cursor, nodes: Sequence[Operation | Value]) -> Compiler
     A fusion answers for the ops inside it, after the tries at the ops themselves. Among equally near misses, those of
     the cursor's pass come first, and then the latest.
     """
-    trace = cursor.trace
-    index: _Reports = trace.indexes.get(_Reports) or trace.indexes.setdefault(_Reports, _Reports(trace))
-    index.catch_up()
+    index = _reports_of(cursor.trace)
     members = [index.members(node) for node in nodes]
     alike: dict[tuple[object, ...], dict[int, tuple[PassRecord, Refusal]]] = defaultdict(dict)
     for record, refusal in (found for id in members[0] for found in index.refusals.get(id, ())):
@@ -73,6 +71,17 @@ def ask_compiler(cursor: Cursor, nodes: Sequence[Operation | Value]) -> Compiler
     steps = set.intersection(*({number for id in ids for number in index.steps.get(id, ())} for ids in members))
     silence = "" if answers else index.silence(len(nodes))
     return CompilerAnswers(sorted(answers, key=nearness, reverse=True), sorted(steps), silence)
+
+
+def ask_about_pass(trace: Trace, record: PassRecord | None) -> CompilerAnswers:
+    """What the compiler reported of one pass, or of the whole run: the nearest miss for each pattern and reason."""
+    index = _reports_of(trace)
+    key = record.index if record else None
+    if key not in index.by_pass:
+        counts = what_fired(trace, [record] if record else None)
+        answers = [CompilerAnswer(*failure, times) for count in counts for failure, times in count.reasons()]
+        index.by_pass[key] = sorted(answers, key=lambda one: (-one.refusal.closeness, -one.times))
+    return CompilerAnswers(index.by_pass[key], [], "" if index.by_pass[key] else index.silence(0))
 
 
 def ask_about_pattern(trace: Trace, name: str) -> CompilerAnswers:
@@ -151,6 +160,12 @@ def _has_stable_name(node: Operation | Value, spelling: str) -> bool:
     return name is not None and name.lstrip("%") == spelling.rpartition(":")[2].lstrip("%") and not name.isdecimal()
 
 
+def _reports_of(trace: Trace) -> "_Reports":
+    index: _Reports = trace.indexes.get(_Reports) or trace.indexes.setdefault(_Reports, _Reports(trace))
+    index.catch_up()
+    return index
+
+
 class _Reports:
     """The refusals and the recorded steps of a trace's finished passes, by the ids of their ops."""
 
@@ -161,12 +176,15 @@ class _Reports:
         self._replaced: dict[int, list[int]] = defaultdict(list)
         self.refusals: dict[int, list[tuple[PassRecord, Refusal]]] = defaultdict(list)
         self.steps: dict[int, list[int]] = defaultdict(list)
+        self.by_pass: dict[int | None, list[CompilerAnswer]] = {}
+        """The answers that have been worked out for a pass's index, or with None for the whole run."""
 
     def catch_up(self) -> None:
         for record in self._trace.passes[self._indexed :]:
             if record.end is None:
                 return
             self._indexed += 1
+            self.by_pass.clear()
             self._has_refusals |= bool(record.end.refusals)
             for refusal in record.end.refusals:
                 for id in refusal.nodes:
@@ -196,7 +214,7 @@ class _Reports:
 
     def silence(self, count: int) -> str:
         if self._has_refusals:
-            return f"The compiler reported no failed try {'at this op' if count == 1 else 'with these two ops'}."
+            return f"The compiler reported no failed try {('in this pass', 'at this op', 'with these two ops')[count]}."
         if self.steps:
             return "The compiler said nothing: in this run it reported its rewrites, and no failed tries."
         return "The compiler said nothing: this run has its dumps alone, without reports of what it tried."

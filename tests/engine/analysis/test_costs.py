@@ -108,3 +108,47 @@ def test_a_dynamic_size_that_does_not_follow_from_the_batch_stays_unknown(input,
     ops = ("data", [], input), (operator, [0], "-1x4xf32"), ("relu", [1], "-1x4xf32"), ("data", [], "-1x4xf32")
     layer = paddle(*ops)
     assert layer.flops is None and layer.flops_estimate.known == 0
+
+
+@pytest.mark.parametrize(("direction", "flops"), [("LT", 3 * (8 + 1 + 1)), ("NE", None)])
+def test_an_hlo_loop_is_counted_before_xla_has_noted_its_trip_count(direction, flops):
+    text = f"""HloModule m
+body {{
+  p = (s32[], f32[8]) parameter(0)
+  i = s32[] get-tuple-element(p), index=0
+  x = f32[8] get-tuple-element(p), index=1
+  two = s32[] constant(2)
+  next = s32[] add(i, two)
+  y = f32[8] multiply(x, x)
+  ROOT t = (s32[], f32[8]) tuple(next, y)
+}}
+test {{
+  q = (s32[], f32[8]) parameter(0)
+  j = s32[] get-tuple-element(q), index=0
+  n = s32[] constant(5)
+  ROOT c = pred[] compare(j, n), direction={direction}
+}}
+ENTRY main {{
+  a = f32[8] parameter(0)
+  zero = s32[] constant(0)
+  start = (s32[], f32[8]) tuple(zero, a)
+  ROOT w = (s32[], f32[8]) while(start), condition=test, body=body
+}}
+"""
+    assert [layer.flops for layer in irstep.layers(irstep.parse(text))] == [flops]
+
+
+@pytest.mark.parametrize(
+    ("line", "flops"),
+    [
+        ("tosa.clamp %x {min_val = 0.0 : f32, max_val = 6.0 : f32} : (X) -> X", 72),
+        ("tosa.reduce_sum %x {axis = 3 : i32} : (X) -> tensor<1x6x6x1xf32>", 36),
+        ("tosa.max_pool2d %x {kernel = array<i64: 3, 3>} : (X) -> Y", 32 * 9),
+        ("linalg.pooling_nhwc_max ins(%x, %w : X, tensor<3x3xf32>) outs(%y : Y) -> Y", 32 * 9),
+        ("linalg.depthwise_conv_2d_nhwc_hwc ins(%x, %k : X, tensor<3x3x2xf32>) outs(%y : Y) -> Y", 2 * 32 * 9),
+    ],
+)
+def test_the_ops_around_a_convolution_have_costs(line, flops):
+    text = f"func.func @f(%x: X, %y: Y, %w: tensor<3x3xf32>, %k: tensor<3x3x2xf32>) {{\n  %0 = {line}\n  return\n}}\n"
+    module = irstep.parse(text.replace("X", "tensor<1x6x6x2xf32>").replace("Y", "tensor<1x4x4x2xf32>")).module
+    assert module.format.costs.flops(next(op for op in module.ops() if op.label == "%0")) == flops

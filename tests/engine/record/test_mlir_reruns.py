@@ -11,6 +11,7 @@ import pytest
 import irstep
 from compilers import program, python_with
 from corpus import CORPUS, require_corpus
+from examples import irstep_command
 from irstep.errors import IrstepError
 from irstep.formats.mlir.reports.debug_log.syntax import short_name
 from irstep.formats.mlir.reports.reruns.action_log import cut_short, read_action_log, visits_of
@@ -520,3 +521,30 @@ func.func @f(%m: memref<?xf32>, %i: index, %v: vector<4xf32>) {
     assert patterns(trace)[:2] == ["MaterializeTransferMask", "TransferWriteToVectorStoreLowering"]
     counts = {row.rule: (row.rewrites, row.failures) for row in irstep.what_fired(trace)}
     assert counts["MaterializeTransferMask"] == (1, 0)
+
+
+def test_sentences_say_what_became_of_ops_with_regions(tmp_path):
+    text = """\
+func.func @f(%a: tensor<4xf32>, %p: i1, %x: i32, %y: i32) -> (tensor<4xf32>, i32) {
+  %e = tensor.empty() : tensor<4xf32>
+  %0 = linalg.exp ins(%a : tensor<4xf32>) outs(%e : tensor<4xf32>) -> tensor<4xf32>
+  %1 = linalg.abs ins(%0 : tensor<4xf32>) outs(%e : tensor<4xf32>) -> tensor<4xf32>
+  %2 = scf.if %p -> i32 { scf.yield %x : i32 } else { scf.yield %y : i32 }
+  return %1, %2 : tensor<4xf32>, i32
+}
+"""
+    flags = "--canonicalize", "--linalg-generalize-named-ops", "--linalg-fuse-elementwise-ops"
+    notes = {step.rule: re.sub(r"%\w+", "%v", step.note) for step in recorded(tmp_path, text, *flags).trace.steps}
+    assert notes["ConvertTrivialIfToSelect"] == "The new arith.select %v replaces 1 result of scf.if, which stays."
+    assert notes["LinalgGeneralizationPattern"] == "linalg.exp %v is replaced by linalg.generic %v."
+    assert notes["FuseElementwiseOps"] == "linalg.generic %v and linalg.generic %v become one op."
+
+
+def test_the_listings_name_the_function_of_a_nested_pass(tmp_path):
+    pipeline = "--pass-pipeline=builtin.module(func.func(canonicalize))"
+    save(str(tmp_path / "run.irstep"), [recorded(tmp_path, ONE + SUMS.replace("NAME", "g"), pipeline).trace])
+    for command in ("run", "info"):
+        assert re.findall(r"canonicalize (@\w)", irstep_command(command, tmp_path / "run.irstep").stdout) == [
+            "@f",
+            "@g",
+        ]

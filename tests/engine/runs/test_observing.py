@@ -158,3 +158,17 @@ def test_the_dump_decides_whether_rounded_constants_were_equal():
     merged, kept = (observed(twice, ("cse", after)).trace for after in (once, twice))
     assert (merged.passes[0].start.origin, [step.rule for step in merged.steps]) == ("confirmed", ["merge_duplicate"])
     assert not kept.steps
+
+
+def test_loops_that_come_around_a_body_or_leave_it_are_named_by_their_counters():
+    def nest(*counters):
+        loops = [f"affine.for %{counter} = 0 to {4 + 4 * (counter == 'i')} {{" for counter in counters]
+        return function(*loops, "memref.store %a, %m[] : memref<i32>", *"}" * len(loops), "return %a")
+
+    assert steps_of(observed(nest("i"), ("tile", nest("t", "u", "i"))))[0][1:] == (
+        "wrap",
+        "affine.for over %i is put inside 2 new affine.for ops.",
+    )
+    assert steps_of(observed(nest("t", "i"), ("promote", nest("i")))) == [
+        ("observed", "replace", "affine.for over %t is replaced by its body, affine.for over %i.")
+    ]

@@ -32,3 +32,16 @@ def test_a_row_of_what_fired_leads_to_its_steps(user):
     user.model.seek(1)
     user.panel("What fired").scope.setCurrentIndex(1)
     assert [row[:6] for row in user.rows("What fired")] == ["Remove"] * 3
+
+
+def test_with_nothing_selected_the_compilers_failed_tries_come_first(user):
+    rows = user.rows("Why not?")
+    assert rows[0] == "What the compiler said in this run"
+    assert "✗ RemoveUselessScalePattern" in rows
+    user.click("Why not?", "own rules")
+    user.settle()
+    assert user.rows("Why not?")[: len(rows) - 1] == rows[:-1]
+    user.model.seek(6)
+    user.settle()
+    assert user.rows("Why not?")[0] == "What the compiler said in this pass"
+    assert "✗ RemoveUselessScalePattern" not in user.rows("Why not?")

@@ -194,6 +194,8 @@ def test_a_pass_that_failed_is_named_above_the_canvas(user, negations):
     text = dump.format("Before A (a)") + "in.mlir:2:8: error: it broke\n" + dump.format("After A Failed (a)")
     user.open("failed.log", text=text)
     assert user.notices() == ["The pass a failed: in.mlir:2:8: error: it broke"]
+    user.press("F8")
+    assert user.model.cursor.current_pass.name == "a"
 
 
 def test_a_run_that_stopped_in_type_inference_opens_on_the_failing_call(user, tmp_path):

@@ -74,7 +74,7 @@ def _count_lines(cursor: Cursor, data: dict[str, Any]) -> Iterator[str]:
                 continue
             shows_a_change = record.changed or record.steps
             where = f"  (--from {record.start.snapshot})" if shows_a_change and record.start.snapshot else ""
-            yield f"{_OUTCOMES[record.changed]:>11}  {record.name}{where}"
+            yield f"{_OUTCOMES[record.changed]:>11}  {f'{record.name} {record.start.target}'.strip()}{where}"
     if "series" in data:
         yield "Series (--series NAME):"
         yield from (f"  {name}" for name in data["series"])

@@ -75,7 +75,8 @@ def command(
 
 def _save(job: Job, output: str, numbers: NumbersOptions | None, weights: bool) -> int:
     traces = _save_traces(job, output, numbers, weights)
-    say([f"saved {output}: {counted(len(traces[0].steps), 'step')} in the first of {len(traces)} series"], err=True)
+    where = f" in the first of {len(traces)} series" * (len(traces) > 1)
+    say([f"saved {output}: {counted(len(traces[0].steps), 'step')}{where}"], err=True)
     return 0
 
 

@@ -117,11 +117,13 @@ def _lines(trace: Trace, data: dict[str, Any], with_output: bool) -> Iterator[st
         if not record.steps:
             continue
         origin = ORIGINS[record.start.origin].label
-        yield " › ".join((*record.start.groups, record.name)) + (origin and f" ({origin})")
+        title = " › ".join((*record.start.groups, f"{record.name} {record.start.target}".strip()))
+        yield title + (origin and f" ({origin})")
         for step in data["steps"][record.steps.start - 1 : record.steps.stop - 1]:
             marks = [f"{mark}{len(step[key])}" for mark, key in (("+", "created"), ("-", "erased")) if step[key]]
             effect = "refused" if step["kind"] == "refusal" else " ".join(marks)
-            yield f"{step['index']:>6}  {step['rule']:<{width}}  {effect:<9}  {step['summary']}".rstrip()
+            summary = step["summary"] + " (observed)" * (step["origin"] == "observed" != record.start.origin)
+            yield f"{step['index']:>6}  {step['rule']:<{width}}  {effect:<9}  {summary}".rstrip()
             if with_output:
                 yield from (f"        | {line}" for line in step.get("output", "").splitlines())
             if "caveat" in step:

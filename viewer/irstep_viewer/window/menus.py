@@ -194,8 +194,8 @@ class Menus:
         add("restore", "R&estore all rules", "", partial(restore_rules, session), _is_forked)
         menu.addSeparator()
         add("run_irs", "Find the step that &breaks the program…", "F7", self._ask_how_to_run_irs)
-        add("failure", "Go to the &next failed check", "F8", partial(next_failure, model), _has_failure)
-        add("reduce", "&Reduce the input", "Ctrl+F8", partial(reduce_input, session), _has_failure)
+        add("failure", "Go to the &next failure", "F8", partial(next_failure, model), _has_failure)
+        add("reduce", "&Reduce the input", "Ctrl+F8", partial(reduce_input, session), lambda run: bool(run.failures))
         add("cancel", "C&ancel the work, or clear the selection", "Esc", self._window.escape, None)
 
     def _ask_how_to_run_irs(self) -> None:
@@ -368,4 +368,4 @@ def _is_forked(run: JobRun) -> bool:
 
 
 def _has_failure(run: JobRun) -> bool:
-    return any(finding.checked for finding in run.trace.findings)
+    return bool(run.failures or run.failed_pass)

@@ -60,7 +60,7 @@ def subject_of(effects: StepEffects, rule: str) -> Operation | None:
     """The op that a step of this kind is mainly about: an outer one, and a constant or terminator only if need be."""
     erased, created, updated = _worth_naming(effects.erased), _worth_naming(effects.created), list(effects.updated)
     rewired = [user for users in effects.swaps.values() for user in users]
-    if rule.startswith(("change", "move", "reorder")):
+    if rule.startswith(("change", "move", "reorder", "wrap")):
         ops = updated
     else:
         ops = created if rule in ("add", "insert", "outline") else erased or created or updated or rewired
@@ -114,6 +114,7 @@ class _Explainer:
         olds, news = ([op for op in ops if op.operands] for ops in (self._erased, self._created))
         if len(effects.combined) == 1:
             ((survivor, absorbed),) = effects.combined.items()
+            olds = [op for op in olds if not (op.meaning.terminator and op.parent is survivor)]
             if set(olds) != set(absorbed) or any(survivor not in op.ancestors() for op in news):
                 return None
             is_first = any(value.op is survivor for op in absorbed for value in op.operands)
@@ -133,13 +134,15 @@ class _Explainer:
         also = self._also(self._erased, self._created)
         if all(update is Update.REORDERED for update in effects.updated.values()):
             return "reorder", f"{_ops(ops)} {_verb(ops, 'move')} within {_verb(ops, 'their', 'its')} block{also}"
-        if sentence := self._moves_with_parent():
+        if sentence := self._moves_with_parent() or self._unwrapping() or self._results_taken_over():
             return "replace", sentence
+        if sentence := self._wrapping():
+            return "wrap", sentence
         op = min(effects.phrases, key=lambda op: (op.meaning.terminator, op.meaning.constant, not op.regions))
         phrase, subject = effects.phrases[op], "The module" if op.block is None else _ops([op])
         rule = "change_type" if phrase.startswith("changes type") else "change"
         rule = "move" if op in effects.moved_from else "change_attributes" if "attribute" in phrase else rule
-        more = f", and {counted(len(ops) - 1, 'more op')} {_verb(ops[1:], 'change')}" * (len(ops) > 1)
+        more = self._more_changes(1)
         if any(old.op and not old.op.alive for old, _ in effects.swaps):
             rule, sentence = self.swaps() or self.exchange()
             return rule, f"{sentence}; {subject} {phrase}{more}"
@@ -161,6 +164,8 @@ class _Explainer:
         if all(_are_equal(old, new) for old, new in gone):
             merged = list({old.op: None for old, _ in gone if old.op})
             target = f"the equal {_value(values[0])}" if len({new.op for new in values}) == 1 else "equal ops"
+            if len(merged) == 1 and merged[0].label == values[0].label:
+                target = "an equal op, which takes its name"
             also = self._also(_without(erased, merged), [])
             return "merge_duplicates", f"{_ops(merged)} {_is(merged)} merged into {target}{also}"
         rule = "bypass" if len(gone) == 1 and _is_operand(values[0], of=gone[0][0]) else "replace"
@@ -181,11 +186,50 @@ class _Explainer:
             return ""
         moved = [op for op, parent in effects.moved_from.items() if parent in parents]
         created = [op for op in self._created if op.regions] or self._created
-        others = len(effects.updated) - len(moved)
-        rest = f", and {counted(others, 'more op')} {'changes' if others == 1 else 'change'}" * (others > 0)
         also = self._also(_without(self._erased, parents), _without(self._created, created))
         kept = f"{counted(len(moved), 'op')} from inside {'it' if len(parents) == 1 else 'them'} {_is(moved)} kept"
-        return f"{self._erased_and_created(parents, created)}; {kept}{rest}{also}"
+        return f"{self._erased_and_created(parents, created)}; {kept}{self._more_changes(len(moved))}{also}"
+
+    def _unwrapping(self) -> str:
+        """An op with regions goes, and its body takes its place. Empty if the step is not of that kind."""
+        moved_from = self._effects.moved_from
+        parents = [op for op in self._erased if op in moved_from.values() and not op.meaning.function]
+        moved = [op for op, parent in moved_from.items() if parent in parents]
+        if len(parents) != 1 or any(op.block is not parents[0].block for op in moved):
+            return ""
+        also = self._also(_without(self._erased, parents), [])
+        return f"{_ops(parents)} is replaced by its body, {_ops(moved)}{self._more_changes(len(moved))}{also}"
+
+    def _wrapping(self) -> str:
+        """New ops with regions are put around ops that stay. Empty if the step is not of that kind."""
+        created, moved_from = set(self._effects.created), self._effects.moved_from
+        if not moved_from or self._erased or not all(op.parent in created for op in moved_from):
+            return ""
+        around = {outer: None for op in moved_from for outer in reversed(list(op.ancestors())) if outer in created}
+        if any(outer.meaning.function for outer in around):
+            return ""
+        wrappers, moved = list(around), list(moved_from)
+        new = f"the new {_ops(wrappers)}"
+        if len(wrappers) > 1 and len({op.name for op in wrappers}) == 1:
+            new = f"{len(wrappers):,} new {_operator(wrappers[0])} ops"
+        also = self._also([], _without(self._created, wrappers))
+        return f"{_ops(moved)} {_is(moved)} put inside {new}{self._more_changes(len(moved))}{also}"
+
+    def _results_taken_over(self) -> str:
+        """An op stays, and new ops compute results that it had. Empty if the step is not of that kind."""
+        effects = self._effects
+        lost = [(old.op, new.op) for old, new in effects.swaps if old.op and old.op.alive and old not in old.op.results]
+        owners, heirs = {op for op, _ in lost}, [op for op in self._created if op in {heir for _, heir in lost}]
+        if len(owners) != 1 or not heirs or not all(heir in heirs for _, heir in lost):
+            return ""
+        results = f"{counted(len(lost), 'result')} of {_ops(list(owners))}"
+        also = self._also(self._erased, _without(self._created, heirs))
+        return f"The new {_ops(heirs)} {_verb(heirs, 'replace')} {results}, which stays{also}"
+
+    def _more_changes(self, told: int) -> str:
+        """The clause for the ops that change in place, beyond the number that a sentence has named."""
+        others = len(self._effects.updated) - told
+        return f", and {counted(others, 'more op')} {'changes' if others == 1 else 'change'}" * (others > 0)
 
     def _rewiring(self) -> Explanation:
         """The explanation of a step that moves uses to other values, and erases none of the old values."""
@@ -263,9 +307,17 @@ def _has_effects(op: Operation) -> bool:
     return meaning.writes or meaning.io or bool(op.successors) or not (meaning.known or op.results)
 
 
+def _op(op: Operation) -> str:
+    """`arith.addi %3`, or for a loop without results, `scf.for over %i`."""
+    if op.label != op.name:
+        return f"{_operator(op)} {name_nodes([op])}"
+    counter = op.module.format.labels.loop_variable(op)
+    return f"{op.name} over {name_nodes([counter])}" if counter and counter.name else op.name
+
+
 def _ops(ops: Sequence[Operation]) -> str:
     """A few ops by name, or many by their operators."""
-    names = [op.name if op.label == op.name else f"{_operator(op)} {name_nodes([op])}" for op in ops[: _MOST_NAMED + 1]]
+    names = list(map(_op, ops[: _MOST_NAMED + 1]))
     if len(set(names)) == len(ops) <= _MOST_NAMED:
         return _join(names)
     return (

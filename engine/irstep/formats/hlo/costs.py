@@ -3,8 +3,8 @@
 import re
 
 from irstep.formats import xla_costs
-from irstep.formats.operator_costs import TabledCosts, integers
-from irstep.ir import Operation
+from irstep.formats.operator_costs import TabledCosts, integers, trip_count
+from irstep.ir import Operation, Value
 
 _TRIP_COUNT = re.compile(r"known_trip_count\W+n\W+(\d{1,18})")
 
@@ -24,6 +24,32 @@ def _convolution(op: Operation) -> int:
     return xla_costs.convolution(op, labels, [xla_costs.WindowAxis(*axis) for axis in axes])
 
 
+def _root(computation: Operation | None) -> Operation | None:
+    last = computation.blocks[0].last if computation else None
+    return last.operands[0].op if last and last.operands else None
+
+
+def _element(value: Value) -> int | None:
+    """The element of its computation's parameter that a value is, if it is one."""
+    op = value.op
+    source = op.operands[0].op if op and op.name == "get-tuple-element" else None
+    return int(op.attributes["index"]) if op and source and source.name == "parameter" else None
+
+
+def _counted_trips(loop: Operation) -> int | None:
+    """The trip count of a loop that adds a constant to a counter while it is below a constant, as `scan` does."""
+    callees = {link.label.lstrip("%"): link.maker for link in loop.links}
+    test, state = (_root(callees[loop.attributes[role].lstrip("%")]) for role in ("condition", "body"))
+    start = loop.operands[0].op
+    if not (test and state and start and start.name == state.name == "tuple" and test.name == "compare"):
+        return None
+    index = _element(test.operands[0]) if test.attributes["direction"] == "LT" else None
+    update = None if index is None else state.operands[index].op
+    if index is None or update is None or update.name != "add" or _element(update.operands[0]) != index:
+        return None
+    return trip_count(start.operands[index].constant, test.operands[1].constant, update.operands[1].constant)
+
+
 class _HloCosts(TabledCosts):
     formulas = xla_costs.FORMULAS | {
         "convolution": _convolution,
@@ -38,7 +64,10 @@ class _HloCosts(TabledCosts):
     def runs(self, op: Operation) -> int | None:
         if op.name == "while":
             found = _TRIP_COUNT.search(op.text)
-            return int(found[1]) if found else None
+            try:
+                return int(found[1]) if found else _counted_trips(op)
+            except (LookupError, ValueError):
+                return None
         return 1 if op.name in ("call", "fusion") else 0 if self.operator(op) in xla_costs.APPLY_THEIR_BODY else None
 
 

@@ -16,8 +16,10 @@ from irstep.formats.operator_costs import (
     operand_sizes,
     per_operand,
     per_result,
+    reduction,
     result_sizes,
     table,
+    trip_count,
 )
 from irstep.ir import Operation, Value
 from irstep.ir.costs import Shape, parse_shapes
@@ -66,12 +68,6 @@ def _iterations(op: Operation) -> int:
     return prod(extents[dimension] for dimension in maps[0][0].split(", ") if dimension)
 
 
-def _trips(start: object, stop: object, step: object) -> int | None:
-    if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int) and step > 0:
-        return max(-((start - stop) // step), 0)
-    return None
-
-
 def _while_trips(op: Operation) -> int | None:
     """The trip count of a loop that adds a constant to a counter while it is below a constant, as `scan` does."""
     condition, body = op.blocks
@@ -82,7 +78,7 @@ def _while_trips(op: Operation) -> int | None:
     update = body.last.operands[counter.index].op if counter.owner is condition else None
     if update is None or not update.name.endswith(".add") or update.operands[0] is not body.arguments[counter.index]:
         return None
-    return _trips(op.operands[counter.index].constant, stop.constant, update.operands[1].constant)
+    return trip_count(op.operands[counter.index].constant, stop.constant, update.operands[1].constant)
 
 
 @cache
@@ -105,6 +101,18 @@ class _MlirCosts(TabledCosts):
             "linalg.conv_2d_nhwc_hwcf": lambda op: convolution(operand_sizes(op, -1), operand_sizes(op, 1)[::-1]),
             "tosa.conv2d tosa.conv3d": lambda op: convolution(result_sizes(op), operand_sizes(op, 1)),
             "linalg.add linalg.sub linalg.mul linalg.div linalg.max linalg.min linalg.exp": per_operand(1, -1),
+            "linalg.depthwise_conv_2d_nhwc_hwc linalg.depthwise_conv_2d_nhwc_hwcm": lambda op: (
+                2 * prod(operand_sizes(op, -1)) * prod(operand_sizes(op, 1)[:2])
+            ),
+            "tosa.depthwise_conv2d": lambda op: 2 * prod(result_sizes(op)) * prod(operand_sizes(op, 1)[:2]),
+            "linalg.pooling_nhwc_max linalg.pooling_nhwc_sum linalg.pooling_nchw_max linalg.pooling_nchw_sum": (
+                lambda op: prod(operand_sizes(op, -1)) * prod(operand_sizes(op, 1))
+            ),
+            "tosa.max_pool2d tosa.avg_pool2d": lambda op: prod(result_sizes(op)) * prod(_listed(op, "kernel", 2, 0)),
+            "tosa.add tosa.sub tosa.mul tosa.maximum tosa.minimum tosa.clamp tosa.abs tosa.negate tosa.exp tosa.log "
+            "tosa.pow tosa.reciprocal tosa.rsqrt tosa.sigmoid tosa.tanh tosa.erf tosa.floor tosa.ceil tosa.cast "
+            "tosa.select tosa.equal tosa.greater tosa.greater_equal": per_result(1),
+            "tosa.reduce_sum tosa.reduce_max tosa.reduce_min tosa.reduce_product": reduction,
             "vector.fma math.fma": per_result(2),
             "data func.call scf.for affine.for affine.apply affine.load affine.store linalg.generic linalg.index "
             "linalg.fill linalg.copy linalg.transpose linalg.broadcast tosa.reshape tosa.transpose tosa.slice "
@@ -133,9 +141,9 @@ class _MlirCosts(TabledCosts):
                     return _iterations(op)
                 case "scf.for":
                     start, stop, step = (value.constant for value in op.operands[:3])
-                    return _trips(start, stop, step)
+                    return trip_count(start, stop, step)
                 case "affine.for" if bounds := _AFFINE_BOUNDS.search(op.text):
-                    return _trips(int(bounds[1]), int(bounds[2]), int(bounds[3] or 1))
+                    return trip_count(int(bounds[1]), int(bounds[2]), int(bounds[3] or 1))
         except (LookupError, ValueError):
             return None
         return 1 if operator in _CALLS else 0 if op.name == "tensor.pad" else None

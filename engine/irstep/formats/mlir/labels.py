@@ -19,6 +19,7 @@ _IFS = frozenset(
     | {"torch.prim.If", "sv.if"}
 )
 _WHILES = frozenset({"scf.while", "stablehlo.while", "mhlo.while", "tosa.while_loop", "tf.WhileRegion"})
+_COUNTED_LOOPS = (".for", ".forall", ".parallel", ".do_loop")
 _SWITCHES = {"cf.switch": "case_values", "llvm.switch": "case_values", "spirv.Switch": "literals"}
 """The attribute with the case values of each op whose first successor is the default."""
 _CASE_OF_BLOCK = re.compile(r"[\[,\n]\s*(-?\d\w*|true|false)\s*:\s*\^")
@@ -83,6 +84,9 @@ class MlirLabels(TensorLabels):
 
     def is_imperative(self, op: Operation) -> bool:
         return bool(op.successors) or op.name.startswith(_IMPERATIVE) or any(map(_is_memory, op.operands[:4]))
+
+    def loop_variable(self, op: Operation) -> Value | None:
+        return next(iter(op.blocks[0].arguments), None) if op.name.endswith(_COUNTED_LOOPS) and op.blocks else None
 
     def line(self, op: Operation) -> str:
         return super().line(op) if op.regions and op.meaning.function else short_line(op)

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from functools import partial
 
 from irstep.ir import Operation
-from irstep.runs.why_not import CompilerAnswer, ask_compiler, is_compiler_run
+from irstep.runs.why_not import CompilerAnswer, ask_about_pass, ask_compiler, is_compiler_run
+from irstep.textutil import counted
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.panels.links import and_more
@@ -77,7 +78,7 @@ class WhyNotPanel(Panel):
         if len(selection) != 1:
             self._clear_annotation()
         is_real = is_compiler_run(run.cursor.trace)
-        self._compiler_rows = self._ask_compiler() if is_real and selection else []
+        self._compiler_rows = self._ask_compiler() if is_real else []
         asks_own_rules = not is_real or self._own_rules_wanted or len(selection) == 2
         self.passes.setVisible(asks_own_rules and len(selection) < 2)
         if not asks_own_rules:
@@ -94,23 +95,29 @@ class WhyNotPanel(Panel):
 
     def _ask_compiler(self) -> list[Row]:
         cursor, run = self.model.cursor, self.model.run
-        found = ask_compiler(cursor, self.model.selected)
-        rows = [heading("What the compiler said")]
+        if self.model.selection:
+            found, rows = ask_compiler(cursor, self.model.selected), [heading("What the compiler said")]
+        else:
+            record = cursor.current_pass if cursor.offset else None
+            found = ask_about_pass(cursor.trace, record)
+            rows = [heading(f"What the compiler said in this {'pass' if record else 'run'}"), remark(_HINT)]
         if found.silence:
             rows.append(
                 remark(found.silence if run and run.is_traced else "Nothing so far. The run is still being read.")
             )
+        last_reason = ""
         for answer in found.refusals[:_MOST_ANSWERS]:
             show = partial(self._show_refusal, answer)
             others = [op.label for op in self._ops_here(answer) if op.id not in self.model.selection]
             where = f"In {answer.record.name}" + f" after step {answer.refusal.step:,}" * bool(answer.refusal.step)
-            where += f", with {' and '.join(others)}" * bool(others)
-            where += f", {answer.times:,} times" * (answer.times > 1)
+            where += f", {'with' if self.model.selection else 'at'} {' and '.join(others)}" * bool(others)
+            where += f", and {counted(answer.times - 1, 'more time')}" * (answer.times > 1)
             rows.append(Row(answer.refusal.rule, "bold", sign="✗", lead_tone="erased", action=show))
-            rows += [
-                Row(sentence(answer.reason), sign=" ", action=show),
-                Row(where, tone="muted", sign=" ", action=show),
-            ]
+            reason, last_reason = (
+                "For the same reason" if answer.reason == last_reason else answer.reason,
+                answer.reason,
+            )
+            rows += [Row(sentence(reason), sign=" ", action=show), Row(where, tone="muted", sign=" ", action=show)]
         rows += and_more(_MOST_ANSWERS, len(found.refusals))
         for number in found.steps[:_MOST_ANSWERS]:
             go, rule = partial(self.model.seek, number), cursor.trace.step(number).rule
@@ -140,16 +147,15 @@ class WhyNotPanel(Panel):
 
         self._waiting = False
         self.list.mark(None)
-        rows = self._subject() or [heading("What the compiler said"), remark(_HINT)]
-        self.list.show_rows([*rows, link("Try irstep's own rules too", ask_own_rules)])
+        self.list.show_rows([*self._subject(), link("Try irstep's own rules too", ask_own_rules)])
 
     def _subject(self) -> list[Row]:
-        """The selected nodes, and what the compiler said of them."""
+        """The selected nodes and what the compiler said of them, or else what it said in the current pass."""
         nodes = [Row(describe_node(node), "code") for node in self.model.selected]
         return (
             [heading("Why are these not fused?" if len(nodes) == 2 else "Why not here?"), *nodes, *self._compiler_rows]
             if nodes
-            else []
+            else list(self._compiler_rows)
         )
 
     def _show_message(self, text: str) -> None:
@@ -169,7 +175,7 @@ class WhyNotPanel(Panel):
         self._waiting = False
         rows, first = self._subject(), None
         for title, answers in explanation.sections.items():
-            is_own = self._compiler_rows and len(self.model.selection) == 1
+            is_own = self._compiler_rows and len(self.model.selection) < 2
             rows += [heading(f"irstep's rules: {title.lower()}" if is_own else title)] if answers else []
             for answer in answers:
                 annotate = partial(self._annotate, answer, len(rows))
@@ -181,7 +187,7 @@ class WhyNotPanel(Panel):
                 if answer.root is not None and answer.root not in self.model.selection:
                     lead.text += f" at {self.model.cursor.module.op(answer.root).label}"
                 rows += [lead, Row(sentence(answer.sentence), sign=" ", action=annotate)]
-        self.list.show_rows(rows if self.model.selection else [*rows, remark(_HINT)])
+        self.list.show_rows(rows if self.model.selection or self._compiler_rows else [*rows, remark(_HINT)])
         self._annotate_first = first if self.model.selection and not self._compiler_rows else None
         if self._annotate_first and self._annotates:
             self._annotate_first()

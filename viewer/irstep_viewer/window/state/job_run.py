@@ -105,6 +105,11 @@ class JobRun:
         return sorted(found, key=lambda finding: finding.step)
 
     @property
+    def failed_pass(self) -> PassRecord | None:
+        """The first pass that the compiler reported as failed."""
+        return next((record for record in self.trace.passes if record.end and record.end.diagnostic), None)
+
+    @property
     def command_failures(self) -> list[Finding]:
         """How the recorded command failed, if it did. No step is to blame for that."""
         return [finding for finding in self.trace.findings if finding.kind == "compiler"]

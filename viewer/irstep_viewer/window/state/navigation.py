@@ -53,10 +53,14 @@ def continue_to_breakpoint(model: Model, forward: bool = True) -> None:
 
 
 def next_failure(model: Model) -> None:
-    """Show the next failed check, wrapping round to the first."""
+    """Show the next failed check, wrapping round to the first; or else the pass at which the compiler failed."""
     assert model.run is not None
     failures, is_shown = model.run.failures, model.annotation is not None
-    model.show_finding(next((found for found in failures if found.step >= model.cursor.number + is_shown), failures[0]))
+    if failures:
+        later = (found for found in failures if found.step >= model.cursor.number + is_shown)
+        model.show_finding(next(later, failures[0]))
+    elif record := model.run.failed_pass:
+        model.seek_end(record)
 
 
 def show_problem(model: Model, problem: Problem) -> None:

@@ -58,12 +58,10 @@ def _error_notice(session: Session, run: JobRun) -> Notice | None:
 
 
 def _failed_pass(session: Session, run: JobRun) -> Notice | None:
-    for record in run.trace.passes:
-        if record.end and record.end.diagnostic:
-            cause = record.end.diagnostic.strip().partition("\n")[0]
-            go = partial(session.model.seek_end, record)
-            return Notice(f"The pass {record.name} failed: {cause}", True, [("Go there", go)])
-    return None
+    if not (record := run.failed_pass) or not record.end:
+        return None
+    cause, go = record.end.diagnostic.strip().partition("\n")[0], partial(session.model.seek_end, record)
+    return Notice(f"The pass {record.name} failed: {cause}", True, [("Go there", go)])
 
 
 def _failed_command(run: JobRun) -> Notice | None:

@@ -96,7 +96,8 @@ class _RootBefore:
         old = self._old._replace(operands=tuple(_down_to(kept, operand) for operand in self._old.operands))
         sentence = f"{old} becomes {new}."
         moves_operands = old.head == new.head and len(old.operands) != len(new.operands)
-        is_plain = new.value.type == self._type and not moves_operands and str(old) != str(new)
+        is_bare = not new.head and new.value.op is not None and new.value.op.id >= self._known  # a new op with regions
+        is_plain = new.value.type == self._type and not (moves_operands or is_bare) and str(old) != str(new)
         matched = [part.value.op for part in old.parts() if part.head and part.value.op and part.value not in kept]
         return matched, sentence if is_plain and len(sentence) <= _LONGEST_SENTENCE else ""
 
