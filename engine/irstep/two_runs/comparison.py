@@ -116,6 +116,8 @@ class RunComparison:
         self.is_approximate = False
         """Whether IRs that were judged the same may differ in data that their texts leave out."""
         self._progress = progress
+        # Two runs that both lack their input start from the same parts, so those can be compared.
+        self._first_whole = [run.first_whole_ir() if a.has_ir(INPUT) or b.has_ir(INPUT) else INPUT for run in (a, b)]
         self._texts_were_equal = self._differed = False
 
     def verdict(self, pair: PassPair) -> PassVerdict:
@@ -213,7 +215,8 @@ class RunComparison:
         texts_were_equal, self._texts_were_equal = self._texts_were_equal, False
         if len({bool(one and one.has_failed) for one in pair.passes}) > 1:
             return PassVerdict.DIFFERS
-        if not self.has_irs(pair) or self._out_of_step[pair.number]:
+        is_partial = any(at < whole for at, whole in zip(pair.positions, self._first_whole, strict=True))
+        if is_partial or not self.has_irs(pair) or self._out_of_step[pair.number]:
             return PassVerdict.UNKNOWN
         (a, at), (b, other_at) = self._places(pair)
         if (texts_were_equal and self._make_same_edit(pair)) or same_text(a.source(at), b.source(other_at)):

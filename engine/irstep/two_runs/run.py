@@ -61,6 +61,13 @@ class Run(ABC):
         """The one function in which the IR after a pass may differ from the IR before it, if that is known."""
         return None
 
+    def first_whole_ir(self) -> int:
+        """The first position with the whole IR. Without its input, a run may start with only some functions."""
+        if self.has_ir(INPUT):
+            return INPUT
+        firsts = {one.target: index for index, one in reversed(list(enumerate(self.passes)))}
+        return firsts.get("", max(firsts.values(), default=INPUT))
+
     def keeps_text(self, index: int) -> bool:
         """Whether a pass is known to have left the text as it was."""
         if excerpt := self.excerpt(index):

@@ -1,3 +1,4 @@
+from pathlib import Path
 from textwrap import indent
 
 import pytest
@@ -167,3 +168,12 @@ def test_runs_are_not_judged_while_they_take_functions_in_different_orders(tmp_p
     assert (alike.same, alike.results_differ) == (True, False)
     unlike = irstep.compare_runs(a, threaded_log(tmp_path / "c.log", "ggff", "andi", with_module=False))
     assert unlike.sentence().endswith("where they take their functions in different orders.")
+
+
+def test_a_log_that_starts_with_single_functions_is_not_compared_with_a_whole_module(tmp_path):
+    whole = Path(threaded_log(tmp_path / "a.log", "ffgg"))
+    start, _, rest = whole.read_text().partition("// -----// IR Dump After X")
+    whole.write_text(start.replace("After START", "Before START") + whole.read_text())
+    (tmp_path / "b.log").write_text("// -----// IR Dump After X" + rest)
+    found = irstep.compare_runs(str(whole), str(tmp_path / "b.log"))
+    assert (found.same, found.first_difference) == (True, None)
