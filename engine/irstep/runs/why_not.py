@@ -87,6 +87,9 @@ def ask_about_pass(trace: Trace, record: PassRecord | None) -> CompilerAnswers:
 def ask_about_pattern(trace: Trace, name: str) -> CompilerAnswers:
     """What the compiler reported of one pattern: the nearest miss for each reason, and its steps."""
     counts = {count.rule: count for count in what_fired(trace)}
+    if not any(count.failed for count in counts.values()):
+        steps = counts[name].steps if name in counts else []
+        return CompilerAnswers([], steps, "The compiler reported no failed tries in this series, of any pattern.")
     if name not in counts:
         alike = get_close_matches(name, counts, n=3)
         hint = f" Similar names: {', '.join(alike)}." * bool(alike)

@@ -83,3 +83,9 @@ def test_fired_counts_a_pass_and_the_run(paddle):
         4,
     )
     assert "no pass called cse" in irstep_command("fired", paddle, "--pass", "cse", status=2).stderr
+
+
+def test_why_draws_no_conclusion_about_a_pattern_from_a_run_without_reports(paddle, tmp_path):
+    (tmp_path / "dumps.log").write_text(re.sub(r"(?m)^I\d{4} .*\n", "", paddle.read_text()))
+    found = irstep_json("why", tmp_path / "dumps.log", "--pattern", "mine", status=1)
+    assert found["note"] == "The compiler reported no failed tries in this series, of any pattern."
