@@ -548,3 +548,15 @@ def test_the_listings_name_the_function_of_a_nested_pass(tmp_path):
             "@f",
             "@g",
         ]
+
+
+def test_a_fold_in_place_names_the_attribute_that_it_changes(tmp_path):
+    text = """\
+func.func @f(%m: memref<8xf32>, %v: vector<4xf32>) {
+  %c0 = arith.constant 0 : index
+  vector.transfer_write %v, %m[%c0] : vector<4xf32>, memref<8xf32>
+  return
+}
+"""
+    (step,) = recorded(tmp_path, text, "--canonicalize").trace.steps
+    assert step.note == "vector.transfer_write folds in place: it gains the attribute in_bounds."

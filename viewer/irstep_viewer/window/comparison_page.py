@@ -200,9 +200,9 @@ class ComparisonPage(QWidget):
         elif pair.only_in:
             said = f"Only {pair.only_in} has this pass. " + said * (verdict is not PassVerdict.INHERITED)
         end = shown.cursor.trace.passes[0].end if shown.cursor else None
-        counts = (
-            f"{counted(end.erased, 'op')} only in A (−), {end.created:,} only in B (+)." if end and end.changed else ""
-        )
+        counts = "Ops differ in place (~)." if end and end.changed else ""
+        if end and (end.erased or end.created):
+            counts = f"{counted(end.erased, 'op')} only in A (−), {end.created:,} only in B (+)."
         self.title.set_text(pair.title, "the two IRs after it" if pair.number else "")
         self.sentence.set_text(" ".join(filter(None, [said, *pair.notes(), counts, shown.problem])))
 

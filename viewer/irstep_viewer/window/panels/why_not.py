@@ -114,7 +114,7 @@ class WhyNotPanel(Panel):
             where += f", and {counted(answer.times - 1, 'more time')}" * (answer.times > 1)
             rows.append(Row(answer.refusal.rule, "bold", sign="✗", lead_tone="erased", action=show))
             reason, last_reason = (
-                "For the same reason" if answer.reason == last_reason else answer.reason,
+                "Likewise" if answer.reason == last_reason else answer.reason,
                 answer.reason,
             )
             rows += [Row(sentence(reason), sign=" ", action=show), Row(where, tone="muted", sign=" ", action=show)]

@@ -7,6 +7,8 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from irstep.compare.apply.update_phrases import describe_update
+from irstep.compare.delta import Update
 from irstep.formats.mlir.reports.reruns.anchors import DumpText
 from irstep.formats.mlir.reports.reruns.formulas import formula
 from irstep.formats.mlir.reports.reruns.names import StableNames, scope_of
@@ -201,6 +203,7 @@ class Folds:
         if None in operands or not (is_respelled or (operands != op.operands and set(operands) == set(op.operands))):
             return
         was = self._formula(op, {value.op for value in op.operands if value not in operands})
+        change = describe_update(op, later, Update.SIGNATURE)
         for index, operand in enumerate(filter(None, operands)):
             self._rewriter.set_operand(op, index, operand)
         if is_respelled:
@@ -208,8 +211,8 @@ class Folds:
             self._rewriter.set_field("text", [(op, indent + later.text.lstrip())])
             self._rewriter.touched.append(op.id)
         now = self._formula(op)
-        now = format.summary(op) if now == was else now
-        yield Rewrite(FOLD, op, title="Fold", note=f"{was} folds in place to {now}.")
+        note = f"{op.name} folds in place: it {change}." if now == was else f"{was} folds in place to {now}."
+        yield Rewrite(FOLD, op, title="Fold", note=note)
 
     def _swap_regions(self, op: Operation) -> Iterator[Rewrite]:
         """A fold in place that drops the negation of a condition, as that of `scf.if` does."""
