@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from itertools import takewhile
-from operator import eq
+from itertools import compress, count
+from operator import ne
 
 
 def counted(number: int, noun: str) -> str:
@@ -28,12 +28,17 @@ def first_few(names: Sequence[str], most: int) -> str:
 
 def shared_length(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:
     """The length of the common prefix."""
-    return sum(takewhile(bool, map(eq, first, second)))
+    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
 
 
 def shortened(text: str, most: int) -> str:
     """At most `most` characters, of which the last is an ellipsis if any are left out."""
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def end_of_line(text: str, at: int) -> int:
+    """The position after the line that holds `at`, including its line break."""
+    return text.find("\n", at) + 1 or len(text)
 
 
 def last_line(text: str) -> str:

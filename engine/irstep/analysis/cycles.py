@@ -45,14 +45,8 @@ class CycleDetector:
             return True
         if x == y or x in self._out[y]:
             return False
-        if self._order.rank[x] > self._order.rank[y]:
-            search = self._search(y, x)
-            if search.path:
-                return False
-            if search.forward:
-                self._order.move_after([y, *search.reached], x)
-            else:
-                self._order.move_before([*search.reached, x], y)
+        if self._order.rank[x] > self._order.rank[y] and not self._reverse_order(y, x):
+            return False
         leaving[y] = entering[x] = (x, y)
         return True
 
@@ -72,13 +66,8 @@ class CycleDetector:
         """
         if not self.has_edge(a, b):
             raise ValueError(f"there is no edge from {a} to {b}")
-        search = self._search(a, b)
-        if search.path:
+        if not self._reverse_order(a, b):
             return None
-        if search.forward:
-            self._order.move_after([a, *search.reached], b)
-        else:
-            self._order.move_before([*search.reached, b], a)
         self.remove_edge(a, b)
         kept, gone = (a, b) if self._degree(a) >= self._degree(b) else (b, a)
         for near, far in ((self._out, self._in), (self._in, self._out)):
@@ -130,6 +119,17 @@ class CycleDetector:
 
     def _degree(self, node: int) -> int:
         return len(self._out[node]) + len(self._in[node])
+
+    def _reverse_order(self, first: int, last: int) -> bool:
+        """Rank `last` before `first`. If a path through another node joins them, do nothing and return False."""
+        search = self._search(first, last)
+        if search.path:
+            return False
+        if search.forward:
+            self._order.move_after([first, *search.reached], last)
+        else:
+            self._order.move_before([*search.reached, last], first)
+        return True
 
     def _search(self, first: int, last: int) -> _PathSearch:
         """Look for a path with a node between its ends, one edge from each end in turn."""

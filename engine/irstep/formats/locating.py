@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from irstep.formats.scanning import GAP_LINES, Regex, Span
+from irstep.textutil import end_of_line
 
 _NEVER = "(?!)"
 _LONGEST_MESSAGE = 2_000
@@ -135,7 +136,7 @@ class _TextSearch:
         """Where the next opening is: at the start of its line, or after the message that precedes it there."""
         text, patterns = self._text, self._patterns
         if at and text[at - 1] != "\n":
-            at = self._line_end(at)
+            at = end_of_line(self._text, at)
         while at < len(text) and (prefilter := patterns.prefilter.search(text, at)):
             line = text.rfind("\n", 0, prefilter.start()) + 1
             if self._opening(line):
@@ -144,7 +145,7 @@ class _TextSearch:
                 start = found.start("opening")
                 if text.count("{", line, start) == text.count("}", line, start):
                     return start
-            at = self._line_end(line)
+            at = end_of_line(self._text, line)
         return None
 
     def _is_substantial(self, opening: int, stop: int) -> bool:
@@ -159,7 +160,7 @@ class _TextSearch:
         text, patterns = self._text, self._patterns
         if patterns.comment.match(text, line) or self._opening(line):
             return True
-        return bool(patterns.other_line.match(text, line) or GAP_LINES.match(text, line, self._line_end(line)))
+        return bool(patterns.other_line.match(text, line) or GAP_LINES.match(text, line, end_of_line(self._text, line)))
 
     def _lines_before(self, start: int, limit: int) -> int:
         """Move a start up over the comments and the damaged IR before it."""
@@ -181,7 +182,7 @@ class _TextSearch:
         has_more_lines = opening is not None and opening.end() > line_end
         if has_more_lines or self._begins_ir(start, line_end):
             return self._end(start)
-        if self._opening(line_end) and not self._begins_ir(line_end, self._line_end(line_end)):
+        if self._opening(line_end) and not self._begins_ir(line_end, end_of_line(self._text, line_end)):
             return self._end(start)  # further ops follow
         stop = line_end
         if text[start - 1] in "`'\"" and (closing := text.rfind(text[start - 1], start, stop)) > start:
@@ -201,10 +202,10 @@ class _TextSearch:
         """The end of a line, or of one of the next few if that closes the parentheses which it opens."""
         text, stop = self._text, start
         for _ in range(_MOST_WRAPS):
-            stop = self._line_end(stop)
+            stop = end_of_line(self._text, stop)
             if text.count("(", start, stop) <= text.count(")", start, stop) or self._opens_block(start, stop):
                 return stop
-        return self._line_end(start)
+        return end_of_line(self._text, start)
 
     def _end(self, start: int) -> int:
         """The end of the IR whose first statement is at `start`."""
@@ -213,7 +214,7 @@ class _TextSearch:
         while True:
             flat = patterns.definitions.match(text, at) or (at > start and patterns.blocks.match(text, at))
             closed = flat.end() if flat else self._end_of_statement(at)
-            is_open, stop = is_open or closed is None, closed or self._line_end(at)
+            is_open, stop = is_open or closed is None, closed or end_of_line(self._text, at)
             last_line = max(at, text.rfind("\n", 0, stop - 1) + 1)
             if literal := _END_OF_LITERAL.match(text, last_line):
                 return literal.end()
@@ -231,7 +232,7 @@ class _TextSearch:
         text = self._text
         indent, line = self._indent(start), start
         while True:
-            stop = self._line_end(line)
+            stop = end_of_line(self._text, line)
             if self._opens_block(line, stop):
                 return self._end_of_block(line, indent)
             below = self._indent(stop)
@@ -245,7 +246,7 @@ class _TextSearch:
         if closer:
             # Indentation settles it, which is quick, unless pasting has flattened the text.
             last_inside = self._text.rfind("\n", 0, closer.start()) + 1
-            is_indented = min(self._indent(self._line_end(start)), self._indent(last_inside)) > indent
+            is_indented = min(self._indent(end_of_line(self._text, start)), self._indent(last_inside)) > indent
             is_in_string = self._text.count('"', start, closer.start()) % 2
             if is_indented and not is_in_string and closer[0].count("{") < closer[0].count("}"):
                 return closer.end()
@@ -270,7 +271,7 @@ class _TextSearch:
                 break
             depth += (token[0] == "{") - (token[0] == "}")
             if depth <= 0 and token[0] == "}":
-                line_end = self._line_end(token.start())
+                line_end = end_of_line(self._text, token.start())
         self._braces_balance = depth <= 0
         return line_end if self._braces_balance else None
 
@@ -284,9 +285,6 @@ class _TextSearch:
 
     def _indent(self, line: int) -> int:
         return _INDENT.parts(self._text, line).end() - line
-
-    def _line_end(self, at: int) -> int:
-        return self._text.find("\n", at) + 1 or len(self._text)
 
 
 def _before_excess_bracket(text: str, start: int, stop: int) -> int:

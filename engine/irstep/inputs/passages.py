@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from irstep.ir import Format
+from irstep.textutil import end_of_line
 
 _FENCE = r"(?m)^[ \t]*(`{3,}|~{3,})[ \t]*[\w.+-]*[ \t]*\n"
 _SEARCHED_FOR_FENCES = 2**16
@@ -75,7 +76,7 @@ def first_ir(text: str, formats: Sequence[Format]) -> FoundIR | None:
     """The IR that starts first. The search takes as long as the text before it needs, so its end may be cut short."""
     size = _FIRST_WINDOW
     while True:
-        window = text[: text.find("\n", size) + 1 or len(text)]
+        window = text[: end_of_line(text, size)]
         found = [FoundIR(*span, format) for format in formats if (span := next(iter(format.find_ir(window)), None))]
         if found or len(window) == len(text):
             return min(found, key=lambda ir: (ir.start, -ir.stop), default=None)
@@ -108,7 +109,7 @@ def _without_source_lines(text: str) -> str:
     """The text with those lines and their carets overwritten, so that all else keeps its position."""
     parts, done = [], 0
     for start, caret in _source_lines(text):
-        stop = text.find("\n", caret + 1) + 1 or len(text)
+        stop = end_of_line(text, caret + 1)
         if start >= done:
             parts += [text[done:start], re.sub(r"[^\n]", "?", text[start:stop])]
             done = stop

@@ -11,6 +11,7 @@ from operator import ne
 
 from irstep.inputs.passages import find_irs, first_ir
 from irstep.ir import Format
+from irstep.textutil import end_of_line
 
 _SAMPLE = 2**12
 _COUNTED = 2**18
@@ -56,7 +57,7 @@ def _find_prefix(text: str, formats: Sequence[Format]) -> str | None:
         return None
     line = text.rfind("\n", 0, found.start) + 1
     patterns = list(accumulate(_patterns(text[line : found.start])[:_MOST_PARTS]))
-    sample = text[text.rfind("\n", 0, max(line - 1, 0)) + 1 : text.find("\n", found.start + _SAMPLE) + 1 or len(text)]
+    sample = text[text.rfind("\n", 0, max(line - 1, 0)) + 1 : end_of_line(text, found.start + _SAMPLE)]
     following = text[found.start : found.start + 100 * _SAMPLE].split("\n", _COMPARED_LINES + 1)[1:][:_COMPARED_LINES]
     shared = [sum(bool(re.match(pattern, other)) for pattern in patterns) for other in following if other.strip()]
     if not shared or not shared[0]:

@@ -190,6 +190,11 @@ class Operation:
         return [block for region in self.regions for block in region.blocks]
 
     @property
+    def defined_values(self) -> list[Value]:
+        """The op's results, and the arguments of its blocks."""
+        return [*self.results, *[argument for block in self.blocks for argument in block.arguments]]
+
+    @property
     def label(self) -> str:
         """The op's name in messages: `%3`, or its operator if it has no result."""
         format = self.module.format

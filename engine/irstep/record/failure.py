@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 from irstep.inputs.decoding import decode
+from irstep.textutil import last_line
 
 _LONGEST_ERROR = 1_000
 _TRACEBACK = re.compile(r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)*", re.MULTILINE)
@@ -35,5 +36,5 @@ def _find_error(text: str) -> str:
         return _RULED_LINE.split(after_tracebacks[-1], maxsplit=1)[0]
     if found := _ERROR_LINE.search(text):
         return found[0]
-    last = text.strip().rpartition("\n")[2]
+    last = last_line(text)
     return last and f"its last message was: {last}"

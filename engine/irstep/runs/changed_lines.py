@@ -1,9 +1,11 @@
 """Finds the one stretch of lines in which two dumps differ, though the values around it may be numbered anew."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, compress, count
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress, count
 from operator import ne
 from typing import NamedTuple
+
+from irstep.textutil import shared_length
 
 
 class ChangedLines(NamedTuple):
@@ -18,8 +20,8 @@ class ChangedLines(NamedTuple):
 
 def differing_lines(old: Sequence[str], new: Sequence[str]) -> ChangedLines:
     """The lines from the first that differs to the last."""
-    start = _count_equal(old, new)
-    tail = _count_equal(old[start:][::-1], new[start:][::-1])
+    start = shared_length(old, new)
+    tail = shared_length(old[start:][::-1], new[start:][::-1])
     return ChangedLines(start, len(old) - tail, len(new) - tail, {})
 
 
@@ -32,14 +34,14 @@ def differing_in_more_than_names(
     if not (old_parts and new_parts):
         return None
     old_texts, old_names, new_texts, new_names = old_parts[::2], old_parts[1::2], new_parts[::2], new_parts[1::2]
-    head = min(_count_equal(old_texts, new_texts), _count_equal_names(old_names, new_names))
+    head = min(shared_length(old_texts, new_texts), _count_equal_names(old_names, new_names))
     same = [*old_texts[:head], _common_start(old_texts[head], new_texts[head])]
     start = within.start + "".join(same).count("\n")
     # The names of whole lines bind the rest, so that a use which turns to an earlier value is seen as a change.
     bound = next((index for index in range(head, 0, -1) if "\n" in same[index]), 0)
     old_names, new_names = ([*names[:bound], *names[bound:][::-1]] for names in (old_names, new_names))
     old_texts, new_texts = old_texts[::-1], new_texts[::-1]
-    tail = min(_count_equal(old_texts, new_texts), _count_equal_names(old_names, new_names) - bound)
+    tail = min(shared_length(old_texts, new_texts), _count_equal_names(old_names, new_names) - bound)
     same = [*old_texts[:tail], _common_start(old_texts[tail][::-1], new_texts[tail][::-1])]
     after = max(0, min("".join(same).count("\n") - 1, within.old_stop - start, within.new_stop - start))
     renames = dict(zip(old_names[: bound + tail], new_names, strict=False))
@@ -47,11 +49,7 @@ def differing_in_more_than_names(
 
 
 def _common_start(old: str, new: str) -> str:
-    return old[: _count_equal(old, new)]
-
-
-def _count_equal(old: Sequence[str], new: Sequence[str]) -> int:
-    return _first(map(ne, old, new), min(len(old), len(new)))
+    return old[: shared_length(old, new)]
 
 
 def _count_equal_names(old: Sequence[str], new: Sequence[str]) -> int:
@@ -60,8 +58,4 @@ def _count_equal_names(old: Sequence[str], new: Sequence[str]) -> int:
     def first_places(names: Sequence[str]) -> Iterator[int]:
         return map(dict[str, int]().setdefault, names, count())
 
-    return _first(map(ne, first_places(old), first_places(new)), min(len(old), len(new)))
-
-
-def _first(flags: Iterable[bool], otherwise: int) -> int:
-    return next(chain(compress(count(), flags), [otherwise]))
+    return next(compress(count(), map(ne, first_places(old), first_places(new))), min(len(old), len(new)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from irstep.ir import Module, Operation, Value
-from irstep.textutil import last_line, shortened
+from irstep.textutil import joined, last_line, shortened
 from irstep.trace.events import Step
 from irstep.trace.trace import Trace
 
@@ -18,7 +18,7 @@ def name_nodes(nodes: Sequence[Operation | Value]) -> str:
     names = [_shorten(node.label) for node in shown]
     if len(shown) < len(nodes):
         names.append(f"{len(nodes) - len(shown)} more")
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "nothing"
+    return joined(names) or "nothing"
 
 
 def fill_sentence(sentence: str, roles: Mapping[str, Sequence[Operation | Value]]) -> str:

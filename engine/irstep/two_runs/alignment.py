@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import takewhile
 from typing import TypeAlias
 
+from irstep.textutil import shared_length
 from irstep.two_runs.run import Run, RunPass
 
 Indices: TypeAlias = tuple[int | None, int | None]
@@ -59,7 +59,7 @@ def _align(
         return
     ours, theirs = [keys[0](a.passes[i]) for i in left], [keys[0](b.passes[i]) for i in right]
     # The common start comes first: a longer match further on must not part runs that are still equal.
-    common = sum(1 for _ in takewhile(lambda both: both[0] == both[1], zip(ours, theirs, strict=False)))
+    common = shared_length(ours, theirs)
     yield from zip(left[:common], right[:common], strict=True)
     left, right = left[common:], right[common:]
     for tag, i, i_end, j, j_end in SequenceMatcher(None, ours[common:], theirs[common:], autojunk=False).get_opcodes():

@@ -1,11 +1,11 @@
 """Puts the ops of one layer into named groups, in an order in which no edge runs backwards."""
 
 from collections.abc import Sequence
-from heapq import heapify, heappop, heappush
 
 from irstep.analysis.group_schedule import GroupSchedule
 from irstep.analysis.layers.dataflow import Dataflow, with_dependencies
 from irstep.analysis.layers.paths import Name
+from irstep.analysis.topological import topological_order
 
 Group = tuple[Name | None, list[int]]
 
@@ -109,21 +109,9 @@ def _split(ops: Sequence[int], groups: Sequence[int], sources: Sequence[Sequence
 def _in_running_order(parts: Sequence[list[int]], sources: Sequence[Sequence[int]]) -> list[list[int]]:
     """The parts in topological order, with ties in the order of their middle ops. Parts on a cycle are left out."""
     part_of = {at: number for number, part in enumerate(parts) for at in part}
-    users: list[list[int]] = [[] for _ in parts]
-    waiting = []
+    users: dict[int, list[int]] = {number: [] for number in range(len(parts))}
     for number, part in enumerate(parts):
-        needed = {part_of[source] for at in part for source in sources[at] if source < at} - {number}
-        waiting.append(len(needed))
-        for other in needed:
+        for other in {part_of[source] for at in part for source in sources[at] if source < at} - {number}:
             users[other].append(number)
-    ready = [(part[len(part) // 2], number) for number, part in enumerate(parts) if not waiting[number]]
-    heapify(ready)
-    order = []
-    while ready:
-        number = heappop(ready)[1]
-        order.append(parts[number])
-        for user in users[number]:
-            waiting[user] -= 1
-            if not waiting[user]:
-                heappush(ready, (parts[user][len(parts[user]) // 2], user))
-    return order
+    middles = {number: part[len(part) // 2] for number, part in enumerate(parts)}
+    return [parts[number] for number in topological_order(users, middles)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from irstep.compare.apply.dependencies import defined_by
 from irstep.compare.match.pairing import Pairing
 from irstep.ir import Block, Module, Operation, Region, Value
 
@@ -41,7 +40,7 @@ class Copier:
 
     def parts(self, op: Operation) -> None:
         """Copy the values, blocks and regions that a surviving op gains."""
-        self.values((*op.inputs, *defined_by(op)))
+        self.values((*op.inputs, *op.defined_values))
         self.regions(op.regions)
         self.blocks((*op.blocks, *op.successors))
 

@@ -103,7 +103,7 @@ class ChangeDependencies:
             yield self._provider(change[0].input(change[1]))
         elif change in self._erased:
             yield from self._needs_to_leave(change)
-            for value in defined_by(change):
+            for value in change.defined_values:
                 yield from self._releases(value)
         else:
             yield from map(self._provider, change.inputs)
@@ -127,7 +127,7 @@ class ChangeDependencies:
         if moves and new.regions:
             yield from (self._provider(value) for inner in new.walk() for value in inner.inputs)
         leaves_scope = moves and self._old_of.get(new.block) not in [outer.block for outer in old.ancestors()]
-        for value in defined_by(old):
+        for value in old.defined_values:
             if leaves_scope or value not in self._new_of or self._may_change_type(self._new_of[value]):
                 yield from self._releases(value)
 
@@ -277,7 +277,7 @@ def ops_that_spell_old_types(delta: Delta) -> Iterator[Operation]:
     old_of, format = delta.pairing.old_of, delta.pairing.old.module.format
     uses = [(op, index) for op, indexes in delta.rewired.items() for index in indexes]
     for op in (op for op, update in delta.updated.items() if update & NEW_TEXT):
-        uses += [use for value in defined_by(op) for use in value.uses]
+        uses += [use for value in op.defined_values for use in value.uses]
     for user, index in uses:
         old = old_of.get(user)
         if old is None or index < 0 or delta.updated.get(user, Update(0)) & NEW_TEXT:
@@ -288,8 +288,3 @@ def ops_that_spell_old_types(delta: Delta) -> Iterator[Operation]:
                 yield user
         elif was != now and (was in old.text or was in format.portable_text(old)):
             yield user
-
-
-def defined_by(op: Operation) -> list[Value]:
-    """The op's results, and the arguments of its blocks."""
-    return [*op.results, *(value for block in op.blocks for value in block.arguments)]

@@ -7,7 +7,6 @@ from irstep.compare.apply.dependencies import (
     NEW_TEXT,
     ChangeDependencies,
     DeltaChange,
-    defined_by,
     ops_that_spell_old_types,
 )
 from irstep.compare.apply.grouping import SMALL, ChangeGroup, group_changes
@@ -211,7 +210,7 @@ class Patch:
             for block in new.blocks:
                 rewriter.set_list(old_of[block], "arguments", copier.values(block.arguments))
         if update & NEW_TEXT:
-            rewriter.set_field("type", ((old_of[value], value.type) for value in defined_by(new)))
+            rewriter.set_field("type", ((old_of[value], value.type) for value in new.defined_values))
             parts: list[Operation | Block | Region] = [new, *new.regions, *new.blocks]
             rewriter.set_field("text", ((old_of[part], copier.text(part)) for part in parts))
         if Update.MOVED in update:

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from irstep.compare.delta import Update
 from irstep.ir import Kind, Operation, Value
-from irstep.textutil import counted
+from irstep.textutil import counted, joined
 from irstep.trace.templates import name_nodes
 
 _MOST_NAMED = 3
@@ -319,7 +319,7 @@ def _ops(ops: Sequence[Operation]) -> str:
     """A few ops by name, or many by their operators."""
     names = list(map(_op, ops[: _MOST_NAMED + 1]))
     if len(set(names)) == len(ops) <= _MOST_NAMED:
-        return _join(names)
+        return joined(names)
     return (
         f"{len(ops):,} {_operator(ops[0])} ops" if all(op.name == ops[0].name for op in ops) else _count_operators(ops)
     )
@@ -336,15 +336,11 @@ def _count_operators(ops: Sequence[Operation]) -> str:
     shown = sorted(counts, key=rank)[: _MOST_NAMED + (len(counts) == _MOST_NAMED + 1)]
     names = [name if counts[name] == 1 else f"{name} × {counts[name]}" for name in shown]
     rest = len(ops) - sum(counts[name] for name in shown)
-    return _join(names + [counted(rest, "more op")] * bool(rest))
+    return joined(names + [counted(rest, "more op")] * bool(rest))
 
 
 def _operator(op: Operation) -> str:
     return op.module.format.labels.operator(op.name)
-
-
-def _join(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _value(value: Value) -> str:

@@ -13,6 +13,7 @@ from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewrite
 from irstep.ir.format import lazy_part
 from irstep.ir.snippets import GAP
 from irstep.ir.text_constraints import TextConstraints
+from irstep.textutil import last_line
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
@@ -86,7 +87,7 @@ class Fx(Format):
     def summary(self, op: Operation) -> str:
         statement = syntax.statement_of(op)
         if statement is None:
-            return op.label if op.regions else op.text.strip().rpartition("\n")[2].strip()
+            return op.label if op.regions else last_line(op.text).strip()
         text = printer.fill_statement(op, statement)
         return " ".join(
             (text.rpartition(";")[0] if text.rstrip().endswith(" = None") and ";" in text else text).split()

@@ -1,12 +1,11 @@
 """The layers of a graph that was printed without `nn_module_stack`, from its parameters' names or its source lines."""
 
-from itertools import takewhile
-
 from irstep.formats.fx.labels import short_leaf
 from irstep.formats.fx.text.sources import module_path, scope, source_function
 from irstep.formats.scanning import Regex
 from irstep.ir import Analysis, Module, Operation, Value
 from irstep.ir.layers import LayerNames
+from irstep.textutil import shared_length
 
 _TARGET = Regex(r"(?m)^\s*+(\w++): PARAMETER target='([^']++)'")
 _Path = tuple[str, ...]
@@ -44,7 +43,7 @@ class _ByParameters(Analysis):
 
 def _around(before: _Path, after: _Path) -> _Path:
     """The module that holds both. Between two numbered repeats it is the earlier one."""
-    depth = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(before, after, strict=False))))
+    depth = shared_length(before, after)
     stems = {path[depth].rstrip("0123456789") if path[depth:] else None for path in (before, after)}
     return before[: depth + (len(stems) == 1)]
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from irstep.formats.fx.text import tensor_types
-from irstep.ir import Module, Operation, Value
+from irstep.ir import Module, Operation
 from irstep.ir.matching import MatchingHints
 
 
@@ -16,7 +16,7 @@ class FxMatching(MatchingHints):
             if reason := uncompared(old, new):
                 found[new.format.entry(new)] = reason
         for now, was in old_of.items():
-            for before, after in zip(_defined_values(was), _defined_values(now), strict=False):
+            for before, after in zip(was.defined_values, now.defined_values, strict=False):
                 if change := tensor_types.layout_change(before.type, after.type):
                     found.setdefault(now, f"{after.name} has {change}")
         return found
@@ -27,10 +27,6 @@ class FxMatching(MatchingHints):
         from irstep.formats.fx.pt2.archive import has_other_weights
 
         return has_other_weights(old, new)
-
-
-def _defined_values(op: Operation) -> list[Value]:
-    return [*op.results, *(argument for block in op.blocks for argument in block.arguments)]
 
 
 HINTS = FxMatching()

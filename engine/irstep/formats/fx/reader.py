@@ -10,6 +10,7 @@ from irstep.formats.fx.text.syntax import INHERITED, LEAD, Statement
 from irstep.formats.scanning import Regex, Scanner, report_unresolved
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
 from irstep.ir.printer import indentation
+from irstep.textutil import end_of_line
 
 _MOST_WRAPPED_LINES = 10_000
 _TRAILER = Regex(r"\s*+(?:\Z|Graph signature:|Range constraints:|#[^\n]*+\Z)")
@@ -118,14 +119,14 @@ class Reader(Scanner):
     def _statement_at(self, start: int) -> tuple[int, Statement | None]:
         """The statement that starts here, and its end. It goes on to further lines while a bracket is open."""
         text = self._text
-        stop = text.find("\n", start) + 1 or len(text)
+        stop = end_of_line(text, start)
         if statement := syntax.parse(text[start:stop]):
             return stop, statement
         depth = calls.open_brackets(text[start:stop])
         for _ in range(_MOST_WRAPPED_LINES):
             if depth <= 0 or stop == len(text):
                 break
-            line, stop = stop, text.find("\n", stop) + 1 or len(text)
+            line, stop = stop, end_of_line(text, stop)
             depth += calls.open_brackets(text[line:stop])
         return stop, syntax.parse(text[start:stop])
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from irstep.formats.scanning import GAP_LINE, Regex, Span
 from irstep.ir.files import UnreadableFile
+from irstep.textutil import end_of_line
 
 UNREADABLE = (
     UnreadableFile(r"/data\.pkl$", "a PyTorch model, which is a pickle", "export its graph as text", in_archive=True),
@@ -57,7 +58,7 @@ def find_graphs(text: str) -> Iterator[Span]:
     at = done = 0
     while prefilter := _PREFILTER.search(text, at):
         line = max(done, text.rfind("\n", 0, prefilter.start()) + 1)
-        at = _line_end(text, prefilter.start())
+        at = end_of_line(text, prefilter.start())
         opening = _opening_near(text, line, at, done)
         if opening is None:
             continue
@@ -90,10 +91,6 @@ def _opening_near(text: str, line: int, line_end: int, limit: int) -> re.Match[s
     return None
 
 
-def _line_end(text: str, at: int) -> int:
-    return text.find("\n", at) + 1 or len(text)
-
-
 def _start_of_loose_nodes(text: str, line: int, limit: int) -> int:
     start = line
     while line > limit:
@@ -114,7 +111,7 @@ def _end_of_graphs(text: str, start: int, depth: int) -> int:
     """The end of the graph at `start`, and of the classes that are nested in it."""
     while True:
         signature = _SIGNATURE.search(text, start)
-        body = _line_end(text, signature.start() if signature else start)
+        body = end_of_line(text, signature.start() if signature else start)
         found = _RETURN_OR_HEADER.search(text, body - 1)
         if found and found["return"]:
             stop = _RETURN.parts(text, found.start() + 1).end()

@@ -61,7 +61,7 @@ class MindSporeReducer(EntryReducer):
         if not self._keep_unused_calls:
             self._erase_unused_calls()
         for op in self.drop_unreached():
-            for value in (*op.results, *(argument for block in op.blocks for argument in block.arguments)):
+            for value in op.defined_values:
                 if value.use_set:  # a free variable of a graph that stays
                     self.rewriter.replace(value, self.new_parameter(value, op))
         for graph in self.module.functions():

@@ -61,7 +61,7 @@ class _FusedNumbers(NodeIndex):
 def outline(rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
     module, last = rewriter.module, ops[-1]
     inside = dict.fromkeys(inner for op in ops for inner in op.walk())
-    defined = {value for op in inside for value in _definitions(op)}
+    defined = {value for op in inside for value in op.defined_values}
     inputs = list(dict.fromkeys(value for op in inside for value in op.operands if value not in defined))
     outputs = [value for op in ops for value in op.results if any(user not in inside for user, _ in value.use_set)]
     input_types, output_types = list(map(type_of, inputs)), list(map(type_of, outputs))
@@ -124,10 +124,6 @@ def _setting_of(op: Operation, inside: dict[Operation, _Setting]) -> _Setting:
             setting = setting._replace(generic=split_at_names(outer.text)[1].generic)
         inside[outer] = setting
     return setting
-
-
-def _definitions(op: Operation) -> list[Value]:
-    return [*op.results, *[argument for block in op.blocks for argument in block.arguments]]
 
 
 def _line_break(block: Block) -> str:

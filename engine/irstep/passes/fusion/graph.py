@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from heapq import heapify, heappop, heappush
 from itertools import islice, pairwise
 
 from irstep.analysis.cycles import CycleDetector
+from irstep.analysis.topological import topological_order
 from irstep.ir import Analysis, Block, Module, Operation
 from irstep.passes.fusion.dependencies import OpDependencies, describe_edge
 
@@ -73,18 +73,9 @@ class BlockGraph:
         pieces: dict[int, list[Operation]] = {}
         for op in self._ops:
             pieces.setdefault(self.node(op), []).append(op)
-        waiting = {node: len(self._detector.predecessors(node)) for node in pieces}
-        ready = [self.index[piece[-1]] for node, piece in pieces.items() if not waiting[node]]
-        heapify(ready)
-        order = []
-        while ready:
-            node = self._find(heappop(ready))
-            order += pieces[node]
-            for successor in self._detector.successors(node):
-                waiting[successor] -= 1
-                if not waiting[successor]:
-                    heappush(ready, self.index[pieces[successor][-1]])
-        return order
+        successors = {node: self._detector.successors(node) for node in pieces}
+        places = {node: self.index[piece[-1]] for node, piece in pieces.items()}
+        return [op for node in topological_order(successors, places) for op in pieces[node]]
 
     def _find(self, node: int) -> int:
         merged_into = self._merged_into

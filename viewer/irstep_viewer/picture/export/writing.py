@@ -8,6 +8,7 @@ from typing import TypeAlias
 from irstep.errors import IrstepError
 from irstep.ir import Operation
 from irstep.output import StrPath, cannot_write, protect, write_atomically, write_directory
+from irstep.textutil import joined
 from irstep.trace import Cursor
 from irstep.trace.paths import without_folders
 from irstep_viewer.picture.content.nesting import Folding
@@ -122,7 +123,7 @@ def _renderer(out: StrPath, suffix: str, png: Renderer | None) -> Renderer:
 
         return render_dot
     if suffix != ".png":
-        raise cannot_write(out, f"the name must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}")
+        raise cannot_write(out, f"the name must end in {joined(SUFFIXES, 'or')}")
     if png is None:
         raise IrstepError("a PNG needs a renderer: pass png=irstep_viewer.window.canvas.png.render_png")
     return png

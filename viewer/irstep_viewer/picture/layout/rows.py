@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache
-from heapq import heapify, heappop, heappush
 from itertools import compress
 
+from irstep.analysis.topological import topological_order
 from irstep_viewer.picture.scene import Edge, Frame, SceneNode, Side, Size
 
 _ROW_SIZE = 5
@@ -213,17 +213,5 @@ class _Constraints:
 
     def _order(self) -> list[int]:
         """The vertices in topological order, with ties in text order. A cycle is entered at its first node."""
-        waiting = {vertex: len(ups) for vertex, ups in self.ups.items()}
-        ready = [(self._places[vertex], vertex) for vertex in self.vertices if not waiting[vertex]]
-        heapify(ready)
-        unplaced = sorted(self.vertices, key=self._places.__getitem__, reverse=True)
-        order: dict[int, None] = {}
-        while len(order) < len(waiting):
-            vertex = heappop(ready)[1] if ready else unplaced.pop()
-            if vertex not in order:
-                order[vertex] = None
-                for lower, _ in self.downs[vertex]:
-                    waiting[lower] -= 1
-                    if not waiting[lower]:
-                        heappush(ready, (self._places[lower], lower))
-        return list(order)
+        lower = {vertex: [down for down, _ in downs] for vertex, downs in self.downs.items()}
+        return topological_order(lower, self._places, enters_cycles=True)

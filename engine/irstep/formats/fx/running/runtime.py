@@ -15,6 +15,7 @@ from irstep.ir import Kind, Module, Operation, Value
 from irstep.numerics.child_python import ChildPython
 from irstep.numerics.options import NotRunnableError, NumbersOptions
 from irstep.numerics.runtime import Arrays, ArrayType, Runtime, parse_array_type
+from irstep.textutil import first_few
 
 _SCRIPT = Path(__file__).with_name("torch_script.py")
 _SYMBOL = re.compile(r"Sym\((.*)\)")
@@ -35,7 +36,7 @@ class TorchRuntime(Runtime):
         self._stand_ins = stand_ins.calls_in(entry)
         if self._stand_ins:
             callees = sorted({stand_ins.callee(op) for op in body if stand_ins.needs_stand_in(op)})
-            listed = ", ".join(callees[:3]) + f" and {len(callees) - 3:,} more" * (len(callees) > 3)
+            listed = first_few(callees, 3)
             self.caveat = f"irstep cannot run {listed}: it compared each call's operands, and made up its results."
 
     def parameters(self, entry: Operation) -> Sequence[Value]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from irstep.formats.scanning import splice
+
 _FEWEST_DIGITS = 4_096
 _KEPT_DIGITS = 256
 _HASHED_AT_ONCE = 1 << 16
@@ -14,11 +16,7 @@ def without_weights(code: str) -> str:
     """The code with each long hex string cut down to its first digits and a digest of all."""
     if len(code) <= _FEWEST_DIGITS:
         return code
-    parts, done = [], 0
-    for start, stop in _spans(code):
-        parts += [code[done:start], _shortened(code, start, stop)]
-        done = stop
-    return "".join([*parts, code[done:]])
+    return splice(code, [(span, _shortened(code, *span)) for span in _spans(code)])
 
 
 def with_weights(attributes: dict[str, str], texts: Iterable[str]) -> dict[str, str]:

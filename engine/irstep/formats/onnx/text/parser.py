@@ -34,12 +34,7 @@ class _ModelParser(ValueParser):
 
     def _names(self, closing: str) -> list[str]:
         """A list in which a name may be left out."""
-        names = []
-        while not self.accept(closing):
-            names.append("" if self.token == "," else self._name())
-            if self.token != closing and not self.accept(","):
-                raise self.unexpected(f"`,` or `{closing}`")
-        return names
+        return self.items(lambda: "" if self.token == "," else self._name(), closing)
 
     def _header(self, message: Proto) -> None:
         def field() -> None:

@@ -7,7 +7,7 @@ from irstep.formats.mlir.reports.debug_log.conversion import ReplayedRewrite
 from irstep.formats.mlir.reports.debug_log.events import Action, AppliedRewrite
 from irstep.ir import Operation
 from irstep.ir.reports import Rewrite
-from irstep.textutil import counted, shortened
+from irstep.textutil import counted, joined, shortened
 
 _TITLES = {
     Action.FOLD: "Fold",
@@ -71,10 +71,8 @@ def converted_in_log(rewrite: AppliedRewrite, root: Operation | None) -> str:
 def _listed(counts: Counter[str]) -> str:
     shown = counts.most_common(_MOST_OPERATORS)
     others = counts.total() - sum(count for _, count in shown)
-    *first, last = [name if count == 1 else f"{count} × {name}" for name, count in shown] + [f"{others} more"] * bool(
-        others
-    )
-    return " and ".join(filter(None, [", ".join(first), last]))
+    names = [name if count == 1 else f"{count} × {name}" for name, count in shown]
+    return joined(names + [f"{others} more"] * bool(others))
 
 
 def _subject(op: Operation) -> str:

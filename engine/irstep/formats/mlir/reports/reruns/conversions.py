@@ -6,7 +6,6 @@ converted ops and the others.
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from irstep.compare.apply.dependencies import defined_by
 from irstep.compare.apply.sentences import StepEffects, explain
 from irstep.compare.apply.update_phrases import describe_update
 from irstep.compare.delta import Update
@@ -81,7 +80,7 @@ class RerunConversionReplay(PartlyConverted):
     def _require_sound(self) -> None:
         """Raise if the step leaves an op with an undefined input, which misleading locations can cause."""
         changed = (edit.op for edit in self._rewriter.uncommitted if isinstance(edit, Insert | SetInput | Move))
-        users = (user for op in self._effects.erased for value in defined_by(op) for user in value.users)
+        users = (user for op in self._effects.erased for value in op.defined_values for user in value.users)
         for op in (*map(self._module.op, changed), *users, *self._effects.updated):
             if op.alive and not all(value.kind is Kind.EXTERNAL or _is_defined(value) for value in op.inputs):
                 raise UnreadableReportsError(_DOES_NOT_FIT)

@@ -4,12 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import compress, count
-from operator import ne
 from typing import NamedTuple
 
 from irstep.ir import Operation
 from irstep.ir.reports import UnreadableReportsError
+from irstep.textutil import shared_length
 
 PLACE = re.compile(r'"[^"\n]*":\d+:\d+')
 """A file, line and column. Each op of a rerun's input has its own."""
@@ -98,8 +97,8 @@ def written_ops(top: Operation, printed: Sequence[PrintedOp]) -> list[Operation]
 
 
 def _follow_ops(old: Sequence[PrintedOp], new: Sequence[PrintedOp]) -> dict[int, int | None]:
-    head = _equal_ops(old, new)
-    tail = _equal_ops(old[head:][::-1], new[head:][::-1])
+    head = shared_length(old, new)
+    tail = shared_length(old[head:][::-1], new[head:][::-1])
     # Ops that share a location are told apart as a group, wherever they are.
     changed = {op[:2] for ops in (old, new) for op in ops[head : len(ops) - tail]}
     others = (range(head), range(head)), (range(len(old) - tail, len(old)), range(len(new) - tail, len(new)))
@@ -116,11 +115,6 @@ def _follow_ops(old: Sequence[PrintedOp], new: Sequence[PrintedOp]) -> dict[int,
             elif not some_new and len(news) < len(olds):
                 found.update(dict.fromkeys(some_old))
     return found
-
-
-def _equal_ops(old: Sequence[PrintedOp], new: Sequence[PrintedOp]) -> int:
-    """How many ops are equal at the start."""
-    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
 
 
 def _alike(
