@@ -1,5 +1,6 @@
 """Runs made of given texts."""
 
+from irstep.compare import difference
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 from irstep.ir.edits import Insert, Remove
 from irstep.registry import identify, read
@@ -27,6 +28,11 @@ def observed(first, *passes):
     module = read(source)
     trace = Trace(source).extend(observe(series_of(first, *passes), module))
     return Cursor(trace, module, len(trace.journal))
+
+
+def compare(first, second):
+    """How the IRs of two texts differ."""
+    return difference(read(identify(first)), read(identify(second)))
 
 
 def function(*lines, name="f"):

@@ -9,7 +9,7 @@ from irstep.errors import InputError
 from irstep.passes import find_passes
 from irstep.registry import identify, read
 from irstep.rewrite import run_passes
-from series import function
+from series import compare, function
 
 STORE_A, STORE_B = (f"memref.store {value}, %m[] : memref<i32>" for value in ("%a", "%b"))
 LOAD_0, LOAD_1 = (f"{value} = memref.load %m[] : memref<i32>" for value in ("%0", "%1"))
@@ -25,10 +25,6 @@ ENTRY main {{
 }}
 """
 SINE, COSINE = "s = f32[4,2]{1,0} sine(x)", "c = f32[4,2]{1,0} cosine(x)"
-
-
-def compare(first, second):
-    return difference(read(identify(first)), read(identify(second)))
 
 
 def changed(first, second):

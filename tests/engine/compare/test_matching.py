@@ -10,14 +10,9 @@ from hypothesis import strategies as st
 
 from compilers import program
 from corpus import corpus_text, needs_corpus
-from irstep.compare import difference
-from irstep.registry import identify, read
+from series import compare
 
 M, K = "%m[%i] : memref<4xi32>", "%k[%i] : memref<4xi32>"
-
-
-def compare(first, second):
-    return difference(read(identify(first)), read(identify(second)))
 
 
 def function(*lines):

@@ -9,6 +9,7 @@ from irstep.registry import identify, read
 from irstep.rewrite import Options, run_passes, why
 from irstep.trace import Step
 from mlir_tools import first, mlir_opt, needs_mlir_opt, structure, whole
+from pictures import op_named
 
 MERGE = cse.merge_duplicate
 
@@ -153,10 +154,6 @@ def hlo(*instructions, inside="y = f32[] negate(x)"):
     return read(identify(f"HloModule m\n\n{callees}{test}ENTRY main {{\n  {body}\n}}\n"))
 
 
-def labelled(module, label):
-    return next(op for op in module.ops() if op.label == label)
-
-
 CALLERS = [
     "call(p), to_apply={}",
     "while(p), condition=test, body={}",
@@ -168,7 +165,7 @@ CALLERS = [
 def test_hlo_callers_of_equal_pure_computations_merge_and_their_computations_go(caller):
     first, second = caller.format("outer_one"), caller.format("outer_two")
     module = hlo(f"a = f32[] {first}", f"b = f32[] {second}", "ROOT r = f32[] add(a, b)")
-    assert why(labelled(module, "b"), [MERGE], module)[0].matches
+    assert why(op_named(module, "b"), [MERGE], module)[0].matches
     assert [step.rule for step in steps(module, cse)] == [MERGE.name]
     assert len(module.functions()) == 6
     steps(module, dce)
@@ -191,7 +188,7 @@ def test_hlo_callers_of_equal_pure_computations_merge_and_their_computations_go(
 def test_hlo_callers_have_the_effects_of_their_callees(caller, inside, reason):
     module = hlo(f"a = f32[] {caller.format('outer_one')}", "ROOT r = f32[] abs(p)", inside=inside)
     steps(module, dce)
-    assert why(labelled(module, "a"), [dce.erase_unused], module)[0].reason == reason
+    assert why(op_named(module, "a"), [dce.erase_unused], module)[0].reason == reason
 
 
 def test_hlo_callees_that_differ_or_may_differ_do_not_merge():
@@ -249,9 +246,9 @@ def test_attributes_that_differ_only_in_their_mnemonic_differ(written):
 
 def test_an_hlo_caller_follows_the_edits_of_its_callee():
     module = hlo("a = f32[] call(p), to_apply=outer_one", inside="y = f32[] rng(x, x)\n  z = f32[] negate(x)")
-    call, rewriter = labelled(module, "a"), Rewriter(module)
+    call, rewriter = op_named(module, "a"), Rewriter(module)
     assert call.meaning.writes
-    rewriter.erase(labelled(module, "y"))
+    rewriter.erase(op_named(module, "y"))
     assert call.meaning.pure
     rewriter.rollback()
     assert call.meaning.writes
@@ -262,7 +259,7 @@ def test_a_large_hlo_callee_is_not_gone_through_at_each_op(name, monkeypatch):
     inside = "\n  ".join(["y0 = f32[] negate(x)", *[f"y{at + 1} = f32[] negate(y{at})" for at in range(200)]])
     calls = [f"a{at} = f32[] while(p), condition=test, body=one" for at in range(200)]
     module = hlo(*calls, f"r = f32[] tuple({', '.join(f'a{at}' for at in range(200))})", inside=inside)
-    body, walks, iterate = labelled(module, "one").blocks[0], [], Block.__iter__
+    body, walks, iterate = op_named(module, "one").blocks[0], [], Block.__iter__
     monkeypatch.setattr(Block, "__iter__", lambda block: walks.append(block) or iterate(block))
     walk = Operation.walk
     monkeypatch.setattr(Operation, "walk", lambda op: walks.extend(op.blocks) or walk(op))

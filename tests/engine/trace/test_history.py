@@ -4,6 +4,7 @@ from irstep.registry import read
 from irstep.trace import Cursor, Trace
 from irstep.trace.history import follow, node_history
 from irstep.trace.search import search
+from mlir_tools import first
 from series import function, observed
 
 STAGES = (
@@ -22,18 +23,14 @@ def cursor():
     return Cursor(trace, read(trace.source))
 
 
-def named(cursor, name):
-    return next(op for op in cursor.module.ops() if op.name == name)
-
-
 def story(cursor, node):
     return [(entry.step, entry.kind, entry.sentence) for entry in node_history(cursor.trace, cursor.module, node)]
 
 
 def test_history_tells_what_made_changed_and_removed_a_node(cursor):
-    assert story(cursor, named(cursor, "arith.addi")) == [(1, "erased", "Replaced by arith.subi")]
+    assert story(cursor, first(cursor.module, "arith.addi")) == [(1, "erased", "Replaced by arith.subi")]
     cursor.seek(1)
-    assert story(cursor, named(cursor, "arith.subi").result) == [
+    assert story(cursor, first(cursor.module, "arith.subi").result) == [
         (1, "created", "Made in place of arith.addi"),
         (2, "changed", "Changed"),
         (3, "erased", "Replaced by %a"),
@@ -41,7 +38,7 @@ def test_history_tells_what_made_changed_and_removed_a_node(cursor):
 
 
 def test_history_grows_with_the_trace(cursor):
-    events, op = cursor.trace.events, named(cursor, "arith.muli")
+    events, op = cursor.trace.events, first(cursor.module, "arith.muli")
     cursor.trace = Trace(cursor.trace.source).extend(events[:3])
     assert [step for step, _, _ in story(cursor, op)] == [1]
     cursor.trace.extend(events[3:])
@@ -53,7 +50,7 @@ def test_a_selection_follows_replacements_both_ways(cursor):
         cursor.seek(number)
         return follow(cursor.trace, cursor.module, node, number)
 
-    addition = named(cursor, "arith.addi")
+    addition = first(cursor.module, "arith.addi")
     subtraction = stand_in(addition, 2)
     assert subtraction.name == "arith.subi"
     assert stand_in(addition, 3).name == "%a"

@@ -8,6 +8,7 @@ from irstep_assets import EXAMPLES
 from irstep_viewer.window.main_window import MainWindow
 from irstep_viewer.window.state.jobs import example_job
 from irstep_viewer.window.state.session import Session
+from pictures import op_named
 
 
 class User:
@@ -63,7 +64,7 @@ class User:
         next(action for notice in self.window.notices.shown for text, action in notice.choices if text == words)()
 
     def op(self, label):
-        return next(op for op in self.model.cursor.module.ops() if op.label == label)
+        return op_named(self.model.cursor.module, label)
 
     @property
     def step(self):

@@ -3,17 +3,15 @@
 A sentence describes the whole step: what was erased and what was made, effects first. Half of a change reads as a bug.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from irstep.compare.apply.op_phrases import count_operators, is_or_are, name_ops, name_value, operator_of, verb_for
 from irstep.compare.delta import Update
 from irstep.ir import Kind, Operation, Value
-from irstep.textutil import counted, joined
+from irstep.textutil import counted
 from irstep.trace.templates import name_nodes
-
-_MOST_NAMED = 3
 
 Explanation: TypeAlias = tuple[str, str]
 """The name of a step's kind, and a sentence."""
@@ -40,7 +38,7 @@ def describe_counts(effects: StepEffects) -> str:
     """A sentence with counts of ops, for a step that is too large to explain."""
     changed = len({*effects.updated, *(user for users in effects.swaps.values() for user in users)})
     parts = [
-        f"{counted(len(ops), 'op')} {verb} ({_count_operators(ops)})"
+        f"{counted(len(ops), 'op')} {verb} ({count_operators(ops)})"
         for ops, verb in ((effects.erased, "removed"), (effects.created, "added"))
         if ops
     ]
@@ -88,10 +86,10 @@ class _Explainer:
         moved = [op for op in moved_from if op.function in functions and op.parent not in moved_from]
         if not (callers and moved):
             return None
-        ops, named = moved + self._erased, _ops(list(callers))
+        ops, named = moved + self._erased, name_ops(list(callers))
         target = f"the new {named}" if len(callers) == 1 else f"new ops: {named}"
         others = [op for op in self._created if op not in functions and op not in callers]
-        return "outline", f"{_ops(ops)} {_verb(ops, 'go', 'goes')} into {target}{self._also([], others)}"
+        return "outline", f"{name_ops(ops)} {verb_for(ops, 'go', 'goes')} into {target}{self._also([], others)}"
 
     def inlining(self) -> Explanation | None:
         """A call goes, and the ops of its callee move to where it was."""
@@ -99,14 +97,17 @@ class _Explainer:
         bodiless = [op for op in updated if op.meaning.function and not op.blocks and Update.BLOCKS in updated[op]]
         calls = [op for op in self._erased if any(link.owner in bodiless for link in op.links)]
         if calls and (self._created or moved_from):
-            return "inline", f"{_ops(calls)} {_is(calls)} inlined, which takes the body out of {_ops(bodiless)}"
+            return (
+                "inline",
+                f"{name_ops(calls)} {is_or_are(calls)} inlined, which takes the body out of {name_ops(bodiless)}",
+            )
         emptied = {parent for parent in moved_from.values() if parent and not parent.alive}
         calls = [op for op in self._erased if any(link.owner in emptied for link in op.links)]
         callers = {op.function for op in calls}
         if not any(op.function in callers for op, parent in moved_from.items() if parent in emptied):
             return None
         others = _without(self._erased, [*emptied, *calls])
-        return "inline", f"{_ops(calls)} {_is(calls)} inlined{self._also(others, self._created)}"
+        return "inline", f"{name_ops(calls)} {is_or_are(calls)} inlined{self._also(others, self._created)}"
 
     def combining(self) -> Explanation | None:
         """Several ops become one, which is new or is one of them, and apart from that only constants change."""
@@ -118,12 +119,12 @@ class _Explainer:
             if set(olds) != set(absorbed) or any(survivor not in op.ancestors() for op in news):
                 return None
             is_first = any(value.op is survivor for op in absorbed for value in op.operands)
-            return "combine", f"{_ops([survivor, *absorbed] if is_first else [*absorbed, survivor])} become one op"
+            return "combine", f"{name_ops([survivor, *absorbed] if is_first else [*absorbed, survivor])} become one op"
         if len(news) == 1 < len(olds) and not effects.updated:
             used = {value.op for op in olds for value in op.operands}
             roots = [op for op in olds if op not in used]
             if len(roots) == 1 and {(old.op, new.op) for old, new in effects.swaps} == {(roots[0], news[0])}:
-                return "combine", f"{_ops(olds)} become one op, {_ops(news)}"
+                return "combine", f"{name_ops(olds)} become one op, {name_ops(news)}"
         return None
 
     def update(self) -> Explanation | None:
@@ -133,13 +134,16 @@ class _Explainer:
             return None
         also = self._also(self._erased, self._created)
         if all(update is Update.REORDERED for update in effects.updated.values()):
-            return "reorder", f"{_ops(ops)} {_verb(ops, 'move')} within {_verb(ops, 'their', 'its')} block{also}"
+            return (
+                "reorder",
+                f"{name_ops(ops)} {verb_for(ops, 'move')} within {verb_for(ops, 'their', 'its')} block{also}",
+            )
         if sentence := self._moves_with_parent() or self._unwrapping() or self._results_taken_over():
             return "replace", sentence
         if sentence := self._wrapping():
             return "wrap", sentence
         op = min(effects.phrases, key=lambda op: (op.meaning.terminator, op.meaning.constant, not op.regions))
-        phrase, subject = effects.phrases[op], "The module" if op.block is None else _ops([op])
+        phrase, subject = effects.phrases[op], "The module" if op.block is None else name_ops([op])
         rule = "change_type" if phrase.startswith("changes type") else "change"
         rule = "move" if op in effects.moved_from else "change_attributes" if "attribute" in phrase else rule
         more = self._more_changes(1)
@@ -163,14 +167,14 @@ class _Explainer:
         values = list({new: None for _, new in gone})
         if all(_are_equal(old, new) for old, new in gone):
             merged = list({old.op: None for old, _ in gone if old.op})
-            target = f"the equal {_value(values[0])}" if len({new.op for new in values}) == 1 else "equal ops"
+            target = f"the equal {name_value(values[0])}" if len({new.op for new in values}) == 1 else "equal ops"
             if len(merged) == 1 and merged[0].label == values[0].label:
                 target = "an equal op, which takes its name"
             also = self._also(_without(erased, merged), [])
-            return "merge_duplicates", f"{_ops(merged)} {_is(merged)} merged into {target}{also}"
+            return "merge_duplicates", f"{name_ops(merged)} {is_or_are(merged)} merged into {target}{also}"
         rule = "bypass" if len(gone) == 1 and _is_operand(values[0], of=gone[0][0]) else "replace"
-        target = _value(values[0]) if len(values) == 1 else name_nodes(values)
-        return rule, f"{_ops(erased)} {_verb(erased, 'simplify', 'simplifies')} to {target}"
+        target = name_value(values[0]) if len(values) == 1 else name_nodes(values)
+        return rule, f"{name_ops(erased)} {verb_for(erased, 'simplify', 'simplifies')} to {target}"
 
     def exchange(self) -> Explanation:
         """What went and what came, for a step of any kind."""
@@ -187,7 +191,9 @@ class _Explainer:
         moved = [op for op, parent in effects.moved_from.items() if parent in parents]
         created = [op for op in self._created if op.regions] or self._created
         also = self._also(_without(self._erased, parents), _without(self._created, created))
-        kept = f"{counted(len(moved), 'op')} from inside {'it' if len(parents) == 1 else 'them'} {_is(moved)} kept"
+        kept = (
+            f"{counted(len(moved), 'op')} from inside {'it' if len(parents) == 1 else 'them'} {is_or_are(moved)} kept"
+        )
         return f"{self._erased_and_created(parents, created)}; {kept}{self._more_changes(len(moved))}{also}"
 
     def _unwrapping(self) -> str:
@@ -198,7 +204,7 @@ class _Explainer:
         if len(parents) != 1 or any(op.block is not parents[0].block for op in moved):
             return ""
         also = self._also(_without(self._erased, parents), [])
-        return f"{_ops(parents)} is replaced by its body, {_ops(moved)}{self._more_changes(len(moved))}{also}"
+        return f"{name_ops(parents)} is replaced by its body, {name_ops(moved)}{self._more_changes(len(moved))}{also}"
 
     def _wrapping(self) -> str:
         """New ops with regions are put around ops that stay. Empty if the step is not of that kind."""
@@ -209,11 +215,11 @@ class _Explainer:
         if any(outer.meaning.function for outer in around):
             return ""
         wrappers, moved = list(around), list(moved_from)
-        new = f"the new {_ops(wrappers)}"
+        new = f"the new {name_ops(wrappers)}"
         if len(wrappers) > 1 and len({op.name for op in wrappers}) == 1:
-            new = f"{len(wrappers):,} new {_operator(wrappers[0])} ops"
+            new = f"{len(wrappers):,} new {operator_of(wrappers[0])} ops"
         also = self._also([], _without(self._created, wrappers))
-        return f"{_ops(moved)} {_is(moved)} put inside {new}{self._more_changes(len(moved))}{also}"
+        return f"{name_ops(moved)} {is_or_are(moved)} put inside {new}{self._more_changes(len(moved))}{also}"
 
     def _results_taken_over(self) -> str:
         """An op stays, and new ops compute results that it had. Empty if the step is not of that kind."""
@@ -222,9 +228,9 @@ class _Explainer:
         owners, heirs = {op for op, _ in lost}, [op for op in self._created if op in {heir for _, heir in lost}]
         if len(owners) != 1 or not heirs or not all(heir in heirs for _, heir in lost):
             return ""
-        results = f"{counted(len(lost), 'result')} of {_ops(list(owners))}"
+        results = f"{counted(len(lost), 'result')} of {name_ops(list(owners))}"
         also = self._also(self._erased, _without(self._created, heirs))
-        return f"The new {_ops(heirs)} {_verb(heirs, 'replace')} {results}, which stays{also}"
+        return f"The new {name_ops(heirs)} {verb_for(heirs, 'replace')} {results}, which stays{also}"
 
     def _more_changes(self, told: int) -> str:
         """The clause for the ops that change in place, beyond the number that a sentence has named."""
@@ -237,23 +243,23 @@ class _Explainer:
         if all(set(users) == set(swaps.get((new, old), ())) for (old, new), users in swaps.items()):
             users = list({user: None for users in swaps.values() for user in users})
             what = "commutative operands" if all(user.meaning.commutative for user in users) else "operands"
-            return "rewire", f"{_ops(users)} {_verb(users, 'swap')} {_verb(users, 'their', 'its')} {what}"
+            return "rewire", f"{name_ops(users)} {verb_for(users, 'swap')} {verb_for(users, 'their', 'its')} {what}"
         old, new = next((swap for swap in reversed(swaps) if is_new(swap[1].maker)), next(iter(swaps)))
         users = list(dict.fromkeys(swaps[old, new]))
-        now_use = f"{_ops(users)} now {_verb(users, 'use')}"
+        now_use = f"{name_ops(users)} now {verb_for(users, 'use')}"
         if len(own := [swap for swap in swaps if users[0] in swaps[swap]]) > 1:
             olds, news = (name_nodes(values) for values in zip(*own, strict=True))
-            sentence = f"{_ops(users[:1])} now uses {news} in place of {olds}"
+            sentence = f"{name_ops(users[:1])} now uses {news} in place of {olds}"
         elif is_new(new.op) and _is_operand(old, of=new):
-            sentence = f"{_value(new)} is inserted between {_value(old)} and {_ops(users)}"
+            sentence = f"{name_value(new)} is inserted between {name_value(old)} and {name_ops(users)}"
         elif _is_operand(new, of=old):
-            sentence = f"{now_use} {_value(new)} directly, not through {_value(old)}"
+            sentence = f"{now_use} {name_value(new)} directly, not through {name_value(old)}"
         else:
             article = "the new " if is_new(new.maker) else "the equal " if _are_equal(old, new) else ""
-            sentence = f"{now_use} {article}{_value(new)} in place of {_value(old)}"
+            sentence = f"{now_use} {article}{name_value(new)} in place of {name_value(old)}"
         told = users[:1] if len(own) > 1 else users
         if others := _without(list({user: None for users in swaps.values() for user in users}), told):
-            sentence += f", and {counted(len(others), 'more op')} {_is(others)} rewired"
+            sentence += f", and {counted(len(others), 'more op')} {is_or_are(others)} rewired"
         also = self._also(self._erased, _without(self._created, [new.maker] * (len(own) == 1)))
         return "insert" if self._created else "rewire", sentence + also
 
@@ -262,12 +268,12 @@ class _Explainer:
         return f"; {self._erased_and_created(erased, created)}" if erased or created else ""
 
     def _erased_and_created(self, erased: list[Operation], created: list[Operation]) -> str:
-        before, after = _ops(erased), _ops(created)
+        before, after = name_ops(erased), name_ops(created)
         if not erased:
-            return f"{after} {_is(created)} added"
+            return f"{after} {is_or_are(created)} added"
         if not created:
-            return f"{before} {_is(erased)} {'unused and ' * self._had_effects.isdisjoint(erased)}removed"
-        return f"{before} {_is(erased)} " + ("rebuilt" if before == after else f"replaced by {after}")
+            return f"{before} {is_or_are(erased)} {'unused and ' * self._had_effects.isdisjoint(erased)}removed"
+        return f"{before} {is_or_are(erased)} " + ("rebuilt" if before == after else f"replaced by {after}")
 
 
 def _worth_naming(ops: Sequence[Operation]) -> list[Operation]:
@@ -305,51 +311,3 @@ def _has_effects(op: Operation) -> bool:
     if op.module.format.unused_ops_die or (op.function.block and not op.function.alive):
         return False
     return meaning.writes or meaning.io or bool(op.successors) or not (meaning.known or op.results)
-
-
-def _op(op: Operation) -> str:
-    """`arith.addi %3`, or for a loop without results, `scf.for over %i`."""
-    if op.label != op.name:
-        return f"{_operator(op)} {name_nodes([op])}"
-    counter = op.module.format.labels.loop_variable(op)
-    return f"{op.name} over {name_nodes([counter])}" if counter and counter.name else op.name
-
-
-def _ops(ops: Sequence[Operation]) -> str:
-    """A few ops by name, or many by their operators."""
-    names = list(map(_op, ops[: _MOST_NAMED + 1]))
-    if len(set(names)) == len(ops) <= _MOST_NAMED:
-        return joined(names)
-    return (
-        f"{len(ops):,} {_operator(ops[0])} ops" if all(op.name == ops[0].name for op in ops) else _count_operators(ops)
-    )
-
-
-def _count_operators(ops: Sequence[Operation]) -> str:
-    """`memref.store × 2, arith.addi × 5 and 3 more ops`: effects first, constants last."""
-    counts, meanings = Counter(map(_operator, ops)), {_operator(op): op for op in ops}
-
-    def rank(name: str) -> tuple[bool, bool, int]:
-        meaning = meanings[name].meaning
-        return not (meaning.writes or meaning.io), meaning.constant or meaning.terminator, -counts[name]
-
-    shown = sorted(counts, key=rank)[: _MOST_NAMED + (len(counts) == _MOST_NAMED + 1)]
-    names = [name if counts[name] == 1 else f"{name} × {counts[name]}" for name in shown]
-    rest = len(ops) - sum(counts[name] for name in shown)
-    return joined(names + [counted(rest, "more op")] * bool(rest))
-
-
-def _operator(op: Operation) -> str:
-    return op.module.format.labels.operator(op.name)
-
-
-def _value(value: Value) -> str:
-    return f"{_operator(value.op)} {name_nodes([value])}" if value.op else name_nodes([value])
-
-
-def _is(subjects: Sequence[object]) -> str:
-    return _verb(subjects, "are", "is")
-
-
-def _verb(subjects: Sequence[object], plural: str, singular: str = "") -> str:
-    return (singular or f"{plural}s") if len(subjects) == 1 else plural

@@ -6,8 +6,8 @@ import irstep
 from corpus import CORPUS, corpus_text, needs_corpus
 from irstep.formats.pir import FORMAT
 from irstep.inputs import open_input
-from irstep.ir.dumps import TextFile
 from samples import PIR
+from series import text_file
 
 CHANGED = PIR.replace("tanh", "sin")
 GLOG = "I0101 22:12:21.759732 18625 print_statistics.cc:50] --- detected [2] subgraphs!\n"
@@ -19,7 +19,7 @@ def dump(side, name, program=PIR, target="builtin.module"):
 
 def split(*parts):
     text = "".join(parts)
-    return FORMAT.split_log(TextFile("log", "log", lambda: text), text, None)
+    return FORMAT.split_log(text_file(text, "log"), text, None)
 
 
 @needs_corpus
