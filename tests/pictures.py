@@ -27,6 +27,13 @@ def function(*lines, result):
     return f"func.func @f(%a: f32, %b: f32) -> f32 {{\n{body}  return {result} : f32\n}}\n"
 
 
+NAME_REUSED = (
+    function("%0 = math.exp %a : f32", "%1 = math.tan %b : f32", "%2 = math.sin %0 : f32", result="%2"),
+    function("%0 = math.cos %a : f32", "%1 = math.cos %0 : f32", "%2 = math.sin %1 : f32", result="%2"),
+)
+"""Two dumps. The first step between them makes a new `%1`, and the second erases the old one."""
+
+
 def chain(length):
     lines = [f"%{n} = arith.addf {f'%{n - 1}' if n else '%a'}, %b : f32" for n in range(length)]
     return function(*lines, result=f"%{length - 1}")

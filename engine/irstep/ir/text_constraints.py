@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from irstep.ir.attributes import TextEdit
     from irstep.ir.nodes import Operation
 
+SPARE_PREFIX = "_old."
 _SIGILS = "%^@"
 
 
@@ -17,7 +18,7 @@ _SIGILS = "%^@"
 class TextConstraints:
     """Which names are legal, what must be defined first, and what else changes when an op does."""
 
-    spare_prefix: str = "_old."
+    spare_prefix: str = SPARE_PREFIX
     """What `spare_name` puts in front of a name. The format's reader must accept the result."""
     callees_come_first: bool = False
     """Whether the text must define a function before the functions that call it."""

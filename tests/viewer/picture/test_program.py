@@ -15,11 +15,12 @@ from irstep_viewer.picture.export import export
 from irstep_viewer.picture.export.render import render_scene
 from irstep_viewer.picture.incremental import run_to_end
 from irstep_viewer.picture.layout.columns import columns
+from irstep_viewer.picture.legend import entries
 from irstep_viewer.picture.program.index import suits_program
 from irstep_viewer.picture.shapes import Text
 from irstep_viewer.picture.theme import LIGHT
 from irstep_viewer.picture.views import ViewContext, ViewKind, ViewRequest
-from pictures import assert_in_program_order, assert_tidy, chain, op_named, step_between, traced
+from pictures import NAME_REUSED, assert_in_program_order, assert_tidy, chain, op_named, step_between, traced
 
 NEST = """\
 func.func @f(%m: memref<64xf32>, %x: f32, %c: i1) {
@@ -98,6 +99,59 @@ def test_loops_and_branches_nest_under_headers_and_empty_terminators_are_hidden(
         "return",
     ]
     assert_tidy(scene)
+
+
+EMPTY = """\
+func.func @f(%c: i1, %m: memref<f32>, %x: f32, %n: index) {
+  scf.if %c {
+  }
+  affine.for %i = 0 to 8 {
+    affine.for %j = 0 to 8 {
+    }
+    scf.if %c {
+    } else {
+      memref.store %x, %m[] : memref<f32>
+    }
+  }
+  scf.index_switch %n
+  case 1 {
+    scf.yield
+  }
+  default {
+    memref.store %x, %m[] : memref<f32>
+  }
+  return
+}
+"""
+
+
+def test_text_is_indented_by_its_nesting_and_an_empty_region_says_so():
+    scene = program(traced(EMPTY))
+    lines = sorted(scene.nodes, key=lambda node: node.y)
+    texts = [next(s for s in node_shapes(node, LIGHT, "both") if isinstance(s, Text)) for node in lines]
+    starts = sorted({text.x for text in texts})
+    assert ["  " * starts.index(text.x) + text.text for text in texts] == [
+        "@f(%c, %m, %x, %n)",
+        "  if %c { }",
+        "  for %i = 0 to 8",
+        "    for %j = 0 to 8 { }",
+        "    if %c { }",
+        "    else",
+        "      memref.store %x, %m[]",
+        "  index_switch %n",
+        "  case 1 { }",
+        "  default",
+        "    memref.store %x, %m[]",
+        "  return",
+    ]
+    assert_tidy(scene)
+
+
+def test_a_spare_name_is_explained_in_the_legend_and_on_its_line():
+    scene = program(step_between(*NAME_REUSED))
+    assert "%_old.1 is %1 of the dump before this pass" in line(scene, "%_old.1").tooltip
+    assert "%_old.N: the old %N, whose name is reused" in [entry.label for entry in entries(scene)]
+    assert "spare-name" not in [entry.name for entry in entries(program(traced(NAME_REUSED[0])))]
 
 
 def test_edges_name_their_case_and_a_back_edge_runs_up_the_left():

@@ -1,8 +1,12 @@
 """The Why not? and What fired panels on a recorded run."""
 
 import pytest
+from PySide6.QtCore import QEvent, QPoint
+from PySide6.QtGui import QHelpEvent
+from PySide6.QtWidgets import QApplication, QToolTip
 
 from corpus import fixture_files
+from pictures import NAME_REUSED
 
 
 @pytest.fixture
@@ -45,3 +49,19 @@ def test_with_nothing_selected_the_compilers_failed_tries_come_first(user):
     user.settle()
     assert user.rows("Why not?")[0] == "What the compiler said in this pass"
     assert "✗ RemoveUselessScalePattern" not in user.rows("Why not?")
+
+
+def test_the_ir_text_explains_a_spare_name(new_user):
+    user, headers = (
+        new_user(),
+        ("// -----// IR Dump Before P (p) //----- //", "// -----// IR Dump After P (p) //----- //"),
+    )
+    user.open("p.log", text="".join(f"{header}\n{ir}\n" for header, ir in zip(headers, NAME_REUSED, strict=True)))
+    user.model.seek(1)
+    user.press("T")
+    user.settle()
+    text = user.panel("IR text").text
+    row = next(index for index, line in enumerate(text.lines) if "%_old.1" in line.text)
+    at = QPoint(60, row * text._height + 10)
+    QApplication.sendEvent(text.viewport(), QHelpEvent(QEvent.Type.ToolTip, at, text.mapToGlobal(at)))
+    assert "%_old.1 is %1 of the dump before this pass" in QToolTip.text()

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from irstep.ir.text_constraints import SPARE_PREFIX
 from irstep.textutil import counted
 from irstep_viewer.picture.draw import ARROWED, polyline, stroke_of, tone_of
 from irstep_viewer.picture.metrics import LABEL, width_of
@@ -40,6 +41,7 @@ ENTRIES = (
     LegendEntry("node", "by-changes", "more changed by this pass"),
     LegendEntry("node", "per-sample", "costs per sample (batch of 1)"),
     LegendEntry("node", "inferred", "inferred from structure"),
+    LegendEntry("node", "spare-name", f"%{SPARE_PREFIX}N: the old %N, whose name is reused"),
     LegendEntry("edge", "cycle", "numbered path"),
     LegendEntry("edge", "effect", "effect order"),
     LegendEntry("edge", "order", "runs before"),
@@ -73,7 +75,7 @@ def legend_shapes(
     shapes: list[Shape] = []
     x, y = left, top + ROW_HEIGHT / 2
     for kind, name, label in shown:
-        indent = 0 if name == "per-sample" else _SAMPLE + 5
+        indent = 0 if name in ("per-sample", "spare-name") else _SAMPLE + 5
         width = indent + width_of(label, LABEL)
         if x > left and x + width > left + room:
             x, y = left, y + ROW_HEIGHT

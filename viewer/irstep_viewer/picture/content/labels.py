@@ -24,6 +24,7 @@ _BRANCH = 28
 _PARAMETER = 32
 _TOOLTIP = 600
 _MOST_CHANGES = 3
+_MOST_SPARE_NAMES = 3
 
 
 def op_node(op: Operation, marks: Marks, may_infer: bool = True) -> SceneNode:
@@ -37,6 +38,7 @@ def op_node(op: Operation, marks: Marks, may_infer: bool = True) -> SceneNode:
     subtitle = _subtitle(op, [result.type for result in op.results], detail, inferred)
     node = SceneNode(op.id, (op.id,), op.name, _title(op.name, format), subtitle)
     node.layout, node.tooltip = layout_text(op), clip(format.summary(op), _TOOLTIP) + layout_tooltip(op)
+    node.tooltip += spare_name_tooltip(op)
     if inferred:
         node.tooltip += f"\n{clip(inferred, _TOOLTIP)} is inferred; the IR does not give this type"
     if contents := contents_title(op):
@@ -148,6 +150,16 @@ def layout_text(op: Operation) -> str:
         return ""
     old, new = (labels.layout(op, type or "") for type in (labels.source_type(op), op.results[0].type))
     return clip(old.change_to(new) if old != new and old.name else new.name, _LAYOUT)
+
+
+def spare_name_tooltip(op: Operation) -> str:
+    """The lines of a tooltip that explain names such as `%_old.5` in an op's text; empty if it has none."""
+    prefix = op.module.format.text_constraints.spare_prefix
+    arguments = op.regions[0].blocks[0].arguments if op.regions and op.regions[0].blocks else ()
+    values = dict.fromkeys(value for value in (*op.results, *op.operands, *arguments) if prefix in value.name)
+    spare = [value for value in values if value.name != value.label][:_MOST_SPARE_NAMES]
+    lines = "".join(f"\n{value.name} is {value.label} of the dump before this pass." for value in spare)
+    return lines and f"{lines}\nThe next dump gives such a name to another value, and this pass erases the old one."
 
 
 def layout_tooltip(op: Operation) -> str:

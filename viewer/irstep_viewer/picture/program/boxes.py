@@ -14,15 +14,21 @@ from irstep_viewer.picture.content.labels import place_name
 from irstep_viewer.picture.content.nesting import enclosing_blocks, side_of, step_fold, visible_ops
 from irstep_viewer.picture.metrics import LABEL, clip, width_of
 from irstep_viewer.picture.program.changes import FlowChanges
-from irstep_viewer.picture.program.draw import BOX_GAP, HEADER_HEIGHT, measure_line
+from irstep_viewer.picture.program.draw import BOX_GAP, HEADER_HEIGHT, INDENT, measure_line
 from irstep_viewer.picture.program.gaps import Gap
 from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex
-from irstep_viewer.picture.program.lines import block_header, function_header, is_hidden, is_later_block, op_line
+from irstep_viewer.picture.program.lines import (
+    block_header,
+    function_header,
+    is_empty,
+    is_hidden,
+    is_later_block,
+    op_line,
+)
 from irstep_viewer.picture.scene import STATUS_WORDS, Box, Chip, Frame, Scene, SceneNode, Side
 
 _NARROWEST = 150
 _LEAST_ROOM = 400
-_INSET_LEFT = 12
 _INSET_RIGHT = 5
 _MOST_COUNTED = 10_000
 _LONGEST_GAP = 58
@@ -61,8 +67,8 @@ class LineBox:
             self.width, self.height = min(width_of(self.label, LABEL) + 100, room), HEADER_HEIGHT + BOX_GAP
         for item in self.items:
             if isinstance(item, LineBox):
-                item.measure(max(room - _INSET_LEFT - _INSET_RIGHT, _LEAST_ROOM), note_room)
-                self.width = max(self.width, item.width + _INSET_LEFT + _INSET_RIGHT)
+                item.measure(max(room - INDENT - _INSET_RIGHT, _LEAST_ROOM), note_room)
+                self.width = max(self.width, item.width + INDENT + _INSET_RIGHT)
                 self.height += item.height + 2 * BOX_GAP
             else:
                 measure_line(item, room, note_room)
@@ -81,7 +87,7 @@ class LineBox:
         around, y = (*around, frame.key), y + HEADER_HEIGHT * self.is_continued
         for item in self.items:
             if isinstance(item, LineBox):
-                item.place(scene, x + _INSET_LEFT, y + BOX_GAP, width - _INSET_LEFT - _INSET_RIGHT, around)
+                item.place(scene, x + INDENT, y + BOX_GAP, width - INDENT - _INSET_RIGHT, around)
                 y += item.height + 2 * BOX_GAP
             else:
                 item.x, item.y, item.width, item.frames = x, y, width, around
@@ -125,6 +131,8 @@ class BoxBuilder:
 
     def _add(self, op: Operation, block: Block) -> None:
         if is_hidden(op, self.changes):
+            if is_empty(block, self.changes) and block_header(block, self.changes):
+                self._box_for(block)  # without its empty case, a switch would seem to take the default
             return
         folding, box = self.index.folding, self._box_for(block)
         line = self.lines[op] = op_line(op, self.changes, self.side)

@@ -21,6 +21,9 @@ WIDEST_OF_SEVERAL = 520
 """The widest box in a band with several, which leaves room for the edges beside them."""
 
 _NOTE_HEIGHT = 17
+INDENT = 12
+"""How far a box's lines and inner boxes are set in. So a header starts where the lines beside its op do."""
+
 _GUTTER = 20
 _MARGIN = 8
 _SPACE = 9
@@ -32,28 +35,28 @@ _NAME = re.compile(r"[%@]?[\w$.#]+(?:-[\w$.#]+)*")
 
 def measure_line(line: SceneNode, room: float, note_room: float) -> None:
     """Size a line, and shorten it to fit the room. Notes that would end beyond `note_room` go below it."""
-    room -= _MARGIN + _badges_width(line)
-    line.title = clip(line.title, int((room - _GUTTER) / width_of(" ", CODE)))
-    x, y = _GUTTER + width_of(line.title, CODE), _first_row(line)
+    room, left = room - _MARGIN - _badges_width(line), _text_left(line)
+    line.title = clip(line.title, int((room - left) / width_of(" ", CODE)))
+    x, y = left + width_of(line.title, CODE), _first_row(line)
     spare = int((room - x - _SPACE) / width_of(" ", SMALL))
     if spare - len(line.subtitle) - 2 < len(line.layout) <= spare:
         spare = 0  # the layout says more than the type
     line.subtitle = clip(line.subtitle, spare) if spare >= min(len(line.subtitle), _SHORTEST_TYPE) > 0 else ""
     x += _SPACE + width_of(line.subtitle, SMALL) if line.subtitle else 0
-    most, widest = int((room - _GUTTER - _SPACE) / width_of(" ", SMALL)), x
+    most, widest = int((room - left - _SPACE) / width_of(" ", SMALL)), x
     line.layout, line.changes = clip(line.layout, most), [clip(change, most) for change in line.changes]
     for chip in line.chips:
         chip.width = chip_width(chip)
     places = []
     for width in (*(width_of(note, SMALL) for note in _notes(line)), *(chip.width for chip in line.chips)):
         if x + _SPACE + width > min(room, note_room):
-            x, y = _GUTTER, y + _NOTE_HEIGHT
+            x, y = left, y + _NOTE_HEIGHT
         places.append((x + _SPACE, y))
         x += _SPACE + width
         widest = max(widest, x)
     line.note_places = places[: len(places) - len(line.chips)]
-    for chip, (left, bottom) in zip(line.chips, places[len(line.note_places) :], strict=True):
-        chip.x, chip.y = left, bottom - 17 - ("header" in line.classes) * 2
+    for chip, (x, bottom) in zip(line.chips, places[len(line.note_places) :], strict=True):
+        chip.x, chip.y = x, bottom - 17 - ("header" in line.classes) * 2
     line.width, line.height = 2 * ceil((widest + _MARGIN + _badges_width(line)) / 2), y
 
 
@@ -81,7 +84,7 @@ def background_shapes(line: SceneNode, fill: str) -> list[Shape]:
 
 
 def text_shapes(line: SceneNode, theme: Theme) -> list[Shape]:
-    classes, x = line.classes, line.x + _GUTTER
+    classes, x = line.classes, line.x + _text_left(line)
     raised = 5.5 + 1.5 * ("header" in classes)
     baseline, is_gone = line.y + _first_row(line) - raised, "replaced" in classes and "gap" not in classes
     shapes: list[Shape] = []
@@ -111,7 +114,7 @@ def name_boxes(line: SceneNode, names: Set[str], fill: str) -> Iterator[Rect]:
     top = line.y + (_first_row(line) - 16) / 2
     for found in _NAME.finditer(line.title):
         if found[0] in names:
-            x = line.x + _GUTTER + width_of(line.title[: found.start()], CODE)
+            x = line.x + _text_left(line) + width_of(line.title[: found.start()], CODE)
             yield Rect(x - 2, top, width_of(found[0], CODE) + 4, 16, 4, fill)
 
 
@@ -147,6 +150,10 @@ def box_title_shapes(frame: Frame, theme: Theme, detail: Detail) -> list[Shape]:
 
 def _notes(line: SceneNode) -> list[str]:
     return [*([line.layout] if line.layout else []), *line.changes]
+
+
+def _text_left(line: SceneNode) -> float:
+    return _GUTTER if "header" in line.classes or "divider" in line.classes else _GUTTER + INDENT
 
 
 def _first_row(line: SceneNode) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from irstep.ir import Block, Node, Operation, Value
 from irstep.ir.labels import listed
+from irstep.ir.text_constraints import SPARE_PREFIX
 from irstep_viewer.picture.content import labels
 from irstep_viewer.picture.metrics import clip
 from irstep_viewer.picture.program.changes import FlowChanges
@@ -12,6 +13,7 @@ from irstep_viewer.picture.scene import SceneNode, Side
 _LONGEST = 200
 _LONGEST_TYPE = 30
 _TOOLTIP = 600
+_EMPTY = " { }"
 _REGION_WORDS = {"true": "", "false": "else"}
 
 
@@ -26,6 +28,12 @@ def is_hidden(op: Operation, changes: FlowChanges) -> bool:
     return op not in marks.status or len(marks.status) > 1
 
 
+def is_empty(block: Block, changes: FlowChanges) -> bool:
+    """Whether a block has no line to show. One that is erased does not count, since its ops may have moved out."""
+    owner, first = block.parent, block.first
+    return owner is not None and owner.alive and (first is None or (first is block.last and is_hidden(first, changes)))
+
+
 def op_line(op: Operation, changes: FlowChanges, side: Side) -> SceneNode:
     marks, format = changes.marks, op.module.format
     node = SceneNode(op.id, (op.id,), op.name, clip(format.labels.line(op), _LONGEST), classes=("line",))
@@ -34,6 +42,11 @@ def op_line(op: Operation, changes: FlowChanges, side: Side) -> SceneNode:
         _named(op.operands),
         _named(defined_by(op)),
     )
+    if op.regions and op.regions[0].blocks and is_empty(entry := op.regions[0].blocks[0], changes):
+        node.title += _EMPTY * (block_header(entry, changes) is None)
+    if renamed := labels.spare_name_tooltip(op):
+        node.tooltip += renamed
+        node.classes += ("spare-name",) * (SPARE_PREFIX in node.title)
     if format.has_values and len(op.results) == 1 and (value := op.results[0]).op and value.type:
         node.subtitle = clip(format.short_type(value.type), _LONGEST_TYPE)
         node.layout = labels.layout_text(op)
@@ -84,6 +97,7 @@ def block_header(block: Block, changes: FlowChanges) -> SceneNode | None:
     status = changes.blocks.get(block)
     members = (block.id, *(argument.id for argument in block.arguments))
     node = SceneNode(block.id, members, "", clip(" ".join(words).strip(), _LONGEST))
+    node.title += _EMPTY * is_empty(block, changes)
     node.classes = ("line", "header", "block", *([status] if status else []))
     node.defines = _named(block.arguments)
     node.tooltip = clip(owner.module.format.fill(block).strip(), _TOOLTIP)

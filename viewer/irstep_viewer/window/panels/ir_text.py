@@ -3,11 +3,12 @@
 import re
 from itertools import islice
 
-from PySide6.QtCore import QPointF, QRect, Qt
+from PySide6.QtCore import QEvent, QPointF, QRect, Qt
 from PySide6.QtGui import (
     QFont,
     QFontMetricsF,
     QGuiApplication,
+    QHelpEvent,
     QKeyEvent,
     QKeySequence,
     QMouseEvent,
@@ -15,9 +16,10 @@ from PySide6.QtGui import (
     QPaintEvent,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider
+from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QToolTip
 
 from irstep.ir import Operation
+from irstep_viewer.picture.content.labels import spare_name_tooltip
 from irstep_viewer.picture.text.step_text import IrTextModel, TextLine, TextPosition, word_diff
 from irstep_viewer.picture.theme import SIGNS
 from irstep_viewer.window import style
@@ -25,6 +27,7 @@ from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.state.model import Model, Topic, op_of
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import button, column
+from irstep_viewer.window.widgets.plain_text import plain_tip
 
 _GUTTER = 26
 _LINES_ABOVE = 2
@@ -190,9 +193,15 @@ class IrTextWidget(QAbstractScrollArea):
         self.scroll_lines(whole_lines)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        index = int(event.position().y() - 3) // self._height
-        if 0 <= index < len(self.lines) and (op := self.lines[index].op):
+        if op := self._op_at(event.position().y()):
             self._model.visit(op.id)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            tip = spare_name_tooltip(op).strip() if (op := self._op_at(event.y())) else ""
+            QToolTip.showText(event.globalPos(), tip and plain_tip(tip), self)
+            return True
+        return super().viewportEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in _SCROLL_KEYS:
@@ -205,6 +214,10 @@ class IrTextWidget(QAbstractScrollArea):
             QGuiApplication.clipboard().setText("".join(op.module.format.fill(op) for op in ops) or shown)
         else:
             super().keyPressEvent(event)
+
+    def _op_at(self, y: float) -> Operation | None:
+        index = int(y - 3) // self._height
+        return self.lines[index].op if 0 <= index < len(self.lines) else None
 
     def _shows_selected(self) -> bool:
         """Whether the selected op is on screen. The last line does not count, since it may be cut off."""
