@@ -8,6 +8,7 @@ true, but it may differ from the one that `layers_of` finds at the same step.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import TypeVar
 
 from irstep.analysis.layers.costs import Estimate, OpCosts
@@ -20,9 +21,11 @@ from irstep.ir import Analysis, Block, Module, Node, Notice, Operation, Region, 
 
 _FEWEST_FOLLOWED = 200
 """The layers of a smaller graph are found again, which takes a few milliseconds."""
-_MOST_TOUCHED_SHARE = 1 / 4
+_MOST_TOUCHED_SHARE = 1 / 8
+"""Following an op takes about as long as finding the layers of eight."""
 _MOST_NOTICES = 30_000
 _FEW_MEMBERS = 8
+_VERSIONS = count()
 _Key = TypeVar("_Key")
 
 
@@ -54,15 +57,15 @@ class _Followed(Analysis):
         self._reshaped: set[Operation] = set()
         """The ops that have had other blocks since their layers were asked for."""
         self._place = self._cursor_place()
-        self.version = 0
+        self.version = next(_VERSIONS)
 
     def update(self, notice: Notice, node: Node) -> None:
-        if notice == "discarded":
-            self.invalidate()
-        elif type(node) is Value:
+        if type(node) is Value and notice != "discarded":
             if notice == "type":
                 self._retyped[node] = None
-        elif len(self._noticed) <= _MOST_NOTICES:
+        elif notice == "discarded" or len(self._noticed) > _MOST_NOTICES:
+            self.invalidate()  # which also spares the other views the cost of listening
+        else:
             self._noticed[node] = None
             if notice == "removed" and type(node) is Operation:
                 self._left[node, node.parent] = None
@@ -82,7 +85,7 @@ class _Followed(Analysis):
             return
         for graph in [graph for graph, root in self._roots.items() if root.flow.has_outdated_costs]:
             del self._roots[graph]
-            self.version += 1
+            self.version = next(_VERSIONS)
         touched = self._touched_ops() if place is None or place != self._place else {}  # or it was only away and back
         for graph in self._reshaped & self._roots.keys():
             touched.setdefault(graph, {}).update(dict.fromkeys(_read_blocks(self._roots[graph].flow)))
@@ -93,8 +96,9 @@ class _Followed(Analysis):
                 del self._roots[graph]
             elif ops and not ((graph.alive or graph is self.module.root) and _follow(root, ops, outcome)):
                 del self._roots[graph]
-                self.version += 1
-            self.version += outcome.has_other_layers
+                outcome.has_other_layers = True
+            if outcome.has_other_layers:
+                self.version = next(_VERSIONS)
 
     def _cursor_place(self) -> object:
         cursor = self.module.cursor
@@ -103,9 +107,6 @@ class _Followed(Analysis):
     def _touched_ops(self) -> dict[Operation, dict[Operation, None]]:
         """For each graph with layers, its changed ops and those that hold or call one."""
         touched: dict[Operation, dict[Operation, None]] = {}
-        if len(self._noticed) > _MOST_NOTICES:
-            self._roots, self.version = {}, self.version + 1
-            return touched
         changed = [node.parent if isinstance(node, Block) else _owner(node) for node in self._noticed]
         changed += [
             op for op in OpCosts.of(self.module).loops if op.alive
@@ -147,8 +148,7 @@ def _read_blocks(flow: Dataflow) -> list[Operation]:
 def _follow(root: Layer, touched: dict[Operation, None], outcome: _Outcome) -> bool:
     """Bring a graph's layers up to date. False if they have to be found again."""
     flow = root.flow
-    count = len(root.members)
-    if len(touched) > _MOST_TOUCHED_SHARE * count or root.division is None:
+    if len(touched) > _MOST_TOUCHED_SHARE * len(root.members) or root.division is None:
         return False
     if flow.has_cycle:  # its backward edge would outlast it
         return False

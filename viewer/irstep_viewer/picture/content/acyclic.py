@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from math import inf
 
 from irstep.analysis.group_schedule import GroupSchedule
-from irstep.ir import Kind, Operation
+from irstep.ir import Kind, Operation, Value
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.order import in_program_order, ordered_pairs
 
@@ -28,19 +28,23 @@ def split_acyclic(
 
 def _sources(numbers: Mapping[Operation, int], marks: Marks) -> list[set[int]]:
     """For each op, the others that must be drawn above it, before or after the step."""
-    sources = [set[int]() for _ in numbers]
+    sources: list[set[int]] = []
     nested: dict[int, list[int]] = {}
+    old_inputs = marks.old_inputs
     for op, number in numbers.items():
         inside: Collection[Operation] = set(op.walk()) if op.regions else (op,)
+        used: list[Value] = []
         for user in inside:
-            for value in (
-                *user.operands,
-                *user.links,
-                *(v for values in marks.old_inputs.get(user, ()) for v in values),
-            ):
-                for candidate in value.candidates if value.kind is Kind.UNRESOLVED else (value,):
-                    if isinstance(source := candidate.owner, Operation) and source in numbers and source not in inside:
-                        sources[number].add(numbers[source])
+            used += user.operands
+            used += user.links
+            for values in old_inputs.get(user, ()):
+                used += values
+        sources.append(own := set())
+        for value in used:
+            if (source := value.owner) is None:
+                used += value.candidates if value.kind is Kind.UNRESOLVED else ()
+            elif source in numbers and source not in inside:
+                own.add(numbers[source])
         if op.regions:
             nested[number] = [numbers[inner] for inner in inside if inner in numbers and inner is not op]
     for earlier, later in ordered_pairs(numbers, marks):

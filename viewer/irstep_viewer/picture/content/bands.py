@@ -21,7 +21,8 @@ from irstep_viewer.picture.layout.rows import ViewGraph
 _ONE_BAND = 100
 _SEAM_REACH = 20
 _MOST_PATCHED_EDITS = 1_000
-_NEAR = 3
+_NEAR = 2
+"""An op's place is first sought within so many average distances of the place of the one before it."""
 _SAMPLES = 80
 _SAMPLE_SIZE = 32
 
@@ -85,10 +86,11 @@ def _merged(
 ) -> list[Operation]:
     """A sorted list with other ops put in their places. It computes few keys if there are few others."""
     merged, done = list[Operation](), 0
-    for op in sorted(others, key=key):
-        own, near = key(op), min(done + _NEAR, len(ops))
-        is_near = merged and near < len(ops) and own <= key(ops[near])  # as most ops of a large step are
-        at = bisect_left(ops, own, done, near if is_near else len(ops), key=key)
+    reach = _NEAR * len(ops) // max(len(others), 1)
+    for own, op in sorted(zip(map(key, others), others, strict=True)):
+        near = min(done + reach, len(ops))
+        if (at := bisect_left(ops, own, done, near, key=key)) == near:
+            at = bisect_left(ops, own, near, key=key)
         merged += ops[done:at]
         merged.append(op)
         done = at

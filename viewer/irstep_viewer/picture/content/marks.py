@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from irstep.ir import Block, Kind, Module, Operation, Value
 from irstep.ir.edits import END, Move, Regroup, Remove, SetInput, SetList
@@ -52,7 +53,6 @@ class Marks:
         self.blamed: dict[Operation | Value, None] = {}
         self.path: list[Operation] = []
         self.old_inputs: dict[Operation, Inputs] = {}
-        self.old_users: dict[Value, list[Operation]] = {}
         self.old_group: dict[Operation, int | None] = {}
         self.old_block: dict[Operation, Block] = {}
         self.old_summaries: dict[Operation, OpState] = {}
@@ -94,32 +94,43 @@ class Marks:
         """The ops that use any of the values, before or after the step."""
         values = list(values)
         users = {user for value in values for user, _ in value.use_set}
-        if self.old_users:
-            users.update(user for value in values for user in self.old_users.get(value, ()))
+        for value in values if self.status else ():
+            users.update(self._old_users.get(value, ()))
+        return users
+
+    @cached_property
+    def _old_users(self) -> dict[Value, list[Operation]]:
+        """The marked ops that are gone or have other inputs, by the values that they used before the step."""
+        users: dict[Value, list[Operation]] = {}
+        for op in self.marked:
+            if op in self.old_inputs or self.status.get(op) == "replaced":
+                operands, links = self.old_inputs.get(op) or (op.operands, op.links)
+                for value in (*operands, *links):
+                    users.setdefault(value, []).append(op)
         return users
 
     def _read_edits(self, step: Step, change: Change) -> None:
         module = self.module
         for status, ids in (("replaced", change.erased), ("created", change.created), ("changed", change.changed)):
             self.status.update(dict.fromkeys(map(module.op, ids), status))
-        earlier: dict[int, tuple[list[Value], list[Value]]] = {}
-
-        def inputs_of(id: int) -> tuple[list[Value], list[Value]]:
-            if id not in earlier:
-                earlier[id] = list(module.op(id).operands), list(module.op(id).links)
-            return earlier[id]
-
-        for edit in reversed(step.edits):
-            if isinstance(edit, SetInput):
-                inputs_of(edit.op)[edit.index < 0][max(edit.index, ~edit.index)] = module.value(edit.old)
-            elif isinstance(edit, SetList) and edit.field in ("operands", "links"):
-                inputs_of(edit.node)[edit.field == "links"][:] = map(module.value, edit.old)
-            elif isinstance(edit, Regroup):
+        nodes: Sequence[Any] = module.nodes
+        for edit in reversed(step.edits):  # `isinstance` is several times slower on edits
+            if type(edit) is SetInput:
+                inputs = self._old_inputs_of(nodes[edit.op])
+                inputs[edit.index < 0][edit.index if edit.index >= 0 else ~edit.index] = nodes[edit.old]
+            elif type(edit) is SetList and edit.field in ("operands", "links"):
+                self._old_inputs_of(nodes[edit.node])[edit.field == "links"][:] = map(module.value, edit.old)
+            elif type(edit) is Regroup:
                 self.old_group.update(dict.fromkeys(map(module.op, edit.ops), edit.old))
-            elif isinstance(edit, Move) and isinstance(block := module.nodes[edit.old_block], Block):
-                self.old_block[module.op(edit.op)] = block
+            elif type(edit) is Move and isinstance(block := nodes[edit.old_block], Block):
+                self.old_block[nodes[edit.op]] = block
         self.old_block = {op: block for op, block in self.old_block.items() if self.status.get(op) != "created"}
-        self.old_inputs = {module.op(id): Inputs(*inputs) for id, inputs in earlier.items()}
+
+    def _old_inputs_of(self, op: Operation) -> Any:
+        """The op's entry in `old_inputs`, whose lists may be changed."""
+        if op not in self.old_inputs:
+            self.old_inputs[op] = Inputs([*op.operands], [*op.links])
+        return self.old_inputs[op]
 
     def _read_summaries(self, cursor: Cursor, step: Step) -> None:
         touched = [op for op in map(self.module.op, step.touched[:_MOST_COMPARED]) if self.status.get(op) == "changed"]
@@ -152,10 +163,6 @@ class Marks:
         for op in marked:
             if not op.alive:
                 self.status.setdefault(op, "replaced")
-            if not op.alive or op in self.old_inputs:
-                for values in self.inputs_before(op):
-                    for value in values:
-                        self.old_users.setdefault(value, []).append(op)
         return marked
 
 

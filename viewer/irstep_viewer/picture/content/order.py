@@ -45,9 +45,11 @@ class ProgramOrder(Analysis):
         return order
 
     def key(self, op: Operation) -> _Key:
-        if op.block not in self._of_block:
-            self._add_block(op.block)
-        return (*self._of_block[op.block], *self._within_block(op))
+        block = op.block
+        if block not in self._of_block:
+            self._add_block(block)
+        is_numbered = op.alive and block is not None and block.ordered
+        return self._of_block[block] + ((op.order, 0, op.id) if is_numbered else self._within_block(op))
 
     def _within_block(self, op: Operation) -> _Key:
         if op.block is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from itertools import repeat
 from math import dist, inf
 from statistics import median_low
 from typing import NamedTuple
@@ -256,8 +257,10 @@ class Viewport:
         if marks.marked and not stack.is_complete:
             placed = {id for node, _ in stack.nodes() for id in node.members}
             others = [op for op in marks.marked if op.id not in placed]
-            for op in others:
-                if place := self._place_beyond_bands(op) if len(others) < _MOST_LOCATED else "further off":
+            if len(others) >= _MOST_LOCATED:
+                found["further off"].update(map(marks.status.get, others, repeat("matched")))
+            for op in others if len(others) < _MOST_LOCATED else ():
+                if place := self._place_beyond_bands(op):
                     found[place][marks.status.get(op, "matched")] += 1
         return found
 
