@@ -20,18 +20,41 @@ _FEW_ELEMENTS = 1024
 _MOST_ROUNDS = 16
 _MOST_ELEMENTS = 500_000_000
 _INTEGER_RANGE = 8
+_SMALL = 1e-3
+"""The variance of values this small is about as large as the usual epsilons of a normalization."""
 _MIXED, _POSITIVE, _LARGE = range(3)
 
 
 def seeded_arguments(arguments: Sequence[Argument]) -> list[Arrays]:
     """Several sets of arguments: with both signs and zeros, all positive, and larger. A small program gets more."""
-    shapes = [_shape(argument.type) for argument in arguments]
-    elements = sum(map(prod, shapes))
+    elements = sum(prod(_shape(argument.type)) for argument in arguments)
     if elements > _MOST_ELEMENTS:
         raise NotRunnableError(f"its arguments have {elements:,} elements; irstep makes up at most {_MOST_ELEMENTS:,}")
-    limit = min((size for shape in shapes for size in shape if size > 1), default=_OPEN_SIZE)
+    limit = _index_limit(arguments)
     count = 3 * min(max(_FEW_ELEMENTS // elements, 1), _MOST_ROUNDS) if elements else 1
     return [[_seeded(argument, number, limit) for argument in arguments] for number in range(count)]
+
+
+def small_arguments(arguments: Sequence[Argument]) -> Arrays:
+    """A set in which the floats with the most dimensions, which are usually the data, are very small.
+
+    The others have the usual size, so that a normalization's scale does not hide its result.
+    """
+    rank = max((len(argument.type.shape) for argument in arguments if argument.type.is_float), default=0)
+    limit = _index_limit(arguments)
+
+    def values(argument: Argument) -> Array:
+        shape = _shape(argument.type)
+        if argument.is_index or not argument.type.is_float or len(shape) < rank:
+            return _seeded(argument, _POSITIVE if len(shape) < 2 else _MIXED, limit)
+        chance = default_rng(zlib.crc32(argument.name.encode()))
+        return numpy.array(chance.standard_normal(shape) * _SMALL, argument.type.dtype)
+
+    return list(map(values, arguments))
+
+
+def _index_limit(arguments: Sequence[Argument]) -> int:
+    return min((size for each in arguments for size in _shape(each.type) if size > 1), default=_OPEN_SIZE)
 
 
 def _seeded(argument: Argument, number: int, index_limit: int) -> Array:
@@ -71,14 +94,19 @@ def _shape(type: ArrayType) -> tuple[int, ...]:
     return tuple(_OPEN_SIZE if size is None else size for size in type.shape)
 
 
-def perturbed(arrays: Arrays, epsilon: float) -> Arrays:
-    """The arguments with each float moved by about one rounding. Round numbers such as 99.5 are exact, and stay."""
+def perturbed(arrays: Arrays, epsilon: float, are_small: bool = False) -> Arrays:
+    """The arguments with each float moved by about one rounding. Round numbers such as 99.5 are exact, and stay.
+
+    Small arguments also move by a rounding of 1, since that is what they lose in a sum such as `1 + x`.
+    """
     chance = default_rng(0)
 
     def nudge(array: Array) -> Array:
         if array.dtype.kind not in "fc":
             return array
         moved = array * (1 + epsilon * chance.choice(numpy.array([-1, 1], "int8"), array.shape))
+        if are_small:
+            moved = moved + chance.uniform(-epsilon, epsilon, array.shape)
         return numpy.where(numpy.round(array * 16) == array * 16, array, moved).astype(array.dtype)
 
     with numpy.errstate(all="ignore"):

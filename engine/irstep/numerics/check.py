@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 
 from irstep.errors import InputError
-from irstep.numerics.arguments import read_arguments, seeded_arguments
+from irstep.numerics.arguments import read_arguments, seeded_arguments, small_arguments
 from irstep.numerics.checkpoint_runs import CheckpointRuns, mismatch_details
 from irstep.numerics.child_python import ChildPython
 from irstep.numerics.first_value import FirstValue, first_differing_value
@@ -114,18 +114,20 @@ class _EntryCheck:
         entries = self._runtimes.kind.entries(module)
         entry = next((entry for entry in entries if entry.label == self._name), module.format.entry(module))
         runtime = self._runtimes.for_entry(entry)
-        return ReferenceRun(runtime, module, self._input_sets(runtime))
+        if (given := self._given_arguments(runtime)) is not None:
+            return ReferenceRun(runtime, module, [given])
+        self._origin = "seeded arguments"
+        return ReferenceRun(runtime, module, seeded_arguments(runtime.arguments), small_arguments(runtime.arguments))
 
-    def _input_sets(self, runtime: Runtime) -> list[Arrays]:
+    def _given_arguments(self, runtime: Runtime) -> Arrays | None:
         if self._options.inputs:
             self._origin = "the given arguments"
-            return [read_arguments(self._options.inputs, runtime.arguments)]
+            return read_arguments(self._options.inputs, runtime.arguments)
         for file in self._options.recorded_inputs:
             with suppress(InputError):
                 self._origin = "the arguments that the program had"
-                return [read_arguments(file, runtime.arguments)]
-        self._origin = "seeded arguments"
-        return seeded_arguments(runtime.arguments)
+                return read_arguments(file, runtime.arguments)
+        return None
 
     def _wrong_kernel(self, reference: ReferenceRun, points: list[Checkpoint]) -> Iterator[Finding]:
         fused = CheckpointRuns(self._cursor, reference, self._progress, fused=True)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from irstep.analysis.reduce import reduce
 from irstep.errors import InputError, IrstepError
 from irstep.ir import Module
-from irstep.numerics.arguments import as_npz, read_arguments, seeded_arguments
+from irstep.numerics.arguments import as_npz, read_arguments, seeded_arguments, small_arguments
 from irstep.numerics.check import check_numbers
 from irstep.numerics.child_python import ChildPython
 from irstep.numerics.options import NotRunnableError, NumbersOptions
@@ -113,7 +113,9 @@ class _DifferenceTest:
         names = [argument.name for argument in runtime.arguments]
         seeded = seeded_arguments(runtime.arguments)
         input_sets = [[self.given.get(*pair) for pair in zip(names, arrays, strict=True)] for arrays in seeded]
-        reference = ReferenceRun(runtime, module, input_sets[:1] if self.given.keys() >= set(names) else input_sets)
+        small = None if self.given else small_arguments(runtime.arguments)
+        are_given = self.given.keys() >= set(names)
+        reference = ReferenceRun(runtime, module, input_sets[:1] if are_given else input_sets, small)
         if rewritten is not module:
             results = runtime.run(rewritten, reference.input_sets)
         else:

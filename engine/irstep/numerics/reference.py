@@ -48,23 +48,28 @@ class WorstResult(NamedTuple):
 class ReferenceRun:
     """The results of the first IR, which is run at once.
 
+    `small` is a further set of very small arguments, which is used if the tolerance suits it.
     Raises `NotRunnableError` if it gives nothing to compare with.
     """
 
-    def __init__(self, runtime: Runtime, module: Module, input_sets: Sequence[Arrays]) -> None:
+    def __init__(
+        self, runtime: Runtime, module: Module, input_sets: Sequence[Arrays], small: Arrays | None = None
+    ) -> None:
         self.runtime = runtime
         values = [*runtime.parameters(runtime.entry(module)), *(value for op in module.ops() for value in op.results)]
         by_type = {value.type: value for value in values}
         types = (runtime.array_type(module, value) for value in by_type.values())
         self.tolerance = Tolerance.for_types(filter(None, types), runtime.options)
         self._epsilons = _result_epsilons(runtime, module)
-        self.input_sets = list(input_sets)
+        self._small = small if self.tolerance.suits_small_arguments else None
+        self.input_sets = [*input_sets, self._small] if self._small else list(input_sets)
         try:
             self.results, self.perturbed = self.run_with_perturbed(module, self.input_sets)
         except NotRunnableError as error:
             if not error.may_depend_on_arguments or not self._keep_sets_that_run(module):
                 raise
-        if not any(array.size and not numpy.isnan(array).all() for arrays in self.results for array in arrays):
+        usual = (results for arrays, results in zip(self.input_sets, self.results, strict=True) if arrays is not small)
+        if not any(array.size and not numpy.isnan(array).all() for arrays in usual for array in arrays):
             has_values = any(array.size for array in self.results[0])
             what = "only NaN on these arguments; give others with --inputs" if has_values else "nothing"
             raise NotRunnableError(f"{runtime.entry_name} returns {what}")
@@ -77,7 +82,10 @@ class ReferenceRun:
         for number, arrays in enumerate(found):
             moved = self.perturbed[number] if self.perturbed else [None] * len(arrays)
             for index, triple in enumerate(zip(self.results[number], arrays, moved, strict=True)):
-                compared.append(WorstResult(number, index, self.tolerance.compare(*triple, self._epsilons.get(index))))
+                usual = self.results[0][index] if self.input_sets[number] is self._small else None
+                mismatch = self.tolerance.compare(*triple, self._epsilons.get(index), usual)
+                if usual is None or mismatch.count:
+                    compared.append(WorstResult(number, index, mismatch))
         failed = next((each for each in compared if each.mismatch.count), None)
         return failed or max(compared, key=lambda each: each.mismatch.relative_error)
 
@@ -85,7 +93,8 @@ class ReferenceRun:
         self, module: Module, input_sets: Sequence[Arrays], watched: Sequence[Value] = ()
     ) -> tuple[list[Arrays], list[Arrays]]:
         """The results on the sets, and on their perturbed copies unless the user gave the tolerance."""
-        moved = [] if self.tolerance.is_given else [perturbed(arrays, self.tolerance.epsilon) for arrays in input_sets]
+        to_move = () if self.tolerance.is_given else input_sets
+        moved = [perturbed(arrays, self.tolerance.epsilon, arrays is self._small) for arrays in to_move]
         results = self.runtime.run_reference(module, input_sets, moved, watched)
         return results[: len(input_sets)], results[len(input_sets) :]
 
@@ -98,7 +107,7 @@ class ReferenceRun:
                 self.input_sets.append(arrays)
                 self.results += results
                 self.perturbed += moved
-        return bool(self.input_sets)
+        return any(arrays is not self._small for arrays in self.input_sets)
 
 
 def _result_epsilons(runtime: Runtime, module: Module) -> dict[int, float]:

@@ -70,14 +70,27 @@ class Tolerance:
     def is_given(self) -> bool:
         return self.options.rtol is not None or self.options.atol is not None
 
+    @property
+    def suits_small_arguments(self) -> bool:
+        """Whether rounding can be told from a mistake on very small arguments. Narrow floats underflow there."""
+        return not self.is_given and self.epsilon <= _EPSILONS["float32"]
+
     def compare(
-        self, reference: Array, found: Array, perturbed: Array | None = None, epsilon: float | None = None
+        self,
+        reference: Array,
+        found: Array,
+        perturbed: Array | None = None,
+        epsilon: float | None = None,
+        usual: Array | None = None,
     ) -> Mismatch:
         """How `found` differs from the reference.
 
         `perturbed` is the reference on arguments that are off by one rounding, which shows how sensitive it is.
 
         `epsilon` is the size of a rounding on the way to this array, if that is known to be smaller than the program's.
+
+        `usual` is the reference on moderate arguments, if these are very small. What is left of them after
+        `1 - cos(x)` is all rounding, so only a finite float counts, and only if it is off by a share of `usual`.
         """
         if reference.shape != found.shape:
             return Mismatch(1, 0, before=str(list(reference.shape)), after=str(list(found.shape)))
@@ -90,8 +103,12 @@ class Tolerance:
             differs = (reference != found) & ~(numpy.isnan(old) & numpy.isnan(new))
             if perturbed is not None and perturbed.shape != reference.shape:
                 perturbed = None
+            epsilon = min(epsilon or self.epsilon, self.epsilon)
             if reference.dtype.kind in "fc":
-                differs &= ~finite | (error > self._allowed(old, perturbed, min(epsilon or self.epsilon, self.epsilon)))
+                differs &= ~finite | (error > self._allowed(old, perturbed, epsilon))
+            if usual is not None:
+                is_float = reference.dtype.kind in "fc"
+                differs &= is_float & (error > _ROUNDINGS * epsilon * _typical(abs(_widened(usual))))
             if perturbed is not None:  # where a rounding already changes an integer, or what is finite
                 kept = (
                     numpy.isfinite(perturbed) == numpy.isfinite(old)
@@ -120,14 +137,17 @@ class Tolerance:
         if self.is_given:
             return numpy.asarray((self.options.atol or 0) + (self.options.rtol or 0) * magnitude)
         # A sum that cancels to nearly zero keeps the rounding of its terms, so small elements get a typical one's room.
-        finite = magnitude[numpy.isfinite(magnitude)]
-        typical = numpy.quantile(finite, 0.75) if finite.size else 0
         roundings = _ROUNDINGS if epsilon <= _EPSILONS["float32"] else _NARROW_ROUNDINGS
-        allowed = min(roundings * epsilon, 0.5) * numpy.maximum(magnitude, typical)
+        allowed = min(roundings * epsilon, 0.5) * numpy.maximum(magnitude, _typical(magnitude))
         if perturbed is not None:
             moved = abs(_widened(perturbed) - old) * (epsilon / self.epsilon)
             allowed = allowed + _SENSITIVITY_MARGIN * moved[numpy.isfinite(moved)].max(initial=0)
         return numpy.asarray(allowed)
+
+
+def _typical(magnitudes: Array) -> float:
+    finite = magnitudes[numpy.isfinite(magnitudes)]
+    return float(numpy.quantile(finite, 0.75)) if finite.size else 0
 
 
 def _widened(array: Array) -> Array:

@@ -62,6 +62,25 @@ def test_a_training_step_reads_forward_backward_and_optimizer():
     assert [copy.name for copy in stack.copies] == [f"layer{number}" for number in range(8)]
 
 
+@pytest.mark.parametrize(
+    ("channels", "wanted"),
+    [(3, ["c1", "Relu", "c2", "Add · GlobalAveragePool"]), (8, ["c × 2", "Add · GlobalAveragePool"])],
+)
+def test_a_stack_has_only_layers_of_one_size_and_not_the_ops_after_them(channels, wanted):
+    text = f"""<ir_version: 10, opset_import: ["" : 20]>
+    g (float[1,{channels},4,4] x, float[8,{channels},1,1] v, float[8,8,1,1] w) => (float[] y) {{
+        ["/c1/Conv"] a = Conv (x, v)
+        b = Relu (a)
+        ["/c2/Conv"] c = Conv (b, w)
+        d = Add (b, c)
+        y = GlobalAveragePool (d)
+    }}"""
+    top = irstep.layers(irstep.parse(text))
+    assert titles(top) == wanted
+    for layer in top:
+        assert_sound(layer)
+
+
 def test_a_fusion_belongs_to_the_layer_of_what_it_holds():
     forward, backward, *_ = irstep.layers(irstep.load(FIXTURES / "transformer.opt.hlo.xz"))
     assert "layer × 2" in titles(forward.layers) and "layer × 2" in titles(backward.layers)

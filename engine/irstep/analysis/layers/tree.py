@@ -1,8 +1,8 @@
 """Builds the tree of layers. A layer is divided only when its inner layers are asked for."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from itertools import pairwise
 
 from irstep.analysis.layers.dataflow import Dataflow
@@ -12,6 +12,8 @@ from irstep.analysis.layers.paths import DIRECTIONS, Name, Path, paths_of
 from irstep.analysis.layers.repeats import as_text, find_repeats
 from irstep.analysis.layers.structure import divide_by_structure, stretches
 from irstep.ir import Analysis, Module, Operation
+from irstep.ir.costs import parse_shapes
+from irstep.ir.labels import Importance
 
 MOST_LAYERS = 20
 """The most inner layers that a layer has. More are grouped into ranges."""
@@ -106,10 +108,11 @@ def _with_stacks(layers: Sequence[Layer]) -> list[Layer]:
     kinds: dict[tuple[str, int], list[Layer]] = {}
     parts: Counter[str] = Counter()
     tokens = []
+    sizes_of = cache(_product_sizes)
     for layer in layers:
         known = kinds.setdefault(("" if layer.basis == "structure" else _stem(layer), parts[layer.name]), [])
         parts[layer.name] += _stem(layer) != layer.name  # the parts of one numbered layer are not repeats of it
-        like = next((other for other in known[-MOST_LAYERS:] if _are_alike(layer, other)), layer)
+        like = next((other for other in known[-MOST_LAYERS:] if _are_alike(layer, other, sizes_of)), layer)
         known += [layer] if like is layer else []
         tokens.append(like)
     repeats = find_repeats(
@@ -123,16 +126,43 @@ def _with_stacks(layers: Sequence[Layer]) -> list[Layer]:
         periods = [layers[start : start + repeat.period] for start in range(repeat.start, repeat.stop, repeat.period)]
         named = [layer for layer in periods[0] if layer.basis != "structure"]
         stems = list(dict.fromkeys(map(_stem, sorted(named, key=lambda layer: -layer.ops))))
+        before, after = _take_unrepeated(periods, 0), _take_unrepeated(periods, -1)
         name = " · ".join(stems[:2]) + " …" * (len(stems) > 2)
         copies = [_repeat(name, period) for period in periods]
         members = [number for copy in copies for number in copy.members]
-        folded += [*layers[done : repeat.start], Layer(named[0].flow, name, members, named[0].basis, copies=copies)]
+        stack = Layer(named[0].flow, name, members, named[0].basis, copies=copies)
+        folded += [*layers[done : repeat.start], *before, stack, *after]
         done = repeat.stop
     return [*folded, *layers[done:]]
 
 
-def _are_alike(first: Layer, second: Layer) -> bool:
-    """Whether two layers may be repeats: named ones use the same operators, and the ops between them are as many."""
+def _take_unrepeated(periods: Sequence[list[Layer]], end: int) -> list[Layer]:
+    """Remove and return the unnamed ops at one end of a stack, if no other repeat has all their operators there."""
+    outer = periods[end][end]
+    others = {name for period in periods if period is not periods[end] for name in period[end].operators}
+    is_repeated = outer.basis != "structure" or others.issuperset(outer.operators)
+    return [] if is_repeated else [periods[end].pop(end)]
+
+
+def _product_sizes(layer: Layer) -> set[tuple[int, ...]]:
+    """The sizes of the arrays that go into a layer's products and convolutions, where the text fixes them."""
+    flow, format = layer.flow, layer.flow.graph.module.format
+    heavy = {name for name in layer.operators if format.labels.importance(name) is Importance.MATRIX_PRODUCT}
+    types = {
+        value.type for number in layer.members if flow.names[number] in heavy for value in flow.ops[number].operands
+    }
+    shapes = (shape for type in types if type for shape in parse_shapes(format.short_type(type)) or ())
+    return {shape.sizes for shape in shapes if shape.sizes[1:]}
+
+
+def _are_alike(first: Layer, second: Layer, sizes_of: Callable[[Layer], set[tuple[int, ...]]]) -> bool:
+    """Whether two layers may be repeats.
+
+    Named ones use much the same operators on the same sizes, and the ops between them are about as many.
+    """
+    # One may lack some products: the first layer of a backward pass needs no gradient for its input.
+    if first.basis != "structure" and not (sizes_of(first) <= sizes_of(second) or sizes_of(second) <= sizes_of(first)):
+        return False
     if first.name == second.name and first.basis != "structure":  # they may be pieces of one layer
         shared = (first.operators & second.operators).total()
         return shared >= _LEAST_LIKENESS * max(len(first.members), len(second.members)) and shared > 1

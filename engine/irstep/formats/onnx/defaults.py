@@ -10,7 +10,7 @@ from irstep.formats.onnx.schema import Proto
 _WINDOWED = frozenset(
     ("AveragePool", "Conv", "ConvInteger", "ConvTranspose", "DeformConv", "LpPool", "MaxPool", "QLinearConv")
 )
-_FOR_EACH_AXIS = {"strides": 1, "dilations": 1, "pads": 0}
+_FOR_EACH_AXIS = {"strides": 1, "dilations": 1, "pads": 0, "output_padding": 0}
 """The standard gives these defaults only in words."""
 
 
@@ -21,14 +21,30 @@ def _table() -> dict[str, dict[str, object]]:
     return table
 
 
+def _defaults(node: Proto) -> dict[str, object]:
+    return _table().get(node.op_type, {}) if node.domain in ("", "ai.onnx") else {}
+
+
+def defaults_of_opset(node: Proto, opset: int) -> dict[str, object]:
+    """The node's defaults in this opset, for the attributes whose default is not the same in all."""
+    found = {
+        name: next((value for since, value in reversed(changes) if since <= opset), None)
+        for name, changes in _defaults(node).items()
+        if isinstance(changes, list)
+    }
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def scalar_of(held: Proto) -> object:
+    """An attribute's number or string, as the table has it; None for any other kind."""
+    kind, field = schema.ATTRIBUTE_KINDS.get(held.type, ("", ""))
+    if held.ref_attr_name or kind not in ("int", "float", "string"):
+        return None
+    return held.s.decode(errors="surrogateescape") if kind == "string" else getattr(held, field)
+
+
 def is_default(node: Proto, held: Proto) -> bool:
     """Whether the node means the same without this attribute, in every opset."""
-    if node.domain not in ("", "ai.onnx") or held.ref_attr_name:
-        return False
-    kind, field = schema.ATTRIBUTE_KINDS.get(held.type, ("", ""))
-    if kind == "ints":
-        return node.op_type in _WINDOWED and set(held.ints) == {_FOR_EACH_AXIS.get(held.name)}
-    default = _table().get(node.op_type, {}).get(held.name)
-    if default is None or kind not in ("int", "float", "string"):
-        return False
-    return bool(getattr(held, field) == (default.encode() if isinstance(default, str) else default))
+    if node.op_type in _WINDOWED and held.ints and node.domain in ("", "ai.onnx"):
+        return set(held.ints) == {_FOR_EACH_AXIS.get(held.name)}
+    return held.name in _defaults(node) and scalar_of(held) == _defaults(node)[held.name]

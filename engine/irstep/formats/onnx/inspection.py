@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from functools import lru_cache
 
 from irstep.formats.onnx import printer, schema, spelling, tensors, weights
-from irstep.formats.onnx.defaults import is_default
+from irstep.formats.onnx.defaults import defaults_of_opset, is_default, scalar_of
 from irstep.formats.onnx.payloads import (
     FUNCTION,
     GRAPH,
@@ -38,8 +38,7 @@ def signature(op: Operation) -> Hashable:
     The types of nodes are left out, as a model need not give them. Those of its inputs and outputs count.
     """
     if op is op.module.root:
-        opsets = message(op.text).opset_import
-        return tuple(opset.version for opset in opsets if opset.domain in ("", "ai.onnx"))
+        return _opset(op.text)
     if op.name == GRAPH:
         return op.name, *(value.type for block in op.blocks for value in block.arguments)
     if op.name == OUTPUT:
@@ -48,16 +47,27 @@ def signature(op: Operation) -> Hashable:
     if op.name == FUNCTION:
         return op.name, *sorted(message(op.text).attribute), *map(_content, message(op.text).attribute_proto)
     has_weights = op.name in (INITIALIZER, "Constant")  # whose digests may become known later
-    said = _node_signature.__wrapped__(op.text) if has_weights else _node_signature(op.text)
+    said = (_node_signature.__wrapped__ if has_weights else _node_signature)(op.text, _opset(op.module.root.text))
     return op.name, said, *(value.index for value in op.results if not value.name.endswith(OMITTED))
 
 
+@lru_cache(maxsize=16)
+def _opset(header: str) -> int:
+    """The version of the standard's operators that a model imports. Its functions must agree with it."""
+    return max((each.version for each in message(header).opset_import if each.domain in ("", "ai.onnx")), default=0)
+
+
 @lru_cache(maxsize=2**15)
-def _node_signature(text: str) -> Hashable:
+def _node_signature(text: str, opset: int) -> Hashable:
+    """The operator and its attributes. A default that depends on the opset is filled in, and any other is left out."""
     node = message(text)
     branches = tuple(each.name for each in node.attribute if schema.subgraphs(each))
-    said = (each for each in node.attribute if each.name not in branches and not is_default(node, each))
-    return node.op_type, branches, frozenset(map(_content, said))
+    said = defaults_of_opset(node, opset)
+    for held in node.attribute:
+        if held.name not in branches and not is_default(node, held):
+            scalar = scalar_of(held) if held.name in said else None
+            said[held.name] = _content(held) if scalar is None else scalar
+    return node.op_type, branches, frozenset(said.items())
 
 
 def _content(held: Proto) -> Hashable:

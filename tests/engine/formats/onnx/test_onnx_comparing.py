@@ -29,12 +29,25 @@ def files(folder, *texts):
         ("Conv", "pads = [1, 1, 1, 1]", False),
         ("Gemm", "transA = 1", False),
         ("Softmax", "axis = 1", False),  # the default only before opset 13
+        ("Softmax", "axis = -1", True),
+        ("Selu", "gamma = 1.0507010221481323", True),
+        ("Split", "axis = 0", True),
+        ("own.Softmax", "axis = -1", False),
         ("own.Gemm", "transA = 0", False),
     ],
 )
 def test_an_attribute_that_spells_out_its_default_is_no_change(operator, attributes, same):
     bare, full = (irstep.parse(model(f"y = {operator} {said} (x, w)")).module for said in ("", f"<{attributes}>"))
     assert difference(bare, full).same is same
+
+
+def test_a_default_is_that_of_the_models_opset():
+    def softmax(opset, said=""):
+        module = irstep.parse(model(f"y = Softmax {said} (x)").replace(": 20", f": {opset}")).module
+        return module.format.signature(*module.format.counted(module))
+
+    assert softmax(11) == softmax(12, "<axis = 1>") == softmax(13, "<axis = 1>")
+    assert softmax(13) == softmax(11, "<axis = -1>") != softmax(11)
 
 
 def test_a_type_that_is_not_declared_is_not_reported_as_just_gone(tmp_path):
