@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from irstep.analysis.reduce.reducer import Reducer
     from irstep.analysis.variables import Variables
     from irstep.ir.attributes import AttributeSyntax
+    from irstep.ir.diagnostics import Diagnostics
     from irstep.ir.dumps import Excerpt, Series, TextFile
     from irstep.ir.files import BinaryForm, UnreadableFile
     from irstep.ir.module import Module
@@ -157,6 +158,8 @@ class Format(ABC):
     """The checks that only this format has. They run after the generic checks of structure."""
     attribute_syntax: AttributeSyntax = lazy_part("irstep.ir.attributes:DEFAULT_SYNTAX")
     """Converts attributes and constants to Python values and back. The default knows numbers, strings and lists."""
+    diagnostics: Diagnostics = lazy_part("irstep.ir.diagnostics:BY_LOCATION")
+    """Finds the op that a failed pass's message is about."""
     reducer: type[Reducer] | None = None
     """The edits with which `reduce` shrinks an input, where removing and bypassing ops is not enough."""
     recorder: type[Recorder] | None = None

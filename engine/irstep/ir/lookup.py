@@ -1,33 +1,81 @@
 """Finds the node that a user names."""
 
+from pathlib import PurePath
+
 from irstep.errors import InputError
 from irstep.ir.module import Module
 from irstep.ir.nodes import Operation, Value
 
 
-class UnknownNodeError(InputError):
+class NodeLookupError(InputError):
+    """What a user gave names no node, or several."""
+
+
+class UnknownNodeError(NodeLookupError):
     """No node has the name that a user gave."""
+
+    def __init__(self, file: str, spelling: str) -> None:
+        super().__init__(file, 1, f"no node is called {spelling}")
+        self.spelling = spelling
 
 
 def find_node(module: Module, spelling: str) -> Operation | Value:
-    """The op or argument called `%12` or `graph:%12`, or the op at line `:57`."""
+    """The op or argument called `%12` or `graph:%12`, or the op at line `:57`.
+
+    Failing that, the only op with an operator, such as `arith.addf`, or from a source line, such as `model.py:12`.
+    """
     graph, _, name = spelling.rpartition(":")
     if spelling.startswith(":") and name.isdecimal():
         return _at_line(module, int(name))
     found = _named(module, spelling)
     if graph and not found:
         found = [(node, op) for node, op in _named(module, name) if _bare(_graph(node, op).label) == _bare(graph)]
+    if not found and graph and name.isdecimal():
+        found = [(op, op) for op in module.ops() if comes_from(op, graph, int(name))]
     if not found:
-        raise UnknownNodeError(module.file, 1, f"no node is called {spelling}; give a name from the text, or :LINE")
+        raise UnknownNodeError(module.file, spelling)
     if len(found) > 1:
-        choices = ", ".join(f"{_bare(_graph(node, op).label)}:{name} (:{op.line})" for node, op in found[:4])
+        choices = ", ".join(_choice(node, op) for node, op in found[:4])
         cause = f"{len(found)} nodes are called {spelling}; say which by graph or line: {choices}"
-        raise InputError(module.file, found[0][1].line, cause)
+        raise NodeLookupError(module.file, found[0][1].line, cause)
     return found[0][0]
 
 
+def comes_from(op: Operation, file: str, line: int) -> bool:
+    """Whether the op's location has a line of the user's program. Either path may lack its first folders."""
+    paths = (PurePath(place.file).parts for place in op.module.format.location(op) if place.line == line)
+    return any(all(map(str.__eq__, path[::-1], PurePath(file).parts[::-1])) for path in paths if path)
+
+
+def ways_to_name(module: Module, spelling: str) -> str:
+    """Sentences that say what `find_node` accepts in place of an unknown name, with examples from the module."""
+    from difflib import get_close_matches
+
+    format, ops = module.format, [op for op in module.ops() if not op.meaning.function]
+    example = next((op for op in ops if op.operands and op.results), next(iter(ops), module.root))
+    ways = [f"a name from the IR ({example.label})"] * bool(example.results)
+    ways += [f"an operator ({example.name})", "a line of the IR (:LINE)"]
+    place = next((place for op in (example, *ops) for place in format.location(op)), None)
+    if place:
+        ways.insert(0, f"a line of your source ({PurePath(place.file).name}:{place.line})")
+    text = f"Give {', '.join(ways[:-1])} or {ways[-1]}."
+    if not place and (switch := format.diagnostics.locations_switch):
+        text += f" If the IR is printed with {switch}, a line of your source works too (FILE:LINE)."
+    name, names = spelling.rpartition(":")[2], {_bare(one): one for op in ops for one in (op.name, op.label)}
+    near = get_close_matches(_bare(name), names) if not _bare(name).isdecimal() else []
+    return text + f" Similar names: {', '.join(names[one] for one in near)}." * bool(near)
+
+
+def _choice(node: Operation | Value, op: Operation) -> str:
+    """How to name one of several nodes."""
+    graph = _bare(_graph(node, op).label)
+    if node is not op or op.results:
+        return f"{graph}:{node.label}" + f" (:{op.line})" * bool(op.line)
+    return f":{op.line} (in {graph})" if op.line else f"a new op in {graph}"
+
+
 def _named(module: Module, name: str) -> list[tuple[Operation | Value, Operation]]:
-    """Each node of that name, with the op whose text defines it."""
+    """Each node of that name, or else of that operator, with the op whose text defines it."""
     wanted = _bare(name)
     found: list[tuple[Operation | Value, Operation]] = []
     for op in module.root.walk():
@@ -35,13 +83,13 @@ def _named(module: Module, name: str) -> list[tuple[Operation | Value, Operation
             found.append((op, op))
         for block in op.blocks if op.regions else ():
             found += [(argument, op) for argument in block.arguments if _bare(argument.name) == wanted]
-    return found
+    return found or [(op, op) for op in module.ops() if op.name == name]
 
 
 def _at_line(module: Module, line: int) -> Operation:
     around = [op for op in module.ops() if op.line and op.line <= line < op.line + max(op.text.count("\n"), 1)]
     if not around:
-        raise InputError(module.file, line, "no op is at this line")
+        raise NodeLookupError(module.file, line, f"no op is at line {line} of the IR")
     return max(around, key=lambda op: (op.line, bool(op.text)))
 
 

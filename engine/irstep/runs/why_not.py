@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from irstep.errors import InputError
 from irstep.ir import Operation, Value
-from irstep.ir.lookup import UnknownNodeError, find_node
+from irstep.ir.lookup import NodeLookupError, UnknownNodeError, find_node
 from irstep.trace import Cursor, PassRecord, Refusal, Trace
 from irstep.trace.fired import RefusalInPass, what_fired
 
@@ -127,7 +127,9 @@ def seek_nodes(cursor: Cursor, spellings: Sequence[str]) -> list[Operation | Val
             nodes = [find_node(cursor.module, spelling) for spelling in spellings]
         except InputError as error:
             if found is None and not isinstance(error, UnknownNodeError):
-                raise
+                if cursor.offset == start:
+                    raise
+                return _nodes_at_step(cursor, spellings, error)
             missing = missing or error
             continue
         if not all(map(_has_stable_name, nodes, spellings)) and found is None:
@@ -140,6 +142,17 @@ def seek_nodes(cursor: Cursor, spellings: Sequence[str]) -> list[Operation | Val
         assert missing is not None
         raise missing
     return found[1]
+
+
+def _nodes_at_step(cursor: Cursor, spellings: Sequence[str], error: InputError) -> list[Operation | Value]:
+    """Look up names that are ambiguous in a later dump at a step, so that the error's choices can be given."""
+    cursor.seek(cursor.number)
+    try:
+        return [find_node(cursor.module, spelling) for spelling in spellings]
+    except UnknownNodeError:
+        raise error from None
+    except NodeLookupError as at_step:
+        raise NodeLookupError(at_step.file, at_step.line, f"with --step {cursor.number}, {at_step.cause}") from None
 
 
 def _places(cursor: Cursor, spellings: Sequence[str]) -> Iterator[None]:

@@ -42,6 +42,31 @@ def test_why_finds_a_node_that_only_a_step_has(paddle):
     assert "no node is called %99" in irstep_command("why", paddle, "--at", "%99", status=2).stderr
 
 
+@pytest.mark.parametrize("has_locations", [False, True])
+def test_a_name_that_the_compiler_dropped_gets_advice_that_works(tmp_path, has_locations):
+    place = ' loc("src/net.mlir":26:8)' * has_locations
+    ir = f"func.func @f(%arg0: f32) -> f32 {{\n  %0 = math.exp %arg0 : f32{place}\n  %1 = NEW %0 : f32\n"
+    ir += "  %2 = NEW %1 : f32\n  return %2 : f32\n}\n"
+    dumps = {"Before": ir.replace("NEW", "math.sin"), "After": ir.replace("NEW", "math.cos")}
+    log, trace = tmp_path / "passes.log", tmp_path / "t.irstep"
+    log.write_text("".join(f"// -----// IR Dump {when} P (p) //----- //\n{text}\n" for when, text in dumps.items()))
+    irstep_command("run", log, "--trace", trace)
+
+    def error(at, command="why"):
+        said = irstep_command(command, trace, "--at", at, status=2).stderr
+        assert said.startswith(f"{trace}:1: ")
+        return said
+
+    assert "no node is called %k. A compiler renames values" in error("%k") == error("%k", "info")
+    assert "an operator (math.exp)" in error("%k")
+    assert ("(net.mlir:26)" if has_locations else "--mlir-print-debuginfo") in error("%k")
+    assert "Similar names: math.exp" in error("math.expp")
+    assert "f:%1 (:4), f:%2 (:5)" in error("math.sin")
+    assert "with --step 1, 2 nodes are called math.cos" in error("math.cos")
+    for at in ["math.exp", "f:math.exp", *["net.mlir:26"] * has_locations]:
+        assert irstep_command("why", trace, "--at", at, status=1).stdout.startswith("%0, in the input")
+
+
 def test_why_gives_xlas_reason_for_each_pair_that_it_refused():
     cursor = irstep.load(XLA)
     refusals = [refusal for record in cursor.trace.passes for refusal in record.end.refusals if refusal.nodes[1:]]

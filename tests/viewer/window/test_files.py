@@ -198,6 +198,47 @@ def test_a_pass_that_failed_is_named_above_the_canvas(user, negations):
     assert user.model.cursor.current_pass.name == "a"
 
 
+FAILING = """\
+func.func @f(%arg0: f32, %arg1: f64) {
+  %cst = arith.constant 1.0 : f32
+  %0 = arith.addf %arg0, %cst : f32 loc("src/in.mlir":3:8)
+  %1 = arith.addf %0, %cst : f32
+  %2 = arith.addf %arg1, %arg1 : f64
+  %3 = arith.cmpf olt, %arg0, %arg0 : f32
+  %4 = arith.cmpf oeq, %arg0, %arg0 : f32
+  return
+}
+"""
+_NOTE = "in.mlir:9:1: error: it broke\nin.mlir:9:1: note: see current operation: "
+_FAST = "fastmath = #arith.fastmath<none>"
+
+
+@pytest.mark.parametrize(
+    ("message", "marked"),
+    [
+        ("in.mlir:3:8: error: it broke", ["%0"]),
+        (_NOTE + f'%2 = "arith.addf"(%1, %0) <{{{_FAST}}}> : (f32, f32) -> f32', ["%1"]),
+        (_NOTE + f'\n%9 = "arith.addf"(%7, %7) <{{{_FAST}}}> : (f64, f64) -> f64', ["%2"]),
+        (_NOTE + f'%9 = "arith.cmpf"(%7, %7) <{{{_FAST}, predicate = 1 : i64}}> : (f32, f32) -> i1', ["%4"]),
+        ("in.mlir:9:1: error: failed to legalize operation 'arith.cmpf'", ["%3", "%4"]),
+        ("in.mlir:9:1: error: 'arith.mulf' op is gone", []),
+    ],
+)
+def test_going_to_a_failed_pass_selects_the_op_of_its_message(user, message, marked):
+    before, after = (
+        f"// -----// IR Dump {title} //----- //\n{FAILING}\n" for title in ("Before A (a)", "After A Failed (a)")
+    )
+    user.open("failed.log", text=f"{before}{message}\n{after}")
+    for go in (lambda: user.press("F8"), lambda: user.click("Problems", "error")):
+        user.model.seek(0)
+        user.model.select(())
+        go()
+        assert [op.label for op in user.model.selected] == marked[:1]
+        if marked:
+            assert user.model.annotation.overlay.blamed == tuple(user.op(name).id for name in marked)
+            assert ("2 ops fit the message" in user.model.annotation.sentence) == bool(marked[1:])
+
+
 def test_a_run_that_stopped_in_type_inference_opens_on_the_failing_call(user, tmp_path):
     dumps = tmp_path / "dumps"
     (dumps / "rank_0" / "om").mkdir(parents=True)

@@ -38,7 +38,10 @@ def command(job: Job, at: str | None, layers: bool, step: int | None, as_json: b
         data = _counts(cursor) | ({"series": planned.all_series} if len(planned.all_series) > 1 else {})
         report(as_json, data, _count_lines(cursor, data))
     else:
-        node = find_node(cursor.module, at)
+        from irstep_viewer.cli.nodes import explaining_lookups
+
+        with explaining_lookups(job, cursor):
+            node = find_node(cursor.module, at)
         data = _node(node)
         report(as_json, data, _node_lines(node, data))
     require_no_error(cursor)

@@ -22,6 +22,7 @@ from irstep.runs.why_not import (
 from irstep.textutil import counted
 from irstep.trace import Cursor
 from irstep_viewer.cli import options
+from irstep_viewer.cli.nodes import explaining_lookups
 from irstep_viewer.cli.report import prints_aside, report
 from irstep_viewer.cli.tracing import at_step
 
@@ -30,7 +31,9 @@ _MOST_MISSES = 20
 
 @click.command("why")
 @options.job()
-@click.option("--at", metavar="NODE", help="A name from the text or :LINE. Without it, list matches and near misses.")
+@click.option(
+    "--at", metavar="NODE", help="A name, an operator, :LINE or SOURCE:LINE. Without it, list matches and near misses."
+)
 @click.option("--with", "other", metavar="NODE", help="Ask why the two nodes are not fused.")
 @click.option("--pattern", metavar="NAME", help="Ask where a real compiler's pattern came nearest to matching.")
 @options.step
@@ -50,12 +53,13 @@ def command(job: Job, at: str | None, other: str | None, pattern: str | None, st
     if pattern and is_compiler_run(cursor.trace):
         raise SystemExit(0 if _report_pattern(cursor, pattern, as_json) else 1)
     if at and not job.passes and is_compiler_run(cursor.trace):
-        raise SystemExit(0 if _report_compiler(cursor, [at, *filter(None, [other])], as_json) else 1)
+        with explaining_lookups(job, cursor):
+            raise SystemExit(0 if _report_compiler(cursor, [at, *filter(None, [other])], as_json) else 1)
     if not job.passes and not other:
         raise click.UsageError("this is not a real compiler's run, so name the pass to ask about with -p")
     module = cursor.module
     module.require_whole()
-    with prints_aside():
+    with prints_aside(), explaining_lookups(job, cursor):
         passes = find_passes(job.passes, job.rule_files, asked_for=job.path)
         require_format(module, passes)
         if at and other:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from irstep.ir import Module
-from irstep.trace import Finding, Trace
+from irstep.ir import Module, Operation
+from irstep.trace import Finding, PassRecord, Trace
 
 
 class CompilerFailure(NamedTuple):
@@ -28,3 +28,12 @@ def compiler_failures(trace: Trace, module: Module) -> Iterator[CompilerFailure]
         elif record.changed is None and not record.start.snapshot:
             missing = "not checked: the IR after this pass is missing"
             yield CompilerFailure(Finding(step, "not checked", missing, checked=False), record.name)
+
+
+def ops_at_fault(record: PassRecord, module: Module) -> list[Operation]:
+    """The ops that fit the message of a failed pass. The module must be at the end of that pass."""
+    ops = list(module.ops())
+    targets = [op for op in ops if op.regions and op.label == record.start.target]
+    inside = [op for target in targets for op in target.walk()]
+    find, message = module.format.diagnostics.ops_named_in, record.end.diagnostic.strip() if record.end else ""
+    return find(message, inside) or find(message, ops)

@@ -69,6 +69,7 @@ class Mlir(Format):
     labels = lazy_part("irstep.formats.mlir.labels:LABELS")
     matching = lazy_part("irstep.formats.mlir.matching:HINTS")
     forms = lazy_part("irstep.formats.mlir.forms:FORMS")
+    diagnostics = lazy_part("irstep.formats.mlir.diagnostics:DIAGNOSTICS")
     recorder = lazy_part("irstep.formats.mlir.recording.recorder:MlirRecorder")
     runtime = lazy_part("irstep.formats.mlir.running.runtime:MlirRuntime")
     reducer = lazy_part("irstep.formats.mlir.reducer:MlirReducer")

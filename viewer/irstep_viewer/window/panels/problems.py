@@ -12,7 +12,7 @@ from irstep_viewer.window.state.actions import reduce_input
 from irstep_viewer.window.state.captions import check_summary
 from irstep_viewer.window.state.job_run import all_problems
 from irstep_viewer.window.state.model import Model, Topic
-from irstep_viewer.window.state.navigation import show_problem
+from irstep_viewer.window.state.navigation import show_failed_pass, show_problem
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.widgets.controls import ElidedLabel, button, column, row
 from irstep_viewer.window.widgets.row import Row, Tone
@@ -59,13 +59,15 @@ def _row(model: Model, problem: Finding | PassRecord | Problem | CheckSummary) -
         place = f"step {problem.step:,}" if problem.step else f"line {problem.line:,}" if problem.line else "input"
         if problem.kind == "recording":
             badge, tone, place = "not recorded", "matched", ""
+        elif model.run and problem in model.run.command_failures and (failed := model.run.failed_pass):
+            action = partial(show_failed_pass, model, failed)
     elif isinstance(problem, PassRecord):
         assert problem.end is not None
         text, badge, tone, place = problem.end.diagnostic, "failed", "erased", problem.name
         if problem.start.origin == "irstep":
             text, action = last_line(text), partial(model.seek, problem.steps[-1])
         else:
-            action = partial(model.seek_end, problem)
+            action = partial(show_failed_pass, model, problem)
     else:
         text, badge, tone, place = (
             problem.message,

@@ -1,10 +1,13 @@
 """The commands that look for a place in the trace and go there: another rule or pass, a breakpoint, a fault."""
 
 from irstep.ir import Problem
+from irstep.trace import PassRecord
 from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.window.state.breakpoints import Breakpoint
 from irstep_viewer.window.state.model import Annotation, Model
 from irstep_viewer.window.state.step_runs import other_rule
+
+_MOST_MARKED = 20
 
 
 def to_other_rule(model: Model, forward: bool = True) -> None:
@@ -60,7 +63,19 @@ def next_failure(model: Model) -> None:
         later = (found for found in failures if found.step >= model.cursor.number + is_shown)
         model.show_finding(next(later, failures[0]))
     elif record := model.run.failed_pass:
-        model.seek_end(record)
+        show_failed_pass(model, record)
+
+
+def show_failed_pass(model: Model, record: PassRecord) -> None:
+    """Go to the end of a compiler's pass that failed, and to the op that its message is about."""
+    from irstep.analysis.checks.compiler_errors import ops_at_fault
+
+    model.seek_end(record)
+    if record.end and (ids := tuple(op.id for op in ops_at_fault(record, model.cursor.module))):
+        cause = record.end.diagnostic.strip().partition("\n")[0]
+        doubt = f"{len(ids):,} ops fit the message, and the first is selected. " * (len(ids) > 1)
+        marks = Overlay(blamed=ids[:_MOST_MARKED])
+        model.visit(ids[0], annotation=Annotation(marks, f"The pass {record.name} failed", doubt + cause))
 
 
 def show_problem(model: Model, problem: Problem) -> None:

@@ -13,7 +13,7 @@ from irstep_viewer.window.state.captions import sentence
 from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.jobs import is_same_run
 from irstep_viewer.window.state.model import Notice
-from irstep_viewer.window.state.navigation import show_problem
+from irstep_viewer.window.state.navigation import show_failed_pass, show_problem
 from irstep_viewer.window.state.session import Session
 
 
@@ -60,7 +60,7 @@ def _error_notice(session: Session, run: JobRun) -> Notice | None:
 def _failed_pass(session: Session, run: JobRun) -> Notice | None:
     if not (record := run.failed_pass) or not record.end:
         return None
-    cause, go = record.end.diagnostic.strip().partition("\n")[0], partial(session.model.seek_end, record)
+    cause, go = record.end.diagnostic.strip().partition("\n")[0], partial(show_failed_pass, session.model, record)
     return Notice(f"The pass {record.name} failed: {cause}", True, [("Go there", go)])
 
 

@@ -4,7 +4,9 @@ import re
 from typing import NamedTuple
 
 _DIAGNOSTIC = re.compile(
-    r"^(?:.*?:\d+:\d+: |loc\(.*?\): |<unknown>:0: )?error: .*(?:\n(?:[ \t].*|.*?: note: .*))*", re.M
+    r"^(?:.*?:\d+:\d+: |loc\(.*?\): |<unknown>:0: )?error: .*"
+    r"(?:\n(?:[ \t].*|.*?: note: .*|(?<=operation: \n)[%\"].*))*",
+    re.M,
 )
 _CRASH = re.compile(
     r"^(?![ \t]*//).*(?:Assertion .* failed|LLVM ERROR|UNREACHABLE executed|Segmentation fault|A signal was caught"

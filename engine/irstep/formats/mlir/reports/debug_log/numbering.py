@@ -67,6 +67,10 @@ class GenericNumbering:
         self.shift = shifts[fitting[0]] if fitting[0].operands else self.shift
         return fitting[0]
 
+    def fits(self, op: Operation, printed: re.Match[str]) -> bool:
+        """Whether the op has the numbers of a match of `GENERIC_OP`."""
+        return self._shift_of(op, printed) == self.shift
+
     def _shift_of(self, op: Operation, printed: re.Match[str]) -> int | None:
         """By how much the printed numbers exceed the op's, if that is the same for all. Otherwise None."""
         operands = _OPERAND.findall(printed["operands"])
