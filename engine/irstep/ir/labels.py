@@ -111,6 +111,10 @@ class Labels:
         """The type whose layout such an op changes; empty if it is not known."""
         return (op.operands[0].type or "") if op.operands else ""
 
+    def type_family(self, type: str) -> str:
+        """One plural word for values of this type, such as `tensors` or `buffers`; empty for most types."""
+        return ""
+
     def parameter_name(self, value: Value) -> str:
         """The name that the user gave a parameter; empty if the text has none beside the value's own."""
         return ""

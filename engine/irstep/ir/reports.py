@@ -108,7 +108,14 @@ class FailedTry:
     """How far the match got, if the reason shows that. "Why not?" lists the highest first."""
 
 
-Report: TypeAlias = Rewrite | FailedTry
+@dataclass(frozen=True)
+class UndecidedTry:
+    """A try of a pattern of which neither the log nor the dumps show whether it applied."""
+
+    rule: str
+
+
+Report: TypeAlias = Rewrite | FailedTry | UndecidedTry
 
 
 class UnreadableReportsError(Exception):

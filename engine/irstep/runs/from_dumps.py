@@ -184,7 +184,7 @@ class _DumpFollower:
             _add(end, True, change.created, change.erased)
             yield step
         if recorded:
-            end.reported = recorded.reported
+            end.reported, end.uncounted = recorded.reported, dict(recorded.uncounted)
             end.refusals = [structs.replace(one, step=steps + one.step) for one in recorded.refusals]
         if delta and forms:
             _add(end, not forms.are_all, forms.without(delta.created), forms.without(delta.erased))

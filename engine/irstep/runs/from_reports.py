@@ -18,7 +18,16 @@ from irstep.errors import InputError
 from irstep.ir import Operation, Rewriter, Value, edits
 from irstep.ir.dumps import Excerpt, TextFile
 from irstep.ir.edits import Insert, SetInput
-from irstep.ir.reports import FailedTry, ParsedIR, PassReports, Reference, Report, Rewrite, UnreadableReportsError
+from irstep.ir.reports import (
+    FailedTry,
+    ParsedIR,
+    PassReports,
+    Reference,
+    Report,
+    Rewrite,
+    UndecidedTry,
+    UnreadableReportsError,
+)
 from irstep.ir.specs import ids
 from irstep.runs.named_steps import NamedSteps
 from irstep.runs.references import OpFinder, ReferenceResolver
@@ -55,7 +64,7 @@ def follow_reports(
         filter(None, [follower.note(rest), reports.remark if rest and (steps or not rest.is_empty) else ""])
     )
     origin: Origin = "recorded" if any(step.origin == "recorded" for step in steps) else "observed"
-    return NamedSteps(origin, steps, rules, note, rest, follower.refusals, follower.reported)
+    return NamedSteps(origin, steps, rules, note, rest, follower.refusals, follower.reported, +follower.uncounted)
 
 
 class _ReportFollower:
@@ -69,14 +78,20 @@ class _ReportFollower:
         self.refusals: list[Refusal] = []
         self.rules: dict[str, RuleInfo] = {}
         self.reported = self._mapped = 0
+        self.uncounted = Counter[str]()
+        """By pattern, the reported rewrites that have no step so far, and the undecided tries."""
         self._replayed: list[Step] = []
 
     def follow(self, dump: IndexedIR | None) -> Delta | None:
         """Take all steps. Returns what still differs from the dump."""
         waiting: list[Report] = []
         for report in self._reports.read(self._rewriter, self._start.top, (dump or self._start).top):
-            if isinstance(report, Rewrite) and report.is_reported and not report.is_inferred:
-                self.reported += 1 + len(report.further_rules)
+            if isinstance(report, UndecidedTry):
+                self.uncounted[report.rule] += 1
+                continue
+            if isinstance(report, Rewrite):
+                self.reported += len(rules := _reported_rules(report))
+                self.uncounted.update(filter(None, rules))
             if isinstance(report, FailedTry) and not waiting and all(map(_is_op, report.nodes)):
                 self._refuse(report, self._own_op)
             elif isinstance(report, Rewrite) and self._rewriter.has_edits:
@@ -207,6 +222,7 @@ class _ReportFollower:
         if is_no_step and self.steps:
             self.steps[-1].edits += step.edits
             self.steps[-1].is_exact, self.reported = True, self.reported - report.is_reported
+            self.uncounted.subtract(_reported_rules(report))
             return
         step.is_exact, step.note = not report.is_reconstructed, step.note or "The IR is the same afterwards."
         self._add(step, [report], references.old)
@@ -257,6 +273,7 @@ class _ReportFollower:
         return patch.rest() if patch else delta
 
     def _add(self, step: Step, reports: Sequence[Rewrite], find: _Find) -> None:
+        self.uncounted.subtract(rule for report in reports for rule in _reported_rules(report))
         first = reports[0].amend() if reports[0].amend else reports[0]
         reports = [first, *reports[1:]]
         roots = _found(find, [first.root])
@@ -338,3 +355,7 @@ def _is_op(reference: Reference) -> bool:
 
 def _found(find: _Find, references: Iterable[Reference | None]) -> list[Operation]:
     return list(dict.fromkeys(filter(None, map(find, references))))
+
+
+def _reported_rules(report: Rewrite) -> list[str]:
+    return [report.rule, *report.further_rules] if report.is_reported and not report.is_inferred else []

@@ -1,7 +1,7 @@
 """Steps of a compiler's pass whose rules are known, as opposed to those that are observed between two dumps."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from irstep.compare.apply.naming import IntermediateNames
 from irstep.compare.delta import Delta
@@ -24,6 +24,8 @@ class NamedSteps:
     """Their `step` counts from the start of the pass."""
     reported: int = 0
     """How many rewrites the compiler reported."""
+    uncounted: Mapping[str, int] = field(default_factory=dict)
+    """As in `PassEnd`."""
 
     def take(self, module: Module) -> Iterator[Step]:
         """Apply and yield each step. The ops that irstep's rules made get their names from the next dump."""

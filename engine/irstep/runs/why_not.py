@@ -9,7 +9,7 @@ from irstep.errors import InputError
 from irstep.ir import Operation, Value
 from irstep.ir.lookup import NodeLookupError, UnknownNodeError, find_node
 from irstep.trace import Cursor, PassRecord, Refusal, Trace
-from irstep.trace.fired import RefusalInPass, what_fired
+from irstep.trace.fired import UNSURE, RefusalInPass, what_fired
 
 
 class CompilerAnswer(NamedTuple):
@@ -35,7 +35,7 @@ class CompilerAnswers(NamedTuple):
     steps: list[int]
     """The numbers of the recorded steps that matched the ops."""
     silence: str
-    """If there are no refusals, a sentence that says so."""
+    """If there are no refusals, a sentence that says so; or one on the tries whose outcome is unknown."""
 
 
 def is_compiler_run(trace: Trace) -> bool:
@@ -87,7 +87,8 @@ def ask_about_pass(trace: Trace, record: PassRecord | None) -> CompilerAnswers:
 def ask_about_pattern(trace: Trace, name: str) -> CompilerAnswers:
     """What the compiler reported of one pattern: the nearest miss for each reason, and its steps."""
     counts = {count.rule: count for count in what_fired(trace)}
-    if not any(count.failed for count in counts.values()):
+    unsure = counts[name].uncounted if name in counts else 0
+    if not unsure and not any(count.failed for count in counts.values()):
         steps = counts[name].steps if name in counts else []
         return CompilerAnswers([], steps, "The compiler reported no failed tries in this series, of any pattern.")
     if name not in counts:
@@ -96,7 +97,8 @@ def ask_about_pattern(trace: Trace, name: str) -> CompilerAnswers:
         silence = f"The compiler reported no rewrite and no failed try of {name}. It may not be registered in a pass"
         return CompilerAnswers([], [], f"{silence} of this series, or no op may have the operator of its root.{hint}")
     answers = [CompilerAnswer(*failure, times) for failure, times in counts[name].reasons()]
-    return CompilerAnswers(answers, counts[name].steps, "" if answers else "The compiler reported no failed try of it.")
+    note = "" if answers else "The compiler reported no failed try of it."
+    return CompilerAnswers(answers, counts[name].steps, f"Unsure tries: {unsure:,}. {UNSURE}" if unsure else note)
 
 
 def _is_between(refusal: Refusal, first: set[int], second: set[int]) -> bool:

@@ -13,6 +13,9 @@ from irstep.trace.origins import Origin
 Outcome: TypeAlias = Literal["rewrite", "refusal", "error"]
 """What happened in a step: the IR changed, a rule declined to change it, or a rule raised an exception."""
 
+BECOME = "_become_"
+"""Joins two families of types in the name of an observed step, as in `tensors_become_buffers`."""
+
 
 class Source(Struct, frozen=True, omit_defaults=True):
     """The IR that a trace starts from: `text`, or `data` for a binary format."""
@@ -119,6 +122,11 @@ class Step(Struct, tag="step", omit_defaults=True, gc=False):
         return "observed" if self.origin == "observed" else self.outcome
 
     @property
+    def is_about_many_ops(self) -> bool:
+        """Whether the step is observed and so broad that no one operator describes it."""
+        return self.origin == "observed" and (self.rule in ("rewrite_all", "difference") or BECOME in self.rule)
+
+    @property
     def change(self) -> Change:
         """The ops that the step made, changed and erased."""
         edits = self.edits
@@ -158,6 +166,8 @@ class PassEnd(Struct, tag="end", omit_defaults=True):
     """Why the compiler's result may differ from that of irstep's pass, apart from the steps' own caveats."""
     reported: int = 0
     """How many rewrites the compiler reported, whether or not they could be mapped to steps."""
+    uncounted: dict[str, int] = {}
+    """For each pattern, how many of its tries applied, or may have, and are in no step."""
 
 
 class Finding(Struct, tag="finding", omit_defaults=True):

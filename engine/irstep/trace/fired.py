@@ -8,6 +8,8 @@ from typing import NamedTuple
 from irstep.trace.events import Refusal
 from irstep.trace.trace import PassRecord, Trace
 
+UNSURE = "An unsure try may have applied, but irstep could not tie it to a change between the dumps."
+
 
 class RefusalInPass(NamedTuple):
     """A failed try, with the pass that made it."""
@@ -33,6 +35,8 @@ class RuleCount:
     """Its failed tries, as far as the compiler reports those."""
     passes: dict[str, None] = field(default_factory=dict)
     """The names of the passes that ran it, in order."""
+    uncounted: int = 0
+    """How many more of its tries may have applied. They are in no step, and count as neither rewrite nor failure."""
 
     @property
     def failures(self) -> int:
@@ -73,13 +77,15 @@ def what_fired(trace: Trace, passes: Iterable[PassRecord] | None = None) -> list
                     found.steps.append(number)
         for refusal in record.end.refusals if record.end else ():
             row(refusal.rule, record).failed.append(RefusalInPass(record, refusal))
+        for rule, count in record.end.uncounted.items() if record.end else ():
+            row(rule, record).uncounted += count
     return sorted(rows.values(), key=_rank)
 
 
-def _rank(row: RuleCount) -> tuple[int, int, int, str]:
-    """The most rewrites first. Of the patterns without any, the one that came nearest to matching."""
+def _rank(row: RuleCount) -> tuple[int, bool, int, int, str]:
+    """The most rewrites first. Of the patterns without any, those that may have applied, then the nearest miss."""
     nearest = 0 if row.rewrites else max((one.refusal.closeness for one in row.failed), default=0)
-    return -row.rewrites, -nearest, -row.failures, row.rule
+    return -row.rewrites, not row.uncounted, -nearest, -row.failures, row.rule
 
 
 def count_observed(trace: Trace, passes: Iterable[PassRecord] | None = None) -> int:

@@ -52,7 +52,7 @@ def _fired(run: Run, index: int | None) -> dict[tuple[str, bool], list[_Fired]]:
         ids = chain(step.matched.get("root", ()), change.erased, change.changed, change.created)
         op = next((node for id in ids if isinstance(node := cursor.module.nodes[id], Operation)), None)
         rules = [step.rule, *step.further_rules]
-        if is_observed and op and step.rule != "rewrite_all":
+        if is_observed and op and not step.is_about_many_ops:
             rules = [f"{step.rule} {op.name}"]
         for rule in rules:
             fired.setdefault((rule, is_observed), []).append(_Fired(position, op.label if op else ""))

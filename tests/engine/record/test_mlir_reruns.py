@@ -22,6 +22,7 @@ from irstep.runs.rerunning import can_rerun, rerun_passes
 from irstep.trace.templates import roles_of
 from irstep.trace_file import load, save
 from irstep_assets import EXAMPLES
+from irstep_viewer.window.state.step_runs import title_of
 
 EXAMPLE = next(example for example in EXAMPLES if example.file == "mlir_run.tar.xz")
 DRIVERS_OWN = {"fold", "erase unused", "merge constants", "simplify regions"}
@@ -521,6 +522,41 @@ func.func @f(%m: memref<?xf32>, %i: index, %v: vector<4xf32>) {
     assert patterns(trace)[:2] == ["MaterializeTransferMask", "TransferWriteToVectorStoreLowering"]
     counts = {row.rule: (row.rewrites, row.failures) for row in irstep.what_fired(trace)}
     assert counts["MaterializeTransferMask"] == (1, 0)
+
+
+def test_a_try_on_an_op_of_neither_dump_is_unsure(tmp_path):
+    text = """\
+func.func @f(%m: memref<?xf32>, %i: index, %v: vector<4xf32>) {
+  vector.transfer_write %v, %m[%i] : vector<4xf32>, memref<?xf32>
+  return
+}
+"""
+    trace = recorded(tmp_path, text, "--convert-vector-to-llvm").trace
+    save(tmp_path / "t.irstep", [trace])
+    rows = {
+        row["rule"]: row
+        for row in json.loads(irstep_command("fired", tmp_path / "t.irstep", "--json").stdout)["patterns"]
+    }
+    mask = rows["VectorCreateMaskOpConversion"]
+    assert (mask["rewrites"] + mask["uncounted"], mask["failures"]) == (1, 0)
+    assert rows["VectorLoadStoreConversion"]["uncounted"] == 0
+    assert re.search(r"Not counted: \d+ unsure tr", irstep_command("fired", tmp_path / "t.irstep").stdout)
+    assert not any(row.uncounted for row in irstep.what_fired(recorded(tmp_path, ONE, "--canonicalize").trace))
+
+
+def test_bufferization_is_named_for_what_happens_to_most_ops(tmp_path):
+    text = """\
+func.func @f(%a: tensor<4xf32>, %z: f32) -> tensor<4xf32> {
+  %e = tensor.empty() : tensor<4xf32>
+  %f = linalg.fill ins(%z : f32) outs(%e : tensor<4xf32>) -> tensor<4xf32>
+  %0 = linalg.add ins(%a, %f : tensor<4xf32>, tensor<4xf32>) outs(%f : tensor<4xf32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
+"""
+    cursor = recorded(tmp_path, text, "--one-shot-bufferize=bufferize-function-boundaries")
+    assert title_of(cursor, 1) == "Tensors become buffers"
+    assert cursor.trace.step(1).note.startswith("Tensors become buffers: 1 op removed (tensor.empty); 1 op added")
+    assert title_of(recorded(tmp_path, text, "--one-shot-bufferize"), 1) == "Tensors become buffers"
 
 
 def test_sentences_say_what_became_of_ops_with_regions(tmp_path):

@@ -53,7 +53,7 @@ def test_a_pass_that_rewrites_everything_is_one_step():
     (step,) = observed(chain("arith.addi"), ("lower", chain("llvm.add"))).trace.steps
     assert (step.rule, step.note) == (
         "rewrite_all",
-        "40 ops removed (arith.addi × 40); 40 ops added (llvm.add × 40); 1 op changed.",
+        "40 ops removed (arith.addi × 40); 40 ops added (llvm.add × 40); 1 op changed (func.return).",
     )
     assert len(step.replaced) == 40
 

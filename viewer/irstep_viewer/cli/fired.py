@@ -3,7 +3,7 @@ import click
 from irstep.errors import InputError
 from irstep.jobs import Job
 from irstep.textutil import counted
-from irstep.trace.fired import RuleCount, count_observed, what_fired
+from irstep.trace.fired import UNSURE, RuleCount, count_observed, what_fired
 from irstep_viewer.cli import options
 from irstep_viewer.cli.report import report
 from irstep_viewer.cli.tracing import follow
@@ -26,11 +26,14 @@ def command(job: Job, name: str | None, as_json: bool) -> None:
     rows, observed = what_fired(trace, passes), count_observed(trace, passes)
     lines = _table(rows) if rows else ["No pattern is known to have fired"]
     lines += [f"Not counted: {counted(observed, 'observed step')}, whose patterns are unknown"] * bool(observed)
+    if unsure := sum(row.uncounted for row in rows):
+        lines.append(f"Not counted: {unsure:,} unsure {'try' if unsure == 1 else 'tries'}. {UNSURE}")
     patterns = [
         {
             "rule": row.rule,
             "rewrites": row.rewrites,
             "failures": row.failures,
+            "uncounted": row.uncounted,
             "passes": [*row.passes],
             "steps": row.steps,
         }
@@ -41,8 +44,10 @@ def command(job: Job, name: str | None, as_json: bool) -> None:
 
 def _table(rows: list[RuleCount]) -> list[str]:
     width = max(len("pattern"), *(len(row.rule) for row in rows))
-    lines = [f"rewrites  failures  {'pattern':{width}}  steps"]
+    has_unsure = any(row.uncounted for row in rows)
+    lines = [f"rewrites  {'unsure  ' * has_unsure}failures  {'pattern':{width}}  steps"]
     for row in rows:
         steps = ", ".join([*map(str, row.steps[:_MOST_STEPS]), *["…"] * (len(row.steps) > _MOST_STEPS)])
-        lines.append(f"{row.rewrites:8,}  {row.failures:8,}  {row.rule:{width}}  {steps}".rstrip())
+        unsure = f"{row.uncounted:6,}  " * has_unsure
+        lines.append(f"{row.rewrites:8,}  {unsure}{row.failures:8,}  {row.rule:{width}}  {steps}".rstrip())
     return lines

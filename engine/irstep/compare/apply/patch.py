@@ -190,6 +190,7 @@ class Patch:
         rewriter, copier, old_of, effects = self._rewriter, self._copier, self._pairing.old_of, self._effects
         if own_update := self._respelled.get(new, update):
             effects.updated[old] = own_update
+            effects.former_types += [value.type for value in old.defined_values]
             if len(effects.phrases) < SMALL:
                 effects.phrases[old] = describe_update(old, new, own_update)
         for index in self._delta.rewired.get(new, ()):

@@ -3,15 +3,20 @@
 A sentence describes the whole step: what was erased and what was made, effects first. Half of a change reads as a bug.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TypeAlias
 
 from irstep.compare.apply.op_phrases import count_operators, is_or_are, name_ops, name_value, operator_of, verb_for
 from irstep.compare.delta import Update
 from irstep.ir import Kind, Operation, Value
 from irstep.textutil import counted
+from irstep.trace.events import BECOME
 from irstep.trace.templates import name_nodes
+
+_MANY_OPERATORS = 3
 
 Explanation: TypeAlias = tuple[str, str]
 """The name of a step's kind, and a sentence."""
@@ -32,21 +37,46 @@ class StepEffects:
     """An old value and a new one, with the surviving ops that turned from the first to the second."""
     combined: dict[Operation, list[Operation]] = field(default_factory=dict)
     """Surviving ops, with the erased ops whose work they took over."""
+    former_types: list[str | None] = field(default_factory=list)
+    """The types that the values of the updated ops had."""
 
 
 def describe_counts(effects: StepEffects) -> str:
     """A sentence with counts of ops, for a step that is too large to explain."""
-    changed = len({*effects.updated, *(user for users in effects.swaps.values() for user in users)})
+    changed = list(dict.fromkeys([*effects.updated, *(user for users in effects.swaps.values() for user in users)]))
     parts = [
         f"{counted(len(ops), 'op')} {verb} ({count_operators(ops)})"
-        for ops, verb in ((effects.erased, "removed"), (effects.created, "added"))
+        for ops, verb in ((effects.erased, "removed"), (effects.created, "added"), (changed, "changed"))
         if ops
     ]
-    return "; ".join(parts + [f"{counted(changed, 'op')} changed"] * bool(changed)) + "."
+    counts, families = "; ".join(parts) + ".", _type_conversion(effects)
+    return f"{families[0].capitalize()} become {families[1]}: {counts}" if families else counts
+
+
+def _type_conversion(effects: StepEffects) -> tuple[str, str] | None:
+    """Two families of types, if the step has many kinds of op, and most of them go from the first to the second."""
+    ops = [*_worth_naming(effects.created), *effects.updated]
+    if len({op.name for op in ops}) < _MANY_OPERATORS:
+        return None
+    family = cache(ops[0].module.format.labels.type_family)
+    erased_types = (value.type for op in effects.erased for value in op.defined_values)
+    before = Counter(filter(None, (family(type or "") for type in (*effects.former_types, *erased_types))))
+    if not before:
+        return None
+    old = max(before, key=before.__getitem__)
+    families = [{family(value.type or "") for value in (*op.operands, *op.defined_values)} - {""} for op in ops]
+    families = [own for own in families if not own > {old}]  # casts between the two families have no say
+    after = Counter(new for own in families if old not in own for new in own)
+    new = max(after, key=after.__getitem__, default="")
+    # Nor has an op on scalars, but a few ops among many of those do not name the step.
+    is_most = 2 * after[new] > sum(map(bool, families)) and _MANY_OPERATORS * after[new] >= len(families)
+    return (old, new) if is_most and after[new] >= _MANY_OPERATORS else None
 
 
 def explain(effects: StepEffects) -> Explanation:
     """The kind of a step, and the sentence that describes it."""
+    if families := _type_conversion(effects):
+        return BECOME.join(families), describe_counts(effects)
     step = _Explainer(effects)
     rule, sentence = (
         step.outlining() or step.inlining() or step.combining() or step.update() or step.swaps() or step.exchange()
@@ -55,14 +85,23 @@ def explain(effects: StepEffects) -> Explanation:
 
 
 def subject_of(effects: StepEffects, rule: str) -> Operation | None:
-    """The op that a step of this kind is mainly about: an outer one, and a constant or terminator only if need be."""
+    """The op that a step of this kind is mainly about: an outer one, and a constant or terminator only if need be.
+
+    Among many operators, it has the most frequent one.
+    """
     erased, created, updated = _worth_naming(effects.erased), _worth_naming(effects.created), list(effects.updated)
     rewired = [user for users in effects.swaps.values() for user in users]
     if rule.startswith(("change", "move", "reorder", "wrap")):
         ops = updated
     else:
         ops = created if rule in ("add", "insert", "outline") else erased or created or updated or rewired
-    return min(ops, key=lambda op: (op.meaning.terminator, op.meaning.constant, op.meaning.function), default=None)
+    counts = Counter(op.name for op in ops)
+
+    def rank(op: Operation) -> tuple[bool, bool, bool, int]:
+        frequency = counts[op.name] if len(counts) >= _MANY_OPERATORS else 0
+        return op.meaning.terminator, op.meaning.constant, op.meaning.function, -frequency
+
+    return min(ops, key=rank, default=None)
 
 
 class _Explainer:

@@ -44,6 +44,7 @@ _IMPERATIVE = (
     "stream.cmd.",
     "hal.command_buffer.",
 )
+_TYPE_FAMILIES = {"tensor": "tensors", "!torch.vtensor": "tensors", "memref": "buffers", "vector": "vectors"}
 _ARGUMENT = re.compile(r"[(,]\s*%[\w$.-]+\s*:")
 _ARGUMENT_NAME = re.compile(
     r"(?:\b(?:jax\.arg_info|onnx\.name|ml_program\.identifier|tf_saved_model\.index_path) = \[?|\bloc\()"
@@ -66,6 +67,9 @@ class MlirLabels(TensorLabels):
     def source_type(self, op: Operation) -> str:
         written = _SOURCE_TYPE.search(code_of(op)[1])
         return written[1] if written else super().source_type(op)
+
+    def type_family(self, type: str) -> str:
+        return _TYPE_FAMILIES.get(type.partition("<")[0], "")
 
     def parameter_name(self, value: Value) -> str:
         function = value.maker if value.kind is Kind.ARGUMENT else None

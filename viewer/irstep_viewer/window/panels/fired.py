@@ -3,7 +3,7 @@
 from functools import partial
 
 from irstep.textutil import counted
-from irstep.trace.fired import RuleCount, count_observed, what_fired
+from irstep.trace.fired import UNSURE, RuleCount, count_observed, what_fired
 from irstep_viewer.window.panels.base import Panel
 from irstep_viewer.window.panels.links import and_more
 from irstep_viewer.window.state.captions import sentence
@@ -45,6 +45,8 @@ class FiredPanel(Panel):
         if (key := (id(trace), len(trace.events), passes)) != self._counted:
             self._counted, self._table, self._observed = key, what_fired(trace, passes), count_observed(trace, passes)
         rows: list[Row] = []
+        if any(count.uncounted for count in self._table):
+            rows.append(Row("Incomplete: some tries are unsure (?)", tone="muted", tip=UNSURE))
         marked = None
         for count in self._table:
             rows.append(self._pattern_row(count))
@@ -64,19 +66,24 @@ class FiredPanel(Panel):
         self.list.mark(marked, reveal=False)
 
     def _pattern_row(self, count: RuleCount) -> Row:
-        def counts(fired: str, failed: str) -> list[tuple[str, Tone]]:
-            parts: list[tuple[int, str, Tone]] = [(count.rewrites, fired, "created"), (count.failures, failed, "muted")]
+        def counts(fired: str, unsure: str, failed: str) -> list[tuple[str, Tone]]:
+            parts: list[tuple[int, str, Tone]] = [
+                (count.rewrites, fired, "created"),
+                (count.uncounted, unsure, "matched"),
+                (count.failures, failed, "muted"),
+            ]
             return [(f"{number:,}{word}", tone) for number, word, tone in parts if number]
 
         totals = f"{counted(count.rewrites, 'rewrite')} and {counted(count.failures, 'reported failure')}"
+        unsure = f". Unsure tries: {count.uncounted:,}. {UNSURE}" * bool(count.uncounted)
         toggle = partial(self._toggle, count)
         return Row(
             count.rule,
-            tone="text" if count.rewrites else "muted",
-            trailing=counts(" fired", " failed"),
-            terse=counts(" ✓", " ✗"),
+            tone="text" if count.rewrites or count.uncounted else "muted",
+            trailing=counts(" fired", " unsure", " failed"),
+            terse=counts(" ✓", " ?", " ✗"),
             is_open=count.rule == self._open_rule,
-            tip=f"{count.rule}: {totals}, in {', '.join(count.passes)}",
+            tip=f"{count.rule}: {totals}, in {', '.join(count.passes)}{unsure}",
             action=toggle,
             toggle=toggle,
         )

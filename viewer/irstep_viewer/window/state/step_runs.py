@@ -9,7 +9,6 @@ from irstep.textutil import joined
 from irstep.trace import ORIGINS, Cursor, PassRecord
 
 _SHORTEST_RUN = 3
-_WHOLE_PASS = ("rewrite_all", "difference")
 _FOLDS, _DEAD_OPS, _CONSTANTS = "folds", "dead ops", "constants"
 
 
@@ -87,7 +86,7 @@ def fold_steps(cursor: Cursor, record: PassRecord) -> FoldedSteps:
 def _kind_of(cursor: Cursor, number: int) -> tuple[str, str, str]:
     """A step's rule and outcome, and for one that has no real rule, the operator that it is about."""
     step = cursor.trace.step(number)
-    subject = None if ORIGINS[step.origin].has_rule or step.rule in _WHOLE_PASS else subject_of(cursor, number)
+    subject = None if ORIGINS[step.origin].has_rule or step.is_about_many_ops else subject_of(cursor, number)
     operator = "module" if subject is cursor.module.root else subject.name if subject else ""
     return step.rule, step.outcome, operator
 

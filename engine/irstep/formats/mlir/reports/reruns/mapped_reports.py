@@ -16,7 +16,7 @@ from irstep.formats.mlir.reports.reruns.nested import separate
 from irstep.formats.mlir.reports.reruns.printed import PLACE, Printout, is_called, written_ops
 from irstep.formats.mlir.reports.reruns.results import Result
 from irstep.ir import Operation, Rewriter
-from irstep.ir.reports import FailedTry, Report, Rewrite
+from irstep.ir.reports import FailedTry, Report, Rewrite, UndecidedTry
 
 NO_REASON = "The pattern was tried here and did not apply. A release build of MLIR does not say why."
 
@@ -25,6 +25,7 @@ def mapped_reports(tries: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
     """A rewrite for each try that must have succeeded, and a failed try for each that cannot have."""
     visits = visits_of(tries)
     succeeded = _successes(visits, ops)
+    yield from _undecided(visits, succeeded, ops)
     owners = ops.owners([visit[0] for visit in visits if visit[0].visit in succeeded])
     rewritten: set[str] = set()
     refused: set[tuple[str, Operation]] = set()
@@ -56,6 +57,7 @@ def conversion_reports(
     """
     visits = visits_of(tries)
     succeeded = _successes(visits, ops)
+    yield from _undecided(visits, succeeded, ops)
     applied: dict[Operation, list[Try]] = {}
     around: list[Operation | None] = []
     """The root whose step has the try at each depth."""
@@ -247,6 +249,21 @@ def _successes(visits: Sequence[Sequence[Try]], ops: LocatedOps) -> set[int]:
         later_operators[one.location].add(one.operator)
         found |= {one.visit} if succeeded else set()
     return found
+
+
+def _undecided(visits: Sequence[Sequence[Try]], succeeded: set[int], ops: LocatedOps) -> Iterator[UndecidedTry]:
+    """The last try of each visit outside a conversion that may have applied, though the dumps do not prove it.
+
+    A root that is in neither dump may have gone by that pattern, by a fold, or for lack of uses.
+    """
+    last_iteration = {visit[0].driver: visit[0].iteration for visit in visits}
+    for visit, is_cut_short in zip(visits, cut_short(visits), strict=True):
+        one = visit[-1]
+        if one.is_conversion or one.visit in succeeded:
+            continue
+        changes_nothing = one.iteration == 0 or 1 < one.iteration == last_iteration[one.driver]
+        if is_cut_short or not (ops.is_kept(one) and (ops.original(one) or changes_nothing)):
+            yield UndecidedTry(one.name)
 
 
 def _without_later_folds(root: Operation, ops: list[Operation]) -> list[Operation]:
