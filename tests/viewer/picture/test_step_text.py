@@ -5,7 +5,8 @@ from corpus import MATMUL_LOWERING
 from irstep.ir.printer import pieces
 from irstep.trace import Change
 from irstep_assets import EXAMPLES
-from irstep_viewer.picture.text.step_text import IrTextModel, TextPosition, word_diff
+from irstep_viewer.picture.text.step_text import IrTextModel, TextPosition
+from irstep_viewer.picture.text.word_diff import word_diff
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.file)

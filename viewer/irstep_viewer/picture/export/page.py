@@ -19,7 +19,8 @@ from irstep_viewer.picture.program.highlights import value_boxes
 from irstep_viewer.picture.scene import SIDES, Scene
 from irstep_viewer.picture.text.cells import cell_group
 from irstep_viewer.picture.text.scene import text_scene
-from irstep_viewer.picture.text.step_text import IrTextModel, word_diff
+from irstep_viewer.picture.text.step_text import IrTextModel
+from irstep_viewer.picture.text.word_diff import word_diff
 from irstep_viewer.picture.text.wrapping import without_source_folders
 from irstep_viewer.picture.theme import SIGNS, Theme
 from irstep_viewer.picture.views import ViewKind

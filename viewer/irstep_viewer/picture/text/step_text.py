@@ -1,8 +1,6 @@
 """The IR as lines of text with a step's diff, generated only for the part on screen."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import chain, islice
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -19,10 +17,8 @@ GAP = "⋮"
 _MOST_DIFFED = 200
 """How many ops of one step are listed and compared word by word."""
 _LONGEST_LINE = 2_000
-_MOST_WORDS = 100
 _MOST_DETAILS = 2
 _CONTEXT = 32
-_WORD = re.compile(r"[%@$^]?[\w.#]+|\s+|.")
 
 
 class TextPosition(NamedTuple):
@@ -301,23 +297,3 @@ def _around_difference(old: str, new: str) -> tuple[str, str]:
     start = max(shared_length(old, new) - _CONTEXT, 0)
     lead = "…" if start else ""
     return lead + old[start : start + _LONGEST_LINE], lead + new[start : start + _LONGEST_LINE]
-
-
-def word_diff(old: str, new: str) -> list[tuple[str, Literal["", "erased", "created"]]]:
-    """The spans of a changed line, with each removed part just before the part that replaces it."""
-    before, after = _WORD.findall(old), _WORD.findall(new)
-    shared = shared_length(before, after)
-    spans: list[tuple[str, Literal["", "erased", "created"]]] = [("".join(before[:shared]), "")]
-    before, after = before[shared:], after[shared:]
-    shared = shared_length(before[::-1], after[::-1])
-    tail, before, after = after[len(after) - shared :], before[: len(before) - shared], after[: len(after) - shared]
-    if max(len(before), len(after)) > _MOST_WORDS:
-        before, after = ["…"], ["".join(after)]
-    for verb, start, stop, new_start, new_stop in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        went, came = "".join(before[start:stop]), "".join(after[new_start:new_stop])
-        if verb == "equal":
-            spans.append((came, ""))
-        else:
-            spans += [(went, "erased"), (" " if went and came else "", ""), (came, "created")]
-    spans.append(("".join(tail), ""))
-    return [span for span in spans if span[0]]

@@ -13,8 +13,8 @@ from irstep_viewer.picture.draw import Detail, edge_shapes, frame_shapes, node_s
 from irstep_viewer.picture.scene import Box, Edge, SceneNode, Side, shows
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.theme import Theme
+from irstep_viewer.window.canvas.camera import Camera
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
-from irstep_viewer.window.canvas.viewport import Camera
 
 _MOST_DIRECT_SECONDS = 0.008
 

@@ -16,10 +16,11 @@ from irstep_viewer.picture.scene import Box, Side
 from irstep_viewer.picture.shapes import Point, Rect, Shape, Text
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas import minimap
+from irstep_viewer.window.canvas.camera import Camera
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
 from irstep_viewer.window.canvas.pixmap_cache import PixmapCache, look_at
 from irstep_viewer.window.canvas.scheduler import RenderScheduler
-from irstep_viewer.window.canvas.viewport import MINIMAP_WIDTH, Camera, ScrollTarget, Viewport
+from irstep_viewer.window.canvas.viewport import MINIMAP_WIDTH, ScrollTarget, Viewport
 
 _FOOTER = ROW_HEIGHT + 6
 _BLANK_MARGIN = 12

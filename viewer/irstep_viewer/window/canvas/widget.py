@@ -19,9 +19,10 @@ from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.picture.overview.choices import LayerChoices, LayerFold
 from irstep_viewer.picture.scene import Box, Chip, Scene, SceneNode, Side, shows
 from irstep_viewer.picture.views import ViewKind
+from irstep_viewer.window.canvas.camera import room_on
 from irstep_viewer.window.canvas.hover import ADDING, callee_of, highlights_for, preview, tooltip, with_added
 from irstep_viewer.window.canvas.scene_widget import SceneWidget
-from irstep_viewer.window.canvas.viewport import ScrollTarget, room_on
+from irstep_viewer.window.canvas.viewport import ScrollTarget
 
 _PAGE = 0.85
 

@@ -20,7 +20,8 @@ from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QToolTip
 
 from irstep.ir import Operation
 from irstep_viewer.picture.content.labels import spare_name_tooltip
-from irstep_viewer.picture.text.step_text import IrTextModel, TextLine, TextPosition, word_diff
+from irstep_viewer.picture.text.step_text import IrTextModel, TextLine, TextPosition
+from irstep_viewer.picture.text.word_diff import word_diff
 from irstep_viewer.picture.theme import SIGNS
 from irstep_viewer.window import style
 from irstep_viewer.window.panels.base import Panel
