@@ -125,3 +125,14 @@ def test_a_pass_is_found_by_its_name_and_number():
     for name, hint in (("cse#3", "the last is cse#2"), ("csee", "try cse")):
         with pytest.raises(InputError, match=hint):
             trace.find_pass(name)
+
+
+def test_on_the_way_to_its_end_a_pass_is_crossed_once_for_its_first_rows(cursor):
+    record = cursor.trace.find_pass("p")
+    _, expected = whole(cursor, record)
+    cursor.seek(0)
+    notices = []
+    cursor.module.add_listener(lambda notice, node: notices.append(notice), "inserted", "removed")
+    diff = TextDiff(cursor, *cursor.trace.span_of(record), ends_at_stop=True)
+    assert diff.rows(range(diff.size)) == expected
+    assert (cursor.offset, notices) == (record.end_offset, ["removed"])

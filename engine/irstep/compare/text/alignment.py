@@ -1,11 +1,11 @@
 """Puts the lines of two listings of one module into rows. An op has one id in both, so its lines face each other."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from itertools import compress, pairwise
-from operator import or_
+from operator import itemgetter, or_
 
 from irstep.compare.order import longest_increasing
 from irstep.compare.text.listing import Listing
@@ -36,6 +36,8 @@ class LineAlignment:
         """The rows of new lines that have only moved within the text."""
         self.minor: list[int] = []
         """The rows outside all ops that differ, but define no alias or are too many to show."""
+        self._runs: tuple[list[tuple[int, int]], list[tuple[int, int]]] = [], []
+        """For the new text and the old, the first line and row of each run of lines in consecutive rows."""
         self._old, self._new, self._changed = old, new, changed
         common = [entry for entry in new.entries if entry in old.index]
         self.in_place = longest_increasing(common, old.index)
@@ -74,13 +76,26 @@ class LineAlignment:
         )
         return list(compress(rows, map(or_, *sides)))
 
-    def with_context(self, rows: range) -> range:
-        """The indexes in `code_rows` of some rows, and of the few on either side that are shown with them."""
+    @cached_property
+    def changes_with_context(self) -> list[range]:
+        """The indexes in `code_rows` of each change, or else of each reordered row, with a few on either side."""
+        return list(map(self._with_context, self.changes or [range(row, row + 1) for row in self.reordered]))
+
+    def _with_context(self, rows: range) -> range:
         start, stop = bisect_left(self.code_rows, rows.start), bisect_left(self.code_rows, rows.stop)
         return range(max(start - _CONTEXT, 0), min(stop + _CONTEXT, len(self.code_rows)))
 
+    def row_of(self, line: int, is_old: bool) -> int:
+        runs = self._runs[is_old]
+        first, row = runs[bisect_right(runs, line, key=itemgetter(0)) - 1]
+        return row + line - first
+
     def _add(self, old: Sequence[int], new: Sequence[int], is_change: bool = False) -> range:
         rows = range(len(self.old_lines), len(self.old_lines) + max(len(old), len(new)))
+        if new:
+            self._runs[False].append((new[0], rows.start))
+        if old:
+            self._runs[True].append((old[0], rows.start))
         self.old_lines += old
         self.new_lines += new
         if len(old) != len(new):

@@ -1,9 +1,9 @@
 """The text of the IR at two places of a trace, such as before and after a pass, side by side."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import chain, compress, count, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, partial
+from itertools import chain, islice
 from typing import Literal, NamedTuple, TypeAlias
 
 from irstep.compare.summary import (
@@ -17,18 +17,19 @@ from irstep.compare.summary import (
     type_tallies,
 )
 from irstep.compare.text.alignment import NO_LINE, LineAlignment
-from irstep.compare.text.listing import Listing, PrintedEntry, owner
+from irstep.compare.text.listing import Listing, owner
 from irstep.compare.text.words import Span, Word, alias_length, annotations_in, differing, outside, words_of
 from irstep.ir import Block, Module, Operation, Region
-from irstep.ir.edits import SetField, SetList
+from irstep.ir.edits import END, Insert, Move, SetField, SetList
 from irstep.ir.printer import Piece
 from irstep.trace import Cursor
 
 Mark: TypeAlias = Literal["", "erased", "created", "changed", "moved", "reordered"]
 """A line that is `reordered` has moved within the text, which changes nothing."""
 
-_FIRST_ROWS = 160
-_AROUND = 2
+_FIRST_ROWS = 100
+_AROUND = 5
+"""How many lines beside a change may be needed: its context, a gap too short to fold, and the row after a fold."""
 
 
 class DiffLine(NamedTuple):
@@ -49,6 +50,10 @@ class DiffLine(NamedTuple):
 
 
 Row: TypeAlias = tuple[DiffLine | None, DiffLine | None]
+_Place: TypeAlias = tuple[Listing, Piece, int]
+"""A line of a printed entry."""
+_ReadLine: TypeAlias = Callable[[_Place], tuple[list[Word], list[Span]]]
+_CompareLines: TypeAlias = Callable[[_Place, _Place], tuple[list[Span], list[Span]]]
 
 
 class TextDiff:
@@ -57,28 +62,43 @@ class TextDiff:
     It moves the cursor to both places when it has to print, and back again.
     """
 
-    def __init__(self, cursor: Cursor, start: int, stop: int) -> None:
-        """`start` and `stop` are offsets in the journal."""
+    def __init__(self, cursor: Cursor, start: int, stop: int, ends_at_stop: bool = False) -> None:
+        """`start` and `stop` are offsets in the journal.
+
+        With `ends_at_stop` it leaves the cursor at `stop`. Coming from `start`, it then crosses the edits only once.
+        """
         self.cursor, self.span = cursor, (start, stop)
         self._rows: dict[int, Row] = {}
-        with cursor.at(stop) as module:
-            self.new = Listing(module)
-            self._read_steps(module)
-            made = _counted(module, self._touched)
-            after = count_operators(made), count_types(made)
-            self._has_layers = _has_layers(module, made)
-            headers = {entry: self.new.print(entry).lines for entry in self._headers(module)}
-            with cursor.at(start):
-                self.old = self.new if start == stop else Listing(module, like=self.new)
-                gone = _counted(module, self._touched)
-                self._has_layers = self._has_layers or _has_layers(module, gone)
-                self._operators = tallies(count_operators(gone), after[0])
-                self._types = type_tallies(count_types(gone), after[1])
-                self._touched_ops = gone, made
-                self._align(headers)
-                for entry in self._entries(self._first_rows()):
-                    if entry in self.old.index:
-                        self.old.print(entry)
+        module, trace, origin = cursor.module, cursor.trace, cursor.offset
+        steps = range(bisect_right(trace.offsets, start), bisect_right(trace.offsets, stop))
+        ops: list[int] = []
+        numbers: list[int] = []
+        for number in steps:
+            ops += chain(*trace.change(number))
+            numbers += [number] * (len(ops) - len(numbers))
+        self._last_steps = dict(zip(ops, numbers, strict=True))
+        self._first_steps = dict(zip(reversed(ops), reversed(numbers), strict=True))
+        try:
+            cursor.seek_offset(start)
+            cursor.define_nodes(stop)
+            self._touched = list(map(module.op, self._last_steps))
+            self.old, gone = Listing(module), _counted(module, self._touched)
+            operators, types, had_layers = count_operators(gone), count_types(gone), _has_layers(module, gone)
+            headers = {entry: self.old.print(entry).lines for entry in self._headers(module)}
+            for entry in self._likely_shown():
+                self.old.print(entry)
+            cursor.seek_offset(stop)
+            self.new, made = self.old if start == stop else Listing(module), _counted(module, self._touched)
+            self._has_layers = had_layers or _has_layers(module, made)
+            self._operators = tallies(operators, count_operators(made))
+            self._types = type_tallies(types, count_types(made))
+            self._touched_ops = gone, made
+            self._find_rewritten(module, steps)
+            self.old.order_like(self.new)
+            self._align(headers)
+            self.print_rows(() if ends_at_stop or origin == stop else self._first_rows(), is_old=False)
+        finally:
+            cursor.seek_offset(stop if ends_at_stop else origin)
 
     @property
     def size(self) -> int:
@@ -120,8 +140,8 @@ class TextDiff:
 
     def rows_of(self, op: Operation) -> list[int]:
         """The first row of an op in the new text, and then in the old one, as far as it is in them."""
-        sides = zip((self.new.lines_of(op), self.old.lines_of(op)), reversed(self._row_of_line), strict=True)
-        return list(dict.fromkeys(row_of[lines[0]] for lines, row_of in sides if lines))
+        sides = (self.new.lines_of(op), False), (self.old.lines_of(op), True)
+        return list(dict.fromkeys(self.alignment.row_of(lines[0], is_old) for lines, is_old in sides if lines))
 
     def step_of(self, op: int, is_old: bool) -> int | None:
         """The step that a line leads to.
@@ -156,21 +176,12 @@ class TextDiff:
                 untouched.append(count_layers(kept))
         return layer_tallies(*touched, *untouched)
 
-    @cached_property
-    def _row_of_line(self) -> list[list[int]]:
-        sides = self.alignment.old_lines, self.alignment.new_lines
-        return [list(compress(count(), map(NO_LINE.__ne__, lines))) for lines in sides]
-
-    def _read_steps(self, module: Module) -> None:
-        """Note which steps touched each op, and which other pieces of text they rewrote."""
+    def _find_rewritten(self, module: Module, steps: range) -> None:
+        """Note which pieces of text the steps rewrote, besides the ops that they touched."""
         trace, (start, stop) = self.cursor.trace, self.span
-        numbers = range(bisect_right(trace.offsets, start), bisect_right(trace.offsets, stop))
-        touches = [(op, number) for number in numbers for ops in trace.change(number) for op in ops]
-        self._last_steps, self._first_steps = dict(touches), dict(reversed(touches))
-        self._touched = [module.op(id) for id in self._last_steps]
         self._rewritten = {
             module.nodes[id]
-            for number in numbers
+            for number in steps
             for edit in trace.step(number).edits
             if type(edit) is SetField and edit.field == "text"
             for id in edit.nodes
@@ -191,10 +202,30 @@ class TextDiff:
     def _headers(self, module: Module) -> Iterator[Piece]:
         """The entries whose lines are aligned by their text: what is outside all ops, and long changed headers."""
         outer: list[Piece] = [module.root, module.body, *module.root.regions]
-        long = [op for op in self._touched if op.regions and len(self.new.lines_of(op)) > 1]
-        return (entry for entry in chain(outer, long) if entry in self.new.index)
+        long = [op for op in self._touched if op.regions and len(self.old.lines_of(op)) > 1]
+        return (entry for entry in chain(outer, long) if entry in self.old.index)
 
-    def _align(self, new_headers: dict[Piece, list[str]]) -> None:
+    def _likely_shown(self) -> list[Piece]:
+        """The old entries that a first screen is likely to show: those around the first changes, or else the first.
+
+        They are printed before the new text is known, which saves crossing the steps again.
+        """
+        old, nodes, (start, stop) = self.old, self.cursor.module.nodes, self.span
+        edits = chain.from_iterable(self.cursor.trace.journal[start:stop])
+        placed = (edit for edit in edits if type(edit) is Insert or type(edit) is Move)
+        places = map(nodes.__getitem__, {edit.block if edit.before == END else edit.before for edit in placed})
+        beside = (place.last or place if type(place) is Block else place for place in places)
+        inner = (region for op in self._touched for region in op.regions)
+        indexes = sorted(map(old.index.__getitem__, old.index.keys() & chain(self._touched, inner, beside)))
+        near = (at for index in indexes for at in range(max(index - _AROUND, 0), index + _AROUND + 1))
+        shown: dict[int, None] = dict.fromkeys(range(_AROUND if indexes else _FIRST_ROWS))
+        for at in near:
+            if len(shown) >= _FIRST_ROWS:
+                break
+            shown[at] = None
+        return [old.entries[at] for at in shown if at < len(old.entries)]
+
+    def _align(self, old_headers: dict[Piece, list[str]]) -> None:
         old, new = self.old, self.new
         self._changed: set[Piece] = set(self._touched)
         holders = [op for op in self._touched if op.regions]
@@ -208,13 +239,13 @@ class TextDiff:
             self._changed.update([listing.entry_of[piece] for piece in self._changed & listing.entry_of.keys()])
             candidates.update([listing.entry_of[piece] for piece in candidates & listing.entry_of.keys()])
         self._candidates = candidates
-        self._headers_of = {e: (old.print(e).lines, lines) for e, lines in new_headers.items() if e in old.index}
+        self._headers_of = {e: (lines, new.print(e).lines) for e, lines in old_headers.items() if e in new.index}
         self.alignment = LineAlignment(old, new, candidates, self._headers_of)
 
     def _first_rows(self) -> list[int]:
         """The rows that a first screen is likely to show. Printing them at once saves crossing the steps again."""
         rows = self.alignment.code_rows
-        shown = map(self.alignment.with_context, self.alignment.changes)
+        shown = self.alignment.changes_with_context
         near = chain.from_iterable(range(max(at.start - _AROUND, 0), min(at.stop + _AROUND, len(rows))) for at in shown)
         return [rows[index] for index in islice(chain(near, range(len(rows))), _FIRST_ROWS)]
 
@@ -228,15 +259,19 @@ class TextDiff:
 
     def _row(self, number: int) -> Row:
         old, new = self.alignment.old_lines[number], self.alignment.new_lines[number]
-        return self._line(self.old, old, self.new, new), self._line(self.new, new, self.old, old)
+        read = cache(_words_and_annotations)  # both lines need the words of both, and a line may have thousands
+        line = partial(self._line, read, cache(partial(_changed_words, read)))
+        return line(self.old, old, self.new, new), line(self.new, new, self.old, old)
 
-    def _line(self, listing: Listing, line: int, other: Listing, facing: int) -> DiffLine | None:
+    def _line(
+        self, read: _ReadLine, compare: _CompareLines, listing: Listing, line: int, other: Listing, facing: int
+    ) -> DiffLine | None:
         if line == NO_LINE:
             return None
         entry, within = listing.entry_at(line)
         printed, op = listing.printed[entry], owner(entry)
         text = printed.lines[within]
-        words, annotations = words_of(text, printed.names), annotations_in(text)
+        words, annotations = read((listing, entry, within))
         mark: Mark = "erased" if listing is self.old else "created"
         spans: list[Span] = []
         if entry in other.index:
@@ -246,9 +281,9 @@ class TextDiff:
             has_partner = 0 <= partner < len(theirs.lines)
             their_spans: list[Span] = []
             if is_compared and has_partner and listing is self.old:
-                spans, their_spans = _changed_words((printed, within), (theirs, partner))
+                spans, their_spans = compare((listing, entry, within), (other, entry, partner))
             elif is_compared and has_partner:
-                their_spans, spans = _changed_words((theirs, partner), (printed, within))
+                their_spans, spans = compare((other, entry, partner), (listing, entry, within))
             if not is_in_place:
                 mark = "moved" if is_compared else "reordered"
             elif has_partner or not is_compared or (op and not outside(words, annotations)):
@@ -282,14 +317,19 @@ def _has_layers(module: Module, touched: Sequence[Operation]) -> bool:
     return any(map(module.format.layer_names.are_present, graphs))
 
 
-def _changed_words(old: tuple[PrintedEntry, int], new: tuple[PrintedEntry, int]) -> tuple[list[Span], list[Span]]:
+def _words_and_annotations(place: _Place) -> tuple[list[Word], list[Span]]:
+    listing, entry, within = place
+    printed = listing.printed[entry]
+    return words_of(printed.lines[within], printed.names), annotations_in(printed.lines[within])
+
+
+def _changed_words(read: _ReadLine, old: _Place, new: _Place) -> tuple[list[Span], list[Span]]:
     """The spans that differ between a line of each. Of an op, comments and locations do not count."""
-    same_structure = old[0].structure is not None and old[0].structure == new[0].structure
+    was, now = (listing.printed[entry] for listing, entry, _ in (old, new))
+    same_structure = was.structure is not None and was.structure == now.structure
     sides = []
-    for printed, within in (old, new):
-        text = printed.lines[within]
-        words = outside(
-            words_of(text, printed.names), annotations_in(text) if printed.operator else [(0, alias_length(text))]
-        )
+    for printed, place in ((was, old), (now, new)):
+        words, annotations = read(place)
+        words = outside(words, annotations if printed.operator else [(0, alias_length(printed.lines[place[2]]))])
         sides.append([word for word in words if isinstance(word.key, int)] if same_structure else words)
     return differing(*sides)

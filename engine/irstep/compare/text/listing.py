@@ -49,14 +49,15 @@ class Listing:
     An entry is a piece of text that starts a line, with the pieces that follow it up to the end of a line.
     """
 
-    def __init__(self, module: Module, like: "Listing | None" = None) -> None:
-        """With `like`, the functions are listed in the order that they have there, so that each can face itself."""
+    def __init__(self, module: Module) -> None:
         self._format = module.format
         self.entries: list[Piece] = []
         self.entry_of: dict[Piece, Piece] = {}
         """The entry of each piece that starts in the middle of a line."""
         self.printed: dict[Piece, PrintedEntry] = {}
         self._followers: dict[Piece, list[Piece]] = {}
+        self._filled: dict[Piece, str] = {}
+        """The texts that had to be printed to count their lines."""
         entries, fill, lines_vary = self.entries, module.format.fill, module.format.text_constraints.fill_changes_lines
         counts: list[int] = []
         commented: dict[Piece, bytes] = {}
@@ -78,7 +79,7 @@ class Listing:
             if not text or is_long or (lines_vary and text[-1] != "\n"):
                 if not (text := fill(piece)):
                     continue
-                count = text.count("\n")
+                count, self._filled[piece] = text.count("\n"), text
             if unfinished is None:
                 if count > 1 and type(piece) is Operation and piece.block:
                     lines = text.removesuffix("\n").split("\n")
@@ -98,11 +99,21 @@ class Listing:
             counts[-1] += 1
         self.index = dict(zip(entries, range(len(entries)), strict=True))
         self._first_lines: list[int] | None = None
-        if like and (order := self._order_like(like, ends)):
-            first_lines = [0, *accumulate(counts)]
-            self._first_lines = [first_lines[index] for index in order]
-            self.entries, counts = [entries[index] for index in order], [counts[index] for index in order]
-            self.index = dict(zip(self.entries, range(len(entries)), strict=True))
+        self._functions = self._outermost_functions(ends)
+        self._commented = commented
+        self._count_lines(counts)
+
+    def order_like(self, other: "Listing") -> None:
+        """List the functions in the order that they have in another listing, so that each can face itself."""
+        if order := self._order_like(other):
+            starts = self.starts
+            self._first_lines = [starts[index] for index in order]
+            self.entries = [self.entries[index] for index in order]
+            self.index = dict(zip(self.entries, range(len(order)), strict=True))
+            self._count_lines([starts[index + 1] - starts[index] for index in order])
+
+    def _count_lines(self, counts: list[int]) -> None:
+        commented = self._commented
         self.starts = [0, *accumulate(counts)]
         """The first line of each entry, counted from 0, and then the number of lines."""
         self.is_code = b""
@@ -139,7 +150,7 @@ class Listing:
         """An entry's lines. Unless it has been printed before, the module must be as it was for this listing."""
         if entry not in self.printed:
             format, parts = self._format, [entry, *self._followers.get(entry, ())]
-            text = "".join(map(format.fill, parts)).removesuffix("\n")
+            text = "".join(self._filled.get(part) or format.fill(part) for part in parts).removesuffix("\n")
             lines = [_shortened(line).expandtabs(4) for line in text.split("\n")]
             lines += [""] * (len(self.lines_of(entry)) - len(lines))
             op = owner(entry)
@@ -155,16 +166,22 @@ class Listing:
             )
         return self.printed[entry]
 
-    def _order_like(self, other: "Listing", ends: dict[Operation | None, int]) -> list[int] | None:
+    def _outermost_functions(self, ends: dict[Operation | None, int]) -> dict[Operation, tuple[Block, range]]:
+        """The block and the entries of each function that is in no other."""
+        functions, done = {}, 0
+        for op in sorted((op for op in ends if op and op in self.index), key=self.index.__getitem__):
+            if self.index[op] >= done and op.block and op.meaning.function:
+                functions[op], done = (op.block, range(self.index[op], ends[op])), ends[op]
+        return functions
+
+    def _order_like(self, other: "Listing") -> list[int] | None:
         """The indexes of the entries once the functions of each block have swapped places; None if none need to."""
         spans: dict[Operation, range] = {}
         siblings: dict[Block, list[Operation]] = defaultdict(list)
-        done = 0
-        holders = (op for op in ends if op and op.block and op in self.index and op in other.index)
-        for op in sorted(holders, key=self.index.__getitem__):
-            if self.index[op] >= done and op.block and op.meaning.function:
-                spans[op], done = range(self.index[op], ends[op]), ends[op]
-                siblings[op.block].append(op)
+        for op, (block, span) in self._functions.items():
+            if op in other.index:
+                spans[op] = span
+                siblings[block].append(op)
         occupants = {
             place: op
             for ops in siblings.values()

@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from operator import eq
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from irstep.textutil import shared_length
 
@@ -16,7 +18,7 @@ _ALIAS = re.compile(r"[#!][\w.$-]+(?= = )")
 _ANNOTATION = re.compile(r"^\s*(?:#\s|//).*|(?<=\s)//.*|\bloc\((?:[^()]|\([^()]*\))*\)?|\bmetadata=\{[^}]*\}?")
 
 
-class Word(NamedTuple):
+class Word(Struct, gc=False):
     """A word of a line: its span, and the key by which it is compared."""
 
     start: int
@@ -28,7 +30,9 @@ class Word(NamedTuple):
 def words_of(line: str, names: Mapping[str, int]) -> list[Word]:
     """The words of a line. A name may be written with or without its sigil."""
     return [
-        Word(*found.span(), names.get(text := found[0]) or (text[0] in "%@" and names.get(text[1:])) or text)
+        Word(
+            found.start(), found.end(), names.get(text := found[0]) or (text[0] in "%@" and names.get(text[1:])) or text
+        )
         for found in _WORD.finditer(line)
     ]
 

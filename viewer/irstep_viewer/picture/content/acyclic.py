@@ -43,7 +43,7 @@ def _sources(numbers: Mapping[Operation, int], marks: Marks) -> list[set[int]]:
         for value in used:
             if (source := value.owner) is None:
                 used += value.candidates if value.kind is Kind.UNRESOLVED else ()
-            elif source in numbers and source not in inside:
+            elif type(source) is Operation and source in numbers and source not in inside:
                 own.add(numbers[source])
         if op.regions:
             nested[number] = [numbers[inner] for inner in inside if inner in numbers and inner is not op]

@@ -22,18 +22,18 @@ def shown_items(diff: TextDiff, side: Side = "both", opened: Iterable[range] = (
     Texts that do not differ have no folds.
     """
     alignment, code = diff.alignment, diff.alignment.code_rows
-    changes = alignment.changes or [range(row, row + 1) for row in alignment.reordered] or [range(diff.size)]
-    wanted: list[Sequence[int]] = [code[at.start : at.stop] for at in map(alignment.with_context, changes)]
+    wanted: list[Sequence[int]] = [code[at.start : at.stop] for at in alignment.changes_with_context] or [code]
     wanted += [range(max(rows.start, 0), min(rows.stop, diff.size)) for rows in opened]
     lines = {"before": alignment.old_lines, "after": alignment.new_lines}.get(side)
     items: list[Item] = []
-    done = 0
+    passed = 0  # how many of the code rows are listed
     for row in [*sorted(set(chain.from_iterable(wanted))), diff.size]:
-        if row > done:
-            between = code[bisect_left(code, done) : bisect_left(code, row)]
+        if passed < len(code) and code[passed] < row:
+            between = code[passed : bisect_left(code, row, passed)]
             items += [range(between[0], row)] if len(between) >= _FEWEST_FOLDED else between
+            passed += len(between)
         items.append(row)
-        done = row + 1
+        passed += passed < len(code) and code[passed] == row
     del items[-1]
     return items if lines is None else [item for item in items if isinstance(item, range) or lines[item] != NO_LINE]
 

@@ -142,8 +142,12 @@ class Table:
         cell.step = self.diff.step_of(line.op, cell.side == "before") if line.op and cell.classes else None
         cell.runs = [StyledText(left - 18 - width_of(number, NUMBER), 0, number, "number"), *wrapped.runs(left)]
         cell.runs += [StyledText(left - 13, 0, _SIGNS[line.mark], "sign")] if line.mark else []
-        cell.changed_words = [at for span in line.changed_words for at in wrapped.stretches(span, left)]
-        cell.names = [at for word in line.names for at in wrapped.stretches(word[:2], left, int(word.key))]
+        end = wrapped.end
+        cell.changed_words = [
+            at for span in line.changed_words if span[0] < end for at in wrapped.stretches(span, left)
+        ]
+        names = (word for word in line.names if word.start < end)
+        cell.names = [at for word in names for at in wrapped.stretches((word.start, word.stop), left, int(word.key))]
         if not wrapped.is_whole:
             cell.tooltip = WrappedLine(line, _LONGEST_TIP, 1, self.keeps_folders).text
 

@@ -52,6 +52,16 @@ class WrappedLine:
     def height(self) -> float:
         return max(len(self._breaks), 1) * LINE_HEIGHT
 
+    @property
+    def end(self) -> int:
+        """An offset in the line from which nothing is shown."""
+        shown = len(self.text)
+        for low, high in self._parts:
+            if shown <= high - low:
+                return low + shown
+            shown -= high - low + 1
+        return len(self._line.text)
+
     def runs(self, left: float) -> Iterator[StyledText]:
         styles: list[tuple[Sequence[Span], RunStyle]] = [
             (self._shown(self._line.changed_words), "changed"),

@@ -72,6 +72,7 @@ class CanvasPane(QWidget):
         self.canvas.painted.connect(lambda: self.painted.emit() if self.shown is self.canvas else None)
         self.canvas.callee_opened.connect(lambda id: model.open_graph(model.cursor.module.op(id), as_callee=True))
         self.canvas.chip_followed.connect(self._follow_chip)
+        model.read_pass_texts = lambda cursor, record: self._text_view().read_on_the_way(cursor, record)
         model.observe(Topic.ALL & ~(Topic.WORK | Topic.NOTICE) | Topic.REVEAL, self._refresh)
 
     @property

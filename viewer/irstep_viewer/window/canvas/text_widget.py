@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QResizeEvent, 
 from PySide6.QtWidgets import QAbstractScrollArea
 
 from irstep.compare.text.diff import TextDiff
-from irstep.trace import Cursor
+from irstep.trace import Cursor, PassRecord
 from irstep_viewer.picture.scene import Box, Scene, Side
 from irstep_viewer.picture.shapes import Shape
 from irstep_viewer.picture.text.cells import LINE_HEIGHT, TextCell, cell_shapes
@@ -47,7 +47,7 @@ class TextWidget(QAbstractScrollArea):
         self.cells: list[TextCell] = []
         """What is on screen."""
         self._former: TextDiff | None = None
-        """The texts of the pass that was shown before, to which the user often steps back."""
+        """The texts of the pass that was shown before, to which the user often steps back, or is about to be."""
         self._theme: Theme = LIGHT
         self._side: Side = "both"
         self._scale = 1.0
@@ -82,6 +82,12 @@ class TextWidget(QAbstractScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+
+    def read_on_the_way(self, cursor: Cursor, record: PassRecord) -> None:
+        """Read the texts of a pass that will be shown next, and leave the cursor at its end."""
+        span = cursor.trace.span_of(record)
+        if not any(diff and (diff.cursor, diff.span) == (cursor, span) for diff in (self.diff, self._former)):
+            self._former = TextDiff(cursor, *span, ends_at_stop=True)
 
     def display(self, cursor: Cursor, side: Side) -> None:
         span, side = span_at(cursor), side_at(cursor, side)

@@ -93,6 +93,8 @@ class Model:
         self.is_on_pass = False
         """Whether a pass's row is selected. The cursor is then at the end of that pass."""
         self._pass_view = ViewKind.TEXT
+        self.read_pass_texts: Callable[[Cursor, PassRecord], None] = lambda cursor, record: None
+        """Called before the cursor goes to a pass whose texts will be shown. It may move the cursor there."""
         self.fits_screen = False
         """Whether the input is small enough to be stepped through as a whole."""
         self.layer_choices = LayerChoices()
@@ -190,7 +192,7 @@ class Model:
         """Select a pass's row: by default that of the current step or, at the input, that of the first step."""
         trace = self.cursor.trace
         if record := record or self.cursor.current_pass or (trace.pass_of(1) if trace.steps else None):
-            self._navigate(lambda: self.cursor.seek_end(record), is_on_pass=record.end is not None)
+            self._navigate(lambda: self._go_to_pass(record), is_on_pass=record.end is not None)
 
     def show_step(self, number: int, id: int) -> None:
         """Go to a step from one of its lines, with the line's op selected. Back returns."""
@@ -314,6 +316,11 @@ class Model:
         had_frame, self.layer = self.layer_choices.selected_frame is not None, None
         self.layer_choices = replace(self.layer_choices, selected_frame=None)
         return Topic.VIEW if had_frame else Topic(0)
+
+    def _go_to_pass(self, record: PassRecord) -> None:
+        if self.is_on_pass and self._pass_view is ViewKind.TEXT:
+            self.read_pass_texts(self.cursor, record)
+        self.cursor.seek_end(record)
 
     def _navigate(self, move: Callable[[], object], is_on_pass: bool = False) -> None:
         place, self.is_on_pass = (self.cursor.offset, self.is_on_pass), is_on_pass
