@@ -66,9 +66,12 @@ class Costs:
         """The `Inference` objects that `shapes` asks. When one of them is replaced, all costs are estimated again."""
         return ()
 
-    def are_per_sample(self, module: Module) -> bool:
-        """Whether the module's batch size is dynamic, and `shapes` are those for a batch of 1."""
-        return False
+    def sizes_used(self, module: Module) -> str:
+        """What `shapes` takes dynamic sizes to be, in words that follow "costs for", such as `a batch of 1`.
+
+        It is shown with the figures, and is empty if they rest on no such choice.
+        """
+        return ""
 
     def shape(self, op: Operation, value: Value) -> Shape | None:
         """The shape of an operand or result that is one array."""

@@ -95,9 +95,9 @@ def paddle(*ops):
 
 def test_a_dynamic_batch_gives_paddles_costs_for_one_sample_also_where_rows_are_merged_into_it():
     layer = paddle(("data", [], "-1x8x4xf32"), ("reshape", [0], "-1x4xf32"), ("relu", [1], "-1x4xf32"))
-    assert (layer.flops, layer.bytes, layer.is_per_sample) == (32, 256, True)
-    assert layer.as_dict()["per_sample"] is True
-    assert not paddle(("data", [], "2x4xf32"), ("relu", [0], "2x4xf32")).is_per_sample
+    assert (layer.flops, layer.bytes, layer.sizes_used) == (32, 256, "a batch of 1")
+    assert layer.as_dict()["costs_for"] == "a batch of 1"
+    assert not paddle(("data", [], "2x4xf32"), ("relu", [0], "2x4xf32")).sizes_used
 
 
 @pytest.mark.parametrize(

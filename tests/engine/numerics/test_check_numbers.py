@@ -216,7 +216,8 @@ def test_record_checks_the_arguments_that_the_program_had_and_stores_the_finding
     assert "the arguments that the program had" in recorded.stderr
     (problem,) = irstep_json("check", "run.irstep", status=1)["problems"]
     assert (problem["kind"], problem["pass"], problem["details"]["after"]) == ("numbers", "algsimp", "100.0")
-    assert irstep_json("check", "run.irstep", "--numbers", "--python", python_with("jax"))["ok"]
+    (kept,) = irstep_json("check", "run.irstep", "--numbers", "--python", python_with("jax"), status=1)["problems"]
+    assert kept["message"].startswith("Found by an earlier check, and not by this one")
 
 
 def test_a_right_ir_that_is_fused_into_a_wrong_kernel_is_traced_to_its_rewrite():

@@ -17,8 +17,8 @@ def _lines(top: Sequence[Layer]) -> Iterator[str]:
     yield f"{'ops':>9} {'FLOPs':>8} {'results':>8}  layer"
     yield from _rows(top, 0)
     yield "Figures cover all repeats. Costs are estimated from shapes, and blank where a shape or an op is unknown."
-    if top and top[0].is_per_sample:
-        yield "The batch size is dynamic, so costs are per sample: those of a batch of 1."
+    if top and top[0].sizes_used:
+        yield f"Sizes are dynamic, so costs are for {top[0].sizes_used}."
     yield "~ marks a layer that irstep inferred from structure, and named after its ops."
 
 

@@ -39,7 +39,7 @@ ENTRIES = (
     LegendEntry("node", "by-flops", "more FLOPs (estimated)"),
     LegendEntry("node", "by-bytes", "more result bytes"),
     LegendEntry("node", "by-changes", "more changed by this pass"),
-    LegendEntry("node", "per-sample", "costs per sample (batch of 1)"),
+    LegendEntry("node", "costs-for", ""),  # its label has the sizes
     LegendEntry("node", "inferred", "inferred from structure"),
     LegendEntry("node", "spare-name", f"%{SPARE_PREFIX}N: the old %N, whose name is reused"),
     LegendEntry("edge", "cycle", "numbered path"),
@@ -62,10 +62,14 @@ def entries(*scenes: Scene, known: Iterable[LegendEntry] = ()) -> list[LegendEnt
     edges = {edge.classes for scene in scenes for edge in scene.edges}
     used = {("node", name) for classes in nodes for name in classes}
     used |= {("edge", name) for classes in edges for name in classes or [""]}
-    used |= {entry[:2] for entry in known}
+    labels = {entry[:2]: entry.label for entry in known}
+    if ("node", "costs-for") in used:
+        sizes = next((node.costs_for for scene in scenes for node in scene.nodes if node.costs_for), "")
+        labels["node", "costs-for"] = f"costs for {sizes}"
+    used |= labels.keys()
     if ("node", "blamed") in used:  # the two look alike
         used.discard(("node", "problem"))
-    return [entry for entry in ENTRIES if entry[:2] in used]
+    return [entry._replace(label=labels.get(entry[:2], entry.label)) for entry in ENTRIES if entry[:2] in used]
 
 
 def legend_shapes(
@@ -75,7 +79,7 @@ def legend_shapes(
     shapes: list[Shape] = []
     x, y = left, top + ROW_HEIGHT / 2
     for kind, name, label in shown:
-        indent = 0 if name in ("per-sample", "spare-name") else _SAMPLE + 5
+        indent = 0 if name in ("costs-for", "spare-name") else _SAMPLE + 5
         width = indent + width_of(label, LABEL)
         if x > left and x + width > left + room:
             x, y = left, y + ROW_HEIGHT

@@ -120,6 +120,8 @@ class SceneNode:
     """In a line of a program, where its layout and each of its changes go; in a flat node, its subtitle too."""
     heat: float = 0
     """In the overview, how strongly it is coloured, from 0 to 1."""
+    costs_for: str = ""
+    """With the class `costs-for`, what its costs take dynamic sizes to be. The legend shows it."""
     uses: dict[int, str] = field(default_factory=dict)
     """In a line of a program, the name of each operand, by the value's id."""
     defines: dict[int, str] = field(default_factory=dict)

@@ -131,10 +131,10 @@ class Layer:
         return self.bytes_estimate.total
 
     @property
-    def is_per_sample(self) -> bool:
-        """Whether the batch size is dynamic, so that the costs are those for a batch of 1."""
+    def sizes_used(self) -> str:
+        """What the costs take dynamic sizes to be, such as `a batch of 1`; empty if they rest on no such choice."""
         module = self.flow.graph.module
-        return module.format.costs.are_per_sample(module)
+        return module.format.costs.sizes_used(module)
 
     def as_dict(self) -> dict[str, Any]:
         """The layer and those inside it, as `irstep info --layers --json` prints them."""
@@ -144,7 +144,7 @@ class Layer:
             "ops": self.ops,
             "flops": self.flops,
             "bytes": self.bytes,
-            **({"per_sample": True} if self.is_per_sample else {}),
+            **({"costs_for": self.sizes_used} if self.sizes_used else {}),
             "basis": self.basis,
             **({"part": list(self.part)} if self.part else {}),
             "layers": [layer.as_dict() for layer in self.layers],

@@ -123,7 +123,9 @@ def _with_stacks(layers: Sequence[Layer]) -> list[Layer]:
     folded: list[Layer] = []
     done = 0
     for repeat in repeats:
-        periods = [layers[start : start + repeat.period] for start in range(repeat.start, repeat.stop, repeat.period)]
+        periods = [
+            list(layers[start : start + repeat.period]) for start in range(repeat.start, repeat.stop, repeat.period)
+        ]
         named = [layer for layer in periods[0] if layer.basis != "structure"]
         stems = list(dict.fromkeys(map(_stem, sorted(named, key=lambda layer: -layer.ops))))
         before, after = _take_unrepeated(periods, 0), _take_unrepeated(periods, -1)

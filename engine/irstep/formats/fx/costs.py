@@ -5,8 +5,10 @@ from math import prod
 
 from irstep.formats.fx.schemas import base_name
 from irstep.formats.fx.semantics import is_scalar
+from irstep.formats.fx.symbols import SymbolValues
 from irstep.formats.fx.text import calls
 from irstep.formats.fx.text.syntax import call_of
+from irstep.formats.fx.text.tensor_types import tensor_type
 from irstep.formats.operator_costs import (
     Formula,
     TabledCosts,
@@ -18,7 +20,7 @@ from irstep.formats.operator_costs import (
     result_sizes,
     table,
 )
-from irstep.ir import Operation, Value
+from irstep.ir import Module, Operation, Value
 from irstep.ir.costs import Shape, parse_shapes
 
 
@@ -59,7 +61,7 @@ def _attention_backward(op: Operation) -> int:
 class _FxCosts(TabledCosts):
     formulas = table(
         {
-            "_assert_scalar _assert_tensor_metadata _unsafe_view alias arange as_strided cat chunk clone "
+            "_assert_scalar _assert_tensor_metadata _unsafe_view alias arange as_strided cat chunk clone copy_ "
             "constant_pad_nd contiguous copy detach embedding empty expand expand_as flatten full full_like gather "
             "get_attr getitem index index_select iota lift_fresh_copy new_ones new_zeros ones ones_like output pad "
             "permute repeat reshape scalar_tensor select size slice split split_with_sizes squeeze stack sym_size t "
@@ -77,7 +79,7 @@ class _FxCosts(TabledCosts):
             "add_ iadd mul_ imul relu_ to type_as": per_result(1),
             "native_dropout var_mean": per_operand(3),
             "dropout": lambda op: 0 if op.meaning.pure else 3 * prod(result_sizes(op)),
-            "softmax _softmax log_softmax _log_softmax _softmax_backward_data": per_operand(5),
+            "softmax _softmax log_softmax _log_softmax _softmax_backward_data rms_norm": per_operand(5),
             "batch_norm _native_batch_norm_legit_no_training _native_batch_norm_legit_functional gelu group_norm "
             "layer_norm native_batch_norm native_group_norm native_layer_norm": per_operand(8),
             "gelu_backward native_batch_norm_backward native_layer_norm_backward": per_operand(14),
@@ -91,11 +93,15 @@ class _FxCosts(TabledCosts):
     def runs(self, op: Operation) -> int | None:
         return 1 if op.name == calls.CALL_MODULE and op.links else None
 
+    def inferences(self, module: Module) -> Sequence[object]:
+        return (SymbolValues.of(module),)
+
+    def sizes_used(self, module: Module) -> str:
+        return SymbolValues.of(module).words
+
     def shapes(self, op: Operation, value: Value) -> Sequence[Shape] | None:
         if value.type is not None:
-            return (
-                () if is_scalar(value) else parse_shapes(_with_known_element(op.module.format.short_type(value.type)))
-            )
+            return () if is_scalar(value) else _shapes_of(value.type, op.module)
         if value.op is None or value.op.links or not value.use_set:
             return () if value.op and (value.op.links or op.meaning.io) else None
         # A tuple has no annotation, but the items that are taken from it have.
@@ -106,8 +112,11 @@ class _FxCosts(TabledCosts):
         return None if None in found else [shape for shapes in found for shape in shapes or ()]
 
 
-def _with_known_element(type: str) -> str:
-    return f"bool{type[2:]}" if type.startswith("b8[") else type
+def _shapes_of(type: str, module: Module) -> Sequence[Shape] | None:
+    if (tensor := tensor_type(type)) is None:
+        return parse_shapes(type)
+    element = "bool" if tensor.element == "b8" else tensor.element
+    return parse_shapes(f"{element}[{tensor.sizes}]") or SymbolValues.of(module).shapes(element, tensor.sizes)
 
 
 COSTS = _FxCosts()

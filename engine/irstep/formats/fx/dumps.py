@@ -10,19 +10,28 @@ from itertools import groupby, pairwise
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from irstep.formats.fx.recognition import LOG_PREFIX, find_graphs, starts_with_graph
+from irstep.formats.fx.logged_sizes import LoggedSizes
+from irstep.formats.fx.recognition import (
+    LOG_PREFIX,
+    RANK_PREFIX,
+    RECORD_ID,
+    SHORT_PREFIX,
+    find_graphs,
+    is_short_log,
+    process_of,
+    starts_with_graph,
+)
 from irstep.formats.fx.text.headers import read_header
 from irstep.formats.scanning import Regex
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 
-_RANK = r"(?:\[rank(?P<rank>\d++)\]: ?)?"
-_LOG_LINE = Regex(rf"(?m)^[^\n]{{0,200}}?{_RANK}{LOG_PREFIX}\[__(?P<artifact>\w++)\] ?(?P<text>[^\n]*+)")
+_LOG_LINE = Regex(rf"(?m)^[^\n]{{0,200}}?{RANK_PREFIX}{LOG_PREFIX}\[__(?P<artifact>\w++)\] ?(?P<text>[^\n]*+)")
+_SHORT_MESSAGE = Regex(SHORT_PREFIX)
 _TITLE = Regex(r"===== (.*?) =====")
 _RECORD = Regex(
     rf'(?m)^[^\n\t]{{0,200}}?{LOG_PREFIX}\{{"(?P<kind>\w++)"(?P<json>[^\n]*+)\n(?P<payload>(?:\t[^\n]*+\n?)++)'
 )
 _RECORD_NAME = Regex(r': \{"name": "(\w++)"')
-_RECORD_ID = Regex(r'"(?:frame_id|frame_compile_id)": (\d++)')
 _HAS_RETURN = Regex(r"(?m)^[ \t]*+return\b")
 
 _BACKWARD = "aot_backward_graph"
@@ -74,8 +83,8 @@ class _FrameDumps:
 
 
 def split_log(log: TextFile, text: str) -> list[Series]:
-    found = [*_logged_graphs(log, text), *_traced_graphs(log, text)]
-    return _series(sorted(found, key=lambda dump: dump.file.first_line))
+    found = [*_logged_graphs(log, text), *_graphs_of_short_log(log, text), *_traced_graphs(log, text)]
+    return _series(sorted(found, key=lambda dump: dump.file.first_line), LoggedSizes(text, log.first_line))
 
 
 def _dump(log: TextFile, frame: str, process: str, stage: str, text: str, line: int) -> _GraphDump:
@@ -89,21 +98,37 @@ def _logged_graphs(log: TextFile, text: str) -> Iterator[_GraphDump]:
     for found in _LOG_LINE.compiled.finditer(text) if "] [__" in text else ():
         line, counted = line + text.count("\n", counted, found.start()), found.start()
         frame = (found["frame"] or "").partition("_")[0]
-        # Ranks in different containers may have the same process id.
-        process = f"rank {found['rank']}, " * bool(found["rank"]) + f"process {found['process']}"
-        lines.setdefault(process, []).append((frame, found["artifact"], line, found["text"]))
+        lines.setdefault(process_of(found), []).append((frame, found["artifact"], line, found["text"]))
     for process, own in lines.items():
         for (frame, artifact), group in groupby(own, key=lambda entry: entry[:2]):
             entries = list(group)
-            message, index, done = "".join(f"{entry[3]}\n" for entry in entries), 0, 0
-            for start, stop in find_graphs(message):
-                index += message.count("\n", done, start)
-                titles = _TITLE.compiled.findall(message, done, start)
-                done = start
-                if (titles or artifact != "fusion") and read_header(message, start):
-                    title = titles[-1] if titles else artifact
-                    stage = next((stage for words, stage in _STAGES.items() if title.startswith(words)), title)
-                    yield _dump(log, frame, process, stage, _aligned(message[start:stop]), entries[index][2])
+            message = "".join(f"{entry[3]}\n" for entry in entries)
+            for stage, graph, index in _graphs_in(message, artifact):
+                yield _dump(log, frame, process, stage, graph, entries[index][2])
+
+
+def _graphs_of_short_log(log: TextFile, text: str) -> Iterator[_GraphDump]:
+    """The graphs in a log of `TORCH_LOGS_FORMAT=short`, which names neither frames nor processes."""
+    line, counted = log.first_line, 0
+    starts = [*_SHORT_MESSAGE.compiled.finditer(text), None] if is_short_log(text) else []
+    for found, following in pairwise(starts):
+        if found and (artifact := found["logger"].partition(".__")[2]):
+            line, counted = line + text.count("\n", counted, found.start()), found.start()
+            for stage, graph, index in _graphs_in(text[found.end() : following and following.start()], artifact):
+                yield _dump(log, "", "", stage, graph, line + index)
+
+
+def _graphs_in(message: str, artifact: str) -> Iterator[tuple[str, str, int]]:
+    """The stage and text of each graph in a logger's message, and how many lines come before it."""
+    index = done = 0
+    for start, stop in find_graphs(message):
+        index += message.count("\n", done, start)
+        titles = _TITLE.compiled.findall(message, done, start)
+        done = start
+        if (titles or artifact != "fusion") and read_header(message, start):
+            title = titles[-1] if titles else artifact
+            stage = next((stage for words, stage in _STAGES.items() if title.startswith(words)), title)
+            yield stage, _aligned(message[start:stop]), index
 
 
 def _aligned(graph: str) -> str:
@@ -121,7 +146,7 @@ def _traced_graphs(log: TextFile, text: str) -> Iterator[_GraphDump]:
         payload = found["payload"][1:].replace("\n\t", "\n")
         if starts_with_graph(payload):
             named = _RECORD_NAME.match(found["json"])
-            frame = "/".join(_RECORD_ID.compiled.findall(found["json"]))
+            frame = "/".join(RECORD_ID.compiled.findall(found["json"]))
             yield _dump(log, frame, f"process {found['process']}", named[1] if named else found["kind"], payload, line)
 
 
@@ -130,27 +155,36 @@ def _inputs(dump: _GraphDump) -> list[str]:
     return [name for name, _ in header.inputs] if header else []
 
 
-def _series(dumps: Iterable[_GraphDump]) -> list[Series]:
+def _series(dumps: Iterable[_GraphDump], sizes: LoggedSizes) -> list[Series]:
     frames: dict[tuple[str, str], list[_FrameDumps]] = {}
     for dump in dumps:
         runs = frames.setdefault((dump.process, dump.frame), [])
-        is_backward = dump.stage == _BACKWARD
+        is_backward, continued = dump.stage == _BACKWARD, None
         if "post_grad" in dump.stage:  # the forward and the backward graph have the same title
             inputs = _inputs(dump)
-            is_backward = any(name.startswith("tangents_") for name in inputs) or any(
-                run.is_backward and _inputs(run.dumps[0]) == inputs for run in runs
-            )
-        run = next((run for run in reversed(runs) if run.is_backward == is_backward), None)
+            same = [run for run in runs if run.is_backward and _inputs(run.dumps[0]) == inputs]
+            is_backward = bool(same) or any(name.startswith("tangents_") for name in inputs)
+            # Backward graphs are compiled when they first run, which is the last frame's first.
+            continued = next((run for run in reversed(same) if not run.has(dump.stage)), None)
+        run = continued or next((run for run in reversed(runs) if run.is_backward == is_backward), None)
         if run is None or run.has(dump.stage):
-            runs.append(run := _FrameDumps(dump.frame, dump.process, is_backward))
+            runs.append(
+                run := _FrameDumps(dump.frame or _unnamed_frame(runs, dump, is_backward), dump.process, is_backward)
+            )
         run.dumps.append(dump)
     ordered = [run for runs in frames.values() for run in runs]
     main = max(ordered, key=lambda run: (not run.is_backward, len(run.dumps[0].file.read())), default=None)
     with_process = len({process for process, _ in frames}) > 1
-    return [_one_series(run, with_process) for run in sorted(ordered, key=lambda run: run is not main)]
+    return [_one_series(run, with_process, sizes) for run in sorted(ordered, key=lambda run: run is not main)]
 
 
-def _one_series(run: _FrameDumps, with_process: bool) -> Series:
+def _unnamed_frame(earlier: Sequence[_FrameDumps], dump: _GraphDump, is_backward: bool) -> str:
+    """A frame's name in a log without compile ids. `aot_graphs` prints a backward graph after its forward one."""
+    is_known = not dump.process and (not is_backward or dump.stage == _BACKWARD)
+    return f"graph {sum(not run.is_backward for run in earlier) + (not is_backward)}" if is_known else ""
+
+
+def _one_series(run: _FrameDumps, with_process: bool, sizes: LoggedSizes) -> Series:
     name = " ".join(filter(None, [run.frame, "backward" if run.is_backward else "forward"]))
     name += f" ({run.process})" * with_process
     dumps, cut_off = run.dumps, None
@@ -158,8 +192,18 @@ def _one_series(run: _FrameDumps, with_process: bool) -> Series:
     if dumps[1:] and not _HAS_RETURN.search(last.read()):
         end = last.first_line + last.read().rstrip().count("\n")
         dumps, cut_off = dumps[:-1], (last.file, end, "the log ends in the middle of a graph")
+    first = dumps[0]
+    # Without compile ids, the sizes that were logged before a late backward graph may be another frame's.
+    if run.frame and (comment := sizes.comment_for(first.process, first.frame, first.file)):
+        dumps = [_with_comment(dump, comment) for dump in dumps]
     passes = [_pass(before.stage, after) for before, after in pairwise(dumps)]
     return Series(name, "fx", dumps[0].file, passes, cut_off)
+
+
+def _with_comment(dump: _GraphDump, comment: str) -> _GraphDump:
+    text = dump.file.read()
+    commented = f"{text.rstrip()}\n{comment}" if _HAS_RETURN.search(text) else text
+    return dump._replace(file=replace(dump.file, read=lambda: commented))
 
 
 def _pass(before: str, after: _GraphDump) -> DumpedPass:

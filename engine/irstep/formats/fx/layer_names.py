@@ -4,7 +4,7 @@ from irstep.formats.fx.labels import short_leaf
 from irstep.formats.fx.text.sources import module_path, scope, source_function
 from irstep.formats.scanning import Regex
 from irstep.ir import Analysis, Module, Operation, Value
-from irstep.ir.layers import LayerNames
+from irstep.ir.layers import BACKWARD, LayerNames
 from irstep.textutil import shared_length
 
 _TARGET = Regex(r"(?m)^\s*+(\w++): PARAMETER target='([^']++)'")
@@ -49,6 +49,10 @@ def _around(before: _Path, after: _Path) -> _Path:
 
 
 class _FxLayerNames(LayerNames):
+    def path(self, op: Operation) -> tuple[str, ...]:
+        is_backward = not op.regions and "fwd_nn_module_stack" in op.text
+        return (BACKWARD, *scope(op)) if is_backward else scope(op)
+
     def call_stack(self, op: Operation) -> tuple[str, ...]:
         if "nn_module_stack" in op.text or (guessed := _ByParameters.of(op.module)).has_stacks:
             return ()

@@ -40,12 +40,28 @@ _BLANK_END = Regex(rf"{_NOTHING}[ \t]*+(?:#[^\n]*+)?\Z")
 _LEADING = Regex(_NOTHING)
 
 LOG_PREFIX = r"[VDIWE]\d{4} \d\d:\d\d:\d\d\.\d++ ++(?P<process>\d++) \S+:\d++\] (?:\[(?!__)(?P<frame>[^\]\n]*+)\] )?"
+RANK_PREFIX = r"(?:\[rank(?P<rank>\d++)\]: ?)?"
+RECORD_ID = Regex(r'"(?:frame_id|frame_compile_id)": (\d++)')
+SHORT_PREFIX = r"(?:DEBUG|INFO|WARNING|ERROR|CRITICAL):torch\.(?P<logger>[\w.]++):"
+"""With `TORCH_LOGS_FORMAT=short`, this starts a message, and its later lines have no prefix."""
 _LOG_LINE = Regex(rf'{LOG_PREFIX}(?:\[__\w++\]|\{{")')
+_SHORT_GRAPH = Regex(rf"{SHORT_PREFIX}TRACED GRAPH")
+
+
+def process_of(prefix: re.Match[str]) -> str:
+    """The process that wrote a line. Ranks in different containers may have the same process id."""
+    return f"rank {prefix['rank']}, " * bool(prefix["rank"]) + f"process {prefix['process']}"
 
 
 def is_log(text: str) -> bool:
     """Whether the text has graphs in lines that PyTorch's logger wrote."""
-    return "def forward(" in text and ("] [__" in text or '"has_payload"' in text) and bool(_LOG_LINE.search(text))
+    if "def forward(" not in text:
+        return False
+    return is_short_log(text) or (("] [__" in text or '"has_payload"' in text) and bool(_LOG_LINE.search(text)))
+
+
+def is_short_log(text: str) -> bool:
+    return ":TRACED GRAPH" in text and bool(_SHORT_GRAPH.search(text))
 
 
 def starts_with_graph(text: str) -> bool:

@@ -46,7 +46,7 @@ class _OnnxCosts(TabledCosts):
             "CumSum": per_result(1),
             "BatchNormalization DequantizeLinear QuantizeLinear": per_result(2),
             "LogSoftmax RMSNormalization Softmax": per_result(5),
-            "BiasGelu FastGelu Gelu GroupNormalization InstanceNormalization LayerNormalization "
+            "BiasGelu FastGelu Gelu GroupNormalization InstanceNormalization LayerNormalization QuickGelu "
             "SkipLayerNormalization": per_operand(8),
         }
     )
@@ -60,8 +60,8 @@ class _OnnxCosts(TabledCosts):
     def inferences(self, module: Module) -> Sequence[object]:
         return self._inference.inferences(module)
 
-    def are_per_sample(self, module: Module) -> bool:
-        return self._inference.has_dynamic_batch(module)
+    def sizes_used(self, module: Module) -> str:
+        return self._inference.sizes_used(module)
 
     def shapes(self, op: Operation, value: Value) -> Sequence[Shape] | None:
         if value.type and (declared := parse_shapes(short_type(value.type))):

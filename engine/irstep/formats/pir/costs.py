@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 
+from irstep.formats.named_sizes import ONE_SAMPLE
 from irstep.formats.operator_costs import (
     TabledCosts,
     convolution,
@@ -70,8 +71,8 @@ class _PirCosts(TabledCosts):
     def inferences(self, module: Module) -> Sequence[object]:
         return (BatchSizes.of(module),)
 
-    def are_per_sample(self, module: Module) -> bool:
-        return BatchSizes.of(module).has_batch
+    def sizes_used(self, module: Module) -> str:
+        return ONE_SAMPLE if BatchSizes.of(module).has_batch else ""
 
 
 COSTS = _PirCosts()

@@ -162,3 +162,22 @@ def test_a_pattern_with_swapped_operands_and_one_that_needs_the_programs_argumen
     assert "identical" in again and "Found by an earlier check" in again
     refused = irstep_command("reduce", "run.irstep", "--numbers", "--python", python_with("torch"), "-o", "x", status=2)
     assert "record with --save-inputs" in refused.stderr
+
+
+def test_a_dynamic_training_step_has_its_sizes_and_the_layers_of_its_backward_graph():
+    script = """
+import torch
+model = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.Tanh(), torch.nn.Linear(8, 2))
+torch.compile(model, dynamic=True)(torch.ones(5, 4)).sum().backward()
+"""
+    irstep_command("record", "-o", "run.irstep", "--", python_with("torch"), "-c", script)
+    assert [layer.name for layer in irstep.layers(irstep.load("run.irstep", series="joint_0"))][:2] == [
+        "Forward",
+        "Backward",
+    ]
+    pending, named = irstep.layers(irstep.load("run.irstep", series="backward_0")), {}
+    for layer in pending:
+        named[layer.name] = layer
+        pending += layer.layers
+    assert named["0"].flops == 2 * 5 * 4 * 8 + 4 * 8  # the gradients of the weight and of the bias
+    assert named["0"].sizes_used.endswith(" = 5 (as traced)")

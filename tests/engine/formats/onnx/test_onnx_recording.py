@@ -10,6 +10,7 @@ import irstep
 from compilers import python_with
 from corpus import fixture_root
 from examples import irstep_command, irstep_json
+from irstep import trace_file
 
 BRANCH = '''
 import onnx.parser, onnx_ir, onnxscript.optimizer
@@ -127,3 +128,20 @@ def test_why_names_the_input_that_has_another_producer(tmp_path):
         "its other input is one, so try the other order, or commute=True",
         "y is made by Add, and the pattern needs MatMul as input 1 of Add",
     }
+
+
+NAMED = """
+import onnx, onnxruntime, onnxscript.optimizer, torch
+model, arguments = torch.nn.Linear(2, 2).eval(), (torch.ones(1, 2),)
+torch.onnx.export(model, arguments, "head.v2.onnx")
+torch.onnx.export(model, arguments)
+for _ in range(2):
+    onnxscript.optimizer.optimize(onnx.load("head.v2.onnx"))
+onnxruntime.InferenceSession("head.v2.onnx")
+"""
+
+
+def test_a_series_is_named_after_what_the_program_did(tmp_path):
+    record(tmp_path, NAMED)
+    names = {trace.name for trace in trace_file.load(str(tmp_path / "t.irstep"))}
+    assert names == {"export_head_v2", "export_Linear", "optimize", "optimize-2", "onnxruntime_head_v2"}

@@ -111,9 +111,33 @@ def test_a_picture_marks_an_inferred_type(tmp_path):
     assert "≈f32[8,2]" in picture and "≈f32[2,8]" not in picture
 
 
-@pytest.mark.parametrize(("sizes", "flops"), [("n,2,8", 96), ("?,2,8", 96), ("n,s,8", None), ("2,s,8", None)])
-def test_costs_are_per_sample_if_only_the_batch_is_dynamic(sizes, flops):
-    module = model(f"float[{sizes}] a, float[8,3] w", "r = Relu (a); y = MatMul (r, w)")
+@pytest.mark.parametrize(
+    ("sizes", "rows", "words"),
+    [
+        ("2,2", 4, ""),
+        ("n,2", 2, "a batch of 1"),
+        ("?,2", 2, "a batch of 1"),
+        ("n,s", 128, "n = 1, s = 128 (assumed)"),
+        ("s,batch", 128, "s = 128, batch = 1 (assumed)"),
+        ("2,?", 256, "a[1] = 128 (assumed)"),
+        ('2,"past + 1"', 258, "past = 128 (assumed)"),
+    ],
+)
+def test_costs_say_what_they_assume_of_dynamic_sizes(sizes, rows, words):
+    module = model(f"float[{sizes},8] a, float[8,3] w", "r = Relu (a); y = MatMul (r, w)")
     costs = module.format.costs
-    assert (costs.flops(list(module.ops())[2]), costs.are_per_sample(module)) == (flops, flops is not None)
-    assert inferred(module) == f"float[{sizes[:-1]}3]"
+    assert (costs.flops(list(module.ops())[2]), costs.sizes_used(module)) == (rows * 2 * 8 * 3, words)
+    assert inferred(module) == f"float[{sizes},3]"
+
+
+def test_the_shape_of_an_expand_is_followed_as_the_torchscript_exporter_writes_it():
+    body = ints("wanted", 5, -1) + ints("minus", -1) + "rank = Shape (wanted); "
+    body += "ones = ConstantOfShape <value = int64[1] {1}> (rank); open = Mul (ones, minus); "
+    body += "is_open = Equal (wanted, open); shape = Where (is_open, ones, wanted); y = Expand (a, shape)"
+    assert inferred(model("float[1,8] a", body)) == "float[5,8]"
+
+
+def test_the_picture_says_which_sizes_its_costs_are_for(tmp_path):
+    (tmp_path / "m.onnxtxt").write_text(model("float[n,s] a", "y = Relu (a)").text())
+    irstep_command("export", tmp_path / "m.onnxtxt", "--overview", "-o", tmp_path / "m.svg")
+    assert ">costs for n = 1, s = 128 (assumed)<" in (tmp_path / "m.svg").read_text(encoding="utf-8")

@@ -21,6 +21,7 @@ from irstep_viewer.picture.theme import SIGNS
 
 _LONGEST_NAME = 26
 _LONGEST_TYPE = 20
+_LONGEST_SIZES = 80
 _ROOM_FOR_COST = " · cost unknown"
 _BASES = {
     "scope": "Named by the scopes of its ops.",
@@ -88,7 +89,9 @@ def _new_box(
             inferred = inferred_type(op) if choices.has_costs else ""
             node.subtitle = clip(inferred or op.module.format.short_type(op.results[0].type or ""), _LONGEST_TYPE)
     node.tooltip = "\n".join([node.tooltip, *(cost_lines(layer) if choices.has_costs else ())])
-    node.classes += ("per-sample",) * (choices.has_costs and layer.is_per_sample)
+    if choices.has_costs and layer.sizes_used:
+        node.classes += ("costs-for",)
+        node.costs_for = clip(layer.sizes_used, _LONGEST_SIZES)
     if changes.total() > changes["sought"] and entry.can_open and not node.badge:
         counts = [f"{SIGNS[word]}{changes[word]:,}" for word in ("created", "replaced") if changes[word]]
         node.badge = " ".join(counts) or (f"~ {changes['changed']:,}" if changes["changed"] else "")
@@ -133,7 +136,7 @@ def notes(layer: Layer) -> list[str]:
 
 def cost_lines(layer: Layer) -> list[str]:
     lines = [describe_cost(layer.flops_estimate, "FLOP", ""), describe_cost(layer.bytes_estimate, "B", " of results")]
-    return [f"{line} for a batch of 1" for line in lines] if layer.is_per_sample else lines
+    return [f"{line} for {layer.sizes_used}" for line in lines] if layer.sizes_used else lines
 
 
 def describe_cost(estimate: Estimate, unit: str, what: str) -> str:

@@ -32,7 +32,6 @@ _FIGURES: dict[str, Callable[[Layer], int | None]] = {
 _TIPS = ("In running order", "The number of ops", "FLOPs, estimated from shapes", "The total size of the ops' results")
 _SHARE = Qt.ItemDataRole.UserRole
 _NOTE = "Costs are estimated from shapes, and blank where unknown."
-_PER_SAMPLE = " They are per sample, since the batch size is dynamic."
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[_.])(?=[A-Za-z])")
 _BYTES = 3
 _INDENT = 12
@@ -103,7 +102,8 @@ class LayersPanel(Panel):
         self._keys = {}
         self._fill(table.invisibleRootItem(), tree, tree.root, Marks(self.model.cursor))
         self._make_room_for_names()
-        self._note.setText(_NOTE + _PER_SAMPLE * tree.root.layer.is_per_sample)
+        sizes = tree.root.layer.sizes_used
+        self._note.setText(f"{_NOTE} Sizes are dynamic, so they are for {sizes}." if sizes else _NOTE)
         selected = self.model.layer or self._key_of_selected_op(tree)
         table.clearSelection()
         for item in (item for item, key in self._keys.items() if key == selected):

@@ -68,7 +68,8 @@ class OpChart(QWidget):
         if at in self._unknown:
             return "unknown" if self._costs else ""
         module = self._model.cursor.module
-        return with_unit(self._counts[at], self._unit) + " per sample" * module.format.costs.are_per_sample(module)
+        sizes = module.format.costs.sizes_used(module)
+        return with_unit(self._counts[at], self._unit) + f" for {sizes}" * bool(sizes)
 
     def _show_unit(self, unit: str, checked: bool = True) -> None:
         self._unit = unit
@@ -113,7 +114,8 @@ class OpChart(QWidget):
             painter.setFont(style.fonts()["small"])
             painter.setPen(colors["muted"])
             words = QRectF(plot.left(), 0, plot.width(), 19)
-            painter.drawText(words, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, self.figure(here))
+            figure = painter.fontMetrics().elidedText(self.figure(here), Qt.TextElideMode.ElideRight, int(plot.width()))
+            painter.drawText(words, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, figure)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if column := self._column(event):

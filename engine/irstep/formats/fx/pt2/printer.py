@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any
 
 from irstep.formats.fx.pt2.schema import ELEMENTS, ENUMERATIONS, KEYWORD, VALUE_TABLES, Json, symbolic, variant
+from irstep.formats.fx.recording.hooks.printing import traced_sizes_comment
 from irstep.formats.fx.schemas import parameters_of
 from irstep.formats.fx.text import calls
 from irstep.formats.fx.text.calls import Call
@@ -34,7 +35,18 @@ def print_program(model: Json) -> tuple[str, "GraphPrinter"]:
         f"{_one_line(name)}: VR[{_bound(limits['min_val'], '-')}, {_bound(limits['max_val'], '')}]"
         for name, limits in model["range_constraints"].items()
     )
-    return "\n".join([*lines, f"Range constraints: {{{', '.join(ranges)}}}", ""]), printer
+    sizes = traced_sizes_comment(_size_hints(module["graph"]))
+    return "\n".join([*lines, f"Range constraints: {{{', '.join(ranges)}}}", sizes]), printer
+
+
+def _size_hints(graph: Json) -> dict[str, int]:
+    """The value that each symbolic size had when the program was exported."""
+    hints = {}
+    for size in (size for tensor in graph["tensor_values"].values() for size in tensor["sizes"]):
+        kind, value = variant(size)
+        if kind == "as_expr" and value.get("hint") and (name := symbolic(size)).isidentifier():
+            hints[name] = int(variant(value["hint"])[1])
+    return hints
 
 
 def _bound(limit: int | None, sign: str) -> str:

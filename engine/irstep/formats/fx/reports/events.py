@@ -52,6 +52,8 @@ class GraphEvent(_Event):
 
     kind: str
     nodes: Nodes
+    sizes: dict[str, int] = {}
+    """The value of each symbolic size when the graph was traced."""
 
 
 class StartEvent(_Event):

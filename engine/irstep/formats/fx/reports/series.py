@@ -31,7 +31,7 @@ class _LogReader:
             raise InputError(log.file, 1, "the log does not start with a graph")
         self._log = log
         self._name = log.name.rpartition("/")[2].removesuffix(SUFFIX)
-        self._texts = GraphTexts()
+        self._texts = GraphTexts(found[0].sizes)
         self._state = self._texts.add(found[0].nodes)
         self._passes: list[DumpedPass] = []
         self._remarks: Mapping[str, str] = {}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from operator import attrgetter
 
+from irstep.formats.fx.recording.hooks.printing import traced_sizes_comment
 from irstep.formats.fx.reports.events import Kept, LoggedNode, Nodes
 from irstep.formats.fx.text.syntax import INHERITED
 
@@ -13,7 +14,8 @@ _BODY = " " * 8
 class GraphTexts:
     """The states of one graph. They are kept as their differences, and are cheapest to ask for in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, sizes: dict[str, int]) -> None:
+        self._trailer = traced_sizes_comment(sizes)
         self.late_types: dict[tuple[str, str], str] = {}
         self._changes: list[Nodes] = []
         self._sizes: list[int] = []
@@ -69,7 +71,7 @@ class GraphTexts:
 
     def _print(self, state: int, remarks: Mapping[str, str]) -> str:
         graphs = groupby(self.nodes(state), attrgetter("path"))
-        return "\n".join("".join(self._graph(path, list(nodes), remarks)) for path, nodes in graphs)
+        return "\n".join("".join(self._graph(path, list(nodes), remarks)) for path, nodes in graphs) + self._trailer
 
     def _graph(self, path: str, nodes: list[LoggedNode], remarks: Mapping[str, str]) -> Iterable[str]:
         outer = _class_indent(path)

@@ -12,5 +12,4 @@ class OnnxRecorder(Recorder):
         launch.add_hook(hooks.follow_onnx_ir, after_import="onnx_ir")
         launch.add_hook(hooks.follow_onnxscript, after_import="onnxscript", passes_only=options.passes_only)
         launch.add_hook(hooks.follow_onnxruntime, after_import="onnxruntime", numbers=options.numbers)
-        if options.numbers:
-            launch.add_hook(hooks.follow_export, after_import="torch.onnx")
+        launch.add_hook(hooks.follow_export, after_import="torch.onnx", numbers=options.numbers)

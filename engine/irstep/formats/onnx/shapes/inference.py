@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from irstep.formats.named_sizes import NAME, assumed_sizes, evaluated, parsed, sizes_in_words
 from irstep.formats.onnx import spelling, tensors
 from irstep.formats.onnx.payloads import main_graph, message
 from irstep.formats.onnx.shapes.rules import infer
@@ -25,18 +26,17 @@ def inferred_type(value: Value) -> str | None:
     return _type_text(_ShapeInference.of(op.module).tensor(value)[:2]) if op else None
 
 
-def has_dynamic_batch(module: Module) -> bool:
-    """Whether the only dynamic size of the model's inputs is the first, under one name."""
-    return bool(_ForOneSample.of(module).batched)
+def sizes_used(module: Module) -> str:
+    return _WithAssumedSizes.of(module).words
 
 
 def inferences(module: Module) -> tuple[object, ...]:
-    return _ShapeInference.of(module), _ForOneSample.of(module)
+    return _ShapeInference.of(module), _WithAssumedSizes.of(module)
 
 
 def type_for_costs(value: Value, module: Module) -> str | None:
-    """All that is declared or inferred of a value's type. A dynamic batch size counts as 1."""
-    inference: _ShapeInference = _ForOneSample.of(module) if has_dynamic_batch(module) else _ShapeInference.of(module)
+    """All that is declared or inferred of a value's type, with assumed values for the inputs' dynamic sizes."""
+    inference: _ShapeInference = _WithAssumedSizes.of(module) if sizes_used(module) else _ShapeInference.of(module)
     return _type_text(inference.tensor(value)[:2])
 
 
@@ -121,18 +121,22 @@ class _ShapeInference(Inference[list[Tensor]]):
         return declared
 
 
-class _ForOneSample(_ShapeInference):
+class _WithAssumedSizes(_ShapeInference):
+    """The types that follow once each dynamic size of the model's inputs has a usual value."""
+
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         inputs = [value for block in main_graph(module).blocks[:1] for value in block.arguments]
-        shapes = {value: _parsed(value.type or "").sizes for value in inputs}
-        dynamic = {value: sizes for value, sizes in shapes.items() if sizes and not isinstance(sizes[0], int)}
-        names = {sizes[0] for sizes in dynamic.values()}
-        others = (size for sizes in shapes.values() for size in ((None,) if sizes is None else sizes[1:]))
-        is_batch = len(names) == 1 and all(isinstance(size, int) for size in others)
-        self.batched = set(dynamic) if is_batch else set()
-        """The inputs whose first size is the batch."""
-        self._name = names.pop() if is_batch else None
+        self._inputs = {
+            value: tuple(f"{value.name}[{axis}]" if size is None else size for axis, size in enumerate(sizes))
+            for value in inputs
+            if (sizes := _parsed(value.type or "").sizes)
+        }
+        """The sizes of each input, with a name for those that have none."""
+        self.assumed = assumed_sizes(
+            [name for size in sizes for name in _names_in(size)] for sizes in self._inputs.values()
+        )
+        self.words = sizes_in_words(self.assumed, {})
 
     def update(self, notice: Notice, node: Node) -> None:
         has_other_inputs = notice == "structure" and isinstance(node, Block)
@@ -140,10 +144,21 @@ class _ForOneSample(_ShapeInference):
 
     def _declared(self, value: Value) -> Tensor:
         element, sizes, _ = tensor = super()._declared(value)
-        if not sizes:
-            return tensor
-        sizes = (1, *sizes[1:]) if value in self.batched else sizes
-        return Tensor(element, tuple(1 if size and size == self._name else size for size in sizes))
+        return Tensor(element, tuple(map(self._number_for, self._inputs.get(value, sizes)))) if sizes else tensor
+
+    def _number_for(self, size: Size) -> Size:
+        if not isinstance(size, str):
+            return size
+        found = evaluated(size, self.assumed)
+        return self.assumed.get(size, found[0] if found and not found[1:] else size)
+
+
+def _names_in(size: Size) -> list[str]:
+    """The name of a size, or those in a formula such as `past + 1`. A fixed size has an empty one."""
+    if not isinstance(size, str):
+        return [""]
+    is_formula = any(sign in size for sign in "+*/(") and parsed(size)
+    return NAME.findall(size) if is_formula else [size]
 
 
 def _merged(declared: Tensor, inferred: Tensor) -> Tensor:

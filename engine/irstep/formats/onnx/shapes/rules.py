@@ -4,7 +4,8 @@ A rule raises `LookupError` or `ValueError` where it lacks a fact or the node is
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import starmap
 from typing import Any, TypeAlias
 
 from irstep.formats.onnx.payloads import attribute
@@ -22,7 +23,7 @@ from irstep.formats.onnx.shapes.sizes import (
     total,
     with_size,
 )
-from irstep.formats.onnx.tensors import ELEMENT_NUMBERS
+from irstep.formats.onnx.tensors import ELEMENT_NUMBERS, python_values
 from irstep.formats.operator_costs import table
 from irstep.ir import Operation
 
@@ -274,14 +275,35 @@ def _arithmetic(node: TypedOp) -> Sizes:
             return result if abs(result) <= _TO_THE_END else None
         return quotient([left, right]) if node.op.name == "Mul" else None
 
-    left, right = node[0].items or (), node[1].items or ()
-    return tuple(map(combined, left * len(right) if len(left) == 1 else left, right * len(left)))
+    return tuple(starmap(combined, _columns(node)))
+
+
+def _columns(node: TypedOp) -> Iterator[Sizes]:
+    """The items that an elementwise op combines for each of its own."""
+    lists = [node[at].items or () for at in range(len(node.operands))]
+    length = max(map(len, lists))
+    return zip(*(items * length if len(items) == 1 else items for items in lists), strict=True)
+
+
+def _equal(left: Size, right: Size) -> Size:
+    if isinstance(left, int) and isinstance(right, int):
+        return int(left == right)
+    return None
+
+
+def _filled(node: TypedOp) -> Sizes:
+    (length,) = numbers(node[0].listed)
+    return tuple(python_values(node.get("value")) or ()) * min(length, MOST_ITEMS + 1)
 
 
 _ITEMS: dict[str, Callable[[TypedOp], Sizes | None]] = table(
     {
         "Cast Identity Reshape Squeeze Unsqueeze": lambda node: node[0].items,
         "Add Div Mul Sub": _arithmetic,
+        # The TorchScript exporter writes `expand` with these three, to replace each -1 in the shape.
+        "ConstantOfShape": _filled,
+        "Equal": lambda node: tuple(starmap(_equal, _columns(node))),
+        "Where": lambda node: tuple(None if test is None else yes if test else no for test, yes, no in _columns(node)),
         "Concat": lambda node: tuple(item for at in range(len(node.operands)) for item in node[at].listed),
         "Gather": lambda node: tuple(node[0].listed[at] for at in numbers(node[1].items or (None,))),
         "Shape": _dimensions,
@@ -304,7 +326,8 @@ def infer(op: Operation, operands: Sequence[Tensor | None]) -> list[Tensor]:
         return [Tensor(element)]
     if isinstance(sizes, list):
         return [Tensor(element, each) for each in sizes]
-    return [Tensor(element, sizes, _items(node, sizes) if element == _INT64 and len(sizes) < 2 else None)]
+    has_items = (element == _INT64 or op.name == "Equal") and len(sizes) < 2
+    return [Tensor(element, sizes, _items(node, sizes) if has_items else None)]
 
 
 def _items(node: TypedOp, sizes: Sizes) -> Sizes | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
+from .printing import size_hints
 from .snapshots import Snapshots
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class GraphLog:
         nodes = self.snapshots.take(module)
         self.inputs = [node.name for node in module.graph.nodes if node.op == "placeholder"]
         folder.mkdir(parents=True, exist_ok=True)
-        self.write("Graph", kind=kind, nodes=nodes)
+        self.write("Graph", kind=kind, nodes=nodes, sizes=size_hints(module.graph))
 
     @property
     def is_in_pass(self) -> bool:

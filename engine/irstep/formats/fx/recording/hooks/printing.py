@@ -10,6 +10,8 @@ from typing import Any
 
 VALUES = "# values: "
 """Starts the comment that gives the elements of a constant, as a flat JSON list."""
+TRACED_SIZES = "# Sizes when traced: "
+"""Starts the comment below a graph that gives a value for each symbolic size."""
 _FEW_ELEMENTS, _MOST_ELEMENTS = 64, 100_000
 _ELEMENT = re.compile(r"(?:(b)?(f)loat|(c)omplex|(u)int|(i)nt)(\d+)_?")
 
@@ -38,12 +40,28 @@ def type_of(value: Any, with_strides: bool = False) -> str:
     return text
 
 
+def size_hints(graph: Any) -> dict[str, int]:
+    """The value that each symbolic size of the graph's inputs had when it was traced. Reading them adds no guard."""
+    torch = sys.modules["torch"]
+    values = [example_value(node) for node in graph.nodes if node.op == "placeholder"]
+    shapes = [value.shape for value in values if isinstance(value, torch.Tensor) and not value.is_nested]
+    symbols = [size for sizes in (*shapes, values) for size in sizes if isinstance(size, torch.SymInt)]
+    hints = {str(size): getattr(size.node, "hint", None) for size in symbols}
+    return {name: hint for name, hint in hints.items() if name.isidentifier() and isinstance(hint, int)}
+
+
+def traced_sizes_comment(hints: dict[str, int]) -> str:
+    """The line that goes below a graph with symbolic sizes; empty if there are none."""
+    return TRACED_SIZES + ", ".join(f"{name} = {size}" for name, size in hints.items()) + "\n" if hints else ""
+
+
 def comment_of(node: Any) -> str:
     """The comment on the layer and the source line that the node came from."""
     if node.op in ("placeholder", "output"):
         return ""
-    layers = node.meta.get("nn_module_stack") or {}
-    return _comment(tuple(tuple(map(_class_name, layer)) for layer in layers.values()), node.stack_trace or "")
+    key = "fwd_nn_module_stack" if "fwd_nn_module_stack" in node.meta else "nn_module_stack"
+    layers = tuple(tuple(map(_class_name, layer)) for layer in (node.meta.get(key) or {}).values())
+    return _comment(key, layers, node.stack_trace or "")
 
 
 def _class_name(kind: Any) -> str:
@@ -51,11 +69,11 @@ def _class_name(kind: Any) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _comment(layers: tuple[tuple[str, ...], ...], stack_trace: str) -> str:
+def _comment(key: str, layers: tuple[tuple[str, ...], ...], stack_trace: str) -> str:
     frame = sys.modules["torch.fx.graph"]._parse_stack_trace(stack_trace) if stack_trace else None
     source = frame.get_summary_str() if frame else "No stacktrace found for following nodes"
     stack = {layer[0]: layer for layer in layers}  # the keys that torch has are addresses, which differ between runs
-    return f"# nn_module_stack: {stack} # {source}" if stack else f"# {source}"
+    return f"# {key}: {stack} # {source}" if stack or key.startswith("fwd_") else f"# {source}"
 
 
 def member_of(module: Any, path: str) -> Any:

@@ -24,8 +24,8 @@ def follow_onnxscript(process: RecordedPython, passes_only: bool) -> None:
             rules.follow_folds(process)
 
 
-def follow_export(process: RecordedPython) -> None:
-    passes.keep_export_arguments(process)
+def follow_export(process: RecordedPython, numbers: bool) -> None:
+    passes.follow_exports(process, numbers)
 
 
 def follow_onnxruntime(process: RecordedPython, numbers: bool) -> None:

@@ -13,6 +13,8 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from .sessions import series_name
+
 if TYPE_CHECKING:
     from collections.abc import Callable
 
@@ -27,6 +29,8 @@ class _ThreadState(threading.local):
         self.passes: list[tuple[ModelLog, str, bool]] = []
         """The passes under way: each one's model, its name, and whether it only runs other passes."""
         self.is_saving = False
+        self.exported = ""
+        """The file or class that `torch.onnx.export` is working on."""
         self.rewrite: tuple[dict[str, Any], list[Any]] | None = None
         """The rule that has just matched, and its nodes."""
 
@@ -38,10 +42,10 @@ logs: dict[int, ModelLog] = {}
 class ModelLog:
     """The recording of one model."""
 
-    def __init__(self, process: RecordedPython, model: Any) -> None:
+    def __init__(self, process: RecordedPython, model: Any, title: str) -> None:
         self.process, self.model, self.folder = process, model, process.folder
         process.offer_python()
-        self.name = f"model-{len(set(logs.values())) + 1}"
+        self.name: str = series_name(title, [log.name for log in logs.values()])
         self.reports: list[dict[str, Any]] = []
         self.has_gap = False
         """Whether a rewrite of this pass could not be described, so that later ones cannot be either."""

@@ -15,16 +15,25 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from irstep.record.hooks.process import RecordedPython
 
 PASSES_SUFFIX = ".onnx-passes.jsonl"  # this file also runs as a script, so it cannot import that of `model_log`
 MOST_SESSIONS = 20
 _APPLIED = re.compile(r"GraphTransformer (\S+) modified: ([01])")
 _CAVEAT = "irstep made the session again with the later transformers switched off, so repeated runs of one are merged."
+
+
+def series_name(title: str, taken: Iterable[str]) -> str:
+    """The title as a file name, with a suffix such as `-2` if another series has it."""
+    stem, used = re.sub(r"[^\w-]+", "_", title, flags=re.ASCII)[:60], {name.lower() for name in taken}
+    return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name.lower() not in used)
 
 
 def follow_sessions(process: RecordedPython, numbers: bool) -> None:
@@ -44,7 +53,8 @@ def follow_sessions(process: RecordedPython, numbers: bool) -> None:
         if len(names) >= MOST_SESSIONS:
             process.note(f"only the first {MOST_SESSIONS} sessions of onnxruntime in a process were recorded")
             return
-        name = names[key] = without_arguments[id(session)] = f"onnxruntime-{len(names) + 1}"
+        title = f"onnxruntime_{path.stem}" if path else "onnxruntime"
+        name = names[key] = without_arguments[id(session)] = series_name(title, names.values())
         process.offer_python()
         if path is None:
             path = process.folder / f"{name}.0000.onnx"
@@ -111,9 +121,9 @@ def _replay(model: str, stem: str, level: int, providers: list[str], disabled: l
     save(loaded, [], level=0)
     add("load", loaded)
     changing = list(dict.fromkeys(name for name, modified in applied if modified == "1"))
-    for count, name in enumerate(changing[:-1], 1):
-        file = Path(f"{stem}.{count + 1:04}.onnx")
-        save(file, [other for other, _ in applied if other not in changing[:count]])
+    for number, name in enumerate(changing[:-1], 1):
+        file = Path(f"{stem}.{number + 1:04}.onnx")
+        save(file, [other for other, _ in applied if other not in changing[:number]])
         add(name, file, _CAVEAT)
     add(changing[-1] if changing else "optimize", last, _CAVEAT if changing else "")
 
