@@ -10,8 +10,8 @@ from contextlib import contextmanager
 
 _BATCH_THRESHOLD = 2_000_000
 """More objects than a module of 100,000 ops has, so most commands end before their first collection."""
-_WINDOW_THRESHOLD = 7_000
-"""Few enough objects to scan in a tenth of a frame."""
+_WINDOW_THRESHOLDS = 7_000, 0, 60
+"""Few enough objects to scan in a tenth of a frame. Their survivors are scanned as often, lest they add up."""
 
 
 def tune_for_batch_work() -> None:
@@ -23,7 +23,7 @@ def tune_for_batch_work() -> None:
 def tune_for_window() -> None:
     """Collect in short pauses, for the rest of this process. What start-up has made is never scanned."""
     gc.freeze()
-    gc.set_threshold(_WINDOW_THRESHOLD)
+    gc.set_threshold(*_WINDOW_THRESHOLDS)
 
 
 @contextmanager

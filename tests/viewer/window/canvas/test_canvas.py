@@ -1,5 +1,6 @@
 from importlib.resources import files
 from itertools import combinations
+from time import perf_counter
 
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -205,6 +206,27 @@ def test_stepping_in_the_whole_graph_holds_still_and_goes_to_a_far_step(canvas, 
     assert in_view(canvas, op_named(cursor.module, "%701").id) and "%t700" in labels(canvas)
     cursor.seek(0)
     assert cursor.module.text() == text
+
+
+@pytest.mark.parametrize("kind", [ViewKind.FOCUS, ViewKind.WHOLE, ViewKind.PROGRAM])
+@pytest.mark.parametrize("change", [None, lambda canvas: canvas.set_theme(DARK), lambda canvas: canvas.pan(40, 90)])
+def test_a_step_that_was_painted_between_keys_looks_as_a_fresh_frame_does(
+    qtbot, canvas, show, kind, change, monkeypatch
+):
+    monkeypatch.setattr("irstep_viewer.window.canvas.scene_widget._ANIMATION_SECONDS", 1e6)  # as if a key were held
+    monkeypatch.setattr("irstep_viewer.window.canvas.pixmap_cache._FRAME_SECONDS", 1e6)
+    cursor = traced(with_twins(300, 3, 9, 200), "cse")
+    cursor.seek(1)
+    canvas._changed_at = perf_counter()
+    with qtbot.waitSignal(canvas._scheduler.next_viewport_expected, timeout=30_000):
+        show(cursor, kind=kind)
+    if change:
+        change(canvas)
+    cursor.forward()
+    show(cursor, kind=kind)
+    shown = canvas.grab().toImage()
+    canvas.set_theme(canvas._theme)
+    assert canvas.grab().toImage() == shown
 
 
 def test_the_whole_graph_follows_every_step_there_and_back(canvas, show):

@@ -182,9 +182,9 @@ class BandIndex:
 
     def minimap_profile(self) -> list[float]:
         """The graph's width in ops at even intervals, for the minimap. It is estimated from samples."""
-        widths = []
-        for sample in range(_SAMPLES):
-            start = sample * max(len(self._ops) - _SAMPLE_SIZE, 0) // _SAMPLES
+        widths, samples = [], min(3 * len(self._ops) // _SAMPLE_SIZE + 2, _SAMPLES)
+        for sample in range(samples):
+            start = sample * max(len(self._ops) - _SAMPLE_SIZE, 0) // samples
             depths: dict[object, int] = {}
             for op in self._ops[start : start + _SAMPLE_SIZE]:
                 if op.operands:

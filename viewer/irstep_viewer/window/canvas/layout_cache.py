@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
@@ -91,13 +91,20 @@ class BandLayoutCache(QObject):
         """Drop the layouts that have not begun, so that the next one is served at once."""
         self._pending = {key: job for key, job in self._pending.items() if not job[1].cancel()}
 
-    def prefetch(self, request: ViewRequest, in_view: int, is_backward: bool) -> Iterator[bool]:
+    def prefetch(
+        self,
+        request: ViewRequest,
+        in_view: int,
+        is_backward: bool,
+        finish_next: Callable[[ViewRequest], Iterator[bool]],
+    ) -> Iterator[bool]:
         """Lay out the steps around a request, a slice at a time. `in_view` is the number of ops on screen.
 
+        `finish_next` is further work for the very next step, once that is laid out.
         It yields False to wait for `ready`. A slice moves the cursor and moves it back before it yields, so no other
         code sees that. Laying out from a copy of the module instead would double the window's memory.
         """
-        cursor, number = self.cursor, self.cursor.number
+        number = self.cursor.number
         # An overview's layers follow the cursor, so going to and fro would change them.
         for ahead in (
             -n if is_backward else n for n in _STEPS_AHEAD[: 1 if request.kind is ViewKind.OVERVIEW else None]
@@ -108,22 +115,27 @@ class BandLayoutCache(QObject):
             low, high = sorted((offset, request.offset))
             if sum(map(len, self.trace.journal[max(low - 1, 0) : high])) > _MOST_EDITS_AHEAD:
                 continue
-            work = self._begin_all(request._replace(offset=offset, overlay=None, centre=None), in_view)
-            is_done = False
-            while not is_done:
-                cursor.seek_offset(offset)
-                try:
-                    is_done = next(work, True) is True
-                finally:
-                    cursor.seek_offset(request.offset)
-                yield True
+            other = request._replace(offset=offset, overlay=None, centre=None)
+            yield from self._slices_at(offset, self._begin_all(other, in_view))
             while self._pending:  # the next step takes its order of nodes from this one
                 is_done = any(future.done() for _, future in self._pending.values())
                 self._collect()
                 yield is_done or not self._pending
+            if ahead == (-1 if is_backward else 1):
+                yield from self._slices_at(offset, finish_next(other))
+
+    def _slices_at(self, offset: int, work: Iterator[bool | None]) -> Iterator[bool]:
+        """Do each slice of some work with the cursor at an offset. It yields False where the work does."""
+        is_done = False
+        while not is_done:
+            with self.cursor.at(offset):
+                result = next(work, "done")
+            is_done = result == "done"
+            yield result is not False
 
     def _begin_all(self, request: ViewRequest, in_view: int) -> Incremental[None]:
         view = self.view(request)
+        yield
         for number in view.bands_to_prefetch(in_view)[:_MOST_BANDS_AHEAD]:
             yield from self._begin(view, number)
 

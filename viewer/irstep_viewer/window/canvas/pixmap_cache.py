@@ -17,6 +17,7 @@ from irstep_viewer.window.canvas.camera import Camera
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
 
 _MOST_DIRECT_SECONDS = 0.008
+_FRAME_SECONDS = 0.016
 
 
 class PixmapCache:
@@ -29,6 +30,19 @@ class PixmapCache:
         """The camera with which the pixels were painted, in device pixels."""
         self._stale: list[Box] = []
         self._cost = 0.0
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether the whole picture was painted within a frame."""
+        return self._cost < _FRAME_SECONDS
+
+    def paint_ahead(
+        self, size: QSize, ratio: float, stack: BandStack, camera: Camera, theme: Theme, side: Side
+    ) -> None:
+        """Paint the pixels anew, for a later `draw`."""
+        began, (bounds, now) = perf_counter(), self._fit(size, ratio, camera)
+        self._paint(bounds, stack, now, camera.detail, theme, side, {})
+        self._camera, self._stale, self._cost = now, [], perf_counter() - began
 
     def invalidate(self, area: Box | None = None) -> None:
         if area is None:
@@ -48,10 +62,7 @@ class PixmapCache:
     ) -> None:
         """Paint the bands, reusing pixels where possible. `shifts` displaces animated nodes, by key."""
         ratio = painter.device().devicePixelRatio()
-        now = Camera(camera.scale * ratio, round(camera.x * ratio), round(camera.y * ratio))
-        bounds = QRect(0, 0, ceil(size.width() * ratio), ceil(size.height() * ratio))
-        if self._pixels.size() != bounds.size():
-            self._pixels, self._camera = QPixmap(bounds.size()), None
+        bounds, now = self._fit(size, ratio, camera)
         old, whole = self._camera, Box(0, 0, bounds.width(), bounds.height())
         self.is_sharp = old is None or old.scale == now.scale or self._cost < _MOST_DIRECT_SECONDS
         if self.is_sharp:
@@ -75,6 +86,13 @@ class PixmapCache:
             whole = Box(*now.to_screen(*area[:2]), *now.to_screen(*area[2:]))
         target = QRectF(whole.left / ratio, whole.top / ratio, whole.width / ratio, whole.height / ratio)
         painter.drawPixmap(target, self._pixels, QRectF(bounds))
+
+    def _fit(self, size: QSize, ratio: float, camera: Camera) -> tuple[QRect, Camera]:
+        """Give the pixmap a size, and return its bounds and the camera in device pixels."""
+        bounds = QRect(0, 0, ceil(size.width() * ratio), ceil(size.height() * ratio))
+        if self._pixels.size() != bounds.size():
+            self._pixels, self._camera = QPixmap(bounds.size()), None
+        return bounds, Camera(camera.scale * ratio, round(camera.x * ratio), round(camera.y * ratio))
 
     def _paint(
         self,

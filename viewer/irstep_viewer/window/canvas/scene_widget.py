@@ -49,11 +49,14 @@ class SceneWidget(QWidget):
         self._note_box: Box | None = None
         """Where the note on marks that are out of view was painted."""
         self._pixmap_cache = PixmapCache()
+        self._next_pixmap_cache, self._next_look = PixmapCache(), tuple[object, ...]()
+        """The pixels that were painted between keys for the next step, and all that they depend on."""
         self._animation: dict[int, Point] = {}
         self._changed_at = 0.0
         self._shown_pending = self._painted_pending = False
         self._scheduler = RenderScheduler(self)
         self._scheduler.viewport_changed.connect(self._on_viewport_changed)
+        self._scheduler.next_viewport_expected.connect(self._paint_ahead)
         self._scheduler.bands_added.connect(self._on_bands_added)
         # Queued, so that the panels are painted first too.
         self.shown.connect(self._scheduler.note_painted, Qt.ConnectionType.QueuedConnection)
@@ -201,6 +204,20 @@ class SceneWidget(QWidget):
             self._legend = entries(*(placed.band.scene for placed in viewport.stack.bands))
         self._present_minimap()
         self._repaint()
+        if viewport is not None and not self._animation and self._look_of(viewport) == self._next_look:
+            self._pixmap_cache, self._next_pixmap_cache = self._next_pixmap_cache, self._pixmap_cache
+        self._next_look = ()
+
+    def _paint_ahead(self, viewport: Viewport) -> None:
+        if self.isVisible() and self._pixmap_cache.is_quick:  # or a key would have to wait for it
+            self._next_look = self._look_of(viewport)
+            self._next_pixmap_cache.paint_ahead(
+                self.size(), self.devicePixelRatio(), viewport.stack, viewport.camera, self._theme, self._side
+            )
+
+    def _look_of(self, viewport: Viewport) -> tuple[object, ...]:
+        bands = [(placed.x, placed.y, placed.band) for placed in viewport.stack.bands]
+        return viewport.camera, self._theme, self._side, bands
 
     def _on_bands_added(self, area: Box) -> None:
         if (viewport := self._scheduler.viewport) is not None:

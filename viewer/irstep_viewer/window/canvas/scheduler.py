@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from functools import partial
 from time import perf_counter
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -32,6 +33,8 @@ class RenderScheduler(QObject):
 
     viewport_changed = Signal()
     """Emitted when `viewport` has been replaced."""
+    next_viewport_expected = Signal(object)
+    """Emitted between keys with the viewport that the next step is likely to get."""
     bands_added = Signal(object)
     """Emitted with the area of the picture in which bands were added."""
 
@@ -135,14 +138,40 @@ class RenderScheduler(QObject):
 
     def _prepare(self, layouts: BandLayoutCache, request: ViewRequest, target: ScrollTarget) -> Iterator[bool]:
         """Lay out a request and make it the viewport. Yields True to pause briefly, and False to wait for Graphviz."""
+        viewport = yield from self._laid_out(layouts, request, target, _WAIT_SECONDS)
+        old = self._viewport_like(viewport.view)
+        is_backward = self.viewport is not None and 0 < request.offset < self.viewport.view.request.offset
+        # Prefetching may outdate a picture that depends on the way to its step, so that takes a held key.
+        is_held = (
+            old is not None and old.view.request.offset != request.offset and perf_counter() < self._changed_at + _PAUSE
+        )
+        self._prefetching = iter(())
+        if viewport.view.version is None or is_held:
+            self._prefetching = layouts.prefetch(request, viewport.span(), is_backward, partial(self._expect, layouts))
+        self.viewport = viewport
+
+    def _expect(self, layouts: BandLayoutCache, request: ViewRequest) -> Iterator[bool]:
+        if self.viewport is not None and self.viewport.camera.detail is Detail.FULL:
+            viewport = yield from self._laid_out(layouts, request, ScrollTarget(), 0)
+            yield True
+            self.next_viewport_expected.emit(viewport)
+
+    def _viewport_like(self, view: View) -> Viewport | None:
+        """The current viewport, if it shows the same graph in the same way."""
+        shown = self.viewport.view if self.viewport else None
+        return self.viewport if shown and type(shown) is type(view) and shown.graph is view.graph else None
+
+    def _laid_out(
+        self, layouts: BandLayoutCache, request: ViewRequest, target: ScrollTarget, timeout: float
+    ) -> Generator[bool, None, Viewport]:
+        """The viewport that follows the current one for a request, with the bands that are in view."""
         view = layouts.view(request)
         yield True
-        shown = self.viewport.view if self.viewport else None
-        old = self.viewport if shown and type(shown) is type(view) and shown.graph is view.graph else None
+        old = self._viewport_like(view)
         number, origins = _first_band(view, target, old.screen_positions() if old else {})
         if not layouts.has(view, number):
             layouts.cancel_queued()
-        while (band := layouts.band(view, number, _WAIT_SECONDS)) is None:
+        while (band := layouts.band(view, number, timeout)) is None:
             yield False
         viewport = Viewport(view, BandStack(view.band_count, number, band), self._bounds)
         viewport.origins, scale = origins, old.camera.scale if old else None
@@ -150,19 +179,12 @@ class RenderScheduler(QObject):
         # From afar the view holds many bands, and a jump shows them as they come.
         if origins or view.band_count <= FEW_BANDS or viewport.camera.detail is Detail.FULL:
             while (missing := viewport.missing_band()) is not None:
-                if band := layouts.band(view, missing, _WAIT_SECONDS):
+                if band := layouts.band(view, missing, timeout):
                     viewport.stack.add(missing, band)
                 yield band is not None
             viewport.bounds = self._bounds
             viewport.place_camera(target, scale)
-        is_backward = self.viewport is not None and 0 < request.offset < self.viewport.view.request.offset
-        # Prefetching may outdate a picture that depends on the way to its step, so that takes a held key.
-        is_held = (
-            old is not None and old.view.request.offset != request.offset and perf_counter() < self._changed_at + _PAUSE
-        )
-        is_worth_it = view.version is None or is_held
-        self._prefetching = layouts.prefetch(request, viewport.span(), is_backward) if is_worth_it else iter(())
-        self.viewport = viewport
+        return viewport
 
 
 def _first_band(view: View, target: ScrollTarget, places: dict[int, Point]) -> tuple[int, dict[int, Point]]:
