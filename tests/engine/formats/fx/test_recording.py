@@ -1,5 +1,6 @@
 """`record`, `check --numbers` and `reduce --numbers` on the real PyTorch."""
 
+import re
 import subprocess
 from collections import Counter
 
@@ -14,6 +15,7 @@ from irstep.record import record
 from irstep_assets import EXAMPLES
 
 PROGRAMS = TESTS / "fixtures" / "torch"
+TIME_AND_PROCESS = re.compile(r"(?m)^[VDIWE]\d{4} [\d:.]+ +\d+ ")
 CHANGED_FAILURES = """
 import torch
 from torch._inductor import pattern_matcher
@@ -105,7 +107,8 @@ def test_a_cached_graph_is_recorded_and_the_program_prints_the_same(capfd, monke
     alone = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
     with record(command, passes_only=True) as (status, path):
         trace = irstep.load(path).trace
-    assert (status, *capfd.readouterr()) == (0, alone.stdout, alone.stderr)
+    out, err = capfd.readouterr()
+    assert (status, out, TIME_AND_PROCESS.sub("", err)) == (0, alone.stdout, TIME_AND_PROCESS.sub("", alone.stderr))
     assert trace.pass_of(1).name == "pass_pattern_0"
     assert {step.origin for step in trace.steps} == {"observed"}
 
