@@ -81,7 +81,13 @@ def _seconds(words: Sequence[object]) -> float:
     return time.perf_counter() - start
 
 
+def _load_from_disk(compiler: str) -> None:
+    """Import a large compiler once, so that neither side of its first row waits for the disk."""
+    _seconds([python_with(compiler), "-c", f"import {compiler}"])
+
+
 def xla() -> Iterator[BenchmarkRow]:
+    _load_from_disk("jax")
     programs = {
         "an expression": [CORPUS / "recorded" / "xla" / "input.py"],
         "an MLP's step": [CORPUS / "work" / "jax_mlp.py"],
@@ -93,6 +99,7 @@ def xla() -> Iterator[BenchmarkRow]:
 
 
 def mindspore() -> Iterator[BenchmarkRow]:
+    _load_from_disk("mindspore")
     programs = {
         "a small net": CORPUS / "recorded" / "mindspore" / "input.py",
         "a CNN's step": CORPUS / "work" / "mindspore_train.py",
@@ -103,6 +110,7 @@ def mindspore() -> Iterator[BenchmarkRow]:
 
 
 def paddle() -> Iterator[BenchmarkRow]:
+    _load_from_disk("paddle")
     programs = {
         "three passes": CORPUS / "recorded" / "paddle" / "input.py",
         "a CNN's predictor": CORPUS / "work" / "paddle_infer.py",

@@ -20,7 +20,7 @@ from irstep.output import write_atomically
 
 _LINES_FOR_FREE = 16_000
 """About two seconds of work. Beyond that, reruns get a share of what the dumps themselves cost."""
-_LIMITS = Limits(lines_per_pass=1_500, lines=_LINES_FOR_FREE, cpu_seconds=2.5, seconds=60, are_final=False)
+_LIMITS = Limits(lines_per_pass=1_500, lines=_LINES_FOR_FREE, cpu_seconds=2.0, seconds=60, are_final=False)
 _QUERY_SECONDS = 30
 _LARGEST_SCRIPT = 2_000
 _OPTION = re.compile(r"^  --?(\w[\w.-]*)(\[?[= ]<)?", re.M)
