@@ -23,7 +23,7 @@ from benchmarks.measure import (
 )
 from benchmarks.window_rows import LAYERS_20K, first_picture
 
-_READ = "import irstep.registry; list(irstep.registry.all_formats())", "cursor = irstep.load(path)"
+_READ = "import irstep.public, irstep.registry; list(irstep.registry.all_formats())", "cursor = irstep.load(path)"
 _INFO = (
     f"{_READ[0]}; import contextlib, io, irstep_viewer.cli.info; from irstep_viewer.cli import main",
     "with contextlib.redirect_stdout(io.StringIO()): main(['info', path], standalone_mode=False)",
