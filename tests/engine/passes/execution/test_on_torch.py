@@ -1,5 +1,6 @@
 """Random graphs with in-place ops, `out=`, views and random ops compute the same on torch after each pass."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -68,7 +69,7 @@ def test_a_reduced_pt2_file_loads_and_runs(torch, saved, tmp_path):
 
 
 def test_objects_give_their_graphs_and_layers(torch):
-    (program, module, graph, other), sizes = torch("object_texts", str(Path(irstep.__file__).parent))
+    (program, module, graph, other), sizes = torch("object_texts", [str(Path(irstep.__file__).parents[1]), *sys.path])
     assert [irstep.parse(text).module.size() for text in (program, module, graph)] == [sum(sizes), sum(sizes), sizes[0]]
     assert other is None
     parsed = irstep.parse(program).module

@@ -3,6 +3,7 @@
 import math
 import operator
 import random
+import sys
 
 import torch
 from torch.nn import functional
@@ -161,11 +162,11 @@ def run_saved(path):
     return _bytes(output.detach() for output in program.module()(*inputs))
 
 
-def object_texts(engine):
-    """What irstep takes for the text of each kind of object. irstep's own dependencies are not installed here."""
-    from runpy import run_path
+def object_texts(irstep_path):
+    """What irstep takes for the text of each kind of object. It is imported from the Python that runs the tests."""
+    sys.path += irstep_path
+    from irstep.formats.fx.objects import text_of
 
-    text_of = run_path(f"{engine}/formats/fx/objects.py")["text_of"]
     program = torch.export.export(Exported(), (torch.randn(3, 4),))
     modules = [module for module in program.graph_module.modules() if isinstance(module, torch.fx.GraphModule)]
     sizes = [sum(node.op not in ("placeholder", "output") for node in module.graph.nodes) for module in modules]
