@@ -18,7 +18,7 @@ import numpy
 from irstep.formats.mlir.editing.compose import type_of
 from irstep.formats.mlir.editing.signatures import returns_of
 from irstep.formats.mlir.text.lexing import spell_symbol, symbol_name
-from irstep.ir import Operation
+from irstep.ir import Module, Operation
 from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Argument, Array, Arrays, ArrayType, Runtime, parse_array_type
 
@@ -156,11 +156,16 @@ class Signature:
         return [*results[:own], *contents, printed, *results[own:]]
 
 
+def array_type_of(module: Module, spelling: str) -> ArrayType | None:
+    """The element type and shape of a tensor, memref, vector or scalar type; None for any other."""
+    return parse_array_type(module.format.short_type(spelling).rpartition(" ")[2])
+
+
 def _public_globals(function: Operation) -> Iterator[tuple[str, Slot]]:
     for op in function.block or ():
         attributes = op.attributes if op.name == "memref.global" else {}
         if attributes and "constant" not in attributes and attributes.get("sym_visibility") != '"private"':
-            type = parse_array_type(op.module.format.short_type(attributes["type"]).rpartition(" ")[2])
+            type = array_type_of(op.module, attributes["type"])
             yield spell_symbol(symbol_name(attributes["sym_name"])), Slot.of(attributes["type"], type)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from irstep.formats.hlo.running.runtime import run_on_jaxlib
 from irstep.formats.mlir.editing.compose import type_of
 from irstep.formats.mlir.editing.signatures import can_change_signature, returns_of, set_returned, write_signature
-from irstep.formats.mlir.running.harness import Signature
+from irstep.formats.mlir.running.harness import Signature, array_type_of
 from irstep.formats.mlir.running.mlir_runner import MlirRunner
 from irstep.ir import Module, Operation, Rewriter, Value
 from irstep.numerics.options import NotRunnableError
-from irstep.numerics.runtime import Arrays, ArrayType, Runtime, parse_array_type
+from irstep.numerics.runtime import Arrays, ArrayType, Runtime
 
 _XLA_DIALECTS = ("stablehlo.", "mhlo.", "chlo.")
 _XLA_INDEXING = ("gather", "scatter", "dynamic_slice", "dynamic_update_slice", "while", "case", "call")
@@ -35,7 +35,7 @@ class MlirRuntime(Runtime):
         return found
 
     def array_type(self, module: Module, value: Value) -> ArrayType | None:
-        return parse_array_type(module.format.short_type(value.type).rpartition(" ")[2]) if value.type else None
+        return array_type_of(module, value.type) if value.type else None
 
     def uses_as_index(self, op: Operation, value: Value) -> bool:
         if op.name.startswith((*_XLA_DIALECTS, "func.")):
