@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
@@ -83,8 +82,7 @@ class Job(Struct, frozen=True, kw_only=True):
         return [file for file in (path, self.against, self.first_ir, inputs, *self.rule_files) if file]
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """A job whose input is found, but neither parsed nor run."""
 
     job: Job

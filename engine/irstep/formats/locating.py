@@ -6,8 +6,9 @@ lines that may be IR, even damaged IR, which the reader must judge. Any other li
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from irstep.formats.scanning import GAP_LINES, Regex, Span
 from irstep.textutil import end_of_line
@@ -28,8 +29,7 @@ _END_OF_LITERAL = Regex(r"""[ \t]*+\}[^\n]*?(?=\"{3}|'{3}|(?<=\})\)\w*+")""")
 """A last line on which the string literal of a Python or C++ program ends too."""
 
 
-@dataclass(frozen=True)
-class LinePatterns:
+class LinePatterns(Struct, frozen=True, dict=True):
     """Regular expressions for the lines of a format. They are matched after a line's indentation."""
 
     openings: Sequence[str]

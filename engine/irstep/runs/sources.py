@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from irstep.ir import Module
@@ -27,8 +27,7 @@ class StepSource(Protocol):
         """Change a module, freshly read from the first IR, event by event. Each is applied before it is yielded."""
 
 
-@dataclass(frozen=True)
-class OwnPasses:
+class OwnPasses(Struct, frozen=True):
     """Passes that irstep runs itself: built-in ones, or a user's."""
 
     passes: Sequence[Pass | Pipeline]
@@ -41,8 +40,7 @@ class OwnPasses:
         return run_passes(module, self.passes, self.options)
 
 
-@dataclass(frozen=True)
-class CompilerRun:
+class CompilerRun(Struct, frozen=True):
     """The passes that a real compiler ran, as its dumps show them."""
 
     series: Series
@@ -67,8 +65,7 @@ class CompilerRun:
         return next(((dumped.after, dumped.name) for dumped in earlier if dumped.after), (self.series.first, ""))
 
 
-@dataclass(frozen=True)
-class StoredTrace:
+class StoredTrace(Struct, frozen=True):
     """The steps of a finished trace, taken again."""
 
     trace: Trace

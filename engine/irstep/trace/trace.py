@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from irstep.errors import InputError
 from irstep.ir.edits import Edit
@@ -14,8 +15,7 @@ from irstep.trace.events import Change, CheckSummary, Event, Finding, PassEnd, P
 _NAMES_LISTED = 8
 
 
-@dataclass(eq=False)
-class PassRecord:
+class PassRecord(Struct, eq=False):
     """One run of one pass."""
 
     index: int

@@ -1,12 +1,12 @@
 import graphlib
 import json
-from dataclasses import replace
 from random import Random
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import irstep
 from corpus import FIXTURES, corpus_text

@@ -1,9 +1,9 @@
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from irstep.jobs import Job, plan
 from irstep.output import require_module_fits, require_writable, write_module

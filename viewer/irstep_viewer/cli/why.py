@@ -1,4 +1,3 @@
-import dataclasses
 from typing import Any
 
 import click
@@ -117,7 +116,7 @@ def _cursor_at(job: Job, step: int | None) -> Cursor:
     """On a real run, the step is the run's and the passes are only asked about."""
     planned = plan(replace(job, passes=()))
     if step and planned.history is None:
-        planned = dataclasses.replace(planned, job=job)
+        planned = replace(planned, job=job)
     return at_step(planned, step)
 
 

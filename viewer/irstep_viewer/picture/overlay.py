@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 if TYPE_CHECKING:
     from irstep.rewrite import Verdict
     from irstep.trace import Finding
 
 
-@dataclass(frozen=True)
-class Overlay:
+class Overlay(Struct, frozen=True):
     """The ids of the nodes to mark. They may include erased ops."""
 
     roles: tuple[tuple[str, tuple[int, ...]], ...] = ()

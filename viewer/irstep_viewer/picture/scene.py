@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from irstep_viewer.picture.shapes import Point
 from irstep_viewer.picture.text.cells import TextCell
@@ -71,8 +73,7 @@ def bounding_box(boxes: Sequence[Box]) -> Box:
     return Box(min(lefts), min(tops), max(rights), max(bottoms))
 
 
-@dataclass(slots=True)
-class Chip:
+class Chip(Struct):
     """A parameter, a constant or the end of an edge that is not drawn. Its place is relative to its node."""
 
     text: str
@@ -89,8 +90,7 @@ class Chip:
     width: float = 0
 
 
-@dataclass(slots=True)
-class SceneNode:
+class SceneNode(Struct):
     """An op, a block's label, an argument, or several ops folded into one."""
 
     key: int
@@ -142,8 +142,7 @@ class SceneNode:
         return Box(self.x, self.y, self.x + self.width, self.y + self.height)
 
 
-@dataclass(slots=True)
-class Edge:
+class Edge(Struct):
     """An edge from the node that defines a value to a node that uses it."""
 
     source: int
@@ -169,8 +168,7 @@ class Edge:
         return Box(min(xs), min(ys), max(xs), max(ys))
 
 
-@dataclass(slots=True)
-class Frame:
+class Frame(Struct):
     """A box around the nodes of a region, block, function, layer or fused group."""
 
     key: int
@@ -183,19 +181,18 @@ class Frame:
     fold: Hashable = None
     """What closing this frame folds."""
     parent: int | None = None
-    box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
+    box: Box = Box(0, 0, 0, 0)
     label: tuple[str, str] = ("", "")
     """The name and size that a `box` of a program shows when zoomed out."""
 
 
-@dataclass
-class Scene:
+class Scene(Struct):
     """A laid-out picture. Its frames are listed outermost first."""
 
     nodes: list[SceneNode] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     frames: list[Frame] = field(default_factory=list)
-    box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
+    box: Box = Box(0, 0, 0, 0)
     side: Side = "both"
     cells: list[TextCell] = field(default_factory=list)
     """The rows of the text view."""

@@ -1,7 +1,8 @@
 """The colours of the picture, light and dark, and the signs and dashes that go with them."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 SIGNS = {"replaced": "−", "erased": "−", "created": "+", "changed": "~"}
 """The sign for what a step did to an op. A scene's class for an erased op is `replaced`."""
@@ -22,8 +23,7 @@ class Tone(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Theme:
+class Theme(Struct, frozen=True):
     """One set of colours for the picture."""
 
     name: str

@@ -6,11 +6,12 @@ from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from enum import Enum
 from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from irstep.ir import Operation, Value
 from irstep.trace import Cursor

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
 from itertools import islice
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from irstep.ir import Block, Operation
 from irstep.textutil import counted
@@ -20,8 +22,7 @@ DEEPEST = 8
 """Regions nested deeper than this are folded, and open as graphs of their own."""
 
 
-@dataclass(frozen=True)
-class Folding:
+class Folding(Struct, frozen=True):
     """The user's choices of what to show."""
 
     toggled: frozenset[Hashable] = frozenset()

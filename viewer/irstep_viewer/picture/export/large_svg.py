@@ -4,10 +4,11 @@ Each band is drawn in its own coordinates, and a `transform` puts it in its plac
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from irstep_viewer.picture.draw import draw_scene, edge_shapes
 from irstep_viewer.picture.export.caption import Caption

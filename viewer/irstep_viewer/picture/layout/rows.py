@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import compress
+
+from msgspec import Struct, field
 
 from irstep.analysis.topological import topological_order
 from irstep_viewer.picture.scene import Edge, Frame, SceneNode, Side, Size
@@ -17,8 +18,7 @@ _LEAST_LANES = 150
 _ALWAYS_DRAWN = frozenset({"cycle", "branch", "call", "sequence", "unresolved"})
 
 
-@dataclass
-class ViewGraph:
+class ViewGraph(Struct):
     """A picture before layout. An edge with only one end among the nodes continues in the adjacent band."""
 
     nodes: list[SceneNode]

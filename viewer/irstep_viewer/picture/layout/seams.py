@@ -1,9 +1,10 @@
 """Joins a band to the one below it. The boundary between them is called a seam."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from irstep_viewer.picture.layout.job import gap_for, straightened
 from irstep_viewer.picture.scene import Edge, Scene

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 LayerKey: TypeAlias = tuple[tuple[str, int], ...]
 """For each layer from the top down, its name and how many earlier siblings have that name."""
@@ -27,8 +29,7 @@ class Colouring(Enum):
     NOTHING = "None"
 
 
-@dataclass(frozen=True)
-class LayerChoices:
+class LayerChoices(Struct, frozen=True):
     """Which layers are open, which repeat each stack shows, and what the colours mean."""
 
     opened: frozenset[tuple[LayerKey, bool]] = frozenset()

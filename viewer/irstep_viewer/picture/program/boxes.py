@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
 from itertools import groupby, islice
+
+from msgspec import Struct, field
 
 from irstep.ir import Block, Operation
 from irstep.textutil import counted
@@ -34,8 +35,7 @@ _MOST_COUNTED = 10_000
 _LONGEST_GAP = 58
 
 
-@dataclass(eq=False)
-class LineBox:
+class LineBox(Struct, eq=False):
     """A block of the function, or an op with its regions. Its first item is its header, unless it is continued."""
 
     label: str

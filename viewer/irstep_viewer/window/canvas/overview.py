@@ -1,9 +1,9 @@
 """Connects the overview on the canvas to the model."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer
 
 from irstep.ir import Operation

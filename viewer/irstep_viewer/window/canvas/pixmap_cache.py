@@ -1,10 +1,10 @@
 """Keeps the painted picture as pixels, so that panning paints only what comes into view."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from math import ceil, floor
 from time import perf_counter
 
+from msgspec.structs import replace
 from PySide6.QtCore import QRect, QRectF, QSize
 from PySide6.QtGui import QColor, QPainter, QPixmap, QRegion
 

@@ -1,8 +1,9 @@
 """What the user does with layers, from the canvas, the Layers panel or Find."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
+
+from msgspec.structs import replace
 
 from irstep.analysis.layers import Layer
 from irstep.analysis.layers.following import followed_layers

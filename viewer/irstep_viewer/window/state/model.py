@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from enum import Flag, auto
 from itertools import chain
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from irstep.ir import Block, Operation, Value
 from irstep.trace import Change, Cursor, Finding, PassRecord
@@ -42,8 +44,7 @@ class Topic(Flag):
     ALL = RUN | TRACE | CURSOR | SELECTION | VIEW | OVERLAY | HITS | BREAKPOINTS | WORK | NOTICE
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(Struct, frozen=True):
     """A line across the top of the window."""
 
     text: str

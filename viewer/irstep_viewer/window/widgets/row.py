@@ -1,15 +1,15 @@
 """What one row of a panel says and does."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
+
+from msgspec import Struct
 
 Tone: TypeAlias = Literal["text", "muted", "accent", "matched", "created", "changed", "erased", "cycle"]
 MenuItem: TypeAlias = tuple[str, Callable[[], object]]
 
 
-@dataclass(slots=True)
-class Row:
+class Row(Struct):
     """The text, style and action of one row."""
 
     text: str
