@@ -5,7 +5,7 @@ Only readers and the journal change these objects directly. Everything else goes
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -47,7 +47,7 @@ class Operand(NamedTuple):
 class Value:
     """Something that ops can use. `name` is spelled as in the text; `type` is text too, or None if unknown."""
 
-    __slots__ = ("candidates", "id", "index", "kind", "name", "owner", "type", "use_set")
+    __slots__ = ("_use_index", "_uses", "candidates", "id", "index", "kind", "name", "owner", "type")
 
     def __init__(self, module: Module, name: str, type: str | None = None, kind: Kind = Kind.RESULT) -> None:
         nodes = module.nodes
@@ -60,8 +60,44 @@ class Value:
         self.index = 0
         self.candidates: Sequence[Value] = ()
         """What an unresolved reference may name; for a literal, the graphs that its text mentions."""
-        self.use_set: dict[tuple[Operation, int], None] = {}
-        """The uses by live ops, in no fixed order: for counting and membership. `uses` gives them in order."""
+        self._uses: Any = None
+        """None; the only user, with `_use_index`; a flat list of users and indexes; or a dict of such pairs.
+
+        The list becomes the dict when it is first asked for. Making a dict and its pairs for every value would take
+        a fifth of the time to read a file.
+        """
+
+    @property
+    def use_set(self) -> Collection[tuple[Operation, int]]:
+        """The uses by live ops, in no fixed order: for counting and membership. Ask again after an edit."""
+        uses = self._uses
+        if type(uses) is Operation:
+            return ((uses, self._use_index),)
+        if type(uses) is list:
+            flat = iter(uses)
+            uses = self._uses = dict.fromkeys(zip(flat, flat))  # noqa: B905
+        return uses or ()
+
+    @use_set.setter
+    def use_set(self, uses: Iterable[tuple[Operation, int]]) -> None:
+        self._uses = dict.fromkeys(uses)
+
+    def add_use(self, user: Operation, index: int) -> None:
+        uses = self._uses
+        if uses is None:
+            self._uses, self._use_index = user, index
+        elif type(uses) is list:
+            uses += user, index
+        elif type(uses) is dict:
+            uses[user, index] = None
+        else:
+            self._uses = [uses, self._use_index, user, index]
+
+    def drop_use(self, user: Operation, index: int) -> None:
+        if self._uses is user:
+            self._uses = None
+        else:
+            del self.use_set[user, index]  # type: ignore[attr-defined]
 
     @property
     def uses(self) -> list[Operand]:
@@ -151,9 +187,11 @@ class Operation:
         self.order = 0
         self.group: int | None = None
         """The fused group that the op belongs to."""
-        for index, result in enumerate(results):
+        index = 0  # counting is quicker than `enumerate` for so few, here and in `add_uses`
+        for result in results:
             result.owner = self
             result.index = index
+            index += 1  # noqa: SIM113
 
     @property
     def result(self) -> Value:
@@ -173,7 +211,7 @@ class Operation:
 
     @property
     def is_used(self) -> bool:
-        return any(result.use_set for result in self.results)
+        return any(result._uses for result in self.results)
 
     @property
     def parent(self) -> Operation | None:
@@ -260,9 +298,8 @@ class Operation:
 
     def set_input(self, index: int, value: Value) -> None:
         if self.alive:
-            use = self, index
-            del (self.operands[index] if index >= 0 else self.links[~index]).use_set[use]
-            value.use_set[use] = None
+            (self.operands[index] if index >= 0 else self.links[~index]).drop_use(self, index)
+            value.add_use(self, index)
         if index >= 0:
             self.operands[index] = value
         else:
@@ -270,18 +307,20 @@ class Operation:
             links[~index] = value
 
     def add_uses(self) -> None:
-        for index, value in enumerate(self.operands):
-            value.use_set[self, index] = None
+        index = 0
+        for value in self.operands:
+            value.add_use(self, index)
+            index += 1  # noqa: SIM113
         if self.links:
             for index, value in enumerate(self.links):
-                value.use_set[self, ~index] = None
+                value.add_use(self, ~index)
 
     def drop_uses(self) -> None:
         for index, value in enumerate(self.operands):
-            del value.use_set[self, index]
+            value.drop_use(self, index)
         if self.links:
             for index, value in enumerate(self.links):
-                del value.use_set[self, ~index]
+                value.drop_use(self, ~index)
 
     def __repr__(self) -> str:
         return f"<Operation {self.label} = {self.name}>"

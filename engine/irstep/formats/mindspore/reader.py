@@ -12,8 +12,8 @@ from irstep.formats.mindspore.text.types import MONADS
 from irstep.formats.scanning import GAP_LINES
 from irstep.ir import Block, Kind, Module, Operation, Value
 
-_NEXT_HEADER = re.compile(r"^subgraph @", re.MULTILINE)
-_STRAY_CALL = re.compile(r"^[ \t]++(?:%\d+(?:\(| = )|Return\(%)", re.MULTILINE)
+_NEXT_HEADER = re.compile(r"subgraph @(?<=^subgraph @)", re.MULTILINE)  # a leading `^` is tried at every character
+_STRAY_CALL = re.compile(r"\n[ \t]++(?:%\d+(?:\(| = )|Return\(%)")
 _LOOSE_CALL = re.compile(r"^[ \t]*+(?:%\d+(?:\(| = )|Return\(%)", re.MULTILINE)
 _GRAPH_TYPE = "<Func, NoShape>"
 _LOOSE = "@snippet"
@@ -159,21 +159,27 @@ class _Reader:
         module, text, names, operators = self.module, self.text, graph.names, self.operators
         match, lookup, calls, debug_names = syntax.PLAIN_WITH_COMMENTS.match, names.get, graph.calls, graph.debug_names
         position, line, shadowing = self.position, self.line, graph.by_bare_name
+        constants = self.constants
         while found := match(text, position):
-            result, debug_name, callee, listed, type_line = found.group(2, 3, 4, 5, 7)
+            _, result, debug_name, callee, listed, _, type_line = found.groups()
             if callee not in operators or callee in shadowing or result in names or result is None:
                 break
-            operand_types, type = split_types(type_line)
+            types, type = split_types(type_line)
             tokens = listed.split(", ")
+            has_strings = "<String" in type_line
+            if len(tokens) != len(types) and not has_strings:
+                tokens = syntax.operand_tokens(listed, type_line)
             operands: list[Value] = [*map(lookup, tokens)]  # type: ignore[list-item]
             written = found[0]
             value = Value(module, result, None if type == "<null>" else type)
-            op = Operation(module, operators[callee], operands, [value], written, line)
-            if len(tokens) != len(operand_types) or "<String" in type_line:
-                self._bind_operands(op, syntax.Statement._make((*found.groups(), "")), graph)
+            op = Operation(module, operators[callee], operands, (value,), written, line)
+            if has_strings or len(tokens) != len(types):
+                self._bind_operands(op, listed, type_line, graph)
             elif not all(operands):
                 for index, token in enumerate(tokens):
-                    operands[index] = operands[index] or self._bind(op, index, token, operand_types[index], graph)
+                    if operands[index] is None:
+                        type = types[index]
+                        operands[index] = constants.get((token, type)) or self._bind(op, index, token, type, graph)
             names[result] = value
             calls.append(op)
             debug_names.append(debug_name)
@@ -195,7 +201,7 @@ class _Reader:
         line = self.line
         op = Operation(self.module, "", [], results, self._take(end), line)
         self._bind_callee(op, statement.callee, graph)
-        self._bind_operands(op, statement, graph)
+        self._bind_operands(op, statement.operands, statement.types, graph)
         graph.names.update((result.name, result) for result in results)
         graph.calls.append(op)
         graph.debug_names.append(statement.debug_name)
@@ -211,11 +217,11 @@ class _Reader:
         else:
             op.name = self.operators[spelling] = syntax.operator_of(callee)
 
-    def _bind_operands(self, op: Operation, statement: syntax.Statement, graph: GraphScope) -> None:
-        tokens = statement.tokens()
-        types: list[str | None] = [*split_types(statement.types).operands] if statement.types else []
+    def _bind_operands(self, op: Operation, listed: str, type_line: str | None, graph: GraphScope) -> None:
+        tokens = syntax.operand_tokens(listed, type_line)
+        types: list[str | None] = [*split_types(type_line).operands] if type_line else []
         if len(types) != len(tokens):
-            if statement.types:
+            if type_line:
                 self.references.warn(op, f"the call has {len(tokens)} operands, and its type line has {len(types)}")
             types = [None] * len(tokens)
         op.operands = [self._bind(op, index, token, types[index], graph) for index, token in enumerate(tokens)]
@@ -266,8 +272,8 @@ class _Reader:
         return taken
 
     def _refuse_calls_before(self, end: int) -> None:
-        if stray := _STRAY_CALL.search(self.text, self.position, end):
-            self._fail("this call is outside any graph", stray.start())
+        if stray := _STRAY_CALL.search("\n" + self.text[self.position : end]):
+            self._fail("this call is outside any graph", self.position + stray.start())
 
     def _fail(self, cause: str, position: int) -> NoReturn:
         raise InputError(self.module.file, self.line + self.text.count("\n", self.position, position), cause)

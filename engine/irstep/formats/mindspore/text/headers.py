@@ -8,7 +8,9 @@ GRAPH = re.compile(
     r"\((?P<parameters>[^\n]*)\) \{[ \t]*+(?:\n|\Z)",
     re.MULTILINE,
 )
-TOP_PARAMETER = re.compile(r"^(%para\S*?)(?: = [^\n]*?)? ?: (<[^\n]*?>)(?: +:[^\n]*+|[ \t]*+)\n", re.MULTILINE)
+TOP_PARAMETER = re.compile(
+    r"^(%para[^\s:]*+\S*?)(?: = [^\n]*?)? ?: (<[^\n>]*+[^\n]*?>)(?: +:[^\n]*+|[ \t]*+)\n", re.MULTILINE
+)
 PARAMETER_TYPES = re.compile(r"^# Parameters: \d+, (\([^\n]*\))", re.MULTILINE)
 TOTAL = re.compile(r"^((?:# ?)?Total (?:number of )?(subgraph|param|cnode|node)s? *: )(\d{1,18})", re.MULTILINE)
 
@@ -17,7 +19,8 @@ _PARAMETER = re.compile(r"%?para(\d*)(?:_|$)(.*)", re.DOTALL)
 
 def totals(preamble: str) -> dict[str, int]:
     """How many of each thing the preamble counts."""
-    return {total[2]: int(total[3]) for total in TOTAL.finditer(preamble)}
+    lines = (preamble.rfind("\n", 0, word.start()) + 1 for word in re.finditer("Total", preamble))
+    return {total[2]: int(total[3]) for line in lines if (total := TOTAL.match(preamble, line))}
 
 
 def header_parameters(listed: str) -> list[str]:

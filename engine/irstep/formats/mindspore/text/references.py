@@ -136,9 +136,9 @@ class NameResolver:
         if free is None:
             raise InputError(self.module.file, user.line, f"cannot read the free variable {token[:80]}")
         owners = self._graphs.get("@" + free[1], [])
-        calls = [value for owner in owners for value in owner.by_debug_name.get(free[2], ())]
         blocks = [owner.block for owner in owners]
-        return [value for value in self._parameters(free[2], owners) if value.owner in blocks] or calls
+        parameters = [value for value in self._parameters(free[2], owners) if value.owner in blocks]
+        return parameters or [value for owner in owners for value in owner.by_debug_name.get(free[2], ())]
 
     def _parameters(self, spelling: str, owners: Sequence[GraphScope]) -> list[Value]:
         parts = split_parameter(spelling)

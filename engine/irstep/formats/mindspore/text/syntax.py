@@ -9,14 +9,15 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_START = r"([ \t]*+)(?:(%\d++)(?>\(([^\n]*?)\) = | = )|(?=[Rr]eturn\())"
+_START = r"([ \t]*+)(?:(%\d++)(?>\(([^\n)]*+.*?)\) = | = )|(?=[Rr]eturn\())"
 _STRUCTURE = r"[ \t]*+(?:: |#|%\d|[Rr]eturn\(|\}[ \t]*+(?:\n|\Z)|subgraph )"
-_COMMENTS = r"(?:[ \t]++[#:][^\n]*+\n)*+"
+_COMMENTS = r"(?:[ \t]++[#:].*+\n)*+"
+"""Most of a dump is comments, and `re` passes over `.` nearly twice as fast as over `[^\\n]`."""
 _STRING = r'(?<![\w"])"(?:[^"]++|"(?![,)\]}:]|$))*+"?'
 
 PLAIN = re.compile(
-    _START + r'(\w++)\(((?:[^()\n"]++|\([^()\n"]*+\))*+)\)((?: [^\n]*+)?)\n'
-    r"[ \t]++: (\([^\n]*>\))[ \t]*+\n"
+    _START + r'(\w++)\(([^()\n"]*+(?:\([^()\n"]*+\)[^()\n"]*+)*+)\)( .*+|)\n'
+    r"[ \t]++: (\(.*>\))[ \t]*+\n"
 )
 """The usual statement up to its comments, in one match. Its groups are the fields of `Statement`."""
 
@@ -64,11 +65,7 @@ class Statement(NamedTuple):
 
     def tokens(self) -> list[str]:
         """The operands, each as written."""
-        tokens = split_list(self.operands)
-        types = split_types(self.types).operands if self.types else []
-        if types and ("<String" in (self.types or "") or len(tokens) > len(types)):
-            return _rejoin_strings(tokens or [""], types)
-        return tokens
+        return operand_tokens(self.operands, self.types)
 
     def text(self) -> str:
         debug_name = "" if self.debug_name is None else f"({self.debug_name})"
@@ -110,6 +107,15 @@ def scan(text: str, position: int) -> tuple[Statement, int]:
     return Statement(start[1], start[2], start[3], callee, operands, attributes, types, comments[0]), comments.end()
 
 
+def operand_tokens(listed: str, type_line: str | None) -> list[str]:
+    """The operands in a call's list, each as written."""
+    tokens = split_list(listed)
+    types = split_types(type_line).operands if type_line else []
+    if types and ("<String" in (type_line or "") or len(tokens) > len(types)):
+        return _rejoin_strings(tokens or [""], types)
+    return tokens
+
+
 def split_list(text: str) -> list[str]:
     """The items between the commas that are outside brackets and strings."""
     items = _FLAT_ITEM.findall(text)
@@ -128,7 +134,7 @@ def split_list(text: str) -> list[str]:
     return [*items, text[start:]]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def split_types(line: str) -> TypeLine:
     operands, arrow, result = line[1:-1].partition(") -> (")
     return TypeLine(operands.replace(">, <", ">\0<").split("\0") if operands else [], result if arrow else None)
