@@ -45,6 +45,8 @@ class Excerpt:
     """How many ops of that operator and symbol come before it."""
     old: str
     new: str
+    read_whole: Callable[[], str] | None = None
+    """Gives the text of the whole dump, where that is quicker once `new` is known to be readable."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Moves one module through a series of dumps, so that its nodes keep their ids across the whole run."""
 
 import gc
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import replace
 from itertools import chain
 from typing import TypeAlias
@@ -64,8 +64,8 @@ class _DumpFollower:
         self._module = module
         self._dump = first
         """The dump that the module equals at present."""
-        self._text: str | None = None
-        """Its text, if that has been read."""
+        self._read_text = first.read
+        """Gives its text."""
         self._now = IndexedIR(module)
         """The module, or the function, that the pass is compared in."""
         self._functions: ExcerptReader | None = None
@@ -89,7 +89,7 @@ class _DumpFollower:
             yield from self._unknown(dumped, self._refusals_of_failed(dumped, steps))
             return
         try:
-            self._now, following = self._read_function(dumped.excerpt) or self._read(dumped.after)
+            self._now, following = self._read_function(dumped.excerpt, dumped.after.read) or self._read(dumped.after)
         except InputError as error:
             yield from self._unknown(dumped)
             yield _unreadable(error, steps)
@@ -97,7 +97,7 @@ class _DumpFollower:
         self._lost_a_dump, self._dump = False, dumped.after
         yield from self._compare(dumped, following, steps)
 
-    def _read_function(self, change: Excerpt | None) -> _Sides | None:
+    def _read_function(self, change: Excerpt | None, read_whole: Callable[[], str]) -> _Sides | None:
         """The function or inner module that a pass ran on, before and after. None if the whole dump is needed."""
         if change is None or change.earlier is not self._dump:
             return None
@@ -111,17 +111,17 @@ class _DumpFollower:
         new = self._functions.reread(function, change)
         if new is None:
             return None
-        self._text = None
+        self._read_text = change.read_whole or read_whole
         dump = IndexedIR(new.function.module, *new)
         return self._snapshot(function).with_callers(dump), dump
 
     def _read(self, dump: TextFile) -> _Sides:
         """The whole module, before and after. A dump that repeats the one before is not parsed."""
         text = dump.read()
-        is_repeat = dump.data == self._dump.data and text == (self._text or self._dump.read())
+        is_repeat = dump.data == self._dump.data and text == self._read_text()
         now = self._snapshot(self._module.root)
         following = None if is_repeat else self._read_changes(dump, text, now)
-        self._text, self._functions = text, None if following else self._functions
+        self._read_text, self._functions = lambda: text, None if following else self._functions
         return now, following
 
     def _read_changes(self, dump: TextFile, text: str, now: IndexedIR) -> IndexedIR:

@@ -24,8 +24,8 @@ class ChangedFunctionReader:
         self._named: dict[tuple[str, str], list[Operation]] = {}
         self._outdated: Operation | None = None
         """The op that was last reread. What is inside it is left out of the tables until they are needed."""
-        self._last_read: tuple[Operation, str, str] | None = None
-        """That op, its new text and the text in front of it. The next pass mostly starts from these."""
+        self._last_read: dict[Operation, tuple[str, str]] = {}
+        """For each op that was reread, the text in front of it and its new text, which spare printing it."""
         for op, identity in _anchors(module.ops()):
             self._named.setdefault(identity, []).append(op)
 
@@ -37,8 +37,8 @@ class ChangedFunctionReader:
         return named[change.number] if change.number < len(named) else None
 
     def reread(self, function: Operation, change: Excerpt) -> Rereading | None:
-        is_known = self._last_read is not None and self._last_read[:2] == (function, change.old)
-        printed = self._last_read[2] + change.old if is_known and self._last_read else print_op(function)
+        last = self._last_read.get(function)
+        printed = "".join(last) if last and last[1] == change.old else print_op(function)
         new = self._read(change.new, function.line)
         if new is None or _identity(new) != _identity(function) or not printed.endswith(change.old):
             return None
@@ -51,7 +51,7 @@ class ChangedFunctionReader:
         if not linker.link_callers():
             return None
         self._drop_contents(function)
-        self._last_read = function, change.new, printed.removesuffix(change.old)
+        self._last_read[function] = printed.removesuffix(change.old), change.new
         return Rereading(new, {block: home, **linker.placeholders})
 
     def _read(self, text: str, line: int) -> Operation | None:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from irstep.errors import InputError
 from irstep.formats.mlir.logs.failures import Failure, diagnostics, find_failure
@@ -85,12 +85,14 @@ def cut_log(format: Format, text: str, file: str, first_line: int = 1) -> list[D
     headers = list(_HEADER.finditer(text))
     dumps: list[Dump] = []
     gaps = [text[: headers[0].start()]] if headers else []
-    texts: dict[str, str] = {}
+    # Most dumps repeat an earlier one, and then share its text.
+    standardized, identify = cache(with_standard_locations), cache(identity_of)
     line, counted = first_line, 0
     for header, end in zip(headers, [*(header.start() for header in headers[1:]), len(text)], strict=False):
-        start, stop, body = find_body(text, header.end(), end)
+        start, stop, body = _find_written_body(text, header.end(), end)
+        body = standardized(body)
         line, counted = line + text.count("\n", counted, start), start
-        dump = _dump(format, header, file, line, texts.setdefault(body, body))
+        dump = _dump(format, header, file, line, body, identify(body) if body else (MODULE, ""))
         dump.span = header.start(), stop
         dump.closes_file = text.startswith("\n\n", stop)
         if body and stop == len(text) and dump.fault is not None:
@@ -110,9 +112,9 @@ def cut_log(format: Format, text: str, file: str, first_line: int = 1) -> list[D
     return dumps if any(dump.text for dump in dumps) or (dumps and "-----" in headers[0][0]) else []
 
 
-def _dump(format: Format, header: re.Match[str], file: str, line: int, body: str) -> Dump:
+def _dump(format: Format, header: re.Match[str], file: str, line: int, body: str, identity: tuple[str, str]) -> Dump:
     title, target = _HEADER_END.sub("", header[2]), ""
-    operator, symbol = identity_of(body) if body else (MODULE, "")
+    operator, symbol = identity
     if anchor := _ANCHOR.search(title):
         title = title[: anchor.start()]
         spelled = symbol_name(anchor[2]) if anchor[2] else ""
@@ -141,6 +143,11 @@ def _op_span(text: str, start: int, end: int) -> tuple[int, int] | None:
 
 def find_body(text: str, start: int, end: int) -> tuple[int, int, str]:
     """Where the IR starts and stops, and its text. Lines that others wrote into it are blanked."""
+    start, stop, body = _find_written_body(text, start, end)
+    return start, stop, with_standard_locations(body)
+
+
+def _find_written_body(text: str, start: int, end: int) -> tuple[int, int, str]:
     span = _op_span(text, start, end)
     if span is None:
         return start, start, ""
@@ -153,7 +160,7 @@ def find_body(text: str, start: int, end: int) -> tuple[int, int, str]:
     trailer = _TRAILER.match(text, span[1], end)
     assert trailer is not None
     body = "\n".join(aliases) + _FOREIGN_LINE.sub("\n", text[slice(*span)]) + trailer[0]
-    return start, trailer.end(), with_standard_locations(body)
+    return start, trailer.end(), body
 
 
 def _attach_diagnostics(dumps: list[Dump], gaps: list[str]) -> None:

@@ -49,7 +49,9 @@ class _Fingerprint:
         """How far this text is from an earlier one."""
         share_no_symbol = bool(self.symbols or other.symbols) and self.symbols.isdisjoint(other.symbols)
         # Passes keep or drop lines more often than they write new ones.
-        weighted = _NEW_LINE_WEIGHT * (self.lines - other.lines).total() + (other.lines - self.lines).total()
+        shared = self.lines.keys() & other.lines.keys()
+        kept = sum(map(min, map(self.lines.__getitem__, shared), map(other.lines.__getitem__, shared)))
+        weighted = _NEW_LINE_WEIGHT * (self.lines.total() - kept) + other.lines.total() - kept
         return _Distance(not self.is_same(other), share_no_symbol, self.header != other.header, weighted)
 
 
@@ -63,6 +65,7 @@ class _DumpSequence:
 
     dumps: list[Dump] = field(default_factory=list)
     operators: set[str] = field(default_factory=set)
+    texts: set[str] = field(default_factory=set)
     repeats: dict[int, bool] = field(default_factory=dict)
     visits: Counter[tuple[int, str]] = field(default_factory=Counter)
     """How many dumps went to each op of that name, by its place among them and the pass."""
@@ -93,6 +96,7 @@ class AnchorFinder:
                 self._turns[dump] = sequence, len(sequence.dumps)
                 sequence.dumps.append(dump)
                 sequence.operators.add(dump.operator)
+                sequence.texts.update((dump.text, partners.get(dump, dump).text))
 
     def of(self, dump: Dump, module: ModuleText) -> Anchor | None:
         found = self._found.get(dump if dump in self._turns else self._partners[dump])
@@ -114,6 +118,10 @@ class AnchorFinder:
 
     def _sequence_of(self, dump: Dump) -> tuple[_DumpSequence, int]:
         return self._turns.get(dump) or self._turns[self._partners[dump]]
+
+    def is_never_changed(self, dump: Dump) -> bool:
+        """Whether all dumps of that name have one text, from the last whole module to the next."""
+        return len(self._sequence_of(dump)[0].texts) == 1
 
     def next_on_same_op(self, dump: Dump, module: ModuleText) -> Dump | None:
         """The next dump of that op, if it comes before any whole module and the log's order tells which it is."""

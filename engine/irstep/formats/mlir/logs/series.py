@@ -235,7 +235,7 @@ class _SeriesBuilder:
             anchors = [anchor for anchor in module.find(dump) if anchor.operator == dump.operator]
             anchor = self._tracker.anchor(dump)
             if anchor is not None and anchor in anchors and (texts := module.only_change(anchor, version)):
-                return Excerpt(earlier, dump.operator, dump.symbol, anchors.index(anchor), *texts)
+                return Excerpt(earlier, dump.operator, dump.symbol, anchors.index(anchor), *texts, module.reader())
         return None
 
     def _group_names(self) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from irstep.formats.mlir.parsing.op_bounds import BARE_OPERATORS, skip_preamble
 from irstep.formats.mlir.parsing.pieces import Piece, cut_pieces
 from irstep.formats.mlir.text.aliases import Aliases
 from irstep.formats.mlir.text.lexing import (
+    SYMBOL,
     ParseError,
     indent_of,
     skip_trivia,
@@ -29,9 +30,11 @@ from irstep.formats.mlir.text.op_summary import written_symbol
 
 _OPERATOR = re.compile(r'"?([\w.]+)')
 _FUNCTION_BODY = re.compile(
-    r"(?m)^(?P<header>(?P<indent> *+)\w++\.func .*\{\n)(?P<body>(?:(?P=indent)[ ^].*+\n)++)(?=(?P=indent)\})"
+    r"(?m)^(?P<header>(?P<indent> *+)\w++\.(?:func|initializer) .*\{\n)"
+    r"(?P<body>(?:(?P=indent)[ ^].*+\n)++)(?=(?P=indent)\})"
 )
-_NAMED_REGION = re.compile(r"@.*\{$", re.M)
+_NAMED_REGION = re.compile(rf'\n *+[\w. "]++{SYMBOL}(?!::).*\{{$', re.M)
+"""The first line of an op that may define a symbol. An op with results does not, and `@a::@b` is a reference."""
 _ORDER = attrgetter("order")
 NO_ALIASES = Aliases()
 
@@ -80,6 +83,8 @@ class ModuleText:
         self._current: dict[Anchor, _AnchoredText] = {}
         self._overwritten = ""
         """What the last change replaced."""
+        self._last_dumped: dict[Anchor, str] = {}
+        """For an op, the text of a dump that is known to show it as it is. Most passes repeat that text."""
 
     @property
     def anchors(self) -> list[Anchor]:
@@ -126,11 +131,26 @@ class ModuleText:
     def get(self, anchor: Anchor) -> str:
         return _render(self._current.get(anchor, anchor.first), self._current)
 
-    def put(self, anchor: Anchor, text: str) -> None:
-        """Replace the op's text. An empty text removes the op."""
-        old = self.get(anchor)
-        if text.split() == old.split():
+    def was_dumped_as(self, anchor: Anchor, text: str) -> bool:
+        """Whether this is the last text that was `put` for the op, and nothing in the op has changed since."""
+        return self._last_dumped.get(anchor) == text
+
+    def put(self, anchor: Anchor, text: str, keep_aliases: bool = False) -> None:
+        """Replace the op's text. An empty text removes the op.
+
+        With `keep_aliases`, a text that only writes out the aliases of the present one changes nothing.
+        """
+        if self.was_dumped_as(anchor, text):
             return
+        self._last_dumped[anchor], old = text, self.get(anchor)
+        if _has_same_words(text, old):
+            return
+        if keep_aliases and _has_same_words(without_mnemonics(text), without_mnemonics(self.aliases.expand(old))):
+            return
+        outer = anchor
+        while outer.parent is not None:
+            outer = outer.parent
+            self._last_dumped.pop(outer, None)
         for gone in (*self.contents(anchor), *[anchor] * (not text)):
             self.named(gone).remove(gone)
         text = indented(text, indent_of(old))
@@ -181,6 +201,10 @@ class ModuleText:
             if now.source:
                 yield anchor
                 pending += reversed(now.children)
+
+
+def _has_same_words(first: str, second: str) -> bool:
+    return first.count("%") == second.count("%") and first.split() == second.split()  # counting is far quicker
 
 
 def _outermost_anchors(text: str, anchor: Anchor | None = None) -> list[Anchor]:
@@ -250,8 +274,8 @@ def identity_of(dump: str) -> tuple[str, str]:
 
 
 def indented(text: str, indent: str) -> str:
-    margin = re.compile(rf"^{indent_of(text)}(?=.)", re.M)
-    return margin.sub(indent, text if text.endswith("\n") or not text else text + "\n")
+    lines = f"\n{text}" if text.endswith("\n") or not text else f"\n{text}\n"
+    return re.sub(f"\n{indent_of(text)}(?=.)", f"\n{indent}", lines)[1:]
 
 
 def normalized(text: str, aliases: Aliases) -> str:

@@ -52,8 +52,10 @@ class ModuleTracker:
         """Whether the module already is as the dump shows it."""
         module = self.module
         if dump in self._nested:
-            anchor = self.anchor(dump)
-            return anchor is not None and _same(module.get(anchor), module.aliases, dump.op_text, NO_ALIASES)
+            anchor, text = self.anchor(dump), dump.op_text
+            return anchor is not None and (
+                module.was_dumped_as(anchor, text) or _same(module.get(anchor), module.aliases, text, NO_ALIASES)
+            )
         if not self._spliced and dump.text == module.base:
             return True
         ours, theirs = ModuleText(module.reader()()), ModuleText(dump.text)
@@ -85,7 +87,8 @@ class ModuleTracker:
         anchor = self.anchor(dump)
         self.mark_known(dump)
         if anchor:
-            self.module.put(anchor, dump.op_text)
+            # Writing out the aliases costs two comparisons, and is only of use to a later pass that changes the op.
+            self.module.put(anchor, dump.op_text, keep_aliases=self._anchors.is_never_changed(dump))
         else:
             self.module = self.module.add([dump.op_text])
         self._spliced[dump.symbol] = dump
