@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import count, filterfalse
+from itertools import chain, count, filterfalse
 from typing import Generic, NamedTuple, TypeVar
 
 from irstep.ir import Kind, Module, Node, Operation, Value
@@ -65,6 +65,29 @@ class IndexedIR:
         self.names = OpCache(format.stable_name)
         self.names[module.root] = None
         self.revision: Revision | None = None
+        self.left_out: Mapping[Operation, Sequence[Operation]] = {}
+        """The functions whose bodies are equal on both sides and so are not in `ops`, in one order on both sides.
+
+        Each is mapped to the ops in the old body. The dump's own body is empty.
+        """
+
+    @property
+    def size(self) -> int:
+        """The number of ops, with those that are left out."""
+        return len(self.ops) + sum(map(len, self.left_out.values()))
+
+    def without(self, bodies: Mapping[Operation, Sequence[Operation]]) -> "IndexedIR":
+        """The same IR with the bodies of some functions left out."""
+        inside = set(chain.from_iterable(bodies.values()))
+        rest = IndexedIR(self.module, self.top, ops=list(filterfalse(inside.__contains__, self.ops)))
+        rest.signatures, rest.names, rest.contents = self.signatures, self.names, _ContentHashes(self.signatures)
+        rest.leave_out(bodies)
+        return rest
+
+    def leave_out(self, bodies: Mapping[Operation, Sequence[Operation]]) -> None:
+        """Set `left_out`, for bodies that are not in `ops`."""
+        self.left_out = bodies
+        self.contents.update((function, hash(body[0])) for function, body in bodies.items())
 
     def with_callers(self, dump: "IndexedIR") -> "IndexedIR":
         """Add to both sides the outer ops that the dump has placeholders for, since their callees may change."""

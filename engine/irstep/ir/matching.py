@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -24,11 +24,24 @@ class OpLines(NamedTuple):
     """Whether an op with regions leaves the types of its results to be printed by their users."""
 
 
+class FunctionText(NamedTuple):
+    """A function in a text. Its body is the whole lines `text[start:stop]`, and it can be read with those blank."""
+
+    header: str
+    """The text of its op."""
+    start: int
+    stop: int
+
+
 class MatchingHints:
     """Lets a comparison follow values through calls and tuples, and see differences that signatures leave out."""
 
     op_lines: OpLines | None = None
     """With this, a run reads only the changed lines of a dump that differs from the last in a few ops."""
+
+    def unchanged_functions(self, old: str, new: str) -> Iterable[FunctionText]:
+        """Functions of a dump that the earlier dump has too, in the same text and sense. A run need not read them."""
+        return ()
 
     def is_direct_call(self, op: Operation) -> bool:
         """Whether an op with a callee runs it exactly once, on its own operands, and returns its results."""

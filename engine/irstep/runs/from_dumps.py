@@ -3,8 +3,9 @@
 import gc
 from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import replace
+from functools import partial
 from itertools import chain
-from typing import TypeAlias
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -24,6 +25,7 @@ from irstep.runs.confirming import confirm, own_pass_for, scope_of
 from irstep.runs.from_reports import follow_reports
 from irstep.runs.last_dump import LastDump
 from irstep.runs.named_steps import NamedSteps
+from irstep.runs.unchanged_bodies import delta_without_unchanged_bodies
 from irstep.trace import Event, Finding, PassEnd, PassStart, Refusal, Source, Step
 
 _NO_INPUT = "The IR before this pass was not dumped, so these steps may include the work of earlier passes."
@@ -32,8 +34,15 @@ _FAILED = "This pass failed, and left no IR to compare."
 _INSIDE = "The passes that it ran made changes too."
 _APPROXIMATE = "The comparison is approximate, first at {op.label}: {reason}."
 
-_Sides: TypeAlias = tuple[IndexedIR, IndexedIR | None]
-"""What is compared before and after a pass; nothing after it if the text is the same."""
+
+class _Sides(NamedTuple):
+    """What is compared before and after a pass."""
+
+    now: IndexedIR
+    following: IndexedIR | None
+    """None if the text is the same."""
+    delta: Delta | None = None
+    """Their delta, if it has been found already."""
 
 
 def run_events(series: Series, module: Module, is_a_run: bool = False) -> Iterator[Event]:
@@ -89,13 +98,13 @@ class _DumpFollower:
             yield from self._unknown(dumped, self._refusals_of_failed(dumped, steps))
             return
         try:
-            self._now, following = self._read_function(dumped.excerpt, dumped.after.read) or self._read(dumped.after)
+            sides = self._read_function(dumped.excerpt, dumped.after.read) or self._read(dumped, dumped.after)
         except InputError as error:
             yield from self._unknown(dumped)
             yield _unreadable(error, steps)
             return
-        self._lost_a_dump, self._dump = False, dumped.after
-        yield from self._compare(dumped, following, steps)
+        self._lost_a_dump, self._dump, self._now = False, dumped.after, sides.now
+        yield from self._compare(dumped, sides, steps)
 
     def _read_function(self, change: Excerpt | None, read_whole: Callable[[], str]) -> _Sides | None:
         """The function or inner module that a pass ran on, before and after. None if the whole dump is needed."""
@@ -106,33 +115,39 @@ class _DumpFollower:
         if function is None:
             return None
         if change.new == change.old:
-            return self._snapshot(function), None
+            return _Sides(self._snapshot(function), None)
         self.free_dumps()
         new = self._functions.reread(function, change)
         if new is None:
             return None
         self._read_text = change.read_whole or read_whole
         dump = IndexedIR(new.function.module, *new)
-        return self._snapshot(function).with_callers(dump), dump
+        return _Sides(self._snapshot(function).with_callers(dump), dump)
 
-    def _read(self, dump: TextFile) -> _Sides:
+    def _read(self, dumped: DumpedPass, dump: TextFile) -> _Sides:
         """The whole module, before and after. A dump that repeats the one before is not parsed."""
         text = dump.read()
-        is_repeat = dump.data == self._dump.data and text == self._read_text()
-        now = self._snapshot(self._module.root)
-        following = None if is_repeat else self._read_changes(dump, text, now)
-        self._read_text, self._functions = lambda: text, None if following else self._functions
-        return now, following
+        sides = _Sides(self._snapshot(self._module.root), None)
+        if dump.data != self._dump.data or text != self._read_text():
+            # Reports and irstep's own passes may make steps anywhere, so they need the whole dump.
+            is_observed = not (dumped.reports or own_pass_for(dumped, self._module))
+            sides, self._functions = self._read_changes(dump, text, sides.now, is_observed), None
+        self._read_text = lambda: text
+        return sides
 
-    def _read_changes(self, dump: TextFile, text: str, now: IndexedIR) -> IndexedIR:
-        """The dump's own module, made from that of the last dump if only a few lines differ."""
+    def _read_changes(self, dump: TextFile, text: str, now: IndexedIR, is_observed: bool) -> _Sides:
+        """Read as little of a dump as possible: a few changed lines, the changed functions, or else all."""
         if revised := self._last_dump and self._last_dump.revise(text, dump.first_line, now):
             gc.collect(0)  # frees the last comparison, and leaves the last dump where `free_dumps` finds it
-            return revised
+            return _Sides(now, revised)
         self.free_dumps()
+        if is_observed and self._is_a_run:
+            delta = delta_without_unchanged_bodies(now, self._read_text(), text, partial(self._parse, dump))
+            if delta:
+                return _Sides(delta.pairing.old, delta.pairing.new, delta)
         following = self._parse(dump, text)
         self._last_dump = LastDump.keep(following, text, dump.first_line)
-        return following
+        return _Sides(now, following)
 
     def free_dumps(self) -> None:
         """Free the modules of earlier dumps, which are cyclic, in a process that collects seldom."""
@@ -161,7 +176,8 @@ class _DumpFollower:
         recorded = self._recorded_steps(dumped, None)
         return [structs.replace(one, step=steps) for one in recorded.refusals] if recorded else []
 
-    def _compare(self, dumped: DumpedPass, following: IndexedIR | None, steps: int) -> Iterator[Event]:
+    def _compare(self, dumped: DumpedPass, sides: _Sides, steps: int) -> Iterator[Event]:
+        following = sides.following
         named, trust = self._confirmed_steps(dumped, following)
         # A confirmed step explains itself with a pattern and guards, so it is preferred to a recorded one.
         recorded = None if named and named.steps else self._recorded_steps(dumped, following)
@@ -169,7 +185,8 @@ class _DumpFollower:
             named, trust = recorded, recorded.note
         elif recorded:
             trust = recorded.note or trust
-        delta = named.rest if named else self._delta(following, _found_delta(dumped, recorded)) if following else None
+        found = sides.delta or _found_delta(dumped, recorded)
+        delta = named.rest if named else self._delta(following, found) if following else None
         caveat = self._caveat(following or self._now, delta)
         forms = FormDifferences(delta) if delta else None
         notes = [trust, _INSIDE * self._changed_inside, caveat, forms.note if forms else ""]
@@ -252,7 +269,7 @@ class _DumpFollower:
                 names.pop(op, None)
         signatures.update((old_of[op], dump.signatures[op]) for op in ops if op in dump.signatures)
         names.update((old_of[op], dump.names[op]) for op in ops if op in dump.names)
-        is_part = was.top.block or dump.revision
+        is_part = was.top.block or dump.revision or dump.left_out
         self._ops = self._ops + len(dump.ops) - len(was.ops) if is_part else dump.module.size()
 
 

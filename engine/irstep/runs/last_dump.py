@@ -15,7 +15,11 @@ _FEWEST_OPS = 256
 _FEW_LINES = 32
 """So many lines are read more quickly than a renumbering is worked out."""
 _LONGEST_MEAN_LINE = 2_000
-"""A text with longer lines is mostly weights, which are not worth copying to look for names."""
+
+
+def is_mostly_weights(text: str, ir: IndexedIR) -> bool:
+    """Whether a dump's lines are so long that searching its text would take longer than comparing its ops."""
+    return len(text) >= _LONGEST_MEAN_LINE * len(ir.ops)
 
 
 class _NeedsWholeDumpError(Exception):
@@ -46,7 +50,7 @@ class LastDump:
         module, syntax = dump.module, dump.module.format.matching.op_lines
         if syntax is None or len(dump.ops) < _FEWEST_OPS or module.problems or module.incomplete_blocks:
             return None
-        return cls(dump, text, first_line, syntax) if len(text) < _LONGEST_MEAN_LINE * len(dump.ops) else None
+        return None if is_mostly_weights(text, dump) else cls(dump, text, first_line, syntax)
 
     def revise(self, text: str, first_line: int, earlier: IndexedIR) -> IndexedIR | None:
         """The next dump, to compare with `earlier`, which equals the last. After None, this object is of no use."""

@@ -42,9 +42,9 @@ def observed_steps(
 
 def _rewrites_everything(delta: Delta, reprinted: int) -> bool:
     old, new = delta.pairing.old, delta.pairing.new
-    untouched = len(new.ops) - len(delta.created) - len(delta.updated) + reprinted
+    untouched = new.size - len(delta.created) - len(delta.updated) + reprinted
     changes = len(delta.created) + len(delta.erased) + len(delta.updated) - reprinted
-    return changes > SMALL and untouched < _UNTOUCHED_SHARE * min(len(old.ops), len(new.ops))
+    return changes > SMALL and untouched < _UNTOUCHED_SHARE * min(old.size, new.size)
 
 
 class Patch:

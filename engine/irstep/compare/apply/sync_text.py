@@ -1,5 +1,6 @@
 """The edits that change no structure, after which one module's text is the other's."""
 
+from collections.abc import Iterator
 from itertools import filterfalse
 from typing import Any
 
@@ -28,16 +29,27 @@ def sync_text(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> No
             rewriter.set_list(old_of[region], "blocks", copier.blocks(region.blocks))
     copy_order(pairing, rewriter)
     values = [(old, new) for new, old in old_of.items() if type(new) is Value]
-    blocks = [(old, new) for new, old in old_of.items() if type(new) is Block]
+    left_out = pairing.new.left_out
+    blocks = [(old, new) for new, old in old_of.items() if type(new) is Block and new.parent not in left_out]
     ops = [(old_of[op], op) for op in pairing.new.ops]
     rewriter.set_field("name", [(old, new.name) for old, new in values + blocks if old.name != new.name])
     rewriter.set_field("type", [(old, new.type) for old, new in values if old.type != new.type])
-    rewriter.set_field("line", [(old, new.line) for old, new in ops + blocks if old.line != new.line])
+    lines = [(old, new.line) for old, new in ops + blocks if old.line != new.line]
+    rewriter.set_field("line", [*lines, *_lines_in_left_out_bodies(pairing)])
     regions = [(old_of[region], region) for op in to_compare for region in op.regions]
     if pairing.unchanged and pairing.same_text:
         ops = [(old_of[op], op) for op in filterfalse(pairing.same_text.__contains__, pairing.new.ops)]
     kept = _copy_texts([*ops, *blocks, *regions], rewriter, texts)
     _copy_texts([pair for pair in kept if _depends_on_other_blocks(pair[0])], rewriter, texts)
+
+
+def _lines_in_left_out_bodies(pairing: Pairing) -> Iterator[tuple[Operation | Block, int]]:
+    """The new lines of the nodes that have moved along with their function."""
+    for function, body in pairing.new.left_out.items():
+        old = pairing.old_of[function]
+        if shift := function.line - old.line:
+            blocks = [block for op in (old, *body) if op.regions for block in op.blocks]
+            yield from [(node, node.line + shift) for node in (*body, *blocks) if node.line]
 
 
 def _copy_texts(pairs: list[tuple[Any, Any]], rewriter: Rewriter, texts: dict[str, str]) -> list[tuple[Any, Any]]:

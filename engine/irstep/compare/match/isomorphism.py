@@ -86,7 +86,7 @@ class _ColouredGraph:
 def _nodes(side: IndexedIR) -> Iterator[_Node]:
     for op in side.ops:
         yield op
-        if op.regions:
+        if op.regions and op not in side.left_out:
             yield from (block for block in op.blocks if block.first is None or block.first in side.position)
 
 

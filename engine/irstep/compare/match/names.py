@@ -39,7 +39,7 @@ class NameEvidence:
         self._find_contradictions(found, named)
         self.are_usable = len(self.contradicted) < max(_MANY_CONTRADICTIONS, len(named) // 8)
         if self.are_usable:
-            size = min(len(pairing.old.ops), len(pairing.new.ops))
+            size = min(pairing.old.size, pairing.new.size)
             self.are_reliable = 2 * len(named) > size > 4 * len(self.contradicted)
             for new in sorted(found, key=pairing.new.position.__getitem__):
                 if found[new] not in self.contradicted:

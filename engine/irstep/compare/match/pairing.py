@@ -28,6 +28,9 @@ class Pairing:
         for outside, stand_in in new.stand_ins.items():
             self.pair(outside, stand_in)
         self.pair_ops(old.top, new.top)
+        for was, now in zip(old.left_out, new.left_out, strict=True):
+            self.pair_ops(was, now)
+            self.unchanged[now] = was
 
     def pair(self, old: Node, new: Node) -> None:
         self.old_of[new] = old

@@ -29,7 +29,7 @@ from irstep.formats.mlir.text.lexing import (
 from irstep.formats.mlir.text.op_summary import written_symbol
 
 _OPERATOR = re.compile(r'"?([\w.]+)')
-_FUNCTION_BODY = re.compile(
+FUNCTION_BODY = re.compile(
     r"(?m)^(?P<header>(?P<indent> *+)\w++\.(?:func|initializer) .*\{\n)"
     r"(?P<body>(?:(?P=indent)[ ^].*+\n)++)(?=(?P=indent)\})"
 )
@@ -214,7 +214,7 @@ def _outermost_anchors(text: str, anchor: Anchor | None = None) -> list[Anchor]:
     opened: list[tuple[int, PieceSyntax, int]] = []
     position = 0
     with suppress(ParseError):
-        for kind, piece, _, syntax in cut_pieces(_FUNCTION_BODY.sub(_blanked, text), 0, len(text)):
+        for kind, piece, _, syntax in cut_pieces(FUNCTION_BODY.sub(_blanked, text), 0, len(text)):
             start, position = position, position + len(piece)
             if kind is Piece.OPEN:
                 opened.append((start, syntax, len(found)))
