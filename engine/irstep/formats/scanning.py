@@ -1,9 +1,9 @@
 """Patterns and helpers that the readers of line-based formats share."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from irstep.errors import InputError
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
@@ -17,14 +17,15 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 
 class Regex:
-    """A pattern that is compiled at its first use, since every start imports every format."""
+    """A pattern that is compiled at its first use, since a usual file needs few of a format's patterns."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, flags: int = 0) -> None:
         self.source = source
+        self._flags = flags
 
     @cached_property
     def compiled(self) -> re.Pattern[str]:
-        return re.compile(self.source)
+        return re.compile(self.source, self._flags)
 
     @cached_property
     def match(self) -> Callable[..., re.Match[str] | None]:
@@ -33,6 +34,26 @@ class Regex:
     @cached_property
     def search(self) -> Callable[..., re.Match[str] | None]:
         return self.compiled.search
+
+    @cached_property
+    def fullmatch(self) -> Callable[..., re.Match[str] | None]:
+        return self.compiled.fullmatch
+
+    @cached_property
+    def findall(self) -> Callable[..., list[Any]]:
+        return self.compiled.findall
+
+    @cached_property
+    def finditer(self) -> Callable[..., Iterator[re.Match[str]]]:
+        return self.compiled.finditer
+
+    @cached_property
+    def split(self) -> Callable[..., list[str]]:
+        return self.compiled.split
+
+    @cached_property
+    def sub(self) -> Callable[..., str]:
+        return self.compiled.sub
 
     def parts(self, text: str, start: int = 0) -> re.Match[str]:
         """The match of a text that is known to fit, such as one that a reader has accepted.

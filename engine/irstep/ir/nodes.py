@@ -309,7 +309,10 @@ class Operation:
     def add_uses(self) -> None:
         index = 0
         for value in self.operands:
-            value.add_use(self, index)
+            if value._uses is None:  # the usual case of `add_use`, without a call
+                value._uses, value._use_index = self, index
+            else:
+                value.add_use(self, index)
             index += 1  # noqa: SIM113
         if self.links:
             for index, value in enumerate(self.links):

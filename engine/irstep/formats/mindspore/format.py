@@ -16,6 +16,7 @@ from irstep.formats.mindspore.semantics import SEMANTICS
 from irstep.formats.mindspore.text import attributes, comments, headers, syntax, types
 from irstep.formats.mindspore.text.failure import reports_failure
 from irstep.formats.mindspore.walks import callee_of, results_first
+from irstep.formats.scanning import Regex
 from irstep.ir import (
     Block,
     Counts,
@@ -38,13 +39,13 @@ if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
 
 _HEAD = 20_000
-_OPENING = re.compile(
+_OPENING = Regex(
     r"^(?:# ?IR entry *: @|subgraph attr:|subgraph @\S.*\) \{|# The following shows the last analyze fail)",
     re.MULTILINE,
 )
-_OLD_SYNTAX = re.compile(r"^(?:#IR entry|%para\S*(?: :| =) )|\[CNode\]|^subgraph @\S+\.\d+[( ]", re.MULTILINE)
-_ROUNDED = re.compile(r"(?:\bB?F\d\d\(|shape=\[\], dtype=B?Float\d+, value= ?)(?!0\))|^-?\d+\.\d+$|dtype=Float64")
-_WRAPPED = re.compile(r"%para\d+_(.+)|\w+Monad\[(\w+)\]|[A-Z]+\d+\(([-+\w.]+)\)|Tensor\(.*value= ?([^,]+)\)")
+_OLD_SYNTAX = Regex(r"^(?:#IR entry|%para\S*(?: :| =) )|\[CNode\]|^subgraph @\S+\.\d+[( ]", re.MULTILINE)
+_ROUNDED = Regex(r"(?:\bB?F\d\d\(|shape=\[\], dtype=B?Float\d+, value= ?)(?!0\))|^-?\d+\.\d+$|dtype=Float64")
+_WRAPPED = Regex(r"%para\d+_(.+)|\w+Monad\[(\w+)\]|[A-Z]+\d+\(([-+\w.]+)\)|Tensor\(.*value= ?([^,]+)\)")
 """A parameter's name after its number, or a literal inside its type."""
 _LONGEST_WRAPPED = 144
 _LONGEST_SUMMARY = 400

@@ -1,10 +1,10 @@
 """What MindSpore's operators do."""
 
-import re
 from dataclasses import replace
 
 from irstep.formats.mindspore.text import syntax
 from irstep.formats.mindspore.text.types import monad_of
+from irstep.formats.scanning import Regex
 from irstep.ir import UNKNOWN, Meaning, Operation
 
 _FORWARDING = "Depend StopGradient stop_gradient TupleGetItem tuple_getitem"
@@ -47,13 +47,13 @@ _PURE = """
     Softmax SoftmaxBackward SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits Split Squeeze Stack
     StackExt StridedSlice StridedSliceGrad TensorShape TopK TopkExt Transpose TrilExt Triu TupleToTensor
     UnsortedSegmentSum Unstack Zeros"""
-_WRITERS = re.compile(
+_WRITERS = Regex(
     r"Assign|Inplace|(?:Sparse|Fused)?Apply[A-Z]|(?:Fused)?(?:Sparse)?Adam|SGD$|Lamb$"
     r"|Scatter(?:Nd)?(?:Update|Add|Sub|Mul|Div|Max|Min)$"
 )
-_IO_OPERATORS = re.compile(r"Print$|TensorDump$|(?:Scalar|Tensor|Image|Histogram)Summary$")
-_DECLARED_EFFECT = re.compile(r"(?:\{|, )side_effect_(mem|io|hidden): ?(?:Bool\(1\)|[Tt]rue)[,}]")
-_NOT_A_PRIMITIVE = re.compile(r"S[-_]Prim|call(?:_indirect)?$|.*(?:FuncGraph|HyperMap|[uU]npack|Gradient_)|\w+_\w+$")
+_IO_OPERATORS = Regex(r"Print$|TensorDump$|(?:Scalar|Tensor|Image|Histogram)Summary$")
+_DECLARED_EFFECT = Regex(r"(?:\{|, )side_effect_(mem|io|hidden): ?(?:Bool\(1\)|[Tt]rue)[,}]")
+_NOT_A_PRIMITIVE = Regex(r"S[-_]Prim|call(?:_indirect)?$|.*(?:FuncGraph|HyperMap|[uU]npack|Gradient_)|\w+_\w+$")
 
 FORWARD_FIRST_OPERAND = frozenset(_FORWARDING.split())
 """The operators whose result is their first operand or an item of it, without a copy."""

@@ -9,18 +9,18 @@ from irstep.formats.mindspore.text.failure import FRAME_MARK, diagnostics
 from irstep.formats.mindspore.text.references import REFERENCE, GraphScope, NameResolver
 from irstep.formats.mindspore.text.syntax import known, split_types
 from irstep.formats.mindspore.text.types import MONADS
-from irstep.formats.scanning import GAP_LINES
+from irstep.formats.scanning import GAP_LINES, Regex
 from irstep.ir import Block, Kind, Module, Operation, Value
 
-_NEXT_HEADER = re.compile(r"subgraph @(?<=^subgraph @)", re.MULTILINE)  # a leading `^` is tried at every character
-_STRAY_CALL = re.compile(r"\n[ \t]++(?:%\d+(?:\(| = )|Return\(%)")
-_LOOSE_CALL = re.compile(r"^[ \t]*+(?:%\d+(?:\(| = )|Return\(%)", re.MULTILINE)
+_NEXT_HEADER = Regex(r"subgraph @(?<=^subgraph @)", re.MULTILINE)  # a leading `^` is tried at every character
+_STRAY_CALL = Regex(r"\n[ \t]++(?:%\d+(?:\(| = )|Return\(%)")
+_LOOSE_CALL = Regex(r"^[ \t]*+(?:%\d+(?:\(| = )|Return\(%)", re.MULTILINE)
 _GRAPH_TYPE = "<Func, NoShape>"
 _LOOSE = "@snippet"
 """The name of the graph that holds calls pasted without one."""
-_CLOSING = re.compile(r"\}[ \t]*+(?:\n|\Z)(?:[ \t]*+\n|#(?! In file| Parameters)[^\n]*+\n)*+")
-_NO_CLOSING = re.compile(r"\Z|subgraph ")
-_ASIDE = re.compile(r"[ \t]*+(?:#[^\n]*+)?\n")
+_CLOSING = Regex(r"\}[ \t]*+(?:\n|\Z)(?:[ \t]*+\n|#(?! In file| Parameters)[^\n]*+\n)*+")
+_NO_CLOSING = Regex(r"\Z|subgraph ")
+_ASIDE = Regex(r"[ \t]*+(?:#[^\n]*+)?\n")
 
 
 def read(module: Module, text: str, first_line: int) -> None:

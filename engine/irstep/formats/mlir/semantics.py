@@ -1,20 +1,19 @@
 """How MLIR's ops use storage, which of them may trap, and which can be moved into a function."""
 
-import re
-
 from irstep.errors import IrstepError
 from irstep.formats.mlir.editing.compose import type_of
 from irstep.formats.mlir.text.types import named
+from irstep.formats.scanning import Regex
 from irstep.ir import Analysis, Module, Node, Notice, Operation, Value
 from irstep.ir.semantics import Semantics, StorageUse, all_aliases
 
 MODULES = ("builtin.module", "gpu.module")
 """The ops whose body can hold an outlined function."""
 
-_REFERENCE_TYPE = re.compile(r"memref<|!(?![\w.]*\.token\b)")
+_REFERENCE_TYPE = Regex(r"memref<|!(?![\w.]*\.token\b)")
 _COPIES = {"memref.copy": (0, 1), **dict.fromkeys(named({"gpu": "memcpy", "llvm": "intr.memcpy intr.memmove"}), (1, 0))}
 """The places of the source and the target among the buffers."""
-_DIVISION = re.compile(r"arith\.(?:ceil|floor)?(?:div|rem)[su]i$|math\.ipowi$")
+_DIVISION = Regex(r"arith\.(?:ceil|floor)?(?:div|rem)[su]i$|math\.ipowi$")
 _NEVER_TRAPS = ("stablehlo.", "mhlo.", "chlo.", "sdy.", "builtin.", "scf.if", "affine.if")
 _CONTROL_FLOW = named(
     {
@@ -28,7 +27,7 @@ _CONTROL_FLOW = named(
     }
 )
 _IMMOVABLE = named({"memref": "alloca", "llvm": "alloca", "linalg": "index"})
-_FUSED_FUNCTION = re.compile(r"@fused_\d+")
+_FUSED_FUNCTION = Regex(r"@fused_\d+")
 
 
 class MlirSemantics(Semantics):

@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import suppress
 
 import pytest
 
@@ -312,3 +313,10 @@ def test_a_private_global_is_no_function():
         "ml_program.global private @weight(dense<7> : tensor<2xi32>) : tensor<2xi32>\n"
     )
     assert [op.name for op in module.ops() if op.meaning.function] == []
+
+
+def test_a_stray_location_does_not_spoil_the_blank_lines_of_later_texts():
+    text = 'module {{\n  %0 = "s.a"() : () -> i32\n{}\n  %1 = "s.b"() : () -> i32\n  "s.c"() : () -> ()\n}}\n'
+    with suppress(InputError):
+        FORMAT.read(text.format("  ^bb1:\n loc(#loc1)"))
+    assert [op.name for op in whole(text.format("")).ops()] == ["builtin.module", "s.a", "s.b", "s.c"]

@@ -5,9 +5,10 @@ from functools import lru_cache
 
 from irstep.formats.mindspore.text.syntax import one_line, split_list
 from irstep.formats.mindspore.text.types import ADDRESS
+from irstep.formats.scanning import Regex
 
-_GROUP = re.compile(r"(?:^ |(?<=\}) )(?:(\w+)_attrs: )?\{")
-_GRAPH_ATTRIBUTE = re.compile(r"^(\w++) ?: (\S*+)[ \t]*$", re.MULTILINE)
+_GROUP = Regex(r"(?:^ |(?<=\}) )(?:(\w+)_attrs: )?\{")
+_GRAPH_ATTRIBUTE = Regex(r"^(\w++) ?: (\S*+)[ \t]*$", re.MULTILINE)
 _COUNTERS = " cnode_primal_attrs: "
 _NAMES_ONLY = ("instance name", "input_names", "output_names")
 

@@ -3,16 +3,15 @@
 import re
 from functools import lru_cache
 
+from irstep.formats.scanning import Regex
 from irstep.ir import SourceLine
 
-_SCOPE = re.compile(r"# ?(?:[Ss]cope|(Fullname) with scope): \(([^\n]*)\)")
-_LOCATION = re.compile(
+_SCOPE = Regex(r"# ?(?:[Ss]cope|(Fullname) with scope): \(([^\n]*)\)")
+_LOCATION = Regex(
     r"# (?:inlined:)?In file ([^\n]+?)[:(](\d{1,9})(~\d+)?\)?(?:, \d+~\d+)?/([^\n]*)/[ \t]*$", re.MULTILINE
 )
-_LAYOUT = re.compile(r"^[ \t]++: \([^\n]* -> (\([^\n]*\))", re.MULTILINE)
-_LIBRARY = re.compile(
-    r"(?:site|dist)-packages[/\\]|(?:^|[/\\])mindspore[/\\](?:nn|ops|common|mint|graph|_extends)[/\\]"
-)
+_LAYOUT = Regex(r"^[ \t]++: \([^\n]* -> (\([^\n]*\))", re.MULTILINE)
+_LIBRARY = Regex(r"(?:site|dist)-packages[/\\]|(?:^|[/\\])mindspore[/\\](?:nn|ops|common|mint|graph|_extends)[/\\]")
 
 
 def scope(text: str) -> tuple[str, ...]:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from irstep.formats.scanning import Regex
 from irstep.ir import Operation, Problem
 
 FRAME_MARK = "------------------------>"
 
-_EXCEPTION = re.compile(r"^- Caught exception:[ \t]*\n-+[ \t]*\n(.*?)(?:^-{20}|^# =|\Z)", re.MULTILINE | re.DOTALL)
+_EXCEPTION = Regex(r"^- Caught exception:[ \t]*\n-+[ \t]*\n(.*?)(?:^-{20}|^# =|\Z)", re.MULTILINE | re.DOTALL)
 
 
 def reports_failure(preamble: str) -> bool:

@@ -2,19 +2,21 @@
 
 import re
 
-ENTRY = re.compile(r"^# ?IR entry *: @(\S[^\n]*?)(?=[ \t]*+$)", re.MULTILINE)
-GRAPH = re.compile(
+from irstep.formats.scanning import Regex
+
+ENTRY = Regex(r"^# ?IR entry *: @(\S[^\n]*?)(?=[ \t]*+$)", re.MULTILINE)
+GRAPH = Regex(
     r"^subgraph (?=[^\n]*\) \{[ \t]*+$)(?P<name>@[^\n]+?)(?> parent: \[subgraph @[^\n]+?\](?=\()|(?=\((?:%para|\))))"
     r"\((?P<parameters>[^\n]*)\) \{[ \t]*+(?:\n|\Z)",
     re.MULTILINE,
 )
-TOP_PARAMETER = re.compile(
+TOP_PARAMETER = Regex(
     r"^(%para[^\s:]*+\S*?)(?: = [^\n]*?)? ?: (<[^\n>]*+[^\n]*?>)(?: +:[^\n]*+|[ \t]*+)\n", re.MULTILINE
 )
-PARAMETER_TYPES = re.compile(r"^# Parameters: \d+, (\([^\n]*\))", re.MULTILINE)
-TOTAL = re.compile(r"^((?:# ?)?Total (?:number of )?(subgraph|param|cnode|node)s? *: )(\d{1,18})", re.MULTILINE)
+PARAMETER_TYPES = Regex(r"^# Parameters: \d+, (\([^\n]*\))", re.MULTILINE)
+TOTAL = Regex(r"^((?:# ?)?Total (?:number of )?(subgraph|param|cnode|node)s? *: )(\d{1,18})", re.MULTILINE)
 
-_PARAMETER = re.compile(r"%?para(\d*)(?:_|$)(.*)", re.DOTALL)
+_PARAMETER = Regex(r"%?para(\d*)(?:_|$)(.*)", re.DOTALL)
 
 
 def totals(preamble: str) -> dict[str, int]:

@@ -1,6 +1,5 @@
 """Finds the value that each operand's spelling names."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,12 +9,13 @@ from irstep.formats.mindspore.text.failure import reports_failure
 from irstep.formats.mindspore.text.headers import bare_name, split_parameter
 from irstep.formats.mindspore.text.syntax import known, one_line
 from irstep.formats.mindspore.text.types import MONADS, stable
+from irstep.formats.scanning import Regex
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
 from irstep.ir.snippets import SnippetBuilder, is_snippet
 
-FREE_VARIABLE = re.compile(r"\$\(@?(.+):([^:]+)\)")
-REFERENCE = re.compile(r"%\d+$|%para\d*(?:_|$)|\$\(|@\S")
-MENTION = re.compile(r"@[^,()\s\[\]{}]+")
+FREE_VARIABLE = Regex(r"\$\(@?(.+):([^:]+)\)")
+REFERENCE = Regex(r"%\d+$|%para\d*(?:_|$)|\$\(|@\S")
+MENTION = Regex(r"@[^,()\s\[\]{}]+")
 
 
 class GraphScope:

@@ -9,35 +9,37 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from irstep.formats.scanning import Regex
+
 _START = r"([ \t]*+)(?:(%\d++)(?>\(([^\n)]*+.*?)\) = | = )|(?=[Rr]eturn\())"
 _STRUCTURE = r"[ \t]*+(?:: |#|%\d|[Rr]eturn\(|\}[ \t]*+(?:\n|\Z)|subgraph )"
 _COMMENTS = r"(?:[ \t]++[#:].*+\n)*+"
 """Most of a dump is comments, and `re` passes over `.` nearly twice as fast as over `[^\\n]`."""
 _STRING = r'(?<![\w"])"(?:[^"]++|"(?![,)\]}:]|$))*+"?'
 
-PLAIN = re.compile(
+PLAIN = Regex(
     _START + r'(\w++)\(([^()\n"]*+(?:\([^()\n"]*+\)[^()\n"]*+)*+)\)( .*+|)\n'
     r"[ \t]++: (\(.*>\))[ \t]*+\n"
 )
 """The usual statement up to its comments, in one match. Its groups are the fields of `Statement`."""
 
-PLAIN_WITH_COMMENTS = re.compile(PLAIN.pattern + _COMMENTS)
+PLAIN_WITH_COMMENTS = Regex(PLAIN.source + _COMMENTS)
 
 calls_a_word = re.compile(_START + r"[A-Za-z_]\w*+\(").match
 """Whether a statement's callee is one word, as a primitive's is. This is much quicker than `parse`."""
 
-_ANY_START = re.compile(_START)
-_NEXT_STRUCTURE = re.compile(rf"\n(?={_STRUCTURE})|\Z")
-_TYPE_LINE = re.compile(r"[ \t]++: (?:(\([^\n]*>\))[ \t]*+\n|(?=\())")
-_ANY_COMMENTS = re.compile(_COMMENTS)
-_BRACKET = re.compile(_STRING + r"|[()\[\]{}]")
-_BRACKET_OR_COMMA = re.compile(_STRING + r"|[()\[\]{}]|,(?:\s|(?=%))")
-_FLAT_ITEM = re.compile(r'(?:^|, )((?:[^,()\[\]{}"]++|\([^(){}"]*+\)|\[[^()\[\]{}"]*+\])++)')
-_FLAT_CALL = re.compile(r"(\w++)\((.*?)\)((?: \{| \w+_attrs: ).*|\s*)", re.DOTALL)
-_OWNER = re.compile(r"\$\([^\n]+?\):(?=\S)")
-_NOTE = re.compile(r"(%\d+|\$\(.+?\)|.+?(?=\[@))(\[.*)", re.DOTALL)
-_HIDDEN_REFERENCE = re.compile(r", (?:%\d|%para|\$\(@)")
-_REFERENCE = re.compile(r"%\d+$|%para|\$\(|@|(?:U|IO)(?:Monad\[\w+\])?$")
+_ANY_START = Regex(_START)
+_NEXT_STRUCTURE = Regex(rf"\n(?={_STRUCTURE})|\Z")
+_TYPE_LINE = Regex(r"[ \t]++: (?:(\([^\n]*>\))[ \t]*+\n|(?=\())")
+_ANY_COMMENTS = Regex(_COMMENTS)
+_BRACKET = Regex(_STRING + r"|[()\[\]{}]")
+_BRACKET_OR_COMMA = Regex(_STRING + r"|[()\[\]{}]|,(?:\s|(?=%))")
+_FLAT_ITEM = Regex(r'(?:^|, )((?:[^,()\[\]{}"]++|\([^(){}"]*+\)|\[[^()\[\]{}"]*+\])++)')
+_FLAT_CALL = Regex(r"(\w++)\((.*?)\)((?: \{| \w+_attrs: ).*|\s*)", re.DOTALL)
+_OWNER = Regex(r"\$\([^\n]+?\):(?=\S)")
+_NOTE = Regex(r"(%\d+|\$\(.+?\)|.+?(?=\[@))(\[.*)", re.DOTALL)
+_HIDDEN_REFERENCE = Regex(r", (?:%\d|%para|\$\(@)")
+_REFERENCE = Regex(r"%\d+$|%para|\$\(|@|(?:U|IO)(?:Monad\[\w+\])?$")
 
 
 class UnreadableError(Exception):

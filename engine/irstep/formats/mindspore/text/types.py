@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from irstep.formats.mindspore.text.syntax import split_list
+from irstep.formats.scanning import Regex
 from irstep.ir import Kind, Value
 from irstep.textutil import counted
 
@@ -13,15 +14,15 @@ _MEMORY, _IO = "<UMonad, NoShape>", "<IOMonad, NoShape>"
 MONADS = {"UMonad[U]": _MEMORY, "U": _MEMORY, "IOMonad[IO]": _IO, "IO": _IO}
 """The type of each spelling of an initial state."""
 
-ADDRESS = re.compile(r"0x[0-9a-f]{6,}|(?<=::)\d{9,}")
+ADDRESS = Regex(r"0x[0-9a-f]{6,}|(?<=::)\d{9,}")
 
 _LONGEST_UNTYPED_CHAIN = 1_000
-_BOOKKEEPING = re.compile(r", (?:sequence_nodes|elements_use_flags)=.*", re.DOTALL)
-_OLD_SHAPE = re.compile(r"x\[const vector\]\[([^\]]*)\]")
-_TENSOR = re.compile(r"(?:Ref\[)?Tensor[\[(](\w+)[\])]\]?")
-_REF = re.compile(r"Ref\[(Tensor[\[(]\w+[\])])\]")
-_REPEAT = re.compile(r"\*(\d{1,9})$")
-_SCALAR = re.compile(r"(B?F)loat(?=\d)|(I)nt(?=\d)|(U)Int(?=\d)|(C)omplex(?=\d)")
+_BOOKKEEPING = Regex(r", (?:sequence_nodes|elements_use_flags)=.*", re.DOTALL)
+_OLD_SHAPE = Regex(r"x\[const vector\]\[([^\]]*)\]")
+_TENSOR = Regex(r"(?:Ref\[)?Tensor[\[(](\w+)[\])]\]?")
+_REF = Regex(r"Ref\[(Tensor[\[(]\w+[\])])\]")
+_REPEAT = Regex(r"\*(\d{1,9})$")
+_SCALAR = Regex(r"(B?F)loat(?=\d)|(I)nt(?=\d)|(U)Int(?=\d)|(C)omplex(?=\d)")
 _SHORT = {
     "UMonad": "U",
     "IOMonad": "IO",

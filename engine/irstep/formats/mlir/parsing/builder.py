@@ -1,9 +1,17 @@
 """Builds the ops of one part of a file from its pieces."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Hashable
 
-from irstep.formats.mlir.parsing.implicit_ops import APPLIES, add_reducer, add_terminator, set_results, yield_masked
+from msgspec import Struct
+
+from irstep.formats.mlir.parsing.implicit_ops import (
+    ARGUMENT,
+    add_reducer,
+    add_terminator,
+    applied_operator,
+    set_results,
+    yield_masked,
+)
 from irstep.formats.mlir.parsing.name_slots import DEFINES, PieceSyntax, split_at_names
 from irstep.formats.mlir.parsing.op_bounds import BARE_OPERATORS, may_hold_bare_ops
 from irstep.formats.mlir.parsing.pieces import CUT_OFF, Piece, cut_pieces, is_indented
@@ -11,6 +19,7 @@ from irstep.formats.mlir.parsing.scopes import Scopes
 from irstep.formats.mlir.text.aliases import Aliases
 from irstep.formats.mlir.text.lexing import SLOT, ParseError
 from irstep.formats.mlir.text.op_summary import joined_code, summarize
+from irstep.formats.scanning import Regex
 from irstep.ir import Block, Kind, Module, Operation, Region, Value
 from irstep.ir.snippets import GAP
 
@@ -28,16 +37,17 @@ _KNOWN_DIALECTS = (
     "mhlo.",
 )
 _COUNTED_LOOPS = ("scf.for", "scf.parallel", "affine.for", "affine.parallel")
+_INSIDE_A_REGION = (Piece.LABEL, Piece.BETWEEN, Piece.CLOSE)
+_UNNAMED = DEFINES + SLOT
 
-_ELIDED_ARGUMENTS = re.compile(r"[(,]\s*(?:\.\.\.|…)\s*[,)]")
-_CLEAR_USE = re.compile(
+_ELIDED_ARGUMENTS = Regex(r"[(,]\s*(?:\.\.\.|…)\s*[,)]")
+_CLEAR_USE = Regex(
     r"(?:=|\bto|\bstep|\bin)\s*\(?[\0, ]*\0(?!\s*:)|\0(?=\s*(?:as\b|->))|^(?:[\w\s,]*\w \0(?!\s*(?:[:=]|in\b)))+|^\0 \{"
 )
 """The places in an unknown op's header where a name is an operand, even if it is not defined yet."""
 
 
-@dataclass(slots=True)
-class _OpenOp:
+class _OpenOp(Struct):
     """An op whose regions are being read."""
 
     op: Operation
@@ -59,8 +69,11 @@ class Builder:
         self._frames: list[_OpenOp] = []
         self._block: Block | None = module.body
         self.aliases = Aliases()
-        self._plain: dict[PieceSyntax, tuple[str, bool, str | None]] = {}
-        """For one-line ops with at most one result: the operator, whether there is a result, and its type."""
+        self._plain: dict[Hashable, tuple[str, bool, str | None]] = {}
+        """For one-line ops with at most one result: the operator, whether there is a result, and its type.
+
+        Such an op gets its id after its result from the second time on, and any other op before. Traces rely on that.
+        """
         self._before = module.body.last
         """The last op of the earlier parts."""
         self._incomplete: list[Block] = []
@@ -69,8 +82,16 @@ class Builder:
     def read(self, text: str, start: int, end: int) -> None:
         module, scopes, plain = self._module, self._scopes, self._plain
         visible, block = scopes.visible, module.body
+        take = {
+            Piece.OP: self._add_op,
+            Piece.OPEN: self._open_op,
+            Piece.LABEL: self._start_block,
+            Piece.BETWEEN: self._close_region,
+            Piece.CLOSE: self._close_region,
+            Piece.AROUND: self._add_outer_text,
+        }
         for kind, piece, parts, syntax in cut_pieces(text, start, end):
-            known = plain.get(syntax)
+            known = plain.get(syntax.key)
             if known is not None and block is self._block:
                 operator, has_result, type = known
                 operands = []
@@ -91,7 +112,11 @@ class Builder:
                         block.append(op)
                         self.line += 1
                         continue
-            self._take(kind, piece, parts, syntax)
+            if _UNNAMED in syntax.code:
+                raise ParseError("a % is not followed by a name")
+            if not self._frames and kind in _INSIDE_A_REGION:
+                self._open_outer_region(syntax)
+            take[kind](piece, parts, syntax)
             self.line += piece.count("\n")
             visible, block = scopes.visible, self._block or block
         if self._frames and is_indented(self._frames[0].op.text):
@@ -111,85 +136,82 @@ class Builder:
                 scopes.snippet.incomplete(block)
             scopes.snippet.finish(part.line)
 
-    def _take(self, kind: Piece, piece: str, parts: list[str], syntax: PieceSyntax) -> None:
-        if DEFINES + SLOT in syntax.code:
-            raise ParseError("a % is not followed by a name")
-        if not self._frames and kind in (Piece.LABEL, Piece.BETWEEN, Piece.CLOSE):
-            self._open_outer_region(syntax)
-        if kind is Piece.OP:
-            op = self._start_op(piece, parts, syntax)
+    def _add_outer_text(self, piece: str, parts: list[str], syntax: PieceSyntax) -> None:
+        self.around.append((self._module.body.last, piece))
+        self.aliases.add(piece)
+
+    def _add_op(self, piece: str, parts: list[str], syntax: PieceSyntax) -> None:
+        op = self._start_op(piece, parts, syntax)
+        if (
             self._finish_op(op, parts, syntax, syntax.code)
-        elif kind is Piece.OPEN:
+            and not (syntax.successors or syntax.lines_before)
+            and (syntax.groups == (1,) or not op.results)
+            and piece.find("\n") == len(piece) - 1
+            and "." in syntax.operator
+            and syntax.operator != GAP
+        ):
+            self._plain[syntax.key] = op.name, bool(op.results), op.results[0].type if op.results else None
+
+    def _open_op(self, piece: str, parts: list[str], syntax: PieceSyntax) -> None:
+        if not syntax.generic:
             piece, parts, syntax = self._mark_arguments(piece, parts, syntax)
-            op = self._start_op(piece, parts, syntax)
-            assert op.block is not None
-            self._frames.append(_OpenOp(op, parts, [syntax], op.block))
-            self._open_region(parts, syntax)
-        elif kind is Piece.LABEL:
-            self._start_block(piece, parts, syntax)
-        elif kind is Piece.AROUND:
-            self.around.append((self._module.body.last, piece))
-            self.aliases.add(piece)
-        else:
-            self._close_region(piece, parts, syntax)
+        op = self._start_op(piece, parts, syntax)
+        assert op.block is not None
+        self._frames.append(_OpenOp(op, parts, [syntax], op.block))
+        self._open_region(parts, syntax)
 
     def _start_op(self, piece: str, parts: list[str], syntax: PieceSyntax) -> Operation:
-        scopes = self._scopes
-        names = [parts[index] for index in syntax.uses]
-        operands = list(map(scopes.find, names))
+        scopes, operator = self._scopes, syntax.operator
         block, line = self._block or self._add_block(), self.line + syntax.lines_before
-        if syntax.operator == GAP:
+        if operator == GAP:
             op, scopes.has_gaps = scopes.snippet.gap(piece, line), True
             self._incomplete.append(block)
         else:
-            op = Operation(self._module, self._operator(syntax), operands, (), piece, line)
+            name = operator if syntax.generic or "." in operator else self._operator(syntax)
+            op = Operation(self._module, name, [], (), piece, line)
             op.parsed, op.parsed_text = syntax, piece
+            scopes.add_operands(op, parts, syntax.uses)
         block.append(op)
-        if scopes.forward in operands:
-            scopes.note_forward_uses(op, names)
         if syntax.successors:
             scopes.note_branches(op, syntax.successors)
         return op
 
-    def _finish_op(self, op: Operation, parts: list[str], syntax: PieceSyntax, code: str) -> None:
+    def _finish_op(self, op: Operation, parts: list[str], syntax: PieceSyntax, code: str) -> bool:
+        """Add the results, symbols and implicit ops. Returns whether the op has no symbol and no region."""
         module, scopes = self._module, self._scopes
         try:
             summary = summarize(op.name, syntax.generic, code, sum(syntax.groups))
         except ParseError:
             self.line = op.line
             raise
-        if summary.function:
-            set_results(op, [Value(module, summary.symbol, None, Kind.SYMBOL)])
+        types, symbol, is_function, references = summary
+        if is_function:
+            set_results(op, [Value(module, symbol, None, Kind.SYMBOL)])
             if not op.regions:
                 op.add_region()
             elif op.name == "func.func" and _ELIDED_ARGUMENTS.search(syntax.code):
                 scopes.has_gaps = True
-        elif summary.result_types:
-            names = result_names(parts, syntax) or [""] * len(summary.result_types)
-            types = map(self._type, summary.result_types)
-            set_results(op, [Value(module, name, type) for name, type in zip(names, types, strict=True)])
+        elif len(types) == 1 and syntax.groups == (1,):
+            result = Value(module, parts[1], self._type(types[0]))
+            op.results, result.owner = [result], op
+            scopes.define(result, op.line)
+        elif types:
+            names = result_names(parts, syntax) or [""] * len(types)
+            set_results(op, [Value(module, name, self._type(type)) for name, type in zip(names, types, strict=True)])
             for result in op.results if syntax.groups else ():
                 scopes.define(result, op.line)
-        if summary.symbol or summary.references:
+        if symbol or references:
             scopes.note_symbols(op, summary)
-        elif op.name.endswith("hlo.reduce") and not op.regions and (applies := APPLIES.search(code)):
-            add_reducer(op, applies[1])
+            return False
+        if op.name.endswith("hlo.reduce") and not op.regions and (applied := applied_operator(code)):
+            add_reducer(op, applied)
         elif op.name == "vector.mask" and op.blocks:
             yield_masked(op)
-        elif (
-            not (op.regions or syntax.successors or syntax.lines_before)
-            and (syntax.groups == (1,) or not op.results)
-            and op.text.find("\n") == len(op.text) - 1
-            and "." in syntax.operator
-            and syntax.operator != GAP
-        ):
-            self._plain[syntax] = op.name, bool(op.results), op.results[0].type if op.results else None
+        return not op.regions
 
     def _operator(self, syntax: PieceSyntax) -> str:
         """The full name of an op that leaves out the dialect of the op around it."""
         written = syntax.operator
-        if syntax.generic or "." in written:
-            return written
         outer = self._frames[-1].op.name if self._frames else GAP
         full = BARE_OPERATORS.get(written)
         if outer != GAP and may_hold_bare_ops(outer) and not (full and full.startswith("builtin.")):
@@ -255,10 +277,8 @@ class Builder:
         if syntax.uses:
             if syntax.opens_region:
                 piece, parts, syntax = self._mark_arguments(piece, parts, syntax)
-            names = [parts[index] for index in syntax.uses]
-            op.operands += map(scopes.find, names)
+            scopes.add_operands(op, parts, syntax.uses)
             op.add_uses()
-            scopes.note_forward_uses(op, names)
         if syntax.successors:
             scopes.note_branches(op, syntax.successors)
         op.regions[-1].text = piece
@@ -301,7 +321,8 @@ class Builder:
             block = self._add_block()
         block.name, block.text, block.line = syntax.label, piece, self.line + syntax.lines_before
         from_header = len(block.arguments)
-        for number, (index, type) in enumerate(zip(syntax.arguments, syntax.argument_types, strict=True)):
+        for number, index in enumerate(syntax.arguments):
+            type = syntax.argument_types[number]
             if type is None:
                 raise ParseError(f"the argument {parts[index]} has no type")
             if number >= from_header:
@@ -315,7 +336,7 @@ class Builder:
         return self._block
 
     def _add_argument(self, block: Block, name: str, type: str | None) -> None:
-        argument = Value(self._module, name, self._type(type), Kind.ARGUMENT)
+        argument = Value(self._module, name, self._type(type), ARGUMENT)
         self._scopes.define(block.add_argument(argument), block.line)
 
     def _type(self, written: str | None) -> str | None:

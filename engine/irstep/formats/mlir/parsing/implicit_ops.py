@@ -1,11 +1,13 @@
 """The ops that custom forms leave out. They are real ops, with empty text."""
 
-import re
+from functools import lru_cache
 
+from irstep.formats.scanning import Regex
 from irstep.ir import Block, Kind, Operation, Value
 from irstep.ir.snippets import GAP
 
-APPLIES = re.compile(r"\s*\bapplies\s+([\w.]+)")
+APPLIES = Regex(r"\s*\bapplies\s+([\w.]+)")
+ARGUMENT = Kind.ARGUMENT  # looking a member up in an enum is slow
 
 _IMPLICIT_TERMINATORS = {
     "scf.for": "scf.yield",
@@ -66,14 +68,22 @@ def set_results(op: Operation, results: list[Value]) -> None:
         result.owner, result.index = op, index
 
 
+@lru_cache(maxsize=1024)
+def applied_operator(code: str) -> str | None:
+    """The operator in `reduce ... applies operator`."""
+    applies = APPLIES.search(code)
+    return applies[1] if applies else None
+
+
 def add_reducer(op: Operation, operator: str) -> None:
     """Give `reduce ... applies operator` its body."""
     module = op.module
     type = op.operands[-1].type if op.operands else None
     block = op.add_region().add_block(Block(module, line=op.line))
-    arguments = [block.add_argument(Value(module, name, type, Kind.ARGUMENT)) for name in ("%lhs", "%rhs")]
+    left = block.add_argument(Value(module, "%lhs", type, ARGUMENT))
+    right = block.add_argument(Value(module, "%rhs", type, ARGUMENT))
     result = Value(module, "%reduced", type)
-    block.append(Operation(module, operator, arguments, (result,), "", op.line))
+    block.append(Operation(module, operator, [left, right], (result,), "", op.line))
     block.append(Operation(module, op.name.replace("reduce", "return"), [result], (), "", op.line))
 
 

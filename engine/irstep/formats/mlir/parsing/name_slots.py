@@ -5,6 +5,7 @@ names and location share one `PieceSyntax`, so a large module needs only a few h
 """
 
 import re
+from collections.abc import Hashable
 from functools import lru_cache
 
 from irstep.formats.mlir.parsing.op_bounds import HEAD, skip_preamble
@@ -23,35 +24,36 @@ from irstep.formats.mlir.text.lexing import (
     without_locations,
 )
 from irstep.formats.mlir.text.weights import without_weights
+from irstep.formats.scanning import Regex
 from irstep.ir.snippets import GAP
 
 DEFINES = "%"
 """Marks a name in an op's header as a block argument, where the syntax alone does not show it. It is never printed."""
 
-BLOCK_NAME = re.compile(rf"{STRING}|{COMMENT}|(\^{SUFFIX})")
-FUNCTION_HEADER = re.compile(rf"[\w\s\"]*?(@(?:{STRING}|[\w$.-]++))\s*(?:<[^<>]*>\s*)?\(")
+BLOCK_NAME = Regex(rf"{STRING}|{COMMENT}|(\^{SUFFIX})")
+FUNCTION_HEADER = Regex(rf"[\w\s\"]*?(@(?:{STRING}|[\w$.-]++))\s*(?:<[^<>]*>\s*)?\(")
 
 split_names = re.compile(f"({VALUE})").split
-_QUOTED_OR_NAME = re.compile(rf"{STRING}|{COMMENT}|({VALUE}|{LOST_VALUE})")
-_LOST_VALUE = re.compile(LOST_VALUE)
-_QUOTED = re.compile(rf"{STRING}|{COMMENT}")
-_STRAY_PERCENT = re.compile(rf"{STRING}|(%(?!\0))")
-_PLAIN_LOCATION = re.compile(r'(?:[^"%{}\n/()^@]|"[^"%\\\n]*+")*+\)\n').fullmatch
-_NESTED_LOCATION = re.compile(r'(?:[^"%{}\n/^@]|"[^"%\\\n]*+")*+(?<=\))\n').fullmatch
-_TRAILER = re.compile(rf"\n\s*(?:{ALIAS_START}|\{{-#)")
-_FUNCTION_OPERATOR = re.compile(r"(?:^|[._])(?:func|function|named_sequence|kernel|import)$|\.\w*module(?:\.\w+)?$")
-_PORT = re.compile(r"\(\s*(?:in|out|inout) \0\s*:")
+_QUOTED_OR_NAME = Regex(rf"{STRING}|{COMMENT}|({VALUE}|{LOST_VALUE})")
+_LOST_VALUE = Regex(LOST_VALUE)
+_QUOTED = Regex(rf"{STRING}|{COMMENT}")
+_STRAY_PERCENT = Regex(rf"{STRING}|(%(?!\0))")
+_PLAIN_LOCATION = Regex(r'(?:[^"%{}\n/()^@]|"[^"%\\\n]*+")*+\)\n')
+_NESTED_LOCATION = Regex(r'(?:[^"%{}\n/^@]|"[^"%\\\n]*+")*+(?<=\))\n')
+_TRAILER = Regex(rf"\n\s*(?:{ALIAS_START}|\{{-#)")
+_FUNCTION_OPERATOR = Regex(r"(?:^|[._])(?:func|function|named_sequence|kernel|import)$|\.\w*module(?:\.\w+)?$")
+_PORT = Regex(r"\(\s*(?:in|out|inout) \0\s*:")
 _VISIBILITY = ("private ", "public ", "nested ")
-_DEFINED = re.compile(
+_DEFINED = Regex(
     r"\0(?=\s*=(?![=>]))"
     r"|(?:\bas\s*|%)\0"
     r"|\((?:\s*\0\s*(?::\s*\w+\s*)?,?)+\)\s*(?::\s*\w+\s*)?(?:=(?![=>])|in\b)"
     r"|(?:\breducer\s*\(|(?<=[)\]])\s*+\(\0:(?=[^\n]*\)\s*\{$)).*",
     re.S,
 )
-_ARGUMENT_TYPE = re.compile(r"\s*:\s*(?=(\w++(?:<\w++>)?)[,)]|)")
-_TYPE_END = re.compile(rf"{STRING}|->|[][(){{}}<>,]")
-_GROUP = re.compile(r"\0(?:\s*:\s*(\d+))?")
+_ARGUMENT_TYPE = Regex(r"\s*:\s*(?=(\w++(?:<\w++>)?)[,)]|)")
+_TYPE_END = Regex(rf"{STRING}|->|[][(){{}}<>,]")
+_GROUP = Regex(r"\0(?:\s*:\s*(\d+))?")
 _MOST_RESULTS = 1_000_000
 
 
@@ -61,7 +63,7 @@ class PieceSyntax:
     A name is given by its index among the parts that `split_names` returns, so these indexes are odd.
     """
 
-    def __init__(self, skeleton: str) -> None:
+    def __init__(self, skeleton: str, is_shared: bool = True) -> None:
         start, code = _statement(skeleton)
         code = without_locations(code).strip()
         self.lines_before = skeleton.count("\n", 0, start)
@@ -82,16 +84,12 @@ class PieceSyntax:
         self.code = code
         """What follows the operator or label, without comments and locations."""
         self.successors = tuple(filter(None, BLOCK_NAME.findall(code))) if "^" in code else ()
-        self._place_names()
-
-    @property
-    def opens_region(self) -> bool:
-        return self.code.endswith("{")
-
-    @property
-    def defines_function(self) -> bool:
+        self.opens_region = code.endswith("{")
+        self.defines_function = not self.generic and is_function_header(self.operator, code)
         """Whether this is a function's header in custom form."""
-        return not self.generic and is_function_header(self.operator, self.code)
+        self.key: Hashable = skeleton if is_shared else self
+        """Equal for the pieces of one skeleton, whatever the caches hold."""
+        self._place_names()
 
     def _place_names(self) -> None:
         code, first = self.code, 2 * len(self.groups) + 1
@@ -124,13 +122,18 @@ def split_at_names(text: str) -> tuple[list[str], PieceSyntax]:
         parts = _split_outside_quotes(text)
         # A lost value has no name to look up, so its piece shares no syntax with those of the reader's fast path.
         is_lost = any(name[0] == "<" for name in parts[1::2])
-        syntax = (PieceSyntax if is_lost else syntax_of)(skeleton_of(parts))
+        syntax = PieceSyntax(skeleton_of(parts), is_shared=False) if is_lost else syntax_of(skeleton_of(parts))
         assert syntax is not None
     return parts, syntax
 
 
 def skeleton_of(parts: list[str]) -> str:
-    skeleton = without_weights(SLOT.join(parts[::2]))
+    return shortened(SLOT.join(parts[::2]))
+
+
+def shortened(skeleton: str) -> str:
+    """A skeleton without its weights and its location, which would make it differ from op to op."""
+    skeleton = without_weights(skeleton)
     if " loc(" in skeleton:
         before, _, location = skeleton.rpartition(" loc(")
         if SLOT not in location and _is_whole_location(location) and not before.endswith("="):
@@ -177,7 +180,9 @@ def trailing_location(text: str) -> str:
 
 
 def _is_whole_location(rest: str) -> bool:
-    return bool(_PLAIN_LOCATION(rest) or (rest.count(")") == rest.count("(") + 1 and _NESTED_LOCATION(rest)))
+    if _PLAIN_LOCATION.fullmatch(rest):
+        return True
+    return rest.count(")") == rest.count("(") + 1 and _NESTED_LOCATION.fullmatch(rest) is not None
 
 
 def _statement(text: str) -> tuple[int, str]:

@@ -1,7 +1,5 @@
 """Finds where an op's text ends, or pauses for a region, without knowing the op's syntax."""
 
-import re
-
 from irstep.formats.mlir.text.lexing import (
     ALIAS_START,
     ARROW,
@@ -17,8 +15,9 @@ from irstep.formats.mlir.text.lexing import (
     skip_trivia,
     without_comments,
 )
+from irstep.formats.scanning import Regex
 
-HEAD = re.compile(rf"(?P<results>{RESULT_LIST})?\s*(?P<operator>{STRING}(?=\s*\()|{WORD}|(?P<gap>{ELLIPSIS}))")
+HEAD = Regex(rf"(?P<results>{RESULT_LIST})?\s*(?P<operator>{STRING}(?=\s*\()|{WORD}|(?P<gap>{ELLIPSIS}))")
 """The results and the operator with which an op starts. A line that was left out has an ellipsis for its operator."""
 
 GENERIC_REGIONS = '"('
@@ -34,39 +33,39 @@ BARE_OPERATORS = {
     "constant": "func.constant",
 }
 
-_TOKEN = re.compile(
+_TOKEN = Regex(
     rf'{STRING}|{COMMENT}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"%{{}}]*+>|{ARROW}|[][(){{}}<>\n":]'
     r"|(?<= )(?:(?<!, )%|return\b|[A-Za-z_]\w*+\.)"
 )
-_CLEARLY_NEW = re.compile(rf"{RESULT_LIST}\s*+[\"A-Za-z_]|\}}|{ALIAS_START}|\{{-#|{ELLIPSIS}")
-_NEW_UNLESS_CONTINUED = re.compile(rf"\^|{STRING}\s*\(|[A-Za-z_]\w*+\.[\w$.]++(?!\s*=)")
-_NEW_AFTER_PUNCTUATION = re.compile(
+_CLEARLY_NEW = Regex(rf"{RESULT_LIST}\s*+[\"A-Za-z_]|\}}|{ALIAS_START}|\{{-#|{ELLIPSIS}")
+_NEW_UNLESS_CONTINUED = Regex(rf"\^|{STRING}\s*\(|[A-Za-z_]\w*+\.[\w$.]++(?!\s*=)")
+_NEW_AFTER_PUNCTUATION = Regex(
     r'"\w++\.[\w$.]++"\(|[a-z_]\w*+\.[\w$.]++(?!\s*[=<,:])|(?:return|call)\b(?!\s*=)|\^[\w$.-]++(?:\(%[^)]*\))?:'
 )
-_CLAUSE = re.compile(rf"{WORD}\s*+[({{=]")
-_ELLIPSIS = re.compile(ELLIPSIS)
-_ELIDED_BODY = re.compile(rf"{ELLIPSIS}[ \t]*+(?:\n|\}}[ \t]*+(?:\n|\Z|->|\}}|else\b|do\b|//))")
-_REST_OF_GAP = re.compile(r"(?:[^\n{}]|\{[^\n{}]*\}?)*+\n?")
-_ALWAYS_PREFIXED = re.compile(
+_CLAUSE = Regex(rf"{WORD}\s*+[({{=]")
+_ELLIPSIS = Regex(ELLIPSIS)
+_ELIDED_BODY = Regex(rf"{ELLIPSIS}[ \t]*+(?:\n|\}}[ \t]*+(?:\n|\Z|->|\}}|else\b|do\b|//))")
+_REST_OF_GAP = Regex(r"(?:[^\n{}]|\{[^\n{}]*\}?)*+\n?")
+_ALWAYS_PREFIXED = Regex(
     r"(?:builtin\.)?module$|(?:func|scf|affine|linalg|tensor|memref|vector|stablehlo|mhlo|omp|acc|gpu|llvm|spirv|tosa)\."
 )
-_NEW_ON_SAME_LINE = re.compile(rf"{RESULT_LIST}\s*+(?:\"|\w++\.)")
-_WORD = re.compile(WORD)
-_CONTINUATION = re.compile(
+_NEW_ON_SAME_LINE = Regex(rf"{RESULT_LIST}\s*+(?:\"|\w++\.)")
+_WORD = Regex(WORD)
+_CONTINUATION = Regex(
     r"cond|do|reducer|case|default|else|loc|attributes|attrs|ins|outs|to|into|from|step|iter_args|shared_outs"
     r"|tensor|memref|vector|index|applies|across"
 )
-_REGION_CONTENT = re.compile(
+_REGION_CONTENT = Regex(
     rf"\^|{RESULT_LIST}|{STRING}\s*\(|(?:return|[\w.]*\.(?:yield|return|terminator))[ \t]*\}}"
     rf"|{WORD}(?!\s*[=,]|[ \t]*[}}:])"
 )
-_ALWAYS_HAS_BODY = re.compile(r"(?:\w+\.)?(?:module|func)$|scf\.|affine\.(?:for|if|parallel)")
+_ALWAYS_HAS_BODY = Regex(r"(?:\w+\.)?(?:module|func)$|scf\.|affine\.(?:for|if|parallel)")
 _ABBREVIATES_BODY = ("linalg.map", "linalg.reduce")
 _LISTS_OPERANDS_IN_BRACES = ("stream.cmd.dispatch", "stream.cmd.collective")
-_LIST_ITEM = re.compile(r"(?!call\b|return\b)\w++ %.*,\n\s*+\w++ %")
-_REST_OF_LINE = re.compile(rf"[ \t]*+(?:{COMMENT})?(?:\n|\Z)")
-_ALIAS = re.compile(ALIAS_START)
-_LOCATION_ALIASES = re.compile(r"(?:#loc\d* = loc\([^\n]*+(?<=\))\n(?=#))*")
+_LIST_ITEM = Regex(r"(?!call\b|return\b)\w++ %.*,\n\s*+\w++ %")
+_REST_OF_LINE = Regex(rf"[ \t]*+(?:{COMMENT})?(?:\n|\Z)")
+_ALIAS = Regex(ALIAS_START)
+_LOCATION_ALIASES = Regex(r"(?:#loc\d* = loc\([^\n]*+(?<=\))\n(?=#))*")
 _LOOK_BACK = 64
 
 

@@ -1,11 +1,10 @@
 """Cuts MLIR text into pieces: the parts of the text that each op, block and region holds."""
 
-import re
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import TypeAlias
 
-from irstep.formats.mlir.parsing.name_slots import PieceSyntax, skeleton_of, split_at_names, split_names, syntax_of
+from irstep.formats.mlir.parsing.name_slots import PieceSyntax, shortened, split_at_names, split_names, syntax_of
 from irstep.formats.mlir.parsing.op_bounds import (
     GENERIC_REGIONS,
     HEAD,
@@ -15,13 +14,16 @@ from irstep.formats.mlir.parsing.op_bounds import (
     skip_preamble,
 )
 from irstep.formats.mlir.text.lexing import SLOT, ParseError, skip_trivia
+from irstep.formats.scanning import Regex
 from irstep.ir.snippets import GAP
 from irstep.limits import MAX_NESTING
 
 CUT_OFF = "the text is cut off inside a region"
 
 # A line after which something else clearly starts. Its skeleton alone says what it is.
-_WHOLE_LINE = re.compile(r'.*+\n(?=[ \t]*+(?:%[\w:]++ = ["a-z]|"[\w.]++"\(|[}^]|return\b|[a-z]++\.[\w.]++[ \n][^=,]))')
+_WHOLE_LINE = Regex(
+    r'.*+\n(?=[ \t]*+(?:%(?:[\w:]++|[a-z][a-z0-9_.-]*+) = ["a-z]|"[\w.]++"\(|[}^]|return\b|[a-z]++\.[\w.]++[ \n][^=,]))'
+)
 _LONGEST_QUOTE = 40
 
 
@@ -45,9 +47,9 @@ _NO_SYNTAX = PieceSyntax("")
 
 _Line: TypeAlias = tuple[Piece, PieceSyntax, str | None, str | None]
 """A whole line's kind and syntax, and the brackets around the regions that it closes and opens."""
-_op_lines: dict[str, _Line] = {}
-"""The lines that start an op, by their skeletons. They are kept between texts, since the dumps of a run share most."""
-_MOST_OP_LINES = 8_192
+_kept_lines: dict[str, _Line] = {}
+"""Whole lines by their skeletons. They are kept between texts, since the dumps of a run share most."""
+_MOST_KEPT_LINES = 8_192
 _LONGEST_KEPT_LINE = 4_000
 
 
@@ -94,13 +96,13 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
     """
     regions = _OpenRegions()
     brackets = regions.brackets
-    if len(_op_lines) > _MOST_OP_LINES:
-        _op_lines.clear()
-    known: dict[str, _Line] = {}
-    whole_line, plain_op = _WHOLE_LINE.match, Piece.OP
+    if len(_kept_lines) > _MOST_KEPT_LINES:
+        _kept_lines.clear()
+    other_lines: dict[str, _Line] = {}
+    whole_line, kept, plain_op = _WHOLE_LINE.match, _kept_lines.get, Piece.OP
     syntax = _NO_SYNTAX
     while position < end:
-        skeleton = ""
+        line, skeleton = None, ""
         if not brackets:
             start = skip_preamble(text, position, end)
             if start < end:
@@ -113,16 +115,14 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
         elif line := whole_line(text, position, end):
             piece = line[0]
             parts = split_names(piece)
-            seen = known.get(SLOT.join(parts[::2])) or known.get(skeleton := skeleton_of(parts))
-            if not seen and (seen := _op_lines.get(skeleton)):
-                known[skeleton] = seen
-            if seen:
+            skeleton = SLOT.join(parts[::2])
+            if seen := kept(skeleton) or kept(skeleton := shortened(skeleton)) or other_lines.get(skeleton):
                 kind, syntax, closed, opened = seen
-                if kind is plain_op or closed in (None, brackets[-1]):
+                if closed is None or closed == brackets[-1]:
                     if kind is not plain_op:
                         regions.follow(syntax, closed, opened, position)
                     yield kind, piece, parts, syntax
-                    position = line.end()
+                    position += len(piece)
                     continue
         kind, stop, closed, opened = _next_piece(text, position, end, regions)
         if opened is not None or len(brackets) > (closed is not None):
@@ -133,10 +133,10 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
         parts, syntax = split_at_names(piece)
         if not brackets:
             regions.is_indented = is_indented(piece)
-        if skeleton and line and stop == line.end() and syntax_of(skeleton) is syntax:
-            known[skeleton] = kind, syntax, closed, opened
-            if kind in (Piece.OP, Piece.OPEN) and len(skeleton) < _LONGEST_KEPT_LINE:
-                _op_lines[skeleton] = known[skeleton]
+        if line and skeleton.strip() and stop == line.end() and syntax_of(skeleton) is syntax:
+            # A `},` with no bracket around it means something else in a snippet that starts at a label.
+            is_kept = len(skeleton) < _LONGEST_KEPT_LINE and (closed or not syntax.code.startswith("},"))
+            (_kept_lines if is_kept else other_lines)[skeleton] = kind, syntax, closed, opened
         regions.follow(syntax, closed, opened, position)
         yield kind, piece, parts, syntax
         position = stop

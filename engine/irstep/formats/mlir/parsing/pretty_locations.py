@@ -10,15 +10,16 @@ from irstep.formats.mlir.text.lexing import STRING, SUFFIX, quote
 from irstep.formats.scanning import Regex, between
 
 _POSITION = r":\d++:\d++(?: to \d*+:\d++)?"
-_ENDINGS = (*"0123456789", "[unknown]")
-_PRETTY_LINE = re.compile(rf'#loc\d* = |(?:[ \t]*[%}}]|[ \t]+["a-z])(?!.* at ).*? (?:[^\s"]+{_POSITION}|\[unknown\])$')
-_FILE_NAME = re.compile(rf'(?m)^(?:#loc\d* =| *\}}(?:\) : \(\) -> \(\))?) ([\w/.~-][^\n"(),:]*){_POSITION}$')
-_STATEMENT = re.compile(r"[^\n]++(?:\n at [^\n]++)*+")
-_MARK = re.compile(rf"{STRING}|//.*|(%{SUFFIX}: )|[][(){{}}, ]|->|[<>]")
-_DEFINITION = re.compile(r"(#loc\d*) = (.*#loc.*)", re.S)
-_AT = re.compile(r"\n? at ")
+_DIGITS = "0123456789"
+_ENDINGS = (*_DIGITS, "[unknown]")
+_PRETTY_LINE = Regex(rf'#loc\d* = |(?:[ \t]*[%}}]|[ \t]+["a-z])(?!.* at ).*? (?:[^\s"]+{_POSITION}|\[unknown\])$')
+_FILE_NAME = Regex(rf'(?m)^(?:#loc\d* =| *\}}(?:\) : \(\) -> \(\))?) ([\w/.~-][^\n"(),:]*){_POSITION}$')
+_STATEMENT = Regex(r"[^\n]++(?:\n at [^\n]++)*+")
+_MARK = Regex(rf"{STRING}|//.*|(%{SUFFIX}: )|[][(){{}}, ]|->|[<>]")
+_DEFINITION = Regex(r"(#loc\d*) = (.*#loc.*)", re.S)
+_AT = Regex(r"\n? at ")
 _METADATA = Regex(rf"(<{between('<', 8, string=STRING)}>)?\[")
-_SIMPLE = re.compile(rf"(\[unknown\])|#loc\d*+\b|{STRING}")
+_SIMPLE = Regex(rf"(\[unknown\])|#loc\d*+\b|{STRING}")
 _SAMPLED = 4_000
 _DEEPEST = 100
 
@@ -33,7 +34,8 @@ def with_standard_locations(text: str) -> str:
 def _is_pretty(text: str) -> bool:
     samples = [text[:_SAMPLED].rpartition("\n")[0], text[-_SAMPLED:]]
     lines = (line for sample in samples for line in sample.split("\n") if line.endswith(_ENDINGS))
-    return any(_PRETTY_LINE.match(line) for line in lines if "loc(" not in line and "//" not in line)
+    likely = (line for line in lines if line.startswith("#loc") or line.rstrip(_DIGITS).endswith((":", "]")))
+    return any(_PRETTY_LINE.match(line) for line in likely if "loc(" not in line and "//" not in line)
 
 
 class _LocationConverter:

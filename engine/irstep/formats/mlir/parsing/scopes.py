@@ -1,8 +1,9 @@
 """Resolves the names of values, blocks and symbols while a part of a file is read."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
+
+from msgspec import Struct, field
 
 from irstep.formats.mlir.text.op_summary import OpSummary, code_of
 from irstep.formats.mlir.text.types import shown_operand_types
@@ -15,8 +16,7 @@ Symbols: TypeAlias = dict[tuple[Operation | None, str], Operation]
 _Severity: TypeAlias = Literal["error", "warning", "invalid"]
 
 
-@dataclass(slots=True)
-class _NameScope:
+class _NameScope(Struct):
     region: Region | None
     outer: dict[str, Value]
     size: int
@@ -70,9 +70,9 @@ class Scopes:
 
     def define(self, value: Value, line: int) -> None:
         name = value.name.removesuffix("#0")
-        earlier = self.visible.get(name)
-        if name.startswith("<<"):
+        if name[0] == "<":  # a lost value
             return
+        earlier = self.visible.get(name)
         if earlier is not None:
             block = earlier.owner.block if isinstance(earlier.owner, Operation) else earlier.owner
             if block is not None and block.region is (self._open[-1].region or self._module.body.region):
@@ -83,11 +83,14 @@ class Scopes:
     def find(self, name: str) -> Value:
         return self.visible.get(name.removesuffix("#0"), self.forward)
 
-    def note_forward_uses(self, op: Operation, names: list[str]) -> None:
-        """Note which of the op's last operands, called `names`, are not defined yet."""
-        for index, name in enumerate(names, len(op.operands) - len(names)):
-            if op.operands[index] is self.forward:
-                self._open[-1].early_uses.append((op, index, name))
+    def add_operands(self, op: Operation, parts: list[str], uses: tuple[int, ...]) -> None:
+        """Append the values that these parts name to the op's operands. Those not yet defined are replaced later."""
+        operands, visible = op.operands, self.visible
+        for index in uses:
+            value = visible.get(parts[index]) or self.find(parts[index])
+            if value is self.forward:
+                self._open[-1].early_uses.append((op, len(operands), parts[index]))
+            operands.append(value)
 
     def note_branches(self, op: Operation, names: tuple[str, ...]) -> None:
         self._open[-1].branches.append((op, names))

@@ -5,18 +5,19 @@ from functools import lru_cache
 
 from irstep.formats.mlir.text.lexing import COMMENT, STRING, without_comments
 from irstep.formats.mlir.text.resources import Resources, resources_in
+from irstep.formats.scanning import Regex
 from irstep.ir import Block, Operation, Region
 
 UNPRINTED = "\0"
 """Starts the text of an implicit module's block: a copy of the aliases between the module's ops."""
 
-_DEFINITION = re.compile(r"^[ \t]*([#!][\w$.-]+)\s*=", re.M)
-_END = re.compile(r"^[ \t]*(?:\{-#|module\b|\"?builtin\.module)", re.M)
+_DEFINITION = Regex(r"^[ \t]*([#!][\w$.-]+)\s*=", re.M)
+_END = Regex(r"^[ \t]*(?:\{-#|module\b|\"?builtin\.module)", re.M)
 _NAME = r"[A-Za-z_][\w$-]*+(?![.<@])"
-_USE = re.compile(rf"{STRING}|{COMMENT}|([#!]{_NAME})")
+_USE = Regex(rf"{STRING}|{COMMENT}|([#!]{_NAME})")
 _POSSIBLE_USES = re.compile(f"#{_NAME}"), re.compile(f"!{_NAME}")
 _LONGEST_EXPANSION = 1 << 16
-_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"|\bloc\(|[()]')
+_BRACKET = Regex(r'"(?:[^"\\]|\\.)*+"|\bloc\(|[()]')
 
 
 class Aliases:
@@ -94,7 +95,8 @@ def may_use_alias(code: str) -> bool:
 
 def first_undefined(text: str, start: int, end: int, aliases: Aliases) -> re.Match[str] | None:
     """The first use of an alias that is defined nowhere."""
-    names = {name for use in _POSSIBLE_USES for name in use.findall(text, start, end)}
+    firsts = ((use, text.find(use.pattern[0], start, end)) for use in _POSSIBLE_USES)
+    names = {name for use, first in firsts if first >= 0 for name in use.findall(text, first, end)}
     missing = {name for name in names if name not in aliases}
     return next((use for use in _USE.finditer(text, start, end) if use[1] in missing), None) if missing else None
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from irstep.formats.mlir.text.assembly_table import NOT_LIKE_THEIR_DIALECT, TABLE
 from irstep.formats.mlir.text.lexing import SLOT, STRING, SYMBOL, quote, symbol_name
 from irstep.formats.mlir.text.types import named
+from irstep.formats.scanning import Regex
 from irstep.textutil import split_outside_brackets
 
 _DYNAMIC = str(-(2**63))
@@ -41,8 +42,8 @@ _TOKENS = {
     "operands": r"(?:[][(), =\0]|\b(?:into|else|do)\b|\^[\w$.-]+|(?<=\0) ?: ?[^\0^]*?[])])*",
 }
 _OPERAND_GROUPS = {"%": r"\0", "%*": _OPERAND_LIST, "carried": r"\0 ?= ?\0(?: ?, ?\0 ?= ?\0)*"}
-_REGION = re.compile(rf"({STRING})|(?<![=\[<,]) *\{{\}}(?![]>])|\s+")
-SUBSCRIPT = re.compile(r"symbol\(\0\)|\0")
+_REGION = Regex(rf"({STRING})|(?<![=\[<,]) *\{{\}}(?![]>])|\s+")
+SUBSCRIPT = Regex(r"symbol\(\0\)|\0")
 
 
 class _AttributeKind(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any
 
 from irstep.formats.mlir.text.attributes import UNIT
 from irstep.formats.mlir.text.lexing import STRING, ParseError, flatten, unquote
+from irstep.formats.scanning import Regex
 from irstep.ir.attributes import list_items, parse_scalar
 from irstep.ir.constants import (
     String,
@@ -21,20 +22,20 @@ from irstep.ir.constants import (
     tensor,
 )
 
-_NUMBER = re.compile(r"(-?0x[0-9a-fA-F]+|[-+]?\d[\d.eE+-]*|true|false)(?:\s*:\s*(\w+))?")
-_ARRAY = re.compile(r"array<\s*(\w+)\s*(?::(.*))?>", re.S)
-_DENSE = re.compile(r"dense<([^<>]*)>\s*:\s*(.*)", re.S)
-_SHAPED = re.compile(r"(tensor|vector|memref)<((?:\d+x)*)(\w+)((?:,.*)?)>", re.S)
-_ENUM = re.compile(r"(#[\w.]+<\s*(?:\w+ +)?)(\w+(?:, ?\w+)*)>")
-_STRUCT = re.compile(r"(#[\w.]+)(<\s*(?:\w+\s*=.*)?>)", re.S)
-_ENTRY = re.compile(rf"({STRING}|[\w$.-]+)\s*(?:=\s*(.*))?", re.S)
-_INTEGER_TYPE = re.compile(r"([su]?)i([1-9]\d{0,3})|index")
-_FLOAT_TYPE = re.compile(r"[bt]?f\d\w*")
+_NUMBER = Regex(r"(-?0x[0-9a-fA-F]+|[-+]?\d[\d.eE+-]*|true|false)(?:\s*:\s*(\w+))?")
+_ARRAY = Regex(r"array<\s*(\w+)\s*(?::(.*))?>", re.S)
+_DENSE = Regex(r"dense<([^<>]*)>\s*:\s*(.*)", re.S)
+_SHAPED = Regex(r"(tensor|vector|memref)<((?:\d+x)*)(\w+)((?:,.*)?)>", re.S)
+_ENUM = Regex(r"(#[\w.]+<\s*(?:\w+ +)?)(\w+(?:, ?\w+)*)>")
+_STRUCT = Regex(r"(#[\w.]+)(<\s*(?:\w+\s*=.*)?>)", re.S)
+_ENTRY = Regex(rf"({STRING}|[\w$.-]+)\s*(?:=\s*(.*))?", re.S)
+_INTEGER_TYPE = Regex(r"([su]?)i([1-9]\d{0,3})|index")
+_FLOAT_TYPE = Regex(r"[bt]?f\d\w*")
 _FLOAT_CODES = {"f16": "e", "bf16": "f", "f32": "f", "f64": "d"}
 """The `struct` code of each type. A bf16 is the upper half of an f32."""
 _ELIDED = '"0xDEADBEEF"'
-_BUILT_IN_WORD = re.compile(r"unit|true|false|none|index|[su]?i\d+|[bt]?f\d\w*")
-_WORDS = re.compile(r"[A-Za-z_][\w.\-]*(?:, ?\w+)*")
+_BUILT_IN_WORD = Regex(r"unit|true|false|none|index|[su]?i\d+|[bt]?f\d\w*")
+_WORDS = Regex(r"[A-Za-z_][\w.\-]*(?:, ?\w+)*")
 
 
 def parse(text: str) -> Any:

@@ -9,18 +9,19 @@ from collections.abc import Callable
 from irstep.formats.mlir.text.assembly_formats import PREDICATES, array
 from irstep.formats.mlir.text.lexing import SLOT, SYMBOL, quote, symbol_name
 from irstep.formats.mlir.text.types import function_type
+from irstep.formats.scanning import Regex
 from irstep.textutil import split_outside_brackets
 
 _Found = dict[str, str] | None
 
 _DIALECTS = ("stablehlo", "chlo", "arith", "math", "func")
 _CONSTANTS = ("stablehlo.constant", "chlo.constant", "mhlo.constant", "arith.constant")
-_OPERANDS = re.compile(r"\(\0 init: \0\),?|\((?:\0,? ?)*\)|\0,?|\{\}")
-_ENCLOSED = re.compile(r"\((\0, .*)\)")
-_PAIR = re.compile(r"(\w+) ?= ?(.+)")
-_FLAGS = re.compile(r"\b(fastmath|overflow)(<[\w, ]*>)")
+_OPERANDS = Regex(r"\(\0 init: \0\),?|\((?:\0,? ?)*\)|\0,?|\{\}")
+_ENCLOSED = Regex(r"\((\0, .*)\)")
+_PAIR = Regex(r"(\w+) ?= ?(.+)")
+_FLAGS = Regex(r"\b(fastmath|overflow)(<[\w, ]*>)")
 _FLAG_NAMES = {"fastmath": "fastmath", "overflow": "overflowFlags"}
-_SLICE = re.compile(r"(\d+):(\d+)(?::(\d+))?")
+_SLICE = Regex(r"(\d+):(\d+)(?::(\d+))?")
 _LINKAGES = ("external", "internal", "private", "weak", "weak_odr", "linkonce", "linkonce_odr", "extern_weak")
 _WINDOW = {"stride": "window_strides", "lhs_dilate": "lhs_dilation", "rhs_dilate": "rhs_dilation"}
 

@@ -3,13 +3,14 @@
 import re
 from functools import lru_cache
 
+from irstep.formats.scanning import Regex
 from irstep.ir.labels import NO_LAYOUT, Layout
 from irstep.textutil import split_outside_brackets
 
-_SHAPED = re.compile(r"(?:tensor|memref|!\w+\.memdesc)<(.*)>", re.S)
-_WITH_FIELDS = re.compile(r"#\w+\.(\w+)<\{?(.*?)\}?>", re.S)
-_FIELD = re.compile(r"(\w+)\s*=\s*(.*)", re.S)
-_NUMBERS = re.compile(r"\[([\d, ]+)\]")
+_SHAPED = Regex(r"(?:tensor|memref|!\w+\.memdesc)<(.*)>", re.S)
+_WITH_FIELDS = Regex(r"#\w+\.(\w+)<\{?(.*?)\}?>", re.S)
+_FIELD = Regex(r"(\w+)\s*=\s*(.*)", re.S)
+_NUMBERS = Regex(r"\[([\d, ]+)\]")
 _NAMES = {"nvidia_mma": "mma", "amd_mfma": "mfma", "amd_wmma": "wmma", "swizzled_shared": "shared"}
 _SIZES = {"sizePerThread": "per thread", "threadsPerWarp": "threads", "warpsPerCTA": "warps", "instrShape": "tile"}
 _OPERANDS = {"0": "A", "1": "B"}

@@ -2,13 +2,14 @@
 
 import re
 
+from irstep.formats.scanning import Regex
 from irstep.ir.printer import indentation
 
 STRING = r'"(?:0x\w{256}[^"]*+(?=">)|[^"\\\n]*+(?:\\.[^"\\\n]*+)*)"'
 """The first branch is for weights in hex: looking for one character is several times faster than for one of three."""
 COMMENT = r"//[^\n]*+"
 SUFFIX = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
-VALUE = rf"%{SUFFIX}(?:#[0-9]+)?"
+VALUE = rf"%{SUFFIX}(?:#[0-9]+|)"
 WORD = r"[A-Za-z_][\w$.]*+"
 SYMBOL = rf"@(?:{STRING}|[\w$.-]++)"
 LOST_VALUE = "<<(?:UNKNOWN SSA|NULL) VALUE>>"
@@ -31,21 +32,21 @@ PLAIN_BRACKETS = r'<[\w?*, ]*+>|\((?>(?:[^][(){}<>"/\n]++|<[\w?*, ]*+>)*)\)'
 SLOT = "\0"
 """Replaces each value name in a piece's skeleton, which is its text without names."""
 
-TRIVIA = re.compile(rf"\s*+(?:{COMMENT}\s*+)*")
-PART_MARKER = re.compile(r"// -----[ \t]*$", re.M)
+TRIVIA = Regex(rf"\s*+(?:{COMMENT}\s*+)*")
+PART_MARKER = Regex(r"// -----[ \t]*$", re.M)
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
-_BRACKET = re.compile(rf'{STRING}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"]*+>|{ARROW}|[][(){{}}<>]')
-_COMMENT = re.compile(rf"({STRING})|{COMMENT}")
-_LOCATION = re.compile(rf"{STRING}|(?<![\w.$#!@])loc\s*\(")
-_AFTER_LIST_ITEM = re.compile(r"\s*+[],})>]")
-_BEFORE_TYPES = re.compile(r"\s*+:")
-_PARENTHESIS = re.compile(rf"{STRING}|[()]")
-_BLANKS = re.compile(rf"({STRING})|(?<=\w)(\s)\s*+(?=\w)|\s++")
+_BRACKET = Regex(rf'{STRING}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"]*+>|{ARROW}|[][(){{}}<>]')
+_COMMENT = Regex(rf"({STRING})|{COMMENT}")
+_LOCATION = Regex(rf"{STRING}|(?<![\w.$#!@])loc\s*\(")
+_AFTER_LIST_ITEM = Regex(r"\s*+[],})>]")
+_BEFORE_TYPES = Regex(r"\s*+:")
+_PARENTHESIS = Regex(rf"{STRING}|[()]")
+_BLANKS = Regex(rf"({STRING})|(?<=\w)(\s)\s*+(?=\w)|\s++")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
 _ESCAPED = {b"n": b"\n", b"t": b"\t"}
-_MNEMONIC = re.compile(r"#hal\.(?<=\w\(#hal\.)(?:pipeline\.layout|executable\.target)(?=<)")
-_BARE_SYMBOL = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
+_MNEMONIC = Regex(r"#hal\.(?<=\w\(#hal\.)(?:pipeline\.layout|executable\.target)(?=<)")
+_BARE_SYMBOL = Regex(r"[A-Za-z_][A-Za-z0-9_$.]*")
 
 
 class ParseError(Exception):

@@ -1,6 +1,5 @@
 """What an op's `loc(...)` says: the lines of the user's program, and the scope that the framework named."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,12 +7,13 @@ from irstep.formats.mlir.parsing.name_slots import trailing_location
 from irstep.formats.mlir.reader import UNREADABLE
 from irstep.formats.mlir.text.aliases import Aliases, aliases_of
 from irstep.formats.mlir.text.lexing import STRING, unquote
+from irstep.formats.scanning import Regex
 from irstep.formats.user_names import own_lines_first
 from irstep.ir import Operation, SourceLine
 
-_TOKEN = re.compile(rf"({STRING})(?:\s*:\s*(\d{{1,9}})(:\d+)?)?|(#[\w$-]++)(?![.<])|(callsite)|<(?:{STRING}|[^<>\"])*>")
-_SCOPE_STEP = re.compile(r"(?:[^/\[]|\[[^\]]*\]?)+")
-_WHOLE_PROGRAM = re.compile(r"p?jit\(.*\)")
+_TOKEN = Regex(rf"({STRING})(?:\s*:\s*(\d{{1,9}})(:\d+)?)?|(#[\w$-]++)(?![.<])|(callsite)|<(?:{STRING}|[^<>\"])*>")
+_SCOPE_STEP = Regex(r"(?:[^/\[]|\[[^\]]*\]?)+")
+_WHOLE_PROGRAM = Regex(r"p?jit\(.*\)")
 _MOST_FRAMES = 64
 
 

@@ -1,6 +1,5 @@
 """What an op's whole text says apart from its names: its types, the symbol that it defines and those that it names."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,24 +17,25 @@ from irstep.formats.mlir.text.lexing import (
     symbols_in,
 )
 from irstep.formats.mlir.text.types import custom_result_types, type_list
+from irstep.formats.scanning import Regex
 from irstep.ir import Operation
 from irstep.textutil import split_outside_brackets
 
-GENERIC = re.compile(
+GENERIC = Regex(
     r"\((?P<operands>~*+)\)\s*+(?:\[~*+\]\s*+)?(?:<(?P<properties>~*+)>\s*+)?(?:\(~*+\)\s*+)?(?:\{(?P<attributes>~*+)\}\s*+)?"
     rf":\s*+(?:\((?P<inputs>~*+)\)\s*+->\s*+(?P<outputs>\(~*+\)|{TYPE})|![\w.]+|.*{ELLIPSIS})"
 )
 """A generic op after its operator, flattened."""
 
-SYMBOL_PATH = re.compile(rf"{STRING}|//[^\n]*|({SYMBOL}(?:::{SYMBOL})*)")
-SYMBOL_ATTRIBUTE = re.compile(rf"(\bsym_name\s*=\s*)({STRING})")
+SYMBOL_PATH = Regex(rf"{STRING}|//[^\n]*|({SYMBOL}(?:::{SYMBOL})*)")
+SYMBOL_ATTRIBUTE = Regex(rf"(\bsym_name\s*=\s*)({STRING})")
 
-_FUNCTION_ATTRIBUTE = re.compile(r"\b(?:function_type|module_type|portNames)\b")
-_OWN_SYMBOL = re.compile(rf'[\w\s"]*?({SYMBOL})')
-_OPERAND_LIST = re.compile(r"\s*(?:\0\s*(?:,\s*\0\s*)*)?")
+_FUNCTION_ATTRIBUTE = Regex(r"\b(?:function_type|module_type|portNames)\b")
+_OWN_SYMBOL = Regex(rf'[\w\s"]*?({SYMBOL})')
+_OPERAND_LIST = Regex(r"\s*(?:\0\s*(?:,\s*\0\s*)*)?")
 _ALWAYS_TYPED = ("stablehlo.", "mhlo.", "chlo.", "arith.", "math.", "func.call")
 _UNFINISHED = (",", ":", "=", "->", " tensor", " memref")
-_EMPTY_ITEM = re.compile(r",\s*,")
+_EMPTY_ITEM = Regex(r",\s*,")
 
 
 class OpSummary(NamedTuple):

@@ -5,10 +5,11 @@ from functools import lru_cache
 
 from irstep.formats.mlir.text.lexing import STRING, unquote
 from irstep.formats.mlir.text.weights import digest_of
+from irstep.formats.scanning import Regex
 
 _NAME = rf"({STRING}|[\w$.-]++)"
-_USE = re.compile(rf"{STRING}|\bdense_resource<\s*{_NAME}\s*>")
-_ENTRY = re.compile(rf'{_NAME}\s*+:\s*+"(?=0x)')
+_USE = Regex(rf"{STRING}|\bdense_resource<\s*{_NAME}\s*>")
+_ENTRY = Regex(rf'{_NAME}\s*+:\s*+"(?=0x)')
 
 
 class Resources:

@@ -1,22 +1,22 @@
 """Shortens an op's text to a line of a program: no types, no long attributes, and numbers for a loop's bounds."""
 
-import re
 from functools import lru_cache
 
 from irstep.formats.mlir.text.lexing import ParseError, flatten
+from irstep.formats.scanning import Regex
 from irstep.ir import Operation
 
 _LOOPS = ("for", "parallel", "forall", "do_loop")
-_STRUCTURED = re.compile(r"^(?:(.*?) = )?(?:scf|affine)\.(?=(?:for|forall|parallel|if|while|index_switch)\b)")
-_FIRST_CASE = re.compile(r" (?:case -?\d+|default)$")
-_GENERIC = re.compile(r'^((?:[^"=]* = )?)"([\w.$-]+)"')
-_NAME = re.compile(r"%(?:_old\.)?[\w$.#-]+")
-_GROUP = re.compile(r"\((~+)\)|\{(~+)\}")
-_SIGNATURE = re.compile(r"\s+(?::|->)\s")
-_REGION_START = re.compile(r"\s*(?:=\s*)?\(?\{\s*$|\s+=$")
-_TYPED_NAME = re.compile(r"(%[\w$.#-]+)\s*:\s*[^,]*")
-_CASES = re.compile(r"((?:\^[^\[]*)?\[[^\]]*\^[^\]]*\])")
-_GROUP_OF_TYPED = re.compile(r"\(([^()]*)\)")
+_STRUCTURED = Regex(r"^(?:(.*?) = )?(?:scf|affine)\.(?=(?:for|forall|parallel|if|while|index_switch)\b)")
+_FIRST_CASE = Regex(r" (?:case -?\d+|default)$")
+_GENERIC = Regex(r'^((?:[^"=]* = )?)"([\w.$-]+)"')
+_NAME = Regex(r"%(?:_old\.)?[\w$.#-]+")
+_GROUP = Regex(r"\((~+)\)|\{(~+)\}")
+_SIGNATURE = Regex(r"\s+(?::|->)\s")
+_REGION_START = Regex(r"\s*(?:=\s*)?\(?\{\s*$|\s+=$")
+_TYPED_NAME = Regex(r"(%[\w$.#-]+)\s*:\s*[^,]*")
+_CASES = Regex(r"((?:\^[^\[]*)?\[[^\]]*\^[^\]]*\])")
+_GROUP_OF_TYPED = Regex(r"\(([^()]*)\)")
 _LONGEST_ATTRIBUTES = 40
 
 

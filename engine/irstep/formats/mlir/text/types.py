@@ -5,20 +5,21 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from irstep.formats.mlir.text.lexing import SLOT, TYPE, flatten
+from irstep.formats.scanning import Regex
 from irstep.textutil import split_outside_brackets
 
 _TYPES = rf"{TYPE}(?:\s*,\s*{TYPE})*"
-_AFTER_ARROW = re.compile(rf"->\s*(\(~*+\)|{_TYPES})(?!.*->)", re.S)
-_CAST = re.compile(rf"\s(?:to|into)\s+({_TYPES})\s*(?:\{{~*\}}\s*)*$")
-_LEADING_TYPES = re.compile(rf"\s*({_TYPES})")
-_FUNCTION_INPUTS = re.compile(r"\s*(\(~*\))\s*->")
-_SHAPED = re.compile(r"(tensor|memref|vector)<((?:(?:\d+|\?|\*|\[\d+\])x)*)(.*)>", re.S)
-_SIZES = re.compile(r"\{\0(?:, \0)*\}$")
+_AFTER_ARROW = Regex(rf"->\s*(\(~*+\)|{_TYPES})(?!.*->)", re.S)
+_CAST = Regex(rf"\s(?:to|into)\s+({_TYPES})\s*(?:\{{~*\}}\s*)*$")
+_LEADING_TYPES = Regex(rf"\s*({_TYPES})")
+_FUNCTION_INPUTS = Regex(r"\s*(\(~*\))\s*->")
+_SHAPED = Regex(r"(tensor|memref|vector)<((?:(?:\d+|\?|\*|\[\d+\])x)*)(.*)>", re.S)
+_SIZES = Regex(r"\{\0(?:, \0)*\}$")
 """Dynamic sizes after a type, as IREE writes them."""
-_AGGREGATE = re.compile(r'(?:!llvm\.)?(?:struct<(?:"[^"]*", )?(?:packed )?\((.*)\)|array<\d+ x (.*))>')
-_PORT_NAME = re.compile(r'^(?:[\w.$]+|"[^"]*")\s*:\s*')
-_NO_TYPE_ENDS = re.compile(r"\(| in !")
-_DESTINATIONS = re.compile(r"\bouts\s*\((~*)\)")
+_AGGREGATE = Regex(r'(?:!llvm\.)?(?:struct<(?:"[^"]*", )?(?:packed )?\((.*)\)|array<\d+ x (.*))>')
+_PORT_NAME = Regex(r'^(?:[\w.$]+|"[^"]*")\s*:\s*')
+_NO_TYPE_ENDS = Regex(r"\(| in !")
+_DESTINATIONS = Regex(r"\bouts\s*\((~*)\)")
 
 
 def named(dialect_ops: dict[str, str]) -> frozenset[str]:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from irstep.formats.scanning import splice
+from irstep.formats.scanning import Regex, splice
 
 _FEWEST_DIGITS = 4_096
 _KEPT_DIGITS = 256
 _HASHED_AT_ONCE = 1 << 16
-_START = re.compile(rf'"0x[0-9A-Fa-f]{{{_KEPT_DIGITS}}}')
-_SHORTENED = re.compile(rf'{_START.pattern}_[0-9a-f]{{64}}"')
+_START = Regex(rf'"0x[0-9A-Fa-f]{{{_KEPT_DIGITS}}}')
+_SHORTENED = Regex(rf'{_START.source}_[0-9a-f]{{64}}"')
 
 
 def without_weights(code: str) -> str:
