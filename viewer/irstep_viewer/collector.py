@@ -10,8 +10,8 @@ from contextlib import contextmanager
 
 _BATCH_THRESHOLD = 2_000_000
 """More objects than a module of 100,000 ops has, so most commands end before their first collection."""
-_WINDOW_THRESHOLDS = 7_000, 0, 60
-"""Few enough objects to scan in a tenth of a frame. Their survivors are scanned as often, lest they add up."""
+_WINDOW_THRESHOLDS = 40_000, 0, 10_000
+"""More objects than a step makes, so that `collect_young` comes first. A full collection would scan all pictures."""
 
 
 def tune_for_batch_work() -> None:
@@ -24,6 +24,15 @@ def tune_for_window() -> None:
     """Collect in short pauses, for the rest of this process. What start-up has made is never scanned."""
     gc.freeze()
     gc.set_threshold(*_WINDOW_THRESHOLDS)
+
+
+def collect_young() -> None:
+    """Scan the objects made since the last call. The window does so just after a frame, when no key is waiting.
+
+    The collector's own count is of objects made less those freed, so with full caches it lets them pile up.
+    """
+    if gc.isenabled():  # else another thread is making an IR
+        gc.collect(1)
 
 
 @contextmanager

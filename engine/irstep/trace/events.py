@@ -208,24 +208,24 @@ def change_of(edits: Iterable[Edit], touched: Iterable[int] = ()) -> Change:
     erased: dict[int, None] = {}
     passing: set[int] = set()
     changed = dict.fromkeys(touched)
-    for edit in edits:
-        if isinstance(edit, SetInput | Move):
+    for edit in edits:  # `isinstance` is several times slower on edits
+        if type(edit) is SetInput or type(edit) is Move:
             changed[edit.op] = None
-        elif isinstance(edit, Remove):
+        elif type(edit) is Remove:
             if edit.op in created:
                 del created[edit.op]
                 passing.add(edit.op)
             else:
                 erased[edit.op] = None
-        elif isinstance(edit, Insert):
+        elif type(edit) is Insert:
             if edit.op in erased:
                 del erased[edit.op]
                 changed[edit.op] = None
             else:
                 created[edit.op] = None
-        elif isinstance(edit, Regroup):
+        elif type(edit) is Regroup:
             changed.update(dict.fromkeys(edit.ops))
-        elif isinstance(edit, SetList) and edit.field in ("operands", "links", "successors"):
+        elif type(edit) is SetList and edit.field in ("operands", "links", "successors"):
             changed[edit.node] = None
     kept = [op for op in changed if op not in created and op not in erased and op not in passing]
     return Change(list(created), kept, list(erased))

@@ -159,7 +159,6 @@ class FocusView(View):
     least_scale = READABLE_SCALE
 
     def build(self, band: int) -> Incremental[ViewGraph]:
-        yield from ()
         return focus(self.marks, self.request.folding)
 
 
@@ -205,6 +204,10 @@ class ProgramView(View):
     def build(self, band: int) -> Incremental[PendingLayout]:
         with self._on_its_side():
             boxes = BoxBuilder(self.band_index, band, self._changes, self._side)
+            if self._side == "before":  # the cursor would have to move for each slice
+                run_to_end(boxes.add_lines())
+        if self._side != "before":
+            yield from boxes.add_lines()
         yield
         with self._on_its_side():
             return FlowLayout(boxes)

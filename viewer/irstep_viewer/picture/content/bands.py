@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache, partial
 from itertools import accumulate, filterfalse
 
@@ -67,7 +67,7 @@ class VisibleOps:
             return None
         touched: set[Operation] = set()
         for edit in (edit for edits in crossed for edit in edits):
-            if isinstance(edit, Insert | Remove | Move):
+            if type(edit) is Insert or type(edit) is Remove or type(edit) is Move:
                 touched.update(cursor.module.op(edit.op).walk())
             if len(touched) > _MOST_PATCHED_EDITS or _changes_nesting(edit, cursor.module):
                 return None
@@ -107,19 +107,21 @@ class BandIndex:
     slack = 16
     """How far a cut may be from an even division."""
 
-    def __init__(self, visible: VisibleOps, marks: Marks) -> None:
+    def __init__(self, visible: VisibleOps, marks: Marks, marked: Collection[Operation] | None = None) -> None:
+        """`marked` may leave out the marked ops that are in other graphs before and after the step."""
+        marked = marks.marked if marked is None else marked
         self.graph, self.folding, self._marks = visible.graph, visible.folding, marks
         self._contains = cache(partial(_is_inside, self.graph))
         self._starts: dict[int, int] = {}
         self._specs: dict[int, list[NodeSpec]] = {}
         """The nodes of the band that was built last and of its neighbours, which the next band mostly needs too."""
         is_visible = cache(visible.shows)
-        hidden = [op for op in marks.marked if not (op.alive and is_visible(op.block))]
-        marked_in = {op.block: op for op in marks.marked}
+        hidden = [op for op in marked if not (op.alive and is_visible(op.block))]
+        marked_in = {op.block: op for op in marked}
         self._anchors = {
             op: marked_in.get(block, block.first or self.graph)
-            for op, block in marks.old_block.items()
-            if self._contains(block) and not self._contains(op.block)
+            for op in marked
+            if (block := marks.old_block.get(op)) and self._contains(block) and not self._contains(op.block)
         }
         """For each op that the step moved out of the graph, the op beside which it is drawn."""
         ops = visible.at_cursor()

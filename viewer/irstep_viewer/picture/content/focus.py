@@ -14,7 +14,7 @@ from irstep_viewer.picture.content.labels import folded_node, op_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, FrameBuilder, graph_of, step_fold
 from irstep_viewer.picture.content.order import ProgramOrder
-from irstep_viewer.picture.incremental import run_to_end
+from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.layout.rows import ViewGraph, assign_rows
 from irstep_viewer.picture.metrics import measure
 from irstep_viewer.picture.scene import SceneNode, Size
@@ -27,6 +27,7 @@ _FOLD_THRESHOLDS = ((14, 5), (36, 2))
 """Pairs (nodes, repeats): with more than so many nodes, ops that repeat so many times are folded."""
 _MOST_NODES = 64
 _LARGE_STEP = 100
+_MANY_OPS = 1_200
 _MOST_FOLDED_NODES = 24
 """A step that marks more than `_LARGE_STEP` ops is summarised, unless it folds to so few nodes."""
 _SPARE_ROWS = (0, 2)
@@ -40,7 +41,7 @@ def has_focus(marks: Marks) -> bool:
     return bool(_marked_ops(marks))
 
 
-def focus(marks: Marks, folding: Folding) -> ViewGraph:
+def focus(marks: Marks, folding: Folding) -> Incremental[ViewGraph]:
     """The graph of a step. To fit the screen it loses its neighbours, gets flat nodes, and is folded, in that order."""
     most = _MOST_NODES if len(marks.marked) < _LARGE_STEP else _MOST_FOLDED_NODES
     specs = _folded(
@@ -52,19 +53,22 @@ def focus(marks: Marks, folding: Folding) -> ViewGraph:
     room = folding.room or SMALL_SCREEN
     if specs is None:
         return _fitted_summary(marks, folding, room)
-    built = _with_neighbours(specs, marks, folding, room)
+    built = yield from _with_neighbours(specs, marks, folding, room)
     if fit(built, room):
         return built
-    if len(built.nodes) > len(specs) and fit(built := _build_with(specs, [], marks, folding), room):
-        return built
+    if len(built.nodes) > len(specs):
+        built = yield from _build_with(specs, [], marks, folding)
+        if fit(built, room):
+            return built
     if folding.room_for(marks) is None or any(_is_unfolded(spec, folding) for spec in specs):
-        return _build_with(specs, [], marks, folding)
+        return (yield from _build_with(specs, [], marks, folding))
     kept = {spec.ops[0].id for spec in specs if _stands_alone(spec.ops[0], marks) or spec.ops[0].id in built.heads}
     attempts = [rows_to_fold(built, room, kept, spare) for spare in _SPARE_ROWS]
     for runs in filter(None, [*attempts, [list(built.rows.values())]]):
         run_of = {row: number for number, run in enumerate(runs) for row in run}
         foldable = {key: run_of[row] for key, row in built.rows.items() if row in run_of and key not in kept}
-        if fit(folded := _build_with(_merged(specs, foldable, marks), [], marks, folding), room):
+        folded = yield from _build_with(_merged(specs, foldable, marks), [], marks, folding)
+        if fit(folded, room):
             return folded
     is_small = len(specs) <= _FOLD_THRESHOLDS[0][0]  # its summary would say less than the part of it that is in view
     return built if is_small else _fitted_summary(marks, folding, room, step_fold(marks))
@@ -102,32 +106,32 @@ def _stack(ops: list[Operation], marks: Marks) -> NodeSpec:
     return NodeSpec(ops, fold=step_fold(marks))
 
 
-def _with_neighbours(specs: Sequence[NodeSpec], marks: Marks, folding: Folding, room: Size) -> ViewGraph:
+def _with_neighbours(specs: Sequence[NodeSpec], marks: Marks, folding: Folding, room: Size) -> Incremental[ViewGraph]:
     # Neighbours are left out where they would close a cycle through a stack, or make the picture too tall to read.
     neighbours = _neighbours(specs, marks, folding) if len(marks.marked) < _LARGE_STEP else []
     groups = [spec.ops for spec in specs] + [[op] for op in neighbours]
     if neighbours and any(parts[1:] for parts in split_acyclic(groups, marks)):
         neighbours = []
-    built = _build_with(specs, neighbours, marks, folding)
+    built = yield from _build_with(specs, neighbours, marks, folding)
     while neighbours and usual_height(built) > min(room.height, SMALL_SCREEN.height):
         own = [built.rows[spec.ops[0].id] for spec in specs]
         rows = {op: built.rows[op.id] for op in neighbours}
         outermost = max(rows.values(), key=lambda row: (max(min(own) - row, row - max(own)), row))
         if min(own) <= outermost <= max(own):  # they are all beside the step, where they may still add rows
-            return min(built, _build_with(specs, [], marks, folding), key=usual_height)
+            return min(built, (yield from _build_with(specs, [], marks, folding)), key=usual_height)
         neighbours = [op for op in neighbours if rows[op] != outermost]
-        built = _build_with(specs, neighbours, marks, folding)
+        built = yield from _build_with(specs, neighbours, marks, folding)
     return built
 
 
 def _build_with(
     specs: Sequence[NodeSpec], neighbours: Sequence[Operation], marks: Marks, folding: Folding
-) -> ViewGraph:
+) -> Incremental[ViewGraph]:
     key = ProgramOrder.at_step(marks).key
     specs = sorted((*specs, *(NodeSpec([op]) for op in neighbours)), key=lambda spec: key(spec.ops[0]))
     functions = {graph_of(spec.ops[0]) or marks.module.root for spec in specs}
     is_inside = len(functions) == 1 and all(spec.ops[0] not in functions for spec in specs)
-    return run_to_end(build_graph(specs, functions.pop() if is_inside else None, marks, folding))
+    return build_graph(specs, functions.pop() if is_inside else None, marks, folding)
 
 
 def _marked_ops(marks: Marks) -> list[Operation]:
@@ -159,7 +163,7 @@ def _folded(seeds: Sequence[Operation], marks: Marks, folding: Folding, most_nod
             least, size = fewest, sum(1 if len(ops) >= fewest else len(ops) for ops in repeats.values())
     groups = [group for ops in repeats.values() for group in ([ops] if len(ops) >= least else ([op] for op in ops))]
     groups += [list(middle)] if middle else []
-    if len(groups) > most_nodes:
+    if len(groups) > most_nodes or _splits_too_often(groups, marks, most_nodes):
         return None
     specs = []
     for ops in chain.from_iterable(split_acyclic(groups, marks, most_nodes)):
@@ -172,6 +176,14 @@ def _folded(seeds: Sequence[Operation], marks: Marks, folding: Folding, most_nod
             ops = ops[_UNFOLDED:]
         specs += [NodeSpec(ops, fold=("repeats", ops[0].id))] if ops[1:] else [NodeSpec([op]) for op in ops]
     return specs if len(specs) <= most_nodes else None
+
+
+def _splits_too_often(groups: Sequence[Sequence[Operation]], marks: Marks, most: int) -> bool:
+    """Whether the first ops of some large groups already make too many parts, which is quick to tell."""
+    if sum(map(len, groups)) < _MANY_OPS:
+        return False
+    firsts = [group[: _MANY_OPS // 4 // len(groups) + 1] for group in groups]
+    return sum(map(len, split_acyclic(firsts, marks, most))) > most
 
 
 def _goes_with_its_owner(op: Operation, marks: Marks) -> bool:

@@ -13,6 +13,7 @@ from irstep.textutil import counted
 from irstep_viewer.picture.content.contents import callee_fold, contents_title, unfoldable_callee
 from irstep_viewer.picture.content.labels import place_name
 from irstep_viewer.picture.content.nesting import enclosing_blocks, side_of, step_fold, visible_ops
+from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.metrics import LABEL, clip, width_of
 from irstep_viewer.picture.program.changes import FlowChanges
 from irstep_viewer.picture.program.draw import BOX_GAP, HEADER_HEIGHT, INDENT, measure_line
@@ -109,7 +110,10 @@ class BoxBuilder:
         above = index.ops_of(band - 1)[-1:]
         self._begun = {block for op in above for block in enclosing_blocks(index.block_of(op), index.graph)}
         """The blocks that began in the band above."""
-        graph, ops = index.graph, index.ops_of(band)
+
+    def add_lines(self) -> Incremental[None]:
+        index, changes = self.index, self.changes
+        graph, ops = index.graph, index.ops_of(self.band)
         if not ops and graph.alive:
             self.blocks[None] = LineBox(graph.label, [function_header(graph, None, changes)])
         for op in ops:
@@ -117,6 +121,7 @@ class BoxBuilder:
                 self._box_for(gap.block).items.append(_gap_line(gap, changes))
             else:
                 self._add(op, index.block_of(op))
+            yield
         for box in self.blocks.values():
             box.flatten_empty()
         if index.is_listing and not index.opened:
@@ -126,7 +131,7 @@ class BoxBuilder:
                     step_fold(changes.marks),
                     "all lines and jumps" if graph.blocks[1:] else "all lines",
                 )
-        if side != "before":
+        if self.side != "before":
             self._note_moves()
 
     def _add(self, op: Operation, block: Block) -> None:

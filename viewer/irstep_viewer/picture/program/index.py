@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import accumulate, chain, compress, islice
@@ -91,12 +92,17 @@ class ProgramIndex(BandIndex):
         """List the ops of some functions below their lines."""
         if not functions:
             return
+        marks, marked_in = self._marks, defaultdict[Operation, dict[Operation, None]](dict)
+        function_of = cache(lambda block: enclosing_blocks(block, None)[-1].parent if block.parent else None)
+        for op in marks.marked:
+            for block in filter(None, (op.block, marks.old_block.get(op))):
+                marked_in[function_of(block)][op] = None
         ops = []
         for op in self.own_ops():
             ops.append(op)
             if op in functions:
                 self.opened.add(op)
-                ops += BandIndex(visible_in(op), self._marks).own_ops()
+                ops += BandIndex(visible_in(op), marks, marked_in[op]).own_ops()
         self._ops, self._anchors = ops, {}
 
     def _fit(self, changes: FlowChanges, side: Side) -> None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from time import perf_counter
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from irstep.ir.edits import Edit, SetField
 from irstep.trace import Cursor
 from irstep_viewer.picture.incremental import Incremental, run_to_end
 from irstep_viewer.picture.layout.columns import cached_columns, columns
@@ -20,9 +22,10 @@ from irstep_viewer.picture.views import View, ViewContext, ViewKind, ViewRequest
 
 _KEPT_BANDS = 160
 _KEPT_VIEWS = 10
-_STEPS_AHEAD = (1, 2, -1, 3, -2)
-"""The steps to prefetch, relative to the current one and in the direction of the last move."""
-_MOST_EDITS_AHEAD = 600
+_MOST_EDITS_AHEAD = 2_500
+"""The cursor crosses so many edits, there and back, in a third of a frame. That is the limit for an adjacent step."""
+_FIELDS_PER_EDIT = 10
+_SLICE = 0.0015
 _MOST_BANDS_AHEAD = 4
 
 
@@ -92,45 +95,40 @@ class BandLayoutCache(QObject):
         self._pending = {key: job for key, job in self._pending.items() if not job[1].cancel()}
 
     def prefetch(
-        self,
-        request: ViewRequest,
-        in_view: int,
-        is_backward: bool,
-        finish_next: Callable[[ViewRequest], Iterator[bool]],
+        self, request: ViewRequest, ahead: int, in_view: int, finish: Callable[[ViewRequest], Iterator[bool]]
     ) -> Iterator[bool]:
-        """Lay out the steps around a request, a slice at a time. `in_view` is the number of ops on screen.
+        """Lay out the step that is `ahead` of the cursor, a slice at a time. `in_view` is the number of ops on screen.
 
-        `finish_next` is further work for the very next step, once that is laid out.
+        `finish` is further work for an adjacent step, once that is laid out.
         It yields False to wait for `ready`. A slice moves the cursor and moves it back before it yields, so no other
         code sees that. Laying out from a copy of the module instead would double the window's memory.
         """
-        number = self.cursor.number
-        # An overview's layers follow the cursor, so going to and fro would change them.
-        for ahead in (
-            -n if is_backward else n for n in _STEPS_AHEAD[: 1 if request.kind is ViewKind.OVERVIEW else None]
-        ):
-            if not 0 <= number + ahead < len(self.trace.offsets):
-                continue
-            offset = self.trace.offsets[number + ahead]
-            low, high = sorted((offset, request.offset))
-            if sum(map(len, self.trace.journal[max(low - 1, 0) : high])) > _MOST_EDITS_AHEAD:
-                continue
-            other = request._replace(offset=offset, overlay=None, centre=None)
-            yield from self._slices_at(offset, self._begin_all(other, in_view))
-            while self._pending:  # the next step takes its order of nodes from this one
-                is_done = any(future.done() for _, future in self._pending.values())
-                self._collect()
-                yield is_done or not self._pending
-            if ahead == (-1 if is_backward else 1):
-                yield from self._slices_at(offset, finish_next(other))
+        number = self.cursor.number + ahead
+        if not 0 <= number < len(self.trace.offsets):
+            return
+        offset = self.trace.offsets[number]
+        # The marks of an earlier step may undo that step too.
+        crossed = self.trace.journal[request.offset : offset] or self.trace.journal[max(offset - 1, 0) : request.offset]
+        if _has_more_edits(crossed, _MOST_EDITS_AHEAD // ahead**2):
+            return
+        other = request._replace(offset=offset, overlay=None, centre=None)
+        yield from self._slices_at(offset, self._begin_all(other, in_view))
+        while self._pending:  # the next step takes its order of nodes from this one
+            is_done = any(future.done() for _, future in self._pending.values())
+            self._collect()
+            yield is_done or not self._pending
+        if abs(ahead) == 1:
+            yield from self._slices_at(offset, finish(other))
 
     def _slices_at(self, offset: int, work: Iterator[bool | None]) -> Iterator[bool]:
-        """Do each slice of some work with the cursor at an offset. It yields False where the work does."""
-        is_done = False
-        while not is_done:
+        """Do some work in slices, with the cursor at an offset. It yields False where the work does."""
+        result: object = None
+        while result != "done":
+            began = perf_counter()
             with self.cursor.at(offset):
-                result = next(work, "done")
-            is_done = result == "done"
+                deadline = perf_counter() + max(_SLICE, perf_counter() - began)
+                while (result := next(work, "done")) in (None, True) and perf_counter() < deadline:
+                    pass
             yield result is not False
 
     def _begin_all(self, request: ViewRequest, in_view: int) -> Incremental[None]:
@@ -179,6 +177,14 @@ class BandLayoutCache(QObject):
         self._bands[key] = as_band(scene)
         if len(self._bands) > _KEPT_BANDS:
             self._bands.popitem(last=False)
+
+
+def _has_more_edits(entries: Sequence[Sequence[Edit]], most: int) -> bool:
+    """Whether some entries of the journal cost more than `most` edits. Renumbering a dump is one edit of many nodes."""
+    if (count := sum(map(len, entries))) > most:
+        return True
+    fields = sum(len(edit.nodes) for entry in entries for edit in entry if type(edit) is SetField)
+    return count + fields // _FIELDS_PER_EDIT > most
 
 
 def _key(view: View, number: int) -> _Key:

@@ -28,6 +28,7 @@ _MOST_PLACED_EXACTLY = 24
 _SAMPLES = 250
 _MOST_MARKED_OPS = 100
 _WIDEST = 7
+_KEPT_PIXMAPS = 4
 
 
 class Minimap(QWidget):
@@ -43,18 +44,36 @@ class Minimap(QWidget):
         self.setAccessibleName("Minimap")
         self.setToolTip("The whole graph. Blue marks are steps, amber is this step, and orange marks are search hits.")
         self.theme: Theme = LIGHT
-        self.hits: Set[int] = frozenset()
+        self.hits: frozenset[int] = frozenset()
         self.selected: Set[int] = frozenset()
+        self.is_blank = False
+        """Set while the canvas waits for the picture of another step."""
         self._shown: tuple[Viewport, BandIndex, Trace] | None = None
-        self._pixels, self._made_for = QPixmap(), tuple[Hashable, ...]()
+        self._pixels: dict[Hashable, QPixmap] = {}
+        """The graph as painted for the last few steps, by all that it depends on."""
 
     def present(self, viewport: Viewport, band_index: BandIndex, trace: Trace) -> None:
         self._shown = viewport, band_index, trace
         self.update()
 
     def release(self) -> None:
-        self._shown, self._made_for = None, ()
+        self._shown, self._pixels = None, {}
         self.hide()
+
+    def graph_pixels(self, viewport: Viewport, band_index: BandIndex, trace: Trace) -> QPixmap:
+        """The graph with the steps and hits, which is cached. The cursor must be at the viewport's step."""
+        miniature, ratio = viewport if is_miniature(viewport) else None, self.devicePixelRatio()
+        # A step hardly changes the silhouette of a large graph, which is redrawn when its size changes by 2%.
+        graph = band_index.graph, band_index.folding, round(log(band_index.size + 1, 1.02))
+        key = miniature, graph, len(trace.steps), self.theme.name, self.hits, self.height(), ratio
+        if (pixels := self._pixels.pop(key, None)) is None:
+            pixels = QPixmap(self.size() * ratio)
+            pixels.setDevicePixelRatio(ratio)
+            self._paint_graph(pixels, viewport, band_index, trace)
+        self._pixels[key] = pixels
+        if len(self._pixels) > _KEPT_PIXMAPS:
+            del self._pixels[next(iter(self._pixels))]
+        return pixels
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.jumped.emit(min(max((event.position().y() - _MARGIN) / (self.height() - 2 * _MARGIN), 0), 1))
@@ -66,17 +85,12 @@ class Minimap(QWidget):
         if self._shown is None:
             return
         viewport, band_index, trace = self._shown
-        theme, area, ratio = self.theme, viewport.area, self.devicePixelRatio()
-        miniature = viewport if is_miniature(viewport) else None
-        # A step hardly changes the silhouette of a large graph, which is redrawn when its size changes by 2%.
-        graph = band_index.graph, band_index.folding, round(log(band_index.size + 1, 1.02))
-        made_for = miniature, graph, len(trace.steps), theme.name, self.hits, self.height(), ratio
-        if made_for != self._made_for:
-            self._made_for, self._pixels = made_for, QPixmap(self.size() * ratio)
-            self._pixels.setDevicePixelRatio(ratio)
-            self._paint_graph(viewport, band_index, trace)
+        theme, area = self.theme, viewport.area
         with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._pixels)
+            if self.is_blank:
+                painter.fillRect(self.rect(), QColor(theme.frame.fill))
+                return
+            painter.drawPixmap(0, 0, self.graph_pixels(viewport, band_index, trace))
             top, bottom = (self._y(_share_at(viewport, band_index, y)) for y in (area.top, area.bottom))
             shade = QColor(theme.changed.line)
             painter.setPen(shade)
@@ -97,10 +111,10 @@ class Minimap(QWidget):
                 MINIMAP_WIDTH - 2 * _LANE - 4,
             )
 
-    def _paint_graph(self, viewport: Viewport, band_index: BandIndex, trace: Trace) -> None:
+    def _paint_graph(self, pixels: QPixmap, viewport: Viewport, band_index: BandIndex, trace: Trace) -> None:
         theme, room = self.theme, MINIMAP_WIDTH - 2 * _LANE - 8
-        self._pixels.fill(QColor(theme.frame.fill))
-        with QPainter(self._pixels) as painter:
+        pixels.fill(QColor(theme.frame.fill))
+        with QPainter(pixels) as painter:
             painter.fillRect(0, 0, 1, self.height(), QColor(theme.chip.fill))
             if is_miniature(viewport):
                 whole = viewport.stack.box

@@ -12,6 +12,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from irstep.ir import Operation
+from irstep_viewer.collector import collect_young
 from irstep_viewer.picture.overview.choices import Colouring, LayerFold
 from irstep_viewer.picture.scene import SIDES
 from irstep_viewer.picture.theme import LIGHT, Theme
@@ -139,6 +140,7 @@ class CanvasPane(QWidget):
             text.step_chosen.connect(self._model.show_step)
             text.menu_requested.connect(self.text_menu_requested)
             text.painted.connect(self.painted)
+            text.painted.connect(collect_young)
             self._views.addWidget(text)
         return self.text
 

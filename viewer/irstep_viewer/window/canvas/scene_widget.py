@@ -17,6 +17,7 @@ from irstep_viewer.picture.shapes import Point, Rect, Shape, Text
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas import minimap
 from irstep_viewer.window.canvas.camera import Camera
+from irstep_viewer.window.canvas.frame_hold import FrameHold
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
 from irstep_viewer.window.canvas.pixmap_cache import PixmapCache, look_at
 from irstep_viewer.window.canvas.scheduler import RenderScheduler
@@ -29,6 +30,7 @@ _SHARPEN_MS = 70
 _WHEEL_ZOOM = 1.0016
 _LEAST_LABEL_GAP = 26
 _WIDER_FONT = 1.06
+_VEIL_ALPHA = 225
 
 
 class SceneWidget(QWidget):
@@ -49,14 +51,18 @@ class SceneWidget(QWidget):
         self._note_box: Box | None = None
         """Where the note on marks that are out of view was painted."""
         self._pixmap_cache = PixmapCache()
-        self._next_pixmap_cache, self._next_look = PixmapCache(), tuple[object, ...]()
-        """The pixels that were painted between keys for the next step, and all that they depend on."""
+        self._painted_ahead: list[tuple[tuple[object, ...], PixmapCache]] = []
+        """The pixels that were painted between keys for the adjacent steps, each with all that they depend on."""
+        self._spare_caches: list[PixmapCache] = []
+        self._frame_hold = FrameHold(self)
         self._animation: dict[int, Point] = {}
         self._changed_at = 0.0
         self._shown_pending = self._painted_pending = False
         self._scheduler = RenderScheduler(self)
         self._scheduler.viewport_changed.connect(self._on_viewport_changed)
         self._scheduler.next_viewport_expected.connect(self._paint_ahead)
+        self._scheduler.delayed.connect(self._frame_hold.hold)
+        self._scheduler.delayed.connect(self._present_minimap)
         self._scheduler.bands_added.connect(self._on_bands_added)
         # Queued, so that the panels are painted first too.
         self.shown.connect(self._scheduler.note_painted, Qt.ConnectionType.QueuedConnection)
@@ -132,13 +138,19 @@ class SceneWidget(QWidget):
                 painter.fillRect(QRectF(0, 0, self.width(), 1), QColor(theme.chip.fill))
             painter.fillRect(QRectF(0, top, self.width(), _FOOTER), QColor(theme.background))
             paint(painter, legend_shapes(self._legend, theme, 16, top + 3, float("inf"))[0])
-            paint(painter, self._out_of_view_note(viewport))
+            if self._scheduler.shows_other_step:  # it must not pass for the picture of the step that the panels show
+                veil = QColor(theme.background)
+                veil.setAlpha(_VEIL_ALPHA)
+                painter.fillRect(self.rect(), veil)
+                paint(painter, [Text(*viewport.screen.centre, "Laying out…", SENTENCE, theme.muted, "middle")])
+            else:
+                paint(painter, self._out_of_view_note(viewport))
         if shifts:
             self._pixmap_cache.invalidate()
             QTimer.singleShot(8, self, self.update)
         elif not self._pixmap_cache.is_sharp:
             self._sharpen.start()
-        if self._shown_pending:
+        if self._shown_pending and not self._scheduler.shows_other_step:
             self._shown_pending = False
             self.shown.emit()
         if self._painted_pending and not shifts and not self._scheduler.is_behind:
@@ -204,16 +216,23 @@ class SceneWidget(QWidget):
             self._legend = entries(*(placed.band.scene for placed in viewport.stack.bands))
         self._present_minimap()
         self._repaint()
-        if viewport is not None and not self._animation and self._look_of(viewport) == self._next_look:
-            self._pixmap_cache, self._next_pixmap_cache = self._next_pixmap_cache, self._pixmap_cache
-        self._next_look = ()
+        look = self._look_of(viewport) if viewport and not self._animation else None
+        for painted_for, cache in self._painted_ahead:
+            if painted_for == look:
+                self._pixmap_cache, cache = cache, self._pixmap_cache
+            self._spare_caches.append(cache)
+        self._painted_ahead = []
+        self._frame_hold.release()
 
     def _paint_ahead(self, viewport: Viewport) -> None:
         if self.isVisible() and self._pixmap_cache.is_quick:  # or a key would have to wait for it
-            self._next_look = self._look_of(viewport)
-            self._next_pixmap_cache.paint_ahead(
+            cache = self._spare_caches.pop() if self._spare_caches else PixmapCache()
+            cache.paint_ahead(
                 self.size(), self.devicePixelRatio(), viewport.stack, viewport.camera, self._theme, self._side
             )
+            self._painted_ahead.append((self._look_of(viewport), cache))
+            if self._minimap.isVisible() and viewport.view.band_index and self._scheduler.layouts:
+                self._minimap.graph_pixels(viewport, viewport.view.band_index, self._scheduler.layouts.trace)
 
     def _look_of(self, viewport: Viewport) -> tuple[object, ...]:
         bands = [(placed.x, placed.y, placed.band) for placed in viewport.stack.bands]
@@ -260,7 +279,7 @@ class SceneWidget(QWidget):
 
     def _present_minimap(self) -> None:
         scheduler = self._scheduler
-        viewport = scheduler.viewport
+        viewport, self._minimap.is_blank = scheduler.viewport, scheduler.shows_other_step
         if viewport is None or scheduler.layouts is None or viewport.view.band_index is None:
             self._minimap.release()
         else:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator
 from functools import partial
+from itertools import chain
 from time import perf_counter
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from irstep.ir import Operation
 from irstep.trace import Cursor
+from irstep_viewer.collector import collect_young
 from irstep_viewer.picture.band_stack import BandStack
 from irstep_viewer.picture.draw import Detail
 from irstep_viewer.picture.scene import Box
 from irstep_viewer.picture.shapes import Point
-from irstep_viewer.picture.views import FEW_BANDS, View, ViewRequest
+from irstep_viewer.picture.views import FEW_BANDS, View, ViewKind, ViewRequest
+from irstep_viewer.window.canvas.camera import Camera
 from irstep_viewer.window.canvas.layout_cache import BandLayoutCache
 from irstep_viewer.window.canvas.viewport import ScrollTarget, Viewport
 
@@ -26,6 +29,10 @@ _UNPAINTED_MS = 60
 _SCREENS_AHEAD = 0.75
 _PAUSE = 0.12
 _MOST_LOOKED_UP = 40
+_FURTHER_STEPS = (2, -1, 3, -2)
+"""The steps to prefetch after the next, relative to the current one and in the direction of the last move."""
+_BEFORE_KEY, _AFTER_KEY = 0.008, 0.015
+"""While a key is held, no work on further steps begins so near to the time at which it should come again."""
 
 
 class RenderScheduler(QObject):
@@ -34,7 +41,9 @@ class RenderScheduler(QObject):
     viewport_changed = Signal()
     """Emitted when `viewport` has been replaced."""
     next_viewport_expected = Signal(object)
-    """Emitted between keys with the viewport that the next step is likely to get."""
+    """Emitted between keys with the viewport that an adjacent step is likely to get. The cursor is at that step."""
+    delayed = Signal()
+    """Emitted when the event loop goes on while `viewport` still shows another step."""
     bands_added = Signal(object)
     """Emitted with the area of the picture in which bands were added."""
 
@@ -46,13 +55,20 @@ class RenderScheduler(QObject):
         self._bounds = Box(0, 0, 640, 480)
         self._preparing: Iterator[bool] | None = None
         self._prefetching: Iterator[bool] = iter(())
-        self._changed_at = 0.0
+        self._expected: dict[ViewRequest, tuple[Camera, Viewport]] = {}
+        """The viewports of adjacent steps, each with the camera of the current one, from which it follows."""
+        self._changed_at = self._key_at = self._key_due = 0.0
+        self._is_collected = True
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._work)
 
     @property
     def is_changing(self) -> bool:
         return self._preparing is not None
+
+    @property
+    def shows_other_step(self) -> bool:
+        return self.viewport is not None and self.viewport.view.request.offset != self.request.offset
 
     @property
     def is_behind(self) -> bool:
@@ -62,7 +78,7 @@ class RenderScheduler(QObject):
         if self.layouts is not None and (cursor is None or not self.layouts.is_for(cursor)):
             self.layouts.close()
             self.layouts = self.viewport = self._preparing = None
-            self._prefetching = iter(())
+            self._prefetching, self._expected = iter(()), {}
             self.request = ViewRequest(folding=self.request.folding.reset())
             self.viewport_changed.emit()
         if self.layouts is None and cursor is not None:
@@ -71,6 +87,9 @@ class RenderScheduler(QObject):
 
     def show_request(self, request: ViewRequest, target: ScrollTarget | None = None) -> None:
         unchanged = request == self.request and (self.viewport or self._preparing) and target is None
+        if request.offset != self.request.offset:
+            now = perf_counter()
+            self._key_at, self._key_due = now, now + min(now - self._key_at, _PAUSE)
         self.request = request
         if self.layouts is not None and not unchanged:
             self._preparing = self._prepare(self.layouts, request, target or ScrollTarget())
@@ -78,6 +97,8 @@ class RenderScheduler(QObject):
                 self.schedule()  # the panels fill for a new input in this turn of the event loop, which is long enough
             else:
                 self._work()
+                if self.shows_other_step:
+                    self.delayed.emit()
 
     def resize(self, bounds: Box) -> None:
         self._bounds = bounds
@@ -112,13 +133,16 @@ class RenderScheduler(QObject):
             if perf_counter() > deadline:
                 self._timer.start(0)
                 return
-        self._preparing = None
+        self._preparing, self._is_collected = None, False
         self._changed_at = perf_counter()
         self._timer.start(_UNPAINTED_MS)
         self.viewport_changed.emit()
 
     def _do_idle_work(self, layouts: BandLayoutCache, viewport: Viewport) -> None:
         """Do one unit of idle layout. Visible bands come first, then neighbouring steps, then off-screen bands."""
+        if not self._is_collected:
+            self._is_collected = True
+            collect_young()
         number = viewport.missing_band()
         if number is None:
             for is_ready in self._prefetching:
@@ -134,25 +158,45 @@ class RenderScheduler(QObject):
             number = viewport.missing_band(_SCREENS_AHEAD)
         if number is not None and (band := layouts.band(viewport.view, number)):
             self.bands_added.emit(viewport.stack.add(number, band))
+            self._is_collected = False
             self._timer.start(1)
 
     def _prepare(self, layouts: BandLayoutCache, request: ViewRequest, target: ScrollTarget) -> Iterator[bool]:
         """Lay out a request and make it the viewport. Yields True to pause briefly, and False to wait for Graphviz."""
-        viewport = yield from self._laid_out(layouts, request, target, _WAIT_SECONDS)
+        camera, viewport = self._expected.get(request, (None, None))
+        follows = self.viewport is not None and self.viewport.camera == camera and target == ScrollTarget()
+        if viewport is None or not follows or viewport.bounds != self._bounds:
+            viewport = yield from self._laid_out(layouts, request, target, _WAIT_SECONDS)
         old = self._viewport_like(viewport.view)
-        is_backward = self.viewport is not None and 0 < request.offset < self.viewport.view.request.offset
+        number, offsets = layouts.cursor.number, layouts.trace.offsets
+        came_from = self.viewport.view.request.offset if self.viewport else 0
+        is_backward = 0 < request.offset < came_from <= offsets[min(number + 1, len(offsets) - 1)]  # not after a jump
         # Prefetching may outdate a picture that depends on the way to its step, so that takes a held key.
         is_held = (
             old is not None and old.view.request.offset != request.offset and perf_counter() < self._changed_at + _PAUSE
         )
-        self._prefetching = iter(())
+        self._prefetching, self._expected = iter(()), {}
         if viewport.view.version is None or is_held:
-            self._prefetching = layouts.prefetch(request, viewport.span(), is_backward, partial(self._expect, layouts))
+            self._prefetching = self._prefetch(layouts, request, viewport.span(), -1 if is_backward else 1)
         self.viewport = viewport
 
+    def _prefetch(self, layouts: BandLayoutCache, request: ViewRequest, in_view: int, way: int) -> Iterator[bool]:
+        """Prepare the steps around a request in slices. Yields False to wait for Graphviz or the timer."""
+        expect = partial(self._expect, layouts)
+        yield from layouts.prefetch(request, way, in_view, expect)
+        # An overview's layers follow the cursor, so going to and fro would change them.
+        for ahead in () if request.kind is ViewKind.OVERVIEW else _FURTHER_STEPS:
+            for is_ready in chain([True], layouts.prefetch(request, way * ahead, in_view, expect)):
+                yield is_ready
+                while -_BEFORE_KEY < perf_counter() - self._key_due < _AFTER_KEY:
+                    self._timer.start(_REST_MS)
+                    yield False
+
     def _expect(self, layouts: BandLayoutCache, request: ViewRequest) -> Iterator[bool]:
-        if self.viewport is not None and self.viewport.camera.detail is Detail.FULL:
+        if self.viewport is not None and (camera := self.viewport.camera).detail is Detail.FULL:
             viewport = yield from self._laid_out(layouts, request, ScrollTarget(), 0)
+            if viewport.view.version is None:
+                self._expected[request] = camera, viewport
             yield True
             self.next_viewport_expected.emit(viewport)
 

@@ -39,7 +39,7 @@ class RulePanel(ListPanel):
     def is_deferred(self) -> bool:  # type: ignore[override]
         """Whether the step is so large that undoing it, to show the match, would delay the picture."""
         step = self.model.cursor.step
-        return step is not None and len(step.edits) > _QUICKLY_UNDONE
+        return step is not None and ORIGINS[step.origin].has_rule and len(step.edits) > _QUICKLY_UNDONE
 
     def on_deferred(self) -> None:
         self.forget()  # or the last step's match would pass for this one's
@@ -55,8 +55,10 @@ class RulePanel(ListPanel):
         guards = [Row(fill_sentence(guard, roles), sign="✓", lead_tone="created") for guard in rule.guards]
         ops = [node for nodes in reversed(roles.values()) for node in nodes[:1] if isinstance(node, Operation)]
         ops += [cursor.module.op(ids[0]) for ids in self.model.change if ids]
-        with cursor.before():
-            matched = self._matched(roles) if ORIGINS[step.origin].has_rule else []
+        matched = []
+        if ORIGINS[step.origin].has_rule:
+            with cursor.before():
+                matched = self._matched(roles)
         return [
             *self._failures(),
             *_unsure(step.caveat),

@@ -34,7 +34,7 @@ def subject_of(cursor: Cursor, number: int) -> Operation | None:
     step = cursor.trace.step(number)
     ids = step.matched.get("root") or step.matched.get("consumer")
     if not ids:
-        change = step.change
+        change = cursor.trace.change(number)
         ids = change.erased or change.created or change.changed
     if ids and ids[0] >= len(cursor.module.nodes):
         cursor.define_nodes(cursor.trace.offsets[number])
@@ -99,7 +99,7 @@ def _minor_kind(cursor: Cursor, number: int) -> str:
     if step.rule == "fold":
         return _FOLDS
     cursor.define_nodes(cursor.trace.offsets[number])
-    created, changed, erased = step.change
+    created, changed, erased = cursor.trace.change(number)
     if not (created or changed):
         return _DEAD_OPS if erased and all(cursor.module.op(id).meaning.pure for id in erased) else ""
     ops = [*created, *erased, *step.touched] or changed

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QPoint, Qt
 from PySide6.QtGui import (
     QContextMenuEvent,
     QFocusEvent,
@@ -128,14 +128,15 @@ class RowList(QTableView):
         area, width, ground = event.rect(), self.viewport().width(), self.palette().base().color()
         index, focus = self.rowAt(area.top()), self.currentIndex().row() if self.hasFocus() else -1
         top = area.top() if index < 0 else self.rowViewportPosition(index)
+        bottom, ratio, rgb = area.bottom(), self.devicePixelRatio(), ground.rgb()
         with QPainter(self.viewport()) as painter:
-            while 0 <= index < self._model.rows.count and top <= area.bottom():
-                row, size = self._model.row(index), QSize(width, self.rowHeight(index))
+            while 0 <= index < self._model.rows.count and top <= bottom:
+                row, height = self._model.row(index), self.rowHeight(index)
                 is_hovered = index == self._hovered and bool(row.action or row.toggle)
                 state = RowState(index == self._marked, is_hovered, index == focus)
-                painter.drawPixmap(0, top, self._painter.pixels(row, size, self.devicePixelRatio(), ground, state))
-                index, top = index + 1, top + size.height()
-            painter.fillRect(0, top, width, max(area.bottom() + 1 - top, 0), ground)
+                painter.drawPixmap(QPoint(0, top), self._painter.pixels(row, width, height, ratio, rgb, state))
+                index, top = index + 1, top + height
+            painter.fillRect(0, top, width, max(bottom + 1 - top, 0), ground)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

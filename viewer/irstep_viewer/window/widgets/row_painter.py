@@ -1,11 +1,12 @@
 """Draws one row."""
 
 import re
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen, QPixmap, QPixmapCache, QTextLayout, QTextOption
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen, QPixmap, QTextLayout, QTextOption
 
 from irstep_viewer.window import style
 from irstep_viewer.window.widgets.row import Row, Tone
@@ -17,6 +18,7 @@ _GAP = 6
 _HEADING_SPACE = 10
 _LONGEST_TEXT = 600
 _KEPT_LAYOUTS = 500
+_KEPT_PIXMAPS = 150
 _WORD_END = re.compile(r"[-_/.:]+|(?<=[a-z])(?=[A-Z])")
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft | Qt.TextFlag.TextSingleLine
 
@@ -35,6 +37,7 @@ class RowPainter:
         self._width = lru_cache(_KEPT_LAYOUTS)(lambda font, text: self._metrics[font].horizontalAdvance(text))
         self.row_height = self._metrics["plain"].height() + (7 if wrap else 11)
         self._layouts: dict[tuple[str, str, int], QTextLayout] = {}
+        self._pixels: dict[Hashable, QPixmap] = {}
 
     def text_left(self, row: Row) -> int:
         left = _MARGIN + row.depth * _INDENT + (_ARROW - 3 if row.is_open is not None else 0)
@@ -46,18 +49,20 @@ class RowPainter:
         extra_lines = self._layout(row, width).lineCount() - 1
         return self.row_height + extra_lines * self._metrics[row.style].lineSpacing()
 
-    def pixels(self, row: Row, size: QSize, ratio: float, ground: QColor, state: RowState) -> QPixmap:
+    def pixels(self, row: Row, width: int, height: int, ratio: float, ground: int, state: RowState) -> QPixmap:
         """A painted row. It is cached by its looks, since a step mostly moves rows or brings the same ones again."""
         lead = row.badge, row.sign, row.lead_tone, row.depth, row.is_open, row.has_breakpoint
-        body = row.text[: _LONGEST_TEXT + 1], row.style, row.tone, row.keeps_end, row.trailing, row.terse
-        key = repr((self._wrap, lead, body, state, size.width(), size.height(), ratio, ground.rgb()))
-        if not QPixmapCache.find(key, pixels := QPixmap()):
-            pixels = QPixmap(size * ratio)
+        body = row.text[: _LONGEST_TEXT + 1], row.style, row.tone, row.keeps_end, tuple(row.trailing), tuple(row.terse)
+        key = lead, body, state, width, height, ratio, ground
+        if (pixels := self._pixels.pop(key, None)) is None:
+            pixels = QPixmap(QSize(width, height) * ratio)
             pixels.setDevicePixelRatio(ratio)
-            pixels.fill(ground)
+            pixels.fill(QColor(ground))
             with QPainter(pixels) as painter:
-                self._paint(painter, QRect(0, 0, size.width(), size.height()), row, *state)
-            QPixmapCache.insert(key, pixels)
+                self._paint(painter, QRect(0, 0, width, height), row, *state)
+        self._pixels[key] = pixels
+        if len(self._pixels) > _KEPT_PIXMAPS:
+            del self._pixels[next(iter(self._pixels))]
         return pixels
 
     def _paint(self, painter: QPainter, area: QRect, row: Row, marked: bool, hovered: bool, focused: bool) -> None:
