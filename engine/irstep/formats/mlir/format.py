@@ -1,7 +1,7 @@
 """MLIR and StableHLO text, in generic and custom form."""
 
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from irstep.formats.mlir import meanings, printer, recognition
@@ -16,7 +16,7 @@ from irstep.formats.mlir.text.aliases import portable_text
 from irstep.formats.mlir.text.lexing import without_locations
 from irstep.formats.mlir.text.locations import location_of
 from irstep.formats.mlir.text.op_summary import named_symbols, symbol_of
-from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
+from irstep.ir import Block, Format, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
 from irstep.ir.format import ExcerptReader, lazy_part
 from irstep.ir.snippets import GAP, is_snippet
@@ -63,6 +63,9 @@ class Mlir(Format):
     unreadable_files = recognition.UNREADABLE
     text_constraints = _MlirText()
     semantics = SEMANTICS
+    fill = staticmethod(printer.fill)
+    meaning = staticmethod(meanings.meaning)
+    signature = staticmethod(attributes.signature)
     attribute_syntax = lazy_part("irstep.formats.mlir.typed_attributes:SYNTAX")
     layer_names = lazy_part("irstep.formats.mlir.layer_names:LAYER_NAMES")
     costs = lazy_part("irstep.formats.mlir.costs:COSTS")
@@ -84,23 +87,14 @@ class Mlir(Format):
     def read(self, text: str, file: str = "<text>", first_line: int = 1) -> Module:
         return read_module(self, text, file, first_line)
 
-    def fill(self, node: Operation | Block | Region) -> str:
-        return printer.fill(node)
-
     def portable_text(self, node: Operation | Block | Region) -> str:
         return portable_text(node)
 
     def text(self, module: Module) -> str:
         return print_module(module)
 
-    def meaning(self, op: Operation) -> Meaning:
-        return meanings.meaning(op)
-
     def attributes(self, op: Operation) -> dict[str, str]:
         return attributes.attributes(op)
-
-    def signature(self, op: Operation) -> Hashable:
-        return attributes.signature(op)
 
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
         return compose(op, attributes, like)
@@ -147,6 +141,8 @@ class Mlir(Format):
         return "the printer left its contents out" if attributes.is_elided(op) else None
 
     def stable_name(self, op: Operation) -> str | None:
+        if not op.regions and op.text and "loc" not in op.text:
+            return None
         if op.regions and self.meaning(op).function:
             return op.results[0].name
         is_inner = op.regions and op.text and op.block is not op.module.body and not op.results

@@ -1,6 +1,7 @@
 """What the ops of the common dialects do. An op that is not listed here is unknown, and is left alone."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from irstep.formats.mlir.text.aliases import aliases_of, may_use_alias
@@ -150,31 +151,38 @@ _PURE_FAMILY = re.compile(
 _TERMINATOR_NAME = re.compile(r"[._](?:return|yield|terminator)$|\.Return(?:Value)?$")
 _ORDERED_ACCESS = re.compile(r"\bvolatile|\bisVolatile\s*=\s*true|\batomic\b|\bordering\s*=\s*[1-9]")
 _STRING = re.compile(STRING)
-_is_terminator = lru_cache(maxsize=4_096)(_TERMINATOR_NAME.search)
-_is_of_pure_family = lru_cache(maxsize=4_096)(_PURE_FAMILY.match)
+_SYMBOL = Kind.SYMBOL  # looking up an enum's member takes as long as all the rest of `meaning`
 
 
 def meaning(op: Operation) -> Meaning:
-    return _TABLE.get(op.name) or _by_form(op)
-
-
-def _by_form(op: Operation) -> Meaning:
-    name = op.name
-    if op.results and op.results[0].kind is Kind.SYMBOL:
+    if listed := _TABLE.get(op.name):
+        return listed
+    if op.results and op.results[0].kind is _SYMBOL:
         return _FUNCTION
-    if op.successors or _is_terminator(name):
-        return _TERMINATOR
+    return _TERMINATOR if op.successors else _rule_for(op.name)(op)
+
+
+@lru_cache(maxsize=4_096)
+def _rule_for(name: str) -> Callable[[Operation], Meaning]:
+    """How to tell the meaning of an op whose operator is not in the table."""
+    if _TERMINATOR_NAME.search(name):
+        return lambda _: _TERMINATOR
     if name in _ON_TENSORS_OR_BUFFERS or name.startswith(_LINALG_FAMILIES):
-        return _PURE if op.results and not _may_touch_buffer(op) else _UPDATES
+        return lambda op: _PURE if op.results and not _may_touch_buffer(op) else _UPDATES
     if name in _READS_BUFFERS:
-        return _READS if _may_touch_buffer(op) else _PURE
-    if _is_of_pure_family(name):
-        return _PURE
+        return lambda op: _READS if _may_touch_buffer(op) else _PURE
+    if _PURE_FAMILY.match(name):
+        return lambda _: _PURE
     if name in ("llvm.load", "tt.load"):
-        return _UPDATES if _ORDERED_ACCESS.search(_code(op)) else _READS
-    if name.endswith("hlo.custom_call") and _is_pure_custom_call(op):
-        return _PURE
-    return UNKNOWN
+        return lambda op: _UPDATES if _is_ordered_access(code_of(op)[1] if op.text else "") else _READS
+    if name.endswith("hlo.custom_call"):
+        return lambda op: _PURE if _is_pure_custom_call(op) else UNKNOWN
+    return lambda _: UNKNOWN
+
+
+@lru_cache(maxsize=1_024)
+def _is_ordered_access(code: str) -> bool:
+    return _ORDERED_ACCESS.search(_STRING.sub('""', code)) is not None
 
 
 def _is_pure_custom_call(op: Operation) -> bool:
@@ -191,4 +199,5 @@ def _may_touch_buffer(op: Operation) -> bool:
 
 def _code(op: Operation) -> str:
     """The op's text after its operator, without comments, locations and strings."""
-    return _STRING.sub('""', code_of(op)[1]) if op.text else ""
+    code = code_of(op)[1] if op.text else ""
+    return _STRING.sub('""', code) if '"' in code else code

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from itertools import groupby
 
 from irstep.formats.mlir.parsing.builder import result_names
 from irstep.formats.mlir.parsing.implicit_ops import APPLIES, has_hidden_reducer, is_abbreviated, is_implied
-from irstep.formats.mlir.parsing.name_slots import BLOCK_NAME, DEFINES, PieceSyntax, split_at_names
+from irstep.formats.mlir.parsing.name_slots import BLOCK_NAME, DEFINES, PieceSyntax, split_at_names, split_names
 from irstep.formats.mlir.parsing.op_bounds import BARE_OPERATORS, may_hold_bare_ops
 from irstep.formats.mlir.reader import MODULE, UNREADABLE
 from irstep.formats.mlir.text.aliases import UNPRINTED, definitions
 from irstep.formats.mlir.text.lexing import indent_of, quote, spell_symbol, symbol_name
-from irstep.formats.mlir.text.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, split_path, syntaxes_of
+from irstep.formats.mlir.text.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, header_syntax, split_path, syntaxes_of
 from irstep.formats.mlir.text.types import function_type
 from irstep.ir import Block, Kind, Operation, Region, Value
 from irstep.ir.snippets import GAP
@@ -58,7 +57,8 @@ def _fill_op(op: Operation) -> str:
             return ""
         indent = indent_of(op.parent.text) + "  " if op.parent else ""
         return f"{indent}{implied_text(op)}\n"
-    parts, syntax = split_at_names(text)
+    is_plain = '"' not in text and "//" not in text and "<<" not in text  # so each `%` starts a name, and no other
+    parts, syntax = (split_names(text), header_syntax(op)) if is_plain else split_at_names(text)
     _put(parts, syntax.uses, op.operands)
     if syntax.arguments:
         _put_arguments(parts, syntax, op.regions[:1])
@@ -81,22 +81,13 @@ def _fill_op(op: Operation) -> str:
 def _needs_dialect(op: Operation) -> bool:
     """Whether the op stands where MLIR does not imply `func.`: in a generic function, or in a loop or branch."""
     for outer in op.ancestors():
-        syntax = _syntax_of_header(outer.text) if outer.text else None
+        syntax = header_syntax(outer) if outer.text else None
         if outer.name == "func.func":
             return syntax is not None and syntax.generic
         if syntax is None or not syntax.generic:
-            is_old_spelling = _syntax_of_header(op.function.text).operator != "func.func"
+            is_old_spelling = header_syntax(op.function).operator != "func.func"
             return not (is_old_spelling or may_hold_bare_ops(outer.name))
     return False
-
-
-@lru_cache(maxsize=64)
-def _syntax_of_header(text: str) -> PieceSyntax:
-    """The syntax of a function's header.
-
-    Cached, since each call asks about its function, whose header may list thousands of arguments.
-    """
-    return split_at_names(text)[1]
 
 
 def _fill_block(block: Block) -> str:
@@ -133,8 +124,9 @@ def _fill_region(region: Region) -> str:
 def _put(parts: list[str], slots: Sequence[int], values: Sequence[Value]) -> None:
     """Put the values' names into the slots. `%0` and `%0#0` are one name, so either spelling stays."""
     for index, value in zip(slots, values, strict=False):
-        if parts[index] != value.name and parts[index].removesuffix("#0") != value.name.removesuffix("#0"):
-            parts[index] = value.name
+        name, written = value.name, parts[index]
+        if written != name and written != name + "#0" and name != written + "#0":
+            parts[index] = name
 
 
 def _put_arguments(parts: list[str], syntax: PieceSyntax, opened: Sequence[Region]) -> None:
@@ -170,7 +162,7 @@ def _put_symbols(text: str, op: Operation) -> str:
     """The text with the current names of the op's links. Symbols that name no function have no link, and stay."""
     names = [link.name for link in op.links]
     if op.results and op.results[0].kind is Kind.SYMBOL:
-        if split_at_names(op.text)[1].generic:
+        if header_syntax(op).generic:
             text = _put_own_symbol(text, op)
         else:
             names.insert(0, op.results[0].name)

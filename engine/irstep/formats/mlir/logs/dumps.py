@@ -20,6 +20,7 @@ _HEADER = re.compile(
 )
 _HEADER_END = re.compile(r" (?://----- //|\*\*\*).*")
 _ANCHOR = re.compile(rf" \('([^']*)' operation(?:: ({SYMBOL}))?\)$")
+_FAILED = re.compile(r" Failed\b")
 _ARGUMENT = re.compile(r"(?: \(([\w.-]*)(?:\{.*\})?\)|: ([\w.-]+)(?:\{.*\})?)$")
 _OP_LINE = re.compile(r'^(?:module\b|func |"[\w.]+"\(|[a-z_]\w*\.[\w.]+ (?:(?:\w+ )*[@{"<]|.*\{[ \t]*$)).*\n?', re.M)
 _CLOSING_LINE = re.compile(r"\n\}(?!.*\{[ \t]*$).*\n?", re.M)
@@ -86,13 +87,13 @@ def cut_log(format: Format, text: str, file: str, first_line: int = 1) -> list[D
     dumps: list[Dump] = []
     gaps = [text[: headers[0].start()]] if headers else []
     # Most dumps repeat an earlier one, and then share its text.
-    standardized, identify = cache(with_standard_locations), cache(identity_of)
+    standardized, identify = cache(with_standard_locations), cache(_identity)
     line, counted = first_line, 0
     for header, end in zip(headers, [*(header.start() for header in headers[1:]), len(text)], strict=False):
         start, stop, body = _find_written_body(text, header.end(), end)
         body = standardized(body)
         line, counted = line + text.count("\n", counted, start), start
-        dump = _dump(format, header, file, line, body, identify(body) if body else (MODULE, ""))
+        dump = _dump(format, header, file, line, body, identify(body))
         dump.span = header.start(), stop
         dump.closes_file = text.startswith("\n\n", stop)
         if body and stop == len(text) and dump.fault is not None:
@@ -119,15 +120,19 @@ def _dump(format: Format, header: re.Match[str], file: str, line: int, body: str
         title = title[: anchor.start()]
         spelled = symbol_name(anchor[2]) if anchor[2] else ""
         target = "" if (anchor[1], spelled) == (operator, symbol) else spelled
-    failed = re.search(r" Failed\b", title) is not None
-    title = re.sub(r" Failed\b", "", title, count=1)
+    title, failures = _FAILED.subn("", title, count=1)
     argument = _ARGUMENT.search(title)
     name = (argument[1] or argument[2] or title[: argument.start()]) if argument else title
     dump = Dump(
-        format, header[1] == "Before", name.strip() or "pass", failed, target, file, line, body, operator, symbol
+        format, header[1] == "Before", name.strip() or "pass", failures > 0, target, file, line, body, operator, symbol
     )
     dump.options = argument[0].partition("{")[2].rpartition("}")[0].strip() if argument else ""
     return dump
+
+
+def _identity(body: str) -> tuple[str, str]:
+    first = _OP_LINE.search(body)
+    return identity_of(body, first.start() if first else 0) if body else (MODULE, "")
 
 
 def _op_span(text: str, start: int, end: int) -> tuple[int, int] | None:

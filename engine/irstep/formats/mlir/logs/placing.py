@@ -29,8 +29,7 @@ class _Fingerprint:
 
     def __init__(self, text: str, aliases: Aliases) -> None:
         self._text, self._aliases = text, aliases
-        code = without_mnemonics(aliases.expand(without_locations(without_comments(text)))).strip()
-        self._code = [line.lstrip() for line in code.split("\n")]
+        code = self._code = without_mnemonics(aliases.expand(without_locations(without_comments(text)))).strip()
         lines = "".join(split_names(code)[::2]).replace(" ", "").split("\n")
         self.header = lines[0]
         self.symbols = frozenset(symbols_in(code)).difference(symbols_in(code.partition("\n")[0]))
@@ -41,9 +40,11 @@ class _Fingerprint:
         return normalized(self._text, self._aliases)
 
     def is_same(self, other: "_Fingerprint") -> bool:
-        if self._code == other._code:
+        if self is other:
             return True
-        return self.lines.items() == other.lines.items() and self._normalized == other._normalized
+        return self.lines.items() == other.lines.items() and (
+            self._code.split() == other._code.split() or self._normalized == other._normalized
+        )
 
     def distance(self, other: "_Fingerprint") -> _Distance:
         """How far this text is from an earlier one."""
@@ -137,7 +138,9 @@ class AnchorFinder:
         shown, expected = _fingerprint(dump.op_text, NO_ALIASES), self._next_in_order(dump, module)
         for anchor in anchors:
             if anchor not in self._fingerprints:
-                self._fingerprints[anchor] = _fingerprint(module.get(anchor), module.aliases)
+                dumped = module.last_dumped(anchor)  # its fingerprint has mostly been taken already
+                text, aliases = (dumped, NO_ALIASES) if dumped else (module.get(anchor), module.aliases)
+                self._fingerprints[anchor] = _fingerprint(text, aliases)
         distances = {anchor: shown.distance(self._fingerprints[anchor]) for anchor in anchors}
 
         named, counts = module.named(dump), self._sequence_of(dump)[0].visits

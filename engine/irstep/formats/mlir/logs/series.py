@@ -213,11 +213,11 @@ class _SeriesBuilder:
         return f"{name}_{len(self._passes)}" if self._groups else name
 
     def _append(self, dump: Dump, dumped: DumpedPass) -> None:
+        change = None
         if dumped.after is not None:
             module, change = self._tracker.module, self._excerpt(dump)
             self._shown = dumped.after, module, module.version
-            dumped = replace(dumped, excerpt=change)
-        self._passes.append(replace(dumped, caveat=self._caveat(dump)))
+        self._passes.append(replace(dumped, excerpt=change, caveat=self._caveat(dump)))
 
     def _caveat(self, dump: Dump) -> str:
         """What the log leaves uncertain about the dump's pass."""

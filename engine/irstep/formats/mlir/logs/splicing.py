@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -131,18 +131,19 @@ class ModuleText:
     def get(self, anchor: Anchor) -> str:
         return _render(self._current.get(anchor, anchor.first), self._current)
 
-    def was_dumped_as(self, anchor: Anchor, text: str) -> bool:
-        """Whether this is the last text that was `put` for the op, and nothing in the op has changed since."""
-        return self._last_dumped.get(anchor) == text
+    def last_dumped(self, anchor: Anchor) -> str | None:
+        """The last text that was `put` for the op, if nothing in the op has changed since."""
+        return self._last_dumped.get(anchor)
 
     def put(self, anchor: Anchor, text: str, keep_aliases: bool = False) -> None:
         """Replace the op's text. An empty text removes the op.
 
         With `keep_aliases`, a text that only writes out the aliases of the present one changes nothing.
         """
-        if self.was_dumped_as(anchor, text):
+        if self.last_dumped(anchor) == text:
             return
         self._last_dumped[anchor], old = text, self.get(anchor)
+        text = indented(text, indent_of(old))
         if _has_same_words(text, old):
             return
         if keep_aliases and _has_same_words(without_mnemonics(text), without_mnemonics(self.aliases.expand(old))):
@@ -153,10 +154,9 @@ class ModuleText:
             self._last_dumped.pop(outer, None)
         for gone in (*self.contents(anchor), *[anchor] * (not text)):
             self.named(gone).remove(gone)
-        text = indented(text, indent_of(old))
         if old.lstrip().startswith("builtin.module"):  # a dump of it alone drops the dialect, which it needs here
             text = re.sub(r"^(\s*)module\b", r"\1builtin.module", text, count=1)
-        is_plain_function = anchor.operator.endswith("func") and not anchor.first.children
+        is_plain_function = anchor.operator.endswith(("func", ".initializer")) and not anchor.first.children
         found = [] if is_plain_function else _outermost_anchors(text, anchor)
         children = found[0].first.children if found else []
         for child in children:
@@ -186,7 +186,8 @@ class ModuleText:
         changes = self._history[version:]
         if any(changed != anchor for changed, _ in changes) or len(changes) > 1:
             return None
-        return self._overwritten if changes else self.get(anchor), self.get(anchor)
+        now = self.get(anchor)
+        return self._overwritten if changes else now, now
 
     def reader(self) -> Callable[[], str]:
         """A function that returns the text as it is now, whatever changes later."""
@@ -204,17 +205,21 @@ class ModuleText:
 
 
 def _has_same_words(first: str, second: str) -> bool:
-    return first.count("%") == second.count("%") and first.split() == second.split()  # counting is far quicker
+    """Whether two texts differ at most in their blanks. Splitting is slow, so other tests come first."""
+    if first == second:
+        return True
+    return first.count("%") == second.count("%") and first.split() == second.split()
 
 
 def _outermost_anchors(text: str, anchor: Anchor | None = None) -> list[Anchor]:
     """The outermost anchors in a text. `anchor` is the op whose text it is, if it is not a whole file."""
     depth, order = (anchor.depth, anchor.order) if anchor else (0, ())
+    outline, cuts, lengths = _without_bodies(text)
     found: list[Anchor] = []
     opened: list[tuple[int, PieceSyntax, int]] = []
     position = 0
     with suppress(ParseError):
-        for kind, piece, _, syntax in cut_pieces(FUNCTION_BODY.sub(_blanked, text), 0, len(text)):
+        for kind, piece, _, syntax in cut_pieces(outline, 0, len(outline)):
             start, position = position, position + len(piece)
             if kind is Piece.OPEN:
                 opened.append((start, syntax, len(found)))
@@ -223,19 +228,34 @@ def _outermost_anchors(text: str, anchor: Anchor | None = None) -> list[Anchor]:
             ):
                 start, head, before = opened.pop() if kind is Piece.CLOSE else (start, syntax, len(found))
                 if identity := anchor_identity(head, syntax):
-                    own = _AnchoredText(text, start, position, found[before:])
+                    start, stop = (at + lengths[bisect_right(cuts, at)] for at in (start, position))
+                    own = _AnchoredText(text, start, stop, found[before:])
                     found[before:] = [Anchor(*identity, depth + len(opened), (*order, start), own)]
                     for child in own.children:
                         child.parent = found[-1]
     return found
 
 
-def _blanked(function: re.Match[str]) -> str:
-    """The function with blanks for its body, unless that may hold an anchor. Most of a module is then skipped."""
-    body = function["body"]
-    if any(sign in body for sign in ("module", "sym_name", "initializer", "func ")) or _NAMED_REGION.search(body):
-        return function[0]
-    return f"{function['header']}{' ' * (len(body) - 1)}\n"
+def _without_bodies(text: str) -> tuple[str, list[int], list[int]]:
+    """The text without the functions' bodies that hold no anchor, which are most of a module.
+
+    Also returns where in it they were, and the length of the first none, one, two and so on.
+    """
+    kept, cuts, lengths, done = [], [], [0], 0
+    for function in FUNCTION_BODY.finditer(text):
+        start, stop = function.span("body")
+        if not _may_hold_anchor(function["body"]):
+            kept.append(text[done:start])
+            cuts.append(start - lengths[-1])
+            lengths.append(lengths[-1] + stop - start)
+            done = stop
+    return "".join([*kept, text[done:]]), cuts, lengths
+
+
+def _may_hold_anchor(body: str) -> bool:
+    if any(sign in body for sign in ("module", "sym_name", "initializer", "func ")):
+        return True
+    return "@" in body and _NAMED_REGION.search(f"\n{body}") is not None
 
 
 def _declares_function(syntax: PieceSyntax) -> bool:
@@ -243,6 +263,8 @@ def _declares_function(syntax: PieceSyntax) -> bool:
 
 
 def _render(text: _AnchoredText, current: Mapping[Anchor, _AnchoredText]) -> str:
+    if not text.children:
+        return text.source[text.start : text.stop]
     parts: list[str] = []
     pending: list[_AnchoredText | str] = [text]
     while pending:
@@ -258,12 +280,12 @@ def _render(text: _AnchoredText, current: Mapping[Anchor, _AnchoredText]) -> str
     return "".join(parts)
 
 
-def identity_of(dump: str) -> tuple[str, str]:
-    """The operator and symbol of the op that a dump holds, from its first and last line."""
+def identity_of(dump: str, start: int = 0) -> tuple[str, str]:
+    """The operator and symbol of the op that a dump holds after `start`, from its first and last line."""
     try:
-        start = skip_preamble(dump)
+        start = skip_preamble(dump, start)
     except ParseError:
-        start = skip_trivia(dump)
+        start = skip_trivia(dump, start)
     first = dump[start : dump.find("\n", start) % (len(dump) + 1)]
     written = _OPERATOR.match(first)
     if written is None:

@@ -46,7 +46,7 @@ class ModuleTracker:
         if dump not in self._nested:
             return self._module_known
         anchor = self.anchor(dump)
-        return anchor is None or self._key(anchor) not in self._unknown
+        return anchor is None or not self._unknown or self._key(anchor) not in self._unknown
 
     def holds(self, dump: Dump) -> bool:
         """Whether the module already is as the dump shows it."""
@@ -54,7 +54,7 @@ class ModuleTracker:
         if dump in self._nested:
             anchor, text = self.anchor(dump), dump.op_text
             return anchor is not None and (
-                module.was_dumped_as(anchor, text) or _same(module.get(anchor), module.aliases, text, NO_ALIASES)
+                module.last_dumped(anchor) == text or _same(module.get(anchor), module.aliases, text, NO_ALIASES)
             )
         if not self._spliced and dump.text == module.base:
             return True

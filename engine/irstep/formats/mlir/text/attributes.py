@@ -167,8 +167,10 @@ def _parse_cached(operator: str, generic: bool, code: str) -> _Parsed | None:
 @lru_cache(maxsize=4_096)
 def _parse_with_aliases(aliases: Aliases, operator: str, generic: bool, code: str) -> _Parsed:
     code = aliases.expand(code)
+    code = without_inner_locs(code) if "loc(" in code else code
     resources = aliases.resources if "dense_resource" in code else None
-    return _parse(operator, generic, without_inner_locs(code) if "loc(" in code else code, resources)
+    # Each dump of a run has its own aliases, and mostly the same ops once they are written out.
+    return _parse_cached(operator, generic, code) or _parse(operator, generic, code, resources)
 
 
 def _parse(operator: str, generic: bool, code: str, resources: Resources | None) -> _Parsed:

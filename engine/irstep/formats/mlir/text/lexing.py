@@ -39,6 +39,7 @@ CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _BRACKET = Regex(rf'{STRING}|{PLAIN_BRACKETS}|(?<=dense)<[^<>"]*+>|{ARROW}|[][(){{}}<>]')
 _COMMENT = Regex(rf"({STRING})|{COMMENT}")
 _LOCATION = Regex(rf"{STRING}|(?<![\w.$#!@])loc\s*\(")
+_LOCATION_START = Regex(r"loc(?<![\w.$#!@]loc)\s*\(")
 _AFTER_LIST_ITEM = Regex(r"\s*+[],})>]")
 _BEFORE_TYPES = Regex(r"\s*+:")
 _PARENTHESIS = Regex(rf"{STRING}|[()]")
@@ -93,7 +94,8 @@ def location_spans(code: str) -> list[tuple[int, int]]:
     """Where each `loc(...)` of an op or argument starts and ends. One that is an attribute's value is left out."""
     spans = []
     position = 0
-    while "loc" in code and (found := _LOCATION.search(code, position)):
+    has_any = "loc" in code and _LOCATION_START.search(code)  # far quicker, since it starts with a word
+    while has_any and (found := _LOCATION.search(code, position)):
         position = found.end()
         if found[0][0] == '"':
             continue

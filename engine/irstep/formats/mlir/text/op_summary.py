@@ -36,6 +36,7 @@ _OPERAND_LIST = Regex(r"\s*(?:\0\s*(?:,\s*\0\s*)*)?")
 _ALWAYS_TYPED = ("stablehlo.", "mhlo.", "chlo.", "arith.", "math.", "func.call")
 _UNFINISHED = (",", ":", "=", "->", " tensor", " memref")
 _EMPTY_ITEM = Regex(r",\s*,")
+_CLOSER = PieceSyntax("}\n")
 
 
 class OpSummary(NamedTuple):
@@ -49,16 +50,24 @@ class OpSummary(NamedTuple):
     """The symbols that it names, each as a path through modules."""
 
 
+def header_syntax(op: Operation) -> PieceSyntax:
+    """The syntax of the op's first piece."""
+    if op.parsed_text is not op.text:
+        op.parsed, op.parsed_text = split_at_names(op.text)[1], op.text
+    syntax: PieceSyntax = op.parsed
+    return syntax
+
+
 def syntaxes_of(op: Operation) -> list[PieceSyntax]:
-    return [split_at_names(op.text)[1], *[split_at_names(region.text)[1] for region in op.regions if region.text]]
+    closers = [region.text for region in op.regions if region.text]
+    return [header_syntax(op), *[_CLOSER if text.strip() == "}" else split_at_names(text)[1] for text in closers]]
 
 
 def code_of(op: Operation) -> tuple[PieceSyntax, str]:
     """The syntax of the op's first piece, and all the code after its operator, with `{}` for each region."""
     if not op.regions:
-        if op.parsed_text is not op.text:
-            op.parsed, op.parsed_text = split_at_names(op.text)[1], op.text
-        return op.parsed, op.parsed.code
+        syntax = op.parsed if op.parsed_text is op.text else header_syntax(op)
+        return syntax, syntax.code
     syntaxes = syntaxes_of(op)
     return syntaxes[0], joined_code(syntaxes)
 
