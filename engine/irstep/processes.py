@@ -18,6 +18,7 @@ class LineServer:
         self._launch = launch
         self._child: subprocess.Popen[str] | None = None
         self._lock = threading.Lock()
+        self._unanswered: tuple[subprocess.Popen[str], str] | None = None
 
     def start(self) -> subprocess.Popen[str]:
         with self._lock:
@@ -26,15 +27,30 @@ class LineServer:
                 self._child = self._launch(stdin=pipe, stdout=pipe, encoding="ascii", creationflags=flags)
             return self._child
 
+    def announce(self, line: str) -> None:
+        """Let the process work on the line that will be asked next, while the caller goes on."""
+        with suppress(OSError, ValueError):
+            self._send(self.start(), line)
+
     def ask(self, line: str) -> str | None:
         """The answer to a line; None if the process has died, in which case the caller must call `end`."""
         child = self.start()
-        assert child.stdin and child.stdout
+        assert child.stdout
         with suppress(OSError, ValueError):
-            print(line, file=child.stdin, flush=True)
-            if (answer := child.stdout.readline()).endswith("\n"):
+            self._send(child, line)
+            answer, self._unanswered = child.stdout.readline(), None
+            if answer.endswith("\n"):
                 return answer
         return None
+
+    def _send(self, child: subprocess.Popen[str], line: str) -> None:
+        assert child.stdin and child.stdout
+        if self._unanswered == (child, line):
+            return
+        if self._unanswered and self._unanswered[0] is child:
+            child.stdout.readline()  # the answer to a line that was announced and never asked
+        self._unanswered = child, line
+        print(line, file=child.stdin, flush=True)
 
     def end(self) -> None:
         """Kill the process. Any thread may call this."""

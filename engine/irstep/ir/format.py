@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -105,12 +104,13 @@ class _LazyPart:
     def __init__(self, path: str) -> None:
         self._path = path
 
-    def __get__(self, instance: object, owner: type) -> Any:
-        return self._part
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._place = owner, name
 
-    @cached_property
-    def _part(self) -> Any:
-        return resolve_name(self._path)
+    def __get__(self, instance: object, owner: type) -> Any:
+        part = resolve_name(self._path)
+        setattr(*self._place, part)  # pictures ask for `labels` a dozen times for each op
+        return part
 
 
 def lazy_part(path: str) -> Any:

@@ -33,6 +33,9 @@ class Kind(IntEnum):
     """A value or callee that a snippet uses but does not define. It has no owner, and its name identifies it."""
 
 
+_RESULT = Kind.RESULT  # looking a member up in an enum is slow
+
+
 class Operand(NamedTuple):
     """One use of a value. Operands count from 0; the owner's link `k` has the negative index `~k`."""
 
@@ -112,7 +115,7 @@ class Value:
     @property
     def op(self) -> Operation | None:
         """The op whose result this is."""
-        return self.owner if self.kind is Kind.RESULT else None  # type: ignore[return-value]
+        return self.owner if self.kind is _RESULT else None  # type: ignore[return-value]
 
     @property
     def maker(self) -> Operation | None:

@@ -34,6 +34,16 @@ def test_a_killed_process_restarts_unseen(process):
     assert process.start() is not child
 
 
+def test_an_announced_graph_never_answers_for_another(process):
+    process.announce("digraph{a->b}")
+    assert set(process.ask("digraph{a->b}")) == {"a", "b"}
+    process.announce("digraph{c->d}")
+    assert set(process.ask("digraph{e->f}")) == {"e", "f"}
+    process.announce("digraph{g->h}")
+    process.stop()
+    assert set(process.ask("digraph{g->h}")) == {"g", "h"}
+
+
 def test_the_process_ends_when_its_input_closes(process):
     child = process.start()
     child.stdin.close()

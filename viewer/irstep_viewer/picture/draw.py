@@ -65,8 +65,12 @@ def draw_scene(scene: Scene, theme: Theme) -> Iterator[ShapeGroup]:
         if shapes := title_shapes(frame, theme):
             yield ShapeGroup("frame-title", (), shapes)
     for node in scene.visible_nodes():
-        yield ShapeGroup("node", node.classes, node_shapes(node, theme, scene.side), node.op, node.tooltip)
+        yield node_group(node, theme, scene.side)
     yield from (cell_group(cell, theme) for cell in scene.cells if shows(scene.side, cell.side))
+
+
+def node_group(node: SceneNode, theme: Theme, side: Side) -> ShapeGroup:
+    return ShapeGroup("node", node.classes, node_shapes(node, theme, side), node.op, node.tooltip)
 
 
 def tone_of(classes: Sequence[str], theme: Theme) -> Tone:

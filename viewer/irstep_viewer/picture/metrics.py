@@ -35,12 +35,16 @@ _EMS = {
 }
 
 
-@lru_cache(maxsize=8192)
 def width_of(text: str, font: Font) -> float:
     if not font.mono:
-        return font.size * sum(_EMS.get(character, 1) for character in text) * (1 if font.bold else _REGULAR_TO_BOLD)
-    wide = 0 if text.isascii() else sum(east_asian_width(character) in "WF" for character in text)
+        return font.size * _ems(text) * (1 if font.bold else _REGULAR_TO_BOLD)
+    wide = 0 if text.isascii() or text.lstrip("↑↓").isascii() else sum(east_asian_width(each) in "WF" for each in text)
     return font.size * _MONO_EMS * (len(text) + wide)
+
+
+@lru_cache(maxsize=8192)
+def _ems(text: str) -> float:
+    return sum(_EMS.get(character, 1) for character in text)
 
 
 def is_measured(text: str) -> bool:
@@ -202,7 +206,7 @@ def arrival_range(node: SceneNode) -> tuple[float, float]:
 
 def departure_range(node: SceneNode) -> tuple[float, float]:
     hanging = [chip.x for chip in node.chips if chip.kind in _HANGING]
-    return node.x + 10, node.x + max(min(hanging, default=node.width - 4) - 6, 10)
+    return node.x + 10, node.x + max((min(hanging) if hanging else node.width - 4) - 6, 10)
 
 
 def badge_width(text: str) -> float:

@@ -73,7 +73,7 @@ class Path(Struct, frozen=True):
 Shape: TypeAlias = Rect | Text | Path
 
 
-class ShapeGroup(NamedTuple):
+class ShapeGroup(Struct, frozen=True):
     """The shapes of one node, edge or frame, in painting order."""
 
     kind: str

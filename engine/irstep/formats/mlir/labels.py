@@ -9,6 +9,7 @@ from irstep.formats.mlir.text.lexing import STRING, unquote
 from irstep.formats.mlir.text.op_summary import code_of, named_symbols, symbol_of
 from irstep.formats.mlir.text.short_lines import short_line
 from irstep.formats.operator_names import TensorLabels
+from irstep.formats.scanning import Regex
 from irstep.formats.user_names import dotted_path
 from irstep.ir import Kind, Operation, Value
 from irstep.ir.labels import LOOP, NO_LAYOUT, TRUE_FALSE, BranchLabels, Layout, numbered_cases
@@ -22,12 +23,13 @@ _WHILES = frozenset({"scf.while", "stablehlo.while", "mhlo.while", "tosa.while_l
 _COUNTED_LOOPS = (".for", ".forall", ".parallel", ".do_loop")
 _SWITCHES = {"cf.switch": "case_values", "llvm.switch": "case_values", "spirv.Switch": "literals"}
 """The attribute with the case values of each op whose first successor is the default."""
-_CASE_OF_BLOCK = re.compile(r"[\[,\n]\s*(-?\d\w*|true|false)\s*:\s*\^")
-_CASE_OF_REGION = re.compile(r"\b(case\s+-?\w+|default)\s*\{")
-_VALUES = re.compile(r"(?:dense<|array<\w+:?)([-\w\s,\[\]]*)>")
+_CASE_OF_BLOCK = Regex(r"[\[,\n]\s*(-?\d\w*|true|false)\s*:\s*\^")
+_CASE_OF_REGION = Regex(r"\b(case\s+-?\w+|default)\s*\{")
+_VALUES = Regex(r"(?:dense<|array<\w+:?)([-\w\s,\[\]]*)>")
 _LAYOUT_OPS = (".convert_layout", ".local_alloc", ".local_load", ".set_encoding", ".unset_encoding", ".to_layout")
-_SOURCE_TYPE = re.compile(r" : \(?((?:tensor|memref|!\w+\.memdesc)<.*>)\)? -> ")
-_FUSED = re.compile(r"\.dispatch(?:\.region|\.workgroups)?$|hlo\.fusion$|^linalg\.generic$")
+_SOURCE_TYPE = Regex(r" : \(?((?:tensor|memref|!\w+\.memdesc)<.*>)\)? -> ")
+_FUSED = (".dispatch", ".dispatch.region", ".dispatch.workgroups", "hlo.fusion")
+_NO_BRANCHES = BranchLabels()
 _IMPERATIVE = (
     "scf.",
     "cf.",
@@ -45,8 +47,8 @@ _IMPERATIVE = (
     "hal.command_buffer.",
 )
 _TYPE_FAMILIES = {"tensor": "tensors", "!torch.vtensor": "tensors", "memref": "buffers", "vector": "vectors"}
-_ARGUMENT = re.compile(r"[(,]\s*%[\w$.-]+\s*:")
-_ARGUMENT_NAME = re.compile(
+_ARGUMENT = Regex(r"[(,]\s*%[\w$.-]+\s*:")
+_ARGUMENT_NAME = Regex(
     r"(?:\b(?:jax\.arg_info|onnx\.name|ml_program\.identifier|tf_saved_model\.index_path) = \[?|\bloc\()"
     rf"(?:(?P<name>{STRING})(?!\s*:)|(?P<alias>#[\w$.-]+))"
 )
@@ -56,7 +58,7 @@ class MlirLabels(TensorLabels):
     def branches(self, op: Operation) -> BranchLabels:
         if op.successors:
             return BranchLabels(successors=_successor_labels(op))
-        return BranchLabels(regions=_region_labels(op) if op.regions else ())
+        return BranchLabels(regions=_region_labels(op)) if op.regions else _NO_BRANCHES
 
     def layout(self, op: Operation, type: str) -> Layout:
         return layout_in(aliases_of(op).expand(type)) if "," in type else NO_LAYOUT
@@ -82,8 +84,8 @@ class MlirLabels(TensorLabels):
         return "" if name == value.label[1:] else name
 
     def body(self, op: Operation) -> Operation | None:
-        if not _FUSED.search(op.name):
-            return super().body(op)
+        if not op.name.endswith(_FUSED) and op.name != "linalg.generic":
+            return super().body(op) if op.links else None
         return op if op.regions else _dispatched_function(op)
 
     def is_imperative(self, op: Operation) -> bool:

@@ -29,8 +29,11 @@ def operand_chips(uses: Sequence[tuple[OperandUse, bool]], side: Side, marks: Ma
         _MOST_CAPTURES if hidden[-1].kind == "capture" else _MOST_OF_MANY if hidden[0].operand is None else _MOST_CHIPS
     )
     if len(uses) <= most and hidden[0].operand is not None and marks.module.format.has_values:
-        places = [(use, drawn) for use, drawn in uses if use in hidden or _keeps_place(use, side)]
-        return [_chip(use, side, marks, folding) if use in hidden else Chip("", "dot") for use, _ in places]
+        return [
+            Chip("", "dot") if drawn and use.kind != "unresolved" else _chip(use, side, marks, folding)
+            for use, drawn in uses
+            if not drawn or use.kind == "unresolved" or _keeps_place(use, side)
+        ]
     if len(hidden) <= most:
         return [_chip(use, side, marks, folding) for use in hidden]
     listed = set(nsmallest(most - 1, hidden, key=lambda use: (use.side == side, use.value not in marks.roles)))
@@ -64,15 +67,16 @@ def _keeps_place(use: OperandUse, side: Side) -> bool:
 def _chip(use: OperandUse, node_side: Side, marks: Marks, folding: Folding) -> Chip:
     value = use.value
     chip = Chip("", "leaf", (_target(value),), use.operand, "both" if use.side == node_side else use.side)
-    if value.kind is Kind.UNRESOLVED:
+    source = value.op
+    if source is not None and (use.kind == "control" or not folding.is_chip(source)):
+        chip.kind, chip.text = "far", f"↑ {short_name(value)}"
+    elif value.kind is Kind.UNRESOLVED:
         chip.kind, chip.text = "unresolved", f"{short_name(value)} ?"
         chip.targets = tuple(map(_target, value.candidates[:_MOST_TARGETS])) or chip.targets
     elif value.kind is Kind.SYMBOL:
         chip.kind, chip.text = "callee", f"{short_name(value)} ›"
-    elif value.op is None or (use.kind != "control" and folding.is_chip(value.op)):
-        chip.text = leaf_text(value, marks.module.format)
     else:
-        chip.kind, chip.text = "far", f"↑ {short_name(value)}"
+        chip.text = leaf_text(value, marks.module.format)
     if value in marks.roles or value in marks.blamed:
         chip.mark = "blamed" if value in marks.blamed else "matched"
     elif use.kind in ("effect", "control"):

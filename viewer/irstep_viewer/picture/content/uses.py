@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Container, Iterator
 from itertools import zip_longest
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from irstep.ir import Kind, Operation, Value
 from irstep_viewer.picture.content.marks import Marks
@@ -10,11 +11,12 @@ from irstep_viewer.picture.content.nesting import side_of
 from irstep_viewer.picture.scene import Side
 
 _STATUS = {"before": ("replaced",), "after": ("created",), "both": ()}
+_KINDS = {Kind.SYMBOL: "callee", Kind.UNRESOLVED: "unresolved"}
 _MOST_FAR = 48
 """How many distant operands are listed one by one, which is more than chips and their menu can show."""
 
 
-class OperandUse(NamedTuple):
+class OperandUse(Struct, frozen=True):
     """One use of a value by a node, which is drawn as an edge or a chip."""
 
     value: Value
@@ -45,7 +47,7 @@ def uses_of(op: Operation, marks: Marks, near: Container[object] | None = None) 
     For an op with very many operands, the unchanged ones that are not defined in `near` are summarised in one last use.
     """
     format, side = marks.module.format, side_of(marks.status.get(op))
-    old = marks.inputs_before(op)
+    old = marks.old_inputs.get(op) or op
     if not (op.links or old.links) and old.operands == op.operands and len(op.operands) <= _MOST_FAR:  # as most ops
         for index, value in enumerate(op.operands):
             yield OperandUse(value, index, side, _kind(value, marks))
@@ -94,8 +96,4 @@ def _is_ordinary(value: Value, marks: Marks) -> bool:
 
 
 def _kind(value: Value, marks: Marks) -> str:
-    if value.kind is Kind.SYMBOL:
-        return "callee"
-    if value.kind is Kind.UNRESOLVED:
-        return "unresolved"
-    return "effect" if marks.module.format.is_effect(value) else ""
+    return _KINDS.get(value.kind) or ("effect" if marks.module.format.is_effect(value) else "")

@@ -1,14 +1,12 @@
 """Lays out a complete picture in one go, and adds its caption and legend, for exports."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from math import ceil
 from textwrap import wrap
+
+from msgspec import Struct
 
 from irstep.ir import Module, Operation
 from irstep.trace import Cursor
@@ -16,7 +14,7 @@ from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import Folding, side_of, visible_ops
 from irstep_viewer.picture.draw import draw_scene
 from irstep_viewer.picture.incremental import run_to_end
-from irstep_viewer.picture.layout.columns import columns
+from irstep_viewer.picture.layout.columns import announce, columns
 from irstep_viewer.picture.layout.job import LayoutJob, PendingLayout
 from irstep_viewer.picture.layout.process import start_layout
 from irstep_viewer.picture.layout.repeats import form_of, placed_like
@@ -30,7 +28,6 @@ from irstep_viewer.picture.shapes import Point, Shape, ShapeGroup, Text
 from irstep_viewer.picture.theme import Theme
 from irstep_viewer.picture.views import View, ViewContext, ViewKind, ViewRequest
 
-_AHEAD = 8
 _KEPT_FORMS = 256
 _FUNCTION_GAP = 24
 
@@ -69,8 +66,7 @@ def views_at(
 
 def scene_of(views: Sequence[View], side: Side) -> Scene:
     bands = laid_out_bands((view, number) for view in views for number in range(view.band_count))
-    with closing(bands):
-        return assembled(views, (islice(bands, view.band_count) for view in views), side)
+    return assembled(views, (islice(bands, view.band_count) for view in views), side)
 
 
 def assembled(views: Sequence[View], bands: Iterable[Iterable[Band]], side: Side) -> Scene:
@@ -103,36 +99,38 @@ def _graphs(module: Module, marks: Marks) -> list[Operation]:
     return [module.root] * has_own + graphs
 
 
-def laid_out_bands(wanted: Iterable[tuple[View, int]], reuse: bool = False) -> Generator[Band, None, None]:
+def laid_out_bands(wanted: Iterable[tuple[View, int]], reuse: bool = False) -> Iterator[Band]:
     """Lay out bands, each given by its view and its number. Graphviz places one band while the next is built.
 
     With `reuse`, bands of the same form share one layout, so the caller must not move their scenes.
     """
 
-    def submit(job: PendingLayout) -> Callable[[], Scene]:
-        answer = pool.submit(columns, job.grid)
-        return lambda: job.scene(answer.result())
-
-    def begin(built: ViewGraph | PendingLayout | Scene) -> Callable[[], Scene]:
-        if not isinstance(built, ViewGraph):
-            return built.copy if isinstance(built, Scene) else submit(built)
-        if not reuse or (form := form_of(built)) is None:
-            return submit(LayoutJob(built))
-        if earlier := by_form.get(form):
-            return lambda: placed_like(built, earlier())
-        if len(by_form) >= _KEPT_FORMS:
-            del by_form[next(iter(by_form))]
-        by_form[form] = finish = cache(submit(LayoutJob(built)))
-        return finish
+    def plan(built: ViewGraph | PendingLayout | Scene) -> tuple[PendingLayout | None, Callable[[], Scene]]:
+        """The job for Graphviz, if there is one, and the function that gives the scene."""
+        if isinstance(built, Scene):
+            return None, built.copy
+        form = form_of(built) if reuse and isinstance(built, ViewGraph) else None
+        if isinstance(built, ViewGraph) and (earlier := by_form.get(form)):
+            return None, lambda: placed_like(built, earlier())
+        job = LayoutJob(built) if isinstance(built, ViewGraph) else built
+        finish = cache(lambda: job.scene(columns(job.grid)))
+        if form is not None:
+            if len(by_form) >= _KEPT_FORMS:
+                del by_form[next(iter(by_form))]
+            by_form[form] = finish
+        return job, finish
 
     by_form: dict[Hashable, Callable[[], Scene]] = {}
-    pending: deque[Callable[[], Scene]] = deque()
-    with ThreadPoolExecutor(1) as pool:
-        for view, number in wanted:
-            pending.append(begin(run_to_end(view.build(number))))
-            if len(pending) > _AHEAD:
-                yield as_band(pending.popleft()())
-        yield from (as_band(finish()) for finish in pending)
+    finish_last = None
+    for view, number in wanted:
+        job, finish = plan(run_to_end(view.build(number)))
+        last, finish_last = finish_last and finish_last(), finish
+        if job is not None:
+            announce(job.grid)
+        if last is not None:
+            yield as_band(last)
+    if finish_last is not None:
+        yield as_band(finish_last())
 
 
 def _framed(functions: Iterable[tuple[View, Scene]]) -> Scene:
@@ -158,8 +156,7 @@ _LEAST_WIDTH = 560
 _LONGEST_CAPTION = 600
 
 
-@dataclass(frozen=True)
-class CaptionedScene:
+class CaptionedScene(Struct, frozen=True):
     """A scene with its caption and legend. Paint the background, these two, and then the scene moved by `origin`."""
 
     scene: Scene

@@ -8,13 +8,11 @@ from irstep_viewer.picture.export.caption import Caption
 from irstep_viewer.picture.export.render import CaptionedScene, captioned
 from irstep_viewer.picture.metrics import SMALL, is_measured, width_of
 from irstep_viewer.picture.scene import Scene
-from irstep_viewer.picture.shapes import Font, Path, Point, Rect, Shape, ShapeGroup, Text
+from irstep_viewer.picture.shapes import Font, Path, Shape, ShapeGroup, Text
 from irstep_viewer.picture.theme import LIGHT, Theme
 
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 """What XML forbids, and the marks that would reorder the text around them."""
-_KEPT_SHAPES = 32_768
-"""A model repeats its layers, and the bands that show them have the same shapes at the same coordinates."""
 
 
 def render_svg(scene: Scene, theme: Theme = LIGHT, title: str = "", subtitle: str = "") -> str:
@@ -42,9 +40,9 @@ def around_scene(page: CaptionedScene, caption: Caption) -> tuple[str, str]:
 
 
 def group(shape_group: ShapeGroup) -> str:
-    kind, classes, shapes, op, tooltip = shape_group
-    title = f"<title>{escape(tooltip)}</title>" if tooltip else ""
-    return f"{_opening_tag(kind, classes, op)}{title}{''.join([_shape(shape) for shape in shapes])}</g>"
+    opening = _opening_tag(shape_group.kind, shape_group.classes, shape_group.op)
+    title = f"<title>{escape(shape_group.tooltip)}</title>" if shape_group.tooltip else ""
+    return f"{opening}{title}{''.join(map(_shape, shape_group.shapes))}</g>"
 
 
 def translation(x: float, y: float) -> str:
@@ -67,28 +65,21 @@ def _opening_tag(kind: str, classes: tuple[str, ...], op: str) -> str:
 
 
 def _shape(shape: Shape) -> str:
-    if isinstance(shape, Path):
-        return f'<path d="{_outline(shape.points)}"{_paint(shape.fill, shape.stroke, shape.stroke_width, shape.dash)}/>'
-    return _text(shape) if isinstance(shape, Text) else _rect(shape)
-
-
-@lru_cache(maxsize=_KEPT_SHAPES)
-def _text(shape: Text) -> str:
-    text, font = shape.text, shape.font
-    style = _font_attributes(font, shape.fill, shape.anchor, shape.struck) + ("" if font.mono else _fit(text, font))
-    return f'<text x="{_number(shape.x)}" y="{_number(shape.y)}"{style}>{escape(text)}</text>'
-
-
-@lru_cache(maxsize=_KEPT_SHAPES)
-def _rect(shape: Rect) -> str:
-    x, y, width, height, radius = map(_number, (shape.x, shape.y, shape.width, shape.height, shape.radius))
+    if isinstance(shape, Text):
+        text, font = shape.text, shape.font
+        style = _font_attributes(font, shape.fill, shape.anchor, shape.struck) + ("" if font.mono else _fit(text, font))
+        return f'<text x="{_number(shape.x)}" y="{_number(shape.y)}"{style}>{escape(text)}</text>'
     paint = _paint(shape.fill, shape.stroke, shape.stroke_width, shape.dash)
-    return f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="{radius}"{paint}/>'
+    if isinstance(shape, Path):
+        start, *rest = [f"{_number(x)} {_number(y)}" for x, y in shape.points]
+        return f'<path d="M{start}{"C" if rest else ""}{" ".join(rest)}"{paint}/>'
+    size = _size(shape.width, shape.height, shape.radius)
+    return f'<rect x="{_number(shape.x)}" y="{_number(shape.y)}"{size}{paint}/>'
 
 
-def _outline(points: list[Point]) -> str:
-    start, *rest = [f"{_number(x)} {_number(y)}" for x, y in points]
-    return f"M{start}C{' '.join(rest)}" if rest else f"M{start}"
+@lru_cache(maxsize=1024)
+def _size(width: float, height: float, radius: float) -> str:
+    return f' width="{_number(width)}" height="{_number(height)}" rx="{_number(radius)}"'
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from functools import lru_cache
 from threading import Lock
 from typing import NamedTuple
 
@@ -46,6 +47,12 @@ def cached_columns(grid: Grid) -> list[float] | None:
         return _cache.get(grid)
 
 
+def announce(grid: Grid) -> None:
+    """Let Graphviz start on a grid for which `columns` will be called next."""
+    if cached_columns(grid) is None:
+        PROCESS.announce(_dot(grid))
+
+
 def columns(grid: Grid, process: LayoutProcess = PROCESS) -> list[float]:
     """The x of each cell's centre. It may be called from any thread."""
     if (xs := cached_columns(grid)) is not None:
@@ -61,6 +68,7 @@ def columns(grid: Grid, process: LayoutProcess = PROCESS) -> list[float]:
     return xs
 
 
+@lru_cache(maxsize=1)
 def _dot(grid: Grid) -> str:
     parts = ["digraph{", _SETTINGS]
     parts += [f"{number}[width={cell.width / _POINTS_PER_INCH:.3f}];" for number, cell in enumerate(grid.cells)]

@@ -37,6 +37,11 @@ class LayoutProcess:
         self._stops += 1
         self._server.end()
 
+    def announce(self, dot: str) -> None:
+        """Let Graphviz start on the graph that will be asked about next."""
+        with self._pipe_lock:
+            self._server.announce(dot)
+
     def ask(self, dot: str) -> dict[str, float] | None:
         """The x of each node in inches; None if Graphviz overran, or died twice."""
         with self._pipe_lock:
@@ -48,7 +53,7 @@ class LayoutProcess:
                 self._server.end()
                 if stops != self._stops:
                     raise InterruptedError
-                if time.monotonic() - began >= self.time_limit:
+                if time.monotonic() - began >= self.time_limit / 2:  # an announced graph had a head start
                     break
             return None
 

@@ -1,7 +1,6 @@
 """Joins a band to the one below it. The boundary between them is called a seam."""
 
 from collections.abc import Iterable
-from statistics import median
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -35,7 +34,7 @@ def offset(upper: Band, lower: Band, x: float, downwards: bool = True) -> tuple[
     """
     swings = [edge.points[-1][0] - lower.entries[key].points[0][0] for key, edge in _crossing(upper, lower)]
     sign = 1 if downwards else -1
-    dx = sign * (min(max(x + sign * round(median(swings)), -_MOST_DRIFT), _MOST_DRIFT) - x) if swings else -sign * x
+    dx = sign * (min(max(x + sign * round(_median(swings)), -_MOST_DRIFT), _MOST_DRIFT) - x) if swings else -sign * x
     widest = max((abs(swing - dx) for swing in swings), default=0)
     return dx, upper.scene.height + (gap_for(2 * widest) if widest > 8 else 0)
 
@@ -63,6 +62,12 @@ def stacked(bands: Iterable[Band]) -> Scene:
         whole.add(band.scene)
         upper = band
     return whole
+
+
+def _median(numbers: list[float]) -> float:
+    """`statistics` has this too, but importing it takes as long as laying out a band."""
+    ordered = sorted(numbers)
+    return (ordered[len(ordered) // 2] + ordered[~(len(ordered) // 2)]) / 2
 
 
 def _crossing(upper: Band, lower: Band) -> list[tuple[tuple[int, int, tuple[str, ...]], Edge]]:
