@@ -27,6 +27,7 @@ class Update(Flag):
     REORDERED = auto()
 
 
+NO_UPDATE = Update(0)
 _SUSPECT_SHARE = 0.05
 _ASPECTS = {
     Update.SIGNATURE: "types or attributes",
@@ -88,7 +89,7 @@ class Delta:
                 self._note(new, Update.SIGNATURE)
 
     def _note(self, op: Operation, update: Update) -> None:
-        self.updated[op] = self.updated.get(op, update) | update
+        self.updated[op] = self.updated[op] | update if op in self.updated else update
 
     def _compare(self, old: Operation, new: Operation) -> None:
         pairing = self.pairing
@@ -103,7 +104,7 @@ class Delta:
             for index, value in enumerate(new.operands):
                 if old_of.get(value) is not old.operands[index]:
                     self._compare_input(new, index, old.operands[index], value)
-            for index, value in enumerate(new.links):
+            for index, value in enumerate(new.links) if new.links else ():
                 self._compare_input(new, ~index, old.links[index], value)
         if (old.successors or new.successors) and list(old.successors) != list(map(old_of.get, new.successors)):
             self._note(new, Update.INPUTS)
@@ -152,7 +153,7 @@ class Delta:
 
 @cache
 def _aspects(update: Update | None, is_rewired: bool) -> tuple[str, ...]:
-    flags = (update or Update(0)) | (Update.INPUTS if is_rewired else Update(0))
+    flags = (update or NO_UPDATE) | (Update.INPUTS if is_rewired else NO_UPDATE)
     return tuple(word for flag, word in _ASPECTS.items() if flag in flags)
 
 
@@ -204,7 +205,7 @@ def _names_seem_shifted(delta: Delta) -> bool:
     """Whether a fair share of the changes could come from ops that passed their names on to similar ops."""
     pairing = delta.pairing
     old, new, changed = pairing.old, pairing.new, delta.changed
-    offered = {new.signatures[op] for op in (*delta.created, *changed)}
+    offered = cache(lambda: {new.signatures[op] for op in (*delta.created, *changed)})
 
     def agreement(was: Operation, now: Operation) -> int:
         inputs = zip(was.operands, map(pairing.old_of.get, now.operands), strict=False)
@@ -224,7 +225,7 @@ def _names_seem_shifted(delta: Delta) -> bool:
     suspects = 0
     for now in changed:
         was = pairing.old_of[now]
-        if old.signatures[was] != new.signatures[now] and old.names[was] and old.signatures[was] in offered:
+        if old.signatures[was] != new.signatures[now] and old.names[was] and old.signatures[was] in offered():
             suspects += 1
         else:
             suspects += has_a_renamed_input(was, now)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -9,7 +10,7 @@ from typing import Any
 
 import click
 
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+_CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def report(as_json: bool, data: dict[str, Any], lines: Iterable[str], err: bool = False) -> None:
@@ -21,7 +22,8 @@ def report(as_json: bool, data: dict[str, Any], lines: Iterable[str], err: bool 
 
 def say(lines: Iterable[str], err: bool = False) -> None:
     """Print lines that may quote the IR, whose control characters must not reach the terminal."""
-    click.echo("".join(f"{line}\n" for line in lines).translate(_CONTROLS), nl=False, err=err)
+    text = "".join(f"{line}\n" for line in lines)
+    click.echo(_CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text), nl=False, err=err)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from irstep.compare.apply.combined import find_combined
 from irstep.compare.apply.op_order import ends_block
 from irstep.compare.apply.update_phrases import without_names
-from irstep.compare.delta import Delta, Update
+from irstep.compare.delta import NO_UPDATE, Delta, Update
 from irstep.ir import Block, Kind, Operation, Region, Value
 
 Rewire: TypeAlias = tuple[Operation, int]
@@ -39,6 +39,7 @@ class ChangeDependencies:
         self._delta = delta
         self._old_of, self._new_of = delta.pairing.old_of, delta.pairing.new_of
         self._erased = set(delta.erased)
+        self._moved = {op for op, update in delta.updated.items() if Update.MOVED in update}
         rewires = [(op, index) for op, indexes in delta.rewired.items() if op not in delta.updated for index in indexes]
         self.pending: dict[DeltaChange, None] = dict.fromkeys((*delta.erased, *delta.created, *delta.updated, *rewires))
         """The changes that have not been made. The caller removes those that it makes."""
@@ -156,10 +157,10 @@ class ChangeDependencies:
         return bool(self._old_of[value].type != value.type)
 
     def _update_of(self, op: Operation | None) -> Update:
-        return self._delta.updated.get(op, Update(0)) if op else Update(0)
+        return self._delta.updated.get(op, NO_UPDATE) if op else NO_UPDATE
 
     def _moves(self, op: Operation | None) -> bool:
-        return Update.MOVED in self._update_of(op)
+        return op in self._moved
 
     def _add_to_set(self, key: _AtomicSet, changes: Iterable[DeltaChange | None]) -> None:
         for change in changes:
@@ -280,7 +281,7 @@ def ops_that_spell_old_types(delta: Delta) -> Iterator[Operation]:
         uses += [use for value in op.defined_values for use in value.uses]
     for user, index in uses:
         old = old_of.get(user)
-        if old is None or index < 0 or delta.updated.get(user, Update(0)) & NEW_TEXT:
+        if old is None or index < 0 or delta.updated.get(user, NO_UPDATE) & NEW_TEXT:
             continue
         was, now = old.operands[index].type, user.operands[index].type
         if was is None or now is None:

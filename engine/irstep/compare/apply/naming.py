@@ -100,7 +100,8 @@ class IntermediateNames:
 
 
 def _named_by(op: Operation) -> list[_Named]:
-    return [*op.results, *(node for block in op.blocks for node in _named_in(block))]
+    inner = [node for block in op.blocks for node in _named_in(block)] if op.regions else ()
+    return [*op.results, *inner]
 
 
 def _named_in(block: Block) -> list[_Named]:

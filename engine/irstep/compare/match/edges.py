@@ -52,8 +52,8 @@ class Edges:
         return edges._with_aliases()
 
     def operands(self, op: Operation, most: int | None = None) -> Sequence[Value]:
-        written = op.operands[:most]
-        return [self._sources.get(value, value) for value in written] if self._sources else written
+        written = op.operands if most is None else op.operands[:most]
+        return list(map(self._sources.get, written, written)) if self._sources else written
 
     def uses(self, value: Value) -> Iterable[tuple[Operation, int]]:
         if not self.transparent_ops:

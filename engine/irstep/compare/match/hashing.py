@@ -1,11 +1,15 @@
 """Hashes of the structure around unpaired ops. Equal structure gives equal hashes on both sides."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import Any
 
 from irstep.compare.indexed_ir import IndexedIR, ownerless_key
 from irstep.compare.match.edges import Edges
 from irstep.ir import Block, Kind, Operation
+
+_BLOCK = attrgetter("block")
 
 
 class StructuralHashes:
@@ -24,9 +28,11 @@ class StructuralHashes:
     def add(self, side: IndexedIR, free: Sequence[Operation]) -> None:
         side.signatures.fill(free)
         hashes, anchors, signatures, operands = self.of, self._anchors, side.signatures, self._edges.operands
-        for op in self._inputs_first(free) if self._crosses_blocks else _inner_blocks_first(side, free):
+        crosses_blocks = self._crosses_blocks
+        for op in self._inputs_first(free) if crosses_blocks else _inner_blocks_first(side, free):
             parts: list[object] = [signatures[op]]
-            for value in (*operands(op), *op.links) if op.links else operands(op):
+            inputs = operands(op) if crosses_blocks else op.operands
+            for value in (*inputs, *op.links) if op.links else inputs:
                 owner = value.owner
                 if owner is None:
                     parts.append(ownerless_key(value))
@@ -36,11 +42,11 @@ class StructuralHashes:
                     parts.append((value.index, value.type))
                 elif owner.regions and value.kind is Kind.SYMBOL:
                     parts.append(side.contents[owner])
-                elif owner in hashes and (owner.block is op.block or self._crosses_blocks):
+                elif owner in hashes and (owner.block is op.block or crosses_blocks):
                     parts.append((value.index, hashes[owner]))
                 else:
                     parts.append((value.index, owner.name))
-            if op.regions and not self._crosses_blocks:
+            if op.regions and not crosses_blocks:
                 parts += [sum(hashes.get(inner) or anchors.get(inner, 0) for inner in body) for body in op.blocks]
             hashes[op] = hash(tuple(parts))
 
@@ -72,7 +78,7 @@ class StructuralHashes:
 
 def _inner_blocks_first(side: IndexedIR, free: Sequence[Operation]) -> list[Operation]:
     by_block: dict[Block | None, list[Operation]] = {}
-    for op in free:
-        by_block.setdefault(op.block, []).append(op)
+    for block, ops in groupby(free, _BLOCK):
+        by_block.setdefault(block, []).extend(ops)
     blocks = sorted(by_block, key=lambda block: -side.position[block.parent] if block and block.parent else 0)
-    return [op for block in blocks for op in by_block[block]]
+    return list(chain.from_iterable(map(by_block.__getitem__, blocks)))

@@ -174,7 +174,7 @@ def _rule_for(name: str) -> Callable[[Operation], Meaning]:
     if _PURE_FAMILY.match(name):
         return lambda _: _PURE
     if name in ("llvm.load", "tt.load"):
-        return lambda op: _UPDATES if _is_ordered_access(code_of(op)[1] if op.text else "") else _READS
+        return lambda op: _UPDATES if _is_ordered_access(_code(op)) else _READS
     if name.endswith("hlo.custom_call"):
         return lambda op: _PURE if _is_pure_custom_call(op) else UNKNOWN
     return lambda _: UNKNOWN
@@ -182,7 +182,7 @@ def _rule_for(name: str) -> Callable[[Operation], Meaning]:
 
 @lru_cache(maxsize=1_024)
 def _is_ordered_access(code: str) -> bool:
-    return _ORDERED_ACCESS.search(_STRING.sub('""', code)) is not None
+    return _ORDERED_ACCESS.search(code) is not None
 
 
 def _is_pure_custom_call(op: Operation) -> bool:
@@ -194,10 +194,16 @@ def _is_pure_custom_call(op: Operation) -> bool:
 
 def _may_touch_buffer(op: Operation) -> bool:
     types = " ".join([_code(op), *[value.type or "" for value in op.operands]])
-    return "memref<" in (aliases_of(op).expand(types) if may_use_alias(types) else types)
+    if "memref<" in types:
+        return True
+    return may_use_alias(types) and "memref<" in aliases_of(op).expand(types)
 
 
 def _code(op: Operation) -> str:
     """The op's text after its operator, without comments, locations and strings."""
-    code = code_of(op)[1] if op.text else ""
-    return _STRING.sub('""', code) if '"' in code else code
+    return _without_strings(code_of(op)[1]) if op.text else ""
+
+
+@lru_cache(maxsize=1_024)
+def _without_strings(code: str) -> str:
+    return _STRING.sub('""', code)

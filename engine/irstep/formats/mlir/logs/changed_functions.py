@@ -20,13 +20,14 @@ class ChangedFunctionReader:
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._symbols = _symbols_of(module.ops())
+        holders = _possible_symbols(module.ops())
+        self._symbols = _symbols_of(holders)
         self._named: dict[tuple[str, str], list[Operation]] = {}
         self._outdated: Operation | None = None
         """The op that was last reread. What is inside it is left out of the tables until they are needed."""
         self._last_read: dict[Operation, tuple[str, str]] = {}
         """For each op that was reread, the text in front of it and its new text, which spare printing it."""
-        for op, identity in _anchors(module.ops()):
+        for op, identity in _anchors(holders):
             self._named.setdefault(identity, []).append(op)
 
     def find(self, change: Excerpt) -> Operation | None:
@@ -66,14 +67,14 @@ class ChangedFunctionReader:
         return op
 
     def _drop_contents(self, outer: Operation) -> None:
-        self._outdated, inside = outer, list(outer.walk())[1:]
+        self._outdated, inside = outer, _possible_symbols(outer.walk())[1:]
         for op, identity in _anchors(inside):
             self._named[identity].remove(op)
         for key in _symbols_of(inside):
             del self._symbols[key]
 
     def _enter_contents(self, outer: Operation) -> None:
-        inside = list(outer.walk())[1:]
+        inside = _possible_symbols(outer.walk())[1:]
         self._symbols |= _symbols_of(inside)
         for op, identity in _anchors(inside):
             insort(self._named.setdefault(identity, []), op, key=_text_order)
@@ -85,11 +86,12 @@ class _Linker:
     def __init__(self, old: Operation, new: Operation, outside: Symbols) -> None:
         self.placeholders: dict[Node, Node] = {}
         self._old, self._new, self._old_ops = old, new, list(old.walk())
-        self._outside, self._inside = outside, _symbols_of(new.walk())
+        self._outside, self._inside = outside, _symbols_of(_possible_symbols(new.walk()))
 
     def link_callees(self) -> None:
         for op in self._new.walk():
-            if (op.regions or "@" in op.text) and (references := _summary(op).references):
+            has_symbol = "@" in op.text or (op.regions and any("@" in region.text for region in op.regions))
+            if has_symbol and (references := _summary(op).references):
                 op.drop_uses()
                 op.links = [link for path in references for link in self._callee(path, op)] or ()
                 op.add_uses()
@@ -145,10 +147,19 @@ def _written(op: Operation) -> str:
     return "".join([piece.text for piece in pieces(op)]).replace(DEFINES * 2, DEFINES)
 
 
+def _possible_symbols(ops: Iterable[Operation]) -> list[Operation]:
+    """The ops that may define a symbol or be an anchor. Loops and branches mostly show at once that they do not."""
+    return [op for op in ops if "sym_name" in op.text or (op.regions and _may_be_named(op))]
+
+
+def _may_be_named(op: Operation) -> bool:
+    return "@" in op.text or op.name.endswith(("module", ".initializer")) or "sym_name" in op.regions[-1].text
+
+
 def _symbols_of(ops: Iterable[Operation]) -> Symbols:
     symbols: Symbols = {}
     for op in ops:
-        if (op.regions or "sym_name" in op.text) and (symbol := _summary(op).symbol):
+        if symbol := _summary(op).symbol:
             symbols.setdefault((op.parent, symbol), op)
     return symbols
 

@@ -10,6 +10,7 @@ from irstep.formats.mlir.text.lexing import STRING, SUFFIX, quote
 from irstep.formats.scanning import Regex, between
 
 _POSITION = r":\d++:\d++(?: to \d*+:\d++)?"
+_ANY_POSITION = Regex(r":\d++:\d")
 _DIGITS = "0123456789"
 _ENDINGS = (*_DIGITS, "[unknown]")
 _PRETTY_LINE = Regex(rf'#loc\d* = |(?:[ \t]*[%}}]|[ \t]+["a-z])(?!.* at ).*? (?:[^\s"]+{_POSITION}|\[unknown\])$')
@@ -33,6 +34,9 @@ def with_standard_locations(text: str) -> str:
 
 def _is_pretty(text: str) -> bool:
     samples = [text[:_SAMPLED].rpartition("\n")[0], text[-_SAMPLED:]]
+    samples = [
+        sample for sample in samples if "#loc" in sample or "[unknown]" in sample or _ANY_POSITION.search(sample)
+    ]
     lines = (line for sample in samples for line in sample.split("\n") if line.endswith(_ENDINGS))
     likely = (line for line in lines if line.startswith("#loc") or line.rstrip(_DIGITS).endswith((":", "]")))
     return any(_PRETTY_LINE.match(line) for line in likely if "loc(" not in line and "//" not in line)

@@ -49,6 +49,9 @@ class Aliases:
             value = value[: end.start()]
         return without_comments(value).strip()
 
+    def values(self) -> dict[str, str]:
+        return {name: self.value(name) for name in self._written}
+
     def expand(self, code: str) -> str:
         """The code with values in place of aliases."""
         if not self._written or not may_use_alias(code):
@@ -90,7 +93,8 @@ def definitions(text: str) -> list[tuple[str, str]]:
 
 
 def may_use_alias(code: str) -> bool:
-    return any(use.search(code) for use in _POSSIBLE_USES)
+    attribute, type = _POSSIBLE_USES
+    return bool(("#" in code and attribute.search(code)) or ("!" in code and type.search(code)))
 
 
 def first_undefined(text: str, start: int, end: int, aliases: Aliases) -> re.Match[str] | None:
