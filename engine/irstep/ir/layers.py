@@ -33,6 +33,10 @@ class LayerNames:
         """The source functions that made the op, outermost first. They name the layers of an op that has no scope."""
         return ()
 
+    def depends_on_others(self, op: Operation) -> bool:
+        """Whether the op's path or call stack may change while its own text stays the same."""
+        return False
+
     def are_present(self, graph: Operation) -> bool:
         """False if a quick look shows that no op of the graph has a path or a call stack."""
         return True

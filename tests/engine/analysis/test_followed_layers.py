@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import programs
 from irstep.analysis.layers import Estimate, OpCosts, following
-from irstep.analysis.layers.dataflow import Dataflow
-from irstep.analysis.layers.following import followed_layers, layers_version
+from irstep.analysis.layers.dataflow import Dataflow, is_topological
+from irstep.analysis.layers.following import followed_layers
 from irstep.analysis.layers.layer import edges_between
 from irstep.jobs import Job, plan
 from pictures import function, step_between, traced
@@ -20,7 +20,6 @@ from pictures import function, step_between, traced
 def small_graphs_are_followed():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(following, "_FEWEST_FOLLOWED", 1)
-        patch.setattr(following, "_MOST_TOUCHED_SHARE", 1)
         yield
 
 
@@ -30,7 +29,7 @@ def assert_true(graph, rng):
     assert Counter(root.flow.ops[number] for number in root.members) == Counter(fresh.ops)
     assert Counter(root.operations) == Counter([*fresh.ops, *fresh.carriers])
     assert root.ops == sum(fresh.sizes)
-    pending = [root]
+    pending, has_cycle = [root], not is_topological(fresh.sources)
     for layer in pending:
         ops = [layer.flow.ops[number] for number in layer.members]
         assert layer.operators == Counter(op.name for op in ops)
@@ -46,7 +45,7 @@ def assert_true(graph, rng):
             }
             edges = Counter((place[source], at) for source, at in uses)
             assert len(inner) > 30 or edges_between(inner) == edges
-            assert fresh.has_cycle or all(source < target for source, target in edges)
+            assert has_cycle or layer.copies or all(source < target for source, target in edges)
             pending += [part for part in inner if rng.random() < 0.7]
 
 
@@ -91,22 +90,32 @@ def test_passes_on_named_layers(seed):
 
 
 def outline(layer):
-    ops = sorted(layer.flow.ops[number].id for number in layer.members)
-    return layer.title, ops, [outline(inner) for inner in layer.copies or layer.layers]
+    ops = [layer.flow.ops[number].id for number in layer.members]
+    inner = layer.copies or layer.layers
+    return layer.title, ops, layer.ids, layer.flops_estimate, edges_between(inner), list(map(outline, inner))
 
 
-@given(st.integers(0, 10**6))
+def outlines(cursor):
+    return [outline(followed_layers(graph)) for graph in cursor.module.ops() if graph.regions]
+
+
+@given(st.integers(0, 10**6), st.lists(st.integers(-3, 9), min_size=6, max_size=12))
 @settings(max_examples=20, deadline=None)
-def test_a_step_has_the_same_layers_while_their_version_stays(seed):
-    rng, before = Random(seed), programs.program(seed, 90)
-    changed = programs.text(before), programs.text(programs.changed(before, seed, 12))
-    cursor, seen = traced(scoped_model(rng), "cse", "dce") if seed % 2 else step_between(*changed), {}
-    for _ in range(40):
-        cursor.seek(min(max(cursor.number + rng.choice([1, 1, -1, 2, -2]), 0), len(cursor.trace.steps)))
-        graph = cursor.module.format.entry(cursor.module)
-        place = cursor.offset, layers_version(cursor.module)
-        layers = outline(followed_layers(graph))
-        assert seen.setdefault(place, layers) == layers
+def test_a_step_has_the_same_layers_by_whatever_way_the_cursor_came(seed, moves):
+    def opened():
+        if seed % 2:
+            return traced(scoped_model(Random(seed)), "cse", "dce")
+        before = programs.program(seed, 90)
+        return step_between(programs.text(before), programs.text(programs.changed(before, seed, 25)))
+
+    cursor = opened()
+    for count, move in enumerate(moves):
+        cursor.seek(min(max(cursor.number + move, 0), len(cursor.trace.steps)))
+        followed = outlines(cursor)
+        if count % 3 == 2:
+            direct = opened()
+            direct.seek(cursor.number)
+            assert followed == outlines(direct)
 
 
 def chain(*ops):
@@ -119,19 +128,19 @@ def chain(*ops):
 
 @pytest.mark.parametrize(
     ("scope", "sizes", "is_kept"),
-    [("Head", {"Embed": 3, "Head": 4}, True), ("Norm", {"Embed": 3, "Norm": 1, "Head": 3}, False)],
+    [("Head", {"Embed": 13, "Head": 4}, True), ("Norm", {"Embed": 13, "Norm": 1, "Head": 3}, False)],
 )
 def test_a_new_op_is_counted_in_its_own_scope(scope, sizes, is_kept):
-    embed, head = [("Embed", name) for name in "abc"], [("Head", name) for name in "def"]
+    embed, head = [("Embed", name) for name in "mnopqrstuvwxy"], [("Head", name) for name in "def"]
     cursor = step_between(chain(*embed, *head), chain(*embed, (scope, "new"), *head))
     cursor.seek(0)
     graph = cursor.module.format.entry(cursor.module)
     before = followed_layers(graph)
-    assert [layer.ops for layer in before.layers[:2]] == [3, 3]
+    assert [layer.ops for layer in before.layers[:2]] == [13, 3]
     cursor.seek(1)
     after = followed_layers(graph)
     assert {layer.name: layer.ops for layer in after.layers if layer.basis == "scope"} == sizes
-    assert (after is before) == is_kept
+    assert (after.found is before) == is_kept
 
 
 def onnx_model(batch, first):

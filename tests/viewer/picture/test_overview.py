@@ -158,6 +158,6 @@ def test_stepping_shows_the_boxes_that_it_would_make_anew():
     for number in (*range(40, 52), 50, 49):
         cursor.seek(number)
         scene = overview(cursor)
-        boxes._UnmarkedBoxes.of(cursor.module).invalidate()
+        boxes._UNMARKED.clear()
         placement._geometry.cache_clear()
         assert scene == overview(cursor)

@@ -4,10 +4,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QTabBar
 
 from corpus import FIXTURES
-from irstep.analysis.layers import following
+from irstep.jobs import plan
 from irstep_viewer.picture.export.render import render_scene
 from irstep_viewer.picture.views import ViewKind
-from irstep_viewer.window.canvas import scheduler
 from irstep_viewer.window.panels.op_chart import OpChart
 from irstep_viewer.window.state import model
 from pictures import function
@@ -156,15 +155,14 @@ def test_keys_open_a_layer_enter_it_and_close_it(user):
     assert user.model.selection == (inner.key,)
 
 
-def test_after_a_held_key_the_boxes_are_those_of_the_current_layers(user, qtbot, monkeypatch):
-    monkeypatch.setattr(scheduler, "_PAUSE", 1)
+def test_after_stepping_the_boxes_are_those_of_an_export(user, qtbot):
     user.open(ADAMW, "cse")
     user.model.set_view_kind(ViewKind.OVERVIEW)
-    canvas, module = user.window.pane.canvas, user.model.cursor.module
+    canvas = user.window.pane.canvas
     for number in range(40, 46):
         with qtbot.waitSignal(canvas.shown):
             user.model.seek(number)
-    with qtbot.waitSignal(canvas.shown):  # as if preparing the next step had divided a layer anew
-        following._Followed.of(module).version += 1
-    wanted = {(node.title, node.subtitle) for node in render_scene(user.model.cursor, ViewKind.OVERVIEW).nodes}
+    direct = plan(user.model.run.job).finish()
+    direct.seek(45)
+    wanted = {(node.title, node.subtitle) for node in render_scene(direct, ViewKind.OVERVIEW).nodes}
     assert {(node.title, node.subtitle) for node in boxes(user)} == wanted

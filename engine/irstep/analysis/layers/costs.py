@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple, Self
+
+from msgspec import Struct
 
 from irstep.analysis.calls import callees
 from irstep.ir import Analysis, Block, Module, Node, Notice, Operation, Value
@@ -38,14 +39,13 @@ def with_unit(amount: int | None, unit: str) -> str:
     return f"{scaled:.{int(power > 0 and scaled < 9.95)}f} {_PREFIXES[power]}{unit}".strip()
 
 
-@dataclass
-class _BlockSum:
+class _BlockSum(Struct):
     """The FLOPs of a block's ops that run no others, so that a step only has to add and subtract its own."""
 
     uncounted: dict[Operation, None]
     known: int = 0
     unknown_ops: int = 0
-    holders: dict[Operation, None] = field(default_factory=dict)
+    holders: dict[Operation, None] = {}
 
     def add(self, flops: int | None, sign: int) -> None:
         self.known += sign * (flops or 0)

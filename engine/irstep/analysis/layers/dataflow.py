@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import compress, count
 from typing import cast
 
 from irstep.analysis.group_schedule import GroupSchedule
+from irstep.analysis.layers.bodies import LARGE_BODY, Body, BodyReader
 from irstep.analysis.layers.costs import OpCosts
 from irstep.ir import Operation, Value
+from irstep.ir.labels import Importance
 
 
 class Dataflow:
     """The ops directly in a graph. Each one includes the ops in its regions, and the leaves that it uses first.
 
     A leaf is a parameter, a constant or a broadcast of a constant. As in the other pictures, it has no edges.
-    Once `FlowEdit` has changed it, the numbers are in no order, and some belong to ops that are gone.
     """
 
     def __init__(self, graph: Operation) -> None:
@@ -33,17 +35,13 @@ class Dataflow:
         self.blocks = {block: at for at, block in enumerate(graph.blocks)}
         self.written: list[Hashable] = []
         """What each op's text says of its layer, once the layers are found; empty if none has a name."""
-        self.former: dict[Operation, int] = {}
-        """The numbers of the ops that are gone."""
         self.origins: dict[int, int] = {}
-        """For each op that came later, the first op whose layers it has joined."""
-        self.has_cycle = False
+        """The host of each op that has come or moved since the layers were found."""
         self._format, self._kinds = graph.module.format, _LeafKinds()
         ops = [op for block in self.blocks for op in block if op.results or not self._format.is_marker(op)]
         if not self._read(ops):
-            self._read([ops[number] for number in _topological(self._all_sources(ops))])
+            self._read([ops[number] for number in topological(self._all_sources(ops))])
             self.sources = [self.sources_of(op) for op in self.ops]
-            self.has_cycle = not _is_topological(self.sources)
         self.names = [op.name for op in self.ops]
         if self._format.layer_names.uncounted_operators:
             self.sizes = list(map(self.size_of, range(len(self.ops))))
@@ -109,12 +107,31 @@ class Dataflow:
 
     def size_of(self, number: int) -> int:
         op, uncounted = self.ops[number], self._format.layer_names.uncounted_operators
+        if not (op.regions or uncounted):
+            return 1 + len(self.leaves.get(number, ()))
         inside = (*(op.walk() if op.regions else (op,)), *self.leaves.get(number, ()))
         return sum(each.name not in uncounted for each in inside) if uncounted else len(inside)
 
     @cached_property
     def name_counts(self) -> Counter[str]:
         return Counter(self.names)
+
+    @cached_property
+    def bodies(self) -> dict[int, Body]:
+        """The bodies of the ops that have links, or many ops in their regions."""
+        read, sizes = BodyReader().of, self.sizes
+        return {n: read(op) for n, op in enumerate(self.ops) if op.links or (op.regions and sizes[n] > LARGE_BODY)}
+
+    def is_large(self, number: int) -> bool:
+        return number in self.bodies and self.bodies[number].is_large
+
+    @cached_property
+    def product_types(self) -> dict[int, list[str | None]]:
+        """The types of the operands of each matrix product and convolution."""
+        importance = self._format.labels.importance
+        heavy = {name for name in set(self.names) if importance(name) is Importance.MATRIX_PRODUCT}
+        numbers = compress(count(), map(heavy.__contains__, self.names))
+        return {number: [value.type for value in self.ops[number].operands] for number in numbers}
 
     @cached_property
     def carriers(self) -> dict[Operation, int]:
@@ -139,7 +156,7 @@ class Dataflow:
         if not op.regions and number not in self.leaves:
             return (op.id,)
         inside = op.walk() if op.regions and not op.meaning.fusible else (op,)
-        return tuple([each.id for each in (*inside, *self.leaves.get(number, ()))])
+        return tuple(sorted([each.id for each in (*inside, *self.leaves.get(number, ()))]))
 
     @property
     def has_outdated_costs(self) -> bool:
@@ -161,7 +178,7 @@ class Dataflow:
 
     def last_written_as(self, written: Hashable) -> int | None:
         """The number of the last live op whose text names its layer in this way; None if there is none."""
-        return next((number for number in reversed(self.by_written.get(written, ())) if self.is_live(number)), None)
+        return next((number for number in reversed(self.by_written.get(written, ())) if self._is_home(number)), None)
 
     @cached_property
     def by_written(self) -> dict[Hashable, list[int]]:
@@ -174,55 +191,24 @@ class Dataflow:
         """The op directly in the graph that is or holds this one."""
         return op if op.block in self.blocks else next((o for o in op.ancestors() if o.block in self.blocks), None)
 
-    def has(self, op: Operation) -> bool:
-        """Whether the op is alive, is directly in the graph, and is more than a marker."""
-        return op.alive and op.block in self.blocks and (bool(op.results) or not self._format.is_marker(op))
+    def _is_home(self, number: int) -> bool:
+        """Whether an op is still in the layers that it was found in."""
+        return self.ops[number] in self.numbers and number not in self.origins
 
-    def is_live(self, number: int) -> bool:
-        return self.numbers.get(self.ops[number]) == number
+    def keeps_any(self, numbers: Sequence[int]) -> bool:
+        """Whether any op is in the layers that these were found in."""
+        return any(map(self._is_home, numbers)) or not set(numbers).isdisjoint(self.origins.values())
 
-    def is_leaf(self, op: Operation) -> bool:
-        if op.regions or op.links or op.operands[1:]:
-            return False
-        if not op.operands:
-            return self._kinds.of(op) in ("constant", "parameter")
-        source = op.operands[0].op
-        is_constant = source and self.has(source) and not source.operands and self._kinds.of(source) == "constant"
-        return bool(source and is_constant and self.is_leaf(source)) and self._kinds.of(op) == "broadcast"
-
-    def rank(self, op: Operation) -> tuple[int, int]:
-        """A key that sorts the ops directly in the graph as its text does."""
-        assert op.block is not None
-        return self.blocks[op.block], op.position()
-
-    def in_running_order(self, members: Sequence[int]) -> list[int]:
-        """Some numbers in topological order, and otherwise in that of the text."""
-        listed = sorted(members, key=lambda number: (number in self.unused_leaves, self.rank(self.ops[number])))
-        places = {number: at for at, number in enumerate(listed)}
-        sources = [{places[source] for source in self.sources[number] if source in places} for number in listed]
-        if _is_topological(sources):
-            return listed
-        order = _topological(sources)
-        ranks = {at: rank for rank, at in enumerate(order)}
-        self.has_cycle |= not _is_topological([[ranks[source] for source in sources[at]] for at in order])
-        return [listed[at] for at in order]
-
-    def append(self, op: Operation) -> int:
-        """Make room for an op whose facts are still to be read, and return its number."""
-        self.ops.append(op)
-        self.names.append(op.name)
-        self.sizes.append(0)
-        self.sources.append([])
-        for counted in filter(None, map(vars(self).get, ("flops", "bytes", "ids"))):
-            counted.append(None)
-        return len(self.ops) - 1
+    def in_running_order(self, members: Sequence[int]) -> Sequence[int]:
+        """The members of a layer in topological order, and otherwise in that of the text."""
+        return members
 
 
-def _is_topological(sources: Sequence[Iterable[int]]) -> bool:
+def is_topological(sources: Sequence[Iterable[int]]) -> bool:
     return all(source < at for at, own in enumerate(sources) for source in own)
 
 
-def _topological(sources: list[set[int]]) -> list[int]:
+def topological(sources: list[set[int]]) -> list[int]:
     parts = GroupSchedule(sources, dict.fromkeys(range(len(sources)), 0), 1).parts()[0]
     return [number for part in parts for number in part]
 
@@ -239,27 +225,33 @@ def with_dependencies(chosen: Sequence[bool], sources: Sequence[Sequence[int]]) 
 
 def _add_captures(op: Operation, values: list[Value]) -> int:
     """Add the inputs of the ops in an op's regions to a list, and return the number of those ops."""
-    count, pending = 0, [op]
+    total, pending = 0, [op]
     for outer in pending:
         for region in outer.regions:
             for block in region.blocks:
                 inner = block.first
                 while inner is not None:
-                    count += 1
+                    total += 1
                     values += inner.operands
                     values += inner.links
                     if inner.regions:
                         pending.append(inner)
                     inner = inner.next
-    return count
+    return total
 
 
 def owners_used_by(op: Operation) -> list[object]:
     """The ops and blocks that define what an op, or one inside it, uses."""
-    values = op.inputs
-    _add_captures(op, values)
-    owners: list[object] = [value.owner for value in values if value.owner is not op]
-    return owners + [other.owner for value in values if value.owner is None for other in value.candidates]
+    values = op.operands
+    if op.regions or op.links:
+        _add_captures(op, values := op.inputs)
+    owners: list[object] = []
+    for value in values:
+        if (owner := value.owner) is None:
+            owners += [other.owner for other in value.candidates]
+        elif owner is not op:
+            owners.append(owner)
+    return owners
 
 
 class _LeafKinds:

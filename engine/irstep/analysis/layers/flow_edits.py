@@ -1,231 +1,176 @@
-"""Edits a dataflow to match its graph after a step, at the cost of the ops that the step touched."""
+"""A dataflow that is edited to match its graph after a step, at the cost of the ops that the step touched."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import NamedTuple
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import copy
+from typing import Literal, TypeAlias
 
+from irstep.analysis.layers.bodies import LARGE_BODY, BodyReader
 from irstep.analysis.layers.costs import OpCosts
-from irstep.analysis.layers.dataflow import Dataflow, owners_used_by
-from irstep.analysis.layers.paths import WrittenNames
-from irstep.analysis.layers.structure import has_large_body
+from irstep.analysis.layers.dataflow import Dataflow, is_topological, owners_used_by, topological
+from irstep.analysis.layers.hosts import Hosts
 from irstep.ir import Operation
 
-_NEIGHBOURS = 8
+_Role: TypeAlias = Literal["absent", "leaf", "op"]
 
 
-class OpFacts(NamedTuple):
-    """What one op adds to the figures of its layers. A cost that the dataflow has not counted yet is 0."""
+class EditedFlow(Dataflow):
+    """A copy of a dataflow that follows the graph. What it holds depends on the IR and the offset alone.
 
-    name: str
-    size: int
-    sources: list[int]
-    flops: int | None
-    bytes: int | None
+    Each op keeps its number while it is gone, and new ops get the next ones, so the numbers are in no order.
+    """
 
+    def __init__(self, found: Dataflow, hosts: Hosts) -> None:
+        vars(self).update(
+            {name: copy(fact) if type(fact) in (list, dict, set) else fact for name, fact in vars(found).items()}
+        )
+        self.leaves = {number: list(leaves) for number, leaves in found.leaves.items()}
+        self.name_counts = found.name_counts  # so that a layer's name does not change with ops elsewhere
+        self.found, self._hosts = found, hosts
+        self._all_numbers = dict(found.numbers)
+        self.unplaced: set[Operation] = set()
+        """The ops with a scope that no layer has."""
 
-class OpChange(NamedTuple):
-    """How a step changed one op of a dataflow. `old` is None for a new op, and `new` for an erased one."""
+    def update(self, touched: Iterable[Operation], offset: int, count: Callable[[Collection[int], int], None]) -> None:
+        """Reread ops that are, or were, directly in the graph.
 
-    number: int
-    host: int
-    """The op whose layers a new op joins. An op that returns joins its own."""
-    old: OpFacts | None
-    new: OpFacts | None
-    uses: dict[int, int]
-    """How many more times it uses each op now, where that has changed."""
-
-
-class UnknownLayerError(Exception):
-    """A new op has a scope that no op near it has, so its layer is not known."""
-
-
-class FlowEdit:
-    """One edit of a dataflow. Erased ops keep their numbers for when they return, and new ops get the next ones."""
-
-    def __init__(self, flow: Dataflow) -> None:
-        self._flow = flow
-        self._names = WrittenNames.of(flow.graph.module)
-        self._old: dict[int, OpFacts | None] = {}
-        self._hosts: dict[int, int] = {}
-        self._loose: dict[Operation, int | None] = {}
-        """The leaves that need an op to include them, each with the one that did."""
-
-    def apply(self, touched: Iterable[Operation]) -> list[OpChange]:
-        """Reread ops that are, or were, directly in the graph. After `UnknownLayerError` the dataflow is unusable."""
-        flow = self._flow
-        entering = self._take_out(touched)
-        for op in entering:
-            self._number(op)
-        for number in [number for number in self._old if flow.is_live(number)]:
-            self._release_leaves(number)
-        self._find_hosts(entering)
-        for leaf in sorted(self._loose, key=lambda leaf: not leaf.operands):  # a broadcast takes its constant along
-            self._place_leaf(leaf)
-        return [self._change(number, old) for number, old in self._old.items()]
-
-    def _change(self, number: int, old: OpFacts | None) -> OpChange:
-        new = self._read(number) if self._flow.is_live(number) else None
-        went, came = (Counter(facts.sources if facts else ()) for facts in (old, new))
-        uses = {source: came[source] - went[source] for source, _ in went.items() ^ came.items()}
-        return OpChange(number, self._hosts.get(number, number), old, new, uses)
-
-    def _take_out(self, touched: Iterable[Operation]) -> list[Operation]:
-        """Remove the ops that have left or become something else, and return those that need a number."""
-        flow, entering = self._flow, []
-        pending = list(touched)
-        seen = set(pending)
-        for op in pending:
-            is_there = flow.has(op)
-            is_leaf = is_there and flow.is_leaf(op)
-            number, carrier = flow.numbers.get(op), flow.carriers.get(op)
-            was_leaf = carrier is not None or number in flow.unused_leaves
-            if number is not None and is_there and not (is_leaf or was_leaf) and self._has_scope_of(op, number):
-                self._touch(number)
-                continue
-            if number is not None:
-                self._remove(number)
-            elif carrier is not None:
-                self._release(op)
-            if is_leaf:
-                self._loosen(op, carrier if number is None else number)
+        `count` is called with the numbers of the changed ops and -1 while they have their old facts, and then with 1.
+        """
+        roles = self._roles([*touched, *self._read_blocks()])
+        numbers, changed = self.numbers, set[int]()
+        went = {numbers[op] for op in roles if op in numbers}
+        loose = self._take_leaves(roles)
+        for op, role in roles.items():
+            if role == "op":
+                changed.add(self._number(op))
             else:
-                self._loose.pop(op, None)
-                entering += [op] * is_there
-            if not (is_leaf and was_leaf):
-                users = [user for user in dict.fromkeys(map(flow.outermost, op.users)) if user and user not in seen]
-                seen.update(users)
-                pending += users
-        return sorted(entering, key=flow.rank)
+                numbers.pop(op, None)
+        self.unused_leaves -= went
+        for leaf in sorted(loose, key=lambda leaf: not leaf.operands):  # a broadcast takes its constant along
+            self._place_leaf(leaf, went, changed)
+        count(went, -1)
+        for number in went:
+            self.origins.pop(number, None)
+        self.unplaced -= roles.keys()
+        self._read_again(changed, offset)
+        count(changed, 1)
 
-    def _has_scope_of(self, op: Operation, number: int) -> bool:
-        return not self._flow.written or self._flow.written[number] == self._names.of_op(op)
+    def _read_blocks(self) -> list[Operation]:
+        """Note the graph's blocks, and return the ops that have come, gone or moved with one."""
+        former, self.blocks = self.blocks, {block: at for at, block in enumerate(self.graph.blocks)}
+        kept = [
+            [block for block in one if block in other] for one, other in ((former, self.blocks), (self.blocks, former))
+        ]
+        moved = former.keys() ^ self.blocks.keys() if kept[0] == kept[1] else former.keys() | self.blocks.keys()
+        return [op for block in moved for op in block]
 
-    def _touch(self, number: int) -> None:
-        if number not in self._old:
-            self._old[number] = self._facts(number)
+    def _roles(self, pending: list[Operation]) -> dict[Operation, _Role]:
+        """What each op is now, with all others whose sources or leaves may have changed."""
+        roles: dict[Operation, _Role] = {}
+        numbers, carriers, unused, leaves = self.numbers, self.carriers, self.unused_leaves, self.leaves
+        for op in pending:
+            if op in roles:
+                continue
+            role = roles[op] = "absent" if not self.has(op) else "leaf" if self.is_leaf(op) else "op"
+            number = numbers.get(op)
+            was = "leaf" if op in carriers or number in unused else "absent" if number is None else "op"
+            if role != was and op.is_used:
+                pending += filter(None, map(self.outermost, op.users))
+            if op in carriers:
+                pending.append(self.ops[carriers[op]])
+            if number in leaves:
+                pending += leaves[number]
+            if role != "absent" and (carriers or unused):
+                pending += [o for o in owners_used_by(op) if o in carriers or numbers.get(o) in unused]  # type: ignore[misc]
+        return roles
 
-    def _facts(self, number: int) -> OpFacts:
-        flow, counted = self._flow, vars(self._flow)
-        flops, size = (counted[name][number] if name in counted else 0 for name in ("flops", "bytes"))
-        return OpFacts(flow.names[number], flow.sizes[number], flow.sources[number], flops, size)
-
-    def _remove(self, number: int) -> None:
-        flow = self._flow
-        self._touch(number)
-        for leaf in list(flow.leaves.get(number, ())):
-            self._release(leaf)
-            self._loosen(leaf, number)
-        flow.former[flow.ops[number]] = flow.numbers.pop(flow.ops[number])
-        flow.unused_leaves.discard(number)
-
-    def _release(self, leaf: Operation) -> None:
-        number = self._flow.carriers.pop(leaf)
-        self._touch(number)
-        self._flow.leaves[number].remove(leaf)
-
-    def _loosen(self, leaf: Operation, carrier: int | None) -> None:
-        if self._flow.has(leaf) and self._flow.is_leaf(leaf):
-            self._loose.setdefault(leaf, carrier)
-            self._unnumber_used_leaves(owners_used_by(leaf))
-
-    def _unnumber_used_leaves(self, used: Iterable[object]) -> None:
-        """Remove the numbers of leaves that had no user, and now have one."""
-        flow = self._flow
-        for number in sorted(flow.unused_leaves.intersection(map(flow.numbers.get, used))):
-            if number in flow.unused_leaves:
-                self._remove(number)
-                self._loosen(flow.ops[number], number)
-
-    def _release_leaves(self, number: int) -> None:
-        """Let go of the leaves that an op no longer uses."""
-        flow = self._flow
-        leaves = flow.leaves.get(number, ())
-        used = dict.fromkeys(owners_used_by(flow.ops[number]) if leaves or flow.unused_leaves else ())
-        self._unnumber_used_leaves(used)
-        broadcast = {value.owner for leaf in leaves if leaf in used for value in leaf.operands}
-        for leaf in [leaf for leaf in leaves if leaf not in used and leaf not in broadcast]:
-            self._release(leaf)
-            self._loosen(leaf, number)
+    def _take_leaves(self, roles: dict[Operation, _Role]) -> list[Operation]:
+        for op in roles.keys() & self.carriers.keys():
+            self.leaves.pop(self.carriers.pop(op), None)
+        return [op for op, role in roles.items() if role == "leaf"]
 
     def _number(self, op: Operation) -> int:
-        flow = self._flow
-        number = flow.former.pop(op, None)
-        if number is not None and self._has_scope_of(op, number):
-            self._hosts[number] = number
-        else:
-            number = flow.append(op)
-            flow.written += [self._names.of_op(op)] if flow.written else []
-        flow.numbers[op] = number
-        self._old.setdefault(number, None)
+        if (number := self._all_numbers.get(op)) is None:
+            number = self._all_numbers[op] = len(self.ops)
+            self.ops.append(op)
+            for name in ("names", "sizes", "sources", "flops", "bytes", "ids"):
+                vars(self).get(name, []).append(None)
+        self.numbers[op] = number
         return number
 
-    def _find_hosts(self, entering: list[Operation]) -> None:
-        """Give each new op the layers of a near op with the same scope. Other new ops count once they have a host."""
-        flow = self._flow
-        waiting = [op for op in entering if flow.numbers[op] not in self._hosts]
-        while waiting:
-            for op in waiting:
-                near = (number for number in self._near(op) if self._has_layers(number))
-                fitting = (n for n in near if self._has_scope_of(op, n) and not has_large_body(flow.ops[n]))
-                if (host := next(fitting, None)) is not None:
-                    self._join(flow.numbers[op], host)
-            left = [op for op in reversed(waiting) if flow.numbers[op] not in self._hosts]
-            if len(left) == len(waiting):
-                raise UnknownLayerError
-            waiting = left
-
-    def _has_layers(self, number: int) -> bool:
-        return number in self._hosts or self._old.get(number, True) is not None
-
-    def _join(self, number: int, host: int) -> None:
-        self._hosts[number] = self._hosts.get(host, host)
-        self._flow.origins[number] = self._flow.origins.get(host, host)
-
-    def _near(self, op: Operation) -> Iterator[int]:
-        """The ops whose layers a new op might join, the best first. Without scopes, layers are runs of the text."""
-        flow = self._flow
-        beside = (flow.numbers.get(other) for way in ("previous", "next") for other in _beside(op, way))
-        users = [number for number in map(flow.number_of, op.users) if number is not None]
-        gone = (n for user in users if (old := self._old.get(user)) for n in old.sources if not flow.is_live(n))
-        sources = map(flow.numbers.get, owners_used_by(op))
-        erased = (number for number in self._old if not flow.is_live(number))
-        near = chain(gone, users, sources, beside, erased) if flow.written else chain(beside, users, sources, erased)
-        return (number for number in near if number is not None)
-
-    def _place_leaf(self, leaf: Operation) -> None:
-        """Include a leaf in its first user. One without a user gets a number, and stays in its layers."""
-        flow = self._flow
-        users = {number for user in leaf.users if (number := flow.number_of(user)) is not None}
-        if users:
-            number = min(users, key=lambda number: flow.rank(flow.ops[number]))
-            self._touch(number)
-            flow.leaves.setdefault(number, []).append(leaf)
-            flow.carriers[leaf] = number
+    def _place_leaf(self, leaf: Operation, went: set[int], changed: set[int]) -> None:
+        """Include a leaf in the op that it was found in, or else in its first user. Without one, it gets a number."""
+        users = {self.number_of(user) for result in leaf.results for user, _ in result.use_set}
+        if not (candidates := [number for number in users if number is not None]):
+            changed.add(number := self._number(leaf))
+            self.unused_leaves.add(number)
             return
-        flow.unused_leaves.add(number := self._number(leaf))
-        if number not in self._hosts:
-            near = chain([self._loose[leaf]], self._near(leaf))
-            if (host := next((n for n in near if n is not None and self._has_layers(n)), None)) is None:
-                raise UnknownLayerError
-            self._join(number, host)
+        number = self.found.carriers.get(leaf, -1)
+        if number not in users:
+            number = min(candidates, key=lambda number: self._rank(self.ops[number]))
+        if number not in changed:
+            went.add(number)
+            changed.add(number)
+        self.leaves.setdefault(number, []).append(leaf)
+        self.carriers[leaf] = number
 
-    def _read(self, number: int) -> OpFacts:
-        flow, counted = self._flow, vars(self._flow)
-        op = flow.ops[number]
-        flow.names[number], flow.sizes[number] = op.name, flow.size_of(number)
-        flow.sources[number] = [] if number in flow.unused_leaves else flow.sources_of(op)
-        if "flops" in counted:
-            flow.flops[number] = OpCosts.of(op.module).flops(op)
-        if "bytes" in counted:
-            flow.bytes[number] = OpCosts.of(op.module).result_bytes(op)
-        if "ids" in counted:
-            flow.ids[number] = flow.ids_of(number)
-        return self._facts(number)
+    def _read_again(self, changed: Collection[int], offset: int) -> None:
+        ops, counted, bodies = self.ops, vars(self), BodyReader()
+        for number in changed:
+            op = ops[number]
+            self.names[number], self.sources[number] = op.name, self.sources_of(op)
+            size = self.sizes[number] = self.size_of(number)
+            if op.links or size > LARGE_BODY:
+                self.bodies[number] = bodies.of(op)
+            else:
+                self.bodies.pop(number, None)
+            if (host := self._hosts.of(op, offset, number in self.unused_leaves)) is None:
+                self.unplaced.add(op)
+            if host != number:
+                self.origins[number] = host or 0
+        counted.pop("product_types", None)
+        costs = OpCosts.of(self.graph.module) if self._costs else None
+        for name, cost in (("flops", costs.flops), ("bytes", costs.result_bytes)) if costs else ():
+            for number in changed if name in counted else ():
+                counted[name][number] = cost(ops[number])
+        for number in changed if "ids" in counted else ():
+            self.ids[number] = self.ids_of(number)
 
+    def forget_costs(self) -> None:
+        self._costs = None
+        for name in ("flops", "bytes"):
+            vars(self).pop(name, None)
 
-def _beside(op: Operation, way: str) -> Iterator[Operation]:
-    for _ in range(_NEIGHBOURS):
-        if (op := getattr(op, way)) is None:
-            return
-        yield op
+    def listed(self, numbers: Iterable[int]) -> list[int]:
+        """Some numbers, with those of new ops last and in the order of their ids."""
+        listed = sorted(numbers)
+        new = bisect_left(listed, len(self.found.ops))
+        listed[new:] = sorted(listed[new:], key=lambda number: self.ops[number].id)
+        return listed
+
+    def in_running_order(self, members: Sequence[int]) -> Sequence[int]:
+        listed = sorted(members, key=lambda number: (number in self.unused_leaves, self._rank(self.ops[number])))
+        places = {number: at for at, number in enumerate(listed)}
+        sources = [{places[source] for source in self.sources[number] if source in places} for number in listed]
+        return listed if is_topological(sources) else [listed[at] for at in topological(sources)]
+
+    def _rank(self, op: Operation) -> tuple[int, int]:
+        """A key that sorts the ops directly in the graph as its text does."""
+        assert op.block is not None
+        return self.blocks[op.block], op.position()
+
+    def has(self, op: Operation) -> bool:
+        """Whether the op is alive, is directly in the graph, and is more than a marker."""
+        return op.alive and op.block in self.blocks and (bool(op.results) or not self._format.is_marker(op))
+
+    def is_leaf(self, op: Operation) -> bool:
+        operands = op.operands
+        if len(operands) > 1 or op.regions or op.links:
+            return False
+        if not operands:
+            return self._kinds.of(op) in ("constant", "parameter")
+        if self._kinds.of(op) != "broadcast" or not (source := operands[0].op):
+            return False
+        return (
+            self.has(source) and not source.operands and self._kinds.of(source) == "constant" and self.is_leaf(source)
+        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import chain, filterfalse
+from itertools import chain
 from typing import Any, Literal, TypeAlias
 
 from irstep.analysis.layers.costs import Estimate
@@ -33,7 +33,8 @@ class Layer:
         self.flow, self.name, self.basis = flow, name, basis
         self.members = members
         """The numbers of its ops in `flow`."""
-        self.found_size, self.is_sorted = len(members), True
+        self.found = self
+        """The layer as it was found, before any steps changed it."""
         self.copies = copies
         """Each repeat, if the layer is a stack of them."""
         self.parts = copies or parts
@@ -41,17 +42,19 @@ class Layer:
         self.naming = naming
         """Finds its name again, if that follows from its ops."""
         self.repeats = len(copies) or 1
-        self.part: tuple[int, int] | None = None
-        """Its number and the count of parts, if the layer is split because other ops run in the middle of it."""
+        self.split_into: Sequence[Layer] = ()
+        """All parts of the layer, this one among them, if it is split because other ops run in the middle of it."""
         self.is_group = False
         """Whether irstep made it to hold consecutive layers, which may have names."""
-        self.division: list[Layer] | None = None
-        """The inner layers once they are found, with those that have lost all their ops since."""
         self.revision = 0
         """How often steps have changed it in place."""
-        self.fed_by: dict[Layer, int] = {}
-        """How many ops of other layers feed it, as far as that was asked."""
-        self._divide = divide
+        self.divide = divide
+
+    @property
+    def part(self) -> tuple[int, int] | None:
+        """Its number and the count of parts, if the layer is split."""
+        parts = [part for part in self.found.split_into if self.flow.keeps_any(part.members)]
+        return (parts.index(self.found) + 1, len(parts)) if parts[1:] and self.found in parts else None
 
     @property
     def title(self) -> str:
@@ -59,37 +62,24 @@ class Layer:
         part = " ({}/{})".format(*self.part) if self.part else ""
         return self.name + (f" × {self.repeats:,}" if self.repeats > 1 else "") + part
 
-    @property
+    @cached_property
     def layers(self) -> list[Layer]:
         """The inner layers in running order, which hold all its ops. A small layer has none."""
-        if self.division is None:
-            if not (self.is_sorted or self.parts):
-                self.members, self.is_sorted = self.flow.in_running_order(self.members), True
-            self.division = _merged(self.copies) if self.copies else self._divide(self)
-        return [layer for layer in self.division if layer.members]
+        return _merged(self.copies) if self.copies else self.divide(self)
 
-    def forget_division(self) -> None:
-        self.division = None
-        vars(self).pop("places", None)
-
-    @cached_property
-    def places(self) -> dict[int, int]:
-        """For each op, the index of its layer in `division`."""
-        return _places(self.division or ())
-
-    @cached_property
-    def places_in_parts(self) -> dict[int, int]:
-        return _places(self.parts)
+    def read_all_facts(self) -> None:
+        """Read all that dividing the layer and those in it needs of the IR, which may then change."""
+        flow = self.flow
+        _ = self.layers, flow.bodies, flow.product_types, flow.name_counts
 
     @cached_property
     def member_set(self) -> set[int]:
         return set(self.members)
 
     @cached_property
-    def inputs(self) -> Counter[int]:
-        """How often the layer uses each op outside it."""
-        used = chain.from_iterable(map(self.flow.sources.__getitem__, self.members))
-        return Counter(filterfalse(self.member_set.__contains__, used))
+    def inputs(self) -> set[int]:
+        """The ops outside the layer that it uses."""
+        return set(chain.from_iterable(map(self.flow.sources.__getitem__, self.members))) - self.member_set
 
     @cached_property
     def ids(self) -> tuple[int, ...]:
@@ -156,18 +146,12 @@ class Layer:
 
 def edges_between(layers: Sequence[Layer]) -> dict[tuple[int, int], int]:
     """For each pair of places in a list of sibling layers, how many ops of the first feed the second."""
-    edges = {}
-    for target, layer in enumerate(layers):
-        for source, other in enumerate(layers if layer.inputs else ()):
-            if other not in layer.fed_by:
-                layer.fed_by[other] = len(layer.inputs.keys() & other.member_set)
-            if layer.fed_by[other]:
-                edges[source, target] = layer.fed_by[other]
-    return edges
-
-
-def _places(layers: Sequence[Layer]) -> dict[int, int]:
-    return {number: at for at, layer in enumerate(layers) for number in layer.members}
+    return {
+        (source, target): len(feeding)
+        for target, layer in enumerate(layers)
+        for source, other in enumerate(layers if layer.inputs else ())
+        if other is not layer and (feeding := layer.inputs & other.member_set)
+    }
 
 
 def _merged(copies: Sequence[Layer]) -> list[Layer]:
@@ -189,7 +173,7 @@ class _Joined(Layer):
     def __init__(self, layers: Sequence[Layer]) -> None:
         first = layers[0]
         super().__init__(first.flow, first.name, first.members, first.basis, lambda _: _merged(layers))
-        self.repeats, self.part = first.repeats, first.part
+        self.repeats, self.found = first.repeats, first.found
         self.ops = sum(layer.ops for layer in layers)
         self._joined = layers
 

@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeAlias
 
 from irstep.analysis.layers.dataflow import Dataflow, with_dependencies
 from irstep.analysis.layers.layer import Basis
-from irstep.analysis.layers.structure import has_large_body
 from irstep.ir import Analysis, Module, Node, Notice, Operation
 from irstep.ir.labels import Importance
 from irstep.ir.layers import BACKWARD, FORWARD, RECOMPUTED
@@ -34,6 +33,7 @@ class Name(NamedTuple):
 
 
 Path: TypeAlias = tuple[Name, ...]
+Written: TypeAlias = tuple[tuple[str, ...], tuple[str, ...]]
 
 
 class WrittenNames(Analysis):
@@ -44,15 +44,24 @@ class WrittenNames(Analysis):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self._names = module.format.layer_names
-        self._known: dict[Node, tuple[tuple[str, ...], tuple[str, ...]]] = {}
+        self._known: dict[Node, Written] = {}
 
-    def of_op(self, op: Operation) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def of_op(self, op: Operation) -> Written:
         """The op's path and, if that names no layer, its call stack."""
+        return self._known.get(op) or self.in_own_text(op) or self._read(op)
+
+    def in_own_text(self, op: Operation) -> Written | None:
+        """The same as `of_op`; None for an op that takes its names from other ops, which are not cached."""
         if op not in self._known:
-            path = self._names.path(op)
-            is_named = len(path) > 1 or (path and path[0] not in DIRECTIONS)
-            self._known[op] = path, () if is_named else self._names.call_stack(op)
+            if self._names.depends_on_others(op):
+                return None
+            self._known[op] = self._read(op)
         return self._known[op]
+
+    def _read(self, op: Operation) -> Written:
+        path = self._names.path(op)
+        is_named = len(path) > 1 or (path and path[0] not in DIRECTIONS)
+        return path, () if is_named else self._names.call_stack(op)
 
     def update(self, notice: Notice, node: Node) -> None:
         self._known.pop(node, None)
@@ -80,7 +89,6 @@ def paths_of(flow: Dataflow) -> list[Path]:
         return []
     written = list(map(WrittenNames.of(module).of_op, flow.ops))
     distinct = set(written)
-    flow.written = list(written)
     shared = _shared_frames(flow) if any(stack for _, stack in distinct) else set()
     backward = {path[1:2] for path, _ in distinct if path[:1] == (BACKWARD,)}
     paths = {}
@@ -93,6 +101,7 @@ def paths_of(flow: Dataflow) -> list[Path]:
         )
     if not any(paths.values()):
         return []
+    flow.written = list(written)
     listed = list(map(paths.__getitem__, written))
     _name_preparations(flow, listed)
     return _with_directions(flow, listed) if backward else listed
@@ -114,7 +123,7 @@ def _name_preparations(flow: Dataflow, paths: list[Path]) -> None:
     for number in reversed(range(len(paths))):
         if not paths[number] and number in first_users:
             op = flow.ops[number]
-            if _only_moves_data(op) or not (flow.sources[number] or has_large_body(op)):
+            if _only_moves_data(op) or not (flow.sources[number] or flow.is_large(number)):
                 paths[number] = paths[first_users[number]]
 
 

@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from itertools import accumulate, islice, pairwise, zip_longest
+from itertools import accumulate, compress, count, pairwise, zip_longest
 
-from irstep.analysis.calls import callees
 from irstep.analysis.layers.dataflow import Dataflow
 from irstep.analysis.layers.layer import Layer
 from irstep.analysis.layers.repeats import Repeat, as_text, bounds_of_repeats, find_repeats
-from irstep.ir import Operation
 from irstep.ir.labels import Importance
 
 MOST_OPS = 16
@@ -17,13 +15,12 @@ MOST_OPS = 16
 _MOST_STRETCHES = 7
 _LEAST_REPEATED = 8
 _LEAST_SHARE = 1 / 16
-_LARGE_BODY = 60
 _MOST_NAMED_FROM = 2_000
 
 
 def divide_by_structure(flow: Dataflow, members: Sequence[int]) -> list[Layer]:
     """The inner layers of ops that have no names, given in running order."""
-    if len(members) <= MOST_OPS and not any(has_large_body(flow.ops[number]) for number in members):
+    if len(members) <= MOST_OPS and not any(map(flow.is_large, members)):
         return []
     found = stretches(flow, members, len(members))
     if len(found) > 1 or found[0].copies:
@@ -37,7 +34,6 @@ def divide_by_structure(flow: Dataflow, members: Sequence[int]) -> list[Layer]:
 def stretches(flow: Dataflow, members: Sequence[int], total: int) -> list[Layer]:
     """The ops as stacks of repeats and the stretches between. A stack must be a fair share of `total` ops."""
     least = max(_LEAST_REPEATED, total * _LEAST_SHARE)
-    ops = flow.ops
     text = as_text(map(flow.names.__getitem__, members)) if len(members) >= least else ""
     repeats = find_repeats(
         text,
@@ -48,7 +44,7 @@ def stretches(flow: Dataflow, members: Sequence[int], total: int) -> list[Layer]
     for repeat, following in zip_longest(repeats, repeats[1:]):
         bounds = bounds_of_repeats(text, repeat, done, following.start if following else len(members))
         own = members[bounds[0] : bounds[-1]]
-        if repeat.period == 1 and not _are_alike([ops[number] for number in own]):
+        if repeat.period == 1 and not _are_alike(flow, own):
             continue
         layers += _around_large_ops(flow, members[done : bounds[0]])
         name = name_by_ops(flow, members[repeat.start : repeat.start + repeat.period])
@@ -68,50 +64,41 @@ def _divide(layer: Layer) -> list[Layer]:
 
 def _name_of(layer: Layer) -> str:
     """A changed layer's name. It stays while the layer has the operators in it, so that its box is recognised."""
-    present = set(map(layer.flow.graph.module.format.labels.bare_operator, layer.operators))
-    holds = len(layer.members) > 1 and present.issuperset(layer.name.split(" · "))
-    return layer.name if holds else name_by_ops(layer.flow, (layer.copies or [layer])[0].members)
+    flow, found = layer.flow, layer.found
+    called = (flow.bodies[number].operators for number in flow.bodies.keys() & layer.member_set)
+    present = map(flow.graph.module.format.labels.bare_operator, set(layer.operators).union(*called))
+    holds = len(layer.member_set) > 1 and set(present).issuperset(found.name.split(" · "))
+    return found.name if holds else name_by_ops(flow, (layer.copies or [layer])[0].members)
 
 
 def single_ops(layer: Layer) -> list[Layer]:
     """A layer for each op of a layer."""
-    return [stretch(layer.flow, [number]) for number in layer.members]
+    return [stretch(layer.flow, [number]) for number in layer.flow.in_running_order(layer.members)]
 
 
-def _are_alike(ops: Sequence[Operation]) -> bool:
+def _are_alike(flow: Dataflow, members: Sequence[int]) -> bool:
     """Whether ops of one operator do the same, which calls and fusions need not."""
-    return len({tuple(inner.name for callee in callees(op) for inner in callee.walk()) for op in ops if op.links}) < 2
-
-
-def has_large_body(op: Operation) -> bool:
-    """Whether an op's regions or callees hold enough ops to deserve a box of its own."""
-    if not (op.links or (op.regions and op.meaning.fusible is None)) or op.module.format.labels.is_fusion(op.name):
-        return False
-    return any(next(islice(body.walk(), _LARGE_BODY, None), None) for body in (op, *callees(op)))
+    return len({body.outline for body in map(flow.bodies.get, members) if body and body.has_links}) < 2
 
 
 def _around_large_ops(flow: Dataflow, members: Sequence[int]) -> list[Layer]:
-    large = [at for at, number in enumerate(members) if has_large_body(flow.ops[number])]
+    large = [at for at in compress(count(), map(flow.bodies.__contains__, members)) if flow.is_large(members[at])]
     cuts = sorted({0, len(members), *large, *(at + 1 for at in large)})
     return [stretch(flow, members[start:stop]) for start, stop in pairwise(cuts)]
 
 
 def name_by_ops(flow: Dataflow, members: Sequence[int]) -> str:
     """The two most important operators: matrix products first, then those that are rare in the rest of the graph."""
-    ops = [flow.ops[number] for number in members[:_MOST_NAMED_FROM]]
-    labels = flow.graph.module.format.labels
-    bare = labels.bare_operator
-    if len(ops) == 1 and not (ops[0].links or ops[0].regions):
-        return bare(ops[0].name)
-    if len(ops) == 1 and has_large_body(ops[0]):
-        called = callees(ops[0])
-        return called[0].label if len(called) == 1 else bare(ops[0].name)
-    listed: list[str] = []
-    is_fused = any(labels.is_fusion(op.name) for op in ops) or 4 * sum(bool(op.links) for op in ops) > len(ops)
-    for op in ops:
-        called = callees(op) if op.links and (is_fused or len(ops) == 1) and not op.meaning.fusible else []
-        listed += (called and _operators_in(called)) or (op.name,)
-    names, everywhere = Counter(listed), flow.name_counts
+    members, labels = members[:_MOST_NAMED_FROM], flow.graph.module.format.labels
+    bare, own = labels.bare_operator, list(map(flow.names.__getitem__, members))
+    bodies = list(map(flow.bodies.get, members))
+    if len(members) == 1 and (bodies[0] is None or bodies[0].is_large):
+        return (bodies[0] and bodies[0].label) or bare(own[0])
+    links = sum(body.has_links for body in filter(None, bodies))
+    is_fused = any(map(labels.is_fusion, set(own))) or 4 * links > len(members)
+    if is_fused:
+        own = [inner for name, body in zip(own, bodies, strict=True) for inner in (body and body.operators) or (name,)]
+    names, everywhere = Counter(own), flow.name_counts
 
     def rank(name: str) -> tuple[int, bool, float]:
         kind, rarity = labels.importance(name), names[name] / (1 if is_fused else everywhere[name] or 1)
@@ -119,11 +106,6 @@ def name_by_ops(flow: Dataflow, members: Sequence[int]) -> str:
 
     first, *others = sorted(names, key=rank)
     return " · ".join(map(bare, [first, *(name for name in others[:1] if not rank(name)[0])]))
-
-
-def _operators_in(functions: Sequence[Operation]) -> list[str]:
-    ops = (op for function in functions for op in islice(function.walk(), 1, _LARGE_BODY))
-    return [op.name for op in ops if op.results and op.operands]
 
 
 def _widths(flow: Dataflow, members: Sequence[int]) -> list[int]:
@@ -144,10 +126,10 @@ def _narrowest_start(flow: Dataflow, members: Sequence[int], repeat: Repeat) -> 
     return start + min(range(slack + 1), key=lambda shift: widths[period + shift])
 
 
-def narrow_cuts(flow: Dataflow, members: Sequence[int], count: int) -> list[int]:
-    """The bounds of `count` stretches of about equal length, cut where few values pass."""
-    widths, length = _widths(flow, members), len(members) // count
+def narrow_cuts(flow: Dataflow, members: Sequence[int], wanted: int) -> list[int]:
+    """The bounds of `wanted` stretches of about equal length, cut where few values pass."""
+    widths, length = _widths(flow, members), len(members) // wanted
     reach = length // 4
-    middles = (len(members) * number // count for number in range(1, count))
+    middles = (len(members) * number // wanted for number in range(1, wanted))
     inner = (min(range(at - reach, at + reach + 1), key=lambda cut: (widths[cut], abs(cut - at))) for at in middles)
     return [0, *inner, len(members)]

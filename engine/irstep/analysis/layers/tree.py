@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 
 from irstep.analysis.layers.dataflow import Dataflow
@@ -11,9 +11,8 @@ from irstep.analysis.layers.layer import Layer
 from irstep.analysis.layers.paths import DIRECTIONS, Name, Path, paths_of
 from irstep.analysis.layers.repeats import as_text, find_repeats
 from irstep.analysis.layers.structure import divide_by_structure, stretches
-from irstep.ir import Analysis, Module, Operation
+from irstep.ir import Analysis, Format, Module, Operation
 from irstep.ir.costs import parse_shapes
-from irstep.ir.labels import Importance
 
 MOST_LAYERS = 20
 """The most inner layers that a layer has. More are grouped into ranges."""
@@ -42,31 +41,29 @@ def layers_of(graph: Operation) -> Layer:
 def find_layers(graph: Operation) -> Layer:
     """The same as `layers_of`, without a cache."""
     flow = Dataflow(graph)
-    return Layer(flow, graph.label, range(len(flow.ops)), "scope", _top_layers)
-
-
-def _top_layers(root: Layer) -> list[Layer]:
-    flow, members, paths = root.flow, root.members, paths_of(root.flow)
-    layers = _Divider(flow, paths).divide(None, root)
-    return layers if layers or not members else stretches(flow, members, len(members) * len(members))
+    divider = cache(lambda: _Divider(paths_of(flow)))
+    return Layer(flow, graph.label, range(len(flow.ops)), "scope", lambda root: divider().top_layers(root))
 
 
 class _Divider:
     """Divides the layers of one graph into inner layers."""
 
-    def __init__(self, flow: Dataflow, paths: Sequence[Path]) -> None:
-        self._flow = flow
+    def __init__(self, paths: Sequence[Path]) -> None:
         self._distinct = list(dict.fromkeys(paths))
         """The paths of the graph's ops, each once. Their numbers are much quicker to look up than they are."""
         numbers = {path: number for number, path in enumerate(self._distinct)}
         self._path_numbers = list(map(numbers.__getitem__, paths))
 
-    def divide(self, rests: Mapping[int, Path] | None, layer: Layer) -> list[Layer]:
-        """A layer's inner layers. `rests` has what is left of each numbered path below it; None at the top."""
-        flow, members = self._flow, layer.members
+    def top_layers(self, root: Layer) -> list[Layer]:
+        layers, members = self.divide(dict(enumerate(self._distinct)), root), root.members
+        return layers if layers or not members else stretches(root.flow, members, len(members) * len(members))
+
+    def divide(self, rests: Mapping[int, Path], layer: Layer) -> list[Layer]:
+        """A layer's inner layers. `rests` has what is left of each numbered path below it."""
+        flow, members = layer.flow, layer.members
         found = map(flow.origins.get, members, members) if flow.origins else members
         paths = list(map(self._path_numbers.__getitem__, found)) if self._distinct else []
-        rests = _without_wrappers(dict(enumerate(self._distinct)) if rests is None else rests, Counter(paths))
+        rests = _without_wrappers(rests, Counter(paths))
         if not any(rests.values()):
             return _in_ranges(divide_by_structure(flow, members))
         names = [rest[0] if (rest := rests[path]) else None for path in paths]
@@ -148,13 +145,14 @@ def _take_unrepeated(periods: Sequence[list[Layer]], end: int) -> list[Layer]:
 
 def _product_sizes(layer: Layer) -> set[tuple[int, ...]]:
     """The sizes of the arrays that go into a layer's products and convolutions, where the text fixes them."""
-    flow, format = layer.flow, layer.flow.graph.module.format
-    heavy = {name for name in layer.operators if format.labels.importance(name) is Importance.MATRIX_PRODUCT}
-    types = {
-        value.type for number in layer.members if flow.names[number] in heavy for value in flow.ops[number].operands
-    }
-    shapes = (shape for type in types if type for shape in parse_shapes(format.short_type(type)) or ())
-    return {shape.sizes for shape in shapes if shape.sizes[1:]}
+    types, format = layer.flow.product_types, layer.flow.graph.module.format
+    used = {type for number in types.keys() & layer.members for type in types[number] if type}
+    return {sizes for type in used for sizes in _array_sizes(format, type)}
+
+
+@lru_cache(maxsize=1024)
+def _array_sizes(format: Format, type: str) -> list[tuple[int, ...]]:
+    return [shape.sizes for shape in parse_shapes(format.short_type(type)) or () if shape.sizes[1:]]
 
 
 def _are_alike(first: Layer, second: Layer, sizes_of: Callable[[Layer], set[tuple[int, ...]]]) -> bool:
@@ -184,7 +182,7 @@ def _repeat(name: str, layers: Sequence[Layer]) -> Layer:
         return repeat
 
     def divide(_: Layer) -> list[Layer]:
-        return _in_ranges([inner for part in _filled(layers) for inner in (part is main and main.layers) or [part]])
+        return _in_ranges([inner for part in layers for inner in (part is main and main.layers) or [part]])
 
     return Layer(main.flow, main.name, repeat.members, main.basis, divide, parts=layers)
 
@@ -200,11 +198,7 @@ def _holding(name: str, layers: Sequence[Layer]) -> Layer:
 
 
 def _divide_group(group: Layer) -> list[Layer]:
-    return _in_ranges(_with_parts_numbered(_with_stacks(_filled(group.parts))))
-
-
-def _filled(layers: Sequence[Layer]) -> list[Layer]:
-    return [layer for layer in layers if layer.members]
+    return _in_ranges(_with_parts_numbered(_with_stacks(group.parts)))
 
 
 def _with_parts_numbered(layers: list[Layer]) -> list[Layer]:
@@ -217,8 +211,9 @@ def _with_parts_numbered(layers: list[Layer]) -> list[Layer]:
             if inner.name in same and inner.basis != "structure":
                 same[inner.name].append(inner)
     for parts in same.values():
-        for number, layer in enumerate(sorted(parts, key=lambda part: part.members[-1]) if parts[1:] else (), 1):
-            layer.part = layer.part or (number, len(parts))
+        ordered = sorted(parts, key=lambda part: part.members[-1])
+        for layer in parts if parts[1:] else ():
+            layer.split_into = layer.split_into or ordered
     return layers
 
 
@@ -236,7 +231,7 @@ def _in_ranges(layers: list[Layer]) -> list[Layer]:
 def _range(layers: Sequence[Layer]) -> Layer:
     group = _holding(_range_name(layers), layers)
     if layers[1:]:
-        group.naming = lambda _: _range_name(_filled(layers))
+        group.naming = lambda now: _range_name(now.parts)
     return group
 
 

@@ -18,7 +18,7 @@ class _ByParameters(Analysis):
     module that holds both.
     """
 
-    depends_on = ("inserted",)
+    depends_on = ("inserted", "removed", "inputs", "text")
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
@@ -60,6 +60,9 @@ class _FxLayerNames(LayerNames):
             return guessed.paths.get(op, ())
         function = source_function(op)
         return (function,) if function.isidentifier() and function.strip("_") not in ("forward", "conv_forward") else ()
+
+    def depends_on_others(self, op: Operation) -> bool:
+        return "nn_module_stack" not in op.text
 
 
 LAYER_NAMES = _FxLayerNames()

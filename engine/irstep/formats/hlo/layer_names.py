@@ -16,10 +16,13 @@ class _HloLayerNames(LayerNames):
     def call_stack(self, op: Operation) -> tuple[str, ...]:
         return jax_names.call_stack(reversed(sources.functions(_described(op))))
 
+    def depends_on_others(self, op: Operation) -> bool:
+        return op.name == "fusion" and "op_name=" not in op.text
+
 
 def _described(op: Operation) -> Operation:
     """The op; for a fusion without metadata, the last instruction in it with the most common scope."""
-    if op.name != "fusion" or "op_name=" in op.text:
+    if not LAYER_NAMES.depends_on_others(op):
         return op
     inside = [inner for callee in callees(op) for inner in callee.walk() if "op_name=" in inner.text]
     scopes = Counter(map(sources.scope, inside))

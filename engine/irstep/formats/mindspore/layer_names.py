@@ -26,6 +26,9 @@ class _MindSporeLayerNames(LayerNames):
             return inner if inner[: len(scope)] == scope else scope
         return _path_before_differentiation(op) or scope
 
+    def depends_on_others(self, op: Operation) -> bool:
+        return (op.name in _WAITED_FOR or op.name in _USES_OF_J) and "Gradients" not in comments.scope(op.text)
+
 
 def _waited_for(op: Operation) -> Operation:
     """The node that a short chain of `UpdateState` and `Depend` nodes follows."""

@@ -1,15 +1,13 @@
 """The text, marks and colour of the overview's boxes."""
 
 from collections import Counter
-from collections.abc import Hashable, MutableMapping, Sequence
+from collections.abc import Hashable, Sequence
 from copy import copy
 from math import ceil
-from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 from irstep.analysis.layers import Estimate, Layer, OpCosts, with_unit
 from irstep.analysis.layers.following import followed_layers
-from irstep.ir import Analysis, Module, Notice
 from irstep.textutil import counted
 from irstep_viewer.picture.content.labels import inferred_type, op_node
 from irstep_viewer.picture.content.marks import Marks
@@ -39,37 +37,22 @@ def repeat_name(stack: Layer, number: int) -> str:
     return clip_middle(stack.copies[number].name, 2 * _LONGEST_NAME) if is_named else f"repeat {number + 1:,}"
 
 
-class _UnmarkedBoxes(Analysis):
-    """The boxes that a step says nothing of, most of which the step before showed too."""
-
-    depends_on = ("inputs", "structure", "name", "type", "text", "discarded")
-
-    def __init__(self, module: Module) -> None:
-        super().__init__(module)
-        self.of_layers: WeakKeyDictionary[Layer, tuple[Hashable, SceneNode]] = WeakKeyDictionary()
-        self.of_ops: dict[object, tuple[Hashable, SceneNode]] = {}
-
-    def update(self, notice: Notice, node: object) -> None:
-        if notice == "inputs":
-            self.of_ops.pop(node, None)
-        else:
-            self.of_ops.clear()  # an op's box may quote its operands
+_UNMARKED: WeakKeyDictionary[Layer, tuple[Hashable, SceneNode]] = WeakKeyDictionary()
+"""The boxes of layers that a step says nothing of, most of which the step before showed too."""
 
 
 def box_for(
     entry: LayerEntry, marks: Marks, choices: LayerChoices, changes: Counter[str], is_among_layers: bool
 ) -> SceneNode:
     """The measured node of a closed entry. `changes` counts what the step did inside it."""
-    layer, op = entry.layer, entry.op
-    if changes or (op and (op.links or op.regions or op in marks.marked)):
+    layer = entry.layer
+    if changes or entry.op:
         node = _new_box(entry, marks, choices, changes, is_among_layers)
     else:
-        quiet = _UnmarkedBoxes.of(marks.module)
-        known: MutableMapping[Any, tuple[Hashable, SceneNode]] = quiet.of_ops if op else quiet.of_layers
         costs = choices.has_costs and OpCosts.of(marks.module)  # another object once inferred shapes have changed
-        look = layer.revision, layer.part, costs, choices.colouring, is_among_layers
-        if (found := known.get(op or layer)) is None or found[0] != look:
-            found = known[op or layer] = look, _new_box(entry, marks, choices, changes, is_among_layers)
+        look = layer.revision, layer.part, costs and ref(costs), choices.colouring
+        if (found := _UNMARKED.get(layer)) is None or found[0] != look:
+            found = _UNMARKED[layer] = look, _new_box(entry, marks, choices, changes, is_among_layers)
         node = copy(found[1])
         node.key = entry.first_op.id
     node.members = layer.ids if choices.has_costs else (entry.first_op.id,)

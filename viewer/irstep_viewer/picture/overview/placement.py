@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
-from statistics import fmean
-from typing import NamedTuple
+from math import fsum
+
+from msgspec import Struct
 
 from irstep_viewer.picture.layout.job import straightened
 from irstep_viewer.picture.scene import Box, Edge, Scene, bounding_box
@@ -26,8 +26,7 @@ _PORT_GAP = 16
 _TURN_ROOM = 20
 
 
-@dataclass(eq=False)
-class Item:
+class Item(Struct, eq=False):
     """A box, or a frame with all that is in it. `boxes` has the outline of each node or frame that edges may meet."""
 
     scene: Scene
@@ -35,11 +34,11 @@ class Item:
     row: int = 0
     x: float = 0
     """Its centre in its row."""
-    sources: list[Item] = field(default_factory=list)
-    users: list[Item] = field(default_factory=list)
+    sources: list[Item] = []
+    users: list[Item] = []
 
 
-class _Geometry(NamedTuple):
+class _Geometry(Struct):
     shifts: list[Point]
     """How far each item moves."""
     edges: list[Edge]
@@ -174,7 +173,7 @@ class _RowPlacer:
         for rows, is_downwards in ((self._rows, True), (self._rows[::-1], False), (self._rows, True)):
             for row in rows:
                 near = {item: item.sources if is_downwards else item.users for item in row}
-                wishes = {item: fmean([other.x for other in near[item]] or [item.x]) for item in row}
+                wishes = {item: _mean([other.x for other in near[item]] or [item.x]) for item in row}
                 row.sort(key=wishes.__getitem__)
                 x = -(sum(self._sizes[item][0] + _BOX_GAP for item in row) - _BOX_GAP) / 2
                 for item in row:
@@ -188,7 +187,7 @@ class _RowPlacer:
         spans = {item: range(item.row + 1, max((user.row for user in item.users), default=0)) for item in self._items}
         lanes = {}
         for item in sorted((item for item in self._items if spans[item]), key=lambda item: len(spans[item])):
-            leaning = item.x + fmean(user.x for user in item.users if user.row > item.row + 1)
+            leaning = item.x + _mean([user.x for user in item.users if user.row > item.row + 1])
             side = -1 if leaning < -1 else 1
             distance = max(self._reach[side][row] for row in spans[item]) + _LANE_GAP
             for row in spans[item]:
@@ -252,6 +251,10 @@ class _RowPlacer:
                 x = self._lanes[source] + self._shifts[row // self._column_size]
                 points += [(x, y) for y in self._levels[row]]
         return points
+
+
+def _mean(numbers: Sequence[float]) -> float:
+    return fsum(numbers) / len(numbers)
 
 
 def _ports(box: Box, wishes: Sequence[float]) -> dict[float, float]:

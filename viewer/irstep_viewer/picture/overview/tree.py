@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from irstep.analysis.calls import callees
 from irstep.analysis.layers import Layer
 from irstep.analysis.layers.following import followed_layers
 from irstep.analysis.layers.paths import DIRECTIONS
-from irstep.analysis.layers.structure import has_large_body, single_ops
+from irstep.analysis.layers.structure import single_ops
 from irstep.ir import Operation
 from irstep_viewer.picture.overview.choices import LayerChoices, LayerKey
 
@@ -22,14 +21,13 @@ _DEEPEST = 24
 _MOST_CALLERS = 32
 
 
-@dataclass(frozen=True, eq=False)
 class LayerEntry:
     """A layer at its place in the tree. Inside a stack, it is the layer of one repeat."""
 
-    layer: Layer
-    key: LayerKey = ()
-    times: int = 1
-    """How often the stacks and loops around it repeat."""
+    def __init__(self, layer: Layer, key: LayerKey = (), times: int = 1) -> None:
+        self.layer, self.key = layer, key
+        self.times = times
+        """How often the stacks and loops around it repeat."""
 
     @cached_property
     def op(self) -> Operation | None:
@@ -55,7 +53,7 @@ class LayerEntry:
     @cached_property
     def is_plain_op(self) -> bool:
         """Whether it is drawn as in the other views. An op that holds much of the model is drawn as a layer."""
-        return self.op is not None and not has_large_body(self.op)
+        return self.op is not None and not self.layer.flow.is_large(self.layer.members[0])
 
     @property
     def can_open(self) -> bool:
@@ -144,7 +142,7 @@ class LayerTree:
             if number is None or not entry.can_open:
                 return path
             if entry.layer.copies:
-                self._repeats[entry.key] = entry.layer.places_in_parts[number]
+                self._repeats[entry.key] = [number in copy.member_set for copy in entry.layer.copies].index(True)
             path += [entry] if entry.key else []
             entry = next(inner for inner in self.inner(entry) if number in inner.layer.member_set)
 

@@ -6,17 +6,18 @@ from functools import cache, cached_property, partial
 from itertools import chain, groupby
 
 from irstep.analysis.layers import Estimate, Layer
-from irstep.analysis.layers.following import layers_version
+from irstep.analysis.layers.following import followed_layers
 from irstep.analysis.layers.layer import edges_between
 from irstep.analysis.layers.paths import DIRECTIONS
 from irstep.ir import Operation
+from irstep.trace import Cursor
 from irstep_viewer.picture.content.labels import op_node
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.incremental import Incremental
 from irstep_viewer.picture.metrics import TITLE, clip_middle, measure, width_of
 from irstep_viewer.picture.overview.boxes import box_for, classes_of, colour, repeat_name, title_of
 from irstep_viewer.picture.overview.changes import PlacedChanges, changes_of_pass, changes_of_step, lead_ops
-from irstep_viewer.picture.overview.choices import Colouring, LayerFold
+from irstep_viewer.picture.overview.choices import Colouring, LayerChoices, LayerFold
 from irstep_viewer.picture.overview.placement import Item, place
 from irstep_viewer.picture.overview.tree import MOST_ROWS, LayerEntry, LayerTree, overview_graph
 from irstep_viewer.picture.scene import Box, Edge, Frame, Scene, SceneNode
@@ -41,22 +42,25 @@ class OverviewView(View):
         super().__init__(context, request, marks)
         self.graph = overview_graph(context.graph_for(request, marks), request.graph is not None)
         self._cursor, self._choices = context.cursor, request.folding.layers
-        self.version = layers_version(marks.module)
+
+    def build(self, band: int) -> Incremental[Scene]:
+        followed_layers(self.graph)
+        yield
+        return _SceneBuilder(self.graph, self._cursor, self.marks, self._choices).scene()
+
+
+class _SceneBuilder:
+    """Builds the scene in one go, since the layers change in place when the cursor moves."""
+
+    def __init__(self, graph: Operation, cursor: Cursor, marks: Marks, choices: LayerChoices) -> None:
+        self.marks, self._choices = marks, choices
+        self.tree = LayerTree(graph, choices, lead_ops(graph, marks))
         self._amounts: list[tuple[SceneNode, float]] = []
         self._frames = 0
         self._step_changes = cache(partial(changes_of_step, marks))
-        self._pass_changes = cache(lambda flow: PlacedChanges(flow, changes_of_pass(self._cursor)))
+        self._pass_changes = cache(lambda flow: PlacedChanges(flow, changes_of_pass(cursor)))
 
-    @property
-    def is_outdated(self) -> bool:
-        return self.version != layers_version(self.marks.module)
-
-    @cached_property
-    def tree(self) -> LayerTree:
-        return LayerTree(self.graph, self._choices, lead_ops(self.graph, self.marks))
-
-    def build(self, band: int) -> Incremental[Scene]:
-        yield from ()
+    def scene(self) -> Scene:
         if not self.tree.root.layer.members:
             return Scene()
         scene = self._contents(self.tree.root, ()).scene

@@ -1,0 +1,149 @@
+"""A layer that was found at an earlier step, with the ops that it has now."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import chain
+
+from irstep.analysis.layers.costs import Estimate
+from irstep.analysis.layers.flow_edits import EditedFlow
+from irstep.analysis.layers.layer import Layer, edges_between
+from irstep.analysis.layers.structure import divide_by_structure
+from irstep.analysis.topological import topological_order
+
+_DERIVED = ("name", "members", "parts", "copies", "repeats", "layers", "operations", "ids")
+"""What a layer works out again after a change. It corrects its other figures by the changed ops."""
+
+
+class EditedLayer(Layer):
+    """The ops whose hosts are in a found layer. It keeps that layer's division as long as that draws no false cycle."""
+
+    flow: EditedFlow
+
+    def __init__(
+        self, flow: EditedFlow, found: Layer, members: Iterable[int], divide: Callable[[Layer], list[Layer]]
+    ) -> None:
+        """`divide` is the way in which the layer around it was divided."""
+        self.flow, self.found, self.basis, self.is_group = flow, found, found.basis, found.is_group
+        self.member_set, self.revision = set(members), 0
+        self.divide = divide if found.parts else found.divide
+        self._divisions: list[tuple[dict[int, int], list[EditedLayer]]] = []
+        """The inner layers and the parts, once they are asked for, each with the place of every host."""
+
+    @cached_property
+    def name(self) -> str:  # type: ignore[override]
+        return self.found.naming(self) if self.found.naming and self.member_set else self.found.name
+
+    @cached_property
+    def members(self) -> Sequence[int]:  # type: ignore[override]
+        return self.flow.listed(self.member_set)
+
+    @cached_property
+    def parts(self) -> Sequence[Layer]:  # type: ignore[override]
+        return _filled(self._all_parts)
+
+    @cached_property
+    def copies(self) -> Sequence[Layer]:  # type: ignore[override]
+        return self.parts if self.found.copies else ()
+
+    @cached_property
+    def repeats(self) -> int:  # type: ignore[override]
+        return len(self.copies) or 1
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        if self.copies:
+            return super().layers
+        if not self.found.layers:
+            return divide_by_structure(self.flow, self.flow.in_running_order(self.members))
+        inner = _filled(self._all_layers)
+        users: dict[int, list[int]] = {at: [] for at in range(len(inner))}
+        for source, target in edges_between(inner):
+            users[source].append(target)
+        if len(order := topological_order(users, dict(zip(users, users, strict=True)))) == len(inner):
+            return [inner[at] for at in order]
+        return self.divide(Layer(self.flow, self.name, self.flow.in_running_order(self.members)))
+
+    @cached_property
+    def inputs(self) -> set[int]:
+        return self._uses.keys() - self.member_set
+
+    @cached_property
+    def _uses(self) -> Counter[int]:
+        """How often the layer's ops use each op."""
+        return Counter(chain.from_iterable(map(self.flow.sources.__getitem__, self.member_set)))
+
+    @cached_property
+    def _all_layers(self) -> list[EditedLayer]:
+        return self._followed(self.found.layers)
+
+    @cached_property
+    def _all_parts(self) -> list[EditedLayer]:
+        return self._followed(self.found.parts)
+
+    def _followed(self, layers: Sequence[Layer]) -> list[EditedLayer]:
+        places = {number: at for at, layer in enumerate(layers) for number in layer.members}
+        shares = self._shares(self.member_set, places)
+        inner = [EditedLayer(self.flow, layer, shares.get(at, ()), self.divide) for at, layer in enumerate(layers)]
+        self._divisions.append((places, inner))
+        return inner
+
+    def _shares(self, numbers: Collection[int], places: dict[int, int]) -> dict[int, list[int]]:
+        shares: dict[int, list[int]] = {}
+        for number, at in zip(numbers, map(places.get, map(self.flow.origins.get, numbers, numbers)), strict=True):
+            if at in shares:
+                shares[at].append(number)
+            elif at is not None:
+                shares[at] = [number]
+        return shares
+
+    def count(self, numbers: Collection[int], sign: int) -> None:
+        """Add some ops to the layer and those in it; or with a sign of -1, take them out."""
+        flow, known, members = self.flow, vars(self), self.member_set
+        self.revision += 1
+        (members.update if sign > 0 else members.difference_update)(numbers)
+        for name in _DERIVED:
+            known.pop(name, None)
+        if "ops" in known:
+            self.ops += sign * sum(map(flow.sizes.__getitem__, numbers))
+        if "operators" in known:
+            _add(self.operators, map(flow.names.__getitem__, numbers), sign)
+        if "_uses" in known:
+            used = list(chain.from_iterable(map(flow.sources.__getitem__, numbers)))
+            _add(self._uses, used, sign)
+            if "inputs" in known:
+                affected = {*used, *numbers}
+                self.inputs -= affected
+                self.inputs |= self._uses.keys() & (affected - members)
+        for cost in ("flops", "bytes"):
+            if (total := known.get(f"{cost}_estimate")) is not None:
+                more = Estimate.of(map(getattr(flow, cost).__getitem__, numbers))
+                known[f"{cost}_estimate"] = Estimate(total[0] + sign * more[0], total[1] + sign * more[1])
+        for places, inner in self._divisions:
+            for at, share in self._shares(numbers, places).items():
+                inner[at].count(share, sign)
+
+    def forget_costs(self) -> None:
+        for name in ("flops_estimate", "bytes_estimate", "layers"):
+            vars(self).pop(name, None)
+        for _, inner in self._divisions:
+            for layer in inner:
+                layer.forget_costs()
+
+
+def _filled(layers: Sequence[EditedLayer]) -> list[Layer]:
+    """The layers that still have ops. A stack with one repeat left is that repeat."""
+    return [layer.copies[0] if len(layer.copies) == 1 else layer for layer in layers if layer.member_set]
+
+
+def _add(counts: Counter, keys: Iterable[object], sign: int) -> None:  # type: ignore[type-arg]
+    if sign > 0:
+        counts.update(keys)
+        return
+    for key in keys:
+        if counts[key] > 1:
+            counts[key] -= 1
+        else:
+            counts.pop(key)
