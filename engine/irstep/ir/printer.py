@@ -20,6 +20,9 @@ def pieces(top: Operation) -> Iterator[Operation | Block | Region]:
     pending: list[Operation | Block | Region | None] = [top]
     while pending:
         node = pending.pop()
+        while type(node) is Operation and not node.regions and node is not top:  # most ops, without the stack
+            yield node
+            node = node.next
         if node is None:
             continue
         yield node

@@ -2,7 +2,8 @@ import pytest
 
 import irstep
 from corpus import fixture_files
-from irstep.compare.text.diff import TextDiff
+from irstep.compare.text import reading
+from irstep.compare.text.reading import DiffReader, FirstScreen, read_diff
 from irstep.errors import InputError
 from irstep_assets import EXAMPLES
 
@@ -50,7 +51,7 @@ def cursor(tmp_path):
 
 
 def whole(cursor, record):
-    diff = TextDiff(cursor, *cursor.trace.span_of(record))
+    diff = read_diff(cursor, *cursor.trace.span_of(record))
     return diff, diff.rows(range(diff.size))
 
 
@@ -109,8 +110,9 @@ def test_a_function_faces_itself_wherever_it_stands(tmp_path):
 def test_a_value_has_one_key_on_both_sides(cursor):
     _, rows = whole(cursor, cursor.trace.find_pass("p"))
     old, new = next(row for row in rows if "arith.select" in row[0].text)
-    assert [old.text[word.start : word.stop] for word in old.names] == ["%5", "%4", "%3", "%2"]
-    assert [word.key for word in old.names] == [word.key for word in new.names]
+    was, now = (line.names_in(0, len(line.text)) for line in (old, new))
+    assert [old.text[word.start : word.stop] for word in was] == ["%5", "%4", "%3", "%2"]
+    assert [word.key for word in was] == [word.key for word in now]
 
 
 def test_the_summary_gives_net_changes(cursor):
@@ -127,12 +129,13 @@ def test_a_pass_is_found_by_its_name_and_number():
             trace.find_pass(name)
 
 
-def test_on_the_way_to_its_end_a_pass_is_crossed_once_for_its_first_rows(cursor):
+def test_on_the_way_to_its_end_a_pass_is_crossed_once_for_its_first_rows(cursor, monkeypatch):
+    monkeypatch.setattr(reading, "_FEW_EDITS", 0)
     record = cursor.trace.find_pass("p")
     _, expected = whole(cursor, record)
     cursor.seek(0)
     notices = []
     cursor.module.add_listener(lambda notice, node: notices.append(notice), "inserted", "removed")
-    diff = TextDiff(cursor, *cursor.trace.span_of(record), ends_at_stop=True)
+    diff = DiffReader(cursor, *cursor.trace.span_of(record), first=FirstScreen(20)).finish()
     assert diff.rows(range(diff.size)) == expected
     assert (cursor.offset, notices) == (record.end_offset, ["removed"])

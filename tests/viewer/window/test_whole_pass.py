@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from corpus import MATMUL_LOWERING, fixture_files
+from irstep_viewer.picture.text.strips import Strips
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.panels import ir_text
 
@@ -159,7 +160,7 @@ def test_stepping_through_the_text_shows_each_step_as_a_new_view_would(user, qtb
         text = user.window.pane.text
         assert {cell.op for cell in cells(user)} & set(chain(*user.model.change))
         stepped = text.viewport().grab().toImage()
-        text._placed_items, text._painted_for = {}, ()
+        text._strips = Strips()
         text.diff._rows.clear()
         text._place()
         assert text.viewport().grab().toImage() == stepped

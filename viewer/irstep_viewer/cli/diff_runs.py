@@ -60,7 +60,7 @@ def _draw(runs: TwoRuns, found: RunComparison, output: str, text: bool) -> None:
 
 
 def _details(found: RunComparison, first: PassPair, rewrites: list[RewriteCount]) -> Iterator[str]:
-    from irstep.compare.text.diff import TextDiff
+    from irstep.compare.text.reading import read_diff
     from irstep_viewer.cli.diff import summary_lines
 
     yield from first.notes()
@@ -78,7 +78,7 @@ def _details(found: RunComparison, first: PassPair, rewrites: list[RewriteCount]
     except InputError as error:
         yield str(error)
     else:
-        if summary := list(summary_lines(TextDiff(cursor, 0, cursor.offset).summary().sections())):
+        if summary := list(summary_lines(read_diff(cursor, 0, cursor.offset).summary().sections())):
             yield from ["", "From A's IR after it to B's:", *summary[:-1]]
 
 

@@ -1,8 +1,9 @@
 """The page for two runs: their aligned passes, the two IRs after one, and the rewrites that fired in only one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QToolButton, QWidget
@@ -11,6 +12,7 @@ from irstep.textutil import counted
 from irstep.two_runs import PassPair, PassVerdict, RewriteCount
 from irstep_viewer.picture.scene import SIDES, Side
 from irstep_viewer.picture.text.cells import TextCell
+from irstep_viewer.picture.text.strips import Strip
 from irstep_viewer.window.canvas.text_canvas import TextCanvas
 from irstep_viewer.window.state.comparison import Comparison, ShownPair
 from irstep_viewer.window.state.model import Topic
@@ -43,16 +45,11 @@ class _TwoTexts(TextCanvas):
 
     def __init__(self) -> None:
         super().__init__()
-        self.names = "", ""
         self.setAccessibleName("The IRs of the two runs")
         self.selected.connect(self.set_selection)
 
-    def _placed(self, keeps_folders: bool = True) -> tuple[list[TextCell], int]:
-        self._headings = self.names
-        cells, count = super()._placed(keeps_folders)
-        for cell in cells:
-            cell.step = None
-        return cells, count
+    def _placed(self, strips: Sequence[Strip]) -> list[TextCell]:
+        return [replace(cell, step=None) for cell in super()._placed(strips)]
 
 
 class ComparisonPage(QWidget):
@@ -176,7 +173,7 @@ class ComparisonPage(QWidget):
         self.text.set_selection([])
         if shown and shown.cursor:
             ours, theirs = self._comparison.names
-            self.text.names = f"A: {ours}", f"B: {theirs}"
+            self.text.headings = f"A: {ours}", f"B: {theirs}"
             self.text.display(shown.cursor, self._side)
         rewrites = shown.rewrites if shown else []
         self.rewrites.show_rows([self._rewrite_row(one) for one in rewrites])

@@ -2,149 +2,177 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
-from itertools import compress, pairwise
-from operator import itemgetter, or_
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import accumulate, compress, count, groupby, pairwise
+from operator import itemgetter
 
 from irstep.compare.order import longest_increasing
-from irstep.compare.text.listing import Listing
+from irstep.compare.text.listing import COMMENT_LINE, Listing
 from irstep.compare.text.words import alias_length, annotations_in
 from irstep.ir.printer import Piece
 
 NO_LINE = -1
+_ABSENT = b"\0"
 _CONTEXT = 2
 _FEW_LINES = 24
+_RUNS_AT_ONCE = 500
 
 
 class LineAlignment:
-    """Rows of an old line and a new one. Lines count from 0."""
+    """Rows of an old line and a new one. Lines count from 0.
+
+    The rows are kept in runs, in each of which consecutive old lines face consecutive new ones. So their size follows
+    the number of changes, apart from a byte for each row.
+    """
 
     def __init__(
         self,
         old: Listing,
         new: Listing,
-        changed: Collection[Piece],
+        changed: Set[Piece],
+        candidates: Set[Piece],
         headers: Mapping[Piece, tuple[list[str], list[str]]],
     ) -> None:
-        """`changed` holds the entries that may differ. `headers` has the lines of those that are aligned by text."""
-        self.old_lines: list[int] = []
-        self.new_lines: list[int] = []
+        """`candidates` holds the entries that may differ, and `changed` those of them that a step touched.
+
+        `headers` has the lines of the entries that are aligned by their text.
+        """
+        self.old, self.new, self.changed, self.candidates, self.headers = old, new, changed, candidates, headers
+        self.size = 0
         self.changes: list[range] = []
         """The stretches of rows that show a change, in order."""
         self.reordered: list[int] = []
         """The rows of new lines that have only moved within the text."""
         self.minor: list[int] = []
         """The rows outside all ops that differ, but define no alias or are too many to show."""
-        self._runs: tuple[list[tuple[int, int]], list[tuple[int, int]]] = [], []
-        """For the new text and the old, the first line and row of each run of lines in consecutive rows."""
-        self._old, self._new, self._changed = old, new, changed
-        common = [entry for entry in new.entries if entry in old.index]
-        self.in_place = longest_increasing(common, old.index)
+        self._first_rows = [0]
+        self._old_sizes: list[int] = []
+        self._new_sizes: list[int] = []
+
+    def align(self) -> Iterator[None]:
+        """Make the rows. It yields every few milliseconds, and the rest of the class needs it to have ended."""
+        self.in_place = longest_increasing(list(filter(self.old.index.__contains__, self.new.entries)), self.old.index)
         """The entries whose old and new lines share rows."""
-        old_index, old_starts, new_starts, in_place = old.index, old.starts, new.starts, self.in_place
-        old_done = new_done = old_next = new_next = 0  # entries from `done` up to `next` are equal, and not yet added
-        for at, entry in enumerate(new.entries):
-            if entry not in in_place:
-                continue
-            was = old_index[entry]
-            is_alike = old_starts[was + 1] - old_starts[was] == new_starts[at + 1] - new_starts[at]
-            is_alike = is_alike and entry not in changed and entry not in headers
-            if not is_alike or was != old_next or at != new_next:
-                self._add_equal(old_done, old_next, new_done, new_next)
-                self._add_gap(range(old_next, was), range(new_next, at))
-                old_done, new_done = was + (not is_alike), at + (not is_alike)
-                if entry in headers:
-                    self._add_header(old_starts[was], new_starts[at], *headers[entry], entry in changed)
-                elif not is_alike:
-                    lines = range(old_starts[was], old_starts[was + 1]), range(new_starts[at], new_starts[at + 1])
-                    self._add(*lines, entry in changed)
-            old_next, new_next = was + 1, at + 1
-        self._add_equal(old_done, old_next, new_done, new_next)
-        self._add_gap(range(old_next, len(old.entries)), range(new_next, len(new.entries)))
-
-    @cached_property
-    def code_rows(self) -> Sequence[int]:
+        yield
+        yield from self._add_runs()
+        self._first_lines = [list(accumulate(sizes, initial=0)) for sizes in (self._new_sizes, self._old_sizes)]
+        yield
+        self.old_kinds, self.new_kinds = self._kinds_by_row(is_old=True), self._kinds_by_row(is_old=False)
+        """For each row, the kind of its line in that text, or 0 if it has none."""
+        yield
+        self.code_rows = self._code_rows()
         """The rows that hold more than comments on an op."""
-        rows = range(len(self.old_lines))
-        if not (self._old.is_code or self._new.is_code):
-            return rows
-        # NO_LINE looks up the last flag.
-        old, new = ((side.is_code or b"\1" * side.starts[-1]) + b"\0" for side in (self._old, self._new))
-        sides = (
-            bytes(map(flags.__getitem__, lines)) for flags, lines in ((old, self.old_lines), (new, self.new_lines))
-        )
-        return list(compress(rows, map(or_, *sides)))
 
-    @cached_property
     def changes_with_context(self) -> list[range]:
-        """The indexes in `code_rows` of each change, or else of each reordered row, with a few on either side."""
-        return list(map(self._with_context, self.changes or [range(row, row + 1) for row in self.reordered]))
+        """The stretches of `code_rows`, as indexes, with the changes or else the reordered rows, and a few beside."""
+        code, found = self.code_rows, list[range]()
+        stop = 0
+        for rows in self.changes or [range(row, row + 1) for row in self.reordered]:
+            start = bisect_left(code, rows.start, stop)
+            stop = bisect_left(code, rows.stop, start, min(start + len(rows), len(code)))
+            joins = found and found[-1].stop >= start - _CONTEXT
+            found.append(range(found.pop().start if joins else max(start - _CONTEXT, 0), stop + _CONTEXT))
+        return found
 
-    def _with_context(self, rows: range) -> range:
-        start, stop = bisect_left(self.code_rows, rows.start), bisect_left(self.code_rows, rows.stop)
-        return range(max(start - _CONTEXT, 0), min(stop + _CONTEXT, len(self.code_rows)))
+    def lines_in(self, row: int) -> tuple[int, int]:
+        """The old line of a row and its new one, either of which may be `NO_LINE`."""
+        run = bisect_right(self._first_rows, row) - 1
+        within, (new, old) = row - self._first_rows[run], self._first_lines
+        return (
+            old[run] + within if within < self._old_sizes[run] else NO_LINE,
+            new[run] + within if within < self._new_sizes[run] else NO_LINE,
+        )
 
     def row_of(self, line: int, is_old: bool) -> int:
-        runs = self._runs[is_old]
-        first, row = runs[bisect_right(runs, line, key=itemgetter(0)) - 1]
-        return row + line - first
+        first_lines = self._first_lines[is_old]
+        run = bisect_right(first_lines, line) - 1
+        return self._first_rows[run] + line - first_lines[run]
 
-    def _add(self, old: Sequence[int], new: Sequence[int], is_change: bool = False) -> range:
-        rows = range(len(self.old_lines), len(self.old_lines) + max(len(old), len(new)))
-        if new:
-            self._runs[False].append((new[0], rows.start))
-        if old:
-            self._runs[True].append((old[0], rows.start))
-        self.old_lines += old
-        self.new_lines += new
-        if len(old) != len(new):
-            (self.old_lines if len(old) < len(new) else self.new_lines).extend([NO_LINE] * abs(len(old) - len(new)))
-        if is_change and rows:
-            joins = self.changes and self.changes[-1].stop == rows.start
-            self.changes.append(range(self.changes.pop().start, rows.stop) if joins else rows)
+    def _add_runs(self) -> Iterator[None]:
+        old, new, candidates, headers = self.old, self.new, self.candidates, self.headers
+        old_index, old_kinds, new_kinds, starts = old.index, old.kinds, new.kinds, new.starts
+        # The new entries from `done` up to `new_next` have as many lines as before, and are not yet added.
+        done = old_next = new_next = 0
+        is_change, pause_at = False, _RUNS_AT_ONCE
+        for at, entry in compress(enumerate(new.entries), map(self.in_place.__contains__, new.entries)):
+            was = old_index[entry]
+            is_alike = len(old_kinds[was]) == len(new_kinds[at]) and entry not in headers
+            if not is_alike or was != old_next or at != new_next or (entry in candidates) != is_change:
+                self._add(lines := starts[new_next] - starts[done], lines, is_change)
+                if was != old_next or at != new_next:
+                    self._add_gap(range(old_next, was), range(new_next, at))
+                done, is_change = at + (not is_alike), entry in candidates
+                if entry in headers:
+                    self._add_header(*headers[entry], is_change)
+                elif not is_alike:
+                    self._add(len(old_kinds[was]), len(new_kinds[at]), is_change)
+                if len(self._first_rows) > pause_at or entry in headers:
+                    pause_at = len(self._first_rows) + _RUNS_AT_ONCE
+                    yield
+            old_next, new_next = was + 1, at + 1
+        self._add(lines := starts[new_next] - starts[done], lines, is_change)
+        self._add_gap(range(old_next, len(old.entries)), range(new_next, len(new.entries)))
+
+    def _add(self, old: int, new: int, is_change: bool = False) -> range:
+        """Add a run with the next so many lines of each text, and return its rows."""
+        rows = range(self.size, self.size + (old if old > new else new))
+        if rows:
+            self.size = rows.stop
+            self._first_rows.append(rows.stop)
+            self._old_sizes.append(old)
+            self._new_sizes.append(new)
+            if is_change:
+                joins = self.changes and self.changes[-1].stop == rows.start
+                self.changes.append(range(self.changes.pop().start, rows.stop) if joins else rows)
         return rows
-
-    def _add_equal(self, old_start: int, old_stop: int, new_start: int, new_stop: int) -> None:
-        if old_start < old_stop:
-            old, new = self._old.starts, self._new.starts
-            self._add(range(old[old_start], old[old_stop]), range(new[new_start], new[new_stop]))
 
     def _add_gap(self, old: range, new: range) -> None:
         """Add the entries between two that are in place. What went faces what came."""
-        if not (old or new):
-            return
-        went, came = self._stretches(self._old, old, self._new), self._stretches(self._new, new, self._old)
+        went = self._stretches(self.old, old, self.new) if old else []
+        came = self._stretches(self.new, new, self.old) if new else []
         while went or came:
             if went and not went[-1][1]:
-                self._add(went.pop()[0], ())
+                self._add(went.pop()[0], 0)
             elif came and not came[-1][1]:
-                self.reordered += self._add((), came.pop()[0])
+                self.reordered += self._add(0, came.pop()[0])
             else:
-                self._add(went.pop()[0] if went else (), came.pop()[0] if came else (), is_change=True)
+                self._add(went.pop()[0] if went else 0, came.pop()[0] if came else 0, is_change=True)
 
-    def _stretches(self, listing: Listing, indexes: range, other: Listing) -> list[tuple[range, bool]]:
-        """The lines of some entries, last first, split where changes give way to entries that have only moved.
+    def _stretches(self, listing: Listing, indexes: range, other: Listing) -> list[tuple[int, bool]]:
+        """The line counts of some entries, last first, split where changes give way to entries that have only moved.
 
         Where ops have lines of comments, each is a stretch, so that ops face ops.
         """
-        changed, others, starts = self._changed, other.index, listing.starts
-        flags = [entry not in others or entry in changed for entry in listing.entries[indexes.start : indexes.stop]]
-        inner = (at for at in range(1, len(flags)) if flags[at] != flags[at - 1] or listing.is_code)
-        cuts = [0, *inner, len(flags)] if flags else []
-        first = indexes.start
-        return [(range(starts[first + low], starts[first + high]), flags[low]) for low, high in pairwise(cuts)][::-1]
+        candidates, others, part = self.candidates, other.index, slice(indexes.start, indexes.stop)
+        flags = [entry in candidates or entry not in others for entry in listing.entries[part]]
+        stretches = zip(map(len, listing.kinds[part]), flags, strict=True)
+        if listing.has_comments or len(flags) == 1:
+            return list(stretches)[::-1]
+        if all(flags):
+            return [(listing.starts[indexes.stop] - listing.starts[indexes.start], True)]
+        return [(sum(lines for lines, _ in same), flag) for flag, same in groupby(stretches, itemgetter(1))][::-1]
 
-    def _add_header(self, old_start: int, new_start: int, old: list[str], new: list[str], is_changed: bool) -> None:
+    def _kinds_by_row(self, is_old: bool) -> bytes:
+        kinds, lines = (self.old if is_old else self.new).line_kinds, self._first_lines[is_old]
+        runs = zip(pairwise(lines), pairwise(self._first_rows), strict=True)
+        return b"".join([kinds[low:high].ljust(stop - start, _ABSENT) for (low, high), (start, stop) in runs])
+
+    def _code_rows(self) -> Sequence[int]:
+        if not (self.old.has_comments or self.new.has_comments):
+            return range(self.size)
+        old, new = (int.from_bytes(kinds.replace(COMMENT_LINE, _ABSENT)) for kinds in (self.old_kinds, self.new_kinds))
+        return list(compress(count(), (old | new).to_bytes(self.size)))
+
+    def _add_header(self, old: list[str], new: list[str], is_changed: bool) -> None:
         gaps = _differing_stretches(*([line[alias_length(line) :] for line in lines] for lines in (old, new)))
         are_few = sum(max(len(went), len(came)) for went, came in gaps) <= _FEW_LINES
-        old_done, new_done = old_start, new_start
+        old_done = new_done = 0
         for went, came in [*gaps, (range(len(old), len(old)), range(len(new), len(new)))]:
-            self._add(range(old_done, old_start + went.start), range(new_done, new_start + came.start))
+            self._add(went.start - old_done, came.start - new_done)
             lines = old[went.start : went.stop] + new[came.start : came.stop]
             is_shown = is_changed or (are_few and all(map(_is_definition, lines)))
-            old_done, new_done = old_start + went.stop, new_start + came.stop
-            rows = self._add(range(old_start + went.start, old_done), range(new_start + came.start, new_done), is_shown)
+            old_done, new_done = went.stop, came.stop
+            rows = self._add(len(went), len(came), is_shown)
             self.minor += () if is_shown else rows
 
 

@@ -4,13 +4,18 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable
-from itertools import accumulate
+from copy import copy
+from itertools import accumulate, compress, count
 from operator import not_
 from typing import NamedTuple
 from zlib import crc32
 
-from irstep.ir import Analysis, Block, Kind, Module, Node, Notice, Operation, Region, Value
+from irstep.ir import Analysis, Block, Kind, Module, Operation, Region, Value
 from irstep.ir.printer import Piece, pieces
+
+CODE_LINE = b"\1"
+COMMENT_LINE = b"\2"
+"""A line that only holds a comment on an op, or sets one apart."""
 
 _LONGEST_LINE = 50_000
 _VARIABLE = re.compile(r"\b[A-Za-z_]\w*+(?!\s*[(\w])", re.ASCII)
@@ -30,17 +35,31 @@ class PrintedEntry(NamedTuple):
     function: str
 
 
-class _LongTexts(Analysis):
-    """Which lines of an op are code, with the text that this was found for. Most ops keep theirs from pass to pass."""
+class _LineKinds(dict[str, bytes]):
+    """The kinds of the lines in the text of an op without regions; empty where only printing it can tell."""
 
-    depends_on = ("structure", "discarded")
+    def __init__(self, lines_vary: bool) -> None:
+        self._lines_vary = lines_vary
+
+    def __missing__(self, text: str) -> bytes:
+        if not text.endswith("\n"):
+            kinds = b""
+        elif text.find("\n") + 1 == len(text):
+            kinds = CODE_LINE
+        else:
+            kinds = b"" if self._lines_vary else _kinds_of_lines(text)
+        self[text] = kinds
+        return kinds
+
+
+class _KnownTexts(Analysis):
+    """Keeps a module's `_LineKinds`, since most ops keep their text from pass to pass."""
+
+    depends_on = ("discarded",)
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
-        self.by_op: dict[Node, tuple[str, bytes]] = {}
-
-    def update(self, notice: Notice, node: Node) -> None:
-        self.by_op.pop(node, None)
+        self.kinds = _LineKinds(module.format.text_constraints.fill_changes_lines)
 
 
 class Listing:
@@ -52,78 +71,85 @@ class Listing:
     def __init__(self, module: Module) -> None:
         self._format = module.format
         self.entries: list[Piece] = []
+        self.kinds: list[bytes] = []
+        """For each entry, a byte for each of its lines: `CODE_LINE` or `COMMENT_LINE`."""
         self.entry_of: dict[Piece, Piece] = {}
         """The entry of each piece that starts in the middle of a line."""
         self.printed: dict[Piece, PrintedEntry] = {}
+        self.blocks: list[Block] = []
         self._followers: dict[Piece, list[Piece]] = {}
         self._filled: dict[Piece, str] = {}
         """The texts that had to be printed to count their lines."""
-        entries, fill, lines_vary = self.entries, module.format.fill, module.format.text_constraints.fill_changes_lines
-        counts: list[int] = []
-        commented: dict[Piece, bytes] = {}
-        known = _LongTexts.of(module).by_op
-        ends: dict[Operation | None, int] = {}
-        unfinished: Piece | None = None
-        for piece in pieces(module.root):
-            text = piece.text
-            if unfinished is None and (seen := known.get(piece)) and seen[0] is text:
-                entries.append(piece)
-                counts.append(len(seen[1]))
-                commented[piece] = seen[1]
-                continue
-            count = text.count("\n")
-            if type(piece) is Region:
-                ends[piece.owner] = len(entries) + (bool(text) and unfinished is None)
-            # Printing may give text to an implicit op, or add lines to a header.
-            is_long = count > 1 and type(piece) is Operation and (piece.regions or lines_vary)
-            if not text or is_long or (lines_vary and text[-1] != "\n"):
-                if not (text := fill(piece)):
-                    continue
-                count, self._filled[piece] = text.count("\n"), text
-            if unfinished is None:
-                if count > 1 and type(piece) is Operation and piece.block:
-                    lines = text.removesuffix("\n").split("\n")
-                    commented[piece] = bytes(map(not_, map(_COMMENT.match, lines)))
-                    if not (piece.regions or lines_vary) and text[-1] == "\n":
-                        known[piece] = text, commented[piece]
-                entries.append(piece)
-                counts.append(count)
-                if text[-1] != "\n":
-                    unfinished = piece
-            else:
-                self.entry_of[piece] = unfinished
-                self._followers.setdefault(unfinished, []).append(piece)
-                counts[-1] += count
-                unfinished = None if text[-1] == "\n" else unfinished
-        if unfinished is not None:
-            counts[-1] += 1
-        self.index = dict(zip(entries, range(len(entries)), strict=True))
         self._first_lines: list[int] | None = None
+        ends = self._list(module)
+        self._index_entries()
         self._functions = self._outermost_functions(ends)
-        self._commented = commented
-        self._count_lines(counts)
 
-    def order_like(self, other: "Listing") -> None:
-        """List the functions in the order that they have in another listing, so that each can face itself."""
-        if order := self._order_like(other):
-            starts = self.starts
-            self._first_lines = [starts[index] for index in order]
-            self.entries = [self.entries[index] for index in order]
-            self.index = dict(zip(self.entries, range(len(order)), strict=True))
-            self._count_lines([starts[index + 1] - starts[index] for index in order])
+    def ordered_like(self, other: "Listing") -> "Listing":
+        """This listing with its functions in the order that they have in another, so that each can face itself."""
+        if not (order := self._order_like(other)):
+            return self
+        ordered = copy(self)
+        ordered._first_lines = [self.starts[index] for index in order]
+        ordered.entries = [self.entries[index] for index in order]
+        ordered.kinds = [self.kinds[index] for index in order]
+        ordered._index_entries()
+        return ordered
 
-    def _count_lines(self, counts: list[int]) -> None:
-        commented = self._commented
-        self.starts = [0, *accumulate(counts)]
+    def _list(self, module: Module) -> dict[Operation | None, int]:
+        """Find the entries and their lines. Returns where the entries of each op with regions end."""
+        found, known = list(pieces(module.root)), _KnownTexts.of(module).kinds
+        kinds = [known[piece.text] if type(piece) is Operation and not piece.regions else b"" for piece in found]
+        ends: dict[Operation | None, int] = {}
+        done = 0
+        for at in compress(count(), map(not_, kinds)):
+            if at < done:
+                continue
+            self.entries += found[done:at]
+            self.kinds += kinds[done:at]
+            parts: list[Piece] = []
+            texts: list[str] = []
+            for done in range(at + 1, len(found) + 1):
+                piece = found[done - 1]
+                if text := self._text_to_count(piece):
+                    parts.append(piece)
+                    texts.append(text)
+                if type(piece) is Region:
+                    ends[piece.owner] = len(self.entries) + bool(parts)
+                elif type(piece) is Block:
+                    self.blocks.append(piece)
+                if not texts or texts[-1].endswith("\n"):
+                    break
+            if parts:
+                self._add_entry(parts, texts)
+        self.entries += found[done:]
+        self.kinds += kinds[done:]
+        return ends
+
+    def _text_to_count(self, piece: Piece) -> str:
+        """A text with the piece's lines. Printing may give text to an implicit op, or add lines to a header."""
+        text, lines_vary = piece.text, self._format.text_constraints.fill_changes_lines
+        is_long = type(piece) is Operation and (piece.regions or lines_vary) and text.count("\n") > 1
+        if not text or is_long or (lines_vary and text[-1] != "\n"):
+            text = self._filled[piece] = self._format.fill(piece)
+        return text
+
+    def _add_entry(self, parts: list[Piece], texts: list[str]) -> None:
+        entry, *followers = parts
+        lines = sum(text.count("\n") for text in texts) + (not texts[-1].endswith("\n"))
+        has_comments = type(entry) is Operation and entry.block and texts[0].count("\n") > 1
+        self.entries.append(entry)
+        self.kinds.append((_kinds_of_lines(texts[0]) if has_comments else b"").ljust(lines, CODE_LINE))
+        if followers:
+            self._followers[entry] = followers
+            self.entry_of.update(dict.fromkeys(followers, entry))
+
+    def _index_entries(self) -> None:
+        self.index = dict(zip(self.entries, count()))
+        self.starts = list(accumulate(map(len, self.kinds), initial=0))
         """The first line of each entry, counted from 0, and then the number of lines."""
-        self.is_code = b""
-        """For each line, 0 if it only holds a comment on an op or sets one apart; empty if no line does."""
-        if commented:
-            flags = bytearray(b"\1") * self.starts[-1]
-            for op, own in commented.items():
-                start = self.starts[self.index[op]]
-                flags[start : start + len(own)] = own
-            self.is_code = bytes(flags) if 0 in flags else b""
+        self.line_kinds = b"".join(self.kinds)
+        self.has_comments = COMMENT_LINE in self.line_kinds
 
     @property
     def is_reordered(self) -> bool:
@@ -201,6 +227,11 @@ def owner(piece: Piece) -> Operation | None:
     """The op that a piece of text belongs to; None for what comes before or after all ops."""
     op = piece.parent if isinstance(piece, Block) else piece.owner if isinstance(piece, Region) else piece
     return op if op is not None and op.block is not None else None
+
+
+def _kinds_of_lines(text: str) -> bytes:
+    lines = text.removesuffix("\n").split("\n")
+    return b"".join([COMMENT_LINE if found else CODE_LINE for found in map(_COMMENT.match, lines)])
 
 
 def _shortened(line: str) -> str:

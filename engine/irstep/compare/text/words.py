@@ -1,8 +1,10 @@
 """Finds the words in which two lines differ. A value is compared by what it is, not by its name."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
+from itertools import accumulate, compress, takewhile
 from operator import eq
 from typing import TypeAlias
 
@@ -13,32 +15,55 @@ from irstep.textutil import shared_length
 Span: TypeAlias = tuple[int, int]
 
 _MOST_COMPARED = 300
-_WORD = re.compile(r"[%@^$#!]?\w(?:[\w.#$-]*\w)?|\S")
+_WORD = re.compile(r"([%@^$#!]?\w(?:[\w.#$-]*\w)?|\S)")
 _ALIAS = re.compile(r"[#!][\w.$-]+(?= = )")
 _ANNOTATION = re.compile(r"^\s*(?:#\s|//).*|(?<=\s)//.*|\bloc\((?:[^()]|\([^()]*\))*\)?|\bmetadata=\{[^}]*\}?")
 
 
 class Word(Struct, gc=False):
-    """A word of a line: its span, and the key by which it is compared."""
+    """A word that names a value, a block or a variable: its span in the line, and the id of what it names."""
 
     start: int
     stop: int
-    key: str | int
-    """The id of the value or block that it names, or else its text."""
+    key: int
 
 
-def words_of(line: str, names: Mapping[str, int]) -> list[Word]:
-    """The words of a line. A name may be written with or without its sigil."""
-    return [
-        Word(
-            found.start(), found.end(), names.get(text := found[0]) or (text[0] in "%@" and names.get(text[1:])) or text
-        )
-        for found in _WORD.finditer(line)
-    ]
+class LineWords:
+    """The words of a line that start outside some spans. A line may have thousands, so they are kept in two lists."""
+
+    def __init__(self, line: str, names: Mapping[str, int], skipped: Sequence[Span], only_names: bool) -> None:
+        parts = _WORD.split(line)
+        self._words, self._starts = parts[1::2], list(accumulate(map(len, parts)))[:-1:2]
+        for start, stop in reversed(skipped):
+            inside = slice(bisect_left(self._starts, start), bisect_left(self._starts, stop))
+            del self._words[inside], self._starts[inside]
+        ids = {word: id for word in set(self._words) if (id := _id_named(word, names))}
+        if only_names:
+            self._starts = list(compress(self._starts, map(ids.__contains__, self._words)))
+            self._words = list(filter(ids.__contains__, self._words))
+        self.keys = list(map(ids.get, self._words, self._words))
+        """What each word is compared by: the id of what it names, or else its text."""
+
+    def span(self, start: int, stop: int) -> Span:
+        """The part of the line that holds the words with these indexes."""
+        return self._starts[start], self._starts[stop - 1] + len(self._words[stop - 1])
+
+
+def names_in(line: str, names: Mapping[str, int], start: int, stop: int) -> list[Word]:
+    """The words that name something and reach into a part of a line."""
+    words = takewhile(lambda word: word.start() < stop, _WORD.finditer(line, line.rfind(" ", 0, start) + 1))
+    return [Word(*word.span(), id) for word in words if (id := _id_named(word[0], names)) and word.end() > start]
+
+
+def _id_named(word: str, names: Mapping[str, int]) -> int | None:
+    """The id of what a word names. A name may be written with or without its sigil."""
+    return names.get(word) or (names.get(word[1:]) if word[0] in "%@" else None)
 
 
 def annotations_in(line: str) -> list[Span]:
     """The comments, locations and metadata of a line."""
+    if not any(sign in line for sign in ("#", "//", "loc(", "metadata={")):  # many times faster than the search
+        return []
     return [found.span() for found in _ANNOTATION.finditer(line)]
 
 
@@ -47,15 +72,9 @@ def alias_length(line: str) -> int:
     return found.end() if (found := _ALIAS.match(line)) else 0
 
 
-def outside(words: Sequence[Word], spans: Sequence[Span]) -> list[Word]:
-    """The words that start in none of the spans."""
-    covered = {offset for start, stop in spans for offset in range(start, stop)}
-    return [word for word in words if word.start not in covered]
-
-
-def differing(old: Sequence[Word], new: Sequence[Word]) -> tuple[list[Span], list[Span]]:
+def differing(old: LineWords, new: LineWords) -> tuple[list[Span], list[Span]]:
     """The spans of the old line, and of the new one, that the other lacks."""
-    was, now = [word.key for word in old], [word.key for word in new]
+    was, now = old.keys, new.keys
     head = shared_length(was, now)
     tail = shared_length(was[head:][::-1], now[head:][::-1])
     was, now = was[head : len(was) - tail], now[head : len(now) - tail]
@@ -67,6 +86,6 @@ def differing(old: Sequence[Word], new: Sequence[Word]) -> tuple[list[Span], lis
     else:
         changes = [(0, len(was), 0, len(now))]
     return (
-        [(old[head + start].start, old[head + stop - 1].stop) for start, stop, _, _ in changes if stop > start],
-        [(new[head + start].start, new[head + stop - 1].stop) for _, _, start, stop in changes if stop > start],
+        [old.span(head + start, head + stop) for start, stop, _, _ in changes if stop > start],
+        [new.span(head + start, head + stop) for _, _, start, stop in changes if stop > start],
     )

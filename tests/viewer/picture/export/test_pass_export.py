@@ -71,7 +71,7 @@ def test_a_scope_and_a_division_are_no_folders():
 @given(st.integers(0, 90), st.integers(0, 400), st.integers(0, 400), st.integers(40, 100))
 def test_a_changed_word_stays_in_view_and_nothing_overflows(indent, before, after, columns):
     head = " " * indent + "%0 = op " + "word, " * before
-    line = DiffLine(1, f"{head}NEW{' tail' * after}", "changed", 1, "op", "", [(len(head), len(head) + 3)], [], [])
+    line = DiffLine(1, f"{head}NEW{' tail' * after}", "changed", 1, "op", "", [(len(head), len(head) + 3)], {}, [])
     runs = list(WrappedLine(line, columns, 4).runs(0))
     assert "".join(run.text for run in runs if run.style == "changed") == "NEW"
     assert max(run.x + len(run.text) * CHARACTER for run in runs) <= (columns + 0.01) * CHARACTER

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Set
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct
 
 from irstep_viewer.picture.shapes import CODE, Font, Rect, Shape, ShapeGroup, Text
 from irstep_viewer.picture.theme import Theme, Tone, blend
@@ -43,8 +44,7 @@ class CellSpan(NamedTuple):
         return self.x <= x <= self.x + self.width and self.y <= y <= self.y + LINE_HEIGHT
 
 
-@dataclass(slots=True)
-class TextCell:
+class TextCell(Struct):
     """A line of the IR, a folded stretch of lines, a tally of the summary, or a heading."""
 
     kind: Literal["heading", "tally", "fold", "line"]
@@ -62,8 +62,8 @@ class TextCell:
     """The step that a changed line leads to."""
     target: Hashable = None
     """A line's row, the rows of a fold, or the section and name of a tally."""
-    changed_words: list[CellSpan] = field(default_factory=list)
-    names: list[CellSpan] = field(default_factory=list)
+    changed_words: list[CellSpan] = []
+    names: list[CellSpan] = []
     tooltip: str = ""
 
     def contains(self, x: float, y: float) -> bool:

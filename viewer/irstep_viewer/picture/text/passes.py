@@ -7,10 +7,9 @@ from irstep.trace import Cursor, PassRecord, Trace
 from irstep_viewer.picture.scene import Side
 
 
-def span_at(cursor: Cursor) -> tuple[int, int]:
-    """The journal offsets of the two texts: around the cursor's pass, or both at the input."""
-    record = cursor.current_pass
-    return cursor.trace.span_of(record) if record else (0, 0)
+def span_of(trace: Trace, record: PassRecord | None) -> tuple[int, int]:
+    """The journal offsets of the two texts: around a pass, or without one both at the input."""
+    return trace.span_of(record) if record else (0, 0)
 
 
 def side_at(cursor: Cursor, side: Side) -> Side:

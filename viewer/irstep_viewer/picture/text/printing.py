@@ -4,16 +4,17 @@ Printing moves the cursor to an end of the pass and back. The further that is, t
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 
 from irstep.compare.text.diff import TextDiff
+from irstep.trace import Trace
 from irstep_viewer.picture.text.folds import Item, index_of
+from irstep_viewer.picture.text.shown import ShownPass
 
 ROWS_ABOVE = 3
 """How many rows are shown above one that is brought into view."""
 _EDITS_PER_ROW = 40
 _MOST_ROWS = 900
-_MOST_LOOKED_UP = 200
 
 
 def rows_needed(diff: TextDiff, items: Sequence[Item]) -> list[int]:
@@ -22,25 +23,38 @@ def rows_needed(diff: TextDiff, items: Sequence[Item]) -> list[int]:
     return [row for row in rows if row < diff.size]
 
 
-def first_row_of_step(diff: TextDiff, ops: Sequence[int]) -> int | None:
-    """The row that a step brings into view, given the ids of its ops."""
-    nodes = diff.cursor.module.nodes
-    known = (diff.cursor.module.op(id) for id in ops[:_MOST_LOOKED_UP] if id < len(nodes))
-    return min(chain.from_iterable(map(diff.rows_of, known)), default=None)
+def index_of_step(shown: ShownPass, number: int) -> int | None:
+    """The index of the item that a step brings into view."""
+    row = shown.diff.first_row_of_step(number)
+    return None if row is None else index_of(shown.items, row)
 
 
-def screens_of_steps(diff: TextDiff, items: list[Item], size: int, direction: int) -> Iterator[range]:
-    """For each step of the pass after the cursor's, or before it, the indexes of the items that it would show."""
-    trace, record, number = diff.cursor.trace, diff.cursor.current_pass, diff.cursor.number + direction
-    while record and number in record.steps:
-        if (row := first_row_of_step(diff, list(chain(*trace.change(number))))) is not None:
-            top = max(index_of(items, row) - ROWS_ABOVE, 0)
+def items_to_show(shown: ShownPass, size: int, top: int, index: int | None) -> range:
+    """The indexes of the items that are needed to bring one into view, on a screen of `size` that starts at `top`."""
+    stays = range(top, top + size)
+    if index is None:
+        return stays
+    start = max(min(index - ROWS_ABOVE, len(shown.items) - size), 0)
+    return range(min(start, top), max(start, top) + size) if index in stays else range(start, start + size)
+
+
+def further_steps(trace: Trace, number: int, direction: int) -> range:
+    """A step and those that follow it in its pass, forward or back."""
+    steps = trace.pass_of(number).steps
+    return range(number, steps.stop if direction > 0 else steps.start - 1, direction)
+
+
+def screens_of_steps(shown: ShownPass, numbers: range, size: int) -> Iterator[range]:
+    """For some steps of the pass, the indexes of the items that each would show."""
+    for number in numbers:
+        if (index := index_of_step(shown, number)) is not None:
+            top = max(index - ROWS_ABOVE, 0)
             yield range(top, top + size)
-        number += direction
 
 
-def print_screen(diff: TextDiff, items: list[Item], screen: range, later: Iterator[range], most_trips: int = 2) -> int:
+def print_screen(shown: ShownPass, screen: range, later: Iterator[range], most_trips: int = 2) -> int:
     """Print what a screen of items lacks, and as many of the later screens as is worth it. Returns the trips made."""
+    diff, items = shown.diff, shown.items
     needed, trips = rows_needed(diff, items[screen.start : screen.stop]), 0
     indexes, looked_at = dict.fromkeys(screen), 0
     for is_old in [is_old for is_old in (True, False) if not diff.is_printed(needed, is_old)][:most_trips]:

@@ -1,12 +1,12 @@
 """The text view of a pass as a picture, for an export."""
 
-from irstep.compare.text.diff import TextDiff
+from irstep.compare.text.reading import read_diff
 from irstep.textutil import counted
 from irstep.trace import Cursor
 from irstep_viewer.picture.scene import Box, Scene, Side
 from irstep_viewer.picture.text.cells import LINE_HEIGHT, StyledText, TextCell
 from irstep_viewer.picture.text.folds import shown_items
-from irstep_viewer.picture.text.passes import headings, side_at, span_at
+from irstep_viewer.picture.text.passes import headings, side_at, span_of
 from irstep_viewer.picture.text.printing import rows_needed
 from irstep_viewer.picture.text.table import MARGIN, Table
 
@@ -15,7 +15,7 @@ _FEWEST_CHARACTERS = 48
 
 def text_scene(cursor: Cursor, side: Side = "both", most_rows: int | None = None, most_characters: int = 90) -> Scene:
     """The summary and the two texts of the cursor's pass, as wide as their changed lines need."""
-    diff, side = TextDiff(cursor, *span_at(cursor)), side_at(cursor, side)
+    diff, side = read_diff(cursor, *span_of(cursor.trace, cursor.current_pass)), side_at(cursor, side)
     items = shown_items(diff, side)
     shown = items[:most_rows]
     lines = [line for row in diff.rows(rows_needed(diff, shown)) for line in row if line]

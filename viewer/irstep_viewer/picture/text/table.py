@@ -1,8 +1,9 @@
 """Places the cells of the text view: the summary, the columns' headings, and the rows."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from irstep.compare.summary import ChangeSummary, Tally
 from irstep.compare.text.diff import DiffLine, Row, TextDiff
@@ -32,8 +33,7 @@ _LINES_OF_SELECTED = 24
 _LONGEST_TIP = 1_000
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     """The measures of the view. Each method places its cells from the height `y` down, and returns the next height."""
 
     diff: TextDiff
@@ -142,12 +142,9 @@ class Table:
         cell.step = self.diff.step_of(line.op, cell.side == "before") if line.op and cell.classes else None
         cell.runs = [StyledText(left - 18 - width_of(number, NUMBER), 0, number, "number"), *wrapped.runs(left)]
         cell.runs += [StyledText(left - 13, 0, _SIGNS[line.mark], "sign")] if line.mark else []
-        end = wrapped.end
-        cell.changed_words = [
-            at for span in line.changed_words if span[0] < end for at in wrapped.stretches(span, left)
-        ]
-        names = (word for word in line.names if word.start < end)
-        cell.names = [at for word in names for at in wrapped.stretches((word.start, word.stop), left, int(word.key))]
+        cell.changed_words = [at for span in wrapped.changed_words for at in wrapped.stretches(span, left)]
+        names = {word.start: word for part in wrapped.parts for word in line.names_in(*part)}.values()
+        cell.names = [at for word in names for at in wrapped.stretches((word.start, word.stop), left, word.key)]
         if not wrapped.is_whole:
             cell.tooltip = WrappedLine(line, _LONGEST_TIP, 1, self.keeps_folders).text
 

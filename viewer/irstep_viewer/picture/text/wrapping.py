@@ -1,6 +1,7 @@
 """Fits a line of the IR into a column. Where it must leave something out, it keeps the changed words."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -53,18 +54,24 @@ class WrappedLine:
         return max(len(self._breaks), 1) * LINE_HEIGHT
 
     @property
-    def end(self) -> int:
-        """An offset in the line from which nothing is shown."""
-        shown = len(self.text)
+    def parts(self) -> list[Span]:
+        """The spans of the line that are drawn."""
+        parts, left = [], len(self.text)
         for low, high in self._parts:
-            if shown <= high - low:
-                return low + shown
-            shown -= high - low + 1
-        return len(self._line.text)
+            parts.append((low, min(high, low + left)))
+            if (left := left - (high - low + 1)) < 0:
+                break
+        return parts
+
+    @property
+    def changed_words(self) -> Sequence[Span]:
+        """The changed words of the line, up to the last that is drawn."""
+        words = self._line.changed_words
+        return words[: bisect_left(words, (self.parts[-1][1], 0))]
 
     def runs(self, left: float) -> Iterator[StyledText]:
         styles: list[tuple[Sequence[Span], RunStyle]] = [
-            (self._shown(self._line.changed_words), "changed"),
+            (self._shown(self.changed_words), "changed"),
             (self._shown(self._line.annotations), "annotation"),
         ]
         bounds = sorted({bound for spans, _ in styles for span in spans for bound in span})

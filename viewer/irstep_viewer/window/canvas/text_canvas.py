@@ -14,6 +14,7 @@ from irstep_viewer.picture.metrics import badge_width, clip
 from irstep_viewer.picture.shapes import Rect, Shape
 from irstep_viewer.picture.text.cells import LINE_HEIGHT, TextCell
 from irstep_viewer.picture.text.folds import index_of
+from irstep_viewer.picture.text.shown import ShownPass
 from irstep_viewer.window.canvas.hover import ADDING, with_added
 from irstep_viewer.window.canvas.text_widget import TextWidget
 from irstep_viewer.window.state.model import op_of
@@ -65,16 +66,16 @@ class TextCanvas(TextWidget):
     def show_step(self, ops: Sequence[int]) -> None:
         """Mark the lines of a step's ops, and bring the first into view."""
         self._step_ops, self._row = frozenset(ops), None
-        self.reveal_step(ops)
+        self._reveal_step()
         self.viewport().update()
 
     def reveal(self, id: int, only_if_changed: bool = False) -> None:
         """Bring a node's line into view."""
         op = op_of(self.diff.cursor.module.nodes[id]) if self.diff else None
-        if self.diff is None or op is None or (only_if_changed and not self.diff.step_of(op.id, is_old=False)):
+        if self._shown is None or op is None or (only_if_changed and not self._shown.diff.step_of(op.id, is_old=False)):
             return
-        rows = self.diff.rows_of(op)
-        for row in rows[-1:] if self._side == "before" else rows[:1]:
+        rows = self._shown.diff.rows_of(op)
+        for row in rows[-1:] if self._shown.side == "before" else rows[:1]:
             self._row = row
             self.reveal_row(row)
 
@@ -96,13 +97,12 @@ class TextCanvas(TextWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         cell = self._cell_at(event.position())
-        if event.button() != Qt.MouseButton.LeftButton or self.diff is None:
+        if event.button() != Qt.MouseButton.LeftButton or self._shown is None:
             return
         if cell and isinstance(cell.target, range):
-            self._opened.append(cell.target)
-            self._list_items(self._top_row())
+            self._list_items([*self._shown.opened, cell.target], self._top_row())
         elif cell and isinstance(cell.target, tuple):
-            self._follow_tally(self.diff, *cell.target)
+            self._follow_tally(self._shown.diff, *cell.target)
         elif cell and isinstance(cell.target, int):
             self._row, name = cell.target, self._name_at(cell, event.position())
             is_variable = name is not None and name < 0
@@ -129,8 +129,8 @@ class TextCanvas(TextWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, diff = event.key(), self.diff
         chosen = [cell for cell in self.cells if cell.op in self._whole]
-        if diff and key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
-            self._select_next(diff, 1 if key == Qt.Key.Key_Down else -1)
+        if self._shown and key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            self._select_next(self._shown, 1 if key == Qt.Key.Key_Down else -1)
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             for cell in [cell for cell in chosen if cell.step][-1:]:
                 self.step_chosen.emit(cell.step, cell.op)
@@ -186,20 +186,20 @@ class TextCanvas(TextWidget):
         """Select the next op that a tally counts. The last cell of a section shows more of its tallies, or fewer."""
         if name is None:
             self._open_sections ^= {section}
-            self._list_items(self._top_row())
+            self._scroll_to(self.verticalScrollBar().value())
             return
         places = sorted((row, op.id) for op in diff.touched_by_tally(section, name) for row in diff.rows_of(op)[:1])
         later = [place for place in places if self._row is None or place[0] > self._row]
         for row, op in (later or places)[:1]:
             self._choose(row, op)
 
-    def _select_next(self, diff: TextDiff, by: int) -> None:
+    def _select_next(self, shown: ShownPass, by: int) -> None:
         """Select the op of the next row that is shown, or of the previous one."""
-        start = self.verticalScrollBar().value() if self._row is None else index_of(self._items, self._row) + by
-        for index in range(start, len(self._items) if by > 0 else -1, by):
-            if index < len(self._items) and isinstance(row := self._items[index], int):
-                old, new = diff.rows([row])[0]
-                line = old if self._side == "before" else new or old
+        start = self.verticalScrollBar().value() if self._row is None else index_of(shown.items, self._row) + by
+        for index in range(start, len(shown.items) if by > 0 else -1, by):
+            if index < len(shown.items) and isinstance(row := shown.items[index], int):
+                old, new = shown.diff.rows([row])[0]
+                line = old if shown.side == "before" else new or old
                 if line and line.op is not None and line.op not in self._whole:
                     self._choose(row, line.op)
                     return

@@ -1,10 +1,13 @@
 """The widget of the text view. It scrolls by rows, and places and paints only those on screen."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
+from math import ceil
+from time import perf_counter
+from typing import cast
 
-from PySide6.QtCore import QPointF, QSignalBlocker, Qt, QTimer, Signal
+from msgspec.structs import replace
+from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea
 
@@ -12,24 +15,27 @@ from irstep.compare.text.diff import TextDiff
 from irstep.trace import Cursor, PassRecord
 from irstep_viewer.picture.scene import Box, Scene, Side
 from irstep_viewer.picture.shapes import Shape
-from irstep_viewer.picture.text.cells import LINE_HEIGHT, TextCell, cell_shapes
-from irstep_viewer.picture.text.folds import Item, index_of, shown_items
-from irstep_viewer.picture.text.passes import headings, side_at, span_at
+from irstep_viewer.picture.text.cells import TextCell, cell_shapes
+from irstep_viewer.picture.text.coming import ComingSteps
+from irstep_viewer.picture.text.folds import index_of
+from irstep_viewer.picture.text.passes import side_at, span_of
 from irstep_viewer.picture.text.printing import (
     ROWS_ABOVE,
-    first_row_of_step,
+    further_steps,
+    index_of_step,
+    items_to_show,
     print_screen,
-    rows_needed,
     screens_around,
     screens_of_steps,
 )
-from irstep_viewer.picture.text.table import Table
+from irstep_viewer.picture.text.shown import PassCache, ShownPass
+from irstep_viewer.picture.text.strips import Screen, Strip, Strips
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
 
-_REST_MS = 4
-_KEPT_ROWS = 400
-_QUICKLY_TALLIED = 500
+_KEY_DUE = (0.018, 0.06)
+"""The seconds after a frame between which a held key repeats, or is about to."""
+_SLICE_SECONDS = 0.002
 _LAYERS_DELAY_MS = 150
 _AROUND_REVEALED = 5
 _SCALES = (0.75, 2.5)
@@ -43,36 +49,30 @@ class TextWidget(QAbstractScrollArea):
 
     def __init__(self) -> None:
         super().__init__()
-        self.diff: TextDiff | None = None
         self.cells: list[TextCell] = []
         """What is on screen."""
-        self._former: TextDiff | None = None
-        """The texts of the pass that was shown before, to which the user often steps back, or is about to be."""
+        self.headings: tuple[str, str] | None = None
+        """What to call the two texts, in place of the names that follow from the pass."""
+        self._passes: PassCache | None = None
+        self._shown: ShownPass | None = None
+        self._strips, self._on_screen = Strips(), list[Strip]()
         self._theme: Theme = LIGHT
-        self._side: Side = "both"
         self._scale = 1.0
-        self._headings = "", ""
-        self._items: list[Item] = []
-        self._opened: list[range] = []
         self._left_at: tuple[object, list[range], int] | None = None
         """What was shown before `clear`, with its unfolded rows and its top row."""
-        self._open_sections: set[str] = set()
+        self._open_sections: frozenset[str] = frozenset()
         self._whole: frozenset[int] = frozenset()
         """The ops whose lines are not shortened."""
         self._highlighted_values: set[int] = set()
         """The ids of the values whose names are highlighted."""
-        self._placed_items: dict[Hashable, list[TextCell]] = {}
-        self._pixels, self._painted_for = QPixmap(), tuple[object, ...]()
-        """The cells as last painted, and all that this depends on. Most steps only move the marks above them."""
         self._number = self._first = 0
         self._direction = 1
-        """Whether the user last went forward or back, by a step or by scrolling."""
-        self._is_stepping = False
-        self._preparing: Iterator[None] = iter(())
-        self._idle_timer = QTimer(self, singleShot=True)
+        """Whether the user last stepped forward or back."""
+        self._coming: ComingSteps | None = None
+        self._painted_at = 0.0
+        self._idle_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._idle_timer.timeout.connect(self._prepare)
-        self._with_layers = self._painted_pending = False
-        self._rows_top = 0.0
+        self._painted_pending = False
         self._layers_timer = QTimer(self, singleShot=True, interval=_LAYERS_DELAY_MS)
         self._layers_timer.timeout.connect(self._add_layers)
         self.setAccessibleName("The IR before and after the pass")
@@ -83,37 +83,32 @@ class TextWidget(QAbstractScrollArea):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 
+    @property
+    def diff(self) -> TextDiff | None:
+        return self._shown.diff if self._shown else None
+
     def read_on_the_way(self, cursor: Cursor, record: PassRecord) -> None:
-        """Read the texts of a pass that will be shown next, and leave the cursor at its end."""
-        span = cursor.trace.span_of(record)
-        if not any(diff and (diff.cursor, diff.span) == (cursor, span) for diff in (self.diff, self._former)):
-            self._former = TextDiff(cursor, *span, ends_at_stop=True)
+        """Read the texts of a pass that will be shown next. The cursor may be left at the end of that pass."""
+        self._passes_of(cursor).get(record, self._shown.side if self._shown else "both", self._screen().most_items)
 
     def display(self, cursor: Cursor, side: Side) -> None:
-        span, side = span_at(cursor), side_at(cursor, side)
-        self._painted_pending, self._preparing = True, iter(())
+        span, side, shown = span_of(cursor.trace, cursor.current_pass), side_at(cursor, side), self._shown
+        self._painted_pending, self._coming = True, None
+        self._idle_timer.stop()
         self._direction, self._number = 1 if cursor.number >= self._number else -1, cursor.number
-        if self.diff is None or (self.diff.cursor, self.diff.span) != (cursor, span):
-            kept, self._former = self._former, self.diff
-            is_kept = kept is not None and (kept.cursor, kept.span) == (cursor, span)
-            self.diff, self._side = kept if kept and is_kept else TextDiff(cursor, *span), side
-            self._placed_items = {}
-            self._headings = headings(cursor.trace, cursor.current_pass)
-            self._with_layers = self.diff.ops_to_locate <= _QUICKLY_TALLIED
-            left, self._left_at = self._left_at, None
-            self._opened, row = left[1:] if left and left[0] == (self._headings, self.diff.size) else ([], 0)
-            self._list_items(row)
-        elif side != self._side:
-            self._side = side
-            self._list_items(self._top_row())
+        if shown is None or (shown.diff.cursor, shown.diff.span) != (cursor, span):
+            self._enter_pass(cursor, side)
+        elif side != shown.side:
+            self._list_items(shown.opened, self._top_row(), side=side)
         self.viewport().update()
 
     def clear(self) -> None:
         """Show nothing, and drop all references to the cursor. If the same pass is shown next, it keeps its place."""
-        if self.diff is not None:
-            self._left_at = (self._headings, self.diff.size), self._opened, self._top_row()
-        self.diff, self.cells, self._items, self._whole = None, [], [], frozenset()
-        self._former, self._placed_items, self._painted_for, self._preparing = None, {}, (), iter(())
+        if shown := self._shown:
+            self._left_at = (shown.headings, shown.diff.size), shown.opened, self._top_row()
+        self._passes = self._shown = None
+        self._strips, self._on_screen, self.cells = Strips(), [], []
+        self._whole, self._coming = frozenset(), None
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
@@ -122,40 +117,37 @@ class TextWidget(QAbstractScrollArea):
     def zoom(self, factor: float | None) -> None:
         """Make the text larger or smaller, or with None its normal size."""
         self._scale = 1 if factor is None else min(max(self._scale * factor, _SCALES[0]), _SCALES[1])
-        self._list_items(self._top_row())
+        self._scroll_to(self.verticalScrollBar().value())
 
     def fit(self) -> None:
         self.zoom(None)
 
     def toggle_folds(self) -> None:
         """Unfold all rows, or fold again those that were unfolded."""
-        self._opened = [] if self._opened or self.diff is None else [range(self.diff.size)]
-        self._list_items(self._top_row())
+        if shown := self._shown:
+            self._list_items([] if shown.opened else [range(shown.diff.size)], self._top_row())
 
-    def reveal_row(self, row: int) -> None:
-        """Bring a row into view, and unfold it if need be."""
-        if any(cell.target == row and cell.y + cell.height <= self._height() for cell in self.cells):
+    def reveal_row(self, row: int, later: Iterator[range] | None = None) -> None:
+        """Bring a row into view, and unfold it if need be. `later` are the screens that are likely to follow."""
+        if (shown := self._shown) is None:
             return
-        index = index_of(self._items, row)
-        if row not in self._items[index : index + 1]:
-            self._opened.append(range(row - _AROUND_REVEALED, row + _AROUND_REVEALED + 1))
-            self._list_items(row, ROWS_ABOVE)
-        else:
-            self._scroll_to(index - ROWS_ABOVE)
-
-    def reveal_step(self, ops: Sequence[int]) -> None:
-        """Bring the first line of a step's ops into view, and get ready for the next step."""
-        if self.diff is not None and (row := first_row_of_step(self.diff, ops)) is not None:
-            self._is_stepping = True
-            self.reveal_row(row)
-            self._is_stepping = False
-        self._preparing = self._prepare_next_step()
+        screen, top = self._screen(), self.verticalScrollBar().value()
+        if any(cell.target == row and cell.y + cell.height <= screen.height for cell in self.cells):
+            return
+        if row not in shown.items[(index := index_of(shown.items, row)) : index + 1]:
+            around = range(row - _AROUND_REVEALED, row + _AROUND_REVEALED + 1)
+            self._list_items([*shown.opened, around], row, ROWS_ABOVE)
+            return
+        items = items_to_show(shown, screen.most_items, top, index)
+        print_screen(shown, items, chain(later or (), screens_around(items, 1)))
+        self._scroll_to(self._strips.top_showing(shown, screen, top, index))
 
     def scene(self) -> Scene:
         """The rows on screen, as a picture to pass on."""
-        cells = self._placed(keeps_folders=False)[0] if self.diff else []
+        screen, top = self._screen()._replace(keeps_folders=False), self.verticalScrollBar().value()
+        cells = self._placed(list(Strips().from_top(self._shown, screen, top))) if self._shown else []
         bottom = max((cell.y + cell.height for cell in cells), default=0)
-        return Scene(cells=cells, box=Box(0, 0, self._width(), bottom + 6))
+        return Scene(cells=cells, box=Box(0, 0, screen.width, bottom + 6))
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         self._place()
@@ -170,33 +162,40 @@ class TextWidget(QAbstractScrollArea):
             super().wheelEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        size, ratio = self.viewport().size(), self.devicePixelRatio()
-        if (
-            look := (self.cells, set(self._highlighted_values), self._theme, self._scale, size, ratio)
-        ) != self._painted_for:
-            self._painted_for = look
-            if self._pixels.size() != size * ratio:
-                self._pixels = QPixmap(size * ratio)
-            self._pixels.setDevicePixelRatio(ratio)
-            self._pixels.fill(QColor(self._theme.background))
-            with QPainter(self._pixels) as painter:
-                self._paint(
-                    painter,
-                    [
-                        shape
-                        for cell in self.cells
-                        for shape in cell_shapes(cell, self._theme, self._highlighted_values)
-                    ],
-                )
+        ratio, y = self.devicePixelRatio(), 0.0
         with QPainter(self.viewport()) as painter:
-            painter.drawPixmap(0, 0, self._pixels)
+            for strip in self._on_screen:
+                painter.drawPixmap(QPointF(0, int(y * self._scale * ratio) / ratio), self._pixels(strip))
+                y += strip.height
+            rest = QRectF(0, int(y * self._scale), self.viewport().width(), self.viewport().height())
+            painter.fillRect(rest, QColor(self._theme.background))
             self._paint(painter, self._marks())
-        self._idle_timer.start(_REST_MS)
-        if not self._with_layers:
+        if self._shown and not self._shown.with_layers:
             self._layers_timer.start()
         elif self._painted_pending:
             self._painted_pending = False
-            QTimer.singleShot(0, self, self.painted.emit)
+            QTimer.singleShot(0, self, self._after_frame)
+
+    def _after_frame(self) -> None:
+        self.painted.emit()
+        self._painted_at = perf_counter()
+        self._idle_timer.start(1)
+
+    def _pixels(self, strip: Strip) -> QPixmap:
+        """A strip as it is painted now."""
+        lit = self._highlighted_values and self._highlighted_values & {
+            at.id for cell in strip.cells for at in cell.names
+        }
+        width, ratio = self.viewport().width(), self.devicePixelRatio()
+        look = frozenset(lit), self._theme, self._scale, width, ratio
+        if strip.painted is None or strip.painted[0] != look:
+            pixels = QPixmap(ceil(width * ratio), ceil(strip.height * self._scale * ratio))
+            pixels.setDevicePixelRatio(ratio)
+            pixels.fill(QColor(self._theme.background))
+            with QPainter(pixels) as painter:
+                self._paint(painter, [shape for cell in strip.cells for shape in cell_shapes(cell, self._theme, lit)])
+            strip.painted = look, pixels
+        return cast(QPixmap, strip.painted[1])
 
     def _paint(self, painter: QPainter, shapes: list[Shape]) -> None:
         painter.setRenderHints(SMOOTH)
@@ -207,105 +206,101 @@ class TextWidget(QAbstractScrollArea):
         """What is painted over the cells."""
         raise NotImplementedError
 
+    def _passes_of(self, cursor: Cursor) -> PassCache:
+        if self._passes is None or self._passes.cursor is not cursor:
+            self._passes = PassCache(cursor)
+        return self._passes
+
+    def _enter_pass(self, cursor: Cursor, side: Side) -> None:
+        """Show the cursor's pass from its top, or from where the cursor's step is in view."""
+        screen, number = self._screen(), cursor.number if cursor.step else None
+        with cursor.at(cursor.offset):
+            shown = self._shown = self._passes_of(cursor).get(cursor.current_pass, side, screen.most_items, number)
+        shown.headings = self.headings or shown.headings
+        left, self._left_at, row = self._left_at, None, 0
+        if left and left[0] == (shown.headings, shown.diff.size):
+            shown.relist(side, left[1])
+            row = left[2]
+        top, index = index_of(shown.items, row), index_of_step(shown, number) if number else None
+        items = items_to_show(shown, screen.most_items, top, index)
+        print_screen(shown, items, chain(self._later_screens(shown), screens_around(items, 1)))
+        self._scroll_to(top if index is None else self._strips.top_showing(shown, screen, top, index))
+
+    def _later_screens(self, shown: ShownPass) -> Iterator[range]:
+        """The screens of the further steps of the pass, in the direction of the last step."""
+        cursor = shown.diff.cursor
+        numbers = further_steps(cursor.trace, cursor.number, self._direction) if cursor.step else range(0)
+        return screens_of_steps(shown, numbers, self._screen().most_items)
+
+    def _reveal_step(self) -> None:
+        """Bring the first line of the cursor's step into view, and get ready for the next steps."""
+        shown, passes = self._shown, self._passes
+        if shown is None or passes is None or passes.cursor.step is None:
+            return
+        if (row := shown.diff.first_row_of_step(passes.cursor.number)) is not None:
+            self.reveal_row(row, self._later_screens(shown))
+        top = self.verticalScrollBar().value()
+        self._coming = ComingSteps(passes, self._strips, shown, self._screen(), top, self._direction)
+
     def _prepare(self) -> None:
-        for _ in self._preparing if self.isVisible() else ():
-            self._idle_timer.start(0)
+        """Do a slice of the work for the coming steps. That for later steps pauses while a held key is due."""
+        if self._coming is None or not self.isVisible():
             return
-
-    def _prepare_next_step(self) -> Iterator[None]:
-        """Print and place the rows that the next step would scroll to, in slices."""
-        if (diff := self.diff) is None:
-            return
-        for _ in range(2):
-            screens = screens_of_steps(diff, self._items, self._screen_size(), self._direction)
-            if (screen := next(screens, None)) is None:
+        start = perf_counter()
+        is_key_due = _KEY_DUE[0] < start - self._painted_at < _KEY_DUE[1]
+        for strip in chain(self._coming.next_step, () if is_key_due else self._coming.later_steps):
+            if strip is not None:
+                self._pixels(strip)
+            if perf_counter() > start + _SLICE_SECONDS:
+                self._idle_timer.start(0)
                 return
-            print_screen(diff, self._items, screen, screens, most_trips=1)
-            yield
-        for item in self._items[screen.start : screen.stop] if screen else ():
-            self._cells_of(item, Table(diff, self._width(), self._side))
-            yield
-
-    def _screen_size(self) -> int:
-        """The most items that fit the screen."""
-        return int(self._height() / LINE_HEIGHT) + 1
-
-    def _cells_of(self, item: Item, table: Table) -> list[TextCell]:
-        """The cells of an item, placed at the top."""
-        key = item, table, self._whole
-        if key not in self._placed_items:
-            if len(self._placed_items) > _KEPT_ROWS:
-                del self._placed_items[next(iter(self._placed_items))]
-            table.place_items(self._placed_items.setdefault(key, []), 0, [item], self._whole)
-        return self._placed_items[key]
+        if is_key_due:
+            self._idle_timer.start(round(_KEY_DUE[1] * 1000))
 
     def _cell_at(self, at: QPointF) -> TextCell | None:
         return next((cell for cell in self.cells if cell.contains(at.x() / self._scale, at.y() / self._scale)), None)
 
-    def _width(self) -> float:
-        return round(self.viewport().width() / self._scale)
-
-    def _height(self) -> float:
-        return self.viewport().height() / self._scale
+    def _screen(self) -> Screen:
+        size, scale = self.viewport().size(), self._scale
+        return Screen(round(size.width() / scale), size.height() / scale, self._whole, self._open_sections)
 
     def _top_row(self) -> int:
-        top = self._items[self.verticalScrollBar().value() :][:1]
+        index = self.verticalScrollBar().value()
+        top = self._shown.items[index : index + 1] if self._shown else []
         return next((item if isinstance(item, int) else item.start for item in top), 0)
 
     def _add_layers(self) -> None:
-        if not self._with_layers and self.isVisible():
-            self._with_layers = True
+        if self._shown and not self._shown.with_layers and self.isVisible():
+            self._shown.with_layers = True
             self._scroll_to(self.verticalScrollBar().value())
 
-    def _list_items(self, row: int, items_above: int = 0) -> None:
+    def _list_items(self, opened: list[range], row: int, items_above: int = 0, side: Side | None = None) -> None:
         """List the rows and folds again, and scroll to a row."""
-        if self.diff is None:
-            return
-        self._items = shown_items(self.diff, self._side, self._opened)
-        self._scroll_to(index_of(self._items, row) - items_above)
+        if shown := self._shown:
+            shown.relist(side or shown.side, opened)
+            self._scroll_to(index_of(shown.items, row) - items_above)
 
     def _scroll_to(self, index: int) -> None:
         """Put an item at the top. How far the bar may go is known only once the last item has been placed."""
         with QSignalBlocker(bar := self.verticalScrollBar()):
-            bar.setRange(0, max(len(self._items) - 1, 0))
+            bar.setRange(0, max(len(self._shown.items) - 1, 0) if self._shown else 0)
             bar.setValue(index)
         self._place()
 
     def _place(self) -> None:
-        if self.diff is None:
+        if (shown := self._shown) is None:
             return
-        self.cells, count = self._placed()
-        bar = self.verticalScrollBar()
+        bar, screen = self.verticalScrollBar(), self._screen()
+        items = range(bar.value(), bar.value() + screen.most_items)
+        print_screen(shown, items, screens_around(items, 1 if items.start >= self._first else -1))
+        self._first, self._on_screen = items.start, list(self._strips.from_top(shown, screen, items.start))
+        self.cells, count = self._placed(self._on_screen), len(self._on_screen) - 1
         bar.setPageStep(max(count - 2, 1))
-        if bar.value() + count >= len(self._items):
-            bar.setMaximum(self._last_top())  # which scrolls back, if the end has left room
+        if items.start + count >= len(shown.items):
+            bar.setMaximum(self._strips.last_top(shown, screen))  # which scrolls back, if the end has left room
         self.viewport().update()
 
-    def _placed(self, keeps_folders: bool = True) -> tuple[list[TextCell], int]:
-        """The cells from the top of the screen to its bottom, and how many items they show."""
-        assert self.diff is not None
-        diff, first, height = self.diff, self.verticalScrollBar().value(), self._height()
-        table, cells = Table(diff, self._width(), self._side, keeps_folders=keeps_folders), list[TextCell]()
-        y = table.place_summary(cells, 2, diff.summary(self._with_layers), self._open_sections)
-        y = self._rows_top = table.place_headings(cells, y, self._headings, range(diff.size) in self._opened) + 2
-        screen = range(first, first + self._screen_size())
-        if self._is_stepping:
-            later = chain(screens_of_steps(diff, self._items, len(screen), self._direction), screens_around(screen, 1))
-        else:
-            later = chain(screens_around(screen, 1 if first >= self._first else -1))
-        print_screen(diff, self._items, screen, later)
-        self._first, count = first, 0
-        for item in self._items[first : screen.stop]:
-            if y < height:
-                cells += [replace(cell, y=y) for cell in self._cells_of(item, table)]
-                y, count = y + cells[-1].height, count + 1
-        return cells, count
-
-    def _last_top(self) -> int:
-        """The first item on screen once the last one is fully in view."""
-        assert self.diff is not None
-        table, y, top = Table(self.diff, self._width(), self._side), self._rows_top, len(self._items)
-        self.diff.print_rows(rows_needed(self.diff, self._items[-self._screen_size() :]))
-        while top and (y := y + self._cells_of(self._items[top - 1], table)[-1].height) <= self._height():
-            top -= 1
-        return max(min(top, len(self._items) - 1), 0)
+    def _placed(self, strips: Sequence[Strip]) -> list[TextCell]:
+        """The cells of some strips, one below the other."""
+        tops = accumulate((strip.height for strip in strips), initial=0.0)
+        return [replace(cell, y=cell.y + y) for strip, y in zip(strips, tops, strict=False) for cell in strip.cells]

@@ -1,0 +1,40 @@
+"""What the steps between two places of a trace did, as far as their edits alone tell."""
+
+from bisect import bisect_right
+from itertools import chain
+
+from irstep.ir.edits import END, Insert, Move, SetField, SetList
+from irstep.trace import Trace
+
+
+class Touched:
+    """The ids of the nodes that the journal touches between two offsets."""
+
+    def __init__(self, trace: Trace, start: int, stop: int) -> None:
+        steps = range(bisect_right(trace.offsets, start), bisect_right(trace.offsets, stop))
+        ops: list[int] = []
+        numbers: list[int] = []
+        for number in steps:
+            ops += chain(*trace.change(number))
+            numbers += [number] * (len(ops) - len(numbers))
+        self.last_steps = self.first_steps = dict(zip(ops, numbers, strict=True))
+        """For each op that was made, changed or erased, the last step and the first that touched it."""
+        if len(self.last_steps) < len(ops):
+            self.first_steps = dict(zip(reversed(ops), reversed(numbers), strict=True))
+        self.edits = sum(map(len, trace.journal[start:stop]))
+        self.rewritten: set[int] = set()
+        """The nodes that got another text, whether or not that counts as a change."""
+        self.respelled: list[int] = []
+        """The nodes whose comments or locations may differ, and so their layers."""
+        self.places: set[int] = set()
+        """The ops before which another was put, and the blocks at whose end one was."""
+        for edit in chain.from_iterable(trace.step(number).edits for number in steps):
+            if type(edit) is Insert or type(edit) is Move:
+                self.places.add(edit.block if edit.before == END else edit.before)
+            elif type(edit) is SetField and edit.field == "text":
+                self.rewritten.update(edit.nodes)
+        for edit in trace.journal[stop - 1] if stop > start else ():  # renumbering may swap commutative operands
+            if type(edit) is SetList and edit.field == "operands":
+                self.rewritten.add(edit.node)
+            elif type(edit) is SetField and edit.field == "text":
+                self.respelled += edit.nodes

@@ -1,0 +1,65 @@
+"""Gets the text view ready for the coming steps, between keys."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from irstep_viewer.picture.text.printing import (
+    further_steps,
+    index_of_step,
+    items_to_show,
+    print_screen,
+    screens_of_steps,
+)
+from irstep_viewer.picture.text.shown import PassCache, ShownPass
+from irstep_viewer.picture.text.strips import Screen, Strip, Strips
+
+_STEPS_TO_PASS = 30
+"""How many steps ahead the next pass is read: those of a second in which a key is held."""
+_MOST_EDITS = 50_000
+"""A pass with more is not read ahead, since that would stall the window for one that the user may never enter."""
+
+
+class ComingSteps:
+    """The work for the steps after the cursor's, or before it. It is valid until the cursor moves.
+
+    Both iterators yield the strips that those steps would show, and None after each slice of other work.
+    """
+
+    def __init__(
+        self, passes: PassCache, strips: Strips, shown: ShownPass, screen: Screen, top: int, direction: int
+    ) -> None:
+        self._passes, self._strips, self._screen, self._direction = passes, strips, screen, direction
+        self._trace, self._side, number = passes.cursor.trace, shown.side, passes.cursor.number
+        self._places = {passes.cursor.current_pass: (shown, top)}
+        """For each pass, the item that would be at the top after the steps that are prepared."""
+        outside = further_steps(self._trace, number, direction).stop
+        later = [outside] * (1 < abs(outside - number) <= _STEPS_TO_PASS) + [number + 2 * direction]
+        self.next_step = self._prepare(number + direction)
+        self.later_steps = chain.from_iterable(map(self._prepare, dict.fromkeys(later)))
+        """The first step of the next pass, if that is near, and the step after the next."""
+
+    def _prepare(self, number: int) -> Iterator[Strip | None]:
+        trace, strips, screen = self._trace, self._strips, self._screen
+        if not 1 <= number <= len(trace.steps):
+            return
+        record = trace.pass_of(number)
+        if record not in self._places:
+            start, stop = trace.span_of(record)
+            if record.end is None or sum(map(len, trace.journal[start:stop])) > _MOST_EDITS:
+                return
+            self._places[record] = (
+                (yield from self._passes.read_ahead(record, self._side, screen.most_items, number)),
+                0,
+            )
+            yield None
+        shown, top = self._places[record]
+        index, later = index_of_step(shown, number), further_steps(trace, number, self._direction)
+        items = items_to_show(shown, screen.most_items, top, index)
+        while print_screen(shown, items, screens_of_steps(shown, later, screen.most_items), most_trips=1):
+            yield None
+        if index is None or top <= index < top + screen.most_items:  # the step may be in view as it is
+            yield from (None for _ in strips.from_top(shown, screen, top))
+        if index is not None:
+            top = strips.top_showing(shown, screen, top, index)
+        self._places[record] = shown, top
+        yield from strips.from_top(shown, screen, top)

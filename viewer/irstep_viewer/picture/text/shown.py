@@ -1,0 +1,75 @@
+"""The passes whose texts the window has read: the one that it shows, and a few that a step may lead to."""
+
+from collections.abc import Generator
+
+from irstep.compare.text.diff import TextDiff
+from irstep.compare.text.reading import DiffReader, FirstScreen
+from irstep.trace import Cursor, PassRecord
+from irstep_viewer.picture.scene import Side
+from irstep_viewer.picture.text.folds import Item, folded_items, shown_items
+from irstep_viewer.picture.text.passes import headings, span_of
+
+_KEPT_PASSES = 5
+_SLICE_SECONDS = 0.002
+_FEWEST_FIRST_ROWS = 64
+
+
+class ShownPass:
+    """The two texts of a pass, and which of their rows are listed."""
+
+    def __init__(self, diff: TextDiff, record: PassRecord | None, side: Side) -> None:
+        self.diff, self.headings = diff, headings(diff.cursor.trace, record)
+        self.with_layers = diff.knows_layers
+        """Whether the summary has its tallies by layer yet."""
+        self.side = side
+        self.opened: list[range] = []
+        """The rows that were unfolded."""
+        self._folded = folded_items(diff)
+        self.items: list[Item] = shown_items(diff, side, folded=self._folded)
+
+    def relist(self, side: Side, opened: list[range]) -> None:
+        if (side, opened) != (self.side, self.opened):
+            self.side, self.opened, self.items = side, opened, shown_items(self.diff, side, opened, self._folded)
+
+
+class PassCache:
+    """The passes of one cursor that were used last."""
+
+    def __init__(self, cursor: Cursor) -> None:
+        self.cursor = cursor
+        self._passes: dict[tuple[int, int], ShownPass] = {}
+        self._begun: dict[tuple[int, int], DiffReader] = {}
+        """The pass that is being read ahead, if any."""
+
+    def get(self, record: PassRecord | None, side: Side, screen_size: int, step: int | None = None) -> ShownPass:
+        """A pass, or the input, that will be shown from its top or at a step.
+
+        If it has to be read, the cursor may be left at either of its texts.
+        """
+        span = span_of(self.cursor.trace, record)
+        shown = self._passes.pop(span, None)
+        if shown is None:
+            shown = ShownPass(self._reader(span, screen_size, step).finish(), record, side)
+            self._begun = {}
+        shown.relist(side, shown.opened)
+        self._passes[span] = shown
+        if len(self._passes) > _KEPT_PASSES:
+            del self._passes[next(iter(self._passes))]
+        return shown
+
+    def read_ahead(
+        self, record: PassRecord, side: Side, screen_size: int, step: int
+    ) -> Generator[None, None, ShownPass]:
+        """Get a pass in slices of time, after each of which the cursor is where it was."""
+        span = span_of(self.cursor.trace, record)
+        while span not in self._passes and not self._reader(span, screen_size, step).advance(_SLICE_SECONDS):
+            yield
+        yield
+        return self.get(record, side, screen_size)
+
+    def _reader(self, span: tuple[int, int], screen_size: int, step: int | None) -> DiffReader:
+        if span not in self._begun:
+            others = [shown.diff for shown in self._passes.values()]
+            first = FirstScreen(max(screen_size * 3 // 2, _FEWEST_FIRST_ROWS), step)
+            self._begun = {span: DiffReader(self.cursor, *span, others, first)}
+        return self._begun[span]
