@@ -1,6 +1,5 @@
 """MLIR and StableHLO text, in generic and custom form."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
@@ -16,17 +15,18 @@ from irstep.formats.mlir.text.aliases import portable_text
 from irstep.formats.mlir.text.lexing import without_locations
 from irstep.formats.mlir.text.locations import location_of
 from irstep.formats.mlir.text.op_summary import named_symbols, symbol_of
+from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
 from irstep.ir.format import ExcerptReader, lazy_part
 from irstep.ir.snippets import GAP, is_snippet
 from irstep.ir.text_constraints import TextConstraints
 
-_LOG_HEADER = re.compile(r"(?:-----//|\*\*\*) IR Dump (?:Before|After) ")
+_LOG_HEADER = Regex(r"(?:-----//|\*\*\*) IR Dump (?:Before|After) ")
 _LOG_SIGNS = (" IR Dump ", "Pipeline failed while", "::runOn", "ing operation : ")
 """One of these is in any log of passes, or of a pass that failed or crashed."""
-_CALL = re.compile(r"(?i)call$|\.invoke$|\.launch_func$|\.composite$|\.include$")
-_TOKEN_TYPE = re.compile(r"![\w.]*\.token\b")
+_CALL = Regex(r"(?i)call$|\.invoke$|\.launch_func$|\.composite$|\.include$")
+_TOKEN_TYPE = Regex(r"![\w.]*\.token\b")
 _ORDERED_DIALECTS = (
     "func.",
     "scf.",
@@ -109,6 +109,8 @@ class Mlir(Format):
         if op.name == UNREADABLE or op is op.module.root:
             return op.name
         text = without_locations(statement(self.fill(op))) or printer.implied_text(op)
+        if len(text) <= _LONGEST_SUMMARY and "\n" not in text:
+            return text.strip()
         line = " ".join(part.strip() for part in text[:_LONGEST_SUMMARY].split("\n"))
         return line + "…" * (len(text) > _LONGEST_SUMMARY)
 

@@ -1,6 +1,5 @@
 """Turns a fused group into a private function and a call."""
 
-import re
 from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
@@ -11,10 +10,11 @@ from irstep.formats.mlir.printer import generic_text, result_list
 from irstep.formats.mlir.semantics import MODULES
 from irstep.formats.mlir.text.lexing import indent_of
 from irstep.formats.mlir.text.types import function_type
+from irstep.formats.scanning import Regex
 from irstep.ir import Analysis, Block, Kind, Module, Node, NodeIndex, Notice, Operation, Rewriter, Value
 from irstep.ir.printer import reindent
 
-_NUMBERED = re.compile(r"fused_(\d{1,18})")
+_NUMBERED = Regex(r"fused_(\d{1,18})")
 
 
 class _Setting(NamedTuple):

@@ -13,12 +13,13 @@ from irstep.formats.mlir.text.aliases import UNPRINTED, definitions
 from irstep.formats.mlir.text.lexing import indent_of, quote, spell_symbol, symbol_name
 from irstep.formats.mlir.text.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, header_syntax, split_path, syntaxes_of
 from irstep.formats.mlir.text.types import function_type
+from irstep.formats.scanning import Regex
 from irstep.ir import Block, Kind, Operation, Region, Value
 from irstep.ir.snippets import GAP
 
-_LAST_SYMBOL = re.compile(r'@(?:"(?:[^"\\]|\\.)*"|[^@"]*)$')
+_LAST_SYMBOL = Regex(r'@(?:"(?:[^"\\]|\\.)*"|[^@"]*)$')
 _BARE_IN_FUNCTION = {bare for bare, name in BARE_OPERATORS.items() if name.startswith("func.") and bare != "func"}
-_GROUP_SIZE = re.compile(r"^\s*:\s*\d+")
+_GROUP_SIZE = Regex(r"^\s*:\s*\d+")
 
 
 def fill(node: Operation | Block | Region) -> str:

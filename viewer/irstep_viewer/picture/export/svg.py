@@ -11,7 +11,7 @@ from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.shapes import Font, Path, Shape, ShapeGroup, Text
 from irstep_viewer.picture.theme import LIGHT, Theme
 
-_NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_NOT_TEXT = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 """What XML forbids, and the marks that would reorder the text around them."""
 
 
@@ -50,7 +50,7 @@ def translation(x: float, y: float) -> str:
 
 
 def printable(text: str) -> str:
-    return text if text.isprintable() else _NOT_TEXT.sub("\ufffd", text)
+    return text if text.isprintable() else re.sub(_NOT_TEXT, "\ufffd", text)
 
 
 def escape(text: str) -> str:

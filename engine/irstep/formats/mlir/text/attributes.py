@@ -3,9 +3,8 @@
 import re
 from array import array
 from collections.abc import Callable, Hashable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import filterfalse
-from typing import NamedTuple
 
 from irstep.formats.mlir.parsing.name_slots import DEFINES
 from irstep.formats.mlir.reader import UNREADABLE
@@ -24,19 +23,20 @@ from irstep.formats.mlir.text.lexing import (
 from irstep.formats.mlir.text.op_summary import GENERIC, code_of
 from irstep.formats.mlir.text.resources import Resources
 from irstep.formats.mlir.text.weights import with_weights, without_weights
+from irstep.formats.scanning import Regex
 from irstep.ir import Kind, Operation
 from irstep.ir.snippets import GAP
 from irstep.textutil import shortened, split_outside_brackets
 
 UNIT = "unit"
 
-_ENTRY = re.compile(rf"({STRING}|[\w$.-]+)\s*(?:=\s*(.*))?", re.S)
-_DICTIONARY = re.compile(r"(=\s*)?(?:\battributes\s*|\battrs\s*=\s*)?\{(~+)\}")
-_KEYWORD = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\s*=\s*((?:[^\s,]+)(?:\s+x\s+\S+(?<!,))?)")
-_SUCCESSOR = re.compile(rf"({STRING})|\^[\w$.-]+")
-_ONE_RESULT = re.compile(r"->\s*\(([^(),]+)\)")
-_FLOAT = re.compile(rf"({STRING})|(?<![\w.])\d++\.\d*+(?:[eE][-+]?\d++)?(?![\w.])")
-_FLOAT_TYPE = re.compile(r"f\d+")
+_ENTRY = Regex(rf"({STRING}|[\w$.-]+)\s*(?:=\s*(.*))?", re.S)
+_DICTIONARY = Regex(r"(=\s*)?(?:\battributes\s*|\battrs\s*=\s*)?\{(~+)\}")
+_KEYWORD = Regex(r"(?<![\w.])([A-Za-z_]\w*)\s*=\s*((?:[^\s,]+)(?:\s+x\s+\S+(?<!,))?)")
+_SUCCESSOR = Regex(rf"({STRING})|\^[\w$.-]+")
+_ONE_RESULT = Regex(r"->\s*\(([^(),]+)\)")
+_FLOAT = Regex(rf"({STRING})|(?<![\w.])\d++\.\d*+(?:[eE][-+]?\d++)?(?![\w.])")
+_FLOAT_TYPE = Regex(r"f\d+")
 _LONGEST_RESPELLED = 10_000
 _DEFAULT = r"\w+=#arith\.\w+<none>|(?:arg|res)_attrs=\[[{}, ]*\]"
 _MATMUL_MAPS = (
@@ -59,11 +59,11 @@ _DEFAULTS = {
     "linalg.batch_matmul": re.escape(_BATCH_MATMUL_MAPS),
 }
 """By dialect or op, the attributes that the generic form prints though they have their default value."""
-_ELIDED = re.compile(r'<__elided__>|"elided_large_const"|"0xDEADBEEF"|dense<\s*"?\.\.\.')
-_LEFT_OUT = re.compile(r"(?:\.\.\.|…)(?!\s*[)\w])")
+_ELIDED = Regex(r'<__elided__>|"elided_large_const"|"0xDEADBEEF"|dense<\s*"?\.\.\.')
+_LEFT_OUT = Regex(r"(?:\.\.\.|…)(?!\s*[)\w])")
 _LONGEST_DETAIL = 60
-_DENSE = re.compile(r"dense<(.*)>", re.S)
-_ENUM = re.compile(r"#\w+<\w+ (\w+)>")
+_DENSE = Regex(r"dense<(.*)>", re.S)
+_ENUM = Regex(r"#\w+<\w+ (\w+)>")
 _DETAIL_ATTRIBUTES = (
     "value",
     "callee",
@@ -73,21 +73,50 @@ _DETAIL_ATTRIBUTES = (
     "sym_name",
     "name",
     "kind",
+    "dimensions",
+    "permutation",
+    "dimension",
+    "iota_dimension",
+    "index",
 )
-_DIMENSIONS = ("dimensions", "permutation", "dimension", "iota_dimension", "index")
 
 
-class _Parsed(NamedTuple):
-    """What an op's code says."""
+class _Parsed:
+    """What an op's code says. Pictures need only the attributes, so the rest is worked out when it is asked for."""
 
-    attributes: dict[str, str]
-    key: str
-    """Equal for equal ops of one operator; across the two forms too, if `is_understood`."""
-    elided: bool
-    is_understood: bool = True
-    """False for a custom syntax that irstep cannot translate, whose text is then a part of `key`."""
-    types: str = ""
-    """The types in a custom syntax that is understood. `key` lacks them, since the op's values carry them."""
+    def __init__(self, operator: str, generic: bool, code: str, resources: Resources | None = None) -> None:
+        self._operator, self._generic, self._resources = operator, generic, resources
+        self._code = code = code.replace(DEFINES + SLOT, SLOT)
+        try:
+            self.attributes, rest = _generic(code) if generic else _custom(operator, code)
+        except ParseError:
+            self.attributes, rest = {}, code
+        self._rest = rest or ""
+        self.is_understood = rest is None
+        """False for a custom syntax that irstep cannot translate, whose text is then a part of `key`."""
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for equal ops of one operator; across the two forms too, if `is_understood`."""
+        found, rest = sorted(self.attributes.items()), self._rest
+        entries = [f"{name}={value}" for name, value in found if f" {name} = {value}" not in f" {rest}"]
+        rest = _SUCCESSOR.sub(lambda successor: successor[1] or "^", without_mnemonics(rest))
+        parts = [*filterfalse(_is_default(self._operator), entries), _ONE_RESULT.sub(r"-> \1", rest)]
+        key = ",".join([canonical(without_weights(part)) for part in parts])
+        return self._resources.with_digests(key) if self._resources else key
+
+    @cached_property
+    def elided(self) -> bool:
+        code, resources = self._code, self._resources
+        is_marked = self._operator == GAP or _ELIDED.search(code) or _has_ellipsis(code)
+        return bool(is_marked or (resources and not resources.has_all(code)))
+
+    @cached_property
+    def types(self) -> str:
+        """The types in a custom syntax that is understood. `key` lacks them, since the op's values carry them."""
+        code, is_translated = self._code, self.is_understood and not self._generic
+        shows_types = is_translated and not self._operator.endswith("func") and len(code) < _LONGEST_RESPELLED
+        return "".join(code[max(code.find(":"), 0) :].split()) if shows_types else ""
 
 
 def attributes(op: Operation) -> dict[str, str]:
@@ -120,10 +149,10 @@ def is_elided(op: Operation) -> bool:
 
 
 def detail(op: Operation) -> str:
-    found = _parsed(op).attributes
     if op.meaning.function:
         return ""
-    name = next(filter(found.__contains__, (*_DETAIL_ATTRIBUTES, *_DIMENSIONS)), None) if found else None
+    found = _parsed(op).attributes
+    name = next(filter(found.__contains__, _DETAIL_ATTRIBUTES), None) if found else None
     if name is None:
         return op.links[0].name if op.links else ""
     value = found[name][: 4 * _LONGEST_DETAIL]
@@ -151,7 +180,7 @@ def _brief(operator: str, name: str, value: str) -> str:
 
 def _parsed(op: Operation) -> _Parsed:
     if op.name == UNREADABLE or op is op.module.root:
-        return _Parsed({}, "", False)
+        return _Parsed("", True, "() : () -> ()")
     syntax, code = code_of(op)
     return _parse_cached(op.name, syntax.generic, code) or _parse_with_aliases(
         aliases_of(op), op.name, syntax.generic, code
@@ -161,7 +190,7 @@ def _parsed(op: Operation) -> _Parsed:
 @lru_cache(maxsize=16_384)
 def _parse_cached(operator: str, generic: bool, code: str) -> _Parsed | None:
     """The parsed code; None if it depends on the file's aliases or resources."""
-    return None if may_use_alias(code) or "dense_resource" in code else _parse(operator, generic, code, None)
+    return None if may_use_alias(code) or "dense_resource" in code else _Parsed(operator, generic, code)
 
 
 @lru_cache(maxsize=4_096)
@@ -170,26 +199,7 @@ def _parse_with_aliases(aliases: Aliases, operator: str, generic: bool, code: st
     code = without_inner_locs(code) if "loc(" in code else code
     resources = aliases.resources if "dense_resource" in code else None
     # Each dump of a run has its own aliases, and mostly the same ops once they are written out.
-    return _parse_cached(operator, generic, code) or _parse(operator, generic, code, resources)
-
-
-def _parse(operator: str, generic: bool, code: str, resources: Resources | None) -> _Parsed:
-    code = code.replace(DEFINES + SLOT, SLOT)
-    try:
-        found, rest = _generic(code) if generic else _custom(operator, code)
-    except ParseError:
-        found, rest = {}, code
-    is_understood, rest = rest is None, rest or ""
-    entries = [f"{name}={value}" for name, value in sorted(found.items()) if f" {name} = {value}" not in f" {rest}"]
-    rest = _SUCCESSOR.sub(lambda successor: successor[1] or "^", without_mnemonics(rest))
-    parts = [*filterfalse(_is_default(operator), entries), _ONE_RESULT.sub(r"-> \1", rest)]
-    key = ",".join([canonical(without_weights(part)) for part in parts])
-    elided = operator == GAP or bool(_ELIDED.search(code) or _has_ellipsis(code))
-    if resources:
-        key, elided = resources.with_digests(key), elided or not resources.has_all(code)
-    shows_types = is_understood and not (generic or operator.endswith("func")) and len(code) < _LONGEST_RESPELLED
-    types = "".join(code[max(code.find(":"), 0) :].split()) if shows_types else ""
-    return _Parsed(found, key, elided, is_understood, types)
+    return _parse_cached(operator, generic, code) or _Parsed(operator, generic, code, resources)
 
 
 @lru_cache(maxsize=1_024)
