@@ -20,6 +20,7 @@ from irstep_viewer.picture.content.fitting import marks_fit
 from irstep_viewer.picture.content.focus import focus, has_focus
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import DefaultGraph, Folding
+from irstep_viewer.picture.content.step_changes import StepChanges
 from irstep_viewer.picture.incremental import Incremental, run_to_end
 from irstep_viewer.picture.layout.job import PendingLayout
 from irstep_viewer.picture.layout.rows import ViewGraph
@@ -73,14 +74,26 @@ class ViewRequest(NamedTuple):
 class ViewContext:
     """What the views of one cursor share from step to step."""
 
-    def __init__(self, cursor: Cursor) -> None:
-        self.cursor = cursor
+    def __init__(self, cursor: Cursor, defers_tooltips: bool = False) -> None:
+        self.cursor, self._defers_tooltips = cursor, defers_tooltips
+        self._read: dict[int, StepChanges] = {}
+        """The step that `read_next_step` read last, by its number."""
         self._default_graph = DefaultGraph(cursor)
         self._visible: OrderedDict[tuple[Operation, Folding], VisibleOps] = OrderedDict()
 
     def view(self, request: ViewRequest, marks: Marks | None = None) -> View:
         """The view for a request. The cursor must be at the request's offset, also while its bands are built."""
-        return _VIEWS[request.kind](self, request, marks or Marks(self.cursor, request.overlay, request.centre))
+        marks = marks or Marks(self.cursor, request.overlay, request.centre, self._read.get(self.cursor.number))
+        marks.defers_tooltips = self._defers_tooltips and request.side != "before"
+        return _VIEWS[request.kind](self, request, marks)
+
+    def read_next_step(self) -> Incremental[None]:
+        """Do the work for the next step's marks that needs no move of the cursor, which must be just before it."""
+        if (number := self.cursor.number + 1) not in self._read:
+            changes = yield from StepChanges().read(self.cursor, number)
+            self._read = {number: changes}
+            yield
+            changes.old_users  # noqa: B018 (it is cached)
 
     def graph_for(self, request: ViewRequest, marks: Marks) -> Operation:
         """The function that a request shows."""

@@ -5,7 +5,7 @@ from time import perf_counter
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QImage, QWheelEvent
-from PySide6.QtWidgets import QApplication, QToolTip
+from PySide6.QtWidgets import QApplication, QLabel, QToolTip
 
 from irstep.errors import IrstepError
 from irstep.jobs import Job, plan
@@ -227,6 +227,55 @@ def test_a_step_that_was_painted_between_keys_looks_as_a_fresh_frame_does(
     shown = canvas.grab().toImage()
     canvas.set_theme(canvas._theme)
     assert canvas.grab().toImage() == shown
+
+
+class PaintCounter(QLabel):
+    paints = 0
+
+    def paintEvent(self, event):
+        self.paints += 1
+
+
+def test_the_window_keeps_its_frame_while_a_step_is_laid_out_and_then_veils_the_old_picture(
+    qtbot, canvas, show, settled, monkeypatch
+):
+    panel = PaintCounter(canvas)
+    panel.show()
+    cursor = traced(with_twins(300, 3, 200), "cse")
+    cursor.seek(1)
+    show(cursor)
+    old = canvas.grab().toImage()
+    with monkeypatch.context() as patch:
+        patch.setattr(canvas._scheduler.layouts, "band", lambda *_: None)  # as if Graphviz were slow
+        canvas._scheduler._expected.clear()
+        canvas._frame_hold._timer.setInterval(60_000)
+        cursor.forward()
+        canvas.display(cursor)
+        panel.paints = 0
+        panel.update()
+        QApplication.processEvents()
+        assert panel.paints == 0
+        canvas._frame_hold._timer.start(0)
+        qtbot.waitUntil(lambda: panel.paints > 0)
+        veiled = canvas.grab().toImage()
+    darkest = [
+        min(image.pixelColor(x, y).lightness() for x in range(100, 700) for y in range(40, 300, 3))
+        for image in (old, veiled)
+    ]
+    assert darkest[0] < 100 and darkest[1] > 200
+    with settled():
+        canvas._scheduler.schedule()
+    assert not canvas._scheduler.shows_other_step
+
+
+def test_a_plain_op_has_its_tooltip_in_the_canvas_as_in_an_export(canvas, show):
+    cursor = traced(BRANCHING)
+    for kind in (ViewKind.WHOLE, ViewKind.PROGRAM):
+        show(cursor, kind=kind)
+        shown, exported = (
+            {n.key: n.tooltip for n in s.nodes} for s in (canvas.scene(), render_scene(cursor, kind=kind))
+        )
+        assert shown.items() <= exported.items() and "arith.negf %a" in shown[op_named(cursor.module, "%0").id]
 
 
 def test_the_whole_graph_follows_every_step_there_and_back(canvas, show):

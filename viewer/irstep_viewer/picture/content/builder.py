@@ -153,7 +153,10 @@ class _GraphBuilder:
 
     def _add(self, spec: NodeSpec) -> SceneNode:
         first, marks = spec.ops[0], self.marks
-        node = folded_node(spec.ops, marks, spec.title) if spec.title or spec.ops[1:] else op_node(first, marks)
+        if spec.title or spec.ops[1:]:
+            node = folded_node(spec.ops, marks, spec.title)
+        else:
+            node = op_node(first, marks, with_tooltip=marks.needs_tooltip(first))
         node.fold = spec.fold or (callee_fold(first) if not spec.ops[1:] and unfoldable_callee(first) else None)
         node.frames = self.frames.around(first, grouped=not spec.title)
         block = first.block

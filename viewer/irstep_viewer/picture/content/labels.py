@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from irstep.ir import Block, Format, Kind, Operation, Value
 from irstep.textutil import counted
 from irstep_viewer.picture.content.contents import contents_title, operators_title
-from irstep_viewer.picture.content.marks import Marks, OpState
+from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.nesting import constant_behind, side_of
+from irstep_viewer.picture.content.step_changes import OpState
 from irstep_viewer.picture.metrics import clip, clip_middle
 from irstep_viewer.picture.scene import SceneNode
 from irstep_viewer.picture.theme import SIGNS
@@ -27,7 +28,7 @@ _MOST_CHANGES = 3
 _MOST_SPARE_NAMES = 3
 
 
-def op_node(op: Operation, marks: Marks, may_infer: bool = True) -> SceneNode:
+def op_node(op: Operation, marks: Marks, may_infer: bool = True, with_tooltip: bool = True) -> SceneNode:
     """`may_infer` allows a type that the IR does not give, which may take a pass over all ops before this one."""
     format = marks.module.format
     name = format.labels.parameter_name(op.results[0]) if op.results and not op.operands else ""
@@ -37,8 +38,7 @@ def op_node(op: Operation, marks: Marks, may_infer: bool = True) -> SceneNode:
     inferred = inferred_type(op) if may_infer else ""
     subtitle = _subtitle(op, [result.type for result in op.results], detail, inferred)
     node = SceneNode(op.id, (op.id,), op.name, _title(op.name, format), subtitle)
-    node.layout, node.tooltip = layout_text(op), clip(format.summary(op), _TOOLTIP) + layout_tooltip(op)
-    node.tooltip += spare_name_tooltip(op)
+    node.layout, node.tooltip = layout_text(op), op_tooltip(op) if with_tooltip or inferred else ""
     if inferred:
         node.tooltip += f"\n{clip(inferred, _TOOLTIP)} is inferred; the IR does not give this type"
     if contents := contents_title(op):
@@ -51,6 +51,10 @@ def op_node(op: Operation, marks: Marks, may_infer: bool = True) -> SceneNode:
             title = node.title if old.name == op.name else _title(old.name, format)
             node.earlier = title, _subtitle(op, old.types, old.detail)
     return node
+
+
+def op_tooltip(op: Operation) -> str:
+    return clip(op.module.format.summary(op), _TOOLTIP) + layout_tooltip(op) + spare_name_tooltip(op)
 
 
 def inferred_type(op: Operation) -> str:

@@ -3,7 +3,8 @@
 from irstep.ir import Block, Operation
 from irstep.ir.edits import SetList
 from irstep.trace import Step
-from irstep_viewer.picture.content.marks import Marks, OpState
+from irstep_viewer.picture.content.marks import Marks
+from irstep_viewer.picture.content.step_changes import OpState
 
 
 class FlowChanges:
@@ -16,10 +17,10 @@ class FlowChanges:
         self._old_successors: dict[Operation, list[Block]] = {}
         nodes = marks.module.nodes
         for edit in step.edits if step and marks.status else ():
-            if isinstance(edit, SetList) and edit.field == "successors":
+            if type(edit) is SetList and edit.field == "successors":
                 old = [block for id in edit.old if isinstance(block := nodes[id], Block)]
                 self._old_successors.setdefault(marks.module.op(edit.node), old)
-            elif isinstance(edit, SetList) and edit.field == "blocks":
+            elif type(edit) is SetList and edit.field == "blocks":
                 old_ids, new_ids = set(edit.old), set(edit.new)
                 for status, ids in (("replaced", old_ids - new_ids), ("created", new_ids - old_ids)):
                     self.blocks.update({block: status for id in ids if isinstance(block := nodes[id], Block)})

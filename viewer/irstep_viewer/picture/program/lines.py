@@ -37,20 +37,15 @@ def is_empty(block: Block, changes: FlowChanges) -> bool:
 def op_line(op: Operation, changes: FlowChanges, side: Side) -> SceneNode:
     marks, format = changes.marks, op.module.format
     node = SceneNode(op.id, (op.id,), op.name, clip(format.labels.line(op), _LONGEST), classes=("line",))
-    node.tooltip, node.uses, node.defines = (
-        clip(format.summary(op), _TOOLTIP),
-        _named(op.operands),
-        _named(defined_by(op)),
-    )
+    node.tooltip = labels.op_tooltip(op) if marks.needs_tooltip(op) else ""
+    node.uses, node.defines = _named(op.operands, op), _named(defined_by(op), op)
     if op.regions and op.regions[0].blocks and is_empty(entry := op.regions[0].blocks[0], changes):
         node.title += _EMPTY * (block_header(entry, changes) is None)
-    if renamed := labels.spare_name_tooltip(op):
-        node.tooltip += renamed
-        node.classes += ("spare-name",) * (SPARE_PREFIX in node.title)
+    if SPARE_PREFIX in node.title and labels.spare_name_tooltip(op):
+        node.classes += ("spare-name",)
     if format.has_values and len(op.results) == 1 and (value := op.results[0]).op and value.type:
         node.subtitle = clip(format.short_type(value.type), _LONGEST_TYPE)
         node.layout = labels.layout_text(op)
-        node.tooltip += labels.layout_tooltip(op)
         if (name := format.labels.parameter_name(value)) and not node.title.endswith(name):
             node.subtitle += f" {clip(name, 2 * _LONGEST_TYPE)}"
     if op.group is not None:
@@ -99,7 +94,7 @@ def block_header(block: Block, changes: FlowChanges) -> SceneNode | None:
     node = SceneNode(block.id, members, "", clip(" ".join(words).strip(), _LONGEST))
     node.title += _EMPTY * is_empty(block, changes)
     node.classes = ("line", "header", "block", *([status] if status else []))
-    node.defines = _named(block.arguments)
+    node.defines = _named(block.arguments, owner)
     node.tooltip = clip(owner.module.format.fill(block).strip(), _TOOLTIP)
     return node
 
@@ -117,5 +112,7 @@ def defined_by(node: Node) -> list[Value]:
     return list(node.arguments) if isinstance(node, Block) else []
 
 
-def _named(values: Sequence[Value]) -> dict[int, str]:
-    return {value.id: value.label for value in values}
+def _named(values: Sequence[Value], op: Operation) -> dict[int, str]:
+    """The labels of an op's values, of which it may have thousands. Only a spare name differs from its label."""
+    prefix = op.module.format.text_constraints.spare_prefix
+    return {value.id: value.label if prefix in value.name else value.name for value in values}

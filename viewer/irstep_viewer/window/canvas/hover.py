@@ -7,10 +7,11 @@ from PySide6.QtCore import Qt
 
 from irstep.ir import Kind, Module, Operation, Value
 from irstep_viewer.picture.band_stack import Hit
-from irstep_viewer.picture.content.labels import describe_value
+from irstep_viewer.picture.content.labels import describe_value, op_tooltip
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.highlights import Highlights
 from irstep_viewer.picture.metrics import clip
+from irstep_viewer.picture.scene import SceneNode
 
 ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 """The keys with which a click adds a second node to the selection."""
@@ -35,12 +36,18 @@ def tooltip(hit: Hit, module: Module) -> str:
             hit.chip.kind == "unresolved" and len(lines) > 1
         )
     elif hit.node is not None:
-        lines = hit.node.tooltip.split("\n")
+        lines = node_tooltip(hit.node, module).split("\n")
     else:
         lines = [hit.frame.title] if hit.frame and hit.on_header else []
     text = "\n".join(lines)
     style = "pre" if max(map(len, lines), default=0) <= _PREVIEW_WIDTH else "pre-wrap"
     return f'<p style="white-space:{style}"><code>{escape(text)}</code></p>' if text else ""
+
+
+def node_tooltip(node: SceneNode, module: Module) -> str:
+    """A node's tooltip. The canvas lays out plain ops without theirs, which would take a quarter of the time."""
+    op = module.nodes[node.key] if node.op and not node.tooltip else None
+    return op_tooltip(op) if isinstance(op, Operation) and op is not module.root else node.tooltip
 
 
 def callee_of(node: object) -> Operation | None:

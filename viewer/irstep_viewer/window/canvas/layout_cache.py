@@ -52,9 +52,10 @@ class BandLayoutCache(QObject):
     def __init__(self, cursor: Cursor, parent: QObject) -> None:
         super().__init__(parent)
         self.cursor, self.trace, self.module = cursor, cursor.trace, cursor.module
-        self.context = ViewContext(cursor)
+        self.context = ViewContext(cursor, defers_tooltips=True)
         self._bands: OrderedDict[_Key, Band] = OrderedDict()
         self._pending: dict[_Key, tuple[PendingLayout, Future[list[float]]]] = {}
+        self._begun: dict[_Key, Iterator[bool | None]] = {}
         self._views: OrderedDict[ViewRequest, View] = OrderedDict()
         self._pool = ThreadPoolExecutor(1, "layout")
         _NOTIFIER.finished_layout.connect(self.ready, Qt.ConnectionType.QueuedConnection)
@@ -103,22 +104,34 @@ class BandLayoutCache(QObject):
         It yields False to wait for `ready`. A slice moves the cursor and moves it back before it yields, so no other
         code sees that. Laying out from a copy of the module instead would double the window's memory.
         """
+        if ahead == 1 and self.cursor.number < len(self.trace.steps):
+            offset = self.trace.offsets[self.cursor.number + 1] - 1
+            if not _has_more_edits(self.trace.journal[request.offset : offset], _MOST_EDITS_AHEAD):
+                yield from self._slices_at(offset, self.context.read_next_step())
+        if (other := self._request_ahead(request, ahead)) is None:
+            return
+        yield from self._slices_at(other.offset, self._begin_all(other, in_view))
+        # The step after this one takes its order of nodes from it, but can be built while Graphviz works.
+        further = self._request_ahead(request, 2 * ahead) if abs(ahead) == 1 and other in self._views else None
+        building = self._slices_at(further.offset, self._begin_all(further, in_view, False)) if further else iter(())
+        while self._pending:
+            is_done = any(future.done() for _, future in self._pending.values())
+            self._collect()
+            yield is_done or not self._pending or next(building, False)
+        if abs(ahead) == 1:
+            yield from self._slices_at(other.offset, finish(other))
+
+    def _request_ahead(self, request: ViewRequest, ahead: int) -> ViewRequest | None:
+        """The request for another step; None if there is none, or if moving the cursor there would delay a key."""
         number = self.cursor.number + ahead
         if not 0 <= number < len(self.trace.offsets):
-            return
+            return None
         offset = self.trace.offsets[number]
         # The marks of an earlier step may undo that step too.
         crossed = self.trace.journal[request.offset : offset] or self.trace.journal[max(offset - 1, 0) : request.offset]
         if _has_more_edits(crossed, _MOST_EDITS_AHEAD // ahead**2):
-            return
-        other = request._replace(offset=offset, overlay=None, centre=None)
-        yield from self._slices_at(offset, self._begin_all(other, in_view))
-        while self._pending:  # the next step takes its order of nodes from this one
-            is_done = any(future.done() for _, future in self._pending.values())
-            self._collect()
-            yield is_done or not self._pending
-        if abs(ahead) == 1:
-            yield from self._slices_at(offset, finish(other))
+            return None
+        return request._replace(offset=offset, overlay=None, centre=None)
 
     def _slices_at(self, offset: int, work: Iterator[bool | None]) -> Iterator[bool]:
         """Do some work in slices, with the cursor at an offset. It yields False where the work does."""
@@ -131,25 +144,39 @@ class BandLayoutCache(QObject):
                     pass
             yield result is not False
 
-    def _begin_all(self, request: ViewRequest, in_view: int) -> Incremental[None]:
+    def _begin_all(self, request: ViewRequest, in_view: int, with_graphviz: bool = True) -> Incremental[None]:
         view = self.view(request)
         yield
         for number in view.bands_to_prefetch(in_view)[:_MOST_BANDS_AHEAD]:
-            yield from self._begin(view, number)
+            yield from self._begin(view, number, with_graphviz)
 
-    def _begin(self, view: View, number: int) -> Incremental[None]:
+    def _begin(self, view: View, number: int, with_graphviz: bool = True) -> Incremental[None]:
+        """Build a band and start its layout. Work that a key has interrupted is taken up where it stopped."""
         key = _key(view, number)
         if key in self._bands or key in self._pending:
             return
-        built = yield from view.build(number)
+        work = self._begun.pop(key, None) or self._work_on(view, key)
+        if view.version is None:
+            self._begun[key] = work
+            if len(self._begun) > 2 * _MOST_BANDS_AHEAD:
+                del self._begun[next(iter(self._begun))]
+        for is_built in work:
+            if is_built and not with_graphviz:
+                return
+            yield
+        self._begun.pop(key, None)
+
+    def _work_on(self, view: View, key: _Key) -> Iterator[bool | None]:
+        """The work on one band, in slices. It yields True once, when the band is built."""
+        built = yield from view.build(key.number)
         if isinstance(built, Scene):
             self._keep(key, built)
             return
-        yield
+        yield True
         earlier = self._adjacent(key) if view.band_index else None
         job = LayoutJob(built, earlier) if isinstance(built, ViewGraph) else built
         if (xs := cached_columns(job.grid)) is not None:
-            yield
+            yield None
             self._keep(key, job.scene(xs))
         else:
             future = self._pool.submit(columns, job.grid)

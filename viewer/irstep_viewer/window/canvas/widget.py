@@ -20,7 +20,15 @@ from irstep_viewer.picture.overview.choices import LayerChoices, LayerFold
 from irstep_viewer.picture.scene import Box, Chip, Scene, SceneNode, Side, shows
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.canvas.camera import room_on
-from irstep_viewer.window.canvas.hover import ADDING, callee_of, highlights_for, preview, tooltip, with_added
+from irstep_viewer.window.canvas.hover import (
+    ADDING,
+    callee_of,
+    highlights_for,
+    node_tooltip,
+    preview,
+    tooltip,
+    with_added,
+)
 from irstep_viewer.window.canvas.scene_widget import SceneWidget
 from irstep_viewer.window.canvas.viewport import ScrollTarget
 
@@ -152,8 +160,12 @@ class Canvas(SceneWidget):
 
     def scene(self) -> Scene:
         """A copy of the scene on screen. Of a large graph, it holds only the visible bands."""
-        viewport = self._scheduler.viewport
-        return viewport.stack.scene(viewport.area).on_side(self._side) if viewport else Scene()
+        if (viewport := self._scheduler.viewport) is None:
+            return Scene()
+        scene = viewport.stack.scene(viewport.area)
+        for node in scene.nodes:
+            node.tooltip = node_tooltip(node, viewport.view.marks.module)
+        return scene.on_side(self._side)
 
     def box_of(self, id: int) -> Box | None:
         """Where a node is, in the widget's coordinates; None if it is not laid out."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -24,8 +25,10 @@ class TreeNode:
     """Every pass below it, in order."""
     level: int = 0
     children: list[TreeNode] = field(default_factory=list)
+    closed_row: _RowRange | None = None
+    """Its row while it is closed and unfiltered. That is kept, as each step into another pass lists all rows again."""
 
-    @property
+    @cached_property
     def key(self) -> NodeKey:
         """A key that identifies the node while the trace grows."""
         return self.kind, self.records[0].index, self.level
@@ -84,6 +87,10 @@ class StepTree(Sequence[TreeRow]):
             node, depth = pending.pop()
             if step_filter is not None and not any(map(step_filter.shows, node.records)):
                 continue
+            if node.closed_row and not (step_filter or choices.get(node.key) or node.holds(current)):
+                self._ranges.append(node.closed_row)
+                self._starts.append(self._starts[-1] + 1)
+                continue
             record = node.records[0]
             steps = () if node.kind != "pass" else step_filter.steps(record) if step_filter else record.steps
             by_default = node.kind == "group" or node.holds(current) or step_filter is not None
@@ -96,6 +103,8 @@ class StepTree(Sequence[TreeRow]):
                 self._add(head, node, depth + 1, steps if is_open else ())
             if is_open:
                 pending += [(child, depth + 1) for child in reversed(node.children)]
+            elif node.kind != "group" and step_filter is None and node.records[-1].end:
+                node.closed_row = self._ranges[-1]
 
     def __len__(self) -> int:
         return self._starts[-1]
