@@ -27,7 +27,7 @@ _KIND_OF = {letter: kind for kind, letter in _KINDS.items()}
 
 def pack(message: Proto | None, written: str = "", checksum: str = "") -> str:
     encoded = "" if message is None else b2a_base64(message.SerializeToString(), newline=False).decode()
-    letter = "" if message is None else _KINDS[message.DESCRIPTOR.name]
+    letter = "" if message is None else _KINDS[type(message).__name__]
     return f"{written}{_SEPARATOR}{checksum}{_SEPARATOR}{letter}{encoded}"
 
 

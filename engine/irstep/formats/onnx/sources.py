@@ -5,15 +5,16 @@ from functools import lru_cache
 
 from irstep.formats.onnx.payloads import is_node, message
 from irstep.formats.onnx.schema import Proto
+from irstep.formats.scanning import Regex
 from irstep.ir import Operation, SourceLine
 
 _STACK_TRACE = "pkg.torch.onnx.stack_trace"
-_FRAME = re.compile(r'File "([^"\n]*)", line (\d{1,9}), in [^\n]*(?:\n {2,}(?!File ")([^\n]*))?')
-_OLD_FRAME = re.compile(r"^(\S[^\n]*?)\((\d{1,9})\): ", re.MULTILINE)
-_QUOTED = re.compile(r"'([^']*)'")
-_ADDED_BY_ONNXRUNTIME = re.compile(r"/(?:[A-Z]\w*Fusion(?:/|(?:_token_\d+)?$)|duplicated(?:_token_\d+)?$).*")
+_FRAME = Regex(r'File "([^"\n]*)", line (\d{1,9}), in [^\n]*(?:\n {2,}(?!File ")([^\n]*))?')
+_OLD_FRAME = Regex(r"^(\S[^\n]*?)\((\d{1,9})\): ", re.MULTILINE)
+_QUOTED = Regex(r"'([^']*)'")
+_ADDED_BY_ONNXRUNTIME = Regex(r"/(?:[A-Z]\w*Fusion(?:/|(?:_token_\d+)?$)|duplicated(?:_token_\d+)?$).*")
 """What a graph transformer appends to the name of the node that it replaces, such as `/QuickGeluFusion/`."""
-_LIBRARY = re.compile(r"(?:^|[/\\])(?:site-packages[/\\])?torch[/\\]")
+_LIBRARY = Regex(r"(?:^|[/\\])(?:site-packages[/\\])?torch[/\\]")
 
 
 def _metadata(text: str, key: str) -> str:
@@ -62,7 +63,9 @@ def _scope(text: str) -> tuple[str, ...]:
     if paths := listed and [path for path in _QUOTED.findall(listed)[:-1] if path]:
         pairs = zip(["", *paths], paths, strict=False)
         return tuple(path.removeprefix(f"{outer}.") for outer, path in pairs if not path.startswith("_empty_nn_module"))
-    name = _ADDED_BY_ONNXRUNTIME.sub("", node.name) if _is_renamed(node) else node.name
+    name = node.name
+    if ("Fusion" in name or "duplicated" in name) and _is_renamed(node):
+        name = _ADDED_BY_ONNXRUNTIME.sub("", name)
     return _split(name.rpartition("/")[0])
 
 

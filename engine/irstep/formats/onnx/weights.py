@@ -8,9 +8,10 @@ import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakValueDictionary
+
+from msgspec import Struct
 
 from irstep.formats.onnx import schema, tensors, wire
 from irstep.formats.onnx.schema import Proto
@@ -29,8 +30,7 @@ _HASHED_AT_ONCE = 2**24
 _LAID_OUT_AS_RAW = (4, RAW_DATA, 10)
 
 
-@dataclass(eq=False)
-class Place:
+class Place(Struct, eq=False, weakref=True):
     """Where a weight's data lies."""
 
     data: BinaryData
@@ -149,7 +149,9 @@ class WeightFinder:
                     set_inline(tensor)
                     tensor.raw_data = bytes(place.content())
         elif tensors.is_weight(tensor):
-            held = {name: getattr(tensor, name) for name in tensors.DATA_FIELDS.values() if getattr(tensor, name)}
+            held = {
+                field.name: data for field, data in tensor.ListFields() if field.number in tensors.DATA_FIELDS and data
+            }
             encoded = schema.new("Tensor", **held).SerializeToString()
             tensor.key = self._register(Place(encoded, 0, len(encoded), None))
             for name in held:
