@@ -13,7 +13,10 @@ from irstep.analysis.layers.layer import Layer, edges_between
 from irstep.analysis.layers.structure import divide_by_structure
 from irstep.analysis.topological import topological_order
 
-_DERIVED = ("name", "members", "parts", "copies", "repeats", "layers", "operations", "ids")
+_FEWEST_CHECKED = 500
+"""A smaller layer whose inner layers have a cycle is divided anew at each step."""
+_GIVEN = {"flow", "found", "basis", "is_group", "member_set", "revision", "divide", "_divisions"}
+_DERIVED = {"name", "members", "parts", "copies", "repeats", "layers", "_in_order", "misfits", "operations", "ids"}
 """What a layer works out again after a change. It corrects its other figures by the changed ops."""
 
 
@@ -58,13 +61,33 @@ class EditedLayer(Layer):
             return super().layers
         if not self.found.layers:
             return divide_by_structure(self.flow, self.flow.in_running_order(self.members))
+        return self._in_order or self.divide(Layer(self.flow, self.name, self.flow.in_running_order(self.members)))
+
+    @cached_property
+    def _in_order(self) -> list[Layer]:
+        """The inner layers that were found, in running order; none if they have a cycle now."""
         inner = _filled(self._all_layers)
         users: dict[int, list[int]] = {at: [] for at in range(len(inner))}
         for source, target in edges_between(inner):
             users[source].append(target)
-        if len(order := topological_order(users, dict(zip(users, users, strict=True)))) == len(inner):
-            return [inner[at] for at in order]
-        return self.divide(Layer(self.flow, self.name, self.flow.in_running_order(self.members)))
+        order = topological_order(users, dict(zip(users, users, strict=True)))
+        return [inner[at] for at in order] if len(order) == len(inner) else []
+
+    @cached_property
+    def misfits(self) -> set[int]:
+        """The ops on the backward edges of each cycle among the inner layers of a large layer, at any depth."""
+        flow = self.flow
+        if self.member_set.isdisjoint(flow.changed):
+            return set()
+        inner = self._all_parts if self.found.copies else self._all_layers
+        if self.found.copies or not inner or self._in_order:
+            return set().union(*(layer.misfits for layer in inner if len(layer.member_set) >= _FEWEST_CHECKED))
+        later, found = set[int](), set[int]()
+        for layer in reversed(inner):
+            if sources := layer.inputs & later:
+                found.update(sources, (n for n in layer.member_set if not sources.isdisjoint(flow.sources[n])))
+            later |= layer.member_set
+        return found
 
     @cached_property
     def inputs(self) -> set[int]:
@@ -104,8 +127,10 @@ class EditedLayer(Layer):
         flow, known, members = self.flow, vars(self), self.member_set
         self.revision += 1
         (members.update if sign > 0 else members.difference_update)(numbers)
-        for name in _DERIVED:
-            known.pop(name, None)
+        if known.keys() <= _GIVEN:
+            return
+        for name in _DERIVED & known.keys():
+            del known[name]
         if "ops" in known:
             self.ops += sign * sum(map(flow.sizes.__getitem__, numbers))
         if "operators" in known:
@@ -135,7 +160,9 @@ class EditedLayer(Layer):
 
 def _filled(layers: Sequence[EditedLayer]) -> list[Layer]:
     """The layers that still have ops. A stack with one repeat left is that repeat."""
-    return [layer.copies[0] if len(layer.copies) == 1 else layer for layer in layers if layer.member_set]
+    return [
+        layer.copies[0] if layer.found.copies and layer.repeats == 1 else layer for layer in layers if layer.member_set
+    ]
 
 
 def _add(counts: Counter, keys: Iterable[object], sign: int) -> None:  # type: ignore[type-arg]

@@ -28,6 +28,8 @@ class EditedFlow(Dataflow):
         self.name_counts = found.name_counts  # so that a layer's name does not change with ops elsewhere
         self.found, self._hosts = found, hosts
         self._all_numbers = dict(found.numbers)
+        self.changed: set[int] = set()
+        """The numbers of all ops that have been read again."""
         self.unplaced: set[Operation] = set()
         """The ops with a scope that no layer has."""
 
@@ -53,6 +55,7 @@ class EditedFlow(Dataflow):
             self.origins.pop(number, None)
         self.unplaced -= roles.keys()
         self._read_again(changed, offset)
+        self.changed |= changed
         count(changed, 1)
 
     def _read_blocks(self) -> list[Operation]:

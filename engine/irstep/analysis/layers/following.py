@@ -1,8 +1,8 @@
 """The layers of a graph at a cursor, at the cost of the steps between visits instead of the graph's size.
 
-A large graph is divided into layers at an anchor: an offset that follows from the trace alone. From there on, each op
-stays in its layers, and a new op joins those of its host. All figures and edges are exact, and the layers of a step are
-the same by whatever way the cursor came to it. They may differ from those that `layers_of` finds there.
+A large graph is divided into layers at an anchor: an offset that follows from the trace and the step. From there on,
+each op stays in its layers, and a new op joins those of its host. All figures and edges are exact, and the layers of a
+step are the same by whatever way the cursor came to it. They may differ from those that `layers_of` finds there.
 """
 
 from bisect import bisect_left
@@ -15,14 +15,16 @@ from irstep.analysis.layers.edited_layer import EditedLayer
 from irstep.analysis.layers.flow_edits import EditedFlow
 from irstep.analysis.layers.hosts import Hosts
 from irstep.analysis.layers.layer import Layer
+from irstep.analysis.layers.paths import WrittenNames
 from irstep.analysis.layers.tree import find_layers, layers_of
 from irstep.ir import Analysis, Block, Module, Operation, Region, Value
 from irstep.ir.edits import Edit, Insert, Move, Remove, SetField, SetInput, SetList
 from irstep.trace import Cursor, Trace
+from irstep.trace.history import steps_touching
 
 _FEWEST_FOLLOWED = 200
 """The layers of a smaller graph are found again, which takes a few milliseconds."""
-_KEPT_ANCHORS = 3
+_KEPT_ANCHORS = 6
 
 
 def followed_layers(graph: Operation) -> Layer:
@@ -41,8 +43,7 @@ class _Anchor:
         self._edited: EditedLayer | None = None
         found.read_all_facts()
 
-    def layers_at(self, cursor: Cursor) -> Layer | None:
-        """The layers at the cursor; None if an op there has a scope that none of them has."""
+    def layers_at(self, cursor: Cursor) -> Layer:
         found = self.found
         if cursor.offset == self.offset:
             return found
@@ -56,7 +57,7 @@ class _Anchor:
         if self.touched:
             root.flow.update(self.touched, cursor.offset, root.count)
             self.touched = {}
-        return None if root.flow.unplaced else root
+        return root
 
 
 class _Followed(Analysis):
@@ -86,10 +87,19 @@ class _Followed(Analysis):
         if cursor.offset != self._offset:
             self._move_to(cursor)
         if graph not in self._current:
-            offset = self._traffic.anchor_offset(graph, cursor)
-            followed = None if offset is None else self._anchor(graph, offset, cursor).layers_at(cursor)
-            self._current[graph] = followed or find_layers(graph)
+            self._current[graph] = self._follow(graph, cursor)
         return self._current[graph]
+
+    def _follow(self, graph: Operation, cursor: Cursor) -> Layer:
+        """The layers from the graph's anchor. If some ops do not fit them, the step that caused that is the anchor."""
+        offset = self._traffic.anchor_offset(graph, cursor)
+        while offset is not None:
+            root = self._anchor(graph, offset, cursor).layers_at(cursor)
+            if not (isinstance(root, EditedLayer) and (root.flow.unplaced or root.misfits)):
+                return root
+            cause = _cause_of_misfit(root, cursor)
+            offset = cause if cause > offset else None
+        return find_layers(graph)
 
     def _move_to(self, cursor: Cursor) -> None:
         touched = _touched_ops(cursor, self._offset) if self._current or self._anchors else {}
@@ -113,6 +123,19 @@ class _Followed(Analysis):
         if len(anchors) > _KEPT_ANCHORS:
             del anchors[next(iter(anchors))]
         return anchor
+
+
+def _cause_of_misfit(root: EditedLayer, cursor: Cursor) -> int:
+    """The offset after the last step that brought in a new scope, or else that changed an op on a false cycle."""
+
+    def last_step(op: Operation) -> int:
+        return max(
+            (step for step, _ in steps_touching(cursor.trace, op.module, op) if step <= cursor.number), default=0
+        )
+
+    scope_of = WrittenNames.of(cursor.module).of_op
+    by_scope = {scope_of(op): last_step(op) for op in sorted(root.flow.unplaced, key=last_step, reverse=True)}
+    return cursor.trace.offsets[max(by_scope.values() or map(last_step, map(root.flow.ops.__getitem__, root.misfits)))]
 
 
 class _Traffic:

@@ -28,14 +28,19 @@ class Hosts:
 
     def of(self, op: Operation, offset: int, is_leaf: bool) -> int | None:
         """The host of an op at an offset; None if no earlier op had its scope."""
-        for at in range(self._read_to, offset):
-            self._read(at)
-        self._read_to = max(self._read_to, offset)
+        while self._read_to < offset:
+            self._read(self._read_to)
+            self._read_to += 1
         found = self._found
         near = self._near(op.id, offset) or [len(found.ops) - len(found.unused_leaves) - 1]
-        if found.written and not is_leaf and (written := self._names.in_own_text(op)) and any(written):
+        if (
+            found.written
+            and not is_leaf
+            and (written := self._names.in_own_text(op))
+            and (written.path or written.stack)
+        ):
             for number in near:
-                if found.written[number] == written:
+                if found.written[number] is written:
                     return number
             if not (same := found.by_written.get(written)):
                 return None
@@ -49,7 +54,7 @@ class Hosts:
             if count := bisect_left(entries, offset):
                 return near[count - 1]
         op, found = self._nodes[id], self._found
-        number = found.numbers.get(op, found.carriers.get(op))
+        number = found.numbers[op] if op in found.numbers else found.carriers.get(op)
         return [] if number is None else [number]
 
     def _read(self, at: int) -> None:

@@ -2,8 +2,12 @@
 
 import re
 from collections import Counter
-from itertools import chain, dropwhile
+from functools import cache
+from itertools import chain, compress, dropwhile
+from operator import not_, or_
 from typing import NamedTuple, TypeAlias
+
+from msgspec import Struct
 
 from irstep.analysis.layers.dataflow import Dataflow, with_dependencies
 from irstep.analysis.layers.layer import Basis
@@ -33,38 +37,59 @@ class Name(NamedTuple):
 
 
 Path: TypeAlias = tuple[Name, ...]
-Written: TypeAlias = tuple[tuple[str, ...], tuple[str, ...]]
+
+
+class Written(Struct, eq=False, gc=False):
+    """What the text says of an op's layers. Equal ones are the same object, which is quick to look up."""
+
+    path: tuple[str, ...]
+    stack: tuple[str, ...]
+    """The call stack, if the path names no layer."""
 
 
 class WrittenNames(Analysis):
     """A cache of the layer names that the text gives each op. It is kept from step to step, as reading them is slow."""
 
-    depends_on = ("text", "discarded")
+    depends_on = ("name", "text", "discarded")
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self._names = module.format.layer_names
-        self._known: dict[Node, Written] = {}
+        self._known: dict[Node, Written | None] = {}
+        self._written = cache(Written)
 
     def of_op(self, op: Operation) -> Written:
-        """The op's path and, if that names no layer, its call stack."""
-        return self._known.get(op) or self.in_own_text(op) or self._read(op)
+        return self.in_own_text(op) or self._read(op)
 
     def in_own_text(self, op: Operation) -> Written | None:
-        """The same as `of_op`; None for an op that takes its names from other ops, which are not cached."""
+        """The same as `of_op`; None for an op that takes its names from other ops."""
         if op not in self._known:
-            if self._names.depends_on_others(op):
-                return None
-            self._known[op] = self._read(op)
+            self._known[op] = None if self._names.depends_on_others(op) else self._read(op)
         return self._known[op]
 
     def _read(self, op: Operation) -> Written:
         path = self._names.path(op)
         is_named = len(path) > 1 or (path and path[0] not in DIRECTIONS)
-        return path, () if is_named else self._names.call_stack(op)
+        return self._written(path, () if is_named else self._names.call_stack(op))
 
     def update(self, notice: Notice, node: Node) -> None:
         self._known.pop(node, None)
+
+
+class Paths:
+    """The path of each op of a graph, as its number among the distinct ones. The empty path is 0."""
+
+    def __init__(self) -> None:
+        self.of_ops: list[int] = []
+        """Empty if no op has a path."""
+        self.distinct: list[Path] = [()]
+        self._numbers: dict[Path, int] = {(): 0}
+
+    def number(self, path: Path) -> int:
+        if path not in self._numbers:
+            self._numbers[path] = len(self.distinct)
+            self.distinct.append(path)
+        return self._numbers[path]
 
 
 def may_name_a_layer(graph: Operation, text: str) -> bool:
@@ -76,35 +101,33 @@ def may_name_a_layer(graph: Operation, text: str) -> bool:
     if not module.format.layer_names.are_present(graph):
         return False
     written = set(map(WrittenNames.of(module).of_op, chain.from_iterable(graph.blocks)))
-    names = {_PLAIN_STEM, *DIRECTIONS, *(name for path, stack in written for name in path + stack)}
+    names = {_PLAIN_STEM, *DIRECTIONS, *(name for each in written for name in each.path + each.stack)}
     known = " ".join(names).casefold()
     return all(word in known for word in _WORD.findall(text.casefold()))
 
 
-def paths_of(flow: Dataflow) -> list[Path]:
-    """The path of each op; an empty list if no op has one."""
-    module = flow.graph.module
-    names = module.format.layer_names
-    if not names.are_present(flow.graph):
-        return []
+def paths_of(flow: Dataflow) -> Paths:
+    module, paths = flow.graph.module, Paths()
+    if not module.format.layer_names.are_present(flow.graph):
+        return paths
     written = list(map(WrittenNames.of(module).of_op, flow.ops))
-    distinct = set(written)
-    shared = _shared_frames(flow) if any(stack for _, stack in distinct) else set()
-    backward = {path[1:2] for path, _ in distinct if path[:1] == (BACKWARD,)}
-    paths = {}
-    for path, stack in distinct:
+    numbers = dict.fromkeys(written, 0)
+    shared = _shared_frames(flow) if any(each.stack for each in numbers) else set()
+    backward = {each.path[1:2] for each in numbers if each.path[:1] == (BACKWARD,)}
+    named = cache(Name)
+    for each in numbers:
+        path = each.path
         is_forward = path and path[0] not in DIRECTIONS and (path[:1] in backward or backward == {()})
-        scope = (FORWARD, *path) if is_forward else path
-        paths[path, stack] = (
-            *(Name(t, "scope") for t in scope),
-            *(Name(t, "source") for t in dropwhile(shared.__contains__, stack)),
+        scope = [named(text, "scope") for text in ((FORWARD, *path) if is_forward else path)]
+        numbers[each] = paths.number(
+            (*scope, *[named(t, "source") for t in dropwhile(shared.__contains__, each.stack)])
         )
-    if not any(paths.values()):
-        return []
-    flow.written = list(written)
-    listed = list(map(paths.__getitem__, written))
-    _name_preparations(flow, listed)
-    return _with_directions(flow, listed) if backward else listed
+    if any(numbers.values()):
+        flow.written, paths.of_ops = list(written), list(map(numbers.__getitem__, written))
+        _name_preparations(flow, paths.of_ops)
+        if backward:
+            _add_directions(flow, paths)
+    return paths
 
 
 def _shared_frames(flow: Dataflow) -> set[str]:
@@ -117,43 +140,44 @@ def _shared_frames(flow: Dataflow) -> set[str]:
     return outermost | {frame for frame, count in counts.items() if count >= _SHARED_BY * len(stacks)}
 
 
-def _name_preparations(flow: Dataflow, paths: list[Path]) -> None:
+def _name_preparations(flow: Dataflow, paths: list[int]) -> None:
     """Give an op without a name the path of its first user, if it only moves data or uses no other op."""
-    first_users = {source: user for user in reversed(range(len(paths))) for source in flow.sources[user]}
+    if all(paths):
+        return
+    format, sources = flow.graph.module.format, flow.sources
+    first_users = {source: user for user in reversed(range(len(paths))) for source in sources[user]}
+    light = {name for name in set(flow.names) if format.labels.importance(name) < Importance.ARITHMETIC}
     for number in reversed(range(len(paths))):
         if not paths[number] and number in first_users:
-            op = flow.ops[number]
-            if _only_moves_data(op) or not (flow.sources[number] or flow.is_large(number)):
+            only_moves_data = flow.names[number] in light and not any(map(format.is_effect, flow.ops[number].results))
+            if only_moves_data or not (sources[number] or flow.is_large(number)):
                 paths[number] = paths[first_users[number]]
 
 
-def _only_moves_data(op: Operation) -> bool:
-    format = op.module.format
-    return format.labels.importance(op.name) < Importance.ARITHMETIC and not any(map(format.is_effect, op.results))
-
-
-def _with_directions(flow: Dataflow, paths: list[Path]) -> list[Path]:
-    """The paths, with a direction for each op that one of the two passes needs, unless its scope goes on afterwards.
+def _add_directions(flow: Dataflow, paths: Paths) -> None:
+    """Give a direction to each op that one of the two passes needs, unless its scope goes on afterwards.
 
     An op that both passes need may carry either's name, once the compiler has merged equal ops. It is a forward op,
     unless so much of the backward pass feeds the forward pass that the graph must hold several training steps.
     """
-    forward, backward = (Name(direction, "scope") for direction in DIRECTIONS)
-    heads = [path[0] if path else None for path in paths]
-    feeds_forward = with_dependencies([head == forward for head in heads], flow.sources)
-    feeds_backward = with_dependencies([head == backward for head in heads], flow.sources)
-    shared = sum(feeds and head == backward for feeds, head in zip(feeds_forward, heads, strict=True))
-    if shared > _MOST_SHARED * heads.count(backward):
-        return paths
-    needed = [any(feeds) for feeds in zip(feeds_forward, feeds_backward, strict=True)]
-    apart = {
-        head for head, is_needed in zip(heads, needed, strict=True) if head and head.basis == "scope" and not is_needed
-    }
+    forward, backward = (paths.number((Name(direction, "scope"),)) for direction in DIRECTIONS)
+    distinct, own = paths.distinct, paths.of_ops
+    heads = list(map([paths.number(path[:1]) for path in list(distinct)].__getitem__, own))
+    feeds_forward = with_dependencies(list(map(forward.__eq__, heads)), flow.sources)
+    feeds_backward = with_dependencies(list(map(backward.__eq__, heads)), flow.sources)
+    if list(compress(heads, feeds_forward)).count(backward) > _MOST_SHARED * heads.count(backward):
+        return
+    needed = list(map(or_, feeds_forward, feeds_backward))
+    unneeded = set(compress(heads, map(not_, needed)))
+    settled = {forward, backward, *(head for head in unneeded if head and distinct[head][0].basis == "scope")}
+    joined = cache(lambda head, path: paths.number(distinct[head] + distinct[path]))
     for number, head in enumerate(heads):
         if head == backward and feeds_forward[number]:
-            paths[number] = forward, *(name for name in paths[number][1:] if name.text != RECOMPUTED)
-        elif needed[number] and head not in (forward, backward) and head not in apart:
-            before = {paths[source][:1] for source in flow.sources[number]}
-            is_forward = feeds_forward[number] or ((forward,) in before and (backward,) not in before)
-            paths[number] = forward if is_forward else backward, *paths[number]
-    return paths
+            rest = (name for name in distinct[own[number]][1:] if name.text != RECOMPUTED)
+            heads[number], own[number] = forward, paths.number((*distinct[forward], *rest))
+        elif head not in settled and needed[number]:
+            before = [heads[source] for source in flow.sources[number]]
+            heads[number] = (
+                forward if feeds_forward[number] or (forward in before and backward not in before) else backward
+            )
+            own[number] = joined(heads[number], own[number])

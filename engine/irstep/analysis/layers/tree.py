@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache, partial
 from itertools import pairwise
+from operator import not_
 
 from irstep.analysis.layers.dataflow import Dataflow
 from irstep.analysis.layers.grouping import ordered_groups
 from irstep.analysis.layers.layer import Layer
-from irstep.analysis.layers.paths import DIRECTIONS, Name, Path, paths_of
+from irstep.analysis.layers.paths import DIRECTIONS, Name, Path, Paths, paths_of
 from irstep.analysis.layers.repeats import as_text, find_repeats
 from irstep.analysis.layers.structure import divide_by_structure, stretches
 from irstep.ir import Analysis, Format, Module, Operation
@@ -48,11 +49,8 @@ def find_layers(graph: Operation) -> Layer:
 class _Divider:
     """Divides the layers of one graph into inner layers."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._distinct = list(dict.fromkeys(paths))
-        """The paths of the graph's ops, each once. Their numbers are much quicker to look up than they are."""
-        numbers = {path: number for number, path in enumerate(self._distinct)}
-        self._path_numbers = list(map(numbers.__getitem__, paths))
+    def __init__(self, paths: Paths) -> None:
+        self._distinct, self._path_numbers = paths.distinct, paths.of_ops
 
     def top_layers(self, root: Layer) -> list[Layer]:
         layers, members = self.divide(dict(enumerate(self._distinct)), root), root.members
@@ -62,12 +60,12 @@ class _Divider:
         """A layer's inner layers. `rests` has what is left of each numbered path below it."""
         flow, members = layer.flow, layer.members
         found = map(flow.origins.get, members, members) if flow.origins else members
-        paths = list(map(self._path_numbers.__getitem__, found)) if self._distinct else []
+        paths = list(map(self._path_numbers.__getitem__, found)) if self._path_numbers else []
         rests = _without_wrappers(rests, Counter(paths))
         if not any(rests.values()):
             return _in_ranges(divide_by_structure(flow, members))
-        names = [rest[0] if (rest := rests[path]) else None for path in paths]
-        may_join = [not self._distinct[path] for path in paths]
+        names = list(map({path: rest[0] if rest else None for path, rest in rests.items()}.__getitem__, paths))
+        may_join = list(map(not_, paths))
         layers = []
         for name, places in ordered_groups(flow, members, names, may_join):
             own = [members[at] for at in places]

@@ -22,6 +22,7 @@ from irstep.ir import Operation, Value
 from irstep.ir.costs import Shape, parse_shapes
 
 _PASS_VALUES_ON = "Depend Load MakeTuple MakeList Return TupleGetItem ListGetItem UpdateState"
+_WITHOUT_RESULT_BYTES = frozenset(_PASS_VALUES_ON.split())
 _SIZES = re.compile(r"\(([-\d, ]*)\)|NoShape")
 
 
@@ -72,7 +73,7 @@ class _MindSporeCosts(TabledCosts):
         return _shapes(value.type) if value.type else None
 
     def result_bytes(self, op: Operation) -> int | None:
-        return 0 if op.name in _PASS_VALUES_ON.split() else super().result_bytes(op)
+        return 0 if op.name in _WITHOUT_RESULT_BYTES else super().result_bytes(op)
 
 
 COSTS = _MindSporeCosts()

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from heapq import nsmallest
-from itertools import islice
+from itertools import chain, islice
 
 from irstep.analysis.layers import Layer
 from irstep.analysis.layers.dataflow import Dataflow
 from irstep.analysis.layers.following import followed_layers
 from irstep.analysis.layers.paths import WrittenNames
-from irstep.ir import Operation
+from irstep.ir import Block, Operation
 from irstep.trace import Cursor
 from irstep_viewer.picture.content.marks import Marks
 
 _MOST_VISITED = 200
 _MOST_LEADS = 6
+_MOST_TRACED = 200
+"""A step with more changes has its erased ops placed by their operands, which is quicker than finding their users."""
 
 
 def changes_of_pass(cursor: Cursor) -> dict[Operation, str]:
@@ -33,8 +35,8 @@ def changes_of_pass(cursor: Cursor) -> dict[Operation, str]:
 
 
 def changes_of_step(marks: Marks, flow: Dataflow) -> PlacedChanges:
-    words = {op: "sought" if op in marks.centre else "matched" for op in marks.marked}
-    return PlacedChanges(flow, words | marks.status, marks)
+    words = dict.fromkeys(marks.marked, "matched") | {op: "sought" for op in marks.centre if op in marks.marked}
+    return PlacedChanges(flow, words | marks.status, marks)  # type: ignore[operator]
 
 
 def lead_ops(graph: Operation, marks: Marks) -> list[Operation]:
@@ -58,28 +60,36 @@ class PlacedChanges:
 
     def __init__(self, flow: Dataflow, status: Mapping[Operation, str], marks: Marks | None = None):
         """`marks` knows the ops that used an erased op."""
-        self._flow, self._marks = flow, marks
+        self._flow, self._marks = flow, marks if marks and len(marks.status) <= _MOST_TRACED else None
         self._names = WrittenNames.of(flow.graph.module)
-        self._through: dict[Operation, int | None] = {}
-        """For each op that holds changed ones in another graph, where they all go."""
-        self.numbers = {op: number for op in status if (number := self.number_of(op)) is not None}
-        self._at: dict[int, list[str]] = {}
-        for op, number in self.numbers.items():
-            self._at.setdefault(number, []).append(status[op])
+        self._through: dict[Block | None, int | None] = {}
+        """For each block of another graph that has changed ops, where they all go."""
+        self._status = status
+        self.at: dict[int, list[Operation]] = {}
+        for op, number in zip(status, map(self.number_of, status), strict=True):
+            if number is not None:
+                self.at.setdefault(number, []).append(op)
 
     def within(self, layer: Layer) -> Counter[str]:
         """How many ops of a layer have each status."""
-        return Counter([word for number in self._at.keys() & layer.member_set for word in self._at[number]])
+        ops = chain.from_iterable(map(self.at.__getitem__, self.at.keys() & layer.member_set))
+        return Counter(map(self._status.__getitem__, ops))
 
     def number_of(self, op: Operation) -> int | None:
-        if (number := self._flow.numbers.get(op)) is not None:
-            return number
-        holder = op.parent
-        if holder is None or holder is self._flow.graph or op.regions:
+        flow = self._flow
+        if op.block in flow.blocks:
+            if op in flow.numbers:
+                return flow.numbers[op]
+            for value in () if op.alive or self._marks else reversed(op.operands):
+                if value.owner in flow.numbers:
+                    return self._in_own_layer(op, flow.numbers[value.owner])
             return self._nearest(op)
-        if holder not in self._through:
-            self._through[holder] = self._nearest(holder)
-        return None if (number := self._through[holder]) is None else self._in_own_layer(op, number)
+        if op.block not in self._through or op.regions:
+            if (holder := op.parent) is None or holder is flow.graph or op.regions:
+                return self._nearest(op)
+            self._through[op.block] = self._nearest(holder)
+        number = self._through[op.block]
+        return self._in_own_layer(op, number) if number is not None and self._marks else number
 
     def _nearest(self, op: Operation) -> int | None:
         near, seen = [op], {op}
@@ -108,9 +118,9 @@ class PlacedChanges:
     def _in_own_layer(self, op: Operation, neighbour: int) -> int:
         """For an erased op whose neighbour has another scope, an op that has the same."""
         names = self._names
-        if op.alive or not (path := names.of_op(op))[0]:
+        if op.alive or not (written := names.in_own_text(op)) or not written.path:
             return neighbour
-        if names.of_op(self._flow.ops[neighbour]) == path:
+        if names.of_op(self._flow.ops[neighbour]) is written:
             return neighbour
-        found = self._flow.last_written_as(path)
+        found = self._flow.last_written_as(written)
         return neighbour if found is None else found

@@ -135,19 +135,15 @@ class _SceneBuilder:
     ) -> None:
         """Add the step's ops that have no box of their own: erased ones, parameters and constants."""
         flow = entries[0].layer.flow
-        beside = {entry.layer.members[0] for entry in entries if entry.op}
-        extra = [
-            op
-            for op, number in self._step_changes(flow).numbers.items()
-            if number in beside and op not in flow.numbers and op.parent is flow.graph
-        ]
+        at_ops = self._step_changes(flow).at
+        beside = (op for entry in entries if entry.op for op in at_ops.get(entry.layer.members[0], ()))
+        extra = [op for op in beside if op not in flow.numbers and op.parent is flow.graph]
         for op in sorted(extra, key=lambda op: (op not in self.marks.subjects, op.id))[:_MOST_ADDED]:
             closed = [(at, item.scene.nodes[0]) for at, item in enumerate(items) if not item.scene.frames]
             used = {value.op.id for value in self.marks.inputs_before(op).operands if value.op}
-            users = {user.id for user in self.marks.users(op.results)}
             sources = [(at, other) for at, other in closed if other.key in used]
             at = max((at + 1 for at, _ in sources), default=0)
-            targets = [other for place, other in closed if place >= at and other.key in users]
+            targets = [other for place, other in closed if place >= at and self._uses(other, op)]
             for _, other in closed:
                 other.members = tuple(id for id in other.members if id != op.id)
             node = op_node(op, self.marks)
@@ -156,6 +152,11 @@ class _SceneBuilder:
             classes = ("layer", *{"replaced", "created"}.intersection(node.classes))
             pairs = chain(((other, node) for _, other in sources), ((node, other) for other in targets))
             edges += [Edge(source.key, target.key, classes, node.side) for source, target in pairs]
+
+    def _uses(self, node: SceneNode, op: Operation) -> bool:
+        """Whether the op that a box is keyed by uses another, before or after the step."""
+        user = self.marks.module.op(node.key)
+        return any(value.owner is op for value in chain(user.inputs, *self.marks.inputs_before(user)))
 
 
 def _node_item(node: SceneNode, frames: tuple[int, ...]) -> Item:
