@@ -34,6 +34,9 @@ class Difference:
     """The ops whose data is hidden or rounded, or that use an unresolved reference."""
     aspects: dict[Operation, tuple[str, ...]] = field(default_factory=dict)
     """Says for each changed op of the second module what differs, such as `inputs` or `order`."""
+    uncounted_added: list[Operation] = field(default_factory=list)
+    """What only the second module has, and its compiler would not count as an op, such as a weight."""
+    uncounted_removed: list[Operation] = field(default_factory=list)
 
 
 def difference(a: Module, b: Module) -> Difference:
@@ -44,15 +47,17 @@ def difference(a: Module, b: Module) -> Difference:
     forms = FormDifferences(delta)
     differing = {*delta.updated, *delta.rewired} - forms.ops
     changed = [(was, now) for was, now in partners.items() if now in differing]
-    added, removed = _counted(forms.without(delta.created), b), _counted(forms.without(delta.erased), a)
+    added, also_added = _split_by_counted(forms.without(delta.created), b)
+    removed, also_removed = _split_by_counted(forms.without(delta.erased), a)
     caveats = [*_caveats(delta), *forms.caveats]
     aspects = {now: delta.aspects(now) for _, now in changed}
     if other_weights := a.format.matching.has_other_weights(a, b):
         was, now = a.format.entry(a), b.format.entry(b)
         changed += [(was, now)] * (now not in aspects)
         aspects[now] = (*aspects.get(now, ()), "weights")
+    same = forms.are_all and not other_weights
     return Difference(
-        forms.are_all and not other_weights, added, removed, changed, partners, bool(caveats), caveats, aspects
+        same, added, removed, changed, partners, bool(caveats), caveats, aspects, also_added, also_removed
     )
 
 
@@ -90,8 +95,11 @@ def _caveats(delta: Delta) -> list[Caveat]:
     return [*(Caveat(op, reason) for op, reason in uncompared.items()), *find_caveats(old, new, survivors)]
 
 
-def _counted(ops: list[Operation], module: Module) -> list[Operation]:
-    return list(filter(set(module.format.counted(module)).__contains__, ops)) if ops else []
+def _split_by_counted(ops: list[Operation], module: Module) -> tuple[list[Operation], list[Operation]]:
+    """The ops that the compiler would count, and the others, apart from those that only give a text its structure."""
+    counted = set(module.format.counted(module)) if ops else set()
+    others = (op for op in ops if op not in counted and op.results and not op.regions)
+    return [op for op in ops if op in counted], list(others)
 
 
 def _delta(a: Module, b: Module) -> Delta:

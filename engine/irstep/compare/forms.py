@@ -86,7 +86,8 @@ class FormDifferences:
 
     def _printed_blocks(self, op: Operation) -> list[Block]:
         """The op's blocks, without the empty ones, which a form may leave out."""
-        return [block for block in op.blocks if block.arguments or not self.ops.issuperset(block)]
+        blocks = (block for region in op.module.format.matching.regions(op) for block in region.blocks)
+        return [block for block in blocks if block.arguments or not self.ops.issuperset(block)]
 
     def _keys(self, values: Sequence[Value]) -> list[object]:
         """What each value is in the old module; for one that no op defines, what it is compared by."""

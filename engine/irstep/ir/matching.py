@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from irstep.ir.module import Module
-    from irstep.ir.nodes import Operation, Value
+    from irstep.ir.nodes import Operation, Region, Value
 
 
 class OpLines(NamedTuple):
@@ -50,6 +50,10 @@ class MatchingHints:
     def parameters(self, function: Operation) -> Sequence[Value]:
         """The values that receive a call's operands, in order."""
         return function.blocks[0].arguments
+
+    def regions(self, op: Operation) -> Sequence[Region]:
+        """The op's regions in the order in which they are paired. Sort them if the text may list them in any order."""
+        return op.regions
 
     def tuple_element(self, op: Operation, producer: Operation) -> Value | None:
         """If `producer` packs a tuple and `op` takes one element of it, that operand of `producer`."""

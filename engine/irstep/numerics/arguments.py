@@ -11,10 +11,10 @@ from numpy.random import Generator, default_rng
 
 from irstep.errors import InputError
 from irstep.numerics.options import NotRunnableError
-from irstep.numerics.runtime import Argument, Array, Arrays, ArrayType
+from irstep.numerics.runtime import Argument, Array, Arrays
 from irstep.textutil import counted
 
-_OPEN_SIZE = 8
+OPEN_SIZE = 8
 """The size that a dynamic dimension gets."""
 _FEW_ELEMENTS = 1024
 _MOST_ROUNDS = 16
@@ -27,7 +27,7 @@ _MIXED, _POSITIVE, _LARGE = range(3)
 
 def seeded_arguments(arguments: Sequence[Argument]) -> list[Arrays]:
     """Several sets of arguments: with both signs and zeros, all positive, and larger. A small program gets more."""
-    elements = sum(prod(_shape(argument.type)) for argument in arguments)
+    elements = sum(prod(_shape(argument)) for argument in arguments)
     if elements > _MOST_ELEMENTS:
         raise NotRunnableError(f"its arguments have {elements:,} elements; irstep makes up at most {_MOST_ELEMENTS:,}")
     limit = _index_limit(arguments)
@@ -44,7 +44,7 @@ def small_arguments(arguments: Sequence[Argument]) -> Arrays:
     limit = _index_limit(arguments)
 
     def values(argument: Argument) -> Array:
-        shape = _shape(argument.type)
+        shape = _shape(argument)
         if argument.is_index or not argument.type.is_float or len(shape) < rank:
             return _seeded(argument, _POSITIVE if len(shape) < 2 else _MIXED, limit)
         chance = default_rng(zlib.crc32(argument.name.encode()))
@@ -54,7 +54,7 @@ def small_arguments(arguments: Sequence[Argument]) -> Arrays:
 
 
 def _index_limit(arguments: Sequence[Argument]) -> int:
-    return min((size for each in arguments for size in _shape(each.type) if size > 1), default=_OPEN_SIZE)
+    return min((size for each in arguments for size in _shape(each) if size > 1), default=OPEN_SIZE)
 
 
 def _seeded(argument: Argument, number: int, index_limit: int) -> Array:
@@ -63,7 +63,9 @@ def _seeded(argument: Argument, number: int, index_limit: int) -> Array:
     Seeded by name, so that an argument keeps its values while `reduce` removes others.
     """
     chance, kind = default_rng([number, zlib.crc32(argument.name.encode())]), number % 3
-    type, shape = argument.type, _shape(argument.type)
+    type, shape = argument.type, _shape(argument)
+    if argument.seeded_value is not None:
+        return numpy.array(argument.seeded_value, type.dtype)
     if type.element == "bool":
         return numpy.asarray(chance.random(shape) < 0.5)
     values: Array
@@ -90,8 +92,8 @@ def _floats(chance: Generator, shape: tuple[int, ...], kind: int) -> Array:
     return numpy.asarray(chance.standard_normal(shape) * scale * (4 if kind == _LARGE else 1))
 
 
-def _shape(type: ArrayType) -> tuple[int, ...]:
-    return tuple(_OPEN_SIZE if size is None else size for size in type.shape)
+def _shape(argument: Argument) -> tuple[int, ...]:
+    return argument.seeded_shape or tuple(OPEN_SIZE if size is None else size for size in argument.type.shape)
 
 
 def perturbed(arrays: Arrays, epsilon: float, are_small: bool = False) -> Arrays:

@@ -50,6 +50,10 @@ class Argument(NamedTuple):
     """Whether the program may use it to index an array, so that made-up values must be in range."""
     index_limit: int | None = None
     """The size of the smallest array that it is known to index."""
+    seeded_shape: tuple[int, ...] | None = None
+    """The shape of made-up values, if the IR says what its dynamic sizes were or how they depend on each other."""
+    seeded_value: int | None = None
+    """The one value to make up, for an argument that is such a size."""
 
 
 class Runtime(ABC):

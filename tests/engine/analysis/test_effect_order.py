@@ -218,3 +218,8 @@ def test_among_the_pairs_only_the_duplicate_load_is_flagged():
 def test_real_runs_raise_no_alarm(run):
     trace = plan(Job(path=str(CORPUS / f"mindspore/runs/{run}.tar.xz"), check=True)).finish().trace
     assert trace.steps and not [finding for finding in trace.findings if finding.checked]
+
+
+def test_a_pass_that_only_renames_effects_is_checked(tmp_path):
+    twice = "{0} = Assign(a, x, U)\nu1 = UpdateState(U, {0})\n{1} = Assign(a, y, u1)\nr = Neg({1})"
+    assert not run_of(tmp_path, twice.format("v", "w"), twice.format("s", "t")).findings

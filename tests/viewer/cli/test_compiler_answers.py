@@ -5,6 +5,7 @@ import re
 import pytest
 
 import irstep
+from compilers import TESTS
 from corpus import fixture_files
 from examples import EXAMPLES, irstep_command, irstep_json
 from irstep.runs.why_not import ask_compiler
@@ -114,3 +115,11 @@ def test_why_draws_no_conclusion_about_a_pattern_from_a_run_without_reports(padd
     (tmp_path / "dumps.log").write_text(re.sub(r"(?m)^I\d{4} .*\n", "", paddle.read_text()))
     found = irstep_json("why", tmp_path / "dumps.log", "--pattern", "mine", status=1)
     assert found["note"] == "The compiler reported no failed tries in this series, of any pattern."
+
+
+def test_why_points_to_the_other_series_of_a_run():
+    run = TESTS / "fixtures/torch/recording.tar.xz"
+    note = irstep_json("why", run, "--pattern", "swish", status=1)["note"]
+    assert note == "The compiler reported on swish in graph, and not in inference_2. Pick a series with --series."
+    assert "may not be registered" in irstep_json("why", run, "--pattern", "unknown", status=1)["note"]
+    assert "the series inference_2, one of 5" in irstep_command("why", run, "--at", "unknown", status=2).stderr

@@ -40,7 +40,7 @@ def command(job: Job, at: str | None, layers: bool, step: int | None, as_json: b
     else:
         from irstep_viewer.cli.nodes import explaining_lookups
 
-        with explaining_lookups(job, cursor):
+        with explaining_lookups(planned, cursor):
             node = find_node(cursor.module, at)
         data = _node(node)
         report(as_json, data, _node_lines(node, data))

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from irstep.ir import Module, Operation, Value
 from irstep.ir.lookup import find_node
-from irstep.jobs import Job, plan
+from irstep.jobs import Job, Plan, plan
 from irstep.passes import find_passes
 from irstep.rewrite import Pass, Pipeline, Verdict, why
 from irstep.rewrite.passes import require_format
@@ -18,14 +18,16 @@ from irstep.runs.why_not import (
     labels_then,
     seek_nodes,
 )
-from irstep.textutil import counted
+from irstep.textutil import counted, first_few
 from irstep.trace import Cursor
+from irstep.trace.fired import what_fired
 from irstep_viewer.cli import options
 from irstep_viewer.cli.nodes import explaining_lookups
 from irstep_viewer.cli.report import prints_aside, report
-from irstep_viewer.cli.tracing import at_step
+from irstep_viewer.cli.tracing import at_step, other_traces
 
 _MOST_MISSES = 20
+_MOST_SERIES = 8
 
 
 @click.command("why")
@@ -48,17 +50,18 @@ def command(job: Job, at: str | None, other: str | None, pattern: str | None, st
         raise click.UsageError("--pattern goes with neither --at nor -p")
     if not (job.passes or at or pattern):
         raise click.UsageError("name a pass with -p; or in a real compiler's run, an op with --at or a --pattern")
-    cursor = _cursor_at(job, step)
+    planned = _plan_for(job, step)
+    cursor = at_step(planned, step)
     if pattern and is_compiler_run(cursor.trace):
-        raise SystemExit(0 if _report_pattern(cursor, pattern, as_json) else 1)
+        raise SystemExit(0 if _report_pattern(planned, cursor, pattern, as_json) else 1)
     if at and not job.passes and is_compiler_run(cursor.trace):
-        with explaining_lookups(job, cursor):
+        with explaining_lookups(planned, cursor):
             raise SystemExit(0 if _report_compiler(cursor, [at, *filter(None, [other])], as_json) else 1)
     if not job.passes and not other:
         raise click.UsageError("this is not a real compiler's run, so name the pass to ask about with -p")
     module = cursor.module
     module.require_whole()
-    with prints_aside(), explaining_lookups(job, cursor):
+    with prints_aside(), explaining_lookups(planned, cursor):
         passes = find_passes(job.passes, job.rule_files, asked_for=job.path)
         require_format(module, passes)
         if at and other:
@@ -69,15 +72,24 @@ def command(job: Job, at: str | None, other: str | None, pattern: str | None, st
     raise SystemExit(0 if any(answer["matches"] for answer in answers) else 1)
 
 
-def _report_pattern(cursor: Cursor, pattern: str, as_json: bool) -> bool:
+def _report_pattern(planned: Plan, cursor: Cursor, pattern: str, as_json: bool) -> bool:
     """Print a pattern's nearest misses in the whole run. Returns whether it matched anywhere."""
     found = ask_about_pattern(cursor.trace, pattern)
+    is_tried = any(one.rule == pattern for one in what_fired(cursor.trace))
+    if not is_tried and (others := _series_with(pattern, planned)):
+        elsewhere = f"The compiler reported on {pattern} in {first_few(others, _MOST_SERIES)}"
+        found = found._replace(silence=f"{elsewhere}, and not in {planned.series}. Pick a series with --series.")
     nearest = found._replace(refusals=found.refusals[:_MOST_MISSES])
     data, lines = _answers(cursor, found if as_json else nearest, names_root=True)
     if more := len(found.refusals) - len(nearest.refusals):
         lines.insert(_MOST_MISSES, f"and {counted(more, 'further reason')}, which --json lists")
     report(as_json, data, lines)
     return bool(found.steps)
+
+
+def _series_with(pattern: str, planned: Plan) -> list[str]:
+    """The other series of the run in which the compiler tried the pattern."""
+    return [trace.name for trace in other_traces(planned) if any(one.rule == pattern for one in what_fired(trace))]
 
 
 def _report_compiler(cursor: Cursor, spellings: list[str], as_json: bool) -> bool:
@@ -112,12 +124,12 @@ def _answers(cursor: Cursor, found: CompilerAnswers, names_root: bool) -> tuple[
     return {"compiler": said, "matches": matches, "step": cursor.number, "note": found.silence}, lines
 
 
-def _cursor_at(job: Job, step: int | None) -> Cursor:
+def _plan_for(job: Job, step: int | None) -> Plan:
     """On a real run, the step is the run's and the passes are only asked about."""
     planned = plan(replace(job, passes=()))
     if step and planned.history is None:
         planned = replace(planned, job=job)
-    return at_step(planned, step)
+    return planned
 
 
 def _rules(

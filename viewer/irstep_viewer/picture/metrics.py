@@ -178,6 +178,10 @@ def split_title(title: str) -> tuple[str, str]:
     operator, colon, contents = title.partition(": ")
     if contents:
         return operator + colon, contents
+    is_in_domain = title.startswith(("com.", "ai.", "org.", "pkg."))  # such as `com.microsoft.FusedConv`
+    if is_in_domain:
+        domain, dot, name = title.rpartition(".")
+        return domain + dot, name
     dialect, dot, name = title.partition(".")
     return (dialect + dot, name) if name and dialect.isidentifier() and dialect.islower() else ("", title)
 

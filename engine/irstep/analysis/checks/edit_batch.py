@@ -72,7 +72,7 @@ class EditBatch:
     def __init__(self, module: Module, first_step: int, steps: list[list[Edit]], settle: Sequence[Edit] = ()) -> None:
         self._module = module
         self._first_step = first_step
-        self._step_count = len(steps)
+        self.step_count = len(steps)
         self._entries: list[Sequence[Edit]] = [*steps, settle] if settle else [*steps]
         self._applied = len(self._entries)
         self.touched = Touched(module, self._entries)
@@ -96,7 +96,7 @@ class EditBatch:
             self._seek(good)
             lost_path = fault.lost_path()
         self._seek(bad)
-        finding = fault.finding(self._first_step + min(bad, self._step_count) - 1, lost_path)
+        finding = fault.finding(self._first_step + min(bad, self.step_count) - 1, lost_path)
         self._seek(len(self._entries))
         return finding
 

@@ -17,7 +17,7 @@ def find_combined(delta: Delta) -> dict[Operation, list[Operation]]:
     erased = {op: None for op in delta.erased if op.operands and op.results and op.block in new_of}
     neighbours = {other: None for op in erased for other in (*_producers(op), *op.users) if other in new_of}
     combined = {}
-    for old in neighbours:
+    for old in (op for op in neighbours if not op.meaning.terminator):
         new = new_of[old]
         has_new_text = Update.SIGNATURE in delta.updated.get(new, Update(0))
         if has_new_text or old.regions:

@@ -204,8 +204,9 @@ class Patch:
         if Update.BLOCKS in update or results != list(old.results):
             self._to_name.append(old)
         rewriter.set_list(old, "results", results)
-        if Update.BLOCKS in update:
+        if update & NEW_TEXT:  # which may list the same regions in another order
             rewriter.set_list(old, "regions", copier.regions(new.regions))
+        if Update.BLOCKS in update:
             for region in new.regions:
                 rewriter.set_list(old_of[region], "blocks", copier.blocks(region.blocks))
             for block in new.blocks:
@@ -241,6 +242,7 @@ class Patch:
 
     def _finish(self, rule: str | None = None) -> Step:
         effects, self._effects = self._effects, StepEffects()
+        effects.erased.sort(key=self._pairing.old.position.__getitem__, reverse=True)
         self._names.take_later_names(self._to_name)
         self._to_name = []
         replaced = [(old.id, new.id) for old, new in self._replaced(effects)]

@@ -29,7 +29,7 @@ def describe_update(old: Operation, new: Operation, update: Update, briefly: boo
         before, after = (sum(len(block.arguments) for block in op.blocks) for op in (old, new))
         if before != after:
             return f"now has {counted(after, 'block argument')} instead of {before}"
-        return "changes its blocks or their arguments"
+        return _describe_arguments(old, new, briefly) or "changes its blocks or their arguments"
     if len(old.operands) != len(new.operands):
         return f"now has {counted(len(new.operands), 'operand')} instead of {len(old.operands)}"
     if Update.REORDERED in update:
@@ -55,6 +55,16 @@ def _describe_move(old: Operation, new: Operation) -> str:
     if len(after) < len(before):
         return f"moves out of {before[0]}"
     return f"moves into {after[0]}" if len(after) > len(before) or after[:1] != before[:1] else "moves to another block"
+
+
+def _describe_arguments(old: Operation, new: Operation, briefly: bool) -> str:
+    """The first block argument that keeps its name and changes its type; empty if there is none."""
+    short_type = new.module.format.short_type
+    olds, news = ((value for block in op.blocks for value in block.arguments) for op in (old, new))
+    for was, now in zip(olds, news, strict=False):
+        if was.name == now.name and was.type and now.type and short_type(was.type) != short_type(now.type):
+            return f"changes the type of {now.label}" + (not briefly) * _from_to(*map(short_type, (was.type, now.type)))
+    return ""
 
 
 def _describe_signature(old: Operation, new: Operation, briefly: bool) -> str:

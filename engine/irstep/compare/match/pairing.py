@@ -55,7 +55,8 @@ class Pairing:
         elif new.results:
             self.pair_values(old.results, new.results, by_type=True)
         if new.regions:
-            for old_region, new_region in zip(old.regions, new.regions, strict=False):
+            regions = new.module.format.matching.regions
+            for old_region, new_region in zip(regions(old), regions(new), strict=False):
                 self.pair(old_region, new_region)
                 if old_region.blocks and new_region.blocks:
                     self.pair_blocks(old_region.blocks[0], new_region.blocks[0])

@@ -1,11 +1,14 @@
 """One node as different printings show it: a listing has no types and no quotes, and a `.pt2` file has no tuples."""
 
+import re
+
 from irstep.formats.fx.text.syntax import statement_of
 from irstep.formats.fx.text.tensor_types import same_type
 from irstep.ir import Operation
 from irstep.ir.forms import FormPairing, PrintedForms
 
 _PLAIN = str.maketrans("()", "[]", "'\" ")
+_DEVICE = re.compile(r"(?:torch\.)?device\(type='(\w+)'(?:, index=(\d+))?\)")
 
 
 def _arguments(op: Operation, is_listed: bool) -> str | None:
@@ -14,6 +17,8 @@ def _arguments(op: Operation, is_listed: bool) -> str | None:
         return None
     call = statement.call
     text = ",".join([call.member, *call.args, *map("=".join, call.kwargs)])
+    if is_listed:  # a listing spells a device `cuda:0`
+        text = _DEVICE.sub(lambda found: ":".join(filter(None, found.groups())), text)
     return text.translate(_PLAIN).replace(",]", "]") if is_listed or "higher_order" in op.name else text
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from irstep.analysis.reduce.reducer import REMOVE_OPS, Reducer, Strategy, Target, body_of, without
+from irstep.formats.fx.recording.hooks.printing import TRACED_SIZES
 from irstep.formats.fx.text import calls
 from irstep.formats.fx.text.headers import header_of
 from irstep.ir import Kind, Operation, Value
@@ -37,7 +38,9 @@ class FxReducer(Reducer):
             body = body_of(graph)
             if not any(op.name == calls.PLACEHOLDER for op in body):
                 self.rewriter.set_list(body, "arguments", [value for value in body.arguments if value.use_set])
-        self.rewriter.set_field("text", [(self.module.root.regions[0], "")])  # an export's signature no longer fits
+        trailer = self.module.root.regions[0]  # an export's signature no longer fits, but the traced sizes do
+        kept = "".join(line for line in trailer.text.splitlines(keepends=True) if TRACED_SIZES in line)
+        self.rewriter.set_field("text", [(trailer, kept)])
         return super().finish()
 
     def _is_free(self, graph: Operation) -> bool:

@@ -16,6 +16,12 @@ _FROM_DATA = Regex(r"u\d++\Z")
 """PyTorch's name for a size that depends on a tensor's values, as that of `nonzero` does."""
 
 
+def traced_sizes(module: Module) -> dict[str, int]:
+    """The values that symbols had when the graph was traced, as far as the comment below it gives them."""
+    comment = module.root.regions[0].text.partition(TRACED_SIZES)[2].partition("\n")[0]
+    return {name: int(value) for name, value in _HINT.compiled.findall(comment)}
+
+
 class SymbolValues(Analysis):
     """A value for each symbol in the sizes of a module's tensors. One that a later step brings in has none."""
 
@@ -28,8 +34,8 @@ class SymbolValues(Analysis):
         sizes = [tensor.sizes for tensor in map(tensor_type, types) if tensor]
         names = [name for name in dict.fromkeys(NAME.findall(" ".join(sizes))) if not _FROM_DATA.match(name)]
         trailer = module.root.regions[0].text
-        hints = dict(_HINT.compiled.findall(trailer.partition(TRACED_SIZES)[2].partition("\n")[0]))
-        traced = {name: int(hints[name]) for name in names if name in hints}
+        hints = traced_sizes(module)
+        traced = {name: hints[name] for name in names if name in hints}
         # Later tensors may have any size first, so the first one that has a symbol tells whether that is the batch.
         shapes, seen = [], set(traced)
         for listed in sizes:

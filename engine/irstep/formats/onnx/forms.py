@@ -1,7 +1,8 @@
-"""One tensor as different forms show it: some have its data, and some leave that out."""
+"""One op as different files show it: with or without its data, and with its subgraphs in any order."""
 
 from irstep.formats.onnx import spelling, weights
-from irstep.formats.onnx.payloads import INITIALIZER, message, node_tensors
+from irstep.formats.onnx.inspection import signature_in_any_order
+from irstep.formats.onnx.payloads import INITIALIZER, is_node, message, node_tensors
 from irstep.ir import Operation
 from irstep.ir.forms import FormPairing, PrintedForms
 
@@ -10,6 +11,11 @@ _ONE_SIDED = "only one of the two files has its data"
 
 class _OnnxForms(PrintedForms):
     def align(self, old: Operation, new: Operation) -> FormPairing | None:
+        if old.name == new.name and len(old.regions) > 1 and is_node(old):
+            is_same = len(old.results) == len(new.results) and signature_in_any_order(old) == signature_in_any_order(
+                new
+            )
+            return FormPairing(old.operands, new.operands, True, (), "") if is_same else None
         if old.name != new.name or old.name not in (INITIALIZER, "Constant"):
             return None
         before, after = node_tensors(old.text), node_tensors(new.text)

@@ -1,7 +1,8 @@
 """What an op says: its attributes, its signature, and a few words for pictures."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from itertools import chain, repeat
 
 from irstep.formats.onnx import printer, schema, spelling, tensors, weights
 from irstep.formats.onnx.defaults import defaults_of_opset, is_default, scalar_of
@@ -17,9 +18,9 @@ from irstep.formats.onnx.payloads import (
     node_tensors,
 )
 from irstep.formats.onnx.schema import Proto
-from irstep.ir import Operation
+from irstep.ir import Operation, Value
 
-_DETAIL_ATTRIBUTES = ("perm", "axis", "axes", "kernel_shape", "equation", "mode", "activation")
+_DETAIL_ATTRIBUTES = ("activation", "perm", "axis", "axes", "kernel_shape", "equation", "mode")
 _LONGEST_VALUE = 4096
 
 
@@ -42,13 +43,18 @@ def signature(op: Operation) -> Hashable:
     if op.name == GRAPH:
         return op.name, *(value.type for block in op.blocks for value in block.arguments)
     if op.name == OUTPUT:
-        is_main = op.parent is not None and op.parent.name == GRAPH
-        return op.name, *(spelling.type_text(info.type) for info in message(op.text).output if is_main)
+        return op.name, *_output_types(op)
     if op.name == FUNCTION:
         return op.name, *sorted(message(op.text).attribute), *map(_content, message(op.text).attribute_proto)
     has_weights = op.name in (INITIALIZER, "Constant")  # whose digests may become known later
     said = (_node_signature.__wrapped__ if has_weights else _node_signature)(op.text, _opset(op.module.root.text))
     return op.name, said, *(value.index for value in op.results if not value.name.endswith(OMITTED))
+
+
+def signature_in_any_order(op: Operation) -> Hashable:
+    """A node's operator and attributes, whichever of its subgraphs comes first."""
+    operator, branches, said = _node_signature(op.text, _opset(op.module.root.text))
+    return operator, tuple(sorted(branches)), said
 
 
 @lru_cache(maxsize=16)
@@ -58,7 +64,7 @@ def _opset(header: str) -> int:
 
 
 @lru_cache(maxsize=2**15)
-def _node_signature(text: str, opset: int) -> Hashable:
+def _node_signature(text: str, opset: int) -> tuple[str, tuple[str, ...], Hashable]:
     """The operator and its attributes. A default that depends on the opset is filled in, and any other is left out."""
     node = message(text)
     branches = tuple(each.name for each in node.attribute if schema.subgraphs(each))
@@ -108,9 +114,21 @@ def detail(op: Operation) -> str:
 
 def summary(op: Operation) -> str:
     if op.name == OUTPUT:
-        text = f"{OUTPUT} ({', '.join(value.name for value in op.operands)})"
+        text = f"{OUTPUT} ({_declared(op.operands, _output_types(op))})"
     elif op.name in (GRAPH, FUNCTION):
-        text = f"{op.name} {op.label} ({', '.join(value.name for block in op.blocks for value in block.arguments)})"
+        inputs = [value for block in op.blocks for value in block.arguments]
+        text = f"{op.name} {op.label} ({_declared(inputs, [value.type for value in inputs])})"
     else:
         text = "model" if op is op.module.root else printer.line_of(op, with_name=False)
     return text.replace("\n", " ")
+
+
+def _output_types(end: Operation) -> list[str | None]:
+    """The types that a model declares for its outputs. Empty for a subgraph or a function."""
+    is_main = end.parent is not None and end.parent.name == GRAPH
+    return [spelling.type_text(info.type) for info in message(end.text).output if is_main]
+
+
+def _declared(values: Sequence[Value], types: Sequence[str | None]) -> str:
+    pairs = zip(values, chain(types, repeat(None)), strict=False)
+    return ", ".join(f"{type} {value.name}" if type else value.name for value, type in pairs)

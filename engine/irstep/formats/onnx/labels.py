@@ -1,11 +1,11 @@
 """How ONNX's ops appear in pictures, layers and comparisons, beyond their signatures."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from irstep.formats.onnx import schema, spelling
 from irstep.formats.onnx.payloads import STRUCTURE, is_node, message
 from irstep.formats.operator_names import TensorLabels
-from irstep.ir import Operation
+from irstep.ir import Operation, Region
 from irstep.ir.labels import BranchLabels
 from irstep.ir.layers import LayerNames
 from irstep.ir.matching import MatchingHints
@@ -13,12 +13,18 @@ from irstep.ir.matching import MatchingHints
 _BRANCHES = {"then_branch": "true", "else_branch": "false"}
 
 
+def _subgraph_names(op: Operation) -> list[str]:
+    """For each region of a node, the attribute that holds it."""
+    attributes = message(op.text).attribute if op.regions and is_node(op) else ()
+    return [each.name for each in attributes for _ in schema.subgraphs(each)]
+
+
 class _OnnxLabels(TensorLabels):
+    def bare_operator(self, name: str) -> str:
+        return name.rpartition(".")[2]
+
     def branches(self, op: Operation) -> BranchLabels:
-        attributes = message(op.text).attribute if op.regions and is_node(op) else ()
-        return BranchLabels(
-            regions=[_BRANCHES.get(each.name, each.name) for each in attributes for _ in schema.subgraphs(each)]
-        )
+        return BranchLabels(regions=[_BRANCHES.get(name, name) for name in _subgraph_names(op)])
 
     def searchable(self, text: str) -> str:
         node = message(text)
@@ -33,6 +39,11 @@ class _OnnxLayerNames(LayerNames):
 
 
 class _OnnxMatching(MatchingHints):
+    def regions(self, op: Operation) -> Sequence[Region]:
+        """By the names of their attributes, which tools write in any order."""
+        names = dict(zip(op.regions, _subgraph_names(op), strict=False))
+        return sorted(op.regions, key=lambda region: names.get(region, ""))
+
     def metadata(self, op: Operation) -> Hashable:
         """The result types.
 

@@ -184,3 +184,17 @@ torch.compile(model, dynamic=True)(torch.ones(5, 4)).sum().backward()
         pending += layer.layers
     assert named["0"].flops == 2 * 5 * 4 * 8 + 4 * 8  # the gradients of the weight and of the bias
     assert named["0"].sizes_used.endswith(" = 5 (as traced)")
+
+
+def test_seeded_arguments_have_the_sizes_that_the_graph_was_traced_with(tmp_path):
+    (tmp_path / "graph.py").write_text("""
+class GraphModule(torch.nn.Module):
+    def forward(self, twice: "Sym(2*s0)", x: "f32[s0, s1]", y: "f32[2*s0, 3]"):
+        view: "f32[2*s0, 3]" = torch.ops.aten.view.default(x, [twice, 3])
+        unused: "f32[2*s0, 3]" = torch.ops.aten.exp.default(view)
+        add: "f32[2*s0, 3]" = torch.ops.aten.add.Tensor(view, y)
+        return (add,)
+# Sizes when traced: s0 = 5, s1 = 6
+""")
+    output = irstep_command("check", "graph.py", "-p", "dce", "--numbers", "--python", python_with("torch")).stdout
+    assert "The numbers are identical: PyTorch ran 2 of 2 IRs on seeded arguments" in output

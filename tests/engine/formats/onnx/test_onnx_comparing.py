@@ -5,6 +5,8 @@ import pytest
 import irstep
 from examples import irstep_command, irstep_json
 from irstep.compare import difference
+from irstep_viewer.notebook import show
+from series import compare, observed
 
 
 def model(*nodes, declared=""):
@@ -84,3 +86,63 @@ def test_a_long_line_keeps_its_difference(tmp_path):
     paths = files(tmp_path, *(model(f"y = own.Op <{shared}, last = {value}> (x)") for value in (111, 222)))
     listed = irstep_command("diff", *paths, status=1).stdout
     assert "last: int = 111" in listed and "last: int = 222" in listed and "setting_10" not in listed
+
+
+def branching(*branches, condition="x"):
+    listed = ", ".join(
+        f"{side}_branch = {side}_graph () => (r_{operator}) {{\nr_{operator} = {operator} (w)\n}}"
+        for side, operator in branches
+    )
+    return model(f"y = If ({condition}) <{listed}>")
+
+
+THEN_FIRST = branching(("then", "Sin"), ("else", "Cos"))
+
+
+@pytest.mark.parametrize(
+    ("branches", "same"),
+    [
+        ([("else", "Cos"), ("then", "Sin")], True),
+        ([("else", "Sin"), ("then", "Cos")], False),
+        ([("then", "Cos"), ("else", "Sin")], False),
+    ],
+)
+def test_branches_are_paired_by_name_and_not_by_place(branches, same):
+    after = branching(*branches)
+    assert compare(THEN_FIRST, after).same is same
+    cursor = observed(THEN_FIRST, ("load", after))
+    assert (cursor.module.text(), not cursor.trace.steps) == (after, same)
+    cursor.seek_offset(0)
+    assert cursor.module.text() == THEN_FIRST
+
+
+def test_each_step_keeps_a_branch_under_its_name():
+    cursor = observed(THEN_FIRST, ("load", branching(("else", "Tan"), ("then", "Sin"), condition="w")))
+    assert cursor.trace.steps
+    for number in range(len(cursor.trace.steps) + 1):
+        cursor.seek(number)
+        (op,) = (op for op in cursor.module.ops() if op.name == "If")
+        labels = cursor.module.format.labels.branches(op).regions
+        assert op.blocks[labels.index("true")].first.name == "Sin"
+
+
+def test_cse_keeps_two_branchings_whose_branches_only_stand_in_the_same_order():
+    first, second = (
+        branching(*branches).partition("{\n")[2].removesuffix("\n}\n").replace("y =", f"{name} =")
+        for name, branches in (("a", [("then", "Sin"), ("else", "Cos")]), ("b", [("else", "Sin"), ("then", "Cos")]))
+    )
+    cursor = irstep.run(irstep.parse(model(first, second, "y = Add (a, b)")), "cse")
+    assert [op.label for op in cursor.module.ops() if op.name == "If"] == ["a", "b"]
+
+
+def test_diff_shows_the_shape_of_an_input_that_changes(tmp_path):
+    before = model("y = Relu (x)")
+    output = irstep_command("diff", *files(tmp_path, before, before.replace("[1,1,4,4]", "[n,1,4,4]")), status=1).stdout
+    assert "graph g (float[1,1,4,4] x, " in output and "graph g (float[n,1,4,4] x, " in output
+
+
+def test_a_picture_shows_a_fused_operator_apart_from_its_domain_and_with_its_activation():
+    cursor = irstep.parse(model('y = com.microsoft.FusedConv <kernel_shape = [3, 3], activation = "Relu"> (x, w)'))
+    picture = show(cursor).svg
+    assert ">com.microsoft.<" in picture and ">FusedConv<" in picture and "activation=Relu" in picture
+    assert cursor.module.format.labels.bare_operator("com.microsoft.FusedConv") == "FusedConv"

@@ -2,19 +2,22 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from irstep.formats.fx.printer import filled
 from irstep.formats.fx.recording.hooks.printing import VALUES
 from irstep.formats.fx.running import stand_ins
+from irstep.formats.fx.symbols import traced_sizes
 from irstep.formats.fx.text import calls, syntax
 from irstep.formats.fx.text.tensor_types import tensor_type
+from irstep.formats.named_sizes import NAME, evaluated
 from irstep.ir import Kind, Module, Operation, Value
+from irstep.numerics.arguments import OPEN_SIZE
 from irstep.numerics.child_python import ChildPython
 from irstep.numerics.options import NotRunnableError, NumbersOptions
-from irstep.numerics.runtime import Arrays, ArrayType, Runtime, parse_array_type
+from irstep.numerics.runtime import Argument, Arrays, ArrayType, Runtime, parse_array_type
 from irstep.textutil import first_few
 
 _SCRIPT = Path(__file__).with_name("torch_script.py")
@@ -31,6 +34,9 @@ class TorchRuntime(Runtime):
         if untyped := next((value for value in body.arguments if not value.type), None):
             raise NotRunnableError(f"the text does not give the shape of {untyped.name}; `print_readable` does")
         super().__init__(entry, options, folder, python)
+        traced = traced_sizes(entry.module)
+        parameters = zip(self.arguments, self.parameters(entry), strict=True)
+        self.arguments = [_with_sizes(argument, value, traced) for argument, value in parameters]
         self._inputs = [_described(value) for value in self.parameters(entry)]
         self._written = [place for place, value in enumerate(body.arguments) if _is_written(value)]
         self._stand_ins = stand_ins.calls_in(entry)
@@ -127,6 +133,16 @@ class TorchRuntime(Runtime):
 
 def _variable(value: Value) -> str:
     return f"v{value.id}"
+
+
+def _with_sizes(argument: Argument, value: Value, traced: Mapping[str, int]) -> Argument:
+    """The argument with the sizes for made-up values. A graph may fit only those that it was traced with."""
+    tensor, symbol = tensor_type(value.type), _SYMBOL.fullmatch(value.type or "")
+    formulas = tensor.sizes if tensor else symbol[1] if symbol and not argument.type.is_float else ""
+    sizes = evaluated(formulas, {**dict.fromkeys(NAME.findall(formulas), OPEN_SIZE), **traced})
+    if not sizes:
+        return argument
+    return argument._replace(seeded_shape=tuple(sizes)) if tensor else argument._replace(seeded_value=sizes[0])
 
 
 def _described(value: Value) -> dict[str, Any]:

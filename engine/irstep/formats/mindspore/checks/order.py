@@ -26,7 +26,7 @@ class EffectOrderCheck(Check):
             with batch.before():
                 self._order = _EffectOrder(self.module)
         if rewrite is None:
-            return self._order.check_observed(batch.touched)
+            return self._order.check_observed(batch.touched, only_renames=not batch.step_count)
         return self._order.check_rewrite(rewrite, batch.touched)
 
 
@@ -67,7 +67,7 @@ class _EffectOrder:
         self._add(new, replaced)
         yield from self._lost_orders(table.update([*touched.rebuilt, *touched.moved], touched.rewired), replaced)
 
-    def check_observed(self, touched: Touched) -> Iterator[Fault]:
+    def check_observed(self, touched: Touched, only_renames: bool) -> Iterator[Fault]:
         """Check a whole pass of the compiler. An op is followed if it keeps its name, or no other op is like it."""
         table, ops = self._table, list(self._module.ops())
         self._storages = AccessFinder(self._module)
@@ -85,7 +85,7 @@ class _EffectOrder:
         # A new call may do what the erased ops did, as when a graph is differentiated.
         opaque = {op.parent for op in touched.rebuilt if not op.meaning.known}
         hidden = any(past.effect.graph in opaque and past.effect.accesses.writes for past in gone)
-        if len(replaced) < len(gone) and (len(replaced) < len(new) or hidden):
+        if not only_renames and len(replaced) < len(gone) and (len(replaced) < len(new) or hidden):
             yield not_checked(
                 f"this pass re-created {len(gone) - len(replaced)} of {known} ops with side effects, "
                 "so their order is unknown"
