@@ -81,7 +81,7 @@ class _Patterns:
         self.definition = indented(marks.definition)
         self.definitions = Regex(rf"(?:[ \t]*+(?=[^\n{{]*+\n)(?:{marks.definition})[^\n]*+\n)++")
         self.blocks = Regex(
-            rf"(?m)(?:\n*+(?!{marks.header})(?={marks.line})\S[^\n]*+(?<=\{{)\n(?:[ \t][^\n]*+\n)++\}}\n)++"
+            rf"(?m)(?:\n*+(?!{marks.header})(?={marks.line})\S[^\n]*+(?<=\{{)\n(?:[ \t].*+\n)++\}}\n)++"
         )
         """Any number of well indented blocks in one match."""
         self.brace = Regex(rf"{_STRING}|{marks.comment}|[{{}}]")
