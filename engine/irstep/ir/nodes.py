@@ -219,21 +219,26 @@ class Operation:
     @property
     def parent(self) -> Operation | None:
         """The op whose region holds this one."""
-        return self.block.parent if self.block else None
+        region = self.block.region if self.block else None
+        return region.owner if region else None
 
     @property
     def function(self) -> Operation:
         """The nearest function around this op; the module's root if there is none."""
-        return next((op for op in self.ancestors() if op.meaning.function), self.module.root)
+        op = self.parent
+        while op is not None and not op.meaning.function:
+            op = op.parent
+        return op or self.module.root
 
     @property
     def blocks(self) -> list[Block]:
-        return [block for region in self.regions for block in region.blocks]
+        return [block for region in self.regions for block in region.blocks] if self.regions else []
 
     @property
     def defined_values(self) -> list[Value]:
         """The op's results, and the arguments of its blocks."""
-        return [*self.results, *[argument for block in self.blocks for argument in block.arguments]]
+        arguments = [argument for block in self.blocks for argument in block.arguments] if self.regions else ()
+        return [*self.results, *arguments]
 
     @property
     def label(self) -> str:
@@ -282,7 +287,9 @@ class Operation:
                 yield op
                 if op.regions:
                     pending.append(op.next)
-                    pending.extend(block.first for block in reversed(op.blocks))
+                    for region in reversed(op.regions):
+                        for block in reversed(region.blocks):
+                            pending.append(block.first)
                     break
                 op = op.next
 

@@ -196,7 +196,7 @@ def _may_touch_buffer(op: Operation) -> bool:
     types = " ".join([_code(op), *[value.type or "" for value in op.operands]])
     if "memref<" in types:
         return True
-    return may_use_alias(types) and "memref<" in aliases_of(op).expand(types)
+    return "!" in types and may_use_alias(types) and "memref<" in aliases_of(op).expand(types)
 
 
 def _code(op: Operation) -> str:

@@ -28,6 +28,7 @@ class _Fingerprint:
     """The parts of an op's text by which it is compared with others."""
 
     def __init__(self, text: str, aliases: Aliases) -> None:
+        text = text.lstrip().removeprefix("builtin.")  # a module has its dialect only inside another op
         self._text, self._aliases = text, aliases
         code = self._code = without_mnemonics(aliases.expand(without_locations(without_comments(text)))).strip()
         lines = "".join(split_names(code)[::2]).replace(" ", "").split("\n")
@@ -143,6 +144,7 @@ class AnchorFinder:
                 self._fingerprints[anchor] = _fingerprint(text, aliases)
         distances = {anchor: shown.distance(self._fingerprints[anchor]) for anchor in anchors}
 
+        anchors = _closest_of_nested(distances)
         named, counts = module.named(dump), self._sequence_of(dump)[0].visits
         visits = {anchor: counts[number, dump.name] for number, anchor in enumerate(named)}
         due = [anchor for anchor in anchors if expected is None or visits[anchor] <= visits[expected]] or anchors
@@ -173,6 +175,18 @@ class AnchorFinder:
             for anchor in anchors
             if anchor.operator in sequence.operators or (anchor.parent and anchor.parent.depth)
         ]
+
+
+def _closest_of_nested(distances: dict[Anchor, _Distance]) -> list[Anchor]:
+    """The ops, less each that is inside or around a closer one. The order of dumps does not tell such two apart."""
+    farther = set()
+    for inner, distance in distances.items():
+        outer = inner.parent
+        while outer is not None:
+            if outer in distances:
+                farther.add(inner if distance > distances[outer] else outer)
+            outer = outer.parent
+    return [anchor for anchor in distances if anchor not in farther]
 
 
 def most_similar(dump: Dump, others: list[Dump]) -> Dump:

@@ -22,7 +22,8 @@ CUT_OFF = "the text is cut off inside a region"
 
 # A line after which something else clearly starts. Its skeleton alone says what it is.
 _WHOLE_LINE = Regex(
-    r'.*+\n(?=[ \t]*+(?:%(?:[\w:]++|[a-z][a-z0-9_.-]*+) = ["a-z]|"[\w.]++"\(|[}^]|return\b|[a-z]++\.[\w.]++[ \n][^=,]))'
+    r'.*+\n(?=[ \t]*+(?:%(?:[\w:]++|[a-z][a-z0-9_.-]*+)(?:, %\w++)*+ = ["a-z]|"[\w.]++"\(|[}^]|return\b'
+    r"|[a-z][a-z_]*+\.[\w.]++(?:[ \n][^=,]|[<(]%)))"
 )
 _LONGEST_QUOTE = 40
 
