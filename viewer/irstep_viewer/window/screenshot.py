@@ -4,6 +4,7 @@ from PySide6.QtCore import QBuffer, QEventLoop, QTimer
 
 from irstep.errors import InputError, IrstepError
 from irstep.output import write_atomically
+from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.main_window import MainWindow
 from irstep_viewer.window.state.model import Topic
 
@@ -27,6 +28,8 @@ def save_when_painted(window: MainWindow, file: str, step: int | None, pass_name
         if session.incoming is not None or run is None:
             return session.incoming is None
         if run.job.ir_checks and session.activity:
+            return False
+        if model.view_kind is ViewKind.OVERVIEW and not (model.layer_choices.has_costs or run.error):
             return False
         return bool(run.error) or (painted and not (run.busy and (step or pass_name or run.job.passes)))
 

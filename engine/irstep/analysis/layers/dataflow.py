@@ -43,8 +43,11 @@ class Dataflow:
             self._read([ops[number] for number in topological(self._all_sources(ops))])
             self.sources = [self.sources_of(op) for op in self.ops]
         self.names = [op.name for op in self.ops]
-        if self._format.layer_names.uncounted_operators:
-            self.sizes = list(map(self.size_of, range(len(self.ops))))
+        self._uncounted = uncounted = self._format.layer_names.uncounted_operators
+        if uncounted:
+            for number, op in enumerate(self.ops):
+                if op.regions or op.name in uncounted or number in self.leaves:
+                    self.sizes[number] = self.size_of(number)
 
     def _read(self, ops: Sequence[Operation]) -> bool:
         """Number the ops in the given order, and return whether it is topological."""
@@ -105,12 +108,19 @@ class Dataflow:
     def sources_of(self, op: Operation) -> list[int]:
         return [self.numbers[owner] for owner in owners_used_by(op) if owner in self.numbers]
 
+    def sources_among(self, members: Sequence[int]) -> Sequence[Sequence[int]]:
+        """For each of some ops, the places among them of those that it uses."""
+        if members == range(len(self.ops)):
+            return self.sources
+        places = {number: at for at, number in enumerate(members)}
+        return [[places[source] for source in self.sources[n] if source in places] for n in members]
+
     def size_of(self, number: int) -> int:
-        op, uncounted = self.ops[number], self._format.layer_names.uncounted_operators
-        if not (op.regions or uncounted):
-            return 1 + len(self.leaves.get(number, ()))
-        inside = (*(op.walk() if op.regions else (op,)), *self.leaves.get(number, ()))
-        return sum(each.name not in uncounted for each in inside) if uncounted else len(inside)
+        op, uncounted = self.ops[number], self._uncounted
+        if not (op.regions or number in self.leaves):
+            return int(op.name not in uncounted)
+        inside = op.walk() if op.regions else (op,)
+        return len([each for each in (*inside, *self.leaves.get(number, ())) if each.name not in uncounted])
 
     @cached_property
     def name_counts(self) -> Counter[str]:

@@ -153,9 +153,8 @@ class EditedFlow(Dataflow):
 
     def in_running_order(self, members: Sequence[int]) -> Sequence[int]:
         listed = sorted(members, key=lambda number: (number in self.unused_leaves, self._rank(self.ops[number])))
-        places = {number: at for at, number in enumerate(listed)}
-        sources = [{places[source] for source in self.sources[number] if source in places} for number in listed]
-        return listed if is_topological(sources) else [listed[at] for at in topological(sources)]
+        sources = self.sources_among(listed)
+        return listed if is_topological(sources) else [listed[at] for at in topological(list(map(set, sources)))]
 
     def _rank(self, op: Operation) -> tuple[int, int]:
         """A key that sorts the ops directly in the graph as its text does."""

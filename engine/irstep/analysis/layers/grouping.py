@@ -18,13 +18,12 @@ def ordered_groups(
     A name has several groups if other ops must run in the middle of it. An op that `may_join` gets the name of a group
     that both feeds and uses it.
     """
-    places = {number: at for at, number in enumerate(members)}
-    sources = [[places[source] for source in flow.sources[n] if source in places] for n in members]
+    sources = flow.sources_among(members)
     if flow.graph.module.format.layer_names.repeats_share_scopes:
         names = _with_distinct_repeats(names, sources)
     distinct = [name for name in dict.fromkeys(names) if name]
-    numbers = {name: number for number, name in enumerate(distinct)}
-    groups = [numbers[name] if name else -1 for name in names]
+    numbers = {None: -1} | {name: number for number, name in enumerate(distinct)}
+    groups = list(map(numbers.__getitem__, names))
     _join_enclosed(groups, sources, may_join)
     feeds_group = with_dependencies([group >= 0 for group in groups], sources)  # the other ops can all run last
     scheduled = [at for at, feeds in enumerate(feeds_group) if feeds]
@@ -35,8 +34,8 @@ def ordered_groups(
             slots[at] = slot
     for at in reversed(scheduled):
         for source in sources[at]:
-            if groups[source] < 0:
-                slots[source] = min(slots[source], slots[at])
+            if groups[source] < 0 and slots[at] < slots[source]:
+                slots[source] = slots[at]
     unnamed: list[list[int]] = [[] for _ in range(len(named) + 1)]
     for at, group in enumerate(groups):
         if group < 0:
@@ -65,10 +64,13 @@ def _with_distinct_repeats(names: Sequence[Name | None], sources: Sequence[Seque
         if places[family[1]][-1] > places[family[-1]][-1]:
             for at in reversed(range(len(names))):
                 for source in sources[at]:
-                    reached[source] = max(reached[source], reached[at])
+                    if reached[source] < reached[at]:
+                        reached[source] = reached[at]
         else:
             for at, own in enumerate(sources):
-                reached[at] = max([reached[at], *(reached[source] for source in own)])
+                for source in own:
+                    if reached[at] < reached[source]:
+                        reached[at] = reached[source]
         for at in places[family[0]]:
             renamed[at] = family[reached[at]]
     return renamed

@@ -16,8 +16,6 @@ from irstep.ir.labels import Importance
 from irstep.ir.layers import BACKWARD, FORWARD, RECOMPUTED
 
 DIRECTIONS = (FORWARD, BACKWARD)
-_NUMBERING = re.compile(r"^\d+[-_.]|[-_.]?\d+(?=$|-)")
-_WORD = re.compile(r"[^\W\d_]+")
 _PLAIN_STEM = "layer"
 _SAMPLED_STACKS = 40
 _SHARED_BY = 0.9
@@ -33,7 +31,7 @@ class Name(NamedTuple):
     @property
     def stem(self) -> str:
         """The name without its number, which is the same for all repeats."""
-        return _NUMBERING.sub("", self.text) or _PLAIN_STEM
+        return re.sub(r"^\d+[-_.]|[-_.]?\d+(?=$|-)", "", self.text) or _PLAIN_STEM
 
 
 Path: TypeAlias = tuple[Name, ...]
@@ -59,7 +57,7 @@ class WrittenNames(Analysis):
         self._written = cache(Written)
 
     def of_op(self, op: Operation) -> Written:
-        return self.in_own_text(op) or self._read(op)
+        return self._known.get(op) or self.in_own_text(op) or self._read(op)
 
     def in_own_text(self, op: Operation) -> Written | None:
         """The same as `of_op`; None for an op that takes its names from other ops."""
@@ -103,7 +101,7 @@ def may_name_a_layer(graph: Operation, text: str) -> bool:
     written = set(map(WrittenNames.of(module).of_op, chain.from_iterable(graph.blocks)))
     names = {_PLAIN_STEM, *DIRECTIONS, *(name for each in written for name in each.path + each.stack)}
     known = " ".join(names).casefold()
-    return all(word in known for word in _WORD.findall(text.casefold()))
+    return all(word in known for word in re.findall(r"[^\W\d_]+", text.casefold()))
 
 
 def paths_of(flow: Dataflow) -> Paths:
@@ -145,13 +143,14 @@ def _name_preparations(flow: Dataflow, paths: list[int]) -> None:
     if all(paths):
         return
     format, sources = flow.graph.module.format, flow.sources
-    first_users = {source: user for user in reversed(range(len(paths))) for source in sources[user]}
+    first_users = {
+        source: user for user in reversed(range(len(paths))) for source in sources[user] if not paths[source]
+    }
     light = {name for name in set(flow.names) if format.labels.importance(name) < Importance.ARITHMETIC}
-    for number in reversed(range(len(paths))):
-        if not paths[number] and number in first_users:
-            only_moves_data = flow.names[number] in light and not any(map(format.is_effect, flow.ops[number].results))
-            if only_moves_data or not (sources[number] or flow.is_large(number)):
-                paths[number] = paths[first_users[number]]
+    for number in sorted(first_users, reverse=True):
+        only_moves_data = flow.names[number] in light and not any(map(format.is_effect, flow.ops[number].results))
+        if only_moves_data or not (sources[number] or flow.is_large(number)):
+            paths[number] = paths[first_users[number]]
 
 
 def _add_directions(flow: Dataflow, paths: Paths) -> None:

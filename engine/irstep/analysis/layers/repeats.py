@@ -81,7 +81,8 @@ def _agreement(text: str, first: int, second: int, most: int, direction: int) ->
     """For how many characters the text is the same after two places, or before them if `direction` is -1."""
     length, step = 0, 1
     while step:
-        near, far = sorted((direction * length, direction * (length + step)))
+        near = length if direction > 0 else -length - step
+        far = near + step
         if length + step <= most and text[first + near : first + far] == text[second + near : second + far]:
             length, step = length + step, step * 2
         else:

@@ -11,14 +11,12 @@ from irstep.formats.fx.text import arguments, calls, sources, syntax, tensor_typ
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine
 from irstep.ir.format import lazy_part
-from irstep.ir.snippets import GAP
 from irstep.ir.text_constraints import TextConstraints
 from irstep.textutil import last_line
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
 
-_NOT_COUNTED = frozenset({calls.GRAPH, calls.OUTPUT, calls.PLACEHOLDER, GAP})
 _ADDRESS = Regex(r" at 0x[0-9a-f]++")
 _NOT_SHOWN_IN_FULL = Regex(r"torch\.Tensor\(size=|\btensor\(|FakeTensor\(|<[A-Za-z][^<>]*+>")
 
@@ -133,7 +131,7 @@ class Fx(Format):
         return list(module.body)
 
     def counted(self, module: Module) -> Iterable[Operation]:
-        return (op for op in module.ops() if op.name not in _NOT_COUNTED)
+        return (op for op in module.ops() if op.name not in calls.NOT_COUNTED)
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
         from irstep.formats.fx.outline import outline

@@ -27,7 +27,7 @@ class _MindSporeLayerNames(LayerNames):
         return _path_before_differentiation(op) or scope
 
     def depends_on_others(self, op: Operation) -> bool:
-        return (op.name in _WAITED_FOR or op.name in _USES_OF_J) and "Gradients" not in comments.scope(op.text)
+        return op.name in _WAITED_FOR or op.name in _USES_OF_J
 
 
 def _waited_for(op: Operation) -> Operation:

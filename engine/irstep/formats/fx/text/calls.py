@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from irstep.formats.scanning import Regex
+from irstep.ir.snippets import GAP
 
 HOLE = "\x00"
 GRAPH = "graph"
@@ -20,6 +21,7 @@ METHOD = "call_method:"
 GETITEM = "operator.getitem"
 SETITEM = "operator.setitem"
 GETATTR = "builtins.getattr"
+NOT_COUNTED = frozenset({GRAPH, OUTPUT, PLACEHOLDER, GAP})
 
 STRING = r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\""""
 SKIPPED_STRING = r"""'(?:[^'\\\n]++|\\.)*+'?|"(?:[^"\\\n]++|\\.)*+"?"""

@@ -6,7 +6,7 @@ from functools import lru_cache
 from irstep.formats.scanning import Regex
 from irstep.ir import SourceLine
 
-_SCOPE = Regex(r"# ?(?:[Ss]cope|(Fullname) with scope): \(([^\n]*)\)")
+_SCOPE = Regex(r"# ?(?:[Ss]cope|(Fullname) with scope): \((.*)\)")
 _LOCATION = Regex(
     r"# (?:inlined:)?In file ([^\n]+?)[:(](\d{1,9})(~\d+)?\)?(?:, \d+~\d+)?/([^\n]*)/[ \t]*$", re.MULTILINE
 )
