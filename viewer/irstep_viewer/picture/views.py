@@ -122,16 +122,8 @@ class View(ABC):
     context_height = 0
     """How much of the picture above and below a step's marks should be in view too, if there is room."""
 
-    version: int | None = None
-    """Set if the picture depends on the way to the step. Two views of a request are the same if this is."""
-
     def __init__(self, context: ViewContext, request: ViewRequest, marks: Marks) -> None:
         self.request, self.marks = request, marks
-
-    @property
-    def is_outdated(self) -> bool:
-        """Whether the request would now give another picture. The cursor must be at its offset."""
-        return False
 
     @property
     def band_count(self) -> int:

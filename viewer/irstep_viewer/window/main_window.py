@@ -78,6 +78,7 @@ class MainWindow(QMainWindow):
         self._page: QWidget | None = None
         self.pane.canvas.menu_requested.connect(self._show_node_menu)
         self.pane.text_menu_requested.connect(self._show_node_menu)
+        self.pane.canvas.prepare_between_keys(self.docks.prepare)
         self.pane.text_shown.connect(self.docks.make_room)
         self.find_box.accepted.connect(self.pane.setFocus)
         self.pane.canvas.selected.connect(self._show_selected)

@@ -31,7 +31,6 @@ _MOST_BANDS_AHEAD = 4
 
 class _Key(NamedTuple):
     view_type: type[View]
-    version: int | None
     request: ViewRequest
     number: int
 
@@ -70,11 +69,9 @@ class BandLayoutCache(QObject):
 
     def view(self, request: ViewRequest) -> View:
         """The view for a request, which prefetching may have made already. The cursor must be at its offset."""
-        view = self._views.pop(request, None) or self.context.view(request)
-        if view.version is None:
-            self._views[request] = view
-            if len(self._views) > _KEPT_VIEWS:
-                self._views.popitem(last=False)
+        view = self._views[request] = self._views.pop(request, None) or self.context.view(request)
+        if len(self._views) > _KEPT_VIEWS:
+            self._views.popitem(last=False)
         return view
 
     def has(self, view: View, number: int) -> bool:
@@ -96,7 +93,7 @@ class BandLayoutCache(QObject):
         self._pending = {key: job for key, job in self._pending.items() if not job[1].cancel()}
 
     def prefetch(
-        self, request: ViewRequest, ahead: int, in_view: int, finish: Callable[[ViewRequest], Iterator[bool]]
+        self, request: ViewRequest, ahead: int, in_view: int, finish: Callable[[ViewRequest], Iterator[bool | None]]
     ) -> Iterator[bool]:
         """Lay out the step that is `ahead` of the cursor, a slice at a time. `in_view` is the number of ops on screen.
 
@@ -112,7 +109,7 @@ class BandLayoutCache(QObject):
             return
         yield from self._slices_at(other.offset, self._begin_all(other, in_view))
         # The step after this one takes its order of nodes from it, but can be built while Graphviz works.
-        further = self._request_ahead(request, 2 * ahead) if abs(ahead) == 1 and other in self._views else None
+        further = self._request_ahead(request, 2 * ahead) if abs(ahead) == 1 else None
         building = self._slices_at(further.offset, self._begin_all(further, in_view, False)) if further else iter(())
         while self._pending:
             is_done = any(future.done() for _, future in self._pending.values())
@@ -155,11 +152,9 @@ class BandLayoutCache(QObject):
         key = _key(view, number)
         if key in self._bands or key in self._pending:
             return
-        work = self._begun.pop(key, None) or self._work_on(view, key)
-        if view.version is None:
-            self._begun[key] = work
-            if len(self._begun) > 2 * _MOST_BANDS_AHEAD:
-                del self._begun[next(iter(self._begun))]
+        work = self._begun[key] = self._begun.pop(key, None) or self._work_on(view, key)
+        if len(self._begun) > 2 * _MOST_BANDS_AHEAD:
+            del self._begun[next(iter(self._begun))]
         for is_built in work:
             if is_built and not with_graphviz:
                 return
@@ -219,4 +214,4 @@ def _key(view: View, number: int) -> _Key:
 
     Requests that come to the same view, as Focus and Whole graph do where there is no step, share their bands.
     """
-    return _Key(type(view), view.version, view.request._replace(graph=view.graph, kind=ViewKind.FOCUS), number)
+    return _Key(type(view), view.request._replace(graph=view.graph, kind=ViewKind.FOCUS), number)

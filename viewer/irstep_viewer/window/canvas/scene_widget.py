@@ -1,5 +1,6 @@
 """The widget that paints the viewport with its highlights, legend and minimap, and pans and zooms it."""
 
+from collections.abc import Callable, Iterator
 from time import perf_counter
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
@@ -75,6 +76,10 @@ class SceneWidget(QWidget):
     def set_theme(self, theme: Theme) -> None:
         self._theme = self._minimap.theme = theme
         self._repaint()
+
+    def prepare_between_keys(self, work: Callable[[], Iterator[None]]) -> None:
+        """Have more work done for the step that is likely to come next. Its slices run with the cursor there."""
+        self._scheduler.prepare_panels = work
 
     @property
     def _screen(self) -> Box:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
 from itertools import chain
 from time import perf_counter
@@ -16,7 +16,7 @@ from irstep_viewer.picture.band_stack import BandStack
 from irstep_viewer.picture.draw import Detail
 from irstep_viewer.picture.scene import Box
 from irstep_viewer.picture.shapes import Point
-from irstep_viewer.picture.views import FEW_BANDS, View, ViewKind, ViewRequest
+from irstep_viewer.picture.views import FEW_BANDS, View, ViewRequest
 from irstep_viewer.window.canvas.camera import Camera
 from irstep_viewer.window.canvas.layout_cache import BandLayoutCache
 from irstep_viewer.window.canvas.viewport import ScrollTarget, Viewport
@@ -52,6 +52,8 @@ class RenderScheduler(QObject):
         self.layouts: BandLayoutCache | None = None
         self.request = ViewRequest()
         self.viewport: Viewport | None = None
+        self.prepare_panels: Callable[[], Iterator[None]] = lambda: iter(())
+        """Further work for the next step. Each slice of it runs with the cursor there."""
         self._bounds = Box(0, 0, 640, 480)
         self._preparing: Iterator[bool] | None = None
         self._prefetching: Iterator[bool] = iter(())
@@ -152,9 +154,6 @@ class RenderScheduler(QObject):
             if perf_counter() < self._changed_at + _PAUSE:  # while a key is held, those bands would be made for nothing
                 self._timer.start(_REST_MS)
                 return
-            if viewport.view.is_outdated:
-                self.show_request(self.request, ScrollTarget(stay=True))
-                return
             number = viewport.missing_band(_SCREENS_AHEAD)
         if number is not None and (band := layouts.band(viewport.view, number)):
             self.bands_added.emit(viewport.stack.add(number, band))
@@ -167,36 +166,33 @@ class RenderScheduler(QObject):
         follows = self.viewport is not None and self.viewport.camera == camera and target == ScrollTarget()
         if viewport is None or not follows or viewport.bounds != self._bounds:
             viewport = yield from self._laid_out(layouts, request, target, _WAIT_SECONDS)
-        old = self._viewport_like(viewport.view)
         number, offsets = layouts.cursor.number, layouts.trace.offsets
         came_from = self.viewport.view.request.offset if self.viewport else 0
         is_backward = 0 < request.offset < came_from <= offsets[min(number + 1, len(offsets) - 1)]  # not after a jump
-        # Prefetching may outdate a picture that depends on the way to its step, so that takes a held key.
-        is_held = (
-            old is not None and old.view.request.offset != request.offset and perf_counter() < self._changed_at + _PAUSE
-        )
-        self._prefetching, self._expected = iter(()), {}
-        if viewport.view.version is None or is_held:
-            self._prefetching = self._prefetch(layouts, request, viewport.span(), -1 if is_backward else 1)
+        self._prefetching = self._prefetch(layouts, request, viewport.span(), -1 if is_backward else 1)
+        self._expected = {}
         self.viewport = viewport
 
     def _prefetch(self, layouts: BandLayoutCache, request: ViewRequest, in_view: int, way: int) -> Iterator[bool]:
         """Prepare the steps around a request in slices. Yields False to wait for Graphviz or the timer."""
+        yield from layouts.prefetch(request, way, in_view, partial(self._expect_with_panels, layouts))
         expect = partial(self._expect, layouts)
-        yield from layouts.prefetch(request, way, in_view, expect)
-        # An overview's layers follow the cursor, so going to and fro would change them.
-        for ahead in () if request.kind is ViewKind.OVERVIEW else _FURTHER_STEPS:
+        for ahead in _FURTHER_STEPS:
             for is_ready in chain([True], layouts.prefetch(request, way * ahead, in_view, expect)):
                 yield is_ready
                 while -_BEFORE_KEY < perf_counter() - self._key_due < _AFTER_KEY:
                     self._timer.start(_REST_MS)
                     yield False
 
+    def _expect_with_panels(self, layouts: BandLayoutCache, request: ViewRequest) -> Iterator[bool | None]:
+        yield from self._expect(layouts, request)
+        yield True
+        yield from self.prepare_panels()
+
     def _expect(self, layouts: BandLayoutCache, request: ViewRequest) -> Iterator[bool]:
         if self.viewport is not None and (camera := self.viewport.camera).detail is Detail.FULL:
             viewport = yield from self._laid_out(layouts, request, ScrollTarget(), 0)
-            if viewport.view.version is None:
-                self._expected[request] = camera, viewport
+            self._expected[request] = camera, viewport
             yield True
             self.next_viewport_expected.emit(viewport)
 
@@ -241,6 +237,6 @@ def _first_band(view: View, target: ScrollTarget, places: dict[int, Point]) -> t
     nodes = (view.marks.module.nodes[key] for key in list(places)[:: len(places) // _MOST_LOOKED_UP + 1])
     shown = (band_index.position_of(node) for node in nodes if isinstance(node, Operation))
     in_view = [band_index.band_at(place) for place in shown if place is not None]
-    wanted = None if target.stay else view.position_of(target.node) if target.node else view.marked_position()
+    wanted = view.position_of(target.node) if target.node else view.marked_position()
     first = next(iter(in_view), 0) if wanted is None else band_index.band_at(wanted)
     return first, places if first in in_view or view.band_count <= FEW_BANDS else {}

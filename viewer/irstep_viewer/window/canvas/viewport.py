@@ -33,7 +33,6 @@ class ScrollTarget(NamedTuple):
     node: Operation | Value | None = None
     share: float | None = None
     """A position from 0 at the graph's start to 1 at its end."""
-    stay: bool = False
 
 
 class Viewport:
@@ -85,18 +84,13 @@ class Viewport:
         """
         stack, band_index = self.stack, self.view.band_index
         shared = [(self.origins[node.key], box) for node, box in stack.nodes() if node.key in self.origins]
-        if self.view.is_listing and not target.stay:
+        if self.view.is_listing:
             scale = None
         elif scale is not None and band_index is None:
             best = max(fitting_scale(stack.box, self.screen), self.view.least_scale)
             least = max(_STEADY_SCALE * best, self.view.least_scale)
             scale = scale if len(shared) >= _FEWEST_SHARED and least <= scale <= best else None
-        elif (
-            scale is not None
-            and (stack.count == 1 or READABLE_SCALE < scale <= 1)
-            and not target.stay
-            and target.node is None
-        ):
+        elif scale is not None and (stack.count == 1 or READABLE_SCALE < scale <= 1) and target.node is None:
             scale = self._scale_for_marks(scale)
         if scale is None:
             self._set_first_camera()
@@ -109,7 +103,7 @@ class Viewport:
             self._look_at_share(band_index, target.share)
         elif target.node is not None and (box := stack.find(target.node.id)):
             self.reveal(box)
-        elif not (target.stay or (self.view.is_listing and self.area.height >= stack.box.height - 1)):
+        elif not (self.view.is_listing and self.area.height >= stack.box.height - 1):
             self._show_marks()
             for frame in stack.bands[0].band.scene.frames:
                 if "selected" in frame.classes:

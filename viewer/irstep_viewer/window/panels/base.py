@@ -26,6 +26,12 @@ class Panel(QWidget):
     def refresh(self, changed: Topic) -> None:
         raise NotImplementedError
 
+    def prepare(self) -> None:
+        """Do ahead what would make `refresh` or painting slow. It must change nothing that can be seen.
+
+        It is called between keys, with the cursor at the likely next step; no observer has been told of that.
+        """
+
     def on_deferred(self) -> None:
         """Called in place of `refresh` for a step that has to wait."""
 

@@ -90,6 +90,10 @@ class Dock(QDockWidget):
         else:
             self.refresh()
 
+    def prepare(self) -> None:
+        if self.is_on_screen and self._panel is not None and not self._panel.is_deferred:
+            self._panel.prepare()
+
     def refresh(self) -> None:
         self._timer.stop()
         if self.is_on_screen and not self.is_held and self._unshown and self._session.model.run is not None:

@@ -1,6 +1,6 @@
 """The list of panels, and their arrangement in docks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtWidgets import QMainWindow, QTabBar, QTabWidget
@@ -106,6 +106,12 @@ class DockManager:
         """Bring the panels that are on screen up to date now."""
         for dock in self.by_title.values():
             dock.refresh()
+
+    def prepare(self) -> Iterator[None]:
+        """Let the panels on screen prepare for the step at the cursor, one at a time."""
+        for dock in self.by_title.values():
+            dock.prepare()
+            yield
 
     def hold(self, is_held: bool) -> None:
         """Leave the panels as they are for now, or fill them again."""

@@ -67,6 +67,9 @@ class TextPanel(Panel):
         self.forget()  # or the last step's lines would pass for this one's
         self.text.viewport().update()
 
+    def prepare(self) -> None:
+        self.text.prepare()
+
     def toggle_whole(self) -> None:
         self.text.wants_whole = not self.text.wants_whole
         self.refresh(Topic.CURSOR | Topic.SELECTION)
@@ -104,6 +107,8 @@ class IrTextWidget(QAbstractScrollArea):
         self._top: TextPosition | None = None
         self._changes: list[TextLine] = []
         """The lines of the step, while only they are shown."""
+        self._prepared: dict[int, tuple[IrTextModel, list[TextLine]]] = {}
+        """The text and outline that were made for the next step, by its offset."""
         self._ops: list[Operation] = []
         self._graph: Operation | None = None
         self._unscrolled = 0.0
@@ -123,20 +128,33 @@ class IrTextWidget(QAbstractScrollArea):
 
     def forget(self) -> None:
         self._text_model = self._top = self._graph = None
-        self.lines, self._changes, self._ops = [], [], []
+        self.lines, self._changes, self._ops, self._prepared = [], [], [], {}
+
+    def prepare(self) -> None:
+        text_model, changes = self._text_at_cursor()
+        if changes:
+            first = self._first_shown(changes)
+            text_model.filled(changes[first : first + self._room() + 1])
+        self._prepared = {self._model.cursor.offset: (text_model, changes)}
+
+    def _text_at_cursor(self) -> tuple[IrTextModel, list[TextLine]]:
+        cursor = self._model.cursor
+        if cursor.offset in self._prepared:
+            return self._prepared.pop(cursor.offset)
+        text_model = IrTextModel(cursor, self._model.change)
+        return text_model, text_model.outline()
 
     def follow(self, changed: Topic) -> None:
         model = self._model
         if Topic.CURSOR in changed or self._text_model is None:
-            self._text_model, self._ops = IrTextModel(model.cursor, model.change), []
-            changes = self._text_model.outline()
+            (self._text_model, changes), self._ops = self._text_at_cursor(), []
             self._changes = [] if self.wants_whole else changes
             if changes:
                 self._scroll_to(changes[_first_change(changes)].op)
             elif self._top is None or not self._text_model.shows(self._top.piece):
                 self._scroll_to_graph(model.shown_graph)
             if self._changes:
-                self._set_bar(len(self._changes) - self._room(), self._room(), self._first_shown())
+                self._set_bar(len(self._changes) - self._room(), self._room(), self._first_shown(self._changes))
         elif Topic.VIEW in changed and model.graph not in (None, self._graph):
             self._scroll_to_graph(model.shown_graph)
         self._graph = model.graph
@@ -173,7 +191,7 @@ class IrTextWidget(QAbstractScrollArea):
 
     def resizeEvent(self, event: object) -> None:
         if self._changes:
-            self._set_bar(len(self._changes) - self._room(), self._room(), self._first_shown())
+            self._set_bar(len(self._changes) - self._room(), self._room(), self._first_shown(self._changes))
         was_seen = self._shows_selected()
         self._fill()
         if was_seen:
@@ -233,10 +251,10 @@ class IrTextWidget(QAbstractScrollArea):
     def _room(self) -> int:
         return max((self.viewport().height() - 3) // self._height, 1)
 
-    def _first_shown(self) -> int:
+    def _first_shown(self, changes: list[TextLine]) -> int:
         """Where the view starts if not all lines fit: at the first change, or above it if the last still fits."""
-        first = _first_change(self._changes)
-        last = max((index for index, line in enumerate(self._changes) if line.mark), default=0)
+        first = _first_change(changes)
+        last = max((index for index, line in enumerate(changes) if line.mark), default=0)
         return min(first, max(last + 1 - self._room(), first - _LINES_ABOVE, 0))
 
     def _scroll_to_graph(self, graph: Operation) -> None:

@@ -44,6 +44,9 @@ class RulePanel(ListPanel):
     def on_deferred(self) -> None:
         self.forget()  # or the last step's match would pass for this one's
 
+    def prepare(self) -> None:
+        self.list.paint_ahead(self.rows())
+
     def rows(self) -> list[Row]:
         cursor = self.model.cursor
         step, record = cursor.step, cursor.current_pass

@@ -77,8 +77,6 @@ class Model:
 
     def __init__(self) -> None:
         self.run: JobRun | None = None
-        self.change = Change([], [], [])
-        """The ops that the current step created, changed and erased."""
         self.selection: tuple[int, ...] = ()
         self.graph: Operation | None = None
         """The function that the user chose. If None, that of the step or the entry is shown."""
@@ -132,6 +130,11 @@ class Model:
         return self.run.cursor
 
     @property
+    def change(self) -> Change:
+        """The ops that the current step created, changed and erased."""
+        return self.cursor.trace.change(self.cursor.number) if self.run and self.cursor.step else Change([], [], [])
+
+    @property
     def selected(self) -> list[Operation | Value]:
         nodes = (self.cursor.module.nodes[id] for id in self.selection)
         return [node for node in nodes if isinstance(node, Operation | Value)]
@@ -170,7 +173,6 @@ class Model:
         self._deselect_layer()
         if run is not None:
             self._default_graph = DefaultGraph(run.cursor)
-        self._note_step()
         if run is not None and is_other_input:
             self.chosen_view, self._pass_view = None, ViewKind.TEXT
             self.fits_screen = not run.expected_passes and fits_screen(self.shown_graph)
@@ -335,8 +337,7 @@ class Model:
         return self._follow_cursor()
 
     def _follow_cursor(self) -> Topic:
-        """Update the step, graph and selection after the cursor has moved, and return what changed."""
-        self._note_step()
+        """Update the graph and selection after the cursor has moved, and return what changed."""
         if self.cursor.step is not None:
             self.graph, self.callers = None, ()
         changed = Topic.CURSOR | Topic.OVERLAY if self.annotation else Topic.CURSOR
@@ -351,10 +352,6 @@ class Model:
         if not isinstance(node, Operation) or node.alive or id in self.change.erased:
             return id
         return (follow(cursor.trace, cursor.module, node, cursor.number) or node).id
-
-    def _note_step(self) -> None:
-        step = self.run.cursor.step if self.run else None
-        self.change = self.cursor.trace.change(self.cursor.number) if step else Change([], [], [])
 
     def _remember(self) -> None:
         self._visits.append(_BackEntry(self.cursor.offset, self.graph, self.selection, self.callers, self.is_on_pass))

@@ -1,6 +1,6 @@
 """A list of rows made of plain text, badges and counts. It costs only what is on screen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QPoint, Qt
@@ -76,6 +76,8 @@ class RowList(QTableView):
         self.setFrameShape(QTableView.Shape.NoFrame)
         self.setSelectionMode(QTableView.SelectionMode.NoSelection)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        if wrap:  # a bar that came and went with each step would wrap the rows twice; an idle one is blank
+            self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setVerticalScrollMode(
             QTableView.ScrollMode.ScrollPerPixel if wrap else QTableView.ScrollMode.ScrollPerItem
         )
@@ -104,6 +106,20 @@ class RowList(QTableView):
             model.endRemoveRows()
         self._fit_rows()
         self.viewport().update()
+
+    def paint_ahead(self, rows: Iterable[Row]) -> None:
+        """Cache the pixels of those rows that would be in view if the list showed them, from its top."""
+        width, room = self.viewport().width(), self.viewport().height()
+        ratio, ground, plain = (
+            self.devicePixelRatio(),
+            self.palette().base().color().rgb(),
+            RowState(False, False, False),
+        )
+        for row in rows:
+            height = self._painter.height(row, width) if self._wrap else self._painter.row_height
+            if room > 0:
+                self._painter.pixels(row, width, height, ratio, ground, plain)
+            room -= height
 
     def mark(self, index: int | None, reveal: bool = True) -> None:
         """Show one row as the current one."""
