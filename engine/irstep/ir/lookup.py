@@ -30,13 +30,16 @@ def find_node(module: Module, spelling: str) -> Operation | Value:
     found = _named(module, spelling)
     if graph and not found:
         found = [(node, op) for node, op in _named(module, name) if _bare(_graph(node, op).label) == _bare(graph)]
-    if not found and graph and name.isdecimal():
+    if is_source_line := bool(not found and graph and name.isdecimal()):
         found = [(op, op) for op in module.ops() if comes_from(op, graph, int(name))]
     if not found:
         raise UnknownNodeError(module.file, spelling)
     if len(found) > 1:
-        choices = ", ".join(_choice(node, op) for node, op in found[:4])
-        cause = f"{len(found)} nodes are called {spelling}; say which by graph or line: {choices}"
+        choices = ", ".join(_choice(node, op) for node, op in found[:4]) + f" and {len(found) - 4:,} more" * (
+            len(found) > 4
+        )
+        verb = "come from" if is_source_line else "are called"
+        cause = f"{len(found)} nodes {verb} {spelling}; say which by graph or line: {choices}"
         raise NodeLookupError(module.file, found[0][1].line, cause)
     return found[0][0]
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, Literal
 
 from irstep.errors import InputError
@@ -75,6 +76,10 @@ class Module:
     def size(self) -> int:
         """The number of ops, as the format's own compiler counts them."""
         return sum(1 for _ in self.format.counted(self))
+
+    def without_markers(self, ids: Iterable[int]) -> list[Operation]:
+        """The ops with these ids, apart from those that irstep made up for a mark in the text."""
+        return list(filterfalse(self.format.is_marker, map(self.op, ids)))
 
     def functions(self) -> list[Operation]:
         """The graphs that can be shown by themselves, in text order; the root if there is no other."""

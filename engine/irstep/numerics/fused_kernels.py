@@ -33,7 +33,7 @@ def check_kernels(runs: CheckpointRuns, points: list[Checkpoint]) -> KernelCheck
     if not points:
         return KernelCheck()
     if isinstance(verdict := runs.test(points[-1]), str):
-        return KernelCheck(f"{WITHOUT_KERNELS} The IR could not be run with fusion: {verdict}.")
+        return KernelCheck(f"{WITHOUT_KERNELS} The IR could not be run with fusion: {verdict.rstrip('.')}.")
     if verdict:
         return KernelCheck(_WITH_KERNELS)
     bisection = Bisection(cursor.trace, points, runs.test)

@@ -13,6 +13,7 @@ _ERROR_LINE = re.compile(
     r"^.*(?:\b(?:error|fatal)\b:|\b[A-Z]\w*Error:|LLVM ERROR|Check failed|Assertion .* failed|what\(\):).*",
     re.MULTILINE | re.IGNORECASE,
 )
+_STACK_TRACE = re.compile(r"^(?:PLEASE submit a bug report|Stack dump:)", re.MULTILINE)
 _RULED_LINE = re.compile(r"^[-=_]{8,}", re.MULTILINE)
 
 
@@ -36,5 +37,7 @@ def _find_error(text: str) -> str:
         return _RULED_LINE.split(after_tracebacks[-1], maxsplit=1)[0]
     if found := _ERROR_LINE.search(text):
         return found[0]
+    if _STACK_TRACE.search(text):
+        return ""  # the last line is the outermost frame, which is the same for any crash
     last = last_line(text)
     return last and f"its last message was: {last}"

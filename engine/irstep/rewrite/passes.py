@@ -102,13 +102,14 @@ class _PassRunner:
         stepper = self._stepper
         rules = tuple(rule.info() for rule in stepper.use(entry.rules))
         yield PassStart(entry.name, groups, rules=rules, note=entry.note)
-        changed, created, erased, diagnostic = False, 0, 0, ""
+        changed, diagnostic = False, ""
+        inserted: list[int] = []
+        removed: list[int] = []
         try:
             for step in entry.driver(stepper):
-                for edit in step.edits:
-                    changed = True
-                    created += type(edit) is Insert
-                    erased += type(edit) is Remove
+                changed = changed or bool(step.edits)
+                inserted += [edit.op for edit in step.edits if type(edit) is Insert]
+                removed += [edit.op for edit in step.edits if type(edit) is Remove]
                 yield step
         except RuleError as error:
             self._failed, diagnostic = True, error.step.note
@@ -116,5 +117,6 @@ class _PassRunner:
         if changed or self._ops is None:
             self._ops = stepper.module.size()
         caveat = stepper.caveat(imitates_compiler=entry in stepper.module.format.passes)
+        created, erased = (len(stepper.module.without_markers(ids)) for ids in (inserted, removed))
         yield PassEnd(changed, self._ops, created, erased, diagnostic=diagnostic, caveat=caveat)
         return changed

@@ -1,7 +1,7 @@
 """Moves one module through a series of dumps, so that its nodes keep their ids across the whole run."""
 
 import gc
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -198,7 +198,7 @@ class _DumpFollower:
         end = PassEnd(self._changed_inside, self._ops, approximate=approximate, diagnostic=dumped.diagnostic)
         for step in named.take(self._module) if named else ():
             change = step.change
-            _add(end, True, change.created, change.erased)
+            _add(end, True, *(map(self._module.op, ids) for ids in (change.created, change.erased)))
             yield step
         if recorded:
             end.reported, end.uncounted = recorded.reported, dict(recorded.uncounted)
@@ -287,10 +287,10 @@ def _start(dumped: DumpedPass, note: str) -> PassStart:
     )
 
 
-def _add(end: PassEnd, changed: bool, created: Sized, erased: Sized) -> None:
+def _add(end: PassEnd, changed: bool, created: Iterable[Operation], erased: Iterable[Operation]) -> None:
     end.changed = end.changed or changed
-    end.created += len(created)
-    end.erased += len(erased)
+    end.created += sum(not op.module.format.is_marker(op) for op in created)
+    end.erased += sum(not op.module.format.is_marker(op) for op in erased)
 
 
 def _unreadable(error: InputError, step: int) -> Finding:

@@ -215,3 +215,18 @@ def test_of_two_equal_loads_the_one_in_place_survives():
     )
     loads = lines_of(compare(before, after), "memref.load")
     assert loads[148] == 52 and 128 not in loads
+
+
+def nest(*headers, body):
+    return function(*(f"affine.for {header} {{" for header in headers), *body, *["}"] * len(headers))
+
+
+def test_unrolling_the_inner_loop_leaves_the_outer_loops_themselves():
+    def copy(index):
+        return [f"%v{index} = affine.load %m[%x + %y + {index}] : memref<4xi32>", f"memref.store %v{index}, {K}"]
+
+    outer = "%x = 0 to 8", "%y = 0 to 4"
+    before = nest(
+        *outer, "%z = 0 to 2", body=["%v = affine.load %m[%x + %y + %z] : memref<4xi32>", f"memref.store %v, {K}"]
+    )
+    assert lines_of(compare(before, nest(*outer, body=copy(0) + copy(1))), "affine.for") == {2: 2, 3: 3}

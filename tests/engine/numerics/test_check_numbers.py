@@ -253,3 +253,20 @@ func.func @f(%x: f64, %y: f64, %h: bf16) -> (f64, bf16) {
 }
 """)
     assert on_mlir_runner("mixed.mlir", "wrong", status=1)["problems"][0]["rule"] == "swap"
+
+
+SHARDED = """\
+import jax, numpy
+from jax.sharding import Mesh, NamedSharding, PartitionSpec as P
+jax.config.update("jax_num_cpu_devices", 4)
+mesh = Mesh(numpy.array(jax.devices()), ("d",))
+total = lambda x: jax.lax.with_sharding_constraint(x * x, NamedSharding(mesh, P("d"))).sum()
+jax.jit(total, in_shardings=NamedSharding(mesh, P()))(numpy.arange(16, dtype="f"))
+"""
+
+
+def test_one_devices_share_of_a_program_is_not_taken_for_a_wrong_result():
+    irstep_command("record", "--numbers", "-o", "run.irstep", "--", python_with("jax"), "-c", SHARDED)
+    found = irstep_json("check", "run.irstep")
+    assert found["problems"] == []
+    assert "split over 4 devices" in found["not_checked"][0]["message"]

@@ -163,6 +163,11 @@ def test_each_process_is_a_series(start):
             137,
             "the command was ended by SIGKILL (status 137): a.cc:3] Check failed: x",
         ),
+        (
+            "os.write(2, b'Stack dump:\\n#9 0x1 _start'); os.kill(os.getpid(), 9)",
+            137,
+            "the command was ended by SIGKILL (status 137)",
+        ),
         ("os.write(2, b'slow'); sys.exit(3)", 3, "the command exited with status 3: its last message was: slow"),
     ],
 )

@@ -13,6 +13,7 @@ from compilers import python_with
 from corpus import corpus_files
 from examples import EXAMPLES, irstep_command, irstep_json
 from irstep.runs.validity import ir_status
+from irstep.trace.templates import summary_of
 from irstep.trace_file import unpack
 from mlir_tools import mlir_opt
 from series import function, observed, with_an_invalid_step
@@ -256,3 +257,27 @@ def test_mlir_opt_accepts_the_steps_between_a_generic_and_a_custom_dump():
     assert (result.returncode, result.stderr) == (0, "")
     cursor.seek_end()
     assert cursor.module.text() == after
+
+
+def _in_loops(operator, *ranges):
+    opened = [f"{operator} {one} {{" for one in ranges]
+    return [*opened, "memref.store %a, %m[] : memref<i32>", *["}"] * len(ranges)]
+
+
+def _only_sentence(before, after):
+    cursor = observed(function(*before, "return %a"), ("pass", function(*after, "return %a")))
+    assert len(cursor.trace.steps) == 1
+    return summary_of(cursor.trace, cursor.module, 1)
+
+
+def test_a_nest_of_loops_that_becomes_another_is_told_from_its_outer_loop():
+    before = _in_loops("affine.for", "%i = 0 to 8", "%j = 0 to 4")
+    after = _in_loops("affine.parallel", "(%i) = (0) to (8)", "(%j) = (0) to (4)")
+    assert _only_sentence(before, after).startswith("affine.for over %i is replaced by affine.parallel over %i; 1 op")
+
+
+def test_a_loop_whose_body_joins_another_is_not_called_unused():
+    first, second = "memref.store %a, %m[] : memref<i32>", "memref.store %b, %m[] : memref<i32>"
+    before = ["affine.for %i = 0 to 8 {", first, "}", "affine.for %j = 0 to 8 {", second, "}"]
+    sentence = _only_sentence(before, ["affine.for %i = 0 to 8 {", first, second, "}"])
+    assert sentence.endswith(" is removed.")

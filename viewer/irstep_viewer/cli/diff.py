@@ -17,6 +17,7 @@ from irstep.trace import Cursor, Source, Trace
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
 from irstep_viewer.cli.report import report
+from irstep_viewer.picture.metrics import clip_middle
 
 _CAVEATS_LISTED = 10
 _TALLIES_LISTED = 8
@@ -121,7 +122,7 @@ def _summary(found: Difference) -> list[tuple[str, list[Tally]]]:
 
 def summary_lines(sections: list[tuple[str, list[Tally]]]) -> Iterator[str]:
     for heading, tallies in sections:
-        listed = [f"{tally.name[:80]} {tally.figure}" for tally in tallies[:_TALLIES_LISTED]]
+        listed = [f"{clip_middle(tally.name, 80)} {tally.figure}" for tally in tallies[:_TALLIES_LISTED]]
         more = [f"and {len(tallies) - len(listed):,} more"] * (len(tallies) > len(listed))
         yield f"{heading + ':':<11}{', '.join(listed + more)}"
     yield from [""] * bool(sections)

@@ -46,8 +46,8 @@ def describe_counts(effects: StepEffects) -> str:
     changed = list(dict.fromkeys([*effects.updated, *(user for users in effects.swaps.values() for user in users)]))
     parts = [
         f"{counted(len(ops), 'op')} {verb} ({count_operators(ops)})"
-        for ops, verb in ((effects.erased, "removed"), (effects.created, "added"), (changed, "changed"))
-        if ops
+        for touched, verb in ((effects.erased, "removed"), (effects.created, "added"), (changed, "changed"))
+        if (ops := _without_markers(touched))
     ]
     counts, families = "; ".join(parts) + ".", _type_conversion(effects)
     return f"{families[0].capitalize()} become {families[1]}: {counts}" if families else counts
@@ -95,11 +95,12 @@ def subject_of(effects: StepEffects, rule: str) -> Operation | None:
         ops = updated
     else:
         ops = created if rule in ("add", "insert", "outline") else erased or created or updated or rewired
-    counts = Counter(op.name for op in ops)
+    counts, among = Counter(op.name for op in ops), {op for op in ops if op.regions and not op.meaning.function}
 
-    def rank(op: Operation) -> tuple[bool, bool, bool, int]:
+    def rank(op: Operation) -> tuple[bool, bool, bool, bool, int]:
         frequency = counts[op.name] if len(counts) >= _MANY_OPERATORS else 0
-        return op.meaning.terminator, op.meaning.constant, op.meaning.function, -frequency
+        is_inner = bool(among) and not among.isdisjoint(op.ancestors())
+        return op.meaning.terminator, op.meaning.constant, op.meaning.function, is_inner, -frequency
 
     return min(ops, key=rank, default=None)
 
@@ -115,7 +116,10 @@ class _Explainer:
                 [op for op in ops if op.successors or not op.meaning.terminator] or ops
                 for ops in (self._erased, self._created)
             )
-        self._had_effects = {outer for op in filter(_has_effects, effects.erased) for outer in (op, *op.ancestors())}
+        self._emptied = {outer for op in set(effects.moved_from.values()) if op for outer in (op, *op.ancestors())}
+        """The ops that the moved ops were in, at any depth."""
+        self._not_unused = {outer for op in filter(_has_effects, effects.erased) for outer in (op, *op.ancestors())}
+        self._not_unused |= self._emptied
 
     def outlining(self) -> Explanation | None:
         """Ops move into new functions, as in a fusion."""
@@ -223,11 +227,10 @@ class _Explainer:
     def _moves_with_parent(self) -> str:
         """The sentence for a step that replaces an op with regions and keeps the ops inside; else empty."""
         effects = self._effects
-        former_parents = set(effects.moved_from.values())
-        parents = [op for op in self._erased if op in former_parents]
+        parents = [op for op in self._erased if op in self._emptied]
         if not (parents and self._created):
             return ""
-        moved = [op for op, parent in effects.moved_from.items() if parent in parents]
+        moved = [op for op, parent in effects.moved_from.items() if parent and not parent.alive]
         created = [op for op in self._created if op.regions] or self._created
         also = self._also(_without(self._erased, parents), _without(self._created, created))
         kept = (
@@ -311,7 +314,7 @@ class _Explainer:
         if not erased:
             return f"{after} {is_or_are(created)} added"
         if not created:
-            return f"{before} {is_or_are(erased)} {'unused and ' * self._had_effects.isdisjoint(erased)}removed"
+            return f"{before} {is_or_are(erased)} {'unused and ' * self._not_unused.isdisjoint(erased)}removed"
         return f"{before} {is_or_are(erased)} " + ("rebuilt" if before == after else f"replaced by {after}")
 
 
@@ -322,8 +325,12 @@ def _worth_naming(ops: Sequence[Operation]) -> list[Operation]:
     def is_listed(op: Operation) -> bool:
         return op.parent not in among or ((op.meaning.writes or op.meaning.io) and op.function not in among)
 
-    listed = list(filter(is_listed, ops))
-    return [op for op in listed if not op.module.format.is_marker(op)] or listed
+    return _without_markers(list(filter(is_listed, ops)))
+
+
+def _without_markers(ops: list[Operation]) -> list[Operation]:
+    """The ops that the text has, unless there are only those that irstep made up."""
+    return [op for op in ops if not op.module.format.is_marker(op)] or ops
 
 
 def _without(ops: Sequence[Operation], others: Iterable[Operation | None]) -> list[Operation]:

@@ -119,6 +119,7 @@ class _Matcher:
         # Where unused ops die, the text lists the ops as a walk along the edges meets them: rewiring reorders it.
         if not (self._edges.transparent_ops or self._pairing.new.module.format.unused_ops_die):
             self._pair_in_order(by_order_alone=False)
+        self._pair_unchanged_headers()
         self._propagator.threshold = Confidence.INDIRECT
         self._pair_by_hash()
         self._pair_equals_in_order()
@@ -177,6 +178,31 @@ class _Matcher:
         if op.results and not op.results[0].use_set and not op.is_used and has_effects(op):
             return None  # an unused read is likelier to be erased than to be the equal read that remains
         return block, hashes[op]
+
+    def _pair_unchanged_headers(self) -> None:
+        """Pair loops and other ops with regions that keep their block, signature and operands, from the outside in.
+
+        This comes before they are paired by what they hold, which shifts a whole nest if its inner loop is unrolled.
+        """
+        if self._edges.transparent_ops or not self._has_work():
+            return
+        pairing, pairs = self._pairing, []
+        olds, news = map(_containers_by_block, (self._olds, self._news))
+
+        def old_header(op: Operation) -> Hashable:
+            return pairing.old.signatures[op], *op.operands
+
+        def new_header(op: Operation) -> Hashable:
+            return pairing.new.signatures[op], *map(pairing.old_of.get, op.operands)
+
+        for block, containers in news.items():
+            for old, new in unique_pairs(
+                buckets(olds.get(pairing.old_of.get(block), ()), containers, old_header, new_header)
+            ):
+                if not self._names.tell_apart(old, new):
+                    pairing.pair_ops(old, new)
+                    pairs.append((old, new))
+        self._accept(pairs)
 
     def _container_in_block(self, side: IndexedIR, op: Operation) -> Hashable:
         if op.regions and op.block in self._anchors and not op.meaning.function:
@@ -264,6 +290,15 @@ class _Matcher:
             for old, new in pairs:
                 self._propagator.offer_neighbours(old, new)
         self._propagator.run()
+
+
+def _containers_by_block(ops: list[Operation]) -> dict[Any, list[Operation]]:
+    """The ops with regions, apart from functions. A block comes after the one that holds it."""
+    found: dict[Any, list[Operation]] = {}
+    for op in ops:
+        if op.regions and not op.meaning.function:
+            found.setdefault(op.block, []).append(op)
+    return found
 
 
 def _public_function_name(side: IndexedIR, op: Operation) -> Hashable:

@@ -121,12 +121,16 @@ def _passes(snapshots: Sequence[_DumpFile], log: CompilationLog | None) -> Itera
     previous = None
     logged = align(snapshots, log) if log else [LoggedSince()] * len(snapshots)
     previous_groups: tuple[str, ...] = ()
-    for snapshot, groups, since in zip(snapshots, _nest(snapshots), logged, strict=True):
+    nested = list(_nest(snapshots))
+    runners = _passes_that_run_pipelines(snapshots, nested)
+    for snapshot, groups, since in zip(snapshots, nested, logged, strict=True):
         for quiet in since.undumped:
             if every_change_dumped and previous and quiet.has_only_refusals:
                 outer = min(groups, previous_groups, key=len)
                 yield DumpedPass(quiet.name, previous.file, outer, reports=XlaReports(quiet.lines))
-        if snapshot.after == START:
+        if runner := runners.get(snapshot.counter):
+            yield DumpedPass(f"{runner} until {snapshot.pipeline}", snapshot.file, groups[:-1], listed=False)
+        elif snapshot.after == START:
             scheduling = XlaReports(remark=_SCHEDULED) if snapshot.pipeline.endswith("after_scheduling") else None
             yield DumpedPass(f"before {snapshot.pipeline}", snapshot.file, groups, listed=False, reports=scheduling)
         else:
@@ -136,6 +140,21 @@ def _passes(snapshots: Sequence[_DumpFile], log: CompilationLog | None) -> Itera
             before_known = follows and (every_change_dumped or adjacent)
             yield DumpedPass(snapshot.after, snapshot.file, groups, before_known, reports=reports)
         previous, previous_groups = snapshot, groups
+
+
+def _passes_that_run_pipelines(snapshots: Sequence[_DumpFile], nested: Sequence[tuple[str, ...]]) -> dict[int, str]:
+    """By its counter, the start of each pipeline that a pass runs in the middle of its own work, with that pass."""
+    runners: dict[int, str] = {}
+    latest: dict[str, _DumpFile] = {}
+    started_inside: dict[str, list[_DumpFile]] = defaultdict(list)
+    for snapshot, groups in zip(snapshots, nested, strict=True):
+        starts, previous = started_inside.pop(snapshot.pipeline, []), latest.get(snapshot.pipeline)
+        if previous and previous.before == snapshot.after and all(one.pipeline != snapshot.after for one in starts):
+            runners.update((one.counter, snapshot.after) for one in starts)
+        latest[snapshot.pipeline] = snapshot
+        if snapshot.after == START and len(groups) > 1:
+            started_inside[groups[-2]].append(snapshot)
+    return runners
 
 
 def _is_unfiltered(snapshots: Sequence[_DumpFile]) -> bool:

@@ -73,3 +73,20 @@ def test_a_dump_cut_off_by_a_crash_is_missing(kept):
 
 def test_other_files_are_no_run():
     assert sorted_dumps("notes.txt", "00_parse_0000.ir", "module_0000.f.debug_options") == []
+
+
+def test_the_work_of_a_pass_before_its_own_pipeline_is_named_after_the_pass():
+    names = [
+        "0000.outer.after_pipeline-start.before_inline",
+        "0001.outer.after_shard.before_partition",
+        "0002.cleanup.after_pipeline-start.before_dce",
+        "0003.outer.after_partition.before_simplify",
+        "0004.simplify.after_pipeline-start.before_algsimp",
+        "0005.outer.after_simplify.before_pipeline-end",
+    ]
+    (series,) = sorted_dumps(*(f"module_0000.f.{name}.txt" for name in names))
+    assert [(dumped.name, dumped.groups) for dumped in series.passes[2:5]] == [
+        ("partition until cleanup", ("outer",)),
+        ("partition", ("outer",)),
+        ("before simplify", ("outer", "simplify")),
+    ]

@@ -296,3 +296,30 @@ def test_the_history_of_an_op_names_its_fusion():
     cursor.seek(7)
     producer = cursor.module.op(cursor.step.matched["producer"][0])
     assert (7, "changed", [], "Joined a fused group") in node_history(cursor.trace, cursor.module, producer)
+
+
+def test_a_roots_marker_is_neither_a_line_of_the_steps_text_nor_counted():
+    cursor = irstep.load(EXAMPLE)
+    steps = irstep_json("run", EXAMPLE)["steps"]
+    cursor.seek(next(step["index"] for step in steps if step["rule"] == "outline"))
+    added = [line.text for line in IrTextModel(cursor, cursor.step.change).changes() if line.mark == "created"]
+    assert added and all(" = " in line or line.endswith("{") for line in added)
+    (wrapper,) = (one for one in cursor.trace.passes if one.name == "fusion")
+    assert wrapper.end.created == sum(len(steps[number - 1]["created"]) for number in wrapper.steps)
+
+
+TWO_LOOPS = """\
+import jax, jax.numpy as jnp
+def f(x):
+    return jax.lax.scan(lambda h, row: (jnp.tanh(h * row), h), jnp.ones(4), x)[0].sum()
+jax.jit(jax.grad(f))(jnp.ones((6, 4)))
+"""
+
+
+def test_a_rebuilt_loop_is_still_a_loop_and_matches_no_other():
+    with record([python_with("jax"), "-c", TWO_LOOPS]) as (_, path):
+        rebuilt = [step for step in steps_of(path, "simplify-while-loops") if step["rule"].startswith("while")]
+    assert rebuilt
+    for step in rebuilt:
+        assert re.match(r"The loop \S+ is replaced by the new loop \S+, whose state has \d+ elements", step["summary"])
+        assert "%while" not in step["matched"].get("matched", "")

@@ -167,6 +167,7 @@ def test_resources_count_between_dumps_and_outlast_those_that_lack_them():
 
 
 STACK = """PLEASE submit a bug report to the project.
+ #0 0x00007f llvm::sys::PrintStackTrace(llvm::raw_ostream&, int)
  #5 0x00007f mlir::Foo::rewrite(mlir::Operation*)
  #6 0x00007f (anonymous namespace)::LowerPass::runOnOperation()
  #7 0x00007f mlir::detail::OpToOpPassAdaptor::runOnOperation(bool)
@@ -182,7 +183,7 @@ def test_a_log_that_names_a_failed_pass_ends_with_that_pass(before, message):
     (series,) = split(before + message)
     failed = series.passes[-1]
     assert (failed.name, failed.after) == ("LowerPass", None)
-    assert failed.diagnostic.startswith(message.partition("\n")[0])
+    assert failed.diagnostic.startswith("it crashed in mlir::Foo::rewrite" if message is STACK else REPORT[:40])
     assert series.first.read().strip() == (PROGRAM.strip() if before else "")
 
 

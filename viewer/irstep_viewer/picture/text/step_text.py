@@ -94,9 +94,7 @@ class IrTextModel:
                 shown[outer] = None
                 if outer.meaning.function:
                     break
-        ops = sorted(
-            (op for op in shown if op.block is not None and (op.text or op.id in self._marks)), key=self._text_order
-        )
+        ops = sorted((op for op in shown if op.block is not None and self._has_own_line(op)), key=self._text_order)
         depths: dict[Operation | None, int] = {}
         lines: list[TextLine] = []
         for previous, op in zip([None, *ops], ops, strict=False):
@@ -109,6 +107,12 @@ class IrTextModel:
         if unlisted := len(self._marks) - len(self._listed):
             lines.append(TextLine(f"… and {unlisted:,} more ops, which the whole text marks", lines[-1].position))
         return lines
+
+    def _has_own_line(self, op: Operation) -> bool:
+        """Whether the op is listed. A marker is not in the text, so it is listed only if it turns to another value."""
+        if self._format.is_marker(op):
+            return self._marks.get(op.id) == "changed"
+        return bool(op.text) or op.id in self._marks
 
     def _header_changes(self) -> Iterator[TextLine]:
         """The changed lines in front of the module's first op, such as that of `HloModule`."""

@@ -199,8 +199,8 @@ class StepsPanel(Panel):
     def _run_row(self, line: TreeRow, run: StepRun) -> Row:
         trace, steps = self.model.cursor.trace, run.steps
         if (key := (steps[0], len(steps))) not in self._run_totals and len(steps) <= _MOST_TOTALLED:
-            changes = [trace.change(number) for number in steps]
-            self._run_totals[key] = sum(len(c.created) for c in changes), sum(len(c.erased) for c in changes)
+            created, erased = zip(*map(self._created_and_erased, steps), strict=True)
+            self._run_totals[key] = sum(created), sum(erased)
         trailing = _counts(*self._run_totals.get(key, (0, 0)))
         if trace.step(steps[0]).kind == "refusal":
             trailing = [("refused", "matched")]
@@ -220,11 +220,18 @@ class StepsPanel(Panel):
             menu=partial(self._step_menu, steps[0]),
         )
 
+    def _created_and_erased(self, number: int) -> tuple[int, int]:
+        cursor = self.model.cursor
+        created, _, erased = cursor.trace.change(number)
+        if max(created + erased, default=0) >= len(cursor.module.nodes):
+            cursor.define_nodes(cursor.trace.offsets[number])
+        return len(cursor.module.without_markers(created)), len(cursor.module.without_markers(erased))
+
     def _step_row(self, line: TreeRow) -> Row:
         trace, number = self.model.cursor.trace, line.step
         step, title = trace.step(number), title_of(self.model.cursor, number)
         change = trace.change(number)
-        trailing = _counts(len(change.created), len(change.erased))
+        trailing = _counts(*self._created_and_erased(number))
         if step.kind in ("refusal", "error"):
             trailing = [("refused", "matched")] if step.kind == "refusal" else [("error", "erased")]
         elif not trailing and change.changed:

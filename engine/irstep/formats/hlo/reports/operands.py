@@ -5,7 +5,7 @@ dump, where later rewrites have already replaced some of their operands.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from irstep.formats.hlo import meanings, printer, syntax
@@ -187,12 +187,14 @@ class OpMaker:
         )
 
 
-def upstream_of(root: Operation) -> dict[Operation, int]:
-    """The ops that a pattern at `root` may have matched, with their distance from it."""
+def upstream_of(root: Operation, ends: Container[Operation | None] = ()) -> dict[Operation, int]:
+    """The ops that a pattern at `root` may have matched, with their distance from it. The search stops at `ends`."""
     near = {root: 0}
     pending = [root]
     for op in pending:
-        for source in (value.op for value in op.operands if near[op] < _DEEPEST_MATCH):
+        for source in (
+            value.op for value in op.operands if near[op] < _DEEPEST_MATCH and (op is root or op not in ends)
+        ):
             if source and source not in near and (len(near) < _MOST_NEAR or op is root):
                 near[source] = near[op] + 1
                 pending.append(source)

@@ -26,6 +26,7 @@ from irstep.formats.hlo.reports.operands import OpMaker
 from irstep.formats.hlo.reports.rewinding import ELEMENT
 from irstep.formats.hlo.reports.sentences import (
     describe_hoisting,
+    describe_new_loop,
     describe_replacement,
     describe_unknown,
     expression,
@@ -150,6 +151,12 @@ class _Replay:
             )
         elif op.name == ELEMENT and _HOISTED.search(new.name) and op in made:
             rule, matched, note = "hoist", [], describe_hoisting(label, root, op, erased)
+        elif (
+            root.name == "while"
+            and len(loops := [one for one in made if one.name == "while"]) == 1
+            and op.name == "tuple"
+        ):
+            rule, note = "while → while", describe_new_loop(label, root, loops[0]) + describe_unknown(maker.unknown)
         elif rule == "fold":
             note = f"Its operands are constant, so {note}"
         rule = rule or name_replacement(root, op if op in made else None, matched)

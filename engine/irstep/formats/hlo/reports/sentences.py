@@ -7,7 +7,7 @@ from irstep.formats.hlo.reports.operands import upstream_of
 from irstep.formats.hlo.reports.rewinding import ELEMENT
 from irstep.ir import Operation, Value
 from irstep.ir.constants import repeated_value
-from irstep.textutil import shortened
+from irstep.textutil import counted, shortened, split_outside_brackets
 from irstep.trace.templates import name_nodes
 
 _LONGEST_EXPRESSION = 90
@@ -22,7 +22,7 @@ def matched_ops(root: Operation, new: Operation, made: Collection[Operation]) ->
     """The ops between the root and the older values that its replacement uses. The rewrite looked through them."""
     kept = {value.op for op in made for value in op.operands if value.op not in made} if new in made else {new}
     leads_there: dict[Operation, None] = {}
-    for op in sorted(upstream_of(root).keys() - kept - {root}, key=Operation.position):
+    for op in sorted(upstream_of(root, kept).keys() - kept - {root}, key=Operation.position):
         if any(value.op in kept or value.op in leads_there for value in op.operands):
             leads_there[op] = None
     return list(leads_there)
@@ -49,6 +49,15 @@ def describe_replacement(label: str, old: Operation, new: Operation, opened: Con
             return f"{label} reads {element}, so it is replaced by that element, {kept}."
         return f"{label} = {before} is replaced by {kept}, which exists already."
     return f"{label} = {before} becomes {after}{_differences(old, new)}."
+
+
+def describe_new_loop(label: str, old: Operation, loop: Operation) -> str:
+    """A sentence on a loop that XLA rebuilt. The op that takes its uses is only a tuple of the new loop's results."""
+    shapes = [op.result.type or "" for op in (old, loop)]
+    was, now = (len([*filter(None, split_outside_brackets(shape[1:-1]))]) for shape in shapes)
+    is_resized = was != now and all(shape.startswith("(") for shape in shapes)
+    state = f", whose state has {counted(now, 'element')} instead of {was}" * is_resized
+    return f"The loop {label} is replaced by the new loop {loop.label}{state}."
 
 
 def describe_hoisting(label: str, old: Operation, read: Operation, opened: Container[Operation]) -> str:

@@ -18,6 +18,7 @@ _NEEDS_MORE_THAN_ARGUMENTS = {
     **dict.fromkeys(("rng", "rng-get-and-update-state"), "draws random numbers"),
     **dict.fromkeys(("infeed", "outfeed", "send", "recv"), "communicates with the host"),
 }
+_BETWEEN_DEVICES = ("all-", "collective-", "ragged-all-", "reduce-scatter", "partition-id", "replica-id")
 _MOST_TERMS = dict.fromkeys(("float32", "float64", "complex64", "complex128"), 16_384)
 _MOST_NARROW_TERMS = 32
 _NOT_MEANING = {"metadata", "origin", "statistics", "sharding", "frontend_attributes", "backend_config", syntax.CONTROL}
@@ -82,6 +83,7 @@ class HloRuntime(Runtime):
 
 def _plain_module(module: Module, entry: Operation, watched: Sequence[Value]) -> str:
     """The module as XLA accepts it for input: with calls for fusions, and without layouts or a schedule."""
+    _require_one_device(module, entry)
     lines = ["HloModule checked"]
     for computation in module.body:
         lines.append(f"{'ENTRY ' * (computation is entry)}%{bare(computation.label)} {{")
@@ -98,6 +100,16 @@ def _plain_module(module: Module, entry: Operation, watched: Sequence[Value]) ->
             lines.append(f"ROOT %irstep.results = ({shapes}) tuple({names})")
         lines.append("}")
     return "\n".join(lines)
+
+
+def _require_one_device(module: Module, entry: Operation) -> None:
+    """Refuse one device's share of a program, which gives other results alone. Until then, shardings are only hints."""
+    header = module.root.attributes
+    devices = prod(
+        int(count) for key in ("num_partitions", "replica_count") if (count := header.get(key, "")).isdecimal()
+    )
+    if devices > 1 and ("_spmd" in entry.label or any(op.name.startswith(_BETWEEN_DEVICES) for op in module.ops())):
+        raise NotRunnableError(f"the program is split over {devices} devices, and irstep runs it on one")
 
 
 def _plain_instruction(op: Operation) -> list[str]:

@@ -16,6 +16,8 @@ _CRASH = re.compile(
 _PIPELINE_FAILURE = re.compile(r"^(?![ \t]*//).*?(Pipeline failed while executing (.*))", re.M)
 _RUNNING_PASS = re.compile(r"`([^`]+)` on '[^']*' operation(?:: (@[^\s,\]:]+))?")
 _STACK_FRAME = re.compile(r"^[ \t]*#?\d+ .*?(\w+)(?:<.*>)?::runOn(?:Operation|Function)\(", re.M)
+_FUNCTION_IN_FRAME = re.compile(r"^[ \t]*#?\d+ .*?0x\w+ (?:\w+ )?(\w+(?:::\w+)+)[(<]", re.M)
+_REQUEST_FOR_REPORT = "PLEASE submit a bug report"
 _ADAPTOR = "OpToOpPassAdaptor"
 _LONGEST_MESSAGE = 4_000
 
@@ -45,4 +47,10 @@ def find_failure(text: str) -> Failure | None:
     if crash is None:
         return None
     frames = _STACK_FRAME.findall(text, crash.start())
-    return Failure(next((name for name in frames if name != _ADAPTOR), ""), crash[0].strip()[:_LONGEST_MESSAGE])
+    message = crash[0].strip()[:_LONGEST_MESSAGE]
+    if _REQUEST_FOR_REPORT in message:  # there was no assertion, so only the stack says anything
+        innermost = next(
+            (name for name in _FUNCTION_IN_FRAME.findall(text, crash.start()) if "llvm::sys::" not in name), ""
+        )
+        message = f"it crashed in {innermost}" if innermost else "it crashed"
+    return Failure(next((name for name in frames if name != _ADAPTOR), ""), message)

@@ -20,7 +20,7 @@ from irstep.formats.mlir.editing.signatures import returns_of
 from irstep.formats.mlir.text.lexing import spell_symbol, symbol_name
 from irstep.ir import Module, Operation
 from irstep.numerics.options import NotRunnableError
-from irstep.numerics.runtime import Argument, Array, Arrays, ArrayType, Runtime, parse_array_type
+from irstep.numerics.runtime import Argument, Array, Arrays, ArrayType, parse_array_type
 
 MAIN = "irstep_main"
 MALLOC = "irstep_malloc"
@@ -112,10 +112,10 @@ class Signature:
     """How many of the last results were added to watch a value."""
 
     @classmethod
-    def of(cls, runtime: Runtime, function: Operation) -> Signature:
+    def of(cls, function: Operation) -> Signature:
         ends = returns_of(function) or [op for op in function.walk() if op.name == "llvm.return"]
         arguments, results = (
-            [Slot.of(type_of(value), runtime.array_type(function.module, value)) for value in values]
+            [Slot.of(type, array_type_of(function.module, type)) for type in map(type_of, values)]
             for values in (function.blocks[0].arguments, ends[0].operands if ends else ())
         )
         return cls(spell_symbol(function.label), arguments, results, list(_public_globals(function)))

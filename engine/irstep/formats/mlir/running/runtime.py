@@ -96,7 +96,7 @@ class MlirRuntime(Runtime):
         if is_xla:
             self.title = "jaxlib"
             return run_on_jaxlib(self, _text(module, entry, watched, as_main=True), input_sets, is_hlo=False)
-        signature = self._signature or Signature.of(self, entry)
+        signature = self._signature or Signature.of(entry)
         extra = [(type_of(value), self.array_type(module, value)) for value in watched]
         runner = MlirRunner(self.folder, self.options.timeout)
         results = runner.run(
