@@ -65,6 +65,8 @@ class IndexedIR:
         self.names = OpCache(format.stable_name)
         self.names[module.root] = None
         self.revision: Revision | None = None
+        self.has_free_names = False
+        """Whether its new values and blocks have names that the IR before it does not use."""
         self.left_out: Mapping[Operation, Sequence[Operation]] = {}
         """The functions whose bodies are equal on both sides and so are not in `ops`, in one order on both sides.
 

@@ -19,6 +19,18 @@ A key that fits no op is fine. If one report creates it and a later one erases i
 """
 
 
+class PartOfIR(NamedTuple):
+    """Says that a `ParsedIR` leaves out ops which have not changed.
+
+    It has each changed op on either side, the op that follows it, those that make its operands and those around it.
+    """
+
+    old_ops: list[Operation]
+    """The module's ops that are not left out, in the order of a walk."""
+    read_all: Callable[[], ParsedIR | TextFile]
+    """Gives the IR with all its ops, for a change that cannot be made without them."""
+
+
 class ParsedIR(NamedTuple):
     """The IR after a rewrite, which a format has read itself because it knows which ops were kept."""
 
@@ -29,6 +41,7 @@ class ParsedIR(NamedTuple):
     """As in `Rereading`."""
     kept: Sequence[tuple[Operation, Operation]] | None
     """Ops of the module, each with the new op that it is, the outermost first. With None, irstep matches them."""
+    part: PartOfIR | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from irstep.compare.apply.unused import users_first, without_erasing
 from irstep.compare.delta import Delta, Update
 from irstep.compare.forms import find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
-from irstep.compare.match.known import pair_known
+from irstep.compare.match.known import keeps_order, pair_known
 from irstep.errors import InputError
 from irstep.ir import Operation, Rewriter, Value, edits
 from irstep.ir.dumps import Excerpt, TextFile
@@ -137,9 +137,11 @@ class _ReportFollower:
         """A context in which the later IR has the names that the reports choose for their steps."""
         names = self._reports.names(delta.pairing.new.ops, delta.pairing.old_of)
         own = [(node, node.name) for node in names]
+        delta.pairing.new.has_free_names = bool(names)
         for node, name in names.items():
             node.name = name
         yield delta
+        delta.pairing.new.has_free_names = False
         for node, name in own:
             node.name = name
 
@@ -147,8 +149,10 @@ class _ReportFollower:
         if not isinstance(ir, ParsedIR):
             return find_delta_across_forms(*self._read(ir))
         new = IndexedIR(ir.new.module, ir.new, ir.stand_ins)
-        old = IndexedIR(self._module, ir.old).with_callers(new)
+        old = IndexedIR(self._module, ir.old, ops=ir.part.old_ops if ir.part else None).with_callers(new)
         pairing = None if ir.kept is None else pair_known(old, new, ir.kept)
+        if ir.part and not (pairing and keeps_order(pairing)):  # an op may have moved past those that are left out
+            return self._delta_to(ir.part.read_all())
         return Delta(pairing) if pairing else find_delta_across_forms(old, new)
 
     def _delta_by_origins(self, now: IndexedIR, dump: IndexedIR) -> Delta:

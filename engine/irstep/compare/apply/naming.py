@@ -20,7 +20,7 @@ class IntermediateNames:
     """
 
     def __init__(self, pairing: Pairing, rewriter: Rewriter) -> None:
-        self._new_of = pairing.new_of
+        self._new_of, self._are_free = pairing.new_of, pairing.new.has_free_names
         self._rewriter = rewriter
         self._format = rewriter.module.format
         self._indexed: set[Region] = set()
@@ -36,6 +36,8 @@ class IntermediateNames:
         self._scopes.clear()  # ops may have moved since the last step
         renamed: dict[_Named, str] = {}
         pending = [node for op in ops if op.alive for node in _named_by(op)]
+        if self._are_free:
+            renamed, pending = {node: self._new_of.get(node, node).name for node in reversed(pending)}, []
         while pending:
             node = pending.pop()
             if node in renamed or not (scopes := self._scopes_of(node)):

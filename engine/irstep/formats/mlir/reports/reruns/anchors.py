@@ -131,6 +131,12 @@ class DumpText:
     def with_text(self, anchor: Span, text: str) -> str:
         return "\n".join([*self.lines[: anchor.start], text, *self.lines[anchor.stop :]])
 
+    def with_only(self, anchor: Span, text: str) -> str:
+        """Like `with_text`, but without the ops beside the anchor, and beside the ops around it."""
+        stops = [span.stop for span in self.spans if span.start in anchor.around] if anchor.around else []
+        lines = [*(self.lines[start] for start in anchor.around), text, *(self.lines[stop - 1] for stop in stops[::-1])]
+        return self._outside[0] + "\n".join([*lines, self._outside[1]])
+
     def _lines_of(self, span: Span) -> list[str]:
         return self.lines[span.start : span.stop]
 

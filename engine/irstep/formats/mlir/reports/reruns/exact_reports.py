@@ -7,6 +7,7 @@ from irstep.formats.mlir.reports.reruns.action_log import Try, cut_short, visits
 from irstep.formats.mlir.reports.reruns.folds import FOLD, Folds
 from irstep.formats.mlir.reports.reruns.formulas import described
 from irstep.formats.mlir.reports.reruns.later_ir import LaterIR
+from irstep.formats.mlir.reports.reruns.layout import Change, Layout
 from irstep.formats.mlir.reports.reruns.mapped_reports import NO_REASON
 from irstep.formats.mlir.reports.reruns.names import StableNames
 from irstep.formats.mlir.reports.reruns.printed import Printout, is_called, without_locations, written_ops
@@ -45,7 +46,8 @@ def reports_of_states(
         if first.tries:  # a conversion has been replayed since the first printout
             yield Rewrite("", after=later_ir.whole(first.text), is_reported=False)
         else:
-            after = later_ir.read(Printout(result.before), Printout(first.text))
+            old, new = Layout(Printout(result.before)), Layout(Printout(first.text))
+            after = later_ir.read_all(Change(written_ops(top, old.printout.ops), old, new))
             yield Rewrite("", after=after, is_reported=False, remark=_WITHOUT_PATTERNS)
     follower = _Follower(rewriter, top, later_ir, names, first.text)
     states, done = {state.tries: state for state in result.states[1:]}, first.tries
@@ -58,7 +60,7 @@ def reports_of_states(
         state = states.get(ends[visit[0].visit])
         yield from follower.refusals(visit[: len(visit) - bool(state or is_cut_short)])
         if state:
-            yield from follower.pattern_and_folds(visit[-1], Printout(state.text))
+            yield from follower.pattern_and_folds(visit[-1], state.text)
         elif is_cut_short:  # it applied, but the pass gets the same result without it
             yield Rewrite(visit[-1].name)
 
@@ -68,7 +70,7 @@ class _Follower:
         self._names = names
         self._rewriter, self._top, self._later_ir = rewriter, top, later_ir
         self._refused: set[tuple[str, Operation]] = set()
-        self._arrive(Printout(text))
+        self._arrive(Layout(Printout(text)))
 
     def iteration(self, iteration: Iteration, tries: Sequence[Try]) -> Iterator[Report]:
         states = iteration.states
@@ -82,22 +84,27 @@ class _Follower:
             *failed, applied = tries[earlier.tries : state.tries]
             yield from self.refusals(failed)
             is_second_visit = any(one.location == applied.location and one.visit != applied.visit for one in failed)
-            yield from self._pattern(applied, is_second_visit, Printout(earlier.folded), Printout(state.text))
+            yield from self._pattern(applied, is_second_visit, Printout(earlier.folded), self._change_to(state.text))
         yield from self.refusals(tries[states[-1].tries :])
-        end = Printout(iteration.end)
-        yield from Folds(self._rewriter, self._names, self._ops, self._now, Printout(states[-1].folded), end).replay()
-        yield from self.move_to(iteration.end, *_FOLDS)
+        if iteration.end != self._now.text:
+            end = self._change_to(iteration.end)
+            yield from Folds(self._rewriter, self._names, end, Printout(states[-1].folded)).replay()
+            yield from self._move(end, *_FOLDS)
         yield from self.move_to(iteration.simplified, *_REGIONS)
 
     def move_to(self, text: str, rule: str, title: str, note: str) -> Iterator[Report]:
         """A step of the driver's own, if it changed anything."""
-        if text == self._now.text:
-            return
-        later = Printout(text)
-        if without_locations(text) != without_locations(self._now.text):
-            after = self._later_ir.read(self._now, later, self._ops)
+        if text != self._now.text:
+            yield from self._move(self._change_to(text), rule, title, note)
+
+    def _move(self, change: Change, rule: str, title: str, note: str) -> Iterator[Report]:
+        if without_locations(change.later.text) != without_locations(self._now.text):
+            after = self._later_ir.read(change)
             yield Rewrite(rule, after=after, title=title, note=note, only_if_changed=True, is_reported=False)
-        self._arrive(later)
+        self._arrive(change.new)
+
+    def _change_to(self, text: str) -> Change:
+        return Change(self._ops, self._layout, Layout(Printout(text)))
 
     def refusals(self, tries: Sequence[Try]) -> Iterator[Report]:
         """Each pattern's first failure on an op."""
@@ -107,13 +114,12 @@ class _Follower:
                 self._refused.add(key)
                 yield FailedTry(one.name, NO_REASON, [key[1]])
 
-    def pattern_and_folds(self, applied: Try, after: Printout) -> Iterator[Report]:
-        root = self._root(applied, after)
-        report = Rewrite(
-            applied.name, root, after=self._later_ir.read(self._now, after, self._ops), is_reconstructed=True
-        )
+    def pattern_and_folds(self, applied: Try, text: str) -> Iterator[Report]:
+        change = self._change_to(text)
+        root = self._root(applied, change.later)
+        report = Rewrite(applied.name, root, after=self._later_ir.read(change), is_reconstructed=True)
         yield described(report, root) if root else report
-        self._arrive(after)
+        self._arrive(change.new)
 
     def _root(self, applied: Try, after: Printout) -> Operation | None:
         roots = self._roots(applied)
@@ -128,22 +134,22 @@ class _Follower:
             roots = gone or changed
         return self._ops[roots[0]] if len(roots) == 1 else None
 
-    def _pattern(self, applied: Try, is_second_visit: bool, folded: Printout, after: Printout) -> Iterator[Report]:
-        root = self._root(applied, after)
-        folds = Folds(self._rewriter, self._names, self._ops, self._now, folded, after, root, is_second_visit)
+    def _pattern(self, applied: Try, is_second_visit: bool, folded: Printout, change: Change) -> Iterator[Report]:
+        root = self._root(applied, change.later)
+        if root:
+            change.include(root)
+        folds = Folds(self._rewriter, self._names, change, folded, root, is_second_visit)
         yield from folds.replay() if root else ()
-        report = Rewrite(
-            applied.name, root, after=self._later_ir.read(self._now, after, self._ops), remark=folds.remark
-        )
+        report = Rewrite(applied.name, root, after=self._later_ir.read(change), remark=folds.remark)
         yield described(report, root) if root else report
-        self._arrive(after)
+        self._arrive(change.new)
 
     def _ends_on_pattern(self, one: Try, last: State, end: str) -> bool:
         """Whether the last try of an iteration succeeded: then the end differs from what folds alone give."""
         folded, ended = Printout(last.folded), Printout(end)
         later_index = folded.indexes_in(ended)
         return any(
-            later_index[index] is None or ended.ops[later_index[index] or 0].outline != line.outline
+            later_index[index] is None or ended.outline(later_index[index] or 0) != folded.outline(index)
             for index, line in enumerate(folded.ops)
             if line.location == one.location and line.operator in ("", one.operator) and index in later_index
         )
@@ -151,8 +157,9 @@ class _Follower:
     def _roots(self, one: Try) -> list[int]:
         return [index for index in self._at.get(one.location, ()) if is_called(self._ops[index], one.operator)]
 
-    def _arrive(self, printout: Printout) -> None:
-        self._now, self._ops = printout, written_ops(self._top, printout.ops)
+    def _arrive(self, layout: Layout) -> None:
+        self._layout, self._now = layout, layout.printout
+        self._ops = written_ops(self._top, self._now.ops)
         self._at: dict[str, list[int]] = {}
-        for index, line in enumerate(printout.ops):
+        for index, line in enumerate(self._now.ops):
             self._at.setdefault(line.location, []).append(index)

@@ -3,14 +3,14 @@
 MLIR cannot be stopped between them. A change counts as a fold if a run without patterns makes it too.
 """
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import cached_property
 
 from irstep.compare.apply.update_phrases import describe_update
 from irstep.compare.delta import Update
-from irstep.formats.mlir.reports.reruns.anchors import DumpText
 from irstep.formats.mlir.reports.reruns.formulas import formula
+from irstep.formats.mlir.reports.reruns.layout import Change, Layout
 from irstep.formats.mlir.reports.reruns.names import StableNames, scope_of
 from irstep.formats.mlir.reports.reruns.printed import Printout, without_locations, written_ops
 from irstep.ir import Format, Operation, Rewriter, Value
@@ -22,33 +22,33 @@ ERASE = "erase unused"
 
 
 class _LaterPrintout:
-    """A later printout, and what became of the module's ops in it. A function is parsed if operands are needed."""
+    """A later printout, and what became of the module's ops in it. An op is parsed if its operands are needed."""
 
-    def __init__(self, format: Format, ops: Sequence[Operation], now: Printout, later: Printout) -> None:
-        self._format, self._later = format, later
-        self._index = {ops[old]: new for old, new in now.indexes_in(later).items()}
+    def __init__(self, change: Change, later: Printout, format: Format) -> None:
+        self._change, self._later, self._format = change, later, format
+        self._later_index = change.now.indexes_in(later)
         self._parsed: dict[int, Operation] = {}
         self._originals: dict[Operation, Operation] = {}
-        self.gone = {op for op, index in self._index.items() if index is None}
+        self.gone = {change.ops[old] for old in change.olds if self._later_index.get(old, -1) is None}
 
     def outline(self, op: Operation) -> str | None:
-        index = self._index.get(op)
-        return None if index is None else self._later.ops[index].outline
+        index = self._index_of(op)
+        return None if index is None else self._later.outline(index)
 
     def has_swapped_regions(self, op: Operation) -> bool:
         """Whether the ops of the op's two regions are now printed in the other order."""
-        if len(op.regions) != 2 or self._index.get(op) is None:
+        if len(op.regions) != 2 or self._index_of(op) is None:
             return False
         first, second = (
-            next((at for block in region.blocks for one in block if (at := self._index.get(one)) is not None), None)
+            next((at for block in region.blocks for one in block if (at := self._index_of(one)) is not None), None)
             for region in op.regions
         )
         return first is not None and second is not None and first > second
 
     def counterpart(self, op: Operation) -> Operation | None:
-        index = self._index.get(op)
+        index = self._index_of(op)
         if index is not None and index not in self._parsed:
-            self._parse_around(index)
+            self._parse(index)
         return None if index is None else self._parsed[index]
 
     def original(self, value: Value) -> Value | None:
@@ -62,47 +62,50 @@ class _LaterPrintout:
         old = [argument for block in op.blocks for argument in block.arguments] if op else []
         return old[new.index(value)] if len(old) == len(new) and value in new else None
 
-    def _parse_around(self, index: int) -> None:
-        """Parse the innermost symbol that holds the op with this index, or else everything."""
-        later = self._later
-        holding = (span for span in self._symbols if later.ops_before(span[0]) <= index < later.ops_before(span[1]))
-        start, stop = next(holding, (0, len(later.lines)))
-        module = self._format.read(without_locations("\n".join(later.lines[start:stop])) + "\n")
+    def _index_of(self, op: Operation) -> int | None:
+        return self._later_index.get(self._change.index_of.get(op, -1))
+
+    def _parse(self, index: int) -> None:
+        """Parse an op together with those that make its operands."""
+        layout = self._layout
+        indexes = layout.completed(layout.with_context([index]))
+        module = self._format.read(without_locations(layout.excerpt(indexes)) + "\n")
         top = next(op for op in module.root.walk() if op.text and op.regions and op is not module.root)
-        first = later.ops_before(start)
-        parsed = dict(enumerate(written_ops(top, later.ops[first : later.ops_before(stop)]), first))
-        self._parsed |= parsed
-        self._originals |= {parsed[index]: op for op, index in self._index.items() if index in parsed}
+        parsed = dict(zip(indexes, written_ops(top, indexes), strict=True))
+        self._parsed |= {index: parsed[index]} if layout.is_known else parsed
+        self._originals |= {op: self._earlier[at] for at, op in parsed.items() if at in self._earlier}
 
     @cached_property
-    def _symbols(self) -> list[tuple[int, int]]:
-        return [span[:2] for span in reversed(DumpText(self._later.text).spans) if span.symbol]
+    def _layout(self) -> Layout:
+        return self._change.new if self._later is self._change.later else Layout(self._later)
+
+    @cached_property
+    def _earlier(self) -> dict[int | None, Operation]:
+        return {new: self._change.ops[old] for old, new in self._later_index.items()}
 
 
 class Folds:
-    """Replays with the rewriter the folds and erasures that led from the module towards `after`."""
+    """Replays with the rewriter the folds and erasures with which a change begins."""
 
     def __init__(
         self,
         rewriter: Rewriter,
         names: StableNames,
-        ops: Sequence[Operation],
-        now: Printout,
+        change: Change,
         folded: Printout,
-        after: Printout,
         root: Operation | None = None,
         is_second_visit: bool = False,
     ) -> None:
-        """`ops` are the module's ops in `now`. `root` is that of the pattern which ends on `after`, if there is one.
+        """`root` is that of the pattern which ends the change, if there is one.
 
         The driver visits an op before the ops inside it, and comes back to it as soon as one of those has changed.
         """
         self._rewriter, self._root, format = rewriter, root, rewriter.module.format
         self._names = names
-        self._outlines = {op: line.outline for op, line in zip(ops, now.ops, strict=True)}
-        self._folded, self._after = _LaterPrintout(format, ops, now, folded), _LaterPrintout(format, ops, now, after)
+        self._outlines = {change.ops[index]: change.now.outline(index) for index in sorted(change.olds)}
+        self._folded, self._after = _LaterPrintout(change, folded, format), _LaterPrintout(change, change.later, format)
         gone = self._after.gone & self._folded.gone
-        candidates = [op for op in ops if op in gone and op is not root and op.next is not None]
+        candidates = [op for op in self._outlines if op in gone and op is not root and op.next is not None]
         outermost = [op for op in candidates if not any(one in gone and one is not root for one in op.ancestors())]
         not_reached = [op for op in outermost if root and root in op.ancestors()][is_second_visit:]
         self._gone = dict.fromkeys(op for op in outermost if op not in not_reached)

@@ -1,17 +1,19 @@
-"""Reads the IR after a rewrite from the tool's printout: only the function that changed, if that saves work."""
+"""Reads the IR after a rewrite from the tool's printout: only the ops or the function that changed."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 
 from irstep.errors import InputError
 from irstep.formats.mlir.reports.reruns.anchors import DumpText, anchor_in
+from irstep.formats.mlir.reports.reruns.layout import Change
 from irstep.formats.mlir.reports.reruns.printed import Printout, written_ops
 from irstep.formats.mlir.reports.reruns.results import Result
-from irstep.ir import Operation
+from irstep.ir import Module, Node, Operation, Value
 from irstep.ir.dumps import Excerpt, TextFile
 from irstep.ir.format import Rereading
 from irstep.ir.printer import print_op
-from irstep.ir.reports import ParsedIR, UnreadableReportsError
+from irstep.ir.reports import ParsedIR, PartOfIR, UnreadableReportsError
 
 
 class LaterIR:
@@ -23,12 +25,17 @@ class LaterIR:
         self._anchor = self._dump.spans[self._index]
         self._respell = self._dump.respeller(result.before, self._anchor)
 
-    def read(self, now: Printout, later: Printout, ops: Sequence[Operation] = ()) -> ParsedIR | TextFile:
-        """The IR of `later`. `ops` are the module's ops in `now`, if it has changed since."""
-        text = self._respell(later.text)
+    def read(self, change: Change) -> ParsedIR | TextFile:
+        """The IR at the end of a change. If that can be done, only the changed ops and their neighbours are read."""
+        with suppress(InputError, UnreadableReportsError):
+            return self._changed_ops(change) or self.read_all(change)
+        return self.read_all(change)
+
+    def read_all(self, change: Change) -> ParsedIR | TextFile:
+        """The IR at the end of a change: all of the module, or of the function that changed."""
+        ops, now, later, text = change.ops, change.now, change.later, self._respell(change.later.text)
         whole = TextFile("", self._module.file, lambda: self._dump.with_text(self._anchor, text))
         with suppress(InputError, UnreadableReportsError):  # the whole text is then matched, or gives the error
-            ops = ops or written_ops(self._top, now.ops)
             return self._changed_function(ops, now, later, text, whole) or self._module_of(ops, now, later, whole)
         return whole
 
@@ -50,6 +57,33 @@ class LaterIR:
         old = print_op(function)[function.text.rstrip().rfind("\n") + 1 :]  # without the aliases above it
         return self._module.format.excerpt_reader(self._module).reread(function, Excerpt(whole, "", "", 0, old, text))
 
+    def _changed_ops(self, change: Change) -> ParsedIR | None:
+        """The changed ops, with those around them. None if they are most ops, or have a symbol to look up."""
+        ops, old, new, later_index = change.ops, change.old, change.new, change.now.indexes_in(change.later)
+
+        def partners(olds: Iterable[int]) -> set[int]:
+            return {index for index in map(later_index.get, olds) if index is not None}
+
+        changed = change.news | partners(change.olds)
+        indexes = new.completed(new.with_context(changed) | partners(old.completed(old.with_context(change.olds))))
+        if 2 * len(indexes) > len(change.later.ops):
+            return None
+        text = self._dump.with_only(self._anchor, self._respell(new.excerpt(indexes)))
+        top = self._module.format.read(text, self._module.file).root
+        for _ in range(len(self._anchor.around) + 1):
+            top = next(op for block in top.blocks for op in block if op.regions)
+        parsed = dict(zip(indexes, written_ops(top, indexes), strict=True))
+        kept = _kept(ops, later_index, parsed)
+        if kept is None or any(_may_use_symbol(parsed[index]) for index in change.news):
+            return None
+        stand_ins = _stand_ins(kept, {parsed[index] for index in changed}, {parsed[index] for index in change.news})
+        if stand_ins is None:
+            return None
+        assert self._top.block and top.block
+        left_out = set(ops).difference(map(ops.__getitem__, change.olds), (was for was, _ in kept))
+        part = PartOfIR(_walk_without(self._top, left_out), lambda: self.read_all(change))
+        return ParsedIR(self._top, top, {self._top.block: top.block, **stand_ins}, kept, part)
+
     def _changed_function(
         self, ops: Sequence[Operation], now: Printout, later: Printout, text: str, whole: TextFile
     ) -> ParsedIR | None:
@@ -64,7 +98,7 @@ class LaterIR:
         if found is None:
             return None
         parsed = written_ops(found.function, later.ops[first : last + 1])
-        return ParsedIR(function, *found, _kept(ops, now, later, dict(enumerate(parsed, first))))
+        return ParsedIR(function, *found, _kept(ops, now.indexes_in(later), dict(enumerate(parsed, first))))
 
     def _module_of(
         self, ops: Sequence[Operation], now: Printout, later: Printout, whole: TextFile
@@ -74,17 +108,65 @@ class LaterIR:
         module = self._module.format.read(whole.read(), whole.file)
         module.require_whole()
         parsed = written_ops(next(iter(module.body)), later.ops)
-        return ParsedIR(self._module.root, module.root, {}, _kept(ops, now, later, dict(enumerate(parsed))))
+        return ParsedIR(self._module.root, module.root, {}, _kept(ops, now.indexes_in(later), dict(enumerate(parsed))))
 
 
 def _kept(
-    ops: Sequence[Operation], now: Printout, later: Printout, parsed: dict[int, Operation]
+    ops: Sequence[Operation], later_index: Mapping[int, int | None], parsed: Mapping[int, Operation]
 ) -> list[tuple[Operation, Operation]] | None:
-    """The ops that `later` keeps, each with its parsed counterpart. None if ops that look alike share a location."""
-    later_index = now.indexes_in(later)
-    if any(old not in later_index and not op.meaning.constant for old, op in enumerate(ops)):
+    """The ops that are kept, each with its parsed counterpart. None if ops that look alike share a location."""
+    if not all(ops[old].meaning.constant for old in filterfalse(later_index.__contains__, range(len(ops)))):
         return None
-    return [(ops[old], parsed[new]) for old in reversed(range(len(ops))) if (new := later_index.get(old)) in parsed]
+    pairs = sorted(((old, new) for old, new in later_index.items() if new in parsed and new is not None), reverse=True)
+    return [(ops[old], parsed[new]) for old, new in pairs]
+
+
+def _stand_ins(
+    kept: Iterable[tuple[Operation, Operation]], changed: Container[Operation], rewritten: Container[Operation]
+) -> dict[Node, Node] | None:
+    """Give the ops of an excerpt the inputs and types that they have outside it, as placeholders for the module's.
+
+    `changed` ops have all their operands. All but the `rewritten` ones have their old text. None if an op is misread.
+    """
+    stand_ins: dict[Node, Node] = {}
+    own = {old: new for was, now in kept for old, new in zip(was.results, now.results, strict=False)}
+
+    def stand_in(old: Value, module: Module) -> Value:
+        found = own.get(old) or stand_ins.get(old) or stand_ins.setdefault(old, Value(module, old.name, old.type))
+        assert isinstance(found, Value)
+        return found
+
+    for was, now in kept:
+        if now in rewritten:
+            continue
+        olds, news = list(was.defined_values), list(now.defined_values)
+        if now not in changed and (was.name, len(was.operands), len(olds)) != (now.name, len(now.operands), len(news)):
+            return None
+        now.drop_uses()
+        now.links = [stand_in(link, now.module) for link in was.links] or ()
+        if now not in changed:
+            pairs = zip(was.operands, now.operands, strict=True)
+            now.operands = [new if new.owner else stand_in(old, now.module) for old, new in pairs]
+            for old, new in zip(olds, news, strict=True):
+                new.type = old.type
+        now.add_uses()
+    return stand_ins
+
+
+def _may_use_symbol(op: Operation) -> bool:
+    own_name = op.meaning.function and op.text.count("@") == 1
+    return any("@" in piece.text for piece in op.regions) or ("@" in op.text and not own_name)
+
+
+def _walk_without(top: Operation, left_out: Container[Operation]) -> list[Operation]:
+    """The ops of `top.walk()`, without some and all that is inside those."""
+    ops, waiting = [], [top]
+    while waiting:
+        ops.append(op := waiting.pop())
+        waiting += (
+            [inner for block in op.blocks for inner in block if inner not in left_out][::-1] if op.regions else []
+        )
+    return ops
 
 
 def _around_changes(now: Printout, later: Printout) -> tuple[int, int]:

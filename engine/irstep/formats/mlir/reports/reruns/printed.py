@@ -1,23 +1,25 @@
 """Follows ops through a tool's printouts by their locations, without parsing the IR."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence, Sized
 from functools import cached_property, lru_cache
+from itertools import compress, count, filterfalse
 from typing import NamedTuple
 
 from irstep.ir import Operation
 from irstep.ir.reports import UnreadableReportsError
-from irstep.textutil import shared_length
 
 PLACE = re.compile(r'"[^"\n]*":\d+:\d+')
 """A file, line and column. Each op of a rerun's input has its own."""
 _PLAIN = r'(?:"[^"\n]*"|[^()"\n])'
 LOCATION = re.compile(rf" loc\(((?:{_PLAIN}|\((?:{_PLAIN}|\((?:{_PLAIN}|\({_PLAIN}*+\))*+\))*+\))*+)\)")
 _OPERATOR = re.compile(r'\s*(?:%[^=\n]*= )?"?([\w.$]*)')
-_VALUE = re.compile(r"%[\w$.#-]*|\^bb")
-_NUMBERINGS = [(re.compile(rf"{re.escape(start)}\d+"), start) for start in ("%", "%arg", "^bb")]
-_SUFFIX = re.compile(r"(%[\w$.-]+?)_\d+\b")
+_NAME = re.compile(r"%([\w$.-]*+)")
+_NUMBERS = re.compile(r"(?<=%)#\d+|(?<=\^bb)\d+")
+_NUMBER_IN_NAME = re.compile(r"(%arg|%|\^bb)\d+|(%[\w$.-]+?)_\d+\b")
+CACHED_LINES = 32_768
 
 
 class PrintedOp(NamedTuple):
@@ -28,8 +30,8 @@ class PrintedOp(NamedTuple):
     """Empty if the op has several lines."""
     shape: str
     """The line without its location and the names of values."""
-    outline: str
-    """The line without its location and the numbers in names. It shows a constant that moves among the operands."""
+    origin: str
+    """The location and the operator, which an op keeps for as long as it lives."""
 
 
 class Printout:
@@ -44,26 +46,52 @@ class Printout:
         return self.text.split("\n")
 
     @cached_property
+    def nameless_lines(self) -> list[str]:
+        """The lines with a bare `%` for each value, so that renumbering the values does not change them."""
+        return _NAME.sub("%", self.text).split("\n")
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The name at each `%` of the text."""
+        return _NAME.findall(self.text)
+
+    @cached_property
+    def op_of_line(self) -> list[PrintedOp | None]:
+        return list(map(_printed_op, self.nameless_lines))
+
+    @cached_property
     def ops(self) -> list[PrintedOp]:
         """The ops, each after the ops inside it."""
-        return list(filter(None, self._op_of_line))
+        return list(filter(None, self.op_of_line))
+
+    @cached_property
+    def last_lines(self) -> list[int]:
+        """The line on which each op ends."""
+        return list(compress(count(), self.op_of_line))
 
     def ops_before(self, line: int) -> int:
         """How many ops end before that line."""
-        return line - self._op_of_line[:line].count(None)
+        return bisect_left(self.last_lines, line)
+
+    def outline(self, index: int) -> str:
+        """An op's last line without its location and the numbers in names. It shows a constant that changes places."""
+        return _NUMBER_IN_NAME.sub(r"\1\2", without_locations(self.lines[self.last_lines[index]]).strip())
 
     def indexes_in(self, later: "Printout") -> dict[int, int | None]:
         """The index of each op among the later ones, or None if it is gone. Ops that look alike may have no entry."""
         if later.text not in self._fates:
-            self._fates[later.text] = _follow_ops(self.ops, later.ops)
+            self._fates[later.text] = _follow_ops(self, later)
         return self._fates[later.text]
 
     @cached_property
-    def _op_of_line(self) -> list[PrintedOp | None]:
-        text = self.text
-        for numbering, start in _NUMBERINGS:
-            text = numbering.sub(start, text)
-        return list(map(_printed_op, text.split("\n")))
+    def by_origin(self) -> dict[str, int]:
+        """The index of each op that shares its origin with no other."""
+        origins = [op.origin for op in self.ops]
+        found = dict(zip(origins, count()))
+        if len(found) < len(origins):
+            for origin in [origin for origin, number in Counter(origins).items() if number > 1]:
+                del found[origin]
+        return found
 
 
 def location_at_end(text: str) -> str:
@@ -86,7 +114,7 @@ def without_locations(text: str) -> str:
     return LOCATION.sub("", text)
 
 
-def written_ops(top: Operation, printed: Sequence[PrintedOp]) -> list[Operation]:
+def written_ops(top: Operation, printed: Sized) -> list[Operation]:
     """The ops of `top` that a printout of it shows, in the order of `Printout.ops`."""
     ops = [*_written_inside(top), top]
     if len(ops) != len(printed):
@@ -96,20 +124,15 @@ def written_ops(top: Operation, printed: Sequence[PrintedOp]) -> list[Operation]
     return ops
 
 
-def _follow_ops(old: Sequence[PrintedOp], new: Sequence[PrintedOp]) -> dict[int, int | None]:
-    head = shared_length(old, new)
-    tail = shared_length(old[head:][::-1], new[head:][::-1])
-    # Ops that share a location are told apart as a group, wherever they are.
-    changed = {op[:2] for ops in (old, new) for op in ops[head : len(ops) - tail]}
-    others = (range(head), range(head)), (range(len(old) - tail, len(old)), range(len(new) - tail, len(new)))
-    found: dict[int, int | None] = {
-        was: now for sides in others for was, now in zip(*sides, strict=True) if old[was][:2] not in changed
-    }
-    taken = set(found.values())
-    rest = [n for n in range(len(old)) if n not in found], [n for n in range(len(new)) if n not in taken]
-    for olds, news in _alike(old, rest[0], new, rest[1], lambda op: op[:2]):
-        groups = [(olds, news)] if len(olds) == len(news) == 1 else _alike(old, olds, new, news, lambda op: op.shape)
-        for some_old, some_new in groups:
+def _follow_ops(now: Printout, later: Printout) -> dict[int, int | None]:
+    old, new, places = now.ops, later.ops, later.by_origin
+    found: dict[int, int | None] = {at: places[origin] for origin, at in now.by_origin.items() if origin in places}
+    rest = (
+        [*filterfalse(found.__contains__, range(len(old)))],
+        [*filterfalse(set(found.values()).__contains__, range(len(new)))],
+    )
+    for olds, news in _alike(old, rest[0], new, rest[1], lambda op: op.origin):
+        for some_old, some_new in _alike(old, olds, new, news, lambda op: op.shape):
             if len(some_old) == len(some_new):
                 found.update(zip(some_old, some_new, strict=True))
             elif not some_new and len(news) < len(olds):
@@ -131,14 +154,14 @@ def _alike(
     return [group for group in groups.values() if group[0]]
 
 
-@lru_cache(maxsize=16_384)
-def _printed_op(line: str) -> PrintedOp | None:
-    """The op of a line that lacks the numbers of unnamed values, so that renumbering them leaves it in the cache."""
-    location = location_at_end(line)
+@lru_cache(maxsize=CACHED_LINES)
+def _printed_op(nameless_line: str) -> PrintedOp | None:
+    location = location_at_end(nameless_line)
     if not location:
         return None
-    code = without_locations(line).strip()
-    return PrintedOp(location, operator_in(code), _VALUE.sub("%", code), _SUFFIX.sub(r"\1", code))
+    code = without_locations(nameless_line).strip()
+    operator = operator_in(code)
+    return PrintedOp(location, operator, _NUMBERS.sub("", code), f"{operator} {location}")
 
 
 def _written_inside(top: Operation) -> Iterator[Operation]:
