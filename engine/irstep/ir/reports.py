@@ -22,11 +22,13 @@ A key that fits no op is fine. If one report creates it and a later one erases i
 class PartOfIR(NamedTuple):
     """Says that a `ParsedIR` leaves out ops which have not changed.
 
-    It has each changed op on either side, the op that follows it, those that make its operands and those around it.
+    It has each changed op on either side, the ops beside it, those that make its operands and those around it.
     """
 
     old_ops: list[Operation]
     """The module's ops that are not left out, in the order of a walk."""
+    unchanged: Sequence[tuple[Operation, Operation]]
+    """Those of them that are there only as neighbours, each with the new op that it is."""
     read_all: Callable[[], ParsedIR | TextFile]
     """Gives the IR with all its ops, for a change that cannot be made without them."""
 

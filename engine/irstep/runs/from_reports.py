@@ -13,7 +13,7 @@ from irstep.compare.apply.unused import users_first, without_erasing
 from irstep.compare.delta import Delta, Update
 from irstep.compare.forms import find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
-from irstep.compare.match.known import keeps_order, pair_known
+from irstep.compare.match.known import pair_known
 from irstep.errors import InputError
 from irstep.ir import Operation, Rewriter, Value, edits
 from irstep.ir.dumps import Excerpt, TextFile
@@ -151,9 +151,8 @@ class _ReportFollower:
         new = IndexedIR(ir.new.module, ir.new, ir.stand_ins)
         old = IndexedIR(self._module, ir.old, ops=ir.part.old_ops if ir.part else None).with_callers(new)
         pairing = None if ir.kept is None else pair_known(old, new, ir.kept)
-        if ir.part and not (pairing and keeps_order(pairing)):  # an op may have moved past those that are left out
-            return self._delta_to(ir.part.read_all())
-        return Delta(pairing) if pairing else find_delta_across_forms(old, new)
+        delta = Delta(pairing) if pairing else find_delta_across_forms(old, new)
+        return self._delta_to(ir.part.read_all()) if ir.part and not _leaves_alone(delta, ir.part.unchanged) else delta
 
     def _delta_by_origins(self, now: IndexedIR, dump: IndexedIR) -> Delta:
         """The delta, with the reports' locations as the ops' names. Later passes must not see those."""
@@ -326,6 +325,17 @@ class _ReportFollower:
         if effects.created or effects.erased or effects.swaps:
             return explain(effects)[1]
         return f"{name_nodes(list(map(module.op, change.changed)))} changed in place."
+
+
+def _leaves_alone(delta: Delta, unchanged: Iterable[tuple[Operation, Operation]]) -> bool:
+    """Whether a delta has these pairs as they are, and moves no op within its block, past ops that it cannot see."""
+    old_of, changed = delta.pairing.old_of, delta.changed
+    is_in_order = all(
+        op in delta.staying or Update.MOVED in delta.updated.get(op, Update(0))
+        for op in delta.pairing.new.ops[1:]
+        if op in old_of
+    )
+    return is_in_order and all(old_of.get(now) is was and now not in changed for was, now in unchanged)
 
 
 def _touched_operators(delta: Delta) -> Counter[str]:

@@ -132,7 +132,8 @@ class Aligner:
                     pending += [(op.next, depth), *((block.first, depth + 1) for block in reversed(op.blocks))]
                     break
                 op = op.next
-        return ops
+        side = self._pairing.old if function.module is self._pairing.old.module else self._pairing.new
+        return list(filter(side.position.__contains__, ops))  # a side may leave out ops that have not changed
 
     def _gaps(
         self, olds: list[Operation], news: list[Operation], doubted: Collection[Operation] = ()

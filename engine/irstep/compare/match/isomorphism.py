@@ -64,7 +64,7 @@ class _ColouredGraph:
         self.colours[block] = "block", len(block.arguments)
         self._connect(block, block.parent, "region", block.parent.regions.index(block.region), is_entry)
         barriers, pinned = 0, block.parent.module.format.pinned
-        for op in block:
+        for op in filter(self.edges.__contains__, block):
             self._connect(op, block, "inside")
             if pin := pinned(op):
                 self._barriers_before[op] = pin, barriers

@@ -32,16 +32,6 @@ def pair_known(old: IndexedIR, new: IndexedIR, kept: Iterable[tuple[Operation, O
     return pairing if all(_keeps_blocks(pairing, op) for op in new.ops) else None
 
 
-def keeps_order(pairing: Pairing) -> bool:
-    """Whether the ops that stay in their blocks also stay in order."""
-    old_of, position = pairing.old_of, pairing.old.position
-    for block in (block for op in pairing.new.ops for block in op.blocks):
-        places = [position[was] for op in block if (was := old_of.get(op)) and was.block is old_of.get(block)]
-        if places != sorted(places):
-            return False
-    return True
-
-
 def _keeps_blocks(pairing: Pairing, now: Operation) -> bool:
     """Whether a new op has the blocks of its partner and, if it is a terminator, is still in its own."""
     old_of = pairing.old_of

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import filterfalse
+from typing import TypeAlias
 
 from irstep.errors import InputError
 from irstep.formats.mlir.reports.reruns.anchors import DumpText, anchor_in
@@ -14,6 +15,8 @@ from irstep.ir.dumps import Excerpt, TextFile
 from irstep.ir.format import Rereading
 from irstep.ir.printer import print_op
 from irstep.ir.reports import ParsedIR, PartOfIR, UnreadableReportsError
+
+_Pairs: TypeAlias = list[tuple[Operation, Operation]]
 
 
 class LaterIR:
@@ -73,16 +76,18 @@ class LaterIR:
         for _ in range(len(self._anchor.around) + 1):
             top = next(op for block in top.blocks for op in block if op.regions)
         parsed = dict(zip(indexes, written_ops(top, indexes), strict=True))
-        kept = _kept(ops, later_index, parsed)
-        if kept is None or any(_may_use_symbol(parsed[index]) for index in change.news):
+        if any(_may_use_symbol(parsed[index]) for index in change.news):
             return None
-        stand_ins = _stand_ins(kept, {parsed[index] for index in changed}, {parsed[index] for index in change.news})
-        if stand_ins is None:
+        kept = _kept(ops, later_index, parsed)
+        differing, rewritten = set(map(parsed.get, changed)), set(map(parsed.get, change.news))
+        unchanged = [(was, now) for was, now in kept if now not in differing]
+        if any(_counts(was) != _counts(now) for was, now in unchanged):
             return None
         assert self._top.block and top.block
+        stand_ins = {self._top.block: top.block, **_stand_ins(kept, differing, rewritten)}
         left_out = set(ops).difference(map(ops.__getitem__, change.olds), (was for was, _ in kept))
-        part = PartOfIR(_walk_without(self._top, left_out), lambda: self.read_all(change))
-        return ParsedIR(self._top, top, {self._top.block: top.block, **stand_ins}, kept, part)
+        part = PartOfIR(_walk_without(self._top, left_out), unchanged, lambda: self.read_all(change))
+        return ParsedIR(self._top, top, stand_ins, kept if _knows_all(ops, later_index) else None, part)
 
     def _changed_function(
         self, ops: Sequence[Operation], now: Printout, later: Printout, text: str, whole: TextFile
@@ -98,7 +103,7 @@ class LaterIR:
         if found is None:
             return None
         parsed = written_ops(found.function, later.ops[first : last + 1])
-        return ParsedIR(function, *found, _kept(ops, now.indexes_in(later), dict(enumerate(parsed, first))))
+        return ParsedIR(function, *found, _all_kept(ops, now.indexes_in(later), dict(enumerate(parsed, first))))
 
     def _module_of(
         self, ops: Sequence[Operation], now: Printout, later: Printout, whole: TextFile
@@ -108,25 +113,36 @@ class LaterIR:
         module = self._module.format.read(whole.read(), whole.file)
         module.require_whole()
         parsed = written_ops(next(iter(module.body)), later.ops)
-        return ParsedIR(self._module.root, module.root, {}, _kept(ops, now.indexes_in(later), dict(enumerate(parsed))))
+        return ParsedIR(
+            self._module.root, module.root, {}, _all_kept(ops, now.indexes_in(later), dict(enumerate(parsed)))
+        )
 
 
-def _kept(
+def _knows_all(ops: Sequence[Operation], later_index: Mapping[int, int | None]) -> bool:
+    """Whether the fate of each op is known. It is not if ops that look alike share a location."""
+    return all(ops[old].meaning.constant for old in filterfalse(later_index.__contains__, range(len(ops))))
+
+
+def _all_kept(
     ops: Sequence[Operation], later_index: Mapping[int, int | None], parsed: Mapping[int, Operation]
-) -> list[tuple[Operation, Operation]] | None:
-    """The ops that are kept, each with its parsed counterpart. None if ops that look alike share a location."""
-    if not all(ops[old].meaning.constant for old in filterfalse(later_index.__contains__, range(len(ops)))):
-        return None
+) -> _Pairs | None:
+    return _kept(ops, later_index, parsed) if _knows_all(ops, later_index) else None
+
+
+def _kept(ops: Sequence[Operation], later_index: Mapping[int, int | None], parsed: Mapping[int, Operation]) -> _Pairs:
+    """The ops that are known to be kept, each with its parsed counterpart."""
     pairs = sorted(((old, new) for old, new in later_index.items() if new in parsed and new is not None), reverse=True)
     return [(ops[old], parsed[new]) for old, new in pairs]
 
 
-def _stand_ins(
-    kept: Iterable[tuple[Operation, Operation]], changed: Container[Operation], rewritten: Container[Operation]
-) -> dict[Node, Node] | None:
+def _counts(op: Operation) -> tuple[str, int, int]:
+    return op.name, len(op.operands), len(list(op.defined_values))
+
+
+def _stand_ins(kept: _Pairs, changed: Container[Operation], rewritten: Container[Operation]) -> dict[Node, Node]:
     """Give the ops of an excerpt the inputs and types that they have outside it, as placeholders for the module's.
 
-    `changed` ops have all their operands. All but the `rewritten` ones have their old text. None if an op is misread.
+    `changed` ops have all their operands. All but the `rewritten` ones have their old text.
     """
     stand_ins: dict[Node, Node] = {}
     own = {old: new for was, now in kept for old, new in zip(was.results, now.results, strict=False)}
@@ -139,15 +155,12 @@ def _stand_ins(
     for was, now in kept:
         if now in rewritten:
             continue
-        olds, news = list(was.defined_values), list(now.defined_values)
-        if now not in changed and (was.name, len(was.operands), len(olds)) != (now.name, len(now.operands), len(news)):
-            return None
         now.drop_uses()
         now.links = [stand_in(link, now.module) for link in was.links] or ()
         if now not in changed:
             pairs = zip(was.operands, now.operands, strict=True)
             now.operands = [new if new.owner else stand_in(old, now.module) for old, new in pairs]
-            for old, new in zip(olds, news, strict=True):
+            for old, new in zip(was.defined_values, now.defined_values, strict=True):
                 new.type = old.type
         now.add_uses()
     return stand_ins

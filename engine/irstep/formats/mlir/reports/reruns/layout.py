@@ -60,7 +60,7 @@ class Layout:
         return range(self.printout.ops_before(self._lines_of(index)[0]), index + 1)
 
     def with_context(self, indexes: Iterable[int]) -> set[int]:
-        """The ops, with those that make their operands and those that follow them."""
+        """The ops, with those that make their operands and those beside them."""
         found = set(indexes)
         for index in list(found) if self.is_known else ():
             lines = self._lines_of(index)
@@ -68,8 +68,7 @@ class Layout:
                 source for line in lines for source in self._sources[self._starts[line] : self._starts[line + 1]]
             )
             found.update(self._op_at(self._line_of(source)) for source in sources)
-            if lines[-1] + 1 < len(self._around):
-                found.add(self._op_at(lines[-1] + 1))
+            found.update(self._op_at(line) for line in (lines[0] - 1, lines[-1] + 1) if 0 <= line < len(self._around))
         return found
 
     def completed(self, indexes: Iterable[int]) -> list[int]:
