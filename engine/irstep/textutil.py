@@ -1,9 +1,11 @@
 """Helpers for wording messages and splitting text, which every layer shares."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import compress, count
 from operator import ne
+
+_SEARCHED_AT_ONCE = 2**22
 
 
 def counted(number: int, noun: str) -> str:
@@ -39,6 +41,18 @@ def shortened(text: str, most: int) -> str:
 def end_of_line(text: str, at: int) -> int:
     """The position after the line that holds `at`, including its line break."""
     return text.find("\n", at) + 1 or len(text)
+
+
+def line_spans(text: str) -> Iterator[tuple[int, int]]:
+    """The text in spans of whole lines, a few megabytes each. Other threads can run between searches of those."""
+    start = 0
+    while start < len(text):
+        yield start, (start := end_of_line(text, start + _SEARCHED_AT_ONCE))
+
+
+def contains(text: str, *signs: str) -> bool:
+    """Whether a line of a text, which may be very large, holds any of some strings."""
+    return any(text.find(sign, start, stop) >= 0 for start, stop in line_spans(text) for sign in signs)
 
 
 def last_line(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from irstep.ir import Kind, Operation
@@ -92,8 +93,8 @@ def count_operators(ops: Iterable[Operation]) -> Counter[str]:
 def count_types(ops: Collection[Operation]) -> Counter[str]:
     counts: Counter[str] = Counter()
     if ops:
-        short_type = next(iter(ops)).module.format.short_type
-        types = Counter([result.type for op in ops for result in op.results if result.kind is not Kind.SYMBOL])
+        short_type, symbol = next(iter(ops)).module.format.short_type, Kind.SYMBOL
+        types = Counter([result.type for op in ops for result in op.results if result.kind is not symbol])
         for type, count in types.items():
             counts[short_type(type) if type else _NO_TYPE] += count
     return counts
@@ -107,6 +108,7 @@ def count_layers(ops: Iterable[Operation]) -> Counter[str]:
     return counts
 
 
+@lru_cache(maxsize=4096)
 def layer_name(path: tuple[str, ...]) -> str:
     """The name under which a layer is tallied. Repeats such as `Block_0` and `Block_1` share one."""
     names = list(dict.fromkeys(_REPEAT_NUMBER.sub("", name) or name for name in path))

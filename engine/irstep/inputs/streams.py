@@ -53,10 +53,16 @@ class Content:
 
     def whole(self) -> bytes:
         """All of the content, if it is within the size limit."""
+        with self.within_limit() as stream:
+            return stream.read()
+
+    @contextmanager
+    def within_limit(self) -> Iterator[IO[bytes]]:
+        """The content as a stream at its start, if it is within the size limit of a text."""
         if self._size is not None:
             require_size(self._size, self.file)
         with self.rewound(limits.MAX_TEXT_BYTES) as stream, failures_named(self.file):
-            return stream.read()
+            yield stream
 
     @contextmanager
     def rewound(self, limit: int) -> Iterator[IO[bytes]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from irstep.errors import InputError
-from irstep.inputs.decoding import decode, is_binary
+from irstep.inputs.decoding import decode_stream, is_binary
 from irstep.inputs.passages import Passage, code_blocks, find_irs, sides_of_diff
 from irstep.inputs.prefixes import without_prefixes
 from irstep.inputs.streams import HEAD_BYTES, Content
@@ -45,7 +45,8 @@ def text_of(content: Content) -> str:
             raise InputError(content.file, 1, cause)
         if is_binary(content.head):
             raise InputError(content.file, 1, f"this binary file is not {format_titles()}")
-    return decode(content.whole())
+    with content.within_limit() as stream:
+        return decode_stream(stream, content.head)
 
 
 def series_in_text(text: str, file: str, first: TextFile | None) -> list[Series]:

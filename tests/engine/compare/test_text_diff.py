@@ -139,3 +139,18 @@ def test_on_the_way_to_its_end_a_pass_is_crossed_once_for_its_first_rows(cursor,
     diff = DiffReader(cursor, *cursor.trace.span_of(record), first=FirstScreen(20)).finish()
     assert diff.rows(range(diff.size)) == expected
     assert (cursor.offset, notices) == (record.end_offset, ["removed"])
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_pass_that_is_read_in_slices_while_the_cursor_moves_is_the_same(name):
+    cursor = irstep.load(fixture_files(name)[0])
+    earlier = []
+    for record in [record for record in cursor.trace.passes if record.steps][:6]:
+        expected, rows = whole(cursor, record)
+        reader, number = DiffReader(cursor, *expected.span, earlier), 0
+        while not reader.advance(0):
+            assert not number or cursor.number == number
+            number = number % record.steps[-1] + 1
+            cursor.seek(number)
+        earlier = [diff := reader.finish()]
+        assert (diff.rows(range(diff.size)), diff.summary()) == (rows, expected.summary())

@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from corpus import MATMUL_LOWERING, fixture_files
+from irstep_viewer.picture.text import shown
 from irstep_viewer.picture.text.strips import Strips
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.panels import ir_text
@@ -173,3 +174,15 @@ def test_panels_that_wait_for_a_large_step_do_not_show_the_step_before(user, mon
     monkeypatch.setattr(ir_text, "_QUICKLY_PRINTED", 0)
     user.model.seek(2)
     assert not panel.text.lines
+
+
+def test_a_step_into_the_next_pass_finds_its_texts_read(user, qtbot, monkeypatch):
+    first, second = [record for record in user.model.cursor.trace.passes if record.steps][:2]
+    user.model.set_view_kind(ViewKind.TEXT)
+    user.model.seek(first.steps[-1])
+    text = user.window.pane.text
+    qtbot.waitUntil(lambda: user.model.cursor.trace.span_of(second) in text._passes._passes)
+    assert user.step == first.steps[-1]
+    monkeypatch.setattr(shown, "DiffReader", None)
+    user.press("Right")
+    assert {cell.op for cell in cells(user)} & set(chain(*user.model.change))

@@ -11,6 +11,7 @@ from irstep.formats.cinn.statements import BIND, CALL, FUNCTION, LET, SCHEDULE, 
 from irstep.ir import UNKNOWN, Block, Format, Meaning, Module, Operation, Region
 from irstep.ir.format import lazy_part
 from irstep.ir.snippets import GAP
+from irstep.textutil import contains
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
@@ -103,7 +104,7 @@ class Cinn(Format):
         return sort_dumps(files)
 
     def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
-        if ".cc:" not in text:
+        if not contains(text, ".cc:"):
             return []
         from irstep.formats.cinn.dumps import split_log
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from irstep.formats.scanning import GAP_LINE, Regex, Span
 from irstep.ir.files import UnreadableFile
-from irstep.textutil import end_of_line
+from irstep.textutil import contains, end_of_line
 
 UNREADABLE = (
     UnreadableFile(r"/data\.pkl$", "a PyTorch model, which is a pickle", "export its graph as text", in_archive=True),
@@ -55,7 +55,7 @@ def process_of(prefix: re.Match[str]) -> str:
 
 def is_log(text: str) -> bool:
     """Whether the text has graphs in lines that PyTorch's logger wrote."""
-    if "def forward(" not in text:
+    if not contains(text, "def forward("):
         return False
     return is_short_log(text) or (("] [__" in text or '"has_payload"' in text) and bool(_LOG_LINE.search(text)))
 

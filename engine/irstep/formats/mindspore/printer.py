@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
+from itertools import islice
 
 from irstep.formats.mindspore.index import entry_graph, shares_debug_name
 from irstep.formats.mindspore.text import headers, syntax
@@ -11,6 +13,7 @@ from irstep.formats.mindspore.text.syntax import Statement, known, split_types
 from irstep.formats.mindspore.text.types import tuple_of
 from irstep.formats.mindspore.walks import callee_of
 from irstep.ir import Block, Kind, Module, Operation, Value
+from irstep.textutil import end_of_line
 
 _FIXED_TYPES = {"Partial": "<Func, NoShape>"}
 
@@ -152,7 +155,7 @@ def fill_preamble(module: Module) -> str:
     if entry is module.root:
         return text
     text = headers.ENTRY.sub(lambda line: line[0].removesuffix(line[1]) + entry.label[1:], text, count=1)
-    lines = list(headers.TOP_PARAMETER.finditer(text))
+    lines = _lines_of_parameters(text)
     header = headers.GRAPH.search(entry.text)
     totals = _totals(module) if _is_edited(module) else {}
     if lines and not (header and header["parameters"]):
@@ -165,7 +168,14 @@ def fill_preamble(module: Module) -> str:
         del totals["node"]
     if written.get("subgraph") == 0:  # a failure report does not count its graphs
         totals.pop("subgraph", None)
-    return headers.TOTAL.sub(lambda total: f"{total[1]}{totals.get(total[2], total[3])}", text)
+    end = end_of_line(text, text.rfind("Total"))  # the parameters that follow may be most of the text
+    return headers.TOTAL.sub(lambda total: f"{total[1]}{totals.get(total[2], total[3])}", text[:end]) + text[end:]
+
+
+@lru_cache(maxsize=2)
+def _lines_of_parameters(preamble: str) -> list[re.Match[str]]:
+    """Cached, since a model has thousands of parameters, and most passes keep the preamble."""
+    return list(headers.TOP_PARAMETER.finditer(preamble))
 
 
 def _parameters(graph: Operation) -> list[Value]:
@@ -183,7 +193,7 @@ def _parameter_lines(lines: list[re.Match[str]], parameters: list[Value]) -> str
 
 def _is_edited(module: Module) -> bool:
     """Whether an op of the text is gone, or a new one has come."""
-    return any(type(node) is Operation and node.alive == (node.line == 0) for node in module.nodes[1:])
+    return any(type(node) is Operation and node.alive == (node.line == 0) for node in islice(module.nodes, 1, None))
 
 
 def _totals(module: Module) -> dict[str, int | str]:

@@ -21,6 +21,7 @@ from irstep.ir.dumps import Series, TextFile
 from irstep.ir.format import ExcerptReader, lazy_part
 from irstep.ir.snippets import GAP, is_snippet
 from irstep.ir.text_constraints import TextConstraints
+from irstep.textutil import contains
 
 _LOG_HEADER = Regex(r"(?:-----//|\*\*\*) IR Dump (?:Before|After) ")
 _LOG_SIGNS = (" IR Dump ", "Pipeline failed while", "::runOn", "ing operation : ")
@@ -79,7 +80,7 @@ class Mlir(Format):
     dump_recipe = ("MLIR", "mlir-opt in.mlir -cse --mlir-print-ir-before-all --mlir-print-ir-after-all 2> passes.log")
 
     def recognizes(self, text: str) -> bool:
-        return recognition.LINE_PATTERNS.starts(text) and not (" IR Dump " in text and _LOG_HEADER.search(text))
+        return recognition.LINE_PATTERNS.starts(text) and not (contains(text, " IR Dump ") and _LOG_HEADER.search(text))
 
     def find_ir(self, text: str) -> Iterable[tuple[int, int]]:
         return recognition.LINE_PATTERNS.find(text)
@@ -188,7 +189,7 @@ class Mlir(Format):
         return outline(rewriter, ops)
 
     def split_log(self, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
-        if not any(sign in text for sign in _LOG_SIGNS):
+        if not contains(text, *_LOG_SIGNS):
             return []
         from irstep.formats.mlir.logs import series_in_log
 

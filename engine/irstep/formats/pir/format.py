@@ -15,6 +15,7 @@ from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter
 from irstep.ir.format import lazy_part
 from irstep.ir.snippets import GAP
+from irstep.textutil import contains
 
 if TYPE_CHECKING:
     from irstep.ir.dumps import Series, TextFile
@@ -121,7 +122,7 @@ class Pir(Format):
 
 
 def _is_log(text: str) -> bool:
-    return "IRPrinting on " in text or "lowering = {" in text
+    return contains(text, "IRPrinting on ", "lowering = {")
 
 
 @lru_cache(maxsize=4096)

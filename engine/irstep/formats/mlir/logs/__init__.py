@@ -9,12 +9,13 @@ from irstep.formats.mlir.logs.series import assemble
 from irstep.formats.mlir.reports.debug_log.syntax import VISIT
 from irstep.ir import Format
 from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.textutil import line_spans
 
 
 def series_in_log(format: Format, log: TextFile, text: str, first: TextFile | None) -> list[Series]:
     """The runs in a pass log, the main one first. `first` is the compiler's input, if the user gave it."""
     dumps = cut_log(format, text, log.file, log.first_line)
-    if VISIT.search(text):
+    if any(VISIT.search(text, *span) for span in line_spans(text)):
         from irstep.formats.mlir.reports.debug_log.passes import with_debug_log
 
         dumps = with_debug_log(format, dumps, log, text, first)

@@ -14,6 +14,7 @@ from irstep.formats.mlir.text.aliases import Aliases
 from irstep.formats.mlir.text.lexing import ALIAS_START, SYMBOL, symbol_name
 from irstep.ir import Format
 from irstep.ir.reports import PassReports
+from irstep.textutil import line_spans
 
 _HEADER = re.compile(
     r"// (?:-----//|\*\*\*) IR Dump (Before|After) (?!Pattern Application |Successful Folding )([^\n]*)\n?"
@@ -83,7 +84,7 @@ class Dump:
 
 def cut_log(format: Format, text: str, file: str, first_line: int = 1) -> list[Dump]:
     """The dumps in a log. If the compiler's output follows a last `Before` dump, it counts as that pass's result."""
-    headers = list(_HEADER.finditer(text))
+    headers = [header for span in line_spans(text) for header in _HEADER.finditer(text, *span)]
     dumps: list[Dump] = []
     gaps = [text[: headers[0].start()]] if headers else []
     # Most dumps repeat an earlier one, and then share its text.
