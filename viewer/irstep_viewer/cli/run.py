@@ -9,7 +9,7 @@ from irstep.jobs import Job, plan
 from irstep.output import require_module_fits, require_writable, write_module
 from irstep.runs.validity import require_valid
 from irstep.textutil import counted
-from irstep.trace import ORIGINS, Cursor, Trace
+from irstep.trace import ORIGINS, Cursor, Event, Step, Trace
 from irstep.trace.templates import roles_of, summary_of
 from irstep.trace.verify import require_no_error
 from irstep_viewer.cli import options
@@ -37,15 +37,22 @@ def command(job: Job, output: str | None, trace: str | None, step: int | None, w
         require_writable(path, inputs=job.files)
     planned = replace(plan(job), will_be_saved=bool(trace))
     steps: list[dict[str, Any]] = []
-    cursor = follow(planned, lambda cursor: steps.append(_describe(cursor)))
+    ops_before = None
+
+    def on_event(cursor: Cursor, event: Event) -> None:
+        nonlocal ops_before
+        if isinstance(event, Step):
+            steps.append(_describe(cursor, with_names=as_json))
+        elif ops_before is None and not cursor.offset:
+            ops_before = cursor.module.size()
+
+    cursor = follow(planned, on_event)
     ops_after = cursor.module.size()
     if step is not None:
         _go_to_valid_step(cursor, step)
-    written = cursor.offset
     if output:
         require_module_fits(output, cursor.module)
-    cursor.seek(0)
-    data = {"ops_before": cursor.module.size(), "ops_after": ops_after, "steps": steps}
+    data = {"ops_before": ops_after if ops_before is None else ops_before, "ops_after": ops_after, "steps": steps}
     if caveats := _pass_caveats(cursor.trace):
         data["caveats"] = caveats
     if omissions := cursor.trace.omissions:
@@ -61,7 +68,6 @@ def command(job: Job, output: str | None, trace: str | None, step: int | None, w
         save(trace, [cursor.trace, *other_traces(planned)], inputs=job.files, weights=weights)
     require_no_error(cursor)
     if output:
-        cursor.seek_offset(written)
         write_module(output, cursor.module, inputs=job.files)
 
 
@@ -74,12 +80,15 @@ def _go_to_valid_step(cursor: Cursor, number: int) -> None:
         say([f"{caveat} {offer}"], err=True)
 
 
-def _describe(cursor: Cursor) -> dict[str, Any]:
+def _describe(cursor: Cursor, with_names: bool) -> dict[str, Any]:
+    """The last step, as JSON has it. The listing only counts its ops, so they are named only `with_names`."""
     trace, module = cursor.trace, cursor.module
     number, step = len(trace.steps), trace.steps[-1]
     created, changed, erased = (
-        [op.label for op in map(module.op, ids) if not module.format.is_marker(op)] for ids in step.change
+        [op.label if with_names else "" for op in map(module.op, ids) if not module.format.is_marker(op)]
+        for ids in step.change
     )
+    roles = roles_of(module, step) if with_names else {}
     described = {
         "index": number,
         "pass": trace.passes[-1].name,
@@ -87,7 +96,7 @@ def _describe(cursor: Cursor) -> dict[str, Any]:
         "kind": step.kind,
         "origin": step.origin,
         "summary": summary_of(trace, module, number),
-        "matched": {role: ", ".join([node.label for node in nodes]) for role, nodes in roles_of(module, step).items()},
+        "matched": {role: ", ".join([node.label for node in nodes]) for role, nodes in roles.items()},
         "created": created,
         "changed": changed,
         "erased": erased,

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 
 from irstep.jobs import Job, Plan, Watcher, plan
-from irstep.trace import Cursor, Event, PassStart, Step, Trace
+from irstep.trace import Cursor, Event, PassStart, Trace
 from irstep_viewer.cli.progress import progress
 from irstep_viewer.cli.report import prints_aside, say
 
 
-def follow(job: Job | Plan, on_step: Callable[[Cursor], None] | None = None) -> Cursor:
-    """Run the job, and return a cursor at the end of its trace. `on_step` sees the IR just after each step."""
+def follow(job: Job | Plan, on_event: Watcher | None = None) -> Cursor:
+    """Run the job, and return a cursor at the end of its trace. `on_event` sees the IR just after each event."""
     with progress("Reading") as doing, prints_aside():
-        return (plan(job) if isinstance(job, Job) else job).finish(_watcher(doing, on_step))
+        return (plan(job) if isinstance(job, Job) else job).finish(_watcher(doing, on_event))
 
 
 def other_traces(planned: Plan) -> list[Trace]:
@@ -29,11 +29,11 @@ def at_step(job: Job | Plan, number: int | None) -> Cursor:
     return cursor
 
 
-def _watcher(doing: Callable[[str], None], on_step: Callable[[Cursor], None] | None) -> Watcher:
+def _watcher(doing: Callable[[str], None], on_event: Watcher | None) -> Watcher:
     def watch(cursor: Cursor, event: Event) -> None:
         if isinstance(event, PassStart):
             doing(event.name)
-        elif on_step and isinstance(event, Step):
-            on_step(cursor)
+        if on_event:
+            on_event(cursor, event)
 
     return watch

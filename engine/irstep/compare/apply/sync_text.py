@@ -7,7 +7,7 @@ from typing import Any
 from irstep.compare.apply.copier import Copier
 from irstep.compare.apply.op_order import copy_order
 from irstep.compare.match.pairing import Pairing
-from irstep.ir import Block, Operation, Region, Rewriter, Value
+from irstep.ir import Analysis, Block, Module, Node, Notice, Operation, Region, Rewriter, Value
 
 
 def sync_text(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> None:
@@ -39,8 +39,8 @@ def sync_text(pairing: Pairing, rewriter: Rewriter, texts: dict[str, str]) -> No
     regions = [(old_of[region], region) for op in to_compare for region in op.regions]
     if pairing.unchanged and pairing.same_text:
         ops = [(old_of[op], op) for op in filterfalse(pairing.same_text.__contains__, pairing.new.ops)]
-    kept = _copy_texts([*ops, *blocks, *regions], rewriter, texts)
-    _copy_texts([pair for pair in kept if _depends_on_other_blocks(pair[0])], rewriter, texts)
+    kept = _copy_texts([*ops, *blocks, *regions], rewriter, texts, _FittingTexts.of(rewriter.module).hashes)
+    _copy_texts([pair for pair in kept if _depends_on_other_blocks(pair[0])], rewriter, texts, {})
 
 
 def _lines_in_left_out_bodies(pairing: Pairing) -> Iterator[tuple[Operation | Block, int]]:
@@ -52,15 +52,36 @@ def _lines_in_left_out_bodies(pairing: Pairing) -> Iterator[tuple[Operation | Bl
             yield from [(node, node.line + shift) for node in (*body, *blocks) if node.line]
 
 
-def _copy_texts(pairs: list[tuple[Any, Any]], rewriter: Rewriter, texts: dict[str, str]) -> list[tuple[Any, Any]]:
+class _FittingTexts(Analysis):
+    """The ops whose text has old names in it, and was found to print as a dump's. The next dump mostly repeats that."""
+
+    depends_on = ("discarded",)
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.hashes: dict[Operation, int] = {}
+        """A hash of the two texts, which may hold weights."""
+
+    def update(self, notice: Notice, node: Node) -> None:
+        """Each entry is checked when it is used, so no change makes it wrong."""
+
+
+def _copy_texts(
+    pairs: list[tuple[Any, Any]], rewriter: Rewriter, texts: dict[str, str], fitting: dict[Operation, int]
+) -> list[tuple[Any, Any]]:
     """Copy each text that differs in more than names. If there is any, returns the pairs that differ only in names."""
     fill = rewriter.module.format.fill
     stale: list[tuple[Any, Any]] = []
     kept: list[tuple[Any, Any]] = []
     for old, new in pairs:
         if old.text != new.text:
-            comments = new.text.split("\n", 2)[2:]  # a quick way to see that filling is of no use
-            fits = old.text.endswith("".join(comments)) and fill(old) == new.text
+            both = hash((old.text, new.text))
+            if not (fits := fitting.get(old) == both):
+                comments = new.text.split("\n", 2)[2:]  # a quick way to see that filling is of no use
+                fits = old.text.endswith("".join(comments)) and fill(old) == new.text
+                # How a call or a terminator is printed may also depend on where it is.
+                if fits and type(old) is Operation and old.results and not (old.links or old.regions):
+                    fitting[old] = both
             (kept if fits else stale).append((old, new))
     rewriter.set_field("text", ((old, texts.setdefault(new.text, new.text)) for old, new in stale))
     return kept if stale else []

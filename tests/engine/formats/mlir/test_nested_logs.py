@@ -228,6 +228,15 @@ def test_a_dump_that_a_thread_wrote_early_goes_to_the_function_that_it_shows():
     assert module.text().strip() == two_modules(new_a, new_b)
 
 
+def test_a_dump_goes_to_the_closer_of_two_nested_modules_whatever_its_turn():
+    inner = holding("module", function_of("a"))
+    before, after = (holding(f"module attributes {{demo.{mark}}}", inner, "demo.b", "demo.c") for mark in "xy")
+    whole = holding("module @whole", before)
+    module, found = outcomes(("After", "first", whole), ("After", "same", before), ("After", "same", after))
+    assert found[1:] == [("same", False), ("same", True)]
+    assert module.text().strip() == holding("module @whole", after)
+
+
 def test_functions_of_one_name_are_kept_apart_without_their_modules():
     dumps = [
         (side, "drop", function_of(*ops))
