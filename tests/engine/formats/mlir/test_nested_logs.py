@@ -232,8 +232,9 @@ def test_a_dump_goes_to_the_closer_of_two_nested_modules_whatever_its_turn():
     inner = holding("module", function_of("a"))
     before, after = (holding(f"module attributes {{demo.{mark}}}", inner, "demo.b", "demo.c") for mark in "xy")
     whole = holding("module @whole", before)
-    module, found = outcomes(("After", "first", whole), ("After", "same", before), ("After", "same", after))
-    assert found[1:] == [("same", False), ("same", True)]
+    dumps = ("first", whole), ("same", before), ("same", after), ("last", holding("module @whole", after))
+    module, found = outcomes(*[("After", *dump) for dump in dumps])
+    assert found[1:] == [("same", False), ("same", True), ("last", False)]
     assert module.text().strip() == holding("module @whole", after)
 
 
