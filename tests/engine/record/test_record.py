@@ -257,6 +257,11 @@ def test_splitting_substitutions_reaches_mindspores_configuration(tmp_path, monk
     [
         (mlir_errors(), MLIR_LOG, "a.mlir:3:5: error: no\n    %0 = x\n    ^\n #0 0x7f crash\n"),
         (Diversion(1, (LOWERING_DUMP,)), f"IR before lowering = {PIR}\n", "  indented\n{\n}\nIR be\nloss 0.5\r"),
+        (
+            Diversion(1, (LOWERING_DUMP,)),
+            f"IR After inplace {'-' * 19}\n{PIR}\nSplited Program (fwd | bwd): \nForwardProgram is :\n{PIR}",
+            "IR After training\n",
+        ),
     ],
 )
 @given(cuts=st.lists(st.integers(0, 1500)))

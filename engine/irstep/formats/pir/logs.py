@@ -15,6 +15,7 @@ _LOWERING = "pd_op_to_kernel_pass"
 _HEADER = re.compile(
     r"IRPrinting on (?P<target>\S+) (?P<side>before|after) (?P<name>\S+) pass"
     r"|IR (?P<lowering>before|after) lowering = "
+    r"|IR After (?P<kernel_pass>\w+) -{10}"
 )
 _PROGRAM_START = re.compile(r"(?:^|(?<== ))\{[ \t]*$", re.MULTILINE)
 _PROGRAM_END = re.compile(r"\n\}[ \t]*$", re.MULTILINE)
@@ -39,6 +40,8 @@ class _PrintedProgram:
     last_line: int
     reports: PassReports | None = None
     """For the dump before a pass, what the log says of that pass's patterns."""
+    is_after_lowering: bool = False
+    """Whether it follows one of the passes on a lowered program, which print no dump before them."""
 
 
 @dataclass
@@ -77,7 +80,7 @@ def _set_nested_apart(dumps: list[_PrintedProgram]) -> tuple[list[_PrintedProgra
     nested: list[_PrintedProgram] = []
     opened = 0
     for dump in dumps:
-        if dump.name != _LOWERING:
+        if dump.name != _LOWERING and not dump.is_after_lowering:
             if opened and _are_sides(outer[opened - 1], dump):
                 nested += outer[opened:]
                 del outer[opened:]
@@ -107,7 +110,9 @@ def _add(
     if not runs:
         return
     run = runs[-1]
-    if not dump.is_before:
+    if dump.is_after_lowering:
+        run.passes.append(DumpedPass(dump.name, dump.file, before_known=run.latest is not None, listed=False))
+    elif not dump.is_before:
         known = previous.text is not None if paired and previous else not run.passes and run.first is not dump.file
         reports = previous.reports if paired and previous else None
         run.passes.append(DumpedPass(dump.name, dump.file, before_known=known, target=dump.target, reports=reports))
@@ -143,19 +148,24 @@ def _is_other(latest: str | None, program: str) -> bool:
 
 def _dumps(log: TextFile, text: str) -> Iterator[_PrintedProgram]:
     headers = list(_HEADER.finditer(text))
-    line, counted = log.first_line, 0
-    for number, (header, following) in enumerate(pairwise([*headers, None]), 1):
+    line, counted, number = log.first_line, 0, 0
+    for header, following in pairwise([*headers, None]):
         assert header is not None
         stop = following.start() if following else len(text)
+        kernel_pass = header["kernel_pass"]
+        if kernel_pass and not _is_lowered(text[header.end() : stop]):
+            continue  # forward and backward are still one program here, which is in neither's series
+        number += not kernel_pass
         opening = _PROGRAM_START.search(text, header.end(), stop)
         start = opening.start() if opening else header.end()
         closing = _PROGRAM_END.search(text, start, stop) if opening else None
         line += text.count("\n", counted, start)
         counted = start
-        side, name = header["side"] or header["lowering"], header["name"] or _LOWERING
+        side, name = header["side"] or header["lowering"] or "after", header["name"] or kernel_pass or _LOWERING
         target = (header["target"] or "").replace(PROGRAM, "")
         rest = text[closing.end() if closing else start : stop]
         dump = _PrintedProgram(side != "after", name, target, None, None, rest, line + rest.rstrip().count("\n"))
+        dump.is_after_lowering = bool(kernel_pass)
         if closing:
             program = _without_noise(text[start : closing.end()] + "\n")
             title = f"{number:04}_{side}_{name}"

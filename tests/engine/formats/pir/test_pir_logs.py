@@ -104,3 +104,14 @@ def test_a_program_that_a_pass_lowers_on_the_side_does_not_cut_the_run():
         "program 1": [("fold", CHANGED, True)],
         "program 2": [("pd_op_to_kernel_pass", other, True)],
     }
+
+
+def test_the_passes_after_kernel_lowering_continue_their_program():
+    lowered = PIR.replace('"pd_op.tanh"', '"tanh(phi_kernel)"')
+    in_place, rule = lowered.replace("tanh(", "tanh_("), "-" * 19
+    one = f"IR before lowering = {PIR}\nIR after lowering = {lowered}\nIR After inplace {rule}\n{in_place}\n"
+    found = split(f"IR After FusedBnAddActPass {rule}\n{CHANGED}\n", one, one)
+    assert [(series.first.read(), [(each.name, each.after.read()) for each in series.passes]) for series in found] == [
+        (PIR, [("pd_op_to_kernel_pass", lowered), ("inplace", in_place)])
+    ] * 2
+    assert all(each.before_known for series in found for each in series.passes)

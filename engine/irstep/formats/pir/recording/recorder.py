@@ -6,7 +6,14 @@ from irstep.formats.pir.recording import hooks
 from irstep.record import Diversion, Launch, Recorder, Section
 
 PASS_DUMP = Section(("===" + "-" * 40,), inside=r"\s|[{}]\s*$|\^", after_brace=r"\r?\n")
-LOWERING_DUMP = PASS_DUMP._replace(starts=("IR before lowering = ", "IR after lowering = "))
+LOWERING_DUMP = PASS_DUMP._replace(
+    starts=(
+        *("IR before lowering = ", "IR after lowering = ", "IR after DistToDense Pass = ", "IR After "),
+        *("Splited Program (fwd | bwd): ", "ForwardProgram is :", "BackwardProgram is:"),
+    ),
+    first_line=r"(?!IR After )|IR After \w+ -{10}",
+)
+"""All that `FLAGS_print_ir` prints."""
 PATTERN_GRAPH = Section(
     (hooks.RUN_STARTS, "The source pattern graph in [", "The result pattern graph in ["),
     inside=r"  |\r?\n|(?:All|Input|Output) Tensors:",
