@@ -11,12 +11,18 @@ from irstep.textutil import joined
 from irstep.trace import Source
 
 
-def all_formats(file: str = "") -> Iterator[Format]:
+def all_formats(file: str = "", text: str = "") -> Iterator[Format]:
     """The built-in formats, each imported when it is reached, then those of installed packages.
 
-    The format that the suffix of `file` names comes first, which mostly saves importing the others.
+    The format that the suffix of `file` names, or the start of its `text`, comes first. That mostly saves importing the
+    others.
     """
-    for name in sorted(_built_in(), key=lambda name: not file.endswith(f".{name}")):
+    first_lines = resolve_name("irstep.formats:FIRST_LINES")
+
+    def is_likely(name: str) -> bool:
+        return file.endswith(f".{name}") or text.startswith(first_lines.get(name, ()))
+
+    for name in sorted(_built_in(), key=is_likely, reverse=True):
         yield find_format(name)
     yield from installed("irstep.formats")
 

@@ -73,7 +73,7 @@ def _without_prefixes(passage: Passage, file: str) -> Passage:
     """The passage without the prefix of its lines. The marks of a diff are not one."""
     if sides_of_diff(passage):
         return passage
-    return passage._replace(text=without_prefixes(passage.text, all_formats(file)))
+    return passage._replace(text=without_prefixes(passage.text, all_formats(file, passage.text)))
 
 
 def _series_in(passage: Passage, name: str, file: str, first: TextFile | None) -> list[Series]:
@@ -83,7 +83,7 @@ def _series_in(passage: Passage, name: str, file: str, first: TextFile | None) -
             return [replace(before[0], name=f"{name} before"), replace(after[0], name=f"{name} after")]
     text, whole = passage.text, _text_file(passage, name, file)
     formats: list[Format] = []
-    for format in all_formats(file):
+    for format in all_formats(file, text):
         if runs := format.split_log(whole, text, first):
             return runs
         if format.recognizes(text) and next(iter(format.find_ir(text)), None) == (0, len(text)):
