@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -16,7 +16,8 @@ from irstep.analysis.topological import topological_order
 _FEWEST_CHECKED = 500
 """A smaller layer whose inner layers have a cycle is divided anew at each step."""
 _GIVEN = {"flow", "found", "basis", "is_group", "member_set", "revision", "divide", "_divisions"}
-_DERIVED = {"name", "members", "parts", "copies", "repeats", "layers", "_in_order", "misfits", "operations", "ids"}
+_FROM_EDGES = {"layers", "_in_order", "misfits"}
+_DERIVED = _FROM_EDGES | {"name", "members", "parts", "copies", "repeats", "operations", "ids"}
 """What a layer works out again after a change. It corrects its other figures by the changed ops."""
 
 
@@ -123,7 +124,6 @@ class EditedLayer(Layer):
         return shares
 
     def count(self, numbers: Collection[int], sign: int) -> None:
-        """Add some ops to the layer and those in it; or with a sign of -1, take them out."""
         flow, known, members = self.flow, vars(self), self.member_set
         self.revision += 1
         (members.update if sign > 0 else members.difference_update)(numbers)
@@ -136,12 +136,7 @@ class EditedLayer(Layer):
         if "operators" in known:
             _add(self.operators, map(flow.names.__getitem__, numbers), sign)
         if "_uses" in known:
-            used = list(chain.from_iterable(map(flow.sources.__getitem__, numbers)))
-            _add(self._uses, used, sign)
-            if "inputs" in known:
-                affected = {*used, *numbers}
-                self.inputs -= affected
-                self.inputs |= self._uses.keys() & (affected - members)
+            self._count_uses(numbers, flow.sources, sign)
         for cost in ("flops", "bytes"):
             if (total := known.get(f"{cost}_estimate")) is not None:
                 more = Estimate.of(map(getattr(flow, cost).__getitem__, numbers))
@@ -149,6 +144,28 @@ class EditedLayer(Layer):
         for places, inner in self._divisions:
             for at, share in self._shares(numbers, places).items():
                 inner[at].count(share, sign)
+
+    def rewire(self, numbers: Collection[int], former: Mapping[int, list[int]]) -> None:
+        known = vars(self)
+        if known.keys() <= _GIVEN:
+            return
+        for name in _FROM_EDGES:
+            known.pop(name, None)
+        if "_uses" in known:
+            self._count_uses(numbers, former, -1)
+            self._count_uses(numbers, self.flow.sources, 1)
+        for places, inner in self._divisions:
+            for at, share in self._shares(numbers, places).items():
+                inner[at].rewire(share, former)
+
+    def _count_uses(
+        self, numbers: Collection[int], sources: Sequence[list[int]] | Mapping[int, list[int]], sign: int
+    ) -> None:
+        used = list(chain.from_iterable(map(sources.__getitem__, numbers)))
+        _add(self._uses, used, sign)
+        if "inputs" in vars(self):
+            self.inputs -= (affected := {*used, *numbers})
+            self.inputs |= self._uses.keys() & (affected - self.member_set)
 
     def forget_costs(self) -> None:
         for name in ("flops_estimate", "bytes_estimate", "layers"):

@@ -1,17 +1,28 @@
 """A dataflow that is edited to match its graph after a step, at the cost of the ops that the step touched."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
-from typing import Literal, TypeAlias
+from typing import Literal, Protocol, TypeAlias, cast
 
 from irstep.analysis.layers.bodies import LARGE_BODY, BodyReader
 from irstep.analysis.layers.costs import OpCosts
 from irstep.analysis.layers.dataflow import Dataflow, is_topological, owners_used_by, topological
 from irstep.analysis.layers.hosts import Hosts
+from irstep.analysis.layers.touched import Touched
 from irstep.ir import Operation
 
 _Role: TypeAlias = Literal["absent", "leaf", "op"]
+
+
+class Totals(Protocol):
+    """Figures over some ops of a dataflow, which are corrected as it changes."""
+
+    def count(self, numbers: Collection[int], sign: int) -> None:
+        """Add some ops; or with a sign of -1, take them out while they still have their old facts."""
+
+    def rewire(self, numbers: Collection[int], former: Mapping[int, list[int]]) -> None:
+        """Note that some ops have other sources than the former ones."""
 
 
 class EditedFlow(Dataflow):
@@ -33,12 +44,11 @@ class EditedFlow(Dataflow):
         self.unplaced: set[Operation] = set()
         """The ops with a scope that no layer has."""
 
-    def update(self, touched: Iterable[Operation], offset: int, count: Callable[[Collection[int], int], None]) -> None:
-        """Reread ops that are, or were, directly in the graph.
-
-        `count` is called with the numbers of the changed ops and -1 while they have their old facts, and then with 1.
-        """
-        roles = self._roles([*touched, *self._read_blocks()])
+    def update(self, touched: Touched, offset: int, totals: Totals) -> None:
+        """Read the touched ops again, and correct the totals over all ops."""
+        edited = [*touched.edited, *self._read_blocks()]
+        rewired = self._only_rewired(touched.rewired - touched.edited, edited)
+        roles = self._roles(edited)
         numbers, changed = self.numbers, set[int]()
         went = {numbers[op] for op in roles if op in numbers}
         loose = self._take_leaves(roles)
@@ -50,13 +60,46 @@ class EditedFlow(Dataflow):
         self.unused_leaves -= went
         for leaf in sorted(loose, key=lambda leaf: not leaf.operands):  # a broadcast takes its constant along
             self._place_leaf(leaf, went, changed)
-        count(went, -1)
+        totals.count(went, -1)
         for number in went:
             self.origins.pop(number, None)
         self.unplaced -= roles.keys()
         self._read_again(changed, offset)
-        self.changed |= changed
-        count(changed, 1)
+        totals.count(changed, 1)
+        former = {number: self.sources[number] for number in rewired if number not in went}
+        for number in former:
+            self.sources[number] = self.sources_of(self.ops[number])
+        totals.rewire(former, former)
+        self.changed.update(changed, former)
+
+    def _only_rewired(self, ops: Iterable[Operation], edited: list[Operation]) -> list[int]:
+        """The numbers of the ops of which nothing but the sources has changed. The others are added to `edited`."""
+        counted, found = self._counted_costs(), []
+        for op in ops:
+            number = self.numbers.get(op)
+            if number is None or op.regions or op.links or self._has_to_do_with_leaves(op, number):
+                edited.append(op)
+                continue
+            for column, cost in counted:
+                if column[number] != cost(op):
+                    edited.append(op)
+                    break
+            else:
+                found.append(number)
+        return found
+
+    def _has_to_do_with_leaves(self, op: Operation, number: int) -> bool:
+        if number in self.leaves or number in self.unused_leaves:
+            return True
+        return bool(self.carriers or self.unused_leaves) and any(map(self._was_leaf, owners_used_by(op)))
+
+    def _was_leaf(self, op: object) -> bool:
+        return op in self.carriers or self.numbers.get(op) in self.unused_leaves
+
+    def _counted_costs(self) -> list[tuple[list[int | None], Callable[[Operation], int | None]]]:
+        """Each list of costs that has been asked for, with the function that gives one of them."""
+        costs, known = OpCosts.of(self.graph.module), vars(self)
+        return [(known[n], cost) for n, cost in (("flops", costs.flops), ("bytes", costs.result_bytes)) if n in known]
 
     def _read_blocks(self) -> list[Operation]:
         """Note the graph's blocks, and return the ops that have come, gone or moved with one."""
@@ -76,15 +119,15 @@ class EditedFlow(Dataflow):
                 continue
             role = roles[op] = "absent" if not self.has(op) else "leaf" if self.is_leaf(op) else "op"
             number = numbers.get(op)
-            was = "leaf" if op in carriers or number in unused else "absent" if number is None else "op"
-            if role != was and op.is_used:
+            was_leaf = op in carriers or number in unused
+            if (role == "leaf") != was_leaf or (role == "op" and op not in self._all_numbers):
                 pending += filter(None, map(self.outermost, op.users))
             if op in carriers:
                 pending.append(self.ops[carriers[op]])
             if number in leaves:
                 pending += leaves[number]
             if role != "absent" and (carriers or unused):
-                pending += [o for o in owners_used_by(op) if o in carriers or numbers.get(o) in unused]  # type: ignore[misc]
+                pending += cast("Iterable[Operation]", filter(self._was_leaf, owners_used_by(op)))
         return roles
 
     def _take_leaves(self, roles: dict[Operation, _Role]) -> list[Operation]:
@@ -132,12 +175,16 @@ class EditedFlow(Dataflow):
             if host != number:
                 self.origins[number] = host or 0
         counted.pop("product_types", None)
-        costs = OpCosts.of(self.graph.module) if self._costs else None
-        for name, cost in (("flops", costs.flops), ("bytes", costs.result_bytes)) if costs else ():
-            for number in changed if name in counted else ():
-                counted[name][number] = cost(ops[number])
+        for column, cost in self._counted_costs():
+            for number in changed:
+                column[number] = cost(ops[number])
         for number in changed if "ids" in counted else ():
             self.ids[number] = self.ids_of(number)
+
+    def sources_of(self, op: Operation) -> list[int]:
+        """The numbers of the ops that an op uses. Any that are gone or are leaves now belong to no layer."""
+        numbers = self._all_numbers
+        return [numbers[owner] for owner in owners_used_by(op) if owner in numbers]
 
     def forget_costs(self) -> None:
         self._costs = None

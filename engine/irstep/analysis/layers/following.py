@@ -7,18 +7,18 @@ step are the same by whatever way the cursor came to it. They may differ from th
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from irstep.analysis.layers.costs import OpCosts
 from irstep.analysis.layers.edited_layer import EditedLayer
 from irstep.analysis.layers.flow_edits import EditedFlow
 from irstep.analysis.layers.hosts import Hosts
 from irstep.analysis.layers.layer import Layer
 from irstep.analysis.layers.paths import WrittenNames
+from irstep.analysis.layers.touched import Touched, touched_since
 from irstep.analysis.layers.tree import find_layers, layers_of
-from irstep.ir import Analysis, Block, Module, Operation, Region, Value
-from irstep.ir.edits import Edit, Insert, Move, Remove, SetField, SetInput, SetList
+from irstep.ir import Analysis, Module, Operation
+from irstep.ir.edits import Insert, Move, Remove
 from irstep.trace import Cursor, Trace
 from irstep.trace.history import steps_touching
 
@@ -38,7 +38,7 @@ class _Anchor:
     def __init__(self, found: Layer, offset: int) -> None:
         """The cursor must be at the offset."""
         self.found, self.offset = found, offset
-        self.touched: dict[Operation, None] = {}
+        self.touched: Touched | None = None
         """The ops that have changed since the layers were last asked for."""
         self._edited: EditedLayer | None = None
         found.read_all_facts()
@@ -55,8 +55,8 @@ class _Anchor:
             root.flow.forget_costs()
             root.forget_costs()
         if self.touched:
-            root.flow.update(self.touched, cursor.offset, root.count)
-            self.touched = {}
+            root.flow.update(self.touched, cursor.offset, root)
+            self.touched = None
         return root
 
 
@@ -102,7 +102,7 @@ class _Followed(Analysis):
         return find_layers(graph)
 
     def _move_to(self, cursor: Cursor) -> None:
-        touched = _touched_ops(cursor, self._offset) if self._current or self._anchors else {}
+        touched = touched_since(cursor, self._offset) if self._current or self._anchors else {}
         self._offset = cursor.offset
         self._current = {
             graph: root
@@ -111,14 +111,15 @@ class _Followed(Analysis):
         }
         for graph in touched.keys() & self._anchors.keys():
             for anchor in self._anchors[graph].values():
-                anchor.touched |= touched[graph]
+                anchor.touched = anchor.touched or Touched()
+                anchor.touched.add(touched[graph])
 
     def _anchor(self, graph: Operation, offset: int, cursor: Cursor) -> _Anchor:
         anchors = self._anchors[graph]
         if (anchor := anchors.pop(offset, None)) is None:
             with cursor.at(offset):
                 anchor = _Anchor(find_layers(graph), offset)
-            anchor.touched = _touched_ops(cursor, offset).get(graph, {})
+            anchor.touched = touched_since(cursor, offset).get(graph)
         anchors[offset] = anchor
         if len(anchors) > _KEPT_ANCHORS:
             del anchors[next(iter(anchors))]
@@ -176,54 +177,3 @@ class _Traffic:
                     self._left[nodes[edit.old_block].parent].append(at)
                     self._came[nodes[edit.block].parent].append(at)
         self._read_to = max(self._read_to, cursor.offset)
-
-
-def _touched_ops(cursor: Cursor, offset: int) -> dict[Operation, dict[Operation, None]]:
-    """For each graph, its ops that differ between the cursor and an offset, and those that hold or call one."""
-    module, (low, high) = cursor.module, sorted((offset, cursor.offset))
-    by_block = _edited_ops(module, (edit for entry in cursor.trace.journal[low:high] for edit in entry))
-    for op in OpCosts.of(module).loops:  # a trip count may follow from any op before the loop
-        by_block[op.block][op] = None
-    touched: defaultdict[Operation, dict[Operation, None]] = defaultdict(dict)
-    for block, ops in by_block.items():
-        if block and block.parent:
-            touched[block.parent] |= ops
-    pending = [*touched, *(op for ops in touched.values() for op in ops if op.regions)]
-    seen = set(pending)
-    for holder in pending:
-        for op in (holder, *(holder.users if holder.meaning.function else ())):
-            if graph := op.parent:
-                touched[graph][op] = None
-                if graph not in seen:
-                    seen.add(graph)
-                    pending.append(graph)
-    return touched
-
-
-def _edited_ops(module: Module, edits: Iterable[Edit]) -> defaultdict[Block | None, dict[Operation, None]]:
-    """The ops that some edits change, by the blocks that they are or were in."""
-    nodes: Sequence[Any] = module.nodes
-    by_block: defaultdict[Block | None, dict[Operation, None]] = defaultdict(dict)
-    others: list[Any] = []
-    for edit in edits:
-        if type(edit) is Remove or type(edit) is Insert:
-            by_block[nodes[edit.block]][nodes[edit.op]] = None
-        elif type(edit) is SetInput:
-            others.append(nodes[edit.op])
-        elif type(edit) is Move:
-            for block in (edit.old_block, edit.block):
-                by_block[nodes[block]][nodes[edit.op]] = None
-        elif type(edit) is SetList:
-            others.append(nodes[edit.node])
-        elif type(edit) is SetField and edit.field != "line":
-            for node in map(nodes.__getitem__, edit.nodes):
-                if type(node) is not Value:
-                    others.append(node)
-                elif edit.field == "type":
-                    others += node.maker, *node.users
-    for node in others:
-        if op := node.parent if type(node) is Block else node.owner if type(node) is Region else node:
-            by_block[op.block][op] = None
-            if type(node) is not Operation and op.blocks:  # its own layers may have other blocks now
-                by_block[op.blocks[0]][op] = None
-    return by_block

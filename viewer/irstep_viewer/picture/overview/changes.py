@@ -36,7 +36,7 @@ def changes_of_pass(cursor: Cursor) -> dict[Operation, str]:
 
 def changes_of_step(marks: Marks, flow: Dataflow) -> PlacedChanges:
     words = dict.fromkeys(marks.marked, "matched") | {op: "sought" for op in marks.centre if op in marks.marked}
-    return PlacedChanges(flow, words | marks.status, marks)  # type: ignore[operator]
+    return PlacedChanges(flow, words | marks.status, marks)
 
 
 def lead_ops(graph: Operation, marks: Marks) -> list[Operation]:
