@@ -69,7 +69,8 @@ class _GraphBuilder:
         self.node_of: dict[Operation, SceneNode] = {}
         """The node that shows or hides each op."""
         self.below: list[tuple[int, int]] = []
-        specs = list(self._with_callees(specs, {spec.ops[0].function for spec in specs} if folding.toggled else set()))
+        if folding.toggled:
+            specs = list(self._with_callees(specs, {spec.ops[0].function for spec in specs}))
         self.specs = [(spec, self._add(spec)) for spec in specs]
         firsts = {spec.ops[0].block: spec.ops[0] for spec in specs}
         self.opened = {outer for op in firsts.values() for outer in op.ancestors()}
@@ -102,12 +103,13 @@ class _GraphBuilder:
             targets.setdefault(value, set()).add(user)
             arriving[edge.target] = arriving.get(edge.target, 0) + 1
         for spec, node in self.specs:
-            uses = [(use, not drawn.isdisjoint(map(id, edges))) for use, edges in self.uses[node.key]]
+            uses = [(use, bool(edges) and not drawn.isdisjoint(map(id, edges))) for use, edges in self.uses[node.key]]
             node.chips[:0] = operand_chips(uses, node.side, self.marks, self.folding)
             if "folded" not in node.classes:
                 self._label_branch_inputs(spec.ops[0], node)
             reached = targets.get(node.key, set())
-            users = self.marks.users([result for op in spec.ops for result in op.results])
+            results = [result for op in spec.ops for result in op.results] if spec.ops[1:] else spec.ops[0].results
+            users = self.marks.users(results)
             far = [
                 user
                 for user in users
@@ -166,7 +168,8 @@ class _GraphBuilder:
                 self.nodes[block.id].frames = self.frames.around_block(block)
             self.below.append((block.id, node.key))
         self.nodes[node.key] = node
-        self.node_of.update(dict.fromkeys(spec.ops, node))
+        for op in spec.ops:
+            self.node_of[op] = node
         return node
 
     def _move_into_frame(self, op: Operation, node: SceneNode) -> int | None:

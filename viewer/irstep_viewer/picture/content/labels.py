@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from irstep.ir import Block, Format, Kind, Operation, Value
 from irstep.textutil import counted
@@ -32,9 +33,10 @@ def op_node(op: Operation, marks: Marks, may_infer: bool = True, with_tooltip: b
     """`may_infer` allows a type that the IR does not give, which may take a pass over all ops before this one."""
     format = marks.module.format
     name = format.labels.parameter_name(op.results[0]) if op.results and not op.operands else ""
-    detail = clip_middle(name, _DETAIL) or format.detail(op)
-    if detail and detail in (format.short_leaf(value.name) for value in (*op.links, *op.operands[:1]) if not value.op):
-        detail = ""
+    detail = (name and clip_middle(name, _DETAIL)) or format.detail(op)
+    for value in (*op.links, *op.operands[:1]) if detail else ():
+        if not value.op and detail == format.short_leaf(value.name):
+            detail = ""
     inferred = inferred_type(op) if may_infer else ""
     subtitle = _subtitle(op, [result.type for result in op.results], detail, inferred)
     node = SceneNode(op.id, (op.id,), op.name, _title(op.name, format), subtitle)
@@ -64,6 +66,7 @@ def inferred_type(op: Operation) -> str:
     return f"≈{format.short_type(type)}" if type else ""
 
 
+@lru_cache(maxsize=1024)
 def _title(operator: str, format: Format) -> str:
     return clip_middle(format.labels.operator(operator), _TITLE)
 
@@ -160,8 +163,10 @@ def spare_name_tooltip(op: Operation) -> str:
     """The lines of a tooltip that explain names such as `%_old.5` in an op's text; empty if it has none."""
     prefix = op.module.format.text_constraints.spare_prefix
     arguments = op.regions[0].blocks[0].arguments if op.regions and op.regions[0].blocks else ()
-    values = dict.fromkeys(value for value in (*op.results, *op.operands, *arguments) if prefix in value.name)
-    spare = [value for value in values if value.name != value.label][:_MOST_SPARE_NAMES]
+    values = [value for value in (*op.results, *op.operands, *arguments) if prefix in value.name]
+    if not values:
+        return ""
+    spare = [value for value in dict.fromkeys(values) if value.name != value.label][:_MOST_SPARE_NAMES]
     lines = "".join(f"\n{value.name} is {value.label} of the dump before this pass." for value in spare)
     return lines and f"{lines}\nThe next dump gives such a name to another value, and this pass erases the old one."
 
@@ -183,7 +188,7 @@ def _subtitle(op: Operation, types: Sequence[str | None], detail: str, inferred:
         return clip(detail, _STATEMENT)
     shown = clip(op.module.format.short_type(types[0]) if types[0] else inferred, _TYPE)
     more = f"+{len(types) - 1}" if len(types) > 1 else ""
-    return " ".join(filter(None, [clip_middle(op.label, _NAME), shown, more, clip(detail, _DETAIL)]))
+    return " ".join(filter(None, [clip_middle(op.label, _NAME), shown, more, detail and clip(detail, _DETAIL)]))
 
 
 def mark(node: SceneNode, subject: Operation | Value, marks: Marks) -> None:

@@ -193,7 +193,7 @@ class Builder:
                 scopes.has_gaps = True
         elif len(types) == 1 and syntax.groups == (1,):
             result = Value(module, parts[1], self._type(types[0]))
-            op.results, result.owner = [result], op
+            op.results, result.owner = (result,), op
             scopes.define(result, op.line)
         elif types:
             names = result_names(parts, syntax) or [""] * len(types)

@@ -21,9 +21,10 @@ from irstep.limits import MAX_NESTING
 CUT_OFF = "the text is cut off inside a region"
 
 # A line after which something else clearly starts. Its skeleton alone says what it is.
+# At any other line the match is empty, so that `finditer` passes over none.
 _WHOLE_LINE = Regex(
     r'.*+\n(?=[ \t]*+(?:%(?:[\w:]++|[a-z][a-z0-9_.-]*+)(?:, %\w++)*+ = ["a-z]|"[\w.]++"\(|[}^]|return\b'
-    r"|[a-z][a-z_]*+\.[\w.]++(?:[ \n][^=,]|[<(]%)))"
+    r"|[a-z][a-z_]*+\.[\w.]++(?:[ \n][^=,]|[<(]%)))|"
 )
 _LONGEST_QUOTE = 40
 
@@ -100,10 +101,27 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
     if len(_kept_lines) > _MOST_KEPT_LINES:
         _kept_lines.clear()
     other_lines: dict[str, _Line] = {}
-    whole_line, kept, plain_op = _WHOLE_LINE.match, _kept_lines.get, Piece.OP
+    kept, plain_op = _kept_lines.get, Piece.OP
     syntax = _NO_SYNTAX
     while position < end:
-        line, skeleton = None, ""
+        line = skeleton = ""
+        for found in _WHOLE_LINE.finditer(text, position, end) if brackets else ():
+            line = found[0]
+            parts = split_names(line)
+            skeleton = SLOT.join(parts[::2])
+            seen = kept(skeleton) or kept(skeleton := shortened(skeleton)) or other_lines.get(skeleton)
+            if seen is None:
+                break
+            kind, syntax, closed, opened = seen
+            if kind is not plain_op:
+                if closed is not None and closed != brackets[-1]:
+                    break
+                regions.follow(syntax, closed, opened, position)
+            yield kind, line, parts, syntax
+            position += len(line)
+            if not brackets:
+                skeleton = ""
+                break
         if not brackets:
             start = skip_preamble(text, position, end)
             if start < end:
@@ -113,18 +131,6 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
                 position = start
             if start == end:
                 break
-        elif line := whole_line(text, position, end):
-            piece = line[0]
-            parts = split_names(piece)
-            skeleton = SLOT.join(parts[::2])
-            if seen := kept(skeleton) or kept(skeleton := shortened(skeleton)) or other_lines.get(skeleton):
-                kind, syntax, closed, opened = seen
-                if closed is None or closed == brackets[-1]:
-                    if kind is not plain_op:
-                        regions.follow(syntax, closed, opened, position)
-                    yield kind, piece, parts, syntax
-                    position += len(piece)
-                    continue
         kind, stop, closed, opened = _next_piece(text, position, end, regions)
         if opened is not None or len(brackets) > (closed is not None):
             stop = end if skip_trivia(text, stop, end) == end else stop
@@ -134,7 +140,7 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
         parts, syntax = split_at_names(piece)
         if not brackets:
             regions.is_indented = is_indented(piece)
-        if line and skeleton.strip() and stop == line.end() and syntax_of(skeleton) is syntax:
+        if skeleton.strip() and stop == position + len(line) and syntax_of(skeleton) is syntax:
             # A `},` with no bracket around it means something else in a snippet that starts at a label.
             is_kept = len(skeleton) < _LONGEST_KEPT_LINE and (closed or not syntax.code.startswith("},"))
             (_kept_lines if is_kept else other_lines)[skeleton] = kind, syntax, closed, opened
