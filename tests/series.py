@@ -6,6 +6,7 @@ from irstep.ir.edits import Insert, Remove
 from irstep.registry import identify, read
 from irstep.runs import observe
 from irstep.trace import Cursor, Step, Trace
+from irstep.trace.templates import summary_of
 from irstep.trace_file import save
 
 
@@ -28,6 +29,12 @@ def observed(first, *passes):
     module = read(source)
     trace = Trace(source).extend(observe(series_of(first, *passes), module))
     return Cursor(trace, module, len(trace.journal))
+
+
+def sentences(before, after):
+    """The sentences of the observed steps between two texts."""
+    cursor = observed(before, ("a_pass", after))
+    return [summary_of(cursor.trace, cursor.module, number + 1) for number in range(len(cursor.trace.steps))]
 
 
 def compare(first, second):

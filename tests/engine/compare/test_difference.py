@@ -9,7 +9,7 @@ from irstep.errors import InputError
 from irstep.passes import find_passes
 from irstep.registry import identify, read
 from irstep.rewrite import run_passes
-from series import compare, function
+from series import compare, function, sentences
 
 STORE_A, STORE_B = (f"memref.store {value}, %m[] : memref<i32>" for value in ("%a", "%b"))
 LOAD_0, LOAD_1 = (f"{value} = memref.load %m[] : memref<i32>" for value in ("%0", "%1"))
@@ -111,3 +111,19 @@ def test_the_order_of_unknown_hlo_instructions_counts_only_in_a_schedule(header,
         return read(identify(f"{header}\n\nENTRY e {{\n{calls}  ROOT r = f32[] add(a, b)\n}}\n"))
 
     assert difference(module("ab"), module("ba")).same is same
+
+
+def test_a_sentence_lists_ops_and_their_replacements_in_the_same_order():
+    before = function("%0 = arith.addi %a, %a", "%1 = arith.muli %b, %b", "%2 = arith.subi %1, %0", "return %2")
+    after = function("%2 = arith.subi %b, %a", "return %2")
+    assert sentences(before, after) == ["arith.addi %0 and arith.muli %1 simplify to %a and %b."]
+
+
+def test_an_outlining_also_names_the_other_functions_that_it_adds():
+    def call(result, callee, operand):
+        return f"{result} = func.call @{callee}({operand}, %b, %m) : (i32, i32, memref<i32>) -> i32"
+
+    work = "%0 = arith.addi %a, %b", "%1 = arith.muli %0, %b"
+    outlined = function(*work, call("%2", "helper", "%1"), "return %2", name="outlined")
+    after = function(call("%1", "outlined", "%a"), "return %1") + outlined + function("return %a", name="helper")
+    assert "@helper" in " ".join(sentences(function(*work, "return %1"), after))

@@ -12,7 +12,7 @@ from irstep.inputs import two_irs
 from irstep.ir import Module, Operation
 from irstep.jobs import Job, Plan, plan
 from irstep.registry import read
-from irstep.textutil import counted, shortened
+from irstep.textutil import counted, first_few, shortened
 from irstep.trace import Cursor, Source, Trace
 from irstep_viewer.cli import options
 from irstep_viewer.cli.progress import progress
@@ -129,18 +129,34 @@ def summary_lines(sections: list[tuple[str, list[Tally]]]) -> Iterator[str]:
 
 
 def _lines(found: Difference) -> Iterator[str]:
-    yield from (_line("-", op) for op in found.removed)
-    yield from (_line("+", op) for op in found.added)
+    yield from (_line("-", op) for op in (*found.uncounted_removed, *found.removed))
+    yield from (_line("+", op) for op in (*found.uncounted_added, *found.added))
     for was, now in found.changed:
         before, after = (op.module.format.summary(op) for op in (was, now))
         yield _line("~", was, _around_difference(before, after))
-        yield f"{_line('→', now, _around_difference(after, before))}  [{', '.join(found.aspects[now])}]"
+        is_hidden = before == after and "types or attributes" in found.aspects[now]
+        hidden = _differing_attributes(was, now) if is_hidden else ""
+        yield f"{_line('→', now, _around_difference(after, before))}  [{', '.join(found.aspects[now])}]{hidden}"
     yield from (f"{_line('≈', op)}  [{reason}]" for op, reason in found.caveats[:_CAVEATS_LISTED])
     if len(found.caveats) > _CAVEATS_LISTED:
         yield f"≈ and {len(found.caveats) - _CAVEATS_LISTED:,} more, which --json lists"
     counts = f"{len(found.added):,} added, {len(found.removed):,} removed, {len(found.changed):,} changed"
+    if names := sorted({op.name for op in (*found.uncounted_added, *found.uncounted_removed)}):
+        counts += f"; not counted ({first_few(names, 3)}): {len(found.uncounted_added):,} added"
+        counts += f", {len(found.uncounted_removed):,} removed"
     caveat = f" (approximate: {counted(len(found.caveats), 'op')} marked ≈ may differ unseen)" * found.approximate
     yield ("The same, by structure" if found.same else counts) + caveat
+
+
+def _differing_attributes(was: Operation, now: Operation) -> str:
+    """A note on the attributes that differ, for an op whose line does not show them; empty if none does."""
+    before, after = was.attributes, now.attributes
+    changes = [
+        f"{name}: " + " → ".join(shortened(side.get(name, "none"), 2 * _CONTEXT) for side in (before, after))
+        for name in {**before, **after}
+        if before.get(name) != after.get(name)
+    ]
+    return f"  {first_few(changes, 3)}" if changes else ""
 
 
 def _line(mark: str, op: Operation, text: str | None = None) -> str:

@@ -131,7 +131,8 @@ class _Explainer:
             return None
         ops, named = moved + self._erased, name_ops(list(callers))
         target = f"the new {named}" if len(callers) == 1 else f"new ops: {named}"
-        others = [op for op in self._created if op not in functions and op not in callers]
+        told = {*callers, *(link.owner for op in callers for link in op.links), *(op.function for op in moved)}
+        others = [op for op in self._created if op not in told]
         return "outline", f"{name_ops(ops)} {verb_for(ops, 'go', 'goes')} into {target}{self._also([], others)}"
 
     def inlining(self) -> Explanation | None:
@@ -207,7 +208,8 @@ class _Explainer:
         gone = [(old, new) for old, new in swaps if isinstance(old.owner, Operation) and not old.owner.alive]
         if not gone:
             return self._rewiring()
-        values = list({new: None for _, new in gone})
+        place: dict[Operation | None, int] = {op: index for index, op in enumerate(erased)}
+        values = list({new: None for _, new in sorted(gone, key=lambda swap: place.get(swap[0].op, 0))})
         if all(_are_equal(old, new) for old, new in gone):
             merged = list({old.op: None for old, _ in gone if old.op})
             target = f"the equal {name_value(values[0])}" if len({new.op for new in values}) == 1 else "equal ops"

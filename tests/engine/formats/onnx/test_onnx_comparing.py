@@ -146,3 +146,16 @@ def test_a_picture_shows_a_fused_operator_apart_from_its_domain_and_with_its_act
     picture = show(cursor).svg
     assert ">com.microsoft.<" in picture and ">FusedConv<" in picture and "activation=Relu" in picture
     assert cursor.module.format.labels.bare_operator("com.microsoft.FusedConv") == "FusedConv"
+
+
+def test_diff_lists_an_initializer_that_it_does_not_count(tmp_path):
+    paths = files(tmp_path, model("y = Relu (x)"), model("y = Relu (x)", declared="<float[2] extra = {1, 2}>"))
+    listed, counts = irstep_command("diff", *paths, status=1).stdout.splitlines()
+    assert listed.startswith("+") and listed.endswith("float[2] extra = {1.0, 2.0}")
+    assert counts == "0 added, 0 removed, 0 changed; not counted (initializer): 1 added, 0 removed"
+
+
+def test_diff_names_a_change_that_the_lines_do_not_show(tmp_path):
+    before = model("y = Relu (x)")
+    output = irstep_command("diff", *files(tmp_path, before, before.replace(": 20", ": 21")), status=1).stdout
+    assert 'opset_import: ["" : 20, "own" : 1] → ["" : 21, "own" : 1]' in output
