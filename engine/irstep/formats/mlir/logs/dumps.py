@@ -78,6 +78,8 @@ class Dump:
     def op_text(self) -> str:
         """The dumped op by itself, with its aliases written out."""
         text = self.text
+        if text.endswith("\n}\n") and _OP_LINE.match(text):  # nothing is around it
+            return text
         start, stop = _op_span(text, 0, len(text)) or (0, len(text))
         return Aliases(text[:start], text[stop:]).expand(text[start:stop])
 

@@ -88,7 +88,8 @@ class AnchorFinder:
         self._partners = partners
         self._turns: dict[Dump, tuple[_DumpSequence, int]] = {}
         self._found: dict[Dump, Anchor] = {}
-        self._fingerprints: dict[Anchor, _Fingerprint] = {}
+        self._fingerprints: dict[Anchor, tuple[str, _Fingerprint]] = {}
+        """Each op's fingerprint, with the text that the op had then."""
         sequences: dict[tuple[str, bool], _DumpSequence] = {}
         for dump in dumps:
             if dump not in nested:
@@ -108,10 +109,6 @@ class AnchorFinder:
                 return None
             found = self._choose(dump, module, anchors) if len(anchors) > 1 else anchors[0]
             self.assign(dump, found, module)
-        changing: Anchor | None = found
-        while changing is not None:
-            self._fingerprints.pop(changing, None)
-            changing = changing.parent
         return found
 
     def assign(self, dump: Dump, anchor: Anchor, module: ModuleText) -> None:
@@ -137,12 +134,8 @@ class AnchorFinder:
         Threads and `after-change` upset the order, so a text that is clearly closer wins over it.
         """
         shown, expected = _fingerprint(dump.op_text, NO_ALIASES), self._next_in_order(dump, module)
-        for anchor in anchors:
-            if anchor not in self._fingerprints:
-                dumped = module.last_dumped(anchor)  # its fingerprint has mostly been taken already
-                text, aliases = (dumped, NO_ALIASES) if dumped else (module.get(anchor), module.aliases)
-                self._fingerprints[anchor] = _fingerprint(text, aliases)
-        distances = {anchor: shown.distance(self._fingerprints[anchor]) for anchor in anchors}
+        fingerprints = {anchor: self._fingerprint_of(anchor, module) for anchor in anchors}
+        distances = {anchor: shown.distance(fingerprints[anchor]) for anchor in anchors}
 
         anchors = _closest_of_nested(distances)
         named, counts = module.named(dump), self._sequence_of(dump)[0].visits
@@ -156,10 +149,18 @@ class AnchorFinder:
             return dump.before and distance.in_text, *distance[1:3], not is_next, visits[anchor], distance.lines
 
         chosen = min(anchors, key=rank)
-        own = self._fingerprints[chosen]
-        rivals = [distances[anchor] for anchor in due if not own.is_same(self._fingerprints[anchor])]
+        own = fingerprints[chosen]
+        rivals = [distances[anchor] for anchor in due if not own.is_same(fingerprints[anchor])]
         dump.is_guessed |= not _is_clear(distances[chosen], rivals, is_in_order=chosen is expected)
         return chosen
+
+    def _fingerprint_of(self, anchor: Anchor, module: ModuleText) -> _Fingerprint:
+        text, known = module.get(anchor), self._fingerprints.get(anchor)
+        if known is None or known[0] != text:
+            dumped = module.last_dumped(anchor)  # its fingerprint has mostly been taken already
+            found = _fingerprint(dumped, NO_ALIASES) if dumped else _fingerprint(text, module.aliases)
+            known = self._fingerprints[anchor] = text, found
+        return known[1]
 
     def _next_in_order(self, dump: Dump, module: ModuleText) -> Anchor | None:
         sequence, turn = self._sequence_of(dump)
@@ -181,11 +182,8 @@ def _closest_of_nested(distances: dict[Anchor, _Distance]) -> list[Anchor]:
     """The ops, less each that is inside or around a closer one. The order of dumps does not tell such two apart."""
     farther = set()
     for inner, distance in distances.items():
-        outer = inner.parent
-        while outer is not None:
-            if outer in distances:
-                farther.add(inner if distance > distances[outer] else outer)
-            outer = outer.parent
+        for outer in filter(distances.__contains__, inner.ancestors()):
+            farther.add(inner if distance > distances[outer] else outer)
     return [anchor for anchor in distances if anchor not in farther]
 
 

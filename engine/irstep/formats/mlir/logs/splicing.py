@@ -73,6 +73,12 @@ class Anchor:
     """Its text as it was found."""
     parent: Anchor | None = None
 
+    def ancestors(self) -> Iterator[Anchor]:
+        outer = self.parent
+        while outer is not None:
+            yield outer
+            outer = outer.parent
+
 
 class ModuleText:
     """A module's text, and a history of changes to its ops. Any state can be read later, and none is stored whole."""
@@ -83,6 +89,8 @@ class ModuleText:
         self._current: dict[Anchor, _AnchoredText] = {}
         self._overwritten = ""
         """What the last change replaced."""
+        self._rendered: dict[Anchor, str] = {}
+        """The present texts of ops, which all passes that leave one alone then share."""
         self._last_dumped: dict[Anchor, str] = {}
         """For an op, the text of a dump that is known to show it as it is. Most passes repeat that text."""
 
@@ -129,7 +137,9 @@ class ModuleText:
         return self._inside(self._current.get(anchor, anchor.first))
 
     def get(self, anchor: Anchor) -> str:
-        return _render(self._current.get(anchor, anchor.first), self._current)
+        if anchor not in self._rendered:
+            self._rendered[anchor] = _render(self._current.get(anchor, anchor.first), self._current)
+        return self._rendered[anchor]
 
     def last_dumped(self, anchor: Anchor) -> str | None:
         """The last text that was `put` for the op, if nothing in the op has changed since."""
@@ -148,10 +158,10 @@ class ModuleText:
             return
         if keep_aliases and _has_same_words(without_mnemonics(text), without_mnemonics(self.aliases.expand(old))):
             return
-        outer = anchor
-        while outer.parent is not None:
-            outer = outer.parent
+        del self._rendered[anchor]
+        for outer in anchor.ancestors():
             self._last_dumped.pop(outer, None)
+            self._rendered.pop(outer, None)
         for gone in (*self.contents(anchor), *[anchor] * (not text)):
             self.named(gone).remove(gone)
         if old.lstrip().startswith("builtin.module"):  # a dump of it alone drops the dialect, which it needs here
