@@ -40,9 +40,6 @@ class Costs:
     The default reads shapes from `Format.short_type`, so it knows the bytes of results, but no op's FLOPs.
     """
 
-    infers_types = False
-    """Whether costs may need `inferred_type`, which is slower, so that the window draws a model before it has them."""
-
     def flops(self, op: Operation) -> int | None:
         """The arithmetic operations of the op itself, counted as XLA does: two for a multiplication and addition.
 

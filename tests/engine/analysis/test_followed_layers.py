@@ -180,3 +180,24 @@ def test_costs_follow_a_shape_that_is_inferred_far_from_the_change(tmp_path, bef
         cursor.seek_offset(offset)
         found.append(followed_layers(graph).flops)
     assert found == [*flops, flops[0]]
+
+
+def test_a_layer_is_split_from_the_step_on_that_makes_another_run_in_its_middle():
+    def model(last_source, spare):
+        ops = [*(("A", f"%{n - 1}" if n else "%a") for n in range(20)), ("B", "%19"), ("A", last_source), ("C", spare)]
+        lines = [
+            f'%{n} = "x.op{n}"({source}) : (f32) -> f32 loc("jit(f)/{scope}/op")'
+            for n, (scope, source) in enumerate(ops)
+        ]
+        return function(*lines, result="%21")
+
+    dumps = [model("%19", "%a"), model("%20", "%a"), model("%20", "%b")]
+    cursor = traced("".join(f"// -----// IR Dump After P (p) //----- //\n{dump}\n" for dump in dumps))
+    found = {}
+    for number in (2, 0, 1):
+        cursor.seek(number)
+        root = followed_layers(cursor.module.format.entry(cursor.module))
+        found[number] = root.found, [layer.title for layer in root.layers if layer.name in "AB"]
+    assert found[0][1] == ["A", "B"]
+    assert found[1][1] == ["A (1/2)", "B", "A (2/2)"]
+    assert found[2] == found[1]

@@ -16,9 +16,10 @@ from irstep_viewer.cli.info import command as info
 from irstep_viewer.picture.content.nesting import Folding
 from irstep_viewer.picture.export.dot import render_dot
 from irstep_viewer.picture.export.render import render_scene
+from irstep_viewer.picture.incremental import run_to_end
 from irstep_viewer.picture.overview import boxes, placement
 from irstep_viewer.picture.overview.choices import Colouring, LayerChoices
-from irstep_viewer.picture.views import ViewKind
+from irstep_viewer.picture.views import ViewContext, ViewKind, ViewRequest
 from pictures import assert_tidy, function, traced
 
 ADAMW = str(FIXTURES / "adamw_8k.mlir.xz")
@@ -161,3 +162,10 @@ def test_stepping_shows_the_boxes_that_it_would_make_anew():
         boxes._UNMARKED.clear()
         placement._geometry.cache_clear()
         assert scene == overview(cursor)
+
+
+def test_an_op_on_the_canvas_has_its_text_above_its_costs():
+    cursor = traced(function("%0 = math.exp %a : f32", "%1 = math.sin %0 : f32", result="%1"))
+    view = ViewContext(cursor, defers_tooltips=True).view(ViewRequest(kind=ViewKind.OVERVIEW))
+    first, *others = run_to_end(view.build(0)).nodes[0].tooltip.split("\n")
+    assert first == "%0 = math.exp %a : f32" and others[-1] == "4 B of results"

@@ -32,7 +32,6 @@ class _OnnxCosts(TabledCosts):
     else:
         _inference = lazy_part("irstep.formats.onnx.shapes.inference")
 
-    infers_types = True
     formulas = table(
         {
             f"{INITIALIZER} {OUTPUT} Concat Constant ConstantOfShape DepthToSpace Dropout Flatten Gather "

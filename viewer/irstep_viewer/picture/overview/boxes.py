@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary, ref
 from irstep.analysis.layers import Estimate, Layer, OpCosts, with_unit
 from irstep.analysis.layers.following import followed_layers
 from irstep.textutil import counted
-from irstep_viewer.picture.content.labels import inferred_type, op_node
+from irstep_viewer.picture.content.labels import inferred_type, op_node, op_tooltip
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.metrics import PADDING, SMALL, clip, clip_middle, measure, width_of
 from irstep_viewer.picture.overview.choices import Colouring, LayerChoices, LayerFold
@@ -68,6 +68,7 @@ def _new_box(
         node = _layer_node(entry, choices)
     else:
         node = op_node(op, marks, may_infer=choices.has_costs)
+        node.tooltip = node.tooltip or op_tooltip(op)  # the costs go below it, so it cannot be left for later
         if is_among_layers and op.results and not node.earlier:  # its name and details would make the layers look small
             inferred = inferred_type(op) if choices.has_costs else ""
             node.subtitle = clip(inferred or op.module.format.short_type(op.results[0].type or ""), _LONGEST_TYPE)

@@ -39,7 +39,7 @@ class LayerChoices(Struct, frozen=True):
     selected_frame: LayerKey | None = None
     colouring: Colouring = Colouring.FLOPS
     has_costs: bool = True
-    """False for the first picture of a very large graph, whose boxes have no costs and do not list their ops yet."""
+    """False for the first picture of a large graph, whose boxes have no costs and do not list their ops yet."""
 
     def with_open(self, keys: Iterable[LayerKey], is_open: bool = True) -> LayerChoices:
         return replace(self, opened=frozenset((dict(self.opened) | dict.fromkeys(keys, is_open)).items()))

@@ -53,7 +53,7 @@ class OverviewLink(QObject):
             self._model.select(ids)
 
     def _start_counting(self) -> None:
-        """Once a very large graph is on screen, add up its costs a slice at a time."""
+        """Once a large graph is on screen, add up its costs a slice at a time."""
         model = self._model
         if (
             model.run

@@ -22,8 +22,8 @@ from irstep_viewer.window.state.breakpoints import Breakpoint, BreakpointMatcher
 from irstep_viewer.window.state.job_run import JobRun
 from irstep_viewer.window.state.view_choice import fits_screen, suited_view
 
-_OPS_COSTED_AT_ONCE = 10_000
-_OPS_INFERRED_AT_ONCE = 500
+_OPS_COSTED_AT_ONCE = 500
+"""A larger input is drawn before its costs are known."""
 
 
 class Topic(Flag):
@@ -176,8 +176,7 @@ class Model:
         if run is not None and is_other_input:
             self.chosen_view, self._pass_view = None, ViewKind.TEXT
             self.fits_screen = not run.expected_passes and fits_screen(self.shown_graph)
-            most = _OPS_INFERRED_AT_ONCE if run.module.format.costs.infers_types else _OPS_COSTED_AT_ONCE
-            colouring, has_costs = self.layer_choices.colouring, run.input_ops <= most
+            colouring, has_costs = self.layer_choices.colouring, run.input_ops <= _OPS_COSTED_AT_ONCE
             self.layer_choices = LayerChoices(colouring=colouring, has_costs=has_costs)
         self.emit_changed(Topic.ALL)
 
