@@ -15,6 +15,7 @@ GROUPS = {
     "svg": ("Exporting", engine_rows.whole_svg),
     "passes": ("irstep's passes", engine_rows.passes),
     "step": ("Stepping", window_rows.stepping),
+    "step-runs": ("Stepping through other runs", window_rows.stepping_other_runs),
     "pan": ("Panning", window_rows.panning),
     "overview": ("The overview", overview_rows.rows),
     "pass": ("A whole pass", pass_rows.rows),

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.inputs import TOOLS, training_step, unpacked
+from benchmarks.inputs import TOOLS, dump_directory, training_step, unpacked
 from benchmarks.measure import (
     PEERS_PYTHON,
     RUNS,
@@ -68,15 +68,8 @@ def peer_time(peer: str, path: Path, limit: float) -> float:
 def stepping() -> Iterator[BenchmarkRow]:
     large = [probe("step_and_seek", unpacked("transformer_44k.before.ir"), "updatestate") for _ in range(RUNS)]
     real = [probe("step", unpacked("triton.log")) for _ in range(RUNS)]
-    for what, runs in (("`updatestate` on 44k ops", large), ("a log of Triton", real)):
-        for view in runs[0]["views"]:
-            usual, worst = median(run["views"][view][0] for run in runs), max(run["views"][view][1] for run in runs)
-            yield BenchmarkRow(
-                f"Key press to painted step, {view}, {what}: 95%; worst",
-                f"{shown(usual)}; {shown(worst)}",
-                target=f"{shown(_FRAME)}; {shown(_LONGEST_STEP)}",
-                met=f"{met(usual <= _FRAME)}; {met(worst <= _LONGEST_STEP)}",
-            )
+    yield from _step_rows("`updatestate` on 44k ops", large)
+    yield from _step_rows("a log of Triton", real)
     for what, name, target in (
         ("Find", "find", 0.1),
         ("Select", "select", 0.1),
@@ -85,6 +78,26 @@ def stepping() -> Iterator[BenchmarkRow]:
     ):
         yield within(f"{what}, 44k ops", median(run[name] for run in large), target)
     yield within("Longest stall while loading and running passes, 44k ops", max(run["stall"] for run in large), 0.1)
+
+
+def stepping_other_runs() -> Iterator[BenchmarkRow]:
+    for what, path in (
+        ("a dump folder of XLA", dump_directory("scan_rnn")),
+        ("a run of MindSpore", dump_directory("training-2.10.0")),
+        ("a log of IREE", unpacked("iree.log")),
+    ):
+        yield from _step_rows(what, [probe("step", path) for _ in range(RUNS)])
+
+
+def _step_rows(what: str, runs: list[Any]) -> Iterator[BenchmarkRow]:
+    for view in runs[0]["views"]:
+        usual, worst = median(run["views"][view][0] for run in runs), max(run["views"][view][1] for run in runs)
+        yield BenchmarkRow(
+            f"Key press to painted step, {view}, {what}: 95%; worst",
+            f"{shown(usual)}; {shown(worst)}",
+            target=f"{shown(_FRAME)}; {shown(_LONGEST_STEP)}",
+            met=f"{met(usual <= _FRAME)}; {met(worst <= _LONGEST_STEP)}",
+        )
 
 
 def panning() -> Iterator[BenchmarkRow]:

@@ -5,6 +5,7 @@ from corpus import corpus_text
 from irstep_assets import EXAMPLES
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window import style
+from irstep_viewer.window.state.model import Topic
 
 
 def test_keys_step_through_the_example_and_back(user):
@@ -172,3 +173,38 @@ def test_opening_from_the_welcome_page_leaves_no_stray_tab_bar(user, negations):
     user.qtbot.wait(20)
     bars = [bar for bar in user.window.findChildren(QTabBar) if bar.isVisible() and bar.count()]
     assert sorted(bar.tabText(0) for bar in bars) == ["IR text", "Rule", "Steps"]
+
+
+def test_a_panel_that_waits_for_a_pause_is_faded_until_it_shows_the_step(user):
+    user.open_example()
+    user.window.show_panel("What fired")
+    dock = user.window.docks.by_title["What fired"]
+    user.press("Right")
+
+    def darkest():
+        image = dock.widget().grab().toImage()
+        return min(
+            image.pixelColor(x, y).lightness() for x in range(image.width()) for y in range(0, image.height(), 2)
+        )
+
+    user.wait(lambda: darkest() < 100)
+    user.model.forward()
+    assert darkest() > 150
+    user.wait(lambda: darkest() < 100)
+
+
+def test_panels_that_were_prepared_between_keys_show_what_fresh_ones_do(user):
+    user.open_example()
+    user.press("Right")
+    text, docks = user.panel("IR text").text, user.window.docks
+    user.window.show_panel("Rule")
+    for _ in range(5):
+        lines, rows = text.lines, user.rows("Rule")
+        with user.model.cursor.at(user.model.cursor.trace.offsets[user.step + 1]):
+            list(docks.prepare())
+        assert (text.lines, user.rows("Rule")) == (lines, rows)
+        user.model.forward()
+        prepared = text.lines
+        text.forget()
+        text.follow(Topic.CURSOR)
+        assert text.lines == prepared != lines

@@ -36,7 +36,6 @@ FEW_BANDS = 3
 """A view with at most this many bands is laid out in full."""
 READABLE_SCALE = 9 / SMALL.size
 """The zoom at which the smallest text is 9 px high."""
-_LEAST_REACH = 24
 _MOST_LOOKED_UP = 200
 _KEPT_LISTS = 4
 
@@ -153,7 +152,7 @@ class View(ABC):
             return list(range(self.band_count))
         if (marked := self.marked_position()) is None:
             return []
-        reach = max(in_view, _LEAST_REACH)
+        reach = in_view // 2  # a band that is never seen would cost as much as one that is
         first, own, last = map(self.band_index.band_at, (max(marked - reach, 0), marked, marked + reach))
         return sorted(range(first, last + 1), key=lambda band: abs(band - own))
 

@@ -144,6 +144,10 @@ class BandLayoutCache(QObject):
     def _begin_all(self, request: ViewRequest, in_view: int, with_graphviz: bool = True) -> Incremental[None]:
         view = self.view(request)
         yield
+        yield from self.begin_likely(view, in_view, with_graphviz)
+
+    def begin_likely(self, view: View, in_view: int, with_graphviz: bool = True) -> Incremental[None]:
+        """Build the bands that are likely to be in view, and start their layouts."""
         for number in view.bands_to_prefetch(in_view)[:_MOST_BANDS_AHEAD]:
             yield from self._begin(view, number, with_graphviz)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Hashable, Iterable, Set
+from collections.abc import Collection, Hashable, Set
+from functools import cache
 from math import log
 from statistics import fmean
 
@@ -118,12 +119,12 @@ class Minimap(QWidget):
             painter.fillRect(0, 0, 1, self.height(), QColor(theme.chip.fill))
             if is_miniature(viewport):
                 whole = viewport.stack.box
-                across = min(room / whole.width, 0.12)
-                for node, box in viewport.stack.nodes():
-                    top, bottom = (self._y((y - whole.top) / whole.height) for y in (box.top, box.bottom))
-                    left = MINIMAP_WIDTH / 2 + (box.left - whole.centre[0]) * across
-                    bar = QRectF(left, top, max(box.width * across, 1), max((bottom - top) * 0.8, 1))
-                    painter.fillRect(bar, QColor(tone_of(node.classes, theme).line))
+                across, down = min(room / whole.width, 0.12), (self.height() - 2 * _MARGIN) / whole.height
+                middle, ink = whole.centre[0], cache(lambda classes: QColor(tone_of(classes, theme).line))
+                for node, (left, top, right, bottom) in viewport.stack.nodes():
+                    x, y = MINIMAP_WIDTH / 2 + (left - middle) * across, _MARGIN + (top - whole.top) * down
+                    bar = QRectF(x, y, max((right - left) * across, 1), max((bottom - top) * down * 0.8, 1))
+                    painter.fillRect(bar, ink(node.classes))
             else:
                 widths = band_index.minimap_profile()
                 smooth = [fmean(widths[max(at - 1, 0) : at + 2]) for at in range(len(widths))]
@@ -139,7 +140,7 @@ class Minimap(QWidget):
                 )
             steps = trace.steps[:: len(trace.steps) // _MOST_MARKS + 1]
             firsts = (next((ids[0] for ids in step.matched.values() if ids), None) for step in steps)
-            self._mark(painter, viewport, band_index, filter(None, firsts), theme.changed.line, 2, _LANE - 1)
+            self._mark(painter, viewport, band_index, set(filter(None, firsts)), theme.changed.line, 2, _LANE - 1)
             self._mark(painter, viewport, band_index, self.hits, theme.hit.line, MINIMAP_WIDTH - _LANE - 1, _LANE)
 
     def _mark(
@@ -147,15 +148,18 @@ class Minimap(QWidget):
         painter: QPainter,
         viewport: Viewport,
         band_index: BandIndex,
-        ids: Iterable[int],
+        ids: Collection[int],
         colour: str,
         x: float,
         width: float,
     ) -> None:
+        if not ids:
+            return
         if is_miniature(viewport):
             whole = viewport.stack.box
-            heights = {id: box.centre[1] for node, box in viewport.stack.nodes() for id in node.members}
-            shares = {(heights[id] - whole.top) / whole.height for id in ids if id in heights}
+            wanted = set(ids)
+            boxes = (box for node, box in viewport.stack.nodes() if not wanted.isdisjoint(node.members))
+            shares = {(box.centre[1] - whole.top) / whole.height for box in boxes}
         else:
             nodes = viewport.view.marks.module.nodes
             known = (nodes[id] for id in ids if id < len(nodes))

@@ -211,8 +211,9 @@ class RenderScheduler(QObject):
         number, origins = _first_band(view, target, old.screen_positions() if old else {})
         if not layouts.has(view, number):
             layouts.cancel_queued()
-        while (band := layouts.band(view, number, timeout)) is None:
-            yield False
+        likely = layouts.begin_likely(view, old.span() if old else 0)
+        while (band := layouts.band(view, number)) is None:  # the bands next to it are built while Graphviz works
+            yield next(likely, "done") != "done" or layouts.band(view, number, timeout) is not None
         viewport = Viewport(view, BandStack(view.band_count, number, band), self._bounds)
         viewport.origins, scale = origins, old.camera.scale if old else None
         viewport.place_camera(target, scale)
@@ -222,8 +223,9 @@ class RenderScheduler(QObject):
                 if band := layouts.band(view, missing, timeout):
                     viewport.stack.add(missing, band)
                 yield band is not None
-            viewport.bounds = self._bounds
-            viewport.place_camera(target, scale)
+            if viewport.stack.bands[1:] or viewport.bounds != self._bounds:
+                viewport.bounds = self._bounds
+                viewport.place_camera(target, scale)
         return viewport
 
 

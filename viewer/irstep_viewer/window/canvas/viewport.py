@@ -230,12 +230,13 @@ class Viewport:
             nodes.sort(key=lambda found: (found is not root, dist(found[1].centre, root[1].centre)))
         else:
             nodes.sort(key=lambda found: (*_mark_rank(found[0]), found[1].top))
-        boxes = [self._start_of(box, scale) for _, box in nodes]
-        fitting = bounding_box(boxes[:1])
-        for box in boxes:
-            wider = bounding_box([fitting, box])
-            if fitting_scale(wider.expanded(_MARGIN), self.screen) >= min(scale, 1):
-                fitting = wider
+        screen, fitting = self.screen, bounding_box([self._start_of(box, scale) for _, box in nodes[:1]])
+        tallest = screen.height / min(scale, 1)
+        for _, box in nodes[1:]:
+            if max(box.bottom - fitting.top, fitting.bottom - box.top) <= tallest:  # most of a large step is not
+                wider = bounding_box([fitting, self._start_of(box, scale)])
+                if fitting_scale(wider.expanded(_MARGIN), screen) >= min(scale, 1):
+                    fitting = wider
         return fitting
 
 

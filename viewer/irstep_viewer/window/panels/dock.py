@@ -5,7 +5,8 @@ from __future__ import annotations
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from irstep_viewer.window.state.model import Topic
@@ -17,6 +18,17 @@ if TYPE_CHECKING:
 
 _PAUSE_MS = 200
 _STREAM_MS = 100
+_VEIL_ALPHA = 190
+
+
+class _Veil(QWidget):
+    """Fades a panel that still shows an earlier step."""
+
+    def paintEvent(self, event: object) -> None:
+        colour = self.palette().window().color()
+        colour.setAlpha(_VEIL_ALPHA)
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), colour)
 
 
 class Dock(QDockWidget):
@@ -26,6 +38,7 @@ class Dock(QDockWidget):
         self.setObjectName(title)
         self._name, self._session, self._window = panel, session, window
         self._panel: Panel | None = None
+        self._veil: _Veil | None = None
         self._body = QWidget()
         self._body.setMinimumSize(180, 70)
         self.setWidget(self._body)
@@ -86,9 +99,17 @@ class Dock(QDockWidget):
                 self._timer.start(_STREAM_MS)
         elif Topic.CURSOR in changed and self._panel and self._panel.is_deferred:
             self._panel.on_deferred()
+            self._show_veil()
             self._timer.start(_PAUSE_MS)
         else:
             self.refresh()
+
+    def _show_veil(self) -> None:
+        if self._veil is None:
+            self._veil = _Veil(self._body)
+            self._veil.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._veil.setGeometry(self._body.rect())
+        self._veil.show()
 
     def prepare(self) -> None:
         if self.is_on_screen and self._panel is not None and not self._panel.is_deferred:
@@ -99,3 +120,5 @@ class Dock(QDockWidget):
         if self.is_on_screen and not self.is_held and self._unshown and self._session.model.run is not None:
             changed, self._unshown = self._unshown, Topic(0)
             self.panel.refresh(changed)
+            if self._veil is not None:
+                self._veil.hide()
