@@ -11,11 +11,10 @@ from irstep.analysis.layers import Layer
 from irstep.analysis.layers.dataflow import Dataflow
 from irstep.analysis.layers.following import followed_layers
 from irstep.analysis.layers.paths import WrittenNames
-from irstep.ir import Block, Operation
+from irstep.ir import Operation
 from irstep.trace import Cursor
 from irstep_viewer.picture.content.marks import Marks
 
-_MOST_VISITED = 200
 _MOST_LEADS = 6
 _MOST_TRACED = 200
 """A step with more changes has its erased ops placed by their operands, which is quicker than finding their users."""
@@ -62,8 +61,8 @@ class PlacedChanges:
         """`marks` knows the ops that used an erased op."""
         self._flow, self._marks = flow, marks if marks and len(marks.status) <= _MOST_TRACED else None
         self._names = WrittenNames.of(flow.graph.module)
-        self._through: dict[Block | None, int | None] = {}
-        """For each block of another graph that has changed ops, where they all go."""
+        self._reached: dict[Operation, int | None] = {}
+        """Where the search from each op has led; None if no way leads into the graph."""
         self._status = status
         self.at: dict[int, list[Operation]] = {}
         for op, number in zip(status, map(self.number_of, status), strict=True):
@@ -84,24 +83,34 @@ class PlacedChanges:
                 if value.owner in flow.numbers:
                     return self._in_own_layer(op, flow.numbers[value.owner])
             return self._nearest(op)
-        if op.block not in self._through or op.regions:
-            if (holder := op.parent) is None or holder is flow.graph or op.regions:
-                return self._nearest(op)
-            self._through[op.block] = self._nearest(holder)
-        number = self._through[op.block]
+        if (holder := op.parent) is None or holder is flow.graph or op.regions:
+            return self._nearest(op)
+        number = self._search(holder)
         return self._in_own_layer(op, number) if number is not None and self._marks else number
 
     def _nearest(self, op: Operation) -> int | None:
-        near, seen = [op], {op}
-        for other in near:
-            if other.alive and (number := self._flow.number_of(other)) is not None:
-                return self._in_own_layer(op, number)
-            if len(near) < _MOST_VISITED:
-                new = [found for found in dict.fromkeys(self._neighbours(other)) if found not in seen]
-                seen.update(new)
-                near += new
-        is_from_here = not op.alive and op.parent is self._flow.graph and self._flow.numbers
-        return self._in_own_layer(op, next(iter(self._flow.numbers.values()))) if is_from_here else None
+        number = self._search(op)
+        if number is None and not op.alive and op.parent is self._flow.graph:
+            number = min(self._flow.numbers.values(), default=None)
+        return None if number is None else self._in_own_layer(op, number)
+
+    def _search(self, start: Operation) -> int | None:
+        """The number of the first op in the graph that a search among neighbours comes to."""
+        reached = self._reached
+        if start in reached:
+            return reached[start]
+        near, came_from = [start], {start: start}
+        for op in near:
+            if (number := reached.get(op, self._flow.number_of(op) if op.alive else None)) is not None:
+                while op is not start:
+                    reached[op := came_from[op]] = number
+                return reached.setdefault(start, number)
+            for other in () if op in reached else self._neighbours(op):
+                if other not in came_from:
+                    came_from[other] = op
+                    near.append(other)
+        reached.update(dict.fromkeys(near))
+        return None
 
     def _neighbours(self, op: Operation) -> Iterable[Operation]:
         if op.regions and op.meaning.function:
