@@ -4,12 +4,13 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import accumulate, compress, count, groupby, pairwise
-from operator import itemgetter
+from operator import itemgetter, sub
 
 from irstep.compare.order import longest_increasing
 from irstep.compare.text.listing import COMMENT_LINE, Listing
 from irstep.compare.text.words import alias_length, annotations_in
 from irstep.ir.printer import Piece
+from irstep.textutil import shared_length
 
 NO_LINE = -1
 _ABSENT = b"\0"
@@ -154,8 +155,13 @@ class LineAlignment:
 
     def _kinds_by_row(self, is_old: bool) -> bytes:
         kinds, lines = (self.old if is_old else self.new).line_kinds, self._first_lines[is_old]
-        runs = zip(pairwise(lines), pairwise(self._first_rows), strict=True)
-        return b"".join([kinds[low:high].ljust(stop - start, _ABSENT) for (low, high), (start, stop) in runs])
+        lacking = map(sub, self._new_sizes, self._old_sizes) if is_old else map(sub, self._old_sizes, self._new_sizes)
+        parts, done = list[bytes](), 0
+        for end, rows in zip(lines[1:], lacking, strict=True):
+            if rows > 0:
+                parts += kinds[done:end], _ABSENT * rows
+                done = end
+        return b"".join([*parts, kinds[done:]])
 
     def _code_rows(self) -> Sequence[int]:
         if not (self.old.has_comments or self.new.has_comments):
@@ -164,7 +170,7 @@ class LineAlignment:
         return list(compress(count(), (old | new).to_bytes(self.size)))
 
     def _add_header(self, old: list[str], new: list[str], is_changed: bool) -> None:
-        gaps = _differing_stretches(*([line[alias_length(line) :] for line in lines] for lines in (old, new)))
+        gaps = _differing_stretches(old, new)
         are_few = sum(max(len(went), len(came)) for went, came in gaps) <= _FEW_LINES
         old_done = new_done = 0
         for went, came in [*gaps, (range(len(old), len(old)), range(len(new), len(new)))]:
@@ -182,7 +188,12 @@ def _is_definition(line: str) -> bool:
 
 
 def _differing_stretches(old: list[str], new: list[str]) -> list[tuple[range, range]]:
-    """The stretches in which two texts differ. Lines that each has once are aligned first, which takes n log n."""
+    """The stretches in which two texts differ, apart from the names of aliases.
+
+    Their equal ends are aligned first, and then the lines that each has once, which takes n log n.
+    """
+    tail = shared_length(old[::-1], new[::-1])
+    old, new = ([line[alias_length(line) :] for line in lines[: len(lines) - tail]] for lines in (old, new))
     old_counts, new_counts = Counter(old), Counter(new)
     old_at, new_at = ({line: at for at, line in enumerate(lines)} for lines in (old, new))
     unique = [line for line in new if old_counts[line] == new_counts[line] == 1]

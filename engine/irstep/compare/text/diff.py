@@ -9,10 +9,9 @@ from irstep.compare.summary import ChangeSummary, layer_tallies, tallies, type_t
 from irstep.compare.text.alignment import NO_LINE, LineAlignment
 from irstep.compare.text.listing import Listing, PrintedEntry, owner
 from irstep.compare.text.tallies import SideCounts
-from irstep.compare.text.touched import Touched
+from irstep.compare.text.touched import Touched, edits_between
 from irstep.compare.text.words import LineWords, Span, Word, alias_length, annotations_in, differing, names_in
 from irstep.ir import Operation
-from irstep.ir.edits import SetField
 from irstep.ir.printer import Piece
 from irstep.trace import Cursor
 
@@ -20,8 +19,6 @@ Mark: TypeAlias = Literal["", "erased", "created", "changed", "moved", "reordere
 """A line that is `reordered` has moved within the text, which changes nothing."""
 
 _MOST_LOOKED_UP = 200
-_FIELDS_PER_EDIT = 8
-"""How many fields are set in the time that another edit takes."""
 
 
 class DiffLine(NamedTuple):
@@ -106,11 +103,8 @@ class TextDiff:
         return not self._unprinted(self._entries(numbers), is_old)
 
     def edits_to(self, is_old: bool) -> int:
-        """How many edits lie between the cursor and one of the two texts. Renumbering counts by its size."""
-        low, high = sorted((self.cursor.offset, self.span[not is_old]))
-        entries = self.cursor.trace.journal[low:high]
-        renamed = sum(len(edit.nodes) for entry in entries[-1:] for edit in entry if type(edit) is SetField)
-        return sum(map(len, entries)) + renamed // _FIELDS_PER_EDIT
+        """How many edits lie between the cursor and one of the two texts."""
+        return edits_between(self.cursor.trace, self.cursor.offset, self.span[not is_old])
 
     def rows_of(self, op: Operation) -> list[int]:
         """The first row of an op in the new text, and then in the old one, as far as it is in them."""

@@ -9,7 +9,7 @@ from irstep.compare.text.alignment import LineAlignment
 from irstep.compare.text.diff import TextDiff, leading_ops
 from irstep.compare.text.listing import Listing
 from irstep.compare.text.tallies import SideCounts
-from irstep.compare.text.touched import Touched
+from irstep.compare.text.touched import Touched, edits_between
 from irstep.ir import Block, Operation, Region, Value
 from irstep.ir.printer import Piece
 from irstep.trace import Cursor
@@ -54,6 +54,14 @@ class DiffReader:
         self._wanted: int | None = None
         """The offset at which the next stage needs the module, if it does."""
         self._is_hurried = False
+
+    @property
+    def is_far(self) -> bool:
+        """Whether the next slice must cross many edits, and so takes longer than asked."""
+        return (
+            self._wanted is not None
+            and edits_between(self._cursor.trace, self._cursor.offset, self._wanted) > _FEW_EDITS
+        )
 
     def advance(self, seconds: float) -> bool:
         """Read for about so long, or longer if a text is far away, and put the cursor back. True if all is read."""
@@ -139,7 +147,7 @@ class DiffReader:
         self, listing: Listing, touched: Touched, holders: list[Operation], facing: list[Piece]
     ) -> list[Piece]:
         """Print and return the entries that the first screen is likely to show, given those of the other text."""
-        if self._first is None or touched.edits < _FEW_EDITS:
+        if self._first is None or edits_between(self._cursor.trace, *self._span) < _FEW_EDITS:
             return []
         (rows, step), index, entries = self._first, listing.index, listing.entries
         leading = leading_ops(self._cursor, step) if step else []

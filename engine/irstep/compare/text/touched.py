@@ -6,6 +6,16 @@ from itertools import chain
 from irstep.ir.edits import END, Insert, Move, SetField, SetList
 from irstep.trace import Trace
 
+_FIELDS_PER_EDIT = 8
+"""How many fields are set in the time that another edit takes."""
+
+
+def edits_between(trace: Trace, one: int, other: int) -> int:
+    """How many edits a cursor crosses between two offsets. A renumbering at their end counts by its size."""
+    entries = trace.journal[min(one, other) : max(one, other)]
+    renamed = sum(len(edit.nodes) for entry in entries[-1:] for edit in entry if type(edit) is SetField)
+    return sum(map(len, entries)) + renamed // _FIELDS_PER_EDIT
+
 
 class Touched:
     """The ids of the nodes that the journal touches between two offsets."""
@@ -21,7 +31,6 @@ class Touched:
         """For each op that was made, changed or erased, the last step and the first that touched it."""
         if len(self.last_steps) < len(ops):
             self.first_steps = dict(zip(reversed(ops), reversed(numbers), strict=True))
-        self.edits = sum(map(len, trace.journal[start:stop]))
         self.rewritten: set[int] = set()
         """The nodes that got another text, whether or not that counts as a change."""
         self.respelled: list[int] = []

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from irstep.compare.text.touched import edits_between
 from irstep_viewer.picture.text.printing import (
     further_steps,
     index_of_step,
@@ -22,7 +23,8 @@ _MOST_EDITS = 50_000
 class ComingSteps:
     """The work for the steps after the cursor's, or before it. It is valid until the cursor moves.
 
-    Both iterators yield the strips that those steps would show, and None after each slice of other work.
+    Both iterators yield the strips that those steps would show, and between slices of other work whether the next
+    is long.
     """
 
     def __init__(
@@ -38,27 +40,26 @@ class ComingSteps:
         self.later_steps = chain.from_iterable(map(self._prepare, dict.fromkeys(later)))
         """The first step of the next pass, if that is near, and the step after the next."""
 
-    def _prepare(self, number: int) -> Iterator[Strip | None]:
+    def _prepare(self, number: int) -> Iterator[Strip | bool]:
         trace, strips, screen = self._trace, self._strips, self._screen
         if not 1 <= number <= len(trace.steps):
             return
         record = trace.pass_of(number)
         if record not in self._places:
-            start, stop = trace.span_of(record)
-            if record.end is None or sum(map(len, trace.journal[start:stop])) > _MOST_EDITS:
+            if record.end is None or edits_between(trace, *trace.span_of(record)) > _MOST_EDITS:
                 return
             self._places[record] = (
                 (yield from self._passes.read_ahead(record, self._side, screen.most_items, number)),
                 0,
             )
-            yield None
+            yield False
         shown, top = self._places[record]
         index, later = index_of_step(shown, number), further_steps(trace, number, self._direction)
         items = items_to_show(shown, screen.most_items, top, index)
         while print_screen(shown, items, screens_of_steps(shown, later, screen.most_items), most_trips=1):
-            yield None
+            yield False
         if index is None or top <= index < top + screen.most_items:  # the step may be in view as it is
-            yield from (None for _ in strips.from_top(shown, screen, top))
+            yield from (False for _ in strips.from_top(shown, screen, top))
         if index is not None:
             top = strips.top_showing(shown, screen, top, index)
         self._places[record] = shown, top

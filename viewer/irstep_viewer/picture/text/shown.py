@@ -59,12 +59,15 @@ class PassCache:
 
     def read_ahead(
         self, record: PassRecord, side: Side, screen_size: int, step: int
-    ) -> Generator[None, None, ShownPass]:
-        """Get a pass in slices of time, after each of which the cursor is where it was."""
+    ) -> Generator[bool, None, ShownPass]:
+        """Get a pass in slices of time, which leave the cursor where it is. Yields whether the next slice is long."""
         span = span_of(self.cursor.trace, record)
-        while span not in self._passes and not self._reader(span, screen_size, step).advance(_SLICE_SECONDS):
-            yield
-        yield
+        if span not in self._passes:
+            reader = self._reader(span, screen_size, step)
+            yield reader.is_far
+            while not reader.advance(_SLICE_SECONDS):
+                yield reader.is_far
+            yield False
         return self.get(record, side, screen_size)
 
     def _reader(self, span: tuple[int, int], screen_size: int, step: int | None) -> DiffReader:

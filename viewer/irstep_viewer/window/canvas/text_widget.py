@@ -33,8 +33,8 @@ from irstep_viewer.picture.text.strips import Screen, Strip, Strips
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
 
-_KEY_DUE = (0.018, 0.06)
-"""The seconds after a frame between which a held key repeats, or is about to."""
+_LONG_SLICE_UNTIL, _SLICE_UNTIL, _KEY_RELEASED = 0.01, 0.024, 0.06
+"""Seconds after a frame. A held key repeats after about 0.03."""
 _SLICE_SECONDS = 0.002
 _LAYERS_DELAY_MS = 150
 _AROUND_REVEALED = 5
@@ -243,19 +243,30 @@ class TextWidget(QAbstractScrollArea):
         self._coming = ComingSteps(passes, self._strips, shown, self._screen(), top, self._direction)
 
     def _prepare(self) -> None:
-        """Do a slice of the work for the coming steps. That for later steps pauses while a held key is due."""
+        """Do a slice of the work for the coming steps. Later steps get none that would delay a held key."""
         if self._coming is None or not self.isVisible():
             return
-        start = perf_counter()
-        is_key_due = _KEY_DUE[0] < start - self._painted_at < _KEY_DUE[1]
-        for strip in chain(self._coming.next_step, () if is_key_due else self._coming.later_steps):
-            if strip is not None:
-                self._pixels(strip)
-            if perf_counter() > start + _SLICE_SECONDS:
+        deadline = perf_counter() + _SLICE_SECONDS
+        for work in chain(self._coming.next_step, self._before_key(self._coming.later_steps)):
+            if isinstance(work, Strip):
+                self._pixels(work)
+            if perf_counter() > deadline:
                 self._idle_timer.start(0)
                 return
-        if is_key_due:
-            self._idle_timer.start(round(_KEY_DUE[1] * 1000))
+
+    def _before_key(self, slices: Iterator[Strip | bool]) -> Iterator[Strip | bool]:
+        """The slices that there is time for. The rest wait for the next frame, or until no key seems to be held."""
+        work: Strip | bool | None = False
+        while work is not None:
+            if (
+                (_LONG_SLICE_UNTIL if work is True else _SLICE_UNTIL)
+                < perf_counter() - self._painted_at
+                < _KEY_RELEASED
+            ):
+                self._idle_timer.start(round(_KEY_RELEASED * 1000))
+                return
+            if (work := next(slices, None)) is not None and work is not True:
+                yield work
 
     def _cell_at(self, at: QPointF) -> TextCell | None:
         return next((cell for cell in self.cells if cell.contains(at.x() / self._scale, at.y() / self._scale)), None)
