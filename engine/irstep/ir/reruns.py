@@ -56,6 +56,10 @@ class StoredReruns(Struct):
     """The reruns for each series of the log."""
 
 
+NO_PATTERNS = "This pass uses no patterns that the compiler reports, so its steps are observed."
+"""The note of a rerun after which another would show no more."""
+
+
 class Rerunner(ABC):
     """Runs single passes with the user's own tool. Set an instance as `Recorder.rerunner`."""
 

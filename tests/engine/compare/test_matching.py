@@ -230,3 +230,16 @@ def test_unrolling_the_inner_loop_leaves_the_outer_loops_themselves():
         *outer, "%z = 0 to 2", body=["%v = affine.load %m[%x + %y + %z] : memref<4xi32>", f"memref.store %v, {K}"]
     )
     assert lines_of(compare(before, nest(*outer, body=copy(0) + copy(1))), "affine.for") == {2: 2, 3: 3}
+
+
+def test_a_bypassed_copy_keeps_its_name_though_its_user_now_looks_like_it():
+    def copies(source, used):
+        steps = [f"n.{n} = f32[] negate({f'n.{n - 1}' if n else 'y'})" for n in range(40)]
+        return hlo(
+            *sorted(["a = f32[] copy(x)", f"b = f32[] copy({source})"], reverse=source == "x"),
+            *steps,
+            f"ROOT sum = f32[] add({used}, n.39)",
+        )
+
+    found = compare(copies("a", "b"), copies("x", "x"))
+    assert {old.label: new.label for old, new in found.partners.items() if old.name == "copy"} == {"a": "a", "b": "b"}

@@ -19,7 +19,7 @@ from irstep.formats.mlir.reports.reruns.recording import parse_pipeline
 from irstep.jobs import Job, plan
 from irstep.record import record
 from irstep.runs.rerunning import can_rerun, rerun_passes
-from irstep.trace.templates import roles_of
+from irstep.trace.templates import roles_of, summary_of
 from irstep.trace_file import load, save
 from irstep_assets import EXAMPLES
 from irstep_viewer.window.state.step_runs import title_of
@@ -596,3 +596,32 @@ func.func @f(%m: memref<8xf32>, %v: vector<4xf32>) {
 """
     (step,) = recorded(tmp_path, text, "--canonicalize").trace.steps
     assert step.note == "vector.transfer_write folds in place: it gains the attribute in_bounds."
+
+
+def test_no_pattern_is_credited_with_the_outlining_that_its_pass_does_first(tmp_path):
+    text = """\
+func.func @f(%x: f32) -> f32 {
+  %token, %value = async.execute -> !async.value<f32> {
+    %0 = arith.mulf %x, %x : f32
+    async.yield %0 : f32
+  }
+  %1 = async.await %value : !async.value<f32>
+  return %1 : f32
+}
+"""
+    trace = recorded(tmp_path, text, "--async-to-async-runtime").trace
+    assert {step.origin for step in trace.steps} == {"observed"}
+    assert "rebuilds ops by itself" in trace.passes[0].start.note
+
+
+def test_a_read_that_is_passed_through_a_buffer_is_not_said_to_be_replaced(tmp_path):
+    text = """\
+func.func @f(%m: memref<8x8xf32>, %i: index, %pad: f32) -> vector<4x4xf32> {
+  %0 = vector.transfer_read %m[%i, %i], %pad {in_bounds = [true, true]} : memref<8x8xf32>, vector<4x4xf32>
+  return %0 : vector<4x4xf32>
+}
+"""
+    cursor = recorded(tmp_path, text, "--convert-vector-to-scf")
+    cursor.seek(1)
+    assert cursor.step.rule == "PrepareTransferReadConversion"
+    assert re.search(r"gains the attribute .* memref.store", summary_of(cursor.trace, cursor.module, 1))

@@ -281,3 +281,10 @@ def test_a_loop_whose_body_joins_another_is_not_called_unused():
     before = ["affine.for %i = 0 to 8 {", first, "}", "affine.for %j = 0 to 8 {", second, "}"]
     sentence = _only_sentence(before, ["affine.for %i = 0 to 8 {", first, second, "}"])
     assert sentence.endswith(" is removed.")
+
+
+def test_a_control_edge_that_goes_is_not_called_an_operand():
+    text = "HloModule m\n\nENTRY e {\n  x = f32[] parameter(0)\n  a = f32[] copy(x)\n  b = f32[] negate(x)EDGE\n"
+    text += "  ROOT c = f32[] add(a, b)\n}\n"
+    cursor = observed(text.replace("EDGE", ", control-predecessors={a}"), ("pass", text.replace("EDGE", "")))
+    assert summary_of(cursor.trace, cursor.module, 1) == "negate b loses 1 control edge."

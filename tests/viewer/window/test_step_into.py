@@ -5,6 +5,7 @@ import shlex
 from PySide6.QtWidgets import QInputDialog
 
 from compilers import program
+from examples import irstep_command
 from irstep_assets import EXAMPLES
 
 LOG = next(example for example in EXAMPLES if example.file == "mlir_passes.log").path
@@ -38,3 +39,14 @@ def test_the_reported_steps_take_the_place_of_the_observed_ones(user):
     assert (user.step, user.model.cursor.step.origin) == (record.steps.start, "recorded")
     assert len(user.model.cursor.trace.passes) == passes and not user.model.run.failures
     assert not any("Step into" in row for row in user.rows("Rule"))
+
+
+def test_a_pass_that_is_known_to_have_no_patterns_is_not_offered(user, tmp_path):
+    (tmp_path / "in.mlir").write_text("func.func private @unused() {\n  return\n}\n")
+    tool = program("mlir-opt-22", "mlir-opt")
+    irstep_command("record", "-o", tmp_path / "run.irstep", "--", tool, tmp_path / "in.mlir", "--symbol-dce")
+    user.open(tmp_path / "run.irstep")
+    user.model.seek(1)
+    user.settle()
+    rows = user.rows("Rule")
+    assert any("no patterns" in row for row in rows) and not any("Step into" in row for row in rows)

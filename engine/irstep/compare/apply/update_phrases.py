@@ -34,12 +34,20 @@ def describe_update(old: Operation, new: Operation, update: Update, briefly: boo
         return f"now has {counted(len(new.operands), 'operand')} instead of {len(old.operands)}"
     if Update.REORDERED in update:
         return "moves within its block"
+    if gained := _count_control_edges(new) - _count_control_edges(old):
+        return f"{'gains' if gained > 0 else 'loses'} {counted(abs(gained), 'control edge')}"
+    if _count_control_edges(new):
+        return "changes its operands or control edges"
     return "changes its branch targets or operands" if new.successors else "changes its operands"
 
 
 def without_names(op: Operation) -> str:
     """The op on one line, with `%_` for each value."""
     return _NAME.sub("%_", op.module.format.summary(op)).rstrip(" {").removeprefix("%_ = ")
+
+
+def _count_control_edges(op: Operation) -> int:
+    return sum(op.module.format.link_role(op, link) == "control" for link in range(len(op.links)))
 
 
 def _describe_move(old: Operation, new: Operation) -> str:

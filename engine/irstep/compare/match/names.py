@@ -84,7 +84,11 @@ class NameEvidence:
         return {new: old for old, new in unique_pairs(buckets(olds, news, *keys))}
 
     def _find_contradictions(self, doubted: dict[Operation, Operation], named: dict[Operation, Operation]) -> None:
-        taken = set(named.values())
+        """Find the ops that use another surviving op than before.
+
+        One that leaves its former input unused has bypassed it, which says nothing against the names.
+        """
+        taken = dict(zip(named.values(), named, strict=True))
         for new, old in doubted.items():
             olds, news = (old.inputs, new.inputs) if new.links else (old.operands, new.operands)
             if len(olds) == len(news):
@@ -92,7 +96,7 @@ class NameEvidence:
                     source = was.owner
                     partner = named.get(now.owner)  # type: ignore[arg-type]
                     if partner is not source and partner and isinstance(source, Operation) and source in taken:
-                        self.contradicted.update((old, partner, source))
+                        self.contradicted.update((old, partner, source) if taken[source].is_used else ())
 
 
 def name_in_function(side: IndexedIR, op: Operation) -> Hashable:

@@ -323,3 +323,11 @@ def test_a_rebuilt_loop_is_still_a_loop_and_matches_no_other():
     for step in rebuilt:
         assert re.match(r"The loop \S+ is replaced by the new loop \S+, whose state has \d+ elements", step["summary"])
         assert "%while" not in step["matched"].get("matched", "")
+
+
+def test_the_unnumbered_operands_of_a_loops_tuple_are_not_taken_for_other_ops():
+    """The loop of a random number has two counters, which XLA merges."""
+    script = "import jax; jax.jit(lambda: jax.random.bits(jax.random.key(0), (4,)))()"
+    with record([python_with("jax"), "-c", script]) as (_, path):
+        first, *_ = steps_of(path, "simplify-while-loops")
+    assert (first["rule"], "without printing" in first["summary"]) == ("while → while", False)

@@ -18,9 +18,10 @@ def pass_to_step_into(run: JobRun) -> PassRecord | None:
     record = record or (trace.pass_of(1) if trace.steps else None)
     if record is None or not run.is_traced:
         return None
+    from irstep.ir.reruns import NO_PATTERNS
     from irstep.runs.rerunning import can_rerun
 
-    return record if can_rerun(trace, record) else None
+    return record if can_rerun(trace, record) and NO_PATTERNS not in record.start.note else None
 
 
 def suggested_tool(run: JobRun) -> str:

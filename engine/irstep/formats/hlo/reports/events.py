@@ -208,6 +208,8 @@ class PassEvents:
         if old is None or new is None or old is new:
             self.events.append(Unsupported())
             return
+        if _has_unregistered_operands(old.quotes[-1], new.quotes[-1]):
+            new.quotes.pop()
         new.replaces.append((self._time, old))
         self._removed_with_event = old
         last = self.events[-1] if self.events else None
@@ -239,7 +241,7 @@ class PassEvents:
         old.computation = computation
         if old is not self._removed_with_event:
             self.events.append(Removal(self._time, old, is_fold=name == self._folded))
-        elif isinstance(last, Replacement) and self._last_mentions.get(name, 0) > self._time:
+        elif isinstance(last, Replacement) and last.new.quotes and self._last_mentions.get(name, 0) > self._time:
             self._named.pop(_name_in(last.new.quotes[-1]), None)
             self._named[name], last.name = last.new, name
 
@@ -269,6 +271,14 @@ class PassEvents:
         elif isinstance(last, RefusedFusion) and last.producer is producer:
             last.reason = reason
         self._consumer = None
+
+
+def _has_unregistered_operands(old: Quote, new: Quote) -> bool:
+    """Whether the new text has operands that are not in the module yet, whose names may be those of other ops.
+
+    XLA replaces a loop by a tuple before it adds the tuple's operands, which is when they get their numbers.
+    """
+    return (old.opcode, new.opcode) == ("while", "tuple") and any("." not in one.name for one in new.operands)
 
 
 def _name_in(quote: Quote) -> str:

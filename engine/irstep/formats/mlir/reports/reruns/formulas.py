@@ -97,7 +97,13 @@ class _RootBefore:
         sentence = f"{old} becomes {new}."
         moves_operands = old.head == new.head and len(old.operands) != len(new.operands)
         is_bare = not new.head and new.value.op is not None and new.value.op.id >= self._known  # a new op with regions
-        is_plain = new.value.type == self._type and not (moves_operands or is_bare) and str(old) != str(new)
+        # The value may now take a detour, as through a buffer, that the new expression does not show.
+        has_other_use = (
+            self._root.alive and self._root.is_used and all(part.value.op is not self._root for part in new.parts())
+        )
+        is_plain = (
+            new.value.type == self._type and not (moves_operands or is_bare or has_other_use) and str(old) != str(new)
+        )
         matched = [part.value.op for part in old.parts() if part.head and part.value.op and part.value not in kept]
         return matched, sentence if is_plain and len(sentence) <= _LONGEST_SENTENCE else ""
 

@@ -6,7 +6,8 @@ Each op of the input has a location of its own, which a pattern passes on to the
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
+from itertools import takewhile
 
 from irstep.formats.mlir.reports.reruns.action_log import Try, cut_short, gave_root_operands, visits_of
 from irstep.formats.mlir.reports.reruns.conversions import RerunConversionReplay
@@ -16,9 +17,12 @@ from irstep.formats.mlir.reports.reruns.nested import separate
 from irstep.formats.mlir.reports.reruns.printed import PLACE, Printout, is_called, written_ops
 from irstep.formats.mlir.reports.reruns.results import Result
 from irstep.ir import Operation, Rewriter
-from irstep.ir.reports import FailedTry, Report, Rewrite, UndecidedTry
+from irstep.ir.reports import FailedTry, Report, Rewrite, UndecidedTry, UnreadableReportsError
 
 NO_REASON = "The pattern was tried here and did not apply. A release build of MLIR does not say why."
+_OWN_WORK_FIRST = (
+    "This pass rebuilds ops by itself before it tries patterns on their contents, so its steps are observed."
+)
 
 
 def mapped_reports(tries: Sequence[Try], ops: LocatedOps) -> Iterator[Report]:
@@ -73,9 +77,10 @@ def conversion_reports(
             applied.setdefault(root, []).append(one)
         else:
             yield Rewrite(one.name)
-    conversion = RerunConversionReplay(
-        *ops.kept_and_created({root: own[0] for root, own in applied.items()}), rewriter, names
-    )
+    kept, made = ops.kept_and_created({root: own[0] for root, own in applied.items()})
+    if ops.was_taken_apart(kept, applied):
+        raise UnreadableReportsError(_OWN_WORK_FIRST)
+    conversion = RerunConversionReplay(kept, made, rewriter, names)
     for op in conversion.changed_beforehand():
         yield Rewrite("change", op, is_inferred=True, note=conversion.replay(op))
     roots = {own[0].visit: root for root, own in applied.items()}
@@ -183,6 +188,12 @@ class LocatedOps:
                 elif last and parent in kept and _has_same_parts(op, last):
                     kept[op] = last
         return kept, made
+
+    def was_taken_apart(self, kept: Container[Operation], roots: Collection[Operation]) -> bool:
+        """Whether an op around a root gave way to new ops without a pattern, as when the pass outlines its body."""
+        around = (list(takewhile(lambda outer: outer not in kept, root.ancestors())) for root in roots)
+        unexplained = (gone[-1] for gone in around if gone and not any(outer in roots for outer in gone))
+        return any(self._new.get(self.location.get(op, "")) for op in unexplained)
 
     def is_kept(self, one: Try) -> bool:
         """Whether the root of a try is still there, with its attributes and types."""

@@ -24,18 +24,17 @@ from irstep.formats.mlir.reports.reruns.printed import without_locations
 from irstep.formats.mlir.reports.reruns.results import Result
 from irstep.formats.mlir.reports.reruns.skipped_tries import first_skippable, needs_states, states_between_tries
 from irstep.formats.mlir.reports.reruns.tool import OutOfTimeError, Tool, ToolRequest, ToolResponse
-from irstep.ir.reruns import PassToRerun, Rerun
+from irstep.ir.reruns import NO_PATTERNS, PassToRerun, Rerun
 
 STEP_INTO = "To keep the recording quick, irstep left this pass for later. Step into it to record its rewrites."
 _DIFFERS = "Running {tool} on this pass alone does not give this dump, so any steps are observed."
 _FAILS = "{tool} cannot run this pass alone, so any steps are observed."
-_NO_PATTERNS = "This pass uses no patterns that MLIR reports, so its steps are observed."
 _TOO_SLOW = "{tool} took too long to report this pass, so any steps are observed."
 _NOT_STOPPED = "The pass has too many rewrites to take the IR after each, so they are mapped to the dumps by their ops."
 _VARIES = "The order of this pass's rewrites varies from run to run, and this is one of its orders."
 _SKIPPED = "Each step shows what one more pattern adds to the result of the pass, with the folds that follow from it."
 _NO_EFFECT = "None of the patterns that this pass tried changed its result, so its steps are observed."
-_UNPRODUCTIVE = _NO_PATTERNS, _FAILS, _DIFFERS
+_UNPRODUCTIVE = NO_PATTERNS, _FAILS, _DIFFERS
 """After one of these, a pass's other runs come last."""
 _PASS_NAME = re.compile(r"[a-z][\w.-]*")
 _PASSES_PER_GROUP = 40
@@ -121,7 +120,7 @@ class Reruns:
         if not passes:
             return []
         tool = Tool(self._command, self._limits.seconds, '"builtin.module"(' in passes[0].before.read())
-        self._notes = {dumped.number: _NO_PATTERNS for dumped in passes if dumped.name in _WITHOUT_PATTERNS}
+        self._notes = {dumped.number: NO_PATTERNS for dumped in passes if dumped.name in _WITHOUT_PATTERNS}
         waiting = _in_turns([dumped for dumped in passes if dumped.number not in self._notes])
         with suppress(OutOfTimeError):
             while waiting and tools_cpu_seconds() < self._most_seconds:
@@ -192,7 +191,7 @@ class Reruns:
             elif answer.logs[0].tries:
                 self._keep_tries(tool, attempt, answer)
             else:
-                self._notes[dumped.number] = _NO_PATTERNS
+                self._notes[dumped.number] = NO_PATTERNS
         _drop_needless_loaders(tool, stoppable)
         runs = {attempt: self._canonicalization(attempt, answer) for attempt, answer in stoppable}
         collect_states(tool, [run for run in runs.values() if not run.is_too_large], self._progress)
