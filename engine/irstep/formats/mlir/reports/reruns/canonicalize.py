@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from irstep.formats.mlir.reports.reruns.action_log import LoggedPass, Try, cut_short, visits_of
 from irstep.formats.mlir.reports.reruns.results import Iteration, State
@@ -36,8 +35,10 @@ class _Round:
     start: str = ""
 
     def missing(self) -> list[int]:
+        """The limits to run next. If the first guess was too low, the later tries are taken to fare as the first."""
         have = max(self.states, default=0)
-        stop = min(max(self.expected * 4 // 3 + 2, have + have // 3 + 3), self.last)
+        likely = have * len(self.tries) // max(self.states[have].tries, 1) if have > 0 else 0
+        stop = min(max(self.expected * 4 // 3, min(likely, 2 * have), have + have // 8) + 2, self.last)
         return [limit for limit in range(_UNLIMITED, stop + 1) if limit not in self.states]
 
     def iteration(self, simplified: str) -> Iteration:
@@ -137,12 +138,14 @@ class Canonicalization:
 
 def collect_states(tool: Tool, runs: Sequence[Canonicalization], progress: Callable[[str], None]) -> None:
     """Run batches until each run has all its states, has failed or is too large."""
-    log = partial(tool.log, prints_before=False)
     while wanted := [(run, *one) for run in runs for one in run.wanted()]:
         done, expected = sum(run.states for run in runs), sum(run.expected_states for run in runs)
         progress(f"Recording rewrite {done + 1:,}" + f" of at least {expected:,}" * (expected > done))
         careful = [one for one in wanted if one[0].order_varies]
-        for chosen, ask in (([one for one in wanted if not one[0].order_varies], tool.profile), (careful, log)):
+        for chosen, ask in (
+            ([one for one in wanted if not one[0].order_varies], tool.profile),
+            (careful, tool.log_each_pass),
+        ):
             batch, size = [], 0
             for run, index, limit in chosen:
                 batch.append(run.request(index, limit))

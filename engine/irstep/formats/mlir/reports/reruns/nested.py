@@ -38,7 +38,7 @@ def what_roots_become(tool: Tool, located: ToolRequest, tries: Sequence[Try]) ->
         head, *rest = text.split("%v")
         named = "".join(f"%irstep{number}.{index}{piece}" for index, piece in enumerate(rest))
         lines.insert(place, f"{head}{named} loc({location})")
-    (answer,) = tool.log([located._replace(text="\n".join(lines))], prints_before=False)
+    (answer,) = tool.log_each_pass([located._replace(text="\n".join(lines))])
     if not (answer.after and answer.logs):
         return {}
     applied = {visit[0].location: visit[-1].pattern for visit in reversed(visits_of(answer.logs[0].tries))}

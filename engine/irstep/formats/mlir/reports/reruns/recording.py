@@ -20,6 +20,7 @@ from irstep.output import write_atomically
 
 _LINES_FOR_FREE = 16_000
 """About two seconds of work. Beyond that, reruns get a share of what the dumps themselves cost."""
+_LINES_PER_CHANGED_LINE = 3
 _LIMITS = Limits(lines_per_pass=1_500, lines=_LINES_FOR_FREE, cpu_seconds=2.0, seconds=60, are_final=False)
 _QUERY_SECONDS = 30
 _LARGEST_SCRIPT = 2_000
@@ -50,7 +51,9 @@ def rerun_recorded_passes(command: Sequence[str], log: Path) -> None:
         reruns = []
         for series, passes in zip(found, wanted, strict=True):
             changes = (series.passes[one.number].excerpt or one.after.read() for one in passes)
-            lines = sum((change if isinstance(change, str) else change.new).count("\n") for change in changes)
+            lines = _LINES_PER_CHANGED_LINE * sum(
+                (change if isinstance(change, str) else change.new).count("\n") for change in changes
+            )
             limits = replace(_LIMITS, lines=_LINES_FOR_FREE // len(found) + lines, cpu_seconds=cpu_seconds / len(found))
             names = [dumped.name for dumped in series.passes]
             reruns.append(Reruns(split.tool, names, limits, lambda text: None).run(passes))

@@ -24,6 +24,7 @@ _PRINTING = ("mlir-print-debuginfo", "mlir-print-local-scope")
 _LOG, _PROFILE, _DUMPS = "log-actions-to=-", "profile-actions-to=-", "mlir-print-ir-after-all"
 _ASSUME_VERIFIED = "mlir-print-assume-verified"
 _HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*)\n", re.M)
+_SEPARATOR = re.compile(r"\n// -----(?=\n)")
 _LAST_LINE = re.compile(r"^\}.* loc\(.*\)$", re.M)
 _ANCHORS_LAST_LINE = re.compile(rf"^( *)\}}.* loc\({_NUMBERED_ANCHOR.pattern}\)$", re.M)
 _PROFILE_START = re.compile(r'\[(?=\{"|\](?:\[|\s*\Z))')
@@ -35,6 +36,8 @@ _FEWEST_REQUESTS = 8
 """Starting a process costs about as much as this many small requests."""
 _LINES_PER_REQUEST = 400
 """An input of this size costs twice as much as an empty one."""
+_LINES_WORTH_A_PROCESS = 500
+"""Writing the dumps of so many lines takes about as long as starting a process."""
 _LINES_OF_A_SLOW_LOG = 1_500
 _LONGEST_MESSAGE = 200
 
@@ -89,15 +92,18 @@ class Tool:
         self.name, self._has_profile = Path(command[0]).name, True
         self._command, self._deadline, self._is_generic = list(command), monotonic() + seconds, is_generic
 
-    def log(self, requests: Sequence[ToolRequest], prints_before: bool = True) -> list[ToolResponse]:
-        """Run with the action log. It is several times faster if it need not verify the IR, but then it may crash."""
-        flags = [_LOG, _DUMPS, *["mlir-print-ir-before-all"] * prints_before]
-        return _in_parallel(lambda share: self._with_dumps(share, flags), requests)
+    def log(self, requests: Sequence[ToolRequest]) -> list[ToolResponse]:
+        """Run one pass on each input, with the action log. `before` is given only if the pass uses patterns."""
+        return _in_parallel(self._logged, requests)
+
+    def log_each_pass(self, requests: Sequence[ToolRequest]) -> list[ToolResponse]:
+        """Run pipelines with the action log, and take the IR after each pass from one and the same run."""
+        return _in_parallel(lambda share: self._with_dumps(share, [_LOG, _DUMPS]), requests)
 
     def profile(self, requests: Sequence[ToolRequest]) -> list[ToolResponse]:
         """Run with the profile, which does not print ops and so costs little.
 
-        MLIR writes dumps a few bytes at a time, so it is faster to run each part of a pipeline to its end.
+        It is faster to run each part of a pipeline to its end than to have dumps written.
         """
         counts = [range(request.unprinted + 1, len(request.passes) + 1) for request in requests]
         parts = [one._replace(passes=one.passes[:n]) for one, each in zip(requests, counts, strict=True) for n in each]
@@ -115,7 +121,7 @@ class Tool:
 
     def output(self, requests: Sequence[ToolRequest]) -> list[ToolResponse]:
         """The anchor at the end of each pipeline, and the patterns that the passes tried on it."""
-        flags = [_PROFILE if self._has_profile else _LOG]
+        flags = [_PROFILE, _ASSUME_VERIFIED] if self._has_profile else [_LOG]
         try:
             return _in_parallel(lambda share: self._without_dumps(share, flags, _MOST_HALVINGS), requests)
         except IrstepError:
@@ -138,6 +144,28 @@ class Tool:
 
         with ThreadPoolExecutor(_PROCESSES) as pool:
             return list(pool.map(run, counts))
+
+    def _logged(self, requests: Sequence[ToolRequest]) -> list[ToolResponse]:
+        """Take the IR from the tool's output. MLIR writes dumps a few bytes at a time, which costs more than the rest.
+
+        The log is several times faster if it need not verify the IR, but then it may crash, which loses the output.
+        """
+        is_small = sum(request.text.count("\n") for request in requests) < _LINES_WORTH_A_PROCESS
+        if is_small or (output := self._run(requests, [_LOG, _ASSUME_VERIFIED])).has_crashed:
+            return self._with_dumps(requests, [_LOG, _DUMPS, "mlir-print-ir-before-all"])
+        answers = _answers(len(requests), output)
+        for number, printout in _printouts(output.result).items():
+            answers[number].after = [printout]
+        uses_patterns = [any(log.tries or log.iterations for log in answer.logs) for answer in answers]
+        if any(uses_patterns):
+            # Each input keeps its lines, since the locations that its ops get may depend on them.
+            inputs = [
+                ToolRequest(request.text if is_needed else "\n" * request.text.count("\n"), 0)
+                for request, is_needed in zip(requests, uses_patterns, strict=True)
+            ]
+            for number, printout in _printouts(self._run(inputs, [_ASSUME_VERIFIED]).result).items():
+                answers[number].before = printout
+        return answers
 
     def _without_dumps(self, requests: Sequence[ToolRequest], flags: list[str], halvings: int) -> list[ToolResponse]:
         """Run requests that need only their final IR.
@@ -182,11 +210,15 @@ class Tool:
         text = "// -----\n".join(map(_with_pipeline, requests, range(len(requests))))
         # A file takes the many small writes faster. But only a pipe ends a long run when irstep is cancelled.
         is_slow = _LOG in flags and any(request.text.count("\n") > _LINES_OF_A_SLOW_LOG for request in requests)
-        with TemporaryDirectory(prefix="irstep-") as folder, TemporaryFile() as log, TemporaryFile() as errors:
-            result = Path(folder, "result")
+        with (
+            TemporaryDirectory(prefix="irstep-") as folder,
+            Path(folder, "result").open("w+b") as result,  # kept open, since the tool removes it if any pass fails
+            TemporaryFile() as log,
+            TemporaryFile() as errors,
+        ):
             try:
                 done = subprocess.run(
-                    [*self._command, *added, "-o", os.devnull if _DUMPS in flags else str(result)],
+                    [*self._command, *added, "-o", os.devnull if _DUMPS in flags else result.name],
                     input=text.encode(),
                     stdout=subprocess.PIPE if is_slow else log,
                     stderr=errors,
@@ -199,9 +231,9 @@ class Tool:
                 raise IrstepError(f"cannot run {self._command[0]}: {str(error.strerror).lower()}") from error
             errors.seek(0)
             log.seek(0)
-            written = done.stdout or log.read(), errors.read(), result.read_bytes() if result.exists() else b""
+            written = done.stdout or log.read(), errors.read(), result.read()
         actions, said, printed = (data.decode(errors="replace").replace("\r\n", "\n") for data in written)
-        if done.returncode >= 0 and not (printed or _HAS_RUN.search(said)):
+        if done.returncode >= 0 and not (printed or actions or _HAS_RUN.search(said)):
             cause = said.strip().partition("\n")[0][:_LONGEST_MESSAGE]
             raise IrstepError(
                 f"{self.name} does not take the switches that report rewrites" + (cause and f" ({cause})")
@@ -235,7 +267,7 @@ def _with_pipeline(request: ToolRequest, number: int) -> str:
 def _printouts(result: str) -> dict[int, str]:
     """The anchor of each module in the tool's output, as a dump would show it, by the number of its request."""
     printouts = {}
-    for part in result.split("\n// -----\n"):
+    for part in _SEPARATOR.split(f"\n{result}"):
         if last := _ANCHORS_LAST_LINE.search(part, part.rfind("\n", 0, part.rfind('"irstep-anchor"')) + 1):
             openings = re.compile(rf"^{last[1]}[^\s}}^]", re.M).finditer(part, 0, last.start())
             start = max((opening.start() for opening in openings), default=0) if last[1] else 0
