@@ -52,7 +52,9 @@ def line_spans(text: str) -> Iterator[tuple[int, int]]:
 
 def contains(text: str, *signs: str) -> bool:
     """Whether a line of a text, which may be very large, holds any of some strings."""
-    return any(text.find(sign, start, stop) >= 0 for start, stop in line_spans(text) for sign in signs)
+    # Looking for one letter is many times quicker, and an IR often lacks a letter of the string altogether.
+    possible = [sign for sign in signs if all(letter in text for letter in sign)]
+    return any(text.find(sign, start, stop) >= 0 for start, stop in line_spans(text) for sign in possible)
 
 
 def last_line(text: str) -> str:

@@ -157,11 +157,10 @@ class _Reader:
     def _read_plain_calls(self, graph: GraphScope) -> None:
         """The reader's inner loop: calls of known primitives, for as long as they last."""
         module, text, names, operators = self.module, self.text, graph.names, self.operators
-        match, lookup, calls, debug_names = syntax.PLAIN_WITH_COMMENTS.match, names.get, graph.calls, graph.debug_names
+        match, lookup, calls, constants = syntax.PLAIN_WITH_COMMENTS.match, names.get, graph.calls, self.constants
         position, line, shadowing = self.position, self.line, graph.by_bare_name
-        constants = self.constants
         while found := match(text, position):
-            _, result, debug_name, callee, listed, _, type_line = found.groups()
+            _, result, _, callee, listed, _, type_line = found.groups()
             if callee not in operators or callee in shadowing or result in names or result is None:
                 break
             types, type = split_types(type_line)
@@ -182,7 +181,6 @@ class _Reader:
                         operands[index] = constants.get((token, type)) or self._bind(op, index, token, type, graph)
             names[result] = value
             calls.append(op)
-            debug_names.append(debug_name)
             line += written.count("\n")
             position += len(written)
         self.position, self.line = position, line
@@ -204,7 +202,6 @@ class _Reader:
         self._bind_operands(op, statement.operands, statement.types, graph)
         graph.names.update((result.name, result) for result in results)
         graph.calls.append(op)
-        graph.debug_names.append(statement.debug_name)
 
     def _bind_callee(self, op: Operation, spelling: str, graph: GraphScope) -> None:
         callee, _ = syntax.split_callee(spelling)

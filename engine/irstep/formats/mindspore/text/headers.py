@@ -1,6 +1,7 @@
 """The lines around the calls: the file's preamble, and the header of each graph."""
 
 import re
+from functools import lru_cache
 
 from irstep.formats.scanning import Regex
 
@@ -29,6 +30,7 @@ def header_parameters(listed: str) -> list[str]:
     return [name.partition(": <")[0].strip() for name in re.split(r", (?=%para)", listed) if name]
 
 
+@lru_cache(maxsize=16_384)
 def split_parameter(spelling: str) -> tuple[str, str] | None:
     """The number and bare name in `%para3_weight`. Parameters that were never numbered have no number, or 0."""
     parts = _PARAMETER.fullmatch(spelling)

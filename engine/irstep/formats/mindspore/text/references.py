@@ -7,7 +7,7 @@ from functools import cached_property
 from irstep.errors import InputError
 from irstep.formats.mindspore.text.failure import reports_failure
 from irstep.formats.mindspore.text.headers import bare_name, split_parameter
-from irstep.formats.mindspore.text.syntax import known, one_line
+from irstep.formats.mindspore.text.syntax import debug_name, known, one_line
 from irstep.formats.mindspore.text.types import MONADS, stable
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Kind, Module, Operation, Problem, Value
@@ -25,15 +25,14 @@ class GraphScope:
         self.op = op
         self.block = block
         self.calls: list[Operation] = []
-        self.debug_names: list[str | None] = []
         self.names: dict[str, Value] = {}
         """The values that this graph has named up to the current line."""
 
     @cached_property
     def by_debug_name(self) -> dict[str | None, list[Value]]:
         found: dict[str | None, list[Value]] = defaultdict(list)
-        for name, op in zip(self.debug_names, self.calls, strict=True):
-            found[name] += op.results
+        for op in self.calls:
+            found[debug_name(op.text)] += op.results
         return found
 
     @cached_property

@@ -13,8 +13,8 @@ from irstep.formats.scanning import Regex
 
 _START = r"([ \t]*+)(?:(%\d++)(?>\(([^\n)]*+.*?)\) = | = )|(?=[Rr]eturn\())"
 _STRUCTURE = r"[ \t]*+(?:: |#|%\d|[Rr]eturn\(|\}[ \t]*+(?:\n|\Z)|subgraph )"
-_COMMENTS = r"(?:[ \t]++[#:].*+\n)*+"
-"""Most of a dump is comments, and `re` passes over `.` nearly twice as fast as over `[^\\n]`."""
+_COMMENTS = r"(?: ++#.*+\n)*+(?:[ \t]++[#:].*+\n)*+"
+"""Most of a dump is comments. The first loop takes the usual ones without a character class, which is quicker."""
 _STRING = r'(?<![\w"])"(?:[^"]++|"(?![,)\]}:]|$))*+"?'
 
 PLAIN = Regex(
