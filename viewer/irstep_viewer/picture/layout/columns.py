@@ -1,7 +1,7 @@
 """Asks Graphviz for the order and spacing within rows. It gets only numbers and sizes, and no text of the IR."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from threading import Lock
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from irstep_viewer.picture.metrics import FRAME_PADDING
 
 _POINTS_PER_INCH = 72
 _GAP = 10
-_CACHE_SIZE = 512
+_CACHE_SIZE = 1024
 _SETTINGS = (
     f"newrank=true;splines=none;nodesep={_GAP / _POINTS_PER_INCH:.3f};nslimit=6;mclimit=.7;"
     'node[shape=box,fixedsize=true,label="",height=.1];edge[dir=none];'
@@ -35,7 +35,8 @@ class Grid(NamedTuple):
     """Pairs of cells in one row, of which the first must be further left."""
 
 
-_cache: OrderedDict[Grid, list[float]] = OrderedDict()
+_cache: OrderedDict[Hashable, list[float]] = OrderedDict()
+"""The answer for each grid, and the latest one for its cells and links in any order."""
 _lock = Lock()
 
 
@@ -44,7 +45,11 @@ def cached_columns(grid: Grid) -> list[float] | None:
     if len({cell.row for cell in grid.cells}) == len(grid.cells) and len({cell.frames for cell in grid.cells}) < 2:
         return [0.0] * len(grid.cells)
     with _lock:
-        return _cache.get(grid)
+        if grid in _cache or not grid.order:
+            return _cache.get(grid)
+        # A step leaves most bands as they were, and then only asks for the order that they already have.
+        xs = _cache.get((grid.cells, grid.links))
+    return xs if xs and all(xs[left] < xs[right] for left, right in grid.order) else None
 
 
 def announce(grid: Grid) -> None:
@@ -62,8 +67,8 @@ def columns(grid: Grid, process: LayoutProcess = PROCESS) -> list[float]:
         return _in_pieces(grid, process)
     xs = [round(answer[str(number)] * _POINTS_PER_INCH, 1) for number in range(len(grid.cells))]
     with _lock:
-        _cache[grid] = xs
-        if len(_cache) > _CACHE_SIZE:
+        _cache[grid] = _cache[grid.cells, grid.links] = xs
+        while len(_cache) > _CACHE_SIZE:
             _cache.popitem(last=False)
     return xs
 
