@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from decimal import Decimal
+from itertools import filterfalse
 from typing import NamedTuple, Self
 
 from msgspec import Struct
@@ -42,14 +43,18 @@ def with_unit(amount: int | None, unit: str) -> str:
 class _BlockSum(Struct):
     """The FLOPs of a block's ops that run no others, so that a step only has to add and subtract its own."""
 
-    uncounted: dict[Operation, None]
+    uncounted: set[Operation]
     known: int = 0
     unknown_ops: int = 0
     holders: dict[Operation, None] = {}
 
-    def add(self, flops: int | None, sign: int) -> None:
-        self.known += sign * (flops or 0)
-        self.unknown_ops += sign * (flops is None)
+    def take_out(self, op: Operation, flops: int | None) -> None:
+        if op in self.holders:
+            del self.holders[op]
+        elif flops is None:
+            self.unknown_ops -= 1
+        else:
+            self.known -= flops
 
 
 class OpCosts(Analysis):
@@ -66,9 +71,9 @@ class OpCosts(Analysis):
         self._bytes: dict[Operation, int | None] = {}
         self._holders: list[Operation] = []
         """The ops whose FLOPs include those of other ops."""
-        self._changed: dict[tuple[Operation, Block | None], None] = {}
+        self._changed: set[Operation] = set()
         self._sums: dict[Block, _BlockSum] = {}
-        self._counted_in: dict[Operation, tuple[_BlockSum, int | None]] = {}
+        self._counted_in: dict[Operation, _BlockSum] = {}
         self.loops: dict[Operation, None] = {}
         """The ops that have been found to run others several times, or an unknown number of times."""
 
@@ -87,25 +92,25 @@ class OpCosts(Analysis):
         if notice == "discarded":
             self.invalidate()
         elif type(node) is Operation:
-            self._changed[node, node.block] = None
+            self._changed.add(node)
         elif type(node) is not Value:
-            self._changed[self.module.root, None] = None
+            self._changed.add(self.module.root)
         elif notice == "type":
-            for op in filter(None, (node.maker, *node.users)):
-                self._changed[op, op.block] = None
+            self._changed.update(filter(None, (node.maker, *node.users)))
 
     def _forget_changed(self) -> None:
         """Forget the costs of the changed ops, and of all that hold or call others."""
-        for op, block in self._changed:
-            if op in self._counted_in:
-                counted, flops = self._counted_in.pop(op)
-                counted.add(flops, -1)
-            if block in self._sums:
-                self._sums[block].uncounted[op] = None
-        for op in (*(op for op, _ in self._changed), *self._holders):
+        for op in self._changed:
+            flops = self._flops.pop(op, None)
+            self._bytes.pop(op, None)
+            if (former := self._counted_in.pop(op, None)) is not None:
+                former.take_out(op, flops)
+            if op.alive and op.block in self._sums:
+                self._sums[op.block].uncounted.add(op)
+        for op in self._holders:
             self._flops.pop(op, None)
             self._bytes.pop(op, None)
-        self._changed, self._holders = {}, []
+        self._changed, self._holders = set(), []
 
     def flops(self, op: Operation) -> int | None:
         """The FLOPs of an op with all that it runs; of a function, those of one call."""
@@ -162,16 +167,14 @@ class OpCosts(Analysis):
 
     def _sum_of(self, block: Block) -> _BlockSum:
         if block not in self._sums:
-            self._sums[block] = _BlockSum(dict.fromkeys(block))
+            self._sums[block] = _BlockSum(set(block))
         found = self._sums[block]
-        for op in found.uncounted:
-            found.holders.pop(op, None)
-            if not op.alive or op.block is not block:
-                continue
-            if op.regions or op.links:
-                found.holders[op] = None
-            else:
-                found.add(flops := self.flops(op), 1)
-                self._counted_in[op] = found, flops
-        found.uncounted = {}
+        if found.uncounted:
+            ops = [op for op in found.uncounted if op.alive and op.block is block]
+            found.holders.update((op, None) for op in ops if op.regions or op.links)
+            plain = Estimate.of(map(self.flops, filterfalse(found.holders.__contains__, ops)))
+            found.known += plain.known
+            found.unknown_ops += plain.unknown_ops
+            self._counted_in.update(dict.fromkeys(ops, found))
+            found.uncounted = set()
         return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, filterfalse
 
 from irstep.analysis.layers.costs import Estimate
 from irstep.analysis.layers.flow_edits import EditedFlow
@@ -16,7 +16,7 @@ from irstep.analysis.topological import topological_order
 _FEWEST_CHECKED = 500
 """A smaller layer whose inner layers have a cycle is divided anew at each step."""
 _GIVEN = {"flow", "found", "basis", "is_group", "member_set", "revision", "divide", "_divisions"}
-_FROM_EDGES = {"layers", "_in_order", "misfits"}
+_FROM_EDGES = {"inputs", "layers", "_in_order", "misfits"}
 _DERIVED = _FROM_EDGES | {"name", "members", "parts", "copies", "repeats", "operations", "ids"}
 """What a layer works out again after a change. It corrects its other figures by the changed ops."""
 
@@ -92,7 +92,7 @@ class EditedLayer(Layer):
 
     @cached_property
     def inputs(self) -> set[int]:
-        return self._uses.keys() - self.member_set
+        return set(filterfalse(self.member_set.__contains__, self._uses))
 
     @cached_property
     def _uses(self) -> Counter[int]:
@@ -136,7 +136,7 @@ class EditedLayer(Layer):
         if "operators" in known:
             _add(self.operators, map(flow.names.__getitem__, numbers), sign)
         if "_uses" in known:
-            self._count_uses(numbers, flow.sources, sign)
+            _add(self._uses, chain.from_iterable(map(flow.sources.__getitem__, numbers)), sign)
         for cost in ("flops", "bytes"):
             if (total := known.get(f"{cost}_estimate")) is not None:
                 more = Estimate.of(map(getattr(flow, cost).__getitem__, numbers))
@@ -152,20 +152,11 @@ class EditedLayer(Layer):
         for name in _FROM_EDGES:
             known.pop(name, None)
         if "_uses" in known:
-            self._count_uses(numbers, former, -1)
-            self._count_uses(numbers, self.flow.sources, 1)
+            _add(self._uses, chain.from_iterable(map(self.flow.sources.__getitem__, numbers)), 1)
+            _add(self._uses, chain.from_iterable(map(former.__getitem__, numbers)), -1)
         for places, inner in self._divisions:
             for at, share in self._shares(numbers, places).items():
                 inner[at].rewire(share, former)
-
-    def _count_uses(
-        self, numbers: Collection[int], sources: Sequence[list[int]] | Mapping[int, list[int]], sign: int
-    ) -> None:
-        used = list(chain.from_iterable(map(sources.__getitem__, numbers)))
-        _add(self._uses, used, sign)
-        if "inputs" in vars(self):
-            self.inputs -= (affected := {*used, *numbers})
-            self.inputs |= self._uses.keys() & (affected - self.member_set)
 
     def forget_costs(self) -> None:
         for name in ("flops_estimate", "bytes_estimate", "layers"):
@@ -187,7 +178,5 @@ def _add(counts: Counter, keys: Iterable[object], sign: int) -> None:  # type: i
         counts.update(keys)
         return
     for key in keys:
-        if counts[key] > 1:
-            counts[key] -= 1
-        else:
-            counts.pop(key)
+        if left := counts.pop(key) - 1:
+            counts[key] = left

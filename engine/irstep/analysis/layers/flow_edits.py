@@ -46,6 +46,7 @@ class EditedFlow(Dataflow):
 
     def update(self, touched: Touched, offset: int, totals: Totals) -> None:
         """Read the touched ops again, and correct the totals over all ops."""
+        self._hosts.read_to(offset)
         edited = [*touched.edited, *self._read_blocks()]
         rewired = self._only_rewired(touched.rewired - touched.edited, edited)
         roles = self._roles(edited)

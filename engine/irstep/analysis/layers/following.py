@@ -43,12 +43,13 @@ class _Anchor:
         self._edited: EditedLayer | None = None
         found.read_all_facts()
 
-    def layers_at(self, cursor: Cursor) -> Layer:
+    def layers_at(self, cursor: Cursor, came: Sequence[int]) -> Layer:
+        """The layers at the cursor. `came` has the journal entries up to there that put ops into the graph."""
         found = self.found
         if cursor.offset == self.offset:
             return found
         if self._edited is None:
-            flow = EditedFlow(found.flow, Hosts(found.flow, cursor.trace.journal, self.offset))
+            flow = EditedFlow(found.flow, Hosts(found.flow, cursor.trace.journal, self.offset, came))
             self._edited = EditedLayer(flow, found, found.members, found.divide)
         root = self._edited
         if root.flow.has_outdated_costs:
@@ -94,7 +95,7 @@ class _Followed(Analysis):
         """The layers from the graph's anchor. If some ops do not fit them, the step that caused that is the anchor."""
         offset = self._traffic.anchor_offset(graph, cursor)
         while offset is not None:
-            root = self._anchor(graph, offset, cursor).layers_at(cursor)
+            root = self._anchor(graph, offset, cursor).layers_at(cursor, self._traffic.came[graph])
             if not (isinstance(root, EditedLayer) and (root.flow.unplaced or root.misfits)):
                 return root
             cause = _cause_of_misfit(root, cursor)
@@ -145,7 +146,7 @@ class _Traffic:
     def __init__(self, module: Module) -> None:
         self._nodes: Sequence[Any] = module.nodes
         self._read_to = 0
-        self._came: defaultdict[Operation, list[int]] = defaultdict(list)
+        self.came: defaultdict[Operation, list[int]] = defaultdict(list)
         self._left: defaultdict[Operation, list[int]] = defaultdict(list)
         self._first_sizes: dict[Operation, int] = {}
 
@@ -156,14 +157,14 @@ class _Traffic:
         of two, between a quarter and a half of the graph's size. So most ops are still those that were divided.
         """
         self._read(cursor)
-        came = bisect_left(self._came[graph], cursor.offset)
+        came = bisect_left(self.came[graph], cursor.offset)
         growth = came - bisect_left(self._left[graph], cursor.offset)
         if graph not in self._first_sizes:
             self._first_sizes[graph] = sum(len(list(block)) for block in graph.blocks) - growth
         if (size := self._first_sizes[graph] + growth) < _FEWEST_FOLLOWED:
             return None
         reached = came - came % (1 << max(size.bit_length() - 2, 0))
-        return self._came[graph][reached - 1] + 1 if reached else 0
+        return self.came[graph][reached - 1] + 1 if reached else 0
 
     def _read(self, cursor: Cursor) -> None:
         nodes, journal = self._nodes, cursor.trace.journal
@@ -172,8 +173,8 @@ class _Traffic:
                 if type(edit) is Remove:
                     self._left[nodes[edit.block].parent].append(at)
                 elif type(edit) is Insert:
-                    self._came[nodes[edit.block].parent].append(at)
+                    self.came[nodes[edit.block].parent].append(at)
                 elif type(edit) is Move:
                     self._left[nodes[edit.old_block].parent].append(at)
-                    self._came[nodes[edit.block].parent].append(at)
+                    self.came[nodes[edit.block].parent].append(at)
         self._read_to = max(self._read_to, cursor.offset)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from irstep.analysis.layers.dataflow import Dataflow
@@ -18,19 +19,23 @@ class Hosts:
     A host follows from the journal and the op's own text, so it does not depend on the way that the cursor took.
     """
 
-    def __init__(self, found: Dataflow, journal: Sequence[Sequence[Edit]], offset: int) -> None:
-        """`found` is the graph as it was at the offset."""
-        self._found, self._journal, self._read_to = found, journal, offset
+    def __init__(self, found: Dataflow, journal: Sequence[Sequence[Edit]], offset: int, came: Sequence[int]) -> None:
+        """`found` is the graph as it was at the offset. `came` has the journal entries that put ops into it."""
+        self._found, self._journal, self._read_to, self._came = found, journal, offset, came
         self._names = WrittenNames.of(found.graph.module)
         self._nodes: Sequence[Any] = found.graph.module.nodes
         self._arrivals: dict[int, tuple[list[int], list[list[int]]]] = {}
         """For each op's id, the journal entries that placed it, and the hosts that were near it after each."""
 
+    def read_to(self, offset: int) -> None:
+        """Read the journal up to an offset, so that hosts can be asked for there."""
+        came = self._came
+        for at in dict.fromkeys(came[bisect_left(came, self._read_to) : bisect_left(came, offset)]):
+            self._read(at)
+        self._read_to = max(self._read_to, offset)
+
     def of(self, op: Operation, offset: int, is_leaf: bool) -> int | None:
-        """The host of an op at an offset; None if no earlier op had its scope."""
-        while self._read_to < offset:
-            self._read(self._read_to)
-            self._read_to += 1
+        """The host of an op at an offset; None if no earlier op had its scope. That of a leaf does not count."""
         found = self._found
         near = self._near(op.id, offset) or [len(found.ops) - len(found.unused_leaves) - 1]
         if (
@@ -60,9 +65,9 @@ class Hosts:
     def _read(self, at: int) -> None:
         entry, found = self._journal[at], self._found
         placed = [edit for edit in entry if type(edit) is Insert or type(edit) is Move]
-        removed = [edit.op for edit in entry if type(edit) is Remove] if placed else []
+        removed = list(islice((edit.op for edit in reversed(entry) if type(edit) is Remove), _MOST_NEAR + 1))
         # The root of a rewrite is the last of its ops to run, so its layers can also hold what replaces them.
-        gone = sorted((n for id in removed[-_MOST_NEAR:] for n in self._near(id, at)[:1]), reverse=True)
+        gone = sorted((n for id in removed for n in self._near(id, at)[:1]), reverse=True)
         for edit in placed:
             own = self._near(edit.op, at + 1)
             beside = self._near(edit.before, at + 1) if edit.before >= 0 else []

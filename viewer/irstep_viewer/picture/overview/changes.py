@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from heapq import nsmallest
-from itertools import chain, islice
+from itertools import groupby, islice
+from operator import attrgetter
 
 from irstep.analysis.layers import Layer
 from irstep.analysis.layers.dataflow import Dataflow
@@ -63,16 +64,31 @@ class PlacedChanges:
         self._names = WrittenNames.of(flow.graph.module)
         self._reached: dict[Operation, int | None] = {}
         """Where the search from each op has led; None if no way leads into the graph."""
-        self._status = status
-        self.at: dict[int, list[Operation]] = {}
-        for op, number in zip(status, map(self.number_of, status), strict=True):
-            if number is not None:
-                self.at.setdefault(number, []).append(op)
+        self.beside: dict[Operation, int] = {}
+        """The places of the graph's changed ops that have no number: erased ones, parameters and constants."""
+        self._counts: defaultdict[str, Counter[int | None]] = defaultdict(Counter)
+        for word, ops in groupby(status, status.__getitem__):
+            self._counts[word].update(self._places(ops))
 
     def within(self, layer: Layer) -> Counter[str]:
         """How many ops of a layer have each status."""
-        ops = chain.from_iterable(map(self.at.__getitem__, self.at.keys() & layer.member_set))
-        return Counter(map(self._status.__getitem__, ops))
+        inside = ((word, counts, counts.keys() & layer.member_set) for word, counts in self._counts.items())
+        return Counter({word: sum(map(counts.__getitem__, numbers)) for word, counts, numbers in inside if numbers})
+
+    def _places(self, ops: Iterable[Operation]) -> list[int | None]:
+        flow, places = self._flow, list[int | None]()
+        for block, run in groupby(ops, attrgetter("block")):
+            if block in flow.blocks:
+                for op in run:
+                    if (number := flow.numbers.get(op)) is None and (number := self.number_of(op)) is not None:
+                        self.beside[op] = number
+                    places.append(number)
+            elif block and (holder := block.parent) and holder is not flow.graph and not self._marks:
+                number = self._search(holder)
+                places += [self._nearest(op) if op.regions else number for op in run]
+            else:
+                places += map(self.number_of, run)
+        return places
 
     def number_of(self, op: Operation) -> int | None:
         flow = self._flow

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache, cached_property, partial
-from itertools import chain, groupby
+from itertools import chain, compress, groupby
 
 from irstep.analysis.layers import Estimate, Layer
 from irstep.analysis.layers.following import followed_layers
@@ -135,9 +135,9 @@ class _SceneBuilder:
     ) -> None:
         """Add the step's ops that have no box of their own: erased ones, parameters and constants."""
         flow = entries[0].layer.flow
-        at_ops = self._step_changes(flow).at
-        beside = (op for entry in entries if entry.op for op in at_ops.get(entry.layer.members[0], ()))
-        extra = [op for op in beside if op not in flow.numbers and op.parent is flow.graph]
+        shown = {entry.layer.members[0] for entry in entries if entry.op}
+        beside = self._step_changes(flow).beside if shown else {}
+        extra = compress(beside, map(shown.__contains__, beside.values()))
         for op in sorted(extra, key=lambda op: (op not in self.marks.subjects, op.id))[:_MOST_ADDED]:
             closed = [(at, item.scene.nodes[0]) for at, item in enumerate(items) if not item.scene.frames]
             used = {value.op.id for value in self.marks.inputs_before(op).operands if value.op}
