@@ -78,11 +78,16 @@ class IndexedIR:
         """The number of ops, with those that are left out."""
         return len(self.ops) + sum(map(len, self.left_out.values()))
 
+    def part(self, top: Operation, ops: list[Operation] | None = None) -> "IndexedIR":
+        """A part of the same module as it is now, which shares the signatures and names with this one."""
+        part = IndexedIR(self.module, top, ops=ops)
+        part.signatures, part.names, part.contents = self.signatures, self.names, _ContentHashes(self.signatures)
+        return part
+
     def without(self, bodies: Mapping[Operation, Sequence[Operation]]) -> "IndexedIR":
         """The same IR with the bodies of some functions left out."""
         inside = set(chain.from_iterable(bodies.values()))
-        rest = IndexedIR(self.module, self.top, ops=list(filterfalse(inside.__contains__, self.ops)))
-        rest.signatures, rest.names, rest.contents = self.signatures, self.names, _ContentHashes(self.signatures)
+        rest = self.part(self.top, list(filterfalse(inside.__contains__, self.ops)))
         rest.leave_out(bodies)
         return rest
 

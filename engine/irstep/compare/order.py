@@ -12,9 +12,10 @@ _Item = TypeVar("_Item")
 
 def has_effects(op: Operation) -> bool:
     """Whether the op itself may read, write, allocate or do I/O, in a format where the text orders such ops."""
-    if op.module.format.unused_ops_die:
+    format = op.module.format
+    if format.unused_ops_die:
         return False
-    meaning = op.meaning
+    meaning = format.meaning(op)
     return not (meaning.pure or meaning.terminator or meaning.function or meaning.parameter)
 
 

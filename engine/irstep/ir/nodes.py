@@ -214,7 +214,8 @@ class Operation:
 
     @property
     def is_used(self) -> bool:
-        return any(result._uses for result in self.results)
+        results = self.results
+        return bool(results[0]._uses) if len(results) == 1 else any(result._uses for result in results)
 
     @property
     def parent(self) -> Operation | None:

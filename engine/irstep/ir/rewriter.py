@@ -177,9 +177,8 @@ class Rewriter:
 
     def set_list(self, node: Node, field: edits.ListField, members: Sequence[Node]) -> None:
         """Set one of a node's lists, such as its operands or blocks. The caller updates the node's text."""
-        old, new = ids(getattr(node, field)), ids(members)
-        if old != new:
-            self._do(SetList(field, node.id, old, new))
+        if [*(old := getattr(node, field))] != [*members]:
+            self._do(SetList(field, node.id, ids(old), ids(members)))
 
     def fresh_number(self, count: int = 1) -> int:
         """The first of `count` numbers that no result's name holds."""

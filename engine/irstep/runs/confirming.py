@@ -73,7 +73,7 @@ def _remainder(before: IndexedIR, steps: list[Step], known: int, dump: IndexedIR
         return find_delta(before, dump)
     after = IndexedIR(before.module, before.top).with_callers(dump)
     made = {op: None for op in after.ops if op.id >= known}
-    after.names.update(before.names | made)
+    after.names.update({op: before.names[op] for op in after.ops if op in before.names} | made)
     delta = find_delta(after, dump)
     if delta.keeps_wiring:  # how the compiler spells the ops that the rules made is no further change
         delta.updated = {op: how for op, how in delta.updated.items() if delta.pairing.old_of[op] not in made}

@@ -4,7 +4,6 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 from msgspec import structs
@@ -76,7 +75,7 @@ class _DumpFollower:
         self._read_text = first.read
         """Gives its text."""
         self._now = IndexedIR(module)
-        """The module, or the function, that the pass is compared in."""
+        """The module, or the function, that the pass is compared in. Its caches also hold the ops outside that."""
         self._functions: ExcerptReader | None = None
         self._is_a_run = is_a_run
         self._ops = module.size()
@@ -155,7 +154,7 @@ class _DumpFollower:
         gc.collect(1)
 
     def _snapshot(self, top: Operation) -> IndexedIR:
-        return self._now if self._now.top is top else IndexedIR(self._module, top)
+        return self._now if self._now.top is top else self._now.part(top)
 
     def _parse(self, dump: TextFile, text: str) -> IndexedIR:
         if not (dump.data or text.strip()):
@@ -258,17 +257,19 @@ class _DumpFollower:
     def _adopt_dump(self, delta: Delta) -> None:
         """Keep what was worked out about the dump, which the module now equals."""
         dump, old_of = delta.pairing.new, delta.pairing.old_of
-        was, self._now = self._now, IndexedIR(self._module, self._now.top)
-        signatures, names, ops = self._now.signatures, self._now.names, dump.ops
-        if delta.pairing.old is was and delta.pairing.unchanged:
-            signatures.update(was.signatures)
-            names.update(was.names)
-            ops = delta.pairing.to_compare
-            for op in chain(delta.erased, map(old_of.__getitem__, ops)):
-                signatures.pop(op, None)
-                names.pop(op, None)
-        signatures.update((old_of[op], dump.signatures[op]) for op in ops if op in dump.signatures)
-        names.update((old_of[op], dump.names[op]) for op in ops if op in dump.names)
+        was, self._now = self._now, self._now.part(self._now.top)
+        ops, gone = (delta.pairing.to_compare, delta.erased) if delta.pairing.old is was else (dump.ops, was.ops)
+        for ours, theirs in ((was.signatures, dump.signatures), (was.names, dump.names)):
+            for op in gone:
+                ours.pop(op, None)
+            for op in ops:
+                if op in theirs:
+                    ours[old_of[op]] = theirs[op]
+                else:
+                    ours.pop(old_of[op], None)
+        for node in dump.stand_ins:
+            if isinstance(node, Operation):  # a caller, which was compared without its name
+                was.names.pop(node, None)
         is_part = was.top.block or dump.revision or dump.left_out
         self._ops = self._ops + len(dump.ops) - len(was.ops) if is_part else dump.module.size()
 

@@ -175,7 +175,7 @@ class _Matcher:
         block = 0 if self._edges.transparent_ops else self._anchors.get(op.block)
         if block is None and not (op.regions or (op.operands and not op.meaning.terminator and not has_effects(op))):
             return None
-        if op.results and not op.results[0].use_set and not op.is_used and has_effects(op):
+        if op.results and not op.is_used and has_effects(op):
             return None  # an unused read is likelier to be erased than to be the equal read that remains
         return block, hashes[op]
 
