@@ -33,7 +33,8 @@ _NEXT_STRUCTURE = Regex(rf"\n(?={_STRUCTURE})|\Z")
 _TYPE_LINE = Regex(r"[ \t]++: (?:(\([^\n]*>\))[ \t]*+\n|(?=\())")
 _ANY_COMMENTS = Regex(_COMMENTS)
 _BRACKET = Regex(_STRING + r"|[()\[\]{}]")
-_BRACKET_OR_COMMA = Regex(_STRING + r"|[()\[\]{}]|,(?:\s|(?=%))")
+_FLAT_TUPLES = r'\((?:[^()\[\]{}"]++|\([^()\[\]{}"]*+\))*+\)'
+_BRACKET_OR_COMMA = Regex(rf"{_STRING}|{_FLAT_TUPLES}" + r"|[()\[\]{}]|,(?:\s|(?=%))")
 _FLAT_ITEM = Regex(r'(?:^|, )((?:[^,()\[\]{}"]++|\([^(){}"]*+\)|\[[^()\[\]{}"]*+\])++)')
 _FLAT_CALL = Regex(r"(\w++)\((.*?)\)((?: \{| \w+_attrs: ).*|\s*)", re.DOTALL)
 _OWNER = Regex(r"\$\([^\n]+?\):(?=\S)")
@@ -125,10 +126,10 @@ def split_list(text: str) -> list[str]:
         return items
     items, start, depth = [], 0, 0
     for mark in _BRACKET_OR_COMMA.finditer(text):
-        sign = text[mark.start()]
-        if sign in "([{":
+        sign = mark[0].rstrip()
+        if sign in ("(", "[", "{"):
             depth += 1
-        elif sign in ")]}":
+        elif sign in (")", "]", "}"):
             depth = max(depth - 1, 0)
         elif sign == "," and not depth:
             items.append(text[start : mark.start()])
