@@ -625,3 +625,18 @@ func.func @f(%m: memref<8x8xf32>, %i: index, %pad: f32) -> vector<4x4xf32> {
     cursor.seek(1)
     assert cursor.step.rule == "PrepareTransferReadConversion"
     assert re.search(r"gains the attribute .* memref.store", summary_of(cursor.trace, cursor.module, 1))
+
+
+def test_a_loops_constant_operands_are_not_told_as_all_its_operands(tmp_path):
+    text = """\
+func.func @f(%from: index, %m: memref<?xindex>) {
+  %c4 = arith.constant 4 : index
+  scf.for %i = %from to %from step %c4 {
+    memref.store %i, %m[%i] : memref<?xindex>
+  }
+  return
+}
+"""
+    cursor = recorded(tmp_path, text, "--canonicalize")
+    cursor.seek(1)
+    assert summary_of(cursor.trace, cursor.module, 1).endswith("Among the operands of scf.for was the constant 4.")

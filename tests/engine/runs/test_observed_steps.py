@@ -288,3 +288,18 @@ def test_a_control_edge_that_goes_is_not_called_an_operand():
     text += "  ROOT c = f32[] add(a, b)\n}\n"
     cursor = observed(text.replace("EDGE", ", control-predecessors={a}"), ("pass", text.replace("EDGE", "")))
     assert summary_of(cursor.trace, cursor.module, 1) == "negate b loses 1 control edge."
+
+
+def test_ops_that_leave_a_loop_together_are_all_named():
+    hoisted, store = ["%0 = arith.addi %a, %b", "%1 = arith.muli %0, %b"], "memref.store %1, %m[] : memref<i32>"
+    loop = "affine.for %i = 0 to 8 {"
+    sentence = _only_sentence([loop, *hoisted, store, "}"], [*hoisted, loop, store, "}"])
+    assert sentence == "arith.addi %0 and arith.muli %1 move out of affine.for."
+
+
+def test_a_new_argument_of_a_later_block_is_not_told_as_the_functions():
+    def text(passed, taken):
+        return f"func.func @f(%a: i32) -> i32 {{\n  cf.br ^next{passed}\n^next{taken}:\n  return %a : i32\n}}\n"
+
+    cursor = observed(text("", ""), ("pass", text("(%a : i32)", "(%x: i32)")))
+    assert "now has 1 argument in the block ^next instead of 0" in summary_of(cursor.trace, cursor.module, 1)

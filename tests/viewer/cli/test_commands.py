@@ -262,3 +262,15 @@ def test_export_and_reduce_print_json():
 def test_reduce_asks_for_a_command_where_the_compiler_failed(tmp_path):
     failed = MINDSPORE.with_name("mindspore_analyze_fail.ir")
     assert "only the compiler can repeat" in irstep_command("reduce", failed, "-o", tmp_path / "x.ir", status=2).stderr
+
+
+def test_long_types_that_differ_at_their_ends_are_told_apart_in_a_diffs_summary(tmp_path):
+    for name, last in (("a", "s32[]"), ("b", "u32[]")):
+        shape = f"({'f32[128,128], ' * 8}{last})"
+        (tmp_path / name).write_text(f"HloModule m\n\nENTRY e {{\n  ROOT x = {shape} parameter(0)\n}}\n")
+    (types,) = (
+        line
+        for line in irstep_command("diff", tmp_path / "a", tmp_path / "b", status=1).stdout.splitlines()
+        if line.startswith("Types")
+    )
+    assert "s32[]) −1" in types and "u32[]) +1" in types

@@ -191,6 +191,10 @@ class _Explainer:
         rule = "change_type" if phrase.startswith("changes type") else "change"
         rule = "move" if op in effects.moved_from else "change_attributes" if "attribute" in phrase else rule
         more = self._more_changes(1)
+        routes = {(parent, moved.block) for moved, parent in effects.moved_from.items()}
+        if rule == "move" and len(routes) == 1 < len(effects.moved_from):
+            subject, phrase = name_ops(list(effects.moved_from)), phrase.replace("moves", "move", 1)
+            more = self._more_changes(len(effects.moved_from))
         if any(old.op and not old.op.alive for old, _ in effects.swaps):
             rule, sentence = self.swaps() or self.exchange()
             return rule, f"{sentence}; {subject} {phrase}{more}"

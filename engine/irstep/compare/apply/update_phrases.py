@@ -27,6 +27,14 @@ def describe_update(old: Operation, new: Operation, update: Update, briefly: boo
         return _describe_signature(old, new, briefly)
     if Update.BLOCKS in update:
         before, after = (sum(len(block.arguments) for block in op.blocks) for op in (old, new))
+        resized = [
+            pair
+            for pair in zip(old.blocks, new.blocks, strict=True)
+            if len(pair[0].arguments) != len(pair[1].arguments)
+        ]
+        if len(resized) == 1 and (block := resized[0][1]).region and block is not block.region.blocks[0]:
+            arguments = counted(len(block.arguments), "argument")
+            return f"now has {arguments} in the block {block.name} instead of {len(resized[0][0].arguments)}"
         if before != after:
             return f"now has {counted(after, 'block argument')} instead of {before}"
         return _describe_arguments(old, new, briefly) or "changes its blocks or their arguments"

@@ -7,6 +7,7 @@ from irstep.compare import difference
 from irstep.formats.mlir import FORMAT
 from irstep.ir.forms import operand_label
 from mlir_tools import first, mlir_opt, whole
+from series import compare
 
 PROGRAM = """
 memref.global "private" constant @table : memref<2xf32> = dense<[1.0, 2.0]>
@@ -139,3 +140,21 @@ def test_a_location_counts_where_it_is_an_attribute(op):
     assert signature('loc("x":1:2)') == signature('loc("x":1:2)', ' loc("y":5:5)')
     aliases = '#a = loc("x":1:2)\n#b = loc("n"(#a))\n'
     assert signature('loc("n"("x":1:2))') == signature("#b", aliases=aliases)
+
+
+@pytest.mark.parametrize(
+    ("written", "printed", "same"),
+    [
+        ("(i, j) -> (i + j)", "(d0, d1) -> (d0 + d1)", True),
+        ("(i)[N] -> (1 + 2*i + N)", "(d0)[s0] -> (d0 * 2 + s0 + 1)", True),
+        ("(i, j) -> (63 - i + (j + i) mod 4)", "(d0, d1) -> (-d0 + (d0 + d1) mod 4 + 63)", True),
+        ("(j, i) -> (i - j)", "(d0, d1) -> (d0 - d1)", False),
+        ("(i, j) -> (i floordiv 2)", "(d0, d1) -> (d0 ceildiv 2)", False),
+        ("(i, j) -> (i + j - i)", "(d0, d1) -> (d1)", False),
+        ("(i, j) -> (i - (j + 1))", "(d0, d1) -> (d0 - d1 + 1)", False),
+        ("(i, j) -> (i +)", "(d0, d1) -> (d0)", False),
+    ],
+)
+def test_an_affine_map_is_compared_whatever_its_names_and_the_order_of_its_terms(written, printed, same):
+    texts = (f'"d.op"() {{map = affine_map<{map}>}} : () -> ()\n' for map in (written, printed))
+    assert compare(*texts).same == same

@@ -214,9 +214,13 @@ def _has_ellipsis(code: str) -> bool:
 
 
 def canonical(text: str) -> str:
-    """The text with blanks and floats normalized, which people and MLIR's printer write differently."""
+    """The text with blanks, floats and affine maps normalized, which people and MLIR's printer write differently."""
     if len(text) > _LONGEST_RESPELLED:
         return text
+    if "affine_" in text:
+        from irstep.formats.mlir.text.affine import with_canonical_maps
+
+        text = with_canonical_maps(text)
     single = set(_FLOAT_TYPE.findall(text)) == {"f32"}
 
     def respell(found: re.Match[str]) -> str:

@@ -80,7 +80,8 @@ class _RootBefore:
         constants = [formula(value, lambda op: False).head for value in root.operands] if root.regions else []
         shown = ", ".join(filter(None, constants))
         noun, verb = ("operands", "were the constants") if ", " in shown else ("operand", "was the constant")
-        self.constant_operands = shown and f"The {noun} of {root.name} {verb} {shown}."
+        subject = f"The {noun}" if all(constants) else "Among the operands"
+        self.constant_operands = shown and f"{subject} of {root.name} {verb} {shown}."
         """For an op with regions, which no formula shows: a sentence on the constants that a pattern may have used."""
 
     def compare(self) -> tuple[list[Operation], str]:
