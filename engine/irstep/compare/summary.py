@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from irstep.ir import Kind, Operation
+
+_Path: TypeAlias = tuple[str, ...]
 
 _REPEAT_NUMBER = re.compile(r"[_.]?\d+$")
 _LAYER_DEPTH = 4
@@ -45,18 +47,17 @@ def summarize(
 ) -> ChangeSummary:
     """Sum up a change from the old ops that it erased or changed, and the new ops that it made or changed.
 
-    `unchanged` pairs the other ops, which may still be in different layers. One that only loses or gains its scope has
-    not moved. Layers are left out if one side names none, as a form without scopes does.
+    `unchanged` pairs the other ops, which may still be in different layers. Layers are left out if one side names
+    none, as a form without scopes does.
     """
-    named = {was: now for was, now in unchanged.items() if _layer_path(was) and _layer_path(now)}
-    old, new, kept_old, kept_new = map(count_layers, (before, after, named, named.values()))
-    is_one_sided = bool(unchanged) and not all(
-        touched or any(map(_layer_path, kept)) for touched, kept in ((old, unchanged), (new, unchanged.values()))
+    old, new, kept_old, kept_new = (
+        list(map(_layer_path, ops)) for ops in (before, after, unchanged, unchanged.values())
     )
+    is_one_sided = bool(unchanged) and not (any(old + kept_old) and any(new + kept_new))
     return ChangeSummary(
         tallies(count_operators(before), count_operators(after)),
         type_tallies(count_types(before), count_types(after)),
-        [] if is_one_sided else layer_tallies(old, new, kept_old, kept_new),
+        [] if is_one_sided else layer_tallies(old, new, zip(kept_old, kept_new, strict=True)),
     )
 
 
@@ -76,11 +77,14 @@ def type_tallies(before: Counter[str], after: Counter[str]) -> list[Tally]:
     return [tally for tally in net if tally.name != _NO_TYPE or (tally.after < tally.before) in signs]
 
 
-def layer_tallies(
-    before: Counter[str], after: Counter[str], kept_before: Counter[str], kept_after: Counter[str]
-) -> list[Tally]:
-    """The tallies by layer. Of the ops that are kept unchanged, only the surplus of a layer on either side counts."""
-    return tallies(before + (kept_before - kept_after), after + (kept_after - kept_before))
+def layer_tallies(before: Iterable[_Path], after: Iterable[_Path], kept: Iterable[tuple[_Path, _Path]]) -> list[Tally]:
+    """The tallies by layer, from the paths of the changed ops, and the old and new path of each unchanged one.
+
+    Of the unchanged ops, only the surplus of a layer on either side counts, and none that loses or gains its scope.
+    """
+    moved = [(was, now) for was, now in kept if was and now and was != now]
+    left, came = _count_paths(was for was, _ in moved), _count_paths(now for _, now in moved)
+    return tallies(_count_paths(before) + (left - came), _count_paths(after) + (came - left))
 
 
 def count_operators(ops: Iterable[Operation]) -> Counter[str]:
@@ -101,8 +105,12 @@ def count_types(ops: Collection[Operation]) -> Counter[str]:
 
 
 def count_layers(ops: Iterable[Operation]) -> Counter[str]:
+    return _count_paths(map(_layer_path, ops))
+
+
+def _count_paths(paths: Iterable[_Path]) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for path, count in Counter(map(_layer_path, ops)).items():
+    for path, count in Counter(paths).items():
         if path:
             counts[layer_name(path)] += count
     return counts

@@ -130,7 +130,7 @@ def test_a_pass_is_found_by_its_name_and_number():
 
 
 def test_on_the_way_to_its_end_a_pass_is_crossed_once_for_its_first_rows(cursor, monkeypatch):
-    monkeypatch.setattr(reading, "_FEW_EDITS", 0)
+    monkeypatch.setattr(reading, "FEW_EDITS", 0)
     record = cursor.trace.find_pass("p")
     _, expected = whole(cursor, record)
     cursor.seek(0)
@@ -154,3 +154,17 @@ def test_a_pass_that_is_read_in_slices_while_the_cursor_moves_is_the_same(name):
             cursor.seek(number)
         earlier = [diff := reader.finish()]
         assert (diff.rows(range(diff.size)), diff.summary()) == (rows, expected.summary())
+
+
+@pytest.mark.parametrize(("others_keep_theirs", "layers"), [(True, [("gone", "−1")]), (False, [])])
+def test_an_op_that_only_loses_its_scope_counts_for_no_layer(tmp_path, others_keep_theirs, layers):
+    lines = {
+        "kept": '  %0 = arith.addi %arg0, %arg0 : i32 loc("kept/add")\n',
+        "bare": '  %1 = arith.muli %0, %0 : i32 loc("bare/mul")\n',
+        "gone": '  %2 = arith.subi %0, %0 : i32 loc("gone/sub")\n',
+    }
+    before = f"func.func @f(%arg0: i32) -> i32 {{\n{''.join(lines.values())}  return %1 : i32\n}}\n"
+    after = before.replace(lines["gone"], "").replace('"bare/mul"', "unknown")
+    cursor = one_pass(tmp_path, before, after if others_keep_theirs else after.replace('"kept/add"', "unknown"))
+    summary = whole(cursor, cursor.trace.find_pass("p"))[0].summary()
+    assert [(tally.name, tally.figure) for tally in summary.layers] == layers

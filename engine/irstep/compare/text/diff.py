@@ -5,10 +5,10 @@ from functools import cache
 from itertools import chain, islice
 from typing import Literal, NamedTuple, TypeAlias
 
-from irstep.compare.summary import ChangeSummary, layer_tallies, tallies, type_tallies
+from irstep.compare.summary import ChangeSummary, tallies, type_tallies
 from irstep.compare.text.alignment import NO_LINE, LineAlignment
 from irstep.compare.text.listing import Listing, PrintedEntry, owner
-from irstep.compare.text.tallies import SideCounts
+from irstep.compare.text.tallies import SideCounts, tally_layers
 from irstep.compare.text.touched import Touched, edits_between
 from irstep.compare.text.words import LineWords, Span, Word, alias_length, annotations_in, differing, names_in
 from irstep.ir import Operation
@@ -77,10 +77,7 @@ class TextDiff:
     def summary(self, with_layers: bool = True) -> ChangeSummary:
         """The change in figures."""
         old, new = self._counts
-        layers = []
-        if with_layers and self._has_layers:
-            (gone, kept_before), (made, kept_after) = old.layers(), new.layers()
-            layers = layer_tallies(gone, made, kept_before, kept_after)
+        layers = tally_layers(old, new) if with_layers and self._has_layers else []
         return ChangeSummary(tallies(old.operators, new.operators), type_tallies(old.types, new.types), layers)
 
     def rows(self, numbers: Sequence[int]) -> list[Row]:

@@ -9,7 +9,7 @@ from irstep.compare.text.alignment import LineAlignment
 from irstep.compare.text.diff import TextDiff, leading_ops
 from irstep.compare.text.listing import Listing
 from irstep.compare.text.tallies import SideCounts
-from irstep.compare.text.touched import Touched, edits_between
+from irstep.compare.text.touched import FEW_EDITS, Touched, edits_between
 from irstep.ir import Block, Operation, Region, Value
 from irstep.ir.printer import Piece
 from irstep.trace import Cursor
@@ -17,11 +17,9 @@ from irstep.trace import Cursor
 _AROUND = 5
 """How many lines beside a change may be needed: its context, a gap too short to fold, and the row after a fold."""
 _QUICKLY_LOCATED = 10_000
-"""When the texts are read at once, up to so many ops are tallied by layer. More wait until that is asked for."""
+"""When a whole pass is read at once, up to so many ops are tallied by layer. More wait until that is asked for."""
 _WORK_PER_TRIP = 4
 """How many times as long as the way there a slice may work at one of the texts."""
-_FEW_EDITS = 1_000
-"""Across so few, it is quicker to go back for the lines that are needed than to print likely ones."""
 
 
 class FirstScreen(NamedTuple):
@@ -60,7 +58,7 @@ class DiffReader:
         """Whether the next slice must cross many edits, and so takes longer than asked."""
         return (
             self._wanted is not None
-            and edits_between(self._cursor.trace, self._cursor.offset, self._wanted) > _FEW_EDITS
+            and edits_between(self._cursor.trace, self._cursor.offset, self._wanted) > FEW_EDITS
         )
 
     def advance(self, seconds: float) -> bool:
@@ -102,10 +100,11 @@ class DiffReader:
         headers = {entry: (lines, new.print(entry).lines) for entry, lines in old_headers.items() if entry in new.index}
         self._print_likely(new, touched, holders, likely)
         rewritten = (node for node in map(nodes.__getitem__, touched.rewritten) if not isinstance(node, Value))
-        changed: set[Piece] = set(ops)
-        candidates = changed.union(rewritten, _affected(ops))
+        affected = list(_affected(ops))
 
         yield None
+        changed: set[Piece] = set(ops)
+        candidates = changed.union(rewritten, affected)
         for listing in (old, new):
             for pieces in (changed, candidates):
                 pieces.update([entry for piece, entry in listing.entry_of.items() if piece in pieces])
@@ -121,9 +120,9 @@ class DiffReader:
         yield offset
         counts = SideCounts(self._cursor, ops, kept)
         yield offset
-        are_many = len(ops) + len(kept) > _QUICKLY_LOCATED
-        while counts.has_layers and not counts.knows_layers and not (are_many and self._is_hurried):
-            counts.count_some_layers()
+        can_wait = len(ops) + len(kept) > _QUICKLY_LOCATED and not (self._first and self._first.step)
+        while counts.has_layers and not counts.knows_layers and not (can_wait and self._is_hurried):
+            counts.find_some_layers()
             yield offset
         return listing, counts
 
@@ -147,11 +146,14 @@ class DiffReader:
         self, listing: Listing, touched: Touched, holders: list[Operation], facing: list[Piece]
     ) -> list[Piece]:
         """Print and return the entries that the first screen is likely to show, given those of the other text."""
-        if self._first is None or edits_between(self._cursor.trace, *self._span) < _FEW_EDITS:
+        if self._first is None or edits_between(self._cursor.trace, *self._span) < FEW_EDITS:
             return []
         (rows, step), index, entries = self._first, listing.index, listing.entries
-        leading = leading_ops(self._cursor, step) if step else []
-        top = min((index[piece] for piece in (*leading, *facing[:1]) if piece in index), default=0)
+        cursor = self._cursor
+        leading = leading_ops(cursor, step) if step else []
+        firsts = [cursor.module.op(ids[0]) for ids in cursor.trace.change(step) if ids] if step else []
+        found = ([index[piece] for piece in pieces if piece in index] for pieces in (leading, facing, firsts))
+        top = min(next(filter(None, found), [0]))
         others: set[Piece | None] = {block.last for block in listing.blocks if block.id in touched.places}
         others.update(region for op in holders for region in op.regions)
         changes = (

@@ -6,6 +6,8 @@ from itertools import chain
 from irstep.ir.edits import END, Insert, Move, SetField, SetList
 from irstep.trace import Trace
 
+FEW_EDITS = 1_000
+"""A cursor crosses so many and back in a few milliseconds."""
 _FIELDS_PER_EDIT = 8
 """How many fields are set in the time that another edit takes."""
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from irstep.compare.text.touched import edits_between
+from irstep.compare.text.touched import FEW_EDITS, edits_between
 from irstep_viewer.picture.text.printing import (
     further_steps,
     index_of_step,
     items_to_show,
     print_screen,
+    rows_needed,
     screens_of_steps,
 )
 from irstep_viewer.picture.text.shown import PassCache, ShownPass
@@ -35,12 +36,14 @@ class ComingSteps:
         self._places = {passes.cursor.current_pass: (shown, top)}
         """For each pass, the item that would be at the top after the steps that are prepared."""
         outside = further_steps(self._trace, number, direction).stop
-        later = [outside] * (1 < abs(outside - number) <= _STEPS_TO_PASS) + [number + 2 * direction]
         self.next_step = self._prepare(number + direction)
-        self.later_steps = chain.from_iterable(map(self._prepare, dict.fromkeys(later)))
-        """The first step of the next pass, if that is near, and the step after the next."""
+        self.later_steps = chain(
+            self._prepare(number + 2 * direction, may_go_far=False),
+            self._prepare(outside) if 1 < abs(outside - number) <= _STEPS_TO_PASS else (),
+        )
+        """The step after the next, and the first of the next pass if that is near."""
 
-    def _prepare(self, number: int) -> Iterator[Strip | bool]:
+    def _prepare(self, number: int, may_go_far: bool = True) -> Iterator[Strip | bool]:
         trace, strips, screen = self._trace, self._strips, self._screen
         if not 1 <= number <= len(trace.steps):
             return
@@ -56,7 +59,13 @@ class ComingSteps:
         shown, top = self._places[record]
         index, later = index_of_step(shown, number), further_steps(trace, number, self._direction)
         items = items_to_show(shown, screen.most_items, top, index)
-        while print_screen(shown, items, screens_of_steps(shown, later, screen.most_items), most_trips=1):
+        needed = rows_needed(shown.diff, shown.items[items.start : items.stop])
+        for is_old in [is_old for is_old in (True, False) if not shown.diff.is_printed(needed, is_old)]:
+            is_far = shown.diff.edits_to(is_old) > FEW_EDITS
+            if is_far and not may_go_far:
+                return
+            yield is_far
+            print_screen(shown, items, screens_of_steps(shown, later, screen.most_items), [is_old])
             yield False
         if index is None or top <= index < top + screen.most_items:  # the step may be in view as it is
             yield from (False for _ in strips.from_top(shown, screen, top))

@@ -3,7 +3,7 @@
 Printing moves the cursor to an end of the pass and back. The further that is, the more rows one trip prints.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from irstep.compare.text.diff import TextDiff
@@ -52,19 +52,22 @@ def screens_of_steps(shown: ShownPass, numbers: range, size: int) -> Iterator[ra
             yield range(top, top + size)
 
 
-def print_screen(shown: ShownPass, screen: range, later: Iterator[range], most_trips: int = 2) -> int:
-    """Print what a screen of items lacks, and as many of the later screens as is worth it. Returns the trips made."""
+def print_screen(
+    shown: ShownPass, screen: range, later: Iterator[range], sides: Iterable[bool] = (True, False)
+) -> None:
+    """Print what a screen of items lacks, and as many of the later screens as is worth it.
+
+    `sides` has True for the old text, and False for the new.
+    """
     diff, items = shown.diff, shown.items
-    needed, trips = rows_needed(diff, items[screen.start : screen.stop]), 0
+    needed = rows_needed(diff, items[screen.start : screen.stop])
     indexes, looked_at = dict.fromkeys(screen), 0
-    for is_old in [is_old for is_old in (True, False) if not diff.is_printed(needed, is_old)][:most_trips]:
+    for is_old in [is_old for is_old in sides if not diff.is_printed(needed, is_old)]:
         wanted = len(screen) + min(diff.edits_to(is_old) // _EDITS_PER_ROW, _MOST_ROWS)
         while len(indexes) < wanted and looked_at < wanted // 4 and (following := next(later, None)):
             indexes.update(dict.fromkeys(following))
             looked_at += 1
         diff.print_rows(rows_needed(diff, [items[at] for at in islice(indexes, wanted) if at < len(items)]), is_old)
-        trips += 1
-    return trips
 
 
 def screens_around(screen: range, direction: int) -> Iterator[range]:

@@ -33,7 +33,7 @@ from irstep_viewer.picture.text.strips import Screen, Strip, Strips
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
 
-_LONG_SLICE_UNTIL, _SLICE_UNTIL, _KEY_RELEASED = 0.01, 0.024, 0.06
+_LONG_SLICE_UNTIL, _SLICE_UNTIL, _KEY_RELEASED = 0.012, 0.024, 0.06
 """Seconds after a frame. A held key repeats after about 0.03."""
 _SLICE_SECONDS = 0.002
 _LAYERS_DELAY_MS = 150
