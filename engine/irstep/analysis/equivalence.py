@@ -11,7 +11,9 @@ _FEW_USES = 32
 
 def inputs_key(op: Operation, meaning: Meaning) -> tuple[Hashable, ...]:
     """A cheap key of the operator and inputs, which tells most ops apart. Pure callees are left to `ContentKeys`."""
-    inputs: list[Hashable] = [value.id if value.owner else _ownerless_key(value) for value in op.operands]
+    inputs: list[Hashable] = []
+    for value in op.operands:
+        inputs.append(value.id if value.owner else _ownerless_key(value))
     if meaning.commutative and len(inputs) == 2:
         inputs = [frozenset(inputs)]
     if op.links:

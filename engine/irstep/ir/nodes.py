@@ -47,6 +47,11 @@ class Operand(NamedTuple):
         return self.owner.input(self.index)
 
 
+def use_order(use: tuple[Operation, int]) -> tuple[int, int]:
+    """The sort key of `Value.uses`."""
+    return use[0].id, use[1]
+
+
 class Value:
     """Something that ops can use. `name` is spelled as in the text; `type` is text too, or None if unknown."""
 
@@ -85,6 +90,10 @@ class Value:
     def use_set(self, uses: Iterable[tuple[Operation, int]]) -> None:
         self._uses = dict.fromkeys(uses)
 
+    @property
+    def is_used(self) -> bool:
+        return bool(self._uses)
+
     def add_use(self, user: Operation, index: int) -> None:
         uses = self._uses
         if uses is None:
@@ -97,15 +106,16 @@ class Value:
             self._uses = [uses, self._use_index, user, index]
 
     def drop_use(self, user: Operation, index: int) -> None:
-        if self._uses is user:
+        uses = self._uses
+        if uses is user:
             self._uses = None
         else:
-            del self.use_set[user, index]  # type: ignore[attr-defined]
+            del (uses if type(uses) is dict else self.use_set)[user, index]  # type: ignore[union-attr]
 
     @property
     def uses(self) -> list[Operand]:
         """Every use, by the user's id and then by index. The order follows from the IR alone, so undo restores it."""
-        return [Operand(*use) for use in sorted(self.use_set, key=lambda use: (use[0].id, use[1]))]
+        return [Operand(*use) for use in sorted(self.use_set, key=use_order)]
 
     @property
     def users(self) -> list[Operation]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from irstep.ir import edits
 from irstep.ir.constants import normalized
 from irstep.ir.edits import END, Define, Edit, Insert, Move, Regroup, Remove, SetField, SetInput, SetList
-from irstep.ir.nodes import Block, Kind, Node, Operation, Value
+from irstep.ir.nodes import Block, Kind, Node, Operation, Value, use_order
 from irstep.ir.specs import describe, ids
 
 if TYPE_CHECKING:
@@ -110,7 +110,8 @@ class Rewriter:
             if replacement is value:
                 raise SelfReplacementError(f"{value.name} cannot replace itself")
             self._replaced.append((value.id, replacement.id))
-            for user, index in value.uses if len(value.use_set) > 1 else list(value.use_set):
+            uses = value.use_set
+            for user, index in sorted(uses, key=use_order) if len(uses) > 1 else list(uses):
                 if user is not replacement.owner or replacement.kind is not Kind.RESULT:
                     self._do(SetInput(user.id, index, value.id, replacement.id))
             self._maybe_unused.append(value)
@@ -135,7 +136,7 @@ class Rewriter:
             raise ValueError(f"{op.label} is already erased")
         erased = list(op.walk()) if op.regions else [op]
         for result in op.results:
-            if result.use_set and (outside := set(result.users).difference(erased)):
+            if result.is_used and (outside := set(result.users).difference(erased)):
                 user = min(outside, key=lambda user: user.id)
                 raise ValueError(f"cannot erase {op.label}: {user.label} still uses it")
         for inner in reversed(erased):
@@ -195,9 +196,9 @@ class Rewriter:
         while format.unused_ops_die and pending:
             value = pending.pop()
             op = value.owner
-            if value.candidates and not value.use_set:
+            if value.candidates and not value.is_used:
                 pending += value.candidates
-            if value.use_set or not isinstance(op, Operation) or not op.alive or op.is_used:
+            if value.is_used or not isinstance(op, Operation) or not op.alive or op.is_used:
                 continue
             if self.module.ambiguous_references(value):
                 continue

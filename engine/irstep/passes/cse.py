@@ -115,7 +115,7 @@ def _reads(op: Operation) -> bool:
 
 
 def _uses(user: Operation, op: Operation) -> bool:
-    return any(value.owner is op for value in user.operands)
+    return op in [value.owner for value in user.operands]
 
 
 class _CseWalk:
@@ -144,7 +144,7 @@ class _CseWalk:
                 meaning = meaning_of(op)
                 if not meaning.pure and may_write(meaning):
                     self._writes += 1
-                elif not (op.results and op.results[0].use_set) and not op.is_used:
+                elif not op.is_used:
                     if not (meaning.terminator or meaning.function) and (step := stepper.try_rule(erase_unused, op)):
                         yield step
                     elif not meaning.terminator:  # it stays, and what it does counts for the ops around it

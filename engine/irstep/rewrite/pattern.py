@@ -74,6 +74,8 @@ class Pattern:
         if star is not None and len(values) >= len(names) - 1:
             stop = len(values) - (len(names) - 1 - star)
             captures[names[star][1:] or "_"] = values[star:stop]
+            if len(names) == 1:
+                return None
             names, values = names[:star] + names[star + 1 :], values[:star] + values[stop:]
         elif len(values) != len(names):
             wanted = len(names) if star is None else f"at least {len(names) - 1}"

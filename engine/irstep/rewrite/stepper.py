@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 
 from irstep.errors import USER_CODE_ERRORS, IrstepError
-from irstep.ir import Module, Operation, Rewriter
+from irstep.ir import Module, Operation, Rewriter, Value
 from irstep.ir.rewriter import SelfReplacementError
 from irstep.limits import MAX_STEPS
 from irstep.pass_options import Options
@@ -161,4 +161,9 @@ def _as_sentence(miss: Miss, match: Match) -> str:
 
 
 def _ids(match: Match) -> dict[str, list[int]]:
-    return {role: [node.id for node in nodes] for role, nodes in match.roles().items()}
+    """The ids of `match.roles()`, without the tuples that it makes: every step needs them."""
+    return {
+        role: [captured.id] if isinstance(captured, (Operation, Value)) else [node.id for node in captured]
+        for role, captured in vars(match).items()
+        if role[0] != "_"
+    }

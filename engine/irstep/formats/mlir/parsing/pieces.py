@@ -23,7 +23,8 @@ CUT_OFF = "the text is cut off inside a region"
 # A line after which something else clearly starts. Its skeleton alone says what it is.
 # At any other line the match is empty, so that `finditer` passes over none.
 _WHOLE_LINE = Regex(
-    r'.*+\n(?=[ \t]*+(?:%(?:[\w:]++|[a-z][a-z0-9_.-]*+)(?:, %\w++)*+ = ["a-z]|"[\w.]++"\(|[}^]|return\b'
+    r'.*+\n(?= *+%[0-9]++ = ["a-z]|'  # the usual case of what follows, which is quicker by itself
+    r'[ \t]*+(?:%(?:[\w:]++|[a-z][a-z0-9_.-]*+)(?:, %\w++)*+ = ["a-z]|"[\w.]++"\(|[}^]|return\b'
     r"|[a-z][a-z_]*+\.[\w.]++(?:[ \n][^=,]|[<(]%)))|"
 )
 _LONGEST_QUOTE = 40
