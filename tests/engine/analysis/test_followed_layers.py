@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import programs
-from irstep.analysis.layers import Estimate, OpCosts, following
+from irstep.analysis.layers import Estimate, OpCosts, edited_layer, following
 from irstep.analysis.layers.dataflow import Dataflow, is_topological
 from irstep.analysis.layers.following import followed_layers
 from irstep.analysis.layers.layer import edges_between
@@ -20,6 +20,7 @@ from pictures import function, step_between, traced
 def small_graphs_are_followed():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(following, "_FEWEST_FOLLOWED", 1)
+        patch.setattr(edited_layer, "_FEWEST_CHECKED", 20)
         yield
 
 

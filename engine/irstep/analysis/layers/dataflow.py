@@ -37,11 +37,13 @@ class Dataflow:
         """What each op's text says of its layer, once the layers are found; empty if none has a name."""
         self.origins: dict[int, int] = {}
         """The host of each op that has come or moved since the layers were found."""
+        self.has_cycle = False
         self._format, self._kinds = graph.module.format, _LeafKinds()
         ops = [op for block in self.blocks for op in block if op.results or not self._format.is_marker(op)]
         if not self._read(ops):
             self._read([ops[number] for number in topological(self._all_sources(ops))])
             self.sources = [self.sources_of(op) for op in self.ops]
+            self.has_cycle = not is_topological(self.sources)
         self.names = [op.name for op in self.ops]
         self._uncounted = uncounted = self._format.layer_names.uncounted_operators
         if uncounted:

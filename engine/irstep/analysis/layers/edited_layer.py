@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, filterfalse
+from typing import Any
 
 from irstep.analysis.layers.costs import Estimate
 from irstep.analysis.layers.flow_edits import EditedFlow
@@ -16,6 +17,7 @@ from irstep.analysis.topological import topological_order
 _FEWEST_CHECKED = 500
 """A smaller layer whose inner layers have a cycle is divided anew at each step."""
 _GIVEN = {"flow", "found", "basis", "is_group", "member_set", "revision", "divide", "_divisions"}
+"""What a layer has before anything is asked of it, as most repeats of a stack do."""
 _FROM_EDGES = {"inputs", "layers", "_in_order", "misfits"}
 _DERIVED = _FROM_EDGES | {"name", "members", "parts", "copies", "repeats", "operations", "ids"}
 """What a layer works out again after a change. It corrects its other figures by the changed ops."""
@@ -173,7 +175,8 @@ def _filled(layers: Sequence[EditedLayer]) -> list[Layer]:
     ]
 
 
-def _add(counts: Counter, keys: Iterable[object], sign: int) -> None:  # type: ignore[type-arg]
+def _add(counts: Counter[Any], keys: Iterable[object], sign: int) -> None:
+    """Count each key once more, or once less. A key whose count comes to 0 is dropped."""
     if sign > 0:
         counts.update(keys)
         return

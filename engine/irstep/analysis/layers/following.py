@@ -95,7 +95,10 @@ class _Followed(Analysis):
         """The layers from the graph's anchor. If some ops do not fit them, the step that caused that is the anchor."""
         offset = self._traffic.anchor_offset(graph, cursor)
         while offset is not None:
-            root = self._anchor(graph, offset, cursor).layers_at(cursor, self._traffic.came[graph])
+            anchor = self._anchor(graph, offset, cursor)
+            if anchor.found.flow.has_cycle:  # its layers' backward edges could not be told from false ones
+                break
+            root = anchor.layers_at(cursor, self._traffic.came[graph])
             if not (isinstance(root, EditedLayer) and (root.flow.unplaced or root.misfits)):
                 return root
             cause = _cause_of_misfit(root, cursor)
@@ -131,11 +134,11 @@ def _cause_of_misfit(root: EditedLayer, cursor: Cursor) -> int:
     """The offset after the last step that brought in a new scope, or else that changed an op on a false cycle."""
 
     def last_step(op: Operation) -> int:
-        return max(
-            (step for step, _ in steps_touching(cursor.trace, op.module, op) if step <= cursor.number), default=0
-        )
+        steps = (step for step, _ in steps_touching(cursor.trace, op.module, op))
+        return max((step for step in steps if step <= cursor.number), default=0)
 
     scope_of = WrittenNames.of(cursor.module).of_op
+    # Each scope keeps the earliest of its steps.
     by_scope = {scope_of(op): last_step(op) for op in sorted(root.flow.unplaced, key=last_step, reverse=True)}
     return cursor.trace.offsets[max(by_scope.values() or map(last_step, map(root.flow.ops.__getitem__, root.misfits)))]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from heapq import nsmallest
 from itertools import groupby, islice
 from operator import attrgetter
@@ -107,8 +108,13 @@ class PlacedChanges:
     def _nearest(self, op: Operation) -> int | None:
         number = self._search(op)
         if number is None and not op.alive and op.parent is self._flow.graph:
-            number = min(self._flow.numbers.values(), default=None)
+            number = self._first_number
         return None if number is None else self._in_own_layer(op, number)
+
+    @cached_property
+    def _first_number(self) -> int | None:
+        numbers = self._flow.numbers
+        return numbers[min(numbers, key=attrgetter("id"))] if numbers else None
 
     def _search(self, start: Operation) -> int | None:
         """The number of the first op in the graph that a search among neighbours comes to."""
