@@ -92,7 +92,7 @@ class ProgramIndex(BandIndex):
         """List the ops of some functions below their lines."""
         if not functions:
             return
-        marks, marked_in = self._marks, defaultdict[Operation, dict[Operation, None]](dict)
+        marks, marked_in = self._marks, defaultdict[Operation | None, dict[Operation, None]](dict)
         function_of = cache(lambda block: enclosing_blocks(block, None)[-1].parent if block.parent else None)
         for op in marks.marked:
             for block in filter(None, (op.block, marks.old_block.get(op))):

@@ -37,7 +37,7 @@ def is_empty(block: Block, changes: FlowChanges) -> bool:
 def op_line(op: Operation, changes: FlowChanges, side: Side) -> SceneNode:
     marks, format = changes.marks, op.module.format
     node = SceneNode(op.id, (op.id,), op.name, clip(format.labels.line(op), _LONGEST), classes=("line",))
-    node.tooltip = labels.op_tooltip(op) if marks.needs_tooltip(op) else ""
+    node.tooltip = line_tooltip(op) if marks.needs_tooltip(op) else ""
     node.uses, node.defines = _named(op.operands, op), _named(defined_by(op), op)
     if op.regions and op.regions[0].blocks and is_empty(entry := op.regions[0].blocks[0], changes):
         node.title += _EMPTY * (block_header(entry, changes) is None)
@@ -58,6 +58,11 @@ def op_line(op: Operation, changes: FlowChanges, side: Side) -> SceneNode:
         elif marks.status.get(op) == "changed" and side != "before":
             labels.list_changes(node, op, marks, with_place=False)
     return node
+
+
+def line_tooltip(op: Operation) -> str:
+    layout = labels.layout_tooltip(op) if len(op.results) == 1 and op.results[0].type else ""
+    return clip(op.module.format.summary(op), _TOOLTIP) + labels.spare_name_tooltip(op) + layout
 
 
 def function_header(graph: Operation, entry: Block | None, changes: FlowChanges) -> SceneNode:

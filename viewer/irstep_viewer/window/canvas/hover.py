@@ -11,6 +11,7 @@ from irstep_viewer.picture.content.labels import describe_value, op_tooltip
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.highlights import Highlights
 from irstep_viewer.picture.metrics import clip
+from irstep_viewer.picture.program.lines import line_tooltip
 from irstep_viewer.picture.scene import SceneNode
 
 ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
@@ -47,7 +48,9 @@ def tooltip(hit: Hit, module: Module) -> str:
 def node_tooltip(node: SceneNode, module: Module) -> str:
     """A node's tooltip. The canvas lays out plain ops without theirs, which would take a quarter of the time."""
     op = module.nodes[node.key] if node.op and not node.tooltip else None
-    return op_tooltip(op) if isinstance(op, Operation) and op is not module.root else node.tooltip
+    if not isinstance(op, Operation) or op is module.root:
+        return node.tooltip
+    return line_tooltip(op) if "line" in node.classes else op_tooltip(op)
 
 
 def callee_of(node: object) -> Operation | None:

@@ -69,7 +69,8 @@ class BandLayoutCache(QObject):
 
     def view(self, request: ViewRequest) -> View:
         """The view for a request, which prefetching may have made already. The cursor must be at its offset."""
-        view = self._views[request] = self._views.pop(request, None) or self.context.view(request)
+        view = self._views.pop(request, None) or self.context.view(request)
+        self._views[request] = view
         if len(self._views) > _KEPT_VIEWS:
             self._views.popitem(last=False)
         return view
@@ -111,10 +112,13 @@ class BandLayoutCache(QObject):
         # The step after this one takes its order of nodes from it, but can be built while Graphviz works.
         further = self._request_ahead(request, 2 * ahead) if abs(ahead) == 1 else None
         building = self._slices_at(further.offset, self._begin_all(further, in_view, False)) if further else iter(())
+        has_waited = bool(self._pending)
         while self._pending:
             is_done = any(future.done() for _, future in self._pending.values())
             self._collect()
             yield is_done or not self._pending or next(building, False)
+        if further and has_waited and not next(building, False):  # so that Graphviz goes on while this step is painted
+            yield from self._slices_at(further.offset, self._begin_all(further, in_view))
         if abs(ahead) == 1:
             yield from self._slices_at(other.offset, finish(other))
 
@@ -156,7 +160,8 @@ class BandLayoutCache(QObject):
         key = _key(view, number)
         if key in self._bands or key in self._pending:
             return
-        work = self._begun[key] = self._begun.pop(key, None) or self._work_on(view, key)
+        work = self._begun.pop(key, None) or self._work_on(view, key)
+        self._begun[key] = work
         if len(self._begun) > 2 * _MOST_BANDS_AHEAD:
             del self._begun[next(iter(self._begun))]
         for is_built in work:
