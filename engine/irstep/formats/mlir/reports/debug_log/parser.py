@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from irstep.formats.mlir.reports.debug_log.events import Action, AppliedRewrite, Event, FailedPattern, LoggedOp, Visit
-from irstep.formats.mlir.reports.debug_log.syntax import ENTRY, GENERIC_OP, short_name
+from irstep.formats.mlir.reports.debug_log.syntax import ENTRY, GENERIC_OP, end_of_message, short_name
 from irstep.ir.reports import UnreadableReportsError
 
 _NO_MATCH = "pattern failed to match"
@@ -55,12 +55,15 @@ class _Parser:
 
     def parse(self) -> list[Event]:
         printed: tuple[AppliedRewrite, int] | None = None
-        for entry in ENTRY.finditer(self._text, self._start, self._stop):
+        position = self._start
+        while entry := ENTRY.search(self._text, position, self._stop):
+            position = entry.end()
             if printed:
                 printed[0].ir, printed = (printed[1], entry.start()), None
             if entry.lastgroup == "ir":
                 printed = (self._latest, entry.end()) if self._latest else None
                 self._latest = self._unfinished = None
+                position = end_of_message(self._text, position, self._stop)  # the IR may be most of the log
             else:
                 getattr(self, f"_{entry.lastgroup}")(entry)
         if printed:

@@ -1,4 +1,4 @@
-"""The debug log's lines and pattern names, as in LLVM 17 and later. Nothing here depends on the lines' prefixes."""
+"""The debug log's lines and pattern names, as in LLVM 17 and later. Nothing here needs the lines' prefixes."""
 
 import re
 
@@ -29,6 +29,7 @@ OWN_PRINT = re.compile(r"(?:Module after |internal IR Dump After: ).*\n(?=#\w+ =
 """The heading under which a pass prints the module between two of its stages, as Triton's do."""
 
 GENERIC_OP = re.compile(r'(?:%(?P<number>\d+)(?::\d+)? = )?"(?P<name>[^"\n]+)"\((?P<operands>[^()\n]*)\)(?P<rest>.*)')
+_LINES_OF_ONE_SOURCE = re.compile(r"(\[[^\]\n]*\.cpp:\d+[^\]\n]*\]).*+(?:\n\1.*+)*+")
 _INNERMOST_ARGUMENTS = re.compile(r"<[^<>]*>")
 
 
@@ -36,6 +37,12 @@ def end_of_entries(text: str, start: int, stop: int) -> int:
     """Where the text that follows a debug log begins, such as the compiler's output. `start` if there is no log."""
     rule = text.rfind("//===---", start, stop)
     return start if rule < 0 or not VISIT.search(text, start, stop) else text.find("\n", rule, stop) + 1 or stop
+
+
+def end_of_message(text: str, position: int, stop: int) -> int:
+    """The end of the message at a position, if its lines name the source line that wrote them; else that position."""
+    found = _LINES_OF_ONE_SOURCE.match(text, text.rfind("\n", 0, position) + 1, stop)
+    return found.end() if found else position
 
 
 def short_name(debug_name: str) -> str:

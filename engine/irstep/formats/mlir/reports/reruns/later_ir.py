@@ -8,14 +8,15 @@ from typing import TypeAlias
 from irstep.errors import InputError
 from irstep.formats.mlir.reports.reruns.anchors import DumpText, anchor_in
 from irstep.formats.mlir.reports.reruns.layout import Change
-from irstep.formats.mlir.reports.reruns.printed import Printout, written_ops
+from irstep.formats.mlir.reports.reruns.printed import Printout, ops_in_line, written_ops
 from irstep.formats.mlir.reports.reruns.results import Result
-from irstep.ir import Module, Node, Operation, Value
+from irstep.ir import Kind, Module, Node, Operation, Value
 from irstep.ir.dumps import Excerpt, TextFile
 from irstep.ir.format import Rereading
 from irstep.ir.printer import print_op
 from irstep.ir.reports import ParsedIR, PartOfIR, UnreadableReportsError
 
+_MOST_OPS_IN_A_PART = 0.5
 _Pairs: TypeAlias = list[tuple[Operation, Operation]]
 
 
@@ -69,22 +70,25 @@ class LaterIR:
 
         changed = change.news | partners(change.olds)
         indexes = new.completed(new.with_context(changed) | partners(old.completed(old.with_context(change.olds))))
-        if 2 * len(indexes) > len(change.later.ops):
+        if len(indexes) > _MOST_OPS_IN_A_PART * len(change.later.ops):
             return None
         text = self._dump.with_only(self._anchor, self._respell(new.excerpt(indexes)))
         top = self._module.format.read(text, self._module.file).root
         for _ in range(len(self._anchor.around) + 1):
             top = next(op for block in top.blocks for op in block if op.regions)
         parsed = dict(zip(indexes, written_ops(top, indexes), strict=True))
-        if any(_may_use_symbol(parsed[index]) for index in change.news):
-            return None
         kept = _kept(ops, later_index, parsed)
-        differing, rewritten = set(map(parsed.get, changed)), set(map(parsed.get, change.news))
+        differing, rewritten = (
+            {op for index in indexes for op in (parsed[index], *ops_in_line(parsed[index]))}
+            for indexes in (changed, change.news)
+        )
         unchanged = [(was, now) for was, now in kept if now not in differing]
-        if any(_counts(was) != _counts(now) for was, now in unchanged):
+        if any(map(_may_use_symbol, rewritten)) or any(_counts(was) != _counts(now) for was, now in unchanged):
             return None
         assert self._top.block and top.block
         stand_ins = {self._top.block: top.block, **_stand_ins(kept, differing, rewritten)}
+        if any(value.kind is Kind.EXTERNAL for op in top.walk() for value in op.operands):
+            return None
         left_out = set(ops).difference(map(ops.__getitem__, change.olds), (was for was, _ in kept))
         part = PartOfIR(_walk_without(self._top, left_out), unchanged, lambda: self.read_all(change))
         return ParsedIR(self._top, top, stand_ins, kept if _knows_all(ops, later_index) else None, part)
@@ -132,7 +136,14 @@ def _all_kept(
 def _kept(ops: Sequence[Operation], later_index: Mapping[int, int | None], parsed: Mapping[int, Operation]) -> _Pairs:
     """The ops that are known to be kept, each with its parsed counterpart."""
     pairs = sorted(((old, new) for old, new in later_index.items() if new in parsed and new is not None), reverse=True)
-    return [(ops[old], parsed[new]) for old, new in pairs]
+    return [pair for old, new in pairs for pair in _with_ops_in_line(ops[old], parsed[new])]
+
+
+def _with_ops_in_line(was: Operation, now: Operation) -> _Pairs:
+    """A pair, and those of the ops that are printed inside its line, which have no location to be known by."""
+    olds, news = ops_in_line(was), ops_in_line(now)
+    are_alike = [op.name for op in olds] == [op.name for op in news]
+    return [(was, now), *(zip(olds, news, strict=True) if are_alike else ())]
 
 
 def _counts(op: Operation) -> tuple[str, int, int]:

@@ -139,7 +139,7 @@ class Layout:
 
     def _equal_lines(self, later: "Layout") -> dict[int, int]:
         """For each line that is the same apart from names, and has not moved past others, its number afterwards."""
-        old, new, moved = self.printout, later.printout, {}
+        old, new, moved = self.printout, later.printout, dict[int, int]()
         old_texts, new_texts, old_last, new_last = (
             old.nameless_lines,
             new.nameless_lines,

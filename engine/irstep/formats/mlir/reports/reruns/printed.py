@@ -124,6 +124,13 @@ def written_ops(top: Operation, printed: Sized) -> list[Operation]:
     return ops
 
 
+def ops_in_line(op: Operation) -> list[Operation]:
+    """The ops that are printed inside the op's own line, as in `vector.mask`."""
+    return (
+        [inner for block in op.blocks for inner in block if inner.text and not _ends_line(inner)] if op.regions else []
+    )
+
+
 def _follow_ops(now: Printout, later: Printout) -> dict[int, int | None]:
     old, new, places = now.ops, later.ops, later.by_origin
     found: dict[int, int | None] = {at: places[origin] for origin, at in now.by_origin.items() if origin in places}
@@ -175,6 +182,10 @@ def _written_inside(top: Operation) -> Iterator[Operation]:
         op = waiting.pop()
         if op.regions:
             waiting += [inner for block in op.blocks for inner in block]
-        if op.text and "\n" in ((op.regions and op.regions[-1].text) or op.text):
+        if _ends_line(op):
             ops.append(op)
     return reversed(ops)
+
+
+def _ends_line(op: Operation) -> bool:
+    return bool(op.text) and "\n" in ((op.regions and op.regions[-1].text) or op.text)

@@ -166,7 +166,7 @@ class Reruns:
 
     def _confirm(self, tool: Tool, waiting: dict[int, list[_Invocation]]) -> Iterator[tuple[_Invocation, ToolResponse]]:
         """Run each pass with the action log, until an attempt gives the next dump. Yields those that do."""
-        queue = list(waiting.values())
+        queue, not_started = list(waiting.values()), set[tuple[int, tuple[int, int]]]()
         while queue:
             self._progress(f"Running {queue[0][0].dumped.name if len(queue) == 1 else f'{len(queue)} passes'} again")
             attempts = [first for first, *_ in queue]
@@ -175,6 +175,10 @@ class Reruns:
             confirmed = _matching_their_dumps(tool, have_run)
             for attempt in attempts:
                 number = attempt.dumped.number
+                if attempt.loader and not answers[attempt].logs:
+                    not_started.add((number, attempt.anchor))
+                elif attempt in have_run and (number, attempt.anchor) in not_started:
+                    self._others = []  # the tool lacks one of those passes, so it would refuse each later loader too
                 self._notes[number] = _DIFFERS if attempt in have_run else self._notes.get(number, _FAILS)
             yield from ((attempt, answers[attempt]) for attempt in confirmed)
             queue = [later for first, *later in queue if later and first not in confirmed]
