@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, count, filterfalse
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from irstep.ir import Kind, Module, Node, Operation, Value
 
@@ -26,6 +26,22 @@ class OpCache(dict[Operation, _Fact], Generic[_Fact]):
         """Compute the missing entries of many ops at once, which is quicker than one by one."""
         missing = list(filterfalse(self.__contains__, ops))
         self.update(zip(missing, map(self._compute, missing), strict=True))
+
+    def follow(
+        self,
+        other: "OpCache[_Fact]",
+        old_of: Mapping[Any, Any],
+        changed: Iterable[Operation],
+        gone: Iterable[Operation],
+    ) -> None:
+        """Drop the ops that are `gone`, and take the entries of another module's `changed` ops for their partners."""
+        for op in gone:
+            self.pop(op, None)
+        for op in changed:
+            if op in other:
+                self[old_of[op]] = other[op]
+            else:
+                self.pop(old_of[op], None)
 
 
 class Revision(NamedTuple):

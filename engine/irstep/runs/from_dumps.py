@@ -259,14 +259,8 @@ class _DumpFollower:
         dump, old_of = delta.pairing.new, delta.pairing.old_of
         was, self._now = self._now, self._now.part(self._now.top)
         ops, gone = (delta.pairing.to_compare, delta.erased) if delta.pairing.old is was else (dump.ops, was.ops)
-        for ours, theirs in ((was.signatures, dump.signatures), (was.names, dump.names)):
-            for op in gone:
-                ours.pop(op, None)
-            for op in ops:
-                if op in theirs:
-                    ours[old_of[op]] = theirs[op]
-                else:
-                    ours.pop(old_of[op], None)
+        was.signatures.follow(dump.signatures, old_of, ops, gone)
+        was.names.follow(dump.names, old_of, ops, gone)
         for node in dump.stand_ins:
             if isinstance(node, Operation):  # a caller, which was compared without its name
                 was.names.pop(node, None)

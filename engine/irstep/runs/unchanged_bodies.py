@@ -65,7 +65,8 @@ def _is_self_contained(body: Sequence[Operation]) -> bool:
 
 def _with_blank_bodies(text: str, functions: Sequence[FunctionText]) -> str:
     """The text with empty lines for the bodies, so that all other lines keep their numbers."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for _, start, stop in sorted(functions, key=lambda function: function.start):
         parts += text[done:start], "\n" * text.count("\n", start, stop)
         done = stop
