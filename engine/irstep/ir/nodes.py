@@ -340,8 +340,13 @@ class Operation:
                 value.add_use(self, ~index)
 
     def drop_uses(self) -> None:
-        for index, value in enumerate(self.operands):
-            value.drop_use(self, index)
+        index = 0
+        for value in self.operands:
+            if value._uses is self:  # the usual case of `drop_use`, without a call
+                value._uses = None
+            else:
+                value.drop_use(self, index)
+            index += 1  # noqa: SIM113
         if self.links:
             for index, value in enumerate(self.links):
                 value.drop_use(self, ~index)
@@ -411,7 +416,7 @@ class Block:
         if self.ordered:
             low = after.order if after else 0
             room = (before.order - low) // 2 if before else _ORDER_SPACING
-            op.order = low + min(room, _ORDER_STRIDE)
+            op.order = low + (room if room < _ORDER_STRIDE else _ORDER_STRIDE)
             self.ordered = room > 0
 
     def unlink(self, op: Operation) -> None:

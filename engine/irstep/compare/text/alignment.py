@@ -30,15 +30,11 @@ class LineAlignment:
         self,
         old: Listing,
         new: Listing,
-        changed: Set[Piece],
         candidates: Set[Piece],
         headers: Mapping[Piece, tuple[list[str], list[str]]],
     ) -> None:
-        """`candidates` holds the entries that may differ, and `changed` those of them that a step touched.
-
-        `headers` has the lines of the entries that are aligned by their text.
-        """
-        self.old, self.new, self.changed, self.candidates, self.headers = old, new, changed, candidates, headers
+        """`candidates` holds the entries that may differ. `headers` has the lines of those that are aligned by text."""
+        self.old, self.new, self.candidates, self.headers = old, new, candidates, headers
         self.size = 0
         self.changes: list[range] = []
         """The stretches of rows that show a change, in order."""
@@ -190,9 +186,9 @@ def _is_definition(line: str) -> bool:
 def _differing_stretches(old: list[str], new: list[str]) -> list[tuple[range, range]]:
     """The stretches in which two texts differ, apart from the names of aliases.
 
-    Their equal ends are aligned first, and then the lines that each has once, which takes n log n.
+    Lines that each has once are aligned first, which takes n log n. A long end that they share is skipped.
     """
-    tail = shared_length(old[::-1], new[::-1])
+    tail = max(shared_length(old[::-1], new[::-1]) - _FEW_LINES, 0)  # its first lines may be anchors
     old, new = ([line[alias_length(line) :] for line in lines[: len(lines) - tail]] for lines in (old, new))
     old_counts, new_counts = Counter(old), Counter(new)
     old_at, new_at = ({line: at for at, line in enumerate(lines)} for lines in (old, new))

@@ -167,10 +167,13 @@ class TextDiff:
             if not is_in_place:
                 mark = "moved" if is_compared else "reordered"
             elif has_partner or not is_compared or (op and not LineWords(text, {}, annotations, False).keys):
-                is_touched = op is not None and entry in alignment.changed and not within
+                is_touched = op is not None and not within and self._is_touched(entry)
                 mark = "changed" if spans or their_spans or is_touched else ""
         number, id = listing.number_of(line), op.id if op else None
         return DiffLine(number, text, mark, id, printed.operator, printed.function, spans, printed.names, annotations)
+
+    def _is_touched(self, entry: Piece) -> bool:
+        return any(part.id in self._touched.last_steps for part in self.old.parts_of(entry) + self.new.parts_of(entry))
 
     def _changed_words(self, entry: Piece, old_line: int, new_line: int) -> tuple[list[Span], list[Span]]:
         """The spans that differ between an old line of an entry and a new one."""

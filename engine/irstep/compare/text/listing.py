@@ -172,10 +172,13 @@ class Listing:
         index = self.index.get(self.entry_of.get(piece, piece))
         return range(0) if index is None else range(self.starts[index], self.starts[index + 1])
 
+    def parts_of(self, entry: Piece) -> list[Piece]:
+        return [entry, *self._followers.get(entry, ())]
+
     def print(self, entry: Piece) -> PrintedEntry:
         """An entry's lines. Unless it has been printed before, the module must be as it was for this listing."""
         if entry not in self.printed:
-            format, parts = self._format, [entry, *self._followers.get(entry, ())]
+            format, parts = self._format, self.parts_of(entry)
             text = "".join(self._filled.get(part) or format.fill(part) for part in parts).removesuffix("\n")
             lines = [_shortened(line).expandtabs(4) for line in text.split("\n")]
             lines += [""] * (len(self.lines_of(entry)) - len(lines))

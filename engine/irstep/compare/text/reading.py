@@ -92,23 +92,20 @@ class DiffReader:
         kept = [node for node in respelled if type(node) is Operation and node.block is not None]
 
         old, before = yield from self._read_side(start, ops, kept)
-        holders = [op for op in ops if op.regions]
-        old_headers = {entry: old.print(entry).lines for entry in self._headers(old, holders)}
-        likely = self._print_likely(old, touched, holders, [])
+        old_headers = {entry: old.print(entry).lines for entry in self._headers(old, before.holders)}
+        likely = self._print_likely(old, touched, before.holders, [])
 
         new, after = yield from self._read_side(stop, ops, kept)
         headers = {entry: (lines, new.print(entry).lines) for entry, lines in old_headers.items() if entry in new.index}
-        self._print_likely(new, touched, holders, likely)
+        self._print_likely(new, touched, after.holders, likely)
         rewritten = (node for node in map(nodes.__getitem__, touched.rewritten) if not isinstance(node, Value))
         affected = list(_affected(ops))
 
         yield None
-        changed: set[Piece] = set(ops)
-        candidates = changed.union(rewritten, affected)
+        candidates: set[Piece] = {*ops, *rewritten, *affected}
         for listing in (old, new):
-            for pieces in (changed, candidates):
-                pieces.update([entry for piece, entry in listing.entry_of.items() if piece in pieces])
-        alignment = LineAlignment(old.ordered_like(new), new, changed, candidates, headers)
+            candidates.update([entry for piece, entry in listing.entry_of.items() if piece in candidates])
+        alignment = LineAlignment(old.ordered_like(new), new, candidates, headers)
         yield from alignment.align()
         self._diff = TextDiff(cursor, self._span, {start: old, stop: new}, alignment, touched, (before, after))
 

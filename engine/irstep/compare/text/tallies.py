@@ -20,7 +20,10 @@ class SideCounts:
     def __init__(self, cursor: Cursor, touched: list[Operation], kept: list[Operation]) -> None:
         """`kept` are untouched ops that may be in another layer. Layers take the longest, and are counted later."""
         self._cursor, self._offset, module = cursor, cursor.offset, cursor.module
-        self._ops, self._kept = _counted(module, touched), kept
+        alive = [op for op in touched if op.alive and op.block is not None]
+        self.holders = [op for op in alive if op.regions]
+        """The touched ops of this text that have regions."""
+        self._ops, self._kept = _counted(module, alive, self.holders), kept
         self.operators, self.types = count_operators(self._ops), count_types(self._ops)
         self.has_layers = bool(touched or kept) and _has_layers(module, self._ops)
         sample = islice(module.format.entry(module).walk(), _SAMPLED) if kept and self.has_layers else ()
@@ -60,12 +63,12 @@ def tally_layers(old: SideCounts, new: SideCounts) -> list[Tally]:
     return [] if is_one_sided else layer_tallies(gone, made, zip(kept_before, kept_after, strict=True))
 
 
-def _counted(module: Module, touched: Sequence[Operation]) -> list[Operation]:
-    """The ops that are in the module now, and that its compiler would count."""
+def _counted(module: Module, ops: list[Operation], holders: list[Operation]) -> list[Operation]:
+    """Those of some live ops that the module's compiler would count."""
     format = module.format
-    ops = list(filterfalse(format.is_marker, [op for op in touched if op.alive and op.block is not None]))
-    has_functions = any(op.meaning.function for op in ops if op.regions)
-    return list(filter(set(format.counted(module)).__contains__, ops)) if has_functions else ops
+    unmarked = filterfalse(format.is_marker, ops)
+    has_functions = any(op.meaning.function for op in holders)
+    return list(filter(set(format.counted(module)).__contains__, unmarked) if has_functions else unmarked)
 
 
 def _has_layers(module: Module, touched: Sequence[Operation]) -> bool:

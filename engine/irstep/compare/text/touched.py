@@ -8,6 +8,7 @@ from irstep.trace import Trace
 
 FEW_EDITS = 1_000
 """A cursor crosses so many and back in a few milliseconds."""
+_EDITS_PLACED = 5_000
 _FIELDS_PER_EDIT = 8
 """How many fields are set in the time that another edit takes."""
 
@@ -33,17 +34,15 @@ class Touched:
         """For each op that was made, changed or erased, the last step and the first that touched it."""
         if len(self.last_steps) < len(ops):
             self.first_steps = dict(zip(reversed(ops), reversed(numbers), strict=True))
-        self.rewritten: set[int] = set()
+        edits = list(chain.from_iterable(trace.step(number).edits for number in steps))
+        fields = [edit for edit in edits if type(edit) is SetField]
+        self.rewritten = {id for edit in fields if edit.field == "text" for id in edit.nodes}
         """The nodes that got another text, whether or not that counts as a change."""
         self.respelled: list[int] = []
         """The nodes whose comments or locations may differ, and so their layers."""
-        self.places: set[int] = set()
-        """The ops before which another was put, and the blocks at whose end one was."""
-        for edit in chain.from_iterable(trace.step(number).edits for number in steps):
-            if type(edit) is Insert or type(edit) is Move:
-                self.places.add(edit.block if edit.before == END else edit.before)
-            elif type(edit) is SetField and edit.field == "text":
-                self.rewritten.update(edit.nodes)
+        placed = [edit for edit in edits[:_EDITS_PLACED] if type(edit) is Insert or type(edit) is Move]
+        self.places = {edit.block if edit.before == END else edit.before for edit in placed}
+        """For the first edits, the ops before which another was put, and the blocks at whose end one was."""
         for edit in trace.journal[stop - 1] if stop > start else ():  # renumbering may swap commutative operands
             if type(edit) is SetList and edit.field == "operands":
                 self.rewritten.add(edit.node)

@@ -67,7 +67,7 @@ class WrappedLine:
     def changed_words(self) -> Sequence[Span]:
         """The changed words of the line, up to the last that is drawn."""
         words = self._line.changed_words
-        return words[: bisect_left(words, (self.parts[-1][1], 0))]
+        return words and words[: bisect_left(words, (self.parts[-1][1], 0))]
 
     def runs(self, left: float) -> Iterator[StyledText]:
         styles: list[tuple[Sequence[Span], RunStyle]] = [
@@ -85,7 +85,7 @@ class WrappedLine:
         """Where a span of the line is drawn."""
         for start, stop in self._shown([span]):
             for number, (low, high) in enumerate(self._breaks):
-                if max(start, low) < min(stop, high):
+                if start < high and low < stop:
                     x = self._x(number, max(start, low))
                     yield CellSpan(left + x, number * LINE_HEIGHT, self._x(number, min(stop, high)) - x, id)
 
@@ -97,7 +97,7 @@ class WrappedLine:
     def _shown(self, spans: Sequence[Span]) -> list[Span]:
         """Spans of the line as spans of the text that is shown."""
         shown, at = [], 0
-        for low, high in self._parts:
+        for low, high in self._parts if spans else ():
             if at > len(self.text):
                 break
             shown += [(at + max(a, low) - low, at + min(b, high) - low) for a, b in spans if a < high and b > low]
