@@ -30,7 +30,7 @@ from irstep.formats.mlir.text.op_summary import written_symbol
 
 _OPERATOR = re.compile(r'"?([\w.]+)')
 FUNCTION_BODY = re.compile(
-    r"(?m)^(?P<header>(?P<indent> *+)\w++\.(?:func|initializer) .*\{\n)"
+    r"\n(?P<header>(?P<indent> *+)\w++\.(?:func|initializer) .*\{\n)"
     r"(?P<body>(?:(?P=indent)[ ^].*+\n)++)(?=(?P=indent)\})"
 )
 _NAMED_REGION = re.compile(rf'\n *+[\w. "]++{SYMBOL}(?!::).*\{{$', re.M)
