@@ -40,6 +40,9 @@ class Costs:
     The default reads shapes from `Format.short_type`, so it knows the bytes of results, but no op's FLOPs.
     """
 
+    costless_operators: frozenset[str] = frozenset()
+    """The operators that only pass values on. They have no FLOPs or bytes, whatever their operands."""
+
     def flops(self, op: Operation) -> int | None:
         """The arithmetic operations of the op itself, counted as XLA does: two for a multiplication and addition.
 

@@ -65,9 +65,10 @@ class OpCosts(Analysis):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self._costs = module.format.costs
+        self._costless = self._costs.costless_operators
         self._inferences = self._costs.inferences(module)
         self._flops: dict[Operation, int | None] = {}
-        self._free_operators: dict[str, bool] = {}
+        self._free_operators = dict.fromkeys(self._costless, True)
         self._bytes: dict[Operation, int | None] = {}
         self._holders: list[Operation] = []
         """The ops whose FLOPs include those of other ops."""
@@ -92,7 +93,8 @@ class OpCosts(Analysis):
         if notice == "discarded":
             self.invalidate()
         elif type(node) is Operation:
-            self._changed.add(node)
+            if node.name not in self._costless or node.links or notice == "name":
+                self._changed.add(node)
         elif type(node) is not Value:
             self._changed.add(self.module.root)
         elif notice == "type":
@@ -139,7 +141,8 @@ class OpCosts(Analysis):
 
     def result_bytes(self, op: Operation) -> int | None:
         if op not in self._bytes:
-            self._bytes[op] = 0 if op.regions and op.meaning.function else self._costs.result_bytes(op)
+            has_none = op.name in self._costless or (op.regions and op.meaning.function)
+            self._bytes[op] = 0 if has_none else self._costs.result_bytes(op)
         return self._bytes[op]
 
     def _is_free(self, op: Operation) -> bool:

@@ -21,8 +21,6 @@ from irstep.formats.operator_costs import (
 from irstep.ir import Operation, Value
 from irstep.ir.costs import Shape, parse_shapes
 
-_PASS_VALUES_ON = "Depend Load MakeTuple MakeList Return TupleGetItem ListGetItem UpdateState"
-_WITHOUT_RESULT_BYTES = frozenset(_PASS_VALUES_ON.split())
 _SIZES = re.compile(r"\(([-\d, ]*)\)|NoShape")
 
 
@@ -45,9 +43,12 @@ def _shapes(type: str) -> tuple[Shape, ...] | None:
 
 
 class _MindSporeCosts(TabledCosts):
+    costless_operators = frozenset(
+        {"Depend", "Load", "MakeTuple", "MakeList", "Return", "TupleGetItem", "ListGetItem", "UpdateState"}
+    )
     formulas = table(
         {
-            f"{_PASS_VALUES_ON} call Assign BroadcastTo Concat EnvironGet EnvironSet ExpandDims FillV2 Flatten Gather "
+            "call Assign BroadcastTo Concat EnvironGet EnvironSet ExpandDims FillV2 Flatten Gather "
             "OnesLike Partial RefToEmbed Reshape Shape Slice Split Squeeze Stack StopGradient StridedSlice Switch "
             "TensorMove Tile Transpose TransposeView ZerosLike": free,
             "MatMul MatMulExt BatchMatMul BatchMatMulExt Dense": matmul,
@@ -71,9 +72,6 @@ class _MindSporeCosts(TabledCosts):
 
     def shapes(self, op: Operation, value: Value) -> Sequence[Shape] | None:
         return _shapes(value.type) if value.type else None
-
-    def result_bytes(self, op: Operation) -> int | None:
-        return 0 if op.name in _WITHOUT_RESULT_BYTES else super().result_bytes(op)
 
 
 COSTS = _MindSporeCosts()
