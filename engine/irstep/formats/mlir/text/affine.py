@@ -55,8 +55,8 @@ def _terms(node: ast.expr) -> _Terms:
             return _terms(left) + _times(right, -1)
         case ast.BinOp(left, ast.Mult(), right):
             for factor, other in ((right, left), (left, right)):
-                if (number := _number(factor)) is not None:
-                    return _times(other, number)
+                if (times := _number(factor)) is not None:
+                    return _times(other, times)
             return [(f"Mult({','.join(sorted([_spell(left), _spell(right)]))})", 1)]
         case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
             return [(f"{type(operator).__name__}({_spell(left)},{_spell(right)})", 1)]
