@@ -14,13 +14,12 @@ import msgspec
 from irstep.errors import IrstepError
 from irstep.formats.mlir.reports.reruns.rerunner import Limits, Reruns, tools_cpu_seconds
 from irstep.inputs.recordings import open_log_early
-from irstep.ir.dumps import Series
+from irstep.ir.dumps import DumpedPass, Series
 from irstep.ir.reruns import RERUNS_FILE, Rerun, StoredReruns, changing_passes
 from irstep.output import write_atomically
 
 _LINES_FOR_FREE = 16_000
 """About two seconds of work. Beyond that, reruns get a share of what the dumps themselves cost."""
-_LINES_PER_CHANGED_LINE = 3
 _LIMITS = Limits(lines_per_pass=1_500, lines=_LINES_FOR_FREE, cpu_seconds=2.0, seconds=60, are_final=False)
 _QUERY_SECONDS = 30
 _LARGEST_SCRIPT = 2_000
@@ -46,14 +45,13 @@ def rerun_recorded_passes(command: Sequence[str], log: Path) -> None:
     cpu_seconds = _LIMITS.cpu_seconds + tools_cpu_seconds() / 2
     try:
         split = _split(command)
-        found = [_with_options(series, _pipeline(split)) for series in found]
+        pipeline = _pipeline(split)
+        found = [_unchecked(_with_options(series, pipeline)) for series in found]
         wanted = [[one for one in changing_passes(run) if run.passes[one.number].reports is None] for run in found]
         reruns = []
         for series, passes in zip(found, wanted, strict=True):
             changes = (series.passes[one.number].excerpt or one.after.read() for one in passes)
-            lines = _LINES_PER_CHANGED_LINE * sum(
-                (change if isinstance(change, str) else change.new).count("\n") for change in changes
-            )
+            lines = 2 * sum((change if isinstance(change, str) else change.new).count("\n") for change in changes)
             limits = replace(_LIMITS, lines=_LINES_FOR_FREE // len(found) + lines, cpu_seconds=cpu_seconds / len(found))
             names = [dumped.name for dumped in series.passes]
             reruns.append(Reruns(split.tool, names, limits, lambda text: None).run(passes))
@@ -62,6 +60,16 @@ def rerun_recorded_passes(command: Sequence[str], log: Path) -> None:
         note = f"{error}, so any steps are observed."
         stored = StoredReruns([], [[Rerun(one.number, note=note) for one in changing_passes(run)] for run in found])
     write_atomically(log.with_name(RERUNS_FILE), msgspec.json.encode(stored))
+
+
+def _unchecked(series: Series) -> Series:
+    """The series with dumps that irstep does not parse when they are read, since the tool is about to."""
+
+    def unchecked(dumped: DumpedPass) -> DumpedPass:
+        read = dumped.excerpt and dumped.excerpt.read_whole
+        return replace(dumped, after=replace(dumped.after, read=read)) if read and dumped.after else dumped
+
+    return replace(series, passes=list(map(unchecked, series.passes)))
 
 
 def _split(command: Sequence[str]) -> _Command:
