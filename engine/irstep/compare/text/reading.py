@@ -99,12 +99,15 @@ class DiffReader:
         headers = {entry: (lines, new.print(entry).lines) for entry, lines in old_headers.items() if entry in new.index}
         self._print_likely(new, touched, after.holders, likely)
         rewritten = (node for node in map(nodes.__getitem__, touched.rewritten) if not isinstance(node, Value))
-        affected = list(_affected(ops))
+        # Only what is in both texts is compared.
+        root = [cursor.module.root] if cursor.module.root.id in touched.last_steps else []
+        staying = [op for op in before.alive if op.alive] + root
+        candidates: set[Piece] = {*staying, *rewritten, *_affected(before.unusual + after.unusual + root)}
 
         yield None
-        candidates: set[Piece] = {*ops, *rewritten, *affected}
-        for listing in (old, new):
-            candidates.update([entry for piece, entry in listing.entry_of.items() if piece in candidates])
+        for piece, entry in chain(old.entry_of.items(), new.entry_of.items()):
+            if piece in candidates or piece.id in touched.last_steps:
+                candidates.add(entry)
         alignment = LineAlignment(old.ordered_like(new), new, candidates, headers)
         yield from alignment.align()
         self._diff = TextDiff(cursor, self._span, {start: old, stop: new}, alignment, touched, (before, after))
@@ -167,7 +170,7 @@ class DiffReader:
 
 def _affected(ops: Iterable[Operation]) -> Iterator[Operation | Block | Region]:
     """The pieces whose text may change with that of some ops."""
-    for op in [op for op in ops if op.regions or not op.operands or not op.text]:
+    for op in ops:
         yield from chain(op.regions, op.blocks)
         if not op.operands and op.parent and op.meaning.parameter:  # its function's header lists it
             yield op.parent

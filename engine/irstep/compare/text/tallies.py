@@ -20,9 +20,10 @@ class SideCounts:
     def __init__(self, cursor: Cursor, touched: list[Operation], kept: list[Operation]) -> None:
         """`kept` are untouched ops that may be in another layer. Layers take the longest, and are counted later."""
         self._cursor, self._offset, module = cursor, cursor.offset, cursor.module
-        alive = [op for op in touched if op.alive and op.block is not None]
-        self.holders = [op for op in alive if op.regions]
-        """The touched ops of this text that have regions."""
+        self.alive = alive = [op for op in touched if op.alive and op.block is not None]
+        self.unusual = [op for op in alive if op.regions or not op.operands or not op.text]
+        """Those of the live touched ops that other lines than their own may show."""
+        self.holders = [op for op in self.unusual if op.regions]
         self._ops, self._kept = _counted(module, alive, self.holders), kept
         self.operators, self.types = count_operators(self._ops), count_types(self._ops)
         self.has_layers = bool(touched or kept) and _has_layers(module, self._ops)
