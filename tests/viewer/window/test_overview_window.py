@@ -8,7 +8,6 @@ from irstep.jobs import plan
 from irstep_viewer.picture.export.render import render_scene
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.panels.op_chart import OpChart
-from irstep_viewer.window.state import model
 from pictures import function
 
 ADAMW = FIXTURES / "adamw_8k.mlir.xz"
@@ -21,6 +20,11 @@ def boxes(user):
 def wait_for(user, title):
     user.wait(lambda: title in [node.title for node in boxes(user)])
     return next(node for node in boxes(user) if node.title == title)
+
+
+def open_with_costs(user, *job):
+    user.open(*job)
+    user.wait(lambda: any("FLOP" in node.subtitle for node in boxes(user)))
 
 
 def frames(user):
@@ -50,7 +54,7 @@ def twins(tmp_path):
 
 
 def test_a_model_opens_on_its_overview_and_a_box_opens_in_place(user):
-    user.open(ADAMW)
+    open_with_costs(user, ADAMW)
     assert user.model.view_kind is ViewKind.OVERVIEW and user.window.docks.by_title["Layers"].is_on_screen
     QTest.mouseClick(user.window.pane.canvas, Qt.MouseButton.LeftButton, pos=point_at(user, "layer × 8"))
     assert "115 MFLOP, 32.7% of the graph" in user.rows("Node")
@@ -83,7 +87,7 @@ def test_find_opens_what_hides_a_layer_or_an_op(user):
 
 
 def test_the_panel_sorts_and_leads_to_the_box(user):
-    user.open(ADAMW)
+    open_with_costs(user, ADAMW)
     panel = user.panel("Layers")
     panel.sort_by(2)
     top = children(panel.table.invisibleRootItem())
@@ -94,8 +98,7 @@ def test_the_panel_sorts_and_leads_to_the_box(user):
     user.wait(lambda: "1,672 ops in Backward" in user.rows("Node"))
 
 
-def test_the_costs_of_a_very_large_graph_follow_its_first_picture(user, monkeypatch):
-    monkeypatch.setattr(model, "_OPS_COSTED_AT_ONCE", 1_000)
+def test_the_costs_of_a_large_graph_follow_its_first_picture(user):
     seen = []
     user.window.pane.canvas.shown.connect(lambda: seen.append(boxes(user)[1].subtitle))
     user.open(ADAMW)
@@ -156,7 +159,7 @@ def test_keys_open_a_layer_enter_it_and_close_it(user):
 
 
 def test_after_stepping_the_boxes_are_those_of_an_export(user, qtbot):
-    user.open(ADAMW, "cse")
+    open_with_costs(user, ADAMW, "cse")
     user.model.set_view_kind(ViewKind.OVERVIEW)
     canvas = user.window.pane.canvas
     for number in range(40, 46):
