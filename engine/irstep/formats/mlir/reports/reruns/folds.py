@@ -19,6 +19,8 @@ from irstep.trace.templates import name_nodes
 
 FOLD = "fold"
 ERASE = "erase unused"
+_OPS_PER_EXCERPT = 25
+"""Parsing one op with its neighbours takes about as long as parsing so many ops of a whole text."""
 
 
 class _LaterPrintout:
@@ -66,13 +68,14 @@ class _LaterPrintout:
         return self._later_index.get(self._change.index_of.get(op, -1))
 
     def _parse(self, index: int) -> None:
-        """Parse an op together with those that make its operands."""
-        layout = self._layout
-        indexes = layout.completed(layout.with_context([index]))
+        """Parse an op together with those that make its operands, or all ops once that has cost as much."""
+        layout, size = self._layout, len(self._later.ops)
+        is_all = not layout.is_known or _OPS_PER_EXCERPT * len(self._parsed) > size
+        indexes = range(size) if is_all else layout.completed(layout.with_context([index]))
         module = self._format.read(without_locations(layout.excerpt(indexes)) + "\n")
         top = next(op for op in module.root.walk() if op.text and op.regions and op is not module.root)
         parsed = dict(zip(indexes, written_ops(top, indexes), strict=True))
-        self._parsed |= {index: parsed[index]} if layout.is_known else parsed
+        self._parsed |= parsed if is_all else {index: parsed[index]}
         self._originals |= {op: self._earlier[at] for at, op in parsed.items() if at in self._earlier}
 
     @cached_property
