@@ -48,8 +48,10 @@ class LineAlignment:
 
     def align(self) -> Iterator[None]:
         """Make the rows. It yields every few milliseconds, and the rest of the class needs it to have ended."""
-        self.in_place = longest_increasing(list(filter(self.old.index.__contains__, self.new.entries)), self.old.index)
+        common = list(filter(self.old.index.__contains__, self.new.entries))
+        self.in_place = longest_increasing(common, self.old.index)
         """The entries whose old and new lines share rows."""
+        self._have_moved = len(self.in_place) < len(common)
         yield
         yield from self._add_runs()
         self._first_lines = [list(accumulate(sizes, initial=0)) for sizes in (self._new_sizes, self._old_sizes)]
@@ -140,13 +142,13 @@ class LineAlignment:
 
         Where ops have lines of comments, each is a stretch, so that ops face ops.
         """
+        if not (self._have_moved or listing.has_comments):
+            return [(listing.starts[indexes.stop] - listing.starts[indexes.start], True)]
         candidates, others, part = self.candidates, other.index, slice(indexes.start, indexes.stop)
         flags = [entry in candidates or entry not in others for entry in listing.entries[part]]
         stretches = zip(map(len, listing.kinds[part]), flags, strict=True)
         if listing.has_comments or len(flags) == 1:
             return list(stretches)[::-1]
-        if all(flags):
-            return [(listing.starts[indexes.stop] - listing.starts[indexes.start], True)]
         return [(sum(lines for lines, _ in same), flag) for flag, same in groupby(stretches, itemgetter(1))][::-1]
 
     def _kinds_by_row(self, is_old: bool) -> bytes:
