@@ -32,6 +32,8 @@ _NO_OUTPUT = "The IR after this pass is missing, so what it changed is unknown."
 _FAILED = "This pass failed, and left no IR to compare."
 _INSIDE = "The passes that it ran made changes too."
 _APPROXIMATE = "The comparison is approximate, first at {op.label}: {reason}."
+_SHORT_RUN = 8_000_000
+"""The modules of so many characters take about 100 MB. A run that ends by then saves the time to free them."""
 
 
 class _Sides(NamedTuple):
@@ -85,6 +87,7 @@ class _DumpFollower:
         """The passes under way in which an inner pass, which is not listed itself, has changed something."""
         self._changed_inside = False
         self._last_dump: LastDump | None = None
+        self._size_read = 0
 
     def take(self, dumped: DumpedPass, steps: int) -> Iterator[Event]:
         inside = (*dumped.groups, dumped.name)
@@ -115,6 +118,7 @@ class _DumpFollower:
             return None
         if change.new == change.old:
             return _Sides(self._snapshot(function), None)
+        self._size_read += len(change.new)
         self.free_dumps()
         new = self._functions.reread(function, change)
         if new is None:
@@ -151,7 +155,8 @@ class _DumpFollower:
     def free_dumps(self) -> None:
         """Free the modules of earlier dumps, which are cyclic, in a process that collects seldom."""
         self._last_dump = None
-        gc.collect(1)
+        if self._size_read > _SHORT_RUN:
+            gc.collect(1)
 
     def _snapshot(self, top: Operation) -> IndexedIR:
         return self._now if self._now.top is top else self._now.part(top)
@@ -159,6 +164,7 @@ class _DumpFollower:
     def _parse(self, dump: TextFile, text: str) -> IndexedIR:
         if not (dump.data or text.strip()):
             raise InputError(dump.file, dump.first_line, "the dump is empty")
+        self._size_read += len(text) + len(dump.data)
         module = read(Source(self._module.format.name, dump.file, text, dump.first_line, data=dump.data))
         module.require_whole()
         return IndexedIR(module)

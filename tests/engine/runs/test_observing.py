@@ -130,7 +130,8 @@ def test_open_references_make_a_comparison_approximate():
     assert [record.end.approximate for record in trace.passes] == [False, True]
 
 
-def test_dumps_are_read_only_when_reached_and_only_the_last_is_kept(monkeypatch):
+def test_dumps_are_read_only_when_reached_and_a_long_run_keeps_only_the_last(monkeypatch):
+    monkeypatch.setattr("irstep.runs.from_dumps._SHORT_RUN", 0)
     module = read(identify(TWICE))
     parsed, real = [], type(module.format).read
 
