@@ -38,6 +38,7 @@ _LONG_SLICE_UNTIL, _SLICE_UNTIL, _KEY_RELEASED = 0.012, 0.024, 0.06
 _SLICE_SECONDS = 0.002
 _LAYERS_DELAY_MS = 150
 _AROUND_REVEALED = 5
+_STEPS_BEHIND = 10
 _SCALES = (0.75, 2.5)
 
 
@@ -67,7 +68,7 @@ class TextWidget(QAbstractScrollArea):
         """The ids of the values whose names are highlighted."""
         self._number = self._first = 0
         self._direction = 1
-        """Whether the user last stepped forward or back."""
+        """-1 after a step back, and otherwise 1: after a jump either way, most users step forward."""
         self._coming: ComingSteps | None = None
         self._painted_at = 0.0
         self._idle_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
@@ -95,7 +96,7 @@ class TextWidget(QAbstractScrollArea):
         span, side, shown = span_of(cursor.trace, cursor.current_pass), side_at(cursor, side), self._shown
         self._painted_pending, self._coming = True, None
         self._idle_timer.stop()
-        self._direction, self._number = 1 if cursor.number >= self._number else -1, cursor.number
+        self._direction, self._number = -1 if cursor.number == self._number - 1 else 1, cursor.number
         if shown is None or (shown.diff.cursor, shown.diff.span) != (cursor, span):
             self._enter_pass(cursor, side)
         elif side != shown.side:
@@ -227,10 +228,10 @@ class TextWidget(QAbstractScrollArea):
         self._scroll_to(top if index is None else self._strips.top_showing(shown, screen, top, index))
 
     def _later_screens(self, shown: ShownPass) -> Iterator[range]:
-        """The screens of the further steps of the pass, in the direction of the last step."""
-        cursor = shown.diff.cursor
-        numbers = further_steps(cursor.trace, cursor.number, self._direction) if cursor.step else range(0)
-        return screens_of_steps(shown, numbers, self._screen().most_items)
+        """The screens of a few steps of the pass behind the user, who may turn round, and then of those ahead."""
+        cursor, size = shown.diff.cursor, self._screen().most_items
+        for direction, most in ((-self._direction, _STEPS_BEHIND), (self._direction, None)) if cursor.step else ():
+            yield from screens_of_steps(shown, further_steps(cursor.trace, cursor.number, direction)[:most], size)
 
     def _reveal_step(self) -> None:
         """Bring the first line of the cursor's step into view, and get ready for the next steps."""
