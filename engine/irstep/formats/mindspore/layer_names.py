@@ -33,8 +33,9 @@ class _MindSporeLayerNames(LayerNames):
 def _waited_for(op: Operation) -> Operation:
     """The node that a short chain of `UpdateState` and `Depend` nodes follows."""
     for _ in range(_LONGEST_CHAIN):
-        if op.name in _WAITED_FOR and op.operands:
-            op = op.operands[_WAITED_FOR[op.name]].op or op
+        if op.name not in _WAITED_FOR or not op.operands or not (earlier := op.operands[_WAITED_FOR[op.name]].op):
+            break
+        op = earlier
     return op
 
 
@@ -53,7 +54,7 @@ def _path_before_differentiation(op: Operation) -> tuple[str, ...]:
             return ()
         if source.name == "J":
             return (BACKWARD,) if op.name == "EnvironGet" else (BACKWARD, "J")
-        source = next((value.op for value in (*source.links, *source.operands)), None)
+        source = inputs[0].op if (inputs := source.links or source.operands) else None
     return ()
 
 
