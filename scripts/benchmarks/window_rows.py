@@ -58,6 +58,8 @@ def opening() -> Iterator[BenchmarkRow]:
             yield faster_than_limit(what, ours, _PEERS[peer], limit, target)
         else:
             yield faster(what, ours, _PEERS[peer], theirs, target)
+    empty = (answer_of(sys.executable, "-m", "benchmarks.empty_window", time.perf_counter()) for _ in range(RUNS))
+    yield BenchmarkRow("For scale: process start to an empty PySide window", "", shown(median(empty)))
 
 
 def peer_time(peer: str, path: Path, limit: float) -> float:
