@@ -57,7 +57,7 @@ class WrittenNames(Analysis):
         self._written = cache(Written)
 
     def of_op(self, op: Operation) -> Written:
-        return self._known.get(op) or self.in_own_text(op) or self._read(op)
+        return (self._known[op] if op in self._known else self.in_own_text(op)) or self._read(op)
 
     def in_own_text(self, op: Operation) -> Written | None:
         """The same as `of_op`; None for an op that takes its names from other ops."""

@@ -1,10 +1,10 @@
 """The layers around a MindSpore node, from its scope."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from irstep.analysis.calls import callees
 from irstep.formats.mindspore.text import comments
-from irstep.ir import Operation
+from irstep.ir import Analysis, Module, Operation
 from irstep.ir.layers import BACKWARD, FORWARD, LayerNames
 
 _USES_OF_J = frozenset({"J", "call", "call_indirect", "TupleGetItem", "EnvironGet"})
@@ -13,16 +13,27 @@ _WAITED_FOR = {"UpdateState": -1, "Depend": 0}
 _LONGEST_CHAIN = 6
 
 
+class _Scopes(Analysis):
+    """Keeps the scope in each text of a module. The path of a node that depends on others is asked for at each step."""
+
+    depends_on = ("discarded",)
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.of_text = cache(comments.scope)
+
+
 class _MindSporeLayerNames(LayerNames):
     repeats_share_scopes = True
 
     def path(self, op: Operation) -> tuple[str, ...]:
-        scope = comments.scope(op.text)
+        scopes = _Scopes.of(op.module).of_text
+        scope = scopes(op.text)
         if "Gradients" in scope:
             return _gradient_path(scope)
         if scope and op.name in _WAITED_FOR:
             # It has the scope of some outer cell, which would cut the cell of the node that it waits for into pieces.
-            inner = comments.scope(_waited_for(op).text)
+            inner = scopes(_waited_for(op).text)
             return inner if inner[: len(scope)] == scope else scope
         return _path_before_differentiation(op) or scope
 

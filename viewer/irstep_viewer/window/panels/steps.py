@@ -1,7 +1,9 @@
 """The Steps panel: the run's passes and their steps, with counts, breakpoints and a filter."""
 
+from bisect import bisect_left
 from collections.abc import Hashable
-from functools import partial
+from functools import cache, partial
+from operator import itemgetter
 
 from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit, QToolButton
@@ -51,13 +53,13 @@ class StepsPanel(Panel):
         self.series = chooser("The run's series: its modules and backend graphs")
         self.series.textActivated.connect(self._open_series)
         self.filter = QLineEdit(placeholderText="Filter passes and rules", clearButtonEnabled=True)
-        self.filter.textChanged.connect(lambda: self.refresh(Topic.TRACE | Topic.CURSOR))
+        self.filter.textChanged.connect(self._list_anew)
         self._chart = OpChart(session)
         self.changed_only = QToolButton()
         self.changed_only.setText("Changed")
         self.changed_only.setCheckable(True)
         self.changed_only.setToolTip("Hide the passes that changed nothing")
-        self.changed_only.toggled.connect(lambda: self.refresh(Topic.TRACE | Topic.CURSOR))
+        self.changed_only.toggled.connect(self._list_anew)
         top = column(
             self.series, side_by_side((self.filter, 1), self.changed_only, spacing=6), spacing=6, margins=(8, 8, 8, 6)
         )
@@ -73,8 +75,10 @@ class StepsPanel(Panel):
         self._step_filter: StepFilter | None = None
         self._current: PassRecord | None = None
         self._failed: set[int] = set()
+        self._dumped: list[tuple[int, DumpedPass]] = []
+        """The passes of a real run that the filter lets through, each with its index."""
         self.waiting: list[tuple[int, DumpedPass]] = []
-        """The passes of a real run that are not compared yet, each with its index."""
+        """Those that are not compared yet."""
         self._earlier: list[tuple[int, DumpedPass]] = []
         """While one pass is shown by itself, the passes before it."""
 
@@ -90,7 +94,7 @@ class StepsPanel(Panel):
             self.series.setVisible(len(run.plan.all_series) > 1)
         if Topic.TRACE in changed:
             self._list_other_passes()
-            self._nodes = tree_nodes(run.trace, self.changed_only.isChecked())
+            self._nodes = tree_nodes(run.trace, self.changed_only.isChecked(), self._nodes)
             self.changed_only.setVisible(any(changed_nothing(r) and r.start.listed for r in run.trace.passes))
             self._step_filter = StepFilter(run.trace, self.filter.text()) if self.filter.text().strip() else None
             self._failed = {finding.step for finding in run.failed_checks}
@@ -109,15 +113,21 @@ class StepsPanel(Panel):
             self._list_rows()
         self.list.mark(self._current_row(), reveal=Topic.CURSOR in changed)
 
+    def _list_anew(self) -> None:
+        self._nodes, self._dumped = [], []
+        self.refresh(Topic.TRACE | Topic.CURSOR)
+
     def _list_other_passes(self) -> None:
         run = self.model.run
         assert run is not None
         series, first = run.plan.history, run.passes_before
-        dumped = series.passes if isinstance(series, Series) and run.busy and not run.is_traced else []
-        shown = StepFilter(run.trace, self.filter.text()).fits
-        listed = [(index, one) for index, one in enumerate(dumped) if one.listed and shown(one.name)]
-        self._earlier = [entry for entry in listed if entry[0] < first]
-        self.waiting = [entry for entry in listed if entry[0] >= first + len(run.trace.passes)]
+        if not (isinstance(series, Series) and run.busy and not run.is_traced):
+            self._dumped = []
+        elif not self._dumped:
+            shown = cache(StepFilter(run.trace, self.filter.text()).fits)
+            self._dumped = [(index, one) for index, one in enumerate(series.passes) if one.listed and shown(one.name)]
+        place = partial(bisect_left, self._dumped, key=itemgetter(0))
+        self._earlier, self.waiting = self._dumped[: place(first)], self._dumped[place(first + len(run.trace.passes)) :]
 
     def _other_pass_row(self, index: int, dumped: DumpedPass) -> Row:
         assert self.model.run is not None
@@ -135,6 +145,7 @@ class StepsPanel(Panel):
     def forget(self) -> None:
         super().forget()
         self._runs, self._run_totals, self._rows = {}, {}, {}
+        self._nodes, self._dumped = [], []
 
     def _step(self) -> int:
         return self.model.cursor.number if self.model.cursor.step else 0

@@ -14,6 +14,8 @@ from irstep_viewer.window.state.step_runs import FoldedSteps, StepRun
 
 NodeKey: TypeAlias = tuple[str, int, int]
 
+_UNSETTLED = 2
+
 
 @dataclass(eq=False)
 class TreeNode:
@@ -201,11 +203,12 @@ class StepFilter:
         return any(map(self.fits, (record.name, record.start.target, *record.start.groups)))
 
 
-def tree_nodes(trace: Trace, hides_unchanged: bool = False) -> list[TreeNode]:
-    top = TreeNode("group", "", [])
-    path = [top]
-    groups = [top]
-    for record in trace.passes:
+def tree_nodes(trace: Trace, hides_unchanged: bool = False, earlier: Sequence[TreeNode] = ()) -> list[TreeNode]:
+    """The outermost nodes. `earlier` is the answer from when the trace was shorter; its nodes are used up."""
+    top = TreeNode("group", "", [], children=list(earlier))
+    path, first = _reopen(top)
+    settled = {group: len(group.children) for group in path}
+    for record in trace.passes[first:]:
         if not record.start.listed and record.changed is False:
             continue  # a gap between two dumps in which nothing happened
         if hides_unchanged and changed_nothing(record):
@@ -219,14 +222,35 @@ def tree_nodes(trace: Trace, hides_unchanged: bool = False) -> list[TreeNode]:
             group = TreeNode("group", name, [], len(path))
             path[-1].children.append(group)
             path.append(group)
-            groups.append(group)
+            settled[group] = 0
         for group in path:
             group.records.append(record)
         path[-1].children.append(TreeNode("pass", record.name, [record], len(path)))
-    for group in groups:
-        if group is top or not _is_unchanged(group):
-            group.children = list(_fold(group.children))
+    for group, count in settled.items():
+        if count or group is top or not _is_unchanged(group):
+            group.children[count:] = _fold(group.children[count:])
     return top.children
+
+
+def _reopen(top: TreeNode) -> tuple[list[TreeNode], int]:
+    """Remove the last nodes, which later passes may change. Returns the groups around them, and their first pass.
+
+    The last node may still end, and then join the one before it. A group stays only if what it keeps has changed
+    something, since it is then never folded itself.
+    """
+    path = [top]
+    for group in path:
+        path += [last for last in group.children[-1:] if last.kind == "group" and _keeps_a_change(last)]
+    children = path[-1].children
+    first = children[-_UNSETTLED].records[0].index if len(children) > _UNSETTLED else 0
+    del children[-_UNSETTLED:]
+    for group in path:
+        del group.records[bisect_left(group.records, first, key=lambda record: record.index) :]
+    return path, first
+
+
+def _keeps_a_change(group: TreeNode) -> bool:
+    return not all(map(_is_unchanged, group.children[:-_UNSETTLED]))
 
 
 def _fold(nodes: list[TreeNode]) -> Iterator[TreeNode]:
