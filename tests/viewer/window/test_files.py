@@ -260,6 +260,17 @@ def test_an_export_is_folded_as_the_canvas_is(user, negations, tmp_path, monkeyp
     assert 'class="node argument"' in (tmp_path / "out.svg").read_text()
 
 
+def test_a_copy_right_after_a_step_has_the_picture_of_that_step(user, negations, write_rule, monkeypatch):
+    user.open(negations, "mine", rule_files=write_rule())
+    user.wait(lambda: user.window.pane.canvas.scene().nodes)
+    monkeypatch.setattr("irstep_viewer.window.canvas.scheduler._SLICE", 0)
+    user.model.seek(2)
+    user.window.menus.actions["copy"].trigger()
+    svg = bytes(QGuiApplication.clipboard().mimeData().data("image/svg+xml").data()).decode()
+    QGuiApplication.clipboard().clear()
+    assert len(re.findall(r'class="node[^"]* replaced', svg)) == 2
+
+
 def test_a_closed_run_is_freed(user, negations):
     user.open(negations)
     user.model.select([user.op("%2").id])

@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QTabBar
+from PySide6.QtWidgets import QFileDialog, QTabBar
 
 from corpus import FIXTURES
 from irstep.jobs import plan
@@ -104,6 +104,16 @@ def test_the_costs_of_a_large_graph_follow_its_first_picture(user):
     user.open(ADAMW)
     user.wait(lambda: len(seen) > 1)
     assert (seen[0], seen[-1]) == ("1,616 ops", "1,616 ops · 115 MFLOP")
+
+
+def test_an_export_has_costs_before_the_canvas_does(user, tmp_path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "exec", lambda dialog: 1)
+    monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(tmp_path / "out.svg")])
+    export = user.window.menus.actions["export"]
+    user.window.pane.canvas.shown.connect(export.trigger, Qt.ConnectionType.SingleShotConnection)
+    user.open(ADAMW)
+    user.wait((tmp_path / "out.svg").exists)
+    assert "1,616 ops · 115 MFLOP" in (tmp_path / "out.svg").read_text("utf-8")
 
 
 def test_the_chart_shows_cost_in_place_of_ops(user, twins):

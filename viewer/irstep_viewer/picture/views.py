@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum
@@ -30,6 +29,7 @@ from irstep_viewer.picture.program.boxes import BoxBuilder
 from irstep_viewer.picture.program.changes import FlowChanges
 from irstep_viewer.picture.program.flow import FlowLayout
 from irstep_viewer.picture.program.index import DEEPEST, ProgramIndex, graph_of_marks
+from irstep_viewer.picture.recent import Recent
 from irstep_viewer.picture.scene import Scene, Side
 
 FEW_BANDS = 3
@@ -78,7 +78,7 @@ class ViewContext:
         self._read: dict[int, StepChanges] = {}
         """The step that `read_next_step` read last, by its number."""
         self._default_graph = DefaultGraph(cursor)
-        self._visible: OrderedDict[tuple[Operation, Folding], VisibleOps] = OrderedDict()
+        self._visible: Recent[tuple[Operation, Folding], VisibleOps] = Recent(_KEPT_LISTS)
 
     def view(self, request: ViewRequest, marks: Marks | None = None) -> View:
         """The view for a request. The cursor must be at the request's offset, also while its bands are built."""
@@ -100,11 +100,8 @@ class ViewContext:
 
     def visible_ops(self, graph: Operation, folding: Folding) -> VisibleOps:
         """The list of a graph's ops, which is kept so that a step only has to patch it."""
-        visible = self._visible.pop((graph, folding), None) or VisibleOps(self.cursor, graph, folding)
-        self._visible[graph, folding] = visible
-        if len(self._visible) > _KEPT_LISTS:
-            self._visible.popitem(last=False)
-        return visible
+        key = graph, folding
+        return self._visible.recall(key) or self._visible.keep(key, VisibleOps(self.cursor, graph, folding))
 
 
 class View(ABC):

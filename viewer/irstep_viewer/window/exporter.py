@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMainWindow
@@ -12,10 +13,10 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMainWindow
 from irstep.errors import IrstepError
 from irstep.trace import PassRecord
 from irstep_viewer.picture.export import Caption, caption_of, render_svg
-from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.theme import Theme
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.canvas import Canvas
+from irstep_viewer.window.canvas.pane import CanvasPane
 from irstep_viewer.window.canvas.png import render_image
 from irstep_viewer.window.state.model import Notice
 from irstep_viewer.window.state.session import Session
@@ -37,7 +38,9 @@ class Exporter:
         record = model.cursor.current_pass
         part = f"pass-{record.index + 1}" if record and model.is_on_pass else f"step-{number}" if number else ""
         if out := self._ask("Export the picture", part, _PICTURES):
-            choices: dict[str, Any] = {"kind": model.view_kind, "view": model.side, "folding": canvas.folding}
+            canvas.finish_layout()
+            folding = replace(canvas.folding, layers=replace(canvas.folding.layers, has_costs=True))
+            choices: dict[str, Any] = {"kind": model.view_kind, "view": model.side, "folding": folding}
             if model.annotation is not None:
                 choices |= {"overlay": model.annotation.overlay, "caption": self._caption()}
             graph = canvas.graph if model.view_kind is ViewKind.PROGRAM else None
@@ -66,9 +69,10 @@ class Exporter:
             has_others = len(plan.all_series) > 1 and not (plan.job.snapshot or plan.job.passes)
             self._write(out, write_trace, plan.series, has_others)
 
-    def copy_picture(self, scene: Scene) -> None:
+    def copy_picture(self, pane: CanvasPane) -> None:
         """Copy the picture to the clipboard both as pixels and as SVG, since programs accept one or the other."""
-        picture, data = (scene, self._theme, *self._caption()), QMimeData()
+        pane.canvas.finish_layout()
+        picture, data = (pane.shown.scene(), self._theme, *self._caption()), QMimeData()
         try:
             data.setImageData(render_image(*picture))
         except IrstepError as error:

@@ -114,7 +114,7 @@ class Menus:
             "copy",
             "Cop&y the picture",
             "Ctrl+Shift+C",
-            lambda: window.exporter().copy_picture(window.pane.shown.scene()),
+            lambda: window.exporter().copy_picture(window.pane),
         )
         add("all_steps", "Export &all steps…", "Ctrl+Shift+E", lambda: window.exporter().all_steps(), _has_steps)
         add("page", "Export a &web page…", "Ctrl+Shift+H", lambda: window.exporter().page(), _has_steps)

@@ -23,6 +23,7 @@ from irstep_viewer.picture.layout.seams import Band, as_band, stacked
 from irstep_viewer.picture.legend import LegendEntry, entries, legend_shapes
 from irstep_viewer.picture.metrics import HEADING, LABEL, SENTENCE, clip, width_of
 from irstep_viewer.picture.overlay import Overlay
+from irstep_viewer.picture.recent import Recent
 from irstep_viewer.picture.scene import SIDES, Box, Frame, Scene, Side, bounding_box
 from irstep_viewer.picture.shapes import Point, Shape, ShapeGroup, Text
 from irstep_viewer.picture.theme import Theme
@@ -115,12 +116,10 @@ def laid_out_bands(wanted: Iterable[tuple[View, int]], reuse: bool = False) -> I
         job = LayoutJob(built) if isinstance(built, ViewGraph) else built
         finish = cache(lambda: job.scene(columns(job.grid)))
         if form is not None:
-            if len(by_form) >= _KEPT_FORMS:
-                del by_form[next(iter(by_form))]
-            by_form[form] = finish
+            by_form.keep(form, finish)
         return job, finish
 
-    by_form: dict[Hashable, Callable[[], Scene]] = {}
+    by_form: Recent[Hashable, Callable[[], Scene]] = Recent(_KEPT_FORMS)
     finish_last = None
     for view, number in wanted:
         job, finish = plan(run_to_end(view.build(number)))

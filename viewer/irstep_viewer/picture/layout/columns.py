@@ -1,6 +1,5 @@
 """Asks Graphviz for the order and spacing within rows. It gets only numbers and sizes, and no text of the IR."""
 
-from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from threading import Lock
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from irstep_viewer.picture.layout.process import PROCESS, LayoutProcess
 from irstep_viewer.picture.metrics import FRAME_PADDING
+from irstep_viewer.picture.recent import Recent
 
 _POINTS_PER_INCH = 72
 _GAP = 10
@@ -35,7 +35,7 @@ class Grid(NamedTuple):
     """Pairs of cells in one row, of which the first must be further left."""
 
 
-_cache: OrderedDict[Hashable, list[float]] = OrderedDict()
+_cache: Recent[Hashable, list[float]] = Recent(_CACHE_SIZE)
 """The answer for each grid, and the latest one for its cells and links in any order."""
 _lock = Lock()
 
@@ -67,9 +67,8 @@ def columns(grid: Grid, process: LayoutProcess = PROCESS) -> list[float]:
         return _in_pieces(grid, process)
     xs = [round(answer[str(number)] * _POINTS_PER_INCH, 1) for number in range(len(grid.cells))]
     with _lock:
-        _cache[grid] = _cache[grid.cells, grid.links] = xs
-        while len(_cache) > _CACHE_SIZE:
-            _cache.popitem(last=False)
+        _cache.keep(grid, xs)
+        _cache.keep((grid.cells, grid.links), xs)
     return xs
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from irstep_viewer.picture.recent import Recent
 from irstep_viewer.picture.text.cells import LINE_HEIGHT, TextCell
 from irstep_viewer.picture.text.folds import Item
 from irstep_viewer.picture.text.printing import ROWS_ABOVE, rows_needed
@@ -44,7 +45,7 @@ class Strips:
     """Places strips, and keeps those of the last few screens."""
 
     def __init__(self) -> None:
-        self._kept: dict[Hashable, Strip] = {}
+        self._kept: Recent[Hashable, Strip] = Recent(0)
 
     def from_top(self, shown: ShownPass, screen: Screen, top: int) -> Iterator[Strip]:
         """The summary and headings, and then the items from the index `top` on, until the screen is full."""
@@ -96,10 +97,8 @@ class Strips:
         return self._keep((table, item), strip, screen)
 
     def _keep(self, key: Hashable, strip: Strip, screen: Screen) -> Strip:
-        self._kept[key] = strip
-        while len(self._kept) > _KEPT_SCREENS * screen.most_items:
-            del self._kept[next(iter(self._kept))]
-        return strip
+        self._kept.most = _KEPT_SCREENS * screen.most_items
+        return self._kept.keep(key, strip)
 
 
 def _table(shown: ShownPass, screen: Screen) -> Table:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from time import perf_counter
@@ -17,6 +16,7 @@ from irstep_viewer.picture.layout.columns import cached_columns, columns
 from irstep_viewer.picture.layout.job import LayoutJob, PendingLayout
 from irstep_viewer.picture.layout.rows import ViewGraph
 from irstep_viewer.picture.layout.seams import Band, as_band
+from irstep_viewer.picture.recent import Recent
 from irstep_viewer.picture.scene import Scene
 from irstep_viewer.picture.views import View, ViewContext, ViewKind, ViewRequest
 
@@ -52,10 +52,10 @@ class BandLayoutCache(QObject):
         super().__init__(parent)
         self.cursor, self.trace, self.module = cursor, cursor.trace, cursor.module
         self.context = ViewContext(cursor, defers_tooltips=True)
-        self._bands: OrderedDict[_Key, Band] = OrderedDict()
+        self._bands: Recent[_Key, Band] = Recent(_KEPT_BANDS)
         self._pending: dict[_Key, tuple[PendingLayout, Future[list[float]]]] = {}
-        self._begun: dict[_Key, Iterator[bool | None]] = {}
-        self._views: OrderedDict[ViewRequest, View] = OrderedDict()
+        self._begun: Recent[_Key, Iterator[bool | None]] = Recent(2 * _MOST_BANDS_AHEAD)
+        self._views: Recent[ViewRequest, View] = Recent(_KEPT_VIEWS)
         self._pool = ThreadPoolExecutor(1, "layout")
         _NOTIFIER.finished_layout.connect(self.ready, Qt.ConnectionType.QueuedConnection)
 
@@ -69,11 +69,7 @@ class BandLayoutCache(QObject):
 
     def view(self, request: ViewRequest) -> View:
         """The view for a request, which prefetching may have made already. The cursor must be at its offset."""
-        view = self._views.pop(request, None) or self.context.view(request)
-        self._views[request] = view
-        if len(self._views) > _KEPT_VIEWS:
-            self._views.popitem(last=False)
-        return view
+        return self._views.recall(request) or self._views.keep(request, self.context.view(request))
 
     def has(self, view: View, number: int) -> bool:
         return _key(view, number) in self._bands
@@ -85,9 +81,7 @@ class BandLayoutCache(QObject):
         if key in self._pending:
             wait([self._pending[key][1]], timeout)
             self._collect()
-        if key in self._bands:
-            self._bands.move_to_end(key)
-        return self._bands.get(key)
+        return self._bands.recall(key)
 
     def cancel_queued(self) -> None:
         """Drop the layouts that have not begun, so that the next one is served at once."""
@@ -160,10 +154,7 @@ class BandLayoutCache(QObject):
         key = _key(view, number)
         if key in self._bands or key in self._pending:
             return
-        work = self._begun.pop(key, None) or self._work_on(view, key)
-        self._begun[key] = work
-        if len(self._begun) > 2 * _MOST_BANDS_AHEAD:
-            del self._begun[next(iter(self._begun))]
+        work = self._begun.recall(key) or self._begun.keep(key, self._work_on(view, key))
         for is_built in work:
             if is_built and not with_graphviz:
                 return
@@ -205,9 +196,7 @@ class BandLayoutCache(QObject):
                     self._keep(key, job.scene(future.result()))
 
     def _keep(self, key: _Key, scene: Scene) -> None:
-        self._bands[key] = as_band(scene)
-        if len(self._bands) > _KEPT_BANDS:
-            self._bands.popitem(last=False)
+        self._bands.keep(key, as_band(scene))
 
 
 def _has_more_edits(entries: Sequence[Sequence[Edit]], most: int) -> bool:

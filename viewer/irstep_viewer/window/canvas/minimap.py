@@ -18,6 +18,7 @@ from irstep_viewer.picture.content.bands import BandIndex
 from irstep_viewer.picture.content.marks import Marks
 from irstep_viewer.picture.content.order import ProgramOrder
 from irstep_viewer.picture.draw import tone_of
+from irstep_viewer.picture.recent import Recent
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.picture.views import FEW_BANDS
 from irstep_viewer.window.canvas.viewport import MINIMAP_WIDTH, Viewport
@@ -50,7 +51,7 @@ class Minimap(QWidget):
         self.is_blank = False
         """Set while the canvas waits for the picture of another step."""
         self._shown: tuple[Viewport, BandIndex, Trace] | None = None
-        self._pixels: dict[Hashable, QPixmap] = {}
+        self._pixels: Recent[Hashable, QPixmap] = Recent(_KEPT_PIXMAPS)
         """The graph as painted for the last few steps, by all that it depends on."""
 
     def present(self, viewport: Viewport, band_index: BandIndex, trace: Trace) -> None:
@@ -58,7 +59,8 @@ class Minimap(QWidget):
         self.update()
 
     def release(self) -> None:
-        self._shown, self._pixels = None, {}
+        self._shown = None
+        self._pixels.clear()
         self.hide()
 
     def graph_pixels(self, viewport: Viewport, band_index: BandIndex, trace: Trace) -> QPixmap:
@@ -67,13 +69,10 @@ class Minimap(QWidget):
         # A step hardly changes the silhouette of a large graph, which is redrawn when its size changes by 2%.
         graph = band_index.graph, band_index.folding, round(log(band_index.size + 1, 1.02))
         key = miniature, graph, len(trace.steps), self.theme.name, self.hits, self.height(), ratio
-        if (pixels := self._pixels.pop(key, None)) is None:
-            pixels = QPixmap(self.size() * ratio)
+        if (pixels := self._pixels.recall(key)) is None:
+            pixels = self._pixels.keep(key, QPixmap(self.size() * ratio))
             pixels.setDevicePixelRatio(ratio)
             self._paint_graph(pixels, viewport, band_index, trace)
-        self._pixels[key] = pixels
-        if len(self._pixels) > _KEPT_PIXMAPS:
-            del self._pixels[next(iter(self._pixels))]
         return pixels
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -102,6 +102,11 @@ class RenderScheduler(QObject):
                 if self.shows_other_step:
                     self.delayed.emit()
 
+    def finish(self) -> None:
+        """Wait until `viewport` shows the request, unless the cursor has moved on from that."""
+        while self._preparing is not None and self.layouts and self.layouts.cursor.offset == self.request.offset:
+            self._resume(self._preparing)
+
     def resize(self, bounds: Box) -> None:
         self._bounds = bounds
         if self.viewport is not None:

@@ -158,6 +158,10 @@ class Canvas(SceneWidget):
         if (viewport := self._scheduler.viewport) and (id := viewport.next_mark_out_of_view()) is not None:
             self.reveal(id)
 
+    def finish_layout(self) -> None:
+        """Wait for the picture that was asked for last. Until then, `scene` and `graph` are those of the one before."""
+        self._scheduler.finish()
+
     def scene(self) -> Scene:
         """A copy of the scene on screen. Of a large graph, it holds only the visible bands."""
         if (viewport := self._scheduler.viewport) is None:

@@ -66,6 +66,8 @@ class RowList(QTableView):
         self._painter = RowPainter(wrap)
         self._model = _RowListModel(self)
         self._marked = self._hovered = -1
+        self._follows_mark = False
+        """Whether the marked row was revealed, and the user has not scrolled or worked the list since."""
         self.setAccessibleName(name)
         self.setModel(self._model)
         self.setShowGrid(False)
@@ -81,6 +83,7 @@ class RowList(QTableView):
         self.setVerticalScrollMode(
             QTableView.ScrollMode.ScrollPerPixel if wrap else QTableView.ScrollMode.ScrollPerItem
         )
+        self.verticalScrollBar().actionTriggered.connect(self._stop_following)
         self.horizontalHeader().hide()
         self.horizontalHeader().setStretchLastSection(True)
         self.verticalHeader().hide()
@@ -110,11 +113,8 @@ class RowList(QTableView):
     def paint_ahead(self, rows: Iterable[Row]) -> None:
         """Cache the pixels of those rows that would be in view if the list showed them, from its top."""
         width, room = self.viewport().width(), self.viewport().height()
-        ratio, ground, plain = (
-            self.devicePixelRatio(),
-            self.palette().base().color().rgb(),
-            RowState(False, False, False),
-        )
+        ratio, ground = self.devicePixelRatio(), self.palette().base().color().rgb()
+        plain = RowState(False, False, False)
         for row in rows:
             height = self._painter.height(row, width) if self._wrap else self._painter.row_height
             if room > 0:
@@ -122,11 +122,12 @@ class RowList(QTableView):
             room -= height
 
     def mark(self, index: int | None, reveal: bool = True) -> None:
-        """Show one row as the current one."""
+        """Show one row as the current one. Once revealed, it stays in view when the rows above it come and go."""
         earlier, self._marked = self._marked, -1 if index is None else index
         for row in (earlier, self._marked):
             self.update(self._model.index(row))
-        if index is not None and reveal:
+        self._follows_mark |= reveal
+        if index is not None and (reveal or (self._follows_mark and index != earlier)):
             # By half a page at a time, so that most steps repaint two rows.
             top = self.rowViewportPosition(index)
             if top < 0 or top + 2 * self.rowHeight(index) > self.viewport().height():
@@ -169,6 +170,7 @@ class RowList(QTableView):
         index = self.rowAt(int(event.position().y()))
         if index < 0 or event.button() != Qt.MouseButton.LeftButton:
             return
+        self._stop_following()
         self.setCurrentIndex(self._model.index(index))
         row = self._model.row(index)
         if row.toggle and event.position().x() < self._painter.text_left(row):
@@ -182,6 +184,7 @@ class RowList(QTableView):
             toggle()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._stop_following()
         index = self.currentIndex().row()
         if index >= 0 and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.activate(index)
@@ -211,6 +214,9 @@ class RowList(QTableView):
             row = self._model.row(index)
             copy = ("Copy text", lambda: QGuiApplication.clipboard().setText(row.text))
             pop_up(self, [*(row.menu() if row.menu else ()), copy], event.globalPos())
+
+    def _stop_following(self) -> None:
+        self._follows_mark = False
 
     def _hover(self, index: int) -> None:
         earlier, self._hovered = self._hovered, index

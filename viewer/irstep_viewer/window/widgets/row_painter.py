@@ -8,6 +8,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen, QPixmap, QTextLayout, QTextOption
 
+from irstep_viewer.picture.recent import Recent
 from irstep_viewer.window import style
 from irstep_viewer.window.widgets.row import Row, Tone
 
@@ -37,7 +38,7 @@ class RowPainter:
         self._width = lru_cache(_KEPT_LAYOUTS)(lambda font, text: self._metrics[font].horizontalAdvance(text))
         self.row_height = self._metrics["plain"].height() + (7 if wrap else 11)
         self._layouts: dict[tuple[str, str, int], QTextLayout] = {}
-        self._pixels: dict[Hashable, QPixmap] = {}
+        self._pixels: Recent[Hashable, QPixmap] = Recent(_KEPT_PIXMAPS)
 
     def text_left(self, row: Row) -> int:
         left = _MARGIN + row.depth * _INDENT + (_ARROW - 3 if row.is_open is not None else 0)
@@ -54,15 +55,12 @@ class RowPainter:
         lead = row.badge, row.sign, row.lead_tone, row.depth, row.is_open, row.has_breakpoint
         body = row.text[: _LONGEST_TEXT + 1], row.style, row.tone, row.keeps_end, tuple(row.trailing), tuple(row.terse)
         key = lead, body, state, width, height, ratio, ground
-        if (pixels := self._pixels.pop(key, None)) is None:
-            pixels = QPixmap(QSize(width, height) * ratio)
+        if (pixels := self._pixels.recall(key)) is None:
+            pixels = self._pixels.keep(key, QPixmap(QSize(width, height) * ratio))
             pixels.setDevicePixelRatio(ratio)
             pixels.fill(QColor(ground))
             with QPainter(pixels) as painter:
                 self._paint(painter, QRect(0, 0, width, height), row, *state)
-        self._pixels[key] = pixels
-        if len(self._pixels) > _KEPT_PIXMAPS:
-            del self._pixels[next(iter(self._pixels))]
         return pixels
 
     def _paint(self, painter: QPainter, area: QRect, row: Row, marked: bool, hovered: bool, focused: bool) -> None:
