@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from irstep.compare.caveats import Caveat
-from irstep.compare.delta import Delta, Update, find_delta, have_same_type
+from irstep.compare.delta import NO_UPDATE, Delta, Update, find_delta, have_same_type
 from irstep.compare.indexed_ir import IndexedIR, ownerless_key
 from irstep.compare.match.pairing import Pairing
 from irstep.ir import Block, Operation, Value
@@ -59,7 +59,7 @@ class FormDifferences:
 
     def _is_same(self, old: Operation, new: Operation, alignment: FormPairing) -> bool:
         old_of = self._delta.pairing.old_of
-        if self._delta.updated.get(new, Update(0)) & (Update.MOVED | Update.REORDERED):
+        if self._delta.updated.get(new, NO_UPDATE) & (Update.MOVED | Update.REORDERED):
             return False
         before, after = self._keys(alignment.old_operands), self._keys(alignment.new_operands)
         return (

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, final
 
 from irstep.ir import Operation, Value
 from irstep.trace.templates import fill_sentence
 
-_NODE = Operation | Value
+_NODE = Operation, Value
 
 
 class Match:
@@ -31,6 +31,7 @@ class Match:
 
         def __setattr__(self, name: str, captured: Any) -> None: ...
 
+    @final
     def roles(self) -> dict[str, Sequence[Operation | Value]]:
         """The captured nodes by name, without the rule's own notes."""
         return {
@@ -38,6 +39,15 @@ class Match:
             for role, captured in self.__dict__.items()
             if role[0] != "_"
         }
+
+
+def role_ids(match: Match) -> dict[str, list[int]]:
+    """The ids of `match.roles()`, without the tuples that it makes: every step needs them."""
+    return {
+        role: [captured.id] if isinstance(captured, _NODE) else [node.id for node in captured]
+        for role, captured in vars(match).items()
+        if role[0] != "_"
+    }
 
 
 @dataclass(slots=True)

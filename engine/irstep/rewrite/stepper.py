@@ -4,11 +4,11 @@ import traceback
 from collections.abc import Iterator, Sequence
 
 from irstep.errors import USER_CODE_ERRORS, IrstepError
-from irstep.ir import Module, Operation, Rewriter, Value
+from irstep.ir import Module, Operation, Rewriter
 from irstep.ir.rewriter import SelfReplacementError
 from irstep.limits import MAX_STEPS
 from irstep.pass_options import Options
-from irstep.rewrite.match import Match, Miss
+from irstep.rewrite.match import Match, Miss, role_ids
 from irstep.rewrite.output import PrintedText
 from irstep.rewrite.releases import choose_release
 from irstep.rewrite.rule import PACKAGE_FOLDER, Rule
@@ -119,7 +119,7 @@ class Stepper:
                 with self._printed:
                     rule.replacement(match, rewriter)
             rewriter.sweep()
-            matched = _ids(match)
+            matched = role_ids(match)
         except SelfReplacementError as error:
             rewriter.rollback()
             return self.refuse(rule, Match(match.root), f"Not rewritten: {error}.", [match.root])
@@ -138,7 +138,9 @@ class Stepper:
     def refuse(self, rule: Rule, match: Match, note: str, cycle: Sequence[Operation] = ()) -> Step:
         """A step that changes nothing, and says why."""
         path, output = [op.id for op in cycle], self._printed.take()
-        return self._count(Step(rule.name, _ids(match), [], outcome="refusal", note=note, cycle=path, output=output))
+        return self._count(
+            Step(rule.name, role_ids(match), [], outcome="refusal", note=note, cycle=path, output=output)
+        )
 
     def _count(self, step: Step) -> Step:
         self.taken += 1
@@ -152,18 +154,9 @@ class Stepper:
         own = [frame for frame in report.stack if not frame.filename.startswith(PACKAGE_FOLDER)]
         report.stack[:] = own or report.stack
         note, output = "".join(report.format()), self._printed.take()
-        return RuleError(Step(rule.name, _ids(match), [], outcome="error", note=note, output=output))
+        return RuleError(Step(rule.name, role_ids(match), [], outcome="error", note=note, output=output))
 
 
 def _as_sentence(miss: Miss, match: Match) -> str:
     reason = miss.explain(match).removeprefix("unknown: ")
     return f"{capitalized(reason)}."
-
-
-def _ids(match: Match) -> dict[str, list[int]]:
-    """The ids of `match.roles()`, without the tuples that it makes: every step needs them."""
-    return {
-        role: [captured.id] if isinstance(captured, (Operation, Value)) else [node.id for node in captured]
-        for role, captured in vars(match).items()
-        if role[0] != "_"
-    }

@@ -10,7 +10,7 @@ from irstep.compare.apply.patch import observed_steps
 from irstep.compare.apply.reported import ReportedPatch
 from irstep.compare.apply.sentences import StepEffects, explain
 from irstep.compare.apply.unused import users_first, without_erasing
-from irstep.compare.delta import Delta, Update
+from irstep.compare.delta import NO_UPDATE, Delta, Update
 from irstep.compare.forms import find_delta_across_forms
 from irstep.compare.indexed_ir import IndexedIR
 from irstep.compare.match.known import pair_known
@@ -331,7 +331,7 @@ def _leaves_alone(delta: Delta, unchanged: Iterable[tuple[Operation, Operation]]
     """Whether a delta has these pairs as they are, and moves no op within its block, past ops that it cannot see."""
     old_of, changed = delta.pairing.old_of, delta.changed
     is_in_order = all(
-        op in delta.staying or Update.MOVED in delta.updated.get(op, Update(0))
+        op in delta.staying or Update.MOVED in delta.updated.get(op, NO_UPDATE)
         for op in delta.pairing.new.ops[1:]
         if op in old_of
     )

@@ -199,7 +199,7 @@ def _replace_ops(removed: list[Operation], added: list[Operation], renames: dict
         _require(tuple(value for value in found if value.kind is Kind.SYMBOL) == tuple(op.links))
         for value in op.results:
             _require(value.name not in visible and value.name not in later)
-            visible[value.name], value.use_set = value, {}
+            visible[value.name], value.use_set = value, ()
         block.link(op, following)
         op.add_uses()
     results, users = {value.name: value for op in added for value in op.results}, []
@@ -241,7 +241,7 @@ def _put_in_text_order(removed: list[Operation], added: list[Operation]) -> None
     for id, node in enumerate(nodes[start:], start):
         node.id = id
     for value in {value for op in added for value in (*op.inputs, *op.results)}:
-        value.use_set = dict.fromkeys(sorted(value.use_set, key=lambda use: (use[0].id, use[1] < 0, abs(use[1]))))
+        value.use_set = sorted(value.use_set, key=lambda use: (use[0].id, use[1] < 0, abs(use[1])))
 
 
 def _nodes_of(op: Operation) -> tuple[Node, ...]:

@@ -79,9 +79,8 @@ def _stay_in_place(delta: Delta) -> bool:
     for old, new in zip(pairing.old.left_out, pairing.new.left_out, strict=True):
         if new not in pairing.unchanged or new in delta.updated:
             return False
-        if [pairing.old_of.get(op.block) for op in (new, *new.ancestors())] != [
-            op.block for op in (old, *old.ancestors())
-        ]:
+        old_blocks, new_blocks = ([op.block for op in (function, *function.ancestors())] for function in (old, new))
+        if list(map(pairing.old_of.get, new_blocks)) != old_blocks:
             return False
     return True
 

@@ -98,6 +98,12 @@ def test_a_refusal_shows_the_forbidding_path(text, path, reason):
     assert refusals(cursor) == [[f"%{name}" for name in path.split()]]
 
 
+def test_a_merge_and_a_refusal_show_each_of_their_two_ops_once():
+    steps = fuse(function("p = negf x", "w = opaque p", "q = addf p w", "r = negf q")).trace.steps
+    roles = {step.kind: list(step.matched) for step in steps if step.rule == "merge_producer"}
+    assert roles == {"refusal": ["producer", "consumer"], "rewrite": ["producer", "consumer"]}
+
+
 def test_two_groups_are_refused_again_once_they_have_grown():
     text = function("p = negf x", "w = opaque p", "q = addf p w", "t = negf p", "r = mulf q t")
     assert refusals(fuse(text)) == [["%p", "%w", "%q"], ["%t", "%p", "%w", "%q", "%r"]]

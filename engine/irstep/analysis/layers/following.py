@@ -72,7 +72,7 @@ class _Followed(Analysis):
         self._offset = 0
         self._current: dict[Operation, Layer] = {}
         self._anchors: defaultdict[Operation, dict[int, _Anchor]] = defaultdict(dict)
-        self._traffic = _Traffic(module)
+        self._placements = _Placements(module)
 
     def layers_of(self, graph: Operation) -> Layer:
         cursor = self.module.cursor
@@ -93,12 +93,12 @@ class _Followed(Analysis):
 
     def _follow(self, graph: Operation, cursor: Cursor) -> Layer:
         """The layers from the graph's anchor. If some ops do not fit them, the step that caused that is the anchor."""
-        offset = self._traffic.anchor_offset(graph, cursor)
+        offset = self._placements.anchor_offset(graph, cursor)
         while offset is not None:
             anchor = self._anchor(graph, offset, cursor)
             if anchor.found.flow.has_cycle:  # its layers' backward edges could not be told from false ones
                 break
-            root = anchor.layers_at(cursor, self._traffic.came[graph])
+            root = anchor.layers_at(cursor, self._placements.came[graph])
             if not (isinstance(root, EditedLayer) and (root.flow.unplaced or root.misfits)):
                 return root
             cause = _cause_of_misfit(root, cursor)
@@ -143,7 +143,7 @@ def _cause_of_misfit(root: EditedLayer, cursor: Cursor) -> int:
     return cursor.trace.offsets[max(by_scope.values() or map(last_step, map(root.flow.ops.__getitem__, root.misfits)))]
 
 
-class _Traffic:
+class _Placements:
     """For each graph, the journal entries at which an op came into it, and those at which one left."""
 
     def __init__(self, module: Module) -> None:

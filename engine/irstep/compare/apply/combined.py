@@ -5,7 +5,7 @@ Half of such a change would compute something else, so it is one step.
 
 from collections.abc import Callable, Iterable
 
-from irstep.compare.delta import Delta, Update
+from irstep.compare.delta import NO_UPDATE, Delta, Update
 from irstep.ir import Operation
 
 _MOST_ABSORBED = 24
@@ -19,7 +19,7 @@ def find_combined(delta: Delta) -> dict[Operation, list[Operation]]:
     combined = {}
     for old in (op for op in neighbours if not op.meaning.terminator):
         new = new_of[old]
-        has_new_text = Update.SIGNATURE in delta.updated.get(new, Update(0))
+        has_new_text = Update.SIGNATURE in delta.updated.get(new, NO_UPDATE)
         if has_new_text or old.regions:
             absorbed = _absorbed_producers(old, new, delta, erased) + _absorbed_consumers(old, new, delta, erased)
             if old.regions:  # a loop or a generic op takes in one of its own kind, and its body shows it

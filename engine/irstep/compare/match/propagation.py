@@ -107,11 +107,8 @@ class Propagator:
     def _offer(self, old: Operation | None, new: Operation | None, confidence: int = Confidence.CERTAIN) -> None:
         pairing = self._pairing
         if old and new and old.name == new.name and pairing.are_free(old, new):
-            if (
-                old in self.edges.transparent_ops
-                or new in self.edges.transparent_ops
-                or old not in pairing.old.position
-            ):
+            transparent = self.edges.transparent_ops
+            if old in transparent or new in transparent or old not in pairing.old.position:
                 return
             grade = self._grade(old, new)
             if grade is not None:

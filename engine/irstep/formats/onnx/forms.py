@@ -12,10 +12,8 @@ _ONE_SIDED = "only one of the two files has its data"
 class _OnnxForms(PrintedForms):
     def align(self, old: Operation, new: Operation) -> FormPairing | None:
         if old.name == new.name and len(old.regions) > 1 and is_node(old):
-            is_same = len(old.results) == len(new.results) and signature_in_any_order(old) == signature_in_any_order(
-                new
-            )
-            return FormPairing(old.operands, new.operands, True, (), "") if is_same else None
+            was, now = ((len(op.results), signature_in_any_order(op)) for op in (old, new))
+            return FormPairing(old.operands, new.operands, True, (), "") if was == now else None
         if old.name != new.name or old.name not in (INITIALIZER, "Constant"):
             return None
         before, after = node_tensors(old.text), node_tensors(new.text)

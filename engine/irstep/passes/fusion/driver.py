@@ -1,9 +1,9 @@
 """The fusion pass: contract edges block by block, then outline the groups."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from irstep.errors import USER_CODE_ERRORS
-from irstep.ir import Block, Format, Operation, Value
+from irstep.ir import Block, Format, Operation
 from irstep.passes.dce import needs_values
 from irstep.passes.fusion.dependencies import OpDependencies
 from irstep.passes.fusion.graph import BlockGraph, describe_path, members, together
@@ -39,12 +39,15 @@ def _why_unsupported(format: Format) -> str | None:
 
 
 class _Pair(Match):
+    """A producer and its consumer. The root is the consumer, and is not a role of its own."""
+
     def __init__(self, producer: Operation, consumer: Operation) -> None:
-        super().__init__(consumer)
         self.producer, self.consumer = producer, consumer
 
-    def roles(self) -> dict[str, Sequence[Operation | Value]]:
-        return {"producer": [self.producer], "consumer": [self.consumer]}
+    @property
+    def root(self) -> Operation:  # type: ignore[override]
+        consumer: Operation = self.consumer
+        return consumer
 
 
 class _FusionPass:

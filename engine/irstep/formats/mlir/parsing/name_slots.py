@@ -128,10 +128,10 @@ def split_at_names(text: str) -> tuple[list[str], PieceSyntax]:
 
 
 def skeleton_of(parts: list[str]) -> str:
-    return shortened(SLOT.join(parts[::2]))
+    return without_weights_and_location(SLOT.join(parts[::2]))
 
 
-def shortened(skeleton: str) -> str:
+def without_weights_and_location(skeleton: str) -> str:
     """A skeleton without its weights and its location, which would make it differ from op to op."""
     skeleton = without_weights(skeleton)
     if " loc(" in skeleton:

@@ -4,7 +4,13 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import TypeAlias
 
-from irstep.formats.mlir.parsing.name_slots import PieceSyntax, shortened, split_at_names, split_names, syntax_of
+from irstep.formats.mlir.parsing.name_slots import (
+    PieceSyntax,
+    split_at_names,
+    split_names,
+    syntax_of,
+    without_weights_and_location,
+)
 from irstep.formats.mlir.parsing.op_bounds import (
     GENERIC_REGIONS,
     HEAD,
@@ -110,7 +116,9 @@ def cut_pieces(text: str, position: int, end: int) -> Iterator[tuple[Piece, str,
             line = found[0]
             parts = split_names(line)
             skeleton = SLOT.join(parts[::2])
-            seen = kept(skeleton) or kept(skeleton := shortened(skeleton)) or other_lines.get(skeleton)
+            seen = (
+                kept(skeleton) or kept(skeleton := without_weights_and_location(skeleton)) or other_lines.get(skeleton)
+            )
             if seen is None:
                 break
             kind, syntax, closed, opened = seen

@@ -140,12 +140,8 @@ class Layout:
     def _equal_lines(self, later: "Layout") -> dict[int, int]:
         """For each line that is the same apart from names, and has not moved past others, its number afterwards."""
         old, new, moved = self.printout, later.printout, dict[int, int]()
-        old_texts, new_texts, old_last, new_last = (
-            old.nameless_lines,
-            new.nameless_lines,
-            old.last_lines,
-            new.last_lines,
-        )
+        old_texts, new_texts = old.nameless_lines, new.nameless_lines
+        old_last, new_last = old.last_lines, new.last_lines
         for was, now in old.indexes_in(new).items():
             if now is None:
                 continue
