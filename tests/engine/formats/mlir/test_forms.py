@@ -148,6 +148,9 @@ def test_a_location_counts_where_it_is_an_attribute(op):
         ("(i, j) -> (i + j)", "(d0, d1) -> (d0 + d1)", True),
         ("(i)[N] -> (1 + 2*i + N)", "(d0)[s0] -> (d0 * 2 + s0 + 1)", True),
         ("(i, j) -> (63 - i + (j + i) mod 4)", "(d0, d1) -> (-d0 + (d0 + d1) mod 4 + 63)", True),
+        ("(i, j)[N] -> (N - j + i)", "(d0, d1)[s0] -> (-d1 + s0 + d0)", True),
+        ("(i, j) -> (j * 3 + i * 4)", "(d0, d1) -> (d0 * 4 + d1 * 3)", False),
+        ("(i, j)[N] -> (i + N + j)", "(d0, d1)[s0] -> (d0 + d1 + s0)", False),
         ("(j, i) -> (i - j)", "(d0, d1) -> (d0 - d1)", False),
         ("(i, j) -> (i floordiv 2)", "(d0, d1) -> (d0 ceildiv 2)", False),
         ("(i, j) -> (i + j - i)", "(d0, d1) -> (d1)", False),
@@ -155,6 +158,6 @@ def test_a_location_counts_where_it_is_an_attribute(op):
         ("(i, j) -> (i +)", "(d0, d1) -> (d0)", False),
     ],
 )
-def test_an_affine_map_is_compared_whatever_its_names_and_the_order_of_its_terms(written, printed, same):
+def test_an_affine_map_is_compared_as_mlirs_parser_reads_it(written, printed, same):
     texts = (f'"d.op"() {{map = affine_map<{map}>}} : () -> ()\n' for map in (written, printed))
     assert compare(*texts).same == same

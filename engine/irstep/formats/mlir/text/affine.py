@@ -1,11 +1,12 @@
-"""One spelling for an affine map or set, which MLIR's parser rewrites: `(i, j) -> (2 * j + i)` is `d0 + d1 * 2`."""
+"""One spelling for an affine map or set, which MLIR's parser rewrites: `(i, j) -> (1 + j + i)` is `d0 + d1 + 1`."""
 
 import ast
 import re
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 _AFFINE = re.compile(r"(affine_(?:map|set))<\s*\(([^()]*)\)\s*(?:\[([^]]*)\])?\s*(?:->|:)\s*(\((?:[^<>]|>=|<=)*\))\s*>")
 _NAME = re.compile(r"[A-Za-z_][\w$.]*")
+_INPUT = re.compile(r"([ds])(\d+)")
 _AS_PYTHON = {"floordiv": "//", "ceildiv": "@", "mod": "%"}
 """Python's operators of the same precedence, so that its parser can read the expressions."""
 
@@ -14,7 +15,7 @@ _Terms = list[tuple[str, int]]
 
 
 def with_canonical_maps(text: str) -> str:
-    """The text with numbered names and sorted terms in its maps and sets. It is for comparing, and is not MLIR."""
+    """The text with its maps and sets as the parser would number and order them. It is not MLIR, and only compared."""
     return _AFFINE.sub(lambda found: _canonical(*found.groups("")) or found[0], text)
 
 
@@ -36,9 +37,28 @@ def _spell(node: ast.expr) -> str:
 
 
 def _sum(terms: _Terms) -> str:
-    """The terms in sorted order. Like terms stay apart, since it takes a pass to merge them."""
+    """The terms as they are read back once printed without brackets. It takes a pass to sort them, or to merge any."""
     constant = sum(factor for term, factor in terms if not term)
-    return "+".join([*(f"{factor}*{term}" for term, factor in sorted(terms) if term), str(constant)])
+    variable = reduce(_plus, ([term] for term in terms if term[0]), _Terms())
+    return "+".join([*(f"{factor}*{term}" for term, factor in variable), str(constant)])
+
+
+def _plus(left: _Terms, right: _Terms) -> _Terms:
+    """The terms of a sum. The parser puts a side without dimensions last, and two bare inputs in their order."""
+    first, second = _position(left), _position(right)
+    is_swapped = first > second if first and second else _has_dimension(right) and not _has_dimension(left)
+    return right + left if is_swapped else left + right
+
+
+def _position(terms: _Terms) -> tuple[str, int] | None:
+    """The kind and number of an input, if the terms are only that and constants."""
+    variable = [term for term in terms if term[0]]
+    found = _INPUT.fullmatch(variable[0][0]) if len(variable) == 1 and variable[0][1] == 1 else None
+    return (found[1], int(found[2])) if found else None
+
+
+def _has_dimension(terms: _Terms) -> bool:
+    return any(kind == "d" for term, _ in terms for kind, _ in _INPUT.findall(term))
 
 
 def _terms(node: ast.expr) -> _Terms:
@@ -50,9 +70,9 @@ def _terms(node: ast.expr) -> _Terms:
         case ast.UnaryOp(ast.USub(), operand):
             return _times(operand, -1)
         case ast.BinOp(left, ast.Add(), right):
-            return _terms(left) + _terms(right)
+            return _plus(_terms(left), _terms(right))
         case ast.BinOp(left, ast.Sub(), right):
-            return _terms(left) + _times(right, -1)
+            return _plus(_terms(left), _times(right, -1))
         case ast.BinOp(left, ast.Mult(), right):
             for factor, other in ((right, left), (left, right)):
                 if (times := _number(factor)) is not None:
