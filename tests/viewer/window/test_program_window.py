@@ -136,3 +136,15 @@ def test_the_program_stays_in_view_after_its_last_branch_is_gone(user):
     assert not created.changes
     names = [line.title.partition(" = ")[0] for line in lines(user) if " = " in line.title]
     assert len(names) == len(set(names)) > 4
+
+
+@pytest.mark.parametrize("panel", ["Node", "History", "Why not?"])
+def test_a_selected_label_is_answered_for_by_the_op_that_holds_its_block(lowering, panel):
+    lowering.window.flip_text()
+    label = next(line for line in lines(lowering) if line.title.startswith("^"))
+    QTest.mouseClick(lowering.window.pane.canvas, Qt.MouseButton.LeftButton, pos=point_on(lowering, label.title))
+    assert lowering.model.selection == (label.key,)
+    assert [node.name for node in lowering.model.selected] == ["func.func"]
+    lowering.panel(panel)
+    lowering.settle()
+    assert lowering.rows(panel) and not lowering.notices()

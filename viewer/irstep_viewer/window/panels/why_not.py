@@ -86,10 +86,11 @@ class WhyNotPanel(Panel):
             return
         self._show_message("Asking irstep's rules…" if is_real else "Asking the rules…")
         then, fail = partial(self._show, question), self._show_message
-        if len(selection) == 2:
-            query_runner.ask("Looking for what keeps them apart", explain_fusion, selection, then=then, fail=fail)
+        ids = tuple(node.id for node in self.model.selected)
+        if len(ids) == 2:
+            query_runner.ask("Looking for what keeps them apart", explain_fusion, ids, then=then, fail=fail)
         else:
-            id = selection[0] if selection else None
+            id = ids[0] if ids else None
             query_runner.ask("Trying the rules", explain_rules, run.job, names, id, then=then, fail=fail)
         self._waiting = True
 

@@ -136,14 +136,13 @@ class Model:
 
     @property
     def selected(self) -> list[Operation | Value]:
-        nodes = (self.cursor.module.nodes[id] for id in self.selection)
-        return [node for node in nodes if isinstance(node, Operation | Value)]
+        """The selected nodes. For a block's label, that is the op that holds the block."""
+        return [node for id in self.selection if (node := _op_or_value(self.cursor.module.nodes[id]))]
 
     @property
     def chosen(self) -> Operation | Value | None:
         """The node that the user selected last, even if it has been replaced since."""
-        node = self.cursor.module.nodes[self._chosen[-1]] if self._chosen else None
-        return node if isinstance(node, Operation | Value) else None
+        return _op_or_value(self.cursor.module.nodes[self._chosen[-1]]) if self._chosen else None
 
     @property
     def shown_graph(self) -> Operation:
@@ -363,6 +362,10 @@ def op_of(node: object) -> Operation | None:
     if isinstance(node, Block):
         node = node.parent
     return node if isinstance(node, Operation) else None
+
+
+def _op_or_value(node: object) -> Operation | Value | None:
+    return node if isinstance(node, Value) else op_of(node)
 
 
 def graph_showing(node: object) -> Operation | None:
