@@ -266,7 +266,7 @@ class _TextSearch:
         if not self._braces_balance:
             return None
         depth, line_end = 0, len(self._text)
-        for token in self._patterns.brace.compiled.finditer(self._text, start):
+        for token in self._patterns.brace.finditer(self._text, start):
             if depth <= 0 and token.start() >= line_end:
                 break
             depth += (token[0] == "{") - (token[0] == "}")
@@ -280,7 +280,7 @@ class _TextSearch:
         text = self._text
         if text.count("{", start, stop) <= text.count("}", start, stop):
             return False
-        tokens = self._patterns.brace.compiled.findall(text, start, stop)
+        tokens = self._patterns.brace.findall(text, start, stop)
         return tokens.count("{") > tokens.count("}")
 
     def _indent(self, line: int) -> int:
@@ -290,7 +290,7 @@ class _TextSearch:
 def _before_excess_bracket(text: str, start: int, stop: int) -> int:
     """Cut a quoted op where the message closes a bracket of its own."""
     depth = 0
-    for token in _BRACKET.compiled.finditer(text, start, stop):
+    for token in _BRACKET.finditer(text, start, stop):
         depth += (token[0] in "([") - (token[0] in ")]")
         if depth < 0:
             return token.start()

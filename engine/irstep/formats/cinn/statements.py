@@ -101,7 +101,7 @@ def parse(text: str, at: int) -> Statement | None:
     return Statement(
         operator,
         uses,
-        [name.span() for name in _NAME.compiled.finditer(text, *listed)],
+        [name.span() for name in _NAME.finditer(text, *listed)],
         (found.start(form), stop),
         end.end(),
         bool(end[1]) if has_body else None,

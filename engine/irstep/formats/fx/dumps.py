@@ -95,7 +95,7 @@ def _logged_graphs(log: TextFile, text: str) -> Iterator[_GraphDump]:
     """The lines of each process are put together first, since several may write to one log."""
     lines: dict[str, list[tuple[str, str, int, str]]] = {}
     line, counted = log.first_line, 0
-    for found in _LOG_LINE.compiled.finditer(text) if "] [__" in text else ():
+    for found in _LOG_LINE.finditer(text) if "] [__" in text else ():
         line, counted = line + text.count("\n", counted, found.start()), found.start()
         frame = (found["frame"] or "").partition("_")[0]
         lines.setdefault(process_of(found), []).append((frame, found["artifact"], line, found["text"]))
@@ -110,7 +110,7 @@ def _logged_graphs(log: TextFile, text: str) -> Iterator[_GraphDump]:
 def _graphs_of_short_log(log: TextFile, text: str) -> Iterator[_GraphDump]:
     """The graphs in a log of `TORCH_LOGS_FORMAT=short`, which names neither frames nor processes."""
     line, counted = log.first_line, 0
-    starts = [*_SHORT_MESSAGE.compiled.finditer(text), None] if is_short_log(text) else []
+    starts = [*_SHORT_MESSAGE.finditer(text), None] if is_short_log(text) else []
     for found, following in pairwise(starts):
         if found and (artifact := found["logger"].partition(".__")[2]):
             line, counted = line + text.count("\n", counted, found.start()), found.start()
@@ -123,7 +123,7 @@ def _graphs_in(message: str, artifact: str) -> Iterator[tuple[str, str, int]]:
     index = done = 0
     for start, stop in find_graphs(message):
         index += message.count("\n", done, start)
-        titles = _TITLE.compiled.findall(message, done, start)
+        titles = _TITLE.findall(message, done, start)
         done = start
         if (titles or artifact != "fusion") and read_header(message, start):
             title = titles[-1] if titles else artifact
@@ -138,7 +138,7 @@ def _aligned(graph: str) -> str:
 
 def _traced_graphs(log: TextFile, text: str) -> Iterator[_GraphDump]:
     line, counted = log.first_line, 0
-    for found in _RECORD.compiled.finditer(text) if '"has_payload"' in text else ():
+    for found in _RECORD.finditer(text) if '"has_payload"' in text else ():
         if found["payload"].lstrip()[:4] not in ("clas", "def "):
             continue
         start = found.start("payload")
@@ -146,7 +146,7 @@ def _traced_graphs(log: TextFile, text: str) -> Iterator[_GraphDump]:
         payload = found["payload"][1:].replace("\n\t", "\n")
         if starts_with_graph(payload):
             named = _RECORD_NAME.match(found["json"])
-            frame = "/".join(RECORD_ID.compiled.findall(found["json"]))
+            frame = "/".join(RECORD_ID.findall(found["json"]))
             yield _dump(log, frame, f"process {found['process']}", named[1] if named else found["kind"], payload, line)
 
 

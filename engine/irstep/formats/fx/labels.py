@@ -28,7 +28,7 @@ def short_leaf(name: str) -> str:
 
     `l_self_modules_attn_parameters_weight_` gives `attn.weight`.
     """
-    first, *path = _DYNAMO_PART.compiled.split(name)
+    first, *path = _DYNAMO_PART.split(name)
     return ".".join(path).removesuffix("_") if path and first[:2].lower() in ("l_", "g_") else name
 
 

@@ -20,10 +20,10 @@ class LoggedSizes:
         self._made: dict[tuple[str, str, str], list[tuple[int, int]]] = {}
         """By process, frame and symbol: each line that makes it, with its value."""
         line, counted = first_line, 0
-        for found in _CREATION.compiled.finditer(text):
+        for found in _CREATION.finditer(text):
             line, counted = line + text.count("\n", counted, found.start()), found.start()
-            if prefix := _PREFIX.compiled.search(text, max(counted - _LONGEST_PREFIX, 0), counted):
-                traced = "/".join(RECORD_ID.compiled.findall(found[3]))
+            if prefix := _PREFIX.search(text, max(counted - _LONGEST_PREFIX, 0), counted):
+                traced = "/".join(RECORD_ID.findall(found[3]))
                 frame = traced if prefix["record"] else (prefix["frame"] or "").partition("_")[0]
                 process = process_of(prefix) if prefix["process"] else ""
                 self._made.setdefault((process, frame, found[1]), []).append((line, int(found[2])))
@@ -31,7 +31,7 @@ class LoggedSizes:
     def comment_for(self, process: str, frame: str, graph: TextFile) -> str:
         """A comment with the values of the graph's symbols, as they were last made before it; empty if none was."""
         hints = {}
-        for symbol in dict.fromkeys(_SYMBOL.compiled.findall(graph.read())) if self._made else ():
+        for symbol in dict.fromkeys(_SYMBOL.findall(graph.read())) if self._made else ():
             made = self._made.get((process, frame, symbol), [])
             if earlier := bisect(made, (graph.first_line, 0)):
                 hints[symbol] = made[earlier - 1][1]

@@ -103,7 +103,7 @@ def _with_users(text: str, body: Block | None) -> str:
     if body is None or body.parent is None or "users=" not in text or is_snippet(body.parent.module):
         return text
     users = {value.name: _count_users(value) for value in body.arguments}
-    return _USERS.compiled.sub(lambda line: f"{line[1]}{users[line[2]]}" if line[2] in users else line[0], text)
+    return _USERS.sub(lambda line: f"{line[1]}{users[line[2]]}" if line[2] in users else line[0], text)
 
 
 def _fill_header(graph: Operation) -> str:
@@ -141,7 +141,7 @@ def _fill_signature(region: Region) -> str:
     if listed is None or output is None or output.name != calls.OUTPUT:
         return text
     items = calls.split_items("".join(syntax.call_of(output).args)[1:-1])
-    names = list(_SIGNATURE_NAME.compiled.finditer(text, *listed.span(1)))
+    names = list(_SIGNATURE_NAME.finditer(text, *listed.span(1)))
     spans = [name.span(1) for name, item in zip(names, items, strict=False) if item == HOLE]
     if len(names) != len(items) or len(spans) != len(output.operands):
         return text
@@ -150,7 +150,7 @@ def _fill_signature(region: Region) -> str:
 
 def output_layout(call: Call) -> str:
     """What a `return` gives, without the brackets, comments and `pytree` call around the list of its outputs."""
-    text = _WRAPPING.compiled.sub(lambda found: found[1] or "", "".join(call.args))
+    text = _WRAPPING.sub(lambda found: found[1] or "", "".join(call.args))
     return ",".join(calls.split_items(text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text))
 
 

@@ -170,7 +170,7 @@ class Reader(Scanner):
         if statement.is_listed or "name" not in statement.parts or self._lacks_definitions:
             return False
         if self._freed_anywhere is None:
-            self._freed_anywhere = set(" ".join(_FREED.compiled.findall(self._text)).split())
+            self._freed_anywhere = set(" ".join(_FREED.findall(self._text)).split())
             returned = (line for line in self._text.splitlines() if line.lstrip().startswith("return"))
             for found in map(syntax.parse, returned if self._freed_anywhere else ()):
                 self._freed_anywhere.update(found.references if found else ())

@@ -101,7 +101,7 @@ def _opening_near(text: str, line: int, line_end: int, limit: int) -> re.Match[s
     for _ in range(4):
         above = max(limit, text.rfind("\n", 0, max(above - 1, 0)) + 1)
     above = max(above, line - _LONGEST_MESSAGE)
-    for found in _OPENING.compiled.finditer(text, above, min(line_end + 100, line + 10 * _LONGEST_MESSAGE)):
+    for found in _OPENING.finditer(text, above, min(line_end + 100, line + 10 * _LONGEST_MESSAGE)):
         if found.end() > line:
             return found if found.start() < line_end else None
     return None

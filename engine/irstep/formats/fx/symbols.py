@@ -19,7 +19,7 @@ _FROM_DATA = Regex(r"u\d++\Z")
 def traced_sizes(module: Module) -> dict[str, int]:
     """The values that symbols had when the graph was traced, as far as the comment below it gives them."""
     comment = module.root.regions[0].text.partition(TRACED_SIZES)[2].partition("\n")[0]
-    return {name: int(value) for name, value in _HINT.compiled.findall(comment)}
+    return {name: int(value) for name, value in _HINT.findall(comment)}
 
 
 class SymbolValues(Analysis):
@@ -44,7 +44,7 @@ class SymbolValues(Analysis):
                 shapes.append([*shape, *sorted(new.difference(shape))])
                 seen |= new
         assumed = assumed_sizes(shapes)
-        for name, least, most in _RANGE.compiled.findall(trailer):
+        for name, least, most in _RANGE.findall(trailer):
             if name in assumed:
                 assumed[name] = max(int(least), min(assumed[name], int(most or assumed[name])))
         self.words = sizes_in_words(assumed, traced)

@@ -43,7 +43,7 @@ def _add_computation(rewriter: Rewriter, member: Operation, inputs: Sequence[Val
     signature = ""
     if sigil(member) and shape and all(value.type for value in inputs):
         parameters = ", ".join(f"param_{index}: {value.type}" for index, value in enumerate(inputs))
-        signature = syntax.LAYOUT_OR_COMMENT.compiled.sub("", f" ({parameters}) -> {shape}")
+        signature = syntax.LAYOUT_OR_COMMENT.sub("", f" ({parameters}) -> {shape}")
     symbol = Value(module, name, None, Kind.SYMBOL)
     computation = Operation(module, syntax.COMPUTATION, [], [symbol], f"{name}{signature} {{\n")
     computation.add_region("}\n\n").add_block(Block(module))

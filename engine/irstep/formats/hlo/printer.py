@@ -154,7 +154,7 @@ def _links_named_in(attributes: Mapping[str, str], op: Operation) -> list[Value]
     links = []
     for names, block in wanted:
         known = {bare(result.name): result for other in block for result in other.results}
-        for name in syntax.NAME.compiled.findall(names):
+        for name in syntax.NAME.findall(names):
             if bare(name) not in known:
                 raise ValueError(f"nothing is called {name}")
             links.append(known[bare(name)])

@@ -59,7 +59,7 @@ def _metadata(op: Operation) -> dict[str, str]:
 
 
 def _fields(text: str) -> dict[str, str]:
-    return {key: number or _unescape(string) for key, string, number in _FIELD.compiled.findall(text)}
+    return {key: number or _unescape(string) for key, string, number in _FIELD.findall(text)}
 
 
 def _number(fields: dict[str, str], key: str) -> int:
@@ -73,7 +73,7 @@ def _unescape(text: str) -> str:
     def character(found: re.Match[str]) -> str:
         return found[1] or bytes(int(code, 8) for code in found[0].split("\\")[1:]).decode(errors="replace")
 
-    return _ESCAPE.compiled.sub(character, text) if "\\" in text else text
+    return _ESCAPE.sub(character, text) if "\\" in text else text
 
 
 @lru_cache(maxsize=4)
@@ -84,7 +84,7 @@ def _frames(preamble: str) -> dict[int, tuple[tuple[SourceLine, str], int]]:
     places: dict[int, tuple[SourceLine, str]] = {}
     frames: dict[int, tuple[tuple[SourceLine, str], int]] = {}
     table, offset = "", 0
-    for heading, number, string, record in _TABLE_LINE.compiled.findall(preamble):
+    for heading, number, string, record in _TABLE_LINE.findall(preamble):
         table, fields = heading or table, _fields(record)
         if heading:
             continue

@@ -111,7 +111,7 @@ def nested_instructions(inside: str) -> list[Span]:
     spans, at = [], 0
     for operand in split_outside_brackets(inside):
         at = inside.index(operand, at)
-        if _NESTED.compiled.fullmatch(operand):
+        if _NESTED.fullmatch(operand):
             spans.append((at, at + len(operand)))
         at += len(operand)
     return spans
@@ -124,8 +124,8 @@ def count_callees(attributes: str) -> int:
 
 @lru_cache(maxsize=4096)
 def split_attributes(text: str) -> tuple[Attribute, ...]:
-    return tuple(Attribute(found[1], found[2], found.span()) for found in _ATTRIBUTE.compiled.finditer(text))
+    return tuple(Attribute(found[1], found[2], found.span()) for found in _ATTRIBUTE.finditer(text))
 
 
 def names_in(attribute: Attribute) -> list[str]:
-    return NAME.compiled.findall(attribute.value)
+    return NAME.findall(attribute.value)

@@ -128,7 +128,7 @@ def _sizes(array: re.Match[str]) -> tuple[int, ...]:
 
 def _parse_literal(text: str, type: str | None) -> Any:
     array = _ARRAY.fullmatch(type or "")
-    items = list(map(parse_scalar, re.findall(r"[^{},\s]+", syntax.COMMENT.compiled.sub("", text))))
+    items = list(map(parse_scalar, re.findall(r"[^{},\s]+", syntax.COMMENT.sub("", text))))
     if array is None or len(items) != math.prod(_sizes(array)) or any(isinstance(item, str) for item in items):
         return text
     kind = bool if array[1] == "pred" else int if array[1][0] in "su" else float

@@ -59,7 +59,7 @@ def _end_of_model(text: str, at: int) -> int:
     """The end of the line with the last function's closing brace; the end of the text if that brace is missing."""
     while body := _BODY.search(text, at):
         braces = angles = 0
-        for found in _BRACE.compiled.finditer(text, body.end() - 2 * (body[0][-1] == "\n")):
+        for found in _BRACE.finditer(text, body.end() - 2 * (body[0][-1] == "\n")):
             braces += (found[0] == "{") - (found[0] == "}")
             angles += 0 if braces else (found[0] == "<") - (found[0] == ">")  # around the initializers
             if braces <= 0 and angles <= 0 and found[0] == "}":

@@ -27,7 +27,7 @@ def why_inexact(operator: str, attributes: Mapping[str, str]) -> str | None:
     dtype = attributes.get("dtype", "").rpartition(")")[2]
     whole = operator == "pd_op.full_int_array"
     for key, value in attributes.items():
-        for number in _NUMBER.compiled.finditer("" if '"' in value else value):
+        for number in _NUMBER.finditer("" if '"' in value else value):
             is_float = number[1] or number[2] or (key in _FLOAT_KEYS and not whole)
             size = float(number[0])
             if is_float and size and not (key in _CAST_KEYS and _casts_to_one_value(size, dtype)):

@@ -38,7 +38,7 @@ def fill_op(op: Operation) -> str:
 
 
 def fill_block(block: Block) -> str:
-    slots = syntax.ARGUMENT.compiled.finditer(block.text)
+    slots = syntax.ARGUMENT.finditer(block.text)
     return splice(block.text, [(slot.span(1), value.name) for slot, value in zip(slots, block.arguments, strict=False)])
 
 

@@ -199,7 +199,7 @@ class Reader(Scanner):
             self._loops.append(op)
         if arguments := syntax.ARGUMENTS.match(self._text, self._at):
             block.text += self._take(arguments.end())
-            for name in syntax.ARGUMENT.compiled.findall(arguments[0]):
+            for name in syntax.ARGUMENT.findall(arguments[0]):
                 block.add_argument(self._define(name, None, Kind.ARGUMENT, line))
 
     def _close_region(self, closing: re.Match[str]) -> None:

@@ -50,7 +50,7 @@ _KERNEL = Regex(r"(\w+)\(\w+_kernel\)\Z")
 
 def value_names(text: str) -> list[str] | None:
     """The names in a list of results or operands. None if it is no such list."""
-    return VALUE.compiled.findall(text) if _VALUE_LIST.match(text) else None
+    return VALUE.findall(text) if _VALUE_LIST.match(text) else None
 
 
 @lru_cache(maxsize=4096)
@@ -62,7 +62,7 @@ def split_types(text: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def split_attributes(text: str) -> tuple[tuple[str, str], ...]:
-    return tuple(_ATTRIBUTE.compiled.findall(text))
+    return tuple(_ATTRIBUTE.findall(text))
 
 
 def unlowered(operator: str) -> str:

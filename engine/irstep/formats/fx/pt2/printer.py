@@ -236,7 +236,7 @@ def _is_keyword(target: str, named: Json, args: list[str]) -> bool:
 
 
 def _comment(metadata: Json) -> str:
-    frames = _FRAME.compiled.findall(metadata.get("stack_trace", ""))
+    frames = _FRAME.findall(metadata.get("stack_trace", ""))
     source = "File: {}:{} in {}, code: {}".format(*frames[-1]) if frames else "No stacktrace found for following nodes"
     key, _, rest = metadata.get("nn_module_stack", "").rpartition(";")[2].partition(",")
     path, _, type = rest.rpartition(",")

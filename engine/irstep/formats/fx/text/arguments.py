@@ -39,7 +39,7 @@ def attributes_of(call: Call) -> dict[str, str]:
 
 def call_from(op: Operation, attributes: Mapping[str, str]) -> Call:
     """The call that a new op makes. Its operands take the positions that its attributes leave free."""
-    left = {name: _OPERAND.compiled.sub(lambda found: found[1] or HOLE, text) for name, text in attributes.items()}
+    left = {name: _OPERAND.sub(lambda found: found[1] or HOLE, text) for name, text in attributes.items()}
     member = ""
     if op.name in (calls.GET_ATTR, calls.CALL_MODULE) and not (member := left.pop(TARGET, "").strip("'\"")):
         raise ValueError(f"{op.name} needs the attribute {TARGET!r}")

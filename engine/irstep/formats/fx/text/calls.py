@@ -63,7 +63,7 @@ class Call(NamedTuple):
 def split_items(text: str, *, quoted: bool = True) -> list[str]:
     """The parts between the commas that are outside all brackets, and outside strings if those are `quoted`."""
     items, depth, start = [], 0, 0
-    for token in (_TOKEN if quoted else _UNQUOTED_TOKEN).compiled.finditer(text):
+    for token in (_TOKEN if quoted else _UNQUOTED_TOKEN).finditer(text):
         mark = token[0]
         if mark == "," and depth == 0:
             items.append(text[start : token.start()].strip())
@@ -75,7 +75,7 @@ def split_items(text: str, *, quoted: bool = True) -> list[str]:
 
 def open_brackets(text: str) -> int:
     """How many more brackets the Python text opens than it closes."""
-    marks = _TOKEN.compiled.findall(text)
+    marks = _TOKEN.findall(text)
     return sum(map(marks.count, "([{")) - sum(map(marks.count, ")]}"))
 
 
@@ -83,7 +83,7 @@ def _masked(text: str) -> str:
     """The text with underscores for its strings and the insides of its brackets. Empty if those do not pair up."""
     closers: list[str] = []
     parts, done = [], 0
-    for token in _TOKEN.compiled.finditer(text):
+    for token in _TOKEN.finditer(text):
         mark = token[0]
         if not closers and mark != ",":
             parts.append(text[done : token.start()])
@@ -124,7 +124,7 @@ def parse_python(template: str) -> Call | None:
 
 def _parse_call(template: str) -> Call | None:
     depth = start = 0
-    for token in _TOKEN.compiled.finditer(template):
+    for token in _TOKEN.finditer(template):
         start = token.start() if depth == 0 else start
         depth += (token[0] in "([{") - (token[0] in ")]}")
     callee, items = template[:start], split_items(template[start + 1 : -1])
@@ -147,7 +147,7 @@ def _member(text: str) -> str | None:
     found = _MEMBER.match(text)
     if found is None or not found[2]:
         return None
-    return ".".join(word or quoted for word, quoted in _MEMBER_PART.compiled.findall(found[2]))
+    return ".".join(word or quoted for word, quoted in _MEMBER_PART.findall(found[2]))
 
 
 def _qualified(name: str) -> str:

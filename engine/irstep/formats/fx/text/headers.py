@@ -55,7 +55,7 @@ def read_header(text: str, start: int) -> GraphHeader | None:
     found = _OPENING.match(text, LEAD.parts(text, start).end())
     if found is None:
         return None
-    listed = _COMMENT.compiled.sub(r"\1", found["parameters"] or "")
+    listed = _COMMENT.sub(r"\1", found["parameters"] or "")
     inputs, end = read_inputs(text, found.end(), [item for item in _declared(listed) if item.name != "self"])
     name = found["class"] or found["def"] or found["listed"] or calls.GRAPH
     depth = len(found["outer"]) if found["class"] else -1

@@ -29,15 +29,15 @@ def scope(op: Operation) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1024)
 def _scope_in(comment: str) -> tuple[str, ...]:
-    modules = _MODULE.compiled.findall(comment.partition("File: ")[0])
-    path = _ROOT.compiled.sub("", "".join(modules[-1])) if modules else ""
+    modules = _MODULE.findall(comment.partition("File: ")[0])
+    path = _ROOT.sub("", "".join(modules[-1])) if modules else ""
     return () if path.startswith("_empty_nn_module_stack") else module_path(path)  # export's mark for no module
 
 
 def module_path(path: str) -> tuple[str, ...]:
     """The modules in a dotted path: `encoder.layer.0.output` gives `encoder`, `layer.0` and `output`."""
     names: list[str] = []
-    for part in _PART.compiled.findall(path):
+    for part in _PART.findall(path):
         if part.isdecimal() and names and not names[-1].rpartition(".")[2].isdecimal():
             names[-1] += f".{part}"
         elif part != "_modules":

@@ -64,7 +64,7 @@ class Statement(NamedTuple):
 
 def _template(code: str) -> tuple[str, tuple[str, ...]]:
     pieces, names, done = [], [], 0
-    for found in _REFERENCE.compiled.finditer(code):
+    for found in _REFERENCE.finditer(code):
         if found[1]:
             pieces.append(code[done : found.start()])
             names.append(found[1])
@@ -78,7 +78,7 @@ def _listed_template(code: str) -> tuple[str, tuple[str, ...]]:
     A reference has a `%`, except inside a slice.
     """
     pieces, names, done = [], [], 0
-    for found in _LISTED_REFERENCE.compiled.finditer(code):
+    for found in _LISTED_REFERENCE.finditer(code):
         start = found.start()
         if found["maybe"] is None or code.endswith("slice", 0, code.rfind("(", 0, start)):
             pieces.append(code[done:start])
@@ -133,7 +133,7 @@ def call_of(op: Operation) -> Call:
 
 @lru_cache(maxsize=1024)
 def _last_source_comment(lead: str) -> str:
-    found: list[str] = _SOURCE_COMMENT.compiled.findall(lead)
+    found: list[str] = _SOURCE_COMMENT.findall(lead)
     return found[-1] if found else ""
 
 

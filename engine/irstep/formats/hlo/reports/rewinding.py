@@ -157,7 +157,7 @@ class _Rewinder:
         shape = source and (source.op.result.type if source.op else source.quotes and source.quotes[0].shape)
         if not (source and shape):
             return
-        shapes = [part.strip() for part in split_outside_brackets(syntax.COMMENT.compiled.sub("", shape)[1:-1])]
+        shapes = [part.strip() for part in split_outside_brackets(syntax.COMMENT.sub("", shape)[1:-1])]
         removed = [event.old for event in takewhile(self._removes_element, later)]
         unread = sum(bool(_ELEMENT_NAME.fullmatch(one.name)) for one in removed)
         missing = [index for index in range(len(elements) + unread) if index not in elements]
