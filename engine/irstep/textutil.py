@@ -1,8 +1,8 @@
 """Helpers for wording messages and splitting text, which every layer shares."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import compress, count
+from collections.abc import Container, Hashable, Iterator, Sequence
+from itertools import chain, compress, count
 from operator import ne
 
 _SEARCHED_AT_ONCE = 2**22
@@ -82,3 +82,11 @@ def split_outside_brackets(text: str, separator: str = ",") -> list[str]:
             parts.append(text[start : token.start()].strip())
             start = token.end()
     return [*parts, text[start:].strip()] if text.strip() else []
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """The name if it is free. The second of a name is `NAME#2`, the third `NAME#3`, and so on."""
+    stem, _, number = name.rpartition("#")
+    stem = stem if stem and number.isdecimal() else name
+    choices = chain([name], (f"{stem}#{repeat}" for repeat in count(2)))
+    return next(choice for choice in choices if choice not in taken)

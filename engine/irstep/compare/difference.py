@@ -69,7 +69,7 @@ def difference_events(a: Module, b: Module, name: str = "difference") -> Iterato
     yield PassStart(name, origin="observed", note=forms.note, snapshot=b.file)
     edits = yield from carry_over(delta, {}, forms, as_one=True)
     ops = b.size()
-    created, erased = forms.without(delta.created), forms.without(delta.erased)
+    created, erased = (a.format.counted_among(forms.without(ops)) for ops in (delta.created, delta.erased))
     yield PassEnd(not forms.are_all, ops, len(created), len(erased), edits, approximate)
 
 

@@ -1,6 +1,5 @@
 """The directory that `irstep record` fills: a numbered folder for each process and format, and a manifest."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, repeat
@@ -15,6 +14,7 @@ from irstep.ir.dumps import Series, TextFile
 from irstep.ir.reruns import RERUNS_FILE, StoredReruns
 from irstep.output import write_atomically
 from irstep.registry import all_formats, find_format
+from irstep.textutil import unused_name
 
 MANIFEST = "irstep-recording.json"
 _opened_early: dict[tuple[str, int], list[Series]] = {}
@@ -115,11 +115,11 @@ def _named_after(log: TextFile, runs: list[Series]) -> list[Series]:
 
 def _with_distinct_names(found: list[list[Series]]) -> list[list[Series]]:
     """The second series of a name becomes `NAME#2`."""
-    seen: Counter[str] = Counter()
+    taken: set[str] = set()
 
     def renamed(series: Series) -> Series:
-        seen[series.name] += 1
-        return replace(series, name=f"{series.name}#{seen[series.name]}") if seen[series.name] > 1 else series
+        taken.add(name := unused_name(series.name, taken))
+        return replace(series, name=name)
 
     return [list(map(renamed, runs)) for runs in found]
 

@@ -274,9 +274,17 @@ class Format(ABC):
         """Whether irstep made this op up for a mark in the text, such as a keyword that names the result."""
         return False
 
+    uncounted_operators: frozenset[str] = frozenset()
+    """The operators of ops that the compiler does not count, such as a graph, its inputs or its outputs."""
+
+    def counted_among(self, ops: Iterable[Operation]) -> list[Operation]:
+        """Those of some ops, alive or not, that count as ops. Totals and the counts of steps both come from this."""
+        uncounted, is_marker = self.uncounted_operators, self.is_marker
+        return [op for op in ops if op.name not in uncounted and (op.results or not is_marker(op))]
+
     def counted(self, module: Module) -> Iterable[Operation]:
-        """The ops that the compiler would count."""
-        return module.ops()
+        """The ops of a whole module that the compiler would count."""
+        return self.counted_among(module.ops())
 
     def count(self, module: Module) -> Counts:
         ops = list(self.counted(module))

@@ -19,9 +19,6 @@ class LayerNames:
     repeats_share_scopes = False
     """Whether ops of later repeats of a layer may carry the first repeat's name, so that edges must tell them apart."""
 
-    uncounted_operators: frozenset[str] = frozenset()
-    """The operators of ops that belong to a layer, but that the compiler does not count, such as initializers."""
-
     def path(self, op: Operation) -> tuple[str, ...]:
         """The layers around the op, outermost first. It starts with `FORWARD` or `BACKWARD` where the text says so.
 

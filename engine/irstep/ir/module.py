@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import filterfalse
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from irstep.errors import InputError
@@ -75,11 +75,15 @@ class Module:
 
     def size(self) -> int:
         """The number of ops, as the format's own compiler counts them."""
-        return sum(1 for _ in self.format.counted(self))
+        return len(list(self.format.counted(self)))
 
-    def without_markers(self, ids: Iterable[int]) -> list[Operation]:
-        """The ops with these ids, apart from those that irstep made up for a mark in the text."""
-        return list(filterfalse(self.format.is_marker, map(self.op, ids)))
+    def counted_ops(self, ids: Iterable[int]) -> list[Operation]:
+        """Those of the ops with these ids that count as ops."""
+        return self.format.counted_among([op for op in map(self.op, ids) if op is not self.root])
+
+    def size_inside(self, op: Operation) -> int:
+        """The number of ops inside an op, at any depth."""
+        return len(self.format.counted_among(islice(op.walk(), 1, None)))
 
     def functions(self) -> list[Operation]:
         """The graphs that can be shown by themselves, in text order; the root if there is no other."""

@@ -80,6 +80,10 @@ class Semantics:
         meaning = op.meaning
         return meaning.io or not meaning.known or bool(op.regions)
 
+    def is_fusion_pass(self, name: str) -> bool:
+        """Whether the compiler's pass of this name is the one that decides which ops share a kernel."""
+        return False
+
     def is_kernel(self, op: Operation) -> bool:
         """Whether the body of this op or function is one kernel already, so that `fuse` leaves it alone by default."""
         return not op.meaning.function

@@ -117,6 +117,6 @@ class _PassRunner:
         if changed or self._ops is None:
             self._ops = stepper.module.size()
         caveat = stepper.caveat(imitates_compiler=entry in stepper.module.format.passes)
-        created, erased = (len(stepper.module.without_markers(ids)) for ids in (inserted, removed))
+        created, erased = (len(stepper.module.counted_ops(ids)) for ids in (inserted, removed))
         yield PassEnd(changed, self._ops, created, erased, diagnostic=diagnostic, caveat=caveat)
         return changed

@@ -1,7 +1,7 @@
 """Moves one module through a series of dumps, so that its nodes keep their ids across the whole run."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -201,17 +201,20 @@ class _DumpFollower:
         yield start
         approximate = bool(caveat or (forms and forms.caveats))
         end = PassEnd(self._changed_inside, self._ops, approximate=approximate, diagnostic=dumped.diagnostic)
+        uncounted = 0
         for step in named.take(self._module) if named else ():
             change = step.change
-            _add(end, True, *(map(self._module.op, ids) for ids in (change.created, change.erased)))
+            uncounted += self._add(
+                end, True, *([*map(self._module.op, ids)] for ids in (change.created, change.erased))
+            )
             yield step
         if recorded:
             end.reported, end.uncounted = recorded.reported, dict(recorded.uncounted)
             end.refusals = [structs.replace(one, step=steps + one.step) for one in recorded.refusals]
         if delta and forms:
-            _add(end, not forms.are_all, forms.without(delta.created), forms.without(delta.erased))
+            uncounted += self._add(end, not forms.are_all, forms.without(delta.created), forms.without(delta.erased))
             end.settle = yield from carry_over(delta, self._texts, forms)
-            self._adopt_dump(delta)
+            self._adopt_dump(delta, uncounted)
         end.ops, end.changed = self._ops, end.changed if dumped.before_known else None
         end.caveat = dumped.caveat if end.changed is not False or end.refusals else ""
         if end.changed and not dumped.listed:
@@ -260,8 +263,16 @@ class _DumpFollower:
             delta.count_minor_changes()
         return delta
 
-    def _adopt_dump(self, delta: Delta) -> None:
-        """Keep what was worked out about the dump, which the module now equals."""
+    def _add(self, end: PassEnd, changed: bool, created: list[Operation], erased: list[Operation]) -> int:
+        """Add ops to a pass's totals. Returns how many more ops that do not count were created than erased."""
+        made, gone = (len(self._module.format.counted_among(ops)) for ops in (created, erased))
+        end.changed = end.changed or changed
+        end.created += made
+        end.erased += gone
+        return (len(created) - made) - (len(erased) - gone)
+
+    def _adopt_dump(self, delta: Delta, uncounted: int) -> None:
+        """Keep what was worked out about the dump, which the module now equals. `uncounted` comes from `_add`."""
         dump, old_of = delta.pairing.new, delta.pairing.old_of
         was, self._now = self._now, self._now.part(self._now.top)
         ops, gone = (delta.pairing.to_compare, delta.erased) if delta.pairing.old is was else (dump.ops, was.ops)
@@ -271,7 +282,7 @@ class _DumpFollower:
             if isinstance(node, Operation):  # a caller, which was compared without its name
                 was.names.pop(node, None)
         is_part = was.top.block or dump.revision or dump.left_out
-        self._ops = self._ops + len(dump.ops) - len(was.ops) if is_part else dump.module.size()
+        self._ops = self._ops + len(dump.ops) - len(was.ops) - uncounted if is_part else dump.module.size()
 
 
 def _found_delta(dumped: DumpedPass, recorded: NamedSteps | None) -> Delta | None:
@@ -286,12 +297,6 @@ def _start(dumped: DumpedPass, note: str) -> PassStart:
     return PassStart(
         dumped.name, dumped.groups, "observed", (), note, snapshot, dumped.target, dumped.listed, dumped.options
     )
-
-
-def _add(end: PassEnd, changed: bool, created: Iterable[Operation], erased: Iterable[Operation]) -> None:
-    end.changed = end.changed or changed
-    end.created += sum(not op.module.format.is_marker(op) for op in created)
-    end.erased += sum(not op.module.format.is_marker(op) for op in erased)
 
 
 def _unreadable(error: InputError, step: int) -> Finding:

@@ -146,6 +146,56 @@ def seek_nodes(cursor: Cursor, spellings: Sequence[str]) -> list[Operation | Val
     return found[1]
 
 
+class AtFusion(NamedTuple):
+    """Some nodes as the compiler's fusion pass finds them."""
+
+    record: PassRecord
+    nodes: list[Operation | Value]
+    changes: list[str]
+    """A sentence for each node that an earlier pass has replaced, erased or put into a kernel."""
+
+
+def seek_fusion_pass(cursor: Cursor, nodes: Sequence[Operation | Value]) -> AtFusion | None:
+    """Move the cursor on to the start of the compiler's fusion pass, if one is still to come, and follow the nodes."""
+    trace, is_fusion = cursor.trace, cursor.module.format.semantics.is_fusion_pass
+    later = (one for one in trace.passes if is_fusion(one.name) and trace.span_of(one)[0] >= cursor.offset)
+    if (record := next(later, None)) is None:
+        return None
+    first, labels = cursor.number + 1, [node.label for node in nodes]
+    cursor.seek_offset(trace.span_of(record)[0])
+    found = AtFusion(record, [], [])
+    for node, label in zip(nodes, labels, strict=True):
+        now, change = _followed(cursor, node, first)
+        found.nodes.append(now)
+        if change or now.label != label:
+            found.changes.append(f"{label} {change or f'is called {now.label} by then'}")
+    return found
+
+
+def _followed(cursor: Cursor, node: Operation | Value, first: int) -> tuple[Operation | Value, str]:
+    """What the steps from `first` up to the cursor have made of a node, and a clause on that if it is another."""
+    if (op := node.op if isinstance(node, Value) else node) is None:
+        return node, ""
+    module, created, clauses = cursor.module, set[int](), list[str]()
+    successor: Operation | None = None
+    for number in range(first, cursor.number + 1):
+        created.update(cursor.trace.change(number).created)
+        results = {result.id for result in op.results}
+        makers = (module.value(new).op for old, new in cursor.trace.step(number).replaced if old in results)
+        successor = next(filter(None, makers), successor)
+        if op.id in cursor.trace.change(number).erased:
+            if successor is None:
+                return op, ", which ".join([*clauses[-1:], f"is erased at step {number}"])
+            op, successor = successor, None
+            clauses.append(f"has become {op.label} (step {number})")
+    del clauses[:-1]
+    body = op.function
+    if body.id in created and module.format.semantics.is_kernel(body) and len(callers := list(body.users)) == 1:
+        op = callers[0]
+        clauses.append(f"is inside {op.label} by then")
+    return (op if clauses else node), ", which ".join(clauses)
+
+
 def _nodes_at_step(cursor: Cursor, spellings: Sequence[str], error: InputError) -> list[Operation | Value]:
     """Look up names that are ambiguous in a later dump at a step, so that the error's choices can be given."""
     cursor.seek(cursor.number)

@@ -243,3 +243,24 @@ def test_a_bypassed_copy_keeps_its_name_though_its_user_now_looks_like_it():
 
     found = compare(copies("a", "b"), copies("x", "x"))
     assert {old.label: new.label for old, new in found.partners.items() if old.name == "copy"} == {"a": "a", "b": "b"}
+
+
+def test_a_coalesced_nest_keeps_its_outer_loop():
+    def copy(row, column):
+        return [f"%v = affine.load %m[{row} + {column}] : memref<4xi32>", f"memref.store %v, {K}"]
+
+    before = nest("%x = 0 to 8", "%y = 0 to 4", "%z = 0 to 2", body=copy("%x + %y", "%z"))
+    parts = [
+        f"%{name} = affine.apply affine_map<(d0) -> (d0 {formula})>(%i)"
+        for name, formula in {"p": "mod 2", "q": "mod 8", "r": "floordiv 8"}.items()
+    ]
+    after = nest("%i = 0 to 64", body=[*parts, *copy("%r + %q", "%p")])
+    assert lines_of(compare(before, after), "affine.for") == {2: 2}
+
+
+def test_the_inner_loop_survives_an_outer_loop_of_one_trip():
+    def copy(index):
+        return [f"%v = affine.load %m[{index}] : memref<4xi32>", f"memref.store %v, {K}"]
+
+    before = nest("%x = 0 to 1", "%y = 0 to affine_map<(d0) -> (d0 + 4)>(%x)", body=copy("%y"))
+    assert lines_of(compare(before, nest("%y = 0 to 4", body=copy("%y"))), "affine.for") == {3: 2}

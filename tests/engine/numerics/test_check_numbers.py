@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy
 import pytest
 
+import irstep
 from compilers import program, python_with
 from examples import MINDSPORE, irstep_command, irstep_json
+from irstep.ir.lookup import find_node
 
 RULES = '''
 from irstep import Pass, one_walk, rule
@@ -52,6 +54,16 @@ func.func @in_place(%m: memref<3xf32>, %i: index, %x: f32) {
   %1 = arith.subf %0, %x : f32
   memref.store %1, %m[%i] : memref<3xf32>
   return
+}
+"""
+UNTYPED = """\
+func.func @f(%x: f32, %y: f32) -> f32 {
+  %0 = arith.subf %x, %y : f32
+  %t, %v = async.execute -> !async.value<f32> {
+    async.yield %0 : f32
+  }
+  %1 = async.await %v : !async.value<f32>
+  return %1 : f32
 }
 """
 GLOBAL = """\
@@ -270,3 +282,55 @@ def test_one_devices_share_of_a_program_is_not_taken_for_a_wrong_result():
     found = irstep_json("check", "run.irstep")
     assert found["problems"] == []
     assert "split over 4 devices" in found["not_checked"][0]["message"]
+
+
+def test_a_result_whose_type_only_the_return_shows_is_not_refused():
+    Path("untyped.mlir").write_text(UNTYPED)
+    assert find_node(irstep.parse(UNTYPED).module, "%1").result.type is None
+    (skipped,) = on_mlir_runner("untyped.mlir", "wrong", status=2)["not_checked"]
+    assert "mlir-runner cannot run it: Dialect `async'" in skipped["message"]  # the true cause, and not the type
+
+
+def sharded_module(*body, attributes=""):
+    """A file with the ops, in which `$` is the type of all tensors."""
+    lines = "\n".join(body).replace("$", "tensor<4xf32>")
+    Path("sharded.mlir").write_text(f"""\
+module attributes {{mhlo.num_partitions = 4 : i32{attributes}}} {{
+  sdy.mesh @mesh = <["d"=4]>
+  func.func @main(%x: tensor<4xf32>, %y: tensor<4xf32>) -> tensor<4xf32> {{
+    {lines}
+    %r = stablehlo.subtract %0, %y : tensor<4xf32>
+    return %r : tensor<4xf32>
+  }}
+}}
+""")
+    return "sharded.mlir"
+
+
+@pytest.mark.parametrize(
+    ("body", "attributes"),
+    [
+        (["%p = stablehlo.partition_id : tensor<ui32>", "%0 = stablehlo.abs %x : $"], ""),
+        (['%0 = "stablehlo.collective_permute"(%x) {source_target_pairs = dense<0> : tensor<1x2xi64>} : ($) -> $'], ""),
+        (['%0 = stablehlo.custom_call @SPMDFullToShardShape(%x) {mhlo.sharding = "{manual}"} : ($) -> $'], ""),
+        (
+            [
+                "%0 = sdy.manual_computation(%x) in_shardings=[<@mesh, [{}]>] out_shardings=[<@mesh, [{}]>]"
+                ' manual_axes={"d"} (%v: $) {',
+                "sdy.return %v : $",
+                "} : ($) -> $",
+            ],
+            "",
+        ),
+        (["%0 = stablehlo.abs %x : $"], ', mhlo.spmd_output_sharding = "{devices=[4]<=[4]}"'),
+    ],
+)
+def test_stablehlo_for_one_of_several_devices_is_not_run(body, attributes):
+    file = sharded_module(*body, attributes=attributes)
+    said = irstep_command("check", file, "--rules", "rules.py", "-p", "wrong", "--numbers", status=2)
+    assert "the program is split over 4 devices" in said.stderr
+
+
+def test_stablehlo_with_only_sharding_annotations_is_run_whole():
+    file = sharded_module('%0 = sdy.sharding_constraint %x <@mesh, [{"d"}]> : $')
+    assert check(file, "wrong", "--python", python_with("jax"), status=1)["problems"][0]["rule"] == "swap"

@@ -123,3 +123,21 @@ def test_why_points_to_the_other_series_of_a_run():
     assert note == "The compiler reported on swish in graph, and not in inference_2. Pick a series with --series."
     assert "may not be registered" in irstep_json("why", run, "--pattern", "unknown", status=1)["note"]
     assert "the series inference_2, one of 5" in irstep_command("why", run, "--at", "unknown", status=2).stderr
+
+
+def test_two_ops_are_judged_as_the_fusion_pass_finds_them():
+    question = "why", "example:xla_run", "--at", "%exponential", "--with", "%dot_general.1"
+    answer = irstep_json(*question, status=1)
+    assert answer["judged_at"] == {
+        "pass": "fusion",
+        "step": 6,
+        "changes": ["%dot_general.1 is inside %ynn_fusion by then"],
+    }
+    assert answer["rules"][0]["nodes"] == ["%exponential", "%ynn_fusion"]
+    at_step = irstep_json(*question, "--step", "4", status=1)
+    assert "judged_at" not in at_step and at_step["rules"][0]["nodes"] == ["%exponential", "%dot_general.1"]
+
+
+def test_ops_that_are_replaced_before_fusion_are_followed():
+    said = irstep_command("why", "example:xla_run", "--at", "%div.3", "--with", "%mul.2", status=1).stdout
+    assert "%div.3 has become %multiply (step 1)" in said and "%multiply → %add → %exponential" in said

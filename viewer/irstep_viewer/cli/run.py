@@ -85,8 +85,7 @@ def _describe(cursor: Cursor, with_names: bool) -> dict[str, Any]:
     trace, module = cursor.trace, cursor.module
     number, step = len(trace.steps), trace.steps[-1]
     created, changed, erased = (
-        [op.label if with_names else "" for op in map(module.op, ids) if not module.format.is_marker(op)]
-        for ids in step.change
+        [op.label if with_names else "" for op in module.counted_ops(ids)] for ids in step.change
     )
     roles = roles_of(module, step) if with_names else {}
     described = {

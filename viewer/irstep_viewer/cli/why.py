@@ -16,6 +16,7 @@ from irstep.runs.why_not import (
     ask_compiler,
     is_compiler_run,
     labels_then,
+    seek_fusion_pass,
     seek_nodes,
 )
 from irstep.textutil import counted, first_few
@@ -56,7 +57,7 @@ def command(job: Job, at: str | None, other: str | None, pattern: str | None, st
         raise SystemExit(0 if _report_pattern(planned, cursor, pattern, as_json) else 1)
     if at and not job.passes and is_compiler_run(cursor.trace):
         with explaining_lookups(planned, cursor):
-            raise SystemExit(0 if _report_compiler(cursor, [at, *filter(None, [other])], as_json) else 1)
+            raise SystemExit(0 if _report_compiler(cursor, [at, *filter(None, [other])], step, as_json) else 1)
     if not job.passes and not other:
         raise click.UsageError("this is not a real compiler's run, so name the pass to ask about with -p")
     module = cursor.module
@@ -92,7 +93,7 @@ def _series_with(pattern: str, planned: Plan) -> list[str]:
     return [trace.name for trace in other_traces(planned) if any(one.rule == pattern for one in what_fired(trace))]
 
 
-def _report_compiler(cursor: Cursor, spellings: list[str], as_json: bool) -> bool:
+def _report_compiler(cursor: Cursor, spellings: list[str], step: int | None, as_json: bool) -> bool:
     """Print what the compiler said of one node or two. Returns whether a rule matched them."""
     nodes = seek_nodes(cursor, spellings)
     data, answers = _answers(cursor, ask_compiler(cursor, nodes), names_root=False)
@@ -100,9 +101,15 @@ def _report_compiler(cursor: Cursor, spellings: list[str], as_json: bool) -> boo
     lines = [f"{' and '.join(node.label for node in nodes)}, {place}", *answers]
     is_match = bool(data["matches"])
     if len(nodes) == 2:
-        rules, own = _fusion(*nodes)
+        at_fusion = seek_fusion_pass(cursor, nodes) if step is None else None
+        first, second = at_fusion.nodes if at_fusion else nodes
+        rules, own = _fusion(first, second, were_two=nodes[0] is not nodes[1])
         data["rules"] = rules
-        lines += ["irstep's own view, which is not the compiler's:", *(f"  {line}" for line in own)]
+        if at_fusion:
+            place = f"at the start of the pass {at_fusion.record.name}"
+            data["judged_at"] = {"pass": at_fusion.record.name, "step": cursor.number, "changes": at_fusion.changes}
+            own = [*at_fusion.changes, *own]
+        lines += [f"irstep's own view {place}, which is not the compiler's:", *(f"  {line}" for line in own)]
         is_match = is_match or (not data["compiler"] and rules[0]["matches"])
     report(as_json, data, lines)
     return is_match
@@ -154,10 +161,15 @@ def _describe(verdict: Verdict) -> dict[str, Any]:
     } | ({"caveat": verdict.caveat} if verdict.caveat else {})
 
 
-def _fusion(first: Operation | Value, second: Operation | Value) -> tuple[list[dict[str, Any]], list[str]]:
-    from irstep.passes.fusion import why_not_fused
+def _fusion(
+    first: Operation | Value, second: Operation | Value, were_two: bool = False
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """irstep's view of fusing two nodes. `were_two` says that they differed at an earlier step."""
+    from irstep.passes.fusion import Obstacles, Reason, why_not_fused
 
     found = why_not_fused(first, second)
+    if were_two and first is second:
+        found = Obstacles(True, [Reason("place", f"the two are one op already, {first.label}", [first])])
     reasons = found.facts + found.policy
     answer = {
         "rule": "fuse",

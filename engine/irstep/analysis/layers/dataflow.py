@@ -39,14 +39,16 @@ class Dataflow:
         """The host of each op that has come or moved since the layers were found."""
         self.has_cycle = False
         self._format, self._kinds = graph.module.format, _LeafKinds()
-        ops = [op for block in self.blocks for op in block if op.results or not self._format.is_marker(op)]
+        written = [op for block in self.blocks for op in block]
+        ops = [op for op in written if op.results or not self._format.is_marker(op)]
         if not self._read(ops):
             self._read([ops[number] for number in topological(self._all_sources(ops))])
             self.sources = [self.sources_of(op) for op in self.ops]
             self.has_cycle = not is_topological(self.sources)
         self.names = [op.name for op in self.ops]
-        self._uncounted = uncounted = self._format.layer_names.uncounted_operators
-        if uncounted:
+        uncounted = self._format.uncounted_operators
+        may_hold_markers = len(ops) < len(written) and any(op.regions for op in ops)
+        if may_hold_markers or graph.module.has_gaps or not uncounted.isdisjoint([op.name for op in ops]):
             for number, op in enumerate(self.ops):
                 if op.regions or op.name in uncounted or number in self.leaves:
                     self.sizes[number] = self.size_of(number)
@@ -118,11 +120,9 @@ class Dataflow:
         return [[places[source] for source in self.sources[n] if source in places] for n in members]
 
     def size_of(self, number: int) -> int:
-        op, uncounted = self.ops[number], self._uncounted
-        if not (op.regions or number in self.leaves):
-            return int(op.name not in uncounted)
+        op = self.ops[number]
         inside = op.walk() if op.regions else (op,)
-        return len([each for each in (*inside, *self.leaves.get(number, ())) if each.name not in uncounted])
+        return len(self._format.counted_among((*inside, *self.leaves.get(number, ()))))
 
     @cached_property
     def name_counts(self) -> Counter[str]:

@@ -44,11 +44,10 @@ class StepEffects:
 def describe_counts(effects: StepEffects) -> str:
     """A sentence with counts of ops, for a step that is too large to explain."""
     changed = list(dict.fromkeys([*effects.updated, *(user for users in effects.swaps.values() for user in users)]))
-    parts = [
-        f"{counted(len(ops), 'op')} {verb} ({count_operators(ops)})"
-        for touched, verb in ((effects.erased, "removed"), (effects.created, "added"), (changed, "changed"))
-        if (ops := _without_markers(touched))
-    ]
+    sides = {"removed": effects.erased, "added": effects.created, "changed": changed}
+    as_counted = {verb: ops[0].module.format.counted_among(ops) for verb, ops in sides.items() if ops}
+    noun, sides = ("op", as_counted) if any(as_counted.values()) else ("node", sides)
+    parts = [f"{counted(len(ops), noun)} {verb} ({count_operators(ops)})" for verb, ops in sides.items() if ops]
     counts, families = "; ".join(parts) + ".", _type_conversion(effects)
     return f"{families[0].capitalize()} become {families[1]}: {counts}" if families else counts
 

@@ -81,7 +81,10 @@ class _Matcher:
         for old, new in self._aligner.equal_effects_in_place() if not names.are_reliable else ():
             pairing.unpair(pairing.old_of[new])
             pairing.pair_ops(old, new)
-        self._unpair_stray_terminators()
+        containers = [op for op in pairing.new.ops if op.regions]
+        for container in containers:
+            self._prefer_outer_loop(container)
+        self._unpair_stray_terminators(containers)
         return pairing
 
     def _pair_outermost(self) -> None:
@@ -258,10 +261,42 @@ class _Matcher:
                         if block in pairing.old_of:
                             pairing.pair_values(pairing.old_of[block].arguments, block.arguments, by_type=True)
 
-    def _unpair_stray_terminators(self) -> None:
+    def _prefer_outer_loop(self, new: Operation) -> None:
+        """Pair a loop that a whole nest was merged into with the nest's outer loop, though it has the inner one's body.
+
+        Such a loop stands where the outer one stood, has other bounds than the inner one, and none of the ops that
+        used the inner counter uses its counter.
+        """
+        pairing = self._pairing
+        inner = pairing.old_of.get(new)
+        if inner is None or (place := pairing.old_of.get(new.block)) is inner.block:
+            return
+        outer = inner
+        while outer.block is not place and outer.parent and outer.parent.name == new.name:
+            outer = outer.parent
+        if outer.block is not place or outer in pairing.new_of or not len(inner.blocks) == len(new.blocks) == 1:
+            return
+        (was,), (now,) = inner.blocks, new.blocks
+        if not (was.arguments and now.arguments and now.arguments[0].use_set):
+            return
+        same_operands = [*map(pairing.old_of.get, new.operands)] == [*inner.operands]
+        if same_operands and pairing.old.signatures[inner] == pairing.new.signatures[new]:
+            return
+        if {user for user, _ in was.arguments[0].use_set}.isdisjoint(
+            pairing.old_of.get(user) for user, _ in now.arguments[0].use_set
+        ):
+            pairing.unpair_alone(inner)
+            pairing.pair_ops(outer, new)
+            old_end, new_end = outer.blocks[0].last, now.last
+            if old_end and new_end and new_end.meaning.terminator and old_end.name == new_end.name:
+                for end in filter(None, (old_end, pairing.old_of.get(new_end))):
+                    pairing.unpair_alone(end)
+                pairing.pair_ops(old_end, new_end)
+
+    def _unpair_stray_terminators(self, containers: list[Operation]) -> None:
         """Unpair terminators that would move to another function or loop, and leave their own block without one."""
         pairing = self._pairing
-        for block in (block for op in pairing.new.ops if op.regions for block in op.blocks):
+        for block in (block for op in containers for block in op.blocks):
             new, old = block.last, pairing.old_of.get(block.last)
             if not (new and old) or pairing.old_of.get(new.parent) is old.parent:
                 continue

@@ -38,11 +38,15 @@ class Pairing:
 
     def unpair(self, old: Operation) -> None:
         """Take an op of the old IR, and all that is inside it, from their partners."""
-        self.unchanged.clear()  # its users may be among them
         for op in old.walk():
-            arguments = (value for block in op.blocks for value in block.arguments)
-            for node in (op, *op.results, *op.regions, *op.blocks, *arguments):
-                self.old_of.pop(self.new_of.pop(node, None), None)
+            self.unpair_alone(op)
+
+    def unpair_alone(self, old: Operation) -> None:
+        """Take an op of the old IR from its partner. The ops inside it keep theirs."""
+        self.unchanged.clear()  # its users may be among them
+        arguments = (value for block in old.blocks for value in block.arguments)
+        for node in (old, *old.results, *old.regions, *old.blocks, *arguments):
+            self.old_of.pop(self.new_of.pop(node, None), None)
 
     def are_free(self, old: Node, new: Node) -> bool:
         return old not in self.new_of and new not in self.old_of

@@ -1,7 +1,7 @@
 """Counts the ops that a pass touched, as they are in one of its two texts."""
 
 from collections.abc import Sequence
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import TypeAlias
 
 from irstep.compare.summary import Tally, count_layers, count_operators, count_types, layer_tallies
@@ -24,7 +24,7 @@ class SideCounts:
         self.unusual = [op for op in alive if op.regions or not op.operands or not op.text]
         """Those of the live touched ops that other lines than their own may show."""
         self.holders = [op for op in self.unusual if op.regions]
-        self._ops, self._kept = _counted(module, alive, self.holders), kept
+        self._ops, self._kept = module.format.counted_among(alive), kept
         self.operators, self.types = count_operators(self._ops), count_types(self._ops)
         self.has_layers = bool(touched or kept) and _has_layers(module, self._ops)
         sample = islice(module.format.entry(module).walk(), _SAMPLED) if kept and self.has_layers else ()
@@ -62,14 +62,6 @@ def tally_layers(old: SideCounts, new: SideCounts) -> list[Tally]:
     named = old.sample_has_layers or any(gone + kept_before), new.sample_has_layers or any(made + kept_after)
     is_one_sided = any(kept_before + kept_after) and not all(named)
     return [] if is_one_sided else layer_tallies(gone, made, zip(kept_before, kept_after, strict=True))
-
-
-def _counted(module: Module, ops: list[Operation], holders: list[Operation]) -> list[Operation]:
-    """Those of some live ops that the module's compiler would count."""
-    format = module.format
-    unmarked = filterfalse(format.is_marker, ops)
-    has_functions = any(op.meaning.function for op in holders)
-    return list(filter(set(format.counted(module)).__contains__, unmarked) if has_functions else unmarked)
 
 
 def _has_layers(module: Module, touched: Sequence[Operation]) -> bool:

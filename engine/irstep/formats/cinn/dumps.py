@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from irstep.formats.cinn.statements import LOOP, START
 from irstep.ir.dumps import DumpedPass, Series, TextFile
+from irstep.textutil import unused_name
 
 _DUMPED_FUNCTION = "lowered_function.txt"
 _MESSAGE = re.compile(r"^[IWEF]\d{4,8} [\d:.]++ ++(?P<thread>\d++) (?P<origin>[\w.-]++:\d++)\] ", re.MULTILINE)
@@ -52,10 +53,10 @@ def split_log(log: TextFile, text: str) -> list[Series]:
             current[dump.thread, dump.subject] = run
         run.append(dump)
     series: dict[str, Series] = {}
-    for number, run in enumerate(runs, 1):
+    for run in runs:
         start = next((at for at, dump in enumerate(run) if dump.file), None)
         if start is not None and (first := run[start].file):
-            name = f"{run[0].subject}#{number}" if run[0].subject in series else run[0].subject
+            name = unused_name(run[0].subject, series)
             series[name] = Series(name, "cinn", first, list(_passes(run[start:])))
     return sorted(series.values(), key=lambda one: -len(one.passes))
 

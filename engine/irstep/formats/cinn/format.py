@@ -28,6 +28,7 @@ class Cinn(Format):
     name = "cinn"
     title = "CINN loop IR"
     suffix = ".cinn"
+    uncounted_operators = frozenset({FUNCTION, GAP})
     has_values = False
     passes = lazy_part("irstep.formats.cinn.outline_parallel:PASSES")
     checks = lazy_part("irstep.formats.cinn.checks:CHECKS")
@@ -94,9 +95,6 @@ class Cinn(Format):
     def entry(self, module: Module) -> Operation:
         functions = module.functions()
         return next((function for function in functions if not function.is_used), functions[0])
-
-    def counted(self, module: Module) -> Iterable[Operation]:
-        return (op for op in module.ops() if op.name not in (FUNCTION, GAP))
 
     def sort_dumps(self, files: Sequence[TextFile], first: TextFile | None) -> list[Series]:
         from irstep.formats.cinn.dumps import sort_dumps

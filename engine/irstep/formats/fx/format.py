@@ -25,6 +25,7 @@ class Fx(Format):
     name = "fx"
     title = "PyTorch FX"
     suffix = ".py"
+    uncounted_operators = calls.NOT_COUNTED
     unreadable_files = recognition.UNREADABLE
     text_constraints = TextConstraints(spare_prefix="_old_", fill_changes_lines=True)
     dump_recipe = ("torch.compile", "TORCH_TRACE=trace python train.py")
@@ -129,9 +130,6 @@ class Fx(Format):
 
     def functions(self, module: Module) -> list[Operation]:
         return list(module.body)
-
-    def counted(self, module: Module) -> Iterable[Operation]:
-        return (op for op in module.ops() if op.name not in calls.NOT_COUNTED)
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
         from irstep.formats.fx.outline import outline

@@ -1,7 +1,6 @@
 """The layers of a graph that was printed without `nn_module_stack`, from its parameters' names or its source lines."""
 
 from irstep.formats.fx.labels import short_leaf
-from irstep.formats.fx.text.calls import NOT_COUNTED
 from irstep.formats.fx.text.sources import module_path, scope, source_function
 from irstep.formats.scanning import Regex
 from irstep.ir import Analysis, Module, Operation, Value
@@ -50,8 +49,6 @@ def _around(before: _Path, after: _Path) -> _Path:
 
 
 class _FxLayerNames(LayerNames):
-    uncounted_operators = NOT_COUNTED
-
     def path(self, op: Operation) -> tuple[str, ...]:
         is_backward = not op.regions and "fwd_nn_module_stack" in op.text
         return (BACKWARD, *scope(op)) if is_backward else scope(op)

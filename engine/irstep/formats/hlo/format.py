@@ -13,6 +13,7 @@ from irstep.formats.hlo.semantics import SEMANTICS, is_scheduled
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Meaning, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.format import lazy_part
+from irstep.ir.snippets import GAP
 from irstep.ir.text_constraints import TextConstraints
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class Hlo(Format):
     name = "hlo"
     title = "XLA HLO"
     suffix = ".hlo"
+    uncounted_operators = frozenset({syntax.ROOT, syntax.COMPUTATION, GAP})
     text_constraints = TextConstraints(callees_come_first=True)
     unreadable_files = recognition.UNREADABLE
     dump_recipe = ("JAX and XLA", 'XLA_FLAGS="--xla_dump_to=dumps --xla_dump_hlo_pass_re=.*" python train.py')
@@ -144,9 +146,6 @@ class Hlo(Format):
 
     def is_marker(self, op: Operation) -> bool:
         return op.name == syntax.ROOT
-
-    def counted(self, module: Module) -> Iterable[Operation]:
-        return filter(_is_instruction, module.ops())
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
         return outline(rewriter, ops)

@@ -54,6 +54,9 @@ class HloSemantics(Semantics):
         """Always False: only edges order HLO's loops, so no instruction can rely on a loop to guard it."""
         return False
 
+    def is_fusion_pass(self, name: str) -> bool:
+        return name in ("fusion", "priority-fusion")
+
     def is_kernel(self, op: Operation) -> bool:
         return any(user.name not in _CONTROL_FLOW for symbol in op.results for user, _ in symbol.use_set)
 

@@ -13,6 +13,7 @@ from irstep.formats.mindspore.reports.replay import SubstitutionReports
 from irstep.formats.mindspore.text.failure import reports_failure
 from irstep.ir.dumps import DumpedPass, Series, TextFile
 from irstep.ir.reports import PassReports
+from irstep.textutil import unused_name
 
 _COMMENT = r"#(?<![^\n]#) ?"
 """The start of a comment line. A search finds it far sooner in this form than with `^`."""
@@ -102,10 +103,7 @@ def sort_dumps(files: Sequence[TextFile]) -> list[Series]:
     names: dict[str, None] = {}
     common = commonpath([run.dumps[0].folder for run in runs] or [""])
     for run in runs:
-        name = plain = _title(run.dumps[0], common)
-        while name in names:
-            name = f"{plain}#{run.dumps[0].counter}" if name == plain else name + "'"
-        names[name] = None
+        names[unused_name(_title(run.dumps[0], common), names)] = None
     return [
         Series(name, "mindspore", run.dumps[0].file, _passes(run.dumps)[1:])
         for name, run in zip(names, runs, strict=True)

@@ -55,6 +55,7 @@ class MindSporeFormat(Format):
     name = "mindspore"
     title = "MindSpore IR"
     suffix = ".ir"
+    uncounted_operators = frozenset({"subgraph"})
     unreadable_files = recognition.UNREADABLE
     unused_ops_die = True
     text_constraints = TextConstraints(spare_prefix="00")  # a node's name must be a number

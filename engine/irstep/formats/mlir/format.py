@@ -19,7 +19,7 @@ from irstep.formats.scanning import Regex
 from irstep.ir import Block, Format, Module, Operation, Region, Rewriter, SourceLine, Value
 from irstep.ir.dumps import Series, TextFile
 from irstep.ir.format import ExcerptReader, lazy_part
-from irstep.ir.snippets import GAP, is_snippet
+from irstep.ir.snippets import GAP
 from irstep.ir.text_constraints import TextConstraints
 from irstep.textutil import contains
 
@@ -61,6 +61,7 @@ class Mlir(Format):
     name = "mlir"
     title = "MLIR"
     suffix = ".mlir"
+    uncounted_operators = frozenset({UNREADABLE, GAP})
     unreadable_files = recognition.UNREADABLE
     text_constraints = _MlirText()
     semantics = SEMANTICS
@@ -179,11 +180,6 @@ class Mlir(Format):
         functions = module.functions()
         candidates = [op for op in functions if op.label == "@main"] or functions
         return candidates[0] if len(candidates) == 1 else min(candidates, key=rank)
-
-    def counted(self, module: Module) -> Iterable[Operation]:
-        if is_snippet(module) or any(part.name == UNREADABLE for part in module.body):
-            return (op for op in module.ops() if op.name not in (UNREADABLE, GAP))
-        return module.ops()
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
         return outline(rewriter, ops)

@@ -63,10 +63,10 @@ class Onnx(Format):
     name = "onnx"
     title = "ONNX"
     suffix = ".onnxtxt"
+    uncounted_operators = lazy_part("irstep.formats.onnx.payloads:STRUCTURE")
     text_constraints = TextConstraints(fill_changes_lines=True)
     binary = _ModelFile()
     checks = lazy_part("irstep.formats.onnx.checks:CHECKS")
-    layer_names = lazy_part("irstep.formats.onnx.labels:LAYER_NAMES")
     unreadable_files = recognition.UNREADABLE
     semantics = lazy_part("irstep.formats.onnx.meanings:SEMANTICS")
     matching = lazy_part("irstep.formats.onnx.labels:HINTS")
@@ -173,9 +173,6 @@ class Onnx(Format):
 
     def is_marker(self, op: Operation) -> bool:
         return op.name == self._payloads.OUTPUT
-
-    def counted(self, module: Module) -> Iterable[Operation]:
-        return filter(self._payloads.is_node, module.ops())
 
     def count(self, module: Module) -> Counts:
         ops = list(self.counted(module))

@@ -3,11 +3,10 @@
 from collections.abc import Hashable, Sequence
 
 from irstep.formats.onnx import schema, spelling
-from irstep.formats.onnx.payloads import STRUCTURE, is_node, message
+from irstep.formats.onnx.payloads import is_node, message
 from irstep.formats.operator_names import TensorLabels
 from irstep.ir import Operation, Region
 from irstep.ir.labels import BranchLabels
-from irstep.ir.layers import LayerNames
 from irstep.ir.matching import MatchingHints
 
 _BRANCHES = {"then_branch": "true", "else_branch": "false"}
@@ -34,10 +33,6 @@ class _OnnxLabels(TensorLabels):
         return "\n".join([node.name, *attributes, *(entry.value for entry in node.metadata_props)])
 
 
-class _OnnxLayerNames(LayerNames):
-    uncounted_operators = STRUCTURE
-
-
 class _OnnxMatching(MatchingHints):
     def regions(self, op: Operation) -> Sequence[Region]:
         """By the names of their attributes, which tools write in any order."""
@@ -53,5 +48,4 @@ class _OnnxMatching(MatchingHints):
 
 
 LABELS = _OnnxLabels()
-LAYER_NAMES = _OnnxLayerNames()
 HINTS = _OnnxMatching()

@@ -30,6 +30,7 @@ class Pir(Format):
     name = "pir"
     title = "Paddle PIR"
     suffix = ".pir"
+    uncounted_operators = frozenset({syntax.PROGRAM, GAP})
     unreadable_files = recognition.UNREADABLE
     dump_recipe = ("Paddle", "FLAGS_print_ir=1 python train.py > passes.log 2>&1")
     semantics = SEMANTICS
@@ -106,9 +107,6 @@ class Pir(Format):
 
     def functions(self, module: Module) -> list[Operation]:
         return list(module.body)
-
-    def counted(self, module: Module) -> Iterable[Operation]:
-        return (op for op in module.ops() if op.name not in (syntax.PROGRAM, GAP))
 
     def outline(self, rewriter: Rewriter, ops: Sequence[Operation]) -> Operation:
         return printer.outline(rewriter, ops)

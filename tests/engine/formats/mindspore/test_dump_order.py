@@ -57,7 +57,7 @@ def test_older_spellings():
 
 def test_each_compilation_and_each_rank_is_a_series():
     twice = [("00_parse_0000.ir", "f_1"), ("01_infer_0002.ir", "1_f_2"), ("00_parse_0004.ir", "f_3")]
-    assert [(series.name, len(series.passes)) for series in sort(*twice)] == [("f", 1), ("f#4", 0)]
+    assert [(series.name, len(series.passes)) for series in sort(*twice)] == [("f", 1), ("f#2", 0)]
     ranks = [(f"dump/rank_{rank}/{name}", graph) for rank in (0, 1) for name, graph in twice[:2]]
     assert [series.name for series in sort(*ranks)] == ["rank_0/f", "rank_1/f"]
 

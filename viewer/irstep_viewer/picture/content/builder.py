@@ -190,7 +190,7 @@ class _GraphBuilder:
         uses = list(uses_of(first, marks, None if self.folding.leaves else self.near))
         if first.regions and first not in self.opened and len(inside := list(first.walk())) > 1:
             node.fold = first.id
-            node.chips.append(Chip(f"▸ {counted(len(inside) - 1, 'op')}", "fold", (first.id,)))
+            node.chips.append(Chip(f"▸ {counted(first.module.size_inside(first), 'op')}", "fold", (first.id,)))
             self.node_of.update(dict.fromkeys(inside, node))
             known = {use.value for use in uses}
             captured = uses_from_outside(inside[1:], set(inside), marks)

@@ -172,8 +172,8 @@ class BoxBuilder:
 
     def _add_fold_chip(self, op: Operation, line: SceneNode) -> None:
         title = contents_title(op)
-        if op.regions and (size := sum(1 for _ in islice(op.walk(), 1, _MOST_COUNTED))):
-            _fold(line, op.id, title or counted(size, "op"))
+        if op.regions and (inside := list(islice(op.walk(), 1, _MOST_COUNTED))):
+            _fold(line, op.id, title or counted(len(op.module.format.counted_among(inside)), "op"))
         elif title:
             _fold(line, callee_fold(op) if unfoldable_callee(op) else None, title)
 

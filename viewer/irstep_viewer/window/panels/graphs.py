@@ -34,5 +34,5 @@ class GraphsPanel(Panel):
         self.list.mark(graphs.index(shown) if shown in graphs else None)
 
     def _row(self, graph: Operation) -> Row:
-        name, size = graph_name(graph), counted(sum(1 for _ in graph.walk()) - 1, "op")
+        name, size = graph_name(graph), counted(graph.module.size_inside(graph), "op")
         return Row(name, trailing=[(size, "muted")], tip=name, action=partial(self.model.open_graph, graph))

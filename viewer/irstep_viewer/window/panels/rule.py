@@ -99,7 +99,9 @@ class RulePanel(ListPanel):
     def _matched(self, roles: Roles) -> list[Row]:
         """The rows of the match in dataflow order: parameters and constants, then ops, and last the root."""
         erased, ranked = set(self.model.change.erased), []
-        for role, nodes in roles.items():
+        is_marker = self.model.cursor.module.format.is_marker
+        for role, matched in roles.items():
+            nodes = [node for node in matched if not (isinstance(node, Operation) and is_marker(node))]
             ops = [node if isinstance(node, Operation) else node.op for node in nodes[:_MOST_IN_A_ROLE]]
             rows = [
                 node_row(self.model, node, role, "erased" if op and op.id in erased else "matched")
@@ -130,7 +132,7 @@ class RulePanel(ListPanel):
             kinds.append(("~", "changed", change.changed))
         others = []
         for sign, tone, ids in kinds:
-            remaining = [id for id in ids if id not in listed_ids]
+            remaining = [id for id in ids if id not in listed_ids and not module.format.is_marker(module.op(id))]
             listed = [node_row(self.model, module.op(id), tone=tone) for id in remaining[:_MOST_ROWS]]
             for row in listed:
                 row.sign = sign

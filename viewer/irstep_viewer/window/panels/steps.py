@@ -236,7 +236,7 @@ class StepsPanel(Panel):
         created, _, erased = cursor.trace.change(number)
         if max(created + erased, default=0) >= len(cursor.module.nodes):
             cursor.define_nodes(cursor.trace.offsets[number])
-        return len(cursor.module.without_markers(created)), len(cursor.module.without_markers(erased))
+        return len(cursor.module.counted_ops(created)), len(cursor.module.counted_ops(erased))
 
     def _step_row(self, line: TreeRow) -> Row:
         trace, number = self.model.cursor.trace, line.step
@@ -246,7 +246,9 @@ class StepsPanel(Panel):
         if step.kind in ("refusal", "error"):
             trailing = [("refused", "matched")] if step.kind == "refusal" else [("error", "erased")]
         elif not trailing and change.changed:
-            trailing = [(f"~{len(change.changed):,}", "changed")]
+            self.model.cursor.define_nodes(trace.offsets[number])
+            changed = len(self.model.cursor.module.counted_ops(change.changed))
+            trailing = [(f"~{changed:,}", "changed")] if changed else []
         # In a real run, names hold only within one dump.
         if self.model.run and self.model.run.job.passes and (subject := subject_of(self.model.cursor, number)):
             trailing.insert(0, (subject.label[:14], "muted"))

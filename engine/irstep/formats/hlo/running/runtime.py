@@ -19,6 +19,7 @@ _NEEDS_MORE_THAN_ARGUMENTS = {
     **dict.fromkeys(("infeed", "outfeed", "send", "recv"), "communicates with the host"),
 }
 _BETWEEN_DEVICES = ("all-", "collective-", "ragged-all-", "reduce-scatter", "partition-id", "replica-id")
+_TO_ONE_SHARE = ("SPMDFullToShardShape", "xla.sdy.GlobalToLocalShape", "xla.sdy.ManualComputation")
 _MOST_TERMS = dict.fromkeys(("float32", "float64", "complex64", "complex128"), 16_384)
 _MOST_NARROW_TERMS = 32
 _NOT_MEANING = {"metadata", "origin", "statistics", "sharding", "frontend_attributes", "backend_config", syntax.CONTROL}
@@ -108,8 +109,21 @@ def _require_one_device(module: Module, entry: Operation) -> None:
     devices = prod(
         int(count) for key in ("num_partitions", "replica_count") if (count := header.get(key, "")).isdecimal()
     )
-    if devices > 1 and ("_spmd" in entry.label or any(op.name.startswith(_BETWEEN_DEVICES) for op in module.ops())):
-        raise NotRunnableError(f"the program is split over {devices} devices, and irstep runs it on one")
+    if devices > 1 and ("_spmd" in entry.label or any(map(depends_on_devices, module.ops()))):
+        raise split_over(str(devices))
+
+
+def depends_on_devices(op: Operation) -> bool:
+    """Whether an op of HLO or StableHLO talks to other devices, asks which it is on, or takes one device's share."""
+    operator = op.name.rpartition(".")[2].replace("_", "-")
+    if operator == "custom-call":
+        return any(target in op.text for target in _TO_ONE_SHARE)
+    return operator.startswith((*_BETWEEN_DEVICES, "manual-computation", "cross-replica-sum"))
+
+
+def split_over(devices: str) -> NotRunnableError:
+    """The error for a program that needs this many devices."""
+    return NotRunnableError(f"the program is split over {devices} devices, and irstep runs it on one")
 
 
 def _plain_instruction(op: Operation) -> list[str]:

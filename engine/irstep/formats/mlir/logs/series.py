@@ -17,6 +17,7 @@ from irstep.formats.mlir.logs.structure import (
 from irstep.formats.mlir.logs.threads import in_one_thread
 from irstep.formats.mlir.logs.tracking import ModuleTracker
 from irstep.ir.dumps import DumpedPass, Excerpt, Series, TextFile
+from irstep.textutil import unused_name
 
 _BETWEEN = "changes between dumps"
 _GUESSED = (
@@ -37,7 +38,7 @@ def assemble(dumps: list[Dump], name: str, first: TextFile | None) -> list[Serie
     found: dict[str, Series] = {}
     for number, program in enumerate(_programs(in_one_thread(dumps, nested, first), nested), 1):
         for series in _series_of_program(program, nested, name, first if number == 1 else None):
-            unique = f"{series.name}#{number}" if series.name in found else series.name
+            unique = unused_name(series.name, found)
             found[unique] = replace(series, name=unique)
     return sorted(found.values(), key=lambda series: -len(series.passes))
 

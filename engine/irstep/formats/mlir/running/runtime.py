@@ -1,8 +1,10 @@
 """Prepares a function to be run, and picks the runtime by the dialects that the module uses."""
 
+import re
 from collections.abc import Sequence
+from math import prod
 
-from irstep.formats.hlo.running.runtime import run_on_jaxlib
+from irstep.formats.hlo.running.runtime import depends_on_devices, run_on_jaxlib, split_over
 from irstep.formats.mlir.editing.compose import type_of
 from irstep.formats.mlir.editing.signatures import can_change_signature, returns_of, set_returned, write_signature
 from irstep.formats.mlir.running.harness import Signature, array_type_of
@@ -12,8 +14,10 @@ from irstep.numerics.options import NotRunnableError
 from irstep.numerics.runtime import Arrays, ArrayType, Runtime
 
 _XLA_DIALECTS = ("stablehlo.", "mhlo.", "chlo.")
+_SHARDED = (*_XLA_DIALECTS, "sdy.")
 _XLA_INDEXING = ("gather", "scatter", "dynamic_slice", "dynamic_update_slice", "while", "case", "call")
 _FUNCTIONS = ("func.func", "llvm.func")
+_DEVICE_COUNT = re.compile(r"mhlo\.num_(?:partitions|replicas) = (\d+)")
 
 
 class MlirRuntime(Runtime):
@@ -91,6 +95,8 @@ class MlirRuntime(Runtime):
                 raise NotRunnableError(f"a {op.name} op draws random numbers")
             if op.meaning.constant and module.format.inexact(op):
                 raise NotRunnableError("the printer left out the contents of a constant")
+        if is_xla:
+            _require_one_device(module)
         if is_xla and first_pass:
             return super().run_after_pass(module, input_sets, first_pass)
         if is_xla:
@@ -104,6 +110,16 @@ class MlirRuntime(Runtime):
         )
         self._signature = signature
         return results
+
+
+def _require_one_device(module: Module) -> None:
+    """Refuse code for one device of several, which gives other results alone. Other shardings are only hints."""
+    headers = "".join(op.text for op in module.body if op.name == "builtin.module")
+    counts = list(map(int, _DEVICE_COUNT.findall(headers)))
+    if counts and prod(counts) == 1:
+        return
+    if "mhlo.spmd_" in headers or any(depends_on_devices(op) for op in module.ops() if op.name.startswith(_SHARDED)):
+        raise split_over(str(prod(counts)) if counts else "several")
 
 
 def _text(module: Module, entry: Operation, watched: Sequence[Value], as_main: bool = False) -> str:
