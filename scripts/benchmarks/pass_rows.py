@@ -6,23 +6,30 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
+from statistics import median, median_low
 
 from benchmarks.inputs import SCRATCH
-from benchmarks.measure import BenchmarkRow, answer_of, within
+from benchmarks.measure import RUNS, BenchmarkRow, answer_of, within
 
 _LINES = 20_000
 _DUPLICATE_EVERY = (2_000, 20)
-_RUNS = 5
+_PAGES = 10
+_PAUSE_MS = 500
+"""The time that a user takes to click the pass."""
 
 
 def rows() -> Iterator[BenchmarkRow]:
     for every in _DUPLICATE_EVERY:
-        found = answer_of(sys.executable, "-m", __name__, _log(every))
+        found = _medians(_log(every))
         yield within(f"Opening a pass's two dumps of {_LINES:,} lines, {found['steps']:,} steps", found["open"], 0.1)
-    found = answer_of(sys.executable, "-m", __name__, _log(_LINES, "convert-arith-to-llvm"))
+    found = _medians(_log(_LINES, "convert-arith-to-llvm"))
     yield within(f"Opening a pass's two dumps of {_LINES:,} lines, all rewritten", found["open"], 0.1)
     yield within("Scrolling them by a page", found["page"], 0.033)
+
+
+def _medians(log: Path) -> dict[str, float]:
+    runs = [answer_of(sys.executable, "-m", __name__, log) for _ in range(RUNS)]
+    return {name: median_low(run[name] for run in runs) for name in runs[0]}
 
 
 def _log(every: int, name: str = "cse") -> Path:
@@ -43,7 +50,7 @@ def _log(every: int, name: str = "cse") -> Path:
 
 
 def _probe(path: str) -> dict[str, float]:
-    """The median processor time of opening the pass from the input, and of turning a page."""
+    """The processor time of first opening the pass from the input, and the median of turning a page."""
     from PySide6.QtCore import Qt
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication
@@ -61,24 +68,19 @@ def _probe(path: str) -> dict[str, float]:
     while session.activity:
         QTest.qWait(20)
     record = next(record for record in model.cursor.trace.passes if record.steps)
-    opening, paging = [], []
-    for _ in range(_RUNS):
-        model.seek(0)
-        if window.pane.text:
-            window.pane.text.clear()
-        QTest.qWait(500)
-        start = time.process_time()
-        model.show_pass(record)
-        application.processEvents()
-        opening.append(time.process_time() - start)
+    QTest.qWait(_PAUSE_MS)
+    start = time.process_time()
+    model.show_pass(record)
+    application.processEvents()
+    opening, paging = time.process_time() - start, []
     QTest.qWait(500)
-    for _ in range(_RUNS * 2):
+    for _ in range(_PAGES):
         start = time.process_time()
         QTest.keyClick(window.pane.shown, Qt.Key.Key_PageDown)
         application.processEvents()
         paging.append(time.process_time() - start)
     window.close()
-    return {"steps": len(record.steps), "open": median(opening), "page": median(paging)}
+    return {"steps": len(record.steps), "open": opening, "page": median(paging)}
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ from irstep_viewer.window.main_window import MainWindow
 from irstep_viewer.window.panels.steps import StepsPanel
 
 _KEY_REPEAT = 0.033
+_HELD_STEPS = 200
 _PATIENCE = 60
 _WEIGH_EVERY = 0.2
 
@@ -113,7 +114,10 @@ class Probe(QObject):
         return found | {"list": listed - started, "last pass": self.painted_at - listed}
 
     def step(self) -> dict[str, Any]:
-        """For each view, the 95th percentile and the worst of steps at three places, one around the largest step."""
+        """For each view, the 95th percentile and the worst of steps at three places, one around the largest step.
+
+        The worst in Text also covers a key that is held for longer.
+        """
         self.until_idle()
         model, stall, views = self.model, self.stall, {}
         sizes = [sum(map(len, step.change)) for step in model.cursor.trace.steps]
@@ -121,11 +125,14 @@ class Probe(QObject):
         self.until_painted(partial(model.seek, 1))
         for kind in ViewKind:
             self.show(kind)
-            times: list[float] = []
+            times, held = list[float](), list[float]()
             for first in (len(sizes) // 3, len(sizes) * 2 // 3, before_largest):
                 self.until_painted(partial(model.seek, first))
                 times += map(self.press, [Qt.Key.Key_Right] * 14 + [Qt.Key.Key_Left] * 6)
-            views[kind.value] = quantiles(times, n=20, method="inclusive")[-1], max(times)
+            if kind is ViewKind.TEXT:  # it prints rows in batches, each of which may outlast a burst
+                self.until_painted(partial(model.seek, first := len(sizes) * 3 // 4))
+                held = list(map(self.press, [Qt.Key.Key_Right] * min(_HELD_STEPS, len(sizes) - first)))
+            views[kind.value] = quantiles(times, n=20, method="inclusive")[-1], max(times + held)
         return {"stall": stall, "views": views}
 
     def step_and_seek(self) -> dict[str, Any]:

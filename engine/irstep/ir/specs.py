@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ from irstep.ir.nodes import Block, Kind, Node, Operation, Region, Value
 
 if TYPE_CHECKING:
     from irstep.ir.module import Module
+
+_BUILT_AT_ONCE = 2_000
 
 
 class _Spec(Struct, array_like=True, gc=False, tag_field="tag"):
@@ -83,6 +86,32 @@ def build(module: Module, first: int, specs: Sequence[Spec]) -> None:
     """Create the nodes that the specs describe. They may refer to each other in any order."""
     if first != len(module.nodes):
         raise ValueError(f"the journal defines node {first}, but the module has {len(module.nodes)} nodes")
+    _create(module, specs)
+    for id, spec in enumerate(specs, first):
+        _join(module.nodes, module.nodes[id], spec)
+
+
+def build_gradually(module: Module, first: int, specs: Sequence[Spec]) -> Iterator[None]:
+    """The same as `build`, with pauses. The module gets the nodes at the end, unless it has been given them by then."""
+    nodes, made = module.nodes, list[Node]()
+    parts = [(at, specs[at : at + _BUILT_AT_ONCE]) for at in range(0, len(specs), _BUILT_AT_ONCE)]
+    for is_joining, (at, part) in product((False, True), parts):
+        if len(nodes) != first:
+            return
+        nodes += made
+        if is_joining:
+            for id, spec in enumerate(part, first + at):
+                _join(nodes, nodes[id], spec)
+        else:
+            _create(module, part)
+        made = nodes[first:]
+        del nodes[first:]
+        yield
+    if len(nodes) == first:
+        nodes += made
+
+
+def _create(module: Module, specs: Sequence[Spec]) -> None:
     for spec in specs:
         if isinstance(spec, ValueSpec):
             Value(module, spec.name, spec.type, spec.kind)
@@ -92,8 +121,6 @@ def build(module: Module, first: int, specs: Sequence[Spec]) -> None:
             Block(module, spec.name, spec.text, spec.line)
         else:
             Region(module, spec.text)
-    for id, spec in enumerate(specs, first):
-        _join(module.nodes, module.nodes[id], spec)
 
 
 def _join(nodes: Sequence[Any], node: Any, spec: Spec) -> None:

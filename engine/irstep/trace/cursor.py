@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from irstep.errors import InputError
 from irstep.ir import Module, edits
+from irstep.ir.specs import build_gradually
 from irstep.trace.events import Step
 from irstep.trace.trace import PassRecord, Trace
 
@@ -79,10 +80,17 @@ class Cursor:
 
     def define_nodes(self, offset: int) -> None:
         """Create the nodes that the journal defines up to an offset, so that their ids can be looked up from here."""
+        for edit in self._definitions(offset):
+            edit.apply(self.module)
+
+    def define_gradually(self, offset: int) -> Iterator[None]:
+        """The same as `define_nodes`, with pauses in which the cursor may be used."""
+        for edit in self._definitions(offset):
+            yield from build_gradually(self.module, edit.first, edit.specs)
+
+    def _definitions(self, offset: int) -> Iterator[edits.Define]:
         for entry in self.trace.journal[max(self._defined_to, self.offset) : offset]:
-            for edit in entry:
-                if type(edit) is edits.Define:
-                    edit.apply(self.module)
+            yield from [edit for edit in entry if type(edit) is edits.Define]
         self._defined_to = max(self._defined_to, offset)
 
     @contextmanager

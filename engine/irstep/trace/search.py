@@ -92,11 +92,9 @@ def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[
     """
     if not (query := query.strip()):
         return []
-    if _TextIndex not in trace.indexes:
-        trace.indexes[_TextIndex] = _TextIndex(trace, module)
+    for _ in index_gradually(trace, module, len(trace.journal)):
+        pass
     index: _TextIndex = trace.indexes[_TextIndex]
-    for entry in trace.journal[index.indexed :]:
-        index.add(entry)
     hits: dict[int, SearchHit] = {}
     for offset, id, operator in index.candidates(query, module):
         if len(hits) == most:
@@ -104,6 +102,16 @@ def search(trace: Trace, module: Module, query: str, most: int = 1_000) -> list[
         if id not in hits:
             hits[id] = SearchHit(id, operator, offset, *_place(trace, offset), index.name_of(id, module))
     return list(hits.values())
+
+
+def index_gradually(trace: Trace, module: Module, offset: int) -> Iterator[None]:
+    """Index the journal for `search` up to an offset, with a pause after each entry."""
+    if _TextIndex not in trace.indexes:
+        trace.indexes[_TextIndex] = _TextIndex(trace, module)
+    index: _TextIndex = trace.indexes[_TextIndex]
+    while index.indexed < offset:
+        index.add(trace.journal[index.indexed])
+        yield
 
 
 def _place(trace: Trace, offset: int) -> tuple[int, PassRecord | None]:

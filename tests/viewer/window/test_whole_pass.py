@@ -5,7 +5,10 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from corpus import MATMUL_LOWERING, fixture_files
-from irstep_viewer.picture.text import shown
+from irstep.compare.text.reading import read_diff
+from irstep.registry import read
+from irstep.trace import Cursor
+from irstep_viewer.picture.text import coming, shown
 from irstep_viewer.picture.text.strips import Strips
 from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.panels import ir_text
@@ -186,3 +189,28 @@ def test_a_step_into_the_next_pass_finds_its_texts_read(user, qtbot, monkeypatch
     monkeypatch.setattr(shown, "DiffReader", None)
     user.press("Right")
     assert {cell.op for cell in cells(user)} & set(chain(*user.model.change))
+
+
+def test_a_worker_prints_the_coming_rows_of_a_very_large_pass_as_the_window_would(user, monkeypatch):
+    monkeypatch.setattr(coming, "_FEWEST_EDITS_ELSEWHERE", 0)
+    cursor = user.model.cursor
+    record = max(cursor.trace.passes, key=lambda record: len(record.steps))
+    user.model.seek(record.steps[0])
+    user.model.set_view_kind(ViewKind.TEXT)
+    diff = user.window.pane.text.diff
+    rows = [row for number in record.steps if (row := diff.first_row_of_step(number)) is not None]
+    assert list(diff.unprinted(rows))
+    user.wait(lambda: not list(diff.unprinted(rows)))
+    assert user.step == record.steps[0]
+    everything = range(diff.size)
+    assert diff.rows(everything) == read_diff(cursor, *diff.span).rows(everything)
+
+
+def test_the_nodes_of_later_passes_are_made_while_the_user_pauses(user):
+    cursor = user.model.cursor
+    expected = Cursor(cursor.trace, read(cursor.trace.source))
+    expected.seek_end()
+    user.wait(lambda: len(cursor.module.nodes) == len(expected.module.nodes))
+    assert cursor.offset == 0
+    user.press("End")
+    assert cursor.module.text() == expected.module.text()

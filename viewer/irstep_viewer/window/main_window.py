@@ -29,6 +29,7 @@ from irstep_viewer.window.state.model import Topic, op_of
 from irstep_viewer.window.state.session import Session
 from irstep_viewer.window.status import NoticeBar, StatusBar
 from irstep_viewer.window.toolbar import Toolbar
+from irstep_viewer.window.warm_up import WarmUp
 from irstep_viewer.window.widgets.controls import column
 from irstep_viewer.window.widgets.plain_text import pop_up
 from irstep_viewer.window.widgets.row import MenuItem
@@ -68,13 +69,13 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         self.docks = DockManager(session, self)
         self.menus = Menus(self)
-        self.pane = CanvasPane(self.model, self.menus.actions)
+        self.pane = CanvasPane(self.model, self.menus.actions, lambda: session.far_rows)
         self.toolbar = Toolbar(self.model, self.menus.actions, self.player, self.find_box)
         self._pages.addWidget(self.pane)
         self.addToolBar(self.toolbar)
         if saves_preferences:
             self.preferences.restore_arrangement(self)
-        self._watcher = FileWatcher(session, self)
+        self._watcher, self._warm_up = FileWatcher(session, self), WarmUp(self.model, self)
         self._page: QWidget | None = None
         self.pane.canvas.menu_requested.connect(self._show_node_menu)
         self.pane.text_menu_requested.connect(self._show_node_menu)

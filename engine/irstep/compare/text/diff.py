@@ -1,7 +1,7 @@
 """The text of the IR at two places of a trace, such as before and after a pass, side by side."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
 from itertools import chain, islice
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -74,6 +74,11 @@ class TextDiff:
         """Whether the ops have been counted by layer. If they are very many, that waits for `summary`."""
         return not self._has_layers or all(side.knows_layers for side in self._counts)
 
+    @cached_property
+    def edits(self) -> int:
+        """How many edits lie between the two texts."""
+        return edits_between(self.cursor.trace, *self.span)
+
     def summary(self, with_layers: bool = True) -> ChangeSummary:
         """The change in figures."""
         old, new = self._counts
@@ -98,6 +103,13 @@ class TextDiff:
 
     def is_printed(self, numbers: Iterable[int], is_old: bool) -> bool:
         return not self._unprinted(self._entries(numbers), is_old)
+
+    def unprinted(self, numbers: Iterable[int]) -> Iterator[Piece]:
+        """The entries that either text has yet to print, row by row."""
+        for number in numbers:
+            for side, line in zip((self.old, self.new), self.alignment.lines_in(number), strict=True):
+                if line != NO_LINE and (entry := side.entry_at(line)[0]) not in side.printed:
+                    yield entry
 
     def edits_to(self, is_old: bool) -> int:
         """How many edits lie between the cursor and one of the two texts."""

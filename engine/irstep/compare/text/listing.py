@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from copy import copy
 from itertools import accumulate, compress, count
 from operator import not_
@@ -18,6 +18,7 @@ COMMENT_LINE = b"\2"
 """A line that only holds a comment on an op, or sets one apart."""
 
 _LONGEST_LINE = 50_000
+_COUNTED_AT_ONCE = 500
 _VARIABLE = re.compile(r"\b[A-Za-z_]\w*+(?!\s*[(\w])", re.ASCII)
 """A name that is neither called, nor a keyword or type before another word."""
 _COMMENT = re.compile(r"\s*(?:#\s|//|\Z)")
@@ -60,6 +61,16 @@ class _KnownTexts(Analysis):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self.kinds = _LineKinds(module.format.text_constraints.fill_changes_lines)
+
+
+def count_lines_gradually(module: Module) -> Iterator[None]:
+    """Count the lines of all ops' texts, with pauses, so that a later `Listing` only looks them up."""
+    for first in range(0, len(module.nodes), _COUNTED_AT_ONCE):
+        known = _KnownTexts.of(module).kinds
+        for node in module.nodes[first : first + _COUNTED_AT_ONCE]:
+            if type(node) is Operation and not node.regions and len(node.text) < _LONGEST_LINE:
+                known[node.text]
+        yield
 
 
 class Listing:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import groupby
 
 from irstep.formats.mlir.parsing.builder import result_names
@@ -13,6 +14,7 @@ from irstep.formats.mlir.text.aliases import UNPRINTED, definitions
 from irstep.formats.mlir.text.lexing import indent_of, quote, spell_symbol, symbol_name
 from irstep.formats.mlir.text.op_summary import SYMBOL_ATTRIBUTE, SYMBOL_PATH, header_syntax, split_path, syntaxes_of
 from irstep.formats.mlir.text.types import function_type
+from irstep.formats.mlir.text.weights import FEWEST_DIGITS, around_weights
 from irstep.formats.scanning import Regex
 from irstep.ir import Block, Kind, Operation, Region, Value
 from irstep.ir.snippets import GAP
@@ -24,7 +26,8 @@ _GROUP_SIZE = Regex(r"^\s*:\s*\d+")
 
 def fill(node: Operation | Block | Region) -> str:
     if isinstance(node, Operation):
-        return _fill_op(node)
+        text = node.text
+        return around_weights(text, partial(_fill_op, node)) if len(text) > FEWEST_DIGITS else _fill_op(node, text)
     return _fill_block(node) if isinstance(node, Block) else _fill_region(node)
 
 
@@ -49,8 +52,7 @@ def implied_text(op: Operation) -> str:
     return "module" if op.name == MODULE else generic_text(op, "", [value.type for value in op.operands])
 
 
-def _fill_op(op: Operation) -> str:
-    text = op.text
+def _fill_op(op: Operation, text: str) -> str:
     if op.name in (MODULE, UNREADABLE) or op is op.module.root:
         return text
     if not text:

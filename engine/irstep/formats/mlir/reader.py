@@ -6,6 +6,7 @@ from irstep.formats.mlir.parsing.pretty_locations import with_standard_locations
 from irstep.formats.mlir.text.aliases import UNPRINTED, definitions, first_undefined
 from irstep.formats.mlir.text.lexing import PART_MARKER, ParseError
 from irstep.ir import Block, Format, Module, Operation, Problem
+from irstep.textutil import line_spans
 
 MODULE = "builtin.module"
 UNREADABLE = "unreadable part"
@@ -30,7 +31,8 @@ def read_module(format: Format, text: str, file: str, first_line: int) -> Module
 
 def _marker_lines(text: str) -> list[int]:
     """Where each `// -----` line starts."""
-    markers = ((text.rfind("\n", 0, marker.start()) + 1, marker.start()) for marker in PART_MARKER.finditer(text))
+    found = (marker.start() for span in line_spans(text) for marker in PART_MARKER.finditer(text, *span))
+    markers = ((text.rfind("\n", 0, marker) + 1, marker) for marker in found)
     return [line for line, marker in markers if line and not text[line:marker].strip()]
 
 

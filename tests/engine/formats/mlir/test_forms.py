@@ -116,6 +116,15 @@ def weights(**blobs):
     return whole(f"module {{\n{ops}}}\n{section if entries else ''}")
 
 
+def test_an_op_with_hex_weights_is_printed_with_them_under_its_current_name():
+    blobs = [f'dense<"0x{digits * 3000}"> : tensor<3000xi8>' for digits in ("0A", "0B")]
+    line = f'%w = "a.b"() {{x = {blobs[0]}, y = {blobs[1]}}} : () -> i8\n'
+    op = first(whole(line), "a.b")
+    assert FORMAT.fill(op) == line
+    op.result.name = "%other"
+    assert FORMAT.fill(op) == line.replace("%w", "%other")
+
+
 def test_a_resource_is_compared_by_its_data():
     assert not difference(weights(w="0A"), weights(w="0B")).same
     renamed = difference(weights(w="0A"), weights(v="0a"))

@@ -1,9 +1,11 @@
 """Gets the text view ready for the coming steps, between keys."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
 
+from irstep.compare.text.diff import TextDiff
 from irstep.compare.text.touched import FEW_EDITS, edits_between
+from irstep.ir.printer import Piece
 from irstep_viewer.picture.text.printing import (
     further_steps,
     index_of_step,
@@ -19,6 +21,12 @@ _STEPS_TO_PASS = 30
 """How many steps ahead the next pass is read: those of a second in which a key is held."""
 _MOST_EDITS = 50_000
 """A pass with more is not read ahead, since that would stall the window for one that the user may never enter."""
+_FEWEST_EDITS_ELSEWHERE = 20_000
+"""In a pass with fewer, a trip to one of its texts takes less than half of the longest stall."""
+_FEWEST_STEPS_LEFT = 10
+_STEPS_CHECKED = slice(_FEWEST_STEPS_LEFT, 150, 45)
+_STEPS_PRINTED = 300
+_MOST_ENTRIES = 2_000
 
 
 class ComingSteps:
@@ -42,6 +50,25 @@ class ComingSteps:
             self._prepare(outside) if 1 < abs(outside - number) <= _STEPS_TO_PASS else (),
         )
         """The step after the next, and the first of the next pass if that is near."""
+
+    def print_elsewhere(self, printer: Callable[[TextDiff, set[Piece]], None]) -> None:
+        """In a very large pass, also pass on the entries that a held key will need in the next few seconds."""
+        record = self._passes.cursor.current_pass
+        shown, _ = self._places[record]
+        if record and record.end and shown.diff.edits >= _FEWEST_EDITS_ELSEWHERE:
+            self.next_step = chain(self.next_step, self._pass_on(shown, printer))
+
+    def _pass_on(self, shown: ShownPass, printer: Callable[[TextDiff, set[Piece]], None]) -> Iterator[bool]:
+        later = further_steps(self._trace, self._passes.cursor.number, self._direction)
+        if len(later) > _FEWEST_STEPS_LEFT and self._unprinted(shown, later[_STEPS_CHECKED]):
+            yield False
+            printer(shown.diff, self._unprinted(shown, later[:_STEPS_PRINTED]))
+
+    def _unprinted(self, shown: ShownPass, steps: range) -> set[Piece]:
+        """The first entries that some steps will show and that are not printed yet."""
+        indexes = dict.fromkeys(chain.from_iterable(screens_of_steps(shown, steps, self._screen.most_items)))
+        rows = rows_needed(shown.diff, [shown.items[at] for at in indexes if at < len(shown.items)])
+        return set(islice(shown.diff.unprinted(rows), _MOST_ENTRIES))
 
     def _prepare(self, number: int, may_go_far: bool = True) -> Iterator[Strip | bool]:
         trace, strips, screen = self._trace, self._strips, self._screen

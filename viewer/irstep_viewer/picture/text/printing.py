@@ -9,12 +9,10 @@ from itertools import islice
 from irstep.compare.text.diff import TextDiff
 from irstep.trace import Trace
 from irstep_viewer.picture.text.folds import Item, index_of
-from irstep_viewer.picture.text.shown import ShownPass
+from irstep_viewer.picture.text.shown import MOST_ROWS, ShownPass, rows_worth_a_trip
 
 ROWS_ABOVE = 3
 """How many rows are shown above one that is brought into view."""
-_EDITS_PER_ROW = 40
-_MOST_ROWS = 900
 
 
 def rows_needed(diff: TextDiff, items: Sequence[Item]) -> list[int]:
@@ -63,7 +61,7 @@ def print_screen(
     needed = rows_needed(diff, items[screen.start : screen.stop])
     indexes, looked_at = dict.fromkeys(screen), 0
     for is_old in [is_old for is_old in sides if not diff.is_printed(needed, is_old)]:
-        wanted = len(screen) + min(diff.edits_to(is_old) // _EDITS_PER_ROW, _MOST_ROWS)
+        wanted = len(screen) + rows_worth_a_trip(diff.edits_to(is_old))
         while len(indexes) < wanted and looked_at < wanted // 4 and (following := next(later, None)):
             indexes.update(dict.fromkeys(following))
             looked_at += 1
@@ -72,7 +70,7 @@ def print_screen(
 
 def screens_around(screen: range, direction: int) -> Iterator[range]:
     """The screens that scrolling would reach: mostly in one direction, and every fourth in the other."""
-    for distance in range(1, _MOST_ROWS):
+    for distance in range(1, MOST_ROWS):
         for pages in (distance, -(distance + 3) // 4):
             top = screen.start + direction * pages * len(screen)
             yield range(max(top, 0), max(top + len(screen), 1))

@@ -4,6 +4,7 @@ from collections.abc import Generator
 
 from irstep.compare.text.diff import TextDiff
 from irstep.compare.text.reading import DiffReader, FirstScreen
+from irstep.compare.text.touched import edits_between
 from irstep.trace import Cursor, PassRecord
 from irstep_viewer.picture.scene import Side
 from irstep_viewer.picture.text.folds import Item, folded_items, shown_items
@@ -12,6 +13,14 @@ from irstep_viewer.picture.text.passes import headings, span_of
 _KEPT_PASSES = 5
 _SLICE_SECONDS = 0.002
 _FEWEST_FIRST_ROWS = 64
+_EDITS_PER_ROW = 40
+_ROWS_PER_STEP = 10
+MOST_ROWS = 900
+
+
+def rows_worth_a_trip(edits: int) -> int:
+    """How many rows to print beyond those that are needed, if the cursor has to cross so many edits for them."""
+    return min(edits // _EDITS_PER_ROW, MOST_ROWS)
 
 
 class ShownPass:
@@ -49,7 +58,10 @@ class PassCache:
         span = span_of(self.cursor.trace, record)
         shown = self._passes.pop(span, None)
         if shown is None:
-            shown = ShownPass(self._reader(span, screen_size, step).finish(), record, side)
+            steps_left = record.steps.stop - step - 1 if record and step else 0
+            spare = steps_left and rows_worth_a_trip(edits_between(self.cursor.trace, *span))
+            reader = self._reader(span, screen_size, step, min(spare, steps_left * _ROWS_PER_STEP))
+            shown = ShownPass(reader.finish(), record, side)
             self._begun = {}
         shown.relist(side, shown.opened)
         self._passes[span] = shown
@@ -70,9 +82,9 @@ class PassCache:
             yield False
         return self.get(record, side, screen_size)
 
-    def _reader(self, span: tuple[int, int], screen_size: int, step: int | None) -> DiffReader:
+    def _reader(self, span: tuple[int, int], screen_size: int, step: int | None, spare_rows: int = 0) -> DiffReader:
         if span not in self._begun:
             others = [shown.diff for shown in self._passes.values()]
-            first = FirstScreen(max(screen_size * 3 // 2, _FEWEST_FIRST_ROWS), step)
+            first = FirstScreen(max(screen_size * 3 // 2, _FEWEST_FIRST_ROWS) + spare_rows, step)
             self._begun = {span: DiffReader(self.cursor, *span, others, first)}
         return self._begun[span]

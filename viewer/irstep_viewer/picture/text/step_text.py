@@ -131,7 +131,7 @@ class IrTextModel:
         text, (old, old_lines) = self._format.summary(op), self._old[op]
         yield TextLine(blanks + text[:_LONGEST_LINE], TextPosition(op), op, mark, old and blanks + old[:_LONGEST_LINE])
         if old == text:  # the change is in what the summary leaves out
-            pairs = zip(old_lines, self._parts(op), strict=False)
+            pairs = zip(old_lines, self._format.fill(op).split("\n"), strict=False)
             for was, now in islice(((was, now) for was, now in pairs if was.strip() != now.strip()), _MOST_DETAILS):
                 was, now = _around_difference(was.strip(), now.strip())
                 yield TextLine(f"{blanks}    {now}", TextPosition(op), op, mark, f"{blanks}    {was}")
@@ -163,7 +163,7 @@ class IrTextModel:
         while piece is not None:
             parts = self._parts(piece)
             for number in range(min(skipped, len(parts) - 1), len(parts)):
-                text = parts[number][:_LONGEST_LINE]
+                text = parts[number]
                 if begun is not None:
                     begun = begun._replace(text=(begun.text + text)[:_LONGEST_LINE])
                 elif text or number < len(parts) - 1:
@@ -194,9 +194,9 @@ class IrTextModel:
     def _parts(self, piece: Piece) -> list[str]:
         if piece not in self._texts and piece in self._erased:
             with self._cursor.before():
-                self._texts.update({op: self._format.fill(op).split("\n") for op in self._erased})
+                self._texts.update({op: _cut_lines(self._format.fill(op)) for op in self._erased})
         if piece not in self._texts:
-            self._texts[piece] = self._format.fill(piece).split("\n")
+            self._texts[piece] = _cut_lines(self._format.fill(piece))
         return self._texts[piece]
 
     def _place_erased(self, erased: list[Operation]) -> None:
@@ -261,6 +261,15 @@ class IrTextModel:
     def _last_before(self, place: Operation | Block) -> Piece | None:
         erased = self._erased_before.get(place)
         return erased[-1] if erased else _last_live_before(place)
+
+
+def _cut_lines(text: str) -> list[str]:
+    """The start of each line. The rest, which may be megabytes of weights, is not copied."""
+    lines, start = [], 0
+    while (stop := text.find("\n", start)) >= 0:
+        lines.append(text[start : min(stop, start + _LONGEST_LINE)])
+        start = stop + 1
+    return [*lines, text[start : start + _LONGEST_LINE]]
 
 
 def _last_live_before(place: Operation | Block) -> Piece | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from irstep_viewer.picture.views import ViewKind
 from irstep_viewer.window.canvas import Canvas
 from irstep_viewer.window.canvas.overview import OverviewLink
 from irstep_viewer.window.state.captions import caption, context, graph_name
+from irstep_viewer.window.state.far_rows import FarRows
 from irstep_viewer.window.state.model import Model, Topic
 from irstep_viewer.window.widgets.controls import ElidedLabel, action_button, button, column, row
 from irstep_viewer.window.widgets.view_switch import MenuButton, Switch
@@ -40,11 +41,11 @@ class CanvasPane(QWidget):
     """Emitted when the text view takes the place of the canvas, or gives it back."""
     text_menu_requested = Signal(object, QPoint)
 
-    def __init__(self, model: Model, actions: Mapping[str, QAction]) -> None:
+    def __init__(self, model: Model, actions: Mapping[str, QAction], far_rows: Callable[[], FarRows | None]) -> None:
         super().__init__()
         self.setProperty("role", "paper")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self._model, self._canvas_kind = model, model.view_kind
+        self._model, self._canvas_kind, self._far_rows = model, model.view_kind, far_rows
         self.canvas = Canvas()
         self.text: TextCanvas | None = None
         """The text view, once it has been shown."""
@@ -152,6 +153,7 @@ class CanvasPane(QWidget):
     def _refresh_text(self, text: TextCanvas, changed: Topic) -> None:
         model = self._model
         if changed & (Topic.CURSOR | Topic.VIEW):
+            text.far_rows = self._far_rows()
             text.display(model.cursor, model.side)
         if Topic.CURSOR in changed:
             text.show_step(list(chain(*model.change)))

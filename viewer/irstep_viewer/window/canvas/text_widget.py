@@ -32,6 +32,7 @@ from irstep_viewer.picture.text.shown import PassCache, ShownPass
 from irstep_viewer.picture.text.strips import Screen, Strip, Strips
 from irstep_viewer.picture.theme import LIGHT, Theme
 from irstep_viewer.window.canvas.painting import SMOOTH, paint
+from irstep_viewer.window.state.far_rows import FarRows
 
 _LONG_SLICE_UNTIL, _SLICE_UNTIL, _KEY_RELEASED = 0.012, 0.024, 0.06
 """Seconds after a frame. A held key repeats after about 0.03."""
@@ -54,6 +55,7 @@ class TextWidget(QAbstractScrollArea):
         """What is on screen."""
         self.headings: tuple[str, str] | None = None
         """What to call the two texts, in place of the names that follow from the pass."""
+        self.far_rows: FarRows | None = None
         self._passes: PassCache | None = None
         self._shown: ShownPass | None = None
         self._strips, self._on_screen = Strips(), list[Strip]()
@@ -107,7 +109,7 @@ class TextWidget(QAbstractScrollArea):
         """Show nothing, and drop all references to the cursor. If the same pass is shown next, it keeps its place."""
         if shown := self._shown:
             self._left_at = (shown.headings, shown.diff.size), shown.opened, self._top_row()
-        self._passes = self._shown = None
+        self._passes = self._shown = self.far_rows = None
         self._strips, self._on_screen, self.cells = Strips(), [], []
         self._whole, self._coming = frozenset(), None
 
@@ -242,6 +244,8 @@ class TextWidget(QAbstractScrollArea):
             self.reveal_row(row, self._later_screens(shown))
         top = self.verticalScrollBar().value()
         self._coming = ComingSteps(passes, self._strips, shown, self._screen(), top, self._direction)
+        if self.far_rows and self.far_rows.is_free:
+            self._coming.print_elsewhere(self.far_rows.print)
 
     def _prepare(self) -> None:
         """Do a slice of the work for the coming steps. Later steps get none that would delay a held key."""

@@ -16,6 +16,7 @@ from irstep.jobs import Job
 from irstep.numerics.options import NumbersOptions
 from irstep.textutil import capitalized
 from irstep.trace import CheckSummary, Finding
+from irstep_viewer.window.state.far_rows import FarRows
 from irstep_viewer.window.state.job_run import JobRun, Phase
 from irstep_viewer.window.state.jobs import activity_of, is_same_run, two_jobs
 from irstep_viewer.window.state.model import Model, Notice, Topic
@@ -50,6 +51,7 @@ class Session:
         self.wake: Callable[[], object] = lambda: None
         self.query_runner: TaskRunner | None = None
         """Runs the queries of Why not? on the shown run."""
+        self.far_rows: FarRows | None = None
         self.comparison: Comparison | None = None
         """Two runs that are compared. It is kept while the user looks at the steps of either."""
         self.shows_comparison = False
@@ -309,7 +311,10 @@ class Session:
         old = self.model.run
         if self.query_runner is not None:
             self.query_runner.stop()
+        if self.far_rows is not None:
+            self.far_rows.stop()
         self.query_runner = self._new_runner(run) if run else None
+        self.far_rows = FarRows(run, self.post) if run else None
         self.model.show_run(run, same_text=bool(old and run and old.plan.source == run.plan.source))
         for ended in {old, old.whole} - {run and run.whole} if old else ():
             ended.discard()

@@ -11,7 +11,7 @@ from threading import Thread
 from typing import Any, NamedTuple
 
 from irstep.processes import kill_process_tree
-from irstep_viewer.window.worker.protocol import Ended, WorkerFunction
+from irstep_viewer.window.worker.protocol import Ended, RequestPickler, WorkerFunction
 
 
 class _Listener(NamedTuple):
@@ -60,7 +60,7 @@ class Worker:
         assert self._process.stdin is not None
         with suppress(OSError), self._process.stdin as pipe:
             while request := self._requests.get():
-                pickle.dump(request, pipe)
+                RequestPickler(pipe).dump(request)
                 pipe.flush()
 
     def _receive(self) -> None:

@@ -19,6 +19,7 @@ from irstep_viewer.picture.overlay import Overlay
 from irstep_viewer.window.worker.tracing import Replica
 
 if TYPE_CHECKING:
+    from irstep.compare.text.listing import PrintedEntry
     from irstep.rewrite import Pass, Pipeline, Verdict
 
 _MOST_MISSES = 30
@@ -122,6 +123,19 @@ def _answer(verdict: Verdict) -> WhyNotAnswer:
     title = verdict.rule.info().title
     sentence = f"{verdict.sentence.rstrip('.')}. {verdict.caveat}" if verdict.caveat else verdict.sentence
     return WhyNotAnswer(title, sentence, verdict.matches, Overlay.of_verdict(verdict), verdict.root.id)
+
+
+def print_entries(replica: Replica, offsets: Sequence[int], ids: Sequence[list[int]]) -> list[list[PrintedEntry]]:
+    """For each offset of the journal, some entries of the text there."""
+    from irstep.compare.text.listing import Listing
+
+    cursor, printed = replica.cursor, []
+    nodes: Sequence[Any] = cursor.module.nodes
+    for offset, own in zip(offsets, ids, strict=True):
+        cursor.seek_offset(offset)
+        listing = Listing(cursor.module)
+        printed.append([listing.print(nodes[id]) for id in own])
+    return printed
 
 
 def costs_after_passes(replica: Replica) -> dict[str, list[int | None]]:

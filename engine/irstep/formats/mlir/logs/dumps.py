@@ -28,6 +28,7 @@ _CLOSING_LINE = re.compile(r"\n\}(?!.*\{[ \t]*$).*\n?", re.M)
 _ALIAS_LINE = re.compile(rf"^{ALIAS_START}.*\n", re.M)
 _TRAILER = re.compile(rf"(?:{ALIAS_START}.*(?:\n at .*)*\n?)*(?:\s*\{{-#(?s:.*?)(?:#-\}}\n?|\Z))?")
 _FOREIGN_LINE = re.compile(r"\n(?![\s^}]|\Z).*")
+_COPIED_AT_ONCE = 1 << 22
 
 
 @dataclass(eq=False)
@@ -167,8 +168,19 @@ def _find_written_body(text: str, start: int, end: int) -> tuple[int, int, str]:
     ]
     trailer = _TRAILER.match(text, span[1], end)
     assert trailer is not None
-    body = "\n".join(aliases) + _FOREIGN_LINE.sub("\n", text[slice(*span)]) + trailer[0]
+    head, body, (first, last) = "\n".join(aliases), _copied(text, start, trailer.end()), (at - start for at in span)
+    parts = ((max(lines[0] - 1, first), min(lines[1], last)) for lines in line_spans(body))
+    if head != body[:first] or any(_FOREIGN_LINE.search(body, *part) for part in parts):
+        body = head + _FOREIGN_LINE.sub("\n", body[first:last]) + trailer[0]
     return start, trailer.end(), body
+
+
+def _copied(text: str, start: int, stop: int) -> str:
+    """A part of the text, copied in pieces so that other threads can run. CPython appends in place."""
+    copy = ""
+    for at in range(start, stop, _COPIED_AT_ONCE):
+        copy += text[at : min(at + _COPIED_AT_ONCE, stop)]
+    return copy
 
 
 def _attach_diagnostics(dumps: list[Dump], gaps: list[str]) -> None:
