@@ -72,7 +72,7 @@ class Fx(Format):
         if op.name == calls.OUTPUT:  # a printing may wrap the outputs in a list, a tuple or a call
             return op.name, printer.output_layout(call)
         if " at 0x" in op.text:
-            call = call._replace(args=tuple(_ADDRESS.compiled.sub("", text) for text in call.args))
+            call = call._replace(args=tuple(_ADDRESS.sub("", text) for text in call.args))
         type = op.results[0].type if op.results else None
         return call, type and tensor_types.short_type(type)
 

@@ -22,7 +22,7 @@ class _ByParameters(Analysis):
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
-        self._targets = dict(_TARGET.compiled.findall(module.root.regions[0].text))
+        self._targets = dict(_TARGET.findall(module.root.regions[0].text))
         self.paths: dict[Operation, _Path] = {}
         graph = module.body.first
         self.has_stacks = any("nn_module_stack" in op.text for op in module.ops())

@@ -101,7 +101,7 @@ class Hlo(Format):
         return f"{key}={text}" if text and key in ("dimensions", "slice") else text  # or it would read as a layout
 
     def short_type(self, type: str) -> str:
-        return syntax.LAYOUT_OR_COMMENT.compiled.sub("", type)
+        return syntax.LAYOUT_OR_COMMENT.sub("", type)
 
     def same_type(self, old: str, new: str) -> bool:
         if "{" in old and "{" in new:
@@ -161,7 +161,7 @@ def _instruction_signature(operator: str, type: str, text: str) -> Hashable:
     """The signature of an instruction. It is cached, since the dumps of a run repeat most of their lines."""
     inside, attributes = syntax.INSTRUCTION.parts(text).group(5, 6)
     literal = inside if syntax.holds_literal(operator) else ""
-    attributes = _USUAL_METADATA.compiled.sub("", attributes)  # so that the cache hits
+    attributes = _USUAL_METADATA.sub("", attributes)  # so that the cache hits
     return operator, _without_comments(type), literal, _structure_in(attributes)
 
 
@@ -170,7 +170,7 @@ def _is_instruction(op: Operation) -> bool:
 
 
 def _without_comments(shape: str) -> str:
-    return syntax.COMMENT.compiled.sub("", shape) if "/*" in shape else shape
+    return syntax.COMMENT.sub("", shape) if "/*" in shape else shape
 
 
 @lru_cache(maxsize=4096)

@@ -65,7 +65,7 @@ class Pir(Format):
     def signature(self, op: Operation) -> Hashable:
         types = () if op.name == syntax.WHILE else tuple([result.type for result in op.results])  # not printed
         attributes = printer.attribute_text(op)
-        return op.name, types, attributes and _NOT_STRUCTURE.compiled.sub("", f",{attributes}")
+        return op.name, types, attributes and _NOT_STRUCTURE.sub("", f",{attributes}")
 
     def compose(self, op: Operation, attributes: Mapping[str, str], like: Operation | None) -> str:
         return printer.compose(op, attributes, like)
@@ -99,7 +99,7 @@ class Pir(Format):
         if not printer.is_printed_op(op):
             return self.label(op)
         number, attributes = syntax.OPERATION.parts(op.text).group(3, 5)
-        found = _STABLE_NAME.compiled.search(f",{attributes}")
+        found = _STABLE_NAME.search(f",{attributes}")
         return (found[1] or found[2]) if found else number
 
     def scope(self, op: Operation) -> tuple[str, ...]:
@@ -128,4 +128,4 @@ def _short_type(type: str) -> str:
     def shorten(sizes: str, element: str) -> str:
         return f"{'bool' if element == 'b' else element}[{sizes[:-1].replace('x', ',').replace('-1', '?')}]"
 
-    return "none" if type == syntax.NULL_TYPE else _TENSOR.compiled.sub(lambda found: shorten(*found.groups()), type)
+    return "none" if type == syntax.NULL_TYPE else _TENSOR.sub(lambda found: shorten(*found.groups()), type)
