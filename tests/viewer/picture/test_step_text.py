@@ -1,3 +1,5 @@
+from textwrap import indent
+
 import pytest
 
 import irstep
@@ -28,6 +30,27 @@ def test_the_lines_are_the_text_with_the_erased_ops_among_it(example):
             assert lines[-1 - count].text.endswith(next(text_model.lines_from(above)).text)
         if not cursor.forward():
             break
+
+
+def test_the_ops_of_a_body_that_a_step_removes_follow_the_declaration(tmp_path):
+    body = "func.func private @f(%a: i32) -> i32 {\n  %0 = arith.muli %a, %a : i32\n  return %0 : i32\n}\n"
+    other, log = "func.func private @g()\n", tmp_path / "run.log"
+    dumps = {"Before": body + other, "After": "func.func private @f(i32) -> i32\n" + other}
+    log.write_text(
+        "".join(
+            f"// -----// IR Dump {when} A (a) //----- //\nmodule {{\n{indent(ir, '  ')}}}\n\n"
+            for when, ir in dumps.items()
+        )
+    )
+    cursor = irstep.load(log)
+    cursor.seek(0)
+    block = next(op.block for op in cursor.module.root.walk() if op.name == "arith.muli")
+    cursor.seek(1)
+    text_model = IrTextModel(cursor, cursor.step.change)
+    lines = [line for line in text_model.lines_from(TextPosition(cursor.module.root)) if line.op]
+    assert [line.op.name for line in lines[1:]] == ["func.func", "arith.muli", "func.return", "func.func"]
+    assert text_model.scrolled(lines[2].position, -1) == lines[1].position
+    assert not text_model.shows(block)
 
 
 def test_a_changed_line_shows_what_went_before_what_came():

@@ -6,6 +6,7 @@ from irstep.compare.text.diff import TextDiff
 from irstep.compare.text.reading import DiffReader, FirstScreen
 from irstep.compare.text.touched import edits_between
 from irstep.trace import Cursor, PassRecord
+from irstep_viewer.picture.recent import Recent
 from irstep_viewer.picture.scene import Side
 from irstep_viewer.picture.text.folds import Item, folded_items, shown_items
 from irstep_viewer.picture.text.passes import headings, span_of
@@ -46,7 +47,7 @@ class PassCache:
 
     def __init__(self, cursor: Cursor) -> None:
         self.cursor = cursor
-        self._passes: dict[tuple[int, int], ShownPass] = {}
+        self._passes: Recent[tuple[int, int], ShownPass] = Recent(_KEPT_PASSES)
         self._begun: dict[tuple[int, int], DiffReader] = {}
         """The pass that is being read ahead, if any."""
 
@@ -64,10 +65,7 @@ class PassCache:
             shown = ShownPass(reader.finish(), record, side)
             self._begun = {}
         shown.relist(side, shown.opened)
-        self._passes[span] = shown
-        if len(self._passes) > _KEPT_PASSES:
-            del self._passes[next(iter(self._passes))]
-        return shown
+        return self._passes.keep(span, shown)
 
     def read_ahead(
         self, record: PassRecord, side: Side, screen_size: int, step: int

@@ -1,6 +1,6 @@
 """The IR as lines of text with a step's diff, generated only for the part on screen."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -59,11 +59,14 @@ class IrTextModel:
         self._erased_before: dict[Piece, list[Operation]] = {}
         """The erased ops to show before each live op, or at the end of each block."""
         self._erased_position: dict[Operation, Operation | Block] = {}
+        gone = list(map(module.op, change.erased))
+        blocks = {op.block for op in gone if op.block and op.parent and op.parent.alive}
+        removed = {block: _place_of_removed(block) for block in blocks if not _is_in_text(block)}
         with cursor.before():
             changed = [op for op in self._listed if self._marks[op.id] == "changed"]
             self._old = {op: (self._format.summary(op), self._format.fill(op).split("\n")) for op in changed}
             erased = self._erased = [op for op in self._listed if self._marks[op.id] == "erased"]
-            self._place_erased(sorted(map(module.op, change.erased), key=Operation.position))
+            self._place_erased(sorted(gone, key=_order_in_module if removed else Operation.position), removed)
             self._order = {op: _order_in_parent(op) for op in erased}
             """Where each erased op used to be, for those inside an op that is erased too."""
 
@@ -153,7 +156,7 @@ class IrTextModel:
         return hides_inner or any(op is not None and op not in shown for op in (earlier, later))
 
     def shows(self, piece: Piece) -> bool:
-        return not isinstance(piece, Operation) or piece.alive or piece in self._erased_position
+        return _is_in_text(piece) or piece in self._erased_position
 
     def lines_from(self, position: TextPosition) -> Iterator[TextLine]:
         """The lines from a position on. A line that spans several pieces belongs to the one that starts it."""
@@ -199,14 +202,17 @@ class IrTextModel:
             self._texts[piece] = _cut_lines(self._format.fill(piece))
         return self._texts[piece]
 
-    def _place_erased(self, erased: list[Operation]) -> None:
-        """Record where erased ops used to be. The step must be undone, and `erased` in block order."""
+    def _place_erased(self, erased: list[Operation], removed: Mapping[Block, Operation | Block]) -> None:
+        """Record where erased ops used to be. The step must be undone, and `erased` in block order.
+
+        `removed` has a place for the ops of each block that the step took from a live op.
+        """
         gone = set(erased)
         for op in reversed(erased):
             assert op.block is not None
             if op.parent not in gone:
                 place = self._erased_position[op.next] if op.next in gone else op.next or op.block
-                self._erased_position[op] = place
+                self._erased_position[op] = place = removed.get(op.block, place)
                 self._erased_before.setdefault(place, []).append(op)
         for ops in self._erased_before.values():
             ops.reverse()
@@ -272,6 +278,23 @@ def _cut_lines(text: str) -> list[str]:
     return [*lines, text[start : start + _LONGEST_LINE]]
 
 
+def _is_in_text(piece: Piece | None) -> bool:
+    """Whether a piece is in the module now. One that was removed still knows what held it."""
+    if isinstance(piece, Block):
+        return piece.region is not None and piece in piece.region.blocks and _is_in_text(piece.region)
+    if isinstance(piece, Region):
+        return piece.owner is not None and piece in piece.owner.regions and piece.owner.alive
+    return piece is not None and piece.alive
+
+
+def _place_of_removed(block: Block) -> Operation | Block:
+    """Where the ops of a removed block are shown: at the end of its region, or else after the op that had it."""
+    if block.region and block.region.blocks and _is_in_text(block.region):
+        return block.region.blocks[-1]
+    assert block.parent is not None
+    return block.parent.next or block.parent.block or block
+
+
 def _last_live_before(place: Operation | Block) -> Piece | None:
     op, block = (place.previous, place.block) if isinstance(place, Operation) else (place.last, place)
     if op is None:
@@ -303,6 +326,10 @@ def _order_of_block(block: Block) -> tuple[int, int]:
 def _order_in_parent(op: Operation) -> tuple[int, int, int]:
     assert op.block is not None
     return *_order_of_block(op.block), op.position()
+
+
+def _order_in_module(op: Operation) -> list[tuple[int, int, int]]:
+    return [_order_in_parent(inner) for inner in (op, *op.ancestors()) if inner.block][::-1]
 
 
 def _around_difference(old: str, new: str) -> tuple[str, str]:

@@ -107,7 +107,7 @@ class RulePanel(ListPanel):
                 node_row(self.model, node, role, "erased" if op and op.id in erased else "matched")
                 for node, op in zip(nodes, ops, strict=False)
             ]
-            rank = (role == "root", ops[0].order if ops and ops[0] else -1)
+            rank = (role == "root", ops[0].position() if ops and ops[0] and ops[0].alive else -1)
             ranked.append((rank, rows + and_more(len(rows), len(nodes))))
         return [row for _, rows in sorted(ranked, key=lambda entry: entry[0]) for row in rows]
 
