@@ -73,7 +73,7 @@ def _node_signature(text: str, opset: int) -> tuple[str, tuple[str, ...], Hashab
         if held.name not in branches and not is_default(node, held):
             scalar = scalar_of(held) if held.name in said else None
             said[held.name] = _content(held) if scalar is None else scalar
-    return node.op_type, branches, frozenset(said.items())
+    return node.op_type, branches, tuple(sorted(said.items()))
 
 
 def _content(held: Proto) -> Hashable:
