@@ -44,8 +44,10 @@ def test_outlining_a_launch_is_titled_after_the_launch_and_not_an_op_inside_it()
 def test_a_match_is_listed_in_program_order_even_if_its_block_was_never_sorted(user):
     user.open_example()
     user.model.seek(1)
-    for op in user.model.cursor.module.root.walk():
-        if op.block:
-            op.order, op.block.ordered = 0, False
-    roles = [row.badge for row in user.panel("Rule").rows() if row.badge]
+    panel = user.panel("Rule")
+    with user.model.cursor.before():
+        for op in user.model.cursor.module.root.walk():
+            if op.block:
+                op.order, op.block.ordered = 0, False
+    roles = [row.badge for row in panel.rows() if row.badge]
     assert roles[:5] == ["outer", "value", "inner", "depend", "root"]
