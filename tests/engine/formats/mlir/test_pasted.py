@@ -191,3 +191,8 @@ PDL = (
 def test_no_op_that_leaves_out_its_dialect_is_lost(text, ops):
     assert list(FORMAT.find_ir(text)) == [(0, len(text))]
     assert names(whole(text)) == ops.split()
+
+
+def test_a_power_with_an_integer_exponent_has_the_type_of_its_base():
+    module = FORMAT.read("%1 = math.fpowi %x, %n : f32, i32\n")
+    assert [op.result.type for op in module.ops() if op.name == "math.fpowi"] == ["f32"]

@@ -143,7 +143,7 @@ def _shown_result_types(operator: str, code: str, flat: str, count: int) -> list
         return [_element(types[0])]
     if operator == "vector.transfer_write":
         return types[1:]
-    if operator in ("vector.extract", "tt.addptr"):
+    if operator in ("vector.extract", "tt.addptr", "math.fpowi"):
         return types[:1]
     if operator in _LAST or operator.startswith(_LAST_DIALECTS):
         return types if len(types) == count else types[-1:] * count
