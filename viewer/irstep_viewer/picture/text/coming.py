@@ -6,6 +6,7 @@ from itertools import chain, islice
 from irstep.compare.text.diff import TextDiff
 from irstep.compare.text.touched import FEW_EDITS, edits_between
 from irstep.ir.printer import Piece
+from irstep.trace import PassRecord, Trace
 from irstep_viewer.picture.text.printing import (
     further_steps,
     index_of_step,
@@ -27,6 +28,12 @@ _FEWEST_STEPS_LEFT = 10
 _STEPS_CHECKED = slice(_FEWEST_STEPS_LEFT, 150, 45)
 _STEPS_PRINTED = 300
 _MOST_ENTRIES = 2_000
+
+
+def is_printed_elsewhere(trace: Trace, record: PassRecord) -> bool:
+    """Whether a pass is so large that `ComingSteps.print_elsewhere` may pass on its entries."""
+    has_many_steps = record.end is not None and len(record.steps) > _FEWEST_STEPS_LEFT
+    return has_many_steps and edits_between(trace, *trace.span_of(record)) >= _FEWEST_EDITS_ELSEWHERE
 
 
 class ComingSteps:

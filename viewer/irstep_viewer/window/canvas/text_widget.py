@@ -16,7 +16,7 @@ from irstep.trace import Cursor, PassRecord
 from irstep_viewer.picture.scene import Box, Scene, Side
 from irstep_viewer.picture.shapes import Shape
 from irstep_viewer.picture.text.cells import TextCell, cell_shapes
-from irstep_viewer.picture.text.coming import ComingSteps
+from irstep_viewer.picture.text.coming import ComingSteps, is_printed_elsewhere
 from irstep_viewer.picture.text.folds import index_of
 from irstep_viewer.picture.text.passes import side_at, span_of
 from irstep_viewer.picture.text.printing import (
@@ -217,6 +217,8 @@ class TextWidget(QAbstractScrollArea):
     def _enter_pass(self, cursor: Cursor, side: Side) -> None:
         """Show the cursor's pass from its top, or from where the cursor's step is in view."""
         screen, number = self._screen(), cursor.number if cursor.step else None
+        if self.far_rows and number and is_printed_elsewhere(cursor.trace, cursor.trace.pass_of(number)):
+            self.far_rows.start()
         with cursor.at(cursor.offset):
             shown = self._shown = self._passes_of(cursor).get(cursor.current_pass, side, screen.most_items, number)
         shown.headings = self.headings or shown.headings

@@ -25,6 +25,11 @@ class FarRows:
     def is_free(self) -> bool:
         return not (self._runner.activity or self._has_failed)
 
+    def start(self) -> None:
+        """Let the worker read the run now. Sending it the text would delay a later step."""
+        if self.is_free:
+            self._runner.ask("Reading", print_entries, (), (), then=lambda answer: None, fail=self._give_up)
+
     def print(self, diff: TextDiff, entries: Collection[Piece]) -> None:
         """Start to print some entries, in each text that has them."""
         sides = [(listing, list(filter(listing.index.__contains__, entries))) for listing in (diff.old, diff.new)]
