@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication
 
 import irstep
@@ -116,6 +117,23 @@ def test_a_rule_that_never_returns_is_cancelled_with_its_process(user, negations
     user.press("Esc", "Right")
     assert (user.session.activity, user.step) == ("", 1)
     user.wait(lambda: not Path("/proc", note.read_text() or "none").exists())
+
+
+def test_the_status_bar_never_paints_its_activity_clipped(user, negations, write_rule):
+    label, painted = user.window.status.activity, {}
+
+    class Watcher(QObject):
+        def eventFilter(self, watched, event):
+            if event.type() == QEvent.Type.Paint:
+                painted.setdefault(label.text(), label.width() >= label.sizeHint().width())
+            return False
+
+    label.installEventFilter(Watcher(label))
+    rules = write_rule("import time; time.sleep(0.4)")
+    Path(rules[0]).write_text("import time; time.sleep(0.4)\n" + Path(rules[0]).read_text())
+    user.session.open(Job(path=str(negations), passes=("mine",), rule_files=rules))
+    user.wait(lambda: "Starting the passes" in painted and any("so far" in text for text in painted))
+    assert all(painted.values()), painted
 
 
 def test_a_rule_that_ends_its_process_is_reported(user, negations, write_rule):

@@ -29,10 +29,14 @@ class StatusBar(QStatusBar):
         self._progress.setFixedWidth(120)
         self.cancel = button("Cancel", session.cancel, "small")
         self._work = QWidget(visible=False)
-        self._work.setLayout(row(self.activity, self._progress, self.cancel, spacing=10))
+        self._layouts = (
+            row(self.activity, self._progress, self.cancel, spacing=10),
+            row((self.summary, 1), self._work, margins=(8, 0, 6, 0)),
+        )
+        self._work.setLayout(self._layouts[0])
         bar = QWidget()
         bar.setFixedHeight(22)
-        bar.setLayout(row((self.summary, 1), self._work, margins=(8, 0, 6, 0)))
+        bar.setLayout(self._layouts[1])
         self.addPermanentWidget(bar, 1)
         self._timer = QTimer(self, singleShot=True, interval=_QUIET_MS)
         self._timer.timeout.connect(self._show_work)
@@ -74,6 +78,8 @@ class StatusBar(QStatusBar):
         self._progress.setValue(len(run.trace.passes) if run and total else 0)
         self.activity.setText(self._session.activity[:120])
         self._work.setVisible(bool(self._session.activity))
+        for layout in self._layouts:  # Qt would take two turns of its loop, and paint a clipped text between them
+            layout.activate()
 
 
 class NoticeBar(QWidget):
