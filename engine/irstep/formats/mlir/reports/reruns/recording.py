@@ -51,7 +51,7 @@ def rerun_recorded_passes(command: Sequence[str], log: Path) -> None:
         reruns = []
         for series, passes in zip(found, wanted, strict=True):
             changes = (series.passes[one.number].excerpt or one.after.read() for one in passes)
-            lines = 2 * sum((change if isinstance(change, str) else change.new).count("\n") for change in changes)
+            lines = sum((change if isinstance(change, str) else change.new).count("\n") for change in changes)
             limits = replace(_LIMITS, lines=_LINES_FOR_FREE // len(found) + lines, cpu_seconds=cpu_seconds / len(found))
             names = [dumped.name for dumped in series.passes]
             reruns.append(Reruns(split.tool, names, limits, lambda text: None).run(passes))
