@@ -20,7 +20,7 @@ class Window(QLabel):
     def paintEvent(self, event):
         super().paintEvent(event)
         print(time.perf_counter() - float(sys.argv[1]))
-        application.quit()
+        application.exit()
 
 
 application = QApplication(["empty", "-style", "Fusion"])
