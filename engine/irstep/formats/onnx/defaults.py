@@ -22,7 +22,7 @@ def _table() -> dict[str, dict[str, object]]:
 
 
 def _defaults(node: Proto) -> dict[str, object]:
-    return _table().get(node.op_type, {}) if node.domain in ("", "ai.onnx") else {}
+    return _table().get(node.op_type, {}) if node.domain in schema.STANDARD_DOMAINS else {}
 
 
 def defaults_of_opset(node: Proto, opset: int) -> dict[str, object]:
@@ -45,6 +45,6 @@ def scalar_of(held: Proto) -> object:
 
 def is_default(node: Proto, held: Proto) -> bool:
     """Whether the node means the same without this attribute, in every opset."""
-    if node.op_type in _WINDOWED and held.ints and node.domain in ("", "ai.onnx"):
+    if node.op_type in _WINDOWED and held.ints and node.domain in schema.STANDARD_DOMAINS:
         return set(held.ints) == {_FOR_EACH_AXIS.get(held.name)}
     return held.name in _defaults(node) and scalar_of(held) == _defaults(node)[held.name]

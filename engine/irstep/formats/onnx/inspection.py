@@ -60,7 +60,9 @@ def signature_in_any_order(op: Operation) -> Hashable:
 @lru_cache(maxsize=16)
 def _opset(header: str) -> int:
     """The version of the standard's operators that a model imports. Its functions must agree with it."""
-    return max((each.version for each in message(header).opset_import if each.domain in ("", "ai.onnx")), default=0)
+    return max(
+        (each.version for each in message(header).opset_import if each.domain in schema.STANDARD_DOMAINS), default=0
+    )
 
 
 @lru_cache(maxsize=2**15)

@@ -25,7 +25,7 @@ def import_domains(header: Proto, graph: Operation) -> None:
     """Import version 1 of each domain that an op of the graph has, and the header lacks."""
     examples = {op.name: op for op in graph.walk() if "." in op.name and is_node(op)}
     used = {message(op.text).domain for op in examples.values()}
-    for domain in sorted(used - {"", "ai.onnx", *(opset.domain for opset in header.opset_import)}):
+    for domain in sorted(used - {*schema.STANDARD_DOMAINS, *(opset.domain for opset in header.opset_import)}):
         header.opset_import.add(domain=domain, version=1)
 
 

@@ -50,7 +50,7 @@ def message(text: str) -> Proto:
 
 
 def operator_name(domain: str, op_type: str) -> str:
-    if domain in ("", "ai.onnx"):
+    if domain in schema.STANDARD_DOMAINS:
         return f"ai.onnx.{op_type}" if op_type in STRUCTURE or op_type == "file" else op_type
     return f"{domain}.{op_type}"
 

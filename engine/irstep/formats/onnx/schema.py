@@ -9,6 +9,9 @@ from typing import Any, TypeAlias, cast
 Proto: TypeAlias = Any
 """A message. Its class is made at run time."""
 
+STANDARD_DOMAINS = ("", "ai.onnx")
+"""The two names of the domain that holds the standard operators."""
+
 _GRAPH_SOURCE = "1001 source Source"
 _MESSAGES = {
     "Model": "1 ir_version int64, 2 producer_name string, 3 producer_version string, 4 domain string, "

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from irstep.formats.named_sizes import NAME, assumed_sizes, evaluated, parsed, sizes_in_words
-from irstep.formats.onnx import spelling, tensors
+from irstep.formats.onnx import schema, spelling, tensors
 from irstep.formats.onnx.payloads import main_graph, message
 from irstep.formats.onnx.shapes.rules import infer
 from irstep.formats.onnx.shapes.sizes import MOST_ITEMS, UNKNOWN, Size, Sizes, Tensor
@@ -79,7 +79,7 @@ class _ShapeInference(Inference[list[Tensor]]):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         opsets = message(module.root.text).opset_import
-        self._has_rules = all(each.version >= _FIRST_OPSET for each in opsets if each.domain in ("", "ai.onnx"))
+        self._has_rules = all(each.version >= _FIRST_OPSET for each in opsets if each.domain in schema.STANDARD_DOMAINS)
 
     def tensor(self, value: Value) -> Tensor:
         if value.op:
