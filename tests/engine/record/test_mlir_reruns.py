@@ -511,27 +511,23 @@ def test_an_op_in_the_body_of_a_roots_replacement_is_not_taken_for_the_root(tmp_
     assert reprinted(cursor).count("linalg.generic") == 1
 
 
-def test_a_pattern_that_changes_its_root_before_a_conversion_replaces_it_has_not_failed(tmp_path):
-    text = """\
+TRANSFER_WRITE = """\
 func.func @f(%m: memref<?xf32>, %i: index, %v: vector<4xf32>) {
   vector.transfer_write %v, %m[%i] : vector<4xf32>, memref<?xf32>
   return
 }
 """
-    trace = recorded(tmp_path, text, "--convert-vector-to-llvm").trace
+
+
+def test_a_pattern_that_changes_its_root_before_a_conversion_replaces_it_has_not_failed(tmp_path):
+    trace = recorded(tmp_path, TRANSFER_WRITE, "--convert-vector-to-llvm").trace
     assert patterns(trace)[:2] == ["MaterializeTransferMask", "TransferWriteToVectorStoreLowering"]
     counts = {row.rule: (row.rewrites, row.failures) for row in irstep.what_fired(trace)}
     assert counts["MaterializeTransferMask"] == (1, 0)
 
 
 def test_a_try_on_an_op_of_neither_dump_is_unsure(tmp_path):
-    text = """\
-func.func @f(%m: memref<?xf32>, %i: index, %v: vector<4xf32>) {
-  vector.transfer_write %v, %m[%i] : vector<4xf32>, memref<?xf32>
-  return
-}
-"""
-    trace = recorded(tmp_path, text, "--convert-vector-to-llvm").trace
+    trace = recorded(tmp_path, TRANSFER_WRITE, "--convert-vector-to-llvm").trace
     save(tmp_path / "t.irstep", [trace])
     rows = {
         row["rule"]: row
