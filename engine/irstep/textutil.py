@@ -1,7 +1,7 @@
 """Helpers for wording messages and splitting text, which every layer shares."""
 
 import re
-from collections.abc import Container, Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, compress, count
 from operator import ne
 
@@ -31,6 +31,15 @@ def first_few(names: Sequence[str], most: int) -> str:
 def shared_length(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:
     """The length of the common prefix."""
     return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
+
+
+def splice(text: str, changes: Iterable[tuple[tuple[int, int], str]]) -> str:
+    """The text with new contents for spans that do not overlap."""
+    parts, done = [], 0
+    for (start, stop), content in sorted(changes):
+        parts += [text[done:start], content]
+        done = stop
+    return "".join([*parts, text[done:]])
 
 
 def shortened(text: str, most: int) -> str:

@@ -1,7 +1,7 @@
 """Patterns and helpers that the readers of line-based formats share."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -88,15 +88,6 @@ def between(opener: str, depth: int, *, string: str = "", newline: str = "") -> 
     for _ in range(depth):
         inside = rf"{plain}(?>(?:(?:{others}{left}{inside}{right}){plain})*)"
     return inside
-
-
-def splice(text: str, changes: Iterable[tuple[Span, str]]) -> str:
-    """The text with new contents for spans that do not overlap."""
-    parts, done = [], 0
-    for (start, stop), content in sorted(changes):
-        parts += [text[done:start], content]
-        done = stop
-    return "".join([*parts, text[done:]])
 
 
 def quote(text: str, start: int = 0) -> str:

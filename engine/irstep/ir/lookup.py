@@ -6,6 +6,7 @@ from typing import TypeAlias
 from irstep.errors import InputError
 from irstep.ir.module import Module
 from irstep.ir.nodes import Operation, Value
+from irstep.textutil import joined
 
 _Found: TypeAlias = list[tuple[Operation | Value, Operation]]
 """Nodes, each with the op whose text defines it."""
@@ -89,7 +90,7 @@ def ways_to_name(module: Module, spelling: str) -> str:
     place = next((place for op in (example, *ops) for place in format.location(op)), None)
     if place:
         ways.insert(0, f"a line of your source ({PurePath(place.file).name}:{place.line})")
-    text = f"Give {', '.join(ways[:-1])} or {ways[-1]}."
+    text = f"Give {joined(ways, 'or')}."
     if not place and (switch := format.diagnostics.locations_switch):
         text += f" If the IR is printed with {switch}, a line of your source works too (FILE:LINE)."
     name, names = spelling.rpartition(":")[2], {_bare(one): one for op in ops for one in (op.name, op.label)}

@@ -10,6 +10,7 @@ from irstep.errors import InputError
 from irstep.ir import Operation
 from irstep.ir.matching import FunctionText
 from irstep.runs.last_dump import is_mostly_weights
+from irstep.textutil import splice
 
 _FEW_LINES = 256
 _LARGEST_SHARE_READ = 0.25
@@ -65,12 +66,7 @@ def _is_self_contained(body: Sequence[Operation]) -> bool:
 
 def _with_blank_bodies(text: str, functions: Sequence[FunctionText]) -> str:
     """The text with empty lines for the bodies, so that all other lines keep their numbers."""
-    parts: list[str] = []
-    done = 0
-    for _, start, stop in sorted(functions, key=lambda function: function.start):
-        parts += text[done:start], "\n" * text.count("\n", start, stop)
-        done = stop
-    return "".join([*parts, text[done:]])
+    return splice(text, [((start, stop), "\n" * text.count("\n", start, stop)) for _, start, stop in functions])
 
 
 def _stay_in_place(delta: Delta) -> bool:

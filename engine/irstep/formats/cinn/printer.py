@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from irstep.formats.cinn.statements import CALL, FUNCTION, SCHEDULE, Statement, statement_in
-from irstep.formats.scanning import Span, splice
+from irstep.formats.scanning import Span
 from irstep.ir import Kind, Operation, Value
 from irstep.ir.printer import indentation
+from irstep.textutil import splice
 
 INDENT = "  "
 

@@ -7,10 +7,11 @@ from irstep.formats.fx.text.arguments import call_from
 from irstep.formats.fx.text.calls import HOLE, Call
 from irstep.formats.fx.text.headers import GraphHeader, header_of
 from irstep.formats.fx.text.syntax import INHERITED, LISTED, Statement
-from irstep.formats.scanning import Regex, Span, splice
+from irstep.formats.scanning import Regex, Span
 from irstep.ir import Block, Kind, Operation, Region, Value
 from irstep.ir.printer import indentation
 from irstep.ir.snippets import is_snippet
+from irstep.textutil import splice
 
 _SIGNATURE_OUTPUTS = Regex(r"# outputs\n((?:[ \t]++\w*+: [^\n]*+\n)++)")
 _SIGNATURE_NAME = Regex(r"(?m)^[ \t]++(\w*+):")

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from irstep.formats.hlo import syntax
 from irstep.formats.hlo.syntax import bare
-from irstep.formats.scanning import Span, splice
+from irstep.formats.scanning import Span
 from irstep.ir import Kind, Operation, Value
+from irstep.textutil import splice
 
 LITERAL_KEYS = {"constant": "value", "parameter": "number"}
 """For these opcodes, the name of the attribute that holds the text in parentheses."""

@@ -4,10 +4,11 @@ import re
 from itertools import count
 
 from irstep.formats.hlo import syntax
-from irstep.formats.scanning import GAP_LINES, Scanner, ends_in_gap, quote, report_unresolved, splice
+from irstep.formats.scanning import GAP_LINES, Scanner, ends_in_gap, quote, report_unresolved
 from irstep.ir import Block, Kind, Module, Operation, Value
 from irstep.ir.printer import indentation
 from irstep.ir.snippets import GAP
+from irstep.textutil import splice
 
 _LOOSE = "snippet"
 """The name of the computation that holds instructions pasted without one."""

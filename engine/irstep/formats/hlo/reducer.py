@@ -6,8 +6,8 @@ from itertools import count
 from irstep.analysis.reduce.entry import PROMOTE, EntryReducer
 from irstep.analysis.reduce.reducer import REMOVE_OPS, Strategy, Target, body_of
 from irstep.formats.hlo import syntax
-from irstep.formats.scanning import splice
 from irstep.ir import Module, Operation, Value
+from irstep.textutil import splice
 
 _SIGNATURE_FREE_KEYS = ("is_scheduled", "num_partitions", "replica_count")
 

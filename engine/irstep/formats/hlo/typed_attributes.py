@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from irstep.formats.hlo import printer, syntax
-from irstep.formats.scanning import splice
 from irstep.ir import Operation, Rewriter, Value
 from irstep.ir.attributes import AttributeSyntax, TextEdit, parse_scalar
 from irstep.ir.constants import (
@@ -21,6 +20,7 @@ from irstep.ir.constants import (
     tensor,
 )
 from irstep.ir.rewriter import Place
+from irstep.textutil import splice
 
 _ARRAY = re.compile(r"(pred|[su]\d+|b?f\d\w*)\[([\d,]*)\](?:\{.*\})?")
 _RANGE = re.compile(r"\[(\d+):(\d+)(?::(\d+))?\]")

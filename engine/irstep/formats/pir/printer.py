@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from irstep.formats.pir import syntax
-from irstep.formats.scanning import escaping_values, splice
+from irstep.formats.scanning import escaping_values
 from irstep.ir import Block, Operation, Rewriter, Value
 from irstep.ir.printer import indentation, reindent
 from irstep.ir.snippets import GAP
+from irstep.textutil import splice
 
 GROUP = "cinn_op.group"
 _INDENT = "    "

@@ -6,11 +6,11 @@ from typing import Any
 
 from irstep.analysis.storage import Storage
 from irstep.formats.pir import syntax
-from irstep.formats.scanning import splice
 from irstep.ir import Operation, Rewriter, Value
 from irstep.ir.attributes import AttributeSyntax, TextEdit, with_attribute
 from irstep.ir.constants import as_float, as_int, as_list, repeated_value, require_shape, splat, tensor
 from irstep.ir.rewriter import Place
+from irstep.textutil import splice
 
 _KIND = re.compile(r"\([\w.]+\)")
 """What releases before 3.0 print in front of a value, as in `(Float)1` and `(pd_op.IntArray)[2,3]`."""

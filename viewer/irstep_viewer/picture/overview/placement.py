@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import count
-from math import fsum
+from statistics import fmean
 
 from msgspec import Struct
 
@@ -173,7 +173,7 @@ class _RowPlacer:
         for rows, is_downwards in ((self._rows, True), (self._rows[::-1], False), (self._rows, True)):
             for row in rows:
                 near = {item: item.sources if is_downwards else item.users for item in row}
-                wishes = {item: _mean([other.x for other in near[item]] or [item.x]) for item in row}
+                wishes = {item: fmean([other.x for other in near[item]] or [item.x]) for item in row}
                 row.sort(key=wishes.__getitem__)
                 x = -(sum(self._sizes[item][0] + _BOX_GAP for item in row) - _BOX_GAP) / 2
                 for item in row:
@@ -187,7 +187,7 @@ class _RowPlacer:
         spans = {item: range(item.row + 1, max((user.row for user in item.users), default=0)) for item in self._items}
         lanes = {}
         for item in sorted((item for item in self._items if spans[item]), key=lambda item: len(spans[item])):
-            leaning = item.x + _mean([user.x for user in item.users if user.row > item.row + 1])
+            leaning = item.x + fmean([user.x for user in item.users if user.row > item.row + 1])
             side = -1 if leaning < -1 else 1
             distance = max(self._reach[side][row] for row in spans[item]) + _LANE_GAP
             for row in spans[item]:
@@ -251,10 +251,6 @@ class _RowPlacer:
                 x = self._lanes[source] + self._shifts[row // self._column_size]
                 points += [(x, y) for y in self._levels[row]]
         return points
-
-
-def _mean(numbers: Sequence[float]) -> float:
-    return fsum(numbers) / len(numbers)
 
 
 def _ports(box: Box, wishes: Sequence[float]) -> dict[float, float]:

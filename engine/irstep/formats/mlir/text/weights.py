@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from irstep.formats.scanning import Regex, splice
+from irstep.formats.scanning import Regex
+from irstep.textutil import splice
 
 FEWEST_DIGITS = 4_096
 _KEPT_DIGITS = 256

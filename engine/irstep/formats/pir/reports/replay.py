@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from irstep.formats.pir import printer, syntax
 from irstep.formats.pir.reports.log import PatternLog, PatternOp, PatternTry, root_ops
-from irstep.formats.scanning import splice
 from irstep.ir import Operation, Rewriter, Value
 from irstep.ir.reports import Rewrite
+from irstep.textutil import splice
 from irstep.trace.templates import name_nodes
 
 _NO_TENSOR = "_none_tensor@__"
